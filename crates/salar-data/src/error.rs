@@ -1,0 +1,208 @@
+use std::fmt;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+
+use crate::Location;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A problem for a person to read: the cause, the place and a way out.
+///
+/// `{}` prints it on one line; [`Error::report`] quotes the source.
+#[derive(Clone, Debug)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug)]
+struct Details {
+    message: String,
+    location: Option<Location>,
+    hint: Option<String>,
+    trail: Vec<(String, Location)>,
+    missing: Option<Prerequisite>,
+}
+
+/// Something that a state needs and that an earlier state could create.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Prerequisite {
+    /// `path`, `user`, `group` and so on.
+    pub kind: &'static str,
+    pub name: String,
+}
+
+impl Prerequisite {
+    pub fn new(kind: &'static str, name: impl Into<String>) -> Self {
+        Self { kind, name: name.into() }
+    }
+
+    pub fn path(path: impl AsRef<std::path::Path>) -> Self {
+        let normal: std::path::PathBuf = path.as_ref().components().collect();
+        Self::new("path", normal.to_string_lossy())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Severity {
+    Warning,
+    Error,
+}
+
+/// Runaway recursion would otherwise print thousands of identical steps.
+const LONGEST_TRAIL: usize = 8;
+
+impl Error {
+    pub fn new(message: impl Into<String>) -> Self {
+        let message = message.into();
+        Self(Box::new(Details {
+            message,
+            location: None,
+            hint: None,
+            trail: Vec::new(),
+            missing: None,
+        }))
+    }
+
+    /// Sets the place, unless a more exact one is already known.
+    pub fn at(mut self, location: impl Into<Option<Location>>) -> Self {
+        if self.0.location.is_none() {
+            self.0.location = location.into();
+        }
+        self
+    }
+
+    /// Sets the place even when one is known, as when rendered text is traced to its template.
+    pub fn moved_to(mut self, location: impl Into<Option<Location>>) -> Self {
+        self.0.location = location.into();
+        self
+    }
+
+    /// Records how the place was reached: `via("imported from", ...)`.
+    pub fn via(mut self, how: impl Into<String>, location: Location) -> Self {
+        if self.0.location.is_none() {
+            return self.at(location);
+        }
+        if self.0.trail.len() == LONGEST_TRAIL {
+            self.0.trail.pop();
+        }
+        self.0.trail.push((how.into(), location));
+        self
+    }
+
+    /// Says what to do about it.
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.0.hint = Some(hint.into());
+        self
+    }
+
+    /// Hints at the candidate that `word` may be a misspelling of.
+    pub fn suggest<'a>(self, word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
+        match crate::closest(word, candidates) {
+            Some(name) => self.hint(format!("did you mean `{name}`?")),
+            None => self,
+        }
+    }
+
+    /// Puts what was being done in front of the message.
+    pub fn context(mut self, doing: impl fmt::Display) -> Self {
+        self.0.message = format!("{doing}: {}", self.0.message);
+        self
+    }
+
+    /// Marks the cause as a thing that is not there yet, which a dry run may forgive.
+    pub fn missing(mut self, prerequisite: Prerequisite) -> Self {
+        self.0.missing = Some(prerequisite);
+        self
+    }
+
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    pub fn location(&self) -> Option<&Location> {
+        self.0.location.as_ref()
+    }
+
+    pub fn help(&self) -> Option<&str> {
+        self.0.hint.as_deref()
+    }
+
+    pub fn prerequisite(&self) -> Option<&Prerequisite> {
+        self.0.missing.as_ref()
+    }
+
+    /// The long form, with the offending line quoted.
+    pub fn report(&self, severity: Severity, color: bool) -> String {
+        let level = match severity {
+            Severity::Warning => Level::WARNING,
+            Severity::Error => Level::ERROR,
+        };
+        let mut group = Group::with_title(level.primary_title(self.message()));
+        let mut hint = self.help();
+        if let Some(location) = self.location() {
+            let Location { source, span } = location;
+            if source.sensitive {
+                let origin =
+                    Origin::path(&source.name).line(location.line()).char_column(location.column());
+                group = group.element(origin);
+            } else {
+                let line_end =
+                    source.text[span.start..].find('\n').map_or(span.end, |n| span.start + n);
+                let mark = AnnotationKind::Primary
+                    .span(span.start..span.end.min(line_end))
+                    .label(hint.take());
+                group = group
+                    .element(Snippet::source(&source.text).path(&source.name).annotation(mark));
+            }
+        }
+        for (how, location) in &self.0.trail {
+            group = group.element(Level::NOTE.message(format!("{how} {location}")));
+        }
+        if let Some(hint) = hint {
+            group = group.element(Level::HELP.message(hint));
+        }
+        if color { Renderer::styled() } else { Renderer::plain() }.render(&[group])
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(location) = self.location() {
+            write!(f, "{location}: ")?;
+        }
+        f.write_str(self.message())?;
+        for (how, location) in &self.0.trail {
+            write!(f, ", {how} {location}")?;
+        }
+        match self.help() {
+            Some(hint) => write!(f, " ({hint})"),
+            None => Ok(()),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Turns any failure into an [`Error`] that says what was being done.
+pub trait Context<T> {
+    fn context<D: fmt::Display>(self, doing: impl FnOnce() -> D) -> Result<T>;
+}
+
+impl<T, E: fmt::Display + 'static> Context<T> for Result<T, E> {
+    fn context<D: fmt::Display>(self, doing: impl FnOnce() -> D) -> Result<T> {
+        self.map_err(|cause| match (&cause as &dyn std::any::Any).downcast_ref::<Error>() {
+            Some(error) => error.clone().context(doing()),
+            None => Error::new(format!("{}: {cause}", doing())),
+        })
+    }
+}
+
+/// Builds an [`Error`] from a format string.
+#[macro_export]
+macro_rules! error {
+    ($($format:tt)*) => { $crate::Error::new(format!($($format)*)) };
+}
+
+/// Returns an [`Error`] built from a format string.
+#[macro_export]
+macro_rules! bail {
+    ($($format:tt)*) => { return Err($crate::error!($($format)*).into()) };
+}

@@ -1,0 +1,15 @@
+//! The value type that YAML, pillar, grains, templates and arguments share, the formats that it is
+//! read from and written to, and the error type of the whole program.
+
+mod args;
+mod error;
+pub mod limits;
+mod source;
+mod suggest;
+mod value;
+
+pub use args::Args;
+pub use error::{Context, Error, Prerequisite, Result, Severity};
+pub use source::{Location, Source};
+pub use suggest::closest;
+pub use value::{Entries, LazyEntries, List, Map, Object, Str, Value, float_repr, str_repr};

@@ -1,0 +1,195 @@
+use std::fmt;
+use std::hash::Hash;
+use std::sync::Arc;
+
+use indexmap::{Equivalent, IndexMap};
+use parking_lot::Mutex;
+
+use super::teardown;
+use crate::limits::Budget;
+use crate::{Result, Value};
+
+/// The entries of a [`Map`], in the order of insertion. A `&str` can be looked up directly.
+pub type Entries = IndexMap<Value, Value, foldhash::fast::RandomState>;
+
+/// Supplies the entries of a map on demand, as grains do.
+pub trait LazyEntries: Send + Sync {
+    /// One entry. A list or map must be the same one, by reference, each time and in `all`.
+    fn get(&self, key: &str) -> Option<Value>;
+    fn all(&self) -> Entries;
+}
+
+/// An ordered map shared by reference. Readers take snapshots, as with [`crate::List`].
+#[derive(Clone, Default)]
+pub struct Map(Arc<Cell>);
+
+#[derive(Default)]
+struct Cell(Mutex<Content>);
+
+#[derive(Clone, Default)]
+enum Content {
+    #[default]
+    Empty,
+    Ready(Arc<Entries>),
+    Lazy(Arc<dyn LazyEntries>),
+}
+
+impl Drop for Cell {
+    fn drop(&mut self) {
+        teardown::release(std::mem::take(self.0.get_mut()));
+    }
+}
+
+impl Map {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A map that asks `source` for single keys, and for everything once it is listed or changed.
+    pub fn lazy(source: Arc<dyn LazyEntries>) -> Self {
+        Self::holding(Content::Lazy(source))
+    }
+
+    fn holding(content: Content) -> Self {
+        Self(Arc::new(Cell(Mutex::new(content))))
+    }
+
+    fn content(&self) -> Content {
+        self.0.0.lock().clone()
+    }
+
+    /// The entries as they are now.
+    pub fn entries(&self) -> Arc<Entries> {
+        match self.content() {
+            Content::Empty => Arc::default(),
+            Content::Ready(entries) => entries,
+            Content::Lazy(source) => {
+                let entries = Arc::new(source.all());
+                *self.0.0.lock() = Content::Ready(entries.clone());
+                entries
+            }
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        match self.content() {
+            Content::Empty => 0,
+            _ => self.entries().len(),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn get(&self, key: &str) -> Option<Value> {
+        let source = match &*self.0.0.lock() {
+            Content::Empty => return None,
+            Content::Ready(entries) => return entries.get(key).cloned(),
+            Content::Lazy(source) => source.clone(),
+        };
+        source.get(key)
+    }
+
+    /// Like [`Map::get`], for a key of any type.
+    pub fn lookup(&self, key: &Value) -> Option<Value> {
+        match key {
+            Value::Str(text) => self.get(text),
+            other => self.entries().get(other).cloned(),
+        }
+    }
+
+    pub fn contains(&self, key: &str) -> bool {
+        self.get(key).is_some()
+    }
+
+    pub fn keys(&self) -> Vec<Value> {
+        self.entries().keys().cloned().collect()
+    }
+
+    /// Sets an entry; one that exists keeps its place.
+    pub fn insert(&self, key: impl Into<Value>, value: impl Into<Value>) -> Option<Value> {
+        let (key, value) = (key.into(), value.into());
+        self.edit(|entries| entries.insert(key, value))
+    }
+
+    /// Removes an entry, by `&str` or by `&Value`, and keeps the order of the others.
+    pub fn remove<K: Hash + Equivalent<Value> + ?Sized>(&self, key: &K) -> Option<Value> {
+        self.edit(|entries| entries.shift_remove(key))
+    }
+
+    /// Python's `dict.update`.
+    pub fn update(&self, other: &Map) {
+        let other = other.entries();
+        self.edit(|entries| entries.extend(other.iter().map(|(k, v)| (k.clone(), v.clone()))));
+    }
+
+    /// Changes the map in place. The map looks empty meanwhile.
+    pub fn edit<T>(&self, edit: impl FnOnce(&mut Entries) -> T) -> T {
+        let content = std::mem::take(&mut *self.0.0.lock());
+        let mut entries = match content {
+            Content::Empty => Arc::default(),
+            Content::Ready(entries) => entries,
+            Content::Lazy(source) => Arc::new(source.all()),
+        };
+        let result = edit(Arc::make_mut(&mut entries));
+        *self.0.0.lock() = Content::Ready(entries);
+        result
+    }
+
+    /// A new map with the same keys and values. It costs nothing until one of the two changes.
+    pub fn shallow_copy(&self) -> Self {
+        Self::holding(self.content())
+    }
+
+    /// A copy that shares no list or map with this one.
+    pub fn deep_copy(&self) -> Result<Self> {
+        self.copy_within(&mut Budget::default())
+    }
+
+    /// Python's `is`.
+    pub fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    pub(super) fn copy_within(&self, budget: &mut Budget) -> Result<Self> {
+        // Cloning the table spares hashing every key again.
+        let mut entries = Entries::clone(&self.entries());
+        budget.within(entries.len(), |budget| {
+            for value in entries.values_mut() {
+                if matches!(value, Value::List(_) | Value::Tuple(_) | Value::Map(_)) {
+                    *value = value.copy_within(budget)?;
+                }
+            }
+            Ok(())
+        })?;
+        Ok(entries.into())
+    }
+}
+
+impl From<Entries> for Map {
+    fn from(entries: Entries) -> Self {
+        Self::holding(Content::Ready(Arc::new(entries)))
+    }
+}
+
+impl<K: Into<Value>, V: Into<Value>> FromIterator<(K, V)> for Map {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(pairs: I) -> Self {
+        pairs.into_iter().map(|(key, value)| (key.into(), value.into())).collect::<Entries>().into()
+    }
+}
+
+impl fmt::Debug for Map {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Value::Map(self.clone()).fmt(f)
+    }
+}
+
+/// Builds a [`Map`]: `map! { "old" => 1, "new" => "two" }`.
+#[macro_export]
+macro_rules! map {
+    () => { $crate::Map::new() };
+    ($($key:expr => $value:expr),+ $(,)?) => {
+        $crate::Map::from_iter([$(($crate::Value::from($key), $crate::Value::from($value))),+])
+    };
+}
