@@ -2,11 +2,19 @@
 //! read from and written to, and the error type of the whole program.
 
 mod args;
+pub mod cli;
 mod error;
+pub mod glob;
+pub mod json;
+mod key_order;
+pub mod keypath;
 pub mod limits;
+pub mod merge;
+pub mod shell;
 mod source;
 mod suggest;
 mod value;
+pub mod yaml;
 
 pub use args::Args;
 pub use error::{Context, Error, Prerequisite, Result, Severity};

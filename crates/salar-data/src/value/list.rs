@@ -77,6 +77,11 @@ impl List {
         Arc::ptr_eq(&self.0, &other.0)
     }
 
+    /// Python's `id`.
+    pub fn address(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
     pub(super) fn copy_within(&self, budget: &mut Budget) -> Result<Self> {
         let items = self.items();
         budget.within(items.len(), |budget| {

@@ -152,6 +152,11 @@ impl Map {
         Arc::ptr_eq(&self.0, &other.0)
     }
 
+    /// Python's `id`.
+    pub fn address(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
     pub(super) fn copy_within(&self, budget: &mut Budget) -> Result<Self> {
         // Cloning the table spares hashing every key again.
         let mut entries = Entries::clone(&self.entries());

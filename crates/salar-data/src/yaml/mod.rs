@@ -1,0 +1,15 @@
+//! YAML as Salt reads and writes it: libyaml's syntax, YAML 1.1's types and a few quirks.
+
+mod dump;
+mod emitter;
+mod load;
+mod outline;
+mod parser;
+mod scalar;
+mod surrogates;
+#[cfg(test)]
+mod tests;
+
+pub use dump::{Layout, Quoting, Style, dump};
+pub use load::{load, load_str};
+pub use outline::{Outline, Step};

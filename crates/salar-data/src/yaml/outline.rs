@@ -1,0 +1,133 @@
+//! Finds where a value was written. Values carry no places, so this reads the text again.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use super::parser::{Kind, Parser};
+use super::{scalar, surrogates};
+use crate::Str;
+use crate::limits::NESTING;
+
+/// One step from a map or list to a member. A key that is not text goes by its Python `str`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Step {
+    Key(Str),
+    Index(usize),
+}
+
+/// The shape of a document, with the place of each key and item.
+#[derive(Default)]
+pub struct Outline {
+    /// The root comes first.
+    nodes: Vec<Node>,
+}
+
+struct Node {
+    span: Range<usize>,
+    shape: Shape,
+}
+
+enum Shape {
+    Scalar(Str),
+    List(Vec<usize>),
+    /// Keys and values by turns.
+    Map(Vec<usize>),
+    Alias(usize),
+}
+
+impl Outline {
+    /// Text that is not valid gives the outline of what comes before the fault.
+    pub fn parse(text: &str) -> Self {
+        let text = surrogates::join(text);
+        let mut parser = Parser::new(&text);
+        let mut nodes: Vec<Node> = Vec::new();
+        let (mut open, mut anchors) = (Vec::<usize>::new(), HashMap::new());
+        while let Ok(event) = parser.next() {
+            let shape = match event.kind {
+                Kind::DocumentStart => continue,
+                Kind::DocumentEnd | Kind::StreamEnd => break,
+                _ if open.len() > NESTING => break,
+                Kind::End => {
+                    open.pop();
+                    continue;
+                }
+                Kind::Scalar { text, untyped: true, .. } => {
+                    Shape::Scalar(scalar::untyped(text.clone()).map_or(text, |key| key.to_str()))
+                }
+                Kind::Scalar { text, .. } => Shape::Scalar(text),
+                Kind::ListStart => Shape::List(Vec::new()),
+                Kind::MapStart => Shape::Map(Vec::new()),
+                Kind::Alias(name) => match anchors.get(&name) {
+                    Some(target) => Shape::Alias(*target),
+                    None => break,
+                },
+            };
+            let index = nodes.len();
+            if let Some(Shape::List(members) | Shape::Map(members)) =
+                open.last().map(|parent| &mut nodes[*parent].shape)
+            {
+                members.push(index);
+            }
+            if matches!(shape, Shape::List(_) | Shape::Map(_)) {
+                open.push(index);
+            }
+            anchors.extend(event.anchor.map(|name| (name, index)));
+            nodes.push(Node { span: event.span, shape });
+        }
+        Self { nodes }
+    }
+
+    /// The span of the deepest key or item of `path` that exists.
+    pub fn locate(&self, path: &[Step]) -> Option<Range<usize>> {
+        let (mut node, mut span) = (0, None);
+        for step in path {
+            let found = match (self.shape(node), step) {
+                (Some(Shape::List(items)), Step::Index(index)) => {
+                    items.get(*index).map(|item| (self.headline(*item), *item))
+                }
+                (_, Step::Key(key)) => self.entry(node, key),
+                _ => None,
+            };
+            let Some((mark, next)) = found else { break };
+            (node, span) = (next, Some(self.nodes[mark].span.clone()));
+        }
+        span
+    }
+
+    fn shape(&self, node: usize) -> Option<&Shape> {
+        match &self.nodes.get(node)?.shape {
+            Shape::Alias(target) => Some(&self.nodes[*target].shape),
+            shape => Some(shape),
+        }
+    }
+
+    /// The start of a block map has no width, so its first key stands for it.
+    fn headline(&self, node: usize) -> usize {
+        match &self.nodes[node].shape {
+            Shape::Map(members) => members.first().copied().unwrap_or(node),
+            _ => node,
+        }
+    }
+
+    /// The key and the value of an entry of a map, or of a map that is merged into it.
+    fn entry(&self, map: usize, key: &str) -> Option<(usize, usize)> {
+        let mut pending = vec![map];
+        for _ in 0..self.nodes.len() {
+            let node = pending.pop()?;
+            match self.shape(node)? {
+                Shape::List(maps) if node != map => pending.extend(maps),
+                Shape::Map(members) => {
+                    for pair in members.chunks_exact(2) {
+                        match self.shape(pair[0])? {
+                            Shape::Scalar(name) if name == key => return Some((pair[0], pair[1])),
+                            Shape::Scalar(name) if name == "<<" => pending.push(pair[1]),
+                            _ => {}
+                        }
+                    }
+                }
+                _ => {}
+            }
+        }
+        None
+    }
+}
