@@ -1,0 +1,165 @@
+//! Users and groups. A static binary cannot load NSS plug-ins, so the files are read directly and
+//! `getent` is asked for the accounts that they lack (LDAP, SSSD, systemd).
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use salar_data::{Prerequisite, Result, error};
+
+use crate::{Command, Host};
+
+const GETENT_TIMEOUT: Duration = Duration::from_secs(120);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct User {
+    pub name: String,
+    pub uid: u32,
+    pub gid: u32,
+    pub gecos: String,
+    pub home: String,
+    pub shell: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Group {
+    pub name: String,
+    pub gid: u32,
+    pub members: Vec<String>,
+}
+
+#[derive(Default)]
+pub(crate) struct Accounts {
+    users: Option<Table<User>>,
+    groups: Option<Table<Group>>,
+}
+
+struct Table<T> {
+    records: Vec<Arc<T>>,
+    /// The keys that `getent` has been asked for.
+    asked: HashSet<String>,
+}
+
+trait Record: Sized {
+    const DATABASE: &'static str;
+    fn parse(fields: &[&str]) -> Option<Self>;
+    fn table(accounts: &mut Accounts) -> &mut Option<Table<Self>>;
+
+    fn parse_all(text: &str) -> impl Iterator<Item = Arc<Self>> {
+        let lines = text.lines().filter(|line| !line.starts_with(['#', '+', '-']));
+        lines.filter_map(|line| Self::parse(&line.split(':').collect::<Vec<_>>())).map(Arc::new)
+    }
+}
+
+impl Record for User {
+    const DATABASE: &'static str = "passwd";
+
+    fn parse(fields: &[&str]) -> Option<Self> {
+        let &[name, _, uid, gid, gecos, home, shell] = fields else { return None };
+        Some(Self {
+            name: name.into(),
+            uid: uid.parse().ok()?,
+            gid: gid.parse().ok()?,
+            gecos: gecos.into(),
+            home: home.into(),
+            shell: shell.into(),
+        })
+    }
+
+    fn table(accounts: &mut Accounts) -> &mut Option<Table<Self>> {
+        &mut accounts.users
+    }
+}
+
+impl Record for Group {
+    const DATABASE: &'static str = "group";
+
+    fn parse(fields: &[&str]) -> Option<Self> {
+        let &[name, _, gid, members] = fields else { return None };
+        let members = members.split(',').filter(|name| !name.is_empty()).map(Into::into).collect();
+        Some(Self { name: name.into(), gid: gid.parse().ok()?, members })
+    }
+
+    fn table(accounts: &mut Accounts) -> &mut Option<Table<Self>> {
+        &mut accounts.groups
+    }
+}
+
+impl Host {
+    pub fn user(&self, name: &str) -> Result<Arc<User>> {
+        self.find(name, |user: &User| user.name == name).ok_or_else(|| absent("user", name))
+    }
+
+    pub fn user_by_id(&self, uid: u32) -> Result<Arc<User>> {
+        let key = uid.to_string();
+        self.find(&key, |user: &User| user.uid == uid).ok_or_else(|| absent("user", &key))
+    }
+
+    pub fn group(&self, name: &str) -> Result<Arc<Group>> {
+        self.find(name, |group: &Group| group.name == name).ok_or_else(|| absent("group", name))
+    }
+
+    pub fn group_by_id(&self, gid: u32) -> Result<Arc<Group>> {
+        let key = gid.to_string();
+        self.find(&key, |group: &Group| group.gid == gid).ok_or_else(|| absent("group", &key))
+    }
+
+    /// The ids of all the groups that a user is in, the primary one first.
+    pub fn groups_of(&self, user: &User) -> Vec<u32> {
+        let listed: Vec<u32> = self.with_table(|table: &mut Table<Group>| {
+            let joined = table.records.iter().filter(|group| group.members.contains(&user.name));
+            joined.map(|group| group.gid).collect()
+        });
+        let answer = self.getent("initgroups", &user.name);
+        let answer = answer.strip_prefix(&user.name).unwrap_or_default();
+        let remote = answer.split_whitespace().filter_map(|gid| gid.parse().ok());
+        let mut seen = HashSet::new();
+        [user.gid].into_iter().chain(listed).chain(remote).filter(|gid| seen.insert(*gid)).collect()
+    }
+
+    /// Drops what is cached about users and groups. Running a command does so by itself.
+    pub fn forget_accounts(&self) {
+        *self.accounts().lock() = Accounts::default();
+    }
+
+    fn find<T: Record>(&self, key: &str, wanted: impl Fn(&T) -> bool) -> Option<Arc<T>> {
+        let search = |table: &Table<T>| table.records.iter().find(|it| wanted(it)).cloned();
+        let known = self.with_table(|table: &mut Table<T>| match search(table) {
+            None if !table.asked.contains(key) => None,
+            found => Some(found),
+        });
+        known.unwrap_or_else(|| {
+            let answer = self.getent(T::DATABASE, key);
+            self.with_table(|table: &mut Table<T>| {
+                table.asked.insert(key.into());
+                table.records.extend(T::parse_all(&answer));
+                search(table)
+            })
+        })
+    }
+
+    fn with_table<T: Record, R>(&self, read: impl FnOnce(&mut Table<T>) -> R) -> R {
+        let mut accounts = self.accounts().lock();
+        read(T::table(&mut accounts).get_or_insert_with(|| {
+            let text = self.read_text(format!("/etc/{}", T::DATABASE)).ok().flatten();
+            let records = T::parse_all(&text.unwrap_or_default()).collect();
+            Table { records, asked: HashSet::new() }
+        }))
+    }
+
+    /// Empty when there is no such entry, or no `getent`.
+    fn getent(&self, database: &str, key: &str) -> String {
+        if key.is_empty() || key.starts_with('-') {
+            return String::new();
+        }
+        let command = Command::program(["getent", database, key]).timeout(GETENT_TIMEOUT);
+        match self.without_runas().query(&command) {
+            Ok(output) if output.success() => output.stdout_text().into_owned(),
+            _ => String::new(),
+        }
+    }
+}
+
+fn absent(kind: &'static str, name: &str) -> salar_data::Error {
+    error!("the {kind} {name} does not exist").missing(Prerequisite::new(kind, name))
+}

@@ -1,0 +1,186 @@
+//! Making, moving and removing paths, and changing what describes them.
+
+use std::fs::{self, DirBuilder, Permissions};
+use std::io;
+use std::os::unix::fs::{self as unix, DirBuilderExt, MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_OMIT, utimensat};
+use salar_data::{Result, bail};
+
+use crate::failure::{creation_failure, failure, folder_of};
+use crate::{Attributes, HostMut, Kind, Replace};
+
+impl HostMut {
+    /// Makes one folder, which is never more open than its final mode.
+    pub fn mkdir(&self, path: impl AsRef<Path>, attributes: Attributes) -> Result<()> {
+        let path = path.as_ref();
+        let by_umask = self.chosen_umask().map(|umask| 0o777 & !umask);
+        let mode = attributes.mode.or(by_umask);
+        let made = DirBuilder::new().mode(mode.unwrap_or(0o777) & 0o777).create(path);
+        made.map_err(|cause| creation_failure("make the folder", path, cause))?;
+        let mode = match (attributes.mode, by_umask) {
+            // A folder inherits the set-group-ID bit, which a umask must not clear.
+            (None, Some(mode)) => self.stat(path)?.map(|made| made.mode() & 0o7000 | mode),
+            _ => mode,
+        };
+        self.set_attributes(path, Attributes { mode, ..attributes }).inspect_err(|_| {
+            // A folder with the wrong owner would pass for finished work on the next run.
+            let _ = fs::remove_dir(path);
+        })
+    }
+
+    /// Makes a folder and those above it. Only the new ones get `attributes`; they are returned.
+    pub fn mkdirs(&self, path: impl AsRef<Path>, attributes: Attributes) -> Result<Vec<PathBuf>> {
+        let absent = |path: &&Path| !path.as_os_str().is_empty() && !self.is_dir(path);
+        let absent: Vec<_> = path.as_ref().ancestors().take_while(absent).collect();
+        let mut made = Vec::new();
+        for folder in absent.into_iter().rev() {
+            match self.mkdir(folder, attributes) {
+                Ok(()) => made.push(folder.to_path_buf()),
+                // A state that runs in parallel has made it.
+                Err(_) if self.is_dir(folder) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(made)
+    }
+
+    /// Removes a file, a link or a whole tree, never following links. False when nothing was there.
+    pub fn remove(&self, path: impl AsRef<Path>) -> Result<bool> {
+        // A trailing slash would make the system look through a link.
+        let path: PathBuf = path.as_ref().components().collect();
+        let Some(found) = self.lstat(&path)? else { return Ok(false) };
+        if found.is_dir() && self.real_path(&path) == Path::new("/") {
+            bail!("refusing to remove {}: it is the root folder", path.display());
+        }
+        let removed =
+            if found.is_dir() { fs::remove_dir_all(&path) } else { fs::remove_file(&path) };
+        removed.map(|()| true).map_err(|cause| failure("remove", &path, cause))
+    }
+
+    /// Removes a folder that is empty.
+    pub fn rmdir(&self, path: impl AsRef<Path>) -> Result<()> {
+        fs::remove_dir(&path).map_err(|cause| failure("remove", path.as_ref(), cause))
+    }
+
+    /// Moves a path, by copying and then removing it when it must cross file systems.
+    pub fn rename(&self, from: impl AsRef<Path>, to: impl AsRef<Path>) -> Result<()> {
+        let (from, to) = (from.as_ref(), to.as_ref());
+        match fs::rename(from, to) {
+            Ok(()) => Ok(()),
+            Err(cause) if cause.kind() == io::ErrorKind::CrossesDevices => {
+                let staging = self.scratch_dir_in(folder_of(to))?;
+                let copy = staging.path().join("copy");
+                self.duplicate(from, &copy)?;
+                fs::rename(&copy, to).map_err(|cause| failure("replace", to, cause))?;
+                self.remove(from).map(drop)
+            }
+            Err(cause) if self.lstat(from)?.is_none() => Err(failure("move", from, cause)),
+            Err(cause) => Err(creation_failure(&format!("move {} to", from.display()), to, cause)),
+        }
+    }
+
+    /// Copies a tree with its links, modes and times, and its owners when we are root.
+    fn duplicate(&self, from: &Path, to: &Path) -> Result<()> {
+        let found = fs::symlink_metadata(from).map_err(|cause| failure("move", from, cause))?;
+        let mut attributes = Attributes::of(&found);
+        if self.uid() != 0 {
+            attributes = Attributes { mode: attributes.mode, ..Attributes::default() };
+        }
+        match found.file_type().into() {
+            Kind::File => self.write_from(to, self.open(from)?, Replace::from(attributes))?,
+            Kind::Directory => {
+                self.mkdir(to, Attributes::mode(0o700))?;
+                for entry in self.read_dir(from)? {
+                    let name = entry.path.file_name().unwrap_or_default();
+                    self.duplicate(&entry.path, &to.join(name))?;
+                }
+                self.set_attributes(to, attributes)?;
+            }
+            Kind::Symlink => {
+                self.symlink(self.read_link(from)?.unwrap_or_default(), to)?;
+                return self.lchown(to, attributes.uid, attributes.gid);
+            }
+            Kind::Special => bail!("cannot copy {}: it is not a regular file", from.display()),
+        }
+        self.set_times(to, found.accessed().ok(), found.modified().ok())
+    }
+
+    /// Makes `link` point to `target`, atomically replacing a file or a link that is there.
+    pub fn symlink(&self, target: impl AsRef<Path>, link: impl AsRef<Path>) -> Result<()> {
+        let link = link.as_ref();
+        put(link, |name| unix::symlink(&target, name))
+            .map_err(|cause| creation_failure("make the link", link, cause))
+    }
+
+    /// Gives `target` the further name `link`, atomically replacing a file or a link that is there.
+    pub fn hardlink(&self, target: impl AsRef<Path>, link: impl AsRef<Path>) -> Result<()> {
+        let (target, link) = (target.as_ref(), link.as_ref());
+        fs::symlink_metadata(target).map_err(|cause| failure("link to", target, cause))?;
+        put(link, |name| fs::hard_link(target, name))
+            .map_err(|cause| creation_failure("make the link", link, cause))
+    }
+
+    /// Follows links. `None` leaves that id as it is.
+    pub fn chown(&self, path: impl AsRef<Path>, uid: Option<u32>, gid: Option<u32>) -> Result<()> {
+        let path = path.as_ref();
+        unix::chown(path, uid, gid).map_err(|cause| failure("change the owner of", path, cause))
+    }
+
+    /// Changes the owner of a link itself.
+    pub fn lchown(&self, path: impl AsRef<Path>, uid: Option<u32>, gid: Option<u32>) -> Result<()> {
+        let path = path.as_ref();
+        unix::lchown(path, uid, gid).map_err(|cause| failure("change the owner of", path, cause))
+    }
+
+    pub fn chmod(&self, path: impl AsRef<Path>, mode: u32) -> Result<()> {
+        let path = path.as_ref();
+        fs::set_permissions(path, Permissions::from_mode(mode))
+            .map_err(|cause| failure("change the mode of", path, cause))
+    }
+
+    /// Sets the owner and then the mode, following links.
+    pub fn set_attributes(&self, path: impl AsRef<Path>, attributes: Attributes) -> Result<()> {
+        if attributes.uid.is_some() || attributes.gid.is_some() {
+            self.chown(&path, attributes.uid, attributes.gid)?;
+        }
+        attributes.mode.map_or(Ok(()), |mode| self.chmod(path, mode))
+    }
+
+    /// Sets the times of last access and last change. `None` leaves that time as it is.
+    pub fn set_times(
+        &self,
+        path: impl AsRef<Path>,
+        accessed: Option<SystemTime>,
+        modified: Option<SystemTime>,
+    ) -> Result<()> {
+        let times = Timestamps { last_access: stamp(accessed), last_modification: stamp(modified) };
+        utimensat(CWD, path.as_ref(), &times, AtFlags::empty())
+            .map_err(|cause| failure("set the times of", path.as_ref(), cause))
+    }
+}
+
+/// Calls `make` on `path` or, when something is there, on a spare name that then replaces it.
+fn put(path: &Path, make: impl Fn(&Path) -> io::Result<()>) -> io::Result<()> {
+    match make(path) {
+        Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => {
+            let spare =
+                tempfile::Builder::new().prefix(".salar-").make_in(folder_of(path), make)?;
+            // Dropping `spare` removes it: a rename between two names of one file leaves both.
+            fs::rename(spare.path(), path)
+        }
+        result => result,
+    }
+}
+
+fn stamp(time: Option<SystemTime>) -> Timespec {
+    const BILLION: i128 = 1_000_000_000;
+    let Some(time) = time else { return Timespec { tv_sec: 0, tv_nsec: UTIME_OMIT } };
+    let nanos = match time.duration_since(UNIX_EPOCH) {
+        Ok(after) => after.as_nanos() as i128,
+        Err(before) => -(before.duration().as_nanos() as i128),
+    };
+    Timespec { tv_sec: nanos.div_euclid(BILLION) as _, tv_nsec: nanos.rem_euclid(BILLION) as _ }
+}

@@ -1,0 +1,152 @@
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::ops::Deref;
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::{Mutex, RwLock};
+use rustix::fs::Mode;
+use salar_data::{Result, bail};
+
+use crate::accounts::Accounts;
+
+/// The read-only view of this machine. Clones share their caches and their environment.
+#[derive(Clone, Default)]
+pub struct Host {
+    shared: Arc<Shared>,
+    umask: Option<u32>,
+    runas: Option<Arc<str>>,
+}
+
+#[derive(Default)]
+struct Shared {
+    accounts: Mutex<Accounts>,
+    /// Variables set (`Some`) or unset (`None`) over the process's own.
+    overlay: RwLock<BTreeMap<String, Option<String>>>,
+}
+
+/// A [`Host`] that may also be changed.
+#[derive(Clone)]
+pub struct HostMut(Host);
+
+impl Host {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The same host, where new files, folders and commands get this umask.
+    pub fn with_umask(&self, umask: u32) -> Self {
+        Self { umask: Some(umask & 0o777), ..self.clone() }
+    }
+
+    /// The same host, where commands that name no user run as `user`.
+    pub fn with_runas(&self, user: &str) -> Self {
+        Self { runas: Some(user.into()), ..self.clone() }
+    }
+
+    /// The same host, where commands run as this process does.
+    pub fn without_runas(&self) -> Self {
+        Self { runas: None, ..self.clone() }
+    }
+
+    pub fn runas(&self) -> Option<&str> {
+        self.runas.as_deref()
+    }
+
+    /// The umask in force: the one given to [`Host::with_umask`], or the process's.
+    pub fn umask(&self) -> u32 {
+        self.umask.unwrap_or_else(process_umask)
+    }
+
+    pub(crate) fn chosen_umask(&self) -> Option<u32> {
+        self.umask
+    }
+
+    pub(crate) fn accounts(&self) -> &Mutex<Accounts> {
+        &self.shared.accounts
+    }
+
+    /// The effective user id of this process.
+    pub fn uid(&self) -> u32 {
+        rustix::process::geteuid().as_raw()
+    }
+
+    /// The effective group id of this process.
+    pub fn gid(&self) -> u32 {
+        rustix::process::getegid().as_raw()
+    }
+
+    /// A variable, as commands would inherit it.
+    pub fn env(&self, name: &str) -> Option<String> {
+        match self.shared.overlay.read().get(name) {
+            Some(value) => value.clone(),
+            None => std::env::var_os(name).map(|value| value.to_string_lossy().into_owned()),
+        }
+    }
+
+    /// All the variables that commands inherit, by name.
+    pub fn environment(&self) -> BTreeMap<String, String> {
+        let text = |raw: OsString| raw.to_string_lossy().into_owned();
+        self.raw_environment().into_iter().map(|(name, value)| (text(name), text(value))).collect()
+    }
+
+    pub(crate) fn raw_environment(&self) -> BTreeMap<OsString, OsString> {
+        let mut variables: BTreeMap<_, _> = std::env::vars_os().collect();
+        for (name, value) in self.shared.overlay.read().iter() {
+            match value {
+                Some(value) => variables.insert(name.into(), value.into()),
+                None => variables.remove(&OsString::from(name)),
+            };
+        }
+        variables
+    }
+}
+
+impl HostMut {
+    pub fn new(host: Host) -> Self {
+        Self(host)
+    }
+
+    /// Sets a variable for [`Host::env`] and for later commands.
+    pub fn set_env(&self, name: &str, value: &str) -> Result<()> {
+        check_variable(name, value)?;
+        self.shared.overlay.write().insert(name.into(), Some(value.into()));
+        Ok(())
+    }
+
+    /// Hides a variable from [`Host::env`] and from later commands.
+    pub fn unset_env(&self, name: &str) {
+        self.shared.overlay.write().insert(name.into(), None);
+    }
+}
+
+impl Deref for HostMut {
+    type Target = Host;
+
+    fn deref(&self) -> &Host {
+        &self.0
+    }
+}
+
+pub(crate) fn check_variable(name: &str, value: &str) -> Result<()> {
+    if name.is_empty() || name.contains(['=', '\0']) {
+        bail!("{name:?} cannot be the name of an environment variable");
+    }
+    if value.contains('\0') {
+        bail!("the value of the environment variable {name} holds a NUL byte");
+    }
+    Ok(())
+}
+
+fn process_umask() -> u32 {
+    static UMASK: OnceLock<u32> = OnceLock::new();
+    *UMASK.get_or_init(|| {
+        let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+        let listed = status.lines().find_map(|line| line.strip_prefix("Umask:"));
+        listed.and_then(|text| u32::from_str_radix(text.trim(), 8).ok()).unwrap_or_else(|| {
+            // Without /proc, the only way to read it is to swap it; a strict one is safe meanwhile.
+            let umask = rustix::process::umask(Mode::from_raw_mode(0o077));
+            rustix::process::umask(umask);
+            umask.as_raw_mode()
+        })
+    })
+}

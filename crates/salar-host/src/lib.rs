@@ -1,0 +1,29 @@
+//! All access to the system. [`Host`] only looks; [`HostMut`] also changes things.
+//!
+//! Nothing here changes the process's own umask, folder, user or environment.
+
+mod accounts;
+mod change;
+mod command;
+mod failure;
+mod host;
+mod lock;
+mod login;
+mod process;
+mod read;
+mod replace;
+mod scratch;
+mod search;
+mod sys;
+mod xattr;
+
+pub use accounts::{Group, User};
+pub use command::{Command, Output};
+pub use failure::failure;
+pub use host::{Host, HostMut};
+pub use lock::Lock;
+pub use read::{Entry, Kind};
+pub use replace::{Attributes, Replace};
+pub use scratch::{ScratchDir, ScratchFile};
+pub use std::fs::{File, Metadata};
+pub use sys::init;

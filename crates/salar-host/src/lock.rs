@@ -1,0 +1,44 @@
+use std::fs::{self, File, TryLockError};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use salar_data::Result;
+
+use crate::failure::{failure, folder_of};
+
+/// An exclusive lock on a file, held until it is dropped or the process ends, however it ends.
+#[derive(Debug)]
+pub struct Lock(File);
+
+impl Lock {
+    /// `None` when someone else holds it.
+    pub fn try_acquire(path: impl AsRef<Path>) -> Result<Option<Self>> {
+        let file = open(path.as_ref())?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Self(file))),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(cause)) => Err(failure("lock", path.as_ref(), cause)),
+        }
+    }
+
+    /// Waits for as long as someone else holds it.
+    pub fn acquire(path: impl AsRef<Path>) -> Result<Self> {
+        let file = open(path.as_ref())?;
+        file.lock().map_err(|cause| failure("lock", path.as_ref(), cause))?;
+        Ok(Self(file))
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // Closing is not enough while another thread's child is between fork and exec.
+        let _ = self.0.unlock();
+    }
+}
+
+fn open(path: &Path) -> Result<File> {
+    let open = || File::options().append(true).create(true).mode(0o600).open(path);
+    open()
+        .or_else(|_| fs::create_dir_all(folder_of(path)).and_then(|()| open()))
+        .map_err(|cause| failure("create the lock", path, cause))
+}

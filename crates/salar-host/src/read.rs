@@ -1,0 +1,190 @@
+use std::fs::{self, File, FileType, Metadata};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::Access;
+use salar_data::{Result, bail, limits};
+
+use crate::Host;
+use crate::failure::{failure, folder_of, optional};
+
+/// How many links in a row the kernel follows.
+const LONGEST_CHAIN: usize = 40;
+
+/// What a path is, without following a link.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    File,
+    Directory,
+    Symlink,
+    /// A device, a socket or a named pipe.
+    Special,
+}
+
+impl From<FileType> for Kind {
+    fn from(kind: FileType) -> Self {
+        if kind.is_file() {
+            Self::File
+        } else if kind.is_dir() {
+            Self::Directory
+        } else if kind.is_symlink() {
+            Self::Symlink
+        } else {
+            Self::Special
+        }
+    }
+}
+
+/// Something in a folder.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    /// The folder's path, joined with the name.
+    pub path: PathBuf,
+    pub kind: Kind,
+}
+
+impl Entry {
+    pub fn name(&self) -> std::borrow::Cow<'_, str> {
+        self.path.file_name().unwrap_or_default().to_string_lossy()
+    }
+}
+
+impl Host {
+    /// Follows links. `None` when there is nothing there, or a link to nothing.
+    pub fn stat(&self, path: impl AsRef<Path>) -> Result<Option<Metadata>> {
+        let path = path.as_ref();
+        match optional(fs::metadata(path)) {
+            Err(cause) if cause.raw_os_error() == Some(libc::ELOOP) => Ok(None),
+            result => result.map_err(|cause| failure("inspect", path, cause)),
+        }
+    }
+
+    /// Describes a link itself.
+    pub fn lstat(&self, path: impl AsRef<Path>) -> Result<Option<Metadata>> {
+        let path = path.as_ref();
+        optional(fs::symlink_metadata(path)).map_err(|cause| failure("inspect", path, cause))
+    }
+
+    /// Follows links, and is false when the path cannot be inspected.
+    pub fn exists(&self, path: impl AsRef<Path>) -> bool {
+        path.as_ref().exists()
+    }
+
+    pub fn is_file(&self, path: impl AsRef<Path>) -> bool {
+        path.as_ref().is_file()
+    }
+
+    pub fn is_dir(&self, path: impl AsRef<Path>) -> bool {
+        path.as_ref().is_dir()
+    }
+
+    pub fn is_symlink(&self, path: impl AsRef<Path>) -> bool {
+        path.as_ref().is_symlink()
+    }
+
+    /// Whether this process may read (4), write (2) and execute (1) as `bits` asks.
+    pub fn can_access(&self, path: impl AsRef<Path>, bits: u32) -> bool {
+        rustix::fs::access(path.as_ref(), Access::from_bits_truncate(bits)).is_ok()
+    }
+
+    /// A whole file, or `None` when it is absent. Use [`Host::open`] for one that may be large.
+    pub fn read(&self, path: impl AsRef<Path>) -> Result<Option<Vec<u8>>> {
+        let path = path.as_ref();
+        let fail = |cause| failure("read", path, cause);
+        let Some(file) = optional(File::open(path)).map_err(fail)? else { return Ok(None) };
+        let limit = limits::TEXT as u64;
+        let size = file.metadata().map_err(fail)?.len();
+        if size <= limit {
+            // The spare room lets the end of the file show without growing the buffer.
+            let mut bytes = Vec::with_capacity(size as usize + 64);
+            file.take(limit + 1).read_to_end(&mut bytes).map_err(fail)?;
+            if bytes.len() <= limits::TEXT {
+                return Ok(Some(bytes));
+            }
+        }
+        bail!("cannot read {}: it is larger than the limit of {} MiB", path.display(), limit >> 20)
+    }
+
+    /// A whole file as text, with what is not UTF-8 replaced.
+    pub fn read_text(&self, path: impl AsRef<Path>) -> Result<Option<String>> {
+        Ok(self.read(path)?.map(|bytes| match String::from_utf8(bytes) {
+            Ok(text) => text,
+            Err(invalid) => String::from_utf8_lossy(invalid.as_bytes()).into_owned(),
+        }))
+    }
+
+    /// Opens a file to stream from.
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<File> {
+        let path = path.as_ref();
+        File::open(path).map_err(|cause| failure("read", path, cause))
+    }
+
+    /// What a folder holds, sorted by name.
+    pub fn read_dir(&self, path: impl AsRef<Path>) -> Result<Vec<Entry>> {
+        let path = path.as_ref();
+        let fail = |cause| failure("list", path, cause);
+        let mut entries = Vec::new();
+        for entry in fs::read_dir(path).map_err(fail)? {
+            let entry = entry.map_err(fail)?;
+            if let Some(kind) = optional(entry.file_type()).map_err(fail)? {
+                entries.push(Entry { path: entry.path(), kind: kind.into() });
+            }
+        }
+        entries.sort_unstable_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
+        Ok(entries)
+    }
+
+    /// Where a link points, as it is written. `None` when the path is not a link.
+    pub fn read_link(&self, path: impl AsRef<Path>) -> Result<Option<PathBuf>> {
+        let path = path.as_ref();
+        match optional(fs::read_link(path)) {
+            Err(cause) if cause.raw_os_error() == Some(libc::EINVAL) => Ok(None),
+            result => result.map_err(|cause| failure("read the link", path, cause)),
+        }
+    }
+
+    /// The path at the end of a chain of links, which need not exist.
+    pub fn follow_links(&self, path: impl AsRef<Path>) -> Result<PathBuf> {
+        let mut end = path.as_ref().to_path_buf();
+        for _ in 0..=LONGEST_CHAIN {
+            match self.read_link(&end)? {
+                Some(target) => end = folder_of(&end).join(target),
+                None => return Ok(end),
+            }
+        }
+        Err(failure("follow", path.as_ref(), rustix::io::Errno::LOOP))
+    }
+
+    /// The absolute path with no links in it. As in Python, what does not exist is kept as written.
+    pub fn real_path(&self, path: impl AsRef<Path>) -> PathBuf {
+        let path = path.as_ref();
+        if let Ok(real) = fs::canonicalize(path) {
+            return real;
+        }
+        let mut real = PathBuf::new();
+        if path.is_relative() {
+            real = std::env::current_dir().unwrap_or_default();
+        }
+        self.resolve_onto(&mut real, path, &mut 0);
+        real
+    }
+
+    fn resolve_onto(&self, real: &mut PathBuf, path: &Path, followed: &mut usize) {
+        for part in path.components() {
+            match part {
+                std::path::Component::CurDir => {}
+                std::path::Component::ParentDir => drop(real.pop()),
+                part => {
+                    real.push(part);
+                    if *followed < LONGEST_CHAIN
+                        && let Ok(target) = fs::read_link(&real)
+                    {
+                        *followed += 1;
+                        real.pop();
+                        self.resolve_onto(real, &target, followed);
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,279 @@
+//! Replacing a file's content so that a reader, a kill or a full disk meets the old or the new.
+
+use std::fs::{self, File, Metadata, Permissions};
+use std::io::{self, Read, Seek};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt, fchown};
+use std::path::Path;
+
+use rustix::fs::{AtFlags, CWD, FallocateFlags, Mode, OFlags, fallocate, linkat};
+use rustix::io::Errno;
+use salar_data::{Result, bail};
+use tempfile::TempPath;
+
+use crate::failure::{creation_failure, folder_of};
+use crate::scratch::named_file;
+use crate::{HostMut, xattr};
+
+const PREFIX: &str = ".salar-";
+/// How much content waits in memory when it cannot wait beside its target.
+const SPOOL: usize = 1 << 20;
+
+/// An owner, a group and a mode. What is `None` is kept, or for a new path, left to the system.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Attributes {
+    pub uid: Option<u32>,
+    pub gid: Option<u32>,
+    pub mode: Option<u32>,
+}
+
+impl Attributes {
+    pub fn mode(mode: u32) -> Self {
+        Self { mode: Some(mode), ..Self::default() }
+    }
+
+    pub fn of(file: &Metadata) -> Self {
+        Self { uid: Some(file.uid()), gid: Some(file.gid()), mode: Some(file.mode() & 0o7777) }
+    }
+
+    /// These, with the gaps filled from `other`.
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            uid: self.uid.or(other.uid),
+            gid: self.gid.or(other.gid),
+            mode: self.mode.or(other.mode),
+        }
+    }
+}
+
+/// How to replace a file.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Replace {
+    pub attributes: Attributes,
+    /// Replaces a symbolic link itself, rather than the file that it points to.
+    pub replace_link: bool,
+    /// Writes in place to a file with several names, so that all of them see the change.
+    pub keep_hard_links: bool,
+}
+
+impl From<Attributes> for Replace {
+    fn from(attributes: Attributes) -> Self {
+        Self { attributes, ..Self::default() }
+    }
+}
+
+impl HostMut {
+    /// Creates or atomically replaces a file, following links and keeping its owner and mode.
+    pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> Result<()> {
+        self.write_from(path, content.as_ref(), Replace::default())
+    }
+
+    /// As [`HostMut::write`], from bytes or a stream. When the stream fails, nothing changes.
+    pub fn write_from(
+        &self,
+        path: impl AsRef<Path>,
+        mut content: impl Read,
+        how: impl Into<Replace>,
+    ) -> Result<()> {
+        self.write_with(path, how, |file| io::copy(&mut content, file).map(drop))
+    }
+
+    /// As [`HostMut::write_from`], with content that `fill` writes.
+    pub fn write_with(
+        &self,
+        path: impl AsRef<Path>,
+        how: impl Into<Replace>,
+        fill: impl FnOnce(&mut File) -> io::Result<()>,
+    ) -> Result<()> {
+        let (mut path, how) = (path.as_ref(), how.into());
+        let mut old = self.lstat(path)?;
+        let end;
+        if old.take_if(|old| old.is_symlink()).is_some() && !how.replace_link {
+            end = self.follow_links(path)?;
+            path = &end;
+            old = self.lstat(path)?;
+        }
+        let written = match &old {
+            None => {
+                let mode = how.attributes.mode.unwrap_or_else(|| 0o666 & !self.umask());
+                create(path, Attributes { mode: Some(mode), ..how.attributes }, fill)
+            }
+            Some(old) if old.is_file() || old.file_type().is_char_device() => {
+                replace(path, old, how, fill)
+            }
+            Some(old) if old.is_dir() => bail!("cannot write {}: it is a folder", path.display()),
+            Some(_) => bail!("cannot write {}: it is not a regular file", path.display()),
+        };
+        if path.ends_with("passwd") || path.ends_with("group") {
+            self.forget_accounts();
+        }
+        written.map_err(|cause| creation_failure("write", path, cause))
+    }
+}
+
+fn create(
+    path: &Path,
+    attributes: Attributes,
+    fill: impl FnOnce(&mut File) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut staged = Staged::beside(path)?;
+    fill(&mut staged.file)?;
+    staged.publish(path, attributes, false)
+}
+
+fn replace(
+    path: &Path,
+    old: &Metadata,
+    how: Replace,
+    fill: impl FnOnce(&mut File) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut staged = match Staged::beside(path) {
+        Err(cause) if forbids_renaming(&cause) => {
+            let mut spool = spool()?;
+            fill(&mut spool)?;
+            return overwrite(path, old, how.attributes, &mut spool);
+        }
+        staged => staged?,
+    };
+    fill(&mut staged.file)?;
+    if old.is_file() && !(how.keep_hard_links && old.nlink() > 1) {
+        match staged.publish(path, how.attributes.or(Attributes::of(old)), true) {
+            Err(cause) if forbids_renaming(&cause) => {}
+            result => return result,
+        }
+    }
+    overwrite(path, old, how.attributes, &mut staged.file)
+}
+
+/// True for a bind mount, `/proc`, a folder that we may not write to and an owner that we may not
+/// give. Never true for a full disk, where writing in place could lose both versions.
+fn forbids_renaming(cause: &io::Error) -> bool {
+    use libc::{EACCES, EBUSY, ENOENT, EOPNOTSUPP, EPERM, EROFS, EXDEV};
+    matches!(
+        cause.raw_os_error(),
+        Some(EACCES | EBUSY | ENOENT | EOPNOTSUPP | EPERM | EROFS | EXDEV)
+    )
+}
+
+fn spool() -> io::Result<File> {
+    tempfile::tempfile()
+        .or_else(|_| Ok(rustix::fs::memfd_create("spool", rustix::fs::MemfdFlags::CLOEXEC)?.into()))
+}
+
+/// Writes `content` into the existing file.
+fn overwrite(
+    path: &Path,
+    old: &Metadata,
+    wanted: Attributes,
+    content: &mut File,
+) -> io::Result<()> {
+    let mut file = File::options().write(true).open(path)?;
+    let length = content.metadata()?.len();
+    // Room is claimed first, so that a full disk is met while the old content is whole.
+    if let Err(full @ (Errno::NOSPC | Errno::DQUOT)) =
+        fallocate(&file, FallocateFlags::KEEP_SIZE, 0, length)
+    {
+        return Err(full.into());
+    }
+    let old_mode = old.mode() & 0o7777;
+    let mode = wanted.mode.unwrap_or(old_mode);
+    if mode & old_mode != old_mode {
+        file.set_permissions(Permissions::from_mode(mode & old_mode))?;
+    }
+    give(&file, wanted)?;
+    content.rewind()?;
+    // Files in /proc and /sys take plain writes only, and a value in one piece.
+    let mut piece = Vec::new();
+    while content.take(SPOOL as u64).read_to_end(&mut piece)? > 0 {
+        io::Write::write_all(&mut file, &piece)?;
+        piece.clear();
+    }
+    let written = file.metadata()?;
+    if written.len() > length {
+        file.set_len(length)?;
+    }
+    if written.mode() & 0o7777 != mode {
+        file.set_permissions(Permissions::from_mode(mode))?;
+    }
+    sync(&file)
+}
+
+fn give(file: &File, wanted: Attributes) -> io::Result<()> {
+    if wanted.uid.is_none() && wanted.gid.is_none() {
+        return Ok(());
+    }
+    let now = file.metadata()?;
+    let uid = wanted.uid.filter(|uid| *uid != now.uid());
+    let gid = wanted.gid.filter(|gid| *gid != now.gid());
+    if uid.is_some() || gid.is_some() { fchown(file, uid, gid) } else { Ok(()) }
+}
+
+fn sync(file: &File) -> io::Result<()> {
+    match file.sync_all() {
+        // The file system has nothing to sync.
+        Err(cause) if cause.raw_os_error() == Some(libc::EINVAL) => Ok(()),
+        result => result,
+    }
+}
+
+/// Private new content in its target's folder. Where the file system allows, it has no name, so
+/// that a kill leaves nothing behind.
+struct Staged {
+    file: File,
+    name: Option<TempPath>,
+}
+
+impl Staged {
+    fn beside(path: &Path) -> io::Result<Self> {
+        let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
+        match rustix::fs::open(folder_of(path), flags, Mode::RUSR | Mode::WUSR) {
+            Ok(file) => Ok(Self { file: file.into(), name: None }),
+            Err(_) => Self::named(path),
+        }
+    }
+
+    fn named(path: &Path) -> io::Result<Self> {
+        let (file, name) = named_file(folder_of(path), PREFIX, "")?.into_parts();
+        Ok(Self { file, name: Some(name) })
+    }
+
+    fn publish(&mut self, path: &Path, attributes: Attributes, has_old: bool) -> io::Result<()> {
+        let mode = attributes.mode.unwrap_or(0o600);
+        give(&self.file, attributes)?;
+        if has_old {
+            xattr::copy(path, &self.file, mode)?;
+        }
+        // Last, because a change of owner clears the set-user-ID bit.
+        self.file.set_permissions(Permissions::from_mode(mode))?;
+        sync(&self.file)?;
+        if self.name.is_none() {
+            if !has_old && self.link(path).is_ok() {
+                return Ok(());
+            }
+            let mut builder = tempfile::Builder::new();
+            match builder.prefix(PREFIX).make_in(folder_of(path), |name| self.link(name)) {
+                Ok(linked) => self.name = Some(linked.into_temp_path()),
+                // Without /proc, only root can give a name to a file that has none.
+                Err(_) => {
+                    let mut named = Self::named(path)?;
+                    self.file.rewind()?;
+                    io::copy(&mut self.file, &mut named.file)?;
+                    *self = named;
+                    return self.publish(path, attributes, has_old);
+                }
+            }
+        }
+        if let Some(name) = &mut self.name {
+            fs::rename(&name, path)?;
+            name.disable_cleanup(true);
+        }
+        Ok(())
+    }
+
+    fn link(&self, name: &Path) -> io::Result<()> {
+        Ok(linkat(&self.file, "", CWD, name, AtFlags::EMPTY_PATH).or_else(|_| {
+            let own = format!("/proc/self/fd/{}", self.file.as_raw_fd());
+            linkat(CWD, own, CWD, name, AtFlags::SYMLINK_FOLLOW)
+        })?)
+    }
+}

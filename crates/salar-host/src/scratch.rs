@@ -1,0 +1,79 @@
+use std::fs::{File, Permissions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use salar_data::Result;
+use tempfile::{Builder, NamedTempFile, TempDir, TempPath};
+
+use crate::Host;
+use crate::failure::failure;
+
+/// A file that only its owner can read, removed on drop. It is closed, so it can be executed.
+#[derive(Debug)]
+pub struct ScratchFile(TempPath);
+
+/// A folder that only its owner can enter, removed with all that it holds on drop.
+#[derive(Debug)]
+pub struct ScratchDir(TempDir);
+
+impl ScratchFile {
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl ScratchDir {
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+}
+
+/// Scratch space changes nothing that lasts, so a dry run may use it too.
+impl Host {
+    /// Where scratch files go by default.
+    pub fn temp_dir(&self) -> PathBuf {
+        self.env("TMPDIR").filter(|folder| self.is_dir(folder)).unwrap_or("/tmp".into()).into()
+    }
+
+    pub fn scratch_file(&self, content: &[u8]) -> Result<ScratchFile> {
+        self.scratch_file_in(self.temp_dir(), "", content)
+    }
+
+    /// A scratch file in `folder` whose name ends with `suffix`.
+    pub fn scratch_file_in(
+        &self,
+        folder: impl AsRef<Path>,
+        suffix: &str,
+        mut content: impl Read,
+    ) -> Result<ScratchFile> {
+        let folder = folder.as_ref();
+        let fail = |cause| failure("write a temporary file in", folder, cause);
+        if suffix.contains('/') {
+            return Err(fail(io::Error::other("its suffix holds a slash")));
+        }
+        let mut file = named_file(folder, "salar-", suffix).map_err(fail)?;
+        io::copy(&mut content, file.as_file_mut()).and_then(|_| file.flush()).map_err(fail)?;
+        Ok(ScratchFile(file.into_temp_path()))
+    }
+
+    pub fn scratch_dir(&self) -> Result<ScratchDir> {
+        self.scratch_dir_in(self.temp_dir())
+    }
+
+    pub fn scratch_dir_in(&self, folder: impl AsRef<Path>) -> Result<ScratchDir> {
+        let folder = folder.as_ref();
+        let private = Permissions::from_mode(0o700);
+        let made = Builder::new().prefix("salar-").permissions(private).tempdir_in(folder);
+        made.map(ScratchDir)
+            .map_err(|cause| failure("make a temporary folder in", folder, cause.kind()))
+    }
+}
+
+pub(crate) fn named_file(folder: &Path, prefix: &str, suffix: &str) -> io::Result<NamedTempFile> {
+    use std::os::unix::fs::OpenOptionsExt;
+    // `make_in` passes the system's error on as it is, where `tempfile_in` would wrap it.
+    Builder::new().prefix(prefix).suffix(suffix).make_in(folder, |path| {
+        File::options().read(true).write(true).create_new(true).mode(0o600).open(path)
+    })
+}

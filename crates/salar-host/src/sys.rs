@@ -1,0 +1,82 @@
+//! The calls into libc that have no safe wrapper.
+#![allow(unsafe_code)]
+
+use std::io;
+use std::os::unix::process::CommandExt;
+
+/// Prepares the process. Call it first in `main`, before any thread starts.
+///
+/// A static glibc crashes when it loads the plug-ins that `nsswitch.conf` names, so look-ups are
+/// confined to the sources that it has built in.
+pub fn init() {
+    #[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
+    {
+        unsafe extern "C" {
+            fn __nss_configure_lookup(
+                database: *const libc::c_char,
+                sources: *const libc::c_char,
+            ) -> libc::c_int;
+        }
+        let choices = [
+            (c"passwd", c"files"),
+            (c"group", c"files"),
+            (c"shadow", c"files"),
+            (c"initgroups", c"files"),
+            (c"services", c"files"),
+            (c"hosts", c"files dns"),
+        ];
+        for (database, sources) in choices {
+            // SAFETY: both arguments are NUL-terminated and live for ever.
+            unsafe { __nss_configure_lookup(database.as_ptr(), sources.as_ptr()) };
+        }
+        // The standard library refers to this function weakly, so a static link leaves it out, and
+        // every command with a working folder would then need a full fork.
+        std::hint::black_box(libc::posix_spawn_file_actions_addchdir_np as *const ());
+    }
+}
+
+/// Who a child becomes between fork and exec.
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Identity {
+    pub uid: Option<u32>,
+    pub gid: Option<u32>,
+    pub groups: Option<Vec<u32>>,
+    pub umask: Option<u32>,
+}
+
+/// Makes `command` take on `identity`. An empty one adds no hook, which keeps `posix_spawn`.
+pub(crate) fn assume(command: &mut std::process::Command, identity: Identity) {
+    if identity == Identity::default() {
+        return;
+    }
+    let check = |status| if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) };
+    let hook = move || {
+        // SAFETY: the list's pointer and length belong together; the rest are plain numbers.
+        unsafe {
+            if let Some(groups) = &identity.groups {
+                check(libc::setgroups(groups.len(), groups.as_ptr()))?;
+            }
+            if let Some(gid) = identity.gid {
+                check(libc::setgid(gid))?;
+            }
+            if let Some(uid) = identity.uid {
+                check(libc::setuid(uid))?;
+            }
+            if let Some(umask) = identity.umask {
+                libc::umask(umask);
+            }
+        }
+        Ok(())
+    };
+    // SAFETY: the hook makes only system calls; it neither allocates nor takes locks.
+    unsafe { command.pre_exec(hook) };
+}
+
+pub(crate) fn fnmatch(pattern: &str, name: &str) -> bool {
+    let (Ok(pattern), Ok(name)) = (std::ffi::CString::new(pattern), std::ffi::CString::new(name))
+    else {
+        return false;
+    };
+    // SAFETY: both arguments are NUL-terminated and outlive the call.
+    unsafe { libc::fnmatch(pattern.as_ptr(), name.as_ptr(), libc::FNM_NOESCAPE) == 0 }
+}

@@ -1,0 +1,57 @@
+//! Carries extended attributes, which hold ACLs and SELinux labels, over to a file's successor.
+
+use std::fs::File;
+use std::io;
+use std::path::Path;
+
+use rustix::fs::{XattrFlags, fremovexattr, fsetxattr, getxattr, listxattr};
+use rustix::io::Errno;
+
+const ACL: &[u8] = b"system.posix_acl_access";
+/// These vouch for the old content. The kernel drops them on any write, too.
+const TIED_TO_CONTENT: [&[u8]; 3] = [b"security.capability", b"security.ima", b"security.evm"];
+/// The kernel's bound on a list of names, and on one value.
+const LARGEST: usize = 1 << 16;
+
+/// Gives `new` the attributes of `old`, with its ACL bounded by the `mode` that it will have.
+pub(crate) fn copy(old: &Path, new: &File, mode: u32) -> io::Result<()> {
+    // One inherited from the folder could let in someone whom the old file kept out.
+    let _ = fremovexattr(new, ACL);
+    let mut names = match listxattr(old, &mut [0_u8; 0]) {
+        Ok(0) | Err(Errno::NOTSUP) => return Ok(()),
+        _ => vec![0; LARGEST],
+    };
+    let length = listxattr(old, &mut names[..])?;
+    let mut buffer = vec![0; LARGEST];
+    for name in names[..length].split(|byte| *byte == 0) {
+        if name.is_empty() || TIED_TO_CONTENT.contains(&name) {
+            continue;
+        }
+        let length = getxattr(old, name, &mut buffer[..])?;
+        let value = &mut buffer[..length];
+        if name == ACL {
+            bound_acl(value, mode);
+        }
+        match fsetxattr(new, name, value, XattrFlags::empty()) {
+            // The file system labels all its files alike.
+            Err(Errno::NOTSUP) => {}
+            result => result?,
+        }
+    }
+    Ok(())
+}
+
+/// Does to an ACL what `chmod` would, so that setting it never opens the file wider than `mode`.
+fn bound_acl(acl: &mut [u8], mode: u32) {
+    const HEADER: usize = 4;
+    const MASK: u8 = 0x10;
+    const OTHERS: u8 = 0x20;
+    for entry in acl.get_mut(HEADER..).unwrap_or_default().as_chunks_mut::<8>().0 {
+        let [tag, _, permissions, ..] = entry;
+        match *tag {
+            MASK => *permissions = (mode >> 3 & 7) as u8,
+            OTHERS => *permissions = (mode & 7) as u8,
+            _ => {}
+        }
+    }
+}
