@@ -3,16 +3,22 @@
 
 mod args;
 pub mod cli;
+pub mod diff;
 mod error;
 pub mod glob;
+pub mod hash;
 pub mod json;
 mod key_order;
 pub mod keypath;
 pub mod limits;
 pub mod merge;
+pub mod net;
+pub mod regex;
 pub mod shell;
 mod source;
 mod suggest;
+pub mod target;
+pub mod time;
 mod value;
 pub mod yaml;
 

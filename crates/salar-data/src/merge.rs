@@ -15,7 +15,7 @@ pub enum Strategy {
     List,
     /// Like `Recurse`, but lists are never merged.
     None,
-    /// Merges the top level. Below it, the second map says which keys there are.
+    /// A top-level key of the second map replaces that of the first.
     Aggregate,
 }
 

@@ -5,6 +5,7 @@ use std::ffi::{CStr, CString};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
+use super::astral::StandIn;
 use super::emitter::{Emitter, Event};
 use super::scalar::{self, Type};
 use crate::limits::Budget;
@@ -127,6 +128,11 @@ impl Style {
 pub fn dump(value: &Value, style: &Style) -> Result<String> {
     let mut plan = Plan { style, nodes: Vec::new(), seen: HashMap::new(), anchors: HashMap::new() };
     plan.add(value, &mut Budget::default())?;
+    let texts = plan.nodes.iter_mut().filter_map(|node| match node {
+        Node::Scalar(text, _) => Some(text),
+        _ => None,
+    });
+    let stand_in = StandIn::insert(&mut texts.collect::<Vec<_>>());
     let mut emitter = Emitter::new(style);
     emitter.emit(Event::StreamStart)?;
     emitter.emit(Event::DocumentStart { explicit: style.explicit_start })?;
@@ -136,6 +142,9 @@ pub fn dump(value: &Value, style: &Style) -> Result<String> {
     emitter.emit(Event::DocumentEnd { explicit: style.explicit_end })?;
     emitter.emit(Event::StreamEnd)?;
     let mut text = emitter.into_text();
+    if let Some(stand_in) = stand_in {
+        text = stand_in.resolve(&text);
+    }
     if style.trim_end {
         let kept = text.strip_suffix("\n...\n").or(text.strip_suffix('\n')).unwrap_or(&text).len();
         text.truncate(kept);

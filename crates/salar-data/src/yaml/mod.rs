@@ -1,5 +1,6 @@
 //! YAML as Salt reads and writes it: libyaml's syntax, YAML 1.1's types and a few quirks.
 
+mod astral;
 mod dump;
 mod emitter;
 mod load;

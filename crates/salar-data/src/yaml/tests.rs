@@ -90,6 +90,7 @@ fn writes_what_salt_writes() {
     let value = map! { "b" => shared.clone(), "a" => shared, "é" => "x\ny" }.into();
     let mixed = "a: &id001 [1.0e+20, '0644']\nb: *id001\n\"\\xE9\": 'x\n\n  y'";
     assert_eq!(dump(&value, &Style::serializer()).unwrap(), mixed);
+    assert_eq!(dump(&"é🚀".into(), &Style::filter(Layout::Flow)).unwrap(), r#""é\U0001F680""#);
     assert_eq!(dump(&"on".into(), &Style::filter(Layout::Flow)).unwrap(), "'on'");
     assert_eq!(
         dump(&map! { "a" => list![()] }.into(), &Style::outputter()).unwrap(),

@@ -1,0 +1,69 @@
+//! The clock, and Python's `strftime`.
+
+use jiff::Timestamp;
+use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
+use jiff::tz::TimeZone;
+pub use jiff::{ZonedDateTime, civil};
+
+use crate::{Context, Result, error};
+
+/// The present, in the local time zone.
+pub fn now() -> ZonedDateTime {
+    ZonedDateTime::now()
+}
+
+pub fn now_utc() -> ZonedDateTime {
+    Timestamp::now().to_zoned_datetime(TimeZone::UTC)
+}
+
+/// The moment `seconds` after the start of 1970, in the local time zone.
+pub fn from_timestamp(seconds: f64) -> Result<ZonedDateTime> {
+    Ok(from_timestamp_utc(seconds)?.with_time_zone(TimeZone::system()))
+}
+
+pub fn from_timestamp_utc(seconds: f64) -> Result<ZonedDateTime> {
+    let microseconds = (seconds * 1e6).round_ties_even() as i64;
+    let moment = Timestamp::from_microsecond(microseconds).ok().filter(|_| !seconds.is_nan());
+    let moment = moment.ok_or_else(|| error!("{seconds} is out of range for a time"))?;
+    Ok(moment.to_zoned_datetime(TimeZone::UTC))
+}
+
+/// A reading of the local clock as a moment.
+pub fn from_local(reading: civil::DateTime) -> Result<ZonedDateTime> {
+    reading.to_zoned_datetime(TimeZone::system()).context(|| "cannot place this time")
+}
+
+/// Formats in the C locale. As in Python, `%f` is microseconds and an unknown directive stays.
+pub fn strftime(time: &ZonedDateTime, format: &str) -> Result<String> {
+    let mut respelt = String::with_capacity(format.len());
+    let mut rest = format;
+    while let Some((before, after)) = rest.split_once('%') {
+        respelt.push_str(before);
+        let directive;
+        (directive, rest) = match after.as_bytes().first() {
+            Some(b'%') => ("%%", &after[1..]),
+            Some(b'f') => ("%6f", &after[1..]),
+            Some(b'N' | b'Q' | b'q' | b':' | b'.') | None => ("%%", after),
+            _ => ("%", after),
+        };
+        respelt.push_str(directive);
+    }
+    respelt.push_str(rest);
+    let config = Config::new().custom(PosixCustom::new()).lenient(true);
+    BrokenDownTime::from(time)
+        .to_string_with_config(&config, respelt)
+        .context(|| "cannot format the time")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn formats_as_python_does() {
+        let time = from_timestamp_utc(1_040_774_400.25).unwrap();
+        let text = strftime(&time, "%Y-%m-%d %-H.%f %%f %c|%x|%Q %J %").unwrap();
+        assert_eq!(text, "2002-12-25 0.250000 %f Wed Dec 25 00:00:00 2002|12/25/02|%Q %J %");
+        assert!(from_timestamp_utc(1e30).is_err());
+    }
+}
