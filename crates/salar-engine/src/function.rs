@@ -1,0 +1,54 @@
+use std::cell::Cell;
+
+use salar_data::{Args, Result, Value};
+use salar_host::HostMut;
+
+use crate::{Arguments, Session};
+
+/// An execution function, such as `pillar.get`. The implementing struct holds its arguments.
+pub trait Function: Arguments {
+    fn call(self, cx: &Call) -> Result<Value>;
+}
+
+/// Who asked for a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Caller {
+    /// The command line: the value will be shown or sent, not computed with.
+    Job,
+    Template,
+    /// `module.run`, a slot, or a guard such as `onlyif`.
+    State,
+}
+
+/// What a function works with.
+pub struct Call<'a> {
+    pub session: &'a Session,
+    pub host: &'a HostMut,
+    pub caller: Caller,
+    retcode: Cell<i32>,
+}
+
+impl<'a> Call<'a> {
+    pub fn new(session: &'a Session, host: &'a HostMut, caller: Caller) -> Self {
+        Self { session, host, caller, retcode: Cell::new(0) }
+    }
+
+    /// Calls a function by name, on behalf of the same caller.
+    pub fn call(&self, name: &str, args: Args) -> Result<Value> {
+        self.session.registry().function(name)?.call(self, args).map_err(|error| {
+            match error.location() {
+                Some(_) => error,
+                None => error.context(format_args!("`{name}`")),
+            }
+        })
+    }
+
+    /// Reports a failure beside the returned value, as `cmd.run` does for a command that fails.
+    pub fn set_retcode(&self, retcode: i32) {
+        self.retcode.set(retcode);
+    }
+
+    pub fn retcode(&self) -> i32 {
+        self.retcode.get()
+    }
+}

@@ -1,0 +1,23 @@
+//! Runs a graph of states, and defines what a state, a function and an upstream are.
+
+extern crate self as salar_engine;
+
+mod arguments;
+mod function;
+mod invoke;
+mod memory;
+mod outcome;
+mod registry;
+mod session;
+mod state;
+mod upstream;
+
+pub use arguments::{Arguments, FromValue, Parameter, Reader, Role};
+pub use function::{Call, Caller, Function};
+pub use outcome::{Outcome, Plan};
+pub use registry::{FunctionEntry, Module, Registry, Signature, StateEntry, function, state};
+pub use salar_compile::Chunk;
+pub use salar_derive::Arguments;
+pub use session::{Session, Setup, Template};
+pub use state::{State, Step};
+pub use upstream::{FileServer, Listing, PillarRequest, Upstream};

@@ -1,0 +1,108 @@
+use salar_data::{Map, Prerequisite, Value};
+
+/// What a state did, or in a dry run would do.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    /// `None` is a dry run's "would change".
+    pub result: Option<bool>,
+    pub changes: Map,
+    pub comment: String,
+    /// Replaces the state's `name` in the report, as when `~` was expanded.
+    pub name: Option<Value>,
+    /// The comment is meant to be read, even by someone who hides what is already right.
+    pub noticeable: bool,
+}
+
+impl Outcome {
+    pub fn new(result: Option<bool>, comment: impl Into<String>) -> Self {
+        Self { result, changes: Map::new(), comment: comment.into(), name: None, noticeable: false }
+    }
+
+    pub fn success(comment: impl Into<String>) -> Self {
+        Self::new(Some(true), comment)
+    }
+
+    /// For a failure that made changes too. Otherwise return an error.
+    pub fn failure(comment: impl Into<String>) -> Self {
+        Self::new(Some(false), comment)
+    }
+
+    pub fn pending(comment: impl Into<String>) -> Self {
+        Self::new(None, comment)
+    }
+
+    pub fn changes(self, changes: Map) -> Self {
+        Self { changes, ..self }
+    }
+
+    pub fn noticeable(self) -> Self {
+        Self { noticeable: true, ..self }
+    }
+
+    pub fn named(self, name: impl Into<Value>) -> Self {
+        Self { name: Some(name.into()), ..self }
+    }
+}
+
+/// What [`crate::State::check`] found: nothing to do, or work and a preview of it.
+#[derive(Debug)]
+pub struct Plan<Work> {
+    pub(crate) preview: Outcome,
+    pub(crate) work: Option<Work>,
+    pub(crate) effects: Vec<Effect>,
+}
+
+/// What a dry run must remember of a plan, so that a later state is not failed for its absence.
+#[derive(Clone, Debug)]
+pub(crate) enum Effect {
+    Creates(Prerequisite),
+    /// Anything below this path.
+    Fills(std::path::PathBuf),
+    Unpredictable,
+}
+
+impl<Work> Plan<Work> {
+    /// Everything is already right.
+    pub fn unchanged(comment: impl Into<String>) -> Self {
+        Self::settled(Outcome::success(comment))
+    }
+
+    /// There is nothing to apply: a dry run and a real run both report `outcome`.
+    pub fn settled(outcome: Outcome) -> Self {
+        Self { preview: outcome, work: None, effects: Vec::new() }
+    }
+
+    /// A real run applies `work`. A dry run reports `preview`, most often an [`Outcome::pending`].
+    pub fn change(work: Work, preview: Outcome) -> Self {
+        Self { preview, work: Some(work), effects: Vec::new() }
+    }
+
+    /// The work creates or rewrites this. For a path, that covers the folders above it.
+    pub fn creates(self, thing: Prerequisite) -> Self {
+        self.with(Effect::Creates(thing))
+    }
+
+    /// The work may create anything below this path, as an archive or a link to a folder does.
+    pub fn fills(self, folder: impl Into<std::path::PathBuf>) -> Self {
+        self.with(Effect::Fills(folder.into()))
+    }
+
+    /// The work may create anything at all, as a command or a package does.
+    pub fn unpredictable(self) -> Self {
+        self.with(Effect::Unpredictable)
+    }
+
+    fn with(mut self, effect: Effect) -> Self {
+        self.effects.push(effect);
+        self
+    }
+
+    /// For a state that is built from other states.
+    pub fn into_parts(self) -> (Outcome, Option<Work>) {
+        (self.preview, self.work)
+    }
+
+    pub fn map<Other>(self, convert: impl FnOnce(Work) -> Other) -> Plan<Other> {
+        Plan { preview: self.preview, work: self.work.map(convert), effects: self.effects }
+    }
+}
