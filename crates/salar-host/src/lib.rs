@@ -7,6 +7,7 @@ mod change;
 mod command;
 mod failure;
 mod host;
+mod http;
 mod lock;
 mod login;
 mod process;
@@ -15,15 +16,20 @@ mod replace;
 mod scratch;
 mod search;
 mod sys;
+#[cfg(test)]
+mod tests;
+mod url;
 mod xattr;
 
 pub use accounts::{Group, User};
 pub use command::{Command, Output};
 pub use failure::failure;
 pub use host::{Host, HostMut};
+pub use http::{Request, Response};
 pub use lock::Lock;
 pub use read::{Entry, Kind};
 pub use replace::{Attributes, Replace};
 pub use scratch::{ScratchDir, ScratchFile};
 pub use std::fs::{File, Metadata};
 pub use sys::init;
+pub use url::Url;

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use salar_data::Result;
+use salar_data::{Result, glob};
 
 use crate::{Entry, Host, Kind};
 
@@ -55,7 +55,7 @@ impl Host {
     pub fn glob(&self, pattern: &str) -> Vec<PathBuf> {
         let mut paths = vec![PathBuf::from(if pattern.starts_with('/') { "/" } else { "" })];
         for part in pattern.trim_start_matches('/').split('/') {
-            if part.contains(['*', '?', '[']) {
+            if glob::has_wildcard(part) {
                 paths = paths.iter().flat_map(|folder| self.matching(folder, part)).collect();
             } else {
                 paths.iter_mut().for_each(|path| path.push(part));
@@ -70,8 +70,7 @@ impl Host {
         let entries = self.read_dir(listed).unwrap_or_default();
         let wanted = entries.iter().filter(|entry| {
             let name = entry.name();
-            (pattern.starts_with('.') || !name.starts_with('.'))
-                && crate::sys::fnmatch(pattern, &name)
+            (pattern.starts_with('.') || !name.starts_with('.')) && glob::matches(pattern, &name)
         });
         wanted.filter_map(|entry| Some(folder.join(entry.path.file_name()?))).collect()
     }

@@ -71,12 +71,3 @@ pub(crate) fn assume(command: &mut std::process::Command, identity: Identity) {
     // SAFETY: the hook makes only system calls; it neither allocates nor takes locks.
     unsafe { command.pre_exec(hook) };
 }
-
-pub(crate) fn fnmatch(pattern: &str, name: &str) -> bool {
-    let (Ok(pattern), Ok(name)) = (std::ffi::CString::new(pattern), std::ffi::CString::new(name))
-    else {
-        return false;
-    };
-    // SAFETY: both arguments are NUL-terminated and outlive the call.
-    unsafe { libc::fnmatch(pattern.as_ptr(), name.as_ptr(), libc::FNM_NOESCAPE) == 0 }
-}

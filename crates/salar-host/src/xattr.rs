@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
-use rustix::fs::{XattrFlags, fremovexattr, fsetxattr, getxattr, listxattr};
+use rustix::fs::{XattrFlags, fremovexattr, fsetxattr, getxattr, listxattr, listxattr_query};
 use rustix::io::Errno;
 
 const ACL: &[u8] = b"system.posix_acl_access";
@@ -17,7 +17,7 @@ const LARGEST: usize = 1 << 16;
 pub(crate) fn copy(old: &Path, new: &File, mode: u32) -> io::Result<()> {
     // One inherited from the folder could let in someone whom the old file kept out.
     let _ = fremovexattr(new, ACL);
-    let mut names = match listxattr(old, &mut [0_u8; 0]) {
+    let mut names = match listxattr_query(old) {
         Ok(0) | Err(Errno::NOTSUP) => return Ok(()),
         _ => vec![0; LARGEST],
     };

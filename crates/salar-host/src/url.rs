@@ -1,0 +1,142 @@
+use std::fmt::{self, Write};
+
+use salar_data::{Result, bail};
+
+/// A web address. It prints without its user, its password and its query, which may hold a token.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Url {
+    /// In lower case.
+    pub scheme: String,
+    /// `user:password`, as written.
+    userinfo: Option<String>,
+    /// The host, and the port if there is one.
+    pub authority: String,
+    /// Starts with a slash.
+    pub path: String,
+    pub query: Option<String>,
+}
+
+impl Url {
+    pub fn parse(text: &str) -> Result<Self> {
+        let Some((scheme, rest)) = text.trim().split_once("://") else {
+            bail!("a web address must start with http:// or https://");
+        };
+        let (authority, rest) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
+        let (userinfo, authority) = match authority.rsplit_once('@') {
+            Some((userinfo, authority)) => (Some(userinfo.to_owned()), authority),
+            None => (None, authority),
+        };
+        let after_host = authority.rsplit_once(']').map_or(authority, |(_, after)| after);
+        let port = after_host.split_once(':').map_or("", |(_, port)| port);
+        // The address is not quoted: a slash in a password would put that password here.
+        if authority.is_empty() || !port.bytes().all(|byte| byte.is_ascii_digit()) {
+            bail!("a web address has no valid host and port; in a password, write / as %2F");
+        }
+        let (path, query) = split_query(rest);
+        let path = if path.is_empty() { "/" } else { path }.to_owned();
+        Ok(Self {
+            scheme: scheme.to_lowercase(),
+            userinfo,
+            authority: authority.into(),
+            path,
+            query,
+        })
+    }
+
+    /// Where a redirect to `location` leads. The credentials go along only to the same origin.
+    pub(crate) fn join(&self, location: &str) -> Result<Self> {
+        let has_scheme = location.split_once("://").is_some_and(|(it, _)| !it.contains(['/', '?']));
+        let mut next = if has_scheme {
+            Self::parse(location)?
+        } else if location.starts_with("//") {
+            Self::parse(&format!("{}:{location}", self.scheme))?
+        } else {
+            let (path, query) = split_query(location);
+            Self { path: self.path_to(path), query, ..self.clone() }
+        };
+        if next.same_origin(self) && next.userinfo.is_none() {
+            next.userinfo.clone_from(&self.userinfo);
+        }
+        Ok(next)
+    }
+
+    fn path_to(&self, relative: &str) -> String {
+        if relative.is_empty() {
+            return self.path.clone();
+        }
+        if relative.starts_with('/') {
+            return relative.into();
+        }
+        let mut parts: Vec<_> = self.path.split('/').skip(1).collect();
+        parts.pop();
+        for part in relative.split('/') {
+            match part {
+                "." => {}
+                ".." => drop(parts.pop()),
+                part => parts.push(part),
+            }
+        }
+        format!("/{}", parts.join("/"))
+    }
+
+    pub(crate) fn same_origin(&self, other: &Self) -> bool {
+        self.scheme == other.scheme && self.authority.eq_ignore_ascii_case(&other.authority)
+    }
+
+    pub(crate) fn host(&self) -> &str {
+        match self.authority.strip_prefix('[') {
+            Some(address) => address.split(']').next(),
+            None => self.authority.split(':').next(),
+        }
+        .unwrap_or_default()
+    }
+
+    /// `user:password`, decoded.
+    pub(crate) fn credentials(&self) -> Option<Vec<u8>> {
+        let userinfo = self.userinfo.as_deref()?;
+        let mut pieces = userinfo.split('%');
+        let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
+        for piece in pieces {
+            let digits = piece.split_at_checked(2);
+            match digits.and_then(|(hex, rest)| Some((u8::from_str_radix(hex, 16).ok()?, rest))) {
+                Some((byte, rest)) => bytes.extend([byte].into_iter().chain(rest.bytes())),
+                None => bytes.extend([b'%'].into_iter().chain(piece.bytes())),
+            }
+        }
+        if !userinfo.contains(':') {
+            bytes.push(b':');
+        }
+        Some(bytes)
+    }
+
+    /// What is asked for: no credentials, and only characters that a request line may hold.
+    pub(crate) fn target(&self) -> String {
+        let mut target = format!("{}://{}", self.scheme, self.authority);
+        let query = self.query.iter().flat_map(|query| [b'?'].into_iter().chain(query.bytes()));
+        for byte in self.path.bytes().chain(query) {
+            if byte.is_ascii_graphic() && !b"\"<>`".contains(&byte) {
+                target.push(byte.into());
+            } else {
+                let _ = write!(target, "%{byte:02X}");
+            }
+        }
+        target
+    }
+}
+
+fn split_query(text: &str) -> (&str, Option<String>) {
+    let text = text.split('#').next().unwrap_or_default();
+    text.split_once('?').map_or((text, None), |(path, query)| (path, Some(query.into())))
+}
+
+impl fmt::Display for Url {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}://{}{}", self.scheme, self.authority, self.path)
+    }
+}
+
+impl fmt::Debug for Url {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
