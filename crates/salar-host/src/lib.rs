@@ -6,6 +6,7 @@ mod accounts;
 mod change;
 mod command;
 mod failure;
+pub mod grains;
 mod host;
 mod http;
 mod lock;

@@ -71,3 +71,37 @@ pub(crate) fn assume(command: &mut std::process::Command, identity: Identity) {
     // SAFETY: the hook makes only system calls; it neither allocates nor takes locks.
     unsafe { command.pre_exec(hook) };
 }
+
+/// The name of each network interface, once with no address and once with each that it has.
+pub(crate) fn interface_addresses() -> Vec<(String, Option<std::net::IpAddr>)> {
+    let (mut found, mut first) = (Vec::new(), std::ptr::null_mut());
+    // SAFETY: the list is read only between its making and its freeing. Each name is a C string,
+    // and each address is null or the structure that its family says.
+    unsafe {
+        if libc::getifaddrs(&mut first) != 0 {
+            return found;
+        }
+        for entry in std::iter::successors(first.as_ref(), |entry| entry.ifa_next.as_ref()) {
+            let socket = entry.ifa_addr;
+            let address = match socket.as_ref().map(|socket| socket.sa_family.into()) {
+                Some(libc::AF_INET) => Some(
+                    socket
+                        .cast::<libc::sockaddr_in>()
+                        .read_unaligned()
+                        .sin_addr
+                        .s_addr
+                        .to_ne_bytes()
+                        .into(),
+                ),
+                Some(libc::AF_INET6) => Some(
+                    socket.cast::<libc::sockaddr_in6>().read_unaligned().sin6_addr.s6_addr.into(),
+                ),
+                _ => None,
+            };
+            let name = std::ffi::CStr::from_ptr(entry.ifa_name).to_string_lossy().into_owned();
+            found.push((name, address));
+        }
+        libc::freeifaddrs(first);
+    }
+    found
+}
