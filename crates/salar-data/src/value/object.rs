@@ -1,6 +1,6 @@
 use std::any::Any;
 
-use crate::{Result, Value, error};
+use crate::{Args, Result, Value, error};
 
 /// A value that is not data: a macro, a loop, a function, an undefined name.
 pub trait Object: Any + Send + Sync {
@@ -12,8 +12,49 @@ pub trait Object: Any + Send + Sync {
         format!("<{}>", self.type_name())
     }
 
+    /// Python's `str`.
+    fn text(&self) -> Result<String> {
+        Ok(self.repr())
+    }
+
+    /// `object.name`.
+    fn attribute(&self, _name: &str) -> Option<Value> {
+        None
+    }
+
+    /// `object[key]`.
+    fn item(&self, _key: &Value) -> Option<Value> {
+        None
+    }
+
+    fn length(&self) -> Option<usize> {
+        None
+    }
+
+    fn is_iterable(&self) -> bool {
+        self.length().is_some()
+    }
+
+    /// What a loop over it visits.
+    fn members(&self) -> Result<Vec<Value>> {
+        Err(error!("cannot loop over a value of type {}", self.type_name()))
+    }
+
+    /// `value in object`.
+    fn contains(&self, value: &Value) -> Result<bool> {
+        Ok(self.members()?.contains(value))
+    }
+
+    fn is_callable(&self) -> bool {
+        false
+    }
+
+    fn call(&self, _args: Args) -> Result<Value> {
+        Err(error!("cannot call a value of type {}", self.type_name()))
+    }
+
     fn is_truthy(&self) -> bool {
-        true
+        self.length() != Some(0)
     }
 
     /// What a serialiser writes in its place: a list for a range, say.
