@@ -75,6 +75,14 @@ impl Error {
         self
     }
 
+    /// Moves every place that the error names. One that has no new place is dropped.
+    pub fn relocate(mut self, find: impl Fn(&Location) -> Option<Location>) -> Self {
+        self.0.location = self.0.location.as_ref().and_then(&find);
+        let trail = std::mem::take(&mut self.0.trail).into_iter();
+        self.0.trail = trail.filter_map(|(how, place)| Some((how, find(&place)?))).collect();
+        self
+    }
+
     /// Records how the place was reached: `via("imported from", ...)`.
     pub fn via(mut self, how: impl Into<String>, location: Location) -> Self {
         if self.0.location.is_none() {

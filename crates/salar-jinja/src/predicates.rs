@@ -24,7 +24,9 @@ pub fn named(name: &str) -> Option<Test> {
         "mapping" => |_, value, args| plain(args, value.as_map().is_some()),
         "sequence" => |_, value, args| plain(args, is_sequence(value)),
         "iterable" => |_, value, args| plain(args, python::is_iterable(value)?),
-        "callable" => |_, value, args| plain(args, matches!(value, Value::Object(o) if o.is_callable())),
+        "callable" => {
+            |_, value, args| plain(args, matches!(value, Value::Object(o) if o.is_callable()))
+        }
         "escaped" => |_, value, args| plain(args, python::is_markup(value)),
         "lower" => |_, value, args| plain(args, is_lower(&python::to_str(value)?)),
         "upper" => |_, value, args| plain(args, is_upper(&python::to_str(value)?)),
@@ -68,7 +70,8 @@ fn leaves(value: &Value, divisor: &Value, remainder: i32) -> Result<bool> {
 fn is_sequence(value: &Value) -> bool {
     match value {
         Value::Object(_) => {
-            objects::is_indexed(value) || value.as_object::<Undefined>().is_some_and(|u| !u.is_strict())
+            objects::is_indexed(value)
+                || value.as_object::<Undefined>().is_some_and(|u| !u.is_strict())
         }
         Value::None | Value::Bool(_) | Value::Int(_) | Value::Float(_) => false,
         _ => true,

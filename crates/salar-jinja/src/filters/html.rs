@@ -34,7 +34,10 @@ fn unescape(text: &str) -> String {
     let mut parts = text.split('&');
     let mut out = parts.next().unwrap_or_default().to_owned();
     for part in parts {
-        let (c, rest) = part.split_once(';').and_then(|(name, rest)| Some((entity(name)?, rest))).unwrap_or(('&', part));
+        let (c, rest) = part
+            .split_once(';')
+            .and_then(|(name, rest)| Some((entity(name)?, rest)))
+            .unwrap_or(('&', part));
         out.push(c);
         out.push_str(rest);
     }
@@ -61,12 +64,16 @@ pub fn url_encode(_: &mut State, value: Value, args: Args) -> Result<Value> {
     bind(args, [], [])?;
     let mut out = String::new();
     let pairs = match &value {
-        Value::Map(map) => map.entries().iter().map(|(k, v)| Value::tuple([k.clone(), v.clone()])).collect(),
+        Value::Map(map) => {
+            map.entries().iter().map(|(k, v)| Value::tuple([k.clone(), v.clone()])).collect()
+        }
         _ if value.as_str().is_none() && python::is_iterable(&value)? => python::members(&value)?,
         _ => return quote(&value, false, &mut out).map(|()| out.into()),
     };
     for (index, pair) in pairs.iter().enumerate() {
-        let [key, value] = &python::members(pair)?[..] else { bail!("expected pairs of a key and a value") };
+        let [key, value] = &python::members(pair)?[..] else {
+            bail!("expected pairs of a key and a value")
+        };
         out.push_str(if index == 0 { "" } else { "&" });
         quote(key, true, &mut out)?;
         out.push('=');
@@ -99,7 +106,9 @@ pub fn xml_attributes(state: &mut State, value: Value, args: Args) -> Result<Val
         if value.is_none() || value.as_object::<Undefined>().is_some() {
             continue;
         }
-        if python::expect_str(name)?.contains(|c: char| c.is_ascii_whitespace() || "\x0b/>=".contains(c)) {
+        if python::expect_str(name)?
+            .contains(|c: char| c.is_ascii_whitespace() || "\x0b/>=".contains(c))
+        {
             bail!("{name:?} cannot be the name of an attribute");
         }
         let space = if leading_space || !out.is_empty() { " " } else { "" };

@@ -19,7 +19,9 @@ pub fn named(name: &str) -> Option<Filter> {
     Some(match name {
         "default" | "d" => default,
         "attr" => attr,
-        "pprint" => |_, value, args| bind(args, [], []).and_then(|_| python::pprint(&value)).map(Value::from),
+        "pprint" => |_, value, args| {
+            bind(args, [], []).and_then(|_| python::pprint(&value)).map(Value::from)
+        },
 
         "abs" => number::abs,
         "int" => number::int,
@@ -32,7 +34,9 @@ pub fn named(name: &str) -> Option<Filter> {
         "upper" => |_, value, args| text::convert(&value, args, str::to_uppercase),
         "capitalize" => |_, value, args| text::convert(&value, args, python::capitalize),
         "trim" => |_, value, args| {
-            methods::text::strip(&python::to_str(&value)?, args, |text, test| text.trim_matches(test))
+            methods::text::strip(&python::to_str(&value)?, args, |text, test| {
+                text.trim_matches(test)
+            })
         },
         "title" => text::title,
         "center" => text::center,
@@ -43,16 +47,24 @@ pub fn named(name: &str) -> Option<Filter> {
         "wordcount" => text::word_count,
         "wordwrap" => wrap::word_wrap,
 
-        "escape" | "e" => |_, value, args| bind(args, [], []).and_then(|_| python::escape(&value)).map(Value::from),
-        "forceescape" => |_, value, args| html::marked(&value, args, false).and_then(|v| python::escape(&v)).map(Value::from),
+        "escape" | "e" => |_, value, args| {
+            bind(args, [], []).and_then(|_| python::escape(&value)).map(Value::from)
+        },
+        "forceescape" => |_, value, args| {
+            html::marked(&value, args, false).and_then(|v| python::escape(&v)).map(Value::from)
+        },
         "safe" => |_, value, args| html::marked(&value, args, true),
         "striptags" => html::strip_tags,
         "urlencode" => html::url_encode,
         "xmlattr" => html::xml_attributes,
         "urlize" => links::urlize,
 
-        "length" | "count" => |_, value, args| bind(args, [], []).and_then(|_| python::length(&value)).map(Value::from),
-        "list" => |_, value, args| bind(args, [], []).and_then(|_| python::members(&value)).map(Value::from),
+        "length" | "count" => |_, value, args| {
+            bind(args, [], []).and_then(|_| python::length(&value)).map(Value::from)
+        },
+        "list" => |_, value, args| {
+            bind(args, [], []).and_then(|_| python::members(&value)).map(Value::from)
+        },
         "first" => sequence::first,
         "last" => sequence::last,
         "random" => sequence::random,
@@ -80,7 +92,8 @@ pub fn named(name: &str) -> Option<Filter> {
 
 fn default(_: &mut State, value: Value, args: Args) -> Result<Value> {
     let ([], [default, boolean]) = bind(args, [], ["default_value", "boolean"])?;
-    let is_missing = value.as_object::<Undefined>().is_some() || (python::flag(boolean)? && !value.is_truthy());
+    let is_missing =
+        value.as_object::<Undefined>().is_some() || (python::flag(boolean)? && !value.is_truthy());
     Ok(if is_missing { default.unwrap_or_else(|| "".into()) } else { value })
 }
 

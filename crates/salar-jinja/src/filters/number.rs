@@ -6,12 +6,17 @@ use crate::python::{self, Operator, bind, expect_float, expect_int, too_large};
 
 pub fn abs(_: &mut State, value: Value, args: Args) -> Result<Value> {
     bind(args, [], [])?;
-    if expect_float(&value)?.is_sign_negative() { python::negative(&value) } else { python::positive(&value) }
+    if expect_float(&value)?.is_sign_negative() {
+        python::negative(&value)
+    } else {
+        python::positive(&value)
+    }
 }
 
 pub fn int(_: &mut State, value: Value, args: Args) -> Result<Value> {
     let ([], [default, base]) = bind(args, [], ["default", "base"])?;
-    let base = base.as_ref().map_or(Some(10), Value::as_int).and_then(|base| u32::try_from(base).ok());
+    let base =
+        base.as_ref().map_or(Some(10), Value::as_int).and_then(|base| u32::try_from(base).ok());
     let exact = match (defined(&value)?, base) {
         (Value::Str(text), Some(base)) => python::parse_int(text, base)?,
         (&Value::Float(number), _) if number.is_infinite() => Some(python::truncate(number)?),
@@ -26,7 +31,10 @@ pub fn int(_: &mut State, value: Value, args: Args) -> Result<Value> {
 
 pub fn float(_: &mut State, value: Value, args: Args) -> Result<Value> {
     let ([], [default]) = bind(args, [], ["default"])?;
-    Ok(python::to_float(defined(&value)?).map(Value::Float).or(default).unwrap_or(Value::Float(0.0)))
+    Ok(python::to_float(defined(&value)?)
+        .map(Value::Float)
+        .or(default)
+        .unwrap_or(Value::Float(0.0)))
 }
 
 pub fn round(_: &mut State, value: Value, args: Args) -> Result<Value> {
@@ -47,7 +55,10 @@ pub fn round(_: &mut State, value: Value, args: Args) -> Result<Value> {
 fn to_nearest(value: &Value, precision: &Value) -> Result<Value> {
     let number = expect_float(value)?;
     if precision.is_none() {
-        return value.as_int().map_or_else(|| python::truncate(number.round_ties_even()), Ok).map(Value::Int);
+        return value
+            .as_int()
+            .map_or_else(|| python::truncate(number.round_ties_even()), Ok)
+            .map(Value::Int);
     }
     let digits = expect_int(precision)?.clamp(-308, 400) as i32;
     Ok(match (value.as_int(), usize::try_from(digits)) {
@@ -60,7 +71,9 @@ fn to_nearest(value: &Value, precision: &Value) -> Result<Value> {
         }
         // Printing rounds the exact binary value, as Python does.
         (None, Ok(digits)) => format!("{number:.digits$}").parse().unwrap_or(number).into(),
-        (None, Err(_)) => ((number / 10f64.powi(-digits)).round_ties_even() * 10f64.powi(-digits)).into(),
+        (None, Err(_)) => {
+            ((number / 10f64.powi(-digits)).round_ties_even() * 10f64.powi(-digits)).into()
+        }
     })
 }
 

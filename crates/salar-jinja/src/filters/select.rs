@@ -32,7 +32,8 @@ impl Path {
     fn follow(&self, state: &mut State, item: &Value) -> Result<Value> {
         self.steps.iter().try_fold(item.clone(), |item, step| {
             let found = state.item(&item, step)?;
-            let default = self.default.as_ref().filter(|_| found.as_object::<Undefined>().is_some());
+            let default =
+                self.default.as_ref().filter(|_| found.as_object::<Undefined>().is_some());
             Ok(default.cloned().unwrap_or(found))
         })
     }
@@ -45,7 +46,9 @@ impl Path {
 /// A key for sorting, in lower case unless case matters.
 pub fn folded(key: Value, case_sensitive: bool) -> Value {
     match key {
-        Value::Str(text) if !case_sensitive && (!text.is_ascii() || text.contains(char::is_uppercase)) => {
+        Value::Str(text)
+            if !case_sensitive && (!text.is_ascii() || text.contains(char::is_uppercase)) =>
+        {
             text.to_lowercase().into()
         }
         other => other,
@@ -56,10 +59,11 @@ pub fn join(state: &mut State, value: Value, args: Args) -> Result<Value> {
     let ([], [separator, attribute]) = bind(args, [], ["d", "attribute"])?;
     let separator = separator.unwrap_or_else(|| "".into());
     let items = Path::new(attribute).each(state, &value)?;
-    let separator: Str = match state.autoescape() && items.iter().chain([&separator]).any(python::is_markup) {
-        true => python::escape(&separator)?,
-        false => python::to_str(&separator)?.with_markup(false),
-    };
+    let separator: Str =
+        match state.autoescape() && items.iter().chain([&separator]).any(python::is_markup) {
+            true => python::escape(&separator)?,
+            false => python::to_str(&separator)?.with_markup(false),
+        };
     python::join(&separator, &items).map(Value::from)
 }
 
@@ -77,15 +81,21 @@ pub fn sum(state: &mut State, value: Value, args: Args) -> Result<Value> {
 }
 
 pub fn sort(state: &mut State, value: Value, args: Args) -> Result<Value> {
-    let ([], [reverse, case_sensitive, attribute]) = bind(args, [], ["reverse", "case_sensitive", "attribute"])?;
+    let ([], [reverse, case_sensitive, attribute]) =
+        bind(args, [], ["reverse", "case_sensitive", "attribute"])?;
     let case_sensitive = flag(case_sensitive)?;
     let paths: Vec<_> = match attribute {
-        Some(Value::Str(paths)) => paths.split(',').map(|path| Path::new(Some(path.into()))).collect(),
+        Some(Value::Str(paths)) => {
+            paths.split(',').map(|path| Path::new(Some(path.into()))).collect()
+        }
         other => vec![Path::new(other)],
     };
     // Keys in a list are compared for equality first, so equal ones need have no order.
     let mut key = |item: &Value| {
-        paths.iter().map(|path| Ok(folded(path.follow(state, item)?, case_sensitive))).collect::<Result<Value>>()
+        paths
+            .iter()
+            .map(|path| Ok(folded(path.follow(state, item)?, case_sensitive)))
+            .collect::<Result<Value>>()
     };
     python::sort_by_key(&members(&value)?, flag(reverse)?, &mut key).map(Value::from)
 }
@@ -93,7 +103,9 @@ pub fn sort(state: &mut State, value: Value, args: Args) -> Result<Value> {
 pub fn extreme(state: &mut State, value: &Value, args: Args, beats: Comparison) -> Result<Value> {
     let ([], [case_sensitive, attribute]) = bind(args, [], ["case_sensitive", "attribute"])?;
     let (path, case_sensitive) = (Path::new(attribute), flag(case_sensitive)?);
-    let best = python::extreme(members(value)?, beats, |item| Ok(folded(path.follow(state, item)?, case_sensitive)))?;
+    let best = python::extreme(members(value)?, beats, |item| {
+        Ok(folded(path.follow(state, item)?, case_sensitive))
+    })?;
     Ok(best.unwrap_or_else(|| state.undefined("the sequence is empty")))
 }
 
@@ -107,7 +119,8 @@ pub fn unique(state: &mut State, value: Value, args: Args) -> Result<Value> {
 }
 
 pub fn group_by(state: &mut State, value: Value, args: Args) -> Result<Value> {
-    let ([attribute], [default, case_sensitive]) = bind(args, ["attribute"], ["default", "case_sensitive"])?;
+    let ([attribute], [default, case_sensitive]) =
+        bind(args, ["attribute"], ["default", "case_sensitive"])?;
     let (path, case_sensitive) = (Path::new(Some(attribute)).or(default), flag(case_sensitive)?);
     let sorted = python::sort_by_key(&members(&value)?, false, &mut |item| {
         Ok(folded(path.follow(state, item)?, case_sensitive))
@@ -166,14 +179,30 @@ pub fn by_item(state: &mut State, value: &Value, args: Args, keeps: bool) -> Res
     choose(state, value, &Path::default(), args, keeps)
 }
 
-pub fn by_attribute(state: &mut State, value: &Value, mut args: Args, keeps: bool) -> Result<Value> {
-    let attribute = take_first(&mut args).ok_or_else(|| error!("the name of an attribute is missing"))?;
+pub fn by_attribute(
+    state: &mut State,
+    value: &Value,
+    mut args: Args,
+    keeps: bool,
+) -> Result<Value> {
+    let attribute =
+        take_first(&mut args).ok_or_else(|| error!("the name of an attribute is missing"))?;
     choose(state, value, &Path::new(Some(attribute)), args, keeps)
 }
 
-fn choose(state: &mut State, value: &Value, path: &Path, mut args: Args, keeps: bool) -> Result<Value> {
+fn choose(
+    state: &mut State,
+    value: &Value,
+    path: &Path,
+    mut args: Args,
+    keeps: bool,
+) -> Result<Value> {
     let name = take_first(&mut args);
-    let test = name.as_ref().map(expect_str).transpose()?.map(|name| (name, state.environment().test(name)));
+    let test = name
+        .as_ref()
+        .map(expect_str)
+        .transpose()?
+        .map(|name| (name, state.environment().test(name)));
     Ok(generate(state, value, |state, item| {
         let subject = path.follow(state, &item)?;
         let passes = match test {

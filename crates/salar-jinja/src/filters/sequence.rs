@@ -10,7 +10,9 @@ use crate::objects::{Generator, Part, Undefined, View};
 use crate::python::{self, bind, expect_int, expect_map, flag, given, members};
 
 fn or_undefined(state: &State, item: Option<Value>, which: &str) -> Value {
-    item.unwrap_or_else(|| state.undefined(format!("the sequence is empty, so it has no {which} item")))
+    item.unwrap_or_else(|| {
+        state.undefined(format!("the sequence is empty, so it has no {which} item"))
+    })
 }
 
 pub fn first(state: &mut State, value: Value, args: Args) -> Result<Value> {
@@ -39,7 +41,11 @@ pub fn reverse(_: &mut State, value: Value, args: Args) -> Result<Value> {
     }
     let reversed = members(&value)?.into_iter().rev();
     // Python makes a list only of what it cannot walk backwards.
-    Ok(if matches!(value.type_name(), "generator" | "set") { reversed.collect() } else { Generator::of(reversed) })
+    Ok(if matches!(value.type_name(), "generator" | "set") {
+        reversed.collect()
+    } else {
+        Generator::of(reversed)
+    })
 }
 
 pub fn items(_: &mut State, value: Value, args: Args) -> Result<Value> {
@@ -52,7 +58,9 @@ pub fn items(_: &mut State, value: Value, args: Args) -> Result<Value> {
 
 fn count_and_filler(args: Args, name: &str) -> Result<(usize, Option<Value>)> {
     let ([count], [filler]) = bind(args, [name], ["fill_with"])?;
-    let Ok(count @ 1..) = usize::try_from(expect_int(&count)?) else { bail!("`{name}` must be more than 0") };
+    let Ok(count @ 1..) = usize::try_from(expect_int(&count)?) else {
+        bail!("`{name}` must be more than 0")
+    };
     check_list(count).map(|()| (count, given(filler)))
 }
 
@@ -83,7 +91,10 @@ pub fn dict_sort(_: &mut State, value: Value, args: Args) -> Result<Value> {
         Some("value") => 1,
         _ => bail!("`by` must be `key` or `value`"),
     };
-    let (pairs, case_sensitive) = (View(expect_map(&value)?.clone(), Part::Items).items(), flag(case_sensitive)?);
-    let mut key = |pair: &Value| Ok(folded(pair.as_list().and_then(|pair| pair.get(side)).into(), case_sensitive));
+    let (pairs, case_sensitive) =
+        (View(expect_map(&value)?.clone(), Part::Items).items(), flag(case_sensitive)?);
+    let mut key = |pair: &Value| {
+        Ok(folded(pair.as_list().and_then(|pair| pair.get(side)).into(), case_sensitive))
+    };
     python::sort_by_key(&pairs, flag(reverse)?, &mut key).map(Value::from)
 }

@@ -42,7 +42,11 @@ pub fn indent(_: &mut State, value: Value, args: Args) -> Result<Value> {
     let mut out = String::with_capacity(text.len() * 2);
     for (index, (line, _)) in python::split_lines(&[text, "\n"].concat()).enumerate() {
         let is_indented = if index == 0 { first } else { blank || !line.is_empty() };
-        out.extend([if index == 0 { "" } else { "\n" }, if is_indented { &margin } else { "" }, line]);
+        out.extend([
+            if index == 0 { "" } else { "\n" },
+            if is_indented { &margin } else { "" },
+            line,
+        ]);
         check_text(out.len())?;
     }
     Ok(like(text, out))
@@ -51,13 +55,15 @@ pub fn indent(_: &mut State, value: Value, args: Args) -> Result<Value> {
 pub fn replace(state: &mut State, value: Value, args: Args) -> Result<Value> {
     let ([old, new], [count]) = bind(args, ["old", "new"], ["count"])?;
     let escapes = state.autoescape() && [&value, &old, &new].into_iter().any(python::is_markup);
-    let subject = if escapes { python::escape(&value)? } else { to_str(&value)?.with_markup(false) };
+    let subject =
+        if escapes { python::escape(&value)? } else { to_str(&value)?.with_markup(false) };
     let count = python::given(count).unwrap_or(Value::Int(-1));
     text::replace(&subject, Args::new().arg(to_str(&old)?).arg(to_str(&new)?).arg(count))
 }
 
 pub fn truncate(_: &mut State, value: Value, args: Args) -> Result<Value> {
-    let ([], [length, kill_words, end, leeway]) = bind(args, [], ["length", "killwords", "end", "leeway"])?;
+    let ([], [length, kill_words, end, leeway]) =
+        bind(args, [], ["length", "killwords", "end", "leeway"])?;
     let length = length.as_ref().map_or(Ok(255), expect_int)?;
     let leeway = python::given(leeway).as_ref().map_or(Ok(5), expect_int)?;
     let end = end.unwrap_or_else(|| "...".into());
@@ -79,5 +85,9 @@ pub fn truncate(_: &mut State, value: Value, args: Args) -> Result<Value> {
 pub fn word_count(_: &mut State, value: Value, args: Args) -> Result<Value> {
     bind(args, [], [])?;
     let text = to_str(&value)?;
-    Ok(text.split(|c: char| c != '_' && !c.is_alphanumeric()).filter(|word| !word.is_empty()).count().into())
+    Ok(text
+        .split(|c: char| c != '_' && !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .count()
+        .into())
 }

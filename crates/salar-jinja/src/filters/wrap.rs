@@ -18,7 +18,11 @@ pub fn word_wrap(state: &mut State, value: Value, args: Args) -> Result<Value> {
         bail!("the width must be more than 0");
     };
     let enabled = |option: Option<Value>| option.as_ref().map_or(Ok(true), python::is_true);
-    let wrapping = Wrapping { width, breaks_long_words: enabled(long_words)?, breaks_on_hyphens: enabled(hyphens)? };
+    let wrapping = Wrapping {
+        width,
+        breaks_long_words: enabled(long_words)?,
+        breaks_on_hyphens: enabled(hyphens)?,
+    };
     let line_end: Str = match python::given(line_end) {
         Some(line_end) => expect_str(&line_end)?.clone(),
         None => (&state.environment().syntax.newline_sequence).into(),
@@ -50,24 +54,33 @@ impl Wrapping {
         let ends_word = |c: &char| word(c) || "!\"'&.,?".contains(*c);
         let (before, after) = text.split_at(at);
         let after_hyphen = || {
-            let has_stem = matches!(before, [.., a, b, '-'] | [.., a, '-', b, '-'] if letter(a) && letter(b));
+            let has_stem =
+                matches!(before, [.., a, b, '-'] | [.., a, '-', b, '-'] if letter(a) && letter(b));
             has_stem && matches!(after, [a, b, ..] | [a, '-', b, ..] if letter(a) && letter(b))
         };
         let is_dash_at = |start: usize| {
             let end = start + text[start..].iter().take_while(|c| **c == '-').count();
-            end >= start + 2 && start > 0 && ends_word(&text[start - 1]) && text.get(end).is_some_and(word)
+            end >= start + 2
+                && start > 0
+                && ends_word(&text[start - 1])
+                && text.get(end).is_some_and(word)
         };
         let beside_dash = || match (text[at - 1] == '-', text[at] == '-') {
             (false, true) => is_dash_at(at),
-            (true, false) => is_dash_at(at - before.iter().rev().take_while(|c| **c == '-').count()),
+            (true, false) => {
+                is_dash_at(at - before.iter().rev().take_while(|c| **c == '-').count())
+            }
             _ => false,
         };
         self.breaks_on_hyphens && (after_hyphen() || beside_dash())
     }
 
     fn fill(&self, text: &[char], lines: &mut Vec<Value>) {
-        let breaks: Vec<usize> = (1..=text.len()).filter(|at| *at == text.len() || self.can_break(text, *at)).collect();
-        let break_after = |at: usize| breaks.get(breaks.partition_point(|end| *end <= at)).map_or(text.len(), |end| *end);
+        let breaks: Vec<usize> =
+            (1..=text.len()).filter(|at| *at == text.len() || self.can_break(text, *at)).collect();
+        let break_after = |at: usize| {
+            breaks.get(breaks.partition_point(|end| *end <= at)).map_or(text.len(), |end| *end)
+        };
         let (mut start, first_line) = (0, lines.len());
         while start < text.len() {
             if lines.len() > first_line && is_blank(&text[start]) {
@@ -80,7 +93,11 @@ impl Wrapping {
             }
             if break_after(end) - end > self.width && (self.breaks_long_words || end == start) {
                 last_piece = end;
-                end = if self.breaks_long_words { end + self.cut(&text[end..limit]) } else { break_after(end) };
+                end = if self.breaks_long_words {
+                    end + self.cut(&text[end..limit])
+                } else {
+                    break_after(end)
+                };
             }
             let kept = if text[last_piece..end].iter().all(is_blank) { last_piece } else { end };
             if kept > start {

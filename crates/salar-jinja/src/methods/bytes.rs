@@ -30,7 +30,8 @@ pub fn attribute(bytes: &Arc<[u8]>, name: &Str, text: Option<Method<Str>>) -> Op
             let method = text?;
             Function::value(name.clone(), move |args| {
                 let positional = args.positional.iter().map(argument).collect::<Result<_>>()?;
-                method(&as_text(&bytes), Args { positional, ..args }).map(|result| as_bytes(&result))
+                method(&as_text(&bytes), Args { positional, ..args })
+                    .map(|result| as_bytes(&result))
             })
         }
     })

@@ -30,11 +30,13 @@ pub fn changing(name: &str) -> Option<Method<List>> {
         "extend" => |list, args| {
             let ([more], []) = bind(args, ["iterable"], [])?;
             let more = python::members(&more)?;
-            check_list(list.len() + more.len()).map(|()| list.edit(|items| items.extend(more)).into())
+            check_list(list.len() + more.len())
+                .map(|()| list.edit(|items| items.extend(more)).into())
         },
         "insert" => |list, args| {
             let ([index, item], []) = bind(args, ["index", "object"], [])?;
-            let at = python::slice_range(list.len(), &expect_int(&index)?.into(), &Value::None)?.start;
+            let at =
+                python::slice_range(list.len(), &expect_int(&index)?.into(), &Value::None)?.start;
             check_list(list.len() + 1)?;
             Ok(list.edit(|items| items.insert(at.min(items.len()), item)).into())
         },
@@ -79,10 +81,11 @@ fn pop(list: &List, args: Args) -> Result<Value> {
 fn sort(list: &List, args: Args) -> Result<Value> {
     let ([], [key, reverse]) = bind(args, [], ["key", "reverse"])?;
     let key = python::given(key);
-    let sorted = python::sort_by_key(&list.items(), python::flag(reverse)?, &mut |item| match &key {
-        None => Ok(item.clone()),
-        Some(Value::Object(function)) => function.call(Args::new().arg(item)),
-        Some(_) => bail!("`key` must be a function"),
-    })?;
+    let sorted =
+        python::sort_by_key(&list.items(), python::flag(reverse)?, &mut |item| match &key {
+            None => Ok(item.clone()),
+            Some(Value::Object(function)) => function.call(Args::new().arg(item)),
+            Some(_) => bail!("`key` must be a function"),
+        })?;
     Ok(list.edit(|items| *items = sorted.into()).into())
 }

@@ -25,12 +25,19 @@ pub fn named(name: &str) -> Option<Method<Map>> {
         "items" => |map, args| view(map, Part::Items, args),
         "update" => |map, args| objects::dict(args).map(|other| map.update(&other).into()),
         "copy" => |map, args| bind(args, [], []).map(|_| map.shallow_copy().into()),
-        "clear" => |map, args| bind(args, [], []).map(|_| map.edit(|entries| entries.clear()).into()),
+        "clear" => {
+            |map, args| bind(args, [], []).map(|_| map.edit(|entries| entries.clear()).into())
+        }
         "popitem" => |map, args| {
             let ([], [last]) = bind(args, [], ["last"])?;
             let is_last = last.as_ref().map_or(Ok(true), python::is_true)?;
-            let entry = map.edit(|entries| if is_last { entries.pop() } else { entries.shift_remove_index(0) });
-            entry.map(|(key, value)| Value::tuple([key, value])).ok_or_else(|| error!("the dict is empty"))
+            let entry =
+                map.edit(
+                    |entries| if is_last { entries.pop() } else { entries.shift_remove_index(0) },
+                );
+            entry
+                .map(|(key, value)| Value::tuple([key, value]))
+                .ok_or_else(|| error!("the dict is empty"))
         },
         "fromkeys" => |_, args| {
             let ([keys], [value]) = bind(args, ["iterable"], ["value"])?;

@@ -4,7 +4,9 @@ use crate::objects::Function;
 use crate::python::{self, bind};
 
 pub fn attribute(number: &Value, name: &str) -> Option<Value> {
-    let method = |result: Value| Function::value(name, move |args| bind(args, [], []).map(|_| result.clone()));
+    let method = |result: Value| {
+        Function::value(name, move |args| bind(args, [], []).map(|_| result.clone()))
+    };
     let real = python::positive(number).ok()?;
     Some(match (name, &real) {
         ("real", _) | ("numerator", Value::Int(_)) => real,

@@ -61,9 +61,12 @@ fn window(text: &str, args: Args) -> Result<(Value, Option<(usize, &str)>)> {
 
 fn has_affix(text: &str, args: Args, test: fn(&str, &str) -> bool) -> Result<Value> {
     let (affixes, window) = window(text, args)?;
-    let matches = |affix: &Value| expect_str(affix).map(|affix| window.is_some_and(|(_, w)| test(w, affix)));
+    let matches =
+        |affix: &Value| expect_str(affix).map(|affix| window.is_some_and(|(_, w)| test(w, affix)));
     match &affixes {
-        Value::Tuple(affixes) => affixes.items().iter().try_fold(false, |found, a| Ok(found || matches(a)?)),
+        Value::Tuple(affixes) => {
+            affixes.items().iter().try_fold(false, |found, a| Ok(found || matches(a)?))
+        }
         affix => matches(affix),
     }
     .map(Value::Bool)

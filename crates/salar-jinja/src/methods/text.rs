@@ -14,7 +14,9 @@ pub fn named(name: &str) -> Option<Method<Str>> {
         "title" => |text, args| convert(text, args, title),
         "swapcase" => |text, args| convert(text, args, swap_case),
         "casefold" => |text, args| {
-            convert(text, args, |text| text.to_uppercase().chars().flat_map(char::to_lowercase).collect())
+            convert(text, args, |text| {
+                text.to_uppercase().chars().flat_map(char::to_lowercase).collect()
+            })
         },
         "strip" => |text, args| strip(text, args, |text, test| text.trim_matches(test)),
         "lstrip" => |text, args| strip(text, args, |text, test| text.trim_start_matches(test)),
@@ -42,7 +44,9 @@ pub fn named(name: &str) -> Option<Method<Str>> {
         "isalnum" => |text, args| consists_of(text, args, char::is_alphanumeric),
         "isalpha" => |text, args| consists_of(text, args, |c| c.is_alphabetic() && !c.is_numeric()),
         "isdecimal" => |text, args| consists_of(text, args, is_decimal),
-        "isdigit" => |text, args| consists_of(text, args, |c| is_decimal(c) || "⁰¹²³⁴⁵⁶⁷⁸⁹".contains(c)),
+        "isdigit" => {
+            |text, args| consists_of(text, args, |c| is_decimal(c) || "⁰¹²³⁴⁵⁶⁷⁸⁹".contains(c))
+        }
         "isnumeric" => |text, args| consists_of(text, args, char::is_numeric),
         "isspace" => |text, args| consists_of(text, args, is_space),
         "isascii" => |text, args| answer(args, text.is_ascii()),
@@ -100,7 +104,9 @@ fn title(text: &str) -> String {
 }
 
 fn swap_case(text: &str) -> String {
-    let swap = |c: char| if c.is_uppercase() { c.to_lowercase().to_string() } else { c.to_uppercase().to_string() };
+    let swap = |c: char| {
+        if c.is_uppercase() { c.to_lowercase().to_string() } else { c.to_uppercase().to_string() }
+    };
     text.chars().map(swap).collect()
 }
 
@@ -113,7 +119,11 @@ pub fn strip(text: &Str, args: Args, trim: Trim) -> Result<Value> {
     Ok(like(text, trim(text, &|c| chars.map_or_else(|| is_space(c), |chars| chars.contains(c)))))
 }
 
-fn remove(text: &Str, args: Args, strip: for<'a> fn(&'a str, &str) -> Option<&'a str>) -> Result<Value> {
+fn remove(
+    text: &Str,
+    args: Args,
+    strip: for<'a> fn(&'a str, &str) -> Option<&'a str>,
+) -> Result<Value> {
     let ([affix], []) = bind(args, ["affix"], [])?;
     Ok(like(text, strip(text, expect_str(&affix)?).unwrap_or(text)))
 }
@@ -136,7 +146,8 @@ pub fn center(text: &Str, args: Args) -> Result<Value> {
 fn zero_fill(text: &Str, args: Args) -> Result<Value> {
     let ([width], []) = bind(args, ["width"], [])?;
     let (sign, digits) = text.split_at(usize::from(text.starts_with(['+', '-'])));
-    let digits = pad(digits, expect_int(&width)?.saturating_sub(sign.len() as i128), '0', |all| all)?;
+    let digits =
+        pad(digits, expect_int(&width)?.saturating_sub(sign.len() as i128), '0', |all| all)?;
     Ok(like(text, [sign, &digits].concat()))
 }
 
@@ -169,7 +180,10 @@ fn join(separator: &Str, args: Args) -> Result<Value> {
     let items = python::members(&items)?;
     if !separator.is_markup() {
         let check = |item| expect_str(item).map(|_| ());
-        items.iter().try_for_each(check).map_err(|error| error.hint("the `join` filter takes any values"))?;
+        items
+            .iter()
+            .try_for_each(check)
+            .map_err(|error| error.hint("the `join` filter takes any values"))?;
     }
     python::join(separator, &items).map(Value::from)
 }
@@ -177,19 +191,27 @@ fn join(separator: &Str, args: Args) -> Result<Value> {
 /// The arguments of `encode` and `decode`.
 pub fn codec(args: Args) -> Result<(Str, Str)> {
     let ([], [encoding, errors]) = bind(args, [], ["encoding", "errors"])?;
-    let text = |value: Option<Value>, default: &str| expect_str(&value.unwrap_or_else(|| default.into())).cloned();
+    let text = |value: Option<Value>, default: &str| {
+        expect_str(&value.unwrap_or_else(|| default.into())).cloned()
+    };
     Ok((text(encoding, "utf-8")?, text(errors, "strict")?))
 }
 
 fn translation_table(args: Args) -> Result<Value> {
     let ([from], [to, dropped]) = bind(args, ["x"], ["y", "z"])?;
-    let codes = |text: &Value| expect_str(text).map(|text| text.chars().map(u32::from).collect::<Vec<_>>());
+    let codes =
+        |text: &Value| expect_str(text).map(|text| text.chars().map(u32::from).collect::<Vec<_>>());
     let Some(to) = to else {
         let entry = |(key, value): (&Value, &Value)| match key.as_int() {
             Some(code) => Ok((code, value.clone())),
             None => only_char(key).map(|c| (u32::from(c).into(), value.clone())),
         };
-        return python::expect_map(&from)?.entries().iter().map(entry).collect::<Result<Map>>().map(Value::Map);
+        return python::expect_map(&from)?
+            .entries()
+            .iter()
+            .map(entry)
+            .collect::<Result<Map>>()
+            .map(Value::Map);
     };
     let (from, to) = (codes(&from)?, codes(&to)?);
     if from.len() != to.len() {

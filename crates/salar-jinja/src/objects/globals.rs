@@ -123,10 +123,12 @@ fn lipsum(state: &mut State, args: Args) -> Result<Value> {
     state.spend(count.saturating_mul(lengths.end))?;
     let words: Vec<_> = WORDS.split(' ').collect();
     let paragraph = |_| {
-        let chosen = (0..fastrand::usize(lengths.clone())).filter_map(|_| fastrand::choice(&words).copied());
+        let chosen =
+            (0..fastrand::usize(lengths.clone())).filter_map(|_| fastrand::choice(&words).copied());
         let text = python::capitalize(&chosen.collect::<Vec<_>>().join(" "));
         if is_html { format!("<p>{text}.</p>") } else { text + "." }
     };
-    let text = (0..count).map(paragraph).collect::<Vec<_>>().join(if is_html { "\n" } else { "\n\n" });
+    let text =
+        (0..count).map(paragraph).collect::<Vec<_>>().join(if is_html { "\n" } else { "\n\n" });
     Ok(Str::from(text).with_markup(is_html).into())
 }

@@ -13,7 +13,8 @@ pub struct Range {
 
 impl Range {
     pub(super) fn create(args: Args) -> Result<Value> {
-        let bounds = python::positional(args)?.iter().map(python::expect_int).collect::<Result<Vec<_>>>()?;
+        let bounds =
+            python::positional(args)?.iter().map(python::expect_int).collect::<Result<Vec<_>>>()?;
         let range = match bounds[..] {
             [stop] => Self { start: 0, stop, step: 1 },
             [start, stop] => Self { start, stop, step: 1 },
@@ -66,7 +67,8 @@ impl Object for Range {
 
     fn item(&self, key: &Value) -> Option<Value> {
         let (index, count) = (key.as_int()?, self.count() as i128);
-        let index = Some(if index < 0 { index + count } else { index }).filter(|n| (0..count).contains(n))?;
+        let index = Some(if index < 0 { index + count } else { index })
+            .filter(|n| (0..count).contains(n))?;
         Some(self.start.wrapping_add(index.wrapping_mul(self.step)).into())
     }
 

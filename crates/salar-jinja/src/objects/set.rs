@@ -66,7 +66,9 @@ fn method(name: &str) -> Option<Method> {
         "union" => |set, other| Ok(set.union(&Set::of(other)?).into()),
         "intersection" => |set, other| Ok(set.intersection(&Set::of(other)?).into()),
         "difference" => |set, other| Ok(set.difference(&Set::of(other)?).into()),
-        "symmetric_difference" => |set, other| Ok(set.symmetric_difference(&Set::of(other)?).into()),
+        "symmetric_difference" => {
+            |set, other| Ok(set.symmetric_difference(&Set::of(other)?).into())
+        }
         "issubset" => |set, other| Ok(set.is_subset(&Set::of(other)?).into()),
         "issuperset" => |set, other| Ok(Set::of(other)?.is_subset(set).into()),
         "isdisjoint" => |set, other| Ok(set.intersection(&Set::of(other)?).0.is_empty().into()),

@@ -46,7 +46,11 @@ impl Object for View {
     }
 
     fn contains(&self, value: &Value) -> Result<bool> {
-        Ok(if self.1 == Part::Keys { self.0.lookup(value).is_some() } else { self.items().contains(value) })
+        Ok(if self.1 == Part::Keys {
+            self.0.lookup(value).is_some()
+        } else {
+            self.items().contains(value)
+        })
     }
 
     fn to_data(&self) -> Result<Value> {

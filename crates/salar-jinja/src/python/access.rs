@@ -37,7 +37,9 @@ pub fn item(subject: &Value, key: &Value) -> Result<Option<Value>> {
     Ok(match subject {
         Value::Map(map) => map.lookup(usable(key)?),
         Value::List(list) | Value::Tuple(list) => index(list.len()).and_then(|at| list.get(at)),
-        Value::Bytes(bytes) => index(bytes.len()).and_then(|at| Some(u32::from(*bytes.get(at)?).into())),
+        Value::Bytes(bytes) => {
+            index(bytes.len()).and_then(|at| Some(u32::from(*bytes.get(at)?).into()))
+        }
         Value::Str(text) => index(text.chars().count())
             .and_then(|at| text.chars().nth(at))
             .map(|c| Str::from(&*c.encode_utf8(&mut [0; 4])).with_markup(text.is_markup()).into()),
@@ -69,8 +71,13 @@ fn pick<T: Clone, C: FromIterator<T>>(items: &[T], [start, stop, step]: &[Value;
         1.. => part(slice_range(items.len(), start, stop)?).step_by(stride).cloned().collect(),
         _ => {
             let all = [-1, items.len() as i128 - 1];
-            let after = |value, default| bound(value, items.len(), default, all).map(|n| (n + 1) as usize);
-            part(after(stop, all[0])?..after(start, all[1])?).rev().step_by(stride).cloned().collect()
+            let after =
+                |value, default| bound(value, items.len(), default, all).map(|n| (n + 1) as usize);
+            part(after(stop, all[0])?..after(start, all[1])?)
+                .rev()
+                .step_by(stride)
+                .cloned()
+                .collect()
         }
     })
 }

@@ -74,7 +74,9 @@ impl Operator {
             Self::Remainder => a.checked_rem(b).map(|r| if rounds_down(r) { r + b } else { r }),
             Self::Power if b > 2 && (-1..=1).contains(&a) => Some(a.pow(2 + (b % 2) as u32)),
             Self::Power if b >= 0 => u32::try_from(b).ok().and_then(|b| a.checked_pow(b)),
-            Self::Power | Self::Divide => return self.on_floats(a as f64, b as f64).map(Value::Float),
+            Self::Power | Self::Divide => {
+                return self.on_floats(a as f64, b as f64).map(Value::Float);
+            }
         };
         result.map(Value::Int).ok_or_else(too_large)
     }
@@ -132,7 +134,9 @@ fn repeat(sequence: &Value, times: &Value) -> Result<Option<Value>> {
         limits::check_list(length).map(|()| list.items().iter().cycle().take(length).collect())
     };
     Ok(Some(match sequence {
-        Value::Str(text) => Str::from(super::repeat(text, times)?).with_markup(text.is_markup()).into(),
+        Value::Str(text) => {
+            Str::from(super::repeat(text, times)?).with_markup(text.is_markup()).into()
+        }
         Value::List(list) => Value::List(cycle(list)?),
         Value::Tuple(list) => Value::Tuple(cycle(list)?),
         Value::Bytes(bytes) => {

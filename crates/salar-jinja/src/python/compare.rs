@@ -90,7 +90,9 @@ pub fn contains(container: &Value, needle: &Value) -> Result<bool> {
             }
             Ok(false)
         }
-        (Value::Bytes(bytes), Value::Bytes(part)) => Ok(memchr::memmem::find(bytes, part).is_some()),
+        (Value::Bytes(bytes), Value::Bytes(part)) => {
+            Ok(memchr::memmem::find(bytes, part).is_some())
+        }
         (Value::Bytes(bytes), byte) => {
             super::expect_int(byte).map(|byte| bytes.iter().any(|b| i128::from(*b) == byte))
         }
@@ -131,7 +133,8 @@ pub fn sort_by_key(
         for pair in sorted.chunks(2 * width) {
             let (mut left, mut right) = pair.split_at(width.min(pair.len()));
             while let ([a, ..], [b, ..]) = (left, right) {
-                let side = if overtakes.apply(&keys[*b], &keys[*a])? { &mut right } else { &mut left };
+                let side =
+                    if overtakes.apply(&keys[*b], &keys[*a])? { &mut right } else { &mut left };
                 merged.extend(side.split_off_first());
             }
             merged.extend(left.iter().chain(right));

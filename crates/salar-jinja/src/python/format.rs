@@ -39,7 +39,9 @@ impl Fields<'_> {
                 open == 0
             });
             let Some(end) = end.filter(|_| brace == "{") else {
-                return Err(error!("the format has an unmatched `{brace}`").hint("double it to print it"));
+                return Err(
+                    error!("the format has an unmatched `{brace}`").hint("double it to print it")
+                );
             };
             let text = self.field(&after[..end], depth)?;
             out.push_str(&if escapes { super::escape(&text.into())? } else { text });
@@ -81,7 +83,8 @@ impl Fields<'_> {
             bail!("the format mixes `{{}}` with numbered fields");
         }
         let found = position.map_or_else(|| self.args.get(name), |at| self.args.positional.get(at));
-        let mut value = found.ok_or_else(|| error!("the format has no value for `{{{name}}}`"))?.clone();
+        let mut value =
+            found.ok_or_else(|| error!("the format has no value for `{{{name}}}`"))?.clone();
         while !rest.is_empty() {
             let step = match rest.strip_prefix('.') {
                 Some(after) => Some(after.split_at(after.find(['.', '[']).unwrap_or(after.len()))),
@@ -164,26 +167,40 @@ impl Specification {
     }
 
     fn apply(&self, value: &Value) -> Result<String> {
-        let is_numeric = self.sign.or(self.grouping).is_some() || self.alternate || self.align == Some('=');
+        let is_numeric =
+            self.sign.or(self.grouping).is_some() || self.alternate || self.align == Some('=');
         match (defined(value)?, value.as_int(), value.as_float(), self.kind) {
             (Value::Str(text), _, _, None | Some('s')) if !is_numeric => {
-                let text: String = text.chars().take(self.precision.unwrap_or(usize::MAX)).collect();
+                let text: String =
+                    text.chars().take(self.precision.unwrap_or(usize::MAX)).collect();
                 self.aligned(&text, '<')
             }
             (_, Some(code), _, Some('c')) => self.aligned(&character(code)?, '>'),
-            (_, Some(number), _, None | Some('b' | 'd' | 'n' | 'o' | 'x' | 'X')) if self.precision.is_none() => {
-                let (prefix, digits) = integer_digits(number.unsigned_abs(), self.kind.unwrap_or('d'));
+            (_, Some(number), _, None | Some('b' | 'd' | 'n' | 'o' | 'x' | 'X'))
+                if self.precision.is_none() =>
+            {
+                let (prefix, digits) =
+                    integer_digits(number.unsigned_abs(), self.kind.unwrap_or('d'));
                 let group = if prefix.is_empty() { 3 } else { 4 };
-                self.number(number < 0, if self.alternate { prefix } else { "" }, &digits, "", group)
+                self.number(
+                    number < 0,
+                    if self.alternate { prefix } else { "" },
+                    &digits,
+                    "",
+                    group,
+                )
             }
             (Value::Float(_), _, Some(number), None | Some('n'))
-            | (_, _, Some(number), Some('e' | 'E' | 'f' | 'F' | 'g' | 'G' | '%')) => self.float(number),
+            | (_, _, Some(number), Some('e' | 'E' | 'f' | 'F' | 'g' | 'G' | '%')) => {
+                self.float(number)
+            }
             _ => bail!("the format does not apply to a value of type {}", value.type_name()),
         }
     }
 
     fn float(&self, number: f64) -> Result<String> {
-        let digits = |n: f64, kind| float_digits(n.abs(), kind, self.precision.unwrap_or(6), self.alternate);
+        let digits =
+            |n: f64, kind| float_digits(n.abs(), kind, self.precision.unwrap_or(6), self.alternate);
         let digits = match self.kind {
             None if self.precision.is_none() => float_repr(number.abs()),
             Some('%') => digits(number * 100.0, 'f')? + "%",
@@ -194,7 +211,14 @@ impl Specification {
         self.number(number.is_sign_negative() && !number.is_nan(), "", whole, rest, 3)
     }
 
-    fn number(&self, is_negative: bool, prefix: &str, whole: &str, rest: &str, group: usize) -> Result<String> {
+    fn number(
+        &self,
+        is_negative: bool,
+        prefix: &str,
+        whole: &str,
+        rest: &str,
+        group: usize,
+    ) -> Result<String> {
         let sign = if is_negative { Some('-') } else { self.sign.filter(|sign| *sign != '-') };
         let lead: String = sign.into_iter().chain(prefix.chars()).collect();
         let pads_inside = self.align.map_or(self.zero, |align| align == '=');

@@ -14,7 +14,8 @@ pub(crate) fn too_large() -> Error {
 /// The digits without their underscores, each of which must stand between two digits.
 fn without_underscores(text: &str, is_digit: fn(&u8) -> bool) -> Option<String> {
     let bytes = text.as_bytes();
-    let is_between = |at: usize| at > 0 && is_digit(&bytes[at - 1]) && bytes.get(at + 1).is_some_and(is_digit);
+    let is_between =
+        |at: usize| at > 0 && is_digit(&bytes[at - 1]) && bytes.get(at + 1).is_some_and(is_digit);
     text.match_indices('_').all(|(at, _)| is_between(at)).then(|| text.replace('_', ""))
 }
 
@@ -30,7 +31,10 @@ pub fn parse_int(text: &str, base: u32) -> Result<Option<i128>> {
     };
     let (digits, radix) = match prefixed.filter(|radix| base == 0 || base == *radix) {
         Some(radix) => (unsigned[2..].strip_prefix('_').unwrap_or(&unsigned[2..]), radix),
-        None if base == 0 && unsigned.starts_with('0') && !unsigned.trim_matches(['0', '_']).is_empty() => {
+        None if base == 0
+            && unsigned.starts_with('0')
+            && !unsigned.trim_matches(['0', '_']).is_empty() =>
+        {
             return Ok(None);
         }
         None => (unsigned, if base == 0 { 10 } else { base }),
@@ -87,7 +91,12 @@ pub(super) fn check_precision(precision: usize) -> Result<usize> {
 
 /// The digits of a magnitude, for the format types `e`, `f` and `g` in either case, and `r`, which
 /// is like `g` but always looks like a float.
-pub(super) fn float_digits(magnitude: f64, kind: char, precision: usize, alternate: bool) -> Result<String> {
+pub(super) fn float_digits(
+    magnitude: f64,
+    kind: char,
+    precision: usize,
+    alternate: bool,
+) -> Result<String> {
     let precision = check_precision(precision)?;
     let scientific = |precision: usize| {
         let text = format!("{magnitude:.precision$e}");

@@ -81,7 +81,9 @@ impl<'a> Field<'a> {
                 if escapes {
                     text = super::escape(&text.into())?;
                 }
-                self.padded(&text.chars().take(self.precision.unwrap_or(usize::MAX)).collect::<String>())
+                self.padded(
+                    &text.chars().take(self.precision.unwrap_or(usize::MAX)).collect::<String>(),
+                )
             }
             'c' => match value.as_str() {
                 Some(text) if text.chars().count() == 1 => self.padded(text),
@@ -94,14 +96,21 @@ impl<'a> Field<'a> {
                 };
                 let (prefix, digits) = integer_digits(number.unsigned_abs(), self.kind);
                 let least = check_precision(self.precision.unwrap_or(0))?;
-                self.signed(number < 0, if alternate { prefix } else { "" }, &format!("{digits:0>least$}"))
+                self.signed(
+                    number < 0,
+                    if alternate { prefix } else { "" },
+                    &format!("{digits:0>least$}"),
+                )
             }
             'e' | 'E' | 'f' | 'F' | 'g' | 'G' => {
                 let number = expect_float(value)?;
-                let digits = float_digits(number.abs(), self.kind, self.precision.unwrap_or(6), alternate)?;
+                let digits =
+                    float_digits(number.abs(), self.kind, self.precision.unwrap_or(6), alternate)?;
                 self.signed(number.is_sign_negative() && !number.is_nan(), "", &digits)
             }
-            other => Err(error!("`%{other}` is not a format").hint("write `%%` for a percent sign")),
+            other => {
+                Err(error!("`%{other}` is not a format").hint("write `%%` for a percent sign"))
+            }
         }
     }
 
@@ -110,14 +119,20 @@ impl<'a> Field<'a> {
     }
 
     fn padded(&self, text: &str) -> Result<String> {
-        pad(text, self.width.saturating_abs(), ' ', |missing| if self.aligns_left() { 0 } else { missing })
+        pad(
+            text,
+            self.width.saturating_abs(),
+            ' ',
+            |missing| if self.aligns_left() { 0 } else { missing },
+        )
     }
 
     fn signed(&self, is_negative: bool, prefix: &str, digits: &str) -> Result<String> {
         let positive = ["+", " "].into_iter().find(|sign| self.flags.contains(sign));
         let lead = [if is_negative { "-" } else { positive.unwrap_or("") }, prefix].concat();
         if self.flags.contains('0') && !self.aligns_left() {
-            return pad(digits, self.width - lead.len() as i128, '0', |all| all).map(|digits| lead + &digits);
+            return pad(digits, self.width - lead.len() as i128, '0', |all| all)
+                .map(|digits| lead + &digits);
         }
         self.padded(&(lead + digits))
     }

@@ -15,7 +15,9 @@ pub fn pprint(value: &Value) -> Result<String> {
 
 fn with_sorted_keys(value: &Value, budget: &mut Budget) -> Result<Value> {
     let mut each = |list: &List| {
-        budget.within(list.len(), |budget| list.items().iter().map(|v| with_sorted_keys(v, budget)).collect())
+        budget.within(list.len(), |budget| {
+            list.items().iter().map(|v| with_sorted_keys(v, budget)).collect()
+        })
     };
     Ok(match value {
         Value::List(list) => Value::List(each(list)?),
@@ -82,7 +84,8 @@ fn wrap_string(text: &str, column: usize, after: usize, out: &mut String) {
     for (line, line_end) in split_lines(text) {
         let (mut start, stop) = (end, end + line.len() + line_end.len());
         while end < stop {
-            let next = text[end..stop].trim_start_matches(|c| !is_space(c)).trim_start_matches(is_space);
+            let next =
+                text[end..stop].trim_start_matches(|c| !is_space(c)).trim_start_matches(is_space);
             let word_end = stop - next.len();
             let taken = column + if word_end == text.len() { after } else { 0 };
             if end > start && !fits(&str_repr(&text[start..word_end]), taken) {

@@ -26,7 +26,8 @@ pub fn to_str(value: &Value) -> Result<Str> {
 
 /// Each line, and its line end.
 pub fn split_lines(mut text: &str) -> impl Iterator<Item = (&str, &str)> {
-    let is_end = |c| matches!(c, '\n'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}');
+    let is_end =
+        |c| matches!(c, '\n'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}');
     std::iter::from_fn(move || {
         if text.is_empty() {
             return None;
@@ -45,7 +46,12 @@ pub fn repeat(text: &str, times: i128) -> Result<String> {
 }
 
 /// `text` between runs of `fill` that bring it to `width`. `before` picks the first run's length.
-pub(crate) fn pad(text: &str, width: i128, fill: char, before: impl FnOnce(i128) -> i128) -> Result<String> {
+pub(crate) fn pad(
+    text: &str,
+    width: i128,
+    fill: char,
+    before: impl FnOnce(i128) -> i128,
+) -> Result<String> {
     let missing = width.saturating_sub(text.chars().count() as i128).max(0);
     let (fill, before) = (fill.to_string(), before(missing));
     Ok([&repeat(&fill, before)?, text, &repeat(&fill, missing - before)?].concat())
@@ -71,7 +77,10 @@ enum Encoding {
     Utf8,
     /// One byte a character, up to this one.
     Narrow(char),
-    Utf16 { big_endian: bool, has_mark: bool },
+    Utf16 {
+        big_endian: bool,
+        has_mark: bool,
+    },
 }
 
 fn encoding(name: &str) -> Result<Encoding> {
@@ -100,7 +109,9 @@ pub fn encode(text: &str, name: &str, errors: &str) -> Result<Vec<u8>> {
         Encoding::Utf8 => return Ok(text.into()),
         Encoding::Utf16 { big_endian, has_mark } => {
             let units = has_mark.then_some(0xfeff).into_iter().chain(text.encode_utf16());
-            return Ok(units.flat_map(if big_endian { u16::to_be_bytes } else { u16::to_le_bytes }).collect());
+            return Ok(units
+                .flat_map(if big_endian { u16::to_be_bytes } else { u16::to_le_bytes })
+                .collect());
         }
         Encoding::Narrow(highest) => highest,
     };
@@ -122,7 +133,9 @@ pub(crate) fn decode(bytes: &[u8], name: &str, errors: &str) -> Result<String> {
     let chars: Vec<Option<char>> = match encoding(name)? {
         Encoding::Utf8 => bytes
             .utf8_chunks()
-            .flat_map(|run| run.valid().chars().map(Some).chain(run.invalid().first().map(|_| None)))
+            .flat_map(|run| {
+                run.valid().chars().map(Some).chain(run.invalid().first().map(|_| None))
+            })
             .collect(),
         Encoding::Narrow(highest) => {
             bytes.iter().map(|byte| Some(char::from(*byte)).filter(|c| *c <= highest)).collect()
@@ -134,13 +147,19 @@ pub(crate) fn decode(bytes: &[u8], name: &str, errors: &str) -> Result<String> {
                 _ => (big_endian, bytes),
             };
             let (pairs, odd) = bytes.as_chunks();
-            let units = pairs.iter().copied().map(if big_endian { u16::from_be_bytes } else { u16::from_le_bytes });
+            let units = pairs.iter().copied().map(if big_endian {
+                u16::from_be_bytes
+            } else {
+                u16::from_le_bytes
+            });
             char::decode_utf16(units).map(Result::ok).chain(odd.first().map(|_| None)).collect()
         }
     };
     match errors {
         "ignore" => Ok(chars.into_iter().flatten().collect()),
-        "replace" => Ok(chars.into_iter().map(|c| c.unwrap_or(char::REPLACEMENT_CHARACTER)).collect()),
+        "replace" => {
+            Ok(chars.into_iter().map(|c| c.unwrap_or(char::REPLACEMENT_CHARACTER)).collect())
+        }
         _ => match chars.into_iter().collect() {
             Some(text) => Ok(text),
             None => bail!("the bytes are not valid {name}"),

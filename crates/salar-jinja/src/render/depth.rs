@@ -24,7 +24,10 @@ impl Depth {
         // Counting calls is not enough: each may sit inside a deeply nested expression.
         let is_stack_low = STACK_BASE.get().abs_diff(here) > salar_data::limits::STACK / 4;
         if depth >= limits::CALLS || is_stack_low {
-            bail!("macros and templates call each other too deeply (the limit is {})", limits::CALLS);
+            bail!(
+                "macros and templates call each other too deeply (the limit is {})",
+                limits::CALLS
+            );
         }
         DEPTH.set(depth + 1);
         Ok(Self(depth))

@@ -63,7 +63,9 @@ impl State<'_> {
             ExprKind::Conditional(pair, otherwise) => match (self.holds(&pair[0])?, otherwise) {
                 (true, _) => self.evaluate(&pair[1])?,
                 (false, Some(otherwise)) => self.evaluate(otherwise)?,
-                (false, None) => Undefined::because("an inline `if` was false and has no `else`", true),
+                (false, None) => {
+                    Undefined::because("an inline `if` was false and has no `else`", true)
+                }
             },
         })
     }
@@ -141,7 +143,8 @@ impl State<'_> {
             Value::Object(object) => object.item(&name.into()),
             _ => None,
         });
-        Ok(found.unwrap_or_else(|| Undefined::member(subject, &name.into(), self.environment.lenient)))
+        Ok(found
+            .unwrap_or_else(|| Undefined::member(subject, &name.into(), self.environment.lenient)))
     }
 
     /// `subject[key]`: an item, or else an attribute.
@@ -154,14 +157,20 @@ impl State<'_> {
     }
 
     /// `subject.name(...)`, or nothing if there is no such method.
-    pub fn call_method(&mut self, subject: &Value, name: &Str, args: Args) -> Result<Option<Value>> {
+    pub fn call_method(
+        &mut self,
+        subject: &Value,
+        name: &Str,
+        args: Args,
+    ) -> Result<Option<Value>> {
         let method = self.own_attribute(subject, name, &Methods::named(name))?;
         method.map(|method| self.call_value(&method, args)).transpose()
     }
 
     fn arguments(&mut self, arguments: &[Argument]) -> Result<Args> {
         let mut args = Args::new();
-        let mut named = |name: Str, value| match args.named.iter().any(|(known, _)| *known == name) {
+        let mut named = |name: Str, value| match args.named.iter().any(|(known, _)| *known == name)
+        {
             true => Err(error!("the argument `{name}` is given twice")),
             false => {
                 args.named.push((name, value));
@@ -192,7 +201,8 @@ impl State<'_> {
                 if caller.is_none() && attribute.methods.applies_to(&subject) {
                     let args = self.arguments(&call.arguments)?;
                     let result = attribute.methods.call(&subject, args);
-                    let result = result.map_err(|error| within(error, "method", &attribute.name))?;
+                    let result =
+                        result.map_err(|error| within(error, "method", &attribute.name))?;
                     return if subject.as_map().is_some() { Ok(result) } else { self.made(result) };
                 }
                 self.attribute_with(&subject, &attribute.name, &attribute.methods)?
@@ -201,7 +211,8 @@ impl State<'_> {
         };
         let mut args = self.arguments(&call.arguments)?;
         args.named.extend(caller.map(|caller| ("caller".into(), caller)));
-        self.call_value(&callee, args).map_err(|error| error.via("called from", self.location(span)))
+        self.call_value(&callee, args)
+            .map_err(|error| error.via("called from", self.location(span)))
     }
 
     fn call_value(&mut self, callee: &Value, args: Args) -> Result<Value> {
@@ -222,7 +233,9 @@ impl State<'_> {
 
     pub(super) fn filter(&mut self, subject: Value, filter: &Applied<Filter>) -> Result<Value> {
         let Some(function) = filter.function else {
-            return Err(self.place(error!("there is no filter named `{}`", filter.name), filter.span));
+            return Err(
+                self.place(error!("there is no filter named `{}`", filter.name), filter.span)
+            );
         };
         let args = self.arguments(&filter.arguments)?;
         let result = function(self, subject, args);

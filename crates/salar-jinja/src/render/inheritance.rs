@@ -67,7 +67,12 @@ impl State<'_> {
         })
     }
 
-    pub(super) fn block(&mut self, index: usize, locals: Option<&[(Str, Slot)]>, out: &mut Output) -> Result<()> {
+    pub(super) fn block(
+        &mut self,
+        index: usize,
+        locals: Option<&[(Str, Slot)]>,
+        out: &mut Output,
+    ) -> Result<()> {
         let Frame { template, context, .. } = *self.frame();
         let name = self.templates[template].template.blocks[index].name.clone();
         let Some(locals) = locals else { return self.run_block(context, &name, 0, out) };
@@ -76,8 +81,15 @@ impl State<'_> {
         self.in_context(scoped, |state, context| state.run_block(context, &name, 0, out))
     }
 
-    fn run_block(&mut self, context: usize, name: &Str, from: usize, out: &mut Output) -> Result<()> {
-        let Some(Found { generation, template, index }) = self.find_block(context, name, from) else {
+    fn run_block(
+        &mut self,
+        context: usize,
+        name: &Str,
+        from: usize,
+        out: &mut Output,
+    ) -> Result<()> {
+        let Some(Found { generation, template, index }) = self.find_block(context, name, from)
+        else {
             bail!("no parent template has a block named `{name}`");
         };
         let parsed = self.templates[template].template.clone();
@@ -90,9 +102,10 @@ impl State<'_> {
             state.enter(&block.routine.scope);
             if let Some(variable) = &block.parent {
                 let closure = state.capture();
-                let parent = state.block_handle(closure, name, generation + 1).unwrap_or_else(|| {
-                    state.undefined(format!("no parent template has a block named `{name}`"))
-                });
+                let parent =
+                    state.block_handle(closure, name, generation + 1).unwrap_or_else(|| {
+                        state.undefined(format!("no parent template has a block named `{name}`"))
+                    });
                 state.write(variable.slot, parent);
             }
             state.run(&block.routine.scope.body, out).map(|_| ())
@@ -104,7 +117,8 @@ impl State<'_> {
     }
 
     fn block_handle(&self, closure: Closure, name: &Str, from: usize) -> Option<Value> {
-        let generation = self.find_block(self.inside(closure).ok()?.context, name, from)?.generation;
+        let generation =
+            self.find_block(self.inside(closure).ok()?.context, name, from)?.generation;
         Some(Value::Object(Arc::new(BlockHandle { closure, name: name.clone(), generation })))
     }
 

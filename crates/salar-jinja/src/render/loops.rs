@@ -49,7 +49,12 @@ impl Object for Loop {
 }
 
 impl State<'_> {
-    pub(super) fn for_loop(&mut self, from: &Expr, each: &Arc<For>, out: &mut Output) -> Result<Flow> {
+    pub(super) fn for_loop(
+        &mut self,
+        from: &Expr,
+        each: &Arc<For>,
+        out: &mut Output,
+    ) -> Result<Flow> {
         let sequence = self.evaluate(from)?;
         let source = python::iterate(&sequence).map_err(|error| self.place(error, from.span))?;
         let Some(slots) = each.recursive else { return self.repeat(each, source, 1, out) };
@@ -75,7 +80,13 @@ impl State<'_> {
         Ok(self.captured(out))
     }
 
-    fn repeat(&mut self, each: &Arc<For>, mut source: Iter, depth: usize, out: &mut Output) -> Result<Flow> {
+    fn repeat(
+        &mut self,
+        each: &Arc<For>,
+        mut source: Iter,
+        depth: usize,
+        out: &mut Output,
+    ) -> Result<Flow> {
         let mut is_empty = true;
         if each.handle.is_none() {
             while let Some(item) = self.next_accepted(each, &mut source)? {
@@ -113,7 +124,13 @@ impl State<'_> {
         Ok(())
     }
 
-    fn turn(&mut self, each: &For, item: Value, handle: Option<&Arc<Loop>>, out: &mut Output) -> Result<Flow> {
+    fn turn(
+        &mut self,
+        each: &For,
+        item: Value,
+        handle: Option<&Arc<Loop>>,
+        out: &mut Output,
+    ) -> Result<Flow> {
         self.enter(&each.scope);
         self.assign(&each.target, item)?;
         if let Some((variable, handle)) = each.handle.as_ref().zip(handle) {

@@ -26,7 +26,9 @@ impl Object for Macro {
         let definition = &self.definition;
         Some(match name {
             "name" => definition.name.clone().into(),
-            "arguments" => Value::tuple(definition.parameters.iter().map(|(p, _)| p.name.clone().into())),
+            "arguments" => {
+                Value::tuple(definition.parameters.iter().map(|(p, _)| p.name.clone().into()))
+            }
             "catch_varargs" => definition.varargs.is_some().into(),
             "catch_kwargs" => definition.kwargs.is_some().into(),
             "caller" => definition.caller.is_some().into(),
@@ -72,12 +74,16 @@ impl State<'_> {
         }
         match (&definition.kwargs, args.named.first()) {
             (Some(variable), _) => self.write(variable.slot, Map::from_iter(args.named).into()),
-            (None, Some((extra, _))) if parameters.iter().any(|(known, _)| known.name == *extra) => {
+            (None, Some((extra, _)))
+                if parameters.iter().any(|(known, _)| known.name == *extra) =>
+            {
                 bail!("the macro `{name}` is given `{extra}` twice");
             }
             (None, Some((extra, _))) => {
                 let known = parameters.iter().map(|(parameter, _)| parameter.name.as_str());
-                return Err(error!("the macro `{name}` has no argument `{extra}`").suggest(extra, known));
+                return Err(
+                    error!("the macro `{name}` has no argument `{extra}`").suggest(extra, known)
+                );
             }
             (None, None) => {}
         }

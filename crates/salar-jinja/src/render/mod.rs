@@ -123,7 +123,12 @@ impl<'a> State<'a> {
         }
     }
 
-    fn render(mut self, template: &Arc<Template>, given: Variables, out: &mut Output) -> Result<()> {
+    fn render(
+        mut self,
+        template: &Arc<Template>,
+        given: Variables,
+        out: &mut Output,
+    ) -> Result<()> {
         out.text.reserve(template.source.text.len() * 2);
         self.templates.push(Loaded { template: template.clone(), module: None });
         self.run_template(0, given, out, |_| ())
@@ -277,7 +282,9 @@ impl<'a> State<'a> {
     /// A frame for a routine that was defined in a captured one.
     fn inside(&self, closure: Closure) -> Result<Frame> {
         match self.frames.get(closure.frame) {
-            Some(frame) if closure.render == self.id => Ok(Frame { outer: closure.frame, ..*frame }),
+            Some(frame) if closure.render == self.id => {
+                Ok(Frame { outer: closure.frame, ..*frame })
+            }
             _ => bail!("a macro, block or loop cannot be used outside the render that made it"),
         }
     }

@@ -65,7 +65,8 @@ impl State<'_> {
                 let parsed = state.templates[template].template.clone();
                 let frame = Frame { template, context, ..Frame::default() };
                 let routine = &parsed.routine;
-                state.in_frame(frame, routine.slots, |state| state.run_scope(&routine.scope, out))?;
+                state
+                    .in_frame(frame, routine.slots, |state| state.run_scope(&routine.scope, out))?;
                 generation += 1;
             }
             Ok(inspect(&state.contexts[context].assigned))
@@ -88,11 +89,18 @@ impl State<'_> {
     pub(super) fn require(&mut self, name: &Expr, how: &str) -> Result<usize> {
         let value = self.evaluate(name)?;
         python::expect_str(&value)
-            .and_then(|text| self.load(text)?.ok_or_else(|| not_found(std::slice::from_ref(&value))))
+            .and_then(|text| {
+                self.load(text)?.ok_or_else(|| not_found(std::slice::from_ref(&value)))
+            })
             .map_err(|error| error.via(how, self.location(name.span)))
     }
 
-    pub(super) fn include(&mut self, include: &Include, span: Span, out: &mut Output) -> Result<()> {
+    pub(super) fn include(
+        &mut self,
+        include: &Include,
+        span: Span,
+        out: &mut Output,
+    ) -> Result<()> {
         let names = match self.evaluate(&include.template)? {
             Value::Str(name) => vec![name.into()],
             other => python::members(crate::objects::defined(&other)?)?,
@@ -101,7 +109,9 @@ impl State<'_> {
             for name in names.iter().filter(|name| name.as_object::<Undefined>().is_none()) {
                 let Some(template) = self.load(python::expect_str(name)?)? else { continue };
                 return match &include.context {
-                    Some(locals) => self.run_template(template, self.context_with(locals), out, |_| ()),
+                    Some(locals) => {
+                        self.run_template(template, self.context_with(locals), out, |_| ())
+                    }
                     None => {
                         let module = self.module(template, None)?;
                         self.emit(&Value::Object(module), span, out)

@@ -152,7 +152,9 @@ impl State<'_> {
         if variable.top_level {
             let is_exported = is_exported && !variable.name.starts_with('_');
             let context = self.frame().context;
-            self.contexts[context].assigned.insert(variable.name.clone(), (value.clone(), is_exported));
+            self.contexts[context]
+                .assigned
+                .insert(variable.name.clone(), (value.clone(), is_exported));
         }
         self.write(variable.slot, value);
     }

@@ -47,7 +47,8 @@ impl<'a> Parser<'a> {
             while parser.eat("if") {
                 let (start, condition) = (value.span, parser.or()?);
                 let otherwise = parser.eat("else").then(|| parser.expression()).transpose()?;
-                let kind = ExprKind::Conditional([condition, value].into(), otherwise.map(Box::new));
+                let kind =
+                    ExprKind::Conditional([condition, value].into(), otherwise.map(Box::new));
                 value = parser.node(kind, start)?;
             }
             Ok(value)
@@ -105,7 +106,11 @@ impl<'a> Parser<'a> {
             rest.push((comparison, self.sum()?));
         }
         let start = first.span;
-        if rest.is_empty() { Ok(first) } else { self.node(ExprKind::Compare(first.into(), rest), start) }
+        if rest.is_empty() {
+            Ok(first)
+        } else {
+            self.node(ExprKind::Compare(first.into(), rest), start)
+        }
     }
 
     fn sum(&mut self) -> Result<Expr> {

@@ -206,8 +206,9 @@ impl<'a> Lexer<'a> {
         self.at = self.text.len() - body.len();
         for (offset, _) in body.match_indices(block_start.as_str()) {
             let inside = &body[offset + block_start.len()..];
-            if let Some(rest) = after_word(inside.strip_prefix(['+', '-']).unwrap_or(inside), "endraw")
-                .and_then(|rest| self.after_closer(rest, block_end, true))
+            if let Some(rest) =
+                after_word(inside.strip_prefix(['+', '-']).unwrap_or(inside), "endraw")
+                    .and_then(|rest| self.after_closer(rest, block_end, true))
             {
                 let start = self.at + offset;
                 self.text_before(&(start..start + block_start.len()), Opener::Tag);

@@ -17,7 +17,8 @@ fn digits(text: &[u8], start: usize, is_digit: impl Fn(u8) -> bool) -> usize {
 /// The kind and length of the number that starts `text`. After a dot, as in `rows.0.1`, it is whole.
 pub fn measure_number(text: &str, after_dot: bool) -> (Kind, usize) {
     let text = text.as_bytes();
-    let decimal = |start| Some(digits(text, start, |b| b.is_ascii_digit())).filter(|end| *end > start);
+    let decimal =
+        |start| Some(digits(text, start, |b| b.is_ascii_digit())).filter(|end| *end > start);
     let whole = decimal(0).unwrap_or(1);
     let mut end = whole;
     if text.get(end) == Some(&b'.') {
@@ -78,7 +79,8 @@ pub fn unescape(body: &str, newline: &str) -> Result<Str> {
             't' => out.push('\t'),
             'v' => out.push('\x0b'),
             '0'..='7' => {
-                let length = escape.bytes().take(3).take_while(|b| matches!(b, b'0'..=b'7')).count();
+                let length =
+                    escape.bytes().take(3).take_while(|b| matches!(b, b'0'..=b'7')).count();
                 out.extend(code_point(&escape[..length], 8));
                 rest = &escape[length..];
             }

@@ -66,7 +66,8 @@ struct Names {
 impl Binder<'_> {
     fn fail(&mut self, message: impl Into<String>, span: Span) {
         let source = self.source;
-        self.error.get_or_insert_with(|| Error::new(message).at(Location::new(source, span.range())));
+        self.error
+            .get_or_insert_with(|| Error::new(message).at(Location::new(source, span.range())));
     }
 
     /// Binds a routine, and returns the size of its frame.
@@ -138,7 +139,9 @@ impl Binder<'_> {
         match target {
             Target::Variable(variable) => assign(self, variable),
             Target::Member(namespace, _) => self.load(namespace),
-            Target::Unpack(targets) => targets.iter_mut().for_each(|each| self.target(each, assign)),
+            Target::Unpack(targets) => {
+                targets.iter_mut().for_each(|each| self.target(each, assign))
+            }
         }
     }
 
@@ -146,7 +149,9 @@ impl Binder<'_> {
         let Some(locals) = locals.as_mut().filter(|_| self.place.binding) else { return };
         for names in &self.scopes {
             let assigned = names.slots.iter().filter(|(_, (_, is_assigned))| *is_assigned);
-            locals.extend(assigned.map(|(name, (index, _))| (name.clone(), self.slot(names, *index))));
+            locals.extend(
+                assigned.map(|(name, (index, _))| (name.clone(), self.slot(names, *index))),
+            );
         }
     }
 
@@ -231,7 +236,9 @@ impl Binder<'_> {
                 self.locals(&mut import.context);
                 match &mut import.imported {
                     Imported::Module(name) | Imported::Filtered(name, _) => self.store(name),
-                    Imported::Names(names) => names.iter_mut().for_each(|(_, name)| self.store(name)),
+                    Imported::Names(names) => {
+                        names.iter_mut().for_each(|(_, name)| self.store(name))
+                    }
                 }
             }
             StatementKind::Extends(template) => {
@@ -269,7 +276,9 @@ impl Binder<'_> {
                 self.scope(&mut capture.scope, |binder| binder.place.in_loop = false);
             }
             StatementKind::With(assignments, scope) => self.scope(scope, |binder| {
-                assignments.iter_mut().for_each(|(target, _)| binder.target(target, Self::parameter));
+                assignments
+                    .iter_mut()
+                    .for_each(|(target, _)| binder.target(target, Self::parameter));
             }),
             StatementKind::Autoescape(enabled, scope) => {
                 self.scope(scope, |binder| binder.expression(enabled));

@@ -14,8 +14,24 @@ use crate::python::is_space;
 use crate::{Filter, Tag};
 
 const TAGS: [&str; 18] = [
-    "if", "for", "set", "do", "macro", "call", "filter", "with", "include", "import", "from",
-    "extends", "block", "break", "continue", "print", "autoescape", "raw",
+    "if",
+    "for",
+    "set",
+    "do",
+    "macro",
+    "call",
+    "filter",
+    "with",
+    "include",
+    "import",
+    "from",
+    "extends",
+    "block",
+    "break",
+    "continue",
+    "print",
+    "autoescape",
+    "raw",
 ];
 
 impl Parser<'_> {
@@ -46,7 +62,8 @@ impl Parser<'_> {
     }
 
     fn text_statements(&self, span: Span, body: &mut Vec<Statement>) {
-        let mut push = |kind, start, end| body.push(Statement { kind, span: Span::new(start, end) });
+        let mut push =
+            |kind, start, end| body.push(Statement { kind, span: Span::new(start, end) });
         let mut rest = span.range();
         if self.environment.syntax.newline_sequence != "\n" {
             while let Some(offset) = self.source.text[rest.clone()].find('\n') {
@@ -131,7 +148,10 @@ impl Parser<'_> {
                 }
                 Some(Tag::Section { end }) => {
                     self.expect("as")?;
-                    body.push(Statement { kind: StatementKind::Do(self.expression()?), span: opened });
+                    body.push(Statement {
+                        kind: StatementKind::Do(self.expression()?),
+                        span: opened,
+                    });
                     body.extend(self.scope(opened, end)?.body);
                     return Ok(None);
                 }
@@ -158,7 +178,9 @@ impl Parser<'_> {
             branches.push((condition, self.body(opened, &["elif", "else", "endif"])?));
             match self.name()? {
                 "elif" => {}
-                "else" => return Ok(StatementKind::If(branches, self.scope(opened, "endif")?.body)),
+                "else" => {
+                    return Ok(StatementKind::If(branches, self.scope(opened, "endif")?.body));
+                }
                 _ => return Ok(StatementKind::If(branches, Vec::new())),
             }
         }
@@ -184,7 +206,8 @@ impl Parser<'_> {
             "else" => self.scope(opened, "endfor")?,
             _ => Scope::default(),
         };
-        let (handle, recursive) = (has_handle.then(|| Variable::new("loop")), recursive.then_some(0));
+        let (handle, recursive) =
+            (has_handle.then(|| Variable::new("loop")), recursive.then_some(0));
         let each = For { target, condition, scope, otherwise, handle, recursive };
         Ok(StatementKind::For(sequence.into(), Arc::new(each)))
     }
@@ -195,7 +218,9 @@ impl Parser<'_> {
             return Ok(StatementKind::Set((target, self.tuple_of(Self::expression)?).into()));
         }
         if self.word() == "[" {
-            return Err(self.expected("`=`").hint("change an item with `do map.update({key: value})`"));
+            return Err(self
+                .expected("`=`")
+                .hint("change an item with `do map.update({key: value})`"));
         }
         let (filters, scope) = (self.filters()?, self.scope(opened, "endset")?);
         Ok(StatementKind::Filtered(Filtered { target: Some(target), filters, scope }.into()))
@@ -272,7 +297,8 @@ impl Parser<'_> {
         let before = self.mentions;
         definition.routine.scope = self.scope(opened, end)?;
         let implicit = |name: &str, is_used: bool| {
-            let is_declared = definition.parameters.iter().any(|(variable, _)| variable.name == name);
+            let is_declared =
+                definition.parameters.iter().any(|(variable, _)| variable.name == name);
             (is_used && !is_declared).then(|| Variable::new(name))
         };
         definition.caller = implicit("caller", self.mentions.caller > before.caller);
@@ -305,7 +331,8 @@ impl Parser<'_> {
 
     fn include_tag(&mut self) -> Result<StatementKind> {
         let template = self.expression()?;
-        let ignore_missing = self.word_at(1) == "missing" && self.eat("ignore") && self.eat("missing");
+        let ignore_missing =
+            self.word_at(1) == "missing" && self.eat("ignore") && self.eat("missing");
         let context = self.context_clause(true);
         Ok(StatementKind::Include(Include { template, ignore_missing, context }.into()))
     }

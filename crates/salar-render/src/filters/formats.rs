@@ -1,0 +1,141 @@
+//! To and from YAML and JSON.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use salar_data::limits::Budget;
+use salar_data::yaml::Layout;
+use salar_data::{Args, Error, Map, Result, Source, Str, Value, json, yaml};
+use salar_jinja::objects::Undefined;
+use salar_jinja::python::{self, bind};
+use salar_jinja::{Filter, Module, State};
+
+use crate::positions;
+
+pub fn named(name: &str) -> Option<Filter> {
+    Some(match name {
+        "json" => |_, value, args| or_undefined(&value, to_json(&value, args)),
+        "tojson" => |_, value, args| or_undefined(&value, to_html_safe_json(&value, args)),
+        "yaml" => |_, value, args| or_undefined(&value, to_yaml(&value, args, Layout::Flow)),
+        "dict_to_sls_yaml_params" => {
+            |_, value, args| or_undefined(&value, to_state_arguments(&value, args))
+        }
+        "python" => |_, value, args| {
+            bind(args, [], [])?;
+            find_undefined(&value, &mut Budget::default())
+                .map_or_else(|| python::pprint(&value).map(markup), Ok)
+        },
+        "load_yaml" => load_yaml,
+        "load_json" => load_json,
+        "load_text" => load_text,
+        _ => return None,
+    })
+}
+
+pub fn markup(text: String) -> Value {
+    Str::from(text).with_markup(true).into()
+}
+
+/// Data with anything undefined in it is itself undefined, so `| default` can still catch it.
+pub fn or_undefined(input: &Value, result: Result<Value>) -> Result<Value> {
+    result.or_else(|error| find_undefined(input, &mut Budget::default()).ok_or(error))
+}
+
+fn find_undefined(value: &Value, budget: &mut Budget) -> Option<Value> {
+    let members = match value {
+        Value::List(list) | Value::Tuple(list) => list.to_vec(),
+        Value::Map(map) => map.entries().values().cloned().collect(),
+        _ => {
+            return value.as_object::<Undefined>().filter(|u| u.is_strict()).map(|_| value.clone());
+        }
+    };
+    let search =
+        |budget: &mut Budget| Ok(members.iter().find_map(|member| find_undefined(member, budget)));
+    budget.within(members.len(), search).ok().flatten()
+}
+
+fn to_json(value: &Value, args: Args) -> Result<Value> {
+    let ([], [sort_keys, indent]) = bind(args, [], ["sort_keys", "indent"])?;
+    let sort_keys = sort_keys.as_ref().map_or(Ok(true), python::is_true)?;
+    let mut style = json::Style { sort_keys, ..Default::default() };
+    style.set("indent", &indent.into())?;
+    json::dump(value, &style).map(markup)
+}
+
+fn to_html_safe_json(value: &Value, args: Args) -> Result<Value> {
+    let ([], [indent]) =
+        bind(Args { positional: args.positional, named: Vec::new() }, [], ["indent"])?;
+    let mut style = json::Style { ensure_ascii: true, ..Default::default() };
+    style.set("indent", &indent.into())?;
+    args.named.iter().try_for_each(|(option, value)| style.set(option, value))?;
+    let escapes = [('<', "\\u003c"), ('>', "\\u003e"), ('&', "\\u0026"), ('\'', "\\u0027")];
+    Ok(escapes
+        .iter()
+        .fold(json::dump(value, &style)?, |text, (c, escape)| text.replace(*c, escape))
+        .into())
+}
+
+fn to_yaml(value: &Value, args: Args, default: Layout) -> Result<Value> {
+    let ([], [flow_style]) = bind(args, [], ["flow_style"])?;
+    let layout = flow_style.as_ref().map_or(default, Layout::from_flow_style);
+    yaml::dump(value, &yaml::Style::filter(layout)).map(markup)
+}
+
+fn to_state_arguments(value: &Value, args: Args) -> Result<Value> {
+    let entries = python::expect_map(value)?.entries();
+    to_yaml(&entries.iter().map(|entry| Map::from_iter([entry])).collect(), args, Layout::Block)
+}
+
+pub fn load_text(_: &mut State, value: Value, args: Args) -> Result<Value> {
+    bind(args, [], [])?;
+    Ok(value
+        .as_object::<Module>()
+        .map(|module| Value::from(&module.output().text))
+        .unwrap_or(value))
+}
+
+pub fn load_json(_: &mut State, value: Value, args: Args) -> Result<Value> {
+    bind(args, [], [])?;
+    or_undefined(&value, load(&value, json::load))
+}
+
+pub fn load_yaml(_: &mut State, value: Value, args: Args) -> Result<Value> {
+    bind(args, [], [])?;
+    let parse = if value.as_object::<Module>().is_some() { load_yaml_again } else { yaml::load };
+    or_undefined(&value, load(&value, parse))
+}
+
+fn load(value: &Value, parse: fn(&Arc<Source>) -> Result<Value>) -> Result<Value> {
+    let text = |text: &str| parse(&Source::sensitive("<text>", text));
+    let in_line = |error: Error| match error.location().map(|place| place.line()) {
+        Some(line) => error.relocate(|_| None).context(format_args!("line {line} of the text")),
+        None => error,
+    };
+    match (value.as_object::<Module>().map(Module::output), value) {
+        (Some(output), _) => {
+            text(&output.text).map_err(|error| positions::trace(error, &output.map))
+        }
+        (None, Value::Bytes(bytes)) => text(&String::from_utf8_lossy(bytes)).map_err(in_line),
+        (None, _) => text(python::expect_str(value)?).map_err(in_line),
+    }
+}
+
+/// Most SLS files of a formula import the same few YAML files, and copying is cheaper than parsing.
+fn load_yaml_again(source: &Arc<Source>) -> Result<Value> {
+    const REMEMBERED: usize = 16;
+    thread_local!(static RECENT: RefCell<Vec<(Arc<Source>, Value)>> = const { RefCell::new(Vec::new()) });
+    // A copy would part the lists and maps that aliases share.
+    if source.text.contains('*') && source.text.contains('&') {
+        return yaml::load(source);
+    }
+    RECENT.with_borrow_mut(|recent| {
+        let entry = match recent.iter().position(|(known, _)| known.text == source.text) {
+            Some(index) => recent.remove(index),
+            None => (source.clone(), yaml::load(source)?),
+        };
+        let copy = entry.1.deep_copy();
+        recent.truncate(REMEMBERED - 1);
+        recent.insert(0, entry);
+        copy
+    })
+}

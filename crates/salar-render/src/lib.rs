@@ -1,0 +1,89 @@
+//! Turns Salt's templates into text and data: renderer pipelines, and Salt's additions to Jinja.
+//!
+//! It does no I/O. Files come through [`Files`], and everything else through [`Calls`].
+
+mod context;
+mod filters;
+mod functions;
+mod globals;
+mod jinja;
+mod loader;
+mod options;
+mod pipeline;
+mod positions;
+mod printing;
+
+use std::sync::Arc;
+
+use salar_data::{Args, Map, Result, Source, Value, error};
+
+pub use positions::Positions;
+
+/// The file roots, or the pillar roots.
+pub trait Files: Send + Sync {
+    /// The file at `path`, relative to the roots. The same path must give the same `Arc`.
+    fn source(&self, saltenv: &str, path: &str) -> Result<Option<Arc<Source>>>;
+}
+
+/// The functions that templates call through `salt`.
+pub trait Calls: Send + Sync {
+    fn has(&self, function: &str) -> bool;
+
+    /// Lists and maps among the arguments are the template's own, not copies. A call may render.
+    fn call(&self, function: &str, args: Args) -> Result<Value>;
+}
+
+/// What every template of one target sees.
+#[derive(Clone)]
+pub struct Scope {
+    pub calls: Arc<dyn Calls>,
+    pub grains: Map,
+    pub pillar: Map,
+    pub opts: Map,
+}
+
+pub struct Request<'a> {
+    pub source: Arc<Source>,
+    /// Relative to the roots. Inline text and local files have none.
+    pub path: Option<&'a str>,
+    /// On disk, for `tplpath`.
+    pub full_path: Option<&'a str>,
+    pub saltenv: &'a str,
+    pub sls: Option<&'a str>,
+    pub scope: &'a Scope,
+    /// More variables, which hide Salt's own.
+    pub context: Map,
+}
+
+pub struct Rendered {
+    pub value: Value,
+    pub positions: Positions,
+}
+
+/// Renders the templates of one run, and keeps them parsed.
+pub struct Renderer {
+    jinja: jinja::Jinja,
+    policy: pipeline::Policy,
+}
+
+impl Renderer {
+    pub fn new(opts: &Map, files: Arc<dyn Files>) -> Result<Self> {
+        Ok(Self { jinja: jinja::Jinja::new(opts, files)?, policy: pipeline::Policy::new(opts) })
+    }
+
+    /// Runs the renderers that the source's `#!` line names, or else those of `default_pipeline`,
+    /// such as `jinja|yaml`. A pipeline that ends in text gives a string.
+    pub fn render(&self, request: &Request, default_pipeline: &str) -> Result<Rendered> {
+        pipeline::run(self, request, default_pipeline)
+    }
+
+    /// Renders the text of a file, as for `template: jinja` in a state.
+    pub fn template(&self, engine: &str, request: &Request) -> Result<String> {
+        if engine != "jinja" {
+            return Err(
+                error!("the template engine `{engine}` is not supported").hint("`jinja` is")
+            );
+        }
+        self.jinja.text(request)
+    }
+}

@@ -1,0 +1,145 @@
+//! `#!jinja|yaml`: each renderer takes what the one before it made.
+
+use std::sync::Arc;
+
+use salar_data::{Location, Map, Result, Source, Value, bail, error, json, yaml};
+
+use crate::positions::Text;
+use crate::{Positions, Rendered, Renderer, Request};
+
+/// What passes from one renderer to the next.
+enum Stage {
+    Text(Text),
+    Data(Rendered),
+}
+
+type Step = fn(&Renderer, &Request, Stage) -> Result<Stage>;
+
+/// Every renderer. To add one, write a [`Step`] and name it here.
+const RENDERERS: [(&str, Step); 4] =
+    [("jinja", jinja), ("yaml", yaml), ("json", json), ("text", text)];
+
+/// `renderer_whitelist` and `renderer_blacklist`.
+pub struct Policy {
+    allowed: Vec<Value>,
+    forbidden: Vec<Value>,
+}
+
+impl Policy {
+    pub fn new(opts: &Map) -> Self {
+        let list = |name| opts.get(name).unwrap_or_default().one_or_many();
+        Self { allowed: list("renderer_whitelist"), forbidden: list("renderer_blacklist") }
+    }
+
+    fn step(&self, part: &str) -> Result<Step> {
+        let (name, options) = part.split_once(' ').unwrap_or((part, ""));
+        let is_in = |list: &[Value]| list.iter().any(|listed| *listed == name);
+        if is_in(&self.forbidden) || (!self.allowed.is_empty() && !is_in(&self.allowed)) {
+            bail!("the configuration forbids the renderer `{name}`");
+        }
+        let Some((_, step)) = RENDERERS.iter().find(|(known, _)| *known == name) else {
+            let known = RENDERERS.map(|(name, _)| name).join(", ");
+            return Err(error!("the renderer `{name}` is not supported")
+                .hint(format!("these are: {known}")));
+        };
+        if !options.is_empty() && (name, options) != ("jinja", "-s") {
+            bail!("the renderer `{name}` has no option `{options}`");
+        }
+        Ok(*step)
+    }
+}
+
+/// The pipeline that a text's first line names. `#!/bin/sh` names none.
+pub fn shebang(text: &str) -> Option<&str> {
+    text.strip_prefix("#!")
+        .filter(|rest| !rest.starts_with('/'))
+        .map(|rest| rest.lines().next().unwrap_or(""))
+}
+
+pub fn run(renderer: &Renderer, request: &Request, default: &str) -> Result<Rendered> {
+    let source = &request.source;
+    if source.text.trim().is_empty() {
+        return Ok(Rendered { value: Map::new().into(), positions: Positions::default() });
+    }
+    let named = shebang(&source.text);
+    let first_line = || Location::new(source, 0..named.map_or(0, |line| line.len() + 2));
+    let pipeline = match named.unwrap_or(default).trim() {
+        "yaml_jinja" => "jinja|yaml",
+        "json_jinja" => "jinja|json",
+        pipeline => pipeline,
+    };
+    // Every name is checked first, since a template may have effects.
+    let steps: Result<Vec<_>> =
+        pipeline.split('|').map(|part| renderer.policy.step(part.trim())).collect();
+    let mut stage = Stage::Text(Text::original(source));
+    for step in steps.map_err(|error| error.at(first_line()))? {
+        stage = step(renderer, request, stage).map_err(|error| error.at(first_line()))?;
+    }
+    Ok(match stage {
+        Stage::Data(rendered) => rendered,
+        Stage::Text(Text { source: result, .. }) => {
+            let restores_crlf = source.text.contains("\r\n") && !result.text.contains("\r\n");
+            let value = if restores_crlf {
+                result.text.replace('\n', "\r\n").into()
+            } else {
+                Value::from(&result.text)
+            };
+            Rendered { value, positions: Positions::default() }
+        }
+    })
+}
+
+impl Stage {
+    fn into_text(self, renderer: &str) -> Result<Text> {
+        match self {
+            Self::Text(text) => Ok(text),
+            Self::Data(Rendered { value: Value::Str(text), .. }) => {
+                Ok(Text::original(&Source::sensitive("<rendered>", text.as_str())))
+            }
+            Self::Data(Rendered { value, .. }) => {
+                bail!(
+                    "the renderer `{renderer}` needs text, but the one before it made {}",
+                    value.kind()
+                )
+            }
+        }
+    }
+}
+
+fn jinja(renderer: &Renderer, request: &Request, stage: Stage) -> Result<Stage> {
+    let input = stage.into_text("jinja")?;
+    let output = renderer.jinja.traced(&input.source, request)?;
+    Ok(Stage::Text(Text::rendered(&request.source.name, output)))
+}
+
+fn text(_: &Renderer, _: &Request, stage: Stage) -> Result<Stage> {
+    stage.into_text("text").map(Stage::Text)
+}
+
+fn yaml(_: &Renderer, _: &Request, stage: Stage) -> Result<Stage> {
+    parse(stage.into_text("yaml")?, |source| {
+        yaml::load(source).map(|value| if value.is_truthy() { value } else { Map::new().into() })
+    })
+}
+
+fn json(_: &Renderer, _: &Request, stage: Stage) -> Result<Stage> {
+    parse(stage.into_text("json")?, |source| {
+        let header = if source.text.starts_with("#!") { source.text.lines().next() } else { None };
+        let (header, body) = source.text.split_at(header.map_or(0, str::len));
+        if body.trim().is_empty() {
+            return Ok(Map::new().into());
+        }
+        // Blanks in place of the `#!` line keep every offset right.
+        let text = " ".repeat(header.len()) + body;
+        json::load(&Arc::new(Source {
+            name: source.name.clone(),
+            text,
+            sensitive: source.sensitive,
+        }))
+    })
+}
+
+fn parse(text: Text, load: fn(&Arc<Source>) -> Result<Value>) -> Result<Stage> {
+    let value = load(&text.source).map_err(|error| text.trace(error))?;
+    Ok(Stage::Data(Rendered { value, positions: text.into() }))
+}
