@@ -54,13 +54,18 @@ fn update_within(dest: &Map, src: &Map, merge_lists: bool, budget: &mut Budget) 
                     update_within(&old, new, merge_lists, budget)?
                 }
                 (Some(old @ Value::List(_)), Value::List(new)) if merge_lists => {
-                    dest.insert(key, union(old.deep_copy()?.one_or_many(), new));
+                    dest.insert(key, union(old.replica()?.one_or_many(), new));
                 }
                 _ => _ = dest.insert(key, new),
             }
         }
         Ok(())
     })
+}
+
+/// [`Value::replica`], for a map.
+pub fn replica(map: &Map) -> Result<Map> {
+    Ok(Value::from(map.clone()).replica()?.as_map().cloned().unwrap_or_default())
 }
 
 fn union(old: Vec<Value>, new: &List) -> List {
@@ -90,7 +95,7 @@ pub fn merge(a: &Map, b: &Map, strategy: Strategy, merge_lists: bool) -> Result<
         }
         Strategy::Smart | Strategy::Recurse | Strategy::None => {}
     }
-    let merged = a.deep_copy()?;
+    let merged = replica(a)?;
     update(&merged, b, merge_lists && strategy != Strategy::None)?;
     Ok(merged)
 }

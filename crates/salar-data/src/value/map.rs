@@ -24,7 +24,10 @@ pub trait LazyEntries: Send + Sync {
 pub struct Map(Arc<Cell>);
 
 #[derive(Default)]
-struct Cell(Mutex<Content>);
+struct Cell {
+    content: Mutex<Content>,
+    ordered: bool,
+}
 
 #[derive(Clone, Default)]
 enum Content {
@@ -36,7 +39,7 @@ enum Content {
 
 impl Drop for Cell {
     fn drop(&mut self) {
-        teardown::release(std::mem::take(self.0.get_mut()));
+        teardown::release(std::mem::take(self.content.get_mut()));
     }
 }
 
@@ -47,15 +50,26 @@ impl Map {
 
     /// A map that asks `source` for single keys, and for everything once it is listed or changed.
     pub fn lazy(source: Arc<dyn LazyEntries>) -> Self {
-        Self::holding(Content::Lazy(source))
+        Self::holding(Content::Lazy(source), false)
     }
 
-    fn holding(content: Content) -> Self {
-        Self(Arc::new(Cell(Mutex::new(content))))
+    /// Python's `OrderedDict`, which is what Salt's `yaml` renderer makes: see [`Map::is_ordered`].
+    pub fn ordered(entries: Entries) -> Self {
+        Self::holding(Content::Ready(Arc::new(entries)), true)
+    }
+
+    /// Every map keeps its order, but the `yaml` filter sorts the keys of those without this mark.
+    /// Copies inherit it.
+    pub fn is_ordered(&self) -> bool {
+        self.0.ordered
+    }
+
+    fn holding(content: Content, ordered: bool) -> Self {
+        Self(Arc::new(Cell { content: Mutex::new(content), ordered }))
     }
 
     fn content(&self) -> Content {
-        self.0.0.lock().clone()
+        self.0.content.lock().clone()
     }
 
     /// The entries as they are now.
@@ -65,7 +79,7 @@ impl Map {
             Content::Ready(entries) => entries,
             Content::Lazy(source) => {
                 let entries = Arc::new(source.all());
-                *self.0.0.lock() = Content::Ready(entries.clone());
+                *self.0.content.lock() = Content::Ready(entries.clone());
                 entries
             }
         }
@@ -83,7 +97,7 @@ impl Map {
     }
 
     pub fn get(&self, key: &str) -> Option<Value> {
-        let source = match &*self.0.0.lock() {
+        let source = match &*self.0.content.lock() {
             Content::Empty => return None,
             Content::Ready(entries) => return entries.get(key).cloned(),
             Content::Lazy(source) => source.clone(),
@@ -126,20 +140,20 @@ impl Map {
 
     /// Changes the map in place. The map looks empty meanwhile.
     pub fn edit<T>(&self, edit: impl FnOnce(&mut Entries) -> T) -> T {
-        let content = std::mem::take(&mut *self.0.0.lock());
+        let content = std::mem::take(&mut *self.0.content.lock());
         let mut entries = match content {
             Content::Empty => Arc::default(),
             Content::Ready(entries) => entries,
             Content::Lazy(source) => Arc::new(source.all()),
         };
         let result = edit(Arc::make_mut(&mut entries));
-        *self.0.0.lock() = Content::Ready(entries);
+        *self.0.content.lock() = Content::Ready(entries);
         result
     }
 
     /// A new map with the same keys and values. It costs nothing until one of the two changes.
     pub fn shallow_copy(&self) -> Self {
-        Self::holding(self.content())
+        Self::holding(self.content(), self.is_ordered())
     }
 
     /// A copy that shares no list or map with this one.
@@ -168,13 +182,13 @@ impl Map {
             }
             Ok(())
         })?;
-        Ok(entries.into())
+        Ok(Self::holding(Content::Ready(Arc::new(entries)), self.is_ordered()))
     }
 }
 
 impl From<Entries> for Map {
     fn from(entries: Entries) -> Self {
-        Self::holding(Content::Ready(Arc::new(entries)))
+        Self::holding(Content::Ready(Arc::new(entries)), false)
     }
 }
 

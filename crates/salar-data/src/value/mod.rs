@@ -6,6 +6,7 @@ mod list;
 mod map;
 mod object;
 mod print;
+mod replica;
 mod string;
 mod teardown;
 

@@ -45,6 +45,8 @@ pub struct Style {
     pub layout: Layout,
     pub quoting: Option<Quoting>,
     pub sort_keys: bool,
+    /// Whether `sort_keys` also holds for a map that is [`crate::Map::ordered`].
+    pub sort_ordered: bool,
     /// Negative for no limit.
     pub width: i32,
     /// From 2 to 9; any other number means 2.
@@ -65,6 +67,7 @@ impl Default for Style {
             layout: Layout::Mixed,
             quoting: None,
             sort_keys: true,
+            sort_ordered: false,
             width: 80,
             indent: 2,
             allow_unicode: true,
@@ -85,7 +88,7 @@ impl Style {
 
     /// The `yaml` serializer. `file.serialize` sets [`Layout::Block`] on top of it.
     pub fn serializer() -> Self {
-        Self { allow_unicode: false, trim_end: true, ..Self::default() }
+        Self { sort_ordered: true, allow_unicode: false, trim_end: true, ..Self::default() }
     }
 
     /// `--out yaml`.
@@ -196,7 +199,8 @@ impl Plan<'_> {
             }
             Value::Map(map) => {
                 let entries = map.entries();
-                let sorted = self.style.sort_keys.then(|| key_order::sorted(&entries)).flatten();
+                let sorts = self.style.sort_keys && (self.style.sort_ordered || !map.is_ordered());
+                let sorted = sorts.then(|| key_order::sorted(&entries)).flatten();
                 let pairs = sorted.unwrap_or_else(|| entries.iter().collect());
                 let members = pairs.into_iter().flat_map(|(k, v)| [k.clone(), v.clone()]);
                 return self.members(true, &members.collect::<Vec<_>>(), budget);

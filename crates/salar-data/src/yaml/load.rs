@@ -14,19 +14,25 @@ use crate::{Entries, Error, Location, Map, Result, Source, Str, Value};
 
 /// Reads one document. Text with no document in it is `None`.
 pub fn load(source: &Arc<Source>) -> Result<Value> {
-    read(&source.text, &|span| Location::new(source, span))
+    read(&source.text, false, &|span| Location::new(source, span))
+}
+
+/// Like [`load`], as the `yaml` renderer reads states and pillar: each map is [`Map::ordered`].
+pub fn load_ordered(source: &Arc<Source>) -> Result<Value> {
+    read(&source.text, true, &|span| Location::new(source, span))
 }
 
 /// Like [`load`], for text that is in no file. Errors give a line but do not quote it.
 pub fn load_str(text: &str) -> Result<Value> {
-    read(text, &|span| Location::new(&Source::sensitive("<yaml>", text), span))
+    read(text, false, &|span| Location::new(&Source::sensitive("<yaml>", text), span))
 }
 
-fn read(text: &str, place: &dyn Fn(Range<usize>) -> Location) -> Result<Value> {
+fn read(text: &str, ordered: bool, place: &dyn Fn(Range<usize>) -> Location) -> Result<Value> {
     let text = surrogates::join(text);
     let mut loader = Loader {
         parser: Parser::new(&text),
         text: &text,
+        ordered,
         place,
         anchors: HashMap::new(),
         key_spans: Vec::new(),
@@ -46,6 +52,7 @@ struct Anchor {
 struct Loader<'a> {
     parser: Parser<'a>,
     text: &'a str,
+    ordered: bool,
     place: &'a dyn Fn(Range<usize>) -> Location,
     /// An anchor whose value is still being read is `None`.
     anchors: HashMap<Str, Option<Anchor>>,
@@ -218,7 +225,7 @@ impl Loader<'_> {
         if !merges.is_empty() {
             entries = self.merge(merges, entries)?;
         }
-        Ok(Map::from(entries).into())
+        Ok(Value::Map(if self.ordered { Map::ordered(entries) } else { entries.into() }))
     }
 
     /// Merged entries come first, and give way to the map's own.

@@ -98,6 +98,13 @@ fn writes_what_salt_writes() {
     );
 }
 
+#[test]
+fn only_the_serializer_sorts_what_the_renderer_read() {
+    let value = load_ordered(&Source::new("f", "{z: 1, a: 2}")).unwrap().deep_copy().unwrap();
+    assert_eq!(dump(&value, &Style::filter(Layout::Flow)).unwrap(), "{z: 1, a: 2}");
+    assert_eq!(dump(&value, &Style::serializer()).unwrap(), "{a: 2, z: 1}");
+}
+
 fn data() -> impl Strategy<Value = Value> {
     let leaf = prop_oneof![
         Just(Value::None),
