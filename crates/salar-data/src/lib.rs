@@ -2,6 +2,7 @@
 //! read from and written to, and the error type of the whole program.
 
 mod args;
+pub mod base64;
 pub mod cli;
 pub mod diff;
 mod error;

@@ -1,10 +1,31 @@
 //! The built-in functions and states: one folder for each of Salt's modules.
 
+mod config;
+mod defaults;
+mod environ;
+mod grains;
+mod hashutil;
+mod ini;
+mod log;
+mod lookup_table;
+mod r#match;
+mod pillar;
+mod slsutil;
 mod test;
 
 use salar_engine::Module;
 
 pub const MODULES: &[&Module] = &[
     // One a line, in alphabetical order.
+    &config::MODULE,
+    &defaults::MODULE,
+    &environ::MODULE,
+    &grains::MODULE,
+    &hashutil::MODULE,
+    &ini::MODULE,
+    &log::MODULE,
+    &r#match::MODULE,
+    &pillar::MODULE,
+    &slsutil::MODULE,
     &test::MODULE,
 ];

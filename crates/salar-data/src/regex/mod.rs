@@ -75,6 +75,8 @@ impl std::ops::BitOr for Flags {
 #[derive(Clone, Debug)]
 pub struct Pattern(Arc<Compiled>);
 
+type Program = OnceLock<Box<Result<Regex, String>>>;
+
 #[derive(Debug)]
 struct Compiled {
     source: Str,
@@ -84,7 +86,7 @@ struct Compiled {
     /// The assumptions that make a difference to this pattern.
     relevant: Assumptions,
     /// By goal and by assumptions. Most patterns only ever need the first.
-    programs: [[OnceLock<Box<Result<Regex, String>>>; 4]; 3],
+    programs: [[Program; 4]; 3],
 }
 
 #[derive(Clone, Copy, PartialEq)]

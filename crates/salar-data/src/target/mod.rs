@@ -29,7 +29,8 @@ pub enum Kind {
 }
 
 impl Kind {
-    const NAMES: [(&str, Self); 12] = [
+    /// In the order of declaration.
+    pub const NAMES: [(&str, Self); 12] = [
         ("glob", Self::Glob),
         ("pcre", Self::Pcre),
         ("list", Self::List),
@@ -90,6 +91,11 @@ impl Target {
         nodegroups: &Map,
     ) -> Result<Self> {
         Test::parse(expression, kind, delimiter, nodegroups).map(Self)
+    }
+
+    /// If not, a caller need not compile pillar to match it.
+    pub fn reads_pillar(&self) -> bool {
+        self.0.reads_pillar()
     }
 
     pub fn matches(&self, subject: &Subject) -> Result<bool> {
@@ -153,6 +159,15 @@ impl Test {
                 compound::parse(expression.split_whitespace().map(Str::from).collect(), nodegroups)
             }
             Kind::Data => Err(error!("salar has no data store for the `data` matcher to read")),
+        }
+    }
+
+    fn reads_pillar(&self) -> bool {
+        match self {
+            Self::Nested { pillar, .. } => *pillar,
+            Self::Not(test) => test.reads_pillar(),
+            Self::All(tests) | Self::Any(tests) => tests.iter().any(Self::reads_pillar),
+            _ => false,
         }
     }
 

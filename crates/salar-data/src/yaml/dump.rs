@@ -3,13 +3,11 @@
 use std::collections::HashMap;
 use std::ffi::{CStr, CString};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-
 use super::astral::StandIn;
 use super::emitter::{Emitter, Event};
 use super::scalar::{self, Type};
 use crate::limits::Budget;
-use crate::{Result, Str, Value, bail, float_repr, key_order};
+use crate::{Result, Str, Value, bail, base64, float_repr, key_order};
 
 /// How lists and maps are laid out: PyYAML's `default_flow_style`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -182,10 +180,7 @@ impl Plan<'_> {
             Value::Int(_) => (value.to_str(), c"tag:yaml.org,2002:int"),
             Value::Float(number) => (float(*number).into(), c"tag:yaml.org,2002:float"),
             Value::Str(text) => (text.clone(), TEXT),
-            Value::Bytes(bytes) => {
-                let lines = bytes.chunks(57).map(|line| BASE64_STANDARD.encode(line) + "\n");
-                (lines.collect::<String>().into(), BINARY)
-            }
+            Value::Bytes(bytes) => (base64::encode_lines(bytes).into(), BINARY),
             Value::Object(object) => {
                 return budget.within(1, |budget| self.add(&object.to_data()?, budget));
             }

@@ -1,9 +1,6 @@
 //! The types of YAML 1.1 scalars.
 
-use base64::Engine;
-use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
-
-use crate::{Result, Str, Value, bail, error};
+use crate::{Result, Str, Value, bail, base64, error};
 
 pub(super) const CORE_TAG: &str = "tag:yaml.org,2002:";
 
@@ -138,7 +135,7 @@ pub(super) fn tagged(text: Str, tag: &str) -> Result<Value> {
         },
         "int" => int(text.trim()).map(Value::Int),
         "float" => float(text.trim()).map(Value::Float),
-        "binary" => binary(&text).map(Value::bytes),
+        "binary" => base64::decode(&text).ok().map(Value::bytes),
         _ => bail!("the YAML tag `{}` cannot stand on a single value", short_tag(tag)),
     };
     value.ok_or_else(|| error!("this value is not a valid `!!{name}`"))
@@ -176,14 +173,4 @@ fn float(text: &str) -> Option<f64> {
         })?,
     };
     Some(if text.starts_with('-') { -magnitude } else { magnitude })
-}
-
-fn binary(text: &str) -> Option<Vec<u8>> {
-    let lenient = GeneralPurposeConfig::new()
-        .with_decode_allow_trailing_bits(true)
-        .with_decode_padding_mode(DecodePaddingMode::Indifferent);
-    let digits: Vec<u8> =
-        text.bytes().filter(|byte| byte.is_ascii_alphanumeric() || b"+/".contains(byte)).collect();
-    let bytes = GeneralPurpose::new(&base64::alphabet::STANDARD, lenient).decode(digits).ok();
-    bytes.filter(|_| text.is_ascii())
 }

@@ -1,0 +1,151 @@
+use parking_lot::Mutex;
+use salar_data::{Error, List, Map, Result, Value, error, list, map};
+use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_host::HostMut;
+
+use super::edit::{self, Edit};
+use super::value_states::{Grain, no_such_grain, prerequisite};
+
+fn not_a_list(path: &str) -> Error {
+    error!("the grain `{path}` is not a list")
+}
+
+/// What has been planned and not added, as in a dry run: the state, the grain and the value.
+#[derive(Default)]
+struct Planned(Mutex<Vec<(usize, String, Value)>>);
+
+/// Make sure that a list in the grains has some values. The list is made if need be.
+#[derive(Arguments)]
+pub struct ListPresent {
+    #[arg(flatten)]
+    grain: Grain,
+    /// A value, or a list of them.
+    value: Value,
+}
+
+impl State for ListPresent {
+    /// The values to add.
+    type Work = Vec<Value>;
+
+    fn check(&self, cx: &Step) -> Result<Plan<Vec<Value>>> {
+        let path = self.grain.path();
+        let current = Edit::new(cx.session, &path, ":")?.current();
+        let mut known = match &current {
+            Some(Value::List(list)) => list.to_vec(),
+            None | Some(Value::None) => Vec::new(),
+            Some(_) => return Err(not_a_list(&path)),
+        };
+        let (planned, state) = (cx.shared::<Planned>(), std::ptr::from_ref(cx.chunk).addr());
+        let mut planned = planned.0.lock();
+        planned.retain(|(planner, ..)| *planner != state);
+        known.extend(
+            planned.iter().filter(|(_, grain, _)| *grain == path).map(|(.., value)| value.clone()),
+        );
+        let mut wanted = Vec::new();
+        for value in edit::members(&self.value) {
+            if !known.contains(&value) && !wanted.contains(&value) {
+                planned.push((state, path.clone(), value.clone()));
+                wanted.push(value);
+            }
+        }
+        if wanted.is_empty() {
+            return Ok(Plan::settled(Outcome::success("The list has these values").named(path)));
+        }
+        let changes = map! { "new" => current.unwrap_or_else(|| "".into()) };
+        let preview =
+            Outcome::pending("Values would be added to the list").changes(changes).named(&path);
+        Ok(Plan::change(wanted, preview).creates(prerequisite(&path)))
+    }
+
+    fn apply(&self, wanted: Vec<Value>, cx: &Step, host: &HostMut) -> Result<Outcome> {
+        let path = self.grain.path();
+        cx.shared::<Planned>().0.lock().retain(|(_, grain, _)| *grain != path);
+        let changes = map! { "new" => add(cx, host, &path, &wanted.into())? };
+        Ok(Outcome::success("Added values to the list").changes(changes).named(path))
+    }
+}
+
+fn add(cx: &Step, host: &HostMut, path: &str, value: &Value) -> Result<Map> {
+    let edit = Edit::new(cx.session, path, ":")?;
+    edit::extend(&edit.list(true)?.ok_or_else(|| not_a_list(path))?, &value.deep_copy()?);
+    edit.save(host, false)
+}
+
+/// Make sure that a list in the grains lacks some values.
+#[derive(Arguments)]
+pub struct ListAbsent {
+    #[arg(flatten)]
+    grain: Grain,
+    /// A value, or a list of them.
+    value: Value,
+}
+
+impl State for ListAbsent {
+    /// The values to remove.
+    type Work = Vec<Value>;
+
+    fn check(&self, cx: &Step) -> Result<Plan<Vec<Value>>> {
+        let path = self.grain.path();
+        let list = match Edit::new(cx.session, &path, ":")?.current() {
+            Some(Value::List(list)) => list,
+            Some(other) if other.is_truthy() => return Err(not_a_list(&path)),
+            _ => List::new(),
+        };
+        let mut unwanted = edit::members(&self.value);
+        unwanted.retain(|value| edit::remove(&list, value));
+        if unwanted.is_empty() {
+            return Ok(Plan::settled(Outcome::success("The list lacks these values").named(path)));
+        }
+        let preview = Outcome::pending("Values would be taken out of the list").named(path);
+        Ok(Plan::change(unwanted.clone(), preview.changes(map! { "deleted" => unwanted })))
+    }
+
+    fn apply(&self, mut unwanted: Vec<Value>, cx: &Step, host: &HostMut) -> Result<Outcome> {
+        let path = self.grain.path();
+        let edit = Edit::new(cx.session, &path, ":")?;
+        let list = edit.list(false)?.ok_or_else(|| not_a_list(&path))?;
+        unwanted.retain(|value| edit::remove(&list, value));
+        edit.save(host, false)?;
+        let outcome = Outcome::success("Took values out of the list").named(&path);
+        Ok(outcome.changes(map! { "deleted" => unwanted }))
+    }
+}
+
+/// Add a value to a list that is in the grains already.
+#[derive(Arguments)]
+pub struct Append {
+    #[arg(flatten)]
+    grain: Grain,
+    /// A value, or a list of them.
+    value: Value,
+    /// Turn a grain that is not a list into one.
+    #[arg(default)]
+    convert: bool,
+}
+
+impl State for Append {
+    /// What to add.
+    type Work = Value;
+
+    fn check(&self, cx: &Step) -> Result<Plan<Value>> {
+        let path = self.grain.path();
+        let added = match Edit::new(cx.session, &path, ":")?.current() {
+            None => return Err(no_such_grain(&path)),
+            Some(Value::List(list)) if list.contains(&self.value) => {
+                return Ok(Plan::settled(Outcome::success("The list has this value").named(path)));
+            }
+            Some(Value::List(_)) => self.value.clone(),
+            Some(_) if self.convert => list![&self.value].into(),
+            Some(_) => return Err(not_a_list(&path).hint("set `convert: True` to make it one")),
+        };
+        let preview = Outcome::pending("The value would be added to the list").named(path);
+        Ok(Plan::change(added, preview.changes(map! { "added" => &self.value })))
+    }
+
+    fn apply(&self, added: Value, cx: &Step, host: &HostMut) -> Result<Outcome> {
+        let path = self.grain.path();
+        add(cx, host, &path, &added)?;
+        let outcome = Outcome::success("Added the value to the list").named(path);
+        Ok(outcome.changes(map! { "added" => &self.value }))
+    }
+}

@@ -1,0 +1,38 @@
+mod change;
+mod edit;
+mod list_states;
+mod read;
+mod store;
+mod value_states;
+
+use salar_engine::{Module, function, state};
+
+pub const MODULE: Module = Module {
+    name: "grains",
+    summary: "Facts about the machine, and those of your own in the `grains` file.",
+    functions: &[
+        function::<change::Append>("append"),
+        function::<change::Delkey>("delkey"),
+        function::<change::Delval>("delval"),
+        function::<read::Equals>("equals"),
+        function::<read::Get>("fetch"),
+        function::<read::FilterBy>("filter_by"),
+        function::<read::Get>("get"),
+        function::<read::HasValue>("has_value"),
+        function::<read::Item>("item"),
+        function::<read::Items>("items"),
+        function::<read::Ls>("ls"),
+        function::<change::Remove>("remove"),
+        function::<change::Set>("set"),
+        function::<change::Setval>("setval"),
+        function::<change::Setvals>("setvals"),
+    ],
+    states: &[
+        state::<value_states::Absent>("absent"),
+        state::<list_states::Append>("append"),
+        state::<value_states::Exists>("exists"),
+        state::<list_states::ListAbsent>("list_absent"),
+        state::<list_states::ListPresent>("list_present"),
+        state::<value_states::Present>("present"),
+    ],
+};

@@ -1,0 +1,25 @@
+mod document;
+mod file;
+mod functions;
+mod states;
+
+use salar_engine::{Module, function, state};
+
+pub const MODULE: Module = Module {
+    name: "ini",
+    summary: "Options and sections of INI files. A file is written back in Salt's layout.",
+    functions: &[
+        function::<functions::GetIni>("get_ini"),
+        function::<functions::GetOption>("get_option"),
+        function::<functions::GetSection>("get_section"),
+        function::<functions::RemoveOption>("remove_option"),
+        function::<functions::RemoveSection>("remove_section"),
+        function::<functions::SetOption>("set_option"),
+    ],
+    states: &[
+        state::<states::OptionsAbsent>("options_absent"),
+        state::<states::OptionsPresent>("options_present"),
+        state::<states::SectionsAbsent>("sections_absent"),
+        state::<states::SectionsPresent>("sections_present"),
+    ],
+};

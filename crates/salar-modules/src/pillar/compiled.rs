@@ -1,0 +1,93 @@
+//! The functions that compile pillar afresh.
+
+use salar_data::{Map, Result, Str, Value};
+use salar_engine::{Arguments, Call, Function, PillarRequest};
+
+use super::live::Item;
+use super::mask;
+
+/// Which pillar to read, and whether to show it.
+#[derive(Arguments)]
+pub struct View {
+    /// Compile pillar from this environment.
+    pillarenv: Option<String>,
+    /// Stands for `pillarenv` when `pillarenv_from_saltenv` is set.
+    saltenv: Option<String>,
+    /// Show the real values. A template gets them by default.
+    pub unmask: Option<bool>,
+}
+
+impl View {
+    /// The run's own pillar, unless an environment is named.
+    pub fn pillar(&self, cx: &Call) -> Result<Map> {
+        match self.pillarenv.is_some() || self.saltenv.is_some() {
+            true => self.compile(cx, Map::new()),
+            false => cx.session.pillar(),
+        }
+    }
+
+    fn compile(&self, cx: &Call, overrides: Map) -> Result<Map> {
+        let setting = |name| cx.session.setting(name).map(|value| value.to_string());
+        let pillarenv =
+            self.pillarenv.clone().or_else(|| match cx.session.flag("pillarenv_from_saltenv") {
+                true => self.saltenv.clone().or_else(|| setting("saltenv")),
+                false => {
+                    cx.session.pillar_request().pillarenv.clone().or_else(|| setting("pillarenv"))
+                }
+            });
+        cx.session.compile_pillar(&PillarRequest { pillarenv, overrides })
+    }
+}
+
+/// Compile pillar afresh and return all of it.
+#[derive(Arguments)]
+#[arg(refuse(pillar_enc = "pass the data decrypted"))]
+pub struct Items {
+    /// Return only these keys, as `pillar.item` does.
+    #[arg(rest)]
+    keys: Vec<Str>,
+    /// Data to merge over it.
+    #[arg(default)]
+    pillar: Map,
+    #[arg(flatten)]
+    view: View,
+}
+
+impl Function for Items {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let Self { keys, pillar, view } = self;
+        if !keys.is_empty() {
+            return Item { keys, default: None, delimiter: ":".into(), view }.call(cx);
+        }
+        let shown =
+            cx.session.opts().get("pillar_mask_output").is_some_and(|masks| !masks.is_truthy());
+        let reveal = mask::reveals(cx, view.unmask.or(shown.then_some(true)));
+        mask::masked(view.compile(cx, pillar)?.into(), reveal)
+    }
+}
+
+/// Return the top-level keys of pillar.
+#[derive(Arguments)]
+pub struct Ls {
+    #[arg(flatten)]
+    items: Items,
+}
+
+impl Function for Ls {
+    fn call(self, cx: &Call) -> Result<Value> {
+        Ok(self.items.call(cx)?.as_map().map(Map::keys).into())
+    }
+}
+
+/// Return pillar with each value replaced by its type. A masked value is `<str>`.
+#[derive(Arguments)]
+pub struct Obfuscate {
+    #[arg(flatten)]
+    items: Items,
+}
+
+impl Function for Obfuscate {
+    fn call(self, cx: &Call) -> Result<Value> {
+        mask::with_leaves(&self.items.call(cx)?, |leaf| format!("<{}>", leaf.type_name()).into())
+    }
+}

@@ -1,0 +1,43 @@
+//! Keeps pillar values off terminals and out of reports.
+
+use salar_data::limits::Budget;
+use salar_data::{Map, Result, Value};
+use salar_engine::{Call, Caller};
+
+const MASK: &str = "**********";
+
+/// Whether the caller gets the real values: on request, or when it computes with them.
+pub fn reveals(cx: &Call, unmask: Option<bool>) -> bool {
+    unmask.unwrap_or(cx.caller == Caller::Template)
+}
+
+/// Unless `reveal`, the same shape with every value hidden that is not empty, zero or false.
+pub fn masked(value: Value, reveal: bool) -> Result<Value> {
+    if reveal {
+        return Ok(value);
+    }
+    with_leaves(&value, |leaf| match leaf {
+        _ if !leaf.is_truthy() => leaf.clone(),
+        Value::Bytes(_) => Value::bytes(MASK.as_bytes()),
+        _ => MASK.into(),
+    })
+}
+
+/// A copy in which everything but lists, maps and keys has been through `change`.
+pub fn with_leaves(value: &Value, change: fn(&Value) -> Value) -> Result<Value> {
+    walk(value, change, &mut Budget::default())
+}
+
+fn walk(value: &Value, change: fn(&Value) -> Value, budget: &mut Budget) -> Result<Value> {
+    match value {
+        Value::List(list) | Value::Tuple(list) => budget.within(list.len(), |budget| {
+            list.items().iter().map(|item| walk(item, change, budget)).collect()
+        }),
+        Value::Map(map) => budget.within(map.len(), |budget| {
+            let entries = map.entries();
+            let pairs = entries.iter().map(|(key, value)| Ok((key, walk(value, change, budget)?)));
+            pairs.collect::<Result<Map>>().map(Value::Map)
+        }),
+        leaf => Ok(change(leaf)),
+    }
+}
