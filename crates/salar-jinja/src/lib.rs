@@ -14,5 +14,6 @@ mod render;
 mod syntax;
 
 pub use environment::{Environment, Extensions, Filter, Global, Host, Syntax, Tag, Test};
+pub use filters::wrap::wrap;
 pub use render::{Module, Output, SourceMap, State, Variables};
 pub use syntax::{Template, with_unix_line_ends};

@@ -118,7 +118,8 @@ fn text(_: &Renderer, _: &Request, stage: Stage) -> Result<Stage> {
 
 fn yaml(_: &Renderer, _: &Request, stage: Stage) -> Result<Stage> {
     parse(stage.into_text("yaml")?, |source| {
-        yaml::load(source).map(|value| if value.is_truthy() { value } else { Map::new().into() })
+        yaml::load_ordered(source)
+            .map(|value| if value.is_truthy() { value } else { Map::new().into() })
     })
 }
 

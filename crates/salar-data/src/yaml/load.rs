@@ -14,25 +14,38 @@ use crate::{Entries, Error, Location, Map, Result, Source, Str, Value};
 
 /// Reads one document. Text with no document in it is `None`.
 pub fn load(source: &Arc<Source>) -> Result<Value> {
-    read(&source.text, false, &|span| Location::new(source, span))
+    read(&source.text, Dialect::Salt, &|span| Location::new(source, span))
 }
 
 /// Like [`load`], as the `yaml` renderer reads states and pillar: each map is [`Map::ordered`].
 pub fn load_ordered(source: &Arc<Source>) -> Result<Value> {
-    read(&source.text, true, &|span| Location::new(source, span))
+    read(&source.text, Dialect::Renderer, &|span| Location::new(source, span))
 }
 
 /// Like [`load`], for text that is in no file. Errors give a line but do not quote it.
 pub fn load_str(text: &str) -> Result<Value> {
-    read(text, false, &|span| Location::new(&Source::sensitive("<yaml>", text), span))
+    read(text, Dialect::Salt, &|span| Location::new(&Source::sensitive("<yaml>", text), span))
 }
 
-fn read(text: &str, ordered: bool, place: &dyn Fn(Range<usize>) -> Location) -> Result<Value> {
+/// As the `yaml` serializer reads, without Salt's changes to YAML 1.1: `0644` is octal, and the
+/// last of a repeated key wins.
+pub fn load_standard(source: &Arc<Source>) -> Result<Value> {
+    read(&source.text, Dialect::Standard, &|span| Location::new(source, span))
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Dialect {
+    Salt,
+    Renderer,
+    Standard,
+}
+
+fn read(text: &str, dialect: Dialect, place: &dyn Fn(Range<usize>) -> Location) -> Result<Value> {
     let text = surrogates::join(text);
     let mut loader = Loader {
         parser: Parser::new(&text),
         text: &text,
-        ordered,
+        dialect,
         place,
         anchors: HashMap::new(),
         key_spans: Vec::new(),
@@ -52,7 +65,7 @@ struct Anchor {
 struct Loader<'a> {
     parser: Parser<'a>,
     text: &'a str,
-    ordered: bool,
+    dialect: Dialect,
     place: &'a dyn Fn(Range<usize>) -> Location,
     /// An anchor whose value is still being read is `None`.
     anchors: HashMap<Str, Option<Anchor>>,
@@ -138,6 +151,14 @@ impl Loader<'_> {
         match kind {
             Kind::Scalar { text, untyped, .. } => {
                 self.count(1, depth, &span)?;
+                let is_int =
+                    tag.as_ref().map_or(untyped, |tag| tag.strip_prefix(CORE_TAG) == Some("int"));
+                if is_int
+                    && self.dialect == Dialect::Standard
+                    && let Some(number) = scalar::octal(&text)
+                {
+                    return Ok(number.into());
+                }
                 match tag {
                     Some(tag) => scalar::tagged(text, &tag),
                     None if untyped => scalar::untyped(text),
@@ -213,7 +234,9 @@ impl Loader<'_> {
             }
             let event = self.next()?;
             let value = self.node(event, depth)?;
-            if let (index, Some(_)) = entries.insert_full(key, value) {
+            if let (index, Some(_)) = entries.insert_full(key, value)
+                && self.dialect != Dialect::Standard
+            {
                 let key = entries.get_index(index).map(|(key, _)| key.to_str()).unwrap_or_default();
                 let first = (self.place)(self.key_spans[base + index].clone());
                 let error = self.error(&span, format!("the key `{key}` appears twice"));
@@ -225,7 +248,11 @@ impl Loader<'_> {
         if !merges.is_empty() {
             entries = self.merge(merges, entries)?;
         }
-        Ok(Value::Map(if self.ordered { Map::ordered(entries) } else { entries.into() }))
+        Ok(Value::Map(if self.dialect == Dialect::Renderer {
+            Map::ordered(entries)
+        } else {
+            entries.into()
+        }))
     }
 
     /// Merged entries come first, and give way to the map's own.
@@ -239,7 +266,9 @@ impl Loader<'_> {
                 };
                 for (key, value) in map.entries().iter().filter(|(key, _)| !own.contains_key(*key))
                 {
-                    if merged.insert(key.clone(), value.clone()).is_some() {
+                    if merged.insert(key.clone(), value.clone()).is_some()
+                        && self.dialect != Dialect::Standard
+                    {
                         let message = format!("the key `{key}` is in two of the merged maps");
                         return Err(self.error(&span, message).hint("set it in this map too"));
                     }

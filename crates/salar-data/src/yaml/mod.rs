@@ -12,5 +12,5 @@ mod surrogates;
 mod tests;
 
 pub use dump::{Layout, Quoting, Style, dump};
-pub use load::{load, load_ordered, load_str};
+pub use load::{load, load_ordered, load_standard, load_str};
 pub use outline::{Outline, Step};

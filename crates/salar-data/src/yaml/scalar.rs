@@ -145,6 +145,12 @@ pub(super) fn short_tag(tag: &str) -> String {
     tag.strip_prefix(CORE_TAG).map_or_else(|| tag.to_owned(), |name| format!("!!{name}"))
 }
 
+/// A number with a leading zero, as YAML 1.1 means it.
+pub(super) fn octal(text: &str) -> Option<i128> {
+    let digits = text.strip_prefix('0').filter(|digits| all_digits(digits, 8))?;
+    i128::from_str_radix(&digits.replace('_', ""), 8).ok()
+}
+
 fn int(text: &str) -> Option<i128> {
     // Salt drops leading zeros, so that a mode of 0644 is not read as octal. It overlooks a sign.
     let text = match text.as_bytes() {

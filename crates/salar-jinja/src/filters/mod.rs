@@ -6,7 +6,7 @@ mod number;
 mod select;
 mod sequence;
 mod text;
-mod wrap;
+pub(crate) mod wrap;
 
 use salar_data::{Args, Result, Str, Value};
 

@@ -39,6 +39,16 @@ pub fn word_wrap(state: &mut State, value: Value, args: Args) -> Result<Value> {
     python::join(&line_end, &lines).map(Value::from)
 }
 
+/// Python's `textwrap.wrap`.
+pub fn wrap(text: &str, width: usize) -> Vec<String> {
+    let text: Vec<char> =
+        text.chars().map(|c| if c.is_ascii_whitespace() { ' ' } else { c }).collect();
+    let mut lines = Vec::new();
+    Wrapping { width: width.max(1), breaks_long_words: true, breaks_on_hyphens: true }
+        .fill(&text, &mut lines);
+    lines.iter().map(Value::to_string).collect()
+}
+
 fn is_blank(c: &char) -> bool {
     matches!(c, ' ' | '\t')
 }

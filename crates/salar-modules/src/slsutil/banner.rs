@@ -1,5 +1,6 @@
 use salar_data::{Result, Str, Value, bail};
 use salar_engine::{Arguments, Call, Function};
+use salar_jinja::wrap;
 
 /// Return a box of comment lines that warns people not to edit a managed file.
 #[derive(Arguments)]
@@ -63,26 +64,4 @@ impl Function for Banner {
 
 fn length(text: &str) -> usize {
     text.chars().count()
-}
-
-/// Fills lines, breaking at blanks, after a hyphen between words, and inside a word that is too long.
-fn wrap(text: &str, width: usize) -> Vec<String> {
-    let text: Vec<char> =
-        text.chars().map(|c| if c.is_ascii_whitespace() { ' ' } else { c }).collect();
-    let letter = |at: usize| text.get(at).is_some_and(|c| c.is_alphabetic());
-    let is_break = |at: usize| {
-        at >= text.len()
-            || (text[at - 1] == ' ') != (text[at] == ' ')
-            || at > 2 && text[at - 1] == '-' && [at - 3, at - 2, at, at + 1].into_iter().all(letter)
-    };
-    let (mut lines, mut start) = (Vec::new(), 0);
-    while start < text.len() {
-        let limit = text.len().min(start + width);
-        let fitting = (start + 1..=limit).rev().find(|at| is_break(*at));
-        let end = fitting.filter(|end| (end + 1..=end + width).any(is_break)).unwrap_or(limit);
-        lines.push(String::from_iter(&text[start..end]).trim_end().to_owned());
-        start = end + text[end..].iter().take_while(|c| **c == ' ').count();
-    }
-    lines.retain(|line| !line.is_empty());
-    lines
 }

@@ -98,7 +98,7 @@ pub struct Deserialize {
 impl Function for Deserialize {
     fn call(self, _: &Call) -> Result<Value> {
         match self.serializer.as_str() {
-            "yaml" => yaml::load_str(&self.stream_or_string),
+            "yaml" => yaml::load_standard(&Source::sensitive("<yaml>", &*self.stream_or_string)),
             "json" => json::load_str(&self.stream_or_string),
             other => Err(no_such_format(other)),
         }

@@ -2,7 +2,6 @@
 
 use std::fmt::Write;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use salar_data::yaml::{self, Layout, Style};
 use salar_data::{Result, Value, bail, shell};
 use salar_jinja::Filter;
@@ -62,9 +61,7 @@ fn single_quoted(text: &str) -> String {
 fn scalar(value: &Value) -> Result<String> {
     match salar_jinja::objects::defined(value)? {
         Value::Str(text) => Ok(double_quoted(text)),
-        Value::Bytes(bytes) => {
-            Ok(bytes.chunks(57).map(|line| BASE64_STANDARD.encode(line) + "\n").collect())
-        }
+        Value::Bytes(bytes) => Ok(salar_data::base64::encode_lines(bytes)),
         Value::None | Value::Bool(_) | Value::Int(_) | Value::Float(_) => {
             yaml::dump(value, &Style::filter(Layout::Flow))
         }
