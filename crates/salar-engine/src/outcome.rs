@@ -11,11 +11,20 @@ pub struct Outcome {
     pub name: Option<Value>,
     /// The comment is meant to be read, even by someone who hides what is already right.
     pub noticeable: bool,
+    /// The changes set off no `watch`, `onchanges` or `prereq`: Salt's `skip_req`.
+    pub inconsequential: bool,
 }
 
 impl Outcome {
     pub fn new(result: Option<bool>, comment: impl Into<String>) -> Self {
-        Self { result, changes: Map::new(), comment: comment.into(), name: None, noticeable: false }
+        Self {
+            result,
+            changes: Map::new(),
+            comment: comment.into(),
+            name: None,
+            noticeable: false,
+            inconsequential: false,
+        }
     }
 
     pub fn success(comment: impl Into<String>) -> Self {

@@ -73,7 +73,7 @@ impl HostMut {
             Err(cause) if cause.kind() == io::ErrorKind::CrossesDevices => {
                 let staging = self.scratch_dir_in(folder_of(to))?;
                 let copy = staging.path().join("copy");
-                self.duplicate(from, &copy)?;
+                self.copy_tree(from, &copy, Attributes::default())?;
                 fs::rename(&copy, to).map_err(|cause| failure("replace", to, cause))?;
                 self.remove(from).map(drop)
             }
@@ -82,20 +82,35 @@ impl HostMut {
         }
     }
 
-    /// Copies a tree with its links, modes and times, and its owners when we are root.
-    fn duplicate(&self, from: &Path, to: &Path) -> Result<()> {
-        let found = fs::symlink_metadata(from).map_err(|cause| failure("move", from, cause))?;
+    /// Moves a path within its file system.
+    pub fn rename_only(&self, from: impl AsRef<Path>, to: impl AsRef<Path>) -> Result<()> {
+        let (from, to) = (from.as_ref(), to.as_ref());
+        fs::rename(from, to)
+            .map_err(|cause| failure(&format!("move {} to", from.display()), to, cause))
+    }
+
+    /// Copies a tree with its links, modes and times. Everything gets the user and group of
+    /// `owner`, or where it has none and we are root, keeps its own.
+    pub fn copy_tree(
+        &self,
+        from: impl AsRef<Path>,
+        to: impl AsRef<Path>,
+        owner: Attributes,
+    ) -> Result<()> {
+        let (from, to) = (from.as_ref(), to.as_ref());
+        let found = fs::symlink_metadata(from).map_err(|cause| failure("copy", from, cause))?;
         let mut attributes = Attributes::of(&found);
         if self.uid() != 0 {
             attributes = Attributes { mode: attributes.mode, ..Attributes::default() };
         }
+        let attributes = Attributes { mode: None, ..owner }.or(attributes);
         match found.file_type().into() {
             Kind::File => self.write_from(to, self.open(from)?, Replace::from(attributes))?,
             Kind::Directory => {
                 self.mkdir(to, Attributes::mode(0o700))?;
                 for entry in self.read_dir(from)? {
                     let name = entry.path.file_name().unwrap_or_default();
-                    self.duplicate(&entry.path, &to.join(name))?;
+                    self.copy_tree(&entry.path, to.join(name), owner)?;
                 }
                 self.set_attributes(to, attributes)?;
             }
@@ -147,6 +162,13 @@ impl HostMut {
             self.chown(&path, attributes.uid, attributes.gid)?;
         }
         attributes.mode.map_or(Ok(()), |mode| self.chmod(path, mode))
+    }
+
+    /// Sets the bits that [`crate::Host::flags`] reads.
+    pub fn set_flags(&self, path: impl AsRef<Path>, flags: u32) -> Result<()> {
+        let flags = rustix::fs::IFlags::from_bits_retain(flags);
+        rustix::fs::ioctl_setflags(self.open(&path)?, flags)
+            .map_err(|cause| failure("set the attributes of", path.as_ref(), cause))
     }
 
     /// Sets the times of last access and last change. `None` leaves that time as it is.

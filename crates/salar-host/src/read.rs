@@ -119,6 +119,12 @@ impl Host {
         File::open(path).map_err(|cause| failure("read", path, cause))
     }
 
+    /// The bits that `lsattr` shows as letters.
+    pub fn flags(&self, path: impl AsRef<Path>) -> Result<u32> {
+        let flags = rustix::fs::ioctl_getflags(self.open(&path)?);
+        Ok(flags.map_err(|cause| failure("read the attributes of", path.as_ref(), cause))?.bits())
+    }
+
     /// What a folder holds, sorted by name.
     pub fn read_dir(&self, path: impl AsRef<Path>) -> Result<Vec<Entry>> {
         let path = path.as_ref();

@@ -3,6 +3,8 @@
 mod config;
 mod defaults;
 mod environ;
+mod fetch;
+mod file;
 mod grains;
 mod hashutil;
 mod ini;
@@ -20,6 +22,7 @@ pub const MODULES: &[&Module] = &[
     &config::MODULE,
     &defaults::MODULE,
     &environ::MODULE,
+    &file::MODULE,
     &grains::MODULE,
     &hashutil::MODULE,
     &ini::MODULE,

@@ -1,0 +1,128 @@
+//! The arguments that go with a state's `source`.
+
+use std::path::PathBuf;
+
+use salar_data::{Prerequisite, Result, Str, Value, bail, error};
+use salar_engine::{Arguments, FromValue};
+
+use super::{Checksum, Download, Fetcher, Origin};
+
+#[derive(Arguments, Clone)]
+#[arg(refuse(
+    signature = "check the signature in a `cmd.run` that this state requires",
+    source_hash_sig = "check the signature in a `cmd.run` that this state requires",
+    signed_by_any = "salar does not check signatures",
+    signed_by_all = "salar does not check signatures",
+    keyring = "salar does not check signatures",
+    gnupghome = "salar does not check signatures"
+))]
+#[arg(inert(sig_backend = "salar does not check signatures"))]
+pub struct Verification {
+    /// What a source outside the file roots must hash to: `sha256=HEX`, bare hex, or the path or
+    /// address of a file of hashes.
+    pub source_hash: Option<Str>,
+    /// The entry to take from a file of hashes.
+    pub source_hash_name: Option<Str>,
+    /// Take a download with no hash. A cached copy is then used for as long as it is there.
+    #[arg(default)]
+    pub skip_verify: bool,
+    /// Check the server's TLS certificate.
+    #[arg(default = true)]
+    pub verify_ssl: bool,
+    /// Ask the server, by its ETag, whether the cached download is current. No hash is needed.
+    #[arg(default)]
+    pub use_etag: bool,
+    /// Keep a download in the cache afterwards.
+    #[arg(default = true)]
+    pub keep_source: bool,
+}
+
+/// The source that a state settled on.
+pub struct Chosen {
+    /// As the user wrote it, with any password.
+    pub text: Str,
+    pub origin: Origin,
+    /// The hash that was written beside it in a list.
+    hash: Option<Str>,
+}
+
+impl Verification {
+    /// Takes one source, or the first that exists from a list of sources and `source: hash` pairs.
+    pub fn choose(&self, fetcher: &Fetcher, source: &Value) -> Result<Chosen> {
+        let read = |text: Value, hash: Value| -> Result<Chosen> {
+            let text = Str::from_value(text)?;
+            let hash = hash.is_truthy().then(|| hash.to_str());
+            Ok(Chosen { origin: fetcher.origin(&text)?, text, hash })
+        };
+        let Some(candidates) = source.as_list() else { return read(source.clone(), Value::None) };
+        let mut tried = Vec::new();
+        for candidate in candidates.to_vec() {
+            let chosen = match candidate.as_map().map(|map| map.entries()) {
+                None => read(candidate, Value::None)?,
+                Some(entries) => match entries.first() {
+                    Some((text, hash)) if entries.len() == 1 => read(text.clone(), hash.clone())?,
+                    _ => bail!("a map in a list of sources must be one source and its hash"),
+                },
+            };
+            let exists = match &chosen.origin {
+                Origin::Web(url) => fetcher.is_served(url, self.verify_ssl),
+                origin => fetcher.find(origin, &Download::default())?.is_some(),
+            };
+            if exists {
+                return Ok(chosen);
+            }
+            tried.push(chosen.origin);
+        }
+        let names: Vec<_> = tried.iter().map(Origin::to_string).collect();
+        let error = error!("none of the sources exists: {}", names.join(", "));
+        Err(match tried.iter().find(|origin| matches!(origin, Origin::Local(_))) {
+            Some(local) => error.missing(Prerequisite::path(local.to_string())),
+            None => error,
+        })
+    }
+
+    /// What the source must hash to. `target` is the name of the file that it will become.
+    pub fn checksum(
+        &self,
+        fetcher: &Fetcher,
+        source: &Chosen,
+        target: &str,
+    ) -> Result<Option<Checksum>> {
+        let origin = &source.origin;
+        let spec = source.hash.as_ref().or(self.source_hash.as_ref()).filter(|it| !it.is_empty());
+        match (origin, spec) {
+            _ if self.skip_verify => Ok(None),
+            (Origin::Web(_), None) if !self.use_etag => {
+                Err(error!("there is no hash to check {origin} against")
+                    .hint("set `source_hash`, `use_etag` or `skip_verify`"))
+            }
+            (Origin::Roots { .. }, _) | (_, None) => Ok(None),
+            (_, Some(spec)) => {
+                let entry = self.source_hash_name.as_deref().unwrap_or_default();
+                let names = [entry, target, origin.file_name(), &source.text];
+                fetcher.checksum(spec, &names, self.verify_ssl).map(Some)
+            }
+        }
+    }
+
+    /// How to download a source that must have `checksum`.
+    pub fn download(&self, checksum: Option<Checksum>) -> Download {
+        Download {
+            checksum,
+            trust_cache: self.skip_verify,
+            use_etag: self.use_etag,
+            verify_tls: self.verify_ssl,
+        }
+    }
+}
+
+impl Fetcher<'_> {
+    /// As [`Fetcher::file`], where a local file must have the checksum too.
+    pub fn verified(&self, origin: &Origin, how: &Download) -> Result<PathBuf> {
+        let path = self.file(origin, how)?;
+        if let (Origin::Local(_), Some(checksum)) = (origin, &how.checksum) {
+            checksum.verify(self.host, &path, origin)?;
+        }
+        Ok(path)
+    }
+}

@@ -1,0 +1,56 @@
+//! Getting the file that a `source` names: from the file roots, this machine or the web.
+
+mod arguments;
+mod checksum;
+mod origin;
+mod template;
+mod web;
+
+use std::path::PathBuf;
+
+pub use arguments::Verification;
+pub use checksum::Checksum;
+pub use origin::Origin;
+use salar_data::{Prerequisite, Result, error};
+use salar_engine::{Session, Step};
+use salar_host::Host;
+pub use template::Variables;
+pub use web::Download;
+
+#[derive(Clone, Copy)]
+pub struct Fetcher<'a> {
+    pub session: &'a Session,
+    pub host: &'a Host,
+    /// For a `salt://` address that names no environment, and for what templates import.
+    pub saltenv: &'a str,
+}
+
+impl<'a> Fetcher<'a> {
+    pub fn for_state(cx: &'a Step) -> Self {
+        Self { session: cx.session, host: cx.host, saltenv: cx.saltenv() }
+    }
+
+    pub fn origin(&self, source: &str) -> Result<Origin> {
+        Origin::parse(source, self.saltenv)
+    }
+
+    /// Where the content can be read on this machine, or `None` when there is no such file.
+    pub fn find(&self, origin: &Origin, how: &Download) -> Result<Option<PathBuf>> {
+        match origin {
+            Origin::Roots { saltenv, path } => self.session.files().fetch(saltenv, path),
+            Origin::Local(path) => Ok(self.host.exists(path).then(|| path.clone())),
+            Origin::Web(url) => self.download(url, how).map(Some),
+        }
+    }
+
+    /// As [`Fetcher::find`], where a file that is not there is an error.
+    pub fn file(&self, origin: &Origin, how: &Download) -> Result<PathBuf> {
+        self.find(origin, how)?.ok_or_else(|| match origin {
+            Origin::Roots { saltenv, .. } => {
+                error!("the source {origin} is not in the environment `{saltenv}`")
+            }
+            _ => error!("the source {origin} does not exist")
+                .missing(Prerequisite::path(origin.to_string())),
+        })
+    }
+}

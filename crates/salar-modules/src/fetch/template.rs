@@ -1,0 +1,72 @@
+//! Sources that are templates.
+
+use salar_data::{Map, Result, Source, bail};
+use salar_engine::{Arguments, Template};
+
+use super::{Download, Fetcher, Origin};
+use crate::file::is_binary;
+
+#[derive(Arguments)]
+pub struct Variables {
+    /// Variables for the template.
+    defaults: Option<Map>,
+    /// Variables for the template, which replace `defaults` of the same name.
+    context: Option<Map>,
+}
+
+impl Variables {
+    /// Adds these to the variables that the state itself offers.
+    pub fn over(&self, offered: Map) -> Map {
+        [&self.defaults, &self.context].into_iter().flatten().for_each(|map| offered.update(map));
+        offered
+    }
+}
+
+impl Fetcher<'_> {
+    /// Renders a source. One that is binary comes back as it is, so that a tree of templates may
+    /// hold images.
+    pub fn render(
+        &self,
+        origin: &Origin,
+        how: &Download,
+        engine: &str,
+        context: Map,
+    ) -> Result<Vec<u8>> {
+        let mut shared = None;
+        if let Origin::Roots { saltenv, path } = origin {
+            // The session's copy is parsed once however many states use it. Text that it did not
+            // decode cleanly is read again below.
+            let source = self.session.source(saltenv, path).ok().flatten();
+            shared = source.filter(|source| !source.text.contains(char::REPLACEMENT_CHARACTER));
+        }
+        let source = match shared {
+            Some(source) => source,
+            None => {
+                let bytes = self.host.read(self.verified(origin, how)?)?.unwrap_or_default();
+                match String::from_utf8(bytes) {
+                    Ok(text) => Source::new(origin.to_string(), text),
+                    Err(invalid) if is_binary(invalid.as_bytes()) => {
+                        return Ok(invalid.into_bytes());
+                    }
+                    Err(_) => bail!("the template {origin} is not UTF-8 text"),
+                }
+            }
+        };
+        let path = if let Origin::Roots { path, .. } = origin { Some(path.as_str()) } else { None };
+        let template = Template { source, path, saltenv: self.saltenv, sls: None, context };
+        Ok(self.session.template(engine, template)?.into_bytes())
+    }
+
+    /// Renders text that stands in an argument, which may be a secret.
+    pub fn render_text(
+        &self,
+        text: &str,
+        name: &str,
+        engine: &str,
+        context: Map,
+    ) -> Result<String> {
+        let source = Source::sensitive(name, text);
+        let template = Template { source, path: None, saltenv: self.saltenv, sls: None, context };
+        self.session.template(engine, template)
+    }
+}

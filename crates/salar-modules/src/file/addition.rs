@@ -1,0 +1,113 @@
+//! What `append` and `prepend` share: the text, and whether a file has it already.
+
+use salar_data::{Map, Prerequisite, Result, Str, Value, bail, map};
+use salar_engine::{Arguments, Outcome, Plan, Step};
+use salar_host::{Attributes, HostMut};
+
+use super::content::HIDDEN;
+use super::document::{Backup, Document, Edit};
+use super::encoding::split_lines;
+use super::path::{UserPath, ensure_parent};
+use super::texts::Texts;
+
+#[derive(Arguments)]
+pub struct Addition {
+    /// The absolute path of the file, which is created if it is not there.
+    name: UserPath,
+    /// The text, or a list of texts. Each is added unless the file has it.
+    text: Option<Value>,
+    /// Make the folders above the file.
+    #[arg(default)]
+    makedirs: bool,
+    #[arg(flatten)]
+    texts: Texts,
+    /// Show a diff. Turn it off for secrets.
+    #[arg(default = true)]
+    show_changes: bool,
+}
+
+pub struct Work {
+    /// `None` when there is only an empty file to make.
+    edit: Option<Edit>,
+    changes: Map,
+}
+
+impl Addition {
+    /// The file, and the lines of the texts for which `is_there` is false, each with its end.
+    pub fn lacking(
+        &self,
+        cx: &Step,
+        is_there: impl Fn(&Document, &str) -> Result<bool>,
+    ) -> Result<(Document, String)> {
+        let document = Document::open_or_new(cx.host, self.name.absolute()?)?;
+        let mut texts: Vec<Str> = self.texts.fetch(cx)?;
+        if texts.is_empty() {
+            let Some(text) = &self.text else { bail!("give `text`, `source` or `sources`") };
+            texts = text.one_or_many().iter().map(Value::to_str).collect();
+        }
+        let mut lines = String::new();
+        for text in texts {
+            if !is_there(&document, &text)? {
+                lines.extend(split_lines(&text).flat_map(|line| [line, "\n"]));
+            }
+        }
+        Ok((document, lines))
+    }
+
+    pub fn plan(
+        &self,
+        document: Document,
+        text: String,
+        diff: fn(&Edit) -> String,
+    ) -> Result<Plan<Work>> {
+        let (name, is_new) = (&self.name, document.is_new());
+        let edit = document.revise(text)?;
+        let describe = |edit| if self.show_changes { diff(edit) } else { HIDDEN.into() };
+        let changes: Map = edit.iter().map(|edit| ("diff", describe(edit))).collect();
+        let preview = match (is_new, &edit) {
+            (false, None) => return Ok(name.unchanged("has the text")),
+            (false, Some(_)) => name.pending("would be edited", changes.clone()),
+            (true, _) => name.pending("would be created", map! { "new" => name.text() }),
+        };
+        Ok(Plan::change(Work { edit, changes }, preview).creates(Prerequisite::path(name)))
+    }
+
+    pub fn apply(&self, work: Work, host: &HostMut) -> Result<Outcome> {
+        ensure_parent(host, &self.name, self.makedirs, Attributes::default())?;
+        match work.edit {
+            Some(edit) => edit.save(host, &Backup::default())?,
+            None => host.write(&self.name, "")?,
+        }
+        Ok(self.name.done("was edited", work.changes))
+    }
+}
+
+/// Whether whole lines of `file` are the words of `text`, with any white space or none between.
+pub fn has_words(file: &str, text: &str) -> bool {
+    let words: Vec<_> = split_lines(text).flat_map(words).collect();
+    let is_blank = |text: &str| text.split('\n').next().unwrap_or_default().trim_ascii().is_empty();
+    let mut starts = std::iter::once(0).chain(file.match_indices('\n').map(|(at, _)| at + 1));
+    starts.any(|start| {
+        let rest = &file[start..];
+        if is_blank(rest) {
+            return words.is_empty();
+        }
+        let after =
+            words.iter().try_fold(rest, |rest, word| rest.trim_ascii_start().strip_prefix(word));
+        after.is_some_and(is_blank)
+    })
+}
+
+/// In Salt, double quotes hold a word together only on a line that also has a single quote.
+fn words(line: &str) -> Vec<&str> {
+    let has_quoting = line.contains('\'') && !line.contains("'\\\"");
+    let (mut words, mut rest) = (Vec::new(), line.trim_ascii_start());
+    while !rest.is_empty() {
+        let quoted = rest.strip_prefix('"').filter(|_| has_quoting).and_then(|it| it.find('"'));
+        let end = quoted.map(|inner| inner + 2).or(rest.find(|c: char| c.is_ascii_whitespace()));
+        let (word, after) = rest.split_at(end.unwrap_or(rest.len()));
+        words.push(word);
+        rest = after.trim_ascii_start();
+    }
+    words
+}

@@ -1,0 +1,119 @@
+//! What a file should hold, and how that differs from what it does.
+
+use std::borrow::Cow;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use salar_data::{Result, diff};
+use salar_host::{Host, HostMut, Replace, ScratchFile, failure};
+
+/// What stands in `changes` for a diff that must not be shown.
+pub const HIDDEN: &str = "<show_changes=False>";
+/// Larger files are streamed and never diffed.
+const LARGEST_DIFF: u64 = 16 << 20;
+/// How much of a file decides whether it is binary.
+const SAMPLE: usize = 512;
+const BLOCK: usize = 16 << 10;
+
+pub enum Content {
+    Bytes(Vec<u8>),
+    File(PathBuf),
+}
+
+impl Content {
+    pub fn is_held_by(&self, host: &Host, path: &Path) -> Result<bool> {
+        let file = host.open(path)?;
+        match self {
+            Self::Bytes(bytes) => same_streams(file, path, &bytes[..], path),
+            Self::File(source) => same_streams(file, path, host.open(source)?, source),
+        }
+    }
+
+    pub fn write(&self, host: &HostMut, path: &Path, how: Replace) -> Result<()> {
+        match self {
+            Self::Bytes(bytes) => host.write_from(path, &bytes[..], how),
+            Self::File(source) => host.write_from(path, host.open(source)?, how),
+        }
+    }
+
+    pub fn to_scratch(&self, host: &Host, folder: &Path, suffix: &str) -> Result<ScratchFile> {
+        match self {
+            Self::Bytes(bytes) => host.scratch_file_in(folder, suffix, &bytes[..]),
+            Self::File(source) => host.scratch_file_in(folder, suffix, host.open(source)?),
+        }
+    }
+
+    /// A unified diff from `old` to this, or a few words where a diff would be of no use.
+    pub fn diff_from(&self, host: &Host, old: &Self) -> Result<String> {
+        let (before, after) = (old.head(host, SAMPLE as u64)?, self.head(host, SAMPLE as u64)?);
+        let words = match (is_binary(&before), is_binary(&after)) {
+            (true, true) => "Replace binary file",
+            (true, false) => "Replace binary file with text file",
+            (false, true) => "Replace text file with binary file",
+            (false, false) => {
+                let before = old.head(host, LARGEST_DIFF + 1)?;
+                let after = self.head(host, LARGEST_DIFF + 1)?;
+                if before.len().max(after.len()) as u64 <= LARGEST_DIFF {
+                    return Ok(diff_bytes(&before, &after));
+                }
+                "Replace large file"
+            }
+        };
+        Ok(words.into())
+    }
+
+    fn head(&self, host: &Host, length: u64) -> Result<Cow<'_, [u8]>> {
+        match self {
+            Self::Bytes(bytes) => Ok(bytes.get(..length as usize).unwrap_or(bytes).into()),
+            Self::File(path) => {
+                let mut bytes = Vec::new();
+                let read = host.open(path)?.take(length).read_to_end(&mut bytes);
+                read.map(|_| bytes.into()).map_err(|cause| failure("read", path, cause))
+            }
+        }
+    }
+}
+
+fn same_streams(mut a: impl Read, a_path: &Path, mut b: impl Read, b_path: &Path) -> Result<bool> {
+    let (mut from_a, mut from_b) = ([0; BLOCK], [0; BLOCK]);
+    loop {
+        let count = a.read(&mut from_a).map_err(|cause| failure("read", a_path, cause))?;
+        let same = match count {
+            0 => b.read(&mut from_b).map(|count| count == 0),
+            _ => b.read_exact(&mut from_b[..count]).map(|()| from_a[..count] == from_b[..count]),
+        };
+        match same {
+            Ok(true) if count > 0 => {}
+            Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => return Ok(false),
+            same => return same.map_err(|cause| failure("read", b_path, cause)),
+        }
+    }
+}
+
+/// Each line is read as UTF-8 if it can be, and otherwise as Latin-1.
+fn diff_bytes(old: &[u8], new: &[u8]) -> String {
+    fn lines(bytes: &[u8]) -> Vec<Cow<'_, str>> {
+        let lines = bytes.split_inclusive(|byte| *byte == b'\n');
+        let latin = |line: &[u8]| line.iter().copied().map(char::from).collect();
+        lines.map(|line| str::from_utf8(line).map_or_else(|_| latin(line), Cow::from)).collect()
+    }
+    diff_lines(&lines(old), &lines(new))
+}
+
+pub fn diff_lines(old: &[impl AsRef<str>], new: &[impl AsRef<str>]) -> String {
+    let old: Vec<_> = old.iter().map(AsRef::as_ref).collect();
+    let new: Vec<_> = new.iter().map(AsRef::as_ref).collect();
+    diff::unified_lines(&old, &new, "", "")
+}
+
+/// Salt's guess: the start of the data has a NUL byte, or over 30 % of it is not printable.
+pub fn is_binary(bytes: &[u8]) -> bool {
+    let sample = bytes.get(..SAMPLE).unwrap_or(bytes);
+    let is_utf8 = str::from_utf8(sample).err().is_none_or(|error| error.error_len().is_none());
+    let is_odd = |byte: &&u8| match **byte {
+        b' '..=b'~' | b'\n' | b'\r' | b'\t' | 0x08 | 0x0c => false,
+        0x80.. => !is_utf8,
+        _ => true,
+    };
+    sample.contains(&0) || sample.iter().filter(is_odd).count() * 10 > sample.len() * 3
+}

@@ -1,0 +1,178 @@
+//! The text encodings that salar reads and writes, under Python's names.
+
+use salar_data::{Result, Str, Value, bail, error};
+use salar_engine::{Arguments, FromValue};
+
+pub const BOM: char = '\u{feff}';
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Charset {
+    Utf8,
+    Ascii,
+    Latin1,
+    Utf16 { big_endian: bool },
+    Utf32 { big_endian: bool },
+}
+
+impl Charset {
+    /// By the byte order mark, or else UTF-8 if that fits, or else Latin-1, which keeps any bytes.
+    pub fn detect(bytes: &[u8]) -> Self {
+        match bytes {
+            [0xff, 0xfe, 0, 0, ..] => Self::Utf32 { big_endian: false },
+            [0, 0, 0xfe, 0xff, ..] => Self::Utf32 { big_endian: true },
+            [0xff, 0xfe, ..] => Self::Utf16 { big_endian: false },
+            [0xfe, 0xff, ..] => Self::Utf16 { big_endian: true },
+            _ if str::from_utf8(bytes).is_ok() => Self::Utf8,
+            _ => Self::Latin1,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Utf8 => "UTF-8",
+            Self::Ascii => "ASCII",
+            Self::Latin1 => "Latin-1",
+            Self::Utf16 { .. } => "UTF-16",
+            Self::Utf32 { .. } => "UTF-32",
+        }
+    }
+
+    /// A byte order mark stays in the text. `None` when the bytes are not valid.
+    pub fn decode(self, bytes: &[u8]) -> Option<String> {
+        match self {
+            Self::Ascii if !bytes.is_ascii() => None,
+            Self::Utf8 | Self::Ascii => str::from_utf8(bytes).ok().map(Into::into),
+            Self::Latin1 => Some(bytes.iter().copied().map(char::from).collect()),
+            Self::Utf16 { big_endian } => {
+                let (units, []) = bytes.as_chunks() else { return None };
+                let read = if big_endian { u16::from_be_bytes } else { u16::from_le_bytes };
+                char::decode_utf16(units.iter().copied().map(read)).map(Result::ok).collect()
+            }
+            Self::Utf32 { big_endian } => {
+                let (units, []) = bytes.as_chunks() else { return None };
+                let read = if big_endian { u32::from_be_bytes } else { u32::from_le_bytes };
+                units.iter().copied().map(read).map(char::from_u32).collect()
+            }
+        }
+    }
+
+    pub fn encode(self, text: &str, unfit: Unfit) -> Result<Vec<u8>> {
+        let last = match self {
+            Self::Utf8 => return Ok(text.into()),
+            Self::Utf16 { big_endian } => {
+                let write = if big_endian { u16::to_be_bytes } else { u16::to_le_bytes };
+                return Ok(text.encode_utf16().flat_map(write).collect());
+            }
+            Self::Utf32 { big_endian } => {
+                let write = if big_endian { u32::to_be_bytes } else { u32::to_le_bytes };
+                return Ok(text.chars().map(u32::from).flat_map(write).collect());
+            }
+            Self::Ascii => 0x7f,
+            Self::Latin1 => 0xff,
+        };
+        let mut bytes = Vec::with_capacity(text.len());
+        for code in text.chars().map(u32::from) {
+            match unfit {
+                _ if code <= last => bytes.push(code as u8),
+                Unfit::Fail => bail!("{} has no character U+{code:04X}", self.name()),
+                Unfit::Drop => {}
+                Unfit::Question => bytes.push(b'?'),
+                Unfit::Entity => bytes.extend(format!("&#{code};").bytes()),
+                Unfit::Escape if code < 0x100 => bytes.extend(format!("\\x{code:02x}").bytes()),
+                Unfit::Escape if code < 0x10000 => bytes.extend(format!("\\u{code:04x}").bytes()),
+                Unfit::Escape => bytes.extend(format!("\\U{code:08x}").bytes()),
+            }
+        }
+        Ok(bytes)
+    }
+}
+
+/// An `encoding` argument.
+#[derive(Clone, Copy)]
+pub struct Encoding {
+    pub charset: Charset,
+    /// Text starts with a byte order mark.
+    pub marked: bool,
+}
+
+impl FromValue for Encoding {
+    const KIND: &'static str = "encoding";
+
+    fn from_value(value: Value) -> Result<Self> {
+        let name = Str::from_value(value)?;
+        let key = name.to_ascii_lowercase().replace(['-', '_', ' '], "");
+        let big_endian = key.ends_with("be");
+        let charset = match key.as_str() {
+            "utf8" | "utf8sig" | "u8" => Charset::Utf8,
+            "ascii" | "usascii" => Charset::Ascii,
+            "latin1" | "latin" | "l1" | "iso88591" => Charset::Latin1,
+            "utf16" | "utf16le" | "utf16be" => Charset::Utf16 { big_endian },
+            "utf32" | "utf32le" | "utf32be" => Charset::Utf32 { big_endian },
+            _ => {
+                return Err(error!("salar has no encoding `{name}`")
+                    .hint("it has utf-8, utf-8-sig, utf-16, utf-32, latin-1 and ascii"));
+            }
+        };
+        Ok(Self { charset, marked: matches!(key.as_str(), "utf8sig" | "utf16" | "utf32") })
+    }
+}
+
+/// What becomes of a character that the encoding lacks.
+#[derive(Clone, Copy)]
+pub enum Unfit {
+    Fail,
+    Drop,
+    Question,
+    Entity,
+    Escape,
+}
+
+impl FromValue for Unfit {
+    const KIND: &'static str = "text";
+
+    fn from_value(value: Value) -> Result<Self> {
+        Ok(match Str::from_value(value)?.as_str() {
+            "strict" => Self::Fail,
+            "ignore" => Self::Drop,
+            "replace" => Self::Question,
+            "xmlcharrefreplace" => Self::Entity,
+            "backslashreplace" => Self::Escape,
+            _ => bail!("expected strict, ignore, replace, xmlcharrefreplace or backslashreplace"),
+        })
+    }
+}
+
+#[derive(Arguments)]
+pub struct Encode {
+    /// The encoding to write the text in, if not UTF-8: `utf-8-sig`, `utf-16`, `utf-32` (also with
+    /// `-le` or `-be`), `latin-1` or `ascii`.
+    pub encoding: Option<Encoding>,
+    /// What to do with a character that the encoding lacks: `strict`, `ignore`, `replace`,
+    /// `xmlcharrefreplace` or `backslashreplace`.
+    #[arg(default = "strict")]
+    encoding_errors: Unfit,
+}
+
+impl Encode {
+    pub fn bytes(&self, mut text: String) -> Result<Vec<u8>> {
+        let Some(Encoding { charset, marked }) = self.encoding else { return Ok(text.into()) };
+        if marked {
+            text.insert(0, BOM);
+        }
+        charset.encode(&text, self.encoding_errors)
+    }
+}
+
+/// Python's `splitlines`, which knows more line ends than Rust's `lines`.
+pub fn split_lines(mut text: &str) -> impl Iterator<Item = &str> {
+    let is_end =
+        |c| matches!(c, '\n'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}');
+    std::iter::from_fn(move || {
+        if text.is_empty() {
+            return None;
+        }
+        let (line, rest) = text.split_at(text.find(is_end).unwrap_or(text.len()));
+        text = rest.strip_prefix("\r\n").or(rest.strip_prefix(is_end)).unwrap_or(rest);
+        Some(line)
+    })
+}

@@ -1,0 +1,70 @@
+//! The attributes that `chattr` sets and `lsattr` shows.
+
+use std::path::Path;
+
+use salar_data::{Map, Result, Str, Value, bail, map};
+use salar_engine::FromValue;
+use salar_host::{Host, HostMut};
+
+/// In the order that `lsattr` prints them.
+const LETTERS: [(char, u32); 14] = [
+    ('s', 0x1),
+    ('u', 0x2),
+    ('S', 0x8),
+    ('D', 0x1_0000),
+    ('i', 0x10),
+    ('a', 0x20),
+    ('d', 0x40),
+    ('A', 0x80),
+    ('c', 0x4),
+    ('j', 0x4000),
+    ('t', 0x8000),
+    ('T', 0x2_0000),
+    ('e', EXTENTS),
+    ('C', 0x80_0000),
+];
+/// How the file is stored. It cannot be cleared.
+const EXTENTS: u32 = 0x8_0000;
+
+pub struct Flags {
+    letters: Str,
+    bits: u32,
+}
+
+impl FromValue for Flags {
+    const KIND: &'static str = "text";
+
+    fn from_value(value: Value) -> Result<Self> {
+        let (letters, mut bits) = (Str::from_value(value)?, 0);
+        for letter in letters.chars() {
+            match LETTERS.iter().find(|(known, _)| *known == letter) {
+                Some((_, bit)) => bits |= bit,
+                None => bail!("`{letter}` is not one of the attributes {}", spell(u32::MAX)),
+            }
+        }
+        Ok(Self { letters, bits })
+    }
+}
+
+impl Flags {
+    pub fn letters(&self) -> &Str {
+        &self.letters
+    }
+
+    /// The bits that the file has and those that it should have, if they differ.
+    pub fn drift(&self, host: &Host, path: &Path) -> Result<Option<(u32, u32)>> {
+        let managed = LETTERS.iter().fold(0, |bits, (_, bit)| bits | bit) & !EXTENTS;
+        let old = host.flags(path)?;
+        Ok(Some((old, old & !managed | self.bits)).filter(|(old, new)| old != new))
+    }
+
+    pub fn enforce(&self, host: &HostMut, path: &Path) -> Result<Option<Map>> {
+        let Some((old, new)) = self.drift(host, path)? else { return Ok(None) };
+        host.set_flags(path, new)?;
+        Ok(Some(map! { "old" => spell(old), "new" => &self.letters }))
+    }
+}
+
+fn spell(bits: u32) -> String {
+    LETTERS.iter().filter(|(_, bit)| bits & bit != 0).map(|(letter, _)| letter).collect()
+}

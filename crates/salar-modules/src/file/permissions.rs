@@ -1,0 +1,205 @@
+//! Owners, groups and modes: how they are written, compared and set.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use salar_data::{Map, Result, Str, Value, error};
+use salar_engine::{Arguments, FromValue};
+use salar_host::{Attributes, Host, HostMut, Metadata};
+
+const SET_GROUP_ID: u32 = 0o2000;
+
+/// Permission bits, written as octal digits whether YAML took them for text or for a number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mode(pub u32);
+
+impl FromValue for Mode {
+    const KIND: &'static str = "mode";
+
+    fn from_value(value: Value) -> Result<Self> {
+        let text = Str::from_value(value)?;
+        let digits = text.trim_matches(['"', '\'']).trim_start_matches("0o");
+        let bits = u32::from_str_radix(digits, 8).ok().filter(|bits| *bits <= 0o7777);
+        bits.map(Self).ok_or_else(|| error!("`{text}` is not an octal mode, such as '0644'"))
+    }
+}
+
+impl From<Mode> for Value {
+    fn from(mode: Mode) -> Self {
+        format!("{:04o}", mode.0).into()
+    }
+}
+
+impl Mode {
+    pub fn of(file: &Metadata) -> Self {
+        Self(file.mode() & 0o7777)
+    }
+
+    /// For the folders above a file: whoever has any right to the file may enter them.
+    pub fn searchable(self) -> Self {
+        let classes = [0o700, 0o070, 0o007].into_iter().filter(|class| self.0 & class != 0);
+        Self(classes.fold(self.0 & 0o777, |bits, class| bits | class & 0o111))
+    }
+}
+
+/// A mode, or `keep` for that of the source.
+#[derive(Clone, Copy)]
+pub enum FileMode {
+    Keep,
+    Fixed(Mode),
+}
+
+impl FromValue for FileMode {
+    const KIND: &'static str = "mode";
+
+    fn from_value(value: Value) -> Result<Self> {
+        match value.as_str() {
+            Some(text) if text.eq_ignore_ascii_case("keep") => Ok(Self::Keep),
+            _ => Mode::from_value(value).map(Self::Fixed),
+        }
+    }
+}
+
+/// A user or a group, by name or by number. Empty text stands for none.
+#[derive(Clone)]
+pub struct Account(pub Value);
+
+impl FromValue for Account {
+    const KIND: &'static str = "name or id";
+
+    fn from_value(value: Value) -> Result<Self> {
+        match value {
+            Value::Int(_) => u32::from_value(value.clone()).map(|_| Self(value)),
+            Value::Bool(false) => Ok(Self("".into())),
+            value => Str::from_value(value).map(|name| Self(name.into())),
+        }
+    }
+}
+
+impl Account {
+    /// The user with this id, by name if they have one.
+    pub fn user(host: &Host, uid: u32) -> Self {
+        Self(host.user_by_id(uid).map_or(uid.into(), |user| (&user.name).into()))
+    }
+
+    pub fn group(host: &Host, gid: u32) -> Self {
+        Self(host.group_by_id(gid).map_or(gid.into(), |group| (&group.name).into()))
+    }
+
+    pub fn uid(&self, host: &Host) -> Result<u32> {
+        self.id(|name| host.user(name).map(|user| user.uid))
+    }
+
+    pub fn gid(&self, host: &Host) -> Result<u32> {
+        self.id(|name| host.group(name).map(|group| group.gid))
+    }
+
+    fn id(&self, look_up: impl FnOnce(&str) -> Result<u32>) -> Result<u32> {
+        self.0.as_str().map_or_else(|| u32::from_value(self.0.clone()), look_up)
+    }
+}
+
+#[derive(Arguments, Clone, Default)]
+#[arg(inert(
+    win_owner = "only for Windows",
+    win_perms = "only for Windows",
+    win_deny_perms = "only for Windows",
+    win_inheritance = "only for Windows",
+    win_perms_reset = "only for Windows"
+))]
+pub struct Ownership {
+    /// The owner, by name or id.
+    #[arg(alias = "owner")]
+    pub user: Option<Account>,
+    /// The group, by name or id.
+    pub group: Option<Account>,
+}
+
+impl Ownership {
+    pub fn with_mode(&self, mode: Option<Mode>) -> Permissions {
+        let named =
+            |account: &Option<Account>| account.clone().filter(|it| it.0.as_str() != Some(""));
+        Permissions { user: named(&self.user), group: named(&self.group), mode }
+    }
+}
+
+/// What a path should have. A part that is `None` is not managed.
+#[derive(Clone, Default)]
+pub struct Permissions {
+    pub user: Option<Account>,
+    pub group: Option<Account>,
+    pub mode: Option<Mode>,
+}
+
+impl Permissions {
+    /// Fills the gaps with our own user and the owner's primary group, as links and copies do.
+    pub fn or_ours(mut self, host: &Host) -> Result<Self> {
+        let uid = self.user.get_or_insert_with(|| Account::user(host, host.uid())).uid(host)?;
+        if self.group.is_none() {
+            let gid = host.user_by_id(uid).map_or(host.gid(), |user| user.gid);
+            self.group = Some(Account::group(host, gid));
+        }
+        Ok(self)
+    }
+
+    /// Fails when the user or the group does not exist.
+    pub fn resolve(&self, host: &Host) -> Result<Attributes> {
+        Ok(Attributes {
+            uid: self.user.as_ref().map(|user| user.uid(host)).transpose()?,
+            gid: self.group.as_ref().map(|group| group.gid(host)).transpose()?,
+            mode: self.mode.map(|mode| mode.0),
+        })
+    }
+
+    /// The parts that differ, as `changes`. An account that does not exist yet differs, and a
+    /// link has no mode.
+    pub fn drift(&self, host: &Host, found: &Metadata) -> Map {
+        let mode = Some(Mode::of(found)).filter(|_| !found.is_symlink());
+        self.differences(host, found.uid(), found.gid(), mode)
+    }
+
+    /// The parts that differ from what we would get by making a file of `mode` in `folder`.
+    pub fn drift_of_new(&self, host: &Host, folder: &Path, mode: Mode) -> Result<Map> {
+        let inherited = host.stat(folder)?.filter(|folder| folder.mode() & SET_GROUP_ID != 0);
+        let gid = inherited.map_or(host.gid(), |folder| folder.gid());
+        Ok(self.differences(host, host.uid(), gid, Some(mode)))
+    }
+
+    fn differences(&self, host: &Host, uid: u32, gid: u32, mode: Option<Mode>) -> Map {
+        let changes = Map::new();
+        if let Some(user) = self.user.as_ref().filter(|user| user.uid(host).ok() != Some(uid)) {
+            changes.insert("user", &user.0);
+        }
+        if let Some(group) = self.group.as_ref().filter(|group| group.gid(host).ok() != Some(gid)) {
+            changes.insert("group", &group.0);
+        }
+        if let Some((wanted, _)) = self.mode.zip(mode).filter(|(wanted, found)| wanted != found) {
+            changes.insert("mode", wanted);
+        }
+        changes
+    }
+
+    /// Mends what differs, and returns that as `changes`.
+    pub fn enforce(&self, host: &HostMut, path: &Path, follow: bool) -> Result<Map> {
+        let Some(found) = inspect(host, path, follow)? else { return Ok(Map::new()) };
+        let (changes, wanted) = (self.drift(host, &found), self.resolve(host)?);
+        let (old, new) = (Mode::of(&found).0, self.mode.unwrap_or(Mode::of(&found)).0);
+        let changes_hands = changes.contains("user") || changes.contains("group");
+        if changes_hands && found.is_symlink() {
+            host.lchown(path, wanted.uid, wanted.gid)?;
+        } else if changes_hands {
+            // The new owner and group must not hold, even briefly, rights that they are not to get.
+            if old & new != old {
+                host.chmod(path, old & new)?;
+            }
+            host.set_attributes(path, Attributes { mode: Some(new), ..wanted })?;
+        } else if !changes.is_empty() {
+            host.chmod(path, new)?;
+        }
+        Ok(changes)
+    }
+}
+
+pub fn inspect(host: &Host, path: &Path, follow: bool) -> Result<Option<Metadata>> {
+    if follow { host.stat(path) } else { host.lstat(path) }
+}

@@ -1,0 +1,246 @@
+//! Putting content at a path: the part that `managed`, `serialize` and `recurse` share.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use salar_data::{Error, Map, Prerequisite, Result, Str, Value, bail, error, map, shell, time};
+use salar_engine::{Arguments, Outcome, Plan, Step};
+use salar_host::{Attributes, Command, Host, HostMut, Metadata, Replace};
+
+use super::content::{Content, HIDDEN};
+use super::path::{UserPath, ensure_parent, parent};
+use super::permissions::{Mode, Permissions};
+
+#[derive(Arguments)]
+pub struct Writing {
+    /// `minion` keeps each replaced version under `file_backup` in the cache folder. The default
+    /// is the `backup_mode` setting.
+    backup: Option<Value>,
+    /// Show a diff. Turn it off for secrets.
+    #[arg(default = true)]
+    pub show_changes: bool,
+    /// Create the file if it is not there.
+    #[arg(default = true)]
+    pub create: bool,
+    /// Show the content of a new file as a diff.
+    #[arg(default)]
+    new_file_diff: bool,
+    /// Write to what a symbolic link points to. Otherwise the link is replaced with a file.
+    #[arg(default = true)]
+    pub follow_symlinks: bool,
+    /// A command that must accept the new content. The path of a copy is added to its arguments.
+    check_cmd: Vec<Str>,
+    /// The folder of the copy for `check_cmd`.
+    tmp_dir: Option<UserPath>,
+    /// The end of the name of the copy for `check_cmd`, such as `.conf`.
+    #[arg(default)]
+    tmp_ext: Str,
+}
+
+pub struct Placement<'a> {
+    pub path: &'a UserPath,
+    pub writing: &'a Writing,
+    pub permissions: Permissions,
+    pub makedirs: bool,
+    pub dir_mode: Option<Mode>,
+}
+
+/// What the file should hold.
+pub enum Wanted {
+    /// Whatever it holds, or nothing when it is new.
+    Anything,
+    Inline(Vec<u8>),
+    Sourced(Content),
+}
+
+/// What is at the path now.
+#[derive(Default)]
+pub struct Found {
+    pub file: Option<Metadata>,
+    is_link: bool,
+}
+
+pub struct Work {
+    /// `None` when only the permissions change.
+    content: Option<Content>,
+    /// How the content changes.
+    pub changes: Map,
+    old: Option<Metadata>,
+    permissions: Permissions,
+    /// The mode that Salt first gives a new file. Another one is reported as a change.
+    first_mode: Option<Mode>,
+}
+
+impl Found {
+    pub fn at(host: &Host, path: &UserPath) -> Result<Self> {
+        let file = host.lstat(path.absolute()?)?;
+        let is_link = file.as_ref().is_some_and(Metadata::is_symlink);
+        match if is_link { host.stat(path)? } else { file } {
+            Some(file) if file.is_dir() => bail!("{path} is a folder"),
+            None if path.text().ends_with('/') => bail!("{path} names a folder, not a file"),
+            file => Ok(Self { file, is_link }),
+        }
+    }
+}
+
+impl Placement<'_> {
+    pub fn check(&self, cx: &Step, found: Found, wanted: Wanted) -> Result<Plan<Work>> {
+        let (host, path) = (cx.host, self.path);
+        let is_sourced = matches!(wanted, Wanted::Sourced(_));
+        let content = match wanted {
+            Wanted::Anything => None,
+            Wanted::Inline(bytes) => Some(Content::Bytes(bytes)),
+            Wanted::Sourced(content) => Some(content),
+        };
+        let Some(old) = found.file else { return self.check_new(cx, content, is_sourced) };
+        let mut diff = None;
+        if let Some(content) = &content {
+            if !old.is_file() {
+                bail!("{path} is not a regular file");
+            } else if !content.is_held_by(host, path)? {
+                diff = Some(self.describe(cx, content, &Content::File(path.to_path_buf()))?);
+            } else if found.is_link && !self.writing.follow_symlinks {
+                diff = Some("Replace symbolic link with regular file".into());
+            }
+        }
+        let unfollowed = found.is_link && !self.writing.follow_symlinks && diff.is_none();
+        let link = if unfollowed { host.lstat(path)? } else { None };
+        let drift = self.permissions.drift(host, link.as_ref().unwrap_or(&old));
+        if diff.is_none() && drift.is_empty() {
+            return Ok(path.unchanged("is as it should be"));
+        }
+        let content = content.filter(|_| diff.is_some());
+        let changes: Map = diff.into_iter().map(|diff| ("diff", diff)).collect();
+        let preview = changes.shallow_copy();
+        preview.update(&drift);
+        let permissions = self.permissions.clone();
+        let work = Work { content, changes, old: Some(old), permissions, first_mode: None };
+        Ok(Plan::change(work, path.pending("would be updated", preview)))
+    }
+
+    fn check_new(&self, cx: &Step, content: Option<Content>, sourced: bool) -> Result<Plan<Work>> {
+        let path = self.path;
+        let mut preview = map! { "newfile" => path.text() };
+        let changes = match &content {
+            None => map! { "new" => format!("file {path} created") },
+            Some(content) if self.writing.new_file_diff => {
+                preview =
+                    map! { "diff" => self.describe(cx, content, &Content::Bytes(Vec::new()))? };
+                preview.shallow_copy()
+            }
+            Some(_) => map! { "diff" => "New file" },
+        };
+        let work = Work {
+            content: content.or(Some(Content::Bytes(Vec::new()))),
+            changes,
+            old: None,
+            permissions: self.permissions.clone(),
+            first_mode: (sourced || self.permissions.mode.is_some()).then_some(Mode(0o600)),
+        };
+        let plan = Plan::change(work, path.pending("would be created", preview));
+        Ok(plan.creates(Prerequisite::path(path)))
+    }
+
+    fn describe(&self, cx: &Step, new: &Content, old: &Content) -> Result<String> {
+        if !self.writing.show_changes {
+            Ok(HIDDEN.into())
+        } else if cx.session.flag("obfuscate_templates") {
+            Ok("<Obfuscated Template>".into())
+        } else {
+            new.diff_from(cx.host, old)
+        }
+    }
+
+    pub fn apply(&self, work: Work, cx: &Step, host: &HostMut) -> Result<Outcome> {
+        let Work { content, changes, old, mut permissions, first_mode } = work;
+        let (path, follow) = (self.path, self.writing.follow_symlinks);
+        let attributes = permissions.resolve(host)?;
+        let Some(content) = content else {
+            return Ok(path.done("was updated", permissions.enforce(host, path, follow)?));
+        };
+        let usual = Mode(0o666 & !host.umask());
+        // Spelling out the old owner and mode carries them over a link that is replaced, too.
+        let kept = old.as_ref().filter(|_| !follow).map(Attributes::of).unwrap_or_default();
+        let how = Replace {
+            attributes: attributes.or(kept),
+            replace_link: !follow,
+            ..Replace::default()
+        };
+        let inherited = old.as_ref().map_or(Attributes::mode(usual.0), Attributes::of);
+        self.validate(host, &content, attributes.or(inherited))?;
+        if let Some(old) = &old {
+            changes.update(&permissions.drift(host, old));
+            self.back_up(cx, host, old)?;
+        } else {
+            let mode = self.dir_mode.or(permissions.mode.map(Mode::searchable)).map(|mode| mode.0);
+            ensure_parent(host, path, self.makedirs, Attributes { mode, ..attributes })?;
+            permissions.mode.get_or_insert(usual);
+            let first_mode = first_mode.unwrap_or(usual);
+            changes.update(&permissions.drift_of_new(host, parent(path), first_mode)?);
+        }
+        content.write(host, path, how)?;
+        Ok(path.done(if old.is_some() { "was updated" } else { "was created" }, changes))
+    }
+
+    /// Runs `check_cmd` on a copy that no one can read who could not read the finished file.
+    fn validate(&self, host: &HostMut, content: &Content, mut finished: Attributes) -> Result<()> {
+        let Writing { check_cmd, tmp_dir, tmp_ext, .. } = self.writing;
+        if check_cmd.iter().all(|line| line.is_empty()) {
+            return Ok(());
+        }
+        let folder = tmp_dir.as_ref().map_or_else(|| host.temp_dir(), |it| it.to_path_buf());
+        let copy = content.to_scratch(host, &folder, tmp_ext)?;
+        let is_open =
+            |folder: &Path| matches!(host.stat(folder), Ok(Some(it)) if it.mode() & 1 != 0);
+        let is_reachable = host.real_path(self.path).ancestors().skip(1).all(is_open);
+        finished.mode = finished.mode.map(|mode| mode & if is_reachable { 0o755 } else { 0o700 });
+        if host.uid() != 0 {
+            finished = Attributes {
+                mode: finished.mode.map(|mode| mode & 0o700),
+                ..Attributes::default()
+            };
+        }
+        host.set_attributes(copy.path(), finished)?;
+        for line in check_cmd.iter().filter(|line| !line.is_empty()) {
+            let command = Command::program(shell::split(line)?).arg(copy.path());
+            let output = host.run(&command.in_home().merge_stderr())?;
+            if !output.success() {
+                return Err(self.rejection(output.status, output.stdout_text().trim_end()));
+            }
+        }
+        Ok(())
+    }
+
+    fn rejection(&self, status: i32, said: &str) -> Error {
+        // A checker quotes the line that it dislikes.
+        let said = if self.writing.show_changes { said } else { HIDDEN };
+        let message = format!("`check_cmd` rejected the new {} with status {status}", self.path);
+        Error::new(if said.is_empty() { message } else { format!("{message}:\n{said}") })
+    }
+
+    fn back_up(&self, cx: &Step, host: &HostMut, old: &Metadata) -> Result<()> {
+        let given = self.writing.backup.as_ref().filter(|value| value.is_truthy());
+        let given = given.map(Value::to_str).or_else(|| cx.session.setting("backup_mode"));
+        match given.as_deref() {
+            None | Some("") => return Ok(()),
+            Some("minion" | "both") => {}
+            Some(other) => {
+                let warning = error!("`backup: {other}` makes no backup").hint("write `minion`");
+                cx.warn(cx.blame("backup", warning));
+                return Ok(());
+            }
+        }
+        let root = cx.session.cache_dir().join("file_backup");
+        let stamp = time::strftime(&time::now(), "%a_%b_%d_%H:%M:%S_%f_%Y")?;
+        let real = host.real_path(self.path);
+        let copy = root.join(format!("{}_{stamp}", real.to_string_lossy().trim_start_matches('/')));
+        host.mkdirs(cx.session.cache_dir(), Attributes::default())?;
+        // The original may owe its privacy to the folder that it is in.
+        host.mkdirs(parent(&copy), Attributes::mode(0o700))?;
+        let mut attributes = Attributes::of(old);
+        if host.uid() != 0 {
+            (attributes.uid, attributes.gid) = (None, None);
+        }
+        host.write_from(copy, host.open(real)?, attributes)
+    }
+}

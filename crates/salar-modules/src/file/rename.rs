@@ -1,0 +1,54 @@
+use salar_data::{Map, Prerequisite, Result, map};
+use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_host::{Attributes, HostMut};
+
+use super::path::{UserPath, ensure_parent, refuse_overlap};
+
+/// Move a file or a folder, if it is still there. `$VARIABLES` in both paths are expanded.
+#[derive(Arguments)]
+pub struct Rename {
+    /// The absolute path to move it to.
+    name: UserPath,
+    /// What to move.
+    source: UserPath,
+    /// Replace what is at `name`.
+    #[arg(default)]
+    force: bool,
+    /// Make the folders above `name`.
+    #[arg(default)]
+    makedirs: bool,
+}
+
+impl State for Rename {
+    /// The source and the name, expanded.
+    type Work = (UserPath, UserPath);
+
+    fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
+        let host = cx.host;
+        let (source, name) = (self.source.with_variables(host), self.name.with_variables(host));
+        let is_taken = host.lstat(name.absolute()?)?.is_some();
+        if host.lstat(&source)?.is_none() {
+            return Ok(name.unchanged(&format!("is left alone: {source} is not there")));
+        }
+        if is_taken && !self.force {
+            return Ok(name.unchanged("exists, and `force` is off"));
+        }
+        refuse_overlap(host, &source, &name)?;
+        let preview = name.pending(&format!("would be moved from {source}"), Map::new());
+        let plan = Plan::change((source, name.clone()), preview);
+        Ok(plan.creates(Prerequisite::path(&name)).fills(name.trimmed()))
+    }
+
+    fn apply(&self, (source, name): Self::Work, _: &Step, host: &HostMut) -> Result<Outcome> {
+        let (from, to) = (source.trimmed(), name.trimmed());
+        ensure_parent(host, to, self.makedirs, Attributes::default())?;
+        // Only a file can take the place of a file atomically.
+        if host.is_dir(from) || host.is_dir(to) {
+            host.remove(to)?;
+        }
+        host.rename(from, to)?;
+        // Between two names of one file, a rename leaves both.
+        host.remove(from)?;
+        Ok(name.done(&format!("was moved from {source}"), map! { name.text() => source.text() }))
+    }
+}

@@ -1,0 +1,185 @@
+use salar_data::regex::{self, Flags, Pattern};
+use salar_data::{Result, Str, Value, bail};
+use salar_engine::{Arguments, Call, FromValue, Function, Outcome, Plan, State, Step};
+use salar_host::{Host, HostMut};
+
+use super::document::{Backup, Document, Edit, Revision, end_line};
+use super::encoding::Encoding;
+use super::path::UserPath;
+
+/// Replace what a regular expression matches in a file.
+#[derive(Arguments)]
+pub struct Replace {
+    /// The absolute path of the file.
+    name: UserPath,
+    #[arg(flatten)]
+    substitution: Substitution,
+}
+
+/// Replace what a regular expression matches in a file, and return the diff.
+#[derive(Arguments)]
+#[arg(inert(
+    preserve_inode = "a file with several names keeps its inode; any other is replaced atomically"
+))]
+pub struct ReplaceFunction {
+    /// The file.
+    path: UserPath,
+    #[arg(flatten)]
+    substitution: Substitution,
+    /// Only return the diff.
+    #[arg(default)]
+    dry_run: bool,
+    /// Only return whether the pattern matches.
+    #[arg(default)]
+    search_only: bool,
+}
+
+#[derive(Arguments)]
+struct Substitution {
+    /// A regular expression, in Python's syntax.
+    pattern: Str,
+    /// What replaces each match. `\1` and `\g<name>` stand for its groups.
+    repl: Str,
+    /// How many matches to replace; 0 replaces all.
+    #[arg(default)]
+    count: usize,
+    /// Flags of Python's `re`, such as `[IGNORECASE, MULTILINE]`, or their sum. 8 is `MULTILINE`.
+    #[arg(default = 8)]
+    flags: RegexFlags,
+    /// Has no effect: the pattern always sees the whole file.
+    #[arg(name = "bufsize")]
+    _bufsize: Option<Value>,
+    /// Add a line at the end when nothing matches.
+    #[arg(default)]
+    append_if_not_found: bool,
+    /// Add a line at the start when nothing matches.
+    #[arg(default)]
+    prepend_if_not_found: bool,
+    /// That line, if it is not `repl`.
+    not_found_content: Option<Str>,
+    /// Keep the old file under this suffix, or `False` to keep none.
+    #[arg(default = ".bak")]
+    backup: Backup,
+    /// Show a diff. Turn it off for secrets.
+    #[arg(default = true)]
+    show_changes: bool,
+    /// Succeed when the file does not exist.
+    #[arg(default)]
+    ignore_if_missing: bool,
+    /// Take backslashes in `repl` as they are.
+    #[arg(default)]
+    backslash_literal: bool,
+    /// The file's encoding, where it cannot be told from its content.
+    encoding: Option<Encoding>,
+}
+
+pub struct RegexFlags(pub Flags);
+
+impl FromValue for RegexFlags {
+    const KIND: &'static str = "flags";
+
+    fn from_value(value: Value) -> Result<Self> {
+        if value.as_int().is_some() {
+            return Ok(Self(Flags::from_bits(u32::from_value(value)?)));
+        }
+        let names = Vec::<Str>::from_value(value)?;
+        names.iter().try_fold(Flags::NONE, |all, name| Ok(all | Flags::named(name)?)).map(Self)
+    }
+}
+
+/// Salt searches a file's bytes, where `\w` and its like know only ASCII.
+pub fn search(text: &str, pattern: &str, flags: Flags) -> Result<bool> {
+    Pattern::new(pattern, flags | Flags::ASCII)?.is_found(text)
+}
+
+impl Substitution {
+    fn flags(&self) -> Flags {
+        self.flags.0 | Flags::ASCII.when(self.encoding.is_none())
+    }
+
+    /// `None` when the file is missing and may be.
+    fn open(&self, host: &Host, path: &UserPath) -> Result<Option<Document>> {
+        let Some(mut document) = Document::find(host, path, self.encoding)? else {
+            return if self.ignore_if_missing { Ok(None) } else { Err(path.absent()) };
+        };
+        let names_return =
+            |text: &str| ["\r", "\\r", "\\x0d", "\\x0D"].iter().any(|it| text.contains(it));
+        if names_return(&self.pattern) {
+            document.expose_line_ends();
+        }
+        Ok(Some(document))
+    }
+
+    fn edit(&self, document: Document) -> Result<Option<Edit>> {
+        if self.append_if_not_found && self.prepend_if_not_found {
+            bail!("give only one of `append_if_not_found` and `prepend_if_not_found`");
+        }
+        let literal = self.backslash_literal.then(|| self.repl.replace('\\', "\\\\"));
+        let pattern = Pattern::new(&self.pattern, self.flags())?;
+        let repl = literal.as_deref().unwrap_or(&self.repl);
+        let (mut text, matches) = pattern.subn(repl, &document.text, self.count)?;
+        if matches == 0 && (self.append_if_not_found || self.prepend_if_not_found) {
+            let line = self.not_found_content.as_ref().unwrap_or(&self.repl);
+            let sought = regex::escape(if line.is_empty() { &self.repl } else { line });
+            if !Pattern::new(&format!("^{sought}(?:$|\r\n)"), self.flags())?.is_found(&text)? {
+                if self.prepend_if_not_found {
+                    text = format!("{line}\n{text}");
+                } else {
+                    end_line(&mut text);
+                    text.extend([line, "\n"]);
+                }
+            }
+        }
+        document.revise(text)
+    }
+
+    /// A link gets a backup too: a link to the backup of its target.
+    fn save(&self, host: &HostMut, edit: &Edit) -> Result<()> {
+        edit.save(host, &self.backup)?;
+        let path = &edit.document.path;
+        match (&self.backup.0, host.read_link(path)?) {
+            (Some(suffix), Some(target)) => {
+                host.symlink(format!("{}{suffix}", target.display()), format!("{path}{suffix}"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl State for Replace {
+    type Work = Revision;
+
+    fn check(&self, cx: &Step) -> Result<Plan<Revision>> {
+        let Self { name, substitution } = self;
+        let Some(document) = substitution.open(cx.host, name.absolute()?)? else {
+            return Ok(name.unchanged("is not there, and `ignore_if_missing` is on"));
+        };
+        let edit = substitution.edit(document)?;
+        Ok(Revision::plan(name, edit, |edit| edit.summary(substitution.show_changes)))
+    }
+
+    fn apply(&self, work: Revision, _: &Step, host: &HostMut) -> Result<Outcome> {
+        self.substitution.save(host, &work.edit)?;
+        Ok(self.name.done("was edited", work.changes))
+    }
+}
+
+impl Function for ReplaceFunction {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let substitution = &self.substitution;
+        let Some(document) = substitution.open(cx.host, &self.path)? else {
+            return Ok(false.into());
+        };
+        if self.search_only {
+            let pattern = Pattern::new(&substitution.pattern, substitution.flags())?;
+            return pattern.is_found(&document.text).map(Value::from);
+        }
+        let Some(edit) = substitution.edit(document)? else {
+            return Ok(if substitution.show_changes { "".into() } else { false.into() });
+        };
+        if !self.dry_run {
+            substitution.save(cx.host, &edit)?;
+        }
+        Ok(edit.summary(substitution.show_changes))
+    }
+}

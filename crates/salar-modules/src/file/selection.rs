@@ -1,0 +1,155 @@
+//! Which paths of a tree are taken: patterns, and the plan of a `file.recurse`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use salar_data::regex::{Flags, Pattern};
+use salar_data::{Result, Str, Value, bail, glob};
+use salar_engine::{Arguments, FromValue, Listing, Session};
+
+use super::path::{normalize, parent};
+use crate::fetch::Origin;
+
+/// Shell patterns, and regular expressions that start with `E@`.
+#[derive(Default)]
+pub struct Patterns(Vec<Str>);
+
+impl FromValue for Patterns {
+    const KIND: &'static str = "patterns";
+
+    fn from_value(value: Value) -> Result<Self> {
+        if value.is_truthy() { Vec::from_value(value).map(Self) } else { Ok(Self::default()) }
+    }
+
+    fn absent() -> Option<Self> {
+        Some(Self::default())
+    }
+}
+
+impl Patterns {
+    pub fn matches(&self, path: &str) -> Result<bool> {
+        for pattern in &self.0 {
+            let is_match = match pattern.strip_prefix("E@") {
+                Some(regex) => Pattern::new(regex, Flags::NONE)?.is_found(path)?,
+                None => glob::matches(pattern, path),
+            };
+            if is_match {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether `path` is among these, if there are any, and not among `excluded`.
+    pub fn admit(&self, path: &str, excluded: &Self) -> Result<bool> {
+        Ok((self.0.is_empty() || self.matches(path)?) && !excluded.matches(path)?)
+    }
+}
+
+#[derive(Arguments)]
+pub struct Selection {
+    /// A `salt://` folder. In a list, the first one that exists is taken.
+    source: Vec<Str>,
+    /// Take every source of the list. Where they clash, the earlier one wins.
+    #[arg(default)]
+    merge: bool,
+    /// Take only the paths that match a shell pattern, or a regular expression after `E@`.
+    include_pat: Patterns,
+    /// Leave out the paths that match. `clean` spares them too.
+    pub exclude_pat: Patterns,
+    /// How many folders deep to go; 0 takes only the files at the top.
+    maxdepth: Option<usize>,
+    /// Make the folders that hold no files too.
+    #[arg(default)]
+    include_empty: bool,
+    /// Copy symbolic links as links, rather than what they point to.
+    #[arg(default)]
+    keep_symlinks: bool,
+}
+
+/// What a `file.recurse` manages, by paths relative to its folder.
+#[derive(Default)]
+pub struct Manifest {
+    /// Each file and its address.
+    pub files: BTreeMap<PathBuf, String>,
+    /// Each link and its target.
+    pub links: BTreeMap<PathBuf, String>,
+    /// Those that hold a file themselves, and the empty ones if they were asked for.
+    pub folders: BTreeSet<PathBuf>,
+}
+
+impl Selection {
+    pub fn manifest(&self, session: &Session, saltenv: &str) -> Result<Manifest> {
+        let mut manifest = None;
+        for source in &self.source {
+            let origin = Origin::parse(source, saltenv)?;
+            let Origin::Roots { saltenv, path } = &origin else {
+                bail!("the source {origin} is not a salt:// address");
+            };
+            if manifest.is_none() || self.merge {
+                let listing = session.files().list(saltenv, path)?;
+                if !listing.folders.is_empty() {
+                    self.add(manifest.get_or_insert_default(), &listing, saltenv, path)?;
+                }
+            }
+        }
+        let Some(manifest) = manifest else {
+            bail!("there is no folder {} in the file roots", self.source.join(" or "));
+        };
+        Ok(manifest)
+    }
+
+    fn add(&self, all: &mut Manifest, listing: &Listing, saltenv: &str, top: &str) -> Result<()> {
+        let links = if self.keep_symlinks { &listing.links[..] } else { &[] };
+        let is_behind_link =
+            |path: &str| links.iter().any(|(link, _)| Path::new(path).starts_with(link));
+        for file in listing.files.iter().filter(|file| !is_behind_link(file)) {
+            if let Some(path) = self.admit(file, top)?.filter(|path| all.has_room_for(path)) {
+                all.folders.insert(parent(&path).into());
+                all.files.insert(path, format!("salt://{file}?saltenv={saltenv}"));
+            }
+        }
+        for folder in listing.folders.iter().filter(|it| self.include_empty && !is_behind_link(it))
+        {
+            all.folders.extend(self.admit(folder, top)?.filter(|path| !all.is_blocked(path)));
+        }
+        for (link, target) in links {
+            let Some(path) = self.admit(link, top)? else { continue };
+            let end = normalize(&parent(Path::new(link)).join(target).to_string_lossy());
+            let is_left_out =
+                |inside: &Path| !inside.as_os_str().is_empty() && all.has_room_for(inside);
+            let would_dangle = listing.folders.contains(&end)
+                && Path::new(&end).strip_prefix(top).is_ok_and(is_left_out);
+            if all.has_room_for(&path) && !would_dangle {
+                all.links.insert(path, target.clone());
+            }
+        }
+        Ok(())
+    }
+
+    /// The part of `path` below `top`, if it is to be taken.
+    fn admit(&self, path: &str, top: &str) -> Result<Option<PathBuf>> {
+        let Ok(below) = Path::new(path).strip_prefix(top) else { return Ok(None) };
+        let is_plain = below.components().all(|it| matches!(it, std::path::Component::Normal(_)));
+        let depth = below.components().count().checked_sub(1);
+        let is_taken = is_plain
+            && depth.is_some_and(|depth| self.maxdepth.is_none_or(|most| depth <= most))
+            && self.include_pat.admit(&below.to_string_lossy(), &self.exclude_pat)?;
+        Ok(is_taken.then(|| below.into()))
+    }
+}
+
+impl Manifest {
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.files.keys().chain(self.links.keys()).chain(&self.folders)
+    }
+
+    fn is_blocked(&self, path: &Path) -> bool {
+        path.ancestors().any(|path| self.files.contains_key(path) || self.links.contains_key(path))
+    }
+
+    fn has_room_for(&self, path: &Path) -> bool {
+        let next_folder = self.folders.range(path.to_path_buf()..).next();
+        !self.is_blocked(path) && !next_folder.is_some_and(|folder| folder.starts_with(path))
+    }
+}

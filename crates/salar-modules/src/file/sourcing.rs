@@ -1,0 +1,123 @@
+//! From a `source` to the content of one file.
+
+use salar_data::{Error, Map, Result, Str, Value, bail, map};
+use salar_engine::{Arguments, Step};
+
+use super::accumulated::Accumulators;
+use super::content::Content;
+use super::path::{UserPath, split};
+use super::permissions::{FileMode, Mode, Ownership};
+use super::placement::{Found, Placement, Wanted, Writing};
+use crate::fetch::{Fetcher, Origin, Variables, Verification};
+
+/// The arguments that `file.recurse` hands on for each of its files.
+#[derive(Arguments)]
+#[arg(refuse(
+    selinux = "salar keeps a file's label but does not set one; use `semanage` and `restorecon`"
+))]
+pub struct Sourcing {
+    #[arg(flatten)]
+    pub ownership: Ownership,
+    /// Render the content with this engine, such as `jinja`.
+    template: Option<Value>,
+    #[arg(flatten)]
+    pub variables: Variables,
+    /// Change the content of a file that exists.
+    #[arg(default = true)]
+    pub replace: bool,
+    #[arg(flatten)]
+    verification: Verification,
+    #[arg(flatten)]
+    pub writing: Writing,
+    /// Further variables for the template.
+    #[arg(extra)]
+    extra: Map,
+}
+
+/// What is left to do about a source once its content is known.
+#[derive(Default)]
+pub struct Sourced {
+    /// As in Salt, a local source with the wrong hash fails the real run but not the dry one.
+    pub mismatch: Option<Error>,
+    download: Option<Origin>,
+}
+
+impl Sourcing {
+    pub fn engine(&self) -> Option<Str> {
+        self.template.as_ref().filter(|engine| engine.is_truthy()).map(Value::to_str)
+    }
+
+    pub fn placement<'a>(&'a self, path: &'a UserPath, mode: Option<FileMode>) -> Placement<'a> {
+        let mode = if let Some(FileMode::Fixed(mode)) = mode { Some(mode) } else { None };
+        let permissions = self.ownership.with_mode(mode);
+        Placement { path, writing: &self.writing, permissions, makedirs: true, dir_mode: None }
+    }
+
+    /// Gets and renders a source, and gives `placement` its mode if that is to be kept.
+    pub fn fetch(
+        &self,
+        cx: &Step,
+        source: &Value,
+        placement: &mut Placement,
+        mode: Option<FileMode>,
+        found: &Found,
+    ) -> Result<(Wanted, Sourced)> {
+        let (fetcher, path, engine) = (Fetcher::for_state(cx), placement.path, self.engine());
+        let chosen = self.verification.choose(&fetcher, source)?;
+        let checksum = self.verification.checksum(&fetcher, &chosen, split(path.text()).1)?;
+        let (origin, how) = (&chosen.origin, self.verification.download(checksum));
+        let is_download = matches!(origin, Origin::Web(_));
+        let mut sourced = Sourced { mismatch: None, download: is_download.then(|| origin.clone()) };
+        if let Origin::Local(local) = origin
+            && cx.host.stat(local)?.is_some_and(|local| !local.is_file())
+        {
+            bail!("the source {origin} is not a regular file");
+        }
+        let offered = engine.map(|engine| (engine, self.offered(cx, &chosen.text, placement)));
+        if matches!(mode, Some(FileMode::Keep)) && !is_download {
+            let source = cx.host.stat(fetcher.file(origin, &how)?)?;
+            placement.permissions.mode = source.as_ref().map(Mode::of);
+        }
+        if let Some((engine, variables)) = offered {
+            let bytes = fetcher.render(origin, &how, &engine, variables)?;
+            return Ok((Wanted::Sourced(Content::Bytes(bytes)), sourced));
+        }
+        if let Some(checksum) = &how.checksum
+            && found.file.as_ref().is_some_and(|file| file.is_file())
+            && checksum.matches(cx.host, path)?
+        {
+            return Ok((Wanted::Anything, sourced));
+        }
+        let file = fetcher.file(origin, &how)?;
+        if let Some(checksum) = how.checksum.as_ref().filter(|_| !is_download) {
+            sourced.mismatch = checksum.verify(cx.host, &file, origin).err();
+        }
+        Ok((Wanted::Sourced(Content::File(file)), sourced))
+    }
+
+    /// The variables of a template.
+    fn offered(&self, cx: &Step, source: &Str, placement: &Placement) -> Map {
+        let variables = map! {
+            "name" => placement.path.text(),
+            "source" => source,
+            "user" => self.ownership.user.as_ref().map(|user| &user.0),
+            "group" => self.ownership.group.as_ref().map(|group| &group.0),
+            "mode" => placement.permissions.mode,
+            "attrs" => cx.chunk.low.get("attrs"),
+        };
+        variables.update(&self.extra);
+        if let Some(gathered) = cx.shared::<Accumulators>().of_file(placement.path) {
+            variables.insert("accumulator", gathered);
+        }
+        self.variables.over(variables)
+    }
+
+    pub fn release(&self, cx: &Step, sourced: Sourced) -> Result<()> {
+        match sourced.download {
+            Some(origin) if !self.verification.keep_source => {
+                Fetcher::for_state(cx).forget(&origin)
+            }
+            _ => Ok(()),
+        }
+    }
+}

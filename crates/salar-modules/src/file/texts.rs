@@ -1,0 +1,67 @@
+//! The sources that an editing state takes its text from.
+
+use salar_data::{Map, Result, Str, Value, bail};
+use salar_engine::{Arguments, Step};
+
+use crate::fetch::{Download, Fetcher, Origin, Variables};
+
+#[derive(Arguments)]
+pub struct Texts {
+    /// Take the text from this `salt://`, `file://` or HTTP(S) address, or local path.
+    source: Option<Str>,
+    /// What `source` must hash to, unless it is in the file roots.
+    source_hash: Option<Str>,
+    /// Take the text from each of these in turn.
+    sources: Vec<Str>,
+    /// A hash for each of `sources`.
+    source_hashes: Vec<Option<Str>>,
+    /// The engine that renders the sources, or `False` for none.
+    #[arg(default = "jinja")]
+    template: Value,
+    #[arg(flatten)]
+    variables: Variables,
+}
+
+impl Texts {
+    pub fn fetch(&self, cx: &Step) -> Result<Vec<Str>> {
+        match self.source.as_ref().filter(|source| !source.is_empty()) {
+            Some(_) if !self.sources.is_empty() => bail!("give only one of `source` and `sources`"),
+            _ if self.source_hash.is_some() && !self.source_hashes.is_empty() => {
+                bail!("give only one of `source_hash` and `source_hashes`")
+            }
+            Some(source) => Ok(vec![self.one(cx, source, self.source_hash.as_ref())?]),
+            None => {
+                let hashes =
+                    self.source_hashes.iter().map(Option::as_ref).chain(std::iter::repeat(None));
+                self.sources
+                    .iter()
+                    .zip(hashes)
+                    .map(|(source, hash)| self.one(cx, source, hash))
+                    .collect()
+            }
+        }
+    }
+
+    fn one(&self, cx: &Step, source: &str, hash: Option<&Str>) -> Result<Str> {
+        let fetcher = Fetcher::for_state(cx);
+        let origin = fetcher.origin(source)?;
+        let hash = hash.filter(|hash| !hash.is_empty() && !matches!(origin, Origin::Roots { .. }));
+        let checksum = hash.map(|hash| fetcher.checksum(hash, &[origin.file_name()], true));
+        let how = Download { checksum: checksum.transpose()?, ..Download::default() };
+        let bytes = if self.template.is_truthy() {
+            fetcher.render(
+                &origin,
+                &how,
+                &self.template.to_str(),
+                self.variables.over(Map::new()),
+            )?
+        } else {
+            cx.host.read(fetcher.verified(&origin, &how)?)?.unwrap_or_default()
+        };
+        match str::from_utf8(&bytes) {
+            Ok("") => bail!("the source {origin} gives no text"),
+            Ok(text) => Ok(text.into()),
+            Err(_) => bail!("the source {origin} is not UTF-8 text"),
+        }
+    }
+}
