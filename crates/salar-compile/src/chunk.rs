@@ -1,4 +1,8 @@
+use std::sync::Arc;
+
 use salar_data::{Location, Map, Str, Value};
+
+use crate::site::Site;
 
 /// One call of one state function.
 #[derive(Clone)]
@@ -13,16 +17,41 @@ pub struct Chunk {
     pub saltenv: Str,
     /// Salt's "low" form: the arguments, the requisites and the fields above, as one map.
     pub low: Map,
+    pub(crate) sites: Arc<Sites>,
+}
+
+#[derive(Default)]
+pub(crate) struct Sites {
+    pub declaration: Site,
+    /// The list item that each argument stands in. A later one overrides an earlier one.
+    pub arguments: Vec<(Str, Site)>,
 }
 
 impl Chunk {
+    /// Salt's key for its result.
+    pub fn tag(&self) -> String {
+        format!("{}_|-{}_|-{}_|-{}", self.state, self.id, self.name, self.function)
+    }
+
+    /// Whether an argument is given and true.
+    pub fn flag(&self, argument: &str) -> bool {
+        self.low.get(argument).is_some_and(|value| value.is_truthy())
+    }
+
     /// Where the user declared it.
     pub fn location(&self) -> Option<Location> {
-        None
+        self.sites.declaration.location()
     }
 
     /// Where the user wrote one of its arguments.
-    pub fn argument_location(&self, _argument: &str) -> Option<Location> {
-        None
+    pub fn argument_location(&self, argument: &str) -> Option<Location> {
+        self.argument_site(argument).location()
+    }
+
+    pub(crate) fn argument_site(&self, argument: &str) -> Site {
+        match self.sites.arguments.iter().rfind(|(name, _)| name == argument) {
+            Some((name, item)) => item.key(name.clone()),
+            None => self.sites.declaration.clone(),
+        }
     }
 }

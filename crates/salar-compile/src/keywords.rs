@@ -1,4 +1,117 @@
+//! The arguments that belong to the engine and not to any one state.
+
+/// Salt's ordering gives these rising weight, in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Requisite {
+    Onfail,
+    OnfailAny,
+    OnfailAll,
+    Require,
+    RequireAny,
+    Onchanges,
+    OnchangesAny,
+    Watch,
+    WatchAny,
+    Prereq,
+    Listen,
+}
+
+impl Requisite {
+    /// Those that order states, as Salt goes through them.
+    pub(crate) const ORDERING: [Self; 10] = [
+        Self::Require,
+        Self::RequireAny,
+        Self::Watch,
+        Self::WatchAny,
+        Self::Prereq,
+        Self::Onfail,
+        Self::OnfailAny,
+        Self::OnfailAll,
+        Self::Onchanges,
+        Self::OnchangesAny,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Onfail => "onfail",
+            Self::OnfailAny => "onfail_any",
+            Self::OnfailAll => "onfail_all",
+            Self::Require => "require",
+            Self::RequireAny => "require_any",
+            Self::Onchanges => "onchanges",
+            Self::OnchangesAny => "onchanges_any",
+            Self::Watch => "watch",
+            Self::WatchAny => "watch_any",
+            Self::Prereq => "prereq",
+            Self::Listen => "listen",
+        }
+    }
+
+    pub(crate) fn parse(name: &str) -> Option<Self> {
+        Self::ORDERING.into_iter().chain([Self::Listen]).find(|requisite| requisite.name() == name)
+    }
+}
+
+const KEYWORDS: &[&str] = &[
+    "aggregate",
+    "check_cmd",
+    "cmd_opts_exclude",
+    "creates",
+    "failhard",
+    "fire_event",
+    "force_reload_modules",
+    "fun",
+    "listen",
+    "listen_in",
+    "names",
+    "no_log",
+    "onchanges",
+    "onchanges_any",
+    "onchanges_in",
+    "onfail",
+    "onfail_all",
+    "onfail_any",
+    "onfail_in",
+    "onlyif",
+    "order",
+    "parallel",
+    "prereq",
+    "prereq_in",
+    "reload_grains",
+    "reload_modules",
+    "reload_pillar",
+    "require",
+    "require_any",
+    "require_in",
+    "retry",
+    "runas",
+    "runas_password",
+    "saltenv",
+    "state",
+    "umask",
+    "unless",
+    "use",
+    "use_in",
+    "watch",
+    "watch_any",
+    "watch_in",
+];
+
 /// The arguments that every state takes.
 pub fn keywords() -> impl Iterator<Item = &'static str> {
-    ["require", "watch", "onlyif", "unless"].into_iter()
+    KEYWORDS.iter().copied()
+}
+
+/// Whether a key of a low chunk is the engine's.
+pub fn is_keyword(name: &str) -> bool {
+    name.starts_with("__") || KEYWORDS.binary_search(&name).is_ok()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_keyword_is_found() {
+        assert!(super::keywords().all(super::is_keyword));
+        assert!(!super::is_keyword("mode"));
+    }
 }

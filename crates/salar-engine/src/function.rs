@@ -5,6 +5,11 @@ use salar_host::HostMut;
 
 use crate::{Arguments, Session};
 
+thread_local! {
+    /// How many functions this thread is inside.
+    static DEPTH: Cell<usize> = const { Cell::new(0) };
+}
+
 /// An execution function, such as `pillar.get`. The implementing struct holds its arguments.
 pub trait Function: Arguments {
     fn call(self, cx: &Call) -> Result<Value>;

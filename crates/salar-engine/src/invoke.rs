@@ -4,6 +4,7 @@ use salar_data::{Args, Error, Result, error};
 use salar_host::HostMut;
 
 use crate::outcome::Effect;
+use crate::run::is_guard_option;
 use crate::{Outcome, Reader, State, Step};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +18,7 @@ pub(crate) enum Depth {
 pub(crate) struct Invocation<'a> {
     pub step: &'a Step<'a>,
     pub args: Args,
+    pub keywords: Args,
     pub depth: Depth,
     /// Answer a change in a watched state, in place of the usual check.
     pub react: bool,
@@ -28,35 +30,48 @@ pub(crate) struct Invoked {
     pub effects: Vec<Effect>,
 }
 
-pub(crate) fn invoke<S: State>(
-    Invocation { step, args, depth, react }: Invocation,
-) -> Result<Invoked> {
-    let mut reader = Reader::new(args);
+/// The outer error is for arguments that cannot be read; the inner one is the state's own failure.
+pub(crate) fn invoke<S: State>(Invocation { step, args, keywords, depth, react }: Invocation) -> Result<Result<Invoked>> {
+    let mut reader = Reader::new(args).with_keywords(keywords);
     let state = S::read(&mut reader).map_err(|error| match reader.culprit() {
         Some(argument) => step.blame(argument, error),
         None => error,
-    })?;
-    for name in reader.unknown(|name| state.uses(name)) {
-        step.warn(unknown_argument::<S>(step, &name));
+    });
+    let unknown = match &state {
+        Ok(state) => reader.unknown(|name| state.uses(name)),
+        // Reading stopped early, and the missing argument may be a misspelt one.
+        Err(_) => reader.unknown(|_| true).into_iter().filter(|name| S::near(name).is_some() && !knows::<S>(name)).collect(),
+    };
+    for name in unknown.iter().filter(|name| !is_guard_option(step.chunk, name)) {
+        step.warn(unknown_argument::<S>(step, name));
     }
+    Ok(perform(&state?, step, depth, react))
+}
+
+fn perform<S: State>(state: &S, step: &Step, depth: Depth, react: bool) -> Result<Invoked> {
     let done = |outcome| Invoked { outcome, effects: Vec::new() };
     if depth == Depth::Validate {
-        return Ok(done(Outcome::success("")));
+        return state.lint(step).map(|()| done(Outcome::success("")));
     }
     let plan = if react { state.react(step)? } else { state.check(step)? };
     match plan.work {
         Some(work) if depth == Depth::Apply => {
-            state.apply(work, step, &HostMut::new(step.host.clone())).map(done)
+            let outcome = state.apply(work, step, &HostMut::new(step.host.clone()));
+            step.session.doubt_sources();
+            outcome.map(done)
         }
+        Some(work) if plan.delegated => Ok(Invoked { outcome: state.rehearse(work, step)?, effects: plan.effects }),
         _ => Ok(Invoked { outcome: plan.preview, effects: plan.effects }),
     }
+}
+
+fn knows<S: State>(name: &str) -> bool {
+    S::parameters().iter().any(|parameter| parameter.name == name || parameter.aliases.contains(&name))
 }
 
 fn unknown_argument<S: State>(step: &Step, name: &str) -> Error {
     let chunk = step.chunk;
     let warning = error!("`{}.{}` has no argument `{name}`", chunk.state, chunk.function);
-    step.blame(
-        name,
-        warning.suggest(name, S::near(name).into_iter().chain(salar_compile::keywords())),
-    )
+    let near = S::near(name).or_else(|| salar_data::closest(name, salar_compile::keywords()));
+    step.blame(name, warning.suggest(name, near))
 }

@@ -3,20 +3,26 @@
 extern crate self as salar_engine;
 
 mod arguments;
+mod event;
 mod function;
 mod invoke;
 mod memory;
 mod outcome;
 mod registry;
+mod roots;
+mod run;
 mod session;
 mod state;
 mod upstream;
 
 pub use arguments::{Arguments, FromValue, Parameter, Reader, Role};
+pub use event::{Event, Observer};
 pub use function::{Call, Caller, Function};
 pub use outcome::{Outcome, Plan};
 pub use registry::{FunctionEntry, Module, Registry, Signature, StateEntry, function, state};
-pub use salar_compile::Chunk;
+pub use roots::{Local, Roots};
+pub use run::{Record, Waiting, run, validate};
+pub use salar_compile::{Chunk, Graph, High, Matches, Problems, sls_names};
 pub use salar_derive::Arguments;
 pub use session::{Session, Setup, Template};
 pub use state::{State, Step};

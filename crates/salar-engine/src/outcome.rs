@@ -59,6 +59,7 @@ pub struct Plan<Work> {
     pub(crate) preview: Outcome,
     pub(crate) work: Option<Work>,
     pub(crate) effects: Vec<Effect>,
+    pub(crate) delegated: bool,
 }
 
 /// What a dry run must remember of a plan, so that a later state is not failed for its absence.
@@ -78,12 +79,17 @@ impl<Work> Plan<Work> {
 
     /// There is nothing to apply: a dry run and a real run both report `outcome`.
     pub fn settled(outcome: Outcome) -> Self {
-        Self { preview: outcome, work: None, effects: Vec::new() }
+        Self { preview: outcome, work: None, effects: Vec::new(), delegated: false }
     }
 
     /// A real run applies `work`. A dry run reports `preview`, most often an [`Outcome::pending`].
     pub fn change(work: Work, preview: Outcome) -> Self {
-        Self { preview, work: Some(work), effects: Vec::new() }
+        Self { preview, work: Some(work), effects: Vec::new(), delegated: false }
+    }
+
+    /// The work is another engine's, which has a dry run of its own: see [`crate::State::rehearse`].
+    pub fn delegated(work: Work) -> Self {
+        Self { delegated: true, ..Self::change(work, Outcome::pending("")) }
     }
 
     /// The work creates or rewrites this. For a path, that covers the folders above it.
@@ -112,6 +118,6 @@ impl<Work> Plan<Work> {
     }
 
     pub fn map<Other>(self, convert: impl FnOnce(Work) -> Other) -> Plan<Other> {
-        Plan { preview: self.preview, work: self.work.map(convert), effects: self.effects }
+        Plan { preview: self.preview, work: self.work.map(convert), effects: self.effects, delegated: self.delegated }
     }
 }

@@ -44,7 +44,7 @@ pub struct StateEntry {
     pub signature: Signature,
     pub(crate) reacts: bool,
     pub(crate) keeps: &'static [&'static str],
-    pub(crate) invoke: fn(Invocation) -> Result<Invoked>,
+    pub(crate) invoke: fn(Invocation) -> Result<Result<Invoked>>,
 }
 
 pub const fn function<F: Function>(name: &'static str) -> FunctionEntry {
@@ -95,6 +95,11 @@ impl Registry {
             .module(module)
             .and_then(|m| m.states.iter().find(|entry| entry.signature.name == name));
         entry.ok_or_else(|| lacking("state", &format!("{module}.{name}"), self.states()))
+    }
+
+    /// Whether the states of a module answer `watch`.
+    pub(crate) fn reacts(&self, module: &str) -> bool {
+        self.module(module).is_some_and(|module| module.states.iter().any(|state| state.reacts))
     }
 
     /// Every function under its full name, sorted.

@@ -1,6 +1,6 @@
 use parking_lot::Mutex;
 use salar_compile::{Chunk, Graph};
-use salar_data::{Error, Result};
+use salar_data::{Error, Result, Str};
 use salar_host::{Host, HostMut};
 
 use crate::memory::Memory;
@@ -27,9 +27,19 @@ pub trait State: Arguments {
 
     fn apply(&self, work: Self::Work, cx: &Step, host: &HostMut) -> Result<Outcome>;
 
+    /// Asks the other engine what the work of a [`Plan::delegated`] would do.
+    fn rehearse(&self, _work: Self::Work, _cx: &Step) -> Result<Outcome> {
+        Ok(Outcome::pending("The work would be done"))
+    }
+
     /// Plans the answer to a change in a watched state: Salt's `mod_watch`.
     fn react(&self, cx: &Step) -> Result<Plan<Self::Work>> {
         self.check(cx)
+    }
+
+    /// Finds what is wrong with the arguments without looking at the machine, for `salar check`.
+    fn lint(&self, _cx: &Step) -> Result<()> {
+        Ok(())
     }
 
     /// Whether an entry of the `#[arg(extra)]` field has an effect. If not, the user is warned.
@@ -45,6 +55,7 @@ pub struct Step<'a> {
     pub host: &'a Host,
     /// The declaration that is being run.
     pub chunk: &'a Chunk,
+    pub(crate) saltenv: Str,
     pub(crate) graph: &'a Graph,
     pub(crate) index: usize,
     pub(crate) triggers: &'a [usize],
@@ -55,7 +66,7 @@ pub struct Step<'a> {
 impl Step<'_> {
     /// The environment that `salt://` paths belong to.
     pub fn saltenv(&self) -> &str {
-        &self.chunk.saltenv
+        &self.saltenv
     }
 
     /// The states that this one requires or watches, however the requisite was written.

@@ -6,6 +6,8 @@ use super::{Arguments, FromValue};
 pub struct Reader {
     positional: std::vec::IntoIter<Value>,
     named: Args,
+    /// The engine's own arguments, such as `runas`: a field may read one, and none is left over.
+    keywords: Args,
     extra: Vec<Str>,
     /// The argument that the last error was about, so that the message can point at its line.
     culprit: Option<Str>,
@@ -14,7 +16,11 @@ pub struct Reader {
 impl Reader {
     pub fn new(mut args: Args) -> Self {
         let positional = std::mem::take(&mut args.positional).into_iter();
-        Self { positional, named: args, extra: Vec::new(), culprit: None }
+        Self { positional, named: args, keywords: Args::new(), extra: Vec::new(), culprit: None }
+    }
+
+    pub(crate) fn with_keywords(self, keywords: Args) -> Self {
+        Self { keywords, ..self }
     }
 
     /// Reads a whole call. As in Python, an argument too many is an error.
@@ -39,7 +45,7 @@ impl Reader {
     pub fn take<T: FromValue>(&mut self, name: &str, aliases: &[&str]) -> Result<Option<T>> {
         let mut found = self.positional.next().map(|value| (name, value));
         for key in std::iter::once(name).chain(aliases.iter().copied()) {
-            match (self.named.take(key), &found) {
+            match (self.named.take(key).or_else(|| self.keywords.take(key)), &found) {
                 (None, _) | (Some(Value::None), Some(_)) => {}
                 (Some(value), None | Some((_, Value::None))) => found = Some((key, value)),
                 (Some(value), Some((_, first))) if value == *first => {}
@@ -73,7 +79,7 @@ impl Reader {
     }
 
     pub fn refuse(&mut self, name: &str, why: &str) -> Result<()> {
-        match self.named.take(name) {
+        match self.named.take(name).or_else(|| self.keywords.take(name)) {
             Some(value) if value.is_truthy() => {
                 Err(self.blame(name, error!("argument `{name}` is not supported").hint(why)))
             }

@@ -1,7 +1,52 @@
-use salar_data::{Map, Result};
+use std::sync::Arc;
+
+use salar_data::{Context, Entries, LazyEntries, Map, Result, Source, Value, bail, merge, yaml};
 
 use super::Session;
 
+/// The machine's own grains, under those of the `grains` file, under those of the configuration.
 pub(super) fn gather(session: &Session) -> Result<Map> {
-    Ok(session.opts().get("grains").and_then(|grains| grains.as_map().cloned()).unwrap_or_default())
+    let (host, deep) = (session.host(), session.flag("grains_deep_merge"));
+    let core = salar_host::grains::core(host, &session.id());
+    let file = session.config_dir().map(|folder| folder.join("grains"));
+    let from_file = match file.as_ref().map(|file| host.read(file)).transpose()?.flatten().zip(file) {
+        Some((bytes, file)) => {
+            let name = file.to_string_lossy();
+            yaml::load(&Source::new(name.as_ref(), String::from_utf8(bytes).context(|| name.clone())?))?
+        }
+        None => Value::None,
+    };
+    let custom = Map::new();
+    let from_settings = session.opts().get("grains").unwrap_or_default().deep_copy()?;
+    for (layer, place) in [(from_file, "the `grains` file"), (from_settings, "the `grains` setting")] {
+        match layer {
+            Value::None => {}
+            Value::Map(layer) if deep => {
+                for key in layer.keys().into_iter().filter(|key| custom.lookup(key).is_none()) {
+                    core.get(&key.to_str()).map(|value| custom.insert(key, value));
+                }
+                merge::update(&custom, &layer, false)?;
+            }
+            Value::Map(layer) => custom.update(&layer),
+            other => bail!("{place} holds {}, not a map", other.kind()),
+        }
+    }
+    Ok(Map::lazy(Arc::new(Layered { core, custom })))
+}
+
+struct Layered {
+    core: Arc<dyn LazyEntries>,
+    custom: Map,
+}
+
+impl LazyEntries for Layered {
+    fn get(&self, key: &str) -> Option<Value> {
+        self.custom.get(key).or_else(|| self.core.get(key))
+    }
+
+    fn all(&self) -> Entries {
+        let mut all = self.core.all();
+        all.extend(Entries::clone(&self.custom.entries()));
+        all
+    }
 }

@@ -1,20 +1,24 @@
 //! What one job knows: its configuration, grains, pillar, files and modules.
 
+mod compile;
 mod grains;
+mod pillar;
 mod sources;
 mod templates;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
-use salar_data::{Args, Map, Result, Source, Str, Value};
+use salar_data::{Args, Map, Result, Source, Str, Value, bail};
 use salar_host::{Host, HostMut};
 use sources::Sources;
 pub use templates::Template;
+use templates::Templates;
 
 use crate::memory::Memory;
-use crate::{Call, Caller, PillarRequest, Registry, Upstream};
+use crate::{Call, Caller, Event, Observer, PillarRequest, Registry, Upstream};
 
 pub struct Setup {
     /// The minion's configuration, with its defaults filled in.
@@ -22,6 +26,7 @@ pub struct Setup {
     pub registry: Registry,
     pub upstream: Arc<dyn Upstream>,
     pub host: Host,
+    pub observer: Arc<dyn Observer>,
 }
 
 /// Cheap to clone. A function may re-enter the renderer and the engine through it.
@@ -29,34 +34,97 @@ pub struct Setup {
 pub struct Session(Arc<View>);
 
 /// What a state run, or the compilation of pillar, may see differently from the rest of its job.
+#[derive(Clone)]
 struct View {
     job: Arc<Job>,
     opts: Map,
-    grains: Mutex<Option<Map>>,
-    pillar: Mutex<Option<Map>>,
+    grains: Arc<Mutex<Option<Map>>>,
+    pillar: Arc<Mutex<Option<Map>>>,
     pillar_request: PillarRequest,
-    sources: Arc<Sources>,
+    compiling_pillar: bool,
+    /// Where templates import from: the file roots, or while pillar is compiled, its own.
+    templates: Arc<Templates>,
+    /// How many state runs this one is inside.
+    depth: usize,
 }
 
 struct Job {
     registry: Registry,
     upstream: Arc<dyn Upstream>,
+    files: Arc<Sources>,
     host: HostMut,
+    observer: Arc<dyn Observer>,
     memory: Memory,
+    /// The pillar of a run that asks for nothing special.
+    pillar: Arc<Mutex<Option<Map>>>,
+    pillar_request: PillarRequest,
+    /// Set once calls nest too deeply, so that the calls above do not each try again.
+    runaway: AtomicBool,
 }
 
+/// How deeply functions, renderers and state runs may call each other.
+const DEEPEST: usize = 32;
+
 impl Session {
-    pub fn new(Setup { opts, registry, upstream, host }: Setup) -> Result<Self> {
-        let sources = Arc::new(Sources::new(upstream.clone(), &host));
+    pub fn new(Setup { opts, registry, upstream, host, observer }: Setup) -> Self {
+        let files = Arc::new(Sources::new(upstream.clone(), &host, false));
+        let templates = Templates::new(files.clone());
         let job = Arc::new(Job {
             registry,
             upstream,
+            files,
             host: HostMut::new(host),
+            observer,
             memory: Memory::default(),
+            pillar: Arc::default(),
+            pillar_request: PillarRequest { pillarenv: pillarenv(&opts), overrides: Map::new() },
+            runaway: AtomicBool::new(false),
         });
-        let pillar_request = PillarRequest::default();
-        let (grains, pillar) = Default::default();
-        Ok(Self(Arc::new(View { job, opts, grains, pillar, pillar_request, sources })))
+        let (grains, pillar, pillar_request) = (Arc::default(), job.pillar.clone(), job.pillar_request.clone());
+        Self(Arc::new(View { job, opts, grains, pillar, pillar_request, compiling_pillar: false, templates, depth: 0 }))
+    }
+
+    fn derive(&self, change: impl FnOnce(&mut View)) -> Self {
+        let mut view = View::clone(&self.0);
+        change(&mut view);
+        Self(Arc::new(view))
+    }
+
+    /// The session of a state run, with `settings` laid over the configuration and `overrides` over pillar.
+    pub fn for_run(&self, settings: &Map, overrides: Option<Map>) -> Result<Self> {
+        self.check_depth(self.0.depth)?;
+        let opts = self.opts().shallow_copy();
+        opts.update(settings);
+        let pillarenv = pillarenv(&opts);
+        Ok(self.derive(|view| {
+            if overrides.is_some() || pillarenv != view.pillar_request.pillarenv {
+                view.pillar = Arc::default();
+                view.pillar_request = PillarRequest { pillarenv, overrides: overrides.unwrap_or_default() };
+            }
+            view.opts = opts;
+            view.depth += 1;
+        }))
+    }
+
+    /// A session for a state that runs beside others: what its templates change stays its own.
+    pub(crate) fn isolated(&self) -> Result<Self> {
+        let own = |map: Map| map.deep_copy().map(|copy| Arc::new(Mutex::new(Some(copy))));
+        let (grains, pillar, opts) = (own(self.grains()?)?, own(self.pillar()?)?, self.opts().deep_copy()?);
+        Ok(self.derive(|view| (view.grains, view.pillar, view.opts) = (grains, pillar, opts)))
+    }
+
+    pub(crate) fn check_depth(&self, depth: usize) -> Result<()> {
+        let runaway = &self.0.job.runaway;
+        if depth >= DEEPEST || (depth > 1 && runaway.load(Ordering::Relaxed)) {
+            runaway.store(true, Ordering::Relaxed);
+            bail!("functions, renderers and state runs call each other more than {DEEPEST} levels deep");
+        }
+        Ok(())
+    }
+
+    /// Tells whoever is watching the job.
+    pub fn notify(&self, event: Event) {
+        self.0.job.observer.observe(self.0.depth, event);
     }
 
     pub fn opts(&self) -> &Map {
@@ -101,12 +169,17 @@ impl Session {
 
     /// The file roots.
     pub fn files(&self) -> &dyn crate::FileServer {
-        self.0.sources.server()
+        self.0.job.files.server()
     }
 
     /// A file of the roots as text, read once. The renderer parses each such source once.
     pub fn source(&self, saltenv: &str, path: &str) -> Result<Option<Arc<Source>>> {
-        self.0.sources.get(saltenv, path)
+        self.0.job.files.get(saltenv, path)
+    }
+
+    /// A state may have written to the file roots, so sources are read again when next asked for.
+    pub(crate) fn doubt_sources(&self) {
+        self.0.job.files.doubt();
     }
 
     /// The live grains. They are gathered when asked for, so do not list them without need.
@@ -117,25 +190,6 @@ impl Session {
     /// Forgets the grains, so that they are gathered and their files read again.
     pub fn refresh_grains(&self) {
         *self.0.grains.lock() = None;
-    }
-
-    /// The live pillar, compiled when first asked for.
-    pub fn pillar(&self) -> Result<Map> {
-        remembered(&self.0.pillar, || self.compile_pillar(&self.0.pillar_request))
-    }
-
-    /// What [`Session::pillar`] is compiled from.
-    pub fn pillar_request(&self) -> &PillarRequest {
-        &self.0.pillar_request
-    }
-
-    /// Compiles pillar afresh, and leaves the live one alone.
-    pub fn compile_pillar(&self, request: &PillarRequest) -> Result<Map> {
-        self.0.job.upstream.pillar(self, request)
-    }
-
-    pub fn refresh_pillar(&self) {
-        *self.0.pillar.lock() = None;
     }
 
     /// Calls a function for a state or for the engine. A function uses [`Call::call`].
@@ -156,4 +210,10 @@ fn remembered(slot: &Mutex<Option<Map>>, make: impl FnOnce() -> Result<Map>) -> 
     }
     let map = make()?;
     Ok(slot.lock().get_or_insert(map).clone())
+}
+
+fn pillarenv(opts: &Map) -> Option<String> {
+    let setting = |name| opts.get(name).filter(Value::is_truthy);
+    let from_saltenv = || setting("pillarenv_from_saltenv").and(setting("saltenv"));
+    setting("pillarenv").or_else(from_saltenv).map(|name| name.to_string())
 }

@@ -1,8 +1,11 @@
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use salar_data::{Map, Result, Source, Value, bail};
+use salar_data::{Args, Map, Result, Source, Value};
+use salar_render::{Calls, Rendered, Renderer, Request, Scope};
 
 use super::Session;
+use super::sources::Sources;
+use crate::{Call, Caller};
 
 /// A text to render. `salt`, `grains`, `pillar`, `opts` and `saltenv` are always in scope.
 pub struct Template<'a> {
@@ -15,14 +18,51 @@ pub struct Template<'a> {
     pub context: Map,
 }
 
+/// One tree of templates, and the renderer that keeps them parsed.
+pub(super) struct Templates {
+    pub sources: Arc<Sources>,
+    renderer: OnceLock<Result<Renderer>>,
+}
+
+impl Templates {
+    pub(super) fn new(sources: Arc<Sources>) -> Arc<Self> {
+        Arc::new(Self { sources, renderer: OnceLock::new() })
+    }
+}
+
 impl Session {
     /// Renders text to text, as for `template: jinja`.
-    pub fn template(&self, engine: &str, _template: Template) -> Result<String> {
-        bail!("salar has no template engine `{engine}`")
+    pub fn template(&self, engine: &str, template: Template) -> Result<String> {
+        self.with_renderer(template, None, |renderer, request| renderer.template(engine, request))
     }
 
     /// Renders through the text's own `#!` line, or else through `pipeline`, such as `jinja|yaml`.
-    pub fn render(&self, _template: Template, pipeline: &str) -> Result<Value> {
-        bail!("salar has no renderer `{pipeline}`")
+    pub fn render(&self, template: Template, pipeline: &str) -> Result<Value> {
+        self.with_renderer(template, None, |renderer, request| Ok(renderer.render(request, pipeline)?.value))
+    }
+
+    /// Renders through the configured pipeline, and keeps the positions.
+    pub(super) fn render_sls(&self, template: Template, full_path: Option<&str>) -> Result<Rendered> {
+        let pipeline = self.setting("renderer").unwrap_or_else(|| "jinja|yaml".into());
+        self.with_renderer(template, full_path, |renderer, request| renderer.render(request, &pipeline))
+    }
+
+    fn with_renderer<T>(&self, template: Template, full_path: Option<&str>, render: impl FnOnce(&Renderer, &Request) -> Result<T>) -> Result<T> {
+        let Templates { sources, renderer } = self.0.templates.as_ref();
+        let renderer = renderer.get_or_init(|| Renderer::new(self.opts(), sources.clone())).as_ref().map_err(Clone::clone)?;
+        let (grains, pillar, opts) = (self.grains()?, self.pillar()?, self.opts().clone());
+        let scope = Scope { calls: Arc::new(self.clone()), grains, pillar, opts };
+        let Template { source, path, saltenv, sls, context } = template;
+        render(renderer, &Request { source, path, full_path, saltenv, sls, scope: &scope, context })
+    }
+}
+
+impl Calls for Session {
+    fn has(&self, function: &str) -> bool {
+        self.registry().find_function(function).is_some()
+    }
+
+    fn call(&self, function: &str, args: Args) -> Result<Value> {
+        Call::new(self, &self.0.job.host, Caller::Template).call(function, args)
     }
 }

@@ -1,0 +1,98 @@
+//! Resolves requisites into edges.
+
+use foldhash::{HashMap, HashSet};
+use salar_data::{Value, glob};
+
+use super::{Linker, Need, Node, Reference, Selector, reverse};
+use crate::{Chunk, Problems, Requisite};
+
+struct Edges<'a> {
+    chunks: &'a [Chunk],
+    nodes: Vec<Node>,
+    /// The trial node of each chunk that a `prereq` names.
+    trials: HashMap<usize, usize>,
+}
+
+impl Linker<'_> {
+    pub(super) fn link(&self, problems: &mut Problems) -> Vec<Node> {
+        let nodes = (0..self.chunks.len()).map(|chunk| Node { chunk, trial: false, needs: Vec::new() }).collect();
+        let mut edges = Edges { chunks: self.chunks, nodes, trials: HashMap::default() };
+        for (number, chunk) in self.chunks.iter().enumerate() {
+            let declared = self.references(chunk, problems);
+            let reacts = (self.rules.reacts)(&chunk.state);
+            if !reacts {
+                demote_watches(chunk);
+            }
+            for (requisite, reference) in declared {
+                let found = self.find(&reference);
+                let may_be_empty = reference.selector == Selector::Sls && glob::has_wildcard(&reference.pattern);
+                if found.is_empty() && !may_be_empty {
+                    let site = chunk.argument_site(requisite.name()).index(reference.index);
+                    problems.error(site.blame(self.no_match(requisite.name(), &reference)));
+                }
+                let requisite = match requisite {
+                    Requisite::Watch if !reacts => Requisite::Require,
+                    Requisite::WatchAny if !reacts => Requisite::RequireAny,
+                    other => other,
+                };
+                found.into_iter().for_each(|other| edges.add(number, requisite, other));
+            }
+        }
+        for node in edges.nodes.iter_mut().filter(|node| node.needs.len() > 1) {
+            let mut seen = HashSet::default();
+            node.needs.retain(|need| seen.insert(*need));
+        }
+        edges.nodes
+    }
+
+    fn references(&self, chunk: &Chunk, problems: &mut Problems) -> Vec<(Requisite, Reference)> {
+        let low = chunk.low.entries();
+        let mut all = Vec::new();
+        for requisite in Requisite::ORDERING {
+            let key = requisite.name();
+            if let Some(value) = low.get(key).filter(|_| self.rules.allow(key)) {
+                let references = Reference::list(key, value, || chunk.argument_site(key), problems);
+                all.extend(references.into_iter().map(|reference| (requisite, reference)));
+            }
+        }
+        all
+    }
+}
+
+/// The low data says `require` where the module cannot answer a `watch`.
+fn demote_watches(chunk: &Chunk) {
+    for (from, to) in [(Requisite::Watch, Requisite::Require), (Requisite::WatchAny, Requisite::RequireAny)] {
+        if let Some(Value::List(watched)) = chunk.low.get(from.name()) {
+            chunk.low.remove(from.name());
+            reverse::append(chunk, to, watched.to_vec());
+        }
+    }
+}
+
+impl Edges<'_> {
+    fn add(&mut self, chunk: usize, requisite: Requisite, other: usize) {
+        let need = match requisite {
+            Requisite::Prereq => {
+                let trial = self.trial(other);
+                self.chunks[chunk].low.insert("__prerequiring__", true);
+                self.nodes[other].needs.push(Need { requisite: Requisite::Require, node: chunk });
+                Need { requisite, node: trial }
+            }
+            _ => Need { requisite, node: other },
+        };
+        self.nodes[chunk].needs.push(need);
+        if let Some(trial) = self.trials.get(&chunk) {
+            self.nodes[*trial].needs.push(need);
+        }
+    }
+
+    /// A trial waits for what its chunk waits for, except the states that are asking about it.
+    fn trial(&mut self, chunk: usize) -> usize {
+        *self.trials.entry(chunk).or_insert_with(|| {
+            self.chunks[chunk].low.insert("__prereq__", true);
+            let needs = self.nodes[chunk].needs.iter().filter(|need| need.requisite != Requisite::Prereq);
+            self.nodes.push(Node { chunk, trial: true, needs: needs.copied().collect() });
+            self.nodes.len() - 1
+        })
+    }
+}

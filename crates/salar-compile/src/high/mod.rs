@@ -1,0 +1,128 @@
+//! Salt's "high" data: the declarations of a run, by id, before they are linked.
+
+mod extend;
+mod inherit;
+mod load;
+mod parse;
+
+use indexmap::IndexMap;
+use salar_data::{List, Map, Str, Value, glob, map};
+
+use crate::site::Site;
+
+#[derive(Default)]
+pub struct High {
+    pub(crate) declarations: IndexMap<Str, Declaration, foldhash::fast::RandomState>,
+    extensions: Vec<Declaration>,
+    exclusions: Vec<Value>,
+    /// Some file did not load, so a state that seems to be missing may be in it.
+    pub(crate) incomplete: bool,
+}
+
+/// Everything under one id.
+pub(crate) struct Declaration {
+    pub id: Str,
+    pub sls: Option<Str>,
+    pub saltenv: Option<Str>,
+    /// The chain of files that included its own, the nearest first.
+    pub included_from: Vec<Str>,
+    pub blocks: Vec<Block>,
+    pub excluded: bool,
+    pub site: Site,
+}
+
+/// What a declaration says for one module.
+#[derive(Clone)]
+pub(crate) struct Block {
+    pub module: Str,
+    pub items: Vec<Item>,
+    pub site: Site,
+}
+
+/// The function's name, or a map that most often holds one argument.
+#[derive(Clone)]
+pub(crate) struct Item {
+    pub value: Value,
+    pub site: Site,
+}
+
+impl Item {
+    /// The argument that the item is known by: its first.
+    pub(crate) fn argument(&self) -> Option<(Str, Value)> {
+        let entries = self.value.as_map()?.entries();
+        entries.first().map(|(name, value)| (name.to_str(), value.clone()))
+    }
+}
+
+impl Block {
+    fn has(&self, argument: &str) -> bool {
+        self.items.iter().any(|item| item.value.get(argument).is_some())
+    }
+
+    /// Salt finds a state "by name" through the value of any of its arguments.
+    pub(crate) fn mentions(&self, name: &str) -> bool {
+        self.items.iter().filter_map(Item::argument).any(|(_, value)| value == name)
+    }
+}
+
+impl Declaration {
+    pub(crate) fn block(&self, module: &str) -> Option<usize> {
+        self.blocks.iter().position(|block| block.module == module)
+    }
+
+    /// `__sls__` and its like, as they stand in high and in low data.
+    pub(crate) fn provenance(&self) -> impl Iterator<Item = (Value, Value)> {
+        let chain = (!self.included_from.is_empty()).then(|| self.included_from.iter().collect());
+        let (sls, saltenv) = (self.sls.clone().map(Value::from), self.saltenv.clone().map(Value::from));
+        let fields = [("__sls__", sls), ("__env__", saltenv), ("__sls_included_from__", chain)];
+        fields.into_iter().filter_map(|(key, value)| Some((key.into(), value?)))
+    }
+
+    fn to_value(&self) -> Value {
+        let items = |block: &Block| block.items.iter().map(|item| &item.value).collect();
+        let blocks = self.blocks.iter().map(|block| (Value::from(&block.module), items(block)));
+        blocks.chain(self.provenance()).collect::<Map>().into()
+    }
+}
+
+impl High {
+    pub fn is_empty(&self) -> bool {
+        self.declarations.is_empty()
+    }
+
+    /// Leaves out an SLS (text, or `{sls: glob}`) or one id (`{id: name}`).
+    pub fn exclude(&mut self, exclusion: Value) {
+        self.exclusions.push(exclusion);
+    }
+
+    /// As `state.show_sls` prints it.
+    pub fn to_value(&self) -> Value {
+        let high: Map = self.declarations.iter().map(|(id, declaration)| (id, declaration.to_value())).collect();
+        if !self.extensions.is_empty() {
+            let extensions = self.extensions.iter().map(|extension| map! { &extension.id => extension.to_value() });
+            high.insert("__extend__", extensions.collect::<List>());
+        }
+        if !self.exclusions.is_empty() {
+            high.insert("__exclude__", self.exclusions.clone());
+        }
+        high.into()
+    }
+
+    fn excluded_files(&self) -> Vec<Str> {
+        let file = |exclusion: &Value| if exclusion.as_str().is_some() { Some(exclusion.clone()) } else { exclusion.get("sls") };
+        self.exclusions.iter().filter_map(file).map(|sls| sls.to_str()).collect()
+    }
+
+    pub(crate) fn mark_excluded(&mut self) {
+        let files = self.excluded_files();
+        for declaration in self.declarations.values_mut() {
+            let sls = declaration.sls.as_deref();
+            declaration.excluded = sls.is_some_and(|sls| files.iter().any(|pattern| glob::matches(pattern, sls)));
+        }
+        for id in self.exclusions.iter().filter_map(|exclusion| exclusion.get("id")) {
+            if let Some(declaration) = self.declarations.get_mut(&id.to_str()) {
+                declaration.excluded = true;
+            }
+        }
+    }
+}

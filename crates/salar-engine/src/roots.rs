@@ -1,0 +1,145 @@
+//! File and pillar roots in local folders.
+
+use std::collections::BTreeSet;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use salar_data::{Map, Result, Value, bail};
+use salar_host::{Host, Kind};
+
+use crate::{FileServer, Listing, PillarRequest, Session, Upstream};
+
+/// The environment that stands for any other, and is replaced by its name in a path.
+const ANY: &str = "__env__";
+
+/// Folders by environment. Where two hold the same file, the first wins.
+pub struct Roots {
+    host: Host,
+    environments: Vec<(String, Vec<String>)>,
+}
+
+impl Roots {
+    /// Reads a setting such as `file_roots`.
+    pub fn new(host: &Host, opts: &Map, setting: &str) -> Result<Self> {
+        let Some(Value::Map(roots)) = opts.get(setting) else {
+            bail!("`{setting}` must map each environment to a list of folders");
+        };
+        let folders = |folder: &Value| match folder.to_string() {
+            pattern if salar_data::glob::has_wildcard(&pattern) && !host.is_dir(&pattern) => {
+                host.glob(&pattern).iter().map(|path| path.to_string_lossy().into_owned()).collect()
+            }
+            folder => vec![folder],
+        };
+        let environment = |(name, list): (&Value, &Value)| (name.to_string(), list.one_or_many().iter().flat_map(folders).collect());
+        Ok(Self { host: host.clone(), environments: roots.entries().iter().map(environment).collect() })
+    }
+
+    fn folders(&self, saltenv: &str) -> Vec<PathBuf> {
+        let named = |wanted: &str| self.environments.iter().find(|(name, _)| name == wanted).map(|(_, folders)| folders);
+        match (named(saltenv), named(ANY)) {
+            (Some(folders), _) => folders.iter().map(PathBuf::from).collect(),
+            (None, Some(folders)) if inside(saltenv).is_some() => folders.iter().map(|f| f.replace(ANY, saltenv).into()).collect(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// The path without `.` and `..`, or `None` if it leads outside the folder that it starts from.
+fn inside(path: &str) -> Option<PathBuf> {
+    let mut normal = PathBuf::new();
+    for component in Path::new(path).components() {
+        match component {
+            Component::Normal(name) => normal.push(name),
+            Component::CurDir => {}
+            Component::ParentDir if normal.pop() => {}
+            _ => return None,
+        }
+    }
+    Some(normal)
+}
+
+impl FileServer for Roots {
+    fn environments(&self) -> Result<Vec<String>> {
+        Ok(self.environments.iter().map(|(name, _)| name.clone()).collect())
+    }
+
+    fn fetch(&self, saltenv: &str, path: &str) -> Result<Option<PathBuf>> {
+        let Some(path) = inside(path) else { return Ok(None) };
+        for file in self.folders(saltenv).into_iter().map(|folder| folder.join(&path)) {
+            if self.host.stat(&file)?.is_some_and(|found| found.is_file()) {
+                return Ok(Some(file));
+            }
+        }
+        Ok(None)
+    }
+
+    fn list(&self, saltenv: &str, prefix: &str) -> Result<Listing> {
+        let Some(prefix) = inside(prefix) else { return Ok(Listing::default()) };
+        let (mut files, mut folders, mut links) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+        let mut occupied = BTreeSet::new();
+        for root in self.folders(saltenv).into_iter().filter(|root| self.host.is_dir(root.join(&prefix))) {
+            let relative = |path: &Path| path.strip_prefix(&root).unwrap_or(path).to_string_lossy().into_owned();
+            folders.insert(prefix.to_string_lossy().into_owned());
+            for entry in self.host.walk_following(root.join(&prefix))? {
+                occupied.extend(entry.path.parent().map(relative));
+                if let Some(target) = self.host.read_link(&entry.path)? {
+                    links.insert((relative(&entry.path), target.to_string_lossy().into_owned()));
+                }
+                match entry.kind {
+                    Kind::File => files.insert(relative(&entry.path)),
+                    Kind::Dir => folders.insert(relative(&entry.path)),
+                    _ => false,
+                };
+            }
+        }
+        Ok(Listing {
+            empty_folders: folders.difference(&occupied).cloned().collect(),
+            files: files.into_iter().collect(),
+            folders: folders.into_iter().collect(),
+            links: links.into_iter().collect(),
+        })
+    }
+}
+
+/// The upstream of a run with no master: the `file_roots` and `pillar_roots` of its configuration.
+pub struct Local {
+    files: Roots,
+    pillar: Arc<Roots>,
+}
+
+impl Local {
+    pub fn new(host: &Host, opts: &Map) -> Result<Self> {
+        Ok(Self { files: Roots::new(host, opts, "file_roots")?, pillar: Arc::new(Roots::new(host, opts, "pillar_roots")?) })
+    }
+}
+
+impl FileServer for Local {
+    fn environments(&self) -> Result<Vec<String>> {
+        self.files.environments()
+    }
+
+    fn fetch(&self, saltenv: &str, path: &str) -> Result<Option<PathBuf>> {
+        self.files.fetch(saltenv, path)
+    }
+
+    fn list(&self, saltenv: &str, prefix: &str) -> Result<Listing> {
+        self.files.list(saltenv, prefix)
+    }
+}
+
+impl Upstream for Local {
+    fn pillar(&self, session: &Session, request: &PillarRequest) -> Result<Map> {
+        session.render_pillar(self.pillar.clone(), request)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::inside;
+
+    #[test]
+    fn a_path_cannot_leave_the_roots() {
+        assert_eq!(inside("a/./b/../c"), Some("a/c".into()));
+        assert_eq!(["../a", "a/../../b", "/etc/passwd"].map(inside), [None, None, None]);
+    }
+}

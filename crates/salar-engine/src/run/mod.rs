@@ -1,0 +1,55 @@
+//! A state run: the schedule of a graph's nodes, and what happens around each.
+
+mod foresight;
+mod guards;
+mod lock;
+mod record;
+mod requisites;
+mod retry;
+mod schedule;
+mod slots;
+mod task;
+mod validate;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use foresight::Foresight;
+pub(crate) use guards::is_guard_option;
+pub use lock::Waiting;
+use parking_lot::Mutex;
+pub use record::Record;
+use salar_compile::Graph;
+pub use validate::validate;
+
+use crate::memory::Memory;
+use crate::{Event, Session};
+
+/// What the states of one run share.
+struct Run<'a> {
+    session: &'a Session,
+    graph: &'a Graph,
+    dry: bool,
+    memory: Memory,
+    foresight: Mutex<Foresight>,
+    numbers: AtomicUsize,
+}
+
+impl<'a> Run<'a> {
+    fn new(session: &'a Session, graph: &'a Graph) -> Self {
+        let (memory, foresight, numbers) = Default::default();
+        Self { session, graph, dry: session.flag("test"), memory, foresight, numbers }
+    }
+
+    /// As in Salt, every attempt and every reaction takes a number, so the reported ones have gaps.
+    fn next_number(&self) -> usize {
+        self.numbers.fetch_add(1, Ordering::Relaxed)
+    }
+}
+
+/// Runs a graph, dry if the session's `test` is on. The records are in the order of their numbers.
+pub fn run(session: &Session, graph: &Graph) -> Vec<Record> {
+    session.notify(Event::Planned(graph.order.iter().filter(|node| !graph.nodes[**node].trial).count()));
+    let mut records = schedule::run(&Run::new(session, graph));
+    records.sort_by_key(|record| record.number);
+    records
+}

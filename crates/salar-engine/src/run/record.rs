@@ -1,0 +1,131 @@
+use std::time::{Duration, SystemTime};
+
+use salar_compile::Chunk;
+use salar_data::{Error, Map, Str, Value, map};
+
+use crate::Outcome;
+
+const MASK: &str = "**********";
+
+/// The result of one state, as it is reported.
+#[derive(Clone)]
+pub struct Record {
+    pub tag: String,
+    pub id: Str,
+    pub sls: Option<Str>,
+    /// `file.managed`
+    pub function: Str,
+    pub name: Value,
+    pub result: Option<bool>,
+    pub changes: Map,
+    pub comment: String,
+    /// The cause of a failure, which the comment repeats on one line.
+    pub error: Option<Error>,
+    pub warnings: Vec<Error>,
+    pub noticeable: bool,
+    pub number: usize,
+    pub started: SystemTime,
+    pub duration: Duration,
+    pub(super) course: Course,
+    pub(super) parallel: bool,
+}
+
+/// How a state came by its result.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Course {
+    Ran,
+    /// `onlyif`, `unless` or `creates` stopped it.
+    Guarded,
+    /// Its requisites gave no reason to run.
+    Skipped,
+    /// A requisite failed.
+    Blocked,
+    /// A dry run cannot tell what it would change before earlier states have run.
+    Uncertain,
+}
+
+impl Record {
+    pub(super) fn new(chunk: &Chunk, outcome: Outcome, course: Course) -> Self {
+        Self {
+            tag: chunk.tag(),
+            id: chunk.id.clone(),
+            sls: chunk.sls.clone(),
+            function: [&*chunk.state, &*chunk.function].join(".").into(),
+            name: outcome.name.unwrap_or_else(|| chunk.name.clone()),
+            result: outcome.result,
+            changes: outcome.changes,
+            comment: outcome.comment,
+            error: None,
+            warnings: Vec::new(),
+            noticeable: outcome.noticeable,
+            number: 0,
+            started: SystemTime::now(),
+            duration: Duration::ZERO,
+            course,
+            parallel: false,
+        }
+    }
+
+    pub(super) fn failure(chunk: &Chunk, error: Error) -> Self {
+        let error = if error.location().is_some() { error } else { error.at(chunk.location()) };
+        Self { error: Some(error.clone()), ..Self::new(chunk, Outcome::failure(error.to_string()), Course::Ran) }
+    }
+
+    pub fn failed(&self) -> bool {
+        self.result == Some(false) || (self.course == Course::Blocked && self.result.is_none())
+    }
+
+    pub(super) fn changed(&self) -> bool {
+        !self.changes.is_empty() || self.course == Course::Uncertain
+    }
+
+    /// Whether its own work was reached, or its requisites kept it from that.
+    pub fn ran(&self) -> bool {
+        !matches!(self.course, Course::Skipped | Course::Blocked)
+    }
+
+    /// `no_log`: keeps the shape of the report and none of its text.
+    pub(super) fn mask(&mut self) {
+        self.name = masked(&self.name);
+        self.comment = masked(&self.comment.as_str().into()).to_string();
+        let changes = Value::from(self.changes.clone()).deep_copy().unwrap_or_default();
+        self.changes = masked(&changes).as_map().cloned().unwrap_or_default();
+        self.error = None;
+    }
+
+    /// Salt's form of a state's return.
+    pub fn to_value(&self) -> Value {
+        let value = map! {
+            "name" => &self.name,
+            "changes" => self.changes.clone(),
+            "result" => self.result,
+            "comment" => &self.comment,
+            "__sls__" => self.sls.clone(),
+            "__run_num__" => self.number,
+            "start_time" => salar_data::time::clock(self.started),
+            "duration" => self.duration.as_micros() as f64 / 1000.0,
+            "__id__" => &self.id,
+        };
+        let flags = [
+            ("__state_ran__", false, !self.ran()),
+            ("skip_watch", true, self.course == Course::Guarded),
+            ("__parallel__", true, self.parallel),
+        ];
+        for (key, flag, _) in flags.into_iter().filter(|(.., shown)| *shown) {
+            value.insert(key, flag);
+        }
+        if !self.warnings.is_empty() {
+            value.insert("warnings", self.warnings.iter().map(Error::to_string).collect::<Value>());
+        }
+        value.into()
+    }
+}
+
+fn masked(value: &Value) -> Value {
+    match value {
+        Value::Map(map) => map.entries().iter().map(|(key, value)| (key, masked(value))).collect::<Map>().into(),
+        Value::List(list) | Value::Tuple(list) => list.items().iter().map(masked).collect(),
+        scalar if scalar.is_truthy() => MASK.into(),
+        empty => empty.clone(),
+    }
+}

@@ -1,0 +1,47 @@
+use std::time::Duration;
+
+use salar_data::{Result, Value, bail};
+
+use crate::{Arguments, Reader};
+
+/// The `retry` argument.
+#[derive(Arguments)]
+pub(super) struct Retry {
+    /// The result to wait for.
+    #[arg(default = true)]
+    pub until: bool,
+    /// How many times the state runs at most.
+    #[arg(default = 2)]
+    pub attempts: u64,
+    /// The pause between attempts.
+    #[arg(default = 30)]
+    interval: Duration,
+    /// The most that chance adds to a pause.
+    #[arg(default = 0)]
+    splay: Duration,
+    /// Anything else.
+    #[arg(extra)]
+    pub unknown: salar_data::Map,
+}
+
+impl Retry {
+    pub(super) fn parse(value: Option<Value>) -> Result<Option<Self>> {
+        let options = match value {
+            None | Some(Value::Bool(false)) => return Ok(None),
+            Some(Value::Map(options)) => options,
+            Some(Value::Bool(true) | Value::None) => salar_data::Map::new(),
+            // Salt takes anything else for `True`, and people write the options as a list.
+            Some(Value::List(options)) if options.items().iter().all(|option| option.as_map().is_some()) => {
+                let merged = salar_data::Map::new();
+                options.items().iter().filter_map(Value::as_map).for_each(|option| merged.update(option));
+                merged
+            }
+            Some(other) => bail!("expected true, false or a map, found {}", other.kind()),
+        };
+        Reader::parse(salar_data::Args::from_map(&options)).map(Some)
+    }
+
+    pub(super) fn pause(&self) -> Duration {
+        self.interval + self.splay.mul_f64(fastrand::f64())
+    }
+}

@@ -1,0 +1,206 @@
+//! Goes through the nodes in order, sets parallel ones aside on threads, and then tells the listeners.
+
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::thread::{self, Scope};
+
+use salar_compile::Chunk;
+use salar_data::{Context, Result, limits};
+
+use super::record::Course;
+use super::requisites::{self, Verdict};
+use super::task::Task;
+use super::{Record, Run};
+use crate::{Event, Outcome};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    Idle,
+    /// It waits for a parallel state without holding up the rest of the run.
+    Deferred,
+    Running,
+    Done,
+}
+
+struct Schedule<'scope, 'run> {
+    run: &'run Run<'run>,
+    scope: &'scope Scope<'scope, 'run>,
+    stages: Vec<Stage>,
+    records: Vec<Option<Record>>,
+    /// The trial node of each chunk that has had one.
+    trials: foldhash::HashMap<usize, usize>,
+    deferred: Vec<usize>,
+    running: usize,
+    most_running: usize,
+    returns: (Sender<(usize, Record)>, Receiver<(usize, Record)>),
+    /// A `failhard` state failed.
+    halted: bool,
+}
+
+pub(super) fn run<'run>(run: &'run Run<'run>) -> Vec<Record> {
+    let count = run.graph.nodes.len();
+    let limit = run.session.opts().get("state_max_parallel").and_then(|limit| usize::try_from(limit.as_int()?).ok());
+    let mut records = thread::scope(|scope| {
+        let mut schedule = Schedule {
+            run,
+            scope,
+            stages: vec![Stage::Idle; count],
+            records: std::iter::repeat_with(|| None).take(count).collect(),
+            trials: Default::default(),
+            deferred: Vec::new(),
+            running: 0,
+            most_running: limit.filter(|limit| *limit > 0).unwrap_or(usize::MAX),
+            returns: channel(),
+            halted: false,
+        };
+        for node in &run.graph.order {
+            schedule.catch_up();
+            schedule.offer(*node);
+        }
+        schedule.catch_up();
+        while schedule.running > 0 {
+            schedule.await_one();
+            schedule.catch_up();
+        }
+        schedule.records
+    });
+    records.truncate(run.graph.chunks.len());
+    let answers = tell_listeners(run, &records);
+    records.into_iter().flatten().chain(answers).collect()
+}
+
+impl Schedule<'_, '_> {
+    /// Takes in the parallel states that have ended, and goes on with those that waited for them.
+    fn catch_up(&mut self) {
+        while self.running > 0
+            && let Ok((node, record)) = self.returns.1.try_recv()
+        {
+            self.finish(node, record);
+        }
+        std::mem::take(&mut self.deferred).into_iter().for_each(|node| self.offer(node));
+    }
+
+    fn await_one(&mut self) {
+        // The schedule holds a sender itself, so the channel stays open.
+        if let Ok((node, record)) = self.returns.1.recv() {
+            self.finish(node, record);
+        }
+    }
+
+    fn offer(&mut self, number: usize) {
+        let run = self.run;
+        let node = &run.graph.nodes[number];
+        let chunk = &run.graph.chunks[node.chunk];
+        let parallel = chunk.flag("parallel") && !node.trial;
+        let waits_for = |stages: &[Stage], stage| node.needs.iter().any(|need| stages[need.node] == stage);
+        if self.stages[number] == Stage::Done {
+            return;
+        }
+        if waits_for(&self.stages, Stage::Deferred)
+            || (parallel && (waits_for(&self.stages, Stage::Running) || self.running >= self.most_running))
+        {
+            self.stages[number] = Stage::Deferred;
+            return self.deferred.push(number);
+        }
+        while waits_for(&self.stages, Stage::Running) {
+            self.await_one();
+        }
+        if self.halted {
+            return;
+        }
+        let triggers = match requisites::judge(&node.needs, &self.records) {
+            Verdict::Run(triggers) => triggers,
+            Verdict::Skip(why) => return self.pass_over(number, Outcome::success(why), Course::Skipped),
+            Verdict::Block(failed) => {
+                // Salt reports what the trial foresaw for a state whose `prereq` then failed.
+                let foreseen = self.trials.get(&number).and_then(|trial| Some(self.records[*trial].as_ref()?.result));
+                let comment = format!("Not run: a requisite failed: {}", failed.join(", "));
+                let comment = self.trial_failure(number).unwrap_or(comment);
+                return self.pass_over(number, Outcome::new(foreseen.unwrap_or(Some(false)), comment), Course::Blocked);
+            }
+        };
+        let task = Task { trial: node.trial, triggers, ..Task::new(run, node.chunk) };
+        if node.trial {
+            self.trials.insert(node.chunk, number);
+            (self.records[number], self.stages[number]) = (Some(task.perform()), Stage::Done);
+            return;
+        }
+        run.session.notify(Event::Started(chunk));
+        if !parallel || !task.is_clear() {
+            return self.finish(number, task.perform());
+        }
+        if let Err(error) = self.start(number, task) {
+            self.finish(number, Record { number: run.next_number(), ..Record::failure(chunk, error) });
+        }
+    }
+
+    fn trial_failure(&self, chunk: usize) -> Option<String> {
+        let trial = self.records[*self.trials.get(&chunk)?].as_ref()?;
+        trial.failed().then(|| trial.comment.clone())
+    }
+
+    fn start(&mut self, node: usize, Task { triggers, .. }: Task) -> Result<()> {
+        let (run, returns) = (self.run, self.returns.0.clone());
+        let session = run.session.isolated()?;
+        let task = Task { session, triggers, started_as: Some(run.next_number()), ..Task::new(run, node) };
+        let thread = thread::Builder::new().stack_size(limits::STACK);
+        thread.spawn_scoped(self.scope, move || returns.send((node, task.perform())).is_ok()).context(|| "cannot start a thread")?;
+        self.stages[node] = Stage::Running;
+        self.running += 1;
+        Ok(())
+    }
+
+    /// A trial that is not to run settles the state itself too.
+    fn pass_over(&mut self, node: usize, outcome: Outcome, course: Course) {
+        let chunk = self.run.graph.nodes[node].chunk;
+        let record = Record { number: self.run.next_number(), ..Record::new(&self.run.graph.chunks[chunk], outcome, course) };
+        if node != chunk {
+            (self.records[node], self.stages[node]) = (Some(record.clone()), Stage::Done);
+        }
+        self.finish(chunk, record);
+    }
+
+    fn finish(&mut self, node: usize, record: Record) {
+        self.running -= usize::from(self.stages[node] == Stage::Running);
+        self.halted |= halts(self.run, &self.run.graph.chunks[node], &record);
+        self.run.session.notify(Event::Finished(&record));
+        (self.records[node], self.stages[node]) = (Some(record), Stage::Done);
+    }
+}
+
+fn halts(run: &Run, chunk: &Chunk, record: &Record) -> bool {
+    let failhard = || chunk.low.get("failhard").map_or_else(|| run.session.flag("failhard"), |flag| flag.is_truthy());
+    record.failed() && !run.dry && failhard()
+}
+
+fn tell_listeners(run: &Run, records: &[Option<Record>]) -> Vec<Record> {
+    let changed = |chunk: &usize| records[*chunk].as_ref().is_some_and(Record::changed);
+    let (mut answers, mut told) = (Vec::new(), foldhash::HashSet::default());
+    for listener in run.graph.listeners.iter().filter(|listener| listener.sources.iter().any(changed)) {
+        if !told.insert(listener.chunk) {
+            continue;
+        }
+        let chunk = &run.graph.chunks[listener.chunk];
+        run.session.notify(Event::Started(chunk));
+        let id = format!("listener_{}", chunk.id);
+        let tag = format!("{}_|-{id}_|-{}_|-mod_watch", chunk.state, chunk.name);
+        let record = Record { tag, id: id.into(), ..Task::new(run, listener.chunk).react() };
+        run.session.notify(Event::Finished(&record));
+        let halted = halts(run, chunk, &record);
+        answers.push(record);
+        if halted {
+            break;
+        }
+    }
+    for unheard in run.graph.unheard.iter().filter(|unheard| !unheard.inward || changed(&unheard.chunk)) {
+        let (module, name) = (&unheard.module, &unheard.name);
+        let record = Record {
+            tag: format!("Listen_Error_|-listen_{name}_|-listen_{module}_|-Listen_Error"),
+            name: format!("listen_{module}:{name}").into(),
+            number: run.next_number(),
+            ..Record::failure(&run.graph.chunks[unheard.chunk], unheard.error.clone())
+        };
+        run.session.notify(Event::Finished(&record));
+        answers.push(record);
+    }
+    answers
+}
