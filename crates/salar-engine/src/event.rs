@@ -5,8 +5,10 @@ use crate::{Chunk, Record};
 /// What a run tells whoever is watching it.
 #[derive(Clone, Copy)]
 pub enum Event<'a> {
-    /// A fault that belongs to no one state's result, such as one in compiling.
+    /// A fault that no result and no returned value will show, such as a warning from the compiler.
     Problem(Severity, &'a Error),
+    /// A reason why nothing will run. The function returns it too.
+    Refused(&'a Error),
     /// This many states are about to run.
     Planned(usize),
     Started(&'a Chunk),

@@ -1,9 +1,11 @@
 use std::fs::{self, File, TryLockError};
+use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use salar_data::Result;
 
+use crate::Host;
 use crate::failure::{failure, folder_of};
 
 /// An exclusive lock on a file, held until it is dropped or the process ends, however it ends.
@@ -15,7 +17,7 @@ impl Lock {
     pub fn try_acquire(path: impl AsRef<Path>) -> Result<Option<Self>> {
         let file = open(path.as_ref())?;
         match file.try_lock() {
-            Ok(()) => Ok(Some(Self(file))),
+            Ok(()) => Ok(Some(Self::sign(file))),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(cause)) => Err(failure("lock", path.as_ref(), cause)),
         }
@@ -25,7 +27,29 @@ impl Lock {
     pub fn acquire(path: impl AsRef<Path>) -> Result<Self> {
         let file = open(path.as_ref())?;
         file.lock().map_err(|cause| failure("lock", path.as_ref(), cause))?;
-        Ok(Self(file))
+        Ok(Self::sign(file))
+    }
+
+    /// The process that took it last.
+    pub fn holder(path: impl AsRef<Path>) -> Option<u32> {
+        fs::read_to_string(path).ok()?.trim().parse().ok()
+    }
+
+    /// The lock holds without the process id, so a full disk does not stop the run that would clear it.
+    fn sign(mut file: File) -> Self {
+        let _ = file.set_len(0).and_then(|()| file.write_all(std::process::id().to_string().as_bytes()));
+        Self(file)
+    }
+}
+
+impl Host {
+    /// Whether `pid` started this process, directly or not.
+    pub fn descends_from(&self, pid: u32) -> bool {
+        let parent = |pid: &u32| {
+            let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+            status.lines().find_map(|line| line.strip_prefix("PPid:")?.trim().parse().ok())
+        };
+        std::iter::successors(Some(std::os::unix::process::parent_id()), parent).any(|ancestor| ancestor == pid)
     }
 }
 

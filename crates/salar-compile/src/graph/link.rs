@@ -18,7 +18,7 @@ impl Linker<'_> {
         let nodes = (0..self.chunks.len()).map(|chunk| Node { chunk, trial: false, needs: Vec::new() }).collect();
         let mut edges = Edges { chunks: self.chunks, nodes, trials: HashMap::default() };
         for (number, chunk) in self.chunks.iter().enumerate() {
-            let declared = self.references(chunk, problems);
+            let declared = references(chunk, |key| self.rules.allow(key), problems);
             let reacts = (self.rules.reacts)(&chunk.state);
             if !reacts {
                 demote_watches(chunk);
@@ -44,19 +44,19 @@ impl Linker<'_> {
         }
         edges.nodes
     }
+}
 
-    fn references(&self, chunk: &Chunk, problems: &mut Problems) -> Vec<(Requisite, Reference)> {
+pub(super) fn references(chunk: &Chunk, allow: impl Fn(&str) -> bool, problems: &mut Problems) -> Vec<(Requisite, Reference)> {
         let low = chunk.low.entries();
         let mut all = Vec::new();
         for requisite in Requisite::ORDERING {
             let key = requisite.name();
-            if let Some(value) = low.get(key).filter(|_| self.rules.allow(key)) {
+            if let Some(value) = low.get(key).filter(|_| allow(key)) {
                 let references = Reference::list(key, value, || chunk.argument_site(key), problems);
                 all.extend(references.into_iter().map(|reference| (requisite, reference)));
             }
         }
         all
-    }
 }
 
 /// The low data says `require` where the module cannot answer a `watch`.

@@ -81,6 +81,20 @@ impl Linker<'_> {
     }
 }
 
+impl High {
+    /// Finds what is wrong with each declaration by itself.
+    pub fn verify(&self, problems: &mut Problems) {
+        for declaration in self.declarations.values() {
+            for block in &declaration.blocks {
+                let expanded = expand::expand(declaration, block, problems);
+                for one in problems.take(expanded).iter().flatten().take(1) {
+                    link::references(&one.chunk, |_| true, problems);
+                }
+            }
+        }
+    }
+}
+
 impl Graph {
     /// The graph may be run only if no error was added to `problems`.
     pub fn build(mut high: High, rules: &Rules, problems: &mut Problems) -> Self {

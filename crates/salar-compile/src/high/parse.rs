@@ -25,6 +25,15 @@ impl High {
         high
     }
 
+    /// One state, such as `file.managed`, that belongs to no SLS.
+    pub fn single(id: &Value, function: &str, arguments: &Map, problems: &mut Problems) -> Self {
+        let items: Value = arguments.entries().iter().map(|pair| Map::from_iter([pair])).collect();
+        let (mut high, owner) = (Self::default(), Owner { sls: None, saltenv: None, included_from: &[] });
+        let parsed = declaration(id, &salar_data::map! { function => items }.into(), owner, &Site::default(), problems);
+        problems.take(parsed.and_then(|parsed| high.declare(parsed)));
+        high
+    }
+
     pub(super) fn read(&mut self, data: &Map, owner: Owner, file: &Site, problems: &mut Problems) {
         for (key, body) in data.entries().iter() {
             let site = file.key(key.to_str());

@@ -1,0 +1,39 @@
+mod functions;
+mod options;
+mod programs;
+mod run;
+mod script;
+mod stateful;
+pub(crate) mod values;
+
+use functions::{ALL, RETCODE, RunFunction, STDERR, STDOUT};
+use salar_engine::{Module, function, state};
+
+pub const MODULE: Module = Module {
+    name: "cmd",
+    summary: "Commands and scripts.",
+    functions: &[
+        function::<programs::ExecCode<false>>("exec_code"),
+        function::<programs::ExecCode<true>>("exec_code_all"),
+        function::<programs::HasExec>("has_exec"),
+        function::<RunFunction<RETCODE>>("retcode"),
+        function::<functions::Run<false>>("run"),
+        function::<RunFunction<ALL>>("run_all"),
+        function::<functions::RunBg>("run_bg"),
+        function::<RunFunction<STDERR>>("run_stderr"),
+        function::<RunFunction<STDOUT>>("run_stdout"),
+        function::<script::ScriptFunction<false>>("script"),
+        function::<script::ScriptFunction<true>>("script_retcode"),
+        function::<functions::Run<true>>("shell"),
+        function::<programs::Shells>("shells"),
+        function::<programs::Which>("which"),
+        function::<programs::WhichBin>("which_bin"),
+    ],
+    states: &[
+        state::<run::Run<false>>("run"),
+        state::<script::Script<false>>("script"),
+        state::<run::Run<true>>("wait"),
+        state::<script::Script<true>>("wait_script"),
+        state::<run::Run<true>>("watch"),
+    ],
+};

@@ -1,0 +1,46 @@
+use salar_data::{Result, map};
+use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_host::HostMut;
+
+use super::options::{Finished, Options};
+use super::stateful::Reporting;
+
+/// Run a command. `cmd.wait` and `cmd.watch` run it only when a state under `watch` or `listen` changes.
+#[derive(Arguments)]
+pub struct Run<const WAITS: bool> {
+    /// The command line.
+    name: String,
+    #[arg(flatten)]
+    options: Options,
+    #[arg(flatten)]
+    reporting: Reporting,
+}
+
+impl<const WAITS: bool> Run<WAITS> {
+    fn run(&self, command: &str, cx: &Step, host: &HostMut) -> Result<Finished> {
+        let line = self.options.line(cx.session, &command.into(), self.options.python_shell.unwrap_or(true))?;
+        self.options.execute(cx.session, host, &line)
+    }
+}
+
+impl<const WAITS: bool> State for Run<WAITS> {
+    type Work = ();
+    const REACTS: bool = true;
+
+    fn check(&self, cx: &Step) -> Result<Plan<()>> {
+        if WAITS { Ok(Plan::unchanged("No watched state changed")) } else { self.react(cx) }
+    }
+
+    fn react(&self, _: &Step) -> Result<Plan<()>> {
+        Ok(self.reporting.plan(map! { "cmd" => &self.name }))
+    }
+
+    fn apply(&self, (): (), cx: &Step, host: &HostMut) -> Result<Outcome> {
+        Ok(self.reporting.outcome(self.run(&self.name, cx, host)?))
+    }
+
+    fn rehearse(&self, (): (), cx: &Step) -> Result<Outcome> {
+        let command = self.reporting.test_name().unwrap_or_default();
+        Ok(self.reporting.prediction(self.run(command, cx, &HostMut::new(cx.host.clone()))?))
+    }
+}

@@ -1,0 +1,165 @@
+use std::path::{Path, PathBuf};
+
+use salar_data::{Args, Map, Prerequisite, Result, Source, Value, error, map, shell};
+use salar_engine::{Arguments, Call, Function, Outcome, Plan, Session, State, Step, Template};
+use salar_host::{HostMut, ScratchFile};
+
+use super::functions::finish;
+use super::options::{Finished, Line, Options};
+use super::stateful::Reporting;
+
+/// A private copy of a program, which the user that will run it can read.
+pub(super) fn stage(host: &HostMut, options: &Options, folder: &Path, suffix: &str, content: &[u8]) -> Result<ScratchFile> {
+    let file = host.scratch_file_in(folder, suffix, content)?;
+    host.chmod(file.path(), 0o500)?;
+    if let Some(user) = options.runas.as_deref().or(host.runas()).filter(|user| !user.is_empty()) {
+        host.chown(file.path(), Some(host.user(user)?.uid), None)?;
+    }
+    Ok(file)
+}
+
+/// A script, and how it is to be run.
+struct Request<'a> {
+    source: &'a str,
+    args: &'a Value,
+    saltenv: &'a str,
+    context: Map,
+    options: &'a Options,
+}
+
+impl Request<'_> {
+    fn content(&self, session: &Session) -> Result<Option<Vec<u8>>> {
+        let cached = session.call("cp.cache_file", Args::new().arg(self.source).with("saltenv", self.saltenv))?;
+        let Some(content) = cached.as_str().filter(|path| !path.is_empty()).map(|path| session.host().read(path)).transpose()?.flatten() else {
+            return Ok(None);
+        };
+        let Some(engine) = &self.options.template else { return Ok(Some(content)) };
+        let path = self.source.strip_prefix("salt://").and_then(|path| path.split('?').next());
+        let text = String::from_utf8(content).map_err(|_| error!("the script is a template, but is not UTF-8"))?;
+        let source = Source::new(path.unwrap_or("the script"), text);
+        let template = Template { source, path, saltenv: self.saltenv, sls: None, context: self.context.clone() };
+        Ok(Some(session.template(engine, template)?.into_bytes()))
+    }
+
+    /// `None` when there is no such script.
+    fn run(&self, session: &Session, host: &HostMut, execute: impl FnOnce(&Line) -> Result<Finished>) -> Result<Option<Finished>> {
+        let folder = self.options.folder(session, host)?.map_or_else(|| host.temp_dir(), PathBuf::from);
+        let Some(content) = self.content(session)? else { return Ok(None) };
+        let name = self.source.split('?').next().unwrap_or_default();
+        let suffix = Path::new(name).extension().map(|suffix| format!(".{}", suffix.to_string_lossy())).unwrap_or_default();
+        let file = stage(host, self.options, &folder, &suffix, &content)?;
+        let self_starting = content.starts_with(b"#!") || content.starts_with(b"\x7fELF");
+        let mut words: Vec<_> = (!self_starting).then(|| self.options.shell(session)).transpose()?.into_iter().collect();
+        words.push(file.path().to_string_lossy().into_owned());
+        match self.args.as_str() {
+            Some(line) => words.extend(shell::split(line)?),
+            None => words.extend(self.args.one_or_many().iter().map(Value::to_string)),
+        }
+        execute(&Line::Words(words)).map(Some)
+    }
+}
+
+fn not_found() -> Map {
+    map! { "pid" => 0, "retcode" => 1, "stdout" => "", "stderr" => "", "cache_error" => true }
+}
+
+/// Fetch a script and run it. `cmd.script` returns what `cmd.run_all` does, and `cmd.script_retcode` the exit status.
+#[derive(Arguments)]
+pub struct ScriptFunction<const RETCODE: bool> {
+    /// A `salt://` path, a URL or a local path.
+    source: String,
+    /// Its arguments: a list, or text that is split as a shell would.
+    #[arg(default)]
+    args: Value,
+    #[arg(flatten)]
+    options: Options,
+    /// Variables for the template.
+    #[arg(default)]
+    context: Map,
+}
+
+impl<const RETCODE: bool> Function for ScriptFunction<RETCODE> {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let Self { source, args, options, context } = &self;
+        let saltenv = options.saltenv.as_deref().map_or_else(|| cx.session.saltenv(), Into::into);
+        let request = Request { source, args, saltenv: &saltenv, context: context.clone(), options };
+        let report = request.run(cx.session, cx.host, |line| finish(cx, line, options))?.map(|finished| finished.to_map());
+        let report = report.unwrap_or_else(|| {
+            cx.set_retcode(1);
+            not_found()
+        });
+        Ok(if RETCODE { report.get("retcode").into() } else { report.into() })
+    }
+}
+
+/// Fetch a script and run it. `cmd.wait_script` runs it only when a state under `watch` or `listen` changes.
+#[derive(Arguments)]
+pub struct Script<const WAITS: bool> {
+    /// The script, if there is no `source`. What follows the first space is its arguments, if there are no `args`.
+    name: String,
+    /// A `salt://` path, a URL or a local path.
+    source: Option<String>,
+    /// Its arguments: a list, or text that is split as a shell would.
+    #[arg(default)]
+    args: Value,
+    /// Variables for the template.
+    #[arg(default)]
+    defaults: Map,
+    /// Variables for the template, which win over `defaults`.
+    #[arg(default)]
+    context: Map,
+    #[arg(flatten)]
+    options: Options,
+    #[arg(flatten)]
+    reporting: Reporting,
+    /// With `template`, further variables.
+    #[arg(extra)]
+    variables: Map,
+}
+
+impl<const WAITS: bool> Script<WAITS> {
+    fn run(&self, name: &str, cx: &Step, host: &HostMut, report: impl FnOnce(Finished) -> Outcome) -> Result<Outcome> {
+        let (script, trailing) = name.split_once(' ').map_or((name, None), |(script, rest)| (script, Some(rest)));
+        let source = self.source.as_deref().unwrap_or(script);
+        let args = if self.args.is_truthy() { self.args.clone() } else { trailing.into() };
+        let context = self.variables.shallow_copy();
+        context.update(&self.defaults);
+        context.update(&self.context);
+        let request = Request { source, args: &args, saltenv: cx.saltenv(), context, options: &self.options };
+        Ok(match request.run(cx.session, host, |line| self.options.execute(cx.session, host, line))? {
+            Some(finished) => report(finished),
+            None => Outcome::failure(missing(source, cx).to_string()).changes(not_found()),
+        })
+    }
+}
+
+fn missing(source: &str, cx: &Step) -> salar_data::Error {
+    let error = error!("there is no script {source} in environment `{}`", cx.saltenv());
+    cx.blame("source", error.missing(Prerequisite::path(source)))
+}
+
+impl<const WAITS: bool> State for Script<WAITS> {
+    type Work = ();
+    const REACTS: bool = true;
+
+    fn check(&self, cx: &Step) -> Result<Plan<()>> {
+        if WAITS { Ok(Plan::unchanged("No watched state changed")) } else { self.react(cx) }
+    }
+
+    fn react(&self, _: &Step) -> Result<Plan<()>> {
+        Ok(self.reporting.plan(Map::new()))
+    }
+
+    fn apply(&self, (): (), cx: &Step, host: &HostMut) -> Result<Outcome> {
+        self.run(&self.name, cx, host, |finished| self.reporting.outcome(finished))
+    }
+
+    fn rehearse(&self, (): (), cx: &Step) -> Result<Outcome> {
+        let name = self.reporting.test_name().unwrap_or_default();
+        self.run(name, cx, &HostMut::new(cx.host.clone()), |finished| self.reporting.prediction(finished))
+    }
+
+    fn uses(&self, extra: &str) -> bool {
+        self.options.template.is_some() && Self::near(extra).is_none()
+    }
+}

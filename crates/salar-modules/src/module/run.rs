@@ -1,0 +1,132 @@
+use salar_data::{Args, Map, Result, Str, Value, error, map};
+use salar_engine::{Arguments, Call, Caller, Outcome, Plan, Role, State, Step};
+use salar_host::HostMut;
+
+/// Call functions. `module.wait` and `module.watch` call them only when a state under `watch` or `listen` changes.
+///
+/// In the new style each argument is a function, such as `file.touch`, with a list of its arguments; `:label` after
+/// the name tells two calls of one function apart. In the old style `name` is the function, and the other arguments
+/// are its own, with `m_` in front of `name`, `names`, `fun`, `state` and `saltenv`.
+#[derive(Arguments)]
+#[arg(refuse(returner = "salar has no returners"))]
+pub struct Run<const WAITS: bool> {
+    /// In the old style, the function.
+    name: Str,
+    /// The functions, or in the old style the function's arguments.
+    #[arg(extra)]
+    kwargs: Map,
+}
+
+/// One function to call, under the key that its result is reported by.
+pub struct Planned {
+    key: Str,
+    function: Str,
+    args: Args,
+}
+
+impl<const WAITS: bool> Run<WAITS> {
+    fn is_new_style(&self) -> bool {
+        !self.kwargs.is_empty() && self.kwargs.keys().iter().all(|key| key.to_str().contains('.'))
+    }
+
+    /// In the new style Salt reports the list of functions as the state's name.
+    fn titled(&self, outcome: Outcome) -> Outcome {
+        if self.is_new_style() { outcome.named(self.kwargs.keys()) } else { outcome }
+    }
+
+    fn calls(&self, cx: &Step) -> Result<Vec<Planned>> {
+        if !self.is_new_style() {
+            return Ok(vec![self.old_style(cx)?]);
+        }
+        let call = |(key, given): (&Value, &Value)| {
+            let key = key.to_str();
+            let function = Str::from(key.split(':').next().unwrap_or_default());
+            cx.session.registry().function(&function).map_err(|error| cx.blame(&key, error))?;
+            let mut args = Args::new();
+            for item in given.one_or_many() {
+                match item {
+                    Value::Map(named) => args.named.extend(Args::from_map(&named).named),
+                    positional => args.positional.push(positional),
+                }
+            }
+            Ok(Planned { key, function, args })
+        };
+        self.kwargs.entries().iter().map(call).collect()
+    }
+
+    fn old_style(&self, cx: &Step) -> Result<Planned> {
+        let entry = cx.session.registry().function(&self.name).map_err(|error| cx.blame("name", error))?;
+        let parameters = (entry.signature.parameters)();
+        let named = || parameters.iter().filter(|parameter| !matches!(parameter.role, Role::Rest | Role::Extra));
+        let (mut args, mut rest) = (Args::new(), Vec::new());
+        for (key, value) in Args::from_map(&self.kwargs).named {
+            let name = key.strip_prefix("m_").filter(|name| ["name", "names", "fun", "state", "saltenv"].contains(name)).unwrap_or(&key);
+            match value {
+                value if named().any(|parameter| parameter.name == name || parameter.aliases.contains(&name)) => args = args.with(name, value),
+                value if parameters.iter().any(|parameter| parameter.role == Role::Rest && parameter.name == name) => rest = value.one_or_many(),
+                Value::Map(more) if name == "kwargs" => args.named.extend(Args::from_map(&more).named),
+                _ => {
+                    let warning = error!("`{}` has no argument `{name}`", self.name).suggest(name, named().map(|parameter| parameter.name));
+                    cx.warn(cx.blame(&key, warning));
+                }
+            }
+        }
+        // The parameters in front of the open list must be positional too.
+        if !rest.is_empty() {
+            let leading = parameters.iter().take_while(|parameter| parameter.role != Role::Rest);
+            args.positional = leading.map(|parameter| args.take(parameter.name).unwrap_or_default()).chain(rest).collect();
+        }
+        Ok(Planned { key: "ret".into(), function: self.name.clone(), args })
+    }
+}
+
+impl<const WAITS: bool> State for Run<WAITS> {
+    type Work = Vec<Planned>;
+    const REACTS: bool = true;
+
+    fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
+        if WAITS { Ok(Plan::unchanged("No watched state changed")) } else { self.react(cx) }
+    }
+
+    fn react(&self, cx: &Step) -> Result<Plan<Self::Work>> {
+        Ok(match self.calls(cx) {
+            Ok(calls) => {
+                let names: Vec<_> = calls.iter().map(|call| format!("`{}`", call.function)).collect();
+                Plan::change(calls, self.titled(Outcome::pending(format!("Would call {}", names.join(", "))))).unpredictable()
+            }
+            Err(error) => Plan::settled(self.titled(Outcome::failure(error.to_string()))),
+        })
+    }
+
+    fn apply(&self, calls: Self::Work, cx: &Step, host: &HostMut) -> Result<Outcome> {
+        let (changes, mut lines, mut succeeded) = (map! {}, Vec::new(), true);
+        for Planned { key, function, args } in calls {
+            let returned = Call::new(cx.session, host, Caller::State).call(&function, args).and_then(|value| value.deep_copy());
+            let good = returned.as_ref().is_ok_and(|value| value.as_bool() != Some(false) && !reports_failure(value));
+            succeeded &= good;
+            lines.push(match &returned {
+                Ok(_) if good => format!("Called `{function}`"),
+                Ok(value) => format!("`{function}` failed: {}", value.get("comment").unwrap_or_else(|| value.clone())),
+                Err(error) => error.to_string(),
+            });
+            if let Some(value) = returned.ok().filter(|_| good || !self.is_new_style()) {
+                changes.insert(key, value);
+            }
+        }
+        Ok(self.titled(Outcome::new(Some(succeeded), lines.join("\n")).changes(changes)))
+    }
+
+    fn lint(&self, cx: &Step) -> Result<()> {
+        self.calls(cx).map(drop)
+    }
+}
+
+/// A map with a false `result` or a `retcode` other than 0, at any depth.
+fn reports_failure(value: &Value) -> bool {
+    let Value::Map(map) = value else { return false };
+    map.entries().iter().any(|(key, value)| match key.as_str() {
+        Some("result") if value.as_bool() == Some(false) => true,
+        Some("retcode") if value.as_int() != Some(0) => true,
+        _ => reports_failure(value),
+    })
+}

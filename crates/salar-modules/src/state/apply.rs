@@ -1,0 +1,236 @@
+use salar_data::{Map, Result, Source, Str, Value, error, map};
+use salar_engine::{Arguments, Call, Function, High, Template};
+
+use super::options::{Attempt, Filters, Options, Refusal, one_environment};
+use super::switches::ensure_enabled;
+use crate::cmd::values::Several;
+
+/// Apply SLS files, or with none, those that the top file gives this machine. `state.test` is its dry run.
+#[derive(Arguments)]
+pub struct Apply<const DRY: bool> {
+    /// SLS names or globs.
+    #[arg(default)]
+    mods: Several<Str>,
+    #[arg(flatten)]
+    highstate: Highstate,
+}
+
+impl<const DRY: bool> Function for Apply<DRY> {
+    fn call(mut self, cx: &Call) -> Result<Value> {
+        if DRY {
+            self.highstate.options.test = Some(true);
+        }
+        if self.mods.0.iter().all(|name| name.is_empty()) {
+            return self.highstate.call(cx);
+        }
+        let Highstate { options, filters, whitelist } = self.highstate;
+        self.mods.0.retain(|name| whitelist.0.is_empty() || whitelist.0.contains(name));
+        Sls { mods: self.mods, options, filters }.call(cx)
+    }
+}
+
+/// Apply SLS files.
+#[derive(Arguments)]
+pub struct Sls {
+    /// SLS names or globs.
+    mods: Several<Str>,
+    #[arg(flatten)]
+    options: Options,
+    #[arg(flatten)]
+    filters: Filters,
+}
+
+impl Function for Sls {
+    fn call(self, cx: &Call) -> Result<Value> {
+        self.options.run(cx, one_environment(cx), |attempt| {
+            ensure_enabled(cx.session, &self.mods.0)?;
+            let high = attempt.load_named(&self.mods.0)?;
+            attempt.apply(high, Some(&self.filters))
+        })
+    }
+}
+
+/// Apply the SLS files that the top file gives this machine.
+#[derive(Arguments)]
+pub struct Highstate {
+    #[arg(flatten)]
+    options: Options,
+    #[arg(flatten)]
+    filters: Filters,
+    /// Of the top file's SLS names, only these.
+    #[arg(default)]
+    whitelist: Several<Str>,
+}
+
+impl Highstate {
+    fn run(&self, attempt: &mut Attempt) -> Result<Value, Refusal> {
+        ensure_enabled(&attempt.session, &["highstate".into()])?;
+        let mut matches = attempt.session.top(&mut attempt.problems);
+        matches.retain(|name| self.whitelist.0.is_empty() || self.whitelist.0.iter().any(|wanted| wanted == name));
+        if matches.is_empty() && !attempt.problems.errors.is_empty() {
+            let errors = std::mem::take(&mut attempt.problems.errors);
+            return Ok(attempt.nothing_to_run(errors));
+        }
+        let high = attempt.load(&matches)?;
+        if high.is_empty() {
+            let error = error!("no top file gives any state to `{}`", attempt.session.id());
+            return Ok(attempt.nothing_to_run(vec![error.hint("add a target to `top.sls`, or name an SLS")]));
+        }
+        attempt.apply(high, Some(&self.filters))
+    }
+}
+
+impl Function for Highstate {
+    fn call(self, cx: &Call) -> Result<Value> {
+        self.options.run(cx, Map::new(), |attempt| self.run(attempt))
+    }
+}
+
+/// Apply the SLS files that another top file gives this machine.
+#[derive(Arguments)]
+pub struct Top {
+    /// The top file, in the file roots.
+    topfn: Str,
+    #[arg(flatten)]
+    highstate: Highstate,
+}
+
+impl Function for Top {
+    fn call(self, cx: &Call) -> Result<Value> {
+        self.highstate.options.run(cx, map! { "state_top" => &self.topfn }, |attempt| self.highstate.run(attempt))
+    }
+}
+
+/// Apply one id of some SLS files, and what it requires.
+#[derive(Arguments)]
+pub struct SlsId {
+    /// The id.
+    #[arg(name = "id_")]
+    id: Str,
+    /// SLS names or globs.
+    mods: Several<Str>,
+    #[arg(flatten)]
+    options: Options,
+}
+
+impl Function for SlsId {
+    fn call(self, cx: &Call) -> Result<Value> {
+        self.options.run(cx, one_environment(cx), |attempt| {
+            let high = attempt.load_named(&self.mods.0)?;
+            let mut graph = attempt.link(high, false)?;
+            graph.keep(|chunk| chunk.id == self.id);
+            if graph.order.is_empty() {
+                let error = error!("these SLS files have no id `{}`", self.id);
+                return Err(error.suggest(&self.id, graph.chunks.iter().map(|chunk| chunk.id.as_str())).into());
+            }
+            Ok(attempt.run(graph, false))
+        })
+    }
+}
+
+/// Apply one state, given by its arguments.
+#[derive(Arguments)]
+pub struct Single {
+    /// The state, such as `file.managed`.
+    fun: Str,
+    /// Its name.
+    name: Value,
+    #[arg(flatten)]
+    options: Options,
+    /// Its other arguments.
+    #[arg(extra)]
+    kwargs: Map,
+}
+
+impl Function for Single {
+    fn call(self, cx: &Call) -> Result<Value> {
+        self.options.saltenv().map(|saltenv| self.kwargs.insert("saltenv", saltenv));
+        self.options.run(cx, Map::new(), |attempt| single(attempt, &self.fun, &self.name, &self.kwargs))
+    }
+}
+
+fn single(attempt: &mut Attempt, function: &str, id: &Value, arguments: &Map) -> Result<Value, Refusal> {
+    let (module, name) = function.split_once('.').ok_or_else(|| error!("`{function}` is not of the form `module.function`"))?;
+    attempt.session.registry().state(module, name)?;
+    let high = High::single(id, function, arguments, &mut attempt.problems);
+    attempt.apply(high, None)
+}
+
+/// Apply one state, given as low data, and return its result.
+#[derive(Arguments)]
+pub struct Low {
+    /// A map with `state`, `fun`, `name` and the state's arguments.
+    data: Map,
+    #[arg(flatten)]
+    options: Options,
+}
+
+impl Function for Low {
+    fn call(self, cx: &Call) -> Result<Value> {
+        self.options.run(cx, Map::new(), |attempt| {
+            let field = |key| self.data.get(key).ok_or_else(|| error!("the low data has no `{key}`"));
+            let function = format!("{}.{}", field("state")?, field("fun")?);
+            let report = single(attempt, &function, &field("__id__").or_else(|_| field("name"))?, &self.data)?;
+            Ok(report.as_map().and_then(|report| report.entries().values().next().cloned()).into())
+        })
+    }
+}
+
+/// Apply states that are given as data, in the form of an SLS file.
+#[derive(Arguments)]
+pub struct HighData {
+    /// A map of ids.
+    data: Map,
+    #[arg(flatten)]
+    options: Options,
+}
+
+impl Function for HighData {
+    fn call(self, cx: &Call) -> Result<Value> {
+        self.options.run(cx, Map::new(), |attempt| {
+            let high = High::from_map(&self.data, &mut attempt.problems);
+            attempt.apply(high, None)
+        })
+    }
+}
+
+fn apply_text(attempt: &mut Attempt, name: &str, text: &str) -> Result<Value, Refusal> {
+    let saltenv = attempt.session.saltenv();
+    let template = Template { source: Source::new(name, text), path: None, saltenv: &saltenv, sls: Some(name), context: Map::new() };
+    let high = attempt.session.load_text(template, &mut attempt.problems);
+    attempt.apply(high, None)
+}
+
+/// Apply an SLS file that is on this machine and not in the file roots.
+#[derive(Arguments)]
+pub struct TemplateFile {
+    /// Its path.
+    tem: String,
+    #[arg(flatten)]
+    options: Options,
+}
+
+impl Function for TemplateFile {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let path = format!("{}.sls", self.tem.strip_suffix(".sls").unwrap_or(&self.tem));
+        self.options.run(cx, Map::new(), |attempt| {
+            let bytes = cx.host.read(&path)?.ok_or_else(|| error!("there is no file {path}"))?;
+            apply_text(attempt, &path, str::from_utf8(&bytes).map_err(|_| error!("{path} is not UTF-8"))?)
+        })
+    }
+}
+
+/// Apply states that are given as the text of an SLS file.
+#[derive(Arguments)]
+pub struct TemplateText {
+    /// The text.
+    tem: String,
+    #[arg(flatten)]
+    options: Options,
+}
+
+impl Function for TemplateText {
+    fn call(self, cx: &Call) -> Result<Value> {
+        self.options.run(cx, Map::new(), |attempt| apply_text(attempt, "<template-str>", &self.tem))
+    }
+}

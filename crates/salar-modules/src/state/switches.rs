@@ -1,0 +1,49 @@
+//! The `state_runs_disabled` grain, with which an operator stops states from running.
+
+use salar_data::{Args, Result, Str, Value, error, glob, map};
+use salar_engine::{Arguments, Call, Function, Session};
+
+use crate::cmd::values::Several;
+
+const GRAIN: &str = "state_runs_disabled";
+
+fn disabled(session: &Session) -> Result<Vec<Value>> {
+    Ok(session.grains()?.get(GRAIN).unwrap_or_default().one_or_many())
+}
+
+pub(super) fn ensure_enabled(session: &Session, names: &[Str]) -> Result<()> {
+    for pattern in disabled(session)? {
+        if let Some(name) = names.iter().find(|name| glob::matches(&pattern.to_str(), name)) {
+            return Err(error!("`{name}` is disabled").hint(format!("`state.enable {pattern}` allows it again")));
+        }
+    }
+    Ok(())
+}
+
+/// Stop states from running (`state.disable`), or allow them again (`state.enable`).
+#[derive(Arguments)]
+pub struct Switch<const OFF: bool> {
+    /// `highstate`, SLS names, or state functions. Globs work.
+    states: Several<Value>,
+}
+
+impl<const OFF: bool> Function for Switch<OFF> {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let mut list = disabled(cx.session)?;
+        list.retain(|name| !self.states.0.contains(name));
+        list.extend(self.states.0.iter().filter(|_| OFF).cloned());
+        cx.call("grains.setval", Args::new().arg(GRAIN).arg(list))?;
+        let lines: Vec<_> = self.states.0.iter().map(|name| format!("`{name}` is {}", if OFF { "disabled" } else { "enabled" })).collect();
+        Ok(map! { "res" => true, "msg" => lines.join("\n") }.into())
+    }
+}
+
+/// Return what `state.disable` has stopped.
+#[derive(Arguments)]
+pub struct ListDisabled;
+
+impl Function for ListDisabled {
+    fn call(self, cx: &Call) -> Result<Value> {
+        Ok(disabled(cx.session)?.into())
+    }
+}
