@@ -11,9 +11,16 @@ use crate::tree::{self, SlsFile};
 use crate::{Problems, Tree, top};
 
 /// The pillar of `subject`. It may be used only if no error was added to `problems`.
-pub fn compile_pillar(tree: &dyn Tree, opts: &Map, subject: &Subject, overrides: &Map, problems: &mut Problems) -> Map {
+pub fn compile_pillar(
+    tree: &dyn Tree,
+    opts: &Map,
+    subject: &Subject,
+    overrides: &Map,
+    problems: &mut Problems,
+) -> Map {
     let flag = |name| opts.get(name).is_some_and(|value| value.is_truthy());
-    let strategy = opts.get("pillar_source_merging_strategy").map_or("smart".into(), |name| name.to_str());
+    let strategy =
+        opts.get("pillar_source_merging_strategy").map_or("smart".into(), |name| name.to_str());
     let Some(strategy) = problems.take(Strategy::parse(&strategy)) else { return Map::new() };
     let (matches, optional) = top::match_pillar(tree, opts, subject, problems);
     let mut compiler = Compiler {
@@ -28,7 +35,8 @@ pub fn compile_pillar(tree: &dyn Tree, opts: &Map, subject: &Subject, overrides:
     };
     let mut pillar = Map::new();
     for (saltenv, pattern, site) in matches.iter() {
-        for sls in compiler.problems.take(tree::expand(tree, saltenv, pattern)).unwrap_or_default() {
+        for sls in compiler.problems.take(tree::expand(tree, saltenv, pattern)).unwrap_or_default()
+        {
             let data = compiler.file(saltenv, &sls, &Map::new());
             compiler.merge(&mut pillar, data.map_err(|error| site.blame(error)));
         }
@@ -56,7 +64,9 @@ impl Compiler<'_> {
             _ if data.is_empty() => Ok(()),
             // In place, or every file would copy all that came before it.
             Strategy::Smart | Strategy::Recurse => merge::update(into, &data, self.merge_lists),
-            strategy => merge::merge(into, &data, strategy, self.merge_lists).map(|merged| *into = merged),
+            strategy => {
+                merge::merge(into, &data, strategy, self.merge_lists).map(|merged| *into = merged)
+            }
         });
         self.problems.take(merged);
     }
@@ -66,7 +76,9 @@ impl Compiler<'_> {
         let key = (saltenv.clone(), sls.clone());
         let Some(file) = SlsFile::find(self.tree, saltenv, sls)? else {
             // A top file may be shared with environments that this machine has no roots for.
-            if self.optional.contains(&key) || !self.tree.environments()?.iter().any(|name| saltenv == name.as_str()) {
+            if self.optional.contains(&key)
+                || !self.tree.environments()?.iter().any(|name| saltenv == name.as_str())
+            {
                 return Ok(Map::new());
             }
             return Err(tree::no_such_sls(self.tree, saltenv, sls).context("pillar"));
@@ -76,7 +88,12 @@ impl Compiler<'_> {
         let own = match rendered.value {
             Value::Map(data) => data,
             empty if !empty.is_truthy() => Map::new(),
-            other => return Err(site.blame(error!("the pillar SLS `{sls}` renders to {}, not a map", other.kind()))),
+            other => {
+                return Err(site.blame(error!(
+                    "the pillar SLS `{sls}` renders to {}, not a map",
+                    other.kind()
+                )));
+            }
         };
         let includes = own.remove("include");
         self.rendered.insert(key, (defaults.clone(), own.deep_copy()?));
@@ -84,11 +101,17 @@ impl Compiler<'_> {
         let includes = match includes {
             None => return Ok(own),
             Some(Value::List(includes)) => includes.items(),
-            Some(other) => return Err(site.blame(error!("`include` takes a list, not {}", other.kind()))),
+            Some(other) => {
+                return Err(site.blame(error!("`include` takes a list, not {}", other.kind())));
+            }
         };
 
         let mut merged = if self.includes_win { own.clone() } else { Map::new() };
-        let package = if file.is_init() { sls.as_str() } else { sls.rsplit_once('.').map_or("", |(package, _)| package) };
+        let package = if file.is_init() {
+            sls.as_str()
+        } else {
+            sls.rsplit_once('.').map_or("", |(package, _)| package)
+        };
         // As in Salt, `defaults` hold for the later includes too, until another entry has options.
         let mut defaults = defaults.clone();
         self.chain.push(sls.clone());
@@ -112,9 +135,16 @@ impl Compiler<'_> {
 
     /// A file that was read before gives its own keys again, but not its includes. Under a `key`,
     /// or with other `defaults`, it is a different thing and is read whole.
-    fn included(&mut self, saltenv: &Str, sls: &Str, defaults: &Map, include: &Include) -> Result<Map> {
+    fn included(
+        &mut self,
+        saltenv: &Str,
+        sls: &Str,
+        defaults: &Map,
+        include: &Include,
+    ) -> Result<Map> {
         if let Some((earlier, own)) = self.rendered.get(&(saltenv.clone(), sls.clone())) {
-            let same = include.key.is_none() && Value::from(earlier.clone()) == Value::from(defaults.clone());
+            let same = include.key.is_none()
+                && Value::from(earlier.clone()) == Value::from(defaults.clone());
             if same || include.defaults.is_none() || self.chain.contains(sls) {
                 return own.deep_copy();
             }
@@ -133,9 +163,15 @@ struct Include {
 impl Include {
     fn parse(entry: &Value) -> Result<Self> {
         let (pattern, options) = match entry {
-            Value::Str(pattern) => return Ok(Self { pattern: pattern.clone(), key: None, defaults: None }),
-            Value::Map(entry) if entry.len() == 1 => (entry.entries().keys()[0].to_str(), entry.entries()[0].clone()),
-            _ => bail!("an include is an SLS name, or one name with `key` and `defaults` indented below it"),
+            Value::Str(pattern) => {
+                return Ok(Self { pattern: pattern.clone(), key: None, defaults: None });
+            }
+            Value::Map(entry) if entry.len() == 1 => {
+                (entry.entries().keys()[0].to_str(), entry.entries()[0].clone())
+            }
+            _ => bail!(
+                "an include is an SLS name, or one name with `key` and `defaults` indented below it"
+            ),
         };
         let defaults = match (&options, options.get("defaults").unwrap_or_default()) {
             (Value::Map(_), Value::Map(defaults)) => defaults,
@@ -166,7 +202,9 @@ impl Include {
 
     fn nest(&self, data: Map) -> Map {
         match &self.key {
-            Some(key) if !data.is_empty() => key.rsplit(':').fold(data, |inner, part| map! { part => inner }),
+            Some(key) if !data.is_empty() => {
+                key.rsplit(':').fold(data, |inner, part| map! { part => inner })
+            }
             _ => data,
         }
     }

@@ -11,12 +11,20 @@ pub trait Tree {
     fn has(&self, saltenv: &str, path: &str) -> Result<bool>;
 
     /// Renders a file with further variables, or gives `None` if there is no such file.
-    fn render(&self, saltenv: &str, path: &str, sls: Option<&str>, context: Map) -> Result<Option<Rendered>>;
+    fn render(
+        &self,
+        saltenv: &str,
+        path: &str,
+        sls: Option<&str>,
+        context: Map,
+    ) -> Result<Option<Rendered>>;
 }
 
 /// The SLS names that these files offer, sorted.
 pub fn sls_names(files: &[String]) -> Vec<String> {
-    let stems = files.iter().filter_map(|file| file.strip_suffix("/init.sls").or_else(|| file.strip_suffix(".sls")));
+    let stems = files
+        .iter()
+        .filter_map(|file| file.strip_suffix("/init.sls").or_else(|| file.strip_suffix(".sls")));
     let mut names: Vec<_> = stems.map(|stem| stem.replace('/', ".")).collect();
     names.sort();
     names.dedup();
@@ -56,7 +64,13 @@ impl SlsFile {
         self.path.ends_with("/init.sls")
     }
 
-    pub(crate) fn render(&self, tree: &dyn Tree, saltenv: &str, sls: &str, context: Map) -> Result<Rendered> {
+    pub(crate) fn render(
+        &self,
+        tree: &dyn Tree,
+        saltenv: &str,
+        sls: &str,
+        context: Map,
+    ) -> Result<Rendered> {
         let rendered = tree.render(saltenv, &self.path, Some(sls), context)?;
         rendered.ok_or_else(|| error!("`{}` was removed while it was being read", self.path))
     }
@@ -69,6 +83,8 @@ pub(crate) fn no_such_sls(tree: &dyn Tree, saltenv: &str, sls: &str) -> Error {
     match sls.strip_suffix(".sls") {
         Some(bare) if known.contains(&bare.replace('/', ".")) => error.hint("leave out `.sls`"),
         _ if glob::has_wildcard(sls) => error,
-        _ => error.hint(format!("expected `{stem}.sls` or `{stem}/init.sls`")).suggest(sls, known.iter().map(String::as_str)),
+        _ => error
+            .hint(format!("expected `{stem}.sls` or `{stem}/init.sls`"))
+            .suggest(sls, known.iter().map(String::as_str)),
     }
 }

@@ -31,8 +31,16 @@ pub fn from_timestamp_utc(seconds: f64) -> Result<ZonedDateTime> {
 /// The local time of day to the microsecond, as a state's `start_time` gives it.
 pub fn clock(moment: std::time::SystemTime) -> String {
     static ZONE: std::sync::OnceLock<TimeZone> = std::sync::OnceLock::new();
-    let time = ZONE.get_or_init(TimeZone::system).to_datetime(Timestamp::try_from(moment).unwrap_or_default());
-    format!("{:02}:{:02}:{:02}.{:06}", time.hour(), time.minute(), time.second(), time.subsec_nanosecond() / 1000)
+    let time = ZONE
+        .get_or_init(TimeZone::system)
+        .to_datetime(Timestamp::try_from(moment).unwrap_or_default());
+    format!(
+        "{:02}:{:02}:{:02}.{:06}",
+        time.hour(),
+        time.minute(),
+        time.second(),
+        time.subsec_nanosecond() / 1000
+    )
 }
 
 /// A reading of the local clock as a moment.

@@ -31,7 +31,9 @@ pub(crate) struct Invoked {
 }
 
 /// The outer error is for arguments that cannot be read; the inner one is the state's own failure.
-pub(crate) fn invoke<S: State>(Invocation { step, args, keywords, depth, react }: Invocation) -> Result<Result<Invoked>> {
+pub(crate) fn invoke<S: State>(
+    Invocation { step, args, keywords, depth, react }: Invocation,
+) -> Result<Result<Invoked>> {
     let mut reader = Reader::new(args).with_keywords(keywords);
     let state = S::read(&mut reader).map_err(|error| match reader.culprit() {
         Some(argument) => step.blame(argument, error),
@@ -40,7 +42,11 @@ pub(crate) fn invoke<S: State>(Invocation { step, args, keywords, depth, react }
     let unknown = match &state {
         Ok(state) => reader.unknown(|name| state.uses(name)),
         // Reading stopped early, and the missing argument may be a misspelt one.
-        Err(_) => reader.unknown(|_| true).into_iter().filter(|name| S::near(name).is_some() && !knows::<S>(name)).collect(),
+        Err(_) => reader
+            .unknown(|_| true)
+            .into_iter()
+            .filter(|name| S::near(name).is_some() && !knows::<S>(name))
+            .collect(),
     };
     for name in unknown.iter().filter(|name| !is_guard_option(step.chunk, name)) {
         step.warn(unknown_argument::<S>(step, name));
@@ -60,13 +66,17 @@ fn perform<S: State>(state: &S, step: &Step, depth: Depth, react: bool) -> Resul
             step.session.doubt_sources();
             outcome.map(done)
         }
-        Some(work) if plan.delegated => Ok(Invoked { outcome: state.rehearse(work, step)?, effects: plan.effects }),
+        Some(work) if plan.delegated => {
+            Ok(Invoked { outcome: state.rehearse(work, step)?, effects: plan.effects })
+        }
         _ => Ok(Invoked { outcome: plan.preview, effects: plan.effects }),
     }
 }
 
 fn knows<S: State>(name: &str) -> bool {
-    S::parameters().iter().any(|parameter| parameter.name == name || parameter.aliases.contains(&name))
+    S::parameters()
+        .iter()
+        .any(|parameter| parameter.name == name || parameter.aliases.contains(&name))
 }
 
 fn unknown_argument<S: State>(step: &Step, name: &str) -> Error {

@@ -118,6 +118,11 @@ impl<Work> Plan<Work> {
     }
 
     pub fn map<Other>(self, convert: impl FnOnce(Work) -> Other) -> Plan<Other> {
-        Plan { preview: self.preview, work: self.work.map(convert), effects: self.effects, delegated: self.delegated }
+        Plan {
+            preview: self.preview,
+            work: self.work.map(convert),
+            effects: self.effects,
+            delegated: self.delegated,
+        }
     }
 }

@@ -30,15 +30,24 @@ impl Roots {
             }
             folder => vec![folder],
         };
-        let environment = |(name, list): (&Value, &Value)| (name.to_string(), list.one_or_many().iter().flat_map(folders).collect());
-        Ok(Self { host: host.clone(), environments: roots.entries().iter().map(environment).collect() })
+        let environment = |(name, list): (&Value, &Value)| {
+            (name.to_string(), list.one_or_many().iter().flat_map(folders).collect())
+        };
+        Ok(Self {
+            host: host.clone(),
+            environments: roots.entries().iter().map(environment).collect(),
+        })
     }
 
     fn folders(&self, saltenv: &str) -> Vec<PathBuf> {
-        let named = |wanted: &str| self.environments.iter().find(|(name, _)| name == wanted).map(|(_, folders)| folders);
+        let named = |wanted: &str| {
+            self.environments.iter().find(|(name, _)| name == wanted).map(|(_, folders)| folders)
+        };
         match (named(saltenv), named(ANY)) {
             (Some(folders), _) => folders.iter().map(PathBuf::from).collect(),
-            (None, Some(folders)) if inside(saltenv).is_some() => folders.iter().map(|f| f.replace(ANY, saltenv).into()).collect(),
+            (None, Some(folders)) if inside(saltenv).is_some() => {
+                folders.iter().map(|f| f.replace(ANY, saltenv).into()).collect()
+            }
             _ => Vec::new(),
         }
     }
@@ -75,10 +84,15 @@ impl FileServer for Roots {
 
     fn list(&self, saltenv: &str, prefix: &str) -> Result<Listing> {
         let Some(prefix) = inside(prefix) else { return Ok(Listing::default()) };
-        let (mut files, mut folders, mut links) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+        let (mut files, mut folders, mut links) =
+            (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
         let mut occupied = BTreeSet::new();
-        for root in self.folders(saltenv).into_iter().filter(|root| self.host.is_dir(root.join(&prefix))) {
-            let relative = |path: &Path| path.strip_prefix(&root).unwrap_or(path).to_string_lossy().into_owned();
+        for root in
+            self.folders(saltenv).into_iter().filter(|root| self.host.is_dir(root.join(&prefix)))
+        {
+            let relative = |path: &Path| {
+                path.strip_prefix(&root).unwrap_or(path).to_string_lossy().into_owned()
+            };
             folders.insert(prefix.to_string_lossy().into_owned());
             for entry in self.host.walk_following(root.join(&prefix))? {
                 occupied.extend(entry.path.parent().map(relative));
@@ -87,7 +101,7 @@ impl FileServer for Roots {
                 }
                 match entry.kind {
                     Kind::File => files.insert(relative(&entry.path)),
-                    Kind::Dir => folders.insert(relative(&entry.path)),
+                    Kind::Directory => folders.insert(relative(&entry.path)),
                     _ => false,
                 };
             }
@@ -109,7 +123,10 @@ pub struct Local {
 
 impl Local {
     pub fn new(host: &Host, opts: &Map) -> Result<Self> {
-        Ok(Self { files: Roots::new(host, opts, "file_roots")?, pillar: Arc::new(Roots::new(host, opts, "pillar_roots")?) })
+        Ok(Self {
+            files: Roots::new(host, opts, "file_roots")?,
+            pillar: Arc::new(Roots::new(host, opts, "pillar_roots")?),
+        })
     }
 }
 

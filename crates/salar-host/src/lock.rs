@@ -37,7 +37,9 @@ impl Lock {
 
     /// The lock holds without the process id, so a full disk does not stop the run that would clear it.
     fn sign(mut file: File) -> Self {
-        let _ = file.set_len(0).and_then(|()| file.write_all(std::process::id().to_string().as_bytes()));
+        let _ = file
+            .set_len(0)
+            .and_then(|()| file.write_all(std::process::id().to_string().as_bytes()));
         Self(file)
     }
 }
@@ -49,7 +51,8 @@ impl Host {
             let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
             status.lines().find_map(|line| line.strip_prefix("PPid:")?.trim().parse().ok())
         };
-        std::iter::successors(Some(std::os::unix::process::parent_id()), parent).any(|ancestor| ancestor == pid)
+        std::iter::successors(Some(std::os::unix::process::parent_id()), parent)
+            .any(|ancestor| ancestor == pid)
     }
 }
 

@@ -1,5 +1,6 @@
 //! The built-in functions and states: one folder for each of Salt's modules.
 
+mod cmd;
 mod config;
 mod defaults;
 mod environ;
@@ -11,14 +12,18 @@ mod ini;
 mod log;
 mod lookup_table;
 mod r#match;
+mod module;
 mod pillar;
 mod slsutil;
+mod state;
+pub mod sys;
 mod test;
 
 use salar_engine::Module;
 
 pub const MODULES: &[&Module] = &[
     // One a line, in alphabetical order.
+    &cmd::MODULE,
     &config::MODULE,
     &defaults::MODULE,
     &environ::MODULE,
@@ -28,7 +33,10 @@ pub const MODULES: &[&Module] = &[
     &ini::MODULE,
     &log::MODULE,
     &r#match::MODULE,
+    &module::MODULE,
     &pillar::MODULE,
     &slsutil::MODULE,
+    &state::MODULE,
+    &sys::MODULE,
     &test::MODULE,
 ];

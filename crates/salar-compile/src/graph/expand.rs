@@ -18,7 +18,11 @@ pub(super) struct Expanded {
     pub own: Entries,
 }
 
-pub(super) fn expand(declaration: &Declaration, block: &Block, problems: &mut Problems) -> Result<Vec<Expanded>> {
+pub(super) fn expand(
+    declaration: &Declaration,
+    block: &Block,
+    problems: &mut Problems,
+) -> Result<Vec<Expanded>> {
     let id = &declaration.id;
     let function = function(block)?;
     let mut low = Entries::with_capacity_and_hasher(block.items.len() + 6, Default::default());
@@ -26,14 +30,18 @@ pub(super) fn expand(declaration: &Declaration, block: &Block, problems: &mut Pr
     low.extend(declaration.provenance());
     low.insert("__id__".into(), id.into());
 
-    let mut sites = Sites { declaration: block.site.clone(), arguments: Vec::with_capacity(block.items.len()) };
+    let mut sites =
+        Sites { declaration: block.site.clone(), arguments: Vec::with_capacity(block.items.len()) };
     let mut names = IndexMap::new();
     for item in &block.items {
         let arguments = match &item.value {
             Value::Map(arguments) => arguments.entries(),
             Value::Str(_) => continue,
             other => {
-                problems.warn(item.site.blame(error!("{} is not an argument, and has no effect", other.kind())));
+                problems.warn(
+                    item.site
+                        .blame(error!("{} is not an argument, and has no effect", other.kind())),
+                );
                 continue;
             }
         };
@@ -44,7 +52,10 @@ pub(super) fn expand(declaration: &Declaration, block: &Block, problems: &mut Pr
                 "names" => read_names(value, &mut names).map_err(blame)?,
                 "state" => {}
                 "name" if value.as_str().is_none() => {
-                    problems.warn(blame(error!("`name` is {}, not text, so the id is the name", value.kind())));
+                    problems.warn(blame(error!(
+                        "`name` is {}, not text, so the id is the name",
+                        value.kind()
+                    )));
                     low.insert("name".into(), id.into());
                 }
                 _ => _ = low.insert(key.clone().into(), value.clone()),
@@ -72,24 +83,30 @@ pub(super) fn expand(declaration: &Declaration, block: &Block, problems: &mut Pr
     if names.is_empty() {
         return Ok(vec![finish(low, 0, Entries::default())]);
     }
-    let named = names.into_iter().enumerate().map(|(index, (name, own)): (usize, (Value, Entries))| {
-        let mut low = low.clone();
-        low.insert("name".into(), name);
-        low.extend(own.clone());
-        finish(low, index + 1, own)
-    });
+    let named =
+        names.into_iter().enumerate().map(|(index, (name, own)): (usize, (Value, Entries))| {
+            let mut low = low.clone();
+            low.insert("name".into(), name);
+            low.extend(own.clone());
+            finish(low, index + 1, own)
+        });
     Ok(named.collect())
 }
 
 fn function(block: &Block) -> Result<Str> {
     let module = &block.module;
-    let words: Vec<_> = block.items.iter().filter_map(|item| Some((item.value.as_str()?, &item.site))).collect();
+    let words: Vec<_> =
+        block.items.iter().filter_map(|item| Some((item.value.as_str()?, &item.site))).collect();
     if let Some((_, site)) = words.iter().find(|(word, _)| word.trim().contains(' ')) {
-        return Err(site.blame(error!("this is neither a function nor an argument").hint("is a colon missing?")));
+        return Err(site.blame(
+            error!("this is neither a function nor an argument").hint("is a colon missing?"),
+        ));
     }
     match words[..] {
         [(function, _)] => Ok(function.into()),
-        [] => Err(block.site.blame(error!("no function of `{module}` is named").hint(format!("write `{module}.FUNCTION`")))),
+        [] => Err(block.site.blame(
+            error!("no function of `{module}` is named").hint(format!("write `{module}.FUNCTION`")),
+        )),
         [(_, site), ..] => {
             let error = error!("more than one function of `{module}` is named");
             Err(site.blame(error.hint("an argument needs a colon, a space and a value")))
@@ -98,9 +115,14 @@ fn function(block: &Block) -> Result<Str> {
 }
 
 fn read_names(value: &Value, names: &mut IndexMap<Value, Entries>) -> Result<()> {
-    let Some(entries) = value.as_list() else { bail!("`names` takes a list, not {}", value.kind()) };
+    let Some(entries) = value.as_list() else {
+        bail!("`names` takes a list, not {}", value.kind())
+    };
     for entry in entries.items() {
-        let (name, arguments) = match entry.as_map().and_then(|map| map.entries().first().map(|(k, v)| (k.clone(), v.clone()))) {
+        let (name, arguments) = match entry
+            .as_map()
+            .and_then(|map| map.entries().first().map(|(k, v)| (k.clone(), v.clone())))
+        {
             Some(pair) => pair,
             None => (entry, Value::None),
         };
@@ -109,7 +131,9 @@ fn read_names(value: &Value, names: &mut IndexMap<Value, Entries>) -> Result<()>
         }
         let mut own = Entries::default();
         for argument in arguments.one_or_many() {
-            let Value::Map(argument) = argument else { bail!("the arguments of `{name}` are not `- key: value` pairs") };
+            let Value::Map(argument) = argument else {
+                bail!("the arguments of `{name}` are not `- key: value` pairs")
+            };
             own.extend(Entries::clone(&argument.entries()));
         }
         names.insert(name, own);

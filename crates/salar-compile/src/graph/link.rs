@@ -15,7 +15,9 @@ struct Edges<'a> {
 
 impl Linker<'_> {
     pub(super) fn link(&self, problems: &mut Problems) -> Vec<Node> {
-        let nodes = (0..self.chunks.len()).map(|chunk| Node { chunk, trial: false, needs: Vec::new() }).collect();
+        let nodes = (0..self.chunks.len())
+            .map(|chunk| Node { chunk, trial: false, needs: Vec::new() })
+            .collect();
         let mut edges = Edges { chunks: self.chunks, nodes, trials: HashMap::default() };
         for (number, chunk) in self.chunks.iter().enumerate() {
             let declared = references(chunk, |key| self.rules.allow(key), problems);
@@ -25,7 +27,8 @@ impl Linker<'_> {
             }
             for (requisite, reference) in declared {
                 let found = self.find(&reference);
-                let may_be_empty = reference.selector == Selector::Sls && glob::has_wildcard(&reference.pattern);
+                let may_be_empty =
+                    reference.selector == Selector::Sls && glob::has_wildcard(&reference.pattern);
                 if found.is_empty() && !may_be_empty {
                     let site = chunk.argument_site(requisite.name()).index(reference.index);
                     problems.error(site.blame(self.no_match(requisite.name(), &reference)));
@@ -46,22 +49,28 @@ impl Linker<'_> {
     }
 }
 
-pub(super) fn references(chunk: &Chunk, allow: impl Fn(&str) -> bool, problems: &mut Problems) -> Vec<(Requisite, Reference)> {
-        let low = chunk.low.entries();
-        let mut all = Vec::new();
-        for requisite in Requisite::ORDERING {
-            let key = requisite.name();
-            if let Some(value) = low.get(key).filter(|_| allow(key)) {
-                let references = Reference::list(key, value, || chunk.argument_site(key), problems);
-                all.extend(references.into_iter().map(|reference| (requisite, reference)));
-            }
+pub(super) fn references(
+    chunk: &Chunk,
+    allow: impl Fn(&str) -> bool,
+    problems: &mut Problems,
+) -> Vec<(Requisite, Reference)> {
+    let low = chunk.low.entries();
+    let mut all = Vec::new();
+    for requisite in Requisite::ORDERING {
+        let key = requisite.name();
+        if let Some(value) = low.get(key).filter(|_| allow(key)) {
+            let references = Reference::list(key, value, || chunk.argument_site(key), problems);
+            all.extend(references.into_iter().map(|reference| (requisite, reference)));
         }
-        all
+    }
+    all
 }
 
 /// The low data says `require` where the module cannot answer a `watch`.
 fn demote_watches(chunk: &Chunk) {
-    for (from, to) in [(Requisite::Watch, Requisite::Require), (Requisite::WatchAny, Requisite::RequireAny)] {
+    for (from, to) in
+        [(Requisite::Watch, Requisite::Require), (Requisite::WatchAny, Requisite::RequireAny)]
+    {
         if let Some(Value::List(watched)) = chunk.low.get(from.name()) {
             chunk.low.remove(from.name());
             reverse::append(chunk, to, watched.to_vec());
@@ -90,7 +99,8 @@ impl Edges<'_> {
     fn trial(&mut self, chunk: usize) -> usize {
         *self.trials.entry(chunk).or_insert_with(|| {
             self.chunks[chunk].low.insert("__prereq__", true);
-            let needs = self.nodes[chunk].needs.iter().filter(|need| need.requisite != Requisite::Prereq);
+            let needs =
+                self.nodes[chunk].needs.iter().filter(|need| need.requisite != Requisite::Prereq);
             self.nodes.push(Node { chunk, trial: true, needs: needs.copied().collect() });
             self.nodes.len() - 1
         })

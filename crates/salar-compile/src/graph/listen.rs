@@ -23,18 +23,36 @@ pub struct Unheard {
 }
 
 impl Linker<'_> {
-    pub(super) fn listeners(&self, order: &[usize], problems: &mut Problems) -> (Vec<Listener>, Vec<Unheard>) {
+    pub(super) fn listeners(
+        &self,
+        order: &[usize],
+        problems: &mut Problems,
+    ) -> (Vec<Listener>, Vec<Unheard>) {
         let (mut listeners, mut unheard) = (Vec::new(), Vec::new());
-        for (number, chunk) in order.iter().filter_map(|number| Some((*number, self.chunks.get(*number)?))) {
+        for (number, chunk) in
+            order.iter().filter_map(|number| Some((*number, self.chunks.get(*number)?)))
+        {
             for (key, inward) in [("listen", false), ("listen_in", true)] {
-                let Some(value) = chunk.low.get(key).filter(|_| self.rules.allow(key)) else { continue };
-                for reference in Reference::list(key, &value, || chunk.argument_site(key), problems) {
+                let Some(value) = chunk.low.get(key).filter(|_| self.rules.allow(key)) else {
+                    continue;
+                };
+                for reference in Reference::list(key, &value, || chunk.argument_site(key), problems)
+                {
                     let found = self.find(&reference);
                     if found.is_empty() && !self.is_excluded(&reference) {
-                        let error = chunk.argument_site(key).index(reference.index).blame(self.no_match(key, &reference));
+                        let error = chunk
+                            .argument_site(key)
+                            .index(reference.index)
+                            .blame(self.no_match(key, &reference));
                         match reference.selector {
                             Selector::Module(module) => {
-                                unheard.push(Unheard { module, name: reference.pattern, chunk: number, inward, error });
+                                unheard.push(Unheard {
+                                    module,
+                                    name: reference.pattern,
+                                    chunk: number,
+                                    inward,
+                                    error,
+                                });
                             }
                             _ => problems.warn(error),
                         }
@@ -43,7 +61,8 @@ impl Linker<'_> {
                         let able = |chunk: &usize| (self.rules.reacts)(&self.chunks[*chunk].state);
                         let choose = found.iter().any(able);
                         let chosen = found.into_iter().filter(|chunk| !choose || able(chunk));
-                        listeners.extend(chosen.map(|chunk| Listener { chunk, sources: vec![number] }));
+                        listeners
+                            .extend(chosen.map(|chunk| Listener { chunk, sources: vec![number] }));
                     } else {
                         listeners.push(Listener { chunk: number, sources: found });
                     }

@@ -71,7 +71,11 @@ impl Linker<'_> {
 
     fn no_match(&self, key: &str, reference: &Reference) -> Error {
         let error = error!("`{key}` names `{reference}`, and no state in this run matches");
-        let excluded = self.high.declarations.get(&reference.pattern).is_some_and(|declaration| declaration.excluded);
+        let excluded = self
+            .high
+            .declarations
+            .get(&reference.pattern)
+            .is_some_and(|declaration| declaration.excluded);
         match self.index.hint(self.chunks, reference) {
             _ if excluded => error.hint("that id is excluded"),
             Some(hint) => error.hint(hint),
@@ -156,7 +160,9 @@ impl Graph {
     fn required(&self, index: usize) -> impl Iterator<Item = usize> {
         use Requisite::{Require, RequireAny, Watch, WatchAny};
         let needs = self.nodes[index].needs.iter();
-        needs.filter(|need| matches!(need.requisite, Require | RequireAny | Watch | WatchAny)).map(|need| need.node)
+        needs
+            .filter(|need| matches!(need.requisite, Require | RequireAny | Watch | WatchAny))
+            .map(|need| need.node)
     }
 
     /// The states that the one at `index` requires or watches.

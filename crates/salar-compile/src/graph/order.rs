@@ -25,7 +25,9 @@ pub(super) fn sort(chunks: &[Chunk], ranks: &[usize], nodes: &[Node]) -> Result<
         // A state moves up to the place of those that wait directly for it. Salt heeds a
         // follower only if its requisite weighs no less than those of the followers before it.
         let (mut urgency, mut weight) = (settled[chunk], Requisite::Onfail);
-        for (follower, requisite) in followers[number].iter().filter(|(follower, _)| !nodes[*follower].trial) {
+        for (follower, requisite) in
+            followers[number].iter().filter(|(follower, _)| !nodes[*follower].trial)
+        {
             if *requisite >= weight {
                 weight = *requisite;
                 urgency = urgency.min(declared[*follower]);
@@ -35,7 +37,8 @@ pub(super) fn sort(chunks: &[Chunk], ranks: &[usize], nodes: &[Node]) -> Result<
     };
 
     let mut waiting: Vec<_> = nodes.iter().map(|node| node.needs.len()).collect();
-    let mut queue: BinaryHeap<_> = (0..nodes.len()).filter(|node| waiting[*node] == 0).map(ready).collect();
+    let mut queue: BinaryHeap<_> =
+        (0..nodes.len()).filter(|node| waiting[*node] == 0).map(ready).collect();
     let mut order = Vec::with_capacity(nodes.len());
     while let Some(Reverse(next)) = queue.pop() {
         order.push(next.number);
@@ -54,7 +57,8 @@ pub(super) fn sort(chunks: &[Chunk], ranks: &[usize], nodes: &[Node]) -> Result<
 
 /// Each chunk's order as a number: as declared, and with `names` and negative values worked in.
 fn orders(chunks: &[Chunk], ranks: &[usize]) -> (Vec<f64>, Vec<f64>) {
-    let given: Vec<_> = chunks.iter().map(|chunk| chunk.low.get("order").unwrap_or_default()).collect();
+    let given: Vec<_> =
+        chunks.iter().map(|chunk| chunk.low.get("order").unwrap_or_default()).collect();
     let raise = |cap, order: i128| if order >= cap { order.saturating_add(100) } else { cap };
     let cap = given.iter().filter_map(Value::as_int).fold(1, raise);
     let end = cap.saturating_add(FAR_END);
@@ -91,8 +95,11 @@ struct Ready<'a> {
 
 impl Ord for Ready<'_> {
     fn cmp(&self, other: &Self) -> Ordering {
-        let label = |Self { chunk, trial, .. }: &Self| (format!("{}{}{}", chunk.state, chunk.name, chunk.function), chunk.tag(), *trial);
-        let by_number = self.urgency.total_cmp(&other.urgency).then(self.order.total_cmp(&other.order));
+        let label = |Self { chunk, trial, .. }: &Self| {
+            (format!("{}{}{}", chunk.state, chunk.name, chunk.function), chunk.tag(), *trial)
+        };
+        let by_number =
+            self.urgency.total_cmp(&other.urgency).then(self.order.total_cmp(&other.order));
         by_number.then_with(|| label(self).cmp(&label(other)))
     }
 }
@@ -116,14 +123,21 @@ fn cycle(chunks: &[Chunk], nodes: &[Node], waiting: &[usize], stuck: usize) -> E
     let (mut path, mut seen_at) = (Vec::new(), vec![None; nodes.len()]);
     let mut node = stuck;
     while seen_at[node].is_none() {
-        let Some(need) = nodes[node].needs.iter().find(|need| waiting[need.node] > 0) else { break };
+        let Some(need) = nodes[node].needs.iter().find(|need| waiting[need.node] > 0) else {
+            break;
+        };
         seen_at[node] = Some(path.len());
         path.push((&chunks[nodes[node].chunk], need.requisite));
         node = need.node;
     }
     let circle = &path[seen_at[node].unwrap_or_default()..];
-    let steps: String = circle.iter().map(|(chunk, requisite)| format!("`{}` -{}-> ", chunk.id, requisite.name())).collect();
-    let error = error!("requisites go round in a circle: {steps}`{}`", chunks[nodes[node].chunk].id);
-    let places = circle.iter().filter_map(|(chunk, requisite)| chunk.argument_location(requisite.name()));
+    let steps: String = circle
+        .iter()
+        .map(|(chunk, requisite)| format!("`{}` -{}-> ", chunk.id, requisite.name()))
+        .collect();
+    let error =
+        error!("requisites go round in a circle: {steps}`{}`", chunks[nodes[node].chunk].id);
+    let places =
+        circle.iter().filter_map(|(chunk, requisite)| chunk.argument_location(requisite.name()));
     places.fold(error, |error, location| error.via("continues at", location))
 }

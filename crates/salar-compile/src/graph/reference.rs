@@ -27,31 +27,47 @@ pub(crate) enum Selector {
 
 impl Reference {
     /// Reads the value of the requisite `key`. Only the `_in` forms and `use` may be a bare map.
-    pub(crate) fn list(key: &str, value: &Value, site: impl Fn() -> Site, problems: &mut Problems) -> Vec<Self> {
+    pub(crate) fn list(
+        key: &str,
+        value: &Value,
+        site: impl Fn() -> Site,
+        problems: &mut Problems,
+    ) -> Vec<Self> {
         let lenient = key.ends_with("_in") || key == "use";
         let entries = match value {
             Value::List(list) | Value::Tuple(list) => list.to_vec(),
-            Value::Map(map) if lenient => map.entries().iter().map(|pair| Map::from_iter([pair]).into()).collect(),
+            Value::Map(map) if lenient => {
+                map.entries().iter().map(|pair| Map::from_iter([pair]).into()).collect()
+            }
             Value::None if lenient => Vec::new(),
             other => {
                 let error = site().blame(error!("`{key}` takes a list, not {}", other.kind()));
-                if lenient { problems.warn(error.hint("it has no effect like this")) } else { problems.error(error) }
+                if lenient {
+                    problems.warn(error.hint("it has no effect like this"))
+                } else {
+                    problems.error(error)
+                }
                 Vec::new()
             }
         };
-        let parse = |(index, entry)| problems.take(Self::parse(index, entry).map_err(|e| site().index(index).blame(e)))?;
+        let parse = |(index, entry)| {
+            problems.take(Self::parse(index, entry).map_err(|e| site().index(index).blame(e)))?
+        };
         entries.iter().enumerate().filter_map(parse).collect()
     }
 
     fn parse(index: usize, entry: &Value) -> Result<Option<Self>> {
         let (key, pattern) = match entry {
             Value::Str(_) => ("id".into(), entry.clone()),
-            Value::Map(map) if map.len() == 1 => (map.entries().keys()[0].to_str(), map.entries()[0].clone()),
+            Value::Map(map) if map.len() == 1 => {
+                (map.entries().keys()[0].to_str(), map.entries()[0].clone())
+            }
             _ => bail!("a requisite is an id, a name, or one `module: name` pair"),
         };
         let selector = match key.split_once('.') {
             Some((module, _)) => {
-                return Err(error!("a requisite names a module, not a function").hint(format!("did you mean `{module}`?")));
+                return Err(error!("a requisite names a module, not a function")
+                    .hint(format!("did you mean `{module}`?")));
             }
             None if key == "id" => Selector::Any,
             None if key == "sls" => Selector::Sls,
@@ -60,7 +76,8 @@ impl Reference {
         match pattern {
             Value::None => Ok(None),
             Value::Str(pattern) => Ok(Some(Self { selector, pattern, index })),
-            other => Err(error!("a requisite names a state with text, not {}", other.kind()).hint("put it in quotes")),
+            other => Err(error!("a requisite names a state with text, not {}", other.kind())
+                .hint("put it in quotes")),
         }
     }
 }
@@ -91,7 +108,8 @@ impl Index {
             for word in name.into_iter().chain([chunk.id.clone()]) {
                 index.by_word.entry(word).or_default().push(number);
             }
-            let includers = chunk.low.get("__sls_included_from__").unwrap_or_default().one_or_many();
+            let includers =
+                chunk.low.get("__sls_included_from__").unwrap_or_default().one_or_many();
             for sls in includers.iter().map(Value::to_str).chain(chunk.sls.clone()) {
                 index.by_sls.entry(sls).or_default().push(number);
             }
@@ -105,7 +123,12 @@ impl Index {
         let table = self.table(reference);
         let mut found = table.get(pattern).cloned().unwrap_or_default();
         if glob::has_wildcard(pattern) {
-            found.extend(table.iter().filter(|(key, _)| glob::matches(pattern, key)).flat_map(|(_, numbers)| numbers));
+            found.extend(
+                table
+                    .iter()
+                    .filter(|(key, _)| glob::matches(pattern, key))
+                    .flat_map(|(_, numbers)| numbers),
+            );
             found.sort_unstable();
             found.dedup();
         }
@@ -124,7 +147,9 @@ impl Index {
         let table = self.table(reference);
         let near = salar_data::closest(&reference.pattern, table.keys().map(Str::as_str))?;
         Some(match reference.selector {
-            Selector::Module(_) => format!("did you mean `{}: {near}`?", chunks[*table.get(near)?.first()?].state),
+            Selector::Module(_) => {
+                format!("did you mean `{}: {near}`?", chunks[*table.get(near)?.first()?].state)
+            }
             _ => format!("did you mean `{near}`?"),
         })
     }

@@ -25,17 +25,31 @@ fn reversed(key: &str) -> Option<Requisite> {
 pub(super) fn collect(block: &Block, expanded: &[Expanded], first: usize, out: &mut Vec<Declared>) {
     let Some(id) = expanded.first().map(|one| &one.chunk.id) else { return };
     for item in &block.items {
-        for (key, targets) in item.value.as_map().map(|map| map.entries()).iter().flat_map(|entries| entries.iter()) {
+        for (key, targets) in
+            item.value.as_map().map(|map| map.entries()).iter().flat_map(|entries| entries.iter())
+        {
             if key.as_str().and_then(reversed).is_some() {
                 let (key, targets) = (key.to_str(), targets.clone());
-                out.push(Declared { site: item.site.key(key.clone()), key, targets, source: (first, id.into()) });
+                out.push(Declared {
+                    site: item.site.key(key.clone()),
+                    key,
+                    targets,
+                    source: (first, id.into()),
+                });
             }
         }
     }
     for (offset, Expanded { chunk, own, .. }) in expanded.iter().enumerate() {
-        for (key, targets) in own.iter().filter(|(key, _)| key.as_str().and_then(reversed).is_some()) {
+        for (key, targets) in
+            own.iter().filter(|(key, _)| key.as_str().and_then(reversed).is_some())
+        {
             let source = (first + offset, chunk.name.clone());
-            out.push(Declared { key: key.to_str(), targets: targets.clone(), source, site: chunk.argument_site("names") });
+            out.push(Declared {
+                key: key.to_str(),
+                targets: targets.clone(),
+                source,
+                site: chunk.argument_site("names"),
+            });
         }
     }
 }
@@ -50,10 +64,18 @@ impl Linker<'_> {
             if found.is_empty() && !self.is_excluded(&reference) {
                 let fault = site.index(reference.index).blame(self.no_match(key, &reference));
                 // Salt passes over a bare name or an SLS that is not there, and trees rely on it.
-                if matches!(reference.selector, Selector::Module(_)) { problems.error(fault) } else { problems.warn(fault) }
+                if matches!(reference.selector, Selector::Module(_)) {
+                    problems.error(fault)
+                } else {
+                    problems.warn(fault)
+                }
             }
             for target in found {
-                append(&self.chunks[target], requisite, vec![map! { &source.state => word }.into()]);
+                append(
+                    &self.chunks[target],
+                    requisite,
+                    vec![map! { &source.state => word }.into()],
+                );
             }
         }
     }
@@ -62,15 +84,24 @@ impl Linker<'_> {
     fn targets(&self, reference: &Reference, source: &Chunk) -> Vec<usize> {
         let pattern = &reference.pattern;
         let mut found = self.find(reference);
-        let first_by_id = found.iter().map(|number| &self.chunks[*number]).find(|chunk| chunk.id == *pattern);
+        let first_by_id =
+            found.iter().map(|number| &self.chunks[*number]).find(|chunk| chunk.id == *pattern);
         match (&reference.selector, first_by_id) {
-            (Selector::Sls, _) => found.retain(|number| self.chunks[*number].sls.as_ref().is_some_and(|sls| glob::matches(pattern, sls))),
+            (Selector::Sls, _) => found.retain(|number| {
+                self.chunks[*number].sls.as_ref().is_some_and(|sls| glob::matches(pattern, sls))
+            }),
             (_, Some(first)) => found.retain(|number| same_block(&self.chunks[*number], first)),
-            _ if glob::has_wildcard(pattern) => found.retain(|number| !same_block(&self.chunks[*number], source)),
+            _ if glob::has_wildcard(pattern) => {
+                found.retain(|number| !same_block(&self.chunks[*number], source))
+            }
             (Selector::Module(module), None) if found.is_empty() => {
                 if let [(declaration, _)] = self.high.mentioning(module, pattern)[..] {
                     let pattern = self.high.declarations[declaration].id.clone();
-                    found = self.find(&Reference { selector: Selector::Module(module.clone()), pattern, index: 0 });
+                    found = self.find(&Reference {
+                        selector: Selector::Module(module.clone()),
+                        pattern,
+                        index: 0,
+                    });
                 }
             }
             _ => {}
@@ -80,10 +111,16 @@ impl Linker<'_> {
 
     pub(super) fn is_excluded(&self, reference: &Reference) -> bool {
         let pattern = &reference.pattern;
-        let mut excluded = self.high.declarations.values().filter(|declaration| declaration.excluded);
+        let mut excluded =
+            self.high.declarations.values().filter(|declaration| declaration.excluded);
         excluded.any(|declaration| match reference.selector {
-            Selector::Sls => declaration.sls.as_ref().is_some_and(|sls| glob::matches(pattern, sls)),
-            _ => glob::matches(pattern, &declaration.id) || declaration.blocks.iter().any(|block| block.mentions(pattern)),
+            Selector::Sls => {
+                declaration.sls.as_ref().is_some_and(|sls| glob::matches(pattern, sls))
+            }
+            _ => {
+                glob::matches(pattern, &declaration.id)
+                    || declaration.blocks.iter().any(|block| block.mentions(pattern))
+            }
         })
     }
 }

@@ -16,7 +16,10 @@ impl High {
             let target = &mut self.declarations[target];
             for block in extension.blocks {
                 match target.block(&block.module) {
-                    Some(index) => block.items.into_iter().for_each(|item| merge(&mut target.blocks[index], item)),
+                    Some(index) => block
+                        .items
+                        .into_iter()
+                        .for_each(|item| merge(&mut target.blocks[index], item)),
                     None => target.blocks.push(block),
                 }
             }
@@ -28,13 +31,18 @@ impl High {
         if let Some(index) = self.declarations.get_index_of(id) {
             return Ok(index);
         }
-        let named = extension.blocks.first().map(|block| self.mentioning(&block.module, id)).unwrap_or_default();
+        let named = extension
+            .blocks
+            .first()
+            .map(|block| self.mentioning(&block.module, id))
+            .unwrap_or_default();
         let error = match named[..] {
             [(index, _)] => return Ok(index),
             [] => error!("cannot extend `{id}`: no state in this run has that id or name")
                 .hint("include the SLS that declares it")
                 .suggest(id, self.declarations.keys().map(|id| id.as_str())),
-            _ => error!("cannot extend `{id}`: {} states have that name", named.len()).hint("use an id"),
+            _ => error!("cannot extend `{id}`: {} states have that name", named.len())
+                .hint("use an id"),
         };
         Err(extension.site.blame(error))
     }
@@ -55,13 +63,17 @@ fn merge(block: &mut Block, new: Item) {
     let mut merged = false;
     for old in &mut block.items {
         match (&argument, old.argument()) {
-            (None, None) if new.value.as_str().is_some() && old.value.as_str().is_some() => *old = new.clone(),
+            (None, None) if new.value.as_str().is_some() && old.value.as_str().is_some() => {
+                *old = new.clone()
+            }
             (Some((name, Value::List(more))), Some((other, Value::List(first))))
                 if *name == other && Requisite::parse(name).is_some() =>
             {
                 old.value = map! { name => [first.to_vec(), more.to_vec()].concat() }.into();
             }
-            (Some((name, _)), Some((other, _))) if *name == other || (name == "name" && other == "names") => {
+            (Some((name, _)), Some((other, _)))
+                if *name == other || (name == "name" && other == "names") =>
+            {
                 *old = new.clone();
             }
             _ => continue,

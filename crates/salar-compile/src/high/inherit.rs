@@ -10,7 +10,20 @@ use crate::graph::{Reference, Selector};
 type Place = (usize, usize);
 
 const NOT_INHERITED: &[&str] = &[
-    "name", "names", "onchanges", "onchanges_in", "onfail", "onfail_in", "prereq", "prereq_in", "require", "require_in", "use", "use_in", "watch", "watch_in",
+    "name",
+    "names",
+    "onchanges",
+    "onchanges_in",
+    "onfail",
+    "onfail_in",
+    "prereq",
+    "prereq_in",
+    "require",
+    "require_in",
+    "use",
+    "use_in",
+    "watch",
+    "watch_in",
 ];
 
 impl High {
@@ -19,18 +32,27 @@ impl High {
         let mut gifts = Vec::new();
         for (here, _, block) in self.blocks() {
             for item in &block.items {
-                let Some((key, list)) = item.argument().filter(|(key, _)| key == "use" || key == "use_in") else { continue };
+                let Some((key, list)) =
+                    item.argument().filter(|(key, _)| key == "use" || key == "use_in")
+                else {
+                    continue;
+                };
                 if !enabled(&key) {
                     continue;
                 }
-                for reference in Reference::list(&key, &list, || item.site.key(key.clone()), problems) {
+                for reference in
+                    Reference::list(&key, &list, || item.site.key(key.clone()), problems)
+                {
                     let others = self.selected(&reference);
                     if others.is_empty() {
-                        let warning = error!("`{key}` has no effect: no state matches `{reference}`");
-                        problems.warn(item.site.key(key.clone()).index(reference.index).blame(warning));
+                        let warning =
+                            error!("`{key}` has no effect: no state matches `{reference}`");
+                        problems
+                            .warn(item.site.key(key.clone()).index(reference.index).blame(warning));
                     }
                     for there in others {
-                        let (model, heir) = if key == "use" { (there, here) } else { (here, there) };
+                        let (model, heir) =
+                            if key == "use" { (there, here) } else { (here, there) };
                         gifts.push((heir, inherited(self.at(model), self.at(heir))));
                     }
                 }
@@ -47,7 +69,11 @@ impl High {
 
     fn blocks(&self) -> impl Iterator<Item = (Place, &Declaration, &Block)> {
         self.declarations.values().enumerate().flat_map(|(index, declaration)| {
-            declaration.blocks.iter().enumerate().map(move |(number, block)| ((index, number), declaration, block))
+            declaration
+                .blocks
+                .iter()
+                .enumerate()
+                .map(move |(number, block)| ((index, number), declaration, block))
         })
     }
 
@@ -65,13 +91,20 @@ impl High {
         }
         let fits = |text: &str| text == pattern.as_str() || glob::matches(pattern, text);
         let named = |declaration: &Declaration, block: &Block| {
-            let mut names = block.items.iter().flat_map(|item| [item.value.get("name"), item.value.get("names")]).flatten();
-            fits(&declaration.id) || names.any(|names| names.one_or_many().iter().any(|name| fits(&name.to_str())))
+            let mut names = block
+                .items
+                .iter()
+                .flat_map(|item| [item.value.get("name"), item.value.get("names")])
+                .flatten();
+            fits(&declaration.id)
+                || names.any(|names| names.one_or_many().iter().any(|name| fits(&name.to_str())))
         };
         let chosen = self.blocks().filter(|(_, declaration, block)| match selector {
             Selector::Sls => declaration.sls.as_deref().is_some_and(fits),
             Selector::Any => named(declaration, block),
-            Selector::Module(module) => block.module == *module && (named(declaration, block) || block.mentions(pattern)),
+            Selector::Module(module) => {
+                block.module == *module && (named(declaration, block) || block.mentions(pattern))
+            }
         });
         chosen.map(|(place, ..)| place).collect()
     }
@@ -79,7 +112,8 @@ impl High {
 
 fn inherited(model: &Block, heir: &Block) -> Vec<Item> {
     let wanted = |item: &&Item| {
-        item.argument().is_some_and(|(name, _)| !NOT_INHERITED.contains(&name.as_str()) && !heir.has(&name))
+        item.argument()
+            .is_some_and(|(name, _)| !NOT_INHERITED.contains(&name.as_str()) && !heir.has(&name))
     };
     model.items.iter().filter(wanted).cloned().collect()
 }

@@ -35,7 +35,14 @@ impl High {
     }
 
     /// The same for one text that is not in the tree.
-    pub fn from_rendered(tree: &dyn Tree, rendered: Rendered, sls: &str, saltenv: &str, opts: &Map, problems: &mut Problems) -> Self {
+    pub fn from_rendered(
+        tree: &dyn Tree,
+        rendered: Rendered,
+        sls: &str,
+        saltenv: &str,
+        opts: &Map,
+        problems: &mut Problems,
+    ) -> Self {
         let mut loader = Loader::new(tree, opts, problems);
         let result = loader.absorb(rendered, &saltenv.into(), &sls.into(), false);
         loader.problems.take(result);
@@ -45,12 +52,21 @@ impl High {
 
 impl<'a> Loader<'a> {
     fn new(tree: &'a dyn Tree, opts: &Map, problems: &'a mut Problems) -> Self {
-        let next_order = opts.get("state_auto_order").is_none_or(|on| on.is_truthy()).then_some(FIRST_ORDER);
-        Self { tree, problems, high: High::default(), seen: HashSet::new(), chain: Vec::new(), next_order }
+        let next_order =
+            opts.get("state_auto_order").is_none_or(|on| on.is_truthy()).then_some(FIRST_ORDER);
+        Self {
+            tree,
+            problems,
+            high: High::default(),
+            seen: HashSet::new(),
+            chain: Vec::new(),
+            next_order,
+        }
     }
 
     fn request(&mut self, saltenv: &Str, pattern: &str, site: &Site) {
-        for sls in self.problems.take(tree::expand(self.tree, saltenv, pattern)).unwrap_or_default() {
+        for sls in self.problems.take(tree::expand(self.tree, saltenv, pattern)).unwrap_or_default()
+        {
             if self.seen.insert((saltenv.clone(), sls.clone()))
                 && let Err(error) = self.file(saltenv, &sls)
             {
@@ -61,17 +77,29 @@ impl<'a> Loader<'a> {
     }
 
     fn file(&mut self, saltenv: &Str, sls: &Str) -> Result<()> {
-        let file = SlsFile::find(self.tree, saltenv, sls)?.ok_or_else(|| tree::no_such_sls(self.tree, saltenv, sls))?;
+        let file = SlsFile::find(self.tree, saltenv, sls)?
+            .ok_or_else(|| tree::no_such_sls(self.tree, saltenv, sls))?;
         let rendered = file.render(self.tree, saltenv, sls, Map::new())?;
         self.absorb(rendered, saltenv, sls, file.is_init())
     }
 
-    fn absorb(&mut self, rendered: Rendered, saltenv: &Str, sls: &Str, is_init: bool) -> Result<()> {
+    fn absorb(
+        &mut self,
+        rendered: Rendered,
+        saltenv: &Str,
+        sls: &Str,
+        is_init: bool,
+    ) -> Result<()> {
         let site = Site::file(rendered.positions);
         let data = match rendered.value {
             Value::Map(data) => data,
             empty if !empty.is_truthy() => return Ok(()),
-            other => return Err(site.blame(error!("the SLS `{sls}` renders to {}, not a map of ids", other.kind()))),
+            other => {
+                return Err(site.blame(error!(
+                    "the SLS `{sls}` renders to {}, not a map of ids",
+                    other.kind()
+                )));
+            }
         };
         let first = self.high.declarations.len();
         let owner = Owner { sls: Some(sls), saltenv: Some(saltenv), included_from: &self.chain };
@@ -97,7 +125,9 @@ impl<'a> Loader<'a> {
         let Some(next) = &mut self.next_order else { return };
         for declaration in self.high.declarations[declarations].values_mut() {
             for block in declaration.blocks.iter_mut().filter(|block| !block.has("order")) {
-                block.items.push(Item { value: map! { "order" => *next }.into(), site: Site::default() });
+                block
+                    .items
+                    .push(Item { value: map! { "order" => *next }.into(), site: Site::default() });
                 *next += 1;
             }
         }

@@ -73,7 +73,8 @@ impl Declaration {
     /// `__sls__` and its like, as they stand in high and in low data.
     pub(crate) fn provenance(&self) -> impl Iterator<Item = (Value, Value)> {
         let chain = (!self.included_from.is_empty()).then(|| self.included_from.iter().collect());
-        let (sls, saltenv) = (self.sls.clone().map(Value::from), self.saltenv.clone().map(Value::from));
+        let (sls, saltenv) =
+            (self.sls.clone().map(Value::from), self.saltenv.clone().map(Value::from));
         let fields = [("__sls__", sls), ("__env__", saltenv), ("__sls_included_from__", chain)];
         fields.into_iter().filter_map(|(key, value)| Some((key.into(), value?)))
     }
@@ -97,9 +98,16 @@ impl High {
 
     /// As `state.show_sls` prints it.
     pub fn to_value(&self) -> Value {
-        let high: Map = self.declarations.iter().map(|(id, declaration)| (id, declaration.to_value())).collect();
+        let high: Map = self
+            .declarations
+            .iter()
+            .map(|(id, declaration)| (id, declaration.to_value()))
+            .collect();
         if !self.extensions.is_empty() {
-            let extensions = self.extensions.iter().map(|extension| map! { &extension.id => extension.to_value() });
+            let extensions = self
+                .extensions
+                .iter()
+                .map(|extension| map! { &extension.id => extension.to_value() });
             high.insert("__extend__", extensions.collect::<List>());
         }
         if !self.exclusions.is_empty() {
@@ -109,7 +117,13 @@ impl High {
     }
 
     fn excluded_files(&self) -> Vec<Str> {
-        let file = |exclusion: &Value| if exclusion.as_str().is_some() { Some(exclusion.clone()) } else { exclusion.get("sls") };
+        let file = |exclusion: &Value| {
+            if exclusion.as_str().is_some() {
+                Some(exclusion.clone())
+            } else {
+                exclusion.get("sls")
+            }
+        };
         self.exclusions.iter().filter_map(file).map(|sls| sls.to_str()).collect()
     }
 
@@ -117,7 +131,8 @@ impl High {
         let files = self.excluded_files();
         for declaration in self.declarations.values_mut() {
             let sls = declaration.sls.as_deref();
-            declaration.excluded = sls.is_some_and(|sls| files.iter().any(|pattern| glob::matches(pattern, sls)));
+            declaration.excluded =
+                sls.is_some_and(|sls| files.iter().any(|pattern| glob::matches(pattern, sls)));
         }
         for id in self.exclusions.iter().filter_map(|exclusion| exclusion.get("id")) {
             if let Some(declaration) = self.declarations.get_mut(&id.to_str()) {

@@ -18,7 +18,12 @@ impl High {
     /// High data that was given as a value and not as files.
     pub fn from_map(data: &Map, problems: &mut Problems) -> Self {
         let mut high = Self::default();
-        high.read(data, Owner { sls: None, saltenv: None, included_from: &[] }, &Site::default(), problems);
+        high.read(
+            data,
+            Owner { sls: None, saltenv: None, included_from: &[] },
+            &Site::default(),
+            problems,
+        );
         if let Some(Value::List(_)) = data.get("include") {
             problems.error(error!("`include` works only in an SLS file"));
         }
@@ -28,8 +33,15 @@ impl High {
     /// One state, such as `file.managed`, that belongs to no SLS.
     pub fn single(id: &Value, function: &str, arguments: &Map, problems: &mut Problems) -> Self {
         let items: Value = arguments.entries().iter().map(|pair| Map::from_iter([pair])).collect();
-        let (mut high, owner) = (Self::default(), Owner { sls: None, saltenv: None, included_from: &[] });
-        let parsed = declaration(id, &salar_data::map! { function => items }.into(), owner, &Site::default(), problems);
+        let (mut high, owner) =
+            (Self::default(), Owner { sls: None, saltenv: None, included_from: &[] });
+        let parsed = declaration(
+            id,
+            &salar_data::map! { function => items }.into(),
+            owner,
+            &Site::default(),
+            problems,
+        );
         problems.take(parsed.and_then(|parsed| high.declare(parsed)));
         high
     }
@@ -39,11 +51,18 @@ impl High {
             let site = file.key(key.to_str());
             let result = match (key.as_str(), body) {
                 (Some("include"), Value::List(_)) => Ok(()),
-                (Some("exclude" | "__exclude__"), Value::List(list)) => self.read_exclusions(&list.items()),
-                (Some(word @ ("include" | "exclude")), _) => Err(error!("`{word}` takes a list, not {}", body.kind())),
-                (Some("extend" | "__extend__"), _) => self.read_extensions(body, owner, &site, problems),
+                (Some("exclude" | "__exclude__"), Value::List(list)) => {
+                    self.read_exclusions(&list.items())
+                }
+                (Some(word @ ("include" | "exclude")), _) => {
+                    Err(error!("`{word}` takes a list, not {}", body.kind()))
+                }
+                (Some("extend" | "__extend__"), _) => {
+                    self.read_extensions(body, owner, &site, problems)
+                }
                 (Some(id), _) if id.starts_with("__") => Ok(()),
-                _ => declaration(key, body, owner, &site, problems).and_then(|parsed| self.declare(parsed)),
+                _ => declaration(key, body, owner, &site, problems)
+                    .and_then(|parsed| self.declare(parsed)),
             };
             problems.take(result.map_err(|error| site.blame(error)));
         }
@@ -51,7 +70,10 @@ impl High {
 
     fn read_exclusions(&mut self, exclusions: &[Value]) -> Result<()> {
         for exclusion in exclusions {
-            if exclusion.as_str().is_none() && exclusion.get("sls").is_none() && exclusion.get("id").is_none() {
+            if exclusion.as_str().is_none()
+                && exclusion.get("sls").is_none()
+                && exclusion.get("id").is_none()
+            {
                 bail!("each entry of `exclude` is `sls: NAME` or `id: NAME`");
             }
             self.exclude(exclusion.clone());
@@ -59,13 +81,22 @@ impl High {
         Ok(())
     }
 
-    fn read_extensions(&mut self, body: &Value, owner: Owner, site: &Site, problems: &mut Problems) -> Result<()> {
+    fn read_extensions(
+        &mut self,
+        body: &Value,
+        owner: Owner,
+        site: &Site,
+        problems: &mut Problems,
+    ) -> Result<()> {
         // `state.show_sls` prints a list of maps, which `state.high` may be given back.
         for group in body.as_list().map_or_else(|| vec![body.clone()], |list| list.to_vec()) {
-            let Value::Map(group) = group else { bail!("`extend` takes a map of ids, not {}", body.kind()) };
+            let Value::Map(group) = group else {
+                bail!("`extend` takes a map of ids, not {}", body.kind())
+            };
             for (id, body) in group.entries().iter() {
                 let site = site.key(id.to_str());
-                let parsed = declaration(id, body, Owner { included_from: &[], ..owner }, &site, problems);
+                let parsed =
+                    declaration(id, body, Owner { included_from: &[], ..owner }, &site, problems);
                 self.extensions.extend(problems.take(parsed.map_err(|error| site.blame(error))));
             }
         }
@@ -74,7 +105,8 @@ impl High {
 
     fn declare(&mut self, declaration: Declaration) -> Result<()> {
         if let Some(first) = self.declarations.get(&declaration.id) {
-            let error = error!("the id `{}` is declared twice", declaration.id).at(declaration.site.location());
+            let error = error!("the id `{}` is declared twice", declaration.id)
+                .at(declaration.site.location());
             return Err(match first.site.location() {
                 Some(location) => error.via("first declared at", location),
                 None => error,
@@ -85,7 +117,13 @@ impl High {
     }
 }
 
-fn declaration(id: &Value, body: &Value, owner: Owner, site: &Site, problems: &mut Problems) -> Result<Declaration> {
+fn declaration(
+    id: &Value,
+    body: &Value,
+    owner: Owner,
+    site: &Site,
+    problems: &mut Problems,
+) -> Result<Declaration> {
     let Value::Str(id) = id else {
         return Err(error!("the id `{id}` is {}, not text", id.kind()).hint("put it in quotes"));
     };
@@ -122,10 +160,14 @@ fn blocks(id: &str, body: &Map, site: &Site, problems: &mut Problems) -> Vec<Blo
                     if key.contains('.') { &mut dotted } else { &mut plain }.push(block);
                     continue;
                 }
-                error!("the id `{id}` has two `{}` states", block.module).hint("give each an id of its own")
+                error!("the id `{id}` has two `{}` states", block.module)
+                    .hint("give each an id of its own")
             }
-            Value::None => error!("`{key}` has a colon but no arguments").hint(format!("write `{key}: []`")),
-            other => error!("the arguments of `{key}` are {}, not a list", other.kind()).hint("start each with `- `"),
+            Value::None => {
+                error!("`{key}` has a colon but no arguments").hint(format!("write `{key}: []`"))
+            }
+            other => error!("the arguments of `{key}` are {}, not a list", other.kind())
+                .hint("start each with `- `"),
         };
         problems.error(site.blame(fault));
     }
@@ -137,7 +179,10 @@ fn blocks(id: &str, body: &Map, site: &Site, problems: &mut Problems) -> Vec<Blo
 fn block(key: &str, items: &[Value], site: Site) -> Block {
     let mut parts = key.split('.');
     let module = parts.next().unwrap_or_default().into();
-    let written = items.iter().enumerate().map(|(index, value)| Item { value: value.clone(), site: site.index(index) });
+    let written = items
+        .iter()
+        .enumerate()
+        .map(|(index, value)| Item { value: value.clone(), site: site.index(index) });
     let function = parts.next().map(|function| Item { value: function.into(), site: site.clone() });
     Block { module, items: written.chain(function).collect(), site }
 }

@@ -22,7 +22,10 @@ pub struct Matches(IndexMap<Str, Vec<(Str, Site)>>);
 
 impl Matches {
     pub fn named(saltenv: &str, names: impl IntoIterator<Item = Str>) -> Self {
-        Self([(saltenv.into(), names.into_iter().map(|name| (name, Site::default())).collect())].into())
+        Self(
+            [(saltenv.into(), names.into_iter().map(|name| (name, Site::default())).collect())]
+                .into(),
+        )
     }
 
     pub fn is_empty(&self) -> bool {
@@ -40,7 +43,9 @@ impl Matches {
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (&Str, &Str, &Site)> {
-        self.0.iter().flat_map(|(saltenv, names)| names.iter().map(move |(name, site)| (saltenv, name, site)))
+        self.0.iter().flat_map(|(saltenv, names)| {
+            names.iter().map(move |(name, site)| (saltenv, name, site))
+        })
     }
 
     fn of(&mut self, saltenv: &Str) -> &mut Vec<(Str, Site)> {
@@ -62,9 +67,17 @@ struct Entry {
 impl Entry {
     fn parse(target: &Str, items: &Value, site: Site) -> Result<Self> {
         let Some(items) = items.as_list() else {
-            return Err(site.blame(error!("the target `{target}` takes a list of SLS names, not {}", items.kind())));
+            return Err(site.blame(error!(
+                "the target `{target}` takes a list of SLS names, not {}",
+                items.kind()
+            )));
         };
-        let items = items.items().into_iter().enumerate().map(|(index, item)| (item, site.index(index))).collect();
+        let items = items
+            .items()
+            .into_iter()
+            .enumerate()
+            .map(|(index, item)| (item, site.index(index)))
+            .collect();
         Ok(Self { items, site })
     }
 
@@ -73,8 +86,11 @@ impl Entry {
     }
 
     fn selects(&self, expression: &str, subject: &Subject, problems: &mut Problems) -> bool {
-        let kind = Kind::parse(&self.option("match").map_or("compound".into(), |kind| kind.to_str()));
-        let Some(kind) = problems.take(kind.map_err(|error| self.site.blame(error))) else { return false };
+        let kind =
+            Kind::parse(&self.option("match").map_or("compound".into(), |kind| kind.to_str()));
+        let Some(kind) = problems.take(kind.map_err(|error| self.site.blame(error))) else {
+            return false;
+        };
         // A slip in one target must not stop the machines that it was never meant for.
         target::matches(expression, kind, subject).unwrap_or_else(|error| {
             problems.warn(self.site.blame(error.context("this target matches nothing")));
@@ -89,7 +105,11 @@ fn setting(opts: &Map, name: &str) -> Option<Str> {
 
 /// The environments of a tree, with `base` first.
 fn environments(tree: &dyn Tree, problems: &mut Problems) -> Vec<Str> {
-    let others = problems.take(tree.environments()).unwrap_or_default().into_iter().filter(|name| name != "base");
+    let others = problems
+        .take(tree.environments())
+        .unwrap_or_default()
+        .into_iter()
+        .filter(|name| name != "base");
     ["base".into()].into_iter().chain(others.map(Str::from)).collect()
 }
 
@@ -97,19 +117,24 @@ fn environments(tree: &dyn Tree, problems: &mut Problems) -> Vec<Str> {
 fn read(tree: &dyn Tree, opts: &Map, saltenv: &str, problems: &mut Problems) -> Vec<Top> {
     let path = setting(opts, "state_top").unwrap_or_else(|| "top.sls".into());
     let path = path.trim_start_matches("salt://").trim_start_matches('/');
-    let mut pending: VecDeque<_> = problems.take(tree.render(saltenv, path, None, Map::new())).flatten().into_iter().collect();
+    let mut pending: VecDeque<_> =
+        problems.take(tree.render(saltenv, path, None, Map::new())).flatten().into_iter().collect();
     let (mut tops, mut included) = (Vec::new(), Vec::new());
     while let Some(Rendered { value, positions }) = pending.pop_front() {
         let site = Site::file(positions);
         for pattern in value.get("include").unwrap_or_default().one_or_many() {
-            for sls in problems.take(tree::expand(tree, saltenv, &pattern.to_str())).unwrap_or_default() {
+            for sls in
+                problems.take(tree::expand(tree, saltenv, &pattern.to_str())).unwrap_or_default()
+            {
                 if included.contains(&sls) {
                     continue;
                 }
-                let rendered = SlsFile::find(tree, saltenv, &sls)
-                    .and_then(|file| file.map(|file| file.render(tree, saltenv, &sls, Map::new())).transpose());
+                let rendered = SlsFile::find(tree, saltenv, &sls).and_then(|file| {
+                    file.map(|file| file.render(tree, saltenv, &sls, Map::new())).transpose()
+                });
                 match problems.take(rendered) {
-                    Some(None) => problems.warn(site.key("include").blame(tree::no_such_sls(tree, saltenv, &sls))),
+                    Some(None) => problems
+                        .warn(site.key("include").blame(tree::no_such_sls(tree, saltenv, &sls))),
                     rendered => pending.extend(rendered.flatten()),
                 }
                 included.push(sls);
@@ -124,7 +149,9 @@ fn parse(value: &Value, site: &Site, problems: &mut Problems) -> Top {
     let mut top = Top::new();
     let Value::Map(sections) = value else {
         if value.is_truthy() {
-            problems.error(site.blame(error!("a top file is a map of environments, not {}", value.kind())));
+            problems.error(
+                site.blame(error!("a top file is a map of environments, not {}", value.kind())),
+            );
         }
         return top;
     };
@@ -142,7 +169,10 @@ fn parse_targets(targets: &Value, site: &Site, problems: &mut Problems) -> Targe
     };
     let entry = |(target, items): (&Value, &Value)| {
         let target = target.to_str();
-        Some((target.clone(), problems.take(Entry::parse(&target, items, site.key(target.clone())))?))
+        Some((
+            target.clone(),
+            problems.take(Entry::parse(&target, items, site.key(target.clone())))?,
+        ))
     };
     targets.entries().iter().filter_map(entry).collect()
 }

@@ -6,11 +6,18 @@ use crate::{Problems, Tree};
 
 /// The SLS files that the top files of a pillar tree give to `subject`, and the environment and
 /// name of those that may be missing.
-pub(crate) fn match_pillar(tree: &dyn Tree, opts: &Map, subject: &Subject, problems: &mut Problems) -> (Matches, Vec<(Str, Str)>) {
+pub(crate) fn match_pillar(
+    tree: &dyn Tree,
+    opts: &Map,
+    subject: &Subject,
+    problems: &mut Problems,
+) -> (Matches, Vec<(Str, Str)>) {
     let only = setting(opts, "pillarenv");
     let consulted = match &only {
         Some(pillarenv) => vec![pillarenv.clone()],
-        None if setting(opts, "pillar_source_merging_strategy").is_some_and(|strategy| strategy == "none") => {
+        None if setting(opts, "pillar_source_merging_strategy")
+            .is_some_and(|strategy| strategy == "none") =>
+        {
             vec![setting(opts, "saltenv").unwrap_or_else(|| "base".into())]
         }
         None => super::environments(tree, problems),
@@ -23,13 +30,19 @@ pub(crate) fn match_pillar(tree: &dyn Tree, opts: &Map, subject: &Subject, probl
     }
     merged.retain(|saltenv, _| only.as_ref().is_none_or(|only| only == saltenv));
     let env_order = opts.get("env_order").unwrap_or_default().one_or_many();
-    merged.sort_by_cached_key(|saltenv, _| env_order.iter().position(|name| name == saltenv.as_str()).unwrap_or(usize::MAX));
+    merged.sort_by_cached_key(|saltenv, _| {
+        env_order.iter().position(|name| name == saltenv.as_str()).unwrap_or(usize::MAX)
+    });
 
     let (mut matches, mut optional) = (Matches::default(), Vec::new());
     for (saltenv, mut targets) in merged {
         targets.sort_by_cached_key(|_, entry| order(entry));
         for (target, entry) in &targets {
-            let names = entry.items.iter().filter(|(item, _)| item.as_str().is_some()).map(|(item, site)| (item.to_str(), site));
+            let names = entry
+                .items
+                .iter()
+                .filter(|(item, _)| item.as_str().is_some())
+                .map(|(item, site)| (item.to_str(), site));
             if entry.option("ignore_missing").as_ref().is_some_and(Value::is_truthy) {
                 optional.extend(names.clone().map(|(sls, _)| (saltenv.clone(), sls)));
             }

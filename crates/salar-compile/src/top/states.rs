@@ -6,16 +6,25 @@ use super::{Entry, Matches, Targets, Top, setting};
 use crate::{Problems, Tree};
 
 /// The SLS files that the top files of a state tree give to `subject`.
-pub fn match_states(tree: &dyn Tree, opts: &Map, subject: &Subject, problems: &mut Problems) -> Matches {
+pub fn match_states(
+    tree: &dyn Tree,
+    opts: &Map,
+    subject: &Subject,
+    problems: &mut Problems,
+) -> Matches {
     let known = super::environments(tree, problems);
     let only = setting(opts, "saltenv");
-    let order: Vec<_> = opts.get("env_order").unwrap_or_default().one_or_many().iter().map(Value::to_str).collect();
+    let order: Vec<_> =
+        opts.get("env_order").unwrap_or_default().one_or_many().iter().map(Value::to_str).collect();
     let consulted = match only.clone().or_else(|| setting(opts, "state_top_saltenv")) {
         Some(saltenv) => vec![saltenv],
         None if order.is_empty() => known.clone(),
         None => order.into_iter().filter(|saltenv| known.contains(saltenv)).collect(),
     };
-    let files = consulted.into_iter().map(|saltenv| (saltenv.clone(), super::read(tree, opts, &saltenv, problems))).collect();
+    let files = consulted
+        .into_iter()
+        .map(|saltenv| (saltenv.clone(), super::read(tree, opts, &saltenv, problems)))
+        .collect();
     let mut matcher = Matcher { subject, known: &known, matches: Matches::default() };
     for (saltenv, targets) in &merge(files, opts, problems) {
         if only.as_ref().is_none_or(|only| only == saltenv) {
@@ -41,9 +50,11 @@ fn merge(mut files: IndexMap<Str, Vec<Top>>, opts: &Map, problems: &mut Problems
             }
         }
         Some("same") => {
-            let fallback = files.get(&setting(opts, "default_top").unwrap_or_else(|| "base".into()));
+            let fallback =
+                files.get(&setting(opts, "default_top").unwrap_or_else(|| "base".into()));
             for (saltenv, own) in &files {
-                let tops = if own.iter().all(Top::is_empty) { fallback.unwrap_or(own) } else { own };
+                let tops =
+                    if own.iter().all(Top::is_empty) { fallback.unwrap_or(own) } else { own };
                 for targets in tops.iter().filter_map(|top| top.get(saltenv)) {
                     merged.entry(saltenv.clone()).or_default().extend(targets.clone());
                 }
@@ -53,16 +64,23 @@ fn merge(mut files: IndexMap<Str, Vec<Top>>, opts: &Map, problems: &mut Problems
             for (saltenv, targets) in files.into_values().flatten().flatten() {
                 let section = merged.entry(saltenv).or_default();
                 for (target, Entry { items, site }) in targets {
-                    let all = &mut section.entry(target).or_insert(Entry { items: Vec::new(), site }).items;
+                    let all = &mut section
+                        .entry(target)
+                        .or_insert(Entry { items: Vec::new(), site })
+                        .items;
                     for item in items {
-                        if item.0.as_str().is_none() || !all.iter().any(|(other, _)| *other == item.0) {
+                        if item.0.as_str().is_none()
+                            || !all.iter().any(|(other, _)| *other == item.0)
+                        {
                             all.push(item);
                         }
                     }
                 }
             }
         }
-        Some(other) => problems.error(error!("`top_file_merging_strategy` is `{other}`, not merge, same or merge_all")),
+        Some(other) => problems.error(error!(
+            "`top_file_merging_strategy` is `{other}`, not merge, same or merge_all"
+        )),
     }
     merged
 }
@@ -83,19 +101,30 @@ impl Matcher<'_> {
             for (item, site) in &entry.items {
                 let Value::Map(options) = item else {
                     match item {
-                        Value::Str(sls) => self.matches.of(saltenv).push((sls.clone(), site.clone())),
-                        other => problems.warn(site.blame(error!("{} is not an SLS name, and has no effect", other.kind()))),
+                        Value::Str(sls) => {
+                            self.matches.of(saltenv).push((sls.clone(), site.clone()))
+                        }
+                        other => problems.warn(site.blame(error!(
+                            "{} is not an SLS name, and has no effect",
+                            other.kind()
+                        ))),
                     }
                     continue;
                 };
                 for (key, value) in options.entries().iter() {
                     let key = key.to_str();
                     if key == "subfilter" {
-                        self.visit(saltenv, &super::parse_targets(value, &site.key(key), problems), problems);
+                        self.visit(
+                            saltenv,
+                            &super::parse_targets(value, &site.key(key), problems),
+                            problems,
+                        );
                     } else if self.known.contains(&key) {
                         self.matches.of(&key).push((value.to_str(), site.clone()));
                     } else if key != "match" {
-                        problems.warn(site.blame(error!("`{key}` is neither an option nor an environment, and has no effect")));
+                        problems.warn(site.blame(error!(
+                            "`{key}` is neither an option nor an environment, and has no effect"
+                        )));
                     }
                 }
             }

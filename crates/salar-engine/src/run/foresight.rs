@@ -20,7 +20,9 @@ impl Foresight {
     pub(super) fn note(&mut self, effects: Vec<Effect>) {
         for effect in effects {
             match effect {
-                Effect::Creates(thing) if thing.kind == "path" => _ = self.paths.insert(thing.name.into()),
+                Effect::Creates(thing) if thing.kind == "path" => {
+                    _ = self.paths.insert(thing.name.into())
+                }
                 Effect::Creates(thing) => _ = self.things.insert(thing),
                 Effect::Fills(folder) => {
                     self.paths.insert(folder.clone());
@@ -36,7 +38,11 @@ impl Foresight {
         let path = Path::new(&thing.name);
         let foreseen = self.things.contains(thing)
             || (thing.kind == "path"
-                && (self.paths.range(path.to_owned()..).next().is_some_and(|next| next.starts_with(path))
+                && (self
+                    .paths
+                    .range(path.to_owned()..)
+                    .next()
+                    .is_some_and(|next| next.starts_with(path))
                     || path.ancestors().any(|folder| self.filled.contains(folder))));
         if foreseen {
             return Some("an earlier state would provide");
@@ -52,7 +58,10 @@ mod tests {
     #[test]
     fn covers_folders_above_a_file_and_files_below_a_tree() {
         let mut foresight = Foresight::default();
-        foresight.note(vec![Effect::Creates(Prerequisite::path("/a/b/c")), Effect::Fills("/tree".into())]);
+        foresight.note(vec![
+            Effect::Creates(Prerequisite::path("/a/b/c")),
+            Effect::Fills("/tree".into()),
+        ]);
         let excused = |path| foresight.excuse(&Prerequisite::path(path)).is_some();
         assert_eq!(["/a/b/c", "/a/b", "/tree/x/y"].map(excused), [true; 3]);
         assert_eq!(["/a/b/c/d", "/a/bc", "/trees"].map(excused), [false; 3]);

@@ -8,7 +8,8 @@ use super::slots;
 use crate::{Call, Caller, Step};
 
 /// The arguments of a state that its `onlyif` and `unless` commands run with too.
-const OPTIONS: [&str; 8] = ["cwd", "env", "prepend_path", "root", "runas", "shell", "success_retcodes", "timeout"];
+const OPTIONS: [&str; 8] =
+    ["cwd", "env", "prepend_path", "root", "runas", "shell", "success_retcodes", "timeout"];
 
 pub(crate) fn is_guard_option(chunk: &Chunk, argument: &str) -> bool {
     OPTIONS.contains(&argument) && (chunk.low.contains("onlyif") || chunk.low.contains("unless"))
@@ -18,9 +19,13 @@ pub(crate) fn is_guard_option(chunk: &Chunk, argument: &str) -> bool {
 pub(super) fn objection(step: &Step) -> Result<Option<&'static str>> {
     let low = step.chunk.low.entries();
     let mut objection = None;
-    for (key, stops_if, reason) in [("onlyif", false, "`onlyif` is false"), ("unless", true, "`unless` is true")] {
+    for (key, stops_if, reason) in
+        [("onlyif", false, "`onlyif` is false"), ("unless", true, "`unless` is true")]
+    {
         let Some(tests) = low.get(key) else { continue };
-        if all_hold(step, key, tests, stops_if).map_err(|error| step.blame(key, error))? == Some(stops_if) {
+        if all_hold(step, key, tests, stops_if).map_err(|error| step.blame(key, error))?
+            == Some(stops_if)
+        {
             objection = objection.or(Some(reason));
         }
     }
@@ -39,13 +44,23 @@ fn all_hold(step: &Step, key: &str, tests: &Value, fallback: bool) -> Result<Opt
     for test in tests.one_or_many() {
         let cx = Call::new(step.session, &host, Caller::State);
         let holds = match &test {
-            Value::Str(_) => succeeds(&cx, command_options(step.chunk).arg(test)).unwrap_or_else(|error| {
-                step.warn(step.blame(key, error.context(format_args!("`{key}` could not be tested, and counts as {fallback}"))));
-                fallback
-            }),
+            Value::Str(_) => {
+                succeeds(&cx, command_options(step.chunk).arg(test)).unwrap_or_else(|error| {
+                    step.warn(step.blame(
+                        key,
+                        error.context(format_args!(
+                            "`{key}` could not be tested, and counts as {fallback}"
+                        )),
+                    ));
+                    fallback
+                })
+            }
             Value::Map(_) => function_holds(&cx, &test)?,
             other => {
-                let warning = error!("`{key}` has no effect: it takes a command or a function, not {}", other.kind());
+                let warning = error!(
+                    "`{key}` has no effect: it takes a command or a function, not {}",
+                    other.kind()
+                );
                 step.warn(step.blame(key, warning.hint("put a command such as `false` in quotes")));
                 return Ok(None);
             }
@@ -61,16 +76,23 @@ fn all_hold(step: &Step, key: &str, tests: &Value, fallback: bool) -> Result<Opt
 fn command_options(chunk: &Chunk) -> Args {
     let excluded = chunk.low.get("cmd_opts_exclude").unwrap_or_default().one_or_many();
     let wanted = OPTIONS.into_iter().filter(|option| !excluded.iter().any(|name| name == option));
-    Args { positional: Vec::new(), named: wanted.filter_map(|option| Some((option.into(), chunk.low.get(option)?))).collect() }
+    Args {
+        positional: Vec::new(),
+        named: wanted.filter_map(|option| Some((option.into(), chunk.low.get(option)?))).collect(),
+    }
 }
 
 fn succeeds(cx: &Call, args: Args) -> Result<bool> {
-    Ok(!cx.call("cmd.retcode", args.with("python_shell", true).with("ignore_retcode", true))?.is_truthy())
+    Ok(!cx
+        .call("cmd.retcode", args.with("python_shell", true).with("ignore_retcode", true))?
+        .is_truthy())
 }
 
 fn function_holds(cx: &Call, test: &Value) -> Result<bool> {
     let mut args = test.deep_copy()?.as_map().map(Args::from_map).unwrap_or_default();
-    let function = args.take("fun").ok_or_else(|| error!("a guard that is a map names its function with `fun`"))?;
+    let function = args
+        .take("fun")
+        .ok_or_else(|| error!("a guard that is a map names its function with `fun`"))?;
     let path = args.take("get_return").filter(Value::is_truthy);
     args.positional = args.take("args").unwrap_or_default().one_or_many();
     for value in args.positional.iter_mut().chain(args.named.iter_mut().map(|(_, value)| value)) {
@@ -83,7 +105,9 @@ fn function_holds(cx: &Call, test: &Value) -> Result<bool> {
 
 /// Whether all the commands of `check_cmd` succeed, or `None` if there are none.
 pub(super) fn check_cmd(step: &Step) -> Result<Option<bool>> {
-    let Some(commands) = step.chunk.low.get("check_cmd").filter(Value::is_truthy) else { return Ok(None) };
+    let Some(commands) = step.chunk.low.get("check_cmd").filter(Value::is_truthy) else {
+        return Ok(None);
+    };
     let host = HostMut::new(step.host.clone());
     for command in commands.one_or_many() {
         if !succeeds(&Call::new(step.session, &host, Caller::State), Args::new().arg(command))? {

@@ -39,7 +39,8 @@ impl Session {
                 let process = holder.map(|pid| format!(", as process {pid}")).unwrap_or_default();
                 let busy = error!("another state run for `{}` is under way{process}", self.id());
                 if waiting == Waiting::Refuse {
-                    return Err(busy.hint("pass `queue=True`, or `--queue` to `salar apply`, to wait for it"));
+                    return Err(busy
+                        .hint("pass `queue=True`, or `--queue` to `salar apply`, to wait for it"));
                 }
                 self.notify(Event::Problem(Severity::Warning, &busy.hint("waiting for it to end")));
                 Lock::acquire(&path)?

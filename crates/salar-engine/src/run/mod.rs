@@ -17,7 +17,7 @@ use foresight::Foresight;
 pub(crate) use guards::is_guard_option;
 pub use lock::Waiting;
 use parking_lot::Mutex;
-pub use record::Record;
+pub use record::{MASK, Record};
 use salar_compile::Graph;
 pub use validate::validate;
 
@@ -48,7 +48,9 @@ impl<'a> Run<'a> {
 
 /// Runs a graph, dry if the session's `test` is on. The records are in the order of their numbers.
 pub fn run(session: &Session, graph: &Graph) -> Vec<Record> {
-    session.notify(Event::Planned(graph.order.iter().filter(|node| !graph.nodes[**node].trial).count()));
+    session.notify(Event::Planned(
+        graph.order.iter().filter(|node| !graph.nodes[**node].trial).count(),
+    ));
     let mut records = schedule::run(&Run::new(session, graph));
     records.sort_by_key(|record| record.number);
     records

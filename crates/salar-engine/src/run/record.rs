@@ -5,7 +5,8 @@ use salar_data::{Error, Map, Str, Value, map};
 
 use crate::Outcome;
 
-const MASK: &str = "**********";
+/// What stands in the place of hidden text.
+pub const MASK: &str = "**********";
 
 /// The result of one state, as it is reported.
 #[derive(Clone)]
@@ -68,7 +69,10 @@ impl Record {
 
     pub(super) fn failure(chunk: &Chunk, error: Error) -> Self {
         let error = if error.location().is_some() { error } else { error.at(chunk.location()) };
-        Self { error: Some(error.clone()), ..Self::new(chunk, Outcome::failure(error.to_string()), Course::Ran) }
+        Self {
+            error: Some(error.clone()),
+            ..Self::new(chunk, Outcome::failure(error.to_string()), Course::Ran)
+        }
     }
 
     pub fn failed(&self) -> bool {
@@ -123,7 +127,9 @@ impl Record {
 
 fn masked(value: &Value) -> Value {
     match value {
-        Value::Map(map) => map.entries().iter().map(|(key, value)| (key, masked(value))).collect::<Map>().into(),
+        Value::Map(map) => {
+            map.entries().iter().map(|(key, value)| (key, masked(value))).collect::<Map>().into()
+        }
         Value::List(list) | Value::Tuple(list) => list.items().iter().map(masked).collect(),
         scalar if scalar.is_truthy() => MASK.into(),
         empty => empty.clone(),

@@ -21,14 +21,17 @@ pub(super) fn judge(needs: &[Need], records: &[Option<Record>]) -> Verdict {
     let changed = |record: &Record| !record.failed() && record.changed();
     let succeeded = |record: &Record| record.result == Some(true);
 
-    let mut failures: Vec<_> = of(&[Require, Watch, Prereq]).filter(|record| record.failed()).collect();
+    let mut failures: Vec<_> =
+        of(&[Require, Watch, Prereq]).filter(|record| record.failed()).collect();
     for any in [&[RequireAny], &[WatchAny]] {
         if !of(any).any(|record| !record.failed() && record.ran()) {
             failures.extend(of(any).filter(|record| record.failed()));
         }
     }
     if !failures.is_empty() {
-        let name = |record: &Record| record.sls.as_ref().map_or(record.id.to_string(), |sls| format!("{sls}.{}", record.id));
+        let name = |record: &Record| {
+            record.sls.as_ref().map_or(record.id.to_string(), |sls| format!("{sls}.{}", record.id))
+        };
         let mut names: Vec<_> = failures.into_iter().map(name).collect();
         names.dedup();
         return Verdict::Block(names);
@@ -38,7 +41,9 @@ pub(super) fn judge(needs: &[Need], records: &[Option<Record>]) -> Verdict {
         return Verdict::Skip("Not run: no state under `prereq` is going to change");
     }
     // In a dry run a pending state may yet fail, so it sets off `onfail`.
-    let spared = |kinds| of(kinds).any(succeeded) && !of(kinds).any(|record| !succeeded(record) && record.ran());
+    let spared = |kinds| {
+        of(kinds).any(succeeded) && !of(kinds).any(|record| !succeeded(record) && record.ran())
+    };
     if spared(&[Onfail]) || spared(&[OnfailAny]) || of(&[OnfailAll]).any(succeeded) {
         return Verdict::Skip("Not run: the states under `onfail` did not fail");
     }
@@ -46,6 +51,8 @@ pub(super) fn judge(needs: &[Need], records: &[Option<Record>]) -> Verdict {
     if awaited.peek().is_some() && !awaited.any(changed) {
         return Verdict::Skip("Not run: no state under `onchanges` changed");
     }
-    let fired = needs.iter().filter(|need| need.requisite == Watch && records[need.node].as_ref().is_some_and(changed));
+    let fired = needs
+        .iter()
+        .filter(|need| need.requisite == Watch && records[need.node].as_ref().is_some_and(changed));
     Verdict::Run(of(&[Watch, WatchAny]).any(changed).then(|| fired.map(|need| need.node).collect()))
 }

@@ -31,9 +31,15 @@ impl Retry {
             Some(Value::Map(options)) => options,
             Some(Value::Bool(true) | Value::None) => salar_data::Map::new(),
             // Salt takes anything else for `True`, and people write the options as a list.
-            Some(Value::List(options)) if options.items().iter().all(|option| option.as_map().is_some()) => {
+            Some(Value::List(options))
+                if options.items().iter().all(|option| option.as_map().is_some()) =>
+            {
                 let merged = salar_data::Map::new();
-                options.items().iter().filter_map(Value::as_map).for_each(|option| merged.update(option));
+                options
+                    .items()
+                    .iter()
+                    .filter_map(Value::as_map)
+                    .for_each(|option| merged.update(option));
                 merged
             }
             Some(other) => bail!("expected true, false or a map, found {}", other.kind()),

@@ -38,7 +38,11 @@ struct Schedule<'scope, 'run> {
 
 pub(super) fn run<'run>(run: &'run Run<'run>) -> Vec<Record> {
     let count = run.graph.nodes.len();
-    let limit = run.session.opts().get("state_max_parallel").and_then(|limit| usize::try_from(limit.as_int()?).ok());
+    let limit = run
+        .session
+        .opts()
+        .get("state_max_parallel")
+        .and_then(|limit| usize::try_from(limit.as_int()?).ok());
     let mut records = thread::scope(|scope| {
         let mut schedule = Schedule {
             run,
@@ -91,12 +95,14 @@ impl Schedule<'_, '_> {
         let node = &run.graph.nodes[number];
         let chunk = &run.graph.chunks[node.chunk];
         let parallel = chunk.flag("parallel") && !node.trial;
-        let waits_for = |stages: &[Stage], stage| node.needs.iter().any(|need| stages[need.node] == stage);
+        let waits_for =
+            |stages: &[Stage], stage| node.needs.iter().any(|need| stages[need.node] == stage);
         if self.stages[number] == Stage::Done {
             return;
         }
         if waits_for(&self.stages, Stage::Deferred)
-            || (parallel && (waits_for(&self.stages, Stage::Running) || self.running >= self.most_running))
+            || (parallel
+                && (waits_for(&self.stages, Stage::Running) || self.running >= self.most_running))
         {
             self.stages[number] = Stage::Deferred;
             return self.deferred.push(number);
@@ -109,13 +115,22 @@ impl Schedule<'_, '_> {
         }
         let triggers = match requisites::judge(&node.needs, &self.records) {
             Verdict::Run(triggers) => triggers,
-            Verdict::Skip(why) => return self.pass_over(number, Outcome::success(why), Course::Skipped),
+            Verdict::Skip(why) => {
+                return self.pass_over(number, Outcome::success(why), Course::Skipped);
+            }
             Verdict::Block(failed) => {
                 // Salt reports what the trial foresaw for a state whose `prereq` then failed.
-                let foreseen = self.trials.get(&number).and_then(|trial| Some(self.records[*trial].as_ref()?.result));
+                let foreseen = self
+                    .trials
+                    .get(&number)
+                    .and_then(|trial| Some(self.records[*trial].as_ref()?.result));
                 let comment = format!("Not run: a requisite failed: {}", failed.join(", "));
                 let comment = self.trial_failure(number).unwrap_or(comment);
-                return self.pass_over(number, Outcome::new(foreseen.unwrap_or(Some(false)), comment), Course::Blocked);
+                return self.pass_over(
+                    number,
+                    Outcome::new(foreseen.unwrap_or(Some(false)), comment),
+                    Course::Blocked,
+                );
             }
         };
         let task = Task { trial: node.trial, triggers, ..Task::new(run, node.chunk) };
@@ -129,7 +144,10 @@ impl Schedule<'_, '_> {
             return self.finish(number, task.perform());
         }
         if let Err(error) = self.start(number, task) {
-            self.finish(number, Record { number: run.next_number(), ..Record::failure(chunk, error) });
+            self.finish(
+                number,
+                Record { number: run.next_number(), ..Record::failure(chunk, error) },
+            );
         }
     }
 
@@ -141,9 +159,12 @@ impl Schedule<'_, '_> {
     fn start(&mut self, node: usize, Task { triggers, .. }: Task) -> Result<()> {
         let (run, returns) = (self.run, self.returns.0.clone());
         let session = run.session.isolated()?;
-        let task = Task { session, triggers, started_as: Some(run.next_number()), ..Task::new(run, node) };
+        let task =
+            Task { session, triggers, started_as: Some(run.next_number()), ..Task::new(run, node) };
         let thread = thread::Builder::new().stack_size(limits::STACK);
-        thread.spawn_scoped(self.scope, move || returns.send((node, task.perform())).is_ok()).context(|| "cannot start a thread")?;
+        thread
+            .spawn_scoped(self.scope, move || returns.send((node, task.perform())).is_ok())
+            .context(|| "cannot start a thread")?;
         self.stages[node] = Stage::Running;
         self.running += 1;
         Ok(())
@@ -152,7 +173,10 @@ impl Schedule<'_, '_> {
     /// A trial that is not to run settles the state itself too.
     fn pass_over(&mut self, node: usize, outcome: Outcome, course: Course) {
         let chunk = self.run.graph.nodes[node].chunk;
-        let record = Record { number: self.run.next_number(), ..Record::new(&self.run.graph.chunks[chunk], outcome, course) };
+        let record = Record {
+            number: self.run.next_number(),
+            ..Record::new(&self.run.graph.chunks[chunk], outcome, course)
+        };
         if node != chunk {
             (self.records[node], self.stages[node]) = (Some(record.clone()), Stage::Done);
         }
@@ -168,14 +192,21 @@ impl Schedule<'_, '_> {
 }
 
 fn halts(run: &Run, chunk: &Chunk, record: &Record) -> bool {
-    let failhard = || chunk.low.get("failhard").map_or_else(|| run.session.flag("failhard"), |flag| flag.is_truthy());
+    let failhard = || {
+        chunk
+            .low
+            .get("failhard")
+            .map_or_else(|| run.session.flag("failhard"), |flag| flag.is_truthy())
+    };
     record.failed() && !run.dry && failhard()
 }
 
 fn tell_listeners(run: &Run, records: &[Option<Record>]) -> Vec<Record> {
     let changed = |chunk: &usize| records[*chunk].as_ref().is_some_and(Record::changed);
     let (mut answers, mut told) = (Vec::new(), foldhash::HashSet::default());
-    for listener in run.graph.listeners.iter().filter(|listener| listener.sources.iter().any(changed)) {
+    for listener in
+        run.graph.listeners.iter().filter(|listener| listener.sources.iter().any(changed))
+    {
         if !told.insert(listener.chunk) {
             continue;
         }
@@ -191,7 +222,9 @@ fn tell_listeners(run: &Run, records: &[Option<Record>]) -> Vec<Record> {
             break;
         }
     }
-    for unheard in run.graph.unheard.iter().filter(|unheard| !unheard.inward || changed(&unheard.chunk)) {
+    for unheard in
+        run.graph.unheard.iter().filter(|unheard| !unheard.inward || changed(&unheard.chunk))
+    {
         let (module, name) = (&unheard.module, &unheard.name);
         let record = Record {
             tag: format!("Listen_Error_|-listen_{name}_|-listen_{module}_|-Listen_Error"),

@@ -9,7 +9,9 @@ const PREFIX: &str = "__slot__:";
 /// A slot may be an argument, a member of its list or map, or a value of a map in its list.
 pub(super) fn contains(value: &Value) -> bool {
     let is_slot = |value: &Value| value.as_str().is_some_and(|text| text.starts_with(PREFIX));
-    let shallow = |value: &Value| is_slot(value) || value.as_map().is_some_and(|map| map.entries().values().any(is_slot));
+    let shallow = |value: &Value| {
+        is_slot(value) || value.as_map().is_some_and(|map| map.entries().values().any(is_slot))
+    };
     shallow(value) || value.as_list().is_some_and(|list| list.items().iter().any(shallow))
 }
 
@@ -19,7 +21,12 @@ pub(super) fn fill(value: &Value, cx: &Call) -> Result<Value> {
         None => Ok(value.clone()),
     };
     let shallow = |value: &Value| match value {
-        Value::Map(map) => Ok(map.entries().iter().map(|(key, value)| Ok((key, one(value)?))).collect::<Result<Map>>()?.into()),
+        Value::Map(map) => Ok(map
+            .entries()
+            .iter()
+            .map(|(key, value)| Ok((key, one(value)?)))
+            .collect::<Result<Map>>()?
+            .into()),
         other => one(other),
     };
     match value {
@@ -29,18 +36,26 @@ pub(super) fn fill(value: &Value, cx: &Call) -> Result<Value> {
 }
 
 fn evaluate(slot: &str, cx: &Call) -> Result<Value> {
-    let parsed = slot.strip_prefix("salt:").and_then(|call| call.split_once('(')).and_then(|(name, rest)| Some((name, arguments(rest)?)));
+    let parsed = slot
+        .strip_prefix("salt:")
+        .and_then(|call| call.split_once('('))
+        .and_then(|(name, rest)| Some((name, arguments(rest)?)));
     let Some((function, (args, rest))) = parsed else {
-        return Err(error!("the slot is not a function call").hint("write `__slot__:salt:module.function(arguments)`"));
+        return Err(error!("the slot is not a function call")
+            .hint("write `__slot__:salt:module.function(arguments)`"));
     };
     let mut value = cx.call(function.trim(), args)?;
-    let (path, suffix) = rest.split_once('~').map_or((rest, None), |(path, suffix)| (path, Some(suffix.trim())));
+    let (path, suffix) =
+        rest.split_once('~').map_or((rest, None), |(path, suffix)| (path, Some(suffix.trim())));
     if let Some((_, path)) = path.split_once('.') {
         value = keypath::get(&value, path.trim(), ".").unwrap_or_default();
     }
     let Some(suffix) = suffix else { return Ok(value) };
-    let Some(text) = value.as_str() else { bail!("`~` appends to text, and the slot gave {}", value.kind()) };
-    let unquoted = ['"', '\''].into_iter().find_map(|quote| suffix.strip_prefix(quote)?.strip_suffix(quote));
+    let Some(text) = value.as_str() else {
+        bail!("`~` appends to text, and the slot gave {}", value.kind())
+    };
+    let unquoted =
+        ['"', '\''].into_iter().find_map(|quote| suffix.strip_prefix(quote)?.strip_suffix(quote));
     Ok(format!("{text}{}", unquoted.unwrap_or(suffix)).into())
 }
 
@@ -55,7 +70,8 @@ fn arguments(text: &str) -> Option<(Args, &str)> {
             (_, '\\') => {
                 let (_, escaped) = chars.next()?;
                 let kept = quote.is_some_and(|quote| escaped != quote && escaped != '\\');
-                word.get_or_insert_default().extend(kept.then_some('\\').into_iter().chain([escaped]));
+                word.get_or_insert_default()
+                    .extend(kept.then_some('\\').into_iter().chain([escaped]));
             }
             (Some(open), _) if c == open => quote = None,
             (None, '"' | '\'') => {
@@ -93,7 +109,10 @@ mod tests {
     #[test]
     fn reads_quotes_brackets_and_names() {
         let (args, rest) = arguments(r#"a b, 'c, d)', key="x\"y", [1, 2]).k ~ z"#).unwrap();
-        assert_eq!(format!("{:?} {:?} {rest}", args.positional, args.named), r#"['ab', 'c, d)', '[1,2]'] [("key", 'x"y')] .k ~ z"#);
+        assert_eq!(
+            format!("{:?} {:?} {rest}", args.positional, args.named),
+            r#"['ab', 'c, d)', '[1,2]'] [("key", 'x"y')] .k ~ z"#
+        );
         assert!(arguments("open").is_none());
     }
 }

@@ -27,7 +27,14 @@ pub(super) struct Task<'a> {
 
 impl<'a> Task<'a> {
     pub(super) fn new(run: &'a Run<'a>, index: usize) -> Self {
-        Self { run, session: run.session.clone(), index, trial: false, triggers: None, started_as: None }
+        Self {
+            run,
+            session: run.session.clone(),
+            index,
+            trial: false,
+            triggers: None,
+            started_as: None,
+        }
     }
 
     fn chunk(&self) -> &'a Chunk {
@@ -37,7 +44,11 @@ impl<'a> Task<'a> {
     pub(super) fn perform(&self) -> Record {
         let record = self.persist(false);
         let quiet = !record.changed() && !record.failed() && record.course != Course::Guarded;
-        self.conclude(if self.triggers.is_some() && quiet && !self.trial { self.persist(true) } else { record })
+        self.conclude(if self.triggers.is_some() && quiet && !self.trial {
+            self.persist(true)
+        } else {
+            record
+        })
     }
 
     /// The answer to `listen`.
@@ -59,7 +70,8 @@ impl<'a> Task<'a> {
             let session = self.run.session;
             chunk.flag("reload_grains").then(|| session.refresh_grains());
             chunk.flag("reload_pillar").then(|| session.refresh_pillar());
-            (chunk.flag("reload_modules") || chunk.flag("force_reload_modules")).then(|| session.host().forget_accounts());
+            (chunk.flag("reload_modules") || chunk.flag("force_reload_modules"))
+                .then(|| session.host().forget_accounts());
         }
         record
     }
@@ -71,18 +83,28 @@ impl<'a> Task<'a> {
     /// Attempts the state as often as `retry` says.
     fn persist(&self, react: bool) -> Record {
         let (started, clock) = (SystemTime::now(), Instant::now());
-        let retry = Retry::parse(self.chunk().low.get("retry")).ok().flatten().filter(|_| self.depth() == Depth::Apply);
+        let retry = Retry::parse(self.chunk().low.get("retry"))
+            .ok()
+            .flatten()
+            .filter(|_| self.depth() == Depth::Apply);
         let mut history = String::new();
         let mut attempt = 1;
         let mut record = loop {
             // Guards that were just passed are not asked again.
-            let mut record = self.attempt(react, attempt > 1 || (self.started_as.is_none() && !(react && self.triggers.is_some())));
+            let mut record = self.attempt(
+                react,
+                attempt > 1 || (self.started_as.is_none() && !(react && self.triggers.is_some())),
+            );
             if !self.trial {
                 record.number = self.started_as.unwrap_or_else(|| self.run.next_number());
             }
             match &retry {
                 Some(retry) if attempt < retry.attempts && record.result != Some(retry.until) => {
-                    history += &format!("Attempt {attempt} gave {}: {}\n", Value::from(record.result), record.comment);
+                    history += &format!(
+                        "Attempt {attempt} gave {}: {}\n",
+                        Value::from(record.result),
+                        record.comment
+                    );
                     std::thread::sleep(retry.pause());
                     attempt += 1;
                 }
@@ -96,18 +118,26 @@ impl<'a> Task<'a> {
     fn attempt(&self, react: bool, guarded: bool) -> Record {
         let (result, warnings) = self.with_step(|step| {
             let attempt = AssertUnwindSafe(|| self.guard_and_invoke(step, react, guarded));
-            catch_unwind(attempt).unwrap_or_else(|_| Err(error!("salar has a fault of its own here; please report it")))
+            catch_unwind(attempt).unwrap_or_else(|_| {
+                Err(error!("salar has a fault of its own here; please report it"))
+            })
         });
         Record { warnings, ..result.unwrap_or_else(|error| Record::failure(self.chunk(), error)) }
     }
 
-    pub(super) fn with_step<T>(&self, work: impl FnOnce(&Step) -> Result<T>) -> (Result<T>, Vec<Error>) {
+    pub(super) fn with_step<T>(
+        &self,
+        work: impl FnOnce(&Step) -> Result<T>,
+    ) -> (Result<T>, Vec<Error>) {
         let (chunk, Run { graph, memory, .. }) = (self.chunk(), self.run);
         let host = match host_for(self.session.host(), chunk) {
             Ok(host) => host,
             Err(error) => return (Err(error), Vec::new()),
         };
-        let saltenv = chunk.low.get("saltenv").filter(|name| name.is_truthy() && !self.session.flag("lock_saltenv"));
+        let saltenv = chunk
+            .low
+            .get("saltenv")
+            .filter(|name| name.is_truthy() && !self.session.flag("lock_saltenv"));
         let step = Step {
             session: &self.session,
             host: &host,
@@ -132,7 +162,9 @@ impl<'a> Task<'a> {
             return Ok(Record::new(chunk, outcome, Course::Guarded));
         }
         let mut record = match guarded.then(|| guards::objection(step)).transpose()?.flatten() {
-            Some(reason) => Record::new(chunk, Outcome::success(format!("Not run: {reason}")), Course::Guarded),
+            Some(reason) => {
+                Record::new(chunk, Outcome::success(format!("Not run: {reason}")), Course::Guarded)
+            }
             None => self.invoke(entry, step, react)?,
         };
         if record.course != Course::Uncertain
@@ -157,17 +189,18 @@ impl<'a> Task<'a> {
             }
             name = name.or((key == "name").then(|| value.clone()));
         }
-        let mut record = match (entry.invoke)(Invocation { step, args, keywords, depth: self.depth(), react }) {
-            Ok(Ok(invoked)) => {
-                name = invoked.outcome.name.clone().or(name);
-                if !self.trial && !invoked.effects.is_empty() {
-                    self.run.foresight.lock().note(invoked.effects);
+        let mut record =
+            match (entry.invoke)(Invocation { step, args, keywords, depth: self.depth(), react }) {
+                Ok(Ok(invoked)) => {
+                    name = invoked.outcome.name.clone().or(name);
+                    if !self.trial && !invoked.effects.is_empty() {
+                        self.run.foresight.lock().note(invoked.effects);
+                    }
+                    Record::new(step.chunk, invoked.outcome, Course::Ran)
                 }
-                Record::new(step.chunk, invoked.outcome, Course::Ran)
-            }
-            Ok(Err(error)) => self.stumble(error),
-            Err(error) => return Err(error),
-        };
+                Ok(Err(error)) => self.stumble(error),
+                Err(error) => return Err(error),
+            };
         record.name = name.unwrap_or(record.name);
         Ok(record)
     }
@@ -176,7 +209,9 @@ impl<'a> Task<'a> {
     fn stumble(&self, error: Error) -> Record {
         let missing = error.prerequisite().filter(|_| self.run.dry);
         let mut foresight = self.run.foresight.lock();
-        let Some((thing, excuse)) = missing.and_then(|thing| Some((thing, foresight.excuse(thing)?))) else {
+        let Some((thing, excuse)) =
+            missing.and_then(|thing| Some((thing, foresight.excuse(thing)?)))
+        else {
             return Record::failure(self.chunk(), error);
         };
         // What this state would make is unknown in turn.
@@ -190,11 +225,21 @@ impl<'a> Task<'a> {
 pub(super) fn admit(step: &Step) -> Result<&'static StateEntry> {
     let chunk = step.chunk;
     if chunk.name.is_truthy() && chunk.name.as_str().is_none() {
-        return Err(step.blame("names", error!("the name is {}, not text", chunk.name.kind()).hint("put it in quotes")));
+        return Err(step.blame(
+            "names",
+            error!("the name is {}, not text", chunk.name.kind()).hint("put it in quotes"),
+        ));
     }
-    let retry = Retry::parse(chunk.low.get("retry")).map_err(|error| step.blame("retry", error.context("argument `retry`")))?;
+    let retry = Retry::parse(chunk.low.get("retry"))
+        .map_err(|error| step.blame("retry", error.context("argument `retry`")))?;
     for option in retry.iter().flat_map(|retry| retry.unknown.keys()) {
-        step.warn(step.blame("retry", error!("`retry` has no option `{option}`").suggest(&option.to_str(), <Retry as crate::Arguments>::near(&option.to_str()))));
+        step.warn(
+            step.blame(
+                "retry",
+                error!("`retry` has no option `{option}`")
+                    .suggest(&option.to_str(), <Retry as crate::Arguments>::near(&option.to_str())),
+            ),
+        );
     }
     step.session.registry().state(&chunk.state, &chunk.function)
 }
@@ -218,8 +263,11 @@ fn host_for(host: &Host, chunk: &Chunk) -> Result<Host> {
         host = host.with_runas(&user.to_str());
     }
     if let Some(umask) = chunk.low.get("umask").filter(|umask| !umask.is_none()) {
-        let Some(umask) = u32::from_str_radix(&umask.to_str(), 8).ok().filter(|umask| *umask <= 0o777) else {
-            return Err(error!("`umask` is `{umask}`, not an octal number such as 022").at(chunk.argument_location("umask")));
+        let Some(umask) =
+            u32::from_str_radix(&umask.to_str(), 8).ok().filter(|umask| *umask <= 0o777)
+        else {
+            return Err(error!("`umask` is `{umask}`, not an octal number such as 022")
+                .at(chunk.argument_location("umask")));
         };
         host = host.with_umask(umask);
     }
@@ -231,14 +279,26 @@ fn forbidden(step: &Step) -> Result<Option<Outcome>> {
     let Step { session, chunk, .. } = step;
     let function = || format!("{}.{}", chunk.state, chunk.function);
     let disabled = session.grains()?.get("state_runs_disabled").unwrap_or_default().one_or_many();
-    if let Some(pattern) = disabled.iter().find(|pattern| glob::matches(&pattern.to_str(), &function())) {
+    if let Some(pattern) =
+        disabled.iter().find(|pattern| glob::matches(&pattern.to_str(), &function()))
+    {
         bail!("`{}` is disabled; `state.enable {pattern}` allows it again", function());
     }
-    let Some(Value::Map(conditions)) = session.opts().get("global_state_conditions") else { return Ok(None) };
+    let Some(Value::Map(conditions)) = session.opts().get("global_state_conditions") else {
+        return Ok(None);
+    };
     let mut verdicts = Vec::new();
-    for condition in ["*", &chunk.state, &function()].into_iter().filter_map(|key| conditions.get(key)).flat_map(|list| list.one_or_many()) {
-        verdicts.push(session.as_subject(|subject| target::matches(&condition.to_str(), target::Kind::Compound, subject))??);
+    for condition in ["*", &chunk.state, &function()]
+        .into_iter()
+        .filter_map(|key| conditions.get(key))
+        .flat_map(|list| list.one_or_many())
+    {
+        verdicts.push(session.as_subject(|subject| {
+            target::matches(&condition.to_str(), target::Kind::Compound, subject)
+        })??);
     }
     let refused = !verdicts.is_empty() && !verdicts.contains(&true);
-    Ok(refused.then(|| Outcome::pending("Not run: this machine meets none of the `global_state_conditions`")))
+    Ok(refused.then(|| {
+        Outcome::pending("Not run: this machine meets none of the `global_state_conditions`")
+    }))
 }

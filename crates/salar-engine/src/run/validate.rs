@@ -25,15 +25,20 @@ fn lint_state(step: &Step) -> Result<()> {
     let (args, keywords) = task::arguments(step.chunk)?;
     // What a slot gives is known only in a run, so its text may be of the wrong type.
     let has_slots = args.named.iter().any(|(_, value)| slots::contains(value));
-    let result = (entry.invoke)(Invocation { step, args, keywords, depth: Depth::Validate, react: false });
+    let result =
+        (entry.invoke)(Invocation { step, args, keywords, depth: Depth::Validate, react: false });
     if has_slots { Ok(()) } else { result?.map(drop) }
 }
 
 fn lint_guards(step: &Step, problems: &mut Problems) {
     for key in ["onlyif", "unless"] {
         let tests = step.chunk.low.get(key).unwrap_or_default().one_or_many();
-        for function in tests.iter().filter_map(|test| test.get("fun")).map(|name| Value::to_str(&name)) {
-            problems.take(step.session.registry().function(&function).map_err(|error| step.blame(key, error)));
+        for function in
+            tests.iter().filter_map(|test| test.get("fun")).map(|name| Value::to_str(&name))
+        {
+            problems.take(
+                step.session.registry().function(&function).map_err(|error| step.blame(key, error)),
+            );
         }
     }
 }

@@ -11,7 +11,9 @@ use crate::Event;
 impl Session {
     /// The SLS files that the top file gives this machine.
     pub fn top(&self, problems: &mut Problems) -> Matches {
-        let matches = self.as_subject(|subject| salar_compile::match_states(self, self.opts(), subject, problems));
+        let matches = self.as_subject(|subject| {
+            salar_compile::match_states(self, self.opts(), subject, problems)
+        });
         problems.take(matches).unwrap_or_default()
     }
 
@@ -24,7 +26,9 @@ impl Session {
     pub fn load_text(&self, template: Template, problems: &mut Problems) -> High {
         let (sls, saltenv) = (template.sls.unwrap_or_default(), template.saltenv);
         match problems.take(self.render_sls(template, None)) {
-            Some(rendered) => High::from_rendered(self, rendered, sls, saltenv, self.opts(), problems),
+            Some(rendered) => {
+                High::from_rendered(self, rendered, sls, saltenv, self.opts(), problems)
+            }
             None => High::default(),
         }
     }
@@ -32,18 +36,34 @@ impl Session {
     /// Links and orders declarations. See [`Rules::as_declared`].
     pub fn link(&self, high: High, as_declared: bool, problems: &mut Problems) -> Graph {
         let disabled = self.opts().get("disabled_requisites").unwrap_or_default().one_or_many();
-        Graph::build(high, &Rules { reacts: &|module| self.registry().reacts(module), disabled, as_declared }, problems)
+        Graph::build(
+            high,
+            &Rules { reacts: &|module| self.registry().reacts(module), disabled, as_declared },
+            problems,
+        )
     }
 
     /// Tells the observer of the warnings, which are then forgotten.
     pub fn announce_warnings(&self, problems: &mut Problems) {
-        problems.warnings.drain(..).for_each(|warning| self.notify(Event::Problem(Severity::Warning, &warning)));
+        problems
+            .warnings
+            .drain(..)
+            .for_each(|warning| self.notify(Event::Problem(Severity::Warning, &warning)));
     }
 
     /// This machine, as target expressions see it.
     pub fn as_subject<T>(&self, test: impl FnOnce(&Subject) -> T) -> Result<T> {
-        let nodegroups = self.opts().get("nodegroups").and_then(|groups| groups.as_map().cloned()).unwrap_or_default();
-        Ok(test(&Subject { id: &self.id(), grains: &self.grains()?, pillar: &self.pillar()?, nodegroups: &nodegroups }))
+        let nodegroups = self
+            .opts()
+            .get("nodegroups")
+            .and_then(|groups| groups.as_map().cloned())
+            .unwrap_or_default();
+        Ok(test(&Subject {
+            id: &self.id(),
+            grains: &self.grains()?,
+            pillar: &self.pillar()?,
+            nodegroups: &nodegroups,
+        }))
     }
 }
 
@@ -65,10 +85,17 @@ impl Tree for Session {
         Ok(self.0.templates.sources.server().fetch(saltenv, path)?.is_some())
     }
 
-    fn render(&self, saltenv: &str, path: &str, sls: Option<&str>, context: Map) -> Result<Option<Rendered>> {
+    fn render(
+        &self,
+        saltenv: &str,
+        path: &str,
+        sls: Option<&str>,
+        context: Map,
+    ) -> Result<Option<Rendered>> {
         let sources = &self.0.templates.sources;
         let Some(file) = sources.server().fetch(saltenv, path)? else { return Ok(None) };
         let Some(source) = sources.read(saltenv, path, &file)? else { return Ok(None) };
-        self.render_sls(Template { source, path: Some(path), saltenv, sls, context }, file.to_str()).map(Some)
+        self.render_sls(Template { source, path: Some(path), saltenv, sls, context }, file.to_str())
+            .map(Some)
     }
 }

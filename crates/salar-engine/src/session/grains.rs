@@ -9,16 +9,22 @@ pub(super) fn gather(session: &Session) -> Result<Map> {
     let (host, deep) = (session.host(), session.flag("grains_deep_merge"));
     let core = salar_host::grains::core(host, &session.id());
     let file = session.config_dir().map(|folder| folder.join("grains"));
-    let from_file = match file.as_ref().map(|file| host.read(file)).transpose()?.flatten().zip(file) {
+    let from_file = match file.as_ref().map(|file| host.read(file)).transpose()?.flatten().zip(file)
+    {
         Some((bytes, file)) => {
             let name = file.to_string_lossy();
-            yaml::load(&Source::new(name.as_ref(), String::from_utf8(bytes).context(|| name.clone())?))?
+            yaml::load(&Source::new(
+                name.as_ref(),
+                String::from_utf8(bytes).context(|| name.clone())?,
+            ))?
         }
         None => Value::None,
     };
     let custom = Map::new();
     let from_settings = session.opts().get("grains").unwrap_or_default().deep_copy()?;
-    for (layer, place) in [(from_file, "the `grains` file"), (from_settings, "the `grains` setting")] {
+    for (layer, place) in
+        [(from_file, "the `grains` file"), (from_settings, "the `grains` setting")]
+    {
         match layer {
             Value::None => {}
             Value::Map(layer) if deep => {

@@ -80,8 +80,18 @@ impl Session {
             pillar_request: PillarRequest { pillarenv: pillarenv(&opts), overrides: Map::new() },
             runaway: AtomicBool::new(false),
         });
-        let (grains, pillar, pillar_request) = (Arc::default(), job.pillar.clone(), job.pillar_request.clone());
-        Self(Arc::new(View { job, opts, grains, pillar, pillar_request, compiling_pillar: false, templates, depth: 0 }))
+        let (grains, pillar, pillar_request) =
+            (Arc::default(), job.pillar.clone(), job.pillar_request.clone());
+        Self(Arc::new(View {
+            job,
+            opts,
+            grains,
+            pillar,
+            pillar_request,
+            compiling_pillar: false,
+            templates,
+            depth: 0,
+        }))
     }
 
     fn derive(&self, change: impl FnOnce(&mut View)) -> Self {
@@ -99,7 +109,8 @@ impl Session {
         Ok(self.derive(|view| {
             if overrides.is_some() || pillarenv != view.pillar_request.pillarenv {
                 view.pillar = Arc::default();
-                view.pillar_request = PillarRequest { pillarenv, overrides: overrides.unwrap_or_default() };
+                view.pillar_request =
+                    PillarRequest { pillarenv, overrides: overrides.unwrap_or_default() };
             }
             view.opts = opts;
             view.depth += 1;
@@ -109,7 +120,8 @@ impl Session {
     /// A session for a state that runs beside others: what its templates change stays its own.
     pub(crate) fn isolated(&self) -> Result<Self> {
         let own = |map: Map| map.deep_copy().map(|copy| Arc::new(Mutex::new(Some(copy))));
-        let (grains, pillar, opts) = (own(self.grains()?)?, own(self.pillar()?)?, self.opts().deep_copy()?);
+        let (grains, pillar, opts) =
+            (own(self.grains()?)?, own(self.pillar()?)?, self.opts().deep_copy()?);
         Ok(self.derive(|view| (view.grains, view.pillar, view.opts) = (grains, pillar, opts)))
     }
 
@@ -117,7 +129,9 @@ impl Session {
         let runaway = &self.0.job.runaway;
         if depth >= DEEPEST || (depth > 1 && runaway.load(Ordering::Relaxed)) {
             runaway.store(true, Ordering::Relaxed);
-            bail!("functions, renderers and state runs call each other more than {DEEPEST} levels deep");
+            bail!(
+                "functions, renderers and state runs call each other more than {DEEPEST} levels deep"
+            );
         }
         Ok(())
     }

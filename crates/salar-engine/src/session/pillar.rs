@@ -53,16 +53,29 @@ impl Session {
     }
 
     /// Compiles pillar from a tree of SLS files, for an [`crate::Upstream`] that has one.
-    pub fn render_pillar(&self, roots: Arc<dyn FileServer>, request: &PillarRequest) -> Result<Map> {
+    pub fn render_pillar(
+        &self,
+        roots: Arc<dyn FileServer>,
+        request: &PillarRequest,
+    ) -> Result<Map> {
         let templates = Templates::new(Arc::new(Sources::new(roots, self.host(), true)));
         let session = self.derive(|view| view.templates = templates);
         let mut problems = Problems::default();
         let pillar = session.as_subject(|subject| {
-            salar_compile::compile_pillar(&session, session.opts(), subject, &request.overrides, &mut problems)
+            salar_compile::compile_pillar(
+                &session,
+                session.opts(),
+                subject,
+                &request.overrides,
+                &mut problems,
+            )
         })?;
         self.announce_warnings(&mut problems);
         let Some(last) = problems.errors.pop() else { return Ok(pillar) };
-        problems.errors.iter().for_each(|error| self.notify(Event::Problem(Severity::Error, error)));
+        problems
+            .errors
+            .iter()
+            .for_each(|error| self.notify(Event::Problem(Severity::Error, error)));
         Err(last)
     }
 }
@@ -73,7 +86,9 @@ struct FirstPillar(Session, OnceLock<Map>);
 impl FirstPillar {
     /// If it does not compile, neither does the one that is asking, and that one reports why.
     fn get(&self) -> &Map {
-        self.1.get_or_init(|| self.0.pillar().and_then(|pillar| pillar.deep_copy()).unwrap_or_default())
+        self.1.get_or_init(|| {
+            self.0.pillar().and_then(|pillar| pillar.deep_copy()).unwrap_or_default()
+        })
     }
 }
 

@@ -25,7 +25,13 @@ struct Known {
 
 impl Sources {
     pub(super) fn new(server: Arc<dyn FileServer>, host: &Host, sensitive: bool) -> Self {
-        Self { server, host: host.clone(), sensitive, generation: AtomicUsize::new(0), known: Mutex::default() }
+        Self {
+            server,
+            host: host.clone(),
+            sensitive,
+            generation: AtomicUsize::new(0),
+            known: Mutex::default(),
+        }
     }
 
     pub(super) fn server(&self) -> &dyn FileServer {
@@ -37,24 +43,36 @@ impl Sources {
     }
 
     pub(super) fn get(&self, saltenv: &str, path: &str) -> Result<Option<Arc<Source>>> {
-        let (key, generation) = ((saltenv.into(), path.into()), self.generation.load(Ordering::Relaxed));
+        let (key, generation) =
+            ((saltenv.into(), path.into()), self.generation.load(Ordering::Relaxed));
         let known = self.known.lock().get(&key).cloned();
         if let Some(known) = known.as_ref().filter(|known| known.generation == generation) {
             return Ok(Some(known.source.clone()));
         }
         let Some(file) = self.server.fetch(saltenv, path)? else { return Ok(None) };
         let Some(fresh) = self.read(saltenv, path, &file)? else { return Ok(None) };
-        let source = known.map(|known| known.source).filter(|old| old.text == fresh.text).unwrap_or(fresh);
+        let source =
+            known.map(|known| known.source).filter(|old| old.text == fresh.text).unwrap_or(fresh);
         self.known.lock().insert(key, Known { generation, source: source.clone() });
         Ok(Some(source))
     }
 
     /// Reads a file that was fetched, without keeping it.
-    pub(super) fn read(&self, saltenv: &str, path: &str, file: &std::path::Path) -> Result<Option<Arc<Source>>> {
+    pub(super) fn read(
+        &self,
+        saltenv: &str,
+        path: &str,
+        file: &std::path::Path,
+    ) -> Result<Option<Arc<Source>>> {
         let tree = if self.sensitive { "pillar/" } else { "" };
-        let name = if saltenv == "base" { format!("{tree}{path}") } else { format!("{saltenv}:{tree}{path}") };
+        let name = if saltenv == "base" {
+            format!("{tree}{path}")
+        } else {
+            format!("{saltenv}:{tree}{path}")
+        };
         let size = self.host.stat(file)?.map_or(0, |found| found.len());
-        limits::check_text(size.try_into().unwrap_or(usize::MAX)).map_err(|error| error.context(&name))?;
+        limits::check_text(size.try_into().unwrap_or(usize::MAX))
+            .map_err(|error| error.context(&name))?;
         let Some(bytes) = self.host.read(file)? else { return Ok(None) };
         let source = |text| Arc::new(Source { name, text, sensitive: self.sensitive });
         match String::from_utf8(bytes) {
@@ -62,9 +80,16 @@ impl Sources {
             Err(fault) => {
                 let (bytes, valid) = (fault.as_bytes(), fault.utf8_error().valid_up_to());
                 let wide = bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff");
-                let error = if wide { error!("the file is UTF-16") } else { error!("byte {:#04x} is not UTF-8", bytes[valid]) };
-                let shown = if wide { String::new() } else { String::from_utf8_lossy(bytes).into_owned() };
-                Err(error.hint("save the file as UTF-8").at(Location::new(&source(shown), valid..valid + 3)))
+                let error = if wide {
+                    error!("the file is UTF-16")
+                } else {
+                    error!("byte {:#04x} is not UTF-8", bytes[valid])
+                };
+                let shown =
+                    if wide { String::new() } else { String::from_utf8_lossy(bytes).into_owned() };
+                Err(error
+                    .hint("save the file as UTF-8")
+                    .at(Location::new(&source(shown), valid..valid + 3)))
             }
         }
     }

@@ -38,18 +38,34 @@ impl Session {
 
     /// Renders through the text's own `#!` line, or else through `pipeline`, such as `jinja|yaml`.
     pub fn render(&self, template: Template, pipeline: &str) -> Result<Value> {
-        self.with_renderer(template, None, |renderer, request| Ok(renderer.render(request, pipeline)?.value))
+        self.with_renderer(template, None, |renderer, request| {
+            Ok(renderer.render(request, pipeline)?.value)
+        })
     }
 
     /// Renders through the configured pipeline, and keeps the positions.
-    pub(super) fn render_sls(&self, template: Template, full_path: Option<&str>) -> Result<Rendered> {
+    pub(super) fn render_sls(
+        &self,
+        template: Template,
+        full_path: Option<&str>,
+    ) -> Result<Rendered> {
         let pipeline = self.setting("renderer").unwrap_or_else(|| "jinja|yaml".into());
-        self.with_renderer(template, full_path, |renderer, request| renderer.render(request, &pipeline))
+        self.with_renderer(template, full_path, |renderer, request| {
+            renderer.render(request, &pipeline)
+        })
     }
 
-    fn with_renderer<T>(&self, template: Template, full_path: Option<&str>, render: impl FnOnce(&Renderer, &Request) -> Result<T>) -> Result<T> {
+    fn with_renderer<T>(
+        &self,
+        template: Template,
+        full_path: Option<&str>,
+        render: impl FnOnce(&Renderer, &Request) -> Result<T>,
+    ) -> Result<T> {
         let Templates { sources, renderer } = self.0.templates.as_ref();
-        let renderer = renderer.get_or_init(|| Renderer::new(self.opts(), sources.clone())).as_ref().map_err(Clone::clone)?;
+        let renderer = renderer
+            .get_or_init(|| Renderer::new(self.opts(), sources.clone()))
+            .as_ref()
+            .map_err(Clone::clone)?;
         let (grains, pillar, opts) = (self.grains()?, self.pillar()?, self.opts().clone());
         let scope = Scope { calls: Arc::new(self.clone()), grains, pillar, opts };
         let Template { source, path, saltenv, sls, context } = template;

@@ -10,7 +10,11 @@ pub(super) const STDERR: u8 = 3;
 
 fn run(cx: &Call, command: &Value, options: &Options) -> Result<Finished> {
     let unguarded = cx.session.opts().get("cmd_safe").is_some_and(|safe| !safe.is_truthy());
-    let line = options.line(cx.session, command, options.python_shell.unwrap_or(cx.caller == Caller::Job || unguarded))?;
+    let line = options.line(
+        cx.session,
+        command,
+        options.python_shell.unwrap_or(cx.caller == Caller::Job || unguarded),
+    )?;
     finish(cx, &line, options)
 }
 

@@ -11,7 +11,10 @@ use super::values::{Encoding, Environment, Loudness, Several};
 
 #[derive(Arguments)]
 #[arg(refuse(root = "run `chroot` in the command", encoded_cmd = "it is for PowerShell"))]
-#[arg(inert(password = "Only Windows needs it.", use_vt = "Output is collected through pipes either way."))]
+#[arg(inert(
+    password = "Only Windows needs it.",
+    use_vt = "Output is collected through pipes either way."
+))]
 pub(super) struct Options {
     /// The folder to start in. By default, the user's home.
     pub cwd: Option<String>,
@@ -104,7 +107,19 @@ impl Finished {
 }
 
 const LOCALE: [&str; 13] = [
-    "LANGUAGE", "LC_ADDRESS", "LC_COLLATE", "LC_CTYPE", "LC_IDENTIFICATION", "LC_MEASUREMENT", "LC_MESSAGES", "LC_MONETARY", "LC_NAME", "LC_NUMERIC", "LC_PAPER", "LC_TELEPHONE", "LC_TIME",
+    "LANGUAGE",
+    "LC_ADDRESS",
+    "LC_COLLATE",
+    "LC_CTYPE",
+    "LC_IDENTIFICATION",
+    "LC_MEASUREMENT",
+    "LC_MESSAGES",
+    "LC_MONETARY",
+    "LC_NAME",
+    "LC_NUMERIC",
+    "LC_PAPER",
+    "LC_TELEPHONE",
+    "LC_TIME",
 ];
 
 impl Options {
@@ -112,14 +127,20 @@ impl Options {
     pub(super) fn line(&self, session: &Session, command: &Value, use_shell: bool) -> Result<Line> {
         Ok(match command.as_list() {
             Some(words) => {
-                let words: Vec<_> = words.items().iter().map(|word| self.render(session, &word.to_str())).collect::<Result<_>>()?;
+                let words: Vec<_> = words
+                    .items()
+                    .iter()
+                    .map(|word| self.render(session, &word.to_str()))
+                    .collect::<Result<_>>()?;
                 match &words[..] {
                     [line] if use_shell => Line::Shell(line.clone()),
                     _ => Line::Words(words),
                 }
             }
             None if use_shell => Line::Shell(self.render(session, &command.to_str())?),
-            None => Line::Words(salar_data::shell::split(&self.render(session, &command.to_str())?)?),
+            None => {
+                Line::Words(salar_data::shell::split(&self.render(session, &command.to_str())?)?)
+            }
         })
     }
 
@@ -127,11 +148,16 @@ impl Options {
         let Some(engine) = &self.template else { return Ok(text.into()) };
         let saltenv = self.saltenv.as_deref().map_or_else(|| session.saltenv(), Into::into);
         let source = Source::sensitive("the command", text);
-        session.template(engine, Template { source, path: None, saltenv: &saltenv, sls: None, context: Map::new() })
+        session.template(
+            engine,
+            Template { source, path: None, saltenv: &saltenv, sls: None, context: Map::new() },
+        )
     }
 
     pub(super) fn shell(&self, session: &Session) -> Result<String> {
-        let grain = || Ok(session.grains()?.get("shell").map_or("/bin/sh".into(), |shell| shell.to_string()));
+        let grain = || {
+            Ok(session.grains()?.get("shell").map_or("/bin/sh".into(), |shell| shell.to_string()))
+        };
         self.shell.clone().filter(|shell| !shell.is_empty()).map_or_else(grain, Ok)
     }
 
@@ -143,7 +169,8 @@ impl Options {
             bail!("`cwd` is {cwd}, which is not an absolute path");
         }
         if !host.is_dir(&cwd) {
-            return Err(error!("`cwd` is {cwd}, and there is no such folder").missing(Prerequisite::path(&cwd)));
+            return Err(error!("`cwd` is {cwd}, and there is no such folder")
+                .missing(Prerequisite::path(&cwd)));
         }
         Ok(Some(cwd))
     }
@@ -158,13 +185,23 @@ impl Options {
             Some(cwd) => command.cwd(cwd),
             None => command.in_home(),
         };
-        let locale = LOCALE.iter().filter(|_| self.reset_system_locale).map(|name| (name.to_string(), "C".to_string()));
-        command = locale.chain(self.env.0.iter().cloned()).fold(command, |command, (name, value)| command.env(name, value));
+        let locale = LOCALE
+            .iter()
+            .filter(|_| self.reset_system_locale)
+            .map(|name| (name.to_string(), "C".to_string()));
+        command = locale
+            .chain(self.env.0.iter().cloned())
+            .fold(command, |command, (name, value)| command.env(name, value));
         let umask = self.umask.as_ref().map(|umask| {
-            u32::from_str_radix(umask, 8).ok().filter(|bits| *bits <= 0o777).ok_or_else(|| error!("`umask` is `{umask}`, not an octal number"))
+            u32::from_str_radix(umask, 8)
+                .ok()
+                .filter(|bits| *bits <= 0o777)
+                .ok_or_else(|| error!("`umask` is `{umask}`, not an octal number"))
         });
         let given = |text: &Option<String>| text.clone().filter(|text| !text.is_empty());
-        let stdin = self.stdin.as_ref().map(|text| if self.stdin_raw_newlines { text.clone() } else { text.replace("\\n", "\n") });
+        let stdin = self.stdin.as_ref().map(|text| {
+            if self.stdin_raw_newlines { text.clone() } else { text.replace("\\n", "\n") }
+        });
         command = with(command, umask.transpose()?, Command::umask);
         command = with(command, given(&self.runas), Command::runas);
         command = with(command, given(&self.group), Command::group);
@@ -175,11 +212,22 @@ impl Options {
         Ok(if self.redirect_stderr == Some(true) { command.merge_stderr() } else { command })
     }
 
-    pub(super) fn execute(&self, session: &Session, host: &HostMut, line: &Line) -> Result<Finished> {
+    pub(super) fn execute(
+        &self,
+        session: &Session,
+        host: &HostMut,
+        line: &Line,
+    ) -> Result<Finished> {
         let command = self.command(session, host, line)?;
         if self.bg {
             let (stdout, stderr) = Default::default();
-            return Ok(Finished { pid: host.start(&command)?, retcode: None, stdout, stderr, timed_out: false });
+            return Ok(Finished {
+                pid: host.start(&command)?,
+                retcode: None,
+                stdout,
+                stderr,
+                timed_out: false,
+            });
         }
         let output = host.run(&command)?;
         let text = |bytes: &[u8]| {
@@ -187,8 +235,11 @@ impl Options {
             if self.rstrip { text.trim_end().to_owned() } else { text }
         };
         let (mut stdout, mut stderr) = (text(&output.stdout), text(&output.stderr));
-        let holds = |text: &str, wanted: &Several<String>| wanted.0.iter().any(|part| text.contains(part));
-        let excused = self.success_retcodes.0.contains(&output.status) || holds(&stdout, &self.success_stdout) || holds(&stderr, &self.success_stderr);
+        let holds =
+            |text: &str, wanted: &Several<String>| wanted.0.iter().any(|part| text.contains(part));
+        let excused = self.success_retcodes.0.contains(&output.status)
+            || holds(&stdout, &self.success_stdout)
+            || holds(&stderr, &self.success_stderr);
         let mut retcode = if excused { 0 } else { output.status };
         if output.timed_out {
             let seconds = self.timeout.unwrap_or_default().as_secs_f64();
@@ -196,17 +247,27 @@ impl Options {
                 Line::Shell(line) => Value::from(line),
                 Line::Words(words) => words.iter().collect(),
             };
-            (stdout, stderr, retcode) = (format!("{shown} : Timed out after {seconds} seconds"), String::new(), 1);
+            (stdout, stderr, retcode) =
+                (format!("{shown} : Timed out after {seconds} seconds"), String::new(), 1);
         }
         if self.hide_output {
             (stdout, stderr) = Default::default();
         }
         if let Loudness(Some(level)) = self.output_loglevel {
-            for (stream, text) in [("stdout", &stdout), ("stderr", &stderr)].into_iter().filter(|(_, text)| !text.is_empty()) {
+            for (stream, text) in [("stdout", &stdout), ("stderr", &stderr)]
+                .into_iter()
+                .filter(|(_, text)| !text.is_empty())
+            {
                 log::log!(level, "{stream}: {text}");
             }
         }
-        Ok(Finished { pid: output.pid, retcode: Some(retcode), stdout, stderr, timed_out: output.timed_out })
+        Ok(Finished {
+            pid: output.pid,
+            retcode: Some(retcode),
+            stdout,
+            stderr,
+            timed_out: output.timed_out,
+        })
     }
 
     pub(super) fn is_quiet(&self) -> bool {

@@ -51,7 +51,11 @@ pub struct Shells;
 impl Function for Shells {
     fn call(self, cx: &Call) -> Result<Value> {
         let text = cx.host.read_text("/etc/shells")?.unwrap_or_default();
-        Ok(text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')).collect())
+        Ok(text
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty() && !line.starts_with('#'))
+            .collect())
     }
 }
 
@@ -71,7 +75,8 @@ pub struct ExecCode<const ALL: bool> {
 impl<const ALL: bool> Function for ExecCode<ALL> {
     fn call(self, cx: &Call) -> Result<Value> {
         let file = stage(cx.host, &self.options, &cx.host.temp_dir(), "", self.code.as_bytes())?;
-        let words = [self.lang, file.path().to_string_lossy().into_owned()].into_iter().chain(self.args);
+        let words =
+            [self.lang, file.path().to_string_lossy().into_owned()].into_iter().chain(self.args);
         let finished = finish(cx, &Line::Words(words.collect()), &self.options)?;
         Ok(if ALL { finished.to_map().into() } else { finished.stdout.into() })
     }

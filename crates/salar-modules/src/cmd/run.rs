@@ -18,7 +18,11 @@ pub struct Run<const WAITS: bool> {
 
 impl<const WAITS: bool> Run<WAITS> {
     fn run(&self, command: &str, cx: &Step, host: &HostMut) -> Result<Finished> {
-        let line = self.options.line(cx.session, &command.into(), self.options.python_shell.unwrap_or(true))?;
+        let line = self.options.line(
+            cx.session,
+            &command.into(),
+            self.options.python_shell.unwrap_or(true),
+        )?;
         self.options.execute(cx.session, host, &line)
     }
 }

@@ -9,7 +9,13 @@ use super::options::{Finished, Line, Options};
 use super::stateful::Reporting;
 
 /// A private copy of a program, which the user that will run it can read.
-pub(super) fn stage(host: &HostMut, options: &Options, folder: &Path, suffix: &str, content: &[u8]) -> Result<ScratchFile> {
+pub(super) fn stage(
+    host: &HostMut,
+    options: &Options,
+    folder: &Path,
+    suffix: &str,
+    content: &[u8],
+) -> Result<ScratchFile> {
     let file = host.scratch_file_in(folder, suffix, content)?;
     host.chmod(file.path(), 0o500)?;
     if let Some(user) = options.runas.as_deref().or(host.runas()).filter(|user| !user.is_empty()) {
@@ -29,27 +35,54 @@ struct Request<'a> {
 
 impl Request<'_> {
     fn content(&self, session: &Session) -> Result<Option<Vec<u8>>> {
-        let cached = session.call("cp.cache_file", Args::new().arg(self.source).with("saltenv", self.saltenv))?;
-        let Some(content) = cached.as_str().filter(|path| !path.is_empty()).map(|path| session.host().read(path)).transpose()?.flatten() else {
+        let cached = session
+            .call("cp.cache_file", Args::new().arg(self.source).with("saltenv", self.saltenv))?;
+        let Some(content) = cached
+            .as_str()
+            .filter(|path| !path.is_empty())
+            .map(|path| session.host().read(path))
+            .transpose()?
+            .flatten()
+        else {
             return Ok(None);
         };
         let Some(engine) = &self.options.template else { return Ok(Some(content)) };
         let path = self.source.strip_prefix("salt://").and_then(|path| path.split('?').next());
-        let text = String::from_utf8(content).map_err(|_| error!("the script is a template, but is not UTF-8"))?;
+        let text = String::from_utf8(content)
+            .map_err(|_| error!("the script is a template, but is not UTF-8"))?;
         let source = Source::new(path.unwrap_or("the script"), text);
-        let template = Template { source, path, saltenv: self.saltenv, sls: None, context: self.context.clone() };
+        let template = Template {
+            source,
+            path,
+            saltenv: self.saltenv,
+            sls: None,
+            context: self.context.clone(),
+        };
         Ok(Some(session.template(engine, template)?.into_bytes()))
     }
 
     /// `None` when there is no such script.
-    fn run(&self, session: &Session, host: &HostMut, execute: impl FnOnce(&Line) -> Result<Finished>) -> Result<Option<Finished>> {
-        let folder = self.options.folder(session, host)?.map_or_else(|| host.temp_dir(), PathBuf::from);
+    fn run(
+        &self,
+        session: &Session,
+        host: &HostMut,
+        execute: impl FnOnce(&Line) -> Result<Finished>,
+    ) -> Result<Option<Finished>> {
+        let folder =
+            self.options.folder(session, host)?.map_or_else(|| host.temp_dir(), PathBuf::from);
         let Some(content) = self.content(session)? else { return Ok(None) };
         let name = self.source.split('?').next().unwrap_or_default();
-        let suffix = Path::new(name).extension().map(|suffix| format!(".{}", suffix.to_string_lossy())).unwrap_or_default();
+        let suffix = Path::new(name)
+            .extension()
+            .map(|suffix| format!(".{}", suffix.to_string_lossy()))
+            .unwrap_or_default();
         let file = stage(host, self.options, &folder, &suffix, &content)?;
         let self_starting = content.starts_with(b"#!") || content.starts_with(b"\x7fELF");
-        let mut words: Vec<_> = (!self_starting).then(|| self.options.shell(session)).transpose()?.into_iter().collect();
+        let mut words: Vec<_> = (!self_starting)
+            .then(|| self.options.shell(session))
+            .transpose()?
+            .into_iter()
+            .collect();
         words.push(file.path().to_string_lossy().into_owned());
         match self.args.as_str() {
             Some(line) => words.extend(shell::split(line)?),
@@ -82,8 +115,11 @@ impl<const RETCODE: bool> Function for ScriptFunction<RETCODE> {
     fn call(self, cx: &Call) -> Result<Value> {
         let Self { source, args, options, context } = &self;
         let saltenv = options.saltenv.as_deref().map_or_else(|| cx.session.saltenv(), Into::into);
-        let request = Request { source, args, saltenv: &saltenv, context: context.clone(), options };
-        let report = request.run(cx.session, cx.host, |line| finish(cx, line, options))?.map(|finished| finished.to_map());
+        let request =
+            Request { source, args, saltenv: &saltenv, context: context.clone(), options };
+        let report = request
+            .run(cx.session, cx.host, |line| finish(cx, line, options))?
+            .map(|finished| finished.to_map());
         let report = report.unwrap_or_else(|| {
             cx.set_retcode(1);
             not_found()
@@ -118,18 +154,30 @@ pub struct Script<const WAITS: bool> {
 }
 
 impl<const WAITS: bool> Script<WAITS> {
-    fn run(&self, name: &str, cx: &Step, host: &HostMut, report: impl FnOnce(Finished) -> Outcome) -> Result<Outcome> {
-        let (script, trailing) = name.split_once(' ').map_or((name, None), |(script, rest)| (script, Some(rest)));
+    fn run(
+        &self,
+        name: &str,
+        cx: &Step,
+        host: &HostMut,
+        report: impl FnOnce(Finished) -> Outcome,
+    ) -> Result<Outcome> {
+        let (script, trailing) =
+            name.split_once(' ').map_or((name, None), |(script, rest)| (script, Some(rest)));
         let source = self.source.as_deref().unwrap_or(script);
         let args = if self.args.is_truthy() { self.args.clone() } else { trailing.into() };
         let context = self.variables.shallow_copy();
         context.update(&self.defaults);
         context.update(&self.context);
-        let request = Request { source, args: &args, saltenv: cx.saltenv(), context, options: &self.options };
-        Ok(match request.run(cx.session, host, |line| self.options.execute(cx.session, host, line))? {
-            Some(finished) => report(finished),
-            None => Outcome::failure(missing(source, cx).to_string()).changes(not_found()),
-        })
+        let request =
+            Request { source, args: &args, saltenv: cx.saltenv(), context, options: &self.options };
+        Ok(
+            match request
+                .run(cx.session, host, |line| self.options.execute(cx.session, host, line))?
+            {
+                Some(finished) => report(finished),
+                None => Outcome::failure(missing(source, cx).to_string()).changes(not_found()),
+            },
+        )
     }
 }
 
@@ -156,7 +204,9 @@ impl<const WAITS: bool> State for Script<WAITS> {
 
     fn rehearse(&self, (): (), cx: &Step) -> Result<Outcome> {
         let name = self.reporting.test_name().unwrap_or_default();
-        self.run(name, cx, &HostMut::new(cx.host.clone()), |finished| self.reporting.prediction(finished))
+        self.run(name, cx, &HostMut::new(cx.host.clone()), |finished| {
+            self.reporting.prediction(finished)
+        })
     }
 
     fn uses(&self, extra: &str) -> bool {

@@ -27,7 +27,10 @@ impl FromValue for Stateful {
 
     fn from_value(value: Value) -> Result<Self> {
         let test_name = value.one_or_many().iter().find_map(|option| option.get("test_name"));
-        Ok(Self { test_name: test_name.map(String::from_value).transpose()?, on: bool::from_value(value)? })
+        Ok(Self {
+            test_name: test_name.map(String::from_value).transpose()?,
+            on: bool::from_value(value)?,
+        })
     }
 }
 
@@ -38,8 +41,13 @@ impl Reporting {
     }
 
     pub(super) fn plan(&self, changes: Map) -> Plan<()> {
-        let preview = Outcome::pending("The command would run").changes(if self.stateful.on { Map::new() } else { changes });
-        if self.test_name().is_some() { Plan::delegated(()) } else { Plan::change((), preview) }.unpredictable()
+        let preview = Outcome::pending("The command would run").changes(if self.stateful.on {
+            Map::new()
+        } else {
+            changes
+        });
+        if self.test_name().is_some() { Plan::delegated(()) } else { Plan::change((), preview) }
+            .unpredictable()
     }
 
     pub(super) fn outcome(&self, mut finished: Finished) -> Outcome {
@@ -57,7 +65,9 @@ impl Reporting {
             return plain;
         }
         match report(&finished) {
-            Ok((comment, changes)) => Outcome::new(plain.result, comment.unwrap_or(plain.comment)).changes(changes),
+            Ok((comment, changes)) => {
+                Outcome::new(plain.result, comment.unwrap_or(plain.comment)).changes(changes)
+            }
             Err(error) => Outcome::failure(error.to_string()).changes(plain.changes),
         }
     }
@@ -65,7 +75,10 @@ impl Reporting {
     /// The outcome of the `test_name` command.
     pub(super) fn prediction(&self, finished: Finished) -> Outcome {
         let outcome = self.outcome(finished).named(self.test_name());
-        Outcome { result: outcome.result.filter(|succeeded| !succeeded || outcome.changes.is_empty()), ..outcome }
+        Outcome {
+            result: outcome.result.filter(|succeeded| !succeeded || outcome.changes.is_empty()),
+            ..outcome
+        }
     }
 }
 
@@ -83,12 +96,18 @@ fn report(finished: &Finished) -> Result<(Option<String>, Map)> {
             let pairs = shell::split(last).ok().and_then(|words| {
                 words.iter().map(|word| word.split_once('=')).collect::<Option<Map>>()
             });
-            let Some(pairs) = pairs else { bail!("a stateful command prints JSON, or ends with a line of `key=value` words") };
+            let Some(pairs) = pairs else {
+                bail!("a stateful command prints JSON, or ends with a line of `key=value` words")
+            };
             (pairs, before)
         }
     };
     let comment = data.remove("comment").map(|comment| comment.to_string());
-    match data.get("changed").map_or("no".into(), |changed| changed.to_string().to_lowercase()).as_str() {
+    match data
+        .get("changed")
+        .map_or("no".into(), |changed| changed.to_string().to_lowercase())
+        .as_str()
+    {
         "false" | "no" | "0" => Ok((comment, Map::new())),
         "true" | "yes" | "1" => {
             let changes = finished.to_map();

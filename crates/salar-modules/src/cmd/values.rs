@@ -13,9 +13,14 @@ impl FromValue for Environment {
     fn from_value(value: Value) -> Result<Self> {
         let mut variables = Vec::new();
         for group in value.one_or_many().iter().filter(|group| group.is_truthy()) {
-            let Value::Map(group) = group else { bail!("expected `NAME: value` pairs, found {}", group.kind()) };
-            let text = |value: &Value| if value.is_none() { String::new() } else { value.to_string() };
-            variables.extend(group.entries().iter().map(|(name, value)| (name.to_string(), text(value))));
+            let Value::Map(group) = group else {
+                bail!("expected `NAME: value` pairs, found {}", group.kind())
+            };
+            let text =
+                |value: &Value| if value.is_none() { String::new() } else { value.to_string() };
+            variables.extend(
+                group.entries().iter().map(|(name, value)| (name.to_string(), text(value))),
+            );
         }
         Ok(Self(variables))
     }
@@ -80,7 +85,10 @@ impl FromValue for Loudness {
             "info" | "profile" => Some(Level::Info),
             "debug" => Some(Level::Debug),
             "trace" | "garbage" | "all" => Some(Level::Trace),
-            other => return Err(error!("`{other}` is not a log level").hint("use quiet, error, warning, info, debug or trace")),
+            other => {
+                return Err(error!("`{other}` is not a log level")
+                    .hint("use quiet, error, warning, info, debug or trace"));
+            }
         }))
     }
 }

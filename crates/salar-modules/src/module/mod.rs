@@ -6,5 +6,9 @@ pub const MODULE: Module = Module {
     name: "module",
     summary: "States that call functions.",
     functions: &[],
-    states: &[state::<run::Run<false>>("run"), state::<run::Run<true>>("wait"), state::<run::Run<true>>("watch")],
+    states: &[
+        state::<run::Run<false>>("run"),
+        state::<run::Run<true>>("wait"),
+        state::<run::Run<true>>("watch"),
+    ],
 };

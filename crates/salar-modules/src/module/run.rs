@@ -55,18 +55,41 @@ impl<const WAITS: bool> Run<WAITS> {
     }
 
     fn old_style(&self, cx: &Step) -> Result<Planned> {
-        let entry = cx.session.registry().function(&self.name).map_err(|error| cx.blame("name", error))?;
+        let entry =
+            cx.session.registry().function(&self.name).map_err(|error| cx.blame("name", error))?;
         let parameters = (entry.signature.parameters)();
-        let named = || parameters.iter().filter(|parameter| !matches!(parameter.role, Role::Rest | Role::Extra));
+        let named = || {
+            parameters
+                .iter()
+                .filter(|parameter| !matches!(parameter.role, Role::Rest | Role::Extra))
+        };
         let (mut args, mut rest) = (Args::new(), Vec::new());
         for (key, value) in Args::from_map(&self.kwargs).named {
-            let name = key.strip_prefix("m_").filter(|name| ["name", "names", "fun", "state", "saltenv"].contains(name)).unwrap_or(&key);
+            let name = key
+                .strip_prefix("m_")
+                .filter(|name| ["name", "names", "fun", "state", "saltenv"].contains(name))
+                .unwrap_or(&key);
             match value {
-                value if named().any(|parameter| parameter.name == name || parameter.aliases.contains(&name)) => args = args.with(name, value),
-                value if parameters.iter().any(|parameter| parameter.role == Role::Rest && parameter.name == name) => rest = value.one_or_many(),
-                Value::Map(more) if name == "kwargs" => args.named.extend(Args::from_map(&more).named),
+                value
+                    if named().any(|parameter| {
+                        parameter.name == name || parameter.aliases.contains(&name)
+                    }) =>
+                {
+                    args = args.with(name, value)
+                }
+                value
+                    if parameters.iter().any(|parameter| {
+                        parameter.role == Role::Rest && parameter.name == name
+                    }) =>
+                {
+                    rest = value.one_or_many()
+                }
+                Value::Map(more) if name == "kwargs" => {
+                    args.named.extend(Args::from_map(&more).named)
+                }
                 _ => {
-                    let warning = error!("`{}` has no argument `{name}`", self.name).suggest(name, named().map(|parameter| parameter.name));
+                    let warning = error!("`{}` has no argument `{name}`", self.name)
+                        .suggest(name, named().map(|parameter| parameter.name));
                     cx.warn(cx.blame(&key, warning));
                 }
             }
@@ -74,7 +97,10 @@ impl<const WAITS: bool> Run<WAITS> {
         // The parameters in front of the open list must be positional too.
         if !rest.is_empty() {
             let leading = parameters.iter().take_while(|parameter| parameter.role != Role::Rest);
-            args.positional = leading.map(|parameter| args.take(parameter.name).unwrap_or_default()).chain(rest).collect();
+            args.positional = leading
+                .map(|parameter| args.take(parameter.name).unwrap_or_default())
+                .chain(rest)
+                .collect();
         }
         Ok(Planned { key: "ret".into(), function: self.name.clone(), args })
     }
@@ -91,8 +117,13 @@ impl<const WAITS: bool> State for Run<WAITS> {
     fn react(&self, cx: &Step) -> Result<Plan<Self::Work>> {
         Ok(match self.calls(cx) {
             Ok(calls) => {
-                let names: Vec<_> = calls.iter().map(|call| format!("`{}`", call.function)).collect();
-                Plan::change(calls, self.titled(Outcome::pending(format!("Would call {}", names.join(", "))))).unpredictable()
+                let names: Vec<_> =
+                    calls.iter().map(|call| format!("`{}`", call.function)).collect();
+                Plan::change(
+                    calls,
+                    self.titled(Outcome::pending(format!("Would call {}", names.join(", ")))),
+                )
+                .unpredictable()
             }
             Err(error) => Plan::settled(self.titled(Outcome::failure(error.to_string()))),
         })
@@ -101,12 +132,19 @@ impl<const WAITS: bool> State for Run<WAITS> {
     fn apply(&self, calls: Self::Work, cx: &Step, host: &HostMut) -> Result<Outcome> {
         let (changes, mut lines, mut succeeded) = (map! {}, Vec::new(), true);
         for Planned { key, function, args } in calls {
-            let returned = Call::new(cx.session, host, Caller::State).call(&function, args).and_then(|value| value.deep_copy());
-            let good = returned.as_ref().is_ok_and(|value| value.as_bool() != Some(false) && !reports_failure(value));
+            let returned = Call::new(cx.session, host, Caller::State)
+                .call(&function, args)
+                .and_then(|value| value.deep_copy());
+            let good = returned
+                .as_ref()
+                .is_ok_and(|value| value.as_bool() != Some(false) && !reports_failure(value));
             succeeded &= good;
             lines.push(match &returned {
                 Ok(_) if good => format!("Called `{function}`"),
-                Ok(value) => format!("`{function}` failed: {}", value.get("comment").unwrap_or_else(|| value.clone())),
+                Ok(value) => format!(
+                    "`{function}` failed: {}",
+                    value.get("comment").unwrap_or_else(|| value.clone())
+                ),
                 Err(error) => error.to_string(),
             });
             if let Some(value) = returned.ok().filter(|_| good || !self.is_new_style()) {

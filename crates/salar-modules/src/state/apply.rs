@@ -66,7 +66,9 @@ impl Highstate {
     fn run(&self, attempt: &mut Attempt) -> Result<Value, Refusal> {
         ensure_enabled(&attempt.session, &["highstate".into()])?;
         let mut matches = attempt.session.top(&mut attempt.problems);
-        matches.retain(|name| self.whitelist.0.is_empty() || self.whitelist.0.iter().any(|wanted| wanted == name));
+        matches.retain(|name| {
+            self.whitelist.0.is_empty() || self.whitelist.0.iter().any(|wanted| wanted == name)
+        });
         if matches.is_empty() && !attempt.problems.errors.is_empty() {
             let errors = std::mem::take(&mut attempt.problems.errors);
             return Ok(attempt.nothing_to_run(errors));
@@ -74,7 +76,8 @@ impl Highstate {
         let high = attempt.load(&matches)?;
         if high.is_empty() {
             let error = error!("no top file gives any state to `{}`", attempt.session.id());
-            return Ok(attempt.nothing_to_run(vec![error.hint("add a target to `top.sls`, or name an SLS")]));
+            return Ok(attempt
+                .nothing_to_run(vec![error.hint("add a target to `top.sls`, or name an SLS")]));
         }
         attempt.apply(high, Some(&self.filters))
     }
@@ -97,7 +100,9 @@ pub struct Top {
 
 impl Function for Top {
     fn call(self, cx: &Call) -> Result<Value> {
-        self.highstate.options.run(cx, map! { "state_top" => &self.topfn }, |attempt| self.highstate.run(attempt))
+        self.highstate
+            .options
+            .run(cx, map! { "state_top" => &self.topfn }, |attempt| self.highstate.run(attempt))
     }
 }
 
@@ -121,7 +126,9 @@ impl Function for SlsId {
             graph.keep(|chunk| chunk.id == self.id);
             if graph.order.is_empty() {
                 let error = error!("these SLS files have no id `{}`", self.id);
-                return Err(error.suggest(&self.id, graph.chunks.iter().map(|chunk| chunk.id.as_str())).into());
+                return Err(error
+                    .suggest(&self.id, graph.chunks.iter().map(|chunk| chunk.id.as_str()))
+                    .into());
             }
             Ok(attempt.run(graph, false))
         })
@@ -145,12 +152,20 @@ pub struct Single {
 impl Function for Single {
     fn call(self, cx: &Call) -> Result<Value> {
         self.options.saltenv().map(|saltenv| self.kwargs.insert("saltenv", saltenv));
-        self.options.run(cx, Map::new(), |attempt| single(attempt, &self.fun, &self.name, &self.kwargs))
+        self.options
+            .run(cx, Map::new(), |attempt| single(attempt, &self.fun, &self.name, &self.kwargs))
     }
 }
 
-fn single(attempt: &mut Attempt, function: &str, id: &Value, arguments: &Map) -> Result<Value, Refusal> {
-    let (module, name) = function.split_once('.').ok_or_else(|| error!("`{function}` is not of the form `module.function`"))?;
+fn single(
+    attempt: &mut Attempt,
+    function: &str,
+    id: &Value,
+    arguments: &Map,
+) -> Result<Value, Refusal> {
+    let (module, name) = function
+        .split_once('.')
+        .ok_or_else(|| error!("`{function}` is not of the form `module.function`"))?;
     attempt.session.registry().state(module, name)?;
     let high = High::single(id, function, arguments, &mut attempt.problems);
     attempt.apply(high, None)
@@ -168,9 +183,15 @@ pub struct Low {
 impl Function for Low {
     fn call(self, cx: &Call) -> Result<Value> {
         self.options.run(cx, Map::new(), |attempt| {
-            let field = |key| self.data.get(key).ok_or_else(|| error!("the low data has no `{key}`"));
+            let field =
+                |key| self.data.get(key).ok_or_else(|| error!("the low data has no `{key}`"));
             let function = format!("{}.{}", field("state")?, field("fun")?);
-            let report = single(attempt, &function, &field("__id__").or_else(|_| field("name"))?, &self.data)?;
+            let report = single(
+                attempt,
+                &function,
+                &field("__id__").or_else(|_| field("name"))?,
+                &self.data,
+            )?;
             Ok(report.as_map().and_then(|report| report.entries().values().next().cloned()).into())
         })
     }
@@ -196,7 +217,13 @@ impl Function for HighData {
 
 fn apply_text(attempt: &mut Attempt, name: &str, text: &str) -> Result<Value, Refusal> {
     let saltenv = attempt.session.saltenv();
-    let template = Template { source: Source::new(name, text), path: None, saltenv: &saltenv, sls: Some(name), context: Map::new() };
+    let template = Template {
+        source: Source::new(name, text),
+        path: None,
+        saltenv: &saltenv,
+        sls: Some(name),
+        context: Map::new(),
+    };
     let high = attempt.session.load_text(template, &mut attempt.problems);
     attempt.apply(high, None)
 }
@@ -215,7 +242,11 @@ impl Function for TemplateFile {
         let path = format!("{}.sls", self.tem.strip_suffix(".sls").unwrap_or(&self.tem));
         self.options.run(cx, Map::new(), |attempt| {
             let bytes = cx.host.read(&path)?.ok_or_else(|| error!("there is no file {path}"))?;
-            apply_text(attempt, &path, str::from_utf8(&bytes).map_err(|_| error!("{path} is not UTF-8"))?)
+            apply_text(
+                attempt,
+                &path,
+                str::from_utf8(&bytes).map_err(|_| error!("{path} is not UTF-8"))?,
+            )
         })
     }
 }

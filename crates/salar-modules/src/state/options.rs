@@ -1,7 +1,9 @@
 //! What every `state` function takes, and how each reports.
 
 use salar_data::{Error, Map, Result, Severity, Str, Value, map};
-use salar_engine::{Arguments, Call, Event, Graph, High, Matches, Problems, Record, Session, Waiting};
+use salar_engine::{
+    Arguments, Call, Event, Graph, High, Matches, Problems, Record, Session, Waiting,
+};
 
 use crate::cmd::values::Several;
 
@@ -58,7 +60,12 @@ impl Options {
     }
 
     /// Compiles with these options. A refusal is returned as Salt returns one: a list of messages.
-    pub(super) fn compile(&self, cx: &Call, settings: Map, work: impl FnOnce(&mut Attempt) -> Result<Value, Refusal>) -> Result<Value> {
+    pub(super) fn compile(
+        &self,
+        cx: &Call,
+        settings: Map,
+        work: impl FnOnce(&mut Attempt) -> Result<Value, Refusal>,
+    ) -> Result<Value> {
         let session = self.session(cx.session, settings)?;
         cx.set_retcode(0);
         let mut attempt = Attempt { session, problems: Problems::default(), cx };
@@ -73,8 +80,17 @@ impl Options {
     }
 
     /// The same, holding the lock that keeps other runs out.
-    pub(super) fn run(&self, cx: &Call, settings: Map, work: impl FnOnce(&mut Attempt) -> Result<Value, Refusal>) -> Result<Value> {
-        let waiting = if self.queue.unwrap_or(cx.session.flag("state_queue")) { Waiting::Queue } else { Waiting::Refuse };
+    pub(super) fn run(
+        &self,
+        cx: &Call,
+        settings: Map,
+        work: impl FnOnce(&mut Attempt) -> Result<Value, Refusal>,
+    ) -> Result<Value> {
+        let waiting = if self.queue.unwrap_or(cx.session.flag("state_queue")) {
+            Waiting::Queue
+        } else {
+            Waiting::Refuse
+        };
         let lock = if self.concurrent { Ok(None) } else { cx.session.lock(waiting) };
         self.compile(cx, settings, |attempt| {
             let _held = lock?;
@@ -83,16 +99,32 @@ impl Options {
     }
 
     fn session(&self, session: &Session, settings: Map) -> Result<Session> {
-        if session.flag("lock_saltenv") && self.saltenv.is_some() && self.saltenv != session.setting("saltenv") {
+        if session.flag("lock_saltenv")
+            && self.saltenv.is_some()
+            && self.saltenv != session.setting("saltenv")
+        {
             return Err(Error::new("`lock_saltenv` is set, so `saltenv` cannot be changed"));
         }
         let texts = [("saltenv", &self.saltenv), ("pillarenv", &self.pillarenv)];
-        settings.update(&texts.into_iter().filter(|(_, value)| value.is_some()).map(|(key, value)| (key, value.clone())).collect());
+        settings.update(
+            &texts
+                .into_iter()
+                .filter(|(_, value)| value.is_some())
+                .map(|(key, value)| (key, value.clone()))
+                .collect(),
+        );
         self.failhard.map(|failhard| settings.insert("failhard", failhard));
         let run = session.for_run(&settings, self.pillar.clone())?;
         // A `test: True` in grains or pillar makes every run dry.
-        let pinned = |map: Result<Map>| map.is_ok_and(|map| map.get("test").is_some_and(|test| test.as_bool() == Some(true)));
-        run.opts().insert("test", self.test.unwrap_or_else(|| session.flag("test") || pinned(run.grains()) || pinned(run.pillar())));
+        let pinned = |map: Result<Map>| {
+            map.is_ok_and(|map| map.get("test").is_some_and(|test| test.as_bool() == Some(true)))
+        };
+        run.opts().insert(
+            "test",
+            self.test.unwrap_or_else(|| {
+                session.flag("test") || pinned(run.grains()) || pinned(run.pillar())
+            }),
+        );
         Ok(run)
     }
 }
@@ -104,7 +136,10 @@ pub(super) fn one_environment(cx: &Call) -> Map {
 
 /// Choices among the states of a run, and among their results.
 #[derive(Arguments)]
-#[arg(inert(sync_mods = "salar's modules are built in.", state_events = "A local run has no event bus."))]
+#[arg(inert(
+    sync_mods = "salar's modules are built in.",
+    state_events = "A local run has no event bus."
+))]
 pub(super) struct Filters {
     /// SLS names, or `{id: NAME}` and `{sls: NAME}` maps, to leave out.
     #[arg(default)]
@@ -142,10 +177,18 @@ impl Attempt<'_> {
         self.proceed().map(|()| graph)
     }
 
-    pub(super) fn apply(&mut self, mut high: High, filters: Option<&Filters>) -> Result<Value, Refusal> {
-        filters.iter().flat_map(|filters| &filters.exclude.0).for_each(|exclusion| high.exclude(exclusion.clone()));
+    pub(super) fn apply(
+        &mut self,
+        mut high: High,
+        filters: Option<&Filters>,
+    ) -> Result<Value, Refusal> {
+        filters
+            .iter()
+            .flat_map(|filters| &filters.exclude.0)
+            .for_each(|exclusion| high.exclude(exclusion.clone()));
         let graph = self.link(high, false)?;
-        let terse = filters.is_some_and(|filters| filters.terse) || self.session.setting("state_data").is_some_and(|data| data == "terse");
+        let terse = filters.is_some_and(|filters| filters.terse)
+            || self.session.setting("state_data").is_some_and(|data| data == "terse");
         Ok(self.run(graph, terse))
     }
 
@@ -157,7 +200,9 @@ impl Attempt<'_> {
         if records.is_empty() || records.iter().any(Record::failed) {
             self.cx.set_retcode(STATE_FAILED);
         }
-        let shown = records.into_iter().filter(|record| !terse || record.result != Some(true) || !record.changes.is_empty());
+        let shown = records
+            .into_iter()
+            .filter(|record| !terse || record.result != Some(true) || !record.changes.is_empty());
         shown.map(|record| (Value::from(&record.tag), record.to_value())).collect::<Map>().into()
     }
 

@@ -75,7 +75,9 @@ pub struct IdExists {
 
 impl Function for IdExists {
     fn call(self, cx: &Call) -> Result<Value> {
-        self.named.show(cx, |graph| self.ids.0.iter().all(|id| graph.chunks.iter().any(|chunk| chunk.id == *id)).into())
+        self.named.show(cx, |graph| {
+            self.ids.0.iter().all(|id| graph.chunks.iter().any(|chunk| chunk.id == *id)).into()
+        })
     }
 }
 
@@ -138,7 +140,10 @@ impl Function for ShowStates {
     fn call(self, cx: &Call) -> Result<Value> {
         self.options.compile(cx, Map::new(), |attempt| {
             let graph = highstate(attempt)?;
-            let files = graph.order.iter().map(|node| (graph.chunks[graph.nodes[*node].chunk].sls.clone(), ()));
+            let files = graph
+                .order
+                .iter()
+                .map(|node| (graph.chunks[graph.nodes[*node].chunk].sls.clone(), ()));
             Ok(files.collect::<Map>().keys().into())
         })
     }

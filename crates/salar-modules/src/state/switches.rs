@@ -14,7 +14,8 @@ fn disabled(session: &Session) -> Result<Vec<Value>> {
 pub(super) fn ensure_enabled(session: &Session, names: &[Str]) -> Result<()> {
     for pattern in disabled(session)? {
         if let Some(name) = names.iter().find(|name| glob::matches(&pattern.to_str(), name)) {
-            return Err(error!("`{name}` is disabled").hint(format!("`state.enable {pattern}` allows it again")));
+            return Err(error!("`{name}` is disabled")
+                .hint(format!("`state.enable {pattern}` allows it again")));
         }
     }
     Ok(())
@@ -33,7 +34,12 @@ impl<const OFF: bool> Function for Switch<OFF> {
         list.retain(|name| !self.states.0.contains(name));
         list.extend(self.states.0.iter().filter(|_| OFF).cloned());
         cx.call("grains.setval", Args::new().arg(GRAIN).arg(list))?;
-        let lines: Vec<_> = self.states.0.iter().map(|name| format!("`{name}` is {}", if OFF { "disabled" } else { "enabled" })).collect();
+        let lines: Vec<_> = self
+            .states
+            .0
+            .iter()
+            .map(|name| format!("`{name}` is {}", if OFF { "disabled" } else { "enabled" }))
+            .collect();
         Ok(map! { "res" => true, "msg" => lines.join("\n") }.into())
     }
 }

@@ -6,7 +6,9 @@ use super::manual;
 fn chosen(cx: &Call, states: bool, patterns: &[String]) -> Vec<(String, Signature)> {
     let registry = cx.session.registry();
     let mut all = if states { registry.states() } else { registry.functions() };
-    all.retain(|(name, _)| patterns.is_empty() || patterns.iter().any(|pattern| manual::selects(pattern, name)));
+    all.retain(|(name, _)| {
+        patterns.is_empty() || patterns.iter().any(|pattern| manual::selects(pattern, name))
+    });
     all
 }
 
@@ -20,7 +22,9 @@ pub struct Doc<const STATES: bool> {
 
 impl<const STATES: bool> Function for Doc<STATES> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let pages = chosen(cx, STATES, &self.args).into_iter().map(|(name, signature)| (name, manual::page(&signature)));
+        let pages = chosen(cx, STATES, &self.args)
+            .into_iter()
+            .map(|(name, signature)| (name, manual::page(&signature)));
         Ok(pages.collect::<Map>().into())
     }
 }
@@ -50,9 +54,13 @@ pub struct ListModules<const STATES: bool> {
 impl<const STATES: bool> Function for ListModules<STATES> {
     fn call(self, cx: &Call) -> Result<Value> {
         let modules = cx.session.registry().modules().iter();
-        let offering = modules.filter(|module| if STATES { !module.states.is_empty() } else { !module.functions.is_empty() });
+        let offering = modules.filter(|module| {
+            if STATES { !module.states.is_empty() } else { !module.functions.is_empty() }
+        });
         let mut names: Vec<_> = offering.map(|module| module.name).collect();
-        names.retain(|name| self.args.is_empty() || self.args.iter().any(|pattern| glob::matches(pattern, name)));
+        names.retain(|name| {
+            self.args.is_empty() || self.args.iter().any(|pattern| glob::matches(pattern, name))
+        });
         names.sort_unstable();
         Ok(names.into())
     }

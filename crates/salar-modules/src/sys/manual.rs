@@ -11,7 +11,8 @@ pub fn selects(pattern: &str, name: &str) -> bool {
 /// The parameters in the order that the manual gives them: what works comes first.
 pub fn parameters(signature: &Signature) -> Vec<Parameter> {
     let mut parameters = (signature.parameters)();
-    parameters.sort_by_key(|parameter| (parameter.role == Role::Refused, parameter.role == Role::Inert));
+    parameters
+        .sort_by_key(|parameter| (parameter.role == Role::Refused, parameter.role == Role::Inert));
     parameters
 }
 
@@ -31,12 +32,15 @@ pub fn shape(parameter: &Parameter) -> String {
 
 /// A parameter's description, on one line.
 pub fn meaning(parameter: &Parameter) -> String {
-    let aliases: String = parameter.aliases.iter().map(|alias| format!(" Also `{alias}`.")).collect();
+    let aliases: String =
+        parameter.aliases.iter().map(|alias| format!(" Also `{alias}`.")).collect();
     parameter.doc.replace('\n', " ") + &aliases
 }
 
 pub fn page(signature: &Signature) -> String {
-    let entry = |parameter: &Parameter| format!("\n  {} ({})\n      {}", parameter.name, shape(parameter), meaning(parameter));
+    let entry = |parameter: &Parameter| {
+        format!("\n  {} ({})\n      {}", parameter.name, shape(parameter), meaning(parameter))
+    };
     let entries: String = parameters(signature).iter().map(entry).collect();
     format!("{}\n{entries}", signature.doc).trim_end().into()
 }

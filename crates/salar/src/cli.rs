@@ -1,0 +1,56 @@
+use std::ffi::OsString;
+use std::path::Path;
+
+use clap::{Parser, Subcommand};
+
+use crate::commands::{Apply, Call, Check, Completions, Doc, Link, Plan};
+
+/// The names of Salt's commands, and the subcommand that a link of that name runs.
+pub const ALIASES: &[(&str, &str)] = &[("salt-call", "call")];
+
+/// Applies Salt state trees: one static binary, no Python.
+#[derive(Parser)]
+#[command(name = "salar", version, propagate_version = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Apply the states of the tree in this folder
+    Apply(Apply),
+    /// Show what `apply` would change, and change nothing
+    Plan(Plan),
+    /// Compile a tree and report every problem in it
+    Check(Check),
+    /// Call a function, as salt-call does
+    Call(Call),
+    /// Show the manual of a state, a function or a module
+    Doc(Doc),
+    /// Make links under the names of Salt's commands
+    Link(Link),
+    /// Print a completion script for a shell
+    Completions(Completions),
+}
+
+/// The command, or the exit status once help or a usage error has been printed.
+pub fn parse() -> Result<Command, u8> {
+    let mut words: Vec<OsString> = std::env::args_os().collect();
+    let program = words.first().and_then(|path| Path::new(path).file_name());
+    if let Some((_, subcommand)) =
+        ALIASES.iter().find(|(alias, _)| program.is_some_and(|program| program == *alias))
+    {
+        words.splice(..1, ["salar".into(), subcommand.into()]);
+    }
+    Cli::try_parse_from(&words).map(|cli| cli.command).map_err(|error| {
+        // Nobody is left to tell if this fails.
+        let _ = error.print();
+        match error.use_stderr() {
+            false => 0,
+            true if words.get(1).is_some_and(|word| word == "call") => 2,
+            // 2 is how `plan --exit-code` reports drift.
+            true => 64,
+        }
+    })
+}

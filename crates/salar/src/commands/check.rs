@@ -1,0 +1,184 @@
+use std::collections::{BTreeSet, HashSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use salar_data::regex::Pattern;
+use salar_data::{Error, Location, Map, Result, Severity, Str};
+use salar_engine::{
+    Event, FileServer, Listing, Local, Matches, Observer, PillarRequest, Problems, Session,
+    Upstream,
+};
+use salar_host::Host;
+
+use crate::console::{self, GREEN, Paint, RED, YELLOW};
+use crate::project::Project;
+use crate::report::counted;
+
+#[derive(clap::Args)]
+pub struct Check {
+    #[command(flatten)]
+    project: Project,
+    /// Check every SLS file by itself, not only those that top.sls gives this machine
+    #[arg(long, conflicts_with = "names")]
+    all: bool,
+    /// Count warnings as failures
+    #[arg(long)]
+    strict: bool,
+}
+
+impl Check {
+    pub fn run(self) -> Result<u8> {
+        let host = Host::new();
+        let opts = self.project.open(&host)?;
+        let upstream =
+            Arc::new(Watched { local: Local::new(&host, &opts)?, fetched: Mutex::default() });
+        let found = Arc::new(Findings::default());
+        let session =
+            crate::session::with_upstream(host.clone(), opts, upstream.clone(), found.clone());
+        let session = session
+            .for_run(&salar_data::map! { "test" => true }, self.project.overrides(&host)?)?;
+
+        let mut problems = Problems::default();
+        // Without pillar, every state that reads it would be blamed too.
+        let states = match problems.take(session.pillar()) {
+            Some(_) => self.compile(&session, &mut problems)?,
+            None => 0,
+        };
+        let fetched = upstream.fetched.lock().clone();
+        for (saltenv, path) in fetched {
+            lacking_functions(&session, &saltenv, &path, &mut problems)?;
+        }
+        let Problems { errors, warnings } = std::mem::take(&mut *found.0.lock());
+        problems.errors.splice(..0, errors);
+        problems.warnings.splice(..0, warnings);
+        self.tell(problems, states)
+    }
+
+    /// Gives the number of states.
+    fn compile(&self, session: &Session, problems: &mut Problems) -> Result<usize> {
+        let saltenv = session.saltenv();
+        let names: Vec<Str> =
+            self.project.names.iter().flat_map(|names| names.split(',')).map(Str::from).collect();
+        let mut runs = vec![if names.is_empty() {
+            session.top(problems)
+        } else {
+            Matches::named(&saltenv, names)
+        }];
+        if self.all || runs[0].is_empty() {
+            for saltenv in session.files().environments()? {
+                let names = salar_engine::sls_names(&session.files().list(&saltenv, "")?.files);
+                runs.extend(
+                    names
+                        .iter()
+                        .filter(|name| *name != "top")
+                        .map(|name| Matches::named(&saltenv, [name.into()])),
+                );
+            }
+        }
+        let mut states = HashSet::new();
+        for matches in runs {
+            let graph = session.link(session.load(&matches, problems), false, problems);
+            salar_engine::validate(session, &graph, problems);
+            states.extend(graph.chunks.iter().map(|chunk| chunk.tag()));
+        }
+        Ok(states.len())
+    }
+
+    fn tell(&self, problems: Problems, states: usize) -> Result<u8> {
+        let paint = Paint::for_stream(&std::io::stdout());
+        let place = |error: &Error| error.location().map(|at| (at.source.name.clone(), at.line()));
+        let mut all: Vec<_> =
+            problems.errors.iter().map(|error| (Severity::Error, error)).collect();
+        all.extend(problems.warnings.iter().map(|warning| (Severity::Warning, warning)));
+        // A loop repeats a fault for each state that it makes.
+        let mut seen = HashSet::new();
+        all.retain(|(_, error)| seen.insert((place(error), error.message())));
+        all.sort_by_cached_key(|(_, error)| place(error));
+
+        let errors = all.iter().filter(|(severity, _)| *severity == Severity::Error).count();
+        let warnings = all.len() - errors;
+        let mut text: String =
+            all.iter().map(|(severity, error)| error.report(*severity, paint.0) + "\n\n").collect();
+        let (style, verdict) = match (errors, warnings) {
+            (0, 0) => (GREEN, "no problems".into()),
+            _ => (
+                if errors > 0 { RED } else { YELLOW },
+                format!("{}, {}", counted(errors, "error"), counted(warnings, "warning")),
+            ),
+        };
+        text += &format!("{} checked: {}\n", counted(states, "state"), paint.on(style, verdict));
+        console::print(&text)?;
+        Ok(u8::from(errors > 0 || (self.strict && warnings > 0)))
+    }
+}
+
+/// Rendering stops at the first function that salar lacks, and never sees a branch for another
+/// system. Reading the text finds the others.
+fn lacking_functions(
+    session: &Session,
+    saltenv: &str,
+    path: &str,
+    problems: &mut Problems,
+) -> Result<()> {
+    let Ok(Some(source)) = session.source(saltenv, path) else { return Ok(()) };
+    if !source.text.contains("{{") && !source.text.contains("{%") {
+        return Ok(());
+    }
+    let calls = Pattern::new(
+        r#"(?s)\{#.*?#\}|\bsalt(?:\[\s*['"](\w+\.\w+)['"]\s*\]|\.(\w+\.\w+)\s*\()"#,
+        Default::default(),
+    )?;
+    for found in calls.find_iter(&source.text) {
+        let found = found?;
+        let Some(span) = found.span(1).or_else(|| found.span(2)) else { continue };
+        let Err(error) = session.registry().function(&source.text[span.clone()]) else { continue };
+        let at = Location::new(&source, span);
+        let same_line =
+            |other: &Location| other.source.name == source.name && other.line() == at.line();
+        if !problems.errors.iter().any(|error| error.location().is_some_and(same_line)) {
+            problems.warn(error.at(at));
+        }
+    }
+    Ok(())
+}
+
+#[derive(Default)]
+struct Findings(Mutex<Problems>);
+
+impl Observer for Findings {
+    fn observe(&self, _: usize, event: Event) {
+        match event {
+            Event::Problem(Severity::Error, error) => self.0.lock().error(error.clone()),
+            Event::Problem(Severity::Warning, warning) => self.0.lock().warn(warning.clone()),
+            _ => {}
+        }
+    }
+}
+
+/// Notes which files of the roots are asked for.
+struct Watched {
+    local: Local,
+    fetched: Mutex<BTreeSet<(String, String)>>,
+}
+
+impl FileServer for Watched {
+    fn environments(&self) -> Result<Vec<String>> {
+        self.local.environments()
+    }
+
+    fn fetch(&self, saltenv: &str, path: &str) -> Result<Option<PathBuf>> {
+        self.fetched.lock().insert((saltenv.into(), path.into()));
+        self.local.fetch(saltenv, path)
+    }
+
+    fn list(&self, saltenv: &str, prefix: &str) -> Result<Listing> {
+        self.local.list(saltenv, prefix)
+    }
+}
+
+impl Upstream for Watched {
+    fn pillar(&self, session: &Session, request: &PillarRequest) -> Result<Map> {
+        self.local.pillar(session, request)
+    }
+}

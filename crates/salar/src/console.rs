@@ -1,0 +1,151 @@
+//! Standard output and standard error: text, colour and the log.
+
+use std::fmt::Display;
+use std::io::{ErrorKind, IsTerminal, Write};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anstyle::{AnsiColor, Style};
+use log::{Level, LevelFilter};
+use salar_data::{Context, Error, Result, Severity, bail};
+
+pub const RED: Style = AnsiColor::Red.on_default();
+pub const GREEN: Style = AnsiColor::Green.on_default();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default();
+pub const CYAN: Style = AnsiColor::Cyan.on_default();
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+
+#[derive(clap::Args)]
+pub struct ColorFlags {
+    /// Print no colours
+    #[arg(long, alias = "no-colour")]
+    no_color: bool,
+    /// Print colours even into a pipe
+    #[arg(long, alias = "force-colour", conflicts_with = "no_color")]
+    force_color: bool,
+}
+
+static FORCED: OnceLock<bool> = OnceLock::new();
+
+impl ColorFlags {
+    pub fn install(&self) {
+        if self.no_color || self.force_color {
+            FORCED.get_or_init(|| self.force_color);
+        }
+    }
+}
+
+/// Colours text, or leaves it plain.
+#[derive(Clone, Copy)]
+pub struct Paint(pub bool);
+
+impl Paint {
+    pub fn for_stream(stream: &impl IsTerminal) -> Self {
+        let refused = || std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+        Self(FORCED.get().copied().unwrap_or_else(|| stream.is_terminal() && !refused()))
+    }
+
+    /// For output that is not going to a terminal, whatever standard output is.
+    pub fn for_file() -> Self {
+        Self(FORCED.get() == Some(&true))
+    }
+
+    pub fn on(self, style: Style, text: impl Display) -> impl Display {
+        let style = if self.0 { style } else { Style::new() };
+        std::fmt::from_fn(move |f| write!(f, "{style}{text}{style:#}"))
+    }
+}
+
+/// A file or a command may hold escape sequences, which must not drive the operator's terminal.
+pub fn defused(text: &str) -> std::borrow::Cow<'_, str> {
+    if text.contains('\x1b') { text.replace('\x1b', "?").into() } else { text.into() }
+}
+
+/// Writes to standard output. A reader that has gone away, such as `head`, is no error.
+pub fn print(text: &str) -> Result<()> {
+    let mut out = std::io::stdout().lock();
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        result => result.context(|| "cannot write the output"),
+    }
+}
+
+fn print_error(text: &str) {
+    // Nobody is left to tell if this fails.
+    let _ = std::io::stderr().write_all(text.as_bytes());
+}
+
+pub fn problem(severity: Severity, error: &Error) {
+    print_error(&(error.report(severity, Paint::for_stream(&std::io::stderr()).0) + "\n"));
+}
+
+/// Reads one of Salt's log levels.
+pub fn level(name: &str) -> Result<LevelFilter> {
+    Ok(match name.to_lowercase().as_str() {
+        "quiet" | "critical" => LevelFilter::Off,
+        "error" => LevelFilter::Error,
+        "warning" | "warn" => LevelFilter::Warn,
+        "info" => LevelFilter::Info,
+        "profile" | "debug" => LevelFilter::Debug,
+        "trace" | "garbage" | "all" => LevelFilter::Trace,
+        other => bail!(
+            "`{other}` is not a log level: use quiet, critical, error, warning, info, debug or trace"
+        ),
+    })
+}
+
+struct Logger {
+    console: LevelFilter,
+    file: Option<(std::fs::File, LevelFilter)>,
+    file_failed: AtomicBool,
+}
+
+/// Sends the log to standard error, and perhaps to a file as well.
+pub fn start_log(console: LevelFilter, file: Option<(std::fs::File, LevelFilter)>) {
+    static LOGGER: OnceLock<Logger> = OnceLock::new();
+    let most = file.as_ref().map_or(console, |(_, level)| console.max(*level));
+    if log::set_logger(LOGGER.get_or_init(|| Logger {
+        console,
+        file,
+        file_failed: AtomicBool::new(false),
+    }))
+    .is_ok()
+    {
+        log::set_max_level(most);
+    }
+}
+
+/// Whether the log on standard error takes messages of this level.
+pub fn shows(level: Level) -> bool {
+    log::logger().enabled(&log::Metadata::builder().level(level).build())
+}
+
+impl log::Log for Logger {
+    fn enabled(&self, metadata: &log::Metadata) -> bool {
+        metadata.level() <= self.console
+    }
+
+    fn log(&self, record: &log::Record) {
+        // A library's log may quote URLs and headers, secrets included.
+        if !record.target().starts_with("salar") {
+            return;
+        }
+        let level = if record.level() == Level::Warn { "WARNING" } else { record.level().as_str() };
+        let line = format!("[{level:<8}] {}\n", defused(&record.args().to_string()));
+        if self.enabled(record.metadata()) {
+            print_error(&line);
+        }
+        if let Some((file, _)) = self.file.as_ref().filter(|(_, level)| record.level() <= *level) {
+            let time = salar_data::time::strftime(&salar_data::time::now(), "%Y-%m-%d %H:%M:%S")
+                .unwrap_or_default();
+            if let Err(error) = (&*file).write_all(format!("{time} {line}").as_bytes())
+                && !self.file_failed.swap(true, Ordering::Relaxed)
+            {
+                print_error(&format!("warning: cannot write to the log file: {error}\n"));
+            }
+        }
+    }
+
+    fn flush(&self) {}
+}

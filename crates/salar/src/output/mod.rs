@@ -1,0 +1,136 @@
+//! Salt's output formats.
+
+mod highstate;
+mod nested;
+
+use salar_data::{Map, Result, Value, error, json, map, yaml};
+
+use crate::console::Paint;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    Highstate,
+    Nested,
+    Json,
+    Yaml,
+    #[value(alias = "text")]
+    Txt,
+    #[value(name = "newline_values_only")]
+    Values,
+    Raw,
+    Quiet,
+}
+
+impl Format {
+    /// The format that suits what a function returns.
+    pub fn of_function(function: &str) -> Self {
+        let runs = [
+            "apply",
+            "highstate",
+            "single",
+            "sls",
+            "sls_id",
+            "template",
+            "template_str",
+            "test",
+            "top",
+        ];
+        if function.strip_prefix("state.").is_some_and(|name| runs.contains(&name)) {
+            Self::Highstate
+        } else {
+            Self::Nested
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Flags {
+    /// The output format
+    #[arg(long, alias = "output", value_name = "FORMAT")]
+    out: Option<Format>,
+    /// How far json and yaml indent; below zero, they print one line
+    #[arg(long, alias = "output-indent", value_name = "SPACES", allow_negative_numbers = true)]
+    out_indent: Option<i16>,
+    /// Which states to print in full: full, terse, mixed or changes, each also with _id after it
+    #[arg(long, alias = "state_output", value_name = "STYLE")]
+    state_output: Option<String>,
+    /// Whether to print the states that are already right
+    #[arg(long, alias = "state_verbose", value_name = "BOOL", value_parser = clap::builder::BoolishValueParser::new())]
+    state_verbose: Option<bool>,
+    /// Print only the states that changed or failed
+    #[arg(long)]
+    output_diff: bool,
+}
+
+pub struct Printer {
+    chosen: Option<Format>,
+    indent: Option<i16>,
+    states: highstate::Style,
+    paint: Paint,
+}
+
+impl Printer {
+    pub fn new(flags: &Flags, opts: &Map, paint: Paint) -> Result<Self> {
+        let flag = |key| opts.get(key).is_some_and(|value| value.is_truthy());
+        let configured = opts.get("output").filter(|_| flags.out.is_none()).map(|name| {
+            clap::ValueEnum::from_str(&name.to_str(), true)
+                .map_err(|_| error!("salar has no output format `{name}`"))
+        });
+        let style = flags
+            .state_output
+            .clone()
+            .unwrap_or_else(|| opts.get("state_output").unwrap_or_default().to_string());
+        let verbose = flags.state_verbose.unwrap_or(flag("state_verbose"))
+            && !flags.output_diff
+            && !flag("state_output_diff");
+        Ok(Self {
+            chosen: flags.out.or(configured.transpose()?),
+            indent: flags.out_indent,
+            states: highstate::Style::new(&style, verbose, flag("state_output_profile"))?,
+            paint,
+        })
+    }
+
+    /// What one minion returned, ready to print.
+    pub fn print(
+        &self,
+        minion: &str,
+        returned: &Value,
+        usual: Format,
+        retcode: i32,
+    ) -> Result<String> {
+        let whole = Value::from(map! { minion => returned });
+        Ok(match self.chosen.filter(|format| *format != Format::Highstate).unwrap_or(usual) {
+            Format::Quiet => String::new(),
+            Format::Json => {
+                let style = usize::try_from(self.indent.unwrap_or(4))
+                    .map_or_else(|_| Default::default(), json::Style::indented);
+                json::dump(&whole, &json::Style { ensure_ascii: false, ..style })? + "\n"
+            }
+            Format::Yaml => {
+                let mut style = yaml::Style::outputter();
+                match self.indent {
+                    Some(spaces @ 0..) => style.indent = spaces.into(),
+                    Some(_) => style.layout = yaml::Layout::Flow,
+                    None => {}
+                }
+                yaml::dump(&whole, &style)?
+            }
+            Format::Txt => match returned.as_str() {
+                Some(text) => text.lines().map(|line| format!("{minion}: {line}\n")).collect(),
+                None => format!("{minion}: {returned}\n"),
+            },
+            Format::Values => match returned {
+                Value::List(items) => {
+                    items.items().iter().map(|item| format!("{item}\n")).collect()
+                }
+                other => format!("{other}\n"),
+            },
+            Format::Raw => format!("{whole}\n"),
+            Format::Highstate => {
+                highstate::render(minion, &returned.deep_copy()?, &self.states, self.paint)
+            }
+            Format::Nested => nested::render(&whole.deep_copy()?, 0, retcode != 0, self.paint),
+        })
+    }
+}
