@@ -21,8 +21,10 @@ pub enum Caller {
     /// The command line: the value will be shown or sent, not computed with.
     Job,
     Template,
-    /// `module.run`, a slot, or a guard such as `onlyif`.
+    /// A state, a slot, or a guard such as `onlyif`.
     State,
+    /// `module.run`: the value goes into the report.
+    ModuleRun,
 }
 
 /// What a function works with.

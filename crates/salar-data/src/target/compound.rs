@@ -59,6 +59,7 @@ impl Parser<'_> {
         }
         match self.words.next().as_deref() {
             None => bail!("it ends where a target should be"),
+            Some("not") if self.eat("not") => bail!("`not` follows `not`"),
             Some("not") => Ok(Test::Not(Box::new(self.operand(depth + 1)?))),
             Some("(") => {
                 let test = self.either(depth + 1)?;

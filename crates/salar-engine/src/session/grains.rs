@@ -21,6 +21,9 @@ pub(super) fn gather(session: &Session) -> Result<Map> {
         None => Value::None,
     };
     let custom = Map::new();
+    if let Some(master) = session.opts().get("master") {
+        custom.insert("master", master);
+    }
     let from_settings = session.opts().get("grains").unwrap_or_default().deep_copy()?;
     for (layer, place) in
         [(from_file, "the `grains` file"), (from_settings, "the `grains` setting")]

@@ -135,7 +135,7 @@ impl Serialize {
         }
         let source = Source::sensitive(self.name.to_string(), text);
         let data = match self.serializer {
-            Format::Yaml => yaml::load(&source)?,
+            Format::Yaml => yaml::load_standard(&source)?,
             Format::Json => json::load(&source)?,
             Format::Ini => configparser::load(&source)?.into(),
         };

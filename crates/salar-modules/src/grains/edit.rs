@@ -1,5 +1,5 @@
-//! Changes at a path inside a grain. The file holds whole grains, so each change is made to a copy
-//! of the grain, which is then saved.
+//! Changes at a path inside a grain. Lists and maps are changed in place, as in Salt, where the
+//! `changes` of an earlier state show what later ones add. The whole grain is then saved.
 
 use salar_data::{List, Map, Result, Value, bail, error, keypath, map};
 use salar_engine::Session;
@@ -11,7 +11,7 @@ pub struct Edit<'a> {
     session: &'a Session,
     path: &'a str,
     delimiter: &'a str,
-    /// The copy, under the grain's name. Empty if there is no such grain.
+    /// The grain, under its name. Empty if there is no such grain.
     draft: Map,
 }
 
@@ -29,7 +29,7 @@ impl<'a> Edit<'a> {
             bail!("the delimiter is empty");
         }
         let name = path.split(delimiter).next().unwrap_or(path);
-        let grain = session.grains()?.get(name).map(|grain| grain.deep_copy()).transpose()?;
+        let grain = session.grains()?.get(name);
         Ok(Self {
             session,
             path,
@@ -106,8 +106,10 @@ impl<'a> Edit<'a> {
 
     /// Returns the whole grain, under its name.
     pub fn save(self, host: &HostMut, destructive: bool) -> Result<Map> {
-        store::save(self.session, host, &self.draft, destructive)?;
-        self.draft.deep_copy()
+        // What could not be saved must not stay in force.
+        store::save(self.session, host, &self.draft, destructive)
+            .inspect_err(|_| self.session.refresh_grains())?;
+        Ok(self.draft)
     }
 }
 

@@ -87,7 +87,7 @@ impl State for ListAbsent {
     fn check(&self, cx: &Step) -> Result<Plan<Vec<Value>>> {
         let path = self.grain.path();
         let list = match Edit::new(cx.session, &path, ":")?.current() {
-            Some(Value::List(list)) => list,
+            Some(Value::List(list)) => list.shallow_copy(),
             Some(other) if other.is_truthy() => return Err(not_a_list(&path)),
             _ => List::new(),
         };

@@ -132,7 +132,7 @@ impl<const WAITS: bool> State for Run<WAITS> {
     fn apply(&self, calls: Self::Work, cx: &Step, host: &HostMut) -> Result<Outcome> {
         let (changes, mut lines, mut succeeded) = (map! {}, Vec::new(), true);
         for Planned { key, function, args } in calls {
-            let returned = Call::new(cx.session, host, Caller::State)
+            let returned = Call::new(cx.session, host, Caller::ModuleRun)
                 .call(&function, args)
                 .and_then(|value| value.deep_copy());
             let good = returned

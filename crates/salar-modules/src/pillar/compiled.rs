@@ -1,6 +1,6 @@
 //! The functions that compile pillar afresh.
 
-use salar_data::{Map, Result, Str, Value};
+use salar_data::{Map, Result, Str, Value, merge};
 use salar_engine::{Arguments, Call, Function, PillarRequest};
 
 use super::live::Item;
@@ -35,6 +35,8 @@ impl View {
                     cx.session.pillar_request().pillarenv.clone().or_else(|| setting("pillarenv"))
                 }
             });
+        let of_the_run = &cx.session.pillar_request().overrides;
+        let overrides = merge::merge(of_the_run, &overrides, merge::Strategy::Recurse, false)?;
         cx.session.compile_pillar(&PillarRequest { pillarenv, overrides })
     }
 }

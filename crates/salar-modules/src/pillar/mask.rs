@@ -8,7 +8,7 @@ const MASK: &str = "**********";
 
 /// Whether the caller gets the real values: on request, or when it computes with them.
 pub fn reveals(cx: &Call, unmask: Option<bool>) -> bool {
-    unmask.unwrap_or(cx.caller == Caller::Template)
+    unmask.unwrap_or(matches!(cx.caller, Caller::Template | Caller::State))
 }
 
 /// Unless `reveal`, the same shape with every value hidden that is not empty, zero or false.

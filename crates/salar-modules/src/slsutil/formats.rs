@@ -1,5 +1,7 @@
 use salar_data::{Map, Result, Source, Str, Value, bail, error, json, yaml};
-use salar_engine::{Arguments, Call, Function, Template};
+use salar_engine::{Arguments, Call, FromValue, Function, Template};
+
+use crate::file::configparser;
 
 /// Render a file or a text, and return the result.
 #[derive(Arguments)]
@@ -51,13 +53,13 @@ impl Function for Renderer {
 }
 
 fn no_such_format(name: &str) -> salar_data::Error {
-    error!("salar has no serializer `{name}` here").hint("use `yaml` or `json`")
+    error!("salar has no serializer `{name}`").hint("it has `yaml`, `json` and `configparser`")
 }
 
 /// Return data as text in some format.
 #[derive(Arguments)]
 pub struct Serialize {
-    /// The format, such as `yaml` or `json`.
+    /// The format: `yaml`, `json` or `configparser`.
     serializer: Str,
     /// The data.
     obj: Value,
@@ -77,10 +79,14 @@ impl Function for Serialize {
                 yaml::dump(&self.obj, &style)?.into()
             }
             "json" => {
-                let mut style = json::Style { ensure_ascii: true, ..json::Style::default() };
+                let mut style = json::Style::default();
                 options.try_for_each(|(name, value)| style.set(&name, value))?;
                 json::dump(&self.obj, &style)?.into()
             }
+            "configparser" => match options.next() {
+                Some((name, _)) => bail!("`configparser` has no option `{name}` in salar"),
+                None => configparser::dump(&Map::from_value(self.obj)?)?.into(),
+            },
             other => return Err(no_such_format(other)),
         })
     }
@@ -89,7 +95,7 @@ impl Function for Serialize {
 /// Read text in some format, and return the data.
 #[derive(Arguments)]
 pub struct Deserialize {
-    /// The format, such as `yaml` or `json`.
+    /// The format: `yaml`, `json` or `configparser`.
     serializer: Str,
     /// The text.
     stream_or_string: Str,
@@ -97,9 +103,11 @@ pub struct Deserialize {
 
 impl Function for Deserialize {
     fn call(self, _: &Call) -> Result<Value> {
+        let source = Source::sensitive("<text>", &*self.stream_or_string);
         match self.serializer.as_str() {
-            "yaml" => yaml::load_standard(&Source::sensitive("<yaml>", &*self.stream_or_string)),
-            "json" => json::load_str(&self.stream_or_string),
+            "yaml" => yaml::load_standard(&source),
+            "json" => json::load(&source),
+            "configparser" => configparser::load(&source).map(Value::Map),
             other => Err(no_such_format(other)),
         }
     }

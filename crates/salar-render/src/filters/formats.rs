@@ -101,7 +101,8 @@ pub fn load_json(_: &mut State, value: Value, args: Args) -> Result<Value> {
 
 pub fn load_yaml(_: &mut State, value: Value, args: Args) -> Result<Value> {
     bind(args, [], [])?;
-    let parse = if value.as_object::<Module>().is_some() { load_yaml_again } else { yaml::load };
+    let parse =
+        if value.as_object::<Module>().is_some() { load_yaml_again } else { load_yaml_once };
     or_undefined(&value, load(&value, parse))
 }
 
@@ -120,14 +121,15 @@ fn load(value: &Value, parse: fn(&Arc<Source>) -> Result<Value>) -> Result<Value
     }
 }
 
+/// Salt's filter returns a copy, in which an alias no longer shares its list or map.
+fn load_yaml_once(source: &Arc<Source>) -> Result<Value> {
+    yaml::load(source)?.deep_copy()
+}
+
 /// Most SLS files of a formula import the same few YAML files, and copying is cheaper than parsing.
 fn load_yaml_again(source: &Arc<Source>) -> Result<Value> {
     const REMEMBERED: usize = 16;
     thread_local!(static RECENT: RefCell<Vec<(Arc<Source>, Value)>> = const { RefCell::new(Vec::new()) });
-    // A copy would part the lists and maps that aliases share.
-    if source.text.contains('*') && source.text.contains('&') {
-        return yaml::load(source);
-    }
     RECENT.with_borrow_mut(|recent| {
         let entry = match recent.iter().position(|(known, _)| known.text == source.text) {
             Some(index) => recent.remove(index),
