@@ -8,10 +8,9 @@ use super::Session;
 pub(super) fn gather(session: &Session) -> Result<Map> {
     let (host, deep) = (session.host(), session.flag("grains_deep_merge"));
     let core = salar_host::grains::core(host, &session.id());
-    let file = session.config_dir().map(|folder| folder.join("grains"));
-    let from_file = match file.as_ref().map(|file| host.read(file)).transpose()?.flatten().zip(file)
-    {
-        Some((bytes, file)) => {
+    let file = session.grains_file();
+    let from_file = match host.read(&file)? {
+        Some(bytes) => {
             let name = file.to_string_lossy();
             yaml::load(&Source::new(
                 name.as_ref(),

@@ -173,6 +173,11 @@ impl Session {
         self.setting("config_dir").map(|folder| folder.as_str().into())
     }
 
+    /// Where grains that states set are kept: beside the configuration, or else in the cache.
+    pub fn grains_file(&self) -> PathBuf {
+        self.config_dir().unwrap_or_else(|| self.cache_dir()).join("grains")
+    }
+
     pub fn registry(&self) -> &Registry {
         &self.0.job.registry
     }

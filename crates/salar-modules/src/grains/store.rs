@@ -1,16 +1,13 @@
-//! The `grains` file beside the minion's configuration.
+//! The `grains` file, which keeps the grains that states and functions set.
 
-use salar_data::{Context, Map, Result, Source, Value, bail, error, yaml};
+use salar_data::{Context, Map, Result, Source, Value, bail, yaml};
 use salar_engine::Session;
-use salar_host::HostMut;
+use salar_host::{Attributes, HostMut};
 
 /// Sets whole grains, in the file and then for the rest of the run. With `destructive`, a grain
 /// that is set to null is removed.
 pub fn save(session: &Session, host: &HostMut, grains: &Map, destructive: bool) -> Result<()> {
-    let folder = session.config_dir().ok_or_else(|| {
-        error!("there is no configuration folder to keep grains in").hint("use `salar call`")
-    })?;
-    let path = folder.join("grains");
+    let path = session.grains_file();
     let text = String::from_utf8(host.read(&path)?.unwrap_or_default())
         .context(|| format!("cannot read {}", path.display()))?;
     let saved = match yaml::load(&Source::sensitive(path.to_string_lossy(), text))? {
@@ -28,6 +25,9 @@ pub fn save(session: &Session, host: &HostMut, grains: &Map, destructive: bool) 
     };
     change(&saved);
     let style = yaml::Style { layout: yaml::Layout::Block, ..yaml::Style::default() };
+    if let Some(folder) = path.parent() {
+        host.mkdirs(folder, Attributes::default())?;
+    }
     host.write(&path, yaml::dump(&saved.into(), &style)?)?;
     change(&session.grains()?);
     Ok(())
