@@ -2,6 +2,7 @@
 
 mod cmd;
 mod config;
+mod cp;
 mod defaults;
 mod environ;
 mod fetch;
@@ -25,6 +26,7 @@ pub const MODULES: &[&Module] = &[
     // One a line, in alphabetical order.
     &cmd::MODULE,
     &config::MODULE,
+    &cp::MODULE,
     &defaults::MODULE,
     &environ::MODULE,
     &file::MODULE,

@@ -12,7 +12,7 @@ pub use arguments::Verification;
 pub use checksum::Checksum;
 pub use origin::Origin;
 use salar_data::{Prerequisite, Result, error};
-use salar_engine::{Session, Step};
+use salar_engine::{Call, Session, Step};
 use salar_host::Host;
 pub use template::Variables;
 pub use web::Download;
@@ -28,6 +28,10 @@ pub struct Fetcher<'a> {
 impl<'a> Fetcher<'a> {
     pub fn for_state(cx: &'a Step) -> Self {
         Self { session: cx.session, host: cx.host, saltenv: cx.saltenv() }
+    }
+
+    pub fn for_call(cx: &'a Call, saltenv: &'a str) -> Self {
+        Self { session: cx.session, host: cx.host, saltenv }
     }
 
     pub fn origin(&self, source: &str) -> Result<Origin> {

@@ -34,6 +34,14 @@ impl Origin {
         }
     }
 
+    /// The environment and the path, where only the file roots will do.
+    pub fn in_roots(self) -> Result<(Str, Str)> {
+        match self {
+            Self::Roots { saltenv, path } => Ok((saltenv, path)),
+            other => bail!("{other} is not a salt:// address"),
+        }
+    }
+
     /// The last part of the path.
     pub fn file_name(&self) -> &str {
         let path = match self {

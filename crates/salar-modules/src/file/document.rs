@@ -75,15 +75,16 @@ impl Document {
         self.attributes.is_none()
     }
 
-    /// Shows the line ends as they are, for an edit that is about them.
-    pub fn expose_line_ends(&mut self) {
-        if std::mem::take(&mut self.is_crlf) {
+    /// Shows the line ends as they are, if `pattern` is about them.
+    pub fn expose_line_ends_to(&mut self, pattern: &str) {
+        let names_return = ["\r", r"\r", r"\x0d", r"\x0D"].iter().any(|it| pattern.contains(it));
+        if names_return && std::mem::take(&mut self.is_crlf) {
             self.text = self.text.replace('\n', "\r\n");
         }
     }
 
     /// `text` with the file's own line ends.
-    pub fn with_line_ends<'a>(&self, text: &'a str) -> Cow<'a, str> {
+    fn with_line_ends<'a>(&self, text: &'a str) -> Cow<'a, str> {
         if self.is_crlf {
             text.replace("\r\n", "\n").replace('\n', "\r\n").into()
         } else {

@@ -14,6 +14,7 @@ mod document;
 pub(crate) mod encoding;
 mod exists;
 mod flags;
+mod functions;
 mod hardlink;
 mod keyvalue;
 mod line;
@@ -35,19 +36,71 @@ mod touch;
 mod triviality;
 mod uncomment;
 
-pub use content::is_binary;
+pub use content::{Content, is_binary};
+use functions::{change, describe, find, names, read, transfer};
 use salar_engine::{Module, function, state};
+pub use selection::Patterns;
 
 pub const MODULE: Module = Module {
     name: "file",
     summary: "Files, folders and links, and edits to text.",
     functions: &[
+        function::<describe::Access>("access"),
+        function::<change::Append>("append"),
+        function::<names::Basename>("basename"),
         function::<blockreplace::BlockreplaceFunction>("blockreplace"),
+        function::<describe::CheckHash>("check_hash"),
+        function::<change::Chgrp>("chgrp"),
+        function::<change::Chown<true>>("chown"),
         function::<commenting::CommentFunction<true>>("comment"),
+        function::<read::Contains>("contains"),
+        function::<read::ContainsGlob>("contains_glob"),
+        function::<read::ContainsRegex>("contains_regex"),
+        function::<transfer::Copy>("copy"),
+        function::<describe::DirectoryExists>("directory_exists"),
+        function::<names::Dirname>("dirname"),
+        function::<describe::FileExists>("file_exists"),
+        function::<find::Find>("find"),
+        function::<read::GetDiff>("get_diff"),
+        function::<describe::GetGid>("get_gid"),
+        function::<describe::GetGroup>("get_group"),
+        function::<describe::GetHash>("get_hash"),
+        function::<describe::GetMode>("get_mode"),
+        function::<describe::GetSum>("get_sum"),
+        function::<describe::GetUid>("get_uid"),
+        function::<describe::GetUser>("get_user"),
+        function::<names::GidToGroup>("gid_to_group"),
+        function::<read::Grep>("grep"),
+        function::<names::GroupToGid>("group_to_gid"),
+        function::<describe::IsHardlink>("is_hardlink"),
+        function::<describe::IsLink>("is_link"),
+        function::<names::Join>("join"),
+        function::<change::Chown<false>>("lchown"),
         function::<line::LineFunction>("line"),
+        function::<transfer::Link>("link"),
+        function::<describe::Lstat>("lstat"),
+        function::<change::Makedirs>("makedirs"),
+        function::<change::Mkdir>("mkdir"),
+        function::<transfer::Move>("move"),
+        function::<names::Normpath>("normpath"),
+        function::<describe::PathExistsGlob>("path_exists_glob"),
+        function::<change::Prepend>("prepend"),
+        function::<read::Read>("read"),
+        function::<describe::Readdir>("readdir"),
+        function::<describe::Readlink>("readlink"),
+        function::<change::Remove>("remove"),
+        function::<transfer::Rename>("rename"),
         function::<replace::ReplaceFunction>("replace"),
+        function::<change::Rmdir>("rmdir"),
+        function::<read::Search>("search"),
+        function::<change::SetMode>("set_mode"),
+        function::<describe::Stats>("stats"),
+        function::<transfer::Symlink>("symlink"),
         function::<touch::Times>("touch"),
+        function::<names::UidToUser>("uid_to_user"),
         function::<commenting::CommentFunction<false>>("uncomment"),
+        function::<names::UserToUid>("user_to_uid"),
+        function::<change::Write>("write"),
     ],
     states: &[
         state::<absent::Absent>("absent"),

@@ -102,11 +102,7 @@ impl Substitution {
         let Some(mut document) = Document::find(host, path, self.encoding)? else {
             return if self.ignore_if_missing { Ok(None) } else { Err(path.absent()) };
         };
-        let names_return =
-            |text: &str| ["\r", "\\r", "\\x0d", "\\x0D"].iter().any(|it| text.contains(it));
-        if names_return(&self.pattern) {
-            document.expose_line_ends();
-        }
+        document.expose_line_ends_to(&self.pattern);
         Ok(Some(document))
     }
 

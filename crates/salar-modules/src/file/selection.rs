@@ -82,10 +82,7 @@ impl Selection {
     pub fn manifest(&self, session: &Session, saltenv: &str) -> Result<Manifest> {
         let mut manifest = None;
         for source in &self.source {
-            let origin = Origin::parse(source, saltenv)?;
-            let Origin::Roots { saltenv, path } = &origin else {
-                bail!("the source {origin} is not a salt:// address");
-            };
+            let (saltenv, path) = &Origin::parse(source, saltenv)?.in_roots()?;
             if manifest.is_none() || self.merge {
                 let listing = session.files().list(saltenv, path)?;
                 if !listing.folders.is_empty() {

@@ -1,0 +1,165 @@
+//! Copies in the cache folder. A state reads the file roots directly and needs none of them.
+
+use std::path::{Path, PathBuf};
+
+use salar_data::{Result, Str, Value, bail};
+use salar_engine::{Arguments, Call, Function};
+use salar_host::Attributes;
+
+use super::Environment;
+use super::get::copy;
+use crate::fetch::{Checksum, Download, Fetcher, Origin};
+use crate::file::Patterns;
+
+/// Where a source is, or would be, in the cache. A local file stands for itself.
+pub fn place(fetcher: &Fetcher, origin: &Origin) -> Result<PathBuf> {
+    Ok(match origin {
+        Origin::Roots { saltenv, path } => {
+            let below = format!("files/{saltenv}/{path}");
+            if below.split('/').any(|part| part == "..") {
+                bail!("{origin} leads out of its environment");
+            }
+            fetcher.session.cache_dir().join(below)
+        }
+        Origin::Local(path) if path.is_absolute() => path.clone(),
+        Origin::Local(_) => bail!("`{origin}` is not an absolute path"),
+        Origin::Web(url) => fetcher.cache_path(url),
+    })
+}
+
+/// `None` when the file roots lack the source.
+pub fn cache(
+    cx: &Call,
+    fetcher: &Fetcher,
+    origin: &Origin,
+    how: &Download,
+) -> Result<Option<PathBuf>> {
+    let place = place(fetcher, origin)?;
+    if matches!(origin, Origin::Local(_)) {
+        return Ok(Some(place));
+    }
+    let Some(file) = fetcher.find(origin, how)? else { return Ok(None) };
+    if file != place {
+        cx.host.mkdirs(place.parent().unwrap_or(Path::new("")), Attributes::default())?;
+        copy(cx.host, &file, &place, Attributes::mode(0o600))?;
+    }
+    Ok(Some(place))
+}
+
+pub fn path_or_false(path: Option<PathBuf>) -> Value {
+    path.map_or(false.into(), Value::from)
+}
+
+/// Copy a source into the cache, and return its path there, or false if there is no such file.
+#[derive(Arguments)]
+pub struct CacheFile {
+    /// A `salt://` or HTTP(S) address. A local path is returned as it is.
+    path: Str,
+    #[arg(flatten)]
+    environment: Environment,
+    /// What a download must hash to. A cached copy that does is not downloaded again.
+    source_hash: Option<Str>,
+    /// Check the server's TLS certificate.
+    #[arg(default = true)]
+    verify_ssl: bool,
+    /// Ask the server, by its ETag, whether the cached download is current.
+    #[arg(default)]
+    use_etag: bool,
+}
+
+impl Function for CacheFile {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let saltenv = self.environment.name(cx);
+        let fetcher = Fetcher::for_call(cx, &saltenv);
+        let checksum = self.source_hash.as_deref().map(Checksum::parse).transpose()?;
+        let how = Download {
+            checksum,
+            trust_cache: false,
+            use_etag: self.use_etag,
+            verify_tls: self.verify_ssl,
+        };
+        cache(cx, &fetcher, &fetcher.origin(&self.path)?, &how).map(path_or_false)
+    }
+}
+
+/// Do `cp.cache_file` for each of several sources.
+#[derive(Arguments)]
+pub struct CacheFiles {
+    /// A list of addresses, or text with commas between them.
+    paths: Value,
+    #[arg(flatten)]
+    environment: Environment,
+}
+
+impl Function for CacheFiles {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let saltenv = self.environment.name(cx);
+        let fetcher = Fetcher::for_call(cx, &saltenv);
+        let paths = match self.paths.as_str() {
+            Some(text) => text.split(',').map(Value::from).collect(),
+            None => self.paths.one_or_many(),
+        };
+        let one = |path: Value| {
+            cache(cx, &fetcher, &fetcher.origin(&path.to_str())?, &Download::default())
+        };
+        paths.into_iter().map(|path| one(path).map(path_or_false)).collect()
+    }
+}
+
+/// Copy the files below a folder of the file roots into the cache, and return their paths there.
+#[derive(Arguments)]
+pub struct CacheDir {
+    /// A `salt://` address.
+    path: Str,
+    #[arg(flatten)]
+    environment: Environment,
+    /// Make the empty folders too.
+    #[arg(default)]
+    include_empty: bool,
+    /// Only the files that match a shell pattern, or a regular expression after `E@`.
+    include_pat: Patterns,
+    /// Leave out the files that match.
+    exclude_pat: Patterns,
+}
+
+impl Function for CacheDir {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let (saltenv, path) = Origin::parse(&self.path, &self.environment.name(cx))?.in_roots()?;
+        let (fetcher, listing) =
+            (Fetcher::for_call(cx, &saltenv), cx.session.files().list(&saltenv, &path)?);
+        let origin = |path: &String| Origin::Roots { saltenv: saltenv.clone(), path: path.into() };
+        let mut cached = Vec::new();
+        for file in &listing.files {
+            if self.include_pat.admit(file, &self.exclude_pat)? {
+                cached.extend(cache(cx, &fetcher, &origin(file), &Download::default())?);
+            }
+        }
+        for folder in listing.empty_folders.iter().filter(|_| self.include_empty) {
+            let place = place(&fetcher, &origin(folder))?;
+            cx.host.mkdirs(&place, Attributes::default())?;
+            cached.push(place);
+        }
+        Ok(cached.into())
+    }
+}
+
+/// Return the path of a source in the cache, or empty text if it is not there.
+#[derive(Arguments)]
+pub struct IsCached {
+    /// A `salt://` or HTTP(S) address.
+    path: Str,
+    #[arg(flatten)]
+    environment: Environment,
+}
+
+impl Function for IsCached {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let saltenv = self.environment.name(cx);
+        let fetcher = Fetcher::for_call(cx, &saltenv);
+        let place = match fetcher.origin(&self.path)? {
+            Origin::Local(_) => None,
+            origin => Some(place(&fetcher, &origin)?).filter(|place| cx.host.exists(place)),
+        };
+        Ok(place.unwrap_or_default().into())
+    }
+}
