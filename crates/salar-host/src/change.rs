@@ -52,6 +52,9 @@ impl HostMut {
         // A trailing slash would make the system look through a link.
         let path: PathBuf = path.as_ref().components().collect();
         let Some(found) = self.lstat(&path)? else { return Ok(false) };
+        if path.ends_with("..") {
+            bail!("refusing to remove {}: it ends in `..`", path.display());
+        }
         if found.is_dir() && self.real_path(&path) == Path::new("/") {
             bail!("refusing to remove {}: it is the root folder", path.display());
         }

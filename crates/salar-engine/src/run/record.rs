@@ -29,6 +29,7 @@ pub struct Record {
     pub duration: Duration,
     pub(super) course: Course,
     pub(super) parallel: bool,
+    pub(super) inconsequential: bool,
 }
 
 /// How a state came by its result.
@@ -64,6 +65,7 @@ impl Record {
             duration: Duration::ZERO,
             course,
             parallel: false,
+            inconsequential: outcome.inconsequential,
         }
     }
 
@@ -80,7 +82,7 @@ impl Record {
     }
 
     pub(super) fn changed(&self) -> bool {
-        !self.changes.is_empty() || self.course == Course::Uncertain
+        (!self.changes.is_empty() && !self.inconsequential) || self.course == Course::Uncertain
     }
 
     /// Whether its own work was reached, or its requisites kept it from that.
@@ -113,6 +115,7 @@ impl Record {
         let flags = [
             ("__state_ran__", false, !self.ran()),
             ("skip_watch", true, self.course == Course::Guarded),
+            ("skip_req", true, self.inconsequential),
             ("__parallel__", true, self.parallel),
         ];
         for (key, flag, _) in flags.into_iter().filter(|(.., shown)| *shown) {

@@ -37,7 +37,8 @@ pub(super) fn judge(needs: &[Need], records: &[Option<Record>]) -> Verdict {
         return Verdict::Block(names);
     }
 
-    if of(&[Prereq]).next().is_some() && of(&[Prereq]).all(succeeded) {
+    let is_quiet = |record: &Record| succeeded(record) || record.inconsequential;
+    if of(&[Prereq]).next().is_some() && of(&[Prereq]).all(is_quiet) {
         return Verdict::Skip("Not run: no state under `prereq` is going to change");
     }
     // In a dry run a pending state may yet fail, so it sets off `onfail`.

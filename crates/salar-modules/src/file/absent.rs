@@ -23,8 +23,6 @@ impl State for Absent {
             Some(found) if found.is_dir() && cx.host.real_path(name) == Path::new("/") => {
                 bail!("refusing to remove the root folder")
             }
-            // What a template leaves of `/srv/{{ app }}/..` when it goes wrong.
-            Some(_) if name.ends_with("..") => bail!("refusing to remove {name}: it ends in `..`"),
             Some(_) => {
                 let changes = map! { "removed" => name.text() };
                 Ok(Plan::change((), name.pending("would be removed", changes)))

@@ -4,7 +4,7 @@ use salar_data::{Map, Prerequisite, Result, Str, Value, bail, map};
 use salar_engine::{Arguments, Outcome, Plan, Step};
 use salar_host::{Attributes, HostMut};
 
-use super::content::HIDDEN;
+use super::content::{HIDDEN, spell};
 use super::document::{Backup, Document, Edit};
 use super::encoding::split_lines;
 use super::path::{UserPath, ensure_parent};
@@ -43,7 +43,7 @@ impl Addition {
         let mut texts: Vec<Str> = self.texts.fetch(cx)?;
         if texts.is_empty() {
             let Some(text) = &self.text else { bail!("give `text`, `source` or `sources`") };
-            texts = text.one_or_many().iter().map(Value::to_str).collect();
+            texts = text.one_or_many().iter().map(spell).collect::<Result<_>>()?;
         }
         let mut lines = String::new();
         for text in texts {

@@ -1,5 +1,5 @@
 use salar_data::regex::{Flags, Pattern};
-use salar_data::{Result, Str, Value, bail, error};
+use salar_data::{Prerequisite, Result, Str, Value, bail, error};
 use salar_engine::{Arguments, Call, Function, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
@@ -95,7 +95,10 @@ impl Block {
         let text = match self.refill(&document, &body, eol)? {
             Some(text) => text,
             None => {
-                let (head, tail) = old.split_at(self.place(&document)?);
+                let (head, tail) = old.split_at(
+                    self.place(&document)
+                        .map_err(|error| error.missing(Prerequisite::path(&document.path)))?,
+                );
                 let mut text = head.to_owned();
                 end_line(&mut text);
                 let end = self.marker_end.trim_end_matches(['\r', '\n']);

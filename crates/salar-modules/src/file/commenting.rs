@@ -1,7 +1,7 @@
 //! What `comment` and `uncomment` share.
 
 use salar_data::regex::{self, Flags, Pattern};
-use salar_data::{Error, Map, Result, Str, Value, error, map};
+use salar_data::{Error, Map, Prerequisite, Result, Str, Value, error, map};
 use salar_engine::{Arguments, Call, Function, Outcome, Plan};
 use salar_host::HostMut;
 
@@ -46,7 +46,7 @@ impl Commenting {
     }
 
     pub fn not_found(&self, name: &UserPath) -> Error {
-        error!("nothing in {name} matches `{}`", self.regex)
+        error!("nothing in {name} matches `{}`", self.regex).missing(Prerequisite::path(name))
     }
 
     /// The new text, and a diff of only the lines that change.
@@ -72,7 +72,8 @@ impl Commenting {
     pub fn plan(&self, document: Document) -> Plan<Document> {
         let name = &document.path;
         let preview = name.pending("would be edited", map! { name.text() => "updated" });
-        Plan::change(document, preview)
+        let rewritten = Prerequisite::path(name);
+        Plan::change(document, preview).creates(rewritten)
     }
 
     /// Edits the file, and fails unless `goal` is then found in it.

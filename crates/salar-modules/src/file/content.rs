@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use salar_data::{Result, diff};
+use salar_data::{Result, Str, Value, diff};
 use salar_host::{Host, HostMut, Replace, ScratchFile, failure};
 
 /// What stands in `changes` for a diff that must not be shown.
@@ -104,6 +104,33 @@ pub fn diff_lines(old: &[impl AsRef<str>], new: &[impl AsRef<str>]) -> String {
     let old: Vec<_> = old.iter().map(AsRef::as_ref).collect();
     let new: Vec<_> = new.iter().map(AsRef::as_ref).collect();
     diff::unified_lines(&old, &new, "", "")
+}
+
+/// An item of `contents` or `text` as Salt writes it. A line with `: ` in it that the user left
+/// unquoted is a map to YAML, and Python prints the renderer's maps as `OrderedDict`.
+pub fn spell(item: &Value) -> Result<Str> {
+    fn repr(value: &Value) -> String {
+        let pair = |(key, value)| format!("({key:?}, {})", repr(value));
+        match value {
+            Value::Map(map) if map.is_ordered() && map.is_empty() => "OrderedDict()".into(),
+            Value::Map(map) if map.is_ordered() => {
+                format!(
+                    "OrderedDict([{}])",
+                    map.entries().iter().map(pair).collect::<Vec<_>>().join(", ")
+                )
+            }
+            Value::List(list) => {
+                format!("[{}]", list.items().iter().map(repr).collect::<Vec<_>>().join(", "))
+            }
+            other => format!("{other:?}"),
+        }
+    }
+    if !matches!(item, Value::Map(_) | Value::List(_)) {
+        return Ok(item.to_str());
+    }
+    // Printing it the ordinary way first refuses data that is cyclic or huge.
+    item.write_repr(&mut String::new())?;
+    Ok(repr(item).into())
 }
 
 /// Salt's guess: the start of the data has a NUL byte, or over 30 % of it is not printable.

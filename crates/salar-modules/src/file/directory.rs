@@ -158,9 +158,14 @@ impl State for Directory {
             Work::Mend { changes, drifted, strays } => (changes, drifted, strays),
             Work::Make { is_blocked } => {
                 let changes = if is_blocked { self.clear_obstacle(host)? } else { Map::new() };
-                ensure_parent(host, path, self.makedirs, attributes)?;
-                host.mkdirs(path, attributes)?;
                 changes.insert(path, new_folder());
+                if let Err(error) = ensure_parent(host, path, self.makedirs, attributes) {
+                    // Salt lists the folder that it could not make.
+                    return Ok(
+                        Outcome::failure(cx.blame("name", error).to_string()).changes(changes)
+                    );
+                }
+                host.mkdirs(path, attributes)?;
                 return Ok(self.name.done("was created", changes));
             }
         };

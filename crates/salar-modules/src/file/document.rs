@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::path::PathBuf;
 
-use salar_data::{Context, Map, Result, Str, Value, bail, error, map};
+use salar_data::{Context, Map, Prerequisite, Result, Str, Value, bail, error, map};
 use salar_engine::{FromValue, Outcome, Plan};
 use salar_host::{Attributes, Host, HostMut, Replace};
 
@@ -178,7 +178,7 @@ impl Revision {
         let Some(edit) = edit else { return name.unchanged("is as it should be") };
         let changes = map! { "diff" => describe(&edit) };
         let preview = name.pending("would be edited", changes.clone());
-        Plan::change(Self { edit, changes }, preview)
+        Plan::change(Self { edit, changes }, preview).creates(Prerequisite::path(name))
     }
 
     pub fn apply(self, host: &HostMut, backup: &Backup) -> Result<Outcome> {

@@ -107,7 +107,9 @@ impl LineChange {
             (Action::Insert, Some(content)) if self.location.is_some() => {
                 self.put_at_edge(&mut lines, content)?
             }
-            (_, Some(content)) => self.put_by_neighbours(&mut lines, content)?,
+            (_, Some(content)) => self
+                .put_by_neighbours(&mut lines, content)
+                .map_err(|error| error.missing(Prerequisite::path(&document.path)))?,
         }
         let last = lines.pop().unwrap_or_default();
         let ended = lines.iter().map(|line| match line.ends_with(['\n', '\r']) {

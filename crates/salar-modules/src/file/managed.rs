@@ -2,6 +2,7 @@ use salar_data::{Map, Prerequisite, Result, Str, Value, bail, error, keypath};
 use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
+use super::content::spell;
 use super::encoding::{Encode, split_lines};
 use super::flags::Flags;
 use super::path::UserPath;
@@ -158,7 +159,7 @@ impl Managed {
         }
         let mut text = String::new();
         for part in parts {
-            text.extend(split_lines(&part.to_str()).flat_map(|line| [line, "\n"]));
+            text.extend(split_lines(&spell(&part)?).flat_map(|line| [line, "\n"]));
         }
         if !self.inline.contents_newline {
             text.truncate(text.trim_end_matches('\n').len());

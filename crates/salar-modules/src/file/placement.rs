@@ -188,7 +188,8 @@ impl Placement<'_> {
         if check_cmd.iter().all(|line| line.is_empty()) {
             return Ok(());
         }
-        let folder = tmp_dir.as_ref().map_or_else(|| host.temp_dir(), |it| it.to_path_buf());
+        let folder = tmp_dir.as_ref().filter(|folder| !folder.text().is_empty());
+        let folder = folder.map_or_else(|| host.temp_dir(), |folder| folder.to_path_buf());
         let copy = content.to_scratch(host, &folder, tmp_ext)?;
         let is_open =
             |folder: &Path| matches!(host.stat(folder), Ok(Some(it)) if it.mode() & 1 != 0);

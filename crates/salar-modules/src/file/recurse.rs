@@ -115,6 +115,13 @@ impl State for Recurse {
         for (below, target) in &manifest.links {
             note(below, &|path| self.check_link(cx, path, target))?;
         }
+        let top = UserPath::new(&root.join("."));
+        if let Some((changes, item)) =
+            manifest.lists_top.then(|| self.check_folder(host, &top)).transpose()?.flatten()
+        {
+            tally.add(&top, Ok(changes));
+            items.push((top, item));
+        }
         let mut strays = Strays::default();
         if self.clean && is_there {
             strays = Strays::find(cx, root, manifest.paths(), &self.selection.exclude_pat)?;

@@ -1,4 +1,6 @@
-use salar_data::{Map, Prerequisite, Result, map};
+use std::os::unix::fs::MetadataExt;
+
+use salar_data::{Error, Map, Prerequisite, Result, map};
 use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::{Attributes, HostMut};
 
@@ -46,9 +48,16 @@ impl State for Rename {
         if host.is_dir(from) || host.is_dir(to) {
             host.remove(to)?;
         }
-        host.rename(from, to)?;
-        // Between two names of one file, a rename leaves both.
-        host.remove(from)?;
+        let shared = |path| {
+            Ok::<_, Error>(
+                host.lstat(path)?.filter(|it| it.nlink() > 1).map(|it| (it.dev(), it.ino())),
+            )
+        };
+        match (shared(from)?, shared(to)?) {
+            // Between two names of one file, a rename would leave both.
+            (Some(a), Some(b)) if a == b => drop(host.remove(from)?),
+            _ => host.rename(from, to)?,
+        }
         Ok(name.done(&format!("was moved from {source}"), map! { name.text() => source.text() }))
     }
 }

@@ -76,6 +76,8 @@ pub struct Manifest {
     pub links: BTreeMap<PathBuf, String>,
     /// Those that hold a file themselves, and the empty ones if they were asked for.
     pub folders: BTreeSet<PathBuf>,
+    /// The top is among the empty folders, where Salt lists it as `NAME/.`.
+    pub lists_top: bool,
 }
 
 impl Selection {
@@ -108,8 +110,10 @@ impl Selection {
         }
         for folder in listing.folders.iter().filter(|it| self.include_empty && !is_behind_link(it))
         {
-            all.folders.extend(self.admit(folder, top)?.filter(|path| !all.is_blocked(path)));
+            let path = self.admit(folder, top)?;
+            all.folders.extend(path.filter(|path| all.has_room_for(path)));
         }
+        all.lists_top |= self.include_empty && self.include_pat.admit(".", &self.exclude_pat)?;
         for (link, target) in links {
             let Some(path) = self.admit(link, top)? else { continue };
             let end = normalize(&parent(Path::new(link)).join(target).to_string_lossy());
