@@ -164,15 +164,6 @@ impl Encode {
 }
 
 /// Python's `splitlines`, which knows more line ends than Rust's `lines`.
-pub fn split_lines(mut text: &str) -> impl Iterator<Item = &str> {
-    let is_end =
-        |c| matches!(c, '\n'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}');
-    std::iter::from_fn(move || {
-        if text.is_empty() {
-            return None;
-        }
-        let (line, rest) = text.split_at(text.find(is_end).unwrap_or(text.len()));
-        text = rest.strip_prefix("\r\n").or(rest.strip_prefix(is_end)).unwrap_or(rest);
-        Some(line)
-    })
+pub fn split_lines(text: &str) -> impl Iterator<Item = &str> {
+    salar_jinja::python::split_lines(text).map(|(line, _)| line)
 }
