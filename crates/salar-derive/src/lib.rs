@@ -104,6 +104,7 @@ struct Options {
     aliases: Vec<String>,
     /// The expression, and how the reference prints it.
     default: Option<(TokenStream, String)>,
+    needed: bool,
     flatten: bool,
     rest: bool,
     extra: bool,
@@ -125,6 +126,7 @@ fn options(field: &Field) -> Result<Options> {
                     options.default =
                         Some((quote!(::std::default::Default::default()), shown.into()));
                 }
+                "needed" => options.needed = true,
                 "flatten" => options.flatten = true,
                 "rest" => options.rest = true,
                 "extra" => options.extra = true,
@@ -172,6 +174,9 @@ fn field(field: &Field) -> Result<Code> {
     let (role, read) = match &options.default {
         _ if options.rest => (quote!(Role::Rest), quote!(reader.rest(#name)?)),
         _ if options.extra => (quote!(Role::Extra), quote!(reader.extra())),
+        _ if options.needed => {
+            (quote!(Role::Required), quote!({ let taken = #take; reader.needed(#name, taken)? }))
+        }
         Some((default, shown)) => (
             quote!(Role::Optional { default: #shown }),
             quote!(match #take { Some(value) => value, None => #default }),

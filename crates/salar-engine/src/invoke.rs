@@ -30,14 +30,20 @@ pub(crate) struct Invoked {
     pub effects: Vec<Effect>,
 }
 
-/// The outer error is for arguments that cannot be read; the inner one is the state's own failure.
+/// Why a state's arguments cannot be read.
+pub(crate) enum Unreadable {
+    Missing(Error),
+    Wrong(Error),
+}
+
+/// The inner error is the state's own failure.
 pub(crate) fn invoke<S: State>(
     Invocation { step, args, keywords, depth, react }: Invocation,
-) -> Result<Result<Invoked>> {
+) -> Result<Result<Invoked>, Unreadable> {
     let mut reader = Reader::new(args).with_keywords(keywords);
     let state = S::read(&mut reader).map_err(|error| match reader.culprit() {
-        Some(argument) => step.blame(argument, error),
-        None => error,
+        Some(argument) => Unreadable::Wrong(step.blame(argument, error)),
+        None => Unreadable::Missing(error),
     });
     let unknown = match &state {
         Ok(state) => reader.unknown(|name| state.uses(name)),

@@ -21,7 +21,7 @@ pub use function::{Call, Caller, Function};
 pub use outcome::{Outcome, Plan};
 pub use registry::{FunctionEntry, Module, Registry, Signature, StateEntry, function, state};
 pub use roots::{Local, Roots};
-pub use run::{MASK, Record, Waiting, run, validate};
+pub use run::{MASK, Record, Waiting, is_quiet, run, validate};
 pub use salar_compile::{Chunk, Graph, High, Matches, Problems, sls_names};
 pub use salar_derive::Arguments;
 pub use session::{Session, Setup, Template};

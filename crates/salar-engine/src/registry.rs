@@ -2,7 +2,7 @@
 
 use salar_data::{Args, Error, Result, Value, error};
 
-use crate::invoke::{self, Invocation, Invoked};
+use crate::invoke::{self, Invocation, Invoked, Unreadable};
 use crate::{Arguments, Call, Function, Parameter, Reader, State};
 
 /// The functions and states under one name, such as `file`.
@@ -44,7 +44,7 @@ pub struct StateEntry {
     pub signature: Signature,
     pub(crate) reacts: bool,
     pub(crate) keeps: &'static [&'static str],
-    pub(crate) invoke: fn(Invocation) -> Result<Result<Invoked>>,
+    pub(crate) invoke: fn(Invocation) -> Result<Result<Invoked>, Unreadable>,
 }
 
 pub const fn function<F: Function>(name: &'static str) -> FunctionEntry {

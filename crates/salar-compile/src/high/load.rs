@@ -102,7 +102,11 @@ impl<'a> Loader<'a> {
             }
         };
         let first = self.high.declarations.len();
-        let owner = Owner { sls: Some(sls), saltenv: Some(saltenv), included_from: &self.chain };
+        let owner = Owner {
+            sls: Some(sls).filter(|sls| !sls.is_empty()),
+            saltenv: Some(saltenv),
+            included_from: &self.chain,
+        };
         self.high.read(&data, owner, &site, self.problems);
         let own = first..self.high.declarations.len();
 

@@ -14,6 +14,7 @@ use salar_data::Result;
 /// | on a field | meaning |
 /// |---|---|
 /// | nothing | Required, unless the type is an `Option` or a `Vec`. |
+/// | `#[arg(needed)]` | Required, though Salt's signature has a default: Salt reports that failure in another form. |
 /// | `#[arg(default)]`, `#[arg(default = true)]` | Optional. A literal is read as the user's value would be. |
 /// | `#[arg(name = "type")]`, `#[arg(alias = "old")]` | Its name, and further ones. |
 /// | `#[arg(flatten)]` | The fields of another such struct. |

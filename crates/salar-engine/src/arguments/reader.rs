@@ -68,6 +68,10 @@ impl Reader {
         taken.or_else(T::absent).ok_or_else(|| error!("argument `{name}` is required"))
     }
 
+    pub fn needed<T: FromValue>(&mut self, name: &str, taken: Option<T>) -> Result<T> {
+        Self::required(name, taken).map_err(|error| self.blame(name, error))
+    }
+
     pub fn rest<T: FromValue>(&mut self, name: &str) -> Result<Vec<T>> {
         let values: Result<_> = self.positional.by_ref().map(T::from_value).collect();
         values.map_err(|error| error.context(format_args!("argument `{name}`")))

@@ -3,6 +3,7 @@
 mod foresight;
 mod guards;
 mod lock;
+mod quiet;
 mod record;
 mod requisites;
 mod retry;
@@ -17,6 +18,7 @@ use foresight::Foresight;
 pub(crate) use guards::is_guard_option;
 pub use lock::Waiting;
 use parking_lot::Mutex;
+pub use quiet::is_quiet;
 pub use record::{MASK, Record};
 use salar_compile::Graph;
 pub use validate::validate;

@@ -42,6 +42,8 @@ pub(super) enum Course {
     Skipped,
     /// A requisite failed.
     Blocked,
+    /// Its function is unknown, or an argument that it needs is missing.
+    Rejected,
     /// A dry run cannot tell what it would change before earlier states have run.
     Uncertain,
 }
@@ -75,6 +77,10 @@ impl Record {
             error: Some(error.clone()),
             ..Self::new(chunk, Outcome::failure(error.to_string()), Course::Ran)
         }
+    }
+
+    pub(super) fn rejection(chunk: &Chunk, error: Error) -> Self {
+        Self { course: Course::Rejected, ..Self::failure(chunk, error) }
     }
 
     pub fn failed(&self) -> bool {
@@ -112,6 +118,9 @@ impl Record {
             "duration" => self.duration.as_micros() as f64 / 1000.0,
             "__id__" => &self.id,
         };
+        if self.course == Course::Rejected {
+            value.edit(|fields| fields.retain(|key, _| *key != "__id__" && *key != "__sls__"));
+        }
         let flags = [
             ("__state_ran__", false, !self.ran()),
             ("skip_watch", true, self.course == Course::Guarded),

@@ -21,6 +21,9 @@ enum Stage {
     Done,
 }
 
+/// A parallel state's node and result.
+type Return = (usize, Record);
+
 struct Schedule<'scope, 'run> {
     run: &'run Run<'run>,
     scope: &'scope Scope<'scope, 'run>,
@@ -31,7 +34,7 @@ struct Schedule<'scope, 'run> {
     deferred: Vec<usize>,
     running: usize,
     most_running: usize,
-    returns: (Sender<(usize, Record)>, Receiver<(usize, Record)>),
+    returns: (Sender<Return>, Receiver<Return>),
     /// A `failhard` state failed.
     halted: bool,
 }
@@ -230,7 +233,7 @@ fn tell_listeners(run: &Run, records: &[Option<Record>]) -> Vec<Record> {
             tag: format!("Listen_Error_|-listen_{name}_|-listen_{module}_|-Listen_Error"),
             name: format!("listen_{module}:{name}").into(),
             number: run.next_number(),
-            ..Record::failure(&run.graph.chunks[unheard.chunk], unheard.error.clone())
+            ..Record::rejection(&run.graph.chunks[unheard.chunk], unheard.error.clone())
         };
         run.session.notify(Event::Finished(&record));
         answers.push(record);

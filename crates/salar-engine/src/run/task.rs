@@ -7,10 +7,11 @@ use salar_compile::{Chunk, is_keyword};
 use salar_data::{Args, Error, Result, Value, bail, error, glob, target};
 use salar_host::{Host, HostMut};
 
+use super::quiet::Quiet;
 use super::record::Course;
 use super::retry::Retry;
 use super::{Record, Run, guards, slots};
-use crate::invoke::{Depth, Invocation};
+use crate::invoke::{Depth, Invocation, Unreadable};
 use crate::{Call, Caller, Outcome, Session, StateEntry, Step};
 
 pub(super) struct Task<'a> {
@@ -58,7 +59,7 @@ impl<'a> Task<'a> {
 
     /// Whether the state would get past its guards.
     pub(super) fn is_clear(&self) -> bool {
-        self.with_step(|step| guards::objection(step)).0.is_ok_and(|objection| objection.is_none())
+        self.with_step(guards::objection).0.is_ok_and(|objection| objection.is_none())
     }
 
     fn conclude(&self, mut record: Record) -> Record {
@@ -116,6 +117,7 @@ impl<'a> Task<'a> {
     }
 
     fn attempt(&self, react: bool, guarded: bool) -> Record {
+        let _quiet = self.chunk().flag("no_log").then(Quiet::begin);
         let (result, warnings) = self.with_step(|step| {
             let attempt = AssertUnwindSafe(|| self.guard_and_invoke(step, react, guarded));
             catch_unwind(attempt).unwrap_or_else(|_| {
@@ -154,9 +156,15 @@ impl<'a> Task<'a> {
 
     fn guard_and_invoke(&self, step: &Step, react: bool, guarded: bool) -> Result<Record> {
         let chunk = step.chunk;
-        let entry = admit(step)?;
+        let entry = match admit(step) {
+            Ok(entry) => entry,
+            Err(error) => return Ok(Record::rejection(chunk, error)),
+        };
         if react && !self.session.registry().reacts(&chunk.state) {
-            bail!("`{}` states cannot answer `listen`", chunk.state);
+            return Ok(Record::rejection(
+                chunk,
+                error!("`{}` states cannot answer `listen`", chunk.state),
+            ));
         }
         if let Some(outcome) = forbidden(step)? {
             return Ok(Record::new(chunk, outcome, Course::Guarded));
@@ -167,7 +175,7 @@ impl<'a> Task<'a> {
             }
             None => self.invoke(entry, step, react)?,
         };
-        if record.course != Course::Uncertain
+        if !matches!(record.course, Course::Uncertain | Course::Rejected)
             && !entry.keeps.contains(&"check_cmd")
             && let Some(passed) = guards::check_cmd(step)?
         {
@@ -199,7 +207,8 @@ impl<'a> Task<'a> {
                     Record::new(step.chunk, invoked.outcome, Course::Ran)
                 }
                 Ok(Err(error)) => self.stumble(error),
-                Err(error) => return Err(error),
+                Err(Unreadable::Missing(error)) => Record::rejection(step.chunk, error),
+                Err(Unreadable::Wrong(error)) => return Err(error),
             };
         record.name = name.unwrap_or(record.name);
         Ok(record)

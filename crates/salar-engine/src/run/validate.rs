@@ -3,7 +3,7 @@ use salar_data::{Result, Value};
 
 use super::task::{self, Task};
 use super::{Run, slots};
-use crate::invoke::{Depth, Invocation};
+use crate::invoke::{Depth, Invocation, Unreadable};
 use crate::{Session, Step};
 
 /// Reads the arguments of every state, and runs none.
@@ -27,7 +27,11 @@ fn lint_state(step: &Step) -> Result<()> {
     let has_slots = args.named.iter().any(|(_, value)| slots::contains(value));
     let result =
         (entry.invoke)(Invocation { step, args, keywords, depth: Depth::Validate, react: false });
-    if has_slots { Ok(()) } else { result?.map(drop) }
+    match result {
+        _ if has_slots => Ok(()),
+        Ok(linted) => linted.map(drop),
+        Err(Unreadable::Missing(error) | Unreadable::Wrong(error)) => Err(error),
+    }
 }
 
 fn lint_guards(step: &Step, problems: &mut Problems) {

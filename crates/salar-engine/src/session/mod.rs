@@ -7,8 +7,8 @@ mod sources;
 mod templates;
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use salar_data::{Args, Map, Result, Source, Str, Value, bail};
@@ -44,6 +44,7 @@ struct View {
     compiling_pillar: bool,
     /// Where templates import from: the file roots, or while pillar is compiled, its own.
     templates: Arc<Templates>,
+    sls_pillar: Arc<OnceLock<Result<Map>>>,
     /// How many state runs this one is inside.
     depth: usize,
 }
@@ -90,6 +91,7 @@ impl Session {
             pillar_request,
             compiling_pillar: false,
             templates,
+            sls_pillar: Arc::default(),
             depth: 0,
         }))
     }
@@ -113,6 +115,7 @@ impl Session {
                     PillarRequest { pillarenv, overrides: overrides.unwrap_or_default() };
             }
             view.opts = opts;
+            view.sls_pillar = Arc::default();
             view.depth += 1;
         }))
     }

@@ -47,6 +47,7 @@ impl Session {
             view.opts = view.opts.shallow_copy();
             view.opts.insert("pillarenv", request.pillarenv.clone());
             view.pillar = Arc::new(Mutex::new(Some(seen)));
+            view.sls_pillar = Arc::default();
             view.compiling_pillar = true;
         });
         self.0.job.upstream.pillar(&session, request)

@@ -1,6 +1,6 @@
 use std::sync::{Arc, OnceLock};
 
-use salar_data::{Args, Map, Result, Source, Value};
+use salar_data::{Args, Map, Result, Source, Value, merge};
 use salar_render::{Calls, Rendered, Renderer, Request, Scope};
 
 use super::Session;
@@ -33,12 +33,14 @@ impl Templates {
 impl Session {
     /// Renders text to text, as for `template: jinja`.
     pub fn template(&self, engine: &str, template: Template) -> Result<String> {
-        self.with_renderer(template, None, |renderer, request| renderer.template(engine, request))
+        self.with_renderer(template, None, self.pillar()?, |renderer, request| {
+            renderer.template(engine, request)
+        })
     }
 
     /// Renders through the text's own `#!` line, or else through `pipeline`, such as `jinja|yaml`.
     pub fn render(&self, template: Template, pipeline: &str) -> Result<Value> {
-        self.with_renderer(template, None, |renderer, request| {
+        self.with_renderer(template, None, self.pillar()?, |renderer, request| {
             Ok(renderer.render(request, pipeline)?.value)
         })
     }
@@ -50,15 +52,25 @@ impl Session {
         full_path: Option<&str>,
     ) -> Result<Rendered> {
         let pipeline = self.setting("renderer").unwrap_or_else(|| "jinja|yaml".into());
-        self.with_renderer(template, full_path, |renderer, request| {
+
+        self.with_renderer(template, full_path, self.sls_pillar()?, |renderer, request| {
             renderer.render(request, &pipeline)
         })
+    }
+
+    /// As in Salt, the SLS files of a run share a copy: functions and file templates do not see what they change.
+    fn sls_pillar(&self) -> Result<Map> {
+        let copy = || {
+            if self.0.compiling_pillar { self.pillar() } else { merge::replica(&self.pillar()?) }
+        };
+        self.0.sls_pillar.get_or_init(copy).clone()
     }
 
     fn with_renderer<T>(
         &self,
         template: Template,
         full_path: Option<&str>,
+        pillar: Map,
         render: impl FnOnce(&Renderer, &Request) -> Result<T>,
     ) -> Result<T> {
         let Templates { sources, renderer } = self.0.templates.as_ref();
@@ -66,8 +78,13 @@ impl Session {
             .get_or_init(|| Renderer::new(self.opts(), sources.clone()))
             .as_ref()
             .map_err(Clone::clone)?;
-        let (grains, pillar, opts) = (self.grains()?, self.pillar()?, self.opts().clone());
-        let scope = Scope { calls: Arc::new(self.clone()), grains, pillar, opts };
+
+        let scope = Scope {
+            calls: Arc::new(self.clone()),
+            grains: self.grains()?,
+            pillar,
+            opts: self.opts().clone(),
+        };
         let Template { source, path, saltenv, sls, context } = template;
         render(renderer, &Request { source, path, full_path, saltenv, sls, scope: &scope, context })
     }

@@ -205,7 +205,7 @@ impl<const WAITS: bool> State for Script<WAITS> {
     fn rehearse(&self, (): (), cx: &Step) -> Result<Outcome> {
         let name = self.reporting.test_name().unwrap_or_default();
         self.run(name, cx, &HostMut::new(cx.host.clone()), |finished| {
-            self.reporting.prediction(finished)
+            self.reporting.prediction(finished).named(name)
         })
     }
 

@@ -74,7 +74,7 @@ impl Reporting {
 
     /// The outcome of the `test_name` command.
     pub(super) fn prediction(&self, finished: Finished) -> Outcome {
-        let outcome = self.outcome(finished).named(self.test_name());
+        let outcome = self.outcome(finished);
         Outcome {
             result: outcome.result.filter(|succeeded| !succeeded || outcome.changes.is_empty()),
             ..outcome

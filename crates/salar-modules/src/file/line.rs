@@ -41,6 +41,7 @@ struct LineChange {
     #[arg(name = "match")]
     sought: Option<Str>,
     /// `ensure`, `insert`, `replace` or `delete`.
+    #[arg(needed)]
     mode: Action,
     /// Where to insert, on every run: `start` or `end`.
     location: Option<Str>,

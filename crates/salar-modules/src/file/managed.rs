@@ -133,6 +133,16 @@ impl State for Managed {
         Ok(outcome)
     }
 
+    fn lint(&self, cx: &Step) -> Result<()> {
+        if let Some(contents) = self.inline.value(cx)? {
+            self.bytes(cx, &contents)?;
+        }
+        let Some(source) = self.source.as_ref().filter(|source| source.is_truthy()) else {
+            return Ok(());
+        };
+        self.sourcing.lint(cx, source, &self.placement()).map_err(|error| cx.blame("source", error))
+    }
+
     fn uses(&self, extra: &str) -> bool {
         self.source.is_some() && self.sourcing.engine().is_some() && Self::near(extra).is_none()
     }

@@ -138,6 +138,15 @@ impl State for Recurse {
         Ok(made.into_iter().fold(plan.creates(Prerequisite::path(root)), Plan::creates))
     }
 
+    fn lint(&self, cx: &Step) -> Result<()> {
+        let manifest = self.selection.manifest(cx.session, cx.saltenv());
+        for (below, source) in &manifest.map_err(|error| cx.blame("source", error))?.files {
+            let path = UserPath::new(&self.name.as_ref().join(below));
+            self.sourcing.lint(cx, &source.into(), &self.sourcing.placement(&path, None))?;
+        }
+        Ok(())
+    }
+
     fn apply(&self, work: Work, cx: &Step, host: &HostMut) -> Result<Outcome> {
         let folders = self.sourcing.ownership.with_mode(self.dir_mode).resolve(host)?;
         host.mkdirs(&self.name, folders)?;

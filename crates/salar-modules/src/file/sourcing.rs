@@ -95,6 +95,35 @@ impl Sourcing {
         Ok((Wanted::Sourced(Content::File(file)), sourced))
     }
 
+    /// Finds and renders a source in the file roots. Any other may exist only once earlier states have run.
+    pub fn lint(&self, cx: &Step, source: &Value, placement: &Placement) -> Result<()> {
+        let in_roots =
+            |source: &Value| source.as_str().is_some_and(|text| text.starts_with("salt://"));
+        if !source.one_or_many().iter().all(in_roots) {
+            return Ok(());
+        }
+        let fetcher = Fetcher::for_state(cx);
+        let (chosen, how) =
+            (self.verification.choose(&fetcher, source)?, self.verification.download(None));
+        let Some(engine) = self.engine() else {
+            return fetcher.file(&chosen.origin, &how).map(drop);
+        };
+        match fetcher.render(
+            &chosen.origin,
+            &how,
+            &engine,
+            self.offered(cx, &chosen.text, placement),
+        ) {
+            // Earlier states would have supplied it.
+            Err(error)
+                if error.prerequisite().is_some() || error.message().contains("accumulator") =>
+            {
+                Ok(())
+            }
+            rendered => rendered.map(drop),
+        }
+    }
+
     /// The variables of a template.
     fn offered(&self, cx: &Step, source: &Str, placement: &Placement) -> Map {
         let variables = map! {

@@ -17,8 +17,13 @@ pub struct Run<const WAITS: bool> {
     kwargs: Map,
 }
 
+pub struct Work {
+    calls: Vec<Planned>,
+    title: Value,
+}
+
 /// One function to call, under the key that its result is reported by.
-pub struct Planned {
+struct Planned {
     key: Str,
     function: Str,
     args: Args,
@@ -29,9 +34,21 @@ impl<const WAITS: bool> Run<WAITS> {
         !self.kwargs.is_empty() && self.kwargs.keys().iter().all(|key| key.to_str().contains('.'))
     }
 
-    /// In the new style Salt reports the list of functions as the state's name.
-    fn titled(&self, outcome: Outcome) -> Outcome {
-        if self.is_new_style() { outcome.named(self.kwargs.keys()) } else { outcome }
+    /// In the new style Salt reports the list of its keyword arguments as the state's name. In a
+    /// reaction that list has some of Salt's own, which are `added`.
+    fn plan(&self, cx: &Step, added: &[&str]) -> Plan<Work> {
+        let keys = self.kwargs.keys().into_iter().chain(added.iter().copied().map(Value::from));
+        let title = if self.is_new_style() { keys.collect() } else { Value::from(&self.name) };
+        match self.calls(cx) {
+            Ok(calls) => {
+                let names: Vec<_> =
+                    calls.iter().map(|call| format!("`{}`", call.function)).collect();
+                let preview =
+                    Outcome::pending(format!("Would call {}", names.join(", "))).named(&title);
+                Plan::change(Work { calls, title }, preview).unpredictable()
+            }
+            Err(error) => Plan::settled(Outcome::failure(error.to_string()).named(title)),
+        }
     }
 
     fn calls(&self, cx: &Step) -> Result<Vec<Planned>> {
@@ -107,51 +124,42 @@ impl<const WAITS: bool> Run<WAITS> {
 }
 
 impl<const WAITS: bool> State for Run<WAITS> {
-    type Work = Vec<Planned>;
+    type Work = Work;
     const REACTS: bool = true;
 
     fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
-        if WAITS { Ok(Plan::unchanged("No watched state changed")) } else { self.react(cx) }
+        if WAITS { Ok(Plan::unchanged("No watched state changed")) } else { Ok(self.plan(cx, &[])) }
     }
 
-    fn react(&self, cx: &Step) -> Result<Plan<Self::Work>> {
-        Ok(match self.calls(cx) {
-            Ok(calls) => {
-                let names: Vec<_> =
-                    calls.iter().map(|call| format!("`{}`", call.function)).collect();
-                Plan::change(
-                    calls,
-                    self.titled(Outcome::pending(format!("Would call {}", names.join(", ")))),
-                )
-                .unpredictable()
-            }
-            Err(error) => Plan::settled(self.titled(Outcome::failure(error.to_string()))),
-        })
+    fn react(&self, cx: &Step) -> Result<Plan<Work>> {
+        Ok(self.plan(
+            cx,
+            if cx.triggers().next().is_some() { &["sfun", "__reqs__"] } else { &["sfun"] },
+        ))
     }
 
-    fn apply(&self, calls: Self::Work, cx: &Step, host: &HostMut) -> Result<Outcome> {
+    fn apply(&self, Work { calls, title }: Work, cx: &Step, host: &HostMut) -> Result<Outcome> {
         let (changes, mut lines, mut succeeded) = (map! {}, Vec::new(), true);
         for Planned { key, function, args } in calls {
-            let returned = Call::new(cx.session, host, Caller::ModuleRun)
-                .call(&function, args)
-                .and_then(|value| value.deep_copy());
-            let good = returned
-                .as_ref()
-                .is_ok_and(|value| value.as_bool() != Some(false) && !reports_failure(value));
+            let call = Call::new(cx.session, host, Caller::ModuleRun);
+            let returned = call.call(&function, args).and_then(|value| value.deep_copy());
+            let fault = match &returned {
+                Ok(Value::Bool(false)) => Some(format!("`{function}` returned false")),
+                // A run that did not compile. Salt takes its list of errors for a success.
+                Ok(Value::List(errors)) if call.retcode() != 0 => {
+                    Some(errors.items().iter().map(|error| format!("{error}\n")).collect())
+                }
+                Ok(value) => failure_in(value).map(|why| format!("`{function}` failed: {why}")),
+                Err(error) => Some(error.to_string()),
+            };
+            let good = fault.is_none();
             succeeded &= good;
-            lines.push(match &returned {
-                Ok(_) if good => format!("Called `{function}`"),
-                Ok(value) => format!(
-                    "`{function}` failed: {}",
-                    value.get("comment").unwrap_or_else(|| value.clone())
-                ),
-                Err(error) => error.to_string(),
-            });
+            lines.push(fault.unwrap_or_else(|| format!("Called `{function}`")));
             if let Some(value) = returned.ok().filter(|_| good || !self.is_new_style()) {
                 changes.insert(key, value);
             }
         }
-        Ok(self.titled(Outcome::new(Some(succeeded), lines.join("\n")).changes(changes)))
+        Ok(Outcome::new(Some(succeeded), lines.join("\n")).changes(changes).named(title))
     }
 
     fn lint(&self, cx: &Step) -> Result<()> {
@@ -159,12 +167,20 @@ impl<const WAITS: bool> State for Run<WAITS> {
     }
 }
 
-/// A map with a false `result` or a `retcode` other than 0, at any depth.
-fn reports_failure(value: &Value) -> bool {
-    let Value::Map(map) = value else { return false };
-    map.entries().iter().any(|(key, value)| match key.as_str() {
-        Some("result") if value.as_bool() == Some(false) => true,
-        Some("retcode") if value.as_int() != Some(0) => true,
-        _ => reports_failure(value),
+/// What is said by the first map, at any depth, with a false `result` or a `retcode` other than 0.
+fn failure_in(value: &Value) -> Option<String> {
+    value.as_map()?.entries().iter().find_map(|(key, member)| {
+        let said = || {
+            ["comment", "stderr"]
+                .into_iter()
+                .find_map(|key| value.get(key).filter(Value::is_truthy))
+        };
+        let why =
+            || said().map_or_else(|| format!("its `{key}` is {member}"), |said| said.to_string());
+        match key.as_str() {
+            Some("result") if member.as_bool() == Some(false) => Some(why()),
+            Some("retcode") if member.as_int() != Some(0) => Some(why()),
+            _ => failure_in(member),
+        }
     })
 }

@@ -215,13 +215,13 @@ impl Function for HighData {
     }
 }
 
-fn apply_text(attempt: &mut Attempt, name: &str, text: &str) -> Result<Value, Refusal> {
+fn apply_text(attempt: &mut Attempt, sls: Option<&str>, text: &str) -> Result<Value, Refusal> {
     let saltenv = attempt.session.saltenv();
     let template = Template {
-        source: Source::new(name, text),
+        source: Source::new(sls.unwrap_or("the template"), text),
         path: None,
         saltenv: &saltenv,
-        sls: Some(name),
+        sls,
         context: Map::new(),
     };
     let high = attempt.session.load_text(template, &mut attempt.problems);
@@ -244,7 +244,7 @@ impl Function for TemplateFile {
             let bytes = cx.host.read(&path)?.ok_or_else(|| error!("there is no file {path}"))?;
             apply_text(
                 attempt,
-                &path,
+                Some(&path),
                 str::from_utf8(&bytes).map_err(|_| error!("{path} is not UTF-8"))?,
             )
         })
@@ -262,6 +262,6 @@ pub struct TemplateText {
 
 impl Function for TemplateText {
     fn call(self, cx: &Call) -> Result<Value> {
-        self.options.run(cx, Map::new(), |attempt| apply_text(attempt, "<template-str>", &self.tem))
+        self.options.run(cx, Map::new(), |attempt| apply_text(attempt, None, &self.tem))
     }
 }

@@ -119,12 +119,13 @@ impl Options {
         let pinned = |map: Result<Map>| {
             map.is_ok_and(|map| map.get("test").is_some_and(|test| test.as_bool() == Some(true)))
         };
-        run.opts().insert(
-            "test",
-            self.test.unwrap_or_else(|| {
-                session.flag("test") || pinned(run.grains()) || pinned(run.pillar())
-            }),
-        );
+        let overridden = self.pillar.as_ref().is_some_and(|pillar| pillar.contains("test"));
+        let dry = || {
+            session.flag("test")
+                || pinned(run.grains())
+                || pinned(if overridden { session.pillar() } else { run.pillar() })
+        };
+        run.opts().insert("test", self.test.unwrap_or_else(dry));
         Ok(run)
     }
 }

@@ -11,6 +11,7 @@ pub struct ShowNotification {
     #[arg(name = "name")]
     _name: Value,
     /// The message.
+    #[arg(needed)]
     text: Value,
 }
 

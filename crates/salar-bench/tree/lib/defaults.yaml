@@ -1,0 +1,3 @@
+port: 80
+workers: 8
+limits: {files: 1024, memory: 1G}

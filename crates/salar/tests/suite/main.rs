@@ -1,0 +1,11 @@
+//! Tests of the binary, as its users run it: each in a scratch folder and a cleared environment.
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod apply;
+mod bad_input;
+mod call;
+mod check;
+mod parity;
+mod reference;
+mod runs;
+mod scratch;

@@ -1,0 +1,4 @@
+site:
+  title: Hello from salar
+  port: 8080
+  pages: [index, about]
