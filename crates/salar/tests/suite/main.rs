@@ -5,6 +5,8 @@ mod apply;
 mod bad_input;
 mod call;
 mod check;
+mod downloads;
+mod files;
 mod parity;
 mod reference;
 mod runs;

@@ -1,0 +1,124 @@
+//! What the parity cases cannot show of the `file` states: owners, secrets and backups.
+
+use std::fs;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+
+use serde_json::json;
+
+use crate::scratch::{Scratch, is_root};
+
+/// The user, the group and the mode.
+fn permissions(scratch: &Scratch, name: &str) -> (u32, u32, u32) {
+    let file = fs::symlink_metadata(scratch.path(name)).unwrap();
+    (file.uid(), file.gid(), file.mode() & 0o7777)
+}
+
+#[test]
+fn owners_are_set_reported_and_kept() {
+    if !is_root("giving files away") {
+        return;
+    }
+    let scratch = Scratch::with_main(
+        "\
+new: {file.managed: [name: @ROOT@/a/new, contents: x, user: 4001, group: 4002, mode: 4750, makedirs: True]}
+old: {file.managed: [name: @ROOT@/old, user: 4001]}
+edit: {file.replace: [name: @ROOT@/old, pattern: x, repl: y]}
+link: {file.symlink: [name: @ROOT@/tree/link, target: @ROOT@/outside, user: 4003, group: 4003]}
+tree: {file.directory: [name: @ROOT@/tree, user: 4003, recurse: [user]]}
+copy: {file.copy: [name: @ROOT@/copy, source: @ROOT@/a/new, preserve: True]}
+",
+    );
+    scratch.write("root/old", "x").write("root/outside", "").write("root/tree/sub/f", "");
+    fs::set_permissions(scratch.path("root/old"), fs::Permissions::from_mode(0o4711)).unwrap();
+    let ran = scratch.call("state.apply main --out json");
+    let changes = json!({"diff": "New file", "user": 4001, "group": 4002, "mode": "4750"});
+    assert_eq!(ran.exits(0).state("new")["changes"], changes);
+    assert_eq!(ran.state("old")["changes"], json!({"user": 4001}));
+    for (name, expected) in [
+        ("root/a", (4001, 4002, 0o750)),
+        ("root/a/new", (4001, 4002, 0o4750)),
+        ("root/copy", (4001, 4002, 0o4750)),
+        ("root/old", (4001, 0, 0o4711)),
+        ("root/old.bak", (4001, 0, 0o4711)),
+    ] {
+        assert_eq!(permissions(&scratch, name), expected, "{name}");
+    }
+    let owners = ["root/tree/sub/f", "root/tree/link", "root/outside"];
+    assert_eq!(owners.map(|name| permissions(&scratch, name).0), [4003, 4003, 0]);
+    let again = scratch.call("state.apply main --out json").returned();
+    assert!(again.as_object().unwrap().values().all(|state| state["changes"] == json!({})));
+}
+
+#[test]
+fn a_missing_user_fails_only_the_real_run_and_leaves_nothing() {
+    let scratch = Scratch::with_main(
+        "f: {file.managed: [name: @ROOT@/a/f, contents: x, user: no-such-user, makedirs: True]}",
+    );
+    assert_eq!(
+        scratch.call("state.apply main test=True --out json").state("f")["result"],
+        json!(null)
+    );
+    scratch.call("state.apply main").says("the user no-such-user does not exist");
+    assert!(!scratch.path("root/a").exists());
+}
+
+#[test]
+fn hidden_content_is_in_no_report() {
+    let scratch = Scratch::with_main(
+        "\
+new: {file.managed: [name: @ROOT@/new, contents: hunter2, new_file_diff: True, show_changes: False]}
+checked: {file.managed: [name: @ROOT@/c, contents: hunter2, check_cmd: 'sh -c \"cat $0; false\"', show_changes: False]}
+merged: {file.serialize: [name: @ROOT@/m, dataset: {k: hunter2}, merge_if_exists: True, show_changes: False]}
+",
+    );
+    scratch.write("root/m", "k: old");
+    scratch.call("state.apply main test=True").never_says("hunter2");
+    scratch.call("state.apply main").says("rejected").never_says("hunter2");
+    assert_eq!(scratch.read("root/m"), "k: hunter2\n");
+}
+
+#[test]
+fn the_copy_for_check_cmd_and_the_backup_are_as_private_as_the_file() {
+    let scratch = Scratch::with_main(
+        "\
+f:
+  file.managed:
+    - name: @ROOT@/private/f
+    - contents: new
+    - check_cmd: sh -c 'stat -c %a $0 > @ROOT@/seen'
+    - tmp_dir: @BASE@/pillar
+    - backup: minion
+",
+    );
+    scratch.write("root/private/f", "old");
+    fs::set_permissions(scratch.path("root/private"), fs::Permissions::from_mode(0o700)).unwrap();
+    scratch.call("state.apply main").exits(0);
+    assert_eq!(scratch.read("root/seen"), "600\n");
+    assert_eq!(fs::read_dir(scratch.path("pillar")).unwrap().count(), 0);
+
+    let backups = "var/var/cache/salt/minion/file_backup";
+    assert_eq!(permissions(&scratch, backups).2, 0o700);
+    let copy = salar_host::Host::new().walk(scratch.path(backups)).unwrap().pop().unwrap();
+    assert_eq!(fs::read(copy.path).unwrap(), b"old");
+}
+
+#[test]
+fn a_large_file_is_compared_to_its_end_and_not_diffed() {
+    let scratch = Scratch::with_main("f: {file.managed: [name: @ROOT@/f, source: salt://large]}");
+    let mut bytes = b"line\n".repeat(4 << 20);
+    scratch.write_bytes("root/f", &bytes);
+    bytes.push(b'!');
+    scratch.write_bytes("states/large", &bytes);
+    let ran = scratch.call("state.apply main --out json");
+    assert_eq!(ran.state("f")["changes"], json!({"diff": "Replace large file"}));
+    assert!(fs::read(scratch.path("root/f")).unwrap() == bytes);
+}
+
+#[test]
+fn an_edit_keeps_utf_16_and_hard_links() {
+    let scratch = Scratch::with_main("f: {file.append: [name: @ROOT@/f, text: é]}");
+    scratch.write_bytes("root/f", b"\xfe\xff\0a\0\r\0\n");
+    fs::hard_link(scratch.path("root/f"), scratch.path("root/twin")).unwrap();
+    scratch.call("state.apply main").exits(0);
+    assert_eq!(fs::read(scratch.path("root/twin")).unwrap(), b"\xfe\xff\0a\0\r\0\n\0\xe9\0\r\0\n");
+}
