@@ -12,6 +12,10 @@ mod predicates;
 pub mod python;
 mod render;
 mod syntax;
+#[doc(hidden)]
+pub mod table;
+#[cfg(test)]
+mod tests;
 
 pub use environment::{Environment, Extensions, Filter, Global, Host, Syntax, Tag, Test};
 pub use filters::wrap::wrap;

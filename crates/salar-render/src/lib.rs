@@ -12,6 +12,8 @@ mod options;
 mod pipeline;
 mod positions;
 mod printing;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 

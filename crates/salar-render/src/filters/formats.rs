@@ -1,4 +1,4 @@
-//! To and from YAML and JSON.
+//! Data to text, and back.
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -25,7 +25,8 @@ pub fn named(name: &str) -> Option<Filter> {
             find_undefined(&value, &mut Budget::default())
                 .map_or_else(|| python::pprint(&value).map(markup), Ok)
         },
-        "load_yaml" => load_yaml,
+        "xml" => |_, value, args| or_undefined(&value, super::xml::to_xml(&value, args)),
+"load_yaml" => load_yaml,
         "load_json" => load_json,
         "load_text" => load_text,
         _ => return None,
@@ -37,7 +38,7 @@ pub fn markup(text: String) -> Value {
 }
 
 /// Data with anything undefined in it is itself undefined, so `| default` can still catch it.
-pub fn or_undefined(input: &Value, result: Result<Value>) -> Result<Value> {
+fn or_undefined(input: &Value, result: Result<Value>) -> Result<Value> {
     result.or_else(|error| find_undefined(input, &mut Budget::default()).ok_or(error))
 }
 

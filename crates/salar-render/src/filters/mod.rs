@@ -1,5 +1,13 @@
 //! The filters and tests that Salt adds to Jinja, or puts in the place of Jinja's.
 
+mod addresses;
+mod chance;
+mod dates;
+mod query;
+mod system;
+mod tuples;
+mod twister;
+mod xml;
 mod digests;
 pub mod formats;
 mod lists;
@@ -24,7 +32,7 @@ pub fn named(name: &str) -> Option<Filter> {
         sets::named,
         lists::named,
         maps::named,
-        paths::named,
+        paths::named, tuples::named, addresses::named, dates::named, chance::named, system::named, query::named,
     ];
     GROUPS.iter().find_map(|named| named(name))
 }
