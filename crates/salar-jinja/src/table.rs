@@ -12,7 +12,13 @@ pub fn split(template: &str) -> (String, Files) {
     let template = template.replace('⏎', "\n").replace('␍', "\r");
     let mut parts = template.split('⟦');
     let text = parts.next().unwrap_or_default().to_owned();
-    (text, parts.filter_map(|part| part.split_once('⟧')).map(|(name, text)| (name.into(), text.into())).collect())
+    (
+        text,
+        parts
+            .filter_map(|part| part.split_once('⟧'))
+            .map(|(name, text)| (name.into(), text.into()))
+            .collect(),
+    )
 }
 
 /// A description of each line of `table` whose template `render` gives another outcome for.

@@ -25,30 +25,38 @@ pub fn changing(name: &str) -> Option<Method<List>> {
     Some(match name {
         "append" => |list, args| {
             let ([item], []) = bind(args, ["object"], [])?;
-            check_list(list.len() + 1).map(|()| list.push(item).into())
+            check_list(list.len() + 1)?;
+            list.push(item);
+            Ok(Value::None)
         },
         "extend" => |list, args| {
             let ([more], []) = bind(args, ["iterable"], [])?;
             let more = python::members(&more)?;
-            check_list(list.len() + more.len())
-                .map(|()| list.edit(|items| items.extend(more)).into())
+            check_list(list.len() + more.len())?;
+            list.edit(|items| items.extend(more));
+            Ok(Value::None)
         },
         "insert" => |list, args| {
             let ([index, item], []) = bind(args, ["index", "object"], [])?;
             let at =
                 python::slice_range(list.len(), &expect_int(&index)?.into(), &Value::None)?.start;
             check_list(list.len() + 1)?;
-            Ok(list.edit(|items| items.insert(at.min(items.len()), item)).into())
+            list.edit(|items| items.insert(at.min(items.len()), item));
+            Ok(Value::None)
         },
         "pop" => pop,
         "remove" => |list, args| {
             let ([wanted], []) = bind(args, ["value"], [])?;
             remove(list, position(list, &wanted, 0..list.len())?).map(|_| Value::None)
         },
-        "clear" => |list, args| bind(args, [], []).map(|_| list.edit(|items| items.clear()).into()),
+        "clear" => |list, args| {
+            bind(args, [], []).map(|_| list.edit(|items| items.clear())).map(Value::from)
+        },
         "copy" => |list, args| bind(args, [], []).map(|_| list.shallow_copy().into()),
         "reverse" => |list, args| {
-            bind(args, [], []).map(|_| list.edit(|items| items.make_mut().reverse()).into())
+            bind(args, [], [])
+                .map(|_| list.edit(|items| items.make_mut().reverse()))
+                .map(Value::from)
         },
         "sort" => sort,
         _ => return None,
@@ -87,5 +95,6 @@ fn sort(list: &List, args: Args) -> Result<Value> {
             Some(Value::Object(function)) => function.call(Args::new().arg(item)),
             Some(_) => bail!("`key` must be a function"),
         })?;
-    Ok(list.edit(|items| *items = sorted.into()).into())
+    list.edit(|items| *items = sorted.into());
+    Ok(Value::None)
 }

@@ -23,11 +23,13 @@ pub fn named(name: &str) -> Option<Method<Map>> {
         "keys" => |map, args| view(map, Part::Keys, args),
         "values" => |map, args| view(map, Part::Values, args),
         "items" => |map, args| view(map, Part::Items, args),
-        "update" => |map, args| objects::dict(args).map(|other| map.update(&other).into()),
-        "copy" => |map, args| bind(args, [], []).map(|_| map.shallow_copy().into()),
-        "clear" => {
-            |map, args| bind(args, [], []).map(|_| map.edit(|entries| entries.clear()).into())
+        "update" => {
+            |map, args| objects::dict(args).map(|other| map.update(&other)).map(Value::from)
         }
+        "copy" => |map, args| bind(args, [], []).map(|_| map.shallow_copy().into()),
+        "clear" => |map, args| {
+            bind(args, [], []).map(|_| map.edit(|entries| entries.clear())).map(Value::from)
+        },
         "popitem" => |map, args| {
             let ([], [last]) = bind(args, [], ["last"])?;
             let is_last = last.as_ref().map_or(Ok(true), python::is_true)?;

@@ -89,7 +89,7 @@ impl Object for Cycler {
                 Ok(items.get(turns.fetch_add(1, Ordering::Relaxed) % items.len()).into())
             }),
             "reset" => Function::value(name, move |args| {
-                bind(args, [], []).map(|_| turns.store(0, Ordering::Relaxed).into())
+                bind(args, [], []).map(|_| turns.store(0, Ordering::Relaxed)).map(Value::from)
             }),
             _ => return None,
         })

@@ -72,7 +72,9 @@ fn method(name: &str) -> Option<Method> {
         "issubset" => |set, other| Ok(set.is_subset(&Set::of(other)?).into()),
         "issuperset" => |set, other| Ok(Set::of(other)?.is_subset(set).into()),
         "isdisjoint" => |set, other| Ok(set.intersection(&Set::of(other)?).0.is_empty().into()),
-        "update" => |set, other| Set::of(other).map(|other| set.0.update(&other.0).into()),
+        "update" => {
+            |set, other| Set::of(other).map(|other| set.0.update(&other.0)).map(Value::from)
+        }
         "add" => |set, member| python::check_key(member).map(|()| set.0.insert(member, ()).into()),
         "discard" => |set, member| Ok(set.0.remove(member).into()),
         "remove" => |set, member| match set.0.remove(member) {

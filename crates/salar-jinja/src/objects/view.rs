@@ -11,16 +11,22 @@ pub enum Part {
     Items,
 }
 
+impl Part {
+    pub fn of(self, key: &Value, value: &Value) -> Value {
+        match self {
+            Self::Keys => key.clone(),
+            Self::Values => value.clone(),
+            Self::Items => Value::tuple([key.clone(), value.clone()]),
+        }
+    }
+}
+
+#[derive(Clone)]
 pub struct View(pub Map, pub Part);
 
 impl View {
     pub fn items(&self) -> Vec<Value> {
-        let entry = |(key, value): (&Value, &Value)| match self.1 {
-            Part::Keys => key.clone(),
-            Part::Values => value.clone(),
-            Part::Items => Value::tuple([key.clone(), value.clone()]),
-        };
-        self.0.entries().iter().map(entry).collect()
+        self.0.entries().iter().map(|(key, value)| self.1.of(key, value)).collect()
     }
 }
 

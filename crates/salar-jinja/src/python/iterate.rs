@@ -1,16 +1,20 @@
 //! What a loop over a value visits.
 
-use salar_data::{List, Result, Value};
+use std::sync::Arc;
+
+use salar_data::{Entries, List, Result, Value};
 
 use super::arguments::mismatch;
 use crate::limits;
-use crate::objects::{Generator, Range, usable};
+use crate::objects::{Generator, Range, View, usable};
 
 pub struct Iter(Source);
 
 enum Source {
     /// A list is read as it changes, so a loop sees what its body appends.
     List(List, usize),
+    /// The keys are those at the start, but each value is read when its turn comes.
+    View(View, Arc<Entries>, usize),
     Range(Range),
     Generator(Generator),
     Fixed(std::vec::IntoIter<Value>),
@@ -20,6 +24,7 @@ impl Iter {
     pub fn remaining(&self) -> usize {
         match &self.0 {
             Source::List(list, next) => list.len().saturating_sub(*next),
+            Source::View(_, entries, next) => entries.len() - next,
             Source::Range(range) => range.count(),
             Source::Generator(generator) => generator.remaining(),
             Source::Fixed(items) => items.len(),
@@ -33,6 +38,11 @@ impl Iterator for Iter {
     fn next(&mut self) -> Option<Result<Value>> {
         match &mut self.0 {
             Source::List(list, next) => list.get(*next).inspect(|_| *next += 1).map(Ok),
+            Source::View(View(map, part), entries, next) => {
+                let (key, value) = entries.get_index(*next)?;
+                *next += 1;
+                Some(Ok(part.of(key, map.lookup(key).as_ref().unwrap_or(value))))
+            }
             Source::Range(range) => range.pop_first().map(Ok),
             Source::Generator(generator) => generator.pull(),
             Source::Fixed(items) => items.next().map(Ok),
@@ -43,6 +53,8 @@ impl Iterator for Iter {
 pub fn iterate(value: &Value) -> Result<Iter> {
     Ok(Iter(if let Some(list) = value.as_list() {
         Source::List(list.clone(), 0)
+    } else if let Some(view) = value.as_object::<View>() {
+        Source::View(view.clone(), view.0.entries(), 0)
     } else if let Some(range) = value.as_object::<Range>() {
         Source::Range(*range)
     } else if let Some(generator) = value.as_object::<Generator>() {

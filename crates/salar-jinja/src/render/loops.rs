@@ -87,12 +87,12 @@ impl State<'_> {
         depth: usize,
         out: &mut Output,
     ) -> Result<Flow> {
-        let mut is_empty = true;
+        let mut has_finished = false;
         if each.handle.is_none() {
             while let Some(item) = self.next_accepted(each, &mut source)? {
-                is_empty = false;
-                if self.turn(each, item, None, out)? == Flow::Break {
-                    break;
+                match self.turn(each, item, None, out)? {
+                    Flow::Break => break,
+                    flow => has_finished |= flow == Flow::Finished,
                 }
             }
         } else {
@@ -104,24 +104,27 @@ impl State<'_> {
             let mut progress = handle.progress.lock();
             // Emptied, so that loops which hold each other cannot form a long chain or a cycle.
             *progress = Progress { turn: progress.turn, ..Progress::default() };
-            is_empty = progress.turn == 0;
-            result?;
+            has_finished = result?;
         }
-        if is_empty { self.run_scope(&each.otherwise, out) } else { Ok(Flow::Finished) }
+        // As in Jinja, `else` runs unless some turn reached the end of the body.
+        if has_finished { Ok(Flow::Finished) } else { self.run_scope(&each.otherwise, out) }
     }
 
-    fn repeat_with_handle(&mut self, handle: &Arc<Loop>, out: &mut Output) -> Result<()> {
+    /// Returns whether any turn reached the end of the body.
+    fn repeat_with_handle(&mut self, handle: &Arc<Loop>, out: &mut Output) -> Result<bool> {
+        let mut has_finished = false;
         while let Some(item) = self.look_ahead(handle, 1, |cursor| cursor.accepted.pop_front())? {
             {
                 let mut progress = handle.progress.lock();
                 progress.turn += 1;
                 progress.previous = progress.current.replace(item.clone());
             }
-            if self.turn(&handle.each, item, Some(handle), out)? == Flow::Break {
-                break;
+            match self.turn(&handle.each, item, Some(handle), out)? {
+                Flow::Break => break,
+                flow => has_finished |= flow == Flow::Finished,
             }
         }
-        Ok(())
+        Ok(has_finished)
     }
 
     fn turn(

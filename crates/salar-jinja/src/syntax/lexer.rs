@@ -65,8 +65,15 @@ pub fn tokenize(source: &Arc<Source>, syntax: &Syntax, header: Range<usize>) -> 
     openers.sort_by_key(|(_, delimiter)| std::cmp::Reverse(delimiter.len()));
     let tokens = Vec::with_capacity((text.len() / 4).min(1024));
     let mut lexer = Lexer { source, syntax, text, at: 0, tokens, openers };
-    lexer.text_until(header.start.min(text.len()));
-    lexer.at = header.end.min(text.len());
+    let (before, after) = (&text[..header.start.min(text.len())], header.end.min(text.len()));
+    lexer.at = after;
+    let strips_header = !before.is_empty()
+        && lexer.next_opener().is_some_and(|(_, opener)| {
+            text[after..opener.start].chars().all(is_space) && text[opener.end..].starts_with('-')
+        });
+    lexer.at = 0;
+    lexer.text_until(if strips_header { before.trim_end_matches(is_space) } else { before }.len());
+    lexer.at = after;
     lexer.run()?;
     Ok(lexer.tokens)
 }

@@ -212,6 +212,11 @@ impl Binder<'_> {
                 }
             }
             StatementKind::Set(assignment) => {
+                if self.place.in_loop
+                    && matches!(&assignment.0, Target::Variable(v) if v.name == "loop")
+                {
+                    self.fail("cannot assign to `loop` inside a loop", statement.span);
+                }
                 self.expression(&mut assignment.1);
                 self.target(&mut assignment.0, Self::store);
             }

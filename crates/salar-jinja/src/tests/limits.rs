@@ -64,7 +64,8 @@ fn huge_values_are_refused_before_they_are_made() {
 fn endless_work_is_refused() {
     let mut environment = crate::Environment::default();
     environment.extensions.global = |name| {
-        let tire: crate::Global = |state, _| state.spend(crate::limits::STEPS - 10_000).map(Into::into);
+        let tire: crate::Global =
+            |state, _| state.spend(crate::limits::STEPS - 10_000).map(Into::into);
         (name == "tire").then_some(tire)
     };
     for endless in [
@@ -73,7 +74,8 @@ fn endless_work_is_refused() {
         "{% set l = [1] %}{% for x in l %}{% do l.append(1) %}{% endfor %}",
         "{% macro f(n) %}{% if n %}{{ f(n - 1) ~ f(n - 1) }}{% endif %}{% endmacro %}{{ f(30) }}",
     ] {
-        let error = super::trace(&environment, &["{% do tire() %}", endless].concat()).err().unwrap();
+        let error =
+            super::trace(&environment, &["{% do tire() %}", endless].concat()).err().unwrap();
         assert!(error.message().contains("steps"), "{error}");
     }
 }

@@ -46,7 +46,8 @@ fn renders_as_jinja_does() {
 #[test]
 fn lenient_undefined_is_empty_but_has_no_attributes() {
     let lenient = Environment { lenient: true, ..Environment::default() };
-    let template = "[{{ x }}]{{ x | length }}{{ x or 'd' }}{{ x == y }}{% for i in x %}!{% endfor %}";
+    let template =
+        "[{{ x }}]{{ x | length }}{{ x or 'd' }}{{ x == y }}{% for i in x %}!{% endfor %}";
     assert_eq!(trace(&lenient, template).unwrap().text, "[]0dTrue");
     assert_eq!(trace(&lenient, "{{ x.y }}").err().unwrap().message(), "`x` is undefined");
 }
@@ -57,10 +58,19 @@ fn errors_name_the_cause_and_the_place() {
         ("a⏎ {{ 1 ~ nope }}", "main:2:9: `nope` is undefined"),
         ("{{ {'a': 1}.b }}", "main:1:4: the dict has no key `b`"),
         ("⏎{% if 1 %}⏎", "main:2:4: this `if` has no `endif`"),
-        ("{% for x in [] %}{% endif %}", "main:1:21: unexpected `endif` (the open block ends with `endfor`)"),
+        (
+            "{% for x in [] %}{% endif %}",
+            "main:1:21: unexpected `endif` (the open block ends with `endfor`)",
+        ),
         ("{% inclde 'a' %}", "main:1:4: unknown tag `inclde` (did you mean `include`?)"),
-        ("{{ 'a' | indent(widht=1) }}", "main:1:4: filter `indent`: there is no argument `widht` (did you mean `width`?)"),
-        ("⏎{% import 'm' as m %}⟦m⟧␍⏎␍⏎{{ 1 / 0 }}", "m:3:4: division by zero, imported from main:2:4"),
+        (
+            "{{ 'a' | indent(widht=1) }}",
+            "main:1:4: filter `indent`: there is no argument `widht` (did you mean `width`?)",
+        ),
+        (
+            "⏎{% import 'm' as m %}⟦m⟧␍⏎␍⏎{{ 1 / 0 }}",
+            "m:3:4: division by zero, imported from main:2:4",
+        ),
         ("{% include 'm' %}⟦m⟧{{ ( }}", "m:1:6: expected `)`, found `}`, included from main:1:12"),
         (
             "{% from 'm' import f %}⏎{{ f() }}⟦m⟧{% macro f(a) %}{{ a }}{% endmacro %}",
@@ -79,5 +89,8 @@ fn output_is_traced_to_its_template() {
         let start = output.text.find(text).unwrap();
         output.map.locate(start..start + 1).unwrap().to_string()
     };
-    assert_eq!([place("key2"), place("2"), place("x"), place("end")], ["main:2:1", "main:2:4", "main:2:13", "m:3:2"]);
+    assert_eq!(
+        [place("key2"), place("2"), place("x"), place("end")],
+        ["main:2:1", "main:2:4", "main:2:13", "m:3:2"]
+    );
 }

@@ -6,7 +6,8 @@ use salar_data::{Result, str_repr};
 use crate::{Environment, Syntax};
 
 fn render_with(syntax: Syntax, template: &str) -> Result<String> {
-    super::trace(&Environment { syntax, ..Environment::default() }, template).map(|output| output.text)
+    super::trace(&Environment { syntax, ..Environment::default() }, template)
+        .map(|output| output.text)
 }
 
 fn render(template: &str) -> Result<String> {
@@ -19,8 +20,12 @@ fn one_of(words: &'static str) -> impl Strategy<Value = &'static str> + Clone {
 
 fn fragment() -> impl Strategy<Value = &'static str> {
     prop_oneof![
-        one_of("{{ }} {% %} {# #} - + ( ) [ ] { } , . : | = ' \" \\ * ** ~ \n \r \t é % # 0 1. 0x e"),
-        one_of("if else endif for in endfor set endset macro endmacro call raw endraw block x is not"),
+        one_of(
+            "{{ }} {% %} {# #} - + ( ) [ ] { } , . : | = ' \" \\ * ** ~ \n \r \t é % # 0 1. 0x e"
+        ),
+        one_of(
+            "if else endif for in endfor set endset macro endmacro call raw endraw block x is not"
+        ),
         select(vec![" ", "{% if x %}", "{% for x in y %}", "{% endfor %}", "{% endif %}", "{{ x"]),
     ]
 }
@@ -46,7 +51,8 @@ fn operation() -> impl Strategy<Value = String> {
     prop_oneof![
         (filter, arguments.clone()).prop_map(|(name, arguments)| format!("|{name}({arguments})")),
         (method, arguments).prop_map(|(name, arguments)| format!(".{name}({arguments})")),
-        (one_of("+ - * / // % ** < in ~"), operand()).prop_map(|(op, right)| format!(" {op} {right}")),
+        (one_of("+ - * / // % ** < in ~"), operand())
+            .prop_map(|(op, right)| format!(" {op} {right}")),
         [operand(), operand(), operand()].prop_map(|bounds| format!("[{}]", bounds.join(":"))),
     ]
 }
@@ -62,7 +68,15 @@ fn arithmetic() -> impl Strategy<Value = (String, i128)> {
                 _ => (left.1 * right.1, 1),
             };
             let side = |text, is_loose| if is_loose { format!("({text})") } else { text };
-            (format!("{} {operator} {}", side(left.0, left.2 < level), side(right.0, right.2 <= level)), value, level)
+            (
+                format!(
+                    "{} {operator} {}",
+                    side(left.0, left.2 < level),
+                    side(right.0, right.2 <= level)
+                ),
+                value,
+                level,
+            )
         })
     });
     tree.prop_map(|(text, value, _)| (text, value))

@@ -20,9 +20,13 @@ pub fn named(name: &str) -> Option<Filter> {
         "ipaddr" => |_, value, args| addresses(&value, args, BOTH),
         "ipv4" => |_, value, args| addresses(&value, args, &[4]),
         "ipv6" => |_, value, args| addresses(&value, args, &[6]),
-        "ip_host" => |_, value, args| describe(&value, args, |network| Ok(network.to_string().into())),
+        "ip_host" => {
+            |_, value, args| describe(&value, args, |network| Ok(network.to_string().into()))
+        }
         "network_size" => |_, value, args| {
-            describe(&value, args, |network| Operator::Power.apply(&2.into(), &network.host_bits().into()))
+            describe(&value, args, |network| {
+                Operator::Power.apply(&2.into(), &network.host_bits().into())
+            })
         },
         "network_hosts" => |_, value, args| {
             describe(&value, args, |network| {
@@ -32,11 +36,16 @@ pub fn named(name: &str) -> Option<Filter> {
         },
         "ipwrap" => |_, value, args| {
             plain(&value, args, |value| {
-                Ok(value.as_list().map_or_else(|| bracketed(value), |list| list.items().iter().map(bracketed).collect()))
+                Ok(value.as_list().map_or_else(
+                    || bracketed(value),
+                    |list| list.items().iter().map(bracketed).collect(),
+                ))
             })
         },
         "filter_by_networks" => by_networks,
-        "mac_str_to_bytes" => |_, value, args| plain(&value, args, |text| mac_bytes(expect_str(text)?)),
+        "mac_str_to_bytes" => {
+            |_, value, args| plain(&value, args, |text| mac_bytes(expect_str(text)?))
+        }
         _ => return None,
     })
 }
@@ -50,7 +59,8 @@ struct Address {
 fn parse(value: &Value) -> Option<Address> {
     let address = match value {
         Value::Str(text) if text.contains('/') => {
-            return Network::parse(text).map(|network| Address { network, text: network.to_string() });
+            return Network::parse(text)
+                .map(|network| Address { network, text: network.to_string() });
         }
         Value::Str(text) => net::parse_address(text)?,
         number => match u128::try_from(number.as_int()?).ok()? {
@@ -91,7 +101,8 @@ fn select(values: &[Value], options: Option<Value>, versions: &[u32]) -> Result<
     let conditions = conditions(options)?;
     let is_wanted = |Address { network, .. }: &Address| {
         let host = Network::new(network.address(), network.prefix() + network.host_bits());
-        versions.contains(&network.version()) && conditions.iter().all(|holds| host.is_some_and(holds))
+        versions.contains(&network.version())
+            && conditions.iter().all(|holds| host.is_some_and(holds))
     };
     let mut found: Vec<_> = values.iter().filter_map(parse).filter(is_wanted).collect();
     found.sort_by_key(|address| address.network.version());
@@ -100,7 +111,8 @@ fn select(values: &[Value], options: Option<Value>, versions: &[u32]) -> Result<
 
 /// The items of a list, or else nothing.
 fn many(value: &Value) -> Result<Option<Vec<Value>>> {
-    let is_list = salar_jinja::objects::usable(value)?.as_list().is_some() || value.as_object::<Generator>().is_some();
+    let is_list = salar_jinja::objects::usable(value)?.as_list().is_some()
+        || value.as_object::<Generator>().is_some();
     is_list.then(|| members(value)).transpose()
 }
 
@@ -111,11 +123,18 @@ fn is_address(value: &Value, args: Args, versions: &[u32]) -> Result<Value> {
 }
 
 /// What `show` makes of each valid address of a list, or of one address given as text.
-fn each(value: &Value, options: Option<Value>, versions: &[u32], show: impl Fn(Address) -> Result<Value>) -> Result<Value> {
+fn each(
+    value: &Value,
+    options: Option<Value>,
+    versions: &[u32],
+    show: impl Fn(Address) -> Result<Value>,
+) -> Result<Value> {
     match many(value)? {
         Some(values) => select(&values, options, versions)?.into_iter().map(show).collect(),
         None if value.as_str().is_none() => Ok(Value::None),
-        None => select(std::slice::from_ref(value), options, versions)?.pop().map_or(Ok(Value::None), show),
+        None => select(std::slice::from_ref(value), options, versions)?
+            .pop()
+            .map_or(Ok(Value::None), show),
     }
 }
 
@@ -133,7 +152,11 @@ fn describe(value: &Value, args: Args, show: fn(Network) -> Result<Value>) -> Re
         Some(_) => bail!("the version must be 4 or 6"),
     };
     let described = each(value, options, versions, |address| show(address.network))?;
-    Ok(if described.as_list().is_some_and(|list| list.is_empty()) { Value::None } else { described })
+    Ok(if described.as_list().is_some_and(|list| list.is_empty()) {
+        Value::None
+    } else {
+        described
+    })
 }
 
 fn bracketed(value: &Value) -> Value {
@@ -145,7 +168,8 @@ fn by_networks(_: &mut State, values: Value, args: Args) -> Result<Value> {
     let ([networks], []) = bind(args, ["networks"], [])?;
     let Some(networks) = given(Some(networks)) else { return Ok(values) };
     let network = |value: &Value| {
-        Network::parse_strict(expect_str(value)?).ok_or_else(|| error!("`{value}` is not a network, or has host bits set"))
+        Network::parse_strict(expect_str(value)?)
+            .ok_or_else(|| error!("`{value}` is not a network, or has host bits set"))
     };
     let networks = members(&networks)?.iter().map(network).collect::<Result<Vec<_>>>()?;
     let select = |values: &Value| {
@@ -153,12 +177,18 @@ fn by_networks(_: &mut State, values: Value, args: Args) -> Result<Value> {
         for value in members(values)? {
             let address = net::parse_address(python::expect_str(&value)?);
             let address = address.ok_or_else(|| error!("`{value}` is not an IP address"))?;
-            found.extend(networks.iter().filter(|network| network.contains(address)).map(|_| value.clone()));
+            found.extend(
+                networks.iter().filter(|network| network.contains(address)).map(|_| value.clone()),
+            );
         }
         Ok(Value::from(found))
     };
     let Value::Map(map) = &values else { return select(&values) };
-    map.entries().iter().map(|(name, values)| Ok((name, select(values)?))).collect::<Result<Map>>().map(Value::Map)
+    map.entries()
+        .iter()
+        .map(|(name, values)| Ok((name, select(values)?)))
+        .collect::<Result<Map>>()
+        .map(Value::Map)
 }
 
 fn mac_bytes(text: &str) -> Result<Value> {

@@ -13,14 +13,23 @@ use super::twister::Twister;
 pub fn named(name: &str) -> Option<Filter> {
     Some(match name {
         "random_str" => |_, size, args| {
-            plain(&size, args, |size| count(size).and_then(|size| Ok(BASE64_STANDARD.encode(entropy(size)?)[..size].to_owned())))
+            plain(&size, args, |size| {
+                count(size)
+                    .and_then(|size| Ok(BASE64_STANDARD.encode(entropy(size)?)[..size].to_owned()))
+            })
         },
         "random_hash" | "rand_str" => |_, largest, args| {
             let ([], [algorithm]) = bind(args, [], ["hash_type"])?;
             let algorithm = algorithm.filter(Value::is_truthy).unwrap_or_else(|| "md5".into());
-            let Ok(largest) = u128::try_from(expect_int(&largest)?) else { bail!("the size cannot be negative") };
-            let number = entropy(16)?.into_iter().fold(0, |number, byte| number << 8 | u128::from(byte)) % (largest + 1);
-            Ok(Algorithm::parse(python::expect_str(&algorithm)?)?.hex(number.to_string().as_bytes()).into())
+            let Ok(largest) = u128::try_from(expect_int(&largest)?) else {
+                bail!("the size cannot be negative")
+            };
+            let number =
+                entropy(16)?.into_iter().fold(0, |number, byte| number << 8 | u128::from(byte))
+                    % (largest + 1);
+            Ok(Algorithm::parse(python::expect_str(&algorithm)?)?
+                .hex(number.to_string().as_bytes())
+                .into())
         },
         "gen_mac" => |_, prefix, args| {
             let mac = |prefix: &Value| {
@@ -48,18 +57,11 @@ fn entropy(length: usize) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// For a whole number, this is Python's hash of it without the sign. Python hashes text anew in
-/// each process, but a seed is meant to give the same choice each time.
-fn seed_number(seed: Option<Value>) -> Result<u64> {
-    let fold = |bytes: &[u8]| bytes.iter().fold(0, |number, byte| number << 8 | u64::from(*byte));
-    Ok(match given(seed) {
-        None => fold(&entropy(8)?),
-        Some(Value::Int(-1)) => 2,
-        Some(seed) => match seed.as_int() {
-            Some(number) => (number.unsigned_abs() % ((1 << 61) - 1)) as u64,
-            None => fold(&Algorithm::Sha256.digest(python::to_str(&seed)?.as_bytes())),
-        },
-    })
+/// Salt seeds with the hex digest of the seed, and Python adds a digest to any seed that is text.
+fn seed_bytes(seed: Option<Value>) -> Result<Vec<u8>> {
+    let Some(seed) = given(seed) else { return entropy(16) };
+    let text = Algorithm::Sha512.hex(python::to_str(&seed)?.as_bytes());
+    Ok([text.as_bytes(), &Algorithm::Sha512.digest(text.as_bytes())].concat())
 }
 
 /// Draws what Python's `random.sample` draws, so that a seeded choice survives a move from Salt.
@@ -67,7 +69,7 @@ fn sample(mut pool: Vec<Value>, size: usize, seed: Option<Value>) -> Result<Valu
     if size > pool.len() {
         bail!("cannot take {size} items from {}", pool.len());
     }
-    let mut twister = Twister::new(seed_number(seed)?);
+    let mut twister = Twister::new(&seed_bytes(seed)?);
     let table = if size > 5 { 4usize.pow((size * 3 - 1).ilog(4) + 1) } else { 0 };
     if pool.len() <= 21 + table {
         return Ok((0..size).map(|_| pool.swap_remove(twister.below(pool.len() as u32))).collect());

@@ -18,7 +18,8 @@ fn format(_: &mut State, date: Value, args: Args) -> Result<Value> {
         })??,
         number => time::from_timestamp(python::expect_float(number)?)?,
     };
-    time::strftime(&moment, python::expect_str(&format.unwrap_or_else(|| "%Y-%m-%d".into()))?).map(Value::from)
+    time::strftime(&moment, python::expect_str(&format.unwrap_or_else(|| "%Y-%m-%d".into()))?)
+        .map(Value::from)
 }
 
 fn parse(text: &str) -> Option<Result<ZonedDateTime>> {
@@ -59,17 +60,28 @@ fn relative(text: &str) -> Option<civil::DateTime> {
 /// A date with an optional time. As in Salt, a fraction of a second and an offset are dropped.
 fn absolute(text: &str) -> Option<civil::DateTime> {
     const DATES: [&str; 10] = [
-        "%Y-%m-%d", "%m/%d/%Y", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%b %d, %Y",
-        "%B %d, %Y", "%b %d %Y", "%B %d %Y",
+        "%Y-%m-%d",
+        "%m/%d/%Y",
+        "%Y/%m/%d",
+        "%d.%m.%Y",
+        "%d %b %Y",
+        "%d %B %Y",
+        "%b %d, %Y",
+        "%B %d, %Y",
+        "%b %d %Y",
+        "%B %d %Y",
     ];
     let (date, clock) = match text.find(':') {
         Some(colon) => text.split_at(text[..colon].rfind([' ', 'T'])?),
         None => (text, " 0:0"),
     };
-    let mut parts = clock[1..].split(['.', 'Z', '+', '-']).next()?.trim_end().split(':').map(str::parse);
+    let mut parts =
+        clock[1..].split(['.', 'Z', '+', '-']).next()?.trim_end().split(':').map(str::parse);
     let mut part = || parts.next().unwrap_or(Ok(0)).ok();
     let clock = civil::Time::new(part()?, part()?, part()?, 0).ok()?;
     let compact = (date.len() == 8).then_some("%Y%m%d");
     let mut formats = DATES.into_iter().chain(compact);
-    formats.find_map(|format| civil::Date::strptime(format, date).ok()).map(|date| date.to_datetime(clock))
+    formats
+        .find_map(|format| civil::Date::strptime(format, date).ok())
+        .map(|date| date.to_datetime(clock))
 }

@@ -26,7 +26,7 @@ pub fn named(name: &str) -> Option<Filter> {
                 .map_or_else(|| python::pprint(&value).map(markup), Ok)
         },
         "xml" => |_, value, args| or_undefined(&value, super::xml::to_xml(&value, args)),
-"load_yaml" => load_yaml,
+        "load_yaml" => load_yaml,
         "load_json" => load_json,
         "load_text" => load_text,
         _ => return None,
@@ -124,7 +124,20 @@ fn load(value: &Value, parse: fn(&Arc<Source>) -> Result<Value>) -> Result<Value
 
 /// Salt's filter returns a copy, in which an alias no longer shares its list or map.
 fn load_yaml_once(source: &Arc<Source>) -> Result<Value> {
-    yaml::load(source)?.deep_copy()
+    decoded_yaml(source)?.deep_copy()
+}
+
+/// Binary data that is valid UTF-8 becomes text.
+fn decoded_yaml(source: &Arc<Source>) -> Result<Value> {
+    let value = yaml::load(source)?;
+    if !source.text.contains("!binary") {
+        return Ok(value);
+    }
+    let decode = |scalar: &Value| match scalar {
+        Value::Bytes(bytes) if let Ok(text) = str::from_utf8(bytes) => Ok(text.into()),
+        _ => Ok(scalar.clone()),
+    };
+    super::maps::map_scalars(&value, &decode, false, &mut Budget::default())
 }
 
 /// Most SLS files of a formula import the same few YAML files, and copying is cheaper than parsing.
@@ -134,7 +147,7 @@ fn load_yaml_again(source: &Arc<Source>) -> Result<Value> {
     RECENT.with_borrow_mut(|recent| {
         let entry = match recent.iter().position(|(known, _)| known.text == source.text) {
             Some(index) => recent.remove(index),
-            None => (source.clone(), yaml::load(source)?),
+            None => (source.clone(), decoded_yaml(source)?),
         };
         let copy = entry.1.deep_copy();
         recent.truncate(REMEMBERED - 1);

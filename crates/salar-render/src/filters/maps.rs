@@ -145,23 +145,23 @@ fn encode_all(value: &Value, args: Args) -> Result<Value> {
     let names = ["encoding", "errors", "keep", "preserve_dict_class", "preserve_tuples"];
     let ([], [encoding, errors, keep, _, keeps_tuples]) = bind(args, [], names)?;
     let (keeps_failures, keeps_tuples) = (python::flag(keep)?, python::flag(keeps_tuples)?);
-    let encode = |text: &Str| match text::encode(text, &encoding, &errors) {
-        Err(_) if keeps_failures => Ok(text.into()),
-        result => result,
+    let encode = |value: &Value| match value.as_str().map(|t| text::encode(t, &encoding, &errors)) {
+        Some(result) if result.is_ok() || !keeps_failures => result,
+        _ => Ok(value.clone()),
     };
-    map_strings(value, &encode, keeps_tuples, &mut Budget::default())
+    map_scalars(value, &encode, keeps_tuples, &mut Budget::default())
 }
 
-fn map_strings(
+/// A copy in which `change` has replaced every key and every scalar.
+pub fn map_scalars(
     value: &Value,
-    change: &dyn Fn(&Str) -> Result<Value>,
+    change: &dyn Fn(&Value) -> Result<Value>,
     keeps_tuples: bool,
     budget: &mut Budget,
 ) -> Result<Value> {
     let inner =
-        |value: &Value, budget: &mut Budget| map_strings(value, change, keeps_tuples, budget);
+        |value: &Value, budget: &mut Budget| map_scalars(value, change, keeps_tuples, budget);
     match value {
-        Value::Str(text) => change(text),
         Value::List(list) | Value::Tuple(list) => budget.within(list.len(), |budget| {
             let items =
                 list.items().iter().map(|item| inner(item, budget)).collect::<Result<List>>()?;
@@ -176,6 +176,6 @@ fn map_strings(
                 |(key, value): (&Value, &Value)| Ok((inner(key, budget)?, inner(value, budget)?));
             map.entries().iter().map(entry).collect::<Result<Map>>().map(Value::Map)
         }),
-        other => Ok(other.clone()),
+        scalar => change(scalar),
     }
 }

@@ -3,20 +3,20 @@
 mod addresses;
 mod chance;
 mod dates;
-mod query;
-mod system;
-mod tuples;
-mod twister;
-mod xml;
 mod digests;
 pub mod formats;
 mod lists;
 mod maps;
 pub mod paths;
 mod patterns;
+mod query;
 mod quoting;
 mod sets;
+mod system;
 mod text;
+mod tuples;
+mod twister;
+mod xml;
 
 use salar_data::{Args, Result, Value};
 use salar_jinja::python::bind;
@@ -32,7 +32,13 @@ pub fn named(name: &str) -> Option<Filter> {
         sets::named,
         lists::named,
         maps::named,
-        paths::named, tuples::named, addresses::named, dates::named, chance::named, system::named, query::named,
+        paths::named,
+        tuples::named,
+        addresses::named,
+        dates::named,
+        chance::named,
+        system::named,
+        query::named,
     ];
     GROUPS.iter().find_map(|named| named(name))
 }

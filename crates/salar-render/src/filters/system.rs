@@ -6,7 +6,9 @@ use salar_jinja::{Filter, State};
 
 pub fn named(name: &str) -> Option<Filter> {
     Some(match name {
-        "which" => |state, name, args| bind(args, [], []).and_then(|_| ask(state, "cmd.which", &name)),
+        "which" => {
+            |state, name, args| bind(args, [], []).and_then(|_| ask(state, "cmd.which", &name))
+        }
         "http_query" => |state, url, mut args| {
             if let Some(method) = args.positional.pop() {
                 args = args.with("method", method);
@@ -24,9 +26,15 @@ pub fn named(name: &str) -> Option<Filter> {
             let form = form.unwrap_or_else(|| "sha256".into());
             state.host().call("file.get_hash", Args::new().arg(expect_str(&path)?).arg(form))
         },
-        "is_empty" => |state, path, args| Ok(start_of(state, &path, args, 1)?.is_some_and(|start| start.is_empty()).into()),
-        "is_bin_file" => |state, path, args| Ok(start_of(state, &path, args, 2048)?.is_some_and(|s| is_binary(&s)).into()),
-        "is_text_file" => |state, path, args| Ok(start_of(state, &path, args, 512)?.is_some_and(|s| !is_binary(&s)).into()),
+        "is_empty" => |state, path, args| {
+            Ok(start_of(state, &path, args, 1)?.is_some_and(|start| start.is_empty()).into())
+        },
+        "is_bin_file" => |state, path, args| {
+            Ok(start_of(state, &path, args, 2048)?.is_some_and(|s| is_binary(&s)).into())
+        },
+        "is_text_file" => |state, path, args| {
+            Ok(start_of(state, &path, args, 512)?.is_some_and(|s| !is_binary(&s)).into())
+        },
         "list_files" => |state, folder, args| {
             bind(args, [], [])?;
             let found = ask(state, "file.find", &folder)?;
@@ -46,15 +54,18 @@ fn start_of(state: &State, path: &Value, args: Args, length: usize) -> Result<Op
     if !python::is_true(&ask(state, "file.file_exists", path)?)? {
         return Ok(None);
     }
-    Ok(Some(match state.host().call("file.seek_read", Args::new().arg(path).arg(length).arg(0))? {
-        Value::Bytes(bytes) => bytes.to_vec(),
-        text => expect_str(&text)?.as_bytes().to_vec(),
-    }))
+    Ok(Some(
+        match state.host().call("file.seek_read", Args::new().arg(path).arg(length).arg(0))? {
+            Value::Bytes(bytes) => bytes.to_vec(),
+            text => expect_str(&text)?.as_bytes().to_vec(),
+        },
+    ))
 }
 
 /// Salt's guess: a zero byte, or more than three tenths that are not text.
 fn is_binary(start: &[u8]) -> bool {
     let is_utf8 = str::from_utf8(start).err().is_none_or(|error| error.error_len().is_none());
-    let is_text = |byte: &u8| matches!(byte, b' '..=b'~' | 8..=10 | 12 | 13) || (is_utf8 && !byte.is_ascii());
+    let is_text =
+        |byte: &u8| matches!(byte, b' '..=b'~' | 8..=10 | 12 | 13) || (is_utf8 && !byte.is_ascii());
     start.contains(&0) || start.iter().filter(|byte| !is_text(byte)).count() * 10 > start.len() * 3
 }

@@ -25,7 +25,9 @@ pub fn named(name: &str) -> Option<Filter> {
         "compress" => |_, items, args| {
             let ([selectors], []) = bind(args, ["selectors"], [])?;
             let pairs = members(&items)?.into_iter().zip(members(&selectors)?);
-            Ok(Generator::of(pairs.filter(|(_, is_kept)| is_kept.is_truthy()).map(|(item, _)| item)))
+            Ok(Generator::of(
+                pairs.filter(|(_, is_kept)| is_kept.is_truthy()).map(|(item, _)| item),
+            ))
         },
         "product" => |state, first, mut args| {
             let repeat = args.take("repeat").as_ref().map_or(Ok(1), count)?;
@@ -44,7 +46,9 @@ pub fn named(name: &str) -> Option<Filter> {
             let (pool, width) = (members(&items)?, count(&bind(args, ["r"], [])?.0[0])?);
             let length = pool.len();
             let can_finish = |chosen: &[usize], next| length - next >= width - chosen.len();
-            choose(state, &[pool], width, |chosen, next| chosen.last() < Some(&next) && can_finish(chosen, next))
+            choose(state, &[pool], width, |chosen, next| {
+                chosen.last() < Some(&next) && can_finish(chosen, next)
+            })
         },
         "combinations_with_replacement" => |state, items, args| {
             let width = count(&bind(args, ["r"], [])?.0[0])?;
@@ -55,7 +59,9 @@ pub fn named(name: &str) -> Option<Filter> {
 }
 
 pub fn count(value: &Value) -> Result<usize> {
-    let Ok(count) = usize::try_from(python::expect_int(value)?) else { bail!("the count is out of range") };
+    let Ok(count) = usize::try_from(python::expect_int(value)?) else {
+        bail!("the count is out of range")
+    };
     check_list(count).map(|()| count)
 }
 
@@ -65,21 +71,35 @@ fn sequences(first: &Value, args: Args) -> Result<Vec<Vec<Value>>> {
 
 fn rows(columns: &[Vec<Value>], height: usize, filler: &Value) -> Result<Value> {
     check_list(columns.len().saturating_mul(height))?;
-    let row = |index| Value::tuple(columns.iter().map(|column| column.get(index).unwrap_or(filler)).cloned());
+    let row = |index| {
+        Value::tuple(columns.iter().map(|column| column.get(index).unwrap_or(filler)).cloned())
+    };
     Ok(Generator::of((0..height).map(row)))
 }
 
 /// Every tuple of `width` items, drawn from the pools in turn, whose indices `allows` accepts.
-fn choose(state: &mut State, pools: &[Vec<Value>], width: usize, allows: impl Fn(&[usize], usize) -> bool) -> Result<Value> {
+fn choose(
+    state: &mut State,
+    pools: &[Vec<Value>],
+    width: usize,
+    allows: impl Fn(&[usize], usize) -> bool,
+) -> Result<Value> {
     let pool = |position: usize| &pools[position % pools.len()];
     let (mut tuples, mut chosen, mut next) = (Vec::new(), Vec::<usize>::new(), 0);
     loop {
         state.spend(1)?;
         if chosen.len() == width {
             check_list((tuples.len() + 1) * (width + 4))?;
-            tuples.push(Value::tuple(chosen.iter().enumerate().map(|(at, index)| pool(at)[*index].clone())));
+            tuples.push(Value::tuple(
+                chosen.iter().enumerate().map(|(at, index)| pool(at)[*index].clone()),
+            ));
         } else if next < pool(chosen.len()).len() {
-            next = if allows(&chosen, next) { chosen.push(next); 0 } else { next + 1 };
+            next = if allows(&chosen, next) {
+                chosen.push(next);
+                0
+            } else {
+                next + 1
+            };
             continue;
         }
         let Some(last) = chosen.pop() else { return Ok(Generator::of(tuples)) };

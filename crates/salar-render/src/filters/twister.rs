@@ -8,8 +8,10 @@ pub struct Twister {
 }
 
 impl Twister {
-    pub fn new(seed: u64) -> Self {
-        let key = &[seed as u32, (seed >> 32) as u32][..if seed >> 32 == 0 { 1 } else { 2 }];
+    /// `seed` is a big-endian number of 1 to 624 whole words.
+    pub fn new(seed: &[u8]) -> Self {
+        let key: Vec<_> =
+            seed.as_chunks().0.iter().rev().copied().map(u32::from_be_bytes).collect();
         let spread = |word: u32, factor: u32| (word ^ word >> 30).wrapping_mul(factor);
         let mut state = [19_650_218; WORDS];
         for at in 1..WORDS {
@@ -18,7 +20,9 @@ impl Twister {
         for round in 0..2 * WORDS - 1 {
             let (at, part) = (1 + round % (WORDS - 1), round % key.len());
             state[at] = if round < WORDS {
-                (state[at] ^ spread(state[at - 1], 1_664_525)).wrapping_add(key[part]).wrapping_add(part as u32)
+                (state[at] ^ spread(state[at - 1], 1_664_525))
+                    .wrapping_add(key[part])
+                    .wrapping_add(part as u32)
             } else {
                 (state[at] ^ spread(state[at - 1], 1_566_083_941)).wrapping_sub(at as u32)
             };

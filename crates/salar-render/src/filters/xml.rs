@@ -10,7 +10,8 @@ pub fn to_xml(value: &Value, args: Args) -> Result<Value> {
     bind(args, [], [])?;
     let entries = python::expect_map(value)?.entries();
     // A document has one root, and Salt takes the last.
-    let Some((name, content)) = entries.last().filter(|(_, content)| content.as_list().is_none()) else {
+    let Some((name, content)) = entries.last().filter(|(_, content)| content.as_list().is_none())
+    else {
         bail!("expected a map whose key names the root element");
     };
     let mut out = String::from("<?xml version=\"1.0\" ?>\n");
@@ -29,10 +30,18 @@ fn xml_name(name: &Value) -> Result<&str> {
 
 fn escaped(value: &Value) -> Result<String> {
     let escapes = [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&quot;")];
-    Ok(escapes.iter().fold(python::to_str(value)?.to_string(), |text, (c, escape)| text.replace(*c, escape)))
+    Ok(escapes
+        .iter()
+        .fold(python::to_str(value)?.to_string(), |text, (c, escape)| text.replace(*c, escape)))
 }
 
-fn element(name: &Value, content: &Value, depth: usize, out: &mut String, budget: &mut Budget) -> Result<()> {
+fn element(
+    name: &Value,
+    content: &Value,
+    depth: usize,
+    out: &mut String,
+    budget: &mut Budget,
+) -> Result<()> {
     if let Some(list) = content.as_list() {
         return budget.within(list.len(), |budget| {
             list.items().iter().try_for_each(|item| element(name, item, depth, out, budget))

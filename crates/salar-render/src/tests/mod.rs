@@ -31,10 +31,15 @@ impl Calls for Functions {
     }
 }
 
-fn with_request<T>(opts: Map, template: &str, run: impl FnOnce(&Renderer, Request) -> Result<T>) -> Result<T> {
+fn with_request<T>(
+    opts: Map,
+    template: &str,
+    run: impl FnOnce(&Renderer, Request) -> Result<T>,
+) -> Result<T> {
     let (text, files) = table::split(template);
     let roots = Roots(files.into_iter().map(|(name, text)| Source::new(name, text)).collect());
-    let (grains, pillar) = (map! { "os" => "Debian" }, map! { "port" => 80, "password" => "hunter2: [" });
+    let (grains, pillar) =
+        (map! { "os" => "Debian" }, map! { "port" => 80, "password" => "hunter2: [" });
     let request = Request {
         source: Source::new("app/web.sls", text),
         path: Some("app/web.sls"),
@@ -56,12 +61,17 @@ fn render(template: &str) -> Result<Rendered> {
 }
 
 fn outcome(template: &str) -> String {
-    render(template).map_or_else(|error| error.to_string(), |rendered| format!("{:?}", rendered.value))
+    render(template)
+        .map_or_else(|error| error.to_string(), |rendered| format!("{:?}", rendered.value))
 }
 
 #[test]
 fn renders_as_salt_does() {
-    let tables = [include_str!("templates.table"), include_str!("filters.table"), include_str!("queries.table")];
+    let tables = [
+        include_str!("templates.table"),
+        include_str!("filters.table"),
+        include_str!("queries.table"),
+    ];
     let differences = table::differences(&tables.concat(), text);
     assert!(differences.is_empty(), "{differences}");
 }
@@ -78,8 +88,14 @@ fn the_first_line_chooses_the_pipeline() {
         ("#!jinja␍⏎{{ 1 }}␍⏎", r"'#!jinja\r\n1\r\n'"),
         ("#!/bin/sh⏎a: 1", "{'a': 1}"),
         ("\u{feff}a: 1", "{'a': 1}"),
-        ("#!jinja|gpg⏎{{ nope }}", "app/web.sls:1:1: the renderer `gpg` is not supported (these are: jinja, yaml, json, text)"),
-        ("#!yaml|jinja⏎a: 1", "app/web.sls:1:1: the renderer `jinja` needs text, but the one before it made a map"),
+        (
+            "#!jinja|gpg⏎{{ nope }}",
+            "app/web.sls:1:1: the renderer `gpg` is not supported (these are: jinja, yaml, json, text)",
+        ),
+        (
+            "#!yaml|jinja⏎a: 1",
+            "app/web.sls:1:1: the renderer `jinja` needs text, but the one before it made a map",
+        ),
     ] {
         assert_eq!(outcome(template), expected);
     }
@@ -87,20 +103,30 @@ fn the_first_line_chooses_the_pipeline() {
 
 #[test]
 fn options_come_from_the_configuration() {
-    let opts = map! { "jinja_sls_env" => map! { "trim_blocks" => true }, "allow_undefined" => true };
+    let opts =
+        map! { "jinja_sls_env" => map! { "trim_blocks" => true }, "allow_undefined" => true };
     let both = with_request(opts, "{% if 1 %}⏎a{{ nope }}{% endif %}", |renderer, request| {
-        Ok([renderer.template("jinja", &request)?, renderer.template("jinja", &Request { sls: None, ..request })?])
+        Ok([
+            renderer.template("jinja", &request)?,
+            renderer.template("jinja", &Request { sls: None, ..request })?,
+        ])
     });
     assert_eq!(both.unwrap(), ["a", "\na"]);
-    let forbidden = with_request(map! { "renderer_blacklist" => vec!["jinja"] }, "a: 1", |renderer, request| {
-        renderer.render(&request, "jinja|yaml")
-    });
-    assert_eq!(forbidden.err().unwrap().message(), "the configuration forbids the renderer `jinja`");
+    let forbidden = with_request(
+        map! { "renderer_blacklist" => vec!["jinja"] },
+        "a: 1",
+        |renderer, request| renderer.render(&request, "jinja|yaml"),
+    );
+    assert_eq!(
+        forbidden.err().unwrap().message(),
+        "the configuration forbids the renderer `jinja`"
+    );
 }
 
 #[test]
 fn functions_get_the_templates_own_lists() {
-    let template = "{% set l = [] %}{% do salt.test.grow(l) %}{{ l }} {{ salt['test.echo'](l | select) }}";
+    let template =
+        "{% set l = [] %}{% do salt.test.grow(l) %}{{ l }} {{ salt['test.echo'](l | select) }}";
     assert_eq!(text(template).unwrap(), "[1] [1]");
     assert_eq!(outcome("⏎{{ salt.test.fail() }}"), "app/web.sls:2:4: it failed");
     assert_eq!(outcome("{{ salt['a.b']() }}"), "app/web.sls:1:4: there is no function `a.b`");
@@ -111,7 +137,11 @@ fn functions_get_the_templates_own_lists() {
 #[test]
 fn errors_in_rendered_text_name_the_template_line_and_quote_no_output() {
     for (template, name, line) in [
-        ("{% for i in range(9) %}⏎k{{ i }}: 1⏎{% endfor %}⏎a: {{ pillar.password }}⏎", "app/web.sls", 4),
+        (
+            "{% for i in range(9) %}⏎k{{ i }}: 1⏎{% endfor %}⏎a: {{ pillar.password }}⏎",
+            "app/web.sls",
+            4,
+        ),
         ("#jinja2: {\"trim_blocks\": true}⏎a: 1⏎{% include 'm' %}⟦m⟧{# #}⏎⏎a: 2", "m", 3),
         ("{% import_yaml 'd' as d %}⟦d⟧{% set x = 1 %}⏎⏎a: {{ pillar.password }}", "d", 3),
         ("⏎{% load_yaml as d %}⏎a: {{ pillar.password }}⏎{% endload %}", "app/web.sls", 3),
@@ -126,16 +156,26 @@ fn errors_in_rendered_text_name_the_template_line_and_quote_no_output() {
 
 #[test]
 fn data_is_traced_to_the_template() {
-    let rendered = render("{% for id in 'ab' %}⏎{{ id }}:⏎  file.managed:⏎    - mode: 1⏎{% endfor %}").unwrap();
+    let rendered =
+        render("{% for id in 'ab' %}⏎{{ id }}:⏎  file.managed:⏎    - mode: 1⏎{% endfor %}")
+            .unwrap();
     let key = |key: &str| Step::Key(key.into());
     let place = |path: &[Step]| rendered.positions.locate(path).unwrap().to_string();
     assert_eq!(place(&[key("b")]), "app/web.sls:2:1");
-    assert_eq!(place(&[key("b"), key("file.managed"), Step::Index(0), key("mode")]), "app/web.sls:4:7");
+    assert_eq!(
+        place(&[key("b"), key("file.managed"), Step::Index(0), key("mode")]),
+        "app/web.sls:4:7"
+    );
 }
 
 #[test]
 fn runaway_filters_are_refused() {
-    for expression in ["range(20) | permutations(19)", "[1] | product(repeat=10**12)", "'::/0' | network_hosts", "(10**12) | random_str"] {
+    for expression in [
+        "range(20) | permutations(19)",
+        "[1] | product(repeat=10**12)",
+        "'::/0' | network_hosts",
+        "(10**12) | random_str",
+    ] {
         assert!(outcome(&format!("{{{{ {expression} }}}}")).contains("limit"), "{expression}");
     }
 }

@@ -10,10 +10,19 @@ pub fn call(name: &str, arguments: &[Query], current: &Value, state: &mut State)
     let result = match (name, arguments) {
         ("map", [Query::Reference(query), list]) | (_, [list, Query::Reference(query)]) => {
             let list = list.apply(current, state)?;
-            let items = list.as_list().ok_or_else(|| error!("`{name}` needs an array, not {}", kind(&list)))?.items();
+            let items = list
+                .as_list()
+                .ok_or_else(|| error!("`{name}` needs an array, not {}", kind(&list)))?
+                .items();
             by_key(name, &items, query.apply_to_each(&items, state)?)
         }
-        _ => on_values(name, &arguments.iter().map(|query| query.apply(current, state)).collect::<Result<Vec<_>>>()?),
+        _ => on_values(
+            name,
+            &arguments
+                .iter()
+                .map(|query| query.apply(current, state))
+                .collect::<Result<Vec<_>>>()?,
+        ),
     };
     result.map_err(|error| error.context(format_args!("`{name}`")))
 }
@@ -37,7 +46,9 @@ fn by_key(name: &str, items: &[Value], keys: Vec<Value>) -> Result<Value> {
 
 fn on_values(name: &str, arguments: &[Value]) -> Result<Value> {
     use Value::{Float, Int, List, Str};
-    let sum = |list: &salar_data::List| list.items().iter().try_fold(Int(0), |sum, item| Operator::Add.apply(&sum, item));
+    let sum = |list: &salar_data::List| {
+        list.items().iter().try_fold(Int(0), |sum, item| Operator::Add.apply(&sum, item))
+    };
     Ok(match (name, arguments) {
         ("abs", [Int(number)]) => number.saturating_abs().into(),
         ("abs", [Float(number)]) => number.abs().into(),
@@ -49,30 +60,48 @@ fn on_values(name: &str, arguments: &[Value]) -> Result<Value> {
         ("avg", [List(list)]) => Operator::Divide.apply(&sum(list)?, &list.len().into())?,
         ("sort" | "min" | "max", [List(list)]) => by_key(name, &list.items(), list.to_vec())?,
         ("length", [value]) => python::length(value)?.into(),
-        ("contains", [subject @ (Str(_) | List(_)), part]) => python::contains(subject, part)?.into(),
+        ("contains", [subject @ (Str(_) | List(_)), part]) => {
+            python::contains(subject, part)?.into()
+        }
         ("starts_with", [Str(text), Str(part)]) => text.starts_with(part.as_str()).into(),
         ("ends_with", [Str(text), Str(part)]) => text.ends_with(part.as_str()).into(),
-        ("join", [Str(separator), List(list)]) if list.items().iter().all(|item| item.as_str().is_some()) => {
+        ("join", [Str(separator), List(list)])
+            if list.items().iter().all(|item| item.as_str().is_some()) =>
+        {
             python::join(separator, &list.items())?.into()
         }
-        ("reverse", [subject @ (Str(_) | List(_))]) => python::slice(subject, &[Value::None, Value::None, Int(-1)])?,
+        ("reverse", [subject @ (Str(_) | List(_))]) => {
+            python::slice(subject, &[Value::None, Value::None, Int(-1)])?
+        }
         ("keys", [Value::Map(map)]) => map.keys().into(),
         ("values", [Value::Map(map)]) => map.entries().values().collect(),
         ("merge", maps) => {
             let merged = Map::new();
-            maps.iter().try_for_each(|map| python::expect_map(map).map(|map| merged.update(map)))?;
+            maps.iter()
+                .try_for_each(|map| python::expect_map(map).map(|map| merged.update(map)))?;
             merged.into()
         }
         ("not_null", values) => values.iter().find(|value| !value.is_none()).into(),
         ("type", [value]) => kind(value).into(),
-        ("to_array", [same @ List(_)]) | ("to_string", [same @ Str(_)]) | ("to_number", [same @ Float(_)]) => same.clone(),
+        ("to_array", [same @ List(_)])
+        | ("to_string", [same @ Str(_)])
+        | ("to_number", [same @ Float(_)]) => same.clone(),
         ("to_array", [value]) => list![value].into(),
         ("to_string", [value]) => {
             let separators = Some((",".into(), ":".into()));
-            json::dump(value, &json::Style { separators, ensure_ascii: true, ..Default::default() })?.into()
+            json::dump(
+                value,
+                &json::Style { separators, ensure_ascii: true, ..Default::default() },
+            )?
+            .into()
         }
-        ("to_number", [text @ Str(_)]) => Some(crate::filters::text::to_number(text)?).filter(|n| n.as_str().is_none()).into(),
+        ("to_number", [text @ Str(_)]) => {
+            Some(crate::filters::text::to_number(text)?).filter(|n| n.as_str().is_none()).into()
+        }
         ("to_number", [_]) => Value::None,
-        _ => bail!("there is no such function of ({})", arguments.iter().map(kind).collect::<Vec<_>>().join(", ")),
+        _ => bail!(
+            "there is no such function of ({})",
+            arguments.iter().map(kind).collect::<Vec<_>>().join(", ")
+        ),
     })
 }

@@ -68,18 +68,32 @@ impl Query {
             (Self::Slice(bounds), Value::List(_)) => python::slice(value, bounds)?,
             (Self::Flatten, Value::List(list)) => {
                 let items = list.items();
-                state.spend(items.iter().filter_map(Value::as_list).map(|inner| inner.len()).sum())?;
-                items.iter().flat_map(|item| item.as_list().map_or_else(|| vec![item.clone()], |l| l.to_vec())).collect()
+                state.spend(
+                    items.iter().filter_map(Value::as_list).map(|inner| inner.len()).sum(),
+                )?;
+                items
+                    .iter()
+                    .flat_map(|item| {
+                        item.as_list().map_or_else(|| vec![item.clone()], |l| l.to_vec())
+                    })
+                    .collect()
             }
             (Self::Values, Value::Map(map)) => map.entries().values().collect(),
             (Self::Then(pair), _) => pair[1].apply(&pair[0].apply(value, state)?, state)?,
-            (Self::Each(query), Value::List(list)) => {
-                query.apply_to_each(&list.items(), state)?.into_iter().filter(|result| !result.is_none()).collect()
-            }
+            (Self::Each(query), Value::List(list)) => query
+                .apply_to_each(&list.items(), state)?
+                .into_iter()
+                .filter(|result| !result.is_none())
+                .collect(),
             (Self::Where(condition), Value::List(list)) => {
                 let items = list.items();
                 let verdicts = condition.apply_to_each(&items, state)?;
-                items.iter().zip(verdicts).filter(|(_, verdict)| is_true(verdict)).map(|(item, _)| item).collect()
+                items
+                    .iter()
+                    .zip(verdicts)
+                    .filter(|(_, verdict)| is_true(verdict))
+                    .map(|(item, _)| item)
+                    .collect()
             }
             (Self::Not(query), _) => (!is_true(&query.apply(value, state)?)).into(),
             (Self::And(pair) | Self::Or(pair), _) => match pair[0].apply(value, state)? {
@@ -90,11 +104,16 @@ impl Query {
                 compare(*comparison, &pair[0].apply(value, state)?, &pair[1].apply(value, state)?)?
             }
             (Self::Call(name, arguments), _) => functions::call(name, arguments, value, state)?,
-            (Self::Reference(_), _) => bail!("`&` belongs in the argument of a function that takes a query"),
+            (Self::Reference(_), _) => {
+                bail!("`&` belongs in the argument of a function that takes a query")
+            }
             (_, Value::None) => Value::None,
-            (Self::List(queries), _) => queries.iter().map(|query| query.apply(value, state)).collect::<Result<_>>()?,
+            (Self::List(queries), _) => {
+                queries.iter().map(|query| query.apply(value, state)).collect::<Result<_>>()?
+            }
             (Self::Map(entries), _) => {
-                let entries = entries.iter().map(|(key, query)| Ok((key, query.apply(value, state)?)));
+                let entries =
+                    entries.iter().map(|(key, query)| Ok((key, query.apply(value, state)?)));
                 entries.collect::<Result<Map>>()?.into()
             }
             _ => Value::None,
@@ -108,10 +127,11 @@ impl Query {
 
 fn compare(comparison: Comparison, left: &Value, right: &Value) -> Result<Value> {
     Ok(match (comparison, kind(left), kind(right)) {
-        (Comparison::Equal | Comparison::NotEqual, a, b) if a != b => (comparison == Comparison::NotEqual).into(),
-        (Comparison::Equal | Comparison::NotEqual, ..) | (_, "number" | "string", "number" | "string") => {
-            comparison.apply(left, right)?.into()
+        (Comparison::Equal | Comparison::NotEqual, a, b) if a != b => {
+            (comparison == Comparison::NotEqual).into()
         }
+        (Comparison::Equal | Comparison::NotEqual, ..)
+        | (_, "number" | "string", "number" | "string") => comparison.apply(left, right)?.into(),
         _ => Value::None,
     })
 }

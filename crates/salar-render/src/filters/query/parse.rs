@@ -56,7 +56,10 @@ fn then(first: Query, second: Query) -> Query {
 
 impl<'a> Parser<'a> {
     fn expected(&self, what: &str) -> Error {
-        error!("expected {what} at character {} of the query", self.text.len() - self.rest.len() + 1)
+        error!(
+            "expected {what} at character {} of the query",
+            self.text.len() - self.rest.len() + 1
+        )
     }
 
     fn take(&mut self, length: usize) -> &'a str {
@@ -85,7 +88,13 @@ impl<'a> Parser<'a> {
                 continue;
             }
             self.take(symbol.len());
-            let pair = [left, if symbol == "." { self.after_dot(power) } else { self.query(power) }?].into();
+            if symbol == "." && self.eat("*") {
+                left = then(left, then(Query::Values, self.projection(DOT)?));
+                continue;
+            }
+            let pair =
+                [left, if symbol == "." { self.after_dot(power) } else { self.query(power) }?]
+                    .into();
             left = match symbol {
                 "||" => Query::Or(pair),
                 "&&" => Query::And(pair),
@@ -113,14 +122,18 @@ impl<'a> Parser<'a> {
             _ if self.eat("*") => then(Query::Values, self.projection(STAR)?),
             _ if self.eat("!") => Query::Not(self.query(NOT)?.into()),
             _ if self.eat("&") => Query::Reference(self.query(0)?.into()),
-            _ if self.eat("(") => self.query(0).and_then(|inner| self.expect(")").map(|()| inner))?,
+            _ if self.eat("(") => {
+                self.query(0).and_then(|inner| self.expect(")").map(|()| inner))?
+            }
             _ if self.eat("{") => Query::Map(self.separated("}", |parser| {
                 let key = parser.name()?;
                 parser.expect(":")?;
                 Ok((key, parser.query(0)?))
             })?),
             _ => match self.name()? {
-                name if self.eat("(") => Query::Call(name, self.separated(")", |parser| parser.query(0))?),
+                name if self.eat("(") => {
+                    Query::Call(name, self.separated(")", |parser| parser.query(0))?)
+                }
                 name => Query::Field(name),
             },
         })
@@ -137,7 +150,12 @@ impl<'a> Parser<'a> {
     /// The text between a pair of quotes, with its escapes as they are.
     fn quoted(&mut self, quote: char) -> Result<&'a str> {
         let mut is_escaped = false;
-        let end = self.rest[1..].find(|c| !std::mem::replace(&mut is_escaped, false) && { is_escaped = c == '\\'; c == quote });
+        let end = self.rest[1..].find(|c| {
+            !std::mem::replace(&mut is_escaped, false) && {
+                is_escaped = c == '\\';
+                c == quote
+            }
+        });
         let end = end.ok_or_else(|| self.expected(&format!("a closing {quote} for the one")))?;
         Ok(&self.take(end + 2)[1..=end])
     }
@@ -149,11 +167,14 @@ impl<'a> Parser<'a> {
         if !self.rest.starts_with(|c: char| c == '_' || c.is_ascii_alphabetic()) {
             return Err(self.expected("a name"));
         }
-        Ok(self.take(self.rest.bytes().take_while(|b| *b == b'_' || b.is_ascii_alphanumeric()).count()).into())
+        Ok(self
+            .take(self.rest.bytes().take_while(|b| *b == b'_' || b.is_ascii_alphanumeric()).count())
+            .into())
     }
 
     fn number(&mut self) -> Option<i128> {
-        let length = self.rest.bytes().take_while(|byte| *byte == b'-' || byte.is_ascii_digit()).count();
+        let length =
+            self.rest.bytes().take_while(|byte| *byte == b'-' || byte.is_ascii_digit()).count();
         self.rest[..length].parse().ok().inspect(|_| _ = self.take(length))
     }
 
@@ -176,7 +197,10 @@ impl<'a> Parser<'a> {
             let stop = self.number();
             let step = if self.eat(":") { self.number() } else { None };
             self.expect("]")?;
-            return Ok(then(Query::Slice([start, stop, step].map(Value::from)), self.projection(STAR)?));
+            return Ok(then(
+                Query::Slice([start, stop, step].map(Value::from)),
+                self.projection(STAR)?,
+            ));
         }
         match start {
             Some(index) => self.expect("]").map(|()| Query::Index(index)),
