@@ -35,7 +35,8 @@ impl Salt {
     }
 }
 
-/// Functions know only data. An undefined default is let through, as it may never be needed.
+/// Functions know only data. An undefined default is let through, as it may never be needed,
+/// except to `pillar.get`, which in Salt always looks at it.
 fn as_data(function: &str, mut args: Args) -> Result<Args> {
     let positional = args.positional.iter_mut().enumerate();
     let positional =
@@ -44,7 +45,7 @@ fn as_data(function: &str, mut args: Args) -> Result<Args> {
     for (is_default, value) in positional.chain(named) {
         let Value::Object(object) = &*value else { continue };
         if value.as_object::<Undefined>().is_some() {
-            if !is_default {
+            if !is_default || function == "pillar.get" {
                 *value = usable(value).map(|_| Value::None)?;
             }
         } else if object.is_iterable() {

@@ -17,11 +17,16 @@ impl Value {
 
     /// Appends Python's `repr`. Unlike `{:?}`, it reports data that is cyclic or too large.
     pub fn write_repr(&self, out: &mut String) -> Result<()> {
-        repr(self, out, &mut Budget::default())
+        repr(self, false, out, &mut Budget::default())
+    }
+
+    /// Like [`Value::write_repr`], but an ordered map shows as an `OrderedDict`, as in a template.
+    pub fn write_exact_repr(&self, out: &mut String) -> Result<()> {
+        repr(self, true, out, &mut Budget::default())
     }
 }
 
-fn repr(value: &Value, out: &mut String, budget: &mut Budget) -> Result<()> {
+fn repr(value: &Value, exact: bool, out: &mut String, budget: &mut Budget) -> Result<()> {
     match value {
         Value::None => out.push_str("None"),
         Value::Bool(flag) => out.push_str(if *flag { "True" } else { "False" }),
@@ -30,17 +35,23 @@ fn repr(value: &Value, out: &mut String, budget: &mut Budget) -> Result<()> {
         Value::Str(text) if text.is_markup() => _ = write!(out, "Markup({})", str_repr(text)),
         Value::Str(text) => write_text(text, out),
         Value::Bytes(bytes) => write_bytes(bytes, out),
-        Value::List(list) => members(list, "[", "]", out, budget)?,
+        Value::List(list) => members(list, "[", "]", exact, out, budget)?,
         Value::Tuple(list) => {
-            members(list, "(", if list.len() == 1 { ",)" } else { ")" }, out, budget)?
+            members(list, "(", if list.len() == 1 { ",)" } else { ")" }, exact, out, budget)?
+        }
+        Value::Map(map) if exact && map.is_ordered() => {
+            let pair = |(key, value): (&Value, &Value)| Value::tuple([key.clone(), value.clone()]);
+            let (open, close) = if map.is_empty() { ("(", ")") } else { ("([", "])") };
+            out.push_str("OrderedDict");
+            members(&map.entries().iter().map(pair).collect(), open, close, exact, out, budget)?;
         }
         Value::Map(map) => budget.within(map.len(), |budget| {
             out.push('{');
             for (index, (key, value)) in map.entries().iter().enumerate() {
                 out.push_str(if index == 0 { "" } else { ", " });
-                repr(key, out, budget)?;
+                repr(key, exact, out, budget)?;
                 out.push_str(": ");
-                repr(value, out, budget)?;
+                repr(value, exact, out, budget)?;
             }
             out.push('}');
             Ok(())
@@ -54,6 +65,7 @@ fn members(
     list: &List,
     open: &str,
     close: &str,
+    exact: bool,
     out: &mut String,
     budget: &mut Budget,
 ) -> Result<()> {
@@ -61,7 +73,7 @@ fn members(
         out.push_str(open);
         for (index, item) in list.items().iter().enumerate() {
             out.push_str(if index == 0 { "" } else { ", " });
-            repr(item, out, budget)?;
+            repr(item, exact, out, budget)?;
         }
         out.push_str(close);
         Ok(())

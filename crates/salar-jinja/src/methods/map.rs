@@ -23,9 +23,14 @@ pub fn named(name: &str) -> Option<Method<Map>> {
         "keys" => |map, args| view(map, Part::Keys, args),
         "values" => |map, args| view(map, Part::Values, args),
         "items" => |map, args| view(map, Part::Items, args),
-        "update" => {
-            |map, args| objects::dict(args).map(|other| map.update(&other)).map(Value::from)
-        }
+        "update" => |map, args| {
+            let other = match &args.positional[..] {
+                [Value::Map(other)] if args.named.is_empty() => other.clone(),
+                _ => objects::dict(args)?,
+            };
+            map.update(&other);
+            Ok(Value::None)
+        },
         "copy" => |map, args| bind(args, [], []).map(|_| map.shallow_copy().into()),
         "clear" => |map, args| {
             bind(args, [], []).map(|_| map.edit(|entries| entries.clear())).map(Value::from)

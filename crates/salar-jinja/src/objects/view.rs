@@ -32,11 +32,12 @@ impl View {
 
 impl Object for View {
     fn type_name(&self) -> &'static str {
-        match self.1 {
-            Part::Keys => "dict_keys",
-            Part::Values => "dict_values",
-            Part::Items => "dict_items",
-        }
+        let name = match self.1 {
+            Part::Keys => "odict_keys",
+            Part::Values => "odict_values",
+            Part::Items => "odict_items",
+        };
+        if self.0.is_ordered() { name } else { &name[1..] }
     }
 
     fn repr(&self) -> String {

@@ -109,7 +109,7 @@ pub(super) fn convert(value: &Value, letter: char) -> Result<Str> {
         return to_str(value);
     }
     let mut text = String::new();
-    value.write_repr(&mut text)?;
+    value.write_exact_repr(&mut text)?;
     if letter == 'a' {
         text = text.chars().map(|c| if c.is_ascii() { c.into() } else { backslashed(c) }).collect();
     }

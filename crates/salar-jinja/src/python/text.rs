@@ -11,7 +11,8 @@ pub fn is_space(c: char) -> bool {
 pub fn write(value: &Value, out: &mut String) -> Result<()> {
     match value {
         Value::Object(object) => object.text().map(|text| out.push_str(&text)),
-        other => other.write_str(out),
+        Value::Str(_) => value.write_str(out),
+        other => other.write_exact_repr(out),
     }
 }
 

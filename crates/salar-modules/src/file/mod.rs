@@ -93,6 +93,7 @@ pub const MODULE: Module = Module {
         function::<replace::ReplaceFunction>("replace"),
         function::<change::Rmdir>("rmdir"),
         function::<read::Search>("search"),
+        function::<read::SeekRead>("seek_read"),
         function::<change::SetMode>("set_mode"),
         function::<describe::Stats>("stats"),
         function::<transfer::Symlink>("symlink"),

@@ -22,8 +22,7 @@ pub fn named(name: &str) -> Option<Filter> {
         }
         "python" => |_, value, args| {
             bind(args, [], [])?;
-            find_undefined(&value, &mut Budget::default())
-                .map_or_else(|| python::pprint(&value).map(markup), Ok)
+            find_undefined(&value).map_or_else(|| python::pprint(&value).map(markup), Ok)
         },
         "xml" => |_, value, args| or_undefined(&value, super::xml::to_xml(&value, args)),
         "load_yaml" => load_yaml,
@@ -39,20 +38,27 @@ pub fn markup(text: String) -> Value {
 
 /// Data with anything undefined in it is itself undefined, so `| default` can still catch it.
 fn or_undefined(input: &Value, result: Result<Value>) -> Result<Value> {
-    result.or_else(|error| find_undefined(input, &mut Budget::default()).ok_or(error))
+    result.or_else(|error| find_undefined(input).ok_or(error))
 }
 
-fn find_undefined(value: &Value, budget: &mut Budget) -> Option<Value> {
+fn find_undefined(value: &Value) -> Option<Value> {
+    search_undefined(value, &mut Budget::default()).ok().flatten()
+}
+
+fn search_undefined(value: &Value, budget: &mut Budget) -> Result<Option<Value>> {
     let members = match value {
-        Value::List(list) | Value::Tuple(list) => list.to_vec(),
+        Value::List(list) | Value::Tuple(list) => list.items(),
         Value::Map(map) => map.entries().values().cloned().collect(),
         _ => {
-            return value.as_object::<Undefined>().filter(|u| u.is_strict()).map(|_| value.clone());
+            return Ok(value
+                .as_object::<Undefined>()
+                .filter(|u| u.is_strict())
+                .map(|_| value.clone()));
         }
     };
-    let search =
-        |budget: &mut Budget| Ok(members.iter().find_map(|member| find_undefined(member, budget)));
-    budget.within(members.len(), search).ok().flatten()
+    budget.within(members.len(), |budget| {
+        members.iter().find_map(|member| search_undefined(member, budget).transpose()).transpose()
+    })
 }
 
 fn to_json(value: &Value, args: Args) -> Result<Value> {

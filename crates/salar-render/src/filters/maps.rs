@@ -15,19 +15,13 @@ pub fn named(name: &str) -> Option<Filter> {
                 .into())
         },
         "set_dict_key_value" => |_, data, args| {
-            let (parent, key, value) = destination(&data, args)?;
+            let Destination { parent, key, value, .. } = destination(&data, args)?;
             parent.insert(key, value);
             Ok(data)
         },
-        "update_dict_key_value" => {
-            |state, data, args| change(state, data, args, "update", Map::new().into())
-        }
-        "append_dict_key_value" => {
-            |state, data, args| change(state, data, args, "append", List::new().into())
-        }
-        "extend_dict_key_value" => {
-            |state, data, args| change(state, data, args, "extend", List::new().into())
-        }
+        "update_dict_key_value" => |state, data, args| change(state, data, args, "update"),
+        "append_dict_key_value" => |state, data, args| change(state, data, args, "append"),
+        "extend_dict_key_value" => |state, data, args| change(state, data, args, "extend"),
         "compare_dicts" => compare,
         "to_entries" => |_, value, args| plain(&value, args, to_entries),
         "from_entries" => |_, value, args| plain(&value, args, from_entries),
@@ -49,18 +43,40 @@ fn delimiter_of(argument: Option<Value>) -> Result<Str> {
     }
 }
 
-/// The map and key that a path leads to, and the value for them. Every map is ordered here.
-fn destination(data: &Value, args: Args) -> Result<(Map, Str, Value)> {
-    let ([path, value], [delimiter, _]) =
-        bind(args, ["keys", "value"], ["delimiter", "ordered_dict"])?;
-    let (parent, key) =
-        keypath::parent(expect_map(data)?, expect_str(&path)?, &delimiter_of(delimiter)?);
-    Ok((parent, key.into(), value))
+/// The map and key that a path leads to, and the value for them.
+struct Destination {
+    parent: Map,
+    key: Str,
+    value: Value,
+    /// Whether new maps are ordered ones.
+    is_ordered: bool,
 }
 
-fn change(state: &mut State, data: Value, args: Args, method: &str, empty: Value) -> Result<Value> {
-    let (parent, key, value) = destination(&data, args)?;
-    let target = python::given(parent.get(&key)).unwrap_or(empty);
+fn new_map(is_ordered: bool) -> Map {
+    if is_ordered { Map::ordered(Default::default()) } else { Map::new() }
+}
+
+fn destination(data: &Value, args: Args) -> Result<Destination> {
+    let ([path, value], [delimiter, ordered]) =
+        bind(args, ["keys", "value"], ["delimiter", "ordered_dict"])?;
+    let (delimiter, is_ordered) = (delimiter_of(delimiter)?, python::flag(ordered)?);
+    let mut steps: Vec<_> = expect_str(&path)?.split(delimiter.as_str()).collect();
+    let key = steps.pop().unwrap_or_default().into();
+    let parent = steps.into_iter().fold(expect_map(data)?.clone(), |parent, step| {
+        let child = parent
+            .get(step)
+            .and_then(|child| child.as_map().cloned())
+            .unwrap_or_else(|| new_map(is_ordered));
+        parent.insert(step, child.clone());
+        child
+    });
+    Ok(Destination { parent, key, value, is_ordered })
+}
+
+fn change(state: &mut State, data: Value, args: Args, method: &str) -> Result<Value> {
+    let Destination { parent, key, value, is_ordered } = destination(&data, args)?;
+    let empty = || if method == "update" { new_map(is_ordered).into() } else { List::new().into() };
+    let target = python::given(parent.get(&key)).unwrap_or_else(empty);
     parent.insert(&key, &target);
     match state.call_method(&target, &method.into(), Args::new().arg(value))? {
         Some(_) => Ok(data),

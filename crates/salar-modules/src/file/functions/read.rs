@@ -1,7 +1,7 @@
 //! Functions that read and search a file's content.
 
 use salar_data::regex::{Flags, Pattern};
-use salar_data::{Args, Result, Str, Value, bail, error, glob, shell};
+use salar_data::{Args, Context, Result, Str, Value, bail, error, glob, limits, shell};
 use salar_engine::{Arguments, Call, Function};
 
 use crate::file::content::Content;
@@ -27,6 +27,29 @@ impl Function for Read {
         }
         let error = || error!("{} is not UTF-8 text", self.path).hint("set `binary=True`");
         String::from_utf8(bytes).map(Value::from).map_err(|_| error())
+    }
+}
+
+/// Return some of a file's bytes.
+#[derive(Arguments)]
+pub struct SeekRead {
+    /// The file.
+    path: UserPath,
+    /// How many bytes to read at most.
+    size: u64,
+    /// How many bytes to skip first.
+    offset: u64,
+}
+
+impl Function for SeekRead {
+    fn call(self, cx: &Call) -> Result<Value> {
+        use std::io::{Read, Seek, SeekFrom};
+        let (mut file, mut bytes) = (cx.host.open(&self.path)?, Vec::new());
+        let size = self.size.min(limits::TEXT as u64 + 1);
+        file.seek(SeekFrom::Start(self.offset))
+            .and_then(|_| file.take(size).read_to_end(&mut bytes))
+            .context(|| format!("cannot read {}", self.path))?;
+        limits::check_text(bytes.len()).map(|()| Value::bytes(bytes))
     }
 }
 
