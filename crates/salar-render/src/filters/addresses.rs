@@ -73,11 +73,13 @@ fn parse(value: &Value) -> Option<Address> {
     Some(Address { network, text: net::format_address(address) + zone })
 }
 
+type Condition = fn(Network) -> bool;
+
 /// Tests that an address must all pass, from `private,loopback` and the like.
-fn conditions(options: Option<Value>) -> Result<Vec<fn(Network) -> bool>> {
+fn conditions(options: Option<Value>) -> Result<Vec<Condition>> {
     let options = options.filter(Value::is_truthy).unwrap_or_else(|| "".into());
     let names = expect_str(&options)?.split(',').map(str::trim).filter(|name| !name.is_empty());
-    let condition = |name| -> Option<fn(Network) -> bool> {
+    let condition = |name| -> Option<Condition> {
         Some(match name {
             "global" | "public" => |address| !address.is_private(),
             "private" => Network::is_private,
