@@ -1,0 +1,188 @@
+//! The real Incus and LXD servers of `dev/lab`, and containers on them that clean up after themselves.
+//!
+//! It drives them with their own programs, so that it can judge what salar did.
+
+use std::collections::BTreeMap;
+use std::process::Command;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use crate::scratch::{Ran, SALAR, Scratch, repository};
+
+/// What `dev/lab env` prints.
+static VARIABLES: LazyLock<BTreeMap<String, String>> = LazyLock::new(|| {
+    let printed = Command::new(repository().join("dev/lab")).arg("env").output().unwrap().stdout;
+    let words = shlex::split(&String::from_utf8(printed).unwrap()).unwrap();
+    words
+        .iter()
+        .filter_map(|word| word.split_once('='))
+        .map(|(a, b)| (a.into(), b.into()))
+        .collect()
+});
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Server {
+    /// `incus` or `lxd`.
+    pub module: &'static str,
+    program: &'static str,
+}
+
+pub const INCUS: Server = Server { module: "incus", program: "incus" };
+pub const LXD: Server = Server { module: "lxd", program: "lxc" };
+
+/// Runs a test on both servers, at the same time.
+pub fn on_both(test: impl Fn(Server) + Sync) {
+    std::thread::scope(|scope| {
+        for server in [INCUS, LXD].into_iter().filter(|server| server.is_up()) {
+            let name = format!("{} on {}", current_test(), server.module);
+            let test = &test;
+            std::thread::Builder::new()
+                .name(name)
+                .spawn_scoped(scope, move || test(server))
+                .unwrap();
+        }
+    });
+}
+
+fn current_test() -> String {
+    std::thread::current().name().unwrap_or_default().into()
+}
+
+/// A name that nothing else in the lab has. It is short enough for a network.
+pub fn unique_name() -> String {
+    static COUNT: AtomicUsize = AtomicUsize::new(0);
+    format!("t{:x}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed))
+}
+
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(started.elapsed() < Duration::from_secs(180), "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(100));
+    }
+}
+
+impl Server {
+    /// If not, says that the test is skipped. Under CI it fails instead.
+    pub fn is_up(self) -> bool {
+        let is_up = VARIABLES.contains_key(&format!("{}_DIR", self.module.to_uppercase()));
+        if !is_up {
+            let note = format!("{} needs `dev/lab up {}`\n", current_test(), self.module);
+            assert!(std::env::var_os("CI").is_none(), "{note}");
+            std::io::Write::write_all(
+                &mut std::io::stderr(),
+                format!("skipped: {note}").as_bytes(),
+            )
+            .unwrap();
+        }
+        is_up
+    }
+
+    /// `SOCKET`, `URL`, `SERVER_CERT`, `CERT`, `KEY` or `NETNS`.
+    pub fn fact(self, name: &str) -> &'static str {
+        &VARIABLES[&format!("LAB_{}_{name}", self.module.to_uppercase())]
+    }
+
+    /// The binary, with this server as the default remote of its module. Remotes are read from the
+    /// scratch folder's `client/config.yml`.
+    pub fn command(self, scratch: &Scratch, line: &str) -> Command {
+        let mut command = scratch.command(SALAR, line);
+        let prefix = self.module.to_uppercase();
+        command.env(format!("{prefix}_SOCKET"), self.fact("SOCKET"));
+        command.env(format!("{prefix}_CONF"), scratch.path("client"));
+        command.env(format!("{prefix}_GLOBAL_CONF"), scratch.path("client"));
+        command
+    }
+
+    pub fn salar(self, scratch: &Scratch, line: &str) -> Ran {
+        scratch.finish(self.command(scratch, line))
+    }
+
+    /// Runs `incus` or `lxc`. `line` is split as a shell would split it.
+    pub fn cli(self, line: &str) -> Ran {
+        let mut command = Command::new(self.program);
+        command.env_clear().env("PATH", "/usr/bin:/bin").envs(&*VARIABLES);
+        let output = command.arg("-q").args(shlex::split(line).unwrap()).output().unwrap();
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        Ran {
+            status: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
+    }
+
+    /// What the API has at a path below `/1.0`, or null.
+    pub fn query(self, path: &str) -> Value {
+        serde_json::from_str(&self.cli(&format!("query /1.0{path}")).stdout).unwrap_or_default()
+    }
+
+    /// Runs this line of [`Server::cli`] when the test ends, however it ends.
+    pub fn afterwards(self, line: String) -> Cleanup {
+        Cleanup(self, line)
+    }
+
+    /// A name for an instance that the test will create.
+    pub fn reserve(self) -> Container {
+        let name = unique_name();
+        Container {
+            server: self,
+            _cleanup: self.afterwards(format!("delete --force {name}")),
+            name,
+        }
+    }
+
+    /// A running container with no libc and no Python.
+    pub fn busybox(self) -> Container {
+        self.launch("busybox")
+    }
+
+    /// A booted Debian with systemd and Python, whose apt has nginx-light, cron, sudo, rsync and tree.
+    pub fn debian(self) -> Container {
+        let container = self.launch("debian -p default -p debs");
+        eventually("systemd has booted", || {
+            let state = container.run("systemctl is-system-running --wait").stdout;
+            matches!(state.trim(), "running" | "degraded")
+        });
+        container
+    }
+
+    fn launch(self, arguments: &str) -> Container {
+        let container = self.reserve();
+        self.cli(&format!("launch {arguments} {}", container.name)).exits(0);
+        container
+    }
+}
+
+pub struct Cleanup(Server, String);
+
+impl Drop for Cleanup {
+    fn drop(&mut self) {
+        self.0.cli(&self.1);
+    }
+}
+
+pub struct Container {
+    pub server: Server,
+    pub name: String,
+    _cleanup: Cleanup,
+}
+
+impl Container {
+    /// Runs a shell script inside, as root.
+    pub fn run(&self, script: &str) -> Ran {
+        self.server.cli(&format!(
+            "exec {} -- sh -ec {}",
+            self.name,
+            shlex::try_quote(script).unwrap()
+        ))
+    }
+
+    /// What the API says of it, or null when it does not exist.
+    pub fn describe(&self) -> Value {
+        self.server.query(&format!("/instances/{}", self.name))
+    }
+}
