@@ -64,6 +64,11 @@ impl Reader {
         }
     }
 
+    /// An argument that cannot be given by position.
+    pub fn take_named(&mut self, name: &str) -> Option<Value> {
+        self.named.take(name)
+    }
+
     pub fn required<T: FromValue>(name: &str, taken: Option<T>) -> Result<T> {
         taken.or_else(T::absent).ok_or_else(|| error!("argument `{name}` is required"))
     }

@@ -143,14 +143,30 @@ pub struct Single {
     /// Its name.
     name: Value,
     #[arg(flatten)]
+    force: Force,
+    #[arg(flatten)]
     options: Options,
     /// Its other arguments.
     #[arg(extra)]
     kwargs: Map,
 }
 
+/// Here `force` is the state's own argument, and not the run's.
+struct Force(Option<Value>);
+
+impl Arguments for Force {
+    const DOC: &'static str = "";
+
+    fn describe(_: &mut Vec<salar_engine::Parameter>) {}
+
+    fn read(reader: &mut salar_engine::Reader) -> Result<Self> {
+        Ok(Self(reader.take_named("force")))
+    }
+}
+
 impl Function for Single {
     fn call(self, cx: &Call) -> Result<Value> {
+        self.force.0.map(|force| self.kwargs.insert("force", force));
         self.options.saltenv().map(|saltenv| self.kwargs.insert("saltenv", saltenv));
         self.options
             .run(cx, Map::new(), |attempt| single(attempt, &self.fun, &self.name, &self.kwargs))
