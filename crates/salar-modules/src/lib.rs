@@ -1,5 +1,6 @@
 //! The built-in functions and states: one folder for each of Salt's modules.
 
+mod archive;
 mod cmd;
 mod config;
 mod cp;
@@ -24,6 +25,7 @@ use salar_engine::Module;
 
 pub const MODULES: &[&Module] = &[
     // One a line, in alphabetical order.
+    &archive::MODULE,
     &cmd::MODULE,
     &config::MODULE,
     &cp::MODULE,

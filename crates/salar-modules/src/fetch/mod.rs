@@ -8,7 +8,7 @@ mod web;
 
 use std::path::PathBuf;
 
-pub use arguments::Verification;
+pub use arguments::{Chosen, Verification};
 pub use checksum::Checksum;
 pub use origin::Origin;
 use salar_data::{Prerequisite, Result, error};

@@ -38,6 +38,8 @@ mod uncomment;
 
 pub use content::{Content, is_binary};
 use functions::{change, describe, find, names, read, transfer};
+pub use path::UserPath;
+pub use permissions::Ownership;
 use salar_engine::{Module, function, state};
 pub use selection::Patterns;
 

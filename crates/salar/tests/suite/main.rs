@@ -2,11 +2,14 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod apply;
+mod archive;
 mod bad_input;
 mod call;
 mod check;
 mod downloads;
 mod files;
+#[allow(dead_code)]
+mod lab;
 mod parity;
 mod reference;
 mod runs;

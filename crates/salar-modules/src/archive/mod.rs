@@ -1,0 +1,17 @@
+mod contents;
+mod destination;
+mod extracted;
+mod list;
+mod options;
+mod ownership;
+mod read;
+mod unpack;
+
+use salar_engine::{Module, function, state};
+
+pub const MODULE: Module = Module {
+    name: "archive",
+    summary: "Tar and zip archives, read without any other program.",
+    functions: &[function::<list::List>("list")],
+    states: &[state::<extracted::Extracted>("extracted")],
+};
