@@ -1,0 +1,192 @@
+//! Files inside an instance. A container need not be running.
+
+use std::io::Read;
+
+use salar_data::{Result, bail, error};
+use salar_host::Attributes;
+
+use super::http::{Body, Response};
+use super::{Instance, encode};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileKind {
+    File,
+    Directory,
+    Symlink,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FileInfo {
+    pub kind: FileKind,
+    pub uid: u32,
+    pub gid: u32,
+    /// The API carries only the low nine bits.
+    pub mode: u32,
+}
+
+impl FileInfo {
+    fn of(response: &Response) -> Self {
+        let field = |name| {
+            let header = |prefix| response.header(&format!("X-{prefix}-{name}"));
+            header("Incus").or_else(|| header("LXD")).unwrap_or_default()
+        };
+        let number = |name, radix| u32::from_str_radix(field(name), radix).unwrap_or(u32::MAX);
+        let kind = match field("type") {
+            "directory" => FileKind::Directory,
+            "symlink" => FileKind::Symlink,
+            _ => FileKind::File,
+        };
+        Self {
+            kind,
+            uid: number("uid", 10),
+            gid: number("gid", 10),
+            mode: number("mode", 8) & 0o777,
+        }
+    }
+
+    pub fn attributes(&self) -> Attributes {
+        Attributes { uid: Some(self.uid), gid: Some(self.gid), mode: Some(self.mode) }
+    }
+}
+
+impl Instance {
+    fn file_request(
+        &self,
+        method: &str,
+        path: &str,
+        headers: &[(&str, &str)],
+        body: Body,
+    ) -> Result<Response> {
+        if !path.starts_with('/') {
+            bail!("`{path}` is not an absolute path");
+        }
+        let target = format!("{}/files?path={}", self.path, encode(path));
+        self.client.send(method, &target, headers, body)
+    }
+
+    /// Reads a reply that is an envelope rather than a file.
+    fn file_reply(&self, verb: &str, path: &str, response: Response) -> Result<super::Reply> {
+        let reply = self.client.reply(response)?;
+        if reply.status == 404 {
+            self.describe()?;
+        }
+        self.doing(&format!("{verb} {path} in"), self.client.accepted(reply))
+    }
+
+    /// Does not follow a link. `None` when there is nothing there.
+    pub fn stat(&self, path: &str) -> Result<Option<FileInfo>> {
+        let mut response = self.file_request("HEAD", path, &[], Body::Bytes(&[]))?;
+        if !matches!(response.status, 200 | 404) {
+            // Only GET gives a reason.
+            response = self.file_request("GET", path, &[], Body::Bytes(&[]))?;
+        }
+        match response.status {
+            200 => Ok(Some(FileInfo::of(&response))),
+            404 => self.describe().map(|_| None),
+            _ => self.file_reply("inspect", path, response).map(|_| None),
+        }
+    }
+
+    /// Streams a file, following links. What is returned with it describes the file itself.
+    pub fn pull(&self, path: &str) -> Result<(FileInfo, impl Read + Send + use<>)> {
+        let response = self.open(path, FileKind::File)?;
+        Ok((FileInfo::of(&response), response))
+    }
+
+    /// The names in a folder, sorted.
+    pub fn read_dir(&self, path: &str) -> Result<Vec<String>> {
+        let listing = self.file_reply("list", path, self.open(path, FileKind::Directory)?)?;
+        let names = super::items(&listing.envelope, "metadata");
+        let mut names: Vec<_> = names.iter().map(|name| name.to_str().to_string()).collect();
+        names.sort_unstable();
+        Ok(names)
+    }
+
+    fn open(&self, path: &str, wanted: FileKind) -> Result<Response> {
+        const LONGEST_CHAIN: usize = 40;
+        let mut end = path.to_owned();
+        for _ in 0..LONGEST_CHAIN {
+            let response = self.file_request("GET", &end, &[], Body::Bytes(&[]))?;
+            if response.status != 200 {
+                self.file_reply("read", path, response)?;
+                break;
+            }
+            match FileInfo::of(&response).kind {
+                kind if kind == wanted => return Ok(response),
+                FileKind::Symlink => {
+                    end.clear();
+                    let read = response.take(4096).read_to_string(&mut end);
+                    read.map_err(|cause| self.client.unreachable(cause))?;
+                }
+                _ => break,
+            }
+        }
+        let kind = if wanted == FileKind::File { "file" } else { "folder" };
+        Err(error!("{path} in `{}` is not a {kind}", self.name))
+    }
+
+    /// Writes a file in a folder that exists, replacing a link. What `attributes` leaves out is
+    /// kept, or for a new file, is root's and 0644. The write is not atomic.
+    pub fn push(&self, path: &str, mut content: impl Read, attributes: Attributes) -> Result<()> {
+        let old = self.stat(path)?;
+        let kept = old.filter(|old| old.kind == FileKind::File).map(|old| old.attributes());
+        let attributes = attributes.or(kept.unwrap_or(Attributes::mode(0o644)));
+        check_mode(attributes)?;
+        match old.map(|old| old.kind) {
+            Some(FileKind::Directory) => bail!("{path} in `{}` is a folder", self.name),
+            // The servers disregard the owner and the mode when they overwrite.
+            Some(_) if kept != Some(attributes) => self.remove(path)?,
+            _ => {}
+        }
+        self.make("file", path, attributes, Body::Stream(&mut content))
+    }
+
+    /// Makes one folder, by default root's and 0755. One that exists is left as it is.
+    pub fn mkdir(&self, path: &str, attributes: Attributes) -> Result<()> {
+        check_mode(attributes)?;
+        self.make("directory", path, attributes.or(Attributes::mode(0o755)), Body::Bytes(&[]))
+    }
+
+    /// Makes a folder and those above it. Only the new ones get `attributes`.
+    pub fn mkdirs(&self, path: &str, attributes: Attributes) -> Result<()> {
+        let path = path.trim_end_matches('/');
+        let mut absent = Vec::new();
+        for end in [path.len()].into_iter().chain(path.rmatch_indices('/').map(|(at, _)| at)) {
+            if end == 0 || self.stat(&path[..end])?.is_some() {
+                break;
+            }
+            absent.push(&path[..end]);
+        }
+        absent.into_iter().rev().try_for_each(|folder| self.mkdir(folder, attributes))
+    }
+
+    /// Removes a file, a link or an empty folder.
+    pub fn remove(&self, path: &str) -> Result<()> {
+        let response = self.file_request("DELETE", path, &[], Body::Bytes(&[]))?;
+        self.file_reply("remove", path, response).map(drop)
+    }
+
+    fn make(&self, kind: &str, path: &str, attributes: Attributes, body: Body) -> Result<()> {
+        let [uid, gid] = [attributes.uid, attributes.gid].map(|id| id.unwrap_or(0).to_string());
+        let mode = format!("0{:o}", attributes.mode.unwrap_or(0));
+        // Each server overlooks the other's headers, and a remote may be of either kind.
+        let headers = [
+            ("X-Incus-type", kind),
+            ("X-Incus-uid", &uid),
+            ("X-Incus-gid", &gid),
+            ("X-Incus-mode", &mode),
+            ("X-LXD-type", kind),
+            ("X-LXD-uid", &uid),
+            ("X-LXD-gid", &gid),
+            ("X-LXD-mode", &mode),
+        ];
+        self.file_reply("write", path, self.file_request("POST", path, &headers, body)?).map(drop)
+    }
+}
+
+fn check_mode(attributes: Attributes) -> Result<()> {
+    if attributes.mode.is_some_and(|mode| mode > 0o777) {
+        bail!("the server cannot set the set-user-ID, set-group-ID or sticky bit");
+    }
+    Ok(())
+}

@@ -1,0 +1,100 @@
+//! Where a new instance's image comes from, and making an image of an instance.
+
+use salar_data::{Map, Result, Value, bail, error, map};
+
+use super::remotes::Remote;
+use super::{Client, Instance, encode, items, member, text};
+
+impl Client {
+    /// The `source` of a new instance, for an alias or a fingerprint, after `remote:` or not.
+    pub(crate) fn image_source(&self, image: &str) -> Result<Map> {
+        let (remote, name) = image.split_once(':').unwrap_or((self.remote(), image));
+        if remote == self.remote() {
+            return Ok(
+                map! { "type" => "image", "fingerprint" => text(&self.image(name)?, "fingerprint") },
+            );
+        }
+        let remote = Remote::find(&self.host, self.flavour, Some(remote))?;
+        let source = map! {
+            "type" => "image",
+            "mode" => "pull",
+            "server" => &remote.address,
+            "protocol" => &remote.protocol,
+        };
+        if let Some(path) = remote.server_certificate(&self.host) {
+            source.insert("certificate", self.host.read_text(path)?);
+        }
+        if remote.is_public || !remote.has_api() {
+            source.insert("alias", name);
+            return Ok(source);
+        }
+        let owner = Self::of(&self.host, self.flavour, remote, None, self.pool.patience)?;
+        source.insert("fingerprint", text(&owner.image(name)?, "fingerprint"));
+        source.insert("project", &owner.project);
+        Ok(source)
+    }
+
+    /// Lets this server fetch a `source` from another that we are a client of.
+    pub(super) fn authorize(&self, image: &str, source: &Map) -> Result<()> {
+        let fingerprint = source.get("fingerprint").filter(|_| source.contains("server"));
+        let (Some(fingerprint), Some((remote, _))) = (fingerprint, image.split_once(':')) else {
+            return Ok(());
+        };
+        let remote = Remote::find(&self.host, self.flavour, Some(remote))?;
+        let owner = Self::of(&self.host, self.flavour, remote, None, self.pool.patience)?;
+        if owner.remote.address.starts_with("unix:") {
+            let environment = owner.get("")?.get("environment").unwrap_or(Value::None);
+            let Some(address) = items(&environment, "addresses").into_iter().next() else {
+                bail!("the remote `{}` is not on the network, to send its image", owner.remote());
+            };
+            source.insert("server", format!("https://{}", address.to_str()));
+            source.insert("certificate", text(&environment, "certificate"));
+        }
+        let path = member("/images", &fingerprint.to_str())? + "/secret";
+        let token = owner.accepted(owner.ask("POST", &path, None, None)?)?.metadata();
+        source.insert("secret", token.get("metadata").and_then(|it| it.get("secret")));
+        Ok(())
+    }
+
+    fn image(&self, name: &str) -> Result<Value> {
+        let is_fingerprint = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let fingerprint = match self.find(&alias_path(name)?)? {
+            Some(alias) => Some(text(&alias, "target")),
+            None => is_fingerprint.then(|| name.to_owned()),
+        };
+        let found = fingerprint.map(|it| self.find(&member("/images", &it)?)).transpose()?;
+        found.flatten().ok_or_else(|| {
+            error!(
+                "the remote `{}` has no image `{name}` in the project `{}`",
+                self.remote(),
+                self.project
+            )
+            .missing(self.prerequisite("image", name))
+        })
+    }
+}
+
+/// An alias, unlike other names, may have slashes.
+fn alias_path(alias: &str) -> Result<String> {
+    if alias.split('/').any(|part| matches!(part, "" | "." | "..")) {
+        bail!("`{alias}` is not a valid name for an image");
+    }
+    Ok(format!("/images/aliases/{}", encode(alias)))
+}
+
+impl Instance {
+    /// Makes an image of a stopped instance, points `alias` at it, and returns its fingerprint.
+    pub fn publish(&self, alias: &str, public: bool) -> Result<String> {
+        let (client, path) = (&self.client, alias_path(alias)?);
+        let source = map! { "type" => "instance", "name" => &self.name };
+        let request = map! { "source" => source, "public" => public };
+        let published = self.doing("publish", client.change("POST", "/images", Some(request)))?;
+        let fingerprint = text(&published, "fingerprint");
+        let entry = Some(map! { "name" => alias, "target" => &fingerprint });
+        match client.find(&path)? {
+            Some(_) => client.change("PUT", &path, entry)?,
+            None => client.change("POST", "/images/aliases", entry)?,
+        };
+        Ok(fingerprint)
+    }
+}

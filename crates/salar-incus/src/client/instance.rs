@@ -1,0 +1,224 @@
+//! An instance's life: created, started, stopped and deleted.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use salar_data::{Error, Map, Prerequisite, Result, Value, error, map};
+
+use super::{Client, LONGEST_OPERATION, encode, member, text};
+
+/// What a server may add to the time that it gives a shutdown.
+const GRACE: Duration = Duration::from_secs(300);
+
+/// An instance by name, which need not exist.
+#[derive(Clone)]
+pub struct Instance {
+    pub client: Arc<Client>,
+    pub name: String,
+    pub(crate) path: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// Also `Ready`.
+    Running,
+    Frozen,
+    Stopped,
+    /// Broken, or on its way from one status to another.
+    Other,
+}
+
+/// An instance as the API describes it.
+#[derive(Clone)]
+pub struct Description(pub Value);
+
+impl Description {
+    pub fn status(&self) -> Status {
+        match self.status_name().as_str() {
+            "Running" | "Ready" => Status::Running,
+            "Frozen" => Status::Frozen,
+            "Stopped" => Status::Stopped,
+            _ => Status::Other,
+        }
+    }
+
+    pub fn status_name(&self) -> String {
+        text(&self.0, "status")
+    }
+
+    /// As `uname -m` gives it.
+    pub fn architecture(&self) -> String {
+        text(&self.0, "architecture")
+    }
+
+    pub fn is_ephemeral(&self) -> bool {
+        self.0.get("ephemeral").is_some_and(|it| it.is_truthy())
+    }
+
+    pub fn is_virtual_machine(&self) -> bool {
+        text(&self.0, "type") == "virtual-machine"
+    }
+}
+
+/// What a new instance is made with. The values of `config` and of each device are strings.
+#[derive(Default)]
+pub struct Creation {
+    pub image: String,
+    /// `None` is the profile `default`.
+    pub profiles: Option<Vec<String>>,
+    pub config: Map,
+    pub devices: Map,
+    pub is_ephemeral: bool,
+    pub is_virtual_machine: bool,
+    /// A member of a cluster.
+    pub target: Option<String>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Stop {
+    /// A clean shutdown, which fails if it takes longer than this.
+    Within(Duration),
+    Kill,
+}
+
+impl Instance {
+    pub(crate) fn new(client: Arc<Client>, name: &str) -> Result<Self> {
+        Ok(Self { path: member("/instances", name)?, name: name.into(), client })
+    }
+
+    /// For `Plan::creates`.
+    pub fn existence(&self) -> Prerequisite {
+        self.prerequisite("instance")
+    }
+
+    /// For `Plan::creates`, where the plan starts the instance.
+    pub fn liveness(&self) -> Prerequisite {
+        self.prerequisite("running instance")
+    }
+
+    fn prerequisite(&self, kind: &'static str) -> Prerequisite {
+        self.client.prerequisite(kind, &format!("{}/{}", self.client.project, self.name))
+    }
+
+    pub(crate) fn absence(&self) -> Error {
+        error!("the instance `{}` does not exist", self.name)
+            .missing(self.client.awaited(self.existence()))
+    }
+
+    pub(crate) fn doing<T>(&self, verb: &str, result: Result<T>) -> Result<T> {
+        result.map_err(|error| error.context(format_args!("cannot {verb} `{}`", self.name)))
+    }
+
+    /// `None` only when the server was reached, the project exists, and the instance does not.
+    pub fn find(&self) -> Result<Option<Description>> {
+        Ok(self.client.find(&self.path)?.map(Description))
+    }
+
+    /// Fails when it does not exist, in a way that a dry run can forgive.
+    pub fn describe(&self) -> Result<Description> {
+        self.find()?.ok_or_else(|| self.absence())
+    }
+
+    /// Fails when it does not exist or does not run, in a way that a dry run can forgive.
+    pub fn require_running(&self) -> Result<Description> {
+        let found = self.describe()?;
+        if found.status() == Status::Running {
+            return Ok(found);
+        }
+        let status = found.status_name().to_lowercase();
+        Err(error!("the instance `{}` is not running: it is {status}", self.name)
+            .missing(self.client.awaited(self.liveness())))
+    }
+
+    /// Does not start it.
+    pub fn create(&self, creation: &Creation) -> Result<()> {
+        let source = self.client.image_source(&creation.image)?;
+        self.client.authorize(&creation.image, &source)?;
+        let request = map! {
+            "name" => &self.name,
+            "type" => if creation.is_virtual_machine { "virtual-machine" } else { "container" },
+            "source" => source,
+            "profiles" => creation.profiles.clone(),
+            "config" => creation.config.clone(),
+            "devices" => creation.devices.clone(),
+            "ephemeral" => creation.is_ephemeral,
+        };
+        let path = match &creation.target {
+            Some(target) => format!("/instances?target={}", encode(target)),
+            None => "/instances".into(),
+        };
+        self.doing("create", self.client.change("POST", &path, Some(request)).map(drop))
+    }
+
+    /// Starts or thaws it, unless it runs.
+    pub fn start(&self) -> Result<()> {
+        let started = match self.describe()?.status() {
+            Status::Running => return Ok(()),
+            Status::Frozen => self.act("unfreeze", None),
+            _ => self.act("start", None),
+        };
+        self.unless_now(started, |now| now == Some(Status::Running))
+    }
+
+    /// Stops it, unless it is stopped. An ephemeral instance is then gone.
+    pub fn stop(&self, how: Stop) -> Result<()> {
+        match (self.describe()?.status(), how) {
+            (Status::Stopped, _) => return Ok(()),
+            (Status::Frozen, Stop::Within(_)) => self.act("unfreeze", None)?,
+            _ => {}
+        }
+        self.unless_now(self.act("stop", Some(how)), |now| {
+            matches!(now, None | Some(Status::Stopped))
+        })
+    }
+
+    pub fn restart(&self, how: Stop) -> Result<()> {
+        if self.describe()?.status() == Status::Frozen {
+            self.act("unfreeze", None)?;
+        }
+        self.act("restart", Some(how))
+    }
+
+    /// With `force`, an instance that is not stopped is killed first.
+    pub fn delete(&self, force: bool) -> Result<()> {
+        let found = self.describe()?;
+        self.check_deletable(&found, force)?;
+        if found.status() != Status::Stopped {
+            self.stop(Stop::Kill)?;
+        }
+        let deleted = self.client.change("DELETE", &self.path, None).map(drop);
+        self.unless_now(self.doing("delete", deleted), |now| now.is_none())
+    }
+
+    pub(crate) fn check_deletable(&self, found: &Description, force: bool) -> Result<()> {
+        let protection = super::section(&found.0, "expanded_config").into();
+        let protection = text(&protection, "security.protection.delete").to_lowercase();
+        let refusal = if matches!(protection.as_str(), "true" | "1" | "yes" | "on") {
+            error!("`security.protection.delete` is set")
+        } else if found.status() != Status::Stopped && !force {
+            error!("it is not stopped").hint("stop it first, or set `force: True`")
+        } else {
+            return Ok(());
+        };
+        self.doing("delete", Err(refusal))
+    }
+
+    /// Forgives a failure when what was wanted has come about all the same, as when two ask at once.
+    fn unless_now(&self, result: Result<()>, is_wanted: fn(Option<Status>) -> bool) -> Result<()> {
+        result.or_else(|error| match self.find() {
+            Ok(now) if is_wanted(now.as_ref().map(Description::status)) => Ok(()),
+            _ => Err(error),
+        })
+    }
+
+    fn act(&self, action: &str, how: Option<Stop>) -> Result<()> {
+        let request = map! { "action" => action, "force" => matches!(how, Some(Stop::Kill)) };
+        let mut limit = LONGEST_OPERATION;
+        if let Some(Stop::Within(time)) = how {
+            request.insert("timeout", time.as_secs_f64().ceil() as u64);
+            limit = time + GRACE;
+        }
+        let path = format!("{}/state", self.path);
+        self.doing(action, self.client.change_within(limit, "PUT", &path, Some(request)).map(drop))
+    }
+}

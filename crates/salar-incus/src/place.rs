@@ -1,0 +1,108 @@
+//! Which server and project a state or function means.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use salar_data::{Result, Str, bail};
+use salar_engine::{Arguments, Parameter, Reader, Session};
+
+use crate::client::{Client, Flavour, Instance};
+
+/// Tells `incus.*` from `lxd.*`, which share their code. It takes no argument.
+pub trait Server: Arguments + Default + Send + Sync + 'static {
+    const FLAVOUR: Flavour;
+}
+
+macro_rules! servers {
+    ($($name:ident),*) => {$(
+        #[derive(Default)]
+        pub struct $name;
+
+        impl Server for $name {
+            const FLAVOUR: Flavour = Flavour::$name;
+        }
+
+        impl Arguments for $name {
+            const DOC: &'static str = "";
+
+            fn describe(_: &mut Vec<Parameter>) {}
+
+            fn read(_: &mut Reader) -> Result<Self> {
+                Ok(Self)
+            }
+        }
+    )*};
+}
+
+servers!(Incus, Lxd);
+
+#[derive(Arguments, Default)]
+pub struct Place<S: Server> {
+    /// By default, the remote's own project.
+    pub project: Option<Str>,
+    /// A remote from the client's `config.yml`. By default, its default remote.
+    pub remote: Option<Str>,
+    #[arg(flatten)]
+    _server: S,
+}
+
+impl<S: Server> Place<S> {
+    pub fn client(&self, session: &Session) -> Result<Arc<Client>> {
+        S::FLAVOUR.client(session, self.remote.as_deref(), self.project.as_deref())
+    }
+
+    /// `name` may be `remote:name`. The server is not asked yet.
+    pub fn instance(&self, session: &Session, name: &str) -> Result<Instance> {
+        S::FLAVOUR.instance(session, self.remote.as_deref(), self.project.as_deref(), name)
+    }
+}
+
+type Key = (Flavour, Option<String>, Option<String>);
+
+#[derive(Default)]
+struct Clients(Mutex<HashMap<Key, Arc<Client>>>);
+
+impl Flavour {
+    /// The run's one client for this remote and project.
+    pub fn client(
+        self,
+        session: &Session,
+        remote: Option<&str>,
+        project: Option<&str>,
+    ) -> Result<Arc<Client>> {
+        let remote = remote.map(|name| name.trim_end_matches(':')).filter(|it| !it.is_empty());
+        let project = project.filter(|name| !name.is_empty());
+        let key = (self, remote.map(Into::into), project.map(Into::into));
+        let clients = session.shared::<Clients>();
+        let mut clients = clients.0.lock();
+        if let Some(client) = clients.get(&key) {
+            return Ok(client.clone());
+        }
+        let new = Client::new(session.host(), session.opts(), self, remote, project)?;
+        let is_same = |old: &&Arc<Client>| {
+            (old.flavour, old.remote(), &old.project) == (self, new.remote(), &new.project)
+        };
+        let client = clients.values().find(is_same).cloned().unwrap_or_else(|| Arc::new(new));
+        clients.insert(key, client.clone());
+        Ok(client)
+    }
+
+    /// As [`Place::instance`], for a flavour that is known only when the program runs.
+    pub fn instance(
+        self,
+        session: &Session,
+        remote: Option<&str>,
+        project: Option<&str>,
+        name: &str,
+    ) -> Result<Instance> {
+        let (remote, name) = match (name.split_once(':'), remote) {
+            (Some((prefix, _)), Some(remote)) if prefix != remote => {
+                bail!("`{name}` names one remote, and `remote` another")
+            }
+            (Some((prefix, name)), _) => (Some(prefix), name),
+            (None, remote) => (remote, name),
+        };
+        Instance::new(self.client(session, remote, project)?, name)
+    }
+}
