@@ -8,8 +8,9 @@ pub const NESTING: usize = 500;
 pub const VALUES: usize = 10_000_000;
 /// The size in bytes of one text: a template, its output or a string.
 pub const TEXT: usize = 256 << 20;
-/// The stack of each thread that renders or runs states. Pages are paid for only when touched.
-pub const STACK: usize = 512 << 20;
+/// The stack of each thread that renders or runs states. Pages are paid for only when touched, but
+/// the kernel refuses to map more than the machine has, and machines can be small.
+pub const STACK: usize = if cfg!(debug_assertions) { 512 << 20 } else { 64 << 20 };
 
 /// Guards a walk over a value, which may be cyclic or share its parts exponentially.
 #[derive(Debug, Default)]

@@ -7,9 +7,19 @@ pub use jiff::{ZonedDateTime, civil};
 
 use crate::{Context, Result, error};
 
+/// The library would list the whole time zone database to find the zone's name, which nothing here needs.
+fn local_zone() -> TimeZone {
+    let rules = std::env::var_os("TZ").is_none().then(|| std::fs::read("/etc/localtime"));
+    match rules {
+        Some(Ok(rules)) => TimeZone::tzif("local", &rules).unwrap_or(TimeZone::UTC),
+        Some(Err(_)) => TimeZone::UTC,
+        None => TimeZone::system(),
+    }
+}
+
 /// The present, in the local time zone.
 pub fn now() -> ZonedDateTime {
-    ZonedDateTime::now()
+    Timestamp::now().to_zoned_datetime(local_zone())
 }
 
 pub fn now_utc() -> ZonedDateTime {
@@ -18,7 +28,7 @@ pub fn now_utc() -> ZonedDateTime {
 
 /// The moment `seconds` after the start of 1970, in the local time zone.
 pub fn from_timestamp(seconds: f64) -> Result<ZonedDateTime> {
-    Ok(from_timestamp_utc(seconds)?.with_time_zone(TimeZone::system()))
+    Ok(from_timestamp_utc(seconds)?.with_time_zone(local_zone()))
 }
 
 pub fn from_timestamp_utc(seconds: f64) -> Result<ZonedDateTime> {
@@ -31,9 +41,8 @@ pub fn from_timestamp_utc(seconds: f64) -> Result<ZonedDateTime> {
 /// The local time of day to the microsecond, as a state's `start_time` gives it.
 pub fn clock(moment: std::time::SystemTime) -> String {
     static ZONE: std::sync::OnceLock<TimeZone> = std::sync::OnceLock::new();
-    let time = ZONE
-        .get_or_init(TimeZone::system)
-        .to_datetime(Timestamp::try_from(moment).unwrap_or_default());
+    let time =
+        ZONE.get_or_init(local_zone).to_datetime(Timestamp::try_from(moment).unwrap_or_default());
     format!(
         "{:02}:{:02}:{:02}.{:06}",
         time.hour(),
@@ -45,7 +54,7 @@ pub fn clock(moment: std::time::SystemTime) -> String {
 
 /// A reading of the local clock as a moment.
 pub fn from_local(reading: civil::DateTime) -> Result<ZonedDateTime> {
-    reading.to_zoned_datetime(TimeZone::system()).context(|| "cannot place this time")
+    reading.to_zoned_datetime(local_zone()).context(|| "cannot place this time")
 }
 
 /// Formats in the C locale. As in Python, `%f` is microseconds and an unknown directive stays.

@@ -29,6 +29,8 @@ pub fn init() {
             // SAFETY: both arguments are NUL-terminated and live for ever.
             unsafe { __nss_configure_lookup(database.as_ptr(), sources.as_ptr()) };
         }
+        // SAFETY: this only sets a number in the allocator: grow the heap in fewer steps.
+        unsafe { libc::mallopt(libc::M_TOP_PAD, 2 << 20) };
         // The standard library refers to this function weakly, so a static link leaves it out, and
         // every command with a working folder would then need a full fork.
         std::hint::black_box(libc::posix_spawn_file_actions_addchdir_np as *const ());

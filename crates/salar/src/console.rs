@@ -52,8 +52,9 @@ impl Paint {
     }
 
     pub fn on(self, style: Style, text: impl Display) -> impl Display {
-        let style = if self.0 { style } else { Style::new() };
-        std::fmt::from_fn(move |f| write!(f, "{style}{text}{style:#}"))
+        std::fmt::from_fn(
+            move |f| if self.0 { write!(f, "{style}{text}{style:#}") } else { text.fmt(f) },
+        )
     }
 }
 

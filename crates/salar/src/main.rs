@@ -11,7 +11,7 @@ mod session;
 
 use std::process::ExitCode;
 
-use salar_data::{Context, Result, Severity, limits};
+use salar_data::{Result, Severity, limits};
 
 use crate::cli::Command;
 
@@ -21,11 +21,9 @@ fn main() -> ExitCode {
         Ok(command) => command,
         Err(status) => return status.into(),
     };
-    // Templates recurse, and their limits assume more stack than the main thread may have.
-    let work = std::thread::Builder::new().stack_size(limits::STACK).spawn(|| dispatch(command));
-    // A panic has printed its own message.
-    let status =
-        work.context(|| "cannot start a thread").and_then(|work| work.join().unwrap_or(Ok(101)));
+    // Templates recurse, and their limits assume more stack than the main thread may have. A second
+    // thread would give that too, but would put the allocator on its slower, locking path.
+    let status = stacker::grow(limits::STACK, || dispatch(command));
     ExitCode::from(status.unwrap_or_else(|error| {
         console::problem(Severity::Error, &error);
         1

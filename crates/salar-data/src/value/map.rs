@@ -86,10 +86,12 @@ impl Map {
     }
 
     pub fn len(&self) -> usize {
-        match self.content() {
-            Content::Empty => 0,
-            _ => self.entries().len(),
+        match &*self.0.content.lock() {
+            Content::Empty => return 0,
+            Content::Ready(entries) => return entries.len(),
+            Content::Lazy(_) => {}
         }
+        self.entries().len()
     }
 
     pub fn is_empty(&self) -> bool {

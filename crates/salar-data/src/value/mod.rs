@@ -153,6 +153,22 @@ impl Value {
         }
     }
 
+    /// Refuses a value that is cyclic or too large, so that it can then be walked with no guard.
+    pub fn check_size(&self) -> Result<()> {
+        fn walk(value: &Value, budget: &mut Budget) -> Result<()> {
+            match value {
+                Value::List(list) | Value::Tuple(list) => budget.within(list.len(), |budget| {
+                    list.items().iter().try_for_each(|item| walk(item, budget))
+                }),
+                Value::Map(map) => budget.within(map.len(), |budget| {
+                    map.entries().values().try_for_each(|item| walk(item, budget))
+                }),
+                _ => Ok(()),
+            }
+        }
+        walk(self, &mut Budget::default())
+    }
+
     /// A copy that shares no list or map with this value.
     pub fn deep_copy(&self) -> Result<Value> {
         self.copy_within(&mut Budget::default())

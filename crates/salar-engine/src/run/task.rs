@@ -256,6 +256,7 @@ pub(super) fn admit(step: &Step) -> Result<&'static StateEntry> {
 /// The state's own arguments, as copies that it may change, and the engine's.
 pub(super) fn arguments(chunk: &Chunk) -> Result<(Args, Args)> {
     let (mut own, mut keywords) = (Args::new(), Args::new());
+    own.named.reserve(chunk.low.len());
     for (key, value) in chunk.low.entries().iter() {
         match key.to_str() {
             key if key.starts_with("__") => {}

@@ -1,7 +1,7 @@
 //! What a file should hold, and how that differs from what it does.
 
 use std::borrow::Cow;
-use std::io::{self, Read};
+use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use salar_data::{Result, Str, Value, diff};
@@ -13,7 +13,7 @@ pub const HIDDEN: &str = "<show_changes=False>";
 const LARGEST_DIFF: u64 = 16 << 20;
 /// How much of a file decides whether it is binary.
 const SAMPLE: usize = 512;
-const BLOCK: usize = 16 << 10;
+const BLOCK: usize = 32 << 10;
 
 pub enum Content {
     Bytes(Vec<u8>),
@@ -74,19 +74,17 @@ impl Content {
     }
 }
 
-fn same_streams(mut a: impl Read, a_path: &Path, mut b: impl Read, b_path: &Path) -> Result<bool> {
-    let (mut from_a, mut from_b) = ([0; BLOCK], [0; BLOCK]);
+fn same_streams(a: impl Read, a_path: &Path, b: impl Read, b_path: &Path) -> Result<bool> {
+    let (mut a, mut b) = (BufReader::with_capacity(BLOCK, a), BufReader::with_capacity(BLOCK, b));
     loop {
-        let count = a.read(&mut from_a).map_err(|cause| failure("read", a_path, cause))?;
-        let same = match count {
-            0 => b.read(&mut from_b).map(|count| count == 0),
-            _ => b.read_exact(&mut from_b[..count]).map(|()| from_a[..count] == from_b[..count]),
-        };
-        match same {
-            Ok(true) if count > 0 => {}
-            Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => return Ok(false),
-            same => return same.map_err(|cause| failure("read", b_path, cause)),
+        let from_a = a.fill_buf().map_err(|cause| failure("read", a_path, cause))?;
+        let from_b = b.fill_buf().map_err(|cause| failure("read", b_path, cause))?;
+        let count = from_a.len().min(from_b.len());
+        if count == 0 || from_a[..count] != from_b[..count] {
+            return Ok(from_a == from_b);
         }
+        a.consume(count);
+        b.consume(count);
     }
 }
 

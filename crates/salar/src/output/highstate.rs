@@ -8,8 +8,8 @@ use salar_data::{Result, Value, bail};
 use super::nested;
 use crate::console::{CYAN, GREEN, Paint, RED, YELLOW, defused};
 
-/// Where a block's values start.
-const MARGIN: usize = 14;
+/// What stands in front of a block's values.
+const MARGIN: &str = "              ";
 
 pub(super) struct Style {
     /// Whether a state gets a block and not a line.
@@ -120,8 +120,14 @@ fn block(text: &mut String, entry: &Entry, style: &Style, paint: Paint) {
     let [module, id, name, function] = entry.parts();
     let _ = writeln!(text, "{}", paint.on(entry.ink(), "----------"));
     let row = |text: &mut String, ink, label: &str, value: &str| {
-        let value = defused(value.trim()).replace('\n', &format!("\n{:MARGIN$}", ""));
-        let _ = writeln!(text, "    {}", paint.on(ink, format_args!("{label:>8}: {value}")));
+        let value = defused(value.trim());
+        let value = if value.contains('\n') {
+            value.replace('\n', &["\n", MARGIN].concat()).into()
+        } else {
+            value
+        };
+        let padding = &MARGIN[..MARGIN.len() - label.len() - ": ".len()];
+        let _ = writeln!(text, "{}", paint.on(ink, format_args!("{padding}{label}: {value}")));
     };
     let ink = entry.ink();
     row(text, ink, "ID", id);
@@ -137,7 +143,7 @@ fn block(text: &mut String, entry: &Entry, style: &Style, paint: Paint) {
     }
     let _ = writeln!(text, "{}", paint.on(ink, "     Changes:   "));
     if entry.changed {
-        *text += &nested::render(&entry.field("changes"), MARGIN, false, paint);
+        *text += &nested::render(&entry.field("changes"), MARGIN.len(), false, paint);
     }
     for warning in entry.field("warnings").one_or_many() {
         row(text, RED.bold(), "Warnings", &warning.to_str());

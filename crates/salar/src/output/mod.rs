@@ -100,6 +100,7 @@ impl Printer {
         retcode: i32,
     ) -> Result<String> {
         let whole = Value::from(map! { minion => returned });
+        whole.check_size()?;
         Ok(match self.chosen.filter(|format| *format != Format::Highstate).unwrap_or(usual) {
             Format::Quiet => String::new(),
             Format::Json => {
@@ -127,10 +128,8 @@ impl Printer {
                 other => format!("{other}\n"),
             },
             Format::Raw => format!("{whole}\n"),
-            Format::Highstate => {
-                highstate::render(minion, &returned.deep_copy()?, &self.states, self.paint)
-            }
-            Format::Nested => nested::render(&whole.deep_copy()?, 0, retcode != 0, self.paint),
+            Format::Highstate => highstate::render(minion, returned, &self.states, self.paint),
+            Format::Nested => nested::render(&whole, 0, retcode != 0, self.paint),
         })
     }
 }
