@@ -16,6 +16,9 @@ mod lookup_table;
 mod r#match;
 mod module;
 mod pillar;
+mod pkg;
+mod program;
+mod service;
 mod slsutil;
 mod state;
 pub mod sys;
@@ -39,6 +42,8 @@ pub const MODULES: &[&Module] = &[
     &r#match::MODULE,
     &module::MODULE,
     &pillar::MODULE,
+    &pkg::MODULE,
+    &service::MODULE,
     &slsutil::MODULE,
     &state::MODULE,
     &sys::MODULE,

@@ -33,10 +33,25 @@ impl Foresight {
         }
     }
 
+    /// Whether a unit, its template or an init script of this name would be written, in any of
+    /// the folders that hold them.
+    fn defines_service(&self, name: &str) -> bool {
+        let stem =
+            |name: &str| name.trim_end_matches(".service").split('@').next().map(String::from);
+        self.paths.iter().any(|path| {
+            path.iter().any(|part| part == "systemd" || part == "init.d")
+                && (self.filled.contains(path)
+                    || path
+                        .file_name()
+                        .is_some_and(|file| stem(&file.to_string_lossy()) == stem(name)))
+        })
+    }
+
     /// Why the thing may be there in a real run, if it may.
     pub(super) fn excuse(&self, thing: &Prerequisite) -> Option<&'static str> {
         let path = Path::new(&thing.name);
         let foreseen = self.things.contains(thing)
+            || (thing.kind == "service" && self.defines_service(&thing.name))
             || (thing.kind == "path"
                 && (self
                     .paths

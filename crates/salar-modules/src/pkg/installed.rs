@@ -1,0 +1,252 @@
+use salar_data::{Map, Result, Str, bail};
+use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_host::HostMut;
+
+use super::inventory::{Inventory, change};
+use super::manager::{Family, Packages};
+use super::options::Options;
+use super::request::{self, Request, Source, Wanted};
+use super::version::Leniency;
+use super::{apt, holds};
+use crate::fetch::{Download, Fetcher};
+
+/// Install packages.
+#[derive(Arguments)]
+#[arg(refuse(pkg_verify = "run `rpm --verify` or `dpkg --verify` in `unless`, with `reinstall`"))]
+pub struct Installed {
+    /// The package, unless `pkgs` or `sources` is given.
+    name: Str,
+    /// Its version: exact, with wildcards (`1.2.*`), conditions (`>=1.2,<2`), or `latest`.
+    version: Option<Str>,
+    /// Whether to refresh the package index before installing. By default that is done once a run.
+    refresh: Option<bool>,
+    /// Packages to install together: names, or `name: version`.
+    pkgs: Option<Vec<Request>>,
+    /// Package files to install, each as `name: address`.
+    sources: Vec<Source>,
+    /// Accept an installed version that is higher than the one given.
+    #[arg(default)]
+    allow_updates: bool,
+    /// Whether to compare versions without their epochs. By default an exact version that has none is.
+    ignore_epoch: Option<bool>,
+    /// Install the packages again although they are there.
+    #[arg(default)]
+    reinstall: bool,
+    /// Whether the packages are held at their version. By default that is left as it is.
+    hold: Option<bool>,
+    /// Check the TLS certificate of the server of a source.
+    #[arg(default = true)]
+    verify_ssl: bool,
+    #[arg(flatten)]
+    options: Options,
+}
+
+pub struct Work {
+    /// All the packages of the state.
+    names: Vec<String>,
+    lacking: Vec<Request>,
+    again: Vec<Request>,
+    /// Installed, but marked in dpkg to be purged.
+    doomed: Vec<String>,
+    refresh: Option<bool>,
+}
+
+impl Installed {
+    fn requests(&self) -> Result<Vec<Request>> {
+        match (&self.pkgs, &self.sources[..]) {
+            (Some(pkgs), [_, ..]) if !pkgs.is_empty() => {
+                bail!("give `pkgs` or `sources`, not both")
+            }
+            (None, [_, ..]) => Ok(self.sources.iter().map(|source| source.0.clone()).collect()),
+            (pkgs, _) => request::named(&self.name, self.version.as_deref(), pkgs.as_deref()),
+        }
+    }
+
+    fn leniency(&self) -> Leniency {
+        Leniency { ignore_epoch: self.ignore_epoch, allow_updates: self.allow_updates }
+    }
+
+    fn download(&self) -> Download {
+        Download { use_etag: true, verify_tls: self.verify_ssl, ..Download::default() }
+    }
+
+    fn is_met(
+        &self,
+        request: &Request,
+        inventory: &Inventory,
+        packages: &Packages,
+        cx: &Step,
+    ) -> Result<bool> {
+        let (versions, order) = (inventory.versions(&request.name), packages.manager.order());
+        Ok(match &request.wanted {
+            _ if versions.is_empty() => false,
+            Wanted::Any | Wanted::Latest => true,
+            Wanted::Version(it) => {
+                versions.iter().any(|version| it.accepts(version, order, self.leniency()))
+            }
+            Wanted::File(address) => {
+                let fetcher = Fetcher::for_state(cx);
+                let file = fetcher.file(&fetcher.origin(address)?, &self.download())?;
+                let wanted = packages.manager.inspect(cx.host, &file)?;
+                versions.iter().any(|version| order(version, &wanted).is_eq())
+            }
+        })
+    }
+
+    /// The versions that would come, as far as the present index tells.
+    fn preview(&self, work: &Work, packages: &Packages) -> Map {
+        let named = work.lacking.iter().filter(|it| !matches!(it.wanted, Wanted::File(_)));
+        let names: Vec<_> = named.map(|it| &*it.name).collect();
+        // An earlier state may yet add the repository that `fromrepo` names.
+        let offers = packages.offers(&names, &self.options.repositories).unwrap_or_default();
+        let coming = |request: &Request| {
+            let offer = offers.get(&request.name)?;
+            match &request.wanted {
+                Wanted::Version(it) if it.is_exact() && packages.family == Family::Apt => {
+                    let fits = |version: &&String| {
+                        it.accepts(version, packages.manager.order(), Leniency::default())
+                    };
+                    offer.versions.iter().find(fits).map(String::as_str)
+                }
+                Wanted::Version(_) => None,
+                _ => offer.candidate.as_deref(),
+            }
+        };
+        let others =
+            work.again.iter().map(|it| &it.name).chain(&work.doomed).map(|name| (name, None));
+        let all = work.lacking.iter().map(|it| (&it.name, coming(it))).chain(others);
+        all.map(|(name, version)| (name, change("", version.unwrap_or("installed")))).collect()
+    }
+
+    /// Sets the holds, and adds that to `changes` in Salt's forms.
+    fn settle_holds(
+        &self,
+        work: &Work,
+        packages: &Packages,
+        host: &HostMut,
+        changes: &Map,
+    ) -> Result<()> {
+        let Some(hold) = self.hold else { return Ok(()) };
+        let alone = work.lacking.is_empty() && work.again.is_empty() && work.doomed.is_empty();
+        for (name, old, new) in holds::set(packages, host, &work.names, hold)? {
+            let joined = |key, last: &str| match changes.get(&name).and_then(|it| it.get(key)) {
+                Some(version) if version.is_truthy() => format!("{version}\n{last}"),
+                _ => last.to_owned(),
+            };
+            let entry =
+                change(joined("old", old.as_deref().unwrap_or_default()), joined("new", new));
+            if !alone && !changes.contains(&name) {
+                entry.remove("old");
+            }
+            changes.insert(name, entry);
+        }
+        Ok(())
+    }
+}
+
+impl State for Installed {
+    type Work = Work;
+    const REACTS: bool = true;
+
+    fn lint(&self, _: &Step) -> Result<()> {
+        self.requests().map(drop)
+    }
+
+    fn check(&self, cx: &Step) -> Result<Plan<Work>> {
+        let requests = self.requests()?;
+        if requests.is_empty() {
+            return Ok(Plan::unchanged("The list of packages is empty"));
+        }
+        let packages = Packages::new(cx.session, cx.host)?;
+        let (requests, inventory) = (packages.normalize(requests)?, packages.inventory()?);
+        let names: Vec<_> = requests.iter().map(|it| it.name.clone()).collect();
+        let mut refresh = self.refresh;
+        let latest = requests
+            .iter()
+            .filter(|it| matches!(it.wanted, Wanted::Latest) && inventory.has(&it.name));
+        let latest: Vec<_> = latest.map(|it| &*it.name).collect();
+        if !latest.is_empty() {
+            packages.refresh(refresh.replace(false), &self.options.repositories)?;
+        }
+        let newer = packages.newer(&latest, &self.options.repositories)?;
+        let doomed =
+            names.iter().filter(|it| inventory.has(it) && inventory.selection(it) == Some("purge"));
+        let mut work = Work {
+            doomed: doomed.cloned().collect(),
+            names,
+            lacking: Vec::new(),
+            again: Vec::new(),
+            refresh,
+        };
+        for request in requests {
+            if newer.contains_key(&request.name)
+                || !self.is_met(&request, &inventory, &packages, cx)?
+            {
+                work.lacking.push(request);
+            } else if self.reinstall {
+                work.again.push(request);
+            }
+        }
+        let changes = self.preview(&work, &packages);
+        if !changes.is_empty() {
+            let names: Vec<_> = changes.keys().iter().map(ToString::to_string).collect();
+            let preview = Outcome::pending(format!("Would install {}", names.join(", ")));
+            return Ok(Plan::change(work, preview.changes(changes)).unpredictable());
+        }
+        if let Some(hold) = self.hold
+            && let wrong @ [_, ..] = &holds::differing(&packages, &work.names, hold)?[..]
+        {
+            let preview =
+                Outcome::pending(format!("Would {} {}", holds::verb(hold), wrong.join(", ")));
+            return Ok(Plan::change(work, preview));
+        }
+        Ok(Plan::unchanged(match &work.names[..] {
+            [name] => format!("{name} {} is installed", inventory.version(name)),
+            names => format!("All {} packages are installed", names.len()),
+        }))
+    }
+
+    fn apply(&self, work: Work, cx: &Step, host: &HostMut) -> Result<Outcome> {
+        let packages = Packages::new(cx.session, host)?;
+        let requests = [&work.lacking[..], &work.again].concat();
+        let mut outcome =
+            Outcome::success("The packages are installed, and are now marked as asked");
+        if !requests.is_empty() {
+            let from = &self.options.repositories;
+            packages.refresh(work.refresh, from)?;
+            let mut targets = packages.targets(
+                &requests,
+                &Fetcher::for_state(cx),
+                &self.download(),
+                self.leniency(),
+                from,
+            )?;
+            targets.iter_mut().skip(work.lacking.len()).for_each(|target| target.again = true);
+            let done = packages.install(host, &targets, &self.options)?;
+            let mut unmet = Vec::new();
+            for request in &work.lacking {
+                let met = match request.wanted {
+                    Wanted::File(_) | Wanted::Latest => done.changes.contains(&request.name),
+                    _ => self.is_met(request, &done.after, &packages, cx)?,
+                };
+                unmet.extend((!met).then_some(&*request.name));
+            }
+            let names: Vec<_> = requests.iter().map(|it| &*it.name).collect();
+            outcome = done.outcome(format!("Installed {}", names.join(", ")), &unmet);
+        }
+        let mark = || {
+            if !work.doomed.is_empty() {
+                let inventory = packages.inventory()?;
+                apt::keep(host, &work.doomed)?;
+                let kept =
+                    work.doomed.iter().map(|name| (name, change(inventory.version(name), "")));
+                outcome.changes.insert("purge_desired", kept.collect::<Map>());
+            }
+            self.settle_holds(&work, &packages, host, &outcome.changes)
+        };
+        Ok(match (outcome.result == Some(true)).then(mark) {
+            Some(Err(error)) => Outcome::failure(error.to_string()).changes(outcome.changes),
+            _ => outcome,
+        })
+    }
+}

@@ -1,0 +1,56 @@
+mod apt;
+mod dnf;
+mod dpkg;
+mod functions;
+mod holds;
+mod installed;
+mod inventory;
+mod latest;
+mod manager;
+mod options;
+mod queries;
+mod removed;
+mod request;
+mod uptodate;
+mod version;
+
+pub(crate) use manager::{Family, Packages};
+pub(crate) use options::Repositories;
+use salar_engine::{Module, function, state};
+
+pub const MODULE: Module = Module {
+    name: "pkg",
+    summary: "Packages, through apt or dnf.",
+    functions: &[
+        function::<functions::Autoremove>("autoremove"),
+        function::<queries::LatestVersion>("available_version"),
+        function::<queries::FileList>("file_list"),
+        function::<queries::GetSelections>("get_selections"),
+        function::<holds::HoldFunction<true>>("hold"),
+        function::<functions::Install>("install"),
+        function::<queries::LatestVersion>("latest_version"),
+        function::<holds::ListHolds>("list_holds"),
+        function::<queries::ListPkgs>("list_pkgs"),
+        function::<queries::ListRepoPkgs>("list_repo_pkgs"),
+        function::<queries::ListUpgrades>("list_upgrades"),
+        function::<queries::NormalizeName>("normalize_name"),
+        function::<queries::Owner>("owner"),
+        function::<functions::Remove<true>>("purge"),
+        function::<functions::RefreshDb>("refresh_db"),
+        function::<functions::Remove<false>>("remove"),
+        function::<holds::HoldFunction<false>>("unhold"),
+        function::<functions::Upgrade>("upgrade"),
+        function::<queries::UpgradeAvailable>("upgrade_available"),
+        function::<queries::Version>("version"),
+        function::<queries::VersionCmp>("version_cmp"),
+    ],
+    states: &[
+        state::<holds::Held>("held"),
+        state::<installed::Installed>("installed"),
+        state::<latest::Latest>("latest"),
+        state::<removed::Removed<true>>("purged"),
+        state::<removed::Removed<false>>("removed"),
+        state::<holds::Unheld>("unheld"),
+        state::<uptodate::Uptodate>("uptodate"),
+    ],
+};

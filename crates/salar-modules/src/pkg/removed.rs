@@ -1,0 +1,96 @@
+use salar_data::{Map, Result, Str, error, glob};
+use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_host::HostMut;
+
+use super::inventory::change;
+use super::manager::{Packages, Pick, Target};
+use super::options::Options;
+use super::request::{self, Request, Wanted};
+use super::version::Leniency;
+
+/// Remove packages. With apt, `pkg.purged` removes their configuration files too.
+#[derive(Arguments)]
+pub struct Removed<const PURGE: bool> {
+    /// The package, unless `pkgs` is given.
+    name: Str,
+    /// Remove it only if it has this version, or meets these conditions.
+    version: Option<Str>,
+    /// Packages to remove together: names, or `name: version`.
+    pkgs: Option<Vec<Request>>,
+    /// Whether to compare versions without their epochs.
+    ignore_epoch: Option<bool>,
+    #[arg(flatten)]
+    options: Options,
+}
+
+/// What there is to remove of `requests`.
+pub fn present(
+    packages: &Packages,
+    requests: &[Request],
+    purge: bool,
+    leniency: Leniency,
+) -> Result<Vec<Target>> {
+    let inventory = packages.inventory()?;
+    let mut targets = Vec::new();
+    for Request { name, wanted } in requests {
+        let residual = inventory.residual.get(name).filter(|_| purge);
+        let found = inventory.installed.get(name).or(inventory.broken.get(name)).or(residual);
+        let Some(versions) = found else { continue };
+        let target = |pick| Target { name: name.clone(), pick, again: false };
+        match wanted {
+            Wanted::Version(constraint) => {
+                let fits =
+                    |it: &&String| constraint.accepts(it, packages.manager.order(), leniency);
+                targets.extend(
+                    versions.iter().filter(fits).map(|it| target(Pick::Version(it.clone()))),
+                );
+            }
+            _ => targets.push(target(Pick::Candidate)),
+        }
+    }
+    Ok(targets)
+}
+
+impl<const PURGE: bool> Removed<PURGE> {
+    const DONE: &str = if PURGE { "purged" } else { "removed" };
+
+    fn targets(&self, packages: &Packages) -> Result<Vec<Target>> {
+        let requests = request::named(&self.name, self.version.as_deref(), self.pkgs.as_deref())?;
+        let leniency = Leniency { ignore_epoch: self.ignore_epoch, allow_updates: false };
+        present(packages, &packages.normalize(requests)?, PURGE, leniency)
+    }
+}
+
+fn names(targets: &[Target]) -> Vec<&str> {
+    targets.iter().map(|target| &*target.name).collect()
+}
+
+impl<const PURGE: bool> State for Removed<PURGE> {
+    type Work = Vec<Target>;
+    const REACTS: bool = true;
+
+    fn check(&self, cx: &Step) -> Result<Plan<Vec<Target>>> {
+        for request in request::named(&self.name, None, self.pkgs.as_deref())? {
+            if glob::has_wildcard(&request.name) {
+                let warning =
+                    error!("`{}` matches nothing: this state takes names literally", request.name);
+                cx.warn(warning.hint("the function `pkg.remove` takes wildcards"));
+            }
+        }
+        let targets = self.targets(&Packages::new(cx.session, cx.host)?)?;
+        if targets.is_empty() {
+            return Ok(Plan::unchanged("The packages are absent"));
+        }
+        let changes: Map = targets.iter().map(|it| (&it.name, change("", Self::DONE))).collect();
+        let preview =
+            Outcome::pending(format!("Would be {}: {}", Self::DONE, names(&targets).join(", ")));
+        Ok(Plan::change(targets, preview.changes(changes)))
+    }
+
+    fn apply(&self, targets: Vec<Target>, cx: &Step, host: &HostMut) -> Result<Outcome> {
+        let packages = Packages::new(cx.session, host)?;
+        let done = packages.remove(host, &targets, PURGE, &self.options)?;
+        let comment = format!("Now {}: {}", Self::DONE, names(&targets).join(", "));
+        Ok(done.outcome(comment, &names(&self.targets(&packages)?)))
+    }
+}

@@ -1,0 +1,115 @@
+//! Which packages a state or function is about.
+
+use salar_data::{Result, Str, Value, bail, error};
+use salar_engine::FromValue;
+
+use super::version::Constraint;
+use crate::program::Word;
+
+#[derive(Clone, Debug)]
+pub enum Wanted {
+    Any,
+    Latest,
+    Version(Constraint),
+    /// The address of a package file.
+    File(Str),
+}
+
+/// One entry of `pkgs`: a name, or a name and its version.
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub name: String,
+    pub wanted: Wanted,
+}
+
+/// One entry of `sources`.
+#[derive(Clone)]
+pub struct Source(pub Request);
+
+impl Request {
+    pub fn new(name: &str, version: Option<&str>) -> Result<Self> {
+        let (name, version) = name.split_once('=').map_or((name, version), |(n, v)| (n, Some(v)));
+        let wanted = match version.map(str::trim) {
+            None | Some("") => Wanted::Any,
+            Some("latest") => Wanted::Latest,
+            Some(text) => Wanted::Version(Constraint::parse(text)?),
+        };
+        Ok(Self { name: package_name(name)?, wanted })
+    }
+}
+
+/// To apt, a final dash means "remove", and a first `?` or `~` starts a search.
+pub fn package_name(name: &str) -> Result<String> {
+    Word::new(name).map_err(|error| error.context("the name of a package"))?;
+    if name.ends_with('-') || !name.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '*') {
+        bail!("`{name}` is not the name of a package");
+    }
+    Ok(name.into())
+}
+
+fn pair(value: &Value) -> Result<Option<(String, Option<Str>)>> {
+    let Some(map) = value.as_map() else { return Ok(None) };
+    match map.entries().first() {
+        Some((name, value)) if map.len() == 1 => {
+            Ok(Some((String::from_value(name.clone())?, FromValue::from_value(value.clone())?)))
+        }
+        _ => Err(error!("expected one package in each entry, found {}", map.len())
+            .hint("start each package's line with a dash")),
+    }
+}
+
+impl FromValue for Request {
+    const KIND: &'static str = "package";
+
+    fn from_value(value: Value) -> Result<Self> {
+        match pair(&value)? {
+            Some((name, version)) => Self::new(&name, version.as_deref()),
+            None => Self::new(&String::from_value(value)?, None),
+        }
+    }
+}
+
+impl FromValue for Source {
+    const KIND: &'static str = "package file";
+
+    fn from_value(value: Value) -> Result<Self> {
+        let Some((name, Some(address))) = pair(&value)? else {
+            bail!("expected entries such as `- name: salt://name.deb`");
+        };
+        if !address.starts_with('/') && !address.contains("://") {
+            bail!("the source of `{name}` is neither an absolute path nor an address");
+        }
+        Ok(Self(Request { name: package_name(&name)?, wanted: Wanted::File(address) }))
+    }
+}
+
+/// `pkgs` if it is there, even empty, and otherwise `name`.
+pub fn named(name: &str, version: Option<&str>, pkgs: Option<&[Request]>) -> Result<Vec<Request>> {
+    pkgs.map_or_else(|| Ok(vec![Request::new(name, version)?]), |pkgs| Ok(pkgs.to_vec()))
+}
+
+/// As [`named`], for a function, whose `name` may be several with commas between them.
+pub fn listed(
+    name: Option<&str>,
+    version: Option<&str>,
+    pkgs: Vec<Request>,
+) -> Result<Vec<Request>> {
+    match name {
+        _ if !pkgs.is_empty() => Ok(pkgs),
+        Some(names) => names.split(',').map(|name| Request::new(name, version)).collect(),
+        None => bail!("give `name` or `pkgs`"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_cannot_mean_something_else_to_apt() {
+        for name in ["-oDebug=1", "sudo-", "?installed", "~i", "a b", "./a.deb", "a\nb", ""] {
+            assert!(Request::new(name, None).is_err(), "{name}");
+        }
+        assert_eq!(Request::new("g++=4:12", None).unwrap().name, "g++");
+    }
+}

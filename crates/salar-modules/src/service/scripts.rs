@@ -1,0 +1,92 @@
+//! Services through the scripts in `/etc/init.d`.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use salar_data::regex::{Flags, Pattern};
+use salar_data::{Result, bail};
+use salar_host::{Command, Host, HostMut};
+
+use super::init::{Name, Status};
+use crate::program::{stdout, untranslated};
+
+const FOLDER: &str = "/etc/init.d";
+
+pub fn exists(host: &Host, name: &str) -> bool {
+    let script = Path::new(FOLDER).join(name);
+    host.is_file(&script) && host.can_access(&script, 1)
+}
+
+/// Whether it starts at boot or in a multi-user runlevel.
+pub fn is_enabled(host: &Host, name: &str) -> bool {
+    let starts = |link: &str| link.starts_with('S') && link.get(3..) == Some(name);
+    ['S', '2', '3', '4', '5'].iter().any(|level| {
+        let links = host.read_dir(format!("/etc/rc{level}.d")).unwrap_or_default();
+        links.iter().any(|link| starts(&link.name()))
+    })
+}
+
+/// Each script, as `enabled` or `disabled`.
+pub fn all(host: &Host) -> BTreeMap<String, String> {
+    let entries = host.read_dir(FOLDER).unwrap_or_default();
+    let names =
+        entries.iter().map(|entry| entry.name().into_owned()).filter(|name| exists(host, name));
+    let state = |name: &str| if is_enabled(host, name) { "enabled" } else { "disabled" };
+    names.map(|name| (name.clone(), state(&name).into())).collect()
+}
+
+/// As at boot, a script inherits nothing from whoever calls it.
+fn command(name: &str, verb: &str) -> Command {
+    Command::program([Path::new(FOLDER).join(name)])
+        .arg(verb)
+        .clean_env()
+        .env("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin")
+        .cwd("/")
+}
+
+pub fn status(host: &Host, name: &Name, signature: Option<&str>) -> Result<Status> {
+    if !exists(host, name) {
+        return Ok(Status::default());
+    }
+    let running = match signature.filter(|signature| !signature.is_empty()) {
+        Some(signature) => has_process(host, signature)?,
+        None => host.query(&command(name, "status"))?.success(),
+    };
+    Ok(Status { exists: true, running, enabled: is_enabled(host, name), ..Status::default() })
+}
+
+fn has_process(host: &Host, signature: &str) -> Result<bool> {
+    let pattern = Pattern::new(signature, Flags::default())?;
+    for entry in host.read_dir("/proc")? {
+        // Our own command line may hold the signature.
+        let other = entry.name().parse().is_ok_and(|pid: u32| pid != std::process::id());
+        if other
+            && let Ok(Some(line)) = host.read_text(entry.path.join("cmdline"))
+            && pattern.is_found(line.replace('\0', " ").trim_end())?
+            && !entry.name().parse().is_ok_and(|pid| host.descends_from(pid))
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+pub fn act(host: &HostMut, name: &Name, verb: &str) -> Result<()> {
+    if !exists(host, name) {
+        return Err(name.unknown());
+    }
+    stdout(&format!("{FOLDER}/{} {verb}", &**name), host.run(&command(name, verb))?).map(drop)
+}
+
+pub fn set_enabled(host: &HostMut, name: &Name, enable: bool) -> Result<()> {
+    let (program, verbs): (_, &[_]) = match (host.which("update-rc.d"), host.which("chkconfig")) {
+        (Some(_), _) => {
+            ("update-rc.d", if enable { &["defaults", "enable"] } else { &["disable"] })
+        }
+        (_, Some(_)) => ("chkconfig", if enable { &["on"] } else { &["off"] }),
+        _ => bail!("neither update-rc.d nor chkconfig is installed"),
+    };
+    verbs.iter().try_for_each(|verb| {
+        stdout(program, host.run(&untranslated([program, name, verb]))?).map(drop)
+    })
+}
