@@ -6,7 +6,7 @@ mod config;
 mod cp;
 mod defaults;
 mod environ;
-mod fetch;
+pub mod fetch;
 mod file;
 mod grains;
 mod hashutil;
@@ -24,6 +24,7 @@ mod state;
 pub mod sys;
 mod test;
 
+pub use file::Mode;
 use salar_engine::Module;
 
 pub const MODULES: &[&Module] = &[

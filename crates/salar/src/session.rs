@@ -7,7 +7,7 @@ use salar_engine::{Local, Observer, Registry, Session, Setup, Upstream};
 use salar_host::Host;
 
 pub fn registry() -> Registry {
-    Registry::new(salar_modules::MODULES.iter().copied())
+    Registry::new(salar_modules::MODULES.iter().chain(salar_incus::MODULES).copied())
 }
 
 /// A session on this machine, with the roots that `opts` names.

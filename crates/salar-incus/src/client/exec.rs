@@ -33,7 +33,8 @@ pub struct Exec {
 
 /// A running command. It is killed once every part of this has been dropped.
 ///
-/// It does not end until both its outputs have been read to their end or dropped.
+/// Its outputs act as pipes do: it blocks on one that is not read, and gets `SIGPIPE` from one
+/// that was dropped.
 pub struct Process {
     pub stdin: Stdin,
     pub stdout: OutputStream,
@@ -228,8 +229,13 @@ impl Process {
     /// Closes the input, discards the output, and returns the exit code.
     pub fn wait(self) -> Result<i32> {
         let Self { stdin, stdout, stderr, handle } = self;
-        drop((stdout, stderr, stdin));
-        handle.wait()
+        drop(stdin);
+        thread::scope(|scope| {
+            for mut stream in [stdout, stderr] {
+                scope.spawn(move || io::copy(&mut stream, &mut io::sink()));
+            }
+            handle.wait()
+        })
     }
 
     /// Feeds it `input` and collects what it prints. It is killed if it outlasts `limit`.

@@ -56,6 +56,20 @@ impl Client {
         Ok(())
     }
 
+    /// Whether `image` is known to be another than the one with this fingerprint.
+    pub(crate) fn image_differs(&self, image: &str, fingerprint: &str) -> bool {
+        let (remote, name) = image.split_once(':').unwrap_or((self.remote(), image));
+        if fingerprint.is_empty() || fingerprint.starts_with(name) {
+            return false;
+        }
+        if remote == self.remote() {
+            return self.image(name).is_ok_and(|it| text(&it, "fingerprint") != fingerprint);
+        }
+        // The cached copy of a remote image remembers the alias that it was fetched by.
+        let source = self.image(fingerprint).ok().and_then(|it| it.get("update_source"));
+        source.map(|it| text(&it, "alias")).is_some_and(|alias| !alias.is_empty() && alias != name)
+    }
+
     fn image(&self, name: &str) -> Result<Value> {
         let is_fingerprint = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_hexdigit());
         let fingerprint = match self.find(&alias_path(name)?)? {

@@ -1,14 +1,15 @@
 //! An instance's life: created, started, stopped and deleted.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use salar_data::{Error, Map, Prerequisite, Result, Value, error, map};
+use salar_data::{Error, Map, Prerequisite, Result, Value, bail, error, map};
 
 use super::{Client, LONGEST_OPERATION, encode, member, text};
 
-/// What a server may add to the time that it gives a shutdown.
+/// What a server may add to the time that it gives a shutdown, and how long a guest may boot.
 const GRACE: Duration = Duration::from_secs(300);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
 
 /// An instance by name, which need not exist.
 #[derive(Clone)]
@@ -68,6 +69,7 @@ pub struct Creation {
     pub profiles: Option<Vec<String>>,
     pub config: Map,
     pub devices: Map,
+    pub description: Option<String>,
     pub is_ephemeral: bool,
     pub is_virtual_machine: bool,
     /// A member of a cluster.
@@ -82,7 +84,7 @@ pub enum Stop {
 }
 
 impl Instance {
-    pub(crate) fn new(client: Arc<Client>, name: &str) -> Result<Self> {
+    pub fn new(client: Arc<Client>, name: &str) -> Result<Self> {
         Ok(Self { path: member("/instances", name)?, name: name.into(), client })
     }
 
@@ -130,6 +132,34 @@ impl Instance {
             .missing(self.client.awaited(self.liveness())))
     }
 
+    /// Its processes, interfaces and so on.
+    pub(crate) fn state(&self) -> Result<Value> {
+        self.client.get(&format!("{}/state", self.path))
+    }
+
+    /// Waits until a running virtual machine can take files and commands. A container can at once.
+    pub fn await_guest_agent(&self) -> Result<()> {
+        let counts_processes =
+            || Ok(self.state()?.get("processes").and_then(|it| it.as_int()) > Some(0));
+        self.await_that("its guest agent did not answer", GRACE, counts_processes)
+    }
+
+    pub(crate) fn await_that(
+        &self,
+        failure: &str,
+        limit: Duration,
+        holds: impl Fn() -> Result<bool>,
+    ) -> Result<()> {
+        let started = Instant::now();
+        while !holds()? {
+            if started.elapsed() >= limit {
+                bail!("`{}` runs, but {failure} within {limit:?}", self.name);
+            }
+            std::thread::sleep((started.elapsed() / 10).clamp(SHORTEST_PAUSE, SHORTEST_PAUSE * 20));
+        }
+        Ok(())
+    }
+
     /// Does not start it.
     pub fn create(&self, creation: &Creation) -> Result<()> {
         let source = self.client.image_source(&creation.image)?;
@@ -141,6 +171,7 @@ impl Instance {
             "profiles" => creation.profiles.clone(),
             "config" => creation.config.clone(),
             "devices" => creation.devices.clone(),
+            "description" => creation.description.clone(),
             "ephemeral" => creation.is_ephemeral,
         };
         let path = match &creation.target {
@@ -190,7 +221,7 @@ impl Instance {
         self.unless_now(self.doing("delete", deleted), |now| now.is_none())
     }
 
-    pub(crate) fn check_deletable(&self, found: &Description, force: bool) -> Result<()> {
+    fn check_deletable(&self, found: &Description, force: bool) -> Result<()> {
         let protection = super::section(&found.0, "expanded_config").into();
         let protection = text(&protection, "security.protection.delete").to_lowercase();
         let refusal = if matches!(protection.as_str(), "true" | "1" | "yes" | "on") {

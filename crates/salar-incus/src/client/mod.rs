@@ -96,7 +96,8 @@ pub(crate) fn member(collection: &str, name: &str) -> Result<String> {
 }
 
 impl Client {
-    pub(crate) fn new(
+    /// A state or function asks [`crate::Place`] instead, and so shares the run's connections.
+    pub fn new(
         host: &Host,
         opts: &Map,
         flavour: Flavour,

@@ -39,7 +39,7 @@ mod uncomment;
 pub use content::{Content, is_binary};
 use functions::{change, describe, find, names, read, transfer};
 pub use path::UserPath;
-pub use permissions::Ownership;
+pub use permissions::{Mode, Ownership};
 use salar_engine::{Module, function, state};
 pub use selection::Patterns;
 

@@ -8,7 +8,7 @@ mod call;
 mod check;
 mod downloads;
 mod files;
-#[allow(dead_code)]
+mod incus;
 mod lab;
 mod parity;
 mod reference;

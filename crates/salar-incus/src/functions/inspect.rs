@@ -1,0 +1,74 @@
+use salar_data::{Result, Str, Value, map};
+use salar_engine::{Arguments, Call, Function};
+
+use crate::addresses;
+use crate::client::Instance;
+use crate::place::{Place, Server};
+
+/// Return an instance as the API describes it, with its state, or null if it does not exist.
+#[derive(Arguments)]
+pub struct Info<S: Server> {
+    /// The instance.
+    name: Str,
+    #[arg(flatten)]
+    place: Place<S>,
+}
+
+impl<S: Server> Function for Info<S> {
+    fn call(self, cx: &Call) -> Result<Value> {
+        info(&self.place.instance(cx.session, &self.name)?)
+    }
+}
+
+pub fn info(instance: &Instance) -> Result<Value> {
+    Ok(instance.client.find(&format!("{}?recursion=1", instance.path))?.into())
+}
+
+/// Tell whether an instance exists.
+#[derive(Arguments)]
+pub struct Exists<S: Server> {
+    /// The instance.
+    name: Str,
+    #[arg(flatten)]
+    place: Place<S>,
+}
+
+impl<S: Server> Function for Exists<S> {
+    fn call(self, cx: &Call) -> Result<Value> {
+        Ok(self.place.instance(cx.session, &self.name)?.find()?.is_some().into())
+    }
+}
+
+/// List the names of a project's instances.
+#[derive(Arguments)]
+pub struct List<S: Server> {
+    #[arg(flatten)]
+    place: Place<S>,
+}
+
+impl<S: Server> Function for List<S> {
+    fn call(self, cx: &Call) -> Result<Value> {
+        Ok(self.place.client(cx.session)?.instances()?.into())
+    }
+}
+
+/// Return an instance's `ipv4`, `ipv6` and `mac` addresses and their `interface`, or nulls.
+///
+/// The interface is the one in the key `user.access_interface`, or else the first by name that is
+/// not loopback, with those that the server attached coming first.
+#[derive(Arguments)]
+pub struct Addresses<S: Server> {
+    /// The instance.
+    name: Str,
+    #[arg(flatten)]
+    place: Place<S>,
+}
+
+impl<S: Server> Function for Addresses<S> {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let instance = self.place.instance(cx.session, &self.name)?;
+        let addresses::Addresses { interface, ipv4, ipv6, mac, .. } =
+            addresses::Addresses::of(&instance, &instance.describe()?)?;
+        Ok(map! { "ipv4" => ipv4, "ipv6" => ipv6, "mac" => mac, "interface" => interface }.into())
+    }
+}

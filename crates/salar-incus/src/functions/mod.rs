@@ -1,0 +1,4 @@
+pub mod configure;
+pub mod inside;
+pub mod inspect;
+pub mod life;

@@ -1,0 +1,64 @@
+//! `incus` and `lxd` have the same functions and states.
+
+use std::marker::PhantomData;
+
+use salar_engine::{FunctionEntry, Module, StateEntry, function, state};
+
+use crate::functions::{configure, inside, inspect, life};
+use crate::place::{Incus, Lxd, Server};
+use crate::states::{absent, network, power, present, profile, project, snapshot, storage_pool};
+
+pub const MODULES: &[&Module] = &[
+    &Module {
+        name: "incus",
+        summary: "Incus instances, and the profiles, networks, pools and projects that they need.",
+        functions: Tables::<Incus>::FUNCTIONS,
+        states: Tables::<Incus>::STATES,
+    },
+    &Module {
+        name: "lxd",
+        summary: "The same as `incus`, for LXD.",
+        functions: Tables::<Lxd>::FUNCTIONS,
+        states: Tables::<Lxd>::STATES,
+    },
+];
+
+struct Tables<S>(PhantomData<S>);
+
+impl<S: Server> Tables<S> {
+    const FUNCTIONS: &[FunctionEntry] = &[
+        function::<inspect::Addresses<S>>("addresses"),
+        function::<configure::ConfigSet<S>>("config_set"),
+        function::<configure::ConfigUnset<S>>("config_unset"),
+        function::<life::Create<S>>("create"),
+        function::<life::Delete<S>>("delete"),
+        function::<configure::DeviceAdd<S>>("device_add"),
+        function::<configure::DeviceRemove<S>>("device_remove"),
+        function::<inside::Exec<S>>("exec"),
+        function::<inspect::Exists<S>>("exists"),
+        function::<inside::FilePull<S>>("file_pull"),
+        function::<inside::FilePush<S>>("file_push"),
+        function::<inspect::Info<S>>("info"),
+        function::<inspect::List<S>>("list"),
+        function::<life::Restart<S>>("restart"),
+        function::<life::Start<S>>("start"),
+        function::<life::Stop<S>>("stop"),
+    ];
+
+    const STATES: &[StateEntry] = &[
+        state::<absent::Absent<S>>("absent"),
+        state::<network::Absent<S>>("network_absent"),
+        state::<network::Present<S>>("network_present"),
+        state::<present::Present<S>>("present"),
+        state::<profile::Absent<S>>("profile_absent"),
+        state::<profile::Present<S>>("profile_present"),
+        state::<project::Absent<S>>("project_absent"),
+        state::<project::Present<S>>("project_present"),
+        state::<power::Running<S>>("running"),
+        state::<snapshot::Absent<S>>("snapshot_absent"),
+        state::<snapshot::Present<S>>("snapshot_present"),
+        state::<power::Stopped<S>>("stopped"),
+        state::<storage_pool::Absent<S>>("storage_pool_absent"),
+        state::<storage_pool::Present<S>>("storage_pool_present"),
+    ];
+}

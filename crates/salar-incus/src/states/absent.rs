@@ -1,0 +1,45 @@
+use salar_data::{Map, Result, Str, map};
+use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_host::HostMut;
+
+use crate::client::Instance;
+use crate::place::{Place, Server};
+use crate::settings::change;
+
+/// Delete an instance, with its snapshots.
+#[derive(Arguments)]
+pub struct Absent<S: Server> {
+    /// The instance.
+    name: Str,
+    /// Kill it first if it is not stopped. Otherwise that is a failure.
+    #[arg(default = true)]
+    force: bool,
+    #[arg(flatten)]
+    place: Place<S>,
+}
+
+impl<S: Server> Absent<S> {
+    fn changes(&self) -> Map {
+        map! { &self.name => change("present", "absent") }
+    }
+}
+
+impl<S: Server> State for Absent<S> {
+    type Work = Instance;
+
+    fn check(&self, cx: &Step) -> Result<Plan<Instance>> {
+        let (name, instance) = (&self.name, self.place.instance(cx.session, &self.name)?);
+        if instance.find()?.is_none() {
+            return Ok(Plan::unchanged(format!("The instance `{name}` does not exist")));
+        }
+        // What forbids deleting it is left to `apply`: an earlier state may stop or unprotect it.
+        let preview = Outcome::pending(format!("The instance `{name}` would be deleted"));
+        Ok(Plan::change(instance, preview.changes(self.changes())))
+    }
+
+    fn apply(&self, instance: Instance, _: &Step, _: &HostMut) -> Result<Outcome> {
+        instance.delete(self.force)?;
+        let comment = format!("The instance `{}` was deleted", self.name);
+        Ok(Outcome::success(comment).changes(self.changes()))
+    }
+}

@@ -1,0 +1,73 @@
+use salar_data::{Map, Result, Str, map};
+use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_host::HostMut;
+
+use crate::client::{Description, Instance, Status};
+use crate::functions::life::Shutdown;
+use crate::place::{Place, Server};
+use crate::settings::change;
+
+/// What it takes to be running or stopped, as `changes`.
+pub fn changes(found: &Description, runs: bool) -> Map {
+    let (wanted, name) =
+        if runs { (Status::Running, "Running") } else { (Status::Stopped, "Stopped") };
+    if found.status() == wanted {
+        return Map::new();
+    }
+    map! { "status" => change(found.status_name(), name) }
+}
+
+fn plan(instance: Instance, runs: bool) -> Result<Plan<(Instance, Map)>> {
+    let (name, changes) = (&instance.name, changes(&instance.describe()?, runs));
+    let (status, deed) = if runs { ("running", "started") } else { ("stopped", "stopped") };
+    if changes.is_empty() {
+        return Ok(Plan::unchanged(format!("The instance `{name}` is {status}")));
+    }
+    let preview = Outcome::pending(format!("The instance `{name}` would be {deed}"));
+    Ok(Plan::change((instance, changes.clone()), preview.changes(changes)))
+}
+
+/// Start or thaw an instance, which must exist.
+#[derive(Arguments)]
+pub struct Running<S: Server> {
+    /// The instance.
+    name: Str,
+    #[arg(flatten)]
+    place: Place<S>,
+}
+
+impl<S: Server> State for Running<S> {
+    type Work = (Instance, Map);
+
+    fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
+        let instance = self.place.instance(cx.session, &self.name)?;
+        let liveness = instance.liveness();
+        Ok(plan(instance, true)?.creates(liveness))
+    }
+
+    fn apply(&self, (instance, changes): Self::Work, _: &Step, _: &HostMut) -> Result<Outcome> {
+        instance.start()?;
+        Ok(Outcome::success(format!("The instance `{}` was started", self.name)).changes(changes))
+    }
+}
+
+/// Stop an instance, which must exist. An ephemeral one is then gone.
+#[derive(Arguments)]
+pub struct Stopped<S: Server> {
+    #[arg(flatten)]
+    shutdown: Shutdown<S>,
+}
+
+impl<S: Server> State for Stopped<S> {
+    type Work = (Instance, Map);
+
+    fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
+        plan(self.shutdown.place.instance(cx.session, &self.shutdown.name)?, false)
+    }
+
+    fn apply(&self, (instance, changes): Self::Work, _: &Step, _: &HostMut) -> Result<Outcome> {
+        instance.stop(self.shutdown.how())?;
+        let comment = format!("The instance `{}` was stopped", instance.name);
+        Ok(Outcome::success(comment).changes(changes))
+    }
+}

@@ -1,0 +1,383 @@
+use std::time::Duration;
+
+use salar_data::{Map, Result, Str, Value, bail, error, map};
+use salar_engine::{Arguments, FromValue, Outcome, Plan, State, Step};
+use salar_host::HostMut;
+use salar_modules::fetch::Fetcher;
+
+use super::power;
+use crate::addresses::Addresses;
+use crate::client::{Creation, Description, Instance, Status, Stop, items, member, section, text};
+use crate::file::{File, Ready};
+use crate::place::{Place, Server};
+use crate::settings::{Config, Devices, Settings, change};
+
+const SHUTDOWN: Stop = Stop::Within(Duration::from_secs(30));
+
+/// Create an instance, or bring its configuration, devices, files and status into line.
+///
+/// Keys and devices that are not declared are left alone, and those declared null are removed.
+/// They change in one request, or not at all.
+#[derive(Arguments)]
+pub struct Present<S: Server> {
+    /// The instance.
+    name: Str,
+    /// An alias or a fingerprint, after `remote:` if it is on another server. Only for creating.
+    image: Option<Str>,
+    /// Only for creating. By default, and when empty, the profile `default`.
+    profiles: Vec<String>,
+    /// Configuration keys.
+    config: Config,
+    /// Devices by name, each with its `type` and all its properties.
+    devices: Option<Map>,
+    /// By default a new instance is not started, and an old one is left as it is.
+    running: Option<bool>,
+    #[arg(flatten)]
+    place: Place<S>,
+    /// Only for creating. By default, a container.
+    #[arg(name = "type")]
+    kind: Option<InstanceType>,
+    /// The member of a cluster to create it on.
+    target: Option<String>,
+    /// Delete it when it stops.
+    ephemeral: Option<bool>,
+    /// Its description.
+    description: Option<Str>,
+    /// Configuration keys without their `limits.`, such as `cpu` and `memory`.
+    limits: Config,
+    /// Each with the arguments of `file_push`: `target_file`, `content` or `source`, `uid`, `gid`,
+    /// `mode` and `create_directories`. A container has them before it first starts.
+    files: Vec<File>,
+    /// Do not finish until it has an address: `True` for any that is global, or `ipv4` or `ipv6`.
+    #[arg(default = false)]
+    wait_for_network: Network,
+    /// How long to wait for that.
+    #[arg(default = 180)]
+    network_timeout: Duration,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum InstanceType {
+    Container,
+    VirtualMachine,
+}
+
+impl FromValue for InstanceType {
+    const KIND: &'static str = "container or virtual-machine";
+
+    fn from_value(value: Value) -> Result<Self> {
+        match value.as_str() {
+            Some("container") => Ok(Self::Container),
+            Some("virtual-machine") => Ok(Self::VirtualMachine),
+            _ => bail!("expected `container` or `virtual-machine`"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Network {
+    Unneeded,
+    Any,
+    Ipv4,
+    Ipv6,
+}
+
+impl FromValue for Network {
+    const KIND: &'static str = "boolean, ipv4 or ipv6";
+
+    fn from_value(value: Value) -> Result<Self> {
+        match (value.as_bool(), value.as_str()) {
+            (Some(wanted), _) => Ok(if wanted { Self::Any } else { Self::Unneeded }),
+            (_, Some("ipv4")) => Ok(Self::Ipv4),
+            (_, Some("ipv6")) => Ok(Self::Ipv6),
+            _ => bail!("expected a boolean, `ipv4` or `ipv6`"),
+        }
+    }
+}
+
+impl Network {
+    fn is_up(self, instance: &Instance, found: &Description) -> Result<bool> {
+        if self == Self::Unneeded {
+            return Ok(true);
+        }
+        let addresses = Addresses::of(instance, found)?;
+        Ok(addresses.ipv4.is_some() && self != Self::Ipv6
+            || addresses.has_global_ipv6 && self != Self::Ipv4)
+    }
+}
+
+pub struct Work {
+    instance: Instance,
+    /// `None` when it is to be created.
+    found: Option<Description>,
+    settings: Settings,
+    files: Vec<Ready>,
+}
+
+impl<S: Server> State for Present<S> {
+    type Work = Work;
+
+    fn lint(&self, cx: &Step) -> Result<()> {
+        self.settings(cx)?;
+        if self.running == Some(false) && self.ephemeral == Some(true) {
+            bail!("an ephemeral instance is deleted when it stops, so it cannot be kept stopped");
+        }
+        if self.running == Some(false) && self.wait_for_network != Network::Unneeded {
+            bail!("a stopped instance has no network to wait for");
+        }
+        for (index, file) in self.files.iter().enumerate() {
+            file.lint().map_err(|error| cx.blame("files", error))?;
+            if self.files[..index].iter().any(|other| other.target_file == file.target_file) {
+                return Err(cx.blame("files", error!("{} is declared twice", file.target_file)));
+            }
+        }
+        Ok(())
+    }
+
+    fn check(&self, cx: &Step) -> Result<Plan<Work>> {
+        self.lint(cx)?;
+        let instance = self.place.instance(cx.session, &self.name)?;
+        let mut promised = vec![instance.existence()];
+        promised.extend((self.running == Some(true)).then(|| instance.liveness()));
+        match self.plan(cx, &instance) {
+            Ok(plan) => Ok(promised.into_iter().fold(plan, Plan::creates)),
+            Err(error) => {
+                promised.into_iter().for_each(|thing| instance.client.hinder(thing, &error));
+                Err(error)
+            }
+        }
+    }
+
+    fn apply(&self, work: Work, cx: &Step, _: &HostMut) -> Result<Outcome> {
+        let changes = Map::new();
+        let result = match &work.found {
+            Some(found) => self.converge(cx, &work, found, &changes),
+            None => {
+                work.instance.create(&self.creation(&work.settings))?;
+                changes.update(&self.birth());
+                let found = work.instance.describe();
+                found.and_then(|found| self.converge(cx, &work, &found, &Map::new()))
+            }
+        };
+        let deed = match &work.found {
+            None => "was created",
+            Some(_) if changes.is_empty() => "is as declared",
+            Some(_) => "was updated",
+        };
+        let outcome = match result {
+            Ok(()) => Outcome::success(format!("The instance `{}` {deed}", self.name)),
+            Err(error) if changes.is_empty() => return Err(error),
+            Err(error) => {
+                let hint = error.help().map(|hint| format!(" ({hint})")).unwrap_or_default();
+                Outcome::failure(format!("The instance {deed}, but {}{hint}", error.message()))
+            }
+        };
+        Ok(outcome.changes(changes))
+    }
+}
+
+impl<S: Server> Present<S> {
+    fn settings(&self, cx: &Step) -> Result<Settings> {
+        let mut config = self.config.clone();
+        for (name, value) in &self.limits.0 {
+            let key = format!("limits.{name}");
+            if config.0.iter().any(|(other, _)| other.as_str() == key) {
+                return Err(cx.blame("limits", error!("`{key}` is in both `config` and `limits`")));
+            }
+            config.0.push((key.into(), value.clone()));
+        }
+        let devices = Devices::read(&self.devices.clone().unwrap_or_default());
+        let devices = devices.map_err(|error| cx.blame("devices", error))?;
+        Ok(Settings { config, devices, description: self.description.clone() })
+    }
+
+    fn creation(&self, settings: &Settings) -> Creation {
+        Creation {
+            image: self.image.as_deref().unwrap_or_default().into(),
+            profiles: Some(self.profiles.clone()).filter(|profiles| !profiles.is_empty()),
+            config: settings.config.to_map(),
+            devices: settings.devices.to_map(),
+            description: self.description.as_deref().map(Into::into),
+            is_ephemeral: self.ephemeral == Some(true),
+            is_virtual_machine: self.kind == Some(InstanceType::VirtualMachine),
+            target: self.target.clone(),
+        }
+    }
+
+    fn birth(&self) -> Map {
+        let image = self.image.as_deref().unwrap_or_default();
+        map! { &self.name => change((), format!("created from {image}")) }
+    }
+
+    fn plan(&self, cx: &Step, instance: &Instance) -> Result<Plan<Work>> {
+        let (name, settings, found) = (&self.name, self.settings(cx)?, instance.find()?);
+        let fetcher = Fetcher::for_state(cx);
+        let files = self.files.iter().map(|file| file.fetch(&fetcher)).collect::<Result<_>>()?;
+        let work = Work { instance: instance.clone(), found: found.clone(), settings, files };
+        let is_running = found.as_ref().is_some_and(|found| found.status() == Status::Running);
+        if !self.running.unwrap_or(is_running) {
+            self.warn_of_rest(cx, found.as_ref());
+        }
+        let Some(found) = found else {
+            self.require_ingredients(&work)?;
+            let preview = Outcome::pending(format!("The instance `{name}` would be created"));
+            return Ok(Plan::change(work, preview.changes(self.birth())));
+        };
+        self.warn_of_origin(cx, instance, &found);
+
+        let changes = self.record_changes(&work.settings, &found);
+        if changes.contains("devices") {
+            work.settings.devices.require_backing(&instance.client)?;
+        }
+        if !found.is_virtual_machine() || is_running && self.running != Some(false) {
+            self.each_stale_file(cx, &work, &found, &changes, |_| Ok(()))?;
+        }
+        self.running.inspect(|runs| changes.update(&power::changes(&found, *runs)));
+        let comment = if !changes.is_empty() {
+            format!("The instance `{name}` would be updated")
+        } else if is_running && !self.wait_for_network.is_up(instance, &found)? {
+            format!("The instance `{name}` has no address yet, and would be waited for")
+        } else {
+            return Ok(Plan::unchanged(format!("The instance `{name}` is as declared")));
+        };
+        Ok(Plan::change(work, Outcome::pending(comment).changes(changes)))
+    }
+
+    fn require_ingredients(&self, work: &Work) -> Result<()> {
+        let client = &work.instance.client;
+        let Some(image) = self.image.as_ref().filter(|image| !image.is_empty()) else {
+            let name = &self.name;
+            return Err(error!("the instance `{name}` does not exist, and `image` is not set")
+                .missing(work.instance.existence()));
+        };
+        for profile in &self.profiles {
+            if client.find(&member("/profiles", profile)?)?.is_none() {
+                return Err(client.absence("profile", profile));
+            }
+        }
+        work.settings.devices.require_backing(client)?;
+        client.image_source(image).map(drop)
+    }
+
+    /// Names the arguments that have no effect on an instance that does not run.
+    fn warn_of_rest(&self, cx: &Step, found: Option<&Description>) {
+        if self.wait_for_network != Network::Unneeded {
+            let warning = error!("the instance does not run, so there is no network to wait for");
+            cx.warn(cx.blame("wait_for_network", warning.hint("set `running: True`")));
+        }
+        let is_declared_so = self.kind == Some(InstanceType::VirtualMachine);
+        if found.map_or(is_declared_so, Description::is_virtual_machine) && !self.files.is_empty() {
+            cx.warn(
+                cx.blame("files", error!("a virtual machine gets its files only while it runs")),
+            );
+        }
+    }
+
+    /// Names what was fixed when the instance was created, and is now declared otherwise.
+    fn warn_of_origin(&self, cx: &Step, instance: &Instance, found: &Description) {
+        let warn = |argument, fact: String| {
+            let warning = error!("the instance `{}` {fact}", self.name);
+            let hint = format!("`{argument}` counts only when an instance is created");
+            cx.warn(cx.blame(argument, warning.hint(hint)));
+        };
+        let base = text(&section(&found.0, "config").into(), "volatile.base_image");
+        if let Some(image) =
+            self.image.as_ref().filter(|it| instance.client.image_differs(it, &base))
+        {
+            warn("image", format!("was created from the image {base:.12}, which is not `{image}`"));
+        }
+        let profiles: Vec<_> =
+            items(&found.0, "profiles").iter().map(|it| it.to_str().to_string()).collect();
+        if !self.profiles.is_empty() && self.profiles != profiles {
+            warn("profiles", format!("has the profiles [{}]", profiles.join(", ")));
+        }
+        if self
+            .kind
+            .is_some_and(|it| (it == InstanceType::VirtualMachine) != found.is_virtual_machine())
+        {
+            warn("type", format!("is a {}", text(&found.0, "type")));
+        }
+        let location = text(&found.0, "location");
+        // `@name` is a group of members.
+        if self.target.as_ref().is_some_and(|it| !it.starts_with('@') && *it != location) {
+            warn("target", format!("is on the member `{location}`"));
+        }
+    }
+
+    /// What one update would change.
+    fn record_changes(&self, settings: &Settings, found: &Description) -> Map {
+        let changes = settings.changes(&found.0);
+        if let Some(new) = self.ephemeral.filter(|new| *new != found.is_ephemeral()) {
+            changes.insert("ephemeral", change(!new, new));
+        }
+        changes
+    }
+
+    /// Notes each file that differs in `changes`, once `mend` has dealt with it.
+    fn each_stale_file(
+        &self,
+        cx: &Step,
+        work: &Work,
+        found: &Description,
+        changes: &Map,
+        mend: impl Fn(&Ready) -> Result<()>,
+    ) -> Result<()> {
+        if found.is_virtual_machine() && !work.files.is_empty() {
+            work.instance.await_guest_agent()?;
+        }
+        for file in &work.files {
+            let drift = file.changes(cx.host, &work.instance)?;
+            if !drift.is_empty() {
+                mend(file)?;
+                section(&changes.clone().into(), "files").insert(&file.target, drift);
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds each step to `changes` when it has been taken.
+    fn converge(&self, cx: &Step, work: &Work, found: &Description, changes: &Map) -> Result<()> {
+        let instance = &work.instance;
+        let power = self.running.map(|runs| power::changes(found, runs)).unwrap_or_default();
+        let runs = self.running.unwrap_or(found.status() == Status::Running);
+        let switch = || -> Result<()> {
+            if !power.is_empty() {
+                if runs { instance.start() } else { instance.stop(SHUTDOWN) }?;
+                changes.update(&power);
+            }
+            Ok(())
+        };
+        let push =
+            || self.each_stale_file(cx, work, found, changes, |it| it.push(cx.host, instance));
+
+        // Some devices change only in a stopped instance, but an ephemeral one would be gone.
+        let stops_first = !runs && !found.is_ephemeral();
+        if stops_first {
+            switch()?;
+        }
+        let edits = self.record_changes(&work.settings, found);
+        if !edits.is_empty() {
+            let updated = instance.client.update(&instance.path, |record| {
+                record.as_map().zip(self.ephemeral).map(|(it, flag)| it.insert("ephemeral", flag));
+                work.settings.apply(record)
+            });
+            instance.doing("update", updated)?;
+            changes.update(&edits);
+        }
+        if !found.is_virtual_machine() {
+            push()?;
+        }
+        if !stops_first {
+            switch()?;
+        }
+        if runs && found.is_virtual_machine() {
+            push()?;
+        }
+        self.files.iter().try_for_each(|file| file.forget(&Fetcher::for_state(cx)))?;
+        if !runs || self.wait_for_network == Network::Unneeded {
+            return Ok(());
+        }
+        let is_up = || self.wait_for_network.is_up(instance, &instance.require_running()?);
+        instance.await_that("it got no address", self.network_timeout, is_up)
+    }
+}

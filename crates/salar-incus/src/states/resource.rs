@@ -1,0 +1,155 @@
+//! What the states for profiles, networks, pools, projects and snapshots share.
+
+use std::sync::Arc;
+
+use salar_data::{Map, Result, Str, Value, bail, map};
+use salar_engine::{Outcome, Plan};
+
+use crate::client::{Client, member, text};
+use crate::settings::{Settings, change};
+
+pub struct Resource {
+    pub client: Arc<Client>,
+    /// As in messages and prerequisites.
+    pub kind: &'static str,
+    pub collection: String,
+    pub name: Str,
+}
+
+pub struct Work {
+    resource: Resource,
+    action: Action,
+    changes: Map,
+}
+
+enum Action {
+    Create(Map),
+    Update(Settings),
+    Delete,
+}
+
+impl Action {
+    /// As a verb and as its participle.
+    fn words(&self) -> (&'static str, &'static str) {
+        match self {
+            Self::Create(_) => ("create", "created"),
+            Self::Update(_) => ("update", "updated"),
+            Self::Delete => ("delete", "deleted"),
+        }
+    }
+}
+
+impl Resource {
+    fn path(&self) -> Result<String> {
+        member(&self.collection, &self.name)
+    }
+
+    pub fn find(&self) -> Result<Option<Value>> {
+        self.client.find(&self.path()?)
+    }
+
+    fn saying(&self, predicate: &str) -> String {
+        format!("The {} `{}` {predicate}", self.kind, self.name)
+    }
+
+    fn plan(self, action: Action, changes: Map) -> Plan<Work> {
+        let preview = Outcome::pending(self.saying(&format!("would be {}", action.words().1)));
+        Plan::change(
+            Work { resource: self, action, changes: changes.clone() },
+            preview.changes(changes),
+        )
+    }
+
+    /// `fixed` is the part of the request that can be given only at creation.
+    pub fn present(
+        self,
+        found: Option<Value>,
+        settings: Settings,
+        fixed: Map,
+    ) -> Result<Plan<Work>> {
+        let existence = self.client.prerequisite(self.kind, &self.name);
+        let changes = match &found {
+            Some(record) => settings.changes(record),
+            None => map! { &self.name => change((), "present") },
+        };
+        if changes.is_empty() {
+            return Ok(Plan::unchanged(self.saying("is as declared")));
+        }
+        let backed = settings.devices.require_backing(&self.client);
+        backed.inspect_err(|error| self.client.hinder(existence.clone(), error))?;
+        if found.is_some() {
+            return Ok(self.plan(Action::Update(settings), changes));
+        }
+        fixed.insert("name", &self.name);
+        settings.apply(&fixed.clone().into())?;
+        Ok(self.plan(Action::Create(fixed), changes).creates(existence))
+    }
+
+    pub fn absent(self) -> Result<Plan<Work>> {
+        if self.find()?.is_none() {
+            return Ok(Plan::unchanged(self.saying("does not exist")));
+        }
+        let changes = map! { &self.name => change("present", "absent") };
+        Ok(self.plan(Action::Delete, changes))
+    }
+}
+
+impl Work {
+    pub fn perform(self) -> Result<Outcome> {
+        let Self { resource, action, changes } = self;
+        let (client, path, (verb, participle)) =
+            (&resource.client, resource.path()?, action.words());
+        let done = match action {
+            Action::Create(body) => {
+                client.change("POST", &resource.collection, Some(body)).map(drop)
+            }
+            Action::Update(settings) => client.update(&path, |record| settings.apply(record)),
+            Action::Delete => client.change("DELETE", &path, None).map(drop),
+        };
+        let (kind, name) = (resource.kind, &resource.name);
+        done.map_err(|error| error.context(format_args!("cannot {verb} the {kind} `{name}`")))?;
+        Ok(Outcome::success(resource.saying(&format!("was {participle}"))).changes(changes))
+    }
+}
+
+/// Implements `State` for a struct with a method `plan` that gives this module's [`Work`].
+macro_rules! states {
+    ($($state:ident),*) => {$(
+        impl<S: Server> salar_engine::State for $state<S> {
+            type Work = Work;
+
+            fn check(&self, cx: &Step) -> Result<Plan<Work>> {
+                self.plan(cx)
+            }
+
+            fn apply(
+                &self,
+                work: Work,
+                _: &Step,
+                _: &salar_host::HostMut,
+            ) -> Result<salar_engine::Outcome> {
+                work.perform()
+            }
+        }
+    )*};
+}
+
+pub(super) use states;
+
+/// Fails unless a network or a pool is whole, and of the declared sort.
+pub fn require_sort(
+    resource: &Resource,
+    record: &Value,
+    key: &str,
+    declared: Option<&str>,
+) -> Result<()> {
+    let (kind, name) = (resource.kind, &resource.name);
+    let (status, sort) = (text(record, "status"), text(record, key));
+    if matches!(status.as_str(), "Pending" | "Errored") {
+        bail!("the {kind} `{name}` was never finished: its status is {status}");
+    }
+    if declared.is_some_and(|declared| declared != sort) {
+        bail!("the {kind} `{name}` has the {key} `{sort}`, which cannot be changed");
+    }
+    Ok(())
+}
