@@ -8,7 +8,7 @@ use ecow::EcoVec;
 
 use super::parser::{Event, Kind, Parser, Problem};
 use super::scalar::{self, CORE_TAG, short_tag};
-use super::surrogates;
+use super::{quick, surrogates};
 use crate::limits::{NESTING, VALUES};
 use crate::{Entries, Error, Location, Map, Result, Source, Str, Value};
 
@@ -41,6 +41,22 @@ enum Dialect {
 }
 
 fn read(text: &str, dialect: Dialect, place: &dyn Fn(Range<usize>) -> Location) -> Result<Value> {
+    let quick =
+        (dialect != Dialect::Standard).then(|| quick::load(text, dialect == Dialect::Renderer));
+    quick.flatten().map_or_else(|| read_events(text, dialect, place), Ok)
+}
+
+/// As [`load_ordered`] does, but never by the quick reader.
+#[cfg(test)]
+pub(super) fn thoroughly(text: &str) -> Result<Value> {
+    read_events(text, Dialect::Renderer, &|span| Location::new(&Source::new("", text), span))
+}
+
+fn read_events(
+    text: &str,
+    dialect: Dialect,
+    place: &dyn Fn(Range<usize>) -> Location,
+) -> Result<Value> {
     let text = surrogates::join(text);
     let mut loader = Loader {
         parser: Parser::new(&text),

@@ -6,6 +6,7 @@ mod emitter;
 mod load;
 mod outline;
 mod parser;
+mod quick;
 mod scalar;
 mod surrogates;
 #[cfg(test)]
