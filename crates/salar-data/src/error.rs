@@ -2,7 +2,7 @@ use std::fmt;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
-use crate::Location;
+use crate::{Location, Source, Value, list, map};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -135,6 +135,47 @@ impl Error {
 
     pub fn prerequisite(&self) -> Option<&Prerequisite> {
         self.0.missing.as_ref()
+    }
+
+    /// The error as data, to send to another process.
+    pub fn to_value(&self) -> Value {
+        let place = |Location { source, span }: &Location| {
+            // A text that must not be quoted is sent as blanks, which keep its lines and columns.
+            let blank = |c: char| if c == '\n' { c } else { ' ' };
+            let before: String = source.text[..span.start].chars().map(blank).collect();
+            let (text, span) = if source.sensitive {
+                (&before, before.len()..before.len())
+            } else {
+                (&source.text, span.clone())
+            };
+            list![&source.name, text, source.sensitive, span.start, span.end]
+        };
+        let trail: Value =
+            self.0.trail.iter().map(|(how, location)| list![how, place(location)]).collect();
+        map! { "message" => self.message(), "hint" => self.help(), "place" => self.location().map(place), "trail" => trail }.into()
+    }
+
+    /// Reads what [`Error::to_value`] made. What does not fit is left out.
+    pub fn from_value(value: &Value) -> Self {
+        let place = |place: &Value| {
+            let [name, text, sensitive, start, end] = &place.one_or_many()[..] else { return None };
+            let source = Source {
+                name: name.to_string(),
+                text: text.to_string(),
+                sensitive: sensitive.is_truthy(),
+            };
+            let offset = |offset: &Value| usize::try_from(offset.as_int()?).ok();
+            Some(Location::new(&source.into(), offset(start)?..offset(end)?))
+        };
+        let field = |name| value.get(name).unwrap_or_default();
+        let step = |step: &Value| {
+            Some((step.as_list()?.get(0)?.to_string(), place(&step.as_list()?.get(1)?)?))
+        };
+        let mut error = Self::new(field("message").to_string()).at(place(&field("place")));
+        error.0.hint = field("hint").as_str().map(Into::into);
+        error.0.trail =
+            field("trail").one_or_many().iter().filter_map(step).take(LONGEST_TRAIL).collect();
+        error
     }
 
     /// The long form, with the offending line quoted.

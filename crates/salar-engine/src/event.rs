@@ -1,6 +1,6 @@
 use salar_data::{Error, Severity};
 
-use crate::{Chunk, Record};
+use crate::Record;
 
 /// What a run tells whoever is watching it.
 #[derive(Clone, Copy)]
@@ -11,7 +11,10 @@ pub enum Event<'a> {
     Refused(&'a Error),
     /// This many states are about to run.
     Planned(usize),
-    Started(&'a Chunk),
+    Started {
+        id: &'a str,
+        function: &'a str,
+    },
     Finished(&'a Record),
 }
 

@@ -42,11 +42,17 @@ impl<'a> Call<'a> {
 
     /// Calls a function by name, on behalf of the same caller.
     pub fn call(&self, name: &str, args: Args) -> Result<Value> {
-        self.session.registry().function(name)?.call(self, args).map_err(|error| {
-            match error.location() {
-                Some(_) => error,
-                None => error.context(format_args!("`{name}`")),
-            }
+        let function = self.session.registry().function(name)?;
+        let depth = DEPTH.get();
+        self.session.check_depth(depth)?;
+        if let Some(forward) = self.session.forwarder(name) {
+            return forward(name, args);
+        }
+        DEPTH.set(depth + 1);
+        let result = function.call(self, args);
+        DEPTH.set(depth);
+        result.map_err(|error| {
+            if error.location().is_some() { error } else { error.context(format_args!("`{name}`")) }
         })
     }
 

@@ -11,6 +11,8 @@ pub struct Outcome {
     pub name: Option<Value>,
     /// The comment is meant to be read, even by someone who hides what is already right.
     pub noticeable: bool,
+    /// The results of the run that it delegated to, for a report that shows them one by one.
+    pub inner: Vec<crate::Record>,
     /// The changes set off no `watch`, `onchanges` or `prereq`: Salt's `skip_req`.
     pub inconsequential: bool,
 }
@@ -23,6 +25,7 @@ impl Outcome {
             comment: comment.into(),
             name: None,
             noticeable: false,
+            inner: Vec::new(),
             inconsequential: false,
         }
     }

@@ -1,9 +1,9 @@
 //! The tables of modules. They are constants, so they cost nothing at start-up.
 
-use salar_data::{Args, Error, Result, Value, error};
+use salar_data::{Args, Error, Result, Str, Value, error};
 
 use crate::invoke::{self, Invocation, Invoked, Unreadable};
-use crate::{Arguments, Call, Function, Parameter, Reader, State};
+use crate::{Arguments, Call, Chunk, Function, Parameter, Reader, State};
 
 /// The functions and states under one name, such as `file`.
 pub struct Module {
@@ -44,7 +44,16 @@ pub struct StateEntry {
     pub signature: Signature,
     pub(crate) reacts: bool,
     pub(crate) keeps: &'static [&'static str],
+    pub(crate) lane: fn(&Chunk) -> Option<Str>,
     pub(crate) invoke: fn(Invocation) -> Result<Result<Invoked>, Unreadable>,
+}
+
+impl StateEntry {
+    /// The state touches only the one thing, such as an instance, that `lane` names. With
+    /// `state_jobs`, states in different lanes run at the same time.
+    pub const fn in_lane(self, lane: fn(&Chunk) -> Option<Str>) -> Self {
+        Self { lane, ..self }
+    }
 }
 
 pub const fn function<F: Function>(name: &'static str) -> FunctionEntry {
@@ -59,6 +68,7 @@ pub const fn state<S: State>(name: &'static str) -> StateEntry {
         signature: Signature::of::<S>(name),
         reacts: S::REACTS,
         keeps: S::KEEPS,
+        lane: |_| None,
         invoke: invoke::invoke::<S>,
     }
 }
@@ -90,11 +100,13 @@ impl Registry {
         self.find_function(name).ok_or_else(|| lacking("function", name, self.functions()))
     }
 
+    pub(crate) fn find_state(&self, module: &str, name: &str) -> Option<&'static StateEntry> {
+        self.module(module)?.states.iter().find(|entry| entry.signature.name == name)
+    }
+
     pub fn state(&self, module: &str, name: &str) -> Result<&'static StateEntry> {
-        let entry = self
-            .module(module)
-            .and_then(|m| m.states.iter().find(|entry| entry.signature.name == name));
-        entry.ok_or_else(|| lacking("state", &format!("{module}.{name}"), self.states()))
+        self.find_state(module, name)
+            .ok_or_else(|| lacking("state", &format!("{module}.{name}"), self.states()))
     }
 
     /// Whether the states of a module answer `watch`.

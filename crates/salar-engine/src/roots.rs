@@ -45,7 +45,7 @@ impl Roots {
         };
         match (named(saltenv), named(ANY)) {
             (Some(folders), _) => folders.iter().map(PathBuf::from).collect(),
-            (None, Some(folders)) if inside(saltenv).is_some() => {
+            (None, Some(folders)) if inside_roots(saltenv).is_some() => {
                 folders.iter().map(|f| f.replace(ANY, saltenv).into()).collect()
             }
             _ => Vec::new(),
@@ -54,7 +54,7 @@ impl Roots {
 }
 
 /// The path without `.` and `..`, or `None` if it leads outside the folder that it starts from.
-fn inside(path: &str) -> Option<PathBuf> {
+pub fn inside_roots(path: &str) -> Option<PathBuf> {
     let mut normal = PathBuf::new();
     for component in Path::new(path).components() {
         match component {
@@ -73,7 +73,7 @@ impl FileServer for Roots {
     }
 
     fn fetch(&self, saltenv: &str, path: &str) -> Result<Option<PathBuf>> {
-        let Some(path) = inside(path) else { return Ok(None) };
+        let Some(path) = inside_roots(path) else { return Ok(None) };
         for file in self.folders(saltenv).into_iter().map(|folder| folder.join(&path)) {
             if self.host.stat(&file)?.is_some_and(|found| found.is_file()) {
                 return Ok(Some(file));
@@ -83,7 +83,7 @@ impl FileServer for Roots {
     }
 
     fn list(&self, saltenv: &str, prefix: &str) -> Result<Listing> {
-        let Some(prefix) = inside(prefix) else { return Ok(Listing::default()) };
+        let Some(prefix) = inside_roots(prefix) else { return Ok(Listing::default()) };
         let (mut files, mut folders, mut links) =
             (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
         let mut occupied = BTreeSet::new();
@@ -152,11 +152,11 @@ impl Upstream for Local {
 
 #[cfg(test)]
 mod tests {
-    use super::inside;
+    use super::inside_roots;
 
     #[test]
     fn a_path_cannot_leave_the_roots() {
-        assert_eq!(inside("a/./b/../c"), Some("a/c".into()));
-        assert_eq!(["../a", "a/../../b", "/etc/passwd"].map(inside), [None, None, None]);
+        assert_eq!(inside_roots("a/./b/../c"), Some("a/c".into()));
+        assert_eq!(["../a", "a/../../b", "/etc/passwd"].map(inside_roots), [None, None, None]);
     }
 }

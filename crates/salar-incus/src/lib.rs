@@ -1,6 +1,7 @@
 //! Incus and LXD: a blocking client for their REST API, and the modules `incus` and `lxd`.
 
 mod addresses;
+mod agent;
 mod client;
 mod file;
 mod functions;
@@ -9,6 +10,7 @@ mod place;
 mod settings;
 mod states;
 
+pub use agent::Inside;
 pub use client::{
     Client, Creation, Description, Exec, FileInfo, FileKind, Flavour, Handle, Instance, Output,
     OutputStream, Process, Status, Stdin, Stop,

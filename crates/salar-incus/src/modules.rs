@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 
 use salar_engine::{FunctionEntry, Module, StateEntry, function, state};
 
+use crate::agent::{self, lane};
 use crate::functions::{configure, inside, inspect, life};
 use crate::place::{Incus, Lxd, Server};
 use crate::states::{absent, network, power, present, profile, project, snapshot, storage_pool};
@@ -28,6 +29,7 @@ struct Tables<S>(PhantomData<S>);
 impl<S: Server> Tables<S> {
     const FUNCTIONS: &[FunctionEntry] = &[
         function::<inspect::Addresses<S>>("addresses"),
+        function::<agent::CallInside<S>>("call"),
         function::<configure::ConfigSet<S>>("config_set"),
         function::<configure::ConfigUnset<S>>("config_unset"),
         function::<life::Create<S>>("create"),
@@ -41,23 +43,26 @@ impl<S: Server> Tables<S> {
         function::<inspect::Info<S>>("info"),
         function::<inspect::List<S>>("list"),
         function::<life::Restart<S>>("restart"),
+        function::<agent::Sls<S>>("sls"),
+        function::<agent::SlsBuild<S>>("sls_build"),
         function::<life::Start<S>>("start"),
         function::<life::Stop<S>>("stop"),
     ];
 
     const STATES: &[StateEntry] = &[
-        state::<absent::Absent<S>>("absent"),
+        state::<absent::Absent<S>>("absent").in_lane(lane),
         state::<network::Absent<S>>("network_absent"),
         state::<network::Present<S>>("network_present"),
-        state::<present::Present<S>>("present"),
+        state::<present::Present<S>>("present").in_lane(lane),
         state::<profile::Absent<S>>("profile_absent"),
         state::<profile::Present<S>>("profile_present"),
         state::<project::Absent<S>>("project_absent"),
         state::<project::Present<S>>("project_present"),
-        state::<power::Running<S>>("running"),
+        state::<power::Running<S>>("running").in_lane(lane),
+        state::<agent::SlsApplied<S>>("sls_applied").in_lane(lane),
         state::<snapshot::Absent<S>>("snapshot_absent"),
         state::<snapshot::Present<S>>("snapshot_present"),
-        state::<power::Stopped<S>>("stopped"),
+        state::<power::Stopped<S>>("stopped").in_lane(lane),
         state::<storage_pool::Absent<S>>("storage_pool_absent"),
         state::<storage_pool::Present<S>>("storage_pool_present"),
     ];

@@ -3,7 +3,7 @@ use std::path::Path;
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{Apply, Call, Check, Completions, Doc, Link, Plan};
+use crate::commands::{Agent, Apply, Call, Check, Completions, Doc, Link, Plan};
 
 /// The names of Salt's commands, and the subcommand that a link of that name runs.
 pub const ALIASES: &[(&str, &str)] = &[("salt-call", "call")];
@@ -32,6 +32,8 @@ pub enum Command {
     Link(Link),
     /// Print a completion script for a shell
     Completions(Completions),
+    #[command(hide = true)]
+    Agent(Agent),
 }
 
 /// The command, or the exit status once help or a usage error has been printed.

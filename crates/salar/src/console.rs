@@ -128,8 +128,7 @@ impl log::Log for Logger {
     }
 
     fn log(&self, record: &log::Record) {
-        // A library's log may quote URLs and headers, secrets included.
-        if !record.target().starts_with("salar") || salar_engine::is_quiet() {
+        if !salar_engine::may_log(record.metadata()) {
             return;
         }
         let level = if record.level() == Level::Warn { "WARNING" } else { record.level().as_str() };

@@ -8,6 +8,7 @@ mod output;
 mod project;
 mod report;
 mod session;
+mod target;
 
 use std::process::ExitCode;
 
@@ -36,6 +37,7 @@ fn dispatch(command: Command) -> Result<u8> {
         Command::Plan(plan) => plan.run(),
         Command::Check(check) => check.run(),
         Command::Call(call) => call.run(),
+        Command::Agent(agent) => agent.run(),
         Command::Doc(doc) => doc.run(),
         Command::Link(link) => link.run(),
         Command::Completions(completions) => completions.run(),

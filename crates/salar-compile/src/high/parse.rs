@@ -140,7 +140,10 @@ fn declaration(
         id: id.clone(),
         sls: given("__sls__").or_else(|| owner.sls.cloned()),
         saltenv: given("__env__").or_else(|| owner.saltenv.cloned()),
-        included_from: owner.included_from.iter().rev().cloned().collect(),
+        included_from: match body.get("__sls_included_from__") {
+            Some(chain) => chain.one_or_many().iter().map(Value::to_str).collect(),
+            None => owner.included_from.iter().rev().cloned().collect(),
+        },
         blocks,
         excluded: false,
         site: site.clone(),

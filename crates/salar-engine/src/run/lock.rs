@@ -28,7 +28,10 @@ impl Session {
             return Ok(Some(lock));
         }
         let id = self.id().replace('%', "%25").replace('/', "%2F");
-        let path = self.cache_dir().join(format!("state-{id}.lock"));
+        let folder = self
+            .setting("state_lock_dir")
+            .map_or_else(|| self.cache_dir(), |folder| folder.as_str().into());
+        let path = folder.join(format!("state-{id}.lock"));
         let lock = match Lock::try_acquire(&path)? {
             Some(lock) => lock,
             None => {

@@ -2,6 +2,7 @@
 
 mod foresight;
 mod guards;
+mod lanes;
 mod lock;
 mod quiet;
 mod record;
@@ -11,6 +12,7 @@ mod schedule;
 mod slots;
 mod task;
 mod validate;
+mod wire;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -18,7 +20,7 @@ use foresight::Foresight;
 pub(crate) use guards::is_guard_option;
 pub use lock::Waiting;
 use parking_lot::Mutex;
-pub use quiet::is_quiet;
+pub use quiet::may_log;
 pub use record::{MASK, Record};
 use salar_compile::Graph;
 pub use validate::validate;

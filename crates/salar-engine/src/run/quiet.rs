@@ -4,12 +4,13 @@ thread_local! {
     static QUIET: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Whether this thread is inside a `no_log` state, so that the log must drop what it says.
-pub fn is_quiet() -> bool {
-    QUIET.get()
+/// Whether a logger may pass a message on. It may not from inside a `no_log` state, nor from a
+/// library, which may quote URLs and headers.
+pub fn may_log(message: &log::Metadata) -> bool {
+    !QUIET.get() && message.target().starts_with("salar")
 }
 
-/// Makes [`is_quiet`] true until it is dropped.
+/// Makes [`may_log`] false until it is dropped.
 pub(super) struct Quiet {
     before: bool,
 }

@@ -9,7 +9,7 @@ use crate::Outcome;
 pub const MASK: &str = "**********";
 
 /// The result of one state, as it is reported.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Record {
     pub tag: String,
     pub id: Str,
@@ -24,6 +24,7 @@ pub struct Record {
     pub error: Option<Error>,
     pub warnings: Vec<Error>,
     pub noticeable: bool,
+    pub inner: Vec<Record>,
     pub number: usize,
     pub started: SystemTime,
     pub duration: Duration,
@@ -33,7 +34,7 @@ pub struct Record {
 }
 
 /// How a state came by its result.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Course {
     Ran,
     /// `onlyif`, `unless` or `creates` stopped it.
@@ -62,6 +63,7 @@ impl Record {
             error: None,
             warnings: Vec::new(),
             noticeable: outcome.noticeable,
+            inner: outcome.inner,
             number: 0,
             started: SystemTime::now(),
             duration: Duration::ZERO,
@@ -103,6 +105,7 @@ impl Record {
         let changes = Value::from(self.changes.clone()).deep_copy().unwrap_or_default();
         self.changes = masked(&changes).as_map().cloned().unwrap_or_default();
         self.error = None;
+        self.inner.clear();
     }
 
     /// Salt's form of a state's return.

@@ -6,6 +6,7 @@ use std::thread::{self, Scope};
 use salar_compile::Chunk;
 use salar_data::{Context, Result, limits};
 
+use super::lanes::Lanes;
 use super::record::Course;
 use super::requisites::{self, Verdict};
 use super::task::Task;
@@ -31,6 +32,7 @@ struct Schedule<'scope, 'run> {
     records: Vec<Option<Record>>,
     /// The trial node of each chunk that has had one.
     trials: foldhash::HashMap<usize, usize>,
+    lanes: Lanes,
     deferred: Vec<usize>,
     running: usize,
     most_running: usize,
@@ -53,6 +55,7 @@ pub(super) fn run<'run>(run: &'run Run<'run>) -> Vec<Record> {
             stages: vec![Stage::Idle; count],
             records: std::iter::repeat_with(|| None).take(count).collect(),
             trials: Default::default(),
+            lanes: Lanes::new(run),
             deferred: Vec::new(),
             running: 0,
             most_running: limit.filter(|limit| *limit > 0).unwrap_or(usize::MAX),
@@ -61,6 +64,12 @@ pub(super) fn run<'run>(run: &'run Run<'run>) -> Vec<Record> {
         };
         for node in &run.graph.order {
             schedule.catch_up();
+            // A state in no lane may depend on anything before it, by order alone.
+            while !schedule.lanes.holds(*node) && schedule.running > 0 && schedule.lanes.busy > 0 {
+                schedule.await_one();
+                schedule.catch_up();
+            }
+            schedule.lanes.enter(*node);
             schedule.offer(*node);
         }
         schedule.catch_up();
@@ -97,15 +106,19 @@ impl Schedule<'_, '_> {
         let run = self.run;
         let node = &run.graph.nodes[number];
         let chunk = &run.graph.chunks[node.chunk];
-        let parallel = chunk.flag("parallel") && !node.trial;
+        let parallel = (chunk.flag("parallel") && !node.trial) || self.lanes.holds(number);
         let waits_for =
             |stages: &[Stage], stage| node.needs.iter().any(|need| stages[need.node] == stage);
         if self.stages[number] == Stage::Done {
-            return;
+            return self.lanes.leave(number);
         }
-        if waits_for(&self.stages, Stage::Deferred)
+        let queued =
+            self.lanes.ahead_of(number).is_some_and(|ahead| self.stages[ahead] != Stage::Done);
+        if queued
+            || waits_for(&self.stages, Stage::Deferred)
             || (parallel
-                && (waits_for(&self.stages, Stage::Running) || self.running >= self.most_running))
+                && (waits_for(&self.stages, Stage::Running)
+                    || self.running >= self.most_running.min(self.lanes.width(number))))
         {
             self.stages[number] = Stage::Deferred;
             return self.deferred.push(number);
@@ -142,7 +155,7 @@ impl Schedule<'_, '_> {
             (self.records[number], self.stages[number]) = (Some(task.perform()), Stage::Done);
             return;
         }
-        run.session.notify(Event::Started(chunk));
+        announce(run, chunk);
         if !parallel || !task.is_clear() {
             return self.finish(number, task.perform());
         }
@@ -188,10 +201,18 @@ impl Schedule<'_, '_> {
 
     fn finish(&mut self, node: usize, record: Record) {
         self.running -= usize::from(self.stages[node] == Stage::Running);
+        self.lanes.leave(node);
         self.halted |= halts(self.run, &self.run.graph.chunks[node], &record);
         self.run.session.notify(Event::Finished(&record));
         (self.records[node], self.stages[node]) = (Some(record), Stage::Done);
     }
+}
+
+fn announce(run: &Run, chunk: &Chunk) {
+    run.session.notify(Event::Started {
+        id: &chunk.id,
+        function: &[&*chunk.state, &*chunk.function].join("."),
+    });
 }
 
 fn halts(run: &Run, chunk: &Chunk, record: &Record) -> bool {
@@ -214,7 +235,7 @@ fn tell_listeners(run: &Run, records: &[Option<Record>]) -> Vec<Record> {
             continue;
         }
         let chunk = &run.graph.chunks[listener.chunk];
-        run.session.notify(Event::Started(chunk));
+        announce(run, chunk);
         let id = format!("listener_{}", chunk.id);
         let tag = format!("{}_|-{id}_|-{}_|-mod_watch", chunk.state, chunk.name);
         let record = Record { tag, id: id.into(), ..Task::new(run, listener.chunk).react() };

@@ -61,13 +61,29 @@ struct Job {
     pillar_request: PillarRequest,
     /// Set once calls nest too deeply, so that the calls above do not each try again.
     runaway: AtomicBool,
+    elsewhere: Option<Elsewhere>,
 }
+
+/// The functions that run on another machine than the one that renders.
+pub struct Elsewhere {
+    pub takes: fn(&str) -> bool,
+    pub call: Box<Forward>,
+}
+
+type Forward = dyn Fn(&str, Args) -> Result<Value> + Send + Sync;
 
 /// How deeply functions, renderers and state runs may call each other.
 const DEEPEST: usize = 32;
 
 impl Session {
-    pub fn new(Setup { opts, registry, upstream, host, observer }: Setup) -> Self {
+    pub fn new(setup: Setup) -> Self {
+        Self::with(setup, None)
+    }
+
+    fn with(
+        Setup { opts, registry, upstream, host, observer }: Setup,
+        elsewhere: Option<Elsewhere>,
+    ) -> Self {
         let files = Arc::new(Sources::new(upstream.clone(), &host, false));
         let templates = Templates::new(files.clone());
         let job = Arc::new(Job {
@@ -80,6 +96,7 @@ impl Session {
             pillar: Arc::default(),
             pillar_request: PillarRequest { pillarenv: pillarenv(&opts), overrides: Map::new() },
             runaway: AtomicBool::new(false),
+            elsewhere,
         });
         let (grains, pillar, pillar_request) =
             (Arc::default(), job.pillar.clone(), job.pillar_request.clone());
@@ -94,6 +111,27 @@ impl Session {
             sls_pillar: Arc::default(),
             depth: 0,
         }))
+    }
+
+    /// A job of its own for another machine, with the same roots: that machine's pillar, and what its templates render to.
+    pub fn on_behalf_of(&self, id: &str, grains: Map, elsewhere: Option<Elsewhere>) -> Self {
+        let (job, opts) = (&self.0.job, self.opts().shallow_copy());
+        opts.update(&salar_data::map! { "id" => id, "grains" => Map::new() });
+        grains.insert("id", id);
+        let (registry, upstream, observer) =
+            (job.registry.clone(), job.upstream.clone(), job.observer.clone());
+        let session = Self::with(
+            Setup { opts, registry, upstream, host: self.host().clone(), observer },
+            elsewhere,
+        );
+        *session.0.grains.lock() = Some(grains);
+        session.derive(|view| view.depth = self.0.depth)
+    }
+
+    /// The way to a function that must not run here. Pillar is always compiled here.
+    pub(crate) fn forwarder(&self, function: &str) -> Option<&Forward> {
+        let elsewhere = self.0.job.elsewhere.as_ref().filter(|_| !self.0.compiling_pillar)?;
+        (elsewhere.takes)(function).then_some(&elsewhere.call)
     }
 
     fn derive(&self, change: impl FnOnce(&mut View)) -> Self {
@@ -141,7 +179,12 @@ impl Session {
 
     /// Tells whoever is watching the job.
     pub fn notify(&self, event: Event) {
-        self.0.job.observer.observe(self.0.depth, event);
+        self.relay(0, event);
+    }
+
+    /// The same for an event of a run that is `depth` levels inside this one.
+    pub fn relay(&self, depth: usize, event: Event) {
+        self.0.job.observer.observe(self.0.depth + depth, event);
     }
 
     pub fn opts(&self) -> &Map {

@@ -1,13 +1,14 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use salar_data::{Args, Result, Value, json, map};
-use salar_engine::{Call, Caller};
-use salar_host::{Host, HostMut};
+use salar_data::{Args, Map, Result, Value, json, list};
+
+use salar_host::Host;
 
 use crate::console;
 use crate::project::Project;
-use crate::report::{Detail, Report, Tally};
+use crate::report::{Detail, Progress, Report, Tally};
+use crate::target::Placement;
 
 const FAILED: u8 = 1;
 const DRIFT: u8 = 2;
@@ -16,6 +17,8 @@ const DRIFT: u8 = 2;
 pub struct Apply {
     #[command(flatten)]
     project: Project,
+    #[command(flatten)]
+    placement: Placement,
     /// How to print the results
     #[arg(long, value_enum, default_value_t = Out::Human)]
     out: Out,
@@ -49,23 +52,18 @@ pub struct Plan {
 
 impl Plan {
     pub fn run(self) -> Result<u8> {
-        let tally = self.apply.converge(true)?;
-        Ok(if tally.is_failure() {
-            FAILED
-        } else if self.exit_code && tally.changed > 0 {
-            DRIFT
-        } else {
-            0
-        })
+        let status = self.apply.converge(true)?;
+        Ok(if status == DRIFT && !self.exit_code { 0 } else { status })
     }
 }
 
 impl Apply {
     pub fn run(self) -> Result<u8> {
-        Ok(if self.converge(false)?.is_failure() { FAILED } else { 0 })
+        Ok(if self.converge(false)? == FAILED { FAILED } else { 0 })
     }
 
-    fn converge(&self, dry: bool) -> Result<Tally> {
+    /// Gives 0, [`FAILED`] or [`DRIFT`].
+    fn converge(&self, dry: bool) -> Result<u8> {
         let (started, host) = (Instant::now(), Host::new());
         let opts = self.project.open(&host)?;
         let args = Args::new()
@@ -79,19 +77,37 @@ impl Apply {
             Out::Human if self.verbose => Detail::Everything,
             Out::Human => Detail::Differences,
         };
-        let report = Arc::new(Report::new(detail, dry));
-        let session = crate::session::local(host.clone(), opts, report.clone())?;
-        let returned =
-            Call::new(&session, &HostMut::new(host), Caller::Job).call("state.apply", args);
-        let tally = report.finish();
-        let returned = returned?;
-        match self.out {
-            Out::Json => console::print(
-                &(json::dump(&map! { "local" => returned }.into(), &json::Style::indented(4))?
-                    + "\n"),
-            )?,
-            Out::Human => console::print(&report.summary(started.elapsed()))?,
-        }
-        Ok(tally)
+        self.placement.jobs.map(|jobs| opts.insert("state_jobs", u32::from(jobs)));
+        let progress = Progress::start();
+        let runs = self.placement.each(|target, label| {
+            let label = (!self.placement.is_here()).then_some(label);
+            let report = Arc::new(Report::new(detail, dry, label, progress.clone()));
+            let session = crate::session::local(host.clone(), opts.shallow_copy(), report.clone());
+            let called =
+                session.and_then(|session| target.call(&session, "state.apply", args.clone()));
+            let returned = called.map(|(returned, _)| returned).unwrap_or_else(|error| {
+                report.broke(&error);
+                list![error.to_string()].into()
+            });
+            (returned, report.tally(), report.summary(started.elapsed()))
+        });
+        progress.finish();
+        let runs = runs?;
+        console::print(&match self.out {
+            Out::Json => {
+                let all: Map =
+                    runs.iter().map(|(label, (returned, ..))| (label, returned)).collect();
+                json::dump(&all.into(), &json::Style::indented(4))? + "\n"
+            }
+            Out::Human => runs.iter().map(|(_, (.., summary))| summary.as_str()).collect(),
+        })?;
+        let tallies: Vec<_> = runs.iter().map(|(_, (_, tally, _))| *tally).collect();
+        // The process is about to end, which frees them faster.
+        std::mem::forget(runs);
+        Ok(match tallies.iter().any(|tally| tally.changed > 0) {
+            _ if tallies.iter().any(Tally::is_failure) => FAILED,
+            true => DRIFT,
+            false => 0,
+        })
     }
 }

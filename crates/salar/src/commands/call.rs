@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use log::Level;
 use salar_data::{Context, Map, Result, Severity, Value, bail, cli, error, map};
-use salar_engine::{Caller, Event, Observer};
-use salar_host::{Host, HostMut};
+use salar_engine::{Event, Observer};
+use salar_host::Host;
 
 use crate::console::{self, ColorFlags, Paint};
-use crate::output::{self, Format, Printer};
+use crate::output::{self, Format, Printer, Return};
+use crate::target::Placement;
 
 const NO_SUCH_FUNCTION: u8 = 255;
 
@@ -54,6 +55,8 @@ pub struct Call {
     doc: bool,
 
     #[command(flatten)]
+    placement: Placement,
+    #[command(flatten)]
     output: output::Flags,
     /// Write the output to this file
     #[arg(long, alias = "output-file", value_name = "FILE")]
@@ -86,7 +89,7 @@ impl Call {
             Paint::for_stream(&std::io::stdout())
         };
         let printer = Printer::new(&self.output, &opts, paint)?;
-        let session = crate::session::local(host.clone(), opts, Arc::new(Log))?;
+        let session = crate::session::local(host, opts, Arc::new(Log))?;
 
         let (function, words) = match self.function.clone() {
             name if self.doc => ("sys.doc".into(), name.into_iter().collect()),
@@ -101,25 +104,32 @@ impl Call {
             &words,
             &self.no_parse.iter().map(String::as_str).collect::<Vec<_>>(),
         )?;
-        let host = HostMut::new(host);
-        let cx = salar_engine::Call::new(&session, &host, Caller::Job);
-        let returned = cx.call(&function, args)?;
-
-        let denies = |key| returned.get(key).is_some_and(|verdict| !verdict.is_truthy());
-        let retcode = if cx.retcode() == 0 {
-            i32::from(denies("result") || denies("success"))
-        } else {
-            cx.retcode()
-        };
-        self.deliver(&printer.print(
-            "local",
-            &returned,
-            Format::of_function(&function),
-            retcode,
-        )?)?;
+        let answers =
+            self.placement.each(|target, _| target.call(&session, &function, args.clone()))?;
+        let (mut returns, mut worst) = (Vec::new(), 0);
+        for (label, answer) in answers {
+            match answer {
+                Ok((value, retcode)) => {
+                    let denies = |key| value.get(key).is_some_and(|verdict| !verdict.is_truthy());
+                    let retcode = if retcode == 0 {
+                        i32::from(denies("result") || denies("success"))
+                    } else {
+                        retcode
+                    };
+                    worst = worst.max(retcode as u8).max(u8::from(retcode != 0));
+                    returns.push(Return { minion: label, value, failed: retcode != 0 });
+                }
+                Err(error) if self.placement.is_here() => return Err(error),
+                Err(error) => {
+                    console::problem(Severity::Error, &error.context(label));
+                    worst = worst.max(1);
+                }
+            }
+        }
+        self.deliver(&printer.print(&returns, Format::of_function(&function))?)?;
         // The process is about to end, which frees them faster.
-        std::mem::forget((returned, session.clone()));
-        Ok(if self.retcode_passthrough { retcode as u8 } else { u8::from(retcode != 0) })
+        std::mem::forget((returns, session));
+        Ok(if self.retcode_passthrough { worst } else { worst.min(1) })
     }
 
     fn configuration(&self, host: &Host) -> Result<Map> {
@@ -142,6 +152,7 @@ impl Call {
                 );
             }
         }
+        self.placement.jobs.map(|jobs| opts.insert("state_jobs", u32::from(jobs)));
         self.id.as_ref().map(|id| opts.insert("id", id));
         self.cachedir
             .as_ref()
@@ -149,7 +160,12 @@ impl Call {
             .transpose()?
             .map(|folder| opts.insert("cachedir", folder));
         let is = |key, wanted: &str| opts.get(key).is_some_and(|value| value == wanted);
-        if !(self.local || self.doc || is("file_client", "local") || is("master_type", "disable")) {
+        if !(self.local
+            || self.doc
+            || !self.placement.is_here()
+            || is("file_client", "local")
+            || is("master_type", "disable"))
+        {
             return Err(error!("salar cannot talk to a master")
                 .hint("pass --local, or set `file_client: local`"));
         }
@@ -203,9 +219,7 @@ impl Observer for Log {
             Event::Problem(severity, error) if console::shows(Level::Warn) => {
                 console::problem(severity, error)
             }
-            Event::Started(chunk) => {
-                log::info!("running `{}` ({}.{})", chunk.id, chunk.state, chunk.function)
-            }
+            Event::Started { id, function } => log::info!("running `{id}` ({function})"),
             Event::Finished(record) => {
                 log::info!(
                     "`{}` ended with {} after {:.1?}",

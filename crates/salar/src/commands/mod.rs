@@ -1,5 +1,6 @@
 //! One file for each subcommand. Each `run` gives the exit status.
 
+mod agent;
 mod apply;
 mod call;
 mod check;
@@ -7,6 +8,7 @@ mod completions;
 mod doc;
 mod link;
 
+pub use agent::Agent;
 pub use apply::{Apply, Plan};
 pub use call::Call;
 pub use check::Check;

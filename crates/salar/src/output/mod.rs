@@ -35,7 +35,9 @@ impl Format {
             "test",
             "top",
         ];
-        if function.strip_prefix("state.").is_some_and(|name| runs.contains(&name)) {
+        if ["incus.sls", "lxd.sls"].contains(&function)
+            || function.strip_prefix("state.").is_some_and(|name| runs.contains(&name))
+        {
             Self::Highstate
         } else {
             Self::Nested
@@ -60,6 +62,13 @@ pub struct Flags {
     /// Print only the states that changed or failed
     #[arg(long)]
     output_diff: bool,
+}
+
+/// What one minion returned.
+pub struct Return {
+    pub minion: String,
+    pub value: Value,
+    pub failed: bool,
 }
 
 pub struct Printer {
@@ -91,16 +100,11 @@ impl Printer {
         })
     }
 
-    /// What one minion returned, ready to print.
-    pub fn print(
-        &self,
-        minion: &str,
-        returned: &Value,
-        usual: Format,
-        retcode: i32,
-    ) -> Result<String> {
-        let whole = Value::from(map! { minion => returned });
+    pub fn print(&self, returns: &[Return], usual: Format) -> Result<String> {
+        let whole =
+            Value::from(returns.iter().map(|one| (&one.minion, &one.value)).collect::<Map>());
         whole.check_size()?;
+        let each = |print: &dyn Fn(&Return) -> String| returns.iter().map(print).collect();
         Ok(match self.chosen.filter(|format| *format != Format::Highstate).unwrap_or(usual) {
             Format::Quiet => String::new(),
             Format::Json => {
@@ -117,19 +121,27 @@ impl Printer {
                 }
                 yaml::dump(&whole, &style)?
             }
-            Format::Txt => match returned.as_str() {
-                Some(text) => text.lines().map(|line| format!("{minion}: {line}\n")).collect(),
-                None => format!("{minion}: {returned}\n"),
-            },
-            Format::Values => match returned {
+            Format::Raw => format!("{whole}\n"),
+            Format::Txt => each(&|Return { minion, value, .. }| {
+                value.to_str().lines().map(|line| format!("{minion}: {line}\n")).collect()
+            }),
+            Format::Values => each(&|one| match &one.value {
                 Value::List(items) => {
                     items.items().iter().map(|item| format!("{item}\n")).collect()
                 }
                 other => format!("{other}\n"),
-            },
-            Format::Raw => format!("{whole}\n"),
-            Format::Highstate => highstate::render(minion, returned, &self.states, self.paint),
-            Format::Nested => nested::render(&whole, 0, retcode != 0, self.paint),
+            }),
+            Format::Highstate => {
+                each(&|one| highstate::render(&one.minion, &one.value, &self.states, self.paint))
+            }
+            Format::Nested => each(&|one| {
+                nested::render(
+                    &map! { &one.minion => &one.value }.into(),
+                    0,
+                    one.failed,
+                    self.paint,
+                )
+            }),
         })
     }
 }

@@ -1,12 +1,12 @@
 //! The report for people: what differs, as it happens, and one line to sum up.
 
 mod changes;
+mod progress;
 
-use std::io::IsTerminal;
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
+pub use progress::Progress;
 use salar_data::{Error, Severity};
 use salar_engine::{Event, Observer, Record};
 
@@ -21,70 +21,78 @@ pub enum Detail {
 
 #[derive(Clone, Copy, Default)]
 pub struct Tally {
+    planned: usize,
     /// Or in a dry run, would change.
     pub changed: usize,
     failed: usize,
     right: usize,
     warnings: usize,
-    /// Reasons why nothing ran.
-    refusals: usize,
+    /// Reasons why nothing ran, or why the run broke off.
+    errors: usize,
     /// The run was dry, whether or not the command asked for that.
     pending: bool,
 }
 
 impl Tally {
     pub fn is_failure(&self) -> bool {
-        self.failed > 0 || self.refusals > 0
+        self.failed > 0 || self.errors > 0
     }
 }
 
+/// The report on one target.
 pub struct Report {
     detail: Detail,
     paint: Paint,
-    progress: Option<ProgressBar>,
+    /// `web01: `, or nothing for this machine.
+    prefix: String,
+    progress: Progress,
     tally: Mutex<Tally>,
-    planned: Mutex<usize>,
 }
 
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+fn differs(record: &Record) -> bool {
+    record.result.is_none() || !record.changes.is_empty()
+}
+
 impl Report {
-    pub fn new(detail: Detail, dry: bool) -> Self {
-        let progress = std::io::stderr().is_terminal().then(|| {
-            let style = ProgressStyle::with_template("{spinner} {pos}/{len} {elapsed} {wide_msg}");
-            let bar = ProgressBar::new(0)
-                .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
-                .with_message("compiling");
-            bar.enable_steady_tick(Duration::from_millis(100));
-            bar
-        });
-        let tally = Mutex::new(Tally { pending: dry, ..Tally::default() });
+    pub fn new(detail: Detail, dry: bool, target: Option<&str>, progress: Progress) -> Self {
+        let (tally, prefix) = (
+            Tally { pending: dry, ..Tally::default() },
+            target.map(|target| format!("{target}: ")),
+        );
         Self {
             detail,
             paint: Paint::for_stream(&std::io::stdout()),
+            prefix: prefix.unwrap_or_default(),
             progress,
-            tally,
-            planned: Mutex::new(0),
+            tally: tally.into(),
         }
     }
 
-    pub fn finish(&self) -> Tally {
-        self.progress.iter().for_each(ProgressBar::finish_and_clear);
+    pub fn tally(&self) -> Tally {
         *self.tally.lock()
     }
 
+    /// The run did not start, or did not end.
+    pub fn broke(&self, error: &Error) {
+        self.tally.lock().errors += 1;
+        self.problem(Severity::Error, error);
+    }
+
     pub fn summary(&self, elapsed: Duration) -> String {
-        let (Tally { changed, failed, right, warnings, refusals, pending }, paint) =
-            (*self.tally.lock(), self.paint);
-        if refusals > 0 {
+        let (Tally { planned, changed, failed, right, warnings, errors, pending }, paint) =
+            (self.tally(), self.paint);
+        if errors > 0 && planned == 0 {
             return format!(
-                "{}\n",
-                paint.on(RED, format!("Nothing was applied: {}", counted(refusals, "error")))
+                "{}{}\n",
+                self.prefix,
+                paint.on(RED, format!("Nothing was applied: {}", counted(errors, "error")))
             );
         }
-        let unreached = self.planned.lock().saturating_sub(changed + failed + right);
+        let unreached = planned.saturating_sub(changed + failed + right);
         let mut parts = vec![
             (
                 if changed > 0 { CYAN } else { DIM },
@@ -95,6 +103,7 @@ impl Report {
         ];
         parts.extend((unreached > 0).then(|| (YELLOW, format!("{unreached} not reached"))));
         parts.extend((warnings > 0).then(|| (YELLOW, counted(warnings, "warning"))));
+        parts.extend((errors > 0).then(|| (RED, counted(errors, "error"))));
         let parts: Vec<_> =
             parts.into_iter().map(|(style, text)| paint.on(style, text).to_string()).collect();
         let time = if elapsed.as_secs() == 0 {
@@ -102,40 +111,48 @@ impl Report {
         } else {
             format!("{:.1} s", elapsed.as_secs_f64())
         };
-        format!("{} in {time}\n", parts.join(", "))
-    }
-
-    /// Runs `print` with the progress line out of the way.
-    fn above_progress(&self, print: impl FnOnce()) {
-        match &self.progress {
-            Some(progress) => progress.suspend(print),
-            None => print(),
-        }
+        format!("{}{} in {time}\n", self.prefix, parts.join(", "))
     }
 
     fn problem(&self, severity: Severity, error: &Error) {
         self.tally.lock().warnings += usize::from(severity == Severity::Warning);
-        self.above_progress(|| console::problem(severity, error));
+        let error = self
+            .prefix
+            .strip_suffix(": ")
+            .map_or_else(|| error.clone(), |target| error.clone().context(target));
+        self.progress.above(|| console::problem(severity, &error));
     }
 
     fn finished(&self, record: &Record) {
-        let differs = record.result.is_none() || !record.changes.is_empty();
-        let (mark, style) = {
+        {
             let mut tally = self.tally.lock();
             tally.pending |= record.result.is_none() && !record.failed();
-            let (count, mark, style) = match record.failed() {
-                true => (&mut tally.failed, "!", RED),
-                false if differs => (&mut tally.changed, "~", CYAN),
-                false => (&mut tally.right, "=", GREEN),
-            };
-            *count += 1;
-            (mark, style)
-        };
-        record.warnings.iter().for_each(|warning| self.problem(Severity::Warning, warning));
-        let notable = record.failed() || differs || record.noticeable;
-        if self.detail == Detail::Nothing || !(notable || self.detail == Detail::Everything) {
-            return;
+            *match record.failed() {
+                true => &mut tally.failed,
+                false if differs(record) => &mut tally.changed,
+                false => &mut tally.right,
+            } += 1;
         }
+        let text = self.entry(record, &self.prefix);
+        if !text.is_empty() {
+            // The run goes on without its reader: half an apply would be worse. The summary reports the fault.
+            self.progress.above(|| _ = console::print(&text));
+        }
+    }
+
+    /// What is printed for one state, which is most often nothing. Its warnings go out at once.
+    fn entry(&self, record: &Record, prefix: &str) -> String {
+        record.warnings.iter().for_each(|warning| self.problem(Severity::Warning, warning));
+        let inner: String = record.inner.iter().map(|inner| self.entry(inner, "")).collect();
+        let notable = record.failed() || differs(record) || record.noticeable || !inner.is_empty();
+        if self.detail == Detail::Nothing || !(notable || self.detail == Detail::Everything) {
+            return String::new();
+        }
+        let (mark, style) = match record.failed() {
+            true => ("!", RED),
+            false if differs(record) => ("~", CYAN),
+            false => ("=", GREEN),
+        };
         let paint = self.paint;
         let name = record
             .name
@@ -147,22 +164,33 @@ impl Report {
             .flatten()
             .collect::<Vec<_>>()
             .join(" ");
-        let mut text = format!(
-            "{} {} {}\n",
+        let heading = format!(
+            "{} {prefix}{} {}\n",
             paint.on(style.bold(), mark),
             paint.on(BOLD, defused(&record.id)),
             paint.on(DIM, defused(&about))
         );
-        if notable {
-            let comment = match &record.error {
-                Some(error) => error.report(Severity::Error, paint.0),
-                None => defused(&record.comment).into_owned(),
-            };
-            text.extend(comment.lines().map(|line| format!("    {line}\n")));
-            changes::describe(&mut text, &record.changes, 4, paint);
+        let mut body = match &record.error {
+            _ if !notable => return heading,
+            Some(error) => error.report(Severity::Error, paint.0),
+            // The rest of it names the failures, which follow in full.
+            None if !record.inner.is_empty() => {
+                defused(record.comment.lines().next().unwrap_or_default()).into_owned()
+            }
+            None => defused(&record.comment).into_owned(),
+        };
+        if !body.is_empty() {
+            body.push('\n');
         }
-        // The run goes on without its reader: half an apply would be worse. The summary reports the fault.
-        self.above_progress(|| _ = console::print(&text));
+        if record.inner.is_empty() {
+            changes::describe(&mut body, &record.changes, 0, paint);
+        }
+        heading
+            + &body
+                .lines()
+                .chain(inner.lines())
+                .map(|line| format!("    {line}\n"))
+                .collect::<String>()
     }
 }
 
@@ -170,22 +198,16 @@ impl Observer for Report {
     fn observe(&self, depth: usize, event: Event) {
         match event {
             Event::Problem(severity, error) => self.problem(severity, error),
+            Event::Started { id, .. } => self.progress.begin(id),
             // A nested run reports through the state that started it.
             _ if depth > 1 => {}
-            Event::Refused(error) => {
-                self.tally.lock().refusals += 1;
-                self.problem(Severity::Error, error);
-            }
+            Event::Refused(error) => self.broke(error),
             Event::Planned(count) => {
-                *self.planned.lock() = count;
-                self.progress.iter().for_each(|progress| progress.set_length(count as u64));
-            }
-            Event::Started(chunk) => {
-                let id = || defused(chunk.id.lines().next().unwrap_or_default()).into_owned();
-                self.progress.iter().for_each(|progress| progress.set_message(id()));
+                self.tally.lock().planned = count;
+                self.progress.expect(count);
             }
             Event::Finished(record) => {
-                self.progress.iter().for_each(|progress| progress.inc(1));
+                self.progress.advance();
                 self.finished(record);
             }
         }

@@ -1,6 +1,7 @@
 //! Tests of the binary, as its users run it: each in a scratch folder and a cleared environment.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod agent;
 mod apply;
 mod archive;
 mod bad_input;

@@ -1,0 +1,68 @@
+//! With `state_jobs` above 1, the states of each instance form a lane. A lane keeps its order,
+//! and lanes run side by side.
+
+use foldhash::HashMap;
+use salar_data::Str;
+
+use super::Run;
+
+#[derive(Default)]
+pub(super) struct Lanes {
+    jobs: usize,
+    /// The nodes that are in a lane.
+    places: HashMap<usize, Place>,
+    /// How many of them have been reached and have not ended.
+    pub busy: usize,
+}
+
+struct Place {
+    ahead: Option<usize>,
+    busy: bool,
+}
+
+impl Lanes {
+    pub(super) fn new(Run { session, graph, .. }: &Run) -> Self {
+        let jobs =
+            session.opts().get("state_jobs").and_then(|jobs| usize::try_from(jobs.as_int()?).ok());
+        let Some(jobs @ 2..) = jobs else { return Self::default() };
+        let (mut places, mut last) = (HashMap::default(), HashMap::<Str, usize>::default());
+        for (node, chunk) in
+            graph.order.iter().filter_map(|node| Some((*node, graph.chunks.get(*node)?)))
+        {
+            let entry = session.registry().find_state(&chunk.state, &chunk.function);
+            if let Some(lane) = entry.and_then(|entry| (entry.lane)(chunk)) {
+                places.insert(node, Place { ahead: last.insert(lane, node), busy: false });
+            }
+        }
+        Self { jobs, places, busy: 0 }
+    }
+
+    pub(super) fn holds(&self, node: usize) -> bool {
+        self.places.contains_key(&node)
+    }
+
+    /// The state before this one in its lane.
+    pub(super) fn ahead_of(&self, node: usize) -> Option<usize> {
+        self.places.get(&node)?.ahead
+    }
+
+    /// How many states may be running when this one starts, itself included.
+    pub(super) fn width(&self, node: usize) -> usize {
+        if self.holds(node) { self.jobs } else { usize::MAX }
+    }
+
+    pub(super) fn enter(&mut self, node: usize) {
+        self.mark(node, true);
+    }
+
+    pub(super) fn leave(&mut self, node: usize) {
+        self.mark(node, false);
+    }
+
+    fn mark(&mut self, node: usize, busy: bool) {
+        if let Some(place) = self.places.get_mut(&node) {
+            self.busy = self.busy + usize::from(busy)
+                - usize::from(std::mem::replace(&mut place.busy, busy));
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! A record as data, to send from an agent to its controller.
+
+use std::time::{Duration, SystemTime};
+
+use salar_data::{Error, Result, Value, map};
+
+use super::Record;
+use super::record::Course;
+use crate::FromValue;
+
+/// A course is sent as its place here, so new ones go last.
+const COURSES: [Course; 6] = [
+    Course::Ran,
+    Course::Guarded,
+    Course::Skipped,
+    Course::Blocked,
+    Course::Rejected,
+    Course::Uncertain,
+];
+
+fn field<T: FromValue>(value: &Value, name: &str) -> Result<T> {
+    T::from_value(value.get(name).unwrap_or_default())
+        .map_err(|error| error.context(format_args!("a result's `{name}`")))
+}
+
+impl Record {
+    pub fn to_wire(&self) -> Value {
+        let wire = map! {
+            "tag" => &self.tag,
+            "id" => &self.id,
+            "sls" => self.sls.clone(),
+            "function" => &self.function,
+            "name" => &self.name,
+            "result" => self.result,
+            "changes" => self.changes.clone(),
+            "comment" => &self.comment,
+            "error" => self.error.as_ref().map(Error::to_value),
+            "warnings" => self.warnings.iter().map(Error::to_value).collect::<Value>(),
+            "noticeable" => self.noticeable,
+            "inner" => self.inner.iter().map(Self::to_wire).collect::<Value>(),
+            "number" => self.number,
+            "duration" => self.duration.as_secs_f64(),
+            "course" => COURSES.iter().position(|course| *course == self.course),
+            "parallel" => self.parallel,
+            "inconsequential" => self.inconsequential,
+        };
+        wire.into()
+    }
+
+    /// The start is reckoned by this machine's clock, from the moment that the record arrives.
+    pub fn from_wire(wire: &Value) -> Result<Self> {
+        let duration: Duration = field(wire, "duration")?;
+        let now = SystemTime::now();
+        Ok(Self {
+            tag: field(wire, "tag")?,
+            id: field(wire, "id")?,
+            sls: field(wire, "sls")?,
+            function: field(wire, "function")?,
+            name: field(wire, "name")?,
+            result: field(wire, "result")?,
+            changes: field(wire, "changes")?,
+            comment: field(wire, "comment")?,
+            error: field::<Option<Value>>(wire, "error")?.as_ref().map(Error::from_value),
+            warnings: field::<Vec<Value>>(wire, "warnings")?
+                .iter()
+                .map(Error::from_value)
+                .collect(),
+            noticeable: field(wire, "noticeable")?,
+            inner: field::<Vec<Value>>(wire, "inner")?
+                .iter()
+                .map(Self::from_wire)
+                .collect::<Result<_>>()?,
+            number: field(wire, "number")?,
+            started: now.checked_sub(duration).unwrap_or(now),
+            duration,
+            course: COURSES.get(field::<usize>(wire, "course")?).copied().unwrap_or(Course::Ran),
+            parallel: field(wire, "parallel")?,
+            inconsequential: field(wire, "inconsequential")?,
+        })
+    }
+}

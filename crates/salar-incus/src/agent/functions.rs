@@ -1,0 +1,121 @@
+use salar_data::{Args, Map, Result, Str, Value, bail, map};
+use salar_engine::{Arguments, Call, Function};
+use salar_remote::{Agent, Delivery, Leaving, Options, Returned};
+
+use super::Request;
+use super::sls_applied::summarise;
+use crate::{Creation, Instance, Place, Server, Stop};
+
+/// Call a function inside a running instance.
+#[derive(Arguments)]
+pub struct CallInside<S: Server> {
+    /// The instance.
+    name: Str,
+    /// The function.
+    function: Str,
+    /// Its positional arguments.
+    #[arg(rest)]
+    args: Vec<Value>,
+    /// `thin` sends this binary, once. `baked` uses a `salar` that is on the instance's `PATH`.
+    #[arg(default = "thin")]
+    transport: Delivery,
+    #[arg(flatten)]
+    place: Place<S>,
+    /// Its named arguments.
+    #[arg(extra)]
+    kwargs: Map,
+}
+
+impl<S: Server> Function for CallInside<S> {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let inside = self.place.instance(cx.session, &self.name)?.inside()?;
+        let mut agent =
+            Agent::start(cx.session, &inside, Options { delivery: self.transport, cleanup: true })?;
+        let returned = agent
+            .call(&self.function, Args { positional: self.args, ..Args::from_map(&self.kwargs) })?;
+        agent.close(Leaving::KeepBinary)?;
+        cx.set_retcode(returned.retcode);
+        Ok(returned.value)
+    }
+}
+
+/// Apply SLS files inside a running instance, and return their results.
+#[derive(Arguments)]
+pub struct Sls<S: Server> {
+    /// The instance.
+    name: Str,
+    #[arg(flatten)]
+    request: Request,
+    /// A dry run.
+    #[arg(default)]
+    test: bool,
+    #[arg(flatten)]
+    place: Place<S>,
+}
+
+impl<S: Server> Function for Sls<S> {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let inside = self.place.instance(cx.session, &self.name)?.inside()?;
+        let Returned { value, retcode, .. } =
+            self.request.apply(cx.session, &inside, self.test, Leaving::KeepBinary)?;
+        cx.set_retcode(retcode);
+        Ok(value)
+    }
+}
+
+/// Make an image: apply SLS files in a new instance, and publish it. The image holds nothing of salar's.
+#[derive(Arguments)]
+pub struct SlsBuild<S: Server> {
+    /// The alias of the new image.
+    name: Str,
+    /// The image to start from.
+    base: String,
+    #[arg(flatten)]
+    request: Request,
+    /// Let anyone download the image.
+    #[arg(default)]
+    public: bool,
+    /// A dry run, which publishes nothing.
+    #[arg(default)]
+    test: bool,
+    #[arg(flatten)]
+    place: Place<S>,
+}
+
+impl<S: Server> SlsBuild<S> {
+    fn build(&self, cx: &Call, instance: &Instance) -> Result<Value> {
+        instance.start()?;
+        let returned = self.request.apply(
+            cx.session,
+            &instance.inside()?,
+            self.test,
+            Leaving::RemoveBinary,
+        )?;
+        let result = returned.value.clone();
+        let outcome = summarise(returned);
+        if outcome.result == Some(false) {
+            bail!("no image was published. {}", outcome.comment);
+        }
+        if self.test {
+            return Ok(map! { "result" => result, "published" => false, "comment" => "A dry run publishes nothing" }.into());
+        }
+        // An init that has only just started may not yet listen for a request to stop.
+        instance
+            .stop(Stop::Within(std::time::Duration::from_secs(30)))
+            .or_else(|_| instance.stop(Stop::Kill))?;
+        let fingerprint = instance.publish(&self.name, self.public)?;
+        Ok(map! { "result" => result, "published" => map! { "alias" => &self.name, "fingerprint" => fingerprint } }.into())
+    }
+}
+
+impl<S: Server> Function for SlsBuild<S> {
+    fn call(self, cx: &Call) -> Result<Value> {
+        self.request.application(self.test)?;
+        let instance =
+            self.place.instance(cx.session, &format!("salar-build-{:08x}", fastrand::u32(..)))?;
+        instance.create(&Creation { image: self.base.clone(), ..Creation::default() })?;
+        let built = self.build(cx, &instance);
+        let deleted = instance.delete(true);
+        built.and_then(|built| deleted.map(|()| built))
+    }
+}

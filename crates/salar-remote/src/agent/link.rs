@@ -1,0 +1,93 @@
+//! The agent's end of the pipe.
+
+use std::sync::mpsc::Receiver;
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::{Mutex, MutexGuard};
+use salar_data::{Context, Map, Result, Severity, map};
+use salar_engine::{Event, Observer};
+
+use crate::message::Message;
+
+pub(super) struct Link {
+    inbox: Mutex<Receiver<Message>>,
+}
+
+/// One question and its replies. States that run side by side ask in turn.
+pub(super) struct Exchange<'a>(MutexGuard<'a, Receiver<Message>>);
+
+impl Exchange<'_> {
+    pub(super) fn next(&self) -> Result<Message> {
+        self.0.recv().context(|| "the controller has gone")
+    }
+}
+
+impl Link {
+    pub(super) fn new(inbox: Receiver<Message>) -> Self {
+        Self { inbox: Mutex::new(inbox) }
+    }
+
+    pub(super) fn send(&self, message: &Message) -> Result<()> {
+        message.send(&mut std::io::stdout().lock())
+    }
+
+    pub(super) fn next(&self) -> Result<Message> {
+        Exchange(self.inbox.lock()).next()
+    }
+
+    pub(super) fn ask(&self, kind: &str, fields: Map) -> Result<Exchange<'_>> {
+        let exchange = Exchange(self.inbox.lock());
+        self.send(&Message::new(kind, fields)).map(|()| exchange)
+    }
+
+    /// News is not worth failing for: if the controller has gone, the process is ending anyway.
+    fn tell(&self, kind: &str, fields: Map) {
+        let _ = self.send(&Message::new(kind, fields));
+    }
+}
+
+impl Observer for Link {
+    fn observe(&self, depth: usize, event: Event) {
+        let (kind, fields) = match event {
+            Event::Problem(severity, error) => (
+                "problem",
+                map! { "error" => error.to_value(), "fatal" => severity == Severity::Error },
+            ),
+            Event::Refused(error) => ("refused", map! { "error" => error.to_value() }),
+            Event::Planned(count) => ("planned", map! { "count" => count }),
+            Event::Started { id, function } => {
+                ("started", map! { "id" => id, "function" => function })
+            }
+            Event::Finished(record) => ("finished", map! { "record" => record.to_wire() }),
+        };
+        fields.insert("depth", depth);
+        self.tell(kind, fields);
+    }
+}
+
+struct Log(Arc<Link>);
+
+/// Sends the log to the controller.
+pub(super) fn start_log(link: &Arc<Link>, level: &str) {
+    static LOG: OnceLock<Log> = OnceLock::new();
+    if log::set_logger(LOG.get_or_init(|| Log(link.clone()))).is_ok() {
+        log::set_max_level(level.parse().unwrap_or(log::LevelFilter::Warn));
+    }
+}
+
+impl log::Log for Log {
+    fn enabled(&self, metadata: &log::Metadata) -> bool {
+        salar_engine::may_log(metadata)
+    }
+
+    fn log(&self, record: &log::Record) {
+        if self.enabled(record.metadata()) {
+            self.0.tell(
+                "log",
+                map! { "level" => record.level().as_str(), "text" => record.args().to_string() },
+            );
+        }
+    }
+
+    fn flush(&self) {}
+}

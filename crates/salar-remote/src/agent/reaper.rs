@@ -1,0 +1,55 @@
+//! A second process that outlives the agent. When a controller goes away, the server kills the
+//! agent outright, so the agent cannot itself stop its commands or remove its files.
+
+use std::io::{Read, Write};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use rustix::process::{self, Pid, Signal};
+use salar_data::{Context, Result};
+use salar_host::{Host, HostMut};
+
+pub(super) struct Reaper(Child);
+
+impl Reaper {
+    /// Puts the agent in a session of its own, by which its commands are found.
+    pub(super) fn start(litter: Option<&PathBuf>) -> Result<Self> {
+        // This fails only if the agent leads a process group already, and then most often a session too.
+        let _ = process::setsid();
+        let mut command = Command::new("/proc/self/exe");
+        command
+            .arg0("salar")
+            .args(["agent", "--reap", &std::process::id().to_string()])
+            .args(litter);
+        command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        command.spawn().map(Self).context(|| "cannot start the agent's second process")
+    }
+
+    pub(super) fn dismiss(mut self) {
+        // If it has died, there is nothing to dismiss.
+        let _ = self.0.stdin.take().map(|mut stdin| stdin.write_all(b"."));
+        let _ = self.0.wait();
+    }
+}
+
+/// Waits for the agent to end. If it was not dismissed first, stops what the agent started, as
+/// Ctrl-C would have at a terminal, and removes `litter`.
+pub fn watch(agent: i32, litter: Option<&Path>) -> Result<()> {
+    if std::io::stdin().read(&mut [0]).is_ok_and(|count| count > 0) {
+        return Ok(());
+    }
+    let host = HostMut::new(Host::new());
+    let everyone = host
+        .read_dir("/proc")?
+        .into_iter()
+        .filter_map(|entry| Pid::from_raw(entry.name().parse().ok()?));
+    for pid in everyone.filter(|pid| *pid != process::getpid()) {
+        let leaders = [process::getsid(Some(pid)), process::getpgid(Some(pid))];
+        if leaders.into_iter().flatten().any(|leader| leader.as_raw_pid() == agent) {
+            // It may have ended meanwhile.
+            let _ = process::kill_process(pid, Signal::TERM);
+        }
+    }
+    litter.map(|folder| host.remove(folder)).transpose().map(drop)
+}

@@ -1,0 +1,141 @@
+//! Values as bytes, with nothing lost: tuples, binary data, keys of any type and wide integers.
+
+use salar_data::limits::Budget;
+use salar_data::{Entries, Map, Result, Value, bail, error};
+
+const NONE: u8 = 0;
+const FALSE: u8 = 1;
+const TRUE: u8 = 2;
+const INT: u8 = 3;
+const FLOAT: u8 = 4;
+const STR: u8 = 5;
+const BYTES: u8 = 6;
+const LIST: u8 = 7;
+const TUPLE: u8 = 8;
+const MAP: u8 = 9;
+const ORDERED_MAP: u8 = 10;
+
+pub(crate) fn encode(value: &Value, out: &mut Vec<u8>) -> Result<()> {
+    write(value, out, &mut Budget::default())
+}
+
+fn write(value: &Value, out: &mut Vec<u8>, budget: &mut Budget) -> Result<()> {
+    let mut sized = |tag, length: usize, content: &[u8]| {
+        out.push(tag);
+        out.extend(u32::try_from(length).unwrap_or(u32::MAX).to_be_bytes());
+        out.extend(content);
+    };
+    match value {
+        Value::None => out.push(NONE),
+        Value::Bool(flag) => out.push(if *flag { TRUE } else { FALSE }),
+        Value::Int(number) => out.extend([INT].into_iter().chain(number.to_be_bytes())),
+        Value::Float(number) => out.extend([FLOAT].into_iter().chain(number.to_be_bytes())),
+        Value::Str(text) => sized(STR, text.len(), text.as_bytes()),
+        Value::Bytes(bytes) => sized(BYTES, bytes.len(), bytes),
+        Value::List(list) | Value::Tuple(list) => {
+            let items = list.items();
+            sized(if matches!(value, Value::List(_)) { LIST } else { TUPLE }, items.len(), &[]);
+            budget.within(items.len(), |budget| {
+                items.iter().try_for_each(|item| write(item, out, budget))
+            })?;
+        }
+        Value::Map(map) => {
+            let entries = map.entries();
+            sized(if map.is_ordered() { ORDERED_MAP } else { MAP }, entries.len(), &[]);
+            let mut members = entries.iter().flat_map(|(key, value)| [key, value]);
+            budget.within(entries.len(), |budget| {
+                members.try_for_each(|member| write(member, out, budget))
+            })?;
+        }
+        Value::Object(object) => write(&object.to_data()?, out, budget)?,
+    }
+    salar_data::limits::check_text(out.len())
+}
+
+pub(crate) fn decode(mut bytes: &[u8]) -> Result<Value> {
+    let value = read(&mut bytes, &mut Budget::default())?;
+    if !bytes.is_empty() {
+        bail!("bytes follow the value");
+    }
+    Ok(value)
+}
+
+fn take<'a>(bytes: &mut &'a [u8], count: usize) -> Result<&'a [u8]> {
+    bytes.split_off(..count).ok_or_else(|| error!("a value is cut short"))
+}
+
+fn fixed<const COUNT: usize>(bytes: &mut &[u8]) -> Result<[u8; COUNT]> {
+    let mut array = [0; COUNT];
+    array.copy_from_slice(take(bytes, COUNT)?);
+    Ok(array)
+}
+
+fn read(bytes: &mut &[u8], budget: &mut Budget) -> Result<Value> {
+    let [tag] = fixed(bytes)?;
+    let length = if tag >= STR { u32::from_be_bytes(fixed(bytes)?) as usize } else { 0 };
+    Ok(match tag {
+        NONE => Value::None,
+        FALSE | TRUE => Value::Bool(tag == TRUE),
+        INT => Value::Int(i128::from_be_bytes(fixed(bytes)?)),
+        FLOAT => Value::Float(f64::from_be_bytes(fixed(bytes)?)),
+        STR => {
+            str::from_utf8(take(bytes, length)?).map_err(|_| error!("text is not UTF-8"))?.into()
+        }
+        BYTES => Value::bytes(take(bytes, length)?),
+        LIST | TUPLE => {
+            let items = budget
+                .within(length, |budget| (0..length).map(|_| read(bytes, budget)).collect())?;
+            if tag == LIST { Value::List(items) } else { Value::Tuple(items) }
+        }
+        MAP | ORDERED_MAP => {
+            let entries: Entries = budget.within(length, |budget| {
+                (0..length).map(|_| Ok((read(bytes, budget)?, read(bytes, budget)?))).collect()
+            })?;
+            if tag == MAP { Map::from(entries) } else { Map::ordered(entries) }.into()
+        }
+        other => bail!("{other} is not the tag of a value"),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use salar_data::{list, map};
+
+    use super::*;
+
+    fn encoded(value: &Value) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        encode(value, &mut bytes).unwrap();
+        bytes
+    }
+
+    #[test]
+    fn every_kind_of_value_survives() {
+        let value = Value::from(
+            map! { 1 => list![(), true, 1.5, i128::MIN], "é" => Value::tuple([Value::bytes([0, 255])]) },
+        );
+        assert_eq!(decode(&encoded(&value)).unwrap().to_string(), value.to_string());
+    }
+
+    #[test]
+    fn lengths_and_nesting_are_not_believed() {
+        assert!(decode(&[STR, 255, 255, 255, 255]).unwrap_err().message().contains("cut short"));
+        assert!(decode(&[LIST, 255, 255, 255, 255]).unwrap_err().message().contains("more than"));
+        assert!(
+            decode(&[LIST, 0, 0, 0, 1].repeat(100_000)).unwrap_err().message().contains("deep")
+        );
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 5000, failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn what_decodes_is_stable(bytes in prop::collection::vec(prop_oneof![Just(0_u8), 0..12_u8], 0..24)) {
+            if let Ok(value) = decode(&bytes) {
+                prop_assert_eq!(encoded(&decode(&encoded(&value)).unwrap()), encoded(&value));
+            }
+        }
+    }
+}

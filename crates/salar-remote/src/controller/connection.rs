@@ -1,0 +1,143 @@
+//! The pipe to an agent, on which nothing waits for ever.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+use salar_data::{Context, Error, Result, bail, error};
+
+use crate::Process;
+use crate::message::{GREETING, Message};
+
+/// How much a login script may print before the agent's greeting.
+const LONGEST_BANNER: u64 = 64 << 10;
+/// How much of the agent's standard error is kept for a message.
+const LAST_WORDS: usize = 2000;
+
+pub(super) struct Connection {
+    stdin: Box<dyn Write + Send>,
+    stdout: BufReader<Box<dyn Read + Send>>,
+    abort: Arc<dyn Fn() + Send + Sync>,
+    shared: Arc<Shared>,
+    patience: Duration,
+}
+
+#[derive(Default)]
+struct Shared {
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    /// When the read or write that is under way must have ended.
+    deadline: Option<Instant>,
+    expired: bool,
+    closed: bool,
+    stderr: Vec<u8>,
+    stderr_ended: bool,
+}
+
+impl Connection {
+    /// An agent that is silent for `patience` counts as dead. A live one speaks every few seconds.
+    pub(super) fn new(
+        Process { stdin, stdout, mut stderr, abort }: Process,
+        patience: Duration,
+    ) -> Result<Self> {
+        let connection = Self {
+            stdin,
+            stdout: BufReader::new(stdout),
+            abort: abort.clone(),
+            shared: Arc::default(),
+            patience,
+        };
+        let (shared, watched) = (connection.shared.clone(), connection.shared.clone());
+        let drain = move || {
+            let mut buffer = [0; 4096];
+            while let Ok(count @ 1..) = stderr.read(&mut buffer) {
+                let kept = &mut shared.state.lock().stderr;
+                kept.extend(&buffer[..count]);
+                kept.drain(..kept.len().saturating_sub(LAST_WORDS));
+            }
+            shared.state.lock().stderr_ended = true;
+            shared.changed.notify_all();
+        };
+        let watch = move || {
+            let mut state = watched.state.lock();
+            while !state.closed && !state.expired {
+                watched.changed.wait_for(&mut state, Duration::from_millis(250));
+                state.expired = state.deadline.is_some_and(|deadline| deadline < Instant::now());
+            }
+            if state.expired {
+                drop(state);
+                abort();
+            }
+        };
+        thread::Builder::new()
+            .spawn(drain)
+            .and(thread::Builder::new().spawn(watch))
+            .context(|| "cannot start a thread")?;
+        Ok(connection)
+    }
+
+    fn timed<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.shared.state.lock().deadline = Some(Instant::now() + self.patience);
+        let result = work(self);
+        let mut state = self.shared.state.lock();
+        state.deadline = None;
+        if state.expired {
+            bail!("it has been silent for {} s", self.patience.as_secs_f64());
+        }
+        result
+    }
+
+    pub(super) fn send(&mut self, message: &Message) -> Result<()> {
+        self.timed(|connection| message.send(&mut connection.stdin))
+    }
+
+    pub(super) fn receive(&mut self) -> Result<Message> {
+        self.timed(|connection| Message::receive(&mut connection.stdout))
+    }
+
+    /// Passes over what comes before the greeting, and gives the message after it.
+    pub(super) fn hello(&mut self) -> Result<Message> {
+        self.timed(|connection| {
+            let (mut banner, mut line) =
+                (connection.stdout.by_ref().take(LONGEST_BANNER), Vec::new());
+            while !line.ends_with(GREETING) {
+                if banner.read_until(b'\n', &mut line).context(|| "the connection broke")? == 0 {
+                    return Err(if line.is_empty() {
+                        error!("it did not start")
+                    } else {
+                        error!("what it printed is not salar's protocol")
+                    });
+                }
+            }
+            Message::receive(&mut connection.stdout)
+        })
+    }
+
+    /// Adds what the agent said on standard error to a fault that ended the connection.
+    pub(super) fn explain(&self, error: Error) -> Error {
+        let mut state = self.shared.state.lock();
+        self.shared.changed.wait_while_for(
+            &mut state,
+            |state| !state.stderr_ended,
+            Duration::from_millis(300),
+        );
+        match String::from_utf8_lossy(&state.stderr).trim() {
+            "" => error,
+            said => error!("{}; it said: {said}", error.message()),
+        }
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        self.shared.state.lock().closed = true;
+        self.shared.changed.notify_all();
+        (self.abort)();
+    }
+}

@@ -1,0 +1,183 @@
+//! The near end: starts an agent, calls functions there, and answers its questions.
+
+mod apply;
+mod binary;
+mod connection;
+mod launch;
+mod named_files;
+mod serving;
+
+pub use apply::Application;
+use connection::Connection;
+pub use launch::Delivery;
+use salar_data::{Args, Error, Map, Result, Severity, Value, bail, map};
+use salar_engine::{Event, FromValue, Record, Session};
+use serving::Serving;
+
+use crate::Transport;
+use crate::message::Message;
+
+/// The controller's settings that shape a run. No other leaves it: some are secrets.
+const SHARED_SETTINGS: &[&str] = &[
+    "backup_mode",
+    "cmd_safe",
+    "default_top",
+    "disabled_requisites",
+    "env_order",
+    "failhard",
+    "global_state_conditions",
+    "hash_type",
+    "jinja_env",
+    "jinja_lstrip_blocks",
+    "jinja_sls_env",
+    "jinja_trim_blocks",
+    "lock_saltenv",
+    "nodegroups",
+    "pillar_mask_output",
+    "pillar_merge_lists",
+    "pillar_source_merging_strategy",
+    "pillarenv",
+    "pillarenv_from_saltenv",
+    "renderer",
+    "saltenv",
+    "state_auto_order",
+    "state_max_parallel",
+    "state_queue",
+    "state_top",
+    "state_top_saltenv",
+    "test",
+    "top_file_merging_strategy",
+];
+
+#[derive(Clone, Copy)]
+pub struct Options {
+    pub delivery: Delivery,
+    /// Remove the copies of files, and downloads, when the run ends.
+    pub cleanup: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { delivery: Delivery::Thin, cleanup: true }
+    }
+}
+
+/// What becomes of the binary that was sent.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Leaving {
+    KeepBinary,
+    RemoveBinary,
+}
+
+pub struct Returned {
+    pub value: Value,
+    pub retcode: i32,
+    /// The results of the states that the function ran.
+    pub records: Vec<Record>,
+}
+
+/// A running agent. Dropping it without [`Agent::close`] stops it and its commands.
+pub struct Agent {
+    connection: Connection,
+    serving: Serving,
+}
+
+impl Agent {
+    /// `session` supplies the file roots and the pillar roots, and hears the agent's events.
+    pub fn start(session: &Session, transport: &dyn Transport, options: Options) -> Result<Self> {
+        let mut connection = launch::launch(session, transport, options.delivery)?;
+        let opts: Map = SHARED_SETTINGS
+            .iter()
+            .filter_map(|key| Some((*key, session.opts().get(key)?)))
+            .collect();
+        opts.insert("id", transport.name());
+        let open = map! { "opts" => opts, "cleanup" => options.cleanup, "log_level" => log::max_level().as_str() };
+        let serving = Serving::new(session, transport.name());
+        connection.send(&Message::new("open", open)).map_err(|error| lost(&serving, error))?;
+        Ok(Self { connection, serving })
+    }
+
+    pub fn call(&mut self, function: &str, args: Args) -> Result<Returned> {
+        self.call_as(function, args, false)
+    }
+
+    fn call_as(
+        &mut self,
+        function: &str,
+        Args { positional, named }: Args,
+        from_template: bool,
+    ) -> Result<Returned> {
+        let call = map! { "function" => function, "args" => positional, "kwargs" => Map::from_iter(named), "from_template" => from_template };
+        let mut records = Vec::new();
+        let answer = self.converse(&Message::new("call", call), &mut records)?;
+        let retcode = i32::from_value(answer.get("retcode").unwrap_or_default())?;
+        Ok(Returned { value: answer.get("return").unwrap_or_default(), retcode, records })
+    }
+
+    /// Ends the agent once it has tidied up.
+    pub fn close(mut self, leaving: Leaving) -> Result<()> {
+        self.finish(leaving)
+    }
+
+    fn finish(&mut self, leaving: Leaving) -> Result<()> {
+        let close = Message::new("close", map! { "uninstall" => leaving == Leaving::RemoveBinary });
+        self.converse(&close, &mut Vec::new()).map(drop)
+    }
+
+    /// Sends a message, and attends to the agent until it replies.
+    fn converse(&mut self, message: &Message, records: &mut Vec<Record>) -> Result<Value> {
+        let mut attend = || {
+            self.connection.send(message)?;
+            loop {
+                let message = self.connection.receive()?;
+                match message.kind().as_str() {
+                    "answer" | "failure" => return Ok(message),
+                    "alive" => {}
+                    "environments" | "list" | "fetch" | "pillar" => {
+                        self.serving.answer(&message, &mut self.connection)?
+                    }
+                    _ => records.extend(relay(&self.serving, &message)?),
+                }
+            }
+        };
+        attend().map_err(|error| lost(&self.serving, self.connection.explain(error)))?.outcome()
+    }
+}
+
+fn lost(serving: &Serving, error: Error) -> Error {
+    error.context(format_args!("lost the agent on `{}`", serving.id))
+}
+
+/// Passes news on to the controller's observer. Gives the record, if it is one of the function's own run.
+fn relay(Serving { session, id: target, .. }: &Serving, news: &Message) -> Result<Option<Record>> {
+    let depth = news.field::<Option<u16>>("depth")?.unwrap_or(0).into();
+    match news.kind().as_str() {
+        "problem" => session.relay(
+            depth,
+            Event::Problem(
+                if news.field("fatal")? { Severity::Error } else { Severity::Warning },
+                &news.error()?,
+            ),
+        ),
+        "refused" => session.relay(depth, Event::Refused(&news.error()?)),
+        "planned" => session.relay(depth, Event::Planned(news.field::<u32>("count")? as usize)),
+        "started" => {
+            let id = format!("{target}: {}", news.field::<String>("id")?);
+            session.relay(
+                depth,
+                Event::Started { id: &id, function: &news.field::<String>("function")? },
+            );
+        }
+        "finished" => {
+            let record = Record::from_wire(&news.field("record")?)?;
+            session.relay(depth, Event::Finished(&record));
+            return Ok((depth == 1).then_some(record));
+        }
+        "log" => {
+            let level = news.field::<String>("level")?.parse().unwrap_or(log::Level::Warn);
+            log::log!(level, "{target}: {}", news.field::<String>("text")?);
+        }
+        _ => bail!("what came is not salar's protocol: a message of an unknown kind"),
+    }
+    Ok(None)
+}

@@ -1,0 +1,93 @@
+//! The agent protocol. After [`GREETING`], each message is its length in four bytes and then a
+//! map whose `kind` is one of those below. Later versions may add keys, which are passed over.
+//!
+//! | from | kind | meaning |
+//! |---|---|---|
+//! | agent | `hello` | Its `protocol`, and the `hash` of its binary. |
+//! | controller | `open` | The `opts` of the job, and `cleanup`. |
+//! | controller | `call` | Run a function. It ends with `answer` or `failure`. |
+//! | agent | `environments`, `list`, `fetch`, `pillar` | Questions. Each gets `answer` or `failure`; a file's `answer` is followed by `data`, of which the last is empty. |
+//! | agent | `planned`, `started`, `finished`, `problem`, `refused`, `log`, `alive` | News. |
+//! | controller | `close` | Tidy up. It ends with `answer`. |
+
+use std::io::{ErrorKind, Read, Write};
+use std::time::Duration;
+
+use salar_data::{Context, Error, Map, Result, Value, bail, error, limits, map};
+use salar_engine::FromValue;
+
+use crate::codec;
+
+pub(crate) const GREETING: &[u8] = b"\0salar agent\n";
+pub(crate) const PROTOCOL: i32 = 1;
+/// How often an agent says that it is alive.
+pub(crate) const HEARTBEAT: Duration = Duration::from_secs(2);
+
+pub(crate) struct Message(Map);
+
+impl Message {
+    pub(crate) fn new(kind: &str, fields: Map) -> Self {
+        fields.insert("kind", kind);
+        Self(fields)
+    }
+
+    pub(crate) fn bare(kind: &str) -> Self {
+        Self::new(kind, Map::new())
+    }
+
+    pub(crate) fn reply(result: Result<Value>) -> Self {
+        match result.and_then(|value| value.check_size().map(|()| value)) {
+            Ok(value) => Self::new("answer", map! { "value" => value }),
+            Err(error) => Self::new("failure", map! { "error" => error.to_value() }),
+        }
+    }
+
+    /// What a [`Message::reply`] holds.
+    pub(crate) fn outcome(&self) -> Result<Value> {
+        match self.kind().as_str() {
+            "answer" => self.field("value"),
+            "failure" => Err(self.error()?),
+            other => bail!("expected an answer, and got `{other}`"),
+        }
+    }
+
+    pub(crate) fn kind(&self) -> String {
+        self.field("kind").unwrap_or_default()
+    }
+
+    pub(crate) fn field<T: FromValue>(&self, name: &str) -> Result<T> {
+        T::from_value(self.0.get(name).unwrap_or_default())
+            .context(|| format!("the message's `{name}`"))
+    }
+
+    pub(crate) fn error(&self) -> Result<Error> {
+        Ok(Error::from_value(&self.field("error")?))
+    }
+
+    /// Nothing is written if it cannot be encoded.
+    pub(crate) fn send(&self, to: &mut dyn Write) -> Result<()> {
+        let mut frame = vec![0; 4];
+        codec::encode(&self.0.clone().into(), &mut frame)?;
+        let length = u32::try_from(frame.len() - 4).unwrap_or(u32::MAX);
+        frame[..4].copy_from_slice(&length.to_be_bytes());
+        to.write_all(&frame).and_then(|()| to.flush()).context(|| "the connection broke")
+    }
+
+    pub(crate) fn receive(from: &mut dyn Read) -> Result<Self> {
+        let broken = |fault: std::io::Error| match fault.kind() {
+            ErrorKind::UnexpectedEof => error!("the connection ended"),
+            _ => error!("the connection broke: {fault}"),
+        };
+        let mut length = [0; 4];
+        from.read_exact(&mut length).map_err(broken)?;
+        let length = u32::from_be_bytes(length) as usize;
+        let garbage = |error: Error| error.context("what came is not salar's protocol");
+        limits::check_text(length).map_err(garbage)?;
+        // Memory is taken as the bytes come, not as the length claims.
+        let mut body = Vec::new();
+        if from.take(length as u64).read_to_end(&mut body).map_err(broken)? < length {
+            return Err(broken(ErrorKind::UnexpectedEof.into()));
+        }
+        codec::decode(&body).and_then(Map::from_value).map(Self).map_err(garbage)
+    }
+}

@@ -1,0 +1,27 @@
+use std::io::{Read, Write};
+use std::sync::Arc;
+
+use salar_data::Result;
+
+/// A way to reach one target, as root.
+pub trait Transport: Send + Sync {
+    /// The target's name, which is also its id.
+    fn name(&self) -> &str;
+
+    /// As `uname -m` gives it.
+    fn architecture(&self) -> &str;
+
+    fn start(&self, argv: &[&str]) -> Result<Process>;
+
+    /// Writes a program that only root may read, in `folder`. That is made private if it is new.
+    fn upload(&self, folder: &str, name: &str, content: &mut dyn Read) -> Result<()>;
+}
+
+/// A program that runs on a target.
+pub struct Process {
+    pub stdin: Box<dyn Write + Send>,
+    pub stdout: Box<dyn Read + Send>,
+    pub stderr: Box<dyn Read + Send>,
+    /// Ends the program, and makes reads and writes that are under way fail.
+    pub abort: Arc<dyn Fn() + Send + Sync>,
+}

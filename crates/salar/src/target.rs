@@ -1,0 +1,126 @@
+//! Where a job runs: this machine, or what `--on` names.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use parking_lot::Mutex;
+use salar_data::{Args, Context, Result, Value, limits};
+use salar_engine::{Call, Caller, Session};
+use salar_host::HostMut;
+use salar_incus::Flavour;
+use salar_remote::{Agent, Leaving, Options};
+
+/// How many targets are worked on at once, unless `--jobs` says.
+const USUAL_JOBS: usize = 16;
+
+#[derive(clap::Args)]
+pub struct Placement {
+    /// Run inside an instance, not here: incus:NAME or lxd:NAME, in full incus:REMOTE:PROJECT/NAME. Repeat it for more
+    #[arg(long, value_name = "TARGET", value_parser = Target::parse, conflicts_with = "id")]
+    on: Vec<Target>,
+    /// Work on this many instances at the same time [default: 1 in a run, and 16 with --on]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    pub jobs: Option<u16>,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Target {
+    Here,
+    Instance {
+        flavour: Flavour,
+        remote: Option<String>,
+        project: Option<String>,
+        name: String,
+        written: String,
+    },
+}
+
+impl Target {
+    fn parse(written: &str) -> Result<Self, String> {
+        let (flavour, rest) = match written.split_once(':') {
+            Some(("incus", rest)) => (Flavour::Incus, rest),
+            Some(("lxd", rest)) => (Flavour::Lxd, rest),
+            _ => return Err("expected incus:NAME or lxd:NAME".into()),
+        };
+        let split = |text: &str, mark| {
+            text.split_once(mark).map_or((None, text.to_owned()), |(head, tail)| {
+                (Some(head.to_owned()), tail.to_owned())
+            })
+        };
+        let (remote, rest) = split(rest, ':');
+        let (project, name) = split(&rest, '/');
+        if name.is_empty() {
+            return Err("the instance's name is missing".into());
+        }
+        Ok(Self::Instance { flavour, remote, project, name, written: written.into() })
+    }
+
+    fn name(&self) -> &str {
+        if let Self::Instance { name, .. } = self { name } else { "local" }
+    }
+
+    /// The returned value, and the exit status that the function asks for.
+    pub fn call(&self, session: &Session, function: &str, args: Args) -> Result<(Value, i32)> {
+        let Self::Instance { flavour, remote, project, name, .. } = self else {
+            let host = HostMut::new(session.host().clone());
+            let cx = Call::new(session, &host, Caller::Job);
+            return Ok((cx.call(function, args)?, cx.retcode()));
+        };
+        let inside =
+            flavour.instance(session, remote.as_deref(), project.as_deref(), name)?.inside()?;
+        let mut agent = Agent::start(session, &inside, Options::default())?;
+        let returned = agent.call(function, args)?;
+        agent.close(Leaving::KeepBinary)?;
+        Ok((returned.value, returned.retcode))
+    }
+}
+
+impl Placement {
+    pub fn is_here(&self) -> bool {
+        self.on.is_empty()
+    }
+
+    /// Does `work` for each target, under the label that its output goes by. The results are in the targets' order.
+    pub fn each<T: Send>(
+        &self,
+        work: impl Fn(&Target, &str) -> T + Sync,
+    ) -> Result<Vec<(String, T)>> {
+        let mut targets: Vec<_> = self
+            .on
+            .iter()
+            .enumerate()
+            .filter(|(index, target)| !self.on[..*index].contains(target))
+            .map(|(_, target)| target)
+            .collect();
+        if targets.is_empty() {
+            targets.push(&Target::Here);
+        }
+        let one = |target: &Target| {
+            let shared = targets.iter().filter(|other| other.name() == target.name()).count() > 1;
+            let label = match target {
+                Target::Instance { written, .. } if shared => written,
+                _ => target.name(),
+            };
+            (label.to_owned(), work(target, label))
+        };
+        let (next, results) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+        let take_turns = || {
+            loop {
+                let index = next.fetch_add(1, Ordering::Relaxed);
+                let Some(target) = targets.get(index) else { return };
+                let result = one(target);
+                results.lock().push((index, result));
+            }
+        };
+        std::thread::scope(|scope| {
+            for _ in 1..self.jobs.map_or(USUAL_JOBS, usize::from).min(targets.len()) {
+                let thread = std::thread::Builder::new().stack_size(limits::STACK);
+                thread.spawn_scoped(scope, take_turns).context(|| "cannot start a thread")?;
+            }
+            take_turns();
+            Ok::<_, salar_data::Error>(())
+        })?;
+        let mut results = results.into_inner();
+        results.sort_by_key(|(index, _)| *index);
+        Ok(results.into_iter().map(|(_, result)| result).collect())
+    }
+}

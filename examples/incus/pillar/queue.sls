@@ -1,0 +1,3 @@
+queue:
+  name: jobs
+  threads: 4
