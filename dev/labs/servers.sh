@@ -41,6 +41,9 @@ inside() {
   while read -r type opts dir; do mkdir -p "$dir" && mount -t "$type" -o "$opts" "$type" "$dir"; done <<<"$mounts"
   ip link set lo up
   echo 'nameserver 127.0.0.1' >/run/resolv.conf && mount --bind /run/resolv.conf /etc/resolv.conf
+  # Each package gives root a range of ids, and an Incus that finds two cannot start a container.
+  echo root:1000000:1000000000 >/run/subid
+  mount --bind /run/subid /etc/subuid && mount --bind /run/subid /etc/subgid
   # Unprivileged containers cannot cross a 0700 home directory.
   mkdir -p "/var/lib/$kind" && mount --bind "$LAB/$kind" "/var/lib/$kind"
   lxcfs /var/lib/lxcfs &

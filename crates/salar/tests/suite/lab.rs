@@ -161,7 +161,14 @@ pub struct Cleanup(Server, String);
 
 impl Drop for Cleanup {
     fn drop(&mut self) {
-        self.0.cli(&self.1);
+        // A server may still be busy with an instance that failed to start.
+        for _ in 0..5 {
+            let ran = self.0.cli(&self.1);
+            if ran.status == Some(0) || ran.stderr.contains("not found") {
+                break;
+            }
+            std::thread::sleep(Duration::from_millis(500));
+        }
     }
 }
 
