@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use salar_data::{Map, Result, Str, Value, bail, map};
-use salar_engine::{Outcome, Plan};
+use salar_engine::{Arguments, Outcome, Plan, Step};
 
 use crate::client::{Client, member, text};
-use crate::settings::{Settings, change};
+use crate::place::{Place, Server};
+use crate::settings::{Config, Settings, change};
 
 pub struct Resource {
     pub client: Arc<Client>,
@@ -14,6 +15,41 @@ pub struct Resource {
     pub kind: &'static str,
     pub collection: String,
     pub name: Str,
+}
+
+#[derive(Arguments)]
+pub struct Identity<S: Server> {
+    /// Its name.
+    pub name: Str,
+    #[arg(flatten)]
+    place: Place<S>,
+}
+
+/// A kind's name, and the path of its collection.
+pub type Kind = (&'static str, &'static str);
+
+impl<S: Server> Identity<S> {
+    pub fn resource(&self, cx: &Step, (kind, collection): Kind) -> Result<Resource> {
+        let (client, name) = (self.place.client(cx.session)?, self.name.clone());
+        Ok(Resource { client, kind, collection: collection.into(), name })
+    }
+}
+
+#[derive(Arguments)]
+pub struct Declaration<S: Server> {
+    #[arg(flatten)]
+    pub identity: Identity<S>,
+    /// Configuration keys. Null removes one, and those not declared are left alone.
+    config: Config,
+    /// Its description.
+    description: Option<Str>,
+}
+
+impl<S: Server> Declaration<S> {
+    pub fn settings(&self) -> Settings {
+        let (config, description) = (self.config.clone(), self.description.clone());
+        Settings { config, description, ..Settings::default() }
+    }
 }
 
 pub struct Work {
