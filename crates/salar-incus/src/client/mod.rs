@@ -279,7 +279,11 @@ impl Client {
     }
 }
 
-/// Tries again while `attempt` gives `None`, or finds an instance busy with another operation.
+/// How the servers word the failures that pass: an instance has another operation under way, or
+/// some interface vanished while Incus was listing them all. Their status codes do not tell.
+const PASSING: [&str; 2] = ["is busy running", "bridge children interfaces"];
+
+/// Tries again while `attempt` gives `None` or a failure that passes.
 fn persist<T>(mut attempt: impl FnMut() -> Result<Option<T>>) -> Result<T> {
     let deadline = Instant::now() + CONTENTION;
     let mut pause = 10;
@@ -287,7 +291,7 @@ fn persist<T>(mut attempt: impl FnMut() -> Result<Option<T>>) -> Result<T> {
         let error = match attempt() {
             Ok(Some(done)) => return Ok(done),
             Ok(None) => error!("someone else kept changing it for {CONTENTION:?}"),
-            Err(error) if error.message().contains("is busy running") => error,
+            Err(error) if PASSING.iter().any(|words| error.message().contains(words)) => error,
             Err(error) => return Err(error),
         };
         if Instant::now() > deadline {

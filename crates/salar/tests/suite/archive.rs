@@ -1,7 +1,7 @@
 //! What `archive.extracted` does beyond Salt, and what it refuses.
 
 use std::fs;
-use std::io::Write;
+use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::{MetadataExt, symlink};
 
 use serde_json::{Value, json};
@@ -209,4 +209,33 @@ fn owners_are_kept_dropped_or_enforced() {
     let setuid = found("root/in/app/setuid");
     assert_eq!((setuid.uid(), setuid.gid(), setuid.mode() & 0o7777), (7, 8, 0o4755));
     assert_eq!([found("root/in/app/l").uid(), found("root/outside/file").uid()], [7, 0]);
+}
+
+#[test]
+fn a_download_is_checked_and_need_not_be_kept_or_repeated() {
+    let scratch = with_archive(&[(Regular, "app/a", "x")]);
+    let bytes = fs::read(scratch.path("a.tar")).unwrap();
+    let hash = salar_data::hash::Algorithm::Sha256.hex(&bytes);
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let source = format!("source=http://{}/a.tar", listener.local_addr().unwrap());
+    let server = std::thread::spawn(move || {
+        for mut stream in listener.incoming().take(2).map(Result::unwrap) {
+            BufReader::new(&stream).lines().find(|line| line.as_ref().unwrap().is_empty());
+            write!(stream, "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n", bytes.len()).unwrap();
+            stream.write_all(&bytes).unwrap();
+        }
+    });
+    let run = |arguments: &str| {
+        let state = format!("archive.extracted @ROOT@/in {source} {arguments}");
+        scratch.call(&format!("--out json state.single {state}"))
+    };
+    run("").exits(1).says("no hash");
+    run(&format!("source_hash=md5={}", "a".repeat(32))).exits(1).says("has the md5 hash");
+    let once = format!(
+        "source_hash=sha256={hash} source_hash_update=True skip_files_list_verify=True keep_source=False"
+    );
+    assert_eq!(changes(&run(&once))["extracted_files"], json!(["app/a"]));
+    server.join().unwrap();
+    assert_eq!(changes(&run(&once)), json!({}));
+    run(&format!("source_hash=sha256={hash}")).exits(1).says("cannot download");
 }

@@ -115,3 +115,12 @@ fn a_creation_names_its_image_server_and_member_and_outlasts_a_wait() {
         })
     );
 }
+
+#[test]
+fn a_network_is_deleted_although_an_interface_vanished_meanwhile() {
+    let vanished = refusal(500, "Failed to delete bridge children interfaces: no such device");
+    let answers = vec![found(json!({})), vanished, found(json!({}))];
+    let (requests, ran) = exchange(answers, "state.single incus.network_absent br0");
+    ran.exits(0);
+    assert!(requests[2].0.starts_with("DELETE /1.0/networks/br0?"));
+}
