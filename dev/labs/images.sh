@@ -13,16 +13,18 @@ rootfs_busybox() {
     'ip route replace default via "$router"' >"$1/etc/udhcpc.sh" && chmod +x "$1/etc/udhcpc.sh"
 }
 
-rootfs_debian() {
-  rm -rf "$LAB/debs"
+rootfs_debian() { bootstrap "$1" "" "$DEBS" "$LAB/debs"; }
+
+bootstrap() { # root, more packages to install, packages to offer, the folder to offer them in
+  rm -rf "$4"
   # shellcheck disable=SC2016 # The variables are the hooks'.
   mmdebstrap --quiet --variant=minbase --dpkgopt=force-unsafe-io --aptopt='Acquire::Check-Valid-Until "false"' \
-    --include=systemd,systemd-sysv,dbus,openssh-server,python3,iproute2,procps,ca-certificates \
+    --include=systemd,systemd-sysv,dbus,openssh-server,python3,iproute2,procps,ca-certificates --include="$2" \
     --customize-hook='rm -f "$1"/var/cache/apt/archives/*.deb' \
-    --customize-hook="APT_CONFIG=\$MMDEBSTRAP_APT_CONFIG apt-get -qq -y --download-only install $DEBS" \
-    --customize-hook="mkdir '$LAB/debs' && cp \"\$1\"/var/cache/apt/archives/*.deb '$LAB/debs'" \
+    --customize-hook="APT_CONFIG=\$MMDEBSTRAP_APT_CONFIG apt-get -qq -y --download-only install $3" \
+    --customize-hook="mkdir '$4' && cp \"\$1\"/var/cache/apt/archives/*.deb '$4'" \
     bookworm "$1" "$(mirror)" >&2
-  (cd "$LAB/debs" && dpkg-scanpackages . >Packages 2>/dev/null)
+  (cd "$4" && dpkg-scanpackages . >Packages 2>/dev/null)
   echo 'deb [trusted=yes] file:/srv/debs ./' >"$1/etc/apt/sources.list"
   printf '[Match]\nName=eth0\n[Network]\nDHCP=ipv4\n[DHCPv4]\nClientIdentifier=mac\n' >"$1/etc/systemd/network/eth0.network"
   # With a writable /sys, networkd waits for a udev that never comes.
@@ -35,10 +37,10 @@ rootfs_debian() {
   rm -f "$1/etc/hostname"
 }
 
-image() {
+image() { # name, and which rootfs_ function fills it if that is not the name
   [ -f "$LAB/$1.tar" ] && return
-  local d=$LAB/build
-  rm -rf --one-file-system "$d" && mkdir -p "$d/rootfs" && "rootfs_$1" "$d/rootfs"
+  local d=$LAB/build-$1
+  rm -rf --one-file-system "$d" && mkdir -p "$d/rootfs" && "rootfs_${2:-$1}" "$d/rootfs"
   echo "nameserver $NET.1" >"$d/rootfs/etc/resolv.conf"
   printf 'architecture: %s\ncreation_date: %s\nproperties: {os: %s}\n' "$(uname -m)" "$(date +%s)" "$1" >"$d/metadata.yaml"
   tar -C "$d" --numeric-owner -cf "$LAB/$1.part" metadata.yaml rootfs

@@ -142,7 +142,12 @@ impl Server {
 
     /// A booted Debian with systemd and Python, whose apt has nginx-light, cron, sudo, rsync and tree.
     pub fn debian(self) -> Container {
-        let container = self.launch("debian -p default -p debs");
+        self.boot("debian -p default -p debs")
+    }
+
+    /// Launches an image that has systemd, and waits for it.
+    pub fn boot(self, arguments: &str) -> Container {
+        let container = self.launch(arguments);
         eventually("systemd has booted", || {
             let state = container.run("systemctl is-system-running --wait").stdout;
             matches!(state.trim(), "running" | "degraded")

@@ -15,3 +15,4 @@ mod parity;
 mod reference;
 mod runs;
 mod scratch;
+mod twin;

@@ -9,18 +9,18 @@ use serde_json::{Map, Value, json};
 
 use crate::scratch::{CONFIGURATION, SALAR, Scratch};
 
-const EXPECTED: &str = "-- expected --\n";
+pub const EXPECTED: &str = "-- expected --\n";
 const STATE_FIELDS: [&str; 6] = ["__id__", "__sls__", "__run_num__", "name", "result", "changes"];
 
-struct Section<'a> {
-    name: &'a str,
+pub struct Section<'a> {
+    pub name: &'a str,
     flags: Vec<&'a str>,
-    body: String,
+    pub body: String,
 }
 
-/// The calls and the files of a case.
-fn parse(text: &str) -> (Vec<&str>, Vec<Section<'_>>) {
-    let (mut calls, mut files) = (Vec::new(), Vec::<Section>::new());
+/// The lines at the head of a case, and its files.
+pub fn parse(text: &str) -> (Vec<&str>, Vec<Section<'_>>) {
+    let (mut head, mut files) = (Vec::new(), Vec::<Section>::new());
     for line in text.split_inclusive('\n') {
         let header = line.strip_prefix("-- ").and_then(|line| line.strip_suffix(" --\n"));
         let header = header.map(|header| {
@@ -36,13 +36,13 @@ fn parse(text: &str) -> (Vec<&str>, Vec<Section<'_>>) {
                 body: String::new(),
             }),
             (None, Some(file)) => file.body += line,
-            (None, None) => calls.extend(line.trim_end_matches('\n').strip_prefix("$ ")),
+            (None, None) => head.push(line.trim_end_matches('\n')),
         }
     }
-    (calls, files)
+    (head, files)
 }
 
-fn lay_out(scratch: &Scratch, Section { name, flags, body }: &Section) {
+pub fn lay_out(scratch: &Scratch, Section { name, flags, body }: &Section) {
     if *name == "minion" {
         let overridden =
             |line: &&str| body.lines().any(|own| own.split(':').next() == line.split(':').next());
@@ -105,7 +105,7 @@ fn snapshot(scratch: &Scratch, folder: &Path, into: &mut Map<String, Value>) {
 }
 
 /// Leaves out comments, times and process ids: those may be better than Salt's, or just differ.
-fn stable(value: Value) -> Value {
+pub fn stable(value: Value) -> Value {
     match value {
         Value::Array(items) => items.into_iter().map(stable).collect(),
         Value::Object(mut map) => {
@@ -120,7 +120,7 @@ fn stable(value: Value) -> Value {
 }
 
 fn observe(program: &str, subcommand: &str, input: &str) -> Vec<Value> {
-    let (scratch, (calls, files)) = (Scratch::new(), parse(input));
+    let (scratch, (head, files)) = (Scratch::new(), parse(input));
     files.iter().for_each(|file| lay_out(&scratch, file));
     let step = |call: &str| {
         let line =
@@ -139,7 +139,7 @@ fn observe(program: &str, subcommand: &str, input: &str) -> Vec<Value> {
         snapshot(&scratch, &scratch.path("root"), &mut root);
         json!({ "call": call, "exit": ran.status, "return": returned, "root": root })
     };
-    calls.into_iter().map(step).collect()
+    head.into_iter().filter_map(|line| line.strip_prefix("$ ")).map(step).collect()
 }
 
 /// The difference from what was recorded, if there is one.
@@ -154,6 +154,10 @@ fn compare(case: &Path) -> Option<String> {
     for (step, wanted) in seen.iter_mut().zip(&expected) {
         step.as_object_mut().unwrap().retain(|key, _| wanted.get(key).is_some());
     }
+    difference(expected, seen)
+}
+
+pub fn difference(expected: Vec<Value>, seen: Vec<Value>) -> Option<String> {
     let [expected, seen] = [expected, seen].map(|steps| {
         let mut steps = Value::from(steps);
         steps.sort_all_objects();

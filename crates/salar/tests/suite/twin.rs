@@ -1,0 +1,188 @@
+//! Holds salar against what real Salt did to a whole machine: two containers from one image.
+//!
+//! A case in `tests/twins` has the layout of a parity case. Its files are in `/case`, and its head has:
+//!
+//! | line | meaning |
+//! |---|---|
+//! | `$ ARGUMENTS` | A call. Its value is compared; of a state, its `result` and `changes`. |
+//! | `~ ID JSON` | The fields of a state of that call where salar differs on purpose. |
+//! | `! SCRIPT` | A shell line, run in `/case`. Its output and status are compared. |
+//!
+//! `dev/record-twin` runs Salt's side and writes it into the case.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{LazyLock, Mutex};
+
+use serde_json::{Map, Value, json};
+
+use crate::lab::{Container, INCUS};
+use crate::parity::{EXPECTED, difference, lay_out, parse, stable};
+use crate::scratch::{Ran, SALAR, Scratch, repository};
+
+const CONFIGURATION: &str = "\
+id: twin
+file_client: local
+enable_fqdns_grains: False
+file_roots: {base: [/case/states]}
+pillar_roots: {base: [/case/pillar]}
+";
+
+const SALT_CALL: &str = r#"python3 -c 'import sys; sys.path.insert(0, "/opt/salt"); from salt.scripts import salt_call; salt_call()'"#;
+
+static IMAGE: LazyLock<String> = LazyLock::new(|| {
+    let built = Command::new(repository().join("dev/lab")).arg("twin").output().unwrap();
+    assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
+    String::from_utf8(built.stdout).unwrap().trim().into()
+});
+
+/// A booted container with the files of a case, and with salar or Salt.
+pub struct Twin {
+    container: Container,
+    program: &'static str,
+}
+
+impl Twin {
+    /// With salar. `case` needs no head. `None` when the lab is not up.
+    pub fn start(case: &str) -> Option<Self> {
+        INCUS.is_up().then(|| Self::with(case, None))
+    }
+
+    /// `salt` is the folder of its Python packages.
+    fn with(case: &str, salt: Option<&str>) -> Self {
+        let (files, mut configuration) = (Scratch::new(), CONFIGURATION.to_owned());
+        for file in parse(case).1 {
+            match file.name {
+                "minion" => configuration += &file.body,
+                _ => lay_out(&files, &file),
+            }
+        }
+        files.write("conf/minion", &configuration);
+        let container = INCUS.boot(&IMAGE);
+        let (source, path, program) = match salt {
+            Some(packages) => (packages, "/opt/salt", SALT_CALL),
+            None => (SALAR, "/usr/local/bin/salar", "salar call"),
+        };
+        let name = &container.name;
+        let source = shlex::try_quote(source).unwrap();
+        let device = format!("program disk source={source} path={path} readonly=true");
+        INCUS.cli(&format!("config device add {name} {device}")).exits(0);
+        let archive = files.path("var/case.tar");
+        let mut tar = Command::new("tar");
+        tar.args(["--exclude=./var", "--exclude=./root", "--owner=0", "--group=0", "-cf"]);
+        assert!(tar.arg(&archive).arg("-C").arg(&files.base).arg(".").status().unwrap().success());
+        INCUS.cli(&format!("file push '{}' {name}/case.tar", archive.display())).exits(0);
+        container.run("mkdir /case; tar -C /case -xf /case.tar; chmod 755 /case").exits(0);
+        Self { container, program }
+    }
+
+    /// Runs a shell script in `/case`.
+    pub fn run(&self, script: &str) -> Ran {
+        self.container.run(&format!("cd /case; {script}"))
+    }
+
+    /// Returns JSON, for [`Ran::state`] and [`Ran::returned`].
+    pub fn call(&self, arguments: &str) -> Ran {
+        let options = "-c /case/conf --local --out=json --retcode-passthrough";
+        self.run(&format!("{} {options} {arguments}", self.program))
+    }
+
+    /// What a line of a case's head leads to, and what to show if that is not as expected.
+    fn step(&self, line: &str) -> Option<(Value, String)> {
+        if let Some(script) = line.strip_prefix("! ") {
+            let ran = self.run(script);
+            return Some((
+                json!({ "step": line, "exit": ran.status, "output": ran.stdout }),
+                ran.stderr,
+            ));
+        }
+        let ran = self.call(line.strip_prefix("$ ")?);
+        let returned =
+            serde_json::from_str(&ran.stdout).map(|mut whole: Value| whole["local"].take());
+        let mut remarks = ran.stderr.clone();
+        let returned = match returned {
+            Ok(Value::Object(all)) if all.values().any(|it| it.get("__run_num__").is_some()) => {
+                let mut states = Map::new();
+                for (key, state) in &all {
+                    let id = state["__id__"].as_str().unwrap_or(key);
+                    if state["result"] == false {
+                        remarks += &format!("{id}: {}\n", state["comment"]);
+                    }
+                    let seen = json!({ "result": state["result"], "changes": stable(state["changes"].clone()) });
+                    // An id may hold several states.
+                    let shared = all.values().filter(|other| other["__id__"] == id).count() > 1;
+                    states.insert(if shared { key.clone() } else { id.into() }, seen);
+                }
+                states.into()
+            }
+            Ok(value) if ran.status == Some(0) || value.is_boolean() => stable(value),
+            _ => {
+                remarks += &ran.stdout;
+                "<error>".into()
+            }
+        };
+        Some((json!({ "step": line, "return": returned }), remarks))
+    }
+}
+
+/// Salt's record, with the differences that the case declares.
+fn expectation(head: &[&str], recorded: &str) -> Vec<Value> {
+    let mut steps: Vec<Value> =
+        recorded.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let mut count = 0;
+    for line in head {
+        count += usize::from(line.starts_with("$ ") || line.starts_with("! "));
+        let Some((id, fields)) = line.strip_prefix("~ ").and_then(|rest| rest.split_once(" {"))
+        else {
+            continue;
+        };
+        let state = steps[count - 1]["return"][id]
+            .as_object_mut()
+            .unwrap_or_else(|| panic!("no state for {line}"));
+        let salts = state.clone();
+        state.extend(serde_json::from_str::<Map<_, _>>(&format!("{{{fields}")).unwrap());
+        assert_ne!(*state, salts, "Salt does the same: {line}");
+    }
+    steps
+}
+
+/// Records the case with `salt`, or without it, returns how salar differs from the record.
+fn play(case: &Path, salt: Option<&str>) -> Option<String> {
+    let text = fs::read_to_string(case).unwrap();
+    let (input, recorded) = text.split_once(EXPECTED).unwrap_or((&text, ""));
+    let (twin, head) = (Twin::with(input, salt), parse(input).0);
+    let (seen, remarks): (Vec<_>, String) = head.iter().filter_map(|line| twin.step(line)).unzip();
+    if salt.is_some() {
+        let steps: String = seen.iter().map(|step| format!("{step}\n")).collect();
+        fs::write(case, [input, EXPECTED, &steps].concat()).unwrap();
+        std::io::Write::write_all(&mut std::io::stderr(), remarks.as_bytes()).unwrap();
+        return None;
+    }
+    let difference = difference(expectation(&head, recorded), seen)?;
+    Some(format!("{}\n{difference}\nsalar's failures and warnings:\n{remarks}", case.display()))
+}
+
+#[test]
+fn every_machine_ends_as_it_did_with_salt() {
+    if !INCUS.is_up() {
+        return;
+    }
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/twins");
+    let cases: Vec<PathBuf> = match std::env::var("SALAR_TWINS") {
+        Ok(names) => names.split(',').map(|name| folder.join(format!("{name}.twin"))).collect(),
+        Err(_) => fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect(),
+    };
+    let salt = std::env::var("SALAR_RECORD_TWINS").ok();
+    let (queue, faults) = (Mutex::new(cases.iter()), Mutex::new(Vec::new()));
+    let next = || queue.lock().unwrap().next();
+    let work = || {
+        while let Some(case) = next() {
+            let fault = play(case, salt.as_deref());
+            faults.lock().unwrap().extend(fault);
+        }
+    };
+    std::thread::scope(|scope| (0..3).for_each(|_| _ = scope.spawn(work)));
+    let faults = faults.into_inner().unwrap();
+    assert!(!cases.is_empty() && faults.is_empty(), "{}", faults.join("\n"));
+}
