@@ -68,6 +68,9 @@ fn perform<S: State>(state: &S, step: &Step, depth: Depth, react: bool) -> Resul
     let plan = if react { state.react(step)? } else { state.check(step)? };
     match plan.work {
         Some(work) if depth == Depth::Apply => {
+            if let Some(error) = plan.effects.iter().find_map(Effect::need) {
+                return Err(error.clone());
+            }
             let outcome = state.apply(work, step, &HostMut::new(step.host.clone()));
             step.session.doubt_sources();
             outcome.map(done)

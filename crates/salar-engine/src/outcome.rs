@@ -1,4 +1,4 @@
-use salar_data::{Map, Prerequisite, Value};
+use salar_data::{Error, Map, Prerequisite, Value};
 
 /// What a state did, or in a dry run would do.
 #[derive(Clone, Debug)]
@@ -72,6 +72,14 @@ pub(crate) enum Effect {
     /// Anything below this path.
     Fills(std::path::PathBuf),
     Unpredictable,
+    /// The work would fail with this error.
+    Needs(Error),
+}
+
+impl Effect {
+    pub(crate) fn need(&self) -> Option<&Error> {
+        if let Self::Needs(error) = self { Some(error) } else { None }
+    }
 }
 
 impl<Work> Plan<Work> {
@@ -108,6 +116,12 @@ impl<Work> Plan<Work> {
     /// The work may create anything at all, as a command or a package does.
     pub fn unpredictable(self) -> Self {
         self.with(Effect::Unpredictable)
+    }
+
+    /// The work would fail for want of what [`Error::missing`] names. Unlike an error from `check`,
+    /// this leaves the plan standing in a dry run that foresees the thing.
+    pub fn needs(self, error: Error) -> Self {
+        self.with(Effect::Needs(error))
     }
 
     fn with(mut self, effect: Effect) -> Self {

@@ -29,6 +29,7 @@ impl Foresight {
                     self.filled.insert(folder);
                 }
                 Effect::Unpredictable => self.unpredictable = true,
+                Effect::Needs(_) => {}
             }
         }
     }

@@ -12,6 +12,7 @@ use super::record::Course;
 use super::retry::Retry;
 use super::{Record, Run, guards, slots};
 use crate::invoke::{Depth, Invocation, Unreadable};
+use crate::outcome::Effect;
 use crate::{Call, Caller, Outcome, Session, StateEntry, Step};
 
 pub(super) struct Task<'a> {
@@ -199,6 +200,9 @@ impl<'a> Task<'a> {
         }
         let mut record =
             match (entry.invoke)(Invocation { step, args, keywords, depth: self.depth(), react }) {
+                Ok(Ok(invoked)) if let Some(error) = self.unmet(&invoked.effects) => {
+                    self.stumble(error)
+                }
                 Ok(Ok(invoked)) => {
                     name = invoked.outcome.name.clone().or(name);
                     if !self.trial && !invoked.effects.is_empty() {
@@ -214,6 +218,13 @@ impl<'a> Task<'a> {
         Ok(record)
     }
 
+    /// The first thing that a plan needs and that no earlier plan would supply.
+    fn unmet(&self, effects: &[Effect]) -> Option<Error> {
+        let is_foreseen = |thing| self.run.foresight.lock().excuse(thing).is_some();
+        let mut needs = effects.iter().filter_map(Effect::need);
+        needs.find(|error| !error.prerequisite().is_some_and(is_foreseen)).cloned()
+    }
+
     /// A failure, unless this is a dry run and an earlier state may supply what is missing.
     fn stumble(&self, error: Error) -> Record {
         let missing = error.prerequisite().filter(|_| self.run.dry);
@@ -224,7 +235,7 @@ impl<'a> Task<'a> {
             return Record::failure(self.chunk(), error);
         };
         // What this state would make is unknown in turn.
-        foresight.note(vec![crate::outcome::Effect::Fills(self.chunk().name.to_string().into())]);
+        foresight.note(vec![Effect::Fills(self.chunk().name.to_string().into())]);
         let comment = format!("Depends on the {} `{}`, which {excuse}", thing.kind, thing.name);
         Record::new(self.chunk(), Outcome::pending(comment), Course::Uncertain)
     }
