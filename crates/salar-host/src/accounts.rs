@@ -1,7 +1,8 @@
 //! Users and groups. A static binary cannot load NSS plug-ins, so the files are read directly and
 //! `getent` is asked for the accounts that they lack (LDAP, SSSD, systemd).
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,10 +11,20 @@ use salar_data::{Prerequisite, Result, error};
 use crate::{Command, Host};
 
 const GETENT_TIMEOUT: Duration = Duration::from_secs(120);
+/// Without one of these, systemd puts nobody in a further group.
+const USER_RECORDS: [&str; 5] = [
+    "/etc/userdb",
+    "/run/userdb",
+    "/run/host/userdb",
+    "/usr/lib/userdb",
+    "/run/systemd/userdb/io.systemd.Home",
+];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct User {
     pub name: String,
+    /// As a rule `x`, with the hash in `/etc/shadow`.
+    pub password: String,
     pub uid: u32,
     pub gid: u32,
     pub gecos: String,
@@ -24,6 +35,7 @@ pub struct User {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Group {
     pub name: String,
+    pub password: String,
     pub gid: u32,
     pub members: Vec<String>,
 }
@@ -55,9 +67,10 @@ impl Record for User {
     const DATABASE: &'static str = "passwd";
 
     fn parse(fields: &[&str]) -> Option<Self> {
-        let &[name, _, uid, gid, gecos, home, shell] = fields else { return None };
+        let &[name, password, uid, gid, gecos, home, shell] = fields else { return None };
         Some(Self {
             name: name.into(),
+            password: password.into(),
             uid: uid.parse().ok()?,
             gid: gid.parse().ok()?,
             gecos: gecos.into(),
@@ -75,9 +88,9 @@ impl Record for Group {
     const DATABASE: &'static str = "group";
 
     fn parse(fields: &[&str]) -> Option<Self> {
-        let &[name, _, gid, members] = fields else { return None };
+        let &[name, password, gid, members] = fields else { return None };
         let members = members.split(',').filter(|name| !name.is_empty()).map(Into::into).collect();
-        Some(Self { name: name.into(), gid: gid.parse().ok()?, members })
+        Some(Self { name: name.into(), password: password.into(), gid: gid.parse().ok()?, members })
     }
 
     fn table(accounts: &mut Accounts) -> &mut Option<Table<Self>> {
@@ -110,11 +123,42 @@ impl Host {
             let joined = table.records.iter().filter(|group| group.members.contains(&user.name));
             joined.map(|group| group.gid).collect()
         });
-        let answer = self.getent("initgroups", &user.name);
+        let answer = self.getent("initgroups", Some(&user.name));
         let answer = answer.strip_prefix(&user.name).unwrap_or_default();
         let remote = answer.split_whitespace().filter_map(|gid| gid.parse().ok());
         let mut seen = HashSet::new();
         [user.gid].into_iter().chain(listed).chain(remote).filter(|gid| seen.insert(*gid)).collect()
+    }
+
+    /// The users in the files below `root`, or without one, all that the system will list.
+    pub fn users(&self, root: Option<&Path>) -> Result<Vec<Arc<User>>> {
+        self.list(root)
+    }
+
+    /// As [`Host::users`].
+    pub fn groups(&self, root: Option<&Path>) -> Result<Vec<Arc<Group>>> {
+        self.list(root)
+    }
+
+    /// The sorted names of a user's groups. Where several names share an id, all count.
+    pub fn group_names_of(&self, user: &User) -> Vec<String> {
+        let ids = self.groups_of(user);
+        // Brings remote groups into the table.
+        ids.iter().for_each(|gid| _ = self.group_by_id(*gid));
+        let names: BTreeSet<_> = self.with_table(|table: &mut Table<Group>| {
+            let joined = table.records.iter().filter(|group| ids.contains(&group.gid));
+            joined.map(|group| group.name.clone()).collect()
+        });
+        names.into_iter().collect()
+    }
+
+    fn list<T: Record>(&self, root: Option<&Path>) -> Result<Vec<Arc<T>>> {
+        let mut text = if root.is_none() { self.getent(T::DATABASE, None) } else { String::new() };
+        if text.is_empty() {
+            let path = root.unwrap_or(Path::new("/")).join("etc").join(T::DATABASE);
+            text = self.read_text(path)?.unwrap_or_default();
+        }
+        Ok(T::parse_all(&text).collect())
     }
 
     /// Drops what is cached about users and groups. Running a command does so by itself.
@@ -129,7 +173,7 @@ impl Host {
             found => Some(found),
         });
         known.unwrap_or_else(|| {
-            let answer = self.getent(T::DATABASE, key);
+            let answer = self.getent(T::DATABASE, Some(key));
             self.with_table(|table: &mut Table<T>| {
                 table.asked.insert(key.into());
                 table.records.extend(T::parse_all(&answer));
@@ -148,15 +192,35 @@ impl Host {
     }
 
     /// Empty when there is no such entry, or no `getent`.
-    fn getent(&self, database: &str, key: &str) -> String {
-        if key.is_empty() || key.starts_with('-') {
+    fn getent(&self, database: &str, key: Option<&str>) -> String {
+        if key.is_some_and(|key| key.is_empty() || key.starts_with('-'))
+            || self.files_suffice(database)
+        {
             return String::new();
         }
-        let command = Command::program(["getent", database, key]).timeout(GETENT_TIMEOUT);
+        let command =
+            Command::program(["getent", database].into_iter().chain(key)).timeout(GETENT_TIMEOUT);
         match self.without_runas().query(&command) {
             Ok(output) if output.success() => output.stdout_text().into_owned(),
             _ => String::new(),
         }
+    }
+
+    /// Whether `nsswitch.conf` names no source that `getent` could learn more from.
+    fn files_suffice(&self, database: &str) -> bool {
+        let Ok(Some(text)) = self.read_text("/etc/nsswitch.conf") else { return false };
+        let sources = |database: &str| {
+            text.lines().find_map(|line| line.strip_prefix(database)?.strip_prefix(':'))
+        };
+        let is_membership = database == "initgroups";
+        let line = sources(database).or_else(|| sources("group").filter(|_| is_membership));
+        line.is_some_and(|line| {
+            line.split_whitespace().all(|source| match source {
+                "files" => true,
+                "systemd" => is_membership && !USER_RECORDS.iter().any(|path| self.exists(path)),
+                action => action.starts_with('['),
+            })
+        })
     }
 }
 

@@ -1,4 +1,4 @@
-//! Carries extended attributes, which hold ACLs and SELinux labels, over to a file's successor.
+//! Extended attributes, which hold ACLs and SELinux labels.
 
 use std::fs::File;
 use std::io;
@@ -6,12 +6,27 @@ use std::path::Path;
 
 use rustix::fs::{XattrFlags, fremovexattr, fsetxattr, getxattr, listxattr, listxattr_query};
 use rustix::io::Errno;
+use salar_data::Result;
+
+use crate::{Host, failure};
 
 const ACL: &[u8] = b"system.posix_acl_access";
 /// These vouch for the old content. The kernel drops them on any write, too.
 const TIED_TO_CONTENT: [&[u8]; 3] = [b"security.capability", b"security.ima", b"security.evm"];
 /// The kernel's bound on a list of names, and on one value.
 const LARGEST: usize = 1 << 16;
+
+impl Host {
+    /// An extended attribute, following links. `None` when the path has no such attribute.
+    pub fn extended_attribute(&self, path: &Path, name: &str) -> Result<Option<Vec<u8>>> {
+        let mut value = vec![0; LARGEST];
+        match getxattr(path, name, &mut value[..]) {
+            Ok(length) => Ok(value.get(..length).map(<[u8]>::to_vec)),
+            Err(Errno::NODATA | Errno::NOTSUP) => Ok(None),
+            Err(cause) => Err(failure("read the attributes of", path, cause)),
+        }
+    }
+}
 
 /// Gives `new` the attributes of `old`, with its ACL bounded by the `mode` that it will have.
 pub(crate) fn copy(old: &Path, new: &File, mode: u32) -> io::Result<()> {

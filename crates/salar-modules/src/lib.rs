@@ -4,25 +4,34 @@ mod archive;
 mod cmd;
 mod config;
 mod cp;
+mod cron;
 mod defaults;
 mod environ;
 pub mod fetch;
+mod field;
 mod file;
 mod grains;
+mod group;
 mod hashutil;
 mod ini;
 mod log;
 mod lookup_table;
+mod machine;
 mod r#match;
 mod module;
 mod pillar;
 mod pkg;
 mod program;
 mod service;
+mod shadow;
 mod slsutil;
+mod ssh;
+mod ssh_auth;
+mod ssh_known_hosts;
 mod state;
 pub mod sys;
 mod test;
+mod user;
 
 pub use file::Mode;
 use salar_engine::Module;
@@ -33,10 +42,12 @@ pub const MODULES: &[&Module] = &[
     &cmd::MODULE,
     &config::MODULE,
     &cp::MODULE,
+    &cron::MODULE,
     &defaults::MODULE,
     &environ::MODULE,
     &file::MODULE,
     &grains::MODULE,
+    &group::MODULE,
     &hashutil::MODULE,
     &ini::MODULE,
     &log::MODULE,
@@ -45,8 +56,13 @@ pub const MODULES: &[&Module] = &[
     &pillar::MODULE,
     &pkg::MODULE,
     &service::MODULE,
+    &shadow::MODULE,
     &slsutil::MODULE,
+    &ssh::MODULE,
+    &ssh_auth::MODULE,
+    &ssh_known_hosts::MODULE,
     &state::MODULE,
     &sys::MODULE,
     &test::MODULE,
+    &user::MODULE,
 ];

@@ -1,0 +1,80 @@
+use salar_data::{Map, Result, Str, Value, map};
+use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_host::HostMut;
+
+use super::crontab;
+use crate::fetch::{Fetcher, Variables, Verification};
+use crate::field::{Account, given};
+use crate::file::Content;
+
+/// Make a user's whole crontab the content of a file.
+#[derive(Arguments)]
+#[arg(refuse(backup = "the report has a diff from the old crontab"))]
+pub struct File {
+    /// The source, as for `file.managed`.
+    name: Value,
+    #[arg(flatten)]
+    verification: Verification,
+    /// Whose crontab it is.
+    #[arg(default = "root")]
+    user: Account,
+    /// Render the source with this engine, such as `jinja`.
+    template: Option<Str>,
+    #[arg(flatten)]
+    variables: Variables,
+    /// Replace a crontab that the user has already.
+    #[arg(default = true)]
+    replace: bool,
+    /// Further variables for the template.
+    #[arg(extra)]
+    extra: Map,
+}
+
+impl File {
+    fn content(&self, cx: &Step) -> Result<Vec<u8>> {
+        let fetcher = Fetcher::for_state(cx);
+        let chosen = self.verification.choose(&fetcher, &self.name)?;
+        let how = self.verification.download(self.verification.checksum(&fetcher, &chosen, "")?);
+        let Some(engine) = given(&self.template) else {
+            return Ok(cx.host.read(fetcher.verified(&chosen.origin, &how)?)?.unwrap_or_default());
+        };
+        let offered = map! { "source" => &chosen.text, "user" => &*self.user };
+        offered.update(&self.extra);
+        fetcher.render(&chosen.origin, &how, engine, self.variables.over(offered))
+    }
+}
+
+impl State for File {
+    /// The old crontab and the new.
+    type Work = (String, Vec<u8>);
+
+    fn uses(&self, _: &str) -> bool {
+        self.template.is_some()
+    }
+
+    fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
+        let (user, old) = (&self.user, crontab::peek(cx.host, &self.user)?);
+        if !self.replace && !old.trim().is_empty() {
+            return Ok(Plan::unchanged(format!(
+                "{user} has a crontab, which is not to be replaced"
+            )));
+        }
+        let new = self.content(cx)?;
+        if new == old.as_bytes() {
+            return Ok(Plan::unchanged(format!("The crontab of {user} is as it should be")));
+        }
+        Ok(Plan::change(
+            (old, new),
+            Outcome::pending(format!("The crontab of {user} would be replaced")),
+        ))
+    }
+
+    fn apply(&self, (old, new): Self::Work, _: &Step, host: &HostMut) -> Result<Outcome> {
+        // Salt shows an empty crontab as one blank line.
+        let old = Content::Bytes(if old.is_empty() { "\n".into() } else { old.into() });
+        let diff = Content::Bytes(new.clone()).diff_from(host, &old)?;
+        crontab::install(host, &self.user, new)?;
+        Ok(Outcome::success(format!("The crontab of {} was replaced", self.user))
+            .changes(map! { "diff" => diff }))
+    }
+}

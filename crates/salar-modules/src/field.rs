@@ -1,0 +1,101 @@
+//! Text that is bound for a command line or a line of a system file, and cannot break out of it.
+
+use salar_data::{Result, Str, Value, bail};
+use salar_engine::FromValue;
+
+/// Declares a text type that only holds what `$check` lets through.
+macro_rules! checked_text {
+    ($(#[$doc:meta])* $name:ident, $check:expr) => {
+        $(#[$doc])*
+        #[derive(Clone, PartialEq)]
+        pub struct $name(salar_data::Str);
+
+        impl salar_engine::FromValue for $name {
+            const KIND: &'static str = "text";
+
+            fn from_value(value: salar_data::Value) -> salar_data::Result<Self> {
+                let text = <salar_data::Str as salar_engine::FromValue>::from_value(value)?;
+                let check: fn(&str) -> salar_data::Result<()> = $check;
+                check(&text).map(|()| Self(text))
+            }
+        }
+
+        impl std::ops::Deref for $name {
+            type Target = str;
+
+            fn deref(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str(&self.0)
+            }
+        }
+    };
+}
+pub(crate) use checked_text;
+
+checked_text! {
+    /// Stays on one line.
+    Line, check_line
+}
+
+checked_text! {
+    /// One field of a line, which is neither an option nor the start of a comment.
+    Word, check_word
+}
+
+checked_text! {
+    /// The name of a user or a group. Those of a Windows domain may hold spaces.
+    Account, |text| check_operand(text).and_then(|()| forbid(text, ":,/"))
+}
+
+/// A line that may come from a block of YAML, and so with white space around it.
+pub struct Trimmed(pub Str);
+
+impl FromValue for Trimmed {
+    const KIND: &'static str = "text";
+
+    fn from_value(value: Value) -> Result<Self> {
+        let text = Str::from_value(value)?;
+        check_line(text.trim()).map(|()| Self(text.trim().into()))
+    }
+}
+
+pub fn check_line(text: &str) -> Result<()> {
+    if text.contains(|it: char| it.is_control() && it != '\t') {
+        bail!("it must be one line, with no control characters");
+    }
+    Ok(())
+}
+
+/// A line that a program will not take for an option.
+pub fn check_operand(text: &str) -> Result<()> {
+    match text.chars().next() {
+        None => bail!("it must not be empty"),
+        Some(first @ ('-' | '#')) => bail!("it must not start with `{first}`"),
+        Some(_) => check_line(text),
+    }
+}
+
+pub fn check_word(text: &str) -> Result<()> {
+    check_operand(text)?;
+    if text.contains(char::is_whitespace) {
+        bail!("it must be one word");
+    }
+    Ok(())
+}
+
+pub fn forbid(text: &str, characters: &str) -> Result<()> {
+    match text.chars().find(|it| characters.contains(*it)) {
+        Some(found) => bail!("it must not contain `{found}`"),
+        None => Ok(()),
+    }
+}
+
+/// Treats empty text as an argument that was left out, as Salt does.
+pub fn given<T: std::ops::Deref<Target = str>>(text: &Option<T>) -> Option<&str> {
+    text.as_deref().filter(|text| !text.is_empty())
+}

@@ -1,0 +1,73 @@
+//! The machine's own programs and configuration files, as the states that administer it use them.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use salar_data::{Args, Result, Value, error};
+use salar_engine::{FromValue, Session};
+use salar_host::{Command, Host, HostMut, Output};
+
+/// Runs a program that must succeed.
+pub fn run<T: AsRef<OsStr>>(host: &HostMut, argv: &[T]) -> Result<()> {
+    let name = argv.first().map(|name| name.as_ref().to_string_lossy()).unwrap_or_default();
+    succeeded(&name, host.run(&Command::program(argv))?).map(drop)
+}
+
+/// What a program printed, or its complaint as an error.
+pub fn succeeded(program: &str, output: Output) -> Result<String> {
+    if output.success() {
+        return Ok(output.stdout_text().into_owned());
+    }
+    let complaint =
+        if output.stderr.is_empty() { output.stdout_text() } else { output.stderr_text() };
+    Err(error!("{program} failed with status {}: {}", output.status, complaint.trim()))
+}
+
+/// The answer of a function that, as in Salt, tells of a failure by returning false.
+pub fn verdict(result: Result<()>) -> Result<Value> {
+    Ok(result.inspect_err(|error| log::error!("{error}")).is_ok().into())
+}
+
+/// A file that may be written back, so no byte of it may be lost.
+pub fn read(host: &Host, path: impl AsRef<Path>) -> Result<Option<String>> {
+    host.read(&path)?.map(|bytes| decode(bytes, path.as_ref())).transpose()
+}
+
+pub fn decode(bytes: Vec<u8>, path: &Path) -> Result<String> {
+    String::from_utf8(bytes).map_err(|_| error!("{} is not UTF-8 text", path.display()))
+}
+
+/// Adds a line, on a line of its own even where the text lacks its last line break.
+pub fn append(text: &mut String, line: &str) {
+    if !text.is_empty() && !text.ends_with('\n') {
+        text.push('\n');
+    }
+    text.push_str(line);
+    text.push('\n');
+}
+
+/// Puts `line` in the place of each one that `is_old` picks, or else at the end.
+pub fn with_line(text: &str, line: &str, is_old: impl Fn(&str) -> bool) -> String {
+    let mut revised = String::new();
+    for old in text.split_inclusive('\n') {
+        if is_old(old) { append(&mut revised, line) } else { revised.push_str(old) }
+    }
+    if !text.split_inclusive('\n').any(is_old) {
+        append(&mut revised, line);
+    }
+    revised
+}
+
+/// A path from the configuration, the grains or pillar, such as `hosts.file`.
+pub fn configured_path(session: &Session, key: &str) -> Result<PathBuf> {
+    let value = session.call("config.option", Args::new().arg(key))?;
+    PathBuf::from_value(value).map_err(|error| error.context(format_args!("the setting `{key}`")))
+}
+
+pub fn runs_systemd(host: &Host) -> bool {
+    host.is_dir("/run/systemd/system")
+}
+
+pub fn grain(session: &Session, name: &str) -> Result<Value> {
+    Ok(session.grains()?.get(name).unwrap_or(Value::None))
+}

@@ -1,0 +1,90 @@
+//! A file of keys, which may lie where its user can plant links.
+
+use std::path::{Path, PathBuf};
+
+use salar_data::{Error, Prerequisite, Result, error};
+use salar_host::{Attributes, GuardedFile, Host, HostMut, User};
+
+use crate::machine;
+
+pub struct KeyFile {
+    file: GuardedFile,
+    /// Who gets what is created.
+    owner: Attributes,
+    /// The home that the file is in, if that does not exist.
+    lacking_home: Option<PathBuf>,
+    /// As it was read.
+    pub original: String,
+    pub text: String,
+}
+
+impl KeyFile {
+    /// A relative path starts at the user's home.
+    pub fn open(host: &Host, user: Option<&User>, path: &str) -> Result<Self> {
+        let home = user.map(|user| Path::new(&user.home));
+        let path = home.unwrap_or(Path::new("")).join(path);
+        if path.is_relative() {
+            return Err(error!("{} is not an absolute path", path.display())
+                .hint("name a `user`, or the whole path"));
+        }
+        let file = host.guarded(&path)?;
+        let text = machine::decode(file.read()?.unwrap_or_default(), &path)?;
+        let lacking_home =
+            home.filter(|home| text.is_empty() && path.starts_with(home) && !host.is_dir(home));
+        let user = user.filter(|_| host.uid() == 0);
+        let owner = Attributes {
+            uid: user.map(|user| user.uid),
+            gid: user.map(|user| user.gid),
+            mode: None,
+        };
+        Ok(Self {
+            file,
+            owner,
+            lacking_home: lacking_home.map(Into::into),
+            original: text.clone(),
+            text,
+        })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.file.path()
+    }
+
+    pub fn exists(&self) -> bool {
+        self.file.attributes().is_some()
+    }
+
+    /// Why the file could not be saved.
+    pub fn obstacle(&self) -> Option<Error> {
+        let home = self.lacking_home.as_ref()?;
+        Some(
+            error!("the home folder {} does not exist", home.display())
+                .missing(Prerequisite::path(home)),
+        )
+    }
+
+    /// A file that exists keeps its owner and mode. A new one is private, if it is a user's.
+    pub fn save(&self, host: &HostMut, private: bool) -> Result<()> {
+        self.write(host, "", &self.text, private)
+    }
+
+    /// Keeps the old content beside the file, as `ssh-keygen` does.
+    pub fn save_old(&self, host: &HostMut, text: &str) -> Result<()> {
+        self.write(host, ".old", text, true)
+    }
+
+    fn write(&self, host: &HostMut, suffix: &str, text: &str, private: bool) -> Result<()> {
+        if let Some(error) = self.obstacle() {
+            return Err(error);
+        }
+        let (file, folder) = if private { (0o600, 0o700) } else { (0o644, 0o755) };
+        let attributes = self.file.attributes().unwrap_or(Attributes::mode(file).or(self.owner));
+        host.write_guarded(
+            &self.file,
+            suffix,
+            text.as_bytes(),
+            attributes,
+            Attributes::mode(folder).or(self.owner),
+        )
+    }
+}

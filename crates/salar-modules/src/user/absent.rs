@@ -1,0 +1,72 @@
+use salar_data::{Map, Result};
+use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_host::{Command, HostMut};
+
+use super::database::Database;
+use crate::field::Account;
+use crate::machine;
+
+/// `userdel` removed the user, and could not remove a folder or the mailbox.
+const FILES_LEFT: i32 = 12;
+
+/// Make sure that a user does not exist.
+#[derive(Arguments)]
+pub struct Absent {
+    /// The user's name.
+    pub(super) name: Account,
+    /// Remove the home folder and the mailbox too.
+    #[arg(default)]
+    pub(super) purge: bool,
+    /// Remove a user who is logged in.
+    #[arg(default)]
+    pub(super) force: bool,
+    /// Look only at the machine's own files, and remove the user with `luserdel`.
+    #[arg(default)]
+    pub(super) local: bool,
+}
+
+impl Absent {
+    pub(super) fn delete(&self, host: &HostMut, database: &Database) -> Result<()> {
+        let program = if self.local { "luserdel" } else { "userdel" };
+        let mut argv = database.command(program);
+        argv.extend(self.purge.then_some("-r"));
+        argv.extend((self.force && !self.local).then_some("-f"));
+        argv.extend(["--", &self.name]);
+        let output = host.run(&Command::program(argv))?;
+        let complaint = output.stderr_text();
+        if output.status == FILES_LEFT && complaint.lines().all(|line| line.contains("mail")) {
+            return Ok(());
+        }
+        machine::succeeded(program, output).map(drop)
+    }
+}
+
+impl State for Absent {
+    /// The user's groups.
+    type Work = Vec<String>;
+
+    fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
+        let name = &self.name;
+        Ok(match Database::of_system(self.local).user(cx.host, name)? {
+            None => Plan::unchanged(format!("There is no user {name}")),
+            Some(user) => Plan::change(
+                cx.host.group_names_of(&user),
+                Outcome::pending(format!("The user {name} would be removed")),
+            ),
+        })
+    }
+
+    fn apply(&self, groups: Vec<String>, _: &Step, host: &HostMut) -> Result<Outcome> {
+        let deleted = self.delete(host, &Database::default());
+        let gone = groups.iter().filter(|group| host.group(group).is_err());
+        let changes: Map = gone.map(|group| (format!("{group} group"), "removed")).collect();
+        if Database::of_system(self.local).user(host, &self.name)?.is_none() {
+            changes.insert(&*self.name, "removed");
+        }
+        let outcome = match deleted {
+            Ok(()) => Outcome::success(format!("The user {} was removed", self.name)),
+            Err(error) => Outcome::failure(error.to_string()),
+        };
+        Ok(outcome.changes(changes))
+    }
+}

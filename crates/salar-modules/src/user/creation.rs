@@ -1,0 +1,100 @@
+//! The arguments that describe an account, and making one from them.
+
+use salar_data::Result;
+use salar_engine::Arguments;
+use salar_host::{Host, HostMut};
+
+use super::database::{Database, Field, revise_gecos};
+use crate::field::{Account, given};
+
+#[derive(Arguments)]
+#[arg(inert(loginclass = "only the BSDs have login classes"))]
+pub struct Profile {
+    /// The user's name.
+    pub name: Account,
+    /// The user's id. By default the next free one.
+    pub uid: Option<u32>,
+    /// The primary group, by name or id. It must exist.
+    pub gid: Option<Account>,
+    /// Further groups, which must exist. Left out, the user stays in those that they are in.
+    pub groups: Option<Vec<Account>>,
+    /// The home folder.
+    pub home: Option<Field>,
+    /// The login shell.
+    pub shell: Option<Field>,
+    /// Refuse a `uid` that another user has.
+    #[arg(default = true)]
+    pub unique: bool,
+    /// Give a new user an id from the range for system accounts.
+    #[arg(default)]
+    system: bool,
+    /// The full name.
+    fullname: Option<Field>,
+    /// The room number.
+    roomnumber: Option<Field>,
+    /// The telephone number at work.
+    workphone: Option<Field>,
+    /// The telephone number at home.
+    homephone: Option<Field>,
+    /// The rest of the comment field.
+    other: Option<Field>,
+    /// Make the home folder if it is missing. The folder above it must exist.
+    #[arg(default = true)]
+    pub createhome: bool,
+    /// Keep a new user out of the `lastlog` and `faillog` databases.
+    #[arg(default)]
+    nologinit: bool,
+    /// Whether the primary group is one with the user's name. By default the system decides.
+    pub usergroup: Option<bool>,
+    /// Look only at the machine's own files, and create the user with `luseradd`.
+    #[arg(default)]
+    pub local: bool,
+}
+
+impl Profile {
+    pub fn gecos(&self, old: &str) -> Result<String> {
+        let parts =
+            [&self.fullname, &self.roomnumber, &self.workphone, &self.homephone, &self.other];
+        revise_gecos(old, parts.map(Option::as_deref))
+    }
+
+    pub fn groups(&self) -> impl Iterator<Item = &str> {
+        self.groups.iter().flatten().map(|group| &**group)
+    }
+
+    pub fn create(&self, host: &HostMut, database: &Database, groups: &[&str]) -> Result<()> {
+        let (name, local) = (&*self.name, self.local);
+        let (uid, gecos) = (self.uid.map(|uid| uid.to_string()), Some(self.gecos("")?));
+        // `useradd` will not make the user's own group when it is there already.
+        let joins_own =
+            self.usergroup.unwrap_or_else(|| groups.contains(&name) && makes_user_groups(host))
+                && database.group(host, name)?.is_some();
+        let gid = self.gid.as_deref().or(joins_own.then_some(name));
+        let valued = [
+            ("-s", given(&self.shell)),
+            ("-u", uid.as_deref()),
+            ("-g", gid),
+            ("-d", given(&self.home)),
+            ("-c", given(&gecos)),
+        ];
+        let switches = [
+            ("-U", self.usergroup == Some(true) && gid.is_none() && !local),
+            (if local { "-n" } else { "-N" }, self.usergroup == Some(false)),
+            ("-m", self.createhome && !local),
+            ("-M", !self.createhome),
+            ("-l", self.nologinit),
+            ("-o", !self.unique && uid.is_some()),
+            ("-r", self.system),
+        ];
+        let valued = valued.into_iter().filter_map(|(option, value)| Some([option, value?]));
+        let switches = switches.into_iter().filter_map(|(option, on)| on.then_some(option));
+        let options: Vec<_> = valued.flatten().chain(switches).collect();
+        database.run(host, if local { "luseradd" } else { "useradd" }, &options, name)?;
+        if groups.is_empty() { Ok(()) } else { database.set_groups(host, name, groups, false) }
+    }
+}
+
+fn makes_user_groups(host: &Host) -> bool {
+    let settings = host.read_text("/etc/login.defs").ok().flatten().unwrap_or_default();
+    settings.lines().any(|line| line.split_whitespace().eq(["USERGROUPS_ENAB", "yes"]))
+}

@@ -1,0 +1,34 @@
+mod absent;
+mod creation;
+pub mod database;
+mod drift;
+mod functions;
+mod present;
+
+use salar_engine::{Module, function, state};
+
+pub const MODULE: Module = Module {
+    name: "user",
+    summary: "User accounts, changed with `useradd`, `usermod` and `userdel`.",
+    functions: &[
+        function::<functions::Add>("add"),
+        function::<functions::Chfullname>("chfullname"),
+        function::<functions::Chgid>("chgid"),
+        function::<functions::Chgroups>("chgroups"),
+        function::<functions::Chhome>("chhome"),
+        function::<functions::Chhomephone>("chhomephone"),
+        function::<functions::Chother>("chother"),
+        function::<functions::Chroomnumber>("chroomnumber"),
+        function::<functions::Chshell>("chshell"),
+        function::<functions::Chuid>("chuid"),
+        function::<functions::Chworkphone>("chworkphone"),
+        function::<functions::Delete>("delete"),
+        function::<functions::Getent>("getent"),
+        function::<functions::Info>("info"),
+        function::<functions::ListGroups>("list_groups"),
+        function::<functions::ListUsers>("list_users"),
+        function::<functions::PrimaryGroup>("primary_group"),
+        function::<functions::Rename>("rename"),
+    ],
+    states: &[state::<absent::Absent>("absent"), state::<present::Present>("present")],
+};
