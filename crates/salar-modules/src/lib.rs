@@ -1,10 +1,12 @@
 //! The built-in functions and states: one folder for each of Salt's modules.
 
+mod alternatives;
 mod archive;
 mod cmd;
 mod config;
 mod cp;
 mod cron;
+mod debconf;
 mod defaults;
 mod environ;
 pub mod fetch;
@@ -21,6 +23,7 @@ mod r#match;
 mod module;
 mod pillar;
 mod pkg;
+mod pkgrepo;
 mod program;
 mod service;
 mod shadow;
@@ -38,11 +41,13 @@ use salar_engine::Module;
 
 pub const MODULES: &[&Module] = &[
     // One a line, in alphabetical order.
+    &alternatives::MODULE,
     &archive::MODULE,
     &cmd::MODULE,
     &config::MODULE,
     &cp::MODULE,
     &cron::MODULE,
+    &debconf::MODULE,
     &defaults::MODULE,
     &environ::MODULE,
     &file::MODULE,
@@ -55,6 +60,7 @@ pub const MODULES: &[&Module] = &[
     &module::MODULE,
     &pillar::MODULE,
     &pkg::MODULE,
+    &pkgrepo::MODULE,
     &service::MODULE,
     &shadow::MODULE,
     &slsutil::MODULE,

@@ -66,6 +66,23 @@ macro_rules! text_types {
 
 text_types!(Line, Word);
 
+/// A boolean that may be written as text, as configuration files have it.
+#[derive(Clone, Copy)]
+pub struct Switch(pub bool);
+
+impl FromValue for Switch {
+    const KIND: &'static str = "boolean";
+
+    fn from_value(value: Value) -> Result<Self> {
+        let Some(text) = value.as_str() else { return Ok(Self(value.is_truthy())) };
+        match text.trim().to_lowercase().as_str() {
+            "1" | "true" | "yes" | "on" => Ok(Self(true)),
+            "" | "0" | "false" | "no" | "off" | "none" => Ok(Self(false)),
+            _ => bail!("expected true or false"),
+        }
+    }
+}
+
 /// A program whose output will be parsed, and so must not be translated.
 pub fn untranslated<'a>(argv: impl IntoIterator<Item = &'a str>) -> Command {
     Command::program(argv).env("LC_ALL", "C")

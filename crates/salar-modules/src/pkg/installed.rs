@@ -10,7 +10,7 @@ use super::version::Leniency;
 use super::{apt, holds};
 use crate::fetch::{Download, Fetcher};
 
-/// Install packages.
+/// Install packages. When one is lacking, a dry run refreshes the package index too.
 #[derive(Arguments)]
 #[arg(refuse(pkg_verify = "run `rpm --verify` or `dpkg --verify` in `unless`, with `reinstall`"))]
 pub struct Installed {
@@ -93,7 +93,7 @@ impl Installed {
         })
     }
 
-    /// The versions that would come, as far as the present index tells.
+    /// The versions that would come.
     fn preview(&self, work: &Work, packages: &Packages) -> Map {
         let named = work.lacking.iter().filter(|it| !matches!(it.wanted, Wanted::File(_)));
         let names: Vec<_> = named.map(|it| &*it.name).collect();
@@ -186,6 +186,12 @@ impl State for Installed {
             } else if self.reinstall {
                 work.again.push(request);
             }
+        }
+        // The preview needs the index. If it cannot be had now, installing tries again and says why.
+        if work.lacking.iter().any(|it| !matches!(it.wanted, Wanted::File(_)))
+            && packages.refresh(work.refresh, &self.options.repositories).is_ok()
+        {
+            work.refresh = Some(false);
         }
         let changes = self.preview(&work, &packages);
         if !changes.is_empty() {

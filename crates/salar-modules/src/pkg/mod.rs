@@ -14,9 +14,12 @@ mod request;
 mod uptodate;
 mod version;
 
+pub(crate) use inventory::change;
 pub(crate) use manager::{Family, Packages};
 pub(crate) use options::Repositories;
 use salar_engine::{Module, function, state};
+
+use crate::pkgrepo::functions as repos;
 
 pub const MODULE: Module = Module {
     name: "pkg",
@@ -24,7 +27,9 @@ pub const MODULE: Module = Module {
     functions: &[
         function::<functions::Autoremove>("autoremove"),
         function::<queries::LatestVersion>("available_version"),
+        function::<repos::DelRepo>("del_repo"),
         function::<queries::FileList>("file_list"),
+        function::<repos::GetRepo>("get_repo"),
         function::<queries::GetSelections>("get_selections"),
         function::<holds::HoldFunction<true>>("hold"),
         function::<functions::Install>("install"),
@@ -32,7 +37,9 @@ pub const MODULE: Module = Module {
         function::<holds::ListHolds>("list_holds"),
         function::<queries::ListPkgs>("list_pkgs"),
         function::<queries::ListRepoPkgs>("list_repo_pkgs"),
+        function::<repos::ListRepos>("list_repos"),
         function::<queries::ListUpgrades>("list_upgrades"),
+        function::<repos::ModRepo>("mod_repo"),
         function::<queries::NormalizeName>("normalize_name"),
         function::<queries::Owner>("owner"),
         function::<functions::Remove<true>>("purge"),

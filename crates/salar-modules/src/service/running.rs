@@ -1,11 +1,12 @@
 use std::time::Duration;
 
 use salar_data::{Map, Result, Str, Value, error};
-use salar_engine::{Arguments, FromValue, Outcome, Plan, State, Step};
+use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::boot;
 use super::init::{Init, Manner, Name, Status};
+use crate::program::Switch;
 
 /// Keep a service running, or with `service.dead`, stopped. When a state under `watch` changes, a
 /// running service is restarted. systemd is first made to read a unit that has changed.
@@ -33,21 +34,6 @@ pub struct Running<const RUNS: bool> {
     enabled: Option<Value>,
     #[arg(flatten)]
     manner: Manner,
-}
-
-/// A boolean that may be in quotes.
-#[derive(Clone, Copy)]
-struct Switch(bool);
-
-impl FromValue for Switch {
-    const KIND: &'static str = "boolean";
-
-    fn from_value(value: Value) -> Result<Self> {
-        Ok(Self(match value.as_str() {
-            Some(text) => text.parse().map_or(text.eq_ignore_ascii_case("true"), |it: i64| it > 0),
-            None => value.is_truthy(),
-        }))
-    }
 }
 
 pub struct Work {

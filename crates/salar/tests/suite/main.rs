@@ -11,6 +11,7 @@ mod downloads;
 mod files;
 mod incus;
 mod lab;
+mod packages;
 mod parity;
 mod reference;
 mod runs;

@@ -1,0 +1,106 @@
+//! The alternatives that share one name.
+
+use std::path::Path;
+
+use salar_data::{Result, Value, bail};
+use salar_engine::{Arguments, FromValue};
+use salar_host::{Host, HostMut};
+
+use crate::program::{Line, Word, stdout, untranslated};
+
+/// Where Debian's and Red Hat's tools keep a file for each name. Both start with the mode and the link.
+const RECORDS: [&str; 2] = ["/var/lib/dpkg/alternatives", "/var/lib/alternatives"];
+
+/// Add a program to the alternatives of a name, or give it a new link or priority.
+#[derive(Arguments)]
+pub struct Install {
+    /// The name of the group, such as `editor`.
+    pub name: Group,
+    /// The link that users run, such as `/usr/bin/editor`.
+    pub link: Absolute,
+    /// The program.
+    pub path: Absolute,
+    /// In automatic mode, the highest is chosen.
+    pub priority: i64,
+}
+
+pub struct Absolute(pub Line);
+
+impl FromValue for Absolute {
+    const KIND: &'static str = "path";
+
+    fn from_value(value: Value) -> Result<Self> {
+        match Line::from_value(value)? {
+            path if path.starts_with('/') => Ok(Self(path)),
+            _ => bail!("expected an absolute path"),
+        }
+    }
+}
+
+pub struct Group(pub Word);
+
+impl FromValue for Group {
+    const KIND: &'static str = "text";
+
+    fn from_value(value: Value) -> Result<Self> {
+        match Word::from_value(value)? {
+            name if name.contains('/') => {
+                bail!("`{name}` has a slash, and so is not the name of alternatives")
+            }
+            name => Ok(Self(name)),
+        }
+    }
+}
+
+/// What is recorded of a group. It is empty when there is no such group.
+pub struct Record(Vec<String>);
+
+impl Record {
+    pub fn is_automatic(&self) -> bool {
+        self.0.first().is_some_and(|mode| mode == "auto")
+    }
+
+    pub fn link(&self) -> Option<&str> {
+        self.0.get(1).map(String::as_str)
+    }
+
+    /// The priority of `path`, if it is one of the alternatives. Red Hat may put `@family@` before it.
+    pub fn priority(&self, path: &str) -> Option<i64> {
+        let number = |line: &str| line.rsplit('@').next()?.split(' ').next()?.parse().ok();
+        self.0.windows(2).skip(2).find_map(|pair| number(&pair[1]).filter(|_| pair[0] == path))
+    }
+}
+
+impl Group {
+    pub fn record(&self, host: &Host) -> Result<Record> {
+        let folder = RECORDS.iter().find(|folder| host.is_dir(folder)).unwrap_or(&RECORDS[0]);
+        let text = host.read_text(Path::new(folder).join(&*self.0))?.unwrap_or_default();
+        Ok(Record(text.lines().map(String::from).collect()))
+    }
+
+    pub fn current(&self, host: &Host) -> Result<Option<String>> {
+        Ok(host
+            .read_link(Path::new("/etc/alternatives").join(&*self.0))?
+            .map(|it| it.display().to_string()))
+    }
+
+    /// Runs the tool with `option`, this name and `operands`.
+    pub fn run(&self, host: &HostMut, option: &str, operands: &[&str]) -> Result<String> {
+        run(host, &[&[option, &self.0], operands].concat())
+    }
+}
+
+impl Install {
+    pub fn run(&self, host: &HostMut) -> Result<String> {
+        run(
+            host,
+            &["--install", &self.link.0, &self.name.0, &self.path.0, &self.priority.to_string()],
+        )
+    }
+}
+
+/// Red Hat has the tool under Debian's name too.
+fn run(host: &HostMut, words: &[&str]) -> Result<String> {
+    let output = host.run(&untranslated(["update-alternatives"].iter().chain(words).copied()))?;
+    Ok(stdout("update-alternatives", output)?.trim_end().into())
+}

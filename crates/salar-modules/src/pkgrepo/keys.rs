@@ -1,0 +1,129 @@
+//! The keys that apt checks a repository with.
+
+use std::path::Path;
+
+use salar_data::{Result, Str, bail, base64, error};
+use salar_engine::Arguments;
+use salar_host::{Host, HostMut};
+
+use super::edit::create;
+use crate::fetch::{Download, Fetcher};
+use crate::program::{Word, stdout, untranslated};
+
+#[derive(Arguments)]
+pub struct Key {
+    /// With apt, the address of the repository's key.
+    key_url: Option<Str>,
+    /// With apt, the key itself.
+    key_text: Option<Str>,
+    /// With apt, the keys to fetch from `keyserver`. That needs gpg.
+    keyid: Vec<Word>,
+    /// With apt, the server that has `keyid`.
+    keyserver: Option<Word>,
+    /// Add the key with `apt-key` where that exists, unless the `signed-by` file is missing.
+    /// Otherwise the key is written to that file.
+    #[arg(default = true)]
+    aptkey: bool,
+    /// Accept a `key_url` that starts with `http:`.
+    #[arg(default = true)]
+    allow_insecure_key: bool,
+}
+
+impl Key {
+    fn ways(&self) -> usize {
+        [self.key_url.is_some(), self.key_text.is_some(), !self.keyid.is_empty()]
+            .into_iter()
+            .filter(|it| *it)
+            .count()
+    }
+
+    pub fn is_given(&self) -> bool {
+        self.ways() > 0
+    }
+
+    pub fn lint(&self) -> Result<()> {
+        if self.ways() > 1 {
+            bail!("give only one of `key_url`, `key_text` and `keyid`");
+        }
+        if !self.keyid.is_empty() && self.keyserver.is_none() {
+            bail!("`keyid` needs `keyserver`");
+        }
+        if !self.allow_insecure_key
+            && self.key_url.as_ref().is_some_and(|it| it.trim().starts_with("http:"))
+        {
+            bail!("`key_url` is not encrypted, and `allow_insecure_key` is off");
+        }
+        Ok(())
+    }
+
+    fn fetch(&self, fetcher: &Fetcher) -> Result<Vec<u8>> {
+        let host = fetcher.host;
+        if let Some(address) = &self.key_url {
+            let file = fetcher.file(&fetcher.origin(address.trim())?, &Download::default())?;
+            return Ok(host.read(file)?.unwrap_or_default());
+        }
+        let Some(server) = self.keyserver.as_deref().filter(|_| self.key_text.is_none()) else {
+            return Ok(self.key_text.as_deref().unwrap_or_default().into());
+        };
+        let home = host.scratch_dir()?;
+        let run = |words: &[&str], ids: &[Word]| {
+            let argv = words.iter().copied().chain(ids.iter().map(|id| &**id));
+            host.query(&untranslated(argv).env("GNUPGHOME", home.path().to_string_lossy()))
+        };
+        let received = run(&["gpg", "--batch", "--keyserver", server, "--recv-keys"], &self.keyid);
+        let exported = run(&["gpg", "--batch", "--armor", "--export"], &self.keyid);
+        // gpg leaves its helper running.
+        let _ = run(&["gpgconf", "--kill", "all"], &[]);
+        stdout("gpg", received?)?;
+        Ok(stdout("gpg", exported?)?.into())
+    }
+
+    fn is_known_to_apt_key(&self, host: &Host) -> bool {
+        let known = |id: &Word| {
+            host.query(&untranslated(["apt-key", "export", id]))
+                .is_ok_and(|it| it.stdout.starts_with(b"-----"))
+        };
+        !self.keyid.is_empty() && self.keyid.iter().all(known)
+    }
+
+    pub fn install(&self, fetcher: &Fetcher, host: &HostMut, keyring: Option<&Path>) -> Result<()> {
+        if !self.is_given() {
+            return Ok(());
+        }
+        let apt_key = self.aptkey && host.which("apt-key").is_some();
+        match keyring.filter(|path| !apt_key || !host.exists(path)) {
+            Some(path) => {
+                let key = self.fetch(fetcher)?;
+                let binary = dearmor(&key)?;
+                let armored = path.extension().is_some_and(|suffix| suffix == "asc");
+                create(host, path, if armored { &key } else { &binary })
+            }
+            None if !apt_key => Err(error!("there is nowhere to put the key")
+                .hint("name a file in the line: deb [signed-by=/etc/apt/keyrings/NAME.gpg] ...")),
+            None if self.is_known_to_apt_key(host) => Ok(()),
+            None => {
+                let command = untranslated(["apt-key", "add", "-"]).stdin(self.fetch(fetcher)?);
+                stdout("apt-key", host.run(&command)?).map(drop)
+            }
+        }
+    }
+}
+
+/// The binary form of OpenPGP keys, which apt expects unless their file ends in `.asc`.
+fn dearmor(key: &[u8]) -> Result<Vec<u8>> {
+    // Every OpenPGP packet starts with this bit.
+    if key.first().is_some_and(|byte| byte & 0x80 != 0) && !key.starts_with("\u{feff}".as_bytes()) {
+        return Ok(key.into());
+    }
+    let mut binary = Vec::new();
+    for block in String::from_utf8_lossy(key).split("-----BEGIN PGP PUBLIC KEY BLOCK-----").skip(1)
+    {
+        let lines = block.lines().map(str::trim).take_while(|line| !line.starts_with(['=', '-']));
+        binary
+            .extend(base64::decode(&lines.filter(|line| !line.contains(':')).collect::<String>())?);
+    }
+    if binary.is_empty() {
+        bail!("the repository's key is not an OpenPGP public key");
+    }
+    Ok(binary)
+}

@@ -1,0 +1,176 @@
+mod apt;
+mod dnf;
+
+use std::path::PathBuf;
+
+pub use apt::is_ppa;
+use salar_data::{Map, Result, Str, Value, bail, error};
+use salar_engine::{Arguments, FromValue, Outcome, Plan, State, Step};
+use salar_host::HostMut;
+
+use super::edit::{self, Edit};
+use super::keys::Key;
+use crate::fetch::Fetcher;
+use crate::pkg::{Family, Packages};
+use crate::program::{Line, Switch, Word};
+
+/// Add a repository, or bring it up to date.
+#[derive(Arguments)]
+pub struct Managed {
+    /// With apt, the whole line: `deb [options] address suite components`. With dnf, the repository's id.
+    name: Line,
+    #[arg(flatten)]
+    definition: Definition,
+}
+
+#[derive(Arguments)]
+#[arg(refuse(
+    consolidate = "use `clean_file`, or `pkgrepo.absent` for the other lines",
+    ppa_auth = "give the private archive's whole `deb` line as `name`"
+))]
+#[arg(inert(strict_config = "repeated settings are always accepted"))]
+pub struct Definition {
+    /// On Ubuntu, an archive as `owner/name`, which `add-apt-repository` adds in place of `name`.
+    ppa: Option<Word>,
+    /// With dnf, a COPR project as `owner/name`, which is enabled in place of `name`.
+    copr: Option<Word>,
+    /// Whether it is used. By default it is.
+    enabled: Option<Switch>,
+    /// The opposite of `enabled`.
+    disabled: Option<Switch>,
+    /// With dnf, its title.
+    humanname: Option<Line>,
+    /// Comments to write beside it.
+    comments: Option<Vec<Line>>,
+    /// With apt, the file for a new or changed entry. One that ends in `.sources` is in deb822 form.
+    file: Option<PathBuf>,
+    /// With apt, remove the other entries of `file`.
+    #[arg(default)]
+    clean_file: bool,
+    /// With apt, the address, in place of the line's. A deb822 file may have several.
+    #[arg(alias = "uri")]
+    uris: Words,
+    /// With apt, the suite, in place of the line's. A deb822 file may have several.
+    #[arg(alias = "dist")]
+    suites: Words,
+    /// With apt, `deb` or `deb-src`, in place of the line's. A deb822 file may have both.
+    types: Words,
+    /// With apt, the components, in place of the line's.
+    comps: Words,
+    /// With apt, the architectures, in place of the line's.
+    architectures: Words,
+    /// With apt, the file of the repository's key, in place of the line's `signed-by`.
+    signedby: Option<Word>,
+    /// With apt, use the repository without checking its signature.
+    trusted: Option<Switch>,
+    #[arg(flatten)]
+    key: Key,
+    /// With apt, refresh the package index after a change.
+    #[arg(default = true, alias = "refresh_db")]
+    refresh: bool,
+    /// With dnf, the folders of `.repo` files, with commas between them.
+    pub basedir: Option<Str>,
+    /// With dnf, the repository's settings, such as `baseurl` and `gpgcheck`. An empty one is removed.
+    #[arg(extra)]
+    settings: Map,
+}
+
+/// A list, or text with commas.
+struct Words(Vec<String>);
+
+impl FromValue for Words {
+    const KIND: &'static str = "list";
+
+    fn from_value(value: Value) -> Result<Self> {
+        let texts: Vec<Line> = Option::from_value(value)?.unwrap_or_default();
+        let words: Vec<_> = texts
+            .iter()
+            .flat_map(|it| it.split([',', ' ', '\t']))
+            .filter(|it| !it.is_empty())
+            .collect();
+        if words.iter().any(|word| word.contains(['#', '[', ']'])) {
+            bail!("a list of sources cannot hold `#` or brackets here");
+        }
+        Ok(Self(words.into_iter().map(String::from).collect()))
+    }
+
+    fn absent() -> Option<Self> {
+        Some(Self(Vec::new()))
+    }
+}
+
+impl Definition {
+    fn is_enabled(&self) -> Result<bool> {
+        match (self.enabled, self.disabled) {
+            (Some(_), Some(_)) => bail!("give `enabled` or `disabled`, not both"),
+            (Some(enabled), _) => Ok(enabled.0),
+            (_, disabled) => Ok(!disabled.is_some_and(|it| it.0)),
+        }
+    }
+
+    fn archive<'a>(&'a self, name: &'a str) -> Option<&'a str> {
+        self.ppa.as_deref().map(|it| it.trim_start_matches("ppa:")).or(name.strip_prefix("ppa:"))
+    }
+
+    pub fn plan(&self, packages: &Packages, name: &str) -> Result<Edit> {
+        match (packages.family, self.archive(name)) {
+            (Family::Dnf, _) => self.plan_dnf(packages.host, name),
+            (Family::Apt, Some(archive)) => self.plan_ppa(packages.host, archive),
+            (Family::Apt, None) => self.plan_apt(packages.host, name),
+        }
+    }
+
+    /// The inner error is the refresh's, after the files have changed.
+    pub fn apply(
+        &self,
+        edit: &Edit,
+        name: &str,
+        fetcher: &Fetcher,
+        host: &HostMut,
+    ) -> Result<Result<()>> {
+        let packages = Packages::new(fetcher.session, host)?;
+        if packages.family == Family::Apt && self.archive(name).is_none() {
+            self.key.install(fetcher, host, self.keyring(name).as_deref())?;
+        }
+        edit.write(&packages, host)?;
+        Ok(if self.refresh { edit::refresh(&packages) } else { Ok(()) })
+    }
+}
+
+impl State for Managed {
+    type Work = Edit;
+
+    fn check(&self, cx: &Step) -> Result<Plan<Edit>> {
+        let packages = Packages::new(cx.session, cx.host)?;
+        // Trees that serve both families pass dnf's settings everywhere, so only a near miss is a slip.
+        for key in self
+            .definition
+            .settings
+            .keys()
+            .iter()
+            .map(Value::to_str)
+            .filter(|_| packages.family == Family::Apt)
+        {
+            if let Some(near) = Self::near(&key) {
+                cx.warn(
+                    cx.blame(&key, error!("`{key}` means nothing to apt").suggest(&key, [near])),
+                );
+            }
+        }
+        let edit = self.definition.plan(&packages, &self.name)?;
+        if edit.is_empty() {
+            return Ok(Plan::unchanged("The repository is configured"));
+        }
+        let preview =
+            Outcome::pending("The repository would be configured").changes(edit.changes.clone());
+        Ok(Plan::change(edit, preview).unpredictable())
+    }
+
+    fn apply(&self, edit: Edit, cx: &Step, host: &HostMut) -> Result<Outcome> {
+        Ok(match self.definition.apply(&edit, &self.name, &Fetcher::for_state(cx), host)? {
+            Ok(()) => Outcome::success("Configured the repository"),
+            Err(error) => Outcome::failure(format!("Configured the repository, but {error}")),
+        }
+        .changes(edit.changes))
+    }
+}

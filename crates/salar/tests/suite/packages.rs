@@ -1,0 +1,178 @@
+//! Packages and services, where there is no record of Salt's to compare with.
+
+use serde_json::json;
+
+use crate::scratch::Scratch;
+use crate::twin::Twin;
+
+const CASE: &str = r#"
+-- hold-lock.py --
+import fcntl, os, time
+lock = open("/var/lib/dpkg/lock-frontend", "w")
+fcntl.lockf(lock, fcntl.LOCK_EX)
+open("locked", "w")
+while not (os.path.exists("log") and "waiting for" in open("log").read()):
+    time.sleep(0.05)
+-- script (755) --
+#!/bin/sh
+### BEGIN INIT INFO
+# Provides: script
+# Required-Start:
+# Required-Stop:
+# Default-Start: 2 3 4 5
+# Default-Stop: 0 1 6
+### END INIT INFO
+case $1 in
+status) test -e /run/script ;;
+stop) rm /run/script ;;
+*) echo $1 >>/run/script ;;
+esac
+-- states/hostile.sls --
+{% for name in ['-oAPT::Get::Purge=1', 'cron-', '?name(demo-a)', 'demo.a', 'demo-a; touch /pwned'] %}
+package{{ loop.index }}:
+  pkg.installed: [pkgs: [{{ name | json }}]]
+{% endfor %}
+service:
+  service.dead: [name: '--all']
+line:
+  pkgrepo.managed: [name: "deb file:/a ./\ndeb file:/pwned ./"]
+comment:
+  pkgrepo.managed: [name: 'deb file:/a ./', comments: "x\ndeb file:/pwned ./"]
+not-a-key:
+  pkgrepo.managed: [name: 'deb [signed-by=/pwned] file:/a ./', key_text: '<html>']
+answer:
+  debconf.set: [data: {a/b: {type: string, value: "x\npwned a/c string y"}}]
+alternative:
+  alternatives.remove: [name: ../pwned, path: /bin/true]
+-- states/secret.sls --
+demo:
+  debconf.set: [data: {demo/secret: {type: password, value: hunter2}}]
+-- states/alternatives.sls --
+{% for program, priority in [('true', 10), ('false', 20)] %}
+offer-{{ program }}:
+  alternatives.install: [name: demo, link: /usr/local/bin/demo, path: /bin/{{ program }}, priority: {{ priority }}]
+{% endfor %}
+choose:
+  alternatives.set: [name: demo, path: /bin/true]
+-- states/keyserver.sls --
+repository:
+  pkgrepo.managed:
+    - name: deb [signed-by=/etc/apt/keyrings/served.gpg] file:/srv/signed stable main
+    - keyserver: hkp://127.0.0.1:11371
+    - keyid: "{{ pillar.id }}"
+demo-signed:
+  pkg.latest
+-- states/script.sls --
+/etc/init.d/script:
+  file.managed: [source: /case/script, mode: 755]
+/etc/script.conf:
+  file.managed: [contents: "{{ pillar.word }}"]
+script:
+  service.running: [enable: True, reload: True, watch: [file: /etc/script.conf]]
+"#;
+
+/// One container serves them all, because starting it is most of the cost.
+#[test]
+fn on_a_real_machine() {
+    let Some(twin) = Twin::start(CASE) else { return };
+    waits_for_the_package_lock(&twin);
+    text_cannot_pose_as_an_option_or_a_line(&twin);
+    passwords_are_not_shown(&twin);
+    chooses_alternatives(&twin);
+    fetches_a_key_from_a_server(&twin);
+    runs_init_scripts(&twin);
+}
+
+fn waits_for_the_package_lock(twin: &Twin) {
+    twin.run(
+        "python3 hold-lock.py >/dev/null 2>&1 & until test -e locked; do sleep 0.05; done
+         salar call -c conf --local state.single pkg.installed demo-b 2>log || { echo waiting for >log; false; }
+         grep 'waiting for' log; cat /etc/demo-b.conf",
+    )
+    .exits(0)
+    .says("2.0-1");
+}
+
+fn text_cannot_pose_as_an_option_or_a_line(twin: &Twin) {
+    let report = twin.call("state.apply hostile").returned();
+    let states = report.as_object().unwrap();
+    assert_eq!(states.len(), 11);
+    for state in states.values() {
+        assert_eq!((&state["result"], &state["changes"]), (&json!(false), &json!({})), "{state}");
+    }
+    twin.run("test -x /usr/sbin/cron; test ! -e /pwned; test ! -e /etc/demo-a.conf").exits(0);
+    twin.run("grep -r pwned /etc/apt /var/cache/debconf").exits(1);
+}
+
+fn passwords_are_not_shown(twin: &Twin) {
+    for call in ["state.apply secret test=True", "state.apply secret"] {
+        twin.call(call).exits(0).says("password hidden").never_says("hunter2");
+    }
+    twin.run("debconf-get-selections").says("hunter2");
+}
+
+fn chooses_alternatives(twin: &Twin) {
+    let chosen = |path: &str| _ = twin.run("readlink /etc/alternatives/demo").says(path);
+    assert!(
+        twin.call("state.apply alternatives test=True").exits(0).state("choose")["result"]
+            .is_null()
+    );
+    twin.run("test ! -L /usr/local/bin/demo").exits(0);
+    assert_eq!(
+        twin.call("state.apply alternatives").state("choose")["changes"],
+        json!({"path": "/bin/true"})
+    );
+    chosen("/bin/true");
+    twin.call("state.apply alternatives").exits(0).never_says("\"path\"");
+    twin.call("state.single alternatives.auto demo").exits(0);
+    chosen("/bin/false");
+    let removed = twin.call("state.single alternatives.remove demo path=/bin/false").state("demo");
+    assert_eq!(removed["changes"], json!({"path": "/bin/true"}));
+}
+
+fn fetches_a_key_from_a_server(twin: &Twin) {
+    let id = twin.run(
+        "mkdir pks; cp /srv/signed/key.asc pks/lookup
+         systemd-run -q python3 -m http.server -d /case -b 127.0.0.1 11371
+         until ss -ltn | grep -q 11371; do sleep 0.05; done
+         gpg -q --with-colons --show-keys pks/lookup | grep ^fpr | cut -d: -f10",
+    );
+    let apply = format!("state.apply keyserver 'pillar={{id: \"{}\"}}'", id.stdout.trim());
+    twin.call(&apply).exits(0);
+    twin.run("test -e /etc/demo-signed.conf; rm /etc/apt/keyrings/served.gpg").exits(0);
+    assert_eq!(
+        twin.call(&apply).exits(0).state("repository")["changes"],
+        json!({"key": "/etc/apt/keyrings/served.gpg"})
+    );
+}
+
+/// First through systemd, which makes a unit of the script, and then directly.
+fn runs_init_scripts(twin: &Twin) {
+    let apply = |word: &str| {
+        twin.call(&format!("state.apply script 'pillar={{word: {word}}}'")).exits(0).state("script")
+    };
+    let dry = twin.call("state.apply script test=True 'pillar={word: one}'");
+    assert!(dry.exits(0).state("script")["result"].is_null());
+    for direct in [false, true] {
+        assert_eq!(apply("one")["changes"], json!({"script": true}));
+        assert_eq!(apply("one")["changes"], json!({}));
+        twin.run("test -L /etc/rc2.d/S??script").exits(0);
+        if direct {
+            apply("two");
+        }
+        assert_eq!(
+            twin.run("cat /run/script").stdout,
+            if direct { "start\nreload\n" } else { "start\n" }
+        );
+        twin.call("state.single service.dead script enable=False").exits(0);
+        twin.run("test ! -e /run/script; test -L /etc/rc2.d/K??script").exits(0);
+        twin.run("grep -q providers conf/minion || echo 'providers: {service: debian_service}' >>conf/minion");
+    }
+}
+
+#[test]
+fn another_package_manager_fails_by_name() {
+    let scratch = Scratch::new();
+    scratch.write("conf/grains", "os_family: Suse\n");
+    scratch.call("--local pkg.version vim").exits(1).says("not zypper");
+}
