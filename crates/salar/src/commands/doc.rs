@@ -102,8 +102,35 @@ fn markdown_index(registry: &Registry) -> String {
     };
     let rows: String = registry.modules().iter().map(row).collect();
     format!(
-        "{NOTICE}\n\n# Reference\n\n| module | what it is for | states | functions |\n|---|---|--:|--:|\n{rows}"
+        "{NOTICE}\n\n# Reference\n\n| module | what it is for | states | functions |\n|---|---|--:|--:|\n{rows}\n{}",
+        coverage(registry)
     )
+}
+
+/// A line for each state module of Salt 3008: its name, and then its states.
+const SALT_STATES: &str = include_str!("salt_states.txt");
+
+fn coverage(registry: &Registry) -> String {
+    let mut text = String::from(
+        "## Salt's state modules\n\nEvery state module of Salt 3008. A state that salar lacks fails by name.\n\n\
+         | module | in salar | states that it lacks |\n|---|---|---|\n",
+    );
+    for (module, states) in
+        SALT_STATES.lines().map(|line| line.split_once(' ').unwrap_or((line, "")))
+    {
+        let (had, lacking): (Vec<_>, Vec<_>) =
+            states.split(' ').partition(|state| registry.state(module, state).is_ok());
+        let _ = match (&had[..], &lacking[..]) {
+            ([], _) => writeln!(text, "| `{module}` | no | all |"),
+            (_, []) => writeln!(text, "| `{module}` | [yes]({module}.md) | |"),
+            _ => writeln!(
+                text,
+                "| `{module}` | [in part]({module}.md) | `{}` |",
+                lacking.join("`, `")
+            ),
+        };
+    }
+    text
 }
 
 fn markdown(module: Option<&Module>, entries: &[Entry]) -> String {

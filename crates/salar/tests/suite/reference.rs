@@ -13,6 +13,8 @@ fn the_reference_is_fresh() {
     let mut pages: BTreeMap<_, _> =
         modules.map(|module| (format!("{module}.md"), page(module))).collect();
     assert!(pages["file.md"].contains("## `file.managed` (state)"));
+    assert!(index.contains("| `pkgrepo` | [yes](pkgrepo.md) | |\n"));
+    assert!(index.contains("| `win_iis` | no | all |\n"));
     pages.insert("README.md".into(), index);
 
     if std::env::var_os("SALAR_WRITE_REFERENCE").is_some() {
