@@ -1,18 +1,23 @@
-//! `salar-bench SALAR SALT_BIN`: whole processes, timed in one run. `dev/bench` starts it.
+//! `salar-bench SALAR SALT_BIN SECTION`: whole processes, timed in one run. `dev/bench` starts it.
 
+mod instance;
 mod local;
 mod measure;
 mod tree;
 
-use std::path::PathBuf;
-
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 fn main() -> Result<()> {
-    let paths = std::env::args_os()
-        .skip(1)
-        .map(std::path::absolute)
-        .collect::<std::io::Result<Vec<PathBuf>>>()?;
-    let [salar, salt] = &paths[..] else { return Err("usage: salar-bench SALAR SALT_BIN".into()) };
-    local::compare(salar, &salt.join("salt-call"), &mut std::io::stdout())
+    let words: Vec<_> = std::env::args().skip(1).collect();
+    let [salar, salt, section] = &words[..] else {
+        return Err("usage: salar-bench SALAR SALT_BIN SECTION".into());
+    };
+    let (salar, salt_call) =
+        (std::path::absolute(salar)?, std::path::absolute(salt)?.join("salt-call"));
+    let out = &mut std::io::stdout();
+    match section.as_str() {
+        "local" => local::compare(&salar, &salt_call, out),
+        "instance" => instance::compare(&salar, &salt_call, out),
+        other => Err(format!("there is no section `{other}`").into()),
+    }
 }

@@ -3,6 +3,7 @@
 
 mod args;
 pub mod base64;
+pub mod chance;
 pub mod cli;
 pub mod diff;
 mod error;

@@ -16,12 +16,13 @@ const MOST_REDIRECTS: usize = 20;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(300);
 
-/// A `GET` or a `HEAD`. Credentials in the address are sent as basic authentication.
+/// Credentials in the address are sent as basic authentication.
 #[derive(Clone)]
 #[must_use]
 pub struct Request {
     url: Url,
     method: Method,
+    body: Option<Vec<u8>>,
     headers: Vec<(String, String)>,
     verify_tls: bool,
     silence: Duration,
@@ -32,6 +33,7 @@ impl Request {
         Self {
             url: url.clone(),
             method: Method::GET,
+            body: None,
             headers: Vec::new(),
             verify_tls: true,
             silence: SILENCE_TIMEOUT,
@@ -40,6 +42,16 @@ impl Request {
 
     pub fn head(url: &Url) -> Self {
         Self { method: Method::HEAD, ..Self::get(url) }
+    }
+
+    pub fn method(self, name: &str) -> Result<Self> {
+        let method =
+            name.to_uppercase().parse().map_err(|_| error!("`{name}` is not an HTTP method"))?;
+        Ok(Self { method, ..self })
+    }
+
+    pub fn body(self, body: Vec<u8>) -> Self {
+        Self { body: Some(body), ..self }
     }
 
     pub fn header(mut self, name: &str, value: &str) -> Self {
@@ -70,6 +82,10 @@ impl Response {
         self.headers.get(name)?.to_str().ok()
     }
 
+    pub fn headers(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.headers.iter().filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)))
+    }
+
     /// Turns any status but a success into an error.
     pub fn successful(self) -> Result<Self> {
         if (200..300).contains(&self.status) {
@@ -91,11 +107,16 @@ impl Read for Response {
 impl Host {
     /// Sends a request and follows redirects. Only a failure to get an answer is an error.
     pub fn download(&self, request: &Request) -> Result<Response> {
-        let mut url = request.url.clone();
+        let (mut url, mut request) = (request.url.clone(), request.clone());
         for _ in 0..=MOST_REDIRECTS {
-            let response = self.ask(request, &url).context(|| format!("cannot download {url}"))?;
+            let response = self.ask(&request, &url).context(|| format!("cannot download {url}"))?;
             match (response.status, response.header("location")) {
-                (301..=303 | 307 | 308, Some(location)) => url = url.join(location)?,
+                (status @ (301..=303 | 307 | 308), Some(location)) => {
+                    url = url.join(location)?;
+                    if status < 307 && request.method != Method::HEAD {
+                        (request.method, request.body) = (Method::GET, None);
+                    }
+                }
                 _ => return Ok(response),
             }
         }
@@ -135,8 +156,12 @@ impl Host {
             let encoded = base64::engine::general_purpose::STANDARD.encode(credentials);
             message = message.header("authorization", format!("Basic {encoded}"));
         }
-        let message = message.body(()).map_err(|cause| error!("{cause}"))?;
-        let answer = Agent::from(config.build()).run(message).map_err(|cause| match cause {
+        let agent = Agent::from(config.build());
+        let answer = match &request.body {
+            Some(body) => message.body(body).map(|message| agent.run(message)),
+            None => message.body(()).map(|message| agent.run(message)),
+        };
+        let answer = answer.map_err(|cause| error!("{cause}"))?.map_err(|cause| match cause {
             ureq::Error::Io(cause) => error!("{}", crate::failure::describe(&cause)),
             cause => error!("{cause}"),
         })?;

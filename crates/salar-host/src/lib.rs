@@ -34,5 +34,5 @@ pub use read::{Entry, Kind};
 pub use replace::{Attributes, Replace};
 pub use scratch::{ScratchDir, ScratchFile};
 pub use std::fs::{File, Metadata};
-pub use sys::init;
+pub use sys::{InterfaceAddress, init, interface_addresses};
 pub use url::Url;

@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::io;
+use std::net::IpAddr;
 use std::os::unix::process::CommandExt;
 
 /// Prepares the process. Call it first in `main`, before any thread starts.
@@ -74,8 +75,18 @@ pub(crate) fn assume(command: &mut std::process::Command, identity: Identity) {
     unsafe { command.pre_exec(hook) };
 }
 
-/// The name of each network interface, once with no address and once with each that it has.
-pub(crate) fn interface_addresses() -> Vec<(String, Option<std::net::IpAddr>)> {
+/// A network interface, or one address of one.
+pub struct InterfaceAddress {
+    /// `eth0`, or `eth0:1` for an address of `eth0` that has a label.
+    pub label: String,
+    pub is_up: bool,
+    pub address: Option<IpAddr>,
+    pub netmask: Option<IpAddr>,
+    pub broadcast: Option<IpAddr>,
+}
+
+/// Each network interface, once with no address and once with each that it has.
+pub fn interface_addresses() -> Vec<InterfaceAddress> {
     let (mut found, mut first) = (Vec::new(), std::ptr::null_mut());
     // SAFETY: the list is read only between its making and its freeing. Each name is a C string,
     // and each address is null or the structure that its family says.
@@ -83,25 +94,32 @@ pub(crate) fn interface_addresses() -> Vec<(String, Option<std::net::IpAddr>)> {
         if libc::getifaddrs(&mut first) != 0 {
             return found;
         }
+        let read = |socket: *mut libc::sockaddr| match socket.as_ref()?.sa_family.into() {
+            libc::AF_INET => Some(
+                socket
+                    .cast::<libc::sockaddr_in>()
+                    .read_unaligned()
+                    .sin_addr
+                    .s_addr
+                    .to_ne_bytes()
+                    .into(),
+            ),
+            libc::AF_INET6 => {
+                Some(socket.cast::<libc::sockaddr_in6>().read_unaligned().sin6_addr.s6_addr.into())
+            }
+            _ => None,
+        };
         for entry in std::iter::successors(first.as_ref(), |entry| entry.ifa_next.as_ref()) {
-            let socket = entry.ifa_addr;
-            let address = match socket.as_ref().map(|socket| socket.sa_family.into()) {
-                Some(libc::AF_INET) => Some(
-                    socket
-                        .cast::<libc::sockaddr_in>()
-                        .read_unaligned()
-                        .sin_addr
-                        .s_addr
-                        .to_ne_bytes()
-                        .into(),
-                ),
-                Some(libc::AF_INET6) => Some(
-                    socket.cast::<libc::sockaddr_in6>().read_unaligned().sin6_addr.s6_addr.into(),
-                ),
-                _ => None,
-            };
-            let name = std::ffi::CStr::from_ptr(entry.ifa_name).to_string_lossy().into_owned();
-            found.push((name, address));
+            let has = |flag: libc::c_int| entry.ifa_flags & flag.cast_unsigned() != 0;
+            let address = read(entry.ifa_addr);
+            found.push(InterfaceAddress {
+                label: std::ffi::CStr::from_ptr(entry.ifa_name).to_string_lossy().into_owned(),
+                is_up: has(libc::IFF_UP),
+                address,
+                netmask: read(entry.ifa_netmask),
+                broadcast: read(entry.ifa_ifu)
+                    .filter(|other| has(libc::IFF_BROADCAST) && Some(*other) != address),
+            });
         }
         libc::freeifaddrs(first);
     }

@@ -1,4 +1,4 @@
-//! Reads the tables of recorded renders that `dev/record-templates` writes, for tests.
+//! Reads the tables of recorded renders that `dev/record-templates.py` writes, for tests.
 
 use std::collections::HashMap;
 

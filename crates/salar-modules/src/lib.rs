@@ -8,6 +8,9 @@ mod cp;
 mod cron;
 mod debconf;
 mod defaults;
+mod dig;
+mod disk;
+mod dnsutil;
 mod environ;
 pub mod fetch;
 mod field;
@@ -15,16 +18,23 @@ mod file;
 mod grains;
 mod group;
 mod hashutil;
+mod http;
 mod ini;
 mod log;
 mod lookup_table;
 mod machine;
 mod r#match;
+mod mine;
 mod module;
+mod network;
 mod pillar;
 mod pkg;
 mod pkgrepo;
 mod program;
+mod rabbitmq;
+mod random;
+mod schedule;
+mod sdb;
 mod service;
 mod shadow;
 mod slsutil;
@@ -32,7 +42,9 @@ mod ssh;
 mod ssh_auth;
 mod ssh_known_hosts;
 mod state;
+mod status;
 pub mod sys;
+mod system;
 mod test;
 mod user;
 
@@ -49,18 +61,28 @@ pub const MODULES: &[&Module] = &[
     &cron::MODULE,
     &debconf::MODULE,
     &defaults::MODULE,
+    &dig::MODULE,
+    &disk::MODULE,
+    &dnsutil::MODULE,
     &environ::MODULE,
     &file::MODULE,
     &grains::MODULE,
     &group::MODULE,
     &hashutil::MODULE,
+    &http::MODULE,
     &ini::MODULE,
     &log::MODULE,
     &r#match::MODULE,
+    &mine::MODULE,
     &module::MODULE,
+    &network::MODULE,
     &pillar::MODULE,
     &pkg::MODULE,
     &pkgrepo::MODULE,
+    &rabbitmq::MODULE,
+    &random::MODULE,
+    &schedule::MODULE,
+    &sdb::MODULE,
     &service::MODULE,
     &shadow::MODULE,
     &slsutil::MODULE,
@@ -68,7 +90,9 @@ pub const MODULES: &[&Module] = &[
     &ssh_auth::MODULE,
     &ssh_known_hosts::MODULE,
     &state::MODULE,
+    &status::MODULE,
     &sys::MODULE,
+    &system::MODULE,
     &test::MODULE,
     &user::MODULE,
 ];

@@ -10,7 +10,7 @@ use crate::sys;
 
 pub(super) fn addresses(machine: &Machine) -> Map {
     let mut interfaces: Vec<(String, Vec<IpAddr>)> = Vec::new();
-    for (label, address) in sys::interface_addresses() {
+    for sys::InterfaceAddress { label, address, .. } in sys::interface_addresses() {
         // `eth0:1` is a label on an address of `eth0`.
         let name = label.split(':').next().unwrap_or_default();
         match interfaces.iter_mut().find(|(known, _)| known == name) {

@@ -101,6 +101,10 @@ impl Request {
 impl Instance {
     /// Fails unless it runs, in a way that a dry run can forgive.
     pub fn inside(&self) -> Result<Inside> {
-        Ok(Inside::new(self.clone(), self.require_running()?.architecture()))
+        let description = self.require_running()?;
+        if description.is_virtual_machine() {
+            self.await_guest_agent()?;
+        }
+        Ok(Inside::new(self.clone(), description.architecture()))
     }
 }

@@ -90,9 +90,7 @@ impl Function for Get {
                 find,
             )?,
         };
-        if found.as_ref().and_then(Value::as_str).is_some_and(|text| text.starts_with("sdb://")) {
-            bail!("`{}` is an `sdb://` reference, and salar has no `sdb` module", self.key);
-        }
+        let found = found.map(|value| crate::sdb::resolve(cx, value)).transpose()?;
         Ok(found.unwrap_or(self.default))
     }
 }

@@ -219,3 +219,35 @@ impl Function for Version {
         Ok(cx.session.grains()?.get("saltversion").into())
     }
 }
+
+/// Return the name of the module that Salt would use behind a name such as `pkg`, or nothing if salar lacks it.
+#[derive(Arguments)]
+pub struct Provider {
+    /// The name.
+    module: String,
+}
+
+impl Function for Provider {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let grain = |name| cx.session.grains().map(|grains| grains.get(name).unwrap_or_default());
+        let known = cx
+            .session
+            .registry()
+            .modules()
+            .iter()
+            .any(|module| module.name == self.module && !module.functions.is_empty());
+        Ok(match self.module.as_str() {
+            _ if !known => "",
+            "service" if grain("init")? == "systemd" => "systemd_service",
+            "service" if grain("os_family")? == "Debian" => "debian_service",
+            "service" => "linux_service",
+            "pkg" if grain("os_family")? == "Debian" => "aptpkg",
+            "pkg" => "yumpkg",
+            "cmd" => "cmdmod",
+            "group" => "groupadd",
+            "user" => "useradd",
+            other => other,
+        }
+        .into())
+    }
+}

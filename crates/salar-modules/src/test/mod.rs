@@ -24,6 +24,7 @@ pub const MODULE: Module = Module {
         function::<functions::Kwarg>("kwarg"),
         function::<functions::Outputter>("outputter"),
         function::<functions::True>("ping"),
+        function::<functions::Provider>("provider"),
         function::<functions::RandSleep>("rand_sleep"),
         function::<functions::Retcode>("retcode"),
         function::<functions::Sleep>("sleep"),

@@ -15,7 +15,6 @@ mod sets;
 mod system;
 mod text;
 mod tuples;
-mod twister;
 mod xml;
 
 use salar_data::{Args, Result, Value};

@@ -176,3 +176,18 @@ fn the_binary_runs_a_state_in_an_empty_chroot() {
     assert_eq!(scratch.read("root/made"), "Linux\n");
     assert_eq!(scratch.path("root/made").metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }
+
+#[test]
+fn the_declared_schedule_can_be_read() {
+    let scratch = Scratch::new();
+    scratch.write("conf/minion.d/jobs.conf", "schedule: {nightly: {function: state.apply}}");
+    scratch
+        .write("pillar/top.sls", "base: {'*': [a]}")
+        .write("pillar/a.sls", "schedule: {enabled: false}");
+    let ask =
+        |name: &str| scratch.call(&format!("--out json schedule.is_enabled {name}")).returned();
+    assert_eq!(
+        ["nightly", "other", ""].map(ask),
+        [json!({"function": "state.apply", "enabled": true}), json!({}), json!(false)]
+    );
+}

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Record what Jinja or Salt renders for each template in a table of tests.
 
-    SALTS_PYTHON dev/record-templates crates/salar-{jinja,render}/src/tests/*.table
+    SALTS_PYTHON dev/record-templates.py crates/salar-{jinja,render}/src/tests/*.table
 
 A line of a table is `template ⇒ outcome`; write the template alone, and this adds the outcome: the
 output as a JSON string, or `error`. In a template, ⏎ is a line feed and ␍ a carriage return, and

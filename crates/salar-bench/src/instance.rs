@@ -1,0 +1,83 @@
+//! `incus.sls_applied` beside saltext-incus, in a Debian container of the lab.
+
+use std::io::Write;
+use std::path::Path;
+use std::process::Command;
+
+use crate::measure::Cost;
+use crate::{Result, tree};
+
+/// A container that is deleted when this is dropped.
+struct Container(String);
+
+fn incus(arguments: &[&str]) -> Result<Cost> {
+    let mut command = Command::new("incus");
+    command.arg("--quiet").args(arguments);
+    Cost::of(command)
+}
+
+impl Drop for Container {
+    fn drop(&mut self) {
+        // If it was never made, there is nothing to delete.
+        let _ = incus(&["delete", "--force", &self.0]);
+    }
+}
+
+pub fn compare(salar: &Path, salt_call: &Path, out: &mut impl Write) -> Result<()> {
+    let (folder, container) =
+        (tempfile::tempdir()?, Container(format!("bench-{}", std::process::id())));
+    let (base, name) = (folder.path(), container.0.as_str());
+    tree::write(base, 100)?;
+    // saltext-incus sends only the folders that `mods` names, and only the pillar that it is given.
+    let mods: String = (0..10).map(|n| format!(", apps.app{n:04}")).collect();
+    let outer = format!(
+        "inside: {{incus.sls_applied: [name: {name}, mods: [lib{mods}], pillar: {{{{ pillar | json }}}}]}}"
+    );
+    std::fs::write(base.join("states/outer.sls"), outer)?;
+    std::fs::write(base.join("states/lib/init.sls"), "")?;
+    incus(&["launch", "debian", name])?;
+    incus(&[
+        "exec",
+        name,
+        "--",
+        "sh",
+        "-c",
+        "until systemctl is-system-running --wait 2>&1 | grep -qE 'running|degraded'; do sleep 0.1; done",
+    ])?;
+
+    let apply = |program: &Path, subcommand: Option<&str>| {
+        let mut command = Command::new(program);
+        command.args(subcommand).arg("-c").arg(base.join("conf")).args([
+            "--local",
+            "state.apply",
+            "outer",
+        ]);
+        command
+    };
+    Cost::of(apply(salt_call, None))?;
+    let report = apply(salar, Some("call")).output()?.stdout;
+    if !String::from_utf8_lossy(&report).contains("0 of 100 states inside changed") {
+        return Err("salar changed what saltext-incus had applied".into());
+    }
+    let theirs = Cost::over(3, || Cost::of(apply(salt_call, None)))?;
+    let kept = Cost::over(21, || Cost::of(apply(salar, Some("call"))))?;
+    let pushed = Cost::over(5, || {
+        incus(&["exec", name, "--", "rm", "-r", "/var/lib/salar"])?;
+        Cost::of(apply(salar, Some("call")))
+    })?;
+    writeln!(
+        out,
+        "| 100 states in a container, nothing to change | saltext-incus | salar | times faster |\n|---|--:|--:|--:|"
+    )?;
+    for (work, ours) in [("the binary is there", kept), ("the binary is sent first", pushed)] {
+        writeln!(
+            out,
+            "| {work} | {:.1?} | {:.0?} | {:.0} |",
+            theirs.time,
+            ours.time,
+            theirs.time.div_duration_f64(ours.time)
+        )?;
+    }
+    let floor = Cost::over(21, || incus(&["exec", name, "--", "true"]))?;
+    Ok(writeln!(out, "\n`incus exec NAME true` takes {:.0?}.", floor.time)?)
+}

@@ -1,0 +1,17 @@
+mod query;
+mod request;
+
+use salar_engine::{Module, function, state};
+
+pub const MODULE: Module = Module {
+    name: "http",
+    summary: "Requests over HTTP and HTTPS.",
+    functions: &[
+        function::<request::QueryFunction<false>>("query"),
+        function::<request::QueryFunction<true>>("wait_for_successful_query"),
+    ],
+    states: &[
+        state::<query::Query<false>>("query"),
+        state::<query::Query<true>>("wait_for_successful_query"),
+    ],
+};

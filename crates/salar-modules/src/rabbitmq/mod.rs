@@ -1,0 +1,33 @@
+use salar_data::{Result, Value, bail};
+use salar_engine::{Arguments, Call, Function, Module, function};
+use salar_host::Command;
+
+pub const MODULE: Module = Module {
+    name: "rabbitmq",
+    summary: "The local RabbitMQ server.",
+    functions: &[function::<ListVhosts>("list_vhosts")],
+    states: &[],
+};
+
+/// Return the names of the virtual hosts.
+#[derive(Arguments)]
+struct ListVhosts {
+    /// The user to run `rabbitmqctl` as.
+    runas: Option<String>,
+}
+
+impl Function for ListVhosts {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let command = Command::program(["rabbitmqctl", "list_vhosts", "-q"]).in_home();
+        let output = cx.host.query(&self.runas.into_iter().fold(command, Command::runas))?;
+        if !output.success() {
+            bail!("`rabbitmqctl` failed: {}", output.stderr_text().trim());
+        }
+        // Newer versions print the column's title, `name`, first. Salt returns that too.
+        Ok(output
+            .stdout_text()
+            .lines()
+            .filter(|line| !line.is_empty() && !line.starts_with("WARNING:"))
+            .collect())
+    }
+}
