@@ -63,7 +63,7 @@ def record(line, render):
     text, *parts = re.split("⟦(.*?)⟧", template.replace("⏎", "\n").replace("␍", "\r"))
     try:
         outcome = json.dumps(render(text, dict(zip(parts[::2], parts[1::2]))), ensure_ascii=False)
-    except Exception:
+    except Exception:  # noqa: BLE001 (a template can raise anything, and each is an outcome)
         outcome = "error"
     return f"{template} ⇒ {outcome}"
 

@@ -22,8 +22,6 @@ const UNSUPPORTED: &[&str] = &[
     "grains_blacklist",
     "master_tops",
     "pillar_opts",
-    "renderer_blacklist",
-    "renderer_whitelist",
     "sudo_user",
     "whitelist_modules",
     "whitelist_state_modules",

@@ -19,6 +19,7 @@ use crate::message::Message;
 
 /// The controller's settings that shape a run. No other leaves it: some are secrets.
 const SHARED_SETTINGS: &[&str] = &[
+    "allow_undefined",
     "backup_mode",
     "cmd_safe",
     "default_top",
@@ -39,6 +40,8 @@ const SHARED_SETTINGS: &[&str] = &[
     "pillarenv",
     "pillarenv_from_saltenv",
     "renderer",
+    "renderer_blacklist",
+    "renderer_whitelist",
     "saltenv",
     "state_auto_order",
     "state_max_parallel",
