@@ -243,7 +243,7 @@ impl Extracted {
     /// Where the hash of the archive that this folder last got from this source is kept.
     fn record(&self, cx: &Step, request: &Request) -> PathBuf {
         let key = format!("{}\0{}", request.source.origin, self.folder().display());
-        cx.session.cache_dir().join("archive_hash").join(Algorithm::Sha256.hex(key.as_bytes()))
+        cx.session.cache_dir().join("archive_hash/v1").join(Algorithm::Sha256.hex(key.as_bytes()))
     }
 
     fn examine(&self, cx: &Step, request: &Request) -> Result<Findings> {

@@ -34,7 +34,7 @@ impl Fetcher<'_> {
         let name = Path::new(&url.path).file_name().filter(|name| name.len() < 200);
         let folder = Algorithm::Sha256.hex(address.as_bytes());
         let name = name.unwrap_or("index.html".as_ref());
-        self.session.cache_dir().join("extrn_files").join(folder).join(name)
+        self.session.cache_dir().join("extrn_files/v1").join(folder).join(name)
     }
 
     /// Removes the cached copy of a download, for `keep_source: False`.

@@ -113,14 +113,18 @@ fn call(session: &Session, host: &HostMut, message: &Message) -> Result<Value> {
     Ok(map! { "return" => value, "retcode" => cx.retcode() }.into())
 }
 
-/// Backups that states were asked to make stay in the cache.
+/// What later runs depend on stays in the cache: backups, and the hashes of extracted archives.
 fn tidy(host: &HostMut, files: Option<&PathBuf>, uninstall: bool) -> Result<()> {
     let home = PathBuf::from(HOME);
     if let Some(files) = files {
         host.remove(files)?;
         let others = host.read_dir(home.join("cache"))?;
         if !others.iter().any(|entry| entry.name().starts_with("run-")) {
-            host.remove(home.join("cache/extrn_files"))?;
+            let lasting = |name: &str| ["archive_hash", "file_backup"].contains(&name);
+            others
+                .iter()
+                .filter(|entry| !lasting(&entry.name()))
+                .try_for_each(|entry| host.remove(&entry.path).map(drop))?;
         }
     }
     if uninstall {
