@@ -108,7 +108,20 @@ impl Loader<'_> {
         let at = if late { began } else { *offset };
         let context = context.as_ref().map_or(String::new(), |(doing, _)| format!(" {doing}"));
         let error = self.error(&(at..at + 1), format!("invalid YAML: {message}{context}"));
+        let mut lines = self.text.split_inclusive('\n').scan(0, |end, line| {
+            *end += line.len();
+            Some((*end, line))
+        });
+        let (line, before) = lines
+            .try_fold(
+                "",
+                |before, (end, line)| if end > at { Err((line, before)) } else { Ok(line) },
+            )
+            .err()
+            .unwrap_or_default();
         match self.text.as_bytes().get(at) {
+_ if line.starts_with("```") => error.hint("remove the Markdown fence"),
+_ if [line, before].iter().any(|line| line.contains(":\u{a0}") || line.contains("-\u{a0}") || line.trim_start_matches(' ').starts_with('\u{a0}')) => error.hint("there is a no-break space (U+00A0) here or on the line before; use a plain one"),
             Some(b'\t') => error.hint("indent with spaces, not tabs"),
             Some(b':') => error.hint("check the indentation, or quote text that holds `: `"),
             Some(b'%' | b'@' | b'`') => error.hint("quote text that starts with this character"),

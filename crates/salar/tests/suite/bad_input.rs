@@ -77,6 +77,13 @@ fn a_fault_in_the_graph_names_its_line() {
 }
 
 #[test]
+fn what_pasting_leaves_behind_is_named() {
+    refuses("a:\n  test.nop:\u{a0}[]\n  cmd.wait: []", "main.sls:3", "no-break space");
+    refuses("```yaml\na: test.nop\n```", "main.sls:1", "Markdown fence");
+    refuses("a:\n\ttest.nop: []", "main.sls:2", "not tabs");
+}
+
+#[test]
 fn a_file_in_another_encoding_is_named() {
     let scratch = Scratch::new();
     scratch
