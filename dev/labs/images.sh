@@ -19,7 +19,7 @@ bootstrap() { # root, more packages to install, packages to offer, the folder to
   rm -rf "$4"
   # shellcheck disable=SC2016 # The variables are the hooks'.
   mmdebstrap --quiet --variant=minbase --dpkgopt=force-unsafe-io --aptopt='Acquire::Check-Valid-Until "false"' \
-    --include=systemd,systemd-sysv,dbus,openssh-server,python3,iproute2,procps,ca-certificates --include="$2" \
+    --include=systemd,systemd-sysv,dbus,openssh-server,python3,iproute2,procps,ca-certificates ${2:+"--include=$2"} \
     --customize-hook='rm -f "$1"/var/cache/apt/archives/*.deb' \
     --customize-hook="APT_CONFIG=\$MMDEBSTRAP_APT_CONFIG apt-get -qq -y --download-only install $3" \
     --customize-hook="mkdir '$4' && cp \"\$1\"/var/cache/apt/archives/*.deb '$4'" \
