@@ -1,0 +1,1 @@
+//! A master and a minion on Salt's own protocol.
