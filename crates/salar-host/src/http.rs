@@ -127,7 +127,7 @@ impl Host {
         if !matches!(url.scheme.as_str(), "http" | "https") {
             bail!("salar does not speak {}", url.scheme);
         }
-        let proxy = self.proxy_for(url)?;
+        let proxy = self.proxy(url, None, None)?;
         let secure_proxy = proxy.as_ref().is_some_and(|it| it.uri().scheme_str() == Some("https"));
         let needs_roots = request.verify_tls && (url.scheme == "https" || secure_proxy);
         #[allow(deprecated, reason = "the provider that replaces ring has a far heavier build")]
@@ -186,20 +186,36 @@ impl Host {
         Ok(found.certs.iter().map(|der| Certificate::from_der(der).to_owned()).into())
     }
 
-    fn proxy_for(&self, url: &Url) -> Result<Option<Proxy>> {
+    /// The proxy on the way to `url`. What is not given comes from the environment.
+    pub fn proxy(
+        &self,
+        url: &Url,
+        address: Option<&str>,
+        exempt: Option<&str>,
+    ) -> Result<Option<Proxy>> {
         let variable = |name: &str| {
             self.env(name).or_else(|| self.env(&name.to_uppercase())).filter(|it| !it.is_empty())
         };
         let host = url.host().to_lowercase();
-        let exempt = variable("no_proxy").unwrap_or_default().to_lowercase();
+        let exempt = exempt
+            .map(String::from)
+            .or_else(|| variable("no_proxy"))
+            .unwrap_or_default()
+            .to_lowercase();
         let is_exempt = exempt.split(',').map(str::trim).any(|entry| {
             let domain = entry.trim_start_matches(['*', '.']);
             let below = host.strip_suffix(domain).is_some_and(|rest| rest.ends_with('.'));
             entry == "*" || domain == host || domain == url.authority || below && !domain.is_empty()
         });
         let name = format!("{}_proxy", url.scheme);
-        let address = variable(&name).or_else(|| variable("all_proxy")).filter(|_| !is_exempt);
+        let place =
+            if address.is_some() { String::new() } else { format!(" in {name} or all_proxy") };
+        let address = address
+            .map(String::from)
+            .or_else(|| variable(&name))
+            .or_else(|| variable("all_proxy"))
+            .filter(|_| !is_exempt);
         let proxy = address.map(|address| Proxy::new(&address)).transpose();
-        proxy.map_err(|_| error!("the proxy in {name} or all_proxy is not a valid address"))
+        proxy.map_err(|_| error!("the proxy{place} is not a valid address"))
     }
 }

@@ -83,7 +83,8 @@ impl Url {
         self.scheme == other.scheme && self.authority.eq_ignore_ascii_case(&other.authority)
     }
 
-    pub(crate) fn host(&self) -> &str {
+    /// Without its port and its brackets.
+    pub fn host(&self) -> &str {
         match self.authority.strip_prefix('[') {
             Some(address) => address.split(']').next(),
             None => self.authority.split(':').next(),

@@ -33,11 +33,24 @@ pub fn load_standard(source: &Arc<Source>) -> Result<Value> {
     read(&source.text, Dialect::Standard, &|span| Location::new(source, span))
 }
 
+/// Reads every document, as kubectl does: as [`load_standard`], but `=` and `12:30` are text.
+pub fn load_documents(source: &Arc<Source>) -> Result<Vec<Value>> {
+    let place = |span| Location::new(source, span);
+    with_loader(&source.text, Dialect::Kubectl, &place, |loader| loader.documents())
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Dialect {
     Salt,
     Renderer,
     Standard,
+    Kubectl,
+}
+
+impl Dialect {
+    fn is_salts(self) -> bool {
+        matches!(self, Self::Salt | Self::Renderer)
+    }
 }
 
 fn read(text: &str, dialect: Dialect, place: &dyn Fn(Range<usize>) -> Location) -> Result<Value> {
@@ -57,6 +70,15 @@ fn read_events(
     dialect: Dialect,
     place: &dyn Fn(Range<usize>) -> Location,
 ) -> Result<Value> {
+    with_loader(text, dialect, place, |loader| loader.document())
+}
+
+fn with_loader<T>(
+    text: &str,
+    dialect: Dialect,
+    place: &dyn Fn(Range<usize>) -> Location,
+    read: fn(&mut Loader) -> Result<T>,
+) -> Result<T> {
     let text = surrogates::join(text);
     let mut loader = Loader {
         parser: Parser::new(&text),
@@ -68,7 +90,7 @@ fn read_events(
         values: 0,
         deepest: 0,
     };
-    loader.document()
+    read(&mut loader)
 }
 
 struct Anchor {
@@ -148,6 +170,20 @@ _ if [line, before].iter().any(|line| line.contains(":\u{a0}") || line.contains(
         }
     }
 
+    fn documents(&mut self) -> Result<Vec<Value>> {
+        let mut documents = Vec::new();
+        loop {
+            match self.next()?.kind {
+                Kind::StreamEnd => return Ok(documents),
+                Kind::DocumentEnd => self.anchors.clear(),
+                _ => {
+                    let root = self.next()?;
+                    documents.push(self.node(root, 0)?);
+                }
+            }
+        }
+    }
+
     fn node(&mut self, mut event: Event, depth: usize) -> Result<Value> {
         let Some(name) = event.anchor.take() else { return self.content(event, depth) };
         if self.anchors.insert(name.clone(), None).is_some() {
@@ -180,10 +216,12 @@ _ if [line, before].iter().any(|line| line.contains(":\u{a0}") || line.contains(
         match kind {
             Kind::Scalar { text, untyped, .. } => {
                 self.count(1, depth, &span)?;
+                let untyped = untyped
+                    && !(self.dialect == Dialect::Kubectl && (text == "=" || text.contains(':')));
                 let is_int =
                     tag.as_ref().map_or(untyped, |tag| tag.strip_prefix(CORE_TAG) == Some("int"));
                 if is_int
-                    && self.dialect == Dialect::Standard
+                    && !self.dialect.is_salts()
                     && let Some(number) = scalar::octal(&text)
                 {
                     return Ok(number.into());
@@ -264,7 +302,7 @@ _ if [line, before].iter().any(|line| line.contains(":\u{a0}") || line.contains(
             let event = self.next()?;
             let value = self.node(event, depth)?;
             if let (index, Some(_)) = entries.insert_full(key, value)
-                && self.dialect != Dialect::Standard
+                && self.dialect.is_salts()
             {
                 let key = entries.get_index(index).map(|(key, _)| key.to_str()).unwrap_or_default();
                 let first = (self.place)(self.key_spans[base + index].clone());
@@ -296,7 +334,7 @@ _ if [line, before].iter().any(|line| line.contains(":\u{a0}") || line.contains(
                 for (key, value) in map.entries().iter().filter(|(key, _)| !own.contains_key(*key))
                 {
                     if merged.insert(key.clone(), value.clone()).is_some()
-                        && self.dialect != Dialect::Standard
+                        && self.dialect.is_salts()
                     {
                         let message = format!("the key `{key}` is in two of the merged maps");
                         return Err(self.error(&span, message).hint("set it in this map too"));

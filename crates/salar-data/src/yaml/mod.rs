@@ -13,5 +13,5 @@ mod surrogates;
 mod tests;
 
 pub use dump::{Layout, Quoting, Style, dump};
-pub use load::{load, load_ordered, load_standard, load_str};
+pub use load::{load, load_documents, load_ordered, load_standard, load_str};
 pub use outline::{Outline, Step};
