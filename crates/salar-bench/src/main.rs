@@ -1,6 +1,7 @@
 //! `salar-bench SALAR SALT_BIN SECTION`: whole processes, timed in one run. `dev/bench` starts it.
 
 mod instance;
+mod kubernetes;
 mod local;
 mod measure;
 mod tree;
@@ -18,6 +19,7 @@ fn main() -> Result<()> {
     match section.as_str() {
         "local" => local::compare(&salar, &salt_call, out),
         "instance" => instance::compare(&salar, &salt_call, out),
+        "kubernetes" => kubernetes::compare(&salar, &salt_call, out),
         other => Err(format!("there is no section `{other}`").into()),
     }
 }

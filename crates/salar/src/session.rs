@@ -7,7 +7,7 @@ use salar_engine::{Local, Observer, Registry, Session, Setup, Upstream};
 use salar_host::Host;
 
 pub fn registry() -> Registry {
-    Registry::new(salar_modules::MODULES.iter().chain(salar_incus::MODULES).copied())
+    Registry::new([salar_modules::MODULES, salar_incus::MODULES, salar_kube::MODULES].concat())
 }
 
 /// A session on this machine, with the roots that `opts` names.

@@ -13,7 +13,7 @@ use serde_json::Value;
 use crate::scratch::{Ran, SALAR, Scratch, repository};
 
 /// What `dev/lab env` prints.
-static VARIABLES: LazyLock<BTreeMap<String, String>> = LazyLock::new(|| {
+pub static VARIABLES: LazyLock<BTreeMap<String, String>> = LazyLock::new(|| {
     let printed = Command::new(repository().join("dev/lab")).arg("env").output().unwrap().stdout;
     let words = shlex::split(&String::from_utf8(printed).unwrap()).unwrap();
     words
@@ -66,20 +66,21 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
-impl Server {
-    /// If not, says that the test is skipped. Under CI it fails instead.
-    pub fn is_up(self) -> bool {
-        let is_up = VARIABLES.contains_key(&format!("{}_DIR", self.module.to_uppercase()));
-        if !is_up {
-            let note = format!("{} needs `dev/lab up {}`\n", current_test(), self.module);
-            assert!(std::env::var_os("CI").is_none(), "{note}");
-            std::io::Write::write_all(
-                &mut std::io::stderr(),
-                format!("skipped: {note}").as_bytes(),
-            )
+/// Whether the server that sets `variable` is up. If not, says that the test is skipped. Under CI it fails instead.
+pub fn is_up(server: &str, variable: &str) -> bool {
+    let is_up = VARIABLES.contains_key(variable);
+    if !is_up {
+        let note = format!("{} needs `dev/lab up {server}`\n", current_test());
+        assert!(std::env::var_os("CI").is_none(), "{note}");
+        std::io::Write::write_all(&mut std::io::stderr(), format!("skipped: {note}").as_bytes())
             .unwrap();
-        }
-        is_up
+    }
+    is_up
+}
+
+impl Server {
+    pub fn is_up(self) -> bool {
+        is_up(self.module, &format!("{}_DIR", self.module.to_uppercase()))
     }
 
     /// `SOCKET`, `URL`, `SERVER_CERT`, `CERT`, `KEY` or `NETNS`.

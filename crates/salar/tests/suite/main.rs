@@ -11,6 +11,7 @@ mod downloads;
 mod files;
 mod http;
 mod incus;
+mod kubernetes;
 mod lab;
 mod machine;
 mod packages;

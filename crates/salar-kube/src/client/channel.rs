@@ -1,0 +1,128 @@
+//! Kept connections to one server, with credentials that hold for a while.
+
+use std::net::IpAddr;
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+use salar_data::{Result, bail, error, limits};
+use salar_host::{Host, Url};
+use ureq::http::{self, HeaderMap, HeaderValue};
+use ureq::unversioned::resolver::DefaultResolver;
+use ureq::unversioned::transport::{ConnectProxyConnector, Connector, TcpConnector};
+use ureq::{Agent, ProxyProtocol};
+
+use super::tls::Tls;
+use super::{Request, WORKERS};
+use crate::connection::{self, Connection};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
+/// The server itself gives up on a request after 60 s.
+const SILENCE_TIMEOUT: Duration = Duration::from_secs(90);
+/// A Pod's token is replaced on disk long before it expires.
+const TOKEN_FILE_AGE: SignedDuration = SignedDuration::from_secs(60);
+
+pub struct Channel {
+    agent: Agent,
+    base: String,
+    headers: HeaderMap,
+    expires: Option<Timestamp>,
+}
+
+pub struct Answer {
+    pub status: u16,
+    pub headers: HeaderMap,
+    pub body: String,
+}
+
+impl Channel {
+    pub fn open(host: &Host, connection: &Connection, url: &Url) -> Result<Self> {
+        let user = &connection.user;
+        let (mut authorization, mut identity, mut expires) =
+            (user.authorization.clone(), user.identity.clone(), None);
+        if let Some(path) = &user.token_file {
+            let token = connection::read(host, path, "token file")?;
+            authorization = Some(connection::bearer(&String::from_utf8_lossy(&token)));
+            expires = Timestamp::now().checked_add(TOKEN_FILE_AGE).ok();
+        } else if let (Some(plugin), None) = (&user.plugin, &authorization) {
+            let grant = plugin.run(host, connection)?;
+            (authorization, identity, expires) =
+                (grant.authorization, grant.identity.or(identity), grant.expires);
+        }
+        let mut headers = HeaderMap::new();
+        for (name, value) in
+            authorization.map(|it| ("authorization", it)).iter().chain(&user.impersonation)
+        {
+            let value = HeaderValue::from_str(value)
+                .map_err(|_| error!("the credentials hold a line break or a control character"))?;
+            headers.append(*name, value);
+        }
+
+        // As with kubectl, the environment's proxy is not for this machine's own addresses.
+        let is_local = url.host() == "localhost"
+            || url.host().parse().is_ok_and(|it: IpAddr| it.is_loopback());
+        let proxy = match connection.proxy.as_deref() {
+            None if is_local => None,
+            address => host.proxy(url, address, connection.no_proxy.as_deref())?,
+        };
+        if proxy.as_ref().is_some_and(|proxy| proxy.protocol() != ProxyProtocol::Http) {
+            bail!("the proxy for Kubernetes must have an http:// address");
+        }
+        let config = Agent::config_builder()
+            .http_status_as_error(false)
+            .max_redirects(0)
+            .user_agent(concat!("salar/", env!("CARGO_PKG_VERSION")))
+            .proxy(proxy)
+            .max_idle_connections(WORKERS)
+            .max_idle_connections_per_host(WORKERS)
+            .timeout_connect(Some(CONNECT_TIMEOUT))
+            .timeout_per_read(Some(SILENCE_TIMEOUT))
+            .timeout_per_write(Some(SILENCE_TIMEOUT));
+        let tls = Tls::new(connection, url, identity.as_ref())?;
+        let connector =
+            ().chain(ConnectProxyConnector::default()).chain(TcpConnector::default()).chain(tls);
+        let agent = Agent::with_parts(config.build(), connector, DefaultResolver::default());
+        Ok(Self { agent, base: url.to_string().trim_end_matches('/').into(), headers, expires })
+    }
+
+    pub fn has_expired(&self) -> bool {
+        self.expires.is_some_and(|time| time <= Timestamp::now())
+    }
+
+    pub fn exchange(&self, request: &Request, body: Option<&str>) -> Result<Answer> {
+        let mut message = http::Request::builder()
+            .method(request.method)
+            .uri(format!("{}{}", self.base, request.target))
+            .header("accept", request.accept);
+        for (name, value) in &self.headers {
+            message = message.header(name, value);
+        }
+        let answer = match body {
+            Some(body) => message
+                .header("content-type", request.content_type)
+                .body(body)
+                .map(|it| self.agent.run(it)),
+            None => message.body(()).map(|it| self.agent.run(it)),
+        };
+        let answer = answer.map_err(ureq::Error::from).flatten().and_then(|answer| {
+            let (head, body) = answer.into_parts();
+            let body = body
+                .into_with_config()
+                .limit(limits::TEXT as u64)
+                .lossy_utf8(true)
+                .read_to_string()?;
+            Ok(Answer { status: head.status.as_u16(), headers: head.headers, body })
+        });
+        answer.map_err(|cause| {
+            let cause = match cause {
+                ureq::Error::Io(cause) => cause.to_string(),
+                cause => cause.to_string(),
+            };
+            let error = error!("cannot reach the Kubernetes API at {}: {cause}", self.base);
+            if cause.contains("UnknownIssuer") {
+                error.hint("set `ca_cert` to the cluster's authority")
+            } else {
+                error
+            }
+        })
+    }
+}

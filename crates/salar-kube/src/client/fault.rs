@@ -1,0 +1,153 @@
+//! The server's refusals, in a line each.
+
+use salar_data::{Error, Prerequisite, Value, error, json};
+
+use super::Request;
+use super::channel::Answer;
+use crate::fields::Fields;
+
+/// The server may quote a whole object. A longer quotation is left out.
+const LONGEST_QUOTATION: usize = 120;
+const LONGEST_MESSAGE: usize = 2000;
+
+#[derive(Clone, Debug)]
+pub struct Fault {
+    pub cause: Cause,
+    pub error: Error,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// No other request would fare better: the server is away or busy, or does not know us.
+    Outage,
+    Forbidden,
+    /// The object, or another that it refers to.
+    NoObject,
+    NoNamespace,
+    NoKind,
+    /// The object does not fit its kind.
+    Invalid,
+    /// The rest of a list is no longer to be had.
+    Expired,
+    Other,
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self { cause: Cause::Other, error }
+    }
+}
+
+/// In place of `From<Fault> for Error`, which would keep other crates from inferring the type behind a `?`.
+pub trait Plain<T> {
+    fn plain(self) -> Result<T, Error>;
+}
+
+impl<T> Plain<T> for Result<T, Fault> {
+    fn plain(self) -> Result<T, Error> {
+        self.map_err(|fault| fault.error)
+    }
+}
+
+impl Fault {
+    pub(super) fn of(answer: &Answer, request: &Request) -> Self {
+        let status = json::load_str(&answer.body).unwrap_or_default();
+        let said = status
+            .given("message")
+            .unwrap_or_else(|| answer.body.lines().next().unwrap_or_default().into());
+        let said: String =
+            request.discreet(&abridged(&said)).chars().take(LONGEST_MESSAGE).collect();
+        let (code, name) = (answer.status, status.text("details.name"));
+        let is_conflict = |cause: &Value| cause.text("reason") == "FieldManagerConflict";
+        let conflicts: Vec<_> =
+            status.items("details.causes").into_iter().filter(is_conflict).collect();
+        let (cause, error) = match code {
+            401 => (Cause::Outage, error!("the Kubernetes API does not accept the credentials")),
+            403 => (Cause::Forbidden, error!("{said}")),
+            404 if name.is_empty() => {
+                (Cause::NoKind, error!("the server has nothing at {}", request.target))
+            }
+            404 if status.text("details.kind") == "namespaces" => {
+                let error = error!("the namespace `{name}` does not exist");
+                (Cause::NoNamespace, error.missing(Prerequisite::new("namespace", name)))
+            }
+            404 => {
+                let error = error!("{said}").missing(Prerequisite::new("object", name));
+                (Cause::NoObject, error)
+            }
+            409 if !conflicts.is_empty() => {
+                let fields: Vec<_> = conflicts.iter().map(conflict).collect();
+                (
+                    Cause::Other,
+                    error!("{}", fields.join(", "))
+                        .hint("set `force_conflicts: True` to take it over"),
+                )
+            }
+            409 => (Cause::Other, error!("{said}")),
+            410 => (Cause::Expired, error!("{said}")),
+            415 if request.content_type.contains("strategic") => (
+                Cause::Other,
+                error!("a custom resource takes no strategic patch")
+                    .hint("set `patch_type: merge`"),
+            ),
+            400 | 422 => (Cause::Invalid, error!("{said}")),
+            // An apply with an unknown field or a wrong type is answered so.
+            500 if said.starts_with("failed to create typed patch object") => (
+                Cause::Invalid,
+                error!("{}", said.split_once("): ").map_or(&*said, |(_, fault)| fault)),
+            ),
+            _ => (Cause::Other, error!("the server answered {code}: {said}")),
+        };
+        Self { cause, error }
+    }
+}
+
+fn conflict(cause: &Value) -> String {
+    let message = cause.text("message");
+    let owner = message.split('"').nth(1).unwrap_or(&message);
+    format!("`{}` is owned by `{owner}`", cause.text("field").trim_start_matches('.'))
+}
+
+/// Leaves out long quotations, and the dumps of Go values.
+fn abridged(said: &str) -> String {
+    let (mut short, mut rest) = (String::new(), said);
+    while let Some((before, quoted)) = rest.split_once('"') {
+        let mut is_escaped = false;
+        let is_end = |c| {
+            let is_end = c == '"' && !is_escaped;
+            is_escaped = c == '\\' && !is_escaped;
+            is_end
+        };
+        let end = quoted.find(is_end).unwrap_or(quoted.len());
+        short.extend([
+            before,
+            "\"",
+            if end > LONGEST_QUOTATION { "..." } else { &quoted[..end] },
+            "\"",
+        ]);
+        rest = quoted.get(end + 1..).unwrap_or_default();
+    }
+    short += rest;
+    let lines = short
+        .lines()
+        .map(|line| line.split_once(", got &").map_or(line, |(expected, _)| expected).trim());
+    lines.collect::<Vec<_>>().join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::abridged;
+
+    #[test]
+    fn an_echoed_object_is_left_out_and_the_cause_is_kept() {
+        let echo = r#"{\"a\":\"b\\\\\"}"#.repeat(20);
+        assert_eq!(
+            abridged(&format!(r#"value: "{echo}": unknown field "x""#)),
+            r#"value: "...": unknown field "x""#
+        );
+        assert_eq!(
+            abridged("errors:\n  .a: expected string, got &{1}\n  .b: bad"),
+            "errors: .a: expected string .b: bad"
+        );
+    }
+}

@@ -1,0 +1,246 @@
+//! Requests to an API server: one client for each cluster and user, for a whole job.
+
+mod channel;
+mod discovery;
+mod fault;
+mod objects;
+mod target;
+mod tls;
+mod workers;
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use channel::{Answer, Channel};
+use discovery::Catalogue;
+pub use discovery::{Resource, group_of, unknown_kind};
+pub use fault::{Cause, Fault, Plain};
+pub use objects::{Applying, Deleting, Selection};
+use parking_lot::Mutex;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use salar_data::{Result, Value, bail, error, json};
+use salar_engine::Session;
+use salar_host::{Host, Url};
+pub use target::{Id, Target};
+
+use crate::connection::{Connect, Connection};
+use crate::secret;
+
+/// How many requests are in flight at once.
+const WORKERS: usize = 8;
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+
+#[derive(Default)]
+struct Clients(Mutex<HashMap<Connection, Arc<Client>>>);
+
+struct Client {
+    host: Host,
+    connection: Connection,
+    url: Url,
+    channel: Mutex<Option<Arc<Channel>>>,
+    catalogue: Catalogue,
+}
+
+/// One state's or function's hold on a client.
+pub struct Cluster {
+    client: Arc<Client>,
+    /// No request is repeated after this.
+    deadline: Option<Instant>,
+    /// What the server warned of. It is logged by the state's own thread, where `no_log` holds.
+    warnings: Mutex<BTreeSet<String>>,
+}
+
+struct Request {
+    method: &'static str,
+    /// The path and the query, encoded.
+    target: String,
+    accept: &'static str,
+    content_type: &'static str,
+    body: Option<Value>,
+    /// It is about a Secret, whose values the answer may quote.
+    is_secret: bool,
+}
+
+fn encoded(text: &str) -> impl std::fmt::Display {
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+    utf8_percent_encode(text, RESERVED)
+}
+
+/// JSON that means the same as YAML, which is how the server reads an apply. There a surrogate pair
+/// is an error, and some characters are forbidden or count as line breaks unless they are escaped.
+fn serialised(body: &Value) -> Result<String> {
+    let text = json::dump(body, &json::Style { ensure_ascii: false, ..Default::default() })?;
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            '\u{7f}'..='\u{9f}'
+            | '\u{2028}'
+            | '\u{2029}'
+            | '\u{feff}'
+            | '\u{fffe}'
+            | '\u{ffff}' => safe += &format!("\\u{:04x}", u32::from(c)),
+            _ => safe.push(c),
+        }
+    }
+    Ok(safe)
+}
+
+impl Request {
+    fn get(target: String) -> Self {
+        let json = "application/json";
+        Self {
+            method: "GET",
+            target,
+            accept: json,
+            content_type: json,
+            body: None,
+            is_secret: false,
+        }
+    }
+
+    fn query<'a>(mut self, name: &str, value: impl Into<Option<&'a str>>) -> Self {
+        if let Some(value) = value.into() {
+            let mark = if self.target.contains('?') { '&' } else { '?' };
+            self.target += &format!("{mark}{name}={}", encoded(value));
+        }
+        self
+    }
+
+    /// What the server said, fit to be shown.
+    fn discreet(&self, said: &str) -> String {
+        if self.is_secret { secret::conceal(said, self.body.as_ref()) } else { said.into() }
+    }
+}
+
+impl Connect {
+    /// The server is not asked yet.
+    pub fn cluster(&self, session: &Session) -> Result<Cluster> {
+        let connection = self.resolve(session)?;
+        let clients = session.shared::<Clients>();
+        let mut clients = clients.0.lock();
+        if let Some(client) = clients.get(&connection) {
+            return Ok(Cluster::of(client, None));
+        }
+        let scheme = if connection.server.contains("://") { "" } else { "https://" };
+        let url = Url::parse(&format!("{scheme}{}", connection.server))
+            .map_err(|it| it.context("the Kubernetes server"))?;
+        if !matches!(url.scheme.as_str(), "http" | "https") {
+            bail!("the Kubernetes server must have an https:// or http:// address");
+        }
+        let (host, channel, catalogue) =
+            (session.host().clone(), Mutex::default(), Catalogue::default());
+        let client =
+            Arc::new(Client { host, connection: connection.clone(), url, channel, catalogue });
+        Ok(Cluster::of(clients.entry(connection).or_insert(client), None))
+    }
+}
+
+/// Drops every client of the job, with its credentials and what it has discovered.
+pub fn forget_clients(session: &Session) {
+    session.shared::<Clients>().0.lock().clear();
+}
+
+impl Client {
+    /// The lock is held meanwhile, so that a plugin runs once for all threads.
+    fn channel(&self, refused: Option<&Arc<Channel>>) -> Result<Arc<Channel>> {
+        let mut current = self.channel.lock();
+        let is_good = |it: &&Arc<Channel>| {
+            !it.has_expired() && !refused.is_some_and(|bad| Arc::ptr_eq(it, bad))
+        };
+        if let Some(channel) = current.as_ref().filter(is_good) {
+            return Ok(channel.clone());
+        }
+        Ok(current.insert(Channel::open(&self.host, &self.connection, &self.url)?.into()).clone())
+    }
+}
+
+impl Cluster {
+    fn of(client: &Arc<Client>, deadline: Option<Instant>) -> Self {
+        Self { client: client.clone(), deadline, warnings: Mutex::default() }
+    }
+
+    pub fn until(&self, deadline: Instant) -> Self {
+        Self::of(&self.client, Some(deadline))
+    }
+
+    pub fn address(&self) -> String {
+        self.client.url.to_string()
+    }
+
+    pub fn ping(&self) -> Result<(), Fault> {
+        self.send(&Request::get("/api".into())).map(drop)
+    }
+
+    fn send(&self, request: &Request) -> Result<Value, Fault> {
+        let answer =
+            self.persist(request).map_err(|error| Fault { cause: Cause::Outage, error })?;
+        let warnings = answer
+            .headers
+            .get_all("warning")
+            .iter()
+            .filter_map(|it| it.to_str().ok()?.split_once('"'));
+        for (_, warning) in warnings {
+            self.warnings
+                .lock()
+                .insert(request.discreet(&warning.trim_end_matches('"').replace("\\\"", "\"")));
+        }
+        if !(200..300).contains(&answer.status) {
+            return Err(Fault::of(&answer, request));
+        }
+        let value = json::load_str(&answer.body).ok().filter(|it| it.as_map().is_some());
+        Ok(value.ok_or_else(|| {
+            error!("the answer of {} is not the Kubernetes API's JSON", self.address())
+        })?)
+    }
+
+    /// Repeats a request while the server is busy, and once more with fresh credentials.
+    fn persist(&self, request: &Request) -> Result<Answer> {
+        let Connection { user, retry_timeout, .. } = &self.client.connection;
+        let (body, started) = (request.body.as_ref().map(serialised).transpose()?, Instant::now());
+        let deadline = self.deadline.into_iter().fold(started + *retry_timeout, Instant::min);
+        let (mut pause, mut refused) = (FIRST_PAUSE, None);
+        loop {
+            let channel = self.client.channel(refused.as_ref())?;
+            let answer = channel.exchange(request, body.as_deref())?;
+            match answer.status {
+                401 if refused.is_none()
+                    && (user.plugin.is_some() || user.token_file.is_some()) =>
+                {
+                    refused = Some(channel)
+                }
+                429 | 503 => {
+                    let asked = answer
+                        .headers
+                        .get("retry-after")
+                        .and_then(|it| it.to_str().ok()?.parse().ok());
+                    let (asked, left) = (
+                        Duration::from_secs(asked.unwrap_or(0)),
+                        deadline.saturating_duration_since(Instant::now()),
+                    );
+                    if asked >= left {
+                        let said = Fault::of(&answer, request).error;
+                        bail!(
+                            "gave up after {:.0} s: {}",
+                            started.elapsed().as_secs_f64(),
+                            said.message()
+                        );
+                    }
+                    std::thread::sleep(pause.mul_f64(0.5 + fastrand::f64()).clamp(asked, left));
+                    pause = LONGEST_PAUSE.min(pause * 2);
+                }
+                _ => return Ok(answer),
+            }
+        }
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        self.warnings
+            .get_mut()
+            .iter()
+            .for_each(|warning| log::warn!("Kubernetes warns: {warning}"));
+    }
+}

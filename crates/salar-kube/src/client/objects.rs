@@ -1,0 +1,191 @@
+//! The verbs of the API.
+
+use salar_data::{Result, Str, Value, error, map};
+use salar_engine::{Arguments, FromValue};
+
+use super::target::check_segment;
+use super::{Cause, Cluster, Fault, Request, Resource, Target, unknown_kind};
+use crate::fields::Fields;
+use crate::patch::Patch;
+
+const PAGE: usize = 500;
+/// How often a list starts again because its pages expired.
+const RESTARTS: usize = 3;
+
+#[derive(Clone, Copy)]
+pub struct Applying<'a> {
+    pub manager: &'a str,
+    pub force: bool,
+    pub dry: bool,
+}
+
+#[derive(Arguments, Default)]
+pub struct Deleting {
+    /// What becomes of the objects that it owns: `Background`, `Foreground` or `Orphan`.
+    propagation_policy: Option<Propagation>,
+    /// How long it gets to shut down.
+    grace_period_seconds: Option<u32>,
+}
+
+struct Propagation(&'static str);
+
+impl FromValue for Propagation {
+    const KIND: &'static str = "text";
+
+    fn from_value(value: Value) -> Result<Self> {
+        let word = Str::from_value(value)?;
+        let known = ["Background", "Foreground", "Orphan"]
+            .into_iter()
+            .find(|it| it.eq_ignore_ascii_case(&word));
+        known
+            .map(Self)
+            .ok_or_else(|| error!("`{word}` is not `Background`, `Foreground` or `Orphan`"))
+    }
+}
+
+impl Deleting {
+    /// As kubectl deletes. The server's own default leaves the Pods of a Job behind.
+    pub fn with_dependents() -> Self {
+        Self { propagation_policy: Some(Propagation("Background")), ..Self::default() }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Selection<'a> {
+    /// By default, all.
+    pub namespace: Option<&'a str>,
+    pub labels: Option<&'a str>,
+    pub fields: Option<&'a str>,
+}
+
+impl Cluster {
+    fn about(&self, resource: &Resource, request: Request) -> Result<Value, Fault> {
+        self.send(&Request { is_secret: resource.is_secret(), ..request }).map_err(|fault| {
+            if fault.cause != Cause::NoKind {
+                return fault;
+            }
+            self.forget_kinds();
+            Fault { error: unknown_kind(Some(&resource.api_version), &resource.kind), ..fault }
+        })
+    }
+
+    fn if_present(&self, target: &Target, request: Request) -> Result<Option<Value>, Fault> {
+        match self.about(&target.resource, request) {
+            Err(Fault { cause: Cause::NoObject | Cause::NoNamespace, .. }) => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
+    pub fn get(&self, target: &Target) -> Result<Option<Value>, Fault> {
+        self.if_present(target, Request::get(target.path()))
+    }
+
+    /// At most `limit` objects, and the token for those that follow.
+    pub fn page(
+        &self,
+        resource: &Resource,
+        selection: Selection,
+        limit: usize,
+        after: Option<&str>,
+    ) -> Result<(Vec<Value>, Option<String>), Fault> {
+        selection.namespace.map(|name| check_segment("a namespace", name)).transpose()?;
+        let request = Request::get(resource.path(selection.namespace))
+            .query("limit", &*limit.to_string())
+            .query("labelSelector", selection.labels)
+            .query("fieldSelector", selection.fields)
+            .query("continue", after);
+        let page = self.about(resource, request)?;
+        // The items of the server's own kinds do not say what they are.
+        let complete = |item: &Value| {
+            let whole = map! { "apiVersion" => &resource.api_version, "kind" => &resource.kind };
+            whole.update(item.as_map()?);
+            Some(whole.into())
+        };
+        Ok((
+            page.items("items").iter().filter_map(complete).collect(),
+            page.given("metadata.continue"),
+        ))
+    }
+
+    pub fn list(&self, resource: &Resource, selection: Selection) -> Result<Vec<Value>, Fault> {
+        let (mut all, mut after, mut restarts) = (Vec::new(), None, 0);
+        loop {
+            match self.page(resource, selection, PAGE, after.take().as_deref()) {
+                Ok((items, next)) => {
+                    all.extend(items);
+                    after = next;
+                    if after.is_none() {
+                        return Ok(all);
+                    }
+                }
+                Err(fault) if fault.cause == Cause::Expired && restarts < RESTARTS => {
+                    all.clear();
+                    restarts += 1;
+                }
+                Err(fault) => return Err(fault),
+            }
+        }
+    }
+
+    fn write(
+        &self,
+        target: &Target,
+        request: Request,
+        manager: Option<&str>,
+        dry: bool,
+    ) -> Result<Value, Fault> {
+        let request = Request { method: "PATCH", ..request }
+            .query("fieldManager", manager)
+            // Otherwise a misspelt field is dropped with a warning.
+            .query("fieldValidation", "Strict")
+            .query("dryRun", dry.then_some("All"));
+        self.about(&target.resource, request)
+    }
+
+    pub fn apply(&self, target: &Target, body: &Value, how: Applying) -> Result<Value, Fault> {
+        let (content_type, body) = ("application/apply-patch+yaml", Some(body.clone()));
+        let request = Request { content_type, body, ..Request::get(target.path()) };
+        self.write(
+            target,
+            request.query("force", how.force.then_some("true")),
+            Some(how.manager),
+            how.dry,
+        )
+    }
+
+    /// `part` is empty, or a subresource such as `/scale`.
+    pub fn patch(
+        &self,
+        target: &Target,
+        part: &str,
+        patch: &Patch,
+        dry: bool,
+    ) -> Result<Value, Fault> {
+        let (content_type, body) = (patch.content_type, Some(patch.body.clone()));
+        let request = Request { content_type, body, ..Request::get(target.path() + part) };
+        self.write(target, request, patch.manager.as_deref(), dry)
+    }
+
+    /// `None` when it was already absent. With a `uid`, an object that has taken its name is spared.
+    pub fn delete(
+        &self,
+        target: &Target,
+        how: &Deleting,
+        uid: Option<String>,
+        dry: bool,
+    ) -> Result<Option<Value>, Fault> {
+        let options = map! {
+            "propagationPolicy" => how.propagation_policy.as_ref().map(|it| it.0),
+            "gracePeriodSeconds" => how.grace_period_seconds,
+            "preconditions" => uid.map(|uid| map! { "uid" => uid }),
+            "dryRun" => dry.then(|| vec!["All"]),
+        };
+        let request =
+            Request { method: "DELETE", body: Some(options.into()), ..Request::get(target.path()) };
+        let answer = self.if_present(target, request);
+        if target.resource.is_definition() {
+            self.forget_kinds();
+        }
+        answer
+    }
+}

@@ -1,0 +1,77 @@
+//! Which server a state or function means, and as whom it speaks.
+
+mod kubeconfig;
+mod plugin;
+mod settings;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+pub use plugin::Plugin;
+use salar_data::{Prerequisite, Result, base64, error};
+use salar_host::Host;
+pub use settings::{Connect, named_clusters};
+
+/// Equal connections share a client. It has no `Debug`, because it holds secrets.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Connection {
+    pub server: String,
+    /// The certificates, as PEM, that may sign the server's. By default, the system's.
+    pub authority: Option<Vec<u8>>,
+    /// The name in the server's certificate, if it is not the one in its address.
+    pub server_name: Option<String>,
+    pub insecure: bool,
+    pub proxy: Option<String>,
+    pub no_proxy: Option<String>,
+    /// For how long a request that is answered 429 or 503 is repeated.
+    pub retry_timeout: Duration,
+    pub user: User,
+}
+
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct User {
+    /// The whole value of the header.
+    pub authorization: Option<String>,
+    pub token_file: Option<PathBuf>,
+    pub identity: Option<Identity>,
+    pub plugin: Option<Plugin>,
+    /// Headers that name another user to act as.
+    pub impersonation: Vec<(&'static str, String)>,
+}
+
+/// A client certificate and its key, as PEM.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Identity {
+    pub certificate: Vec<u8>,
+    pub key: Vec<u8>,
+}
+
+impl Identity {
+    /// With no key of its own, the certificate's file holds both.
+    fn new(certificate: Option<Vec<u8>>, key: Option<Vec<u8>>) -> Result<Option<Self>> {
+        match (certificate, key) {
+            (None, None) => Ok(None),
+            (None, Some(_)) => Err(error!("there is a client key, and no client certificate")),
+            (Some(certificate), key) => {
+                Ok(Some(Self { key: key.unwrap_or_else(|| certificate.clone()), certificate }))
+            }
+        }
+    }
+}
+
+pub fn bearer(token: &str) -> String {
+    format!("Bearer {}", token.trim())
+}
+
+fn basic(name: &str, password: &str) -> String {
+    format!("Basic {}", base64::encode(format!("{name}:{password}").as_bytes()))
+}
+
+/// A file that must be there. An earlier state may write it.
+pub fn read(host: &Host, path: &Path, what: &str) -> Result<Vec<u8>> {
+    host.read(path)?.ok_or_else(|| absent(path, what))
+}
+
+fn absent(path: &Path, what: &str) -> salar_data::Error {
+    error!("the {what} {} does not exist", path.display()).missing(Prerequisite::path(path))
+}

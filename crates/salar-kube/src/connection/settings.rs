@@ -1,0 +1,305 @@
+//! Connection settings, from arguments, a named cluster, the environment, configuration and pillar.
+
+use std::path::Path;
+use std::time::Duration;
+
+use salar_data::{Map, Result, Value, bail, error};
+use salar_engine::{Arguments, FromValue, Parameter, Reader, Role, Session};
+use salar_host::Host;
+
+use super::kubeconfig::Kubeconfig;
+use super::{Connection, Identity, Plugin, User, basic, read};
+
+/// Each setting, with the variables that give it.
+const SETTINGS: &[(&str, &[&str])] = &[
+    ("kubeconfig", &["KUBE_CONFIG_PATH", "KUBECONFIG", "K8S_AUTH_KUBECONFIG"]),
+    ("kubeconfig-data", &[]),
+    ("context", &["KUBE_CTX", "K8S_AUTH_CONTEXT"]),
+    ("host", &["K8S_AUTH_HOST"]),
+    ("in_cluster", &["K8S_AUTH_IN_CLUSTER"]),
+    ("api_key", &["K8S_AUTH_API_KEY"]),
+    ("api_key_prefix", &["K8S_AUTH_API_KEY_PREFIX"]),
+    ("username", &["K8S_AUTH_USERNAME"]),
+    ("password", &["K8S_AUTH_PASSWORD"]),
+    ("client_cert", &["K8S_AUTH_CERT_FILE"]),
+    ("client_key", &["K8S_AUTH_KEY_FILE"]),
+    ("exec", &[]),
+    ("ca_cert", &["K8S_AUTH_SSL_CA_CERT"]),
+    ("verify_ssl", &["K8S_AUTH_VERIFY_SSL"]),
+    ("proxy", &["K8S_AUTH_PROXY"]),
+    ("no_proxy", &["K8S_AUTH_NO_PROXY"]),
+    ("proxy_headers", &[]),
+    ("persist_config", &[]),
+    ("retry_timeout", &[]),
+];
+
+/// The settings that name a server. Of several in one place, the first counts.
+const SERVERS: [&str; 4] = ["kubeconfig", "kubeconfig-data", "host", "in_cluster"];
+/// The settings that say who speaks, likewise.
+const USERS: [&str; 4] = ["api_key", "username", "client_cert", "exec"];
+const SERVICE_ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
+const RETRY_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// The arguments that every state and function has. They can be given only by name.
+pub struct Connect {
+    cluster: Option<String>,
+    given: Map,
+}
+
+impl Arguments for Connect {
+    const DOC: &'static str = "";
+
+    fn describe(out: &mut Vec<Parameter>) {
+        let optional = Role::Optional { default: "" };
+        let rows = [
+            ("cluster", "text", optional, "An entry of `kubernetes.clusters`."),
+            ("kubeconfig", "path", optional, "A kubeconfig file."),
+            ("context", "text", optional, "By default, the kubeconfig's current one."),
+            (
+                "connection",
+                "map",
+                Role::Extra,
+                "Any other [connection setting](../kubernetes.md#connecting).",
+            ),
+        ];
+        out.extend(rows.map(|(name, kind, role, doc)| Parameter {
+            name,
+            aliases: &[],
+            doc,
+            kind,
+            role,
+        }));
+    }
+
+    fn read(reader: &mut Reader) -> Result<Self> {
+        let cluster = reader.take_named("cluster").filter(is_set).map(|name| name.to_string());
+        let given = layer(|name, _| reader.take_named(name));
+        given.update(&layer(|name, _| reader.take_named(&name.replace('-', "_"))));
+        if let [first, second, ..] = servers(&given)?[..] {
+            bail!("`{first}` and `{second}` each name a server; give one");
+        }
+        if let [first, second, ..] =
+            USERS.iter().filter(|it| given.contains(it)).collect::<Vec<_>>()[..]
+        {
+            bail!("`{first}` and `{second}` each name a user; give one");
+        }
+        Ok(Self { cluster, given })
+    }
+}
+
+fn is_set(value: &Value) -> bool {
+    !value.is_none() && *value != ""
+}
+
+fn layer(mut find: impl FnMut(&str, &[&str]) -> Option<Value>) -> Map {
+    SETTINGS
+        .iter()
+        .filter_map(|(name, variables)| Some((*name, find(name, variables).filter(is_set)?)))
+        .collect()
+}
+
+fn switch(settings: &Map, name: &str) -> Result<Option<bool>> {
+    let read = |value: Value| match value.to_str().trim().to_lowercase().as_str() {
+        "1" | "true" | "yes" | "on" => Ok(true),
+        "0" | "false" | "no" | "off" => Ok(false),
+        _ => Err(error!("the setting `{name}` must be true or false")),
+    };
+    settings.get(name).map(read).transpose()
+}
+
+fn servers(layer: &Map) -> Result<Vec<&'static str>> {
+    let is_inside = switch(layer, "in_cluster")? == Some(true);
+    let is_named =
+        |name: &&str| if *name == "in_cluster" { is_inside } else { layer.contains(name) };
+    Ok(SERVERS.into_iter().filter(is_named).collect())
+}
+
+/// Finds `kubernetes.NAME` in the configuration, or else in pillar.
+fn configuration(session: &Session) -> Result<impl Fn(&str) -> Option<Value>> {
+    let pillar = session.pillar()?;
+    let master = pillar.get("master").and_then(|it| it.as_map().cloned()).unwrap_or_default();
+    let places = [session.opts().clone(), pillar, master];
+    Ok(move |name: &str| {
+        let key = format!("kubernetes.{name}");
+        places.iter().find_map(|place| place.get(&key).filter(is_set))
+    })
+}
+
+pub fn named_clusters(session: &Session) -> Result<Map> {
+    let clusters =
+        configuration(session)?("clusters").map_or_else(|| Ok(Map::new()), Map::from_value);
+    clusters.map_err(|error| error.context("the setting `kubernetes.clusters`"))
+}
+
+fn named_cluster(session: &Session, name: &str) -> Result<Map> {
+    let clusters = named_clusters(session)?;
+    let entry = match clusters.get(name) {
+        Some(entry) => {
+            Map::from_value(entry).map_err(|it| it.context(format_args!("the cluster `{name}`")))?
+        }
+        None if name == "default" => Map::new(),
+        None => {
+            let known: Vec<_> = clusters.keys().iter().map(|key| format!("`{key}`")).collect();
+            let known = if known.is_empty() { "none".into() } else { known.join(", ") };
+            bail!("there is no cluster `{name}`: `kubernetes.clusters` has {known}");
+        }
+    };
+    let bare = |key: &Value| {
+        key.to_str().trim_start_matches("kubernetes.").replace("kubeconfig_", "kubeconfig-")
+    };
+    let entry: Map = entry.entries().iter().map(|(key, value)| (bare(key), value)).collect();
+    let names = || SETTINGS.iter().map(|(name, _)| *name);
+    // A misspelt `kubeconfig` would send the work to the default cluster.
+    if let Some(key) = entry.keys().iter().find(|key| names().all(|name| **key != name)) {
+        return Err(error!("the cluster `{name}` has an unknown setting `{key}`")
+            .suggest(&key.to_str(), names()));
+    }
+    Ok(layer(|name, _| entry.get(name)))
+}
+
+impl Connect {
+    /// The places that settings come from, the strongest first.
+    fn layers(&self, session: &Session) -> Result<Vec<Map>> {
+        let named = self
+            .cluster
+            .as_ref()
+            .map(|name| named_cluster(session, name))
+            .transpose()?
+            .unwrap_or_default();
+        let configured = configuration(session)?;
+        let variable = |name: &&str| session.host().env(name).filter(|it| !it.is_empty());
+        let environment =
+            layer(|_, variables| variables.iter().find_map(variable).map(Value::from));
+        let stands_alone = !servers(&named)?.is_empty();
+        let mut layers =
+            vec![self.given.clone(), named, environment, layer(|name, _| configured(name))];
+        layers.truncate(if stands_alone { 2 } else { 4 });
+        Ok(layers)
+    }
+
+    pub fn resolve(&self, session: &Session) -> Result<Connection> {
+        let (host, layers) = (session.host(), self.layers(session)?);
+        let named: Vec<_> =
+            layers.iter().map(|it| Ok(servers(it)?.first().copied())).collect::<Result<_>>()?;
+        let (place, way) = match named
+            .iter()
+            .enumerate()
+            .find_map(|(place, way)| Some((place, (*way)?)))
+        {
+            Some(found) => found,
+            None if is_in_pod(host, &layers) => (layers.len() - 1, "in_cluster"),
+            None => {
+                return Err(error!("no Kubernetes cluster is configured").hint(
+                    "set KUBECONFIG, or `kubernetes.kubeconfig` or `kubernetes.host` in the configuration or pillar",
+                ));
+            }
+        };
+        let server = layers[place].get(way).unwrap_or_default();
+        let settings = Map::new();
+        let mut user = None;
+        for (index, layer) in layers.iter().enumerate().rev() {
+            let is_for_another = named[index].is_some() && layer.get(way).as_ref() != Some(&server);
+            if index <= place || !is_for_another && way == "host" {
+                settings.update(layer);
+                user = USERS.into_iter().find(|it| layer.contains(it)).or(user);
+            } else {
+                // Credentials stay with their server. The context does not, so that a stray
+                // KUBECONFIG cannot swap the configured one for its own current one.
+                let general = [
+                    "context",
+                    "retry_timeout",
+                    "proxy",
+                    "no_proxy",
+                    "proxy_headers",
+                    "verify_ssl",
+                ];
+                let general = &general[..if is_for_another { 2 } else { general.len() }];
+                settings.update(
+                    &general.iter().filter_map(|name| Some((*name, layer.get(name)?))).collect(),
+                );
+            }
+        }
+        let context = settings.get("context").map(|name| name.to_string());
+        let mut connection = match way {
+            "kubeconfig" => Kubeconfig::read(host, &server.to_str())?.connection(host, context)?,
+            "kubeconfig-data" => Kubeconfig::decode(&server)?.connection(host, context)?,
+            _ if self.given.contains("context") => {
+                bail!("`context` needs a kubeconfig, and `{way}` is in use")
+            }
+            "host" => Connection { server: server.to_string(), ..Connection::default() },
+            _ => from_inside(host)?,
+        };
+        adjust(&mut connection, host, &settings, user)?;
+        Ok(connection)
+    }
+}
+
+fn is_in_pod(host: &Host, layers: &[Map]) -> bool {
+    let is_denied = layers.iter().any(|layer| layer.contains("in_cluster"));
+    !is_denied && host.env("KUBERNETES_SERVICE_HOST").is_some()
+}
+
+fn from_inside(host: &Host) -> Result<Connection> {
+    let [Some(address), Some(port)] =
+        ["HOST", "PORT"].map(|it| host.env(&format!("KUBERNETES_SERVICE_{it}")))
+    else {
+        bail!(
+            "`in_cluster` needs KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT, which a Pod has"
+        );
+    };
+    let (folder, address) = (
+        Path::new(SERVICE_ACCOUNT),
+        if address.contains(':') { format!("[{address}]") } else { address },
+    );
+    Ok(Connection {
+        server: format!("https://{address}:{port}"),
+        authority: Some(read(host, &folder.join("ca.crt"), "service account's file")?),
+        user: User { token_file: Some(folder.join("token")), ..User::default() },
+        ..Connection::default()
+    })
+}
+
+/// Lays the settings over what the kubeconfig or the Pod gave. `user` is the one that says who speaks.
+fn adjust(
+    connection: &mut Connection,
+    host: &Host,
+    settings: &Map,
+    user: Option<&str>,
+) -> Result<()> {
+    let text = |name| settings.get(name).map(|value| value.to_string());
+    let pem = |name| match text(name) {
+        Some(text) if text.contains("-----BEGIN") => Ok(Some(text.into_bytes())),
+        path => path.map(|path| read(host, path.as_ref(), &format!("`{name}`"))).transpose(),
+    };
+    if settings.get("proxy_headers").is_some_and(|it| it.is_truthy()) {
+        return Err(error!("the setting `proxy_headers` is not supported")
+            .hint("put credentials in the proxy's address"));
+    }
+    if let Some(way) = user {
+        let (mut user, value) = (User::default(), text(way).unwrap_or_default());
+        match way {
+            "api_key" => {
+                let prefix = text("api_key_prefix").unwrap_or_else(|| "Bearer".into());
+                user.authorization = Some(format!("{prefix} {}", value.trim()));
+            }
+            "username" => {
+                user.authorization = Some(basic(&value, &text("password").unwrap_or_default()))
+            }
+            "client_cert" => {
+                user.identity = Identity::new(pem("client_cert")?, pem("client_key")?)?
+            }
+            _ => user.plugin = Some(Plugin::parse(&settings.get(way).unwrap_or_default(), None)?),
+        }
+        connection.user = user;
+    }
+    connection.authority = pem("ca_cert")?.or(connection.authority.take());
+    connection.insecure =
+        switch(settings, "verify_ssl")?.map_or(connection.insecure, |verify| !verify);
+    connection.proxy = text("proxy").or(connection.proxy.take());
+    connection.no_proxy = text("no_proxy");
+    let retry_timeout =
+        settings.get("retry_timeout").map_or(Ok(RETRY_TIMEOUT), Duration::from_value);
+    connection.retry_timeout =
+        retry_timeout.map_err(|error| error.context("the setting `retry_timeout`"))?;
+    Ok(())
+}

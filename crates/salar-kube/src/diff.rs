@@ -1,0 +1,123 @@
+//! What changed in an object, field by field.
+
+use std::collections::HashSet;
+
+use salar_data::{Map, Value, diff, map};
+use salar_engine::MASK;
+
+use crate::client::Target;
+use crate::fields::{Fields, same};
+use crate::secret::LAST_APPLIED;
+
+/// What the server or a controller keeps, and what the object's key in `changes` says already.
+const UNREPORTED: [&str; 10] = [
+    "apiVersion",
+    "kind",
+    "status",
+    "metadata.namespace",
+    "metadata.managedFields",
+    "metadata.resourceVersion",
+    "metadata.generation",
+    "metadata.uid",
+    "metadata.creationTimestamp",
+    "metadata.selfLink",
+];
+
+/// Maps the path of each field to its `old` and `new` value. An object that is new has `None` for `old`.
+pub fn changes(target: &Target, old: &Value, new: &Value) -> Map {
+    let differ = Differ { changes: Map::new(), is_secret: target.resource.is_secret() };
+    differ.compare("", old, new);
+    differ.changes
+}
+
+struct Differ {
+    changes: Map,
+    is_secret: bool,
+}
+
+fn joined(path: &str, key: &str) -> String {
+    match path {
+        _ if !key.chars().all(|c| c.is_alphanumeric() || c == '-' || c == '_') => {
+            format!("{path}[{key:?}]")
+        }
+        "" => key.into(),
+        _ => format!("{path}.{key}"),
+    }
+}
+
+/// The items by their names, if each has one of its own.
+fn by_name(items: &[Value]) -> Option<Map> {
+    let named: Map = items.iter().filter_map(|item| Some((item.given("name")?, item))).collect();
+    (named.len() == items.len()).then_some(named)
+}
+
+fn keys_of_both(old: &Map, new: &Map) -> Vec<Value> {
+    old.keys().into_iter().filter(|key| new.lookup(key).is_none()).chain(new.keys()).collect()
+}
+
+impl Differ {
+    fn compare(&self, path: &str, old: &Value, new: &Value) {
+        if same(old, new) || UNREPORTED.contains(&path) {
+            return;
+        }
+        let is_whole = !old.is_truthy() && !new.is_truthy();
+        let map =
+            |value: &Value| value.as_map().cloned().or_else(|| value.is_none().then(Map::new));
+        let maps = |value: &Value| {
+            let items =
+                value.as_list().map(|it| it.to_vec()).or_else(|| value.is_none().then(Vec::new));
+            items.filter(|items| items.iter().all(|item| item.as_map().is_some()))
+        };
+        match (map(old).zip(map(new)), maps(old).zip(maps(new))) {
+            // A new CRD's schema may have thousands of fields.
+            _ if old.is_none() && path.ends_with(".openAPIV3Schema") => {
+                self.note(path, old, &"(a schema)".into())
+            }
+            (Some((old, new)), _) if !is_whole => {
+                for key in keys_of_both(&old, &new).iter().filter(|key| **key != LAST_APPLIED) {
+                    let [old, new] = [&old, &new].map(|it| it.lookup(key).unwrap_or_default());
+                    self.compare(&joined(path, &key.to_str()), &old, &new);
+                }
+            }
+            (_, Some((old, new))) if !is_whole => self.compare_lists(path, &old, &new),
+            _ => self.note(path, old, new),
+        }
+    }
+
+    fn compare_lists(&self, path: &str, old: &[Value], new: &[Value]) {
+        let Some((old, new)) = by_name(old).zip(by_name(new)) else {
+            for index in 0..old.len().max(new.len()) {
+                let [old, new] = [old, new].map(|it| it.get(index).cloned().unwrap_or_default());
+                self.compare(&format!("{path}[{index}]"), &old, &new);
+            }
+            return;
+        };
+        let order = |of: &Map, other: &Map| -> Vec<Value> {
+            let shared: HashSet<_> = other.keys().into_iter().collect();
+            of.keys().into_iter().filter(|name| shared.contains(name)).collect()
+        };
+        if order(&old, &new) != order(&new, &old) {
+            self.note(path, &old.keys().into(), &new.keys().into());
+        }
+        for name in keys_of_both(&old, &new) {
+            let [old, new] = [&old, &new].map(|it| it.lookup(&name).unwrap_or_default());
+            self.compare(&format!("{path}[{name}]"), &old, &new);
+        }
+    }
+
+    fn note(&self, path: &str, old: &Value, new: &Value) {
+        let is_public =
+            !self.is_secret || path.starts_with("metadata") || matches!(path, "type" | "immutable");
+        let change = match (old.as_str(), new.as_str()) {
+            _ if !is_public => {
+                let [old, new] = [old, new].map(|it| (!it.is_none()).then_some(MASK));
+                map! { "old" => old, "new" => new }
+            }
+            (Some(old), Some(new)) if old.contains('\n') && new.contains('\n') => {
+                map! { "diff" => diff::unified(old, new, "", "") }
+            }
+            _ => map! { "old" => old, "new" => new },
+        };
+        self.changes.insert(path, change);
+    }
+}

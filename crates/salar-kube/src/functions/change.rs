@@ -1,0 +1,139 @@
+//! The functions that change one object. The Secrets that they return are masked.
+
+use salar_data::{Result, Str, Value, bail, error, map};
+use salar_engine::{Arguments, Call, Function};
+
+use super::read::Address;
+use crate::client::{Cause, Deleting, Plain};
+use crate::connection::Connect;
+use crate::fields::Fields;
+use crate::patch::{Patch, Patching};
+use crate::secret::masked;
+
+/// Patch an object, and return it. A field that its kind does not have is an error.
+#[derive(Arguments)]
+pub struct PatchObject {
+    #[arg(flatten)]
+    patching: Patching,
+    /// Return what the server would make of it, and change nothing.
+    #[arg(default)]
+    dry_run: bool,
+    #[arg(flatten)]
+    connect: Connect,
+}
+
+impl Function for PatchObject {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let (patch, cluster) = (self.patching.patch()?, self.connect.cluster(cx.session)?);
+        Ok(masked(
+            cluster.patch(&self.patching.target(&cluster)?, "", &patch, self.dry_run).plain()?,
+        ))
+    }
+}
+
+/// Delete an object, and return the server's answer, or None if it was already absent.
+#[derive(Arguments)]
+pub struct DeleteObject {
+    #[arg(flatten)]
+    address: Address,
+    #[arg(flatten)]
+    how: Deleting,
+    #[arg(flatten)]
+    connect: Connect,
+}
+
+impl Function for DeleteObject {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let cluster = self.connect.cluster(cx.session)?;
+        Ok(masked(
+            cluster.delete(&self.address.target(&cluster)?, &self.how, None, false).plain()?.into(),
+        ))
+    }
+}
+
+/// Set the number of replicas, and return the object's Scale.
+#[derive(Arguments)]
+pub struct Scale {
+    /// Any kind that can be scaled, a custom one too.
+    kind: Str,
+    /// The object's name.
+    name: Str,
+    /// How many.
+    replicas: u32,
+    /// Required for a kind that has namespaces.
+    namespace: Option<Str>,
+    /// By default, the kind finds it.
+    api_version: Option<Str>,
+    #[arg(flatten)]
+    connect: Connect,
+}
+
+impl Function for Scale {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let cluster = self.connect.cluster(cx.session)?;
+        let target = cluster.target(
+            self.api_version.as_deref(),
+            &self.kind,
+            self.namespace.as_deref(),
+            &self.name,
+        )?;
+        let patch = Patch::merge(map! { "spec" => map! { "replicas" => self.replicas } });
+        match cluster.patch(&target, "/scale", &patch, false) {
+            Err(fault)
+                if matches!(fault.cause, Cause::NoKind | Cause::NoObject)
+                    && cluster.get(&target).plain()?.is_some() =>
+            {
+                bail!("a {} cannot be scaled", target.resource.kind)
+            }
+            answer => Ok(answer.plain()?),
+        }
+    }
+}
+
+/// Replace a workload's Pods, as `kubectl rollout restart` does, and return the workload.
+#[derive(Arguments)]
+pub struct Restart {
+    /// Any kind with a Pod template at `spec.template`.
+    kind: Str,
+    /// The object's name.
+    name: Str,
+    /// Its namespace.
+    namespace: Option<Str>,
+    /// By default, the kind finds it.
+    api_version: Option<Str>,
+    #[arg(flatten)]
+    connect: Connect,
+}
+
+impl Function for Restart {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let cluster = self.connect.cluster(cx.session)?;
+        let target = cluster.target(
+            self.api_version.as_deref(),
+            &self.kind,
+            self.namespace.as_deref(),
+            &self.name,
+        )?;
+        if cluster
+            .get(&target)
+            .plain()?
+            .ok_or_else(|| error!("{target} does not exist"))?
+            .at("spec.template")
+            .is_none()
+        {
+            bail!("{target} has no Pod template, so there is nothing to restart");
+        }
+        // With the fraction, a second restart within the second is still a change.
+        let annotations =
+            map! { "kubectl.kubernetes.io/restartedAt" => jiff::Timestamp::now().to_string() };
+        let template = map! { "metadata" => map! { "annotations" => annotations } };
+        cluster
+            .patch(
+                &target,
+                "",
+                &Patch::merge(map! { "spec" => map! { "template" => template } }),
+                false,
+            )
+            .plain()
+    }
+}

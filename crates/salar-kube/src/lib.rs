@@ -1,0 +1,30 @@
+//! Kubernetes: a blocking client that knows no kind in advance, and the module `kubernetes`.
+
+mod client;
+mod connection;
+mod diff;
+mod fields;
+mod foresight;
+mod functions;
+mod jsonpath;
+mod live;
+mod manifest;
+mod ownership;
+mod patch;
+mod prune;
+mod readiness;
+mod removal;
+mod report;
+mod rollout;
+mod secret;
+mod sources;
+mod states;
+
+use salar_engine::Module;
+
+pub const MODULES: &[&Module] = &[&Module {
+    name: "kubernetes",
+    summary: "Kubernetes objects of any kind, by server-side apply.",
+    functions: functions::FUNCTIONS,
+    states: states::STATES,
+}];

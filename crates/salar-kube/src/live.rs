@@ -1,0 +1,102 @@
+//! Reads many objects in few requests, once or until they are as wanted.
+
+use std::collections::{BTreeMap, HashMap};
+use std::time::{Duration, Instant};
+
+use salar_data::{Error, Result, Value, error};
+
+use crate::client::{Cause, Cluster, Fault, Plain, Selection, Target};
+use crate::fields::Fields;
+
+/// So many objects of one kind in one namespace are listed, rather than read one by one.
+const WORTH_LISTING: usize = 8;
+/// A list is cut off at this many times the objects that are wanted: the namespace may hold far more.
+const SURPLUS: usize = 4;
+const LONGEST_PAGE: usize = 2000;
+const FIRST_PAUSE: Duration = Duration::from_millis(10);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+
+/// Each object, or `None` where it or its whole kind is absent.
+pub fn read(cluster: &Cluster, targets: &[&Target]) -> Vec<Result<Option<Value>, Fault>> {
+    let mut groups = BTreeMap::<_, Vec<usize>>::new();
+    // Listing Secrets would read those of others.
+    for (index, target) in targets.iter().enumerate().filter(|(_, it)| !it.resource.is_secret()) {
+        groups
+            .entry((&target.resource.api_version, &target.resource.kind, &target.namespace))
+            .or_default()
+            .push(index);
+    }
+    let groups: Vec<_> =
+        groups.into_values().filter(|group| group.len() >= WORTH_LISTING).collect();
+    let pages = cluster.each(&groups, |group| {
+        let Target { resource, namespace, .. } = targets[group[0]];
+        let selection = Selection { namespace: namespace.as_deref(), ..Selection::default() };
+        cluster.page(resource, selection, LONGEST_PAGE.min(SURPLUS * group.len()), None)
+    });
+    let mut known: Vec<_> = targets.iter().map(|_| None).collect();
+    for (group, page) in groups.iter().zip(pages) {
+        match page {
+            Ok((items, more)) => {
+                let items: HashMap<_, _> =
+                    items.iter().map(|item| (item.text("metadata.name"), item)).collect();
+                for index in group {
+                    let found = items.get(&targets[*index].name).copied().cloned();
+                    known[*index] = (found.is_some() || more.is_none()).then_some(Ok(found));
+                }
+            }
+            Err(fault) if fault.cause == Cause::Outage => {
+                return targets.iter().map(|_| Err(fault.clone())).collect();
+            }
+            // A user may be allowed to get and not to list.
+            Err(_) => {}
+        }
+    }
+    let rest: Vec<_> = targets
+        .iter()
+        .zip(&known)
+        .filter(|(_, it)| it.is_none())
+        .map(|(target, _)| *target)
+        .collect();
+    let mut rest = cluster
+        .each(&rest, |target| match cluster.get(target) {
+            Err(Fault { cause: Cause::NoKind, .. }) => Ok(None),
+            other => other,
+        })
+        .into_iter();
+    known.into_iter().filter_map(|known| known.or_else(|| rest.next())).collect()
+}
+
+/// What is still awaited of an object, or `None` when nothing is. An error ends the wait for it.
+pub type Verdict = Result<Option<String>>;
+
+/// Waits until `judge`, given the index and the object, awaits nothing. Returns those for which that failed.
+pub fn wait(
+    cluster: &Cluster,
+    targets: &[&Target],
+    timeout: Duration,
+    judge: impl Fn(usize, Option<&Value>) -> Verdict,
+) -> Vec<(usize, Error)> {
+    let deadline = Instant::now() + timeout;
+    let (cluster, mut pause) = (cluster.until(deadline), FIRST_PAUSE);
+    let (mut pending, mut failed): (Vec<_>, _) = ((0..targets.len()).collect(), Vec::new());
+    while !pending.is_empty() {
+        let objects =
+            read(&cluster, &pending.iter().map(|index| targets[*index]).collect::<Vec<_>>());
+        let left = deadline.saturating_duration_since(Instant::now());
+        for (index, object) in std::mem::take(&mut pending).into_iter().zip(objects) {
+            match object.plain().and_then(|object| judge(index, object.as_ref())) {
+                Ok(None) => {}
+                Ok(Some(_)) if !left.is_zero() => pending.push(index),
+                Ok(Some(awaited)) => {
+                    failed.push((index, error!("after {} s, {awaited}", timeout.as_secs_f64())))
+                }
+                Err(error) => failed.push((index, error)),
+            }
+        }
+        if !pending.is_empty() {
+            std::thread::sleep(pause.min(left));
+            pause = LONGEST_PAUSE.min(pause.mul_f64(1.5));
+        }
+    }
+    failed
+}

@@ -1,0 +1,164 @@
+//! When an object counts as ready.
+
+use salar_data::{Value, bail};
+
+use crate::client::Resource;
+use crate::fields::Fields;
+use crate::live::Verdict;
+
+pub fn judge(resource: &Resource, object: Option<&Value>) -> Verdict {
+    let Some(object) = object else { return Ok(Some("it does not exist".into())) };
+    let observed = object.at("status.observedGeneration").as_int();
+    let is_workload = resource.group() == "apps" && resource.kind != "ControllerRevision";
+    if observed.map_or(is_workload, |observed| observed < object.count("metadata.generation")) {
+        return Ok(Some("its controller has not seen this version".into()));
+    }
+    let status = |name: &str| object.count(&format!("status.{name}"));
+    let short = |name: &str, wanted: i128| {
+        (status(name) < wanted).then(|| format!("`{name}` is {} of {wanted}", status(name)))
+    };
+    let replicas = object.at("spec.replicas").as_int().unwrap_or(1);
+    let is_rolling = object.text("spec.updateStrategy.type") != "OnDelete";
+    let phase = object.text("status.phase");
+    Ok(match (resource.group(), resource.kind.as_str()) {
+        ("apps", "Deployment") => {
+            if let Some(stuck) = object
+                .condition("Progressing")
+                .filter(|it| it.text("reason") == "ProgressDeadlineExceeded")
+            {
+                bail!("its rollout has stalled: {}", stuck.text("message"));
+            }
+            let old = status("replicas") - status("updatedReplicas");
+            short("updatedReplicas", replicas)
+                .or_else(|| (old > 0).then(|| format!("{old} of its replicas are still old")))
+                .or_else(|| short("availableReplicas", replicas))
+        }
+        ("apps", "StatefulSet") => {
+            let updated = replicas - object.count("spec.updateStrategy.rollingUpdate.partition");
+            short("updatedReplicas", updated)
+                .filter(|_| is_rolling)
+                .or_else(|| short("readyReplicas", replicas))
+        }
+        ("apps", "DaemonSet") => {
+            let nodes = status("desiredNumberScheduled");
+            short("updatedNumberScheduled", nodes)
+                .filter(|_| is_rolling)
+                .or_else(|| short("numberAvailable", nodes))
+        }
+        ("apps", "ReplicaSet") | ("", "ReplicationController") => {
+            short("availableReplicas", replicas)
+        }
+        ("batch", "Job") => {
+            match object.condition("Failed").filter(|it| it.text("status") == "True") {
+                Some(failed) => bail!("it has failed: {}", failed.text("message")),
+                None => unmet(object, "Complete", "True"),
+            }
+        }
+        ("", "Pod") if phase == "Failed" => bail!("it has failed"),
+        ("", "Pod") => unmet(object, "Ready", "True").filter(|_| phase != "Succeeded"),
+        ("", "PersistentVolumeClaim") => (phase != "Bound").then(|| "it is not bound".into()),
+        ("", "Namespace") => (phase != "Active").then(|| "it is not active".into()),
+        ("", "Service") if object.text("spec.type") == "LoadBalancer" => object
+            .items("status.loadBalancer.ingress")
+            .is_empty()
+            .then(|| "it has no address".into()),
+        _ if resource.is_definition() => {
+            match object.condition("NamesAccepted").filter(|it| it.text("status") == "False") {
+                Some(refused) => bail!("its names are not accepted: {}", refused.text("message")),
+                None => unmet(object, "Established", "True"),
+            }
+        }
+        _ => ["Ready", "Available"]
+            .into_iter()
+            .find(|it| object.condition(it).is_some())
+            .and_then(|it| unmet(object, it, "True")),
+    })
+}
+
+/// Says how a condition falls short of the wanted status, if it does.
+pub fn unmet(object: &Value, name: &str, wanted: &str) -> Option<String> {
+    let Some(condition) = object.condition(name) else {
+        return Some(format!("it has no condition `{name}`"));
+    };
+    let (status, message) =
+        (condition.text("status"), condition.given("message").map(|it| format!(": {it}")));
+    if condition
+        .at("observedGeneration")
+        .as_int()
+        .is_some_and(|seen| seen < object.count("metadata.generation"))
+    {
+        return Some(format!("its condition `{name}` is about an earlier version"));
+    }
+    (!status.eq_ignore_ascii_case(wanted))
+        .then(|| format!("its condition `{name}` is {status}{}", message.unwrap_or_default()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kind_is_judged_by_its_own_status() {
+        let seen = "observedGeneration: 2";
+        for (api_version, kind, status, verdict) in [
+            (
+                "apps/v1",
+                "Deployment",
+                "observedGeneration: 1".into(),
+                "its controller has not seen this version",
+            ),
+            (
+                "apps/v1",
+                "Deployment",
+                format!("{seen}, replicas: 3, updatedReplicas: 2"),
+                "1 of its replicas are still old",
+            ),
+            (
+                "apps/v1",
+                "StatefulSet",
+                format!("{seen}, updatedReplicas: 2, readyReplicas: 1"),
+                "`readyReplicas` is 1 of 2",
+            ),
+            ("apps/v1", "StatefulSet", format!("{seen}, updatedReplicas: 2, readyReplicas: 2"), ""),
+            (
+                "apps/v1",
+                "DaemonSet",
+                format!("{seen}, desiredNumberScheduled: 3, updatedNumberScheduled: 3"),
+                "`numberAvailable` is 0 of 3",
+            ),
+            (
+                "batch/v1",
+                "Job",
+                "conditions: [{type: Failed, status: 'True', message: oom}]".into(),
+                "it has failed: oom",
+            ),
+            ("batch/v1", "Job", "conditions: [{type: Complete, status: 'True'}]".into(), ""),
+            ("v1", "Pod", "phase: Pending".into(), "it has no condition `Ready`"),
+            ("v1", "Pod", "phase: Succeeded".into(), ""),
+            ("v1", "PersistentVolumeClaim", "phase: Pending".into(), "it is not bound"),
+            (
+                "a.b/v1",
+                "Widget",
+                "conditions: [{type: Ready, status: 'False'}]".into(),
+                "its condition `Ready` is False",
+            ),
+            ("a.b/v1", "Widget", String::new(), ""),
+        ] {
+            let resource = Resource {
+                api_version: api_version.into(),
+                kind: kind.into(),
+                plural: String::new(),
+                is_namespaced: true,
+            };
+            let object = format!(
+                "{{metadata: {{generation: 2}}, spec: {{replicas: 2}}, status: {{{status}}}}}"
+            );
+            let found = judge(&resource, Some(&salar_data::yaml::load_str(&object).unwrap()));
+            assert_eq!(
+                found.map_or_else(|it| it.to_string(), Option::unwrap_or_default),
+                verdict,
+                "{object}"
+            );
+        }
+    }
+}

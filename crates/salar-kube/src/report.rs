@@ -1,0 +1,76 @@
+//! What became of the objects of one state or function.
+
+use std::fmt::Display;
+
+use salar_data::{Error, Map, Result};
+use salar_engine::Outcome;
+
+use crate::client::Fault;
+
+/// More failures than this are only counted.
+const MOST_LISTED: usize = 20;
+
+#[derive(Default)]
+pub struct Report {
+    pub changes: Map,
+    failures: Vec<Error>,
+    /// Each fate, such as "created", whether it is a change, and how many objects met it.
+    fates: Vec<(&'static str, bool, usize)>,
+    pub remarks: Vec<String>,
+}
+
+impl Report {
+    pub fn record(&mut self, object: impl Display, fate: &'static str, changes: Map) {
+        let is_change = !changes.is_empty();
+        if is_change {
+            self.changes.insert(object.to_string(), changes);
+        }
+        match self.fates.iter_mut().find(|(known, ..)| *known == fate) {
+            Some((.., count)) => *count += 1,
+            None => self.fates.push((fate, is_change, 1)),
+        }
+    }
+
+    pub fn fail(&mut self, object: impl Display, error: impl Into<Fault>) {
+        self.failures.push(error.into().error.context(object));
+    }
+
+    pub fn has_failed(&self) -> bool {
+        !self.failures.is_empty()
+    }
+
+    fn comment(&self, dry: bool) -> String {
+        let fate = |(fate, is_change, count): &(&str, bool, usize)| {
+            let would = if dry && *is_change { "would be " } else { "" };
+            format!("{count} {} {would}{fate}", if *count == 1 { "object" } else { "objects" })
+        };
+        let mut lines: Vec<_> =
+            self.failures.iter().take(MOST_LISTED).map(Error::to_string).collect();
+        if self.failures.len() > MOST_LISTED {
+            lines.push(format!("and {} more failures", self.failures.len() - MOST_LISTED));
+        }
+        lines.push(self.fates.iter().map(fate).collect::<Vec<_>>().join(", "));
+        lines.extend_from_slice(&self.remarks);
+        lines.join("\n").trim().into()
+    }
+
+    /// For a function, which has no changes to show what it did before it failed.
+    pub fn check(&self, dry: bool) -> Result<()> {
+        if self.has_failed() { Err(Error::new(self.comment(dry))) } else { Ok(()) }
+    }
+
+    pub fn outcome(self, dry: bool) -> Result<Outcome> {
+        let comment = self.comment(dry);
+        // As an error, the engine can forgive what an earlier command may provide.
+        let lacking: Option<Vec<_>> = self.failures.iter().map(Error::prerequisite).collect();
+        if let Some([first, ..]) = lacking.as_deref().filter(|_| dry) {
+            return Err(Error::new(comment).missing((*first).clone()));
+        }
+        let is_pending = dry && !self.changes.is_empty();
+        let result = if self.has_failed() { Some(false) } else { (!is_pending).then_some(true) };
+        Ok(Outcome {
+            noticeable: !self.remarks.is_empty(),
+            ..Outcome::new(result, comment).changes(self.changes)
+        })
+    }
+}

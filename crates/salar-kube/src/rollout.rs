@@ -1,0 +1,210 @@
+//! Applies a set of manifests: Namespaces and CRDs first, and then all the rest at once.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+use std::time::Duration;
+
+use salar_data::{Context, Map, Result, Value, bail, error, merge};
+
+use crate::client::{Applying, Cause, Cluster, Fault, Plain, Resource, Target};
+use crate::fields::Fields;
+use crate::foresight::Foresight;
+use crate::manifest::Manifest;
+use crate::report::Report;
+use crate::{diff, live, ownership, readiness};
+
+pub struct Item {
+    pub target: Target,
+    body: Value,
+    /// What the server has, or would have, once the item has been applied.
+    pub result: Option<Value>,
+}
+
+pub struct Rollout<'a> {
+    pub cluster: &'a Cluster,
+    pub how: Applying<'a>,
+    pub foresight: &'a Foresight,
+    /// In the order of the manifests.
+    pub items: Vec<Item>,
+    pub report: Report,
+}
+
+struct Applied {
+    object: Value,
+    is_new: bool,
+    changes: Map,
+}
+
+impl<'a> Rollout<'a> {
+    /// Finds each manifest's kind. A fault in the manifests themselves is found here, before any is applied.
+    pub fn new(
+        cluster: &'a Cluster,
+        manifests: &[Manifest],
+        how: Applying<'a>,
+        foresight: &'a Foresight,
+    ) -> Result<Self> {
+        let definitions = manifests.iter().filter(|it| it.kind == "CustomResourceDefinition");
+        let mut coming: Vec<_> =
+            definitions.flat_map(|it| Resource::defined_by(&it.body)).collect();
+        coming.extend(if how.dry { foresight.kinds() } else { Vec::new() });
+        let mut rollout =
+            Self { cluster, how, foresight, items: Vec::new(), report: Report::default() };
+        let (mut kinds, mut places) = (HashMap::new(), HashMap::new());
+        for manifest @ Manifest { api_version, kind, name, place, .. } in manifests {
+            if let Entry::Vacant(new) = kinds.entry((api_version, kind)) {
+                let is_it =
+                    |it: &&Arc<Resource>| it.api_version == *api_version && it.kind == *kind;
+                let found = match coming.iter().find(is_it) {
+                    Some(resource) => Some(resource.clone()),
+                    None => cluster.find(api_version, kind).plain()?,
+                };
+                new.insert(found.ok_or_else(|| cluster.explain_unknown(api_version, kind)));
+            }
+            let target = match &kinds[&(api_version, kind)] {
+                Ok(resource) => Target::new(resource.clone(), manifest.namespace.as_deref(), name)
+                    .context(|| place)?,
+                // The others may be the operator that brings this kind.
+                Err(error) => {
+                    rollout.report.fail(place, error.clone());
+                    continue;
+                }
+            };
+            if let Some(first) = places.insert(target.id(), place) {
+                bail!("{target} is in {first} and again in {place}");
+            }
+            match &target.namespace {
+                Some(namespace) => manifest.metadata().insert("namespace", namespace),
+                None => manifest.metadata().remove("namespace"),
+            };
+            rollout.items.push(Item { target, body: manifest.body.clone(), result: None });
+        }
+        Ok(rollout)
+    }
+
+    fn those(&self, is_wanted: impl Fn(&Item) -> bool) -> Vec<usize> {
+        (0..self.items.len()).filter(|index| is_wanted(&self.items[*index])).collect()
+    }
+
+    /// Applies the Namespaces and CRDs, and waits until they can be used.
+    pub fn lay_foundations(&mut self, timeout: Duration) {
+        self.apply(self.those(|it| it.target.resource.is_foundation()));
+        let cluster = self.cluster;
+        let is_served = |definition: &Value| {
+            Resource::defined_by(definition).try_fold(true, |all, it| {
+                Ok::<_, Fault>(all && cluster.find(&it.api_version, &it.kind)?.is_some())
+            })
+        };
+        self.wait(timeout, Resource::is_foundation, |resource, object| {
+            let awaited = readiness::judge(resource, object)?;
+            let is_unlisted = awaited.is_none()
+                && resource.is_definition()
+                && !object.map_or(Ok(true), is_served).plain()?;
+            Ok(awaited.or_else(|| is_unlisted.then(|| "the server does not list its kind".into())))
+        });
+    }
+
+    pub fn apply_the_rest(&mut self) {
+        self.apply(self.those(|it| !it.target.resource.is_foundation()));
+    }
+
+    pub fn await_readiness(&mut self, timeout: Duration) {
+        self.wait(timeout, |it| !it.is_foundation(), readiness::judge);
+    }
+
+    fn wait(
+        &mut self,
+        timeout: Duration,
+        is_wanted: fn(&Resource) -> bool,
+        judge: impl Fn(&Resource, Option<&Value>) -> live::Verdict,
+    ) {
+        let is_awaited = |item: &&Item| {
+            let resource = &item.target.resource;
+            !self.how.dry
+                && is_wanted(resource)
+                && item
+                    .result
+                    .as_ref()
+                    .is_some_and(|it| !matches!(judge(resource, Some(it)), Ok(None)))
+        };
+        let targets: Vec<_> =
+            self.items.iter().filter(is_awaited).map(|item| &item.target).collect();
+        for (index, error) in live::wait(self.cluster, &targets, timeout, |index, it| {
+            judge(&targets[index].resource, it)
+        }) {
+            self.report.fail(format_args!("{} is not ready", targets[index]), error);
+        }
+    }
+
+    fn apply(&mut self, chosen: Vec<usize>) {
+        let targets: Vec<_> = chosen.iter().map(|index| &self.items[*index].target).collect();
+        let work: Vec<_> = chosen.iter().zip(live::read(self.cluster, &targets)).collect();
+        let converge = |(index, live): &(&usize, Result<Option<Value>, Fault>)| {
+            self.converge(&self.items[**index], live.clone()?)
+        };
+        let mut results = self.cluster.each(&work, converge);
+        // A Pod is refused if it arrives before its ServiceAccount, and a binding before its Role.
+        if !self.how.dry && results.iter().flatten().any(|it| it.is_new) {
+            for (result, work) in results.iter_mut().zip(&work) {
+                if matches!(result, Err(Fault { cause: Cause::Forbidden | Cause::NoObject, .. })) {
+                    *result = converge(work);
+                }
+            }
+        }
+        for (index, result) in chosen.iter().zip(results) {
+            let item = &mut self.items[*index];
+            match result {
+                Ok(Applied { object, is_new, changes }) => {
+                    let fate = if changes.is_empty() {
+                        "unchanged"
+                    } else if is_new {
+                        "created"
+                    } else {
+                        "changed"
+                    };
+                    if self.how.dry && !changes.is_empty() {
+                        self.foresight.note(&item.target, &item.body);
+                    } else if item.target.resource.is_definition() && !changes.is_empty() {
+                        self.cluster.forget_kinds();
+                    }
+                    self.report.record(&item.target, fate, changes);
+                    item.result = Some(object);
+                }
+                Err(fault) => self.report.fail(&item.target, fault),
+            }
+        }
+    }
+
+    fn converge(
+        &self,
+        Item { target, body, .. }: &Item,
+        live: Option<Value>,
+    ) -> Result<Applied, Fault> {
+        let live = live.unwrap_or_default();
+        if live.is_terminating() {
+            return Err(error!("it is being deleted")
+                .hint("apply it again once it is gone")
+                .into());
+        }
+        if ownership::is_settled(&live, body, self.how.manager) {
+            return Ok(Applied { object: live, is_new: false, changes: Map::new() });
+        }
+        let object = match self.cluster.apply(target, body, self.how) {
+            Err(fault) if self.how.dry && self.foresight.excuses(fault.cause, target) => {
+                guess(&live, body)?
+            }
+            answer => answer?,
+        };
+        // For a new object, the server's defaults would drown what was asked for.
+        let changes = diff::changes(target, &live, if live.is_none() { body } else { &object });
+        Ok(Applied { object, is_new: live.is_none(), changes })
+    }
+}
+
+/// What the server would answer, as far as can be told without it.
+fn guess(live: &Value, body: &Value) -> Result<Value> {
+    let [live, body] = [live, body].map(|it| it.as_map().cloned().unwrap_or_default());
+    let guess = live.deep_copy()?;
+    merge::update(&guess, &body.deep_copy()?, false)?;
+    Ok(guess.into())
+}

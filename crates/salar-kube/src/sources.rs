@@ -1,0 +1,161 @@
+//! Where manifests come from: an argument, a file, or a folder of files.
+
+use salar_data::{Map, Result, Source, Str, Value, bail, error, json, yaml};
+use salar_engine::{Arguments, Template};
+use salar_host::Kind;
+use salar_modules::fetch::{Download, Fetcher, Origin};
+
+use crate::fields::Fields;
+use crate::manifest::Manifest;
+
+#[derive(Arguments)]
+pub struct Sources {
+    /// An object, a list of them, or YAML text with one or more documents.
+    manifest: Option<Value>,
+    /// Instead, a file of them, a folder of `.yaml`, `.yml` and `.json` files, or a list of such sources.
+    source: Vec<Str>,
+    /// For the objects that name none.
+    pub namespace: Option<Str>,
+}
+
+/// A document, and where it stands.
+pub type Document = (Value, String);
+
+#[derive(Clone, Copy)]
+pub struct Rendering<'a> {
+    pub fetcher: Fetcher<'a>,
+    pub template: &'a Option<Str>,
+    pub context: &'a Option<Map>,
+}
+
+impl Sources {
+    fn files(&self) -> impl Iterator<Item = &Str> {
+        self.source.iter().filter(|it| !it.is_empty())
+    }
+
+    /// What can be told without reading a file.
+    pub fn lint(&self, template: &Option<Str>) -> Result<()> {
+        match (&self.manifest, self.files().next()) {
+            (Some(_), Some(_)) => bail!("give `manifest` or `source`, not both"),
+            (None, None) => bail!("give `manifest` or `source`"),
+            (Some(Value::Map(_) | Value::List(_)), _)
+                if template.as_ref().is_some_and(|it| !it.is_empty()) =>
+            {
+                bail!("`template` renders text, and `manifest` is not text")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// At least one.
+    pub fn read(&self, rendering: Rendering) -> Result<Vec<Manifest>> {
+        self.lint(rendering.template)?;
+        let mut documents = match &self.manifest {
+            Some(Value::Str(text)) => rendering.parse("`manifest`", None, text.to_string())?,
+            Some(other) => numbered(other.one_or_many(), "`manifest`"),
+            None => Vec::new(),
+        };
+        for source in self.files() {
+            documents.extend(rendering.documents(source)?);
+        }
+        let mut manifests = Vec::new();
+        for (document, place) in documents.into_iter().flat_map(unpacked) {
+            manifests.push(Manifest::new(&document, self.namespace.as_deref(), place)?);
+        }
+        if manifests.is_empty() {
+            bail!("the manifests hold no object");
+        }
+        Ok(manifests)
+    }
+}
+
+fn numbered(documents: Vec<Value>, name: &str) -> Vec<Document> {
+    let numbered = documents.into_iter().zip(1..).filter(|(document, _)| !document.is_none());
+    numbered.map(|(document, number)| (document, format!("document {number} of {name}"))).collect()
+}
+
+/// The items of a `List`, as `kubectl get` prints it, or else the document itself.
+fn unpacked((document, place): Document) -> Vec<Document> {
+    if !document.text("kind").ends_with("List") || document.at("items").as_list().is_none() {
+        return vec![(document, place)];
+    }
+    document
+        .items("items")
+        .into_iter()
+        .zip(1..)
+        .map(|(item, number)| (item, format!("item {number} of {place}")))
+        .collect()
+}
+
+fn is_manifest(name: &str) -> bool {
+    !name.starts_with('.') && [".yaml", ".yml", ".json"].iter().any(|ending| name.ends_with(ending))
+}
+
+impl Rendering<'_> {
+    pub fn documents(&self, source: &str) -> Result<Vec<Document>> {
+        let mut documents = Vec::new();
+        for origin in self.files_of(self.fetcher.origin(source)?)? {
+            let file = self.fetcher.file(&origin, &Download::default())?;
+            let text = self
+                .fetcher
+                .host
+                .read_text(file)?
+                .ok_or_else(|| error!("{origin} has vanished"))?;
+            let path =
+                if let Origin::Roots { path, .. } = &origin { Some(path.as_str()) } else { None };
+            documents.extend(self.parse(&origin.to_string(), path, text)?);
+        }
+        Ok(documents)
+    }
+
+    /// The manifests in a folder and below it, in the order of their names. Anything else is itself.
+    fn files_of(&self, origin: Origin) -> Result<Vec<Origin>> {
+        let Fetcher { session, host, .. } = self.fetcher;
+        let mut found = Vec::new();
+        match &origin {
+            Origin::Roots { saltenv, path } if session.files().fetch(saltenv, path)?.is_none() => {
+                let listing = session.files().list(saltenv, path)?;
+                if listing.folders.is_empty() {
+                    return Ok(vec![origin]);
+                }
+                let is_wanted = |file: &&String| {
+                    let below = file.get(path.len()..).unwrap_or_default();
+                    !below.contains("/.") && is_manifest(below)
+                };
+                let files = listing.files.iter().filter(is_wanted);
+                found.extend(
+                    files.map(|file| Origin::Roots { saltenv: saltenv.clone(), path: file.into() }),
+                );
+            }
+            Origin::Local(folder) if host.is_dir(folder) => {
+                for entry in host.read_dir(folder)? {
+                    let is_folder = entry.kind == Kind::Directory && !entry.name().starts_with('.');
+                    if is_folder || is_manifest(&entry.name()) && host.is_file(&entry.path) {
+                        found.extend(self.files_of(Origin::Local(entry.path))?);
+                    }
+                }
+            }
+            _ => found.push(origin),
+        }
+        Ok(found)
+    }
+
+    /// No message quotes the text, which may hold a Secret.
+    fn parse(&self, name: &str, path: Option<&str>, mut text: String) -> Result<Vec<Document>> {
+        if let Some(engine) = self.template.as_ref().filter(|it| !it.is_empty()) {
+            let context = self.context.as_ref().map(Map::shallow_copy).unwrap_or_default();
+            let (source, saltenv) = (Source::sensitive(name, text), self.fetcher.saltenv);
+            text = self
+                .fetcher
+                .session
+                .template(engine, Template { source, path, saltenv, sls: None, context })?;
+        }
+        let source = Source::sensitive(name, text);
+        let documents = if name.ends_with(".json") {
+            vec![json::load(&source)?]
+        } else {
+            yaml::load_documents(&source)?
+        };
+        Ok(numbered(documents, name))
+    }
+}

@@ -1,0 +1,73 @@
+use salar_data::{Map, Prerequisite, Result, error, map};
+use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_host::HostMut;
+
+use crate::client::{Cluster, Plain, Target};
+use crate::connection::Connect;
+use crate::diff;
+use crate::foresight::Foresight;
+use crate::patch::Patching;
+
+/// Patch an object that something else manages, if the patch would change it.
+///
+/// A JSON patch must be one that can be repeated: `replace` can, and `remove` or adding to a list cannot.
+#[derive(Arguments)]
+pub struct ObjectPatched {
+    #[arg(flatten)]
+    patching: Patching,
+    #[arg(flatten)]
+    connect: Connect,
+}
+
+impl ObjectPatched {
+    fn patch(&self, cluster: &Cluster, dry: bool) -> Result<(Target, Map)> {
+        let (patch, target) = (self.patching.patch()?, self.patching.target(cluster)?);
+        let absent = || {
+            error!("{target} does not exist")
+                .missing(Prerequisite::new("object", target.to_string()))
+        };
+        let old = cluster.get(&target).plain()?.ok_or_else(absent)?;
+        let new = cluster
+            .patch(&target, "", &patch, dry)
+            .map_err(|fault| fault.error.context(&target))?;
+        let changes = diff::changes(&target, &old, &new);
+        let changes = if changes.is_empty() {
+            changes
+        } else {
+            map! { target.to_string() => changes }
+        };
+        Ok((target, changes))
+    }
+}
+
+impl State for ObjectPatched {
+    type Work = Cluster;
+
+    fn check(&self, cx: &Step) -> Result<Plan<Cluster>> {
+        let (cluster, Patching { kind, namespace, name, .. }) =
+            (self.connect.cluster(cx.session)?, &self.patching);
+        let is_foreseen = || Foresight::of(cx, &cluster).may_have(kind, namespace.as_deref(), name);
+        let preview = match self.patch(&cluster, true) {
+            Ok((target, changes)) if changes.is_empty() => {
+                return Ok(Plan::unchanged(format!("{target} is as the patch has it")));
+            }
+            Ok((target, changes)) => {
+                Outcome::pending(format!("{target} would be patched")).changes(changes)
+            }
+            Err(error) if error.prerequisite().is_some() && is_foreseen() => Outcome::pending(
+                format!("The {kind} `{name}` would be patched, once an earlier state has made it"),
+            ),
+            Err(error) => return Err(error),
+        };
+        Ok(Plan::change(cluster, preview))
+    }
+
+    fn apply(&self, cluster: Cluster, _: &Step, _: &HostMut) -> Result<Outcome> {
+        let (target, changes) = self.patch(&cluster, false)?;
+        Ok(Outcome::success(format!("{target} was patched")).changes(changes))
+    }
+
+    fn lint(&self, _: &Step) -> Result<()> {
+        self.patching.patch().map(drop)
+    }
+}

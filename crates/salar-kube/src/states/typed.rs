@@ -1,0 +1,168 @@
+//! `KIND_present` and `KIND_absent`, which make one manifest and go the way of all the others.
+
+use salar_data::{Context, Map, Result, Str, Value, bail, error, map};
+use salar_engine::{Arguments, FromValue, Outcome, Step};
+
+use super::absent::Deletion;
+use super::kinds::{Content, Kind, Scope};
+use super::{Templating, Waiting, delegates, shorthand};
+use crate::client::{Applying, Deleting};
+use crate::connection::Connect;
+use crate::fields::Fields;
+use crate::foresight::Foresight;
+use crate::manifest::Manifest;
+use crate::rollout::Rollout;
+
+#[derive(Arguments)]
+struct Named {
+    /// The object's name.
+    name: Str,
+    /// For a kind that has namespaces. By default, `default`.
+    namespace: Option<Str>,
+}
+
+impl Named {
+    /// Makes `document` this object, whatever it called itself.
+    fn manifest(&self, cx: &Step, kind: &Kind, document: Map) -> Result<Manifest> {
+        if kind.scope == Scope::Cluster && self.namespace.is_some() {
+            cx.warn(cx.blame("namespace", error!("a {} has no namespace", kind.kind)));
+        }
+        let metadata = Option::<Map>::from_value(document.get("metadata").unwrap_or_default());
+        let metadata = metadata.context(|| "`metadata`")?.unwrap_or_default();
+        metadata.update(&map! { "name" => &self.name, "namespace" => self.namespace.as_deref().unwrap_or("default") });
+        let whole = map! { "apiVersion" => kind.api_version, "kind" => kind.kind, "metadata" => metadata.clone() };
+        whole.update(&document);
+        whole.insert("metadata", metadata);
+        Manifest::new(&whole.into(), None, format!("the {} `{}`", kind.kind, self.name))
+    }
+}
+
+/// Apply one object of the kind that the state is named after, as `manifest_present` does.
+#[derive(Arguments)]
+pub struct Present {
+    #[arg(flatten)]
+    named: Named,
+    /// Its labels and annotations.
+    metadata: Option<Map>,
+    /// Its `spec`, or for a kind that has none, such as a Role, its other fields.
+    spec: Option<Map>,
+    /// Instead, for a ConfigMap or a Secret. A Secret's value is taken as Base64 if it decodes to text.
+    data: Option<Map>,
+    /// For a Secret.
+    #[arg(alias = "type")]
+    secret_type: Option<Str>,
+    /// Instead of `spec` or `data`, a file with one manifest.
+    source: Option<Str>,
+    #[arg(flatten)]
+    templating: Templating,
+    /// The owner of the fields that it sets.
+    #[arg(default = "salt")]
+    field_manager: Str,
+    /// Take over fields that another manager owns.
+    #[arg(default = true)]
+    force_conflicts: bool,
+    #[arg(flatten)]
+    waiting: Waiting,
+    #[arg(flatten)]
+    connect: Connect,
+}
+
+delegates!(Present, Manifest);
+
+impl Present {
+    fn source(&self) -> Option<&str> {
+        self.source.as_deref().filter(|it| !it.is_empty())
+    }
+
+    fn check_arguments(&self, cx: &Step) -> Result<()> {
+        let Kind { kind, content, .. } = Kind::of(cx)?;
+        let [has_spec, has_data] =
+            [&self.spec, &self.data].map(|it| it.as_ref().is_some_and(|it| !it.is_empty()));
+        match content {
+            Content::Data if has_spec => bail!("a {kind} has `data`, not `spec`"),
+            Content::Spec | Content::Top if has_data => bail!("a {kind} has `spec`, not `data`"),
+            _ if self.secret_type.is_some() && *kind != "Secret" => {
+                bail!("a {kind} has no `secret_type`")
+            }
+            _ if self.source().is_some() && (has_spec || has_data) => {
+                bail!("give `source`, or `spec` or `data`, not both")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn sourced(&self, cx: &Step, source: &str, kind: &str) -> Result<Map> {
+        match &self.templating.rendering(cx).documents(source)?[..] {
+            [(document @ Value::Map(map), place)] => match document.given("kind") {
+                Some(other) if other != kind => bail!("{place} is a {other}, not a {kind}"),
+                _ => Ok(map.clone()),
+            },
+            _ => Err(error!("`source` must hold one {kind}")
+                .hint("`manifest_present` takes several objects")),
+        }
+    }
+
+    fn prepare(&self, cx: &Step) -> Result<Manifest> {
+        self.check_arguments(cx)?;
+        let kind = Kind::of(cx)?;
+        let document = self
+            .source()
+            .map(|it| self.sourced(cx, it, kind.kind))
+            .transpose()?
+            .unwrap_or_default();
+        let given = [("spec", &self.spec), ("data", &self.data)]
+            .into_iter()
+            .filter_map(|(key, it)| Some((key, it.clone()?)));
+        document.update(&given.filter(|(_, it)| !it.is_empty()).collect());
+        if let Some(metadata) = &self.metadata {
+            let merged =
+                document.get("metadata").and_then(|it| it.as_map().cloned()).unwrap_or_default();
+            salar_data::merge::update(&merged, metadata, false)?;
+            document.insert("metadata", merged);
+        }
+        if let Some(secret_type) = &self.secret_type {
+            document.insert("type", secret_type);
+        }
+        self.named.manifest(cx, kind, shorthand::expand(kind, &document)?)
+    }
+
+    fn run(&self, manifest: Manifest, cx: &Step, dry: bool) -> Result<Outcome> {
+        let cluster = self.connect.cluster(cx.session)?;
+        let (foresight, how) = (
+            Foresight::of(cx, &cluster),
+            Applying { manager: &self.field_manager, force: self.force_conflicts, dry },
+        );
+        let mut rollout = Rollout::new(&cluster, &[manifest], how, &foresight)?;
+        rollout.lay_foundations(self.waiting.timeout);
+        rollout.apply_the_rest();
+        if let Some(timeout) = self.waiting.limit() {
+            rollout.await_readiness(timeout);
+        }
+        rollout.report.outcome(dry)
+    }
+}
+
+/// Delete one object of the kind that the state is named after, with what it owns.
+#[derive(Arguments)]
+pub struct Absent {
+    #[arg(flatten)]
+    named: Named,
+    #[arg(flatten)]
+    deletion: Deletion,
+}
+
+delegates!(Absent, Manifest);
+
+impl Absent {
+    fn check_arguments(&self, cx: &Step) -> Result<()> {
+        self.prepare(cx).map(drop)
+    }
+
+    fn prepare(&self, cx: &Step) -> Result<Manifest> {
+        self.named.manifest(cx, Kind::of(cx)?, Map::new())
+    }
+
+    fn run(&self, manifest: Manifest, cx: &Step, dry: bool) -> Result<Outcome> {
+        self.deletion.run(&[manifest], &Deleting::with_dependents(), cx, dry)
+    }
+}

@@ -1,0 +1,160 @@
+use serde_json::{Value, json};
+
+use super::{DEPLOYMENT, Trial, gives, mentions};
+
+const POD: &str = "{metadata: {labels: {my_app: a}}, spec: {containers: [{name: a, image: b, image_pull_policy: Never}]}}";
+const RULES: &str = "{rules: [{api_groups: [''], resources: [pods], verbs: [get]}]}";
+const BINDING: &str =
+    "{subjects: [{kind: User, name: u}], role_ref: {kind: ClusterRole, name: view}}";
+
+/// Each state's stem, kubectl's name for its kind, and its arguments. The Gateway API needs CRDs, and is left out.
+fn kinds() -> Vec<(&'static str, &'static str, String)> {
+    let spec = |text: &str| format!("spec: {text}");
+    let workload = spec(&format!("{{template: {POD}}}"));
+    let volume = "access_modes: [ReadWriteOnce]";
+    vec![
+        ("service_account", "serviceaccounts", spec("{automount_service_account_token: false}")),
+        ("cluster_role", "clusterroles", spec(RULES)),
+        ("cluster_role_binding", "clusterrolebindings", spec(BINDING)),
+        ("configmap", "configmaps", "data: {snake_key: 1}".into()),
+        (
+            "cron_job",
+            "cronjobs",
+            spec(&format!("{{schedule: '@daily', job_template: {{spec: {{template: {POD}}}}}}}")),
+        ),
+        ("daemonset", "daemonsets", workload.clone()),
+        ("deployment", "deployments", workload.clone()),
+        (
+            "horizontal_pod_autoscaler",
+            "hpa",
+            spec(
+                "{scale_target_ref: {apiVersion: apps/v1, kind: Deployment, name: a}, maxReplicas: 2}",
+            ),
+        ),
+        (
+            "ingress",
+            "ingresses",
+            spec("{default_backend: {service: {name: a, port: {number: 80}}}}"),
+        ),
+        ("job", "jobs", workload.clone()),
+        (
+            "limit_range",
+            "limitranges",
+            spec("{limits: [{type: Container, default_request: {cpu: 1}}]}"),
+        ),
+        ("network_policy", "networkpolicies", spec("{pod_selector: {match_labels: {my_app: a}}}")),
+        (
+            "persistent_volume",
+            "pv",
+            spec(&format!("{{{volume}, capacity: {{storage: 1Gi}}, host_path: {{path: /x}}}}")),
+        ),
+        (
+            "persistent_volume_claim",
+            "pvc",
+            spec(&format!("{{{volume}, resources: {{requests: {{storage: 1Gi}}}}}}")),
+        ),
+        ("pod", "pods", spec("{service_account_name: @N@, containers: [{name: a, image: b}]}")),
+        ("pod_disruption_budget", "pdb", spec("{min_available: 1}")),
+        ("priority_class", "priorityclasses", spec("{value: 5}")),
+        ("replicaset", "replicasets", workload.clone()),
+        ("resource_quota", "resourcequotas", spec("{hard: {pods: 9}}")),
+        ("role", "roles", spec(RULES)),
+        ("role_binding", "rolebindings", spec(BINDING)),
+        (
+            "secret",
+            "secrets",
+            "data: {plain: hunter2, coded: aHVudGVyMg==}, secret_type: a/b".into(),
+        ),
+        ("service", "services", spec("{ports: [80], cluster_ip: 'None', selector: {my_app: a}}")),
+        ("statefulset", "statefulsets", workload),
+        (
+            "storageclass",
+            "storageclasses",
+            spec("{provisioner: a.test/b, parameters: {fs_type: x}}"),
+        ),
+    ]
+}
+
+#[test]
+fn every_built_in_kind_is_made_left_alone_and_deleted() {
+    let Some(trial) = Trial::bare() else { return };
+    let is_global = |stem: &str| {
+        stem.starts_with("cluster")
+            || ["persistent_volume", "priority_class", "storageclass"].contains(&stem)
+    };
+    let tree = |suffix: &str| {
+        let state = |(stem, _, arguments): (&str, _, String)| {
+            let namespace = if is_global(stem) { "" } else { "namespace: @NS@, " };
+            let arguments = if suffix == "present" { &*arguments } else { "" };
+            format!("{stem}: {{kubernetes.{stem}_{suffix}: [name: @N@, {namespace}{arguments}]}}\n")
+        };
+        kinds().into_iter().map(state).collect::<String>()
+    };
+    let all = |tree: &str, flags, result: Value, changed: &[&str]| {
+        let ran = trial.apply(tree, flags);
+        ran.never_says("hunter").never_says("aHVudGVy");
+        kinds().iter().for_each(|(stem, ..)| _ = gives(&ran.state(stem), result.clone(), changed));
+    };
+    let present = format!("@NS@: kubernetes.namespace_present\n{}", tree("present"));
+    all(&present, "test=True", Value::Null, &["@N@"]);
+    all(&present, "", json!(true), &["@N@"]);
+    all(&present, "", json!(true), &[]);
+    let listed = kinds().iter().map(|(_, plural, _)| format!("{plural}/@N@ ")).collect::<String>();
+    let objects = trial.object(&listed)["items"].as_array().unwrap().clone();
+    assert_eq!(objects.len(), kinds().len());
+    let of = |kind: &str| objects.iter().find(|it| it["kind"] == kind).unwrap();
+    assert_eq!(of("ConfigMap")["data"], json!({"snake_key": "1"}));
+    assert_eq!(of("Secret")["data"], json!({"plain": "aHVudGVyMg==", "coded": "aHVudGVyMg=="}));
+    assert_eq!(of("Deployment")["spec"]["selector"], json!({"matchLabels": {"my_app": "a"}}));
+    assert_eq!(
+        json!([of("Service")["spec"]["clusterIP"], of("Service")["spec"]["selector"]]),
+        json!(["None", {"my_app": "a"}])
+    );
+    assert_eq!(of("StorageClass")["parameters"], json!({"fs_type": "x"}));
+    all(&tree("absent"), "", json!(true), &["@N@"]);
+    all(&tree("absent"), "", json!(true), &[]);
+    // No controller takes the finalizers off the two volumes.
+    let left = trial.object(&listed)["items"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| it["kind"].clone())
+        .collect::<Value>();
+    assert_eq!(left, json!(["PersistentVolume", "PersistentVolumeClaim"]));
+    trial
+        .kubectl(r#"patch pv/@N@ pvc/@N@ --type merge -p '{"metadata": {"finalizers": null}}'"#)
+        .exits(0);
+}
+
+#[test]
+fn a_typed_state_has_a_default_namespace_and_takes_over() {
+    let Some(trial) = Trial::new() else { return };
+    trial.kubectl("create --namespace default configmap @N@ --from-literal a=theirs").exits(0);
+    gives(
+        &trial.apply("@N@: {kubernetes.configmap_present: [data: {a: ours}]}", "").state("@N@"),
+        true,
+        &["@N@"],
+    );
+    assert_eq!(trial.object("--namespace default configmap @N@")["data"]["a"], "ours");
+    trial.apply("@N@: {kubernetes.configmap_absent: [wait: True]}", "").exits(0);
+    assert_eq!(trial.object("--namespace default configmap @N@"), Value::Null);
+
+    let from_file =
+        |function| trial.state(function, DEPLOYMENT, "name: renamed, namespace: @NS@", "");
+    gives(&from_file("deployment_present"), true, &["renamed"]);
+    assert_eq!(trial.object("deployment renamed")["spec"]["replicas"], 2);
+    mentions(&from_file("service_present"), "is a Deployment, not a Service");
+    mentions(
+        &trial.apply("it: {kubernetes.gateway_present: [spec: {a: b}]}", "").state("it"),
+        "no kind `Gateway` in `gateway.networking.k8s.io/v1`",
+    );
+    mentions(
+        &trial.apply("it: {kubernetes.secret_present: [spec: {a: b}]}", "").state("it"),
+        "a Secret has `data`, not `spec`",
+    );
+
+    let definition = "widgets.@N@.test: {kubernetes.custom_resource_definition_present: [spec: {group: @N@.test, scope: Cluster, names: {kind: Widget, plural: widgets},
+  versions: [{name: v1, served: true, storage: true, schema: {open_apiv3_schema: {type: object, properties: {my_field: {type: string} } } } }]}]}";
+    trial.apply(definition, "").exits(0);
+    trial.kubectl("get crd widgets.@N@.test -o yaml").says("my_field");
+}
