@@ -18,7 +18,10 @@ pub struct Writing {
     backup: Option<Value>,
     /// Show a diff. Turn it off for secrets.
     #[arg(default = true)]
-    pub show_changes: bool,
+    show_changes: bool,
+    /// An older name for `show_changes`. Either one turns the diff off.
+    #[arg(default = true)]
+    show_diff: bool,
     /// Create the file if it is not there.
     #[arg(default = true)]
     pub create: bool,
@@ -35,6 +38,12 @@ pub struct Writing {
     /// The end of the name of the copy for `check_cmd`, such as `.conf`.
     #[arg(default)]
     tmp_ext: Str,
+}
+
+impl Writing {
+    pub fn shows_changes(&self) -> bool {
+        self.show_changes && self.show_diff
+    }
 }
 
 pub struct Placement<'a> {
@@ -142,7 +151,7 @@ impl Placement<'_> {
     }
 
     fn describe(&self, cx: &Step, new: &Content, old: &Content) -> Result<String> {
-        if !self.writing.show_changes {
+        if !self.writing.shows_changes() {
             Ok(HIDDEN.into())
         } else if cx.session.flag("obfuscate_templates") {
             Ok("<Obfuscated Template>".into())
@@ -214,7 +223,7 @@ impl Placement<'_> {
 
     fn rejection(&self, status: i32, said: &str) -> Error {
         // A checker quotes the line that it dislikes.
-        let said = if self.writing.show_changes { said } else { HIDDEN };
+        let said = if self.writing.shows_changes() { said } else { HIDDEN };
         let message = format!("`check_cmd` rejected the new {} with status {status}", self.path);
         Error::new(if said.is_empty() { message } else { format!("{message}:\n{said}") })
     }

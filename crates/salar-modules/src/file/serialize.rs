@@ -89,7 +89,7 @@ impl State for Serialize {
         };
         let (preview, work) = self.placement().check(cx, found, wanted)?.into_parts();
         let Some(work) = work else { return Ok(Plan::settled(preview)) };
-        if !self.writing.show_changes {
+        if !self.writing.shows_changes() {
             preview.changes.insert("diff", HIDDEN);
         } else if let Some(differences) = merged.filter(|differences| !differences.is_empty()) {
             preview.changes.insert("diff", differences.clone());
