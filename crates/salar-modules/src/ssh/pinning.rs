@@ -43,11 +43,13 @@ pub enum Finding {
 impl Pin {
     pub fn lint(&self) -> Result<()> {
         let Some(blob) = given(&self.key) else { return Ok(()) };
-        if given(&self.fingerprint).is_some() {
-            bail!("give `key` or `fingerprint`, not both");
-        }
         self.kind()?.ok_or_else(|| error!("`key` needs `enc`"))?;
         key::check_blob(blob.trim())
+    }
+
+    /// Whether `fingerprint` is given although `key` leaves it nothing to decide.
+    pub fn has_idle_fingerprint(&self) -> bool {
+        given(&self.key).is_some() && given(&self.fingerprint).is_some()
     }
 
     fn kind(&self) -> Result<Option<&str>> {

@@ -1,4 +1,4 @@
-use salar_data::{Prerequisite, Result, Str, map};
+use salar_data::{Prerequisite, Result, Str, error, map};
 use salar_engine::{Arguments, Module, Outcome, Plan, State, Step, state};
 use salar_host::HostMut;
 
@@ -34,6 +34,11 @@ impl State for Present {
     }
 
     fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
+        if self.pin.has_idle_fingerprint() {
+            cx.warn(
+                cx.blame("fingerprint", error!("`fingerprint` is not used, as `key` is given")),
+            );
+        }
         let (name, known) = (&self.name, KnownHosts::open(cx.host, &self.user, &self.pin.config)?);
         let path = known.file.path().to_owned();
         let Finding::Outdated(scanned) = self.pin.compare(cx.host, &known, name)? else {
