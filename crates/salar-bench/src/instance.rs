@@ -8,9 +8,21 @@ use crate::measure::Cost;
 use crate::{Result, tree};
 
 /// A container that is deleted when this is dropped.
-struct Container(String);
+pub struct Container(pub String);
 
-fn incus(arguments: &[&str]) -> Result<Cost> {
+impl Container {
+    /// Boots the lab's Debian image.
+    pub fn debian() -> Result<Self> {
+        let container = Self(format!("bench-{}", std::process::id()));
+        incus(&["launch", "debian", &container.0])?;
+        let booted = "systemctl is-system-running --wait 2>&1 | grep -qE 'running|degraded'";
+        let wait = format!("until {booted}; do sleep 0.1; done");
+        incus(&["exec", &container.0, "--", "sh", "-c", &wait])?;
+        Ok(container)
+    }
+}
+
+pub fn incus(arguments: &[&str]) -> Result<Cost> {
     let mut command = Command::new("incus");
     command.arg("--quiet").args(arguments);
     Cost::of(command)
@@ -24,8 +36,7 @@ impl Drop for Container {
 }
 
 pub fn compare(salar: &Path, salt_call: &Path, out: &mut impl Write) -> Result<()> {
-    let (folder, container) =
-        (tempfile::tempdir()?, Container(format!("bench-{}", std::process::id())));
+    let (folder, container) = (tempfile::tempdir()?, Container::debian()?);
     let (base, name) = (folder.path(), container.0.as_str());
     tree::write(base, 100)?;
     // saltext-incus sends only the folders that `mods` names, and only the pillar that it is given.
@@ -35,15 +46,6 @@ pub fn compare(salar: &Path, salt_call: &Path, out: &mut impl Write) -> Result<(
     );
     std::fs::write(base.join("states/outer.sls"), outer)?;
     std::fs::write(base.join("states/lib/init.sls"), "")?;
-    incus(&["launch", "debian", name])?;
-    incus(&[
-        "exec",
-        name,
-        "--",
-        "sh",
-        "-c",
-        "until systemctl is-system-running --wait 2>&1 | grep -qE 'running|degraded'; do sleep 0.1; done",
-    ])?;
 
     let apply = |program: &Path, subcommand: Option<&str>| {
         let mut command = Command::new(program);

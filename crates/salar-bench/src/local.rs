@@ -7,15 +7,15 @@ use std::process::Command;
 use crate::measure::Cost;
 use crate::{Result, tree};
 
-struct Contender<'a> {
-    program: &'a Path,
-    subcommand: Option<&'a str>,
+pub struct Contender<'a> {
+    pub program: &'a Path,
+    pub subcommand: Option<&'a str>,
     /// A quick program is run more often, because its times scatter more.
-    runs: usize,
+    pub runs: usize,
 }
 
 impl Contender<'_> {
-    fn command(&self, base: &Path, function: &str) -> Command {
+    pub fn command(&self, base: &Path, function: &str) -> Command {
         let mut command = Command::new(self.program);
         command.args(self.subcommand).arg("-c").arg(base.join("conf")).args(["--local", function]);
         command
@@ -30,12 +30,12 @@ impl Contender<'_> {
         })
     }
 
-    fn repeat(&self, base: &Path, function: &str) -> Result<Cost> {
+    pub fn repeat(&self, base: &Path, function: &str) -> Result<Cost> {
         Cost::over(self.runs, || Cost::of(self.command(base, function)))
     }
 
     /// A time for "nothing to change" means something only if every state ran and none changed.
-    fn confirm_converged(&self, base: &Path, states: usize) -> Result<()> {
+    pub fn confirm_converged(&self, base: &Path, states: usize) -> Result<()> {
         let output = self.command(base, "state.apply").arg("--out=json").output()?;
         let report: serde_json::Value = serde_json::from_slice(&output.stdout)?;
         let right = |state: &&serde_json::Value| {

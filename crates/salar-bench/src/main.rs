@@ -1,5 +1,6 @@
 //! `salar-bench SALAR SALT_BIN SECTION`: whole processes, timed in one run. `dev/bench` starts it.
 
+mod host;
 mod instance;
 mod kubernetes;
 mod local;
@@ -18,6 +19,8 @@ fn main() -> Result<()> {
     let out = &mut std::io::stdout();
     match section.as_str() {
         "local" => local::compare(&salar, &salt_call, out),
+        "host" => host::compare(&salar, &salt_call),
+        host::INSIDE => host::measure(&salar, &salt_call, out),
         "instance" => instance::compare(&salar, &salt_call, out),
         "kubernetes" => kubernetes::compare(&salar, &salt_call, out),
         other => Err(format!("there is no section `{other}`").into()),
