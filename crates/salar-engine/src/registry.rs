@@ -76,11 +76,22 @@ pub const fn state<S: State>(name: &'static str) -> StateEntry {
 #[derive(Clone)]
 pub struct Registry {
     modules: Vec<&'static Module>,
+    programs: &'static [(&'static str, &'static str)],
 }
 
 impl Registry {
     pub fn new(modules: impl IntoIterator<Item = &'static Module>) -> Self {
-        Self { modules: modules.into_iter().collect() }
+        Self { modules: modules.into_iter().collect(), programs: &[] }
+    }
+
+    /// For some modules, the program without which templates do not see their functions.
+    pub fn with_programs(self, programs: &'static [(&'static str, &'static str)]) -> Self {
+        Self { programs, ..self }
+    }
+
+    pub(crate) fn program(&self, function: &str) -> Option<&'static str> {
+        let (module, _) = function.split_once('.')?;
+        self.programs.iter().find(|(name, _)| *name == module).map(|(_, program)| *program)
     }
 
     pub fn modules(&self) -> &[&'static Module] {

@@ -63,6 +63,14 @@ impl HostMut {
         removed.map(|()| true).map_err(|cause| failure("remove", &path, cause))
     }
 
+    /// Writes to one of the kernel's control files, such as those in `/proc/sys`, in one piece.
+    pub fn write_control(&self, path: impl AsRef<Path>, text: &str) -> Result<()> {
+        let path = path.as_ref();
+        let file = fs::OpenOptions::new().write(true).open(path);
+        file.and_then(|mut file| io::Write::write_all(&mut file, text.as_bytes()))
+            .map_err(|cause| failure("write", path, cause))
+    }
+
     /// Removes a folder that is empty.
     pub fn rmdir(&self, path: impl AsRef<Path>) -> Result<()> {
         fs::remove_dir(&path).map_err(|cause| failure("remove", path.as_ref(), cause))

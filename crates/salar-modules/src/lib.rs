@@ -1,5 +1,8 @@
 //! The built-in functions and states: one folder for each of Salt's modules.
 
+mod acl;
+mod alias;
+mod aliases;
 mod alternatives;
 mod archive;
 mod cmd;
@@ -18,14 +21,20 @@ mod file;
 mod grains;
 mod group;
 mod hashutil;
+mod host;
+mod hosts;
 mod http;
 mod ini;
+mod kmod;
+mod locale;
 mod log;
 mod lookup_table;
 mod machine;
 mod r#match;
 mod mine;
 mod module;
+mod mount;
+mod mysql;
 mod network;
 mod pillar;
 mod pkg;
@@ -44,15 +53,32 @@ mod ssh_known_hosts;
 mod state;
 mod status;
 pub mod sys;
+mod sysctl;
 mod system;
 mod test;
+mod timezone;
 mod user;
 
 pub use file::Mode;
 use salar_engine::Module;
 
+/// Templates ask `'git.version' in salt` to learn whether a program is installed yet.
+pub const PROGRAMS: &[(&str, &str)] = &[
+    ("acl", "getfacl"),
+    ("cron", "crontab"),
+    ("dig", "dig"),
+    ("git", "git"),
+    ("iptables", "iptables"),
+    ("mysql", "mysql"),
+    ("postgres", "psql"),
+    ("rabbitmq", "rabbitmqctl"),
+];
+
 pub const MODULES: &[&Module] = &[
     // One a line, in alphabetical order.
+    &acl::MODULE,
+    &alias::MODULE,
+    &aliases::MODULE,
     &alternatives::MODULE,
     &archive::MODULE,
     &cmd::MODULE,
@@ -69,12 +95,18 @@ pub const MODULES: &[&Module] = &[
     &grains::MODULE,
     &group::MODULE,
     &hashutil::MODULE,
+    &host::MODULE,
+    &hosts::MODULE,
     &http::MODULE,
     &ini::MODULE,
+    &kmod::MODULE,
+    &locale::MODULE,
     &log::MODULE,
     &r#match::MODULE,
     &mine::MODULE,
     &module::MODULE,
+    &mount::MODULE,
+    &mysql::MODULE,
     &network::MODULE,
     &pillar::MODULE,
     &pkg::MODULE,
@@ -92,7 +124,9 @@ pub const MODULES: &[&Module] = &[
     &state::MODULE,
     &status::MODULE,
     &sys::MODULE,
+    &sysctl::MODULE,
     &system::MODULE,
     &test::MODULE,
+    &timezone::MODULE,
     &user::MODULE,
 ];

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use salar_data::{Args, Result, Value, error};
 use salar_engine::{FromValue, Session};
-use salar_host::{Command, Host, HostMut, Output};
+use salar_host::{Attributes, Command, Host, HostMut, Output};
 
 /// Runs a program that must succeed.
 pub fn run<T: AsRef<OsStr>>(host: &HostMut, argv: &[T]) -> Result<()> {
@@ -70,4 +70,30 @@ pub fn runs_systemd(host: &Host) -> bool {
 
 pub fn grain(session: &Session, name: &str) -> Result<Value> {
     Ok(session.grains()?.get(name).unwrap_or(Value::None))
+}
+
+/// The value that a file of `NAME="value"` lines gives to a name.
+pub fn variable(text: &str, name: &str) -> Option<String> {
+    let value = text.lines().rev().find_map(|line| line.strip_prefix(name)?.strip_prefix('='))?;
+    Some(value.trim().trim_matches(['"', '\'']).into())
+}
+
+/// Writes a file, and the folders above it if they are missing.
+pub fn write(host: &HostMut, path: &Path, text: &str) -> Result<()> {
+    if let Some(folder) = path.parent().filter(|folder| !host.is_dir(folder)) {
+        host.mkdirs(folder, Attributes::default())?;
+    }
+    host.write(path, text)
+}
+
+/// Reads the escapes, such as `\040` for a space, of the mount tables and of `getfacl`.
+pub fn unescape(text: &str) -> String {
+    let (mut bytes, mut rest) = (Vec::new(), text);
+    while let Some((before, after)) = rest.split_once('\\') {
+        let byte = after.get(..3).and_then(|digits| u8::from_str_radix(digits, 8).ok());
+        bytes.extend(before.bytes().chain([byte.unwrap_or(b'\\')]));
+        rest = if byte.is_some() { &after[3..] } else { after.strip_prefix('\\').unwrap_or(after) };
+    }
+    bytes.extend(rest.bytes());
+    String::from_utf8_lossy(&bytes).into()
 }

@@ -30,8 +30,13 @@ impl Salt {
     }
 
     fn function_or_undefined(&self, name: Str) -> Value {
-        let missing = || Undefined::because(format!("there is no function `{name}`"), self.lenient);
-        self.function(name.clone()).unwrap_or_else(missing)
+        let why = || match self.calls.wants(&name) {
+            Some(program) => {
+                format!("`{name}` needs the program `{program}`, which is not installed")
+            }
+            None => format!("there is no function `{name}`"),
+        };
+        self.function(name.clone()).unwrap_or_else(|| Undefined::because(why(), self.lenient))
     }
 }
 

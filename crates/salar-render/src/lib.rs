@@ -31,6 +31,11 @@ pub trait Files: Send + Sync {
 pub trait Calls: Send + Sync {
     fn has(&self, function: &str) -> bool;
 
+    /// The program that is not installed, if that is why it does not have the function.
+    fn wants(&self, _function: &str) -> Option<&'static str> {
+        None
+    }
+
     /// Lists and maps among the arguments are the template's own, not copies. A call may render.
     fn call(&self, function: &str, args: Args) -> Result<Value>;
 }

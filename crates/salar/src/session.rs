@@ -8,6 +8,7 @@ use salar_host::Host;
 
 pub fn registry() -> Registry {
     Registry::new([salar_modules::MODULES, salar_incus::MODULES, salar_kube::MODULES].concat())
+        .with_programs(salar_modules::PROGRAMS)
 }
 
 /// A session on this machine, with the roots that `opts` names.

@@ -92,7 +92,11 @@ impl Session {
 
 impl Calls for Session {
     fn has(&self, function: &str) -> bool {
-        self.registry().find_function(function).is_some()
+        self.registry().find_function(function).is_some() && self.wants(function).is_none()
+    }
+
+    fn wants(&self, function: &str) -> Option<&'static str> {
+        self.registry().program(function).filter(|program| self.host().which(program).is_none())
     }
 
     fn call(&self, function: &str, args: Args) -> Result<Value> {

@@ -74,7 +74,14 @@ impl State for File {
         let old = Content::Bytes(if old.is_empty() { "\n".into() } else { old.into() });
         let diff = Content::Bytes(new.clone()).diff_from(host, &old)?;
         crontab::install(host, &self.user, new)?;
-        Ok(Outcome::success(format!("The crontab of {} was replaced", self.user))
-            .changes(map! { "diff" => diff }))
+        let (changes, user) = (map! { "diff" => diff }, host.user(&self.user)?);
+        // Salt reports that it gave its own copy to the user.
+        if user.uid != host.uid() {
+            changes.insert("user", &user.name);
+        }
+        if let Some(group) = host.group_by_id(user.gid).ok().filter(|it| it.gid != host.gid()) {
+            changes.insert("group", &group.name);
+        }
+        Ok(Outcome::success(format!("The crontab of {} was replaced", self.user)).changes(changes))
     }
 }

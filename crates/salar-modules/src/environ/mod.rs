@@ -1,5 +1,7 @@
+mod setenv;
+
 use salar_data::{Map, Result, Str, Value};
-use salar_engine::{Arguments, Call, Function, Module, function};
+use salar_engine::{Arguments, Call, Function, Module, function, state};
 
 pub const MODULE: Module = Module {
     name: "environ",
@@ -12,7 +14,7 @@ pub const MODULE: Module = Module {
         function::<Setenv>("setenv"),
         function::<Setval>("setval"),
     ],
-    states: &[],
+    states: &[state::<setenv::Setenv>("setenv")],
 };
 
 /// Return a variable.

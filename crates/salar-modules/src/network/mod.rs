@@ -1,6 +1,7 @@
 mod addresses;
 mod arithmetic;
 mod interfaces;
+mod routes;
 
 use addresses::{HwAddr, InSubnet, Interface, InterfaceIp, Interfaces, IpAddrs, Name, Subnets};
 use arithmetic::{CalcNet, ConvertCidr, IpInSubnet, IsLoopback, IsPrivate, ReverseIp};
@@ -8,12 +9,14 @@ use salar_engine::{Module, function};
 
 pub const MODULE: Module = Module {
     name: "network",
-    summary: "This machine's interfaces, and sums with addresses.",
+    summary: "This machine's interfaces and routes, and sums with addresses.",
     functions: &[
         function::<CalcNet>("calc_net"),
         function::<ConvertCidr>("convert_cidr"),
+        function::<routes::Routes<true>>("default_route"),
         function::<Name<true>>("get_fqdn"),
         function::<Name<false>>("get_hostname"),
+        function::<routes::GetRoute>("get_route"),
         function::<HwAddr>("hw_addr"),
         function::<HwAddr>("hwaddr"),
         function::<InSubnet>("in_subnet"),
@@ -28,6 +31,7 @@ pub const MODULE: Module = Module {
         function::<IsLoopback>("is_loopback"),
         function::<IsPrivate>("is_private"),
         function::<ReverseIp>("reverse_ip"),
+        function::<routes::Routes<false>>("routes"),
         function::<Subnets<4>>("subnets"),
         function::<Subnets<6>>("subnets6"),
     ],

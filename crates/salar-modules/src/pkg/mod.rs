@@ -1,4 +1,5 @@
 mod apt;
+mod details;
 mod dnf;
 mod dpkg;
 mod functions;
@@ -28,10 +29,12 @@ pub const MODULE: Module = Module {
         function::<functions::Autoremove>("autoremove"),
         function::<queries::LatestVersion>("available_version"),
         function::<repos::DelRepo>("del_repo"),
+        function::<details::FileDict>("file_dict"),
         function::<queries::FileList>("file_list"),
         function::<repos::GetRepo>("get_repo"),
         function::<queries::GetSelections>("get_selections"),
         function::<holds::HoldFunction<true>>("hold"),
+        function::<details::InfoInstalled>("info_installed"),
         function::<functions::Install>("install"),
         function::<queries::LatestVersion>("latest_version"),
         function::<holds::ListHolds>("list_holds"),
@@ -45,6 +48,7 @@ pub const MODULE: Module = Module {
         function::<functions::Remove<true>>("purge"),
         function::<functions::RefreshDb>("refresh_db"),
         function::<functions::Remove<false>>("remove"),
+        function::<details::Show>("show"),
         function::<holds::HoldFunction<false>>("unhold"),
         function::<functions::Upgrade>("upgrade"),
         function::<queries::UpgradeAvailable>("upgrade_available"),

@@ -238,12 +238,16 @@ impl Function for Provider {
             .any(|module| module.name == self.module && !module.functions.is_empty());
         Ok(match self.module.as_str() {
             _ if !known => "",
-            "service" if grain("init")? == "systemd" => "systemd_service",
+            "service" if cx.host.which("systemctl").is_some() => "systemd_service",
             "service" if grain("os_family")? == "Debian" => "debian_service",
             "service" => "linux_service",
             "pkg" if grain("os_family")? == "Debian" => "aptpkg",
             "pkg" => "yumpkg",
+            "acl" => "linux_acl",
             "cmd" => "cmdmod",
+            "debconf" => "debconfmod",
+            "locale" => "localemod",
+            "sysctl" => "linux_sysctl",
             "group" => "groupadd",
             "user" => "useradd",
             other => other,

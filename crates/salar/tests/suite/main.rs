@@ -19,4 +19,5 @@ mod parity;
 mod reference;
 mod runs;
 mod scratch;
+mod system;
 mod twin;

@@ -1,0 +1,24 @@
+mod functions;
+mod listing;
+mod rule;
+mod states;
+
+use salar_engine::{Module, function, state};
+
+pub const MODULE: Module = Module {
+    name: "acl",
+    summary: "Access control lists, through `getfacl` and `setfacl`.",
+    functions: &[
+        function::<functions::Delfacl>("delfacl"),
+        function::<functions::Getfacl>("getfacl"),
+        function::<functions::Modfacl>("modfacl"),
+        function::<functions::Version>("version"),
+        function::<functions::Wipefacls>("wipefacls"),
+    ],
+    states: &[
+        state::<states::Absent<states::One>>("absent"),
+        state::<states::Absent<states::Several>>("list_absent"),
+        state::<states::Present<states::Several>>("list_present"),
+        state::<states::Present<states::One>>("present"),
+    ],
+};

@@ -1,0 +1,149 @@
+use salar_data::{List, Map, Result, error, map};
+use salar_engine::{Arguments, FromValue, Module, Outcome, Plan, State, Step, state};
+use salar_host::HostMut;
+
+use crate::field::{Line, given};
+use crate::hosts::table::{Address, HostName, Hosts, Names};
+
+pub const MODULE: Module = Module {
+    name: "host",
+    summary: "The names in `/etc/hosts`. The functions are in `hosts`.",
+    functions: &[],
+    states: &[state::<Absent>("absent"), state::<Only>("only"), state::<Present>("present")],
+};
+
+/// The edited file, and the changes to report.
+type Work = (Hosts, Map);
+
+fn save((hosts, changes): Work, host: &HostMut) -> Result<Outcome> {
+    hosts.save(host)?;
+    Ok(Outcome::success(format!("{} was changed", hosts.path.display())).changes(changes))
+}
+
+/// One address or several.
+struct Addresses(Vec<Address>);
+
+impl FromValue for Addresses {
+    const KIND: &'static str = "list";
+
+    fn from_value(value: salar_data::Value) -> Result<Self> {
+        if value.is_none() {
+            return Err(error!("expected an IP address"));
+        }
+        Vec::from_value(value).map(Self)
+    }
+}
+
+/// Make sure that a name has these addresses.
+#[derive(Arguments)]
+struct Present {
+    /// The host's name.
+    name: HostName,
+    /// Its address, or a list of them.
+    ip: Addresses,
+    /// A comment for the line of each address.
+    comment: Option<Line>,
+    /// Take the name away from every other address. Otherwise those bring a warning.
+    #[arg(default)]
+    clean: bool,
+}
+
+impl State for Present {
+    type Work = Work;
+
+    fn check(&self, cx: &Step) -> Result<Plan<Work>> {
+        let (name, wanted, changes) = (&*self.name, &self.ip.0, Map::new());
+        let mut hosts = Hosts::open(cx.session, cx.host)?;
+        let note = |kind: &str, address: &str, item: &str| {
+            let notes = changes.get(kind).and_then(|it| it.as_map().cloned()).unwrap_or_default();
+            notes.insert(address, List::from_iter([item]));
+            changes.insert(kind, notes);
+        };
+        for address in wanted.iter().filter(|address| hosts.add(address, name)) {
+            note("added", address, name);
+        }
+        if let Some(comment) = given(&self.comment) {
+            for address in wanted.iter().filter(|address| hosts.comment(address, comment)) {
+                note("comment_added", address, comment);
+            }
+        }
+        for other in hosts.addresses(name) {
+            if wanted.iter().any(|address| **address == *other) {
+                continue;
+            }
+            if self.clean {
+                hosts.remove(&other, name);
+                note("removed", &other, name);
+            } else {
+                let warning = error!("{name} also has the address {other}");
+                cx.warn(warning.hint("add it to `ip`, or set `clean: true` to remove it"));
+            }
+        }
+        if changes.is_empty() {
+            return Ok(Plan::unchanged(format!("{name} has its addresses")));
+        }
+        let preview = Outcome::pending(format!("{} would change", hosts.path.display()));
+        Ok(Plan::change((hosts, changes.clone()), preview.changes(changes)))
+    }
+
+    fn apply(&self, work: Work, _: &Step, host: &HostMut) -> Result<Outcome> {
+        save(work, host)
+    }
+}
+
+/// Make sure that a name does not have these addresses.
+#[derive(Arguments)]
+struct Absent {
+    /// The host's name.
+    name: HostName,
+    /// The address, or a list of them.
+    ip: Addresses,
+}
+
+impl State for Absent {
+    type Work = Work;
+
+    fn check(&self, cx: &Step) -> Result<Plan<Work>> {
+        let (name, mut hosts) = (&*self.name, Hosts::open(cx.session, cx.host)?);
+        let addresses = self.ip.0.iter().map(|address| &**address);
+        let removed: Vec<_> = addresses.filter(|address| hosts.remove(address, name)).collect();
+        if removed.is_empty() {
+            return Ok(Plan::unchanged(format!("{name} has none of those addresses")));
+        }
+        let preview = Outcome::pending(format!("{name} would lose {}", removed.join(", ")));
+        Ok(Plan::change((hosts, map! { "host" => name }), preview))
+    }
+
+    fn apply(&self, work: Work, _: &Step, host: &HostMut) -> Result<Outcome> {
+        save(work, host)
+    }
+}
+
+/// Make sure that an address has these names, and no others.
+#[derive(Arguments)]
+struct Only {
+    /// The address.
+    name: Address,
+    /// Its names, in order. With none, the address is removed.
+    hostnames: Names,
+}
+
+impl State for Only {
+    type Work = Work;
+
+    fn check(&self, cx: &Step) -> Result<Plan<Work>> {
+        let (address, new) = (&*self.name, &self.hostnames.0);
+        let mut hosts = Hosts::open(cx.session, cx.host)?;
+        let old = hosts.names(address).join(" ");
+        if old == *new {
+            return Ok(Plan::unchanged(format!("{address} has the names `{new}`")));
+        }
+        hosts.replace(address, &self.hostnames, None);
+        let preview = Outcome::pending(format!("{address} would get `{new}` for `{old}`"));
+        Ok(Plan::change((hosts, map! { address => map! { "old" => old, "new" => new } }), preview))
+    }
+
+    fn apply(&self, work: Work, _: &Step, host: &HostMut) -> Result<Outcome> {
+        save(work, host)
+    }
+}

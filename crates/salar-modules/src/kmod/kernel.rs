@@ -1,0 +1,122 @@
+//! The modules that the kernel has loaded, could load, and loads at boot.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use salar_data::Result;
+use salar_engine::Session;
+use salar_host::{Host, HostMut};
+
+use crate::machine;
+use crate::program::{stdout, untranslated};
+
+pub type Names = BTreeSet<String>;
+
+/// The kernel does not tell a dash from an underscore.
+pub fn canonical(name: &str) -> String {
+    name.replace('-', "_")
+}
+
+fn name_of(file: &str) -> Option<String> {
+    Some(canonical(file.rsplit('/').next()?.split_once(".ko")?.0))
+}
+
+pub struct Kernel<'a> {
+    pub session: &'a Session,
+    pub host: &'a Host,
+}
+
+impl Kernel<'_> {
+    /// The name, size, count of users, and users of each loaded module.
+    pub fn table(&self) -> Result<Vec<Vec<String>>> {
+        let text = stdout("lsmod", self.host.query(&untranslated(["lsmod"]))?)?;
+        let rows = text.lines().skip(1);
+        Ok(rows.map(|row| row.split_whitespace().map(Into::into).collect()).collect())
+    }
+
+    pub fn loaded(&self) -> Result<Names> {
+        Ok(self.table()?.into_iter().filter_map(|row| row.into_iter().next()).collect())
+    }
+
+    pub fn folder(&self) -> Result<PathBuf> {
+        Ok(Path::new("/lib/modules")
+            .join(&*machine::grain(self.session, "kernelrelease")?.to_str()))
+    }
+
+    pub fn built_in(&self) -> Result<Names> {
+        let text = self.host.read_text(self.folder()?.join("modules.builtin"))?.unwrap_or_default();
+        Ok(text.lines().filter_map(name_of).collect())
+    }
+
+    pub fn available(&self) -> Result<Names> {
+        let (mut names, folder) = (self.built_in()?, self.folder()?);
+        if self.host.is_dir(&folder) {
+            names.extend(self.host.walk(folder)?.iter().filter_map(|entry| name_of(&entry.name())));
+        }
+        Ok(names)
+    }
+
+    /// The list that is loaded at boot, and its text.
+    fn list(&self) -> Result<(&'static Path, String)> {
+        let path = Path::new(match self.host.which("systemctl") {
+            Some(_) => "/etc/modules-load.d/salt_managed.conf",
+            None => "/etc/modules",
+        });
+        Ok((path, machine::read(self.host, path)?.unwrap_or_default()))
+    }
+
+    pub fn persistent(&self) -> Result<Names> {
+        Ok(self.list()?.1.lines().filter_map(listed).collect())
+    }
+
+    /// Returns the names of all that it loaded or listed.
+    pub fn load(
+        &self,
+        host: &HostMut,
+        name: &str,
+        parameters: &[&str],
+        persist: bool,
+    ) -> Result<Names> {
+        let before = self.loaded()?;
+        machine::run(host, &[&["modprobe", name], parameters].concat())?;
+        let mut new = &self.loaded()? - &before;
+        if persist && !self.persistent()?.contains(&canonical(name)) {
+            let ((path, text), line) = (self.list()?, [&[name], parameters].concat().join(" "));
+            let is_off = |old: &str| old.strip_prefix('#').is_some_and(|rest| rest.trim() == line);
+            let line = text.lines().find(|old| is_off(old)).map_or(&*line, |old| &old[1..]);
+            machine::write(host, path, &machine::with_line(&text, line, is_off))?;
+            new.insert(canonical(name));
+        }
+        Ok(new)
+    }
+
+    /// Returns the names of all that it unloaded or took off the list.
+    pub fn remove(
+        &self,
+        host: &HostMut,
+        name: &str,
+        persist: bool,
+        comment: bool,
+    ) -> Result<Names> {
+        let (before, name) = (self.loaded()?, canonical(name));
+        if before.contains(&name) {
+            machine::run(host, &["rmmod", &name])?;
+        }
+        let mut gone = &before - &self.loaded()?;
+        if persist && self.persistent()?.contains(&name) {
+            let (path, text) = self.list()?;
+            let edit = |line: &str| match listed(line).as_ref() == Some(&name) {
+                true if comment => format!("#{line}"),
+                true => "\n".into(),
+                false => line.into(),
+            };
+            host.write(path, text.split_inclusive('\n').map(edit).collect::<String>())?;
+            gone.insert(name);
+        }
+        Ok(gone)
+    }
+}
+
+fn listed(line: &str) -> Option<String> {
+    line.split_whitespace().next().filter(|word| !word.starts_with(['#', ';'])).map(canonical)
+}

@@ -1,0 +1,20 @@
+mod functions;
+mod kernel;
+mod states;
+
+use salar_engine::{Module, function, state};
+
+pub const MODULE: Module = Module {
+    name: "kmod",
+    summary: "Kernel modules, now and after a restart.",
+    functions: &[
+        function::<functions::Available>("available"),
+        function::<functions::Is<false>>("check_available"),
+        function::<functions::Is<true>>("is_loaded"),
+        function::<functions::Load>("load"),
+        function::<functions::Lsmod>("lsmod"),
+        function::<functions::ModList>("mod_list"),
+        function::<functions::Remove>("remove"),
+    ],
+    states: &[state::<states::Absent>("absent"), state::<states::Present>("present")],
+};

@@ -1,0 +1,133 @@
+//! The compiled locales, and compiling more.
+
+use salar_data::{Prerequisite, Result, bail, error};
+use salar_host::{Host, HostMut};
+
+use crate::field::checked_text;
+use crate::machine;
+use crate::program::{stdout, untranslated};
+
+const SUPPORTED: &str = "/usr/share/i18n/SUPPORTED";
+const WANTED: &str = "/etc/locale.gen";
+
+checked_text! {
+    /// `language_TERRITORY.codeset@modifier`, perhaps with a space and a character map after it.
+    Locale, |text| {
+        let is_word = |word: &str| {
+            word.starts_with(|it: char| it.is_ascii_alphabetic())
+                && word.chars().all(|it| it.is_ascii_alphanumeric() || "_.@-".contains(it))
+        };
+        if !text.splitn(2, ' ').all(is_word) {
+            bail!("expected a locale such as `en_US.UTF-8`");
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Parts<'a> {
+    /// The language and the territory.
+    place: &'a str,
+    codeset: &'a str,
+    modifier: &'a str,
+    charmap: &'a str,
+}
+
+impl<'a> Parts<'a> {
+    fn of(locale: &'a str) -> Self {
+        let split = |text: &'a str, mark| text.split_once(mark).unwrap_or((text, ""));
+        let (rest, charmap) = split(locale.trim(), ' ');
+        let (rest, modifier) = split(rest, '@');
+        let (place, codeset) = split(rest, '.');
+        Self { place, codeset, modifier, charmap }
+    }
+
+    /// As the C library compares them: `UTF-8` is `utf8`.
+    fn is(self, other: Self) -> bool {
+        let plain = |codeset: &str| codeset.replace('-', "").to_lowercase();
+        self.place.eq_ignore_ascii_case(other.place)
+            && self.modifier == other.modifier
+            && plain(self.codeset) == plain(other.codeset)
+    }
+}
+
+/// How a locale is compiled.
+pub enum Recipe {
+    /// By `locale-gen`, from this line of its list.
+    Listed(String),
+    /// By `localedef`, from this source and character map.
+    Defined(String, String),
+}
+
+pub fn list(host: &Host) -> Result<Vec<String>> {
+    let text = stdout("locale", host.query(&untranslated(["locale", "-a"]))?)?;
+    Ok(text.lines().map(Into::into).collect())
+}
+
+impl Locale {
+    /// Without the character map.
+    pub fn name(&self) -> &str {
+        self.split(' ').next().unwrap_or_default()
+    }
+
+    pub fn is_compiled(&self, host: &Host) -> Result<bool> {
+        Ok(list(host)?.iter().any(|known| Parts::of(known).is(Parts::of(self))))
+    }
+
+    pub fn recipe(&self, host: &Host) -> Result<Recipe> {
+        let wanted = Parts::of(self);
+        if host.is_file(WANTED) && host.which("locale-gen").is_some() {
+            let fits =
+                |line: Parts| line.is(wanted) && ["", line.charmap].contains(&wanted.charmap);
+            let supported = host.read_text(SUPPORTED)?.unwrap_or_default();
+            let line = supported.lines().find(|line| fits(Parts::of(line)));
+            let line = line.ok_or_else(|| error!("there is no locale {self} in {SUPPORTED}"))?;
+            return Ok(Recipe::Listed(line.trim().into()));
+        }
+        let source = format!("{}@{}", wanted.place, wanted.modifier);
+        let source = source.trim_end_matches('@');
+        let path = format!("/usr/share/i18n/locales/{source}");
+        if !host.is_file(&path) {
+            return Err(error!("the locale {self} has no source {path}")
+                .hint("the sources are in the package locales, or glibc-locale-source")
+                .missing(Prerequisite::path(path)));
+        }
+        let charmap = match [wanted.charmap, wanted.codeset] {
+            ["", ""] => bail!("the locale {self} names no character set"),
+            ["", "utf8"] => "UTF-8",
+            ["", charmap] | [charmap, _] => charmap,
+        };
+        Ok(Recipe::Defined(source.into(), charmap.into()))
+    }
+
+    pub fn compile(&self, host: &HostMut, recipe: Recipe) -> Result<()> {
+        match recipe {
+            Recipe::Listed(line) => {
+                host.write(
+                    WANTED,
+                    enable(&machine::read(host, WANTED)?.unwrap_or_default(), &line),
+                )?;
+                machine::run(host, &["locale-gen", self.name()])?;
+            }
+            Recipe::Defined(source, charmap) => {
+                machine::run(host, &["localedef", "-i", &source, "-f", &charmap, self.name()])?;
+            }
+        }
+        if !self.is_compiled(host)? {
+            bail!("the locale {self} is still missing after it was compiled");
+        }
+        Ok(())
+    }
+}
+
+fn enable(text: &str, line: &str) -> String {
+    let is_off = |old: &str| old.trim().strip_prefix('#').is_some_and(|rest| rest.trim() == line);
+    if text.lines().any(|old| old.trim() == line) {
+        text.into()
+    } else if text.lines().any(is_off) {
+        // Salt leaves a blank line after it.
+        machine::with_line(text, &format!("{line}\n"), is_off)
+    } else {
+        machine::with_line(text, line, is_off)
+    }
+}

@@ -1,0 +1,46 @@
+//! The machine's default locale.
+
+use salar_data::Result;
+use salar_host::{Host, HostMut};
+
+use super::catalogue::Locale;
+use crate::machine;
+
+const SYSTEMD: &str = "/etc/locale.conf";
+const DEBIAN: &str = "/etc/default/locale";
+const RED_HAT: &str = "/etc/sysconfig/i18n";
+
+/// The file that is in force, which need not exist.
+fn file(host: &Host) -> &'static str {
+    let is_debian = host.exists("/etc/debian_version");
+    if host.exists(SYSTEMD) && (!is_debian || machine::runs_systemd(host)) {
+        SYSTEMD
+    } else if is_debian {
+        DEBIAN
+    } else if host.exists(RED_HAT) {
+        RED_HAT
+    } else {
+        SYSTEMD
+    }
+}
+
+/// Empty when there is none.
+pub fn get(host: &Host) -> Result<String> {
+    let text = host.read_text(file(host))?.unwrap_or_default();
+    Ok(machine::variable(&text, "LANG").unwrap_or_default())
+}
+
+pub fn set(host: &HostMut, locale: &Locale) -> Result<()> {
+    let (name, mut line) = (locale.name(), format!("LANG=\"{}\"", locale.name()));
+    if machine::runs_systemd(host) {
+        // `localectl` keeps the other categories, and tells systemd. Newer Debians forbid it.
+        line = format!("LANG={name}");
+        match machine::run(host, &["localectl", "set-locale", &line]) {
+            Ok(()) if get(host)? == name => return Ok(()),
+            Ok(()) => {}
+            Err(error) => log::debug!("{error}"),
+        }
+    }
+    let text = machine::read(host, file(host))?.unwrap_or_default();
+    host.write(file(host), machine::with_line(&text, &line, |old| old.starts_with("LANG=")))
+}

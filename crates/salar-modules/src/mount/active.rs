@@ -1,0 +1,75 @@
+//! What the kernel has mounted.
+
+use std::path::{Path, PathBuf};
+
+use salar_data::{Result, error};
+use salar_host::Host;
+
+use crate::machine::unescape;
+
+const TABLE: &str = "/proc/self/mountinfo";
+
+pub struct Mount {
+    pub id: String,
+    pub parent: String,
+    /// `MAJOR:MINOR`.
+    pub number: String,
+    pub root: String,
+    pub point: PathBuf,
+    pub options: Vec<String>,
+    pub fstype: String,
+    pub device: String,
+    /// Those of the file system, which all its mounts share.
+    pub super_options: Vec<String>,
+}
+
+impl Mount {
+    fn parse(line: &str) -> Option<Self> {
+        let (own, shared) = line.split_once(" - ")?;
+        let mut fields = own.split(' ').take(6).chain(shared.split(' '));
+        let mut field = || fields.next().map(unescape);
+        let list = |text: String| text.split(',').map(Into::into).collect();
+        Some(Self {
+            id: field()?,
+            parent: field()?,
+            number: field()?,
+            root: field()?,
+            point: field()?.into(),
+            options: list(field()?),
+            fstype: field()?,
+            device: field()?,
+            super_options: list(field()?),
+        })
+    }
+
+    pub fn all_options(&self) -> impl Iterator<Item = &str> {
+        // A read-only mount of a writable file system is read-only, and so is the reverse.
+        let is_read_only = self.options.iter().chain(&self.super_options).any(|it| it == "ro");
+        let all = self.options.iter().chain(&self.super_options).map(String::as_str);
+        all.filter(move |option| !is_read_only || *option != "rw")
+    }
+
+    /// The file behind a loop device, or else the device.
+    pub fn origin(&self, host: &Host) -> String {
+        let file = host.read_text(format!("/sys/dev/block/{}/loop/backing_file", self.number));
+        file.ok().flatten().map_or_else(|| self.device.clone(), |file| file.trim_end().into())
+    }
+}
+
+/// In the order of mounting, so a later one hides an earlier one at the same place.
+pub fn all(host: &Host) -> Result<Vec<Mount>> {
+    let text = host.read_text(TABLE)?.ok_or_else(|| error!("{TABLE} does not exist"))?;
+    Ok(text.lines().filter_map(Mount::parse).collect())
+}
+
+pub fn at(host: &Host, point: impl AsRef<Path>) -> Result<Option<Mount>> {
+    let point = host.real_path(point);
+    Ok(all(host)?.into_iter().rfind(|mount| mount.point == point))
+}
+
+/// The mount that a path is on.
+pub fn holding(host: &Host, path: impl AsRef<Path>) -> Result<Option<Mount>> {
+    let path = host.real_path(path);
+    let above = all(host)?.into_iter().filter(|mount| path.starts_with(&mount.point));
+    Ok(above.max_by_key(|mount| mount.point.as_os_str().len()))
+}

@@ -1,0 +1,123 @@
+use std::path::PathBuf;
+
+use salar_data::{Result, Str, map};
+use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_host::{Host, HostMut};
+
+use super::device::{self, Operand, trimmed};
+use super::fstab::{Edit, Entry, Fstab, MatchOn};
+use super::options::Options;
+use crate::field::{Word, given};
+use crate::machine;
+
+#[derive(Arguments)]
+struct Place {
+    /// The device.
+    name: Operand,
+    /// The mount point.
+    fs_file: Operand,
+    /// How the table names the device: by `device`, `uuid`, `label`, `partuuid` or `partlabel`.
+    mount_by: Option<Str>,
+    /// The table.
+    #[arg(default = "/etc/fstab")]
+    config: PathBuf,
+}
+
+impl Place {
+    fn point(&self) -> &str {
+        trimmed(&self.fs_file)
+    }
+
+    fn device(&self, host: &Host) -> Result<String> {
+        device::rename(host, &self.name, given(&self.mount_by))
+    }
+
+    fn sentence(&self, predicate: &str) -> String {
+        format!("{} {predicate} {}", self.point(), self.config.display())
+    }
+}
+
+/// Make sure that the table has a line.
+#[derive(Arguments)]
+#[arg(inert(fs_mount = "it concerns AIX"))]
+pub struct Present {
+    #[arg(flatten)]
+    place: Place,
+    /// The type of file system.
+    fs_vfstype: Word,
+    /// The options. By default `defaults`.
+    #[arg(default)]
+    fs_mntops: Options,
+    /// The fifth field.
+    #[arg(default)]
+    fs_freq: u32,
+    /// The sixth field: the order of checks at boot.
+    #[arg(default)]
+    fs_passno: u32,
+    /// Mount it when the line is new.
+    #[arg(default = true)]
+    mount: bool,
+    /// The fields that find the line to replace, as for `mount.mounted`.
+    #[arg(default)]
+    match_on: MatchOn,
+    /// Leave a line that is found as it is.
+    #[arg(default)]
+    not_change: bool,
+}
+
+impl State for Present {
+    type Work = (Fstab, Edit);
+
+    fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
+        let (place, counts) = (&self.place, [self.fs_freq, self.fs_passno]);
+        let device = place.device(cx.host)?;
+        let entry = Entry::new(&device, place.point(), &self.fs_vfstype, &self.fs_mntops, counts);
+        let mut table = Fstab::open(cx.host, &place.config)?;
+        let Some(edit) = table.set(&entry, &self.match_on, self.not_change)? else {
+            return Ok(Plan::unchanged(place.sentence("is in")));
+        };
+        let plan =
+            Plan::change((table, edit), Outcome::pending(place.sentence("would be written to")));
+        Ok(if self.mount { plan.fills(place.point()) } else { plan })
+    }
+
+    fn apply(&self, (table, edit): Self::Work, _: &Step, host: &HostMut) -> Result<Outcome> {
+        table.save(host)?;
+        let (place, mut done) = (&self.place, Ok(()));
+        if self.mount && edit == Edit::New && &*self.fs_vfstype != "swap" {
+            let table = place.config.to_string_lossy();
+            done = machine::run(host, &["mount", "-T", &table, "--", place.point()]);
+        }
+        Ok(super::report(done, place.sentence("was written to"))
+            .changes(map! { "persist" => edit.word("change") }))
+    }
+}
+
+/// Make sure that the table has no line for a device at a place. Nothing is unmounted.
+#[derive(Arguments)]
+pub struct Absent {
+    #[arg(flatten)]
+    place: Place,
+}
+
+impl State for Absent {
+    type Work = Fstab;
+
+    fn check(&self, cx: &Step) -> Result<Plan<Fstab>> {
+        let (place, point) = (&self.place, self.place.point());
+        let mut table = Fstab::open(cx.host, &place.config)?;
+        if table.find(point, None).is_some() && table.remove(point, Some(&place.device(cx.host)?)) {
+            return Ok(Plan::change(
+                table,
+                Outcome::pending(place.sentence("would be removed from")),
+            ));
+        }
+        Ok(Plan::unchanged(place.sentence(&format!("with {} is not in", place.name))))
+    }
+
+    fn apply(&self, table: Fstab, _: &Step, host: &HostMut) -> Result<Outcome> {
+        table.save(host)?;
+        Ok(Outcome::success(self.place.sentence("was removed from"))
+            .changes(map! { "persist" => "removed" }))
+    }
+}

@@ -1,0 +1,45 @@
+mod active;
+mod device;
+mod fstab;
+mod fstab_states;
+mod functions;
+mod mounted;
+mod options;
+mod programs;
+mod swap;
+mod unmounted;
+
+use salar_data::Result;
+use salar_engine::{Module, Outcome, function, state};
+
+pub const MODULE: Module = Module {
+    name: "mount",
+    summary: "Mounted file systems, swap space and `/etc/fstab`.",
+    functions: &[
+        function::<functions::Active>("active"),
+        function::<functions::ListFstab>("fstab"),
+        function::<functions::Holding<true>>("get_device_from_path"),
+        function::<functions::Holding<false>>("get_mount_from_path"),
+        function::<functions::IsMounted>("is_mounted"),
+        function::<functions::Mount<false>>("mount"),
+        function::<functions::Mount<true>>("remount"),
+        function::<functions::RmFstab>("rm_fstab"),
+        function::<functions::SetFstab>("set_fstab"),
+        function::<swap::Swapoff>("swapoff"),
+        function::<swap::Swapon>("swapon"),
+        function::<swap::Swaps>("swaps"),
+        function::<functions::Umount>("umount"),
+    ],
+    states: &[
+        state::<fstab_states::Absent>("fstab_absent"),
+        state::<fstab_states::Present>("fstab_present"),
+        state::<mounted::Mounted>("mounted"),
+        state::<swap::Swap>("swap"),
+        state::<unmounted::Unmounted>("unmounted"),
+    ],
+};
+
+/// The outcome of work that may have made changes before it failed.
+fn report(done: Result<()>, comment: String) -> Outcome {
+    done.map_or_else(|error| Outcome::failure(error.to_string()), |()| Outcome::success(comment))
+}

@@ -1,0 +1,59 @@
+//! Running `mount` and `umount`.
+
+use std::path::Path;
+
+use salar_data::Result;
+use salar_host::{Attributes, Command, HostMut};
+
+use super::options::Options;
+use crate::machine;
+
+/// What to mount where.
+pub struct Request<'a> {
+    pub point: &'a str,
+    /// Without one, all comes from the line in `/etc/fstab`.
+    pub device: Option<&'a str>,
+    pub fstype: &'a str,
+    pub options: &'a Options,
+    pub user: Option<&'a str>,
+}
+
+fn run(host: &HostMut, program: &str, command: Command, user: Option<&str>) -> Result<()> {
+    let command = user.into_iter().fold(command, Command::runas);
+    machine::succeeded(program, host.run(&command)?).map(drop)
+}
+
+impl Request<'_> {
+    pub fn make_point(&self, host: &HostMut) -> Result<()> {
+        let uid = self.user.map(|name| host.user(name)).transpose()?.map(|user| user.uid);
+        host.mkdirs(self.point, Attributes { uid, ..Attributes::default() }).map(drop)
+    }
+
+    /// With `again`, changes the options of what is mounted.
+    pub fn mount(&self, host: &HostMut, again: bool) -> Result<()> {
+        let (mut command, mut options) = (Command::program(["mount"]), Options::default());
+        for option in &self.options.0 {
+            match option.split_once('=') {
+                // Every user can read a command line.
+                Some(("password" | "pass", secret)) if ["cifs", "smb3"].contains(&self.fstype) => {
+                    command = command.env("PASSWD", secret);
+                }
+                _ => options.0.push(option.clone()),
+            }
+        }
+        options.0.extend(again.then(|| "remount".into()));
+        if self.device.is_some() || !options.0.is_empty() {
+            command = command.arg("-o").arg(options.to_string());
+        }
+        if !self.fstype.is_empty() {
+            command = command.arg("-t").arg(self.fstype);
+        }
+        let operands = ["--"].into_iter().chain(self.device).chain([self.point]);
+        run(host, "mount", operands.fold(command, Command::arg), self.user)
+    }
+}
+
+pub fn unmount(host: &HostMut, what: &Path, lazy: bool, user: Option<&str>) -> Result<()> {
+    let words = ["umount"].into_iter().chain(lazy.then_some("-l")).chain(["--"]);
+    run(host, "umount", Command::program(words).arg(what), user)
+}

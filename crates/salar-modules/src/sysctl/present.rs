@@ -1,0 +1,93 @@
+use std::path::{Path, PathBuf};
+
+use salar_data::{Result, Value, map};
+use salar_engine::{Arguments, Call, FromValue, Function, Outcome, Plan, State, Step};
+use salar_host::{Host, HostMut};
+
+use super::parameter::{Parameter, default_config, setting};
+use crate::field::Trimmed;
+use crate::machine;
+
+const HEADING: &str = "#\n# Kernel sysctl configuration\n#\n";
+
+/// Set a parameter in the running kernel, and in a file for the next boot. The function returns
+/// `Updated` or `Already set`.
+#[derive(Arguments)]
+pub struct Present {
+    /// The parameter, such as `vm.swappiness`.
+    name: Parameter,
+    /// Its value.
+    value: Value,
+    /// The file. By default `/etc/sysctl.d/99-salt.conf`, or without systemd, `/etc/sysctl.conf`.
+    config: Option<PathBuf>,
+}
+
+pub struct Work {
+    running: Option<Trimmed>,
+    file: Option<String>,
+}
+
+impl Present {
+    fn text(&self) -> Result<Trimmed> {
+        Trimmed::from_value(self.value.clone()).map_err(|error| error.context("argument `value`"))
+    }
+
+    fn config(&self, host: &Host) -> &Path {
+        self.config.as_deref().unwrap_or(Path::new(default_config(host)))
+    }
+
+    fn work(&self, host: &Host) -> Result<Option<Work>> {
+        let (name, value) = (&*self.name, self.text()?);
+        self.name.require(host)?;
+        let is_right = |old: &str| old.split_whitespace().eq(value.0.split_whitespace());
+        let text = machine::read(host, self.config(host))?.unwrap_or_else(|| HEADING.into());
+        let old = |line| setting(line).filter(|(key, _)| *key == name).map(|(_, old)| old);
+        // The last line is the one that counts.
+        let file = (!text.lines().rev().find_map(old).is_some_and(is_right)).then(|| {
+            let is_old = |line: &str| setting(line).is_some_and(|(key, _)| key == name);
+            machine::with_line(&text, &format!("{name} = {}", value.0), is_old)
+        });
+        // Some can only be written.
+        let running = (!self.name.get(host).is_ok_and(|old| is_right(&old))).then_some(value);
+        Ok((file.is_some() || running.is_some()).then_some(Work { running, file }))
+    }
+
+    /// The kernel comes first, so that a value that it refuses is not kept for the next boot.
+    fn perform(&self, host: &HostMut, work: Work) -> Result<()> {
+        work.running.map_or(Ok(()), |value| self.name.set(host, &value.0))?;
+        work.file.map_or(Ok(()), |text| machine::write(host, self.config(host), &text))
+    }
+}
+
+impl State for Present {
+    type Work = Work;
+
+    fn lint(&self, _: &Step) -> Result<()> {
+        self.text().map(drop)
+    }
+
+    fn check(&self, cx: &Step) -> Result<Plan<Work>> {
+        let (name, value) = (&self.name, &self.value);
+        Ok(match self.work(cx.host)? {
+            None => Plan::unchanged(format!("{name} is {value}")),
+            Some(work) => {
+                Plan::change(work, Outcome::pending(format!("{name} would be set to {value}")))
+            }
+        })
+    }
+
+    fn apply(&self, work: Work, _: &Step, host: &HostMut) -> Result<Outcome> {
+        self.perform(host, work)?;
+        Ok(Outcome::success(format!("{} was set to {}", self.name, self.value))
+            .changes(map! { &*self.name => self.value.clone() }))
+    }
+}
+
+impl Function for Present {
+    fn call(self, cx: &Call) -> Result<Value> {
+        match self.work(cx.host)? {
+            None => Ok("Already set".into()),
+            Some(work) => self.perform(cx.host, work).map(|()| "Updated".into()),
+        }
+    }
+}
