@@ -1,5 +1,5 @@
 use salar_data::merge::{self, Strategy};
-use salar_data::{Map, Result, Str, Value, bail, glob, keypath, map};
+use salar_data::{Map, Result, Str, Value, glob, keypath, map};
 use salar_engine::{Arguments, Call, Function};
 
 #[derive(Clone, Copy)]

@@ -1,7 +1,5 @@
 //! The interfaces as the kernel lists them, and as Salt describes them.
 
-use std::net::IpAddr;
-
 use salar_data::net::{self, Network};
 use salar_data::{List, Map, Value, map};
 use salar_host::{Host, InterfaceAddress};
@@ -46,7 +44,7 @@ pub(super) fn describe(host: &Host) -> Map {
         let Some(network) = network(&entry) else { continue };
         let address = map! { "address" => net::format_address(network.address()) };
         let mut key = "inet6";
-        if let IpAddr::V4(_) = network.address() {
+        if network.address().is_ipv4() {
             let broadcast = entry.broadcast.map(net::format_address);
             address.update(&map! { "netmask" => network.netmask().to_string(), "broadcast" => broadcast, "label" => &entry.label });
             let subnet = (name.to_owned(), network.first(), network.prefix());
