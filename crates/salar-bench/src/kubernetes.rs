@@ -10,8 +10,8 @@ use crate::measure::Cost;
 
 const EACH: usize = 100;
 const ROUNDS: usize = 7;
-/// Salt is slow enough for its times to scatter less.
-const SALT_ROUNDS: usize = 3;
+/// A round takes Salt most of a minute, and its times scatter little.
+const SALT_ROUNDS: usize = 1;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Tool {

@@ -11,7 +11,7 @@ use crate::scratch::{CONFIGURATION, Scratch};
 
 struct Mock {
     scratch: Scratch,
-    /// The method and the target of each request.
+    /// The method, the target and any credentials of each request.
     requests: Arc<Mutex<Vec<String>>>,
 }
 
@@ -39,7 +39,8 @@ impl Mock {
                 let length =
                     head.iter().find_map(|it| it.strip_prefix("content-length: ")?.parse().ok());
                 std::io::read_to_string(stream.by_ref().take(length.unwrap_or(0))).unwrap();
-                let request = head[0].trim_end_matches(" HTTP/1.1");
+                let user = head.iter().find_map(|it| it.strip_prefix("authorization:"));
+                let request = &*head[0].replace(" HTTP/1.1", user.unwrap_or_default());
                 let mut log = log.lock().unwrap();
                 let kinds = json!([{"name": "configmaps", "kind": "ConfigMap", "namespaced": true}, {"name": "secrets", "kind": "Secret", "namespaced": true}]);
                 let (status, body) = match request {
@@ -181,4 +182,12 @@ fn a_webhook_that_quotes_a_secret_is_masked() {
         .says(" is weak")
         .never_says("hunter")
         .never_says("aHVudGVy");
+}
+
+#[test]
+fn a_password_and_a_token_s_prefix_are_sent() {
+    let mock = Mock::new(|_, _| ("200 OK", json!({})));
+    mock.scratch.call("kubernetes.ping username=u password=p").exits(0);
+    mock.scratch.call("kubernetes.ping api_key=k api_key_prefix=Token").exits(0);
+    assert_eq!(*mock.requests.lock().unwrap(), ["GET /api Basic dTpw", "GET /api Token k"]);
 }

@@ -1,13 +1,13 @@
 use serde_json::{Value, json};
 
-use super::{DEPLOYMENT, Trial, gives, mentions};
+use super::{DEFINITION, DEPLOYMENT, Trial, gives, mentions};
 
 const POD: &str = "{metadata: {labels: {my_app: a}}, spec: {containers: [{name: a, image: b, image_pull_policy: Never}]}}";
 const RULES: &str = "{rules: [{api_groups: [''], resources: [pods], verbs: [get]}]}";
 const BINDING: &str =
     "{subjects: [{kind: User, name: u}], role_ref: {kind: ClusterRole, name: view}}";
 
-/// Each state's stem, kubectl's name for its kind, and its arguments. The Gateway API needs CRDs, and is left out.
+/// Each state's stem, kubectl's name for its kind, and its arguments. The Gateway API has a test of its own.
 fn kinds() -> Vec<(&'static str, &'static str, String)> {
     let spec = |text: &str| format!("spec: {text}");
     let workload = spec(&format!("{{template: {POD}}}"));
@@ -145,10 +145,6 @@ fn a_typed_state_has_a_default_namespace_and_takes_over() {
     assert_eq!(trial.object("deployment renamed")["spec"]["replicas"], 2);
     mentions(&from_file("service_present"), "is a Deployment, not a Service");
     mentions(
-        &trial.apply("it: {kubernetes.gateway_present: [spec: {a: b}]}", "").state("it"),
-        "no kind `Gateway` in `gateway.networking.k8s.io/v1`",
-    );
-    mentions(
         &trial.apply("it: {kubernetes.secret_present: [spec: {a: b}]}", "").state("it"),
         "a Secret has `data`, not `spec`",
     );
@@ -157,4 +153,40 @@ fn a_typed_state_has_a_default_namespace_and_takes_over() {
   versions: [{name: v1, served: true, storage: true, schema: {open_apiv3_schema: {type: object, properties: {my_field: {type: string} } } } }]}]}";
     trial.apply(definition, "").exits(0);
     trial.kubectl("get crd widgets.@N@.test -o yaml").says("my_field");
+}
+
+#[test]
+fn the_gateway_kinds_work_once_their_definitions_are_there() {
+    let Some(trial) = Trial::new() else { return };
+    let kinds = [
+        ("gateway", "Gateway", "gateways", "v1"),
+        ("gateway_class", "GatewayClass", "gatewayclasses", "v1"),
+        ("http_route", "HTTPRoute", "httproutes", "v1"),
+        ("reference_grant", "ReferenceGrant", "referencegrants", "v1beta1"),
+    ];
+    let definitions = kinds.map(|(_, kind, plural, version)| {
+        DEFINITION
+            .replace(
+                "metadata: {",
+                "metadata: {annotations: {api-approved.kubernetes.io: unapproved}, ",
+            )
+            .replace("@N@.test", "gateway.networking.k8s.io")
+            .replace("Widget", kind)
+            .replace("widgets", plural)
+            .replace("name: v1", &format!("name: {version}"))
+            .replace("Namespaced", if kind == "GatewayClass" { "Cluster" } else { "Namespaced" })
+    });
+    let forget = || trial.state("manifest_absent", &definitions.concat(), "wait: True", "");
+    let tree = kinds.map(|(stem, ..)| format!("{stem}: {{kubernetes.{stem}_present: [name: a, namespace: @NS@, spec: {{size: 3}}]}}\n")).concat();
+    forget();
+    mentions(
+        &trial.apply(&tree, "").state("gateway"),
+        "no kind `Gateway` in `gateway.networking.k8s.io/v1`",
+    );
+    trial.present(&definitions.concat(), "");
+    trial.apply(&tree, "").exits(0).says("a GatewayClass has no namespace");
+    for (_, _, plural, _) in kinds {
+        assert_eq!(trial.object(&format!("{plural} a"))["spec"]["size"], 3);
+    }
+    forget();
 }
