@@ -18,6 +18,7 @@ mod replace;
 mod scratch;
 mod search;
 mod sys;
+mod systemd;
 #[cfg(test)]
 mod tests;
 mod url;

@@ -58,14 +58,12 @@ pub fn status(host: &Host, name: &Name) -> Result<Status> {
     if unit.contains("@.") {
         return status_on_disk(host, name);
     }
-    let text = ask(
-        host,
-        &[
-            "show",
-            "--property=Id,LoadState,ActiveState,UnitFileState,NeedDaemonReload,SourcePath",
-            &unit,
-        ],
-    )?;
+    let wanted =
+        ["Id", "LoadState", "ActiveState", "UnitFileState", "NeedDaemonReload", "SourcePath"];
+    let text = match host.unit_properties(&unit, &wanted) {
+        Some(text) => text,
+        None => ask(host, &["show", &format!("--property={}", wanted.join(",")), &unit])?,
+    };
     let property = |key: &str| {
         text.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('=')).unwrap_or_default()
     };

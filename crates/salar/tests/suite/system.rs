@@ -84,6 +84,7 @@ fn on_a_real_machine() {
     mounts_settle(&twin);
     a_refused_parameter_is_not_kept_for_the_next_boot(&twin);
     sets_the_hardware_clock_to_utc(&twin);
+    only_those_who_are_not_root_need_systemctl_for_a_status(&twin);
 }
 
 fn text_cannot_pose_as_an_option_or_a_line(twin: &Twin) {
@@ -183,4 +184,16 @@ fn sets_the_hardware_clock_to_utc(twin: &Twin) {
     let state = twin.call("state.single timezone.system Asia/Tokyo").state("Asia/Tokyo");
     assert_eq!(state["changes"], json!({"timezone": "Asia/Tokyo", "utc": true}));
     twin.run("timedatectl show").says("LocalRTC=no").says("Timezone=Asia/Tokyo");
+}
+
+fn only_those_who_are_not_root_need_systemctl_for_a_status(twin: &Twin) {
+    twin.run("ln -s /case/spy /usr/local/bin/systemctl; : >arguments; chmod 666 arguments")
+        .exits(0);
+    for (user, needs) in [("root", false), ("nobody", true)] {
+        for (unit, answer) in [("systemd-journald", "True"), ("nowhere", "False")] {
+            let call = format!("salar call -c conf --local service.status {unit}");
+            twin.run(&format!("setpriv --reuid={user} {call}")).says(answer);
+        }
+        assert_eq!(twin.run("cat arguments").stdout.contains("systemctl"), needs);
+    }
 }
