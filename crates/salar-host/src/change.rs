@@ -6,13 +6,46 @@ use std::os::unix::fs::{self as unix, DirBuilderExt, MetadataExt, PermissionsExt
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_OMIT, utimensat};
+use rustix::fs::{AtFlags, CWD, FileType, Timespec, Timestamps, UTIME_OMIT, mknodat, utimensat};
 use salar_data::{Result, bail};
 
 use crate::failure::{creation_failure, failure, folder_of};
 use crate::{Attributes, HostMut, Kind, Replace};
 
+/// A special file. Devices have a major and a minor number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Node {
+    Pipe,
+    Character(u32, u32),
+    Block(u32, u32),
+}
+
+impl Node {
+    pub fn of(file: &fs::Metadata) -> Option<Self> {
+        let (major, minor) = (rustix::fs::major(file.rdev()), rustix::fs::minor(file.rdev()));
+        match FileType::from_raw_mode(file.mode()) {
+            FileType::Fifo => Some(Self::Pipe),
+            FileType::CharacterDevice => Some(Self::Character(major, minor)),
+            FileType::BlockDevice => Some(Self::Block(major, minor)),
+            _ => None,
+        }
+    }
+}
+
 impl HostMut {
+    /// Makes a special file, which no one else can open until it has its owner and mode.
+    pub fn mknod(&self, path: impl AsRef<Path>, node: Node, attributes: Attributes) -> Result<()> {
+        let path = path.as_ref();
+        let (kind, major, minor) = match node {
+            Node::Pipe => (FileType::Fifo, 0, 0),
+            Node::Character(major, minor) => (FileType::CharacterDevice, major, minor),
+            Node::Block(major, minor) => (FileType::BlockDevice, major, minor),
+        };
+        mknodat(CWD, path, kind, 0o600.into(), rustix::fs::makedev(major, minor))
+            .map_err(|cause| creation_failure("make the special file", path, cause))?;
+        self.set_attributes(path, attributes).inspect_err(|_| _ = fs::remove_file(path))
+    }
+
     /// Makes one folder, which is never more open than its final mode.
     pub fn mkdir(&self, path: impl AsRef<Path>, attributes: Attributes) -> Result<()> {
         let path = path.as_ref();

@@ -25,6 +25,7 @@ mod url;
 mod xattr;
 
 pub use accounts::{Group, User};
+pub use change::Node;
 pub use command::{Command, Output};
 pub use failure::failure;
 pub use guarded::GuardedFile;

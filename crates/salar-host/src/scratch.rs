@@ -40,6 +40,15 @@ impl Host {
         self.scratch_file_in(self.temp_dir(), "", content)
     }
 
+    /// A scratch file for the commands that run as `user`, or else as [`Host::runas`], to read.
+    pub fn scratch_file_for(&self, user: Option<&str>, content: &[u8]) -> Result<ScratchFile> {
+        let owner = user.or(self.runas()).map(|name| self.user(name)).transpose()?;
+        let file = self.scratch_file(content)?;
+        std::os::unix::fs::lchown(file.path(), owner.map(|owner| owner.uid), None)
+            .map_err(|cause| failure("change the owner of", file.path(), cause))?;
+        Ok(file)
+    }
+
     /// A scratch file in `folder` whose name ends with `suffix`.
     pub fn scratch_file_in(
         &self,

@@ -48,6 +48,11 @@ checked_text! {
 }
 
 checked_text! {
+    /// One argument of a program, which may hold spaces but is not an option.
+    Operand, check_operand
+}
+
+checked_text! {
     /// The name of a user or a group. Those of a Windows domain may hold spaces.
     Account, |text| check_operand(text).and_then(|()| forbid(text, ":,/"))
 }

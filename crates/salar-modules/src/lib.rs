@@ -8,6 +8,7 @@ mod archive;
 mod cmd;
 mod config;
 mod cp;
+mod credentials;
 mod cron;
 mod debconf;
 mod defaults;
@@ -18,6 +19,7 @@ mod environ;
 pub mod fetch;
 mod field;
 mod file;
+mod git;
 mod grains;
 mod group;
 mod hashutil;
@@ -25,6 +27,7 @@ mod host;
 mod hosts;
 mod http;
 mod ini;
+mod iptables;
 mod kmod;
 mod locale;
 mod log;
@@ -37,8 +40,10 @@ mod mount;
 mod mysql;
 mod network;
 mod pillar;
+mod pip;
 mod pkg;
 mod pkgrepo;
+mod postgres;
 mod program;
 mod rabbitmq;
 mod random;
@@ -58,6 +63,8 @@ mod system;
 mod test;
 mod timezone;
 mod user;
+mod virtualenv;
+mod x509;
 
 pub use file::Mode;
 use salar_engine::Module;
@@ -92,6 +99,7 @@ pub const MODULES: &[&Module] = &[
     &dnsutil::MODULE,
     &environ::MODULE,
     &file::MODULE,
+    &git::MODULE,
     &grains::MODULE,
     &group::MODULE,
     &hashutil::MODULE,
@@ -99,6 +107,7 @@ pub const MODULES: &[&Module] = &[
     &hosts::MODULE,
     &http::MODULE,
     &ini::MODULE,
+    &iptables::MODULE,
     &kmod::MODULE,
     &locale::MODULE,
     &log::MODULE,
@@ -109,8 +118,16 @@ pub const MODULES: &[&Module] = &[
     &mysql::MODULE,
     &network::MODULE,
     &pillar::MODULE,
+    &pip::MODULE,
     &pkg::MODULE,
     &pkgrepo::MODULE,
+    &postgres::MODULE,
+    &postgres::DATABASE,
+    &postgres::EXTENSION,
+    &postgres::GROUP,
+    &postgres::PRIVILEGES,
+    &postgres::SCHEMA,
+    &postgres::USER,
     &rabbitmq::MODULE,
     &random::MODULE,
     &schedule::MODULE,
@@ -129,4 +146,6 @@ pub const MODULES: &[&Module] = &[
     &test::MODULE,
     &timezone::MODULE,
     &user::MODULE,
+    &virtualenv::MODULE,
+    &x509::MODULE,
 ];

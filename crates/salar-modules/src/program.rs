@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Deref;
 
-use salar_data::{Error, Result, Value, bail, error};
+use salar_data::{Error, Map, Result, Value, bail, error, map};
 use salar_engine::FromValue;
 use salar_host::{Command, Output};
 
@@ -102,6 +102,16 @@ pub fn complaint(program: &str, output: &Output) -> Error {
     match said.trim() {
         "" => error!("`{program}` failed with status {}", output.status),
         said => error!("`{program}` failed with status {}: {said}", output.status),
+    }
+}
+
+/// How a program ended, as `cmd.run_all` tells it.
+pub fn report(output: &Output) -> Map {
+    map! {
+        "pid" => output.pid,
+        "retcode" => output.status,
+        "stdout" => output.stdout_text().trim_end(),
+        "stderr" => output.stderr_text().trim_end(),
     }
 }
 

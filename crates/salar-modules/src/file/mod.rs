@@ -15,11 +15,14 @@ pub(crate) mod encoding;
 mod exists;
 mod flags;
 mod functions;
+mod generated;
 mod hardlink;
 mod keyvalue;
 mod line;
 mod managed;
 mod missing;
+mod mknod;
+mod patch;
 mod path;
 mod permissions;
 mod placement;
@@ -32,12 +35,14 @@ mod serialize;
 mod sourcing;
 mod symlink;
 mod texts;
+mod tidied;
 mod touch;
 mod triviality;
 mod uncomment;
 
 pub use content::{Content, is_binary};
 use functions::{change, describe, find, names, read, transfer};
+pub use generated::Generated;
 pub use path::UserPath;
 pub use permissions::{Mode, Ownership};
 use salar_engine::{Module, function, state};
@@ -83,8 +88,10 @@ pub const MODULE: Module = Module {
         function::<describe::Lstat>("lstat"),
         function::<change::Makedirs>("makedirs"),
         function::<change::Mkdir>("mkdir"),
+        function::<mknod::Mknod>("mknod"),
         function::<transfer::Move>("move"),
         function::<names::Normpath>("normpath"),
+        function::<patch::PatchFunction>("patch"),
         function::<describe::PathExistsGlob>("path_exists_glob"),
         function::<change::Prepend>("prepend"),
         function::<read::Read>("read"),
@@ -119,12 +126,15 @@ pub const MODULE: Module = Module {
         state::<line::Line>("line"),
         state::<managed::Managed>("managed"),
         state::<missing::Missing>("missing"),
+        state::<mknod::Mknod>("mknod"),
+        state::<patch::Patch>("patch"),
         state::<prepend::Prepend>("prepend"),
         state::<recurse::Recurse>("recurse"),
         state::<rename::Rename>("rename"),
         state::<replace::Replace>("replace"),
         state::<serialize::Serialize>("serialize"),
         state::<symlink::Symlink>("symlink"),
+        state::<tidied::Tidied>("tidied"),
         state::<touch::Touch>("touch"),
         state::<uncomment::Uncomment>("uncomment"),
     ],

@@ -15,29 +15,29 @@ use super::permissions::{Mode, Permissions};
 pub struct Writing {
     /// `minion` keeps each replaced version under `file_backup` in the cache folder. The default
     /// is the `backup_mode` setting.
-    backup: Option<Value>,
+    pub backup: Option<Value>,
     /// Show a diff. Turn it off for secrets.
     #[arg(default = true)]
-    show_changes: bool,
+    pub show_changes: bool,
     /// An older name for `show_changes`. Either one turns the diff off.
     #[arg(default = true)]
-    show_diff: bool,
+    pub show_diff: bool,
     /// Create the file if it is not there.
     #[arg(default = true)]
     pub create: bool,
     /// Show the content of a new file as a diff.
     #[arg(default)]
-    new_file_diff: bool,
+    pub new_file_diff: bool,
     /// Write to what a symbolic link points to. Otherwise the link is replaced with a file.
     #[arg(default = true)]
     pub follow_symlinks: bool,
     /// A command that must accept the new content. The path of a copy is added to its arguments.
-    check_cmd: Vec<Str>,
+    pub check_cmd: Vec<Str>,
     /// The folder of the copy for `check_cmd`.
-    tmp_dir: Option<UserPath>,
+    pub tmp_dir: Option<UserPath>,
     /// The end of the name of the copy for `check_cmd`, such as `.conf`.
     #[arg(default)]
-    tmp_ext: Str,
+    pub tmp_ext: Str,
 }
 
 impl Writing {
@@ -66,7 +66,7 @@ pub enum Wanted {
 #[derive(Default)]
 pub struct Found {
     pub file: Option<Metadata>,
-    is_link: bool,
+    pub is_link: bool,
 }
 
 pub struct Work {

@@ -178,7 +178,7 @@ impl Call {
             .log_level
             .clone()
             .unwrap_or_else(|| opts.get("log_level").unwrap_or_default().to_string());
-        let to_file = |path: &PathBuf| {
+        let to_file = |path: &PathBuf| -> Result<_> {
             Ok((open(path, true)?, console::level(self.log_file_level.as_ref().unwrap_or(&name))?))
         };
         console::start_log(

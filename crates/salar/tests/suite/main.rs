@@ -20,4 +20,5 @@ mod reference;
 mod runs;
 mod scratch;
 mod system;
+mod tools;
 mod twin;

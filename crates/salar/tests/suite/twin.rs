@@ -102,7 +102,15 @@ impl Twin {
             serde_json::from_str(&ran.stdout).map(|mut whole: Value| whole["local"].take());
         let mut remarks = ran.stderr.clone();
         let returned = match returned {
-            Ok(Value::Object(all)) if all.values().any(|it| it.get("__run_num__").is_some()) => {
+            Ok(Value::Object(mut all))
+                if all.values().any(|it| it.get("__run_num__").is_some()) =>
+            {
+                // Salt's `x509` states also report the `file.managed` that they call.
+                let inner =
+                    all.keys().filter_map(|key| key.strip_prefix("x509")?.rsplit_once("_|-"));
+                let inner: Vec<_> =
+                    inner.map(|(middle, _)| format!("file{middle}_|-managed")).collect();
+                all.retain(|key, _| !inner.contains(key));
                 let mut states = Map::new();
                 for (key, state) in &all {
                     let id = state["__id__"].as_str().unwrap_or(key);

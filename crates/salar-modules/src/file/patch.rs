@@ -1,0 +1,183 @@
+use std::path::Path;
+
+use salar_data::{Error, Prerequisite, Result, Str, Value, bail, map, shell};
+use salar_engine::{Arguments, Call, Function, Outcome, Plan, State, Step};
+use salar_host::{Command, Host, HostMut};
+
+use super::path::UserPath;
+use crate::fetch::{Fetcher, Variables, Verification};
+use crate::program::{complaint, report, untranslated};
+
+/// The options that the state sets itself.
+const RESERVED: [&str; 6] = ["-N", "--forward", "-r", "--reject-file", "-o", "--output"];
+
+/// Apply a patch to a file or a folder with the system's `patch`, unless it has been applied. A
+/// patch that does not apply whole changes nothing.
+#[derive(Arguments)]
+#[arg(inert(
+    hash = "the patch itself tells whether it has been applied",
+    dry_run_first = "it is always tried first"
+))]
+pub struct Patch {
+    /// The absolute path of the file or folder.
+    name: UserPath,
+    /// The patch, as for `file.managed`.
+    #[arg(needed)]
+    source: Value,
+    #[arg(flatten)]
+    verification: Verification,
+    /// Render the patch with this engine, such as `jinja`.
+    template: Option<Str>,
+    #[arg(flatten)]
+    variables: Variables,
+    /// Further options for `patch`, other than `-N`, `-r` and `-o`.
+    #[arg(default)]
+    options: String,
+    /// Where to save the hunks that do not apply.
+    reject_file: Option<UserPath>,
+    /// For a folder, how many leading parts to drop from the paths in the patch.
+    #[arg(default = 0)]
+    strip: u32,
+}
+
+pub enum Work {
+    Apply(Vec<u8>),
+    /// It does not apply, and its rejects are wanted.
+    Reject(Vec<u8>, Error),
+}
+
+/// `patch` for a file or a folder. Later options override earlier ones.
+fn command(host: &Host, target: &Path, strip: u32, options: &[String]) -> Command {
+    let command = untranslated(["patch", "--batch", "--forward", "--reject-file=-"]);
+    let with_options = |command| options.iter().fold(command, Command::arg);
+    match host.is_dir(target) {
+        true => with_options(command.arg(format!("--strip={strip}")).arg("-d").arg(target)),
+        false => with_options(command).arg("--").arg(target),
+    }
+}
+
+impl Patch {
+    fn options(&self) -> Result<Vec<String>> {
+        let options = shell::split(&self.options)?;
+        match options.iter().find(|option| RESERVED.iter().any(|it| option.starts_with(it))) {
+            Some(option) => bail!("`options` cannot hold `{option}`"),
+            None => Ok(options),
+        }
+    }
+
+    fn command(&self, host: &Host, patch: &[u8], options: &[String], more: &[&str]) -> Command {
+        let more = more.iter().map(|option| option.to_string());
+        let options: Vec<_> = options.iter().cloned().chain(more).collect();
+        command(host, &self.name, self.strip, &options).stdin(patch)
+    }
+
+    fn fetch(&self, cx: &Step) -> Result<Vec<u8>> {
+        let (fetcher, checks) = (Fetcher::for_state(cx), &self.verification);
+        let chosen = checks.choose(&fetcher, &self.source)?;
+        let origin = &chosen.origin;
+        let how = checks.download(checks.checksum(&fetcher, &chosen, origin.file_name())?);
+        let patch = match &self.template {
+            Some(engine) => {
+                let offered = map! { "name" => self.name.text(), "source" => &chosen.text };
+                fetcher.render(origin, &how, engine, self.variables.over(offered))?
+            }
+            None => cx.host.read(fetcher.verified(origin, &how)?)?.unwrap_or_default(),
+        };
+        if !checks.keep_source {
+            fetcher.forget(origin)?;
+        }
+        Ok(patch)
+    }
+
+    fn is_applied(&self, host: &Host, patch: &[u8]) -> Result<bool> {
+        let (reversed, mut options): (Vec<_>, Vec<_>) =
+            self.options()?.into_iter().partition(|it| it == "-R" || it == "--reverse");
+        options.extend(reversed.is_empty().then(|| "--reverse".into()));
+        Ok(host.query(&self.command(host, patch, &options, &["--force", "--dry-run"]))?.success())
+    }
+}
+
+impl State for Patch {
+    type Work = Work;
+
+    fn check(&self, cx: &Step) -> Result<Plan<Work>> {
+        let (name, options) = (self.name.absolute()?, self.options()?);
+        self.reject_file.as_ref().map(UserPath::absolute).transpose()?;
+        if !cx.host.exists(name) {
+            return Err(name.absent());
+        }
+        let patch = self.fetch(cx).map_err(|error| cx.blame("source", error))?;
+        if patch.trim_ascii().is_empty() {
+            return Ok(name.unchanged("needs no change: the patch is empty"));
+        }
+        let trial = cx.host.query(&self.command(cx.host, &patch, &options, &["--dry-run"]))?;
+        if trial.success() {
+            let preview = name.pending("would be patched", report(&trial));
+            return Ok(Plan::change(Work::Apply(patch), preview).fills(name.to_path_buf()));
+        }
+        if self.is_applied(cx.host, &patch)? {
+            return Ok(name.unchanged("is already patched"));
+        }
+        let error = complaint("patch", &trial)
+            .context(format_args!("the patch does not apply to {name}"))
+            .missing(Prerequisite::path(name));
+        if self.reject_file.is_none() {
+            return Err(error);
+        }
+        let preview = Outcome::failure(error.to_string());
+        Ok(Plan::change(Work::Reject(patch, error), preview))
+    }
+
+    fn apply(&self, work: Work, _: &Step, host: &HostMut) -> Result<Outcome> {
+        let options = self.options()?;
+        match work {
+            Work::Apply(patch) => {
+                let output = host.run(&self.command(host, &patch, &options, &[]))?;
+                let outcome = match output.success() {
+                    true => self.name.outcome(Some(true), "was patched"),
+                    false => self.name.outcome(Some(false), "could not be patched"),
+                };
+                Ok(outcome.changes(report(&output)))
+            }
+            Work::Reject(patch, error) => {
+                let rejects = self.reject_file.iter().map(|file| format!("--reject-file={file}"));
+                let options: Vec<_> = options.into_iter().chain(rejects).collect();
+                let discarded = host.scratch_file_for(None, b"")?;
+                let output = format!("--output={}", discarded.path().display());
+                host.run(&self.command(
+                    host,
+                    &patch,
+                    &options,
+                    &[&output, "--no-backup-if-mismatch"],
+                ))?;
+                Err(error)
+            }
+        }
+    }
+}
+
+/// Apply a patch, and return how `patch` ended.
+#[derive(Arguments)]
+pub struct PatchFunction {
+    /// The file or folder to patch.
+    originalfile: UserPath,
+    /// The path of the patch.
+    patchfile: UserPath,
+    /// Further options for `patch`.
+    #[arg(default)]
+    options: String,
+    /// Only try it.
+    #[arg(default)]
+    dry_run: bool,
+}
+
+impl Function for PatchFunction {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let mut options = shell::split(&self.options)?;
+        options.push(format!("--input={}", self.patchfile));
+        options.extend(self.dry_run.then(|| "--dry-run".into()));
+        let output = cx.host.run(&command(cx.host, &self.originalfile, 0, &options))?;
+        cx.set_retcode(output.status);
+        Ok(report(&output).into())
+    }
+}

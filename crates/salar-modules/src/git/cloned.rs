@@ -1,0 +1,79 @@
+use salar_data::{Map, Result, map};
+use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_host::HostMut;
+
+use super::checkout::Checkout;
+use super::remote::Authentication;
+use super::repository::Runner;
+use crate::credentials::redact;
+use crate::fetch::Fetcher;
+use crate::field::{Operand, Word};
+use crate::file::UserPath;
+
+/// Clone a repository once, and never fetch it again.
+#[derive(Arguments)]
+pub struct Cloned {
+    /// The address of the repository.
+    name: Operand,
+    /// The absolute path of the checkout.
+    target: UserPath,
+    /// The branch to keep checked out.
+    branch: Option<Word>,
+    #[arg(flatten)]
+    runner: Runner,
+    #[arg(flatten)]
+    authentication: Authentication,
+}
+
+impl Cloned {
+    fn says(&self, result: Option<bool>, predicate: &str, changes: Map) -> Outcome {
+        self.target.outcome(result, predicate).changes(changes).named(redact(&self.name))
+    }
+}
+
+impl State for Cloned {
+    /// The changes.
+    type Work = Map;
+
+    fn check(&self, cx: &Step) -> Result<Plan<Map>> {
+        let target = self.target.absolute()?;
+        let changes = if cx.host.exists(target) {
+            let found = Checkout::read(cx.host, self.runner.at(target))?;
+            let old = found.branch.as_deref().unwrap_or("HEAD");
+            let is_tag =
+                |name| found.tag_named(name).is_some_and(|it| found.head.as_deref() == Some(it));
+            let Some(new) =
+                self.branch.as_deref().filter(|new| *new != old && !(old == "HEAD" && is_tag(new)))
+            else {
+                return Ok(Plan::settled(self.says(Some(true), "is a repository", Map::new())));
+            };
+            map! { "branch" => map! { "old" => old, "new" => new } }
+        } else {
+            map! { "new" => format!("{} => {target}", redact(&self.name)) }
+        };
+        let preview = self.says(None, "would be checked out", changes.clone());
+        Ok(Plan::change(changes, preview).fills(target.to_path_buf()))
+    }
+
+    fn apply(&self, changes: Map, cx: &Step, host: &HostMut) -> Result<Outcome> {
+        let repository = self.runner.at(&self.target);
+        match self.branch.as_deref() {
+            Some(branch) if changes.contains("branch") => {
+                let theirs = format!("origin/{branch}");
+                let arguments = match repository.commit(host, branch)? {
+                    Some(_) => vec!["checkout", branch, "--"],
+                    None => vec!["checkout", "-b", branch, &theirs, "--"],
+                };
+                repository.run(host, &arguments)?;
+            }
+            branch => {
+                let fetcher = Fetcher::for_state(cx);
+                let remote = self.authentication.remote(fetcher, &self.name, repository.user)?;
+                let options: Vec<_> =
+                    branch.into_iter().flat_map(|name| ["--branch", name]).collect();
+                remote.clone_to(host, repository, &options)?;
+            }
+        }
+        Ok(self.says(Some(true), "was checked out", changes))
+    }
+}

@@ -1,0 +1,149 @@
+//! Reaching another repository. Passwords go to git in its environment, never in an address.
+
+use std::path::{Path, PathBuf};
+
+use salar_data::{Map, Prerequisite, Result, bail};
+use salar_engine::Arguments;
+use salar_host::{Command, Host, HostMut, ScratchFile};
+
+use super::repository::{Repository, answer};
+use crate::credentials::{self, Login};
+use crate::fetch::{Download, Fetcher};
+use crate::field::{Line, check_line};
+use crate::file::UserPath;
+
+/// Git hands both of these to a shell, which finds the values in variables.
+const HELPER: &str =
+    r#"!f() { printf 'username=%s\npassword=%s\n' "$SALAR_GIT_USER" "$SALAR_GIT_PASSWORD"; }; f"#;
+const SSH: &str = r#"ssh -oBatchMode=yes -oStrictHostKeyChecking=no -i "$SALAR_GIT_IDENTITY""#;
+
+#[derive(Arguments)]
+pub struct Authentication {
+    /// A private SSH key, as a path or a `salt://` address, or a list of them to try in turn. The
+    /// server's host key is then not checked.
+    identity: Vec<UserPath>,
+    /// The user name for an HTTPS address.
+    https_user: Option<Line>,
+    /// The password or token for an HTTPS address. It is not stored in the checkout.
+    https_pass: Option<Line>,
+}
+
+pub struct Remote {
+    /// Without a login.
+    pub url: String,
+    login: Option<Login>,
+    identities: Vec<PathBuf>,
+    /// Private copies of the identities that came from the file roots.
+    _copies: Vec<ScratchFile>,
+}
+
+impl Authentication {
+    pub fn remote(&self, fetcher: Fetcher, address: &str, user: Option<&str>) -> Result<Remote> {
+        let (url, mut login) = credentials::split(address);
+        if self.https_user.is_some() || self.https_pass.is_some() {
+            if !url.to_lowercase().starts_with("https://") {
+                bail!("`https_user` and `https_pass` need an `https://` address");
+            }
+            let Some(user) = &self.https_user else { bail!("`https_pass` needs `https_user`") };
+            let password = self.https_pass.as_deref().map(String::from);
+            login = Some(Login { user: user.to_string(), password });
+        }
+        for part in login.iter().flat_map(|login| login.password.iter().chain([&login.user])) {
+            check_line(part).map_err(|error| error.context("the address's login"))?;
+        }
+        let (mut identities, mut copies, mut missing) = (Vec::new(), Vec::new(), None);
+        for identity in &self.identity {
+            match find(fetcher, identity.text()) {
+                Ok(path) if identity.is_absolute() => identities.push(path),
+                Ok(path) => {
+                    let key = fetcher.host.read(path)?.unwrap_or_default();
+                    let copy = fetcher.host.scratch_file_for(user, &key)?;
+                    identities.push(copy.path().into());
+                    copies.push(copy);
+                }
+                Err(error) => missing = Some(error.context("argument `identity`")),
+            }
+        }
+        match missing {
+            Some(error) if identities.is_empty() => Err(error),
+            _ => Ok(Remote { url, login, identities, _copies: copies }),
+        }
+    }
+}
+
+fn find(fetcher: Fetcher, identity: &str) -> Result<PathBuf> {
+    if !identity.starts_with('/') && !identity.starts_with("salt://") {
+        bail!("expected an absolute path or a `salt://` address");
+    }
+    fetcher.file(&fetcher.origin(identity)?, &Download::default())
+}
+
+impl Remote {
+    /// Whether an address is this one, whatever login it has.
+    pub fn is_at(&self, address: Option<&str>) -> bool {
+        address.is_some_and(|address| credentials::split(address).0 == self.url)
+    }
+
+    fn command(&self, repository: Repository, arguments: &[&str]) -> Command {
+        let Some(Login { user, password }) = &self.login else {
+            return repository.command(arguments);
+        };
+        // Bound to the server, so that a submodule or a redirect elsewhere gets nothing.
+        let server = self.url.split('/').take(3).collect::<Vec<_>>().join("/");
+        let forget_others = format!("credential.{server}.helper=");
+        let ours = format!("{forget_others}{HELPER}");
+        let settings = ["-c", &forget_others, "-c", &ours];
+        let settings = &settings[if password.is_some() { 0 } else { 2 }..];
+        repository
+            .command(&[settings, arguments].concat())
+            .env("SALAR_GIT_USER", user)
+            .env("SALAR_GIT_PASSWORD", password.as_deref().unwrap_or_default())
+    }
+
+    fn attempt(&self, host: &Host, repository: Repository, arguments: &[&str]) -> Result<String> {
+        let command = self.command(repository, arguments);
+        let mut failure = None;
+        for identity in &self.identities {
+            let command = command.clone().env("GIT_SSH_COMMAND", SSH);
+            let command = command.env("SALAR_GIT_IDENTITY", identity.to_string_lossy());
+            match answer(host.query(&command)?) {
+                Ok(printed) => return Ok(printed),
+                Err(error) => failure = Some(error),
+            }
+        }
+        failure.map_or_else(|| answer(host.query(&command)?), Err)
+    }
+
+    pub fn run(&self, host: &HostMut, repository: Repository, arguments: &[&str]) -> Result<()> {
+        self.attempt(host, repository, arguments).map(drop)
+    }
+
+    /// The object of each of its refs. `pattern` keeps those that match.
+    pub fn refs(
+        &self,
+        host: &Host,
+        here: Repository,
+        options: &[&str],
+        pattern: Option<&str>,
+    ) -> Result<Map> {
+        let arguments = [&["ls-remote"], options, &["--", &self.url], pattern.as_slice()].concat();
+        let listed = self.attempt(host, here, &arguments).map_err(|error| {
+            let error = error.context(format_args!("cannot list the refs of {}", self.url));
+            match error.prerequisite() {
+                Some(_) => error,
+                None => error.missing(Prerequisite::path(self.url.trim_start_matches("file://"))),
+            }
+        })?;
+        Ok(listed
+            .lines()
+            .filter_map(|line| line.split_once('\t'))
+            .map(|(id, name)| (name, id))
+            .collect())
+    }
+
+    pub fn clone_to(&self, host: &HostMut, target: Repository, options: &[&str]) -> Result<()> {
+        let folder = target.folder.to_string_lossy();
+        let arguments = [&["clone"], options, &["--", &self.url, &folder]].concat();
+        self.run(host, Repository { folder: Path::new("/"), ..target }, &arguments)
+    }
+}

@@ -1,0 +1,77 @@
+//! Running git in a folder.
+
+use std::path::Path;
+
+use salar_data::{Result, Str, error};
+use salar_engine::Arguments;
+use salar_host::{Command, Host, HostMut, Output};
+
+use crate::credentials::redact;
+use crate::field::given;
+use crate::program::{complaint, untranslated};
+
+#[derive(Arguments)]
+#[arg(inert(
+    password = "only for Windows",
+    output_encoding = "git's output is read as UTF-8",
+    ignore_retcode = "a failure is returned, and never also logged"
+))]
+pub struct Runner {
+    /// The user to run git as.
+    user: Option<Str>,
+}
+
+impl Runner {
+    pub fn at<'a>(&'a self, folder: &'a Path) -> Repository<'a> {
+        Repository { folder, user: given(&self.user) }
+    }
+
+    /// For the commands that need no repository.
+    pub fn nowhere(&self) -> Repository<'_> {
+        self.at(Path::new("/"))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Repository<'a> {
+    pub folder: &'a Path,
+    pub user: Option<&'a str>,
+}
+
+/// What git printed, or its complaint.
+pub fn answer(output: Output) -> Result<String> {
+    match output.success() {
+        true => Ok(output.stdout_text().trim_end().into()),
+        false => Err(error!("{}", redact(complaint("git", &output).message()))),
+    }
+}
+
+impl Repository<'_> {
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let command = untranslated(["git"].into_iter().chain(arguments.iter().copied()))
+            .env("GIT_TERMINAL_PROMPT", "0")
+            // Otherwise `status` rewrites the index, which a dry run must not.
+            .env("GIT_OPTIONAL_LOCKS", "0")
+            .cwd(self.folder);
+        self.user.into_iter().fold(command, Command::runas)
+    }
+
+    pub fn ask(&self, host: &Host, arguments: &[&str]) -> Result<String> {
+        answer(host.query(&self.command(arguments))?)
+    }
+
+    /// For a question that git answers with status 1 when there is no such thing.
+    pub fn find(&self, host: &Host, arguments: &[&str]) -> Result<Option<String>> {
+        let output = host.query(&self.command(arguments))?;
+        if output.status == 1 { Ok(None) } else { answer(output).map(Some) }
+    }
+
+    pub fn run(&self, host: &HostMut, arguments: &[&str]) -> Result<String> {
+        answer(host.run(&self.command(arguments))?)
+    }
+
+    /// The whole id of a commit, if the repository has it.
+    pub fn commit(&self, host: &Host, rev: &str) -> Result<Option<String>> {
+        self.find(host, &["rev-parse", "--quiet", "--verify", &format!("{rev}^{{commit}}")])
+    }
+}

@@ -1,0 +1,198 @@
+//! Asking and changing the kernel's tables, and saving them.
+
+use std::path::PathBuf;
+
+use salar_data::regex::{Flags, Pattern};
+use salar_data::{Args, Prerequisite, Result, Value, bail, error};
+use salar_engine::{Arguments, FromValue, Session};
+use salar_host::{Attributes, Command, Host, HostMut};
+
+use crate::field::Word;
+use crate::program::{complaint, stdout, untranslated};
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Family {
+    is_six: bool,
+}
+
+impl FromValue for Family {
+    const KIND: &'static str = "text";
+
+    fn from_value(value: Value) -> Result<Self> {
+        match value.as_str() {
+            Some(name @ ("ipv4" | "ipv6")) => Ok(Self { is_six: name == "ipv6" }),
+            _ => bail!("expected `ipv4` or `ipv6`"),
+        }
+    }
+}
+
+/// Where to save the rules: nowhere, in the system's usual file, or at a path.
+#[derive(Clone, Default, PartialEq)]
+pub enum Saving {
+    #[default]
+    No,
+    Usual,
+    At(PathBuf),
+}
+
+impl FromValue for Saving {
+    const KIND: &'static str = "boolean or path";
+
+    fn from_value(value: Value) -> Result<Self> {
+        match value.as_str() {
+            _ if !value.is_truthy() => Ok(Self::No),
+            None => Ok(Self::Usual),
+            Some(path) if path.starts_with('/') => Ok(Self::At(path.into())),
+            Some(_) => bail!("expected True, False or an absolute path"),
+        }
+    }
+}
+
+/// The lines of a dump, without its dates and counters.
+fn essence(text: &str) -> Vec<&str> {
+    let lines = text.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+    lines
+        .filter_map(|line| if line.starts_with(':') { line.split(" [").next() } else { Some(line) })
+        .collect()
+}
+
+impl Family {
+    pub fn program(self) -> &'static str {
+        if self.is_six { "ip6tables" } else { "iptables" }
+    }
+
+    fn file(self, session: &Session, saving: &Saving) -> Result<Option<PathBuf>> {
+        match saving {
+            Saving::No => return Ok(None),
+            Saving::At(path) => return Ok(Some(path.clone())),
+            Saving::Usual => {}
+        }
+        let (system, program) =
+            (session.grains()?.get("os_family").unwrap_or_default(), self.program());
+        let path = match system.as_str().unwrap_or_default() {
+            "Debian" => format!("/etc/iptables/rules.v{}", if self.is_six { 6 } else { 4 }),
+            "RedHat" => format!("/etc/sysconfig/{program}"),
+            "Arch" | "Void" => format!("/etc/iptables/{program}.rules"),
+            "Gentoo" => format!("/var/lib/{program}/rules-save"),
+            "Alpine" => format!("/etc/iptables/rules{}-save", if self.is_six { "6" } else { "" }),
+            _ => return Err(error!("{system} has no usual file for the rules").hint("name one")),
+        };
+        Ok(Some(path.into()))
+    }
+
+    /// All the tables, less the lines that match the `iptables.save_filters` setting.
+    fn dump(self, session: &Session, host: &Host) -> Result<String> {
+        let program = format!("{}-save", self.program());
+        let dumped = stdout(&program, host.query(&untranslated([program.as_str()]))?)?;
+        let filters = session.call("config.option", Args::new().arg("iptables.save_filters"))?;
+        let mut lines: Vec<_> = dumped.lines().collect();
+        for filter in filters.one_or_many().iter().filter(|filter| filter.is_truthy()) {
+            let filter = Pattern::new(&filter.to_str(), Flags::from_bits(0))?;
+            lines.retain(|line| !matches!(filter.is_found(line), Ok(true)));
+        }
+        Ok(lines.join("\n") + "\n")
+    }
+
+    /// Whether the file differs from what the kernel has.
+    pub fn is_unsaved(self, session: &Session, host: &Host, saving: &Saving) -> Result<bool> {
+        let Some(file) = self.file(session, saving)? else { return Ok(false) };
+        Ok(essence(&host.read_text(file)?.unwrap_or_default())
+            != essence(&self.dump(session, host)?))
+    }
+
+    pub fn save(
+        self,
+        session: &Session,
+        host: &HostMut,
+        saving: &Saving,
+    ) -> Result<Option<PathBuf>> {
+        let Some(file) = self.file(session, saving)? else { return Ok(None) };
+        host.mkdirs(file.parent().unwrap_or(&file), Attributes::default())?;
+        host.write(&file, self.dump(session, host)?)?;
+        Ok(Some(file))
+    }
+}
+
+#[derive(Arguments, Clone)]
+pub struct Table {
+    /// The table.
+    #[arg(default = "filter")]
+    pub table: Word,
+    /// `ipv4` or `ipv6`.
+    #[arg(default = "ipv4")]
+    pub family: Family,
+}
+
+impl Table {
+    fn command(&self, action: &[&str], rule: &[String]) -> Command {
+        let command = untranslated([self.family.program(), "--wait", "-t", &self.table]);
+        rule.iter().fold(action.iter().fold(command, Command::arg), Command::arg)
+    }
+
+    pub fn run(&self, host: &HostMut, action: &[&str], rule: &[String]) -> Result<()> {
+        stdout(self.family.program(), host.run(&self.command(action, rule))?).map(drop)
+    }
+
+    fn list(&self, host: &Host) -> Result<String> {
+        stdout(self.family.program(), host.query(&self.command(&["-S"], &[]))?)
+    }
+
+    /// A chain must be emptied before it is deleted, which would open it up if the deletion failed.
+    pub fn ensure_deletable(&self, host: &Host, chain: &str) -> Result<()> {
+        for line in self.list(host)?.lines() {
+            match line.split(' ').collect::<Vec<_>>()[..] {
+                ["-P", name, ..] if name == chain => bail!("the chain {chain} is built in"),
+                ["-A", from, .., "-j" | "-g", to] if to == chain => {
+                    bail!("a rule of {from} still leads to the chain {chain}")
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// What makes a chain: a line for itself, then one for each rule. Empty if there is none.
+    fn listing(&self, host: &Host, chain: &str) -> Result<Vec<String>> {
+        let listed = self.list(host)?;
+        Ok(listed
+            .lines()
+            .filter(|line| line.split(' ').nth(1) == Some(chain))
+            .map(String::from)
+            .collect())
+    }
+
+    /// `-` for a chain of the user's own.
+    pub fn policy(&self, host: &Host, chain: &str) -> Result<Option<String>> {
+        Ok(self
+            .listing(host, chain)?
+            .first()
+            .map(|line| line.split(' ').nth(2).unwrap_or("-").into()))
+    }
+
+    pub fn holds(&self, host: &Host, chain: &str, rule: &[String]) -> Result<bool> {
+        let output = host.query(&self.command(&["-C", chain], rule))?;
+        let lacks_target = ["does not exist", "Couldn't load target"];
+        match output.status {
+            0 | 1 => Ok(output.success()),
+            2 if lacks_target.iter().any(|words| output.stderr_text().contains(words)) => Ok(false),
+            // The rule may name a user or an IP set that an earlier command makes.
+            _ => Err(complaint(self.family.program(), &output)
+                .missing(Prerequisite::new("match", chain))),
+        }
+    }
+
+    /// A negative position counts from the end, where -1 is before the last rule.
+    pub fn insert(
+        &self,
+        host: &HostMut,
+        chain: &str,
+        position: i32,
+        rule: &[String],
+    ) -> Result<()> {
+        let mut position = i64::from(position);
+        if position < 0 {
+            position = (self.listing(host, chain)?.len() as i64 + position).max(1);
+        }
+        self.run(host, &["-I", chain, &position.to_string()], rule)
+    }
+}

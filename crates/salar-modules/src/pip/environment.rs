@@ -1,0 +1,99 @@
+//! Finding a pip, and asking it what is installed.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use salar_data::{Map, Prerequisite, Result, Str, Value, error, json};
+use salar_engine::Arguments;
+use salar_host::{Command, Host, Output};
+
+use super::requirement::normalize;
+use crate::credentials::redact;
+use crate::field::given;
+use crate::program::complaint;
+
+/// The version of each package, by its normal name.
+pub type Packages = BTreeMap<String, String>;
+
+#[derive(Arguments)]
+#[arg(inert(use_vt = "the output is collected"))]
+pub struct Environment {
+    /// A virtual environment, or the path of a pip or a Python. By default, `python3 -m pip`.
+    #[arg(alias = "pip_bin")]
+    pub bin_env: Option<Str>,
+    /// The user to run pip as.
+    pub user: Option<Str>,
+    /// The folder to run pip in.
+    pub cwd: Option<Str>,
+    /// Further environment variables.
+    pub env_vars: Option<Map>,
+}
+
+/// What pip printed, or its complaint.
+pub fn answer(output: &Output) -> Result<String> {
+    if output.success() {
+        return Ok(output.stdout_text().into());
+    }
+    let error = error!("{}", redact(complaint("pip", output).message()));
+    Err(match error.message().contains("No module named pip") {
+        true => error.missing(Prerequisite::new("program", "pip")),
+        false => error,
+    })
+}
+
+impl Environment {
+    fn program(&self, host: &Host) -> Result<Command> {
+        let module = |python: &Path| Command::program([python]).arg("-m").arg("pip");
+        let Some(place) = given(&self.bin_env) else { return Ok(module("python3".as_ref())) };
+        let path = Path::new(place);
+        if host.is_file(path) {
+            let is_python = place.rsplit('/').next().is_some_and(|name| name.contains("python"));
+            return Ok(if is_python { module(path) } else { Command::program([path]) });
+        }
+        let mut pythons =
+            ["python", "bin/python", "bin/python3"].iter().map(|name| path.join(name));
+        match pythons.find(|python| host.is_file(python)) {
+            Some(python) => Ok(module(&python).env("VIRTUAL_ENV", place)),
+            None => Err(error!("{place} is neither a program nor a virtual environment")
+                .missing(Prerequisite::path(place))),
+        }
+    }
+
+    pub fn command(&self, host: &Host, arguments: &[&str]) -> Result<Command> {
+        let mut command = (arguments.iter().fold(self.program(host)?, Command::arg))
+            .env("PIP_DISABLE_PIP_VERSION_CHECK", "1")
+            .env("PIP_NO_INPUT", "1")
+            .in_home();
+        for (name, value) in self.env_vars.clone().unwrap_or_default().entries().iter() {
+            command = command.env(name.to_string(), value.to_string());
+        }
+        let command = given(&self.cwd).into_iter().fold(command, Command::cwd);
+        Ok(given(&self.user).into_iter().fold(command, Command::runas))
+    }
+
+    pub fn ask(&self, host: &Host, arguments: &[&str]) -> Result<String> {
+        answer(&host.query(&self.command(host, arguments)?)?)
+    }
+
+    /// The entries of `pip list`, by their names as written.
+    pub fn listing(&self, host: &Host, options: &[&str]) -> Result<Vec<(String, Value)>> {
+        let printed = self.ask(host, &[&["list", "--format=json"], options].concat())?;
+        let list = printed.lines().find(|line| line.starts_with('[')).unwrap_or(&printed);
+        let entries = json::load_str(list).map_err(|error| error.context("pip's list"))?;
+        let named = |entry: Value| Some((entry.get("name")?.to_string(), entry));
+        Ok(entries.one_or_many().into_iter().filter_map(named).collect())
+    }
+
+    /// What is installed, in the environment or in a folder of its own.
+    pub fn packages(&self, host: &Host, target: Option<&str>) -> Result<Packages> {
+        let path = target.map(|folder| format!("--path={folder}"));
+        let listing = self.listing(host, path.as_deref().as_slice())?.into_iter();
+        Ok(listing
+            .filter_map(|(name, it)| Some((normalize(&name), it.get("version")?.to_string())))
+            .collect())
+    }
+
+    pub fn freeze(&self, host: &Host) -> Result<Vec<String>> {
+        Ok(self.ask(host, &["freeze", "--all"])?.lines().map(redact).collect())
+    }
+}

@@ -1,0 +1,95 @@
+use salar_data::{Map, Result};
+use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_host::HostMut;
+
+use super::environment::{Environment, Packages, answer};
+use super::install::Install;
+use super::requirement::Requirement;
+use crate::credentials::redact;
+use crate::fetch::Fetcher;
+use crate::field::given;
+
+/// Install Python packages. With `requirements` or `editable`, those are installed instead, and pip
+/// runs every time.
+#[derive(Arguments)]
+#[arg(inert(repo = "Salt disregards it too; use `editable`"))]
+pub struct Installed {
+    /// The package, with any versions, as in `django >= 4, < 5`; or its path or address.
+    name: String,
+    /// Several of them, in place of `name`.
+    pkgs: Vec<Requirement>,
+    #[arg(flatten)]
+    environment: Environment,
+    #[arg(flatten)]
+    install: Install,
+}
+
+fn titles(packages: &[Requirement], separator: &str) -> String {
+    packages.iter().map(|package| package.text.as_str()).collect::<Vec<_>>().join(separator)
+}
+
+impl Installed {
+    fn says(&self, result: Option<bool>, comment: &str, packages: &[Requirement]) -> Outcome {
+        let name = if self.pkgs.is_empty() { self.name.clone() } else { titles(&self.pkgs, ";") };
+        let comment = format!("{comment} {}", titles(packages, ", "));
+        Outcome::new(result, redact(comment.trim_end())).named(redact(&name))
+    }
+}
+
+impl State for Installed {
+    /// What to install, and what was there.
+    type Work = (Vec<Requirement>, Packages);
+
+    fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
+        let (environment, install) = (&self.environment, &self.install);
+        if install.has_files() || !install.editable().is_empty() {
+            let preview = self.says(None, "pip would install what is missing", &[]);
+            return Ok(Plan::change((Vec::new(), Packages::new()), preview).unpredictable());
+        }
+        let wanted = match &self.pkgs[..] {
+            [] => vec![Requirement::parse(&self.name).map_err(|error| cx.blame("name", error))?],
+            several => several.to_vec(),
+        };
+        let packages = environment.packages(cx.host, given(&install.target))?;
+        let mut due = Vec::new();
+        for requirement in &wanted {
+            if install.is_due(Fetcher::for_state(cx), environment, requirement, &packages)? {
+                due.push(requirement.clone());
+            }
+        }
+        if due.is_empty() {
+            return Ok(Plan::settled(self.says(Some(true), "Already installed:", &wanted)));
+        }
+        let preview = self.says(None, "Would install", &due);
+        Ok(Plan::change((due, packages), preview).unpredictable())
+    }
+
+    fn apply(&self, (due, before): Self::Work, cx: &Step, host: &HostMut) -> Result<Outcome> {
+        let (environment, install, changes) = (&self.environment, &self.install, Map::new());
+        let printed = answer(&install.run(Fetcher::for_state(cx), host, environment, &due)?)?;
+        if due.is_empty() {
+            if install.has_files() && printed.contains("Successfully installed") {
+                changes.insert("requirements", true);
+            }
+            if !install.editable().is_empty() {
+                changes.insert("editable", true);
+            }
+            return Ok(self
+                .says(Some(true), "The requirements are installed", &[])
+                .changes(changes));
+        }
+        let after = environment.packages(host, given(&install.target))?;
+        for requirement in &due {
+            let (old, new) = (requirement.version_in(&before), requirement.version_in(&after));
+            let key = match (&requirement.name, new) {
+                (None, _) => format!("{}==???", redact(&requirement.text)),
+                (Some(name), Some(version)) if old != new || install.repeats() => {
+                    format!("{name}=={version}")
+                }
+                _ => continue,
+            };
+            changes.insert(key, "Installed");
+        }
+        Ok(self.says(Some(true), "Installed", &due).changes(changes))
+    }
+}

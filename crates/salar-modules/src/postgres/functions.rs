@@ -1,0 +1,87 @@
+//! The functions that only ask.
+
+use salar_data::{Map, Result, Str, Value};
+use salar_engine::{Arguments, Call, Function};
+
+use super::database::LIST;
+use super::psql::Connection;
+
+/// Return the rows of a query, each a map of texts.
+#[derive(Arguments)]
+pub struct Query {
+    /// A `SELECT`, or a statement with `RETURNING`.
+    query: Str,
+    #[arg(flatten)]
+    connection: Connection,
+    /// Allow it to write, where the server's default is not to.
+    #[arg(default)]
+    write: bool,
+}
+
+impl Function for Query {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let preamble = if self.write { "SET default_transaction_read_only = off;" } else { "" };
+        let psql = self.connection.connect(cx.session, cx.host)?;
+        psql.rows_after(preamble, self.query.trim().trim_end_matches(';')).map(Value::from)
+    }
+}
+
+/// Return the version of the server.
+#[derive(Arguments)]
+pub struct Version {
+    #[arg(flatten)]
+    connection: Connection,
+}
+
+impl Function for Version {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let psql = self.connection.connect(cx.session, cx.host)?;
+        Ok(psql
+            .row("SELECT current_setting('server_version') AS it")?
+            .and_then(|row| row.get("it"))
+            .into())
+    }
+}
+
+/// Return each database's owner, encoding, locale, privileges and tablespace.
+#[derive(Arguments)]
+pub struct DbList {
+    #[arg(flatten)]
+    connection: Connection,
+}
+
+impl Function for DbList {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let rows = self.connection.connect(cx.session, cx.host)?.rows(LIST)?;
+        Ok(rows.into_iter().map(|row| (row.remove("Name"), row)).collect::<Map>().into())
+    }
+}
+
+macro_rules! existence {
+    ($($(#[$($doc:tt)*])* $name:ident: $catalogue:literal, $column:literal;)*) => {$(
+        $(#[$($doc)*])*
+        #[derive(Arguments)]
+        pub struct $name {
+            /// Its name.
+            name: Str,
+            #[arg(flatten)]
+            connection: Connection,
+        }
+
+        impl Function for $name {
+            fn call(self, cx: &Call) -> Result<Value> {
+                let psql = self.connection.connect(cx.session, cx.host)?;
+                psql.has($catalogue, $column, &self.name).map(Value::from)
+            }
+        }
+    )*};
+}
+
+existence! {
+    /// Tell whether a database exists.
+    DbExists: "pg_database", "datname";
+    /// Tell whether a role exists.
+    UserExists: "pg_roles", "rolname";
+    /// Tell whether an extension is installed.
+    HasExtension: "pg_extension", "extname";
+}

@@ -1,0 +1,90 @@
+//! The `postgres` functions and the `postgres_*` states, which share each kind of object.
+
+mod database;
+mod extension;
+mod functions;
+mod object;
+mod password;
+mod privileges;
+mod psql;
+mod role;
+mod schema;
+
+use database::{Database, NoDatabase};
+use extension::{Extension, NoExtension};
+use object::{CHANGE, CREATE, ENSURE, HOLDS, Managed, Once, UPDATE, VIOLATED};
+use privileges::Privileges;
+use role::{NoRole, Role};
+use salar_engine::{Module, StateEntry, function, state};
+use schema::{NoSchema, Schema, SchemaFunction};
+
+pub const MODULE: Module = Module {
+    name: "postgres",
+    summary: "A PostgreSQL server, through `psql`. The `postgres.user`, `.host`, `.port`, `.pass`, \
+        `.maintenance_db`, `.bins_dir` and `.timeout` options give the defaults.",
+    functions: &[
+        function::<Once<Extension, ENSURE>>("create_extension"),
+        function::<Once<Database, UPDATE>>("db_alter"),
+        function::<Once<Database, CREATE>>("db_create"),
+        function::<functions::DbExists>("db_exists"),
+        function::<functions::DbList>("db_list"),
+        function::<Once<NoDatabase, CHANGE>>("db_remove"),
+        function::<Once<NoExtension, ENSURE>>("drop_extension"),
+        function::<Once<Role<false>, CREATE>>("group_create"),
+        function::<Once<NoRole, CHANGE>>("group_remove"),
+        function::<Once<Role<false>, UPDATE>>("group_update"),
+        function::<Once<Privileges<true>, HOLDS>>("has_privileges"),
+        function::<functions::HasExtension>("is_installed_extension"),
+        function::<Once<Privileges<true>, CHANGE>>("privileges_grant"),
+        function::<Once<Privileges<false>, CHANGE>>("privileges_revoke"),
+        function::<functions::Query>("psql_query"),
+        function::<SchemaFunction<CREATE>>("schema_create"),
+        function::<SchemaFunction<VIOLATED>>("schema_exists"),
+        function::<SchemaFunction<CHANGE>>("schema_remove"),
+        function::<Once<Role<true>, CREATE>>("user_create"),
+        function::<functions::UserExists>("user_exists"),
+        function::<Once<NoRole, CHANGE>>("user_remove"),
+        function::<Once<Role<true>, UPDATE>>("user_update"),
+        function::<functions::Version>("version"),
+    ],
+    states: &[],
+};
+
+const fn of_states(
+    name: &'static str,
+    summary: &'static str,
+    states: &'static [StateEntry],
+) -> Module {
+    Module { name, summary, functions: &[], states }
+}
+
+pub const DATABASE: Module = of_states(
+    "postgres_database",
+    "PostgreSQL's databases.",
+    &[state::<Managed<NoDatabase>>("absent"), state::<Managed<Database>>("present")],
+);
+pub const EXTENSION: Module = of_states(
+    "postgres_extension",
+    "The extensions of a PostgreSQL database.",
+    &[state::<Managed<NoExtension>>("absent"), state::<Managed<Extension>>("present")],
+);
+pub const GROUP: Module = of_states(
+    "postgres_group",
+    "PostgreSQL's roles that do not log in.",
+    &[state::<Managed<NoRole>>("absent"), state::<Managed<Role<false>>>("present")],
+);
+pub const PRIVILEGES: Module = of_states(
+    "postgres_privileges",
+    "What a PostgreSQL role may do.",
+    &[state::<Managed<Privileges<false>>>("absent"), state::<Managed<Privileges<true>>>("present")],
+);
+pub const SCHEMA: Module = of_states(
+    "postgres_schema",
+    "The schemas of a PostgreSQL database.",
+    &[state::<Managed<NoSchema>>("absent"), state::<Managed<Schema>>("present")],
+);
+pub const USER: Module = of_states(
+    "postgres_user",
+    "PostgreSQL's roles that log in.",
+    &[state::<Managed<NoRole>>("absent"), state::<Managed<Role<true>>>("present")],
+);
