@@ -18,5 +18,5 @@ pub use high::High;
 pub use keywords::{Requisite, is_keyword, keywords};
 pub use pillar::compile_pillar;
 pub use problems::Problems;
-pub use top::{Matches, match_states};
+pub use top::{Matches, match_pillar, match_states};
 pub use tree::{Tree, sls_names};

@@ -24,6 +24,6 @@ pub use roots::{Local, Roots, inside_roots};
 pub use run::{MASK, Record, Waiting, may_log, run, validate};
 pub use salar_compile::{Chunk, Graph, High, Matches, Problems, sls_names};
 pub use salar_derive::Arguments;
-pub use session::{Elsewhere, Session, Setup, Template};
+pub use session::{AsResource, Elsewhere, Session, Setup, Template};
 pub use state::{State, Step};
 pub use upstream::{FileServer, Listing, PillarRequest, Upstream};

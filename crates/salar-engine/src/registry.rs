@@ -35,7 +35,7 @@ pub struct FunctionEntry {
 }
 
 impl FunctionEntry {
-    pub(crate) fn call(&self, cx: &Call, args: Args) -> Result<Value> {
+    pub fn call(&self, cx: &Call, args: Args) -> Result<Value> {
         (self.call)(cx, args)
     }
 }
@@ -77,11 +77,17 @@ pub const fn state<S: State>(name: &'static str) -> StateEntry {
 pub struct Registry {
     modules: Vec<&'static Module>,
     programs: &'static [(&'static str, &'static str)],
+    /// Whether a module's function or state is offered.
+    offers: fn(&Module, &str) -> bool,
+    /// Who lacks what is not offered, for messages.
+    owner: &'static str,
 }
 
 impl Registry {
     pub fn new(modules: impl IntoIterator<Item = &'static Module>) -> Self {
-        Self { modules: modules.into_iter().collect(), programs: &[] }
+        let mut modules: Vec<_> = modules.into_iter().collect();
+        modules.sort_by_key(|module| module.name);
+        Self { modules, programs: &[], offers: |_, _| true, owner: "salar" }
     }
 
     /// For some modules, the program without which templates do not see their functions.
@@ -94,35 +100,53 @@ impl Registry {
         self.programs.iter().find(|(name, _)| *name == module).map(|(_, program)| *program)
     }
 
+    /// A part of this one, behind modules that take the place of its own.
+    pub fn narrowed(
+        &self,
+        owner: &'static str,
+        first: &[&'static Module],
+        offers: fn(&Module, &str) -> bool,
+    ) -> Self {
+        Self { modules: [first, &self.modules].concat(), offers, owner, ..*self }
+    }
+
     pub fn modules(&self) -> &[&'static Module] {
         &self.modules
     }
 
-    fn module(&self, name: &str) -> Option<&'static Module> {
-        self.modules.iter().copied().find(|module| module.name == name)
+    fn offering(&self, module: &str, name: &str) -> impl Iterator<Item = &'static Module> {
+        self.modules
+            .iter()
+            .copied()
+            .filter(move |one| one.name == module && (self.offers)(one, name))
     }
 
     pub fn find_function(&self, name: &str) -> Option<&'static FunctionEntry> {
         let (module, name) = name.split_once('.')?;
-        self.module(module)?.functions.iter().find(|entry| entry.signature.name == name)
+        self.offering(module, name)
+            .flat_map(|one| one.functions)
+            .find(|entry| entry.signature.name == name)
     }
 
     pub fn function(&self, name: &str) -> Result<&'static FunctionEntry> {
-        self.find_function(name).ok_or_else(|| lacking("function", name, self.functions()))
+        self.find_function(name).ok_or_else(|| self.lacking("function", name, self.functions()))
     }
 
     pub(crate) fn find_state(&self, module: &str, name: &str) -> Option<&'static StateEntry> {
-        self.module(module)?.states.iter().find(|entry| entry.signature.name == name)
+        self.offering(module, name)
+            .flat_map(|one| one.states)
+            .find(|entry| entry.signature.name == name)
     }
 
     pub fn state(&self, module: &str, name: &str) -> Result<&'static StateEntry> {
         self.find_state(module, name)
-            .ok_or_else(|| lacking("state", &format!("{module}.{name}"), self.states()))
+            .ok_or_else(|| self.lacking("state", &format!("{module}.{name}"), self.states()))
     }
 
     /// Whether the states of a module answer `watch`.
     pub(crate) fn reacts(&self, module: &str) -> bool {
-        self.module(module).is_some_and(|module| module.states.iter().any(|state| state.reacts))
+        let named = self.modules.iter().filter(|one| one.name == module);
+        named.flat_map(|one| one.states).any(|state| state.reacts)
     }
 
     /// Every function under its full name, sorted.
@@ -137,18 +161,20 @@ impl Registry {
 
     fn list(&self, signatures: fn(&Module) -> Vec<Signature>) -> Vec<(String, Signature)> {
         let named = |module: &&'static Module| {
-            let prefix = module.name;
+            let (module, prefix) = (*module, module.name);
             signatures(module)
                 .into_iter()
+                .filter(move |signature| (self.offers)(module, signature.name))
                 .map(move |signature| (format!("{prefix}.{}", signature.name), signature))
         };
         let mut all: Vec<_> = self.modules.iter().flat_map(named).collect();
         all.sort_by(|a, b| a.0.cmp(&b.0));
+        all.dedup_by(|a, b| a.0 == b.0);
         all
     }
-}
 
-fn lacking(what: &str, name: &str, known: Vec<(String, Signature)>) -> Error {
-    error!("salar has no {what} `{name}`")
-        .suggest(name, known.iter().map(|(name, _)| name.as_str()))
+    fn lacking(&self, what: &str, name: &str, known: Vec<(String, Signature)>) -> Error {
+        error!("{} has no {what} `{name}`", self.owner)
+            .suggest(name, known.iter().map(|(name, _)| name.as_str()))
+    }
 }

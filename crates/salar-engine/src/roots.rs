@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use salar_data::{Map, Result, Value, bail};
+use salar_data::{Map, Result, Value, bail, error};
 use salar_host::{Host, Kind};
 
 use crate::{FileServer, Listing, PillarRequest, Session, Upstream};
@@ -16,6 +16,8 @@ const ANY: &str = "__env__";
 pub struct Roots {
     host: Host,
     environments: Vec<(String, Vec<String>)>,
+    /// Links may lead from one root into another, and nowhere else.
+    confined: bool,
 }
 
 impl Roots {
@@ -36,6 +38,10 @@ impl Roots {
         Ok(Self {
             host: host.clone(),
             environments: roots.entries().iter().map(environment).collect(),
+            confined: setting == "file_roots"
+                && opts
+                    .get("fileserver_followsymlinks")
+                    .is_some_and(|follows| !follows.is_truthy()),
         })
     }
 
@@ -50,6 +56,16 @@ impl Roots {
             }
             _ => Vec::new(),
         }
+    }
+
+    fn escapes(&self, saltenv: &str, path: &Path) -> bool {
+        if !self.confined {
+            return false;
+        }
+        let real = self.host.real_path(path);
+        let names = [saltenv].into_iter().chain(self.environments.iter().map(|(name, _)| &**name));
+        let mut roots = names.flat_map(|name| self.folders(name));
+        !roots.any(|root| real.starts_with(self.host.real_path(root)))
     }
 }
 
@@ -76,6 +92,10 @@ impl FileServer for Roots {
         let Some(path) = inside_roots(path) else { return Ok(None) };
         for file in self.folders(saltenv).into_iter().map(|folder| folder.join(&path)) {
             if self.host.stat(&file)?.is_some_and(|found| found.is_file()) {
+                if self.escapes(saltenv, &file) {
+                    let error = error!("salt://{} is a link out of the file roots", path.display());
+                    return Err(error.hint("`fileserver_followsymlinks: True` serves such files"));
+                }
                 return Ok(Some(file));
             }
         }
@@ -93,11 +113,23 @@ impl FileServer for Roots {
             let relative = |path: &Path| {
                 path.strip_prefix(&root).unwrap_or(path).to_string_lossy().into_owned()
             };
+            if self.escapes(saltenv, &root.join(&prefix)) {
+                continue;
+            }
             folders.insert(prefix.to_string_lossy().into_owned());
-            for entry in self.host.walk_following(root.join(&prefix))? {
+            let mut outside: Option<PathBuf> = None;
+            for mut entry in self.host.walk_following(root.join(&prefix))? {
+                if outside.as_ref().is_some_and(|link| entry.path.starts_with(link)) {
+                    continue;
+                }
                 occupied.extend(entry.path.parent().map(relative));
                 if let Some(target) = self.host.read_link(&entry.path)? {
                     links.insert((relative(&entry.path), target.to_string_lossy().into_owned()));
+                    // As a file it fails when it is fetched. As an empty folder, it would make
+                    // `clean` delete what it stands for.
+                    if entry.kind == Kind::Directory && self.escapes(saltenv, &entry.path) {
+                        (entry.kind, outside) = (Kind::File, Some(entry.path.clone()));
+                    }
                 }
                 match entry.kind {
                     Kind::File => files.insert(relative(&entry.path)),

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use salar_data::{Map, Result};
+use salar_data::{Map, Result, Value};
 
 use crate::Session;
 
@@ -30,6 +30,26 @@ pub struct Listing {
 pub trait Upstream: FileServer {
     /// Compiles the pillar of the session's id and grains, with `overrides` merged over it.
     fn pillar(&self, session: &Session, request: &PillarRequest) -> Result<Map>;
+
+    /// The settings that a master imposes on a state run.
+    fn settings(&self) -> Result<Map> {
+        Ok(Map::new())
+    }
+
+    /// SLS names by environment, which a master adds to those of the top files.
+    fn tops(&self, _session: &Session) -> Result<Map> {
+        Ok(Map::new())
+    }
+
+    /// Puts an event on the master's bus. False when there is no master.
+    fn fire(&self, _tag: &str, _data: Value) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Puts a question or a change to the master's mine. `None` when there is no master.
+    fn mine(&self, _request: Map) -> Result<Option<Value>> {
+        Ok(None)
+    }
 }
 
 #[derive(Clone, Debug, Default)]

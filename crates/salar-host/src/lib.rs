@@ -36,5 +36,5 @@ pub use read::{Entry, Kind};
 pub use replace::{Attributes, Replace};
 pub use scratch::{ScratchDir, ScratchFile};
 pub use std::fs::{File, Metadata};
-pub use sys::{InterfaceAddress, init, interface_addresses};
+pub use sys::{InterfaceAddress, become_user, init, interface_addresses, release_memory};
 pub use url::Url;

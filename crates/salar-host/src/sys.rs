@@ -75,6 +75,26 @@ pub(crate) fn assume(command: &mut std::process::Command, identity: Identity) {
     unsafe { command.pre_exec(hook) };
 }
 
+/// Gives up root for good, in every thread.
+pub fn become_user(uid: u32, gid: u32, groups: &[u32]) -> io::Result<()> {
+    // SAFETY: the pointer and the length are those of one live slice; the rest are numbers.
+    let failed = unsafe {
+        libc::setgroups(groups.len(), groups.as_ptr()) != 0
+            || libc::setgid(gid) != 0
+            || libc::setuid(uid) != 0
+    };
+    if failed { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
+
+/// Hands the heap's free pages back to the system, for a process that lives long.
+pub fn release_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: this takes no pointer, and the allocator locks what it trims.
+    unsafe {
+        libc::malloc_trim(0)
+    };
+}
+
 /// A network interface, or one address of one.
 pub struct InterfaceAddress {
     /// `eth0`, or `eth0:1` for an address of `eth0` that has a label.

@@ -34,7 +34,6 @@ mod log;
 mod lookup_table;
 mod machine;
 mod r#match;
-mod mine;
 mod module;
 mod mount;
 mod mysql;
@@ -47,7 +46,6 @@ mod postgres;
 mod program;
 mod rabbitmq;
 mod random;
-mod schedule;
 mod sdb;
 mod service;
 mod shadow;
@@ -112,7 +110,6 @@ pub const MODULES: &[&Module] = &[
     &locale::MODULE,
     &log::MODULE,
     &r#match::MODULE,
-    &mine::MODULE,
     &module::MODULE,
     &mount::MODULE,
     &mysql::MODULE,
@@ -130,7 +127,6 @@ pub const MODULES: &[&Module] = &[
     &postgres::USER,
     &rabbitmq::MODULE,
     &random::MODULE,
-    &schedule::MODULE,
     &sdb::MODULE,
     &service::MODULE,
     &shadow::MODULE,

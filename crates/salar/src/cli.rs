@@ -3,10 +3,19 @@ use std::path::Path;
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{Agent, Apply, Call, Check, Completions, Doc, Link, Plan};
+use crate::commands::{
+    Agent, Apply, Call, Check, Completions, Daemon, Doc, Exec, Key, Link, Plan, Run,
+};
 
 /// The names of Salt's commands, and the subcommand that a link of that name runs.
-pub const ALIASES: &[(&str, &str)] = &[("salt-call", "call")];
+pub const ALIASES: &[(&str, &str)] = &[
+    ("salt", "exec"),
+    ("salt-call", "call"),
+    ("salt-key", "key"),
+    ("salt-master", "master"),
+    ("salt-minion", "minion"),
+    ("salt-run", "run"),
+];
 
 /// Applies Salt state trees: one static binary, no Python.
 #[derive(Parser)]
@@ -26,6 +35,16 @@ pub enum Command {
     Check(Check),
     /// Call a function, as salt-call does
     Call(Call),
+    /// Run the master, as salt-master does
+    Master(Daemon),
+    /// Run the minion, as salt-minion does
+    Minion(Daemon),
+    /// Call a function on minions, as salt does
+    Exec(Exec),
+    /// List, accept and delete minions' keys, as salt-key does
+    Key(Key),
+    /// Call a runner on the master, as salt-run does
+    Run(Run),
     /// Show the manual of a state, a function or a module
     Doc(Doc),
     /// Make links under the names of Salt's commands
@@ -34,6 +53,9 @@ pub enum Command {
     Completions(Completions),
     #[command(hide = true)]
     Agent(Agent),
+    /// What a minion starts for each job
+    #[command(hide = true)]
+    Job,
 }
 
 /// The command, or the exit status once help or a usage error has been printed.
@@ -50,7 +72,12 @@ pub fn parse() -> Result<Command, u8> {
         let _ = error.print();
         match error.use_stderr() {
             false => 0,
-            true if words.get(1).is_some_and(|word| word == "call") => 2,
+            true if words
+                .get(1)
+                .is_some_and(|word| ALIASES.iter().any(|(_, name)| word == name)) =>
+            {
+                2
+            }
             // 2 is how `plan --exit-code` reports drift.
             true => 64,
         }

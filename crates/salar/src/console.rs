@@ -65,14 +65,19 @@ pub fn defused(text: &str) -> std::borrow::Cow<'_, str> {
 
 /// Writes to standard output. A reader that has gone away, such as `head`, is no error.
 pub fn print(text: &str) -> Result<()> {
+    print_while_read(text).map(drop)
+}
+
+/// The same, and false once the reader has gone.
+pub fn print_while_read(text: &str) -> Result<bool> {
     let mut out = std::io::stdout().lock();
     match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        result => result.context(|| "cannot write the output"),
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),
+        result => result.map(|()| true).context(|| "cannot write the output"),
     }
 }
 
-fn print_error(text: &str) {
+pub fn print_error(text: &str) {
     // Nobody is left to tell if this fails.
     let _ = std::io::stderr().write_all(text.as_bytes());
 }

@@ -4,6 +4,8 @@ mod cli;
 mod commands;
 mod config;
 mod console;
+mod invocation;
+mod journal;
 mod output;
 mod project;
 mod report;
@@ -15,6 +17,7 @@ use std::process::ExitCode;
 use salar_data::{Result, Severity, limits};
 
 use crate::cli::Command;
+use crate::config::Role;
 
 fn main() -> ExitCode {
     salar_host::init();
@@ -37,6 +40,12 @@ fn dispatch(command: Command) -> Result<u8> {
         Command::Plan(plan) => plan.run(),
         Command::Check(check) => check.run(),
         Command::Call(call) => call.run(),
+        Command::Master(daemon) => daemon.run(Role::Master),
+        Command::Minion(daemon) => daemon.run(Role::Minion),
+        Command::Exec(exec) => exec.run(),
+        Command::Key(key) => key.run(),
+        Command::Run(run) => run.run(),
+        Command::Job => commands::job(),
         Command::Agent(agent) => agent.run(),
         Command::Doc(doc) => doc.run(),
         Command::Link(link) => link.run(),

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use salar_data::{Context, Map, Result, Source, Value, bail, cli, error, list, map, merge, yaml};
 use salar_host::Host;
 
+use crate::config::{self, Role};
 use crate::console::{self, ColorFlags};
 
 #[derive(clap::Args)]
@@ -40,7 +41,7 @@ impl Project {
             Some(folder) if !host.is_dir(folder) => {
                 bail!("there is no folder {}", folder.display())
             }
-            Some(folder) => crate::config::load(host, folder)?,
+            Some(folder) => config::load(host, folder, Role::Minion)?,
             None => discover(host, self.folder.as_deref().unwrap_or(Path::new(".")))?,
         };
         opts.insert("file_client", "local");
@@ -66,7 +67,7 @@ fn discover(host: &Host, folder: &Path) -> Result<Map> {
         return Err(error
             .hint("name the folder above the states with -C, or a minion configuration with -c"));
     };
-    let opts = crate::config::defaults();
+    let opts = config::defaults(Role::Minion);
     opts.insert("file_roots", map! { "base" => list![states] });
     opts.insert("pillar_roots", map! { "base" => list![folder.join("pillar")] });
     // Root keeps the minion's cache folder, and with it the minion's lock.

@@ -3,9 +3,9 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
-use salar_data::{Args, Context, Result, Value, limits};
-use salar_engine::{Call, Caller, Session};
-use salar_host::HostMut;
+use salar_data::{Args, Context, Result, limits};
+use salar_engine::Session;
+use salar_fleet::job::Answer;
 use salar_incus::Flavour;
 use salar_remote::{Agent, Leaving, Options};
 
@@ -58,19 +58,16 @@ impl Target {
         if let Self::Instance { name, .. } = self { name } else { "local" }
     }
 
-    /// The returned value, and the exit status that the function asks for.
-    pub fn call(&self, session: &Session, function: &str, args: Args) -> Result<(Value, i32)> {
+    pub fn call(&self, session: &Session, function: &str, args: Args) -> Result<Answer> {
         let Self::Instance { flavour, remote, project, name, .. } = self else {
-            let host = HostMut::new(session.host().clone());
-            let cx = Call::new(session, &host, Caller::Job);
-            return Ok((cx.call(function, args)?, cx.retcode()));
+            return Answer::of(session, function, args);
         };
         let inside =
             flavour.instance(session, remote.as_deref(), project.as_deref(), name)?.inside()?;
         let mut agent = Agent::start(session, &inside, Options::default())?;
         let returned = agent.call(function, args)?;
         agent.close(Leaving::KeepBinary)?;
-        Ok((returned.value, returned.retcode))
+        Ok(Answer::new(returned.value, returned.retcode))
     }
 }
 

@@ -6,7 +6,7 @@ mod states;
 use std::collections::VecDeque;
 
 use indexmap::IndexMap;
-pub(crate) use pillar::match_pillar;
+pub use pillar::match_pillar;
 use salar_data::target::{self, Kind, Subject};
 use salar_data::{Map, Result, Str, Value, error};
 use salar_render::Rendered;
@@ -26,6 +26,16 @@ impl Matches {
             [(saltenv.into(), names.into_iter().map(|name| (name, Site::default())).collect())]
                 .into(),
         )
+    }
+
+    /// Adds the names that are not there yet.
+    pub fn add(&mut self, saltenv: &Str, names: impl IntoIterator<Item = Str>) {
+        let known = self.of(saltenv);
+        for name in names {
+            if !known.iter().any(|(other, _)| *other == name) {
+                known.push((name, Site::default()));
+            }
+        }
     }
 
     pub fn is_empty(&self) -> bool {

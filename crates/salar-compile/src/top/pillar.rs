@@ -6,7 +6,7 @@ use crate::{Problems, Tree};
 
 /// The SLS files that the top files of a pillar tree give to `subject`, and the environment and
 /// name of those that may be missing.
-pub(crate) fn match_pillar(
+pub fn match_pillar(
     tree: &dyn Tree,
     opts: &Map,
     subject: &Subject,

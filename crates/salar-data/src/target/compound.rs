@@ -9,7 +9,7 @@ use crate::{Map, Result, Str, bail};
 
 pub(super) const OPERATORS: [&str; 5] = ["and", "or", "not", "(", ")"];
 
-pub(super) fn parse(words: Vec<Str>, nodegroups: &Map) -> Result<Test> {
+pub(super) fn expand(words: Vec<Str>, nodegroups: &Map) -> Result<Vec<Str>> {
     let mut expanded = Vec::with_capacity(words.len());
     for word in words {
         match nodegroup::reference(&word) {
@@ -17,7 +17,12 @@ pub(super) fn parse(words: Vec<Str>, nodegroups: &Map) -> Result<Test> {
             None => expanded.push(word),
         }
     }
-    let mut parser = Parser { words: expanded.into_iter().peekable(), nodegroups };
+    Ok(expanded)
+}
+
+pub(super) fn parse(words: Vec<Str>, nodegroups: &Map) -> Result<Test> {
+    let mut parser =
+        Parser { words: expand(words, nodegroups)?.into_iter().peekable(), nodegroups };
     let test = parser.either(0)?;
     match parser.words.next() {
         Some(word) if word == ")" => bail!("a `)` closes nothing"),
@@ -82,9 +87,13 @@ impl Parser<'_> {
             Some(('L', "", pattern)) => (Kind::List, "", pattern),
             Some(('S', "", pattern)) => (Kind::Ipcidr, "", pattern),
             Some(('E', "", pattern)) => (Kind::Pcre, "", pattern),
-            Some((letter @ ('R' | 'T' | 'M'), "", _)) => {
-                bail!("salar lacks the `{letter}@` matcher")
+            Some(('T', "", pattern)) => {
+                let (kind, id) = pattern.split_once(':').unwrap_or((pattern, ""));
+                let id = Some(id).filter(|id| !id.is_empty()).map(Str::from);
+                return Ok(Test::Resource { kind: kind.into(), id });
             }
+            Some(('M', "", pattern)) => return Ok(Test::Manager(pattern.into())),
+            Some(('R', "", _)) => bail!("salar lacks the `R@` matcher"),
             _ => (Kind::Glob, "", word),
         };
         let delimiter = if delimiter.is_empty() { ":" } else { delimiter };

@@ -60,6 +60,28 @@ pub struct Subject<'a> {
     pub grains: &'a Map,
     pub pillar: &'a Map,
     pub nodegroups: &'a Map,
+    /// Set when it is a resource, and not a minion.
+    pub resource: Option<&'a Managed>,
+}
+
+/// What a resource has that a minion lacks.
+#[derive(Clone, Debug)]
+pub struct Managed {
+    pub kind: Str,
+    pub manager: Str,
+    pub naming: Naming,
+}
+
+/// How far the id of a resource's manager counts, where an expression tests the id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Naming {
+    /// Not at all, as in a top file.
+    Own,
+    /// A wildcard that matches the manager selects the resource too, as in a job.
+    Inherited,
+    /// The manager chose the id, so a pattern must hold for both of them. Otherwise a minion
+    /// could claim `db-x` and read the pillar of `db*`.
+    Claimed,
 }
 
 /// An expression, read once to be held against many machines.
@@ -73,6 +95,8 @@ enum Test {
     List(Vec<Str>),
     Nested { pillar: bool, expression: Str, delimiter: Str, comparison: Comparison },
     Subnet(Network),
+    Resource { kind: Str, id: Option<Str> },
+    Manager(Str),
     Not(Box<Test>),
     All(Vec<Test>),
     Any(Vec<Test>),
@@ -93,14 +117,50 @@ impl Target {
         Test::parse(expression, kind, delimiter, nodegroups).map(Self)
     }
 
+    /// Exactly these ids, whatever they contain.
+    pub fn list(ids: impl IntoIterator<Item = Str>) -> Self {
+        Self(Test::List(ids.into_iter().collect()))
+    }
+
     /// If not, a caller need not compile pillar to match it.
     pub fn reads_pillar(&self) -> bool {
-        self.0.reads_pillar()
+        self.0.has(&|test| matches!(test, Test::Nested { pillar: true, .. }))
+    }
+
+    pub fn reads_grains(&self) -> bool {
+        self.0.has(&|test| matches!(test, Test::Nested { pillar: false, .. } | Test::Subnet(_)))
+    }
+
+    /// The same with pillar compared exactly, for someone who must not guess it letter by letter.
+    pub fn without_pillar_patterns(mut self) -> Self {
+        self.0.make_pillar_exact();
+        self
     }
 
     pub fn matches(&self, subject: &Subject) -> Result<bool> {
-        self.0.matches(subject)
+        self.0.matches(subject, true, Data::Read)
     }
+
+    /// Whether it would match, given the right grains and pillar.
+    pub fn could_match(&self, subject: &Subject) -> Result<bool> {
+        self.0.matches(subject, true, Data::Favourable)
+    }
+}
+
+/// How a test of grains or pillar is decided.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Data {
+    Read,
+    Favourable,
+}
+
+/// A compound expression or the name of a node group as a compound expression that names no group.
+pub fn expand(expression: &str, kind: Kind, nodegroups: &Map) -> Result<String> {
+    let words = match kind {
+        Kind::Nodegroup => nodegroup::words(expression, nodegroups)?,
+        _ => compound::expand(expression.split_whitespace().map(Str::from).collect(), nodegroups)?,
+    };
+    Ok(words.join(" "))
 }
 
 /// Reads an expression and holds it against one machine. As in Salt, a malformed expression is
@@ -162,24 +222,65 @@ impl Test {
         }
     }
 
-    fn reads_pillar(&self) -> bool {
+    fn has(&self, wanted: &dyn Fn(&Self) -> bool) -> bool {
         match self {
-            Self::Nested { pillar, .. } => *pillar,
-            Self::Not(test) => test.reads_pillar(),
-            Self::All(tests) | Self::Any(tests) => tests.iter().any(Self::reads_pillar),
-            _ => false,
+            Self::Not(test) => test.has(wanted),
+            Self::All(tests) | Self::Any(tests) => tests.iter().any(|test| test.has(wanted)),
+            single => wanted(single),
         }
     }
 
-    fn matches(&self, subject: &Subject) -> Result<bool> {
+    fn make_pillar_exact(&mut self) {
+        match self {
+            Self::Nested { pillar: true, comparison, .. } => *comparison = Comparison::Exact,
+            Self::Not(test) => test.make_pillar_exact(),
+            Self::All(tests) | Self::Any(tests) => {
+                tests.iter_mut().for_each(Self::make_pillar_exact)
+            }
+            _ => {}
+        }
+    }
+
+    fn names(&self, id: &str) -> Result<bool> {
+        Ok(match self {
+            Self::Glob(pattern) => glob::matches(pattern, id),
+            Self::Regex(pattern) => pattern.match_start(id)?.is_some(),
+            Self::List(ids) => ids.iter().any(|listed| listed == id),
+            _ => false,
+        })
+    }
+
+    fn matches_id(&self, subject: &Subject, positive: bool) -> Result<bool> {
+        let own = self.names(subject.id)?;
+        let Some(Managed { manager, naming, .. }) = subject.resource else { return Ok(own) };
+        let wildcard = matches!(self, Self::Glob(pattern) if glob::has_wildcard(pattern));
+        Ok(match naming {
+            Naming::Inherited if wildcard => own || self.names(manager)?,
+            Naming::Claimed if !positive => own || self.names(manager)?,
+            Naming::Claimed if wildcard || matches!(self, Self::Regex(_)) => {
+                own && self.names(manager)?
+            }
+            _ => own,
+        })
+    }
+
+    /// `positive` is false under an odd number of `not`.
+    fn matches(&self, subject: &Subject, positive: bool, data: Data) -> Result<bool> {
         let finds = |tests: &[Self], wanted: bool| {
-            let mut outcomes = tests.iter().map(|test| test.matches(subject));
+            let mut outcomes = tests.iter().map(|test| test.matches(subject, positive, data));
             outcomes.find(|outcome| outcome.as_ref().map_or(true, |found| *found == wanted))
         };
         match self {
-            Self::Glob(pattern) => Ok(glob::matches(pattern, subject.id)),
-            Self::Regex(pattern) => Ok(pattern.match_start(subject.id)?.is_some()),
-            Self::List(ids) => Ok(ids.iter().any(|id| id == subject.id)),
+            Self::Glob(_) | Self::Regex(_) | Self::List(_) => self.matches_id(subject, positive),
+            Self::Resource { kind, id } => {
+                Ok(subject.resource.is_some_and(|resource| resource.kind == *kind)
+                    && id.as_ref().is_none_or(|id| glob::matches(id, subject.id)))
+            }
+            Self::Manager(pattern) => Ok(glob::matches(
+                pattern,
+                subject.resource.map_or(subject.id, |resource| &resource.manager),
+            )),
+            Self::Nested { .. } | Self::Subnet(_) if data == Data::Favourable => Ok(positive),
             Self::Nested { pillar, expression, delimiter, comparison } => {
                 let data = if *pillar { subject.pillar } else { subject.grains };
                 matches_nested(data, expression, delimiter, *comparison)
@@ -190,7 +291,7 @@ impl Test {
                 let addresses = addresses.unwrap_or_default().one_or_many();
                 Ok(addresses.iter().filter_map(parse).any(|address| network.contains(address)))
             }
-            Self::Not(test) => Ok(!test.matches(subject)?),
+            Self::Not(test) => Ok(!test.matches(subject, !positive, data)?),
             Self::All(tests) => finds(tests, false).unwrap_or(Ok(true)),
             Self::Any(tests) => finds(tests, true).unwrap_or(Ok(false)),
         }

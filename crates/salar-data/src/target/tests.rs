@@ -8,6 +8,7 @@ fn selects(expression: &str, kind: &str) -> bool {
         grains: &load("{os: Debian, roles: [db, {tier: 2}], ipv4: [10.1.2.3], url: 'a:b'}"),
         pillar: &load("{app: {one: {port: 80}}}"),
         nodegroups: &load("{ids: [db1, web1], outer: 'N@ids and G@os:Debian', loop: N@loop}"),
+        resource: None,
     };
     matches(expression, Kind::parse(kind).unwrap(), &subject).unwrap()
 }
@@ -43,4 +44,48 @@ fn compound_expressions_follow_pythons_precedence() {
     for expression in ["( web1 or db ) and no", "web1 web1", "web1 or", "(web1)", "", &deep] {
         assert!(!selects(expression, "compound"), "{expression}");
     }
+}
+
+/// Holds a compound expression against `db-x`, an SSH host that `web1` manages.
+fn on_resource(expression: &str, naming: Naming) -> bool {
+    let (empty, kind, manager) = (Map::new(), "ssh".into(), "web1".into());
+    let resource = Some(&Managed { kind, manager, naming });
+    let subject =
+        Subject { id: "db-x", grains: &empty, pillar: &empty, nodegroups: &empty, resource };
+    matches(expression, Kind::Compound, &subject).unwrap()
+}
+
+#[test]
+fn a_resource_is_selected_by_its_type_its_manager_and_its_id() {
+    for (expression, own, inherited, claimed) in [
+        ("T@ssh", true, true, true),
+        ("T@ssh:db-x and M@web1", true, true, true),
+        ("T@dummy or T@ssh:other or M@db-x", false, false, false),
+        ("db-x", true, true, true),
+        ("web1", false, false, false),
+        ("web*", false, true, false),
+        ("db*", true, true, false),
+        ("E@db", true, true, false),
+        ("*", true, true, true),
+        ("not web1", true, true, false),
+        ("not web*", true, false, false),
+    ] {
+        let found = [Naming::Own, Naming::Inherited, Naming::Claimed]
+            .map(|naming| on_resource(expression, naming));
+        assert_eq!(found, [own, inherited, claimed], "{expression}");
+    }
+    assert!(selects("M@web1 and not T@ssh", "compound"));
+}
+
+#[test]
+fn only_the_id_rules_out_a_machine_whose_data_is_unknown() {
+    let empty = Map::new();
+    let subject =
+        Subject { id: "web1", grains: &empty, pillar: &empty, nodegroups: &empty, resource: None };
+    let could = |expression| {
+        Target::parse(expression, Kind::Compound, &empty).unwrap().could_match(&subject).unwrap()
+    };
+    assert!(could("G@os:Debian and not I@a:b and web*"));
+    assert!(!could("G@os:Debian and db*"));
+    assert!(!could("not ( G@os:Debian or web1 )"));
 }

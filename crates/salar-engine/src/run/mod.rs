@@ -1,5 +1,6 @@
 //! A state run: the schedule of a graph's nodes, and what happens around each.
 
+mod broadcast;
 mod foresight;
 mod guards;
 mod lanes;

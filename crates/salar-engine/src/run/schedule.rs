@@ -10,7 +10,7 @@ use super::lanes::Lanes;
 use super::record::Course;
 use super::requisites::{self, Verdict};
 use super::task::Task;
-use super::{Record, Run};
+use super::{Record, Run, broadcast};
 use crate::{Event, Outcome};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -203,7 +203,7 @@ impl Schedule<'_, '_> {
         self.running -= usize::from(self.stages[node] == Stage::Running);
         self.lanes.leave(node);
         self.halted |= halts(self.run, &self.run.graph.chunks[node], &record);
-        self.run.session.notify(Event::Finished(&record));
+        broadcast::finished(self.run, &self.run.graph.chunks[node], &record);
         (self.records[node], self.stages[node]) = (Some(record), Stage::Done);
     }
 }
@@ -239,7 +239,7 @@ fn tell_listeners(run: &Run, records: &[Option<Record>]) -> Vec<Record> {
         let id = format!("listener_{}", chunk.id);
         let tag = format!("{}_|-{id}_|-{}_|-mod_watch", chunk.state, chunk.name);
         let record = Record { tag, id: id.into(), ..Task::new(run, listener.chunk).react() };
-        run.session.notify(Event::Finished(&record));
+        broadcast::finished(run, chunk, &record);
         let halted = halts(run, chunk, &record);
         answers.push(record);
         if halted {

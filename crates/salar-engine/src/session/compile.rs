@@ -2,7 +2,7 @@
 
 use salar_compile::{Graph, High, Matches, Problems, Rules, Tree};
 use salar_data::target::Subject;
-use salar_data::{Map, Result, Severity};
+use salar_data::{Map, Result, Severity, Value};
 use salar_render::Rendered;
 
 use super::{Session, Template};
@@ -14,7 +14,12 @@ impl Session {
         let matches = self.as_subject(|subject| {
             salar_compile::match_states(self, self.opts(), subject, problems)
         });
-        problems.take(matches).unwrap_or_default()
+        let mut matches = problems.take(matches).unwrap_or_default();
+        let further = problems.take(self.upstream().tops(self)).unwrap_or_default();
+        for (saltenv, names) in further.entries().iter() {
+            matches.add(&saltenv.to_str(), names.one_or_many().iter().map(Value::to_str));
+        }
+        matches
     }
 
     /// Renders SLS files, and all that they include.
@@ -63,6 +68,7 @@ impl Session {
             grains: &self.grains()?,
             pillar: &self.pillar()?,
             nodegroups: &nodegroups,
+            resource: self.managed(),
         }))
     }
 }

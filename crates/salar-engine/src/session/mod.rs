@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
+use salar_data::target::Managed;
 use salar_data::{Args, Map, Result, Source, Str, Value, bail};
 use salar_host::{Host, HostMut};
 use sources::Sources;
@@ -62,6 +63,17 @@ struct Job {
     /// Set once calls nest too deeply, so that the calls above do not each try again.
     runaway: AtomicBool,
     elsewhere: Option<Elsewhere>,
+    /// The first pillar was compiled before the job, so a state run compiles its own.
+    seeded: AtomicBool,
+    resource: Option<AsResource>,
+}
+
+/// What sets the job of a resource apart.
+#[derive(Clone)]
+pub struct AsResource {
+    pub managed: Managed,
+    /// All that it may call, if it runs here, where other functions would touch its manager.
+    pub registry: Option<Registry>,
 }
 
 /// The functions that run on another machine than the one that renders.
@@ -77,12 +89,13 @@ const DEEPEST: usize = 32;
 
 impl Session {
     pub fn new(setup: Setup) -> Self {
-        Self::with(setup, None)
+        Self::with(setup, None, None)
     }
 
     fn with(
         Setup { opts, registry, upstream, host, observer }: Setup,
         elsewhere: Option<Elsewhere>,
+        resource: Option<AsResource>,
     ) -> Self {
         let files = Arc::new(Sources::new(upstream.clone(), &host, false));
         let templates = Templates::new(files.clone());
@@ -97,6 +110,8 @@ impl Session {
             pillar_request: PillarRequest { pillarenv: pillarenv(&opts), overrides: Map::new() },
             runaway: AtomicBool::new(false),
             elsewhere,
+            seeded: AtomicBool::new(false),
+            resource,
         });
         let (grains, pillar, pillar_request) =
             (Arc::default(), job.pillar.clone(), job.pillar_request.clone());
@@ -115,6 +130,27 @@ impl Session {
 
     /// A job of its own for another machine, with the same roots: that machine's pillar, and what its templates render to.
     pub fn on_behalf_of(&self, id: &str, grains: Map, elsewhere: Option<Elsewhere>) -> Self {
+        let resource = self.0.job.resource.clone().filter(|_| self.id() == id);
+        self.another(id, grains, elsewhere, resource)
+    }
+
+    /// The same for a resource.
+    pub fn for_resource(&self, id: &str, grains: Map, resource: AsResource) -> Self {
+        self.another(id, grains, None, Some(resource))
+    }
+
+    /// Set when the job is a resource's.
+    pub fn managed(&self) -> Option<&Managed> {
+        self.0.job.resource.as_ref().map(|resource| &resource.managed)
+    }
+
+    fn another(
+        &self,
+        id: &str,
+        grains: Map,
+        elsewhere: Option<Elsewhere>,
+        resource: Option<AsResource>,
+    ) -> Self {
         let (job, opts) = (&self.0.job, self.opts().shallow_copy());
         opts.update(&salar_data::map! { "id" => id, "grains" => Map::new() });
         grains.insert("id", id);
@@ -123,6 +159,7 @@ impl Session {
         let session = Self::with(
             Setup { opts, registry, upstream, host: self.host().clone(), observer },
             elsewhere,
+            resource,
         );
         *session.0.grains.lock() = Some(grains);
         session.derive(|view| view.depth = self.0.depth)
@@ -144,6 +181,9 @@ impl Session {
     pub fn for_run(&self, settings: &Map, overrides: Option<Map>) -> Result<Self> {
         self.check_depth(self.0.depth)?;
         let opts = self.opts().shallow_copy();
+        if self.0.depth == 0 {
+            opts.update(&self.upstream().settings()?);
+        }
         opts.update(settings);
         let pillarenv = pillarenv(&opts);
         Ok(self.derive(|view| {
@@ -151,6 +191,11 @@ impl Session {
                 view.pillar = Arc::default();
                 view.pillar_request =
                     PillarRequest { pillarenv, overrides: overrides.unwrap_or_default() };
+            }
+            if view.job.seeded.load(Ordering::Relaxed)
+                && Arc::ptr_eq(&view.pillar, &view.job.pillar)
+            {
+                view.pillar = Arc::default();
             }
             view.opts = opts;
             view.sls_pillar = Arc::default();
@@ -225,7 +270,12 @@ impl Session {
     }
 
     pub fn registry(&self) -> &Registry {
-        &self.0.job.registry
+        let own = self.0.job.resource.as_ref().and_then(|resource| resource.registry.as_ref());
+        own.filter(|_| !self.0.compiling_pillar).unwrap_or(&self.0.job.registry)
+    }
+
+    pub fn upstream(&self) -> &dyn Upstream {
+        self.0.job.upstream.as_ref()
     }
 
     pub fn host(&self) -> &Host {

@@ -1,13 +1,14 @@
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use salar_compile::Problems;
+use salar_compile::{Matches, Problems};
 use salar_data::{Entries, LazyEntries, Map, Result, Severity, Value};
 
 use super::sources::Sources;
 use super::templates::Templates;
 use super::{Session, remembered};
-use crate::{Event, FileServer, PillarRequest};
+use crate::{Event, FileServer, PillarRequest, Roots};
 
 impl Session {
     /// The live pillar, compiled when first asked for.
@@ -16,6 +17,12 @@ impl Session {
             true => self.compile_seeing(Map::new(), &self.0.pillar_request),
             false => self.compile_pillar(&self.0.pillar_request),
         })
+    }
+
+    /// Starts the job with the pillar that its minion already has.
+    pub fn seed_pillar(&self, pillar: Map) {
+        *self.0.job.pillar.lock() = Some(pillar);
+        self.0.job.seeded.store(true, Ordering::Relaxed);
     }
 
     /// What [`Session::pillar`] is compiled from.
@@ -43,14 +50,33 @@ impl Session {
     }
 
     fn compile_seeing(&self, seen: Map, request: &PillarRequest) -> Result<Map> {
-        let session = self.derive(|view| {
+        self.0.job.upstream.pillar(&self.compiling(seen, request), request)
+    }
+
+    fn compiling(&self, seen: Map, request: &PillarRequest) -> Self {
+        self.derive(|view| {
             view.opts = view.opts.shallow_copy();
             view.opts.insert("pillarenv", request.pillarenv.clone());
             view.pillar = Arc::new(Mutex::new(Some(seen)));
             view.sls_pillar = Arc::default();
             view.compiling_pillar = true;
-        });
-        self.0.job.upstream.pillar(&session, request)
+        })
+    }
+
+    /// The files that the top file of the local pillar roots gives this machine.
+    pub fn pillar_top(&self, request: &PillarRequest) -> Result<Matches> {
+        let roots = Arc::new(Roots::new(self.host(), self.opts(), "pillar_roots")?);
+        let session = self.compiling(Map::new(), request).reading_pillar(roots);
+        let mut problems = Problems::default();
+        let (matches, _) = session.as_subject(|subject| {
+            salar_compile::match_pillar(&session, session.opts(), subject, &mut problems)
+        })?;
+        problems.errors.pop().map_or(Ok(matches), Err)
+    }
+
+    fn reading_pillar(&self, roots: Arc<dyn FileServer>) -> Self {
+        let templates = Templates::new(Arc::new(Sources::new(roots, self.host(), true)));
+        self.derive(|view| view.templates = templates)
     }
 
     /// Compiles pillar from a tree of SLS files, for an [`crate::Upstream`] that has one.
@@ -59,8 +85,7 @@ impl Session {
         roots: Arc<dyn FileServer>,
         request: &PillarRequest,
     ) -> Result<Map> {
-        let templates = Templates::new(Arc::new(Sources::new(roots, self.host(), true)));
-        let session = self.derive(|view| view.templates = templates);
+        let session = self.reading_pillar(roots);
         let mut problems = Problems::default();
         let pillar = session.as_subject(|subject| {
             salar_compile::compile_pillar(

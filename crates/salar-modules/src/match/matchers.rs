@@ -29,7 +29,8 @@ pub fn matches(
     };
     let pillar = &if target.reads_pillar() { cx.session.pillar()? } else { Map::new() };
     let id = &id.filter(|id| !id.is_empty()).cloned().unwrap_or_else(|| cx.session.id());
-    target.matches(&Subject { id, grains: &cx.session.grains()?, pillar, nodegroups })
+    let (grains, resource) = (&cx.session.grains()?, cx.session.managed());
+    target.matches(&Subject { id, grains, pillar, nodegroups, resource })
 }
 
 /// Tell whether the id matches a glob, a regular expression, a list or a compound expression.

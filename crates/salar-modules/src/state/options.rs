@@ -137,10 +137,7 @@ pub(super) fn one_environment(cx: &Call) -> Map {
 
 /// Choices among the states of a run, and among their results.
 #[derive(Arguments)]
-#[arg(inert(
-    sync_mods = "salar's modules are built in.",
-    state_events = "A local run has no event bus."
-))]
+#[arg(inert(sync_mods = "salar's modules are built in."))]
 pub(super) struct Filters {
     /// SLS names, or `{id: NAME}` and `{sls: NAME}` maps, to leave out.
     #[arg(default)]
@@ -148,6 +145,8 @@ pub(super) struct Filters {
     /// Report only the states that changed or failed.
     #[arg(default)]
     terse: bool,
+    /// Send the master an event for each state. By default, the `state_events` setting.
+    state_events: Option<bool>,
 }
 
 impl Attempt<'_> {
@@ -187,6 +186,9 @@ impl Attempt<'_> {
             .iter()
             .flat_map(|filters| &filters.exclude.0)
             .for_each(|exclusion| high.exclude(exclusion.clone()));
+        if let Some(wanted) = filters.and_then(|filters| filters.state_events) {
+            self.session.opts().insert("state_events", wanted);
+        }
         let graph = self.link(high, false)?;
         let terse = filters.is_some_and(|filters| filters.terse)
             || self.session.setting("state_data").is_some_and(|data| data == "terse");

@@ -3,6 +3,8 @@ use std::path::PathBuf;
 use salar_data::Result;
 use salar_remote::agent::{self, Start, reaper};
 
+use crate::config::{self, Role};
+
 /// What a controller starts on a target. People have no use for it.
 #[derive(clap::Args)]
 pub struct Agent {
@@ -23,7 +25,7 @@ impl Agent {
             Some(pid) => reaper::watch(pid, self.litter.as_deref())?,
             None => agent::serve(Start {
                 registry: crate::session::registry(),
-                defaults: crate::config::defaults(),
+                defaults: config::defaults(Role::Minion),
                 expected_hash: self.hash,
             })?,
         }

@@ -85,7 +85,7 @@ impl Apply {
             let session = crate::session::local(host.clone(), opts.shallow_copy(), report.clone());
             let called =
                 session.and_then(|session| target.call(&session, "state.apply", args.clone()));
-            let returned = called.map(|(returned, _)| returned).unwrap_or_else(|error| {
+            let returned = called.map(|answer| answer.value).unwrap_or_else(|error| {
                 report.broke(&error);
                 list![error.to_string()].into()
             });

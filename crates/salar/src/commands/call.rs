@@ -1,15 +1,17 @@
-use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use log::Level;
-use salar_data::{Context, Map, Result, Severity, Value, bail, cli, error, map};
-use salar_engine::{Event, Observer};
+use salar_data::{Args, Context, Map, Result, Severity, Value, bail, cli, map};
+use salar_engine::Session;
+use salar_fleet::job::{Aim, Answer, Work};
+use salar_fleet::minion::{Visit, has_master};
 use salar_host::Host;
 
-use crate::console::{self, ColorFlags, Paint};
-use crate::output::{self, Format, Printer, Return};
+use crate::config::{self, Role};
+use crate::console;
+use crate::invocation::Invocation;
+use crate::output::{Format, Printer, Return, SinkFlags};
+use crate::session::{Log, platform};
 use crate::target::Placement;
 
 const NO_SUCH_FUNCTION: u8 = 255;
@@ -26,9 +28,6 @@ pub struct Call {
     /// Use the roots on this machine, and no master
     #[arg(long)]
     local: bool,
-    /// The folder of the minion, minion.d and grains files [default: /etc/salt]
-    #[arg(short = 'c', long, value_name = "DIR", env = "SALT_CONFIG_DIR")]
-    config_dir: Option<PathBuf>,
     /// A file root of the base environment; repeat it for more
     #[arg(long, value_name = "DIR")]
     file_root: Vec<PathBuf>,
@@ -54,70 +53,71 @@ pub struct Call {
     #[arg(short = 'd', long, alias = "documentation", conflicts_with = "grains")]
     doc: bool,
 
+    /// Run on this machine's resources too, as far as --tgt selects them
+    #[arg(short = 'r', long, conflicts_with = "on")]
+    resources: bool,
+    /// Which of this machine and its resources
+    #[arg(long, value_name = "TARGET", default_value = "*", requires = "resources")]
+    tgt: String,
+    /// How that is read: glob, list, compound, grain, grain_pcre or pcre
+    #[arg(
+        long,
+        alias = "tgt_type",
+        value_name = "KIND",
+        default_value = "glob",
+        requires = "resources"
+    )]
+    tgt_type: String,
+    /// The master to ask, in place of the configured one
+    #[arg(long, value_name = "HOST", conflicts_with = "local")]
+    master: Option<String>,
+
     #[command(flatten)]
     placement: Placement,
     #[command(flatten)]
-    output: output::Flags,
-    /// Write the output to this file
-    #[arg(long, alias = "output-file", value_name = "FILE")]
-    out_file: Option<PathBuf>,
-    /// Add to that file
-    #[arg(long, alias = "output-file-append", requires = "out_file")]
-    out_file_append: bool,
+    output: SinkFlags,
     #[command(flatten)]
-    color: ColorFlags,
-    /// How much to log: quiet, critical, error, warning, info, debug or trace
-    #[arg(short = 'l', long, value_name = "LEVEL")]
-    log_level: Option<String>,
-    /// Also log to this file
-    #[arg(long, value_name = "FILE")]
-    log_file: Option<PathBuf>,
-    /// How much to log to that file
-    #[arg(long, value_name = "LEVEL", requires = "log_file")]
-    log_file_level: Option<String>,
+    invocation: Invocation,
 }
 
 impl Call {
     pub fn run(self) -> Result<u8> {
-        self.color.install();
         let host = Host::new();
         let opts = self.configuration(&host)?;
-        self.start_log(&opts)?;
-        let paint = if self.out_file.is_some() {
-            Paint::for_file()
+        let (printer, mut sink) = self.output.open(&opts)?;
+        let (session, visit) = if has_master(&opts) {
+            config::settle_id(&host, &opts);
+            let visit = Visit::open(&platform(Arc::new(Log)), opts)?;
+            (visit.session.clone(), Some(visit))
         } else {
-            Paint::for_stream(&std::io::stdout())
+            (crate::session::local(host, opts, Arc::new(Log))?, None)
         };
-        let printer = Printer::new(&self.output, &opts, paint)?;
-        let session = crate::session::local(host, opts, Arc::new(Log))?;
 
         let (function, words) = match self.function.clone() {
             name if self.doc => ("sys.doc".into(), name.into_iter().collect()),
             Some(function) => (function, self.arguments.clone()),
             None => ("grains.items".into(), Vec::new()),
         };
-        if let Err(error) = session.registry().function(&function) {
-            console::problem(Severity::Error, &error);
-            return Ok(NO_SUCH_FUNCTION);
-        }
         let args = cli::parse_arguments_except(
             &words,
             &self.no_parse.iter().map(String::as_str).collect::<Vec<_>>(),
         )?;
+        if self.resources {
+            let (text, worst) = self.on_resources(&session, &printer, &function, args)?;
+            return sink.write(&text).map(|()| self.status(worst));
+        }
+        if let Err(error) = session.registry().function(&function) {
+            console::problem(Severity::Error, &error);
+            return Ok(NO_SUCH_FUNCTION);
+        }
         let answers =
             self.placement.each(|target, _| target.call(&session, &function, args.clone()))?;
         let (mut returns, mut worst) = (Vec::new(), 0);
         for (label, answer) in answers {
             match answer {
-                Ok((value, retcode)) => {
-                    let denies = |key| value.get(key).is_some_and(|verdict| !verdict.is_truthy());
-                    let retcode = if retcode == 0 {
-                        i32::from(denies("result") || denies("success"))
-                    } else {
-                        retcode
-                    };
-                    worst = worst.max(retcode as u8).max(u8::from(retcode != 0));
-                    returns.push(Return { minion: label, value, failed: retcode != 0 });
+                Ok(answer) => {
+                    worst = worst.max(severity(&answer));
+                    returns.push((label, answer));
                 }
                 Err(error) if self.placement.is_here() => return Err(error),
                 Err(error) => {
@@ -126,20 +126,60 @@ impl Call {
                 }
             }
         }
-        self.deliver(&printer.print(&returns, Format::of_function(&function))?)?;
+        let shown: Vec<_> =
+            returns.iter().map(|(label, answer)| Return::of(label, answer)).collect();
+        let printed = printer
+            .print(&shown, Format::of_function(&function))
+            .and_then(|text| sink.write(&text));
+        if let Some((visit, (_, answer))) =
+            visit.filter(|_| self.placement.is_here()).zip(returns.first())
+        {
+            visit.report(&Work::one(&function, args), answer);
+        }
         // The process is about to end, which frees them faster.
-        std::mem::forget((returns, session));
-        Ok(if self.retcode_passthrough { worst } else { worst.min(1) })
+        std::mem::forget((shown, returns, session));
+        printed.map(|()| self.status(worst))
+    }
+
+    fn status(&self, worst: u8) -> u8 {
+        if self.retcode_passthrough { worst } else { worst.min(1) }
+    }
+
+    /// As in Salt, several answers stand under their ids, and a single one under none.
+    fn on_resources(
+        &self,
+        session: &Session,
+        printer: &Printer,
+        function: &str,
+        args: Args,
+    ) -> Result<(String, u8)> {
+        let (aim, work) = (Aim::new(&self.tgt, &self.tgt_type)?, Work::one(function, args));
+        let answers = salar_fleet::resource::call(&platform(Arc::new(Log)), session, &aim, &work)?;
+        let own = session.id();
+        let each: Vec<_> = answers
+            .iter()
+            .map(|(id, answer)| Return::of(id.as_deref().unwrap_or(&own), answer))
+            .collect();
+        let usual = Format::of_function(function);
+        let text = match &answers[..] {
+            [] => bail!("`{}` selects neither `{own}` nor any of its resources", self.tgt),
+            [(_, only)] => printer.print(&[Return::of("local", only)], usual)?,
+            _ if usual == Format::Highstate && !printer.is_for_programs() => {
+                printer.print(&each, usual)?
+            }
+            _ => {
+                let by_id: Map = each.iter().map(|one| (&one.minion, &one.value)).collect();
+                printer.print(
+                    &[Return::of("local", &Answer { value: by_id.into(), retcode: 0 })],
+                    Format::Nested,
+                )?
+            }
+        };
+        Ok((text, answers.iter().map(|(_, answer)| severity(answer)).max().unwrap_or(0)))
     }
 
     fn configuration(&self, host: &Host) -> Result<Map> {
-        let folder = match &self.config_dir {
-            Some(folder) if !host.is_dir(folder) => {
-                bail!("there is no configuration folder {}", folder.display())
-            }
-            folder => folder.as_deref().unwrap_or(Path::new("/etc/salt")),
-        };
-        let opts = crate::config::load(host, folder)?;
+        let opts = self.invocation.begin(host, Role::Minion)?;
         let absolute = |path: &PathBuf| {
             std::path::absolute(path).context(|| format!("cannot find {}", path.display()))
         };
@@ -159,77 +199,19 @@ impl Call {
             .map(absolute)
             .transpose()?
             .map(|folder| opts.insert("cachedir", folder));
-        let is = |key, wanted: &str| opts.get(key).is_some_and(|value| value == wanted);
-        if !(self.local
-            || self.doc
-            || !self.placement.is_here()
-            || is("file_client", "local")
-            || is("master_type", "disable"))
-        {
-            return Err(error!("salar cannot talk to a master")
-                .hint("pass --local, or set `file_client: local`"));
+        if let Some(master) = &self.master {
+            opts.update(&map! { "master" => master, "__master_unset" => false });
         }
-        opts.update(&map! { "file_client" => "local", "local" => true });
+        if self.local || self.doc || !self.placement.is_here() || !has_master(&opts) {
+            opts.update(&map! { "file_client" => "local", "local" => true, "use_master_when_local" => false });
+        } else if !(self.file_root.is_empty() && self.pillar_root.is_empty()) {
+            bail!("--file-root and --pillar-root need --local");
+        }
         Ok(opts)
     }
-
-    fn start_log(&self, opts: &Map) -> Result<()> {
-        let name = self
-            .log_level
-            .clone()
-            .unwrap_or_else(|| opts.get("log_level").unwrap_or_default().to_string());
-        let to_file = |path: &PathBuf| -> Result<_> {
-            Ok((open(path, true)?, console::level(self.log_file_level.as_ref().unwrap_or(&name))?))
-        };
-        console::start_log(
-            console::level(&name)?,
-            self.log_file.as_ref().map(to_file).transpose()?,
-        );
-        opts.insert("log_level", name);
-        Ok(())
-    }
-
-    fn deliver(&self, text: &str) -> Result<()> {
-        let Some(path) = &self.out_file else { return console::print(text) };
-        let written = open(path, self.out_file_append)
-            .and_then(|mut file| file.write_all(text.as_bytes()).context(|| path.display()));
-        // The function has run, and its result must not be lost.
-        written.or_else(|error| console::print(text).and(Err(error)))
-    }
 }
 
-/// A new file is private: results and logs may quote what the states manage.
-fn open(path: &Path, append: bool) -> Result<std::fs::File> {
-    let file = std::fs::File::options()
-        .create(true)
-        .write(true)
-        .append(append)
-        .truncate(!append)
-        .mode(0o600)
-        .open(path);
-    file.context(|| format!("cannot write to {}", path.display()))
-}
-
-/// Puts what a run has to say into the log. Standard output is for the returned value alone.
-struct Log;
-
-impl Observer for Log {
-    fn observe(&self, _: usize, event: Event) {
-        match event {
-            Event::Problem(severity, error) if console::shows(Level::Warn) => {
-                console::problem(severity, error)
-            }
-            Event::Started { id, function } => log::info!("running `{id}` ({function})"),
-            Event::Finished(record) => {
-                log::info!(
-                    "`{}` ended with {} after {:.1?}",
-                    record.id,
-                    Value::from(record.result),
-                    record.duration
-                );
-                record.warnings.iter().for_each(|warning| log::warn!("{warning}"));
-            }
-            _ => {}
-        }
-    }
+/// A status that is not zero stays so.
+fn severity(answer: &Answer) -> u8 {
+    (answer.retcode as u8).max(u8::from(answer.retcode != 0))
 }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use anstyle::Style as Ink;
-use salar_data::{Result, Value, bail};
+use salar_data::{Result, Value, bail, map};
 
 use super::nested;
 use crate::console::{CYAN, GREEN, Paint, RED, YELLOW, defused};
@@ -72,6 +72,9 @@ impl Entry<'_> {
 }
 
 pub(super) fn render(minion: &str, returned: &Value, style: &Style, paint: Paint) -> String {
+    if returned.as_str().is_some() {
+        return nested::render(&map! { minion => returned }.into(), 0, true, paint);
+    }
     let Value::Map(states) = returned else {
         let errors: String = returned
             .one_or_many()
@@ -142,8 +145,18 @@ fn block(text: &mut String, entry: &Entry, style: &Style, paint: Paint) {
         row(text, ink, "Duration", &format!("{} ms", entry.field("duration")));
     }
     let _ = writeln!(text, "{}", paint.on(ink, "     Changes:   "));
-    if entry.changed {
-        *text += &nested::render(&entry.field("changes"), MARGIN.len(), false, paint);
+    let changes = entry.field("changes");
+    // A step of an orchestration holds the runs of its minions.
+    let runs =
+        changes.get("ret").filter(|_| changes.get("out").is_some_and(|out| out == "highstate"));
+    if let Some(Value::Map(runs)) = runs {
+        for (minion, run) in runs.entries().iter() {
+            for line in render(&minion.to_str(), run, style, paint).lines() {
+                let _ = writeln!(text, "{MARGIN}{line}");
+            }
+        }
+    } else if entry.changed {
+        *text += &nested::render(&changes, MARGIN.len(), false, paint);
     }
     for warning in entry.field("warnings").one_or_many() {
         row(text, RED.bold(), "Warnings", &warning.to_str());

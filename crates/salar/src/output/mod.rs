@@ -2,8 +2,11 @@
 
 mod highstate;
 mod nested;
+mod sink;
 
 use salar_data::{Map, Result, Value, error, json, map, yaml};
+use salar_fleet::job::{Answer, reports_states};
+pub use sink::{Sink, SinkFlags, open_private};
 
 use crate::console::Paint;
 
@@ -24,24 +27,12 @@ pub enum Format {
 impl Format {
     /// The format that suits what a function returns.
     pub fn of_function(function: &str) -> Self {
-        let runs = [
-            "apply",
-            "highstate",
-            "single",
-            "sls",
-            "sls_id",
-            "template",
-            "template_str",
-            "test",
-            "top",
-        ];
-        if ["incus.sls", "lxd.sls"].contains(&function)
-            || function.strip_prefix("state.").is_some_and(|name| runs.contains(&name))
-        {
-            Self::Highstate
-        } else {
-            Self::Nested
-        }
+        if reports_states(function) { Self::Highstate } else { Self::Nested }
+    }
+
+    /// The one that a minion or a runner asks for.
+    pub fn named(name: Option<&str>) -> Self {
+        if name == Some("highstate") { Self::Highstate } else { Self::Nested }
     }
 }
 
@@ -69,6 +60,12 @@ pub struct Return {
     pub minion: String,
     pub value: Value,
     pub failed: bool,
+}
+
+impl Return {
+    pub fn of(minion: &str, answer: &Answer) -> Self {
+        Self { minion: minion.into(), value: answer.value.clone(), failed: answer.retcode != 0 }
+    }
 }
 
 pub struct Printer {
@@ -100,17 +97,52 @@ impl Printer {
         })
     }
 
+    /// Whether the output is for a program, which other lines would disturb.
+    pub fn is_for_programs(&self) -> bool {
+        self.chosen.is_some_and(|format| !matches!(format, Format::Highstate | Format::Nested))
+    }
+
+    pub fn is_chosen(&self) -> bool {
+        self.chosen.is_some()
+    }
+
+    /// A value that is not a minion's return.
+    pub fn print_value(&self, value: &Value, usual: Format) -> Result<String> {
+        let format = self.chosen.filter(|format| *format != Format::Highstate).unwrap_or(usual);
+        let entry = |(key, value): (&Value, &Value)| Return {
+            minion: key.to_string(),
+            value: value.clone(),
+            failed: false,
+        };
+        value.check_size()?;
+        match (format, value) {
+            (Format::Nested, _) => Ok(nested::render(value, 0, false, self.paint)),
+            (Format::Txt | Format::Values | Format::Highstate, Value::Map(map)) => {
+                self.render(value, &map.entries().iter().map(entry).collect::<Vec<_>>(), usual)
+            }
+            (Format::Values, _) => {
+                Ok(value.one_or_many().iter().map(|item| format!("{item}\n")).collect())
+            }
+            (Format::Txt | Format::Highstate, _) => Ok(format!("{value}\n")),
+            _ => self.render(value, &[], usual),
+        }
+    }
+
     pub fn print(&self, returns: &[Return], usual: Format) -> Result<String> {
         let whole =
             Value::from(returns.iter().map(|one| (&one.minion, &one.value)).collect::<Map>());
         whole.check_size()?;
+        self.render(&whole, returns, usual)
+    }
+
+    fn render(&self, whole: &Value, returns: &[Return], usual: Format) -> Result<String> {
         let each = |print: &dyn Fn(&Return) -> String| returns.iter().map(print).collect();
         Ok(match self.chosen.filter(|format| *format != Format::Highstate).unwrap_or(usual) {
             Format::Quiet => String::new(),
             Format::Json => {
                 let style = usize::try_from(self.indent.unwrap_or(4))
                     .map_or_else(|_| Default::default(), json::Style::indented);
-                json::dump(&whole, &json::Style { ensure_ascii: false, ..style })? + "\n"
+                json::dump(whole, &json::Style { ensure_ascii: false, ..style })? + "\n"
             }
             Format::Yaml => {
                 let mut style = yaml::Style::outputter();
@@ -119,7 +151,7 @@ impl Printer {
                     Some(_) => style.layout = yaml::Layout::Flow,
                     None => {}
                 }
-                yaml::dump(&whole, &style)?
+                yaml::dump(whole, &style)?
             }
             Format::Raw => format!("{whole}\n"),
             Format::Txt => each(&|Return { minion, value, .. }| {

@@ -1,0 +1,418 @@
+//! Publishes a job and waits for its returns, asking after those that are slow.
+
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::time::{Duration, Instant};
+
+use salar_data::{Args, Context, Error, Map, Result, Value, bail, map};
+
+use super::{Client, Event, Order, Published};
+use crate::fields::Fields;
+use crate::job::{self, Aim, Work};
+
+/// How long a return may trail the word that its job has ended.
+const GRACE: Duration = Duration::from_secs(2);
+/// How long a master may take to come back.
+const RESTART: Duration = Duration::from_secs(30);
+
+#[derive(Clone)]
+pub struct Manner {
+    /// How long a minion may be quiet before it is asked about the job.
+    pub timeout: Duration,
+    /// How long it then has to answer. With `None` it is not asked.
+    pub gather: Option<Duration>,
+    pub batch: Option<Batch>,
+    /// The pause before the place of one that has returned is filled.
+    pub batch_wait: Duration,
+    /// Start no more of a batch once one has failed.
+    pub failhard: bool,
+    /// Only this many, at random.
+    pub subset: Option<usize>,
+}
+
+impl Manner {
+    pub fn new(opts: &Map, timeout: Option<Duration>) -> Result<Self> {
+        let usual = opts.field_or("timeout", Duration::from_secs(5))?;
+        Ok(Self {
+            timeout: timeout.filter(|timeout| !timeout.is_zero()).unwrap_or(usual),
+            gather: Some(opts.field_or("gather_job_timeout", Duration::from_secs(10))?),
+            batch: None,
+            batch_wait: Duration::ZERO,
+            failhard: false,
+            subset: None,
+        })
+    }
+
+    /// For a function that answers at once or not at all.
+    pub fn brief(&self) -> Self {
+        Self { gather: None, batch: None, subset: None, failhard: false, ..self.clone() }
+    }
+}
+
+/// How many minions work at one time.
+#[derive(Clone, Copy)]
+pub enum Batch {
+    Count(usize),
+    Percent(f64),
+}
+
+impl Batch {
+    pub fn parse(text: &str) -> Result<Self> {
+        let batch = match text.contains('%') {
+            true => {
+                text.trim_matches('%').parse().ok().filter(|share| *share > 0.0).map(Self::Percent)
+            }
+            false => text.parse().ok().filter(|count| *count > 0).map(Self::Count),
+        };
+        batch
+            .ok_or_else(|| salar_data::error!("`{text}` is not a batch size: write it as 3 or 10%"))
+    }
+
+    fn of(self, total: usize) -> usize {
+        match self {
+            Self::Count(count) => count,
+            Self::Percent(share) => ((share / 100.0 * total as f64) as usize).max(1),
+        }
+    }
+}
+
+/// Why there is no return.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Silence {
+    Offline,
+    /// The minion answers, but has no such job.
+    Lost,
+    /// The master has no such id.
+    Unknown,
+    /// Its batch was given up.
+    Skipped,
+}
+
+pub struct Returned {
+    pub id: String,
+    pub jid: Option<String>,
+    pub value: Value,
+    pub retcode: i32,
+    /// The output format that suits the value.
+    pub out: Option<String>,
+    pub silence: Option<Silence>,
+}
+
+impl Returned {
+    fn of(id: &str, jid: &str, load: &Value) -> Self {
+        let (value, retcode, out) = (load.raw("return"), job::retcode(load), load.text("out"));
+        Self { id: id.into(), jid: Some(jid.into()), value, retcode, out, silence: None }
+    }
+
+    /// The text starts as Salt's does, because scripts look for that.
+    fn silent(id: &str, jid: Option<&str>, silence: Silence) -> Self {
+        let why = match silence {
+            Silence::Offline => "[No response]\nIt is offline: it does not answer the master.",
+            Silence::Lost => {
+                "[No response]\nThe job is lost: the minion answers, but does not run it."
+            }
+            Silence::Unknown => {
+                "[Not connected]\nThe master has no accepted key and no resource with this id."
+            }
+            Silence::Skipped => {
+                "[Not connected]\nThe job was not sent, because it failed on another minion."
+            }
+        };
+        let (value, out) =
+            (format!("Minion did not return. {why}").into(), Some("no_return".into()));
+        Self {
+            id: id.into(),
+            jid: jid.map(String::from),
+            value,
+            retcode: 1,
+            out,
+            silence: Some(silence),
+        }
+    }
+}
+
+pub enum Report<'a> {
+    /// How many returns there will be, counting the silent.
+    Expecting(usize),
+    Published {
+        jid: &'a str,
+        minions: &'a [String],
+    },
+    /// Said once of each, when it is first found to be so.
+    StillRunning {
+        id: &'a str,
+        jid: &'a str,
+    },
+    Returned(Returned),
+}
+
+/// Hears how a job goes. An error ends the wait.
+pub type Listener<'a> = &'a mut dyn FnMut(Report) -> Result<()>;
+
+impl Client {
+    /// Every return, in the order of arrival.
+    pub fn collect(&mut self, order: &Order, manner: &Manner) -> Result<Vec<Returned>> {
+        let mut returns = Vec::new();
+        self.run(order, manner, &mut |report| {
+            if let Report::Returned(returned) = report {
+                returns.push(returned);
+            }
+            Ok(())
+        })?;
+        Ok(returns)
+    }
+
+    pub fn run(&mut self, order: &Order, manner: &Manner, listener: Listener) -> Result<()> {
+        if manner.batch.is_none() && manner.subset.is_none() {
+            let mut wait = Wait::new(self, order, manner, listener);
+            wait.publish(order, true)?;
+            return wait.to_the_end(VecDeque::new(), 0);
+        }
+        // A minion that is down must not take up a place.
+        let ping =
+            Order { work: Work::one("test.ping", Args::new()), metadata: None, ..order.clone() };
+        let (up, mut down): (Vec<_>, Vec<_>) = self
+            .collect(&ping, &manner.brief())?
+            .into_iter()
+            .partition(|one| one.silence.is_none());
+        let mut up: Vec<_> = up.into_iter().map(|one| one.id).collect();
+        if let Some(count) = manner.subset.filter(|_| !up.is_empty()) {
+            fastrand::shuffle(&mut up);
+            up.truncate(count);
+            down.clear();
+        }
+        up.sort();
+        listener(Report::Expecting(up.len() + down.len()))?;
+        down.into_iter()
+            .try_for_each(|one| listener(Report::Returned(Returned { jid: None, ..one })))?;
+        let size = manner.batch.map_or(up.len(), |batch| batch.of(up.len()));
+        Wait::new(self, order, manner, listener).to_the_end(up.into(), size)
+    }
+
+    fn publish_watched(&mut self, order: &Order, probe: bool) -> Result<Published> {
+        let request = order.to_map("publish");
+        request.update(&map! { "watch" => true, "probe" => probe });
+        self.send(request)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Quiet,
+    Asked,
+    Denied,
+}
+
+struct Awaited {
+    jid: String,
+    /// Itself, or the manager of a resource.
+    minion: String,
+    stage: Stage,
+    until: Instant,
+    seen_running: bool,
+}
+
+struct Wait<'a> {
+    client: &'a mut Client,
+    order: &'a Order,
+    manner: &'a Manner,
+    listener: Listener<'a>,
+    awaited: BTreeMap<String, Awaited>,
+    /// No `until` is earlier than this.
+    earliest: Instant,
+    jids: HashSet<String>,
+    /// For each question that is out, the ids that each minion answers for.
+    probes: HashMap<String, HashMap<String, Vec<String>>>,
+    /// When each place that was given up is free again.
+    resting: VecDeque<Instant>,
+    failed: bool,
+}
+
+impl<'a> Wait<'a> {
+    fn new(
+        client: &'a mut Client,
+        order: &'a Order,
+        manner: &'a Manner,
+        listener: Listener<'a>,
+    ) -> Self {
+        let (awaited, jids, probes, resting) = Default::default();
+        Self {
+            client,
+            order,
+            manner,
+            listener,
+            awaited,
+            earliest: Instant::now(),
+            jids,
+            probes,
+            resting,
+            failed: false,
+        }
+    }
+
+    fn publish(&mut self, order: &Order, whole: bool) -> Result<()> {
+        let Published { jid, minions, missing, managers } =
+            self.client.publish_watched(order, false)?;
+        if whole {
+            (self.listener)(Report::Expecting(minions.len() + missing.len()))?;
+        }
+        if let Some(jid) = jid {
+            (self.listener)(Report::Published { jid: &jid, minions: &minions })?;
+            let until = Instant::now() + self.manner.timeout;
+            for id in minions {
+                let minion = managers.text(&id).unwrap_or_else(|| id.clone());
+                self.awaited.insert(
+                    id,
+                    Awaited {
+                        jid: jid.clone(),
+                        minion,
+                        stage: Stage::Quiet,
+                        until,
+                        seen_running: false,
+                    },
+                );
+            }
+            self.earliest = self.earliest.min(until);
+            self.jids.insert(jid);
+        }
+        missing.iter().try_for_each(|id| self.settle(Returned::silent(id, None, Silence::Unknown)))
+    }
+
+    /// Sends the job to those in `queue` as well, with at most `size` at work.
+    fn to_the_end(&mut self, mut queue: VecDeque<String>, size: usize) -> Result<()> {
+        loop {
+            if self.failed && self.manner.failhard {
+                queue.drain(..).try_for_each(|id| {
+                    self.settle(Returned::silent(&id, None, Silence::Skipped))
+                })?;
+            }
+            while self.resting.pop_front_if(|free| *free <= Instant::now()).is_some() {}
+            let room =
+                size.saturating_sub(self.awaited.len() + self.resting.len()).min(queue.len());
+            if room > 0 {
+                self.publish(
+                    &Order { aim: Aim::list(queue.drain(..room)), ..self.order.clone() },
+                    false,
+                )?;
+            }
+            if self.awaited.is_empty() && queue.is_empty() {
+                return Ok(());
+            }
+            let next = self.resting.front().map_or(self.earliest, |free| self.earliest.min(*free));
+            match self.client.next_event(next.saturating_duration_since(Instant::now())) {
+                Ok(Some(event)) => self.hear(&event)?,
+                Ok(None) => self.review()?,
+                Err(error) => self.rejoin(error)?,
+            }
+        }
+    }
+
+    fn settle(&mut self, returned: Returned) -> Result<()> {
+        if self.awaited.remove(&returned.id).is_some() && !self.manner.batch_wait.is_zero() {
+            self.resting.push_back(Instant::now() + self.manner.batch_wait);
+        }
+        self.failed |= returned.retcode != 0;
+        (self.listener)(Report::Returned(returned))
+    }
+
+    fn hear(&mut self, Event { tag, data }: &Event) -> Result<()> {
+        let Some((jid, id)) =
+            tag.strip_prefix("salt/job/").and_then(|rest| rest.split_once("/ret/"))
+        else {
+            return Ok(());
+        };
+        if self.jids.contains(jid) {
+            return self.settle(Returned::of(id, jid, data));
+        }
+        let running = data.raw("return").as_map().is_some_and(|job| !job.is_empty());
+        for id in self.probes.get_mut(jid).and_then(|asked| asked.remove(id)).unwrap_or_default() {
+            let Some(awaited) = self.awaited.get_mut(&id) else { continue };
+            let (stage, pause) =
+                if running { (Stage::Quiet, self.manner.timeout) } else { (Stage::Denied, GRACE) };
+            (awaited.stage, awaited.until) = (stage, Instant::now() + pause);
+            self.earliest = self.earliest.min(awaited.until);
+            if running && !std::mem::replace(&mut awaited.seen_running, true) {
+                (self.listener)(Report::StillRunning { id: &id, jid: &awaited.jid })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Deals with those whose time is up.
+    fn review(&mut self) -> Result<()> {
+        let now = Instant::now();
+        let (mut silent, mut questions) = (Vec::new(), BTreeMap::<_, HashMap<_, Vec<_>>>::new());
+        // Those that answered one question at nearly one time share the next one too.
+        let due = |awaited: &Awaited| match awaited.stage {
+            Stage::Quiet if awaited.seen_running => awaited.until <= now + self.manner.timeout / 2,
+            _ => awaited.until <= now,
+        };
+        for (id, awaited) in self.awaited.iter_mut().filter(|(_, awaited)| due(awaited)) {
+            match (awaited.stage, self.manner.gather) {
+                (Stage::Quiet, Some(gather)) => {
+                    (awaited.stage, awaited.until) = (Stage::Asked, now + gather);
+                    let asked = questions.entry(awaited.jid.clone()).or_default();
+                    asked.entry(awaited.minion.clone()).or_default().push(id.clone());
+                }
+                (Stage::Denied, _) => {
+                    silent.push(Returned::silent(id, Some(&awaited.jid), Silence::Lost))
+                }
+                _ => silent.push(Returned::silent(id, Some(&awaited.jid), Silence::Offline)),
+            }
+        }
+        silent.into_iter().try_for_each(|returned| self.settle(returned))?;
+        self.earliest = self
+            .awaited
+            .values()
+            .map(|awaited| awaited.until)
+            .min()
+            .unwrap_or(now + self.manner.timeout);
+        for (jid, asked) in questions {
+            let work = Work::one("saltutil.find_job", Args::new().arg(jid));
+            let probe =
+                Order { aim: Aim::list(asked.keys()), work, metadata: None, ..self.order.clone() };
+            match self.client.publish_watched(&probe, true) {
+                Ok(published) => self.probes.extend(published.jid.map(|jid| (jid, asked))),
+                Err(error) => return self.rejoin(error),
+            }
+        }
+        Ok(())
+    }
+
+    /// Waits for a master that went away, and reads from its store what came meanwhile.
+    fn rejoin(&mut self, cause: Error) -> Result<()> {
+        let jids: std::collections::BTreeSet<_> =
+            self.awaited.values().map(|one| one.jid.clone()).collect();
+        let end = Instant::now() + RESTART;
+        *self.client = loop {
+            std::thread::sleep(Duration::from_millis(200));
+            match Client::open(self.client.path.clone())? {
+                Some(client) => break client,
+                None if Instant::now() < end => {}
+                None => {
+                    let jids = Vec::from_iter(jids).join(" ");
+                    bail!(
+                        "{cause}; the job goes on, and `salar run jobs.lookup_jid {jids}` will show its returns"
+                    );
+                }
+            }
+        };
+        for jid in jids {
+            let stored = self
+                .client
+                .ask(map! { "cmd" => "follow", "jid" => &jid })
+                .context(|| cause.to_string())?;
+            for (id, load) in stored.as_map().map(Map::entries).iter().flat_map(|all| all.iter()) {
+                if self.awaited.contains_key(id.to_str().as_str()) {
+                    self.settle(Returned::of(&id.to_str(), &jid, load))?;
+                }
+            }
+        }
+        // The minions need time to come back too.
+        self.earliest =
+            Instant::now() + self.manner.timeout.max(self.manner.gather.unwrap_or_default());
+        self.awaited
+            .values_mut()
+            .for_each(|one| (one.stage, one.until) = (Stage::Quiet, self.earliest));
+        Ok(())
+    }
+}

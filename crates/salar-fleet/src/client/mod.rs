@@ -1,0 +1,160 @@
+//! The way to a master that runs on this machine: jobs, events and rotation.
+
+mod follow;
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+pub use follow::{Batch, Manner, Report, Returned, Silence};
+use salar_data::{Context, Map, Result, Value, bail, error, map};
+use salar_host::Host;
+
+use crate::control::{self, Connection};
+use crate::fields::Fields;
+use crate::job::{Aim, Work};
+
+/// How long the master may take over an order.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+#[derive(Clone)]
+pub struct Order {
+    pub aim: Aim,
+    pub work: Work,
+    pub user: String,
+    /// Handed back with each return.
+    pub metadata: Option<Value>,
+}
+
+impl Order {
+    /// In the name of whoever runs this process.
+    pub fn new(aim: Aim, work: Work) -> Self {
+        Self { aim, work, user: operator(), metadata: None }
+    }
+
+    fn to_map(&self, command: &str) -> Map {
+        let Self { aim, work, user, metadata } = self;
+        let load = aim.to_map();
+        load.update(&map! { "cmd" => command, "fun" => &work.function, "arg" => &work.arguments, "user" => user });
+        metadata.as_ref().map(|metadata| load.insert("metadata", metadata));
+        load
+    }
+}
+
+/// The user's name as Salt records it.
+pub fn operator() -> String {
+    let host = Host::new();
+    let own =
+        || host.user_by_id(host.uid()).map_or(host.uid().to_string(), |user| user.name.clone());
+    host.env("SUDO_USER").map_or_else(own, |name| format!("sudo_{name}"))
+}
+
+pub struct Published {
+    /// `None` when nothing matched, and so nothing was sent.
+    pub jid: Option<String>,
+    /// Whose returns to await.
+    pub minions: Vec<String>,
+    /// The ids of a list that the master does not know.
+    pub missing: Vec<String>,
+    /// The minion that answers for each resource.
+    managers: Map,
+}
+
+pub struct Event {
+    pub tag: String,
+    pub data: Value,
+}
+
+pub struct Client {
+    path: PathBuf,
+    connection: Connection,
+    /// Those that came while a reply was awaited.
+    events: VecDeque<Event>,
+}
+
+impl Client {
+    /// `None` when the master does not run.
+    pub fn try_connect(opts: &Map) -> Result<Option<Self>> {
+        Self::open(control::path(opts, "master")?)
+    }
+
+    fn open(path: PathBuf) -> Result<Option<Self>> {
+        Ok(Connection::open(&path)?.map(|connection| Self {
+            path,
+            connection,
+            events: VecDeque::new(),
+        }))
+    }
+
+    pub fn connect(opts: &Map) -> Result<Self> {
+        Self::try_connect(opts)?.ok_or_else(|| {
+            error!("no salar master runs on {}", opts.raw("sock_dir"))
+                .hint("start `salar master`, or name its configuration with -c")
+        })
+    }
+
+    fn ask(&mut self, request: Map) -> Result<Value> {
+        self.connection.send(&request.into()).context(|| "lost the master")?;
+        let end = Instant::now() + PATIENCE;
+        while Instant::now() < end {
+            if self.connection.is_ready(end.saturating_duration_since(Instant::now()))?
+                && let Some(outcome) = self.receive()?
+            {
+                return outcome;
+            }
+        }
+        bail!("the master did not answer in {PATIENCE:?}")
+    }
+
+    /// A reply. An event is kept for later.
+    fn receive(&mut self) -> Result<Option<Result<Value>>> {
+        let message = self.connection.receive().context(|| "lost the master")?;
+        let outcome = control::outcome(&message);
+        if outcome.is_none() {
+            self.events.push_back(Event { tag: message.field("tag")?, data: message.raw("data") });
+        }
+        Ok(outcome)
+    }
+
+    /// From now on, events whose tags match come here.
+    pub fn watch(&mut self, pattern: &str) -> Result<()> {
+        self.ask(map! { "cmd" => "watch", "pattern" => pattern }).map(drop)
+    }
+
+    /// `None` when none comes in this time, or a signal cuts the wait short.
+    pub fn next_event(&mut self, patience: Duration) -> Result<Option<Event>> {
+        if self.events.is_empty() && self.connection.is_ready(patience)? {
+            self.receive()?;
+        }
+        Ok(self.events.pop_front())
+    }
+
+    pub fn fire(&mut self, tag: &str, data: Map) -> Result<()> {
+        self.ask(map! { "cmd" => "fire", "tag" => tag, "data" => data }).map(drop)
+    }
+
+    /// Changes the key that jobs are published under.
+    pub fn rotate(&mut self) -> Result<()> {
+        self.ask(map! { "cmd" => "rotate" }).map(drop)
+    }
+
+    /// Whom the job would go to.
+    pub fn preview(&mut self, order: &Order) -> Result<Published> {
+        self.send(order.to_map("preview"))
+    }
+
+    /// Sends a job, and does not wait for it.
+    pub fn publish(&mut self, order: &Order) -> Result<Published> {
+        self.send(order.to_map("publish"))
+    }
+
+    fn send(&mut self, request: Map) -> Result<Published> {
+        let reply = self.ask(request)?;
+        Ok(Published {
+            jid: reply.field("jid")?,
+            minions: reply.field("minions")?,
+            missing: reply.field("missing")?,
+            managers: reply.map("managers"),
+        })
+    }
+}

@@ -1,0 +1,223 @@
+//! A job: its id, its functions and arguments as they travel, and what it returns.
+
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::SystemTime;
+
+use salar_data::{Args, Map, Result, Severity, Value, bail, cli, map, time};
+use salar_engine::{Call, Caller, Session};
+use salar_host::HostMut;
+
+use crate::fields::Fields;
+pub use crate::selection::Aim;
+
+/// The id of a job that no master published.
+pub(crate) const UNASKED: &str = "req";
+
+/// Seconds since 1970.
+pub(crate) fn now() -> f64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64()
+}
+
+/// The time in UTC to the microsecond, and never the same twice.
+pub(crate) fn new_jid() -> Result<String> {
+    static LAST: AtomicI64 = AtomicI64::new(0);
+    let present = (now() * 1e6) as i64;
+    let next = |last: i64| present.max(last + 1);
+    let last = LAST.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |last| Some(next(last)));
+    let micros = next(last.unwrap_or_default());
+    let second = time::from_timestamp_utc((micros / 1_000_000) as f64)?;
+    Ok(format!("{}{:06}", time::strftime(&second, "%Y%m%d%H%M%S")?, micros % 1_000_000))
+}
+
+/// A jid names a file, and is a part of event tags.
+pub(crate) fn check_jid(jid: &str) -> Result<()> {
+    if !(1..=64).contains(&jid.len())
+        || !jid.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_')
+    {
+        bail!("a job's id has 1 to 64 letters, digits and underscores");
+    }
+    Ok(())
+}
+
+/// Whether a function returns the results of states.
+pub fn reports_states(function: &str) -> bool {
+    let runs = [
+        "apply",
+        "high",
+        "highstate",
+        "single",
+        "sls",
+        "sls_id",
+        "template",
+        "template_str",
+        "test",
+        "top",
+    ];
+    ["incus.sls", "lxd.sls"].contains(&function)
+        || function.strip_prefix("state.").is_some_and(|name| runs.contains(&name))
+}
+
+/// Named arguments travel as a last, marked map.
+pub fn pack_arguments(Args { mut positional, named }: Args) -> Value {
+    if !named.is_empty() {
+        let keywords = map! { "__kwarg__" => true };
+        keywords.update(&Map::from_iter(named));
+        positional.push(keywords.into());
+    }
+    positional.into()
+}
+
+/// As in Salt, text such as `a=b` is a named argument too.
+pub(crate) fn unpack_arguments(list: &Value) -> Args {
+    list.one_or_many().into_iter().fold(Args::new(), |args, value| {
+        if let Some((name, text)) = value.as_str().and_then(cli::split_named) {
+            return args.with(name, cli::parse_value(text));
+        }
+        let Some(keywords) = value.as_map().filter(|map| map.flag("__kwarg__")) else {
+            return args.arg(value);
+        };
+        let named = Args::from_map(keywords).named.into_iter();
+        let own = named.filter(|(name, _)| name != "__kwarg__" && !name.starts_with("__pub_"));
+        own.fold(args, |args, (name, value)| args.with(&name, value))
+    })
+}
+
+/// What a job asks for: one function, or several.
+#[derive(Clone, Debug)]
+pub struct Work {
+    /// A name, or a list of them.
+    pub function: Value,
+    /// A list of arguments, or one for each function.
+    pub arguments: Value,
+}
+
+impl Work {
+    pub fn one(function: &str, args: Args) -> Self {
+        Self { function: function.into(), arguments: pack_arguments(args) }
+    }
+
+    pub(crate) fn read(load: &impl Fields) -> Result<Self> {
+        let work =
+            Self { function: load.raw("fun"), arguments: load.raw("arg").one_or_many().into() };
+        let names = work.function.one_or_many();
+        if names.is_empty() || names.iter().any(|name| name.as_str().is_none_or(str::is_empty)) {
+            bail!("`fun` must name a function, or list several");
+        }
+        Ok(work)
+    }
+
+    pub(crate) fn calls(&self) -> Vec<(String, Args)> {
+        let Some(names) = self.function.as_list() else {
+            return vec![(self.function.to_string(), unpack_arguments(&self.arguments))];
+        };
+        let lists = self.arguments.one_or_many().into_iter().chain(std::iter::repeat(Value::None));
+        names
+            .items()
+            .iter()
+            .zip(lists)
+            .map(|(name, list)| (name.to_string(), unpack_arguments(&list)))
+            .collect()
+    }
+
+    /// Whether, under a wildcard, a minion returns its resources' results within its own.
+    pub(crate) fn merges(&self, aim: &Aim) -> bool {
+        let merged =
+            ["state.apply", "state.highstate", "state.single", "state.sls", "state.sls_id"];
+        aim.is_wildcard() && self.function.as_str().is_some_and(|name| merged.contains(&name))
+    }
+
+    /// Whether it is about the minion's own process, and so never for its resources.
+    pub(crate) fn is_internal(&self) -> bool {
+        self.function.one_or_many().iter().any(|name| name.to_str().starts_with("saltutil."))
+    }
+
+    /// Puts the answers to [`Work::calls`] in the fields of a return.
+    pub(crate) fn report(&self, answers: &[Answer], ordered: bool) -> Map {
+        let column = |cell: fn(&Answer) -> Value| match (self.function.as_list(), answers) {
+            (None, [only]) => cell(only),
+            (Some(names), _) if !ordered => {
+                names.to_vec().into_iter().zip(answers.iter().map(cell)).collect::<Map>().into()
+            }
+            _ => answers.iter().map(cell).collect(),
+        };
+        let report = map! {
+            "fun" => &self.function,
+            "fun_args" => &self.arguments,
+            "return" => column(|answer| answer.value.clone()),
+            "retcode" => column(|answer| answer.retcode.into()),
+            "success" => column(|answer| (answer.retcode == 0).into()),
+        };
+        if self.function.as_str().is_some_and(reports_states)
+            && answers.iter().all(|answer| answer.value.as_str().is_none())
+        {
+            report.insert("out", "highstate");
+        }
+        report
+    }
+}
+
+/// What one function gave.
+#[derive(Clone, Debug)]
+pub struct Answer {
+    pub value: Value,
+    pub retcode: i32,
+}
+
+impl Answer {
+    /// As in Salt, a map that denies its `result` or `success` is a failure.
+    pub fn new(value: Value, retcode: i32) -> Self {
+        let denies = |key| value.get(key).is_some_and(|verdict| !verdict.is_truthy());
+        let retcode =
+            if retcode == 0 { i32::from(denies("result") || denies("success")) } else { retcode };
+        Self { value, retcode }
+    }
+
+    /// Calls a function in this process, as the whole of a job.
+    pub fn of(session: &Session, function: &str, args: Args) -> Result<Self> {
+        let host = HostMut::new(session.host().clone());
+        let cx = Call::new(session, &host, Caller::Job);
+        let value = cx.call(function, args)?;
+        Ok(Self::new(value, cx.retcode()))
+    }
+
+    /// An error as a return: text that starts with `ERROR`.
+    pub fn failure(error: salar_data::Error) -> Self {
+        let report = error.report(Severity::Error, false);
+        let text = format!("ERROR: {}", report.strip_prefix("error: ").unwrap_or(&report));
+        Self { value: text.into(), retcode: 1 }
+    }
+}
+
+/// The worst of the one or several statuses in a return.
+pub(crate) fn retcode(load: &impl Fields) -> i32 {
+    let codes = match load.raw("retcode") {
+        Value::Map(codes) => codes.entries().values().cloned().collect(),
+        codes => codes.one_or_many(),
+    };
+    let number = |code: &Value| code.as_int().and_then(|code| code.try_into().ok());
+    let codes = codes.iter().map(|code| number(code).unwrap_or(i32::from(code.is_truthy())));
+    codes.max_by_key(|code| code.unsigned_abs()).unwrap_or(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use salar_data::list;
+
+    use super::*;
+
+    #[test]
+    fn jids_grow() {
+        let jids: Vec<_> = (0..1000).map(|_| new_jid().unwrap()).collect();
+        assert!(jids.windows(2).all(|pair| pair[0] < pair[1] && pair[0].len() == 20));
+    }
+
+    #[test]
+    fn named_arguments_come_in_two_forms() {
+        let marked = map! { "__kwarg__" => true, "b" => "2", "__pub_user" => "root" };
+        let args = unpack_arguments(&list!["1", "a=1", map! { "c" => 3 }, marked].into());
+        assert_eq!(
+            pack_arguments(args).to_string(),
+            "['1', {'c': 3}, {'__kwarg__': True, 'a': 1, 'b': '2'}]"
+        );
+    }
+}

@@ -1,0 +1,107 @@
+//! The master's folders of minion keys: one PEM file for each id.
+
+use std::path::{Path, PathBuf};
+
+use salar_data::{Map, Result, bail};
+use salar_host::Kind;
+
+use crate::daemon::{host, private_folder};
+use crate::fields::Fields;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standing {
+    Accepted,
+    /// A second key for an id that has one.
+    Denied,
+    Pending,
+    Rejected,
+}
+
+impl Standing {
+    pub const ALL: [Self; 4] = [Self::Accepted, Self::Pending, Self::Rejected, Self::Denied];
+
+    /// Those that a word such as `accepted`, `un` or `all` stands for.
+    pub fn named(word: &str) -> Result<&'static [Self]> {
+        Ok(match word.get(..3).unwrap_or(word) {
+            "all" => &Self::ALL,
+            "acc" => &[Self::Accepted],
+            "pre" | "pen" | "un" | "una" => &[Self::Pending],
+            "rej" => &[Self::Rejected],
+            "den" => &[Self::Denied],
+            _ => bail!("`{word}` is not accepted, unaccepted, rejected, denied or all"),
+        })
+    }
+
+    pub fn folder(self) -> &'static str {
+        match self {
+            Self::Accepted => "minions",
+            Self::Denied => "minions_denied",
+            Self::Pending => "minions_pre",
+            Self::Rejected => "minions_rejected",
+        }
+    }
+}
+
+/// An id names a file, and is a part of event tags.
+pub fn check_id(id: &str) -> Result<()> {
+    let odd = |c: char| c == '/' || c == '\\' || c.is_control();
+    if !(1..=255).contains(&id.len()) || id.starts_with('.') || id.contains(odd) {
+        bail!("an id has 1 to 255 bytes, no slash or control character, and no leading dot");
+    }
+    Ok(())
+}
+
+pub struct KeyFolder(PathBuf);
+
+impl KeyFolder {
+    pub fn new(opts: &Map) -> Result<Self> {
+        opts.field("pki_dir").map(Self)
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.0
+    }
+
+    pub(crate) fn create(&self) -> Result<()> {
+        private_folder(&self.0)?;
+        let folders = Standing::ALL.map(Standing::folder).into_iter().chain(["minions_autosign"]);
+        folders.map(|folder| self.0.join(folder)).try_for_each(|path| private_folder(&path))
+    }
+
+    pub(crate) fn path(&self, standing: Standing, id: &str) -> Result<PathBuf> {
+        check_id(id).map(|()| self.0.join(standing.folder()).join(id))
+    }
+
+    /// Sorted.
+    pub fn list(&self, standing: Standing) -> Result<Vec<String>> {
+        let (host, folder) = (host(), self.0.join(standing.folder()));
+        if host.stat(&folder)?.is_none() {
+            return Ok(Vec::new());
+        }
+        let files =
+            host.read_dir(folder)?.into_iter().filter(|entry| entry.kind != Kind::Directory);
+        Ok(files.map(|entry| entry.name().into_owned()).filter(|id| check_id(id).is_ok()).collect())
+    }
+
+    pub fn has(&self, standing: Standing, id: &str) -> bool {
+        self.path(standing, id).is_ok_and(|path| path.is_file())
+    }
+
+    pub fn read(&self, standing: Standing, id: &str) -> Result<Option<String>> {
+        host().read_text(self.path(standing, id)?)
+    }
+
+    pub(crate) fn write(&self, standing: Standing, id: &str, pem: &str) -> Result<()> {
+        private_folder(&self.0.join(standing.folder()))?;
+        host().write(self.path(standing, id)?, pem)
+    }
+
+    pub(crate) fn shift(&self, id: &str, from: Standing, to: Standing) -> Result<()> {
+        private_folder(&self.0.join(to.folder()))?;
+        host().rename(self.path(from, id)?, self.path(to, id)?)
+    }
+
+    pub(crate) fn remove(&self, standing: Standing, id: &str) -> Result<()> {
+        host().remove(self.path(standing, id)?).map(drop)
+    }
+}

@@ -1,0 +1,68 @@
+//! `_minion_event`: what a minion may put on the bus.
+
+use salar_data::{Map, Result, Value, bail, glob, map};
+
+use super::Master;
+use crate::fields::Fields;
+
+/// The master's own tags.
+const RESERVED: &[&str] = &[
+    "key",
+    "minion/refresh/*",
+    "resource/*",
+    "salt/auth*",
+    "salt/batch/*",
+    "salt/cloud/*",
+    "salt/cluster/*",
+    "salt/engines/*",
+    "salt/fileserver/*",
+    "salt/key*",
+    "salt/netapi/*",
+    "salt/presence/*",
+    "salt/reactors/*",
+    "salt/run/*",
+    "salt/wheel/*",
+];
+
+/// Where a tag has a place for a minion's id, it must be the sender's.
+fn may_use(id: &str, tag: &str) -> bool {
+    let parts: Vec<_> = tag.split('/').collect();
+    let speaks_for_itself = match parts[..] {
+        ["salt", "job", _, "prog" | "start", whose, ..] => whose == id && !tag.contains("/ret/"),
+        ["salt", "job", ..] => false,
+        ["salt", "minion" | "beacon", whose, ..] | ["salt", "state_result", _, whose, ..] => {
+            whose == id
+        }
+        _ => true,
+    };
+    speaks_for_itself
+        && (1..=4096).contains(&tag.len())
+        && !tag.contains(char::is_control)
+        && !RESERVED.iter().any(|pattern| glob::matches(pattern, tag))
+}
+
+impl Master {
+    pub(super) fn take_events(&self, id: &str, load: &Map) -> Result<()> {
+        let mut events = Vec::new();
+        if load.flag("events") {
+            let prefix = load.text("pretag").map(|prefix| prefix + "/").unwrap_or_default();
+            for event in load.raw("events").one_or_many() {
+                let data = match event.raw("data") {
+                    Value::Map(data) => data,
+                    other => map! { "data" => other },
+                };
+                events.push((format!("{prefix}{}", event.field::<String>("tag")?), data));
+            }
+        } else {
+            events.push((load.field("tag")?, load.clone()));
+        }
+        if let Some((tag, _)) = events.iter().find(|(tag, _)| !may_use(id, tag)) {
+            bail!("`{id}` may not send an event with the tag `{tag}`");
+        }
+        for (tag, data) in events {
+            data.insert("id", id);
+            self.bus.fire(&tag, data);
+        }
+        Ok(())
+    }
+}

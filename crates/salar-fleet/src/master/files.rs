@@ -1,0 +1,158 @@
+//! The file server.
+
+use std::collections::HashMap;
+use std::io::{Read, Seek, SeekFrom, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use parking_lot::Mutex;
+use salar_data::hash::Algorithm;
+use salar_data::{Context, Map, Result, Value, bail, list, map};
+use salar_engine::Listing;
+use salar_host::Metadata;
+
+use super::Master;
+use super::requests::Request;
+use super::sessions::{Stamp, stamp};
+use crate::daemon::host;
+use crate::fields::Fields;
+use crate::job;
+
+/// The most bytes of a file in one reply.
+const CHUNK: u64 = 1 << 20;
+const REMEMBERED_HASHES: usize = 20_000;
+
+#[derive(Default)]
+pub(super) struct Hashes(Mutex<HashMap<PathBuf, (Stamp, String)>>);
+
+impl Hashes {
+    fn of(&self, path: &Path, found: &Metadata, algorithm: Algorithm) -> Result<String> {
+        if let Some((_, hash)) = self.0.lock().get(path).filter(|(known, _)| *known == stamp(found))
+        {
+            return Ok(hash.clone());
+        }
+        // A file that changed just now could change again within the clock's step.
+        let settled = job::now() - found.ctime() as f64 > 2.0;
+        let hash =
+            algorithm.hex_of_reader(host().open(path)?).context(|| "cannot read the file")?;
+        let mut known = self.0.lock();
+        if known.len() >= REMEMBERED_HASHES {
+            known.clear();
+        }
+        settled.then(|| known.insert(path.into(), (stamp(found), hash.clone())));
+        Ok(hash)
+    }
+}
+
+/// The name of an environment may become part of a path.
+pub(super) fn environment(
+    load: &Map,
+    field: &str,
+    known: impl FnOnce() -> Result<Vec<String>>,
+) -> Result<Option<String>> {
+    let name: Option<String> = load.field(field)?;
+    if let Some(name) =
+        name.as_ref().filter(|name| name.starts_with('.') || name.contains(['/', '\0']))
+        && !known()?.contains(name)
+    {
+        bail!("`{name}` is not the name of an environment");
+    }
+    Ok(name.filter(|name| !name.is_empty()))
+}
+
+impl Master {
+    fn saltenv(&self, load: &Map) -> Result<String> {
+        Ok(environment(load, "saltenv", || self.home.files().environments())?
+            .unwrap_or_else(|| "base".into()))
+    }
+
+    /// Salt's prefix is the start of a path. In `_listing`, which is salar's, it is a folder.
+    pub(super) fn list(&self, Request { command, load, .. }: &Request) -> Result<Value> {
+        let prefix = load.text_or("prefix", "")?;
+        let prefix = prefix.trim_matches('/');
+        let folder = if command == "_listing" {
+            prefix
+        } else {
+            prefix.rsplit_once('/').map_or("", |(folder, _)| folder)
+        };
+        let Listing { files, folders, empty_folders, links } =
+            self.home.files().list(&self.saltenv(load)?, folder)?;
+        let paths = |paths: Vec<String>| -> Value {
+            let chosen = paths.into_iter().filter(|path| path.starts_with(prefix));
+            chosen.map(|path| if path.is_empty() { ".".into() } else { path }).collect()
+        };
+        let links =
+            || links.iter().filter(|(path, _)| path.starts_with(prefix)).cloned().collect::<Map>();
+        Ok(match command.as_str() {
+            "_file_list" => paths(files),
+            "_dir_list" => paths(folders),
+            "_file_list_emptydirs" => paths(empty_folders),
+            "_symlink_list" => links().into(),
+            _ => list![paths(files), paths(folders), paths(empty_folders), links()].into(),
+        })
+    }
+
+    pub(super) fn serve(&self, Request { command, load, .. }: &Request) -> Result<Value> {
+        let path: String = load.field("path")?;
+        let file = if path.contains('\0') {
+            None
+        } else {
+            self.home.files().fetch(&self.saltenv(load)?, &path)?
+        };
+        let found = file.as_ref().map(|file| host().stat(file)).transpose()?.flatten();
+        let Some((file, found)) = file.zip(found) else {
+            return Ok(match command.as_str() {
+                "_file_find" => map! { "path" => "", "rel" => "" }.into(),
+                "_file_hash" => "".into(),
+                "_file_hash_and_stat" => list!["", ()].into(),
+                _ => map! { "data" => "", "dest" => "" }.into(),
+            });
+        };
+        let hash = || {
+            let algorithm = Algorithm::parse(&self.opts().text_or("hash_type", "sha256")?)?;
+            Ok::<_, salar_data::Error>(
+                map! { "hash_type" => algorithm.name(), "hsum" => self.hashes.of(&file, &found, algorithm)? },
+            )
+        };
+        let (uid, gid) = (found.uid(), found.gid());
+        let stat = list![
+            found.mode(),
+            found.ino(),
+            found.dev(),
+            found.nlink(),
+            uid,
+            gid,
+            found.size(),
+            found.atime(),
+            found.mtime(),
+            found.ctime()
+        ];
+        Ok(match command.as_str() {
+            "_file_find" => {
+                map! { "path" => &file, "rel" => path, "stat" => stat, "back" => "roots" }.into()
+            }
+            "_file_hash" => hash()?.into(),
+            "_file_hash_and_stat" => list![hash()?, stat].into(),
+            _ => chunk(&file, &path, load)?.into(),
+        })
+    }
+}
+
+fn chunk(file: &Path, path: &str, load: &Map) -> Result<Map> {
+    let (offset, level) = (load.field_or("loc", 0_u64)?, load.field_or("gzip", 0_u32)?.min(9));
+    let (mut file, mut data, reply) = (host().open(file)?, Vec::new(), map! { "dest" => path });
+    let read = || {
+        file.seek(SeekFrom::Start(offset))?;
+        if file.take(CHUNK).read_to_end(&mut data)? == 0 || level == 0 {
+            return Ok(data);
+        }
+        reply.insert("gzip", level);
+        let mut packer = GzEncoder::new(Vec::new(), Compression::new(level));
+        packer.write_all(&data).and_then(|()| packer.finish())
+    };
+    let data = read().context(|| format!("cannot read salt://{path}"))?;
+    reply.insert("data", Value::bytes(data));
+    Ok(reply)
+}

@@ -1,0 +1,215 @@
+//! Publishes jobs, and takes their returns.
+
+use std::collections::{BTreeSet, HashSet, VecDeque};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use salar_data::target::Target;
+use salar_data::{Map, Result, Value, bail, map};
+
+use super::Master;
+use super::bus::Watcher;
+use crate::fields::Fields;
+use crate::job::{self, Aim, UNASKED, Work};
+use crate::note::note;
+use crate::selection::{Unknown, selects_minion, selects_resource};
+use crate::store::StoredJob;
+use crate::wire::{LARGEST, pack};
+
+/// The fields of a return that are kept and announced. The rest are the minion's own business.
+const RETURNED: &[&str] =
+    &["return", "retcode", "success", "out", "fun", "fun_args", "metadata", "schedule", "user"];
+
+struct Job {
+    jid: String,
+    target: Target,
+    function: Value,
+    /// A question about another job, which is not stored.
+    probe: Option<Instant>,
+    /// Those whose returns were announced but could not be stored.
+    unstored: Mutex<HashSet<String>>,
+}
+
+/// The last few jobs, so that a return need not read its job from the store.
+#[derive(Default)]
+pub(super) struct Recent(Mutex<VecDeque<Arc<Job>>>);
+
+impl Recent {
+    const KEPT: usize = 32;
+    const PROBE_LIFE: Duration = Duration::from_secs(120);
+
+    fn add(&self, job: Job) -> Arc<Job> {
+        let (job, mut jobs) = (Arc::new(job), self.0.lock());
+        jobs.push_front(job.clone());
+        let mut place = 0;
+        jobs.retain(|job| {
+            place += 1;
+            place <= Self::KEPT || job.probe.is_some_and(|sent| sent.elapsed() < Self::PROBE_LIFE)
+        });
+        job
+    }
+}
+
+impl Master {
+    /// With `send` false, only says whom the job would go to.
+    pub(super) fn publish(&self, order: &Value, watcher: &Watcher, send: bool) -> Result<Value> {
+        let (aim, work) =
+            (Aim::read(order)?.resolved(&self.opts().map("nodegroups"))?, Work::read(order)?);
+        let target = self.office.target(&aim)?;
+        let mut awaited: BTreeSet<_> =
+            self.office.minions(&target, Unknown::Included)?.into_iter().collect();
+        let managers = Map::new();
+        for (id, manager) in
+            if work.is_internal() { Vec::new() } else { self.office.resources(&target) }
+        {
+            if work.merges(&aim) {
+                awaited.insert(manager);
+            } else {
+                managers.insert(&id, manager);
+                awaited.insert(id);
+            }
+        }
+        let mut missing = aim.listed();
+        missing.retain(|id| !awaited.contains(id.to_str().as_str()));
+        let minions = Vec::from_iter(awaited);
+        let reply = map! { "minions" => minions.clone(), "missing" => missing.clone(), "managers" => managers };
+        if minions.is_empty() || !send {
+            return Ok(reply.into());
+        }
+
+        let load = aim.to_map();
+        load.update(&map! { "fun" => &work.function, "arg" => work.arguments, "user" => order.raw("user"), "ret" => "" });
+        order.get("metadata").map(|metadata| load.insert("metadata", metadata));
+        if pack::encode(&load.clone().into())?.len() > LARGEST - 4096 {
+            bail!("a job may take at most {} MiB", LARGEST >> 20);
+        }
+        let probe = order.flag("probe").then(Instant::now);
+        let jid = if probe.is_some() { job::new_jid()? } else { self.keep_job(&load, &minions)? };
+        load.insert("jid", &jid);
+        self.recent.add(Job {
+            jid: jid.clone(),
+            target,
+            function: work.function,
+            probe,
+            unstored: Mutex::default(),
+        });
+        if order.flag("watch") {
+            watcher.watch(format!("salt/job/{jid}/ret/*"));
+        }
+        let news = load.shallow_copy();
+        news.update(&map! { "minions" => minions, "missing" => missing });
+        self.bus.fire(&format!("salt/job/{jid}/new"), news);
+        self.publisher.send(&load, &self.key)?;
+        note!(
+            Info,
+            "a job was published",
+            jid = jid,
+            function = load.raw("fun"),
+            user = load.raw("user")
+        );
+        reply.insert("jid", jid);
+        Ok(reply.into())
+    }
+
+    /// Without `job_cache`, the store keeps who was asked and who answered, and nothing that they said.
+    fn keep_job(&self, load: &Map, minions: &[String]) -> Result<String> {
+        let kept = load.shallow_copy();
+        (!self.opts().allows("job_cache")).then(|| kept.remove("arg"));
+        self.office.store()?.add_job(&kept, minions)
+    }
+
+    fn job(&self, jid: &str) -> Result<Option<Arc<Job>>> {
+        if let Some(job) = self.recent.0.lock().iter().find(|job| job.jid == jid) {
+            return Ok(Some(job.clone()));
+        }
+        // A runner's job has no target.
+        let stored = self.office.store()?.job(jid)?.filter(|job| !job.minions.is_empty());
+        let Some(StoredJob { load, .. }) = stored else { return Ok(None) };
+        let target = self.office.target(&Aim::read(&load)?)?;
+        let job = Job {
+            jid: jid.into(),
+            target,
+            function: load.raw("fun"),
+            probe: None,
+            unstored: Mutex::default(),
+        };
+        Ok(Some(self.recent.add(job)))
+    }
+
+    /// An error asks the minion to send it again. A refusal is for good.
+    pub(super) fn take_return(&self, sender: &str, load: &Map) -> Result<Value> {
+        let refuse = |why: String| {
+            note!(Warn, "a return was refused", id = sender, jid = load.raw("jid"), cause = why);
+            Ok(map! { "refused" => why }.into())
+        };
+        let resource = match load.text("resource_id").filter(|id| id != sender) {
+            Some(id) => match self.owned(sender, &id)? {
+                None => return refuse(format!("it does not manage a resource `{id}`")),
+                resource => resource,
+            },
+            None => None,
+        };
+        let id = resource.as_ref().map_or(sender, |resource| &resource.id);
+        let kept: Map = RETURNED.iter().filter_map(|key| Some((*key, load.get(key)?))).collect();
+        let jid = load.raw("jid").to_string();
+        if jid == UNASKED || jid == "nocache" {
+            return self.take_unasked(id, &kept, jid == UNASKED).map(Value::from);
+        }
+        let Some(job) = self.job(&jid)? else {
+            return refuse("there is no such job, or it has expired".into());
+        };
+        // Grains and pillar may have changed since the master saw them, so only the id rules one out.
+        let sent = match &resource {
+            Some(resource) => selects_resource(&job.target, (&resource.kind, id, sender), None)?,
+            None => selects_minion(&job.target, id, None)? || self.is_awaited(&jid, id)?,
+        };
+        if !sent {
+            return refuse(format!("the job was not sent to `{id}`"));
+        }
+        kept.insert("fun", &job.function);
+        let stored = if job.probe.is_some() { Ok(true) } else { self.keep_return(&jid, id, &kept) };
+        let news = match &stored {
+            Ok(first) => *first && !job.unstored.lock().remove(id),
+            Err(_) => job.unstored.lock().insert(id.into()),
+        };
+        if news {
+            self.announce(&jid, id, &kept);
+        }
+        stored.map(|_| Value::None)
+    }
+
+    /// A manager that the target misses still returns its resources' merged results.
+    fn is_awaited(&self, jid: &str, id: &str) -> Result<bool> {
+        Ok(self
+            .office
+            .store()?
+            .job(jid)?
+            .is_some_and(|job| job.minions.iter().any(|awaited| awaited == id)))
+    }
+
+    /// The result of `salt-call`, of a schedule or of `startup_states` becomes a job of its own.
+    fn take_unasked(&self, id: &str, returned: &Map, keep: bool) -> Result<()> {
+        let job = Aim::list([id]).to_map();
+        job.update(
+            &map! { "fun" => returned.raw("fun"), "arg" => returned.raw("fun_args").one_or_many() },
+        );
+        returned.get("metadata").map(|metadata| job.insert("metadata", metadata));
+        let jid = if keep { self.keep_job(&job, &[id.into()])? } else { job::new_jid()? };
+        keep.then(|| self.keep_return(&jid, id, returned)).transpose()?;
+        self.announce(&jid, id, returned);
+        Ok(())
+    }
+
+    fn keep_return(&self, jid: &str, id: &str, returned: &Map) -> Result<bool> {
+        let fields = if self.opts().allows("job_cache") { &RETURNED[..4] } else { &RETURNED[1..3] };
+        let kept = fields.iter().filter_map(|key| Some((*key, returned.get(key)?))).collect();
+        self.office.store()?.add_return(jid, id, &kept)
+    }
+
+    fn announce(&self, jid: &str, id: &str, returned: &Map) {
+        let event = map! { "cmd" => "_return", "id" => id, "jid" => jid };
+        event.update(returned);
+        self.bus.fire(&format!("salt/job/{jid}/ret/{id}"), event);
+    }
+}

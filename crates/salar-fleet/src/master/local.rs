@@ -1,0 +1,45 @@
+//! The orders of a local client. Only the master's own user can reach its socket.
+
+use salar_data::{Context, Result, Value, bail};
+
+use super::Master;
+use super::bus::Watcher;
+use crate::control::{self, Connection};
+use crate::daemon::{contained, spawn};
+use crate::fields::Fields;
+use crate::job::check_jid;
+
+pub(super) fn attend(master: &Master, mut connection: Connection) -> Result<()> {
+    let watcher =
+        master.bus.join(connection.stream().try_clone().context(|| "cannot keep the connection")?);
+    let writer = watcher.clone();
+    spawn("events", move || writer.deliver())?;
+    let mut serve = || {
+        while let Ok(order) = connection.receive() {
+            let outcome = contained(|| obey(master, &order, &watcher));
+            watcher.send(control::frame(&control::reply(outcome))?.into());
+        }
+        Ok(())
+    };
+    let ending = serve();
+    watcher.close();
+    ending
+}
+
+fn obey(master: &Master, order: &Value, watcher: &Watcher) -> Result<Value> {
+    match order.field::<String>("cmd")?.as_str() {
+        "publish" => return master.publish(order, watcher, true),
+        "preview" => return master.publish(order, watcher, false),
+        "follow" => {
+            let jid: String = order.field("jid")?;
+            check_jid(&jid)?;
+            watcher.watch(format!("salt/job/{jid}/ret/*"));
+            return master.office.store()?.returns(&jid).map(Value::from);
+        }
+        "watch" => watcher.watch(order.field("pattern")?),
+        "fire" => master.bus.fire(&order.field::<String>("tag")?, order.map("data")),
+        "rotate" => master.rotate()?,
+        other => bail!("the master does not know the order `{other}`; is it an older salar?"),
+    }
+    Ok(Value::None)
+}

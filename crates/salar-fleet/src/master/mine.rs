@@ -1,0 +1,76 @@
+//! Who may read what of the mine.
+
+use salar_data::regex::{Flags, Pattern};
+use salar_data::{Map, Result, Value};
+
+use crate::Office;
+use crate::fields::Fields;
+use crate::job::Aim;
+use crate::selection::{Unknown, selects_minion};
+use crate::store::Bank;
+
+/// The keys of an entry that names who may read it.
+pub(crate) const GUARDED: &str = "__saltmine_acl__";
+pub(crate) const CONTENT: &str = "__data__";
+
+impl Office {
+    /// `reader` is `None` for the master itself, which may read everything.
+    pub(crate) fn read_mine(&self, reader: Option<&str>, request: &Map) -> Result<Value> {
+        let mut names: Vec<String> = match request.raw("fun") {
+            Value::Str(names) => names.split(',').map(String::from).collect(),
+            _ => request.field("fun")?,
+        };
+        let several = names.len() > 1 || request.raw("fun").as_list().is_some();
+        let mut target = self.target(&Aim::read(request)?)?;
+        if let Some(reader) = reader {
+            target = target.without_pillar_patterns();
+            names.retain(|name| self.permits(reader, name));
+        }
+        let (minions, found) = (self.minions(&target, Unknown::Excluded)?, Map::new());
+        for name in names {
+            let values = if several { Map::new() } else { found.clone() };
+            for id in &minions {
+                match self.store()?.mine_entry(id, &name)? {
+                    Some(entry) if entry.get(GUARDED).is_none() => values.insert(id, entry),
+                    Some(entry) if reader.is_none_or(|reader| self.admits(&entry, reader)) => {
+                        values.insert(id, entry.raw(CONTENT))
+                    }
+                    _ => None,
+                };
+            }
+            (several && !values.is_empty()).then(|| found.insert(name, values));
+        }
+        Ok(found.into())
+    }
+
+    /// The `mine_get` setting: patterns of functions, by patterns of ids.
+    fn permits(&self, reader: &str, name: &str) -> bool {
+        let starts = |pattern: &Value, text| {
+            Pattern::new(&pattern.to_str(), Flags::NONE)
+                .is_ok_and(|pattern| matches!(pattern.match_start(text), Ok(Some(_))))
+        };
+        let grants = |(who, names): (&Value, &Value)| {
+            starts(who, reader) && names.one_or_many().iter().any(|one| starts(one, name))
+        };
+        self.opts.raw("mine_get").is_none()
+            || self.opts.map("mine_get").entries().iter().any(grants)
+    }
+
+    /// An `allow_tgt` that cannot be decided admits nobody.
+    fn admits(&self, entry: &Value, reader: &str) -> bool {
+        let decide = || {
+            let aim = Aim::new(entry.raw("allow_tgt"), &entry.text_or("allow_tgt_type", "glob")?)?;
+            let target = self.target(&aim)?;
+            let data = |bank, needed| {
+                if needed { self.store()?.cached(bank, reader) } else { Ok(Some(Map::new())) }
+            };
+            match data(Bank::Grains, target.reads_grains())?
+                .zip(data(Bank::Pillar, target.reads_pillar())?)
+            {
+                Some((grains, pillar)) => selects_minion(&target, reader, Some((&grains, &pillar))),
+                None => Ok(false),
+            }
+        };
+        !entry.flag("allow_tgt") || decide().unwrap_or(false)
+    }
+}

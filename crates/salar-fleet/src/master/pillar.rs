@@ -1,0 +1,110 @@
+//! `_pillar`: compiles a minion's pillar, and seals it for that minion alone.
+
+use salar_data::target::{Managed, Naming};
+use salar_data::{Error, Map, Result, Value, bail, list, map};
+use salar_engine::AsResource;
+
+use super::Master;
+use super::files::environment;
+use super::requests::Request;
+use crate::daemon::contained;
+use crate::fields::Fields;
+use crate::note::note;
+use crate::store::{Bank, Registered};
+use crate::wire::{SecretKey, pack};
+
+impl Master {
+    pub(super) fn answer_pillar(&self, request: &Request) -> Result<Value> {
+        let Request { id, nonce, session, encryption, signing, .. } = request;
+        note!(Debug, "a request", id = id, command = "_pillar");
+        let pillar = contained(|| self.compile(request)).unwrap_or_else(|error| {
+            note!(Error, "pillar does not compile", id = id, cause = error);
+            map! { "_errors" => list![self.told_to_minion(&error)] }
+        });
+        let key = SecretKey::generate()?;
+        let wrapped =
+            Value::bytes(session.public_key()?.encrypt(*encryption, key.text().as_bytes())?);
+        let data =
+            pack::encode(&map! { "key" => &wrapped, "pillar" => pillar, "nonce" => nonce }.into())?;
+        let signed = map! { "sig" => Value::bytes(self.key.sign(*signing, &data)?), "data" => Value::bytes(data) };
+        Ok(map! { "key" => wrapped, "pillar" => key.seal("", &signed.into())? }.into())
+    }
+
+    /// The cause may name data of other minions.
+    fn told_to_minion(&self, error: &Error) -> String {
+        if !self.opts().allows("pillar_safe_render_error") {
+            return error.to_string();
+        }
+        let place = error.location().map(|place| format!(" at {place}")).unwrap_or_default();
+        format!("pillar does not compile{place}; the master's log has the cause")
+    }
+
+    fn compile(&self, Request { id, load, .. }: &Request) -> Result<Map> {
+        if load.flag("ext") {
+            bail!("salar does not run an external pillar that a minion names");
+        }
+        let (home, grains) = (self.office.session(&self.platform)?, load.map("grains"));
+        let resource = load.text("resource_id");
+        let session = match &resource {
+            Some(resource) => {
+                let managed = self.managed(id, resource)?;
+                home.for_resource(
+                    resource,
+                    grains.deep_copy()?,
+                    AsResource { managed, registry: None },
+                )
+            }
+            None => home.on_behalf_of(id, grains.deep_copy()?, None),
+        };
+        let keeps = resource.is_none() && self.opts().allows("minion_data_cache");
+        if keeps {
+            grains.insert("id", id);
+            self.remember(Bank::Grains, id, &grains);
+        }
+        let settings = Map::new();
+        for field in ["saltenv", "pillarenv"] {
+            environment(load, field, || home.files().environments())?
+                .map(|name| settings.insert(field, name));
+        }
+        let overrides = Some(load.map("pillar_override")).filter(|overrides| !overrides.is_empty());
+        let pillar = session.for_run(&settings, overrides.clone())?.pillar()?;
+        Value::from(pillar.clone()).check_size()?;
+        // What a minion lays over its pillar must not get it targeted.
+        if keeps && overrides.is_none() {
+            self.remember(Bank::Pillar, id, &pillar);
+            if self.opts().allows("minion_data_cache_events") {
+                self.bus.fire(
+                    &format!("minion/refresh/{id}"),
+                    map! { "Minion data cache refresh" => id },
+                );
+            }
+        }
+        Ok(pillar)
+    }
+
+    fn remember(&self, bank: Bank, id: &str, data: &Map) {
+        if let Err(error) = self.office.store().and_then(|store| store.cache(bank, id, data)) {
+            note!(Error, "a minion's data was not cached", id = id, cause = error);
+        }
+    }
+
+    fn managed(&self, manager: &str, id: &str) -> Result<Managed> {
+        let Some(Registered { kind, .. }) = self.owned(manager, id)? else {
+            bail!("`{manager}` does not manage a resource `{id}`");
+        };
+        let pillar = self.office.store()?.cached(Bank::Pillar, manager)?.unwrap_or_default();
+        let declared =
+            pillar.raw(&self.opts().text_or("resource_pillar_key", "resources")?).map(&kind);
+        let names = |ids: &Value| match ids {
+            Value::Map(ids) => ids.keys().iter().any(|key| key.to_str() == id),
+            Value::List(ids) => ids.items().iter().any(|item| item.to_str() == id),
+            _ => false,
+        };
+        let vouched = declared.flag("discover") || declared.entries().values().any(names);
+        Ok(Managed {
+            kind: kind.into(),
+            manager: manager.into(),
+            naming: if vouched { Naming::Own } else { Naming::Claimed },
+        })
+    }
+}

@@ -1,0 +1,82 @@
+//! The port that jobs go out on, and the key that they are sealed with.
+
+use parking_lot::Mutex;
+use salar_data::hash::Algorithm;
+use salar_data::{Context, Map, Result, Value, map};
+
+use crate::fields::{Fields, bytes_of};
+use crate::wire::socket::{networked, uninterrupted};
+use crate::wire::{Address, Digest, PrivateKey, SecretKey, pack};
+
+pub(super) struct Publisher {
+    pub port: u16,
+    digest: Digest,
+    /// With `zmq_filtering`, minions take only what has a topic.
+    topical: bool,
+    sending: Mutex<Sending>,
+}
+
+struct Sending {
+    socket: zmq::Socket,
+    key: SecretKey,
+    /// The master's signature over the key.
+    proof: Vec<u8>,
+    /// Minions refuse one that does not grow. It never starts again under the same key.
+    serial: u64,
+}
+
+fn fresh(signer: &PrivateKey) -> Result<(SecretKey, Vec<u8>)> {
+    let key = SecretKey::generate()?;
+    let proof = signer.sign_raw(Algorithm::Sha256.hex(key.text().as_bytes()).as_bytes())?;
+    Ok((key, proof))
+}
+
+impl Publisher {
+    pub(super) fn bind(opts: &Map, address: &Address, signer: &PrivateKey) -> Result<Self> {
+        let backlog = opts.field_or("pub_hwm", 1000)?;
+        let bind = || {
+            let socket = networked(zmq::PUB, address, false)?;
+            socket.set_sndhwm(backlog)?;
+            // Subscribers send nothing but their topics.
+            socket.set_maxmsgsize(4096)?;
+            socket.set_backlog(8192)?;
+            socket.bind(&address.endpoint()).map(|()| socket)
+        };
+        let socket = bind().context(|| format!("cannot listen on {address}"))?;
+        let (key, proof) = fresh(signer)?;
+        Ok(Self {
+            port: address.port,
+            digest: Digest::parse(Digest::SIGNING, opts.text("publish_signing_algorithm"))?,
+            topical: opts.flag("zmq_filtering"),
+            sending: Mutex::new(Sending { socket, key, proof, serial: 0 }),
+        })
+    }
+
+    /// The key, and the proof that it is this master's.
+    pub(super) fn key(&self) -> (SecretKey, Vec<u8>) {
+        let sending = self.sending.lock();
+        (sending.key.clone(), sending.proof.clone())
+    }
+
+    pub(super) fn rotate(&self, signer: &PrivateKey) -> Result<()> {
+        let (key, proof) = fresh(signer)?;
+        let mut sending = self.sending.lock();
+        (sending.key, sending.proof, sending.serial) = (key, proof, 0);
+        Ok(())
+    }
+
+    pub(super) fn send(&self, load: &Map, signer: &PrivateKey) -> Result<()> {
+        let (load, mut sending) = (load.shallow_copy(), self.sending.lock());
+        sending.serial += 1;
+        load.insert("serial", sending.serial);
+        let sealed = sending.key.seal("", &load.into())?;
+        let signature =
+            Value::bytes(signer.sign(self.digest, bytes_of(&sealed).unwrap_or_default())?);
+        let message = map! { "enc" => "aes", "load" => sealed, "sig" => signature, "sig_algo" => self.digest.name(Digest::SIGNING) };
+        let message = pack::encode(&message.into())?;
+        let frames = [&b"broadcast"[..], &message];
+        let frames = &frames[usize::from(!self.topical)..];
+        uninterrupted(|| sending.socket.send_multipart(frames.iter().copied(), 0))
+            .context(|| "cannot publish")
+    }
+}

@@ -1,0 +1,233 @@
+//! The reactor: renders a file for an event, and starts the jobs and runners that it names.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use salar_data::{Args, Context, Map, Result, Source, Value, bail, error, glob, map, yaml};
+use salar_engine::{Session, Template};
+
+use super::Master;
+use super::lane::Lane;
+use crate::client::{Client, Event, Order};
+use crate::daemon::{Life, contained, host};
+use crate::fields::Fields;
+use crate::job::{Aim, Work, unpack_arguments};
+use crate::note::note;
+use crate::runners::{Family, Run};
+
+/// Whose name a reaction runs in.
+const USER: &str = "Reactor";
+
+/// A pattern of tags, and the files to render for it.
+pub(super) type Rule = (String, Vec<String>);
+
+/// A runner that waits for a thread.
+type Errand = (Family, String, Args);
+
+pub(super) fn configured(opts: &Map) -> Result<Vec<Rule>> {
+    let rules = match opts.raw("reactor") {
+        Value::Str(path) => {
+            let text = host()
+                .read_text(path.as_str())?
+                .ok_or_else(|| error!("`reactor`: there is no file {path}"))?;
+            yaml::load(&Source::new(path.as_str(), text))?
+        }
+        rules => rules,
+    };
+    let mut read = Vec::new();
+    for rule in rules.one_or_many() {
+        let Value::Map(rule) = rule else {
+            bail!("each entry of `reactor` must map a tag to a list of files")
+        };
+        let files = |files: &Value| files.one_or_many().iter().map(Value::to_string).collect();
+        read.extend(rule.entries().iter().map(|(tag, list)| (tag.to_string(), files(list))));
+    }
+    Ok(read)
+}
+
+pub(super) fn start(life: &Life, master: &Arc<Master>, rules: Vec<Rule>) -> Result<()> {
+    if rules.is_empty() {
+        return Ok(());
+    }
+    let errands = Arc::new(Lane::<Errand>::new(
+        master.opts().field_or("reactor_worker_hwm", 10_000_usize)? * size_of::<Errand>(),
+    ));
+    for _ in 0..master.opts().field_or("reactor_worker_threads", 10_usize)?.clamp(1, 1000) {
+        let (master, errands) = (master.clone(), errands.clone());
+        life.vital("reaction", move || {
+            while let Some((family, name, args)) = errands.take() {
+                let run = || {
+                    let run = Run::begin(
+                        master.office.session(&master.platform)?,
+                        family,
+                        &name,
+                        args,
+                        USER,
+                    )?;
+                    Ok((run.jid.clone(), run.finish().0?))
+                };
+                match contained(run) {
+                    Ok((_, answer)) if answer.retcode == 0 => {}
+                    Ok((jid, _)) => note!(Error, "a reaction failed", function = name, jid = jid),
+                    Err(error) => note!(Error, "a reaction failed", function = name, cause = error),
+                }
+            }
+            Ok(())
+        })?;
+    }
+    let (master, mut client) = (master.clone(), Client::connect(master.opts())?);
+    rules.iter().try_for_each(|(pattern, _)| client.watch(pattern))?;
+    life.vital("reactor", move || {
+        let mut reactor = Reactor { master: &master, client, errands: &errands };
+        loop {
+            match reactor.client.next_event(Duration::MAX) {
+                Ok(Some(event)) => reactor.react(&rules, &event),
+                Ok(None) => {}
+                Err(error) => {
+                    note!(Error, "the reactor fell behind, and missed events", cause = error);
+                    reactor.client = Client::connect(master.opts())?;
+                    rules.iter().try_for_each(|(pattern, _)| reactor.client.watch(pattern))?;
+                }
+            }
+        }
+    })
+}
+
+struct Reactor<'a> {
+    master: &'a Master,
+    client: Client,
+    errands: &'a Lane<Errand>,
+}
+
+impl Reactor<'_> {
+    fn react(&mut self, rules: &[Rule], event: &Event) {
+        // A reaction to the reactor's own work could go on for ever.
+        if event.data.raw("user") == USER && !event.tag.contains("/ret/") {
+            return;
+        }
+        for file in rules
+            .iter()
+            .filter(|(pattern, _)| glob::matches(pattern, &event.tag))
+            .flat_map(|(_, files)| files)
+        {
+            if let Err(error) = contained(|| self.obey(file, event)) {
+                note!(Error, "a reaction failed", file = file, tag = event.tag, cause = error);
+            }
+        }
+    }
+
+    fn obey(&mut self, file: &str, event: &Event) -> Result<()> {
+        let session = self.master.office.session(&self.master.platform)?;
+        let mut reactions = Vec::new();
+        for rendered in render(&session, file, event)? {
+            for (id, declared) in rendered.entries().iter() {
+                reactions.extend(declarations(declared).context(|| format!("`{id}`"))?);
+            }
+        }
+        reactions.sort_by_key(|(_, fields)| {
+            fields.remove("order").and_then(|order| order.as_int()).unwrap_or(10_000)
+        });
+        reactions
+            .iter()
+            .try_for_each(|(name, fields)| self.start(name, fields).context(|| format!("`{name}`")))
+    }
+
+    fn start(&mut self, name: &str, fields: &Map) -> Result<()> {
+        let take = |key| fields.remove(key).unwrap_or_default();
+        let args = match take("args") {
+            Value::None => {
+                let keywords = Args::from_map(&fields.map("kwarg")).named.into_iter();
+                keywords.fold(unpack_arguments(&take("arg")), |args, (name, value)| {
+                    args.with(&name, value)
+                })
+            }
+            named => Args::from_map(&merged(&named)?),
+        };
+        take("kwarg");
+        let (family, function) = match name.split_once('.').unwrap_or_default() {
+            ("runner", function) => (Family::Runner, function),
+            ("wheel", function) => (Family::Wheel, function),
+            ("local" | "cmd", function) => {
+                let aim = Aim::read(fields)?;
+                let metadata = fields.remove("metadata");
+                let known = ["tgt", "tgt_type", "expr_form", "delimiter", "name"];
+                if let Some(other) =
+                    fields.keys().iter().find(|key| !known.contains(&key.to_str().as_str()))
+                {
+                    bail!(
+                        "a reaction has no argument `{other}`; the function's own go under `args`"
+                    );
+                }
+                let order =
+                    Order { aim, work: Work::one(function, args), user: USER.into(), metadata };
+                return self.client.publish(&order).map(drop);
+            }
+            _ => bail!("a reaction starts with `local.`, `runner.` or `wheel.`"),
+        };
+        let args = Args::from_map(fields)
+            .named
+            .into_iter()
+            .fold(args, |args, (name, value)| args.with(&name, value));
+        if !self.errands.offer(0, (family, function.into(), args)) {
+            bail!("more reactions wait than `reactor_worker_hwm` allows");
+        }
+        Ok(())
+    }
+}
+
+/// `file` is a `salt://` address, or a glob of paths on the master.
+fn render(session: &Session, file: &str, Event { tag, data }: &Event) -> Result<Vec<Map>> {
+    let address = file
+        .strip_prefix("salt://")
+        .map(|rest| rest.split_once("?saltenv=").unwrap_or((rest, "base")));
+    let sources: Vec<_> = match address {
+        Some((path, saltenv)) => session.source(saltenv, path)?.into_iter().collect(),
+        None => {
+            let read = |path: &std::path::PathBuf| {
+                Ok(Source::new(path.to_string_lossy(), host().read_text(path)?.unwrap_or_default()))
+            };
+            host().glob(file).iter().map(read).collect::<Result<_>>()?
+        }
+    };
+    if sources.is_empty() {
+        bail!("there is no such file");
+    }
+    let (path, saltenv) =
+        (address.map(|(path, _)| path), address.map_or("base", |(_, saltenv)| saltenv));
+    let one = |source| {
+        let context = map! { "tag" => tag, "data" => data.deep_copy()? };
+        let pipeline = session.setting("renderer").unwrap_or_else(|| "jinja|yaml".into());
+        match session.render(Template { source, path, saltenv, sls: None, context }, &pipeline)? {
+            Value::Map(reactions) => Ok(reactions),
+            other if !other.is_truthy() => Ok(Map::new()),
+            other => Err(error!("it renders to {}, not a map of reactions", other.kind())),
+        }
+    };
+    sources.into_iter().map(one).collect()
+}
+
+/// `local.test.ping: [...]`, or `local: [test.ping, ...]`, or the bare name.
+fn declarations(declared: &Value) -> Result<Vec<(String, Map)>> {
+    let Value::Map(declared) = declared else {
+        return Ok(vec![(declared.to_string(), Map::new())]);
+    };
+    let one = |(name, items): (&Value, &Value)| {
+        let (words, fields): (Vec<_>, Vec<_>) =
+            items.one_or_many().into_iter().partition(|item| item.as_str().is_some());
+        let name =
+            [name].into_iter().chain(&words).map(Value::to_str).collect::<Vec<_>>().join(".");
+        Ok((name, merged(&fields.into())?))
+    };
+    declared.entries().iter().map(one).collect()
+}
+
+/// A map, or a list of maps as one.
+fn merged(maps: &Value) -> Result<Map> {
+    let all = Map::new();
+    for item in maps.one_or_many() {
+        all.update(
+            item.as_map().ok_or_else(|| error!("expected `key: value`, found {}", item.kind()))?,
+        );
+    }
+    Ok(all)
+}

@@ -1,0 +1,143 @@
+//! Opens a sealed request, and hands it to what answers its command.
+
+use std::sync::Arc;
+
+use salar_data::{Context, Map, Result, Value, bail, error, map};
+
+use super::Master;
+use super::sessions::Session;
+use super::sign_in::{check_version, nonce_of};
+use crate::daemon::contained;
+use crate::fields::Fields;
+use crate::note::note;
+use crate::wire::Digest;
+
+/// The settings that shape a minion's state runs.
+const IMPOSED: &[&str] = &[
+    "default_top",
+    "env_order",
+    "failhard",
+    "jinja_env",
+    "jinja_lstrip_blocks",
+    "jinja_sls_env",
+    "jinja_trim_blocks",
+    "nodegroups",
+    "renderer",
+    "state_aggregate",
+    "state_auto_order",
+    "state_events",
+    "state_top",
+    "state_top_saltenv",
+    "top_file_merging_strategy",
+];
+
+/// One whose sender is proven.
+pub(super) struct Request {
+    pub id: String,
+    pub command: String,
+    /// Without the fields that proved it.
+    pub load: Map,
+    pub nonce: String,
+    pub session: Arc<Session>,
+    pub encryption: Digest,
+    pub signing: Digest,
+    /// The minion is salar, and can be told why a request failed.
+    pub native: bool,
+}
+
+impl Master {
+    pub(super) fn open_request(&self, envelope: &Value) -> Result<Request> {
+        check_version(envelope)?;
+        let id: String = envelope.field("id")?;
+        let open = || {
+            let session = self.sessions.of(&self.office.keys, &id)?;
+            let opened = session.key.open("", &envelope.bytes("load")?)?;
+            Ok::<_, salar_data::Error>((
+                session,
+                opened.ok_or_else(|| error!("it is not sealed with its session key"))?,
+            ))
+        };
+        let (session, load) = open().context(|| format!("from `{id}`"))?;
+        let prove = || {
+            if load.raw("id") != id.as_str() {
+                bail!("it speaks for another id");
+            }
+            session.check_token(load.bytes("tok")?)?;
+            let nonce = nonce_of(&load)?;
+            self.sessions.check_freshness(&id, load.field("ts")?, &nonce).map(|()| nonce)
+        };
+        let nonce = prove().inspect_err(|error| {
+            note!(Warn, "a minion's request was refused", id = id, cause = error)
+        })?;
+        let load = load.as_map().cloned().unwrap_or_default();
+        for proof in ["tok", "nonce", "ts", "sig"] {
+            load.remove(proof);
+        }
+        Ok(Request {
+            command: load.field("cmd")?,
+            encryption: Digest::parse(Digest::ENCRYPTION, envelope.text("enc_algo"))?,
+            signing: Digest::parse(Digest::SIGNING, envelope.text("sig_algo"))?,
+            native: envelope.flag("salar"),
+            id,
+            load,
+            nonce,
+            session,
+        })
+    }
+
+    pub(super) fn answer(&self, request: &Request) -> Result<Value> {
+        let Request { id, command, load, .. } = request;
+        let subject = load.text("path").or_else(|| load.text("prefix")).unwrap_or_default();
+        note!(Debug, "a request", id = id, command = command, path = subject);
+        let reply = contained(|| self.dispatch(request)).unwrap_or_else(|error| {
+            note!(Warn, "a request failed", id = id, command = command, cause = error);
+            if request.native {
+                map! { "__failure__" => error.to_string() }.into()
+            } else {
+                "".into()
+            }
+        });
+        request.session.key.seal(&request.nonce, &reply)
+    }
+
+    /// These, and `_pillar`, are all that a minion may ask.
+    fn dispatch(&self, request: &Request) -> Result<Value> {
+        let Request { id, load, .. } = request;
+        let store = self.office.store()?;
+        let done = |()| Value::from(true);
+        match request.command.as_str() {
+            "_return" => self.take_return(id, load),
+            "_minion_event" => self.take_events(id, load).map(done),
+            "_register_resources" => self.register(request),
+            "_master_opts" => self.imposed_settings(load.flag("env_only")),
+            "_master_tops" => Ok(Map::new().into()),
+            "_file_envs" => self.home.files().environments().map(Value::from),
+            "_file_list" | "_dir_list" | "_file_list_emptydirs" | "_symlink_list" | "_listing" => {
+                self.list(request)
+            }
+            "_file_find" | "_file_hash" | "_file_hash_and_stat" | "_serve_file" => {
+                self.serve(request)
+            }
+            "_mine" => store.update_mine(id, &load.field("data")?, load.flag("clear")).map(done),
+            "_mine_delete" => store.delete_from_mine(id, &load.field::<String>("fun")?).map(done),
+            "_mine_flush" => store.update_mine(id, &Map::new(), true).map(done),
+            "_mine_get" => self.office.read_mine(Some(id), load),
+            other if request.native => bail!("this master does not answer `{other}`"),
+            other => {
+                note!(Warn, "a minion asked for what salar lacks", id = id, command = other);
+                Ok(Map::new().into())
+            }
+        }
+    }
+
+    fn imposed_settings(&self, only_environments: bool) -> Result<Value> {
+        let names = self.home.files().environments()?;
+        let settings = map! { "file_roots" => names.iter().map(|name| (name, Vec::<Value>::new())).collect::<Map>() };
+        if !only_environments {
+            settings.update(
+                &IMPOSED.iter().filter_map(|key| Some((*key, self.opts().get(key)?))).collect(),
+            );
+        }
+        Ok(settings.into())
+    }
+}

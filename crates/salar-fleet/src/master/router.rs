@@ -1,0 +1,157 @@
+//! The port that requests come in on. Sign-ins, pillar and the rest each have a lane and threads
+//! of their own, so that a flood of one kind does not hold up the others.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use salar_data::{Context, Result, Value, error};
+
+use super::Master;
+use super::lane::Lane;
+use super::requests::Request;
+use crate::daemon::{Life, contained};
+use crate::fields::Fields;
+use crate::note::note;
+use crate::wire::socket::{inproc, networked, plain, uninterrupted};
+use crate::wire::{Address, BAD_LOAD, pack};
+
+/// The most values outside a sealed box, and the most bytes of a sign-in.
+const ENVELOPE_VALUES: usize = 1000;
+const SIGN_IN_BYTES: usize = 32 << 10;
+
+/// Who is waiting for the reply.
+type Peer = Vec<u8>;
+
+struct Lanes {
+    sign_ins: Lane<(Peer, Instant, Value)>,
+    sealed: Lane<(Peer, usize, Value)>,
+    pillar: Lane<(Peer, Request)>,
+    replies: Mutex<zmq::Socket>,
+}
+
+pub(super) fn start(life: &Life, master: &Arc<Master>, address: &Address) -> Result<()> {
+    let bind = || {
+        let (port, inbox, outbox, name) = (
+            networked(zmq::ROUTER, address, false)?,
+            plain(zmq::PULL)?,
+            plain(zmq::PUSH)?,
+            inproc(),
+        );
+        // A minion asks one question at a time, so only a flood fills these.
+        port.set_rcvhwm(2)?;
+        port.set_sndhwm(4)?;
+        port.set_backlog(8192)?;
+        port.bind(&address.endpoint())?;
+        inbox.set_rcvhwm(0)?;
+        outbox.set_sndhwm(0)?;
+        inbox.bind(&name)?;
+        outbox.connect(&name)?;
+        Ok::<_, zmq::Error>((port, inbox, outbox))
+    };
+    let (port, inbox, outbox) = bind().context(|| format!("cannot listen on {address}"))?;
+    let lanes = Arc::new(Lanes {
+        sign_ins: Lane::new(32 << 20),
+        sealed: Lane::new(128 << 20),
+        pillar: Lane::new(128 << 20),
+        replies: Mutex::new(outbox),
+    });
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let workers = master.opts().field_or("worker_threads", 5_usize)?.clamp(1, 1000);
+    let crews: [(&str, usize, fn(&Lanes, &Master) -> Option<()>); 3] = [
+        ("sign-in", cores.min(8), Lanes::sign_in),
+        ("request", workers, Lanes::request),
+        ("pillar", workers, Lanes::compile),
+    ];
+    for (name, count, serve) in crews {
+        for _ in 0..count {
+            let (lanes, master) = (lanes.clone(), master.clone());
+            life.vital(name, move || {
+                while serve(&lanes, &master).is_some() {}
+                Ok(())
+            })?;
+        }
+    }
+    life.vital("router", move || route(&port, &inbox, &lanes).context(|| "the request port failed"))
+}
+
+fn route(port: &zmq::Socket, replies: &zmq::Socket, lanes: &Lanes) -> zmq::Result<()> {
+    loop {
+        // While the workers are behind, requests wait with their senders.
+        let wanted = if lanes.sealed.is_full() { zmq::PollEvents::empty() } else { zmq::POLLIN };
+        let mut items = [replies.as_poll_item(zmq::POLLIN), port.as_poll_item(wanted)];
+        uninterrupted(|| zmq::poll(&mut items, if wanted.is_empty() { 10 } else { -1 }))?;
+        if items[0].is_readable() {
+            let frames = uninterrupted(|| replies.recv_multipart(0))?;
+            uninterrupted(|| port.send_multipart(&frames, 0))?;
+        }
+        if items[1].is_readable()
+            && let Ok([peer, _, message]) =
+                <[_; 3]>::try_from(uninterrupted(|| port.recv_multipart(0))?)
+        {
+            lanes.sort(peer, &message);
+        }
+    }
+}
+
+impl Lanes {
+    fn sort(&self, peer: Peer, message: &[u8]) {
+        let envelope = pack::decode_at_most(message, ENVELOPE_VALUES).unwrap_or_default();
+        let size = message.len();
+        let taken = match envelope.raw("enc").as_str() {
+            Some("aes") => self.sealed.offer(size, (peer, size, envelope)),
+            // Signing in is the one thing that needs no key.
+            Some("clear")
+                if size <= SIGN_IN_BYTES && envelope.raw("load").raw("cmd") == "_auth" =>
+            {
+                self.sign_ins.offer(size, (peer, Instant::now(), envelope))
+            }
+            _ => return self.answer(&peer, || Err(error!("it is neither a sign-in nor sealed"))),
+        };
+        if !taken {
+            note!(Debug, "the master is too busy for a sign-in");
+        }
+    }
+
+    fn sign_in(&self, master: &Master) -> Option<()> {
+        let (peer, arrived, envelope) = self.sign_ins.take()?;
+        // Work for a minion that has given up would only keep the others waiting until they do too.
+        let patience = envelope.field_or("patience", Duration::from_secs(5)).unwrap_or_default();
+        if arrived.elapsed() < patience {
+            self.answer(&peer, || master.sign_in(&envelope));
+        }
+        Some(())
+    }
+
+    fn request(&self, master: &Master) -> Option<()> {
+        let (peer, size, envelope) = self.sealed.take()?;
+        match contained(|| master.open_request(&envelope)) {
+            Ok(request) if request.command == "_pillar" => {
+                if !self.pillar.offer(size, (peer, request)) {
+                    note!(Warn, "the master is too busy to compile pillar");
+                }
+            }
+            request => self.answer(&peer, || master.answer(&request?)),
+        }
+        Some(())
+    }
+
+    fn compile(&self, master: &Master) -> Option<()> {
+        let (peer, request) = self.pillar.take()?;
+        self.answer(&peer, || master.answer_pillar(&request));
+        Some(())
+    }
+
+    /// Whatever the fault, the peer learns only that its request was bad.
+    fn answer(&self, peer: &[u8], reply: impl FnOnce() -> Result<Value>) {
+        let reply = contained(|| pack::encode(&reply()?)).or_else(|error| {
+            note!(Info, "a request was refused", cause = error);
+            pack::encode(&BAD_LOAD.into())
+        });
+        let (frames, replies) =
+            ([peer, &[], &reply.unwrap_or_default()].map(Vec::from), self.replies.lock());
+        if let Err(error) = uninterrupted(|| replies.send_multipart(&frames, 0)) {
+            note!(Error, "a reply was dropped", cause = error);
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! Who a sealed request is from, and whether it is fresh.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, RandomState};
+use std::os::unix::fs::MetadataExt;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use salar_data::{Map, Result, bail, error};
+
+use crate::daemon::host;
+use crate::fields::Fields;
+use crate::job;
+use crate::keys::{KeyFolder, Standing};
+use crate::wire::{PublicKey, SecretKey, TOKEN};
+
+/// The most nonces of one generation. More shorten the time for which they are remembered.
+const NONCES: usize = 2_000_000;
+
+/// Tells when a file has been replaced or written to.
+pub(super) type Stamp = (u64, u64, i64, i64);
+
+pub(super) fn stamp(file: &salar_host::Metadata) -> Stamp {
+    (file.ino(), file.size(), file.ctime(), file.ctime_nsec())
+}
+
+pub(super) struct Session {
+    /// Derived from the id and the key on file, so a key that is replaced loses its session.
+    pub key: SecretKey,
+    pem: String,
+    stamp: Stamp,
+    /// The token that was found to be good. It never changes.
+    token: OnceLock<Vec<u8>>,
+}
+
+impl Session {
+    pub(super) fn public_key(&self) -> Result<PublicKey> {
+        PublicKey::parse(&self.pem)
+    }
+
+    pub(super) fn holds(&self, key: &PublicKey) -> bool {
+        self.pem.trim() == key.pem() || self.public_key().is_ok_and(|filed| filed == *key)
+    }
+
+    pub(super) fn check_token(&self, token: Vec<u8>) -> Result<()> {
+        if self.token.get() != Some(&token) {
+            if !self.public_key()?.verifies_raw(TOKEN, &token) {
+                bail!("its token was not made with its key");
+            }
+            self.token.get_or_init(|| token);
+        }
+        Ok(())
+    }
+}
+
+pub(super) struct Sessions {
+    known: Mutex<(SecretKey, HashMap<String, Arc<Session>>)>,
+    /// How far a request's time may be from ours. Zero is any distance.
+    tolerance: Duration,
+    nonces: Mutex<Nonces>,
+}
+
+/// Two generations, each of which lasts for longer than a request is good.
+struct Nonces {
+    hasher: RandomState,
+    begun: Instant,
+    young: HashSet<u64>,
+    old: HashSet<u64>,
+}
+
+impl Sessions {
+    pub(super) fn new(opts: &Map) -> Result<Self> {
+        let (hasher, young, old) = Default::default();
+        Ok(Self {
+            known: Mutex::new((SecretKey::generate()?, HashMap::new())),
+            tolerance: opts.field_or("request_server_ttl", Duration::from_secs(300))?,
+            nonces: Mutex::new(Nonces { hasher, begun: Instant::now(), young, old }),
+        })
+    }
+
+    /// Ends every session.
+    pub(super) fn renew(&self) -> Result<()> {
+        *self.known.lock() = (SecretKey::generate()?, HashMap::new());
+        Ok(())
+    }
+
+    /// Looks at the key's file every time, so a key that is deleted stops working at once.
+    pub(super) fn of(&self, keys: &KeyFolder, id: &str) -> Result<Arc<Session>> {
+        let (path, gone) =
+            (keys.path(Standing::Accepted, id)?, || error!("its key is not accepted"));
+        let stamp = stamp(&host().stat(&path)?.ok_or_else(gone)?);
+        if let Some(session) = self.known.lock().1.get(id).filter(|session| session.stamp == stamp)
+        {
+            return Ok(session.clone());
+        }
+        let pem = keys.read(Standing::Accepted, id)?.ok_or_else(gone)?;
+        let (secret, sessions) = &mut *self.known.lock();
+        let key = secret.derive(format!("{id}\0{pem}").as_bytes())?;
+        let session = Arc::new(Session { key, pem, stamp, token: OnceLock::new() });
+        sessions.insert(id.into(), session.clone());
+        Ok(session)
+    }
+
+    pub(super) fn check_freshness(&self, id: &str, sent: f64, nonce: &str) -> Result<()> {
+        let distance = (job::now() - sent).abs();
+        if !self.tolerance.is_zero()
+            && (distance.is_nan() || distance > self.tolerance.as_secs_f64())
+        {
+            let error = error!("its time is {distance:.0} s from the master's");
+            return Err(error.hint("set the clocks, or raise `request_server_ttl`"));
+        }
+        let nonces = &mut *self.nonces.lock();
+        if nonces.begun.elapsed() > 2 * self.tolerance.max(Duration::from_secs(300))
+            || nonces.young.len() >= NONCES
+        {
+            (nonces.old, nonces.begun) = (std::mem::take(&mut nonces.young), Instant::now());
+        }
+        let digest = nonces.hasher.hash_one((id, nonce));
+        if nonces.old.contains(&digest) || !nonces.young.insert(digest) {
+            bail!("it was sent before");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,128 @@
+//! `salar job`: the process of one job. It returns to the master by itself, so the job may
+//! restart its own minion.
+
+use std::io::Read;
+use std::sync::Arc;
+
+use salar_data::{Context, Map, Result, Value, bail};
+use salar_engine::Session;
+
+use super::outbox::Outbox;
+use super::{Channel, local, upstream};
+use crate::Platform;
+use crate::fields::Fields;
+use crate::job::{Answer, UNASKED, Work};
+use crate::note::note;
+use crate::resource::Share;
+use crate::wire::pack;
+
+/// What the minion hands over on standard input, where no other process can read it.
+pub struct Assignment(Value);
+
+impl Assignment {
+    pub fn read(mut input: impl Read) -> Result<Self> {
+        let mut bytes = Vec::new();
+        input.read_to_end(&mut bytes).context(|| "cannot read the job")?;
+        pack::decode(&bytes).context(|| "only a minion can start a job").map(Self)
+    }
+
+    pub fn opts(&self) -> Map {
+        self.0.map("opts")
+    }
+
+    pub fn jid(&self) -> String {
+        self.0.raw("job").raw("jid").to_string()
+    }
+
+    pub fn carry_out(&self, platform: &Platform) -> Result<()> {
+        let (opts, job) = (self.opts(), self.0.map("job"));
+        let master: Option<Value> = self.0.field("master")?;
+        let channel =
+            master.map(|master| Channel::from_value(&opts, &master)).transpose()?.map(Arc::new);
+        opts.insert("jid", job.raw("jid"));
+        let session = upstream::session(platform, opts.clone(), channel.clone())?;
+        let pillar: Option<Map> = self.0.field("pillar")?;
+        pillar.clone().map(|pillar| session.seed_pillar(pillar));
+
+        let (work, share) = (Work::read(&job)?, Share::from_value(&self.0.raw("share"))?);
+        let (outbox, grains_file) =
+            (channel.as_deref().map(Outbox::new), local::grains_stamp(&opts));
+        let deliver = |resource: Option<&str>, answers: Vec<Answer>| {
+            // The next job may target the grain that this one set.
+            if resource.is_none()
+                && local::grains_stamp(&opts) != grains_file
+                && let Err(error) = local::refresh(&opts)
+            {
+                note!(Warn, "the minion was not told of its new grains", cause = error);
+            }
+            match outbox.as_ref().zip(report(&job, &work, &answers, resource, &opts)) {
+                Some((outbox, load)) => outbox.post(load),
+                None if answers.iter().any(|answer| answer.retcode != 0) => {
+                    note!(
+                        Error,
+                        "a job failed",
+                        function = work.function,
+                        schedule = job.raw("schedule")
+                    );
+                }
+                None => {}
+            }
+        };
+        match refusal(&session, &job, &work, &pillar.unwrap_or_default()) {
+            Ok(()) => share.run(platform, &session, &work, &deliver),
+            Err(error) => {
+                let answers = vec![Answer::failure(error); work.calls().len()];
+                share
+                    .answerers()
+                    .iter()
+                    .for_each(|resource| deliver(resource.as_deref(), answers.clone()));
+                Ok(())
+            }
+        }
+    }
+}
+
+fn refusal(session: &Session, job: &Map, work: &Work, pillar: &Map) -> Result<()> {
+    if let Some(field) = ["ret", "module_executors"].into_iter().find(|field| job.flag(field)) {
+        bail!("the job asks for `{field}: {}`, which salar lacks", job.raw(field));
+    }
+    for source in
+        [pillar, &session.grains()?].into_iter().filter(|source| source.flag("minion_blackout"))
+    {
+        let allowed = source.raw("minion_blackout_whitelist").one_or_many();
+        if work
+            .function
+            .one_or_many()
+            .iter()
+            .any(|name| *name != "saltutil.refresh_pillar" && !allowed.contains(name))
+        {
+            bail!(
+                "the minion is in `minion_blackout`, and runs only `saltutil.refresh_pillar` and its whitelist"
+            );
+        }
+    }
+    Ok(())
+}
+
+/// The return of a job, unless it asks for none.
+pub(super) fn report(
+    job: &Map,
+    work: &Work,
+    answers: &[Answer],
+    resource: Option<&str>,
+    opts: &Map,
+) -> Option<Map> {
+    let load = work.report(answers, opts.flag("multifunc_ordered"));
+    load.update(
+        &["jid", "user", "metadata", "master_id", "schedule"]
+            .into_iter()
+            .filter_map(|key| Some((key, job.get(key)?)))
+            .collect(),
+    );
+    if job.flag("unasked") {
+        load.insert("jid", if job.raw("return_job") == "nocache" { "nocache" } else { UNASKED });
+        load.insert("arg", &work.arguments);
+    }
+    resource.map(|id| load.insert("resource_id", id));
+    job.allows("return_job").then_some(load)
+}

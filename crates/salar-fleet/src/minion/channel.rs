@@ -1,0 +1,284 @@
+//! A minion's requests to one master.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use salar_data::hash::Algorithm;
+use salar_data::{Context, Error, Map, Result, Value, bail, error, map};
+
+use super::Identity;
+use crate::fields::{Fields, bytes_of};
+use crate::job;
+use crate::wire::{
+    Address, BAD_LOAD, Digest, LARGEST, PublicKey, Requester, SecretKey, VERSION, nonce, pack,
+};
+
+/// What a master gives a minion whose key it has accepted.
+pub struct Credentials {
+    pub publish_key: SecretKey,
+    pub publish_port: u16,
+    pub master_key: PublicKey,
+    session_key: SecretKey,
+    /// The master is salar.
+    pub native: bool,
+}
+
+impl Credentials {
+    pub(super) fn to_value(&self) -> Value {
+        let Self { publish_key, publish_port, master_key, session_key, native } = self;
+        let keys = map! { "publish" => publish_key.text(), "session" => session_key.text(), "master" => master_key.pem() };
+        map! { "keys" => keys, "port" => u32::from(*publish_port), "native" => *native }.into()
+    }
+
+    fn from_value(value: &Value) -> Result<Self> {
+        let keys = value.raw("keys");
+        Ok(Self {
+            publish_key: SecretKey::parse(&keys.bytes("publish")?)?,
+            publish_port: value.field("port")?,
+            master_key: PublicKey::parse(&keys.field::<String>("master")?)?,
+            session_key: SecretKey::parse(&keys.bytes("session")?)?,
+            native: value.flag("native"),
+        })
+    }
+}
+
+pub enum Admission {
+    Accepted(Arc<Credentials>),
+    /// Why not, and what to do about it.
+    Refused(Error),
+}
+
+pub struct Channel {
+    pub(super) identity: Arc<Identity>,
+    pub address: Address,
+    credentials: Mutex<Option<Arc<Credentials>>>,
+    /// Connections that no thread is using.
+    idle: Mutex<Vec<Requester>>,
+}
+
+impl Channel {
+    pub fn new(identity: Arc<Identity>, address: Address) -> Self {
+        Self { identity, address, credentials: Mutex::default(), idle: Mutex::default() }
+    }
+
+    /// What a job's process needs to go on without signing in.
+    pub(super) fn to_value(&self) -> Value {
+        let (token, credentials) =
+            (Value::bytes(&*self.identity.token), self.known().map(|known| known.to_value()));
+        map! { "address" => self.address.to_string(), "token" => token, "credentials" => credentials }.into()
+    }
+
+    pub(super) fn from_value(opts: &Map, value: &Value) -> Result<Self> {
+        let identity = Arc::new(Identity::new(opts, value.bytes("token")?)?);
+        let channel = Self::new(identity, Address::parse(&value.field::<String>("address")?, 0)?);
+        *channel.credentials.lock() = value
+            .field::<Option<Value>>("credentials")?
+            .as_ref()
+            .map(Credentials::from_value)
+            .transpose()?
+            .map(Arc::new);
+        Ok(channel)
+    }
+
+    pub fn known(&self) -> Option<Arc<Credentials>> {
+        self.credentials.lock().clone()
+    }
+
+    /// Signs in if need be.
+    pub(super) fn credentials(&self) -> Result<Arc<Credentials>> {
+        self.known().map_or_else(|| self.renewed(), Ok)
+    }
+
+    fn renewed(&self) -> Result<Arc<Credentials>> {
+        match self.sign_in()? {
+            Admission::Accepted(credentials) => Ok(credentials),
+            Admission::Refused(why) => Err(why),
+        }
+    }
+
+    fn exchange(&self, envelope: Map, patience: Duration) -> Result<Value> {
+        let bytes = pack::encode(&envelope.into())?;
+        let idle = self.idle.lock().pop();
+        let mut requester = idle.unwrap_or_else(|| {
+            Requester::new(self.address.clone(), self.identity.opts.flag("ipv6"))
+        });
+        let reply = requester.exchange(&bytes, patience)?;
+        self.idle.lock().push(requester);
+        pack::decode(&reply).context(|| format!("the reply of {}", self.address))
+    }
+
+    fn algorithms(&self) -> Map {
+        let Identity { encryption, signing, .. } = &*self.identity;
+        map! { "enc_algo" => encryption.name(Digest::ENCRYPTION), "sig_algo" => signing.name(Digest::SIGNING) }
+    }
+
+    /// An error means that nothing could be learnt, or that what came cannot be believed.
+    pub fn sign_in(&self) -> Result<Admission> {
+        let Identity { id, opts, encryption, signing, .. } = &*self.identity;
+        let (key, pinned, nonce) = (self.identity.key()?, self.identity.pinned()?, nonce()?);
+        let load =
+            map! { "cmd" => "_auth", "id" => id, "pub" => key.public()?.pem(), "nonce" => &nonce };
+        load.update(&self.algorithms());
+        let challenge = SecretKey::generate()?.text();
+        if let Some(pinned) = &pinned {
+            load.insert("token", Value::bytes(pinned.encrypt(*encryption, challenge.as_bytes())?));
+        }
+        self.identity
+            .autosign_grains
+            .as_ref()
+            .map(|grains| load.insert("autosign_grains", grains.clone()));
+        let patience = opts.field_or("auth_timeout", Duration::from_secs(60))?;
+        let request = map! { "enc" => "clear", "version" => VERSION, "load" => load, "patience" => patience.as_secs_f64() };
+        let envelope = self.exchange(request, patience)?;
+
+        let address = &self.address;
+        let Ok(bytes) = envelope.bytes("load") else {
+            let said = envelope.raw("load").text("ret").unwrap_or_else(|| BAD_LOAD.into());
+            bail!(
+                "the master at {address} refused the sign-in with `{said}`; its log has the cause"
+            );
+        };
+        let (reply, signature) = (pack::decode_at_most(&bytes, 1000)?, envelope.bytes("sig")?);
+        if reply.raw("nonce") != nonce.as_str() {
+            bail!("the reply from {address} answers another sign-in");
+        }
+        if let Some(verdict) = reply.get("ret") {
+            let foreign =
+                pinned.is_some_and(|pinned| !pinned.verifies(*signing, &bytes, &signature));
+            if foreign && !opts.flag("verify_master_pubkey_sign") {
+                return Err(self.identity.changed_key());
+            }
+            *self.credentials.lock() = None;
+            return Ok(Admission::Refused(match verdict.as_bool() {
+                Some(true) => error!("the master at {address} has not accepted the key of `{id}`").hint(format!("run `salar key -a {id}` there")),
+                Some(false) => error!("the master at {address} has rejected the key of `{id}`, or holds another for that id")
+                    .hint(format!("`salar key -d {id}` there lets it try again")),
+                None => error!("the master at {address} has no room for another key"),
+            }));
+        }
+
+        let master_key =
+            PublicKey::parse(&reply.field::<String>("pub_key")?).context(|| "the master's key")?;
+        self.identity.check_master(&master_key, pinned.as_ref(), &reply)?;
+        if reply.get("session").is_none() {
+            bail!(
+                "the master at {address} speaks a protocol before version {VERSION}: Salt 3006.12, 3007.4 or later is needed"
+            );
+        }
+        let known = pinned.as_ref() == Some(&master_key);
+        let secret = |field| key.decrypt(*encryption, &reply.bytes(field)?);
+        let genuine = master_key.verifies(*signing, &bytes, &signature)
+            && (!known || secret("token").is_ok_and(|token| token == challenge.as_bytes()));
+        let publish_key = secret("aes").ok().filter(|text| {
+            genuine
+                && master_key.verifies_raw(
+                    Algorithm::Sha256.hex(text).as_bytes(),
+                    &reply.bytes("sig").unwrap_or_default(),
+                )
+        });
+        let publish_key = publish_key.ok_or_else(|| {
+            error!("the reply from {address} is not signed with the key that it offers")
+        })?;
+        if !known {
+            self.identity.pin(&master_key)?;
+        }
+        let credentials = Arc::new(Credentials {
+            publish_key: SecretKey::parse(&publish_key)?,
+            publish_port: reply.field("publish_port")?,
+            session_key: SecretKey::parse(&secret("session")?)?,
+            native: reply.flag("salar"),
+            master_key,
+        });
+        *self.credentials.lock() = Some(credentials.clone());
+        Ok(Admission::Accepted(credentials))
+    }
+
+    /// Sends a command, as often as `request_channel_tries` allows.
+    pub fn request(&self, load: &Map) -> Result<Value> {
+        self.persist(|| self.request_once(load))
+    }
+
+    /// The outer error is the connection's, and the inner one the master's.
+    fn persist<T>(&self, attempt: impl Fn() -> Result<Result<T>>) -> Result<T> {
+        let mut outcome = attempt();
+        for _ in 1..self.identity.opts.field_or("request_channel_tries", 3_u32)? {
+            outcome = outcome.or_else(|_| attempt());
+        }
+        outcome?
+    }
+
+    pub(super) fn request_once(&self, load: &Map) -> Result<Result<Value>> {
+        let (credentials, nonce, reply) = self.send(load)?;
+        let opened = credentials.session_key.open(&nonce, bytes_of(&reply).unwrap_or_default())?;
+        let reply = opened.ok_or_else(|| {
+            error!("the reply from {} is not sealed for this minion", self.address)
+        })?;
+        Ok(reply
+            .text("__failure__")
+            .filter(|_| credentials.native)
+            .map_or(Ok(reply), |why| Err(error!("the master says: {why}"))))
+    }
+
+    /// Whether a request is small enough to be sent.
+    pub(super) fn fits(load: &Map) -> bool {
+        pack::encode(&load.clone().into()).is_ok_and(|bytes| bytes.len() < LARGEST - 8192)
+    }
+
+    /// A master that has restarted no longer knows the session, so one refusal means signing in again.
+    fn send(&self, load: &Map) -> Result<(Arc<Credentials>, String, Value)> {
+        let Identity { id, opts, token, .. } = &*self.identity;
+        let patience = opts.field_or("request_channel_timeout", Duration::from_secs(60))?;
+        let mut credentials = self.credentials()?;
+        for last in [false, true] {
+            let (load, nonce, envelope) = (load.shallow_copy(), nonce()?, self.algorithms());
+            load.update(&map! { "id" => id, "nonce" => &nonce, "ts" => job::now() as i64, "tok" => Value::bytes(&**token) });
+            let sealed = credentials.session_key.seal("", &load.into())?;
+            envelope.update(
+                &map! { "enc" => "aes", "version" => VERSION, "id" => id, "load" => sealed },
+            );
+            credentials.native.then(|| envelope.insert("salar", 1));
+            let reply = self.exchange(envelope, patience)?;
+            if reply != BAD_LOAD {
+                return Ok((credentials, nonce, reply));
+            }
+            if !last {
+                let newer = self.known().filter(|known| !Arc::ptr_eq(known, &credentials));
+                credentials = newer.map_or_else(|| self.renewed(), Ok)?;
+            }
+        }
+        Err(error!("the master at {} refuses this minion's requests", self.address)
+            .hint("its log has the cause; do the two clocks agree?"))
+    }
+
+    /// `_pillar`, whose reply is encrypted to the minion's own key and signed.
+    pub fn pillar(&self, load: &Map) -> Result<Map> {
+        let Identity { encryption, signing, .. } = &*self.identity;
+        let (credentials, nonce, reply) = self.persist(|| self.send(load).map(Ok))?;
+        let open = || {
+            let wrapped = reply.bytes("key")?;
+            let key = SecretKey::parse(&self.identity.key()?.decrypt(*encryption, &wrapped)?)?;
+            let signed = key.open("", &reply.bytes("pillar")?)?.unwrap_or_default();
+            let bytes = signed.bytes("data")?;
+            if !credentials.master_key.verifies(*signing, &bytes, &signed.bytes("sig")?) {
+                bail!("the master did not sign it");
+            }
+            let data = pack::decode(&bytes)?;
+            if data.bytes("key")? != wrapped || data.raw("nonce") != nonce.as_str() {
+                bail!("it answers another request");
+            }
+            data.field::<Map>("pillar")
+        };
+        let pillar =
+            open().context(|| format!("the pillar from {} cannot be used", self.address))?;
+        match pillar.field::<Vec<String>>("_errors")? {
+            errors if errors.is_empty() => Ok(pillar),
+            errors => Err(Error::new(errors.join("\n"))),
+        }
+    }
+}
+
+/// The request that puts an event on the master's bus.
+pub(super) fn event(tag: &str, data: Value) -> Map {
+    map! { "cmd" => "_minion_event", "tag" => tag, "data" => data, "pretag" => () }
+}

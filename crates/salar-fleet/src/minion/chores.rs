@@ -1,0 +1,134 @@
+//! What a link does between jobs: the outbox, the mine, and keeping its knowledge fresh.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::sync::mpsc::Receiver;
+use std::time::{Duration, Instant};
+
+use salar_data::{Args, Map, Result, bail, map};
+
+use super::knowledge::Knowledge;
+use super::link::Link;
+use super::outbox::Outbox;
+use super::{Minion, files, local};
+use crate::daemon::contained;
+use crate::fields::Fields;
+use crate::job::Work;
+use crate::note::note;
+
+const TICK: Duration = Duration::from_secs(5);
+/// How soon pillar that failed is asked for again.
+const RETRY: Duration = Duration::from_secs(60);
+const DAY: Duration = Duration::from_secs(24 * 3600);
+
+pub(super) enum Chore {
+    /// The link has come up.
+    Begin,
+    /// The master is back, and may have forgotten this minion.
+    Rejoin,
+}
+
+/// Whether the time has come. Zero is never.
+fn is_due(last: &mut Instant, interval: Duration) -> bool {
+    let due = !interval.is_zero() && last.elapsed() >= interval;
+    if due {
+        *last = Instant::now();
+    }
+    due
+}
+
+pub(super) fn attend(minion: &Minion, link: &Link, inbox: &Receiver<Chore>) -> Result<()> {
+    let opts = &minion.opts;
+    let minutes = |name, usual: u64| {
+        Ok::<_, salar_data::Error>(opts.field_or(name, Duration::from_secs(usual))? * 60)
+    };
+    let (mine_interval, refresh_interval) =
+        (minutes("mine_interval", 60)?, minutes("grains_refresh_every", 0)?);
+    let startup = startup_states(opts)?;
+    let [mut mined, mut refreshed, mut retried, mut pruned] = [Instant::now(); 4];
+    let mut grains_file = local::grains_stamp(opts);
+    loop {
+        let chore = inbox.recv_timeout(TICK).ok();
+        if !link.is_up() {
+            continue;
+        }
+        let report = |what: &str, work: &dyn Fn() -> Result<()>| {
+            contained(work)
+                .unwrap_or_else(|error| note!(Warn, "a chore failed", chore = what, cause = error));
+        };
+        if let Some(channel) = link.channel() {
+            let others = minion
+                .links
+                .iter()
+                .flat_map(|other| &other.addresses)
+                .filter(|address| !link.addresses.contains(address));
+            let others: Vec<_> = others.collect();
+            report("outbox", &|| Outbox::new(&channel).flush(&others));
+        }
+        let known = link.knowledge();
+        let stale = match chore {
+            Some(Chore::Rejoin) => true,
+            Some(Chore::Begin) => {
+                known.as_ref().is_some_and(|known| known.resources.iter().any(|one| one.is_far))
+            }
+            None => {
+                let stamp = local::grains_stamp(opts);
+                std::mem::replace(&mut grains_file, stamp) != stamp
+                    || is_due(&mut refreshed, refresh_interval)
+                    || (known.is_none_or(|known| known.pillar.is_none())
+                        && is_due(&mut retried, RETRY))
+            }
+        };
+        if let (Some(Chore::Begin), Some(work)) = (&chore, &startup)
+            && !minion.started.swap(true, Ordering::Relaxed)
+        {
+            report("startup_states", &|| minion.start_own(link, work, Map::new()));
+        }
+        if stale {
+            report("refresh", &|| link.learn(minion, true));
+        }
+        if (chore.is_some() || is_due(&mut mined, mine_interval)) && feeds_mine(minion, link) {
+            report("mine", &|| {
+                minion.start_own(
+                    link,
+                    &Work::one("mine.update", Args::new()),
+                    map! { "return_job" => false },
+                )
+            });
+        }
+        if is_due(&mut pruned, DAY) {
+            report("file cache", &|| files::prune(opts));
+        }
+        if chore.is_some() || stale {
+            salar_host::release_memory();
+        }
+    }
+}
+
+fn feeds_mine(minion: &Minion, link: &Link) -> bool {
+    let names_some = |known: Arc<Knowledge>| {
+        [&known.opts, &known.grains]
+            .into_iter()
+            .chain(&known.pillar)
+            .any(|source| source.flag("mine_functions"))
+    };
+    !link.addresses.is_empty()
+        && minion.opts.allows("mine_enabled")
+        && link.knowledge().is_some_and(names_some)
+}
+
+fn startup_states(opts: &Map) -> Result<Option<Work>> {
+    Ok(match opts.text("startup_states").as_deref() {
+        None => None,
+        Some("highstate") => Some(Work::one("state.highstate", Args::new())),
+        Some("sls") if opts.flag("sls_list") => {
+            Some(Work::one("state.sls", Args::new().arg(opts.raw("sls_list"))))
+        }
+        Some("top") if opts.flag("top_file") => {
+            Some(Work::one("state.top", Args::new().arg(opts.raw("top_file"))))
+        }
+        Some(other) => bail!(
+            "`startup_states: {other}` must be `highstate`, `sls` with `sls_list`, or `top` with `top_file`"
+        ),
+    })
+}

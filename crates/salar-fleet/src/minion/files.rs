@@ -1,0 +1,206 @@
+//! The master's files, kept on disk under their hashes.
+
+use std::collections::HashMap;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use parking_lot::Mutex;
+use salar_data::hash::{Algorithm, hex};
+use salar_data::{Context, Map, Result, Value, bail, error, map};
+use salar_engine::{FileServer, FromValue, Listing, inside_roots};
+use salar_host::{Attributes, File};
+
+use super::Channel;
+use crate::daemon::{host, own_folder};
+use crate::fields::Fields;
+
+/// How long a copy that no job uses is kept.
+const KEPT: Duration = Duration::from_secs(14 * 24 * 3600);
+
+fn folder(opts: &Map) -> Result<PathBuf> {
+    Ok(own_folder(opts)?.join("files.v1"))
+}
+
+pub(super) fn prune(opts: &Map) -> Result<()> {
+    let (host, folder) = (host(), folder(opts)?);
+    for entry in if host.is_dir(&folder) { host.read_dir(folder)? } else { Vec::new() } {
+        let used = host.stat(&entry.path)?.and_then(|found| found.modified().ok());
+        if used.and_then(|used| used.elapsed().ok()).is_some_and(|age| age > KEPT) {
+            host.remove(entry.path)?;
+        }
+    }
+    Ok(())
+}
+
+type Key = (String, String);
+
+/// For one job, which asks for nothing twice.
+pub(super) struct Files {
+    channel: Arc<Channel>,
+    environments: Mutex<Option<Vec<String>>>,
+    fetched: Mutex<HashMap<Key, Option<PathBuf>>>,
+    listed: Mutex<HashMap<Key, Listing>>,
+}
+
+impl Files {
+    pub(super) fn new(channel: Arc<Channel>) -> Self {
+        Self {
+            channel,
+            environments: Mutex::default(),
+            fetched: Mutex::default(),
+            listed: Mutex::default(),
+        }
+    }
+
+    /// Salt answers with empty text when it has a fault, which must not pass for an empty list.
+    fn paths(reply: Value) -> Result<Vec<String>> {
+        if reply.as_list().is_none() {
+            bail!("the master could not list its files; its log has the cause");
+        }
+        Vec::from_value(reply)
+    }
+
+    fn obtain(&self, saltenv: &str, path: &str) -> Result<Option<PathBuf>> {
+        let reply = self.channel.request(
+            &map! { "cmd" => "_file_hash_and_stat", "saltenv" => saltenv, "path" => path },
+        )?;
+        let [hash, stat] = reply
+            .one_or_many()
+            .try_into()
+            .map_err(|_| error!("the master could not read it; its log has the cause"))?;
+        let Some(digest) = hash.text("hsum") else { return Ok(None) };
+        let algorithm = Algorithm::parse(&hash.field::<String>("hash_type")?)?;
+        if digest.len() != algorithm.hex_length() || !digest.bytes().all(|c| c.is_ascii_hexdigit())
+        {
+            bail!("the master gave a malformed hash");
+        }
+        // `keep_mode` reads the mode from the copy, and a template its own name.
+        let mode = stat
+            .one_or_many()
+            .first()
+            .and_then(Value::as_int)
+            .map_or(0o644, |mode| mode as u32 & 0o7777);
+        let place = folder(&self.channel.identity.opts)?.join(format!("{digest}-{mode:o}"));
+        let copy = place.join(Path::new(path).file_name().unwrap_or("file".as_ref()));
+        let host = host();
+        if host.is_file(&copy) {
+            host.set_times(&place, None, Some(SystemTime::now()))?;
+            return Ok(Some(copy));
+        }
+        host.mkdirs(&place, Attributes::mode(0o700))?;
+        let mut fault = None;
+        let written = host.write_with(&copy, Attributes::mode(mode), |file| {
+            let done = self.download(saltenv, path, algorithm, &digest, file);
+            done.map_err(|error| std::io::Error::other(fault.insert(error).to_string()))
+        });
+        fault.map_or(written, Err).map(|()| Some(copy))
+    }
+
+    fn download(
+        &self,
+        saltenv: &str,
+        path: &str,
+        algorithm: Algorithm,
+        digest: &str,
+        file: &mut File,
+    ) -> Result<()> {
+        let (mut hasher, mut offset) = (algorithm.hasher(), 0);
+        loop {
+            let request = map! { "cmd" => "_serve_file", "saltenv" => saltenv, "path" => path, "loc" => offset };
+            let data = self.channel.request(&request)?.bytes("data")?;
+            hasher.update(&data);
+            file.write_all(&data).context(|| "cannot write the copy")?;
+            offset += data.len();
+            if data.is_empty() {
+                let whole = hex(&hasher.finish()).eq_ignore_ascii_case(digest);
+                return if whole {
+                    Ok(())
+                } else {
+                    Err(error!("it changed on the master while it was fetched"))
+                };
+            }
+        }
+    }
+
+    fn ask_for_listing(&self, saltenv: &str, folder: &str) -> Result<Listing> {
+        let ask = |command| {
+            self.channel
+                .request(&map! { "cmd" => command, "saltenv" => saltenv, "prefix" => folder })
+        };
+        let [files, folders, empty_folders, links] = match self.channel.credentials()?.native {
+            true => ask("_listing")?.one_or_many().try_into().unwrap_or_default(),
+            false => [
+                ask("_file_list")?,
+                ask("_dir_list")?,
+                ask("_file_list_emptydirs")?,
+                ask("_symlink_list")?,
+            ],
+        };
+        // Salt takes `web` for the start of `website` too.
+        let within = |path: &str| {
+            Path::new(path).starts_with(folder)
+                && inside_roots(path).is_some_and(|normal| normal == Path::new(path))
+        };
+        let paths = |reply| {
+            let mut paths: Vec<_> = Self::paths(reply)?
+                .into_iter()
+                .map(|path| if path == "." { String::new() } else { path })
+                .collect();
+            paths.retain(|path| within(path));
+            paths.sort();
+            Ok::<_, salar_data::Error>(paths)
+        };
+        let links = Map::from_value(links)?.entries();
+        let mut links: Vec<_> =
+            links.iter().map(|(path, target)| (path.to_string(), target.to_string())).collect();
+        links.retain(|(path, _)| within(path));
+        links.sort();
+        Ok(Listing {
+            files: paths(files)?,
+            folders: paths(folders)?,
+            empty_folders: paths(empty_folders)?,
+            links,
+        })
+    }
+}
+
+/// The lock is held meanwhile, so that two threads do not both ask.
+fn once<T: Clone>(
+    known: &Mutex<HashMap<Key, T>>,
+    key: (&str, &str),
+    ask: impl FnOnce() -> Result<T>,
+) -> Result<T> {
+    let (key, mut known) = ((key.0.into(), key.1.into()), known.lock());
+    match known.get(&key) {
+        Some(answer) => Ok(answer.clone()),
+        None => ask().map(|answer| known.entry(key).or_insert(answer).clone()),
+    }
+}
+
+impl FileServer for Files {
+    fn environments(&self) -> Result<Vec<String>> {
+        let mut known = self.environments.lock();
+        match &*known {
+            Some(names) => Ok(names.clone()),
+            None => Ok(known
+                .insert(Self::paths(self.channel.request(&map! { "cmd" => "_file_envs" })?)?)
+                .clone()),
+        }
+    }
+
+    fn fetch(&self, saltenv: &str, path: &str) -> Result<Option<PathBuf>> {
+        let Some(path) = inside_roots(path) else { return Ok(None) };
+        let path = path.to_string_lossy();
+        once(&self.fetched, (saltenv, &path), || {
+            self.obtain(saltenv, &path).context(|| format!("cannot fetch salt://{path}"))
+        })
+    }
+
+    fn list(&self, saltenv: &str, prefix: &str) -> Result<Listing> {
+        let Some(folder) = inside_roots(prefix) else { return Ok(Listing::default()) };
+        let folder = folder.to_string_lossy();
+        once(&self.listed, (saltenv, &folder), || self.ask_for_listing(saltenv, &folder))
+    }
+}

@@ -1,0 +1,137 @@
+//! Who a minion is, and which master it believes.
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use salar_data::hash::Algorithm;
+use salar_data::{Context, Map, Result, Value, bail, base64, error};
+
+use super::upstream;
+use crate::Platform;
+use crate::daemon::host;
+use crate::fields::{Fields, some_of};
+use crate::keys::{check_id, own_key, read_public};
+use crate::note::note;
+use crate::wire::{Digest, PrivateKey, PublicKey, TOKEN, fingerprint};
+
+pub(super) fn pinned_key(opts: &Map) -> Result<PathBuf> {
+    Ok(opts.field::<PathBuf>("pki_dir")?.join("minion_master.pub"))
+}
+
+pub struct Identity {
+    pub(super) id: String,
+    pub(super) opts: Map,
+    pub(super) encryption: Digest,
+    pub(super) signing: Digest,
+    /// Goes with every request.
+    pub(super) token: Vec<u8>,
+    /// Those that the master may accept a new key by.
+    pub(super) autosign_grains: Option<Map>,
+    /// Most jobs never need it.
+    key: OnceLock<PrivateKey>,
+}
+
+impl Identity {
+    /// Makes the key pair if there is none.
+    pub fn load(platform: &Platform, opts: &Map) -> Result<Arc<Self>> {
+        let mut identity = Self::new(opts, Vec::new())?;
+        identity.token = identity.key()?.sign_raw(TOKEN)?;
+        if opts.flag("autosign_grains") {
+            let grains = upstream::session(platform, opts.clone(), None)?.grains()?;
+            identity.autosign_grains = Some(some_of(&grains, &opts.raw("autosign_grains")));
+        }
+        Ok(Arc::new(identity))
+    }
+
+    pub(super) fn new(opts: &Map, token: Vec<u8>) -> Result<Self> {
+        let id: String = opts.field("id")?;
+        check_id(&id).context(|| format!("`{id}` cannot be a minion's id"))?;
+        Ok(Self {
+            id,
+            opts: opts.clone(),
+            encryption: Digest::parse(Digest::ENCRYPTION, opts.text("encryption_algorithm"))?,
+            signing: Digest::parse(Digest::SIGNING, opts.text("signing_algorithm"))?,
+            token,
+            autosign_grains: None,
+            key: OnceLock::new(),
+        })
+    }
+
+    pub(super) fn key(&self) -> Result<&PrivateKey> {
+        if let Some(key) = self.key.get() {
+            return Ok(key);
+        }
+        let key = own_key(
+            &self.opts.field::<PathBuf>("pki_dir")?,
+            "minion",
+            self.opts.field_or("keysize", 2048_usize)?,
+        )?;
+        Ok(self.key.get_or_init(|| key))
+    }
+
+    pub(super) fn pinned(&self) -> Result<Option<PublicKey>> {
+        read_public(&pinned_key(&self.opts)?)
+    }
+
+    /// Refuses a master's key unless it is the pinned one, the first one, or vouched for.
+    pub(super) fn check_master(
+        &self,
+        offered: &PublicKey,
+        pinned: Option<&PublicKey>,
+        reply: &Value,
+    ) -> Result<()> {
+        let opts = &self.opts;
+        if let Some(wanted) = opts.text("master_finger") {
+            let found = fingerprint(
+                offered.pem(),
+                Algorithm::parse(&opts.text_or("hash_type", "sha256")?)?,
+            );
+            if !found.eq_ignore_ascii_case(wanted.trim()) {
+                bail!("the master's key has the fingerprint {found}, which is not `master_finger`");
+            }
+        }
+        let known = pinned == Some(offered);
+        if opts.flag("verify_master_pubkey_sign") {
+            return if known && !opts.flag("always_verify_signature") {
+                Ok(())
+            } else {
+                self.check_voucher(offered, reply)
+            };
+        }
+        if pinned.is_some() && !known {
+            return Err(self.changed_key());
+        }
+        Ok(())
+    }
+
+    pub(super) fn changed_key(&self) -> salar_data::Error {
+        let path = pinned_key(&self.opts).unwrap_or_default();
+        error!("the master's key is not the one in {}", path.display()).hint(
+            "if the master was replaced, remove that file; if not, someone poses as the master",
+        )
+    }
+
+    fn check_voucher(&self, offered: &PublicKey, reply: &Value) -> Result<()> {
+        let name = self.opts.text_or("master_sign_key_name", "master_sign")?;
+        let path = self.opts.field::<PathBuf>("pki_dir")?.join(format!("{name}.pub"));
+        let voucher = read_public(&path)?
+            .ok_or_else(|| error!("`verify_master_pubkey_sign` needs {}", path.display()))?;
+        let signature =
+            base64::decode(&String::from_utf8_lossy(&reply.bytes("pub_sig").unwrap_or_default()))
+                .unwrap_or_default();
+        let texts = [offered.pem().into(), format!("{}\n", offered.pem())];
+        if !texts.iter().any(|text| voucher.verifies(self.signing, text.as_bytes(), &signature)) {
+            bail!("the master's key is not signed by {}", path.display());
+        }
+        Ok(())
+    }
+
+    pub(super) fn pin(&self, key: &PublicKey) -> Result<()> {
+        note!(
+            Info,
+            "the master's key is pinned",
+            fingerprint = fingerprint(key.pem(), Algorithm::Sha256)
+        );
+        host().write(pinned_key(&self.opts)?, key.pem())
+    }
+}

@@ -1,0 +1,122 @@
+//! Decides whether a job is meant for this minion, and starts its process.
+
+use std::io::Write;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Command, Stdio};
+
+use salar_data::{Context, Map, Result, error, map};
+
+use super::assignment::report;
+use super::knowledge::Knowledge;
+use super::link::Link;
+use super::outbox::Outbox;
+use super::{Channel, Minion, running};
+use crate::daemon::{host, spawn};
+use crate::fields::Fields;
+use crate::job::{Aim, Answer, Work, check_jid, new_jid};
+use crate::note::note;
+use crate::resource::Share;
+use crate::wire::pack;
+
+impl Minion {
+    pub(super) fn consider(&self, link: &Link, job: &Map) -> Result<()> {
+        let known = link.knowledge().ok_or_else(|| {
+            error!("the minion has no grains, so it cannot tell if it is targeted")
+        })?;
+        let (empty, work) = (Map::new(), Work::read(job)?);
+        let own = (
+            self.opts.field::<String>("id")?,
+            &known.grains,
+            known.pillar.as_ref().unwrap_or(&empty),
+        );
+        let share = Share::of(
+            &Aim::read(job)?,
+            &work,
+            &self.opts.map("nodegroups"),
+            (&own.0, own.1, own.2),
+            &known.resources,
+        )?;
+        if share.is_empty() {
+            return Ok(());
+        }
+        check_jid(&job.field::<String>("jid")?)?;
+        self.start(link, Some(&known), job, &share)
+    }
+
+    /// Starts a job that no master published. Its return gets a jid from the master.
+    pub(super) fn start_own(&self, link: &Link, work: &Work, extra: Map) -> Result<()> {
+        let job = map! { "fun" => &work.function, "arg" => &work.arguments, "unasked" => true };
+        job.update(&extra);
+        job.insert("jid", new_jid()?);
+        self.start(link, link.knowledge().as_deref(), &job, &Share::own())
+    }
+
+    fn start(
+        &self,
+        link: &Link,
+        known: Option<&Knowledge>,
+        job: &Map,
+        share: &Share,
+    ) -> Result<()> {
+        let channel = link.channel();
+        let assignment = map! {
+            "opts" => known.map_or(&self.opts, |known| &known.opts).clone(),
+            "pillar" => known.and_then(|known| known.pillar.clone()),
+            "master" => channel.as_deref().map(Channel::to_value),
+            "job" => job.clone(),
+            "share" => share.to_value(),
+        };
+        note!(
+            Info,
+            "a job starts",
+            jid = job.raw("jid"),
+            function = job.raw("fun"),
+            user = job.raw("user")
+        );
+        let started = pack::encode(&assignment.into()).and_then(|bytes| Ok((bytes, process()?)));
+        let record = started.as_ref().ok().and_then(|(_, child)| {
+            let record = running::record(&self.opts, job, child.id());
+            record
+                .inspect_err(|error| note!(Warn, "a job runs without a record", cause = error))
+                .ok()
+        });
+        let (job, answerers) = (job.clone(), share.answerers());
+        spawn("job", move || {
+            if let Err(error) = started.and_then(|(bytes, child)| attend(child, &bytes)) {
+                note!(Warn, "a job ended without its return", jid = job.raw("jid"), cause = error);
+                channel.inspect(|channel| excuse(channel, &job, &answerers, error));
+            }
+            if let Some(Err(error)) = record.map(|path| host().remove(path)) {
+                note!(Warn, "a job's record stays behind", cause = error);
+            }
+        })
+    }
+}
+
+/// This very binary, even if a job has replaced it on disk.
+fn process() -> Result<Child> {
+    let mut command = Command::new("/proc/self/exe");
+    command.arg0("salar").arg("job").stdin(Stdio::piped()).stdout(Stdio::null()).process_group(0);
+    command.spawn().context(|| "cannot start the job's process")
+}
+
+fn attend(mut child: Child, assignment: &[u8]) -> Result<()> {
+    // If it dies before it has read this, its status says so.
+    let _ = child.stdin.take().map(|mut input| input.write_all(assignment));
+    let status = child.wait().context(|| "cannot wait for the job's process")?;
+    match status.signal() {
+        Some(signal) => Err(error!("the job was ended by signal {signal}")),
+        None if status.success() => Ok(()),
+        None => Err(error!("the job's process failed; the minion's log has the cause")),
+    }
+}
+
+/// The master keeps only the first return for each id, so this harms none that was sent.
+fn excuse(channel: &Channel, job: &Map, answerers: &[Option<String>], error: salar_data::Error) {
+    let (Ok(work), outbox) = (Work::read(job), Outbox::new(channel)) else { return };
+    let answers = vec![Answer::failure(error); work.calls().len()];
+    for resource in answerers {
+        report(job, &work, &answers, resource.as_deref(), &channel.identity.opts)
+            .map(|load| outbox.post(load));
+    }
+}

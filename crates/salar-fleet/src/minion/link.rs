@@ -1,0 +1,231 @@
+//! Stays signed in to a master, and opens what it publishes.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use salar_data::{Map, Result, Value, bail, time};
+
+use super::channel::{Credentials, event};
+use super::chores::Chore;
+use super::knowledge::Knowledge;
+use super::{Admission, Channel, Identity, Minion};
+use crate::daemon::contained;
+use crate::fields::{Fields, some_of};
+use crate::note::note;
+use crate::wire::socket::{Happening, Line};
+use crate::wire::{Address, Digest, SecretKey, pack};
+
+/// How long a master may be away before the next one is tried.
+const FAILOVER: Duration = Duration::from_secs(3);
+
+pub(super) struct Link {
+    /// Tried in turn. There are none without a master.
+    pub addresses: Vec<Address>,
+    channel: Mutex<Option<Arc<Channel>>>,
+    up: AtomicBool,
+    pub knowledge: Mutex<Option<Arc<Knowledge>>>,
+    pub learning: Mutex<()>,
+    chores: Sender<Chore>,
+}
+
+impl Link {
+    pub(super) fn new(addresses: Vec<Address>) -> (Arc<Self>, Receiver<Chore>) {
+        let (chores, inbox) = channel();
+        let (channel, knowledge, learning) = Default::default();
+        let up = AtomicBool::new(addresses.is_empty());
+        (Arc::new(Self { addresses, channel, up, knowledge, learning, chores }), inbox)
+    }
+
+    pub(super) fn is_up(&self) -> bool {
+        self.up.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn channel(&self) -> Option<Arc<Channel>> {
+        self.channel.lock().clone()
+    }
+
+    pub(super) fn knowledge(&self) -> Option<Arc<Knowledge>> {
+        self.knowledge.lock().clone()
+    }
+
+    /// Never returns, unless a setting is wrong.
+    pub(super) fn keep(&self, minion: &Minion, identity: &Arc<Identity>) -> Result<()> {
+        let longest = minion
+            .opts
+            .field_or("acceptance_wait_time", Duration::from_secs(10))?
+            .max(Duration::from_millis(100));
+        let (mut pause, mut said) = (Duration::from_millis(250), Vec::new());
+        loop {
+            for address in &self.addresses {
+                let channel = Arc::new(Channel::new(identity.clone(), address.clone()));
+                *self.channel.lock() = Some(channel.clone());
+                let Err(error) = contained(|| self.visit(minion, &channel));
+                if self.up.swap(false, Ordering::Relaxed) {
+                    pause = Duration::from_millis(250);
+                    said.clear();
+                }
+                // The same trouble every few seconds would drown the log.
+                if !said.contains(&error.to_string()) {
+                    note!(
+                        Error,
+                        "the minion is not connected, and keeps trying",
+                        master = address,
+                        cause = error
+                    );
+                    said.truncate(16);
+                    said.insert(0, error.to_string());
+                }
+            }
+            std::thread::sleep(pause.min(longest).mul_f64(0.75 + fastrand::f64() / 4.0));
+            pause = (pause * 2).min(longest);
+        }
+    }
+
+    /// Serves one master for as long as that is possible.
+    fn visit(&self, minion: &Minion, channel: &Channel) -> Result<std::convert::Infallible> {
+        let credentials = channel.credentials()?;
+        let address = Address { port: credentials.publish_port, ..channel.address.clone() };
+        let mut line = Line::open(zmq::SUB, &address, minion.opts.flag("ipv6"))?;
+        if !line.await_connection(Duration::from_secs(30))? {
+            bail!("its publish port {address} cannot be reached");
+        }
+        let mut keys = Keys::default();
+        keys.adopt(&credentials);
+        self.up.store(true, Ordering::Relaxed);
+        note!(Info, "the minion is connected", master = channel.address);
+        self.begin(minion);
+        loop {
+            let waits = line.is_connected() || self.addresses.len() == 1;
+            match line.next(if waits { Duration::MAX } else { FAILOVER })? {
+                Happening::Message(message) => match open(channel, &mut keys, &message)? {
+                    Some(job) => minion.consider(self, &job).unwrap_or_else(|error| {
+                        note!(Error, "a job was not started", jid = job.raw("jid"), cause = error);
+                    }),
+                    None => continue,
+                },
+                Happening::Disconnected => {
+                    self.up.store(false, Ordering::Relaxed);
+                    note!(Warn, "the master has gone away", master = channel.address);
+                }
+                Happening::Connected => {
+                    keys.adopt(&*sign_in_again(channel)?);
+                    self.up.store(true, Ordering::Relaxed);
+                    note!(Info, "the master is back", master = channel.address);
+                    self.ask_for(Chore::Rejoin);
+                }
+                Happening::Nothing => bail!("it has gone away"),
+            }
+        }
+    }
+
+    /// What a minion does once it can be reached.
+    pub(super) fn begin(&self, minion: &Minion) {
+        if let Err(error) = self.learn(minion, false) {
+            note!(Error, "pillar or resources could not be loaded", cause = error);
+        }
+        if let Some(channel) = self.channel() {
+            let id = &channel.identity.id;
+            let when = time::strftime(&time::now(), "%a %b %e %H:%M:%S %Y").unwrap_or_default();
+            let legacy =
+                minion.opts.allows("enable_legacy_startup_events").then(|| "minion_start".into());
+            for tag in legacy.into_iter().chain([format!("salt/minion/{id}/start")]) {
+                let load = event(&tag, format!("Minion {id} started at {when}").into());
+                self.start_grains(minion).map(|grains| load.insert("grains", grains));
+                if let Err(error) = channel.request(&load) {
+                    note!(Warn, "the start event was not sent", cause = error);
+                }
+            }
+        }
+        self.ask_for(Chore::Begin);
+    }
+
+    fn start_grains(&self, minion: &Minion) -> Option<Map> {
+        let names = minion.opts.get("start_event_grains").filter(Value::is_truthy)?;
+        Some(some_of(&self.knowledge()?.grains, &names))
+    }
+
+    pub(super) fn ask_for(&self, chore: Chore) {
+        // The other end lives as long as the process.
+        let _ = self.chores.send(chore);
+    }
+}
+
+/// The present publish key and the one before it, each with the last serial seen under it.
+#[derive(Default)]
+struct Keys(Vec<(SecretKey, i128)>);
+
+impl Keys {
+    fn adopt(&mut self, credentials: &Credentials) {
+        if !self.0.iter().any(|(key, _)| *key == credentials.publish_key) {
+            self.0.truncate(1);
+            self.0.insert(0, (credentials.publish_key.clone(), 0));
+        }
+    }
+
+    /// `None` when it is sealed with neither key.
+    fn open(&mut self, sealed: &[u8]) -> Result<Option<Map>> {
+        for (key, last) in &mut self.0 {
+            let Some(Value::Map(job)) = key.open("", sealed)? else { continue };
+            match job.remove("serial").and_then(|serial| serial.as_int()) {
+                Some(serial) if serial > *last => *last = serial,
+                _ => bail!("it was sent before"),
+            }
+            return Ok(Some(job));
+        }
+        Ok(None)
+    }
+}
+
+/// Keeps trying while the master is busy, as it is when its whole fleet signs in at once.
+fn sign_in_again(channel: &Channel) -> Result<Arc<Credentials>> {
+    let mut attempts = 0;
+    loop {
+        attempts += 1;
+        match channel.sign_in() {
+            Ok(Admission::Accepted(credentials)) => return Ok(credentials),
+            Ok(Admission::Refused(why)) => return Err(why),
+            Err(error) if attempts == 3 => return Err(error),
+            Err(_) => std::thread::sleep(Duration::from_millis(fastrand::u64(200..1000))),
+        }
+    }
+}
+
+/// `None` for a message that is refused. An error ends the visit.
+fn open(channel: &Channel, keys: &mut Keys, message: &[u8]) -> Result<Option<Map>> {
+    let credentials = channel.credentials()?;
+    let signed = || {
+        let envelope = pack::decode_at_most(message, 100)?;
+        let (sealed, digest) =
+            (envelope.bytes("load")?, Digest::parse(Digest::SIGNING, envelope.text("sig_algo"))?);
+        // Every minion has the publish key, so only the signature shows that it is the master's.
+        if !credentials.master_key.verifies(
+            digest,
+            &sealed,
+            &envelope.bytes("sig").unwrap_or_default(),
+        ) {
+            bail!("the master did not sign it; a Salt master needs `sign_pub_messages: True`");
+        }
+        Ok(sealed)
+    };
+    keys.adopt(&credentials);
+    let opened = match signed() {
+        Ok(sealed) => match keys.open(&sealed) {
+            Ok(None) => {
+                keys.adopt(&*sign_in_again(channel)?);
+                keys.open(&sealed).and_then(|job| {
+                    job.ok_or_else(|| salar_data::error!("its key has been replaced since"))
+                })
+            }
+            opened => opened.map(Option::unwrap_or_default),
+        },
+        Err(error) => Err(error),
+    };
+    Ok(opened
+        .inspect_err(|error| {
+            note!(Error, "a publication was refused", master = channel.address, cause = error)
+        })
+        .ok())
+}

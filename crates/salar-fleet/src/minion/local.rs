@@ -1,0 +1,60 @@
+//! What a job, or `salar call`, may ask of the minion process.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use salar_data::hash::Algorithm;
+use salar_data::{Map, Result, Value, bail, map};
+
+use super::Minion;
+use crate::control::{self, Connection};
+use crate::daemon::{contained, host};
+use crate::fields::Fields;
+
+/// A refresh may wait for pillar and for many resources.
+const PATIENCE: Duration = Duration::from_secs(900);
+
+/// Several minions may share a `sock_dir`.
+pub(super) fn socket(opts: &Map) -> Result<PathBuf> {
+    let digest = Algorithm::Sha256.hex(opts.field::<String>("id")?.as_bytes());
+    control::path(opts, &format!("minion-{}", &digest[..10]))
+}
+
+/// Changes when the `grains` file does.
+pub(super) fn grains_stamp(opts: &Map) -> Option<(u64, i64, i64)> {
+    let found = host().stat(PathBuf::from(opts.text("config_dir")?).join("grains")).ok()??;
+    Some((found.ino(), found.mtime(), found.mtime_nsec()))
+}
+
+/// `None` when no minion runs on this configuration.
+pub(crate) fn ask(opts: &Map, order: Map) -> Result<Option<Value>> {
+    // Another user's minion is not this one's.
+    let Ok(Some(mut connection)) = Connection::open(&socket(opts)?) else { return Ok(None) };
+    connection.send(&order.into())?;
+    if !connection.is_ready(PATIENCE)? {
+        bail!("the minion did not answer in {PATIENCE:?}");
+    }
+    control::outcome(&connection.receive()?).transpose()
+}
+
+pub(crate) fn refresh(opts: &Map) -> Result<()> {
+    ask(opts, map! { "cmd" => "refresh" }).map(drop)
+}
+
+pub(super) fn attend(minion: &Minion, mut connection: Connection) -> Result<()> {
+    let order = connection.receive()?;
+    let outcome = contained(|| match order.field::<String>("cmd")?.as_str() {
+        "refresh" => minion.refresh().inspect(|_| salar_host::release_memory()),
+        "schedule" => Ok(minion.scheduler.describe().into()),
+        "set_schedule" => {
+            minion.scheduler.replace(order.map("schedule"));
+            Ok(true.into())
+        }
+        "run_scheduled" => minion
+            .start_scheduled(&order.field::<String>("name")?, &order.map("job"))
+            .map(Value::from),
+        other => bail!("the minion does not know the order `{other}`; is it an older salar?"),
+    });
+    connection.send(&control::reply(outcome))
+}

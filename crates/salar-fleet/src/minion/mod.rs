@@ -1,0 +1,129 @@
+//! `salar minion`: signs in, listens for jobs, and starts a process for each.
+
+mod assignment;
+mod channel;
+mod chores;
+mod files;
+mod identity;
+mod knowledge;
+mod launch;
+mod link;
+pub(crate) mod local;
+mod outbox;
+pub(crate) mod running;
+mod scheduler;
+mod upstream;
+mod visit;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+pub use assignment::Assignment;
+pub use channel::{Admission, Channel};
+pub use identity::Identity;
+use link::Link;
+use salar_data::{Map, Result, Value, bail, error};
+use scheduler::Scheduler;
+pub use visit::Visit;
+
+use crate::daemon::{Life, host};
+use crate::fields::Fields;
+use crate::note::note;
+use crate::wire::Address;
+use crate::{Platform, control};
+
+struct Minion {
+    platform: Platform,
+    opts: Map,
+    /// One for each master, or one for all in failover, or one that leads nowhere.
+    links: Vec<Arc<Link>>,
+    scheduler: Scheduler,
+    /// `startup_states` have been started.
+    started: AtomicBool,
+}
+
+/// Whether the configuration asks for a master at all.
+pub fn has_master(opts: &Map) -> bool {
+    opts.raw("master_type") != "disable"
+        && (opts.raw("file_client") != "local" || opts.flag("use_master_when_local"))
+}
+
+fn masters(opts: &Map) -> Result<Vec<Address>> {
+    // Whoever answers to the name `salt` first would own the machine.
+    if opts.flag("__master_unset") && !host().exists(identity::pinned_key(opts)?) {
+        return Err(error!("no master is configured")
+            .hint("set `master`, or work without one: pass --local, or set `file_client: local`"));
+    }
+    let port = opts.field_or("master_port", 4506_u16)?;
+    let mut all = opts
+        .field::<Vec<String>>("master")?
+        .iter()
+        .map(|name| Address::parse(name, port))
+        .collect::<Result<Vec<_>>>()?;
+    if all.is_empty() {
+        bail!("`master` names no master");
+    }
+    if opts.flag("random_master")
+        || opts.flag("master_shuffle")
+        || opts.raw("master_type") == "distributed"
+    {
+        fastrand::shuffle(&mut all);
+    }
+    Ok(all)
+}
+
+/// Returns after SIGTERM or SIGINT, or when it cannot go on. Jobs that run are left to finish.
+pub fn run(platform: Platform, opts: Map) -> Result<()> {
+    let groups = match (has_master(&opts), opts.text_or("master_type", "str")?.as_str()) {
+        (false, _) => vec![Vec::new()],
+        (true, "str") => masters(&opts)?.into_iter().map(|address| vec![address]).collect(),
+        (true, "failover" | "distributed") => vec![masters(&opts)?],
+        (true, other) => bail!("salar has no `master_type: {other}`: use str, failover or disable"),
+    };
+    let life = Life::begin(&opts, "minion")?;
+    let identity = has_master(&opts).then(|| Identity::load(&platform, &opts)).transpose()?;
+    let (links, inboxes): (Vec<_>, Vec<_>) = groups.into_iter().map(Link::new).unzip();
+    let minion = Arc::new(Minion {
+        platform,
+        scheduler: Scheduler::new(&opts),
+        opts,
+        links,
+        started: AtomicBool::new(false),
+    });
+
+    let socket = local::socket(&minion.opts)?;
+    let (listener, serving) = (control::listen(&socket)?, minion.clone());
+    life.vital("control", move || {
+        control::serve(&listener, move |client| local::attend(&serving, client))
+    })?;
+    for (link, inbox) in minion.links.iter().zip(inboxes) {
+        match identity.clone() {
+            Some(identity) => {
+                let (minion, link) = (minion.clone(), link.clone());
+                life.vital("link", move || link.keep(&minion, &identity))?;
+            }
+            None => link.begin(&minion),
+        }
+        let (minion, link) = (minion.clone(), link.clone());
+        life.vital("chores", move || chores::attend(&minion, &link, &inbox))?;
+    }
+    let scheduling = minion.clone();
+    life.vital("schedule", move || scheduling.scheduler.keep_time(&scheduling))?;
+
+    note!(Info, "the minion has started", id = minion.opts.raw("id"));
+    let ending = life.wait();
+    host().remove(socket).and(ending)
+}
+
+impl Minion {
+    /// The link that a job of the minion's own goes through.
+    fn usual_link(&self) -> Option<&Arc<Link>> {
+        self.links.iter().find(|link| link.is_up()).or(self.links.first())
+    }
+
+    /// Gathers grains and fetches pillar again, from every master that is there.
+    fn refresh(&self) -> Result<Value> {
+        let links = self.links.iter().filter(|link| link.is_up());
+        links.map(|link| link.learn(self, true)).fold(Ok(()), Result::and).map(|()| true.into())
+    }
+}

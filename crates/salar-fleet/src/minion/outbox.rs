@@ -1,0 +1,145 @@
+//! Returns on their way to a master. Each is a file from before it is sent until the master has it.
+//! Whoever is sending one holds its lock.
+
+use std::fs::File;
+use std::io::{Read, Write};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use salar_data::{Context, Map, Result, map};
+
+use super::Channel;
+use crate::daemon::{host, own_folder, private_folder};
+use crate::fields::Fields;
+use crate::job::{Answer, new_jid};
+use crate::note::note;
+use crate::wire::{Address, LARGEST, pack};
+
+/// How long a return that fits neither on disk nor through to the master is kept in memory.
+const HELD: Duration = Duration::from_secs(3600);
+
+fn folder(opts: &Map) -> Result<PathBuf> {
+    let folder = own_folder(opts)?.join("outbox.v1");
+    private_folder(&folder).map(|()| folder)
+}
+
+pub(super) struct Outbox<'a> {
+    channel: &'a Channel,
+    /// After one failure, the rest of a job's returns go straight to disk.
+    down: AtomicBool,
+}
+
+impl<'a> Outbox<'a> {
+    pub(super) fn new(channel: &'a Channel) -> Self {
+        Self { channel, down: AtomicBool::new(false) }
+    }
+
+    pub(super) fn post(&self, load: Map) {
+        load.insert("cmd", "_return");
+        if !Channel::fits(&load) {
+            let answer = Answer::failure(salar_data::error!(
+                "the job ran, but its return is larger than {} MiB or contains itself",
+                LARGEST >> 20
+            ));
+            load.update(&map! { "return" => answer.value, "retcode" => answer.retcode, "success" => false, "fun_args" => (), "out" => () });
+        }
+        let jid = load.raw("jid");
+        match self.keep(&load) {
+            Ok((path, file)) => {
+                let tried = (!self.down.load(Ordering::Relaxed)).then(|| self.send(&load));
+                let settled = match tried {
+                    Some(Ok(())) => host().remove(&path).map(drop),
+                    _ => file.sync_all().context(|| path.display()),
+                };
+                if let Some(Err(error)) = tried {
+                    self.down.store(true, Ordering::Relaxed);
+                    note!(Warn, "a return waits on disk for the master", jid = jid, cause = error);
+                }
+                settled.unwrap_or_else(|error| note!(Error, "the outbox failed", cause = error));
+            }
+            Err(error) => {
+                note!(
+                    Warn,
+                    "a return cannot be kept on disk, and is held in memory",
+                    jid = jid,
+                    cause = error
+                );
+                let end = Instant::now() + HELD;
+                while let Err(error) = self.send(&load) {
+                    if Instant::now() > end {
+                        return note!(Error, "a return was given up", jid = jid, cause = error);
+                    }
+                    std::thread::sleep(Duration::from_secs(1));
+                }
+            }
+        }
+    }
+
+    /// The file gets its name only when it is whole.
+    fn keep(&self, load: &Map) -> Result<(PathBuf, File)> {
+        let bytes = pack::encode(
+            &map! { "master" => self.channel.address.to_string(), "load" => load.clone() }.into(),
+        )?;
+        let path = folder(&self.channel.identity.opts)?.join(format!(
+            "{}-{}",
+            new_jid()?,
+            std::process::id()
+        ));
+        let draft = path.with_extension("part");
+        let write = || {
+            let mut file = File::options().write(true).create_new(true).mode(0o600).open(&draft)?;
+            file.lock()?;
+            file.write_all(&bytes)?;
+            std::fs::rename(&draft, &path).map(|()| file)
+        };
+        let file = write().inspect_err(|_| drop(std::fs::remove_file(&draft)));
+        Ok((path.clone(), file.context(|| format!("cannot write {}", path.display()))?))
+    }
+
+    /// An error means that it is worth sending again.
+    fn send(&self, load: &Map) -> Result<()> {
+        if let Some(why) = self.channel.request_once(load)??.text("refused") {
+            note!(Warn, "the master refused a return", jid = load.raw("jid"), cause = why);
+        }
+        Ok(())
+    }
+
+    /// Sends what waits for a master that is not among `others`, oldest first.
+    pub(super) fn flush(&self, others: &[&Address]) -> Result<()> {
+        let others: Vec<_> = others.iter().map(|address| address.to_string()).collect();
+        host()
+            .read_dir(folder(&self.channel.identity.opts)?)?
+            .iter()
+            .try_for_each(|entry| self.resend(&entry.path, &others))
+    }
+
+    fn resend(&self, path: &Path, others: &[String]) -> Result<()> {
+        let free = |file: &File| {
+            file.try_lock().is_ok() && file.metadata().is_ok_and(|found| found.nlink() > 0)
+        };
+        let Some(mut file) = File::open(path).ok().filter(free) else { return Ok(()) };
+        if path.extension().is_some() {
+            // A draft is locked a moment after it is made, so only an old one is abandoned.
+            let age = file
+                .metadata()
+                .and_then(|found| found.modified())
+                .ok()
+                .and_then(|time| time.elapsed().ok());
+            return if age > Some(HELD) { host().remove(path).map(drop) } else { Ok(()) };
+        }
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes).context(|| format!("cannot read {}", path.display()))?;
+        match pack::decode(&bytes) {
+            Ok(kept) if kept.text("master").is_some_and(|master| others.contains(&master)) => {
+                return Ok(());
+            }
+            Ok(kept) => self.send(&kept.map("load"))?,
+            Err(error) => {
+                note!(Error, "a damaged return was dropped", file = path.display(), cause = error)
+            }
+        }
+        host().remove(path).map(drop)
+    }
+}

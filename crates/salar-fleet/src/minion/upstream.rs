@@ -1,0 +1,168 @@
+//! A master as the upstream of a job.
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use salar_data::{Map, Result, Value, error, map, merge};
+use salar_engine::{FileServer, Listing, Local, PillarRequest, Session, Upstream};
+use salar_host::Host;
+
+use super::Channel;
+use super::channel::event;
+use super::files::Files;
+use crate::Platform;
+use crate::fields::Fields;
+
+/// Those of a master's settings that count on a minion. A flag that is off there may be on here.
+const OVERRIDING: &[&str] = &[
+    "default_top",
+    "env_order",
+    "jinja_env",
+    "jinja_sls_env",
+    "nodegroups",
+    "renderer",
+    "state_auto_order",
+    "state_top",
+    "state_top_saltenv",
+    "top_file_merging_strategy",
+];
+const SWITCHING_ON: &[&str] =
+    &["failhard", "jinja_lstrip_blocks", "jinja_trim_blocks", "state_events"];
+
+/// A minion's session. Files and pillar are local without a master, and with `file_client: local`.
+pub(super) fn session(
+    platform: &Platform,
+    opts: Map,
+    channel: Option<Arc<Channel>>,
+) -> Result<Session> {
+    let local = || Local::new(&Host::new(), &opts);
+    let upstream: Arc<dyn Upstream> = match channel {
+        Some(channel) => Arc::new(Remote {
+            local: (opts.raw("file_client") == "local").then(local).transpose()?,
+            files: Files::new(channel.clone()),
+            settings: OnceLock::new(),
+            platform: platform.clone(),
+            channel,
+        }),
+        None => Arc::new(local()?),
+    };
+    Ok(platform.session(opts, upstream))
+}
+
+struct Remote {
+    platform: Platform,
+    channel: Arc<Channel>,
+    files: Files,
+    local: Option<Local>,
+    settings: OnceLock<Map>,
+}
+
+impl Remote {
+    fn server(&self) -> &dyn FileServer {
+        self.local.as_ref().map_or(&self.files, |local| local as &dyn FileServer)
+    }
+
+    fn ask_for_pillar(
+        &self,
+        session: &Session,
+        request: &PillarRequest,
+        grains: Map,
+        resource: Option<&str>,
+    ) -> Result<Map> {
+        let load = map! {
+            "cmd" => "_pillar",
+            "grains" => grains,
+            "saltenv" => session.setting("saltenv"),
+            "pillarenv" => request.pillarenv.clone(),
+            "pillar_override" => request.overrides.clone(),
+            "extra_minion_data" => Map::new(),
+            "ver" => "2",
+        };
+        resource.map(|id| load.insert("resource_id", id));
+        self.channel.pillar(&load)
+    }
+}
+
+impl FileServer for Remote {
+    fn environments(&self) -> Result<Vec<String>> {
+        self.server().environments()
+    }
+
+    fn fetch(&self, saltenv: &str, path: &str) -> Result<Option<PathBuf>> {
+        self.server().fetch(saltenv, path)
+    }
+
+    fn list(&self, saltenv: &str, prefix: &str) -> Result<Listing> {
+        self.server().list(saltenv, prefix)
+    }
+}
+
+impl Upstream for Remote {
+    fn pillar(&self, session: &Session, request: &PillarRequest) -> Result<Map> {
+        if let Some(local) = &self.local {
+            return local.pillar(session, request);
+        }
+        let (id, identity) = (session.id(), &self.channel.identity);
+        match session.managed() {
+            None if id == identity.id.as_str() => {
+                self.ask_for_pillar(session, request, session.grains()?, None)
+            }
+            Some(_) if self.channel.credentials()?.native => {
+                self.ask_for_pillar(session, request, session.grains()?, Some(&id))
+            }
+            // Salt knows only the manager, and would take the resource's grains for the manager's.
+            Some(_) => {
+                let manager = self::session(&self.platform, identity.opts.clone(), None)?;
+                let pillar = self.ask_for_pillar(session, request, manager.grains()?, None)?;
+                pillar.remove(crate::resource::pillar_key(&identity.opts)?.as_str());
+                Ok(pillar)
+            }
+            // An instance that a state reaches is nobody to the master.
+            None => merge::replica(&request.overrides),
+        }
+    }
+
+    fn settings(&self) -> Result<Map> {
+        if self.local.is_some() {
+            return Ok(Map::new());
+        }
+        if let Some(settings) = self.settings.get() {
+            return Ok(settings.clone());
+        }
+        let reply = self.channel.request(&map! { "cmd" => "_master_opts" })?;
+        if reply.as_map().is_none() {
+            return Err(error!("the master did not give its settings; its log has the cause"));
+        }
+        let wanted = OVERRIDING.iter().chain(SWITCHING_ON.iter().filter(|key| reply.flag(key)));
+        let settings: Map = wanted.filter_map(|key| Some((*key, reply.get(key)?))).collect();
+        settings
+            .text("state_top")
+            .map(|top| settings.insert("state_top", top.trim_start_matches("salt://")));
+        Ok(self.settings.get_or_init(|| settings).clone())
+    }
+
+    fn tops(&self, session: &Session) -> Result<Map> {
+        if self.local.is_some()
+            || session.id() != self.channel.identity.id.as_str()
+            || self.channel.credentials()?.native
+        {
+            return Ok(Map::new());
+        }
+        let opts = map! { "id" => session.id(), "saltenv" => session.setting("saltenv"), "pillarenv" => session.setting("pillarenv") };
+        let reply = self.channel.request(
+            &map! { "cmd" => "_master_tops", "opts" => opts, "grains" => session.grains()? },
+        )?;
+        reply
+            .as_map()
+            .cloned()
+            .ok_or_else(|| error!("the master's `master_tops` failed; its log has the cause"))
+    }
+
+    fn fire(&self, tag: &str, data: Value) -> Result<bool> {
+        self.channel.request(&event(tag, data)).map(|_| true)
+    }
+
+    fn mine(&self, request: Map) -> Result<Option<Value>> {
+        self.channel.request(&request).map(Some)
+    }
+}

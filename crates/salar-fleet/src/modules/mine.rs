@@ -1,0 +1,173 @@
+use salar_data::{Args, Map, Result, Value, bail, map, merge};
+use salar_engine::{Arguments, Call, Function, Module, Session, function};
+
+use crate::fields::Fields;
+use crate::job::Aim;
+use crate::master::mine::{CONTENT, GUARDED};
+
+pub const MODULE: Module = Module {
+    name: "mine",
+    summary: "What minions publish for each other.",
+    functions: &[
+        function::<Delete>("delete"),
+        function::<Flush>("flush"),
+        function::<Get>("get"),
+        function::<Send>("send"),
+        function::<Update>("update"),
+    ],
+    states: &[],
+};
+
+fn change(session: &Session, request: Map) -> Result<Value> {
+    match session.upstream().mine(request)? {
+        Some(reply) if reply == "" => bail!("the master did not take it; its log has the cause"),
+        Some(_) => Ok(true.into()),
+        None => bail!("there is no master to keep the mine"),
+    }
+}
+
+/// Calls the function of an entry. `args` may hold `mine_function` and who may read the result.
+fn entry(session: &Session, name: &str, mut args: Args) -> Result<Value> {
+    let function = args.take("mine_function").map_or(name.into(), |function| function.to_str());
+    let (readers, kind) =
+        (args.take("allow_tgt").filter(Value::is_truthy), args.take("allow_tgt_type"));
+    let value = session.call(&function, args)?;
+    let Some(readers) = readers else { return Ok(value) };
+    let guarded = map! { CONTENT => value, GUARDED => 1, "allow_tgt" => readers };
+    kind.filter(Value::is_truthy).map(|kind| guarded.insert("allow_tgt_type", kind));
+    Ok(guarded.into())
+}
+
+/// Return what the targeted minions have published, by id. With no master nobody has, so the map is empty, as in Salt.
+#[derive(Arguments)]
+struct Get {
+    /// The target expression. Pillar is compared exactly.
+    tgt: Value,
+    /// The entry. With several, the result is by entry first.
+    fun: Value,
+    /// How the expression is read.
+    #[arg(default = "glob", alias = "expr_form")]
+    tgt_type: String,
+    /// Leave out this minion's own.
+    #[arg(default)]
+    exclude_minion: bool,
+}
+
+impl Function for Get {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let request = Aim::new(self.tgt, &self.tgt_type)?.to_map();
+        request.update(&map! { "cmd" => "_mine_get", "fun" => self.fun });
+        let found = match cx.session.upstream().mine(request)? {
+            Some(Value::Map(found)) => found,
+            Some(_) => bail!("the master could not read the mine; its log has the cause"),
+            None => Map::new(),
+        };
+        self.exclude_minion.then(|| found.remove(cx.session.id().as_str()));
+        Ok(found.into())
+    }
+}
+
+/// Call a function, and publish what it returns.
+#[derive(Arguments)]
+struct Send {
+    /// The entry, and unless there is a `mine_function`, the function.
+    name: String,
+    /// The function's arguments.
+    #[arg(rest)]
+    args: Vec<Value>,
+    /// Its named arguments; also `mine_function`, and `allow_tgt` and `allow_tgt_type` for who may read it.
+    #[arg(extra)]
+    kwargs: Map,
+}
+
+impl Function for Send {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let value = entry(
+            cx.session,
+            &self.name,
+            Args { positional: self.args, ..Args::from_map(&self.kwargs) },
+        )?;
+        change(
+            cx.session,
+            map! { "cmd" => "_mine", "data" => map! { self.name => value }, "clear" => false },
+        )
+    }
+}
+
+/// Publish the entries of `mine_functions`. One that fails is logged, and keeps its last value.
+#[derive(Arguments)]
+struct Update {
+    /// Remove this minion's other entries.
+    #[arg(default)]
+    clear: bool,
+    /// In place of those of the configuration, grains and pillar.
+    #[arg(default)]
+    mine_functions: Value,
+}
+
+impl Function for Update {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let session = cx.session;
+        let definitions = match self.mine_functions {
+            Value::Map(given) if !given.is_empty() => given,
+            Value::List(names) if !names.is_empty() => {
+                names.items().iter().map(|name| (name, ())).collect()
+            }
+            _ => {
+                let all = Map::new();
+                for source in [session.pillar()?, session.grains()?, session.opts().clone()] {
+                    all.update(&merge::replica(&source.map("mine_functions"))?);
+                }
+                all
+            }
+        };
+        if definitions.is_empty() {
+            return Ok(Value::None);
+        }
+        let data = Map::new();
+        for (name, definition) in definitions.entries().iter() {
+            let args =
+                definition.one_or_many().into_iter().fold(Args::new(), |args, item| match item {
+                    Value::Map(named) => named
+                        .entries()
+                        .iter()
+                        .fold(args, |args, (key, value)| args.with(&key.to_str(), value)),
+                    empty if empty == "" && definition.as_list().is_none() => args,
+                    positional => args.arg(positional),
+                });
+            match entry(session, &name.to_str(), args) {
+                Ok(value) => drop(data.insert(name, value)),
+                Err(error) => {
+                    log::error!("the mine entry `{name}` was not updated: {error}");
+                    cx.set_retcode(1);
+                }
+            }
+        }
+        // Salt 3008 stores nothing when it is asked to clear as well.
+        self.clear.then(|| Flush {}.call(cx)).transpose()?;
+        change(session, map! { "cmd" => "_mine", "data" => data, "clear" => false })
+    }
+}
+
+/// Remove one of this minion's entries.
+#[derive(Arguments)]
+struct Delete {
+    /// The entry.
+    fun: String,
+}
+
+impl Function for Delete {
+    fn call(self, cx: &Call) -> Result<Value> {
+        change(cx.session, map! { "cmd" => "_mine_delete", "fun" => self.fun })
+    }
+}
+
+/// Remove all of this minion's entries.
+#[derive(Arguments)]
+struct Flush {}
+
+impl Function for Flush {
+    fn call(self, cx: &Call) -> Result<Value> {
+        change(cx.session, map! { "cmd" => "_mine_flush" })
+    }
+}

@@ -1,0 +1,21 @@
+mod function;
+mod reach;
+mod runner;
+mod state;
+mod wait;
+
+use salar_engine::{Module, state};
+
+pub const MODULE: Module = Module {
+    name: "salt",
+    summary: "The steps of an orchestration, which `salar run state.orchestrate` applies on the master.",
+    functions: &[],
+    states: &[
+        state::<function::Function>("function"),
+        state::<runner::Runner<false>>("runner"),
+        state::<state::Apply>("state"),
+        state::<wait::ForEvent>("wait_for_event"),
+        state::<wait::ForMinion>("wait_for_minion"),
+        state::<runner::Runner<true>>("wheel"),
+    ],
+};

@@ -1,0 +1,75 @@
+//! Whom a step goes to, and how.
+
+use std::time::Duration;
+
+use salar_data::{Prerequisite, Result, Value, error};
+use salar_engine::{Arguments, Step};
+
+use crate::Office;
+use crate::client::{Batch, Client, Manner, Returned, Silence};
+use crate::job::{Aim, Work};
+use crate::runners::order;
+
+#[derive(Arguments)]
+#[arg(refuse(
+    ssh = "declare the hosts as `ssh` resources",
+    roster = "declare the hosts as `ssh` resources",
+    ret = "salar has no returners",
+    ret_config = "salar has no returners",
+    ret_kwargs = "salar has no returners",
+))]
+pub struct Reach {
+    /// The target expression.
+    tgt: Value,
+    /// How it is read.
+    #[arg(default = "glob", alias = "expr_form")]
+    tgt_type: String,
+    /// How long a minion may be quiet before it is asked whether it still runs the job.
+    timeout: Option<Duration>,
+    /// Run on this many at a time: a number, or a share such as `10%`.
+    batch: Option<String>,
+    /// Run on only this many, at random.
+    subset: Option<usize>,
+    /// Minions whose failure does not count.
+    fail_minions: Vec<String>,
+}
+
+impl Reach {
+    /// By id. With `expected`, it is an error that there are none.
+    pub(super) fn run(&self, cx: &Step, work: Work, expected: bool) -> Result<Vec<Returned>> {
+        let office = Office::of(cx.session)?;
+        let manner = Manner {
+            batch: self.batch.as_deref().map(Batch::parse).transpose()?,
+            subset: self.subset,
+            failhard: cx
+                .chunk
+                .low
+                .get("failhard")
+                .map_or(cx.session.flag("failhard"), |flag| flag.is_truthy()),
+            ..Manner::new(&office.opts, self.timeout)?
+        };
+        let order = order(cx.session, Aim::new(&self.tgt, &self.tgt_type)?, work);
+        let mut returns = Client::connect(&office.opts)?.collect(&order, &manner)?;
+        if expected
+            && returns.iter().all(|one| one.jid.is_none() && one.silence == Some(Silence::Unknown))
+        {
+            return Err(error!("no minion matches `{}`", self.tgt)
+                .missing(Prerequisite::new("minion", self.tgt.to_string())));
+        }
+        returns.sort_by(|a, b| a.id.cmp(&b.id));
+        Ok(returns)
+    }
+
+    pub(super) fn forgives(&self, id: &str) -> bool {
+        self.fail_minions.iter().flat_map(|names| names.split(',')).any(|name| name.trim() == id)
+    }
+}
+
+/// `a, b and 3 more`
+pub(super) fn some_names<'a>(ids: impl IntoIterator<Item = &'a Returned>) -> String {
+    let ids: Vec<_> = ids.into_iter().map(|one| one.id.as_str()).collect();
+    match ids.split_at_checked(20).filter(|(_, rest)| !rest.is_empty()) {
+        Some((first, rest)) => format!("{} and {} more", first.join(", "), rest.len()),
+        None => ids.join(", "),
+    }
+}

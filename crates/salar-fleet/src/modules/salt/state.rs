@@ -1,0 +1,133 @@
+use salar_data::{Args, Map, Result, Value, bail, map};
+use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_host::HostMut;
+
+use super::reach::{Reach, some_names};
+use crate::client::Returned;
+use crate::fields::Fields;
+use crate::job::Work;
+
+/// Apply states on minions. A dry run of the orchestration is a dry run there.
+#[derive(Arguments)]
+pub struct Apply {
+    /// Any text.
+    #[arg(name = "name")]
+    _name: Value,
+    #[arg(flatten)]
+    reach: Reach,
+    /// Apply what the top file gives each.
+    #[arg(default)]
+    highstate: bool,
+    /// Apply these SLS files.
+    sls: Vec<String>,
+    /// Apply what this top file gives each.
+    top: Option<String>,
+    /// The environment of the file roots.
+    saltenv: Option<String>,
+    /// The one environment of the pillar roots to use.
+    pillarenv: Option<String>,
+    /// Data to merge over each minion's pillar.
+    pillar: Option<Map>,
+    /// SLS names, or `{id: NAME}` maps, to leave out.
+    exclude: Option<Value>,
+    /// Make it a dry run there. False does not make a dry orchestration change anything.
+    test: Option<bool>,
+    /// Wait for another run on the minion to end.
+    #[arg(default)]
+    queue: bool,
+    /// Run beside another run on the minion.
+    #[arg(default)]
+    concurrent: bool,
+    /// Fail when no minion matches, or one does not answer.
+    #[arg(default = true)]
+    expect_minions: bool,
+    /// How many minions may fail.
+    #[arg(default)]
+    allow_fail: usize,
+}
+
+fn results(returned: &Returned) -> Option<Vec<Value>> {
+    Some(returned.value.as_map()?.entries().values().cloned().collect())
+}
+
+fn has_failed(returned: &Returned) -> bool {
+    results(returned).is_none_or(|all| {
+        all.is_empty()
+            || all
+                .iter()
+                .any(|one| one.get("result").is_none_or(|result| result.as_bool() == Some(false)))
+    })
+}
+
+fn has_changed(returned: &Returned) -> bool {
+    results(returned)
+        .is_some_and(|all| all.iter().any(|one| one.flag("changes") || one.raw("result").is_none()))
+}
+
+impl Apply {
+    fn work(&self, dry: bool) -> Result<Work> {
+        let (function, mut args) = match (self.highstate, &self.top, &self.sls[..]) {
+            (true, ..) => ("state.highstate", Args::new()),
+            (_, Some(top), _) => ("state.top", Args::new().arg(top)),
+            (.., []) => bail!("one of `highstate`, `sls` and `top` is needed"),
+            (.., names) => ("state.sls", Args::new().arg(names.join(","))),
+        };
+        let named = map! {
+            "test" => if dry { Some(true) } else { self.test }, "pillar" => self.pillar.clone(), "pillarenv" => self.pillarenv.clone(),
+            "saltenv" => self.saltenv.clone(), "exclude" => self.exclude.clone(), "queue" => self.queue, "concurrent" => self.concurrent,
+        };
+        args.named = Args::from_map(&named)
+            .named
+            .into_iter()
+            .filter(|(_, value)| !value.is_none())
+            .collect();
+        Ok(Work::one(function, args))
+    }
+
+    fn run(&self, cx: &Step, dry: bool) -> Result<Outcome> {
+        let mut returns = self.reach.run(cx, self.work(dry)?, self.expect_minions)?;
+        returns.retain(|one| self.expect_minions || one.silence.is_none());
+        let failed: Vec<_> =
+            returns.iter().filter(|one| has_failed(one) && !self.reach.forgives(&one.id)).collect();
+        let (shown, still): (Vec<_>, Vec<_>) =
+            returns.iter().partition(|one| has_failed(one) || has_changed(one));
+        let outcome = if failed.len() > self.allow_fail {
+            Outcome::failure(format!("The run failed on {}", some_names(failed)))
+        } else {
+            let parts = [("Changed or failed", &shown), ("Unchanged", &still)]
+                .into_iter()
+                .filter(|(_, some)| !some.is_empty());
+            let parts: String = parts
+                .map(|(label, some)| format!(" {label}: {}.", some_names(some.iter().copied())))
+                .collect();
+            let pending = (dry || self.test == Some(true)) && !shown.is_empty();
+            Outcome::new((!pending).then_some(true), format!("The run succeeded.{parts}"))
+        };
+        let by_id: Map = shown.iter().map(|one| (&one.id, &one.value)).collect();
+        Ok(if by_id.is_empty() {
+            outcome
+        } else {
+            outcome.changes(map! { "out" => "highstate", "ret" => by_id })
+        })
+    }
+}
+
+impl State for Apply {
+    type Work = ();
+
+    fn check(&self, cx: &Step) -> Result<Plan<()>> {
+        self.lint(cx).map(|()| Plan::delegated(()))
+    }
+
+    fn rehearse(&self, (): (), cx: &Step) -> Result<Outcome> {
+        self.run(cx, true)
+    }
+
+    fn apply(&self, (): (), cx: &Step, _: &HostMut) -> Result<Outcome> {
+        self.run(cx, false)
+    }
+
+    fn lint(&self, _: &Step) -> Result<()> {
+        self.work(false).map(drop)
+    }
+}

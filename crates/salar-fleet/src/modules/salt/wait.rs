@@ -1,0 +1,136 @@
+use std::time::{Duration, Instant};
+
+use salar_data::{Args, Map, Prerequisite, Result, Value, bail, map};
+use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_host::HostMut;
+
+use crate::Office;
+use crate::client::{Client, Manner, Silence};
+use crate::fields::Fields;
+use crate::job::{Aim, Work};
+use crate::keys::Standing;
+use crate::runners::order;
+
+/// Wait until an event has come for each of some ids.
+#[derive(Arguments)]
+pub struct ForEvent {
+    /// A glob of tags.
+    name: String,
+    /// The ids.
+    id_list: Vec<Value>,
+    /// The key that holds the id, in the event or in its `data`.
+    #[arg(default = "id")]
+    event_id: String,
+    /// How long to wait.
+    #[arg(default = 300)]
+    timeout: Duration,
+    /// Whose bus it is. Only `master` has one.
+    #[arg(default = "master")]
+    node: String,
+}
+
+impl State for ForEvent {
+    type Work = ();
+
+    fn check(&self, _: &Step) -> Result<Plan<()>> {
+        if self.node != "master" {
+            bail!("`node` can only be `master`");
+        }
+        Ok(Plan::change((), Outcome::pending(format!("It would wait for `{}`", self.name)))
+            .unpredictable())
+    }
+
+    fn apply(&self, (): (), cx: &Step, _: &HostMut) -> Result<Outcome> {
+        let mut client = Client::connect(&Office::of(cx.session)?.opts)?;
+        client.watch(&self.name)?;
+        let (end, mut awaited, mut seen) =
+            (Instant::now() + self.timeout, self.id_list.clone(), Vec::new());
+        while !awaited.is_empty() && Instant::now() < end {
+            let Some(event) = client.next_event(end.saturating_duration_since(Instant::now()))?
+            else {
+                continue;
+            };
+            let ids = event
+                .data
+                .get(&self.event_id)
+                .unwrap_or_else(|| event.data.raw("data").raw(&self.event_id))
+                .one_or_many();
+            seen.extend(awaited.extract_if(.., |id| ids.contains(id)));
+        }
+        let outcome = match &awaited[..] {
+            [] => Outcome::success("Every event came"),
+            _ => Outcome::failure(format!(
+                "No event came in {:?} for {}",
+                self.timeout,
+                Value::from(awaited)
+            )),
+        };
+        Ok(outcome.changes(if seen.is_empty() {
+            Map::new()
+        } else {
+            map! { "minions_seen" => seen }
+        }))
+    }
+}
+
+/// Wait until a minion's key is accepted and it answers.
+#[derive(Arguments)]
+pub struct ForMinion {
+    /// Its id.
+    name: String,
+    /// How long to wait.
+    #[arg(default = 300)]
+    timeout: Duration,
+    /// How long between two pings. The minion's start event ends the pause early.
+    #[arg(default = 5)]
+    interval: Duration,
+}
+
+impl ForMinion {
+    /// `None` when it answers.
+    fn ping(&self, cx: &Step, office: &Office, patience: Duration) -> Result<Option<Silence>> {
+        let ping = order(cx.session, Aim::list([&self.name]), Work::one("test.ping", Args::new()));
+        let manner = Manner::new(&office.opts, Some(patience.max(Duration::from_secs(1))))?.brief();
+        Ok(Client::connect(&office.opts)?
+            .collect(&ping, &manner)?
+            .first()
+            .map_or(Some(Silence::Unknown), |one| one.silence))
+    }
+}
+
+impl State for ForMinion {
+    type Work = ();
+
+    fn check(&self, _: &Step) -> Result<Plan<()>> {
+        Ok(Plan::delegated(()).creates(Prerequisite::new("minion", &self.name)).unpredictable())
+    }
+
+    fn rehearse(&self, (): (), cx: &Step) -> Result<Outcome> {
+        Ok(match self.ping(cx, &*Office::of(cx.session)?, self.interval.min(self.timeout))? {
+            None => Outcome::success(format!("`{}` answers", self.name)),
+            Some(_) => Outcome::pending(format!("It would wait for `{}`", self.name)),
+        })
+    }
+
+    fn apply(&self, (): (), cx: &Step, _: &HostMut) -> Result<Outcome> {
+        let (office, name, end) =
+            (Office::of(cx.session)?, &self.name, Instant::now() + self.timeout);
+        let left = || end.saturating_duration_since(Instant::now());
+        let mut starts = Client::connect(&office.opts)?;
+        starts.watch(&format!("salt/minion/{name}/start"))?;
+        loop {
+            let why = match self.ping(cx, &office, self.interval.min(left()))? {
+                None => return Ok(Outcome::success(format!("`{name}` answers"))),
+                Some(Silence::Unknown) if office.keys.has(Standing::Pending, name) => {
+                    "its key waits to be accepted"
+                }
+                Some(Silence::Unknown) => "the master has no accepted key for it",
+                Some(_) => "its key is accepted, but it is offline",
+            };
+            if left().is_zero() {
+                bail!("`{name}` did not answer in {:?}: {why}", self.timeout);
+            }
+            starts.next_event(self.interval.max(Duration::from_millis(100)).min(left()))?;
+        }
+    }
+}

@@ -1,0 +1,44 @@
+mod jobs;
+mod master;
+mod refresh;
+
+use jobs::{FindJob, IsRunning, Running, Signal, Stop, StopAll};
+use master::OnMaster;
+use refresh::{Refresh, Sync, SyncAll};
+use salar_engine::{Module, function, state};
+
+const KILL: i32 = 9;
+const TERM: i32 = 15;
+
+pub const MODULE: Module = Module {
+    name: "saltutil",
+    summary: "The minion's own jobs and data.",
+    functions: &[
+        function::<FindJob>("find_job"),
+        function::<IsRunning>("is_running"),
+        function::<StopAll<KILL>>("kill_all_jobs"),
+        function::<Stop<KILL>>("kill_job"),
+        function::<Refresh>("refresh_grains"),
+        function::<Refresh>("refresh_modules"),
+        function::<Refresh>("refresh_pillar"),
+        function::<Refresh>("refresh_resources"),
+        function::<OnMaster<false>>("runner"),
+        function::<Running>("running"),
+        function::<Signal>("signal_job"),
+        function::<SyncAll>("sync_all"),
+        function::<Sync<{ refresh::GRAINS }>>("sync_grains"),
+        function::<Sync<{ refresh::MODULES }>>("sync_modules"),
+        function::<Sync<{ refresh::RESOURCES }>>("sync_resources"),
+        function::<Sync<{ refresh::STATES }>>("sync_states"),
+        function::<StopAll<TERM>>("term_all_jobs"),
+        function::<Stop<TERM>>("term_job"),
+        function::<OnMaster<true>>("wheel"),
+    ],
+    states: &[
+        state::<refresh::Synced>("sync_all"),
+        state::<refresh::Synced>("sync_grains"),
+        state::<refresh::Synced>("sync_modules"),
+        state::<refresh::Synced>("sync_resources"),
+        state::<refresh::Synced>("sync_states"),
+    ],
+};

@@ -1,0 +1,218 @@
+//! The schedule as functions and states see it: the running minion's, or else the one on disk.
+
+use std::path::PathBuf;
+
+use salar_data::{Context, Map, Result, Source, Value, bail, error, map, merge, yaml};
+use salar_engine::{Arguments, Session};
+use salar_host::{Attributes, Lock};
+
+use super::Timing;
+use crate::daemon::{host, own_folder};
+use crate::fields::Fields;
+use crate::minion::local;
+
+/// Where a change goes.
+#[derive(Arguments)]
+pub struct Keeping {
+    /// Keep it in `minion.d/_schedule.conf`.
+    #[arg(default = true)]
+    pub persist: bool,
+    /// Change only that file, and not the running minion.
+    #[arg(default)]
+    pub offline: bool,
+}
+
+impl Keeping {
+    pub const EVERYWHERE: Self = Self { persist: true, offline: false };
+}
+
+/// What a job does and when.
+#[derive(Arguments)]
+#[arg(refuse(
+    returner = "salar has no returners; the master's job store gets the result",
+    return_config = "salar has no returners",
+    return_kwargs = "salar has no returners",
+    once_fmt = "write `once` as 2030-01-31T17:00:00",
+))]
+pub struct Definition {
+    /// The function to call.
+    pub function: Option<String>,
+    /// Its arguments.
+    job_args: Option<Vec<Value>>,
+    /// Its named arguments.
+    job_kwargs: Option<Map>,
+    /// An interval. It adds up with `minutes`, `hours` and `days`.
+    seconds: Option<Value>,
+    /// An interval.
+    minutes: Option<Value>,
+    /// An interval.
+    hours: Option<Value>,
+    /// An interval.
+    days: Option<Value>,
+    /// A time or a list of them, such as `5:00pm`, `Monday 17:00` or `2030-01-31 17:00`.
+    when: Option<Value>,
+    /// A cron line of five fields.
+    cron: Option<Value>,
+    /// One date and time.
+    once: Option<Value>,
+    /// Start up to this many seconds late, or between a `start` and an `end`.
+    splay: Option<Value>,
+    /// Run only between a `start` and an `end`, or with `invert` only outside them.
+    range: Option<Value>,
+    /// Do not run between a `start` and an `end`.
+    skip_during_range: Option<Value>,
+    /// Do not run before this time.
+    after: Option<Value>,
+    /// Do not run after this time.
+    until: Option<Value>,
+    /// Also run when the minion starts, or the job is added. The default for an interval.
+    run_on_start: Option<Value>,
+    /// Send the result to the master. The default is true.
+    return_job: Option<Value>,
+    /// Sent with the result.
+    metadata: Option<Value>,
+    /// How many copies may run at once.
+    #[arg(default = 1)]
+    maxrunning: usize,
+    /// When false, `maxrunning` does not hold.
+    #[arg(default = true)]
+    jid_include: bool,
+    /// Whether it runs at all.
+    #[arg(default = true)]
+    enabled: bool,
+}
+
+impl Definition {
+    /// As it is stored. Without a `function`, it keeps that of `old`.
+    pub(super) fn to_job(&self, name: &str, old: Option<&Value>) -> Result<Value> {
+        let job = map! {
+            "function" => self.function.clone().or_else(|| old?.text("function")),
+            "args" => self.job_args.clone(), "kwargs" => self.job_kwargs.clone(),
+            "seconds" => self.seconds.clone(), "minutes" => self.minutes.clone(), "hours" => self.hours.clone(), "days" => self.days.clone(),
+            "when" => self.when.clone(), "cron" => self.cron.clone(), "once" => self.once.clone(), "splay" => self.splay.clone(),
+            "range" => self.range.clone(), "skip_during_range" => self.skip_during_range.clone(),
+            "after" => self.after.clone(), "until" => self.until.clone(), "run_on_start" => self.run_on_start.clone(),
+            "return_job" => self.return_job.clone(), "metadata" => self.metadata.clone(),
+            "maxrunning" => self.maxrunning, "jid_include" => self.jid_include, "enabled" => self.enabled, "name" => name,
+        };
+        job.edit(|fields| fields.retain(|_, value| !value.is_none()));
+        if name.is_empty() || name == "enabled" {
+            bail!("`{name}` cannot be the name of a job");
+        }
+        Timing::read(&job).map(|_| job.into())
+    }
+}
+
+pub(super) struct Book<'a> {
+    session: &'a Session,
+    /// From the configuration, and from earlier changes.
+    pub own: Map,
+    pub pillar: Map,
+    /// When each job starts next, if a minion runs.
+    pub next: Option<Map>,
+}
+
+fn file(session: &Session) -> Result<PathBuf> {
+    let folder = session.config_dir().ok_or_else(|| {
+        error!("there is no minion configuration to keep a schedule in").hint("name one with -c")
+    })?;
+    Ok(folder.join("minion.d/_schedule.conf"))
+}
+
+/// What the file holds.
+pub(super) fn saved(session: &Session) -> Result<Option<Map>> {
+    let Ok(path) = file(session) else { return Ok(None) };
+    let Some(text) = host().read_text(&path)? else { return Ok(None) };
+    Ok(Some(yaml::load(&Source::sensitive(path.to_string_lossy(), text))?.map("schedule")))
+}
+
+impl<'a> Book<'a> {
+    pub(super) fn read(session: &'a Session, offline: bool) -> Result<Self> {
+        let running =
+            if offline { None } else { local::ask(session.opts(), map! { "cmd" => "schedule" })? };
+        if let Some(running) = running {
+            return Ok(Self {
+                session,
+                own: running.map("own"),
+                pillar: running.map("pillar"),
+                next: Some(running.map("next")),
+            });
+        }
+        let own =
+            saved(session)?.map_or_else(|| merge::replica(&session.opts().map("schedule")), Ok)?;
+        Ok(Self {
+            session,
+            own,
+            pillar: if offline { Map::new() } else { session.pillar()?.map("schedule") },
+            next: None,
+        })
+    }
+
+    /// Reads, changes and writes, with other changes kept out meanwhile.
+    pub(super) fn change<T>(
+        session: &'a Session,
+        keeping: &Keeping,
+        change: impl FnOnce(&Self) -> Result<T>,
+    ) -> Result<T> {
+        let _lock = Lock::acquire(own_folder(session.opts())?.join("schedule.lock"))?;
+        let book = Self::read(session, keeping.offline)?;
+        let outcome = change(&book)?;
+        book.write(keeping).map(|()| outcome)
+    }
+
+    fn write(&self, keeping: &Keeping) -> Result<()> {
+        if keeping.persist || keeping.offline {
+            let (host, path) = (host(), file(self.session)?);
+            let style = yaml::Style { layout: yaml::Layout::Block, ..yaml::Style::default() };
+            let text = yaml::dump(&map! { "schedule" => self.own.deep_copy()? }.into(), &style)?;
+            host.mkdirs(path.parent().unwrap_or(&path), Attributes::default())?;
+            // A job's arguments may be secrets.
+            host.write_from(
+                &path,
+                text.as_bytes(),
+                if host.exists(&path) { Attributes::default() } else { Attributes::mode(0o600) },
+            )?;
+        } else if self.next.is_none() {
+            bail!("no minion runs, so a change that does not persist would have no effect");
+        }
+        let order = map! { "cmd" => "set_schedule", "schedule" => self.own.clone() };
+        self.next
+            .as_ref()
+            .map(|_| local::ask(self.session.opts(), order))
+            .transpose()
+            .map(drop)
+            .context(|| "the minion")
+    }
+
+    /// With its `enabled` filled in.
+    pub(super) fn job(&self, name: &str) -> Option<Value> {
+        let job = self.own.get(name).or_else(|| self.pillar.get(name))?.as_map()?.shallow_copy();
+        job.edit(|fields| {
+            fields.retain(|key, value| !value.is_none() && !key.to_str().starts_with('_'))
+        });
+        job.insert("enabled", job.allows("enabled"));
+        Some(job.into())
+    }
+
+    pub(super) fn existing(&self, name: &str) -> Result<Value> {
+        self.job(name).ok_or_else(|| error!("the schedule has no job `{name}`"))
+    }
+
+    pub(super) fn remove(&self, name: &str) -> Result<()> {
+        self.existing(name)?;
+        match self.own.remove(name) {
+            Some(_) => Ok(()),
+            None => {
+                Err(error!("the job `{name}` comes from pillar")
+                    .hint("remove it there, or disable it"))
+            }
+        }
+    }
+
+    pub(super) fn switch(&self, name: &str, enabled: bool) -> Result<()> {
+        let job = self.existing(name)?;
+        job.as_map().map(|job| job.insert("enabled", enabled));
+        self.own.insert(name, job);
+        Ok(())
+    }
+}

@@ -1,0 +1,40 @@
+mod book;
+mod calendar;
+mod functions;
+mod states;
+mod timing;
+
+use functions::{
+    Add, Delete, IsEnabled, List, Modify, NextTime, Purge, Reload, RunJob, Save, Status, SwitchAll,
+    SwitchJob,
+};
+use salar_engine::{Module, function, state};
+pub(crate) use timing::Timing;
+
+pub const MODULE: Module = Module {
+    name: "schedule",
+    summary: "Jobs that a minion starts by itself.",
+    functions: &[
+        function::<Add>("add"),
+        function::<Delete>("delete"),
+        function::<SwitchAll<false>>("disable"),
+        function::<SwitchJob<false>>("disable_job"),
+        function::<SwitchAll<true>>("enable"),
+        function::<SwitchJob<true>>("enable_job"),
+        function::<IsEnabled>("is_enabled"),
+        function::<Status>("job_status"),
+        function::<List>("list"),
+        function::<Modify>("modify"),
+        function::<Purge>("purge"),
+        function::<Reload>("reload"),
+        function::<RunJob>("run_job"),
+        function::<Save>("save"),
+        function::<NextTime>("show_next_fire_time"),
+    ],
+    states: &[
+        state::<states::Absent>("absent"),
+        state::<states::Switched<false>>("disabled"),
+        state::<states::Switched<true>>("enabled"),
+        state::<states::Present>("present"),
+    ],
+};

@@ -1,0 +1,100 @@
+//! A master's records, which its commands read whether or not it runs.
+
+use std::sync::{Arc, OnceLock};
+
+use salar_data::{Map, Result, Value, error, map};
+use salar_engine::{FileServer, Listing, Local, PillarRequest, Session, Upstream};
+use salar_host::Host;
+
+use crate::Platform;
+use crate::client::Client;
+use crate::fields::Fields;
+use crate::keys::KeyFolder;
+use crate::store::Store;
+
+pub struct Office {
+    pub opts: Map,
+    pub keys: KeyFolder,
+    store: OnceLock<Store>,
+}
+
+/// A session's way to its [`Office`].
+#[derive(Default)]
+struct Opened(OnceLock<Arc<Office>>);
+
+impl Office {
+    pub fn new(opts: Map) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self { keys: KeyFolder::new(&opts)?, opts, store: OnceLock::new() }))
+    }
+
+    /// That of the master on which the session runs. A minion's session gets that of the master
+    /// on the same machine only through `salar run`.
+    pub(crate) fn of(session: &Session) -> Result<Arc<Self>> {
+        if session.opts().raw("__role") != "master" {
+            return Err(
+                error!("this runs only on a master").hint("use `salar run state.orchestrate`")
+            );
+        }
+        let opened = session.shared::<Opened>();
+        match opened.0.get() {
+            Some(office) => Ok(office.clone()),
+            None => {
+                Self::new(session.opts().clone()).map(|new| opened.0.get_or_init(|| new).clone())
+            }
+        }
+    }
+
+    /// Opened on first use.
+    pub(crate) fn store(&self) -> Result<&Store> {
+        match self.store.get() {
+            Some(store) => Ok(store),
+            None => Store::open(&self.opts).map(|new| self.store.get_or_init(|| new)),
+        }
+    }
+
+    /// A session on the master itself, with its roots.
+    pub fn session(self: &Arc<Self>, platform: &Platform) -> Result<Session> {
+        let upstream = Home { roots: Local::new(&Host::new(), &self.opts)?, office: self.clone() };
+        let session = platform.session(self.opts.deep_copy()?, Arc::new(upstream));
+        session.shared::<Opened>().0.get_or_init(|| self.clone());
+        Ok(session)
+    }
+}
+
+/// The upstream of what runs on the master: pillar, orchestration and reactions.
+struct Home {
+    roots: Local,
+    office: Arc<Office>,
+}
+
+impl FileServer for Home {
+    fn environments(&self) -> Result<Vec<String>> {
+        self.roots.environments()
+    }
+
+    fn fetch(&self, saltenv: &str, path: &str) -> Result<Option<std::path::PathBuf>> {
+        self.roots.fetch(saltenv, path)
+    }
+
+    fn list(&self, saltenv: &str, prefix: &str) -> Result<Listing> {
+        self.roots.list(saltenv, prefix)
+    }
+}
+
+impl Upstream for Home {
+    fn pillar(&self, session: &Session, request: &PillarRequest) -> Result<Map> {
+        self.roots.pillar(session, request)
+    }
+
+    fn fire(&self, tag: &str, data: Value) -> Result<bool> {
+        let event = data.as_map().cloned().unwrap_or_else(|| map! { "data" => data });
+        let master = Client::try_connect(&self.office.opts)?;
+        master.map_or(Ok(false), |mut master| master.fire(tag, event).map(|()| true))
+    }
+
+    fn mine(&self, request: Map) -> Result<Option<Value>> {
+        (request.raw("cmd") == "_mine_get")
+            .then(|| self.office.read_mine(None, &request))
+            .transpose()
+    }
+}

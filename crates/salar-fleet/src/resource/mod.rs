@@ -1,0 +1,310 @@
+//! Resources: things with an id and grains but no minion of their own. `docs/resources.md` is the manual.
+
+mod dummy;
+mod merge;
+mod share;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+pub use dummy::Dummy;
+use parking_lot::Mutex;
+use salar_data::target::{Managed, Naming};
+use salar_data::{Args, Context, Map, Result, Value, bail, error, limits, map};
+use salar_engine::{AsResource, Module, Registry, Session};
+pub(crate) use share::Share;
+
+use crate::Platform;
+use crate::fields::Fields;
+use crate::job::{Aim, Answer, Work};
+use crate::keys::check_id;
+use crate::note::note;
+
+/// How many resources are worked on at once, unless `resource_concurrency` says.
+const AT_ONCE: usize = 16;
+
+/// One kind of resource. A type is a constant: what differs between resources is in [`Resource`].
+pub trait Type: Sync {
+    fn name(&self) -> &'static str;
+
+    /// Reads the type's part of `resources`. Gives each id with its settings.
+    fn discover(&self, manager: &Session, declaration: &Map) -> Result<Vec<(String, Map)>>;
+
+    /// The grains that are known without reaching the resource.
+    fn grains(&self, _settings: &Map) -> Map {
+        Map::new()
+    }
+
+    /// For a type whose functions run in the manager's process, all that it may call. Any other
+    /// type has an agent, which gathers the resource's grains.
+    fn registry(&self, _whole: &Registry) -> Option<Registry> {
+        None
+    }
+
+    /// Makes the calls in turn. `session` is the resource's own.
+    fn run(
+        &self,
+        session: &Session,
+        resource: &Resource,
+        calls: &[(String, Args)],
+    ) -> Result<Vec<Answer>>;
+}
+
+/// Whether a function or state touches nothing but the job's own data, and so is safe to offer
+/// in a [`Type::registry`].
+pub fn works_on_data(module: &Module, name: &str) -> bool {
+    match module.name {
+        "defaults" | "hashutil" | "log" | "match" | "module" | "pillar" | "random" | "slsutil"
+        | "sys" | "test" => true,
+        "config" => matches!(name, "get" | "items" | "merge" | "option"),
+        "grains" => matches!(
+            name,
+            "equals" | "fetch" | "filter_by" | "get" | "has_value" | "item" | "items" | "ls"
+        ),
+        "mine" => name == "get",
+        "state" => !matches!(name, "disable" | "enable" | "list_disabled" | "template"),
+        _ => false,
+    }
+}
+
+/// [`Type::run`] for a type with a [`Type::registry`].
+pub fn run_here(session: &Session, resource: &Resource, calls: &[(String, Args)]) -> Vec<Answer> {
+    let one = |(function, args): &(String, Args)| match session.registry().find_function(function) {
+        Some(_) => Answer::of(session, function, args.clone()).unwrap_or_else(Answer::failure),
+        None => Answer::new(
+            format!(
+                "Function '{function}' is not supported for resource type '{}'.",
+                resource.kind
+            )
+            .into(),
+            1,
+        ),
+    };
+    calls.iter().map(one).collect()
+}
+
+#[derive(Clone)]
+pub struct Resource {
+    pub kind: String,
+    pub id: String,
+    /// They may hold passwords.
+    pub settings: Map,
+    pub grains: Map,
+    /// It has an agent, and must be reached for most of its grains.
+    pub(crate) is_far: bool,
+}
+
+impl Resource {
+    fn to_value(&self) -> Value {
+        let Self { kind, id, settings, grains, is_far } = self;
+        map! { "kind" => kind, "id" => id, "settings" => settings.clone(), "grains" => grains.clone(), "far" => *is_far }.into()
+    }
+
+    fn from_value(value: &Value) -> Result<Self> {
+        let (settings, grains, is_far) =
+            (value.map("settings"), value.map("grains"), value.flag("far"));
+        Ok(Self { kind: value.field("kind")?, id: value.field("id")?, settings, grains, is_far })
+    }
+
+    /// The grains that every resource has.
+    pub fn identity(&self) -> Map {
+        map! { "id" => &self.id, "resource_id" => &self.id, "resource_type" => &self.kind }
+    }
+
+    fn run(
+        &self,
+        platform: &Platform,
+        manager: &Session,
+        calls: &[(String, Args)],
+    ) -> Result<Vec<Answer>> {
+        let kind = find_type(platform, &self.kind)?;
+        let managed =
+            Managed { kind: self.kind.as_str().into(), manager: manager.id(), naming: Naming::Own };
+        let session = manager.for_resource(
+            &self.id,
+            self.grains.deep_copy()?,
+            AsResource { managed, registry: kind.registry(&platform.registry) },
+        );
+        // The settings of the other resources are none of this one's business.
+        session.opts().remove(pillar_key(manager.opts())?.as_str());
+        crate::daemon::contained(|| kind.run(&session, self, calls))
+    }
+}
+
+fn find_type(platform: &Platform, name: &str) -> Result<&'static dyn Type> {
+    let types = platform.resource_types.iter().copied();
+    types.clone().find(|kind| kind.name() == name).ok_or_else(|| {
+        error!("salar has no resource type `{name}`").suggest(name, types.map(Type::name))
+    })
+}
+
+pub(crate) fn pillar_key(opts: &Map) -> Result<String> {
+    opts.text_or("resource_pillar_key", "resources")
+}
+
+/// What pillar declares, or if it lacks the key, the configuration. A type that fails keeps its
+/// `earlier` resources, and the fault is returned beside them all.
+pub(crate) fn declared(
+    platform: &Platform,
+    manager: &Session,
+    earlier: &[Resource],
+) -> (Vec<Resource>, Result<()>) {
+    let declarations = || {
+        let key = pillar_key(manager.opts())?;
+        match manager
+            .pillar()?
+            .get(&key)
+            .or_else(|| manager.opts().get("resources"))
+            .unwrap_or_default()
+        {
+            Value::Map(types) => Ok(types),
+            other if !other.is_truthy() => Ok(Map::new()),
+            other => Err(error!(
+                "`{key}` must map each resource type to its settings, and is {}",
+                other.kind()
+            )),
+        }
+    };
+    let types = match declarations() {
+        Ok(types) => types,
+        Err(error) => return (earlier.to_vec(), Err(error)),
+    };
+    let (mut all, mut outcome) = (Vec::<Resource>::new(), Ok(()));
+    for (name, declaration) in types.entries().iter() {
+        let name = name.to_string();
+        let found = of_type(platform, manager, &name, declaration, earlier).and_then(|found| {
+            let mut ids: std::collections::HashSet<_> =
+                all.iter().map(|one| one.id.clone()).chain([manager.id().to_string()]).collect();
+            match found.iter().find(|one| !ids.insert(one.id.clone())) {
+                Some(twice) => {
+                    Err(error!("the id `{}` is used twice, or is the minion's own", twice.id))
+                }
+                None => Ok(found),
+            }
+        });
+        match found.context(|| format!("the resources of type `{name}`")) {
+            Ok(found) => all.extend(found),
+            Err(error) => {
+                all.extend(earlier.iter().filter(|one| one.kind == name).cloned());
+                outcome = outcome.and(Err(error));
+            }
+        }
+    }
+    (all, outcome)
+}
+
+fn of_type(
+    platform: &Platform,
+    manager: &Session,
+    name: &str,
+    declaration: &Value,
+    earlier: &[Resource],
+) -> Result<Vec<Resource>> {
+    let kind = find_type(platform, name)?;
+    if declaration.is_truthy() && declaration.as_map().is_none() {
+        bail!("expected a map, found {}", declaration.kind());
+    }
+    let is_far = kind.registry(&platform.registry).is_none();
+    let one = |(id, settings): (String, Map)| {
+        check_id(&id).context(|| format!("`{id}`"))?;
+        let before = earlier.iter().find(|old| is_far && old.id == id && old.kind == name);
+        let grains = before.map(|old| old.grains.shallow_copy()).unwrap_or_default();
+        grains.update(&kind.grains(&settings));
+        let resource = Resource { kind: name.into(), id, settings, grains, is_far };
+        resource.grains.update(&resource.identity());
+        Ok(resource)
+    };
+    kind.discover(manager, &declaration.as_map().cloned().unwrap_or_default())?
+        .into_iter()
+        .map(one)
+        .collect()
+}
+
+/// Asks the resources that have an agent for their grains. True if any changed.
+pub(crate) fn survey(platform: &Platform, manager: &Session, resources: &mut [Resource]) -> bool {
+    let (found, calls) = (Mutex::new(Vec::new()), [("grains.items".into(), Args::new())]);
+    let far: Vec<_> = resources.iter().enumerate().filter(|(_, one)| one.is_far).collect();
+    let asked = each(manager, &far, |(index, resource)| {
+        match resource.run(platform, manager, &calls).as_deref() {
+            Ok([Answer { value: Value::Map(grains), .. }]) => {
+                found.lock().push((*index, grains.clone()))
+            }
+            Ok(answers) => answers.iter().for_each(|one| {
+                note!(Warn, "a resource gave no grains", resource = resource.id, cause = one.value)
+            }),
+            Err(error) => {
+                note!(Warn, "a resource gave no grains", resource = resource.id, cause = error)
+            }
+        }
+    });
+    asked.unwrap_or_else(|error| {
+        note!(Error, "resources were not asked for their grains", cause = error)
+    });
+    let found = found.into_inner();
+    found.iter().for_each(|(index, grains)| resources[*index].grains = grains.clone());
+    !found.is_empty()
+}
+
+/// Does `work` for each, a bounded number at a time.
+fn each<T: Sync>(manager: &Session, all: &[T], work: impl Fn(&T) + Sync) -> Result<()> {
+    let (bound, next) =
+        (manager.opts().field_or("resource_concurrency", AT_ONCE)?.max(1), AtomicUsize::new(0));
+    let take_turns =
+        || std::iter::from_fn(|| all.get(next.fetch_add(1, Ordering::Relaxed))).for_each(&work);
+    std::thread::scope(|scope| {
+        for _ in 1..bound.min(all.len()) {
+            // With fewer threads it only takes longer.
+            let _ = std::thread::Builder::new()
+                .stack_size(limits::STACK)
+                .spawn_scoped(scope, take_turns);
+        }
+        take_turns();
+    });
+    Ok(())
+}
+
+/// Runs one function on what a target selects of this machine and its resources, with no minion
+/// process. An answer with no id is this machine's, or the merged one.
+pub fn call(
+    platform: &Platform,
+    session: &Session,
+    aim: &Aim,
+    work: &Work,
+) -> Result<Vec<(Option<String>, Answer)>> {
+    let (mut resources, outcome) = declared(platform, session, &[]);
+    outcome?;
+    add_grain(session.opts(), &resources);
+    session.refresh_grains();
+    let nodegroups = session.opts().map("nodegroups");
+    if aim.target(&nodegroups)?.reads_grains() {
+        survey(platform, session, &mut resources);
+    }
+    let share = Share::of(
+        aim,
+        work,
+        &nodegroups,
+        (&session.id(), &session.grains()?, &session.pillar()?),
+        &resources,
+    )?;
+    let answers = Mutex::new(std::collections::HashMap::new());
+    share.run(platform, session, work, &|id, all| {
+        answers.lock().extend(all.into_iter().map(|answer| (id.map(String::from), answer)))
+    })?;
+    let mut answers = answers.into_inner();
+    Ok(share.answerers().iter().filter_map(|id| answers.remove_entry(id)).collect())
+}
+
+/// The ids of each type.
+pub(crate) fn by_type(resources: &[Resource]) -> Value {
+    let mut types = std::collections::BTreeMap::<_, Vec<_>>::new();
+    resources.iter().for_each(|one| types.entry(&one.kind).or_default().push(&one.id));
+    types.into_iter().collect::<Map>().into()
+}
+
+/// Gives the manager its `salt_resources` grain.
+pub(crate) fn add_grain(opts: &Map, resources: &[Resource]) {
+    if !resources.is_empty() {
+        let grains = opts.map("grains").shallow_copy();
+        grains.insert("salt_resources", by_type(resources));
+        opts.insert("grains", grains);
+    }
+}

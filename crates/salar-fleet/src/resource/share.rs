@@ -1,0 +1,135 @@
+//! The part of a job that falls to one minion: itself, some of its resources, or both.
+
+use parking_lot::Mutex;
+use salar_data::target::Subject;
+use salar_data::{Args, Map, Result, Value, map};
+use salar_engine::Session;
+
+use super::{Resource, each, merge};
+use crate::Platform;
+use crate::daemon::contained;
+use crate::fields::Fields;
+use crate::job::{Aim, Answer, Work};
+use crate::selection::selects_resource;
+
+/// Takes the answers of a resource, or with no id those of the minion.
+pub(crate) type Deliver<'a> = &'a (dyn Fn(Option<&str>, Vec<Answer>) + Sync);
+
+pub(crate) struct Share {
+    own: bool,
+    resources: Vec<Resource>,
+    /// There is one return, which holds the resources' results too.
+    merged: bool,
+}
+
+impl Share {
+    pub(crate) fn own() -> Self {
+        Self { own: true, resources: Vec::new(), merged: false }
+    }
+
+    pub(crate) fn of(
+        aim: &Aim,
+        work: &Work,
+        nodegroups: &Map,
+        (id, grains, pillar): (&str, &Map, &Map),
+        all: &[Resource],
+    ) -> Result<Self> {
+        let target = aim.target(nodegroups)?;
+        let mut resources = Vec::new();
+        for one in all.iter().filter(|_| !work.is_internal()) {
+            if selects_resource(&target, (&one.kind, &one.id, id), Some(&one.grains))? {
+                resources.push(one.clone());
+            }
+        }
+        let own = target.matches(&Subject { id, grains, pillar, nodegroups, resource: None })?;
+        Ok(Self { own, merged: work.merges(aim) && !resources.is_empty(), resources })
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        !self.own && self.resources.is_empty()
+    }
+
+    /// Whom a return is expected for: resources by their ids, and the minion as `None`.
+    pub(crate) fn answerers(&self) -> Vec<Option<String>> {
+        let separate =
+            self.resources.iter().filter(|_| !self.merged).map(|one| Some(one.id.clone()));
+        (self.own || self.merged).then_some(None).into_iter().chain(separate).collect()
+    }
+
+    pub(crate) fn to_value(&self) -> Value {
+        let resources: Value = self.resources.iter().map(Resource::to_value).collect();
+        map! { "own" => self.own, "merged" => self.merged, "resources" => resources }.into()
+    }
+
+    pub(crate) fn from_value(value: &Value) -> Result<Self> {
+        let resources = value
+            .raw("resources")
+            .one_or_many()
+            .iter()
+            .map(Resource::from_value)
+            .collect::<Result<_>>()?;
+        Ok(Self { own: value.flag("own"), merged: value.flag("merged"), resources })
+    }
+
+    /// The minion's own part runs beside its resources'. A resource that fails does so alone.
+    pub(crate) fn run(
+        &self,
+        platform: &Platform,
+        manager: &Session,
+        work: &Work,
+        deliver: Deliver,
+    ) -> Result<()> {
+        let parts: Vec<_> = self
+            .own
+            .then_some(None)
+            .into_iter()
+            .chain(self.resources.iter().map(Some))
+            .enumerate()
+            .collect();
+        let gathered = Mutex::new(Vec::new());
+        each(manager, &parts, |(place, resource)| {
+            // Each gets arguments of its own, since templates may change them.
+            let calls =
+                Work { arguments: work.arguments.deep_copy().unwrap_or_default(), ..work.clone() }
+                    .calls();
+            let answers = match resource {
+                Some(resource) => resource
+                    .run(platform, manager, &calls)
+                    .unwrap_or_else(|error| vec![Answer::failure(error); calls.len()]),
+                None => calls
+                    .into_iter()
+                    .map(|(function, args)| own_answer(manager, &function, args))
+                    .collect(),
+            };
+            let id = resource.map(|resource| resource.id.as_str());
+            if self.merged {
+                gathered.lock().extend(answers.into_iter().map(|answer| (*place, id, answer)))
+            } else {
+                deliver(id, answers)
+            }
+        })?;
+        if self.merged {
+            let mut gathered = gathered.into_inner();
+            gathered.sort_by_key(|(place, ..)| *place);
+            deliver(
+                None,
+                vec![merge::merge(
+                    &manager.id(),
+                    gathered.into_iter().map(|(_, id, answer)| (id, answer)),
+                )],
+            );
+        }
+        Ok(())
+    }
+}
+
+fn own_answer(session: &Session, function: &str, args: Args) -> Answer {
+    match session.registry().function(function) {
+        Ok(_) => contained(|| Answer::of(session, function, args)).unwrap_or_else(Answer::failure),
+        // Scripts look for this sentence.
+        Err(error) => {
+            let hint = error.help().map(|hint| format!(" ({hint})")).unwrap_or_default();
+            Answer::new(format!("'{function}' is not available.{hint}").into(), 1)
+        }
+    }
+}

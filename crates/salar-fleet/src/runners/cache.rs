@@ -1,0 +1,111 @@
+use salar_data::{Map, Result, Value};
+use salar_engine::{Arguments, Call, Function, Module, function};
+
+use crate::Office;
+use crate::job::Aim;
+use crate::selection::Unknown;
+use crate::store::Bank;
+
+const GRAINS: u8 = 1;
+const PILLAR: u8 = 2;
+const MINE: u8 = 4;
+
+pub const MODULE: Module = Module {
+    name: "cache",
+    summary: "What the master remembers of each minion.",
+    functions: &[
+        function::<Clear<{ GRAINS | PILLAR | MINE }>>("clear_all"),
+        function::<Clear<GRAINS>>("clear_grains"),
+        function::<Clear<MINE>>("clear_mine"),
+        function::<ClearEntry>("clear_mine_func"),
+        function::<Clear<PILLAR>>("clear_pillar"),
+        function::<Show<GRAINS>>("grains"),
+        function::<Show<MINE>>("mine"),
+        function::<Show<PILLAR>>("pillar"),
+    ],
+    states: &[],
+};
+
+#[derive(Arguments)]
+struct Whose {
+    /// The target expression.
+    tgt: Value,
+    /// How it is read.
+    #[arg(default = "glob")]
+    tgt_type: String,
+}
+
+impl Whose {
+    fn ids(&self, office: &Office) -> Result<Vec<String>> {
+        office.minions(&office.target(&Aim::new(&self.tgt, &self.tgt_type)?)?, Unknown::Excluded)
+    }
+}
+
+/// Return the cached data of minions, by id.
+#[derive(Arguments)]
+struct Show<const KIND: u8> {
+    #[arg(flatten)]
+    whose: Whose,
+}
+
+impl<const KIND: u8> Function for Show<KIND> {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let office = Office::of(cx.session)?;
+        let one = |id: String| {
+            let data = match KIND {
+                MINE => office.store()?.mine_of(&id)?,
+                _ => office
+                    .store()?
+                    .cached(if KIND == GRAINS { Bank::Grains } else { Bank::Pillar }, &id)?
+                    .unwrap_or_default(),
+            };
+            Ok((id, data))
+        };
+        self.whose.ids(&office)?.into_iter().map(one).collect::<Result<Map>>().map(Value::from)
+    }
+}
+
+/// Forget cached data of minions.
+#[derive(Arguments)]
+struct Clear<const KINDS: u8> {
+    #[arg(flatten)]
+    whose: Whose,
+}
+
+impl<const KINDS: u8> Function for Clear<KINDS> {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let office = Office::of(cx.session)?;
+        for id in self.whose.ids(&office)? {
+            for (_, bank) in [(GRAINS, Bank::Grains), (PILLAR, Bank::Pillar)]
+                .into_iter()
+                .filter(|(kind, _)| KINDS & kind != 0)
+            {
+                office.store()?.uncache(bank, &id)?;
+            }
+            (KINDS & MINE != 0)
+                .then(|| office.store()?.update_mine(&id, &Map::new(), true))
+                .transpose()?;
+        }
+        Ok(true.into())
+    }
+}
+
+/// Forget one mine entry of minions.
+#[derive(Arguments)]
+struct ClearEntry {
+    #[arg(flatten)]
+    whose: Whose,
+    /// The entry.
+    clear_mine_func_flag: String,
+}
+
+impl Function for ClearEntry {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let office = Office::of(cx.session)?;
+        self.whose
+            .ids(&office)?
+            .iter()
+            .try_for_each(|id| office.store()?.delete_from_mine(id, &self.clear_mine_func_flag))?;
+        Ok(true.into())
+    }
+}

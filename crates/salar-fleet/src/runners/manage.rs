@@ -1,0 +1,144 @@
+use std::time::Duration;
+
+use salar_data::{Args, Map, Result, Value, map};
+use salar_engine::{Arguments, Call, Function, Module, function};
+
+use super::order;
+use crate::Office;
+use crate::client::{Client, Manner, Order, Returned};
+use crate::fields::Fields;
+use crate::job::{Aim, Work};
+use crate::keys::{Chosen, Standing, Verdict};
+
+pub const MODULE: Module = Module {
+    name: "manage",
+    summary: "Which minions are there.",
+    functions: &[
+        function::<Up>("alived"),
+        function::<Down>("down"),
+        function::<Down>("not_alived"),
+        function::<Down>("not_present"),
+        function::<Up>("present"),
+        function::<Status>("status"),
+        function::<Up>("up"),
+        function::<Versions>("versions"),
+    ],
+    states: &[],
+};
+
+/// Ping minions, and return the ids that are `up` and `down`.
+#[derive(Arguments)]
+#[arg(inert(
+    output = "It returns, and prints nothing more.",
+    gather_job_timeout = "A ping is never asked after."
+))]
+struct Status {
+    /// The target expression.
+    #[arg(default = "*", alias = "subset")]
+    tgt: Value,
+    /// How it is read.
+    #[arg(default = "glob")]
+    tgt_type: String,
+    /// How long to wait.
+    timeout: Option<Duration>,
+}
+
+impl Status {
+    /// The answers, and the silent. Resources are not among them.
+    fn ask(&self, cx: &Call, function: &str) -> Result<(Vec<Returned>, Vec<Returned>)> {
+        let office = Office::of(cx.session)?;
+        let aim = Aim::new(
+            &self.tgt,
+            if self.tgt.as_list().is_some() { "list" } else { &self.tgt_type },
+        )?;
+        let question = order(cx.session, aim, Work::one(function, Args::new()));
+        let mut client = Client::connect(&office.opts)?;
+        let mut minions = client.preview(&question)?.minions;
+        minions.retain(|id| office.keys.has(Standing::Accepted, id));
+        let mut returns = client.collect(
+            &Order { aim: Aim::list(minions), ..question },
+            &Manner::new(&office.opts, self.timeout)?.brief(),
+        )?;
+        returns.sort_by(|a, b| a.id.cmp(&b.id));
+        Ok(returns.into_iter().partition(|one| one.silence.is_none()))
+    }
+}
+
+fn ids(returns: Vec<Returned>) -> Vec<String> {
+    returns.into_iter().map(|one| one.id).collect()
+}
+
+impl Function for Status {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let (up, down) = self.ask(cx, "test.ping")?;
+        Ok(map! { "up" => ids(up), "down" => ids(down) }.into())
+    }
+}
+
+/// List the minions that answer a ping.
+#[derive(Arguments)]
+struct Up {
+    #[arg(flatten)]
+    status: Status,
+}
+
+impl Function for Up {
+    fn call(self, cx: &Call) -> Result<Value> {
+        Ok(ids(self.status.ask(cx, "test.ping")?.0).into())
+    }
+}
+
+/// List the minions that do not answer a ping.
+#[derive(Arguments)]
+struct Down {
+    /// Delete their keys.
+    #[arg(default)]
+    removekeys: bool,
+    #[arg(flatten)]
+    status: Status,
+}
+
+impl Function for Down {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let down = ids(self.status.ask(cx, "test.ping")?.1);
+        if self.removekeys {
+            Office::of(cx.session)?
+                .decide(Verdict::Delete, &Chosen([(Standing::Accepted, down.clone())].into()))?;
+        }
+        Ok(down.into())
+    }
+}
+
+/// Group the minions by how their version of Salt compares with the one that salar follows.
+#[derive(Arguments)]
+struct Versions {
+    #[arg(flatten)]
+    status: Status,
+}
+
+impl Function for Versions {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let own = cx.session.grains()?.raw("saltversion");
+        let numbers = |version: &Value| {
+            version.to_str().split('.').map(|part| part.parse().unwrap_or(0)).collect::<Vec<u32>>()
+        };
+        let ((up, down), groups) =
+            (self.status.ask(cx, "test.version")?, map! { "Master" => &own });
+        let answered = up.iter().map(|one| {
+            let label = match numbers(&one.value).cmp(&numbers(&own)) {
+                std::cmp::Ordering::Less => "Minion requires update",
+                std::cmp::Ordering::Equal => "Up to date",
+                std::cmp::Ordering::Greater => "Minion newer than master",
+            };
+            (label, &one.id, one.value.clone())
+        });
+        for (label, id, version) in
+            answered.chain(down.iter().map(|one| ("Minion offline", &one.id, false.into())))
+        {
+            let group: Map = groups.map(label);
+            group.insert(id, version);
+            groups.insert(label, group);
+        }
+        Ok(groups.into())
+    }
+}

@@ -1,0 +1,64 @@
+use salar_data::{Args, Map, Result, Value};
+use salar_engine::{Arguments, Call, Function, Module, function};
+
+use super::order;
+use crate::Office;
+use crate::client::{Client, Manner};
+use crate::job::{Aim, Work};
+
+pub const MODULE: Module = Module {
+    name: "mine",
+    summary: "The mine, as the master sees it.",
+    functions: &[function::<Get>("get"), function::<Update>("update")],
+    states: &[],
+};
+
+/// Return an entry of the targeted minions, by id.
+#[derive(Arguments)]
+struct Get {
+    /// The target expression.
+    tgt: Value,
+    /// The entry. With several, the result is by entry first.
+    fun: Value,
+    /// How the expression is read.
+    #[arg(default = "glob")]
+    tgt_type: String,
+}
+
+impl Function for Get {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let request = Aim::new(self.tgt, &self.tgt_type)?.to_map();
+        request.insert("fun", self.fun);
+        Office::of(cx.session)?.read_mine(None, &request)
+    }
+}
+
+/// Have minions update their entries.
+#[derive(Arguments)]
+struct Update {
+    /// The target expression.
+    tgt: Value,
+    /// How it is read.
+    #[arg(default = "glob")]
+    tgt_type: String,
+    /// Remove their other entries.
+    #[arg(default)]
+    clear: bool,
+    /// In place of their own.
+    mine_functions: Option<Value>,
+}
+
+impl Function for Update {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let opts = &Office::of(cx.session)?.opts;
+        let work = Work::one(
+            "mine.update",
+            Args::new().with("clear", self.clear).with("mine_functions", self.mine_functions),
+        );
+        let returns = Client::connect(opts)?.collect(
+            &order(cx.session, Aim::new(self.tgt, &self.tgt_type)?, work),
+            &Manner::new(opts, None)?,
+        )?;
+        Ok(returns.into_iter().map(|one| (one.id, one.value)).collect::<Map>().into())
+    }
+}

@@ -1,0 +1,147 @@
+//! What runs on the master itself: runners, and the wheel that manages keys.
+
+mod cache;
+mod fileserver;
+mod jobs;
+mod manage;
+mod mine;
+mod pillar;
+mod resource;
+mod state;
+mod wheel;
+
+use salar_data::{Args, Map, Result, map};
+use salar_engine::{Call, Caller, Registry, Session};
+use salar_host::HostMut;
+pub use state::print_events_with;
+
+use crate::Office;
+use crate::client::{Client, Order, operator};
+use crate::daemon::contained;
+use crate::fields::Fields;
+use crate::job::{Aim, Answer, Work, new_jid, pack_arguments};
+use crate::note::note;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Family {
+    Runner,
+    Wheel,
+}
+
+impl Family {
+    pub fn registry(self) -> Registry {
+        let runners = [
+            &cache::MODULE,
+            &fileserver::MODULE,
+            &jobs::MODULE,
+            &manage::MODULE,
+            &mine::MODULE,
+            &pillar::MODULE,
+            &resource::MODULE,
+            &state::MODULE,
+        ];
+        match self {
+            Self::Runner => Registry::new([]).narrowed("`salar run`", &runners, |_, _| true),
+            Self::Wheel => Registry::new([]).narrowed("the wheel", &[&wheel::MODULE], |_, _| true),
+        }
+    }
+}
+
+/// Calls one as a part of other work, which leaves no record of its own.
+pub(crate) fn call(session: &Session, family: Family, name: &str, args: Args) -> Result<Answer> {
+    Office::of(session)?;
+    let host = HostMut::new(session.host().clone());
+    let cx = Call::new(session, &host, Caller::Job);
+    let value = family.registry().function(name)?.call(&cx, args);
+    Ok(Answer {
+        value: value.map_err(|error| error.context(format_args!("`{name}`")))?,
+        retcode: cx.retcode(),
+    })
+}
+
+/// A job in the name of whoever started the session's work.
+pub(crate) fn order(session: &Session, aim: Aim, work: Work) -> Order {
+    Order {
+        aim,
+        work,
+        user: session.setting("__user").map_or_else(operator, |user| user.to_string()),
+        metadata: None,
+    }
+}
+
+/// One call as a job of its own, with events and a place in the job store.
+pub struct Run {
+    session: Session,
+    family: Family,
+    name: String,
+    args: Args,
+    pub jid: String,
+    pub tag: String,
+    /// What both of its events say.
+    news: Map,
+    stored: bool,
+}
+
+impl Run {
+    /// The session must be one that nothing else uses.
+    pub fn begin(
+        session: Session,
+        family: Family,
+        name: &str,
+        args: Args,
+        user: &str,
+    ) -> Result<Self> {
+        family.registry().function(name)?;
+        let office = Office::of(&session)?;
+        let (kind, prefix) =
+            if family == Family::Runner { ("runner", "run") } else { ("wheel", "wheel") };
+        let (function, arguments) = (format!("{kind}.{name}"), pack_arguments(args.clone()));
+        // Looking at the store must not fill it, and keys and pillar stay out of it.
+        let mut stored = family == Family::Runner
+            && !["jobs.", "cache.", "pillar."].iter().any(|module| name.starts_with(module));
+        stored &= office.opts.allows("job_cache") && office.opts.allows("runner_returns");
+        let load = map! { "fun" => &function, "arg" => &arguments, "tgt" => session.id(), "tgt_type" => "list", "user" => user };
+        let jid = if stored { office.store()?.add_job(&load, &[])? } else { new_jid()? };
+        session.opts().update(&map! { "jid" => &jid, "__user" => user });
+        let news =
+            map! { "fun" => function, "jid" => &jid, "user" => user, "fun_args" => arguments };
+        let run = Self {
+            tag: format!("salt/{prefix}/{jid}"),
+            session,
+            family,
+            name: name.into(),
+            args,
+            jid,
+            news,
+            stored,
+        };
+        run.announce("new", run.news.shallow_copy());
+        Ok(run)
+    }
+
+    fn announce(&self, stage: &str, data: Map) {
+        let sent = Client::try_connect(self.session.opts()).and_then(|master| {
+            master.map_or(Ok(()), |mut master| master.fire(&format!("{}/{stage}", self.tag), data))
+        });
+        sent.unwrap_or_else(|error| note!(Warn, "a runner's event was not sent", cause = error));
+    }
+
+    /// Also gives the data of its last event, with the result in it.
+    pub fn finish(self) -> (Result<Answer>, Map) {
+        let outcome = contained(|| call(&self.session, self.family, &self.name, self.args.clone()));
+        let Answer { value, retcode } = outcome.clone().unwrap_or_else(Answer::failure);
+        let returned = map! { "return" => value, "retcode" => retcode, "success" => retcode == 0 };
+        let keep = || {
+            Office::of(&self.session)?.store()?.add_return(&self.jid, &self.session.id(), &returned)
+        };
+        if let Some(Err(error)) = self.stored.then(keep) {
+            note!(Error, "a runner's result was not stored", jid = self.jid, cause = error);
+        }
+        let news = self.news.shallow_copy();
+        news.update(&returned);
+        let told = news.shallow_copy();
+        (!self.stored).then(|| told.remove("return"));
+        self.announce("ret", told);
+        (outcome, news)
+    }
+}

@@ -1,0 +1,173 @@
+use salar_data::{Map, Result, Value, bail, map};
+use salar_engine::{Arguments, Call, Function, Module, function};
+
+use crate::Office;
+use crate::keys::{Chosen, Standing, Verdict, check_id};
+use crate::wire::PrivateKey;
+
+const ACCEPT: u8 = 0;
+const REJECT: u8 = 1;
+const DELETE: u8 = 2;
+
+pub const MODULE: Module = Module {
+    name: "key",
+    summary: "Minions' keys.",
+    functions: &[
+        function::<Decide<ACCEPT>>("accept"),
+        function::<Decide<ACCEPT>>("accept_dict"),
+        function::<Decide<DELETE>>("delete"),
+        function::<Decide<DELETE>>("delete_dict"),
+        function::<Finger>("finger"),
+        function::<Generate<false>>("gen"),
+        function::<Generate<true>>("gen_accept"),
+        function::<Show<false>>("glob_match"),
+        function::<Show<true>>("key_str"),
+        function::<List>("list"),
+        function::<List>("list_all"),
+        function::<Show<false>>("name_match"),
+        function::<Show<true>>("print"),
+        function::<Decide<REJECT>>("reject"),
+        function::<Decide<REJECT>>("reject_dict"),
+    ],
+    states: &[],
+};
+
+/// List the ids, by the name of their folder.
+#[derive(Arguments)]
+struct List {
+    /// `accepted`, `unaccepted`, `rejected`, `denied` or `all`.
+    #[arg(name = "match", default = "all")]
+    which: String,
+}
+
+impl Function for List {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let (office, standings) = (Office::of(cx.session)?, Standing::named(&self.which)?);
+        let all = office.list_keys(standings)?;
+        (standings.len() > 1)
+            .then(|| office.local_keys().map(|names| all.insert("local", names)))
+            .transpose()?;
+        Ok(all.into())
+    }
+}
+
+/// Return the ids that match, or with `print` their keys.
+#[derive(Arguments)]
+struct Show<const TEXT: bool> {
+    /// A glob of ids.
+    #[arg(name = "match")]
+    pattern: String,
+}
+
+impl<const TEXT: bool> Function for Show<TEXT> {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let office = Office::of(cx.session)?;
+        Ok(if TEXT {
+            office.key_texts(&self.pattern)?
+        } else {
+            office.choose_keys(&self.pattern, &Standing::ALL)?.to_map()
+        }
+        .into())
+    }
+}
+
+/// Return the fingerprints of the keys that match.
+#[derive(Arguments)]
+struct Finger {
+    /// A glob of ids.
+    #[arg(name = "match")]
+    pattern: String,
+    /// By default, the `hash_type` setting.
+    hash_type: Option<String>,
+}
+
+impl Function for Finger {
+    fn call(self, cx: &Call) -> Result<Value> {
+        Office::of(cx.session)?
+            .fingerprints(&self.pattern, self.hash_type.as_deref())
+            .map(Value::from)
+    }
+}
+
+/// Accept or reject keys that wait, or delete any. Returns the ids under their new folder.
+#[derive(Arguments)]
+struct Decide<const VERDICT: u8> {
+    /// A glob of ids, or lists of ids by folder.
+    #[arg(name = "match")]
+    pattern: Value,
+    /// Also keys that are accepted.
+    #[arg(default)]
+    include_accepted: bool,
+    /// Also keys that are rejected.
+    #[arg(default)]
+    include_rejected: bool,
+    /// Also keys that are denied.
+    #[arg(default)]
+    include_denied: bool,
+}
+
+impl<const VERDICT: u8> Function for Decide<VERDICT> {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let office = Office::of(cx.session)?;
+        let verdict = [Verdict::Accept, Verdict::Reject, Verdict::Delete][usize::from(VERDICT)];
+        let among =
+            verdict.reach(self.include_accepted, self.include_rejected, self.include_denied);
+        let chosen = match &self.pattern {
+            Value::Map(lists) => {
+                let mut chosen = office.choose_keys("*", &among)?;
+                let listed = |standing: Standing, id: &str| {
+                    lists
+                        .get(standing.folder())
+                        .is_some_and(|ids| ids.one_or_many().contains(&id.into()))
+                };
+                chosen
+                    .0
+                    .iter_mut()
+                    .for_each(|(standing, ids)| ids.retain(|id| listed(*standing, id)));
+                chosen
+            }
+            patterns => office.choose_keys(
+                &patterns.one_or_many().iter().map(Value::to_str).collect::<Vec<_>>().join(","),
+                &among,
+            )?,
+        };
+        office.decide(verdict, &chosen)?;
+        let ids: Vec<_> = chosen.0.into_values().flatten().collect();
+        let now = [Standing::Accepted, Standing::Rejected]
+            .get(usize::from(VERDICT))
+            .filter(|_| !ids.is_empty());
+        Ok(now.map(|standing| map! { standing.folder() => ids }).unwrap_or_default().into())
+    }
+}
+
+/// Make a key pair, and return it as `pub` and `priv`. `gen_accept` accepts it too, or returns an empty map if the id has a key.
+#[derive(Arguments)]
+struct Generate<const ACCEPTS: bool> {
+    /// The minion's id.
+    #[arg(name = "id_")]
+    id: Option<String>,
+    /// In bits.
+    #[arg(default = 2048)]
+    keysize: usize,
+    /// Replace the id's accepted key.
+    #[arg(default)]
+    force: bool,
+}
+
+impl<const ACCEPTS: bool> Function for Generate<ACCEPTS> {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let (office, key) = (Office::of(cx.session)?, PrivateKey::generate(self.keysize)?);
+        let public = format!("{}\n", key.public()?.pem());
+        if ACCEPTS {
+            let Some(id) = &self.id else { bail!("argument `id_` is required") };
+            check_id(id)?;
+            if office.keys.has(Standing::Accepted, id) && !self.force {
+                return Ok(Map::new().into());
+            }
+            office.keys.write(Standing::Pending, id, &public)?;
+            office
+                .decide(Verdict::Accept, &Chosen([(Standing::Pending, vec![id.clone()])].into()))?;
+        }
+        Ok(map! { "pub" => public, "priv" => key.pem()? }.into())
+    }
+}

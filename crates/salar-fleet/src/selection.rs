@@ -1,0 +1,172 @@
+//! Which minions and resources a target stands for, by the master's records.
+
+use std::collections::HashMap;
+
+use salar_data::target::{self, Kind, Managed, Naming, Subject, Target};
+use salar_data::{Map, Result, Value, glob, map};
+
+use crate::Office;
+use crate::fields::Fields;
+use crate::keys::Standing;
+use crate::note::note;
+use crate::store::Bank;
+
+/// A target as it travels.
+#[derive(Clone, Debug)]
+pub struct Aim {
+    /// Text, or for a list of ids or of words, a list.
+    pub expression: Value,
+    pub kind: Kind,
+    pub delimiter: String,
+}
+
+impl Aim {
+    pub fn new(expression: impl Into<Value>, kind: &str) -> Result<Self> {
+        Ok(Self { expression: expression.into(), kind: Kind::parse(kind)?, delimiter: ":".into() })
+    }
+
+    pub(crate) fn list(ids: impl IntoIterator<Item = impl Into<Value>>) -> Self {
+        Self { expression: ids.into_iter().collect(), kind: Kind::List, delimiter: ":".into() }
+    }
+
+    pub(crate) fn read(load: &impl Fields) -> Result<Self> {
+        let kind = load.text("tgt_type").or_else(|| load.text("expr_form"));
+        let aim = Self::new(load.raw("tgt"), kind.as_deref().unwrap_or("glob"))?;
+        Ok(Self { delimiter: load.text_or("delimiter", ":")?, ..aim })
+    }
+
+    pub(crate) fn to_map(&self) -> Map {
+        let load =
+            map! { "tgt" => &self.expression, "tgt_type" => Kind::NAMES[self.kind as usize].0 };
+        (self.delimiter != ":").then(|| load.insert("delimiter", &self.delimiter));
+        load
+    }
+
+    fn text(&self) -> String {
+        self.expression.one_or_many().iter().map(Value::to_str).collect::<Vec<_>>().join(" ")
+    }
+
+    /// The ids of a list.
+    pub(crate) fn listed(&self) -> Vec<Value> {
+        match &self.expression {
+            _ if self.kind != Kind::List => Vec::new(),
+            Value::Str(text) => {
+                text.split([',', ' ']).filter(|id| !id.is_empty()).map(Value::from).collect()
+            }
+            ids => ids.one_or_many().iter().map(|id| id.to_str().into()).collect(),
+        }
+    }
+
+    /// The form that minions understand, who know no node groups.
+    pub(crate) fn resolved(&self, nodegroups: &Map) -> Result<Self> {
+        let (expression, kind) = match self.kind {
+            Kind::Nodegroup | Kind::Compound => {
+                (target::expand(&self.text(), self.kind, nodegroups)?.into(), Kind::Compound)
+            }
+            Kind::List => (self.listed().into(), Kind::List),
+            kind => (self.text().into(), kind),
+        };
+        Ok(Self { expression, kind, ..self.clone() })
+    }
+
+    pub(crate) fn target(&self, nodegroups: &Map) -> Result<Target> {
+        match self.kind {
+            Kind::List => Ok(Target::list(self.listed().iter().map(Value::to_str))),
+            kind => Target::with_delimiter(&self.text(), kind, &self.delimiter, nodegroups),
+        }
+    }
+
+    pub(crate) fn is_wildcard(&self) -> bool {
+        self.kind == Kind::Glob && glob::has_wildcard(&self.text())
+    }
+}
+
+/// Holds a job's target against a resource. Pillar is not among what selects one.
+pub(crate) fn selects_resource(
+    target: &Target,
+    (kind, id, manager): (&str, &str, &str),
+    grains: Option<&Map>,
+) -> Result<bool> {
+    let empty = &Map::new();
+    let resource =
+        Some(&Managed { kind: kind.into(), manager: manager.into(), naming: Naming::Inherited });
+    let subject =
+        Subject { id, grains: grains.unwrap_or(empty), pillar: empty, nodegroups: empty, resource };
+    if grains.is_some() { target.matches(&subject) } else { target.could_match(&subject) }
+}
+
+/// Holds a target against a minion. With no data, only its id can rule it out.
+pub(crate) fn selects_minion(
+    target: &Target,
+    id: &str,
+    data: Option<(&Map, &Map)>,
+) -> Result<bool> {
+    let empty = &Map::new();
+    let (grains, pillar) = data.unwrap_or((empty, empty));
+    let subject = Subject { id, grains, pillar, nodegroups: empty, resource: None };
+    if data.is_some() { target.matches(&subject) } else { target.could_match(&subject) }
+}
+
+/// What to make of a minion whose grains or pillar a target needs, and the master lacks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Unknown {
+    Included,
+    Excluded,
+}
+
+impl Office {
+    pub(crate) fn target(&self, aim: &Aim) -> Result<Target> {
+        aim.target(&self.opts.map("nodegroups"))
+    }
+
+    pub(crate) fn minions(&self, target: &Target, unknown: Unknown) -> Result<Vec<String>> {
+        let mut chosen = Vec::new();
+        let needs = [(Bank::Grains, target.reads_grains()), (Bank::Pillar, target.reads_pillar())];
+        for id in self.keys.list(Standing::Accepted)? {
+            if !selects_minion(target, &id, None)? {
+                continue;
+            }
+            let [grains, pillar] = needs.map(|(bank, needed)| match needed {
+                true => self.store()?.cached(bank, &id),
+                false => Ok(Some(Map::new())),
+            });
+            let selected = match grains?.zip(pillar?) {
+                Some((grains, pillar)) => selects_minion(target, &id, Some((&grains, &pillar)))?,
+                None => unknown == Unknown::Included,
+            };
+            chosen.extend(selected.then_some(id));
+        }
+        Ok(chosen)
+    }
+
+    /// The manager of each resource that is selected. A registry that cannot be read selects none.
+    pub(crate) fn resources(&self, target: &Target) -> Vec<(String, String)> {
+        let select = || {
+            let (mut chosen, mut accepted) = (Vec::new(), HashMap::new());
+            for one in self.store()?.resources(target.reads_grains())? {
+                let live = *accepted
+                    .entry(one.manager.clone())
+                    .or_insert_with(|| self.keys.has(Standing::Accepted, &one.manager));
+                if live
+                    && selects_resource(
+                        target,
+                        (&one.kind, &one.id, &one.manager),
+                        Some(&one.grains),
+                    )?
+                    && !self.keys.has(Standing::Accepted, &one.id)
+                {
+                    chosen.push((one.id, one.manager));
+                }
+            }
+            Ok::<_, salar_data::Error>(chosen)
+        };
+        select().unwrap_or_else(|error| {
+            note!(
+                Error,
+                "the resource registry cannot be read, so only minions are targeted",
+                cause = error
+            );
+            Vec::new()
+        })
+    }
+}

@@ -1,0 +1,48 @@
+//! Fills a new store from the cache of the Salt master that used the folder before. Minions do not
+//! send their grains and mine data again when their master changes.
+
+use std::path::{Path, PathBuf};
+
+use salar_data::{Map, Result, Value};
+
+use super::minions::{put, put_mine};
+use super::{Bank, Sql};
+use crate::daemon::host;
+use crate::fields::Fields;
+use crate::keys::{KeyFolder, Standing};
+use crate::note::note;
+use crate::wire::pack;
+
+pub(super) fn from_salt(sql: &mut dyn Sql, opts: &Map) -> Result<()> {
+    let cache: PathBuf = opts.field("cachedir")?;
+    let ids = KeyFolder::new(opts).map_or(Ok(Vec::new()), |keys| keys.list(Standing::Accepted))?;
+    for id in ids {
+        // Salt 3008 has a folder for each kind of data. Earlier releases have one for each minion.
+        let (own, newer) = (cache.join("minions").join(&id), |kind| {
+            read(&cache.join(kind).join(format!("{id}.p")))
+        });
+        let older = Value::from(read(&own.join("data.p")));
+        for bank in [Bank::Grains, Bank::Pillar] {
+            if let Some(data) =
+                newer(bank.name()).or_else(|| older.raw(bank.name()).as_map().cloned())
+            {
+                put(sql, bank, &id, &data)?;
+            }
+        }
+        put_mine(
+            sql,
+            &id,
+            &newer("mine").or_else(|| read(&own.join("mine.p"))).unwrap_or_default(),
+        )?;
+    }
+    Ok(())
+}
+
+fn read(path: &Path) -> Option<Map> {
+    let value: Result<Value> =
+        host().read(path).transpose()?.and_then(|bytes| pack::decode(&bytes));
+    let warn = |error: salar_data::Error| {
+        note!(Warn, "a file of Salt's cache is passed over", file = path.display(), cause = error)
+    };
+    value.map_err(warn).ok()?.as_map().cloned()
+}

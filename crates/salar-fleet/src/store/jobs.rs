@@ -1,0 +1,80 @@
+use salar_data::{Map, Result, Value};
+
+use super::{Store, packed, unpacked, unpacked_map};
+use crate::job;
+
+pub(crate) struct StoredJob {
+    /// What was published.
+    pub load: Map,
+    /// Whose returns are awaited.
+    pub minions: Vec<String>,
+}
+
+impl Store {
+    /// Gives the job an id that no other has, and puts it in `load`.
+    pub(crate) fn add_job(&self, load: &Map, minions: &[String]) -> Result<String> {
+        loop {
+            let jid = job::new_jid()?;
+            load.insert("jid", &jid);
+            let row = [
+                (&jid).into(),
+                (job::now() as i64).into(),
+                packed(load.clone())?,
+                packed(minions.to_vec())?,
+            ];
+            if self
+                .change("INSERT INTO jobs VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING", &row)?
+                > 0
+            {
+                return Ok(jid);
+            }
+        }
+    }
+
+    pub(crate) fn job(&self, jid: &str) -> Result<Option<StoredJob>> {
+        let rows = self.rows("SELECT load, minions FROM jobs WHERE jid = $1", &[jid.into()])?;
+        let read = |[load, minions]: &[Value; 2]| {
+            let minions = unpacked(minions)?.one_or_many().iter().map(Value::to_string).collect();
+            Ok(StoredJob { load: unpacked_map(load)?, minions })
+        };
+        rows.first().map(read).transpose()
+    }
+
+    /// Oldest first.
+    pub(crate) fn jobs(&self) -> Result<Vec<Map>> {
+        let rows = self.rows("SELECT load FROM jobs ORDER BY jid", &[])?;
+        rows.iter().map(|[load]| unpacked_map(load)).collect()
+    }
+
+    /// False when that id has returned before.
+    pub(crate) fn add_return(&self, jid: &str, id: &str, load: &Map) -> Result<bool> {
+        let row = [jid.into(), id.into(), packed(load.clone())?];
+        Ok(self.change("INSERT INTO returns VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", &row)? > 0)
+    }
+
+    /// By id.
+    pub(crate) fn returns(&self, jid: &str) -> Result<Map> {
+        let rows =
+            self.rows("SELECT id, load FROM returns WHERE jid = $1 ORDER BY id", &[jid.into()])?;
+        rows.iter().map(|[id, load]| Ok((id, unpacked(load)?))).collect()
+    }
+
+    /// Removes the jobs that started before then, a few at a time so that returns are not held up.
+    pub(crate) fn expire_jobs(&self, before: f64) -> Result<()> {
+        loop {
+            let old = self.rows(
+                "SELECT jid FROM jobs WHERE started < $1 LIMIT 50",
+                &[(before as i64).into()],
+            )?;
+            if old.is_empty() {
+                return Ok(());
+            }
+            self.atomically(|sql| {
+                old.iter().try_for_each(|jid: &[Value; 1]| {
+                    sql.execute("DELETE FROM returns WHERE jid = $1", jid)?;
+                    sql.execute("DELETE FROM jobs WHERE jid = $1", jid).map(drop)
+                })
+            })?;
+        }
+    }
+}

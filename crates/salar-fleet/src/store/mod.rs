@@ -1,0 +1,140 @@
+//! What a master keeps: jobs and returns, minions' data, the mine and the resource registry.
+
+mod inherit;
+mod jobs;
+mod minions;
+mod resources;
+mod sqlite;
+
+pub(crate) use jobs::StoredJob;
+pub(crate) use minions::Bank;
+pub(crate) use resources::Registered;
+use salar_data::{Context, Map, Result, Value, bail, error};
+
+use crate::daemon::own_folder;
+use crate::fields::bytes_of;
+use crate::wire::pack;
+
+/// Each entry leads from one version of the schema to the next. None may ever change.
+const MIGRATIONS: &[&[&str]] = &[&[
+    "CREATE TABLE jobs (jid TEXT PRIMARY KEY, started BIGINT NOT NULL, load BYTEA NOT NULL, minions BYTEA NOT NULL)",
+    "CREATE INDEX jobs_by_age ON jobs (started)",
+    "CREATE TABLE returns (jid TEXT, id TEXT, load BYTEA NOT NULL, PRIMARY KEY (jid, id))",
+    "CREATE TABLE cache (bank TEXT, id TEXT, data BYTEA NOT NULL, PRIMARY KEY (bank, id))",
+    "CREATE TABLE mine (name TEXT, id TEXT, data BYTEA NOT NULL, PRIMARY KEY (name, id))",
+    "CREATE INDEX mine_by_id ON mine (id)",
+    "CREATE TABLE resources (id TEXT PRIMARY KEY, kind TEXT NOT NULL, manager TEXT NOT NULL, grains BYTEA NOT NULL)",
+    "CREATE INDEX resources_by_manager ON resources (manager)",
+    "CREATE TABLE tokens (digest TEXT PRIMARY KEY, expires BIGINT NOT NULL, data BYTEA NOT NULL)",
+]];
+
+/// Parameters are `$1`, `$2` and so on. They and the cells are text, integers or bytes.
+trait Sql {
+    /// The number of rows that changed.
+    fn execute(&mut self, statement: &str, parameters: &[Value]) -> Result<usize>;
+
+    fn query(&mut self, statement: &str, parameters: &[Value]) -> Result<Vec<Vec<Value>>>;
+
+    /// Starts a transaction that keeps other writers waiting.
+    fn begin(&mut self) -> Result<()>;
+}
+
+pub(crate) struct Store {
+    sql: parking_lot::Mutex<Box<dyn Sql + Send>>,
+    /// For messages.
+    place: String,
+}
+
+impl Store {
+    pub(crate) fn open(opts: &Map) -> Result<Self> {
+        let path = own_folder(opts)?.join("master.sqlite");
+        let place = format!("the job store {}", path.display());
+        let sql = sqlite::open(&path).context(|| place.clone())?;
+        let store = Self { sql: parking_lot::Mutex::new(Box::new(sql)), place };
+        if store.with(version).ok() != Some(MIGRATIONS.len()) {
+            store.atomically(|sql| migrate(sql, opts))?;
+        }
+        Ok(store)
+    }
+
+    fn with<T>(&self, work: impl FnOnce(&mut dyn Sql) -> Result<T>) -> Result<T> {
+        work(self.sql.lock().as_mut()).context(|| &self.place)
+    }
+
+    fn atomically<T>(&self, work: impl FnOnce(&mut dyn Sql) -> Result<T>) -> Result<T> {
+        self.with(|sql| {
+            sql.begin()?;
+            let done = work(sql).and_then(|value| sql.execute("COMMIT", &[]).map(|_| value));
+            // This fails when the fault has ended the transaction already.
+            done.inspect_err(|_| drop(sql.execute("ROLLBACK", &[])))
+        })
+    }
+
+    /// Rows of `N` cells.
+    fn rows<const N: usize>(
+        &self,
+        statement: &str,
+        parameters: &[Value],
+    ) -> Result<Vec<[Value; N]>> {
+        let row =
+            |cells: Vec<Value>| cells.try_into().map_err(|_| error!("a row has the wrong width"));
+        self.with(|sql| sql.query(statement, parameters)?.into_iter().map(row).collect())
+    }
+
+    fn change(&self, statement: &str, parameters: &[Value]) -> Result<usize> {
+        self.with(|sql| sql.execute(statement, parameters))
+    }
+}
+
+fn version(sql: &mut dyn Sql) -> Result<usize> {
+    let rows = sql.query("SELECT version FROM schema_version", &[])?;
+    Ok(rows.iter().flatten().find_map(Value::as_int).unwrap_or(0) as usize)
+}
+
+fn migrate(sql: &mut dyn Sql, opts: &Map) -> Result<()> {
+    sql.execute("CREATE TABLE IF NOT EXISTS schema_version (version BIGINT NOT NULL)", &[])?;
+    let found = version(sql)?;
+    let Some(steps) = MIGRATIONS.get(found..) else {
+        bail!(
+            "its schema has version {found}, and this salar knows {}: use a newer one",
+            MIGRATIONS.len()
+        );
+    };
+    steps
+        .iter()
+        .copied()
+        .flatten()
+        .try_for_each(|statement| sql.execute(statement, &[]).map(drop))?;
+    sql.execute("DELETE FROM schema_version", &[])?;
+    sql.execute("INSERT INTO schema_version VALUES ($1)", &[MIGRATIONS.len().into()])?;
+    if found == 0 { inherit::from_salt(sql, opts) } else { Ok(()) }
+}
+
+fn packed(value: impl Into<Value>) -> Result<Value> {
+    pack::encode(&value.into()).map(Value::bytes)
+}
+
+fn unpacked(cell: &Value) -> Result<Value> {
+    pack::decode(bytes_of(cell).unwrap_or_default()).context(|| "a stored record is damaged")
+}
+
+fn unpacked_map(cell: &Value) -> Result<Map> {
+    Ok(unpacked(cell)?.as_map().cloned().unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use salar_data::map;
+
+    use super::*;
+
+    #[test]
+    fn a_newer_schema_is_refused_and_left_alone() {
+        let folder = tempfile::tempdir().unwrap();
+        let opts = map! { "cachedir" => folder.path() };
+        let store = Store::open(&opts).unwrap();
+        store.change("UPDATE schema_version SET version = 99", &[]).unwrap();
+        assert!(Store::open(&opts).err().unwrap().to_string().contains("has version 99"));
+        assert_eq!(store.with(version).unwrap(), 99);
+    }
+}

@@ -1,0 +1,93 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use salar_data::{Result, Severity, Value, cli, error};
+use salar_fleet::Office;
+use salar_fleet::client::operator;
+use salar_fleet::job::Answer;
+use salar_fleet::runners::{self, Family};
+use salar_host::Host;
+use salar_modules::sys::manual;
+
+use super::exec::seconds;
+use crate::config::Role;
+use crate::console;
+use crate::invocation::Invocation;
+use crate::output::{Format, SinkFlags};
+use crate::session::{Log, platform};
+
+#[derive(clap::Args)]
+pub struct Run {
+    /// The runner, such as jobs.list_jobs
+    #[arg(required_unless_present = "doc")]
+    function: Option<String>,
+    /// Its arguments, VALUE or KEY=VALUE, each read as YAML
+    #[arg(allow_negative_numbers = true)]
+    arguments: Vec<String>,
+    /// Print the manual of the runner, or of all
+    #[arg(short = 'd', long, alias = "documentation")]
+    doc: bool,
+    /// How many seconds a minion may be quiet before it is asked whether it still runs a job [default: 5]
+    #[arg(short = 't', long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+    /// Print the id of the run first
+    #[arg(long)]
+    show_jid: bool,
+    /// Arguments to take as text and not as YAML
+    #[arg(long, value_name = "KEY,...", value_delimiter = ',')]
+    no_parse: Vec<String>,
+    #[command(flatten)]
+    output: SinkFlags,
+    #[command(flatten)]
+    invocation: Invocation,
+}
+
+impl Run {
+    pub fn run(self) -> Result<u8> {
+        let Some(function) = self.function.as_ref().filter(|_| !self.doc) else {
+            return self.manual();
+        };
+        let opts = self.invocation.begin(&Host::new(), Role::Master)?;
+        self.timeout.map(|timeout| opts.insert("timeout", timeout.as_secs_f64()));
+        let (printer, mut sink) = self.output.open(&opts)?;
+        let args = cli::parse_arguments_except(
+            &self.arguments,
+            &self.no_parse.iter().map(String::as_str).collect::<Vec<_>>(),
+        )?;
+        let user = operator();
+        salar_fleet::assume_user(&opts)?;
+        let session = Office::new(opts)?.session(&platform(Arc::new(Log)))?;
+        runners::print_events_with(&session, console::print_while_read);
+        let run = runners::Run::begin(session, Family::Runner, function, args, &user)?;
+        self.show_jid.then(|| console::print_error(&format!("jid: {}\n", run.jid)));
+        let Answer { value, retcode } = match run.finish().0 {
+            Ok(answer) => answer,
+            Err(error) => {
+                console::problem(Severity::Error, &error);
+                return Ok(1);
+            }
+        };
+        // As in Salt, a program gets an orchestration's status beside its data.
+        let format = value.get("outputter").map(|name| name.to_str());
+        let whole = printer.is_for_programs() && value.get("retcode").is_some();
+        let shown = value.get("data").filter(|_| format.is_some() && !whole).unwrap_or(value);
+        if !(matches!(shown, Value::None) && function == "state.event") {
+            sink.write(&printer.print_value(&shown, Format::named(format.as_deref()))?)?;
+        }
+        Ok(u8::from(retcode != 0))
+    }
+
+    fn manual(&self) -> Result<u8> {
+        let (pattern, all) =
+            (self.function.as_deref().unwrap_or("*"), Family::Runner.registry().functions());
+        let chosen = all.iter().filter(|(name, _)| manual::selects(pattern, name));
+        let pages: Vec<_> = chosen
+            .map(|(name, signature)| format!("{name}\n\n{}\n", manual::page(signature)))
+            .collect();
+        if pages.is_empty() {
+            return Err(error!("salar has no runner `{pattern}`")
+                .suggest(pattern, all.iter().map(|(name, _)| name.as_str())));
+        }
+        console::print(&pages.join("\n")).map(|()| 0)
+    }
+}

@@ -1,0 +1,67 @@
+//! The settings of Salt's that salar lacks.
+
+use salar_data::{Map, Value};
+
+/// Settings that supply files, pillar or tops, that forbid something, or that choose how machines
+/// prove who they are. A run that passed over one would do what the operator did not ask for.
+const FATAL: &[&str] = &[
+    "cluster_id",
+    "cmd_blacklist_glob",
+    "cmd_whitelist_glob",
+    "decrypt_pillar",
+    "disable_modules",
+    "ext_pillar",
+    "file_ignore_glob",
+    "file_ignore_regex",
+    "fileserver_ignoresymlinks",
+    "fips_mode",
+    "gitfs_remotes",
+    "grains_blacklist",
+    "key_pass",
+    "master_tops",
+    "minion_sign_messages",
+    "order_masters",
+    "pillar_opts",
+    "publisher_acl_blacklist",
+    "require_minion_sign_messages",
+    "signing_key_pass",
+    "ssl",
+    "sudo_user",
+    "whitelist_modules",
+    "whitelist_state_modules",
+];
+
+/// The same, for any value but those listed.
+const ONLY: &[(&str, &[&str])] = &[
+    ("fileserver_backend", &["roots"]),
+    ("keys.cache_driver", &["localfs_key"]),
+    ("transport", &["zeromq"]),
+];
+
+/// One name a line. After `!`, it is on unless it is turned off.
+const HARMLESS: &str = include_str!("lacking.txt");
+
+/// The first setting that salar must not run without.
+pub(super) fn fatal(settings: &Map) -> Option<&'static str> {
+    let value = |key| settings.get(key).unwrap_or_default();
+    let foreign = |(key, known): &&(&'static str, &[&str])| {
+        value(key).one_or_many().iter().any(|one| !known.contains(&one.to_str().as_str()))
+    };
+    FATAL
+        .iter()
+        .copied()
+        .find(|key| value(key).is_truthy())
+        .or_else(|| ONLY.iter().find(foreign).map(|(key, _)| *key))
+}
+
+/// The other settings that ask for something which salar does not do.
+pub fn without_effect(opts: &Map) -> impl Iterator<Item = &'static str> {
+    HARMLESS.lines().filter_map(|line| {
+        let name = line.trim_start_matches('!');
+        opts.get(name)
+            .as_ref()
+            .map(Value::is_truthy)
+            .filter(|on| *on == (name == line))
+            .map(|_| name)
+    })
+}

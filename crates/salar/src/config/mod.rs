@@ -1,0 +1,142 @@
+//! The configuration of a minion or a master: Salt's files, Salt's defaults.
+
+mod defaults;
+mod lacking;
+
+use std::path::{Path, PathBuf};
+
+pub use defaults::of as defaults;
+pub use lacking::without_effect;
+use salar_data::{Context, Location, Map, Result, Source, Value, bail, error, map, merge, yaml};
+use salar_host::Host;
+
+/// The settings that `root_dir` is put in front of.
+const ROOTED: &[&str] = &[
+    "autoreject_file",
+    "autosign_file",
+    "autosign_grains_dir",
+    "cachedir",
+    "extension_modules",
+    "log_file",
+    "pidfile",
+    "pki_dir",
+    "sock_dir",
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Master,
+    Minion,
+}
+
+impl Role {
+    /// Also that of its main file.
+    pub fn name(self) -> &'static str {
+        if self == Self::Master { "master" } else { "minion" }
+    }
+}
+
+/// The folder that a flag names, or else Salt's.
+pub fn folder<'a>(host: &Host, named: Option<&'a Path>) -> Result<&'a Path> {
+    match named {
+        Some(folder) if !host.is_dir(folder) => {
+            bail!("there is no configuration folder {}", folder.display())
+        }
+        folder => Ok(folder.unwrap_or(Path::new("/etc/salt"))),
+    }
+}
+
+/// Reads `minion` or `master`, and the files that it includes, over the defaults.
+pub fn load(host: &Host, folder: &Path, role: Role) -> Result<Map> {
+    let folder = std::path::absolute(folder).context(|| "cannot find the configuration folder")?;
+    let (main, opts) = (folder.join(role.name()), defaults(role));
+    let usual_master = opts.remove("master");
+    opts.update(&read(host, &main)?);
+    for key in ["default_include", "include"] {
+        let mut seen = vec![main.clone()];
+        opts.update(&read_included(host, &folder, &opts.get(key).unwrap_or_default(), &mut seen)?);
+    }
+    if !opts.contains("master") {
+        opts.update(&map! { "master" => usual_master, "__master_unset" => true });
+    }
+    if let Some(saltenv) =
+        opts.get("environment").filter(|_| opts.get("saltenv").is_none_or(|name| name.is_none()))
+    {
+        opts.insert("saltenv", saltenv);
+    }
+    let root = PathBuf::from(opts.get("root_dir").unwrap_or_default().to_string());
+    let paths =
+        ROOTED.iter().filter_map(|key| Some((*key, opts.get(key).filter(Value::is_truthy)?)));
+    for (key, path) in paths.map(|(key, path)| (key, path.to_string())) {
+        if !Path::new(&path).starts_with(&root) && !path.contains("://") {
+            opts.insert(key, root.join(path.trim_start_matches('/')));
+        }
+    }
+    if role == Role::Master {
+        let named = opts.get("id").is_some_and(|id| id.is_truthy());
+        settle_id(host, &opts);
+        (!named)
+            .then(|| opts.insert("id", format!("{}_master", opts.get("id").unwrap_or_default())));
+    } else if !opts.get("id").is_some_and(|id| id.is_truthy()) {
+        let cached = host.read_text(folder.join("minion_id"))?.unwrap_or_default();
+        opts.insert(
+            "id",
+            cached.trim_start_matches('\u{feff}').lines().next().unwrap_or_default().trim(),
+        );
+    }
+    opts.update(&map! { "conf_file" => main, "config_dir" => folder });
+    Ok(opts)
+}
+
+/// Gives the machine an id if nothing else did.
+pub fn settle_id(host: &Host, opts: &Map) {
+    let id = opts
+        .get("id")
+        .filter(Value::is_truthy)
+        .or_else(|| salar_host::grains::core(host, "").get("fqdn"));
+    opts.insert("id", id.map_or("localhost".into(), |id| id.to_str()));
+}
+
+/// Included files merge with each other, lists too; then they replace whole settings of the main file.
+fn read_included(
+    host: &Host,
+    folder: &Path,
+    patterns: &Value,
+    seen: &mut Vec<PathBuf>,
+) -> Result<Map> {
+    let merged = Map::new();
+    for pattern in patterns.one_or_many() {
+        for path in host.glob(&folder.join(pattern.to_string()).to_string_lossy()) {
+            let real = host.real_path(&path);
+            if seen.contains(&real) {
+                continue;
+            }
+            seen.push(real);
+            let settings = read(host, &path)?;
+            let nested = settings.get("include").unwrap_or_default();
+            settings.update(&read_included(host, path.parent().unwrap_or(folder), &nested, seen)?);
+            merge::update(&merged, &settings, true)?;
+        }
+    }
+    Ok(merged)
+}
+
+fn read(host: &Host, path: &Path) -> Result<Map> {
+    let Some(bytes) = host.read(path)? else { return Ok(Map::new()) };
+    let text = String::from_utf8(bytes)
+        .map_err(|_| error!("{} is not UTF-8", path.display()).hint("save the file as UTF-8"))?;
+    let source = Source::sensitive(path.to_string_lossy(), text);
+    let settings = match yaml::load(&source)? {
+        Value::None => Map::new(),
+        Value::Map(settings) => settings,
+        other => bail!("{} holds {}, not a map of settings", path.display(), other.kind()),
+    };
+    if let Some(key) = lacking::fatal(&settings) {
+        let span = yaml::Outline::parse(&source.text).locate(&[yaml::Step::Key(key.into())]);
+        let error = error!(
+            "salar does not support this use of `{key}`, and will not run without what it asks for"
+        );
+        return Err(error.at(span.map(|span| Location::new(&source, span))));
+    }
+    Ok(settings)
+}

@@ -1,0 +1,106 @@
+//! The log of a master, a minion and its jobs: one line of `key=value` fields for each message.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use log::LevelFilter;
+use salar_data::{Map, Result, Severity, Value, time};
+use salar_engine::{Event, Observer};
+use salar_fleet::{FIELDS, quoted};
+
+use crate::console;
+use crate::output::open_private;
+use crate::session::Log;
+
+struct Journal {
+    console: LevelFilter,
+    file: Option<(PathBuf, LevelFilter)>,
+    file_failed: AtomicBool,
+    /// Fields for every line.
+    context: String,
+}
+
+/// Logs to standard error and to `log_file`.
+pub fn start(opts: &Map, context: String) -> Result<()> {
+    static JOURNAL: OnceLock<Journal> = OnceLock::new();
+    let level = |key| {
+        opts.get(key)
+            .filter(Value::is_truthy)
+            .map(|name| console::level(&name.to_str()))
+            .transpose()
+    };
+    let console = level("log_level")?.unwrap_or(LevelFilter::Warn);
+    let path =
+        opts.get("log_file").filter(Value::is_truthy).map(|path| PathBuf::from(path.to_string()));
+    let file = path.zip(Some(level("log_level_logfile")?.unwrap_or(console)));
+    log::set_max_level(file.as_ref().map_or(console, |(_, level)| console.max(*level)));
+    // It fails only if a logger is there already.
+    let _ = log::set_logger(JOURNAL.get_or_init(|| Journal {
+        console,
+        file,
+        file_failed: AtomicBool::new(false),
+        context,
+    }));
+    Ok(())
+}
+
+impl log::Log for Journal {
+    fn enabled(&self, metadata: &log::Metadata) -> bool {
+        metadata.level() <= self.console
+    }
+
+    fn log(&self, record: &log::Record) {
+        if !salar_engine::may_log(record.metadata()) {
+            return;
+        }
+        let text = record.args().to_string();
+        let fields =
+            if record.target() == FIELDS { text } else { format!("msg={}", quoted(&text)) };
+        let time = time::strftime(&time::now_utc(), "%Y-%m-%dT%H:%M:%S.%fZ").unwrap_or_default();
+        let line = format!(
+            "time={time} level={} {fields}{}\n",
+            record.level().as_str().to_lowercase(),
+            self.context
+        );
+        if self.enabled(record.metadata()) {
+            console::print_error(&line);
+        }
+        let Some((path, _)) = self.file.as_ref().filter(|(_, level)| record.level() <= *level)
+        else {
+            return;
+        };
+        // It is opened for each line, so that it can be rotated.
+        let open = || {
+            let folder = path.parent().filter(|_| path.is_absolute());
+            folder.and_then(|folder| std::fs::create_dir_all(folder).ok());
+            open_private(path, true)
+        };
+        let written = open_private(path, true)
+            .or_else(|_| open())
+            .is_ok_and(|mut file| file.write_all(line.as_bytes()).is_ok());
+        if !written && !self.file_failed.swap(true, Ordering::Relaxed) {
+            let path = path.to_string_lossy();
+            console::print_error(&format!(
+                "time={time} level=warn msg=\"the log file cannot be written\" file={}\n",
+                quoted(&path)
+            ));
+        }
+    }
+
+    fn flush(&self) {}
+}
+
+/// Puts what a run has to say into the journal.
+pub struct Witness;
+
+impl Observer for Witness {
+    fn observe(&self, depth: usize, event: Event) {
+        match event {
+            Event::Problem(Severity::Warning, problem) => log::warn!("{problem}"),
+            Event::Problem(_, problem) => log::error!("{problem}"),
+            other => Log.observe(depth, other),
+        }
+    }
+}
