@@ -229,3 +229,24 @@ fn open(channel: &Channel, keys: &mut Keys, message: &[u8]) -> Result<Option<Map
         })
         .ok())
 }
+
+#[cfg(test)]
+mod tests {
+    use salar_data::map;
+
+    use super::*;
+    use crate::fields::bytes_of;
+
+    #[test]
+    fn a_publication_opens_once() {
+        let key = SecretKey::generate().unwrap();
+        let mut keys = Keys(vec![(key.clone(), 0)]);
+        let mut open =
+            |job: Map| keys.open(bytes_of(&key.seal("", &job.into()).unwrap()).unwrap()).is_ok();
+        assert_eq!(
+            [2, 2, 1, 3].map(|serial| open(map! { "serial" => serial })),
+            [true, false, false, true]
+        );
+        assert!(!open(map! {}));
+    }
+}

@@ -72,6 +72,10 @@ pub fn load(host: &Host, folder: &Path, role: Role) -> Result<Map> {
             opts.insert(key, root.join(path.trim_start_matches('/')));
         }
     }
+    if opts.get("id").is_some_and(|id| id.as_bool().is_some()) {
+        return Err(error!("YAML reads the `id` in {} as a boolean", folder.display())
+            .hint("put it in quotes"));
+    }
     if role == Role::Master {
         let named = opts.get("id").is_some_and(|id| id.is_truthy());
         settle_id(host, &opts);

@@ -9,6 +9,7 @@ mod call;
 mod check;
 mod downloads;
 mod files;
+mod fleet;
 mod http;
 mod incus;
 mod kubernetes;

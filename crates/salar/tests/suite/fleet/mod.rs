@@ -1,0 +1,12 @@
+//! Masters and minions on loopback: salar's, and real Salt's.
+
+mod commands;
+mod faults;
+mod guards;
+mod keys;
+mod minion;
+mod orchestration;
+mod pairings;
+mod resources;
+pub mod rig;
+mod stranger;
