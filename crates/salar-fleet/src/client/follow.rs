@@ -165,7 +165,7 @@ impl Client {
         if manner.batch.is_none() && manner.subset.is_none() {
             let mut wait = Wait::new(self, order, manner, listener);
             wait.publish(order, true)?;
-            return wait.to_the_end(VecDeque::new(), 0);
+            return wait.see_through(VecDeque::new(), 0);
         }
         // A minion that is down must not take up a place.
         let ping =
@@ -185,7 +185,7 @@ impl Client {
         down.into_iter()
             .try_for_each(|one| listener(Report::Returned(Returned { jid: None, ..one })))?;
         let size = manner.batch.map_or(up.len(), |batch| batch.of(up.len()));
-        Wait::new(self, order, manner, listener).to_the_end(up.into(), size)
+        Wait::new(self, order, manner, listener).see_through(up.into(), size)
     }
 
     fn publish_watched(&mut self, order: &Order, probe: bool) -> Result<Published> {
@@ -278,7 +278,7 @@ impl<'a> Wait<'a> {
     }
 
     /// Sends the job to those in `queue` as well, with at most `size` at work.
-    fn to_the_end(&mut self, mut queue: VecDeque<String>, size: usize) -> Result<()> {
+    fn see_through(&mut self, mut queue: VecDeque<String>, size: usize) -> Result<()> {
         loop {
             if self.failed && self.manner.failhard {
                 queue.drain(..).try_for_each(|id| {

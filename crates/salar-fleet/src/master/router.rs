@@ -23,6 +23,9 @@ const SIGN_IN_BYTES: usize = 32 << 10;
 /// Who is waiting for the reply.
 type Peer = Vec<u8>;
 
+/// Deals with one item of a lane. `None` once the lane is closed.
+type Serve = fn(&Lanes, &Master) -> Option<()>;
+
 struct Lanes {
     sign_ins: Lane<(Peer, Instant, Value)>,
     sealed: Lane<(Peer, usize, Value)>,
@@ -58,7 +61,7 @@ pub(super) fn start(life: &Life, master: &Arc<Master>, address: &Address) -> Res
     });
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let workers = master.opts().field_or("worker_threads", 5_usize)?.clamp(1, 1000);
-    let crews: [(&str, usize, fn(&Lanes, &Master) -> Option<()>); 3] = [
+    let crews: [(&str, usize, Serve); 3] = [
         ("sign-in", cores.min(8), Lanes::sign_in),
         ("request", workers, Lanes::request),
         ("pillar", workers, Lanes::compile),

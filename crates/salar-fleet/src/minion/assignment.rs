@@ -42,7 +42,9 @@ impl Assignment {
         opts.insert("jid", job.raw("jid"));
         let session = upstream::session(platform, opts.clone(), channel.clone())?;
         let pillar: Option<Map> = self.0.field("pillar")?;
-        pillar.clone().map(|pillar| session.seed_pillar(pillar));
+        if let Some(pillar) = &pillar {
+            session.seed_pillar(pillar.clone());
+        }
 
         let (work, share) = (Work::read(&job)?, Share::from_value(&self.0.raw("share"))?);
         let (outbox, grains_file) =

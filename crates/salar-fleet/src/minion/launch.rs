@@ -115,8 +115,7 @@ fn attend(mut child: Child, assignment: &[u8]) -> Result<()> {
 fn excuse(channel: &Channel, job: &Map, answerers: &[Option<String>], error: salar_data::Error) {
     let (Ok(work), outbox) = (Work::read(job), Outbox::new(channel)) else { return };
     let answers = vec![Answer::failure(error); work.calls().len()];
-    for resource in answerers {
-        report(job, &work, &answers, resource.as_deref(), &channel.identity.opts)
-            .map(|load| outbox.post(load));
-    }
+    let opts = &channel.identity.opts;
+    let loads = answerers.iter().filter_map(|id| report(job, &work, &answers, id.as_deref(), opts));
+    loads.for_each(|load| outbox.post(load));
 }

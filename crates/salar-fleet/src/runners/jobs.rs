@@ -268,11 +268,9 @@ impl Function for Active {
                     entry.update(&map! { "Running" => Vec::<Value>::new(), "Returned" => office.store()?.returns(&jid)?.keys() });
                     active.insert(&jid, entry);
                 }
-                active
-                    .raw(&jid)
-                    .raw("Running")
-                    .as_list()
-                    .map(|running| running.push(map! { &answer.id => job.raw("pid") }));
+                if let Value::List(running) = active.raw(&jid).raw("Running") {
+                    running.push(map! { &answer.id => job.raw("pid") });
+                }
             }
         }
         Ok(active.into())

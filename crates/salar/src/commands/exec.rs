@@ -196,10 +196,9 @@ impl Exec {
         for word in &self.arguments {
             for (index, piece) in word.split(&self.args_separator).enumerate() {
                 lists.extend((index > 0).then(Vec::new));
-                lists
-                    .last_mut()
-                    .filter(|_| !piece.is_empty())
-                    .map(|list| list.push(piece.to_owned()));
+                if let Some(list) = lists.last_mut().filter(|_| !piece.is_empty()) {
+                    list.push(piece.to_owned());
+                }
             }
         }
         if lists.len() > names.len() {
