@@ -149,7 +149,7 @@ fn the_manual_is_built_in() {
             .contains("text (any, required)")
     );
     assert_eq!(
-        scratch.call("--out json sys.list_functions 'test.p*'").returned(),
+        scratch.call("--out json sys.list_functions 'test.pi*'").returned(),
         json!(["test.ping"])
     );
     assert_eq!(
