@@ -73,7 +73,16 @@ pub fn compare(salar: &Path, salt_call: &Path, out: &mut impl Write) -> Result<(
     let settled = (theirs.repeat(small, "state.apply")?, ours.repeat(small, "state.apply")?);
     row("1,000 states, nothing to change", settled.0, settled.1)?;
     Cost::of(ours.command(large, "state.apply"))?;
-    let tenfold = ours.repeat(large, "state.apply")?;
+    // In turns, so that a slow spell of the machine falls on both sizes.
+    let mut growth = Vec::new();
+    let tenfold = Cost::over(ours.runs, || {
+        let [once, tenfold] =
+            [small, large].map(|base| Cost::of(ours.command(base, "state.apply")));
+        let tenfold = tenfold?;
+        growth.push(tenfold.time.div_duration_f64(once?.time));
+        Ok(tenfold)
+    })?;
+    growth.sort_by(f64::total_cmp);
     row(
         "10,000 states, nothing to change",
         Cost::of(theirs.command(large, "state.apply"))?,
@@ -82,7 +91,7 @@ pub fn compare(salar: &Path, salt_call: &Path, out: &mut impl Write) -> Result<(
     writeln!(
         out,
         "\nTen times the states takes salar {:.1} times as long.",
-        tenfold.time.div_duration_f64(settled.1.time)
+        growth[growth.len() / 2]
     )?;
 
     // Last, because reading the reports would raise the memory that this process hands to its children.

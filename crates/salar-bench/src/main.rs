@@ -1,10 +1,12 @@
 //! `salar-bench SALAR SALT_BIN SECTION`: whole processes, timed in one run. `dev/bench` starts it.
 
+mod fleet;
 mod host;
 mod instance;
 mod kubernetes;
 mod local;
 mod measure;
+mod rig;
 mod tree;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -19,6 +21,7 @@ fn main() -> Result<()> {
     let out = &mut std::io::stdout();
     match section.as_str() {
         "local" => local::compare(&salar, &salt_call, out),
+        "fleet" => fleet::compare(&salar, &salt_call, out),
         "host" => host::compare(&salar, &salt_call),
         host::INSIDE => host::measure(&salar, &salt_call, out),
         "instance" => instance::compare(&salar, &salt_call, out),
