@@ -1,5 +1,6 @@
 //! `salar-bench SALAR SALT_BIN SECTION`: whole processes, timed in one run. `dev/bench` starts it.
 
+mod api;
 mod fleet;
 mod host;
 mod instance;
@@ -21,6 +22,7 @@ fn main() -> Result<()> {
     let out = &mut std::io::stdout();
     match section.as_str() {
         "local" => local::compare(&salar, &salt_call, out),
+        "api" => api::compare(&salar, &salt_call, out),
         "fleet" => fleet::compare(&salar, &salt_call, out),
         "host" => host::compare(&salar, &salt_call),
         host::INSIDE => host::measure(&salar, &salt_call, out),

@@ -18,6 +18,11 @@ pub(crate) fn now() -> f64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64()
 }
 
+/// The time as an event bears it.
+pub(crate) fn stamp() -> Result<String> {
+    time::strftime(&time::now_utc(), "%Y-%m-%dT%H:%M:%S.%f+00:00")
+}
+
 /// The time in UTC to the microsecond, and never the same twice.
 pub(crate) fn new_jid() -> Result<String> {
     static LAST: AtomicI64 = AtomicI64::new(0);

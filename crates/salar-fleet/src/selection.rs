@@ -1,6 +1,6 @@
 //! Which minions and resources a target stands for, by the master's records.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use salar_data::target::{self, Kind, Managed, Naming, Subject, Target};
 use salar_data::{Map, Result, Value, glob, map};
@@ -137,6 +137,13 @@ impl Office {
             chosen.extend(selected.then_some(id));
         }
         Ok(chosen)
+    }
+
+    /// The minions and resources that are known to match.
+    pub(crate) fn known(&self, aim: &Aim) -> Result<HashSet<String>> {
+        let target = self.target(aim)?;
+        let resources = self.resources(&target).into_iter().map(|(id, _)| id);
+        Ok(self.minions(&target, Unknown::Excluded)?.into_iter().chain(resources).collect())
     }
 
     /// The manager of each resource that is selected. A registry that cannot be read selects none.

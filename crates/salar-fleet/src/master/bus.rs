@@ -6,11 +6,11 @@ use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use salar_data::{Map, Result, Value, glob, map, time};
+use salar_data::{Map, Result, Value, glob, map};
 
 use super::lane::Lane;
-use crate::control;
 use crate::note::note;
+use crate::{control, job};
 
 /// How far a client may fall behind before it is cut off, in bytes.
 const BACKLOG: usize = 256 << 20;
@@ -77,6 +77,6 @@ impl Bus {
 }
 
 fn frame(tag: &str, data: Map) -> Result<Arc<[u8]>> {
-    data.insert("_stamp", time::strftime(&time::now_utc(), "%Y-%m-%dT%H:%M:%S.%f+00:00")?);
+    data.insert("_stamp", job::stamp()?);
     control::frame(&Value::from(map! { "tag" => tag, "data" => data })).map(Arc::from)
 }

@@ -10,6 +10,7 @@ use salar_data::{Map, Result, Value, bail, map};
 
 use super::Master;
 use super::bus::Watcher;
+use super::metrics::Counted;
 use crate::fields::Fields;
 use crate::job::{self, Aim, UNASKED, Work};
 use crate::note::note;
@@ -101,6 +102,7 @@ impl Master {
         news.update(&map! { "minions" => minions, "missing" => missing });
         self.bus.fire(&format!("salt/job/{jid}/new"), news);
         self.publisher.send(&load, &self.key)?;
+        self.count(Counted::Job);
         note!(
             Info,
             "a job was published",
@@ -210,6 +212,7 @@ impl Master {
     fn announce(&self, jid: &str, id: &str, returned: &Map) {
         let event = map! { "cmd" => "_return", "id" => id, "jid" => jid };
         event.update(returned);
+        self.count(Counted::Return);
         self.bus.fire(&format!("salt/job/{jid}/ret/{id}"), event);
     }
 }

@@ -1,11 +1,13 @@
 //! `salar master`: admits minions, serves them, and publishes jobs.
 
+mod api;
 mod bus;
 mod events;
 mod files;
 mod jobs;
 mod lane;
 mod local;
+mod metrics;
 pub(crate) mod mine;
 mod pillar;
 mod publisher;
@@ -45,6 +47,7 @@ struct Master {
     publisher: Publisher,
     sessions: sessions::Sessions,
     recent: jobs::Recent,
+    counters: metrics::Counters,
     hashes: files::Hashes,
     /// Held while a key is filed.
     filing: parking_lot::Mutex<sign_in::Pending>,
@@ -72,6 +75,7 @@ pub fn run(platform: Platform, opts: Map) -> Result<()> {
         control::serve(&listener, move |client| local::attend(&serving, client))
     })?;
     reactor::start(&life, &master, reactions)?;
+    api::start(&life, &master)?;
     let keeper = master.clone();
     life.vital("upkeep", move || keeper.keep_up())?;
 
@@ -123,6 +127,7 @@ impl Master {
             bus: Bus::default(),
             sessions: sessions::Sessions::new(opts)?,
             recent: jobs::Recent::default(),
+            counters: metrics::Counters::default(),
             hashes: files::Hashes::default(),
             filing: parking_lot::Mutex::default(),
             platform,

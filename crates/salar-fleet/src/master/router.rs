@@ -9,6 +9,7 @@ use salar_data::{Context, Result, Value, error};
 
 use super::Master;
 use super::lane::Lane;
+use super::metrics::Counted;
 use super::requests::Request;
 use crate::daemon::{Life, contained};
 use crate::fields::Fields;
@@ -121,6 +122,7 @@ impl Lanes {
         // Work for a minion that has given up would only keep the others waiting until they do too.
         let patience = envelope.field_or("patience", Duration::from_secs(5)).unwrap_or_default();
         if arrived.elapsed() < patience {
+            master.count(Counted::SignIn);
             self.answer(&peer, || master.sign_in(&envelope));
         }
         Some(())
@@ -128,7 +130,9 @@ impl Lanes {
 
     fn request(&self, master: &Master) -> Option<()> {
         let (peer, size, envelope) = self.sealed.take()?;
-        match contained(|| master.open_request(&envelope)) {
+        let opened = contained(|| master.open_request(&envelope));
+        master.count(if opened.is_ok() { Counted::Request } else { Counted::Refusal });
+        match opened {
             Ok(request) if request.command == "_pillar" => {
                 if !self.pillar.offer(size, (peer, request)) {
                     note!(Warn, "the master is too busy to compile pillar");

@@ -5,6 +5,7 @@ mod jobs;
 mod minions;
 mod resources;
 mod sqlite;
+mod tokens;
 
 pub(crate) use jobs::StoredJob;
 pub(crate) use minions::Bank;

@@ -1,5 +1,6 @@
 //! Masters and minions on loopback: salar's, and real Salt's.
 
+mod api;
 mod commands;
 mod faults;
 mod guards;

@@ -6,7 +6,7 @@ use std::net::{TcpListener, TcpStream};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::OnceLock;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
@@ -25,15 +25,19 @@ pub enum Make {
 impl Make {
     /// The folder of Salt's programs.
     pub fn programs(self) -> PathBuf {
-        static FOLDERS: [OnceLock<PathBuf>; 2] = [const { OnceLock::new() }; 2];
-        let (slot, name) = if self == Self::Salt3006 { (1, "salt-3006") } else { (0, "salt") };
-        let install = || {
-            let output = Command::new(repository().join("dev/lab")).arg(name).output().unwrap();
-            assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-            String::from_utf8(output.stdout).unwrap().trim().into()
-        };
-        FOLDERS[slot].get_or_init(install).clone()
+        installed(if self == Self::Salt3006 { "salt-3006" } else { "salt" })
     }
+}
+
+/// The folder that `dev/lab NAME` prints.
+pub fn installed(name: &'static str) -> PathBuf {
+    static FOLDERS: Mutex<BTreeMap<&str, PathBuf>> = Mutex::new(BTreeMap::new());
+    let install = || {
+        let output = Command::new(repository().join("dev/lab")).arg(name).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap().trim().into()
+    };
+    FOLDERS.lock().unwrap().entry(name).or_insert_with(install).clone()
 }
 
 /// One that nothing listens on, below those that the system gives to clients.

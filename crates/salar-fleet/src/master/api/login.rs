@@ -1,0 +1,146 @@
+//! Who is asking: by a password, or by a token.
+
+use std::collections::HashMap;
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use salar_data::hash::hex;
+use salar_data::{Map, chance, map};
+
+use super::acl::Rights;
+use super::message::{Fault, Outcome, Request};
+use super::{Api, backends};
+use crate::fields::Fields;
+use crate::job::now;
+use crate::master::metrics::Counted;
+use crate::note::note;
+
+/// What a wrong password costs its address.
+const PENALTY: Duration = Duration::from_secs(1);
+/// How many logins of one address may wait for their turn.
+const QUEUE: usize = 64;
+
+/// Lets an address try one password at a time, so that many connections guess no faster than one.
+#[derive(Default)]
+pub(super) struct Throttle(Mutex<HashMap<IpAddr, Arc<Mutex<()>>>>);
+
+impl Throttle {
+    fn attempt<T>(
+        &self,
+        peer: IpAddr,
+        verify: impl FnOnce() -> salar_data::Result<Option<T>>,
+    ) -> Outcome<Option<T>> {
+        let turn = {
+            let mut all = self.0.lock();
+            all.retain(|_, turn| Arc::strong_count(turn) > 1);
+            all.entry(peer).or_default().clone()
+        };
+        if Arc::strong_count(&turn) > QUEUE + 1 {
+            return Err(Fault::new(429, "Too many logins from this address"));
+        }
+        let _held = turn.lock();
+        let verdict = verify().unwrap_or_else(|error| {
+            note!(Error, "a password cannot be checked", cause = error);
+            None
+        });
+        verdict.is_none().then(|| std::thread::sleep(PENALTY));
+        Ok(verdict)
+    }
+}
+
+pub(super) struct User {
+    pub name: String,
+    pub backend: String,
+    groups: Vec<String>,
+    pub rights: Rights,
+}
+
+/// A session's token is for the header and the cookie. The other kind is good in a command too.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Session,
+    Command,
+}
+
+impl Api {
+    /// Rights are those of the present configuration, not of the time of the login.
+    fn user(&self, name: String, backend: String, groups: Vec<String>) -> User {
+        User {
+            rights: Rights::of(
+                &self.master.opts().map("external_auth").map(&backend),
+                &name,
+                &groups,
+            ),
+            name,
+            backend,
+            groups,
+        }
+    }
+
+    /// Takes the credentials out of `fields`.
+    pub(super) fn by_password(&self, request: &Request, fields: &Map) -> Outcome<Option<User>> {
+        let text = |key| {
+            fields
+                .remove(key)
+                .filter(|value| !value.is_none())
+                .map(|value| value.to_string())
+                .unwrap_or_default()
+        };
+        let [name, password, backend] = ["username", "password", "eauth"].map(text);
+        let verify = || {
+            if name.is_empty() {
+                Ok(None)
+            } else {
+                backends::verify(self.master.opts(), &backend, &name, &password)
+            }
+        };
+        let groups = self.throttle.attempt(request.peer, verify)?;
+        if groups.is_none() {
+            self.master.count(Counted::FailedLogin);
+            // People type their passwords into the wrong field, so not even the name is logged.
+            note!(Warn, "a login failed", peer = request.peer);
+        }
+        Ok(groups.map(|groups| self.user(name, backend, groups)))
+    }
+
+    pub(super) fn by_token(&self, token: Option<&str>, purpose: Purpose) -> Outcome<User> {
+        let found =
+            token.map(|token| self.master.office.store()?.token(token)).transpose()?.flatten();
+        match found.filter(|found| purpose == Purpose::Session || !found.flag("session")) {
+            Some(found) => {
+                Ok(self.user(found.field("name")?, found.field("eauth")?, found.field("groups")?))
+            }
+            None => Err(Fault::new(401, "No permission: the token is missing, wrong or expired")),
+        }
+    }
+
+    /// For a command that carries its own credentials.
+    pub(super) fn by_command(&self, request: &Request, command: &Map) -> Outcome<User> {
+        match command.remove("token") {
+            Some(token) if !command.contains("password") => {
+                self.by_token(token.as_str(), Purpose::Command)
+            }
+            _ => self
+                .by_password(request, command)?
+                .ok_or_else(|| Fault::new(401, "Authentication error occurred.")),
+        }
+    }
+
+    /// Gives the `token`, its `start` and when it will `expire`.
+    pub(super) fn issue(&self, user: &User, purpose: Purpose) -> salar_data::Result<Map> {
+        let (token, start) = (hex(&chance::entropy(20)?), now());
+        let expire = start
+            + self
+                .master
+                .opts()
+                .field_or("token_expire", Duration::from_secs(43_200))?
+                .as_secs_f64();
+        let kept = map! { "name" => &user.name, "eauth" => &user.backend, "groups" => user.groups.clone(), "session" => purpose == Purpose::Session };
+        self.master.office.store()?.add_token(&token, expire, &kept)?;
+        Ok(
+            map! { "token" => token, "expire" => expire, "start" => start, "eauth" => &user.backend },
+        )
+    }
+}

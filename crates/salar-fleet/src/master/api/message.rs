@@ -1,0 +1,187 @@
+//! Requests and replies, in JSON, YAML and forms.
+
+use std::net::IpAddr;
+
+use hyper::StatusCode;
+use hyper::body::Bytes;
+use hyper::header::{ACCEPT, CONTENT_TYPE, COOKIE, HeaderName, HeaderValue};
+use salar_data::{Error, Map, Source, Value, cli, json, map, yaml};
+
+use super::server::Body;
+
+pub(super) type Response = hyper::Response<Body>;
+pub(super) type Outcome<T> = Result<T, Fault>;
+
+const JSON: &str = "application/json";
+const YAML: &str = "application/x-yaml";
+const FORM: &str = "application/x-www-form-urlencoded";
+
+/// The fields of a form that stay text, whatever they look like.
+const VERBATIM: &[&str] = &[
+    "client", "eauth", "fun", "id_", "jid", "match", "mid", "password", "tgt", "token", "username",
+];
+
+/// Why a request is not answered. It is always sent as JSON.
+pub(super) struct Fault {
+    pub status: u16,
+    pub message: String,
+}
+
+impl Fault {
+    pub(super) fn new(status: u16, message: impl Into<String>) -> Self {
+        Self { status, message: message.into() }
+    }
+
+    pub(super) fn bad(error: Error) -> Self {
+        Self::new(400, error.to_string())
+    }
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self::new(500, error.to_string())
+    }
+}
+
+impl From<Fault> for Response {
+    fn from(Fault { status, message }: Fault) -> Self {
+        let body = map! { "status" => u32::from(status), "return" => message };
+        respond(status, JSON, json::dump(&body.into(), &json::Style::default()).unwrap_or_default())
+    }
+}
+
+pub(super) fn respond(status: u16, kind: &str, body: impl Into<Bytes>) -> Response {
+    let mut response =
+        with_header(Response::new(Body::Whole(Some(body.into()))), "content-type", kind);
+    *response.status_mut() = StatusCode::from_u16(status).unwrap_or_default();
+    with_header(response, "cache-control", "no-store")
+}
+
+pub(super) fn with_header(mut response: Response, name: &'static str, value: &str) -> Response {
+    HeaderValue::from_str(value)
+        .ok()
+        .map(|value| response.headers_mut().insert(HeaderName::from_static(name), value));
+    response
+}
+
+/// JSON that holds what is not text or a number shows that part as text.
+pub(super) fn to_json(value: &Value) -> salar_data::Result<String> {
+    fn plain(value: &Value) -> Value {
+        match value {
+            Value::Bytes(bytes) => String::from_utf8_lossy(bytes).as_ref().into(),
+            Value::List(items) | Value::Tuple(items) => items.items().iter().map(plain).collect(),
+            Value::Map(map) => map
+                .entries()
+                .iter()
+                .map(|(key, value)| (plain(key), plain(value)))
+                .collect::<Map>()
+                .into(),
+            other => other.clone(),
+        }
+    }
+    value.check_size()?;
+    let style = json::Style::default();
+    json::dump(value, &style).or_else(|_| json::dump(&plain(value), &style))
+}
+
+pub(super) struct Request {
+    pub head: hyper::http::request::Parts,
+    pub body: Bytes,
+    pub peer: IpAddr,
+}
+
+impl Request {
+    fn header(&self, name: impl hyper::header::AsHeaderName) -> Option<&str> {
+        self.head.headers.get(name)?.to_str().ok()
+    }
+
+    pub(super) fn token(&self) -> Option<&str> {
+        let cookie = || {
+            self.header(COOKIE)?
+                .split(';')
+                .find_map(|cookie| cookie.trim().strip_prefix("session_id="))
+        };
+        self.header("x-auth-token").or_else(cookie)
+    }
+
+    /// The type of the reply. It is settled before any work is done.
+    pub(super) fn accepted(&self) -> Outcome<&'static str> {
+        let mut kinds = self.header(ACCEPT).unwrap_or(JSON).split(',').map(media_type);
+        let known = kinds.find_map(|kind| match kind {
+            JSON | "*/*" | "application/*" | "" => Some(JSON),
+            YAML | "application/yaml" | "text/yaml" => Some(YAML),
+            _ => None,
+        });
+        known.ok_or_else(|| Fault::new(406, format!("Replies are {JSON} or {YAML}")))
+    }
+
+    pub(super) fn reply(&self, status: u16, value: impl Into<Value>) -> Outcome<Response> {
+        let (kind, value) = (self.accepted()?, value.into());
+        Ok(respond(
+            status,
+            kind,
+            if kind == JSON {
+                to_json(&value)?
+            } else {
+                yaml::dump(&value, &yaml::Style::outputter())?
+            },
+        ))
+    }
+
+    pub(super) fn is_form(&self) -> bool {
+        self.header(CONTENT_TYPE).is_none_or(|kind| media_type(kind) == FORM)
+    }
+
+    /// A fault never quotes the body, which may hold a password.
+    pub(super) fn data(&self) -> Outcome<Value> {
+        if self.body.is_empty() {
+            return Ok(Map::new().into());
+        }
+        if self.is_form() {
+            return Ok(form(&self.body).into());
+        }
+        let text = || str::from_utf8(&self.body).ok();
+        match self.header(CONTENT_TYPE).map(media_type) {
+            Some(JSON | "text/plain") => text()
+                .and_then(|text| json::load_str(text).ok())
+                .ok_or_else(|| Fault::new(400, "Invalid JSON document")),
+            Some(YAML | "application/yaml" | "text/yaml") => text()
+                .and_then(|text| yaml::load(&Source::sensitive("the body", text)).ok())
+                .ok_or_else(|| Fault::new(400, "Invalid YAML document")),
+            _ => Err(Fault::new(406, format!("A body is {JSON}, {YAML} or a form"))),
+        }
+    }
+
+    /// One command or a list of them. Each is a map of its own.
+    pub(super) fn commands(&self) -> Outcome<Vec<Map>> {
+        let one = |command: &Value| {
+            command
+                .as_map()
+                .map(Map::shallow_copy)
+                .ok_or_else(|| Fault::new(400, "A command must be a map"))
+        };
+        self.data()?.one_or_many().iter().map(one).collect()
+    }
+}
+
+fn media_type(header: &str) -> &str {
+    header.split(';').next().unwrap_or_default().trim()
+}
+
+/// A name that is repeated gives a list, and `arg` always does.
+fn form(body: &[u8]) -> Map {
+    let mut fields = std::collections::BTreeMap::<_, Vec<Value>>::new();
+    for (name, text) in form_urlencoded::parse(body) {
+        let value = if VERBATIM.contains(&name.as_ref()) {
+            text.as_ref().into()
+        } else {
+            cli::parse_value(&text)
+        };
+        fields.entry(name.into_owned()).or_default().push(value);
+    }
+    let entry = |(name, values): (String, Vec<Value>)| match &values[..] {
+        [only] if name != "arg" => (name, only.clone()),
+        _ => (name, values.into()),
+    };
+    fields.into_iter().map(entry).collect()
+}

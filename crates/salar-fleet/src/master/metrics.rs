@@ -1,0 +1,54 @@
+//! Counts of the master's work, in Prometheus's text format.
+
+use std::fmt::Write;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use salar_data::Result;
+
+use super::Master;
+use crate::keys::Standing;
+
+#[derive(Clone, Copy)]
+pub(super) enum Counted {
+    Job,
+    Return,
+    SignIn,
+    Request,
+    Refusal,
+    ApiRequest,
+    FailedLogin,
+}
+
+/// In the order of [`Counted`].
+const COUNTERS: [(&str, &str); 7] = [
+    ("jobs", "Jobs published."),
+    ("returns", "Returns taken."),
+    ("sign_ins", "Sign-ins of minions."),
+    ("requests", "Sealed requests of minions."),
+    ("refusals", "Sealed requests that were refused."),
+    ("api_requests", "HTTP requests."),
+    ("api_failed_logins", "Wrong credentials."),
+];
+
+#[derive(Default)]
+pub(super) struct Counters([AtomicU64; COUNTERS.len()]);
+
+impl Master {
+    pub(super) fn count(&self, what: Counted) {
+        self.counters.0[what as usize].fetch_add(1, Ordering::Relaxed);
+    }
+
+    pub(super) fn metrics(&self) -> Result<String> {
+        let mut text = String::from("# HELP salar_keys Minions' keys.\n# TYPE salar_keys gauge\n");
+        for standing in Standing::ALL {
+            let (state, count) =
+                (format!("{standing:?}").to_lowercase(), self.office.keys.list(standing)?.len());
+            let _ = writeln!(text, "salar_keys{{state=\"{state}\"}} {count}");
+        }
+        for ((name, help), count) in COUNTERS.iter().zip(&self.counters.0) {
+            let (name, count) = (format!("salar_{name}_total"), count.load(Ordering::Relaxed));
+            let _ = writeln!(text, "# HELP {name} {help}\n# TYPE {name} counter\n{name} {count}");
+        }
+        Ok(text)
+    }
+}
