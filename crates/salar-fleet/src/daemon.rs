@@ -109,7 +109,8 @@ impl Life {
         let mut signals = signal_hook::iterator::Signals::new([SIGTERM, SIGINT])
             .context(|| "cannot catch signals")?;
         life.vital("signals", move || {
-            note!(Info, "stopping", signal = signals.forever().next().unwrap_or_default());
+            let signal = signals.forever().next().unwrap_or_default();
+            note!(Info, "stopping", signal = signal);
             Ok(())
         })?;
         Ok(life)

@@ -203,14 +203,16 @@ impl Api {
         }
         let (outcome, data) = run.finish();
         data.remove("retcode");
-        data.insert("_stamp", stamp()?);
         Ok(vec![match family {
             Family::Wheel => {
                 data.remove("fun_args");
                 data.insert("tag", &tag);
                 map! { "tag" => tag, "data" => data }.into()
             }
-            Family::Runner if full => map! { "data" => data, "tag" => tag + "/ret" }.into(),
+            Family::Runner if full => {
+                data.insert("_stamp", stamp()?);
+                map! { "data" => data, "tag" => tag + "/ret" }.into()
+            }
             Family::Runner => outcome.unwrap_or_else(Answer::failure).value,
         }])
     }

@@ -216,14 +216,14 @@ fn pepper_works_unchanged() {
         let ran = api.fleet.finish(command);
         serde_json::from_str::<Value>(&ran.exits(0).stdout).unwrap()["return"][0].clone()
     };
-    assert_eq!(pepper("'*' test.ping"), json!({"web": true}));
+    assert_eq!(pepper("'*' test.ping")["web"]["ret"], true);
     assert_eq!(
-        pepper("-L web test.arg a k=v")["web"],
+        pepper("-L web test.arg a k=v")["web"]["ret"],
         json!({"args": ["a"], "kwargs": {"k": "v"}})
     );
-    assert_eq!(pepper("--run-uri -G kernel:Linux --batch 1 test.echo hi"), json!({"web": "hi"}));
-    assert_eq!(pepper("-T --run-uri web test.ping"), json!({"web": true}));
-    assert_eq!(pepper("--client runner manage.up"), json!(["web"]));
+    assert_eq!(pepper("--run-uri -G kernel:Linux --batch 1 test.echo hi")["web"]["ret"], "hi");
+    assert_eq!(pepper("-T --run-uri web test.ping")["web"]["ret"], true);
+    assert_eq!(pepper("--client runner manage.up")["data"]["return"], json!(["web"]));
     assert_eq!(pepper("--client wheel key.list_all")["data"]["return"]["minions"], json!(["web"]));
 }
 

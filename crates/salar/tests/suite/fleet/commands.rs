@@ -242,3 +242,25 @@ fn a_setting_that_salar_lacks_is_named() {
             .says("test.conf:1");
     }
 }
+
+#[test]
+fn daemons_are_quiet_by_default_and_log_to_their_files() {
+    let mut fleet = Fleet::plan(Make::Salar, "log_level_logfile: info");
+    fleet.configure_minion("a", "");
+    for (name, program) in [("master", "salt-master"), ("a", "salt-minion")] {
+        let daemon = Daemon::start(
+            fleet.program(Make::Salar, program, name, ""),
+            fleet.path(&format!("{name}/log")),
+        );
+        fleet.daemons.insert(name.into(), daemon);
+    }
+    fleet.await_minion("a");
+    assert_eq!(fleet.read("a/var/run/salt-minion.pid"), fleet.daemons["a"].0.id().to_string());
+    assert!(fleet.stop("a").success() && !fleet.path("a/var/run/salt-minion.pid").exists());
+    assert!(
+        fleet
+            .read("master/var/log/salt/master")
+            .contains("level=info msg=\"a minion signed in\" id=a key=accept\n")
+    );
+    assert!(!fleet.log("master").contains("level=info"));
+}
