@@ -9,21 +9,6 @@ KUBE_TOOLS=$LAB/kube-tools
 # etcd takes the next two.
 KUBE_PORT=${LAB_KUBE_PORT:-18453}
 
-kube_install() {
-  local wanted=('kubernetes-server 1.34.*' 'kubernetes-client 1.34.*' etcd)
-  [[ -e $KUBE_TOOLS/complete ]] && return
-  rm -rf "$KUBE_TOOLS"
-  if command -v micromamba >/dev/null; then
-    micromamba create --quiet --yes --prefix "$KUBE_TOOLS" --override-channels --channel conda-forge "${wanted[@]}" >&2
-  else
-    rm -rf "$LAB/rattler"
-    from_pypi rattler python py-rattler==0.28.0 >/dev/null
-    RATTLER_CACHE_DIR=$LAB/rattler/cache "$LAB/rattler/bin/python" "${SELF%/*}/install-conda.py" "$KUBE_TOOLS" "${wanted[@]}" >&2
-    rm -rf "$LAB/rattler"
-  fi
-  touch "$KUBE_TOOLS/complete"
-}
-
 kube_admin() { "$KUBE_TOOLS/bin/kubectl" --kubeconfig "$KUBE/admin.kubeconfig" --cache-dir "$KUBE/cache" --request-timeout 5s "$@"; }
 
 kube_certificate() { # name, subject, further options
@@ -66,7 +51,7 @@ kube_await() { # server, and the command that succeeds once it is ready
 kube_up() (
   local etcd=http://127.0.0.1:$((KUBE_PORT + 1)) peer=http://127.0.0.1:$((KUBE_PORT + 2))
   mkdir -p "$KUBE" && chmod 700 "$KUBE"
-  kube_install
+  from_conda "$KUBE_TOOLS" 'kubernetes-server 1.34.*' 'kubernetes-client 1.34.*' etcd
   [[ -s $KUBE/tokens.csv ]] || kube_credentials
   if ! alive kube; then
     # Each start is an empty cluster, so what tests leave behind does not pile up.
