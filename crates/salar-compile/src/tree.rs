@@ -44,6 +44,12 @@ pub(crate) fn expand(tree: &dyn Tree, saltenv: &str, pattern: &str) -> Result<Ve
     Ok(names)
 }
 
+/// Where an SLS is looked for, in order.
+pub(crate) fn places(sls: &str) -> [String; 2] {
+    let stem = sls.replace('.', "/");
+    [format!("{stem}.sls"), format!("{stem}/init.sls")]
+}
+
 /// Where an SLS is stored.
 pub(crate) struct SlsFile {
     path: String,
@@ -51,8 +57,7 @@ pub(crate) struct SlsFile {
 
 impl SlsFile {
     pub(crate) fn find(tree: &dyn Tree, saltenv: &str, sls: &str) -> Result<Option<Self>> {
-        let stem = sls.replace('.', "/");
-        for path in [format!("{stem}.sls"), format!("{stem}/init.sls")] {
+        for path in places(sls) {
             if tree.has(saltenv, &path)? {
                 return Ok(Some(Self { path }));
             }

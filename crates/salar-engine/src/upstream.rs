@@ -11,6 +11,10 @@ pub trait FileServer: Send + Sync {
     /// Where the content of a file can be read on this machine, or `None` if there is no such file.
     fn fetch(&self, saltenv: &str, path: &str) -> Result<Option<PathBuf>>;
 
+    /// Names environments and paths that are likely to be fetched, so that a distant server can
+    /// be asked for them all at once.
+    fn anticipate(&self, _files: &mut dyn Iterator<Item = (String, String)>) {}
+
     /// Everything below the folder `prefix`, which is empty for the top.
     fn list(&self, saltenv: &str, prefix: &str) -> Result<Listing>;
 }

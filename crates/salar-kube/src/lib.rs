@@ -20,6 +20,7 @@ mod secret;
 mod sources;
 mod states;
 
+pub use connection::{confine, named_clusters};
 use salar_engine::Module;
 
 pub const MODULES: &[&Module] = &[&Module {

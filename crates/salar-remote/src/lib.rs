@@ -6,10 +6,12 @@ pub mod agent;
 mod codec;
 mod controller;
 mod message;
+mod ssh;
 mod transport;
 
 pub use controller::{Agent, Application, Delivery, Leaving, Options, Returned};
-pub use transport::{Process, Transport};
+pub use ssh::{Output, Ssh, askpass};
+pub use transport::{Process, Route, Transport};
 
-/// The agent's folder on a target. Only root may enter it.
+/// The agent's usual folder on a target. Only root may enter it.
 const HOME: &str = "/var/lib/salar";

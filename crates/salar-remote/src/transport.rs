@@ -3,6 +3,8 @@ use std::sync::Arc;
 
 use salar_data::Result;
 
+use crate::Ssh;
+
 /// A way to reach one target, as root.
 pub trait Transport: Send + Sync {
     /// The target's name, which is also its id.
@@ -24,4 +26,33 @@ pub struct Process {
     pub stderr: Box<dyn Read + Send>,
     /// Ends the program, and makes reads and writes that are under way fail.
     pub abort: Arc<dyn Fn() + Send + Sync>,
+}
+
+/// How an agent is reached. A reference to either kind converts to it.
+#[derive(Clone, Copy)]
+pub enum Route<'a> {
+    Transport(&'a dyn Transport),
+    /// Logging in is slow, so one shell finds, receives and starts the binary.
+    Ssh(&'a Ssh),
+}
+
+impl Route<'_> {
+    pub(crate) fn name(&self) -> &str {
+        match self {
+            Self::Transport(transport) => transport.name(),
+            Self::Ssh(ssh) => ssh.id(),
+        }
+    }
+}
+
+impl<'a, T: Transport> From<&'a T> for Route<'a> {
+    fn from(transport: &'a T) -> Self {
+        Self::Transport(transport)
+    }
+}
+
+impl<'a> From<&'a Ssh> for Route<'a> {
+    fn from(ssh: &'a Ssh) -> Self {
+        Self::Ssh(ssh)
+    }
 }

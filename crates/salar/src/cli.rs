@@ -4,7 +4,7 @@ use std::path::Path;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    Agent, Apply, Call, Check, Completions, Daemon, Doc, Exec, Key, Link, Plan, Run,
+    Agent, Apply, Call, Check, Completions, Daemon, Doc, Exec, Key, Link, Plan, Run, Ssh,
 };
 
 /// The names of Salt's commands, and the subcommand that a link of that name runs.
@@ -15,6 +15,7 @@ pub const ALIASES: &[(&str, &str)] = &[
     ("salt-master", "master"),
     ("salt-minion", "minion"),
     ("salt-run", "run"),
+    ("salt-ssh", "ssh"),
 ];
 
 /// Applies Salt state trees: one static binary, no Python.
@@ -45,6 +46,8 @@ pub enum Command {
     Key(Key),
     /// Call a runner on the master, as salt-run does
     Run(Run),
+    /// Call a function on hosts over SSH, as salt-ssh does
+    Ssh(Box<Ssh>),
     /// Show the manual of a state, a function or a module
     Doc(Doc),
     /// Make links under the names of Salt's commands

@@ -87,6 +87,32 @@ pub fn problem(severity: Severity, error: &Error) {
 }
 
 /// Reads one of Salt's log levels.
+/// Reads a line of standard input, which a terminal does not show.
+pub fn ask_secret(prompt: &str) -> Result<String> {
+    use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
+    let input = std::io::stdin();
+    let usual = tcgetattr(&input).ok();
+    if let Some(mut quiet) = usual.clone() {
+        // With signals off, Ctrl-C cannot leave the terminal without its echo. It ends the line.
+        quiet.local_modes.remove(LocalModes::ECHO | LocalModes::ISIG);
+        quiet.special_codes[rustix::termios::SpecialCodeIndex::VEOL] = 3;
+        tcsetattr(&input, OptionalActions::Flush, &quiet).context(|| "cannot hide the input")?;
+        print_error(prompt);
+    }
+    let mut bytes = std::io::Read::bytes(input.lock()).map_while(Result::ok).peekable();
+    let typed: Vec<_> =
+        std::iter::from_fn(|| bytes.next_if(|byte| !matches!(byte, b'\n' | 3))).collect();
+    if let Some(usual) = usual {
+        tcsetattr(&input, OptionalActions::Now, &usual)
+            .context(|| "cannot restore the terminal")?;
+        print_error("\n");
+    }
+    if typed.is_empty() || bytes.peek() == Some(&3) {
+        salar_data::bail!("no password was given");
+    }
+    String::from_utf8(typed).context(|| "the password")
+}
+
 pub fn level(name: &str) -> Result<LevelFilter> {
     Ok(match name.to_lowercase().as_str() {
         "quiet" | "critical" => LevelFilter::Off,

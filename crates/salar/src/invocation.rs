@@ -26,6 +26,11 @@ pub struct Invocation {
 }
 
 impl Invocation {
+    /// For when no flag names the configuration folder.
+    pub fn prefer_folder(&mut self, folder: PathBuf) {
+        self.config_dir.get_or_insert(folder);
+    }
+
     /// The configuration, with these flags laid over it.
     pub fn configuration(&self, host: &Host, role: Role) -> Result<Map> {
         let opts = config::load(host, config::folder(host, self.config_dir.as_deref())?, role)?;

@@ -9,8 +9,10 @@ mod journal;
 mod output;
 mod project;
 mod report;
+mod roster;
 mod session;
 mod target;
+mod turns;
 
 use std::process::ExitCode;
 
@@ -21,6 +23,10 @@ use crate::config::Role;
 
 fn main() -> ExitCode {
     salar_host::init();
+    if let Some(answer) = salar_remote::askpass::answer() {
+        let given = answer.is_some_and(|answer| console::print(&(answer + "\n")).is_ok());
+        return u8::from(!given).into();
+    }
     let command = match cli::parse() {
         Ok(command) => command,
         Err(status) => return status.into(),
@@ -45,6 +51,7 @@ fn dispatch(command: Command) -> Result<u8> {
         Command::Exec(exec) => exec.run(),
         Command::Key(key) => key.run(),
         Command::Run(run) => run.run(),
+        Command::Ssh(ssh) => ssh.run(),
         Command::Job => commands::job(),
         Command::Agent(agent) => agent.run(),
         Command::Doc(doc) => doc.run(),

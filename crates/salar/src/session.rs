@@ -20,7 +20,7 @@ pub fn registry() -> Registry {
 pub fn platform(observer: Arc<dyn Observer>) -> Platform {
     Platform {
         registry: registry(),
-        resource_types: &[&salar_fleet::resource::Dummy],
+        resource_types: salar_resources::TYPES,
         observer,
         minion_configuration: |folder| config::load(&Host::new(), folder, Role::Minion),
     }

@@ -1,23 +1,23 @@
 //! Where a job runs: this machine, or what `--on` names.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-
-use parking_lot::Mutex;
-use salar_data::{Args, Context, Result, limits};
+use salar_data::{Args, Map, Result};
 use salar_engine::Session;
 use salar_fleet::job::Answer;
 use salar_incus::Flavour;
-use salar_remote::{Agent, Leaving, Options};
+use salar_remote::{Agent, Leaving, Options, Ssh};
+
+use crate::roster;
+use crate::turns::in_turns;
 
 /// How many targets are worked on at once, unless `--jobs` says.
 const USUAL_JOBS: usize = 16;
 
 #[derive(clap::Args)]
 pub struct Placement {
-    /// Run inside an instance, not here: incus:NAME or lxd:NAME, in full incus:REMOTE:PROJECT/NAME. Repeat it for more
+    /// Run elsewhere: ssh://USER@HOST:PORT, incus:NAME or lxd:NAME, in full incus:REMOTE:PROJECT/NAME. Repeat it for more
     #[arg(long, value_name = "TARGET", value_parser = Target::parse, conflicts_with = "id")]
     on: Vec<Target>,
-    /// Work on this many instances at the same time [default: 1 in a run, and 16 with --on]
+    /// Work on this many instances or hosts at the same time [default: 1 in a run, and 16 with --on]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     pub jobs: Option<u16>,
 }
@@ -32,6 +32,10 @@ pub enum Target {
         name: String,
         written: String,
     },
+    Ssh {
+        name: String,
+        written: String,
+    },
 }
 
 impl Target {
@@ -39,7 +43,12 @@ impl Target {
         let (flavour, rest) = match written.split_once(':') {
             Some(("incus", rest)) => (Flavour::Incus, rest),
             Some(("lxd", rest)) => (Flavour::Lxd, rest),
-            _ => return Err("expected incus:NAME or lxd:NAME".into()),
+            Some(("ssh", _)) => {
+                let host =
+                    Ssh::from_url(written, &Map::new()).map_err(|error| error.to_string())?;
+                return Ok(Self::Ssh { name: host.id().into(), written: written.into() });
+            }
+            _ => return Err("expected ssh://HOST, incus:NAME or lxd:NAME".into()),
         };
         let split = |text: &str, mark| {
             text.split_once(mark).map_or((None, text.to_owned()), |(head, tail)| {
@@ -55,18 +64,25 @@ impl Target {
     }
 
     fn name(&self) -> &str {
-        if let Self::Instance { name, .. } = self { name } else { "local" }
+        if let Self::Instance { name, .. } | Self::Ssh { name, .. } = self { name } else { "local" }
     }
 
     pub fn call(&self, session: &Session, function: &str, args: Args) -> Result<Answer> {
-        let Self::Instance { flavour, remote, project, name, .. } = self else {
-            return Answer::of(session, function, args);
+        let mut agent = match self {
+            Self::Here => return Answer::of(session, function, args),
+            Self::Instance { flavour, remote, project, name, .. } => {
+                let instance =
+                    flavour.instance(session, remote.as_deref(), project.as_deref(), name);
+                Agent::start(session, &instance?.inside()?, Options::default())?
+            }
+            Self::Ssh { written, .. } => {
+                let host = Ssh::from_url(written, &roster::general_settings(session))?;
+                Agent::start(session, &host, Options::default())?
+            }
         };
-        let inside =
-            flavour.instance(session, remote.as_deref(), project.as_deref(), name)?.inside()?;
-        let mut agent = Agent::start(session, &inside, Options::default())?;
-        let returned = agent.call(function, args)?;
-        agent.close(Leaving::KeepBinary)?;
+        let returned = agent.call(function, args);
+        agent.leave(Leaving::KeepBinary);
+        let returned = returned?;
         Ok(Answer::new(returned.value, returned.retcode))
     }
 }
@@ -91,33 +107,13 @@ impl Placement {
         if targets.is_empty() {
             targets.push(&Target::Here);
         }
-        let one = |target: &Target| {
+        in_turns(&targets, self.jobs.map_or(USUAL_JOBS, usize::from), |target| {
             let shared = targets.iter().filter(|other| other.name() == target.name()).count() > 1;
             let label = match target {
-                Target::Instance { written, .. } if shared => written,
+                Target::Instance { written, .. } | Target::Ssh { written, .. } if shared => written,
                 _ => target.name(),
             };
             (label.to_owned(), work(target, label))
-        };
-        let (next, results) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
-        let take_turns = || {
-            loop {
-                let index = next.fetch_add(1, Ordering::Relaxed);
-                let Some(target) = targets.get(index) else { return };
-                let result = one(target);
-                results.lock().push((index, result));
-            }
-        };
-        std::thread::scope(|scope| {
-            for _ in 1..self.jobs.map_or(USUAL_JOBS, usize::from).min(targets.len()) {
-                let thread = std::thread::Builder::new().stack_size(limits::STACK);
-                thread.spawn_scoped(scope, take_turns).context(|| "cannot start a thread")?;
-            }
-            take_turns();
-            Ok::<_, salar_data::Error>(())
-        })?;
-        let mut results = results.into_inner();
-        results.sort_by_key(|(index, _)| *index);
-        Ok(results.into_iter().map(|(_, result)| result).collect())
+        })
     }
 }

@@ -46,6 +46,14 @@ impl Matches {
         self.0.values_mut().for_each(|names| names.retain(|(name, _)| wanted(name)));
     }
 
+    /// The environments and paths at which these may be stored.
+    pub fn likely_files(&self) -> impl Iterator<Item = (String, String)> {
+        self.0.iter().flat_map(|(saltenv, names)| {
+            let paths = names.iter().flat_map(|(name, _)| crate::tree::places(name));
+            paths.map(|path| (saltenv.to_string(), path))
+        })
+    }
+
     /// As `state.show_top` prints it.
     pub fn to_value(&self) -> Value {
         let names = |names: &[(Str, Site)]| names.iter().map(|(name, _)| name).collect::<Value>();

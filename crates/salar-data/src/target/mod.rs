@@ -72,6 +72,13 @@ pub struct Managed {
     pub naming: Naming,
 }
 
+impl Managed {
+    /// The grains that every resource has.
+    pub fn grains(&self, id: &str) -> Map {
+        crate::map! { "id" => id, "resource_id" => id, "resource_type" => &self.kind }
+    }
+}
+
 /// How far the id of a resource's manager counts, where an expression tests the id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Naming {

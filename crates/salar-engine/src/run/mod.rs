@@ -56,6 +56,10 @@ pub fn run(session: &Session, graph: &Graph) -> Vec<Record> {
     session.notify(Event::Planned(
         graph.order.iter().filter(|node| !graph.nodes[**node].trial).count(),
     ));
+    session.files().anticipate(&mut graph.chunks.iter().filter_map(|chunk| {
+        let source = chunk.low.get("source")?;
+        Some((chunk.saltenv.to_string(), source.as_str()?.strip_prefix("salt://")?.to_owned()))
+    }));
     let mut records = schedule::run(&Run::new(session, graph));
     records.sort_by_key(|record| record.number);
     records

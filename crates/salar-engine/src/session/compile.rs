@@ -24,6 +24,7 @@ impl Session {
 
     /// Renders SLS files, and all that they include.
     pub fn load(&self, matches: &Matches, problems: &mut Problems) -> High {
+        self.files().anticipate(&mut matches.likely_files());
         High::load(self, matches, self.opts(), problems)
     }
 

@@ -92,6 +92,11 @@ impl Session {
         Self::with(setup, None, None)
     }
 
+    /// A job that runs on the resource itself.
+    pub fn of_resource(setup: Setup, resource: AsResource) -> Self {
+        Self::with(setup, None, Some(resource))
+    }
+
     fn with(
         Setup { opts, registry, upstream, host, observer }: Setup,
         elsewhere: Option<Elsewhere>,

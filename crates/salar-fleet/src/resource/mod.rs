@@ -106,8 +106,12 @@ impl Resource {
     }
 
     /// The grains that every resource has.
-    pub fn identity(&self) -> Map {
-        map! { "id" => &self.id, "resource_id" => &self.id, "resource_type" => &self.kind }
+    fn identity(&self, manager: &Session) -> Map {
+        self.managed(manager).grains(&self.id)
+    }
+
+    fn managed(&self, manager: &Session) -> Managed {
+        Managed { kind: self.kind.as_str().into(), manager: manager.id(), naming: Naming::Own }
     }
 
     fn run(
@@ -117,15 +121,14 @@ impl Resource {
         calls: &[(String, Args)],
     ) -> Result<Vec<Answer>> {
         let kind = find_type(platform, &self.kind)?;
-        let managed =
-            Managed { kind: self.kind.as_str().into(), manager: manager.id(), naming: Naming::Own };
+        let managed = self.managed(manager);
         let session = manager.for_resource(
             &self.id,
             self.grains.deep_copy()?,
             AsResource { managed, registry: kind.registry(&platform.registry) },
         );
         // The settings of the other resources are none of this one's business.
-        session.opts().remove(pillar_key(manager.opts())?.as_str());
+        session.opts().remove("resources");
         crate::daemon::contained(|| kind.run(&session, self, calls))
     }
 }
@@ -210,7 +213,7 @@ fn of_type(
         let grains = before.map(|old| old.grains.shallow_copy()).unwrap_or_default();
         grains.update(&kind.grains(&settings));
         let resource = Resource { kind: name.into(), id, settings, grains, is_far };
-        resource.grains.update(&resource.identity());
+        resource.grains.update(&resource.identity(manager));
         Ok(resource)
     };
     kind.discover(manager, &declaration.as_map().cloned().unwrap_or_default())?
@@ -226,6 +229,7 @@ pub(crate) fn survey(platform: &Platform, manager: &Session, resources: &mut [Re
     let asked = each(manager, &far, |(index, resource)| {
         match resource.run(platform, manager, &calls).as_deref() {
             Ok([Answer { value: Value::Map(grains), .. }]) => {
+                grains.update(&resource.identity(manager));
                 found.lock().push((*index, grains.clone()))
             }
             Ok(answers) => answers.iter().for_each(|one| {

@@ -9,19 +9,25 @@ use crate::Instance;
 
 /// The way into a running instance: one exec for a run, and the file API for the binary.
 pub struct Inside {
+    id: String,
     instance: Instance,
     architecture: String,
 }
 
 impl Inside {
     pub(super) fn new(instance: Instance, architecture: String) -> Self {
-        Self { instance, architecture }
+        Self { id: instance.name.to_string(), instance, architecture }
+    }
+
+    /// With an id that is not the instance's name.
+    pub fn known_as(self, id: &str) -> Self {
+        Self { id: id.into(), ..self }
     }
 }
 
 impl Transport for Inside {
     fn name(&self) -> &str {
-        &self.instance.name
+        &self.id
     }
 
     fn architecture(&self) -> &str {

@@ -74,9 +74,9 @@ impl Channel {
             .proxy(proxy)
             .max_idle_connections(WORKERS)
             .max_idle_connections_per_host(WORKERS)
-            .timeout_connect(Some(CONNECT_TIMEOUT))
-            .timeout_per_read(Some(SILENCE_TIMEOUT))
-            .timeout_per_write(Some(SILENCE_TIMEOUT));
+            .timeout_connect(Some(connection.patience.unwrap_or(CONNECT_TIMEOUT)))
+            .timeout_per_read(Some(connection.patience.unwrap_or(SILENCE_TIMEOUT)))
+            .timeout_per_write(Some(connection.patience.unwrap_or(SILENCE_TIMEOUT)));
         let tls = Tls::new(connection, url, identity.as_ref())?;
         let connector =
             ().chain(ConnectProxyConnector::default()).chain(TcpConnector::default()).chain(tls);

@@ -10,7 +10,7 @@ use std::time::Duration;
 pub use plugin::Plugin;
 use salar_data::{Prerequisite, Result, base64, error};
 use salar_host::Host;
-pub use settings::{Connect, named_clusters};
+pub use settings::{Connect, confine, named_clusters};
 
 /// Equal connections share a client. It has no `Debug`, because it holds secrets.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -25,6 +25,8 @@ pub struct Connection {
     pub no_proxy: Option<String>,
     /// For how long a request that is answered 429 or 503 is repeated.
     pub retry_timeout: Duration,
+    /// How long the server may be silent, if not the usual time.
+    pub patience: Option<Duration>,
     pub user: User,
 }
 

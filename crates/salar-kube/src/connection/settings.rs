@@ -1,7 +1,8 @@
 //! Connection settings, from arguments, a named cluster, the environment, configuration and pillar.
 
 use std::path::Path;
-use std::time::Duration;
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 
 use salar_data::{Map, Result, Value, bail, error};
 use salar_engine::{Arguments, FromValue, Parameter, Reader, Role, Session};
@@ -38,6 +39,7 @@ const SERVERS: [&str; 4] = ["kubeconfig", "kubeconfig-data", "host", "in_cluster
 /// The settings that say who speaks, likewise.
 const USERS: [&str; 4] = ["api_key", "username", "client_cert", "exec"];
 const SERVICE_ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
+const CONFINED_TIMEOUT: Duration = Duration::from_secs(30);
 const RETRY_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// The arguments that every state and function has. They can be given only by name.
@@ -144,6 +146,10 @@ fn named_cluster(session: &Session, name: &str) -> Result<Map> {
             bail!("there is no cluster `{name}`: `kubernetes.clusters` has {known}");
         }
     };
+    read_entry(name, &entry)
+}
+
+fn read_entry(name: &str, entry: &Map) -> Result<Map> {
     let bare = |key: &Value| {
         key.to_str().trim_start_matches("kubernetes.").replace("kubeconfig_", "kubeconfig-")
     };
@@ -157,9 +163,34 @@ fn named_cluster(session: &Session, name: &str) -> Result<Map> {
     Ok(layer(|name, _| entry.get(name)))
 }
 
+/// The one cluster of a job that is confined, and how long it may be silent.
+#[derive(Default)]
+struct Confined(OnceLock<(Map, Duration)>);
+
+/// Makes the job work on this cluster and no other. Fails unless the cluster answers within the
+/// `timeout` among its settings.
+pub fn confine(session: &Session, settings: &Map) -> Result<()> {
+    let (id, settings) = (session.id(), settings.shallow_copy());
+    let patience = settings.remove("timeout").map_or(Ok(CONFINED_TIMEOUT), Duration::from_value);
+    let patience = patience.map_err(|error| error.context("the setting `timeout`"))?;
+    let settings = read_entry(&id, &settings)?;
+    if servers(&settings)?.is_empty() {
+        bail!("the cluster `{id}` names no server: give `kubeconfig`, `host` or `in_cluster`");
+    }
+    session.shared::<Confined>().0.get_or_init(|| (settings, patience));
+    let cluster = Connect { cluster: None, given: Map::new() }.cluster(session)?;
+    cluster.until(Instant::now() + patience).ping().map_err(|fault| fault.error)
+}
+
 impl Connect {
     /// The places that settings come from, the strongest first.
     fn layers(&self, session: &Session) -> Result<Vec<Map>> {
+        if let Some((own, _)) = session.shared::<Confined>().0.get() {
+            if self.cluster.is_some() || !self.given.is_empty() {
+                bail!("`{}` is one cluster, and takes no connection arguments", session.id());
+            }
+            return Ok(vec![own.clone()]);
+        }
         let named = self
             .cluster
             .as_ref()
@@ -230,6 +261,7 @@ impl Connect {
             _ => from_inside(host)?,
         };
         adjust(&mut connection, host, &settings, user)?;
+        connection.patience = session.shared::<Confined>().0.get().map(|(_, patience)| *patience);
         Ok(connection)
     }
 }

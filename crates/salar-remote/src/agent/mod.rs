@@ -6,14 +6,15 @@ pub mod reaper;
 mod upstream;
 
 use std::io::{BufReader, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::sync_channel;
 use std::thread;
 
 use link::Link;
-use salar_data::{Args, Context, Map, Result, Value, bail, limits, map};
-use salar_engine::{Call, Caller, Registry, Session, Setup};
+use salar_data::target::{Managed, Naming};
+use salar_data::{Args, Context, Map, Result, Str, Value, bail, limits, map};
+use salar_engine::{AsResource, Call, Caller, Registry, Session, Setup};
 use salar_host::{Attributes, Host, HostMut};
 use upstream::Controller;
 
@@ -26,12 +27,16 @@ pub struct Start {
     pub defaults: Map,
     /// The hash that this binary should have. With it, a binary that was just sent moves into place.
     pub expected_hash: Option<String>,
+    /// Its folder, if that is not the usual one.
+    pub home: Option<PathBuf>,
 }
 
 /// Serves the controller on standard input and output, until it closes or goes away.
-pub fn serve(Start { registry, defaults, expected_hash }: Start) -> Result<()> {
+pub fn serve(Start { registry, defaults, expected_hash, home }: Start) -> Result<()> {
     let host = HostMut::new(Host::new());
-    let hash = expected_hash.map(|expected| install::settle(&host, &expected)).transpose()?;
+    let home = home.unwrap_or_else(|| HOME.into());
+    let hash =
+        expected_hash.map(|expected| install::settle(&host, &home, &expected)).transpose()?;
     let (deliver, inbox) = sync_channel(16);
     let link = Arc::new(Link::new(inbox));
     std::io::stdout().write_all(GREETING).context(|| "cannot greet the controller")?;
@@ -66,31 +71,38 @@ pub fn serve(Start { registry, defaults, expected_hash }: Start) -> Result<()> {
     };
     spawn(Box::new(listen), 8 << 20)?;
     spawn(Box::new(beat), 1 << 20)?;
-    spawn(Box::new(move || work(&worker, &host, registry, defaults)), limits::STACK)?;
+    spawn(Box::new(move || work(&worker, &host, &home, registry, defaults)), limits::STACK)?;
     ending.recv().context(|| "the agent's threads are gone")?
 }
 
-fn work(link: &Arc<Link>, host: &HostMut, registry: Registry, opts: Map) -> Result<()> {
+fn work(
+    link: &Arc<Link>,
+    host: &HostMut,
+    home: &Path,
+    registry: Registry,
+    opts: Map,
+) -> Result<()> {
     let open = link.next()?;
     let cleanup: bool = open.field("cleanup")?;
     link::start_log(link, &open.field::<String>("log_level")?);
-    let cache = PathBuf::from(HOME).join("cache");
+    let cache = home.join("cache");
     let files = cache.join(format!("run-{:016x}", fastrand::u64(..)));
-    // The lock is kept out of the cache, so that the cache can go while another run waits.
-    opts.update(&map! { "cachedir" => &cache, "state_lock_dir" => "/run/salar", "config_dir" => "/etc/salt", "file_client" => "local" });
+    let config = if home == Path::new(HOME) { Path::new("/etc/salt") } else { home };
+    opts.update(&map! { "cachedir" => &cache, "state_lock_dir" => locks(home), "config_dir" => config.to_owned(), "file_client" => "local" });
     opts.update(&open.field("opts")?);
-    host.mkdirs(HOME, Attributes::mode(0o700))?;
+    host.mkdirs(home, Attributes::mode(0o700))?;
     host.mkdirs(&files, Attributes::mode(0o700))?;
     let reaper = reaper::Reaper::start(cleanup.then_some(&files))?;
 
     let upstream = Arc::new(Controller::new(link.clone(), files.clone()));
-    let session = Session::new(Setup {
-        opts,
-        registry,
-        upstream,
-        host: Host::clone(host),
-        observer: link.clone(),
-    });
+    let setup = Setup { opts, registry, upstream, host: Host::clone(host), observer: link.clone() };
+    let session = match open.field::<Option<Str>>("resource_type")? {
+        Some(kind) => {
+            let managed = Managed { kind, manager: open.field("manager")?, naming: Naming::Own };
+            Session::of_resource(setup, AsResource { managed, registry: None })
+        }
+        None => Session::new(setup),
+    };
     let closing = loop {
         let message = link.next()?;
         match message.kind().as_str() {
@@ -99,7 +111,7 @@ fn work(link: &Arc<Link>, host: &HostMut, registry: Registry, opts: Map) -> Resu
             other => bail!("the controller sent `{other}`, which this agent does not know"),
         }
     };
-    let tidied = tidy(host, cleanup.then_some(&files), closing.field("uninstall")?);
+    let tidied = tidy(host, home, cleanup.then_some(&files), closing.field("uninstall")?);
     reaper.dismiss();
     link.send(&Message::reply(tidied.map(Value::from)))
 }
@@ -113,9 +125,13 @@ fn call(session: &Session, host: &HostMut, message: &Message) -> Result<Value> {
     Ok(map! { "return" => value, "retcode" => cx.retcode() }.into())
 }
 
+/// Locks are kept out of the cache, so that the cache can go while another run waits.
+fn locks(home: &Path) -> PathBuf {
+    if home == Path::new(HOME) { "/run/salar".into() } else { home.join("locks") }
+}
+
 /// What later runs depend on stays in the cache: backups, and the hashes of extracted archives.
-fn tidy(host: &HostMut, files: Option<&PathBuf>, uninstall: bool) -> Result<()> {
-    let home = PathBuf::from(HOME);
+fn tidy(host: &HostMut, home: &Path, files: Option<&PathBuf>, uninstall: bool) -> Result<()> {
     if let Some(files) = files {
         host.remove(files)?;
         let others = host.read_dir(home.join("cache"))?;
@@ -129,9 +145,9 @@ fn tidy(host: &HostMut, files: Option<&PathBuf>, uninstall: bool) -> Result<()> 
     }
     if uninstall {
         host.remove(home.join("agent"))?;
-        host.remove("/run/salar")?;
+        host.remove(locks(home))?;
     }
-    for folder in [home.join("cache"), home] {
+    for folder in [home.join("cache"), home.into()] {
         // One that still holds something is meant to stay.
         let _ = host.rmdir(folder);
     }

@@ -1,6 +1,6 @@
 //! Files and pillar, asked of the controller.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, File};
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use salar_data::{Context, Map, Result, Value, map};
+use salar_data::{Context, Map, Result, Value, bail, map};
 use salar_engine::{FileServer, FromValue, Listing, PillarRequest, Session, Upstream};
 
 use super::link::{Exchange, Link};
@@ -19,11 +19,13 @@ pub(super) struct Controller {
     folder: PathBuf,
     /// Nothing is asked for twice.
     fetched: Mutex<HashMap<(String, String), Option<PathBuf>>>,
+    /// What came in a bundle, and goes to disk only if it is needed.
+    early: Mutex<HashMap<(String, String), Value>>,
 }
 
 impl Controller {
     pub(super) fn new(link: Arc<Link>, folder: PathBuf) -> Self {
-        Self { link, folder, fetched: Mutex::default() }
+        Self { link, folder, fetched: Mutex::default(), early: Mutex::default() }
     }
 
     fn ask<T: FromValue>(&self, kind: &str, fields: Map) -> Result<T> {
@@ -31,13 +33,17 @@ impl Controller {
     }
 }
 
+fn next_piece(exchange: &Exchange) -> Result<Value> {
+    let message = exchange.next()?;
+    if message.kind() == "data" { message.field("data") } else { message.outcome() }
+}
+
 /// Reads the file to its end even when it cannot be stored, so that the next reply is the next question's.
-fn store(exchange: &Exchange, path: &Path, mode: u32) -> Result<()> {
+fn store(mut next: impl FnMut() -> Result<Value>, path: &Path, mode: u32) -> Result<()> {
     let mut file =
         fs::create_dir_all(path.parent().unwrap_or(path)).and_then(|()| File::create(path));
     loop {
-        let message = exchange.next()?;
-        let Value::Bytes(data) = message.field("data")? else { return message.outcome().map(drop) };
+        let Value::Bytes(data) = next()? else { bail!("expected a piece of a file") };
         if data.is_empty() {
             let stored =
                 file.and_then(|file| file.set_permissions(fs::Permissions::from_mode(mode)));
@@ -57,15 +63,42 @@ impl FileServer for Controller {
         if let Some(known) = fetched.get(&key) {
             return Ok(known.clone());
         }
-        let exchange = self.link.ask("fetch", map! { "saltenv" => saltenv, "path" => path })?;
-        let mode = Option::<u32>::from_value(exchange.next()?.outcome()?)?;
         let copy = self
             .folder
             .join(fetched.len().to_string())
             .join(Path::new(path).file_name().unwrap_or("file".as_ref()));
-        let copy = mode.map(|mode| store(&exchange, &copy, mode).map(|()| copy)).transpose()?;
+        let early = self.early.lock().remove(&key);
+        let stored = match early {
+            Some(file) => {
+                let mode = Option::<u32>::from_value(file.get("mode").unwrap_or_default())?;
+                let mut data = file.get("data");
+                let next = || Ok(data.take().unwrap_or_else(|| Value::bytes(Vec::new())));
+                mode.map(|mode| store(next, &copy, mode))
+            }
+            None => {
+                let exchange =
+                    self.link.ask("fetch", map! { "saltenv" => saltenv, "path" => path })?;
+                let mode = Option::<u32>::from_value(exchange.next()?.outcome()?)?;
+                mode.map(|mode| store(|| next_piece(&exchange), &copy, mode))
+            }
+        };
+        let copy = stored.transpose()?.map(|()| copy);
         fetched.insert(key, copy.clone());
         Ok(copy)
+    }
+
+    fn anticipate(&self, files: &mut dyn Iterator<Item = (String, String)>) {
+        let (fetched, mut early) = (self.fetched.lock(), self.early.lock());
+        let new = files.filter(|key| !fetched.contains_key(key) && !early.contains_key(key));
+        let wanted: BTreeSet<_> = new.collect();
+        if wanted.len() < 2 {
+            return;
+        }
+        let (saltenvs, paths): (Vec<_>, Vec<_>) = wanted.iter().cloned().unzip();
+        // A fault shows when a file is fetched.
+        let bundle = self.ask("bundle", map! { "saltenvs" => saltenvs, "paths" => paths });
+        let files = wanted.into_iter().zip::<Vec<Value>>(bundle.unwrap_or_default());
+        early.extend(files.filter(|(_, file)| file.as_bool().is_none()));
     }
 
     fn list(&self, saltenv: &str, prefix: &str) -> Result<Listing> {
@@ -88,5 +121,9 @@ impl Upstream for Controller {
     fn pillar(&self, session: &Session, request: &PillarRequest) -> Result<Map> {
         let PillarRequest { pillarenv, overrides } = request.clone();
         self.ask("pillar", map! { "grains" => session.grains()?, "pillarenv" => pillarenv, "overrides" => overrides })
+    }
+
+    fn mine(&self, request: Map) -> Result<Option<Value>> {
+        self.ask("mine", map! { "request" => request })
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::io::Read;
 use std::path::PathBuf;
+use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
 use salar_data::hash::Algorithm;
@@ -32,16 +33,15 @@ struct Known(Mutex<HashMap<String, Binary>>);
 
 impl Binary {
     pub(super) fn for_architecture(session: &Session, architecture: &str) -> Result<Self> {
-        let known = session.shared::<Known>();
+        // This process's own file never changes, so all its jobs share one hash of it.
+        static OWN: LazyLock<Arc<Known>> = LazyLock::new(Arc::default);
+        let is_own = architecture == std::env::consts::ARCH;
+        let known = if is_own { OWN.clone() } else { session.shared::<Known>() };
         let mut known = known.0.lock();
         if let Some(binary) = known.get(architecture) {
             return Ok(binary.clone());
         }
-        let path = if architecture == std::env::consts::ARCH {
-            "/proc/self/exe".into()
-        } else {
-            foreign(session, architecture)?
-        };
+        let path = if is_own { "/proc/self/exe".into() } else { foreign(session, architecture)? };
         let hash = Algorithm::Sha256
             .hex_of_reader(session.host().open(&path)?)
             .context(|| format!("cannot read {}", path.display()))?;

@@ -10,6 +10,7 @@ use salar_data::{Context, Error, Result, bail, error};
 
 use crate::Process;
 use crate::message::{GREETING, Message};
+use crate::ssh::shell::{FOUND, WANTED};
 
 /// How much a login script may print before the agent's greeting.
 const LONGEST_BANNER: u64 = 64 << 10;
@@ -21,7 +22,16 @@ pub(super) struct Connection {
     stdout: BufReader<Box<dyn Read + Send>>,
     abort: Arc<dyn Fn() + Send + Sync>,
     shared: Arc<Shared>,
-    patience: Duration,
+    pub patience: Duration,
+}
+
+/// The first thing that a target says.
+pub(super) enum Opening {
+    Hello(Message),
+    /// The binary is not there. This is the system and its architecture.
+    Wanted(String),
+    /// It is there, and does not start.
+    Damaged,
 }
 
 #[derive(Default)]
@@ -97,25 +107,41 @@ impl Connection {
         self.timed(|connection| message.send(&mut connection.stdin))
     }
 
+    /// Bytes for the shell that starts the agent.
+    pub(super) fn feed(&mut self, bytes: &[u8]) -> Result<()> {
+        self.timed(|connection| {
+            connection.stdin.write_all(bytes).context(|| "the connection broke")
+        })
+    }
+
     pub(super) fn receive(&mut self) -> Result<Message> {
         self.timed(|connection| Message::receive(&mut connection.stdout))
     }
 
     /// Passes over what comes before the greeting, and gives the message after it.
-    pub(super) fn hello(&mut self) -> Result<Message> {
+    pub(super) fn opening(&mut self) -> Result<Opening> {
         self.timed(|connection| {
             let (mut banner, mut line) =
                 (connection.stdout.by_ref().take(LONGEST_BANNER), Vec::new());
             while !line.ends_with(GREETING) {
+                let start = line.len();
                 if banner.read_until(b'\n', &mut line).context(|| "the connection broke")? == 0 {
+                    if line.ends_with(FOUND) {
+                        return Ok(Opening::Damaged);
+                    }
                     return Err(if line.is_empty() {
                         error!("it did not start")
                     } else {
                         error!("what it printed is not salar's protocol")
                     });
                 }
+                let last = &line[start..];
+                if let Some(at) = last.windows(WANTED.len()).position(|words| words == WANTED) {
+                    let system = String::from_utf8_lossy(&last[at + WANTED.len()..]);
+                    return Ok(Opening::Wanted(system.trim().into()));
+                }
             }
-            Message::receive(&mut connection.stdout)
+            Message::receive(&mut connection.stdout).map(Opening::Hello)
         })
     }
 
@@ -129,7 +155,7 @@ impl Connection {
         );
         match String::from_utf8_lossy(&state.stderr).trim() {
             "" => error,
-            said => error!("{}; it said: {said}", error.message()),
+            said => error!("{}; it said: {}", error.message(), said.replace('\r', "")),
         }
     }
 }

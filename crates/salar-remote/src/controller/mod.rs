@@ -14,7 +14,7 @@ use salar_data::{Args, Error, Map, Result, Severity, Value, bail, map};
 use salar_engine::{Event, FromValue, Record, Session};
 use serving::Serving;
 
-use crate::Transport;
+use crate::Route;
 use crate::message::Message;
 
 /// The controller's settings that shape a run. No other leaves it: some are secrets.
@@ -83,21 +83,35 @@ pub struct Returned {
 pub struct Agent {
     connection: Connection,
     serving: Serving,
+    is_lost: bool,
 }
 
 impl Agent {
     /// `session` supplies the file roots and the pillar roots, and hears the agent's events.
-    pub fn start(session: &Session, transport: &dyn Transport, options: Options) -> Result<Self> {
-        let mut connection = launch::launch(session, transport, options.delivery)?;
-        let opts: Map = SHARED_SETTINGS
-            .iter()
-            .filter_map(|key| Some((*key, session.opts().get(key)?)))
-            .collect();
-        opts.insert("id", transport.name());
+    pub fn start<'a>(
+        session: &Session,
+        route: impl Into<Route<'a>>,
+        options: Options,
+    ) -> Result<Self> {
+        let route = route.into();
+        // These are the settings of a run, among which are those that a master imposes.
+        let run = session.for_run(&Map::new(), None)?;
+        let opts: Map =
+            SHARED_SETTINGS.iter().filter_map(|key| Some((*key, run.opts().get(key)?))).collect();
+        if let Route::Ssh(ssh) = route {
+            opts.update(&ssh.agent_settings());
+        }
+        let serving = Serving::new(session, route.name());
+        let grains = opts.get("grains").and_then(|it| it.as_map().cloned()).unwrap_or_default();
+        grains.update(&serving.identity());
+        opts.update(&map! { "id" => route.name(), "grains" => grains });
+        let mut connection = launch::launch(session, route, options.delivery)?;
         let open = map! { "opts" => opts, "cleanup" => options.cleanup, "log_level" => log::max_level().as_str() };
-        let serving = Serving::new(session, transport.name());
+        if let Some(managed) = serving.managed() {
+            open.update(&map! { "resource_type" => &managed.kind, "manager" => &managed.manager });
+        }
         connection.send(&Message::new("open", open)).map_err(|error| lost(&serving, error))?;
-        Ok(Self { connection, serving })
+        Ok(Self { connection, serving, is_lost: false })
     }
 
     pub fn call(&mut self, function: &str, args: Args) -> Result<Returned> {
@@ -122,6 +136,15 @@ impl Agent {
         self.finish(leaving)
     }
 
+    /// The same where a result is at hand, which must not be lost for a failure to tidy up.
+    pub fn leave(mut self, leaving: Leaving) {
+        if !self.is_lost
+            && let Err(error) = self.finish(leaving)
+        {
+            log::warn!("the agent on `{}` did not tidy up: {error}", self.serving.id);
+        }
+    }
+
     fn finish(&mut self, leaving: Leaving) -> Result<()> {
         let close = Message::new("close", map! { "uninstall" => leaving == Leaving::RemoveBinary });
         self.converse(&close, &mut Vec::new()).map(drop)
@@ -129,6 +152,9 @@ impl Agent {
 
     /// Sends a message, and attends to the agent until it replies.
     fn converse(&mut self, message: &Message, records: &mut Vec<Record>) -> Result<Value> {
+        if self.is_lost {
+            bail!("the agent on `{}` was lost", self.serving.id);
+        }
         let mut attend = || {
             self.connection.send(message)?;
             loop {
@@ -136,14 +162,15 @@ impl Agent {
                 match message.kind().as_str() {
                     "answer" | "failure" => return Ok(message),
                     "alive" => {}
-                    "environments" | "list" | "fetch" | "pillar" => {
+                    "bundle" | "environments" | "fetch" | "list" | "mine" | "pillar" => {
                         self.serving.answer(&message, &mut self.connection)?
                     }
                     _ => records.extend(relay(&self.serving, &message)?),
                 }
             }
         };
-        attend().map_err(|error| lost(&self.serving, self.connection.explain(error)))?.outcome()
+        let reply = attend().inspect_err(|_| self.is_lost = true);
+        reply.map_err(|error| lost(&self.serving, self.connection.explain(error)))?.outcome()
     }
 }
 

@@ -1,9 +1,10 @@
-//! What an agent may ask for: the file roots, and its own pillar.
+//! What an agent may ask for: the file roots, its own pillar, and entries of the mine.
 
 use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 
-use salar_data::{Context, Map, Result, Value, error, map};
+use salar_data::target::Managed;
+use salar_data::{Context, Map, Result, Value, bail, error, map};
 use salar_engine::{Listing, Session};
 use salar_host::File;
 
@@ -12,6 +13,9 @@ use super::named_files::NamedFiles;
 use crate::message::Message;
 
 const CHUNK: u64 = 256 << 10;
+/// The most that is sent of one file, and of all, before it is known to be needed.
+const EARLY_FILE: u64 = 64 << 10;
+const EARLY_BUNDLE: u64 = 4 << 20;
 
 pub(super) struct Serving {
     pub session: Session,
@@ -26,13 +30,27 @@ impl Serving {
         Self { session: session.clone(), id: id.into(), only: None }
     }
 
+    /// Set when the agent is the resource whose job this is.
+    pub(super) fn managed(&self) -> Option<&Managed> {
+        self.session.managed().filter(|_| self.session.id() == self.id.as_str())
+    }
+
+    /// The grains that are not for the agent to choose.
+    pub(super) fn identity(&self) -> Map {
+        self.managed().map(|managed| managed.grains(&self.id)).unwrap_or_default()
+    }
+
     /// An error is the connection's. One in finding the answer is sent to the agent.
     pub(super) fn answer(&self, question: &Message, connection: &mut Connection) -> Result<()> {
         let answer = match question.kind().as_str() {
             "environments" => self.session.files().environments().map(Value::from),
             "list" => self.list(question),
             "pillar" => self.pillar(question),
-            _ => match self.open(question) {
+            "mine" => self.mine(question),
+            "bundle" => self.bundle(question),
+            _ => match place(question, "path")
+                .and_then(|(saltenv, path)| self.open(&saltenv, &path))
+            {
                 Ok(Some((file, mode))) => return send_file(file, mode, connection),
                 other => other.map(|_| Value::None),
             },
@@ -40,27 +58,55 @@ impl Serving {
         connection.send(&Message::reply(answer))
     }
 
-    fn permitted(&self, question: &Message, field: &str) -> Result<(String, String)> {
-        let (saltenv, path): (String, String) =
-            (question.field("saltenv")?, question.field(field)?);
-        if self.only.as_ref().is_some_and(|only| !only.covers(&saltenv, &path)) {
+    fn permit(&self, saltenv: &str, path: &str) -> Result<()> {
+        if self.only.as_ref().is_some_and(|only| !only.covers(saltenv, path)) {
             let error = error!("salt://{path} is not served: no precompiled state names it");
             return Err(error.hint("list it in `extra_filerefs`, or leave out `precompiled`"));
         }
-        Ok((saltenv, path))
+        Ok(())
     }
 
-    fn open(&self, question: &Message) -> Result<Option<(File, u32)>> {
-        let (saltenv, path) = self.permitted(question, "path")?;
-        let Some(found) = self.session.files().fetch(&saltenv, &path)? else { return Ok(None) };
+    fn open(&self, saltenv: &str, path: &str) -> Result<Option<(File, u32)>> {
+        self.permit(saltenv, path)?;
+        let Some(found) = self.session.files().fetch(saltenv, path)? else { return Ok(None) };
         let file = self.session.host().open(found)?;
         let mode =
             file.metadata().context(|| format!("cannot read salt://{path}"))?.permissions().mode();
         Ok(Some((file, mode & 0o7777)))
     }
 
+    /// For each file its mode and content, null if there is none, or false if it must be fetched alone.
+    fn bundle(&self, question: &Message) -> Result<Value> {
+        let mut room = EARLY_BUNDLE;
+        let mut whole = |saltenv: &str, path: &str| {
+            let Some((file, mode)) = self.open(saltenv, path).ok()? else {
+                return Some(Value::None);
+            };
+            let (limit, mut data) = (room.min(EARLY_FILE), Vec::new());
+            let size = file.take(limit + 1).read_to_end(&mut data).ok()? as u64;
+            room -= Some(size).filter(|size| *size <= limit)?;
+            Some(map! { "mode" => mode, "data" => Value::bytes(data) }.into())
+        };
+        let (saltenvs, paths): (Vec<String>, Vec<String>) =
+            (question.field("saltenvs")?, question.field("paths")?);
+        let files = saltenvs.iter().zip(&paths);
+        Ok(files.map(|(saltenv, path)| whole(saltenv, path).unwrap_or(false.into())).collect())
+    }
+
+    /// It is read as the controller, which is why it cannot be written.
+    fn mine(&self, question: &Message) -> Result<Value> {
+        let asked: Map = question.field("request")?;
+        if asked.get("cmd").is_none_or(|command| command != "_mine_get") {
+            bail!("an agent may only read the mine");
+        }
+        let fields = ["cmd", "tgt", "tgt_type", "delimiter", "fun"].into_iter();
+        let request = fields.filter_map(|name| Some((name, asked.get(name)?))).collect();
+        self.session.upstream().mine(request).map(Option::unwrap_or_default)
+    }
+
     fn list(&self, question: &Message) -> Result<Value> {
-        let (saltenv, prefix) = self.permitted(question, "prefix")?;
+        let (saltenv, prefix) = place(question, "prefix")?;
+        self.permit(&saltenv, &prefix)?;
         let Listing { files, folders, empty_folders, links } =
             self.session.files().list(&saltenv, &prefix)?;
         Ok(map! { "files" => files, "folders" => folders, "empty_folders" => empty_folders, "links" => Map::from_iter(links) }.into())
@@ -70,9 +116,15 @@ impl Serving {
         let settings = map! { "pillarenv" => question.field::<Option<String>>("pillarenv")? };
         let overrides =
             Some(question.field::<Map>("overrides")?).filter(|overrides| !overrides.is_empty());
-        let target = self.session.on_behalf_of(&self.id, question.field("grains")?, None);
+        let grains: Map = question.field("grains")?;
+        grains.update(&self.identity());
+        let target = self.session.on_behalf_of(&self.id, grains, None);
         Ok(target.for_run(&settings, overrides)?.pillar()?.into())
     }
+}
+
+fn place(question: &Message, field: &str) -> Result<(String, String)> {
+    Ok((question.field("saltenv")?, question.field(field)?))
 }
 
 fn send_file(mut file: File, mode: u32, connection: &mut Connection) -> Result<()> {

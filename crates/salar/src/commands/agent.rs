@@ -11,6 +11,9 @@ pub struct Agent {
     /// The hash that this binary should have
     #[arg(long)]
     hash: Option<String>,
+    /// Its folder
+    #[arg(long)]
+    home: Option<PathBuf>,
     /// Tidy up after the agent with this process id
     #[arg(long, value_parser = clap::value_parser!(i32).range(2..))]
     reap: Option<i32>,
@@ -27,6 +30,7 @@ impl Agent {
                 registry: crate::session::registry(),
                 defaults: config::defaults(Role::Minion),
                 expected_hash: self.hash,
+                home: self.home,
             })?,
         }
         Ok(0)

@@ -11,6 +11,7 @@ mod exec;
 mod key;
 mod link;
 mod run;
+mod ssh;
 
 pub use agent::Agent;
 pub use apply::{Apply, Plan};
@@ -23,3 +24,4 @@ pub use exec::Exec;
 pub use key::Key;
 pub use link::Link;
 pub use run::Run;
+pub use ssh::Ssh;

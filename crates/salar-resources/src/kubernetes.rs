@@ -1,0 +1,48 @@
+use salar_data::{Args, Map, Result};
+use salar_engine::{Arguments, Reader, Registry, Session};
+use salar_fleet::job::Answer;
+use salar_fleet::resource::{Resource, Type, run_here, works_on_data};
+
+use crate::listing::Listing;
+
+pub(crate) struct Clusters;
+
+/// What stands under `kubernetes`.
+#[derive(Arguments)]
+struct Declaration {
+    /// The clusters, with their connection settings.
+    clusters: Listing,
+}
+
+impl Type for Clusters {
+    fn name(&self) -> &'static str {
+        "kubernetes"
+    }
+
+    /// One with no settings has those of the manager's cluster of that name.
+    fn discover(&self, manager: &Session, declaration: &Map) -> Result<Vec<(String, Map)>> {
+        let Declaration { clusters } = Reader::parse(Args::from_map(declaration))?;
+        let named = salar_kube::named_clusters(manager)?;
+        let complete = |(id, settings): (String, Map)| {
+            let known = named.get(&id).filter(|_| settings.is_empty());
+            (id, known.and_then(|known| known.as_map().cloned()).unwrap_or(settings))
+        };
+        Ok(clusters.0.into_iter().map(complete).collect())
+    }
+
+    fn registry(&self, whole: &Registry) -> Option<Registry> {
+        Some(whole.narrowed("the resource type `kubernetes`", &[], |module, name| {
+            module.name == "kubernetes" || works_on_data(module, name)
+        }))
+    }
+
+    fn run(
+        &self,
+        session: &Session,
+        resource: &Resource,
+        calls: &[(String, Args)],
+    ) -> Result<Vec<Answer>> {
+        salar_kube::confine(session, &resource.settings)?;
+        Ok(run_here(session, resource, calls))
+    }
+}

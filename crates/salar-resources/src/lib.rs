@@ -1,0 +1,19 @@
+//! The resource types that reach other machines. `docs/resources.md` is the manual.
+
+mod agent;
+mod instances;
+mod kubernetes;
+mod listing;
+mod ssh;
+
+use salar_fleet::resource::{Dummy, Type};
+use salar_incus::Flavour;
+
+/// Every type, `dummy` among them.
+pub const TYPES: &[&dyn Type] = &[
+    &Dummy,
+    &instances::Instances(Flavour::Incus),
+    &kubernetes::Clusters,
+    &instances::Instances(Flavour::Lxd),
+    &ssh::Hosts,
+];

@@ -1,0 +1,308 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use salar_data::target::{Kind, Subject, Target};
+use salar_data::{Args, Context, Map, Result, Source, Value, bail, cli, error, map, yaml};
+use salar_engine::{FromValue, Session};
+use salar_fleet::job::Answer;
+use salar_host::Host;
+use salar_remote::{Agent, Leaving, Options, Output};
+
+use super::exec::Matcher;
+use crate::config::Role;
+use crate::invocation::Invocation;
+use crate::output::{Format, Return, SinkFlags};
+use crate::session::Log;
+use crate::turns::in_turns;
+use crate::{console, roster};
+
+const NOTHING_MATCHED: u8 = 2;
+const USUAL_PROCESSES: usize = 25;
+
+#[derive(clap::Args)]
+pub struct Ssh {
+    /// Which hosts of the roster, or one that is not in it, as USER@HOST or ssh://HOST:PORT
+    target: String,
+    /// The function, or with -r the command
+    function: String,
+    /// Its arguments, VALUE or KEY=VALUE, each read as YAML
+    #[arg(allow_negative_numbers = true)]
+    arguments: Vec<String>,
+
+    #[command(flatten)]
+    matcher: Matcher,
+    /// What separates the keys of a grain target
+    #[arg(long, default_value = ":")]
+    delimiter: String,
+    /// Run a command line in the login shell, and send no binary
+    #[arg(short = 'r', long, alias = "raw-shell", conflicts_with_all = ["sudo", "wipe"])]
+    raw: bool,
+    /// The roster [default: `roster` in the configuration folder]
+    #[arg(long, value_name = "FILE")]
+    roster_file: Option<PathBuf>,
+    /// The kind of roster
+    #[arg(long, value_name = "KIND", value_parser = ["flat"])]
+    roster: Option<String>,
+    /// A file whose `salt-ssh` section has settings [default: ./Saltfile]
+    #[arg(long, value_name = "FILE", env = "SALT_SALTFILE")]
+    saltfile: Option<PathBuf>,
+    /// Work on this many hosts at the same time [default: 25]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    max_procs: Option<u32>,
+    /// Print all returns as one, when the last has come
+    #[arg(id = "static_", short = 's', long = "static")]
+    at_once: bool,
+    /// Remove the binary from the host afterwards
+    #[arg(short = 'w', long)]
+    wipe: bool,
+    /// Arguments to take as text and not as YAML
+    #[arg(long, value_name = "KEY,...", value_delimiter = ',')]
+    no_parse: Vec<String>,
+    /// Not needed: every file of the roots is served
+    #[arg(long, hide = true)]
+    extra_filerefs: Option<String>,
+    /// Not needed: the binary is checked on every run
+    #[arg(short = 't', long, alias = "thin", hide = true)]
+    regen_thin: bool,
+
+    #[command(flatten)]
+    login: Login,
+    #[command(flatten)]
+    output: SinkFlags,
+    #[command(flatten)]
+    invocation: Invocation,
+}
+
+/// The settings of the hosts whose entries do not have them.
+#[derive(clap::Args)]
+struct Login {
+    /// Who logs in [default: root]
+    #[arg(long)]
+    user: Option<String>,
+    /// The private key
+    #[arg(long = "priv", value_name = "FILE")]
+    key: Option<String>,
+    /// Ask for the password. SALAR_SSH_PASSWD can give it too, and SALAR_SSH_PRIV_PASSWD the key's passphrase
+    #[arg(long)]
+    askpass: bool,
+    #[arg(long, hide = true, conflicts_with = "askpass")]
+    passwd: Option<String>,
+    #[arg(long, hide = true)]
+    priv_passwd: Option<String>,
+    /// Offer no other key
+    #[arg(long)]
+    identities_only: bool,
+    /// Work through sudo
+    #[arg(long)]
+    sudo: bool,
+    /// Accept an unknown or changed host key
+    #[arg(short = 'i', long)]
+    ignore_host_keys: bool,
+    /// The same, and remember none
+    #[arg(long)]
+    no_host_keys: bool,
+    /// An option for `ssh -o`; repeat it for more
+    #[arg(long, value_name = "KEY=VALUE")]
+    ssh_option: Vec<String>,
+    /// Forwardings for `ssh -R`
+    #[arg(long, value_name = "SPEC,...")]
+    remote_port_forwards: Option<String>,
+    /// Do not probe a quiet connection
+    #[arg(long)]
+    disable_keepalive: bool,
+    /// Probe after this long [default: 60]
+    #[arg(long, value_name = "SECONDS")]
+    keepalive_interval: Option<u32>,
+    /// Give up after this many unanswered probes [default: 3]
+    #[arg(long, value_name = "N")]
+    keepalive_count_max: Option<u32>,
+}
+
+impl Login {
+    fn settings(&self, session: &Session) -> Result<Map> {
+        if self.passwd.is_some() || self.priv_passwd.is_some() {
+            log::warn!("other users can read a password on the command line; see --askpass");
+        }
+        let typed = self.askpass.then(|| console::ask_secret("Password: ")).transpose()?;
+        let flags = map! {
+            "user" => self.user.clone(),
+            "priv" => self.key.clone(),
+            "passwd" => typed.or(self.passwd.clone()),
+            "priv_passwd" => self.priv_passwd.clone(),
+            "identities_only" => self.identities_only.then_some(true),
+            "sudo" => self.sudo.then_some(true),
+            "ignore_host_keys" => self.ignore_host_keys.then_some(true),
+            "no_host_keys" => self.no_host_keys.then_some(true),
+            "ssh_options" => Some(self.ssh_option.clone()).filter(|all| !all.is_empty()),
+            "remote_port_forwards" => self.remote_port_forwards.clone(),
+            "keepalive" => self.disable_keepalive.then_some(false),
+            "keepalive_interval" => self.keepalive_interval,
+            "keepalive_count_max" => self.keepalive_count_max,
+        };
+        flags.edit(|entries| entries.retain(|_, value| !value.is_none()));
+        let settings = map! { "user" => "root" };
+        // Hosts that salt-ssh has managed trust the key that it made.
+        let made = format!("{}/ssh/salt-ssh.rsa", session.setting("pki_dir").unwrap_or_default());
+        if session.host().can_access(&made, 4) && !session.flag("ssh_use_home_key") {
+            settings.insert("priv", made);
+        }
+        settings.update(&roster::general_settings(session));
+        settings.update(&flags);
+        Ok(settings)
+    }
+}
+
+/// A host that the target may select. One with a mistake in its settings fails alone.
+type Candidate = (String, Result<salar_remote::Ssh>);
+
+impl Ssh {
+    pub fn run(mut self) -> Result<u8> {
+        let host = Host::new();
+        let opts = self.configuration(&host)?;
+        let (printer, sink) = self.output.open(&opts)?;
+        let at_once = Option::from_value(opts.get("ssh_max_procs").unwrap_or_default());
+        let at_once = at_once.context(|| "`ssh_max_procs`")?.unwrap_or(USUAL_PROCESSES);
+        let verbatim: Vec<_> = self.no_parse.iter().map(String::as_str).collect();
+        let words = if self.raw { &[] } else { &self.arguments[..] };
+        let args = cli::parse_arguments_except(words, &verbatim)?;
+        let session = crate::session::local(host, opts, Arc::new(Log))?;
+        if !self.raw {
+            session.registry().function(&self.function)?;
+        }
+        let (candidates, by_grains) = self.candidates(&session)?;
+
+        let (sink, format) = (Mutex::new(sink), Format::of_function(&self.function));
+        let print = |returns: &[Return]| sink.lock().write(&printer.print(returns, format)?);
+        let outcomes = in_turns(&candidates, at_once, |(id, ssh)| {
+            let visit = |ssh| self.visit(&session, ssh, by_grains.as_ref(), args.clone());
+            let answer = ssh.as_ref().map_err(Clone::clone).and_then(visit);
+            let answer = answer.unwrap_or_else(|error| Some(Answer::failure(error)))?;
+            let returned = Return::of(id, &answer);
+            let kept =
+                if self.at_once { Ok(Some(returned)) } else { print(&[returned]).map(|()| None) };
+            Some((answer.retcode, kept))
+        })?;
+        let (statuses, kept): (Vec<_>, Vec<_>) = outcomes.into_iter().flatten().unzip();
+        let kept: Vec<_> = kept.into_iter().filter_map(Result::transpose).collect::<Result<_>>()?;
+        if !kept.is_empty() {
+            print(&kept)?;
+        }
+        let worst = statuses.iter().map(|code| (*code as u8).max(u8::from(*code != 0))).max();
+        Ok(worst.unwrap_or_else(|| {
+            console::print_error("No host of the roster matches the target.\n");
+            NOTHING_MATCHED
+        }))
+    }
+
+    /// The master's, under the Saltfile's, under the flags.
+    fn configuration(&mut self, host: &Host) -> Result<Map> {
+        let path = self.saltfile.clone().unwrap_or("Saltfile".into());
+        let section = match host.read_text(&path)? {
+            Some(text) => {
+                yaml::load(&Source::sensitive(path.to_string_lossy(), text))?.get("salt-ssh")
+            }
+            None if self.saltfile.is_some() => bail!("there is no file {}", path.display()),
+            None => None,
+        };
+        let section = Option::<Map>::from_value(section.unwrap_or_default());
+        let section = section.context(|| path.display())?.unwrap_or_default();
+        if let Some(folder) = section.remove("config_dir") {
+            self.invocation.prefer_folder(folder.to_string().into());
+        }
+        let opts = self.invocation.begin(host, Role::Master)?;
+        opts.update(&section);
+        self.roster_file.as_ref().map(|file| opts.insert("roster_file", file));
+        self.roster.as_ref().map(|kind| opts.insert("roster", kind));
+        self.max_procs.map(|count| opts.insert("ssh_max_procs", count));
+        self.wipe.then(|| opts.insert("ssh_wipe", true));
+        Ok(opts)
+    }
+
+    /// Also gives the target, if only a host's grains can settle it.
+    fn candidates(&self, session: &Session) -> Result<(Vec<Candidate>, Option<Target>)> {
+        let (opts, kind) = (session.opts(), Kind::parse(self.matcher.kind())?);
+        let general = self.login.settings(session)?;
+        let is_address = self.target.starts_with("ssh://");
+        let entries = roster::read(session.host(), opts);
+        let is_listed = entries.iter().flatten().any(|(id, _)| *id == self.target);
+        if kind == Kind::Glob && (is_address || self.target.contains('@')) && !is_listed {
+            general.update(&roster::defaults(opts)?);
+            let url = format!("{}{}", if is_address { "" } else { "ssh://" }, self.target);
+            let ssh = salar_remote::Ssh::from_url(&url, &general)?;
+            return Ok((vec![(ssh.id().into(), Ok(ssh))], None));
+        }
+        let target = self.selection(opts, kind)?;
+        let mut candidates = Vec::new();
+        for (id, own) in entries? {
+            if holds(&target, &id, None)? {
+                let settings = general.shallow_copy();
+                settings.update(&own);
+                candidates.push((id.clone(), salar_remote::Ssh::new(&id, &settings)));
+            }
+        }
+        Ok((candidates, Some(target).filter(Target::reads_grains)))
+    }
+
+    fn selection(&self, opts: &Map, kind: Kind) -> Result<Target> {
+        let listed = opts.get("ssh_list_nodegroups").and_then(|groups| groups.get(&self.target));
+        if let Some(ids) = listed.filter(|_| kind == Kind::Nodegroup) {
+            let ids = Vec::<String>::from_value(ids).context(|| "`ssh_list_nodegroups`")?;
+            return Ok(Target::list(ids.iter().flat_map(|id| id.split(',')).map(Into::into)));
+        }
+        let nodegroups = opts.get("nodegroups").and_then(|groups| groups.as_map().cloned());
+        let nodegroups = nodegroups.unwrap_or_default();
+        let target = Target::with_delimiter(&self.target, kind, &self.delimiter, &nodegroups)?;
+        if target.reads_pillar() {
+            return Err(error!("pillar does not select SSH hosts").hint("target ids or grains"));
+        }
+        if target.reads_grains() && self.raw {
+            bail!("a target of grains needs the agent, which -r does without");
+        }
+        Ok(target)
+    }
+
+    /// `None` if the host's grains rule it out.
+    fn visit(
+        &self,
+        session: &Session,
+        ssh: &salar_remote::Ssh,
+        by_grains: Option<&Target>,
+        args: Args,
+    ) -> Result<Option<Answer>> {
+        if self.raw {
+            let words = std::iter::once(&self.function).chain(&self.arguments);
+            let Output { status, stdout, stderr } =
+                ssh.run(&words.map(String::as_str).collect::<Vec<_>>().join(" "))?;
+            let value = map! { "retcode" => status, "stderr" => stderr, "stdout" => stdout };
+            return Ok(Some(Answer { value: Value::from(value), retcode: status }));
+        }
+        let mut agent = Agent::start(session, ssh, Options::default())?;
+        let work = || {
+            if let Some(target) = by_grains {
+                let grains = Map::from_value(agent.call("grains.items", Args::new())?.value)?;
+                if !holds(target, ssh.id(), Some(&grains))? {
+                    return Ok(None);
+                }
+            }
+            agent.call(&self.function, args).map(|it| Some(Answer::new(it.value, it.retcode)))
+        };
+        let answer = work();
+        let wipes = session.flag("ssh_wipe");
+        agent.leave(if wipes { Leaving::RemoveBinary } else { Leaving::KeepBinary });
+        answer
+    }
+}
+
+/// With no grains, only the id can rule a host out.
+fn holds(target: &Target, id: &str, grains: Option<&Map>) -> Result<bool> {
+    let none = &Map::new();
+    let subject = Subject {
+        id,
+        grains: grains.unwrap_or(none),
+        pillar: none,
+        nodegroups: none,
+        resource: None,
+    };
+    if grains.is_some() { target.matches(&subject) } else { target.could_match(&subject) }
+}

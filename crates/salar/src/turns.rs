@@ -1,0 +1,32 @@
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use parking_lot::Mutex;
+use salar_data::{Context, Result, limits};
+
+/// Does `work` for each, on up to `at_once` threads. The results are in the order of `all`.
+pub fn in_turns<T: Sync, R: Send>(
+    all: &[T],
+    at_once: usize,
+    work: impl Fn(&T) -> R + Sync,
+) -> Result<Vec<R>> {
+    let (next, results) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+    let take_turns = || {
+        loop {
+            let index = next.fetch_add(1, Ordering::Relaxed);
+            let Some(one) = all.get(index) else { return };
+            let result = work(one);
+            results.lock().push((index, result));
+        }
+    };
+    std::thread::scope(|scope| {
+        for _ in 1..at_once.min(all.len()) {
+            let thread = std::thread::Builder::new().stack_size(limits::STACK);
+            thread.spawn_scoped(scope, take_turns).context(|| "cannot start a thread")?;
+        }
+        take_turns();
+        Ok::<_, salar_data::Error>(())
+    })?;
+    let mut results = results.into_inner();
+    results.sort_by_key(|(index, _)| *index);
+    Ok(results.into_iter().map(|(_, result)| result).collect())
+}
