@@ -7,7 +7,9 @@ mod instance;
 mod kubernetes;
 mod local;
 mod measure;
+mod resources;
 mod rig;
+mod ssh;
 mod tree;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -28,6 +30,8 @@ fn main() -> Result<()> {
         host::INSIDE => host::measure(&salar, &salt_call, out),
         "instance" => instance::compare(&salar, &salt_call, out),
         "kubernetes" => kubernetes::compare(&salar, &salt_call, out),
+        "resources" => resources::compare(&salar, &salt_call, out),
+        "ssh" => ssh::compare(&salar, &salt_call, out),
         other => Err(format!("there is no section `{other}`").into()),
     }
 }

@@ -35,12 +35,12 @@ impl Daemon {
         ))
     }
 
-    /// The proportional set size of its process group, in MiB.
+    /// The proportional set size of its process group and its children, in MiB.
     pub fn memory(&self) -> Result<f64> {
         let group = self.0.id().to_string();
         let of = |process: PathBuf| {
             let stat = fs::read_to_string(process.join("stat")).ok()?;
-            (stat.rsplit_once(") ")?.1.split(' ').nth(2)? == group).then_some(())?;
+            stat.rsplit_once(") ")?.1.split(' ').skip(1).take(2).find(|id| *id == group)?;
             let totals = fs::read_to_string(process.join("smaps_rollup")).ok()?;
             totals.lines().find_map(|line| {
                 line.strip_prefix("Pss:")?.trim_end_matches("kB").trim().parse::<f64>().ok()

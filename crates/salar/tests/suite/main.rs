@@ -20,6 +20,7 @@ mod parity;
 mod reference;
 mod runs;
 mod scratch;
+mod ssh;
 mod system;
 mod tools;
 mod twin;

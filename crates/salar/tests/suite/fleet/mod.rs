@@ -8,6 +8,7 @@ mod keys;
 mod minion;
 mod orchestration;
 mod pairings;
+mod resource_types;
 mod resources;
 pub mod rig;
 mod stranger;
