@@ -98,14 +98,16 @@ impl Aliases {
 
 fn parse(text: &str) -> Vec<Entry> {
     let mut entries = Vec::<Entry>::new();
-    for line in text.lines() {
+    let lines: Vec<_> = text.lines().collect();
+    for (number, line) in lines.iter().enumerate() {
         let more = split_comment(line).0;
         let continues = line.starts_with(char::is_whitespace) && !more.is_empty();
         match entries.iter().rposition(|entry| !entry.name.is_empty()).filter(|_| continues) {
             Some(index) => {
                 // Comments in between belong to the alias too.
+                let count = entries.drain(index + 1..).count();
                 let between: String =
-                    entries.drain(index + 1..).map(|entry| entry.text + "\n").collect();
+                    lines[number - count..number].iter().map(|line| format!("{line}\n")).collect();
                 let entry = &mut entries[index];
                 entry.target = format!("{} {more}", entry.target).trim_start().into();
                 entry.text = format!("{}\n{between}{line}", entry.text);
