@@ -4,10 +4,11 @@ use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, Read, Seek};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt, fchown};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD, FallocateFlags, Mode, OFlags, fallocate, linkat};
 use rustix::io::Errno;
+use salar_data::hash::Algorithm;
 use salar_data::{Result, bail};
 use tempfile::TempPath;
 
@@ -250,6 +251,12 @@ impl Staged {
             if !has_old && self.link(path).is_ok() {
                 return Ok(());
             }
+            if let Some(name) = self.link_beside(path) {
+                let renamed = fs::rename(&name, path).inspect_err(|_| drop(fs::remove_file(&name)));
+                // Closing is not enough while another thread's child is between fork and exec.
+                let _ = self.file.unlock();
+                return renamed;
+            }
             let mut builder = tempfile::Builder::new();
             match builder.prefix(PREFIX).make_in(folder_of(path), |name| self.link(name)) {
                 Ok(linked) => self.name = Some(linked.into_temp_path()),
@@ -268,6 +275,26 @@ impl Staged {
             name.disable_cleanup(true);
         }
         Ok(())
+    }
+
+    /// Takes the name that every write of `path` takes for its last step. A kill just then leaves
+    /// the old content in place, so the next run writes again, and clears the name. A writer that
+    /// is alive holds its file's lock.
+    fn link_beside(&self, path: &Path) -> Option<PathBuf> {
+        let digest = Algorithm::Sha256.hex(path.file_name()?.as_encoded_bytes());
+        let name = folder_of(path).join(format!("{PREFIX}{}", &digest[..16]));
+        self.file.try_lock().ok()?;
+        let clear = || {
+            let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+            let left = File::from(rustix::fs::open(&name, flags, Mode::empty()).ok()?);
+            left.try_lock().ok()?;
+            // Its writer may have renamed it just before it let go.
+            (left.metadata().ok()?.ino() == fs::symlink_metadata(&name).ok()?.ino())
+                .then_some(())?;
+            fs::remove_file(&name).ok()
+        };
+        let linked = self.link(&name).ok().or_else(|| clear().and_then(|()| self.link(&name).ok()));
+        linked.map(|()| name)
     }
 
     fn link(&self, name: &Path) -> io::Result<()> {

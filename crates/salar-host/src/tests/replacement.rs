@@ -139,3 +139,22 @@ fn proc_is_written_in_place() {
     host.write("/proc/thread-self/comm", "renamed").unwrap();
     assert_eq!(text("/proc/thread-self/comm".into()), "renamed\n");
 }
+
+#[test]
+fn what_a_killed_write_left_is_cleared_by_the_next_and_a_living_one_is_spared() {
+    let (host, folder) = scratch();
+    let digest = salar_data::hash::Algorithm::Sha256.hex(b"file");
+    let (path, left) =
+        (folder.path().join("file"), folder.path().join(format!(".salar-{}", &digest[..16])));
+    host.write(&path, "old").unwrap();
+    let living = std::fs::File::create(&left).unwrap();
+    living.lock().unwrap();
+    host.write(&path, "newer").unwrap();
+    assert!(left.exists());
+    living.unlock().unwrap();
+    host.write(&path, "newest").unwrap();
+    assert_eq!(
+        (host.read_dir(folder.path()).unwrap().len(), host.read(&path).unwrap().unwrap()),
+        (1, b"newest".into())
+    );
+}
