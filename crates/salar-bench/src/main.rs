@@ -10,6 +10,7 @@ mod measure;
 mod resources;
 mod rig;
 mod ssh;
+mod swarm;
 mod tree;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -32,6 +33,7 @@ fn main() -> Result<()> {
         "kubernetes" => kubernetes::compare(&salar, &salt_call, out),
         "resources" => resources::compare(&salar, &salt_call, out),
         "ssh" => ssh::compare(&salar, &salt_call, out),
+        "swarm" => swarm::compare(&salar, &salt_call, out),
         other => Err(format!("there is no section `{other}`").into()),
     }
 }

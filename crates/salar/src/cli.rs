@@ -4,7 +4,7 @@ use std::path::Path;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    Agent, Apply, Call, Check, Completions, Daemon, Doc, Exec, Key, Link, Plan, Run, Ssh,
+    Agent, Apply, Call, Check, Completions, Daemon, Doc, Exec, Graph, Key, Link, Plan, Run, Ssh,
 };
 
 /// The names of Salt's commands, and the subcommand that a link of that name runs.
@@ -34,6 +34,8 @@ pub enum Command {
     Plan(Plan),
     /// Compile a tree and report every problem in it
     Check(Check),
+    /// Draw the states of a run and their requisites
+    Graph(Graph),
     /// Call a function, as salt-call does
     Call(Call),
     /// Run the master, as salt-master does
@@ -54,6 +56,8 @@ pub enum Command {
     Link(Link),
     /// Print a completion script for a shell
     Completions(Completions),
+    /// Print the manual page, in roff
+    Man,
     #[command(hide = true)]
     Agent(Agent),
     /// What a minion starts for each job

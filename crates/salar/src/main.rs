@@ -45,6 +45,8 @@ fn dispatch(command: Command) -> Result<u8> {
         Command::Apply(apply) => apply.run(),
         Command::Plan(plan) => plan.run(),
         Command::Check(check) => check.run(),
+        Command::Graph(graph) => graph.run(),
+        Command::Man => commands::man(),
         Command::Call(call) => call.run(),
         Command::Master(daemon) => daemon.run(Role::Master),
         Command::Minion(daemon) => daemon.run(Role::Minion),

@@ -3,6 +3,7 @@
 mod inherit;
 mod jobs;
 mod minions;
+mod postgres;
 mod resources;
 mod sqlite;
 mod tokens;
@@ -13,7 +14,7 @@ pub(crate) use resources::Registered;
 use salar_data::{Context, Map, Result, Value, bail, error};
 
 use crate::daemon::own_folder;
-use crate::fields::bytes_of;
+use crate::fields::{Fields, bytes_of};
 use crate::wire::pack;
 
 /// Each entry leads from one version of the schema to the next. None may ever change.
@@ -38,6 +39,9 @@ trait Sql {
 
     /// Starts a transaction that keeps other writers waiting.
     fn begin(&mut self) -> Result<()>;
+
+    /// With `COMMIT` or `ROLLBACK`.
+    fn end(&mut self, statement: &str) -> Result<()>;
 }
 
 pub(crate) struct Store {
@@ -48,10 +52,20 @@ pub(crate) struct Store {
 
 impl Store {
     pub(crate) fn open(opts: &Map) -> Result<Self> {
-        let path = own_folder(opts)?.join("master.sqlite");
-        let place = format!("the job store {}", path.display());
-        let sql = sqlite::open(&path).context(|| place.clone())?;
-        let store = Self { sql: parking_lot::Mutex::new(Box::new(sql)), place };
+        let (sql, place): (Box<dyn Sql + Send>, _) =
+            match opts.text_or("job_store", "sqlite")?.as_str() {
+                "sqlite" => {
+                    let path = own_folder(opts)?.join("master.sqlite");
+                    let place = format!("the job store {}", path.display());
+                    (Box::new(sqlite::open(&path).context(|| place.clone())?), place)
+                }
+                url => {
+                    let server = postgres::Postgres::new(url)?;
+                    let place = server.place();
+                    (Box::new(server), place)
+                }
+            };
+        let store = Self { sql: parking_lot::Mutex::new(sql), place };
         if store.with(version).ok() != Some(MIGRATIONS.len()) {
             store.atomically(|sql| migrate(sql, opts))?;
         }
@@ -65,9 +79,9 @@ impl Store {
     fn atomically<T>(&self, work: impl FnOnce(&mut dyn Sql) -> Result<T>) -> Result<T> {
         self.with(|sql| {
             sql.begin()?;
-            let done = work(sql).and_then(|value| sql.execute("COMMIT", &[]).map(|_| value));
+            let done = work(sql).and_then(|value| sql.end("COMMIT").map(|()| value));
             // This fails when the fault has ended the transaction already.
-            done.inspect_err(|_| drop(sql.execute("ROLLBACK", &[])))
+            done.inspect_err(|_| drop(sql.end("ROLLBACK")))
         })
     }
 

@@ -55,4 +55,8 @@ impl Sql for Connection {
     fn begin(&mut self) -> Result<()> {
         self.execute_batch("BEGIN IMMEDIATE").map_err(failed)
     }
+
+    fn end(&mut self, statement: &str) -> Result<()> {
+        self.execute_batch(statement).map_err(failed)
+    }
 }

@@ -31,6 +31,9 @@ pub struct Apply {
     /// Stop at the first state that fails
     #[arg(long)]
     failhard: bool,
+    /// Show where the time went, on standard error
+    #[arg(long)]
+    timings: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -81,7 +84,8 @@ impl Apply {
         let progress = Progress::start();
         let runs = self.placement.each(|target, label| {
             let label = (!self.placement.is_here()).then_some(label);
-            let report = Arc::new(Report::new(detail, dry, label, progress.clone()));
+            let report =
+                Arc::new(Report::new(detail, dry, label, progress.clone()).timed(self.timings));
             let session = crate::session::local(host.clone(), opts.shallow_copy(), report.clone());
             let called =
                 session.and_then(|session| target.call(&session, "state.apply", args.clone()));
@@ -89,6 +93,7 @@ impl Apply {
                 report.broke(&error);
                 list![error.to_string()].into()
             });
+            report.tell_timings();
             (returned, report.tally(), report.summary(started.elapsed()))
         });
         progress.finish();

@@ -2,6 +2,7 @@
 
 mod changes;
 mod progress;
+mod timings;
 
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ use parking_lot::Mutex;
 pub use progress::Progress;
 use salar_data::{Error, Severity};
 use salar_engine::{Event, Observer, Record};
+use timings::Timings;
 
 use crate::console::{self, BOLD, CYAN, DIM, GREEN, Paint, RED, YELLOW, defused};
 
@@ -47,6 +49,7 @@ pub struct Report {
     prefix: String,
     progress: Progress,
     tally: Mutex<Tally>,
+    timings: Option<Mutex<Timings>>,
 }
 
 pub fn counted(count: usize, noun: &str) -> String {
@@ -69,6 +72,17 @@ impl Report {
             prefix: prefix.unwrap_or_default(),
             progress,
             tally: tally.into(),
+            timings: None,
+        }
+    }
+
+    pub fn timed(self, wanted: bool) -> Self {
+        Self { timings: wanted.then(|| Timings::start().into()), ..self }
+    }
+
+    pub fn tell_timings(&self) {
+        if let Some(timings) = &self.timings {
+            self.progress.above(|| console::print_error(&timings.lock().table(&self.prefix)));
         }
     }
 
@@ -204,10 +218,12 @@ impl Observer for Report {
             Event::Refused(error) => self.broke(error),
             Event::Planned(count) => {
                 self.tally.lock().planned = count;
+                self.timings.as_ref().inspect(|timings| timings.lock().planned());
                 self.progress.expect(count);
             }
             Event::Finished(record) => {
                 self.progress.advance();
+                self.timings.as_ref().inspect(|timings| timings.lock().add(record));
                 self.finished(record);
             }
         }

@@ -11,4 +11,5 @@ mod pairings;
 mod resource_types;
 mod resources;
 pub mod rig;
+mod shared_store;
 mod stranger;

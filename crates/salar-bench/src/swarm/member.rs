@@ -1,0 +1,145 @@
+//! A light minion: it signs in, answers every job with `true`, and signs in again for a new key.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::SystemTime;
+
+use salar_data::{Map, Value, map};
+use salar_fleet::wire::{Digest, PrivateKey, PublicKey, SecretKey, nonce, pack};
+
+use super::zmtp::Socket;
+use crate::Result;
+
+/// What all members share: one key pair, and so what is made with it.
+pub struct Shared {
+    key: PrivateKey,
+    public: String,
+    proof: Vec<u8>,
+    /// Makes the master decrypt something, as a minion that has pinned its key does.
+    challenge: Vec<u8>,
+    /// By the master's signature over each.
+    publish_keys: Mutex<HashMap<Vec<u8>, SecretKey>>,
+    pub subscribed: AtomicUsize,
+}
+
+impl Shared {
+    pub fn new(master: &PublicKey) -> Result<Self> {
+        let key = PrivateKey::generate(2048)?;
+        let (public, proof) = (key.public()?.pem().into(), key.sign_raw(b"salt")?);
+        let challenge = master.encrypt(Digest::Sha1, SecretKey::generate()?.text().as_bytes())?;
+        Ok(Self {
+            key,
+            public,
+            proof,
+            challenge,
+            publish_keys: Mutex::default(),
+            subscribed: AtomicUsize::new(0),
+        })
+    }
+
+    fn secret(&self, reply: &Value, field: &str) -> Result<SecretKey> {
+        Ok(SecretKey::parse(&self.key.decrypt(Digest::Sha1, &bytes(reply, field)?)?)?)
+    }
+}
+
+fn bytes(message: &Value, field: &str) -> Result<Vec<u8>> {
+    match message.get(field) {
+        Some(Value::Bytes(bytes)) => Ok(bytes.to_vec()),
+        _ => Err(format!("the master's message has no `{field}`").into()),
+    }
+}
+
+pub struct Member {
+    id: String,
+    pub requests: Socket,
+    pub jobs: Option<Socket>,
+    /// The publish key and the session key.
+    keys: Option<(SecretKey, SecretKey)>,
+    signing_in: bool,
+    /// A job that waits for its key.
+    held: Option<Vec<u8>>,
+}
+
+impl Member {
+    pub fn new(id: String, port: u16) -> Result<Self> {
+        Ok(Self {
+            id,
+            requests: Socket::connect(port, "REQ")?,
+            jobs: None,
+            keys: None,
+            signing_in: false,
+            held: None,
+        })
+    }
+
+    pub fn is_signed_in(&self) -> bool {
+        self.keys.is_some()
+    }
+
+    fn sign_in(&mut self, shared: &Shared) -> Result<()> {
+        let load = map! { "cmd" => "_auth", "id" => &self.id, "pub" => &shared.public, "nonce" => nonce()?, "token" => Value::bytes(&*shared.challenge) };
+        self.signing_in = true;
+        Ok(self.requests.request(&pack::encode(
+            &map! { "enc" => "clear", "version" => 3, "patience" => 300, "load" => load }.into(),
+        )?)?)
+    }
+
+    pub fn ask(&mut self, shared: &Shared, load: Map) -> Result<()> {
+        let now = SystemTime::UNIX_EPOCH.elapsed()?.as_secs();
+        load.update(&map! { "id" => &self.id, "nonce" => nonce()?, "ts" => now, "tok" => Value::bytes(&*shared.proof) });
+        let sealed = self.keys.as_ref().ok_or("it has not signed in")?.1.seal("", &load.into())?;
+        Ok(self.requests.request(&pack::encode(
+            &map! { "enc" => "aes", "version" => 3, "id" => &self.id, "load" => sealed }.into(),
+        )?)?)
+    }
+
+    /// Gives the publish port, once it has signed in.
+    pub fn hear_reply(&mut self, shared: &Shared) -> Result<Option<u16>> {
+        let (was_ready, replies) = (self.requests.ready, self.requests.receive()?);
+        if !was_ready && self.requests.ready {
+            self.sign_in(shared)?;
+        }
+        let Some(envelope) = replies.first().filter(|_| std::mem::take(&mut self.signing_in))
+        else {
+            return Ok(None);
+        };
+        let reply = pack::decode(&bytes(&pack::decode(envelope)?, "load")?)?;
+        let (signature, mut known) =
+            (bytes(&reply, "sig")?, shared.publish_keys.lock().map_err(|_| "a thread failed")?);
+        let publish_key =
+            known.get(&signature).cloned().map_or_else(|| shared.secret(&reply, "aes"), Ok)?;
+        known.insert(signature, publish_key.clone());
+        drop(known);
+        self.keys = Some((publish_key, shared.secret(&reply, "session")?));
+        self.held.take().map(|job| self.obey(shared, job)).transpose()?;
+        Ok(reply.get("publish_port").and_then(|port| port.as_int()?.try_into().ok()))
+    }
+
+    pub fn hear_job(&mut self, shared: &Shared) -> Result<()> {
+        let Some(socket) = &mut self.jobs else { return Ok(()) };
+        let (was_ready, messages) = (socket.ready, socket.receive()?);
+        if !was_ready && socket.ready {
+            socket.subscribe()?;
+            shared.subscribed.fetch_add(1, Ordering::Relaxed);
+        }
+        messages
+            .iter()
+            .try_for_each(|message| self.obey(shared, bytes(&pack::decode(message)?, "load")?))
+    }
+
+    fn obey(&mut self, shared: &Shared, sealed: Vec<u8>) -> Result<()> {
+        match self.keys.as_ref().ok_or("it has not signed in")?.0.open("", &sealed)? {
+            Some(job) => {
+                let (jid, function) = (job.get("jid"), job.get("fun"));
+                let load = map! { "cmd" => "_return", "jid" => jid, "fun" => function, "fun_args" => Vec::<Value>::new(), "return" => true, "retcode" => 0, "success" => true };
+                self.ask(shared, load)
+            }
+            None if self.signing_in => Ok(()),
+            None => {
+                self.held = Some(sealed);
+                self.sign_in(shared)
+            }
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Two masters on one PostgreSQL database.
+
+use serde_json::json;
+
+use super::rig::{Daemon, Fleet, Make, WAITING_JOB, free_port, installed};
+use crate::lab::eventually;
+
+/// Starts a server that wants the password `hunter2`. It refuses to run as root.
+fn start_postgres(fleet: &mut Fleet, port: u16) {
+    let as_nobody = if salar_host::Host::new().uid() == 0 {
+        "setpriv --reuid=nobody --regid=nogroup --clear-groups"
+    } else {
+        ""
+    };
+    let command = |line: &str| {
+        fleet.command("env", &format!("{as_nobody} {}/{line}", installed("postgres").display()))
+    };
+    if !fleet.path("db/log").exists() {
+        fleet.write("db/password", "hunter2").write("db/log", "");
+        fleet.finish(fleet.command("chmod", "a+rwx . db")).exits(0);
+        fleet
+            .finish(command(
+                "initdb --no-sync -U salar -A scram-sha-256 --pwfile db/password db/data",
+            ))
+            .exits(0);
+    }
+    let server = Daemon::start(
+        command(&format!("postgres -D db/data -p {port} -h 127.0.0.1 -k '' -c fsync=off")),
+        fleet.path("db/log"),
+    );
+    eventually("PostgreSQL is ready", || {
+        fleet.finish(command(&format!("pg_isready -h 127.0.0.1 -p {port}"))).status == Some(0)
+    });
+    fleet.daemons.insert("db".into(), server);
+}
+
+#[test]
+fn masters_share_their_records_and_take_over_each_others_jobs() {
+    let (database, apis) = (free_port(), [free_port(), free_port()]);
+    let settings = |password, api| {
+        format!(
+            "job_store: postgresql://salar:{password}@127.0.0.1:{database}/postgres\n\
+             sharedsecret: s\nexternal_auth: {{sharedsecret: {{ann: ['@jobs']}}}}\nnetapi_enable_clients: [runner]\n\
+             rest_cherrypy: {{host: 127.0.0.1, port: {api}, disable_ssl: True}}"
+        )
+    };
+    let mut fleet = Fleet::plan(Make::Salar, &settings("wrong-word", apis[0]));
+    start_postgres(&mut fleet, database);
+    let refused = fleet.finish(fleet.program(Make::Salar, "salt-master", "master", ""));
+    refused
+        .exits(1)
+        .says("the job store `postgres` at 127.0.0.1: password authentication failed")
+        .never_says("wrong-word");
+    fleet.write("master/etc/master.d/test.conf", &settings("hunter2", apis[0]));
+    fleet.start_master();
+    let port = fleet.configure_master("second", &settings("hunter2", apis[1]));
+    std::os::unix::fs::symlink(fleet.path("master/etc/salt"), fleet.path("second/etc/salt"))
+        .unwrap();
+    fleet.start_another_master("second", port);
+    let minion = format!(
+        "master: ['127.0.0.1:{}', '127.0.0.1:{port}']\nmaster_type: failover\n",
+        fleet.port
+    );
+    fleet.add_minion(
+        "a",
+        Make::Salar,
+        &format!("{minion}resources: {{dummy: {{resource_ids: [d1]}}}}"),
+    );
+    fleet.add_minion("b", Make::Salar, &minion);
+    ["a", "b"].into_iter().for_each(|id| fleet.await_minion(id));
+    fleet.exec("a mine.send test.ping").exits(0);
+
+    let on_second = |fleet: &Fleet, line: &str| {
+        let ran = fleet.finish(fleet.program(
+            Make::Salar,
+            "salt-run",
+            "second",
+            &format!("--out json {line}"),
+        ));
+        serde_json::from_str::<serde_json::Value>(&ran.stdout).unwrap_or_else(|_| panic!("{ran:?}"))
+    };
+    assert_eq!(on_second(&fleet, "mine.get kernel:Linux test.ping grain"), json!({"a": true}));
+    assert_eq!(on_second(&fleet, "resource.show_grains dummy d1")["id"], "d1");
+    let curl = |fleet: &Fleet, line: String| {
+        fleet.finish(fleet.command("curl", &format!("--silent --fail {line}"))).status
+    };
+    assert_eq!(
+        curl(
+            &fleet,
+            format!(
+                "-c jar -d username=ann -d password=s -d eauth=sharedsecret http://127.0.0.1:{}/login",
+                apis[0]
+            )
+        ),
+        Some(0)
+    );
+    assert_eq!(curl(&fleet, format!("-b jar http://127.0.0.1:{}/jobs", apis[1])), Some(0));
+
+    // The database restarts too, under the master that is left.
+    let jid = fleet.send(&format!("-L a,b {WAITING_JOB}"));
+    eventually("both run the job", || {
+        fleet
+            .ask(&format!("-L a,b saltutil.find_job {jid}"))
+            .as_object()
+            .unwrap()
+            .values()
+            .all(|job| job["jid"] == jid)
+    });
+    fleet.daemons.remove("master");
+    fleet.daemons["db"].signal("INT");
+    fleet.daemons.get_mut("db").unwrap().0.wait().unwrap();
+    start_postgres(&mut fleet, database);
+    fleet.write("go", "");
+    eventually("both have returned", || {
+        on_second(&fleet, &format!("jobs.lookup_jid {jid}")) == json!({"a": "done", "b": "done"})
+    });
+    assert!(!fleet.log("second").contains("hunter2"));
+}

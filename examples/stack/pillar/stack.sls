@@ -1,0 +1,3 @@
+name: stack
+image: images:debian/12
+servers: 2

@@ -1,0 +1,4 @@
+/srv/www/index.html:
+  file.managed:
+    - contents: Served by {{ grains.id }}
+    - makedirs: True
