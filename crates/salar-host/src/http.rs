@@ -123,6 +123,11 @@ impl Host {
         bail!("cannot download {}: it redirects more than {MOST_REDIRECTS} times", request.url)
     }
 
+    /// Sends a request, and follows no redirect.
+    pub fn exchange(&self, request: &Request) -> Result<Response> {
+        self.ask(request, &request.url)
+    }
+
     fn ask(&self, request: &Request, url: &Url) -> Result<Response> {
         if !matches!(url.scheme.as_str(), "http" | "https") {
             bail!("salar does not speak {}", url.scheme);

@@ -10,6 +10,7 @@ mod place;
 mod settings;
 mod states;
 
+pub use addresses::Addresses;
 pub use agent::Inside;
 pub use client::{
     Client, Creation, Description, Exec, FileInfo, FileKind, Flavour, Handle, Instance, Output,

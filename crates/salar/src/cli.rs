@@ -18,6 +18,10 @@ pub const ALIASES: &[(&str, &str)] = &[
     ("salt-ssh", "ssh"),
 ];
 
+/// The same for the names of Terraform's plugins, which may end in a version.
+const PLUGINS: &[(&str, &str)] =
+    &[(salar_terraform::PROVIDER, "provider"), (salar_terraform::PROVISIONER, "provisioner")];
+
 /// Applies Salt state trees: one static binary, no Python.
 #[derive(Parser)]
 #[command(name = "salar", version, propagate_version = true)]
@@ -54,6 +58,9 @@ pub enum Command {
     Doc(Doc),
     /// Make links under the names of Salt's commands
     Link(Link),
+    /// Install the plugins for Terraform and OpenTofu
+    #[command(subcommand)]
+    Terraform(crate::commands::Terraform),
     /// Print a completion script for a shell
     Completions(Completions),
     /// Print the manual page, in roff
@@ -73,6 +80,10 @@ pub fn parse() -> Result<Command, u8> {
         ALIASES.iter().find(|(alias, _)| program.is_some_and(|program| program == *alias))
     {
         words.splice(..1, ["salar".into(), subcommand.into()]);
+    } else if let Some((_, plugin)) = PLUGINS.iter().find(|(name, _)| {
+        program.is_some_and(|program| program.as_encoded_bytes().starts_with(name.as_bytes()))
+    }) {
+        words.splice(..1, ["salar".into(), "terraform".into(), plugin.into()]);
     }
     Cli::try_parse_from(&words).map(|cli| cli.command).map_err(|error| {
         // Nobody is left to tell if this fails.

@@ -54,6 +54,7 @@ fn dispatch(command: Command) -> Result<u8> {
         Command::Key(key) => key.run(),
         Command::Run(run) => run.run(),
         Command::Ssh(ssh) => ssh.run(),
+        Command::Terraform(terraform) => terraform.run(),
         Command::Job => commands::job(),
         Command::Agent(agent) => agent.run(),
         Command::Doc(doc) => doc.run(),

@@ -58,7 +58,7 @@ impl Project {
     }
 }
 
-fn discover(host: &Host, folder: &Path) -> Result<Map> {
+pub fn discover(host: &Host, folder: &Path) -> Result<Map> {
     let folder = std::path::absolute(folder).context(|| "cannot find the current folder")?;
     let Some(states) =
         ["salt", "states"].map(|name| folder.join(name)).into_iter().find(|path| host.is_dir(path))

@@ -39,7 +39,7 @@ pub enum Target {
 }
 
 impl Target {
-    fn parse(written: &str) -> Result<Self, String> {
+    pub fn parse(written: &str) -> Result<Self, String> {
         let (flavour, rest) = match written.split_once(':') {
             Some(("incus", rest)) => (Flavour::Incus, rest),
             Some(("lxd", rest)) => (Flavour::Lxd, rest),

@@ -181,6 +181,11 @@ impl Instance {
         self.doing("create", self.client.change("POST", &path, Some(request)).map(drop))
     }
 
+    /// Changes its record in one request. `edit` runs again if someone else got in between.
+    pub fn edit(&self, edit: impl Fn(&Value) -> Result<()>) -> Result<()> {
+        self.doing("update", self.client.update(&self.path, edit))
+    }
+
     /// Starts or thaws it, unless it runs.
     pub fn start(&self) -> Result<()> {
         let started = match self.describe()?.status() {
@@ -221,7 +226,8 @@ impl Instance {
         self.unless_now(self.doing("delete", deleted), |now| now.is_none())
     }
 
-    fn check_deletable(&self, found: &Description, force: bool) -> Result<()> {
+    /// Fails as [`Self::delete`] would, before anything is stopped.
+    pub fn check_deletable(&self, found: &Description, force: bool) -> Result<()> {
         let protection = super::section(&found.0, "expanded_config").into();
         let protection = text(&protection, "security.protection.delete").to_lowercase();
         let refusal = if matches!(protection.as_str(), "true" | "1" | "yes" | "on") {

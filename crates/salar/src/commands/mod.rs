@@ -14,6 +14,7 @@ mod link;
 mod manual;
 mod run;
 mod ssh;
+mod terraform;
 
 pub use agent::Agent;
 pub use apply::{Apply, Plan};
@@ -29,3 +30,4 @@ pub use link::Link;
 pub use manual::man;
 pub use run::Run;
 pub use ssh::Ssh;
+pub use terraform::Terraform;

@@ -23,6 +23,7 @@ mod runs;
 mod scratch;
 mod ssh;
 mod system;
+mod terraform;
 mod tools;
 mod twin;
 mod whole;

@@ -1,0 +1,30 @@
+//! Puts this binary where Terraform and OpenTofu look before they ask any registry.
+
+use std::path::{Path, PathBuf};
+
+use salar_data::Result;
+use salar_host::{Attributes, HostMut};
+
+pub const PROVIDER: &str = "terraform-provider-salar";
+pub const PROVISIONER: &str = "terraform-provisioner-salar";
+/// The provider's address in `required_providers`. Its host is one that no stranger can own.
+pub const SOURCE: &str = "localhost/salar/salar";
+
+/// Gives the paths of the provider and the provisioner.
+pub fn install(host: &HostMut, plugins: &Path) -> Result<[PathBuf; 2]> {
+    let platform = match std::env::consts::ARCH {
+        "x86_64" => "amd64",
+        "aarch64" => "arm64",
+        "x86" => "386",
+        "powerpc64" => "ppc64le",
+        other => other,
+    };
+    let folder = format!("{SOURCE}/{}/linux_{platform}", env!("CARGO_PKG_VERSION"));
+    let within = Path::new(&folder).join(PROVIDER);
+    let (provider, provisioner) = (plugins.join(&within), plugins.join(PROVISIONER));
+    host.mkdirs(plugins.join(folder), Attributes::default())?;
+    // A copy, because lock files hold its hash: behind a link, an upgrade of salar would break them.
+    host.write_from(&provider, host.open("/proc/self/exe")?, Attributes::mode(0o755))?;
+    host.symlink(within, &provisioner)?;
+    Ok([provider, provisioner])
+}

@@ -1,0 +1,119 @@
+//! Creating, updating and destroying. Ctrl-C ends a wait at once, but a change that the server has
+//! begun is seen through, so that the state can record it.
+
+use std::time::{Duration, Instant};
+
+use salar_data::{Map, Result, error};
+use salar_incus::{Addresses, Creation, Instance, Stop};
+
+use super::{VIRTUAL_MACHINE, files, find, identify, settings};
+use crate::resource::Surroundings;
+use crate::value::Value;
+
+const NETWORK: Duration = Duration::from_secs(180);
+const SHUTDOWN: Duration = Duration::from_secs(300);
+/// An init that is still starting misses the signal to shut down, so it is sent again this often.
+const REMINDER: Duration = Duration::from_secs(15);
+
+pub fn create(
+    cx: &Surroundings,
+    instance: &Instance,
+    state: &mut Value,
+    planned: &Value,
+) -> Result<()> {
+    if instance.find()?.is_some() {
+        return Err(error!("the instance `{}` exists already", instance.name).hint("import it"));
+    }
+    let (config, devices) = (Map::new(), Map::new());
+    settings::change(&config, &devices, &Value::Null, planned);
+    let is_virtual_machine = planned["type"].text() == Some(VIRTUAL_MACHINE);
+    cx.interrupt.check()?;
+    instance.create(&Creation {
+        image: planned["image"].text().unwrap_or_default().into(),
+        profiles: (!planned["profiles"].is_unknown()).then(|| planned["profiles"].texts()),
+        config,
+        devices,
+        description: None,
+        is_ephemeral: planned["ephemeral"].flag() == Some(true),
+        is_virtual_machine,
+        target: planned["target"].text().map(String::from),
+    })?;
+    // From here on, a failure leaves it in the state, which Terraform then calls tainted.
+    *state = planned.clone();
+    state.set("file", Value::List(Vec::new()));
+    identify(instance, state);
+    // A container gets its files first, so that its services find them.
+    if !is_virtual_machine {
+        files::push_new(cx, instance, state, planned)?;
+    }
+    if planned["start_on_create"].flag() == Some(false) {
+        return Ok(());
+    }
+    cx.interrupt.check()?;
+    instance.start()?;
+    if is_virtual_machine && !planned["file"].items().is_empty() {
+        let guest = instance.clone();
+        cx.interrupt.during(move || guest.await_guest_agent())?;
+        files::push_new(cx, instance, state, planned)?;
+    }
+    if planned["wait_for_network"].flag() == Some(true) {
+        let waited = await_network(cx, instance);
+        waited.map_err(|error| {
+            error.context(format_args!("`{}` has no IPv4 address", instance.name))
+        })?;
+    }
+    Ok(())
+}
+
+fn await_network(cx: &Surroundings, instance: &Instance) -> Result<()> {
+    let started = Instant::now();
+    while Addresses::of(instance, &instance.require_running()?)?.ipv4.is_none() {
+        if started.elapsed() >= NETWORK {
+            return Err(error!("none came within {NETWORK:?}").hint(
+                "set `wait_for_network = false`, or name another interface in `user.access_interface`",
+            ));
+        }
+        let pause =
+            (started.elapsed() / 10).clamp(Duration::from_millis(50), Duration::from_secs(1));
+        cx.interrupt.sleep_until(Instant::now() + pause)?;
+    }
+    Ok(())
+}
+
+/// A file may lie on a disk device, so old files go before the devices change, and new ones after.
+pub fn update(
+    cx: &Surroundings,
+    instance: &Instance,
+    state: &mut Value,
+    planned: &Value,
+) -> Result<()> {
+    files::remove_old(instance, state, planned)?;
+    if settings::ATTRIBUTES.iter().any(|name| state[name] != planned[name]) {
+        instance.edit(|record| settings::edit(record, state, planned))?;
+        settings::ATTRIBUTES.iter().for_each(|name| state.set(name, &planned[name]));
+    }
+    files::push_new(cx, instance, state, planned)
+}
+
+pub fn destroy(cx: &Surroundings, instance: &Instance) -> Result<()> {
+    let Some(found) = find(instance)? else { return Ok(()) };
+    instance.check_deletable(&found, true)?;
+    let deadline = Instant::now() + SHUTDOWN;
+    // One that the server calls broken cannot be asked to shut down.
+    let mut stopped = if found.status_name() == "Error" { Some(Ok(())) } else { None };
+    while stopped.is_none() {
+        let (stopping, asked) = (instance.clone(), Instant::now());
+        let time =
+            REMINDER.min(deadline.saturating_duration_since(asked)).max(Duration::from_secs(1));
+        let result = cx.interrupt.during(move || stopping.stop(Stop::Within(time)));
+        let is_slow = result.is_err() && asked.elapsed() >= time;
+        if is_slow && Instant::now() >= deadline {
+            return Err(error!("`{}` did not shut down within {SHUTDOWN:?}", instance.name)
+                .hint("stop it by force, and destroy again"));
+        }
+        stopped = (!is_slow).then_some(result);
+    }
+    // An ephemeral instance goes by itself, at any moment from now.
+    let deleted = stopped.transpose().and_then(|_| instance.delete(true));
+    deleted.or_else(|error| if find(instance)?.is_none() { Ok(()) } else { Err(error) })
+}

@@ -1,0 +1,101 @@
+//! Mutual TLS. Each side makes a certificate for one run, and accepts only the other's.
+
+use std::sync::Arc;
+
+use p521::ecdsa::signature::Verifier;
+use p521::ecdsa::{Signature, VerifyingKey};
+use rustls::client::danger::HandshakeSignatureValid;
+use rustls::crypto::{self, WebPkiSupportedAlgorithms};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, UnixTime};
+use rustls::server::ParsedCertificate;
+use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
+use rustls::{
+    CertificateError, DigitallySignedStruct, DistinguishedName, Error, ServerConfig,
+    SignatureScheme,
+};
+use salar_data::{Context, Result};
+use tokio_rustls::TlsAcceptor;
+
+/// The length of a point on P-521, with which the encoding of such a key ends.
+const POINT: usize = 133;
+
+pub struct Identity {
+    pub own: CertificateDer<'static>,
+    pub acceptor: TlsAcceptor,
+}
+
+impl Identity {
+    /// `client` is a certificate in PEM.
+    pub fn new(client: &str) -> Result<Self> {
+        let certificate =
+            CertificateDer::from_pem_slice(client.as_bytes()).context(|| "PLUGIN_CLIENT_CERT")?;
+        let made = rcgen::generate_simple_self_signed(["localhost".to_owned()])
+            .context(|| "cannot make a certificate")?;
+        let (own, key) = (made.cert.der().clone(), made.signing_key.serialize_der());
+        #[allow(deprecated, reason = "the provider that replaces ring has a far heavier build")]
+        let provider = Arc::new(crypto::ring::default_provider());
+        let pin = Pin { certificate, algorithms: provider.signature_verification_algorithms };
+        let mut config = ServerConfig::builder_with_provider(provider)
+            .with_protocol_versions(&[&rustls::version::TLS13])
+            .and_then(|builder| {
+                let builder = builder.with_client_cert_verifier(Arc::new(pin));
+                builder.with_single_cert(vec![own.clone()], PrivatePkcs8KeyDer::from(key).into())
+            })
+            .context(|| "cannot set TLS up")?;
+        config.alpn_protocols = vec![b"h2".into()];
+        Ok(Self { own, acceptor: Arc::new(config).into() })
+    }
+}
+
+#[derive(Debug)]
+struct Pin {
+    certificate: CertificateDer<'static>,
+    algorithms: WebPkiSupportedAlgorithms,
+}
+
+impl ClientCertVerifier for Pin {
+    fn root_hint_subjects(&self) -> &[DistinguishedName] {
+        &[]
+    }
+
+    fn verify_client_cert(
+        &self,
+        presented: &CertificateDer,
+        _: &[CertificateDer],
+        _: UnixTime,
+    ) -> Result<ClientCertVerified, Error> {
+        let is_known = *presented == self.certificate;
+        is_known.then(ClientCertVerified::assertion).ok_or(CertificateError::UnknownIssuer.into())
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        _: &[u8],
+        _: &CertificateDer,
+        _: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        Err(Error::General("only TLS 1.3 is offered".into()))
+    }
+
+    /// Terraform's key is on P-521, a curve that ring lacks.
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        if signed.scheme != SignatureScheme::ECDSA_NISTP521_SHA512 {
+            return crypto::verify_tls13_signature(message, certificate, signed, &self.algorithms);
+        }
+        let key = ParsedCertificate::try_from(certificate)?.subject_public_key_info();
+        VerifyingKey::from_sec1_bytes(&key[key.len().saturating_sub(POINT)..])
+            .and_then(|key| key.verify(message, &Signature::from_der(signed.signature())?))
+            .map(|()| HandshakeSignatureValid::assertion())
+            .map_err(|_| CertificateError::BadSignature.into())
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        [vec![SignatureScheme::ECDSA_NISTP521_SHA512], self.algorithms.supported_schemes()].concat()
+    }
+}

@@ -1,0 +1,165 @@
+//! The provider's methods, in version 6 of the protocol.
+
+use parking_lot::Mutex;
+use prost::Message;
+use salar_data::{Result, bail, error};
+use salar_host::Host;
+use salar_incus::Flavour;
+
+use crate::highstate::Highstate;
+use crate::instance::{self, Instances};
+use crate::interrupt::Interrupt;
+use crate::messages::*;
+use crate::plugin::{Refusal, Service, decode};
+use crate::resource::{self, Plan, Problems, Resource, Surroundings};
+use crate::schema::{self, TEXT};
+use crate::states::Engine;
+use crate::value::Value;
+
+pub struct Provider {
+    resources: [Box<dyn Resource>; 3],
+    flavour: Mutex<Flavour>,
+    interrupt: Interrupt,
+}
+
+impl Service for Provider {
+    const VERSION: &str = "6";
+    const PATH: &str = "/tfplugin6.Provider/";
+
+    fn call(&self, method: &str, request: &[u8], _: &dyn Fn(Vec<u8>)) -> Result<Vec<u8>, Refusal> {
+        let mut problems = Problems::default();
+        Ok(match method {
+            "GetProviderSchema" => self.schemas().encode_to_vec(),
+            "ValidateProviderConfig" => {
+                let config = Value::from_wire(&decode::<Configuration>(request)?.config);
+                let config = problems.take(config).unwrap_or_default();
+                problems.choose("server", &config["server"], &["incus", "lxd"]);
+                Report { output: String::new(), diagnostics: problems.0 }.encode_to_vec()
+            }
+            "ConfigureProvider" => {
+                problems.take(self.configure(&decode(request)?));
+                Diagnostics { diagnostics: problems.0 }.encode_to_vec()
+            }
+            "ValidateResourceConfig" => {
+                let NamedConfiguration { name, config } = decode(request)?;
+                if let Some((resource, config)) = problems.take(self.open(&name, &config)) {
+                    resource.validate(&config, &mut problems);
+                }
+                Diagnostics { diagnostics: problems.0 }.encode_to_vec()
+            }
+            "UpgradeResourceState" => {
+                let state = problems.take(upgrade(decode(request)?));
+                StateResponse { state, diagnostics: problems.0, private: Vec::new() }
+                    .encode_to_vec()
+            }
+            "ReadResource" => self.read(decode(request)?).encode_to_vec(),
+            "PlanResourceChange" => {
+                let response = problems.take(self.plan(decode(request)?)).unwrap_or_default();
+                PlanResponse { diagnostics: problems.0, ..response }.encode_to_vec()
+            }
+            "ApplyResourceChange" => self.apply(decode(request)?).encode_to_vec(),
+            "ImportResourceState" => {
+                let imported = Vec::from_iter(problems.take(self.import(decode(request)?)));
+                ImportResponse { imported, diagnostics: problems.0 }.encode_to_vec()
+            }
+            "StopProvider" => {
+                self.interrupt.raise();
+                Vec::new()
+            }
+            _ => return Err(Refusal::Unimplemented),
+        })
+    }
+}
+
+impl Provider {
+    pub fn new(engine: Engine) -> Self {
+        Self {
+            resources: [Box::new(Instances), Box::new(Highstate), Box::new(engine)],
+            flavour: Mutex::new(Flavour::Incus),
+            interrupt: Interrupt::default(),
+        }
+    }
+
+    fn schemas(&self) -> Schemas {
+        let server = "What `salar_instance` talks to: `incus`, the default, or `lxd`.";
+        let own = schema::Block::of([schema::Attribute::optional("server", TEXT, server)]);
+        let resources = self.resources.iter().map(|it| (it.name().into(), it.schema().to_wire()));
+        Schemas { own: Some(own.to_wire()), resources: resources.collect() }
+    }
+
+    fn configure(&self, request: &NamedConfiguration) -> Result<()> {
+        let server = &Value::from_wire(&request.config)?["server"];
+        if server.is_unknown() {
+            bail!("the provider's `server` must be known when the plan is made");
+        }
+        *self.flavour.lock() = instance::flavour(server);
+        Ok(())
+    }
+
+    fn surroundings(&self) -> Surroundings {
+        let (interrupt, flavour) = (self.interrupt.clone(), *self.flavour.lock());
+        Surroundings { host: Host::new(), interrupt, flavour }
+    }
+
+    fn open(&self, name: &str, value: &Option<DynamicValue>) -> Result<(&dyn Resource, Value)> {
+        let found = self.resources.iter().find(|resource| resource.name() == name);
+        let resource = found.ok_or_else(|| error!("salar has no resource `{name}`"))?;
+        Ok((&**resource, Value::from_wire(value)?))
+    }
+
+    fn read(&self, ReadRequest { type_name, state, private }: ReadRequest) -> StateResponse {
+        let mut problems = Problems::default();
+        let read = self.open(&type_name, &state).and_then(|(resource, mut state)| {
+            resource.read(&self.surroundings(), &mut state, &mut problems)?;
+            Ok(state.to_wire())
+        });
+        let state = problems.take(read).unwrap_or(state);
+        StateResponse { state, diagnostics: problems.0, private }
+    }
+
+    fn plan(&self, request: ChangeRequest) -> Result<PlanResponse> {
+        let (resource, config) = self.open(&request.type_name, &request.config)?;
+        let prior = Value::from_wire(&request.prior)?;
+        let planned = resource.schema().complete(&config, &prior);
+        let mut plan = Plan { config: &config, prior: &prior, planned, private: request.private };
+        resource.plan(&self.surroundings(), &mut plan)?;
+        Ok(PlanResponse {
+            requires_replace: resource.replacing(&plan).into_iter().map(resource::path).collect(),
+            planned: plan.planned.to_wire(),
+            private: plan.private,
+            diagnostics: Vec::new(),
+        })
+    }
+
+    fn apply(&self, request: ChangeRequest) -> ApplyResponse {
+        let (cx, mut problems) = (self.surroundings(), Problems::default());
+        let opened = problems.take(self.open(&request.type_name, &request.prior));
+        let state = match opened.zip(problems.take(Value::from_wire(&request.planned))) {
+            None => request.prior,
+            Some(((resource, state), Value::Null)) => {
+                let destroyed = problems.take(resource.destroy(&cx, &state));
+                destroyed.map_or(state, |()| Value::Null).to_wire()
+            }
+            Some(((resource, mut state), planned)) => {
+                problems.take(resource.apply(&cx, &mut state, &planned));
+                state.settled().to_wire()
+            }
+        };
+        ApplyResponse { state, private: request.private, diagnostics: problems.0 }
+    }
+
+    fn import(&self, ImportRequest { type_name, id }: ImportRequest) -> Result<Imported> {
+        let state = self.open(&type_name, &None)?.0.import(&self.surroundings(), &id)?;
+        Ok(Imported { type_name, state: state.settled().to_wire() })
+    }
+}
+
+/// There is one version so far, and Terraform takes a state back in the JSON that it stored.
+fn upgrade(
+    UpgradeRequest { type_name, version, raw_state }: UpgradeRequest,
+) -> Result<DynamicValue> {
+    if version != schema::VERSION {
+        bail!("this salar cannot read version {version} of the state of `{type_name}`");
+    }
+    Ok(DynamicValue { msgpack: Vec::new(), json: raw_state.unwrap_or_default().json })
+}

@@ -1,0 +1,113 @@
+//! What a kind of resource must do, and how it reports trouble.
+
+use salar_data::{Error, Result, bail, error};
+use salar_host::Host;
+use salar_incus::Flavour;
+
+use crate::interrupt::Interrupt;
+use crate::messages::{AttributePath, Diagnostic, Step};
+use crate::schema::Block;
+use crate::value::Value;
+
+pub struct Surroundings {
+    pub host: Host,
+    pub interrupt: Interrupt,
+    /// The provider's `server`.
+    pub flavour: Flavour,
+}
+
+pub struct Plan<'a> {
+    pub config: &'a Value,
+    /// Null for a new resource.
+    pub prior: &'a Value,
+    pub planned: Value,
+    /// Notes that Terraform keeps with the state.
+    pub private: Vec<u8>,
+}
+
+/// A state is null while the resource does not exist.
+pub trait Resource: Send + Sync {
+    fn name(&self) -> &'static str;
+
+    fn schema(&self) -> Block;
+
+    /// Any part of `config` may be unknown. Terraform asks again once it is known.
+    fn validate(&self, config: &Value, problems: &mut Problems);
+
+    /// Amends what the schema alone has planned.
+    fn plan(&self, _: &Surroundings, _: &mut Plan) -> Result<()> {
+        Ok(())
+    }
+
+    /// The attributes whose change replaces the resource.
+    fn replacing(&self, plan: &Plan) -> Vec<&'static str> {
+        self.schema().replacing(plan.prior, &plan.planned)
+    }
+
+    /// Brings `state` up to date.
+    fn read(&self, _: &Surroundings, _state: &mut Value, _: &mut Problems) -> Result<()> {
+        Ok(())
+    }
+
+    /// Creates or updates. `state` is kept after a failure too, so it must tell how far the work got.
+    fn apply(&self, cx: &Surroundings, state: &mut Value, planned: &Value) -> Result<()>;
+
+    fn destroy(&self, _: &Surroundings, _state: &Value) -> Result<()> {
+        Ok(())
+    }
+
+    /// As much of a state as `read` needs.
+    fn import(&self, _: &Surroundings, _id: &str) -> Result<Value> {
+        bail!("`{}` cannot be imported: declare it, and apply", self.name())
+    }
+}
+
+#[derive(Default)]
+pub struct Problems(pub Vec<Diagnostic>);
+
+const ERROR: i32 = 1;
+const WARNING: i32 = 2;
+
+impl Problems {
+    pub fn take<T>(&mut self, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.add(ERROR, None, &error)).ok()
+    }
+
+    pub fn refuse(&mut self, attribute: &str, why: impl std::fmt::Display) {
+        self.add(ERROR, Some(attribute), &error!("`{attribute}`: {why}"));
+    }
+
+    pub fn warn(&mut self, attribute: Option<&str>, warning: &Error) {
+        self.add(WARNING, attribute, warning);
+    }
+
+    /// Refuses text that is not among `choices`.
+    pub fn choose(&mut self, attribute: &str, value: &Value, choices: &[&str]) {
+        if let Some(text) = value.text().filter(|text| !choices.contains(text)) {
+            self.refuse(attribute, format!("`{text}` is not one of {}", choices.join(", ")));
+        }
+    }
+
+    /// Refuses those attributes that are empty text, or lists with a null.
+    pub fn require_content(&mut self, config: &Value, attributes: &[&str]) {
+        for name in attributes {
+            let mut values = config[name].items().iter();
+            if config[name].text() == Some("") {
+                self.refuse(name, "it is empty");
+            } else if values.any(|item| item.is_null() || item.text() == Some("")) {
+                self.refuse(name, "an item is empty");
+            }
+        }
+    }
+
+    fn add(&mut self, severity: i32, attribute: Option<&str>, error: &Error) {
+        let text = error.to_string();
+        let (summary, detail) = text.split_once('\n').unwrap_or((&text, ""));
+        let (summary, detail, attribute) = (summary.into(), detail.into(), attribute.map(path));
+        self.0.push(Diagnostic { severity, summary, detail, attribute });
+    }
+}
+
+pub fn path(attribute: &str) -> AttributePath {
+    AttributePath { steps: vec![Step { attribute_name: attribute.into() }] }
+}

@@ -1,0 +1,139 @@
+//! A resource's attributes, declared once for Terraform's schema, the defaults and the plan.
+
+use crate::messages as wire;
+use crate::value::Value;
+
+/// Of every resource's state.
+pub const VERSION: i64 = 1;
+
+// Types, as Terraform spells them in JSON.
+pub const TEXT: &str = r#""string""#;
+pub const FLAG: &str = r#""bool""#;
+pub const NUMBER: &str = r#""number""#;
+pub const LIST: &str = r#"["list","string"]"#;
+pub const MAP: &str = r#"["map","string"]"#;
+pub const ANY: &str = r#""dynamic""#;
+
+const NESTED_AS_SET: i32 = 3;
+
+pub struct Attribute {
+    pub name: &'static str,
+    kind: &'static str,
+    description: &'static str,
+    origin: Origin,
+    is_sensitive: bool,
+    replaces: bool,
+}
+
+#[derive(PartialEq)]
+enum Origin {
+    Required,
+    Optional,
+    Default(Value),
+    /// When it is omitted, the resource finds the value.
+    Either,
+    Computed,
+}
+
+impl Attribute {
+    pub fn optional(name: &'static str, kind: &'static str, description: &'static str) -> Self {
+        let origin = Origin::Optional;
+        Self { name, kind, description, origin, is_sensitive: false, replaces: false }
+    }
+
+    pub fn required(name: &'static str, kind: &'static str, description: &'static str) -> Self {
+        Self { origin: Origin::Required, ..Self::optional(name, kind, description) }
+    }
+
+    pub fn computed(name: &'static str, kind: &'static str, description: &'static str) -> Self {
+        Self { origin: Origin::Computed, ..Self::optional(name, kind, description) }
+    }
+
+    pub fn or(self, default: impl Into<Value>) -> Self {
+        Self { origin: Origin::Default(default.into()), ..self }
+    }
+
+    pub fn or_computed(self) -> Self {
+        Self { origin: Origin::Either, ..self }
+    }
+
+    pub fn sensitive(self) -> Self {
+        Self { is_sensitive: true, ..self }
+    }
+
+    /// A change to it replaces the resource.
+    pub fn replacing(self) -> Self {
+        Self { replaces: true, ..self }
+    }
+}
+
+#[derive(Default)]
+pub struct Block {
+    pub attributes: Vec<Attribute>,
+    /// Each may be repeated, in no order.
+    pub blocks: Vec<(&'static str, Block)>,
+}
+
+impl Block {
+    pub fn of(attributes: impl IntoIterator<Item = Attribute>) -> Self {
+        Self { attributes: attributes.into_iter().collect(), blocks: Vec::new() }
+    }
+
+    pub fn with(mut self, name: &'static str, block: Self) -> Self {
+        self.blocks.push((name, block));
+        self
+    }
+
+    /// The value of a block in which nothing is written.
+    pub fn blank(&self) -> Value {
+        let attributes = self.attributes.iter().map(|it| (it.name.into(), Value::Null));
+        let blocks = self.blocks.iter().map(|(name, _)| ((*name).into(), Value::List(Vec::new())));
+        Value::Map(attributes.chain(blocks).collect())
+    }
+
+    /// The configuration with its defaults. What the resource finds stays as in `prior`, if there is one.
+    pub fn complete(&self, config: &Value, prior: &Value) -> Value {
+        let mut planned = config.clone();
+        for Attribute { name, origin, .. } in &self.attributes {
+            match origin {
+                _ if !config[name].is_null() => {}
+                Origin::Required | Origin::Optional => {}
+                Origin::Default(value) => planned.set(name, value),
+                _ if prior.is_null() => planned.set(name, Value::UNKNOWN),
+                _ => planned.set(name, &prior[name]),
+            }
+        }
+        planned
+    }
+
+    /// The attributes whose change replaces the resource.
+    pub fn replacing(&self, prior: &Value, planned: &Value) -> Vec<&'static str> {
+        let names = self.attributes.iter().filter(|it| it.replaces).map(|it| it.name);
+        names.filter(|name| !prior.is_null() && prior[name] != planned[name]).collect()
+    }
+
+    pub fn to_wire(&self) -> wire::Schema {
+        wire::Schema { version: VERSION, block: Some(self.block()) }
+    }
+
+    fn block(&self) -> wire::Block {
+        let attribute = |it: &Attribute| wire::Attribute {
+            name: it.name.into(),
+            kind: it.kind.into(),
+            description: it.description.into(),
+            required: it.origin == Origin::Required,
+            optional: !matches!(it.origin, Origin::Required | Origin::Computed),
+            computed: !matches!(it.origin, Origin::Required | Origin::Optional),
+            sensitive: it.is_sensitive,
+        };
+        let nested = |(name, block): &(&str, Self)| wire::NestedBlock {
+            type_name: (*name).into(),
+            block: Some(block.block()),
+            nesting: NESTED_AS_SET,
+        };
+        wire::Block {
+            attributes: self.attributes.iter().map(attribute).collect(),
+            block_types: self.blocks.iter().map(nested).collect(),
+        }
+    }
+}

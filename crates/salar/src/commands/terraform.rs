@@ -1,0 +1,67 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use salar_data::{Args, Error, Result, Value, error};
+use salar_host::{Host, HostMut};
+use salar_terraform::{Engine, Provider, Provisioner, Run, SOURCE};
+
+use crate::session::{self, Log};
+use crate::target::Target;
+use crate::{console, project};
+
+#[derive(clap::Subcommand)]
+pub enum Terraform {
+    /// Put the provider and the provisioner where Terraform and OpenTofu find them offline
+    Install {
+        /// The folder of plugins [default: ~/.terraform.d/plugins]
+        #[arg(value_name = "DIR")]
+        folder: Option<PathBuf>,
+    },
+    /// What the name terraform-provider-salar runs
+    #[command(hide = true)]
+    Provider,
+    /// What the name terraform-provisioner-salar runs
+    #[command(hide = true)]
+    Provisioner,
+}
+
+impl Terraform {
+    pub fn run(self) -> Result<u8> {
+        // Terraform keeps a plugin's standard error for its own log.
+        console::start_log(log::LevelFilter::Warn, None);
+        let check_target = |on: &str| Target::parse(on).map(drop).map_err(Error::new);
+        match self {
+            Self::Install { folder } => install(folder),
+            Self::Provider => salar_terraform::serve(
+                Provider::new(Engine { check_target, apply }),
+                console::print,
+            ),
+            Self::Provisioner => salar_terraform::serve(Provisioner::default(), console::print),
+        }
+        .map(|()| 0)
+    }
+}
+
+fn install(folder: Option<PathBuf>) -> Result<()> {
+    let host = HostMut::new(Host::new());
+    let usual = || Some(PathBuf::from(host.home()?).join(".terraform.d/plugins"));
+    let folder =
+        folder.or_else(usual).ok_or_else(|| error!("this user has no home: name a folder"))?;
+    let [provider, provisioner] = salar_terraform::install(&host, &folder)?;
+    console::print(&format!(
+        "{}\n{}\nIn `required_providers`, write: salar = {{ source = \"{SOURCE}\" }}\n",
+        provider.display(),
+        provisioner.display()
+    ))
+}
+
+/// What `salar apply -C ROOT --on TARGET` does.
+fn apply(Run { on, root, mods, pillar, dry }: Run) -> Result<Value> {
+    let host = Host::new();
+    // Its hint names flags.
+    let opts = project::discover(&host, &root).map_err(|error| error!("{}", error.message()))?;
+    opts.insert("file_client", "local");
+    let session = session::local(host, opts, Arc::new(Log))?;
+    let args = Args::new().arg(mods).with("test", dry.then_some(true)).with("pillar", pillar);
+    Ok(Target::parse(&on).map_err(Error::new)?.call(&session, "state.apply", args)?.value)
+}
