@@ -2,6 +2,7 @@ use std::fmt;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
+use crate::secrets::KNOWN;
 use crate::{Location, Source, Value, list, map};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -119,6 +120,14 @@ impl Error {
     pub fn missing(mut self, prerequisite: Prerequisite) -> Self {
         self.0.missing = Some(prerequisite);
         self
+    }
+
+    /// The same without the decrypted values that this process knows.
+    pub fn redacted(&self) -> Self {
+        let (mut error, redact) = (self.clone(), |text: &str| KNOWN.redact(text).into_owned());
+        error.0.message = redact(self.message());
+        error.0.hint = self.help().map(redact);
+        error
     }
 
     pub fn message(&self) -> &str {

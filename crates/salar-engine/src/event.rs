@@ -1,3 +1,4 @@
+use salar_data::secrets::KNOWN;
 use salar_data::{Error, Severity};
 
 use crate::Record;
@@ -16,6 +17,22 @@ pub enum Event<'a> {
         function: &'a str,
     },
     Finished(&'a Record),
+}
+
+impl Event<'_> {
+    /// Hands it to `show` without the decrypted values that this process knows.
+    pub(crate) fn redacted(self, show: impl FnOnce(Event)) {
+        match self {
+            _ if KNOWN.is_empty() => show(self),
+            Self::Problem(severity, error) => show(Event::Problem(severity, &error.redacted())),
+            Self::Refused(error) => show(Event::Refused(&error.redacted())),
+            Self::Planned(_) => show(self),
+            Self::Started { id, function } => {
+                show(Event::Started { id: &KNOWN.redact(id), function })
+            }
+            Self::Finished(record) => show(Event::Finished(&record.redacted())),
+        }
+    }
 }
 
 pub trait Observer: Send + Sync {

@@ -1,5 +1,6 @@
 use std::cell::Cell;
 
+use salar_data::secrets::KNOWN;
 use salar_data::{Args, Result, Value};
 use salar_host::HostMut;
 
@@ -42,14 +43,46 @@ impl<'a> Call<'a> {
 
     /// Calls a function by name, on behalf of the same caller.
     pub fn call(&self, name: &str, args: Args) -> Result<Value> {
-        let function = self.session.registry().function(name)?;
-        let depth = DEPTH.get();
-        self.session.check_depth(depth)?;
+        if self.caller != Caller::Job || DEPTH.get() > 0 {
+            return self.dispatch(name, args);
+        }
+        // What a job returns is shown, sent or stored.
+        let unmasks = args.get("unmask").is_some_and(|unmask| unmask.as_bool() == Some(true));
+        match self.dispatch(name, args) {
+            Ok(value) if unmasks && name.starts_with("pillar.") => Ok(value),
+            Ok(value) => Ok(KNOWN.redact_value(&value)),
+            Err(error) => Err(error.redacted()),
+        }
+    }
+
+    fn dispatch(&self, name: &str, args: Args) -> Result<Value> {
+        let custom = self.session.custom();
         if let Some(forward) = self.session.forwarder(name) {
+            if !custom.may_have(name) {
+                self.session.registry().function(name)?;
+            }
             return forward(name, args);
         }
+        match custom.function(name)? {
+            Some(function) => self.nested(name, || function.call(self, args)),
+            None => self.call_built_in(name, args),
+        }
+    }
+
+    /// Passes over any custom function of that name.
+    pub(crate) fn call_built_in(&self, name: &str, args: Args) -> Result<Value> {
+        let function = self.session.registry().function(name)?;
+        match self.session.forwarder(name) {
+            Some(forward) => forward(name, args),
+            None => self.nested(name, || function.call(self, args)),
+        }
+    }
+
+    fn nested(&self, name: &str, call: impl FnOnce() -> Result<Value>) -> Result<Value> {
+        let depth = DEPTH.get();
+        self.session.check_depth(depth)?;
         DEPTH.set(depth + 1);
-        let result = function.call(self, args);
+        let result = call();
         DEPTH.set(depth);
         result.map_err(|error| {
             if error.location().is_some() { error } else { error.context(format_args!("`{name}`")) }

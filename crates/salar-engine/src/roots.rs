@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
-use std::sync::Arc;
 
 use salar_data::{Map, Result, Value, bail, error};
 use salar_host::{Host, Kind};
 
-use crate::{FileServer, Listing, PillarRequest, Session, Upstream};
+use crate::{FileServer, Listing};
 
 /// The environment that stands for any other, and is replaced by its name in a path.
 const ANY: &str = "__env__";
@@ -43,6 +42,12 @@ impl Roots {
                     .get("fileserver_followsymlinks")
                     .is_some_and(|follows| !follows.is_truthy()),
         })
+    }
+
+    /// The files of a commit, as the environment with no name.
+    pub(crate) fn commit(host: &Host, folder: &Path) -> Self {
+        let environments = vec![(String::new(), vec![folder.to_string_lossy().into_owned()])];
+        Self { host: host.clone(), environments, confined: true }
     }
 
     fn folders(&self, saltenv: &str) -> Vec<PathBuf> {
@@ -93,6 +98,9 @@ impl FileServer for Roots {
         for file in self.folders(saltenv).into_iter().map(|folder| folder.join(&path)) {
             if self.host.stat(&file)?.is_some_and(|found| found.is_file()) {
                 if self.escapes(saltenv, &file) {
+                    if saltenv.is_empty() {
+                        bail!("{} is a link out of its git repository", path.display());
+                    }
                     let error = error!("salt://{} is a link out of the file roots", path.display());
                     return Err(error.hint("`fileserver_followsymlinks: True` serves such files"));
                 }
@@ -144,41 +152,6 @@ impl FileServer for Roots {
             folders: folders.into_iter().collect(),
             links: links.into_iter().collect(),
         })
-    }
-}
-
-/// The upstream of a run with no master: the `file_roots` and `pillar_roots` of its configuration.
-pub struct Local {
-    files: Roots,
-    pillar: Arc<Roots>,
-}
-
-impl Local {
-    pub fn new(host: &Host, opts: &Map) -> Result<Self> {
-        Ok(Self {
-            files: Roots::new(host, opts, "file_roots")?,
-            pillar: Arc::new(Roots::new(host, opts, "pillar_roots")?),
-        })
-    }
-}
-
-impl FileServer for Local {
-    fn environments(&self) -> Result<Vec<String>> {
-        self.files.environments()
-    }
-
-    fn fetch(&self, saltenv: &str, path: &str) -> Result<Option<PathBuf>> {
-        self.files.fetch(saltenv, path)
-    }
-
-    fn list(&self, saltenv: &str, prefix: &str) -> Result<Listing> {
-        self.files.list(saltenv, prefix)
-    }
-}
-
-impl Upstream for Local {
-    fn pillar(&self, session: &Session, request: &PillarRequest) -> Result<Map> {
-        session.render_pillar(self.pillar.clone(), request)
     }
 }
 

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use salar_data::{Map, Result, Value};
 
-use crate::Session;
+use crate::{Session, python};
 
 /// Files by environment. Paths are relative, and none leads outside the roots.
 pub trait FileServer: Send + Sync {
@@ -17,6 +17,11 @@ pub trait FileServer: Send + Sync {
 
     /// Everything below the folder `prefix`, which is empty for the top.
     fn list(&self, saltenv: &str, prefix: &str) -> Result<Listing>;
+
+    /// The custom Python of an environment. Every job asks, so the answer must be cheap.
+    fn python_files(&self, saltenv: &str) -> Result<Vec<String>> {
+        python::list(self, saltenv)
+    }
 }
 
 /// Paths from the top of an environment, sorted.
@@ -28,6 +33,30 @@ pub struct Listing {
     pub empty_folders: Vec<String>,
     /// Symbolic links and their targets. They are followed, so they stand in the other lists too.
     pub links: Vec<(String, String)>,
+}
+
+/// Several as one. Of two links at the same path, the first counts.
+impl FromIterator<Listing> for Listing {
+    fn from_iter<T: IntoIterator<Item = Self>>(parts: T) -> Self {
+        let mut all = Self::default();
+        let mut occupied = std::collections::HashSet::new();
+        for Self { files, folders, empty_folders, links } in parts {
+            let full = folders.iter().filter(|folder| !empty_folders.contains(folder));
+            occupied.extend(full.cloned());
+            all.files.extend(files);
+            all.folders.extend(folders);
+            all.empty_folders.extend(empty_folders);
+            all.links.extend(links);
+        }
+        all.empty_folders.retain(|folder| !occupied.contains(folder));
+        for paths in [&mut all.files, &mut all.folders, &mut all.empty_folders] {
+            paths.sort();
+            paths.dedup();
+        }
+        all.links.sort_by(|a, b| a.0.cmp(&b.0));
+        all.links.dedup_by(|a, b| a.0 == b.0);
+        all
+    }
 }
 
 /// Where a run gets its files and its pillar: local folders, or the far end of a connection.

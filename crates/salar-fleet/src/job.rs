@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::SystemTime;
 
+use salar_data::secrets::KNOWN;
 use salar_data::{Args, Map, Result, Severity, Value, bail, cli, map, time};
 use salar_engine::{Call, Caller, Session};
 use salar_host::HostMut;
@@ -147,7 +148,7 @@ impl Work {
         };
         let report = map! {
             "fun" => &self.function,
-            "fun_args" => &self.arguments,
+            "fun_args" => KNOWN.redact_value(&self.arguments),
             "return" => column(|answer| answer.value.clone()),
             "retcode" => column(|answer| answer.retcode.into()),
             "success" => column(|answer| (answer.retcode == 0).into()),

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use salar_data::secrets::KNOWN;
 use salar_data::{Map, Result, Value, error, map};
 use salar_engine::{FileServer, Listing, Local, PillarRequest, Session, Upstream};
 use salar_host::Host;
@@ -87,6 +88,7 @@ impl Upstream for Home {
     }
 
     fn fire(&self, tag: &str, data: Value) -> Result<bool> {
+        let (tag, data) = (&KNOWN.redact(tag), KNOWN.redact_value(&data));
         let event = data.as_map().cloned().unwrap_or_else(|| map! { "data" => data });
         let master = Client::try_connect(&self.office.opts)?;
         master.map_or(Ok(false), |mut master| master.fire(tag, event).map(|()| true))

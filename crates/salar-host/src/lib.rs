@@ -5,6 +5,8 @@
 mod accounts;
 mod change;
 mod command;
+mod conversation;
+pub mod credentials;
 mod failure;
 pub mod grains;
 mod guarded;
@@ -27,6 +29,7 @@ mod xattr;
 pub use accounts::{Group, User};
 pub use change::Node;
 pub use command::{Command, Output};
+pub use conversation::Conversation;
 pub use failure::failure;
 pub use guarded::GuardedFile;
 pub use host::{Host, HostMut};

@@ -8,7 +8,6 @@ mod archive;
 mod cmd;
 mod config;
 mod cp;
-mod credentials;
 mod cron;
 mod debconf;
 mod defaults;
@@ -66,6 +65,7 @@ mod x509;
 
 pub use file::Mode;
 use salar_engine::Module;
+use salar_host::credentials;
 
 /// Templates ask `'git.version' in salt` to learn whether a program is installed yet.
 pub const PROGRAMS: &[(&str, &str)] = &[

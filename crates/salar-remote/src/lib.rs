@@ -3,7 +3,6 @@
 //! this end, the controller, for files and pillar. The controller trusts nothing that it says.
 
 pub mod agent;
-mod codec;
 mod controller;
 mod message;
 mod ssh;

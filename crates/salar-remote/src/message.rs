@@ -16,7 +16,7 @@ use std::time::Duration;
 use salar_data::{Context, Error, Map, Result, Value, bail, error, limits, map};
 use salar_engine::FromValue;
 
-use crate::codec;
+use salar_data::codec;
 
 pub(crate) const GREETING: &[u8] = b"\0salar agent\n";
 pub(crate) const PROTOCOL: i32 = 1;
@@ -40,6 +40,11 @@ impl Message {
             Ok(value) => Self::new("answer", map! { "value" => value }),
             Err(error) => Self::new("failure", map! { "error" => error.to_value() }),
         }
+    }
+
+    pub(crate) fn with(self, name: &str, value: impl Into<Value>) -> Self {
+        self.0.insert(name, value);
+        self
     }
 
     /// What a [`Message::reply`] holds.

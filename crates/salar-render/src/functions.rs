@@ -30,11 +30,8 @@ impl Salt {
     }
 
     fn function_or_undefined(&self, name: Str) -> Value {
-        let why = || match self.calls.wants(&name) {
-            Some(program) => {
-                format!("`{name}` needs the program `{program}`, which is not installed")
-            }
-            None => format!("there is no function `{name}`"),
+        let why = || {
+            self.calls.why_not(&name).unwrap_or_else(|| format!("there is no function `{name}`"))
         };
         self.function(name.clone()).unwrap_or_else(|| Undefined::because(why(), self.lenient))
     }

@@ -31,13 +31,23 @@ pub trait Files: Send + Sync {
 pub trait Calls: Send + Sync {
     fn has(&self, function: &str) -> bool;
 
-    /// The program that is not installed, if that is why it does not have the function.
-    fn wants(&self, _function: &str) -> Option<&'static str> {
+    /// Why it does not have a function that exists, such as a program that is not installed.
+    fn why_not(&self, _function: &str) -> Option<String> {
         None
+    }
+
+    /// What the function `run` of a Python source returns.
+    fn python(&self, _source: &Source, _request: &Request) -> Result<Value> {
+        Err(error!("no Python can be run here"))
     }
 
     /// Lists and maps among the arguments are the template's own, not copies. A call may render.
     fn call(&self, function: &str, args: Args) -> Result<Value>;
+
+    /// Replaces the PGP messages in data, or in a document that is yet to be parsed.
+    fn decrypt(&self, _data: &Value, _is_document: bool) -> Result<Value> {
+        Err(error!("nothing can be decrypted here"))
+    }
 }
 
 /// What every template of one target sees.
@@ -86,11 +96,18 @@ impl Renderer {
 
     /// Renders the text of a file, as for `template: jinja` in a state.
     pub fn template(&self, engine: &str, request: &Request) -> Result<String> {
-        if engine != "jinja" {
-            return Err(
-                error!("the template engine `{engine}` is not supported").hint("`jinja` is")
-            );
+        match engine {
+            "jinja" => self.jinja.text(request),
+            "py" => match request.scope.calls.python(&request.source, request)? {
+                Value::Str(text) => Ok(text.to_string()),
+                other => Err(error!(
+                    "{}: `run` returned {}, not text",
+                    request.source.name,
+                    other.kind()
+                )),
+            },
+            _ => Err(error!("the template engine `{engine}` is not supported")
+                .hint("`jinja` and `py` are")),
         }
-        self.jinja.text(request)
     }
 }

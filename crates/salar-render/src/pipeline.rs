@@ -16,8 +16,8 @@ enum Stage {
 type Step = fn(&Renderer, &Request, Stage) -> Result<Stage>;
 
 /// Every renderer. To add one, write a [`Step`] and name it here.
-const RENDERERS: [(&str, Step); 4] =
-    [("jinja", jinja), ("yaml", yaml), ("json", json), ("text", text)];
+const RENDERERS: [(&str, Step); 6] =
+    [("jinja", jinja), ("yaml", yaml), ("json", json), ("text", text), ("gpg", gpg), ("py", py)];
 
 /// `renderer_whitelist` and `renderer_blacklist`.
 pub struct Policy {
@@ -114,6 +114,24 @@ fn jinja(renderer: &Renderer, request: &Request, stage: Stage) -> Result<Stage> 
 
 fn text(_: &Renderer, _: &Request, stage: Stage) -> Result<Stage> {
     stage.into_text("text").map(Stage::Text)
+}
+
+fn gpg(_: &Renderer, request: &Request, stage: Stage) -> Result<Stage> {
+    let calls = &request.scope.calls;
+    Ok(Stage::Data(match stage {
+        Stage::Data(data) => Rendered { value: calls.decrypt(&data.value, false)?, ..data },
+        Stage::Text(Text { source, .. }) => {
+            let header =
+                shebang(&source.text).and_then(|_| source.text.split_inclusive('\n').next());
+            let body = Value::from(&source.text[header.map_or(0, str::len)..]);
+            Rendered { value: calls.decrypt(&body, true)?, positions: Positions::default() }
+        }
+    }))
+}
+
+fn py(_: &Renderer, request: &Request, stage: Stage) -> Result<Stage> {
+    let value = request.scope.calls.python(&stage.into_text("py")?.source, request)?;
+    Ok(Stage::Data(Rendered { value, positions: Positions::default() }))
 }
 
 fn yaml(_: &Renderer, _: &Request, stage: Stage) -> Result<Stage> {

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
 use log::{Level, LevelFilter};
+use salar_data::secrets::KNOWN;
 use salar_data::{Context, Error, Result, Severity, bail};
 
 pub const RED: Style = AnsiColor::Red.on_default();
@@ -83,7 +84,9 @@ pub fn print_error(text: &str) {
 }
 
 pub fn problem(severity: Severity, error: &Error) {
-    print_error(&(error.report(severity, Paint::for_stream(&std::io::stderr()).0) + "\n"));
+    print_error(
+        &(error.redacted().report(severity, Paint::for_stream(&std::io::stderr()).0) + "\n"),
+    );
 }
 
 /// Reads one of Salt's log levels.
@@ -163,7 +166,7 @@ impl log::Log for Logger {
             return;
         }
         let level = if record.level() == Level::Warn { "WARNING" } else { record.level().as_str() };
-        let line = format!("[{level:<8}] {}\n", defused(&record.args().to_string()));
+        let line = format!("[{level:<8}] {}\n", defused(&KNOWN.redact(&record.args().to_string())));
         if self.enabled(record.metadata()) {
             print_error(&line);
         }

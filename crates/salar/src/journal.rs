@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use log::LevelFilter;
+use salar_data::secrets::KNOWN;
 use salar_data::{Map, Result, Severity, Value, time};
 use salar_engine::{Event, Observer};
 use salar_fleet::{FIELDS, quoted};
@@ -55,7 +56,7 @@ impl log::Log for Journal {
         if !salar_engine::may_log(record.metadata()) {
             return;
         }
-        let text = record.args().to_string();
+        let text = KNOWN.redact(&record.args().to_string()).into_owned();
         let fields =
             if record.target() == FIELDS { text } else { format!("msg={}", quoted(&text)) };
         let time = time::strftime(&time::now_utc(), "%Y-%m-%dT%H:%M:%S.%fZ").unwrap_or_default();

@@ -28,6 +28,12 @@ impl Matches {
         )
     }
 
+    /// Those that have any name.
+    pub fn environments(&self) -> Vec<Str> {
+        let used = self.0.iter().filter(|(_, names)| !names.is_empty());
+        used.map(|(saltenv, _)| saltenv.clone()).collect()
+    }
+
     /// Adds the names that are not there yet.
     pub fn add(&mut self, saltenv: &Str, names: impl IntoIterator<Item = Str>) {
         let known = self.of(saltenv);

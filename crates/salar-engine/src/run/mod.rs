@@ -22,8 +22,9 @@ pub(crate) use guards::is_guard_option;
 pub use lock::Waiting;
 use parking_lot::Mutex;
 pub use quiet::may_log;
-pub use record::{MASK, Record};
+pub use record::Record;
 use salar_compile::Graph;
+pub(crate) use task::arguments;
 pub use validate::validate;
 
 use crate::memory::Memory;

@@ -1,12 +1,10 @@
 use std::time::{Duration, SystemTime};
 
 use salar_compile::Chunk;
+use salar_data::secrets::{KNOWN, MASK};
 use salar_data::{Error, Map, Str, Value, map};
 
 use crate::Outcome;
-
-/// What stands in the place of hidden text.
-pub const MASK: &str = "**********";
 
 /// The result of one state, as it is reported.
 #[derive(Clone, Debug)]
@@ -106,6 +104,21 @@ impl Record {
         self.changes = masked(&changes).as_map().cloned().unwrap_or_default();
         self.error = None;
         self.inner.clear();
+    }
+
+    /// The same without the decrypted values that this process knows.
+    pub(crate) fn redacted(&self) -> Self {
+        Self {
+            tag: KNOWN.redact_key(&self.tag),
+            id: KNOWN.redact(&self.id).as_ref().into(),
+            name: KNOWN.redact_value(&self.name),
+            changes: KNOWN.redact_map(&self.changes),
+            comment: KNOWN.redact(&self.comment).into(),
+            error: self.error.as_ref().map(Error::redacted),
+            warnings: self.warnings.iter().map(Error::redacted).collect(),
+            inner: self.inner.iter().map(Self::redacted).collect(),
+            ..self.clone()
+        }
     }
 
     /// Salt's form of a state's return.

@@ -161,7 +161,7 @@ impl<'a> Task<'a> {
             Ok(entry) => entry,
             Err(error) => return Ok(Record::rejection(chunk, error)),
         };
-        if react && !self.session.registry().reacts(&chunk.state) {
+        if react && !self.session.reacts(&chunk.state) {
             return Ok(Record::rejection(
                 chunk,
                 error!("`{}` states cannot answer `listen`", chunk.state),
@@ -261,11 +261,11 @@ pub(super) fn admit(step: &Step) -> Result<&'static StateEntry> {
             ),
         );
     }
-    step.session.registry().state(&chunk.state, &chunk.function)
+    step.session.state(&chunk.state, &chunk.function)
 }
 
 /// The state's own arguments, as copies that it may change, and the engine's.
-pub(super) fn arguments(chunk: &Chunk) -> Result<(Args, Args)> {
+pub(crate) fn arguments(chunk: &Chunk) -> Result<(Args, Args)> {
     let (mut own, mut keywords) = (Args::new(), Args::new());
     own.named.reserve(chunk.low.len());
     for (key, value) in chunk.low.entries().iter() {

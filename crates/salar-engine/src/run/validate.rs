@@ -40,9 +40,8 @@ fn lint_guards(step: &Step, problems: &mut Problems) {
         for function in
             tests.iter().filter_map(|test| test.get("fun")).map(|name| Value::to_str(&name))
         {
-            problems.take(
-                step.session.registry().function(&function).map_err(|error| step.blame(key, error)),
-            );
+            problems
+                .take(step.session.parameters(&function).map_err(|error| step.blame(key, error)));
         }
     }
 }

@@ -25,6 +25,8 @@ impl Session {
     /// Renders SLS files, and all that they include.
     pub fn load(&self, matches: &Matches, problems: &mut Problems) -> High {
         self.files().anticipate(&mut matches.likely_files());
+        self.custom().enter(matches.environments());
+        problems.take(self.custom().files());
         High::load(self, matches, self.opts(), problems)
     }
 
@@ -44,7 +46,7 @@ impl Session {
         let disabled = self.opts().get("disabled_requisites").unwrap_or_default().one_or_many();
         Graph::build(
             high,
-            &Rules { reacts: &|module| self.registry().reacts(module), disabled, as_declared },
+            &Rules { reacts: &|module| self.reacts(module), disabled, as_declared },
             problems,
         )
     }

@@ -4,7 +4,7 @@ use salar_data::{Context, Entries, LazyEntries, Map, Result, Source, Value, bail
 
 use super::Session;
 
-/// The machine's own grains, under those of the `grains` file, under those of the configuration.
+/// The machine's own grains, under those of `_grains`, of the `grains` file and of the configuration.
 pub(super) fn gather(session: &Session) -> Result<Map> {
     let (host, deep) = (session.host(), session.flag("grains_deep_merge"));
     let core = salar_host::grains::core(host, &session.id());
@@ -24,9 +24,13 @@ pub(super) fn gather(session: &Session) -> Result<Map> {
         custom.insert("master", master);
     }
     let from_settings = session.opts().get("grains").unwrap_or_default().deep_copy()?;
-    for (layer, place) in
-        [(from_file, "the `grains` file"), (from_settings, "the `grains` setting")]
-    {
+    let from_python = match session.setting("__role").is_some_and(|role| role == "master") {
+        true => Vec::new(),
+        false => session.custom().grains(|| Map::lazy(core.clone())),
+    };
+    let from_python = from_python.into_iter().map(|layer| (layer.into(), "`_grains`"));
+    let written = [(from_file, "the `grains` file"), (from_settings, "the `grains` setting")];
+    for (layer, place) in from_python.chain(written) {
         match layer {
             Value::None => {}
             Value::Map(layer) if deep => {

@@ -2,7 +2,9 @@
 
 mod compile;
 mod grains;
+mod lookup;
 mod pillar;
+mod secrets;
 mod sources;
 mod templates;
 
@@ -11,6 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
+use salar_data::secrets::Secrets;
 use salar_data::target::Managed;
 use salar_data::{Args, Map, Result, Source, Str, Value, bail};
 use salar_host::{Host, HostMut};
@@ -19,6 +22,7 @@ pub use templates::Template;
 use templates::Templates;
 
 use crate::memory::Memory;
+use crate::python::Python;
 use crate::{Call, Caller, Event, Observer, PillarRequest, Registry, Upstream};
 
 pub struct Setup {
@@ -66,6 +70,10 @@ struct Job {
     /// The first pillar was compiled before the job, so a state run compiles its own.
     seeded: AtomicBool,
     resource: Option<AsResource>,
+    secrets: Secrets,
+    python: Python,
+    /// It is for another machine, which is not trusted.
+    foreign: bool,
 }
 
 /// What sets the job of a resource apart.
@@ -89,18 +97,19 @@ const DEEPEST: usize = 32;
 
 impl Session {
     pub fn new(setup: Setup) -> Self {
-        Self::with(setup, None, None)
+        Self::with(setup, None, None, false)
     }
 
     /// A job that runs on the resource itself.
     pub fn of_resource(setup: Setup, resource: AsResource) -> Self {
-        Self::with(setup, None, Some(resource))
+        Self::with(setup, None, Some(resource), false)
     }
 
     fn with(
         Setup { opts, registry, upstream, host, observer }: Setup,
         elsewhere: Option<Elsewhere>,
         resource: Option<AsResource>,
+        foreign: bool,
     ) -> Self {
         let files = Arc::new(Sources::new(upstream.clone(), &host, false));
         let templates = Templates::new(files.clone());
@@ -117,6 +126,9 @@ impl Session {
             elsewhere,
             seeded: AtomicBool::new(false),
             resource,
+            secrets: Secrets::default(),
+            python: Python::default(),
+            foreign,
         });
         let (grains, pillar, pillar_request) =
             (Arc::default(), job.pillar.clone(), job.pillar_request.clone());
@@ -165,6 +177,7 @@ impl Session {
             Setup { opts, registry, upstream, host: self.host().clone(), observer },
             elsewhere,
             resource,
+            true,
         );
         *session.0.grains.lock() = Some(grains);
         session.derive(|view| view.depth = self.0.depth)
@@ -190,6 +203,9 @@ impl Session {
             opts.update(&self.upstream().settings()?);
         }
         opts.update(settings);
+        // Another machine must not choose which branch's code runs here.
+        let saltenv = opts.get("saltenv").filter(|name| name.is_truthy() && !self.is_foreign());
+        self.custom().enter(saltenv.map(|name| name.to_str()));
         let pillarenv = pillarenv(&opts);
         Ok(self.derive(|view| {
             if overrides.is_some() || pillarenv != view.pillar_request.pillarenv {
@@ -216,6 +232,18 @@ impl Session {
         Ok(self.derive(|view| (view.grains, view.pillar, view.opts) = (grains, pillar, opts)))
     }
 
+    /// The session of one custom state, which reads `test` and may change its `__opts__`.
+    pub(crate) fn with_test(&self, test: bool) -> Self {
+        let opts = self.opts().shallow_copy();
+        opts.insert("test", test);
+        self.derive(|view| view.opts = opts)
+    }
+
+    /// The session of custom grains, which come before pillar.
+    pub(crate) fn gathering(&self, core: Map) -> Self {
+        self.seeing_pillar(Map::new()).derive(|view| view.grains = Arc::new(Mutex::new(Some(core))))
+    }
+
     pub(crate) fn check_depth(&self, depth: usize) -> Result<()> {
         let runaway = &self.0.job.runaway;
         if depth >= DEEPEST || (depth > 1 && runaway.load(Ordering::Relaxed)) {
@@ -234,7 +262,7 @@ impl Session {
 
     /// The same for an event of a run that is `depth` levels inside this one.
     pub fn relay(&self, depth: usize, event: Event) {
-        self.0.job.observer.observe(self.0.depth + depth, event);
+        event.redacted(|event| self.0.job.observer.observe(self.0.depth + depth, event));
     }
 
     pub fn opts(&self) -> &Map {
@@ -300,6 +328,7 @@ impl Session {
     /// A state may have written to the file roots, so sources are read again when next asked for.
     pub(crate) fn doubt_sources(&self) {
         self.0.job.files.doubt();
+        self.python().forget_failures();
     }
 
     /// The live grains. They are gathered when asked for, so do not list them without need.
@@ -310,6 +339,7 @@ impl Session {
     /// Forgets the grains, so that they are gathered and their files read again.
     pub fn refresh_grains(&self) {
         *self.0.grains.lock() = None;
+        self.python().forget_grains();
     }
 
     /// Calls a function for a state or for the engine. A function uses [`Call::call`].

@@ -63,6 +63,14 @@ impl Session {
         })
     }
 
+    /// The same session, in which `pillar` is this.
+    pub(crate) fn seeing_pillar(&self, seen: Map) -> Self {
+        self.derive(|view| {
+            view.pillar = Arc::new(Mutex::new(Some(seen)));
+            view.sls_pillar = Arc::default();
+        })
+    }
+
     /// The files that the top file of the local pillar roots gives this machine.
     pub fn pillar_top(&self, request: &PillarRequest) -> Result<Matches> {
         let roots = Arc::new(Roots::new(self.host(), self.opts(), "pillar_roots")?);

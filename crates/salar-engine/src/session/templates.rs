@@ -1,6 +1,6 @@
 use std::sync::{Arc, OnceLock};
 
-use salar_data::{Args, Map, Result, Source, Value, merge};
+use salar_data::{Args, Map, Result, Source, Value, map, merge};
 use salar_render::{Calls, Rendered, Renderer, Request, Scope};
 
 use super::Session;
@@ -58,6 +58,11 @@ impl Session {
         })
     }
 
+    /// The program that a built-in function needs, if it is not installed.
+    fn wants(&self, function: &str) -> Option<&'static str> {
+        self.registry().program(function).filter(|program| self.host().which(program).is_none())
+    }
+
     /// As in Salt, the SLS files of a run share a copy: functions and file templates do not see what they change.
     fn sls_pillar(&self) -> Result<Map> {
         let copy = || {
@@ -92,11 +97,35 @@ impl Session {
 
 impl Calls for Session {
     fn has(&self, function: &str) -> bool {
-        self.registry().find_function(function).is_some() && self.wants(function).is_none()
+        match self.custom().function(function) {
+            Ok(None) => {
+                self.registry().find_function(function).is_some() && self.wants(function).is_none()
+            }
+            custom => custom.is_ok(),
+        }
     }
 
-    fn wants(&self, function: &str) -> Option<&'static str> {
-        self.registry().program(function).filter(|program| self.host().which(program).is_none())
+    fn why_not(&self, function: &str) -> Option<String> {
+        if let Err(error) = self.custom().function(function) {
+            return Some(format!("`{function}`: {error}"));
+        }
+        let program = self.wants(function)?;
+        Some(format!("`{function}` needs the program `{program}`, which is not installed"))
+    }
+
+    fn python(&self, source: &Source, request: &Request) -> Result<Value> {
+        let sls = request.sls.unwrap_or_default();
+        let variables = map! { "saltenv" => request.saltenv, "sls" => sls, "__sls__" => sls };
+        variables.insert("context", request.context.clone());
+        variables.update(&request.context);
+        self.custom().render(source, request.full_path, variables)
+    }
+
+    fn decrypt(&self, data: &Value, is_document: bool) -> Result<Value> {
+        match data.as_str().filter(|_| is_document) {
+            Some(text) => self.keyring()?.decrypt_document(text),
+            None => self.keyring()?.decrypt(data),
+        }
     }
 
     fn call(&self, function: &str, args: Args) -> Result<Value> {

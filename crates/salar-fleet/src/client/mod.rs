@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 pub use follow::{Batch, Manner, Report, Returned, Silence};
+use salar_data::secrets::KNOWN;
 use salar_data::{Context, Map, Result, Value, bail, error, map};
 use salar_host::Host;
 
@@ -37,6 +38,7 @@ impl Order {
         let load = aim.to_map();
         load.update(&map! { "cmd" => command, "fun" => &work.function, "arg" => &work.arguments, "user" => user });
         metadata.as_ref().map(|metadata| load.insert("metadata", metadata));
+        load.insert("secrets", KNOWN.within(&work.arguments));
         load
     }
 }

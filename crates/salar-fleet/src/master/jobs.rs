@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use salar_data::secrets::KNOWN;
 use salar_data::target::Target;
-use salar_data::{Map, Result, Value, bail, map};
+use salar_data::{Map, Result, Str, Value, bail, map};
 
 use super::Master;
 use super::bus::Watcher;
@@ -86,7 +87,13 @@ impl Master {
             bail!("a job may take at most {} MiB", LARGEST >> 20);
         }
         let probe = order.flag("probe").then(Instant::now);
-        let jid = if probe.is_some() { job::new_jid()? } else { self.keep_job(&load, &minions)? };
+        // An orchestration may hand on what it has decrypted.
+        let secrets: Vec<Str> = order.field("secrets")?;
+        KNOWN.add(secrets.clone());
+        let news = load.shallow_copy();
+        news.insert("arg", KNOWN.redact_value(&load.raw("arg")));
+        (!secrets.is_empty()).then(|| load.insert("secrets", secrets));
+        let jid = if probe.is_some() { job::new_jid()? } else { self.keep_job(&news, &minions)? };
         load.insert("jid", &jid);
         self.recent.add(Job {
             jid: jid.clone(),
@@ -98,8 +105,7 @@ impl Master {
         if order.flag("watch") {
             watcher.watch(format!("salt/job/{jid}/ret/*"));
         }
-        let news = load.shallow_copy();
-        news.update(&map! { "minions" => minions, "missing" => missing });
+        news.update(&map! { "jid" => &jid, "minions" => minions, "missing" => missing });
         self.bus.fire(&format!("salt/job/{jid}/new"), news);
         self.publisher.send(&load, &self.key)?;
         self.count(Counted::Job);

@@ -13,6 +13,7 @@ mod pillar;
 mod publisher;
 mod reactor;
 mod registry;
+mod remotes;
 mod requests;
 mod router;
 mod sessions;
@@ -76,6 +77,7 @@ pub fn run(platform: Platform, opts: Map) -> Result<()> {
     })?;
     reactor::start(&life, &master, reactions)?;
     api::start(&life, &master)?;
+    remotes::follow(master.opts())?;
     let keeper = master.clone();
     life.vital("upkeep", move || keeper.keep_up())?;
 

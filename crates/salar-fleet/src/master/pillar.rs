@@ -1,7 +1,7 @@
 //! `_pillar`: compiles a minion's pillar, and seals it for that minion alone.
 
 use salar_data::target::{Managed, Naming};
-use salar_data::{Error, Map, Result, Value, bail, list, map};
+use salar_data::{Error, Map, Result, Str, Value, bail, list, map};
 use salar_engine::AsResource;
 
 use super::Master;
@@ -17,15 +17,16 @@ impl Master {
     pub(super) fn answer_pillar(&self, request: &Request) -> Result<Value> {
         let Request { id, nonce, session, encryption, signing, .. } = request;
         note!(Debug, "a request", id = id, command = "_pillar");
-        let pillar = contained(|| self.compile(request)).unwrap_or_else(|error| {
+        let (pillar, secrets) = contained(|| self.compile(request)).unwrap_or_else(|error| {
             note!(Error, "pillar does not compile", id = id, cause = error);
-            map! { "_errors" => list![self.told_to_minion(&error)] }
+            (map! { "_errors" => list![self.told_to_minion(&error.redacted())] }, Vec::new())
         });
         let key = SecretKey::generate()?;
         let wrapped =
             Value::bytes(session.public_key()?.encrypt(*encryption, key.text().as_bytes())?);
-        let data =
-            pack::encode(&map! { "key" => &wrapped, "pillar" => pillar, "nonce" => nonce }.into())?;
+        let data = map! { "key" => &wrapped, "pillar" => pillar, "nonce" => nonce };
+        (request.native && !secrets.is_empty()).then(|| data.insert("secrets", secrets));
+        let data = pack::encode(&data.into())?;
         let signed = map! { "sig" => Value::bytes(self.key.sign(*signing, &data)?), "data" => Value::bytes(data) };
         Ok(map! { "key" => wrapped, "pillar" => key.seal("", &signed.into())? }.into())
     }
@@ -39,7 +40,8 @@ impl Master {
         format!("pillar does not compile{place}; the master's log has the cause")
     }
 
-    fn compile(&self, Request { id, load, .. }: &Request) -> Result<Map> {
+    /// Also gives the values in it that were decrypted.
+    fn compile(&self, Request { id, load, .. }: &Request) -> Result<(Map, Vec<Str>)> {
         if load.flag("ext") {
             bail!("salar does not run an external pillar that a minion names");
         }
@@ -71,7 +73,7 @@ impl Master {
         Value::from(pillar.clone()).check_size()?;
         // What a minion lays over its pillar must not get it targeted.
         if keeps && overrides.is_none() {
-            self.remember(Bank::Pillar, id, &pillar);
+            self.remember(Bank::Pillar, id, &session.secrets().redact_map(&pillar));
             if self.opts().allows("minion_data_cache_events") {
                 self.bus.fire(
                     &format!("minion/refresh/{id}"),
@@ -79,7 +81,7 @@ impl Master {
                 );
             }
         }
-        Ok(pillar)
+        Ok((pillar.clone(), session.secrets().within(&pillar.into())))
     }
 
     fn remember(&self, bank: Bank, id: &str, data: &Map) {

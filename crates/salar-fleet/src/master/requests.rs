@@ -134,6 +134,7 @@ impl Master {
         let names = self.home.files().environments()?;
         let settings = map! { "file_roots" => names.iter().map(|name| (name, Vec::<Value>::new())).collect::<Map>() };
         if !only_environments {
+            settings.insert("python_files", self.home.files().python_files("base")?);
             settings.update(
                 &IMPOSED.iter().filter_map(|key| Some((*key, self.opts().get(key)?))).collect(),
             );

@@ -4,7 +4,8 @@
 use std::io::Read;
 use std::sync::Arc;
 
-use salar_data::{Context, Map, Result, Value, bail};
+use salar_data::secrets::KNOWN;
+use salar_data::{Context, Map, Result, Str, Value, bail};
 use salar_engine::Session;
 
 use super::outbox::Outbox;
@@ -41,6 +42,8 @@ impl Assignment {
             master.map(|master| Channel::from_value(&opts, &master)).transpose()?.map(Arc::new);
         opts.insert("jid", job.raw("jid"));
         let session = upstream::session(platform, opts.clone(), channel.clone())?;
+        session.custom().seed(&self.0.raw("python"));
+        session.conceal([self.0.field::<Vec<Str>>("secrets")?, job.field("secrets")?].concat());
         let pillar: Option<Map> = self.0.field("pillar")?;
         if let Some(pillar) = &pillar {
             session.seed_pillar(pillar.clone());
@@ -123,7 +126,7 @@ pub(super) fn report(
     );
     if job.flag("unasked") {
         load.insert("jid", if job.raw("return_job") == "nocache" { "nocache" } else { UNASKED });
-        load.insert("arg", &work.arguments);
+        load.insert("arg", KNOWN.redact_value(&work.arguments));
     }
     resource.map(|id| load.insert("resource_id", id));
     job.allows("return_job").then_some(load)

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use salar_data::hash::Algorithm;
-use salar_data::{Context, Error, Map, Result, Value, bail, error, map};
+use salar_data::secrets::KNOWN;
+use salar_data::{Context, Error, Map, Result, Str, Value, bail, error, map};
 
 use super::Identity;
 use crate::fields::{Fields, bytes_of};
@@ -251,8 +252,9 @@ impl Channel {
             .hint("its log has the cause; do the two clocks agree?"))
     }
 
-    /// `_pillar`, whose reply is encrypted to the minion's own key and signed.
-    pub fn pillar(&self, load: &Map) -> Result<Map> {
+    /// `_pillar`, whose reply is encrypted to the minion's own key and signed. A salar master
+    /// also says which of its values were decrypted.
+    pub fn pillar(&self, load: &Map) -> Result<(Map, Vec<Str>)> {
         let Identity { encryption, signing, .. } = &*self.identity;
         let (credentials, nonce, reply) = self.persist(|| self.send(load).map(Ok))?;
         let open = || {
@@ -267,12 +269,12 @@ impl Channel {
             if data.bytes("key")? != wrapped || data.raw("nonce") != nonce.as_str() {
                 bail!("it answers another request");
             }
-            data.field::<Map>("pillar")
+            Ok::<_, Error>((data.field::<Map>("pillar")?, data.field("secrets")?))
         };
-        let pillar =
+        let (pillar, secrets) =
             open().context(|| format!("the pillar from {} cannot be used", self.address))?;
         match pillar.field::<Vec<String>>("_errors")? {
-            errors if errors.is_empty() => Ok(pillar),
+            errors if errors.is_empty() => Ok((pillar, secrets)),
             errors => Err(Error::new(errors.join("\n"))),
         }
     }
@@ -280,5 +282,6 @@ impl Channel {
 
 /// The request that puts an event on the master's bus.
 pub(super) fn event(tag: &str, data: Value) -> Map {
-    map! { "cmd" => "_minion_event", "tag" => tag, "data" => data, "pretag" => () }
+    let (tag, data) = (KNOWN.redact(tag), KNOWN.redact_value(&data));
+    map! { "cmd" => "_minion_event", "tag" => tag.as_ref(), "data" => data, "pretag" => () }
 }

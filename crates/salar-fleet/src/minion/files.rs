@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use parking_lot::Mutex;
 use salar_data::hash::{Algorithm, hex};
 use salar_data::{Context, Map, Result, Value, bail, error, map};
-use salar_engine::{FileServer, FromValue, Listing, inside_roots};
+use salar_engine::{FileServer, FromValue, Listing, inside_roots, python};
 use salar_host::{Attributes, File};
 
 use super::Channel;
@@ -196,6 +196,16 @@ impl FileServer for Files {
         once(&self.fetched, (saltenv, &path), || {
             self.obtain(saltenv, &path).context(|| format!("cannot fetch salt://{path}"))
         })
+    }
+
+    fn python_files(&self, saltenv: &str) -> Result<Vec<String>> {
+        if self.channel.credentials()?.native {
+            return python::list(self, saltenv);
+        }
+        let request = map! { "cmd" => "_file_list", "saltenv" => saltenv, "prefix" => "_" };
+        let mut paths = Self::paths(self.channel.request(&request)?)?;
+        paths.retain(|path| python::is_custom(path));
+        Ok(paths)
     }
 
     fn list(&self, saltenv: &str, prefix: &str) -> Result<Listing> {

@@ -18,6 +18,8 @@ pub(super) struct Knowledge {
     /// `None` until it has compiled once.
     pub pillar: Option<Map>,
     pub resources: Vec<Resource>,
+    /// The custom modules, and the grains that they gave.
+    pub python: Value,
 }
 
 impl Link {
@@ -48,6 +50,7 @@ impl Link {
                 grains,
                 pillar,
                 resources,
+                python: session.custom().memo(),
             }));
             Ok::<_, salar_data::Error>(())
         };

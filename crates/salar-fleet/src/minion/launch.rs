@@ -4,6 +4,7 @@ use std::io::Write;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, Stdio};
 
+use salar_data::secrets::KNOWN;
 use salar_data::{Context, Map, Result, error, map};
 
 use super::assignment::report;
@@ -62,6 +63,8 @@ impl Minion {
         let assignment = map! {
             "opts" => known.map_or(&self.opts, |known| &known.opts).clone(),
             "pillar" => known.and_then(|known| known.pillar.clone()),
+            "python" => known.map(|known| known.python.clone()),
+            "secrets" => KNOWN.list(),
             "master" => channel.as_deref().map(Channel::to_value),
             "job" => job.clone(),
             "share" => share.to_value(),

@@ -54,12 +54,24 @@ struct Remote {
     channel: Arc<Channel>,
     files: Files,
     local: Option<Local>,
-    settings: OnceLock<Map>,
+    /// What the master says of its settings.
+    settings: OnceLock<Value>,
 }
 
 impl Remote {
     fn server(&self) -> &dyn FileServer {
         self.local.as_ref().map_or(&self.files, |local| local as &dyn FileServer)
+    }
+
+    fn master_settings(&self) -> Result<&Value> {
+        if let Some(settings) = self.settings.get() {
+            return Ok(settings);
+        }
+        let reply = self.channel.request(&map! { "cmd" => "_master_opts" })?;
+        if reply.as_map().is_none() {
+            return Err(error!("the master did not give its settings; its log has the cause"));
+        }
+        Ok(self.settings.get_or_init(|| reply))
     }
 
     fn ask_for_pillar(
@@ -79,7 +91,9 @@ impl Remote {
             "ver" => "2",
         };
         resource.map(|id| load.insert("resource_id", id));
-        self.channel.pillar(&load)
+        let (pillar, secrets) = self.channel.pillar(&load)?;
+        session.conceal(secrets);
+        Ok(pillar)
     }
 }
 
@@ -90,6 +104,14 @@ impl FileServer for Remote {
 
     fn fetch(&self, saltenv: &str, path: &str) -> Result<Option<PathBuf>> {
         self.server().fetch(saltenv, path)
+    }
+
+    /// A salar master tells of those in `base` with its settings, which saves a run a request.
+    fn python_files(&self, saltenv: &str) -> Result<Vec<String>> {
+        if self.local.is_none() && saltenv == "base" && self.channel.credentials()?.native {
+            return self.master_settings()?.field("python_files");
+        }
+        self.server().python_files(saltenv)
     }
 
     fn list(&self, saltenv: &str, prefix: &str) -> Result<Listing> {
@@ -126,19 +148,13 @@ impl Upstream for Remote {
         if self.local.is_some() {
             return Ok(Map::new());
         }
-        if let Some(settings) = self.settings.get() {
-            return Ok(settings.clone());
-        }
-        let reply = self.channel.request(&map! { "cmd" => "_master_opts" })?;
-        if reply.as_map().is_none() {
-            return Err(error!("the master did not give its settings; its log has the cause"));
-        }
+        let reply = self.master_settings()?;
         let wanted = OVERRIDING.iter().chain(SWITCHING_ON.iter().filter(|key| reply.flag(key)));
         let settings: Map = wanted.filter_map(|key| Some((*key, reply.get(key)?))).collect();
         settings
             .text("state_top")
             .map(|top| settings.insert("state_top", top.trim_start_matches("salt://")));
-        Ok(self.settings.get_or_init(|| settings).clone())
+        Ok(settings)
     }
 
     fn tops(&self, session: &Session) -> Result<Map> {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use salar_data::secrets::KNOWN;
 use salar_data::{Map, Result, error};
 use salar_engine::Session;
 
@@ -42,7 +43,7 @@ impl Visit {
         if self.session.opts().allows("pub_ret") {
             let load = work.report(std::slice::from_ref(answer), false);
             load.insert("jid", UNASKED);
-            load.insert("arg", &work.arguments);
+            load.insert("arg", KNOWN.redact_value(&work.arguments));
             Outbox::new(&self.channel).post(load);
         }
     }

@@ -124,9 +124,12 @@ impl Share {
 }
 
 fn own_answer(session: &Session, function: &str, args: Args) -> Answer {
-    match session.registry().function(function) {
-        Ok(_) => contained(|| Answer::of(session, function, args)).unwrap_or_else(Answer::failure),
+    match session.offers(function) {
+        Ok(()) => contained(|| Answer::of(session, function, args)).unwrap_or_else(Answer::failure),
         // Scripts look for this sentence.
+        Err(error) if session.custom().may_have(function) => {
+            Answer::new(format!("'{function}' is not available.\n{error}").into(), 1)
+        }
         Err(error) => {
             let hint = error.help().map(|hint| format!(" ({hint})")).unwrap_or_default();
             Answer::new(format!("'{function}' is not available.{hint}").into(), 1)

@@ -1,5 +1,5 @@
-use salar_data::{Map, Result, Value};
-use salar_engine::{Arguments, Call, Function, Module, function};
+use salar_data::{Map, Result, Value, bail};
+use salar_engine::{Arguments, Call, Function, Local, Module, function};
 
 const FILES: u8 = 0;
 const FOLDERS: u8 = 1;
@@ -18,6 +18,13 @@ pub const MODULE: Module = Module {
         function::<List<LINKS>>("symlink_list"),
         function::<Update>("update"),
     ],
+    states: &[],
+};
+
+pub const GIT_PILLAR: Module = Module {
+    name: "git_pillar",
+    summary: "Pillar from git.",
+    functions: &[function::<Update>("update")],
     states: &[],
 };
 
@@ -52,12 +59,18 @@ impl<const KIND: u8> Function for List<KIND> {
     }
 }
 
-/// Check that the roots can be read. Folders are served as they are, with no cache to update.
+/// Fetch every git remote, of files and of pillar, and check that the roots can be read.
 #[derive(Arguments)]
 struct Update {}
 
 impl Function for Update {
     fn call(self, cx: &Call) -> Result<Value> {
+        let local = Local::new(cx.host, cx.session.opts())?;
+        let remotes = local.remotes();
+        let faults: Vec<_> = remotes.iter().filter_map(|remote| (remote.update)().err()).collect();
+        if !faults.is_empty() {
+            bail!("{}", faults.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"));
+        }
         let files = cx.session.files();
         files
             .environments()?

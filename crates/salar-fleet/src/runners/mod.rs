@@ -10,7 +10,8 @@ mod resource;
 mod state;
 mod wheel;
 
-use salar_data::{Args, Map, Result, map};
+use salar_data::secrets::KNOWN;
+use salar_data::{Args, Map, Result, Value, map};
 use salar_engine::{Call, Caller, Registry, Session};
 use salar_host::HostMut;
 pub use state::print_events_with;
@@ -33,6 +34,7 @@ impl Family {
         let runners = [
             &cache::MODULE,
             &fileserver::MODULE,
+            &fileserver::GIT_PILLAR,
             &jobs::MODULE,
             &manage::MODULE,
             &mine::MODULE,
@@ -95,7 +97,8 @@ impl Run {
         let office = Office::of(&session)?;
         let (kind, prefix) =
             if family == Family::Runner { ("runner", "run") } else { ("wheel", "wheel") };
-        let (function, arguments) = (format!("{kind}.{name}"), pack_arguments(args.clone()));
+        let (function, arguments) =
+            (format!("{kind}.{name}"), KNOWN.redact_value(&pack_arguments(args.clone())));
         // Looking at the store must not fill it, and keys and pillar stay out of it.
         let mut stored = family == Family::Runner
             && !["jobs.", "cache.", "pillar."].iter().any(|module| name.starts_with(module));
@@ -129,6 +132,12 @@ impl Run {
     /// Also gives the data of its last event, with the result in it.
     pub fn finish(self) -> (Result<Answer>, Map) {
         let outcome = contained(|| call(&self.session, self.family, &self.name, self.args.clone()));
+        let unmasks = self.name.starts_with("pillar.")
+            && self.args.get("unmask").is_some_and(Value::is_truthy);
+        let outcome = outcome.map_err(|error| error.redacted()).map(|answer| match unmasks {
+            true => answer,
+            false => Answer { value: KNOWN.redact_value(&answer.value), ..answer },
+        });
         let Answer { value, retcode } = outcome.clone().unwrap_or_else(Answer::failure);
         let returned = map! { "return" => value, "retcode" => retcode, "success" => retcode == 0 };
         let keep = || {

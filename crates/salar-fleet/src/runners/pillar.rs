@@ -30,6 +30,9 @@ struct Show {
     saltenv: Option<String>,
     /// The one environment of the pillar roots to use.
     pillarenv: Option<String>,
+    /// Show the values that were decrypted.
+    #[arg(default, name = "unmask")]
+    _unmask: bool,
     /// Grains to lay over the cached ones.
     #[arg(extra)]
     grains: Map,

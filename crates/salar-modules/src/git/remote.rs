@@ -7,14 +7,12 @@ use salar_engine::Arguments;
 use salar_host::{Command, Host, HostMut, ScratchFile};
 
 use super::repository::{Repository, answer};
-use crate::credentials::{self, Login};
+use crate::credentials::{self, GIT_HELPER, Login};
 use crate::fetch::{Download, Fetcher};
 use crate::field::{Line, check_line};
 use crate::file::UserPath;
 
-/// Git hands both of these to a shell, which finds the values in variables.
-const HELPER: &str =
-    r#"!f() { printf 'username=%s\npassword=%s\n' "$SALAR_GIT_USER" "$SALAR_GIT_PASSWORD"; }; f"#;
+/// Git hands this to a shell, which finds the key in a variable.
 const SSH: &str = r#"ssh -oBatchMode=yes -oStrictHostKeyChecking=no -i "$SALAR_GIT_IDENTITY""#;
 
 #[derive(Arguments)]
@@ -91,7 +89,7 @@ impl Remote {
         // Bound to the server, so that a submodule or a redirect elsewhere gets nothing.
         let server = self.url.split('/').take(3).collect::<Vec<_>>().join("/");
         let forget_others = format!("credential.{server}.helper=");
-        let ours = format!("{forget_others}{HELPER}");
+        let ours = format!("{forget_others}{GIT_HELPER}");
         let settings = ["-c", &forget_others, "-c", &ours];
         let settings = &settings[if password.is_some() { 0 } else { 2 }..];
         repository

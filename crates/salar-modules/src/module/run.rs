@@ -58,7 +58,7 @@ impl<const WAITS: bool> Run<WAITS> {
         let call = |(key, given): (&Value, &Value)| {
             let key = key.to_str();
             let function = Str::from(key.split(':').next().unwrap_or_default());
-            cx.session.registry().function(&function).map_err(|error| cx.blame(&key, error))?;
+            cx.session.parameters(&function).map_err(|error| cx.blame(&key, error))?;
             let mut args = Args::new();
             for item in given.one_or_many() {
                 match item {
@@ -72,13 +72,12 @@ impl<const WAITS: bool> Run<WAITS> {
     }
 
     fn old_style(&self, cx: &Step) -> Result<Planned> {
-        let entry =
-            cx.session.registry().function(&self.name).map_err(|error| cx.blame("name", error))?;
-        let parameters = (entry.signature.parameters)();
+        let parameters =
+            cx.session.parameters(&self.name).map_err(|error| cx.blame("name", error))?;
         let named = || {
-            parameters
-                .iter()
-                .filter(|parameter| !matches!(parameter.role, Role::Rest | Role::Extra))
+            let named =
+                parameters.iter().filter(|(_, role)| !matches!(role, Role::Rest | Role::Extra));
+            named.map(|(name, _)| name.as_str())
         };
         let (mut args, mut rest) = (Args::new(), Vec::new());
         for (key, value) in Args::from_map(&self.kwargs).named {
@@ -87,37 +86,25 @@ impl<const WAITS: bool> Run<WAITS> {
                 .filter(|name| ["name", "names", "fun", "state", "saltenv"].contains(name))
                 .unwrap_or(&key);
             match value {
-                value
-                    if named().any(|parameter| {
-                        parameter.name == name || parameter.aliases.contains(&name)
-                    }) =>
-                {
-                    args = args.with(name, value)
-                }
-                value
-                    if parameters.iter().any(|parameter| {
-                        parameter.role == Role::Rest && parameter.name == name
-                    }) =>
-                {
+                value if named().any(|known| known == name) => args = args.with(name, value),
+                value if parameters.contains(&(name.into(), Role::Rest)) => {
                     rest = value.one_or_many()
                 }
                 Value::Map(more) if name == "kwargs" => {
                     args.named.extend(Args::from_map(&more).named)
                 }
                 _ => {
-                    let warning = error!("`{}` has no argument `{name}`", self.name)
-                        .suggest(name, named().map(|parameter| parameter.name));
+                    let warning =
+                        error!("`{}` has no argument `{name}`", self.name).suggest(name, named());
                     cx.warn(cx.blame(&key, warning));
                 }
             }
         }
         // The parameters in front of the open list must be positional too.
         if !rest.is_empty() {
-            let leading = parameters.iter().take_while(|parameter| parameter.role != Role::Rest);
-            args.positional = leading
-                .map(|parameter| args.take(parameter.name).unwrap_or_default())
-                .chain(rest)
-                .collect();
+            let leading = parameters.iter().take_while(|(_, role)| *role != Role::Rest);
+            args.positional =
+                leading.map(|(name, _)| args.take(name).unwrap_or_default()).chain(rest).collect();
         }
         Ok(Planned { key: "ret".into(), function: self.name.clone(), args })
     }

@@ -1,7 +1,7 @@
 //! The functions that compile pillar afresh.
 
 use salar_data::{Map, Result, Str, Value, merge};
-use salar_engine::{Arguments, Call, Function, PillarRequest};
+use salar_engine::{Arguments, Call, FromValue, Function, PillarRequest, Session};
 
 use super::live::Item;
 use super::mask;
@@ -43,7 +43,6 @@ impl View {
 
 /// Compile pillar afresh and return all of it.
 #[derive(Arguments)]
-#[arg(refuse(pillar_enc = "pass the data decrypted"))]
 pub struct Items {
     /// Return only these keys, as `pillar.item` does.
     #[arg(rest)]
@@ -51,13 +50,16 @@ pub struct Items {
     /// Data to merge over it.
     #[arg(default)]
     pillar: Map,
+    /// `gpg`, if that data is to be decrypted.
+    pillar_enc: Option<Str>,
     #[arg(flatten)]
     view: View,
 }
 
 impl Function for Items {
     fn call(self, cx: &Call) -> Result<Value> {
-        let Self { keys, pillar, view } = self;
+        let Self { keys, pillar, pillar_enc, view } = self;
+        let pillar = decrypted(cx.session, pillar, pillar_enc.as_ref())?;
         if !keys.is_empty() {
             return Item { keys, default: None, delimiter: ":".into(), view }.call(cx);
         }
@@ -66,6 +68,12 @@ impl Function for Items {
         let reveal = mask::reveals(cx, view.unmask.or(shown.then_some(true)));
         mask::masked(view.compile(cx, pillar)?.into(), reveal)
     }
+}
+
+/// Data that came with a job, decrypted if `pillar_enc` says so.
+pub fn decrypted(session: &Session, data: Map, renderer: Option<&Str>) -> Result<Map> {
+    let Some(renderer) = renderer else { return Ok(data) };
+    Map::from_value(session.decrypt(renderer, &data.into())?)
 }
 
 /// Return the top-level keys of pillar.

@@ -2,9 +2,7 @@
 
 use salar_data::limits::Budget;
 use salar_data::{Map, Result, Value};
-use salar_engine::{Call, Caller};
-
-const MASK: &str = "**********";
+use salar_engine::{Call, Caller, MASK};
 
 /// Whether the caller gets the real values: on request, or when it computes with them.
 pub fn reveals(cx: &Call, unmask: Option<bool>) -> bool {

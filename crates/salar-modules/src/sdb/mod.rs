@@ -1,16 +1,16 @@
-use salar_data::{Context, Map, Result, Source, Value, bail, error, keypath, merge, yaml};
-use salar_engine::{Arguments, Call, Function, Module, function};
+use salar_data::{Result, Value, bail, error};
+use salar_engine::{Arguments, Call, Function, Module, function, sdb};
 
 pub const MODULE: Module = Module {
     name: "sdb",
     summary: "Values from the environment or from YAML files, by `sdb://` address.",
-    functions: &[function::<Get>("get")],
+    functions: &[function::<Get>("get"), function::<Set>("set")],
     states: &[],
 };
 
 /// Return the value at `sdb://PROFILE/KEY`. Anything else is returned as it is.
 ///
-/// The profile is a map in the configuration or in pillar. Its `driver` is `env`, or `yaml` with a list of `files`.
+/// The profile is a map in the configuration or in pillar. Its `driver` is `env`, or `yaml` with a list of `files` and perhaps `gpg: True`.
 #[derive(Arguments)]
 struct Get {
     /// The address.
@@ -31,48 +31,39 @@ impl Function for Get {
 
 /// Salt gives an address back when it has no such profile, and it would then be used as the value.
 pub(crate) fn resolve(cx: &Call, value: Value) -> Result<Value> {
-    let Some(address) = value.as_str().and_then(|text| text.strip_prefix("sdb://")) else {
-        return Ok(value);
-    };
-    let (name, key) = address
-        .split_once('/')
-        .ok_or_else(|| error!("{value} is not of the form sdb://PROFILE/KEY"))?;
-    let profile = match cx.session.opts().get(name) {
-        Some(profile) => profile,
-        None => cx
-            .session
-            .pillar()?
-            .get(name)
-            .ok_or_else(|| error!("there is no sdb profile `{name}`"))?,
-    };
-    let option = |key| profile.get(key).unwrap_or_default();
-    match option("driver").to_str().as_str() {
-        "env" => Ok(cx.host.env(key).into()),
-        "yaml" if option("gpg").is_truthy() => {
-            bail!("the sdb profile `{name}` asks for `gpg`, and salar cannot decrypt")
+    let Some((name, key)) = sdb::address(&value)? else { return Ok(value) };
+    sdb::get(cx.host, &cx.session.keyring()?, &profile(cx, name)?, key)
+}
+
+fn profile(cx: &Call, name: &str) -> Result<Value> {
+    match cx.session.opts().get(name) {
+        Some(profile) => Ok(profile),
+        None => {
+            cx.session.pillar()?.get(name).ok_or_else(|| error!("there is no sdb profile `{name}`"))
         }
-        "yaml" => {
-            Ok(keypath::get(&files(cx, &option("files"), &option("merge"))?.into(), key, ":")
-                .into())
-        }
-        other => bail!("salar has no sdb driver `{other}`"),
     }
 }
 
-fn files(cx: &Call, paths: &Value, merging: &Value) -> Result<Map> {
-    let strategy = merge::Strategy::parse(
-        &merging.get("strategy").map_or("smart".into(), |name| name.to_str()),
-    )?;
-    let merge_lists = merging.get("merge_lists").is_some_and(|flag| flag.is_truthy());
-    paths.one_or_many().iter().map(Value::to_string).try_fold(Map::new(), |merged, path| {
-        let bytes = cx.host.read(&path)?.ok_or_else(|| error!("there is no file {path}"))?;
-        match yaml::load_standard(&Source::sensitive(
-            &path,
-            String::from_utf8(bytes).context(|| path.clone())?,
-        ))? {
-            Value::None => Ok(merged),
-            Value::Map(data) => merge::merge(&merged, &data, strategy, merge_lists),
-            other => bail!("{path} holds {}, not a map", other.kind()),
+/// Give a variable a value for the rest of the job, unless it has one, and return what it then holds.
+#[derive(Arguments)]
+struct Set {
+    /// The address, in a profile whose `driver` is `env`.
+    uri: Value,
+    /// The value.
+    value: String,
+}
+
+impl Function for Set {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let Some((name, key)) = sdb::address(&self.uri)? else {
+            bail!("the address does not start with sdb://");
+        };
+        if !profile(cx, name)?.get("driver").is_some_and(|driver| driver == "env") {
+            bail!("only the `env` driver can be written to");
         }
-    })
+        if cx.host.env(key).is_none() {
+            cx.host.set_env(key, &self.value)?;
+        }
+        Ok(cx.host.env(key).into())
+    }
 }

@@ -182,7 +182,7 @@ fn single(
     let (module, name) = function
         .split_once('.')
         .ok_or_else(|| error!("`{function}` is not of the form `module.function`"))?;
-    attempt.session.registry().state(module, name)?;
+    attempt.session.state(module, name)?;
     let high = High::single(id, function, arguments, &mut attempt.problems);
     attempt.apply(high, None)
 }

@@ -6,6 +6,7 @@ use salar_engine::{
 };
 
 use crate::cmd::values::Several;
+use crate::pillar::compiled::decrypted;
 
 // Salt's exit statuses.
 const COMPILE_FAILED: i32 = 1;
@@ -17,7 +18,6 @@ const PILLAR_FAILED: i32 = 5;
     mock = "use `test=True`",
     localconfig = "use `-c`",
     cache = "salar compiles afresh each time",
-    pillar_enc = "salar cannot decrypt pillar",
     force = "states never run on a pillar that failed to compile",
 ))]
 pub(super) struct Options {
@@ -34,6 +34,8 @@ pub(super) struct Options {
     pillarenv: Option<Str>,
     /// Data to merge over pillar.
     pillar: Option<Map>,
+    /// `gpg`, if that data is to be decrypted.
+    pillar_enc: Option<Str>,
     /// Stop at the first state that fails.
     failhard: Option<bool>,
 }
@@ -114,7 +116,8 @@ impl Options {
                 .collect(),
         );
         self.failhard.map(|failhard| settings.insert("failhard", failhard));
-        let run = session.for_run(&settings, self.pillar.clone())?;
+        let decrypt = |data| decrypted(session, data, self.pillar_enc.as_ref());
+        let run = session.for_run(&settings, self.pillar.clone().map(decrypt).transpose()?)?;
         // A `test: True` in grains or pillar makes every run dry.
         let pinned = |map: Result<Map>| {
             map.is_ok_and(|map| map.get("test").is_some_and(|test| test.as_bool() == Some(true)))
@@ -137,7 +140,7 @@ pub(super) fn one_environment(cx: &Call) -> Map {
 
 /// Choices among the states of a run, and among their results.
 #[derive(Arguments)]
-#[arg(inert(sync_mods = "salar's modules are built in."))]
+#[arg(inert(sync_mods = "Custom modules are always read afresh."))]
 pub(super) struct Filters {
     /// SLS names, or `{id: NAME}` and `{sls: NAME}` maps, to leave out.
     #[arg(default)]

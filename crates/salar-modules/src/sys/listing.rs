@@ -1,11 +1,15 @@
 use salar_data::{Map, Result, Value, glob};
-use salar_engine::{Arguments, Call, Function, Signature};
+use salar_engine::python::Kind;
+use salar_engine::{Arguments, Call, Function};
 
 use super::manual;
 
-fn chosen(cx: &Call, states: bool, patterns: &[String]) -> Vec<(String, Signature)> {
-    let registry = cx.session.registry();
-    let mut all = if states { registry.states() } else { registry.functions() };
+fn every(cx: &Call, states: bool) -> Vec<(String, Option<String>)> {
+    cx.session.custom().documented(if states { Kind::State } else { Kind::Function })
+}
+
+fn chosen(cx: &Call, states: bool, patterns: &[String]) -> Vec<(String, Option<String>)> {
+    let mut all = every(cx, states);
     all.retain(|(name, _)| {
         patterns.is_empty() || patterns.iter().any(|pattern| manual::selects(pattern, name))
     });
@@ -22,9 +26,13 @@ pub struct Doc<const STATES: bool> {
 
 impl<const STATES: bool> Function for Doc<STATES> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let pages = chosen(cx, STATES, &self.args)
-            .into_iter()
-            .map(|(name, signature)| (name, manual::page(&signature)));
+        let registry = cx.session.registry();
+        let built_in = if STATES { registry.states() } else { registry.functions() };
+        let pages = chosen(cx, STATES, &self.args).into_iter().map(|(name, custom)| {
+            let own =
+                || built_in.iter().find(|(own, _)| *own == name).map(|(_, own)| manual::page(own));
+            (name.clone(), custom.or_else(own))
+        });
         Ok(pages.collect::<Map>().into())
     }
 }
@@ -53,15 +61,13 @@ pub struct ListModules<const STATES: bool> {
 
 impl<const STATES: bool> Function for ListModules<STATES> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let modules = cx.session.registry().modules().iter();
-        let offering = modules.filter(|module| {
-            if STATES { !module.states.is_empty() } else { !module.functions.is_empty() }
-        });
-        let mut names: Vec<_> = offering.map(|module| module.name).collect();
+        let all = every(cx, STATES);
+        let mut names: Vec<_> = all.iter().filter_map(|(name, _)| name.split('.').next()).collect();
         names.retain(|name| {
             self.args.is_empty() || self.args.iter().any(|pattern| glob::matches(pattern, name))
         });
         names.sort_unstable();
+        names.dedup();
         Ok(names.into())
     }
 }

@@ -4,6 +4,7 @@ use std::sync::mpsc::Receiver;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, MutexGuard};
+use salar_data::secrets::KNOWN;
 use salar_data::{Context, Map, Result, Severity, map};
 use salar_engine::{Event, Observer};
 
@@ -84,7 +85,7 @@ impl log::Log for Log {
         if self.enabled(record.metadata()) {
             self.0.tell(
                 "log",
-                map! { "level" => record.level().as_str(), "text" => record.args().to_string() },
+                map! { "level" => record.level().as_str(), "text" => KNOWN.redact(&record.args().to_string()).as_ref() },
             );
         }
     }

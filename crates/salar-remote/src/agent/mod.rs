@@ -94,7 +94,7 @@ fn work(
     host.mkdirs(&files, Attributes::mode(0o700))?;
     let reaper = reaper::Reaper::start(cleanup.then_some(&files))?;
 
-    let upstream = Arc::new(Controller::new(link.clone(), files.clone()));
+    let upstream = Arc::new(Controller::new(link.clone(), files.clone(), open.field("python")?));
     let setup = Setup { opts, registry, upstream, host: Host::clone(host), observer: link.clone() };
     let session = match open.field::<Option<Str>>("resource_type")? {
         Some(kind) => {

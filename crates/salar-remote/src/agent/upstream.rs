@@ -17,6 +17,8 @@ pub(super) struct Controller {
     link: Arc<Link>,
     /// Where this run's copies of files go.
     folder: PathBuf,
+    /// The custom Python of `base`.
+    python: Option<Vec<String>>,
     /// Nothing is asked for twice.
     fetched: Mutex<HashMap<(String, String), Option<PathBuf>>>,
     /// What came in a bundle, and goes to disk only if it is needed.
@@ -24,8 +26,8 @@ pub(super) struct Controller {
 }
 
 impl Controller {
-    pub(super) fn new(link: Arc<Link>, folder: PathBuf) -> Self {
-        Self { link, folder, fetched: Mutex::default(), early: Mutex::default() }
+    pub(super) fn new(link: Arc<Link>, folder: PathBuf, python: Option<Vec<String>>) -> Self {
+        Self { link, folder, python, fetched: Mutex::default(), early: Mutex::default() }
     }
 
     fn ask<T: FromValue>(&self, kind: &str, fields: Map) -> Result<T> {
@@ -101,6 +103,11 @@ impl FileServer for Controller {
         early.extend(files.filter(|(_, file)| file.as_bool().is_none()));
     }
 
+    fn python_files(&self, saltenv: &str) -> Result<Vec<String>> {
+        let told = self.python.clone().filter(|_| saltenv == "base");
+        told.map_or_else(|| self.ask("python", map! { "saltenv" => saltenv }), Ok)
+    }
+
     fn list(&self, saltenv: &str, prefix: &str) -> Result<Listing> {
         let listing: Value = self.ask("list", map! { "saltenv" => saltenv, "prefix" => prefix })?;
         let paths = |key| Vec::from_value(listing.get(key).unwrap_or_default());
@@ -120,7 +127,10 @@ impl FileServer for Controller {
 impl Upstream for Controller {
     fn pillar(&self, session: &Session, request: &PillarRequest) -> Result<Map> {
         let PillarRequest { pillarenv, overrides } = request.clone();
-        self.ask("pillar", map! { "grains" => session.grains()?, "pillarenv" => pillarenv, "overrides" => overrides })
+        let question = map! { "grains" => session.grains()?, "pillarenv" => pillarenv, "overrides" => overrides };
+        let reply = self.link.ask("pillar", question)?.next()?;
+        session.conceal(reply.field("secrets")?);
+        Map::from_value(reply.outcome()?)
     }
 
     fn mine(&self, request: Map) -> Result<Option<Value>> {

@@ -110,6 +110,8 @@ impl Agent {
         if let Some(managed) = serving.managed() {
             open.update(&map! { "resource_type" => &managed.kind, "manager" => &managed.manager });
         }
+        // Sent unasked, since every job needs it. If it fails, the agent asks and hears why.
+        open.insert("python", session.files().python_files("base").ok());
         connection.send(&Message::new("open", open)).map_err(|error| lost(&serving, error))?;
         Ok(Self { connection, serving, is_lost: false })
     }
@@ -162,7 +164,7 @@ impl Agent {
                 match message.kind().as_str() {
                     "answer" | "failure" => return Ok(message),
                     "alive" => {}
-                    "bundle" | "environments" | "fetch" | "list" | "mine" | "pillar" => {
+                    "bundle" | "environments" | "fetch" | "list" | "mine" | "pillar" | "python" => {
                         self.serving.answer(&message, &mut self.connection)?
                     }
                     _ => records.extend(relay(&self.serving, &message)?),

@@ -4,8 +4,8 @@ use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 
 use salar_data::target::Managed;
-use salar_data::{Context, Map, Result, Value, bail, error, map};
-use salar_engine::{Listing, Session};
+use salar_data::{Context, Error, Map, Result, Value, bail, error, map};
+use salar_engine::{Listing, Session, inside_roots, python};
 use salar_host::File;
 
 use super::connection::Connection;
@@ -44,8 +44,9 @@ impl Serving {
     pub(super) fn answer(&self, question: &Message, connection: &mut Connection) -> Result<()> {
         let answer = match question.kind().as_str() {
             "environments" => self.session.files().environments().map(Value::from),
+            "python" => self.python_files(question),
             "list" => self.list(question),
-            "pillar" => self.pillar(question),
+            "pillar" => return connection.send(&self.pillar(question)),
             "mine" => self.mine(question),
             "bundle" => self.bundle(question),
             _ => match place(question, "path")
@@ -59,7 +60,9 @@ impl Serving {
     }
 
     fn permit(&self, saltenv: &str, path: &str) -> Result<()> {
-        if self.only.as_ref().is_some_and(|only| !only.covers(saltenv, path)) {
+        let is_code =
+            inside_roots(path).is_some_and(|path| python::is_custom(&path.to_string_lossy()));
+        if !is_code && self.only.as_ref().is_some_and(|only| !only.covers(saltenv, path)) {
             let error = error!("salt://{path} is not served: no precompiled state names it");
             return Err(error.hint("list it in `extra_filerefs`, or leave out `precompiled`"));
         }
@@ -112,14 +115,25 @@ impl Serving {
         Ok(map! { "files" => files, "folders" => folders, "empty_folders" => empty_folders, "links" => Map::from_iter(links) }.into())
     }
 
-    fn pillar(&self, question: &Message) -> Result<Value> {
-        let settings = map! { "pillarenv" => question.field::<Option<String>>("pillarenv")? };
-        let overrides =
-            Some(question.field::<Map>("overrides")?).filter(|overrides| !overrides.is_empty());
-        let grains: Map = question.field("grains")?;
-        grains.update(&self.identity());
-        let target = self.session.on_behalf_of(&self.id, grains, None);
-        Ok(target.for_run(&settings, overrides)?.pillar()?.into())
+    fn python_files(&self, question: &Message) -> Result<Value> {
+        self.session.files().python_files(&question.field::<String>("saltenv")?).map(Value::from)
+    }
+
+    fn pillar(&self, question: &Message) -> Message {
+        let compile = || {
+            let settings = map! { "pillarenv" => question.field::<Option<String>>("pillarenv")? };
+            let overrides =
+                Some(question.field::<Map>("overrides")?).filter(|overrides| !overrides.is_empty());
+            let grains: Map = question.field("grains")?;
+            grains.update(&self.identity());
+            let target = self.session.on_behalf_of(&self.id, grains, None);
+            let pillar = Value::from(target.for_run(&settings, overrides)?.pillar()?);
+            Ok::<_, Error>((target.secrets().within(&pillar), pillar))
+        };
+        match compile() {
+            Ok((secrets, pillar)) => Message::reply(Ok(pillar)).with("secrets", secrets),
+            Err(error) => Message::reply(Err(error.redacted())),
+        }
     }
 }
 

@@ -89,8 +89,8 @@ fn the_first_line_chooses_the_pipeline() {
         ("#!/bin/sh⏎a: 1", "{'a': 1}"),
         ("\u{feff}a: 1", "{'a': 1}"),
         (
-            "#!jinja|gpg⏎{{ nope }}",
-            "app/web.sls:1:1: the renderer `gpg` is not supported (these are: jinja, yaml, json, text)",
+            "#!jinja|mako⏎{{ nope }}",
+            "app/web.sls:1:1: the renderer `mako` is not supported (these are: jinja, yaml, json, text, gpg, py)",
         ),
         (
             "#!yaml|jinja⏎a: 1",

@@ -106,7 +106,9 @@ impl Call {
             let (text, worst) = self.on_resources(&session, &printer, &function, args)?;
             return sink.write(&text).map(|()| self.status(worst));
         }
-        if let Err(error) = session.registry().function(&function) {
+        // Whether a custom module loads elsewhere is for that machine to say.
+        let is_remote = !self.placement.is_here() && session.custom().may_have(&function);
+        if !is_remote && let Err(error) = session.offers(&function) {
             console::problem(Severity::Error, &error);
             return Ok(NO_SUCH_FUNCTION);
         }

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use salar_data::regex::Pattern;
-use salar_data::{Error, Location, Map, Result, Severity, Str};
+use salar_data::{Error, Location, Map, Result, Severity, Str, error};
 use salar_engine::{
     Event, FileServer, Listing, Local, Matches, Observer, PillarRequest, Problems, Session,
-    Upstream,
+    Upstream, python,
 };
 use salar_host::Host;
 
@@ -46,13 +46,14 @@ impl Check {
             None => 0,
         };
         let fetched = upstream.fetched.lock().clone();
+        let python = needing_python(&session, &mut problems)?;
         for (saltenv, path) in fetched {
             lacking_functions(&session, &saltenv, &path, &mut problems)?;
         }
         let Problems { errors, warnings } = std::mem::take(&mut *found.0.lock());
         problems.errors.splice(..0, errors);
         problems.warnings.splice(..0, warnings);
-        self.tell(problems, states)
+        self.tell(problems, states, &python)
     }
 
     /// Gives the number of states.
@@ -85,7 +86,7 @@ impl Check {
         Ok(states.len())
     }
 
-    fn tell(&self, problems: Problems, states: usize) -> Result<u8> {
+    fn tell(&self, problems: Problems, states: usize, python: &[String]) -> Result<u8> {
         let paint = Paint::for_stream(&std::io::stdout());
         let place = |error: &Error| error.location().map(|at| (at.source.name.clone(), at.line()));
         let mut all: Vec<_> =
@@ -100,6 +101,9 @@ impl Check {
         let warnings = all.len() - errors;
         let mut text: String =
             all.iter().map(|(severity, error)| error.report(*severity, paint.0) + "\n\n").collect();
+        if !python.is_empty() {
+            text += &format!("These files need Python:\n  {}\n\n", python.join("\n  "));
+        }
         let (style, verdict) = match (errors, warnings) {
             (0, 0) => (GREEN, "no problems".into()),
             _ => (
@@ -111,6 +115,29 @@ impl Check {
         console::print(&text)?;
         Ok(u8::from(errors > 0 || (self.strict && warnings > 0)))
     }
+}
+
+/// Also warns of the modules that do not load, and of the kinds that salar does not run.
+fn needing_python(session: &Session, problems: &mut Problems) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    for file in session.custom().files()?.iter() {
+        names.push(file.name());
+        if file.module().is_some()
+            && let Err(error) = session.custom().load(file)
+        {
+            problems.warn(error);
+        }
+    }
+    for path in session.files().list(&session.saltenv(), "")?.files {
+        let is_code = path.starts_with('_') && path.ends_with(".py") && path.contains('/');
+        if is_code && !python::is_custom(&path) {
+            problems.warn(error!("salar does not run salt://{path}"));
+        }
+    }
+    names.extend(session.custom().rendered());
+    names.sort();
+    names.dedup();
+    Ok(names)
 }
 
 /// Rendering stops at the first function that salar lacks, and never sees a branch for another
@@ -132,7 +159,7 @@ fn lacking_functions(
     for found in calls.find_iter(&source.text) {
         let found = found?;
         let Some(span) = found.span(1).or_else(|| found.span(2)) else { continue };
-        let Err(error) = session.registry().function(&source.text[span.clone()]) else { continue };
+        let Err(error) = session.parameters(&source.text[span.clone()]) else { continue };
         let at = Location::new(&source, span);
         let same_line =
             |other: &Location| other.source.name == source.name && other.line() == at.line();

@@ -8,14 +8,11 @@ const FATAL: &[&str] = &[
     "cluster_id",
     "cmd_blacklist_glob",
     "cmd_whitelist_glob",
-    "decrypt_pillar",
     "disable_modules",
-    "ext_pillar",
     "file_ignore_glob",
     "file_ignore_regex",
     "fileserver_ignoresymlinks",
     "fips_mode",
-    "gitfs_remotes",
     "grains_blacklist",
     "key_pass",
     "master_tops",
@@ -33,7 +30,7 @@ const FATAL: &[&str] = &[
 
 /// The same, for any value but those listed.
 const ONLY: &[(&str, &[&str])] = &[
-    ("fileserver_backend", &["roots"]),
+    ("fileserver_backend", &["git", "gitfs", "roots"]),
     ("keys.cache_driver", &["localfs_key"]),
     ("transport", &["zeromq"]),
 ];

@@ -89,6 +89,7 @@ pub fn load(host: &Host, folder: &Path, role: Role) -> Result<Map> {
         );
     }
     opts.update(&map! { "conf_file" => main, "config_dir" => folder });
+    salar_engine::sdb::resolve_settings(host, &opts)?;
     Ok(opts)
 }
 

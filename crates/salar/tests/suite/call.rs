@@ -113,13 +113,13 @@ fn configuration_comes_in_layers() {
 }
 
 #[test]
-fn a_setting_that_supplies_pillar_is_not_passed_over() {
+fn a_setting_that_supplies_states_is_not_passed_over() {
     let scratch = Scratch::with_main(STATES);
-    scratch.write("conf/minion.d/x.conf", "test: False\next_pillar: [vault: hunter2]");
+    scratch.write("conf/minion.d/x.conf", "test: False\nmaster_tops: {vault: hunter2}");
     scratch
         .call("state.apply main")
         .exits(1)
-        .says("`ext_pillar`")
+        .says("`master_tops`")
         .says("x.conf:2:1")
         .never_says("hunter2");
 }

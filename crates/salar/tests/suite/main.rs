@@ -25,5 +25,6 @@ mod ssh;
 mod system;
 mod terraform;
 mod tools;
+mod trees;
 mod twin;
 mod whole;

@@ -30,6 +30,7 @@ pub const MODULE: Module = Module {
         function::<Sync<{ refresh::MODULES }>>("sync_modules"),
         function::<Sync<{ refresh::RESOURCES }>>("sync_resources"),
         function::<Sync<{ refresh::STATES }>>("sync_states"),
+        function::<Sync<{ refresh::UTILS }>>("sync_utils"),
         function::<StopAll<TERM>>("term_all_jobs"),
         function::<Stop<TERM>>("term_job"),
         function::<OnMaster<true>>("wheel"),
@@ -40,5 +41,6 @@ pub const MODULE: Module = Module {
         state::<refresh::Synced>("sync_modules"),
         state::<refresh::Synced>("sync_resources"),
         state::<refresh::Synced>("sync_states"),
+        state::<refresh::Synced>("sync_utils"),
     ],
 };

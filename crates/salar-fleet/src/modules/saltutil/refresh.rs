@@ -1,6 +1,7 @@
-use salar_data::{Args, Map, Result, Value, map};
-use salar_engine::{Arguments, Call, Function, Outcome, Plan, Session, State, Step};
-use salar_host::HostMut;
+use salar_data::hash::Algorithm;
+use salar_data::{Args, Map, Result, Str, Value, map};
+use salar_engine::{Arguments, Call, Function, Outcome, Plan, Session, State, Step, python};
+use salar_host::{Attributes, HostMut};
 
 use crate::minion::local;
 
@@ -10,6 +11,7 @@ const KINDS: [&str; 18] = [
     "modules",
     "resources",
     "states",
+    "utils",
     "beacons",
     "clouds",
     "engines",
@@ -23,12 +25,12 @@ const KINDS: [&str; 18] = [
     "sdb",
     "serializers",
     "thorium",
-    "utils",
 ];
 pub const GRAINS: usize = 0;
 pub const MODULES: usize = 1;
 pub const RESOURCES: usize = 2;
 pub const STATES: usize = 3;
+pub const UTILS: usize = 4;
 
 fn refresh(session: &Session) -> Result<()> {
     session.refresh_grains();
@@ -56,13 +58,13 @@ impl Function for Refresh {
 #[derive(Arguments)]
 #[arg(
     refuse(
-        extmod_whitelist = "salar copies no modules",
-        extmod_blacklist = "salar copies no modules"
+        extmod_whitelist = "salar runs all the modules of the tree",
+        extmod_blacklist = "salar runs all the modules of the tree"
     ),
     inert(clean_pillar_cache = "The master keeps no compiled pillar to serve.")
 )]
 pub struct Options {
-    /// The environments to look in. By default, `base`.
+    /// The environments to look in. By default, `base` and those that the top file uses.
     saltenv: Option<String>,
     /// Refresh grains, pillar and resources afterwards.
     #[arg(default = true)]
@@ -70,14 +72,39 @@ pub struct Options {
 }
 
 impl Options {
-    /// The custom modules of a kind that salar can run.
-    fn modules(&self, session: &Session, kind: &str) -> Result<Value> {
-        for saltenv in self.saltenv.as_deref().unwrap_or("base").split(',') {
-            for file in session.files().list(saltenv.trim(), &format!("_{kind}"))?.files {
-                log::warn!("salar does not run salt://{file}");
+    /// The custom modules of a kind that are new or have changed since they were last reported.
+    fn modules(&self, cx: &Call, kind: &str) -> Result<Value> {
+        let (session, folder) = (cx.session, format!("_{kind}"));
+        let named = self.saltenv.iter().flat_map(|names| names.split(','));
+        let mut environments: Vec<_> = named.map(|name| Str::from(name.trim())).collect();
+        if !python::FOLDERS.contains(&folder.as_str()) {
+            environments.extend(environments.is_empty().then(|| "base".into()));
+            for saltenv in environments {
+                for file in session.files().list(&saltenv, &folder)?.files {
+                    log::warn!("salar does not run salt://{file}");
+                }
             }
+            return Ok(Vec::<Value>::new().into());
         }
-        Ok(Vec::<Value>::new().into())
+        match environments.is_empty() {
+            true => session.custom().enter_top(),
+            false => session.custom().enter(environments),
+        }
+        let mut now = Vec::new();
+        for file in session.custom().files()?.iter() {
+            let Some(rest) = file.path.strip_prefix(&format!("{folder}/")) else { continue };
+            let Some(copy) = session.files().fetch(&file.saltenv, &file.path)? else { continue };
+            let hash = Algorithm::Sha256.hex(&cx.host.read(copy)?.unwrap_or_default());
+            now.push(format!("{hash} {kind}.{}", rest.trim_end_matches(".py").replace('/', ".")));
+        }
+        let record = session.cache_dir().join("synced.v1").join(kind);
+        let before = cx.host.read_text(&record)?.unwrap_or_default();
+        if before != now.join("\n") {
+            cx.host.mkdirs(session.cache_dir().join("synced.v1"), Attributes::default())?;
+            cx.host.write(record, now.join("\n"))?;
+        }
+        now.retain(|line| !before.lines().any(|known| known == line));
+        Ok(now.iter().filter_map(|line| Some(line.split_once(' ')?.1)).collect())
     }
 
     fn finish(&self, session: &Session, resources: bool) -> Result<()> {
@@ -91,7 +118,7 @@ impl Options {
     }
 }
 
-/// Report the custom modules of one kind, and refresh.
+/// Report the new and changed custom modules of one kind, and refresh.
 #[derive(Arguments)]
 pub struct Sync<const KIND: usize> {
     #[arg(flatten)]
@@ -100,12 +127,12 @@ pub struct Sync<const KIND: usize> {
 
 impl<const KIND: usize> Function for Sync<KIND> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let modules = self.options.modules(cx.session, KINDS[KIND])?;
+        let modules = self.options.modules(cx, KINDS[KIND])?;
         self.options.finish(cx.session, KIND == RESOURCES).map(|()| modules)
     }
 }
 
-/// Report the custom modules of every kind, refresh, and send the event `resource_refresh`.
+/// Report the new and changed custom modules of every kind, refresh, and send the event `resource_refresh`.
 #[derive(Arguments)]
 pub struct SyncAll {
     #[arg(flatten)]
@@ -116,7 +143,7 @@ impl Function for SyncAll {
     fn call(self, cx: &Call) -> Result<Value> {
         let all: Map = KINDS
             .iter()
-            .map(|kind| Ok((*kind, self.options.modules(cx.session, kind)?)))
+            .map(|kind| Ok((*kind, self.options.modules(cx, kind)?)))
             .collect::<Result<_>>()?;
         self.options.finish(cx.session, true).map(|()| all.into())
     }

@@ -98,3 +98,13 @@ fn mistakes_are_reported_before_any_login() {
     ssh("-G a:b -r true").exits(1).says("needs the agent");
     scratch.salar("apply --on ssh://ann:word@127.0.0.1").exits(64).says("must not hold a password");
 }
+
+#[test]
+fn custom_python_runs_on_the_host() {
+    let Some(trial) = Trial::new() else { return };
+    trial.scratch.write("conf/master.d/ssh.conf", "ssh_priv: @BASE@/key");
+    trial.roster("web: {host: 127.0.0.1, port: @PORT@}");
+    crate::trees::python::lay_out(&trial.scratch, "@ROOT@/note");
+    assert_eq!(trial.ask("web mine_own.greet"), json!({"web": "hello world grain"}));
+    trial.ssh("web state.apply main").exits(0).says("New file");
+}

@@ -2,6 +2,10 @@
 
 use std::ops::Range;
 
+/// A credential helper for git, which finds the login in variables and not in a command line.
+pub const GIT_HELPER: &str =
+    r#"!f() { printf 'username=%s\npassword=%s\n' "$SALAR_GIT_USER" "$SALAR_GIT_PASSWORD"; }; f"#;
+
 /// Where the text between `://` and `@` is, in each HTTP(S) address of `text`.
 fn spans(text: &str) -> impl Iterator<Item = Range<usize>> {
     text.match_indices("://").filter_map(|(at, _)| {

@@ -1,7 +1,7 @@
 //! Values as bytes, with nothing lost: tuples, binary data, keys of any type and wide integers.
 
-use salar_data::limits::Budget;
-use salar_data::{Entries, Map, Result, Value, bail, error};
+use crate::limits::Budget;
+use crate::{Entries, Map, Result, Value, bail, error};
 
 const NONE: u8 = 0;
 const FALSE: u8 = 1;
@@ -15,7 +15,7 @@ const TUPLE: u8 = 8;
 const MAP: u8 = 9;
 const ORDERED_MAP: u8 = 10;
 
-pub(crate) fn encode(value: &Value, out: &mut Vec<u8>) -> Result<()> {
+pub fn encode(value: &Value, out: &mut Vec<u8>) -> Result<()> {
     write(value, out, &mut Budget::default())
 }
 
@@ -49,10 +49,10 @@ fn write(value: &Value, out: &mut Vec<u8>, budget: &mut Budget) -> Result<()> {
         }
         Value::Object(object) => write(&object.to_data()?, out, budget)?,
     }
-    salar_data::limits::check_text(out.len())
+    crate::limits::check_text(out.len())
 }
 
-pub(crate) fn decode(mut bytes: &[u8]) -> Result<Value> {
+pub fn decode(mut bytes: &[u8]) -> Result<Value> {
     let value = read(&mut bytes, &mut Budget::default())?;
     if !bytes.is_empty() {
         bail!("bytes follow the value");
@@ -99,9 +99,9 @@ fn read(bytes: &mut &[u8], budget: &mut Budget) -> Result<Value> {
 
 #[cfg(test)]
 mod tests {
+    use crate::{list, map};
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
-    use salar_data::{list, map};
 
     use super::*;
 

@@ -1,0 +1,1 @@
+"""The helper process, which runs a tree's own Python for salar."""

@@ -1,0 +1,1 @@
+"""What custom code imports most from Salt, written anew for salar."""

@@ -1,0 +1,1 @@
+"""The common parts of `salt.utils`."""

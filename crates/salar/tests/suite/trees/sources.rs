@@ -1,0 +1,177 @@
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+
+use serde_json::json;
+
+use super::sh;
+use crate::fleet::rig::{Fleet, Make};
+use crate::lab::eventually;
+use crate::scratch::Scratch;
+
+const GIT: &str = "
+fileserver_backend: [gitfs]
+gitfs_remotes: ['file://@BASE@/repository']
+ext_pillar: [git: ['master file://@BASE@/repository': [root: pillar]]]
+";
+
+fn commit(scratch: &Scratch, word: &str) {
+    scratch
+        .write("repository/word", word)
+        .write("repository/pillar/top.sls", "{{ saltenv }}: {'*': [data]}");
+    scratch.write("repository/pillar/data.sls", &format!("word: {word}"));
+    scratch.write(
+        "repository/main.sls",
+        "@ROOT@/{{ pillar.word }}: {file.managed: [source: salt://word]}",
+    );
+    sh(
+        scratch,
+        "cd repository; git init -qb master; git add .; git -c user.name=a -c user.email=a@b commit -qm next",
+    );
+}
+
+fn configured(settings: &str) -> Scratch {
+    let scratch = Scratch::with_main("@ROOT@/made: file.managed");
+    scratch.write("conf/minion.d/sources.conf", settings);
+    scratch
+}
+
+#[test]
+fn a_remote_that_is_down_leaves_the_last_good_copy() {
+    let scratch = configured(GIT);
+    scratch.call("state.apply main").exits(1).says("cannot fetch file://@BASE@/repository");
+    for word in ["first", "second"] {
+        commit(&scratch, word);
+        scratch.call("state.apply main").exits(0).never_says("WARNING");
+        assert_eq!(scratch.read(&format!("root/{word}")), word);
+    }
+    sh(&scratch, "rm -r repository root/second");
+    scratch.call("state.apply main").exits(0).says("the last good copy stays in use");
+    assert_eq!(scratch.read("root/second"), "second");
+}
+
+#[test]
+fn a_commit_is_served_as_it_is_and_no_link_leaves_it() {
+    let scratch = configured(GIT);
+    scratch
+        .write("repository/.gitattributes", "word eol=crlf export-ignore")
+        .write("outside", "private");
+    sh(&scratch, "ln -s @BASE@/outside repository/out; ln -s word repository/in");
+    commit(&scratch, "line\n");
+    let id = sh(&scratch, "git -C repository rev-parse --short HEAD");
+    commit(&scratch, "later");
+    let ran =
+        scratch.call(&format!("--out json cp.get_file_str salt://in saltenv=\"'{}'\"", id.trim()));
+    assert_eq!(ran.returned(), "line\n");
+    scratch
+        .call("cp.get_file_str salt://out")
+        .says("a link out of its git repository")
+        .never_says("private");
+}
+
+#[test]
+fn a_password_reaches_the_server_and_nothing_else() {
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = server.local_addr().unwrap();
+    let remote = format!("http://me:hunter2@{address}/repository/.git");
+    let scratch = configured(&format!("fileserver_backend: [git]\ngitfs_remotes: ['{remote}']"));
+    commit(&scratch, "first");
+    sh(&scratch, "git -C repository update-server-info");
+    let base = scratch.base.clone();
+    std::thread::spawn(move || {
+        for mut client in server.incoming().flatten() {
+            let lines = BufReader::new(&client).lines().map_while(Result::ok);
+            let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+            let (status, body) =
+                match std::fs::read(base.join(&head[0].split([' ', '?']).nth(1).unwrap()[1..])) {
+                    _ if !head.iter().any(|line| line.ends_with("Basic bWU6aHVudGVyMg==")) => {
+                        (401, Vec::new())
+                    }
+                    Ok(body) => (200, body),
+                    Err(_) => (404, Vec::new()),
+                };
+            let head =
+                format!("HTTP/1.0 {status} -\r\nWWW-Authenticate: Basic realm=\"x\"\r\n\r\n");
+            client.write_all(&[head.as_bytes(), &body].concat()).unwrap();
+        }
+    });
+    scratch.call("cp.get_file_str salt://word").exits(0).says("first");
+    sh(&scratch, "rm -r repository");
+    scratch.call("cp.get_file_str salt://word").says("cannot fetch").never_says("hunter2");
+    assert_eq!(sh(&scratch, "grep -rla hunter2 var || true"), "");
+}
+
+#[test]
+fn states_never_run_on_half_a_pillar() {
+    for (source, why) in [
+        ("cmd_yaml: 'echo a: 1; echo broke >&2; exit 3'", "status 3: broke"),
+        ("cmd_yaml: echo text", "it gave text, not a map"),
+        ("cmd_json: echo {", "the command's output"),
+        ("file_tree: {root_dir: @BASE@/nowhere}", "there is no folder"),
+        ("git: ['other file://@BASE@/repository']", "has no branch or tag `other`"),
+        ("git: ['master file://@BASE@/nowhere']", "cannot fetch"),
+        ("git: ['master file://@BASE@/repository': [rot: x]]", "did you mean `root`?"),
+        ("vault: hunter2", "`vault`: salar has none of that name"),
+    ] {
+        let scratch = configured(&format!("ext_pillar:\n  - {source}"));
+        commit(&scratch, "first");
+        scratch.call("state.apply main").exits(1).says(why).never_says("hunter2");
+        assert!(!scratch.path("root/made").exists());
+    }
+}
+
+#[test]
+fn a_branch_can_follow_the_pillar_environment() {
+    let scratch =
+        configured("ext_pillar: [git: ['__env__ file://@BASE@/repository': [root: pillar]]]");
+    commit(&scratch, "first");
+    sh(&scratch, "git -C repository checkout -qb dev");
+    commit(&scratch, "second");
+    for (pillarenv, word) in [("base", "first"), ("dev", "second")] {
+        let ran =
+            scratch.call(&format!("--out json pillar.items unmask=True pillarenv={pillarenv}"));
+        assert_eq!(ran.returned(), json!({ "word": word }));
+    }
+}
+
+#[test]
+fn an_id_is_not_handed_to_a_shell() {
+    let scratch = configured("ext_pillar: [cmd_yaml: 'echo \"id: %s\"']");
+    scratch.call("--id '$(touch made)' pillar.items").exits(1).says("a shell would interpret");
+    assert!(!scratch.path("made").exists());
+}
+
+#[test]
+fn ext_pillar_first_is_seen_by_the_roots_and_loses_to_them() {
+    let scratch =
+        configured("ext_pillar_first: True\next_pillar: [cmd_yaml: 'echo \"{a: 1, b: 1}\"']");
+    scratch.write("pillar/top.sls", "base: {'a:1': [match: pillar, own]}");
+    scratch.write("pillar/own.sls", "b: {{ pillar.a + 1 }}");
+    assert_eq!(
+        scratch.call("--out json pillar.items unmask=True").returned(),
+        json!({ "a": 1, "b": 2 })
+    );
+}
+
+#[test]
+fn a_master_follows_its_remotes() {
+    let fleet = Fleet::plan(
+        Make::Salar,
+        &format!("{GIT}gitfs_update_interval: 3600\ngit_pillar_update_interval: 0.2"),
+    );
+    commit(&fleet, "first");
+    let fleet = fleet.with(&["m1"]);
+    fleet.exec("m1 state.apply main").exits(0);
+    assert_eq!(fleet.read("root/first"), "first");
+
+    commit(&fleet, "second");
+    eventually("it fetches", || fleet.ask("m1 pillar.items unmask=True")["m1"]["word"] == "second");
+    sh(&fleet, "git -C repository tag v2");
+    fleet.run("fileserver.update").exits(0);
+    assert_eq!(fleet.runner("fileserver.envs"), json!(["base", "v2"]));
+
+    sh(&fleet, "rm -r repository");
+    fleet.await_log("master", "its last good copy stays in use");
+    fleet.run("fileserver.update").exits(1).says("cannot fetch");
+    fleet.exec("m1 state.apply main").exits(0);
+    assert_eq!(fleet.read("root/second"), "second");
+}
