@@ -167,7 +167,7 @@ impl Ssh {
         let words = if self.raw { &[] } else { &self.arguments[..] };
         let args = cli::parse_arguments_except(words, &verbatim)?;
         let session = crate::session::local(host, opts, Arc::new(Log))?;
-        if !self.raw {
+        if !self.raw && !session.custom().may_have(&self.function) {
             session.registry().function(&self.function)?;
         }
         let (candidates, by_grains) = self.candidates(&session)?;

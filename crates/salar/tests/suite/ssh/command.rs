@@ -104,7 +104,8 @@ fn custom_python_runs_on_the_host() {
     let Some(trial) = Trial::new() else { return };
     trial.scratch.write("conf/master.d/ssh.conf", "ssh_priv: @BASE@/key");
     trial.roster("web: {host: 127.0.0.1, port: @PORT@}");
-    crate::trees::python::lay_out(&trial.scratch, "@ROOT@/note");
+    crate::trees::python::lay_out(&trial.scratch, "/note");
     assert_eq!(trial.ask("web mine_own.greet"), json!({"web": "hello world grain"}));
-    trial.ssh("web state.apply main").exits(0).says("New file");
+    trial.ssh("web state.apply main").exits(0);
+    trial.sshd.container.run("cat /note").says("hello world grain");
 }
