@@ -15,7 +15,7 @@ fn post(port: u16, path: &str, token: &str, body: &Value) -> Result<Value> {
     let (mut stream, body, mut reply) =
         (TcpStream::connect(("127.0.0.1", port))?, body.to_string(), String::new());
     let head = format!(
-        "POST {path} HTTP/1.0\r\nContent-Type: application/json\r\nX-Auth-Token: {token}\r\nContent-Length: {}",
+        "POST {path} HTTP/1.0\r\nHost: 127.0.0.1\r\nAccept: application/json\r\nContent-Type: application/json\r\nX-Auth-Token: {token}\r\nContent-Length: {}",
         body.len()
     );
     stream.write_all(format!("{head}\r\n\r\n{body}").as_bytes())?;

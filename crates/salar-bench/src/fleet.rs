@@ -22,7 +22,7 @@ fn measure(make: Make, pings: usize, jobs: usize) -> Result<Figures> {
     let daemons = [rig.start("salt-master", "master")?, rig.start_minion("minion", "")?];
     let ping = || Cost::of(rig.exec(&["minion", "test.ping"]));
     let at_rest = || {
-        std::thread::sleep(Duration::from_secs(2));
+        std::thread::sleep(Duration::from_secs(6));
         Ok::<_, Box<dyn std::error::Error>>([daemons[0].memory()?, daemons[1].memory()?])
     };
     let (time, idle) = (Cost::over(pings, ping)?.time, at_rest()?);

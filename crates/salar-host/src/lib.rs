@@ -39,5 +39,7 @@ pub use read::{Entry, Kind};
 pub use replace::{Attributes, Replace};
 pub use scratch::{ScratchDir, ScratchFile};
 pub use std::fs::{File, Metadata};
-pub use sys::{InterfaceAddress, become_user, init, interface_addresses, release_memory};
+pub use sys::{
+    InterfaceAddress, become_user, init, interface_addresses, release_code, release_memory,
+};
 pub use url::Url;
