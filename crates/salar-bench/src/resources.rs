@@ -37,7 +37,7 @@ fn measure(make: Make, pings: usize) -> Result<(Duration, [f64; 2])> {
 }
 
 pub fn compare(salar: &Path, salt_call: &Path, out: &mut impl Write) -> Result<()> {
-    let (theirs, ours) = (measure(Make::Salt(salt_call), 3)?, measure(Make::Salar(salar), 31)?);
+    let (theirs, ours) = (measure(Make::Salt(salt_call), 1)?, measure(Make::Salar(salar), 31)?);
     let ratio = theirs.0.div_duration_f64(ours.0);
     writeln!(
         out,

@@ -165,7 +165,7 @@ fn tour(api: &Api) -> Vec<String> {
         ("async", ping(json!({"client": "local_async"}))),
         ("async, no match", ping(json!({"client": "local_async", "tgt": "nobody"}))),
         ("batch", ping(json!({"client": "local_batch", "batch": "1"}))),
-        ("runner", json!({"client": "runner", "fun": "fileserver.file_list", "saltenv": "base"})),
+        ("runner", json!({"client": "runner", "fun": "manage.up", "tgt": "web"})),
         ("full runner", json!({"client": "runner", "fun": "fileserver.envs", "full_return": true})),
         ("async runner", json!({"client": "runner_async", "fun": "fileserver.envs"})),
         ("wheel", json!({"client": "wheel", "fun": "key.finger", "match": "web"})),
