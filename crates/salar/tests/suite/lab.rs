@@ -105,7 +105,12 @@ impl Server {
 
     /// Runs `incus` or `lxc`. `line` is split as a shell would split it.
     pub fn cli(self, line: &str) -> Ran {
-        let mut command = Command::new(self.program);
+        self.cli_within(900, line)
+    }
+
+    fn cli_within(self, seconds: u32, line: &str) -> Ran {
+        let mut command = Command::new("timeout");
+        command.args(["--signal=KILL", &seconds.to_string(), self.program]);
         command.env_clear().env("PATH", "/usr/bin:/bin").envs(&*VARIABLES);
         let output = command.arg("-q").args(shlex::split(line).unwrap()).output().unwrap();
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
@@ -192,6 +197,12 @@ impl Container {
             self.name,
             shlex::try_quote(script).unwrap()
         ))
+    }
+
+    /// For a test that is asked again and again. `lxc exec` hangs now and then, which then counts as no.
+    pub fn holds(&self, test: &str) -> bool {
+        let line = format!("exec {} -- sh -ec {}", self.name, shlex::try_quote(test).unwrap());
+        self.server.cli_within(20, &line).status == Some(0)
     }
 
     /// What the API says of it, or null when it does not exist.

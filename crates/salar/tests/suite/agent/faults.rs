@@ -21,7 +21,7 @@ fn start_endless(scratch: &Scratch, container: &Container) -> Child {
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();
-    lab::eventually("the command has begun", || container.run("test -e /begun").status == Some(0));
+    lab::eventually("the command has begun", || container.holds("test -e /begun"));
     running
 }
 
@@ -38,9 +38,7 @@ fn a_run_that_is_cut_off_fails_clearly_and_stops_inside() {
         let name = &container.name;
         let has_stopped = || {
             container
-                .run("! ps | grep -q 'sleep 999[9]' && test -z \"$(ls /var/lib/salar/cache)\"")
-                .status
-                == Some(0)
+                .holds("! ps | grep -q 'sleep 999[9]' && test -z \"$(ls /var/lib/salar/cache)\"")
         };
 
         let mut running = start_endless(&scratch, &container);
