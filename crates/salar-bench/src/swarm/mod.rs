@@ -107,7 +107,7 @@ fn measure(make: Make, count: usize) -> Result<String> {
     let master = rig.start("salt-master", "master")?;
     // It shows that the master is up, and takes no part.
     drop(rig.start_minion("scout", "")?);
-    let public = std::fs::read_to_string(rig.path("master/etc/salt/pki/master/master.pub"))?;
+    let public = std::fs::read_to_string(rig.path("scout/etc/salt/pki/minion/minion_master.pub"))?;
     let (shared, stop, started) =
         (&Shared::new(&PublicKey::parse(&public)?)?, &AtomicBool::new(false), Instant::now());
     std::thread::scope(|scope| {
