@@ -142,7 +142,9 @@ impl<'a> Rig<'a> {
         self.configure(id, "minion", &own)?;
         let minion = self.start("salt-minion", id)?;
         until("the minion answers", || {
-            Ok(self.exec(&["-t", "2", id, "test.ping"]).output()?.status.success())
+            // `salt` exits with 0 when its master is not up yet.
+            let said = self.exec(&["-t", "2", "--out=txt", id, "test.ping"]).output()?.stdout;
+            Ok(said.ends_with(b": True\n"))
         })?;
         Ok(minion)
     }
