@@ -1,7 +1,6 @@
 //! Downloads over HTTP and HTTPS. Nothing is set up until a request is made.
 
 use std::io::{self, Read};
-use std::sync::Arc;
 use std::time::Duration;
 
 use base64::Engine;
@@ -10,7 +9,7 @@ use ureq::http::{self, HeaderMap, Method};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use ureq::{Agent, BodyReader, Proxy};
 
-use crate::{Host, Url};
+use crate::{Host, Url, crypto_provider};
 
 const MOST_REDIRECTS: usize = 20;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
@@ -135,9 +134,8 @@ impl Host {
         let proxy = self.proxy(url, None, None)?;
         let secure_proxy = proxy.as_ref().is_some_and(|it| it.uri().scheme_str() == Some("https"));
         let needs_roots = request.verify_tls && (url.scheme == "https" || secure_proxy);
-        #[allow(deprecated, reason = "the provider that replaces ring has a far heavier build")]
         let tls = TlsConfig::builder()
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
+            .unversioned_rustls_crypto_provider(crypto_provider())
             .root_certs(if needs_roots { self.root_certificates()? } else { RootCerts::from([]) })
             .disable_verification(!request.verify_tls);
         let config = Agent::config_builder()

@@ -23,6 +23,7 @@ mod sys;
 mod systemd;
 #[cfg(test)]
 mod tests;
+mod tls;
 mod url;
 mod xattr;
 
@@ -42,4 +43,5 @@ pub use std::fs::{File, Metadata};
 pub use sys::{
     InterfaceAddress, become_user, init, interface_addresses, release_code, release_memory,
 };
+pub use tls::crypto_provider;
 pub use url::Url;
