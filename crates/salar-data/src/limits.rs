@@ -5,12 +5,18 @@ use crate::{Error, Result};
 /// How deeply lists and maps may nest.
 pub const NESTING: usize = 500;
 /// How many values one structure may hold, counting a shared part each time that it appears.
-pub const VALUES: usize = 10_000_000;
+pub const VALUES: usize = large(10_000_000);
 /// The size in bytes of one text: a template, its output or a string.
-pub const TEXT: usize = 256 << 20;
+pub const TEXT: usize = large(256 << 20);
 /// The stack of each thread that renders or runs states. Pages are paid for only when touched, but
 /// the kernel refuses to map more than the machine has, and machines can be small.
 pub const STACK: usize = if cfg!(debug_assertions) { 512 << 20 } else { 64 << 20 };
+
+/// A bound that takes seconds to reach. Under `dev/fuzz` it is far lower, so that an input is slow
+/// there only if no bound applies to it.
+pub const fn large(bound: usize) -> usize {
+    if cfg!(fuzzing) { bound >> 10 } else { bound }
+}
 
 /// Guards a walk over a value, which may be cyclic or share its parts exponentially.
 #[derive(Debug, Default)]

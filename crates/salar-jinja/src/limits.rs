@@ -9,7 +9,7 @@ pub const CHAIN: u16 = 1000;
 /// How deeply macros, includes, imports and nested renders may call each other.
 pub const CALLS: usize = 1000;
 /// The work of one render: a step is a turn of a loop, a call, or [`BYTES_A_STEP`] of new data.
-pub const STEPS: usize = 20_000_000;
+pub const STEPS: usize = limits::large(20_000_000);
 pub const BYTES_A_STEP: usize = 128;
 /// The length of a `range`, which is also the limit of Jinja's sandbox.
 pub const RANGE: usize = 100_000;

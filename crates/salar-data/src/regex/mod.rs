@@ -19,7 +19,7 @@ use translate::Assumptions;
 use crate::{Result, Str, error, limits};
 
 /// How often one search may backtrack.
-const BACKTRACKS: usize = 100_000_000;
+const BACKTRACKS: usize = limits::large(100_000_000);
 /// A long-lived process forgets its compiled patterns when it has this many.
 const CACHED: usize = 1024;
 

@@ -25,7 +25,7 @@ const RESERVED: &[&str] = &[
 ];
 
 /// Where a tag has a place for a minion's id, it must be the sender's.
-fn may_use(id: &str, tag: &str) -> bool {
+pub(super) fn may_use(id: &str, tag: &str) -> bool {
     let parts: Vec<_> = tag.split('/').collect();
     let speaks_for_itself = match parts[..] {
         ["salt", "job", _, "prog" | "start", whose, ..] => whose == id && !tag.contains("/ret/"),

@@ -4,6 +4,7 @@ mod api;
 mod bus;
 mod events;
 mod files;
+pub mod fuzzing;
 mod jobs;
 mod lane;
 mod local;

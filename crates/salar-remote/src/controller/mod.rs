@@ -3,6 +3,7 @@
 mod apply;
 mod binary;
 mod connection;
+pub mod fuzzing;
 mod launch;
 mod named_files;
 mod serving;

@@ -6,10 +6,10 @@ use salar_data::{Args, Map, Value, glob};
 use crate::fields::Fields;
 use crate::runners::Family;
 
-pub(super) struct Rights(pub Vec<Value>);
+pub(crate) struct Rights(pub Vec<Value>);
 
 /// Where a function may be called.
-pub(super) enum Reach {
+pub(crate) enum Reach {
     Everywhere,
     /// Compound targets. With none, nowhere.
     Within(Vec<String>),
@@ -88,7 +88,7 @@ impl Rights {
         self.0.iter().flat_map(split).collect()
     }
 
-    pub(super) fn on_minions(&self, function: &str, args: &Args) -> Reach {
+    pub(crate) fn on_minions(&self, function: &str, args: &Args) -> Reach {
         let granting = self.rules().into_iter().filter(|(subject, rules)| {
             !subject.starts_with('@') && rules.iter().any(|rule| permits(rule, function, args))
         });
@@ -100,7 +100,7 @@ impl Rights {
         }
     }
 
-    pub(super) fn on_master(&self, family: Family, function: &str, args: &Args) -> bool {
+    pub(crate) fn on_master(&self, family: Family, function: &str, args: &Args) -> bool {
         let (all, (module, name)) = (
             if family == Family::Runner { "runner" } else { "wheel" },
             function.split_once('.').unwrap_or_default(),

@@ -22,7 +22,7 @@ const VERBATIM: &[&str] = &[
 ];
 
 /// Why a request is not answered. It is always sent as JSON.
-pub(super) struct Fault {
+pub(crate) struct Fault {
     pub status: u16,
     pub message: String,
 }
@@ -84,7 +84,7 @@ pub(super) fn to_json(value: &Value) -> salar_data::Result<String> {
     json::dump(value, &style).or_else(|_| json::dump(&plain(value), &style))
 }
 
-pub(super) struct Request {
+pub(crate) struct Request {
     pub head: hyper::http::request::Parts,
     pub body: Bytes,
     pub peer: IpAddr,
@@ -95,7 +95,7 @@ impl Request {
         self.head.headers.get(name)?.to_str().ok()
     }
 
-    pub(super) fn token(&self) -> Option<&str> {
+    pub(crate) fn token(&self) -> Option<&str> {
         let cookie = || {
             self.header(COOKIE)?
                 .split(';')
@@ -115,7 +115,7 @@ impl Request {
         known.ok_or_else(|| Fault::new(406, format!("Replies are {JSON} or {YAML}")))
     }
 
-    pub(super) fn reply(&self, status: u16, value: impl Into<Value>) -> Outcome<Response> {
+    pub(crate) fn reply(&self, status: u16, value: impl Into<Value>) -> Outcome<Response> {
         let (kind, value) = (self.accepted()?, value.into());
         Ok(respond(
             status,
@@ -153,7 +153,7 @@ impl Request {
     }
 
     /// One command or a list of them. Each is a map of its own.
-    pub(super) fn commands(&self) -> Outcome<Vec<Map>> {
+    pub(crate) fn commands(&self) -> Outcome<Vec<Map>> {
         let one = |command: &Value| {
             command
                 .as_map()

@@ -1,10 +1,10 @@
 //! salt-api's HTTP interface, which the master serves when `rest_cherrypy` is set.
 
-mod acl;
+pub(super) mod acl;
 mod backends;
 mod clients;
 mod login;
-mod message;
+pub(super) mod message;
 mod routes;
 mod server;
 

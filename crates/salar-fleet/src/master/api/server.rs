@@ -29,7 +29,7 @@ const CONNECTIONS: usize = 1000;
 /// How long a client may take over the handshake, the head or the body of a request.
 const PATIENCE: Duration = Duration::from_secs(30);
 
-pub(super) enum Body {
+pub(crate) enum Body {
     Whole(Option<Bytes>),
     Stream(mpsc::Receiver<String>),
 }
