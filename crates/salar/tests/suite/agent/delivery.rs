@@ -19,6 +19,10 @@ fn the_binary_is_sent_once_and_kept_under_its_hash() {
             format!("{hash}\n700 0\n")
         );
         apply().exits(0).never_says("sending salar");
+        let sealed =
+            "test $(stat -c %Y /var/lib/salar/agent/*) = $(stat -c %s /var/lib/salar/agent/*)";
+        assert!(container.holds(sealed));
+        apply().exits(0).never_says("sending salar");
         container.run(&format!("echo damage >> /var/lib/salar/agent/{hash}")).exits(0);
         apply().exits(0).says("wrong hash");
         container.run("sha256sum /var/lib/salar/agent/*").says(&format!("{hash}  "));
