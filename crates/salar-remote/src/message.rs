@@ -13,10 +13,8 @@
 use std::io::{ErrorKind, Read, Write};
 use std::time::Duration;
 
-use salar_data::{Context, Error, Map, Result, Value, bail, error, limits, map};
-use salar_engine::FromValue;
-
-use salar_data::codec;
+use salar_data::{Context, Error, Map, Result, Value, bail, error, map};
+use salar_engine::{FromValue, frame};
 
 pub(crate) const GREETING: &[u8] = b"\0salar agent\n";
 pub(crate) const PROTOCOL: i32 = 1;
@@ -71,10 +69,7 @@ impl Message {
 
     /// Nothing is written if it cannot be encoded.
     pub(crate) fn send(&self, to: &mut dyn Write) -> Result<()> {
-        let mut frame = vec![0; 4];
-        codec::encode(&self.0.clone().into(), &mut frame)?;
-        let length = u32::try_from(frame.len() - 4).unwrap_or(u32::MAX);
-        frame[..4].copy_from_slice(&length.to_be_bytes());
+        let frame = frame::encode(&self.0.clone().into())?;
         to.write_all(&frame).and_then(|()| to.flush()).context(|| "the connection broke")
     }
 
@@ -83,16 +78,7 @@ impl Message {
             ErrorKind::UnexpectedEof => error!("the connection ended"),
             _ => error!("the connection broke: {fault}"),
         };
-        let mut length = [0; 4];
-        from.read_exact(&mut length).map_err(broken)?;
-        let length = u32::from_be_bytes(length) as usize;
-        let garbage = |error: Error| error.context("what came is not salar's protocol");
-        limits::check_text(length).map_err(garbage)?;
-        // Memory is taken as the bytes come, not as the length claims.
-        let mut body = Vec::new();
-        if from.take(length as u64).read_to_end(&mut body).map_err(broken)? < length {
-            return Err(broken(ErrorKind::UnexpectedEof.into()));
-        }
-        codec::decode(&body).and_then(Map::from_value).map(Self).map_err(garbage)
+        let fields = frame::read(from).map_err(broken)?.and_then(Map::from_value);
+        fields.map(Self).context(|| "what came is not salar's protocol")
     }
 }

@@ -1,13 +1,10 @@
-//! Standard output and standard error: text, colour and the log.
+//! Standard output and standard error: text and colour.
 
 use std::fmt::Display;
 use std::io::{ErrorKind, IsTerminal, Write};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
-use log::{Level, LevelFilter};
-use salar_data::secrets::KNOWN;
 use salar_data::{Context, Error, Result, Severity, bail};
 
 pub const RED: Style = AnsiColor::Red.on_default();
@@ -89,7 +86,6 @@ pub fn problem(severity: Severity, error: &Error) {
     );
 }
 
-/// Reads one of Salt's log levels.
 /// Reads a line of standard input, which a terminal does not show.
 pub fn ask_secret(prompt: &str) -> Result<String> {
     use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
@@ -111,75 +107,7 @@ pub fn ask_secret(prompt: &str) -> Result<String> {
         print_error("\n");
     }
     if typed.is_empty() || bytes.peek() == Some(&3) {
-        salar_data::bail!("no password was given");
+        bail!("no password was given");
     }
     String::from_utf8(typed).context(|| "the password")
-}
-
-pub fn level(name: &str) -> Result<LevelFilter> {
-    Ok(match name.to_lowercase().as_str() {
-        "quiet" | "critical" => LevelFilter::Off,
-        "error" => LevelFilter::Error,
-        "warning" | "warn" => LevelFilter::Warn,
-        "info" => LevelFilter::Info,
-        "profile" | "debug" => LevelFilter::Debug,
-        "trace" | "garbage" | "all" => LevelFilter::Trace,
-        other => bail!(
-            "`{other}` is not a log level: use quiet, critical, error, warning, info, debug or trace"
-        ),
-    })
-}
-
-struct Logger {
-    console: LevelFilter,
-    file: Option<(std::fs::File, LevelFilter)>,
-    file_failed: AtomicBool,
-}
-
-/// Sends the log to standard error, and perhaps to a file as well.
-pub fn start_log(console: LevelFilter, file: Option<(std::fs::File, LevelFilter)>) {
-    static LOGGER: OnceLock<Logger> = OnceLock::new();
-    let most = file.as_ref().map_or(console, |(_, level)| console.max(*level));
-    if log::set_logger(LOGGER.get_or_init(|| Logger {
-        console,
-        file,
-        file_failed: AtomicBool::new(false),
-    }))
-    .is_ok()
-    {
-        log::set_max_level(most);
-    }
-}
-
-/// Whether the log on standard error takes messages of this level.
-pub fn shows(level: Level) -> bool {
-    log::logger().enabled(&log::Metadata::builder().level(level).build())
-}
-
-impl log::Log for Logger {
-    fn enabled(&self, metadata: &log::Metadata) -> bool {
-        metadata.level() <= self.console
-    }
-
-    fn log(&self, record: &log::Record) {
-        if !salar_engine::may_log(record.metadata()) {
-            return;
-        }
-        let level = if record.level() == Level::Warn { "WARNING" } else { record.level().as_str() };
-        let line = format!("[{level:<8}] {}\n", defused(&KNOWN.redact(&record.args().to_string())));
-        if self.enabled(record.metadata()) {
-            print_error(&line);
-        }
-        if let Some((file, _)) = self.file.as_ref().filter(|(_, level)| record.level() <= *level) {
-            let time = salar_data::time::strftime(&salar_data::time::now(), "%Y-%m-%d %H:%M:%S")
-                .unwrap_or_default();
-            if let Err(error) = (&*file).write_all(format!("{time} {line}").as_bytes())
-                && !self.file_failed.swap(true, Ordering::Relaxed)
-            {
-                print_error(&format!("warning: cannot write to the log file: {error}\n"));
-            }
-        }
-    }
-
-    fn flush(&self) {}
 }

@@ -6,7 +6,7 @@ use salar_data::{Map, Result};
 use salar_host::Host;
 
 use crate::config::{self, Role};
-use crate::console;
+use crate::logging;
 use crate::output::open_private;
 
 #[derive(clap::Args)]
@@ -52,13 +52,10 @@ impl Invocation {
         let to_file = |path: &PathBuf| -> Result<_> {
             Ok((
                 open_private(path, true)?,
-                console::level(self.log_file_level.as_ref().unwrap_or(&name))?,
+                logging::level(self.log_file_level.as_ref().unwrap_or(&name))?,
             ))
         };
-        console::start_log(
-            console::level(&name)?,
-            self.log_file.as_ref().map(to_file).transpose()?,
-        );
+        logging::start(logging::level(&name)?, self.log_file.as_ref().map(to_file).transpose()?);
         Ok(opts)
     }
 }

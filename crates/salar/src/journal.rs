@@ -12,6 +12,7 @@ use salar_engine::{Event, Observer};
 use salar_fleet::{FIELDS, quoted};
 
 use crate::console;
+use crate::logging;
 use crate::output::open_private;
 use crate::session::Log;
 
@@ -29,7 +30,7 @@ pub fn start(opts: &Map, context: String) -> Result<()> {
     let level = |key| {
         opts.get(key)
             .filter(Value::is_truthy)
-            .map(|name| console::level(&name.to_str()))
+            .map(|name| logging::level(&name.to_str()))
             .transpose()
     };
     let console = level("log_level")?.unwrap_or(LevelFilter::Warn);

@@ -6,13 +6,15 @@ mod config;
 mod console;
 mod invocation;
 mod journal;
+mod logging;
+mod matcher;
 mod output;
 mod project;
 mod report;
 mod roster;
 mod session;
 mod target;
-mod turns;
+mod words;
 
 use std::process::ExitCode;
 

@@ -2,17 +2,21 @@
 
 use std::path::{Path, PathBuf};
 
-use salar_data::{Context, Map, Result, Source, Value, bail, cli, error, list, map, merge, yaml};
+use salar_data::{
+    Context, Map, Result, Source, Str, Value, bail, cli, error, list, map, merge, yaml,
+};
+use salar_engine::{Matches, Problems, Session};
 use salar_host::Host;
 
 use crate::config::{self, Role};
-use crate::console::{self, ColorFlags};
+use crate::console::ColorFlags;
+use crate::logging;
 
 #[derive(clap::Args)]
 pub struct Project {
     /// SLS names or globs [default: those that top.sls gives this machine]
     #[arg(value_name = "SLS")]
-    pub names: Vec<String>,
+    names: Vec<String>,
     /// The folder that holds salt/ (or states/) and pillar/
     #[arg(short = 'C', long = "directory", value_name = "DIR")]
     folder: Option<PathBuf>,
@@ -36,7 +40,7 @@ impl Project {
     /// Sets the console up, and gives the configuration.
     pub fn open(&self, host: &Host) -> Result<Map> {
         self.color.install();
-        console::start_log(console::level(&self.log_level)?, None);
+        logging::start(logging::level(&self.log_level)?, None);
         let opts = match &self.config_dir {
             Some(folder) if !host.is_dir(folder) => {
                 bail!("there is no folder {}", folder.display())
@@ -47,6 +51,18 @@ impl Project {
         opts.insert("file_client", "local");
         self.id.as_ref().map(|id| opts.insert("id", id));
         Ok(opts)
+    }
+
+    pub fn names(&self) -> Vec<Str> {
+        self.names.iter().flat_map(|names| names.split(',')).map(Str::from).collect()
+    }
+
+    /// The files that are named, or else those of the top file.
+    pub fn matches(&self, session: &Session, problems: &mut Problems) -> Matches {
+        match self.names() {
+            names if names.is_empty() => session.top(problems),
+            names => Matches::named(&session.saltenv(), names),
+        }
     }
 
     pub fn overrides(&self, host: &Host) -> Result<Option<Map>> {

@@ -10,6 +10,7 @@ use salar_host::Host;
 
 use crate::config::{self, Role};
 use crate::console;
+use crate::logging;
 
 pub fn registry() -> Registry {
     let crates =
@@ -48,7 +49,7 @@ pub struct Log;
 impl Observer for Log {
     fn observe(&self, _: usize, event: Event) {
         match event {
-            Event::Problem(severity, error) if console::shows(Level::Warn) => {
+            Event::Problem(severity, error) if logging::shows(Level::Warn) => {
                 console::problem(severity, error)
             }
             Event::Started { id, function } => log::info!("running `{id}` ({function})"),

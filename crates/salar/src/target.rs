@@ -1,13 +1,12 @@
 //! Where a job runs: this machine, or what `--on` names.
 
 use salar_data::{Args, Map, Result};
-use salar_engine::Session;
+use salar_engine::{Session, in_turns};
 use salar_fleet::job::Answer;
 use salar_incus::Flavour;
 use salar_remote::{Agent, Leaving, Options, Ssh};
 
 use crate::roster;
-use crate::turns::in_turns;
 
 /// How many targets are worked on at once, unless `--jobs` says.
 const USUAL_JOBS: usize = 16;
@@ -93,10 +92,7 @@ impl Placement {
     }
 
     /// Does `work` for each target, under the label that its output goes by. The results are in the targets' order.
-    pub fn each<T: Send>(
-        &self,
-        work: impl Fn(&Target, &str) -> T + Sync,
-    ) -> Result<Vec<(String, T)>> {
+    pub fn each<T: Send>(&self, work: impl Fn(&Target, &str) -> T + Sync) -> Vec<(String, T)> {
         let mut targets: Vec<_> = self
             .on
             .iter()

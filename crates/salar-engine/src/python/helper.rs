@@ -1,16 +1,16 @@
 //! The Python process of a job. States that run side by side each get one.
 
-use std::io::{Read, Write};
+use std::io::Write;
 use std::sync::Arc;
 use std::thread::{self, ThreadId};
 
 use parking_lot::Mutex;
-use salar_data::{Error, Map, Result, Value, codec, error, limits, list};
+use salar_data::{Error, Map, Result, Value, error, list};
 use salar_host::{Command, Conversation};
 
 use super::callbacks::Frame;
 use super::shipped;
-use crate::Session;
+use crate::{Session, frame};
 
 /// With `-c`, the current folder would be searched for modules first.
 const START: &str = "import sys; sys.path[:] = filter(None, sys.path); exec(sys.stdin.buffer.read(int(sys.argv[1])))";
@@ -87,18 +87,11 @@ impl Helper {
     }
 
     fn receive(&self) -> Result<(String, Value)> {
-        let read = || {
-            let mut length = [0; 4];
-            (&self.process).read_exact(&mut length).ok()?;
-            let length = u32::from_be_bytes(length) as usize;
-            let mut body = vec![0; length.min(limits::TEXT)];
-            (&self.process).read_exact(&mut body).ok()?;
-            Some(limits::check_text(length).and_then(|()| codec::decode(&body)))
-        };
-        let message = read().ok_or_else(|| self.end())?.map_err(|error| {
-            self.end();
-            self.ended.lock().insert(error.context("Python's answer")).clone()
-        })?;
+        let message =
+            frame::read(&mut &self.process).map_err(|_| self.end())?.map_err(|error| {
+                self.end();
+                self.ended.lock().insert(error.context("Python's answer")).clone()
+            })?;
         let mut parts = message.one_or_many().into_iter();
         Ok((parts.next().unwrap_or_default().to_string(), parts.next().unwrap_or_default()))
     }
@@ -114,9 +107,5 @@ impl Helper {
 }
 
 fn encoded(kind: &str, content: Value) -> Result<Vec<u8>> {
-    let mut frame = vec![0; 4];
-    codec::encode(&list![kind, content].into(), &mut frame)?;
-    let length = u32::try_from(frame.len() - 4).unwrap_or(u32::MAX);
-    frame[..4].copy_from_slice(&length.to_be_bytes());
-    Ok(frame)
+    frame::encode(&list![kind, content].into())
 }

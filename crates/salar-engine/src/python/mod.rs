@@ -241,6 +241,15 @@ fn names(offer: &Value) -> Vec<Value> {
     offer.get("names").unwrap_or_default().one_or_many()
 }
 
+/// A call that printed has run to its end, so that nothing is left half done, and then fails.
+fn refuse_print(session: &Session, reply: &Value) -> Result<()> {
+    match field::<Vec<Str>>(reply, "printed")?.pop() {
+        Some(trace) if !session.flag("python_allow_print") => Err(error!("{trace}")
+            .hint("use `logging`, or set `python_allow_print: True` to have the text logged")),
+        _ => Ok(()),
+    }
+}
+
 fn call_fields(session: &Session, Args { positional, named }: &Args) -> Map {
     map! { "args" => positional.clone(), "kwargs" => Map::from_iter(named.clone()), "saltenv" => session.saltenv() }
 }
@@ -279,6 +288,6 @@ impl Callee {
             }
         }
         field::<Option<i32>>(&reply, "retcode")?.inspect(|retcode| cx.set_retcode(*retcode));
-        field(&reply, "value")
+        refuse_print(cx.session, &reply).and_then(|()| field(&reply, "value"))
     }
 }

@@ -3,8 +3,8 @@
 use salar_data::{Args, Error, Map, Result, Value, bail, error, map};
 use salar_host::HostMut;
 
-use super::callbacks::Frame;
-use super::{Callee, Kind};
+use super::callbacks::{Frame, field};
+use super::{Callee, Kind, refuse_print};
 use crate::invoke::{Depth, Invocation, Invoked, Unreadable};
 use crate::outcome::Effect;
 use crate::run::{arguments, is_guard_option};
@@ -71,14 +71,20 @@ fn bind(
 fn run(callee: &Callee, step: &Step, dry: bool, kwargs: Map, low: Map) -> Result<Invoked> {
     let (session, host) = (&step.session.with_test(dry), &HostMut::new(step.host.clone()));
     let fields = map! { "kwargs" => kwargs, "low" => low, "saltenv" => step.saltenv(), "umask" => host.umask() };
-    let returned = callee.ask(&Frame { session, host, step: Some(step) }, "state", fields);
+    let reply = callee.ask(&Frame { session, host, step: Some(step) }, "state", fields);
     if !dry {
         host.forget_accounts();
         session.doubt_sources();
     }
-    let outcome = outcome(step, &returned?).map_err(|error| {
+    let reply = reply?;
+    let mut outcome = outcome(step, &field(&reply, "value")?).map_err(|error| {
         error.context(format_args!("`{}` of salt://{}", callee.name, callee.file.name()))
     })?;
+    if let Err(error) = refuse_print(session, &reply) {
+        let hint = error.help().unwrap_or_default();
+        outcome.comment = format!("{}\n{error}\n{hint}", outcome.comment).trim_start().into();
+        outcome.result = Some(false);
+    }
     let effects = if outcome.result.is_none() { vec![Effect::Unpredictable] } else { Vec::new() };
     Ok(Invoked { outcome, effects })
 }

@@ -4,13 +4,11 @@ mod dummy;
 mod merge;
 mod share;
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-
 pub use dummy::Dummy;
 use parking_lot::Mutex;
 use salar_data::target::{Managed, Naming};
-use salar_data::{Args, Context, Map, Result, Value, bail, error, limits, map};
-use salar_engine::{AsResource, Module, Registry, Session};
+use salar_data::{Args, Context, Map, Result, Value, bail, error, map};
+use salar_engine::{AsResource, Module, Registry, Session, in_turns};
 pub(crate) use share::Share;
 
 use crate::Platform;
@@ -224,46 +222,35 @@ fn of_type(
 
 /// Asks the resources that have an agent for their grains. True if any changed.
 pub(crate) fn survey(platform: &Platform, manager: &Session, resources: &mut [Resource]) -> bool {
-    let (found, calls) = (Mutex::new(Vec::new()), [("grains.items".into(), Args::new())]);
-    let far: Vec<_> = resources.iter().enumerate().filter(|(_, one)| one.is_far).collect();
-    let asked = each(manager, &far, |(index, resource)| {
-        match resource.run(platform, manager, &calls).as_deref() {
-            Ok([Answer { value: Value::Map(grains), .. }]) => {
+    let calls = [("grains.items".into(), Args::new())];
+    let ask = |resource: &Resource| {
+        let cause = match resource.run(platform, manager, &calls).map(|mut all| all.pop()) {
+            Ok(Some(Answer { value: Value::Map(grains), .. })) => {
                 grains.update(&resource.identity(manager));
-                found.lock().push((*index, grains.clone()))
+                return Some(grains);
             }
-            Ok(answers) => answers.iter().for_each(|one| {
-                note!(Warn, "a resource gave no grains", resource = resource.id, cause = one.value)
-            }),
-            Err(error) => {
-                note!(Warn, "a resource gave no grains", resource = resource.id, cause = error)
-            }
-        }
+            Ok(answer) => answer.map(|one| one.value.to_string()).unwrap_or_default(),
+            Err(error) => error.to_string(),
+        };
+        note!(Warn, "a resource gave no grains", resource = resource.id, cause = cause);
+        None
+    };
+    let far: Vec<_> = resources.iter_mut().filter(|one| one.is_far).collect();
+    let found = each(manager, &far, |resource| ask(resource)).unwrap_or_else(|error| {
+        note!(Error, "resources were not asked for their grains", cause = error);
+        Vec::new()
     });
-    asked.unwrap_or_else(|error| {
-        note!(Error, "resources were not asked for their grains", cause = error)
-    });
-    let found = found.into_inner();
-    found.iter().for_each(|(index, grains)| resources[*index].grains = grains.clone());
-    !found.is_empty()
+    let answered = far.into_iter().zip(found).filter_map(|(one, grains)| Some((one, grains?)));
+    answered.map(|(one, grains)| one.grains = grains).count() > 0
 }
 
 /// Does `work` for each, a bounded number at a time.
-fn each<T: Sync>(manager: &Session, all: &[T], work: impl Fn(&T) + Sync) -> Result<()> {
-    let (bound, next) =
-        (manager.opts().field_or("resource_concurrency", AT_ONCE)?.max(1), AtomicUsize::new(0));
-    let take_turns =
-        || std::iter::from_fn(|| all.get(next.fetch_add(1, Ordering::Relaxed))).for_each(&work);
-    std::thread::scope(|scope| {
-        for _ in 1..bound.min(all.len()) {
-            // With fewer threads it only takes longer.
-            let _ = std::thread::Builder::new()
-                .stack_size(limits::STACK)
-                .spawn_scoped(scope, take_turns);
-        }
-        take_turns();
-    });
-    Ok(())
+fn each<T: Sync, R: Send>(
+    manager: &Session,
+    all: &[T],
+    work: impl Fn(&T) -> R + Sync,
+) -> Result<Vec<R>> {
+    Ok(in_turns(all, manager.opts().field_or("resource_concurrency", AT_ONCE)?, work))
 }
 
 /// Runs one function on what a target selects of this machine and its resources, with no minion

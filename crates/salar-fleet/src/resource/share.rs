@@ -1,6 +1,5 @@
 //! The part of a job that falls to one minion: itself, some of its resources, or both.
 
-use parking_lot::Mutex;
 use salar_data::target::Subject;
 use salar_data::{Args, Map, Result, Value, map};
 use salar_engine::Session;
@@ -79,45 +78,28 @@ impl Share {
         work: &Work,
         deliver: Deliver,
     ) -> Result<()> {
-        let parts: Vec<_> = self
-            .own
-            .then_some(None)
-            .into_iter()
-            .chain(self.resources.iter().map(Some))
-            .enumerate()
-            .collect();
-        let gathered = Mutex::new(Vec::new());
-        each(manager, &parts, |(place, resource)| {
+        let own = self.own.then_some(None);
+        let parts: Vec<_> = own.into_iter().chain(self.resources.iter().map(Some)).collect();
+        let kept = each(manager, &parts, |resource| {
             // Each gets arguments of its own, since templates may change them.
-            let calls =
-                Work { arguments: work.arguments.deep_copy().unwrap_or_default(), ..work.clone() }
-                    .calls();
-            let answers = match resource {
-                Some(resource) => resource
-                    .run(platform, manager, &calls)
-                    .unwrap_or_else(|error| vec![Answer::failure(error); calls.len()]),
-                None => calls
-                    .into_iter()
-                    .map(|(function, args)| own_answer(manager, &function, args))
-                    .collect(),
-            };
+            let answers = work.arguments.deep_copy().and_then(|arguments| {
+                let calls = Work { arguments, function: work.function.clone() }.calls();
+                let here = |(function, args): (String, Args)| own_answer(manager, &function, args);
+                match resource {
+                    Some(resource) => resource.run(platform, manager, &calls),
+                    None => Ok(calls.into_iter().map(here).collect()),
+                }
+            });
+            let mut answers =
+                answers.unwrap_or_else(|error| vec![Answer::failure(error); work.calls().len()]);
             let id = resource.map(|resource| resource.id.as_str());
-            if self.merged {
-                gathered.lock().extend(answers.into_iter().map(|answer| (*place, id, answer)))
-            } else {
-                deliver(id, answers)
+            if !self.merged {
+                deliver(id, std::mem::take(&mut answers));
             }
+            answers.into_iter().map(move |answer| (id, answer))
         })?;
         if self.merged {
-            let mut gathered = gathered.into_inner();
-            gathered.sort_by_key(|(place, ..)| *place);
-            deliver(
-                None,
-                vec![merge::merge(
-                    &manager.id(),
-                    gathered.into_iter().map(|(_, id, answer)| (id, answer)),
-                )],
-            );
+            deliver(None, vec![merge::merge(&manager.id(), kept.into_iter().flatten())]);
         }
         Ok(())
     }

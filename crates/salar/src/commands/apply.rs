@@ -1,8 +1,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use salar_data::{Args, Map, Result, Value, json, list};
-
+use salar_data::{Args, Map, Result, json, list};
 use salar_host::Host;
 
 use crate::console;
@@ -70,7 +69,7 @@ impl Apply {
         let (started, host) = (Instant::now(), Host::new());
         let opts = self.project.open(&host)?;
         let args = Args::new()
-            .arg(self.project.names.iter().flat_map(|names| names.split(',')).collect::<Value>())
+            .arg(self.project.names())
             .with("test", dry.then_some(true))
             .with("queue", self.queue.then_some(true))
             .with("failhard", self.failhard.then_some(true))
@@ -97,7 +96,6 @@ impl Apply {
             (returned, report.tally(), report.summary(started.elapsed()))
         });
         progress.finish();
-        let runs = runs?;
         console::print(&match self.out {
             Out::Json => {
                 let all: Map =

@@ -1,18 +1,20 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use salar_data::{Args, Context, Map, Result, Severity, Value, bail, cli, map};
+use salar_data::{Args, Context, Map, Result, Severity, Value, bail, map};
 use salar_engine::Session;
 use salar_fleet::job::{Aim, Answer, Work};
 use salar_fleet::minion::{Visit, has_master};
 use salar_host::Host;
 
+use super::exit_status;
 use crate::config::{self, Role};
 use crate::console;
 use crate::invocation::Invocation;
 use crate::output::{Format, Printer, Return, SinkFlags};
 use crate::session::{Log, platform};
 use crate::target::Placement;
+use crate::words::Reading;
 
 const NO_SUCH_FUNCTION: u8 = 255;
 
@@ -40,9 +42,8 @@ pub struct Call {
     /// The folder of the lock and of downloads
     #[arg(long, value_name = "DIR")]
     cachedir: Option<PathBuf>,
-    /// Arguments to take as text and not as YAML
-    #[arg(long, value_name = "KEY,...", value_delimiter = ',')]
-    no_parse: Vec<String>,
+    #[command(flatten)]
+    reading: Reading,
     /// Exit with the function's own status: 1 for a compile error, 2 for a failed state, 5 for bad pillar
     #[arg(long)]
     retcode_passthrough: bool,
@@ -98,10 +99,7 @@ impl Call {
             Some(function) => (function, self.arguments.clone()),
             None => ("grains.items".into(), Vec::new()),
         };
-        let args = cli::parse_arguments_except(
-            &words,
-            &self.no_parse.iter().map(String::as_str).collect::<Vec<_>>(),
-        )?;
+        let args = self.reading.parse(&words)?;
         if self.resources {
             let (text, worst) = self.on_resources(&session, &printer, &function, args)?;
             return sink.write(&text).map(|()| self.status(worst));
@@ -113,12 +111,12 @@ impl Call {
             return Ok(NO_SUCH_FUNCTION);
         }
         let answers =
-            self.placement.each(|target, _| target.call(&session, &function, args.clone()))?;
+            self.placement.each(|target, _| target.call(&session, &function, args.clone()));
         let (mut returns, mut worst) = (Vec::new(), 0);
         for (label, answer) in answers {
             match answer {
                 Ok(answer) => {
-                    worst = worst.max(severity(&answer));
+                    worst = worst.max(exit_status(answer.retcode));
                     returns.push((label, answer));
                 }
                 Err(error) if self.placement.is_here() => return Err(error),
@@ -177,7 +175,7 @@ impl Call {
                 )?
             }
         };
-        Ok((text, answers.iter().map(|(_, answer)| severity(answer)).max().unwrap_or(0)))
+        Ok((text, answers.iter().map(|(_, answer)| exit_status(answer.retcode)).max().unwrap_or(0)))
     }
 
     fn configuration(&self, host: &Host) -> Result<Map> {
@@ -211,9 +209,4 @@ impl Call {
         }
         Ok(opts)
     }
-}
-
-/// A status that is not zero stays so.
-fn severity(answer: &Answer) -> u8 {
-    (answer.retcode as u8).max(u8::from(answer.retcode != 0))
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use salar_data::regex::Pattern;
-use salar_data::{Error, Location, Map, Result, Severity, Str, error};
+use salar_data::{Error, Location, Map, Result, Severity, error};
 use salar_engine::{
     Event, FileServer, Listing, Local, Matches, Observer, PillarRequest, Problems, Session,
     Upstream, python,
@@ -58,14 +58,7 @@ impl Check {
 
     /// Gives the number of states.
     fn compile(&self, session: &Session, problems: &mut Problems) -> Result<usize> {
-        let saltenv = session.saltenv();
-        let names: Vec<Str> =
-            self.project.names.iter().flat_map(|names| names.split(',')).map(Str::from).collect();
-        let mut runs = vec![if names.is_empty() {
-            session.top(problems)
-        } else {
-            Matches::named(&saltenv, names)
-        }];
+        let mut runs = vec![self.project.matches(session, problems)];
         if self.all || runs[0].is_empty() {
             for saltenv in session.files().environments()? {
                 let names = salar_engine::sls_names(&session.files().list(&saltenv, "")?.files);

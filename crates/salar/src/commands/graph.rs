@@ -3,7 +3,7 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use salar_data::{Result, Severity, Str, error, map};
-use salar_engine::{Matches, Problems};
+use salar_engine::Problems;
 use salar_host::Host;
 
 use crate::console;
@@ -37,13 +37,7 @@ impl Graph {
         let session = session.for_run(&map! { "test" => true }, self.project.overrides(&host)?)?;
         session.pillar()?;
         let mut problems = Problems::default();
-        let names: Vec<_> =
-            self.project.names.iter().flat_map(|names| names.split(',')).map(Str::from).collect();
-        let matches = if names.is_empty() {
-            session.top(&mut problems)
-        } else {
-            Matches::named(&session.saltenv(), names)
-        };
+        let matches = self.project.matches(&session, &mut problems);
         let graph = session.link(session.load(&matches, &mut problems), false, &mut problems);
         session.announce_warnings(&mut problems);
         if problems.errors.is_empty() && graph.chunks.is_empty() {

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use salar_data::{Result, Severity, Value, cli, error};
+use salar_data::{Result, Severity, Value, error};
 use salar_fleet::Office;
 use salar_fleet::client::operator;
 use salar_fleet::job::Answer;
@@ -9,12 +9,12 @@ use salar_fleet::runners::{self, Family};
 use salar_host::Host;
 use salar_modules::sys::manual;
 
-use super::exec::seconds;
 use crate::config::Role;
 use crate::console;
 use crate::invocation::Invocation;
 use crate::output::{Format, SinkFlags};
 use crate::session::{Log, platform};
+use crate::words::{Reading, seconds};
 
 #[derive(clap::Args)]
 pub struct Run {
@@ -33,9 +33,8 @@ pub struct Run {
     /// Print the id of the run first
     #[arg(long)]
     show_jid: bool,
-    /// Arguments to take as text and not as YAML
-    #[arg(long, value_name = "KEY,...", value_delimiter = ',')]
-    no_parse: Vec<String>,
+    #[command(flatten)]
+    reading: Reading,
     #[command(flatten)]
     output: SinkFlags,
     #[command(flatten)]
@@ -50,10 +49,7 @@ impl Run {
         let opts = self.invocation.begin(&Host::new(), Role::Master)?;
         self.timeout.map(|timeout| opts.insert("timeout", timeout.as_secs_f64()));
         let (printer, mut sink) = self.output.open(&opts)?;
-        let args = cli::parse_arguments_except(
-            &self.arguments,
-            &self.no_parse.iter().map(String::as_str).collect::<Vec<_>>(),
-        )?;
+        let args = self.reading.parse(&self.arguments)?;
         let user = operator();
         salar_fleet::assume_user(&opts)?;
         let session = Office::new(opts)?.session(&platform(Arc::new(Log)))?;

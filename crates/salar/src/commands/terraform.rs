@@ -5,6 +5,7 @@ use salar_data::{Args, Error, Result, Value, error};
 use salar_host::{Host, HostMut};
 use salar_terraform::{Engine, Provider, Provisioner, Run, SOURCE};
 
+use crate::logging;
 use crate::session::{self, Log};
 use crate::target::Target;
 use crate::{console, project};
@@ -28,7 +29,7 @@ pub enum Terraform {
 impl Terraform {
     pub fn run(self) -> Result<u8> {
         // Terraform keeps a plugin's standard error for its own log.
-        console::start_log(log::LevelFilter::Warn, None);
+        logging::start(log::LevelFilter::Warn, None);
         let check_target = |on: &str| Target::parse(on).map(drop).map_err(Error::new);
         match self {
             Self::Install { folder } => install(folder),

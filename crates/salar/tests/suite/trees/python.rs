@@ -57,12 +57,34 @@ fn a_fault_fails_its_own_call_and_one_helper_serves_the_rest() {
     let ran =
         scratch.write("states/main.sls", &states.concat()).call("--out json state.apply main");
     let results = calls.map(|call| ran.state(call)["result"] == true);
-    assert_eq!(results, [true, false, false, true, true, false, true]);
+    assert_eq!(results, [true, false, false, false, true, false, true]);
     ran.says("salt://_modules/mine_own.py:13: ValueError: no good").says("Traceback");
     ran.says("it exited with 3").says("Python ended (exit status: 4)");
+    ran.says("salt://_modules/mine_own.py:8: it printed to standard output");
     assert!(ran.stderr.contains("from print") && ran.stderr.contains("from a child"));
     let pid = |n| ran.state(&format!("pid:{n}"))["changes"][format!("mine_own.pid:{n}")].clone();
     assert!(pid(1).is_number() && pid(1) == pid(2) && pid(2) != pid(3));
+}
+
+#[test]
+fn a_state_that_prints_keeps_its_changes_and_may_be_allowed_to() {
+    let scratch = Scratch::with_main("a: talk.aloud\nb: talk.aside");
+    let states = "import contextlib, io, sys
+def done(name): return {'name': name, 'result': True, 'changes': {'made': name}, 'comment': 'Done'}
+def aloud(name): return print('working') or done(name)
+def aside(name):
+    print('to the log', file=sys.stderr)
+    with contextlib.redirect_stdout(io.StringIO()) as kept:
+        print(name, end='')
+    return done(kept.getvalue())";
+    let ran = scratch.write("states/_states/talk.py", states).call("--out json state.apply main");
+    ran.exits(1).says("Done\\nsalt://_states/talk.py:3: it printed").says("python_allow_print");
+    for (id, result) in [("a", false), ("b", true)] {
+        let state = ran.state(id);
+        assert_eq!((&state["result"], &state["changes"]), (&json!(result), &json!({"made": id})));
+    }
+    scratch.write("conf/minion.d/python.conf", "python_allow_print: True");
+    scratch.call("state.apply main").exits(0).says("Python printed: working");
 }
 
 #[test]

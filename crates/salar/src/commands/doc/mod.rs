@@ -1,4 +1,4 @@
-use std::fmt::Write;
+mod markdown;
 
 use salar_data::{Result, error};
 use salar_engine::{Module, Registry, Signature};
@@ -24,13 +24,13 @@ impl Doc {
             .as_ref()
             .and_then(|name| registry.modules().iter().find(|module| module.name == name));
         let text = match (&self.name, module) {
-            (None, _) if self.markdown => markdown_index(&registry),
+            (None, _) if self.markdown => markdown::index(&registry),
             (None, _) => index(&registry, paint),
             (Some(_), Some(module)) if !self.markdown => {
                 contents(module, &entries(&registry, module.name)?, paint)
             }
             (Some(name), _) if self.markdown => {
-                markdown(module.copied(), &entries(&registry, name)?)
+                markdown::page(module.copied(), &entries(&registry, name)?)
             }
             (Some(name), _) => {
                 let page = |(kind, name, signature): &Entry| {
@@ -91,76 +91,4 @@ fn contents(module: &Module, entries: &[Entry], paint: Paint) -> String {
         )
     };
     format!("{}\n\n{}", module.summary, entries.iter().map(row).collect::<String>())
-}
-
-const NOTICE: &str = "<!-- Generated from the code by dev/reference. -->";
-
-fn markdown_index(registry: &Registry) -> String {
-    let row = |module: &&Module| {
-        let Module { name, summary, functions, states } = module;
-        format!("| [`{name}`]({name}.md) | {summary} | {} | {} |\n", states.len(), functions.len())
-    };
-    let rows: String = registry.modules().iter().map(row).collect();
-    format!(
-        "{NOTICE}\n\n# Reference\n\n| module | what it is for | states | functions |\n|---|---|--:|--:|\n{rows}\n{}",
-        coverage(registry)
-    )
-}
-
-/// A line for each state module of Salt 3008: its name, and then its states.
-const SALT_STATES: &str = include_str!("salt_states.txt");
-
-fn coverage(registry: &Registry) -> String {
-    let mut text = String::from(
-        "## Salt's state modules\n\nEvery state module of Salt 3008. A state that salar lacks fails by name.\n\n\
-         | module | in salar | states that it lacks |\n|---|---|---|\n",
-    );
-    for (module, states) in
-        SALT_STATES.lines().map(|line| line.split_once(' ').unwrap_or((line, "")))
-    {
-        let (had, lacking): (Vec<_>, Vec<_>) =
-            states.split(' ').partition(|state| registry.state(module, state).is_ok());
-        let _ = match (&had[..], &lacking[..]) {
-            ([], _) => writeln!(text, "| `{module}` | no | all |"),
-            (_, []) => writeln!(text, "| `{module}` | [yes]({module}.md) | |"),
-            _ => writeln!(
-                text,
-                "| `{module}` | [in part]({module}.md) | `{}` |",
-                lacking.join("`, `")
-            ),
-        };
-    }
-    text
-}
-
-fn markdown(module: Option<&Module>, entries: &[Entry]) -> String {
-    let mut text = module
-        .map(|module| format!("{NOTICE}\n\n# `{}`\n\n{}\n", module.name, module.summary))
-        .unwrap_or_default();
-    let mut tables = Vec::new();
-    for (kind, name, signature) in entries {
-        let _ = write!(text, "\n## `{name}` ({kind})\n\n{}\n", signature.doc);
-        let row = |parameter: &salar_engine::Parameter| {
-            let (shape, meaning) = (manual::shape(parameter), manual::meaning(parameter));
-            format!(
-                "| `{}` | {} | {} |\n",
-                parameter.name,
-                shape.replace('|', "\\|"),
-                meaning.replace('|', "\\|")
-            )
-        };
-        let rows: String = manual::parameters(signature).iter().map(row).collect();
-        match tables
-            .iter()
-            .find(|(_, earlier): &&(_, String)| *earlier == rows && rows.lines().count() > 3)
-        {
-            Some((earlier, _)) => _ = writeln!(text, "\nIt takes the arguments of {earlier}."),
-            None if rows.is_empty() => {}
-            None => {
-                let _ = write!(text, "\n| argument | type | meaning |\n|---|---|---|\n{rows}");
-                tables.push((format!("the {kind} `{name}`"), rows));
-            }
-        }
-    }
-    text
 }

@@ -1,14 +1,14 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
-use salar_data::{Context, Result, limits};
+use salar_data::limits;
 
 /// Does `work` for each, on up to `at_once` threads. The results are in the order of `all`.
 pub fn in_turns<T: Sync, R: Send>(
     all: &[T],
     at_once: usize,
     work: impl Fn(&T) -> R + Sync,
-) -> Result<Vec<R>> {
+) -> Vec<R> {
     let (next, results) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
     let take_turns = || {
         loop {
@@ -20,13 +20,13 @@ pub fn in_turns<T: Sync, R: Send>(
     };
     std::thread::scope(|scope| {
         for _ in 1..at_once.min(all.len()) {
+            // With fewer threads it only takes longer.
             let thread = std::thread::Builder::new().stack_size(limits::STACK);
-            thread.spawn_scoped(scope, take_turns).context(|| "cannot start a thread")?;
+            let _ = thread.spawn_scoped(scope, take_turns);
         }
         take_turns();
-        Ok::<_, salar_data::Error>(())
-    })?;
+    });
     let mut results = results.into_inner();
     results.sort_by_key(|(index, _)| *index);
-    Ok(results.into_iter().map(|(_, result)| result).collect())
+    results.into_iter().map(|(_, result)| result).collect()
 }

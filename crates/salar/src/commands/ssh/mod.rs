@@ -1,23 +1,26 @@
+mod login;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use login::Login;
 use parking_lot::Mutex;
 use salar_data::target::{Kind, Subject, Target};
-use salar_data::{Args, Context, Map, Result, Source, Value, bail, cli, error, map, yaml};
-use salar_engine::{FromValue, Session};
+use salar_data::{Args, Context, Map, Result, Source, Value, bail, error, map, yaml};
+use salar_engine::{FromValue, Session, in_turns};
 use salar_fleet::job::Answer;
 use salar_host::Host;
 use salar_remote::{Agent, Leaving, Options, Output};
 
-use super::exec::Matcher;
+use super::{NOTHING_MATCHED, exit_status};
 use crate::config::Role;
 use crate::invocation::Invocation;
+use crate::matcher::Matcher;
 use crate::output::{Format, Return, SinkFlags};
 use crate::session::Log;
-use crate::turns::in_turns;
+use crate::words::Reading;
 use crate::{console, roster};
 
-const NOTHING_MATCHED: u8 = 2;
 const USUAL_PROCESSES: usize = 25;
 
 #[derive(clap::Args)]
@@ -56,13 +59,12 @@ pub struct Ssh {
     /// Remove the binary from the host afterwards
     #[arg(short = 'w', long)]
     wipe: bool,
-    /// Arguments to take as text and not as YAML
-    #[arg(long, value_name = "KEY,...", value_delimiter = ',')]
-    no_parse: Vec<String>,
+    #[command(flatten)]
+    reading: Reading,
     /// Not needed: every file of the roots is served
     #[arg(long, hide = true)]
     extra_filerefs: Option<String>,
-    /// Not needed: the binary is checked on every run
+    /// Not needed: a binary that has changed is sent again
     #[arg(short = 't', long, alias = "thin", hide = true)]
     regen_thin: bool,
 
@@ -72,85 +74,6 @@ pub struct Ssh {
     output: SinkFlags,
     #[command(flatten)]
     invocation: Invocation,
-}
-
-/// The settings of the hosts whose entries do not have them.
-#[derive(clap::Args)]
-struct Login {
-    /// Who logs in [default: root]
-    #[arg(long)]
-    user: Option<String>,
-    /// The private key
-    #[arg(long = "priv", value_name = "FILE")]
-    key: Option<String>,
-    /// Ask for the password. SALAR_SSH_PASSWD can give it too, and SALAR_SSH_PRIV_PASSWD the key's passphrase
-    #[arg(long)]
-    askpass: bool,
-    #[arg(long, hide = true, conflicts_with = "askpass")]
-    passwd: Option<String>,
-    #[arg(long, hide = true)]
-    priv_passwd: Option<String>,
-    /// Offer no other key
-    #[arg(long)]
-    identities_only: bool,
-    /// Work through sudo
-    #[arg(long)]
-    sudo: bool,
-    /// Accept an unknown or changed host key
-    #[arg(short = 'i', long)]
-    ignore_host_keys: bool,
-    /// The same, and remember none
-    #[arg(long)]
-    no_host_keys: bool,
-    /// An option for `ssh -o`; repeat it for more
-    #[arg(long, value_name = "KEY=VALUE")]
-    ssh_option: Vec<String>,
-    /// Forwardings for `ssh -R`
-    #[arg(long, value_name = "SPEC,...")]
-    remote_port_forwards: Option<String>,
-    /// Do not probe a quiet connection
-    #[arg(long)]
-    disable_keepalive: bool,
-    /// Probe after this long [default: 60]
-    #[arg(long, value_name = "SECONDS")]
-    keepalive_interval: Option<u32>,
-    /// Give up after this many unanswered probes [default: 3]
-    #[arg(long, value_name = "N")]
-    keepalive_count_max: Option<u32>,
-}
-
-impl Login {
-    fn settings(&self, session: &Session) -> Result<Map> {
-        if self.passwd.is_some() || self.priv_passwd.is_some() {
-            log::warn!("other users can read a password on the command line; see --askpass");
-        }
-        let typed = self.askpass.then(|| console::ask_secret("Password: ")).transpose()?;
-        let flags = map! {
-            "user" => self.user.clone(),
-            "priv" => self.key.clone(),
-            "passwd" => typed.or(self.passwd.clone()),
-            "priv_passwd" => self.priv_passwd.clone(),
-            "identities_only" => self.identities_only.then_some(true),
-            "sudo" => self.sudo.then_some(true),
-            "ignore_host_keys" => self.ignore_host_keys.then_some(true),
-            "no_host_keys" => self.no_host_keys.then_some(true),
-            "ssh_options" => Some(self.ssh_option.clone()).filter(|all| !all.is_empty()),
-            "remote_port_forwards" => self.remote_port_forwards.clone(),
-            "keepalive" => self.disable_keepalive.then_some(false),
-            "keepalive_interval" => self.keepalive_interval,
-            "keepalive_count_max" => self.keepalive_count_max,
-        };
-        flags.edit(|entries| entries.retain(|_, value| !value.is_none()));
-        let settings = map! { "user" => "root" };
-        // Hosts that salt-ssh has managed trust the key that it made.
-        let made = format!("{}/ssh/salt-ssh.rsa", session.setting("pki_dir").unwrap_or_default());
-        if session.host().can_access(&made, 4) && !session.flag("ssh_use_home_key") {
-            settings.insert("priv", made);
-        }
-        settings.update(&roster::general_settings(session));
-        settings.update(&flags);
-        Ok(settings)
-    }
 }
 
 /// A host that the target may select. One with a mistake in its settings fails alone.
@@ -163,9 +86,7 @@ impl Ssh {
         let (printer, sink) = self.output.open(&opts)?;
         let at_once = Option::from_value(opts.get("ssh_max_procs").unwrap_or_default());
         let at_once = at_once.context(|| "`ssh_max_procs`")?.unwrap_or(USUAL_PROCESSES);
-        let verbatim: Vec<_> = self.no_parse.iter().map(String::as_str).collect();
-        let words = if self.raw { &[] } else { &self.arguments[..] };
-        let args = cli::parse_arguments_except(words, &verbatim)?;
+        let args = self.reading.parse(if self.raw { &[] } else { &self.arguments })?;
         let session = crate::session::local(host, opts, Arc::new(Log))?;
         if !self.raw && !session.custom().may_have(&self.function) {
             session.registry().function(&self.function)?;
@@ -182,13 +103,13 @@ impl Ssh {
             let kept =
                 if self.at_once { Ok(Some(returned)) } else { print(&[returned]).map(|()| None) };
             Some((answer.retcode, kept))
-        })?;
+        });
         let (statuses, kept): (Vec<_>, Vec<_>) = outcomes.into_iter().flatten().unzip();
         let kept: Vec<_> = kept.into_iter().filter_map(Result::transpose).collect::<Result<_>>()?;
         if !kept.is_empty() {
             print(&kept)?;
         }
-        let worst = statuses.iter().map(|code| (*code as u8).max(u8::from(*code != 0))).max();
+        let worst = statuses.into_iter().map(exit_status).max();
         Ok(worst.unwrap_or_else(|| {
             console::print_error("No host of the roster matches the target.\n");
             NOTHING_MATCHED

@@ -1,0 +1,29 @@
+//! A value on a stream, as an agent and Python's helper get it: its length in four bytes, and then its encoding.
+
+use std::io::{self, ErrorKind, Read};
+
+use salar_data::{Result, Value, codec, limits};
+
+pub fn encode(value: &Value) -> Result<Vec<u8>> {
+    let mut frame = vec![0; 4];
+    codec::encode(value, &mut frame)?;
+    let length = u32::try_from(frame.len() - 4).unwrap_or(u32::MAX);
+    frame[..4].copy_from_slice(&length.to_be_bytes());
+    Ok(frame)
+}
+
+/// The outer error is the stream's. The inner one says that what came is no value.
+pub fn read(from: &mut dyn Read) -> io::Result<Result<Value>> {
+    let mut length = [0; 4];
+    from.read_exact(&mut length)?;
+    let length = u32::from_be_bytes(length) as usize;
+    if let Err(error) = limits::check_text(length) {
+        return Ok(Err(error));
+    }
+    // Memory is taken as the bytes come, not as the length claims.
+    let mut body = Vec::new();
+    if from.take(length as u64).read_to_end(&mut body)? < length {
+        return Err(ErrorKind::UnexpectedEof.into());
+    }
+    Ok(codec::decode(&body))
+}

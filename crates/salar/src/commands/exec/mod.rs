@@ -1,0 +1,168 @@
+mod tally;
+
+use std::time::Duration;
+
+use salar_data::{Result, bail, cli};
+use salar_fleet::client::{Batch, Client, Manner, Order};
+use salar_fleet::job::{Aim, Work, pack_arguments};
+use salar_host::Host;
+use tally::Tally;
+
+use super::NOTHING_MATCHED;
+use crate::config::Role;
+use crate::console;
+use crate::invocation::Invocation;
+use crate::matcher::Matcher;
+use crate::output::{Format, SinkFlags};
+use crate::words::{Reading, seconds};
+
+#[derive(clap::Args)]
+pub struct Exec {
+    /// Which minions and resources
+    target: String,
+    /// The function, or several separated by commas
+    #[arg(required_unless_present = "preview_target")]
+    function: Option<String>,
+    /// Its arguments, VALUE or KEY=VALUE, each read as YAML. With several functions, a comma starts the next one's
+    #[arg(allow_negative_numbers = true)]
+    arguments: Vec<String>,
+
+    #[command(flatten)]
+    matcher: Matcher,
+    /// What separates the keys of a grain or pillar target
+    #[arg(long, default_value = ":")]
+    delimiter: String,
+    /// Only list whom the target selects
+    #[arg(long)]
+    preview_target: bool,
+    /// How many seconds a minion may be quiet before it is asked whether it still runs the job [default: 5]
+    #[arg(short = 't', long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+    /// Print the job's id, and do not wait
+    #[arg(long = "async", conflicts_with_all = ["batch_size", "subset", "static_", "summary"])]
+    detach: bool,
+    /// Run on this many at a time: a number, or a share such as 10%
+    #[arg(short = 'b', long, alias = "batch", value_name = "SIZE", value_parser = |text: &str| Batch::parse(text).map_err(|error| error.to_string()))]
+    batch_size: Option<Batch>,
+    /// Pause this long before a place in the batch is filled again
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, requires = "batch_size")]
+    batch_wait: Option<Duration>,
+    /// Start no more of the batch once one has failed
+    #[arg(long, requires = "batch_size")]
+    failhard: bool,
+    /// Run on only this many, at random
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    subset: Option<u32>,
+    /// Print all returns as one, when the last has come
+    #[arg(id = "static_", short = 's', long = "static")]
+    at_once: bool,
+    /// Count the returns at the end
+    #[arg(long)]
+    summary: bool,
+    /// Show the count of returns even when standard error is not a terminal
+    #[arg(short = 'p', long)]
+    progress: bool,
+    /// Print the job's id first, and name the minions in the summary
+    #[arg(short = 'v', long)]
+    verbose: bool,
+    /// Print the job's id first
+    #[arg(long)]
+    show_jid: bool,
+    /// Do not print the minions that did not return
+    #[arg(long)]
+    hide_timeout: bool,
+    /// Print them, as is the default
+    #[arg(long, hide = true, conflicts_with = "hide_timeout")]
+    show_timeout: bool,
+    /// Data to keep with the job
+    #[arg(long, value_name = "YAML")]
+    metadata: Option<String>,
+    #[command(flatten)]
+    reading: Reading,
+    /// What separates the arguments of several functions
+    #[arg(long, value_name = "TEXT", default_value = ",", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    args_separator: String,
+
+    #[command(flatten)]
+    output: SinkFlags,
+    #[command(flatten)]
+    invocation: Invocation,
+}
+
+impl Exec {
+    pub fn run(self) -> Result<u8> {
+        let opts = self.invocation.begin(&Host::new(), Role::Master)?;
+        let (printer, mut sink) = self.output.open(&opts)?;
+        let aim = Aim {
+            delimiter: self.delimiter.clone(),
+            ..Aim::new(&self.target, self.matcher.kind())?
+        };
+        let order = Order {
+            metadata: self.metadata.as_deref().map(cli::parse_value),
+            ..Order::new(aim, self.work()?)
+        };
+        let mut client = Client::connect(&opts)?;
+        if self.preview_target {
+            let minions = client.preview(&order)?.minions;
+            sink.write(&printer.print_value(&minions.clone().into(), Format::Nested)?)?;
+            return Ok(if minions.is_empty() { NOTHING_MATCHED } else { 0 });
+        }
+        if self.detach {
+            return match client.publish(&order)?.jid {
+                Some(jid) => {
+                    console::print(&format!("Executed command with job ID: {jid}\n")).map(|()| 0)
+                }
+                None => Ok(nothing_matched()),
+            };
+        }
+        let manner = Manner {
+            batch: self.batch_size,
+            batch_wait: self.batch_wait.unwrap_or_default(),
+            failhard: self.failhard || opts.get("failhard").is_some_and(|on| on.is_truthy()),
+            subset: self.subset.map(|count| count as usize),
+            ..Manner::new(&opts, self.timeout)?
+        };
+        let mut tally = Tally::new(&self, printer, sink)?;
+        let followed = client.run(&order, &manner, &mut |report| tally.take(report));
+        // What has come is printed even if the master was lost.
+        tally.finish(&opts).and_then(|status| followed.map(|()| status))
+    }
+
+    fn work(&self) -> Result<Work> {
+        let function = self.function.as_deref().unwrap_or("test.ping");
+        if !function.contains(',') {
+            return Ok(Work::one(function, self.reading.parse(&self.arguments)?));
+        }
+        let (names, mut lists): (Vec<_>, _) = (function.split(',').collect(), vec![Vec::new()]);
+        for word in &self.arguments {
+            for (index, piece) in word.split(&self.args_separator).enumerate() {
+                lists.extend((index > 0).then(Vec::new));
+                if let Some(list) = lists.last_mut().filter(|_| !piece.is_empty()) {
+                    list.push(piece.to_owned());
+                }
+            }
+        }
+        if lists.len() > names.len() {
+            bail!(
+                "there are {} functions, and arguments for {}; --args-separator chooses another mark than the comma",
+                names.len(),
+                lists.len()
+            );
+        }
+        lists.resize(names.len(), Vec::new());
+        Ok(Work {
+            function: names.into(),
+            arguments: lists
+                .iter()
+                .map(|words| self.reading.parse(words).map(pack_arguments))
+                .collect::<Result<_>>()?,
+        })
+    }
+}
+
+fn nothing_matched() -> u8 {
+    console::print_error(
+        "No minions matched the target. No command was sent, no jid was assigned.\nERROR: No return received\n",
+    );
+    NOTHING_MATCHED
+}
