@@ -21,10 +21,7 @@ fn measure(make: Make, pings: usize, jobs: usize) -> Result<Figures> {
     let rig = Rig::new(make, "")?;
     let daemons = [rig.start("salt-master", "master")?, rig.start_minion("minion", "")?];
     let ping = || Cost::of(rig.exec(&["minion", "test.ping"]));
-    let at_rest = || {
-        std::thread::sleep(Duration::from_secs(6));
-        Ok::<_, Box<dyn std::error::Error>>([daemons[0].memory()?, daemons[1].memory()?])
-    };
+    let at_rest = || -> Result<_> { Ok([daemons[0].memory_at_rest()?, daemons[1].memory()?]) };
     let (time, idle) = (Cost::over(pings, ping)?.time, at_rest()?);
     let half =
         || (0..jobs / 2).try_for_each(|_| ping().map(drop).map_err(|error| error.to_string()));

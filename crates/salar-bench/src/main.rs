@@ -17,6 +17,9 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 fn main() -> Result<()> {
     let words: Vec<_> = std::env::args().skip(1).collect();
+    if words.first().is_some_and(|word| word == swarm::share::SHARE) {
+        return swarm::share::serve(&words[1..]);
+    }
     let [salar, salt, section] = &words[..] else {
         return Err("usage: salar-bench SALAR SALT_BIN SECTION".into());
     };

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::net::TcpListener;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
@@ -23,16 +23,18 @@ pub enum Make<'a> {
 pub struct Daemon(Child);
 
 impl Daemon {
-    pub fn start(mut command: Command, log: &Path) -> Result<Self> {
-        let log = File::create(log)?;
-        Ok(Self(
-            command
-                .process_group(0)
-                .stdin(Stdio::null())
-                .stdout(log.try_clone()?)
-                .stderr(log)
-                .spawn()?,
-        ))
+    pub fn spawn(command: &mut Command) -> Result<Self> {
+        Ok(Self(command.process_group(0).spawn()?))
+    }
+
+    pub fn pipes(&mut self) -> Option<(ChildStdin, ChildStdout)> {
+        self.0.stdin.take().zip(self.0.stdout.take())
+    }
+
+    /// Long enough after its last job for it to have given back what it can.
+    pub fn memory_at_rest(&self) -> Result<f64> {
+        std::thread::sleep(Duration::from_secs(6));
+        self.memory()
     }
 
     /// The proportional set size of its process group and its children, in MiB.
@@ -130,7 +132,8 @@ impl<'a> Rig<'a> {
             command = Command::new(copy);
             command.args(words);
         }
-        Daemon::start(command, &self.path(name).join(format!("{program}.log")))
+        let log = File::create(self.path(name).join(format!("{program}.log")))?;
+        Daemon::spawn(command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log))
     }
 
     /// Returns once it answers.
@@ -141,12 +144,13 @@ impl<'a> Rig<'a> {
         );
         self.configure(id, "minion", &own)?;
         let minion = self.start("salt-minion", id)?;
-        until("the minion answers", || {
-            // `salt` exits with 0 when its master is not up yet.
-            let said = self.exec(&["-t", "2", "--out=txt", id, "test.ping"]).output()?.stdout;
-            Ok(said.ends_with(b": True\n"))
-        })?;
-        Ok(minion)
+        until("the minion answers", || self.answers(id)).map(|()| minion)
+    }
+
+    pub fn answers(&self, id: &str) -> Result<bool> {
+        // `salt` exits with 0 when its master is not up yet.
+        let said = self.exec(&["-t", "2", "--out=txt", id, "test.ping"]).output()?.stdout;
+        Ok(said.ends_with(b": True\n"))
     }
 
     pub fn exec(&self, words: &[&str]) -> Command {

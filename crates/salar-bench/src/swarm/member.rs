@@ -1,8 +1,7 @@
 //! A light minion: it signs in, answers every job with `true`, and signs in again for a new key.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::SystemTime;
 
 use salar_data::{Map, Value, map};
@@ -11,7 +10,7 @@ use salar_fleet::wire::{Digest, PrivateKey, PublicKey, SecretKey, nonce, pack};
 use super::zmtp::Socket;
 use crate::Result;
 
-/// What all members share: one key pair, and so what is made with it.
+/// What the members of a process share: one key pair, and so what is made with it.
 pub struct Shared {
     key: PrivateKey,
     public: String,
@@ -19,8 +18,7 @@ pub struct Shared {
     /// Makes the master decrypt something, as a minion that has pinned its key does.
     challenge: Vec<u8>,
     /// By the master's signature over each.
-    publish_keys: Mutex<HashMap<Vec<u8>, SecretKey>>,
-    pub subscribed: AtomicUsize,
+    publish_keys: RefCell<HashMap<Vec<u8>, SecretKey>>,
 }
 
 impl Shared {
@@ -28,14 +26,7 @@ impl Shared {
         let key = PrivateKey::generate(2048)?;
         let (public, proof) = (key.public()?.pem().into(), key.sign_raw(b"salt")?);
         let challenge = master.encrypt(Digest::Sha1, SecretKey::generate()?.text().as_bytes())?;
-        Ok(Self {
-            key,
-            public,
-            proof,
-            challenge,
-            publish_keys: Mutex::default(),
-            subscribed: AtomicUsize::new(0),
-        })
+        Ok(Self { key, public, proof, challenge, publish_keys: RefCell::default() })
     }
 
     fn secret(&self, reply: &Value, field: &str) -> Result<SecretKey> {
@@ -105,27 +96,25 @@ impl Member {
             return Ok(None);
         };
         let reply = pack::decode(&bytes(&pack::decode(envelope)?, "load")?)?;
-        let (signature, mut known) =
-            (bytes(&reply, "sig")?, shared.publish_keys.lock().map_err(|_| "a thread failed")?);
+        let (signature, mut known) = (bytes(&reply, "sig")?, shared.publish_keys.borrow_mut());
         let publish_key =
             known.get(&signature).cloned().map_or_else(|| shared.secret(&reply, "aes"), Ok)?;
         known.insert(signature, publish_key.clone());
-        drop(known);
         self.keys = Some((publish_key, shared.secret(&reply, "session")?));
         self.held.take().map(|job| self.obey(shared, job)).transpose()?;
         Ok(reply.get("publish_port").and_then(|port| port.as_int()?.try_into().ok()))
     }
 
-    pub fn hear_job(&mut self, shared: &Shared) -> Result<()> {
-        let Some(socket) = &mut self.jobs else { return Ok(()) };
+    /// True once, when it has subscribed.
+    pub fn hear_job(&mut self, shared: &Shared) -> Result<bool> {
+        let Some(socket) = &mut self.jobs else { return Ok(false) };
         let (was_ready, messages) = (socket.ready, socket.receive()?);
-        if !was_ready && socket.ready {
-            socket.subscribe()?;
-            shared.subscribed.fetch_add(1, Ordering::Relaxed);
+        let subscribes = !was_ready && socket.ready;
+        subscribes.then(|| socket.subscribe()).transpose()?;
+        for message in messages {
+            self.obey(shared, bytes(&pack::decode(&message)?, "load")?)?;
         }
-        messages
-            .iter()
-            .try_for_each(|message| self.obey(shared, bytes(&pack::decode(message)?, "load")?))
+        Ok(subscribes)
     }
 
     fn obey(&mut self, shared: &Shared, sealed: Vec<u8>) -> Result<()> {

@@ -1,161 +1,175 @@
 //! Thousands of light minions, each with its own id and connections, against one master.
 
 mod member;
+pub mod share;
 mod zmtp;
 
-use std::io::Write;
-use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
 use member::{Member, Shared};
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use salar_data::map;
 use salar_fleet::wire::PublicKey;
-use zmtp::Socket;
 
 use crate::Result;
-use crate::rig::{Daemon, Make, Rig, until};
+use crate::rig::{Daemon, Make, Rig};
 
-const THREADS: usize = 2;
+const PROCESSES: usize = 4;
+const SIZES: [usize; 2] = [500, 5000];
 /// How long all may take to sign in.
-const BOUND: Duration = Duration::from_secs(120);
+const BOUND: Duration = Duration::from_secs(90);
+/// How often the master's memory is read.
+const SAMPLE: Duration = Duration::from_millis(250);
+const PINGS: usize = 9;
 
-/// Serves a share of the swarm until it is told to stop.
-fn serve(
-    ids: impl Iterator<Item = usize>,
-    port: u16,
-    shared: &Shared,
-    stop: &AtomicBool,
-) -> Result<()> {
-    let mut members =
-        ids.map(|id| Member::new(format!("swarm{id}"), port)).collect::<Result<Vec<_>>>()?;
-    while !stop.load(Ordering::Relaxed) {
-        let sockets = members.iter().enumerate().flat_map(|(index, member)| {
-            [(index, false, &member.requests)]
-                .into_iter()
-                .chain(member.jobs.as_ref().map(|jobs| (index, true, jobs)))
+/// How many did something, and in what time.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Done {
+    time: Duration,
+    count: usize,
+}
+
+impl std::fmt::Display for Done {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{} in {:.2} s", self.count, self.time.as_secs_f64())
+    }
+}
+
+/// A master, and the minions that have signed in to it.
+struct Swarm<'a> {
+    _shares: Vec<Daemon>,
+    master: Daemon,
+    rig: Rig<'a>,
+    signed_in: Done,
+    /// The master's memory at its highest so far.
+    peak: f64,
+}
+
+fn master_key(rig: &Rig) -> PathBuf {
+    rig.path("scout/etc/salt/pki/minion/minion_master.pub")
+}
+
+/// Gives the processes, and the moment at which each minion has signed in.
+fn release(rig: &Rig, size: usize) -> Result<(Vec<Daemon>, Receiver<Instant>)> {
+    let (mut shares, mut pipes, (tell, news)) = (Vec::new(), Vec::new(), channel());
+    for number in 0..PROCESSES {
+        let mut command = Command::new(std::env::current_exe()?);
+        command.args([share::SHARE, &format!("swarm{number}-"), &(size / PROCESSES).to_string()]);
+        command.arg(rig.port.to_string()).arg(master_key(rig));
+        let mut share = Daemon::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()))?;
+        let (input, mut output) = share.pipes().ok_or("there are no pipes")?;
+        output.read_exact(&mut [0])?;
+        let tell = tell.clone();
+        std::thread::spawn(move || {
+            while output.read_exact(&mut [0]).is_ok() && tell.send(Instant::now()).is_ok() {}
         });
-        let (places, mut polled): (Vec<_>, Vec<_>) = sockets
-            .map(|(index, is_job, socket)| {
-                ((index, is_job), PollFd::new(&socket.stream, PollFlags::IN))
-            })
-            .unzip();
-        poll(&mut polled, Some(&Timespec { tv_sec: 0, tv_nsec: 200_000_000 }))?;
-        let ready: Vec<_> = places
-            .into_iter()
-            .zip(&polled)
-            .filter(|(_, polled)| !polled.revents().is_empty())
-            .map(|(place, _)| place)
-            .collect();
-        // Polling thousands of sockets for each single reply would cost more than the replies.
-        (ready.len() < 16)
-            .then(|| std::thread::sleep(Duration::from_millis(members.len() as u64 / 100)));
-        for (index, is_job) in ready {
-            let member = &mut members[index];
-            if is_job {
-                member.hear_job(shared)?;
-            } else if let Some(port) = member.hear_reply(shared)?.filter(|_| member.jobs.is_none())
-            {
-                member.jobs = Some(Socket::connect(port, "SUB")?);
-            }
-        }
+        shares.push(share);
+        pipes.push(input);
     }
-    Ok(())
+    pipes.iter_mut().try_for_each(|input| input.write_all(b"\n"))?;
+    Ok((shares, news))
 }
 
-/// How long it took, and how many answered.
-fn ping(rig: &Rig, patience: &str) -> Result<String> {
-    let started = Instant::now();
-    let output = rig.exec(&["--timeout", patience, "--out=txt", "swarm*", "test.ping"]).output()?;
-    let answers = String::from_utf8_lossy(&output.stdout)
-        .lines()
-        .filter(|line| line.ends_with(": True"))
-        .count();
-    Ok(format!("{answers} in {:.2} s", started.elapsed().as_secs_f64()))
-}
-
-/// Pings all under a new key, while one more minion keeps asking. Gives its longest wait too.
-fn rotate(rig: &Rig, master: &Daemon, shared: &Shared, peak: &mut f64) -> Result<String> {
-    let mut asker = Member::new("asker".into(), rig.port)?;
-    while !asker.is_signed_in() {
-        asker.hear_reply(shared)?;
-    }
-    if !rig.command("salt-key", "master").arg("--rotate").status()?.success() {
-        return Err("the key was not rotated".into());
-    }
-    std::thread::scope(|scope| {
-        let (pinging, mut longest) =
-            (scope.spawn(|| ping(rig, "120").map_err(|error| error.to_string())), Duration::ZERO);
-        while !pinging.is_finished() {
-            let started = Instant::now();
-            asker.ask(shared, map! { "cmd" => "_file_envs" })?;
-            while asker.requests.receive()?.is_empty() {}
-            (longest, *peak) = (longest.max(started.elapsed()), peak.max(master.memory()?));
-            std::thread::sleep(Duration::from_millis(250));
-        }
-        Ok(format!(
-            "{}; other requests waited at most {longest:.0?}",
-            pinging.join().map_err(|_| "a thread failed")??
-        ))
-    })
-}
-
-fn measure(make: Make, count: usize) -> Result<String> {
-    let rig = Rig::new(make, "")?;
-    let master = rig.start("salt-master", "master")?;
-    // It shows that the master is up, and takes no part.
-    drop(rig.start_minion("scout", "")?);
-    let public = std::fs::read_to_string(rig.path("scout/etc/salt/pki/minion/minion_master.pub"))?;
-    let (shared, stop, started) =
-        (&Shared::new(&PublicKey::parse(&public)?)?, &AtomicBool::new(false), Instant::now());
-    std::thread::scope(|scope| {
-        let port = rig.port;
-        let share = |first| {
-            scope.spawn(move || {
-                serve((first..count).step_by(THREADS), port, shared, stop)
-                    .map_err(|error| error.to_string())
-            })
-        };
-        let threads: Vec<_> = (0..THREADS).map(share).collect();
-        let observe = || {
-            let (mut peak, subscribed) = (0.0_f64, || shared.subscribed.load(Ordering::Relaxed));
-            until("all have signed in", || {
-                peak = peak.max(master.memory()?);
-                Ok(subscribed() == count
-                    || started.elapsed() > BOUND
-                    || threads.iter().any(|thread| thread.is_finished()))
-            })?;
-            let signed_in = format!("{} in {:.1} s", subscribed(), started.elapsed().as_secs_f64());
-            std::thread::sleep(Duration::from_secs(1));
-            let pinged = if subscribed() == count { ping(&rig, "60")? } else { String::new() };
+impl<'a> Swarm<'a> {
+    fn sign_in(make: Make<'a>, size: usize) -> Result<Self> {
+        let rig = Rig::new(make, "")?;
+        let master = rig.start("salt-master", "master")?;
+        // It shows that the master is up, and takes no part.
+        drop(rig.start_minion("scout", "")?);
+        let (_shares, news) = release(&rig, size)?;
+        let (started, mut moments, mut peak) = (Instant::now(), Vec::new(), 0.0_f64);
+        while moments.len() < size && started.elapsed() < BOUND {
+            std::thread::sleep(SAMPLE);
+            moments.extend(news.try_iter());
             peak = peak.max(master.memory()?);
-            let rotated = if let Make::Salar(_) = make {
-                rotate(&rig, &master, shared, &mut peak)?
-            } else {
-                String::new()
-            };
-            Ok(format!("{signed_in} | {pinged} | {rotated} | {peak:.0} MiB"))
-        };
-        let row: Result<String> = observe();
-        stop.store(true, Ordering::Relaxed);
-        let fault = threads.into_iter().find_map(|thread| thread.join().ok()?.err());
-        Ok(row? + &fault.map(|fault| format!(" (the swarm stopped: {fault})")).unwrap_or_default())
-    })
+        }
+        let time = moments.iter().max().map_or(BOUND, |last| *last - started);
+        Ok(Self { _shares, master, rig, signed_in: Done { time, count: moments.len() }, peak })
+    }
+
+    fn ping(&self) -> std::io::Result<Done> {
+        let started = Instant::now();
+        let output = self.rig.exec(&["-t", "60", "--out=txt", "swarm*", "test.ping"]).output()?;
+        let said = String::from_utf8_lossy(&output.stdout);
+        let count = said.lines().filter(|line| line.ends_with(": True")).count();
+        Ok(Done { time: started.elapsed(), count })
+    }
+
+    /// Pings all under a new key, while one more minion keeps asking. Gives its longest wait too.
+    fn rotate(&mut self) -> Result<(Done, Duration)> {
+        let public = PublicKey::parse(&std::fs::read_to_string(master_key(&self.rig))?)?;
+        let shared = Shared::new(&public)?;
+        let mut asker = Member::new("asker".into(), self.rig.port)?;
+        while !asker.is_signed_in() {
+            asker.hear_reply(&shared)?;
+        }
+        if !self.rig.command("salt-key", "master").arg("--rotate").status()?.success() {
+            return Err("the key was not rotated".into());
+        }
+        let (mut longest, mut peak) = (Duration::ZERO, self.peak);
+        let pinged = std::thread::scope(|scope| -> Result<Done> {
+            let pinging = scope.spawn(|| self.ping());
+            while !pinging.is_finished() {
+                let started = Instant::now();
+                asker.ask(&shared, map! { "cmd" => "_file_envs" })?;
+                while asker.requests.receive()?.is_empty() {}
+                (longest, peak) = (longest.max(started.elapsed()), peak.max(self.master.memory()?));
+                std::thread::sleep(SAMPLE);
+            }
+            Ok(pinging.join().map_err(|_| "a thread failed")??)
+        })?;
+        self.peak = peak;
+        Ok((pinged, longest))
+    }
+}
+
+fn ours(salar: &Path, out: &mut impl Write) -> Result<()> {
+    let sign_in = |size| Swarm::sign_in(Make::Salar(salar), size);
+    let mut swarms = [sign_in(SIZES[0])?, sign_in(SIZES[1])?];
+    // In turns, so that a slow spell of the machine falls on both sizes.
+    let mut pings = [Vec::new(), Vec::new()];
+    for index in (0..2).cycle().take(2 * PINGS) {
+        pings[index].push(swarms[index].ping()?);
+    }
+    let mut times = Vec::new();
+    for (swarm, (size, mut pings)) in swarms.iter_mut().zip(SIZES.into_iter().zip(pings)) {
+        pings.sort();
+        let count = pings.iter().map(|ping| ping.count).min().unwrap_or(0);
+        let (pinged, (rotated, wait)) = (Done { count, ..pings[PINGS / 2] }, swarm.rotate()?);
+        let Swarm { signed_in, peak, .. } = *swarm;
+        writeln!(
+            out,
+            "| salar | {size} | {signed_in} | {pinged} | {rotated} | {wait:.0?} | {peak:.0} MiB |"
+        )?;
+        times.push([signed_in, pinged, rotated].map(|done| done.time));
+    }
+    let [first, second, third] = [0, 1, 2].map(|at| times[1][at].div_duration_f64(times[0][at]));
+    Ok(writeln!(
+        out,
+        "| | ten times as many | {first:.1} times | {second:.1} times | {third:.1} times | | |"
+    )?)
 }
 
 pub fn compare(salar: &Path, salt_call: &Path, out: &mut impl Write) -> Result<()> {
-    let maximum = getrlimit(Resource::Nofile).maximum;
+    let (maximum, needed) = (getrlimit(Resource::Nofile).maximum, 2 * SIZES[1] as u64 + 1000);
+    if maximum.is_some_and(|maximum| maximum < needed) {
+        return Err(format!("the master needs {needed} open files; raise `ulimit -Hn`").into());
+    }
     setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum })?;
     writeln!(
         out,
-        "| master | minions | signed in | answered a ping | the same after a rotation | master's memory |\n|---|--:|--:|--:|--:|--:|"
+        "| master | minions | signed in | answered a ping | the same under a new key | other requests waited at most | the master's memory at most |\n|---|--:|--:|--:|--:|--:|--:|"
     )?;
-    for (name, make) in [("salar", Make::Salar(salar)), ("Salt", Make::Salt(salt_call))] {
-        for count in [500, 5000] {
-            writeln!(out, "| {name} | {count} | {} |", measure(make, count)?)?;
-        }
+    ours(salar, out)?;
+    for size in SIZES {
+        let swarm = Swarm::sign_in(Make::Salt(salt_call), size)?;
+        let Swarm { signed_in, peak, .. } = swarm;
+        let pinged = if signed_in.count == size { swarm.ping()?.to_string() } else { "".into() };
+        writeln!(out, "| Salt | {size} | {signed_in} | {pinged} | | | {peak:.0} MiB |")?;
     }
     Ok(())
 }
