@@ -15,6 +15,7 @@ mod incus;
 mod kubernetes;
 mod lab;
 mod machine;
+mod manual;
 mod mishaps;
 mod packages;
 mod parity;

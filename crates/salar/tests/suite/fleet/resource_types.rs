@@ -82,6 +82,8 @@ fn ssh_hosts_and_instances_answer_as_minions_do() {
     fleet.exec("box no.such").exits(1).says("no function `no.such`");
     fleet.exec("box mine.send test.ping").exits(1).says("may only read the mine");
     fleet.exec("box pillar.items,config.items").exits(0).never_says("x-mute");
+    let alone = fleet.call_as("m1", "-r --tgt box --out json grains.item role resource_type");
+    assert_eq!(alone.returned(), json!({"role": "web", "resource_type": "ssh"}));
 
     fleet.exec("m1 mine.send test.echo mined").exits(0);
     let merged = fleet.ask("'m*' state.apply");

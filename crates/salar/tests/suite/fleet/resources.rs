@@ -160,6 +160,22 @@ fn a_wildcard_merges_state_results_into_the_managers() {
 }
 
 #[test]
+fn resources_run_side_by_side_up_to_the_bound() {
+    let scratch = crate::scratch::Scratch::new();
+    let host = json!({"host": "127.0.0.1", "ssh_options": ["ProxyCommand=sh @BASE@/meet"]});
+    // Each login notes how many are under way once it has met another, and then fails.
+    let meet = "cd @ROOT@; touch $$ ../began.$$; until [ $(ls ../began.* | wc -l) -gt 1 ]; do sleep 0.05; done
+        ls | wc -l >>../counts; until [ $(wc -l <../counts) -gt 1 ]; do sleep 0.05; done; rm $$";
+    let hosts: serde_json::Map<_, _> = (0..6).map(|n| (format!("h{n}"), host.clone())).collect();
+    let settings = json!({"resource_concurrency": 2, "resources": {"ssh": {"hosts": hosts}}});
+    scratch.write("meet", meet).write("conf/minion.d/hosts.conf", &settings.to_string());
+    let all = scratch.call("--out json -r --tgt 'h?' test.ping").exits(1).returned();
+    assert!(hosts.keys().all(|id| all[id].as_str().unwrap().contains("cannot start")), "{all}");
+    let counts = scratch.read("counts");
+    assert_eq!((counts.lines().count(), counts.lines().max()), (6, Some("2")));
+}
+
+#[test]
 fn call_reaches_resources_with_no_master() {
     let scratch = crate::scratch::Scratch::with_main(
         "vim: {pkg.installed: [version: '{{ pillar.version }}']}",

@@ -1,6 +1,7 @@
 //! What production trees bring: their own Python, encrypted pillar, git and external pillar.
 //! The parity cases hold the results against Salt's. These tests cover faults, fleets and agents.
 
+mod migrating;
 pub mod python;
 mod secrets;
 mod sources;

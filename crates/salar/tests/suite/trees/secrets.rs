@@ -57,6 +57,35 @@ fn a_decrypted_value_is_used_and_never_shown() {
 }
 
 #[test]
+fn salt_decrypts_the_same_tree_to_the_same_data() {
+    let scratch = Scratch::new();
+    let message = seal(&scratch);
+    let text = serde_json::from_str::<String>(&message).unwrap();
+    scratch.write("conf/minion.d/keys.conf", &format!("{KEYS}decrypt_pillar: ['late:inner']"));
+    scratch.write("pillar/top.sls", "base: {'*': [secret, mixed, late]}");
+    let mixed = json!({"list": [1, text], "within": format!("a {text}b"), "flat": text.replace('\n', "\\n")});
+    scratch.write("pillar/mixed.sls", &format!("#!jinja|yaml|gpg\n{mixed}"));
+    scratch.write("pillar/late.sls", &json!({"late": {"inner": [text], "kept": text}}).to_string());
+    let line = "--out json pillar.items unmask=True";
+    let salt = scratch.command(Make::Salt.programs().join("salt-call"), &format!("-c conf {line}"));
+    let pillar = scratch.call(line).returned();
+    assert_eq!(pillar, scratch.finish(salt).returned());
+    assert_eq!(pillar["late"], json!({"inner": [SECRET], "kept": text}));
+}
+
+#[test]
+fn a_master_with_gpg_cache_decrypts_a_message_once() {
+    for cached in [true, false] {
+        let fleet = Fleet::plan(Make::Salar, &format!("{KEYS}gpg_cache: {cached}"));
+        seal(&fleet);
+        let fleet = fleet.with(&["m1"]);
+        sh(&fleet, "rm keys/private-keys-v1.d/*; GNUPGHOME=keys gpgconf --kill gpg-agent");
+        let ran = fleet.exec("m1 pillar.items unmask=True");
+        ran.says(if cached { SECRET } else { "pillar does not compile" });
+    }
+}
+
+#[test]
 fn what_cannot_be_decrypted_stops_the_run() {
     let scratch = Scratch::new();
     let message = seal(&scratch);

@@ -6,7 +6,8 @@ use serde_json::json;
 use super::sh;
 use crate::fleet::rig::{Fleet, Make};
 use crate::lab::eventually;
-use crate::scratch::Scratch;
+use crate::scratch::{SALAR, Scratch};
+use crate::ssh::Sshd;
 
 const GIT: &str = "
 fileserver_backend: [gitfs]
@@ -98,6 +99,39 @@ fn a_password_reaches_the_server_and_nothing_else() {
     sh(&scratch, "rm -r repository");
     scratch.call("cp.get_file_str salt://word").says("cannot fetch").never_says("hunter2");
     assert_eq!(sh(&scratch, "grep -rla hunter2 var || true"), "");
+}
+
+#[test]
+fn a_remote_is_reached_with_its_key_and_through_its_proxy() {
+    let scratch = Scratch::new();
+    let Some(sshd) = Sshd::start(&scratch) else { return };
+    // The container has no git, so what a login runs only leaves a mark.
+    let program =
+        "echo 'touch /logged-in' >/usr/bin/git-upload-pack; chmod +x /usr/bin/git-upload-pack";
+    sshd.container.run(program).exits(0);
+    scratch.write(
+        "bin/ssh",
+        "#!/bin/sh\nexec /usr/bin/ssh -F none -o UserKnownHostsFile=@BASE@/known_hosts \"$@\"",
+    );
+    sh(&scratch, "chmod +x bin/ssh; mv key \"a key's file\"");
+    let proxy = TcpListener::bind("127.0.0.1:0").unwrap();
+    let remotes = json!([
+        {format!("ssh://root@127.0.0.1:{}/states.git", sshd.port): [{"privkey": "@BASE@/a key's file"}]},
+        {"http://127.0.0.1:1/states.git": [{"proxy": format!("http://{}", proxy.local_addr().unwrap())}]},
+    ]);
+    let asked =
+        std::thread::spawn(move || BufReader::new(proxy.accept().unwrap().0).lines().next());
+    for remote in remotes.as_array().unwrap() {
+        let settings = json!({"fileserver_backend": ["git"], "gitfs_remotes": [remote]});
+        scratch.write("conf/minion.d/sources.conf", &settings.to_string());
+        let mut command = scratch.command(SALAR, "call -c conf cp.list_master");
+        command.env("PATH", scratch.expand("@BASE@/bin:/usr/local/bin:/usr/bin:/bin"));
+        scratch.finish(command).exits(1).says("cannot fetch");
+    }
+    assert!(sshd.container.holds("test -e /logged-in"));
+    assert!(
+        asked.join().unwrap().unwrap().unwrap().starts_with("GET http://127.0.0.1:1/states.git")
+    );
 }
 
 #[test]
