@@ -44,8 +44,7 @@ pub fn split(url: &str) -> (String, Option<Login>) {
 }
 
 fn unescape(text: &str) -> String {
-    let field = text.replace('+', "%2B").replace('&', "%26").replace('=', "%3D");
-    form_urlencoded::parse(field.as_bytes()).map(|(name, _)| name).collect()
+    percent_encoding::percent_decode_str(text).decode_utf8_lossy().into()
 }
 
 #[cfg(test)]

@@ -3,8 +3,7 @@
 use std::io::{self, Read};
 use std::time::Duration;
 
-use base64::Engine;
-use salar_data::{Context, Result, bail, error};
+use salar_data::{Context, Result, bail, base64, error};
 use ureq::http::{self, HeaderMap, Method};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use ureq::{Agent, BodyReader, Proxy};
@@ -156,7 +155,7 @@ impl Host {
             }
         }
         if let Some(credentials) = url.credentials() {
-            let encoded = base64::engine::general_purpose::STANDARD.encode(credentials);
+            let encoded = base64::encode(&credentials);
             message = message.header("authorization", format!("Basic {encoded}"));
         }
         let agent = Agent::from(config.build());

@@ -95,15 +95,7 @@ impl Url {
     /// `user:password`, decoded.
     pub(crate) fn credentials(&self) -> Option<Vec<u8>> {
         let userinfo = self.userinfo.as_deref()?;
-        let mut pieces = userinfo.split('%');
-        let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
-        for piece in pieces {
-            let digits = piece.split_at_checked(2);
-            match digits.and_then(|(hex, rest)| Some((u8::from_str_radix(hex, 16).ok()?, rest))) {
-                Some((byte, rest)) => bytes.extend([byte].into_iter().chain(rest.bytes())),
-                None => bytes.extend([b'%'].into_iter().chain(piece.bytes())),
-            }
-        }
+        let mut bytes: Vec<u8> = percent_encoding::percent_decode_str(userinfo).collect();
         if !userinfo.contains(':') {
             bytes.push(b':');
         }

@@ -1,4 +1,5 @@
-//! Text that is bound for a command line or a line of a system file, and cannot break out of it.
+//! The types of arguments. Text that is bound for a command line or a line of a system file cannot
+//! break out of it.
 
 use salar_data::{Result, Str, Value, bail};
 use salar_engine::FromValue;
@@ -7,16 +8,21 @@ use salar_engine::FromValue;
 macro_rules! checked_text {
     ($(#[$doc:meta])* $name:ident, $check:expr) => {
         $(#[$doc])*
-        #[derive(Clone, PartialEq)]
+        #[derive(Clone, Debug, PartialEq, Eq)]
         pub struct $name(salar_data::Str);
+
+        impl $name {
+            pub fn new(text: &str) -> salar_data::Result<Self> {
+                let check: fn(&str) -> salar_data::Result<()> = $check;
+                check(text).map(|()| Self(text.into()))
+            }
+        }
 
         impl salar_engine::FromValue for $name {
             const KIND: &'static str = "text";
 
             fn from_value(value: salar_data::Value) -> salar_data::Result<Self> {
-                let text = <salar_data::Str as salar_engine::FromValue>::from_value(value)?;
-                let check: fn(&str) -> salar_data::Result<()> = $check;
-                check(&text).map(|()| Self(text))
+                Self::new(&<salar_data::Str as salar_engine::FromValue>::from_value(value)?)
             }
         }
 
@@ -69,6 +75,39 @@ impl FromValue for Trimmed {
     }
 }
 
+/// A boolean that may be written as text, as configuration files have it.
+#[derive(Clone, Copy)]
+pub struct Switch(pub bool);
+
+impl FromValue for Switch {
+    const KIND: &'static str = "boolean";
+
+    fn from_value(value: Value) -> Result<Self> {
+        let Some(text) = value.as_str() else { return Ok(Self(value.is_truthy())) };
+        match text.trim().to_lowercase().as_str() {
+            "1" | "true" | "yes" | "on" => Ok(Self(true)),
+            "" | "0" | "false" | "no" | "off" | "none" => Ok(Self(false)),
+            _ => bail!("expected true or false"),
+        }
+    }
+}
+
+/// A list, or text with commas.
+#[derive(Clone, Default)]
+pub struct Several<T>(pub Vec<T>);
+
+impl<T: FromValue> FromValue for Several<T> {
+    const KIND: &'static str = "list";
+
+    fn from_value(value: Value) -> Result<Self> {
+        match value.as_str() {
+            Some(text) => text.split(',').map(|part| T::from_value(part.trim().into())).collect(),
+            None => Vec::from_value(value),
+        }
+        .map(Self)
+    }
+}
+
 pub fn check_line(text: &str) -> Result<()> {
     if text.contains(|it: char| it.is_control() && it != '\t') {
         bail!("it must be one line, with no control characters");
@@ -103,4 +142,16 @@ pub fn forbid(text: &str, characters: &str) -> Result<()> {
 /// Treats empty text as an argument that was left out, as Salt does.
 pub fn given<T: std::ops::Deref<Target = str>>(text: &Option<T>) -> Option<&str> {
     text.as_deref().filter(|text| !text.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_cannot_pose_as_an_option_or_a_line() {
+        assert!(["-o", "#a", "a b", "a\nb", "", "a\0"].iter().all(|text| Word::new(text).is_err()));
+        assert!(["a\nb", "a\rb"].iter().all(|text| Line::new(text).is_err()));
+        assert!(Word::new("g++-12").is_ok() && Line::new("-a\tb c").is_ok());
+    }
 }

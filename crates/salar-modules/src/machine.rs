@@ -1,27 +1,10 @@
-//! The machine's own programs and configuration files, as the states that administer it use them.
+//! The machine's own configuration files, as the states that administer it use them.
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use salar_data::{Args, Result, Value, error};
 use salar_engine::{FromValue, Session};
-use salar_host::{Attributes, Command, Host, HostMut, Output};
-
-/// Runs a program that must succeed.
-pub fn run<T: AsRef<OsStr>>(host: &HostMut, argv: &[T]) -> Result<()> {
-    let name = argv.first().map(|name| name.as_ref().to_string_lossy()).unwrap_or_default();
-    succeeded(&name, host.run(&Command::program(argv))?).map(drop)
-}
-
-/// What a program printed, or its complaint as an error.
-pub fn succeeded(program: &str, output: Output) -> Result<String> {
-    if output.success() {
-        return Ok(output.stdout_text().into_owned());
-    }
-    let complaint =
-        if output.stderr.is_empty() { output.stdout_text() } else { output.stderr_text() };
-    Err(error!("{program} failed with status {}: {}", output.status, complaint.trim()))
-}
+use salar_host::{Attributes, Host, HostMut};
 
 /// The answer of a function that, as in Salt, tells of a failure by returning false.
 pub fn verdict(result: Result<()>) -> Result<Value> {
@@ -37,11 +20,16 @@ pub fn decode(bytes: Vec<u8>, path: &Path) -> Result<String> {
     String::from_utf8(bytes).map_err(|_| error!("{} is not UTF-8 text", path.display()))
 }
 
-/// Adds a line, on a line of its own even where the text lacks its last line break.
-pub fn append(text: &mut String, line: &str) {
+/// Gives the last line of `text` its line break, so that more can follow.
+pub fn end_line(text: &mut String) {
     if !text.is_empty() && !text.ends_with('\n') {
         text.push('\n');
     }
+}
+
+/// Adds a line, on a line of its own even where the text lacks its last line break.
+pub fn append(text: &mut String, line: &str) {
+    end_line(text);
     text.push_str(line);
     text.push('\n');
 }

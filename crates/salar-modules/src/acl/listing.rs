@@ -4,7 +4,7 @@ use salar_data::{List, Map, Prerequisite, Result, error, map};
 use salar_host::Host;
 
 use super::rule::{Files, Kind, bits};
-use crate::machine;
+use crate::{machine, program};
 
 pub struct Entry {
     default: bool,
@@ -29,7 +29,7 @@ pub fn read(host: &Host, files: &Files) -> Result<Vec<Listing>> {
             .missing(Prerequisite::new("program", "getfacl")));
     }
     let output = host.query(&files.command(&["getfacl", "--absolute-names"])?)?;
-    let text = machine::succeeded("getfacl", output)?;
+    let text = program::stdout("getfacl", output)?;
     Ok(text.split("\n\n").filter(|part| !part.trim().is_empty()).map(Listing::parse).collect())
 }
 

@@ -7,7 +7,7 @@ use salar_engine::FromValue;
 use salar_host::{Command, HostMut};
 
 use crate::field::{check_line, checked_text, forbid};
-use crate::machine;
+use crate::program;
 
 /// Whom an entry is for, such as `user` or `default:group`.
 pub struct Kind {
@@ -91,7 +91,7 @@ impl Files {
     }
 
     fn setfacl(&self, host: &HostMut, option: &str) -> Result<()> {
-        machine::succeeded("setfacl", host.run(&self.command(&["setfacl", option])?)?).map(drop)
+        program::stdout("setfacl", host.run(&self.command(&["setfacl", option])?)?).map(drop)
     }
 
     pub fn grant(&self, host: &HostMut, kind: &Kind, to: &[Holder], rights: &Rights) -> Result<()> {

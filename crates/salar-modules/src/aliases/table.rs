@@ -7,7 +7,7 @@ use salar_engine::{FromValue, Session};
 use salar_host::{Host, HostMut};
 
 use crate::field::{Trimmed, check_word, checked_text, forbid};
-use crate::machine;
+use crate::{machine, program};
 
 checked_text! {
     /// The name of an alias.
@@ -88,7 +88,7 @@ impl Aliases {
     pub fn save(&self, host: &HostMut, alias: &Alias, target: Option<&Target>) -> Result<()> {
         host.write(&self.path, render(&self.entries, alias, target.map(|target| &*target.0)))?;
         if host.which("newaliases").is_some()
-            && let Err(error) = machine::run(host, &["newaliases"])
+            && let Err(error) = program::run(host, &["newaliases"])
         {
             log::warn!("the mail server has not read {}: {error}", self.path.display());
         }

@@ -6,7 +6,8 @@ use salar_data::{Result, Value, bail};
 use salar_engine::{Arguments, FromValue};
 use salar_host::{Host, HostMut};
 
-use crate::program::{Line, Word, stdout, untranslated};
+use crate::field::{Line, Word};
+use crate::program::{stdout, untranslated};
 
 /// Where Debian's and Red Hat's tools keep a file for each name. Both start with the mode and the link.
 const RECORDS: [&str; 2] = ["/var/lib/dpkg/alternatives", "/var/lib/alternatives"];

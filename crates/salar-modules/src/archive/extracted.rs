@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use salar_data::hash::Algorithm;
 use salar_data::{Map, Result, Str, Value, bail, error, map};
 use salar_engine::{Arguments, FromValue, Outcome, Plan, State, Step};
-use salar_host::{Attributes, HostMut};
+use salar_host::{Attributes, Host, HostMut};
 
 use super::contents::Contents;
 use super::destination::{self, Destination};
@@ -286,8 +286,13 @@ impl Extracted {
                 verify(&path)?;
             }
             let removed = if self.clean { cleaned(&contents) } else { survey.in_the_way };
-            if !self.clean_parent {
+            if self.clean_parent {
+                spare(host, &archive, self.folder())?;
+            } else {
                 destination.admit(&members, &removed)?;
+                removed
+                    .iter()
+                    .try_for_each(|name| spare(host, &archive, &destination.place(name)?))?;
             }
             archive.verify(host)?;
             extraction = Some(removed);
@@ -415,6 +420,15 @@ impl Extracted {
         changes.insert("extracted_files", names);
         Ok(changes)
     }
+}
+
+/// Refuses to remove a path if the archive would go with it.
+fn spare(host: &Host, archive: &Archive, doomed: &Path) -> Result<()> {
+    let is_inside = || host.real_path(&archive.path).starts_with(host.real_path(doomed));
+    if archive.path.starts_with(doomed) || !host.is_symlink(doomed) && is_inside() {
+        bail!("{} is in {}, which would be removed first", archive.label, doomed.display());
+    }
+    Ok(())
 }
 
 /// What `clean` removes. For an archive of `.`, that is its own members and not the whole folder.

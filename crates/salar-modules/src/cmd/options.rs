@@ -7,7 +7,8 @@ use salar_data::{Map, Prerequisite, Result, Source, Value, bail, error, map};
 use salar_engine::{Arguments, Session, Template};
 use salar_host::{Command, Host, HostMut};
 
-use super::values::{Encoding, Environment, Loudness, Several};
+use super::values::{Encoding, Environment, Loudness};
+use crate::field::Several;
 
 #[derive(Arguments)]
 #[arg(refuse(root = "run `chroot` in the command", encoded_cmd = "it is for PowerShell"))]

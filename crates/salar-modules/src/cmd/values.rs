@@ -26,22 +26,6 @@ impl FromValue for Environment {
     }
 }
 
-/// A list, or text with commas.
-#[derive(Default)]
-pub(crate) struct Several<T>(pub Vec<T>);
-
-impl<T: FromValue> FromValue for Several<T> {
-    const KIND: &'static str = "list";
-
-    fn from_value(value: Value) -> Result<Self> {
-        match value.as_str() {
-            Some(text) => text.split(',').map(|part| T::from_value(part.trim().into())).collect(),
-            None => Vec::from_value(value),
-        }
-        .map(Self)
-    }
-}
-
 #[derive(Clone, Copy, Default)]
 pub(super) enum Encoding {
     #[default]

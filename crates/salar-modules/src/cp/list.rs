@@ -1,12 +1,11 @@
 //! What the file roots hold.
 
-use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use salar_data::hash::Algorithm;
 use salar_data::{Map, Result, Str, Value, map};
-use salar_engine::{Arguments, Call, Function, Listing};
+use salar_engine::{Arguments, Call, Function, Listing, sls_names};
 
 use super::Environment;
 use crate::fetch::{Checksum, Download, Fetcher, Origin};
@@ -92,9 +91,7 @@ pub struct ListStates {
 impl Function for ListStates {
     fn call(self, cx: &Call) -> Result<Value> {
         let files = cx.session.files().list(&self.environment.name(cx), "")?.files;
-        let stems =
-            files.iter().filter_map(|it| it.strip_suffix("/init.sls").or(it.strip_suffix(".sls")));
-        Ok(stems.map(|stem| stem.replace('/', ".")).collect::<BTreeSet<_>>().into_iter().collect())
+        Ok(sls_names(&files).into())
     }
 }
 

@@ -7,7 +7,7 @@ use salar_engine::{Outcome, Plan};
 use salar_host::{Command, Host, HostMut};
 
 use super::table::{Edited, Table};
-use crate::machine;
+use crate::{machine, program};
 
 const SPOOLS: [&str; 3] = ["/var/spool/cron/crontabs", "/var/spool/cron/tabs", "/var/spool/cron"];
 /// It starts the three lines that some `crontab` programs put on top.
@@ -36,7 +36,7 @@ pub fn list(host: &Host, user: &str) -> Result<String> {
     if complaint.contains("no crontab") || complaint.contains("no such file") {
         return Ok(String::new());
     }
-    machine::succeeded("crontab", output)
+    program::stdout("crontab", output)
 }
 
 /// As [`list`], from the spool where that can be read.
@@ -48,7 +48,7 @@ pub fn peek(host: &Host, user: &str) -> Result<String> {
 
 pub fn install(host: &HostMut, user: &str, content: impl Into<Vec<u8>>) -> Result<()> {
     let command = command(host, user, "-")?.stdin(content);
-    machine::succeeded("crontab", HostMut::new(host.without_runas()).run(&command)?).map(drop)
+    program::stdout("crontab", HostMut::new(host.without_runas()).run(&command)?).map(drop)
 }
 
 /// One change to a user's table.

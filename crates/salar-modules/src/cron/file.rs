@@ -35,12 +35,14 @@ impl File {
         let fetcher = Fetcher::for_state(cx);
         let chosen = self.verification.choose(&fetcher, &self.name)?;
         let how = self.verification.download(self.verification.checksum(&fetcher, &chosen, "")?);
-        let Some(engine) = given(&self.template) else {
-            return Ok(cx.host.read(fetcher.verified(&chosen.origin, &how)?)?.unwrap_or_default());
-        };
         let offered = map! { "source" => &chosen.text, "user" => &*self.user };
         offered.update(&self.extra);
-        fetcher.render(&chosen.origin, &how, engine, self.variables.over(offered))
+        let (engine, variables) = (given(&self.template), self.variables.over(offered));
+        let content = fetcher.content(&chosen.origin, &how, engine, variables)?;
+        if !self.verification.keep_source {
+            fetcher.forget(&chosen.origin)?;
+        }
+        Ok(content)
     }
 }
 

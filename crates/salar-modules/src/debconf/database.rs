@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use salar_data::{Result, bail, error};
 use salar_host::{Host, HostMut};
 
-use crate::program::{Line, Word, stdout, untranslated};
+use crate::field::{Line, Word};
+use crate::program::{stdout, untranslated};
 
 const FOLDER: &str = "/var/cache/debconf";
 

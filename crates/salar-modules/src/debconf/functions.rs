@@ -5,7 +5,7 @@ use salar_engine::{Arguments, Call, Function};
 
 use super::database::{self, Answer};
 use crate::fetch::{Download, Fetcher};
-use crate::program::Word;
+use crate::field::Word;
 
 /// Return, for each package, a list of its questions as `[question, type, value]`.
 #[derive(Arguments)]
@@ -83,8 +83,8 @@ pub struct SetFile {
 impl Function for SetFile {
     fn call(self, cx: &Call) -> Result<Value> {
         let fetcher = Fetcher::for_call(cx, &self.saltenv);
-        let file = fetcher.file(&fetcher.origin(&self.path)?, &Download::default())?;
-        database::load(cx.host, cx.host.read(file)?.unwrap_or_default())?;
+        let answers = fetcher.read(&fetcher.origin(&self.path)?, &Download::default())?;
+        database::load(cx.host, answers)?;
         Ok(true.into())
     }
 }

@@ -4,7 +4,7 @@ use salar_host::HostMut;
 
 use super::database::{self, Answer};
 use crate::fetch::{Download, Fetcher, Variables};
-use crate::program::{Switch, Word};
+use crate::field::{Switch, Word};
 
 /// Answer a package's questions, before or after it is installed.
 #[derive(Arguments)]
@@ -83,12 +83,8 @@ impl State for SetFile {
     fn check(&self, cx: &Step) -> Result<Plan<Vec<u8>>> {
         let fetcher = Fetcher::for_state(cx);
         let (origin, how) = (fetcher.origin(&self.source)?, Download::default());
-        let content = match &self.template {
-            Some(engine) => {
-                fetcher.render(&origin, &how, engine, self.variables.over(Map::new()))?
-            }
-            None => cx.host.read(fetcher.file(&origin, &how)?)?.unwrap_or_default(),
-        };
+        let variables = self.variables.over(Map::new());
+        let content = fetcher.content(&origin, &how, self.template.as_deref(), variables)?;
         let (text, known) = (String::from_utf8_lossy(&content), database::read(cx.host)?);
         let mut lines = text
             .lines()

@@ -1,6 +1,7 @@
 use salar_data::{Map, Result, Value, bail, error};
 use salar_engine::{Arguments, Call, Function, Module, function};
-use salar_host::Command;
+
+use crate::program::untranslated;
 
 pub const MODULE: Module = Module {
     name: "disk",
@@ -15,8 +16,7 @@ pub const MODULE: Module = Module {
 
 /// A map from each mount point to its figures, under the names in `columns`.
 fn df(cx: &Call, flags: &str, columns: [&str; 4]) -> Result<Map> {
-    let output =
-        cx.host.query(&Command::program(["df", &format!("-P{flags}")]).env("LC_ALL", "C"))?;
+    let output = cx.host.query(&untranslated(["df", &format!("-P{flags}")]))?;
     // It fails when one mount cannot be read, and still lists the others.
     if output.stdout.is_empty() {
         bail!("`df` failed: {}", output.stderr_text().trim());

@@ -1,4 +1,4 @@
-//! Sources that are templates.
+//! Reading a source, which may be a template.
 
 use salar_data::{Map, Result, Source, bail};
 use salar_engine::{Arguments, Template};
@@ -23,6 +23,25 @@ impl Variables {
 }
 
 impl Fetcher<'_> {
+    /// What a source holds.
+    pub fn read(&self, origin: &Origin, how: &Download) -> Result<Vec<u8>> {
+        Ok(self.host.read(self.verified(origin, how)?)?.unwrap_or_default())
+    }
+
+    /// What a source holds, rendered if there is an engine.
+    pub fn content(
+        &self,
+        origin: &Origin,
+        how: &Download,
+        engine: Option<&str>,
+        context: Map,
+    ) -> Result<Vec<u8>> {
+        match engine {
+            Some(engine) => self.render(origin, how, engine, context),
+            None => self.read(origin, how),
+        }
+    }
+
     /// Renders a source. One that is binary comes back as it is, so that a tree of templates may
     /// hold images.
     pub fn render(
@@ -41,16 +60,13 @@ impl Fetcher<'_> {
         }
         let source = match shared {
             Some(source) => source,
-            None => {
-                let bytes = self.host.read(self.verified(origin, how)?)?.unwrap_or_default();
-                match String::from_utf8(bytes) {
-                    Ok(text) => Source::new(origin.to_string(), text),
-                    Err(invalid) if is_binary(invalid.as_bytes()) => {
-                        return Ok(invalid.into_bytes());
-                    }
-                    Err(_) => bail!("the template {origin} is not UTF-8 text"),
+            None => match String::from_utf8(self.read(origin, how)?) {
+                Ok(text) => Source::new(origin.to_string(), text),
+                Err(invalid) if is_binary(invalid.as_bytes()) => {
+                    return Ok(invalid.into_bytes());
                 }
-            }
+                Err(_) => bail!("the template {origin} is not UTF-8 text"),
+            },
         };
         let path = if let Origin::Roots { path, .. } = origin { Some(path.as_str()) } else { None };
         let template = Template { source, path, saltenv: self.saltenv, sls: None, context };

@@ -5,9 +5,10 @@ use salar_host::HostMut;
 
 use super::addition::{Addition, Work, has_words};
 use super::content::diff_lines;
-use super::document::{Edit, end_line};
+use super::document::Edit;
 use super::encoding::split_lines;
 use super::replace::search;
+use crate::machine::end_line;
 
 /// Add text at the end of a file, unless it is somewhere in it.
 #[derive(Arguments)]

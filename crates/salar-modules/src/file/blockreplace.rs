@@ -4,9 +4,10 @@ use salar_engine::{Arguments, Call, Function, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::accumulated::Accumulators;
-use super::document::{Backup, Document, Edit, Revision, end_line};
+use super::document::{Backup, Document, Edit, Revision};
 use super::path::UserPath;
 use super::texts::Texts;
+use crate::machine::end_line;
 
 /// Keep the lines between two markers in a file.
 ///

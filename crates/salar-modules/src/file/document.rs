@@ -186,10 +186,3 @@ impl Revision {
         Ok(self.edit.document.path.done("was edited", self.changes))
     }
 }
-
-/// Gives the last line of `text` its line break, so that more can follow.
-pub fn end_line(text: &mut String) {
-    if !text.is_empty() && !text.ends_with('\n') {
-        text.push('\n');
-    }
-}

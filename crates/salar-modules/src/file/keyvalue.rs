@@ -2,8 +2,9 @@ use salar_data::{Map, Prerequisite, Result, Str, Value, bail};
 use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
-use super::document::{Backup, Document, Revision, end_line};
+use super::document::{Backup, Document, Revision};
 use super::path::UserPath;
+use crate::machine::end_line;
 
 /// Keep the values of keys in a file of `key=value` lines.
 #[derive(Arguments)]

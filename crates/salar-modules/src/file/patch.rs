@@ -76,13 +76,13 @@ impl Patch {
         let chosen = checks.choose(&fetcher, &self.source)?;
         let origin = &chosen.origin;
         let how = checks.download(checks.checksum(&fetcher, &chosen, origin.file_name())?);
-        let patch = match &self.template {
-            Some(engine) => {
-                let offered = map! { "name" => self.name.text(), "source" => &chosen.text };
-                fetcher.render(origin, &how, engine, self.variables.over(offered))?
-            }
-            None => cx.host.read(fetcher.verified(origin, &how)?)?.unwrap_or_default(),
-        };
+        let offered = map! { "name" => self.name.text(), "source" => &chosen.text };
+        let patch = fetcher.content(
+            origin,
+            &how,
+            self.template.as_deref(),
+            self.variables.over(offered),
+        )?;
         if !checks.keep_source {
             fetcher.forget(origin)?;
         }

@@ -3,9 +3,10 @@ use salar_data::{Result, Str, Value, bail};
 use salar_engine::{Arguments, Call, FromValue, Function, Outcome, Plan, State, Step};
 use salar_host::{Host, HostMut};
 
-use super::document::{Backup, Document, Edit, Revision, end_line};
+use super::document::{Backup, Document, Edit, Revision};
 use super::encoding::Encoding;
 use super::path::UserPath;
+use crate::machine::end_line;
 
 /// Replace what a regular expression matches in a file.
 #[derive(Arguments)]

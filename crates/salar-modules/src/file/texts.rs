@@ -48,16 +48,9 @@ impl Texts {
         let hash = hash.filter(|hash| !hash.is_empty() && !matches!(origin, Origin::Roots { .. }));
         let checksum = hash.map(|hash| fetcher.checksum(hash, &[origin.file_name()], true));
         let how = Download { checksum: checksum.transpose()?, ..Download::default() };
-        let bytes = if self.template.is_truthy() {
-            fetcher.render(
-                &origin,
-                &how,
-                &self.template.to_str(),
-                self.variables.over(Map::new()),
-            )?
-        } else {
-            cx.host.read(fetcher.verified(&origin, &how)?)?.unwrap_or_default()
-        };
+        let engine = self.template.is_truthy().then(|| self.template.to_str());
+        let bytes =
+            fetcher.content(&origin, &how, engine.as_deref(), self.variables.over(Map::new()))?;
         match str::from_utf8(&bytes) {
             Ok("") => bail!("the source {origin} gives no text"),
             Ok(text) => Ok(text.into()),

@@ -5,9 +5,8 @@ use salar_engine::{Arguments, Call, Function, Outcome, Plan, State, Step};
 use salar_host::{Host, HostMut};
 
 use super::repository::{Repository, Runner};
-use crate::cmd::values::Several;
 use crate::credentials::redact;
-use crate::field::Operand;
+use crate::field::{Operand, Several};
 use crate::file::UserPath;
 
 #[derive(Arguments)]

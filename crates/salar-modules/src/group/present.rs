@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use salar_data::{Prerequisite, Result, bail, map};
+use salar_data::{Map, Prerequisite, Result, bail, map};
 use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::{Group, HostMut};
 
@@ -56,23 +56,42 @@ impl Present {
         Work { is_new: group.is_none(), gid, members: differs.then_some(wanted) }
     }
 
-    fn set_members(&self, host: &HostMut, wanted: &[String]) -> Result<()> {
+    /// Tries each change, and returns the first complaint.
+    fn set_members(&self, host: &HostMut, wanted: &[String], is_new: bool) -> Result<()> {
         let gpasswd = |option, users: &str| {
             Database::default().run(host, "gpasswd", &[option, users], &self.name)
         };
-        if self.members.is_some() {
+        if is_new || self.members.is_some() {
             return gpasswd("--members", &wanted.join(","));
         }
         // One by one, because `--members` refuses a list that keeps a user who no longer exists.
         let current = &host.group(&self.name)?.members;
-        wanted
-            .iter()
-            .filter(|user| !current.contains(user))
-            .try_for_each(|user| gpasswd("--add", user))?;
-        current
-            .iter()
-            .filter(|user| !wanted.contains(user))
-            .try_for_each(|user| gpasswd("--delete", user))
+        let joining = wanted.iter().filter(|user| !current.contains(user));
+        let leaving = current.iter().filter(|user| !wanted.contains(user));
+        let steps =
+            joining.map(|user| ("--add", user)).chain(leaving.map(|user| ("--delete", user)));
+        steps.map(|(option, user)| gpasswd(option, user)).fold(Ok(()), Result::and)
+    }
+
+    /// The arguments that a group does not meet, each with what it still asks for.
+    fn unmet(&self, group: &Group) -> Map {
+        let (work, unmet) = (self.work(Some(group)), Map::new());
+        if let Some(gid) = work.gid {
+            unmet.insert("gid", gid);
+        }
+        if let Some(members) = work.members.filter(|_| self.members.is_some()) {
+            unmet.insert("members", members);
+        }
+        for (key, users, is_in) in
+            [("addusers", &self.addusers, false), ("delusers", &self.delusers, true)]
+        {
+            let users = users.iter().map(Account::to_string);
+            let left: Vec<_> = users.filter(|user| group.members.contains(user) == is_in).collect();
+            if !left.is_empty() {
+                unmet.insert(key, left);
+            }
+        }
+        unmet
     }
 }
 
@@ -104,34 +123,28 @@ impl State for Present {
             }
             news => format!("The group {name} would get {news}"),
         };
-        let joining = work
-            .members
-            .iter()
-            .flatten()
-            .filter(|user| group.as_ref().is_none_or(|group| !group.members.contains(user)));
-        let missing: Vec<_> = joining.filter_map(|user| cx.host.user(user).err()).collect();
         let mut plan =
             Plan::change(work, Outcome::pending(comment)).creates(Prerequisite::new("group", name));
         if let Some(gid) = self.gid {
             plan = plan.creates(Prerequisite::new("group", gid.to_string()));
         }
-        // As in Salt, a new group is made even if a member is missing: that user may need it first.
-        Ok(if group.is_some() { missing.into_iter().fold(plan, Plan::needs) } else { plan })
+        Ok(plan)
     }
 
     fn apply(&self, work: Work, _: &Step, host: &HostMut) -> Result<Outcome> {
         let (database, name) = (Database::default(), &*self.name);
+        let mut done = Ok(());
         if work.is_new {
             add(host, &database, name, work.gid, [self.system, self.non_unique, self.local])?;
         } else if let Some(gid) = work.gid {
-            set_gid(host, &database, name, gid, self.non_unique)?;
+            done = set_gid(host, &database, name, gid, self.non_unique);
         }
-        if let Some(members) = work.members
-            && let Err(error) = self.set_members(host, &members)
-        {
-            let key = if self.members.is_some() { "members" } else { "addusers" };
-            return Ok(Outcome::failure(error.to_string())
-                .changes(map! { "Failed" => map! { key => members } }));
+        if let Some(members) = &work.members {
+            done = done.and(self.set_members(host, members, work.is_new));
+        }
+        if let Err(error) = done {
+            let changes = map! { "Failed" => self.unmet(&*host.group(name)?) };
+            return Ok(Outcome::failure(error.to_string()).changes(changes));
         }
         Ok(if work.is_new {
             Outcome::success(format!("The group {name} was created"))

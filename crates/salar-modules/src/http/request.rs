@@ -1,8 +1,7 @@
 use std::io::Read;
 use std::time::{Duration, Instant};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use salar_data::{Context, Map, Result, Value, bail, error, json, limits, map, yaml};
+use salar_data::{Context, Map, Result, Value, bail, base64, error, json, limits, map, yaml};
 use salar_engine::{Arguments, Call, Function};
 use salar_host::{Host, Request, Url};
 
@@ -93,8 +92,8 @@ impl Options {
             headers.push((name.trim().into(), value.trim().into()));
         }
         if let Some(user) = &self.username {
-            let credentials = BASE64_STANDARD
-                .encode(format!("{user}:{}", self.password.as_deref().unwrap_or_default()));
+            let login = format!("{user}:{}", self.password.as_deref().unwrap_or_default());
+            let credentials = base64::encode(login.as_bytes());
             headers.push(("Authorization".into(), format!("Basic {credentials}")));
         }
         let body = match (&self.data_file, &self.data) {

@@ -8,7 +8,7 @@ use salar_engine::Session;
 use salar_host::{Host, HostMut};
 
 use crate::machine;
-use crate::program::{stdout, untranslated};
+use crate::program::{self, stdout, untranslated};
 
 pub type Names = BTreeSet<String>;
 
@@ -78,7 +78,7 @@ impl Kernel<'_> {
         persist: bool,
     ) -> Result<Names> {
         let before = self.loaded()?;
-        machine::run(host, &[&["modprobe", name], parameters].concat())?;
+        program::run(host, &[&["modprobe", name], parameters].concat())?;
         let mut new = &self.loaded()? - &before;
         if persist && !self.persistent()?.contains(&canonical(name)) {
             let ((path, text), line) = (self.list()?, [&[name], parameters].concat().join(" "));
@@ -100,7 +100,7 @@ impl Kernel<'_> {
     ) -> Result<Names> {
         let (before, name) = (self.loaded()?, canonical(name));
         if before.contains(&name) {
-            machine::run(host, &["rmmod", &name])?;
+            program::run(host, &["rmmod", &name])?;
         }
         let mut gone = &before - &self.loaded()?;
         if persist && self.persistent()?.contains(&name) {

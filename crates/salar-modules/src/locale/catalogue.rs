@@ -5,7 +5,7 @@ use salar_host::{Host, HostMut};
 
 use crate::field::checked_text;
 use crate::machine;
-use crate::program::{stdout, untranslated};
+use crate::program::{self, stdout, untranslated};
 
 const SUPPORTED: &str = "/usr/share/i18n/SUPPORTED";
 const WANTED: &str = "/etc/locale.gen";
@@ -107,10 +107,10 @@ impl Locale {
                     WANTED,
                     enable(&machine::read(host, WANTED)?.unwrap_or_default(), &line),
                 )?;
-                machine::run(host, &["locale-gen", self.name()])?;
+                program::run(host, &["locale-gen", self.name()])?;
             }
             Recipe::Defined(source, charmap) => {
-                machine::run(host, &["localedef", "-i", &source, "-f", &charmap, self.name()])?;
+                program::run(host, &["localedef", "-i", &source, "-f", &charmap, self.name()])?;
             }
         }
         if !self.is_compiled(host)? {

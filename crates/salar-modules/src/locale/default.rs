@@ -4,7 +4,7 @@ use salar_data::Result;
 use salar_host::{Host, HostMut};
 
 use super::catalogue::Locale;
-use crate::machine;
+use crate::{machine, program};
 
 const SYSTEMD: &str = "/etc/locale.conf";
 const DEBIAN: &str = "/etc/default/locale";
@@ -35,7 +35,7 @@ pub fn set(host: &HostMut, locale: &Locale) -> Result<()> {
     if machine::runs_systemd(host) {
         // `localectl` keeps the other categories, and tells systemd. Newer Debians forbid it.
         line = format!("LANG={name}");
-        match machine::run(host, &["localectl", "set-locale", &line]) {
+        match program::run(host, &["localectl", "set-locale", &line]) {
             Ok(()) if get(host)? == name => return Ok(()),
             Ok(()) => {}
             Err(error) => log::debug!("{error}"),

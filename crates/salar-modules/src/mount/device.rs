@@ -6,15 +6,9 @@ use salar_data::{Prerequisite, Result, bail, error};
 use salar_host::Host;
 
 use super::active::Mount;
-use crate::field::{check_operand, checked_text};
 use crate::program::{complaint, untranslated};
 
 const TAGS: [&str; 4] = ["UUID", "LABEL", "PARTUUID", "PARTLABEL"];
-
-checked_text! {
-    /// A device or a mount point.
-    Operand, check_operand
-}
 
 /// As the tables have it: with no slash at the end.
 pub fn trimmed(name: &str) -> &str {

@@ -4,11 +4,11 @@ use salar_data::{Result, Str, map};
 use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::{Host, HostMut};
 
-use super::device::{self, Operand, trimmed};
+use super::device::{self, trimmed};
 use super::fstab::{Edit, Entry, Fstab, MatchOn};
 use super::options::Options;
-use crate::field::{Word, given};
-use crate::machine;
+use crate::field::{Operand, Word, given};
+use crate::program;
 
 #[derive(Arguments)]
 struct Place {
@@ -86,7 +86,7 @@ impl State for Present {
         let (place, mut done) = (&self.place, Ok(()));
         if self.mount && edit == Edit::New && &*self.fs_vfstype != "swap" {
             let table = place.config.to_string_lossy();
-            done = machine::run(host, &["mount", "-T", &table, "--", place.point()]);
+            done = program::run(host, &["mount", "-T", &table, "--", place.point()]);
         }
         Ok(super::report(done, place.sentence("was written to"))
             .changes(map! { "persist" => edit.word("change") }))

@@ -5,11 +5,11 @@ use salar_engine::{Arguments, Call, Function};
 use salar_host::Host;
 
 use super::active;
-use super::device::{self, Operand};
+use super::device;
 use super::fstab::{Entry, Fstab, MatchOn};
 use super::options::Options;
 use super::programs::{Request, unmount};
-use crate::field::{Account, Line, Word};
+use crate::field::{Account, Line, Operand, Word};
 
 /// Return what is mounted, by mount point.
 #[derive(Arguments)]

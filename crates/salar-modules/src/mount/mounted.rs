@@ -7,11 +7,11 @@ use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::{Host, HostMut};
 
 use super::active::{self, Mount};
-use super::device::{self, Operand, trimmed};
+use super::device::{self, trimmed};
 use super::fstab::{Edit, Entry, Fstab, MatchOn};
 use super::options::{Comparison, Options};
 use super::programs::{Request, unmount};
-use crate::field::{Account, Word};
+use crate::field::{Account, Operand, Word};
 
 /// Make sure that a device is mounted, now and at boot. On `watch`, it is mounted again.
 #[derive(Arguments)]

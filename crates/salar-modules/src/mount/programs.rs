@@ -6,7 +6,7 @@ use salar_data::Result;
 use salar_host::{Attributes, Command, HostMut};
 
 use super::options::Options;
-use crate::machine;
+use crate::program;
 
 /// What to mount where.
 pub struct Request<'a> {
@@ -20,7 +20,7 @@ pub struct Request<'a> {
 
 fn run(host: &HostMut, program: &str, command: Command, user: Option<&str>) -> Result<()> {
     let command = user.into_iter().fold(command, Command::runas);
-    machine::succeeded(program, host.run(&command)?).map(drop)
+    program::stdout(program, host.run(&command)?).map(drop)
 }
 
 impl Request<'_> {

@@ -4,10 +4,11 @@ use salar_data::{Map, Prerequisite, Result, Value, error, map};
 use salar_engine::{Arguments, Call, Function, Outcome, Plan, State, Step};
 use salar_host::{Host, HostMut};
 
-use super::device::{self, Operand};
+use super::device;
 use super::fstab::{Edit, Entry, Fstab, MatchOn};
 use super::options::Options;
-use crate::machine;
+use crate::field::Operand;
+use crate::{machine, program};
 
 fn all(host: &Host) -> Result<Vec<(String, Map)>> {
     let text = host.read_text("/proc/swaps")?.unwrap_or_default();
@@ -29,7 +30,7 @@ fn find(host: &Host, name: &str) -> Result<Option<Map>> {
 fn turn_on(host: &HostMut, name: &str, priority: Option<i32>) -> Result<Map> {
     let priority = priority.map(|priority| format!("--priority={priority}"));
     let words: Vec<_> = ["swapon", name].into_iter().chain(priority.as_deref()).collect();
-    machine::run(host, &words)?;
+    program::run(host, &words)?;
     find(host, name)?.ok_or_else(|| error!("`swapon` succeeded, but {name} is not in use"))
 }
 
@@ -117,7 +118,7 @@ pub struct Swapoff {
 impl Function for Swapoff {
     fn call(self, cx: &Call) -> Result<Value> {
         match find(cx.host, &self.name)? {
-            Some(_) => machine::verdict(machine::run(cx.host, &["swapoff", &self.name])),
+            Some(_) => machine::verdict(program::run(cx.host, &["swapoff", &self.name])),
             None => Ok(Value::None),
         }
     }

@@ -5,10 +5,10 @@ use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::active;
-use super::device::{self, Operand, trimmed};
+use super::device::{self, trimmed};
 use super::fstab::Fstab;
 use super::programs::unmount;
-use crate::field::Account;
+use crate::field::{Account, Operand};
 
 /// Make sure that nothing is mounted at a place.
 #[derive(Arguments)]
@@ -33,10 +33,14 @@ impl State for Unmounted {
 
     fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
         let (point, device) = (trimmed(&self.name), self.device.as_deref());
-        let is_mounted = active::at(cx.host, point)?.is_some_and(|mount| {
-            // A tag that no device has is not what is mounted.
-            device.is_none_or(|it| device::is_mounted(cx.host, it, &mount).unwrap_or_default())
-        });
+        let is_mounted = match (active::at(cx.host, point)?, device) {
+            (Some(mount), Some(device)) => match device::is_mounted(cx.host, device, &mount) {
+                // A tag that no device has is not what is mounted.
+                Err(error) if error.prerequisite().is_some() => false,
+                answer => answer?,
+            },
+            (mount, _) => mount.is_some(),
+        };
         let table = self.persist.then(|| Fstab::open(cx.host, &self.config)).transpose()?;
         let table = table.and_then(|mut table| table.remove(point, device).then_some(table));
         let comment = match (is_mounted, &table) {

@@ -6,7 +6,7 @@ use salar_engine::{Arguments, Call, Function};
 
 use super::arithmetic::{Net, alone, spelt};
 use super::interfaces;
-use crate::cmd::values::Several;
+use crate::field::Several;
 
 /// The addresses of one IP version on the interfaces that `patterns` match, or on all.
 fn networks(version: u32, patterns: &Several<String>) -> impl Iterator<Item = Network> {

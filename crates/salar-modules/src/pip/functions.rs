@@ -5,9 +5,9 @@ use salar_host::Output;
 use super::environment::Environment;
 use super::install::Install;
 use super::requirement::{Requirement, normalize};
-use crate::cmd::values::Several;
 use crate::credentials::redact;
 use crate::fetch::Fetcher;
+use crate::field::Several;
 use crate::program::report;
 
 /// How pip ended, as a function's value.

@@ -1,20 +1,20 @@
 //! The options of `pip install`.
 
 use salar_data::{Result, Str, Value, bail};
-use salar_engine::{Arguments, FromValue, Session};
+use salar_engine::{Arguments, Session};
 use salar_host::{Command, HostMut, Output};
 
 use super::environment::{Environment, Packages};
+use super::extra_args::ExtraArgs;
 use super::requirement::Requirement;
 use super::requirements_file;
 use super::version::Version;
-use crate::cmd::values::Several;
 use crate::credentials;
 use crate::fetch::Fetcher;
-use crate::field::{Operand, given};
+use crate::field::{Operand, Several, given};
 
 /// The options that installing and removing share.
-#[derive(Arguments, Default)]
+#[derive(Arguments, Clone, Default)]
 pub struct General {
     /// Files of requirements, as paths or `salt://` addresses: a list, or text with commas.
     #[arg(default)]
@@ -100,7 +100,8 @@ pub struct Install {
     #[arg(default)]
     pub no_binary: Several<String>,
     /// Further arguments for pip: words, or `option: value` pairs.
-    extra_args: Vec<Value>,
+    #[arg(default)]
+    extra_args: ExtraArgs,
 }
 
 /// Adds `--NAME=VALUE` for each value, or where one holds a login, pip's variable for them all.
@@ -200,12 +201,25 @@ impl Install {
         Ok(listed.into_iter().filter(|requirement| requirement.name.is_some()).collect())
     }
 
+    /// With the proxy of `extra_args`, which pip would read last.
+    fn general(&self) -> General {
+        let proxy = self.extra_args.addresses("proxy").last().map(Value::from);
+        General { proxy: proxy.or_else(|| self.general.proxy.clone()), ..self.general.clone() }
+    }
+
     fn sources(&self, command: Command) -> Result<Command> {
         if self.no_index && (given(&self.index_url).is_some() || !self.extra_index_url.0.is_empty())
         {
             bail!("`no_index` cannot be combined with `index_url` or `extra_index_url`");
         }
-        let command = option(command, "index-url", self.index_url.as_deref());
+        let addresses = each(&self.extra_index_url).chain(each(&self.find_links));
+        if self.extra_args.isolate()
+            && addresses.chain(given(&self.index_url)).any(credentials::are_in)
+        {
+            bail!("`--isolated` makes pip disregard the variables that hand it a login");
+        }
+        let index = self.extra_args.addresses("index-url").last().or(self.index_url.as_deref());
+        let command = option(command, "index-url", index);
         let command = option(command, "cert", self.cert.as_deref());
         let command = option(command, "cache-dir", self.cache_dir.as_deref());
         let lists = [
@@ -214,8 +228,9 @@ impl Install {
             ("trusted-host", &self.trusted_host),
             ("no-binary", &self.no_binary),
         ];
-        let command =
-            lists.iter().fold(command, |it, (name, values)| option(it, name, each(values)));
+        let command = lists.iter().fold(command, |it, (name, values)| {
+            option(it, name, each(values).chain(self.extra_args.addresses(name)))
+        });
         Ok(flags(command, [("--no-index", self.no_index), ("--no-cache-dir", self.no_cache_dir)]))
     }
 
@@ -236,7 +251,7 @@ impl Install {
         let command =
             self.sources(environment.command(fetcher.host, &["index", "versions", name])?)?;
         let early = self.pre_releases || requirement.clauses.iter().any(|it| it.names_prerelease());
-        let command = flags(self.general.network(command, fetcher.session), [("--pre", early)]);
+        let command = flags(self.general().network(command, fetcher.session), [("--pre", early)]);
         let output = fetcher.host.query(&command)?;
         let printed = output.stdout_text();
         let offered = printed.lines().find_map(|line| line.strip_prefix("Available versions: "));
@@ -267,16 +282,9 @@ impl Install {
             ("--pre", self.pre_releases),
         ];
         command = flags(command, switches);
-        for argument in &self.extra_args {
-            let pairs = argument.as_map().map(|map| map.entries());
-            let words =
-                pairs.map(|it| it.iter().flat_map(|(a, b)| [a.clone(), b.clone()]).collect());
-            for word in words.unwrap_or_else(|| vec![argument.clone()]) {
-                command = command.arg(String::from_value(word)?);
-            }
-        }
+        command = self.extra_args.words.iter().fold(command, Command::arg);
         let editable = self.editable().iter().map(|source| format!("--editable={source}"));
         let subjects: Vec<_> = packages.iter().map(|it| it.text.clone()).chain(editable).collect();
-        self.general.run(fetcher, host, environment, command, &subjects)
+        self.general().run(fetcher, host, environment, command, &subjects)
     }
 }

@@ -1,4 +1,5 @@
 mod environment;
+mod extra_args;
 mod functions;
 mod install;
 mod installed;

@@ -6,9 +6,8 @@ use super::environment::{Environment, answer};
 use super::functions::returned;
 use super::install::General;
 use super::requirement::normalize;
-use crate::cmd::values::Several;
 use crate::fetch::Fetcher;
-use crate::field::Word;
+use crate::field::{Several, Word};
 
 const UNINSTALL: &[&str] = &["uninstall", "--yes"];
 

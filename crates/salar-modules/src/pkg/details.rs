@@ -5,7 +5,8 @@ use salar_engine::{Arguments, Call, Function};
 
 use super::manager::{Family, Packages};
 use super::options::Repositories;
-use crate::program::{Word, stdout, untranslated};
+use crate::field::Word;
+use crate::program::{stdout, untranslated};
 
 /// Salt's name for each fact, dpkg's field, and rpm's tag. The description is last, as it has many lines.
 const FACTS: [(&str, &str, &str); 14] = [

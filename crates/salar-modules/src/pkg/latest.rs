@@ -7,7 +7,7 @@ use salar_host::HostMut;
 use super::inventory::change;
 use super::manager::{Packages, Pick, Target};
 use super::options::Options;
-use super::request::{self, Request};
+use super::request::{self, Request, Wanted};
 
 /// Install packages, and keep them at the newest version. A dry run refreshes the package index too.
 #[derive(Arguments)]
@@ -33,6 +33,11 @@ impl State for Latest {
         let requests = request::named(&self.name, None, self.pkgs.as_deref())?;
         if requests.is_empty() {
             return Ok(Plan::unchanged("The list of packages is empty"));
+        }
+        for Request { name, .. } in
+            requests.iter().filter(|it| matches!(it.wanted, Wanted::Version(_)))
+        {
+            cx.warn(error!("the version given for {name} is not used").hint("use `pkg.installed`"));
         }
         let packages = Packages::new(cx.session, cx.host)?;
         let requests = packages.normalize(requests)?;

@@ -18,6 +18,7 @@ use super::options::{Options, Repositories};
 use super::request::{Request, Wanted};
 use super::version::{Leniency, Order};
 use crate::fetch::{Download, Fetcher};
+use crate::machine;
 use crate::program::untranslated;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -325,7 +326,7 @@ impl<'a> Packages<'a> {
         let scoped = self.host.env("INVOCATION_ID").is_some()
             && self.host.uid() == 0
             && self.session.opts().get("systemd.scope").is_none_or(|it| it.is_truthy())
-            && self.host.is_dir("/run/systemd/system");
+            && machine::runs_systemd(self.host);
         let scope = ["systemd-run", "--scope", "--quiet", "--"].into_iter().filter(|_| scoped);
         let mut command = untranslated(scope.chain(argv.iter().map(String::as_str)));
         for variables in &how.env {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use salar_data::{Map, Str};
 use salar_engine::Arguments;
 
-use crate::program::{Line, Word};
+use crate::field::{Line, Word};
 
 #[derive(Arguments, Clone, Default)]
 #[arg(inert(

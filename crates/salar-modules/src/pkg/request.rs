@@ -4,7 +4,7 @@ use salar_data::{Result, Str, Value, bail, error};
 use salar_engine::FromValue;
 
 use super::version::Constraint;
-use crate::program::Word;
+use crate::field::Word;
 
 #[derive(Clone, Debug)]
 pub enum Wanted {
@@ -40,7 +40,7 @@ impl Request {
 
 /// To apt, a final dash means "remove", and a first `?` or `~` starts a search.
 pub fn package_name(name: &str) -> Result<String> {
-    Word::new(name).map_err(|error| error.context("the name of a package"))?;
+    Word::new(name).map_err(|error| error.context(format_args!("the package {name:?}")))?;
     if name.ends_with('-') || !name.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '*') {
         bail!("`{name}` is not the name of a package");
     }

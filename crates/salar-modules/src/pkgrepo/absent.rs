@@ -6,8 +6,9 @@ use super::edit::{self, Edit};
 use super::managed::is_ppa;
 use super::sources::{self, Entry, List, same_set};
 use super::yum::{self, RepoFile};
+use crate::field::Word;
 use crate::pkg::{Family, Packages};
-use crate::program::{Word, stdout, untranslated};
+use crate::program::{stdout, untranslated};
 
 /// Remove a repository, and its file if that has no other.
 #[derive(Arguments)]

@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use salar_data::{Map, Result};
 use salar_host::{Attributes, HostMut, Replace};
 
+use crate::machine;
 use crate::pkg::{Family, Packages, Repositories};
 use crate::program::{stdout, untranslated};
 
@@ -22,6 +23,10 @@ impl Edit {
     }
 
     pub fn write(&self, packages: &Packages, host: &HostMut) -> Result<()> {
+        // The files were parsed leniently, so one that is not UTF-8 would lose bytes.
+        for (path, _) in self.files.iter().filter(|(_, text)| text.is_some()) {
+            machine::read(host, path)?;
+        }
         packages.distrust_index();
         if let Some(program) = self.command.first() {
             stdout(program, host.run(&untranslated(self.command.iter().map(String::as_str)))?)?;

@@ -10,8 +10,8 @@ use super::sources::{Entry, List};
 use super::yum::RepoFile;
 use super::{absent, edit};
 use crate::fetch::Fetcher;
+use crate::field::Line;
 use crate::pkg::{Family, Packages};
-use crate::program::Line;
 
 /// Return the repositories: with apt, a list for each address; with dnf, the settings for each id.
 #[derive(Arguments)]

@@ -8,7 +8,8 @@ use salar_host::{Host, HostMut};
 
 use super::edit::create;
 use crate::fetch::{Download, Fetcher};
-use crate::program::{Word, stdout, untranslated};
+use crate::field::Word;
+use crate::program::{stdout, untranslated};
 
 #[derive(Arguments)]
 pub struct Key {
@@ -59,8 +60,7 @@ impl Key {
     fn fetch(&self, fetcher: &Fetcher) -> Result<Vec<u8>> {
         let host = fetcher.host;
         if let Some(address) = &self.key_url {
-            let file = fetcher.file(&fetcher.origin(address.trim())?, &Download::default())?;
-            return Ok(host.read(file)?.unwrap_or_default());
+            return fetcher.read(&fetcher.origin(address.trim())?, &Download::default());
         }
         let Some(server) = self.keyserver.as_deref().filter(|_| self.key_text.is_none()) else {
             return Ok(self.key_text.as_deref().unwrap_or_default().into());

@@ -3,7 +3,7 @@ use salar_engine::Arguments;
 
 use super::object::{Change, Object};
 use super::psql::{Psql, cell, identifier, literal, thing};
-use crate::cmd::values::Several;
+use crate::field::Several;
 
 /// Grant privileges on an object or membership of a group, or revoke them.
 #[derive(Arguments)]

@@ -4,8 +4,7 @@ use salar_engine::Arguments;
 use super::object::{Change, Object};
 use super::password::Method;
 use super::psql::{Psql, cell, identifier, literal, thing};
-use crate::cmd::values::Several;
-use crate::field::given;
+use crate::field::{Several, given};
 
 /// Create a role, or change what is given of one. A new user may log in, and a new group may not.
 #[derive(Arguments)]

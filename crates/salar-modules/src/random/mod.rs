@@ -1,6 +1,5 @@
-use base64::prelude::{BASE64_STANDARD, Engine};
 use salar_data::hash::Algorithm;
-use salar_data::{List, Result, Value, bail, chance, limits};
+use salar_data::{List, Result, Value, bail, base64, chance, limits};
 use salar_engine::{Arguments, Call, Function, Module, function};
 
 pub const MODULE: Module = Module {
@@ -109,7 +108,7 @@ impl Function for StrEncode {
         if self.encoder != "base64" {
             bail!("salar has no encoder `{}`", self.encoder);
         }
-        Ok(BASE64_STANDARD.encode(self.value).into())
+        Ok(base64::encode(self.value.as_bytes()).into())
     }
 }
 

@@ -7,7 +7,8 @@ use salar_engine::{Arguments, FromValue, Session};
 use salar_host::{Host, HostMut};
 
 use super::{scripts, systemd};
-use crate::program::Word;
+use crate::field::Word;
+use crate::machine;
 
 /// The name of one service or other unit.
 pub struct Name(Word);
@@ -90,7 +91,7 @@ impl Init {
             Some(other) if !other.starts_with("systemd") => {
                 bail!("salar manages services with systemd and init scripts, not `{other}`")
             }
-            _ if host.is_dir("/run/systemd/system") => Ok(Self::Systemd),
+            _ if machine::runs_systemd(host) => Ok(Self::Systemd),
             _ if host.is_dir("/run/openrc") => {
                 bail!("salar manages services with systemd and init scripts, not OpenRC")
             }

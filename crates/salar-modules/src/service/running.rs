@@ -6,7 +6,7 @@ use salar_host::HostMut;
 
 use super::boot;
 use super::init::{Init, Manner, Name, Status};
-use crate::program::Switch;
+use crate::field::Switch;
 
 /// Keep a service running, or with `service.dead`, stopped. When a state under `watch` changes, a
 /// running service is restarted. systemd is first made to read a unit that has changed.

@@ -6,7 +6,7 @@ use salar_data::{Map, Result, map};
 use salar_host::{Command, Host, HostMut};
 
 use crate::field::{check_line, forbid};
-use crate::machine;
+use crate::program;
 use crate::user::database::Database;
 
 /// One of the counts of days that follow the hash.
@@ -93,7 +93,7 @@ pub fn set_hash(host: &HostMut, database: &Database, name: &str, hash: &str) -> 
     if !output.success() {
         output.stderr = output.stderr_text().replace(hash, "(the hash)").into();
     }
-    machine::succeeded("chpasswd", output).map(drop)
+    program::stdout("chpasswd", output).map(drop)
 }
 
 pub fn set_lock(host: &HostMut, database: &Database, name: &str, locked: bool) -> Result<()> {

@@ -50,7 +50,7 @@ pub fn is_blob(text: &str) -> bool {
         && digits.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/".contains(&byte))
 }
 
-pub fn check_blob(text: &str) -> Result<()> {
+fn check_blob(text: &str) -> Result<()> {
     is_blob(text).then_some(()).ok_or_else(|| error!("the public key is not valid Base64"))
 }
 

@@ -4,7 +4,7 @@ use salar_data::hash::Algorithm;
 use salar_data::{Map, Result, Str, Value, base64, glob, map};
 use salar_host::{Command, Host, HostMut};
 
-use super::key::{Fingerprints, is_blob};
+use super::key::{Fingerprints, is_blob, split_word};
 use super::key_file::KeyFile;
 use crate::field::{Word, check_word, checked_text, forbid, given};
 
@@ -31,15 +31,20 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// Not a comment, nor a line that starts with `@revoked` or `@cert-authority`.
+    /// Not a comment, nor a line that starts with `@revoked` or `@cert-authority`. It may hold
+    /// text that is no key.
     fn parse(line: &str) -> Option<Self> {
         let mut words = line.split_whitespace();
         let (hosts, kind, blob) = (words.next()?, words.next()?, words.next()?);
-        (!hosts.starts_with(['#', '@']) && is_blob(blob)).then(|| Self {
+        (!hosts.starts_with(['#', '@'])).then(|| Self {
             hosts: hosts.into(),
             kind: kind.into(),
             blob: blob.into(),
         })
+    }
+
+    fn has_key(&self) -> bool {
+        is_blob(&self.blob)
     }
 
     fn is_for(&self, address: &str) -> bool {
@@ -100,7 +105,12 @@ pub fn scan(
     for _ in 0..SCAN_ATTEMPTS {
         let output = host.query(&command)?;
         if !output.stdout.is_empty() || !output.stderr.is_empty() {
-            return Ok(output.stdout_text().lines().filter_map(Entry::parse).collect());
+            return Ok(output
+                .stdout_text()
+                .lines()
+                .filter_map(Entry::parse)
+                .filter(Entry::has_key)
+                .collect());
         }
     }
     Ok(Vec::new())
@@ -124,7 +134,7 @@ impl KnownHosts {
             .text
             .lines()
             .filter_map(Entry::parse)
-            .filter(|entry| entry.is_for(address))
+            .filter(|entry| entry.has_key() && entry.is_for(address))
             .collect()
     }
 
@@ -152,14 +162,15 @@ impl KnownHosts {
         for line in plain.lines() {
             let entry =
                 Entry::parse(line).filter(|entry| !entry.hosts.contains(['|', '*', '?', '!']));
-            let Some(Entry { hosts, kind, blob }) = entry else {
+            let Some(Entry { hosts, .. }) = entry else {
                 self.file.text.extend([line, "\n"]);
                 continue;
             };
+            let (_, key_and_comment) = split_word(line.trim_start());
             for name in hosts.to_lowercase().split(',') {
                 // The salt is public, and only has to differ from line to line.
                 let salt: [u8; 20] = std::array::from_fn(|_| fastrand::u8(..));
-                self.file.text += &format!("{} {kind} {blob}\n", hashed(name, &salt));
+                self.file.text += &format!("{} {key_and_comment}\n", hashed(name, &salt));
             }
         }
         self.save(host)

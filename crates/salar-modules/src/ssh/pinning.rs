@@ -8,7 +8,7 @@ use salar_host::{Host, HostMut};
 
 use super::key::{self, Fingerprints};
 use super::known_hosts::{self, Entry, KnownHosts, address};
-use crate::field::{Word, given};
+use crate::field::{Word, check_word, given};
 use crate::machine;
 
 #[derive(Arguments)]
@@ -44,7 +44,12 @@ impl Pin {
     pub fn lint(&self) -> Result<()> {
         let Some(blob) = given(&self.key) else { return Ok(()) };
         self.kind()?.ok_or_else(|| error!("`key` needs `enc`"))?;
-        key::check_blob(blob.trim())
+        check_word(blob.trim()).map_err(|error| error.context("`key`"))
+    }
+
+    /// Whether `key` is text that SSH will pass over, such as a placeholder.
+    pub fn has_false_key(&self) -> bool {
+        given(&self.key).is_some_and(|blob| !key::is_blob(blob.trim()))
     }
 
     /// Whether `fingerprint` is given although `key` leaves it nothing to decide.

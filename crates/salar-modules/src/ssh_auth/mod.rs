@@ -1,8 +1,8 @@
-use salar_data::{Map, Prerequisite, Result, Str, bail};
+use salar_data::{Map, Prerequisite, Result, Str, bail, error};
 use salar_engine::{Arguments, Module, Outcome, Plan, State, Step, state};
 use salar_host::HostMut;
 
-use crate::fetch::{Download, Fetcher};
+use crate::fetch::{Download, Fetcher, Origin};
 use crate::field::{Trimmed, given};
 use crate::ssh::authorized::{AuthorizedKeys, Place, Standing, keys_in};
 use crate::ssh::key::{Key, split_word};
@@ -75,6 +75,16 @@ impl Grant {
             bail!("there is no key in {origin}");
         }
         Ok((name.into(), keys))
+    }
+
+    /// The `source`, if it is a file that the roots lack.
+    fn unserved_source(&self, cx: &Step) -> Result<Option<Origin>> {
+        let fetcher = Fetcher::for_state(cx);
+        let Some(source) = given(&self.source) else { return Ok(None) };
+        let origin = fetcher.origin(source)?;
+        let is_unserved = matches!(origin, Origin::Roots { .. })
+            && fetcher.find(&origin, &Download::default())?.is_none();
+        Ok(is_unserved.then_some(origin))
     }
 
     fn open(&self, cx: &Step) -> Result<AuthorizedKeys> {
@@ -166,6 +176,10 @@ impl State for Absent {
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
         if cx.host.user(&self.grant.user).is_err() {
             return Ok(Plan::unchanged(format!("There is no user {}", self.grant.user)));
+        }
+        if let Some(origin) = self.grant.unserved_source(cx)? {
+            cx.warn(cx.blame("source", error!("there is no {origin}, so no key is removed")));
+            return Ok(Plan::unchanged(format!("There is no {origin}")));
         }
         let (label, keys) = self.grant.keys(cx, &self.name.0)?;
         let mut file = self.grant.open(cx)?;

@@ -3,7 +3,7 @@ use salar_engine::{Arguments, Call, Function, High, Template};
 
 use super::options::{Attempt, Filters, Options, Refusal, one_environment};
 use super::switches::ensure_enabled;
-use crate::cmd::values::Several;
+use crate::field::Several;
 
 /// Apply SLS files, or with none, those that the top file gives this machine. `state.test` is its dry run.
 #[derive(Arguments)]

@@ -5,7 +5,7 @@ use salar_engine::{
     Arguments, Call, Event, Graph, High, Matches, Problems, Record, Session, Waiting,
 };
 
-use crate::cmd::values::Several;
+use crate::field::Several;
 use crate::pillar::compiled::decrypted;
 
 // Salt's exit statuses.

@@ -2,7 +2,7 @@ use salar_data::{Map, Result, Str, Value, map};
 use salar_engine::{Arguments, Call, Function, Graph, sls_names};
 
 use super::options::{Attempt, Options, Refusal, one_environment};
-use crate::cmd::values::Several;
+use crate::field::Several;
 
 #[derive(Arguments)]
 struct Named {

@@ -3,7 +3,7 @@
 use salar_data::{Args, Result, Str, Value, error, glob, map};
 use salar_engine::{Arguments, Call, Function, Session};
 
-use crate::cmd::values::Several;
+use crate::field::Several;
 
 const GRAIN: &str = "state_runs_disabled";
 

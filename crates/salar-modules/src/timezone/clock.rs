@@ -6,7 +6,7 @@ use salar_data::{Prerequisite, Result, bail, error};
 use salar_host::{Host, HostMut};
 
 use crate::field::{check_word, checked_text};
-use crate::machine;
+use crate::{machine, program};
 
 const LOCALTIME: &str = "/etc/localtime";
 const DEBIAN_NAME: &str = "/etc/timezone";
@@ -48,7 +48,7 @@ impl Zone {
         self.require(host)?;
         // This tells the programs that listen. It is the files below that count.
         if machine::runs_systemd(host)
-            && let Err(error) = machine::run(host, &["timedatectl", "set-timezone", self])
+            && let Err(error) = program::run(host, &["timedatectl", "set-timezone", self])
         {
             log::debug!("{error}");
         }
@@ -86,7 +86,7 @@ pub fn keeps_utc(host: &Host) -> Result<bool> {
 pub fn keep_utc(host: &HostMut, utc: bool) -> Result<()> {
     if machine::runs_systemd(host) {
         let local = if utc { "false" } else { "true" };
-        machine::run(host, &["timedatectl", "set-local-rtc", local])?;
+        program::run(host, &["timedatectl", "set-local-rtc", local])?;
     }
     if keeps_utc(host)? == utc {
         return Ok(());

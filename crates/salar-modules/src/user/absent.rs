@@ -4,7 +4,7 @@ use salar_host::{Command, HostMut};
 
 use super::database::Database;
 use crate::field::Account;
-use crate::machine;
+use crate::program;
 
 /// `userdel` removed the user, and could not remove a folder or the mailbox.
 const FILES_LEFT: i32 = 12;
@@ -37,7 +37,7 @@ impl Absent {
         if output.status == FILES_LEFT && complaint.lines().all(|line| line.contains("mail")) {
             return Ok(());
         }
-        machine::succeeded(program, output).map(drop)
+        program::stdout(program, output).map(drop)
     }
 }
 

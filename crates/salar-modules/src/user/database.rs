@@ -8,7 +8,7 @@ use salar_engine::Arguments;
 use salar_host::{Group, Host, HostMut, User};
 
 use crate::field::{check_line, checked_text, forbid};
-use crate::machine;
+use crate::program;
 
 /// The parts of the comment field, in order.
 pub const GECOS: [&str; 5] = ["fullname", "roomnumber", "workphone", "homephone", "other"];
@@ -62,7 +62,7 @@ impl Database {
 
     /// Runs one of the account tools on `name`.
     pub fn run(&self, host: &HostMut, program: &str, options: &[&str], name: &str) -> Result<()> {
-        machine::run(host, &[&self.command(program), options, &["--", name]].concat())
+        program::run(host, &[&self.command(program), options, &["--", name]].concat())
     }
 
     pub fn group_names(&self, host: &Host, user: &User) -> Result<Vec<String>> {

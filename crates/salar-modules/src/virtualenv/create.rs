@@ -2,8 +2,7 @@ use salar_data::{Result, Str, Value, bail};
 use salar_engine::{Arguments, Call, Function, Session};
 use salar_host::{Command, Host, HostMut, Output};
 
-use crate::cmd::values::Several;
-use crate::field::given;
+use crate::field::{Several, given};
 use crate::file::UserPath;
 use crate::program::report;
 

@@ -3,8 +3,8 @@ use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::create::Create;
-use crate::cmd::values::Several;
 use crate::fetch::Fetcher;
+use crate::field::Several;
 use crate::pip::{Environment, Install, Requirement, answer};
 use crate::program::stdout;
 

@@ -186,6 +186,16 @@ fn cleaning_for_an_archive_of_dot_spares_the_rest_of_the_folder() {
 }
 
 #[test]
+fn cleaning_never_removes_the_archive_itself() {
+    let scratch = with_archive(&[(Regular, "app/a", "x")]);
+    fs::rename(scratch.path("a.tar"), scratch.path("root/in/app/a.tar")).unwrap();
+    for argument in ["clean=True", "clean_parent=True"] {
+        extract(&scratch, "root/in/app/a.tar", argument).says("would be removed first");
+        assert!(scratch.path("root/in/app/a.tar").exists());
+    }
+}
+
+#[test]
 fn owners_are_kept_dropped_or_enforced() {
     if !is_root("the owners of extracted files") {
         return;

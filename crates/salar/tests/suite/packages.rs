@@ -80,6 +80,8 @@ fn on_a_real_machine() {
     passwords_are_not_shown(&twin);
     chooses_alternatives(&twin);
     fetches_a_key_from_a_server(&twin);
+    a_list_that_is_not_utf8_is_kept(&twin);
+    latest_warns_of_a_version(&twin);
     runs_init_scripts(&twin);
 }
 
@@ -109,6 +111,19 @@ fn passwords_are_not_shown(twin: &Twin) {
         twin.call(call).exits(0).says("password hidden").never_says("hunter2");
     }
     twin.run("debconf-get-selections").says("hunter2");
+}
+
+fn a_list_that_is_not_utf8_is_kept(twin: &Twin) {
+    let list = "/etc/apt/sources.list.d/latin.list";
+    twin.run(&format!("printf '# caf\\351\\n' | tee before >{list}")).exits(0);
+    twin.call(&format!("state.single pkgrepo.managed 'deb file:/a ./' file={list} refresh=False"))
+        .says("latin.list is not UTF-8");
+    twin.run(&format!("cmp before {list} && rm {list}")).exits(0);
+}
+
+fn latest_warns_of_a_version(twin: &Twin) {
+    twin.call("state.single pkg.latest x 'pkgs=[demo-b: 1.0-1]' refresh=False test=True")
+        .says("the version given for demo-b is not used");
 }
 
 fn chooses_alternatives(twin: &Twin) {

@@ -81,7 +81,10 @@ fn on_a_real_machine() {
     text_cannot_pose_as_an_option_or_a_line(&twin);
     passwords_reach_neither_output_nor_arguments(&twin);
     asks_a_host_for_its_keys(&twin);
+    warns_of_keys_that_are_not_there(&twin);
+    a_crontab_download_need_not_be_kept(&twin);
     mounts_settle(&twin);
+    a_device_that_cannot_be_looked_up_is_not_taken_for_unmounted(&twin);
     a_refused_parameter_is_not_kept_for_the_next_boot(&twin);
     sets_the_hardware_clock_to_utc(&twin);
     only_those_who_are_not_root_need_systemctl_for_a_status(&twin);
@@ -144,6 +147,36 @@ fn asks_a_host_for_its_keys(twin: &Twin) {
     assert!(both["result"] == true && both["warnings"].to_string().contains("not used"), "{both}");
     // The host is trusted, so it is only the login that fails.
     twin.run("ssh -o BatchMode=yes 127.0.0.1 true").says("Permission denied");
+}
+
+fn warns_of_keys_that_are_not_there(twin: &Twin) {
+    twin.call("state.single ssh_auth.absent old user=root source=salt://gone.pub")
+        .exits(0)
+        .says("so no key is removed");
+    twin.call("state.single ssh_known_hosts.present far key=PUBLICKEY enc=ssh-rsa")
+        .exits(0)
+        .says("not valid Base64");
+}
+
+fn a_crontab_download_need_not_be_kept(twin: &Twin) {
+    twin.run(
+        "echo '@daily fetched' >table; systemd-run python3 -m http.server -b 127.0.0.1 -d /case 8000
+         timeout 60 bash -c 'until : </dev/tcp/127.0.0.1/8000; do sleep 0.1; done'",
+    )
+    .exits(0);
+    for (keep, status) in [(true, 0), (false, 1)] {
+        let source = "http://127.0.0.1:8000/table skip_verify=True";
+        twin.call(&format!("state.single cron.file {source} keep_source={keep}")).exits(0);
+        twin.run("find /var/cache -path '*extrn_files*' -name table | grep .").exits(status);
+    }
+}
+
+fn a_device_that_cannot_be_looked_up_is_not_taken_for_unmounted(twin: &Twin) {
+    let unmounted = || twin.call("state.single mount.unmounted /dev device=LABEL=none test=True");
+    unmounted().exits(0).says("is not mounted");
+    twin.run("ln -s /bin/false /usr/local/sbin/blkid").exits(0);
+    unmounted().says("`blkid` failed");
+    twin.run("rm /usr/local/sbin/blkid").exits(0);
 }
 
 fn mounts_settle(twin: &Twin) {

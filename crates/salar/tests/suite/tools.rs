@@ -27,6 +27,7 @@ class Handler(http.server.SimpleHTTPRequestHandler):
     def do_GET(self):
         os.system("ps -eww -o args >>/tmp/web.ps")
         if self.headers["Authorization"] == "Basic " + base64.b64encode(b"me:hunter2").decode():
+            print(self.path, file=open("/tmp/admitted", "a"))
             return super().do_GET()
         self.send_response(401)
         self.send_header("WWW-Authenticate", 'Basic realm="x"')
@@ -48,6 +49,13 @@ key:
   virtualenv.managed
 index:
   pip.installed: [bin_env: /v, index_url: 'https://me:hunter2@localhost/simple', cert: /tls.crt]
+extra:
+  pip.installed:
+    - bin_env: /v
+    - cert: /tls.crt
+    - extra_args: [--index-url: 'https://me:hunter2@localhost/first', '--extra-index-url=https://me:hunter2@localhost/second']
+isolated:
+  pip.installed: [bin_env: /v, index_url: 'https://me:hunter2@localhost/simple', extra_args: [--isolated]]
 app:
   postgres_user.present: [password: hunter2, superuser: True, encrypted: scram-sha-256]
 login:
@@ -92,9 +100,11 @@ fn secrets_stay_hidden_and_names_stay_names() {
     for id in ["arguments", "key", "/v", "app", "login"] {
         assert_eq!(ran.state(id)["result"], true, "{}", ran.state(id));
     }
-    for id in ["wrong", "index", "refused"] {
+    for id in ["wrong", "index", "extra", "isolated", "refused"] {
         assert_eq!(ran.state(id)["result"], false, "{id}");
     }
+    ran.says("`--isolated` makes pip disregard");
+    twin.run("cat /tmp/admitted").says("/first/extra/").says("/second/extra/");
     twin.call("git.clone /e https://me:hunter2@localhost/repo.git").exits(0);
     let seen = twin.run("grep -hv 'salar call' /tmp/*.ps; cat /a/.git/config /e/.git/config");
     seen.says("git-remote-http").says("pip install").says("psql").never_says("hunter2");

@@ -4,9 +4,10 @@ use salar_data::{Result, Value};
 use salar_engine::{Arguments, Call, Function};
 use salar_host::{HostMut, Replace};
 
-use crate::file::document::{Backup, Document, end_line};
+use crate::file::document::{Backup, Document};
 use crate::file::path::{UserPath, normalize, split};
 use crate::file::permissions::{Account, Mode, Ownership};
+use crate::machine::end_line;
 
 #[derive(Arguments)]
 struct Folders {

@@ -11,8 +11,8 @@ use salar_host::HostMut;
 use super::edit::{self, Edit};
 use super::keys::Key;
 use crate::fetch::Fetcher;
+use crate::field::{Line, Switch, Word};
 use crate::pkg::{Family, Packages};
-use crate::program::{Line, Switch, Word};
 
 /// Add a repository, or bring it up to date.
 #[derive(Arguments)]
