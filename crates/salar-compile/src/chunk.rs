@@ -35,7 +35,7 @@ impl Chunk {
 
     /// Whether an argument is given and true.
     pub fn flag(&self, argument: &str) -> bool {
-        self.low.get(argument).is_some_and(|value| value.is_truthy())
+        self.low.is_on(argument)
     }
 
     /// Where the user declared it.

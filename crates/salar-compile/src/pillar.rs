@@ -18,7 +18,6 @@ pub fn compile_pillar(
     overrides: &Map,
     problems: &mut Problems,
 ) -> Map {
-    let flag = |name| opts.get(name).is_some_and(|value| value.is_truthy());
     let strategy =
         opts.get("pillar_source_merging_strategy").map_or("smart".into(), |name| name.to_str());
     let Some(strategy) = problems.take(Strategy::parse(&strategy)) else { return Map::new() };
@@ -27,8 +26,8 @@ pub fn compile_pillar(
         tree,
         problems,
         strategy,
-        merge_lists: flag("pillar_merge_lists"),
-        includes_win: flag("pillar_includes_override_sls"),
+        merge_lists: opts.is_on("pillar_merge_lists"),
+        includes_win: opts.is_on("pillar_includes_override_sls"),
         optional,
         rendered: HashMap::new(),
         chain: Vec::new(),
@@ -166,8 +165,8 @@ impl Include {
             Value::Str(pattern) => {
                 return Ok(Self { pattern: pattern.clone(), key: None, defaults: None });
             }
-            Value::Map(entry) if entry.len() == 1 => {
-                (entry.entries().keys()[0].to_str(), entry.entries()[0].clone())
+            Value::Map(entry) if let Some((name, options)) = entry.only_entry() => {
+                (name.to_str(), options)
             }
             _ => bail!(
                 "an include is an SLS name, or one name with `key` and `defaults` indented below it"

@@ -70,12 +70,6 @@ impl Error {
         self
     }
 
-    /// Sets the place even when one is known, as when rendered text is traced to its template.
-    pub fn moved_to(mut self, location: impl Into<Option<Location>>) -> Self {
-        self.0.location = location.into();
-        self
-    }
-
     /// Moves every place that the error names. One that has no new place is dropped.
     pub fn relocate(mut self, find: impl Fn(&Location) -> Option<Location>) -> Self {
         self.0.location = self.0.location.as_ref().and_then(&find);

@@ -34,6 +34,29 @@ pub fn set(root: &Map, path: &str, value: impl Into<Value>, delimiter: &str) {
     map.insert(key, value);
 }
 
+/// Puts `new` in the place of what [`get`] finds, if it finds anything.
+pub fn replace(root: &Value, path: &str, new: Value, delimiter: &str) -> Option<Value> {
+    let mut steps: Vec<_> = split(path, delimiter).collect();
+    let last = steps.pop()?;
+    match steps.into_iter().try_fold(root.clone(), |value, step| child(&value, step))? {
+        Value::Map(map) if map.contains(last) => map.insert(last, new),
+        Value::Map(map) => map.insert(retyped(last).filter(|key| map.lookup(key).is_some())?, new),
+        Value::List(list) => {
+            let (key, items) = (list_key(last), list.items());
+            match items.iter().filter_map(Value::as_map).find(|map| map.lookup(&key).is_some()) {
+                Some(embedded) => embedded.insert(key, new),
+                None => {
+                    let index = position(&list, key.as_int()?)?;
+                    list.edit(|items| {
+                        Some(std::mem::replace(items.make_mut().get_mut(index)?, new))
+                    })
+                }
+            }
+        }
+        _ => None,
+    }
+}
+
 /// The map that holds the last step of `path`, made as [`set`] makes it, and that step.
 pub fn parent<'a>(root: &Map, path: &'a str, delimiter: &str) -> (Map, &'a str) {
     let mut steps = split(path, delimiter);
@@ -70,11 +93,13 @@ fn split<'a>(path: &'a str, delimiter: &str) -> impl Iterator<Item = &'a str> {
 fn child(value: &Value, step: &str) -> Option<Value> {
     match value {
         Value::Map(map) => map.get(step).or_else(|| map.lookup(&retyped(step)?)),
-        Value::List(list) => {
-            member(list, &step.trim().parse().map_or_else(|_| step.into(), Value::Int))
-        }
+        Value::List(list) => member(list, &list_key(step)),
         _ => None,
     }
+}
+
+fn list_key(step: &str) -> Value {
+    step.trim().parse().map_or_else(|_| step.into(), Value::Int)
 }
 
 /// What a step means as YAML. Misses are common, so plain words are told without a parser.
@@ -94,8 +119,11 @@ fn member(list: &List, key: &Value) -> Option<Value> {
 }
 
 fn item(list: &List, index: i128) -> Option<Value> {
-    let index = if index < 0 { index + list.len() as i128 } else { index };
-    list.get(usize::try_from(index).ok()?)
+    list.get(position(list, index)?)
+}
+
+fn position(list: &List, index: i128) -> Option<usize> {
+    usize::try_from(if index < 0 { index + list.len() as i128 } else { index }).ok()
 }
 
 #[cfg(test)]
@@ -113,6 +141,15 @@ mod tests {
             "[1, 'zero', 'x', 'web', None, None, None]"
         );
         assert_eq!(get_by(&root, &list![80, true].into(), ":").unwrap(), "web");
+    }
+
+    #[test]
+    fn replace_changes_what_get_finds_and_nothing_else() {
+        let root = yaml::load_str("{a: [x, {k: 1}, y], 80: p, s: q}").unwrap();
+        for path in ["a:k", "a:-1", "80", "s", "a:9", "81", "s:t"] {
+            replace(&root, path, 0.into(), ":");
+        }
+        assert_eq!(root.to_string(), "{'a': ['x', {'k': 0}, 0], 80: 0, 's': 0}");
     }
 
     #[test]

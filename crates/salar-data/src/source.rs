@@ -2,6 +2,8 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::{Result, error};
+
 /// A text that the user wrote, under the name that they know it by.
 pub struct Source {
     pub name: String,
@@ -18,6 +20,37 @@ impl Source {
     pub fn sensitive(name: impl Into<String>, text: impl Into<String>) -> Arc<Self> {
         Arc::new(Self { name: name.into(), text: text.into(), sensitive: true })
     }
+
+    /// Another text in the place of this one.
+    pub fn with_text(&self, text: impl Into<String>) -> Arc<Self> {
+        Arc::new(Self { name: self.name.clone(), text: text.into(), sensitive: self.sensitive })
+    }
+
+    /// The content of a file, which must be UTF-8. The error names the encoding, or the line.
+    pub fn decode(name: impl Into<String>, bytes: Vec<u8>, sensitive: bool) -> Result<Arc<Self>> {
+        let source = |text| Arc::new(Self { name: name.into(), text, sensitive });
+        let (error, shown, at) = match String::from_utf8(bytes) {
+            // With no byte-order mark, UTF-16 of ASCII is also valid UTF-8.
+            Ok(text) if !is_utf16(text.as_bytes()) => return Ok(source(text)),
+            Err(fault) if !is_utf16(fault.as_bytes()) => {
+                let (bytes, at) = (fault.as_bytes(), fault.utf8_error().valid_up_to());
+                let error = error!("byte {:#04x} is not UTF-8", bytes[at]);
+                (error, String::from_utf8_lossy(bytes).into_owned(), at)
+            }
+            _ => (error!("the file is UTF-16"), String::new(), 0),
+        };
+        Err(error.hint("save the file as UTF-8").at(Location::new(&source(shown), at..at + 3)))
+    }
+}
+
+fn is_utf16(bytes: &[u8]) -> bool {
+    matches!(
+        bytes,
+        [0xff, 0xfe, ..]
+            | [0xfe, 0xff, ..]
+            | [1..=255, 0, 1..=255, 0, ..]
+            | [0, 1..=255, 0, 1..=255, ..]
+    )
 }
 
 impl fmt::Debug for Source {

@@ -11,6 +11,15 @@ thread_local! {
     static DEPTH: Cell<usize> = const { Cell::new(0) };
 }
 
+/// Puts [`DEPTH`] back, after a panic too: a thread that lives on must still redact its next job.
+struct Restored(usize);
+
+impl Drop for Restored {
+    fn drop(&mut self) {
+        DEPTH.set(self.0);
+    }
+}
+
 /// An execution function, such as `pillar.get`. The implementing struct holds its arguments.
 pub trait Function: Arguments {
     fn call(self, cx: &Call) -> Result<Value>;
@@ -81,10 +90,8 @@ impl<'a> Call<'a> {
     fn nested(&self, name: &str, call: impl FnOnce() -> Result<Value>) -> Result<Value> {
         let depth = DEPTH.get();
         self.session.check_depth(depth)?;
-        DEPTH.set(depth + 1);
-        let result = call();
-        DEPTH.set(depth);
-        result.map_err(|error| {
+        let _outer = Restored(DEPTH.replace(depth + 1));
+        call().map_err(|error| {
             if error.location().is_some() { error } else { error.context(format_args!("`{name}`")) }
         })
     }

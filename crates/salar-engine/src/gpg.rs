@@ -114,8 +114,7 @@ impl<'a> Keyring<'a> {
         }
         plain.extend(rest.as_bytes());
         while plain.pop_if(|byte| *byte == b'\n').is_some() {}
-        Ok(String::from_utf8(plain)
-            .map_or_else(|binary| Value::bytes(binary.into_bytes()), Value::from))
+        Ok(Value::text_or_bytes(plain))
     }
 
     fn conceal(&self, plain: &[u8], is_document: bool) {

@@ -65,8 +65,7 @@ fn files(host: &Host, paths: &Value, merging: &Value) -> Result<Map> {
     let merge_lists = merging.get("merge_lists").is_some_and(|flag| flag.is_truthy());
     paths.one_or_many().iter().map(Value::to_string).try_fold(Map::new(), |merged, path| {
         let bytes = host.read(&path)?.ok_or_else(|| error!("there is no file {path}"))?;
-        let text = String::from_utf8(bytes).context(|| path.clone())?;
-        match yaml::load_standard(&Source::sensitive(&path, text))? {
+        match yaml::load_standard(&Source::decode(&path, bytes, true)?)? {
             Value::None => Ok(merged),
             Value::Map(data) => merge::merge(&merged, &data, strategy, merge_lists),
             other => bail!("{path} holds {}, not a map", other.kind()),

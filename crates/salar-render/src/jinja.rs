@@ -71,7 +71,7 @@ type Render<T> = fn(&Environment, &Arc<Template>, Variables, &mut dyn Host) -> R
 
 impl Jinja {
     pub fn new(opts: &Map, files: Arc<dyn Files>) -> Result<Self> {
-        let lenient = opts.get("allow_undefined").is_some_and(|value| value.is_truthy());
+        let lenient = opts.is_on("allow_undefined");
         let environment = |setting| {
             let syntax = options::configured(opts, setting);
             syntax.map(|syntax| Arc::new(Environment { syntax, extensions: EXTENSIONS, lenient }))

@@ -13,9 +13,8 @@ pub fn configured(opts: &Map, setting: &str) -> Result<Syntax> {
     if let Some(Value::Map(options)) = opts.get(setting) {
         apply(&options, &mut syntax).map_err(|error| error.context(format_args!("`{setting}`")))?;
     }
-    let is_set = |name| opts.get(name).is_some_and(|value| value.is_truthy());
-    syntax.trim_blocks |= is_set("jinja_trim_blocks");
-    syntax.lstrip_blocks |= is_set("jinja_lstrip_blocks");
+    syntax.trim_blocks |= opts.is_on("jinja_trim_blocks");
+    syntax.lstrip_blocks |= opts.is_on("jinja_lstrip_blocks");
     Ok(syntax)
 }
 

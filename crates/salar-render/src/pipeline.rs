@@ -53,11 +53,19 @@ impl Policy {
 pub fn shebang(text: &str) -> Option<&str> {
     text.strip_prefix("#!")
         .filter(|rest| !rest.starts_with('/'))
-        .map(|rest| rest.lines().next().unwrap_or(""))
+        .map(|rest| rest.split(['\r', '\n']).next().unwrap_or(""))
+}
+
+/// A byte-order mark would hide a `#!` or `#jinja2:` line.
+fn without_mark(source: &Arc<Source>) -> Arc<Source> {
+    source
+        .text
+        .strip_prefix('\u{feff}')
+        .map_or_else(|| source.clone(), |text| source.with_text(text))
 }
 
 pub fn run(renderer: &Renderer, request: &Request, default: &str) -> Result<Rendered> {
-    let source = &request.source;
+    let source = &without_mark(&request.source);
     if source.text.trim().is_empty() {
         return Ok(Rendered { value: Map::new().into(), positions: Positions::default() });
     }
@@ -149,12 +157,7 @@ fn json(_: &Renderer, _: &Request, stage: Stage) -> Result<Stage> {
             return Ok(Map::new().into());
         }
         // Blanks in place of the `#!` line keep every offset right.
-        let text = " ".repeat(header.len()) + body;
-        json::load(&Arc::new(Source {
-            name: source.name.clone(),
-            text,
-            sensitive: source.sensitive,
-        }))
+        json::load(&source.with_text(" ".repeat(header.len()) + body))
     })
 }
 

@@ -52,11 +52,11 @@ pub fn read(host: &Host, opts: &Map) -> Result<Vec<(String, Map)>> {
     }
     let beside = || session.config_dir().unwrap_or_default().join("roster");
     let path = session.setting("roster_file").map_or_else(beside, |path| path.as_str().into());
-    let Some(text) = host.read_text(&path)? else {
+    let Some(bytes) = host.read(&path)? else {
         return Err(error!("there is no roster {}", path.display())
             .hint("name one with --roster-file, or give the target as USER@HOST"));
     };
-    let source = Source::sensitive(path.to_string_lossy(), text);
+    let source = Source::decode(path.to_string_lossy(), bytes, true)?;
     let template = Template { source, path: None, saltenv: "base", sls: None, context: Map::new() };
     let rendered = session.render(template, &session.setting("renderer").unwrap_or_default())?;
     let entries = Option::<Map>::from_value(rendered).context(|| path.display())?;

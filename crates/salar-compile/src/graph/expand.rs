@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use salar_data::{Entries, Result, Str, Value, bail, error};
+use salar_data::{Entries, Error, Result, Str, Value, bail, error};
 
 use crate::chunk::Sites;
 use crate::high::{Block, Declaration};
@@ -49,7 +49,10 @@ pub(super) fn expand(
             let key = key.to_str();
             let blame = |error| item.site.key(key.clone()).blame(error);
             match key.as_str() {
-                "names" => read_names(value, &mut names).map_err(blame)?,
+                "names" => {
+                    let mut warn = |warning| problems.warn(blame(warning));
+                    read_names(value, &mut names, &mut warn).map_err(blame)?
+                }
                 "state" => {}
                 "name" if value.as_str().is_none() => {
                     problems.warn(blame(error!(
@@ -114,11 +117,19 @@ fn function(block: &Block) -> Result<Str> {
     }
 }
 
-fn read_names(value: &Value, names: &mut IndexMap<Value, Entries>) -> Result<()> {
+fn read_names(
+    value: &Value,
+    names: &mut IndexMap<Value, Entries>,
+    warn: &mut dyn FnMut(Error),
+) -> Result<()> {
     let Some(entries) = value.as_list() else {
         bail!("`names` takes a list, not {}", value.kind())
     };
     for entry in entries.items() {
+        if let Some(second) = entry.as_map().and_then(|map| map.keys().into_iter().nth(1)) {
+            let warning = error!("`{second}` stands beside an entry of `names`, and has no effect");
+            warn(warning.hint("start each argument of a name with `- `"));
+        }
         let (name, arguments) = match entry
             .as_map()
             .and_then(|map| map.entries().first().map(|(k, v)| (k.clone(), v.clone())))

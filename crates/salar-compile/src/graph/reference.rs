@@ -59,8 +59,8 @@ impl Reference {
     fn parse(index: usize, entry: &Value) -> Result<Option<Self>> {
         let (key, pattern) = match entry {
             Value::Str(_) => ("id".into(), entry.clone()),
-            Value::Map(map) if map.len() == 1 => {
-                (map.entries().keys()[0].to_str(), map.entries()[0].clone())
+            Value::Map(map) if let Some((key, pattern)) = map.only_entry() => {
+                (key.to_str(), pattern)
             }
             _ => bail!("a requisite is an id, a name, or one `module: name` pair"),
         };

@@ -140,9 +140,9 @@ impl<'a> Loader<'a> {
 
 /// The environment and absolute name of one entry of `include`.
 fn included(entry: &Value, saltenv: &Str, sls: &str, is_init: bool) -> Result<(Str, String)> {
-    let (saltenv, name) = match entry.as_map().map(Map::entries) {
-        Some(entries) if entries.len() == 1 => (entries.keys()[0].to_str(), entries[0].clone()),
-        _ => (saltenv.clone(), entry.clone()),
+    let (saltenv, name) = match entry.as_map().and_then(Map::only_entry) {
+        Some((saltenv, name)) => (saltenv.to_str(), name),
+        None => (saltenv.clone(), entry.clone()),
     };
     let Some(name) = name.as_str() else {
         bail!("an include is an SLS name or `environment: name`, not {}", name.kind());

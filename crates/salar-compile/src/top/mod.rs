@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use indexmap::IndexMap;
 pub use pillar::match_pillar;
 use salar_data::target::{self, Kind, Subject};
-use salar_data::{Map, Result, Str, Value, error};
+use salar_data::{Error, Map, Result, Str, Value, error};
 use salar_render::Rendered;
 pub use states::match_states;
 
@@ -121,6 +121,10 @@ impl Entry {
             false
         })
     }
+}
+
+fn not_a_name(item: &Value, site: &Site) -> Error {
+    site.blame(error!("{} is not an SLS name, and has no effect", item.kind()))
 }
 
 fn setting(opts: &Map, name: &str) -> Option<Str> {

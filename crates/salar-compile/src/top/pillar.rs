@@ -1,7 +1,7 @@
 use salar_data::target::Subject;
 use salar_data::{Map, Str, Value};
 
-use super::{Entry, Matches, Top, setting};
+use super::{Entry, Matches, Top, not_a_name, setting};
 use crate::{Problems, Tree};
 
 /// The SLS files that the top files of a pillar tree give to `subject`, and the environment and
@@ -47,6 +47,10 @@ pub fn match_pillar(
                 optional.extend(names.clone().map(|(sls, _)| (saltenv.clone(), sls)));
             }
             if entry.selects(target, subject, problems) {
+                let is_known = |item: &Value| matches!(item, Value::Str(_) | Value::Map(_));
+                for (item, site) in entry.items.iter().filter(|(item, _)| !is_known(item)) {
+                    problems.warn(not_a_name(item, site));
+                }
                 let chosen = matches.of(&saltenv);
                 for (sls, site) in names {
                     if !chosen.iter().any(|(other, _)| *other == sls) {

@@ -2,7 +2,7 @@ use indexmap::IndexMap;
 use salar_data::target::Subject;
 use salar_data::{Map, Str, Value, error};
 
-use super::{Entry, Matches, Targets, Top, setting};
+use super::{Entry, Matches, Targets, Top, not_a_name, setting};
 use crate::{Problems, Tree};
 
 /// The SLS files that the top files of a state tree give to `subject`.
@@ -104,10 +104,7 @@ impl Matcher<'_> {
                         Value::Str(sls) => {
                             self.matches.of(saltenv).push((sls.clone(), site.clone()))
                         }
-                        other => problems.warn(site.blame(error!(
-                            "{} is not an SLS name, and has no effect",
-                            other.kind()
-                        ))),
+                        other => problems.warn(not_a_name(other, site)),
                     }
                     continue;
                 };

@@ -119,6 +119,18 @@ impl Map {
         self.get(key).is_some()
     }
 
+    /// Whether an entry is there and true.
+    pub fn is_on(&self, key: &str) -> bool {
+        self.get(key).is_some_and(|value| value.is_truthy())
+    }
+
+    /// The key and the value, if there is exactly one entry.
+    pub fn only_entry(&self) -> Option<(Value, Value)> {
+        let entries = self.entries();
+        let (key, value) = entries.first().filter(|_| entries.len() == 1)?;
+        Some((key.clone(), value.clone()))
+    }
+
     pub fn keys(&self) -> Vec<Value> {
         self.entries().keys().cloned().collect()
     }

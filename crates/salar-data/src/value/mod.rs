@@ -50,6 +50,11 @@ impl Value {
         Self::Bytes(bytes.into())
     }
 
+    /// Text if the bytes are UTF-8.
+    pub fn text_or_bytes(bytes: Vec<u8>) -> Self {
+        String::from_utf8(bytes).map_or_else(|binary| Self::bytes(binary.into_bytes()), Self::from)
+    }
+
     pub fn is_none(&self) -> bool {
         matches!(self, Self::None)
     }

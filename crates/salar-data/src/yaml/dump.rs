@@ -53,8 +53,6 @@ pub struct Style {
     pub explicit_start: bool,
     pub explicit_end: bool,
     pub canonical: bool,
-    /// Writes a list or map that appears twice as an anchor and an alias.
-    pub anchors: bool,
     /// Leaves out the final line break, and a `...` before it.
     pub trim_end: bool,
 }
@@ -72,7 +70,6 @@ impl Default for Style {
             explicit_start: false,
             explicit_end: false,
             canonical: false,
-            anchors: true,
             trim_end: false,
         }
     }
@@ -207,9 +204,6 @@ impl Plan<'_> {
 
     /// Adds an alias if this list or map was met before.
     fn alias(&mut self, address: usize, value: &Value) -> bool {
-        if !self.style.anchors {
-            return false;
-        }
         let Some((first, _)) = self.seen.get(&address) else {
             self.seen.insert(address, (self.nodes.len(), value.clone()));
             return false;

@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use ecow::EcoVec;
 
-use super::parser::{Event, Kind, Parser, Problem};
+use super::explain::{explain, warn_of_hidden_key};
+use super::parser::{Event, Kind, Parser};
 use super::scalar::{self, CORE_TAG, short_tag};
-use super::{quick, surrogates};
+use super::{quick, respell};
 use crate::limits::{NESTING, VALUES};
 use crate::{Entries, Error, Location, Map, Result, Source, Str, Value};
 
@@ -79,7 +80,7 @@ fn with_loader<T>(
     place: &dyn Fn(Range<usize>) -> Location,
     read: fn(&mut Loader) -> Result<T>,
 ) -> Result<T> {
-    let text = surrogates::join(text);
+    let text = respell::for_libyaml(text);
     let mut loader = Loader {
         parser: Parser::new(&text),
         text: &text,
@@ -119,39 +120,7 @@ impl Loader<'_> {
     }
 
     fn next(&mut self) -> Result<Event> {
-        self.parser.next().map_err(|problem| self.explain(&problem))
-    }
-
-    fn explain(&self, problem: &Problem) -> Error {
-        let Problem { message, offset, context } = problem;
-        let began = context.as_ref().map_or(*offset, |(_, began)| *began);
-        // These two are noticed some lines after their cause.
-        let late = message.contains("expected ':'") || message.contains("end of stream");
-        let at = if late { began } else { *offset };
-        let context = context.as_ref().map_or(String::new(), |(doing, _)| format!(" {doing}"));
-        let error = self.error(&(at..at + 1), format!("invalid YAML: {message}{context}"));
-        let mut lines = self.text.split_inclusive('\n').scan(0, |end, line| {
-            *end += line.len();
-            Some((*end, line))
-        });
-        let (line, before) = lines
-            .try_fold(
-                "",
-                |before, (end, line)| if end > at { Err((line, before)) } else { Ok(line) },
-            )
-            .err()
-            .unwrap_or_default();
-        match self.text.as_bytes().get(at) {
-_ if line.starts_with("```") => error.hint("remove the Markdown fence"),
-_ if [line, before].iter().any(|line| line.contains(":\u{a0}") || line.contains("-\u{a0}") || line.trim_start_matches(' ').starts_with('\u{a0}')) => error.hint("there is a no-break space (U+00A0) here or on the line before; use a plain one"),
-            Some(b'\t') => error.hint("indent with spaces, not tabs"),
-            Some(b':') => error.hint("check the indentation, or quote text that holds `: `"),
-            Some(b'%' | b'@' | b'`') => error.hint("quote text that starts with this character"),
-            _ if context.contains("block") && message.starts_with("did not find") => {
-                error.hint("check the indentation and the quotes")
-            }
-            _ => error,
-        }
+        self.parser.next().map_err(|problem| explain(&problem, self.text, self.place))
     }
 
     fn document(&mut self) -> Result<Value> {
@@ -216,6 +185,9 @@ _ if [line, before].iter().any(|line| line.contains(":\u{a0}") || line.contains(
         match kind {
             Kind::Scalar { text, untyped, .. } => {
                 self.count(1, depth, &span)?;
+                if untyped && !text.is_ascii() {
+                    warn_of_hidden_key(&text, || (self.place)(span.clone()));
+                }
                 let untyped = untyped
                     && !(self.dialect == Dialect::Kubectl && (text == "=" || text.contains(':')));
                 let is_int =
@@ -353,9 +325,7 @@ fn retag(value: &Value, tag: &str) -> Option<Value> {
         (Value::Map(map), "set") => Some(map.keys().into()),
         (Value::List(list), "omap" | "pairs") => {
             let pair = |item: &Value| {
-                let entries = item.as_map()?.entries();
-                let (key, value) = entries.first().filter(|_| entries.len() == 1)?;
-                Some(Value::tuple([key.clone(), value.clone()]))
+                item.as_map()?.only_entry().map(|(key, value)| Value::tuple([key, value]))
             };
             list.items().iter().map(pair).collect()
         }

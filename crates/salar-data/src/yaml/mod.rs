@@ -3,12 +3,13 @@
 mod astral;
 mod dump;
 mod emitter;
+mod explain;
 mod load;
 mod outline;
 mod parser;
 mod quick;
+mod respell;
 mod scalar;
-mod surrogates;
 #[cfg(test)]
 mod tests;
 

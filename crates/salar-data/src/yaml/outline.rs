@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::parser::{Kind, Parser};
-use super::{scalar, surrogates};
+use super::{respell, scalar};
 use crate::Str;
 use crate::limits::NESTING;
 
@@ -38,7 +38,7 @@ enum Shape {
 impl Outline {
     /// Text that is not valid gives the outline of what comes before the fault.
     pub fn parse(text: &str) -> Self {
-        let text = surrogates::join(text);
+        let text = respell::for_libyaml(text);
         let mut parser = Parser::new(&text);
         let mut nodes: Vec<Node> = Vec::new();
         let (mut open, mut anchors) = (Vec::<usize>::new(), HashMap::new());

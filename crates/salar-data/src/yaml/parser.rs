@@ -44,14 +44,14 @@ pub(super) struct Problem {
 pub(super) struct Parser<'a> {
     /// From `Box::into_raw`: libyaml keeps a pointer to it inside it.
     raw: *mut sys::yaml_parser_t,
-    /// The length of the byte order mark, which libyaml never sees.
+    /// The length of the byte-order marks, which libyaml never sees.
     skipped: usize,
     text: PhantomData<&'a str>,
 }
 
 impl<'a> Parser<'a> {
     pub fn new(text: &'a str) -> Self {
-        let body = text.strip_prefix('\u{feff}').unwrap_or(text);
+        let body = text.trim_start_matches('\u{feff}');
         let raw = Box::into_raw(Box::<sys::yaml_parser_t>::new_uninit()).cast();
         // SAFETY: `raw` is allocated, and is initialised first, which cannot fail because this
         // libyaml aborts when memory runs out. `body` outlives the parser.

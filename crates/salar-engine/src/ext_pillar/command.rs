@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use salar_data::{Context, Result, Value, bail, json, shell, yaml};
+use salar_data::{Result, Str, Value, bail, json, shell, yaml};
 use salar_host::Command;
 
 use crate::{Arguments, Session};
@@ -17,8 +17,16 @@ pub(super) struct Source {
 }
 
 impl Source {
-    pub(super) fn yaml(&self, session: &Session) -> Result<Value> {
+    fn id(&self, session: &Session) -> Result<Str> {
         let id = session.id();
+        if self.command.contains("%s") && id.starts_with('-') {
+            bail!("the id `{id}` would be taken for an option");
+        }
+        Ok(id)
+    }
+
+    pub(super) fn yaml(&self, session: &Session) -> Result<Value> {
+        let id = self.id(session)?;
         // `%s` may stand inside any kind of quotes, so no quoting of ours would be safe.
         let plain = |c: char| c.is_alphanumeric() || "_-.@:+,=".contains(c);
         if self.command.contains("%s") && !id.chars().all(plain) {
@@ -29,8 +37,8 @@ impl Source {
 
     /// As in Salt, no shell sees this one.
     pub(super) fn json(&self, session: &Session) -> Result<Value> {
-        let words = shell::split(&self.command)?;
-        let words = words.iter().map(|word| word.replace("%s", &session.id()));
+        let (words, id) = (shell::split(&self.command)?, self.id(session)?);
+        let words = words.iter().map(|word| word.replace("%s", &id));
         json::load(&printed(session, Command::program(words))?)
     }
 }
@@ -43,6 +51,5 @@ fn printed(session: &Session, command: Command) -> Result<Arc<salar_data::Source
     if !output.success() {
         bail!("the command ended with status {}: {}", output.status, output.stderr_text().trim());
     }
-    let text = String::from_utf8(output.stdout).context(|| "the command's output")?;
-    Ok(salar_data::Source::sensitive("the command's output", text))
+    salar_data::Source::decode("the command's output", output.stdout, true)
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use salar_data::target::{self, Kind};
-use salar_data::{Context, Map, Result, Value, bail, glob, merge};
+use salar_data::{Map, Result, Value, bail, glob, merge};
 
 use crate::{Arguments, Session, Template};
 
@@ -101,12 +101,10 @@ impl Source {
             patterns.iter().any(|pattern| glob::matches(&pattern.to_str(), &dotted))
         });
         bytes.pop_if(|byte| !keeps && *byte == b'\n');
-        let text = String::from_utf8(bytes);
         if !self.template {
-            return Ok(text.map_or_else(|binary| Value::bytes(binary.into_bytes()), Value::from));
+            return Ok(Value::text_or_bytes(bytes));
         }
-        let source =
-            salar_data::Source::sensitive(path.to_string_lossy(), text.context(|| path.display())?);
+        let source = salar_data::Source::decode(path.to_string_lossy(), bytes, true)?;
         let template =
             Template { source, path: None, saltenv: "base", sls: None, context: Map::new() };
         session.render(template, self.render_default.as_deref().unwrap_or("text"))

@@ -42,8 +42,8 @@ pub(super) struct Remote {
 pub(super) fn entry(entry: &Value) -> Result<(Str, Map)> {
     match entry {
         Value::Str(address) => Ok((address.clone(), Map::new())),
-        Value::Map(map) if map.len() == 1 => {
-            Ok((map.keys()[0].to_str(), joined(&map.entries()[0])?))
+        Value::Map(map) if let Some((address, options)) = map.only_entry() => {
+            Ok((address.to_str(), joined(&options)?))
         }
         _ => bail!("a remote is an address, or one address with a list of options below it"),
     }

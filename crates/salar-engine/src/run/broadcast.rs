@@ -1,10 +1,15 @@
-//! Tells of a finished state: the observer, and with `fire_event` or `state_events` the master.
+//! Tells the observer of each state, and with `fire_event` or `state_events` the master of its end.
 
 use salar_compile::Chunk;
 use salar_data::{Value, map};
 
 use super::{Record, Run};
 use crate::Event;
+
+pub(super) fn started(run: &Run, chunk: &Chunk) {
+    let function = &[&*chunk.state, &*chunk.function].join(".");
+    run.session.notify(Event::Started { id: &chunk.id, function });
+}
 
 pub(super) fn finished(Run { session, graph, .. }: &Run, chunk: &Chunk, record: &Record) {
     session.notify(Event::Finished(record));

@@ -1,9 +1,11 @@
 //! A state run: the schedule of a graph's nodes, and what happens around each.
 
+mod admission;
 mod broadcast;
 mod foresight;
 mod guards;
 mod lanes;
+mod listeners;
 mod lock;
 mod quiet;
 mod record;
@@ -17,14 +19,14 @@ mod wire;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+pub(crate) use admission::arguments;
 use foresight::Foresight;
 pub(crate) use guards::is_guard_option;
 pub use lock::Waiting;
 use parking_lot::Mutex;
 pub use quiet::may_log;
 pub use record::Record;
-use salar_compile::Graph;
-pub(crate) use task::arguments;
+use salar_compile::{Chunk, Graph};
 pub use validate::validate;
 
 use crate::memory::Memory;
@@ -49,6 +51,12 @@ impl<'a> Run<'a> {
     /// As in Salt, every attempt and every reaction takes a number, so the reported ones have gaps.
     fn next_number(&self) -> usize {
         self.numbers.fetch_add(1, Ordering::Relaxed)
+    }
+
+    /// Whether `failhard` ends the run with this result.
+    fn halts(&self, chunk: &Chunk, record: &Record) -> bool {
+        let own = || chunk.low.get("failhard").map(|flag| flag.is_truthy());
+        record.failed() && !self.dry && own().unwrap_or_else(|| self.session.flag("failhard"))
     }
 }
 

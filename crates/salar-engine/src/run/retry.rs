@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use salar_data::{Result, Value, bail};
+use salar_data::{Args, Map, Result, Value, bail};
 
 use crate::{Arguments, Reader};
 
@@ -21,7 +21,7 @@ pub(super) struct Retry {
     splay: Duration,
     /// Anything else.
     #[arg(extra)]
-    pub unknown: salar_data::Map,
+    pub unknown: Map,
 }
 
 impl Retry {
@@ -29,22 +29,16 @@ impl Retry {
         let options = match value {
             None | Some(Value::Bool(false)) => return Ok(None),
             Some(Value::Map(options)) => options,
-            Some(Value::Bool(true) | Value::None) => salar_data::Map::new(),
+            Some(Value::Bool(true) | Value::None) => Map::new(),
             // Salt takes anything else for `True`, and people write the options as a list.
-            Some(Value::List(options))
-                if options.items().iter().all(|option| option.as_map().is_some()) =>
-            {
-                let merged = salar_data::Map::new();
-                options
-                    .items()
-                    .iter()
-                    .filter_map(Value::as_map)
-                    .for_each(|option| merged.update(option));
+            Some(Value::List(list)) if list.items().iter().all(|item| item.as_map().is_some()) => {
+                let merged = Map::new();
+                list.items().iter().filter_map(Value::as_map).for_each(|item| merged.update(item));
                 merged
             }
             Some(other) => bail!("expected true, false or a map, found {}", other.kind()),
         };
-        Reader::parse(salar_data::Args::from_map(&options)).map(Some)
+        Reader::parse(Args::from_map(&options)).map(Some)
     }
 
     pub(super) fn pause(&self) -> Duration {

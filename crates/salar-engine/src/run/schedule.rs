@@ -3,15 +3,14 @@
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::{self, Scope};
 
-use salar_compile::Chunk;
 use salar_data::{Context, Result, limits};
 
 use super::lanes::Lanes;
 use super::record::Course;
 use super::requisites::{self, Verdict};
 use super::task::Task;
-use super::{Record, Run, broadcast};
-use crate::{Event, Outcome};
+use super::{Record, Run, broadcast, listeners};
+use crate::{MASK, Outcome};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
@@ -80,7 +79,7 @@ pub(super) fn run<'run>(run: &'run Run<'run>) -> Vec<Record> {
         schedule.records
     });
     records.truncate(run.graph.chunks.len());
-    let answers = tell_listeners(run, &records);
+    let answers = listeners::tell(run, &records);
     records.into_iter().flatten().chain(answers).collect()
 }
 
@@ -92,7 +91,12 @@ impl Schedule<'_, '_> {
         {
             self.finish(node, record);
         }
-        std::mem::take(&mut self.deferred).into_iter().for_each(|node| self.offer(node));
+        // One that goes on may outwait what another, offered before it, was waiting for.
+        let mut waiting = usize::MAX;
+        while self.deferred.len() < waiting {
+            waiting = self.deferred.len();
+            std::mem::take(&mut self.deferred).into_iter().for_each(|node| self.offer(node));
+        }
     }
 
     fn await_one(&mut self) {
@@ -155,7 +159,7 @@ impl Schedule<'_, '_> {
             (self.records[number], self.stages[number]) = (Some(task.perform()), Stage::Done);
             return;
         }
-        announce(run, chunk);
+        broadcast::started(run, chunk);
         if !parallel || !task.is_clear() {
             return self.finish(number, task.perform());
         }
@@ -189,10 +193,10 @@ impl Schedule<'_, '_> {
     /// A trial that is not to run settles the state itself too.
     fn pass_over(&mut self, node: usize, outcome: Outcome, course: Course) {
         let chunk = self.run.graph.nodes[node].chunk;
-        let record = Record {
-            number: self.run.next_number(),
-            ..Record::new(&self.run.graph.chunks[chunk], outcome, course)
-        };
+        let declared = &self.run.graph.chunks[chunk];
+        let outcome = if declared.flag("no_log") { outcome.named(MASK) } else { outcome };
+        let record =
+            Record { number: self.run.next_number(), ..Record::new(declared, outcome, course) };
         if node != chunk {
             (self.records[node], self.stages[node]) = (Some(record.clone()), Stage::Done);
         }
@@ -202,62 +206,8 @@ impl Schedule<'_, '_> {
     fn finish(&mut self, node: usize, record: Record) {
         self.running -= usize::from(self.stages[node] == Stage::Running);
         self.lanes.leave(node);
-        self.halted |= halts(self.run, &self.run.graph.chunks[node], &record);
+        self.halted |= self.run.halts(&self.run.graph.chunks[node], &record);
         broadcast::finished(self.run, &self.run.graph.chunks[node], &record);
         (self.records[node], self.stages[node]) = (Some(record), Stage::Done);
     }
-}
-
-fn announce(run: &Run, chunk: &Chunk) {
-    run.session.notify(Event::Started {
-        id: &chunk.id,
-        function: &[&*chunk.state, &*chunk.function].join("."),
-    });
-}
-
-fn halts(run: &Run, chunk: &Chunk, record: &Record) -> bool {
-    let failhard = || {
-        chunk
-            .low
-            .get("failhard")
-            .map_or_else(|| run.session.flag("failhard"), |flag| flag.is_truthy())
-    };
-    record.failed() && !run.dry && failhard()
-}
-
-fn tell_listeners(run: &Run, records: &[Option<Record>]) -> Vec<Record> {
-    let changed = |chunk: &usize| records[*chunk].as_ref().is_some_and(Record::changed);
-    let (mut answers, mut told) = (Vec::new(), foldhash::HashSet::default());
-    for listener in
-        run.graph.listeners.iter().filter(|listener| listener.sources.iter().any(changed))
-    {
-        if !told.insert(listener.chunk) {
-            continue;
-        }
-        let chunk = &run.graph.chunks[listener.chunk];
-        announce(run, chunk);
-        let id = format!("listener_{}", chunk.id);
-        let tag = format!("{}_|-{id}_|-{}_|-mod_watch", chunk.state, chunk.name);
-        let record = Record { tag, id: id.into(), ..Task::new(run, listener.chunk).react() };
-        broadcast::finished(run, chunk, &record);
-        let halted = halts(run, chunk, &record);
-        answers.push(record);
-        if halted {
-            break;
-        }
-    }
-    for unheard in
-        run.graph.unheard.iter().filter(|unheard| !unheard.inward || changed(&unheard.chunk))
-    {
-        let (module, name) = (&unheard.module, &unheard.name);
-        let record = Record {
-            tag: format!("Listen_Error_|-listen_{name}_|-listen_{module}_|-Listen_Error"),
-            name: format!("listen_{module}:{name}").into(),
-            number: run.next_number(),
-            ..Record::rejection(&run.graph.chunks[unheard.chunk], unheard.error.clone())
-        };
-        run.session.notify(Event::Finished(&record));
-        answers.push(record);
-    }
-    answers
 }

@@ -3,10 +3,11 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Instant, SystemTime};
 
-use salar_compile::{Chunk, is_keyword};
-use salar_data::{Args, Error, Result, Value, bail, error, glob, target};
-use salar_host::{Host, HostMut};
+use salar_compile::Chunk;
+use salar_data::{Error, Result, Value, error};
+use salar_host::HostMut;
 
+use super::admission::{admit, arguments, forbidden, host_for};
 use super::quiet::Quiet;
 use super::record::Course;
 use super::retry::Retry;
@@ -118,7 +119,6 @@ impl<'a> Task<'a> {
     }
 
     fn attempt(&self, react: bool, guarded: bool) -> Record {
-        let _quiet = self.chunk().flag("no_log").then(Quiet::begin);
         let (result, warnings) = self.with_step(|step| {
             let attempt = AssertUnwindSafe(|| self.guard_and_invoke(step, react, guarded));
             catch_unwind(attempt).unwrap_or_else(|_| {
@@ -133,6 +133,7 @@ impl<'a> Task<'a> {
         work: impl FnOnce(&Step) -> Result<T>,
     ) -> (Result<T>, Vec<Error>) {
         let (chunk, Run { graph, memory, .. }) = (self.chunk(), self.run);
+        let _quiet = chunk.flag("no_log").then(Quiet::begin);
         let host = match host_for(self.session.host(), chunk) {
             Ok(host) => host,
             Err(error) => return (Err(error), Vec::new()),
@@ -239,87 +240,4 @@ impl<'a> Task<'a> {
         let comment = format!("Depends on the {} `{}`, which {excuse}", thing.kind, thing.name);
         Record::new(self.chunk(), Outcome::pending(comment), Course::Uncertain)
     }
-}
-
-/// Finds the state's function, and checks the arguments that are the engine's.
-pub(super) fn admit(step: &Step) -> Result<&'static StateEntry> {
-    let chunk = step.chunk;
-    if chunk.name.is_truthy() && chunk.name.as_str().is_none() {
-        return Err(step.blame(
-            "names",
-            error!("the name is {}, not text", chunk.name.kind()).hint("put it in quotes"),
-        ));
-    }
-    let retry = Retry::parse(chunk.low.get("retry"))
-        .map_err(|error| step.blame("retry", error.context("argument `retry`")))?;
-    for option in retry.iter().flat_map(|retry| retry.unknown.keys()) {
-        step.warn(
-            step.blame(
-                "retry",
-                error!("`retry` has no option `{option}`")
-                    .suggest(&option.to_str(), <Retry as crate::Arguments>::near(&option.to_str())),
-            ),
-        );
-    }
-    step.session.state(&chunk.state, &chunk.function)
-}
-
-/// The state's own arguments, as copies that it may change, and the engine's.
-pub(crate) fn arguments(chunk: &Chunk) -> Result<(Args, Args)> {
-    let (mut own, mut keywords) = (Args::new(), Args::new());
-    own.named.reserve(chunk.low.len());
-    for (key, value) in chunk.low.entries().iter() {
-        match key.to_str() {
-            key if key.starts_with("__") => {}
-            key if is_keyword(&key) => keywords.named.push((key, value.clone())),
-            key => own.named.push((key, value.deep_copy()?)),
-        }
-    }
-    Ok((own, keywords))
-}
-
-fn host_for(host: &Host, chunk: &Chunk) -> Result<Host> {
-    let mut host = host.clone();
-    if let Some(user) = chunk.low.get("runas").filter(Value::is_truthy) {
-        host = host.with_runas(&user.to_str());
-    }
-    if let Some(umask) = chunk.low.get("umask").filter(|umask| !umask.is_none()) {
-        let Some(umask) =
-            u32::from_str_radix(&umask.to_str(), 8).ok().filter(|umask| *umask <= 0o777)
-        else {
-            return Err(error!("`umask` is `{umask}`, not an octal number such as 022")
-                .at(chunk.argument_location("umask")));
-        };
-        host = host.with_umask(umask);
-    }
-    Ok(host)
-}
-
-/// The operator's switches: the `state_runs_disabled` grain and `global_state_conditions`.
-fn forbidden(step: &Step) -> Result<Option<Outcome>> {
-    let Step { session, chunk, .. } = step;
-    let function = || format!("{}.{}", chunk.state, chunk.function);
-    let disabled = session.grains()?.get("state_runs_disabled").unwrap_or_default().one_or_many();
-    if let Some(pattern) =
-        disabled.iter().find(|pattern| glob::matches(&pattern.to_str(), &function()))
-    {
-        bail!("`{}` is disabled; `state.enable {pattern}` allows it again", function());
-    }
-    let Some(Value::Map(conditions)) = session.opts().get("global_state_conditions") else {
-        return Ok(None);
-    };
-    let mut verdicts = Vec::new();
-    for condition in ["*", &chunk.state, &function()]
-        .into_iter()
-        .filter_map(|key| conditions.get(key))
-        .flat_map(|list| list.one_or_many())
-    {
-        verdicts.push(session.as_subject(|subject| {
-            target::matches(&condition.to_str(), target::Kind::Compound, subject)
-        })??);
-    }
-    let refused = !verdicts.is_empty() && !verdicts.contains(&true);
-    Ok(refused.then(|| {
-        Outcome::pending("Not run: this machine meets none of the `global_state_conditions`")
-    }))
 }

@@ -1,8 +1,8 @@
 use salar_compile::{Graph, Problems};
 use salar_data::{Result, Value};
 
-use super::task::{self, Task};
-use super::{Run, slots};
+use super::task::Task;
+use super::{Run, admission, slots};
 use crate::invoke::{Depth, Invocation, Unreadable};
 use crate::{Session, Step};
 
@@ -21,8 +21,8 @@ pub fn validate(session: &Session, graph: &Graph, problems: &mut Problems) {
 }
 
 fn lint_state(step: &Step) -> Result<()> {
-    let entry = task::admit(step)?;
-    let (args, keywords) = task::arguments(step.chunk)?;
+    let entry = admission::admit(step)?;
+    let (args, keywords) = admission::arguments(step.chunk)?;
     // What a slot gives is known only in a run, so its text may be of the wrong type.
     let has_slots = args.named.iter().any(|(_, value)| slots::contains(value));
     let result =

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use salar_data::{Context, Entries, LazyEntries, Map, Result, Source, Value, bail, merge, yaml};
+use salar_data::{Entries, LazyEntries, Map, Result, Source, Value, bail, merge, yaml};
 
 use super::Session;
 
@@ -10,13 +10,7 @@ pub(super) fn gather(session: &Session) -> Result<Map> {
     let core = salar_host::grains::core(host, &session.id());
     let file = session.grains_file();
     let from_file = match host.read(&file)? {
-        Some(bytes) => {
-            let name = file.to_string_lossy();
-            yaml::load(&Source::new(
-                name.as_ref(),
-                String::from_utf8(bytes).context(|| name.clone())?,
-            ))?
-        }
+        Some(bytes) => yaml::load(&Source::decode(file.to_string_lossy(), bytes, true)?)?,
         None => Value::None,
     };
     let custom = Map::new();

@@ -276,7 +276,7 @@ impl Session {
 
     /// Whether a setting is on.
     pub fn flag(&self, name: &str) -> bool {
-        self.opts().get(name).is_some_and(|value| value.is_truthy())
+        self.opts().is_on(name)
     }
 
     pub fn id(&self) -> Str {

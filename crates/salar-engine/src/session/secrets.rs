@@ -55,7 +55,7 @@ impl Session {
             let renderer = if renderer.is_truthy() { renderer.to_str() } else { usual.clone() };
             let plain = self.decrypt(&renderer, &value);
             let plain = plain.map_err(|error| error.context(format_args!("pillar `{key}`")))?;
-            keypath::set(pillar, &key, plain, &delimiter);
+            keypath::replace(&pillar.clone().into(), &key, plain, &delimiter);
         }
         Ok(())
     }

@@ -3,7 +3,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
-use salar_data::{Location, Result, Source, Str, error, limits};
+use salar_data::{Result, Source, Str};
 use salar_host::Host;
 
 use crate::FileServer;
@@ -70,28 +70,7 @@ impl Sources {
         } else {
             format!("{saltenv}:{tree}{path}")
         };
-        let size = self.host.stat(file)?.map_or(0, |found| found.len());
-        limits::check_text(size.try_into().unwrap_or(usize::MAX))
-            .map_err(|error| error.context(&name))?;
-        let Some(bytes) = self.host.read(file)? else { return Ok(None) };
-        let source = |text| Arc::new(Source { name, text, sensitive: self.sensitive });
-        match String::from_utf8(bytes) {
-            Ok(text) => Ok(Some(source(text))),
-            Err(fault) => {
-                let (bytes, valid) = (fault.as_bytes(), fault.utf8_error().valid_up_to());
-                let wide = bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff");
-                let error = if wide {
-                    error!("the file is UTF-16")
-                } else {
-                    error!("byte {:#04x} is not UTF-8", bytes[valid])
-                };
-                let shown =
-                    if wide { String::new() } else { String::from_utf8_lossy(bytes).into_owned() };
-                Err(error
-                    .hint("save the file as UTF-8")
-                    .at(Location::new(&source(shown), valid..valid + 3)))
-            }
-        }
+        self.host.read(file)?.map(|bytes| Source::decode(name, bytes, self.sensitive)).transpose()
     }
 }
 

@@ -13,7 +13,7 @@ use crate::job::{self, Aim, Answer, Work};
 use crate::keys::check_id;
 use crate::resource::Share;
 use crate::runners::Family;
-use crate::wire::{Digest, PublicKey, SecretKey, TOKEN, fingerprint, pack};
+use crate::wire::{Digest, PublicKey, SecretKey, fingerprint, pack};
 
 /// Reads `load` as a sign-in, an event, a return and a job. `data` is a minion's grains and pillar.
 pub fn read_load(load: &Value, data: &Map) {
@@ -23,7 +23,7 @@ pub fn read_load(load: &Value, data: &Map) {
     let _ = (load.field::<f64>("ts"), load.field::<std::time::Duration>("patience"));
     let _ = (SecretKey::parse(&token), Digest::parse(Digest::SIGNING, load.text("sig_algo")));
     let _ = fingerprint(&pem, salar_data::hash::Algorithm::Md5);
-    let _ = PublicKey::parse(&pem).map(|key| key.verifies_raw(TOKEN, &token));
+    let _ = PublicKey::parse(&pem);
     let _ = (may_use(&text("id"), &text("tag")), job::retcode(load), job::check_jid(&text("jid")));
     let _ = read_job(load, data);
 }

@@ -148,7 +148,11 @@ impl<'a> Reader<'a> {
             Value::Bytes(bytes) => {
                 str::from_utf8(&bytes).map_or(Value::Bytes(bytes.clone()), Value::from)
             }
-            nested @ (Value::List(_) | Value::Map(_)) => nested.to_str().into(),
+            // A tuple. Were a map allowed in it, each level of keys would double the text.
+            Value::List(list) if list.items().iter().all(Value::is_hashable) => {
+                Value::List(list).to_str().into()
+            }
+            Value::List(_) | Value::Map(_) => bail!("a key of the message is nested"),
             scalar => scalar,
         })
     }
@@ -182,6 +186,7 @@ mod tests {
         let fault = |bytes: &[u8]| decode(bytes).unwrap_err().to_string();
         assert!(fault(b"\xdb\xff\xff\xff\xff").contains("cut short"));
         assert!(fault(b"\xdd\xff\xff\xff\xff").contains("more than"));
+        assert!(fault(&[&[0x81; 40][..], b"\xa1\\", &[0; 40]].concat()).contains("nested"));
         assert!(fault(&[0x91; 100_000]).contains("deep"));
         assert!(decode_at_most(b"\x93\x01\x02\x03", 3).unwrap_err().to_string().contains("many"));
     }

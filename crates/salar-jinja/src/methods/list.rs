@@ -3,6 +3,7 @@ use salar_data::{Args, List, Result, Value, bail};
 use super::Method;
 use crate::limits::check_list;
 use crate::python::{self, bind, expect_int};
+use crate::render::Depth;
 
 /// The methods that tuples have too.
 pub fn reading(name: &str) -> Option<Method<List>> {
@@ -88,7 +89,8 @@ fn pop(list: &List, args: Args) -> Result<Value> {
 
 fn sort(list: &List, args: Args) -> Result<Value> {
     let ([], [key, reverse]) = bind(args, [], ["key", "reverse"])?;
-    let key = python::given(key);
+    // The key may be this very method.
+    let (key, _depth) = (python::given(key), Depth::descend()?);
     let sorted =
         python::sort_by_key(&list.items(), python::flag(reverse)?, &mut |item| match &key {
             None => Ok(item.clone()),

@@ -108,7 +108,10 @@ pub(super) fn float_digits(
     let (mut digits, exponent) = match style {
         _ if !magnitude.is_finite() => (float_repr(magnitude), None),
         'f' => (fixed(precision), None),
-        'e' => Some(scientific(precision)).map(|(d, e)| (d, Some(e))).unwrap_or_default(),
+        'e' => {
+            let (digits, exponent) = scientific(precision);
+            (digits, Some(exponent))
+        }
         _ => {
             let significant = precision.max(1) as i64;
             let (digits, exponent) = scientific(significant as usize - 1);

@@ -244,7 +244,7 @@ impl State<'_> {
 
     /// Applies a filter on behalf of another, as `map` does. It may be `map` again.
     pub(crate) fn apply(&mut self, filter: Filter, subject: Value, args: Args) -> Result<Value> {
-        let _depth = super::depth::Depth::descend()?;
+        let _depth = super::Depth::descend()?;
         let result = filter(self, subject, args)?;
         self.made(result)
     }

@@ -19,6 +19,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use indexmap::IndexMap;
 use salar_data::{Error, Location, Map, Result, Source, Str, Value, bail};
 
+pub(crate) use depth::Depth;
 pub use modules::Module;
 pub use output::{Output, SourceMap};
 pub use variables::Variables;
@@ -248,7 +249,7 @@ impl<'a> State<'a> {
         slots: u32,
         run: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        let _depth = depth::Depth::descend()?;
+        let _depth = Depth::descend()?;
         self.spend(1 + slots as usize / 4)?;
         let (base, index, closures) = (self.slots.len(), self.frames.len(), self.closures);
         self.slots.resize(base + slots as usize, None);

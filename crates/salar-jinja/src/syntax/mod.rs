@@ -67,6 +67,5 @@ pub fn with_unix_line_ends(source: &Arc<Source>) -> Arc<Source> {
     if !source.text.contains('\r') {
         return source.clone();
     }
-    let text = source.text.replace("\r\n", "\n").replace('\r', "\n");
-    Arc::new(Source { name: source.name.clone(), text, sensitive: source.sensitive })
+    source.with_text(source.text.replace("\r\n", "\n").replace('\r', "\n"))
 }

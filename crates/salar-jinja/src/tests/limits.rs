@@ -28,6 +28,7 @@ fn deep_and_long_syntax_is_refused() {
 fn endless_recursion_is_refused() {
     refuses("{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}", "too deeply");
     refuses("{% for x in [1] recursive %}{{ loop([1]) }}{% endfor %}", "too deeply");
+    refuses("{% set l = [] %}{% do l.append(l.sort), l.sort(l.sort) %}", "too deeply");
     refuses("{% block a %}{{ self.a() }}{% endblock %}", "too deeply");
     refuses("{% import 'm' as m %}⟦m⟧{% import 'm' as m %}", "too deeply");
     refuses("{% extends 'm' %}⟦m⟧{% extends 'm' %}", "extend each other");

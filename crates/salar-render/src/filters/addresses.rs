@@ -68,7 +68,7 @@ fn parse(value: &Value) -> Option<Address> {
             large => Ipv6Addr::from(large).into(),
         },
     };
-    let network = Network::new(address, if address.is_ipv4() { 32 } else { 128 })?;
+    let network = Network::from(address);
     let zone = value.as_str().and_then(|text| text.get(text.find('%')?..)).unwrap_or("");
     Some(Address { network, text: net::format_address(address) + zone })
 }
@@ -102,9 +102,8 @@ fn conditions(options: Option<Value>) -> Result<Vec<Condition>> {
 fn select(values: &[Value], options: Option<Value>, versions: &[u32]) -> Result<Vec<Address>> {
     let conditions = conditions(options)?;
     let is_wanted = |Address { network, .. }: &Address| {
-        let host = Network::new(network.address(), network.prefix() + network.host_bits());
         versions.contains(&network.version())
-            && conditions.iter().all(|holds| host.is_some_and(holds))
+            && conditions.iter().all(|holds| holds(network.address().into()))
     };
     let mut found: Vec<_> = values.iter().filter_map(parse).filter(is_wanted).collect();
     found.sort_by_key(|address| address.network.version());

@@ -1,9 +1,8 @@
 //! Random text and choices.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use salar_data::chance::{entropy, sample};
 use salar_data::hash::Algorithm;
-use salar_data::{Value, bail};
+use salar_data::{Value, bail, base64};
 use salar_jinja::Filter;
 use salar_jinja::python::{self, bind, expect_int, given, members};
 
@@ -14,8 +13,7 @@ pub fn named(name: &str) -> Option<Filter> {
     Some(match name {
         "random_str" => |_, size, args| {
             plain(&size, args, |size| {
-                count(size)
-                    .and_then(|size| Ok(BASE64_STANDARD.encode(entropy(size)?)[..size].to_owned()))
+                count(size).and_then(|size| Ok(base64::encode(&entropy(size)?)[..size].to_owned()))
             })
         },
         "random_hash" | "rand_str" => |_, largest, args| {

@@ -63,8 +63,7 @@ fn base64_decode(value: &Value) -> Result<Value> {
         }
     }
     let decoded = LENIENT.decode(clean).map_err(|_| error!("the text is not valid Base64"))?;
-    Ok(String::from_utf8(decoded)
-        .map_or_else(|error| Value::bytes(error.into_bytes()), Value::from))
+    Ok(Value::text_or_bytes(decoded))
 }
 
 /// A version 5 UUID in Salt's namespace.

@@ -128,9 +128,7 @@ fn read_included(
 
 fn read(host: &Host, path: &Path) -> Result<Map> {
     let Some(bytes) = host.read(path)? else { return Ok(Map::new()) };
-    let text = String::from_utf8(bytes)
-        .map_err(|_| error!("{} is not UTF-8", path.display()).hint("save the file as UTF-8"))?;
-    let source = Source::sensitive(path.to_string_lossy(), text);
+    let source = Source::decode(path.to_string_lossy(), bytes, true)?;
     let settings = match yaml::load(&source)? {
         Value::None => Map::new(),
         Value::Map(settings) => settings,

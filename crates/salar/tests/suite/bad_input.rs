@@ -84,19 +84,18 @@ fn what_pasting_leaves_behind_is_named() {
 }
 
 #[test]
-fn a_file_in_another_encoding_is_named() {
-    let scratch = Scratch::new();
+fn what_has_no_effect_is_named() {
+    let scratch = Scratch::with_main("a:\n  test.nop:\n    - names:\n      - b:\n        mode: 1");
     scratch
-        .write_bytes("states/main.sls", b"a: test.nop\n# caf\xe9\n")
-        .salar("apply main")
-        .exits(1)
-        .says("main.sls:2")
-        .says("UTF-8");
+        .write("pillar/top.sls", "base:\n  '*':\n    - 2024\n    - app")
+        .write("pillar/app.sls", "app:\n  port:\u{a0}hunter2");
     scratch
-        .write_bytes("states/main.sls", b"\xff\xfea\0")
-        .salar("apply main")
-        .exits(1)
-        .says("UTF-16");
+        .call("state.apply main")
+        .exits(0)
+        .says("`mode` stands beside an entry of `names`")
+        .says("pillar/top.sls:3")
+        .says("pillar/app.sls: in line 2 of its YAML a no-break space")
+        .never_says("hunter2");
 }
 
 #[test]

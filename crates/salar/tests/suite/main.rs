@@ -21,6 +21,8 @@ mod packages;
 mod parity;
 mod reference;
 mod runs;
+mod saved_files;
+mod scheduling;
 mod scratch;
 mod ssh;
 mod system;

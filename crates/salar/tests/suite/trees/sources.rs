@@ -172,6 +172,10 @@ fn an_id_is_not_handed_to_a_shell() {
     let scratch = configured("ext_pillar: [cmd_yaml: 'echo \"id: %s\"']");
     scratch.call("--id '$(touch made)' pillar.items").exits(1).says("a shell would interpret");
     assert!(!scratch.path("made").exists());
+    for source in ["cmd_yaml", "cmd_json"] {
+        let scratch = configured(&format!("ext_pillar: [{source}: 'echo %s']"));
+        scratch.call("--id=-n pillar.items").exits(1).says("taken for an option");
+    }
 }
 
 #[test]

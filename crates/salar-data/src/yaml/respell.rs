@@ -1,4 +1,4 @@
-//! JSON writes 🚀 as `\ud83d\ude80`, which libyaml refuses.
+//! Respells what libyaml would refuse or misread. Every token keeps its offset.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -7,8 +7,15 @@ use super::parser::{Kind, Parser};
 
 const PAIR: usize = r"\ud83d\ude80".len();
 
-/// Respells each pair inside double quotes as one escape. Every token keeps its offset.
-pub(super) fn join(text: &str) -> Cow<'_, str> {
+pub(super) fn for_libyaml(text: &str) -> Cow<'_, str> {
+    // An included file may start with a byte-order mark, which would become part of its first key.
+    const MARKED: &str = "\n\u{feff}";
+    let text = join_surrogates(text);
+    if text.contains(MARKED) { text.replace(MARKED, "\n# \n").into() } else { text }
+}
+
+/// JSON writes 🚀 as `\ud83d\ude80`. Inside double quotes, each such pair becomes one escape.
+fn join_surrogates(text: &str) -> Cow<'_, str> {
     let pairs = pairs(text);
     if pairs.is_empty() {
         return text.into();

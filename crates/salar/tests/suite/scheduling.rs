@@ -1,0 +1,34 @@
+//! States that run beside others, and states that do not run.
+
+use crate::scratch::Scratch;
+
+#[test]
+fn a_state_that_waits_for_a_parallel_one_is_not_forgotten() {
+    // `early` ends while the run waits for `late`, which is after `waiter` was last looked at.
+    let scratch = Scratch::with_main(
+        "\
+early: {cmd.run: [name: 'until [ -e @ROOT@/late ]; do sleep 0.01; done', parallel: true]}
+first: {cmd.run: [name: 'until [ -e @ROOT@/all ]; do sleep 0.01; done; sleep 0.2', parallel: true]}
+waiter: {cmd.run: [name: touch @ROOT@/waiter, parallel: true, require: [early]]}
+late: {cmd.run: [name: touch @ROOT@/late; sleep 1, parallel: true, require: [first]]}
+plain: {test.nop: [require: [late]]}
+all: {cmd.run: [name: touch @ROOT@/all]}
+",
+    );
+    assert_eq!(
+        scratch.call("--out json state.apply main").exits(0).state("waiter")["result"],
+        true
+    );
+    assert!(scratch.path("root/waiter").exists());
+}
+
+#[test]
+fn no_log_covers_a_parallel_states_guards_and_a_state_that_does_not_run() {
+    let scratch = Scratch::with_main(
+        "\
+a: {test.nop: [onlyif: 'true hunter2', parallel: true, no_log: true]}
+b: {cmd.run: [name: echo hunter2, onchanges: [a], no_log: true]}
+",
+    );
+    scratch.call("state.apply main -l debug").exits(0).never_says("hunter2");
+}
