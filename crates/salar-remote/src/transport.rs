@@ -10,6 +10,9 @@ pub trait Transport: Send + Sync {
     /// The target's name, which is also its id.
     fn name(&self) -> &str;
 
+    /// The server that carries the connection, for messages.
+    fn server(&self) -> String;
+
     /// As `uname -m` gives it.
     fn architecture(&self) -> &str;
 
@@ -41,6 +44,13 @@ impl Route<'_> {
         match self {
             Self::Transport(transport) => transport.name(),
             Self::Ssh(ssh) => ssh.id(),
+        }
+    }
+
+    pub(crate) fn server(&self) -> String {
+        match self {
+            Self::Transport(transport) => transport.server(),
+            Self::Ssh(ssh) => ssh.server(),
         }
     }
 }

@@ -33,7 +33,7 @@ impl<S: Server> Function for CallInside<S> {
             Agent::start(cx.session, &inside, Options { delivery: self.transport, cleanup: true })?;
         let returned = agent
             .call(&self.function, Args { positional: self.args, ..Args::from_map(&self.kwargs) })?;
-        agent.close(Leaving::KeepBinary)?;
+        agent.leave(Leaving::KeepBinary);
         cx.set_retcode(returned.retcode);
         Ok(returned.value)
     }

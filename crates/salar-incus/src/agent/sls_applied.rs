@@ -42,7 +42,7 @@ impl<S: Server> State for SlsApplied<S> {
 }
 
 /// One outcome for a whole run.
-pub(super) fn summarise(Returned { value, records, .. }: Returned) -> Outcome {
+pub(super) fn summarise(Returned { value, records, loss, .. }: Returned) -> Outcome {
     if records.is_empty() {
         let reasons: Vec<_> = value
             .as_list()
@@ -58,7 +58,9 @@ pub(super) fn summarise(Returned { value, records, .. }: Returned) -> Outcome {
     let failures: Vec<_> = records.iter().filter(|record| record.failed()).collect();
     let pending = records.iter().filter(|record| record.result.is_none()).count();
     let total = records.len();
-    let outcome = if !failures.is_empty() {
+    let outcome = if let Some(loss) = loss {
+        Outcome::failure(format!("Only {total} of the states inside finished: {loss}"))
+    } else if !failures.is_empty() {
         let line = |record: &&Record| {
             format!("\n`{}`: {}", record.id, record.comment.lines().next().unwrap_or_default())
         };

@@ -30,6 +30,10 @@ impl Transport for Inside {
         &self.id
     }
 
+    fn server(&self) -> String {
+        self.instance.client.server()
+    }
+
     fn architecture(&self) -> &str {
         &self.architecture
     }

@@ -10,6 +10,7 @@ use base64::Engine;
 use parking_lot::{Condvar, Mutex};
 use rustix::net::{Shutdown, shutdown};
 use salar_data::{Map, Result, Value, bail, error, limits, map};
+use tungstenite::error::ProtocolError;
 use tungstenite::protocol::{Role, WebSocketConfig};
 use tungstenite::{Bytes, Message};
 
@@ -51,7 +52,7 @@ pub struct Output {
 /// Each write is sent at once. Dropping it sends end-of-file.
 pub struct Stdin {
     socket: WebSocket,
-    _handle: Handle,
+    handle: Handle,
 }
 
 /// Ends with an error when the server dies or after an abort. When only the instance dies, the
@@ -60,13 +61,14 @@ pub struct OutputStream {
     socket: WebSocket,
     unread: Bytes,
     has_ended: bool,
-    _handle: Handle,
+    handle: Handle,
 }
 
 #[derive(Clone)]
 pub struct Handle(Arc<Shared>);
 
 struct Shared {
+    server: String,
     control: Mutex<WebSocket>,
     /// Copies of all four sockets. They also keep that of the input open: closing it with the
     /// server's pings unread would reset it, and lose what was still on its way.
@@ -124,7 +126,8 @@ fn attach(client: &Arc<Client>, operation: &Value) -> Result<Process> {
     let sockets = [&control, &stdin, &stdout, &stderr].into_iter().map(copy);
     let sockets = sockets.collect::<io::Result<_>>().map_err(|cause| client.unreachable(cause))?;
     let (ending, ended) = Default::default();
-    let handle = Handle(Arc::new(Shared { control: Mutex::new(control), sockets, ending, ended }));
+    let (server, control) = (client.server(), Mutex::new(control));
+    let handle = Handle(Arc::new(Shared { server, control, sockets, ending, ended }));
 
     // A server forgets an operation seconds after its end, so the wait cannot be left until later.
     let (client, shared) = (client.clone(), Arc::downgrade(&handle.0));
@@ -135,10 +138,10 @@ fn attach(client: &Arc<Client>, operation: &Value) -> Result<Process> {
         socket,
         unread: Bytes::new(),
         has_ended: false,
-        _handle: handle.clone(),
+        handle: handle.clone(),
     };
     let (stdout, stderr) = (output(stdout), output(stderr));
-    Ok(Process { stdin: Stdin { socket: stdin, _handle: handle.clone() }, stdout, stderr, handle })
+    Ok(Process { stdin: Stdin { socket: stdin, handle: handle.clone() }, stdout, stderr, handle })
 }
 
 fn joined<T>(thread: thread::ScopedJoinHandle<Result<T>>) -> Result<T> {
@@ -215,6 +218,18 @@ impl Handle {
         ending.clone()
     }
 
+    /// If this end closed the stream, the reason why it did so says more than `cause`.
+    fn broken(&self, cause: tungstenite::Error) -> io::Error {
+        let reason = match (&*self.0.ending.lock(), cause) {
+            (Some(Err(loss)), _) => loss.to_string(),
+            (_, tungstenite::Error::Protocol(ProtocolError::ResetWithoutClosingHandshake)) => {
+                format!("cannot talk to {}: it closed the connection", self.0.server)
+            }
+            (_, cause) => format!("cannot talk to {}: {cause}", self.0.server),
+        };
+        io::Error::new(io::ErrorKind::BrokenPipe, reason)
+    }
+
     fn end(&self, ending: Result<i32>) {
         let is_lost = ending.is_err();
         self.0.ending.lock().get_or_insert(ending);
@@ -262,18 +277,13 @@ impl Process {
     }
 }
 
-fn broken(cause: tungstenite::Error) -> io::Error {
-    io::Error::new(
-        io::ErrorKind::BrokenPipe,
-        format!("the connection to the command broke: {cause}"),
-    )
-}
-
 impl Write for Stdin {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let bytes = &bytes[..bytes.len().min(LARGEST_FRAME)];
         if !bytes.is_empty() {
-            self.socket.send(Message::binary(bytes.to_vec())).map_err(broken)?;
+            self.socket
+                .send(Message::binary(bytes.to_vec()))
+                .map_err(|it| self.handle.broken(it))?;
         }
         Ok(bytes.len())
     }
@@ -293,7 +303,7 @@ impl Drop for Stdin {
 impl Read for OutputStream {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.unread.is_empty() && !self.has_ended {
-            match self.socket.read().map_err(broken)? {
+            match self.socket.read().map_err(|it| self.handle.broken(it))? {
                 Message::Binary(bytes) => self.unread = bytes,
                 Message::Text(_) | Message::Close(_) => self.has_ended = true,
                 _ => {}

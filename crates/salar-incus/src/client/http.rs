@@ -91,6 +91,14 @@ impl Pool {
         }
     }
 
+    /// Fails unless the server answers, in any way, within `limit`.
+    pub fn probe(&self, limit: Duration) -> io::Result<()> {
+        let (mut socket, host) = (self.endpoint.connect()?, self.endpoint.authority());
+        socket.set_patience(Some(limit))?;
+        socket.write_all(format!("GET / HTTP/1.1\r\nHost: {host}\r\n\r\n").as_bytes())?;
+        socket.read_exact(&mut [0])
+    }
+
     fn connection(&self) -> io::Result<Connection> {
         while let Some(idle) = self.idle.lock().pop() {
             if idle.buffer().is_empty() && idle.get_ref().is_quiet() {

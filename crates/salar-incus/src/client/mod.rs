@@ -13,6 +13,7 @@ mod tls;
 use std::collections::HashMap;
 use std::io::{self, Read};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 pub use exec::{Exec, Handle, Output, OutputStream, Process, Stdin};
@@ -30,6 +31,8 @@ use socket::Endpoint;
 
 /// How long a server may stay silent, unless `incus:timeout` or `lxd:timeout` says otherwise.
 const PATIENCE: Duration = Duration::from_secs(300);
+/// How long one that has been silent for that long then gets to show that it is back.
+const PROBE: Duration = Duration::from_secs(2);
 /// How long an operation may take that can download or copy an image.
 const LONGEST_OPERATION: Duration = Duration::from_secs(3600);
 /// How long to try again while someone else is changing the same thing.
@@ -42,6 +45,7 @@ pub struct Client {
     host: Host,
     remote: Remote,
     pool: Arc<Pool>,
+    was_silent: AtomicBool,
     /// What a state could not create, and for want of what.
     obstacles: Mutex<HashMap<Prerequisite, Prerequisite>>,
 }
@@ -124,7 +128,8 @@ impl Client {
         }
         let pool = Arc::new(Pool::new(Endpoint::of(host, flavour, &remote)?, patience));
         let project = project.unwrap_or(&remote.project).to_owned();
-        Ok(Self { flavour, project, host: host.clone(), remote, pool, obstacles: Mutex::default() })
+        let (was_silent, obstacles) = Default::default();
+        Ok(Self { flavour, project, host: host.clone(), remote, pool, was_silent, obstacles })
     }
 
     pub fn remote(&self) -> &str {
@@ -136,14 +141,31 @@ impl Client {
         Prerequisite::new(kind, format!("{name} ({} {})", self.flavour.name(), self.remote()))
     }
 
+    /// Its kind and its address, for messages.
+    pub(crate) fn server(&self) -> String {
+        format!("{} at {}", self.flavour.title(), self.pool.endpoint)
+    }
+
     fn unreachable(&self, cause: io::Error) -> Error {
         let cause = match cause.kind() {
-            io::ErrorKind::WouldBlock => format!("it was silent for {:?}", self.pool.patience),
+            io::ErrorKind::WouldBlock => {
+                self.was_silent.store(true, Ordering::Relaxed);
+                format!("it was silent for {:?}", self.pool.patience)
+            }
             _ => cause.to_string(),
         };
         let cause = cause.split(" (os error").next().unwrap_or_default();
         let cause = cause.trim_start_matches("unexpected error: ");
-        error!("cannot talk to {} at {}: {cause}", self.flavour.title(), self.pool.endpoint)
+        error!("cannot talk to {}: {cause}", self.server())
+    }
+
+    /// Keeps each state that follows from sitting out the whole silence again.
+    fn require_life(&self) -> Result<()> {
+        if self.was_silent.load(Ordering::Relaxed) {
+            self.pool.probe(self.pool.patience.min(PROBE)).map_err(|it| self.unreachable(it))?;
+            self.was_silent.store(false, Ordering::Relaxed);
+        }
+        Ok(())
     }
 
     fn send(
@@ -153,6 +175,7 @@ impl Client {
         headers: &[(&str, &str)],
         body: Body,
     ) -> Result<Response> {
+        self.require_life()?;
         // A query may hold the secret of a websocket.
         log::debug!("{method} {}", path.split('?').next().unwrap_or_default());
         let joint = if path.contains('?') { '&' } else { '?' };

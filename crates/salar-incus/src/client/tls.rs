@@ -14,8 +14,7 @@ use salar_host::Host;
 use super::remotes::Remote;
 
 pub fn configure(host: &Host, remote: &Remote) -> Result<ClientConfig> {
-    #[allow(deprecated, reason = "the provider that replaces ring has a far heavier build")]
-    let provider = Arc::new(crypto::ring::default_provider());
+    let provider = salar_host::crypto_provider();
     let algorithms = provider.signature_verification_algorithms;
     let builder = ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()

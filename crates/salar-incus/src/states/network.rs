@@ -1,7 +1,7 @@
 use salar_data::{Result, Str, bail, map};
 use salar_engine::{Arguments, Plan, Step};
 
-use super::resource::{Declaration, Identity, Kind, Work, require_sort, states};
+use super::resource::{Declaration, Kind, Work, absent, require_sort, states};
 use crate::client::{section, text};
 use crate::place::Server;
 
@@ -41,17 +41,9 @@ impl<S: Server> Present<S> {
     }
 }
 
-/// Delete a managed network that nothing uses.
-#[derive(Arguments)]
-pub struct Absent<S: Server> {
-    #[arg(flatten)]
-    identity: Identity<S>,
-}
+states!(Present);
 
-impl<S: Server> Absent<S> {
-    fn plan(&self, cx: &Step) -> Result<Plan<Work>> {
-        self.identity.resource(cx, KIND)?.absent()
-    }
+absent! {
+    /// Delete a managed network that nothing uses.
+    KIND
 }
-
-states!(Present, Absent);

@@ -1,7 +1,7 @@
 use salar_data::{Map, Result};
 use salar_engine::{Arguments, Plan, Step};
 
-use super::resource::{Declaration, Identity, Kind, Work, states};
+use super::resource::{Declaration, Kind, Work, absent, states};
 use crate::place::Server;
 use crate::settings::{Devices, Settings};
 
@@ -24,17 +24,9 @@ impl<S: Server> Present<S> {
     }
 }
 
-/// Delete a profile that no instance uses.
-#[derive(Arguments)]
-pub struct Absent<S: Server> {
-    #[arg(flatten)]
-    identity: Identity<S>,
-}
+states!(Present);
 
-impl<S: Server> Absent<S> {
-    fn plan(&self, cx: &Step) -> Result<Plan<Work>> {
-        self.identity.resource(cx, KIND)?.absent()
-    }
+absent! {
+    /// Delete a profile that no instance uses.
+    KIND
 }
-
-states!(Present, Absent);

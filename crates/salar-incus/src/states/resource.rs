@@ -170,7 +170,27 @@ macro_rules! states {
     )*};
 }
 
-pub(super) use states;
+/// Declares the state `Absent` of a [`Kind`], with its manual.
+macro_rules! absent {
+    ($(#[doc = $manual:tt])* $kind:ident) => {
+        $(#[doc = $manual])*
+        #[derive(Arguments)]
+        pub struct Absent<S: Server> {
+            #[arg(flatten)]
+            identity: super::resource::Identity<S>,
+        }
+
+        impl<S: Server> Absent<S> {
+            fn plan(&self, cx: &Step) -> Result<Plan<Work>> {
+                self.identity.resource(cx, $kind)?.absent()
+            }
+        }
+
+        states!(Absent);
+    };
+}
+
+pub(super) use {absent, states};
 
 /// Fails unless a network or a pool is whole, and of the declared sort.
 pub fn require_sort(

@@ -27,7 +27,7 @@ impl Agent {
             Args::new().with("test", *dry).with("saltenv", saltenv).with("pillar", pillar.clone());
         let Some(extra) = precompiled else {
             let returned = self.call("state.sls", args.arg(mods.clone()))?;
-            return self.close(leaving).map(|()| returned);
+            return self.conclude(returned, leaving);
         };
         let mut only = NamedFiles::default();
         only.gather(&self.serving.session, saltenv, &extra.clone().into(), false)?;
@@ -37,9 +37,18 @@ impl Agent {
         let mut agent = agent.lock();
         let returned = match compiled {
             Ok(high) => agent.call("state.high", args.arg(high))?,
-            Err(errors) => Returned { value: errors, retcode: 1, records: Vec::new() },
+            Err(errors) => Returned { value: errors, retcode: 1, records: Vec::new(), loss: None },
         };
-        agent.finish(leaving).map(|()| returned)
+        agent.conclude(returned, leaving)
+    }
+
+    /// A binary that was to go and has not is a failure, since an image may be made of the target.
+    fn conclude(&mut self, returned: Returned, leaving: Leaving) -> Result<Returned> {
+        match leaving {
+            Leaving::RemoveBinary if !self.is_lost => self.finish(leaving)?,
+            _ => self.part(leaving),
+        }
+        Ok(returned)
     }
 
     fn allow(&mut self, saltenv: &str, value: &Value, templates: bool) -> Result<()> {

@@ -79,12 +79,32 @@ pub struct Returned {
     pub retcode: i32,
     /// The results of the states that the function ran.
     pub records: Vec<Record>,
+    /// Why those are not all: the agent was lost after them.
+    pub loss: Option<Error>,
 }
 
-/// A running agent. Dropping it without [`Agent::close`] stops it and its commands.
+impl Returned {
+    /// The states that had finished, and a failure that stands for the rest.
+    fn cut_short(id: &str, records: Vec<Record>, loss: Error) -> Self {
+        let value: Map = records.iter().map(|record| (&record.tag, record.to_value())).collect();
+        let rest = map! {
+            "name" => id,
+            "changes" => Map::new(),
+            "result" => false,
+            "comment" => loss.to_string(),
+            "__run_num__" => records.len(),
+            "__id__" => id,
+        };
+        value.insert(format!("agent_|-{id}_|-{id}_|-connected"), rest);
+        Self { value: value.into(), retcode: 2, records, loss: Some(loss) }
+    }
+}
+
+/// A running agent. Dropping it without [`Agent::leave`] stops it and its commands.
 pub struct Agent {
     connection: Connection,
     serving: Serving,
+    server: String,
     is_lost: bool,
 }
 
@@ -114,8 +134,9 @@ impl Agent {
         }
         // Sent unasked, since every job needs it. If it fails, the agent asks and hears why.
         open.insert("python", session.files().python_files("base").ok());
-        connection.send(&Message::new("open", open)).map_err(|error| lost(&serving, error))?;
-        Ok(Self { connection, serving, is_lost: false })
+        let sent = connection.send(&Message::new("open", open));
+        let agent = Self { connection, serving, server: route.server(), is_lost: false };
+        sent.map_err(|error| agent.lost(error)).map(|()| agent)
     }
 
     pub fn call(&mut self, function: &str, args: Args) -> Result<Returned> {
@@ -130,18 +151,28 @@ impl Agent {
     ) -> Result<Returned> {
         let call = map! { "function" => function, "args" => positional, "kwargs" => Map::from_iter(named), "from_template" => from_template };
         let mut records = Vec::new();
-        let answer = self.converse(&Message::new("call", call), &mut records)?;
+        let answer = match self.converse(&Message::new("call", call), &mut records) {
+            Err(loss) if self.is_lost && !from_template && !records.is_empty() => {
+                self.serving.session.relay(1, Event::Refused(&loss));
+                return Ok(Returned::cut_short(&self.serving.id, records, loss));
+            }
+            answer => answer?,
+        };
         let retcode = i32::from_value(answer.get("retcode").unwrap_or_default())?;
-        Ok(Returned { value: answer.get("return").unwrap_or_default(), retcode, records })
+        Ok(Returned {
+            value: answer.get("return").unwrap_or_default(),
+            retcode,
+            records,
+            loss: None,
+        })
     }
 
-    /// Ends the agent once it has tidied up.
-    pub fn close(mut self, leaving: Leaving) -> Result<()> {
-        self.finish(leaving)
-    }
-
-    /// The same where a result is at hand, which must not be lost for a failure to tidy up.
+    /// Ends the agent once it has tidied up. A result that is at hand must not be lost for a failure to do so.
     pub fn leave(mut self, leaving: Leaving) {
+        self.part(leaving);
+    }
+
+    fn part(&mut self, leaving: Leaving) {
         if !self.is_lost
             && let Err(error) = self.finish(leaving)
         {
@@ -174,12 +205,14 @@ impl Agent {
             }
         };
         let reply = attend().inspect_err(|_| self.is_lost = true);
-        reply.map_err(|error| lost(&self.serving, self.connection.explain(error)))?.outcome()
+        reply.map_err(|error| self.lost(error))?.outcome()
     }
-}
 
-fn lost(serving: &Serving, error: Error) -> Error {
-    error.context(format_args!("lost the agent on `{}`", serving.id))
+    fn lost(&self, error: Error) -> Error {
+        let error = self.connection.explain(error);
+        let way = format!("it was reached through {}", self.server);
+        error.context(format_args!("lost the agent on `{}`", self.serving.id)).hint(way)
+    }
 }
 
 /// Passes news on to the controller's observer. Gives the record, if it is one of the function's own run.

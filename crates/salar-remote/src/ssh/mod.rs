@@ -130,6 +130,11 @@ impl Ssh {
         &self.id
     }
 
+    pub(crate) fn server(&self) -> String {
+        let port = self.settings.port.map(|port| format!(", port {port}"));
+        format!("sshd at {}{}", self.settings.host, port.unwrap_or_default())
+    }
+
     /// What the host's entry lays over the agent's settings.
     pub(crate) fn agent_settings(&self) -> Map {
         let opts = self.settings.minion_opts.shallow_copy();
