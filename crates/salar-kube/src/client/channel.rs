@@ -1,10 +1,12 @@
 //! Kept connections to one server, with credentials that hold for a while.
 
+use std::io::ErrorKind;
 use std::net::IpAddr;
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
-use salar_data::{Result, bail, error, limits};
+use salar_data::{Error, Result, bail, error, limits};
 use salar_host::{Host, Url};
 use ureq::http::{self, HeaderMap, HeaderValue};
 use ureq::unversioned::resolver::DefaultResolver;
@@ -18,6 +20,8 @@ use crate::connection::{self, Connection};
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 /// The server itself gives up on a request after 60 s.
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(90);
+/// How long a server that has been silent then gets to show that it is back.
+const PROBE: Duration = Duration::from_secs(2);
 /// A Pod's token is replaced on disk long before it expires.
 const TOKEN_FILE_AGE: SignedDuration = SignedDuration::from_secs(60);
 
@@ -26,6 +30,9 @@ pub struct Channel {
     base: String,
     headers: HeaderMap,
     expires: Option<Timestamp>,
+    patience: Duration,
+    /// The last request met silence.
+    was_silent: AtomicBool,
 }
 
 pub struct Answer {
@@ -67,6 +74,7 @@ impl Channel {
         if proxy.as_ref().is_some_and(|proxy| proxy.protocol() != ProxyProtocol::Http) {
             bail!("the proxy for Kubernetes must have an http:// address");
         }
+        let patience = connection.patience.unwrap_or(SILENCE_TIMEOUT);
         let config = Agent::config_builder()
             .http_status_as_error(false)
             .max_redirects(0)
@@ -75,13 +83,14 @@ impl Channel {
             .max_idle_connections(WORKERS)
             .max_idle_connections_per_host(WORKERS)
             .timeout_connect(Some(connection.patience.unwrap_or(CONNECT_TIMEOUT)))
-            .timeout_per_read(Some(connection.patience.unwrap_or(SILENCE_TIMEOUT)))
-            .timeout_per_write(Some(connection.patience.unwrap_or(SILENCE_TIMEOUT)));
+            .timeout_per_read(Some(patience))
+            .timeout_per_write(Some(patience));
         let tls = Tls::new(connection, url, identity.as_ref())?;
         let connector =
             ().chain(ConnectProxyConnector::default()).chain(TcpConnector::default()).chain(tls);
         let agent = Agent::with_parts(config.build(), connector, DefaultResolver::default());
-        Ok(Self { agent, base: url.to_string().trim_end_matches('/').into(), headers, expires })
+        let base = url.to_string().trim_end_matches('/').into();
+        Ok(Self { agent, base, headers, expires, patience, was_silent: AtomicBool::new(false) })
     }
 
     pub fn has_expired(&self) -> bool {
@@ -89,6 +98,8 @@ impl Channel {
     }
 
     pub fn exchange(&self, request: &Request, body: Option<&str>) -> Result<Answer> {
+        self.require_life()?;
+        let started = Instant::now();
         let mut message = http::Request::builder()
             .method(request.method)
             .uri(format!("{}{}", self.base, request.target))
@@ -112,17 +123,37 @@ impl Channel {
                 .read_to_string()?;
             Ok(Answer { status: head.status.as_u16(), headers: head.headers, body })
         });
-        answer.map_err(|cause| {
-            let cause = match cause {
-                ureq::Error::Io(cause) => cause.to_string(),
-                cause => cause.to_string(),
-            };
-            let error = error!("cannot reach the Kubernetes API at {}: {cause}", self.base);
-            if cause.contains("UnknownIssuer") {
-                error.hint("set `ca_cert` to the cluster's authority")
-            } else {
-                error
+        answer.map_err(|cause| self.unreachable(cause, started))
+    }
+
+    /// Keeps each state that follows from sitting out the whole silence again. Any answer will do.
+    fn require_life(&self) -> Result<()> {
+        if self.was_silent.load(Ordering::Relaxed) {
+            let (probe, started) = (self.agent.get(format!("{}/livez", self.base)), Instant::now());
+            let probe = probe.config().timeout_global(Some(self.patience.min(PROBE))).build();
+            probe.call().map_err(|cause| self.unreachable(cause, started))?;
+            self.was_silent.store(false, Ordering::Relaxed);
+        }
+        Ok(())
+    }
+
+    fn unreachable(&self, cause: ureq::Error, since: Instant) -> Error {
+        let cause = match cause {
+            ureq::Error::Timeout(_) => {
+                self.was_silent.store(true, Ordering::Relaxed);
+                format!("it was silent for {:.0} s", since.elapsed().as_secs_f64())
             }
-        })
+            ureq::Error::Io(cause) if cause.kind() == ErrorKind::UnexpectedEof => {
+                "it closed the connection".into()
+            }
+            ureq::Error::Io(cause) => cause.to_string(),
+            cause => cause.to_string(),
+        };
+        let error = error!("cannot reach the Kubernetes API at {}: {cause}", self.base);
+        if cause.contains("UnknownIssuer") {
+            error.hint("set `ca_cert` to the cluster's authority")
+        } else {
+            error
+        }
     }
 }

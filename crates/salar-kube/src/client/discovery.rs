@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use salar_data::{Error, Prerequisite, Result, Value, error};
+use salar_data::{Error, Prerequisite, Result, Str, Value, error};
 
 use super::target::check_segment;
 use super::{Cause, Cluster, Fault, Plain, Request, Target, encoded};
@@ -236,12 +236,12 @@ impl Cluster {
 
     pub fn target(
         &self,
-        api_version: Option<&str>,
+        api_version: &Option<Str>,
         kind: &str,
-        namespace: Option<&str>,
+        namespace: &Option<Str>,
         name: &str,
     ) -> Result<Target> {
-        Target::new(self.resource(api_version, kind)?, namespace, name)
+        Target::new(self.resource(api_version.as_deref(), kind)?, namespace.as_deref(), name)
     }
 
     pub fn forget_kinds(&self) {

@@ -32,8 +32,7 @@ pub struct Tls {
 
 impl Tls {
     pub fn new(connection: &Connection, url: &Url, identity: Option<&Identity>) -> Result<Self> {
-        #[allow(deprecated, reason = "the provider that replaces ring has a far heavier build")]
-        let provider = Arc::new(crypto::ring::default_provider());
+        let provider = salar_host::crypto_provider();
         let builder = ClientConfig::builder_with_provider(provider.clone());
         let builder = builder.with_safe_default_protocol_versions().context(|| "TLS")?;
         let builder = if connection.insecure || url.scheme == "http" {

@@ -31,6 +31,7 @@ const SETTINGS: &[(&str, &[&str])] = &[
     ("no_proxy", &["K8S_AUTH_NO_PROXY"]),
     ("proxy_headers", &[]),
     ("persist_config", &[]),
+    ("request_timeout", &[]),
     ("retry_timeout", &[]),
 ];
 
@@ -109,6 +110,11 @@ fn switch(settings: &Map, name: &str) -> Result<Option<bool>> {
     settings.get(name).map(read).transpose()
 }
 
+fn seconds(settings: &Map, name: &str) -> Result<Option<Duration>> {
+    let time = settings.get(name).map(Duration::from_value).transpose();
+    time.map_err(|error| error.context(format_args!("the setting `{name}`")))
+}
+
 fn servers(layer: &Map) -> Result<Vec<&'static str>> {
     let is_inside = switch(layer, "in_cluster")? == Some(true);
     let is_named =
@@ -171,8 +177,8 @@ struct Confined(OnceLock<(Map, Duration)>);
 /// `timeout` among its settings.
 pub fn confine(session: &Session, settings: &Map) -> Result<()> {
     let (id, settings) = (session.id(), settings.shallow_copy());
-    let patience = settings.remove("timeout").map_or(Ok(CONFINED_TIMEOUT), Duration::from_value);
-    let patience = patience.map_err(|error| error.context("the setting `timeout`"))?;
+    let patience = seconds(&settings, "timeout")?.unwrap_or(CONFINED_TIMEOUT);
+    settings.remove("timeout");
     let settings = read_entry(&id, &settings)?;
     if servers(&settings)?.is_empty() {
         bail!("the cluster `{id}` names no server: give `kubeconfig`, `host` or `in_cluster`");
@@ -238,13 +244,14 @@ impl Connect {
                 // KUBECONFIG cannot swap the configured one for its own current one.
                 let general = [
                     "context",
+                    "request_timeout",
                     "retry_timeout",
                     "proxy",
                     "no_proxy",
                     "proxy_headers",
                     "verify_ssl",
                 ];
-                let general = &general[..if is_for_another { 2 } else { general.len() }];
+                let general = &general[..if is_for_another { 3 } else { general.len() }];
                 settings.update(
                     &general.iter().filter_map(|name| Some((*name, layer.get(name)?))).collect(),
                 );
@@ -261,7 +268,8 @@ impl Connect {
             _ => from_inside(host)?,
         };
         adjust(&mut connection, host, &settings, user)?;
-        connection.patience = session.shared::<Confined>().0.get().map(|(_, patience)| *patience);
+        let confined = session.shared::<Confined>().0.get().map(|(_, patience)| *patience);
+        connection.patience = connection.patience.or(confined);
         Ok(connection)
     }
 }
@@ -329,9 +337,10 @@ fn adjust(
         switch(settings, "verify_ssl")?.map_or(connection.insecure, |verify| !verify);
     connection.proxy = text("proxy").or(connection.proxy.take());
     connection.no_proxy = text("no_proxy");
-    let retry_timeout =
-        settings.get("retry_timeout").map_or(Ok(RETRY_TIMEOUT), Duration::from_value);
-    connection.retry_timeout =
-        retry_timeout.map_err(|error| error.context("the setting `retry_timeout`"))?;
+    connection.retry_timeout = seconds(settings, "retry_timeout")?.unwrap_or(RETRY_TIMEOUT);
+    connection.patience = seconds(settings, "request_timeout")?;
+    if connection.patience.is_some_and(|it| it.is_zero()) {
+        bail!("the setting `request_timeout` must be more than zero");
+    }
     Ok(())
 }

@@ -4,7 +4,7 @@ use salar_data::{Result, Str, Value, bail, error, map};
 use salar_engine::{Arguments, Call, Function};
 
 use super::read::Address;
-use crate::client::{Cause, Deleting, Plain};
+use crate::client::{Cause, Cluster, Deleting, Plain, Target};
 use crate::connection::Connect;
 use crate::fields::Fields;
 use crate::patch::{Patch, Patching};
@@ -51,6 +51,25 @@ impl Function for DeleteObject {
     }
 }
 
+/// Where a workload is.
+#[derive(Arguments)]
+struct Place {
+    /// Required for a kind that has namespaces.
+    namespace: Option<Str>,
+    /// By default, the kind finds it.
+    api_version: Option<Str>,
+    #[arg(flatten)]
+    connect: Connect,
+}
+
+impl Place {
+    fn find(&self, cx: &Call, kind: &str, name: &str) -> Result<(Cluster, Target)> {
+        let cluster = self.connect.cluster(cx.session)?;
+        let target = cluster.target(&self.api_version, kind, &self.namespace, name)?;
+        Ok((cluster, target))
+    }
+}
+
 /// Set the number of replicas, and return the object's Scale.
 #[derive(Arguments)]
 pub struct Scale {
@@ -60,23 +79,13 @@ pub struct Scale {
     name: Str,
     /// How many.
     replicas: u32,
-    /// Required for a kind that has namespaces.
-    namespace: Option<Str>,
-    /// By default, the kind finds it.
-    api_version: Option<Str>,
     #[arg(flatten)]
-    connect: Connect,
+    place: Place,
 }
 
 impl Function for Scale {
     fn call(self, cx: &Call) -> Result<Value> {
-        let cluster = self.connect.cluster(cx.session)?;
-        let target = cluster.target(
-            self.api_version.as_deref(),
-            &self.kind,
-            self.namespace.as_deref(),
-            &self.name,
-        )?;
+        let (cluster, target) = self.place.find(cx, &self.kind, &self.name)?;
         let patch = Patch::merge(map! { "spec" => map! { "replicas" => self.replicas } });
         match cluster.patch(&target, "/scale", &patch, false) {
             Err(fault)
@@ -97,23 +106,13 @@ pub struct Restart {
     kind: Str,
     /// The object's name.
     name: Str,
-    /// Its namespace.
-    namespace: Option<Str>,
-    /// By default, the kind finds it.
-    api_version: Option<Str>,
     #[arg(flatten)]
-    connect: Connect,
+    place: Place,
 }
 
 impl Function for Restart {
     fn call(self, cx: &Call) -> Result<Value> {
-        let cluster = self.connect.cluster(cx.session)?;
-        let target = cluster.target(
-            self.api_version.as_deref(),
-            &self.kind,
-            self.namespace.as_deref(),
-            &self.name,
-        )?;
+        let (cluster, target) = self.place.find(cx, &self.kind, &self.name)?;
         if cluster
             .get(&target)
             .plain()?

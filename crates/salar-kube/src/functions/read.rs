@@ -19,12 +19,7 @@ pub struct Address {
 
 impl Address {
     pub fn target(&self, cluster: &Cluster) -> Result<Target> {
-        cluster.target(
-            self.api_version.as_deref(),
-            &self.kind,
-            self.namespace.as_deref(),
-            &self.name,
-        )
+        cluster.target(&self.api_version, &self.kind, &self.namespace, &self.name)
     }
 }
 

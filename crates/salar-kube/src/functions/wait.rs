@@ -83,12 +83,7 @@ impl Function for WaitFor {
         }
         let pattern = self.regex.as_ref().map(|it| Pattern::new(it, Flags::NONE)).transpose()?;
         let cluster = self.connect.cluster(cx.session)?;
-        let target = cluster.target(
-            self.api_version.as_deref(),
-            &self.kind,
-            self.namespace.as_deref(),
-            &self.name,
-        )?;
+        let target = cluster.target(&self.api_version, &self.kind, &self.namespace, &self.name)?;
         let judge = |_, object: Option<&Value>| {
             self.judge(object, pattern.as_ref(), target.resource.is_secret())
         };
