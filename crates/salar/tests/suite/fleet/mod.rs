@@ -5,6 +5,7 @@ mod commands;
 mod faults;
 mod guards;
 mod keys;
+mod memory;
 mod minion;
 mod orchestration;
 mod pairings;
