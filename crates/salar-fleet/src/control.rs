@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use salar_data::{Context, Error, Map, Result, Value, bail, limits, map};
+use salar_data::{Context, Error, Map, Result, Value, error, limits, map};
 
 use crate::daemon::{self, host};
 use crate::fields::Fields;
@@ -80,6 +80,13 @@ pub(crate) fn outcome(message: &Value) -> Option<Result<Value>> {
     failure.or_else(|| message.get("reply").map(Ok))
 }
 
+fn broken(cause: io::Error) -> Error {
+    match cause.kind() {
+        ErrorKind::WouldBlock => error!("it stopped in the middle of a message"),
+        _ => error!("the connection was closed"),
+    }
+}
+
 pub(crate) struct Connection(BufReader<UnixStream>);
 
 impl Connection {
@@ -100,8 +107,15 @@ impl Connection {
         self.0.get_ref()
     }
 
+    /// Bounds the wait for a peer that stops in the middle of a message.
+    pub(crate) fn limit_stalls(&self, limit: Duration) -> Result<()> {
+        let (stream, limit) = (self.stream(), Some(limit));
+        let set = stream.set_read_timeout(limit).and(stream.set_write_timeout(limit));
+        set.context(|| "cannot set a time limit")
+    }
+
     pub(crate) fn send(&self, message: &Value) -> Result<()> {
-        self.stream().write_all(&frame(message)?).context(|| "cannot send")
+        self.stream().write_all(&frame(message)?).map_err(broken)
     }
 
     /// Whether a message, or the end, comes within this time.
@@ -116,15 +130,19 @@ impl Connection {
         }
     }
 
+    /// Whether the peer has closed its end, whatever it sent before.
+    pub(crate) fn is_abandoned(&self) -> bool {
+        let watched = &mut [PollFd::new(self.stream(), PollFlags::RDHUP)];
+        poll(watched, Some(&Timespec::default())) == Ok(1)
+    }
+
     pub(crate) fn receive(&mut self) -> Result<Value> {
         let mut length = [0; 4];
-        if self.0.read_exact(&mut length).is_err() {
-            bail!("the connection was closed");
-        }
+        self.0.read_exact(&mut length).map_err(broken)?;
         let length = u32::from_be_bytes(length) as usize;
         limits::check_text(length)?;
         let mut body = vec![0; length];
-        self.0.read_exact(&mut body).context(|| "a message is cut short")?;
+        self.0.read_exact(&mut body).map_err(broken)?;
         pack::decode(&body)
     }
 }

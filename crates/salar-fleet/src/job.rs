@@ -13,6 +13,8 @@ pub use crate::selection::Aim;
 
 /// The id of a job that no master published.
 pub(crate) const UNASKED: &str = "req";
+/// The same for one whose return is announced, and not stored.
+pub(crate) const UNKEPT: &str = "nocache";
 
 /// Seconds since 1970.
 pub(crate) fn now() -> f64 {
@@ -67,7 +69,7 @@ pub fn reports_states(function: &str) -> bool {
 pub fn pack_arguments(Args { mut positional, named }: Args) -> Value {
     if !named.is_empty() {
         let keywords = map! { "__kwarg__" => true };
-        keywords.update(&Map::from_iter(named));
+        keywords.update(&named.into_iter().filter(|(name, _)| name != "__kwarg__").collect());
         positional.push(keywords.into());
     }
     positional.into()
@@ -86,6 +88,14 @@ pub(crate) fn unpack_arguments(list: &Value) -> Args {
         let own = named.filter(|(name, _)| name != "__kwarg__" && !name.starts_with("__pub_"));
         own.fold(args, |args, (name, value)| args.with(&name, value))
     })
+}
+
+/// With the entries of `named` laid over its own.
+pub(crate) fn with_named(args: Args, named: &Map) -> Args {
+    Args::from_map(named)
+        .named
+        .into_iter()
+        .fold(args, |args, (name, value)| args.with(&name, value))
 }
 
 /// What a job asks for: one function, or several.

@@ -12,6 +12,7 @@ pub mod minion;
 mod modules;
 mod note;
 mod office;
+mod patterns;
 pub mod resource;
 pub mod runners;
 mod selection;

@@ -1,9 +1,9 @@
 //! Publishes a job and waits for its returns, asking after those that are slow.
 
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::time::{Duration, Instant};
 
-use salar_data::{Args, Context, Error, Map, Result, Value, bail, map};
+use salar_data::{Args, Error, Map, Result, Value, error, map};
 
 use super::{Client, Event, Order, Published};
 use crate::fields::Fields;
@@ -11,8 +11,6 @@ use crate::job::{self, Aim, Work};
 
 /// How long a return may trail the word that its job has ended.
 const GRACE: Duration = Duration::from_secs(2);
-/// How long a master may take to come back.
-const RESTART: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
 pub struct Manner {
@@ -63,8 +61,7 @@ impl Batch {
             }
             false => text.parse().ok().filter(|count| *count > 0).map(Self::Count),
         };
-        batch
-            .ok_or_else(|| salar_data::error!("`{text}` is not a batch size: write it as 3 or 10%"))
+        batch.ok_or_else(|| error!("`{text}` is not a batch size: write it as 3 or 10%"))
     }
 
     fn of(self, total: usize) -> usize {
@@ -195,6 +192,9 @@ impl Client {
     }
 }
 
+/// The outer error ends the wait. The inner one is the loss of the master, which may come back.
+type Attempt = Result<Result<()>>;
+
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
     Quiet,
@@ -219,7 +219,8 @@ struct Wait<'a> {
     awaited: BTreeMap<String, Awaited>,
     /// No `until` is earlier than this.
     earliest: Instant,
-    jids: HashSet<String>,
+    /// Who has returned, for each job that was sent.
+    jids: HashMap<String, HashSet<String>>,
     /// For each question that is out, the ids that each minion answers for.
     probes: HashMap<String, HashMap<String, Vec<String>>>,
     /// When each place that was given up is free again.
@@ -272,7 +273,7 @@ impl<'a> Wait<'a> {
                 );
             }
             self.earliest = self.earliest.min(until);
-            self.jids.insert(jid);
+            self.jids.insert(jid, HashSet::new());
         }
         missing.iter().try_for_each(|id| self.settle(Returned::silent(id, None, Silence::Unknown)))
     }
@@ -298,12 +299,23 @@ impl<'a> Wait<'a> {
                 return Ok(());
             }
             let next = self.resting.front().map_or(self.earliest, |free| self.earliest.min(*free));
-            match self.client.next_event(next.saturating_duration_since(Instant::now())) {
-                Ok(Some(event)) => self.hear(&event)?,
-                Ok(None) => self.review()?,
-                Err(error) => self.rejoin(error)?,
+            let event = self.client.next_event(next.saturating_duration_since(Instant::now()));
+            let since = Instant::now();
+            let trouble = match event {
+                Ok(Some(event)) => self.hear(&event).map(Ok),
+                Ok(None) => self.review(),
+                Err(error) => Ok(Err(error)),
+            };
+            if let Err(cause) = trouble? {
+                self.rejoin(cause, since)?.map_err(|cause| self.give_up(&cause, queue.len()))?;
             }
         }
+    }
+
+    /// After a master's absence, a return may come both from its store and as an event.
+    fn take(&mut self, id: &str, jid: &str, load: &Value) -> Result<()> {
+        let is_new = self.jids.get_mut(jid).is_some_and(|heard| heard.insert(id.into()));
+        if is_new { self.settle(Returned::of(id, jid, load)) } else { Ok(()) }
     }
 
     fn settle(&mut self, returned: Returned) -> Result<()> {
@@ -320,8 +332,8 @@ impl<'a> Wait<'a> {
         else {
             return Ok(());
         };
-        if self.jids.contains(jid) {
-            return self.settle(Returned::of(id, jid, data));
+        if self.jids.contains_key(jid) {
+            return self.take(id, jid, data);
         }
         let running = data.raw("return").as_map().is_some_and(|job| !job.is_empty());
         for id in self.probes.get_mut(jid).and_then(|asked| asked.remove(id)).unwrap_or_default() {
@@ -338,8 +350,18 @@ impl<'a> Wait<'a> {
     }
 
     /// Deals with those whose time is up.
-    fn review(&mut self) -> Result<()> {
+    fn review(&mut self) -> Attempt {
         let now = Instant::now();
+        // A minion's silence says nothing of it while the master is silent too.
+        if let Err(cause) = self.client.require_life() {
+            return Ok(Err(cause));
+        }
+        if now.elapsed() > GRACE {
+            self.begin_again();
+        }
+        if !self.client.events.is_empty() {
+            return Ok(Ok(()));
+        }
         let (mut silent, mut questions) = (Vec::new(), BTreeMap::<_, HashMap<_, Vec<_>>>::new());
         // Those that answered one question at nearly one time share the next one too.
         let due = |awaited: &Awaited| match awaited.stage {
@@ -372,47 +394,60 @@ impl<'a> Wait<'a> {
                 Order { aim: Aim::list(asked.keys()), work, metadata: None, ..self.order.clone() };
             match self.client.publish_watched(&probe, true) {
                 Ok(published) => self.probes.extend(published.jid.map(|jid| (jid, asked))),
-                Err(error) => return self.rejoin(error),
+                Err(cause) => return Ok(Err(cause)),
             }
         }
-        Ok(())
+        Ok(Ok(()))
     }
 
-    /// Waits for a master that went away, and reads from its store what came meanwhile.
-    fn rejoin(&mut self, cause: Error) -> Result<()> {
-        let jids: std::collections::BTreeSet<_> =
-            self.awaited.values().map(|one| one.jid.clone()).collect();
-        let end = Instant::now() + RESTART;
+    fn open_jids(&self) -> BTreeSet<String> {
+        self.awaited.values().map(|one| one.jid.clone()).collect()
+    }
+
+    /// Waits for a master that has been missing since then, and reads from its store what came meanwhile.
+    fn rejoin(&mut self, cause: Error, since: Instant) -> Attempt {
+        let patience = self.client.patience;
         *self.client = loop {
             std::thread::sleep(Duration::from_millis(200));
-            match Client::open(self.client.path.clone())? {
-                Some(client) => break client,
-                None if Instant::now() < end => {}
-                None => {
-                    let jids = Vec::from_iter(jids).join(" ");
-                    bail!(
-                        "{cause}; the job goes on, and `salar run jobs.lookup_jid {jids}` will show its returns"
-                    );
-                }
+            if since.elapsed() >= patience {
+                return Ok(Err(cause));
+            }
+            if let Some(client) = Client::open(self.client.path.clone(), patience)? {
+                break client;
             }
         };
-        for jid in jids {
-            let stored = self
-                .client
-                .ask(map! { "cmd" => "follow", "jid" => &jid })
-                .context(|| cause.to_string())?;
+        for jid in self.open_jids() {
+            let stored = match self.client.ask(map! { "cmd" => "follow", "jid" => &jid }) {
+                Ok(stored) => stored,
+                Err(cause) => return Ok(Err(cause)),
+            };
             for (id, load) in stored.as_map().map(Map::entries).iter().flat_map(|all| all.iter()) {
-                if self.awaited.contains_key(id.to_str().as_str()) {
-                    self.settle(Returned::of(&id.to_str(), &jid, load))?;
-                }
+                self.take(&id.to_str(), &jid, load)?;
             }
         }
-        // The minions need time to come back too.
+        self.begin_again();
+        Ok(Ok(()))
+    }
+
+    /// After the master's absence, the minions need time to come back too.
+    fn begin_again(&mut self) {
         self.earliest =
             Instant::now() + self.manner.timeout.max(self.manner.gather.unwrap_or_default());
         self.awaited
             .values_mut()
             .for_each(|one| (one.stage, one.until) = (Stage::Quiet, self.earliest));
-        Ok(())
+    }
+
+    /// Says what is left undone.
+    fn give_up(&self, cause: &Error, unsent: usize) -> Error {
+        let lookup = |jid| format!("`salar run jobs.lookup_jid {jid}`");
+        let lookups: Vec<_> = self.open_jids().into_iter().map(lookup).collect();
+        let mut parts = vec![cause.to_string()];
+        if !lookups.is_empty() {
+            parts
+                .push(format!("the job goes on, and {} will show its returns", lookups.join(", ")));
+        }
+        parts.extend((unsent > 0).then(|| format!("it was not sent to {unsent} of the batch")));
+        Error::new(parts.join("; "))
     }
 }

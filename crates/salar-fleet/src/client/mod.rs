@@ -15,7 +15,7 @@ use crate::control::{self, Connection};
 use crate::fields::Fields;
 use crate::job::{Aim, Work};
 
-/// How long the master may take over an order.
+/// How long the master may be silent or away, unless `master_timeout` says otherwise.
 const PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Clone)]
@@ -69,6 +69,7 @@ pub struct Event {
 
 pub struct Client {
     path: PathBuf,
+    patience: Duration,
     connection: Connection,
     /// Those that came while a reply was awaited.
     events: VecDeque<Event>,
@@ -77,15 +78,18 @@ pub struct Client {
 impl Client {
     /// `None` when the master does not run.
     pub fn try_connect(opts: &Map) -> Result<Option<Self>> {
-        Self::open(control::path(opts, "master")?)
+        let patience = opts.field_or("master_timeout", PATIENCE)?.max(Duration::from_secs(1));
+        Self::open(control::path(opts, "master")?, patience)
     }
 
-    fn open(path: PathBuf) -> Result<Option<Self>> {
-        Ok(Connection::open(&path)?.map(|connection| Self {
-            path,
-            connection,
-            events: VecDeque::new(),
-        }))
+    fn open(path: PathBuf, patience: Duration) -> Result<Option<Self>> {
+        let Some(connection) = Connection::open(&path)? else { return Ok(None) };
+        connection.limit_stalls(patience)?;
+        Ok(Some(Self { path, patience, connection, events: VecDeque::new() }))
+    }
+
+    fn lost(&self) -> String {
+        format!("lost the master at {}", self.path.display())
     }
 
     pub fn connect(opts: &Map) -> Result<Self> {
@@ -96,8 +100,8 @@ impl Client {
     }
 
     fn ask(&mut self, request: Map) -> Result<Value> {
-        self.connection.send(&request.into()).context(|| "lost the master")?;
-        let end = Instant::now() + PATIENCE;
+        self.connection.send(&request.into()).context(|| self.lost())?;
+        let end = Instant::now() + self.patience;
         while Instant::now() < end {
             if self.connection.is_ready(end.saturating_duration_since(Instant::now()))?
                 && let Some(outcome) = self.receive()?
@@ -105,12 +109,12 @@ impl Client {
                 return outcome;
             }
         }
-        bail!("the master did not answer in {PATIENCE:?}")
+        bail!("{}: it was silent for {:?}", self.lost(), self.patience)
     }
 
     /// A reply. An event is kept for later.
     fn receive(&mut self) -> Result<Option<Result<Value>>> {
-        let message = self.connection.receive().context(|| "lost the master")?;
+        let message = self.connection.receive().context(|| self.lost())?;
         let outcome = control::outcome(&message);
         if outcome.is_none() {
             self.events.push_back(Event { tag: message.field("tag")?, data: message.raw("data") });
@@ -121,6 +125,11 @@ impl Client {
     /// From now on, events whose tags match come here.
     pub fn watch(&mut self, pattern: &str) -> Result<()> {
         self.ask(map! { "cmd" => "watch", "pattern" => pattern }).map(drop)
+    }
+
+    /// Fails unless the master is at work. No tag is empty, so this order changes nothing.
+    fn require_life(&mut self) -> Result<()> {
+        self.watch("")
     }
 
     /// `None` when none comes in this time, or a signal cuts the wait short.

@@ -4,12 +4,12 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use salar_data::regex::{Flags, Pattern};
 use salar_data::{Map, Result, glob};
 
 use crate::daemon::host;
 use crate::fields::Fields;
 use crate::note::note;
+use crate::patterns::matches_whole;
 
 pub(crate) fn rejects(opts: &Map, id: &str) -> Result<bool> {
     // A list that others can write to may still say no.
@@ -27,9 +27,7 @@ pub(crate) fn accepts(opts: &Map, id: &str, grains: &Map) -> Result<bool> {
 
 /// Each line is an id, a glob or a regular expression.
 fn names(lines: &[String], id: &str) -> bool {
-    let whole =
-        |line: &str| Pattern::new(line, Flags::NONE)?.full_match(id).map(|found| found.is_some());
-    lines.iter().any(|line| glob::matches(line, id) || whole(line).unwrap_or(false))
+    lines.iter().any(|line| glob::matches(line, id) || matches_whole(line, id))
 }
 
 fn lines(file: &Path) -> Result<Vec<String>> {

@@ -24,7 +24,10 @@ pub(super) struct Watcher {
 
 impl Watcher {
     pub(super) fn watch(&self, pattern: String) {
-        self.patterns.lock().push(pattern);
+        let mut patterns = self.patterns.lock();
+        if !patterns.contains(&pattern) {
+            patterns.push(pattern);
+        }
     }
 
     pub(super) fn send(&self, frame: Arc<[u8]>) {

@@ -12,8 +12,9 @@ use salar_data::{Map, Result, Str, Value, bail, map};
 use super::Master;
 use super::bus::Watcher;
 use super::metrics::Counted;
+use super::seen::Seen;
 use crate::fields::Fields;
-use crate::job::{self, Aim, UNASKED, Work};
+use crate::job::{self, Aim, UNASKED, UNKEPT, Work};
 use crate::note::note;
 use crate::selection::{Unknown, selects_minion, selects_resource};
 use crate::store::StoredJob;
@@ -50,6 +51,28 @@ impl Recent {
             place <= Self::KEPT || job.probe.is_some_and(|sent| sent.elapsed() < Self::PROBE_LIFE)
         });
         job
+    }
+}
+
+/// The tickets of the latest returns that no job asked for.
+#[derive(Default)]
+pub(super) struct Tickets(Mutex<Seen>);
+
+impl Tickets {
+    /// The lock is held meanwhile, since both copies may arrive together.
+    fn once(
+        &self,
+        id: &str,
+        ticket: Option<String>,
+        take: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let Some(ticket) = ticket else { return take() };
+        let mut seen = self.0.lock();
+        if !seen.has((id, &ticket)) {
+            take()?;
+            seen.add((id, &ticket), Duration::from_secs(3600));
+        }
+        Ok(())
     }
 }
 
@@ -161,8 +184,9 @@ impl Master {
         let id = resource.as_ref().map_or(sender, |resource| &resource.id);
         let kept: Map = RETURNED.iter().filter_map(|key| Some((*key, load.get(key)?))).collect();
         let jid = load.raw("jid").to_string();
-        if jid == UNASKED || jid == "nocache" {
-            return self.take_unasked(id, &kept, jid == UNASKED).map(Value::from);
+        if jid == UNASKED || jid == UNKEPT {
+            let take = || self.take_unasked(id, &kept, jid == UNASKED);
+            return self.tickets.once(id, load.text("ticket"), take).map(Value::from);
         }
         let Some(job) = self.job(&jid)? else {
             return refuse("there is no such job, or it has expired".into());

@@ -8,6 +8,7 @@ use crate::control::{self, Connection};
 use crate::daemon::{contained, spawn};
 use crate::fields::Fields;
 use crate::job::check_jid;
+use crate::note::note;
 
 pub(super) fn attend(master: &Master, mut connection: Connection) -> Result<()> {
     let watcher =
@@ -16,6 +17,15 @@ pub(super) fn attend(master: &Master, mut connection: Connection) -> Result<()> 
     spawn("events", move || writer.deliver())?;
     let mut serve = || {
         while let Ok(order) = connection.receive() {
+            // Its sender has given up on a stalled master, and has said that the job failed.
+            if order.raw("cmd") == "publish" && connection.is_abandoned() {
+                note!(
+                    Warn,
+                    "a job whose sender has gone was not published",
+                    function = order.raw("fun")
+                );
+                break;
+            }
             let outcome = contained(|| obey(master, &order, &watcher));
             watcher.send(control::frame(&control::reply(outcome))?.into());
         }

@@ -1,11 +1,11 @@
 //! Who may read what of the mine.
 
-use salar_data::regex::{Flags, Pattern};
 use salar_data::{Map, Result, Value};
 
 use crate::Office;
 use crate::fields::Fields;
 use crate::job::Aim;
+use crate::patterns::matches_start;
 use crate::selection::{Unknown, selects_minion};
 use crate::store::Bank;
 
@@ -45,10 +45,7 @@ impl Office {
 
     /// The `mine_get` setting: patterns of functions, by patterns of ids.
     fn permits(&self, reader: &str, name: &str) -> bool {
-        let starts = |pattern: &Value, text| {
-            Pattern::new(&pattern.to_str(), Flags::NONE)
-                .is_ok_and(|pattern| matches!(pattern.match_start(text), Ok(Some(_))))
-        };
+        let starts = |pattern: &Value, text| matches_start(&pattern.to_str(), text);
         let grants = |(who, names): (&Value, &Value)| {
             starts(who, reader) && names.one_or_many().iter().any(|one| starts(one, name))
         };

@@ -17,6 +17,7 @@ mod registry;
 mod remotes;
 mod requests;
 mod router;
+mod seen;
 mod sessions;
 mod sign_in;
 
@@ -49,6 +50,7 @@ struct Master {
     publisher: Publisher,
     sessions: sessions::Sessions,
     recent: jobs::Recent,
+    tickets: jobs::Tickets,
     counters: metrics::Counters,
     hashes: files::Hashes,
     /// Held while a key is filed.
@@ -130,6 +132,7 @@ impl Master {
             bus: Bus::default(),
             sessions: sessions::Sessions::new(opts)?,
             recent: jobs::Recent::default(),
+            tickets: jobs::Tickets::default(),
             counters: metrics::Counters::default(),
             hashes: files::Hashes::default(),
             filing: parking_lot::Mutex::default(),

@@ -11,7 +11,7 @@ use super::lane::Lane;
 use crate::client::{Client, Event, Order};
 use crate::daemon::{Life, contained, host};
 use crate::fields::Fields;
-use crate::job::{Aim, Work, unpack_arguments};
+use crate::job::{Aim, Work, unpack_arguments, with_named};
 use crate::note::note;
 use crate::runners::{Family, Run};
 
@@ -49,9 +49,8 @@ pub(super) fn start(life: &Life, master: &Arc<Master>, rules: Vec<Rule>) -> Resu
     if rules.is_empty() {
         return Ok(());
     }
-    let errands = Arc::new(Lane::<Errand>::new(
-        master.opts().field_or("reactor_worker_hwm", 10_000_usize)? * size_of::<Errand>(),
-    ));
+    let most = master.opts().field_or("reactor_worker_hwm", 10_000_usize)?;
+    let errands = Arc::new(Lane::<Errand>::new(most.saturating_mul(size_of::<Errand>())));
     for _ in 0..master.opts().field_or("reactor_worker_threads", 10_usize)?.clamp(1, 1000) {
         let (master, errands) = (master.clone(), errands.clone());
         life.vital("reaction", move || {
@@ -135,12 +134,7 @@ impl Reactor<'_> {
     fn start(&mut self, name: &str, fields: &Map) -> Result<()> {
         let take = |key| fields.remove(key).unwrap_or_default();
         let args = match take("args") {
-            Value::None => {
-                let keywords = Args::from_map(&fields.map("kwarg")).named.into_iter();
-                keywords.fold(unpack_arguments(&take("arg")), |args, (name, value)| {
-                    args.with(&name, value)
-                })
-            }
+            Value::None => with_named(unpack_arguments(&take("arg")), &fields.map("kwarg")),
             named => Args::from_map(&merged(&named)?),
         };
         take("kwarg");
@@ -164,11 +158,7 @@ impl Reactor<'_> {
             }
             _ => bail!("a reaction starts with `local.`, `runner.` or `wheel.`"),
         };
-        let args = Args::from_map(fields)
-            .named
-            .into_iter()
-            .fold(args, |args, (name, value)| args.with(&name, value));
-        if !self.errands.offer(0, (family, function.into(), args)) {
+        if !self.errands.offer(0, (family, function.into(), with_named(args, fields))) {
             bail!("more reactions wait than `reactor_worker_hwm` allows");
         }
         Ok(())

@@ -1,22 +1,19 @@
 //! Who a sealed request is from, and whether it is fresh.
 
-use std::collections::{HashMap, HashSet};
-use std::hash::{BuildHasher, RandomState};
+use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use salar_data::{Map, Result, bail, error};
 
+use super::seen::Seen;
 use crate::daemon::host;
 use crate::fields::Fields;
 use crate::job;
 use crate::keys::{KeyFolder, Standing};
 use crate::wire::{PublicKey, SecretKey, TOKEN};
-
-/// The most nonces of one generation. More shorten the time for which they are remembered.
-const NONCES: usize = 2_000_000;
 
 /// Tells when a file has been replaced or written to.
 pub(super) type Stamp = (u64, u64, i64, i64);
@@ -58,24 +55,15 @@ pub(super) struct Sessions {
     known: Mutex<(SecretKey, HashMap<String, Arc<Session>>)>,
     /// How far a request's time may be from ours. Zero is any distance.
     tolerance: Duration,
-    nonces: Mutex<Nonces>,
-}
-
-/// Two generations, each of which lasts for longer than a request is good.
-struct Nonces {
-    hasher: RandomState,
-    begun: Instant,
-    young: HashSet<u64>,
-    old: HashSet<u64>,
+    nonces: Mutex<Seen>,
 }
 
 impl Sessions {
     pub(super) fn new(opts: &Map) -> Result<Self> {
-        let (hasher, young, old) = Default::default();
         Ok(Self {
             known: Mutex::new((SecretKey::generate()?, HashMap::new())),
             tolerance: opts.field_or("request_server_ttl", Duration::from_secs(300))?,
-            nonces: Mutex::new(Nonces { hasher, begun: Instant::now(), young, old }),
+            nonces: Mutex::default(),
         })
     }
 
@@ -110,16 +98,12 @@ impl Sessions {
             let error = error!("its time is {distance:.0} s from the master's");
             return Err(error.hint("set the clocks, or raise `request_server_ttl`"));
         }
-        let nonces = &mut *self.nonces.lock();
-        if nonces.begun.elapsed() > 2 * self.tolerance.max(Duration::from_secs(300))
-            || nonces.young.len() >= NONCES
-        {
-            (nonces.old, nonces.begun) = (std::mem::take(&mut nonces.young), Instant::now());
-        }
-        let digest = nonces.hasher.hash_one((id, nonce));
-        if nonces.old.contains(&digest) || !nonces.young.insert(digest) {
+        let mut nonces = self.nonces.lock();
+        if nonces.has((id, nonce)) {
             bail!("it was sent before");
         }
+        // That is longer than a request is good for.
+        nonces.add((id, nonce), 2 * self.tolerance.max(Duration::from_secs(300)));
         Ok(())
     }
 }

@@ -12,7 +12,7 @@ use super::outbox::Outbox;
 use super::{Channel, local, upstream};
 use crate::Platform;
 use crate::fields::Fields;
-use crate::job::{Answer, UNASKED, Work};
+use crate::job::{Answer, UNASKED, UNKEPT, Work};
 use crate::note::note;
 use crate::resource::Share;
 use crate::wire::pack;
@@ -43,7 +43,7 @@ impl Assignment {
         opts.insert("jid", job.raw("jid"));
         let session = upstream::session(platform, opts.clone(), channel.clone())?;
         session.custom().seed(&self.0.raw("python"));
-        session.conceal([self.0.field::<Vec<Str>>("secrets")?, job.field("secrets")?].concat());
+        session.conceal(self.0.field::<Vec<Str>>("secrets")?);
         let pillar: Option<Map> = self.0.field("pillar")?;
         if let Some(pillar) = &pillar {
             session.seed_pillar(pillar.clone());
@@ -125,7 +125,7 @@ pub(super) fn report(
             .collect(),
     );
     if job.flag("unasked") {
-        load.insert("jid", if job.raw("return_job") == "nocache" { "nocache" } else { UNASKED });
+        load.insert("jid", if job.raw("return_job") == UNKEPT { UNKEPT } else { UNASKED });
         load.insert("arg", KNOWN.redact_value(&work.arguments));
     }
     resource.map(|id| load.insert("resource_id", id));

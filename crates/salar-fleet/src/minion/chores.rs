@@ -80,7 +80,7 @@ pub(super) fn attend(minion: &Minion, link: &Link, inbox: &Receiver<Chore>) -> R
                         && is_due(&mut retried, RETRY))
             }
         };
-        if let (Some(Chore::Begin), Some(work)) = (&chore, &startup)
+        if let (Some(_), Some(work)) = (&chore, &startup)
             && !minion.started.swap(true, Ordering::Relaxed)
         {
             report("startup_states", &|| minion.start_own(link, work, Map::new()));

@@ -5,7 +5,7 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, Stdio};
 
 use salar_data::secrets::KNOWN;
-use salar_data::{Context, Map, Result, error, map};
+use salar_data::{Context, Map, Result, Str, error, map};
 
 use super::assignment::report;
 use super::knowledge::Knowledge;
@@ -60,6 +60,7 @@ impl Minion {
         share: &Share,
     ) -> Result<()> {
         let channel = link.channel();
+        KNOWN.add(job.field::<Vec<Str>>("secrets")?);
         let assignment = map! {
             "opts" => known.map_or(&self.opts, |known| &known.opts).clone(),
             "pillar" => known.and_then(|known| known.pillar.clone()),

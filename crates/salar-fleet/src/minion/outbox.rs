@@ -13,9 +13,9 @@ use salar_data::{Context, Map, Result, map};
 use super::Channel;
 use crate::daemon::{host, own_folder, private_folder};
 use crate::fields::Fields;
-use crate::job::{Answer, new_jid};
+use crate::job::{Answer, UNASKED, UNKEPT, new_jid};
 use crate::note::note;
-use crate::wire::{Address, LARGEST, pack};
+use crate::wire::{Address, LARGEST, nonce, pack};
 
 /// How long a return that fits neither on disk nor through to the master is kept in memory.
 const HELD: Duration = Duration::from_secs(3600);
@@ -46,6 +46,10 @@ impl<'a> Outbox<'a> {
             load.update(&map! { "return" => answer.value, "retcode" => answer.retcode, "success" => false, "fun_args" => (), "out" => () });
         }
         let jid = load.raw("jid");
+        // With no job to go by, the master needs this to tell a return that is sent again.
+        if (jid == UNASKED || jid == UNKEPT) && self.channel.known().is_some_and(|it| it.native) {
+            load.insert("ticket", nonce().ok());
+        }
         match self.keep(&load) {
             Ok((path, file)) => {
                 let tried = (!self.down.load(Ordering::Relaxed)).then(|| self.send(&load));

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use rustix::process::{Pid, Signal, kill_process};
+use salar_data::secrets::KNOWN;
 use salar_data::{Context, Map, Result, Value, error};
 
 use crate::daemon::{host, own_folder, private_folder};
@@ -25,6 +26,8 @@ fn lineage(pid: u32) -> Option<(u32, u64)> {
 /// Gives the file to remove when the process has ended.
 pub(super) fn record(opts: &Map, job: &Map, pid: u32) -> Result<PathBuf> {
     let (job, path) = (job.shallow_copy(), folder(opts)?.join(pid.to_string()));
+    job.remove("secrets");
+    job.insert("arg", KNOWN.redact_value(&job.raw("arg")));
     job.insert("pid", pid);
     job.insert("born", lineage(pid).map(|(_, born)| born));
     std::fs::write(&path, pack::encode(&job.into())?)
@@ -32,7 +35,7 @@ pub(super) fn record(opts: &Map, job: &Map, pid: u32) -> Result<PathBuf> {
     Ok(path)
 }
 
-/// Each as it was published, with its `pid`. The asking process is not among them.
+/// Each as it was published, but with its `pid` and without its secrets. The asking process is not among them.
 pub(crate) fn jobs(opts: &Map) -> Result<Vec<Map>> {
     let mut jobs = Vec::new();
     for entry in host().read_dir(folder(opts)?)? {

@@ -131,12 +131,13 @@ impl Scheduler {
 }
 
 impl Minion {
-    pub(super) fn start_scheduled(&self, name: &str, job: &Map) -> Result<()> {
+    /// False when `maxrunning` holds it back.
+    pub(super) fn start_scheduled(&self, name: &str, job: &Map) -> Result<bool> {
         let under_way =
             running::jobs(&self.opts)?.iter().filter(|other| other.raw("schedule") == name).count();
         if job.allows("jid_include") && under_way >= job.field_or("maxrunning", 1_usize)? {
             note!(Info, "a scheduled job still runs, and is not started again", schedule = name);
-            return Ok(());
+            return Ok(false);
         }
         let either =
             |keys: [&str; 2]| keys.into_iter().find_map(|key| job.get(key)).unwrap_or_default();
@@ -149,6 +150,7 @@ impl Minion {
             .collect();
         extra.insert("schedule", name);
         let link = self.usual_link().ok_or_else(|| error!("the minion has no link"))?;
-        self.start_own(link, &Work::one(&job.field::<String>("function")?, args), extra)
+        self.start_own(link, &Work::one(&job.field::<String>("function")?, args), extra)?;
+        Ok(true)
     }
 }

@@ -12,7 +12,7 @@ mod wheel;
 
 use salar_data::secrets::KNOWN;
 use salar_data::{Args, Map, Result, Value, map};
-use salar_engine::{Call, Caller, Registry, Session};
+use salar_engine::{Arguments, Call, Caller, Registry, Session};
 use salar_host::HostMut;
 pub use state::print_events_with;
 
@@ -20,7 +20,7 @@ use crate::Office;
 use crate::client::{Client, Order, operator};
 use crate::daemon::contained;
 use crate::fields::Fields;
-use crate::job::{Aim, Answer, Work, new_jid, pack_arguments};
+use crate::job::{Aim, Answer, Work, new_jid, pack_arguments, with_named};
 use crate::note::note;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,8 +49,29 @@ impl Family {
     }
 }
 
-/// Calls one as a part of other work, which leaves no record of its own.
-pub(crate) fn call(session: &Session, family: Family, name: &str, args: Args) -> Result<Answer> {
+/// A call that is a part of other work, and leaves no record of its own.
+#[derive(Arguments)]
+pub(crate) struct Errand {
+    /// Its name, such as `manage.up`.
+    pub name: String,
+    /// Its arguments.
+    arg: Vec<Value>,
+    /// Its named arguments.
+    #[arg(default)]
+    kwarg: Map,
+    /// More named arguments.
+    #[arg(extra)]
+    extra: Map,
+}
+
+impl Errand {
+    pub(crate) fn run(&self, session: &Session, family: Family) -> Result<Answer> {
+        let args = Args { positional: self.arg.clone(), ..Args::from_map(&self.extra) };
+        call(session, family, &self.name, with_named(args, &self.kwarg))
+    }
+}
+
+fn call(session: &Session, family: Family, name: &str, args: Args) -> Result<Answer> {
     Office::of(session)?;
     let host = HostMut::new(session.host().clone());
     let cx = Call::new(session, &host, Caller::Job);

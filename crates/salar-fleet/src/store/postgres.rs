@@ -1,7 +1,6 @@
 //! A store that several masters share.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 use std::time::Duration;
 
 use postgres::config::{Host, SslMode};
@@ -34,9 +33,17 @@ fn failed(cause: &postgres::Error) -> Error {
 impl Postgres {
     /// No error quotes the URL, which may hold a password.
     pub(super) fn new(url: &str) -> Result<Self> {
+        // `require` verifies all that these two ask for.
+        let url = ["verify-ca", "verify-full"].iter().fold(url.to_owned(), |url, mode| {
+            url.replace(&format!("sslmode={mode}"), "sslmode=require")
+        });
         let mut config: Config = match url.parse() {
             Ok(config) if url.starts_with("postgresql://") || url.starts_with("postgres://") => {
                 config
+            }
+            _ if url.contains("sslrootcert=") => {
+                return Err(error!("`job_store` cannot have `sslrootcert`")
+                    .hint("add the authority to the system's, or name it in SSL_CERT_FILE"));
             }
             _ => bail!(
                 "`job_store` must be `sqlite`, or a URL such as postgresql://user:password@host/database"
@@ -69,8 +76,7 @@ impl Postgres {
         }
         let mut roots = rustls::RootCertStore::empty();
         roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-        #[allow(deprecated, reason = "the provider that replaces ring has a far heavier build")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let provider = salar_host::crypto_provider();
         let tls = rustls::ClientConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()
             .context(|| "TLS")?;

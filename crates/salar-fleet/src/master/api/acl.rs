@@ -1,9 +1,9 @@
 //! What a user of `external_auth` may do.
 
-use salar_data::regex::{Flags, Pattern};
 use salar_data::{Args, Map, Value, glob};
 
 use crate::fields::Fields;
+use crate::patterns::{matches_start, matches_whole};
 use crate::runners::Family;
 
 pub(crate) struct Rights(pub Vec<Value>);
@@ -15,23 +15,14 @@ pub(crate) enum Reach {
     Within(Vec<String>),
 }
 
-/// As in Salt, a function's pattern need only match the start of its name.
-fn starts(pattern: &Value, name: &str) -> bool {
-    Pattern::new(&pattern.to_str(), Flags::NONE)
-        .is_ok_and(|pattern| matches!(pattern.match_start(name), Ok(Some(_))))
-}
-
-fn is_whole(pattern: &Value, text: &str) -> bool {
-    Pattern::new(&pattern.to_str(), Flags::NONE)
-        .is_ok_and(|pattern| matches!(pattern.full_match(text), Ok(Some(_))))
-}
-
 /// `rule` is a pattern of names, or maps one to patterns for its `args` and `kwargs`. An argument
-/// that has a pattern must be given, and in the same form.
+/// that has a pattern must be given, and in the same form. As in Salt, a pattern of names need only
+/// match their start.
 fn permits(rule: &Value, function: &str, args: &Args) -> bool {
-    let Value::Map(rules) = rule else { return starts(rule, function) };
+    let Value::Map(rules) = rule else { return matches_start(&rule.to_str(), function) };
     let fits = |pattern: &Value, given: Option<&Value>| {
-        pattern.is_none() || given.is_some_and(|given| is_whole(pattern, &given.to_str()))
+        pattern.is_none()
+            || given.is_some_and(|given| matches_whole(&pattern.to_str(), &given.to_str()))
     };
     let all_fit = |wanted: &Value| {
         wanted
@@ -53,7 +44,7 @@ fn permits(rule: &Value, function: &str, args: &Args) -> bool {
         })
     };
     rules.entries().iter().any(|(pattern, forms)| {
-        starts(pattern, function)
+        matches_start(&pattern.to_str(), function)
             && forms.one_or_many().iter().any(|form| known(form) && all_fit(form))
     })
 }

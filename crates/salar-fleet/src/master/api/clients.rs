@@ -11,7 +11,7 @@ use super::message::{Fault, Outcome};
 use crate::client::{Batch, Client, Manner, Order, Returned, Silence};
 use crate::daemon::spawn;
 use crate::fields::Fields;
-use crate::job::{Aim, Answer, Work, pack_arguments, stamp, unpack_arguments};
+use crate::job::{Aim, Answer, Work, pack_arguments, stamp, unpack_arguments, with_named};
 use crate::runners::{Family, Run};
 
 pub(super) const CLIENTS: [&str; 8] = [
@@ -55,8 +55,13 @@ fn forbidden(what: &str) -> Fault {
 
 /// `arg` and `kwarg` in the one form that is both checked and sent.
 fn arguments(list: &Value, named: &Map) -> Args {
-    let named = Args::from_map(named).named.into_iter().filter(|(name, _)| !name.starts_with("__"));
-    named.fold(unpack_arguments(list), |args, (name, value)| args.with(&name, value))
+    public(with_named(unpack_arguments(list), named))
+}
+
+/// Without the names that a master or a minion fills in itself.
+fn public(mut args: Args) -> Args {
+    args.named.retain(|(name, _)| !name.starts_with("__"));
+    args
 }
 
 impl Api {
@@ -127,7 +132,7 @@ impl Api {
         work.arguments = match work.function.as_list() {
             None => pack_arguments(arguments(&work.arguments, &named)),
             Some(_) if named.is_empty() => {
-                work.calls().into_iter().map(|(_, args)| pack_arguments(args)).collect()
+                work.calls().into_iter().map(|(_, args)| pack_arguments(public(args))).collect()
             }
             Some(_) => bail!("`kwarg` cannot go with several functions"),
         };

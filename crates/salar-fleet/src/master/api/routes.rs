@@ -50,13 +50,15 @@ impl Api {
             self.settings.text_or("root_prefix", "")?,
             self.settings.text_or("webhook_url", "hook")?,
         );
+        let prefix = prefix.trim_matches('/');
         let unknown = || Fault::new(404, "There is no such path");
         let path = request
             .head
             .uri
             .path()
             .trim_start_matches('/')
-            .strip_prefix(prefix.trim_matches('/'))
+            .strip_prefix(prefix)
+            .filter(|rest| prefix.is_empty() || rest.is_empty() || rest.starts_with('/'))
             .ok_or_else(unknown)?;
         let segments: Vec<_> =
             path.split('/').filter(|text| !text.is_empty()).map(segment).collect();

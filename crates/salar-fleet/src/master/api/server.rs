@@ -79,8 +79,7 @@ fn acceptor(settings: &Map) -> Result<TlsAcceptor> {
     }
     let key = PrivateKeyDer::from_pem_file(&key)
         .map_err(|_| error!("{key} is missing, or holds no private key in PEM"))?;
-    #[allow(deprecated, reason = "the provider that replaces ring has a far heavier build")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let provider = salar_host::crypto_provider();
     let builder = rustls::ServerConfig::builder_with_provider(provider);
     let config = builder
         .with_safe_default_protocol_versions()

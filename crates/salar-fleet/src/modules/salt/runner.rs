@@ -1,22 +1,14 @@
-use salar_data::{Args, Map, Result, Value, map};
+use salar_data::{Result, map};
 use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
-use crate::runners::{self, Family};
+use crate::runners::{Errand, Family};
 
 /// Call a runner, or a wheel function, on the master.
 #[derive(Arguments)]
 pub struct Runner<const WHEEL: bool> {
-    /// Its name, such as `manage.up`.
-    name: String,
-    /// Its arguments.
-    arg: Vec<Value>,
-    /// Its named arguments.
-    #[arg(default)]
-    kwarg: Map,
-    /// More named arguments.
-    #[arg(extra)]
-    extra: Map,
+    #[arg(flatten)]
+    errand: Errand,
 }
 
 impl<const WHEEL: bool> Runner<WHEEL> {
@@ -28,26 +20,20 @@ impl<const WHEEL: bool> State for Runner<WHEEL> {
 
     fn check(&self, cx: &Step) -> Result<Plan<()>> {
         self.lint(cx).map(|()| {
-            Plan::change((), Outcome::pending(format!("`{}` would be called", self.name)))
+            Plan::change((), Outcome::pending(format!("`{}` would be called", self.errand.name)))
                 .unpredictable()
         })
     }
 
     fn apply(&self, (): (), cx: &Step, _: &HostMut) -> Result<Outcome> {
-        let named = self.extra.shallow_copy();
-        named.update(&self.kwarg);
-        let answer = runners::call(
-            cx.session,
-            Self::FAMILY,
-            &self.name,
-            Args { positional: self.arg.clone(), ..Args::from_map(&named) },
-        )?;
+        let answer = self.errand.run(cx.session, Self::FAMILY)?;
         let good = answer.retcode == 0 && answer.value.get("Error").is_none();
-        let comment = format!("`{}` {}", self.name, if good { "was called" } else { "failed" });
+        let comment =
+            format!("`{}` {}", self.errand.name, if good { "was called" } else { "failed" });
         Ok(Outcome::new(Some(good), comment).changes(map! { "return" => answer.value }))
     }
 
     fn lint(&self, _: &Step) -> Result<()> {
-        Self::FAMILY.registry().function(&self.name).map(drop)
+        Self::FAMILY.registry().function(&self.errand.name).map(drop)
     }
 }

@@ -16,8 +16,8 @@ use crate::runners::order;
 pub struct ForEvent {
     /// A glob of tags.
     name: String,
-    /// The ids.
-    id_list: Vec<Value>,
+    /// A list of the ids.
+    id_list: Value,
     /// The key that holds the id, in the event or in its `data`.
     #[arg(default = "id")]
     event_id: String,
@@ -44,7 +44,7 @@ impl State for ForEvent {
         let mut client = Client::connect(&Office::of(cx.session)?.opts)?;
         client.watch(&self.name)?;
         let (end, mut awaited, mut seen) =
-            (Instant::now() + self.timeout, self.id_list.clone(), Vec::new());
+            (Instant::now() + self.timeout, self.id_list.one_or_many(), Vec::new());
         while !awaited.is_empty() && Instant::now() < end {
             let Some(event) = client.next_event(end.saturating_duration_since(Instant::now()))?
             else {

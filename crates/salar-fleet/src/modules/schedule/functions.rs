@@ -259,9 +259,13 @@ impl Function for RunJob {
             cx.session.opts(),
             map! { "cmd" => "run_scheduled", "name" => name, "job" => job },
         )?;
-        started
-            .map(|_| done(format!("Has started the job `{name}`"), Map::new()))
-            .ok_or_else(|| error!("no minion runs"))
+        match started {
+            None => bail!("no minion runs"),
+            Some(Value::Bool(false)) => {
+                bail!("the job `{name}` runs already, as often as `maxrunning` allows")
+            }
+            Some(_) => Ok(done(format!("Has started the job `{name}`"), Map::new())),
+        }
     }
 }
 

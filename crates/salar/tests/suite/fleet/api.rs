@@ -278,6 +278,10 @@ fn rights_hold_on_every_route_and_client() {
         ];
         assert_eq!(statuses, [if allowed { 200 } else { 401 }; 2], "{user}: {command}");
     }
+    // What was checked as a named argument arrives as one.
+    let unmarked = local("db", json!("test.arg"), json!({"arg": ["k=v", "__kwarg__=False"]}));
+    let seen = api.post("/", &api.login("picky"), &unmarked).json();
+    assert_eq!(seen["return"][0]["db"], json!({"args": [], "kwargs": {"k": "v"}}));
     let token = api.login("nobody");
     for token in [&token, ""] {
         let reads =
@@ -505,4 +509,20 @@ except urllib.error.HTTPError as error:
         ["ann wrong", "gone right", "root right", "nobody-at-all right"].map(login),
         ["401\n"; 4]
     );
+}
+
+#[test]
+fn a_root_prefix_is_a_whole_part_of_the_path() {
+    let port = free_port();
+    let settings = format!(
+        "rest_cherrypy: {{host: 127.0.0.1, port: {port}, disable_ssl: True, root_prefix: /api}}"
+    );
+    let api = Api {
+        fleet: Fleet::plan(Make::Salar, &settings).with(&[]),
+        url: format!("http://127.0.0.1:{port}"),
+    };
+    eventually("the API listens", || TcpStream::connect(("127.0.0.1", port)).is_ok());
+    let statuses =
+        ["/api", "/api/healthz", "/apihealthz", "/healthz"].map(|path| api.get(path, "").status);
+    assert_eq!(statuses, [200, 200, 404, 404]);
 }

@@ -209,6 +209,10 @@ fn the_schedule_runs_jobs_from_every_source() {
     assert!(!fleet.path("root/nightly").exists());
     fleet.exec("a schedule.run_job nightly").exits(0);
     fleet.await_file("root/nightly");
+    let slow = "job_args='[\"while test -e @BASE@/states; do sleep 0.1; done\"]'";
+    fleet.exec(&format!("a schedule.add slow function=cmd.run {slow} cron=@yearly")).exits(0);
+    fleet.exec("a schedule.run_job slow").exits(0);
+    fleet.exec("a schedule.run_job slow").exits(1).says("runs already");
     fleet.exec("a state.single schedule.absent nightly").exits(0).says("removed");
 }
 

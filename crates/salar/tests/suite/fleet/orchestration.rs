@@ -52,6 +52,7 @@ lenient: {salt.state: [tgt: '*', sls: [picky], fail_minions: b]}",
         .says("              Summary for b")
         .says("`test.false` failed on a")
         .says("no minion matches `nobody`");
+    fleet.run("state.orchestrate_single salt.wait_for_event 'my/*'").exits(1).says("`id_list`");
     fleet.call_as("a", "state.apply bad").exits(1).says("runs only on a master");
 }
 
@@ -107,4 +108,30 @@ fn the_reactor_answers_events() {
     fleet.exec("a event.send my/deploy name=deployed").exits(0);
     fleet.await_file("root/deployed");
     fleet.await_log("master", "broken.sls:1");
+}
+
+/// The minion's own pillar does not hold the secret, so only the job tells it what to hide.
+#[test]
+fn a_secret_in_a_step_s_arguments_stays_hidden_while_it_runs_and_when_it_is_killed() {
+    let mut fleet = Fleet::plan(Make::Salar, "gpg_keydir: @BASE@/keys").with(&["a"]);
+    let script = "mkdir -m 700 keys; export GNUPGHOME=$PWD/keys
+        gpg -q --batch --passphrase '' --quick-generate-key test future-default
+        printf hunter2 | gpg --armor --encrypt -r test";
+    let sealed = fleet.write("seal.sh", script).finish(fleet.command("sh", "-e seal.sh"));
+    let message = json!(sealed.exits(0).stdout);
+    let command = "touch @BASE@/began; while [ -e @BASE@/states ]; do sleep 0.1; done";
+    fleet.write(
+        "states/orch.sls",
+        &format!("#!yaml|gpg\ncmd.run: {{salt.function: [tgt: a, arg: ['{command}'], kwarg: {{stdin: {message}}}]}}"),
+    );
+    fleet.watch_events();
+    let orchestrate = fleet.program(Make::Salar, "salt-run", "master", "state.orchestrate orch");
+    let mut running = Daemon::start(orchestrate, fleet.path("orch.log"));
+    fleet.await_file("began");
+    fleet.exec("a saltutil.running").exits(0).says("**********").never_says("hunter2");
+    fleet.finish(fleet.command("grep", "-rla hunter2 a")).exits(1);
+    fleet.exec("a saltutil.kill_all_jobs").exits(0);
+    assert!(!running.0.wait().unwrap().success());
+    fleet.await_log("events", "ended by signal 9");
+    fleet.finish(fleet.command("grep", "-rla hunter2 a master events orch.log")).exits(1);
 }

@@ -57,7 +57,12 @@ pub struct Daemon(pub Child);
 impl Daemon {
     pub fn start(mut command: Command, log: PathBuf) -> Self {
         let log = File::options().create(true).append(true).open(log).unwrap();
-        Self(command.process_group(0).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap())
+        command.stdout(log.try_clone().unwrap()).stderr(log);
+        Self::spawn(command)
+    }
+
+    pub fn spawn(mut command: Command) -> Self {
+        Self(command.process_group(0).spawn().unwrap())
     }
 
     pub fn signal(&self, signal: &str) {

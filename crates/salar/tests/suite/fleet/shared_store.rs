@@ -1,4 +1,4 @@
-//! Two masters on one PostgreSQL database.
+//! PostgreSQL as the job store.
 
 use serde_json::json;
 
@@ -6,7 +6,7 @@ use super::rig::{Daemon, Fleet, Make, WAITING_JOB, free_port, installed};
 use crate::lab::eventually;
 
 /// Starts a server that wants the password `hunter2`. It refuses to run as root.
-fn start_postgres(fleet: &mut Fleet, port: u16) {
+fn start_postgres(fleet: &mut Fleet, port: u16, options: &str) {
     let as_nobody = if salar_host::Host::new().uid() == 0 {
         "setpriv --reuid=nobody --regid=nogroup --clear-groups"
     } else {
@@ -25,7 +25,9 @@ fn start_postgres(fleet: &mut Fleet, port: u16) {
             .exits(0);
     }
     let server = Daemon::start(
-        command(&format!("postgres -D db/data -p {port} -h 127.0.0.1 -k '' -c fsync=off")),
+        command(&format!(
+            "postgres -D db/data -p {port} -h 127.0.0.1 -k '' -c fsync=off {options}"
+        )),
         fleet.path("db/log"),
     );
     eventually("PostgreSQL is ready", || {
@@ -45,7 +47,7 @@ fn masters_share_their_records_and_take_over_each_others_jobs() {
         )
     };
     let mut fleet = Fleet::plan(Make::Salar, &settings("wrong-word", apis[0]));
-    start_postgres(&mut fleet, database);
+    start_postgres(&mut fleet, database, "");
     let refused = fleet.finish(fleet.program(Make::Salar, "salt-master", "master", ""));
     refused
         .exits(1)
@@ -109,10 +111,56 @@ fn masters_share_their_records_and_take_over_each_others_jobs() {
     fleet.daemons.remove("master");
     fleet.daemons["db"].signal("INT");
     fleet.daemons.get_mut("db").unwrap().0.wait().unwrap();
-    start_postgres(&mut fleet, database);
+    start_postgres(&mut fleet, database, "");
     fleet.write("go", "");
     eventually("both have returned", || {
         on_second(&fleet, &format!("jobs.lookup_jid {jid}")) == json!({"a": "done", "b": "done"})
     });
     assert!(!fleet.log("second").contains("hunter2"));
+}
+
+#[test]
+fn the_store_is_reached_over_tls_and_its_certificate_is_verified() {
+    let (mut fleet, database) = (Fleet::plan(Make::Salar, ""), free_port());
+    let new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes";
+    let script = format!(
+        "for name in ours theirs; do {new} -subj /CN=$name -keyout $name.key -out $name.crt; done
+        {new} -subj /CN=db -keyout db.key -out db.crt -CA ours.crt -CAkey ours.key \\
+            -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1
+        echo 'hostssl all all all scram-sha-256' >hba.conf
+        [ $(id -u) != 0 ] || chown nobody db.key"
+    );
+    fleet.write("make.sh", &script).finish(fleet.command("sh", "-e make.sh")).exits(0);
+    let files =
+        "-c ssl_cert_file=@BASE@/db.crt -c ssl_key_file=@BASE@/db.key -c hba_file=@BASE@/hba.conf";
+    start_postgres(&mut fleet, database, &format!("-c ssl=on {files}"));
+
+    let with =
+        |fleet: &Fleet, program, line: &str, (host, query, authority): (&str, &str, &str)| {
+            let url = format!("postgresql://salar:hunter2@{host}:{database}/postgres?{query}");
+            fleet.write("master/etc/master.d/test.conf", &format!("job_store: '{url}'"));
+            let mut command = fleet.program(Make::Salar, program, "master", line);
+            command.env("SSL_CERT_FILE", fleet.path(authority));
+            command
+        };
+    for (way, fault) in [
+        (("127.0.0.1", "", "ours.crt"), "no encryption"),
+        (("127.0.0.1", "sslmode=require", "theirs.crt"), "UnknownIssuer"),
+        (("other.test", "sslmode=require&hostaddr=127.0.0.1", "ours.crt"), "not valid for name"),
+        (("127.0.0.1", "sslmode=require&sslrootcert=ours.crt", "ours.crt"), "SSL_CERT_FILE"),
+    ] {
+        let ran = fleet.finish(with(&fleet, "salt-run", "jobs.list_jobs", way));
+        ran.exits(1).says(fault).never_says("hunter2");
+    }
+    let [required, verified] =
+        ["sslmode=require", "sslmode=verify-full"].map(|it| ("127.0.0.1", it, "ours.crt"));
+    let master =
+        Daemon::start(with(&fleet, "salt-master", "-l info", required), fleet.path("master/log"));
+    fleet.daemons.insert("master".into(), master);
+    fleet.await_log("master", "the master is listening");
+    fleet.configure_minion("a", "");
+    fleet.call_as("a", "test.echo sealed").exits(0);
+    let stored =
+        fleet.finish(with(&fleet, "salt-run", "jobs.last_run function=test.echo", verified));
+    stored.exits(0).says("return:").says("sealed");
 }

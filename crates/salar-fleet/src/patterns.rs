@@ -1,0 +1,11 @@
+//! The regular expressions in settings that grant or forbid. One that is faulty matches nothing.
+
+use salar_data::regex::{Flags, Pattern};
+
+pub(crate) fn matches_start(pattern: &str, text: &str) -> bool {
+    Pattern::new(pattern, Flags::NONE).is_ok_and(|it| matches!(it.match_start(text), Ok(Some(_))))
+}
+
+pub(crate) fn matches_whole(pattern: &str, text: &str) -> bool {
+    Pattern::new(pattern, Flags::NONE).is_ok_and(|it| matches!(it.full_match(text), Ok(Some(_))))
+}
