@@ -8,6 +8,15 @@ KUBE=$LAB/kube
 KUBE_TOOLS=$LAB/kube-tools
 # etcd takes the next two.
 KUBE_PORT=${LAB_KUBE_PORT:-18453}
+KUBE_ETCD=http://127.0.0.1:$((KUBE_PORT + 1))
+# The server advertises a loopback address only if it keeps no endpoints for itself.
+KUBE_OPTIONS=(
+  --etcd-servers "$KUBE_ETCD" --bind-address 127.0.0.1
+  --advertise-address 127.0.0.1 --endpoint-reconciler-type none --service-cluster-ip-range 10.96.0.0/16
+  --tls-cert-file "$KUBE/server.crt" --tls-private-key-file "$KUBE/server.key" --client-ca-file "$KUBE/ca.crt"
+  --token-auth-file "$KUBE/tokens.csv" --authorization-mode RBAC --service-account-issuer lab
+  --service-account-key-file "$KUBE/accounts.crt" --service-account-signing-key-file "$KUBE/accounts.key"
+)
 
 kube_admin() { "$KUBE_TOOLS/bin/kubectl" --kubeconfig "$KUBE/admin.kubeconfig" --cache-dir "$KUBE/cache" --request-timeout 5s "$@"; }
 
@@ -49,7 +58,7 @@ kube_await() { # server, and the command that succeeds once it is ready
 }
 
 kube_up() (
-  local etcd=http://127.0.0.1:$((KUBE_PORT + 1)) peer=http://127.0.0.1:$((KUBE_PORT + 2))
+  local peer=http://127.0.0.1:$((KUBE_PORT + 2))
   mkdir -p "$KUBE" && chmod 700 "$KUBE"
   from_conda "$KUBE_TOOLS" 'kubernetes-server 1.34.*' 'kubernetes-client 1.34.*' etcd
   [[ -s $KUBE/tokens.csv ]] || kube_credentials
@@ -60,15 +69,10 @@ kube_up() (
     kube_config limited "token: \"$(cut -d, -f1 "$KUBE/tokens.csv")\""
   fi
   kube_start kube-etcd etcd --data-dir "$KUBE/etcd" --unsafe-no-fsync --logger zap \
-    --listen-client-urls "$etcd" --advertise-client-urls "$etcd" \
+    --listen-client-urls "$KUBE_ETCD" --advertise-client-urls "$KUBE_ETCD" \
     --listen-peer-urls "$peer" --initial-advertise-peer-urls "$peer" --initial-cluster "default=$peer"
   kube_await kube-etcd grep -q 'serving client traffic' "$LAB/kube-etcd.log"
-  # The server advertises a loopback address only if it keeps no endpoints for itself.
-  kube_start kube kube-apiserver --etcd-servers "$etcd" --bind-address 127.0.0.1 --secure-port "$KUBE_PORT" \
-    --advertise-address 127.0.0.1 --endpoint-reconciler-type none --service-cluster-ip-range 10.96.0.0/16 \
-    --tls-cert-file "$KUBE/server.crt" --tls-private-key-file "$KUBE/server.key" --client-ca-file "$KUBE/ca.crt" \
-    --token-auth-file "$KUBE/tokens.csv" --authorization-mode RBAC --service-account-issuer lab \
-    --service-account-key-file "$KUBE/accounts.crt" --service-account-signing-key-file "$KUBE/accounts.key"
+  kube_start kube kube-apiserver "${KUBE_OPTIONS[@]}" --secure-port "$KUBE_PORT"
   kube_await kube kube_admin get --raw /readyz
   # With no controller for Deployments, their status is whatever a test writes there.
   kube_start kube-controllers kube-controller-manager --kubeconfig "$KUBE/admin.kubeconfig" --secure-port 0 \

@@ -31,8 +31,9 @@ packages() {
   quiet_apt install -y --no-install-recommends "${want[@]}"
 }
 
-# PID 1 of the namespaces: when it ends, the kernel ends everything in them.
-inside() {
+NAMESPACES=(unshare --net --mount --cgroup --pid --mount-proc --kill-child)
+
+furnish() { # kind, the folder of its data
   local kind=$1 mounts type opts dir
   mounts=$(findmnt -rnt cgroup,cgroup2 -o FSTYPE,FS-OPTIONS,TARGET)
   mount -t tmpfs tmpfs /run
@@ -45,10 +46,19 @@ inside() {
   echo root:1000000:1000000000 >/run/subid
   mount --bind /run/subid /etc/subuid && mount --bind /run/subid /etc/subgid
   # Unprivileged containers cannot cross a 0700 home directory.
-  mkdir -p "/var/lib/$kind" && mount --bind "$LAB/$kind" "/var/lib/$kind"
+  mkdir -p "/var/lib/$kind" && mount --bind "$2" "/var/lib/$kind"
   lxcfs /var/lib/lxcfs &
-  env -i PATH=/usr/libexec/incus:/usr/sbin:/usr/bin:/sbin:/bin INCUS_SKIP_INSTANCE_TYPES=true \
-    "${kind^^}_DIR=/var/lib/$kind" "${kind/incus/incusd}" &
+}
+
+daemon() { # kind
+  exec env -i PATH=/usr/libexec/incus:/usr/sbin:/usr/bin:/sbin:/bin INCUS_SKIP_INSTANCE_TYPES=true \
+    "${1^^}_DIR=/var/lib/$1" "${1/incus/incusd}"
+}
+
+# PID 1 of the namespaces: when it ends, the kernel ends everything in them.
+inside() {
+  furnish "$1" "$LAB/$1"
+  daemon "$1" &
   wait $!
 }
 
@@ -64,7 +74,7 @@ up() {
     -subj /CN=lab -addext extendedKeyUsage=clientAuth -keyout "$conf/client.key" -out "$conf/client.crt" 2>/dev/null
   if ! alive "$kind"; then
     finish "$kind-relay"
-    spawn "$kind" env SALAR_LAB="$LAB" unshare --net --mount --cgroup --pid --mount-proc --kill-child "$SELF" _inside "$kind"
+    spawn "$kind" env SALAR_LAB="$LAB" "${NAMESPACES[@]}" "$SELF" _inside "$kind"
   fi
   if [ "$kind" = incus ]; then incus admin waitready -t 60; else lxd waitready -t 60; fi ||
     die "$kind did not start: see $LAB/$kind.log"

@@ -17,6 +17,7 @@ mod lab;
 mod machine;
 mod manual;
 mod mishaps;
+mod outages;
 mod packages;
 mod parity;
 mod reference;
