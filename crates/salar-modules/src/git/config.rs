@@ -63,6 +63,8 @@ fn shown(values: &[String]) -> Value {
 }
 
 /// Set a key of git's configuration. The function returns its values.
+///
+/// The key and its values are on git's command line, where other users can see them.
 #[derive(Arguments)]
 pub struct Set {
     /// The key, such as `user.email`.

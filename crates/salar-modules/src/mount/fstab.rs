@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use salar_data::{Map, Prerequisite, Result, Str, Value, bail, error, map};
-use salar_engine::FromValue;
+use salar_engine::{Arguments, FromValue};
 use salar_host::{Host, HostMut};
 
 use super::options::Options;
@@ -30,6 +30,29 @@ const KNOWN_BY_PLACE: [&str; 14] = [
     "sysfs",
     "tmpfs",
 ];
+
+/// The end of a line, and the table that it belongs in.
+#[derive(Arguments)]
+pub struct TableLine {
+    /// The options, as a list or joined by commas. By default `defaults`.
+    #[arg(default)]
+    pub opts: Options,
+    /// The fifth field in the table.
+    #[arg(default)]
+    dump: u32,
+    /// The sixth field: the order of checks at boot.
+    #[arg(default)]
+    pass_num: u32,
+    /// The table.
+    #[arg(default = "/etc/fstab")]
+    pub config: PathBuf,
+}
+
+impl TableLine {
+    pub fn counts(&self) -> [u32; 2] {
+        [self.dump, self.pass_num]
+    }
+}
 
 /// The fields by which the line to replace is found. With none, it depends on the file system.
 #[derive(Default)]

@@ -6,7 +6,7 @@ use salar_host::Host;
 
 use super::active;
 use super::device;
-use super::fstab::{Entry, Fstab, MatchOn};
+use super::fstab::{Entry, Fstab, MatchOn, TableLine};
 use super::options::Options;
 use super::programs::{Request, unmount};
 use crate::field::{Account, Line, Operand, Word};
@@ -170,18 +170,8 @@ pub struct SetFstab {
     device: Operand,
     /// The type of file system.
     fstype: Word,
-    /// The options. By default `defaults`.
-    #[arg(default)]
-    opts: Options,
-    /// The fifth field.
-    #[arg(default)]
-    dump: u32,
-    /// The sixth field.
-    #[arg(default)]
-    pass_num: u32,
-    /// The table.
-    #[arg(default = "/etc/fstab")]
-    config: PathBuf,
+    #[arg(flatten)]
+    line: TableLine,
     /// Only tell what would be done.
     #[arg(default)]
     test: bool,
@@ -195,9 +185,9 @@ pub struct SetFstab {
 
 impl Function for SetFstab {
     fn call(self, cx: &Call) -> Result<Value> {
-        let counts = [self.dump, self.pass_num];
-        let entry = Entry::new(&self.device, &self.name, &self.fstype, &self.opts, counts);
-        let mut table = Fstab::open(cx.host, &self.config)?;
+        let entry =
+            Entry::new(&self.device, &self.name, &self.fstype, &self.line.opts, self.line.counts());
+        let mut table = Fstab::open(cx.host, &self.line.config)?;
         let edit = table.set(&entry, &self.match_on, self.not_change)?;
         if edit.is_some() && !self.test {
             table.save(cx.host)?;

@@ -1,5 +1,5 @@
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use salar_data::regex::{Flags, Pattern};
 use salar_data::{Map, Prerequisite, Result, Str, bail, error};
@@ -8,7 +8,7 @@ use salar_host::{Host, HostMut};
 
 use super::active::{self, Mount};
 use super::device::{self, trimmed};
-use super::fstab::{Edit, Entry, Fstab, MatchOn};
+use super::fstab::{Edit, Entry, Fstab, MatchOn, TableLine};
 use super::options::{Comparison, Options};
 use super::programs::{Request, unmount};
 use crate::field::{Account, Operand, Word};
@@ -26,18 +26,8 @@ pub struct Mounted {
     /// Make the mount point if it is missing.
     #[arg(default)]
     mkmnt: bool,
-    /// The options, as a list or joined by commas. By default `defaults`.
-    #[arg(default)]
-    opts: Options,
-    /// The fifth field in the table.
-    #[arg(default)]
-    dump: u32,
-    /// The sixth field: the order of checks at boot.
-    #[arg(default)]
-    pass_num: u32,
-    /// The table.
-    #[arg(default = "/etc/fstab")]
-    config: PathBuf,
+    #[arg(flatten)]
+    line: TableLine,
     /// Keep a line in the table.
     #[arg(default = true)]
     persist: bool,
@@ -80,15 +70,15 @@ impl Mounted {
     }
 
     fn options(&self, host: &Host, mount: Option<&Mount>) -> Result<Options> {
-        let copies = self.bind_mount_copy_active_opts && self.opts.has("bind");
-        let Some(mount) = mount.filter(|_| copies) else { return Ok(self.opts.clone()) };
+        let copies = self.bind_mount_copy_active_opts && self.line.opts.has("bind");
+        let Some(mount) = mount.filter(|_| copies) else { return Ok(self.line.opts.clone()) };
         let source = match mount.device.starts_with('/') {
             true => active::holding(host, &*self.device)?,
             false => active::at(host, &*self.device)?,
         };
-        let Some(source) = source else { return Ok(self.opts.clone()) };
-        let copied = source.all_options().filter(|it| *it != "rw" || !self.opts.has("ro"));
-        let all: BTreeSet<_> = copied.map(String::from).chain(self.opts.0.clone()).collect();
+        let Some(source) = source else { return Ok(self.line.opts.clone()) };
+        let copied = source.all_options().filter(|it| *it != "rw" || !self.line.opts.has("ro"));
+        let all: BTreeSet<_> = copied.map(String::from).chain(self.line.opts.0.clone()).collect();
         Ok(Options(all.into_iter().collect()))
     }
 
@@ -103,12 +93,12 @@ impl Mounted {
 
     /// The options that are lacking, or else those that the table had and that are still in force.
     fn drift(&self, host: &Host, mount: &Mount, table: Option<&Fstab>) -> Option<String> {
-        let (comparison, options) = (&self.comparison, &self.opts.0);
+        let (comparison, options) = (&self.comparison, &self.line.opts.0);
         let spell = |option: &str| comparison.spelling(host, &mount.fstype, option);
         let mut drift: BTreeSet<_> =
             options.iter().filter_map(|option| comparison.lacking(host, mount, option)).collect();
         // A bind mount's line may hold the options of its source.
-        let old = table.filter(|_| drift.is_empty() && !self.opts.has("bind"));
+        let old = table.filter(|_| drift.is_empty() && !self.line.opts.has("bind"));
         if let Some(old) = old.and_then(|table| table.find(self.point(), None)) {
             let wanted: Vec<_> = options.iter().map(|option| spell(option)).collect();
             let dropped = old.options().into_iter().map(spell).filter(|it| !wanted.contains(it));
@@ -143,7 +133,7 @@ impl Mounted {
         };
         // Nothing is unmounted for a device that is not there.
         let device = &*self.device;
-        if (device.starts_with("/dev/") || self.opts.has("bind")) && !host.exists(device) {
+        if (device.starts_with("/dev/") || self.line.opts.has("bind")) && !host.exists(device) {
             return Err(error!("{device} does not exist").missing(Prerequisite::path(device)));
         }
         Ok(Some(action))
@@ -167,7 +157,7 @@ impl Mounted {
         }
         request.mount(host, false)?;
         // With `nofail`, `mount` succeeds although there is no device.
-        if active::at(host, point)?.is_none() && !self.opts.has("nofail") {
+        if active::at(host, point)?.is_none() && !self.line.opts.has("nofail") {
             bail!("`mount` succeeded, but nothing is mounted at {point}");
         }
         changes.insert("mount", true);
@@ -200,18 +190,18 @@ impl State for Mounted {
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
         let (host, point, device) = (cx.host, self.point(), &*self.device);
         let mount = active::at(host, point)?;
-        let table = self.persist.then(|| Fstab::open(host, &self.config)).transpose()?;
+        let table = self.persist.then(|| Fstab::open(host, &self.line.config)).transpose()?;
         let action = self.action(host, mount.as_ref(), table.as_ref())?;
         let staying = mount.as_ref().filter(|_| !matches!(action, Some(Action::Replace(_))));
         let options = self.options(host, staying)?;
-        let entry = Entry::new(device, point, &self.fstype, &options, [self.dump, self.pass_num]);
+        let entry = Entry::new(device, point, &self.fstype, &options, self.line.counts());
         let table = match table {
             Some(mut table) => table.set(&entry, &self.match_on, false)?.map(|edit| (table, edit)),
             None => None,
         };
         let comment = match (&action, &table) {
             (None, None) => return Ok(Plan::unchanged(format!("{point} is as it should be"))),
-            (None, _) => format!("{point} would be written to {}", self.config.display()),
+            (None, _) => format!("{point} would be written to {}", self.line.config.display()),
             (Some(Action::MakePoint), _) => format!("{point} would be made"),
             (Some(Action::Mount), _) => format!("{device} would be mounted at {point}"),
             (Some(Action::Replace(old)), _) => format!("{device} would replace {old} at {point}"),
@@ -231,8 +221,11 @@ impl State for Mounted {
         if !self.mount || active::at(cx.host, self.point())?.is_none() {
             return self.check(cx);
         }
-        let work =
-            Work { action: Some(Action::Remount(None)), options: self.opts.clone(), table: None };
+        let work = Work {
+            action: Some(Action::Remount(None)),
+            options: self.line.opts.clone(),
+            table: None,
+        };
         Ok(Plan::change(work, Outcome::pending(format!("{} would be mounted again", self.point()))))
     }
 

@@ -207,15 +207,18 @@ impl Install {
         General { proxy: proxy.or_else(|| self.general.proxy.clone()), ..self.general.clone() }
     }
 
+    fn has_login(&self) -> bool {
+        let addresses = each(&self.extra_index_url).chain(each(&self.find_links));
+        addresses.chain(given(&self.index_url)).any(credentials::are_in)
+            || self.general.proxy.as_ref().is_some_and(|proxy| proxy.to_str().contains('@'))
+    }
+
     fn sources(&self, command: Command) -> Result<Command> {
         if self.no_index && (given(&self.index_url).is_some() || !self.extra_index_url.0.is_empty())
         {
             bail!("`no_index` cannot be combined with `index_url` or `extra_index_url`");
         }
-        let addresses = each(&self.extra_index_url).chain(each(&self.find_links));
-        if self.extra_args.isolate()
-            && addresses.chain(given(&self.index_url)).any(credentials::are_in)
-        {
+        if self.extra_args.isolate() && self.has_login() {
             bail!("`--isolated` makes pip disregard the variables that hand it a login");
         }
         let index = self.extra_args.addresses("index-url").last().or(self.index_url.as_deref());
