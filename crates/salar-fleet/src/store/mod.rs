@@ -8,6 +8,8 @@ mod resources;
 mod sqlite;
 mod tokens;
 
+use std::time::Duration;
+
 pub(crate) use jobs::StoredJob;
 pub(crate) use minions::Bank;
 pub(crate) use resources::Registered;
@@ -52,15 +54,20 @@ pub(crate) struct Store {
 
 impl Store {
     pub(crate) fn open(opts: &Map) -> Result<Self> {
+        let patience = opts.field_or("job_store_timeout", Duration::from_secs(30))?;
+        // Both stores count milliseconds in 31 bits.
+        if !(1..=86_400).contains(&patience.as_secs()) {
+            bail!("`job_store_timeout` must be between 1 and 86400 seconds");
+        }
         let (sql, place): (Box<dyn Sql + Send>, _) =
             match opts.text_or("job_store", "sqlite")?.as_str() {
                 "sqlite" => {
                     let path = own_folder(opts)?.join("master.sqlite");
                     let place = format!("the job store {}", path.display());
-                    (Box::new(sqlite::open(&path).context(|| place.clone())?), place)
+                    (Box::new(sqlite::open(&path, patience).context(|| place.clone())?), place)
                 }
                 url => {
-                    let server = postgres::Postgres::new(url)?;
+                    let server = postgres::Postgres::new(url, patience)?;
                     let place = server.place();
                     (Box::new(server), place)
                 }

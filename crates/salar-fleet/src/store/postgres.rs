@@ -3,26 +3,37 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use postgres::config::{Host, SslMode};
-use postgres::types::{ToSql, Type};
-use postgres::{Client, Config, NoTls, Row, Statement};
 use salar_data::{Context, Error, Result, Value, bail, error};
+use tokio::runtime::Runtime;
+use tokio_postgres::config::{Host, SslMode};
+use tokio_postgres::tls::MakeTlsConnect;
+use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres::{Client, Column, Config, Error as Fault, NoTls, Row, Socket, Statement};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::Sql;
 
 /// The advisory lock of a transaction: "salar" as a number.
-const BEGIN: &str = "BEGIN; SELECT pg_advisory_xact_lock(495521849714)";
+const LOCK: u64 = 495_521_849_714;
 
 pub(super) struct Postgres {
     config: Config,
-    /// With the statements that it has prepared. It is made again after a fault.
-    connection: Option<(Client, HashMap<String, Statement>)>,
+    /// How long the server may take over a login or a statement.
+    patience: Duration,
+    /// It is made again after a fault.
+    connection: Option<Connection>,
     in_transaction: bool,
 }
 
+struct Connection {
+    client: Client,
+    prepared: HashMap<String, Statement>,
+    /// It drives the socket while a caller waits, and closes it when it is dropped.
+    runtime: Runtime,
+}
+
 /// The server's own detail may quote a row, so only its message is kept.
-fn failed(cause: &postgres::Error) -> Error {
+fn failed(cause: &Fault) -> Error {
     match (cause.as_db_error(), std::error::Error::source(cause)) {
         (Some(refusal), _) => error!("{}", refusal.message()),
         (None, Some(source)) => error!("{cause}: {source}"),
@@ -32,7 +43,7 @@ fn failed(cause: &postgres::Error) -> Error {
 
 impl Postgres {
     /// No error quotes the URL, which may hold a password.
-    pub(super) fn new(url: &str) -> Result<Self> {
+    pub(super) fn new(url: &str, patience: Duration) -> Result<Self> {
         // `require` verifies all that these two ask for.
         let url = ["verify-ca", "verify-full"].iter().fold(url.to_owned(), |url, mode| {
             url.replace(&format!("sslmode={mode}"), "sslmode=require")
@@ -49,13 +60,13 @@ impl Postgres {
                 "`job_store` must be `sqlite`, or a URL such as postgresql://user:password@host/database"
             ),
         };
-        let patience = Duration::from_secs(10);
-        config.connect_timeout(*config.get_connect_timeout().unwrap_or(&patience));
-        config
-            .tcp_user_timeout(3 * patience)
-            .keepalives_idle(3 * patience)
-            .application_name("salar");
-        Ok(Self { config, connection: None, in_transaction: false })
+        let timeout = config.get_connect_timeout().copied().unwrap_or(Duration::from_secs(10));
+        let idle = config.get_keepalives_idle().min(patience);
+        config.connect_timeout(timeout).keepalives_idle(idle);
+        if config.get_application_name().is_none() {
+            config.application_name("salar");
+        }
+        Ok(Self { config, patience, connection: None, in_transaction: false })
     }
 
     pub(super) fn place(&self) -> String {
@@ -70,9 +81,15 @@ impl Postgres {
         )
     }
 
-    fn connect(&self) -> Result<Client> {
+    fn wait<T>(&self, runtime: &Runtime, work: impl Future<Output = T>) -> Result<T> {
+        runtime.block_on(async { tokio::time::timeout(self.patience, work).await }).map_err(|_| {
+            error!("it did not answer within {} s (`job_store_timeout`)", self.patience.as_secs())
+        })
+    }
+
+    fn connect(&self) -> Result<Connection> {
         if self.config.get_ssl_mode() != SslMode::Require {
-            return self.config.connect(NoTls).map_err(|cause| failed(&cause));
+            return self.connect_through(NoTls);
         }
         let mut roots = rustls::RootCertStore::empty();
         roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
@@ -80,31 +97,42 @@ impl Postgres {
         let tls = rustls::ClientConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()
             .context(|| "TLS")?;
-        self.config
-            .connect(MakeRustlsConnect::new(
-                tls.with_root_certificates(roots).with_no_client_auth(),
-            ))
-            .map_err(|cause| failed(&cause))
+        self.connect_through(MakeRustlsConnect::new(
+            tls.with_root_certificates(roots).with_no_client_auth(),
+        ))
+    }
+
+    fn connect_through(
+        &self,
+        tls: impl MakeTlsConnect<Socket, Stream: Send + 'static>,
+    ) -> Result<Connection> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        let runtime = runtime.context(|| "cannot wait for a socket")?;
+        let (client, socket) =
+            self.wait(&runtime, self.config.connect(tls))?.map_err(|cause| failed(&cause))?;
+        runtime.spawn(socket);
+        Ok(Connection { client, prepared: HashMap::new(), runtime })
     }
 
     /// A connection that has ended is made again, once, unless a transaction ended with it.
+    /// One that is silent is given up.
     fn with<T>(
         &mut self,
-        work: impl Fn(&mut Client, &mut HashMap<String, Statement>) -> Result<T, postgres::Error>,
+        work: impl AsyncFn(&Client, &mut HashMap<String, Statement>) -> Result<T, Fault>,
     ) -> Result<T> {
         loop {
             let was_open = self.connection.is_some();
-            let (mut client, mut prepared) = match self.connection.take() {
+            let mut open = match self.connection.take() {
                 Some(connection) => connection,
                 None if self.in_transaction => bail!("the connection ended"),
-                None => (self.connect()?, HashMap::new()),
+                None => self.connect()?,
             };
-            let outcome = work(&mut client, &mut prepared);
-            let lost = |cause: &postgres::Error| {
+            let outcome = self.wait(&open.runtime, work(&open.client, &mut open.prepared))?;
+            let lost = |cause: &Fault| {
                 cause.as_db_error().is_none_or(|refusal| refusal.severity() != "ERROR")
             };
             if !outcome.as_ref().is_err_and(lost) {
-                self.connection = Some((client, prepared));
+                self.connection = Some(open);
             } else if was_open && !self.in_transaction {
                 continue;
             }
@@ -116,7 +144,7 @@ impl Postgres {
         &mut self,
         statement: &str,
         parameters: &[Value],
-        run: impl Fn(&mut Client, &Statement, &[&(dyn ToSql + Sync)]) -> Result<T, postgres::Error>,
+        run: impl AsyncFn(&Client, &Statement, &[&(dyn ToSql + Sync)]) -> Result<T, Fault>,
     ) -> Result<T> {
         let bind = |value: &Value| -> Box<dyn ToSql + Sync> {
             match value {
@@ -127,16 +155,17 @@ impl Postgres {
         };
         let bound: Vec<_> = parameters.iter().map(bind).collect();
         let bound: Vec<_> = bound.iter().map(Box::as_ref).collect();
-        self.with(|client, prepared| {
-            let ready =
-                prepared.get(statement).cloned().map_or_else(|| client.prepare(statement), Ok)?;
-            run(client, prepared.entry(statement.into()).or_insert(ready), &bound)
+        self.with(async |client, prepared| {
+            if !prepared.contains_key(statement) {
+                prepared.insert(statement.into(), client.prepare(statement).await?);
+            }
+            run(client, &prepared[statement], &bound).await
         })
     }
 }
 
-fn cells(row: &Row) -> Result<Vec<Value>, postgres::Error> {
-    let cell = |(index, column): (usize, &postgres::Column)| match *column.type_() {
+fn cells(row: &Row) -> Result<Vec<Value>, Fault> {
+    let cell = |(index, column): (usize, &Column)| match *column.type_() {
         Type::INT8 => row.try_get::<_, Option<i64>>(index).map(Value::from),
         Type::BYTEA => {
             row.try_get::<_, Option<&[u8]>>(index).map(|bytes| bytes.map(Value::bytes).into())
@@ -148,23 +177,30 @@ fn cells(row: &Row) -> Result<Vec<Value>, postgres::Error> {
 
 impl Sql for Postgres {
     fn execute(&mut self, statement: &str, parameters: &[Value]) -> Result<usize> {
-        self.run(statement, parameters, |client, ready, bound| {
-            client.execute(ready, bound).map(|count| count as usize)
+        self.run(statement, parameters, async |client, ready, bound| {
+            client.execute(ready, bound).await.map(|count| count as usize)
         })
     }
 
     fn query(&mut self, statement: &str, parameters: &[Value]) -> Result<Vec<Vec<Value>>> {
-        self.run(statement, parameters, |client, ready, bound| {
-            client.query(ready, bound)?.iter().map(cells).collect()
+        self.run(statement, parameters, async |client, ready, bound| {
+            client.query(ready, bound).await?.iter().map(cells).collect()
         })
     }
 
     fn begin(&mut self) -> Result<()> {
-        self.with(|client, _| client.batch_execute(BEGIN)).map(|()| self.in_transaction = true)
+        // A master that freezes loses the lock before the others give up waiting for it.
+        let begin = format!(
+            "BEGIN; SET LOCAL idle_in_transaction_session_timeout = {}; SELECT pg_advisory_xact_lock({LOCK})",
+            (self.patience / 2).as_millis()
+        );
+        self.with(async |client, _| client.batch_execute(&begin).await)?;
+        self.in_transaction = true;
+        Ok(())
     }
 
     fn end(&mut self, statement: &str) -> Result<()> {
-        let ended = self.with(|client, _| client.batch_execute(statement));
+        let ended = self.with(async |client, _| client.batch_execute(statement).await);
         self.in_transaction = false;
         ended
     }

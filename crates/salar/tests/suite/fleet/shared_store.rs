@@ -120,6 +120,42 @@ fn masters_share_their_records_and_take_over_each_others_jobs() {
 }
 
 #[test]
+fn a_frozen_store_refuses_jobs_by_name_and_loses_no_return() {
+    let database = free_port();
+    let settings = format!(
+        "job_store: postgresql://salar:hunter2@127.0.0.1:{database}/postgres\njob_store_timeout: 2"
+    );
+    let mut fleet = Fleet::plan(Make::Salar, &settings);
+    start_postgres(&mut fleet, database, "");
+    fleet.start_master();
+    fleet.add_minion("a", Make::Salar, "");
+    fleet.await_minion("a");
+    let jid = fleet.send(&format!("a {WAITING_JOB}"));
+    eventually("it runs the job", || {
+        fleet.ask(&format!("a saltutil.find_job {jid}"))["a"]["jid"] == jid
+    });
+
+    // Each connection has a process, and a group, of its own.
+    let server = fleet.daemons["db"].0.id();
+    let signal = |name: &str| {
+        let all = format!("$(cat /proc/{server}/task/{server}/children)");
+        fleet.write("signal", &format!("kill -{name} {server}; kill -{name} {all}"));
+        fleet.finish(fleet.command("sh", "signal"));
+    };
+    signal("STOP");
+    fleet.write("go", "");
+    let ran = [fleet.exec("a test.ping"), fleet.run(&format!("jobs.lookup_jid {jid}"))];
+    signal("CONT");
+    for ran in ran {
+        ran.exits(1).says("the job store `postgres` at 127.0.0.1: it did not answer within 2 s");
+    }
+    eventually("the return is stored", || {
+        fleet.run(&format!("jobs.lookup_jid {jid}")).stdout.contains("done")
+    });
+    fleet.exec("a test.ping").exits(0);
+}
+
+#[test]
 fn the_store_is_reached_over_tls_and_its_certificate_is_verified() {
     let (mut fleet, database) = (Fleet::plan(Make::Salar, ""), free_port());
     let new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes";
