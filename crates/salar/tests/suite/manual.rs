@@ -23,6 +23,17 @@ fn the_first_tree_does_what_its_comments_say() {
     assert_eq!(scratch.read("root/motd"), "This Linux machine belongs to operations.\n");
 }
 
+#[test]
+fn cargo_run_knows_which_program_the_readme_means() {
+    let mut cargo = std::process::Command::new(env!("CARGO"));
+    cargo.args(["metadata", "--no-deps", "--offline", "--format-version=1"]);
+    let said = cargo.current_dir(repository()).output().unwrap().stdout;
+    let workspace: serde_json::Value = serde_json::from_slice(&said).unwrap();
+    let packages = workspace["packages"].as_array().unwrap().iter();
+    let defaults: Vec<_> = packages.filter_map(|it| it["default_run"].as_str()).collect();
+    assert_eq!(defaults, ["salar"]);
+}
+
 fn has_heading(page: &Path, anchor: &str) -> bool {
     let text = std::fs::read_to_string(page).unwrap().to_lowercase();
     let mut headings = text.lines().filter_map(|line| line.strip_prefix('#')?.split_once(' '));
