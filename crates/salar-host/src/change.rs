@@ -133,8 +133,8 @@ impl HostMut {
             .map_err(|cause| failure(&format!("move {} to", from.display()), to, cause))
     }
 
-    /// Copies a tree with its links, modes and times. Everything gets the user and group of
-    /// `owner`, or where it has none and we are root, keeps its own.
+    /// Copies a tree with its links, modes and times, and as root its extended attributes. Everything
+    /// gets the user and group of `owner`, or where it has none and we are root, keeps its own.
     pub fn copy_tree(
         &self,
         from: impl AsRef<Path>,
@@ -163,6 +163,11 @@ impl HostMut {
                 return self.lchown(to, attributes.uid, attributes.gid);
             }
             Kind::Special => bail!("cannot copy {}: it is not a regular file", from.display()),
+        }
+        if self.uid() == 0 {
+            fs::File::open(to)
+                .and_then(|new| crate::xattr::copy(from, &new, attributes.mode.unwrap_or_default()))
+                .map_err(|cause| failure("copy the attributes of", from, cause))?;
         }
         self.set_times(to, found.accessed().ok(), found.modified().ok())
     }

@@ -80,6 +80,10 @@ fn find(path: &Path, own: u32) -> io::Result<GuardedFile> {
             )?));
             ahead.push_front(step);
             break;
+        } else if !ahead.is_empty() {
+            // Nothing is below a home such as `/dev/null`.
+            ahead.push_front(step);
+            break;
         } else {
             return Err(io::Error::other("it is not a regular file"));
         }

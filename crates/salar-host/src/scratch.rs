@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use salar_data::Result;
 use tempfile::{Builder, NamedTempFile, TempDir, TempPath};
 
-use crate::Host;
 use crate::failure::failure;
+use crate::{Attributes, Host};
 
 /// A file that only its owner can read, removed on drop. It is closed, so it can be executed.
 #[derive(Debug)]
@@ -37,24 +37,24 @@ impl Host {
     }
 
     pub fn scratch_file(&self, content: &[u8]) -> Result<ScratchFile> {
-        self.scratch_file_in(self.temp_dir(), "", content)
+        self.scratch_file_in(self.temp_dir(), "", content, Attributes::default())
     }
 
     /// A scratch file for the commands that run as `user`, or else as [`Host::runas`], to read.
     pub fn scratch_file_for(&self, user: Option<&str>, content: &[u8]) -> Result<ScratchFile> {
         let owner = user.or(self.runas()).map(|name| self.user(name)).transpose()?;
-        let file = self.scratch_file(content)?;
-        std::os::unix::fs::lchown(file.path(), owner.map(|owner| owner.uid), None)
-            .map_err(|cause| failure("change the owner of", file.path(), cause))?;
-        Ok(file)
+        let attributes = Attributes { uid: owner.map(|owner| owner.uid), ..Attributes::default() };
+        self.scratch_file_in(self.temp_dir(), "", content, attributes)
     }
 
-    /// A scratch file in `folder` whose name ends with `suffix`.
+    /// A scratch file in `folder` whose name ends with `suffix`. It gets its `attributes` while it is
+    /// open, since whoever owns the folder could put a link in its place.
     pub fn scratch_file_in(
         &self,
         folder: impl AsRef<Path>,
         suffix: &str,
         mut content: impl Read,
+        attributes: Attributes,
     ) -> Result<ScratchFile> {
         let folder = folder.as_ref();
         let fail = |cause| failure("write a temporary file in", folder, cause);
@@ -63,6 +63,13 @@ impl Host {
         }
         let mut file = named_file(folder, "salar-", suffix).map_err(fail)?;
         io::copy(&mut content, file.as_file_mut()).and_then(|_| file.flush()).map_err(fail)?;
+        if let Some(mode) = attributes.mode {
+            file.as_file().set_permissions(Permissions::from_mode(mode)).map_err(fail)?;
+        }
+        if attributes.uid.or(attributes.gid).is_some() {
+            std::os::unix::fs::fchown(file.as_file(), attributes.uid, attributes.gid)
+                .map_err(|cause| failure("change the owner of", file.path(), cause))?;
+        }
         Ok(ScratchFile(file.into_temp_path()))
     }
 

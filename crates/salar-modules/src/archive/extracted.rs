@@ -369,9 +369,7 @@ impl Extracted {
             bail!("cannot set the owner of {}: it does not exist", path.display());
         }
         if let Some(digest) = &findings.digest {
-            let record = self.record(cx, request);
-            host.mkdirs(record.parent().unwrap_or(&record), Attributes::default())?;
-            host.write(&record, digest)?;
+            crate::machine::write(host, &self.record(cx, request), digest)?;
         }
         if !self.keep || !self.verification.keep_source {
             Fetcher::for_state(cx).forget(&request.source.origin)?;

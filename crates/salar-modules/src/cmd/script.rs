@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use salar_data::{Args, Map, Prerequisite, Result, Source, Value, error, map, shell};
 use salar_engine::{Arguments, Call, Function, Outcome, Plan, Session, State, Step, Template};
-use salar_host::{HostMut, ScratchFile};
+use salar_host::{Attributes, HostMut, ScratchFile};
 
 use super::functions::finish;
 use super::options::{Finished, Line, Options};
@@ -16,12 +16,9 @@ pub(super) fn stage(
     suffix: &str,
     content: &[u8],
 ) -> Result<ScratchFile> {
-    let file = host.scratch_file_in(folder, suffix, content)?;
-    host.chmod(file.path(), 0o500)?;
-    if let Some(user) = options.runas.as_deref().or(host.runas()).filter(|user| !user.is_empty()) {
-        host.chown(file.path(), Some(host.user(user)?.uid), None)?;
-    }
-    Ok(file)
+    let user = options.runas.as_deref().or(host.runas()).filter(|user| !user.is_empty());
+    let uid = user.map(|name| host.user(name)).transpose()?.map(|user| user.uid);
+    host.scratch_file_in(folder, suffix, content, Attributes { uid, ..Attributes::mode(0o500) })
 }
 
 /// A script, and how it is to be run.

@@ -32,17 +32,16 @@ pub struct File {
 
 impl File {
     fn content(&self, cx: &Step) -> Result<Vec<u8>> {
-        let fetcher = Fetcher::for_state(cx);
-        let chosen = self.verification.choose(&fetcher, &self.name)?;
-        let how = self.verification.download(self.verification.checksum(&fetcher, &chosen, "")?);
-        let offered = map! { "source" => &chosen.text, "user" => &*self.user };
-        offered.update(&self.extra);
-        let (engine, variables) = (given(&self.template), self.variables.over(offered));
-        let content = fetcher.content(&chosen.origin, &how, engine, variables)?;
-        if !self.verification.keep_source {
-            fetcher.forget(&chosen.origin)?;
-        }
-        Ok(content)
+        self.verification.content(
+            &Fetcher::for_state(cx),
+            &self.name,
+            given(&self.template),
+            |source| {
+                let offered = map! { "source" => source, "user" => &*self.user };
+                offered.update(&self.extra);
+                self.variables.over(offered)
+            },
+        )
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use salar_data::{Prerequisite, Result, Str, Value, bail, error};
+use salar_data::{Map, Prerequisite, Result, Str, Value, bail, error};
 use salar_engine::{Arguments, FromValue};
 
 use super::{Checksum, Download, Fetcher, Origin};
@@ -103,6 +103,23 @@ impl Verification {
                 fetcher.checksum(spec, &names, self.verify_ssl).map(Some)
             }
         }
+    }
+
+    /// The whole of a source that becomes no file. `variables` is given the source that was chosen.
+    pub fn content(
+        &self,
+        fetcher: &Fetcher,
+        source: &Value,
+        engine: Option<&str>,
+        variables: impl FnOnce(&Str) -> Map,
+    ) -> Result<Vec<u8>> {
+        let chosen = self.choose(fetcher, source)?;
+        let how = self.download(self.checksum(fetcher, &chosen, "")?);
+        let content = fetcher.content(&chosen.origin, &how, engine, variables(&chosen.text))?;
+        if !self.keep_source {
+            fetcher.forget(&chosen.origin)?;
+        }
+        Ok(content)
     }
 
     /// How to download a source that must have `checksum`.

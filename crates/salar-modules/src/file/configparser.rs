@@ -19,12 +19,18 @@ pub fn dump(sections: &Map) -> Result<String> {
             continue;
         }
         text += &format!("[{name}]\n");
+        // Keys that differ only in case are one option.
+        let options: Map = options
+            .entries()
+            .iter()
+            .map(|(key, value)| (key.to_str().to_lowercase(), value))
+            .collect();
         for (key, value) in options.entries().iter() {
             if value.is_none() {
                 bail!("`{key}` in the section `{name}` has no value");
             }
             let value = value.to_string().replace('\n', "\n\t");
-            text += &format!("{} = {value}\n", key.to_str().to_lowercase());
+            text += &format!("{key} = {value}\n");
         }
         text.push('\n');
     }

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use salar_data::{Result, Str, Value, diff};
-use salar_host::{Host, HostMut, Replace, ScratchFile, failure};
+use salar_host::{Attributes, Host, HostMut, Replace, ScratchFile, failure};
 
 /// What stands in `changes` for a diff that must not be shown.
 pub const HIDDEN: &str = "<show_changes=False>";
@@ -36,10 +36,18 @@ impl Content {
         }
     }
 
-    pub fn to_scratch(&self, host: &Host, folder: &Path, suffix: &str) -> Result<ScratchFile> {
+    pub fn to_scratch(
+        &self,
+        host: &Host,
+        folder: &Path,
+        suffix: &str,
+        attributes: Attributes,
+    ) -> Result<ScratchFile> {
         match self {
-            Self::Bytes(bytes) => host.scratch_file_in(folder, suffix, &bytes[..]),
-            Self::File(source) => host.scratch_file_in(folder, suffix, host.open(source)?),
+            Self::Bytes(bytes) => host.scratch_file_in(folder, suffix, &bytes[..], attributes),
+            Self::File(source) => {
+                host.scratch_file_in(folder, suffix, host.open(source)?, attributes)
+            }
         }
     }
 

@@ -2,7 +2,7 @@ use salar_data::{Map, Prerequisite, Result, bail, map};
 use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::{Attributes, HostMut, Metadata, Replace};
 
-use super::path::{UserPath, ensure_parent, parent, refuse_overlap, split};
+use super::path::{UserPath, ensure_parent, parent, refuse_overlap};
 use super::permissions::{Mode, Ownership, Permissions};
 
 /// Copy a file or a folder of this machine, unless the copy exists.
@@ -44,7 +44,8 @@ impl State for Copy {
         }
         let mut copy = name.clone();
         if self.subdir && host.is_dir(name) {
-            copy = UserPath::new(&name.join(split(source.text()).1));
+            let Some(last) = source.file_name() else { bail!("{source} does not end in a name") };
+            copy = UserPath::new(&name.join(last));
         }
         if !self.force && host.lstat(&copy)?.is_some() {
             return Ok(name.unchanged("exists, and `force` is off"));

@@ -71,6 +71,10 @@ impl State for Keyvalue {
 
     fn check(&self, cx: &Step) -> Result<Plan<Revision>> {
         let (name, mut settings) = (&self.name, self.settings()?);
+        let is_split = |it: &&Setting| format!("{}{}", it.key, it.value).trim_end().contains('\n');
+        if let Some(setting) = settings.iter().find(is_split) {
+            bail!("`{}` and its value must be one line", setting.key);
+        }
         let document = Document::open_or_new(cx.host, name)?;
         match document.is_new() && !self.create_if_missing {
             true if self.ignore_if_missing => {

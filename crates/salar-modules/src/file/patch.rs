@@ -72,21 +72,10 @@ impl Patch {
     }
 
     fn fetch(&self, cx: &Step) -> Result<Vec<u8>> {
-        let (fetcher, checks) = (Fetcher::for_state(cx), &self.verification);
-        let chosen = checks.choose(&fetcher, &self.source)?;
-        let origin = &chosen.origin;
-        let how = checks.download(checks.checksum(&fetcher, &chosen, origin.file_name())?);
-        let offered = map! { "name" => self.name.text(), "source" => &chosen.text };
-        let patch = fetcher.content(
-            origin,
-            &how,
-            self.template.as_deref(),
-            self.variables.over(offered),
-        )?;
-        if !checks.keep_source {
-            fetcher.forget(origin)?;
-        }
-        Ok(patch)
+        let (fetcher, engine) = (Fetcher::for_state(cx), self.template.as_deref());
+        self.verification.content(&fetcher, &self.source, engine, |source| {
+            self.variables.over(map! { "name" => self.name.text(), "source" => source })
+        })
     }
 
     fn is_applied(&self, host: &Host, patch: &[u8]) -> Result<bool> {

@@ -199,7 +199,6 @@ impl Placement<'_> {
         }
         let folder = tmp_dir.as_ref().filter(|folder| !folder.text().is_empty());
         let folder = folder.map_or_else(|| host.temp_dir(), |folder| folder.to_path_buf());
-        let copy = content.to_scratch(host, &folder, tmp_ext)?;
         let is_open =
             |folder: &Path| matches!(host.stat(folder), Ok(Some(it)) if it.mode() & 1 != 0);
         let is_reachable = host.real_path(self.path).ancestors().skip(1).all(is_open);
@@ -210,7 +209,7 @@ impl Placement<'_> {
                 ..Attributes::default()
             };
         }
-        host.set_attributes(copy.path(), finished)?;
+        let copy = content.to_scratch(host, &folder, tmp_ext, finished)?;
         for line in check_cmd.iter().filter(|line| !line.is_empty()) {
             let command = Command::program(shell::split(line)?).arg(copy.path());
             let output = host.run(&command.in_home().merge_stderr())?;

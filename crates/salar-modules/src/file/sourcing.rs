@@ -84,6 +84,7 @@ impl Sourcing {
         }
         if let Some(checksum) = &how.checksum
             && found.file.as_ref().is_some_and(|file| file.is_file())
+            && (!found.is_link || self.writing.follow_symlinks)
             && checksum.matches(cx.host, path)?
         {
             return Ok((Wanted::Anything, sourced));

@@ -26,8 +26,11 @@ impl Texts {
     pub fn fetch(&self, cx: &Step) -> Result<Vec<Str>> {
         match self.source.as_ref().filter(|source| !source.is_empty()) {
             Some(_) if !self.sources.is_empty() => bail!("give only one of `source` and `sources`"),
-            _ if self.source_hash.is_some() && !self.source_hashes.is_empty() => {
-                bail!("give only one of `source_hash` and `source_hashes`")
+            Some(_) if !self.source_hashes.is_empty() => {
+                bail!("the hash of `source` goes in `source_hash`")
+            }
+            None if self.source_hash.is_some() && !self.sources.is_empty() => {
+                bail!("the hashes of `sources` go in `source_hashes`")
             }
             Some(source) => Ok(vec![self.one(cx, source, self.source_hash.as_ref())?]),
             None => {

@@ -37,7 +37,8 @@ impl State for Cloned {
 
     fn check(&self, cx: &Step) -> Result<Plan<Map>> {
         let target = self.target.absolute()?;
-        let changes = if cx.host.exists(target) {
+        // In any other folder, git would answer for a repository above it.
+        let changes = if [".git", "refs"].iter().any(|part| cx.host.exists(target.join(part))) {
             let found = Checkout::read(cx.host, self.runner.at(target))?;
             let old = found.branch.as_deref().unwrap_or("HEAD");
             let is_tag =

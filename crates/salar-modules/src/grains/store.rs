@@ -2,7 +2,7 @@
 
 use salar_data::{Context, Map, Result, Source, Value, bail, yaml};
 use salar_engine::Session;
-use salar_host::{Attributes, HostMut};
+use salar_host::HostMut;
 
 /// Sets whole grains, in the file and then for the rest of the run. With `destructive`, a grain
 /// that is set to null is removed.
@@ -25,10 +25,7 @@ pub fn save(session: &Session, host: &HostMut, grains: &Map, destructive: bool) 
     };
     change(&saved);
     let style = yaml::Style { layout: yaml::Layout::Block, ..yaml::Style::default() };
-    if let Some(folder) = path.parent() {
-        host.mkdirs(folder, Attributes::default())?;
-    }
-    host.write(&path, yaml::dump(&saved.into(), &style)?)?;
+    crate::machine::write(host, &path, &yaml::dump(&saved.into(), &style)?)?;
     change(&session.grains()?);
     Ok(())
 }

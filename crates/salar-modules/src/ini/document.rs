@@ -209,6 +209,10 @@ impl Section {
                 bail!("the option `{name}` is a map, but sections do not nest");
             }
             let (key, new) = (one_line(name)?, value.to_str());
+            let new = Str::from(new.trim_end_matches(['\r', '\n']));
+            if new.lines().skip(1).any(|line| !line.starts_with([' ', '\t'])) {
+                bail!("the further lines of the option `{name}` must be indented");
+            }
             let old = self.value(&key).map(|old| std::mem::replace(old, new.to_string()));
             if old.is_none() {
                 self.add(&key, &new, separator);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use salar_data::regex::{Flags, Pattern};
 use salar_data::{Args, Prerequisite, Result, Value, bail, error};
 use salar_engine::{Arguments, FromValue, Session};
-use salar_host::{Attributes, Command, Host, HostMut};
+use salar_host::{Command, Host, HostMut};
 
 use crate::field::Word;
 use crate::program::{complaint, stdout, untranslated};
@@ -107,8 +107,7 @@ impl Family {
         saving: &Saving,
     ) -> Result<Option<PathBuf>> {
         let Some(file) = self.file(session, saving)? else { return Ok(None) };
-        host.mkdirs(file.parent().unwrap_or(&file), Attributes::default())?;
-        host.write(&file, self.dump(session, host)?)?;
+        crate::machine::write(host, &file, &self.dump(session, host)?)?;
         Ok(Some(file))
     }
 }

@@ -108,6 +108,13 @@ impl<const ACTION: u8> State for Rules<ACTION> {
     type Work = Vec<Rule>;
 
     fn check(&self, cx: &Step) -> Result<Plan<Vec<Rule>>> {
+        for key in ["table", "family", "chain", "position"] {
+            if self.rules.is_some() && cx.chunk.low.contains(key) {
+                let warning =
+                    error!("`{key}` has no effect beside `rules`").hint("put it in each rule");
+                cx.warn(cx.blame(key, warning));
+            }
+        }
         let (rules, mut due, mut is_unsaved) = (self.each()?, Vec::new(), false);
         for rule in &rules {
             if rule.is_due(ACTION, cx)? {

@@ -29,13 +29,20 @@ impl Request<'_> {
         host.mkdirs(self.point, Attributes { uid, ..Attributes::default() }).map(drop)
     }
 
+    fn is_cifs(&self) -> bool {
+        match self.fstype {
+            "" | "auto" => self.device.is_some_and(|device| device.starts_with("//")),
+            named => ["cifs", "smb3"].contains(&named),
+        }
+    }
+
     /// With `again`, changes the options of what is mounted.
     pub fn mount(&self, host: &HostMut, again: bool) -> Result<()> {
         let (mut command, mut options) = (Command::program(["mount"]), Options::default());
         for option in &self.options.0 {
             match option.split_once('=') {
                 // Every user can read a command line.
-                Some(("password" | "pass", secret)) if ["cifs", "smb3"].contains(&self.fstype) => {
+                Some(("password" | "pass", secret)) if self.is_cifs() => {
                     command = command.env("PASSWD", secret);
                 }
                 _ => options.0.push(option.clone()),

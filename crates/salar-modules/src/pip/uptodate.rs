@@ -29,7 +29,7 @@ impl Upgrade {
             before.keys().chain(after.keys()).filter(|it| before.get(*it) != after.get(*it));
         let change = |name: &String| {
             let [old, new] = [&before, &after].map(|it| it.get(name).cloned().unwrap_or_default());
-            (name.clone(), map! { "old" => old, "new" => new })
+            (name.clone(), crate::pkg::change(old, new))
         };
         Ok((changed.map(change).collect(), complaints.join("\n")))
     }

@@ -31,11 +31,9 @@ fn dnf(host: &Host, from: &Repositories) -> Result<Vec<String>> {
             argv.extend(from.enablerepo.iter().map(|name| format!("--enablerepo={name}")));
         }
     }
-    argv.extend(
-        from.disableexcludes
-            .iter()
-            .map(|name| format!("--setopt=disable_excludes={name}").replace("=all", "=*")),
-    );
+    argv.extend(from.disableexcludes.iter().map(|name| {
+        format!("--setopt=disable_excludes={}", if &**name == "all" { "*" } else { name })
+    }));
     argv.extend(from.setopt.iter().map(|setting| format!("--setopt={setting}")));
     Ok(argv)
 }

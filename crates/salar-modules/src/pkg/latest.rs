@@ -7,7 +7,7 @@ use salar_host::HostMut;
 use super::inventory::change;
 use super::manager::{Packages, Pick, Target};
 use super::options::Options;
-use super::request::{self, Request, Wanted};
+use super::request::{self, Request};
 
 /// Install packages, and keep them at the newest version. A dry run refreshes the package index too.
 #[derive(Arguments)]
@@ -34,11 +34,7 @@ impl State for Latest {
         if requests.is_empty() {
             return Ok(Plan::unchanged("The list of packages is empty"));
         }
-        for Request { name, .. } in
-            requests.iter().filter(|it| matches!(it.wanted, Wanted::Version(_)))
-        {
-            cx.warn(error!("the version given for {name} is not used").hint("use `pkg.installed`"));
-        }
+        request::warn_of_versions(cx, &requests);
         let packages = Packages::new(cx.session, cx.host)?;
         let requests = packages.normalize(requests)?;
         let names: Vec<_> = requests.iter().map(|request| &*request.name).collect();

@@ -1,7 +1,7 @@
 //! Which packages a state or function is about.
 
 use salar_data::{Result, Str, Value, bail, error};
-use salar_engine::FromValue;
+use salar_engine::{FromValue, Step};
 
 use super::version::Constraint;
 use crate::field::Word;
@@ -20,6 +20,14 @@ pub enum Wanted {
 pub struct Request {
     pub name: String,
     pub wanted: Wanted,
+}
+
+/// For the states that always take the newest version.
+pub fn warn_of_versions(cx: &Step, requests: &[Request]) {
+    for Request { name, .. } in requests.iter().filter(|it| matches!(it.wanted, Wanted::Version(_)))
+    {
+        cx.warn(error!("the version given for {name} is not used").hint("use `pkg.installed`"));
+    }
 }
 
 /// One entry of `sources`.

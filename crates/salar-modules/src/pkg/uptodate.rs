@@ -5,7 +5,7 @@ use salar_host::HostMut;
 use super::inventory::change;
 use super::manager::Packages;
 use super::options::Options;
-use super::request::Request;
+use super::request::{Request, warn_of_versions};
 
 /// Upgrade all packages.
 #[derive(Arguments)]
@@ -35,6 +35,7 @@ impl State for Uptodate {
         let mut upgrades =
             packages.manager.upgrades(&packages, self.dist_upgrade || self.pkgs.is_some(), from)?;
         if let Some(pkgs) = self.pkgs.clone() {
+            warn_of_versions(cx, &pkgs);
             let only = packages.normalize(pkgs)?;
             upgrades.retain(|name, _| only.iter().any(|request| request.name == *name));
         }

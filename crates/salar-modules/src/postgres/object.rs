@@ -1,6 +1,6 @@
 //! Makes a state and functions out of the description of one kind of object.
 
-use salar_data::{Map, Prerequisite, Result, Value, map};
+use salar_data::{Map, Prerequisite, Result, Value, bail, map};
 use salar_engine::{Arguments, Call, Function, Outcome, Parameter, Plan, Reader, State, Step};
 use salar_host::HostMut;
 
@@ -11,6 +11,8 @@ use crate::field::Line;
 pub trait Object: Arguments {
     /// What it is, for messages.
     const NOUN: &'static str;
+    /// Why the server may accept a change and yet not make it. Such a change is checked.
+    const MAY_LAPSE: Option<&'static str> = None;
 
     /// `None` when all is as it should be.
     fn change(&self, name: &str, psql: &Psql) -> Result<Option<Change>>;
@@ -83,9 +85,14 @@ impl<T: Object> State for Managed<T> {
         Ok(creates.into_iter().fold(Plan::change(change, preview.changes(changes)), Plan::creates))
     }
 
-    fn apply(&self, change: Change, _: &Step, host: &HostMut) -> Result<Outcome> {
+    fn apply(&self, change: Change, cx: &Step, host: &HostMut) -> Result<Outcome> {
         let name = &*self.named.name;
         change.run(host)?;
+        if let Some(reason) = T::MAY_LAPSE
+            && self.object.change(name, &self.server.connect(cx.session, host)?)?.is_some()
+        {
+            bail!("the server did not change the {} {name}: {reason}", T::NOUN);
+        }
         Ok(Outcome::success(format!("Changed the {} {name}", T::NOUN))
             .changes(map! { name => change.summary }))
     }

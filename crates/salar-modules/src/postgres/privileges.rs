@@ -131,6 +131,8 @@ impl<const GRANT: bool> Privileges<GRANT> {
 
 impl<const GRANT: bool> Object for Privileges<GRANT> {
     const NOUN: &'static str = "privileges of";
+    const MAY_LAPSE: Option<&'static str> =
+        Some(if GRANT { "this role may not grant them" } else { "another role has granted them" });
 
     fn change(&self, name: &str, psql: &Psql) -> Result<Option<Change>> {
         let sql = match self.object_type.to_lowercase().as_str() {

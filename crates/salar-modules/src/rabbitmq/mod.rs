@@ -1,4 +1,4 @@
-use salar_data::{Result, Value, bail};
+use salar_data::{Result, Value};
 use salar_engine::{Arguments, Call, Function, Module, function};
 use salar_host::Command;
 
@@ -20,12 +20,8 @@ impl Function for ListVhosts {
     fn call(self, cx: &Call) -> Result<Value> {
         let command = Command::program(["rabbitmqctl", "list_vhosts", "-q"]).in_home();
         let output = cx.host.query(&self.runas.into_iter().fold(command, Command::runas))?;
-        if !output.success() {
-            bail!("`rabbitmqctl` failed: {}", output.stderr_text().trim());
-        }
         // Newer versions print the column's title, `name`, first. Salt returns that too.
-        Ok(output
-            .stdout_text()
+        Ok(crate::program::stdout("rabbitmqctl", output)?
             .lines()
             .filter(|line| !line.is_empty() && !line.starts_with("WARNING:"))
             .collect())

@@ -1,10 +1,6 @@
 //! Password hashes in the `$5$` and `$6$` forms of `crypt`.
 
-use std::io::Read;
-use std::path::Path;
-
-use salar_data::{Result, bail, error};
-use salar_host::{Host, failure};
+use salar_data::{Result, bail, chance, error};
 use sha_crypt::{Params, sha256_crypt, sha512_crypt};
 
 const DIGITS: &[u8; 64] = b"./0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
@@ -17,19 +13,17 @@ pub enum Scheme {
 }
 
 /// `old` if that is a hash of this password, and otherwise a new one.
-pub fn renew(host: &Host, password: &str, old: &str) -> Result<String> {
+pub fn renew(password: &str, old: &str) -> Result<String> {
     let scheme = if old.starts_with("$5$") { Scheme::Sha256 } else { Scheme::Sha512 };
     let setting = old.get(3..).and_then(|rest| rest.rsplit_once('$'));
     match setting.and_then(|(setting, _)| hash(scheme, password, setting).ok()) {
         Some(same) if same == old => Ok(same),
-        _ => hash(Scheme::Sha512, password, &random_salt(host)?),
+        _ => hash(Scheme::Sha512, password, &random_salt()?),
     }
 }
 
-pub fn random_salt(host: &Host) -> Result<String> {
-    let (source, mut bytes) = (Path::new("/dev/urandom"), [0; SALT_LENGTH]);
-    host.open(source)?.read_exact(&mut bytes).map_err(|cause| failure("read", source, cause))?;
-    Ok(bytes.into_iter().map(|byte| digit(byte.into())).collect())
+pub fn random_salt() -> Result<String> {
+    Ok(chance::entropy(SALT_LENGTH)?.into_iter().map(|byte| digit(byte.into())).collect())
 }
 
 /// `setting` is a salt, or `rounds=N$` and a salt.

@@ -55,13 +55,13 @@ struct GenPassword {
 }
 
 impl Function for GenPassword {
-    fn call(self, cx: &Call) -> Result<Value> {
+    fn call(self, _: &Call) -> Result<Value> {
         let scheme = match &*self.algorithm {
             "sha512" => Scheme::Sha512,
             "sha256" => Scheme::Sha256,
             other => bail!("salar hashes passwords with sha512 or sha256, not {other}"),
         };
-        let salt = self.crypt_salt.map_or_else(|| hash::random_salt(cx.host), Ok)?;
+        let salt = self.crypt_salt.map_or_else(hash::random_salt, Ok)?;
         hash::hash(scheme, &self.password, &salt).map(Value::from)
     }
 }

@@ -197,8 +197,7 @@ impl State for Absent {
 #[derive(Arguments)]
 struct Manage {
     /// Any name.
-    #[arg(name = "name")]
-    _name: Str,
+    name: Str,
     /// The keys, each as the `name` of `ssh_auth.present`.
     ssh_keys: salar_data::List,
     #[arg(flatten)]
@@ -211,13 +210,19 @@ impl State for Manage {
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
         let names: Vec<Trimmed> =
             salar_engine::FromValue::from_value(self.ssh_keys.clone().into())?;
-        let wanted =
+        let mut wanted =
             names.iter().map(|name| self.grant.keys(cx, &name.0)).collect::<Result<Vec<_>>>()?;
+        if names.is_empty() && given(&self.grant.source).is_some() {
+            wanted.push(self.grant.keys(cx, &self.name)?);
+        }
+        // A `source` stands in for the listed keys, but never revokes them.
+        let stays = |blob: &str| {
+            names.iter().any(|name| name.0.split_whitespace().any(|word| word == blob))
+                || wanted.iter().flat_map(|(_, keys)| keys).any(|key| key.blob == blob)
+        };
         let (mut file, changes) = (self.grant.open(cx)?, Map::new());
         for old in keys_in(&file.file.original.clone()) {
-            if !wanted.iter().flat_map(|(_, keys)| keys).any(|key| key.blob == old.blob)
-                && file.remove(&old.blob)
-            {
+            if !stays(&old.blob) && file.remove(&old.blob) {
                 changes.insert(old.blob, "Key removed");
             }
         }

@@ -75,9 +75,11 @@ pub struct IdExists {
 
 impl Function for IdExists {
     fn call(self, cx: &Call) -> Result<Value> {
-        self.named.show(cx, |graph| {
+        let found = self.named.show(cx, |graph| {
             self.ids.0.iter().all(|id| graph.chunks.iter().any(|chunk| chunk.id == *id)).into()
-        })
+        })?;
+        // Otherwise it is a list of errors, which a template would take for true.
+        Ok((found.as_bool() == Some(true)).into())
     }
 }
 

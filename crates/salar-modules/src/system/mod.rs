@@ -16,10 +16,7 @@ pub const MODULE: Module = Module {
 
 fn run(cx: &Call, words: &[&str]) -> Result<Value> {
     let output = cx.host.run(&Command::program(words).merge_stderr())?;
-    if !output.success() {
-        bail!("`{}` failed: {}", words.join(" "), output.stdout_text().trim());
-    }
-    Ok(output.stdout_text().trim().into())
+    Ok(crate::program::stdout(&words.join(" "), output)?.trim().into())
 }
 
 /// Restart the machine (`system.reboot`), or shut it down (`system.shutdown`).

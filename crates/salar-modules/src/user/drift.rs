@@ -114,12 +114,7 @@ impl Present {
         Ok(entry.unwrap_or_default())
     }
 
-    pub(super) fn shadow_drift(
-        &self,
-        host: &Host,
-        entry: &Entry,
-        is_new: bool,
-    ) -> Result<Vec<Drift>> {
+    pub(super) fn shadow_drift(&self, entry: &Entry, is_new: bool) -> Result<Vec<Drift>> {
         let mut drift = Vec::new();
         // A lock is a `!` before the hash, and no reason to set the password again.
         let unlocked = entry.hash.strip_prefix('!').filter(|_| self.password_lock.is_some());
@@ -129,7 +124,7 @@ impl Present {
             _ if self.empty_password => Some(String::new()),
             Some(_) if !may_set => None,
             Some(plain) if self.hash_password => {
-                Some(hash::renew(host, plain, unlocked.unwrap_or(&entry.hash))?)
+                Some(hash::renew(plain, unlocked.unwrap_or(&entry.hash))?)
             }
             hash => hash.map(Into::into),
         };

@@ -124,7 +124,7 @@ impl State for Present {
                     (Err(_), Err(error)) => bail!("cannot create the user {name}: {error}"),
                     (user, _) => user?,
                 };
-                let drift = self.shadow_drift(host, &self.shadow(host)?, true)?;
+                let drift = self.shadow_drift(&self.shadow(host)?, true)?;
                 let mended = created
                     .and_then(|()| drift.iter().try_for_each(|drift| self.mend(host, drift)));
                 (self.announce(database.describe(host, &user)?), mended, "created")
@@ -142,7 +142,7 @@ impl State for Present {
 
 impl Present {
     fn drift(&self, host: &Host, user: &User) -> Result<Vec<Drift>> {
-        let mut drift = self.shadow_drift(host, &self.shadow(host)?, false)?;
+        let mut drift = self.shadow_drift(&self.shadow(host)?, false)?;
         drift.extend(self.account_drift(host, user)?);
         Ok(drift)
     }

@@ -182,8 +182,7 @@ impl PrivateKey {
         let wrapped =
             curves.chain([algorithm(RSA, NULL)]).filter_map(|it| pkcs8_of(&it.ok()?, &block).ok());
         let key = [block.clone()].into_iter().chain(wrapped).find_map(Self::from_pkcs8);
-        let is_key = String::from_utf8_lossy(bytes).contains("PRIVATE KEY-----\n")
-            && !block.is_empty()
+        let is_key = Encoding::of(bytes) != Encoding::Der && !block.is_empty()
             || String::from_utf8_lossy(bytes).contains("Proc-Type:")
             || Vec::<AnyRef>::from_der(bytes).is_ok();
         key.map(|key| (key, false)).ok_or(if is_key {
@@ -240,5 +239,16 @@ impl PrivateKey {
                 .as_ref()
                 .into()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_of_another_kind_is_a_key_with_any_line_ends() {
+        let pem = b"-----BEGIN PRIVATE KEY-----\r\nMAMCAQA=\r\n-----END PRIVATE KEY-----\r\n";
+        assert!(matches!(PrivateKey::read(pem, None), Err(Unusable::Unsupported)));
     }
 }

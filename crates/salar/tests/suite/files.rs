@@ -122,3 +122,58 @@ fn an_edit_keeps_utf_16_and_hard_links() {
     scratch.call("state.apply main").exits(0);
     assert_eq!(fs::read(scratch.path("root/twin")).unwrap(), b"\xfe\xff\0a\0\r\0\n\0\xe9\0\r\0\n");
 }
+
+#[test]
+fn a_copy_into_a_folder_spares_what_else_it_holds() {
+    let scratch = Scratch::with_main(
+        "@ROOT@/opt: {file.copy: [source: @ROOT@/app/, subdir: True, force: True]}",
+    );
+    scratch.write("root/opt/other", "kept").write("root/app/file", "copied");
+    scratch.salar("apply main").exits(0);
+    assert_eq!(
+        ["root/opt/other", "root/opt/app/file"].map(|it| scratch.read(it)),
+        ["kept", "copied"]
+    );
+}
+
+#[test]
+fn a_hash_in_the_wrong_argument_is_refused() {
+    let scratch = Scratch::new();
+    scratch.write("root/source", "text");
+    for (arguments, advice) in [
+        ("sources=[@ROOT@/source] source_hash=md5=00", "go in `source_hashes`"),
+        ("source=@ROOT@/source source_hashes=[md5=00]", "goes in `source_hash`"),
+    ] {
+        scratch.call(&format!("state.single file.append @ROOT@/file {arguments}")).says(advice);
+    }
+}
+
+#[test]
+fn edits_of_settings_settle_or_are_refused() {
+    let scratch = Scratch::with_main(
+        r#"
+@ROOT@/mixed: {file.serialize: [serializer: configparser, merge_if_exists: True, dataset: {main: {MaxConn: 2}}]}
+@ROOT@/block: {ini.options_present: [sections: {main: {a: "b\n"}}]}
+@ROOT@/ini: {ini.options_present: [sections: {main: {a: "b\nc=d"}}]}
+@ROOT@/pairs: {file.keyvalue: [key: a, value: "b\nc=d", append_if_not_found: True]}
+"#,
+    );
+    for name in ["block", "ini", "pairs"] {
+        scratch.write(&format!("root/{name}"), "");
+    }
+    scratch.salar("apply main").says("must be indented").says("must be one line");
+    scratch.salar("apply main").says("0 changed, 2 failed, 2 already right");
+    assert_eq!(scratch.read("root/mixed").trim_end(), "[main]\nmaxconn = 2");
+}
+
+#[test]
+fn a_link_is_replaced_although_its_target_has_the_right_hash() {
+    let scratch = Scratch::with_main(
+        "@ROOT@/link: {file.managed: [source: @ROOT@/source, follow_symlinks: False,
+          source_hash: md5=1cb251ec0d568de6a929b520c4aed8d1]}",
+    );
+    scratch.write("root/source", "text");
+    std::os::unix::fs::symlink("source", scratch.path("root/link")).unwrap();
+    scratch.salar("apply main").exits(0);
+    assert!(fs::symlink_metadata(scratch.path("root/link")).unwrap().is_file());
+}

@@ -82,6 +82,7 @@ fn on_a_real_machine() {
     fetches_a_key_from_a_server(&twin);
     a_list_that_is_not_utf8_is_kept(&twin);
     latest_warns_of_a_version(&twin);
+    disabling_one_suite_spares_the_rest_of_its_stanza(&twin);
     runs_init_scripts(&twin);
 }
 
@@ -122,8 +123,22 @@ fn a_list_that_is_not_utf8_is_kept(twin: &Twin) {
 }
 
 fn latest_warns_of_a_version(twin: &Twin) {
-    twin.call("state.single pkg.latest x 'pkgs=[demo-b: 1.0-1]' refresh=False test=True")
+    for state in ["latest", "uptodate"] {
+        twin.call(&format!(
+            "state.single pkg.{state} x 'pkgs=[demo-b: 1.0-1]' refresh=False test=True"
+        ))
         .says("the version given for demo-b is not used");
+    }
+}
+
+fn disabling_one_suite_spares_the_rest_of_its_stanza(twin: &Twin) {
+    let list = "/etc/apt/sources.list.d/two.sources";
+    let stanza = "Types: deb\\nURIs: file:/a\\nSuites: one two\\nComponents: main\\n";
+    twin.run(&format!("printf '{stanza}' | tee before >{list}")).exits(0);
+    let state =
+        format!("pkgrepo.managed 'deb file:/a two main' file={list} disabled=True refresh=False");
+    twin.call(&format!("state.single {state}")).says("gives other repositories too");
+    twin.run(&format!("cmp before {list} && rm {list}")).exits(0);
 }
 
 fn chooses_alternatives(twin: &Twin) {

@@ -82,6 +82,8 @@ fn on_a_real_machine() {
     passwords_reach_neither_output_nor_arguments(&twin);
     asks_a_host_for_its_keys(&twin);
     warns_of_keys_that_are_not_there(&twin);
+    managing_keys_from_a_source_revokes_only_the_others(&twin);
+    a_move_to_another_file_system_keeps_acls(&twin);
     a_crontab_download_need_not_be_kept(&twin);
     mounts_settle(&twin);
     a_device_that_cannot_be_looked_up_is_not_taken_for_unmounted(&twin);
@@ -119,7 +121,9 @@ fn passwords_reach_neither_output_nor_arguments(twin: &Twin) {
         let call = format!("-l debug state.apply secret test={test} 'pillar={{round: {round}}}'");
         twin.call(&call).exits(0).never_says("hunter2").never_says("$6$");
     }
+    twin.call("mount.mount /srv/guessed //server/other mkmnt=True opts=password=hunter2");
     twin.run("cat arguments")
+        .says("/srv/guessed")
         .says("chpasswd")
         .says("mount.cifs")
         .never_says("hunter2")
@@ -156,6 +160,28 @@ fn warns_of_keys_that_are_not_there(twin: &Twin) {
     twin.call("state.single ssh_known_hosts.present far key=PUBLICKEY enc=ssh-rsa")
         .exits(0)
         .says("not valid Base64");
+}
+
+fn managing_keys_from_a_source_revokes_only_the_others(twin: &Twin) {
+    twin.run(
+        "for key in listed served other; do ssh-keygen -q -t ed25519 -N '' -C $key -f $key; done
+         useradd -d /dev/null homeless; useradd -m keeper; mkdir ~keeper/.ssh
+         cat listed.pub other.pub >~keeper/.ssh/authorized_keys; chown -R keeper ~keeper",
+    )
+    .exits(0);
+    let manage = "state.single ssh_auth.manage x user=keeper source=/case/served.pub";
+    let names = || twin.run("cut -d' ' -f3 ~keeper/.ssh/authorized_keys").stdout;
+    twin.call(&format!("{manage} \"ssh_keys=[$(cat listed.pub)]\"")).exits(0);
+    assert_eq!(names(), "listed\nserved\n");
+    twin.call(&format!("{manage} 'ssh_keys=[]'")).exits(0);
+    assert_eq!(names(), "served\n");
+    twin.call("ssh.auth_keys").exits(0).says("served");
+}
+
+fn a_move_to_another_file_system_keeps_acls(twin: &Twin) {
+    twin.run("install -m 600 /dev/null guarded; setfacl -m u:nobody:rw guarded").exits(0);
+    twin.call("file.move /case/guarded /run/guarded").exits(0);
+    twin.run("getfacl /run/guarded").says("user:nobody:rw-").says("group::---");
 }
 
 fn a_crontab_download_need_not_be_kept(twin: &Twin) {

@@ -130,6 +130,20 @@ fn secrets_stay_hidden_and_names_stay_names() {
     let owner = twin
         .call("postgres.psql_query 'select tableowner from pg_tables where tablename ~ $$^t$$'");
     assert_eq!(owner.returned(), json!([{ "tableowner": "app" }]));
+
+    let grants = "drop event trigger spy; create role giver; create role taker; \
+                  grant select on t to giver with grant option; set role giver; grant select on t to taker";
+    twin.run(&format!("su postgres -c \"psql -c '{grants}'\"")).exits(0);
+    twin.call("state.single postgres_privileges.absent taker object_name=t object_type=table 'privileges=[SELECT]'")
+        .exits(2)
+        .says("another role has granted them");
+
+    twin.run("mkdir /a/inner").exits(0);
+    twin.call("state.single git.cloned /e target=/a/inner").exits(0);
+    twin.run("test -d /a/inner/.git").exits(0);
+
+    twin.call("state.single iptables.append x table=nat 'rules=[{name: y, chain: INPUT, jump: ACCEPT}]' test=True")
+        .says("`table` has no effect beside `rules`");
 }
 
 #[test]

@@ -91,6 +91,11 @@ impl Definition {
                 new.clone_from(old);
             }
         }
+        let size = |it: &Entry| it.types.len() * it.uris.len() * it.suites.len();
+        if new.disabled && !old.disabled && size(&new) > size(wanted) {
+            return Err(error!("its stanza in {} gives other repositories too", path.display())
+                .hint("use `pkgrepo.absent`, which keeps those"));
+        }
         if is_deb822(path)
             && new.option("signed-by").is_none()
             && let Some(keyring) = old.option("signed-by")
