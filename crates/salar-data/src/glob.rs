@@ -27,6 +27,13 @@ pub fn matches(pattern: &str, text: &str) -> bool {
     }
 }
 
+/// As Salt's lists of allowed and forbidden names match: by a glob, or whole by a regular expression.
+pub fn matches_or_regex(pattern: &str, text: &str) -> bool {
+    use crate::regex::{Flags, Pattern};
+    let is_whole = |pattern: Pattern| matches!(pattern.full_match(text), Ok(Some(_)));
+    matches(pattern, text) || Pattern::new(pattern, Flags::NONE).is_ok_and(is_whole)
+}
+
 /// The rest of the pattern, if its first element matches `c`.
 fn step(pattern: &str, c: char) -> Option<&str> {
     let mut rest = pattern.chars();

@@ -10,7 +10,7 @@ use aho_corasick::AhoCorasick;
 use parking_lot::Mutex;
 
 use crate::limits::Budget;
-use crate::{Entries, Map, Result, Str, Value, json, shell, str_repr};
+use crate::{Entries, Map, Result, Str, Value, json, shell, str_repr, yaml};
 
 /// What stands in the place of hidden text.
 pub const MASK: &str = "**********";
@@ -110,14 +110,27 @@ fn parts(value: &str) -> impl Iterator<Item = &str> {
 }
 
 /// A text as it is, and quoted for JSON, Python, YAML or a shell.
-fn spellings(text: &str) -> [String; 6] {
+fn spellings(text: &str) -> [String; 9] {
     let inner = |quoted: String| match quoted.strip_prefix(['"', '\'']) {
         Some(rest) => rest.strip_suffix(['"', '\'']).unwrap_or(rest).to_owned(),
         None => quoted,
     };
+    let or_plain = |quoted: Result<String>| quoted.map_or_else(|_| text.to_owned(), inner);
+    let as_json = |ensure_ascii| {
+        json::dump(&text.into(), &json::Style { ensure_ascii, ..Default::default() })
+    };
+    let double = yaml::Style {
+        quoting: Some(yaml::Quoting::Double),
+        width: -1,
+        trim_end: true,
+        ..Default::default()
+    };
     [
         text.to_owned(),
-        inner(json::dump(&text.into(), &json::Style::default()).unwrap_or_else(|_| text.into())),
+        or_plain(as_json(false)),
+        or_plain(as_json(true)),
+        or_plain(as_json(true).map(json::html_safe)),
+        or_plain(yaml::dump(&text.into(), &double)),
         inner(str_repr(text)),
         inner(shell::quote(text)),
         text.replace('\'', "''"),
@@ -220,6 +233,14 @@ mod tests {
         let secrets = Secrets::default();
         secrets.add(values.iter().map(|value| Str::from(*value)));
         secrets
+    }
+
+    #[test]
+    fn a_value_is_found_with_its_characters_escaped() {
+        let secrets = secrets(&["p&ssword", "pässword"]);
+        for text in [r"p\u0026ssword", r"p\u00e4ssword", r"p\xE4ssword"] {
+            assert_eq!(secrets.redact(text), MASK);
+        }
     }
 
     #[test]

@@ -18,7 +18,8 @@ pub(super) struct Declared {
 
 /// `listen_in` orders nothing, so it is read with `listen`.
 fn reversed(key: &str) -> Option<Requisite> {
-    Requisite::parse(key.strip_suffix("_in")?).filter(|requisite| *requisite != Requisite::Listen)
+    Requisite::parse(key.strip_suffix("_in")?)
+        .filter(|requisite| *requisite != Requisite::Listen && crate::is_keyword(key))
 }
 
 /// Notes the `_in` requisites of a block whose chunks are numbered from `first`.

@@ -65,6 +65,12 @@ pub fn dump(value: &Value, style: &Style) -> Result<String> {
     Ok(writer.out)
 }
 
+/// With the characters that mean something in HTML escaped, as `tojson` writes them.
+pub fn html_safe(json: String) -> String {
+    let escapes = [('<', "\\u003c"), ('>', "\\u003e"), ('&', "\\u0026"), ('\'', "\\u0027")];
+    escapes.iter().fold(json, |text, (c, escape)| text.replace(*c, escape))
+}
+
 struct Writer<'a> {
     style: &'a Style,
     comma: &'a str,

@@ -3,5 +3,5 @@
 mod dump;
 mod load;
 
-pub use dump::{Style, dump};
+pub use dump::{Style, dump, html_safe};
 pub use load::{load, load_str};

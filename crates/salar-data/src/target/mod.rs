@@ -287,6 +287,12 @@ impl Test {
                 pattern,
                 subject.resource.map_or(subject.id, |resource| &resource.manager),
             )),
+            // A job is aimed without a resource's pillar, so such a test never counts in its favour.
+            Self::Nested { pillar: true, .. }
+                if subject.resource.is_some_and(|it| it.naming == Naming::Inherited) =>
+            {
+                Ok(!positive)
+            }
             Self::Nested { .. } | Self::Subnet(_) if data == Data::Favourable => Ok(positive),
             Self::Nested { pillar, expression, delimiter, comparison } => {
                 let data = if *pillar { subject.pillar } else { subject.grains };

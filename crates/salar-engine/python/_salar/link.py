@@ -12,15 +12,21 @@ from . import codec, faults
 _socket = os.dup(0)
 os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 _incoming, _outgoing = os.fdopen(_socket, "rb"), os.fdopen(os.dup(_socket), "wb")
-_turn = threading.RLock()
+# For each request of salar's that is open, whether a thread may ask now. Only the innermost counts.
+_free: List[bool] = []
+_turns = threading.Condition()
 _pid = os.getpid()
 
 handlers: Dict[str, Callable[..., object]] = {}
 
 
+def is_forked() -> bool:
+    return os.getpid() != _pid
+
+
 def send(body: bytearray) -> None:
     # A child of `os.fork` that returns must not answer for its parent.
-    if os.getpid() != _pid:
+    if is_forked():
         os._exit(1)
     _outgoing.write(len(body).to_bytes(4, "big") + body)
     _outgoing.flush()
@@ -35,17 +41,35 @@ def listen() -> List[Any]:
         message: List[Any] = codec.read(_incoming.read(length))[0]
         if message[0] not in handlers:
             return message
+        with _turns:
+            level = len(_free)
+            _free.append(True)
+            _turns.notify_all()
         try:
             reply = codec.encode(["answer", handlers[message[0]](**message[1])])
         except BaseException as fault:  # noqa: BLE001
             reply = codec.encode(["failure", faults.describe(fault)])
+        with _turns:
+            while not (_free[level] or is_forked()):
+                _turns.wait()
+            _free.pop()
         send(reply)
 
 
 def ask(verb: str, **fields: object) -> Any:
-    with _turn:
-        send(codec.encode([verb, fields]))
+    if is_forked():
+        raise CommandExecutionError("a forked process cannot call salar")
+    body = codec.encode([verb, fields])
+    with _turns:
+        _turns.wait_for(lambda: _free and _free[-1])
+        _free[-1] = False
+    try:
+        send(body)
         kind, value = listen()
+    finally:
+        with _turns:
+            _free[-1] = True
+            _turns.notify_all()
     if kind == "failure":
         raise CommandExecutionError(value)
     return value

@@ -1,6 +1,7 @@
 """Sends Python's log to salar's."""
 
 import functools
+import sys
 from typing import Any
 
 from . import link
@@ -14,7 +15,10 @@ def connect() -> None:
 
     class Handler(logging.Handler):
         def handle(self, record: logging.LogRecord) -> bool:
-            link.ask("log", level=record.levelno, text=self.format(record))
+            if link.is_forked():
+                sys.stderr.write(self.format(record) + "\n")
+            else:
+                link.ask("log", level=record.levelno, text=self.format(record))
             return True
 
     def trace(logger: logging.Logger, *args: Any, **kwargs: Any) -> None:

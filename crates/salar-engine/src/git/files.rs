@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use salar_data::regex::Pattern;
 use salar_data::{Map, Result, Value, glob};
 use salar_host::Host;
 
@@ -62,11 +61,7 @@ impl GitFiles {
 
 impl Source {
     fn exposes(&self, saltenv: &str) -> bool {
-        let matches = |pattern: &String| {
-            let whole = Pattern::new(&format!(r"(?:{pattern})\Z"), Default::default());
-            glob::matches(pattern, saltenv)
-                || whole.is_ok_and(|whole| matches!(whole.match_start(saltenv), Ok(Some(_))))
-        };
+        let matches = |pattern: &String| glob::matches_or_regex(pattern, saltenv);
         let [allowed, forbidden] = ["saltenv_whitelist", "saltenv_blacklist"]
             .map(|name| self.mirror.remote.list(name, &[]));
         !forbidden.iter().any(matches) && (allowed.is_empty() || allowed.iter().any(matches))

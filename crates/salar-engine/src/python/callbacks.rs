@@ -150,7 +150,7 @@ impl Frame<'_> {
 }
 
 fn dump_yaml(data: &Value, options: &Map) -> Result<String> {
-    let mut style = yaml::Style { trim_end: false, ..yaml::Style::serializer() };
+    let mut style = yaml::Style::default();
     options.entries().iter().try_for_each(|(name, value)| style.set(&name.to_str(), value))?;
     yaml::dump(data, &style)
 }

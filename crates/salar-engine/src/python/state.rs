@@ -100,8 +100,15 @@ fn outcome(step: &Step, returned: &Value) -> Result<Outcome> {
     for warning in lines(returned.get("warnings").unwrap_or_default()) {
         step.warn(Error::new(warning));
     }
-    let result = (!result.is_none()).then(|| result.is_truthy());
-    Ok(Outcome::new(result, lines(comment).join("\n")).changes(changes).named(name))
+    let (mut result, mut comments) =
+        ((!result.is_none()).then(|| result.is_truthy()), lines(comment));
+    for part in returned.get("sub_state_run").unwrap_or_default().one_or_many() {
+        if part.get("result").is_some_and(|result| result.as_bool() == Some(false)) {
+            result = Some(false);
+            comments.extend(lines(part.get("comment").unwrap_or_default()));
+        }
+    }
+    Ok(Outcome::new(result, comments.join("\n")).changes(changes).named(name))
 }
 
 /// As in Salt, only the state itself runs, with no guards and no requisites.

@@ -8,8 +8,8 @@ use super::slots;
 use crate::{Call, Caller, Step};
 
 /// The arguments of a state that its `onlyif` and `unless` commands run with too.
-const OPTIONS: [&str; 8] =
-    ["cwd", "env", "prepend_path", "root", "runas", "shell", "success_retcodes", "timeout"];
+const OPTIONS: [&str; 7] =
+    ["cwd", "env", "prepend_path", "runas", "shell", "success_retcodes", "timeout"];
 
 pub(crate) fn is_guard_option(chunk: &Chunk, argument: &str) -> bool {
     OPTIONS.contains(&argument) && (chunk.low.contains("onlyif") || chunk.low.contains("unless"))
@@ -76,9 +76,12 @@ fn all_hold(step: &Step, key: &str, tests: &Value, fallback: bool) -> Result<Opt
 fn command_options(chunk: &Chunk) -> Args {
     let excluded = chunk.low.get("cmd_opts_exclude").unwrap_or_default().one_or_many();
     let wanted = OPTIONS.into_iter().filter(|option| !excluded.iter().any(|name| name == option));
+    // As in Salt, text in `env` sets no variable: old trees name a file environment so.
+    let given =
+        |option| chunk.low.get(option).filter(|it| option != "env" || it.as_str().is_none());
     Args {
         positional: Vec::new(),
-        named: wanted.filter_map(|option| Some((option.into(), chunk.low.get(option)?))).collect(),
+        named: wanted.filter_map(|option| Some((option.into(), given(option)?))).collect(),
     }
 }
 

@@ -116,8 +116,10 @@ impl Schedule<'_, '_> {
         if self.stages[number] == Stage::Done {
             return self.lanes.leave(number);
         }
+        // A `prereq` trial may have settled the one just ahead before its turn.
+        let ahead = |node: &usize| self.lanes.ahead_of(*node);
         let queued =
-            self.lanes.ahead_of(number).is_some_and(|ahead| self.stages[ahead] != Stage::Done);
+            std::iter::successors(ahead(&number), ahead).any(|it| self.stages[it] != Stage::Done);
         if queued
             || waits_for(&self.stages, Stage::Deferred)
             || (parallel

@@ -101,7 +101,7 @@ impl<'a> Task<'a> {
             if !self.trial {
                 record.number = self.started_as.unwrap_or_else(|| self.run.next_number());
             }
-            match &retry {
+            match retry.as_ref().filter(|_| record.course != Course::Rejected) {
                 Some(retry) if attempt < retry.attempts && record.result != Some(retry.until) => {
                     history += &format!(
                         "Attempt {attempt} gave {}: {}\n",

@@ -75,11 +75,7 @@ fn to_html_safe_json(value: &Value, args: Args) -> Result<Value> {
     let mut style = json::Style { ensure_ascii: true, ..Default::default() };
     style.set("indent", &indent.into())?;
     args.named.iter().try_for_each(|(option, value)| style.set(option, value))?;
-    let escapes = [('<', "\\u003c"), ('>', "\\u003e"), ('&', "\\u0026"), ('\'', "\\u0027")];
-    Ok(escapes
-        .iter()
-        .fold(json::dump(value, &style)?, |text, (c, escape)| text.replace(*c, escape))
-        .into())
+    Ok(json::html_safe(json::dump(value, &style)?).into())
 }
 
 fn to_yaml(value: &Value, args: Args, default: Layout) -> Result<Value> {

@@ -65,9 +65,5 @@ fn is_listed(value: &Value, list: Option<Value>) -> Result<Option<bool>> {
         Some(list) => python::members(&list)?,
     };
     let text = expect_str(value)?;
-    let matches = |entry: &str| {
-        let is_whole = |pattern: Pattern| matches!(pattern.full_match(text), Ok(Some(_)));
-        glob::matches(entry, text) || Pattern::new(entry, Flags::NONE).is_ok_and(is_whole)
-    };
-    Ok(Some(entries.iter().any(|entry| matches(&entry.to_str()))))
+    Ok(Some(entries.iter().any(|entry| glob::matches_or_regex(&entry.to_str(), text))))
 }

@@ -32,3 +32,30 @@ b: {cmd.run: [name: echo hunter2, onchanges: [a], no_log: true]}
     );
     scratch.call("state.apply main -l debug").exits(0).never_says("hunter2");
 }
+
+#[test]
+fn a_guard_is_tested_whatever_else_its_state_has() {
+    let scratch = Scratch::with_main(
+        "a: {test.succeed_with_changes: [env: base, root: /mnt, unless: 'false']}",
+    );
+    scratch.salar("apply main").exits(0).says("1 changed");
+}
+
+#[test]
+fn a_state_that_can_never_start_is_not_retried() {
+    let scratch = Scratch::with_main("a: {pkg.instaled: [retry: {attempts: 2, interval: 0}]}");
+    scratch.call("state.apply main").exits(1).says("pkg.instaled").never_says("Attempt");
+}
+
+#[test]
+fn only_salts_own_requisites_have_a_reverse() {
+    let scratch =
+        Scratch::with_main("a: {test.nop: [onchanges_any_in: [b]]}\nb: test.succeed_with_changes");
+    scratch.salar("apply main").exits(0).says("no argument `onchanges_any_in`").says("1 changed");
+}
+
+#[test]
+fn no_id_exists_in_an_sls_that_does_not() {
+    let ran = Scratch::new().call("--out json state.id_exists a missing");
+    assert_eq!(ran.returned(), false);
+}

@@ -193,7 +193,10 @@ fn jobs_run_instances_side_by_side_and_each_in_order() {
             format!("{id}: {{{module}.sls_applied: [name: {name}, {more}]}}\n")
         };
         let states = [
+            // The trial of this `prereq` settles a state in the middle of the first lane.
+            "quiet: test.nop\nearly: {test.nop: [prereq: [skipped]]}\n".into(),
             state("a1", &one.name, "mods: wait"),
+            state("skipped", &one.name, "mods: note, pillar: {n: 9}, onchanges: [quiet]"),
             state("a2", &one.name, "mods: note, pillar: {n: 2}"),
             state("b1", &two.name, "mods: note, pillar: {n: 1}"),
             state("b2", &two.name, "mods: note, pillar: {n: 2}, require: [a1]"),

@@ -90,20 +90,21 @@ def aside(name):
 #[test]
 fn a_faulty_state_fails_alone() {
     let scratch = Scratch::with_main(
-        "a: bad.raises\nb: bad.incomplete\nc: {bad.fine: [nmae: x]}\nd: bad.fine",
+        "a: bad.raises\nb: bad.incomplete\nc: {bad.fine: [nmae: x]}\nd: bad.fine\ne: bad.partly",
     );
     scratch.write("states/_states/bad/__init__.py", "from .states import *");
     let states = "def raises(name): raise ValueError('no good')
 def incomplete(name): return {'result': True}
-def fine(name): return {'name': name, 'result': True, 'changes': {}, 'comment': ''}";
+def fine(name): return {'name': name, 'result': True, 'changes': {}, 'comment': ''}
+def partly(name): return dict(fine(name), sub_state_run=[{'result': False, 'comment': 'a part failed'}])";
     let ran =
         scratch.write("states/_states/bad/states.py", states).call("--out json state.apply main");
     assert_eq!(
-        ["a", "b", "c", "d"].map(|id| ran.state(id)["result"] == true),
-        [false, false, false, true]
+        ["a", "b", "c", "d", "e"].map(|id| ran.state(id)["result"] == true),
+        [false, false, false, true, false]
     );
     ran.says("salt://_states/bad/states.py:1: ValueError: no good");
-    ran.says("what it returned has no `name`").says("has no argument `nmae`");
+    ran.says("what it returned has no `name`").says("has no argument `nmae`").says("a part failed");
 }
 
 #[test]
@@ -222,4 +223,23 @@ fn an_instance_with_no_python_says_so() {
         let line = format!("call -c conf --on {}:{} mine_own.greet", server.module, container.name);
         server.salar(&scratch, &line).exits(1).says("`python3` is not installed");
     });
+}
+
+#[test]
+fn threads_and_forks_may_log_and_yaml_is_written_as_by_salt() {
+    let module = "import logging, multiprocessing, salt.utils.yaml
+from concurrent.futures import ThreadPoolExecutor
+def note(text):
+    logging.getLogger().warning('noted ' + text)
+    return text
+def forks(): return multiprocessing.Pool(1).map(note, ['forked'])
+def threads(): return list(ThreadPoolExecutor(2).map(note, ['one', 'two']))
+def nested(): return __salt__['slsutil.renderer'](string='{{ salt.busy.threads() }}')
+def dump(): return salt.utils.yaml.safe_dump({'a': 'é'})";
+    let scratch = Scratch::new();
+    scratch.write("states/_modules/busy.py", module);
+    let returned = |function| scratch.call(&format!("--out json busy.{function}")).returned();
+    assert_eq!(returned("nested"), json!(["one", "two"]));
+    assert_eq!(returned("forks"), json!(["forked"]));
+    assert_eq!(returned("dump"), "{a: é}\n");
 }
