@@ -44,4 +44,4 @@ pub use sys::{
     InterfaceAddress, become_user, init, interface_addresses, release_code, release_memory,
 };
 pub use tls::crypto_provider;
-pub use url::Url;
+pub use url::{Url, percent_encoded};

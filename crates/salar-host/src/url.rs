@@ -1,6 +1,13 @@
 use std::fmt::{self, Write};
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use salar_data::{Result, bail};
+
+/// Text as one segment of a path, or as a value in a query.
+pub fn percent_encoded(text: &str) -> String {
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+    utf8_percent_encode(text, RESERVED).to_string()
+}
 
 /// A web address. It prints without its user, its password and its query, which may hold a token.
 #[derive(Clone, PartialEq, Eq)]

@@ -3,7 +3,6 @@
 use std::io::Read;
 use std::path::PathBuf;
 
-use salar_data::hash::Algorithm;
 use salar_data::{Args, Map, Result, Str, Value, bail, error, map};
 use salar_engine::{Arguments, FromValue, Reader};
 use salar_host::{Attributes, Host};
@@ -122,12 +121,8 @@ impl Ready {
             }
             Some(_) => bail!("{target} in `{}` is a folder", instance.name),
         };
-        let digest = |content: &mut dyn Read| {
-            let digest = Algorithm::Sha256.hex_of_reader(content);
-            digest.map_err(|cause| error!("cannot compare {target}: {cause}"))
-        };
         let changes = Map::new();
-        if digest(&mut instance.pull(target)?.1)? != digest(&mut self.open(host)?)? {
+        if !instance.holds(target, self.open(host)?)? {
             changes.insert("content", "replaced");
         }
         let Attributes { uid, gid, mode } = self.attributes;

@@ -240,7 +240,13 @@ impl<'a> Inventory<'a> {
     }
 
     /// Why an object that has left the set must stay, if it must.
-    fn reprieve(&self, target: &Target, object: &Value, requested: &[Precious]) -> Option<String> {
+    fn reprieve(
+        &self,
+        target: &Target,
+        object: &Value,
+        requested: &[Precious],
+        kept: &BTreeSet<Id>,
+    ) -> Option<String> {
         let (resource, kind) = (&target.resource, &target.resource.kind);
         let needs_it = |id: &Id| {
             resource.is_namespace() && id.namespace.as_ref() == Some(&target.name)
@@ -255,6 +261,7 @@ impl<'a> Inventory<'a> {
         }
         self.current
             .iter()
+            .chain(kept)
             .chain([&self.home.id()])
             .any(needs_it)
             .then(|| "the set still has objects that need it".into())
@@ -283,9 +290,11 @@ impl<'a> Inventory<'a> {
             !(held.contains(&object.text("metadata.uid"))
                 || rollout.how.dry && rollout.foresight.has(target))
         });
+        // Namespaces are judged last, since what is kept needs its own.
+        leavers.sort_by_key(|(target, _)| target.resource.is_namespace());
         let mut kept = BTreeSet::new();
         leavers.retain(|(target, object)| {
-            let Some(reason) = self.reprieve(target, object, requested) else { return true };
+            let Some(reason) = self.reprieve(target, object, requested, &kept) else { return true };
             rollout.report.remarks.push(format!("{target} has left the set and is kept: {reason}"));
             kept.insert(target.id());
             false

@@ -22,7 +22,8 @@ pub fn locate(cluster: &Cluster, manifest: &Manifest) -> Result<Option<Target>> 
         Some(resource) => {
             Target::new(resource, namespace.as_deref(), name).context(|| place).map(Some)
         }
-        None if group.contains('.') => Ok(None),
+        // Any web server answers 404, so this one must show that it is the API.
+        None if group.contains('.') => cluster.ping().plain().map(|()| None),
         // No CRD can have this group, so the kind is misspelt.
         None => Err(cluster.explain_unknown(api_version, kind).context(place)),
     }

@@ -2,6 +2,7 @@
 
 use std::io::Read;
 
+use salar_data::hash::Algorithm;
 use salar_data::{Result, bail, error};
 use salar_host::Attributes;
 
@@ -50,6 +51,15 @@ impl FileInfo {
 }
 
 impl Instance {
+    /// Whether the file at `path` has exactly this content.
+    pub fn holds(&self, path: &str, mut content: impl Read) -> Result<bool> {
+        let digest = |content: &mut dyn Read| {
+            let digest = Algorithm::Sha256.hex_of_reader(content);
+            digest.map_err(|cause| error!("cannot compare {path}: {cause}"))
+        };
+        Ok(digest(&mut self.pull(path)?.1)? == digest(&mut content)?)
+    }
+
     fn file_request(
         &self,
         method: &str,

@@ -21,12 +21,12 @@ pub use files::{FileInfo, FileKind};
 use http::{Body, Pool, Response};
 pub use instance::{Creation, Description, Instance, Status, Stop};
 use parking_lot::Mutex;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 pub use remotes::Flavour;
 use remotes::Remote;
 use salar_data::{Error, Map, Prerequisite, Result, Value, bail, error, json, limits};
 use salar_engine::FromValue;
 use salar_host::Host;
+use salar_host::percent_encoded as encode;
 use socket::Endpoint;
 
 /// How long a server may stay silent, unless `incus:timeout` or `lxd:timeout` says otherwise.
@@ -84,11 +84,6 @@ pub(crate) fn section(owner: &Value, key: &str) -> Map {
 /// A member that is a list. What is absent or null is empty.
 pub(crate) fn items(owner: &Value, key: &str) -> Vec<Value> {
     owner.get(key).and_then(|it| Some(it.as_list()?.to_vec())).unwrap_or_default()
-}
-
-pub(crate) fn encode(text: &str) -> String {
-    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
-    utf8_percent_encode(text, RESERVED).to_string()
 }
 
 /// The path of one thing in a collection.

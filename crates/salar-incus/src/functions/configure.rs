@@ -7,8 +7,7 @@ use crate::settings::{Config, Device, stored};
 
 fn edit(instance: &Instance, part: &str, edit: impl Fn(&Map) -> Result<()>) -> Result<Value> {
     instance.describe()?;
-    let updated = instance.client.update(&instance.path, |record| edit(&section(record, part)));
-    instance.doing("update", updated).map(|()| true.into())
+    instance.edit(|record| edit(&section(record, part))).map(|()| true.into())
 }
 
 fn set(instance: &Instance, key: Str, value: Option<Str>) -> Result<Value> {

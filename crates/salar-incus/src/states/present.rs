@@ -224,6 +224,13 @@ impl<S: Server> Present<S> {
             return Ok(Plan::change(work, preview.changes(self.birth())));
         };
         self.warn_of_origin(cx, instance, &found);
+        let stops = self.running == Some(false) && found.status() != Status::Stopped;
+        if stops && found.is_ephemeral() && self.ephemeral.is_none() {
+            return Err(error!(
+                "the instance `{name}` is ephemeral, so stopping it would delete it"
+            )
+            .hint("set `ephemeral: False` to keep it"));
+        }
 
         let changes = self.record_changes(&work.settings, &found);
         if changes.contains("devices") {
@@ -238,6 +245,7 @@ impl<S: Server> Present<S> {
         } else if is_running && !self.wait_for_network.is_up(instance, &found)? {
             format!("The instance `{name}` has no address yet, and would be waited for")
         } else {
+            self.files.iter().try_for_each(|file| file.forget(&fetcher))?;
             return Ok(Plan::unchanged(format!("The instance `{name}` is as declared")));
         };
         Ok(Plan::change(work, Outcome::pending(comment).changes(changes)))
@@ -357,11 +365,10 @@ impl<S: Server> Present<S> {
         }
         let edits = self.record_changes(&work.settings, found);
         if !edits.is_empty() {
-            let updated = instance.client.update(&instance.path, |record| {
+            instance.edit(|record| {
                 record.as_map().zip(self.ephemeral).map(|(it, flag)| it.insert("ephemeral", flag));
                 work.settings.apply(record)
-            });
-            instance.doing("update", updated)?;
+            })?;
             changes.update(&edits);
         }
         if !found.is_virtual_machine() {

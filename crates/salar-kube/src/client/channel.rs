@@ -42,6 +42,12 @@ pub struct Answer {
 }
 
 impl Channel {
+    /// Fresh credentials do not bring a silent server back.
+    pub fn after(self, old: Option<&Self>) -> Self {
+        let was_silent = old.is_some_and(|old| old.was_silent.load(Ordering::Relaxed));
+        Self { was_silent: was_silent.into(), ..self }
+    }
+
     pub fn open(host: &Host, connection: &Connection, url: &Url) -> Result<Self> {
         let user = &connection.user;
         let (mut authorization, mut identity, mut expires) =

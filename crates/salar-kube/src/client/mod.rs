@@ -18,9 +18,9 @@ pub use discovery::{Resource, group_of, unknown_kind};
 pub use fault::{Cause, Fault, Plain};
 pub use objects::{Applying, Deleting, Selection};
 use parking_lot::Mutex;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use salar_data::{Result, Value, bail, error, json};
 use salar_engine::Session;
+use salar_host::percent_encoded as encoded;
 use salar_host::{Host, Url};
 pub use target::{Id, Target};
 
@@ -61,11 +61,6 @@ struct Request {
     body: Option<Value>,
     /// It is about a Secret, whose values the answer may quote.
     is_secret: bool,
-}
-
-fn encoded(text: &str) -> impl std::fmt::Display {
-    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
-    utf8_percent_encode(text, RESERVED)
 }
 
 /// JSON that means the same as YAML, which is how the server reads an apply. There a surrogate pair
@@ -152,7 +147,9 @@ impl Client {
         if let Some(channel) = current.as_ref().filter(is_good) {
             return Ok(channel.clone());
         }
-        Ok(current.insert(Channel::open(&self.host, &self.connection, &self.url)?.into()).clone())
+        let fresh =
+            Channel::open(&self.host, &self.connection, &self.url)?.after(current.as_deref());
+        Ok(current.insert(fresh.into()).clone())
     }
 }
 

@@ -122,20 +122,18 @@ fn servers(layer: &Map) -> Result<Vec<&'static str>> {
     Ok(SERVERS.into_iter().filter(is_named).collect())
 }
 
-/// Finds `kubernetes.NAME` in the configuration, or else in pillar.
-fn configuration(session: &Session) -> Result<impl Fn(&str) -> Option<Value>> {
+/// Where `kubernetes.NAME` may stand: the configuration, pillar, and the master's configuration in pillar.
+fn configuration(session: &Session) -> Result<[Map; 3]> {
     let pillar = session.pillar()?;
     let master = pillar.get("master").and_then(|it| it.as_map().cloned()).unwrap_or_default();
-    let places = [session.opts().clone(), pillar, master];
-    Ok(move |name: &str| {
-        let key = format!("kubernetes.{name}");
-        places.iter().find_map(|place| place.get(&key).filter(is_set))
-    })
+    Ok([session.opts().clone(), pillar, master])
 }
 
 pub fn named_clusters(session: &Session) -> Result<Map> {
-    let clusters =
-        configuration(session)?("clusters").map_or_else(|| Ok(Map::new()), Map::from_value);
+    let clusters = configuration(session)?
+        .iter()
+        .find_map(|place| place.get("kubernetes.clusters").filter(is_set))
+        .map_or_else(|| Ok(Map::new()), Map::from_value);
     clusters.map_err(|error| error.context("the setting `kubernetes.clusters`"))
 }
 
@@ -208,9 +206,13 @@ impl Connect {
         let environment =
             layer(|_, variables| variables.iter().find_map(variable).map(Value::from));
         let stands_alone = !servers(&named)?.is_empty();
-        let mut layers =
-            vec![self.given.clone(), named, environment, layer(|name, _| configured(name))];
-        layers.truncate(if stands_alone { 2 } else { 4 });
+        let mut layers = vec![self.given.clone(), named];
+        if !stands_alone {
+            layers.push(environment);
+            layers.extend(
+                configured.map(|place| layer(|name, _| place.get(&format!("kubernetes.{name}")))),
+            );
+        }
         Ok(layers)
     }
 

@@ -29,7 +29,16 @@ impl Named {
         }
         let metadata = Option::<Map>::from_value(document.get("metadata").unwrap_or_default());
         let metadata = metadata.context(|| "`metadata`")?.unwrap_or_default();
-        metadata.update(&map! { "name" => &self.name, "namespace" => self.namespace.as_deref().unwrap_or("default") });
+        let namespace = self.namespace.as_deref().unwrap_or("default");
+        if let Some(own) =
+            metadata.get("namespace").filter(|own| own.is_truthy() && *own != namespace)
+            && kind.scope != Scope::Cluster
+        {
+            let warning =
+                error!("the object goes to the namespace `{namespace}`, not to its own `{own}`");
+            cx.warn(warning.hint("set the argument `namespace`"));
+        }
+        metadata.update(&map! { "name" => &self.name, "namespace" => namespace });
         let whole = map! { "apiVersion" => kind.api_version, "kind" => kind.kind, "metadata" => metadata.clone() };
         whole.update(&document);
         whole.insert("metadata", metadata);

@@ -3,7 +3,6 @@
 use std::io::Read;
 use std::time::{Duration, Instant};
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use salar_data::{Error, Map, Result, Value, bail, error, json, limits, list, map};
 use salar_host::{Host, Request, Url};
 
@@ -91,11 +90,10 @@ impl<'a> Api<'a> {
 
     /// The grains by id.
     pub fn grains(&mut self, minion: &str) -> Attempt<Value> {
-        const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
         // The route takes a glob.
         let literal = |c| if "*?[".contains(c) { format!("[{c}]") } else { String::from(c) };
         let pattern: String = minion.chars().map(literal).collect();
-        let route = format!("/minions/{}", utf8_percent_encode(&pattern, RESERVED));
+        let route = format!("/minions/{}", salar_host::percent_encoded(&pattern));
         let mut reply = self.send(&route, None)?;
         // The token may have expired, or the master restarted.
         if reply.as_ref().is_ok_and(|reply| reply.status == UNAUTHORIZED) {

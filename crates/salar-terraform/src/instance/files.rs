@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::Read;
 
-use salar_data::hash::Algorithm;
-use salar_data::{Context, Result, bail, error};
+use salar_data::{Result, bail, error};
 use salar_host::{Attributes, Host};
 use salar_incus::{Description, FileKind, Instance, Status};
 
@@ -113,11 +112,7 @@ pub fn refresh(
 /// A source that cannot be read counts as a difference: the configuration may name another by now.
 fn has_content(host: &Host, instance: &Instance, file: &Value) -> Result<bool> {
     let Ok(wanted) = open(host, file) else { return Ok(false) };
-    let digest = |content: Box<dyn Read + '_>| {
-        let digest = Algorithm::Sha256.hex_of_reader(content);
-        digest.context(|| format!("cannot compare {}", target(file)))
-    };
-    Ok(digest(wanted)? == digest(Box::new(instance.pull(target(file))?.1))?)
+    instance.holds(target(file), wanted)
 }
 
 fn forget(state: &mut Value, path: &str) {

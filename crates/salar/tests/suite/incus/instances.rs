@@ -100,6 +100,7 @@ fn an_ephemeral_instance_can_be_deleted_or_made_lasting() {
         trial.converges("present", ephemeral, created("busybox"));
         trial.converges("absent", "", deleted());
         trial.state("present", ephemeral, "").exits(0);
+        trial.fails("present", "running: False", "stopping it would delete it");
         trial.converges("present", "ephemeral: False", json!({"ephemeral": change(true, false)}));
         trial.converges("stopped", "force: True", status("Running", "Stopped"));
     });

@@ -141,6 +141,12 @@ kubernetes.clusters:
     trial.write("pillar/kube.sls", "");
     configure(&trial, "kubernetes.host: 'https://127.0.0.1:1'\nkubernetes.api_key: '@TOKEN@'");
     ask(&trial, "host=@URL@ verify_ssl=False", &[]).says("system:anonymous");
+    trial.write(
+        "pillar/kube.sls",
+        &fill("kubernetes.host: 'https://127.0.0.1:1'\nkubernetes.api_key: '@TOKEN@'"),
+    );
+    configure(&trial, "kubernetes.host: '@URL@'\nkubernetes.verify_ssl: False");
+    ask(&trial, "", &[]).says("system:anonymous");
 
     let tree = fill(
         "a: {kubernetes.namespace_present: [name: limited, kubeconfig: '@LAB@/admin.kubeconfig']}

@@ -191,3 +191,9 @@ fn a_password_and_a_token_s_prefix_are_sent() {
     mock.scratch.call("kubernetes.ping api_key=k api_key_prefix=Token").exits(0);
     assert_eq!(*mock.requests.lock().unwrap(), ["GET /api Basic dTpw", "GET /api Token k"]);
 }
+
+#[test]
+fn a_server_that_knows_no_path_does_not_make_an_object_absent() {
+    let mock = Mock::new(|_, _| ("404 Not Found", json!("")));
+    mock.scratch.call("state.single kubernetes.cluster_role_binding_absent it").exits(1);
+}

@@ -111,3 +111,15 @@ old: {kubernetes.manifest_present: [source: 'salt://a.yaml', namespace: @NS@, pr
     }
     assert_eq!(trial.object("configmap @N@-b")["metadata"]["uid"], uid);
 }
+
+#[test]
+fn a_claim_that_is_kept_keeps_its_namespace() {
+    let Some(trial) = Trial::new() else { return };
+    let claim = "---
+{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: disk, namespace: @N@}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}\n";
+    let all = [&NAMESPACE.replace("@NS@", "@N@"), claim, &maps(&["kept"])].concat();
+    assert_eq!(trial.present(&all, "prune: set")["result"], true);
+    let state = trial.present(&maps(&["kept"]), "prune: set, prune_kinds: [Namespace]");
+    mentions(gives(&state, true, &[]), "v1/Namespace/@N@ has left the set and is kept");
+    trial.kubectl("delete --wait=false namespace @N@").exits(0);
+}

@@ -139,6 +139,10 @@ fn a_typed_state_has_a_default_namespace_and_takes_over() {
     trial.apply("@N@: {kubernetes.configmap_absent: [wait: True]}", "").exits(0);
     assert_eq!(trial.object("--namespace default configmap @N@"), Value::Null);
 
+    trial
+        .apply("it: {kubernetes.configmap_present: [metadata: {namespace: shop}]}", "test=True")
+        .says("goes to the namespace `default`, not to its own `shop`");
+
     let from_file =
         |function| trial.state(function, DEPLOYMENT, "name: renamed, namespace: @NS@", "");
     gives(&from_file("deployment_present"), true, &["renamed"]);
