@@ -147,6 +147,11 @@ impl Work {
         self.function.one_or_many().iter().any(|name| name.to_str().starts_with("saltutil."))
     }
 
+    /// A harmless job that reaches the same minions and resources.
+    pub(crate) fn ping(&self) -> Self {
+        Self::one(if self.is_internal() { "saltutil.running" } else { "test.ping" }, Args::new())
+    }
+
     /// Puts the answers to [`Work::calls`] in the fields of a return.
     pub(crate) fn report(&self, answers: &[Answer], ordered: bool) -> Map {
         let column = |cell: fn(&Answer) -> Value| match (self.function.as_list(), answers) {

@@ -119,21 +119,24 @@ impl Office {
         aim.target(&self.opts.map("nodegroups"))
     }
 
+    /// `None` when the master lacks data of that minion's which the target reads.
+    pub(crate) fn selects(&self, target: &Target, id: &str) -> Result<Option<bool>> {
+        let data = |bank, needed| {
+            if needed { self.store()?.cached(bank, id) } else { Ok(Some(Map::new())) }
+        };
+        let grains = data(Bank::Grains, target.reads_grains())?;
+        let both = grains.zip(data(Bank::Pillar, target.reads_pillar())?);
+        both.map(|(grains, pillar)| selects_minion(target, id, Some((&grains, &pillar))))
+            .transpose()
+    }
+
     pub(crate) fn minions(&self, target: &Target, unknown: Unknown) -> Result<Vec<String>> {
         let mut chosen = Vec::new();
-        let needs = [(Bank::Grains, target.reads_grains()), (Bank::Pillar, target.reads_pillar())];
         for id in self.keys.list(Standing::Accepted)? {
             if !selects_minion(target, &id, None)? {
                 continue;
             }
-            let [grains, pillar] = needs.map(|(bank, needed)| match needed {
-                true => self.store()?.cached(bank, &id),
-                false => Ok(Some(Map::new())),
-            });
-            let selected = match grains?.zip(pillar?) {
-                Some((grains, pillar)) => selects_minion(target, &id, Some((&grains, &pillar)))?,
-                None => unknown == Unknown::Included,
-            };
+            let selected = self.selects(target, &id)?.unwrap_or(unknown == Unknown::Included);
             chosen.extend(selected.then_some(id));
         }
         Ok(chosen)

@@ -29,9 +29,9 @@ pub struct Project {
     /// The id that top files and templates see [default: the host's name]
     #[arg(long)]
     id: Option<String>,
-    /// How much to log: quiet, error, warning, info, debug or trace
-    #[arg(short = 'l', long, value_name = "LEVEL", default_value = "warning")]
-    log_level: String,
+    /// How much to log: quiet, error, warning, info, debug or trace [default: warning]
+    #[arg(short = 'l', long, value_name = "LEVEL")]
+    log_level: Option<String>,
     #[command(flatten)]
     color: ColorFlags,
 }
@@ -40,14 +40,15 @@ impl Project {
     /// Sets the console up, and gives the configuration.
     pub fn open(&self, host: &Host) -> Result<Map> {
         self.color.install();
-        logging::start(logging::level(&self.log_level)?, None);
-        let opts = match &self.config_dir {
-            Some(folder) if !host.is_dir(folder) => {
-                bail!("there is no folder {}", folder.display())
-            }
-            Some(folder) => config::load(host, folder, Role::Minion)?,
+        let opts = match self.config_dir.as_deref() {
             None => discover(host, self.folder.as_deref().unwrap_or(Path::new(".")))?,
+            named => config::load(host, config::folder(host, named)?, Role::Minion)?,
         };
+        self.log_level.as_ref().map(|level| opts.insert("log_level", level));
+        logging::start(
+            logging::level(&opts.get("log_level").unwrap_or_default().to_string())?,
+            None,
+        );
         opts.insert("file_client", "local");
         self.id.as_ref().map(|id| opts.insert("id", id));
         Ok(opts)

@@ -95,6 +95,13 @@ pub struct Returned {
 }
 
 impl Returned {
+    /// A return that came late takes the place of the word that there was none.
+    pub fn drop_outdated(all: &mut Vec<Self>) {
+        let heard: HashSet<_> =
+            all.iter().filter(|one| one.silence.is_none()).map(|one| one.id.clone()).collect();
+        all.retain(|one| one.silence.is_none() || !heard.contains(&one.id));
+    }
+
     fn of(id: &str, jid: &str, load: &Value) -> Self {
         let (value, retcode, out) = (load.raw("return"), job::retcode(load), load.text("out"));
         Self { id: id.into(), jid: Some(jid.into()), value, retcode, out, silence: None }
@@ -155,6 +162,7 @@ impl Client {
             }
             Ok(())
         })?;
+        Returned::drop_outdated(&mut returns);
         Ok(returns)
     }
 
@@ -165,8 +173,7 @@ impl Client {
             return wait.see_through(VecDeque::new(), 0);
         }
         // A minion that is down must not take up a place.
-        let ping =
-            Order { work: Work::one("test.ping", Args::new()), metadata: None, ..order.clone() };
+        let ping = Order { work: order.work.ping(), metadata: None, ..order.clone() };
         let (up, mut down): (Vec<_>, Vec<_>) = self
             .collect(&ping, &manner.brief())?
             .into_iter()
@@ -449,5 +456,19 @@ impl<'a> Wait<'a> {
         }
         parts.extend((unsent > 0).then(|| format!("it was not sent to {unsent} of the batch")));
         Error::new(parts.join("; "))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_late_return_outdates_the_silence_before_it() {
+        let silent = |id| Returned::silent(id, None, Silence::Offline);
+        let mut all = vec![silent("a"), silent("b"), Returned::of("a", "1", &Value::None)];
+        Returned::drop_outdated(&mut all);
+        let left: Vec<_> = all.iter().map(|one| (&*one.id, one.silence)).collect();
+        assert_eq!(left, [("b", Some(Silence::Offline)), ("a", None)]);
     }
 }

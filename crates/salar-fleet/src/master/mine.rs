@@ -6,8 +6,7 @@ use crate::Office;
 use crate::fields::Fields;
 use crate::job::Aim;
 use crate::patterns::matches_start;
-use crate::selection::{Unknown, selects_minion};
-use crate::store::Bank;
+use crate::selection::Unknown;
 
 /// The keys of an entry that names who may read it.
 pub(crate) const GUARDED: &str = "__saltmine_acl__";
@@ -57,17 +56,8 @@ impl Office {
     fn admits(&self, entry: &Value, reader: &str) -> bool {
         let decide = || {
             let aim = Aim::new(entry.raw("allow_tgt"), &entry.text_or("allow_tgt_type", "glob")?)?;
-            let target = self.target(&aim)?;
-            let data = |bank, needed| {
-                if needed { self.store()?.cached(bank, reader) } else { Ok(Some(Map::new())) }
-            };
-            match data(Bank::Grains, target.reads_grains())?
-                .zip(data(Bank::Pillar, target.reads_pillar())?)
-            {
-                Some((grains, pillar)) => selects_minion(&target, reader, Some((&grains, &pillar))),
-                None => Ok(false),
-            }
+            self.selects(&self.target(&aim)?, reader)
         };
-        !entry.flag("allow_tgt") || decide().unwrap_or(false)
+        !entry.flag("allow_tgt") || matches!(decide(), Ok(Some(true)))
     }
 }

@@ -64,7 +64,7 @@ enum Voucher {
 }
 
 /// Returns after SIGTERM or SIGINT, or when it cannot go on.
-pub fn run(platform: Platform, opts: Map) -> Result<()> {
+pub fn run(platform: Platform, opts: Map, ready: impl FnOnce()) -> Result<()> {
     daemon::raise_file_limit();
     let life = Life::begin(&opts, "master")?;
     let reactions = reactor::configured(&opts)?;
@@ -85,6 +85,7 @@ pub fn run(platform: Platform, opts: Map) -> Result<()> {
     life.vital("upkeep", move || keeper.keep_up())?;
 
     note!(Info, "the master is listening", address = address, publish_port = master.publisher.port);
+    ready();
     let ending = life.wait();
     host().remove(socket).and(ending)
 }

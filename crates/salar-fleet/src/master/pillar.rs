@@ -49,7 +49,7 @@ impl Master {
         let resource = load.text("resource_id");
         let session = match &resource {
             Some(resource) => {
-                let managed = self.managed(id, resource)?;
+                let managed = self.managed(&home, id, resource)?;
                 home.for_resource(
                     resource,
                     grains.deep_copy()?,
@@ -90,11 +90,18 @@ impl Master {
         }
     }
 
-    fn managed(&self, manager: &str, id: &str) -> Result<Managed> {
+    fn managed(&self, home: &salar_engine::Session, manager: &str, id: &str) -> Result<Managed> {
         let Some(Registered { kind, .. }) = self.owned(manager, id)? else {
             bail!("`{manager}` does not manage a resource `{id}`");
         };
-        let pillar = self.office.store()?.cached(Bank::Pillar, manager)?.unwrap_or_default();
+        let store = self.office.store()?;
+        let pillar = match store.cached(Bank::Pillar, manager)? {
+            Some(pillar) => pillar,
+            None => {
+                let grains = store.cached(Bank::Grains, manager)?.unwrap_or_default();
+                home.on_behalf_of(manager, grains, None).pillar()?
+            }
+        };
         let declared =
             pillar.raw(&self.opts().text_or("resource_pillar_key", "resources")?).map(&kind);
         let names = |ids: &Value| match ids {

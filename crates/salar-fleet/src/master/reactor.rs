@@ -134,10 +134,10 @@ impl Reactor<'_> {
     fn start(&mut self, name: &str, fields: &Map) -> Result<()> {
         let take = |key| fields.remove(key).unwrap_or_default();
         let args = match take("args") {
-            Value::None => with_named(unpack_arguments(&take("arg")), &fields.map("kwarg")),
+            Value::None => unpack_arguments(&take("arg")),
             named => Args::from_map(&merged(&named)?),
         };
-        take("kwarg");
+        let args = with_named(args, &merged(&take("kwarg")).context(|| "`kwarg`")?);
         let (family, function) = match name.split_once('.').unwrap_or_default() {
             ("runner", function) => (Family::Runner, function),
             ("wheel", function) => (Family::Wheel, function),

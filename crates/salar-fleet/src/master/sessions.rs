@@ -37,7 +37,7 @@ impl Session {
     }
 
     pub(super) fn holds(&self, key: &PublicKey) -> bool {
-        self.pem.trim() == key.pem() || self.public_key().is_ok_and(|filed| filed == *key)
+        key.is_in(&self.pem)
     }
 
     pub(super) fn check_token(&self, token: Vec<u8>) -> Result<()> {

@@ -111,9 +111,7 @@ impl Master {
         let (keys, opts) = (&self.office.keys, self.opts());
         let same = |standing| {
             let pem = keys.read(standing, id)?;
-            Ok::<_, salar_data::Error>(pem.map(|pem| {
-                pem.trim() == key.pem() || PublicKey::parse(&pem).is_ok_and(|filed| filed == *key)
-            }))
+            Ok::<_, salar_data::Error>(pem.map(|pem| key.is_in(&pem)))
         };
         let mut pending = self.filing.lock();
         if keys.has(Standing::Rejected, id) {

@@ -76,7 +76,8 @@ pub(super) fn attend(minion: &Minion, link: &Link, inbox: &Receiver<Chore>) -> R
                 let stamp = local::grains_stamp(opts);
                 std::mem::replace(&mut grains_file, stamp) != stamp
                     || is_due(&mut refreshed, refresh_interval)
-                    || (known.is_none_or(|known| known.pillar.is_none())
+                    || ((known.is_none_or(|known| known.pillar.is_none())
+                        || link.unregistered.load(Ordering::Relaxed))
                         && is_due(&mut retried, RETRY))
             }
         };

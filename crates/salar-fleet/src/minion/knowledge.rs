@@ -1,6 +1,7 @@
 //! What a minion keeps between jobs, to tell which of them are meant for it.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use salar_data::{Map, Result, Value, map};
 use salar_engine::Session;
@@ -55,6 +56,12 @@ impl Link {
             Ok::<_, salar_data::Error>(())
         };
 
+        let enrol = |resources: &mut Vec<Resource>| {
+            let done = channel.as_ref().map_or(Ok(()), |channel| register(channel, resources));
+            self.unregistered.store(done.is_err(), Ordering::Relaxed);
+            done
+        };
+
         let mut session = open(&earlier)?;
         let pillar = match session.pillar() {
             Ok(pillar) => pillar,
@@ -65,8 +72,7 @@ impl Link {
         };
         minion.scheduler.take_from_pillar(pillar.map("schedule"));
         let (mut resources, outcome) = resource::declared(&minion.platform, &session, &earlier);
-        let mut outcome = outcome
-            .and(channel.as_ref().map_or(Ok(()), |channel| register(channel, &mut resources)));
+        let mut outcome = outcome.and(enrol(&mut resources));
         if resource::by_type(&resources) != resource::by_type(&earlier) {
             // The master takes its copy of the grains from a request for pillar.
             session = open(&resources)?;
@@ -74,8 +80,7 @@ impl Link {
         }
         keep(&session, Some(pillar.clone()), resources.clone())?;
         if survey && resource::survey(&minion.platform, &session, &mut resources) {
-            outcome = outcome
-                .and(channel.as_ref().map_or(Ok(()), |channel| register(channel, &mut resources)));
+            outcome = outcome.and(enrol(&mut resources));
             keep(&session, Some(pillar), resources)?;
         }
         outcome

@@ -28,15 +28,20 @@ pub(super) struct Link {
     up: AtomicBool,
     pub knowledge: Mutex<Option<Arc<Knowledge>>>,
     pub learning: Mutex<()>,
+    /// The master has not heard which resources there are.
+    pub unregistered: AtomicBool,
     chores: Sender<Chore>,
 }
 
 impl Link {
     pub(super) fn new(addresses: Vec<Address>) -> (Arc<Self>, Receiver<Chore>) {
         let (chores, inbox) = channel();
-        let (channel, knowledge, learning) = Default::default();
+        let (channel, knowledge, learning, unregistered) = Default::default();
         let up = AtomicBool::new(addresses.is_empty());
-        (Arc::new(Self { addresses, channel, up, knowledge, learning, chores }), inbox)
+        (
+            Arc::new(Self { addresses, channel, up, knowledge, learning, unregistered, chores }),
+            inbox,
+        )
     }
 
     pub(super) fn is_up(&self) -> bool {

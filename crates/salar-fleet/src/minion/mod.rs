@@ -73,7 +73,7 @@ fn masters(opts: &Map) -> Result<Vec<Address>> {
 }
 
 /// Returns after SIGTERM or SIGINT, or when it cannot go on. Jobs that run are left to finish.
-pub fn run(platform: Platform, opts: Map) -> Result<()> {
+pub fn run(platform: Platform, opts: Map, ready: impl FnOnce()) -> Result<()> {
     let groups = match (has_master(&opts), opts.text_or("master_type", "str")?.as_str()) {
         (false, _) => vec![Vec::new()],
         (true, "str") => masters(&opts)?.into_iter().map(|address| vec![address]).collect(),
@@ -111,6 +111,7 @@ pub fn run(platform: Platform, opts: Map) -> Result<()> {
     life.vital("schedule", move || scheduling.scheduler.keep_time(&scheduling))?;
 
     note!(Info, "the minion has started", id = minion.opts.raw("id"));
+    ready();
     let ending = life.wait();
     host().remove(socket).and(ending)
 }

@@ -51,13 +51,14 @@ pub trait Type: Sync {
 /// in a [`Type::registry`].
 pub fn works_on_data(module: &Module, name: &str) -> bool {
     match module.name {
-        "defaults" | "hashutil" | "log" | "match" | "module" | "pillar" | "random" | "slsutil"
-        | "sys" | "test" => true,
+        "defaults" | "log" | "match" | "module" | "pillar" | "random" | "slsutil" | "sys"
+        | "test" => true,
         "config" => matches!(name, "get" | "items" | "merge" | "option"),
         "grains" => matches!(
             name,
             "equals" | "fetch" | "filter_by" | "get" | "has_value" | "item" | "items" | "ls"
         ),
+        "hashutil" => !matches!(name, "base64_decodefile" | "base64_encodefile" | "digest_file"),
         "mine" => name == "get",
         "state" => !matches!(name, "disable" | "enable" | "list_disabled" | "template"),
         _ => false,

@@ -194,7 +194,9 @@ impl Sql for Postgres {
             "BEGIN; SET LOCAL idle_in_transaction_session_timeout = {}; SELECT pg_advisory_xact_lock({LOCK})",
             (self.patience / 2).as_millis()
         );
-        self.with(async |client, _| client.batch_execute(&begin).await)?;
+        let begun = self.with(async |client, _| client.batch_execute(&begin).await);
+        // A refusal leaves the connection inside a transaction that takes no statement.
+        begun.inspect_err(|_| self.connection = None)?;
         self.in_transaction = true;
         Ok(())
     }

@@ -62,6 +62,10 @@ impl PartialEq for PublicKey {
 }
 
 impl PublicKey {
+    pub fn is_in(&self, pem: &str) -> bool {
+        pem.trim() == self.pem() || Self::parse(pem).is_ok_and(|filed| filed == *self)
+    }
+
     pub fn parse(pem: &str) -> Result<Self> {
         let pem = tidy(pem);
         let key = rsa::PublicKey::from_public_key_pem(&pem)

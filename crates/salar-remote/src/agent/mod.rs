@@ -21,10 +21,14 @@ use upstream::Controller;
 use crate::HOME;
 use crate::message::{GREETING, HEARTBEAT, Message, PROTOCOL};
 
+type Vet = fn(&Map) -> Result<()>;
+
 pub struct Start {
     pub registry: Registry,
     /// The settings that the controller's are laid over.
     pub defaults: Map,
+    /// Refuses those that ask for what salar lacks.
+    pub vet: Vet,
     /// The hash that this binary should have. With it, a binary that was just sent moves into place.
     pub expected_hash: Option<String>,
     /// Its folder, if that is not the usual one.
@@ -32,7 +36,7 @@ pub struct Start {
 }
 
 /// Serves the controller on standard input and output, until it closes or goes away.
-pub fn serve(Start { registry, defaults, expected_hash, home }: Start) -> Result<()> {
+pub fn serve(Start { registry, defaults, vet, expected_hash, home }: Start) -> Result<()> {
     let host = HostMut::new(Host::new());
     let home = home.unwrap_or_else(|| HOME.into());
     let hash =
@@ -71,7 +75,7 @@ pub fn serve(Start { registry, defaults, expected_hash, home }: Start) -> Result
     };
     spawn(Box::new(listen), 8 << 20)?;
     spawn(Box::new(beat), 1 << 20)?;
-    spawn(Box::new(move || work(&worker, &host, &home, registry, defaults)), limits::STACK)?;
+    spawn(Box::new(move || work(&worker, &host, &home, registry, defaults, vet)), limits::STACK)?;
     ending.recv().context(|| "the agent's threads are gone")?
 }
 
@@ -81,6 +85,7 @@ fn work(
     home: &Path,
     registry: Registry,
     opts: Map,
+    vet: Vet,
 ) -> Result<()> {
     let open = link.next()?;
     let cleanup: bool = open.field("cleanup")?;
@@ -89,7 +94,9 @@ fn work(
     let files = cache.join(format!("run-{:016x}", fastrand::u64(..)));
     let config = if home == Path::new(HOME) { Path::new("/etc/salt") } else { home };
     opts.update(&map! { "cachedir" => &cache, "state_lock_dir" => locks(home), "config_dir" => config.to_owned(), "file_client" => "local" });
-    opts.update(&open.field("opts")?);
+    let sent = open.field("opts")?;
+    vet(&sent)?;
+    opts.update(&sent);
     host.mkdirs(home, Attributes::mode(0o700))?;
     host.mkdirs(&files, Attributes::mode(0o700))?;
     let reaper = reaper::Reaper::start(cleanup.then_some(&files))?;

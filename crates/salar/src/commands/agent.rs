@@ -29,6 +29,7 @@ impl Agent {
             None => agent::serve(Start {
                 registry: crate::session::registry(),
                 defaults: config::defaults(Role::Minion),
+                vet: config::vet,
                 expected_hash: self.hash,
                 home: self.home,
             })?,

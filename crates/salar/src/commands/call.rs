@@ -70,7 +70,7 @@ pub struct Call {
     )]
     tgt_type: String,
     /// The master to ask, in place of the configured one
-    #[arg(long, value_name = "HOST", conflicts_with = "local")]
+    #[arg(long, value_name = "HOST", conflicts_with_all = ["local", "on"])]
     master: Option<String>,
 
     #[command(flatten)]

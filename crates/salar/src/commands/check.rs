@@ -92,8 +92,10 @@ impl Check {
 
         let errors = all.iter().filter(|(severity, _)| *severity == Severity::Error).count();
         let warnings = all.len() - errors;
-        let mut text: String =
-            all.iter().map(|(severity, error)| error.report(*severity, paint.0) + "\n\n").collect();
+        let mut text: String = all
+            .iter()
+            .map(|(severity, error)| error.redacted().report(*severity, paint.0) + "\n\n")
+            .collect();
         if !python.is_empty() {
             text += &format!("These files need Python:\n  {}\n\n", python.join("\n  "));
         }

@@ -1,3 +1,4 @@
+use std::io::{BufRead, BufReader, Write};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -35,7 +36,7 @@ impl Daemon {
         let host = Host::new();
         let opts = self.invocation.configuration(&host, role)?;
         if self.daemon && !self.detached {
-            return detach().map(|()| 0);
+            return detach();
         }
         self.user.map(|user| opts.insert("user", user));
         self.pid_file.map(|file| opts.insert("pidfile", file));
@@ -48,10 +49,15 @@ impl Daemon {
             log::warn!(target: FIELDS, "msg=\"salar lacks a setting, which has no effect\" setting={setting}");
         }
         let platform = platform(Arc::new(Witness));
+        let ready = || {
+            if let Some(Err(cause)) = self.detached.then(leave_parent) {
+                log::warn!(target: FIELDS, "msg=\"standard error is still the caller's\" cause={}", quoted(&cause.to_string()));
+            }
+        };
         let ending = if role == Role::Master {
-            salar_fleet::master::run(platform, opts)
+            salar_fleet::master::run(platform, opts, ready)
         } else {
-            salar_fleet::minion::run(platform, opts)
+            salar_fleet::minion::run(platform, opts, ready)
         };
         Ok(ending.map_or_else(
             |error| {
@@ -63,18 +69,38 @@ impl Daemon {
     }
 }
 
-fn detach() -> Result<()> {
-    let mut words = std::env::args_os();
-    let mut command =
-        Command::new(std::env::current_exe().context(|| "cannot find salar's own path")?);
-    command.arg0(words.next().unwrap_or_default()).args(words).arg("--detached").process_group(0);
-    command
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()
-        .map(drop)
-        .context(|| "cannot go into the background")
+/// What a detached daemon says last on the pipe to its parent.
+const READY: u8 = 0;
+
+/// Starts the daemon, and waits until it is at work or has failed.
+fn detach() -> Result<u8> {
+    let (failed, mut words) = (|| "cannot go into the background", std::env::args_os());
+    let (pipe, its_end) = std::io::pipe().context(failed)?;
+    let mut child =
+        Command::new(std::env::current_exe().context(|| "cannot find salar's own path")?)
+            .arg0(words.next().unwrap_or_default())
+            .args(words)
+            .arg("--detached")
+            .process_group(0)
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(its_end)
+            .spawn()
+            .context(failed)?;
+    let mut said = Vec::new();
+    BufReader::new(pipe).read_until(READY, &mut said).context(failed)?;
+    if said.ends_with(&[READY]) {
+        return Ok(0);
+    }
+    std::io::stderr().write_all(&said).context(failed)?;
+    child.wait().context(failed).map(|_| 1)
+}
+
+fn leave_parent() -> std::io::Result<()> {
+    let mut stderr = std::io::stderr().lock();
+    stderr.write_all(&[READY])?;
+    // Standard output goes nowhere.
+    Ok(rustix::stdio::dup2_stderr(std::io::stdout())?)
 }
 
 /// An id that comes from the host's name is kept, so that the key stays its own when that name changes.

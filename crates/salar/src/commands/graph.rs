@@ -89,6 +89,7 @@ impl Language {
             (Self::Dot, '"' | '\\') => format!("\\{c}"),
             (_, c) => c.to_string(),
         };
+        let text = salar_data::secrets::KNOWN.redact(text);
         format!("\"{}\"", text.chars().map(escape).collect::<String>())
     }
 

@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 
 pub use defaults::of as defaults;
 pub use lacking::without_effect;
-use salar_data::{Context, Location, Map, Result, Source, Value, bail, error, map, merge, yaml};
+use salar_data::{
+    Context, Error, Location, Map, Result, Source, Value, bail, error, map, merge, yaml,
+};
 use salar_host::Host;
 
 /// The settings that `root_dir` is put in front of.
@@ -52,9 +54,10 @@ pub fn load(host: &Host, folder: &Path, role: Role) -> Result<Map> {
     let (main, opts) = (folder.join(role.name()), defaults(role));
     let usual_master = opts.remove("master");
     opts.update(&read(host, &main)?);
-    for key in ["default_include", "include"] {
+    // An included file's own `include` must not take the place of the main file's.
+    for patterns in ["default_include", "include"].map(|key| opts.get(key).unwrap_or_default()) {
         let mut seen = vec![main.clone()];
-        opts.update(&read_included(host, &folder, &opts.get(key).unwrap_or_default(), &mut seen)?);
+        opts.update(&read_included(host, &folder, &patterns, &mut seen)?);
     }
     if !opts.contains("master") {
         opts.update(&map! { "master" => usual_master, "__master_unset" => true });
@@ -136,10 +139,16 @@ fn read(host: &Host, path: &Path) -> Result<Map> {
     };
     if let Some(key) = lacking::fatal(&settings) {
         let span = yaml::Outline::parse(&source.text).locate(&[yaml::Step::Key(key.into())]);
-        let error = error!(
-            "salar does not support this use of `{key}`, and will not run without what it asks for"
-        );
-        return Err(error.at(span.map(|span| Location::new(&source, span))));
+        return Err(unsupported(key).at(span.map(|span| Location::new(&source, span))));
     }
     Ok(settings)
+}
+
+fn unsupported(key: &str) -> Error {
+    error!("salar does not support this use of `{key}`, and will not run without what it asks for")
+}
+
+/// For settings that come from no configuration file.
+pub fn vet(settings: &Map) -> Result<()> {
+    lacking::fatal(settings).map_or(Ok(()), |key| Err(unsupported(key)))
 }

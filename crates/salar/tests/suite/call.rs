@@ -191,3 +191,18 @@ fn the_declared_schedule_can_be_read() {
         [json!({"function": "state.apply", "enabled": true}), json!({}), json!(false)]
     );
 }
+
+#[test]
+fn the_main_file_and_an_included_one_may_both_include() {
+    let scratch = Scratch::new();
+    scratch.write("conf/minion", &format!("{}include: a.conf", crate::scratch::CONFIGURATION));
+    scratch.write("conf/minion.d/x.conf", "include: ../b.conf");
+    scratch.write("conf/a.conf", "a: 1\nlog_level: loud").write("conf/b.conf", "b: 2");
+    for (key, value) in [("a", 1), ("b", 2)] {
+        assert_eq!(
+            scratch.call(&format!("-l error --out json config.get {key}")).returned(),
+            value
+        );
+    }
+    scratch.salar("plan -c conf").exits(1).says("`loud` is not a log level");
+}

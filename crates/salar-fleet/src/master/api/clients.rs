@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use salar_data::{Args, Map, Result, Value, bail, error, map};
+use salar_engine::FromValue;
 
 use super::Api;
 use super::acl::Reach;
@@ -109,7 +110,9 @@ impl Api {
         };
         (!family.registry().find_function(&function).is_some_and(takes_timeout))
             .then(|| command.remove("timeout"));
-        command.update(named.as_map().unwrap_or(&Map::new()));
+        let named = Option::<Map>::from_value(named)
+            .map_err(|error| Fault::bad(error.context("`kwarg`")))?;
+        command.update(&named.unwrap_or_default());
         let args = arguments(&list, command);
         if !user.rights.on_master(family, &function, &args) {
             return Err(forbidden(&format!("call the {kind} `{function}`")));
@@ -163,7 +166,7 @@ impl Api {
     /// a minion decides for itself whether it has a grain.
     fn confine(&self, user: &User, order: Order) -> Outcome<Order> {
         let ids = |aim: Aim| -> Result<BTreeSet<String>> {
-            let ping = Order { aim, work: Work::one("test.ping", Args::new()), ..order.clone() };
+            let ping = Order { aim, work: order.work.ping(), ..order.clone() };
             Ok(Client::connect(self.master.opts())?.preview(&ping)?.minions.into_iter().collect())
         };
         let mut wanted = None;

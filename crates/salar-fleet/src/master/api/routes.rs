@@ -27,8 +27,7 @@ const PRIVATE: &[&str] = &[
 ];
 
 fn segment(text: &str) -> String {
-    let escaped = text.replace('+', "%2B").replace('&', "%26").replace('=', "%3D");
-    form_urlencoded::parse(escaped.as_bytes()).map(|(text, _)| text).collect()
+    percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned()
 }
 
 impl Api {

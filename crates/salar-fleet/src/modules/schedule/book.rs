@@ -186,12 +186,7 @@ impl<'a> Book<'a> {
 
     /// With its `enabled` filled in.
     pub(super) fn job(&self, name: &str) -> Option<Value> {
-        let job = self.own.get(name).or_else(|| self.pillar.get(name))?.as_map()?.shallow_copy();
-        job.edit(|fields| {
-            fields.retain(|key, value| !value.is_none() && !key.to_str().starts_with('_'))
-        });
-        job.insert("enabled", job.allows("enabled"));
-        Some(job.into())
+        completed(self.own.get(name).or_else(|| self.pillar.get(name))?)
     }
 
     pub(super) fn existing(&self, name: &str) -> Result<Value> {
@@ -212,7 +207,21 @@ impl<'a> Book<'a> {
     pub(super) fn switch(&self, name: &str, enabled: bool) -> Result<()> {
         let job = self.existing(name)?;
         job.as_map().map(|job| job.insert("enabled", enabled));
-        self.own.insert(name, job);
+        // A copy that says what pillar says would hide pillar's later changes.
+        if self.pillar.get(name).and_then(completed).as_ref() == Some(&job) {
+            self.own.remove(name);
+        } else {
+            self.own.insert(name, job);
+        }
         Ok(())
     }
+}
+
+fn completed(job: Value) -> Option<Value> {
+    let job = job.as_map()?.shallow_copy();
+    job.edit(|fields| {
+        fields.retain(|key, value| !value.is_none() && !key.to_str().starts_with('_'))
+    });
+    job.insert("enabled", job.allows("enabled"));
+    Some(job.into())
 }

@@ -125,7 +125,7 @@ impl Exec {
         let mut tally = Tally::new(&self, printer, sink)?;
         let followed = client.run(&order, &manner, &mut |report| tally.take(report));
         // What has come is printed even if the master was lost.
-        tally.finish(&opts).and_then(|status| followed.map(|()| status))
+        tally.finish(&opts, followed.is_ok()).and_then(|status| followed.map(|()| status))
     }
 
     fn work(&self) -> Result<Work> {

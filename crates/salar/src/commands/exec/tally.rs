@@ -122,13 +122,15 @@ impl<'a> Tally<'a> {
         self.bar.suspend(|| self.sink.write(&text))
     }
 
-    pub(super) fn finish(mut self, opts: &Map) -> Result<u8> {
+    /// Unless the job was `followed` to its end, it may have gone out although nothing is known of it.
+    pub(super) fn finish(mut self, opts: &Map, followed: bool) -> Result<u8> {
         self.bar.finish_and_clear();
         let mut returns = std::mem::take(&mut self.returns);
+        Returned::drop_outdated(&mut returns);
         if returns.iter().all(|one| one.silence == Some(Silence::Unknown))
             && self.jids.lock().is_empty()
         {
-            return Ok(nothing_matched());
+            return Ok(if followed { nothing_matched() } else { 1 });
         }
         returns.sort_by(|a, b| a.id.cmp(&b.id));
         if self.flags.at_once {

@@ -128,6 +128,7 @@ impl Ssh {
         };
         let section = Option::<Map>::from_value(section.unwrap_or_default());
         let section = section.context(|| path.display())?.unwrap_or_default();
+        crate::config::vet(&section).context(|| path.display())?;
         if let Some(folder) = section.remove("config_dir") {
             self.invocation.prefer_folder(folder.to_string().into());
         }
@@ -159,6 +160,13 @@ impl Ssh {
             if holds(&target, &id, None)? {
                 let settings = general.shallow_copy();
                 settings.update(&own);
+                if let [Some(Value::Map(all)), Some(Value::Map(its))] =
+                    [&general, &own].map(|it| it.get("minion_opts"))
+                {
+                    let both = all.shallow_copy();
+                    both.update(&its);
+                    settings.insert("minion_opts", both);
+                }
                 candidates.push((id.clone(), salar_remote::Ssh::new(&id, &settings)));
             }
         }

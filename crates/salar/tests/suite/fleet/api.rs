@@ -278,6 +278,8 @@ fn rights_hold_on_every_route_and_client() {
         ];
         assert_eq!(statuses, [if allowed { 200 } else { 401 }; 2], "{user}: {command}");
     }
+    let listed = json!({"client": "runner", "fun": "jobs.list_jobs", "kwarg": [{"a": 1}]});
+    assert_eq!(api.post("/", &api.login("historian"), &listed).status, 400);
     // What was checked as a named argument arrives as one.
     let unmarked = local("db", json!("test.arg"), json!({"arg": ["k=v", "__kwarg__=False"]}));
     let seen = api.post("/", &api.login("picky"), &unmarked).json();

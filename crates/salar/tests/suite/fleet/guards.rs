@@ -297,3 +297,10 @@ fn malformed_and_oversized_messages_harm_nobody_else() {
     assert_eq!(fleet.pinged("good"), "good");
     assert!(!fleet.log("master").contains("panicked"));
 }
+
+#[test]
+fn a_daemon_that_cannot_start_in_the_background_says_why() {
+    let fleet = Fleet::of(&[]);
+    let second = fleet.program(Make::Salar, "salt-master", "master", "-d");
+    fleet.finish(second).exits(1).says("a master already runs");
+}

@@ -172,7 +172,10 @@ fn the_schedule_runs_jobs_from_every_source() {
         fleet.runner("jobs.last_run function=cmd.run").is_object()
     });
     fleet.await_minion("a");
-    fleet.exec("a schedule.disable_job pillar").exits(0);
+    for (switch, is_copied) in [("disable", true), ("enable", false), ("disable", true)] {
+        fleet.exec(&format!("a schedule.{switch}_job pillar")).exits(0);
+        assert_eq!(fleet.read("a/etc/minion.d/_schedule.conf").contains("  pillar:"), is_copied);
+    }
     fleet.exec("a schedule.delete config").exits(0);
 
     fleet.write("states/s.sls", "nightly: {schedule.present: [function: cmd.run, job_args: ['touch @ROOT@/nightly'], cron: '0 3 29 2 *']}");

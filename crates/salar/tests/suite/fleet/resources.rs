@@ -34,6 +34,7 @@ fn targets_select_minions_and_resources() {
         ("-C 'T@dummy:d1 or m2'", "d1 m2"),
         ("-G dummy_grain_1:one", "d1 d2 d3"),
         ("-C G@resource_id:d2", "d2"),
+        ("-C 'not I@me:d1'", "m1 m2"),
         ("-G salt_resources:dummy:d3", "m2"),
     ] {
         assert_eq!(fleet.pinged(target), expected, "{target}");
@@ -45,6 +46,7 @@ fn targets_select_minions_and_resources() {
         .exec("'d?' cmd.run 'touch @ROOT@/wrong'")
         .exits(1)
         .says("Function 'cmd.run' is not supported for resource type 'dummy'.");
+    fleet.exec("d1 hashutil.base64_decodefile eA== @ROOT@/wrong").exits(1).says("not supported");
     assert_eq!(
         std::fs::read_dir(fleet.path("root"))
             .unwrap()
@@ -53,6 +55,9 @@ fn targets_select_minions_and_resources() {
         ["m2"]
     );
     assert_eq!(fleet.ask("'*' saltutil.refresh_pillar"), json!({"m1": true, "m2": true}));
+    fleet.exec("-b 1 '*' saltutil.refresh_pillar").exits(0).never_says("d1");
+    // The manager's pillar vouches for an id, also when the master keeps no copy of it.
+    fleet.run("cache.clear_pillar tgt=m1").exits(0);
     assert_eq!(
         fleet.ask("d2 grains.get,pillar.get id,me unmask=True")["d2"],
         json!({"grains.get": "d2", "pillar.get": "d2"})

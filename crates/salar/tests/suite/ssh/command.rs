@@ -10,7 +10,7 @@ use crate::scratch::Scratch;
 fn a_roster_is_targeted_and_any_failure_shows_in_the_status() {
     let Some(trial) = Trial::new() else { return };
     let scratch = &trial.scratch;
-    let settings = "roster_defaults: {port: @PORT@}\nssh_priv: @BASE@/key\nssh_list_nodegroups: {pair: 'web1,db'}";
+    let settings = "roster_defaults: {port: @PORT@}\nssh_priv: @BASE@/key\nssh_list_nodegroups: {pair: 'web1,db'}\nssh_minion_opts: {shared: 7}";
     scratch.write("conf/master.d/ssh.conf", &trial.expand(settings));
     trial.roster(&format!(
         "{{% for n in [1, 2] %}}\nweb{{{{ n }}}}: 127.0.0.1\n{{% endfor %}}\n\
@@ -34,6 +34,9 @@ fn a_roster_is_targeted_and_any_failure_shows_in_the_status() {
         assert_eq!(trial.ask(&format!("{target} test.ping")), expected, "{target}");
     }
     assert_eq!(trial.ask("db config.get answer")["db"], 42);
+    assert_eq!(trial.ask("db config.get shared")["db"], 7);
+    scratch.write("strict", "web1: {host: 127.0.0.1, minion_opts: {disable_modules: [cmd]}}");
+    trial.ssh("--roster-file strict web1 cmd.run true").exits(1).says("`disable_modules`");
     trial.ssh("-L db,x-dead test.ping").exits(1).says("db:\n    True");
     trial.ssh("nobody test.ping").exits(2).says("No host");
     trial.ssh("db cmd.run 'exit 3'").exits(3);

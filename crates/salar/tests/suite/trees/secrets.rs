@@ -40,10 +40,13 @@ fn a_decrypted_value_is_used_and_never_shown() {
     let scratch = Scratch::new();
     seal(&scratch);
     scratch.write("states/broken.sls", "{{ salt['file.read'](pillar.password) }}");
+    scratch.write("states/named.sls", "{{ pillar.password | json }}: test.nop");
     for line in [
         "plan main -c conf -l debug",
         "apply main -c conf -l debug",
         "apply broken -c conf",
+        "check broken -c conf",
+        "graph named -c conf",
         "call -c conf -l debug state.apply main",
         "call -c conf --out json state.show_sls main",
         "call -c conf --out yaml pillar.raw",
