@@ -23,8 +23,9 @@ impl Contender<'_> {
 
     fn first_apply(&self, base: &Path) -> Result<Cost> {
         Cost::over(self.runs.min(5), || {
+            // Not deleted: for a while after that, ext4 with no journal is slow to find a free inode.
             if base.join("root").exists() {
-                std::fs::remove_dir_all(base.join("root"))?;
+                std::fs::rename(base.join("root"), tempfile::tempdir_in(base)?.keep())?;
             }
             Cost::of(self.command(base, "state.apply"))
         })
