@@ -110,7 +110,7 @@ fn parts(value: &str) -> impl Iterator<Item = &str> {
 }
 
 /// A text as it is, and quoted for JSON, Python, YAML or a shell.
-fn spellings(text: &str) -> [String; 9] {
+fn spellings(text: &str) -> [String; 10] {
     let inner = |quoted: String| match quoted.strip_prefix(['"', '\'']) {
         Some(rest) => rest.strip_suffix(['"', '\'']).unwrap_or(rest).to_owned(),
         None => quoted,
@@ -119,18 +119,18 @@ fn spellings(text: &str) -> [String; 9] {
     let as_json = |ensure_ascii| {
         json::dump(&text.into(), &json::Style { ensure_ascii, ..Default::default() })
     };
-    let double = yaml::Style {
-        quoting: Some(yaml::Quoting::Double),
-        width: -1,
-        trim_end: true,
-        ..Default::default()
+    let as_yaml = |allow_unicode| {
+        let quoting = Some(yaml::Quoting::Double);
+        let style = yaml::Style { quoting, allow_unicode, width: -1, ..yaml::Style::serializer() };
+        yaml::dump(&text.into(), &style)
     };
     [
         text.to_owned(),
         or_plain(as_json(false)),
         or_plain(as_json(true)),
         or_plain(as_json(true).map(json::html_safe)),
-        or_plain(yaml::dump(&text.into(), &double)),
+        or_plain(as_yaml(false)),
+        or_plain(as_yaml(true)),
         inner(str_repr(text)),
         inner(shell::quote(text)),
         text.replace('\'', "''"),
