@@ -106,7 +106,9 @@ impl Scratch {
 
     /// `line` is split as a shell would split it.
     pub fn command(&self, program: impl AsRef<Path>, line: &str) -> Command {
-        let mut command = Command::new("/bin/sh");
+        // A suite that a shell starts in the background would hand on an ignored SIGINT.
+        let mut command = Command::new("/usr/bin/env");
+        command.args(["--default-signal", "/bin/sh"]);
         command.args(["-c", r#"umask 022; exec "$0" "$@""#]).arg(program.as_ref());
         command
             .args(shlex::split(&self.expand(line)).unwrap())
