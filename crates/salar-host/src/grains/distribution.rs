@@ -25,12 +25,12 @@ const FAMILIES: &[(&str, &[&str])] = &[
     ("Debian", &[
         "antiX", "AstraLinuxCE", "AstraLinuxSE", "Cumulus", "Deepin", "Devuan", "elementary",
         "elementary OS", "Kali", "KDE neon", "Linaro", "Mendel", "Mint", "OSMC", "Parrot OS", "Pop",
-        "Raspbian", "Trisquel", "TurnKey", "Ubuntu", "Univention",
+        "Raspbian", "GCEL", "IDMS", "Trisquel", "TurnKey", "Ubuntu", "Univention",
     ]),
     ("RedHat", &[
         "Alinux", "AlmaLinux", "ALT", "AlterOS", "Amazon", "CentOS", "CentOS Stream", "CloudLinux",
         "Fedora", "OEL", "openEuler", "OVS", "RED OS", "RES", "Rocky", "Sangoma", "ScientificLinux",
-        "Virtuozzo", "VMware Photon OS", "XCP", "XCP-ng", "XenServer",
+        "Chapeau", "FedBerry", "GoOSe", "Korora", "Virtuozzo", "VMware Photon OS", "XCP", "XCP-ng", "XenServer",
     ]),
     ("Suse", &[
         "alfaLinux", "alfaLinux Rise", "openSUSE", "openSUSE Leap", "openSUSE Tumbleweed", "SLED",
@@ -53,12 +53,13 @@ fn describe(read: &dyn Fn(&str) -> Option<String>) -> Map {
         lsb.get(key).map(String::as_str).or(if has_lsb { None } else { fallback })
     };
 
+    // The standard gives this default.
+    let pretty_name = field("PRETTY_NAME").or(field("ID").map(|_| "Linux"));
     let lsb_id = lsb_or("DISTRIB_ID", field("NAME"));
     let mut full_name = field("NAME").or(lsb_id).unwrap_or("Linux");
     let mut os = short_name(full_name);
     let mut lsb_release = lsb_or("DISTRIB_RELEASE", field("VERSION_ID"));
-    let mut lsb_codename =
-        lsb_or("DISTRIB_CODENAME", field("VERSION_CODENAME").or(field("PRETTY_NAME")));
+    let mut lsb_codename = lsb_or("DISTRIB_CODENAME", field("VERSION_CODENAME").or(pretty_name));
 
     let cpe: Vec<_> =
         field("CPE_NAME").unwrap_or_default().split(':').filter(|part| *part != "2.3").collect();
@@ -79,8 +80,17 @@ fn describe(read: &dyn Fn(&str) -> Option<String>) -> Map {
     lsb_release = lsb_release.filter(|_| centos.is_none());
     let version =
         field("SUSE_SUPPORT_PRODUCT_VERSION").or(lsb_release).or(centos).or(field("VERSION_ID"));
-    let version =
-        version.map(str::to_owned).or_else(|| read("/etc/debian_version")).unwrap_or_default();
+    let version = version.map(str::to_owned).or_else(|| {
+        let ids = [field("ID"), field("ID_LIKE")].map(Option::unwrap_or_default);
+        let own_file = read(&format!("/etc/{}-release", ids[0]));
+        let in_a_name =
+            own_file.as_deref().and_then(last_number).or(pretty_name.and_then(last_number));
+        let is_debian = ids.iter().any(|ids| ids.split(' ').any(|id| id == "debian"));
+        let debian =
+            || if is_debian || release.is_empty() { read("/etc/debian_version") } else { None };
+        in_a_name.map(str::to_owned).or_else(debian)
+    });
+    let version = version.unwrap_or_default();
     let codename = field("SUSE_PRETTY_NAME")
         .or(lsb_codename.filter(|name| !name.is_empty() && !name.contains("Red Hat")))
         .or_else(|| field("VERSION_CODENAME").or_else(|| in_parentheses(field("VERSION")?)));
@@ -134,10 +144,20 @@ fn variables(text: Option<String>) -> BTreeMap<String, String> {
 }
 
 fn short_name(full_name: &str) -> String {
-    let suffixes = [" GNU/Linux", " Linux", "/Linux", "-Linux", " linux"];
-    let name = suffixes.iter().fold(full_name.to_owned(), |name, suffix| name.replace(suffix, ""));
+    let mut name = full_name.to_owned();
+    for word in [" gnu/linux", " linux", "/linux", "-linux"] {
+        while let Some(at) = name.to_ascii_lowercase().find(word) {
+            name.replace_range(at..at + word.len(), "");
+        }
+    }
     let key: String = name.to_lowercase().chars().filter(|c| *c != ' ').take(10).collect();
     NAMES.iter().find(|(known, _)| *known == key).map_or(name.trim(), |(_, name)| name).to_owned()
+}
+
+/// The version in a name such as `Gentoo Base System release 2.6`.
+fn last_number(name: &str) -> Option<&str> {
+    let words = name.lines().next()?.split('(').next()?.split(' ').skip(1);
+    words.filter(|word| word.starts_with(|c: char| c.is_ascii_digit())).last()
 }
 
 fn in_parentheses(text: &str) -> Option<&str> {
@@ -188,6 +208,31 @@ mod tests {
                 "NAME='Alpine Linux';VERSION_ID=3.20.1",
                 ("", ""),
                 "Alpine|Alpine|3.20.1||Alpine Linux-3",
+            ),
+            (
+                "NAME='MIRACLE LINUX';VERSION_ID=9.4;PRETTY_NAME='MIRACLE LINUX 9.4'",
+                ("", ""),
+                "MIRACLE|MIRACLE|9.4|MIRACLE LINUX 9.4|MIRACLE LINUX-9",
+            ),
+            (
+                "NAME='Arch Linux 32';ID=arch32;PRETTY_NAME='Arch Linux 32'",
+                ("", ""),
+                "Arch 32|Arch 32|32|Arch Linux 32|Arch Linux 32-32",
+            ),
+            (
+                "NAME=Gentoo;ID=gentoo;PRETTY_NAME=Gentoo/Linux",
+                ("/etc/gentoo-release", "Gentoo Base System release 2.6"),
+                "Gentoo|Gentoo|2.6|Gentoo/Linux|Gentoo-2",
+            ),
+            (
+                "NAME=Gentoo;ID=gentoo;PRETTY_NAME=Gentoo/Linux",
+                ("/etc/debian_version", "12.1"),
+                "Gentoo|Gentoo||Gentoo/Linux|Gentoo-",
+            ),
+            (
+                "NAME=Nexus;ID=nexus;VERSION_ID='7.0(B)';VERSION='7.0(B)'",
+                ("", ""),
+                "Nexus|Nexus|7.0(B)|Linux|Nexus-7",
             ),
             ("", ("", ""), "Linux|Linux|||Linux-"),
         ] {
