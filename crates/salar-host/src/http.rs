@@ -1,14 +1,16 @@
 //! Downloads over HTTP and HTTPS. Nothing is set up until a request is made.
 
 use std::io::{self, Read};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use salar_data::{Context, Result, bail, base64, error};
+use percent_encoding::{CONTROLS, percent_encode};
+use salar_data::{Context, Map, Result, Value, bail, base64, error};
 use ureq::http::{self, HeaderMap, Method};
-use ureq::tls::{Certificate, RootCerts, TlsConfig};
-use ureq::{Agent, BodyReader, Proxy};
+use ureq::{Agent, BodyReader};
 
-use crate::{Host, Url, crypto_provider};
+use crate::proxy::is_exempt;
+use crate::{Host, Proxy, Route, Tls, Trust, Url};
 
 const MOST_REDIRECTS: usize = 20;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
@@ -24,6 +26,12 @@ pub struct Request {
     headers: Vec<(String, String)>,
     verify_tls: bool,
     silence: Duration,
+    /// The authorities to trust in place of the machine's.
+    ca_bundle: Option<PathBuf>,
+    /// The proxy to use in place of the environment's.
+    proxy: Option<String>,
+    /// The servers that are reached without any proxy.
+    no_proxy: String,
 }
 
 impl Request {
@@ -35,6 +43,9 @@ impl Request {
             headers: Vec::new(),
             verify_tls: true,
             silence: SILENCE_TIMEOUT,
+            ca_bundle: None,
+            proxy: None,
+            no_proxy: String::new(),
         }
     }
 
@@ -61,6 +72,25 @@ impl Request {
         Self { verify_tls, ..self }
     }
 
+    /// Follows the settings `ca_bundle`, `no_proxy`, and `proxy_host` with those that go with it.
+    /// As in Salt, a `ca_bundle` that is not there yet leaves the machine's authorities in force.
+    pub fn configured(self, host: &Host, settings: &Map) -> Self {
+        let setting = |name| settings.get(name).filter(Value::is_truthy);
+        let ca_bundle = setting("ca_bundle").map(|path| PathBuf::from(path.to_string()));
+        let exempt = setting("no_proxy").map(|list| list.one_or_many()).unwrap_or_default();
+        Self {
+            ca_bundle: ca_bundle.filter(|path| host.exists(path)),
+            proxy: Proxy::address_in(settings),
+            no_proxy: exempt.iter().map(Value::to_string).collect::<Vec<_>>().join(","),
+            ..self
+        }
+    }
+
+    /// Trusts the certificates at `path`, and not the machine's.
+    pub fn ca_bundle(self, path: PathBuf) -> Self {
+        Self { ca_bundle: Some(path), ..self }
+    }
+
     /// How long the server may stay silent. A download that keeps moving has no deadline.
     pub fn timeout(self, silence: Duration) -> Self {
         Self { silence, ..self }
@@ -77,11 +107,24 @@ pub struct Response {
 
 impl Response {
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.headers.get(name)?.to_str().ok()
+        str::from_utf8(self.headers.get(name)?.as_bytes()).ok()
+    }
+
+    /// The address that answered, after any redirects.
+    pub fn url(&self) -> &Url {
+        &self.url
+    }
+
+    /// Where a redirect leads. Servers write characters beyond ASCII there, in any encoding.
+    fn location(&self) -> Option<String> {
+        Some(percent_encode(self.headers.get("location")?.as_bytes(), CONTROLS).to_string())
     }
 
     pub fn headers(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.headers.iter().filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)))
+        let all = self.headers.iter();
+        all.filter_map(|(name, value)| {
+            Some((name.as_str(), str::from_utf8(value.as_bytes()).ok()?))
+        })
     }
 
     /// Turns any status but a success into an error.
@@ -108,9 +151,9 @@ impl Host {
         let (mut url, mut request) = (request.url.clone(), request.clone());
         for _ in 0..=MOST_REDIRECTS {
             let response = self.ask(&request, &url).context(|| format!("cannot download {url}"))?;
-            match (response.status, response.header("location")) {
+            match (response.status, response.location()) {
                 (status @ (301..=303 | 307 | 308), Some(location)) => {
-                    url = url.join(location)?;
+                    url = url.join(&location)?;
                     if status < 307 && request.method != Method::HEAD {
                         (request.method, request.body) = (Method::GET, None);
                     }
@@ -130,19 +173,7 @@ impl Host {
         if !matches!(url.scheme.as_str(), "http" | "https") {
             bail!("salar does not speak {}", url.scheme);
         }
-        let proxy = self.proxy(url, None, None)?;
-        let secure_proxy = proxy.as_ref().is_some_and(|it| it.uri().scheme_str() == Some("https"));
-        let needs_roots = request.verify_tls && (url.scheme == "https" || secure_proxy);
-        let tls = TlsConfig::builder()
-            .unversioned_rustls_crypto_provider(crypto_provider())
-            .root_certs(if needs_roots { self.root_certificates()? } else { RootCerts::from([]) })
-            .disable_verification(!request.verify_tls);
         let config = Agent::config_builder()
-            .http_status_as_error(false)
-            .max_redirects(0)
-            .user_agent(concat!("salar/", env!("CARGO_PKG_VERSION")))
-            .proxy(proxy)
-            .tls_config(tls.build())
             .timeout_connect(Some(CONNECT_TIMEOUT.min(request.silence)))
             .timeout_per_read(Some(request.silence))
             .timeout_per_write(Some(request.silence));
@@ -158,12 +189,16 @@ impl Host {
             let encoded = base64::encode(&credentials);
             message = message.header("authorization", format!("Basic {encoded}"));
         }
-        let agent = Agent::from(config.build());
+        let agent = self.route(request, url)?.agent(config);
         let answer = match &request.body {
             Some(body) => message.body(body).map(|message| agent.run(message)),
             None => message.body(()).map(|message| agent.run(message)),
         };
         let answer = answer.map_err(|cause| error!("{cause}"))?.map_err(|cause| match cause {
+            ureq::Error::Io(cause) if cause.to_string().contains("UnknownIssuer") => error!(
+                "{cause}"
+            )
+            .hint("add its authority to this machine's, or name it in the setting `ca_bundle`"),
             ureq::Error::Io(cause) => error!("{}", crate::failure::describe(&cause)),
             cause => error!("{cause}"),
         })?;
@@ -172,52 +207,26 @@ impl Host {
         Ok(Response { status, headers: head.headers, body, url: url.clone() })
     }
 
-    /// Read for each request, because an earlier state may have installed one.
-    fn root_certificates(&self) -> Result<RootCerts> {
-        let [file, folder] = ["SSL_CERT_FILE", "SSL_CERT_DIR"].map(|name| self.env(name));
-        let found = match (file.as_deref(), folder.as_deref()) {
-            (Some(file), None) => {
-                rustls_native_certs::load_certs_from_paths(Some(file.as_ref()), None)
-            }
-            _ => rustls_native_certs::load_native_certs(),
+    fn route(&self, request: &Request, url: &Url) -> Result<Route> {
+        let proxy = match &request.proxy {
+            _ if is_exempt(url, &request.no_proxy) => None,
+            Some(address) => self.proxy(url, Some(address), Some(""))?,
+            None => self.proxy(url, None, None)?,
         };
-        if found.certs.is_empty() {
-            return Err(error!("this machine has no root certificates")
-                .hint("install `ca-certificates`, or set SSL_CERT_FILE"));
-        }
-        Ok(found.certs.iter().map(|der| Certificate::from_der(der).to_owned()).into())
-    }
-
-    /// The proxy on the way to `url`. What is not given comes from the environment.
-    pub fn proxy(
-        &self,
-        url: &Url,
-        address: Option<&str>,
-        exempt: Option<&str>,
-    ) -> Result<Option<Proxy>> {
-        let variable = |name: &str| {
-            self.env(name).or_else(|| self.env(&name.to_uppercase())).filter(|it| !it.is_empty())
+        let tls = |name: &str| {
+            let trust = match &request.ca_bundle {
+                _ if !request.verify_tls => Trust::Anyone,
+                Some(path) => self.trust_in(path)?,
+                None => self.system_trust()?,
+            };
+            Tls::new(trust.client()?.with_no_client_auth(), name)
         };
-        let host = url.host().to_lowercase();
-        let exempt = exempt
-            .map(String::from)
-            .or_else(|| variable("no_proxy"))
-            .unwrap_or_default()
-            .to_lowercase();
-        let is_exempt = exempt.split(',').map(str::trim).any(|entry| {
-            let domain = entry.trim_start_matches(['*', '.']);
-            let below = host.strip_suffix(domain).is_some_and(|rest| rest.ends_with('.'));
-            entry == "*" || domain == host || domain == url.authority || below && !domain.is_empty()
-        });
-        let name = format!("{}_proxy", url.scheme);
-        let place =
-            if address.is_some() { String::new() } else { format!(" in {name} or all_proxy") };
-        let address = address
-            .map(String::from)
-            .or_else(|| variable(&name))
-            .or_else(|| variable("all_proxy"))
-            .filter(|_| !is_exempt);
-        let proxy = address.map(|address| Proxy::new(&address)).transpose();
-        proxy.map_err(|_| error!("the proxy{place} is not a valid address"))
+        let secure_proxy = proxy.as_ref().filter(|proxy| proxy.needs_tls());
+        Ok(Route {
+            url: url.clone(),
+            tls: if url.scheme == "https" { Some(tls(url.host())?) } else { None },
+            proxy_tls: secure_proxy.map(|proxy| tls(proxy.host())).transpose()?,
+            proxy,
+        })
     }
 }

@@ -15,10 +15,13 @@ mod http;
 mod lock;
 mod login;
 mod process;
+mod proxy;
 mod read;
 mod replace;
+mod route;
 mod scratch;
 mod search;
+mod space;
 mod sys;
 mod systemd;
 #[cfg(test)]
@@ -36,12 +39,14 @@ pub use guarded::GuardedFile;
 pub use host::{Host, HostMut};
 pub use http::{Request, Response};
 pub use lock::Lock;
+pub use proxy::Proxy;
 pub use read::{Entry, Kind};
 pub use replace::{Attributes, Replace};
+pub use route::{Route, Tls};
 pub use scratch::{ScratchDir, ScratchFile};
 pub use std::fs::{File, Metadata};
 pub use sys::{
     InterfaceAddress, become_user, init, interface_addresses, release_code, release_memory,
 };
-pub use tls::crypto_provider;
+pub use tls::{Trust, crypto_provider};
 pub use url::{Url, percent_encoded};

@@ -1,7 +1,8 @@
 use std::fmt::{self, Write};
+use std::net::IpAddr;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use salar_data::{Result, bail};
+use salar_data::{Result, bail, error};
 
 /// Text as one segment of a path, or as a value in a query.
 pub fn percent_encoded(text: &str) -> String {
@@ -41,13 +42,10 @@ impl Url {
         }
         let (path, query) = split_query(rest);
         let path = if path.is_empty() { "/" } else { path }.to_owned();
-        Ok(Self {
-            scheme: scheme.to_lowercase(),
-            userinfo,
-            authority: authority.into(),
-            path,
-            query,
-        })
+        let scheme = scheme.to_lowercase();
+        let url = Self { scheme, userinfo, authority: authority.into(), path, query };
+        url.port()?;
+        Ok(url)
     }
 
     /// Where a redirect to `location` leads. The credentials go along only to the same origin.
@@ -97,6 +95,22 @@ impl Url {
             None => self.authority.split(':').next(),
         }
         .unwrap_or_default()
+    }
+
+    /// The port that is written, if any.
+    pub(crate) fn port(&self) -> Result<Option<u16>> {
+        let written = self.authority.rsplit_once(':').map(|(_, port)| port);
+        let written = written.filter(|port| !port.is_empty() && !port.ends_with(']'));
+        written.map(str::parse).transpose().map_err(|_| error!("a port must be below 65536"))
+    }
+
+    pub fn port_or_default(&self) -> u16 {
+        self.port().ok().flatten().unwrap_or(if self.scheme == "https" { 443 } else { 80 })
+    }
+
+    /// Whether the host is this machine itself.
+    pub fn is_loopback(&self) -> bool {
+        self.host() == "localhost" || self.host().parse().is_ok_and(|it: IpAddr| it.is_loopback())
     }
 
     /// `user:password`, decoded.

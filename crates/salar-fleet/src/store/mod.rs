@@ -4,6 +4,7 @@ mod inherit;
 mod jobs;
 mod minions;
 mod postgres;
+mod postgres_url;
 mod resources;
 mod sqlite;
 mod tokens;

@@ -4,20 +4,23 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use salar_data::{Context, Error, Result, Value, bail, error};
+use salar_host::Trust;
 use tokio::runtime::Runtime;
 use tokio_postgres::config::{Host, SslMode};
+use tokio_postgres::error::SqlState;
 use tokio_postgres::tls::MakeTlsConnect;
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Column, Config, Error as Fault, NoTls, Row, Socket, Statement};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::Sql;
+use super::postgres_url::{Address, Encryption};
 
 /// The advisory lock of a transaction: "salar" as a number.
 const LOCK: u64 = 495_521_849_714;
 
 pub(super) struct Postgres {
-    config: Config,
+    address: Address,
     /// How long the server may take over a login or a statement.
     patience: Duration,
     /// It is made again after a fault.
@@ -41,42 +44,33 @@ fn failed(cause: &Fault) -> Error {
     }
 }
 
+/// Whether a login might succeed without TLS: the handshake failed, or `pg_hba.conf` has no line for it.
+fn is_about_tls(cause: &Fault) -> bool {
+    cause.code() == Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION)
+        || cause.to_string().contains("TLS handshake")
+}
+
 impl Postgres {
-    /// No error quotes the URL, which may hold a password.
     pub(super) fn new(url: &str, patience: Duration) -> Result<Self> {
-        // `require` verifies all that these two ask for.
-        let url = ["verify-ca", "verify-full"].iter().fold(url.to_owned(), |url, mode| {
-            url.replace(&format!("sslmode={mode}"), "sslmode=require")
-        });
-        let mut config: Config = match url.parse() {
-            Ok(config) if url.starts_with("postgresql://") || url.starts_with("postgres://") => {
-                config
-            }
-            _ if url.contains("sslrootcert=") => {
-                return Err(error!("`job_store` cannot have `sslrootcert`")
-                    .hint("add the authority to the system's, or name it in SSL_CERT_FILE"));
-            }
-            _ => bail!(
-                "`job_store` must be `sqlite`, or a URL such as postgresql://user:password@host/database"
-            ),
-        };
+        let mut address = Address::parse(url)?;
+        let config = &mut address.config;
         let timeout = config.get_connect_timeout().copied().unwrap_or(Duration::from_secs(10));
         let idle = config.get_keepalives_idle().min(patience);
         config.connect_timeout(timeout).keepalives_idle(idle);
         if config.get_application_name().is_none() {
             config.application_name("salar");
         }
-        Ok(Self { config, patience, connection: None, in_transaction: false })
+        Ok(Self { address, patience, connection: None, in_transaction: false })
     }
 
     pub(super) fn place(&self) -> String {
-        let host = self.config.get_hosts().first().map(|host| match host {
+        let host = self.address.config.get_hosts().first().map(|host| match host {
             Host::Tcp(name) => name.clone(),
             Host::Unix(folder) => folder.display().to_string(),
         });
         format!(
             "the job store `{}` at {}",
-            self.config.get_dbname().unwrap_or_default(),
+            self.address.config.get_dbname().unwrap_or_default(),
             host.unwrap_or_default()
         )
     }
@@ -87,31 +81,52 @@ impl Postgres {
         })
     }
 
+    /// Tries with and without TLS in the order that libpq does.
     fn connect(&self) -> Result<Connection> {
-        if self.config.get_ssl_mode() != SslMode::Require {
-            return self.connect_through(NoTls);
-        }
-        let mut roots = rustls::RootCertStore::empty();
-        roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-        let provider = salar_host::crypto_provider();
-        let tls = rustls::ClientConfig::builder_with_provider(provider)
-            .with_safe_default_protocol_versions()
-            .context(|| "TLS")?;
-        self.connect_through(MakeRustlsConnect::new(
-            tls.with_root_certificates(roots).with_no_client_auth(),
-        ))
+        let host = salar_host::Host::new();
+        let config = self.address.with_password(&host)?;
+        let plain = || self.connect_through(&config, SslMode::Disable, NoTls);
+        let encrypted = |mode, trust: Trust| {
+            let tls = MakeRustlsConnect::new(trust.client()?.with_no_client_auth());
+            self.connect_through(&config, mode, tls)
+        };
+        let connected = match self.address.encryption {
+            Encryption::Never => plain()?,
+            Encryption::Allowed => match plain()? {
+                Err(refusal) if refusal.as_db_error().is_some() => {
+                    encrypted(SslMode::Require, Trust::Anyone)?.map_err(|_| refusal)
+                }
+                connected => connected,
+            },
+            Encryption::Preferred => match encrypted(SslMode::Prefer, Trust::Anyone)? {
+                Err(refusal) if is_about_tls(&refusal) => plain()?.map_err(|_| refusal),
+                connected => connected,
+            },
+            Encryption::Verified => {
+                let trust = match &self.address.authorities {
+                    Some(path) => host.trust_in(path)?,
+                    None => host.system_trust()?,
+                };
+                encrypted(SslMode::Require, trust)?
+            }
+        };
+        connected.map_err(|cause| failed(&cause))
     }
 
+    /// The outer error is ours or a silence, and the inner one is the connection's.
     fn connect_through(
         &self,
+        config: &Config,
+        mode: SslMode,
         tls: impl MakeTlsConnect<Socket, Stream: Send + 'static>,
-    ) -> Result<Connection> {
+    ) -> Result<Result<Connection, Fault>> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.context(|| "cannot wait for a socket")?;
-        let (client, socket) =
-            self.wait(&runtime, self.config.connect(tls))?.map_err(|cause| failed(&cause))?;
-        runtime.spawn(socket);
-        Ok(Connection { client, prepared: HashMap::new(), runtime })
+        let connected = self.wait(&runtime, config.clone().ssl_mode(mode).connect(tls))?;
+        Ok(connected.map(|(client, socket)| {
+            runtime.spawn(socket);
+            Connection { client, prepared: HashMap::new(), runtime }
+        }))
     }
 
     /// A connection that has ended is made again, once, unless a transaction ended with it.
@@ -129,7 +144,9 @@ impl Postgres {
             };
             let outcome = self.wait(&open.runtime, work(&open.client, &mut open.prepared))?;
             let lost = |cause: &Fault| {
+                // A connection stays read-only when its server no longer is, or is no longer the primary.
                 cause.as_db_error().is_none_or(|refusal| refusal.severity() != "ERROR")
+                    || cause.code() == Some(&SqlState::READ_ONLY_SQL_TRANSACTION)
             };
             if !outcome.as_ref().is_err_and(lost) {
                 self.connection = Some(open);

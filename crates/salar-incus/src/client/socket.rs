@@ -14,7 +14,7 @@ use rustix::net::sockopt::{self, Timeout};
 use rustls::pki_types::ServerName;
 use rustls::{ClientConfig, ClientConnection, StreamOwned};
 use salar_data::{Result, bail, error};
-use salar_host::{Host, Url};
+use salar_host::{Host, Proxy, Url};
 
 use super::remotes::{Flavour, Remote};
 
@@ -24,7 +24,12 @@ const PROBING: Duration = Duration::from_secs(15);
 
 pub enum Endpoint {
     Unix(PathBuf),
-    Tls { authority: String, name: ServerName<'static>, config: Arc<ClientConfig> },
+    Tls {
+        url: Url,
+        name: ServerName<'static>,
+        config: Arc<ClientConfig>,
+        proxy: Option<Box<Proxy>>,
+    },
 }
 
 impl Endpoint {
@@ -44,12 +49,17 @@ impl Endpoint {
                 remote.name
             );
         };
-        let split = url.authority.rsplit_once(':').filter(|(_, port)| !port.ends_with(']'));
-        let (machine, port) = split.unwrap_or((&url.authority, "443"));
-        let name = ServerName::try_from(machine.trim_matches(['[', ']']).to_owned());
+        // As with `incus`, the environment's proxy is not for this machine's own addresses.
+        let proxy = if url.is_loopback() { None } else { host.proxy(&url, None, None)? };
+        if let Some(proxy) = proxy.as_ref().filter(|proxy| proxy.needs_tls()) {
+            return Err(error!("the remote `{}` cannot be reached through {proxy}", remote.name)
+                .hint("use an http:// or SOCKS proxy, or name the server in no_proxy"));
+        }
+        let name = ServerName::try_from(url.host().to_owned());
         Ok(Self::Tls {
-            name: name.map_err(|_| error!("`{machine}` is not a host name"))?,
-            authority: format!("{machine}:{port}"),
+            name: name.map_err(|_| error!("`{}` is not a host name", url.host()))?,
+            url,
+            proxy: proxy.map(Box::new),
             config: Arc::new(super::tls::configure(host, remote)?),
         })
     }
@@ -57,20 +67,26 @@ impl Endpoint {
     pub fn authority(&self) -> &str {
         match self {
             Self::Unix(_) => "unix.socket",
-            Self::Tls { authority, .. } => authority,
+            Self::Tls { url, .. } => &url.authority,
         }
     }
 
     pub fn connect(&self) -> io::Result<Socket> {
-        let (authority, name, config) = match self {
+        let (url, name, config, proxy) = match self {
             Self::Unix(path) => return UnixStream::connect(path).map(Socket::Unix),
-            Self::Tls { authority, name, config } => (authority, name, config),
+            Self::Tls { url, name, config, proxy } => (url, name, config, proxy),
         };
-        let mut connected = Err(io::Error::other("the name has no address"));
-        for address in authority.to_socket_addrs()? {
-            connected = connected.or_else(|_| TcpStream::connect_timeout(&address, CONNECTING));
-        }
-        let tcp = connected?;
+        let tcp = match proxy {
+            Some(proxy) => {
+                let mut tcp = connect(proxy.host(), proxy.port())
+                    .map_err(|cause| proxy.failure(&cause.to_string()))?;
+                tcp.set_read_timeout(Some(CONNECTING))?;
+                proxy.tunnel(&mut tcp, url.host(), url.port_or_default())?;
+                tcp.set_read_timeout(None)?;
+                tcp
+            }
+            None => connect(url.host(), url.port_or_default())?,
+        };
         tcp.set_nodelay(true)?;
         sockopt::set_socket_keepalive(&tcp, true)?;
         sockopt::set_tcp_keepidle(&tcp, PROBING)?;
@@ -81,11 +97,19 @@ impl Endpoint {
     }
 }
 
+fn connect(host: &str, port: u16) -> io::Result<TcpStream> {
+    let mut connected = Err(io::Error::other("the name has no address"));
+    for address in (host, port).to_socket_addrs()? {
+        connected = connected.or_else(|_| TcpStream::connect_timeout(&address, CONNECTING));
+    }
+    connected
+}
+
 impl fmt::Display for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Unix(path) => path.display().fmt(f),
-            Self::Tls { authority, .. } => write!(f, "https://{authority}"),
+            Self::Tls { url, .. } => write!(f, "https://{}", url.authority),
         }
     }
 }

@@ -7,29 +7,25 @@ use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, Server
 use rustls::crypto::{self, WebPkiSupportedAlgorithms};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
-use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+use rustls::{ClientConfig, DigitallySignedStruct, Error, SignatureScheme};
 use salar_data::{Result, error};
 use salar_host::Host;
 
 use super::remotes::Remote;
 
 pub fn configure(host: &Host, remote: &Remote) -> Result<ClientConfig> {
-    let provider = salar_host::crypto_provider();
-    let algorithms = provider.signature_verification_algorithms;
-    let builder = ClientConfig::builder_with_provider(provider)
-        .with_safe_default_protocol_versions()
-        .map_err(|cause| error!("{cause}"))?;
     let builder = match remote.server_certificate(host) {
         Some(path) => {
+            let provider = salar_host::crypto_provider();
+            let algorithms = provider.signature_verification_algorithms;
             let certificate = read(host, &path, "certificate")?;
             let pin = Pin { certificate, file: path.display().to_string(), algorithms };
+            let builder = ClientConfig::builder_with_provider(provider)
+                .with_safe_default_protocol_versions()
+                .map_err(|cause| error!("{cause}"))?;
             builder.dangerous().with_custom_certificate_verifier(Arc::new(pin))
         }
-        None => {
-            let mut roots = RootCertStore::empty();
-            roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-            builder.with_root_certificates(roots)
-        }
+        None => host.system_trust()?.client()?,
     };
     let Some((certificate, key)) = remote.identity(host) else {
         return Ok(builder.with_no_client_auth());

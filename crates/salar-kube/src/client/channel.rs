@@ -1,20 +1,16 @@
 //! Kept connections to one server, with credentials that hold for a while.
 
 use std::io::ErrorKind;
-use std::net::IpAddr;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
-use salar_data::{Error, Result, bail, error, limits};
-use salar_host::{Host, Url};
+use salar_data::{Error, Result, error, limits};
+use salar_host::{Host, Route, Url};
+use ureq::Agent;
 use ureq::http::{self, HeaderMap, HeaderValue};
-use ureq::unversioned::resolver::DefaultResolver;
-use ureq::unversioned::transport::{ConnectProxyConnector, Connector, TcpConnector};
-use ureq::{Agent, ProxyProtocol};
 
-use super::tls::Tls;
-use super::{Request, WORKERS};
+use super::{Request, WORKERS, tls};
 use crate::connection::{self, Connection};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
@@ -71,30 +67,25 @@ impl Channel {
         }
 
         // As with kubectl, the environment's proxy is not for this machine's own addresses.
-        let is_local = url.host() == "localhost"
-            || url.host().parse().is_ok_and(|it: IpAddr| it.is_loopback());
         let proxy = match connection.proxy.as_deref() {
-            None if is_local => None,
+            None if url.is_loopback() => None,
             address => host.proxy(url, address, connection.no_proxy.as_deref())?,
         };
-        if proxy.as_ref().is_some_and(|proxy| proxy.protocol() != ProxyProtocol::Http) {
-            bail!("the proxy for Kubernetes must have an http:// address");
-        }
         let patience = connection.patience.unwrap_or(SILENCE_TIMEOUT);
         let config = Agent::config_builder()
-            .http_status_as_error(false)
-            .max_redirects(0)
-            .user_agent(concat!("salar/", env!("CARGO_PKG_VERSION")))
-            .proxy(proxy)
             .max_idle_connections(WORKERS)
             .max_idle_connections_per_host(WORKERS)
             .timeout_connect(Some(connection.patience.unwrap_or(CONNECT_TIMEOUT)))
             .timeout_per_read(Some(patience))
             .timeout_per_write(Some(patience));
-        let tls = Tls::new(connection, url, identity.as_ref())?;
-        let connector =
-            ().chain(ConnectProxyConnector::default()).chain(TcpConnector::default()).chain(tls);
-        let agent = Agent::with_parts(config.build(), connector, DefaultResolver::default());
+        let tls = if url.scheme == "https" {
+            Some(tls::to_server(host, connection, url, identity.as_ref())?)
+        } else {
+            None
+        };
+        let secure_proxy = proxy.as_ref().filter(|proxy| proxy.needs_tls());
+        let proxy_tls = secure_proxy.map(|proxy| tls::to_proxy(host, proxy)).transpose()?;
+        let agent = Route { url: url.clone(), tls, proxy, proxy_tls }.agent(config);
         let base = url.to_string().trim_end_matches('/').into();
         Ok(Self { agent, base, headers, expires, patience, was_silent: AtomicBool::new(false) })
     }

@@ -72,12 +72,7 @@ impl Function for CacheFile {
         let saltenv = self.environment.name(cx);
         let fetcher = Fetcher::for_call(cx, &saltenv);
         let checksum = self.source_hash.as_deref().map(Checksum::parse).transpose()?;
-        let how = Download {
-            checksum,
-            trust_cache: false,
-            use_etag: self.use_etag,
-            verify_tls: self.verify_ssl,
-        };
+        let how = Download { checksum, use_etag: self.use_etag, verify_tls: self.verify_ssl };
         cache(cx, &fetcher, &fetcher.origin(&self.path)?, &how).map(path_or_false)
     }
 }

@@ -23,13 +23,13 @@ pub struct Verification {
     pub source_hash: Option<Str>,
     /// The entry to take from a file of hashes.
     pub source_hash_name: Option<Str>,
-    /// Take a download with no hash. A cached copy is then used for as long as it is there.
+    /// Take a download with no hash. The server is then asked on each run whether the cached copy is current.
     #[arg(default)]
     pub skip_verify: bool,
     /// Check the server's TLS certificate.
     #[arg(default = true)]
     pub verify_ssl: bool,
-    /// Ask the server, by its ETag, whether the cached download is current. No hash is needed.
+    /// Ask the server, by its ETag or date, whether the cached download is current. No hash is needed.
     #[arg(default)]
     pub use_etag: bool,
     /// Keep a download in the cache afterwards.
@@ -126,8 +126,7 @@ impl Verification {
     pub fn download(&self, checksum: Option<Checksum>) -> Download {
         Download {
             checksum,
-            trust_cache: self.skip_verify,
-            use_etag: self.use_etag,
+            use_etag: self.use_etag || self.skip_verify,
             verify_tls: self.verify_ssl,
         }
     }

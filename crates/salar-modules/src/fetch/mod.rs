@@ -4,6 +4,7 @@ mod arguments;
 mod checksum;
 mod origin;
 mod template;
+mod validator;
 mod web;
 
 use std::path::PathBuf;

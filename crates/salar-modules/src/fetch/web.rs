@@ -4,18 +4,20 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use salar_data::hash::{self, Algorithm, Hasher};
-use salar_data::{Error, Result};
-use salar_host::{Attributes, HostMut, Request, Url};
+use salar_data::{Error, Result, error};
+use salar_host::{Attributes, HostMut, Request, Response, Url};
 
+use super::validator::Validator;
 use super::{Checksum, Fetcher, Origin};
+
+/// The most that a download leaves free on the cache's file system, for other programs.
+const RESERVE: u64 = 64 << 20;
 
 /// How to get a source from the web. By default it is downloaded afresh.
 #[derive(Clone)]
 pub struct Download {
     /// What it must hash to. A cached copy that does is used.
     pub checksum: Option<Checksum>,
-    /// Uses any cached copy.
-    pub trust_cache: bool,
     /// Asks the server whether the cached copy is current.
     pub use_etag: bool,
     pub verify_tls: bool,
@@ -23,7 +25,7 @@ pub struct Download {
 
 impl Default for Download {
     fn default() -> Self {
-        Self { checksum: None, trust_cache: false, use_etag: false, verify_tls: true }
+        Self { checksum: None, use_etag: false, verify_tls: true }
     }
 }
 
@@ -48,49 +50,60 @@ impl Fetcher<'_> {
     }
 
     pub(super) fn is_served(&self, url: &Url, verify_tls: bool) -> bool {
-        let answer = self.host.download(&Request::head(url).verify_tls(verify_tls));
+        let answer = self.send(Request::head(url).verify_tls(verify_tls));
         answer.is_ok_and(|answer| answer.successful().is_ok())
+    }
+
+    fn send(&self, request: Request) -> Result<Response> {
+        self.host.download(&request.configured(self.host, self.session.opts()))
     }
 
     pub(super) fn download(&self, url: &Url, how: &Download) -> Result<PathBuf> {
         let path = self.cache_path(url);
-        let etag_path = path.with_added_extension("etag");
-        let mut request = Request::get(url).verify_tls(how.verify_tls);
-        let mut is_conditional = false;
+        let request = Request::get(url).verify_tls(how.verify_tls);
+        let mut validator = None;
         if self.host.is_file(&path) {
-            let is_current = match &how.checksum {
-                Some(checksum) => checksum.matches(self.host, &path)?,
-                None => how.trust_cache && !how.use_etag,
-            };
-            if is_current {
-                return Ok(path);
-            }
-            if how.use_etag
-                && how.checksum.is_none()
-                && let Some(etag) = self.host.read_text(&etag_path)?
-            {
-                request = request.header("If-None-Match", etag.trim());
-                is_conditional = true;
+            match &how.checksum {
+                Some(checksum) if checksum.matches(self.host, &path)? => return Ok(path),
+                None if how.use_etag => validator = Validator::load(self.host, &path)?,
+                _ => {}
             }
         }
-        let response = self.host.download(&request)?;
-        if is_conditional && response.status == 304 {
-            return Ok(path);
+        let response = match validator {
+            Some(validator) => match self.send(validator.condition(request.clone()))? {
+                response if response.status != 304 => response,
+                response if validator.is_confirmed_by(&response) => return Ok(path),
+                _ => self.send(request)?,
+            },
+            None => self.send(request)?,
+        };
+        let (cache, folder) = (self.cache(), path.parent().unwrap_or(&path));
+        let stored = self.store(url, response.successful()?, how, &path);
+        if stored.is_err() && self.host.read_dir(folder).is_ok_and(|entries| entries.is_empty()) {
+            cache.remove(folder)?;
         }
-        let response = response.successful()?;
-        let etag = response.header("etag").filter(|_| how.use_etag).map(str::to_owned);
+        stored.map(|()| path)
+    }
 
-        let (cache, private) = (self.cache(), Attributes::mode(0o600));
-        cache.mkdirs(path.parent().unwrap_or(&path), Attributes::default())?;
-        cache.remove(&etag_path)?;
-        let check = how.checksum.as_ref().map(|checksum| (checksum, checksum.algorithm.hasher()));
-        let mut body = Checked { body: response, check, url, mismatch: None };
-        let written = cache.write_from(&path, &mut body, private);
-        body.mismatch.map_or(written, Err)?;
-        if let Some(etag) = etag {
-            cache.write_from(&etag_path, etag.as_bytes(), private)?;
+    fn store(&self, url: &Url, response: Response, how: &Download, path: &Path) -> Result<()> {
+        let room =
+            self.host.available_bytes(path).map_or(u64::MAX, |free| free - RESERVE.min(free / 20));
+        let length = response.header("content-length").and_then(|it| it.parse::<u64>().ok());
+        let too_large = error!(
+            "{url} does not fit in {}, which has room for {room} bytes",
+            self.session.cache_dir().display()
+        );
+        if length.is_some_and(|length| length > room) {
+            return Err(too_large);
         }
-        Ok(path)
+        let (cache, validator) = (self.cache(), Validator::of(&response));
+        cache.mkdirs(path.parent().unwrap_or(path), Attributes::default())?;
+        Validator::remove(&cache, path)?;
+        let check = how.checksum.as_ref().map(|checksum| (checksum, checksum.algorithm.hasher()));
+        let mut body = Checked { body: response, check, url, room, too_large, refusal: None };
+        let written = cache.write_from(path, &mut body, Attributes::mode(0o600));
+        body.refusal.map_or(written, Err)?;
+        validator.map_or(Ok(()), |validator| validator.save(&cache, path))
     }
 
     /// The cache is salar's own, so a dry run may write to it.
@@ -99,23 +112,30 @@ impl Fetcher<'_> {
     }
 }
 
-/// A body that fails at its end when its hash is wrong, so that it never enters the cache.
+/// A body that fails when it outgrows its room or ends with the wrong hash, so that it never enters the cache.
 struct Checked<'a, Body> {
     body: Body,
     check: Option<(&'a Checksum, Hasher)>,
     url: &'a Url,
-    mismatch: Option<Error>,
+    /// How many more bytes fit.
+    room: u64,
+    too_large: Error,
+    refusal: Option<Error>,
 }
 
 impl<Body: Read> Read for Checked<'_, Body> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.body.read(buffer)?;
+        match self.room.checked_sub(count as u64) {
+            Some(left) => self.room = left,
+            None => self.refusal = Some(self.too_large.clone()),
+        }
         if let Some((_, hasher)) = &mut self.check {
             hasher.update(&buffer[..count]);
         }
         if let Some((checksum, hasher)) = self.check.take_if(|_| count == 0) {
-            self.mismatch = checksum.compare(&hash::hex(&hasher.finish()), self.url).err();
+            self.refusal = checksum.compare(&hash::hex(&hasher.finish()), self.url).err();
         }
-        if self.mismatch.is_some() { Err(io::ErrorKind::InvalidData.into()) } else { Ok(count) }
+        if self.refusal.is_some() { Err(io::ErrorKind::InvalidData.into()) } else { Ok(count) }
     }
 }

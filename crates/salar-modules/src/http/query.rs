@@ -38,8 +38,8 @@ fn fits(kind: &str, expected: &str, found: &str, plain: fn(&str, &str) -> bool) 
 }
 
 impl<const WAITS: bool> Query<WAITS> {
-    fn attempt(&self, host: &Host) -> Result<Outcome> {
-        let answer = self.options.ask(host, &self.name)?;
+    fn attempt(&self, cx: &Step, host: &Host) -> Result<Outcome> {
+        let answer = self.options.ask(host, cx.session.opts(), &self.name)?;
         let [status, body, error] =
             ["status", "body", "error"].map(|key| answer.get(key).unwrap_or_default());
         if body.is_none() {
@@ -77,8 +77,12 @@ impl<const WAITS: bool> State for Query<WAITS> {
         self.lint(cx).map(|()| Plan::change((), Outcome::pending("The request would be sent")))
     }
 
-    fn apply(&self, (): (), _: &Step, host: &HostMut) -> Result<Outcome> {
-        self.patience.persist(WAITS, || self.attempt(host), |outcome| outcome.result == Some(true))
+    fn apply(&self, (): (), cx: &Step, host: &HostMut) -> Result<Outcome> {
+        self.patience.persist(
+            WAITS,
+            || self.attempt(cx, host),
+            |outcome| outcome.result == Some(true),
+        )
     }
 
     fn lint(&self, _: &Step) -> Result<()> {

@@ -8,7 +8,6 @@ use salar_host::{Host, Request, Url};
 #[derive(Arguments)]
 #[arg(refuse(
     cert = "salar sends no client certificate",
-    ca_bundle = "set SSL_CERT_FILE",
     cookies = "send a `Cookie` header",
     persist_session = "send a `Cookie` header",
     data_render = "render the data in the template",
@@ -52,6 +51,8 @@ pub(super) struct Options {
     /// Check the server's certificate.
     #[arg(default = true)]
     verify_ssl: bool,
+    /// A file of the authorities to trust. By default it is the setting `ca_bundle`, or else the machine's.
+    ca_bundle: Option<String>,
     /// An answer with a status of 400 or more has an `error`.
     #[arg(default = true)]
     raise_error: bool,
@@ -72,7 +73,7 @@ fn form(fields: &Map) -> String {
 }
 
 impl Options {
-    fn request(&self, host: &Host, address: &str) -> Result<Request> {
+    fn request(&self, host: &Host, settings: &Map, address: &str) -> Result<Request> {
         let mut url = Url::parse(address)?;
         if !self.params.is_empty() {
             url.query = Some(
@@ -109,18 +110,22 @@ impl Options {
         {
             headers.push(("Content-Type".into(), "application/x-www-form-urlencoded".into()));
         }
-        let request = Request::get(&url)
+        let mut request = Request::get(&url)
+            .configured(host, settings)
             .method(&self.method)?
             .verify_tls(self.verify_ssl)
             .timeout(self.timeout);
+        if let Some(path) = &self.ca_bundle {
+            request = request.ca_bundle(path.into());
+        }
         let request =
             headers.iter().fold(request, |request, (name, value)| request.header(name, value));
         Ok(body.into_iter().fold(request, Request::body))
     }
 
     /// Salt's map, always with `status`. A server that cannot be reached is an `error` in it, with status 0.
-    pub(super) fn ask(&self, host: &Host, address: &str) -> Result<Map> {
-        let mut response = match host.download(&self.request(host, address)?) {
+    pub(super) fn ask(&self, host: &Host, settings: &Map, address: &str) -> Result<Map> {
+        let mut response = match host.download(&self.request(host, settings, address)?) {
             Ok(response) => response,
             Err(error) => return Ok(map! { "status" => 0, "error" => error.message() }),
         };
@@ -138,12 +143,10 @@ impl Options {
             answer.insert("error", format!("HTTP {}", response.status));
             return Ok(answer);
         }
-        self.headers.then(|| {
-            answer.insert(
-                "headers",
-                response.headers().map(|(name, value)| (titled(name), value)).collect::<Map>(),
-            )
-        });
+        if self.headers {
+            let headers = response.headers().map(|(name, value)| (titled(name), value));
+            answer.insert("headers", headers.collect::<Map>());
+        }
         let kind = if self.decode_type == "auto" {
             response.header("content-type").unwrap_or("json")
         } else {
@@ -221,7 +224,7 @@ impl<const WAITS: bool> Function for QueryFunction<WAITS> {
     fn call(self, cx: &Call) -> Result<Value> {
         let answer = self.patience.persist(
             WAITS,
-            || self.options.ask(cx.host, &self.url),
+            || self.options.ask(cx.host, cx.session.opts(), &self.url),
             |answer| !answer.contains("error"),
         )?;
         let refused = answer.contains("error") && answer.contains("body");

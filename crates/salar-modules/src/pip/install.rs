@@ -133,11 +133,7 @@ impl General {
             Some(proxy) if proxy.is_truthy() => return Some(proxy.to_string()),
             _ => {}
         }
-        let setting = |name| session.opts().get(name).filter(Value::is_truthy);
-        let (host, port) = (setting("proxy_host")?, setting("proxy_port")?);
-        let login = setting("proxy_username").zip(setting("proxy_password"));
-        let login = login.map(|(user, password)| format!("{user}:{password}@")).unwrap_or_default();
-        Some(format!("http://{login}{host}:{port}"))
+        salar_host::Proxy::address_in(session.opts())
     }
 
     fn network(&self, command: Command, session: &Session) -> Command {

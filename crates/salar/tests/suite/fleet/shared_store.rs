@@ -180,10 +180,11 @@ fn the_store_is_reached_over_tls_and_its_certificate_is_verified() {
             command
         };
     for (way, fault) in [
-        (("127.0.0.1", "", "ours.crt"), "no encryption"),
+        (("127.0.0.1", "sslmode=disable", "ours.crt"), "no encryption"),
         (("127.0.0.1", "sslmode=require", "theirs.crt"), "UnknownIssuer"),
         (("other.test", "sslmode=require&hostaddr=127.0.0.1", "ours.crt"), "not valid for name"),
-        (("127.0.0.1", "sslmode=require&sslrootcert=ours.crt", "ours.crt"), "SSL_CERT_FILE"),
+        (("127.0.0.1", "sslmode=require&sslrootcert=theirs.crt", "ours.crt"), "UnknownIssuer"),
+        (("127.0.0.1", "sslmode=maybe", "ours.crt"), "`sslmode` in `job_store` must be"),
     ] {
         let ran = fleet.finish(with(&fleet, "salt-run", "jobs.list_jobs", way));
         ran.exits(1).says(fault).never_says("hunter2");
@@ -199,4 +200,20 @@ fn the_store_is_reached_over_tls_and_its_certificate_is_verified() {
     let stored =
         fleet.finish(with(&fleet, "salt-run", "jobs.last_run function=test.echo", verified));
     stored.exits(0).says("return:").says("sealed");
+
+    for way in [
+        ("127.0.0.1", "", "theirs.crt"),
+        ("127.0.0.1", "sslmode=prefer&target_session_attrs=primary", "theirs.crt"),
+        ("127.0.0.1", "sslmode=allow", "theirs.crt"),
+        ("127.0.0.1", "sslmode=verify-full&sslrootcert=ours.crt", "theirs.crt"),
+        ("127.0.0.1", "sslmode=verify-full", "db.crt"),
+    ] {
+        fleet.finish(with(&fleet, "salt-run", "jobs.list_jobs", way)).exits(0).says("sealed");
+    }
+    let passwords = format!("*:1:*:salar:wrong\n127.0.0.1:{database}:*:salar:hunt\\er2\n");
+    let url = format!("postgresql://salar@127.0.0.1:{database}/postgres?passfile=@BASE@/passwords");
+    fleet.write("passwords", &passwords);
+    fleet.write("master/etc/master.d/test.conf", &format!("job_store: '{url}'"));
+    let listed = fleet.program(Make::Salar, "salt-run", "master", "jobs.list_jobs");
+    fleet.finish(listed).exits(0).says("sealed");
 }
