@@ -27,6 +27,7 @@ mod runs;
 mod saved_files;
 mod scheduling;
 mod scratch;
+mod settling;
 mod ssh;
 mod system;
 mod terraform;
