@@ -3,6 +3,7 @@
 //! Nothing here changes the process's own umask, folder, user or environment.
 
 mod accounts;
+mod append;
 mod change;
 mod command;
 mod conversation;
