@@ -24,6 +24,7 @@ mod suggest;
 pub mod target;
 pub mod time;
 mod value;
+mod verbatim;
 pub mod yaml;
 
 pub use args::Args;

@@ -79,6 +79,12 @@ impl Step<'_> {
         self.graph.requiring(self.index)
     }
 
+    /// The other states of the run that have this one's `name`.
+    pub fn namesakes(&self) -> impl Iterator<Item = &Chunk> {
+        let others = self.graph.chunks.iter().enumerate().filter(|(index, _)| *index != self.index);
+        others.map(|(_, chunk)| chunk).filter(|chunk| chunk.name == self.chunk.name)
+    }
+
     /// In [`State::react`], the watched states that changed.
     pub fn triggers(&self) -> impl Iterator<Item = &Chunk> {
         self.triggers.iter().map(|index| &self.graph.chunks[*index])

@@ -1,6 +1,7 @@
 use std::fmt::Write;
 
 use crate::limits::{self, Budget};
+use crate::verbatim::Verbatim;
 use crate::{Result, Value, bail, float_repr, key_order};
 
 /// The default is Salt's: one line, keys in their own order, and Unicode as it is.
@@ -110,9 +111,10 @@ impl Writer<'_> {
                     writer.value(value, budget)
                 })?;
             }
-            Value::Object(object) => {
-                budget.within(1, |budget| self.value(&object.to_data()?, budget))?;
-            }
+            Value::Object(object) => match value.as_object() {
+                Some(Verbatim(number)) => self.out.push_str(number),
+                None => budget.within(1, |budget| self.value(&object.to_data()?, budget))?,
+            },
         }
         limits::check_text(self.out.len())
     }

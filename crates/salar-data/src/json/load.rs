@@ -3,15 +3,21 @@ use std::sync::Arc;
 use ecow::EcoVec;
 
 use crate::limits::NESTING;
+use crate::verbatim::Verbatim;
 use crate::{Entries, Error, Location, Map, Result, Source, Str, Value};
 
 pub fn load(source: &Arc<Source>) -> Result<Value> {
-    read(&source.text).map_err(|fault| fault.within(source))
+    read(&source.text, false).map_err(|fault| fault.within(source))
+}
+
+/// Like [`load`], for data that is only to be written again: each number stays as it is spelt.
+pub fn load_verbatim(source: &Arc<Source>) -> Result<Value> {
+    read(&source.text, true).map_err(|fault| fault.within(source))
 }
 
 /// Like [`load`], for text that is in no file. Errors give a line but do not quote it.
 pub fn load_str(text: &str) -> Result<Value> {
-    read(text).map_err(|fault| fault.within(&Source::sensitive("<json>", text)))
+    read(text, false).map_err(|fault| fault.within(&Source::sensitive("<json>", text)))
 }
 
 struct Fault(String, usize);
@@ -23,9 +29,12 @@ impl Fault {
     }
 }
 
-fn read(text: &str) -> Result<Value, Fault> {
-    let mut reader =
-        Reader { rest: text.strip_prefix('\u{feff}').unwrap_or(text), end: text.len() };
+fn read(text: &str, keeps_spelling: bool) -> Result<Value, Fault> {
+    let mut reader = Reader {
+        rest: text.strip_prefix('\u{feff}').unwrap_or(text),
+        end: text.len(),
+        keeps_spelling,
+    };
     let value = reader.value(0)?;
     reader.skip_blanks();
     if reader.rest.is_empty() { Ok(value) } else { Err(reader.fault("text follows the value")) }
@@ -34,6 +43,7 @@ fn read(text: &str) -> Result<Value, Fault> {
 struct Reader<'a> {
     rest: &'a str,
     end: usize,
+    keeps_spelling: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -131,6 +141,9 @@ impl<'a> Reader<'a> {
             end = digits_end(end + 1 + sign).unwrap_or(end);
         }
         let text = self.take(end);
+        if self.keeps_spelling {
+            return Verbatim::value(text);
+        }
         let number = if end == whole {
             text.parse().map(Value::Int).ok()
         } else {

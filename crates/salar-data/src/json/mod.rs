@@ -4,4 +4,4 @@ mod dump;
 mod load;
 
 pub use dump::{Style, dump, html_safe};
-pub use load::{load, load_str};
+pub use load::{load, load_str, load_verbatim};

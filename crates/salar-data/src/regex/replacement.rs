@@ -58,6 +58,16 @@ impl Replacement {
         Ok(Self { parts, tail: text + rest })
     }
 
+    /// Each group that the replacement names, with the text that comes before it.
+    pub fn parts(&self) -> &[(String, usize)] {
+        &self.parts
+    }
+
+    /// The text after the last group.
+    pub fn tail(&self) -> &str {
+        &self.tail
+    }
+
     /// Appends the replacement for one match.
     pub fn expand(&self, found: &Match, out: &mut String) -> Result<()> {
         for (text, group) in &self.parts {

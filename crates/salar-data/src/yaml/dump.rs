@@ -7,6 +7,7 @@ use super::astral::StandIn;
 use super::emitter::{Emitter, Event};
 use super::scalar::{self, Type};
 use crate::limits::Budget;
+use crate::verbatim::Verbatim;
 use crate::{Result, Str, Value, bail, base64, float_repr, key_order};
 
 /// How lists and maps are laid out: PyYAML's `default_flow_style`.
@@ -178,9 +179,10 @@ impl Plan<'_> {
             Value::Float(number) => (float(*number).into(), c"tag:yaml.org,2002:float"),
             Value::Str(text) => (text.clone(), TEXT),
             Value::Bytes(bytes) => (base64::encode_lines(bytes).into(), BINARY),
-            Value::Object(object) => {
-                return budget.within(1, |budget| self.add(&object.to_data()?, budget));
-            }
+            Value::Object(object) => match value.as_object() {
+                Some(Verbatim(date)) => (date.clone(), c"tag:yaml.org,2002:timestamp"),
+                None => return budget.within(1, |budget| self.add(&object.to_data()?, budget)),
+            },
             Value::Tuple(list) if list.is_empty() => return self.members(false, &[], budget),
             Value::List(list) | Value::Tuple(list) if self.alias(list.address(), value) => {
                 return Ok(());

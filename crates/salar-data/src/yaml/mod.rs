@@ -1,6 +1,7 @@
 //! YAML as Salt reads and writes it: libyaml's syntax, YAML 1.1's types and a few quirks.
 
 mod astral;
+mod draft;
 mod dump;
 mod emitter;
 mod explain;
@@ -13,6 +14,7 @@ mod scalar;
 #[cfg(test)]
 mod tests;
 
+pub use draft::Draft;
 pub use dump::{Layout, Quoting, Style, dump};
 pub use load::{load, load_documents, load_ordered, load_standard, load_str};
 pub use outline::{Outline, Step};
