@@ -37,7 +37,7 @@ impl Addition {
     pub fn lacking(
         &self,
         cx: &Step,
-        is_there: impl Fn(&Document, &str) -> Result<bool>,
+        is_there: impl Fn(&Document, &str) -> bool,
     ) -> Result<(Document, String)> {
         let document = Document::open_or_new(cx.host, self.name.absolute()?)?;
         let mut texts: Vec<Str> = self.texts.fetch(cx)?;
@@ -47,7 +47,7 @@ impl Addition {
         }
         let mut lines = String::new();
         for text in texts {
-            if !is_there(&document, &text)? {
+            if !is_there(&document, &text) {
                 lines.extend(split_lines(&text).flat_map(|line| [line, "\n"]));
             }
         }
@@ -82,7 +82,8 @@ impl Addition {
     }
 }
 
-/// Whether whole lines of `file` are the words of `text`, with any white space or none between.
+/// Whether whole lines of `file` are the words of `text`, with any white space between. There may
+/// be none, as in `a=1` for `a = 1`, unless that joins two words into one.
 pub fn has_words(file: &str, text: &str) -> bool {
     let words: Vec<_> = split_lines(text).flat_map(words).collect();
     let is_blank = |text: &str| text.split('\n').next().unwrap_or_default().trim_ascii().is_empty();
@@ -92,8 +93,12 @@ pub fn has_words(file: &str, text: &str) -> bool {
         if is_blank(rest) {
             return words.is_empty();
         }
-        let after =
-            words.iter().try_fold(rest, |rest, word| rest.trim_ascii_start().strip_prefix(word));
+        let after = words.iter().try_fold(rest, |rest, word| {
+            let after = rest.trim_ascii_start().strip_prefix(word)?;
+            let is_cut =
+                word.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric);
+            (!is_cut).then_some(after)
+        });
         after.is_some_and(is_blank)
     })
 }

@@ -1,5 +1,4 @@
 use salar_data::Result;
-use salar_data::regex::Flags;
 use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
@@ -7,7 +6,6 @@ use super::addition::{Addition, Work, has_words};
 use super::content::diff_lines;
 use super::document::Edit;
 use super::encoding::split_lines;
-use super::replace::search;
 use crate::machine::end_line;
 
 /// Add text at the end of a file, unless it is somewhere in it.
@@ -15,8 +13,8 @@ use crate::machine::end_line;
 pub struct Append {
     #[arg(flatten)]
     addition: Addition,
-    /// Overlook white space when looking for the text. Otherwise it is looked for as it is, and as
-    /// a regular expression.
+    /// Overlook white space when looking for the text. Otherwise only the white space around
+    /// it may differ.
     #[arg(default = true)]
     ignore_whitespace: bool,
 }
@@ -26,13 +24,11 @@ impl State for Append {
 
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
         let (document, lines) = self.addition.lacking(cx, |document, text| {
-            Ok(if self.ignore_whitespace {
+            if self.ignore_whitespace {
                 has_words(&document.text, text)
             } else {
-                // Text need not be a valid pattern.
-                document.text.contains(text)
-                    || search(&document.text, text, Flags::MULTILINE).unwrap_or(false)
-            })
+                has_lines(&document.text, text)
+            }
         })?;
         let mut text = document.text.clone();
         if !lines.is_empty() {
@@ -44,6 +40,18 @@ impl State for Append {
     fn apply(&self, work: Work, _: &Step, host: &HostMut) -> Result<Outcome> {
         self.addition.apply(work, host)
     }
+}
+
+/// Whether whole lines of `file` are `text`, but for white space before and after it.
+fn has_lines(file: &str, text: &str) -> bool {
+    let text = split_lines(text).collect::<Vec<_>>().join("\n");
+    let text = text.trim_end_matches('\n');
+    let mut starts = file.match_indices(text).map(|(start, _)| start);
+    starts.any(|start| {
+        let head = file[..start].rsplit('\n').next().unwrap_or_default();
+        let tail = file[start + text.len()..].split('\n').next().unwrap_or_default();
+        head.trim_ascii().is_empty() && tail.trim_ascii().is_empty()
+    })
 }
 
 /// Salt's form for this state: an empty line after each header, and no line break at the end.

@@ -5,6 +5,8 @@ use salar_host::HostMut;
 
 use super::accumulated::Accumulators;
 use super::document::{Backup, Document, Edit, Revision};
+use super::markers::Markers;
+use super::other_editors::OtherEditors;
 use super::path::UserPath;
 use super::texts::Texts;
 use crate::machine::end_line;
@@ -41,7 +43,7 @@ pub struct BlockreplaceFunction {
 
 #[derive(Arguments)]
 struct Block {
-    /// Text that marks the line before the block.
+    /// Text that marks the line before the block, as whole words of it.
     #[arg(default = "#-- start managed zone --")]
     marker_start: Str,
     /// Text that marks the end of the block.
@@ -76,6 +78,7 @@ impl Block {
         document: Document,
         content: &str,
         newline: Option<bool>,
+        others: &OtherEditors,
     ) -> Result<Option<Edit>> {
         let places = [
             self.append_if_not_found,
@@ -86,48 +89,30 @@ impl Block {
         if places.into_iter().filter(|is_given| *is_given).count() > 1 {
             bail!("give only one of the arguments that say where a new block goes");
         }
-        let old = &document.text;
-        let first_line = old.split_inclusive('\n').next().unwrap_or_default();
-        let eol = if first_line.ends_with("\r\n") { "\r\n" } else { "\n" };
-        let mut body = content.replace("\r\n", "\n").replace('\n', eol);
+        let markers = Markers::new(&self.marker_start, &self.marker_end, others)?;
+        let (path, old) = (&document.path, &document.text);
+        let mut body = content.replace("\r\n", "\n");
         if newline.unwrap_or(!content.ends_with('\n')) {
-            body += eol;
+            body.push('\n');
         }
-        let text = match self.refill(&document, &body, eol)? {
+        let text = match markers.refill(path, old, &body)? {
+            Some(text) if text == *old => return Ok(None),
             Some(text) => text,
             None => {
-                let (head, tail) = old.split_at(
-                    self.place(&document)
-                        .map_err(|error| error.missing(Prerequisite::path(&document.path)))?,
-                );
+                let place = self.place(&document);
+                let place = place.map_err(|error| error.missing(Prerequisite::path(path)))?;
+                let (head, tail) = old.split_at(place);
                 let mut text = head.to_owned();
                 end_line(&mut text);
-                let end = self.marker_end.trim_end_matches(['\r', '\n']);
-                text.extend([&self.marker_start, eol, &body, end, eol, tail]);
+                text.extend([markers.start, "\n", &body, markers.end, "\n", tail]);
                 text
             }
         };
+        if !matches!(markers.refill(path, &text, &body), Ok(Some(again)) if again == text) {
+            return Err(error!("the text of the block holds one of its markers")
+                .hint("take the markers out of the text, or choose others"));
+        }
         document.revise(text)
-    }
-
-    /// The text with `body` in each marked block, or `None` when there is none.
-    fn refill(&self, document: &Document, body: &str, eol: &str) -> Result<Option<String>> {
-        let (mut text, mut opened, mut is_found) = (String::new(), None, false);
-        for (number, line) in (1..).zip(document.text.split_inclusive('\n')) {
-            if line.contains(self.marker_start.as_str()) {
-                opened = opened.or(Some(number));
-                text += line;
-            } else if opened.is_none() {
-                text += line;
-            } else if let Some(start) = line.find(self.marker_end.as_str()) {
-                text.extend([body, line[start..].trim_end_matches(['\r', '\n']), eol]);
-                (opened, is_found) = (None, true);
-            }
-        }
-        if let Some(number) = opened {
-            bail!("the block that starts on line {number} of {} has no end marker", document.path);
-        }
-        Ok(is_found.then_some(text))
     }
 
     /// The offset at which a new block goes.
@@ -162,7 +147,8 @@ impl State for Blockreplace {
             content.extend([if content.is_empty() { "" } else { "\n" }, &item.to_str()]);
         }
         content.extend(self.texts.fetch(cx)?.iter().map(Str::as_str));
-        let edit = self.block.edit(document, &content, self.append_newline)?;
+        let edit =
+            self.block.edit(document, &content, self.append_newline, &OtherEditors::of(cx))?;
         Ok(Revision::plan(&self.name, edit, |edit| edit.summary(self.block.show_changes)))
     }
 
@@ -174,7 +160,7 @@ impl State for Blockreplace {
 impl Function for BlockreplaceFunction {
     fn call(self, cx: &Call) -> Result<Value> {
         let (block, document) = (&self.block, Document::open(cx.host, &self.path, None)?);
-        match block.edit(document, &block.content, self.append_newline)? {
+        match block.edit(document, &block.content, self.append_newline, &OtherEditors::default())? {
             None if block.show_changes => Ok("".into()),
             None => Ok(false.into()),
             Some(edit) if self.dry_run => Ok(edit.summary(block.show_changes)),

@@ -1,12 +1,10 @@
 use salar_data::Result;
-use salar_data::regex::Flags;
 use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
-use super::commenting::{Commenting, Parts};
-use super::document::Document;
+use super::commenting::Commenting;
+use super::document::{Document, Edit};
 use super::path::UserPath;
-use super::replace::search;
 
 /// Comment out the lines of a file that match a regular expression.
 #[derive(Arguments)]
@@ -20,32 +18,25 @@ pub struct Comment {
     ignore_missing: bool,
 }
 
-impl Comment {
-    fn commented(&self) -> String {
-        let Parts { flags, mark, core, .. } = self.commenting.parts();
-        format!("{flags}{mark}{core}")
-    }
-}
-
 impl State for Comment {
-    type Work = Document;
+    type Work = Edit;
 
-    fn check(&self, cx: &Step) -> Result<Plan<Document>> {
+    fn check(&self, cx: &Step) -> Result<Plan<Edit>> {
         let document = Document::open(cx.host, self.name.absolute()?, None)?;
-        let has = |pattern: &str| search(&document.text, pattern, Flags::MULTILINE);
-        let Parts { flags, mark, core, .. } = self.commenting.parts();
-        if has(&format!(r"{flags}^(?!\s*{mark})\s*{core}"))? {
-            Ok(self.commenting.plan(document))
-        } else if has(&self.commented())? {
-            Ok(self.name.unchanged("has the lines commented out"))
-        } else if self.ignore_missing {
-            Ok(self.name.unchanged("has no such line, and `ignore_missing` is on"))
-        } else {
-            Err(self.commenting.not_found(&self.name))
+        let lines = self.commenting.lines(true)?;
+        let (text, _) = lines.rewrite(&document.text)?;
+        let has_one_done = lines.has_one_done(&text)?;
+        match document.revise(text)? {
+            Some(edit) => Ok(self.commenting.plan(edit)),
+            None if has_one_done => Ok(self.name.unchanged("has the lines commented out")),
+            None if self.ignore_missing => {
+                Ok(self.name.unchanged("has no such line, and `ignore_missing` is on"))
+            }
+            None => Err(self.commenting.not_found(&self.name)),
         }
     }
 
-    fn apply(&self, document: Document, _: &Step, host: &HostMut) -> Result<Outcome> {
-        self.commenting.apply(host, document, true, &self.commented())
+    fn apply(&self, edit: Edit, _: &Step, host: &HostMut) -> Result<Outcome> {
+        self.commenting.apply(host, &edit)
     }
 }

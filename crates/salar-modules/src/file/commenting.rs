@@ -1,18 +1,21 @@
 //! What `comment` and `uncomment` share.
 
-use salar_data::regex::{self, Flags, Pattern};
-use salar_data::{Error, Map, Prerequisite, Result, Str, Value, error, map};
+use salar_data::regex::{Flags, Pattern};
+use salar_data::{Error, Prerequisite, Result, Str, Value, bail, error, map};
 use salar_engine::{Arguments, Call, Function, Outcome, Plan};
 use salar_host::HostMut;
 
 use super::content::diff_lines;
-use super::document::{Backup, Document};
+use super::document::{Backup, Document, Edit};
 use super::path::UserPath;
-use super::replace::search;
+use super::substitution::is_anchored;
+
+const BLANKS: [char; 2] = [' ', '\t'];
 
 #[derive(Arguments)]
 pub struct Commenting {
-    /// A regular expression for the lines, without the comment mark.
+    /// A regular expression for the start of the lines, without the comment mark. The lines may be
+    /// indented, unless it starts with `^`.
     regex: Str,
     /// The comment mark.
     #[arg(default = "#")]
@@ -22,83 +25,122 @@ pub struct Commenting {
     backup: Backup,
 }
 
-/// `regex` taken apart, so that it can stand inside a larger pattern.
-pub struct Parts<'a> {
-    /// Such as `(?i)`, which must stay at the start.
-    pub flags: &'a str,
-    /// The comment mark, escaped.
-    pub mark: String,
-    pub core: &'a str,
-    /// `$`, or nothing.
-    pub end: &'a str,
+/// The lines that `regex` names, whether they are comments or not.
+pub struct Lines<'a> {
+    pattern: Pattern,
+    mark: &'a str,
+    may_be_indented: bool,
+    /// The lines are to become comments, rather than stop being so.
+    comments: bool,
 }
 
 impl Commenting {
-    pub fn parts(&self) -> Parts<'_> {
-        let letters = self.regex.strip_prefix("(?").and_then(|rest| rest.split_once(')'));
-        let letters = letters.filter(|(letters, _)| letters.chars().all(|c| "aiLmsux".contains(c)));
-        let (flags, rest) =
-            self.regex.split_at(letters.map_or(0, |(letters, _)| letters.len() + 3));
-        let rest = rest.trim_start_matches('^');
-        let is_anchored = rest.ends_with('$') && !rest.ends_with("\\$");
-        let (core, end) = rest.split_at(rest.len() - usize::from(is_anchored));
-        Parts { flags, mark: regex::escape(&self.char), core, end }
+    pub fn lines(&self, comments: bool) -> Result<Lines<'_>> {
+        if self.char.trim().is_empty() {
+            bail!("`char` is empty");
+        }
+        // Users often write the mark in the pattern for the lines that are to lose it.
+        let after_mark = self.regex.trim_start_matches('^').strip_prefix(self.char.as_str());
+        let after_mark =
+            after_mark.filter(|it| !it.is_empty() && !it.starts_with(['?', '*', '+', '{']));
+        let source = after_mark.filter(|_| !comments).unwrap_or(&self.regex);
+        Ok(Lines {
+            pattern: Pattern::new(source, Flags::NONE)?,
+            mark: &self.char,
+            may_be_indented: !is_anchored(&self.regex),
+            comments,
+        })
     }
 
     pub fn not_found(&self, name: &UserPath) -> Error {
-        error!("nothing in {name} matches `{}`", self.regex).missing(Prerequisite::path(name))
+        error!("no line of {name} starts with `{}`", self.regex).missing(Prerequisite::path(name))
     }
 
+    pub fn plan(&self, edit: Edit) -> Plan<Edit> {
+        let name = &edit.document.path;
+        let preview = name.pending("would be edited", map! { name.text() => "updated" });
+        let rewritten = Prerequisite::path(name);
+        Plan::change(edit, preview).creates(rewritten)
+    }
+
+    pub fn apply(&self, host: &HostMut, edit: &Edit) -> Result<Outcome> {
+        edit.save(host, &self.backup)?;
+        Ok(edit.document.path.done("was edited", map! { "diff" => edit.diff() }))
+    }
+}
+
+impl Lines<'_> {
     /// The new text, and a diff of only the lines that change.
-    fn rewrite(&self, text: &str, comments: bool) -> Result<(String, String)> {
-        let Parts { flags, mark, core, end } = self.parts();
-        let lead = if comments { String::new() } else { format!(r"{mark}\s*") };
-        let pattern = Pattern::new(&format!("{flags}{lead}({core}){end}"), Flags::NONE)?;
+    pub fn rewrite(&self, text: &str) -> Result<(String, String)> {
         let (mut rewritten, mut old, mut new) = (String::new(), Vec::new(), Vec::new());
         for line in text.split_inclusive('\n') {
-            if pattern.match_start(line)?.is_none() {
-                rewritten += line;
-                continue;
+            let changed =
+                if self.comments { self.commented(line)? } else { self.uncommented(line)? };
+            rewritten += changed.as_deref().unwrap_or(line);
+            if let Some(changed) = changed {
+                old.push(line);
+                new.push(changed);
             }
-            let bare = || line.trim_start_matches(|c| self.char.contains(c)).into();
-            let changed = if comments { [&self.char, line].concat() } else { bare() };
-            rewritten += &changed;
-            old.push(line);
-            new.push(changed);
         }
         Ok((rewritten, diff_lines(&old, &new)))
     }
 
-    pub fn plan(&self, document: Document) -> Plan<Document> {
-        let name = &document.path;
-        let preview = name.pending("would be edited", map! { name.text() => "updated" });
-        let rewritten = Prerequisite::path(name);
-        Plan::change(document, preview).creates(rewritten)
+    /// Whether some line is already as it should be.
+    pub fn has_one_done(&self, text: &str) -> Result<bool> {
+        for line in text.split_inclusive('\n') {
+            if self.comments {
+                for (at, mark) in line.match_indices(self.mark) {
+                    if self.starts(&line[at + mark.len()..])? {
+                        return Ok(true);
+                    }
+                }
+            } else if !self.is_comment(line) && self.starts(line)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
-    /// Edits the file, and fails unless `goal` is then found in it.
-    pub fn apply(
-        &self,
-        host: &HostMut,
-        document: Document,
-        comments: bool,
-        goal: &str,
-    ) -> Result<Outcome> {
-        let (name, (text, _)) = (document.path.clone(), self.rewrite(&document.text, comments)?);
-        let is_reached = search(&text, goal, Flags::MULTILINE)?;
-        let changes = Map::new();
-        if let Some(edit) = document.revise(text)? {
-            edit.save(host, &self.backup)?;
-            changes.insert("diff", edit.diff());
-        }
-        let predicate = match (is_reached, changes.is_empty()) {
-            (true, true) => "is as it should be",
-            (true, false) => "was edited",
-            (false, _) => {
-                "still lacks the wanted line: `regex` must match from the start of a line"
-            }
+    fn commented(&self, line: &str) -> Result<Option<String>> {
+        let is_named = if self.may_be_indented {
+            self.starts(line)?
+        } else {
+            self.pattern.match_start(line)?.is_some()
         };
-        Ok(name.outcome(Some(is_reached), predicate).changes(changes))
+        Ok((is_named && !self.is_comment(line)).then(|| [self.mark, line].concat()))
+    }
+
+    fn uncommented(&self, line: &str) -> Result<Option<String>> {
+        let mut changed: Option<String> = None;
+        loop {
+            let line = changed.as_deref().unwrap_or(line);
+            let is_flush = !self.may_be_indented || line.starts_with(self.mark);
+            let comment = if is_flush { line } else { line.trim_start_matches(BLANKS) };
+            match comment.strip_prefix(self.mark) {
+                Some(body) if self.starts(body)? => {
+                    let mut body = body.trim_start_matches(self.mark);
+                    if self.mark.ends_with(BLANKS) {
+                        body = body.trim_start_matches(BLANKS);
+                    }
+                    changed = Some([&line[..line.len() - comment.len()], body].concat());
+                }
+                _ => return Ok(changed),
+            }
+        }
+    }
+
+    /// Whether the pattern matches at the start of `text`, or after its indentation.
+    fn starts(&self, text: &str) -> Result<bool> {
+        let trimmed = text.trim_start_matches(BLANKS);
+        Ok(self.pattern.match_start(trimmed)?.is_some()
+            || (trimmed.len() < text.len() && self.pattern.match_start(text)?.is_some()))
+    }
+
+    fn is_comment(&self, line: &str) -> bool {
+        // The space is a part of `REM `, but not of `# `.
+        let is_word = self.mark.contains(char::is_alphanumeric);
+        let mark = if is_word { self.mark.trim_start() } else { self.mark.trim() };
+        line.trim_start_matches(BLANKS).starts_with(mark)
     }
 }
 
@@ -114,7 +156,7 @@ pub struct CommentFunction<const COMMENTS: bool> {
 impl<const COMMENTS: bool> Function for CommentFunction<COMMENTS> {
     fn call(self, cx: &Call) -> Result<Value> {
         let document = Document::open(cx.host, &self.path, None)?;
-        let (text, diff) = self.commenting.rewrite(&document.text, COMMENTS)?;
+        let (text, diff) = self.commenting.lines(COMMENTS)?.rewrite(&document.text)?;
         let Some(edit) = document.revise(text)? else { return Ok(false.into()) };
         edit.save(cx.host, &self.commenting.backup).map(|()| diff.into())
     }

@@ -1,6 +1,5 @@
 //! A text file under edit. Editors see UTF-8 with `\n`; the file keeps its encoding and line ends.
 
-use std::borrow::Cow;
 use std::path::PathBuf;
 
 use salar_data::{Context, Map, Prerequisite, Result, Str, Value, bail, error, map};
@@ -8,16 +7,22 @@ use salar_engine::{FromValue, Outcome, Plan};
 use salar_host::{Attributes, Host, HostMut, Replace};
 
 use super::content::diff_lines;
-use super::encoding::{BOM, Charset, Encoding, Unfit};
+use super::encoding::{BOM, Charset, Encoding};
+use super::line_forms::{LineEnds, LineForms};
 use super::path::UserPath;
+
+/// The bit of `access` that asks for the right to write.
+const WRITE: u32 = 2;
 
 pub struct Document {
     pub path: UserPath,
     pub text: String,
+    /// What the file holds, with the byte order mark.
+    bytes: Vec<u8>,
+    /// The byte order mark that the file has or is to get, or nothing.
+    mark: Vec<u8>,
     charset: Charset,
-    has_bom: bool,
-    /// Every line ends in `\r\n`. A file that mixes line ends is edited as it is.
-    is_crlf: bool,
+    forms: LineForms,
     /// `None` for a file that is yet to be made.
     attributes: Option<Attributes>,
 }
@@ -27,48 +32,60 @@ impl Document {
         Self::find(host, path, encoding)?.ok_or_else(|| path.absent())
     }
 
-    /// The file, or an empty one to be made.
-    pub fn open_or_new(host: &Host, path: &UserPath) -> Result<Self> {
-        Ok(Self::find(host, path, None)?.unwrap_or_else(|| Self {
-            path: path.clone(),
-            text: String::new(),
-            charset: Charset::Utf8,
-            has_bom: false,
-            is_crlf: false,
-            attributes: None,
-        }))
+    pub fn find(host: &Host, path: &UserPath, encoding: Option<Encoding>) -> Result<Option<Self>> {
+        let document = Self::read(host, path, encoding)?.refuse_binary()?;
+        Ok(Some(document).filter(|document| !document.is_new()))
     }
 
-    pub fn find(host: &Host, path: &UserPath, encoding: Option<Encoding>) -> Result<Option<Self>> {
-        let Some(found) = host.stat(path)? else { return Ok(None) };
-        if !found.is_file() {
-            bail!("{path} is not a regular file");
-        }
-        let Some(bytes) = host.read(path)? else { return Ok(None) };
-        let charset = match (encoding, Charset::detect(&bytes)) {
-            // A mark in the file settles its byte order.
-            (Some(given), seen) if !given.marked || given.charset.name() != seen.name() => {
-                given.charset
-            }
-            (_, seen) => seen,
+    /// The file, or an empty one to be made.
+    pub fn open_or_new(host: &Host, path: &UserPath) -> Result<Self> {
+        Self::read(host, path, None)?.refuse_binary()
+    }
+
+    /// As [`Document::open_or_new`], whatever bytes the file holds.
+    pub fn read(host: &Host, path: &UserPath, encoding: Option<Encoding>) -> Result<Self> {
+        let found = host.stat(path)?;
+        let bytes = match &found {
+            Some(found) if !found.is_file() => bail!("{path} is not a regular file"),
+            Some(_) => host.read(path)?.unwrap_or_default(),
+            None => Vec::new(),
         };
-        let text = charset.decode(&bytes);
-        let mut text = text.ok_or_else(|| error!("{path} is not {} text", charset.name()))?;
-        if text.chars().take(512).any(|c| c == '\0') {
-            bail!("{path} is a binary file");
+        let (charset, mark) = match (Charset::by_mark(&bytes), encoding) {
+            (Some((charset, body)), _) => (charset, bytes[..bytes.len() - body.len()].to_vec()),
+            (None, Some(given)) if bytes.is_empty() => (given.charset, given.mark()?),
+            (None, given) => (given.map_or(Charset::Utf8, |given| given.charset), Vec::new()),
+        };
+        let mut document = Self {
+            path: path.clone(),
+            text: String::new(),
+            bytes,
+            mark,
+            charset,
+            forms: LineForms::default(),
+            attributes: found.as_ref().map(Attributes::of),
+        };
+        let decoded = document.decode(LineEnds::Usual);
+        (document.text, document.forms) =
+            decoded.ok_or_else(|| error!("{path} is not {} text", charset.name()))?;
+        Ok(document)
+    }
+
+    fn refuse_binary(self) -> Result<Self> {
+        if self.text.chars().take(512).any(|c| c == '\0') {
+            bail!("{} is a binary file", self.path);
         }
-        let has_bom = text.starts_with(BOM);
-        if has_bom {
-            text.remove(0);
+        Ok(self)
+    }
+
+    fn decode(&self, ends: LineEnds) -> Option<(String, LineForms)> {
+        let body = self.bytes.get(self.mark.len()..).unwrap_or_default();
+        LineForms::decode(body, self.charset, ends)
+    }
+
+    fn show(&mut self, ends: LineEnds) {
+        if let Some(decoded) = self.decode(ends) {
+            (self.text, self.forms) = decoded;
         }
-        let is_crlf = text.contains("\r\n")
-            && text.matches("\r\n").count() == text.matches('\n').count()
-            && !text.contains("\r\r\n");
-        if is_crlf {
-            text = text.replace("\r\n", "\n");
-        }
-        let attributes = Some(Attributes::of(&found));
-        Ok(Some(Self { path: path.clone(), text, charset, has_bom, is_crlf, attributes }))
     }
 
     pub fn is_new(&self) -> bool {
@@ -77,34 +94,29 @@ impl Document {
 
     /// Shows the line ends as they are, if `pattern` is about them.
     pub fn expose_line_ends_to(&mut self, pattern: &str) {
-        let names_return = ["\r", r"\r", r"\x0d", r"\x0D"].iter().any(|it| pattern.contains(it));
-        if names_return && std::mem::take(&mut self.is_crlf) {
-            self.text = self.text.replace('\n', "\r\n");
+        if ["\r", r"\r", r"\x0d", r"\x0D"].iter().any(|it| pattern.contains(it)) {
+            self.show(LineEnds::Raw);
         }
     }
 
-    /// `text` with the file's own line ends.
-    fn with_line_ends<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        if self.is_crlf {
-            text.replace("\r\n", "\n").replace('\n', "\r\n").into()
-        } else {
-            text.into()
+    /// Takes a `\r` alone for the end of a line even where other lines end in `\n`.
+    pub fn split_at_any_line_end(&mut self) {
+        if self.text.contains('\r') {
+            self.show(LineEnds::Any);
         }
-    }
-
-    fn outward(&self, text: &str, with_bom: bool) -> String {
-        let bom = with_bom.then_some(BOM).into_iter();
-        bom.chain(self.with_line_ends(text).chars()).collect()
     }
 
     /// The edit that makes the file hold `text`, unless it already does.
     pub fn revise(self, text: String) -> Result<Option<Edit>> {
-        let text = if self.is_crlf { text.replace("\r\n", "\n") } else { text };
         if text == self.text {
             return Ok(None);
         }
-        let bytes = self.charset.encode(&self.outward(&text, self.has_bom), Unfit::Fail);
-        let bytes = bytes.context(|| format!("cannot keep the encoding of {}", self.path))?;
+        let encoded = self.forms.encode(&self.text, &text, self.charset);
+        let (_, body) = encoded.context(|| format!("cannot keep the encoding of {}", self.path))?;
+        let bytes = [&self.mark[..], &body].concat();
+        if bytes == self.bytes {
+            return Ok(None);
+        }
         Ok(Some(Edit { document: self, text, bytes }))
     }
 }
@@ -112,14 +124,20 @@ impl Document {
 pub struct Edit {
     pub document: Document,
     pub text: String,
-    bytes: Vec<u8>,
+    /// What the file is to hold.
+    pub bytes: Vec<u8>,
 }
 
 impl Edit {
     pub fn diff(&self) -> String {
-        let document = &self.document;
-        let with_bom = document.has_bom && document.charset == Charset::Utf8;
-        let texts = [&document.text, &self.text].map(|text| document.outward(text, with_bom));
+        let Document { text: old, forms, charset, mark, .. } = &self.document;
+        let texts = [old, &self.text].map(|text| {
+            let (mut shown, _) = forms.encode(old, text, *charset).unwrap_or_default();
+            if *charset == Charset::Utf8 && !mark.is_empty() {
+                shown.insert(0, BOM);
+            }
+            shown
+        });
         let [old, new] =
             texts.each_ref().map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
         diff_lines(&old, &new)
@@ -141,6 +159,13 @@ impl Edit {
             }
             let how = Replace { attributes, replace_link: true, ..Replace::default() };
             host.write_from(PathBuf::from(copy), host.open(path)?, how)?;
+        }
+        // A program that has the file open, such as the writer of a log, keeps hold of it.
+        if let Some(added) = self.bytes.strip_prefix(&self.document.bytes[..])
+            && !self.document.is_new()
+            && host.can_access(path, WRITE)
+        {
+            return host.append(path, added);
         }
         host.write_from(
             path,

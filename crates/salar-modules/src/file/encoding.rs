@@ -15,16 +15,16 @@ pub enum Charset {
 }
 
 impl Charset {
-    /// By the byte order mark, or else UTF-8 if that fits, or else Latin-1, which keeps any bytes.
-    pub fn detect(bytes: &[u8]) -> Self {
-        match bytes {
-            [0xff, 0xfe, 0, 0, ..] => Self::Utf32 { big_endian: false },
-            [0, 0, 0xfe, 0xff, ..] => Self::Utf32 { big_endian: true },
-            [0xff, 0xfe, ..] => Self::Utf16 { big_endian: false },
-            [0xfe, 0xff, ..] => Self::Utf16 { big_endian: true },
-            _ if str::from_utf8(bytes).is_ok() => Self::Utf8,
-            _ => Self::Latin1,
-        }
+    /// The charset whose byte order mark starts `bytes`, and the bytes after that mark.
+    pub fn by_mark(bytes: &[u8]) -> Option<(Self, &[u8])> {
+        Some(match bytes {
+            [0xef, 0xbb, 0xbf, rest @ ..] => (Self::Utf8, rest),
+            [0xff, 0xfe, 0, 0, rest @ ..] => (Self::Utf32 { big_endian: false }, rest),
+            [0, 0, 0xfe, 0xff, rest @ ..] => (Self::Utf32 { big_endian: true }, rest),
+            [0xff, 0xfe, rest @ ..] => (Self::Utf16 { big_endian: false }, rest),
+            [0xfe, 0xff, rest @ ..] => (Self::Utf16 { big_endian: true }, rest),
+            _ => return None,
+        })
     }
 
     pub fn name(self) -> &'static str {
@@ -93,6 +93,17 @@ pub struct Encoding {
     pub charset: Charset,
     /// Text starts with a byte order mark.
     pub marked: bool,
+}
+
+impl Encoding {
+    /// The byte order mark that a new file starts with, or nothing.
+    pub fn mark(self) -> Result<Vec<u8>> {
+        if self.marked {
+            self.charset.encode(&BOM.to_string(), Unfit::Fail)
+        } else {
+            Ok(Vec::new())
+        }
+    }
 }
 
 impl FromValue for Encoding {

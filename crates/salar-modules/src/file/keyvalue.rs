@@ -1,10 +1,16 @@
-use salar_data::{Map, Prerequisite, Result, Str, Value, bail};
+use salar_data::{Map, Prerequisite, Result, Str, Value, bail, map};
 use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
+use super::content::HIDDEN;
 use super::document::{Backup, Document, Revision};
 use super::path::UserPath;
+use super::words::ends_whole;
 use crate::machine::end_line;
+
+const BLANKS: [char; 2] = [' ', '\t'];
+/// The highest `count`, since a key is added until it has that many lines.
+const MOST_LINES: i64 = 1_000_000;
 
 /// Keep the values of keys in a file of `key=value` lines.
 #[derive(Arguments)]
@@ -18,7 +24,7 @@ pub struct Keyvalue {
     value: Option<Value>,
     /// Several keys and their values.
     key_values: Option<Map>,
-    /// What stands between a key and its value, with any spaces.
+    /// What to write between a key and its value. A line may have other spaces around it.
     #[arg(default = "=")]
     separator: Str,
     /// Add a key that is not there at the end.
@@ -57,6 +63,30 @@ struct Setting {
     value: Value,
     /// How many more lines it may have; negative for any number.
     quota: i64,
+    /// The most prominent kind of line that the file has for the key.
+    best: Option<Standing>,
+    /// A line of the new text has the key.
+    is_set: bool,
+}
+
+/// How prominent a line is, from the least to the most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Standing {
+    Commented,
+    Indented,
+    Flush,
+}
+
+/// A line that has one of the keys, in its parts.
+struct Assignment<'a> {
+    /// The index of the key's setting.
+    setting: usize,
+    standing: Standing,
+    margin: &'a str,
+    key: &'a str,
+    /// The separator, with the spaces that the line is to keep around it.
+    separator: &'a str,
+    value: &'a str,
 }
 
 /// The new text, and the lines of Salt's own form of diff.
@@ -75,26 +105,26 @@ impl State for Keyvalue {
         if let Some(setting) = settings.iter().find(is_split) {
             bail!("`{}` and its value must be one line", setting.key);
         }
-        let document = Document::open_or_new(cx.host, name)?;
-        match document.is_new() && !self.create_if_missing {
-            true if self.ignore_if_missing => {
+        let mut document = Document::open_or_new(cx.host, name)?;
+        if document.is_new() && !self.create_if_missing {
+            if self.ignore_if_missing {
                 return Ok(name.unchanged("is not there, and `ignore_if_missing` is on"));
             }
-            true => return Err(name.absent()),
-            false => {}
+            return Err(name.absent());
+        }
+        document.split_at_any_line_end();
+        let lines = document.text.split_inclusive('\n');
+        let lines: Vec<_> = lines.map(|line| (line, self.assignment(line, &settings))).collect();
+        for found in lines.iter().filter_map(|(_, found)| found.as_ref()) {
+            let best = &mut settings[found.setting].best;
+            *best = (*best).max(Some(found.standing));
         }
         let (mut draft, mut pruned) = (Draft::default(), Vec::new());
-        for line in document.text.split_inclusive('\n') {
-            let bare = match &self.uncomment {
-                Some(marks) => line.trim_start_matches(|c| marks.contains(c)),
-                None => line.trim_start(),
-            };
-            let folded = fold(bare, self.key_ignore_case);
-            let starts = |it: &Setting| folded.starts_with(&fold(&it.key, self.key_ignore_case));
-            if self.prune && !settings.iter().any(starts) {
-                pruned.push(line);
-            } else {
-                self.revise(line, bare, &mut settings, &mut draft);
+        for (line, found) in lines {
+            match found {
+                Some(found) => self.revise(line, &found, &mut settings[found.setting], &mut draft),
+                None if self.prune && !self.starts_with_key(line, &settings) => pruned.push(line),
+                None => draft.text += line,
             }
         }
         self.add_lacking(&settings, document.is_new(), &mut draft);
@@ -104,8 +134,8 @@ impl State for Keyvalue {
         let Some(edit) = document.revise(draft.text)? else {
             return Ok(name.unchanged("is as it should be"));
         };
-        let changes: Map =
-            self.show_changes.then(|| ("diff", draft.diff.concat())).into_iter().collect();
+        let diff = if self.show_changes { draft.diff.concat() } else { HIDDEN.into() };
+        let changes = map! { "diff" => diff };
         let preview = name.pending("would be edited", changes.clone());
         Ok(Plan::change(Revision { edit, changes }, preview).creates(Prerequisite::path(name)))
     }
@@ -117,10 +147,18 @@ impl State for Keyvalue {
 
 impl Keyvalue {
     fn settings(&self) -> Result<Vec<Setting>> {
-        let setting =
-            |key: Str, value: &Value| Setting { key, value: value.clone(), quota: self.count };
+        let setting = |key: Str, value: &Value| Setting {
+            key,
+            value: value.clone(),
+            quota: self.count,
+            best: None,
+            is_set: false,
+        };
         match (self.key.clone().zip(self.value.as_ref()), &self.key_values) {
             _ if self.separator.is_empty() => bail!("`separator` is empty"),
+            _ if self.count > MOST_LINES => {
+                bail!("`count` is above {MOST_LINES}; -1 allows any number")
+            }
             (Some((key, value)), None) => Ok(vec![setting(key, value)]),
             (None, Some(map)) if !map.is_empty() => {
                 Ok(map.entries().iter().map(|(key, value)| setting(key.to_str(), value)).collect())
@@ -129,43 +167,111 @@ impl Keyvalue {
         }
     }
 
-    /// Keeps, rewrites or drops one line. `bare` is the line without its margin or comment mark.
-    fn revise(&self, line: &str, bare: &str, settings: &mut [Setting], draft: &mut Draft) {
-        let found = bare.split_once(self.separator.as_str()).and_then(|(key, value)| {
-            let folded = fold(key, self.key_ignore_case);
-            let is_it = |it: &&mut Setting| fold(&it.key, self.key_ignore_case) == folded;
-            Some((settings.iter_mut().find(is_it)?, key, value))
-        });
-        let Some((setting, key, value)) = found else { return draft.text.push_str(line) };
-        let wanted = setting.value.to_str();
-        let stays = if bare.len() < line.len() {
-            setting.quota <= 0
-        } else {
-            let [now, wanted] = [value, &wanted].map(|it| fold(it.trim(), self.value_ignore_case));
-            setting.quota != 0 && now == wanted
-        };
-        if stays {
-            draft.text += line;
-        } else {
-            draft.diff.push(format!("- {line}"));
-        }
-        if !stays && setting.quota != 0 {
-            let new = format!("{key}{}{wanted}", self.separator);
-            draft.text.extend([&new, "\n"]);
-            draft.diff.push(match &setting.value {
-                Value::Str(_) => format!("+ {new}\n"),
-                other => format!("+ {} (from {} type)\n", new.trim_end(), other.type_name()),
+    /// The line without its margin, and without a comment mark that `uncomment` names.
+    fn bare<'a>(&self, line: &'a str) -> &'a str {
+        let line = line.trim_start_matches(BLANKS);
+        line.trim_start_matches(|c| self.uncomment.as_ref().is_some_and(|marks| marks.contains(c)))
+    }
+
+    /// `key` as `text` spells it, if `text` starts with it.
+    fn key_at<'a>(&self, text: &'a str, key: &str) -> Option<&'a str> {
+        let key = key.trim();
+        let start = text.get(..key.len())?;
+        let is_folded = self.key_ignore_case && start.to_lowercase() == key.to_lowercase();
+        (start == key || is_folded).then_some(start)
+    }
+
+    fn starts_with_key(&self, line: &str, settings: &[Setting]) -> bool {
+        let bare = self.bare(line);
+        let mut keys = settings.iter().filter_map(|setting| self.key_at(bare, &setting.key));
+        keys.any(|key| ends_whole(bare, 0..key.len()))
+    }
+
+    /// The parts of a line that sets a key. Of `Match` and `Match User`, the longer key counts.
+    fn assignment<'a>(&self, line: &'a str, settings: &[Setting]) -> Option<Assignment<'a>> {
+        let unindented = line.trim_start_matches(BLANKS);
+        let margin = &line[..line.len() - unindented.len()];
+        let live = if margin.is_empty() { Standing::Flush } else { Standing::Indented };
+        let readings = [(unindented, live), (self.bare(line), Standing::Commented)];
+        readings.into_iter().find_map(|(text, standing)| {
+            let found = settings.iter().enumerate().filter_map(|(setting, wanted)| {
+                let key = self.key_at(text, &wanted.key)?;
+                let (separator, value) = self.split_separator(&text[key.len()..])?;
+                Some(Assignment { setting, standing, margin, key, separator, value })
             });
+            found.max_by_key(|found| found.key.len())
+        })
+    }
+
+    /// Splits what follows a key into the separator and the value.
+    fn split_separator<'a>(&self, rest: &'a str) -> Option<(&'a str, &'a str)> {
+        if rest.starts_with(self.separator.as_str()) {
+            return Some(rest.split_at(self.separator.len()));
         }
+        let value = rest.trim_start_matches(BLANKS).strip_prefix(self.separator.trim())?;
+        let value = value.trim_start_matches(BLANKS);
+        (value.len() < rest.len()).then(|| rest.split_at(rest.len() - value.len()))
+    }
+
+    /// Keeps, rewrites or drops a line that has a key.
+    fn revise(&self, line: &str, found: &Assignment, setting: &mut Setting, draft: &mut Draft) {
+        let is_passed_over = match found.standing {
+            Standing::Flush => false,
+            // Beside a line that is not indented, this one belongs to some block.
+            Standing::Indented => setting.best == Some(Standing::Flush) || setting.quota == 0,
+            Standing::Commented if setting.quota < 0 => {
+                setting.is_set || setting.best > Some(Standing::Commented)
+            }
+            Standing::Commented if setting.best == Some(Standing::Indented) => true,
+            Standing::Commented => {
+                setting.quota == 0
+                    || (setting.best == Some(Standing::Flush) && !found.margin.is_empty())
+            }
+        };
+        if is_passed_over {
+            draft.text += line;
+            return;
+        }
+        if setting.quota == 0 {
+            draft.diff.push(format!("- {line}"));
+            return;
+        }
+        setting.is_set = true;
+        setting.best =
+            Some(if found.margin.is_empty() { Standing::Flush } else { Standing::Indented });
         if setting.quota > 0 {
             setting.quota -= 1;
         }
+        let wanted = self.value_of(setting);
+        let [now, then] = [found.value, &wanted].map(|it| fold(it.trim(), self.value_ignore_case));
+        if now == then && found.standing != Standing::Commented {
+            draft.text += line;
+            return;
+        }
+        let new = [found.margin, found.key, found.separator, &wanted].concat();
+        draft.text.extend([&new, "\n"]);
+        draft.diff.push(format!("- {line}"));
+        draft.diff.push(match &setting.value {
+            Value::Str(_) => format!("+ {new}\n"),
+            other => format!("+ {} (from {} type)\n", new.trim_end(), other.type_name()),
+        });
+    }
+
+    /// A value that ends in a line break leaves an empty line, which `prune` would then remove.
+    fn value_of(&self, setting: &Setting) -> Str {
+        let value = setting.value.to_str();
+        if self.prune { value.trim_end_matches('\n').into() } else { value }
     }
 
     fn add_lacking(&self, settings: &[Setting], is_new: bool, draft: &mut Draft) {
-        let lacking = settings.iter().filter(|setting| setting.quota > 0);
-        let mut lines: Vec<_> =
-            lacking.map(|it| format!("{}{}{}\n", it.key, self.separator, it.value)).collect();
+        let mut lines = Vec::new();
+        for setting in settings {
+            let lacking = usize::try_from(setting.quota).unwrap_or(usize::from(!setting.is_set));
+            if lacking > 0 && setting.best != Some(Standing::Indented) {
+                let line = format!("{}{}{}\n", setting.key, self.separator, self.value_of(setting));
+                lines.extend(std::iter::repeat_n(line, lacking));
+            }
+        }
         let added =
             |lines: &[String]| lines.iter().map(|line| format!("+ {line}")).collect::<Vec<_>>();
         if lines.is_empty() {

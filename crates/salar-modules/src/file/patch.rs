@@ -1,8 +1,9 @@
+use std::cmp::Ordering;
 use std::path::Path;
 
 use salar_data::{Error, Prerequisite, Result, Str, Value, bail, map, shell};
 use salar_engine::{Arguments, Call, Function, Outcome, Plan, State, Step};
-use salar_host::{Command, Host, HostMut};
+use salar_host::{Command, Host, HostMut, Output};
 
 use super::path::UserPath;
 use crate::fetch::{Fetcher, Variables, Verification};
@@ -78,12 +79,45 @@ impl Patch {
         })
     }
 
-    fn is_applied(&self, host: &Host, patch: &[u8]) -> Result<bool> {
+    /// Tries the patch the other way round, which succeeds on a file that has it.
+    fn try_undoing(&self, host: &Host, patch: &[u8]) -> Result<Output> {
         let (reversed, mut options): (Vec<_>, Vec<_>) =
             self.options()?.into_iter().partition(|it| it == "-R" || it == "--reverse");
         options.extend(reversed.is_empty().then(|| "--reverse".into()));
-        Ok(host.query(&self.command(host, patch, &options, &["--force", "--dry-run"]))?.success())
+        host.query(&self.command(host, patch, &options, &["--force", "--dry-run"]))
     }
+
+    /// Whether a patch that applies in both directions has been applied. That happens where a file
+    /// repeats itself, or a hunk has little context. The direction that fits better tells.
+    fn is_applied(&self, patch: &[u8], doing: &Output, undoing: &Output) -> Result<bool> {
+        Ok(match misfit(undoing).cmp(&misfit(doing)) {
+            Ordering::Less => true,
+            Ordering::Greater => false,
+            // Lines can be added anywhere, but removed only where they are.
+            Ordering::Equal => {
+                let is_reversed = self.options()?.iter().any(|it| it == "-R" || it == "--reverse");
+                let count = |marks: &[u8]| {
+                    let lines = patch.split(|byte| *byte == b'\n');
+                    lines.filter(|line| line.first().is_some_and(|it| marks.contains(it))).count()
+                };
+                let (added, removed) = (count(b"+>"), count(b"-<"));
+                if is_reversed { removed > added } else { added > removed }
+            }
+        })
+    }
+}
+
+/// The fuzz that the hunks of a trial needed, and how many lines they were from their places.
+fn misfit(trial: &Output) -> (u64, u64) {
+    let said = trial.stdout_text();
+    let sum = |label: &str| -> u64 {
+        let hunks = said.lines().filter(|line| line.starts_with("Hunk #"));
+        let rests = hunks.filter_map(|line| line.split_once(label)).map(|(_, rest)| rest);
+        let numbers =
+            rests.filter_map(|rest| rest.trim_start_matches('-').split([' ', '.']).next());
+        numbers.filter_map(|number| number.parse::<u64>().ok()).sum()
+    };
+    (sum("with fuzz "), sum("(offset "))
 }
 
 impl State for Patch {
@@ -100,12 +134,13 @@ impl State for Patch {
             return Ok(name.unchanged("needs no change: the patch is empty"));
         }
         let trial = cx.host.query(&self.command(cx.host, &patch, &options, &["--dry-run"]))?;
+        let undoing = self.try_undoing(cx.host, &patch)?;
+        if undoing.success() && (!trial.success() || self.is_applied(&patch, &trial, &undoing)?) {
+            return Ok(name.unchanged("is already patched"));
+        }
         if trial.success() {
             let preview = name.pending("would be patched", report(&trial));
             return Ok(Plan::change(Work::Apply(patch), preview).fills(name.to_path_buf()));
-        }
-        if self.is_applied(cx.host, &patch)? {
-            return Ok(name.unchanged("is already patched"));
         }
         let error = complaint("patch", &trial)
             .context(format_args!("the patch does not apply to {name}"))

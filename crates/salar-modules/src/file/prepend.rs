@@ -21,7 +21,7 @@ impl State for Prepend {
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
         let (document, mut lines) = self
             .addition
-            .lacking(cx, |document, text| Ok(!self.header && has_words(&document.text, text)))?;
+            .lacking(cx, |document, text| !self.header && has_words(&document.text, text))?;
         let head = document.text.lines().take(lines.lines().count());
         if self.header && head.eq(lines.lines()) {
             lines.clear();

@@ -1,20 +1,27 @@
 use salar_data::regex::{self, Flags, Pattern};
-use salar_data::{Result, Str, Value, bail};
+use salar_data::{Result, Str, Value, bail, error};
 use salar_engine::{Arguments, Call, FromValue, Function, Outcome, Plan, State, Step};
 use salar_host::{Host, HostMut};
 
 use super::document::{Backup, Document, Edit, Revision};
 use super::encoding::Encoding;
 use super::path::UserPath;
+use super::substitution::Substitution;
 use crate::machine::end_line;
 
+/// The keywords with which an author decides for themselves when the state runs.
+const GUARDS: [&str; 5] = ["unless", "onlyif", "creates", "onchanges", "onchanges_any"];
+
 /// Replace what a regular expression matches in a file.
+///
+/// A match that is the work of an earlier run is left as it is, unless the state has a guard such
+/// as `unless` to tell when it should run.
 #[derive(Arguments)]
 pub struct Replace {
     /// The absolute path of the file.
     name: UserPath,
     #[arg(flatten)]
-    substitution: Substitution,
+    replacing: Replacing,
 }
 
 /// Replace what a regular expression matches in a file, and return the diff.
@@ -26,7 +33,7 @@ pub struct ReplaceFunction {
     /// The file.
     path: UserPath,
     #[arg(flatten)]
-    substitution: Substitution,
+    replacing: Replacing,
     /// Only return the diff.
     #[arg(default)]
     dry_run: bool,
@@ -36,7 +43,7 @@ pub struct ReplaceFunction {
 }
 
 #[derive(Arguments)]
-struct Substitution {
+struct Replacing {
     /// A regular expression, in Python's syntax.
     pattern: Str,
     /// What replaces each match. `\1` and `\g<name>` stand for its groups.
@@ -93,7 +100,7 @@ pub fn search(text: &str, pattern: &str, flags: Flags) -> Result<bool> {
     Pattern::new(pattern, flags | Flags::ASCII)?.is_found(text)
 }
 
-impl Substitution {
+impl Replacing {
     fn flags(&self) -> Flags {
         self.flags.0 | Flags::ASCII.when(self.encoding.is_none())
     }
@@ -107,27 +114,63 @@ impl Substitution {
         Ok(Some(document))
     }
 
-    fn edit(&self, document: Document) -> Result<Option<Edit>> {
+    /// The edit to make. With `settles`, the next run finds nothing left to do.
+    fn edit(&self, document: Document, settles: bool) -> Result<Option<Edit>> {
         if self.append_if_not_found && self.prepend_if_not_found {
             bail!("give only one of `append_if_not_found` and `prepend_if_not_found`");
         }
         let literal = self.backslash_literal.then(|| self.repl.replace('\\', "\\\\"));
-        let pattern = Pattern::new(&self.pattern, self.flags())?;
         let repl = literal.as_deref().unwrap_or(&self.repl);
-        let (mut text, matches) = pattern.subn(repl, &document.text, self.count)?;
-        if matches == 0 && (self.append_if_not_found || self.prepend_if_not_found) {
-            let line = self.not_found_content.as_ref().unwrap_or(&self.repl);
-            let sought = regex::escape(if line.is_empty() { &self.repl } else { line });
-            if !Pattern::new(&format!("^{sought}(?:$|\r\n)"), self.flags())?.is_found(&text)? {
-                if self.prepend_if_not_found {
-                    text = format!("{line}\n{text}");
-                } else {
-                    end_line(&mut text);
-                    text.extend([line, "\n"]);
-                }
+        let substitution = Substitution::new(&self.pattern, self.flags(), repl, self.count)?;
+        let substitute = if settles { Substitution::settle } else { Substitution::apply };
+        let (mut text, matches) = substitute(&substitution, &document.text)?;
+        if !self.append_if_not_found && !self.prepend_if_not_found {
+            return document.revise(text);
+        }
+        let is_found = matches > 0 && (!settles || substitution.pattern.is_found(&text)?);
+        if !is_found && let Some(line) = self.lacking_line(&substitution, &text, matches)? {
+            if self.prepend_if_not_found {
+                text = format!("{line}\n{text}");
+            } else {
+                end_line(&mut text);
+                text.extend([&line, "\n"]);
+            }
+            if settles {
+                (text, _) = substitution.settle(&text)?;
             }
         }
         document.revise(text)
+    }
+
+    /// The line to add to a text that has no match, unless the text has it.
+    fn lacking_line(
+        &self,
+        substitution: &Substitution,
+        text: &str,
+        matches: usize,
+    ) -> Result<Option<String>> {
+        let given = self.not_found_content.as_ref().filter(|line| !line.is_empty());
+        let line = given.map(|line| line.to_string()).or_else(|| substitution.text_without_match());
+        // Salt adds `repl` as it is written, with its escapes unread.
+        let spellings = [line.as_deref(), Some(given.unwrap_or(&self.repl).as_str())];
+        let flags =
+            Flags::MULTILINE | Flags::IGNORECASE.when(self.flags.0.contains(Flags::IGNORECASE));
+        for spelling in spellings.into_iter().flatten() {
+            let escaped = regex::escape(spelling.trim_end_matches(['\r', '\n']));
+            if search(text, &format!("^{escaped}\r?$"), flags)? {
+                return Ok(None);
+            }
+        }
+        if substitution.has_replacement(text)? {
+            return Ok(None);
+        }
+        if line.is_none() && matches == 0 {
+            return Err(error!("nothing matches, so the groups that `repl` names have no text")
+                .hint("give the line to add as `not_found_content`"));
+        }
+        // An empty `not_found_content` asks for no text.
+        let is_declined = self.not_found_content.as_ref().is_some_and(|line| line.is_empty());
+        Ok(line.filter(|_| !is_declined))
     }
 
     /// A link gets a backup too: a link to the backup of its target.
@@ -147,36 +190,37 @@ impl State for Replace {
     type Work = Revision;
 
     fn check(&self, cx: &Step) -> Result<Plan<Revision>> {
-        let Self { name, substitution } = self;
-        let Some(document) = substitution.open(cx.host, name.absolute()?)? else {
+        let Self { name, replacing } = self;
+        let Some(document) = replacing.open(cx.host, name.absolute()?)? else {
             return Ok(name.unchanged("is not there, and `ignore_if_missing` is on"));
         };
-        let edit = substitution.edit(document)?;
-        Ok(Revision::plan(name, edit, |edit| edit.summary(substitution.show_changes)))
+        let is_guarded = GUARDS.iter().any(|guard| cx.chunk.low.contains(guard));
+        let edit = replacing.edit(document, !is_guarded)?;
+        Ok(Revision::plan(name, edit, |edit| edit.summary(replacing.show_changes)))
     }
 
     fn apply(&self, work: Revision, _: &Step, host: &HostMut) -> Result<Outcome> {
-        self.substitution.save(host, &work.edit)?;
+        self.replacing.save(host, &work.edit)?;
         Ok(self.name.done("was edited", work.changes))
     }
 }
 
 impl Function for ReplaceFunction {
     fn call(self, cx: &Call) -> Result<Value> {
-        let substitution = &self.substitution;
-        let Some(document) = substitution.open(cx.host, &self.path)? else {
+        let replacing = &self.replacing;
+        let Some(document) = replacing.open(cx.host, &self.path)? else {
             return Ok(false.into());
         };
         if self.search_only {
-            let pattern = Pattern::new(&substitution.pattern, substitution.flags())?;
+            let pattern = Pattern::new(&replacing.pattern, replacing.flags())?;
             return pattern.is_found(&document.text).map(Value::from);
         }
-        let Some(edit) = substitution.edit(document)? else {
-            return Ok(if substitution.show_changes { "".into() } else { false.into() });
+        let Some(edit) = replacing.edit(document, false)? else {
+            return Ok(if replacing.show_changes { "".into() } else { false.into() });
         };
         if !self.dry_run {
-            substitution.save(cx.host, &edit)?;
+            replacing.save(cx.host, &edit)?;
         }
-        Ok(edit.summary(substitution.show_changes))
+        Ok(edit.summary(replacing.show_changes))
     }
 }

@@ -1,5 +1,7 @@
+use std::sync::Arc;
+
 use salar_data::{
-    Map, Prerequisite, Result, Source, Str, Value, bail, error, json, keypath, map, merge, yaml,
+    Context, Map, Prerequisite, Result, Source, Str, Value, bail, error, json, keypath, yaml,
 };
 use salar_engine::{Arguments, FromValue, Outcome, Plan, State, Step};
 use salar_host::HostMut;
@@ -8,6 +10,7 @@ use super::configparser;
 use super::content::HIDDEN;
 use super::document::Document;
 use super::encoding::Encode;
+use super::merging::{is_same, lacking, merged, report};
 use super::path::UserPath;
 use super::permissions::{Mode, Ownership};
 use super::placement::{self, Found, Placement, Wanted, Writing};
@@ -27,7 +30,8 @@ pub struct Serialize {
     serializer: Format,
     /// Options of the format, as a list of one-key maps: `- indent: 4`.
     serializer_opts: Vec<Map>,
-    /// Merge the data into what the file holds.
+    /// Merge the data into what the file holds. Its comments stay, and so does the spelling of its
+    /// other values.
     #[arg(default)]
     merge_if_exists: bool,
     #[arg(flatten)]
@@ -71,27 +75,17 @@ impl State for Serialize {
         if !self.writing.create && !cx.host.is_file(&self.name) {
             return Ok(self.name.unchanged("is not there, and `create` is off"));
         }
-        let (mut data, found) = (self.data(cx)?, Found::at(cx.host, &self.name)?);
-        let mut merged = None;
-        if self.merge_if_exists
-            && found.file.is_some()
-            && let Some(old) = self.load(cx)?
-        {
-            let new = old.deep_copy()?;
-            let addition = Map::from_value(data).map_err(|error| error.context("the dataset"))?;
-            merge::update(&new, &addition, false)?;
-            data = new.clone().into();
-            merged = Some(differences(&old, &new));
-        }
-        let wanted = match &merged {
-            Some(differences) if differences.is_empty() => Wanted::Anything,
-            _ => Wanted::Inline(self.encode.bytes(self.dump(&data)? + "\n")?),
+        let (data, found) = (self.data(cx)?, Found::at(cx.host, &self.name)?);
+        let (wanted, differences) = if self.merge_if_exists && found.file.is_some() {
+            self.merge(Document::open(cx.host, &self.name, self.encode.encoding)?, data)?
+        } else {
+            (self.whole(&data)?, Map::new())
         };
         let (preview, work) = self.placement().check(cx, found, wanted)?.into_parts();
         let Some(work) = work else { return Ok(Plan::settled(preview)) };
         if !self.writing.shows_changes() {
             preview.changes.insert("diff", HIDDEN);
-        } else if let Some(differences) = merged.filter(|differences| !differences.is_empty()) {
+        } else if !differences.is_empty() {
             preview.changes.insert("diff", differences.clone());
             work.changes.insert("diff", differences);
         }
@@ -127,32 +121,110 @@ impl Serialize {
         }
     }
 
-    /// What the file holds, unless it is empty.
-    fn load(&self, cx: &Step) -> Result<Option<Map>> {
-        let text = Document::open(cx.host, &self.name, self.encode.encoding)?.text;
-        if text.trim().is_empty() {
-            return Ok(None);
+    /// A file that holds `data` and nothing else.
+    fn whole(&self, data: &Value) -> Result<Wanted> {
+        Ok(Wanted::Inline(self.encode.bytes(self.dump(data)? + "\n")?))
+    }
+
+    /// The file with `data` merged into it, and the values that this changes.
+    fn merge(&self, document: Document, data: Value) -> Result<(Wanted, Map)> {
+        if document.text.trim().is_empty() {
+            return Ok((self.whole(&data)?, Map::new()));
         }
-        let source = Source::sensitive(self.name.to_string(), text);
-        let data = match self.serializer {
-            Format::Yaml => yaml::load_standard(&source)?,
-            Format::Json => json::load(&source)?,
-            Format::Ini => configparser::load(&source)?.into(),
+        let source = self.source(document.text.clone());
+        let old = self.load(&source)?;
+        let dataset = self.as_read_back(data).map_err(|error| error.context("the dataset"))?;
+        let changes = lacking(&old, &dataset);
+        if changes.is_empty() {
+            return Ok((Wanted::Anything, changes));
+        }
+        let text = self.amend(&source, &old, &changes);
+        let text = text.context(|| format!("cannot merge into {}", self.name))?;
+        let wanted = match document.revise(text.clone()) {
+            Ok(edit) => edit.map_or(Wanted::Anything, |edit| Wanted::Inline(edit.bytes)),
+            // `encoding_errors` decides about a character that the encoding lacks.
+            Err(_) if self.encode.encoding.is_some() => Wanted::Inline(self.encode.bytes(text)?),
+            Err(error) => return Err(error),
         };
-        Option::from_value(data)
-            .map_err(|error| error.context(format!("cannot merge into {}", self.name)))
+        Ok((wanted, report(&old, &changes)))
+    }
+
+    /// The dataset as a file would give it back. In JSON, for one, the key `404` is text.
+    fn as_read_back(&self, data: Value) -> Result<Map> {
+        // Copying it refuses data that is cyclic or huge.
+        let dataset = Map::from_value(data.clone())?.deep_copy()?;
+        let text = match self.serializer {
+            Format::Yaml => return Ok(dataset),
+            Format::Json => json::dump(&data, &json::Style::default())?,
+            Format::Ini => configparser::dump(&dataset)?,
+        };
+        self.load(&Source::sensitive("<dataset>", text))
+    }
+
+    /// The file is laid out afresh, as Salt does it, unless that would lose more than its layout.
+    fn amend(&self, source: &Arc<Source>, old: &Map, changes: &Map) -> Result<String> {
+        let afresh = |data: &Map| Ok(self.dump(&merged(data, changes).into())? + "\n");
+        let new = merged(old, changes);
+        let (text, has_anchors) = match self.serializer {
+            Format::Json => {
+                let spelt = Option::<Map>::from_value(json::load_verbatim(source)?)?;
+                return afresh(&spelt.unwrap_or_default());
+            }
+            Format::Yaml => {
+                let draft = yaml::Draft::parse(&source.text)?;
+                if let Some(data) = draft.plain_data() {
+                    return afresh(&data);
+                }
+                (draft.amend(changes, &new, &self.yaml_style()?)?, draft.has_anchors())
+            }
+            Format::Ini => {
+                let draft = configparser::Draft::parse(source)?;
+                if !draft.has_detail {
+                    return afresh(old);
+                }
+                (draft.amend(changes)?, false)
+            }
+        };
+        // A value with an anchor changes wherever it is used, which is what the anchor is for.
+        let is_right = self.load(&self.source(text.clone())).is_ok_and(|read| {
+            if has_anchors {
+                lacking(&read, changes).is_empty()
+            } else {
+                is_same(&read.into(), &new.into())
+            }
+        });
+        if !is_right {
+            bail!("the new values cannot be written without changing others");
+        }
+        Ok(text)
+    }
+
+    fn source(&self, text: String) -> Arc<Source> {
+        Source::sensitive(self.name.to_string(), text)
+    }
+
+    fn load(&self, source: &Arc<Source>) -> Result<Map> {
+        let data = match self.serializer {
+            Format::Yaml => yaml::load_standard(source)?,
+            Format::Json => json::load(source)?,
+            Format::Ini => configparser::load(source)?.into(),
+        };
+        let data =
+            Option::from_value(data).context(|| format!("cannot merge into {}", self.name))?;
+        Ok(data.unwrap_or_default())
+    }
+
+    fn yaml_style(&self) -> Result<yaml::Style> {
+        let mut style = yaml::Style::serializer();
+        style.set("default_flow_style", &false.into())?;
+        style.allow_unicode = self.encode.encoding.is_some();
+        self.each_option(|name, value| style.set(name, value))?;
+        Ok(style)
     }
 
     fn dump(&self, data: &Value) -> Result<String> {
-        let is_encoded = self.encode.encoding.is_some();
         match self.serializer {
-            Format::Yaml => {
-                let mut style = yaml::Style::serializer();
-                style.set("default_flow_style", &false.into())?;
-                style.allow_unicode = is_encoded;
-                self.each_option(|name, value| style.set(name, value))?;
-                yaml::dump(data, &style)
-            }
+            Format::Yaml => yaml::dump(data, &self.yaml_style()?),
             Format::Json => {
                 let mut style = json::Style::indented(2);
                 style.separators = Some((",".into(), ": ".into()));
@@ -174,18 +246,4 @@ impl Serialize {
             options.entries().iter().try_for_each(|(name, value)| set(&name.to_str(), value))
         })
     }
-}
-
-/// The old and the new value of each key that a merge added or changed, nested as the data is.
-fn differences(old: &Map, new: &Map) -> Map {
-    let changes = Map::new();
-    for (key, after) in new.entries().iter() {
-        let change = match (old.lookup(key), after) {
-            (Some(before), _) if before == *after => continue,
-            (Some(Value::Map(before)), Value::Map(after)) => differences(&before, after),
-            (before, _) => map! { "new" => after, "old" => before.unwrap_or("<_null_>".into()) },
-        };
-        changes.insert(key, change);
-    }
-    changes
 }

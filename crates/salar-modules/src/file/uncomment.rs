@@ -1,12 +1,10 @@
 use salar_data::Result;
-use salar_data::regex::Flags;
 use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
-use super::commenting::{Commenting, Parts};
-use super::document::Document;
+use super::commenting::Commenting;
+use super::document::{Document, Edit};
 use super::path::UserPath;
-use super::replace::search;
 
 /// Take the comment mark off the lines of a file that match a regular expression.
 #[derive(Arguments)]
@@ -17,30 +15,22 @@ pub struct Uncomment {
     commenting: Commenting,
 }
 
-impl Uncomment {
-    fn uncommented(&self) -> String {
-        let Parts { flags, core, end, .. } = self.commenting.parts();
-        format!("{flags}^[ \t]*{core}{end}")
-    }
-}
-
 impl State for Uncomment {
-    type Work = Document;
+    type Work = Edit;
 
-    fn check(&self, cx: &Step) -> Result<Plan<Document>> {
+    fn check(&self, cx: &Step) -> Result<Plan<Edit>> {
         let document = Document::open(cx.host, self.name.absolute()?, None)?;
-        let has = |pattern: &str| search(&document.text, pattern, Flags::MULTILINE);
-        let Parts { flags, mark, core, end } = self.commenting.parts();
-        if has(&format!("{flags}{mark}[ \t]*{core}{end}"))? {
-            Ok(self.commenting.plan(document))
-        } else if has(&self.uncommented())? {
-            Ok(self.name.unchanged("has the lines uncommented"))
-        } else {
-            Err(self.commenting.not_found(&self.name))
+        let lines = self.commenting.lines(false)?;
+        let (text, _) = lines.rewrite(&document.text)?;
+        let has_one_done = lines.has_one_done(&text)?;
+        match document.revise(text)? {
+            Some(edit) => Ok(self.commenting.plan(edit)),
+            None if has_one_done => Ok(self.name.unchanged("has the lines uncommented")),
+            None => Err(self.commenting.not_found(&self.name)),
         }
     }
 
-    fn apply(&self, document: Document, _: &Step, host: &HostMut) -> Result<Outcome> {
-        self.commenting.apply(host, document, false, &self.uncommented())
+    fn apply(&self, edit: Edit, _: &Step, host: &HostMut) -> Result<Outcome> {
+        self.commenting.apply(host, &edit)
     }
 }

@@ -1,96 +1,107 @@
-//! The content of an INI file, read and laid out as Salt does it.
+//! The content of an INI file. An edit touches only the lines of the options that it names.
 
-use salar_data::{Map, Result, Str, Value, bail, map};
+use std::ops::Range;
 
+use salar_data::{Map, Result, Str, Value, bail, error, map};
+
+use super::syntax::{Item, Kind, parse, split_option};
+use crate::machine::end_line;
+
+/// A section that the file has more than once is one section here. The section with no name is
+/// what comes before the first header.
 pub struct Document {
     separator: String,
-    /// What comes before the first header.
-    pub top: Section,
-    sections: Vec<(String, Section)>,
+    items: Vec<Item>,
 }
 
-#[derive(Default)]
-pub struct Section(Vec<Line>);
-
-enum Line {
-    Option {
-        key: String,
-        value: String,
-    },
-    /// A comment, an empty line or anything else that is kept as it is.
-    Other(String),
-}
+pub const TOP: &str = "";
 
 impl Document {
     pub fn parse(text: &str, separator: &str) -> Self {
-        let mut blocks = vec![(None, Vec::new())];
-        for line in text.lines() {
-            let name = line.trim().strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
-            let Some((_, lines)) = blocks.last_mut() else { break };
-            match name.filter(|name| !name.is_empty()) {
-                Some(name) => {
-                    while lines.pop_if(|line: &mut &str| line.trim().is_empty()).is_some() {}
-                    blocks.push((Some(name), Vec::new()));
-                }
-                None if lines.is_empty() && line.trim().is_empty() => {}
-                None => lines.push(line),
-            }
-        }
-        let mut document =
-            Self { separator: separator.to_owned(), top: Section::default(), sections: Vec::new() };
-        for (name, mut lines) in blocks {
-            while lines.pop_if(|line| line.is_empty()).is_some() {}
-            let section = Section::parse(&lines, separator);
-            match name {
-                Some(name) => document.ensure(name).0.extend(section.0),
-                None => document.top = section,
-            }
-        }
-        document
+        Self { separator: separator.to_owned(), items: parse(text, separator) }
     }
 
-    pub fn section(&mut self, name: &str) -> Option<&mut Section> {
-        self.sections.iter_mut().find(|(known, _)| known == name).map(|(_, section)| section)
+    pub fn has_section(&self, name: &str) -> bool {
+        !self.bodies(name).is_empty()
     }
 
-    fn ensure(&mut self, name: &str) -> &mut Section {
-        let index =
-            self.sections.iter().position(|(known, _)| known == name).unwrap_or_else(|| {
-                self.sections.push((name.to_owned(), Section::default()));
-                self.sections.len() - 1
-            });
-        &mut self.sections[index].1
+    pub fn section_names(&self) -> Vec<Str> {
+        let names = self.items.iter().filter_map(|item| match &item.kind {
+            Kind::Header(name) => Some((name, ())),
+            _ => None,
+        });
+        names.collect::<Map>().keys().iter().map(Value::to_str).collect()
     }
 
-    /// The options of a section that was there.
-    pub fn remove_section(&mut self, name: &str) -> Option<Map> {
-        let index = self.sections.iter().position(|(known, _)| known == name)?;
-        Some(self.sections.remove(index).1.options())
+    /// The names of a section's options, also of those that have no value.
+    pub fn keys(&self, section: &str) -> Vec<Str> {
+        self.indexes(section).filter_map(|index| self.items[index].key()).map(Str::from).collect()
+    }
+
+    /// The options of a section that have values. Of one that is repeated, the last counts.
+    pub fn options(&self, section: &str) -> Map {
+        let items = self.indexes(section).map(|index| &self.items[index]);
+        items.filter_map(|item| item.key().zip(item.value())).collect()
     }
 
     /// The top-level options, and a map for each section.
     pub fn to_map(&self) -> Map {
-        let map = self.top.options();
-        map.update(
-            &self.sections.iter().map(|(name, section)| (name, section.options())).collect(),
-        );
+        let map = self.options(TOP);
+        for name in self.section_names() {
+            map.insert(&name, self.options(&name));
+        }
         map
     }
 
+    /// Removes an option, and returns its value if it was there.
+    pub fn remove_option(&mut self, section: &str, key: &str) -> Option<String> {
+        let found = self.places(section, key);
+        let value = self.items[*found.last()?].value().unwrap_or_default();
+        for index in found.into_iter().rev() {
+            self.items.remove(index);
+        }
+        Some(value)
+    }
+
+    /// Removes a section, and returns its options if it was there.
+    pub fn remove_section(&mut self, name: &str) -> Option<Map> {
+        if name == TOP || !self.has_section(name) {
+            return None;
+        }
+        let options = self.options(name);
+        for body in self.bodies(name).into_iter().rev() {
+            let (mut start, mut end) = (body.start - 1, body.end);
+            if end < self.items.len() {
+                // The comments just above the next header are about that section.
+                end -= self.items[body].iter().rev().take_while(|it| it.is_comment()).count();
+            } else {
+                start -= self.items[..start].iter().rev().take_while(|it| it.is_blank()).count();
+            }
+            self.items.drain(start..end);
+        }
+        Some(options)
+    }
+
     /// Sets options, where a map stands for a section. Returns what changed.
-    pub fn update(&mut self, wanted: &Map) -> Result<Map> {
-        let (changes, separator) = (Map::new(), self.separator.clone());
+    pub fn update(&mut self, wanted: &Map, no_spaces: bool) -> Result<Map> {
+        let changes = Map::new();
         for (name, value) in wanted.entries().iter() {
             let Value::Map(options) = value else {
-                changes.update(&self.top.update(&map! { name => value }, &separator)?);
+                changes.update(&self.set_all(TOP, &map! { name => value }, no_spaces)?);
                 continue;
             };
             let title = one_line(name)?;
-            let is_new = self.section(&title).is_none();
-            let section = self.ensure(&title);
-            let changed = section.update(options, &separator)?;
+            let is_new = !self.has_section(&title);
             if is_new {
-                changes.insert(name, change((), section.options()));
+                if self.items.last().is_some_and(|item| !item.is_blank()) {
+                    self.insert(self.items.len(), Item::other("\n"));
+                }
+                let kind = Kind::Header(title.to_string());
+                self.insert(self.items.len(), Item { text: format!("[{title}]\n"), kind });
+            }
+            let changed = self.set_all(&title, options, no_spaces)?;
+            if is_new {
+                changes.insert(name, change((), self.options(&title)));
             } else if !changed.is_empty() {
                 changes.insert(name, changed);
             }
@@ -98,20 +109,151 @@ impl Document {
         Ok(changes)
     }
 
-    pub fn render(&self, no_spaces: bool) -> String {
-        let separator = match self.separator.trim() {
-            "" if self.separator.contains('\t') => self.separator.clone(),
-            "" => " ".to_owned(),
-            mark if no_spaces => mark.to_owned(),
-            mark => format!(" {mark} "),
-        };
-        let mut text = String::new();
-        self.top.render(&separator, &mut text);
-        for (name, section) in &self.sections {
-            text.extend([if text.is_empty() { "[" } else { "\n[" }, name, "]\n"]);
-            section.render(&separator, &mut text);
+    /// The text, unless it would be read back as something other than what was set.
+    pub fn render(&self) -> Result<String> {
+        let text: String = self.items.iter().map(|item| item.text.as_str()).collect();
+        let again = parse(&text, &self.separator);
+        let mut read = again.iter().filter(|item| item.kind != Kind::Other);
+        for item in self.items.iter().filter(|item| item.kind != Kind::Other) {
+            let is_same = |other: &Item| other.key() == item.key() && other.text == item.text;
+            if let Kind::Header(name) | Kind::Option { key: name, .. } = &item.kind
+                && !read.next().is_some_and(is_same)
+            {
+                return Err(error!("`{name}` would not be read back as it is written").hint(
+                    "a name cannot hold the separator or start with a comment mark, \
+                     and only the further lines of a value may be indented below it",
+                ));
+            }
         }
-        text
+        Ok(text)
+    }
+
+    fn set_all(&mut self, section: &str, options: &Map, no_spaces: bool) -> Result<Map> {
+        let changes = Map::new();
+        for (name, value) in options.entries().iter() {
+            if value.as_map().is_some() {
+                bail!("the option `{name}` is a map, but sections do not nest");
+            }
+            let (key, text) = (one_line(name)?, value.to_str().replace("\r\n", "\n"));
+            let new = text.trim_end_matches(['\r', '\n']).trim_start_matches([' ', '\t']);
+            if new.contains('\r') || new.lines().skip(1).any(|line| !line.starts_with([' ', '\t']))
+            {
+                bail!("the further lines of the option `{name}` must be indented");
+            }
+            let Some(index) = self.places(section, key.trim()).pop() else {
+                self.add(section, key.trim(), new, no_spaces);
+                changes.insert(name, change((), new));
+                continue;
+            };
+            let item = &self.items[index];
+            let old = item.value();
+            let is_set = match (&item.kind, &old) {
+                (Kind::Option { value: Some(start), .. }, Some(old)) => {
+                    [old, &item.text[*start..]].iter().any(|it| it.trim_end() == new.trim_end())
+                }
+                _ => new.is_empty() || value.is_none(),
+            };
+            if !is_set {
+                self.items[index] = self.with_value(index, new, no_spaces);
+                changes.insert(name, change(old, new));
+            }
+        }
+        Ok(changes)
+    }
+
+    /// The option at `index` with another value, and the rest of its line as it is.
+    fn with_value(&self, index: usize, value: &str, no_spaces: bool) -> Item {
+        let item = &self.items[index];
+        let key = item.key().unwrap_or_default();
+        let mut lead = match item.kind {
+            Kind::Option { value: Some(start), .. } if !no_spaces => item.text[..start].to_owned(),
+            _ => [item.margin(), key, &self.spaced_separator(index, no_spaces)].concat(),
+        };
+        // `key =` had no value to put a space before.
+        if lead.ends_with(&format!(" {}", self.separator.trim())) && !lead.ends_with(' ') {
+            lead.push(' ');
+        }
+        let end = if item.text.ends_with('\n') { "\n" } else { "" };
+        option(key, &lead, value, end)
+    }
+
+    /// A new option takes the place of `#key = value`, follows `# key = value`, which may be prose,
+    /// and otherwise goes at the end of its section.
+    fn add(&mut self, section: &str, key: &str, value: &str, no_spaces: bool) {
+        let shows_key = |index: &usize| {
+            let text = &self.items[*index].text;
+            let shown = text.trim_start_matches('#');
+            text.starts_with('#')
+                && split_option(shown, &self.separator).is_some_and(|(it, _)| shown[it] == *key)
+        };
+        let shown = self.indexes(section).find(shows_key);
+        let body = self.bodies(section).pop().unwrap_or_default();
+        let last = body.clone().rfind(|index| !self.items[*index].is_blank());
+        let mut place = shown.or(last).map_or(body.start, |index| index + 1);
+        if let Some(index) = shown
+            && self.items[index].text.trim_start_matches('#').starts_with(key)
+        {
+            self.items.remove(index);
+            place = index;
+        }
+        // The option is indented as its neighbour is, so that neither continues the other.
+        let below = self.items.get(place).filter(|item| item.key().is_some());
+        let above = self.items[..place].iter().rfind(|item| item.kind != Kind::Other);
+        let neighbour = below.or(above.filter(|item| item.key().is_some()));
+        let margin = neighbour.map_or("", Item::margin);
+        let lead = [margin, key, &self.spaced_separator(place, no_spaces)].concat();
+        self.insert(place, option(key, &lead, value, "\n"));
+        if section == TOP && last.is_none() && self.items.get(1).is_some_and(|it| !it.is_blank()) {
+            self.insert(1, Item::other("\n"));
+        }
+    }
+
+    /// The separator for a line at `place`. It has spaces unless the nearest option has none.
+    fn spaced_separator(&self, place: usize, no_spaces: bool) -> String {
+        let mark = self.separator.trim();
+        if mark.is_empty() {
+            return if self.separator.contains('\t') { self.separator.clone() } else { " ".into() };
+        }
+        let (above, below) = self.items.split_at(place);
+        let nearest = above.iter().rev().chain(below).find_map(|item| match &item.kind {
+            Kind::Option { key, value: Some(start) } => {
+                item.text.get(item.margin().len() + key.len()..*start)
+            }
+            _ => None,
+        });
+        if no_spaces || nearest == Some(mark) { mark.to_owned() } else { format!(" {mark} ") }
+    }
+
+    fn insert(&mut self, place: usize, item: Item) {
+        if let Some(above) = self.items[..place].last_mut() {
+            end_line(&mut above.text);
+        }
+        self.items.insert(place, item);
+    }
+
+    /// The indexes of the items under each header of a section.
+    fn bodies(&self, section: &str) -> Vec<Range<usize>> {
+        let (mut bodies, mut start, mut name) = (Vec::new(), 0, TOP);
+        for (index, item) in self.items.iter().enumerate() {
+            if let Kind::Header(next) = &item.kind {
+                if name == section {
+                    bodies.push(start..index);
+                }
+                (start, name) = (index + 1, next);
+            }
+        }
+        if name == section {
+            bodies.push(start..self.items.len());
+        }
+        bodies
+    }
+
+    fn indexes(&self, section: &str) -> impl Iterator<Item = usize> + use<> {
+        self.bodies(section).into_iter().flatten()
+    }
+
+    fn places(&self, section: &str, key: &str) -> Vec<usize> {
+        self.indexes(section).filter(|index| self.items[*index].key() == Some(key)).collect()
     }
 }
 
@@ -119,129 +261,16 @@ pub fn change(before: impl Into<Value>, after: impl Into<Value>) -> Map {
     map! { "before" => before.into(), "after" => after.into() }
 }
 
+/// An option whose line is `lead` up to its value.
+fn option(key: &str, lead: &str, value: &str, end: &str) -> Item {
+    let kind = Kind::Option { key: key.to_owned(), value: Some(lead.len()) };
+    Item { text: [lead, value, end].concat(), kind }
+}
+
 fn one_line(name: &Value) -> Result<Str> {
     let name = name.to_str();
-    if name.is_empty() || name.contains(['\n', '\r']) {
+    if name.trim().is_empty() || name.contains(['\n', '\r']) {
         bail!("the name of an option or a section must be one line of text");
     }
     Ok(name)
-}
-
-fn split_option<'a>(line: &'a str, separator: &str) -> Option<(&'a str, &'a str)> {
-    let line = line.trim_start();
-    let first = line.chars().next()?.len_utf8();
-    let at = first + line[first..].find(separator)?;
-    Some((line[..at].trim_end(), line[at + separator.len()..].trim_start()))
-}
-
-impl Section {
-    fn parse(lines: &[&str], separator: &str) -> Self {
-        let mut section = Self::default();
-        let (mut latest, mut option_indent) = (0, 0);
-        for line in lines {
-            let content = line.trim_start();
-            let margin = line.chars().take_while(|c| c.is_whitespace());
-            let indent: usize = margin.map(|c| if c == '\t' { 4 } else { 1 }).sum();
-            let comment = content.starts_with(['#', ';']);
-            match (section.0.get_mut(latest), split_option(line, separator)) {
-                (Some(Line::Option { value: text, .. } | Line::Other(text)), _)
-                    if !comment && indent > option_indent =>
-                {
-                    text.extend(["\n", line]);
-                }
-                (_, Some((key, value))) if !comment => {
-                    option_indent = indent;
-                    latest = section.add(key, value, separator);
-                }
-                _ => {
-                    latest = section.0.len();
-                    section.0.push(Line::Other((*line).to_owned()));
-                }
-            }
-        }
-        section
-    }
-
-    /// A new option takes the place of a `#` comment that shows it. Returns where it went.
-    fn add(&mut self, key: &str, value: &str, separator: &str) -> usize {
-        let shows_key = |line: &Line| match line {
-            Line::Other(text) if text.starts_with('#') && !text.contains('\n') => {
-                split_option(text.trim_start_matches('#'), separator)
-                    .is_some_and(|(shown, _)| shown == key)
-            }
-            _ => false,
-        };
-        let place = self.0.iter().position(shows_key).filter(|_| self.value(key).is_none());
-        let line = Line::Option { key: key.to_owned(), value: value.to_owned() };
-        match place {
-            Some(place) => self.0[place] = line,
-            None => self.0.push(line),
-        }
-        place.unwrap_or(self.0.len() - 1)
-    }
-
-    /// Of an option that is repeated, the last counts.
-    pub fn value(&mut self, wanted: &str) -> Option<&mut String> {
-        self.0.iter_mut().rev().find_map(|line| match line {
-            Line::Option { key, value } if key == wanted => Some(value),
-            _ => None,
-        })
-    }
-
-    pub fn remove(&mut self, unwanted: &str) -> Option<String> {
-        let value = self.value(unwanted).cloned();
-        self.0.retain(|line| !matches!(line, Line::Option { key, .. } if key == unwanted));
-        value
-    }
-
-    pub fn options(&self) -> Map {
-        let options = self.0.iter().filter_map(|line| match line {
-            Line::Option { key, value } => Some((key, value)),
-            Line::Other(_) => None,
-        });
-        options.collect()
-    }
-
-    fn update(&mut self, options: &Map, separator: &str) -> Result<Map> {
-        let changes = Map::new();
-        for (name, value) in options.entries().iter() {
-            if value.as_map().is_some() {
-                bail!("the option `{name}` is a map, but sections do not nest");
-            }
-            let (key, new) = (one_line(name)?, value.to_str());
-            let new = Str::from(new.trim_end_matches(['\r', '\n']));
-            if new.lines().skip(1).any(|line| !line.starts_with([' ', '\t'])) {
-                bail!("the further lines of the option `{name}` must be indented");
-            }
-            let old = self.value(&key).map(|old| std::mem::replace(old, new.to_string()));
-            if old.is_none() {
-                self.add(&key, &new, separator);
-            }
-            if old.as_deref() != Some(&new) {
-                changes.insert(name, change(old, new));
-            }
-        }
-        Ok(changes)
-    }
-
-    fn render(&self, separator: &str, out: &mut String) {
-        for line in &self.0 {
-            match line {
-                Line::Option { key, value } => out.extend([key, separator, value, "\n"]),
-                Line::Other(text) => out.extend([text, "\n"]),
-            }
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn repeated_options_and_sections_survive_an_edit() {
-        let mut document = Document::parse("[a]\n# one\nx=1\nx=2\n[b]\n[a]\n# two\ny=3\n", "=");
-        document.update(&map! { "a" => map! { "y" => 4 } }).unwrap();
-        assert_eq!(document.render(true), "[a]\n# one\nx=1\nx=2\n# two\ny=4\n\n[b]\n");
-    }
 }

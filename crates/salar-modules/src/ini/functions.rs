@@ -1,24 +1,15 @@
-use std::path::PathBuf;
-
 use salar_data::{Map, Result, Str, Value};
 use salar_engine::{Arguments, Call, Function};
 
-use super::document::{Document, Section};
+use super::document::TOP;
 use super::file::Syntax;
-
-/// A section with no name is what comes before the first header.
-pub fn section<'a>(document: &'a mut Document, name: Option<&str>) -> Option<&'a mut Section> {
-    match name {
-        None | Some("") => Some(&mut document.top),
-        Some(name) => document.section(name),
-    }
-}
+use crate::file::UserPath;
 
 /// Return a whole file: its top-level options, and a map for each section.
 #[derive(Arguments)]
 pub struct GetIni {
     /// The file.
-    file_name: PathBuf,
+    file_name: UserPath,
     #[arg(flatten)]
     syntax: Syntax,
 }
@@ -32,9 +23,15 @@ impl Function for GetIni {
 #[derive(Arguments)]
 struct Place {
     /// The file.
-    file_name: PathBuf,
+    file_name: UserPath,
     /// The section, or null for the top of the file.
     section: Option<Str>,
+}
+
+impl Place {
+    fn section(&self) -> &str {
+        self.section.as_deref().unwrap_or(TOP)
+    }
 }
 
 /// Return the options of a section.
@@ -48,9 +45,8 @@ pub struct GetSection {
 
 impl Function for GetSection {
     fn call(self, cx: &Call) -> Result<Value> {
-        let mut file = self.syntax.open(cx.host, &self.place.file_name)?;
-        let section = section(&mut file.document, self.place.section.as_deref());
-        Ok(section.map(|section| section.options()).unwrap_or_default().into())
+        let file = self.syntax.open(cx.host, &self.place.file_name)?;
+        Ok(file.document.options(self.place.section()).into())
     }
 }
 
@@ -58,7 +54,7 @@ impl Function for GetSection {
 #[derive(Arguments)]
 pub struct RemoveSection {
     /// The file.
-    file_name: PathBuf,
+    file_name: UserPath,
     /// The section.
     section: Str,
     #[arg(flatten)]
@@ -69,9 +65,7 @@ impl Function for RemoveSection {
     fn call(self, cx: &Call) -> Result<Value> {
         let mut file = self.syntax.open(cx.host, &self.file_name)?;
         let options = file.document.remove_section(&self.section);
-        if options.is_some() {
-            file.save(cx.host, false)?;
-        }
+        file.save(cx.host)?;
         Ok(options.into())
     }
 }
@@ -89,9 +83,8 @@ pub struct GetOption {
 
 impl Function for GetOption {
     fn call(self, cx: &Call) -> Result<Value> {
-        let mut file = self.syntax.open(cx.host, &self.place.file_name)?;
-        let section = section(&mut file.document, self.place.section.as_deref());
-        Ok(section.and_then(|section| section.value(&self.option)).cloned().into())
+        let file = self.syntax.open(cx.host, &self.place.file_name)?;
+        Ok(file.document.options(self.place.section()).get(&self.option).into())
     }
 }
 
@@ -106,9 +99,8 @@ impl Function for RemoveOption {
     fn call(self, cx: &Call) -> Result<Value> {
         let GetOption { place, option, syntax } = self.target;
         let mut file = syntax.open(cx.host, &place.file_name)?;
-        let section = section(&mut file.document, place.section.as_deref());
-        let value = section.and_then(|section| section.remove(&option));
-        file.save(cx.host, false)?;
+        let value = file.document.remove_option(place.section(), &option);
+        file.save(cx.host)?;
         Ok(value.into())
     }
 }
@@ -117,13 +109,14 @@ impl Function for RemoveOption {
 #[derive(Arguments)]
 pub struct SetOption {
     /// The file.
-    file_name: PathBuf,
+    file_name: UserPath,
     /// Top-level options, and a map of options for each section.
     #[arg(default)]
     sections: Map,
     #[arg(flatten)]
     syntax: Syntax,
-    /// Write `key=value`, with no spaces around the separator.
+    /// Write the options that change as `key=value`, with no spaces around the separator. By default
+    /// a line keeps its spaces, and a new one has them if its neighbour has.
     #[arg(default)]
     no_spaces: bool,
 }
@@ -131,8 +124,8 @@ pub struct SetOption {
 impl Function for SetOption {
     fn call(self, cx: &Call) -> Result<Value> {
         let mut file = self.syntax.open(cx.host, &self.file_name)?;
-        let changes = file.document.update(&self.sections)?;
-        file.save(cx.host, self.no_spaces)?;
+        let changes = file.document.update(&self.sections, self.no_spaces)?;
+        file.save(cx.host)?;
         Ok(changes.into())
     }
 }

@@ -2,12 +2,13 @@ mod document;
 mod file;
 mod functions;
 mod states;
+mod syntax;
 
 use salar_engine::{Module, function, state};
 
 pub const MODULE: Module = Module {
     name: "ini",
-    summary: "Options and sections of INI files. A file is written back in Salt's layout.",
+    summary: "Options and sections of INI files. The other lines stay as they are.",
     functions: &[
         function::<functions::GetIni>("get_ini"),
         function::<functions::GetOption>("get_option"),

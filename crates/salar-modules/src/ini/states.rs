@@ -1,42 +1,30 @@
-use std::path::{Path, PathBuf};
-
 use salar_data::{Map, Prerequisite, Result, Str, Value, map};
 use salar_engine::{Arguments, FromValue, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
-use super::document::{Document, Section, change};
+use super::document::{Document, TOP, change};
 use super::file::{IniFile, Syntax};
-use super::functions::section;
-
-const UNCHANGED: &str = "The file is as declared";
+use crate::file::UserPath;
+use crate::file::document::{Backup, Edit};
 
 pub struct Rewrite {
-    content: Vec<u8>,
+    edit: Edit,
     changes: Map,
 }
 
 impl Rewrite {
-    /// Like Salt, this also brings a file with nothing to change into Salt's layout, and reports
-    /// no change for that. A dry run names what would change in its comment only.
-    fn plan(path: &Path, file: &IniFile, changes: Map, no_spaces: bool) -> Result<Plan<Self>> {
-        let Some(content) = file.new_content(no_spaces)? else {
-            return Ok(Plan::unchanged(UNCHANGED));
-        };
-        let preview = match changes.is_empty() {
-            true => Outcome::success(UNCHANGED),
-            false => Outcome::pending(format!("Would change {}", names(&changes))),
-        };
-        Ok(Plan::change(Self { content, changes }, preview).creates(Prerequisite::path(path)))
+    /// As in Salt, a dry run names what would change in its comment only.
+    fn plan(file: IniFile, changes: Map) -> Result<Plan<Self>> {
+        let edit = if changes.is_empty() { None } else { file.edit()? };
+        let Some(edit) = edit else { return Ok(Plan::unchanged("The file is as declared")) };
+        let preview = Outcome::pending(format!("Would change {}", names(&changes)));
+        let rewritten = Prerequisite::path(&edit.document.path);
+        Ok(Plan::change(Self { edit, changes }, preview).creates(rewritten))
     }
 
-    fn apply(self, path: &Path, host: &HostMut) -> Result<Outcome> {
-        host.write(path, self.content)?;
-        Ok(match self.changes.is_empty() {
-            true => Outcome::success(UNCHANGED),
-            false => {
-                Outcome::success(format!("Changed {}", names(&self.changes))).changes(self.changes)
-            }
-        })
+    fn apply(self, host: &HostMut) -> Result<Outcome> {
+        self.edit.save(host, &Backup::default())?;
+        Ok(Outcome::success(format!("Changed {}", names(&self.changes))).changes(self.changes))
     }
 }
 
@@ -57,7 +45,7 @@ fn record(changes: &Map, section: &Value, more: &Map) {
 #[derive(Arguments)]
 pub struct OptionsPresent {
     /// The file.
-    name: PathBuf,
+    name: UserPath,
     /// Top-level options, and a map of options for each section.
     #[arg(default)]
     sections: Map,
@@ -66,7 +54,8 @@ pub struct OptionsPresent {
     strict: bool,
     #[arg(flatten)]
     syntax: Syntax,
-    /// Write `key=value`, with no spaces around the separator.
+    /// Write the options that change as `key=value`, with no spaces around the separator. By default
+    /// a line keeps its spaces, and a new one has them if its neighbour has.
     #[arg(default)]
     no_spaces: bool,
 }
@@ -76,18 +65,20 @@ impl State for OptionsPresent {
 
     fn check(&self, cx: &Step) -> Result<Plan<Rewrite>> {
         let mut file = self.syntax.open(cx.host, &self.name)?;
-        let changes = match self.strict && !self.sections.is_empty() {
-            true => remove_undeclared(&mut file.document, &self.sections),
-            false => Map::new(),
+        let changes = if self.strict && !self.sections.is_empty() {
+            remove_undeclared(&mut file.document, &self.sections)
+        } else {
+            Map::new()
         };
-        for (name, changed) in file.document.update(&self.sections)?.entries().iter() {
+        let updated = file.document.update(&self.sections, self.no_spaces)?;
+        for (name, changed) in updated.entries().iter() {
             record(&changes, name, &Map::from_value(changed.clone())?);
         }
-        Rewrite::plan(&self.name, &file, changes, self.no_spaces)
+        Rewrite::plan(file, changes)
     }
 
     fn apply(&self, rewrite: Rewrite, _: &Step, host: &HostMut) -> Result<Outcome> {
-        rewrite.apply(&self.name, host)
+        rewrite.apply(host)
     }
 }
 
@@ -96,23 +87,20 @@ fn remove_undeclared(document: &mut Document, declared: &Map) -> Map {
     let by_text = |map: &Map| -> Map {
         map.entries().iter().map(|(key, value)| (key.to_str(), value)).collect()
     };
-    let prune = |section: &mut Section, declared: &Map| -> Map {
-        let names = section.options().keys().into_iter().map(|name| name.to_str());
-        let undeclared =
-            names.filter(|name| declared.get(name).is_none_or(|value| value.as_map().is_some()));
-        undeclared.map(|name| (name.clone(), change(section.remove(&name), ()))).collect()
+    let prune = |document: &mut Document, section: &str, declared: &Map| -> Map {
+        let mut names = document.keys(section);
+        names.retain(|name| declared.get(name).is_none_or(|value| value.as_map().is_some()));
+        let remove = |name| Some((name, change(document.remove_option(section, name)?, ())));
+        names.iter().map(Str::as_str).filter_map(remove).collect()
     };
     let declared = by_text(declared);
-    let changes = prune(&mut document.top, &declared);
-    for key in document.to_map().keys() {
-        let name = key.to_str();
-        match (document.section(&name), declared.get(&name)) {
-            (Some(section), Some(Value::Map(options))) => {
-                record(&changes, &key, &prune(section, &by_text(&options)))
-            }
-            (Some(_), _) => record(&changes, &key, &change(document.remove_section(&name), ())),
-            (None, _) => {}
-        }
+    let changes = prune(document, TOP, &declared);
+    for name in document.section_names() {
+        let removed = match declared.get(&name) {
+            Some(Value::Map(options)) => prune(document, &name, &by_text(&options)),
+            _ => change(document.remove_section(&name), ()),
+        };
+        record(&changes, &name.into(), &removed);
     }
     changes
 }
@@ -121,7 +109,7 @@ fn remove_undeclared(document: &mut Document, declared: &Map) -> Map {
 #[derive(Arguments)]
 pub struct OptionsAbsent {
     /// The file.
-    name: PathBuf,
+    name: UserPath,
     /// A list of options for each section. A name that is no section, and has no list, is a
     /// top-level option.
     #[arg(default)]
@@ -135,41 +123,27 @@ impl State for OptionsAbsent {
 
     fn check(&self, cx: &Step) -> Result<Plan<Rewrite>> {
         let mut file = self.syntax.open(cx.host, &self.name)?;
-        let in_a_folder = self.name.parent().is_some_and(|folder| cx.host.is_dir(folder));
-        if self.sections.is_empty() || !file.exists() && !in_a_folder {
-            return Ok(Plan::unchanged(UNCHANGED));
-        }
         let changes = Map::new();
         for (key, options) in self.sections.entries().iter() {
             let name = Option::<Str>::from_value(key.clone())?;
-            match section(&mut file.document, name.as_deref()) {
-                Some(section) => {
-                    for option in options.as_map().map_or_else(|| options.one_or_many(), Map::keys)
-                    {
-                        if let Some(value) =
-                            section.remove(&option.to_str()).filter(|value| !value.is_empty())
-                        {
-                            record(&changes, key, &map! { option => value });
-                        }
+            let name = name.as_deref().unwrap_or(TOP);
+            if file.document.has_section(name) {
+                for option in options.as_map().map_or_else(|| options.one_or_many(), Map::keys) {
+                    if let Some(value) = file.document.remove_option(name, &option.to_str()) {
+                        record(&changes, key, &map! { option => value });
                     }
                 }
-                None if options.as_list().is_some() => {}
-                None => changes.update(
-                    &file
-                        .document
-                        .top
-                        .remove(&key.to_str())
-                        .map(|value| (key, value))
-                        .into_iter()
-                        .collect(),
-                ),
+            } else if options.as_list().is_none()
+                && let Some(value) = file.document.remove_option(TOP, name)
+            {
+                changes.insert(key, value);
             }
         }
-        Rewrite::plan(&self.name, &file, changes, false)
+        Rewrite::plan(file, changes)
     }
 
     fn apply(&self, rewrite: Rewrite, _: &Step, host: &HostMut) -> Result<Outcome> {
-        rewrite.apply(&self.name, host)
+        rewrite.apply(host)
     }
 }
 
@@ -188,7 +162,7 @@ impl FromValue for Names {
 #[derive(Arguments)]
 struct Sections {
     /// The file.
-    name: PathBuf,
+    name: UserPath,
     /// The names of the sections.
     #[arg(default)]
     sections: Names,
@@ -209,17 +183,13 @@ impl State for SectionsPresent {
     fn check(&self, cx: &Step) -> Result<Plan<Rewrite>> {
         let Sections { name, sections, syntax } = &self.of;
         let mut file = syntax.open(cx.host, name)?;
-        let changes =
-            file.document.update(&sections.0.iter().map(|name| (name, Map::new())).collect())?;
-        if changes.is_empty() {
-            Ok(Plan::unchanged(UNCHANGED))
-        } else {
-            Rewrite::plan(name, &file, changes, false)
-        }
+        let empty = sections.0.iter().map(|name| (name, Map::new())).collect();
+        let changes = file.document.update(&empty, false)?;
+        Rewrite::plan(file, changes)
     }
 
     fn apply(&self, rewrite: Rewrite, _: &Step, host: &HostMut) -> Result<Outcome> {
-        rewrite.apply(&self.of.name, host)
+        rewrite.apply(host)
     }
 }
 
@@ -238,17 +208,11 @@ impl State for SectionsAbsent {
         let mut file = syntax.open(cx.host, name)?;
         let removed =
             sections.0.iter().filter_map(|name| Some((name, file.document.remove_section(name)?)));
-        let removed: Map = removed.collect();
-        if removed.is_empty() {
-            return Ok(Plan::unchanged(UNCHANGED));
-        }
-        // Salt leaves a section with no options out of `changes`.
-        let changes = removed.entries().iter().filter(|(_, options)| options.is_truthy()).collect();
-        Ok(Rewrite::plan(name, &file, removed, false)?
-            .map(|rewrite| Rewrite { changes, ..rewrite }))
+        let removed = removed.collect();
+        Rewrite::plan(file, removed)
     }
 
     fn apply(&self, rewrite: Rewrite, _: &Step, host: &HostMut) -> Result<Outcome> {
-        rewrite.apply(&self.of.name, host)
+        rewrite.apply(host)
     }
 }

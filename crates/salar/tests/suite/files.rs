@@ -115,6 +115,20 @@ fn a_large_file_is_compared_to_its_end_and_not_diffed() {
 }
 
 #[test]
+fn an_edit_keeps_lines_that_end_in_a_carriage_return_alone() {
+    for (call, after) in [
+        ("ini.set_option @ROOT@/f '{s: {b: 3, c: 4}}'", "[s]\ra=1\rb=3\rc=4\r"),
+        ("file.line @ROOT@/f mode=delete match=^a", "[s]\rb=2\r"),
+        ("state.single file.keyvalue @ROOT@/f key=a value=5", "[s]\ra=5\rb=2\r"),
+    ] {
+        let scratch = Scratch::new();
+        scratch.write("root/f", "[s]\ra=1\rb=2\r");
+        scratch.call(call).exits(0);
+        assert_eq!(scratch.read("root/f"), after);
+    }
+}
+
+#[test]
 fn an_edit_keeps_utf_16_and_hard_links() {
     let scratch = Scratch::with_main("f: {file.append: [name: @ROOT@/f, text: é]}");
     scratch.write_bytes("root/f", b"\xfe\xff\0a\0\r\0\n");

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod agent;
+mod appending;
 mod apply;
 mod archive;
 mod bad_input;

@@ -190,7 +190,10 @@ pub struct Append {
 impl Function for Append {
     fn call(self, cx: &Call) -> Result<Value> {
         let (lines, said) = self.lines.text("Wrote");
-        let document = Document::open(cx.host, &self.lines.path, None)?;
+        let document = Document::read(cx.host, &self.lines.path, None)?;
+        if document.is_new() {
+            return Err(self.lines.path.absent());
+        }
         let mut text = document.text.clone();
         end_line(&mut text);
         save(cx.host, document, text + &lines).map(|()| said)

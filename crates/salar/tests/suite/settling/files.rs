@@ -46,6 +46,12 @@ impl TextFile {
         Self { lines, bytes }
     }
 
+    /// Stores the lines in UTF-8, each with a `\n`.
+    pub fn plain(lines: Vec<String>) -> Self {
+        let bytes = lines.iter().flat_map(|line| line.bytes().chain(*b"\n")).collect();
+        Self { lines, bytes }
+    }
+
     /// As [`TextFile::new`], with comments and blank lines put among the lines.
     pub fn with_comments(rng: &mut Rng, mut lines: Vec<String>) -> Self {
         for line in some_of(rng, &BYSTANDERS, 4) {

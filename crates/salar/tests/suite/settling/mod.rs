@@ -4,7 +4,16 @@
 //! predicts the real run, a failure changes nothing, and a second run changes nothing. Each
 //! submodule adds what its states must do, and which bytes they must keep.
 
+mod addition;
+mod blockreplace;
+mod commenting;
 mod files;
+mod ini;
+mod keyvalue;
+mod line;
+mod patch;
+mod replace;
+mod serialize;
 
 use std::collections::BTreeMap;
 use std::fmt;
