@@ -16,6 +16,8 @@ pub struct Draft<'a> {
     has_anchors: bool,
     /// The text has a comment, a tag or a spelling that loading and dumping it would lose.
     has_detail: bool,
+    /// The text ends inside a block scalar, which a line break would add to.
+    is_cut_short: bool,
 }
 
 struct Node {
@@ -40,7 +42,13 @@ impl<'a> Draft<'a> {
         let respelt = respell::for_libyaml(text);
         let mut reader = Reader {
             parser: Parser::new(&respelt),
-            draft: Self { text, root: None, has_anchors: false, has_detail: false },
+            draft: Self {
+                text,
+                root: None,
+                has_anchors: false,
+                has_detail: false,
+                is_cut_short: false,
+            },
             scanned: 0,
         };
         if matches!(reader.next()?.kind, Kind::DocumentStart) {
@@ -77,7 +85,8 @@ impl<'a> Draft<'a> {
             trim_end: true,
             ..style.clone()
         };
-        let mut writer = Writer { text: self.text, style, splices: Vec::new() };
+        let mut writer =
+            Writer { text: self.text, is_cut_short: self.is_cut_short, style, splices: Vec::new() };
         match &self.root {
             Some(root @ Node { shape: Shape::Map { .. }, .. }) => {
                 writer.amend(root, changes, merged)?;
@@ -165,6 +174,8 @@ impl Reader<'_, '_> {
         let first_line = text.get(scalar.clone()).and_then(|it| it.lines().next());
         let header = first_line.filter(|line| line.starts_with(['|', '>'])).unwrap_or_default();
         self.draft.has_detail |= gap.contains('#') || header.contains('#');
+        self.draft.is_cut_short |=
+            !header.is_empty() && scalar.end == text.len() && !text.ends_with('\n');
         self.scanned = scalar.end;
     }
 
@@ -223,6 +234,7 @@ impl Reader<'_, '_> {
 
 struct Writer<'a> {
     text: &'a str,
+    is_cut_short: bool,
     style: Style,
     splices: Vec<Splice>,
 }
@@ -257,7 +269,11 @@ impl Writer<'_> {
             self.splices.push((at..at, new));
             return Ok(());
         }
-        let column = entries.first().map_or(0, |(name, _)| self.column(name));
+        let Some((last, _)) = entries.last() else { return Ok(()) };
+        let column = self.column(last);
+        if self.is_cut_short && map.span.end == self.text.len() {
+            return self.add_lines(last.span.start - column, &added, column);
+        }
         self.add_lines(map.span.end, &added, column)
     }
 

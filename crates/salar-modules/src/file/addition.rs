@@ -6,7 +6,6 @@ use salar_host::{Attributes, HostMut};
 
 use super::content::{HIDDEN, spell};
 use super::document::{Backup, Document, Edit};
-use super::encoding::split_lines;
 use super::path::{UserPath, ensure_parent};
 use super::texts::Texts;
 
@@ -39,8 +38,9 @@ impl Addition {
         cx: &Step,
         is_there: impl Fn(&Document, &str) -> bool,
     ) -> Result<(Document, String)> {
-        let document = Document::open_or_new(cx.host, self.name.absolute()?)?;
-        let mut texts: Vec<Str> = self.texts.fetch(cx)?;
+        let mut document = Document::open_or_new(cx.host, self.name.absolute()?)?;
+        let sources = self.texts.fetch(cx)?;
+        let mut texts: Vec<Str> = sources.iter().map(|source| document.admit(source)).collect();
         if texts.is_empty() {
             let Some(text) = &self.text else { bail!("give `text`, `source` or `sources`") };
             texts = text.one_or_many().iter().map(spell).collect::<Result<_>>()?;
@@ -48,7 +48,7 @@ impl Addition {
         let mut lines = String::new();
         for text in texts {
             if !is_there(&document, &text) {
-                lines.extend(split_lines(&text).flat_map(|line| [line, "\n"]));
+                lines.extend(text.lines().flat_map(|line| [line, "\n"]));
             }
         }
         Ok((document, lines))
@@ -85,7 +85,7 @@ impl Addition {
 /// Whether whole lines of `file` are the words of `text`, with any white space between. There may
 /// be none, as in `a=1` for `a = 1`, unless that joins two words into one.
 pub fn has_words(file: &str, text: &str) -> bool {
-    let words: Vec<_> = split_lines(text).flat_map(words).collect();
+    let words: Vec<_> = text.lines().flat_map(words).collect();
     let is_blank = |text: &str| text.split('\n').next().unwrap_or_default().trim_ascii().is_empty();
     let mut starts = std::iter::once(0).chain(file.match_indices('\n').map(|(at, _)| at + 1));
     starts.any(|start| {

@@ -44,8 +44,8 @@ impl State for Append {
 
 /// Whether whole lines of `file` are `text`, but for white space before and after it.
 fn has_lines(file: &str, text: &str) -> bool {
-    let text = split_lines(text).collect::<Vec<_>>().join("\n");
-    let text = text.trim_end_matches('\n');
+    let text = text.lines().collect::<Vec<_>>().join("\n");
+    let text = text.trim_end_matches(['\r', '\n']);
     let mut starts = file.match_indices(text).map(|(start, _)| start);
     starts.any(|start| {
         let head = file[..start].rsplit('\n').next().unwrap_or_default();

@@ -141,12 +141,14 @@ impl State for Blockreplace {
     type Work = Revision;
 
     fn check(&self, cx: &Step) -> Result<Plan<Revision>> {
-        let document = Document::open(cx.host, self.name.absolute()?, None)?;
+        let mut document = Document::open(cx.host, self.name.absolute()?, None)?;
         let mut content = self.block.content.to_string();
         for item in cx.shared::<Accumulators>().of_block(&self.name, &cx.chunk.id) {
             content.extend([if content.is_empty() { "" } else { "\n" }, &item.to_str()]);
         }
-        content.extend(self.texts.fetch(cx)?.iter().map(Str::as_str));
+        for source in self.texts.fetch(cx)? {
+            content += &document.admit(&source);
+        }
         let edit =
             self.block.edit(document, &content, self.append_newline, &OtherEditors::of(cx))?;
         Ok(Revision::plan(&self.name, edit, |edit| edit.summary(self.block.show_changes)))

@@ -106,6 +106,11 @@ impl Document {
         }
     }
 
+    /// The text of a source to add to the file. Its lines that are not UTF-8 keep their bytes.
+    pub fn admit(&mut self, source: &[u8]) -> Str {
+        self.forms.admit(source).into()
+    }
+
     /// The edit that makes the file hold `text`, unless it already does.
     pub fn revise(self, text: String) -> Result<Option<Edit>> {
         if text == self.text {

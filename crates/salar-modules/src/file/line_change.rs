@@ -224,6 +224,8 @@ impl Draft<'_> {
         let line = self.indented(&self.lines[model]);
         if place < self.lines.len() {
             self.lines.insert(place, ended(line));
+        } else if line.trim().is_empty() {
+            self.lines.push("\n\n".into());
         } else {
             self.lines.push(format!("\n{line}"));
         }

@@ -31,6 +31,8 @@ pub struct LineForms {
     forms: Vec<Form>,
     /// A new line is written in Latin-1 if it can be, since all the file's other text is.
     is_latin1: bool,
+    /// New lines that come in Latin-1 from a source, and keep their bytes.
+    sourced_latin1: HashSet<String>,
 }
 
 impl LineForms {
@@ -99,21 +101,42 @@ impl LineForms {
         }
     }
 
+    /// The text of a source whose lines may be added to the file, whatever bytes they are.
+    pub fn admit(&mut self, source: &[u8]) -> String {
+        let mut text = String::new();
+        for line in source.split_inclusive(|byte| *byte == b'\n') {
+            match str::from_utf8(line) {
+                Ok(line) => text += line,
+                Err(_) => {
+                    let line: String = line.iter().copied().map(char::from).collect();
+                    self.sourced_latin1.insert(line.trim_end_matches(['\r', '\n']).to_owned());
+                    text += &line;
+                }
+            }
+        }
+        text
+    }
+
     /// `new`, an edit of the decoded text `old`, with the file's line ends: as text, and as bytes.
     pub fn encode(&self, old: &str, new: &str, charset: Charset) -> Result<(String, Vec<u8>)> {
-        if self.forms.is_empty() {
+        if self.forms.is_empty() && self.sourced_latin1.is_empty() {
             return Ok((new.to_owned(), charset.encode(new, Unfit::Fail)?));
         }
         let old: Vec<_> = old.split_inclusive('\n').map(bare).collect();
         let new: Vec<_> = new.split_inclusive('\n').collect();
         let origins = origins(&old, &new.iter().copied().map(bare).collect::<Vec<_>>());
         let (mut text, mut bytes) = (String::new(), Vec::new());
-        let mut form = self.forms[0];
+        let form_of = |index: usize| self.forms.get(index).copied().unwrap_or(PLAIN);
+        let mut form = form_of(0);
         for (line, origin) in new.into_iter().zip(origins) {
             form = match origin {
-                Some(index) => self.forms[index],
+                Some(index) => form_of(index),
                 None => Form { is_latin1: self.is_latin1, ..form },
             };
+            let is_kept = origin.is_some_and(|index| old[index] == bare(line));
+            if !is_kept && charset == Charset::Utf8 && self.sourced_latin1.contains(bare(line)) {
+                form.is_latin1 = true;
+            }
             let line = match line.strip_suffix('\n') {
                 Some(body) if !body.ends_with('\r') => [body, form.end].concat(),
                 _ => line.to_owned(),

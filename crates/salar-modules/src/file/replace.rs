@@ -127,7 +127,9 @@ impl Replacing {
         if !self.append_if_not_found && !self.prepend_if_not_found {
             return document.revise(text);
         }
-        let is_found = matches > 0 && (!settles || substitution.pattern.is_found(&text)?);
+        // Where the replacement has left no match, the next run would add the line.
+        let is_revised = settles && text != document.text;
+        let is_found = matches > 0 && (!is_revised || substitution.pattern.is_found(&text)?);
         if !is_found && let Some(line) = self.lacking_line(&substitution, &text, matches)? {
             if self.prepend_if_not_found {
                 text = format!("{line}\n{text}");

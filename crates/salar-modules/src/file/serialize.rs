@@ -138,8 +138,15 @@ impl Serialize {
         if changes.is_empty() {
             return Ok((Wanted::Anything, changes));
         }
-        let text = self.amend(&source, &old, &changes);
-        let text = text.context(|| format!("cannot merge into {}", self.name))?;
+        let cannot = || format!("cannot merge into {}", self.name);
+        let mut text = self.amend(&source, &old, &changes).context(cannot)?;
+        // A new value under an anchor also changes its aliases, which the dataset may name too.
+        let amended = self.source(text.clone());
+        let read = self.load(&amended)?;
+        let rest = lacking(&read, &dataset);
+        if !rest.is_empty() {
+            text = self.amend(&amended, &read, &rest).context(cannot)?;
+        }
         let wanted = match document.revise(text.clone()) {
             Ok(edit) => edit.map_or(Wanted::Anything, |edit| Wanted::Inline(edit.bytes)),
             // `encoding_errors` decides about a character that the encoding lacks.

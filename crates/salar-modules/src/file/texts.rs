@@ -23,7 +23,7 @@ pub struct Texts {
 }
 
 impl Texts {
-    pub fn fetch(&self, cx: &Step) -> Result<Vec<Str>> {
+    pub fn fetch(&self, cx: &Step) -> Result<Vec<Vec<u8>>> {
         match self.source.as_ref().filter(|source| !source.is_empty()) {
             Some(_) if !self.sources.is_empty() => bail!("give only one of `source` and `sources`"),
             Some(_) if !self.source_hashes.is_empty() => {
@@ -45,7 +45,7 @@ impl Texts {
         }
     }
 
-    fn one(&self, cx: &Step, source: &str, hash: Option<&Str>) -> Result<Str> {
+    fn one(&self, cx: &Step, source: &str, hash: Option<&Str>) -> Result<Vec<u8>> {
         let fetcher = Fetcher::for_state(cx);
         let origin = fetcher.origin(source)?;
         let hash = hash.filter(|hash| !hash.is_empty() && !matches!(origin, Origin::Roots { .. }));
@@ -54,10 +54,9 @@ impl Texts {
         let engine = self.template.is_truthy().then(|| self.template.to_str());
         let bytes =
             fetcher.content(&origin, &how, engine.as_deref(), self.variables.over(Map::new()))?;
-        match str::from_utf8(&bytes) {
-            Ok("") => bail!("the source {origin} gives no text"),
-            Ok(text) => Ok(text.into()),
-            Err(_) => bail!("the source {origin} is not UTF-8 text"),
+        if bytes.is_empty() || bytes.contains(&0) {
+            bail!("the source {origin} gives no text");
         }
+        Ok(bytes)
     }
 }

@@ -100,6 +100,20 @@ fn a_line_is_put_once_beside_its_anchor() {
 }
 
 #[test]
+fn an_empty_line_is_put_once_after_its_anchor() {
+    let all = samples(40, |rng| {
+        let mut lines = some_of(rng, &["", "other"], 2);
+        lines.insert(0, "first".to_owned());
+        let arguments = json!({ "mode": "ensure", "after": "first", "content": "" });
+        Sample { file: TextFile::new(rng, lines), state: "file.line", arguments }
+    });
+    for settled in settle(all) {
+        settled.check(settled.lines().get(1).is_some_and(String::is_empty), "the line is there");
+        settled.keeps_lines_but(str::is_empty);
+    }
+}
+
+#[test]
 fn a_line_is_put_once_at_an_edge() {
     let all = samples(150, |rng| {
         let lines = some_of(rng, &LINES, 4);
