@@ -2,42 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
 use salar_data::{Map, Result, Value, bail};
-use salar_host::{Command, Host, HostMut, Output};
+use salar_host::{Host, HostMut};
 
 use super::inventory::Inventory;
+use super::lock::patiently;
 use super::manager::{Manager, Offer, Packages, Pick, Target};
 use super::options::{Options, Repositories};
 use super::{dpkg, version};
 use crate::program::{stdout, untranslated};
 
-const LOCK_PATIENCE: Duration = Duration::from_secs(30 * 60);
-
 /// Without this, apt takes an unknown name with a dot or a plus in it for a regular expression.
 const LITERAL_NAMES: &str = "-oAPT::Cmd::Pattern-Only=true";
 
 pub struct Apt;
-
-/// Runs apt or dpkg, again and again for as long as another process holds their lock.
-pub fn patiently(host: &HostMut, command: &Command) -> Result<Output> {
-    let (start, mut pause) = (Instant::now(), Duration::from_millis(250));
-    loop {
-        let output = host.run(command)?;
-        let said = output.stderr_text();
-        let locked =
-            said.contains("Could not get lock") || said.contains("locked by another process");
-        if output.success() || !locked || start.elapsed() > LOCK_PATIENCE {
-            return Ok(output);
-        }
-        if pause < Duration::from_millis(500) {
-            log::warn!("waiting for another process to release the package lock");
-        }
-        std::thread::sleep(pause);
-        pause = (pause * 2).min(Duration::from_secs(5));
-    }
-}
 
 fn release(from: &Repositories) -> Option<String> {
     from.fromrepo

@@ -1,12 +1,13 @@
-//! Packages on Fedora, RHEL and their relatives. dnf itself waits for its lock.
+//! Packages on Fedora, RHEL and their relatives.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use salar_data::{Result, Value, error};
+use salar_data::{Result, Value, error, glob};
 use salar_host::{Host, HostMut};
 
 use super::inventory::{Inventory, Versions};
+use super::lock::patiently;
 use super::manager::{Manager, Offer, Packages, Pick, Target};
 use super::options::{Options, Repositories};
 use super::version;
@@ -18,21 +19,42 @@ const ARCHITECTURES: &str =
 
 pub struct Dnf;
 
+fn program(host: &Host) -> Option<&'static str> {
+    ["dnf", "dnf5"].into_iter().find(|name| host.which(name).is_some())
+}
+
+pub fn is_dnf5(host: &Host) -> bool {
+    let path = program(host).and_then(|name| host.which(name));
+    path.is_some_and(|path| host.real_path(path).ends_with("dnf5"))
+}
+
+/// The patterns of `disablerepo`. dnf5 fails on one that matches nothing, which is as good as disabled.
+fn disabled<'a>(host: &Host, from: &'a Repositories) -> Result<Vec<&'a str>> {
+    let mut patterns: Vec<_> = from.disablerepo.iter().flat_map(|it| it.split(',')).collect();
+    if !patterns.is_empty() && is_dnf5(host) {
+        let settings = Repositories { setopt: from.setopt.clone(), ..Repositories::default() };
+        let table = query(host, &settings, &["repo", "list", "--all"])?;
+        let ids: Vec<_> = table.lines().skip(1).filter_map(|line| line.split(' ').next()).collect();
+        patterns.retain(|pattern| ids.iter().any(|id| glob::matches(pattern, id)));
+    }
+    Ok(patterns)
+}
+
 /// The start of every dnf command.
 fn dnf(host: &Host, from: &Repositories) -> Result<Vec<String>> {
-    let program = ["dnf", "dnf5"].into_iter().find(|name| host.which(name).is_some());
     let program =
-        program.ok_or_else(|| error!("dnf is not installed, and salar does not use yum"))?;
+        program(host).ok_or_else(|| error!("dnf is not installed, and salar does not use yum"))?;
     let mut argv = vec![program.into(), "--quiet".into(), "--assumeyes".into()];
     match from.fromrepo.as_deref().filter(|only| !only.is_empty()) {
         Some(only) => argv.extend(["--disablerepo=*".into(), format!("--enablerepo={only}")]),
         None => {
-            argv.extend(from.disablerepo.iter().map(|name| format!("--disablerepo={name}")));
+            argv.extend(disabled(host, from)?.iter().map(|name| format!("--disablerepo={name}")));
             argv.extend(from.enablerepo.iter().map(|name| format!("--enablerepo={name}")));
         }
     }
+    // dnf 4 knows only `all`, and dnf5 only `*`.
     argv.extend(from.disableexcludes.iter().map(|name| {
-        format!("--setopt=disable_excludes={}", if &**name == "all" { "*" } else { name })
+        format!("--setopt=disable_excludes={}", if &**name == "all" { "all,*" } else { name })
     }));
     argv.extend(from.setopt.iter().map(|setting| format!("--setopt={setting}")));
     Ok(argv)
@@ -44,6 +66,43 @@ fn ask(host: &Host, from: &Repositories, words: &[&str]) -> Result<salar_host::O
     ))
 }
 
+pub fn query(host: &Host, from: &Repositories, words: &[&str]) -> Result<String> {
+    stdout("dnf", ask(host, from, words)?)
+}
+
+/// The version of each of `offered` that dnf would pick. Unlike `repoquery`, `list` heeds the
+/// priorities of repositories. `which` is `--available` or `--upgrades`.
+fn preferred(
+    cx: &Packages,
+    from: &Repositories,
+    which: &str,
+    offered: &Versions,
+) -> Result<BTreeMap<String, String>> {
+    if offered.is_empty() {
+        return Ok(BTreeMap::new());
+    }
+    let mut words = vec!["list", which];
+    if !is_dnf5(cx.host) {
+        // A package that is held still has a newer version.
+        words.push("--disableplugin=versionlock");
+    }
+    words.extend(offered.keys().map(String::as_str));
+    let output = ask(cx.host, from, &words)?;
+    // A quiet dnf5 has no words for an empty list, and `repoquery` has just read the same repositories.
+    if output.status == 1 && (is_dnf5(cx.host) || output.stderr_text().contains("No matching")) {
+        return Ok(BTreeMap::new());
+    }
+    let (text, inventory) = (stdout("dnf list", output)?, cx.inventory()?);
+    // dnf 4 breaks a row whose name is long, so lines mean nothing.
+    let cells: Vec<_> = text.split_whitespace().collect();
+    let picked = |(name, version): (&&str, &&str)| {
+        let name = Dnf.plain_name(name, &inventory.architecture);
+        let version = offered.get(name)?.iter().find(|it| it == version)?;
+        Some((name.to_owned(), version.clone()))
+    };
+    Ok(cells.iter().zip(cells.iter().skip(1)).filter_map(picked).collect())
+}
+
 fn repoquery(cx: &Packages, from: &Repositories, words: &[&str]) -> Result<Versions> {
     let output = ask(cx.host, from, &[&["repoquery", FORMAT], words].concat())?;
     Ok(parse(&stdout("dnf repoquery", output)?, &cx.inventory()?.architecture))
@@ -52,7 +111,7 @@ fn repoquery(cx: &Packages, from: &Repositories, words: &[&str]) -> Result<Versi
 fn change(
     cx: &Packages,
     host: &HostMut,
-    verb: &str,
+    verb: &[&str],
     operands: Vec<String>,
     how: &Options,
 ) -> Result<()> {
@@ -61,10 +120,10 @@ fn change(
     argv.extend(
         how.install_recommends.map(|wanted| format!("--setopt=install_weak_deps={wanted}")),
     );
-    argv.push(verb.into());
+    argv.extend(verb.iter().map(|word| (*word).into()));
     argv.extend(how.downloadonly.then(|| "--downloadonly".into()));
     argv.extend(operands);
-    stdout("dnf", host.run(&cx.transaction_command(&argv, how))?).map(drop)
+    stdout("dnf", patiently(host, &cx.transaction_command(&argv, how))?).map(drop)
 }
 
 fn split_architecture(name: &str) -> Option<(&str, &str)> {
@@ -167,11 +226,27 @@ impl Manager for Dnf {
         names: &[&str],
         from: &Repositories,
     ) -> Result<BTreeMap<String, Offer>> {
-        let offer = |mut versions: Vec<String>| {
-            versions.reverse();
-            Offer { candidate: versions.first().cloned(), versions }
+        let (all, inventory) = (repoquery(cx, from, names)?, cx.inventory()?);
+        // Priorities cannot matter where there is nothing to choose, or the highest is installed.
+        let is_open = |name: &String, versions: &[String]| {
+            let installed = inventory.versions(name);
+            let has_highest = versions.last().is_some_and(|it| installed.contains(it));
+            !has_highest && (versions.len() > 1 || !installed.is_empty())
         };
-        Ok(repoquery(cx, from, names)?.into_iter().map(|(name, it)| (name, offer(it))).collect())
+        let mut open = all.clone();
+        open.retain(|name, versions| is_open(name, versions));
+        let mut preferred = preferred(cx, from, "--available", &open)?;
+        let offer = |(name, mut versions): (String, Vec<String>)| {
+            versions.reverse();
+            let candidate = match preferred.remove(&name) {
+                None if open.contains_key(&name) && inventory.has(&name) => {
+                    inventory.versions(&name).last().cloned()
+                }
+                picked => picked.or_else(|| versions.first().cloned()),
+            };
+            (name, Offer { candidate, versions })
+        };
+        Ok(all.into_iter().map(offer).collect())
     }
 
     fn upgrades(
@@ -182,10 +257,9 @@ impl Manager for Dnf {
     ) -> Result<BTreeMap<String, String>> {
         // `repoquery` does not heed version locks. Without the plugin there are none.
         let held = self.holds(cx).unwrap_or_default();
-        let all = repoquery(cx, from, &["--upgrades"])?
-            .into_iter()
-            .filter(|(name, _)| !held.contains(name));
-        Ok(all.filter_map(|(name, mut versions)| Some((name, versions.pop()?))).collect())
+        let mut all = repoquery(cx, from, &["--upgrades"])?;
+        all.retain(|name, _| !held.contains(name));
+        preferred(cx, from, "--upgrades", &all)
     }
 
     fn holds(&self, cx: &Packages) -> Result<BTreeSet<String>> {
@@ -237,7 +311,10 @@ impl Manager for Dnf {
             let batch = targets.iter().filter(|target| verb_for(target) == verb);
             let operands: Vec<_> = batch.map(|target| operand(host, target)).collect();
             if !operands.is_empty() {
-                change(cx, host, verb, operands, how)?;
+                // As in Salt, a package replaces one that conflicts with it, as curl does curl-minimal.
+                let replacing: &[_] =
+                    if verb == "install" { &["--best", "--allowerasing"] } else { &[] };
+                change(cx, host, &[&[verb], replacing].concat(), operands, how)?;
             }
         }
         Ok(())
@@ -254,7 +331,7 @@ impl Manager for Dnf {
         change(
             cx,
             host,
-            "remove",
+            &["remove"],
             targets.iter().map(|target| operand(host, target)).collect(),
             how,
         )
@@ -268,7 +345,7 @@ impl Manager for Dnf {
         _full: bool,
         how: &Options,
     ) -> Result<()> {
-        change(cx, host, "upgrade", names.iter().map(|name| (*name).into()).collect(), how)
+        change(cx, host, &["upgrade"], names.iter().map(|name| (*name).into()).collect(), how)
     }
 
     fn set_hold(&self, host: &HostMut, names: &[&str], hold: bool) -> Result<()> {

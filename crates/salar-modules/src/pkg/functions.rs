@@ -43,12 +43,9 @@ impl Function for Install {
         }
         self.pkgs.extend(self.sources.into_iter().map(|source| source.0));
         let (packages, from) = (Packages::new(cx.session, cx.host)?, &self.options.repositories);
-        let requests = packages.normalize(request::listed(
-            self.name.as_deref(),
-            self.version.as_deref(),
-            self.pkgs,
-        )?)?;
+        let requests = request::listed(self.name.as_deref(), self.version.as_deref(), self.pkgs)?;
         packages.refresh(Some(self.refresh), from)?;
+        let requests = packages.normalize(packages.without_groups(requests, from)?)?;
         let leniency = Leniency { ignore_epoch: self.ignore_epoch, allow_updates: false };
         let fetcher = Fetcher::for_call(cx, &self.saltenv);
         let mut targets =

@@ -14,7 +14,7 @@ use crate::fetch::{Download, Fetcher};
 #[derive(Arguments)]
 #[arg(refuse(pkg_verify = "run `rpm --verify` or `dpkg --verify` in `unless`, with `reinstall`"))]
 pub struct Installed {
-    /// The package, unless `pkgs` or `sources` is given.
+    /// The package, unless `pkgs` or `sources` is given. With dnf, `@NAME` stands for the packages of a group.
     name: Str,
     /// Its version: exact, with wildcards (`1.2.*`), conditions (`>=1.2,<2`), or `latest`.
     version: Option<Str>,
@@ -158,6 +158,7 @@ impl State for Installed {
             return Ok(Plan::unchanged("The list of packages is empty"));
         }
         let packages = Packages::new(cx.session, cx.host)?;
+        let requests = packages.without_groups(requests, &self.options.repositories)?;
         let (requests, inventory) = (packages.normalize(requests)?, packages.inventory()?);
         let names: Vec<_> = requests.iter().map(|it| it.name.clone()).collect();
         let mut refresh = self.refresh;

@@ -34,8 +34,8 @@ impl State for Latest {
         if requests.is_empty() {
             return Ok(Plan::unchanged("The list of packages is empty"));
         }
-        request::warn_of_versions(cx, &requests);
         let packages = Packages::new(cx.session, cx.host)?;
+        let requests = packages.without_groups(requests, &self.options.repositories)?;
         let requests = packages.normalize(requests)?;
         let names: Vec<_> = requests.iter().map(|request| &*request.name).collect();
         packages.refresh(self.refresh, &self.options.repositories)?;
@@ -48,6 +48,7 @@ impl State for Latest {
             return Err(error!("no repository has the package `{name}`")
                 .missing(Prerequisite::new("package", *name)));
         }
+        request::check_versions(&requests, &newer, packages.manager.order())?;
         if newer.is_empty() {
             return Ok(Plan::unchanged(format!("Up to date: {}", names.join(", "))));
         }

@@ -180,6 +180,10 @@ impl<'a> Packages<'a> {
     pub fn normalize(&self, mut requests: Vec<Request>) -> Result<Vec<Request>> {
         let inventory = self.inventory()?;
         for request in &mut requests {
+            if request.is_group() {
+                return Err(error!("`{}` is a group, which can only be installed", request.name)
+                    .hint("name its packages"));
+            }
             let plain = self.manager.plain_name(&request.name, &inventory.architecture).len();
             request.name.truncate(plain);
         }

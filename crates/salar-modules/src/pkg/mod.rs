@@ -3,10 +3,12 @@ mod details;
 mod dnf;
 mod dpkg;
 mod functions;
+mod groups;
 mod holds;
 mod installed;
 mod inventory;
 mod latest;
+mod lock;
 mod manager;
 mod options;
 mod queries;
@@ -15,6 +17,7 @@ mod request;
 mod uptodate;
 mod version;
 
+pub(crate) use dnf::is_dnf5;
 pub(crate) use inventory::change;
 pub(crate) use manager::{Family, Packages};
 pub(crate) use options::Repositories;
@@ -33,6 +36,9 @@ pub const MODULE: Module = Module {
         function::<queries::FileList>("file_list"),
         function::<repos::GetRepo>("get_repo"),
         function::<queries::GetSelections>("get_selections"),
+        function::<groups::GroupDiff>("group_diff"),
+        function::<groups::GroupInfo>("group_info"),
+        function::<groups::GroupInstall>("group_install"),
         function::<holds::HoldFunction<true>>("hold"),
         function::<details::InfoInstalled>("info_installed"),
         function::<functions::Install>("install"),
@@ -56,6 +62,7 @@ pub const MODULE: Module = Module {
         function::<queries::VersionCmp>("version_cmp"),
     ],
     states: &[
+        state::<groups::GroupInstalled>("group_installed"),
         state::<holds::Held>("held"),
         state::<installed::Installed>("installed"),
         state::<latest::Latest>("latest"),

@@ -54,6 +54,26 @@ pub fn present(
 impl<const PURGE: bool> Removed<PURGE> {
     const DONE: &str = if PURGE { "purged" } else { "removed" };
 
+    /// Salt removes nothing for a name with wildcards, so a tree may have one that matches more than is meant.
+    fn check_patterns(&self, packages: &Packages) -> Result<()> {
+        let inventory = packages.inventory()?;
+        let requests = request::named(&self.name, None, self.pkgs.as_deref())?;
+        for pattern in requests.iter().map(|it| &it.name).filter(|it| glob::has_wildcard(it)) {
+            let present =
+                inventory.installed.keys().chain(inventory.residual.keys().filter(|_| PURGE));
+            let matched: Vec<_> =
+                present.map(String::as_str).filter(|it| glob::matches(pattern, it)).collect();
+            if !matched.is_empty() {
+                return Err(error!(
+                    "`{pattern}` matches {}, and this state takes no wildcards",
+                    matched.join(", ")
+                )
+                .hint("list the packages under `pkgs`, or call the function `pkg.remove`"));
+            }
+        }
+        Ok(())
+    }
+
     fn targets(&self, packages: &Packages) -> Result<Vec<Target>> {
         let requests = request::named(&self.name, self.version.as_deref(), self.pkgs.as_deref())?;
         let leniency = Leniency { ignore_epoch: self.ignore_epoch, allow_updates: false };
@@ -70,14 +90,9 @@ impl<const PURGE: bool> State for Removed<PURGE> {
     const REACTS: bool = true;
 
     fn check(&self, cx: &Step) -> Result<Plan<Vec<Target>>> {
-        for request in request::named(&self.name, None, self.pkgs.as_deref())? {
-            if glob::has_wildcard(&request.name) {
-                let warning =
-                    error!("`{}` matches nothing: this state takes names literally", request.name);
-                cx.warn(warning.hint("the function `pkg.remove` takes wildcards"));
-            }
-        }
-        let targets = self.targets(&Packages::new(cx.session, cx.host)?)?;
+        let packages = Packages::new(cx.session, cx.host)?;
+        self.check_patterns(&packages)?;
+        let targets = self.targets(&packages)?;
         if targets.is_empty() {
             return Ok(Plan::unchanged("The packages are absent"));
         }

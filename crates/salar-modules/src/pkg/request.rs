@@ -1,10 +1,12 @@
 //! Which packages a state or function is about.
 
-use salar_data::{Result, Str, Value, bail, error};
-use salar_engine::{FromValue, Step};
+use std::collections::BTreeMap;
 
-use super::version::Constraint;
-use crate::field::Word;
+use salar_data::{Result, Str, Value, bail, error};
+use salar_engine::FromValue;
+
+use super::version::{Constraint, Leniency, Order};
+use crate::field::{Operand, Word};
 
 #[derive(Clone, Debug)]
 pub enum Wanted {
@@ -22,12 +24,24 @@ pub struct Request {
     pub wanted: Wanted,
 }
 
-/// For the states that always take the newest version.
-pub fn warn_of_versions(cx: &Step, requests: &[Request]) {
-    for Request { name, .. } in requests.iter().filter(|it| matches!(it.wanted, Wanted::Version(_)))
-    {
-        cx.warn(error!("the version given for {name} is not used").hint("use `pkg.installed`"));
+/// For the states that always take the newest version: fails if that is not the one that was given.
+pub fn check_versions(
+    requests: &[Request],
+    newest: &BTreeMap<String, String>,
+    order: Order,
+) -> Result<()> {
+    for Request { name, wanted } in requests {
+        if let (Wanted::Version(given), Some(newest)) = (wanted, newest.get(name))
+            && !given.accepts(newest, order, Leniency::default())
+        {
+            return Err(error!(
+                "the newest version of {name} is {newest}, and not `{}`",
+                given.text
+            )
+            .hint("use `pkg.installed` to keep to a version, or leave the version out"));
+        }
     }
+    Ok(())
 }
 
 /// One entry of `sources`.
@@ -42,7 +56,15 @@ impl Request {
             Some("latest") => Wanted::Latest,
             Some(text) => Wanted::Version(Constraint::parse(text)?),
         };
-        Ok(Self { name: package_name(name)?, wanted })
+        let name = match name.strip_prefix('@') {
+            Some(group) => Operand::new(group).map(|_| name.into())?,
+            None => package_name(name)?,
+        };
+        Ok(Self { name, wanted })
+    }
+
+    pub fn is_group(&self) -> bool {
+        self.name.starts_with('@')
     }
 }
 

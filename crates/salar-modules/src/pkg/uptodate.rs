@@ -5,7 +5,7 @@ use salar_host::HostMut;
 use super::inventory::change;
 use super::manager::Packages;
 use super::options::Options;
-use super::request::{Request, warn_of_versions};
+use super::request::{Request, check_versions};
 
 /// Upgrade all packages.
 #[derive(Arguments)]
@@ -35,9 +35,9 @@ impl State for Uptodate {
         let mut upgrades =
             packages.manager.upgrades(&packages, self.dist_upgrade || self.pkgs.is_some(), from)?;
         if let Some(pkgs) = self.pkgs.clone() {
-            warn_of_versions(cx, &pkgs);
             let only = packages.normalize(pkgs)?;
             upgrades.retain(|name, _| only.iter().any(|request| request.name == *name));
+            check_versions(&only, &upgrades, packages.manager.order())?;
         }
         if upgrades.is_empty() {
             return Ok(Plan::unchanged("There is nothing to upgrade"));
@@ -59,7 +59,8 @@ impl State for Uptodate {
         let done = packages.transact(|| {
             packages.manager.upgrade(&packages, host, &only, self.dist_upgrade, &self.options)
         })?;
-        let unmet: Vec<_> = only.into_iter().filter(|name| !done.changes.contains(name)).collect();
+        let is_unmet = |name: &&str| !done.changes.contains(*name) && !self.options.downloadonly;
+        let unmet: Vec<_> = names.iter().map(String::as_str).filter(is_unmet).collect();
         Ok(done.outcome("Upgraded the packages".into(), &unmet))
     }
 }
