@@ -1,11 +1,12 @@
-use salar_data::{Result, Str, map};
+use salar_data::{Result, Str, error, map};
 use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::edit::{self, Edit};
+use super::entry::Entry;
 use super::managed::is_ppa;
-use super::sources::{self, Entry, List, same_set};
-use super::yum::{self, RepoFile};
+use super::sources::{self, List};
+use super::yum;
 use crate::field::Word;
 use crate::pkg::{Family, Packages};
 use crate::program::{stdout, untranslated};
@@ -30,42 +31,72 @@ pub struct Absent {
     basedir: Option<Str>,
 }
 
+/// What is left of an entry without what `line` names, or `None` if it gives none of that.
+fn remainder(entry: &Entry, line: &Entry) -> Result<Option<Vec<Entry>>> {
+    let (present, named) = (entry.architectures(), line.architectures());
+    let is_elsewhere =
+        !named.is_empty() && !present.is_empty() && !present.iter().any(|it| named.contains(it));
+    if !entry.overlaps(line) || is_elsewhere {
+        return Ok(None);
+    }
+    let (mut concerned, mut rest) = entry.split(line);
+    if !named.is_empty() && present.is_empty() {
+        if entry.disabled {
+            return Ok(None);
+        }
+        return Err(error!(
+            "the repository is there for all architectures, and not only for {}",
+            named.join(", ")
+        )
+        .hint("leave `arch` out of the line to remove it"));
+    }
+    let spared: Vec<_> =
+        present.into_iter().filter(|it| !named.is_empty() && !named.contains(it)).collect();
+    if !spared.is_empty() {
+        concerned.set_option("arch", &spared.join(","));
+        rest.push(concerned);
+    }
+    Ok(Some(rest))
+}
+
 /// `name` may also be `ppa:owner/name` or `copr:owner/name`.
 pub fn plan(packages: &Packages, name: &str, basedir: Option<&str>) -> Result<Edit> {
-    let mut edit = Edit::default();
+    let (name, mut edit) = (name.trim(), Edit::default());
     if packages.family == Family::Dnf {
         let project = name.strip_prefix("copr:").filter(|it| it.contains('/'));
         let id = project.map_or_else(|| name.into(), yum::copr_id);
-        if let Some(mut file) = RepoFile::find(packages.host, basedir, &id)? {
+        for mut file in yum::defining(packages.host, basedir, &id)? {
             file.remove(&id);
-            edit.files.push((file.path.clone(), file.ids().next().map(|_| file.text())));
+            edit.files.extend(if file.is_spent() {
+                Some((file.path, None))
+            } else {
+                file.edited()
+            });
         }
         return Ok(edit);
     }
-    let line = Entry::from_line(name);
-    let remainder = |entry: &Entry| match &line {
-        Some(line) => (entry.overlaps(line)
-            && same_set(&entry.architectures(), &line.architectures()))
-        .then(|| entry.without(line)),
-        None => {
-            name.strip_prefix("ppa:").filter(|archive| is_ppa(entry, archive)).map(|_| Vec::new())
-        }
-    };
+    // A tree that serves both families may name a repository of dnf's here.
+    let is_line = matches!(name.split_whitespace().next(), Some("deb" | "deb-src"));
+    let line = if is_line { Some(Entry::from_name(name)?) } else { Entry::from_name(name).ok() };
     for mut list in List::all(packages.host)? {
-        let mut edited = false;
-        // From the end, so that what is yet to be looked at keeps its place.
-        for index in (0..list.items.len()).rev() {
-            if let Some(rest) =
-                list.items.get(index).and_then(|item| remainder(item.entry.as_ref()?))
-            {
-                list.replace(index, rest);
-                edited = true;
-            }
+        let mut removals = Vec::new();
+        for (index, entry) in list.entries() {
+            let rest = match (&line, name.strip_prefix("ppa:")) {
+                (Some(line), _) => remainder(entry, line)?,
+                (None, Some(archive)) if is_ppa(entry, archive) => Some(Vec::new()),
+                (None, _) => None,
+            };
+            removals.extend(rest.map(|rest| (index, rest)));
         }
-        if edited {
-            let kept = list.entries().next().is_some() || !list.path.starts_with(sources::PARTS);
-            edit.files.push((list.path.clone(), kept.then(|| list.text())));
+        if removals.is_empty() {
+            continue;
         }
+        // From the end, so that what is yet to be edited keeps its place.
+        for (index, rest) in removals.into_iter().rev() {
+            list.replace(index, rest);
+        }
+        let goes = list.is_spent() && list.path.starts_with(sources::PARTS);
+        edit.files.push((list.path.clone(), if goes { None } else { Some(list.bytes()) }));
     }
     Ok(edit)
 }
@@ -90,10 +121,10 @@ impl State for Absent {
     fn check(&self, cx: &Step) -> Result<Plan<Edit>> {
         let packages = Packages::new(cx.session, cx.host)?;
         let edit = plan(&packages, &self.subject(packages.family), self.basedir.as_deref())?;
-        Ok(match edit.is_empty() {
-            true => Plan::unchanged("The repository is absent"),
-            false => Plan::change(edit, Outcome::pending("The repository would be removed")),
-        })
+        if edit.is_empty() {
+            return Ok(Plan::unchanged("The repository is absent"));
+        }
+        Ok(Plan::change(edit, Outcome::pending("The repository would be removed")))
     }
 
     fn apply(&self, edit: Edit, cx: &Step, host: &HostMut) -> Result<Outcome> {

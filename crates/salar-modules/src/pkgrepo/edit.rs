@@ -1,17 +1,16 @@
 use std::path::PathBuf;
 
 use salar_data::{Map, Result};
-use salar_host::{Attributes, HostMut, Replace};
+use salar_host::{Attributes, HostMut, Proxy, Replace};
 
-use crate::machine;
 use crate::pkg::{Family, Packages, Repositories};
 use crate::program::{stdout, untranslated};
 
 /// A change to the repositories, worked out beforehand.
 #[derive(Default)]
 pub struct Edit {
-    /// The new text of each file, or `None` to remove it.
-    pub files: Vec<(PathBuf, Option<String>)>,
+    /// The new content of each file, or `None` to remove it.
+    pub files: Vec<(PathBuf, Option<Vec<u8>>)>,
     /// A program that adds the repository.
     pub command: Vec<String>,
     pub changes: Map,
@@ -23,18 +22,18 @@ impl Edit {
     }
 
     pub fn write(&self, packages: &Packages, host: &HostMut) -> Result<()> {
-        // The files were parsed leniently, so one that is not UTF-8 would lose bytes.
-        for (path, _) in self.files.iter().filter(|(_, text)| text.is_some()) {
-            machine::read(host, path)?;
-        }
         packages.distrust_index();
         if let Some(program) = self.command.first() {
-            stdout(program, host.run(&untranslated(self.command.iter().map(String::as_str)))?)?;
+            let mut command = untranslated(self.command.iter().map(String::as_str));
+            if let Some(proxy) = Proxy::address_in(packages.session.opts()) {
+                command = command.env("http_proxy", &proxy).env("https_proxy", proxy);
+            }
+            stdout(program, host.run(&command)?)?;
         }
-        for (path, text) in &self.files {
-            match text {
-                Some(text) if host.exists(path) => host.write(path, text)?,
-                Some(text) => create(host, path, text.as_bytes())?,
+        for (path, content) in &self.files {
+            match content {
+                Some(content) if host.exists(path) => host.write(path, content)?,
+                Some(content) => create(host, path, content)?,
                 None => _ = host.remove(path)?,
             }
         }

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use salar_data::{Map, Result, Str, Value, bail, map};
 use salar_engine::{Arguments, Call, Function};
 
+use super::entry::Entry;
 use super::managed::Definition;
-use super::sources::{Entry, List};
-use super::yum::RepoFile;
+use super::sources::List;
+use super::yum::{self, Overrides};
 use super::{absent, edit};
 use crate::fetch::Fetcher;
-use crate::field::Line;
 use crate::pkg::{Family, Packages};
 
 /// Return the repositories: with apt, a list for each address; with dnf, the settings for each id.
@@ -23,10 +23,10 @@ pub struct ListRepos {
 impl Function for ListRepos {
     fn call(self, cx: &Call) -> Result<Value> {
         if Packages::new(cx.session, cx.host)?.family == Family::Dnf {
-            let all = Map::new();
-            for file in RepoFile::all(cx.host, self.basedir.as_deref())? {
-                for id in file.ids() {
-                    let settings = file.settings(id);
+            let (all, overrides) = (Map::new(), Overrides::read(cx.host)?);
+            for file in yum::files(cx.host, self.basedir.as_deref())? {
+                for id in file.ids().filter(|id| id != "main" && !all.contains(id)) {
+                    let settings = overrides.settings(&file, &id);
                     settings.insert("file", &file.path);
                     all.insert(id, settings);
                 }
@@ -64,10 +64,13 @@ pub struct GetRepo {
 
 impl Function for GetRepo {
     fn call(self, cx: &Call) -> Result<Value> {
-        let found = match (Packages::new(cx.session, cx.host)?.family, Entry::from_line(&self.repo))
-        {
-            (Family::Dnf, _) => RepoFile::find(cx.host, self.basedir.as_deref(), &self.repo)?
-                .map(|file| file.settings(&self.repo)),
+        let line = Entry::from_name(&self.repo).ok();
+        let found = match (Packages::new(cx.session, cx.host)?.family, line) {
+            (Family::Dnf, _) => {
+                let (id, overrides) = (self.repo.trim(), Overrides::read(cx.host)?);
+                let files = yum::defining(cx.host, self.basedir.as_deref(), id)?;
+                files.first().map(|file| overrides.settings(file, id))
+            }
             (Family::Apt, None) => None,
             (Family::Apt, Some(line)) => List::all(cx.host)?.iter().find_map(|list| {
                 list.entries()
@@ -80,10 +83,11 @@ impl Function for GetRepo {
 }
 
 /// Add or change a repository as `pkgrepo.managed` does, and return its settings under its name.
+/// With dnf, one that is disabled stays so unless `enabled` is given.
 #[derive(Arguments)]
 pub struct ModRepo {
     /// With apt, the whole line. With dnf, the id.
-    repo: Line,
+    repo: Str,
     /// The environment of a `salt://` key.
     #[arg(default = "base")]
     saltenv: Str,
@@ -93,7 +97,7 @@ pub struct ModRepo {
 
 impl Function for ModRepo {
     fn call(self, cx: &Call) -> Result<Value> {
-        let edit = self.definition.plan(&Packages::new(cx.session, cx.host)?, &self.repo)?;
+        let edit = self.definition.plan(&Packages::new(cx.session, cx.host)?, &self.repo, false)?;
         if !edit.is_empty() {
             self.definition.apply(
                 &edit,
@@ -103,7 +107,7 @@ impl Function for ModRepo {
             )??;
         }
         let settings =
-            GetRepo { repo: (*self.repo).into(), basedir: self.definition.basedir }.call(cx)?;
+            GetRepo { repo: self.repo.clone(), basedir: self.definition.basedir }.call(cx)?;
         Ok(map! { &*self.repo => settings }.into())
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use salar_data::{Result, Str, bail, base64, error};
 use salar_engine::Arguments;
-use salar_host::{Host, HostMut};
+use salar_host::{Host, HostMut, Proxy};
 
 use super::edit::create;
 use crate::fetch::{Download, Fetcher};
@@ -57,8 +57,7 @@ impl Key {
         Ok(())
     }
 
-    fn fetch(&self, fetcher: &Fetcher) -> Result<Vec<u8>> {
-        let host = fetcher.host;
+    fn fetch(&self, fetcher: &Fetcher, host: &HostMut) -> Result<Vec<u8>> {
         if let Some(address) = &self.key_url {
             return fetcher.read(&fetcher.origin(address.trim())?, &Download::default());
         }
@@ -66,6 +65,13 @@ impl Key {
             return Ok(self.key_text.as_deref().unwrap_or_default().into());
         };
         let home = host.scratch_dir()?;
+        let settings = fetcher.session.opts();
+        let exempt = settings.get("no_proxy").unwrap_or_default().one_or_many();
+        if let Some(proxy) = Proxy::address_in(settings)
+            && !exempt.iter().any(|name| name.as_str() == Some(server))
+        {
+            host.write(home.path().join("dirmngr.conf"), format!("http-proxy {proxy}\n"))?;
+        }
         let run = |words: &[&str], ids: &[Word]| {
             let argv = words.iter().copied().chain(ids.iter().map(|id| &**id));
             host.query(&untranslated(argv).env("GNUPGHOME", home.path().to_string_lossy()))
@@ -93,7 +99,7 @@ impl Key {
         let apt_key = self.aptkey && host.which("apt-key").is_some();
         match keyring.filter(|path| !apt_key || !host.exists(path)) {
             Some(path) => {
-                let key = self.fetch(fetcher)?;
+                let key = self.fetch(fetcher, host)?;
                 let binary = dearmor(&key)?;
                 let armored = path.extension().is_some_and(|suffix| suffix == "asc");
                 create(host, path, if armored { &key } else { &binary })
@@ -102,7 +108,8 @@ impl Key {
                 .hint("name a file in the line: deb [signed-by=/etc/apt/keyrings/NAME.gpg] ...")),
             None if self.is_known_to_apt_key(host) => Ok(()),
             None => {
-                let command = untranslated(["apt-key", "add", "-"]).stdin(self.fetch(fetcher)?);
+                let command =
+                    untranslated(["apt-key", "add", "-"]).stdin(self.fetch(fetcher, host)?);
                 stdout("apt-key", host.run(&command)?).map(drop)
             }
         }

@@ -1,9 +1,13 @@
 mod absent;
 mod edit;
+mod entry;
 pub(crate) mod functions;
 mod keys;
+mod lines;
 mod managed;
+mod repo_file;
 mod sources;
+mod stanza;
 mod yum;
 
 use salar_engine::{Module, state};

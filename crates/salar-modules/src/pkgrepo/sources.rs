@@ -5,240 +5,85 @@ use std::path::{Path, PathBuf};
 use salar_data::{Map, Result, map};
 use salar_host::Host;
 
+use super::entry::{Entry, same_uri};
+use super::lines::{self, Layout, Line};
+use super::stanza;
+
 pub const MAIN: &str = "/etc/apt/sources.list";
 pub const PARTS: &str = "/etc/apt/sources.list.d";
 
-/// The options that both forms have, under the name that each gives them.
-const FIELDS: [(&str, &str); 3] =
-    [("trusted", "Trusted"), ("signed-by", "Signed-By"), ("arch", "Architectures")];
-
-/// A line or a stanza. A line has one type, one address and one suite.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Entry {
-    pub disabled: bool,
-    pub types: Vec<String>,
-    pub uris: Vec<String>,
-    pub suites: Vec<String>,
-    pub comps: Vec<String>,
-    /// As a line writes them.
-    pub options: Vec<(String, String)>,
-    pub comment: String,
-}
-
-fn words(text: &str) -> Vec<String> {
-    text.split_whitespace().map(String::from).collect()
-}
-
-pub fn same_uri(a: &str, b: &str) -> bool {
-    a.trim_end_matches('/') == b.trim_end_matches('/')
-}
-
-pub fn same_set<T: PartialEq>(a: &[T], b: &[T]) -> bool {
-    a.iter().all(|it| b.contains(it)) && b.iter().all(|it| a.contains(it))
-}
-
-impl Entry {
-    pub fn from_line(line: &str) -> Option<Self> {
-        let line = line.trim();
-        let (disabled, line) = line.strip_prefix('#').map_or((false, line), |rest| (true, rest));
-        let (line, comment) = line.split_once('#').unwrap_or((line, ""));
-        let (kind, rest) = line.trim().split_once(char::is_whitespace)?;
-        let (options, rest) = match rest.trim_start().strip_prefix('[') {
-            Some(bracketed) => bracketed.split_once(']')?,
-            None => ("", rest),
-        };
-        let options = options
-            .split_whitespace()
-            .map(|it| it.split_once('=').map(|(k, v)| (k.into(), v.into())));
-        let mut rest = words(rest).into_iter();
-        ["deb", "deb-src"].contains(&kind).then_some(Self {
-            disabled,
-            types: vec![kind.into()],
-            uris: vec![rest.next().filter(|uri| uri.contains(':'))?],
-            suites: vec![rest.next()?],
-            comps: rest.collect(),
-            options: options.collect::<Option<_>>()?,
-            comment: comment.into(),
-        })
-    }
-
-    fn from_stanza(text: &str) -> Option<Self> {
-        let list = |name| field(text, name).map(|value| words(&value)).unwrap_or_default();
-        let option = |(short, long): (&str, &str)| {
-            let value = field(text, long)?;
-            Some((short.into(), if short == "arch" { words(&value).join(",") } else { value }))
-        };
-        let header = text.lines().map_while(|line| line.strip_prefix('#'));
-        Some(Self {
-            disabled: field(text, "Enabled")
-                .is_some_and(|it| ["no", "false", "off", "0"].contains(&&*it.to_lowercase())),
-            types: list("Types"),
-            uris: list("URIs"),
-            suites: list("Suites"),
-            comps: list("Components"),
-            options: FIELDS.into_iter().filter_map(option).collect(),
-            comment: header.collect::<Vec<_>>().join("\n"),
-        })
-        .filter(|entry| !entry.uris.is_empty())
-    }
-
-    pub fn option(&self, name: &str) -> Option<&str> {
-        self.options.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
-    }
-
-    pub fn set_option(&mut self, name: &str, value: &str) {
-        match self.options.iter_mut().find(|(key, _)| key == name) {
-            Some(option) => option.1 = value.into(),
-            None => self.options.push((name.into(), value.into())),
-        }
-    }
-
-    pub fn architectures(&self) -> Vec<&str> {
-        self.option("arch").map(|all| all.split(',').collect()).unwrap_or_default()
-    }
-
-    /// The options that a stanza has no field for here.
-    pub fn line_only_options(&self) -> impl Iterator<Item = &str> {
-        self.options
-            .iter()
-            .map(|(key, _)| key.as_str())
-            .filter(|key| FIELDS.iter().all(|it| it.0 != *key))
-    }
-
-    /// Whether this gives any of what the first type, address and suite of `other` name.
-    pub fn overlaps(&self, other: &Self) -> bool {
-        other.types.first().is_some_and(|it| self.types.contains(it))
-            && other.uris.first().is_some_and(|it| self.uris.iter().any(|uri| same_uri(uri, it)))
-            && other.suites.first().is_some_and(|it| self.suites.contains(it))
-            && (other.comps.is_empty() || other.comps.iter().any(|it| self.comps.contains(it)))
-    }
-
-    /// The entries that give all that this one does, except what the line `other` names.
-    pub fn without(&self, other: &Self) -> Vec<Self> {
-        let (mut rest, mut narrowed) = (Vec::new(), self.clone());
-        let axes: [fn(&mut Self) -> &mut Vec<String>; 4] =
-            [|it| &mut it.types, |it| &mut it.uris, |it| &mut it.suites, |it| &mut it.comps];
-        for axis in axes {
-            let named = std::mem::take(axis(&mut other.clone()));
-            let (hit, spared): (Vec<_>, Vec<_>) = (axis(&mut narrowed).drain(..))
-                .partition(|it| named.is_empty() || named.iter().any(|name| same_uri(name, it)));
-            if !spared.is_empty() {
-                *axis(&mut narrowed) = spared;
-                rest.push(narrowed.clone());
-            }
-            *axis(&mut narrowed) = hit;
-        }
-        rest
-    }
-
-    pub fn line(&self) -> String {
-        let options: Vec<_> =
-            self.options.iter().map(|(key, value)| format!("{key}={value}")).collect();
-        let first = |list: &[String]| list.first().cloned();
-        let parts = [
-            self.disabled.then(|| "#".into()),
-            first(&self.types),
-            (!options.is_empty()).then(|| format!("[{}]", options.join(" "))),
-            first(&self.uris),
-            first(&self.suites),
-            Some(self.comps.join(" ")),
-            (!self.comment.is_empty()).then(|| format!("#{}", self.comment)),
-        ];
-        parts.into_iter().flatten().collect::<Vec<_>>().join(" ").trim_end().into()
-    }
-
-    /// `text`, with the fields in which it differs from this entry rewritten.
-    fn stanza(&self, text: &str) -> String {
-        let old = Self::from_stanza(text).unwrap_or_default();
-        let fields = |entry: &Self| {
-            let option = |name| entry.option(name).unwrap_or_default().to_owned();
-            [
-                ("Types", entry.types.join(" ")),
-                ("URIs", entry.uris.join(" ")),
-                ("Suites", entry.suites.join(" ")),
-                ("Components", entry.comps.join(" ")),
-                ("Trusted", option("trusted")),
-                ("Enabled", if entry.disabled { "no" } else { "" }.into()),
-                ("Signed-By", option("signed-by")),
-                ("Architectures", entry.architectures().join(" ")),
-            ]
-        };
-        let mut lines: Vec<_> = text.lines().map(String::from).collect();
-        for ((name, new), _) in
-            fields(self).into_iter().zip(fields(&old)).filter(|(new, old)| new != old)
-        {
-            let place = span(&lines, name).unwrap_or(lines.len()..lines.len());
-            lines.splice(place, (!new.is_empty()).then(|| format!("{name}: {new}")));
-        }
-        if self.comment != old.comment {
-            let header = lines.iter().take_while(|line| line.starts_with('#')).count();
-            lines.splice(..header, self.comment.lines().map(|line| format!("#{line}")));
-        }
-        lines.join("\n") + "\n"
-    }
-}
-
-/// The lines of a stanza's field.
-fn span(lines: &[impl AsRef<str>], name: &str) -> Option<std::ops::Range<usize>> {
-    let starts =
-        |line: &str| line.split_once(':').is_some_and(|(key, _)| key.eq_ignore_ascii_case(name));
-    let start = lines.iter().position(|line| starts(line.as_ref()))?;
-    let more =
-        lines.iter().skip(start + 1).take_while(|line| line.as_ref().starts_with([' ', '\t']));
-    Some(start..start + 1 + more.count())
-}
-
-fn field(stanza: &str, name: &str) -> Option<String> {
-    let lines: Vec<_> = stanza.lines().collect();
-    Some(lines.get(span(&lines, name)?)?.join("\n").split_once(':')?.1.trim().into())
-}
-
 /// An entry, or the text between entries.
 pub struct Item {
-    text: String,
+    lines: Vec<Line>,
     pub entry: Option<Entry>,
+}
+
+impl Item {
+    fn between(lines: Vec<Line>) -> Self {
+        Self { lines, entry: None }
+    }
+
+    fn is_blank(&self) -> bool {
+        self.lines.iter().all(Line::is_blank)
+    }
 }
 
 pub struct List {
     pub path: PathBuf,
     pub items: Vec<Item>,
+    layout: Layout,
 }
 
 pub fn is_deb822(path: &Path) -> bool {
     path.extension().is_some_and(|suffix| suffix == "sources")
 }
 
+/// The line of `entry`, with the indentation of the line `old`, and the gap before its comment.
+fn rewritten(old: Option<&Line>, entry: &Entry) -> Line {
+    let bytes = old.map_or(&[][..], |line| &line.bytes);
+    let indentation = &bytes[..bytes.len() - bytes.trim_ascii_start().len()];
+    let mut line = [indentation, entry.line().as_bytes()].concat();
+    if !entry.comment.is_empty() {
+        let comment = [b"#", &entry.comment[..]].concat();
+        match bytes.trim_ascii_end().strip_suffix(&comment[..]) {
+            Some(before) => line.extend(&bytes[before.trim_ascii_end().len()..]),
+            None => line.extend([b" ", &comment[..]].concat()),
+        }
+    }
+    match old {
+        Some(old) => old.rewritten(line),
+        None => Line::new(line),
+    }
+}
+
 impl List {
     pub fn read(host: &Host, path: &Path) -> Result<Self> {
-        let bytes = host.read(path)?.unwrap_or_default();
-        Ok(Self::parse(path, &String::from_utf8_lossy(&bytes)))
+        let (layout, lines) = lines::split(&host.read(path)?.unwrap_or_default());
+        let same_stanza = |a: &Line, b: &Line| is_deb822(path) && !a.is_blank() && !b.is_blank();
+        let item = |lines: &[Line]| {
+            let entry = if is_deb822(path) {
+                stanza::parse(lines)
+            } else {
+                Entry::from_line(&lines[0].bytes)
+            };
+            Item { lines: lines.into(), entry }
+        };
+        Ok(Self {
+            path: path.into(),
+            items: lines.chunk_by(same_stanza).map(item).collect(),
+            layout,
+        })
     }
 
     /// The files that apt reads.
     pub fn all(host: &Host) -> Result<Vec<Self>> {
-        let parts = host.read_dir(PARTS).unwrap_or_default().into_iter().map(|entry| entry.path);
+        let parts = if host.is_dir(PARTS) { host.read_dir(PARTS)? } else { Vec::new() };
+        let parts = parts.into_iter().filter(|entry| !entry.name().starts_with('.'));
+        let parts = parts.map(|entry| entry.path);
         let parts =
             parts.filter(|path| is_deb822(path) || path.extension().is_some_and(|it| it == "list"));
         let paths = [MAIN.into()].into_iter().chain(parts).filter(|path| host.is_file(path));
         paths.map(|path| Self::read(host, &path)).collect()
-    }
-
-    pub fn parse(path: &Path, text: &str) -> Self {
-        let lines: Vec<_> = text.lines().collect();
-        let same_stanza =
-            |a: &&str, b: &&str| is_deb822(path) && !a.trim().is_empty() && !b.trim().is_empty();
-        let item = |lines: &[&str]| {
-            let text = lines.join("\n") + "\n";
-            Item {
-                entry: if is_deb822(path) {
-                    Entry::from_stanza(&text)
-                } else {
-                    Entry::from_line(&text)
-                },
-                text,
-            }
-        };
-        Self { path: path.into(), items: lines.chunk_by(same_stanza).map(item).collect() }
     }
 
     pub fn entries(&self) -> impl Iterator<Item = (usize, &Entry)> {
@@ -248,42 +93,61 @@ impl List {
             .filter_map(|(index, item)| Some((index, item.entry.as_ref()?)))
     }
 
-    /// Puts any number of entries in the place of one.
-    pub fn replace(&mut self, index: usize, entries: Vec<Entry>) {
-        let old = self.items.remove(index).text;
+    /// Whether the file has no entry, and nothing else but comments.
+    pub fn is_spent(&self) -> bool {
+        self.entries().next().is_none() && self.lines().all(|it| it.is_blank() || it.is_comment())
+    }
+
+    fn lines(&self) -> impl Iterator<Item = &Line> {
+        self.items.iter().flat_map(|item| &item.lines)
+    }
+
+    /// Puts any number of entries in the place of one, and returns the index after the last.
+    pub fn replace(&mut self, index: usize, entries: Vec<Entry>) -> usize {
+        let (old, mut new) = (self.items.remove(index), Vec::new());
         let deb822 = is_deb822(&self.path);
-        if deb822 && entries.is_empty() {
-            let gap =
-                [index, index.wrapping_sub(1)].into_iter().find(|at| self.items.get(*at).is_some());
-            gap.map(|at| self.items.remove(at));
-        }
-        for (count, entry) in entries.into_iter().enumerate() {
-            let text = match (deb822, count) {
-                (true, 0) => entry.stanza(&old),
-                (true, _) => format!("\n{}", entry.stanza(&old)),
-                (false, _) => entry.line() + "\n",
+        for entry in entries {
+            if deb822 && !new.is_empty() {
+                new.push(Item::between(vec![Line::new("")]));
+            }
+            let lines = if old.entry.as_ref() == Some(&entry) {
+                old.lines.clone()
+            } else if deb822 {
+                stanza::rewritten(&old.lines, &entry)
+            } else {
+                vec![rewritten(old.lines.first(), &entry)]
             };
-            self.items.insert(index + count, Item { text, entry: Some(entry) });
+            new.push(Item { lines, entry: Some(entry) });
         }
+        if deb822 && new.is_empty() {
+            // The comments above a stanza are often about the whole file.
+            match stanza::header(&old.lines) {
+                [] if index < self.items.len() => drop(self.items.remove(index)),
+                [] => drop(self.items.pop()),
+                header => new.push(Item::between(header.into())),
+            }
+        }
+        let (start, count) = (index.min(self.items.len()), new.len());
+        self.items.splice(start..start, new);
+        start + count
     }
 
-    pub fn push(&mut self, entry: Entry) {
-        if is_deb822(&self.path)
-            && self.items.last().is_some_and(|last| !last.text.trim().is_empty())
-        {
-            self.items.push(Item { text: "\n".into(), entry: None });
+    /// Adds an entry at the end, and returns its index.
+    pub fn push(&mut self, entry: Entry) -> usize {
+        if is_deb822(&self.path) && self.items.last().is_some_and(|last| !last.is_blank()) {
+            self.items.push(Item::between(vec![Line::new("")]));
         }
-        self.items.push(Item { text: String::new(), entry: None });
-        self.replace(self.items.len() - 1, vec![entry]);
+        self.items.push(Item::between(Vec::new()));
+        self.replace(self.items.len() - 1, vec![entry]) - 1
     }
 
-    pub fn text(&self) -> String {
-        self.items.iter().map(|item| item.text.as_str()).collect()
+    pub fn bytes(&self) -> Vec<u8> {
+        self.layout.join(self.lines())
     }
 
     /// An entry in Salt's terms, under the type, address and suite that come first in `like`.
     pub fn describe(&self, index: usize, like: &Entry) -> Map {
-        let Some(Item { text, entry: Some(entry) }) = self.items.get(index) else {
+        let Some(Item { lines, entry: Some(entry) }) = self.items.get(index) else {
             return Map::new();
         };
         let pick = |own: &[String], named: &[String]| {
@@ -298,9 +162,9 @@ impl List {
         let line = if is_deb822(&self.path) {
             let (types, uris, suites) = (vec![kind.clone()], vec![uri.clone()], vec![dist.clone()]);
             let options = entry.options.iter().rev().cloned().collect();
-            Entry { types, uris, suites, options, comment: String::new(), ..entry.clone() }.line()
+            Entry { types, uris, suites, options, ..entry.clone() }.line()
         } else {
-            text.trim().into()
+            lines[0].text().trim().into()
         };
         let signedby = entry.option("signed-by").or((!is_deb822(&self.path)).then_some(""));
         map! {
@@ -311,36 +175,5 @@ impl List {
             "uri" => uri, "uris" => entry.uris.clone(),
             "line" => line, "architectures" => entry.architectures(), "signedby" => signedby,
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn removing_a_line_from_a_stanza_keeps_all_else_that_it_gives() {
-        let text = "# ours\nTypes: deb deb-src\nURIs: http://x/\nSuites: a b\nComponents: main\nX-Note: kept\n";
-        let mut list = List::parse(Path::new("x.sources"), text);
-        let rest = list.items[0]
-            .entry
-            .as_ref()
-            .unwrap()
-            .without(&Entry::from_line("deb http://x a main").unwrap());
-        list.replace(0, rest);
-        let (sources, binaries) = (
-            text.replace("deb deb-src", "deb-src"),
-            text.replace(" deb-src", "").replace("a b", "b"),
-        );
-        assert_eq!(list.text(), format!("{sources}\n{binaries}"));
-    }
-
-    #[test]
-    fn prose_is_not_an_entry() {
-        assert!(
-            ["# deb packages come from here", "deb [arch=x http://x a", "deb http://x"]
-                .iter()
-                .all(|line| Entry::from_line(line).is_none())
-        );
     }
 }

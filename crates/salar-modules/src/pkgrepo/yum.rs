@@ -1,24 +1,19 @@
-//! dnf's `.repo` files. What is not edited stays as it is.
+//! Where dnf finds its repositories, and the files with which dnf5 overrides their settings.
 
-use std::ops::Range;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use salar_data::{Map, Result, Value};
+use salar_data::{Map, Result, bail, glob};
 use salar_host::Host;
 
-pub struct RepoFile {
-    pub path: PathBuf,
-    lines: Vec<String>,
-}
+use super::repo_file::RepoFile;
+use crate::pkg::is_dnf5;
 
-fn heading(line: &str) -> Option<&str> {
-    line.trim_end().strip_prefix('[')?.strip_suffix(']')
-}
-
-fn key(line: &str) -> Option<&str> {
-    let (key, _) = line.split_once('=').filter(|_| !line.starts_with([' ', '\t', '#', ';']))?;
-    Some(key.trim_end())
-}
+const CONFIGURATION: &str = "/etc/dnf/dnf.conf";
+const VENDOR_OVERRIDES: &str = "/usr/share/dnf5/repos.override.d";
+const OWN_OVERRIDES: &str = "/etc/dnf/repos.override.d";
+/// The file that `dnf config-manager setopt` writes.
+const USUAL_OVERRIDE: &str = "99-config_manager.repo";
 
 /// The id that dnf gives the COPR project `owner/name`.
 pub fn copr_id(project: &str) -> String {
@@ -28,104 +23,109 @@ pub fn copr_id(project: &str) -> String {
 /// Where dnf looks, unless `basedir` says otherwise. New files go to the first.
 pub fn folders(host: &Host, basedir: Option<&str>) -> Result<Vec<PathBuf>> {
     let configured =
-        RepoFile::read(host, Path::new("/etc/dnf/dnf.conf"))?.settings("main").get("reposdir");
+        RepoFile::read(host, Path::new(CONFIGURATION))?.settings("main").get("reposdir");
     let configured = configured.map(|folders| folders.to_string());
-    let folders = basedir
-        .or(configured.as_deref())
-        .unwrap_or("/etc/yum.repos.d,/etc/yum/repos.d,/etc/distro.repos.d");
-    Ok(folders.split([',', ' ']).filter(|it| !it.is_empty()).map(PathBuf::from).collect())
+    let usual = if is_dnf5(host) {
+        "/etc/yum.repos.d,/etc/distro.repos.d,/usr/share/dnf5/repos.d"
+    } else {
+        "/etc/yum.repos.d,/etc/yum/repos.d,/etc/distro.repos.d"
+    };
+    let folders = basedir.or(configured.as_deref()).unwrap_or(usual);
+    Ok(folders.split([',', ' ', '\n']).filter(|it| !it.is_empty()).map(PathBuf::from).collect())
 }
 
-impl RepoFile {
-    pub fn read(host: &Host, path: &Path) -> Result<Self> {
-        let lines = host.read_text(path)?.unwrap_or_default().lines().map(String::from).collect();
-        Ok(Self { path: path.into(), lines })
-    }
+fn paths_in(host: &Host, folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries = if host.is_dir(folder) { host.read_dir(folder)? } else { Vec::new() };
+    let files = entries.into_iter().filter(|entry| entry.name().ends_with(".repo"));
+    Ok(files.map(|entry| entry.path).filter(|path| host.is_file(path)).collect())
+}
 
-    pub fn all(host: &Host, basedir: Option<&str>) -> Result<Vec<Self>> {
-        let entries = folders(host, basedir)?
-            .into_iter()
-            .flat_map(|it| host.read_dir(it).unwrap_or_default());
-        let files = entries.filter(|entry| entry.name().ends_with(".repo"));
-        files.map(|entry| Self::read(host, &entry.path)).collect()
+/// The files that define repositories, in the order in which dnf reads them.
+pub fn files(host: &Host, basedir: Option<&str>) -> Result<Vec<RepoFile>> {
+    let mut paths = Vec::new();
+    if basedir.is_none() {
+        paths.push(PathBuf::from(CONFIGURATION));
     }
-
-    pub fn find(host: &Host, basedir: Option<&str>, id: &str) -> Result<Option<Self>> {
-        Ok(Self::all(host, basedir)?.into_iter().find(|file| file.section(id).is_some()))
+    for folder in folders(host, basedir)? {
+        paths.extend(paths_in(host, &folder)?);
     }
+    paths.iter().map(|path| RepoFile::read(host, path)).collect()
+}
 
-    pub fn ids(&self) -> impl Iterator<Item = &str> {
-        self.lines.iter().filter_map(|line| heading(line))
-    }
+/// The files that define a repository. dnf uses the first. `main` is dnf's own section.
+pub fn defining(host: &Host, basedir: Option<&str>, id: &str) -> Result<Vec<RepoFile>> {
+    let mut files = files(host, basedir)?;
+    files.retain(|file| id != "main" && file.has(id));
+    Ok(files)
+}
 
-    fn section(&self, id: &str) -> Option<Range<usize>> {
-        let start = self.lines.iter().position(|line| heading(line) == Some(id))?;
-        let body = self.lines.iter().skip(start + 1).take_while(|line| heading(line).is_none());
-        Some(start..start + 1 + body.count())
-    }
+/// dnf5's overrides, by the name of their file. The last one wins, and a heading may have wildcards.
+pub struct Overrides(BTreeMap<PathBuf, RepoFile>);
 
-    /// The lines of the setting that starts at `start`.
-    fn setting(&self, start: usize) -> Range<usize> {
-        let continues = |line: &&String| line.starts_with([' ', '\t']) && !line.trim().is_empty();
-        start..start + 1 + self.lines.iter().skip(start + 1).take_while(continues).count()
-    }
-
-    /// A repository's settings as text, and its `comments` as a list.
-    pub fn settings(&self, id: &str) -> Map {
-        let (settings, mut comments) = (Map::new(), Vec::new());
-        for index in self.section(id).unwrap_or_default() {
-            let line = &self.lines[index];
-            comments.extend(line.strip_prefix('#').map(str::trim));
-            if let Some(key) = key(line) {
-                let text = self.lines[self.setting(index)]
-                    .iter()
-                    .map(|it| it.trim())
-                    .collect::<Vec<_>>()
-                    .join("\n");
-                settings.insert(
-                    key.to_lowercase(),
-                    text.split_once('=').map_or("", |(_, value)| value.trim()),
-                );
+impl Overrides {
+    pub fn read(host: &Host) -> Result<Self> {
+        let mut files = BTreeMap::new();
+        if is_dnf5(host) {
+            for folder in [VENDOR_OVERRIDES, OWN_OVERRIDES] {
+                for path in paths_in(host, Path::new(folder))? {
+                    files.insert(
+                        path.file_name().unwrap_or_default().into(),
+                        RepoFile::read(host, &path)?,
+                    );
+                }
             }
         }
-        if !comments.is_empty() {
-            settings.insert("comments", Value::from(comments));
+        Ok(Self(files))
+    }
+
+    fn of_file(file: &RepoFile, id: &str) -> Map {
+        let settings = Map::new();
+        for pattern in file.ids().filter(|pattern| glob::matches(pattern, id)) {
+            settings.update(&file.settings(&pattern));
+        }
+        settings.remove("comments");
+        settings
+    }
+
+    /// The settings of a repository of `file`, as dnf sees them.
+    pub fn settings(&self, file: &RepoFile, id: &str) -> Map {
+        let settings = file.settings(id);
+        for overrides in self.0.values() {
+            settings.update(&Self::of_file(overrides, id));
         }
         settings
     }
 
-    pub fn add(&mut self, id: &str) {
-        self.lines.extend([format!("[{id}]"), String::new()]);
+    /// The name of the file that has the last word on a setting.
+    fn deciding(&self, id: &str, key: &str) -> Option<&PathBuf> {
+        let mut files = self.0.iter();
+        files.rfind(|(_, file)| Self::of_file(file, id).contains(key)).map(|(name, _)| name)
     }
 
-    pub fn remove(&mut self, id: &str) {
-        self.lines.drain(self.section(id).unwrap_or_default());
+    /// Changes a setting if it is overridden, for this repository alone, and tells whether it was.
+    pub fn set(&mut self, host: &Host, id: &str, key: &str, value: &str) -> Result<bool> {
+        let Some(deciding) = self.deciding(id, key).cloned() else { return Ok(false) };
+        let is_own =
+            |name: &Path| self.0.get(name).is_some_and(|it| it.path.starts_with(OWN_OVERRIDES));
+        let name = if is_own(&deciding) { deciding.clone() } else { USUAL_OVERRIDE.into() };
+        if !self.0.contains_key(&name) {
+            self.0
+                .insert(name.clone(), RepoFile::read(host, &Path::new(OWN_OVERRIDES).join(&name))?);
+        }
+        if let Some(file) = self.0.get_mut(&name).filter(|it| it.path.starts_with(OWN_OVERRIDES)) {
+            if !file.has(id) {
+                file.add(id);
+            }
+            file.set(id, key, value);
+        }
+        let last = self.deciding(id, key).and_then(|name| self.0.get(name));
+        match last.filter(|file| Self::of_file(file, id).get(key).is_none_or(|it| it != value)) {
+            Some(file) => bail!("`{key}` of `{id}` is overridden in {}", file.path.display()),
+            None => Ok(true),
+        }
     }
 
-    /// Empty text removes the setting. Further lines are indented, and so stay part of the value.
-    pub fn set(&mut self, id: &str, name: &str, value: &str) {
-        let Some(section) = self.section(id) else { return };
-        let starts = section.clone().filter(|index| key(&self.lines[*index]).is_some());
-        let end =
-            starts.clone().next_back().map_or(section.start + 1, |last| self.setting(last).end);
-        let found = starts.into_iter().rfind(|index| {
-            key(&self.lines[*index]).is_some_and(|it| it.eq_ignore_ascii_case(name))
-        });
-        let place = found.map_or(end..end, |start| self.setting(start));
-        let text = format!("{name}={}", value.replace('\n', "\n "));
-        self.lines.splice(place, text.lines().map(String::from).filter(|_| !value.is_empty()));
-    }
-
-    pub fn set_comments(&mut self, id: &str, comments: &[String]) {
-        let Some(section) = self.section(id) else { return };
-        let mut kept: Vec<_> =
-            self.lines[section.clone()].iter().filter(|it| !it.starts_with('#')).cloned().collect();
-        let end = kept.iter().rposition(|line| !line.trim().is_empty()).map_or(0, |last| last + 1);
-        kept.splice(end..end, comments.iter().map(|comment| format!("# {comment}")));
-        self.lines.splice(section, kept);
-    }
-
-    pub fn text(&self) -> String {
-        self.lines.iter().map(|line| format!("{line}\n")).collect()
+    pub fn edited(&self) -> impl Iterator<Item = (PathBuf, Option<Vec<u8>>)> {
+        self.0.values().filter_map(RepoFile::edited)
     }
 }

@@ -81,7 +81,8 @@ fn on_a_real_machine() {
     chooses_alternatives(&twin);
     fetches_a_key_from_a_server(&twin);
     a_list_that_is_not_utf8_is_kept(&twin);
-    latest_warns_of_a_version(&twin);
+    a_version_or_a_wildcard_is_not_passed_over(&twin);
+    an_entry_is_narrowed_or_removed_only_when_that_is_asked(&twin);
     disabling_one_suite_spares_the_rest_of_its_stanza(&twin);
     runs_init_scripts(&twin);
 }
@@ -118,27 +119,83 @@ fn a_list_that_is_not_utf8_is_kept(twin: &Twin) {
     let list = "/etc/apt/sources.list.d/latin.list";
     twin.run(&format!("printf '# caf\\351\\n' | tee before >{list}")).exits(0);
     twin.call(&format!("state.single pkgrepo.managed 'deb file:/a ./' file={list} refresh=False"))
-        .says("latin.list is not UTF-8");
-    twin.run(&format!("cmp before {list} && rm {list}")).exits(0);
+        .exits(0);
+    twin.run(&format!("echo 'deb file:/a ./' | cat before - | cmp - {list} && rm {list}")).exits(0);
 }
 
-fn latest_warns_of_a_version(twin: &Twin) {
+fn a_version_or_a_wildcard_is_not_passed_over(twin: &Twin) {
+    twin.run("dpkg -i /srv/demo/demo-c_1.0-1.deb").exits(0);
     for state in ["latest", "uptodate"] {
-        twin.call(&format!(
-            "state.single pkg.{state} x 'pkgs=[demo-b: 1.0-1]' refresh=False test=True"
-        ))
-        .says("the version given for demo-b is not used");
+        twin.call(&format!("state.single pkg.{state} x 'pkgs=[demo-c: 1.5-1]' refresh=False"))
+            .says("the newest version of demo-c is 2.0-1");
+    }
+    twin.call("state.single pkg.removed 'demo-[c]*'").says("matches demo-c, and");
+    twin.call("state.single pkg.removed 'nothing-*'").exits(0);
+    twin.run("cat /etc/demo-c.conf").says("1.0-1");
+}
+
+fn an_entry_is_narrowed_or_removed_only_when_that_is_asked(twin: &Twin) {
+    let stanza = |suites: &str, components: &str| {
+        format!(
+            "Types: deb\nURIs: file:/a\nSuites: {suites}\nComponents: {components}\nSigned-By: /key\n"
+        )
+    };
+    let (both, line) =
+        (stanza("one two", "main extra"), "deb [arch=amd64,i386] file:/a one main extra\n");
+    for (suffix, before, call, after) in [
+        ("sources", &*both, "managed 'deb file:/a one extra' dist=one", both.clone()),
+        (
+            "sources",
+            &both,
+            "managed 'deb file:/a one main new'",
+            stanza("two", "main extra") + "\n" + &stanza("one", "main extra new"),
+        ),
+        (
+            "sources",
+            &both,
+            "managed 'deb file:/a one main' comps=main",
+            stanza("two", "main extra") + "\n" + &stanza("one", "main"),
+        ),
+        (
+            "sources",
+            &both,
+            "managed 'deb file:/a one main' suites=one,three",
+            stanza("one three", "main extra"),
+        ),
+        (
+            "sources",
+            &both,
+            "managed 'deb file:/a one main' clean_file=True file=$list",
+            stanza("one", "main"),
+        ),
+        ("list", line, "managed 'deb file:/a one extra' file=$list", line.into()),
+        (
+            "list",
+            line,
+            "managed 'deb\n  file:/a one main\n' comps=main",
+            "deb file:/a one main\n".into(),
+        ),
+        ("list", line, "absent 'deb file:/a one extra'", line.replace(" extra", "")),
+        ("list", line, "absent 'deb [arch=i386] file:/a one'", line.replace(",i386", "")),
+    ] {
+        let script = format!(
+            "list=/etc/apt/sources.list.d/x.{suffix}; printf '{before}' >$list
+             salar call -c conf --local state.single pkgrepo.{call} refresh=False >&2 || :; cat $list; rm $list"
+        );
+        assert_eq!(twin.run(&script).stdout, after, "{call}");
     }
 }
 
 fn disabling_one_suite_spares_the_rest_of_its_stanza(twin: &Twin) {
     let list = "/etc/apt/sources.list.d/two.sources";
     let stanza = "Types: deb\\nURIs: file:/a\\nSuites: one two\\nComponents: main\\n";
-    twin.run(&format!("printf '{stanza}' | tee before >{list}")).exits(0);
+    twin.run(&format!("printf '{stanza}' >{list}")).exits(0);
     let state =
         format!("pkgrepo.managed 'deb file:/a two main' file={list} disabled=True refresh=False");
-    twin.call(&format!("state.single {state}")).says("gives other repositories too");
-    twin.run(&format!("cmp before {list} && rm {list}")).exits(0);
+    twin.call(&format!("state.single {state}")).exits(0);
+    let (kept, off) = (stanza.replace(" two", ""), stanza.replace("one ", ""));
+    twin.run(&format!("printf '{kept}\\n{off}Enabled: no\\n' | cmp - {list} && rm {list}"))
+        .exits(0);
 }
 
 fn chooses_alternatives(twin: &Twin) {

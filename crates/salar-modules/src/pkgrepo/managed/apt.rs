@@ -2,14 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use salar_data::{Prerequisite, Result, bail, error, map};
+use salar_data::{Map, Prerequisite, Result, bail, error, map};
 use salar_engine::FromValue;
 use salar_host::Host;
 
+use super::revision::{Place, Revision, Wanted};
 use super::{Definition, Words};
 use crate::pkg::change;
 use crate::pkgrepo::edit::Edit;
-use crate::pkgrepo::sources::{self, Entry, List, is_deb822, same_set, same_uri};
+use crate::pkgrepo::entry::{Entry, same_set};
+use crate::pkgrepo::sources::{self, List, is_deb822};
+use crate::pkgrepo::stanza;
 
 /// Whether an entry is that of the Launchpad archive `owner/name`.
 pub fn is_ppa(entry: &Entry, archive: &str) -> bool {
@@ -20,24 +23,47 @@ pub fn is_ppa(entry: &Entry, archive: &str) -> bool {
         .any(|uri| hosts.iter().any(|host| uri.contains(&format!("//{host}/{archive}/"))))
 }
 
+/// Refuses an entry that the file at `path` has no form for.
+fn check_form(entry: &Entry, path: &Path) -> Result<()> {
+    if is_deb822(path) {
+        if let Some((option, _)) = entry.options.iter().find(|(name, _)| !stanza::takes(name)) {
+            bail!("salar cannot write the option `{option}` to a `.sources` file");
+        }
+    } else if [&entry.types, &entry.uris, &entry.suites].iter().any(|list| list.len() > 1) {
+        bail!(
+            "{} takes one type, address and suite an entry; a `.sources` file takes more",
+            path.display()
+        );
+    }
+    Ok(())
+}
+
+/// An entry that a state concerns: its list, its place there, and what it must become.
+struct Found {
+    file: usize,
+    index: usize,
+    is_disabled: bool,
+    revision: Option<Revision>,
+}
+
 impl Definition {
-    /// The line as `name` has it, and with the other arguments laid over it.
-    fn entry(&self, name: &str) -> Result<(Entry, Entry)> {
-        let named = Entry::from_line(name).ok_or_else(|| {
-            error!("the name is not a line of a list of sources")
-                .hint("write it as `deb ADDRESS SUITE COMPONENT...`")
-        })?;
+    fn wanted(&self, name: &str) -> Result<Wanted> {
+        let mut named = Entry::from_name(name)?;
         let mut entry = Entry { disabled: !self.is_enabled()?, ..named.clone() };
         let lists = [
-            (&mut entry.types, &self.types),
-            (&mut entry.uris, &self.uris),
-            (&mut entry.suites, &self.suites),
-            (&mut entry.comps, &self.comps),
+            (&mut entry.types, [&self.types, &self.types]),
+            (&mut entry.uris, [&self.uris, &self.uri]),
+            (&mut entry.suites, [&self.suites, &self.dist]),
+            (&mut entry.comps, [&self.comps, &self.comps]),
         ];
-        lists
-            .into_iter()
-            .filter(|(_, given)| !given.0.is_empty())
-            .for_each(|(list, given)| list.clone_from(&given.0));
+        for (list, arguments) in lists {
+            if let Some(given) = arguments.into_iter().find(|given| !given.0.is_empty()) {
+                list.clone_from(&given.0);
+            }
+        }
+        if named.comps.is_empty() {
+            named.comps.clone_from(&entry.comps);
+        }
         if !self.architectures.0.is_empty() {
             entry.set_option("arch", &self.architectures.0.join(","));
         }
@@ -47,73 +73,92 @@ impl Definition {
         if let Some(trusted) = self.trusted {
             entry.set_option("trusted", if trusted.0 { "yes" } else { "no" });
         }
-        entry.options.retain(|(key, value)| key != "trusted" || value != "no");
         if let Some(comments) = &self.comments {
-            entry.comment =
-                comments.iter().map(|it| &**it).collect::<Vec<_>>().join(" ").trim().into();
+            let comments: Vec<_> = comments.iter().map(|it| it.0.as_str()).collect();
+            entry.comment = comments.join(" ").trim().into();
         }
-        Ok((named, entry))
+        let is_whole =
+            [&self.types, &self.uris, &self.suites, &self.comps].map(|it| !it.0.is_empty());
+        let sets_comment = self.comments.is_some() || !entry.comment.is_empty();
+        Ok(Wanted { named, entry, is_whole, sets_comment })
     }
 
     pub(super) fn keyring(&self, name: &str) -> Option<PathBuf> {
-        self.entry(name)
-            .ok()?
-            .1
-            .option("signed-by")
-            .filter(|it| it.starts_with('/'))
-            .map(PathBuf::from)
+        let entry = self.wanted(name).ok()?.entry;
+        entry.option("signed-by").filter(|it| it.starts_with('/')).map(PathBuf::from)
     }
 
-    /// What the entry `old` of the file `path` is to become.
-    fn merged(&self, old: Option<&Entry>, wanted: &Entry, path: &Path) -> Result<Entry> {
-        let mut new = wanted.clone();
-        if !is_deb822(path)
-            && [&new.types, &new.uris, &new.suites].iter().any(|list| list.len() > 1)
-        {
-            bail!(
-                "{} takes one type, address and suite an entry; a `.sources` file takes more",
-                path.display()
+    /// The entry to look at next. One that is in use comes first, and then one that is right already.
+    fn find(&self, lists: &[List], home: usize, wanted: &Wanted) -> Option<Found> {
+        let all = lists.iter().enumerate();
+        let all =
+            all.flat_map(|(file, list)| list.entries().map(move |(index, it)| (file, index, it)));
+        let concerned: Vec<_> = all.filter(|(.., entry)| wanted.concerns(entry)).collect();
+        let ranked = concerned.iter().map(|&(file, index, entry)| {
+            let others = concerned.iter().filter(|(other_file, other_index, other)| {
+                (*other_file, *other_index) != (file, index)
+                    && !other.disabled
+                    && !(self.clean_file && *other_file == home)
+                    && other.overlaps(&wanted.entry)
+            });
+            let mut given_elsewhere: Vec<_> =
+                others.flat_map(|(.., it)| it.comps.clone()).collect();
+            let is_single = [&wanted.entry.types, &wanted.entry.uris, &wanted.entry.suites]
+                .iter()
+                .all(|it| it.len() == 1);
+            if !is_single || !entry.overlaps(&wanted.entry) {
+                given_elsewhere.clear();
+            }
+            let place = Place {
+                is_stanza: is_deb822(&lists[file].path),
+                is_cleaned: self.clean_file && file == home,
+                given_elsewhere: &given_elsewhere,
+            };
+            let revision = wanted.revise(entry, &place);
+            let rank = (
+                entry.disabled,
+                !entry.overlaps(&wanted.entry),
+                revision.is_some(),
+                !same_set(&entry.comps, &wanted.entry.comps),
+                file != home,
             );
-        }
-        if let Some(option) = wanted.line_only_options().next().filter(|_| is_deb822(path)) {
-            bail!("salar cannot write the option `{option}` to a `.sources` file");
-        }
-        let Some(old) = old else { return Ok(new) };
-        let lists = [
-            (&mut new.types, &old.types, &self.types),
-            (&mut new.uris, &old.uris, &self.uris),
-            (&mut new.suites, &old.suites, &self.suites),
-        ];
-        for (new, old, given) in lists {
-            if new.iter().all(|it| old.iter().any(|old| same_uri(old, it)))
-                && (given.0.is_empty() || new.len() == old.len())
-            {
-                new.clone_from(old);
+            (rank, Found { file, index, is_disabled: entry.disabled, revision })
+        });
+        ranked.min_by_key(|(rank, _)| *rank).map(|(_, found)| found)
+    }
+
+    /// Carries a revision out, notes it in `changes`, and returns the list and the index of the new entry.
+    fn revise(
+        &self,
+        lists: &mut [List],
+        home: usize,
+        (file, index): (usize, usize),
+        Revision { old, new, mut rest }: Revision,
+        wanted: &Entry,
+        changes: &Map,
+    ) -> Result<(usize, usize)> {
+        let was = lists[file].describe(index, wanted);
+        was.update(&map! { "types" => old.types, "uris" => old.uris, "suites" => old.suites });
+        // An entry that may give more than this repository stays where it is.
+        let is_ours =
+            !is_deb822(&lists[file].path) && new.comps.iter().all(|it| wanted.comps.contains(it));
+        let (file, index) = if self.file.is_some() && file != home && is_ours {
+            check_form(&new, &lists[home].path)?;
+            lists[file].replace(index, rest);
+            (home, lists[home].push(new))
+        } else {
+            check_form(&new, &lists[file].path)?;
+            rest.push(new);
+            (file, lists[file].replace(index, rest) - 1)
+        };
+        for (key, now) in lists[file].describe(index, wanted).entries().iter() {
+            let was =
+                was.lookup(key).filter(|was| was != now && *key != "file" && *key != "enabled");
+            if let Some(was) = was {
+                changes.insert(key, change(was, now));
             }
         }
-        let size = |it: &Entry| it.types.len() * it.uris.len() * it.suites.len();
-        if new.disabled && !old.disabled && size(&new) > size(wanted) {
-            return Err(error!("its stanza in {} gives other repositories too", path.display())
-                .hint("use `pkgrepo.absent`, which keeps those"));
-        }
-        if is_deb822(path)
-            && new.option("signed-by").is_none()
-            && let Some(keyring) = old.option("signed-by")
-        {
-            new.set_option("signed-by", keyring);
-        }
-        if same_set(&new.comps, &old.comps) {
-            new.comps.clone_from(&old.comps);
-        }
-        if same_set(&new.options, &old.options) {
-            new.options.clone_from(&old.options);
-        }
-        if (self.comments.is_none() && new.comment.is_empty())
-            || new.comment.trim() == old.comment.trim()
-        {
-            new.comment.clone_from(&old.comment);
-        }
-        Ok(new)
+        Ok((file, index))
     }
 
     pub(super) fn plan_ppa(&self, host: &Host, archive: &str) -> Result<Edit> {
@@ -140,7 +185,7 @@ impl Definition {
 
     pub(super) fn plan_apt(&self, host: &Host, name: &str) -> Result<Edit> {
         self.key.lint()?;
-        let (named, wanted) = self.entry(name)?;
+        let wanted = self.wanted(name)?;
         let mut lists = List::all(host)?;
         let target = self.file.as_deref().unwrap_or(Path::new(sources::MAIN));
         if !target.is_absolute() || (self.clean_file && self.file.is_none()) {
@@ -150,63 +195,45 @@ impl Definition {
         if home == lists.len() {
             lists.push(List::read(host, target)?);
         }
-        let before: Vec<_> = lists.iter().map(List::text).collect();
-        let all = lists
-            .iter()
-            .enumerate()
-            .flat_map(|(file, list)| list.entries().map(move |(index, it)| (file, index, it)));
-        let found = all.filter(|(.., it)| it.overlaps(&wanted) || it.overlaps(&named)).min_by_key(
-            |(file, _, it)| {
-                (
-                    it.disabled,
-                    !it.overlaps(&wanted),
-                    !same_set(&it.comps, &wanted.comps),
-                    *file != home,
-                )
-            },
-        );
-        let found = found.map(|(file, index, entry)| (file, index, entry.clone()));
+        let before: Vec<_> = lists.iter().map(List::bytes).collect();
         let mut edit = Edit::default();
-        let crowded = |kept: Option<usize>| {
-            self.clean_file
-                && lists[home].entries().any(|(index, it)| !it.disabled && Some(index) != kept)
-        };
-        match found {
-            None => {
-                lists[home].items.retain(|_| !self.clean_file);
-                lists[home].push(self.merged(None, &wanted, target)?);
-                edit.changes.insert("repo", name);
+        let mut ours = None;
+        while let Some(found) = self.find(&lists, home, &wanted) {
+            // To switch a repository off, each entry that gives it is switched off.
+            if ours.is_some() && (found.is_disabled || !wanted.entry.disabled) {
+                break;
             }
-            Some((file, index, old)) => {
-                let new = self.merged(Some(&old), &wanted, &lists[file].path)?;
-                if new != old || crowded((file == home).then_some(index)) {
-                    let was = lists[file].describe(index, &wanted);
-                    // A stanza may give more than this repository, so it stays where it is.
-                    let moves =
-                        self.file.is_some() && file != home && !is_deb822(&lists[file].path);
-                    let (file, index) = if moves || (self.clean_file && file == home) {
-                        lists[file].replace(index, Vec::new());
-                        lists[home].items.retain(|_| !self.clean_file);
-                        lists[home].push(self.merged(None, &new, target)?);
-                        (home, lists[home].items.len() - 1)
-                    } else {
-                        lists[file].replace(index, vec![new]);
-                        lists[home].items.retain(|_| !self.clean_file);
-                        (file, index)
-                    };
-                    for (key, now) in lists[file].describe(index, &wanted).entries().iter() {
-                        if let Some(was) = was
-                            .lookup(key)
-                            .filter(|was| was != now && *key != "file" && *key != "enabled")
-                        {
-                            edit.changes.insert(key, change(was, now));
-                        }
-                    }
+            let place = (found.file, found.index);
+            ours = Some(match found.revision {
+                Some(revision) => {
+                    self.revise(&mut lists, home, place, revision, &wanted.entry, &edit.changes)?
                 }
+                None => place,
+            });
+        }
+        let (file, index) = match ours {
+            Some(place) => place,
+            None => {
+                check_form(&wanted.entry, target)?;
+                (home, lists[home].push(wanted.fresh()))
+            }
+        };
+        let is_edited =
+            |lists: &[List]| lists.iter().zip(&before).any(|(list, old)| list.bytes() != *old);
+        let is_other =
+            |(other, entry): (usize, &Entry)| !entry.disabled && (home, other) != (file, index);
+        if self.clean_file && (is_edited(&lists) || lists[home].entries().any(is_other)) {
+            let items = std::mem::take(&mut lists[home].items);
+            lists[home].items.extend(items.into_iter().nth(index).filter(|_| file == home));
+        }
+        for (list, old) in lists.iter().zip(&before) {
+            if list.bytes() != *old {
+                edit.files.push((list.path.clone(), Some(list.bytes())));
             }
         }
-        let edited = lists.into_iter().zip(before).filter(|(list, before)| list.text() != *before);
-        edit.files = edited.map(|(list, _)| (list.path.clone(), Some(list.text()))).collect();
+        if !edit.files.is_empty() && edit.changes.is_empty() {
+            edit.changes.insert("repo", name);
+        }
         if let Some(keyring) = self
             .keyring(name)
             .filter(|it| edit.is_empty() && self.key.is_given() && !host.exists(it))

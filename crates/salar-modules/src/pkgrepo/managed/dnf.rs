@@ -1,25 +1,41 @@
 //! What a definition changes in dnf's `.repo` files.
 
-use salar_data::{Result, Value, bail, error, map};
+use salar_data::{Map, Result, Value, bail, error, map};
 use salar_engine::{FromValue, MASK};
 use salar_host::Host;
 
 use super::Definition;
 use crate::pkg::change;
 use crate::pkgrepo::edit::Edit;
-use crate::pkgrepo::yum::{self, RepoFile};
+use crate::pkgrepo::repo_file::RepoFile;
+use crate::pkgrepo::yum::{self, Overrides};
 
 /// A repository has one of these.
 const ADDRESSES: [&str; 3] = ["baseurl", "mirrorlist", "metalink"];
 
+/// Whether two values of a setting mean the same to dnf.
+fn is_same(old: &str, new: &str) -> bool {
+    let truth = |text: &str| match &*text.to_lowercase() {
+        "1" | "true" | "yes" | "on" => Some(true),
+        "0" | "false" | "no" | "off" => Some(false),
+        _ => None,
+    };
+    old.split_whitespace().eq(new.split_whitespace())
+        || truth(old).is_some_and(|it| Some(it) == truth(new))
+}
+
 impl Definition {
     /// The settings as they are to be written, where empty text means absent.
-    fn dnf_settings(&self, id: &str) -> Result<Vec<(String, String)>> {
+    fn dnf_settings(&self, id: &str, old: &Map, enables: bool) -> Result<Vec<(String, String)>> {
         let all = self.settings.shallow_copy();
-        if let Some(title) = self.humanname.as_deref().or((!all.contains("name")).then_some(id)) {
-            all.insert("name", title);
+        if let Some(title) = &self.humanname {
+            all.insert("name", &title.0);
+        } else if !all.contains("name") && !old.contains("name") {
+            all.insert("name", id);
         }
-        all.insert("enabled", self.is_enabled()?);
+        if enables || old.is_empty() || self.enabled.or(self.disabled).is_some() {
+            all.insert("enabled", self.is_enabled()?);
+        }
         match ADDRESSES
             .iter()
             .filter(|key| all.get(key).is_some_and(|it| it.is_truthy()))
@@ -52,15 +68,22 @@ impl Definition {
         all.entries().iter().map(setting).collect()
     }
 
-    pub(super) fn plan_dnf(&self, host: &Host, name: &str) -> Result<Edit> {
+    pub(super) fn plan_dnf(&self, host: &Host, name: &str, enables: bool) -> Result<Edit> {
         let id = self.copr.as_deref().map_or_else(|| name.into(), yum::copr_id);
-        if id.is_empty() || !id.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:".contains(c)) {
+        if id.is_empty()
+            || id == "main"
+            || !id.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:".contains(c))
+        {
             bail!(
                 "`{id}` is not the id of a repository: that has letters, digits and any of `-_.:`"
             );
         }
-        let (settings, mut edit) = (self.dnf_settings(&id)?, Edit::default());
-        let mut file = match (RepoFile::find(host, self.basedir.as_deref(), &id)?, &self.copr) {
+        let (mut overrides, mut edit) = (Overrides::read(host)?, Edit::default());
+        let found = yum::defining(host, self.basedir.as_deref(), &id)?.into_iter().next();
+        let is_new = found.is_none();
+        let old = found.as_ref().map(|file| overrides.settings(file, &id)).unwrap_or_default();
+        let settings = self.dnf_settings(&id, &old, enables)?;
+        let mut file = match (found, &self.copr) {
             (Some(file), _) => file,
             (None, Some(project)) => {
                 edit.command =
@@ -83,17 +106,21 @@ impl Definition {
                 file
             }
         };
-        let (old, truth) = (file.settings(&id), |text: &str| match &*text.to_lowercase() {
-            "1" | "true" | "yes" | "on" => Some(true),
-            "0" | "false" | "no" | "off" => Some(false),
-            _ => None,
-        });
         for (key, new) in settings.iter().filter(|(key, _)| key != "name" || self.copr.is_none()) {
-            let was = old.get(&key.to_lowercase());
-            let implied = if key == "enabled" && !old.is_empty() { "1" } else { "" };
-            let text = was.as_ref().and_then(Value::as_str).unwrap_or(implied);
-            if text != new && truth(text).is_none_or(|it| Some(it) != truth(new)) {
+            let lower = key.to_lowercase();
+            if is_new && !new.is_empty() {
                 file.set(&id, key, new);
+            }
+            let was = overrides.settings(&file, &id).get(&lower);
+            let implied = if key == "enabled" { "1" } else { "" };
+            if !is_same(was.as_ref().and_then(Value::as_str).unwrap_or(implied), new) {
+                if !overrides.set(host, &id, &lower, new)? {
+                    if new.is_empty() {
+                        file.unset(&id, key);
+                    } else {
+                        file.set(&id, key, new);
+                    }
+                }
                 let now = (!new.is_empty()).then_some(new);
                 edit.changes.insert(
                     key,
@@ -103,20 +130,16 @@ impl Definition {
         }
         if let Some(comments) = &self.comments {
             let comments: Vec<_> =
-                comments.iter().map(|it| it.trim_start_matches('#').trim().to_owned()).collect();
-            let (was, now) = (
-                old.get("comments"),
-                (!comments.is_empty()).then(|| Value::from(comments.clone())),
-            );
-            if was != now {
+                comments.iter().map(|it| it.0.trim_start_matches('#').trim().to_owned()).collect();
+            let was = old.get("comments");
+            let now = (!comments.is_empty()).then(|| Value::from(comments.clone()));
+            if was != now && file.comments(&id) != comments {
                 file.set_comments(&id, &comments);
                 edit.changes.insert("comments", change(was, now));
             }
         }
-        if !edit.changes.is_empty() {
-            edit.files.push((file.path.clone(), Some(file.text())));
-        }
-        if old.is_empty() {
+        edit.files = file.edited().into_iter().chain(overrides.edited()).collect();
+        if is_new {
             edit.changes = map! { "repo" => name };
         }
         Ok(edit)

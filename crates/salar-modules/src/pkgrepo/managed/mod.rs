@@ -1,5 +1,6 @@
 mod apt;
 mod dnf;
+mod revision;
 
 use std::path::PathBuf;
 
@@ -11,14 +12,17 @@ use salar_host::HostMut;
 use super::edit::{self, Edit};
 use super::keys::Key;
 use crate::fetch::Fetcher;
-use crate::field::{Line, Switch, Word};
+use crate::field::{Switch, Trimmed, Word};
 use crate::pkg::{Family, Packages};
 
 /// Add a repository, or bring it up to date.
+///
+/// An entry of apt's that gives more than the state names keeps the rest: its other components,
+/// suites, addresses and types. `comps`, `suites`, `uris`, `types` and `clean_file` remove those.
 #[derive(Arguments)]
 pub struct Managed {
     /// With apt, the whole line: `deb [options] address suite components`. With dnf, the repository's id.
-    name: Line,
+    name: Str,
     #[arg(flatten)]
     definition: Definition,
 }
@@ -38,24 +42,26 @@ pub struct Definition {
     enabled: Option<Switch>,
     /// The opposite of `enabled`.
     disabled: Option<Switch>,
-    /// With dnf, its title.
-    humanname: Option<Line>,
+    /// With dnf, its title. A new repository gets its id by default.
+    humanname: Option<Trimmed>,
     /// Comments to write beside it.
-    comments: Option<Vec<Line>>,
+    comments: Option<Vec<Trimmed>>,
     /// With apt, the file for a new or changed entry. One that ends in `.sources` is in deb822 form.
     file: Option<PathBuf>,
     /// With apt, remove the other entries of `file`.
     #[arg(default)]
     clean_file: bool,
-    /// With apt, the address, in place of the line's. A deb822 file may have several.
-    #[arg(alias = "uri")]
+    /// With apt, the address, in place of the line's.
+    uri: Words,
+    /// With apt, the suite, in place of the line's.
+    dist: Words,
+    /// With apt, all the entry's addresses. Only a deb822 file may have several.
     uris: Words,
-    /// With apt, the suite, in place of the line's. A deb822 file may have several.
-    #[arg(alias = "dist")]
+    /// With apt, all the entry's suites. Only a deb822 file may have several.
     suites: Words,
-    /// With apt, `deb` or `deb-src`, in place of the line's. A deb822 file may have both.
+    /// With apt, all the entry's types: `deb`, `deb-src`, or in a deb822 file both.
     types: Words,
-    /// With apt, the components, in place of the line's.
+    /// With apt, all the components of the suite, in place of the line's.
     comps: Words,
     /// With apt, the architectures, in place of the line's.
     architectures: Words,
@@ -82,14 +88,17 @@ impl FromValue for Words {
     const KIND: &'static str = "list";
 
     fn from_value(value: Value) -> Result<Self> {
-        let texts: Vec<Line> = Option::from_value(value)?.unwrap_or_default();
+        let texts: Vec<Str> = Option::from_value(value)?.unwrap_or_default();
         let words: Vec<_> = texts
             .iter()
-            .flat_map(|it| it.split([',', ' ', '\t']))
+            .flat_map(|it| it.split([',', ' ', '\t', '\n', '\r']))
             .filter(|it| !it.is_empty())
             .collect();
-        if words.iter().any(|word| word.contains(['#', '[', ']'])) {
-            bail!("a list of sources cannot hold `#` or brackets here");
+        if words
+            .iter()
+            .any(|word| word.contains(['#', '[', ']']) || word.contains(char::is_control))
+        {
+            bail!("a list of sources cannot hold `#`, brackets or control characters here");
         }
         Ok(Self(words.into_iter().map(String::from).collect()))
     }
@@ -109,12 +118,16 @@ impl Definition {
     }
 
     fn archive<'a>(&'a self, name: &'a str) -> Option<&'a str> {
-        self.ppa.as_deref().map(|it| it.trim_start_matches("ppa:")).or(name.strip_prefix("ppa:"))
+        self.ppa
+            .as_deref()
+            .map(|it| it.trim_start_matches("ppa:"))
+            .or(name.trim().strip_prefix("ppa:"))
     }
 
-    pub fn plan(&self, packages: &Packages, name: &str) -> Result<Edit> {
+    /// `enables` tells whether a repository of dnf's is enabled when the definition does not say.
+    pub fn plan(&self, packages: &Packages, name: &str, enables: bool) -> Result<Edit> {
         match (packages.family, self.archive(name)) {
-            (Family::Dnf, _) => self.plan_dnf(packages.host, name),
+            (Family::Dnf, _) => self.plan_dnf(packages.host, name.trim(), enables),
             (Family::Apt, Some(archive)) => self.plan_ppa(packages.host, archive),
             (Family::Apt, None) => self.plan_apt(packages.host, name),
         }
@@ -157,7 +170,7 @@ impl State for Managed {
                 );
             }
         }
-        let edit = self.definition.plan(&packages, &self.name)?;
+        let edit = self.definition.plan(&packages, &self.name, true)?;
         if edit.is_empty() {
             return Ok(Plan::unchanged("The repository is configured"));
         }

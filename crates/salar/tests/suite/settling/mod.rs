@@ -13,6 +13,7 @@ mod keyvalue;
 mod line;
 mod patch;
 mod replace;
+mod repositories;
 mod serialize;
 
 use std::collections::BTreeMap;
