@@ -34,7 +34,9 @@ impl Goal {
             .or_else(|| named(format!("refs/tags/{rev}"), Kind::Tag));
         match found {
             Some(_) => Ok(found),
-            None if rev.len() <= 64 && rev.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
+            None if (4..=64).contains(&rev.len())
+                && rev.bytes().all(|byte| byte.is_ascii_hexdigit()) =>
+            {
                 Ok(Some(Self { commit: rev.to_lowercase(), kind: Kind::Commit }))
             }
             None => bail!("the remote has no branch or tag `{rev}`"),
@@ -93,6 +95,31 @@ impl Checkout {
 
     pub fn tags(&self) -> impl Iterator<Item = &str> {
         self.refs.keys().filter_map(|name| name.strip_prefix("refs/tags/"))
+    }
+
+    /// The name and the commit of each ref.
+    pub fn refs(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.refs.iter().map(|(name, commit)| (name.as_str(), commit.as_str()))
+    }
+
+    /// Fails if `HEAD` is detached at a commit that no ref leads to, nor the commit `next`.
+    pub fn check_may_leave(
+        &self,
+        host: &Host,
+        repository: Repository,
+        next: Option<&str>,
+    ) -> Result<()> {
+        let Some(head) = self.head.as_deref().filter(|_| self.branch.is_none()) else {
+            return Ok(());
+        };
+        let others = self.refs().map(|(_, commit)| commit).chain(next);
+        if !repository.commits_only_in(host, [head].into_iter(), others)?.is_empty() {
+            bail!(
+                "{} is at the commit {head:.7}, which is on no branch",
+                repository.folder.display()
+            );
+        }
+        Ok(())
     }
 
     /// Checks out a branch, which starts at `start` if it is new.

@@ -48,6 +48,9 @@ impl State for Cloned {
             else {
                 return Ok(Plan::settled(self.says(Some(true), "is a repository", Map::new())));
             };
+            found
+                .check_may_leave(cx.host, self.runner.at(target), None)
+                .map_err(|error| error.hint("put it on a branch, or check `branch` out by hand"))?;
             map! { "branch" => map! { "old" => old, "new" => new } }
         } else {
             map! { "new" => format!("{} => {target}", redact(&self.name)) }

@@ -13,12 +13,12 @@ use crate::field::{Line, check_line};
 use crate::file::UserPath;
 
 /// Git hands this to a shell, which finds the key in a variable.
-const SSH: &str = r#"ssh -oBatchMode=yes -oStrictHostKeyChecking=no -i "$SALAR_GIT_IDENTITY""#;
+const SSH: &str = r#"ssh -oBatchMode=yes -i "$SALAR_GIT_IDENTITY""#;
 
 #[derive(Arguments)]
 pub struct Authentication {
     /// A private SSH key, as a path or a `salt://` address, or a list of them to try in turn. The
-    /// server's host key is then not checked.
+    /// server's host key must be known, as for any use of `ssh`.
     identity: Vec<UserPath>,
     /// The user name for an HTTPS address.
     https_user: Option<Line>,

@@ -1,5 +1,6 @@
 //! Running git in a folder.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use salar_data::{Result, Str, error};
@@ -40,10 +41,14 @@ pub struct Repository<'a> {
 
 /// What git printed, or its complaint.
 pub fn answer(output: Output) -> Result<String> {
-    match output.success() {
-        true => Ok(output.stdout_text().trim_end().into()),
-        false => Err(error!("{}", redact(complaint("git", &output).message()))),
+    if output.success() {
+        return Ok(output.stdout_text().trim_end().into());
     }
+    let error = error!("{}", redact(complaint("git", &output).message()));
+    if output.stderr_text().contains("Host key verification failed") {
+        return Err(error.hint("check the server's key, and add it with `ssh_known_hosts.present`"));
+    }
+    Err(error)
 }
 
 impl Repository<'_> {
@@ -68,6 +73,22 @@ impl Repository<'_> {
 
     pub fn run(&self, host: &HostMut, arguments: &[&str]) -> Result<String> {
         answer(host.run(&self.command(arguments))?)
+    }
+
+    /// The commits that `tips` lead to, and `others` do not.
+    pub fn commits_only_in<'a>(
+        &self,
+        host: &Host,
+        tips: impl Iterator<Item = &'a str>,
+        others: impl Iterator<Item = &'a str>,
+    ) -> Result<BTreeSet<String>> {
+        let mut input: String = tips.map(|tip| format!("{tip}\n")).collect();
+        if input.is_empty() {
+            return Ok(BTreeSet::new());
+        }
+        input.extend(others.map(|other| format!("^{other}\n")));
+        let listed = answer(host.query(&self.command(&["rev-list", "--stdin"]).stdin(input))?)?;
+        Ok(listed.lines().map(String::from).collect())
     }
 
     /// The whole id of a commit, if the repository has it.

@@ -1,3 +1,4 @@
+mod keeping;
 mod moving;
 mod planning;
 
@@ -33,13 +34,13 @@ pub struct Latest {
     /// Move the checkout. Otherwise an existing one is only fetched.
     #[arg(default = true)]
     update_head: bool,
-    /// Discard uncommitted changes in order to switch to `branch`.
+    /// Discard uncommitted changes in order to switch to `branch`, and leave commits behind that are on no branch.
     #[arg(default)]
     force_checkout: bool,
     /// Empty a `target` that is not a repository.
     #[arg(default)]
     force_clone: bool,
-    /// Fetch a branch whose history was rewritten.
+    /// Fetch a branch whose history was rewritten, and move a tag that is the only reference to its commit.
     #[arg(default)]
     force_fetch: bool,
     /// Discard local commits and uncommitted changes. `remote-changes` does so only when the
@@ -61,7 +62,8 @@ pub struct Latest {
     /// Fetch all tags, and not only those on the fetched branches.
     #[arg(default = true)]
     fetch_tags: bool,
-    /// Delete the tags that the remote lacks.
+    /// Delete the tags that the remote lacks. One that is the only reference to a commit stays, unless
+    /// `force_reset` is set.
     #[arg(default = true)]
     sync_tags: bool,
     /// Clone only this many commits. `rev` must be a branch or a tag.
@@ -187,12 +189,10 @@ impl State for Latest {
         }
         let predicate = if update.is_some() { "would be updated" } else { "would be cloned" };
         let work = Work { remote, goal, update };
-        Ok(match changes.is_empty() {
-            true => Plan::change(work, settled),
-            false => {
-                Plan::change(work, self.says(None, predicate, changes)).fills(target.to_path_buf())
-            }
-        })
+        if changes.is_empty() {
+            return Ok(Plan::change(work, settled));
+        }
+        Ok(Plan::change(work, self.says(None, predicate, changes)).fills(target.to_path_buf()))
     }
 
     fn apply(&self, work: Work, _: &Step, host: &HostMut) -> Result<Outcome> {

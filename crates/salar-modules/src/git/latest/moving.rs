@@ -41,7 +41,10 @@ impl Latest {
         self.finish(host, remote, goal)
     }
 
-    fn fetch(&self, host: &HostMut, remote: &Remote, stored: Option<&str>) -> Result<()> {
+    fn fetch(&self, host: &HostMut, remote: &Remote, update: &Update) -> Result<()> {
+        let stored = update.stored.as_deref();
+        let pinned: Vec<_> =
+            update.tags.pinned.iter().map(|tag| format!("^refs/tags/{tag}")).collect();
         let branches =
             format!("refs/heads/{0}:refs/remotes/{1}/{0}", self.refspec_branch, self.remote);
         let tags = format!("+refs/tags/{0}:refs/tags/{0}", self.refspec_tag);
@@ -50,16 +53,24 @@ impl Latest {
         let by_url = stored.is_some_and(credentials::are_in) && remote.is_at(stored);
         let mut arguments = vec!["fetch"];
         arguments.extend(self.force_fetch.then_some("--force"));
+        if update.tags.has_own && !self.mirror {
+            // With `fetch.prune` in its configuration, git would delete those tags.
+            arguments.push("--no-prune");
+        }
         arguments.extend(["--", if by_url { remote.url.as_str() } else { &self.remote }]);
         if by_url && (self.mirror || !self.fetch_tags) {
             arguments.push(&configured);
         } else if self.fetch_tags {
             arguments.extend([branches.as_str(), &tags]);
+            arguments.extend(pinned.iter().map(String::as_str));
         }
         let fetched = remote.run(host, self.repository(), &arguments);
-        fetched.map_err(|error| match error.message().contains("non-fast-forward") {
-            true => error.hint("set `force_fetch: True` to accept rewritten history"),
-            false => error,
+        fetched.map_err(|error| {
+            if error.message().contains("non-fast-forward") {
+                error.hint("set `force_fetch: True` to accept rewritten history")
+            } else {
+                error
+            }
         })
     }
 
@@ -80,17 +91,19 @@ impl Latest {
             }
         }
         if update.must_fetch {
-            self.fetch(host, remote, update.stored.as_deref())?;
+            self.fetch(host, remote, update)?;
         }
         let Some(goal) = goal else { return Ok(()) };
         if update.must_fetch {
-            let stale: Vec<_> = update.stale_tags.iter().map(String::as_str).collect();
-            for tags in stale.chunks(500) {
+            // The fetch may have brought a branch that leads to the commit of a tag, or moved one away.
+            let fetched = Checkout::read(host, repository)?;
+            let stale = self.sort_tags(host, &fetched, &update.refs)?.stale;
+            let names: Vec<_> = stale.iter().map(String::as_str).collect();
+            for tags in names.chunks(500) {
                 repository.run(host, &[&["tag", "--delete", "--"], tags].concat())?;
             }
-            let fetched = Checkout::read(host, repository)?;
-            let new_tags = fetched.tags().filter(|tag| found.tag_named(tag).is_none());
-            note_tags(changes, new_tags.collect(), &update.stale_tags);
+            let is_new = |tag: &&str| found.tag_named(tag).is_none() && !names.contains(tag);
+            note_tags(changes, fetched.tags().filter(is_new).collect(), &stale);
             if repository.commit(host, &goal.commit)?.is_none() {
                 bail!("fetching {} did not bring `{}`", remote.url, self.rev);
             }
@@ -107,6 +120,9 @@ impl Latest {
         let (is_there, other) = (goal.is(found.head.as_deref()), self.other_branch(found));
         let drops_commits = self.drops_commits(host, found, goal)?;
         if let Some(branch) = other {
+            if found.branch.is_none() {
+                self.check_detached(host, &Checkout::read(host, repository)?, goal)?;
+            }
             found.switch(host, repository, branch, &goal.commit, self.force_checkout)?;
         }
         if drops_commits || update.is_dirty {

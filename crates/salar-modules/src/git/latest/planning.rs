@@ -5,6 +5,7 @@ use std::path::Path;
 use salar_data::{Map, Result, bail, error, glob};
 use salar_host::Host;
 
+use super::keeping::Tags;
 use super::{Checkout, Goal, Kind, Latest, Remote, Reset, note_revision, note_tags};
 
 pub struct Update {
@@ -13,7 +14,9 @@ pub struct Update {
     pub stored: Option<String>,
     pub is_dirty: bool,
     pub must_fetch: bool,
-    pub stale_tags: Vec<String>,
+    pub tags: Tags,
+    /// The refs of the remote.
+    pub refs: Map,
 }
 
 impl Latest {
@@ -51,8 +54,9 @@ impl Latest {
         let found = Checkout::read(host, repository)?;
         let stored =
             repository.find(host, &["config", "--get", &format!("remote.{}.url", self.remote)])?;
-        let mut update =
-            Update { found, stored, is_dirty: false, must_fetch: true, stale_tags: Vec::new() };
+        let (tags, refs) = (self.sort_tags(host, &found, refs)?, refs.clone());
+        let mut update = Update { found, stored, is_dirty: false, must_fetch: true, tags, refs };
+        let refs = &update.refs;
         let (found, head) = (&update.found, update.found.head.as_deref());
         let Some(goal) = goal else {
             if !self.is_bare() && head.is_some() {
@@ -78,6 +82,11 @@ impl Latest {
         if update.is_dirty {
             self.may_discard(found)?;
         }
+        self.check_pinned(&update.tags, goal)?;
+        self.check_submodules(host)?;
+        if has_goal {
+            self.check_detached(host, found, goal)?;
+        }
         let drops_commits = has_goal && self.drops_commits(host, found, goal)?;
 
         let names = refs.keys();
@@ -86,11 +95,9 @@ impl Latest {
             .filter(|tag| !tag.ends_with("^{}") && found.tag_named(tag).is_none())
             .filter(|tag| self.fetch_tags && glob::matches(&self.refspec_tag, tag))
             .collect();
-        let is_stale = |tag: &&str| self.sync_tags && !refs.contains(&format!("refs/tags/{tag}"));
-        update.stale_tags = found.tags().filter(is_stale).map(String::from).collect();
         let has_moved = !remote.is_at(update.stored.as_deref());
         update.must_fetch =
-            !has_goal || has_moved || !new_tags.is_empty() || !update.stale_tags.is_empty();
+            !has_goal || has_moved || !new_tags.is_empty() || !update.tags.stale.is_empty();
 
         if !is_there && !self.is_held_back(found, goal) {
             note_revision(changes, head, Some(&goal.commit));
@@ -99,7 +106,7 @@ impl Latest {
             changes.insert("forced update", true);
         }
         if changes.is_empty() {
-            note_tags(changes, new_tags, &update.stale_tags);
+            note_tags(changes, new_tags, &update.tags.stale);
         }
         let is_needed = update.must_fetch
             || update.is_dirty
