@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use salar_data::{Map, Prerequisite, Result, Str, Value, error, json};
+use salar_data::{Error, Map, Prerequisite, Result, Str, Value, error, json};
 use salar_engine::Arguments;
 use salar_host::{Command, Host, Output};
 
@@ -11,6 +11,9 @@ use super::requirement::normalize;
 use crate::credentials::redact;
 use crate::field::given;
 use crate::program::complaint;
+
+/// Ends with status 0 if Python has the marker of PEP 668, outside a virtual environment.
+const HAS_MARKER: &str = "import os, sys, sysconfig; sys.exit(sys.prefix != sys.base_prefix or not os.path.exists(sysconfig.get_path('stdlib') + '/EXTERNALLY-MANAGED'))";
 
 /// The version of each package, by its normal name.
 pub type Packages = BTreeMap<String, String>;
@@ -35,10 +38,20 @@ pub fn answer(output: &Output) -> Result<String> {
         return Ok(output.stdout_text().into());
     }
     let error = error!("{}", redact(complaint("pip", output).message()));
-    Err(match error.message().contains("No module named pip") {
-        true => error.missing(Prerequisite::new("program", "pip")),
-        false => error,
-    })
+    if error.message().contains("No module named pip") {
+        return Err(error.missing(Prerequisite::new("program", "pip")));
+    }
+    if output.stderr_text().contains("externally-managed-environment") {
+        return Err(externally_managed());
+    }
+    Err(error)
+}
+
+/// pip's refusal under PEP 668.
+pub fn externally_managed() -> Error {
+    error!("this system does not let pip change the packages of its own Python").hint(
+        "set `bin_env` to a virtual environment, use `pkg.installed`, or set PIP_BREAK_SYSTEM_PACKAGES to 1 in `env_vars`",
+    )
 }
 
 impl Environment {
@@ -73,6 +86,23 @@ impl Environment {
 
     pub fn ask(&self, host: &Host, arguments: &[&str]) -> Result<String> {
         answer(&host.query(&self.command(host, arguments)?)?)
+    }
+
+    /// Whether this is the system's Python, and pip refuses to change it.
+    pub fn is_externally_managed(&self, host: &Host) -> bool {
+        const OVERRIDE: &str = "PIP_BREAK_SYSTEM_PACKAGES";
+        let has_marker = || {
+            let python = Command::program(["python3", "-I", "-c", HAS_MARKER]);
+            host.query(&python).is_ok_and(|output| output.success())
+        };
+        let is_configured = || {
+            let settings = self.ask(host, &["config", "list"]).unwrap_or_default();
+            settings.contains("break-system-packages")
+        };
+        given(&self.bin_env).is_none()
+            && !self.env_vars.as_ref().is_some_and(|variables| variables.contains(OVERRIDE))
+            && has_marker()
+            && !is_configured()
     }
 
     /// The entries of `pip list`, by their names as written.

@@ -141,6 +141,19 @@ impl General {
         option(command, "timeout", self.timeout.map(|seconds| seconds.to_string()).as_deref())
     }
 
+    /// The requirements that the files plainly state.
+    pub fn listed(&self, fetcher: Fetcher, environment: &Environment) -> Result<Vec<Requirement>> {
+        let mut listed = Vec::new();
+        for source in each(&self.requirements) {
+            let text = requirements_file::read(fetcher, source, given(&environment.cwd))?;
+            let lines = text.lines().filter(|line| !line.contains(';'));
+            let stated =
+                lines.filter_map(|line| line.split(['#', '\\']).next()?.split(" --").next());
+            listed.extend(stated.filter_map(|line| Requirement::parse(line).ok()));
+        }
+        Ok(listed.into_iter().filter(|requirement| requirement.name.is_some()).collect())
+    }
+
     /// Runs pip on the files of requirements and on `subjects`.
     pub fn run(
         &self,
@@ -161,9 +174,10 @@ impl General {
             }
         }
         for subject in subjects {
-            match credentials::are_in(subject) {
-                true => copies.push(host.scratch_file_for(user, subject.as_bytes())?),
-                false => command = command.arg(subject),
+            if credentials::are_in(subject) {
+                copies.push(host.scratch_file_for(user, subject.as_bytes())?);
+            } else {
+                command = command.arg(subject);
             }
         }
         host.run(&copies.iter().fold(command, |it, copy| it.arg("--requirement").arg(copy.path())))
@@ -179,22 +193,16 @@ impl Install {
         each(&self.general.requirements).next().is_some()
     }
 
+    /// Whether PEP 668 lets pip install in this way into any Python.
+    pub fn is_always_allowed(&self) -> bool {
+        let options = ["--break-system-packages", "--target", "-t", "--prefix", "--root"];
+        let is_one = |word: &String| options.iter().any(|option| word.starts_with(option));
+        given(&self.target).is_some() || self.extra_args.words.iter().any(is_one)
+    }
+
     /// Whether it installs a package that is already there.
     pub fn repeats(&self) -> bool {
         self.force_reinstall || self.ignore_installed
-    }
-
-    /// The requirements that the files plainly state, for a dry run to judge by.
-    pub fn listed(&self, fetcher: Fetcher, environment: &Environment) -> Result<Vec<Requirement>> {
-        let mut listed = Vec::new();
-        for source in each(&self.general.requirements) {
-            let text = requirements_file::read(fetcher, source, given(&environment.cwd))?;
-            let lines = text.lines().filter(|line| !line.contains(';'));
-            let stated =
-                lines.filter_map(|line| line.split(['#', '\\']).next()?.split(" --").next());
-            listed.extend(stated.filter_map(|line| Requirement::parse(line).ok()));
-        }
-        Ok(listed.into_iter().filter(|requirement| requirement.name.is_some()).collect())
     }
 
     /// With the proxy of `extra_args`, which pip would read last.

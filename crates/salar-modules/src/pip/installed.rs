@@ -2,22 +2,22 @@ use salar_data::{Map, Result};
 use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
-use super::environment::{Environment, Packages, answer};
+use super::environment::{Environment, Packages, answer, externally_managed};
 use super::install::Install;
 use super::requirement::Requirement;
 use crate::credentials::redact;
 use crate::fetch::Fetcher;
 use crate::field::given;
 
-/// Install Python packages. With `requirements` or `editable`, those are installed instead, and pip
-/// runs every time.
+/// Install Python packages. With `requirements` or `editable`, those are installed in place of `name`,
+/// and pip runs every time.
 #[derive(Arguments)]
 #[arg(inert(repo = "Salt disregards it too; use `editable`"))]
 pub struct Installed {
     /// The package, with any versions, as in `django >= 4, < 5`; or its path or address.
     name: String,
-    /// Several of them, in place of `name`.
-    pkgs: Vec<Requirement>,
+    /// Several of them, in place of `name`. An empty list installs nothing.
+    pkgs: Option<Vec<Requirement>>,
     #[arg(flatten)]
     environment: Environment,
     #[arg(flatten)]
@@ -30,7 +30,10 @@ fn titles(packages: &[Requirement], separator: &str) -> String {
 
 impl Installed {
     fn says(&self, result: Option<bool>, comment: &str, packages: &[Requirement]) -> Outcome {
-        let name = if self.pkgs.is_empty() { self.name.clone() } else { titles(&self.pkgs, ";") };
+        let name = match self.pkgs.as_deref() {
+            None | Some([]) => self.name.clone(),
+            Some(several) => titles(several, ";"),
+        };
         let comment = format!("{comment} {}", titles(packages, ", "));
         Outcome::new(result, redact(comment.trim_end())).named(redact(&name))
     }
@@ -40,22 +43,38 @@ impl State for Installed {
     /// What to install, and what was there.
     type Work = (Vec<Requirement>, Packages);
 
+    fn lint(&self, cx: &Step) -> Result<()> {
+        if !self.install.is_always_allowed() && self.environment.is_externally_managed(cx.host) {
+            cx.warn(externally_managed());
+        }
+        Ok(())
+    }
+
     fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
         let (environment, install) = (&self.environment, &self.install);
-        if install.has_files() || !install.editable().is_empty() {
-            let preview = self.says(None, "pip would install what is missing", &[]);
-            return Ok(Plan::change((Vec::new(), Packages::new()), preview).unpredictable());
-        }
-        let wanted = match &self.pkgs[..] {
-            [] => vec![Requirement::parse(&self.name).map_err(|error| cx.blame("name", error))?],
-            several => several.to_vec(),
+        let runs_always = install.has_files() || !install.editable().is_empty();
+        let wanted = match &self.pkgs {
+            Some(several) => several.clone(),
+            None if runs_always => Vec::new(),
+            None => vec![Requirement::parse(&self.name).map_err(|error| cx.blame("name", error))?],
         };
-        let packages = environment.packages(cx.host, given(&install.target))?;
+        let packages = if wanted.is_empty() {
+            Packages::new()
+        } else {
+            environment.packages(cx.host, given(&install.target))?
+        };
         let mut due = Vec::new();
         for requirement in &wanted {
             if install.is_due(Fetcher::for_state(cx), environment, requirement, &packages)? {
                 due.push(requirement.clone());
             }
+        }
+        if runs_always {
+            let preview = self.says(None, "pip would install what is missing", &[]);
+            return Ok(Plan::change((due, packages), preview).unpredictable());
+        }
+        if wanted.is_empty() {
+            return Ok(Plan::unchanged("The list of packages is empty"));
         }
         if due.is_empty() {
             return Ok(Plan::settled(self.says(Some(true), "Already installed:", &wanted)));
@@ -66,14 +85,19 @@ impl State for Installed {
 
     fn apply(&self, (due, before): Self::Work, cx: &Step, host: &HostMut) -> Result<Outcome> {
         let (environment, install, changes) = (&self.environment, &self.install, Map::new());
+        // pip installs an editable package again each time, so only its list shows a change.
+        let frozen = || {
+            if install.editable().is_empty() { Ok(Vec::new()) } else { environment.freeze(host) }
+        };
+        let was_frozen = frozen()?;
         let printed = answer(&install.run(Fetcher::for_state(cx), host, environment, &due)?)?;
+        if install.has_files() && printed.contains("Successfully installed") {
+            changes.insert("requirements", true);
+        }
+        if frozen()? != was_frozen {
+            changes.insert("editable", true);
+        }
         if due.is_empty() {
-            if install.has_files() && printed.contains("Successfully installed") {
-                changes.insert("requirements", true);
-            }
-            if !install.editable().is_empty() {
-                changes.insert("editable", true);
-            }
             return Ok(self
                 .says(Some(true), "The requirements are installed", &[])
                 .changes(changes));

@@ -1,11 +1,11 @@
-use salar_data::{Result, Str, Value, bail, map};
+use salar_data::{Map, Result, Str, Value, bail};
 use salar_engine::{Arguments, Call, Function, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::environment::{Environment, answer};
 use super::functions::returned;
 use super::install::General;
-use super::requirement::normalize;
+use super::requirement::Requirement;
 use crate::fetch::Fetcher;
 use crate::field::{Several, Word};
 
@@ -14,8 +14,8 @@ const UNINSTALL: &[&str] = &["uninstall", "--yes"];
 /// Remove a Python package, and with it those of `requirements`.
 #[derive(Arguments)]
 pub struct Removed {
-    /// The package.
-    name: Word,
+    /// The package. With versions, as in `django < 4`, it is removed only if it has one of them.
+    name: Str,
     #[arg(flatten)]
     environment: Environment,
     #[arg(flatten)]
@@ -23,30 +23,55 @@ pub struct Removed {
 }
 
 impl Removed {
-    fn is_installed(&self, cx: &Step) -> Result<bool> {
-        Ok(self.environment.packages(cx.host, None)?.contains_key(&normalize(&self.name)))
+    /// The packages that are to go and are there. The first of each pair is its key in `changes`.
+    fn present(&self, cx: &Step) -> Result<Vec<(String, String)>> {
+        let named = Requirement::parse(&self.name).map_err(|error| cx.blame("name", error))?;
+        let Some(name) = named.name.clone() else {
+            bail!("the name does not tell which package it is");
+        };
+        let installed = self.environment.packages(cx.host, None)?;
+        let mut present = Vec::new();
+        if named.is_met(&installed) {
+            present.push((self.name.to_string(), name.clone()));
+        }
+        let listed = self.general.listed(Fetcher::for_state(cx), &self.environment)?;
+        let listed = listed.into_iter().filter_map(|requirement| requirement.name);
+        present.extend(
+            listed
+                .filter(|it| *it != name && installed.contains_key(it))
+                .map(|it| (it.clone(), it)),
+        );
+        Ok(present)
     }
 }
 
-impl State for Removed {
-    type Work = ();
+fn titles(packages: &[(String, String)]) -> String {
+    packages.iter().map(|(title, _)| title.as_str()).collect::<Vec<_>>().join(", ")
+}
 
-    fn check(&self, cx: &Step) -> Result<Plan<()>> {
-        Ok(match self.is_installed(cx)? {
-            true => Plan::change((), Outcome::pending(format!("{} would be removed", self.name))),
-            false => Plan::unchanged(format!("{} is not installed", self.name)),
-        })
+impl State for Removed {
+    type Work = Vec<(String, String)>;
+
+    fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
+        let present = self.present(cx)?;
+        if present.is_empty() {
+            return Ok(Plan::unchanged(format!("{} is not installed", self.name)));
+        }
+        let preview = Outcome::pending(format!("{} would be removed", titles(&present)));
+        Ok(Plan::change(present, preview))
     }
 
-    fn apply(&self, (): (), cx: &Step, host: &HostMut) -> Result<Outcome> {
-        let (name, environment) = (&*self.name, &self.environment);
-        let (command, fetcher) = (environment.command(host, UNINSTALL)?, Fetcher::for_state(cx));
-        let printed =
-            answer(&self.general.run(fetcher, host, environment, command, &[name.into()])?)?;
-        if self.is_installed(cx)? {
-            bail!("{name} is still installed: {}", printed.trim());
+    fn apply(&self, present: Self::Work, cx: &Step, host: &HostMut) -> Result<Outcome> {
+        let (environment, fetcher) = (&self.environment, Fetcher::for_state(cx));
+        let command = environment.command(host, UNINSTALL)?;
+        let names: Vec<_> = present.iter().map(|(_, name)| name.clone()).collect();
+        let printed = answer(&self.general.run(fetcher, host, environment, command, &names)?)?;
+        let left = self.present(cx)?;
+        if !left.is_empty() {
+            bail!("{} is still installed: {}", titles(&left), printed.trim());
         }
-        Ok(Outcome::success(format!("{name} was removed")).changes(map! { name => "Removed" }))
+        let changes: Map = present.iter().map(|(title, _)| (title, "Removed")).collect();
+        Ok(Outcome::success(format!("{} was removed", titles(&present))).changes(changes))
     }
 }
 

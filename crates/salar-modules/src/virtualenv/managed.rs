@@ -100,7 +100,7 @@ impl State for Managed {
     fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
         let (name, (environment, install)) = (self.create.name.absolute()?, self.pip());
         let exists = cx.host.exists(name.join("bin/python"));
-        let listed = install.listed(Fetcher::for_state(cx), &environment)?;
+        let listed = install.general.listed(Fetcher::for_state(cx), &environment)?;
         if !exists || self.create.clear {
             drop(self.create.command(cx.session, cx.host)?);
             let changes = match exists {

@@ -38,6 +38,11 @@ tls.load_cert_chain("/tls.crt", "/tls.key")
 server.socket = tls.wrap_socket(server.socket, server_side=True)
 open("/listening", "w")
 server.serve_forever()
+-- states/system.sls --
+refused:
+  pip.installed
+allowed:
+  pip.installed: [env_vars: {PIP_BREAK_SYSTEM_PACKAGES: 1}]
 -- states/secrets.sls --
 arguments:
   git.latest: [name: 'https://localhost/repo.git', target: /a, https_user: me, https_pass: hunter2]
@@ -91,10 +96,25 @@ postgres:
   postgres_database.present: [owner: app, owner_recurse: True]
 "#;
 
+fn pip_does_what_it_is_given(twin: &Twin) {
+    twin.run("salar check -c conf system").says("does not let pip change").says("1 warning");
+    twin.call("state.single pip.installed unwanted 'pkgs=[]' bin_env=/v").exits(0);
+    twin.run("/v/bin/pip -q freeze --all | grep -E '^(wheel|setuptools)'; echo wheel >unwanted")
+        .says("wheel");
+    let removed = |arguments: &str| {
+        twin.call(&format!("state.single pip.removed {arguments} bin_env=/v")).exits(0);
+        twin.run("/v/bin/pip freeze --all")
+    };
+    removed("'setuptools < 1' requirements=/case/unwanted").says("setuptools").never_says("wheel");
+    removed("'setuptools > 1'").never_says("setuptools");
+}
+
 #[test]
 fn secrets_stay_hidden_and_names_stay_names() {
     let Some(twin) = Twin::start(CASE) else { return };
     twin.run("sh -e prepare.sh").exits(0);
+    twin.call("state.sls_id key secrets").says("Host key verification failed");
+    twin.run("ssh-keyscan localhost >/root/.ssh/known_hosts").exits(0);
     let ran = twin.call("state.apply secrets -l debug");
     ran.never_says("hunter2");
     for id in ["arguments", "key", "/v", "app", "login"] {
@@ -108,6 +128,8 @@ fn secrets_stay_hidden_and_names_stay_names() {
     twin.call("git.clone /e https://me:hunter2@localhost/repo.git").exits(0);
     let seen = twin.run("grep -hv 'salar call' /tmp/*.ps; cat /a/.git/config /e/.git/config");
     seen.says("git-remote-http").says("pip install").says("psql").never_says("hunter2");
+
+    pip_does_what_it_is_given(&twin);
 
     twin.call("postgres.psql_query 'select 1) to stdout; \\! touch /tmp/pwned'").exits(1);
     twin.run("su postgres -c 'psql -c \"create table t (n serial)\"'").exits(0);
