@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 use salar_data::hash::Algorithm;
-use salar_data::{Context, Map, Result, bail, error};
+use salar_data::{Context, Error, Map, Result, bail, error};
 use salar_host::{Attributes, Command, Host, HostMut, Lock, Metadata, credentials};
 
 use super::remote::Remote;
@@ -82,19 +82,48 @@ impl Mirror {
         Ok(output.stdout_text().into())
     }
 
+    /// `hash` is the algorithm of the repository, if that has to be made.
+    fn fetch(&self, hash: &str) -> Result<()> {
+        let attributes = self.folder.join("repository/info/attributes");
+        if !self.host.exists(&attributes) {
+            let init = self.with(&["init", "--quiet", "--bare", "--template="]);
+            self.run(&init.env("GIT_DEFAULT_HASH", hash))?;
+            self.host.mkdirs(self.folder.join("repository/info"), Attributes::default())?;
+            self.host.write(attributes, VERBATIM)?;
+        }
+        self.run(&self.remote.fetch(self.git())).map(drop)
+    }
+
+    /// Fetches again if the repository itself was in the way. The caller holds the lock, so any
+    /// lock of git's is one that a killed fetch left.
+    fn recover(&self, error: Error) -> Result<()> {
+        let repository = self.folder.join("repository");
+        if ["mismatched algorithms", "object format"].iter().any(|it| error.message().contains(it))
+        {
+            let ours = self.run(&self.with(&["rev-parse", "--show-object-format"]))?;
+            self.host.remove(repository)?;
+            return self.fetch(if ours.trim() == "sha1" { "sha256" } else { "sha1" });
+        }
+        let mut locks = self.host.walk(repository).unwrap_or_default();
+        locks.retain(|entry| entry.name().ends_with(".lock"));
+        if locks.is_empty() {
+            return Err(error);
+        }
+        for lock in locks {
+            self.host.remove(lock.path)?;
+        }
+        self.fetch("sha1")
+    }
+
     /// If it fails, the last good copy stays as it is.
     pub(super) fn update(&self) -> Result<()> {
         let fetch = || {
             let (host, trees) = (&self.host, self.folder.join("trees"));
             host.mkdirs(&trees, Attributes::mode(0o700))?;
             let _alone = Lock::acquire(self.folder.join("lock"))?;
-            let attributes = self.folder.join("repository/info/attributes");
-            if !host.exists(&attributes) {
-                self.run(&self.with(&["init", "--quiet", "--bare", "--template="]))?;
-                host.mkdirs(self.folder.join("repository/info"), Attributes::default())?;
-                host.write(attributes, VERBATIM)?;
+            if let Err(error) = self.fetch("sha1") {
+                self.recover(error)?;
             }
-            self.run(&self.remote.fetch(self.git()))?;
             let format = "--format=%(refname) %(objectname) %(*objectname)";
             let (refs, file) =
                 (self.run(&self.with(&["for-each-ref", format]))?, self.folder.join("refs"));
@@ -110,9 +139,8 @@ impl Mirror {
             }
             Ok(())
         };
-        fetch().map_err(|error: salar_data::Error| {
-            error.context(format_args!("cannot fetch {}", self.remote.url))
-        })
+        fetch()
+            .map_err(|error: Error| error.context(format_args!("cannot fetch {}", self.remote.url)))
     }
 
     pub(super) fn updatable(&self) -> Updatable<'_> {

@@ -51,6 +51,25 @@ fn a_remote_that_is_down_leaves_the_last_good_copy() {
 }
 
 #[test]
+fn the_copy_takes_the_remotes_hash_and_outlives_a_killed_fetch() {
+    for (theirs, default) in [("sha256", "sha1"), ("sha1", "sha256")] {
+        let scratch = configured(GIT);
+        sh(&scratch, &format!("git init -qb master --object-format={theirs} repository"));
+        for word in ["first", "second"] {
+            commit(&scratch, word);
+            let mut call = scratch.command(SALAR, "call -c conf state.apply main");
+            call.env("GIT_DEFAULT_HASH", default);
+            scratch.finish(call).exits(0).never_says("WARNING");
+            assert_eq!(scratch.read(&format!("root/{word}")), word);
+            sh(
+                &scratch,
+                "for ref in $(find var -path '*/origin/master'); do touch $ref.lock; done; test $ref",
+            );
+        }
+    }
+}
+
+#[test]
 fn a_commit_is_served_as_it_is_and_no_link_leaves_it() {
     let scratch = configured(GIT);
     scratch
