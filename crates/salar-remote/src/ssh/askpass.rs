@@ -16,7 +16,7 @@ const VARIABLE: &str = "SALAR_ASKPASS";
 pub(super) fn offer(ssh: &mut Command, password: &str, passphrase: &str) -> Result<File> {
     let keep = || {
         let mut file = File::from(memfd_create("salar", MemfdFlags::CLOEXEC)?);
-        fchmod(&file, Mode::RUSR)?;
+        fchmod(&file, Mode::RUSR | Mode::WUSR)?;
         write!(file, "{password}\n{passphrase}").map(|()| file)
     };
     let (file, own) = (keep().context(|| "cannot keep the passwords for ssh")?, process::id());
@@ -38,12 +38,15 @@ fn look_up(place: &str, prompt: &str) -> Option<String> {
         return Some("no".into());
     }
     let (controller, descriptor) = place.split_once(' ')?;
-    let secrets = fs::read_to_string(format!("/proc/{controller}/fd/{descriptor}")).ok()?;
+    let path = format!("/proc/{controller}/fd/{descriptor}");
+    let secrets = fs::read_to_string(&path).ok()?;
     let (password, passphrase) = secrets.split_once('\n')?;
     let secret = if prompt.starts_with("Enter passphrase for key") {
         passphrase
     } else if prompt.to_lowercase().contains("password") && asker_parent()? == controller {
         // The `ssh` that talks to a jump host is a generation further down, and must not get it.
+        // `ssh` asks once for each method, and each wrong answer may count towards a locked account.
+        fs::write(path, format!("\n{passphrase}")).ok()?;
         password
     } else {
         ""

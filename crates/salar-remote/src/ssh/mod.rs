@@ -28,7 +28,7 @@ pub struct Ssh {
     mine_functions = "only minions publish to the mine",
     winrm = "salar manages only Linux"
 ))]
-#[arg(inert(tty = "No terminal is needed.", relenv = "No Python is needed."))]
+#[arg(inert(relenv = "No Python is needed."))]
 struct Settings {
     /// Its name or address.
     host: String,
@@ -52,6 +52,9 @@ struct Settings {
     /// As whom.
     #[arg(default = "root")]
     sudo_user: String,
+    /// Give sudo a terminal, for `requiretty`. That needs `script` on the host.
+    #[arg(default)]
+    tty: bool,
     /// How long logging in may take.
     #[arg(default = 30)]
     timeout: Duration,

@@ -13,12 +13,15 @@ pub(crate) const WANTED: &[u8] = b"salar is wanted on ";
 /// It says this before it starts a binary that was there.
 pub(crate) const FOUND: &[u8] = b"salar is there\n";
 
-/// Runs the script, which is `$1`. A password gets one attempt. Without a terminal sudo remembers
-/// it by the parent process, which the last command keeps from being replaced.
-const THROUGH_SUDO: &str = r#"read -r user; IFS= read -r word; [ -z "$word" ] || printf "%s\n" "$word" | sudo -S -p "" -u "$user" true; sudo -n -H -u "$user" /bin/sh -c "$1"; exit"#;
+/// Gives the two scripts a controlling terminal, and leaves their input and output on the pipes.
+/// A terminal from `ssh` would mix standard error into the protocol.
+const IN_TERMINAL: &str = r#"SALAR_SUDO=$1 SALAR_START=$2 SHELL=/bin/sh exec script -qc "exec sh -c \"\$SALAR_SUDO\" sh \"\$SALAR_START\" <&3 >&4 2>&5 4>&- 5>&-" /dev/null 3<&0 4>&1 5>&2 </dev/null >/dev/null"#;
 
-fn script() -> String {
-    let lines = include_str!("start.sh").lines().map(str::trim);
+const START: &str = include_str!("start.sh");
+const SUDO: &str = include_str!("sudo.sh");
+
+fn one_line(script: &str) -> String {
+    let lines = script.lines().map(str::trim);
     lines.filter(|line| !line.starts_with('#')).collect::<Vec<_>>().join(" ")
 }
 
@@ -27,12 +30,21 @@ impl Ssh {
     pub(crate) fn open(&self) -> Result<(Process, String)> {
         let settings = &self.settings;
         let folder = settings.thin_dir.as_deref().unwrap_or_default();
+        let start = one_line(START);
         if !settings.sudo {
-            return Ok((self.start(&format!("exec sh -c '{}'", script()))?, format!("{folder}\n")));
+            return Ok((self.start(&format!("exec sh -c '{start}'"))?, format!("{folder}\n")));
         }
-        let process = self.start(&format!("exec sh -c '{THROUGH_SUDO}' sh '{}'", script()))?;
+        let sudo = one_line(SUDO);
+        let line = if settings.tty {
+            format!("exec sh -c '{IN_TERMINAL}' sh '{sudo}' '{start}'")
+        } else {
+            format!("exec sh -c '{sudo}' sh '{start}'")
+        };
         let password = settings.passwd.as_deref().unwrap_or_default();
-        Ok((process, format!("{}\n{password}\n{folder}\n", settings.sudo_user)))
+        Ok((
+            self.start(&line)?,
+            format!("{}\n{password}\n{password}\n{folder}\n", settings.sudo_user),
+        ))
     }
 
     /// A little longer than `ssh` waits, which can say more exactly what went wrong.
@@ -47,7 +59,7 @@ mod tests {
 
     #[test]
     fn the_scripts_pass_through_any_login_shell() {
-        for text in [script().as_str(), THROUGH_SUDO] {
+        for text in [&one_line(START), &one_line(SUDO), IN_TERMINAL] {
             assert!(!text.contains(['\'', '\n']) && !text.contains(r"\\"));
             assert_eq!(text.matches('!').count(), text.matches("! ").count());
         }

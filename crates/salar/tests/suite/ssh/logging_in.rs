@@ -72,6 +72,44 @@ fn every_kind_of_credential_logs_in_and_stays_secret() {
 }
 
 #[test]
+fn sudo_works_under_strict_defaults_and_a_wrong_password_counts_once() {
+    let Some(trial) = Trial::new() else { return };
+    trial.inside("apt-get -qq update; apt-get -qq install sudo; useradd -m bob");
+    trial
+        .scratch
+        .write("pillar/top.sls", "base: {'*': [data]}")
+        .write("pillar/data.sls", "word: hunter2");
+    let quoted = serde_json::to_string(PASSWORD).unwrap();
+    let with = |defaults: &str, tag: &str, settings: &str| {
+        trial.inside(&format!(
+            "printf 'Defaults {defaults}\\nann ALL=(ALL) {tag} ALL\\n' >/etc/sudoers.d/ann"
+        ));
+        let settings = format!("@AT@, @KEY@, user: ann, sudo: true, passwd: {quoted}, {settings}");
+        trial.with(
+            &settings,
+            "cmd.run 'echo $(id -un) {{ pillar.word }}' template=jinja python_shell=True",
+        )
+    };
+    for tag in ["", "NOPASSWD:"] {
+        with("log_input, !compress_io", tag, "").exits(0).says("root hunter2");
+    }
+    assert_eq!(trial.inside("find /var/log/sudo-io -name stdin | xargs cat | xargs").trim(), "");
+    with("timestamp_timeout=0", "", "").exits(0).says("root hunter2");
+    with("timestamp_timeout=0", "", "sudo_user: bob").exits(0).says("bob hunter2");
+    with("requiretty", "", "").exits(1).says("must have a tty");
+    with("requiretty", "", "tty: true").exits(0).says("root hunter2");
+    with("requiretty", "NOPASSWD:", "tty: true, sudo_user: bob").exits(0).says("bob hunter2");
+
+    trial.inside(
+        "sed -i '1i auth optional pam_exec.so /bin/sh -c [echo >>/tmp/attempts]' /etc/pam.d/common-auth
+         sed -i '1i KbdInteractiveAuthentication yes' /etc/ssh/sshd_config; systemctl restart ssh
+         echo 'ann ALL=(ALL) ALL' >/etc/sudoers.d/ann; install -m 666 /dev/null /tmp/attempts",
+    );
+    trial.with("@AT@, user: ann, passwd: wrong", WHO).exits(1).says("Permission denied");
+    assert_eq!(trial.inside("wc -l </tmp/attempts"), "1\n");
+}
+
+#[test]
 fn host_keys_are_checked_and_silence_is_given_up_on() {
     let Some(trial) = Trial::new() else { return };
     let scratch = &trial.scratch;
