@@ -153,6 +153,20 @@ fn a_frozen_store_refuses_jobs_by_name_and_loses_no_return() {
         fleet.run(&format!("jobs.lookup_jid {jid}")).stdout.contains("done")
     });
     fleet.exec("a test.ping").exits(0);
+
+    let set_read_only = |value: &str, then: &str| {
+        let url = format!("postgresql://salar:hunter2@127.0.0.1:{database}/template1");
+        let alter = format!("ALTER DATABASE postgres SET default_transaction_read_only = {value}");
+        let psql = installed("postgres").join("psql");
+        fleet
+            .finish(fleet.command(psql.to_str().unwrap(), &format!("{url} -c '{alter}' {then}")))
+            .exits(0);
+    };
+    let end_sessions = "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = $$postgres$$";
+    set_read_only("on", &format!("-c '{end_sessions}'"));
+    fleet.exec("a test.ping").exits(1).says("read-only transaction");
+    set_read_only("off", "");
+    eventually("the store takes jobs again", || fleet.exec("a test.ping").status == Some(0));
 }
 
 #[test]
