@@ -1,5 +1,5 @@
 //! Reading a unit's properties from systemd's own socket, in a tenth of the time that `systemctl`
-//! takes. It is the little of D-Bus that this needs: one method, which returns text or a boolean.
+//! takes. It is the little of D-Bus that this needs: one method, which returns one plain value.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::net::UnixStream;
@@ -15,8 +15,8 @@ const RETURN: u8 = 2;
 const SIGNAL: u8 = 4;
 
 impl Host {
-    /// Lines of `NAME=VALUE`, as `systemctl show` prints them. `None` on any trouble, such as not
-    /// being root: then `systemctl` has the answer, or the better message.
+    /// Lines of `NAME=VALUE`, as `systemctl show` prints them, but a time is in microseconds. `None`
+    /// on any trouble, such as not being root: then `systemctl` has the answer, or the better message.
     pub fn unit_properties(&self, unit: &str, names: &[&str]) -> Option<String> {
         let mut socket = UnixStream::connect(SOCKET).ok()?;
         socket.set_read_timeout(Some(PATIENCE)).ok()?;
@@ -82,6 +82,9 @@ fn answer(reader: &mut impl Read) -> Option<String> {
             (SIGNAL, _) => continue,
             (RETURN, [1, b'b', 0, ..]) => {
                 Some(if number(body, 4)? == 0 { "no" } else { "yes" }.into())
+            }
+            (RETURN, [1, b't', 0, ..]) => {
+                Some(u64::from_le_bytes(*body.get(8..)?.first_chunk()?).to_string())
             }
             (RETURN, [1, b's', 0, ..]) => {
                 String::from_utf8(body.get(8..)?.get(..number(body, 4)?)?.into()).ok()

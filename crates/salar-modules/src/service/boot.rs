@@ -2,7 +2,7 @@ use salar_data::{Error, Result, error, map};
 use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
-use super::init::{Init, Manner, Name, Status};
+use super::init::{Boot, Init, Manner, Name, Status};
 
 pub fn participle(enable: bool) -> &'static str {
     if enable { "enabled" } else { "disabled" }
@@ -34,7 +34,7 @@ impl<const ENABLE: bool> State for Enabled<ENABLE> {
         Ok(match status {
             Status { exists: false, .. } if ENABLE => return Err(self.name.unknown()),
             Status { exists: false, .. } => Plan::unchanged(format!("There is no service {name}")),
-            Status { fixed: true, .. } => {
+            Status { boot: Boot::Fixed, .. } => {
                 Plan::unchanged(format!("{name} is neither enabled nor disabled by itself"))
             }
             _ if status.would_switch(ENABLE) => {
@@ -52,9 +52,6 @@ impl<const ENABLE: bool> State for Enabled<ENABLE> {
         let (name, wanted) = (&*self.name, participle(ENABLE));
         init.prepare(host, &self.name, status, &self.manner)?;
         init.set_enabled(host, &self.name, ENABLE)?;
-        if init.status(host, &self.name, None)?.would_switch(ENABLE) {
-            return Err(error!("{name} is still not {wanted}"));
-        }
         Ok(Outcome::success(format!("{name} was {wanted}")).changes(map! { name => true }))
     }
 }

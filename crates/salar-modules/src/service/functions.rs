@@ -76,7 +76,7 @@ pub struct Is<const QUALITY: u8, const HAS: bool> {
 impl<const QUALITY: u8, const HAS: bool> Function for Is<QUALITY, HAS> {
     fn call(self, cx: &Call) -> Result<Value> {
         let status = Init::find(cx.session, cx.host)?.status(cx.host, &self.name, None)?;
-        Ok((HAS == if QUALITY == AVAILABLE { status.exists } else { status.enabled }).into())
+        Ok((HAS == if QUALITY == AVAILABLE { status.exists } else { status.is_enabled() }).into())
     }
 }
 
@@ -92,8 +92,9 @@ pub struct Status {
 impl Function for Status {
     fn call(self, cx: &Call) -> Result<Value> {
         let init = Init::find(cx.session, cx.host)?;
-        let runs =
-            |name: &str| Ok(init.status(cx.host, &Name::new(name)?, self.sig.as_deref())?.running);
+        let runs = |name: &str| {
+            Ok(init.status(cx.host, &Name::new(name)?, self.sig.as_deref())?.is_running())
+        };
         if !glob::has_wildcard(&self.name) {
             return runs(&self.name).map(Value::from);
         }
@@ -117,7 +118,7 @@ impl<const QUALITY: u8> Function for List<QUALITY> {
         let runs = |name: &str| {
             Name::new(name)
                 .and_then(|name| init.status(cx.host, &name, None))
-                .is_ok_and(|it| it.running)
+                .is_ok_and(|it| it.is_running())
         };
         let fits = |(name, state): &(String, String)| match QUALITY {
             ENABLED => state == "enabled",

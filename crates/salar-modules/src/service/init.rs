@@ -1,12 +1,13 @@
 //! What systemd and init scripts have in common.
 
 use std::ops::Deref;
+use std::time::SystemTime;
 
 use salar_data::{Error, Prerequisite, Result, Value, bail, error, glob};
 use salar_engine::{Arguments, FromValue, Session};
 use salar_host::{Host, HostMut};
 
-use super::{scripts, systemd};
+use super::{scripts, systemd, unit_file};
 use crate::field::Word;
 use crate::machine;
 
@@ -42,21 +43,67 @@ impl Deref for Name {
     }
 }
 
+/// What the next boot does with a service.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Boot {
+    Enabled,
+    #[default]
+    Disabled,
+    /// It is enabled only until then, or only some of the units that start it are enabled.
+    Partly,
+    /// It counts as enabled, and there is nothing to disable: a static unit, for one.
+    Fixed,
+}
+
+impl Boot {
+    pub fn of(enabled: bool) -> Self {
+        if enabled { Self::Enabled } else { Self::Disabled }
+    }
+
+    /// Returns what holds for two units together.
+    pub fn and(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Fixed, only) | (only, Self::Fixed) => only,
+            _ if self == other => self,
+            _ => Self::Partly,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Activity {
+    Running,
+    #[default]
+    Stopped,
+    /// It is starting or stopping.
+    Changing,
+    /// It has ended, and systemd is waiting to start it again.
+    AwaitingRestart,
+}
+
 #[derive(Clone, Copy, Default)]
 pub struct Status {
     pub exists: bool,
-    pub running: bool,
-    pub enabled: bool,
-    /// It counts as enabled, and there is nothing to disable: a static unit, for one.
-    pub fixed: bool,
+    pub activity: Activity,
+    /// When it last started, if that is known.
+    pub since: Option<SystemTime>,
+    pub boot: Boot,
     /// systemd has yet to read a change to its files.
     pub stale: bool,
 }
 
 impl Status {
+    pub fn is_running(&self) -> bool {
+        self.activity == Activity::Running
+    }
+
+    pub fn is_enabled(&self) -> bool {
+        matches!(self.boot, Boot::Enabled | Boot::Fixed)
+    }
+
     /// Whether enabling (true) or disabling (false) it would change anything.
     pub fn would_switch(&self, enable: bool) -> bool {
-        self.enabled != enable && !self.fixed
+        self.boot != Boot::of(enable) && self.boot != Boot::Fixed
     }
 }
 
@@ -154,8 +201,13 @@ impl Init {
 
     pub fn set_enabled(self, host: &HostMut, name: &Name, enable: bool) -> Result<()> {
         match self {
-            Self::Scripts => scripts::set_enabled(host, name, enable),
-            _ => systemd::act(host, name, if enable { "enable" } else { "disable" }, false),
+            Self::Scripts => scripts::set_enabled(host, name, enable)?,
+            _ if enable => unit_file::enable(host, &systemd::unit(name))?,
+            _ => unit_file::disable(host, &systemd::unit(name))?,
         }
+        if self.status(host, name, None)?.would_switch(enable) {
+            bail!("{} is still not {}", &**name, super::boot::participle(enable));
+        }
+        Ok(())
     }
 }

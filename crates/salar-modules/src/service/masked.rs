@@ -2,7 +2,7 @@
 
 use salar_data::{Map, Result, Value, map};
 use salar_engine::{Arguments, Call, Function, Outcome, Plan, State, Step};
-use salar_host::HostMut;
+use salar_host::{Host, HostMut};
 
 use super::boot::cannot_react;
 use super::init::{Init, Name};
@@ -12,9 +12,25 @@ use super::systemd;
 struct Subject {
     /// The service, or another kind of unit with its suffix.
     name: Name,
-    /// Mean the mask that lasts until the next boot.
-    #[arg(default)]
-    runtime: bool,
+    /// Mean only the mask that lasts until the next boot, or if false, only the lasting one. By
+    /// default the lasting one is set, and both are lifted.
+    runtime: Option<bool>,
+}
+
+impl Subject {
+    /// Returns the masks that are to be set or lifted: for each, whether it is the runtime one.
+    fn due(&self, host: &Host, mask: bool) -> Vec<bool> {
+        let mut kinds = match self.runtime {
+            None if !mask => vec![false, true],
+            runtime => vec![runtime.unwrap_or_default()],
+        };
+        kinds.retain(|runtime| systemd::is_masked(host, &self.name, *runtime) != mask);
+        kinds
+    }
+
+    fn set(&self, host: &HostMut, mask: bool, kinds: &[bool]) -> Result<()> {
+        kinds.iter().try_for_each(|runtime| systemd::set_mask(host, &self.name, mask, *runtime))
+    }
 }
 
 /// Mask a systemd unit, so that nothing can start it, or with `service.unmasked`, unmask it.
@@ -29,30 +45,32 @@ impl<const MASK: bool> Masked<MASK> {
         format!("{} {tense} {}", &*self.unit.name, if MASK { "masked" } else { "unmasked" })
     }
 
-    fn changes(&self) -> Map {
-        let kind = if self.unit.runtime { "runtime masked" } else { "masked" };
-        map! { kind => map! { "old" => !MASK, "new" => MASK } }
+    fn changes(kinds: &[bool]) -> Map {
+        let label = |runtime: &bool| if *runtime { "runtime masked" } else { "masked" };
+        kinds.iter().map(|kind| (label(kind), map! { "old" => !MASK, "new" => MASK })).collect()
     }
 }
 
 impl<const MASK: bool> State for Masked<MASK> {
-    type Work = ();
+    type Work = Vec<bool>;
 
-    fn check(&self, cx: &Step) -> Result<Plan<()>> {
+    fn check(&self, cx: &Step) -> Result<Plan<Vec<bool>>> {
         Init::find(cx.session, cx.host)?.require_systemd()?;
-        if systemd::is_masked(cx.host, &self.unit.name, self.unit.runtime) == MASK {
+        let kinds = self.unit.due(cx.host, MASK);
+        if kinds.is_empty() {
             return Ok(Plan::unchanged(self.comment("is")));
         }
-        Ok(Plan::change((), Outcome::pending(self.comment("would be")).changes(self.changes())))
+        let preview = Outcome::pending(self.comment("would be")).changes(Self::changes(&kinds));
+        Ok(Plan::change(kinds, preview))
     }
 
-    fn react(&self, cx: &Step) -> Result<Plan<()>> {
+    fn react(&self, cx: &Step) -> Result<Plan<Vec<bool>>> {
         Err(cannot_react(cx))
     }
 
-    fn apply(&self, (): (), _: &Step, host: &HostMut) -> Result<Outcome> {
-        systemd::set_mask(host, &self.unit.name, MASK, self.unit.runtime)?;
-        Ok(Outcome::success(self.comment("was")).changes(self.changes()))
+    fn apply(&self, kinds: Vec<bool>, _: &Step, host: &HostMut) -> Result<Outcome> {
+        self.unit.set(host, MASK, &kinds)?;
+        Ok(Outcome::success(self.comment("was")).changes(Self::changes(&kinds)))
     }
 }
 
@@ -66,9 +84,7 @@ pub struct Mask<const MASK: bool> {
 impl<const MASK: bool> Function for Mask<MASK> {
     fn call(self, cx: &Call) -> Result<Value> {
         Init::find(cx.session, cx.host)?.require_systemd()?;
-        if systemd::is_masked(cx.host, &self.unit.name, self.unit.runtime) != MASK {
-            systemd::set_mask(cx.host, &self.unit.name, MASK, self.unit.runtime)?;
-        }
+        self.unit.set(cx.host, MASK, &self.unit.due(cx.host, MASK))?;
         Ok(true.into())
     }
 }
@@ -82,6 +98,6 @@ pub struct IsMasked {
 
 impl Function for IsMasked {
     fn call(self, cx: &Call) -> Result<Value> {
-        Ok(systemd::is_masked(cx.host, &self.unit.name, self.unit.runtime).into())
+        Ok(self.unit.due(cx.host, true).is_empty().into())
     }
 }

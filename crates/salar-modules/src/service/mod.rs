@@ -5,6 +5,7 @@ mod masked;
 mod running;
 mod scripts;
 mod systemd;
+mod unit_file;
 
 use functions::{Act, FORCE_RELOAD, Is, List, RELOAD, RESTART, START, STOP};
 use salar_engine::{Module, function, state};

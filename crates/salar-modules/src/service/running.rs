@@ -2,11 +2,16 @@ use std::time::Duration;
 
 use salar_data::{Map, Result, Str, Value, error};
 use salar_engine::{Arguments, Outcome, Plan, State, Step};
-use salar_host::HostMut;
+use salar_host::{Host, HostMut};
 
-use super::boot;
-use super::init::{Init, Manner, Name, Status};
+use super::init::{Activity, Init, Manner, Name, Status};
+use super::{boot, systemd};
 use crate::field::Switch;
+
+/// How long a service that systemd has had to restart must stay up, to count as running.
+const AFTER_RESTART: Duration = Duration::from_secs(2);
+/// How long any other must, if it does not tell systemd when it is ready.
+const AFTER_START: Duration = Duration::from_millis(100);
 
 /// Keep a service running, or with `service.dead`, stopped. When a state under `watch` changes, a
 /// running service is restarted. systemd is first made to read a unit that has changed.
@@ -43,20 +48,78 @@ pub struct Work {
     answer: bool,
 }
 
+/// Returns how long it is until a service that is running has done so for `span`.
+fn time_left(status: Status, span: Duration) -> Option<Duration> {
+    let age = status.since.filter(|_| status.is_running())?.elapsed().ok()?;
+    span.checked_sub(age)
+}
+
 impl<const RUNS: bool> Running<RUNS> {
     const WANTED: &str = if RUNS { "running" } else { "stopped" };
 
     /// What to tell the service, and the past participle of that.
     fn action(&self, status: Status, answer: bool) -> Option<(&'static str, &'static str)> {
-        match (RUNS, status.running) {
-            (true, false) => Some(("start", "started")),
-            (false, true) => Some(("stop", "stopped")),
-            (true, true) if answer && self.reload => {
+        match (RUNS, status.activity) {
+            (true, Activity::Running) if answer && self.reload => {
                 Some((if self.force { "force-reload" } else { "reload" }, "reloaded"))
             }
-            (true, true) if answer => Some(("restart", "restarted")),
-            _ => None,
+            (true, Activity::Running) if answer => Some(("restart", "restarted")),
+            (true, Activity::Running) | (false, Activity::Stopped) => None,
+            // A `start` would wait out the pause, and would not make it read a changed file.
+            (true, Activity::AwaitingRestart) => Some(("restart", "started")),
+            (true, Activity::Changing) if answer => Some(("restart", "restarted")),
+            (true, _) => Some(("start", "started")),
+            (false, _) => Some(("stop", "stopped")),
         }
+    }
+
+    fn status(&self, init: Init, host: &Host) -> Result<Status> {
+        init.status(host, &self.name, self.sig.as_deref())
+    }
+
+    /// Tells whether a service that is running still is, `span` after it started.
+    fn stays_up(&self, init: Init, host: &Host, status: Status, span: Duration) -> Result<bool> {
+        std::thread::sleep(time_left(status, span).unwrap_or_default());
+        let later = self.status(init, host)?;
+        Ok(later.is_running() && later.since == status.since)
+    }
+
+    /// Returns the status, in which a service that runs only between two crashes is not running.
+    fn lasting_status(&self, init: Init, host: &Host) -> Result<Status> {
+        let status = self.status(init, host)?;
+        let was_restarted = || -> Result<bool> {
+            Ok(!["", "0"].contains(&systemd::property(host, &self.name, "NRestarts")?.as_str()))
+        };
+        if RUNS
+            && time_left(status, AFTER_RESTART).is_some()
+            && was_restarted()?
+            && !self.stays_up(init, host, status, AFTER_RESTART)?
+        {
+            return Ok(Status { activity: Activity::AwaitingRestart, ..status });
+        }
+        Ok(status)
+    }
+
+    /// Tells whether the service did as it was told, given what it was doing `before`.
+    fn has_obeyed(&self, init: Init, host: &Host, before: Activity) -> Result<bool> {
+        let status = self.lasting_status(init, host)?;
+        if !RUNS {
+            return Ok(status.activity == Activity::Stopped);
+        }
+        if !status.is_running() {
+            return Ok(false);
+        }
+        if matches!(before, Activity::AwaitingRestart | Activity::Changing) {
+            return self.stays_up(init, host, status, AFTER_RESTART);
+        }
+        let is_silent = || -> Result<bool> {
+            let kind = systemd::property(host, &self.name, "Type")?;
+            Ok(["simple", "exec", "idle"].contains(&kind.as_str()))
+        };
+        if status.since.is_some() && is_silent()? {
+            return self.stays_up(init, host, status, AFTER_START);
+        }
+        Ok(true)
     }
 
     fn switch(&self, status: Status) -> Option<bool> {
@@ -70,7 +133,7 @@ impl<const RUNS: bool> Running<RUNS> {
             let comment = format!("systemd is not running, so {name} is left as it is");
             return Ok(Plan::settled(Outcome::success(comment).noticeable()));
         }
-        let status = init.status(cx.host, &self.name, self.sig.as_deref())?;
+        let status = self.lasting_status(init, cx.host)?;
         match status.exists {
             false if RUNS => return Err(self.name.unknown()),
             false => return Ok(Plan::unchanged(format!("There is no service {name}"))),
@@ -125,15 +188,14 @@ impl<const RUNS: bool> State for Running<RUNS> {
         host: &HostMut,
     ) -> Result<Outcome> {
         let (name, keep_masks) = (&*self.name, Manner::default());
-        let look = || init.status(host, &self.name, self.sig.as_deref());
         if init.prepare(host, &self.name, status, if RUNS { &self.manner } else { &keep_masks })? {
-            status = look()?;
+            status = self.lasting_status(init, host)?;
         }
         let (changes, mut steps, mut obeyed) = (Map::new(), Vec::new(), true);
         if let Some((verb, done)) = self.action(status, answer) {
             init.act(host, &self.name, verb, &self.manner)?;
             std::thread::sleep(self.init_delay.unwrap_or_default());
-            obeyed = self.manner.no_block || look()?.running == RUNS;
+            obeyed = self.manner.no_block || self.has_obeyed(init, host, status.activity)?;
             if obeyed {
                 changes.insert(name, RUNS || answer);
             }

@@ -7,7 +7,7 @@ use salar_data::regex::{Flags, Pattern};
 use salar_data::{Result, bail};
 use salar_host::{Command, Host, HostMut};
 
-use super::init::{Name, Status};
+use super::init::{Activity, Boot, Name, Status};
 use crate::program::{stdout, untranslated};
 
 const FOLDER: &str = "/etc/init.d";
@@ -52,7 +52,13 @@ pub fn status(host: &Host, name: &Name, signature: Option<&str>) -> Result<Statu
         Some(signature) => has_process(host, signature)?,
         None => host.query(&command(name, "status"))?.success(),
     };
-    Ok(Status { exists: true, running, enabled: is_enabled(host, name), ..Status::default() })
+    let activity = if running { Activity::Running } else { Activity::Stopped };
+    Ok(Status {
+        exists: true,
+        activity,
+        boot: Boot::of(is_enabled(host, name)),
+        ..Status::default()
+    })
 }
 
 fn has_process(host: &Host, signature: &str) -> Result<bool> {

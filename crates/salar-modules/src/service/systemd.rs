@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::time::{Duration, UNIX_EPOCH};
 
 use salar_data::Result;
 use salar_host::{Host, HostMut};
 
-use super::init::{Name, Status};
-use super::scripts;
-use crate::program::{complaint, stdout, untranslated};
+use super::init::{Activity, Boot, Name, Status};
+use super::{scripts, unit_file};
+use crate::program::{stdout, untranslated};
 
 const KINDS: [&str; 11] = [
     "service",
@@ -23,7 +24,7 @@ const KINDS: [&str; 11] = [
     "slice",
     "scope",
 ];
-const FOLDERS: [&str; 5] = [
+pub const FOLDERS: [&str; 5] = [
     "/etc/systemd/system",
     "/run/systemd/system",
     "/usr/local/lib/systemd/system",
@@ -31,7 +32,7 @@ const FOLDERS: [&str; 5] = [
     "/lib/systemd/system",
 ];
 
-fn unit(name: &str) -> String {
+pub fn unit(name: &str) -> String {
     match name.rsplit_once('.') {
         Some((_, kind)) if KINDS.contains(&kind) => name.into(),
         _ => format!("{name}.service"),
@@ -52,80 +53,81 @@ pub fn show(host: &Host, name: &Name) -> Result<String> {
     ask(host, &["show", &unit(name)])
 }
 
+/// Returns one of a unit's properties, or empty text if it has none such.
+pub fn property(host: &Host, name: &Name, key: &str) -> Result<String> {
+    let text = ask(host, &["show", &format!("--property={key}"), &unit(name)])?;
+    Ok(text.split_once('=').unwrap_or_default().1.trim().into())
+}
+
 /// One question to systemd tells everything.
 pub fn status(host: &Host, name: &Name) -> Result<Status> {
     let unit = unit(name);
     if unit.contains("@.") {
         return status_on_disk(host, name);
     }
-    let wanted =
-        ["Id", "LoadState", "ActiveState", "UnitFileState", "NeedDaemonReload", "SourcePath"];
+    let wanted = [
+        "Id",
+        "LoadState",
+        "ActiveState",
+        "ActiveEnterTimestamp",
+        "UnitFileState",
+        "NeedDaemonReload",
+        "SourcePath",
+    ];
     let text = match host.unit_properties(&unit, &wanted) {
         Some(text) => text,
         None => ask(host, &["show", &format!("--property={}", wanted.join(",")), &unit])?,
     };
-    let property = |key: &str| {
+    let value = |key: &str| {
         text.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('=')).unwrap_or_default()
     };
-    let running = ["active", "reloading", "refreshing"].contains(&property("ActiveState"));
-    if property("LoadState") == "not-found" {
+    let activity = match value("ActiveState") {
+        "active" | "reloading" | "refreshing" => Activity::Running,
+        "activating" if property(host, name, "SubState")?.starts_with("auto-restart") => {
+            Activity::AwaitingRestart
+        }
+        "activating" | "deactivating" => Activity::Changing,
+        _ => Activity::Stopped,
+    };
+    let since = value("ActiveEnterTimestamp").parse().ok().map(Duration::from_micros);
+    let since = since.and_then(|since| UNIX_EPOCH.checked_add(since));
+    if value("LoadState") == "not-found" {
         let script = scripts::exists(host, short_name(&unit));
         let unread =
             script || FOLDERS.iter().any(|folder| host.exists(Path::new(folder).join(&unit)));
-        let enabled = script && scripts::is_enabled(host, short_name(&unit));
-        return Ok(Status {
-            exists: unread || running,
-            running,
-            enabled,
-            fixed: false,
-            stale: unread,
-        });
+        let boot = Boot::of(script && scripts::is_enabled(host, short_name(&unit)));
+        let exists = unread || activity != Activity::Stopped;
+        return Ok(Status { exists, activity, since, boot, stale: unread });
     }
-    let (id, state) = (property("Id"), property("UnitFileState"));
-    let stale = property("NeedDaemonReload") == "yes";
-    let boot = if property("SourcePath").contains("/init.d/") {
-        Status { enabled: scripts::is_enabled(host, short_name(id)), ..Status::default() }
-    } else if stale || (state == "enabled") != is_wanted(host, id) {
+    let (id, state) = (value("Id"), value("UnitFileState"));
+    let stale = value("NeedDaemonReload") == "yes";
+    let boot = if value("SourcePath").contains("/init.d/") {
+        Boot::of(scripts::is_enabled(host, short_name(id)))
+    } else if stale || (state == "enabled") != unit_file::is_wanted(host, id) {
         // systemd remembers this state until it is reloaded, whatever happens to the links.
-        status_on_disk(host, id)?
+        status_on_disk(host, id)?.boot
     } else {
-        from_file_state(state)
+        unit_file::boot(host, id, state)?
     };
-    Ok(Status { exists: true, running, stale, ..boot })
-}
-
-/// Whether a link makes another unit pull this one in.
-fn is_wanted(host: &Host, unit: &str) -> bool {
-    let entries = host.read_dir(FOLDERS[0]).unwrap_or_default();
-    let lists = entries
-        .iter()
-        .filter(|it| it.path.extension().is_some_and(|it| it == "wants" || it == "requires"));
-    lists.into_iter().any(|list| host.is_symlink(list.path.join(unit)))
-}
-
-fn from_file_state(state: &str) -> Status {
-    let fixed = ["static", "indirect", "generated", "transient", "alias"].contains(&state);
-    let exists = !["", "not-found"].contains(&state);
-    Status { exists, enabled: fixed || state.starts_with("enabled"), fixed, ..Status::default() }
+    Ok(Status { exists: true, activity, since, boot, stale })
 }
 
 /// What can be told without a running systemd.
 pub fn status_on_disk(host: &Host, name: &str) -> Result<Status> {
-    let output = host.query(&untranslated(["systemctl", "is-enabled", &unit(name)]))?;
-    Ok(from_file_state(output.stdout_text().trim()))
+    let unit = unit(name);
+    let state = unit_file::state(host, &unit)?;
+    let exists = !["", "not-found"].contains(&state.as_str());
+    Ok(Status { exists, boot: unit_file::boot(host, &unit, &state)?, ..Status::default() })
+}
+
+pub fn systemctl(host: &HostMut, words: &[&str]) -> Result<()> {
+    let argv = ["systemctl", "--no-ask-password"].iter().chain(words).copied();
+    stdout(&format!("systemctl {}", words.join(" ")), host.run(&untranslated(argv))?).map(drop)
 }
 
 pub fn act(host: &HostMut, name: &Name, verb: &str, no_block: bool) -> Result<()> {
-    let unit = unit(name);
-    let argv = ["systemctl", "--no-ask-password", verb, &unit]
-        .into_iter()
-        .chain(no_block.then_some("--no-block"));
-    let output = host.run(&untranslated(argv))?;
-    if output.success() {
-        Ok(())
-    } else {
-        Err(complaint(&format!("systemctl {verb} {unit}"), &output))
-    }
+    let options: &[&str] = if no_block { &["--no-block"] } else { &[] };
+    systemctl(host, &[&[verb, &unit(name)], options].concat())
 }
 
 pub fn reload(host: &HostMut) -> Result<()> {
