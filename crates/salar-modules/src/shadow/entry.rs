@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use salar_data::{Map, Result, map};
+use salar_data::{Map, Result, error, map};
 use salar_host::{Command, Host, HostMut};
 
+use super::hash::is_hash_or_lock;
 use crate::field::{check_line, forbid};
 use crate::program;
 use crate::user::database::Database;
@@ -77,7 +78,13 @@ impl Entry {
     }
 }
 
+/// Refuses what has no place in `/etc/shadow`. The error never quotes it.
 pub fn check_hash(hash: &str) -> Result<()> {
+    if !is_hash_or_lock(hash) {
+        return Err(error!("it is not a hash, and would be stored as plain text").hint(
+            "hash it with `shadow.gen_password`, or give `user.present` `hash_password: True`",
+        ));
+    }
     check_line(hash).and_then(|()| forbid(hash, ":"))
 }
 

@@ -1,4 +1,4 @@
-//! Password hashes in the `$5$` and `$6$` forms of `crypt`.
+//! Telling the hashes of `crypt` from plain text, and making those in its `$5$` and `$6$` forms.
 
 use salar_data::{Result, bail, chance, error};
 use sha_crypt::{Params, sha256_crypt, sha512_crypt};
@@ -10,6 +10,35 @@ const SALT_LENGTH: usize = 16;
 pub enum Scheme {
     Sha256 = 5,
     Sha512 = 6,
+}
+
+/// The methods that a hash names between its first two `$`.
+const METHODS: &str = "1 2 2a 2b 2x 2y 3 5 6 7 argon2d argon2i argon2id gy md5 sha1 sm3 sm3y y";
+/// The words that stand in a lock, such as `*LK*`.
+const LOCK_WORDS: &str = "disabled invalid lk lock locked nologin none np x";
+
+/// Tells whether text is a hash, perhaps locked, or a mark that no password matches.
+pub fn is_hash_or_lock(text: &str) -> bool {
+    let rest = text.strip_prefix("*LK*").unwrap_or(text).trim_start_matches(['!', '*']);
+    let word = rest.trim_end_matches(['!', '*']);
+    let is_marked = rest.len() < text.len() || ["x", "NP", "LK"].contains(&text);
+    let is_lock_word = is_marked && LOCK_WORDS.split(' ').any(|it| it.eq_ignore_ascii_case(word));
+    let has_method =
+        rest.strip_prefix('$').and_then(|rest| rest.split_once(['$', ','])).is_some_and(
+            |(method, rest)| METHODS.split(' ').any(|it| it == method) && !rest.is_empty(),
+        );
+    // The last digit of a DES hash holds only four bits.
+    let is_des = |digits: &str, length| {
+        let value = |digit| DIGITS.iter().position(|it| *it == digit);
+        digits.len() == length
+            && digits.bytes().all(|digit| value(digit).is_some())
+            && digits.bytes().last().and_then(value).is_some_and(|last| last % 4 == 0)
+    };
+    rest.is_empty()
+        || is_lock_word
+        || has_method
+        || is_des(rest, 13)
+        || rest.strip_prefix('_').is_some_and(|digits| is_des(digits, 19))
 }
 
 /// `old` if that is a hash of this password, and otherwise a new one.

@@ -102,7 +102,7 @@ impl Function for ListUsers {
 struct SetPassword {
     /// The user's name.
     name: Account,
-    /// The hash.
+    /// The hash, or a lock such as `!`. Plain text is refused.
     password: Str,
     /// Has no effect: `usermod` would show the hash in the list of processes.
     #[arg(default, name = "use_usermod")]
@@ -113,6 +113,7 @@ struct SetPassword {
 
 impl Function for SetPassword {
     fn call(self, cx: &Call) -> Result<Value> {
+        entry::check_hash(&self.password).map_err(|error| error.context("argument `password`"))?;
         verdict(entry::set_hash(cx.host, &self.database, &self.name, &self.password))
     }
 }

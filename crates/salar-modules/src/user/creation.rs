@@ -53,9 +53,12 @@ pub struct Profile {
 
 impl Profile {
     pub fn gecos(&self, old: &str) -> Result<String> {
-        let parts =
-            [&self.fullname, &self.roomnumber, &self.workphone, &self.homephone, &self.other];
-        revise_gecos(old, parts.map(Option::as_deref))
+        revise_gecos(old, self.gecos_parts())
+    }
+
+    pub fn gecos_parts(&self) -> [Option<&str>; 5] {
+        [&self.fullname, &self.roomnumber, &self.workphone, &self.homephone, &self.other]
+            .map(Option::as_deref)
     }
 
     pub fn groups(&self) -> impl Iterator<Item = &str> {
@@ -94,7 +97,22 @@ impl Profile {
     }
 }
 
+/// Returns a setting of `useradd`.
+fn login_setting(host: &Host, key: &str) -> Option<String> {
+    let files = ["/etc/login.defs", "/usr/etc/login.defs"];
+    let settings = files.iter().find_map(|file| host.read_text(file).ok()?)?;
+    settings.lines().rev().find_map(|line| {
+        let mut words = line.split_whitespace();
+        (words.next()? == key).then(|| words.next().unwrap_or_default().trim_matches('"').into())
+    })
+}
+
 fn makes_user_groups(host: &Host) -> bool {
-    let settings = host.read_text("/etc/login.defs").ok().flatten().unwrap_or_default();
-    settings.lines().any(|line| line.split_whitespace().eq(["USERGROUPS_ENAB", "yes"]))
+    login_setting(host, "USERGROUPS_ENAB").is_some_and(|answer| answer == "yes")
+}
+
+/// Returns the mode that `useradd` gives a home.
+pub fn home_mode(host: &Host) -> u32 {
+    let octal = |key| u32::from_str_radix(&login_setting(host, key)?, 8).ok();
+    octal("HOME_MODE").unwrap_or_else(|| 0o777 & !octal("UMASK").unwrap_or(0o022)) & 0o7777
 }

@@ -1,8 +1,11 @@
 //! Where accounts are kept: on this system, or in the files below another root.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Arc;
 
+use bstr::ByteSlice;
 use salar_data::{Map, Result, Str, map};
 use salar_engine::Arguments;
 use salar_host::{Group, Host, HostMut, User};
@@ -90,6 +93,23 @@ impl Database {
             .zip(split_gecos(&user.gecos))
             .for_each(|(key, part)| _ = info.insert(key, part));
         Ok(info)
+    }
+
+    /// Replaces the parts of the comment field that are given. The others keep their bytes.
+    pub fn set_gecos(&self, host: &HostMut, name: &str, parts: [Option<&str>; 5]) -> Result<()> {
+        let file = host.read(self.root().unwrap_or(Path::new("/")).join("etc/passwd"))?;
+        let (file, start) = (file.unwrap_or_default(), format!("{name}:"));
+        let line = file.lines().find(|line| line.starts_with_str(&start)).unwrap_or_default();
+        let mut old = line.split_str(":").nth(4).unwrap_or_default().splitn_str(5, ",");
+        let revised = parts.map(|new| {
+            let old = old.next().unwrap_or_default();
+            new.map_or(old, str::as_bytes)
+        });
+        let gecos = bstr::join(",", revised);
+        let mut argv: Vec<_> = self.command("usermod").into_iter().map(OsStr::new).collect();
+        let gecos = OsStr::from_bytes(gecos.trim_end_with(|it| it == ','));
+        argv.extend([OsStr::new("-c"), gecos, OsStr::new("--"), OsStr::new(name)]);
+        program::run(host, &argv)
     }
 
     pub fn set_groups(

@@ -6,6 +6,7 @@ use std::fmt;
 use salar_data::{Result, Str};
 use salar_host::{Attributes, Host, HostMut, User};
 
+use super::creation::home_mode;
 use super::database::{Database, split_gecos};
 use super::present::Present;
 use crate::field::given;
@@ -155,15 +156,15 @@ impl Present {
             Drift::Home(home) => modify(&[if self.persist_home { "-md" } else { "-d" }, home]),
             Drift::Folder(home) => {
                 let user = host.user(name)?;
-                let attributes =
-                    Attributes { uid: Some(user.uid), gid: Some(user.gid), mode: Some(0o755) };
+                let mode = Some(home_mode(host));
+                let attributes = Attributes { uid: Some(user.uid), gid: Some(user.gid), mode };
                 if let Some(above) = std::path::Path::new(home).parent() {
                     host.mkdirs(above, Attributes::mode(0o755))?;
                 }
                 host.mkdirs(home, attributes).map(drop)
             }
             Drift::Shell(shell) => modify(&["-s", shell]),
-            Drift::Gecos(gecos) => modify(&["-c", gecos]),
+            Drift::Gecos(_) => database.set_gecos(host, name, self.profile.gecos_parts()),
             Drift::Groups(groups) => {
                 let groups: Vec<_> = groups.iter().map(String::as_str).collect();
                 database.set_groups(host, name, &groups, !self.remove_groups)

@@ -200,8 +200,9 @@ fn modify(cx: &Call, database: &Database, name: &str, what: &str, value: &str) -
     if !GECOS.contains(&what) {
         return verdict(database.run(cx.host, "usermod", &[what, value], name));
     }
-    let gecos = revise_gecos(&user.gecos, GECOS.map(|part| (part == what).then_some(value)))?;
-    verdict(database.run(cx.host, "usermod", &["-c", &gecos], name))
+    let parts = GECOS.map(|part| (part == what).then_some(value));
+    revise_gecos(&user.gecos, parts)?;
+    verdict(database.set_gecos(cx.host, name, parts))
 }
 
 macro_rules! setters {

@@ -29,7 +29,8 @@ pub struct Present {
     /// When `home` changes, move the old folder there.
     #[arg(default)]
     pub(super) persist_home: bool,
-    /// The password's hash, as `/etc/shadow` has it.
+    /// The password's hash, as `/etc/shadow` has it, or a lock such as `!`. Plain text needs
+    /// `hash_password`.
     pub(super) password: Option<Str>,
     /// `password` is plain text, to be hashed with SHA-512.
     #[arg(default)]
@@ -67,7 +68,9 @@ impl State for Present {
     type Work = Option<Vec<Drift>>;
 
     fn lint(&self, cx: &Step) -> Result<()> {
-        if let Some(hash) = given(&self.password).filter(|_| !self.hash_password) {
+        if let Some(hash) =
+            given(&self.password).filter(|_| !self.hash_password && !self.empty_password)
+        {
             entry::check_hash(hash)
                 .map_err(|error| cx.blame("password", error.context("argument `password`")))?;
         }
