@@ -74,6 +74,11 @@ impl Step<'_> {
         self.graph.required_by(self.index)
     }
 
+    /// All the states of the run, whether or not their turn has come.
+    pub fn states(&self) -> impl Iterator<Item = &Chunk> {
+        self.graph.chunks.iter()
+    }
+
     /// The states that require or watch this one.
     pub fn dependents(&self) -> impl Iterator<Item = &Chunk> {
         self.graph.requiring(self.index)

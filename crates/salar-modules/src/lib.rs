@@ -28,6 +28,7 @@ mod http;
 mod ini;
 mod iptables;
 mod kmod;
+mod lines;
 mod locale;
 mod log;
 mod lookup_table;

@@ -27,25 +27,6 @@ pub fn end_line(text: &mut String) {
     }
 }
 
-/// Adds a line, on a line of its own even where the text lacks its last line break.
-pub fn append(text: &mut String, line: &str) {
-    end_line(text);
-    text.push_str(line);
-    text.push('\n');
-}
-
-/// Puts `line` in the place of each one that `is_old` picks, or else at the end.
-pub fn with_line(text: &str, line: &str, is_old: impl Fn(&str) -> bool) -> String {
-    let mut revised = String::new();
-    for old in text.split_inclusive('\n') {
-        if is_old(old) { append(&mut revised, line) } else { revised.push_str(old) }
-    }
-    if !text.split_inclusive('\n').any(is_old) {
-        append(&mut revised, line);
-    }
-    revised
-}
-
 /// A path from the configuration, the grains or pillar, such as `hosts.file`.
 pub fn configured_path(session: &Session, key: &str) -> Result<PathBuf> {
     let value = session.call("config.option", Args::new().arg(key))?;
@@ -67,11 +48,11 @@ pub fn variable(text: &str, name: &str) -> Option<String> {
 }
 
 /// Writes a file, and the folders above it if they are missing.
-pub fn write(host: &HostMut, path: &Path, text: &str) -> Result<()> {
+pub fn write(host: &HostMut, path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     if let Some(folder) = path.parent().filter(|folder| !host.is_dir(folder)) {
         host.mkdirs(folder, Attributes::default())?;
     }
-    host.write(path, text)
+    host.write(path, content)
 }
 
 /// Reads the escapes, such as `\040` for a space, of the mount tables and of `getfacl`.

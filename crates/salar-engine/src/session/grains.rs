@@ -1,18 +1,30 @@
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use salar_data::{Entries, LazyEntries, Map, Result, Source, Value, bail, merge, yaml};
 
 use super::Session;
 
+impl Session {
+    /// Returns what the `grains` file holds. Only its comments may be in another encoding than UTF-8.
+    pub fn saved_grains(&self) -> Result<Value> {
+        let file = self.grains_file();
+        let Some(bytes) = self.host().read(&file)? else { return Ok(Value::None) };
+        if let Cow::Owned(text) = String::from_utf8_lossy(&bytes)
+            && let Ok(grains) = yaml::load(&Source::sensitive(file.to_string_lossy(), text))
+            && !grains.to_string().contains(char::REPLACEMENT_CHARACTER)
+        {
+            return Ok(grains);
+        }
+        yaml::load(&Source::decode(file.to_string_lossy(), bytes, true)?)
+    }
+}
+
 /// The machine's own grains, under those of `_grains`, of the `grains` file and of the configuration.
 pub(super) fn gather(session: &Session) -> Result<Map> {
     let (host, deep) = (session.host(), session.flag("grains_deep_merge"));
     let core = salar_host::grains::core(host, &session.id());
-    let file = session.grains_file();
-    let from_file = match host.read(&file)? {
-        Some(bytes) => yaml::load(&Source::decode(file.to_string_lossy(), bytes, true)?)?,
-        None => Value::None,
-    };
+    let from_file = session.saved_grains()?;
     let custom = Map::new();
     if let Some(master) = session.opts().get("master") {
         custom.insert("master", master);

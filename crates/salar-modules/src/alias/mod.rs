@@ -26,7 +26,7 @@ impl State for Present {
     fn check(&self, cx: &Step) -> Result<Plan<Aliases>> {
         let (name, target) = (&self.name, &self.target.0);
         let aliases = Aliases::open(cx.session, cx.host)?;
-        if aliases.target(name) == Some(target) {
+        if aliases.is_settled(name, Some(&self.target)) {
             return Ok(Plan::unchanged(format!("Mail for {name} goes to {target}")));
         }
         Ok(Plan::change(aliases, Outcome::pending(format!("Mail for {name} would go to {target}"))))

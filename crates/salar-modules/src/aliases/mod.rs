@@ -23,7 +23,7 @@ fn open(cx: &Call) -> Result<Aliases> {
 
 fn settle(cx: &Call, alias: &Alias, target: Option<&Target>) -> Result<Value> {
     let aliases = open(cx)?;
-    if aliases.target(alias) != target.map(|target| &*target.0) {
+    if !aliases.is_settled(alias, target) {
         aliases.save(cx.host, alias, target)?;
     }
     Ok(true.into())

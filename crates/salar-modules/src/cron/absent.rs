@@ -1,12 +1,13 @@
-use salar_data::Result;
+use salar_data::{Result, error};
 use salar_engine::Arguments;
 
-use super::crontab::{Edit, edit_state};
-use super::job::{Identifier, Schedule, Special};
-use super::table::{Edited, Table};
+use super::crontab::{Edit, IsDeclared, edit_state};
+use super::job::{Identifier, Job, Schedule, Special};
+use super::table::{Edited, Listed, Table};
 use crate::field::{Account, Trimmed};
 
-/// Make sure that a user's crontab does not have a job.
+/// Make sure that a user's crontab does not have a job. Without `identifier`, a line with this very
+/// command above Salt's marker goes too.
 #[derive(Arguments)]
 #[arg(inert(
     minute = "a job is found by its identifier or command",
@@ -26,7 +27,7 @@ pub struct Absent {
     /// The job's name. By default the command.
     #[arg(default)]
     identifier: Identifier,
-    /// The job's word, such as `@reboot`. Without it, only timed jobs are looked at.
+    /// The word, such as `@reboot`, that a job must have to be found by its command.
     special: Option<Special>,
 }
 
@@ -39,12 +40,39 @@ impl Edit for Absent {
         &self.name.0
     }
 
-    fn edit(&self, table: &mut Table) -> Result<Edited> {
+    fn edit(&self, table: &mut Table, is_declared: IsDeclared) -> Result<Edited> {
         let command = self.subject();
-        Ok(table.remove_job(command, self.identifier.of(command), |schedule| match schedule {
-            Schedule::Timed(_) => self.special.is_none(),
-            Schedule::Special(word) => self.special.as_deref() == Some(word),
-        }))
+        let identifier = self.identifier.of(command);
+        let is_named = matches!(self.identifier, Identifier::Named(Some(_)));
+        let is_meant = |job: &Job| {
+            let word = match &job.schedule {
+                Schedule::Timed(_) => None,
+                Schedule::Special(word) => Some(word.as_str()),
+            };
+            let is_narrowed = self.special.is_some() && !(is_named && job.name().is_some());
+            // A tree may move a job from one kind of schedule to another with two states.
+            word == self.special.as_deref()
+                || (!is_narrowed && !is_declared(job.name().unwrap_or(&job.command)))
+        };
+        let edited = table.remove_jobs(|Listed { job, is_managed, .. }| {
+            (*is_managed || !is_named || job.name().is_some())
+                && job.is(command, identifier)
+                && is_meant(job)
+        });
+        if edited.is_change() || !matches!(self.identifier, Identifier::Command) {
+            return Ok(edited);
+        }
+        for Listed { job, .. } in table.jobs() {
+            if let Some(name) = job.name()
+                && job.command == command
+                && is_meant(&job)
+                && !is_declared(name)
+            {
+                return Err(error!("the job `{name}` has this command, and would go on running")
+                    .hint("give that `identifier` to remove it, or another one to keep it"));
+            }
+        }
+        Ok(edited)
     }
 }
 

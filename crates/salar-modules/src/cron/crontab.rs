@@ -2,12 +2,14 @@
 
 use std::path::Path;
 
+use bstr::ByteSlice;
 use salar_data::{Prerequisite, Result, Value, error, map};
-use salar_engine::{Outcome, Plan};
+use salar_engine::{Outcome, Plan, Step};
 use salar_host::{Command, Host, HostMut};
 
+use super::present;
 use super::table::{Edited, Table};
-use crate::{machine, program};
+use crate::program;
 
 const SPOOLS: [&str; 3] = ["/var/spool/cron/crontabs", "/var/spool/cron/tabs", "/var/spool/cron"];
 /// It starts the three lines that some `crontab` programs put on top.
@@ -22,27 +24,30 @@ fn command(host: &Host, user: &str, action: &str) -> Result<Command> {
     })
 }
 
-fn without_banner(text: String) -> String {
-    if text.starts_with(BANNER) { text.split_inclusive('\n').skip(3).collect() } else { text }
+fn without_banner(content: Vec<u8>) -> Vec<u8> {
+    if content.starts_with_str(BANNER) {
+        bstr::concat(content.lines_with_terminator().skip(3))
+    } else {
+        content
+    }
 }
 
 /// What `crontab` itself says. Only this may be written back.
-pub fn list(host: &Host, user: &str) -> Result<String> {
+pub fn list(host: &Host, user: &str) -> Result<Vec<u8>> {
     let output = host.without_runas().query(&command(host, user, "-l")?.env("LC_ALL", "C"))?;
     if output.success() {
-        return machine::decode(output.stdout, Path::new("the crontab")).map(without_banner);
+        return Ok(without_banner(output.stdout));
     }
     let complaint = output.stderr_text().to_lowercase();
     if complaint.contains("no crontab") || complaint.contains("no such file") {
-        return Ok(String::new());
+        return Ok(Vec::new());
     }
-    program::stdout("crontab", output)
+    Err(program::complaint("crontab", &output))
 }
 
 /// As [`list`], from the spool where that can be read.
-pub fn peek(host: &Host, user: &str) -> Result<String> {
-    let spooled =
-        SPOOLS.iter().find_map(|spool| machine::read(host, Path::new(spool).join(user)).ok()?);
+pub fn peek(host: &Host, user: &str) -> Result<Vec<u8>> {
+    let spooled = SPOOLS.iter().find_map(|spool| host.read(Path::new(spool).join(user)).ok()?);
     spooled.map_or_else(|| list(host, user), |text| Ok(without_banner(text)))
 }
 
@@ -51,27 +56,32 @@ pub fn install(host: &HostMut, user: &str, content: impl Into<Vec<u8>>) -> Resul
     program::stdout("crontab", HostMut::new(host.without_runas()).run(&command)?).map(drop)
 }
 
+/// Tells whether a `cron.present` state of the run is about the user's job of that name.
+pub type IsDeclared<'a> = &'a dyn Fn(&str) -> bool;
+
 /// One change to a user's table.
 pub trait Edit {
     fn user(&self) -> &str;
 
-    fn edit(&self, table: &mut Table) -> Result<Edited>;
+    fn edit(&self, table: &mut Table, is_declared: IsDeclared) -> Result<Edited>;
 
     /// What the change is about, such as `MAILTO`.
     fn subject(&self) -> &str;
 
-    fn plan(&self, host: &Host) -> Result<Plan<()>> {
+    fn plan(&self, cx: &Step) -> Result<Plan<()>> {
+        let host = cx.host;
+        let is_declared = |name: &str| present::is_declared(cx, self.user(), name);
         let text = match peek(host, self.user()) {
             // A user who does not exist has nothing to remove.
             Err(error) if error.prerequisite().is_some_and(|thing| thing.kind == "user") => {
-                return match self.edit(&mut Table::default())? {
+                return match self.edit(&mut Table::default(), &is_declared)? {
                     Edited::Absent => Ok(Plan::settled(self.report(Edited::Absent, ""))),
                     _ => Err(error),
                 };
             }
             text => text?,
         };
-        let edited = self.edit(&mut Table::parse(&text))?;
+        let edited = self.edit(&mut Table::parse(&text), &is_declared)?;
         if !edited.is_change() {
             return Ok(Plan::settled(self.report(edited, "")));
         }
@@ -83,17 +93,17 @@ pub trait Edit {
         Ok(Plan::change((), Outcome { result: None, ..self.report(edited, "would be") }))
     }
 
-    fn commit(&self, host: &HostMut) -> Result<Edited> {
+    fn commit(&self, host: &HostMut, is_declared: IsDeclared) -> Result<Edited> {
         let mut table = Table::parse(&list(host, self.user())?);
-        let edited = self.edit(&mut table)?;
+        let edited = self.edit(&mut table, is_declared)?;
         if edited.is_change() {
-            install(host, self.user(), table.to_string())?;
+            install(host, self.user(), table.into_bytes())?;
         }
         Ok(edited)
     }
 
-    fn perform(&self, host: &HostMut) -> Result<Outcome> {
-        let edited = self.commit(host)?;
+    fn perform(&self, cx: &Step, host: &HostMut) -> Result<Outcome> {
+        let edited = self.commit(host, &|name| present::is_declared(cx, self.user(), name))?;
         let outcome = self.report(edited, "was");
         Ok(if edited.is_change() {
             outcome.changes(map! { self.user() => self.subject() })
@@ -103,7 +113,7 @@ pub trait Edit {
     }
 
     fn answer(&self, host: &HostMut) -> Result<Value> {
-        Ok(self.commit(host)?.word().into())
+        Ok(self.commit(host, &|_| false)?.word().into())
     }
 
     fn report(&self, edited: Edited, tense: &str) -> Outcome {
@@ -126,16 +136,16 @@ macro_rules! edit_state {
             type Work = ();
 
             fn check(&self, cx: &salar_engine::Step) -> Result<salar_engine::Plan<()>> {
-                self.plan(cx.host)
+                self.plan(cx)
             }
 
             fn apply(
                 &self,
                 (): (),
-                _: &salar_engine::Step,
+                cx: &salar_engine::Step,
                 host: &salar_host::HostMut,
             ) -> Result<salar_engine::Outcome> {
-                self.perform(host)
+                self.perform(cx, host)
             }
         }
     };

@@ -1,7 +1,7 @@
 use salar_data::Result;
 use salar_engine::Arguments;
 
-use super::crontab::{Edit, edit_state};
+use super::crontab::{Edit, IsDeclared, edit_state};
 use super::table::{Edited, Table};
 use crate::field::{Account, Line, check_word, checked_text, forbid};
 
@@ -31,7 +31,7 @@ impl Edit for EnvPresent {
         &self.name
     }
 
-    fn edit(&self, table: &mut Table) -> Result<Edited> {
+    fn edit(&self, table: &mut Table, _: IsDeclared) -> Result<Edited> {
         Ok(table.set_variable(&self.name, self.value.as_deref().unwrap_or_default()))
     }
 }
@@ -57,7 +57,7 @@ impl Edit for EnvAbsent {
         &self.user
     }
 
-    fn edit(&self, table: &mut Table) -> Result<Edited> {
+    fn edit(&self, table: &mut Table, _: IsDeclared) -> Result<Edited> {
         Ok(table.remove_variable(&self.name))
     }
 }

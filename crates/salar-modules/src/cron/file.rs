@@ -47,7 +47,7 @@ impl File {
 
 impl State for File {
     /// The old crontab and the new.
-    type Work = (String, Vec<u8>);
+    type Work = (Vec<u8>, Vec<u8>);
 
     fn uses(&self, _: &str) -> bool {
         self.template.is_some()
@@ -55,13 +55,17 @@ impl State for File {
 
     fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
         let (user, old) = (&self.user, crontab::peek(cx.host, &self.user)?);
-        if !self.replace && !old.trim().is_empty() {
+        if !self.replace && !old.trim_ascii().is_empty() {
             return Ok(Plan::unchanged(format!(
                 "{user} has a crontab, which is not to be replaced"
             )));
         }
-        let new = self.content(cx)?;
-        if new == old.as_bytes() {
+        let mut new = self.content(cx)?;
+        // `crontab` refuses a last line that has no line break.
+        if !new.is_empty() && !new.ends_with(b"\n") {
+            new.push(b'\n');
+        }
+        if new == old {
             return Ok(Plan::unchanged(format!("The crontab of {user} is as it should be")));
         }
         Ok(Plan::change(
@@ -72,7 +76,7 @@ impl State for File {
 
     fn apply(&self, (old, new): Self::Work, _: &Step, host: &HostMut) -> Result<Outcome> {
         // Salt shows an empty crontab as one blank line.
-        let old = Content::Bytes(if old.is_empty() { "\n".into() } else { old.into() });
+        let old = Content::Bytes(if old.is_empty() { "\n".into() } else { old });
         let diff = Content::Bytes(new.clone()).diff_from(host, &old)?;
         crontab::install(host, &self.user, new)?;
         let (changes, user) = (map! { "diff" => diff }, host.user(&self.user)?);

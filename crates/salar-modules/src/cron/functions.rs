@@ -6,10 +6,10 @@ use salar_engine::{Arguments, Call, Function};
 use salar_host::failure;
 
 use super::crontab;
-use super::crontab::Edit;
+use super::crontab::{Edit, IsDeclared};
 use super::env::{EnvAbsent, EnvPresent, Variable};
 use super::job::{Job, Remark, Schedule, Special, Times};
-use super::table::{Edited, Table};
+use super::table::{Edited, Listed, Table};
 use crate::field::{Account, Line, Trimmed, given};
 use crate::machine::verdict;
 
@@ -25,13 +25,26 @@ impl<F: Fn(&mut Table) -> Result<Edited>> Edit for Direct<'_, F> {
         "the job"
     }
 
-    fn edit(&self, table: &mut Table) -> Result<Edited> {
+    fn edit(&self, table: &mut Table, _: IsDeclared) -> Result<Edited> {
         self.1(table)
     }
 }
 
 fn edit(cx: &Call, user: &str, edit: impl Fn(&mut Table) -> Result<Edited>) -> Result<Value> {
     Direct(user, edit).answer(cx.host)
+}
+
+fn remove(
+    cx: &Call,
+    user: &str,
+    command: &str,
+    identifier: Option<&str>,
+    when: impl Fn(&Schedule) -> bool,
+) -> Result<Value> {
+    let goes = |Listed { job, is_managed, .. }: &Listed| {
+        *is_managed && job.is(command.trim(), identifier) && when(&job.schedule)
+    };
+    edit(cx, user, |table| Ok(table.remove_jobs(goes)))
 }
 
 /// Return a user's crontab as text.
@@ -43,7 +56,8 @@ pub struct RawCron {
 
 impl Function for RawCron {
     fn call(self, cx: &Call) -> Result<Value> {
-        crontab::peek(cx.host, &self.user).map(Value::from)
+        Ok(String::from_utf8(crontab::peek(cx.host, &self.user)?)
+            .map_or_else(|bytes| Value::Bytes(bytes.into_bytes().into()), Value::from))
     }
 }
 
@@ -74,7 +88,8 @@ pub struct GetEntry {
 impl Function for GetEntry {
     fn call(self, cx: &Call) -> Result<Value> {
         let table = Table::parse(&crontab::peek(cx.host, &self.user)?);
-        let job = table.jobs.iter().find(|job| match given(&self.identifier) {
+        let managed = table.jobs().into_iter().filter(|listed| listed.is_managed);
+        let job = managed.map(|listed| listed.job).find(|job| match given(&self.identifier) {
             None => self.cmd.as_deref() == Some(&job.command),
             name => job.identifier.as_deref() == name,
         });
@@ -106,7 +121,7 @@ impl Details {
                 self.commented,
             )
         };
-        edit(cx, user, |table| Ok(table.set_job(job()?)))
+        edit(cx, user, |table| Ok(table.set_job(job()?, &|_| false)))
     }
 }
 
@@ -160,7 +175,7 @@ pub struct RmJob {
 impl Function for RmJob {
     fn call(self, cx: &Call) -> Result<Value> {
         let when = |schedule: &Schedule| self.times.select(schedule);
-        edit(cx, &self.user, |table| Ok(table.remove_job(&self.cmd, given(&self.identifier), when)))
+        remove(cx, &self.user, &self.cmd, given(&self.identifier), when)
     }
 }
 
@@ -180,7 +195,7 @@ pub struct RmSpecial {
 impl Function for RmSpecial {
     fn call(self, cx: &Call) -> Result<Value> {
         let when = |schedule: &Schedule| matches!(schedule, Schedule::Special(word) if self.special.as_deref().is_none_or(|it| it == word));
-        edit(cx, &self.user, |table| Ok(table.remove_job(&self.cmd, given(&self.identifier), when)))
+        remove(cx, &self.user, &self.cmd, given(&self.identifier), when)
     }
 }
 

@@ -1,6 +1,6 @@
 //! One job of a crontab, with the comment above it that names it.
 
-use std::fmt;
+use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
 use salar_data::{Map, Result, Str, Value, bail, map};
@@ -8,7 +8,7 @@ use salar_engine::{Arguments, FromValue};
 
 use crate::field::{check_line, checked_text};
 
-pub const DISABLED: &str = "#DISABLED#";
+const DISABLED: &str = "#DISABLED#";
 pub const IDENTIFIER: &str = "SALT_CRON_IDENTIFIER";
 /// Salt writes this for a job that has no name.
 const NAMELESS: &str = "NO ID SET";
@@ -114,6 +114,7 @@ pub enum Schedule {
     Special(String),
 }
 
+#[derive(Clone)]
 pub struct Job {
     pub schedule: Schedule,
     pub command: String,
@@ -138,7 +139,7 @@ impl Job {
         Ok(Self { schedule, command: command.into(), identifier, comment, disabled })
     }
 
-    pub fn parse(line: &str, comments: &[String]) -> Option<Self> {
+    pub fn parse<'a>(line: &str, comments: impl IntoIterator<Item = Cow<'a, str>>) -> Option<Self> {
         let (disabled, line) =
             line.strip_prefix(DISABLED).map_or((false, line), |rest| (true, rest));
         let mut rest = line.trim_start();
@@ -159,21 +160,19 @@ impl Job {
         for comment in comments {
             let (before, name) = comment
                 .split_once(IDENTIFIER)
-                .map_or((comment.as_str(), None), |(before, name)| {
-                    (before.trim_end(), name.get(1..))
-                });
+                .map_or((&*comment, None), |(before, name)| (before.trim_end(), name.get(1..)));
             identifier = name.filter(|name| !name.is_empty()).map(Into::into).or(identifier);
-            said.push(before.trim_start_matches(['#', ' ']));
+            said.push(before.trim_start().trim_start_matches(['#', ' ']).to_owned());
         }
         let comment = (!said.is_empty()).then(|| said.join("\n"));
-        Some(Self { schedule, command: rest.into(), identifier, comment, disabled })
+        Some(Self { schedule, command: rest.trim_end().into(), identifier, comment, disabled })
     }
 
     pub fn is_special(&self) -> bool {
         matches!(self.schedule, Schedule::Special(_))
     }
 
-    fn name(&self) -> Option<&str> {
+    pub fn name(&self) -> Option<&str> {
         self.identifier.as_deref().filter(|name| *name != NAMELESS)
     }
 
@@ -184,12 +183,18 @@ impl Job {
 
     /// Whether the two would read back alike.
     pub fn is_same(&self, other: &Self) -> bool {
+        (&self.schedule, &self.command, self.name(), self.disabled)
+            == (&other.schedule, &other.command, other.name(), other.disabled)
+            && self.has_same_comment(other)
+    }
+
+    pub fn has_same_comment(&self, other: &Self) -> bool {
         let said = |job: &Self| -> Vec<String> {
-            let lines = job.comment.as_deref().unwrap_or_default().trim_end().lines();
-            lines.map(|line| line.trim_start_matches(['#', ' ']).into()).collect()
+            let lines = job.comment.as_deref().unwrap_or_default().lines();
+            let lines = lines.map(|line| line.trim_start_matches(['#', ' ']).trim_end());
+            lines.filter(|line| !line.is_empty()).map(Into::into).collect()
         };
-        (&self.schedule, &self.command, self.name(), self.disabled, said(self))
-            == (&other.schedule, &other.command, other.name(), other.disabled, said(other))
+        said(self) == said(other)
     }
 
     /// Makes the random choices, and takes from the job's old form what is left open.
@@ -219,6 +224,30 @@ impl Job {
         self
     }
 
+    /// Returns the comment lines above the job, if it has any.
+    pub fn heading(&self) -> String {
+        if self.comment.is_none() && self.identifier.is_none() {
+            return String::new();
+        }
+        let mut text = String::from("#");
+        if let Some(comment) = self.comment.as_deref().filter(|comment| !comment.is_empty()) {
+            let comment = if self.is_special() { comment.trim_end() } else { comment };
+            text += &format!(" {}", comment.replace('\n', "\n# "));
+        }
+        if let Some(name) = &self.identifier {
+            text += &format!(" {IDENTIFIER}:{name}");
+        }
+        text + "\n"
+    }
+
+    pub fn line(&self) -> String {
+        let switch = if self.disabled { DISABLED } else { "" };
+        match &self.schedule {
+            Schedule::Timed(fields) => format!("{switch}{} {}\n", fields.join(" "), self.command),
+            Schedule::Special(word) => format!("{switch}{word} {}\n", self.command),
+        }
+    }
+
     pub fn describe(&self) -> Map {
         let info = match &self.schedule {
             Schedule::Timed(fields) => FIELDS.into_iter().zip(fields).collect(),
@@ -238,23 +267,4 @@ fn parse_range(field: &str) -> Option<RangeInclusive<u32>> {
     let (from, to) = field.split_once(':')?;
     let (from, to): (u32, u32) = (from.parse().ok()?, to.parse().ok()?);
     Some(from.min(to)..=from.max(to))
-}
-
-impl fmt::Display for Job {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.comment.is_some() || self.identifier.is_some() {
-            f.write_str("#")?;
-            if let Some(comment) = self.comment.as_deref().filter(|comment| !comment.is_empty()) {
-                let comment = if self.is_special() { comment.trim_end() } else { comment };
-                write!(f, " {}", comment.replace('\n', "\n# "))?;
-            }
-            self.identifier.iter().try_for_each(|name| write!(f, " {IDENTIFIER}:{name}"))?;
-            writeln!(f)?;
-        }
-        f.write_str(if self.disabled { DISABLED } else { "" })?;
-        match &self.schedule {
-            Schedule::Timed(fields) => writeln!(f, "{} {}", fields.join(" "), self.command),
-            Schedule::Special(word) => writeln!(f, "{word} {}", self.command),
-        }
-    }
 }

@@ -1,7 +1,7 @@
-use salar_data::Result;
-use salar_engine::Arguments;
+use salar_data::{Result, Value};
+use salar_engine::{Arguments, Step};
 
-use super::crontab::{Edit, edit_state};
+use super::crontab::{Edit, IsDeclared, edit_state};
 use super::job::{Identifier, Job, Remark, Schedule, Special, Times};
 use super::table::{Edited, Table};
 use crate::field::{Account, Trimmed};
@@ -37,20 +37,26 @@ impl Edit for Present {
         &self.name.0
     }
 
-    fn edit(&self, table: &mut Table) -> Result<Edited> {
+    fn edit(&self, table: &mut Table, is_declared: IsDeclared) -> Result<Edited> {
         let schedule = self
             .special
             .as_deref()
             .map_or_else(|| self.times.schedule(), |word| Schedule::Special(word.into()));
         let command = self.subject();
-        Ok(table.set_job(Job::new(
-            schedule,
-            command,
-            self.identifier.of(command),
-            &self.comment,
-            self.commented,
-        )?))
+        let identifier = self.identifier.of(command);
+        let job = Job::new(schedule, command, identifier, &self.comment, self.commented)?;
+        Ok(table.set_job(job, is_declared))
     }
+}
+
+/// Tells whether a `cron.present` state of the run is about the user's job of this name.
+pub fn is_declared(cx: &Step, user: &str, name: &str) -> bool {
+    cx.states().filter(|state| state.state == "cron" && state.function == "present").any(|state| {
+        let given = |argument| state.low.get(argument).filter(Value::is_truthy);
+        let identifier = given("identifier").unwrap_or_else(|| state.name.clone());
+        identifier.to_str().trim() == name.trim()
+            && given("user").map_or(user == "root", |other| other.to_str() == user)
+    })
 }
 
 edit_state!(Present);

@@ -1,10 +1,13 @@
-//! A crontab: the user's own lines, then Salt's marker, variables, timed jobs and `@` jobs.
+//! A crontab: the user's own lines, then Salt's marker and the variables and jobs that it manages.
+//!
+//! A variable holds for the jobs below it, so no line ever moves.
 
-use std::fmt;
+use std::borrow::Cow;
 
+use bstr::ByteSlice;
 use salar_data::{Map, map};
 
-use super::job::{DISABLED, IDENTIFIER, Job, Schedule};
+use super::job::{IDENTIFIER, Job};
 
 const MARKER: &str = "# Lines below here are managed by Salt, do not edit";
 
@@ -33,110 +36,231 @@ impl Edited {
     }
 }
 
+/// A job, with the indexes of its lines.
+pub struct Listed {
+    pub job: Job,
+    /// Whether the job is below the marker.
+    pub is_managed: bool,
+    line: usize,
+    comments: Vec<usize>,
+}
+
+struct Variable {
+    name: String,
+    value: String,
+    line: usize,
+}
+
 #[derive(Default)]
 pub struct Table {
-    preamble: Vec<String>,
-    variables: Vec<(String, String)>,
-    /// Lines below the marker that are in no form that Salt writes.
-    foreign: Vec<String>,
-    /// The timed ones come first.
-    pub jobs: Vec<Job>,
-    /// Comments that no job follows.
-    closing: Vec<String>,
+    /// The lines, each with its line break. Those that are written end in LF, since cron takes a CR
+    /// for a part of the command.
+    lines: Vec<Vec<u8>>,
 }
 
 impl Table {
-    pub fn parse(text: &str) -> Self {
-        let mut table = Self::default();
-        let mut lines = text.lines();
-        table.preamble =
-            lines.by_ref().take_while(|line| *line != MARKER).map(Into::into).collect();
-        for line in lines.filter(|line| *line != MARKER && !line.trim().is_empty()) {
-            let assignment = line
-                .split_once('=')
-                .filter(|(name, _)| !name.is_empty() && !name.contains([' ', '\t']));
-            if line.starts_with('#') && !line.starts_with(DISABLED) {
-                table.closing.push(line.into());
-            } else if let Some((name, value)) = assignment {
-                table.variables.push((name.into(), value.into()));
-            } else if let Some(job) = Job::parse(line, &table.closing) {
-                table.jobs.push(job);
-                table.closing.clear();
-            } else {
-                table.foreign.append(&mut table.closing);
-                table.foreign.push(line.into());
-            }
+    pub fn parse(content: &[u8]) -> Self {
+        let mut lines: Vec<_> = content.lines_with_terminator().map(<[u8]>::to_vec).collect();
+        // `crontab` refuses a last line that has no line break.
+        if let Some(last) = lines.last_mut().filter(|last| !last.ends_with(b"\n")) {
+            last.push(b'\n');
         }
-        // A name with no job below it must not pass to another job.
-        table.foreign.retain(|line| !(line.starts_with('#') && line.contains(IDENTIFIER)));
-        table.jobs.sort_by_key(Job::is_special);
-        table
+        Self { lines }
     }
 
-    /// As in Salt, a job that changes moves to the end.
-    pub fn set_job(&mut self, wanted: Job) -> Edited {
-        let found =
-            self.jobs.iter().position(|job| job.is(&wanted.command, wanted.identifier.as_deref()));
-        let new = wanted.settle(found.map(|index| &self.jobs[index]));
-        let edited = match found {
-            Some(index) if self.jobs[index].is_same(&new) => return Edited::Present,
-            Some(index) => {
-                self.jobs.remove(index);
-                Edited::Updated
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.lines.concat()
+    }
+
+    fn bytes(&self, index: usize) -> &[u8] {
+        self.lines.get(index).and_then(|line| line.lines().next()).unwrap_or_default()
+    }
+
+    /// Returns a line to look at. It is never written back.
+    fn text(&self, index: usize) -> Cow<'_, str> {
+        self.bytes(index).to_str_lossy()
+    }
+
+    fn marker(&self) -> Option<usize> {
+        (0..self.lines.len()).find(|index| self.bytes(*index) == MARKER.as_bytes())
+    }
+
+    fn ensure_marker(&mut self) -> usize {
+        self.marker().unwrap_or_else(|| {
+            self.lines.push(format!("{MARKER}\n").into());
+            self.lines.len() - 1
+        })
+    }
+
+    /// Returns all the jobs, those above the marker too.
+    pub fn jobs(&self) -> Vec<Listed> {
+        let (mut jobs, mut is_managed) = (Vec::new(), false);
+        let (mut comments, mut is_named) = (Vec::new(), false);
+        for line in 0..self.lines.len() {
+            let text = self.text(line);
+            let comment = text.trim_start().strip_prefix('#');
+            if text == MARKER {
+                is_managed = true;
+            } else if let Some(job) = Job::parse(&text, comments.iter().map(|it| self.text(*it))) {
+                jobs.push(Listed { job, is_managed, line, comments: comments.clone() });
+            } else if text.contains(IDENTIFIER) && comment.is_some() {
+                // A name with no job below it must not pass to another job.
+                if is_named {
+                    comments.clear();
+                }
+                is_named = true;
+                comments.push(line);
+                continue;
+            } else if let Some(comment) = comment {
+                // The name above a job that was turned into a comment ends with that job.
+                if !is_named || Job::parse(comment, []).is_none() {
+                    comments.push(line);
+                    continue;
+                }
+            } else if is_named && text.trim().is_empty() {
+                continue;
             }
-            None => Edited::New,
+            comments.clear();
+            is_named = false;
+        }
+        jobs
+    }
+
+    /// Returns the assignments below the marker.
+    fn variables(&self) -> Vec<Variable> {
+        let parse = |line| {
+            let text = self.text(line);
+            let (name, value) = text.split_once('=')?;
+            let name = name.trim();
+            let is_name = !name.is_empty() && !name.starts_with('#') && !name.contains([' ', '\t']);
+            is_name.then(|| Variable { name: name.into(), value: value.trim().into(), line })
         };
-        self.jobs.push(new);
-        self.jobs.sort_by_key(Job::is_special);
+        (self.marker().unwrap_or(self.lines.len())..self.lines.len()).filter_map(parse).collect()
+    }
+
+    /// `is_declared` tells whether a state of this run is about the job of that name.
+    pub fn set_job(&mut self, wanted: Job, is_declared: &dyn Fn(&str) -> bool) -> Edited {
+        let mut jobs = self.jobs();
+        jobs.retain(|listed| listed.is_managed);
+        let likeness = |old: &Job| {
+            let new = wanted.clone().settle(Some(old));
+            let is_at_same_time = new.schedule == old.schedule;
+            // Until a job is given a name, its command is its name.
+            let gets_a_name = || {
+                is_at_same_time
+                    && old.command == new.command
+                    && old.name() == Some(&old.command)
+                    && new.name().is_some()
+                    && !is_declared(&old.command)
+            };
+            let is_it = old.is(&new.command, new.identifier.as_deref());
+            (is_it || gets_a_name())
+                .then(|| (old.is_same(&new), old.name() == new.name(), is_it, is_at_same_time))
+        };
+        // Of several that are as alike, the first is taken.
+        let found = jobs.iter().rev().filter_map(|listed| Some((likeness(&listed.job)?, listed)));
+        let Some((_, old)) = found.max_by_key(|(likeness, _)| *likeness) else {
+            self.add_job(&wanted.settle(None), &jobs);
+            return Edited::New;
+        };
+        let new = wanted.settle(Some(&old.job));
+        if old.job.is_same(&new) {
+            return Edited::Present;
+        }
+        if old.job.line() != new.line() {
+            self.lines[old.line] = new.line().into();
+        }
+        if !old.job.has_same_comment(&new) || old.comments.is_empty() {
+            self.lines.insert(old.line, new.heading().into());
+            self.remove_lines(&old.comments);
+        } else if let Some(name) = new.name().filter(|name| old.job.name() != Some(name)) {
+            self.name_job(old, name);
+        }
+        Edited::Updated
+    }
+
+    /// As in Salt, the timed jobs come before the `@` jobs, and all come after the variables.
+    fn add_job(&mut self, job: &Job, others: &[Listed]) {
+        let marker = self.ensure_marker();
+        let earlier = others.iter().filter(|other| job.is_special() || !other.job.is_special());
+        let variables = self.variables().into_iter().map(|variable| variable.line);
+        let last = earlier.map(|other| other.line).chain(variables).max().unwrap_or(marker);
+        self.lines.insert(last + 1, (job.heading() + &job.line()).into());
+    }
+
+    /// Puts a name at the end of the comment that a job has.
+    fn name_job(&mut self, listed: &Listed, name: &str) {
+        let named = listed.comments.iter().find(|line| self.bytes(**line).contains_str(IDENTIFIER));
+        let Some(&line) = named.or(listed.comments.last()) else { return };
+        let old = self.bytes(line);
+        let comment = old[..old.find(IDENTIFIER).unwrap_or(old.len())].trim_ascii_end();
+        self.lines[line] = [comment, format!(" {IDENTIFIER}:{name}\n").as_bytes()].concat();
+    }
+
+    /// Empties the lines, so that the indexes of the others still hold.
+    fn remove_lines(&mut self, indexes: &[usize]) {
+        for index in indexes {
+            self.lines[*index].clear();
+        }
+    }
+
+    /// Removes each job that `goes` picks. A comment that the user wrote above the marker stays.
+    pub fn remove_jobs(&mut self, goes: impl Fn(&Listed) -> bool) -> Edited {
+        let mut edited = Edited::Absent;
+        for listed in self.jobs().into_iter().filter(goes) {
+            self.remove_lines(&[listed.line]);
+            if listed.is_managed || listed.job.identifier.is_some() {
+                self.remove_lines(&listed.comments);
+            }
+            edited = Edited::Removed;
+        }
         edited
     }
 
-    pub fn remove_job(
-        &mut self,
-        command: &str,
-        identifier: Option<&str>,
-        when: impl Fn(&Schedule) -> bool,
-    ) -> Edited {
-        let found =
-            self.jobs.iter().position(|job| job.is(command, identifier) && when(&job.schedule));
-        found.map(|index| self.jobs.remove(index)).map_or(Edited::Absent, |_| Edited::Removed)
-    }
-
+    /// Of a variable that is set several times, the last assignment is the one meant.
     pub fn set_variable(&mut self, name: &str, value: &str) -> Edited {
-        let value = if value.is_empty() { "\"\"" } else { value };
-        if self.variables.iter().rfind(|(key, _)| key == name).is_some_and(|(_, old)| old == value)
-        {
-            return Edited::Present;
+        let (variables, value) = (self.variables(), quoted_if_empty(value));
+        let line = format!("{name}={value}\n").into();
+        if let Some(old) = variables.iter().rfind(|old| old.name == name) {
+            if quoted_if_empty(&old.value) == value.trim() {
+                return Edited::Present;
+            }
+            self.lines[old.line] = line;
+            return Edited::Updated;
         }
-        let existed = self.remove_variable(name).is_change();
-        self.variables.push((name.into(), value.into()));
-        if existed { Edited::Updated } else { Edited::New }
+        let marker = self.ensure_marker();
+        let first_job = self.jobs().iter().find(|listed| listed.is_managed).map(|it| it.line);
+        let before_jobs = variables.iter().rfind(|it| first_job.is_none_or(|job| it.line < job));
+        self.lines.insert(before_jobs.map_or(marker, |variable| variable.line) + 1, line);
+        Edited::New
     }
 
     pub fn remove_variable(&mut self, name: &str) -> Edited {
-        let removed = self.variables.extract_if(.., |(key, _)| key == name).count();
-        if removed > 0 { Edited::Removed } else { Edited::Absent }
+        let mut edited = Edited::Absent;
+        for Variable { line, .. } in self.variables().into_iter().filter(|it| it.name == name) {
+            let above = self.text(line - 1);
+            let has_comment = above.trim_start().starts_with('#') && above != MARKER;
+            // A blank line keeps the variable's comment from becoming that of the next job.
+            self.lines[line] = if has_comment { b"\n".into() } else { Vec::new() };
+            edited = Edited::Removed;
+        }
+        edited
     }
 
     pub fn describe(&self) -> Map {
+        let all = self.jobs();
         let jobs = |special| -> Vec<Map> {
-            self.jobs.iter().filter(|job| job.is_special() == special).map(Job::describe).collect()
+            let managed = all.iter().filter(|listed| listed.is_managed).map(|listed| &listed.job);
+            managed.filter(|job| job.is_special() == special).map(Job::describe).collect()
         };
-        let variables =
-            self.variables.iter().map(|(name, value)| map! { "name" => name, "value" => value });
-        map! { "pre" => self.preamble.clone(), "crons" => jobs(false), "special" => jobs(true), "env" => variables.collect::<Vec<_>>() }
+        let own = 0..self.marker().unwrap_or(self.lines.len());
+        let own: Vec<_> = own.map(|line| self.text(line).into_owned()).collect();
+        let describe = |it: Variable| map! { "name" => it.name, "value" => it.value };
+        let variables: Vec<_> = self.variables().into_iter().map(describe).collect();
+        map! { "pre" => own, "crons" => jobs(false), "special" => jobs(true), "env" => variables }
     }
 }
 
-impl fmt::Display for Table {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.preamble.iter().try_for_each(|line| writeln!(f, "{line}"))?;
-        writeln!(f, "{MARKER}")?;
-        for (name, value) in &self.variables {
-            writeln!(f, "{name}={}", if value.is_empty() { "\"\"" } else { value })?;
-        }
-        self.foreign.iter().try_for_each(|line| writeln!(f, "{line}"))?;
-        self.jobs.iter().try_for_each(|job| write!(f, "{job}"))?;
-        self.closing.iter().try_for_each(|line| writeln!(f, "{line}"))
-    }
+fn quoted_if_empty(value: &str) -> &str {
+    if value.trim().is_empty() { "\"\"" } else { value }
 }

@@ -10,7 +10,6 @@ use crate::program::{stdout, untranslated};
 
 const FOLDER: &str = "/var/cache/debconf";
 
-#[derive(Clone, PartialEq, Eq)]
 pub struct Answer {
     pub package: String,
     pub question: String,
@@ -41,6 +40,16 @@ impl Answer {
             (!word.is_empty()).then(|| word.to_owned())
         };
         Some(Self { package: word()?, question: word()?, kind: word()?, value: rest.into() })
+    }
+
+    /// A question that debconf knows keeps its own type, whichever an answer names. `seen` is no
+    /// type, but sets a flag.
+    pub fn is_among(&self, known: &[Self]) -> bool {
+        let is_it = |other: &Self| {
+            (&other.package, &other.question, other.value.trim())
+                == (&self.package, &self.question, self.value.trim())
+        };
+        self.kind != "seen" && known.iter().any(is_it)
     }
 
     pub fn line(&self) -> String {

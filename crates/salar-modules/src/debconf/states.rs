@@ -48,7 +48,7 @@ impl State for Set {
 
     fn check(&self, cx: &Step) -> Result<Plan<Vec<Answer>>> {
         let (mut answers, known) = (self.answers()?, database::read(cx.host)?);
-        answers.retain(|answer| !known.contains(answer));
+        answers.retain(|answer| !answer.is_among(&known));
         if answers.is_empty() {
             return Ok(Plan::unchanged("The answers are set"));
         }
@@ -85,11 +85,13 @@ impl State for SetFile {
         let (origin, how) = (fetcher.origin(&self.source)?, Download::default());
         let variables = self.variables.over(Map::new());
         let content = fetcher.content(&origin, &how, self.template.as_deref(), variables)?;
-        let (text, known) = (String::from_utf8_lossy(&content), database::read(cx.host)?);
+        // debconf joins a line that ends in a backslash to the next.
+        let text = String::from_utf8_lossy(&content).replace("\\\n", "");
+        let known = database::read(cx.host)?;
         let mut lines = text
             .lines()
             .filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#'));
-        if lines.all(|line| Answer::parse(line).is_some_and(|answer| known.contains(&answer))) {
+        if lines.all(|line| Answer::parse(line).is_some_and(|answer| answer.is_among(&known))) {
             return Ok(Plan::unchanged("The answers are set"));
         }
         Ok(Plan::change(content, Outcome::pending("The answers would be set")))

@@ -151,6 +151,13 @@ pub fn remove(list: &List, value: &Value) -> bool {
     position.map(|position| list.edit(|members| members.remove(position))).is_some()
 }
 
+/// Removes each member that equals `value`, and returns whether there was any.
+pub fn remove_all(list: &List, value: &Value) -> bool {
+    let found = list.contains(value);
+    while remove(list, value) {}
+    found
+}
+
 pub fn members(value: &Value) -> Vec<Value> {
     value.as_list().map_or_else(|| vec![value.clone()], List::to_vec)
 }

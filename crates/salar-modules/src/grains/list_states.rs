@@ -92,7 +92,7 @@ impl State for ListAbsent {
             _ => List::new(),
         };
         let mut unwanted = edit::members(&self.value);
-        unwanted.retain(|value| edit::remove(&list, value));
+        unwanted.retain(|value| edit::remove_all(&list, value));
         if unwanted.is_empty() {
             return Ok(Plan::settled(Outcome::success("The list lacks these values").named(path)));
         }
@@ -104,7 +104,7 @@ impl State for ListAbsent {
         let path = self.grain.path();
         let edit = Edit::new(cx.session, &path, ":")?;
         let list = edit.list(false)?.ok_or_else(|| not_a_list(&path))?;
-        unwanted.retain(|value| edit::remove(&list, value));
+        unwanted.retain(|value| edit::remove_all(&list, value));
         edit.save(host, false)?;
         let outcome = Outcome::success("Took values out of the list").named(&path);
         Ok(outcome.changes(map! { "deleted" => unwanted }))
@@ -123,6 +123,13 @@ pub struct Append {
     convert: bool,
 }
 
+impl Append {
+    /// The members of a list are added one by one.
+    fn is_in(&self, list: &List) -> bool {
+        list.contains(&self.value) || edit::members(&self.value).iter().all(|it| list.contains(it))
+    }
+}
+
 impl State for Append {
     /// What to add.
     type Work = Value;
@@ -131,7 +138,7 @@ impl State for Append {
         let path = self.grain.path();
         let added = match Edit::new(cx.session, &path, ":")?.current() {
             None => return Err(no_such_grain(&path)),
-            Some(Value::List(list)) if list.contains(&self.value) => {
+            Some(Value::List(list)) if self.is_in(&list) => {
                 return Ok(Plan::settled(Outcome::success("The list has this value").named(path)));
             }
             Some(Value::List(_)) => self.value.clone(),

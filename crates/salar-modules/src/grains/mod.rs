@@ -1,4 +1,5 @@
 mod change;
+mod document;
 mod edit;
 mod list_states;
 mod read;

@@ -1,16 +1,17 @@
 //! The `grains` file, which keeps the grains that states and functions set.
 
-use salar_data::{Context, Map, Result, Source, Value, bail, yaml};
+use salar_data::{Map, Result, Value, bail};
 use salar_engine::Session;
 use salar_host::HostMut;
+
+use super::document;
+use crate::lines::{Lines, split_comment};
 
 /// Sets whole grains, in the file and then for the rest of the run. With `destructive`, a grain
 /// that is set to null is removed.
 pub fn save(session: &Session, host: &HostMut, grains: &Map, destructive: bool) -> Result<()> {
     let path = session.grains_file();
-    let text = String::from_utf8(host.read(&path)?.unwrap_or_default())
-        .context(|| format!("cannot read {}", path.display()))?;
-    let saved = match yaml::load(&Source::sensitive(path.to_string_lossy(), text))? {
+    let saved = match session.saved_grains()? {
         Value::None => Map::new(),
         Value::Map(saved) => saved,
         other => bail!("{} holds {}, not a map of grains", path.display(), other.kind()),
@@ -23,9 +24,16 @@ pub fn save(session: &Session, host: &HostMut, grains: &Map, destructive: bool) 
             };
         }
     };
-    change(&saved);
-    let style = yaml::Style { layout: yaml::Layout::Block, ..yaml::Style::default() };
-    crate::machine::write(host, &path, &yaml::dump(&saved.into(), &style)?)?;
+    let wanted = saved.shallow_copy();
+    change(&wanted);
+    let (old, new) = (document::dump(saved.clone())?, document::dump(wanted.clone())?);
+    if new != old {
+        let file = Lines::read(host, &path)?.unwrap_or_default();
+        // A file that has no comment to lose gets Salt's layout, with its grains sorted.
+        let has_comments = file.iter().any(|line| !split_comment(line).1.is_empty());
+        let revised = if has_comments { document::revise(&file, &saved, &wanted)? } else { None };
+        crate::machine::write(host, &path, revised.unwrap_or_else(|| new.into()).as_bytes())?;
+    }
     change(&session.grains()?);
     Ok(())
 }

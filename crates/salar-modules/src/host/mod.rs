@@ -1,3 +1,6 @@
+use std::collections::HashMap;
+
+use parking_lot::Mutex;
 use salar_data::{List, Map, Result, error, map};
 use salar_engine::{Arguments, FromValue, Module, Outcome, Plan, State, Step, state};
 use salar_host::HostMut;
@@ -19,6 +22,10 @@ fn save((hosts, changes): Work, host: &HostMut) -> Result<Outcome> {
     hosts.save(host)?;
     Ok(Outcome::success(format!("{} was changed", hosts.path.display())).changes(changes))
 }
+
+/// The comments that the states of this run have asked for so far, by address.
+#[derive(Default)]
+struct Comments(Mutex<HashMap<String, Vec<String>>>);
 
 /// One address or several.
 struct Addresses(Vec<Address>);
@@ -63,8 +70,14 @@ impl State for Present {
             note("added", address, name);
         }
         if let Some(comment) = given(&self.comment) {
-            for address in wanted.iter().filter(|address| hosts.comment(address, comment)) {
-                note("comment_added", address, comment);
+            let comments = cx.shared::<Comments>();
+            let mut comments = comments.0.lock();
+            for address in wanted {
+                let taken = comments.entry(address.to_string()).or_default();
+                if hosts.comment_name(address, name, comment.trim(), taken) {
+                    note("comment_added", address, comment);
+                }
+                taken.push(comment.trim().into());
             }
         }
         for other in hosts.addresses(name) {

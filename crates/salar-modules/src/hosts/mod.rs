@@ -117,8 +117,10 @@ struct SetHost {
 impl Function for SetHost {
     fn call(self, cx: &Call) -> Result<Value> {
         let mut hosts = open(cx)?;
-        hosts.replace(&self.ip, &self.alias, given(&self.comment));
-        hosts.save(cx.host).map(|()| true.into())
+        if hosts.replace(&self.ip, &self.alias, given(&self.comment)) {
+            hosts.save(cx.host)?;
+        }
+        Ok(true.into())
     }
 }
 

@@ -1,13 +1,14 @@
-//! The hosts file, edited into the layout that Salt gives it.
+//! The hosts file. A new line has the layout that Salt gives it, and an old one keeps its own.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 
-use salar_data::{Map, Result, Value, bail, map, net};
+use bstr::ByteSlice;
+use salar_data::{Map, Result, Value, bail, net};
 use salar_engine::{FromValue, Session};
 use salar_host::{Host, HostMut};
 
 use crate::field::{Line, check_word, checked_text, forbid};
+use crate::lines::{Lines, Revision, word_places};
 use crate::machine;
 
 checked_text! {
@@ -43,178 +44,213 @@ impl FromValue for Names {
     }
 }
 
-/// All that the file says of one address, or with no address, a comment line.
-#[derive(Default)]
+/// One line, in two parts that together are all of it.
 struct Row<'a> {
-    address: &'a str,
-    names: Vec<&'a str>,
-    /// Of an address, the last is its own, and the others come from lines that were merged.
-    comments: Vec<&'a str>,
+    /// The address and its names.
+    fields: &'a [u8],
+    /// What follows the last name: white space, and perhaps a comment.
+    rest: &'a [u8],
 }
 
 impl<'a> Row<'a> {
-    fn parse(line: &'a str) -> Self {
-        let (fields, comment) = line.split_once('#').unwrap_or((line, ""));
-        let mut words = fields.split_whitespace();
-        let address = words.next().unwrap_or_default();
-        let comment = if address.is_empty() { line.trim() } else { comment.trim() };
-        let comments = if comment.is_empty() { Vec::new() } else { vec![comment] };
-        Self { address, names: words.collect(), comments }
+    fn parse(line: &'a [u8]) -> Self {
+        let fields = line[..line.find_byte(b'#').unwrap_or(line.len())].trim_ascii_end();
+        Self { fields, rest: &line[fields.len()..] }
     }
 
-    fn write(&self, text: &mut String) {
-        let mut comments = self.comments.iter();
-        let own = comments.next_back().copied();
-        comments.for_each(|merged| machine::append(text, &format!("# {merged}")));
-        match self.address {
-            "" => machine::append(text, own.unwrap_or_default()),
-            address => machine::append(text, line(address, &self.names.join(" "), own).trim_end()),
+    fn words(&self) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+        self.fields.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
+    }
+
+    fn is_for(&self, address: &str) -> bool {
+        self.words().next() == Some(address.as_bytes())
+    }
+
+    fn names(&self) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+        self.words().skip(1)
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.names().any(|other| other == name.as_bytes())
+    }
+
+    fn comment(&self) -> Option<&'a [u8]> {
+        let comment = self.rest.trim_ascii().strip_prefix(b"#")?.trim_ascii();
+        (!comment.is_empty()).then_some(comment)
+    }
+
+    /// Returns the line up to its first name.
+    fn before_names(&self) -> Vec<u8> {
+        match word_places(self.fields).nth(1) {
+            Some(first) => self.fields[..first.start].into(),
+            None => [self.fields, b"\t\t"].concat(),
         }
+    }
+
+    fn without(&self, name: &str) -> Revision {
+        let places: Vec<_> = word_places(self.fields).collect();
+        let (mut line, mut is_first) = (self.before_names(), true);
+        for pair in places.windows(2).filter(|it| self.fields[it[1].clone()] != *name.as_bytes()) {
+            let start = if std::mem::take(&mut is_first) { pair[1].start } else { pair[0].end };
+            line.extend(&self.fields[start..pair[1].end]);
+        }
+        if is_first { Revision::Remove } else { Revision::Replace([&line, self.rest].concat()) }
     }
 }
 
-fn line(address: &str, names: &str, comment: Option<&str>) -> String {
-    match comment {
-        Some(comment) => format!("{address}\t\t{names}\t\t# {comment}"),
-        None => format!("{address}\t\t{names}"),
-    }
+fn shown(bytes: &[u8]) -> String {
+    bytes.to_str_lossy().into()
+}
+
+fn spelt_comment(comment: &str) -> Vec<u8> {
+    format!("\t\t# {comment}").into()
 }
 
 pub struct Hosts {
     pub path: PathBuf,
-    text: String,
+    lines: Lines,
 }
 
 impl Hosts {
     pub fn open(session: &Session, host: &Host) -> Result<Self> {
         let path = machine::configured_path(session, "hosts.file")?;
-        Ok(Self { text: machine::read(host, &path)?.unwrap_or_default(), path })
+        Ok(Self { lines: Lines::read(host, &path)?.unwrap_or_default(), path })
     }
 
     pub fn save(&self, host: &HostMut) -> Result<()> {
-        host.write(&self.path, &self.text)
+        host.write(&self.path, self.lines.as_bytes())
     }
 
-    fn lines(&self) -> impl Iterator<Item = Row<'_>> {
-        self.text.lines().filter(|line| !line.trim().is_empty()).map(Row::parse)
+    fn rows(&self) -> impl Iterator<Item = Row<'_>> {
+        self.lines.iter().map(Row::parse)
     }
 
-    /// One row for each address, where it first appears.
-    fn rows(&self) -> Vec<Row<'_>> {
-        let (mut rows, mut places) = (Vec::<Row>::new(), HashMap::new());
-        for row in self.lines() {
-            let place = *places.entry(row.address).or_insert(rows.len());
-            match rows.get_mut(place).filter(|_| !row.address.is_empty()) {
-                Some(first) => {
-                    first.names.extend(row.names);
-                    first.comments.extend(row.comments);
-                }
-                None => rows.push(row),
-            }
-        }
-        rows
+    /// Returns the lines of an address, each with its index.
+    fn rows_of(&self, address: &str) -> impl Iterator<Item = (usize, Row<'_>)> {
+        self.rows().enumerate().filter(move |(_, row)| row.is_for(address))
     }
 
+    /// Returns an entry for each address, where it first appears, and for each comment line.
     pub fn describe(&self) -> Map {
         let (all, mut remarks) = (Map::new(), 0..);
         for row in self.rows() {
-            if row.address.is_empty() {
-                all.insert(format!("comment-{}", remarks.next().unwrap_or_default()), row.comments);
+            let Some(address) = row.words().next().map(shown) else {
+                if !row.rest.trim_ascii().is_empty() {
+                    let key = format!("comment-{}", remarks.next().unwrap_or_default());
+                    all.insert(key, vec![shown(row.rest.trim_ascii())]);
+                }
                 continue;
+            };
+            let entry = all.get(&address).and_then(|it| it.as_map().cloned()).unwrap_or_default();
+            let names = entry.get("aliases").and_then(|it| it.as_list().cloned());
+            let names = names.unwrap_or_default();
+            row.names().for_each(|name| names.push(shown(name)));
+            entry.insert("aliases", names);
+            if let Some(comment) = row.comment() {
+                entry.insert("comment", shown(comment));
             }
-            let entry = map! { "aliases" => row.names };
-            row.comments.last().map(|comment| entry.insert("comment", *comment));
-            all.insert(row.address, entry);
+            all.insert(address, entry);
         }
         all
     }
 
     pub fn names(&self, address: &str) -> Vec<String> {
-        let rows = self.lines().filter(|row| row.address == address);
-        rows.flat_map(|row| row.names).map(Into::into).collect()
+        self.rows_of(address).flat_map(|(_, row)| row.names()).map(shown).collect()
     }
 
     pub fn addresses(&self, name: &str) -> Vec<String> {
-        let rows = self.rows().into_iter().filter(|row| row.names.contains(&name));
-        rows.map(|row| row.address.into()).collect()
+        let mut addresses = Vec::new();
+        for address in self.rows().filter(|row| row.has(name)).filter_map(|it| it.words().next()) {
+            if !addresses.contains(&shown(address)) {
+                addresses.push(shown(address));
+            }
+        }
+        addresses
     }
 
-    fn has(&self, address: &str, name: &str) -> bool {
-        self.lines().any(|row| row.address == address && row.names.contains(&name))
+    fn rewrite(&mut self, index: usize, edit: impl Fn(Row) -> Vec<u8>) -> bool {
+        self.lines.revise(|place, line| {
+            if place == index { Revision::Replace(edit(Row::parse(line))) } else { Revision::Keep }
+        })
     }
 
     /// Like the other edits, returns whether it changed anything.
     pub fn add(&mut self, address: &str, name: &str) -> bool {
-        if self.has(address, name) {
+        if self.rows_of(address).any(|(_, row)| row.has(name)) {
             return false;
         }
-        machine::append(&mut self.text, &line(address, name, None));
-        self.text = render(&self.rows());
-        true
+        let Some(last) = self.rows_of(address).last().map(|(index, _)| index) else {
+            self.lines.push(format!("{address}\t\t{name}"));
+            return true;
+        };
+        self.rewrite(last, |row| [row.fields, b" ", name.as_bytes(), row.rest].concat())
+    }
+
+    /// Returns the line that has an address's comment, which is the last one on any of its lines.
+    fn commented_row(&self, address: &str) -> Option<(usize, Row<'_>)> {
+        let commented = self.rows_of(address).filter(|(_, row)| row.comment().is_some()).last();
+        commented.or_else(|| self.rows_of(address).last())
+    }
+
+    fn set_comment(&mut self, index: usize, comment: &str) -> bool {
+        let rest = if comment.is_empty() { Vec::new() } else { spelt_comment(comment) };
+        self.rewrite(index, |row| [row.fields, &rest].concat())
     }
 
     pub fn comment(&mut self, address: &str, comment: &str) -> bool {
-        let (mut rows, comment) = (self.rows(), comment.trim());
-        let row = rows.iter_mut().find(|row| row.address == address);
-        let Some(row) = row.filter(|row| row.comments.last().unwrap_or(&"") != &comment) else {
+        let Some((index, row)) = self.commented_row(address) else { return false };
+        let comment = comment.trim();
+        row.comment().unwrap_or_default() != comment.as_bytes() && self.set_comment(index, comment)
+    }
+
+    /// Sets the comment on the line of a name. If that has one of the comments that other names
+    /// have `taken`, the name moves to a line of its own.
+    pub fn comment_name(
+        &mut self,
+        address: &str,
+        name: &str,
+        comment: &str,
+        taken: &[String],
+    ) -> bool {
+        let has =
+            |row: &Row, comment: &str| row.comment().unwrap_or_default() == comment.as_bytes();
+        let Some((index, row)) = self.rows_of(address).find(|(_, row)| row.has(name)) else {
             return false;
         };
-        row.comments.pop();
-        row.comments.push(comment);
-        self.text = render(&rows);
+        if has(&row, comment) || self.commented_row(address).is_some_and(|it| has(&it.1, comment)) {
+            return false;
+        }
+        if row.names().count() == 1 || !taken.iter().any(|other| has(&row, other)) {
+            return self.set_comment(index, comment);
+        }
+        self.remove(address, name);
+        self.lines.push([format!("{address}\t\t{name}").into(), spelt_comment(comment)].concat());
         true
     }
 
     pub fn remove(&mut self, address: &str, name: &str) -> bool {
-        let had = self.has(address, name);
-        if had {
-            self.rewrite(address, |row| {
-                let others = row.names.iter().filter(|other| **other != name);
-                let names: String = others.map(|other| format!("{other} ")).collect();
-                let comment = row.comments.first().map(|comment| format!("# {comment}"));
-                (!names.is_empty())
-                    .then(|| format!("{address}\t\t{names}{}", comment.unwrap_or_default()))
-            });
-        }
-        had
+        self.lines.revise(|_, line| {
+            let row = Row::parse(line);
+            if row.is_for(address) && row.has(name) { row.without(name) } else { Revision::Keep }
+        })
     }
 
-    pub fn replace(&mut self, address: &str, names: &Names, comment: Option<&str>) {
-        let mut new = (!names.0.is_empty()).then(|| line(address, &names.0, comment));
-        self.rewrite(address, |_| new.take());
-        new.inspect(|new| machine::append(&mut self.text, new));
-    }
-
-    /// Replaces or drops each line of an address, and leaves the others as they are.
-    fn rewrite(&mut self, address: &str, mut edit: impl FnMut(Row) -> Option<String>) {
-        let mut text = String::new();
-        for old in self.text.split_inclusive('\n') {
-            let row = Row::parse(old);
-            if row.address != address {
-                text.push_str(old);
-            } else if let Some(new) = edit(row) {
-                machine::append(&mut text, &new);
+    /// Leaves an address one line with these names, or with none, no line.
+    pub fn replace(&mut self, address: &str, names: &Names, comment: Option<&str>) -> bool {
+        let mut names = Some(names.0.as_bytes()).filter(|names| !names.is_empty());
+        let comment = comment.map(spelt_comment);
+        let changed = self.lines.revise(|_, line| {
+            let row = Row::parse(line);
+            if !row.is_for(address) {
+                return Revision::Keep;
             }
-        }
-        self.text = text;
-    }
-}
-
-fn render(rows: &[Row]) -> String {
-    let mut text = String::new();
-    rows.iter().for_each(|row| row.write(&mut text));
-    text
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn merging_the_lines_of_an_address_loses_no_comment() {
-        let text = "10.0.0.1 a # first\n\n10.0.0.1 b # second".into();
-        let mut hosts = Hosts { path: PathBuf::new(), text };
-        assert!(hosts.add("10.0.0.1", "c"));
-        assert_eq!(hosts.text, "# first\n10.0.0.1\t\ta b c\t\t# second\n");
+            let Some(names) = names.take() else { return Revision::Remove };
+            let rest = comment.as_deref().unwrap_or(row.rest);
+            Revision::Replace([&row.before_names(), names, rest].concat())
+        });
+        let Some(names) = names else { return changed };
+        self.lines
+            .push([address.as_bytes(), b"\t\t", names, &comment.unwrap_or_default()].concat());
+        true
     }
 }

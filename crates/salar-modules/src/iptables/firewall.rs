@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use bstr::ByteSlice;
 use salar_data::regex::{Flags, Pattern};
 use salar_data::{Args, Prerequisite, Result, Value, bail, error};
 use salar_engine::{Arguments, FromValue, Session};
@@ -49,10 +50,12 @@ impl FromValue for Saving {
 }
 
 /// The lines of a dump, without its dates and counters.
-fn essence(text: &str) -> Vec<&str> {
-    let lines = text.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+fn essence(dump: &[u8]) -> Vec<&[u8]> {
+    let lines = dump.lines().filter(|line| !line.is_empty() && !line.starts_with(b"#"));
     lines
-        .filter_map(|line| if line.starts_with(':') { line.split(" [").next() } else { Some(line) })
+        .filter_map(
+            |line| if line.starts_with(b":") { line.split_str(" [").next() } else { Some(line) },
+        )
         .collect()
 }
 
@@ -81,23 +84,25 @@ impl Family {
     }
 
     /// All the tables, less the lines that match the `iptables.save_filters` setting.
-    fn dump(self, session: &Session, host: &Host) -> Result<String> {
+    fn dump(self, session: &Session, host: &Host) -> Result<Vec<u8>> {
         let program = format!("{}-save", self.program());
-        let dumped = stdout(&program, host.query(&untranslated([program.as_str()]))?)?;
+        let dumped = host.query(&untranslated([program.as_str()]))?;
+        if !dumped.success() {
+            return Err(complaint(&program, &dumped));
+        }
         let filters = session.call("config.option", Args::new().arg("iptables.save_filters"))?;
-        let mut lines: Vec<_> = dumped.lines().collect();
+        let mut lines: Vec<_> = dumped.stdout.lines().collect();
         for filter in filters.one_or_many().iter().filter(|filter| filter.is_truthy()) {
             let filter = Pattern::new(&filter.to_str(), Flags::from_bits(0))?;
-            lines.retain(|line| !matches!(filter.is_found(line), Ok(true)));
+            lines.retain(|line| !matches!(filter.is_found(&line.to_str_lossy()), Ok(true)));
         }
-        Ok(lines.join("\n") + "\n")
+        Ok([bstr::join("\n", lines), b"\n".into()].concat())
     }
 
     /// Whether the file differs from what the kernel has.
     pub fn is_unsaved(self, session: &Session, host: &Host, saving: &Saving) -> Result<bool> {
         let Some(file) = self.file(session, saving)? else { return Ok(false) };
-        Ok(essence(&host.read_text(file)?.unwrap_or_default())
-            != essence(&self.dump(session, host)?))
+        Ok(essence(&host.read(file)?.unwrap_or_default()) != essence(&self.dump(session, host)?))
     }
 
     pub fn save(
@@ -107,7 +112,7 @@ impl Family {
         saving: &Saving,
     ) -> Result<Option<PathBuf>> {
         let Some(file) = self.file(session, saving)? else { return Ok(None) };
-        crate::machine::write(host, &file, &self.dump(session, host)?)?;
+        crate::machine::write(host, &file, self.dump(session, host)?)?;
         Ok(Some(file))
     }
 }

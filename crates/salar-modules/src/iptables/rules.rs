@@ -107,14 +107,19 @@ impl<const ACTION: u8> Rules<ACTION> {
 impl<const ACTION: u8> State for Rules<ACTION> {
     type Work = Vec<Rule>;
 
-    fn check(&self, cx: &Step) -> Result<Plan<Vec<Rule>>> {
-        for key in ["table", "family", "chain", "position"] {
-            if self.rules.is_some() && cx.chunk.low.contains(key) {
-                let warning =
-                    error!("`{key}` has no effect beside `rules`").hint("put it in each rule");
-                cx.warn(cx.blame(key, warning));
+    fn lint(&self, cx: &Step) -> Result<()> {
+        for (key, usual) in [("table", "filter"), ("family", "ipv4")] {
+            let is_unusual = cx.chunk.low.get(key).is_some_and(|value| value != usual);
+            if is_unusual && self.rules.iter().flatten().any(|rule| !rule.contains(key)) {
+                let error = error!("`{key}` beside `rules` does not reach the rules");
+                return Err(cx.blame(key, error.hint("put it in each rule")));
             }
         }
+        Ok(())
+    }
+
+    fn check(&self, cx: &Step) -> Result<Plan<Vec<Rule>>> {
+        self.lint(cx)?;
         let (rules, mut due, mut is_unsaved) = (self.each()?, Vec::new(), false);
         for rule in &rules {
             if rule.is_due(ACTION, cx)? {

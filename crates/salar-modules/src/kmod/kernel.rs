@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
 use salar_data::Result;
 use salar_engine::Session;
 use salar_host::{Host, HostMut};
 
+use crate::lines::{Lines, Revision};
 use crate::machine;
 use crate::program::{self, stdout, untranslated};
 
@@ -57,16 +59,16 @@ impl Kernel<'_> {
     }
 
     /// The list that is loaded at boot, and its text.
-    fn list(&self) -> Result<(&'static Path, String)> {
+    fn list(&self) -> Result<(&'static Path, Lines)> {
         let path = Path::new(match self.host.which("systemctl") {
             Some(_) => "/etc/modules-load.d/salt_managed.conf",
             None => "/etc/modules",
         });
-        Ok((path, machine::read(self.host, path)?.unwrap_or_default()))
+        Ok((path, Lines::read(self.host, path)?.unwrap_or_default()))
     }
 
     pub fn persistent(&self) -> Result<Names> {
-        Ok(self.list()?.1.lines().filter_map(listed).collect())
+        Ok(self.list()?.1.iter().filter_map(listed).collect())
     }
 
     /// Returns the names of all that it loaded or listed.
@@ -81,10 +83,20 @@ impl Kernel<'_> {
         program::run(host, &[&["modprobe", name], parameters].concat())?;
         let mut new = &self.loaded()? - &before;
         if persist && !self.persistent()?.contains(&canonical(name)) {
-            let ((path, text), line) = (self.list()?, [&[name], parameters].concat().join(" "));
-            let is_off = |old: &str| old.strip_prefix('#').is_some_and(|rest| rest.trim() == line);
-            let line = text.lines().find(|old| is_off(old)).map_or(&*line, |old| &old[1..]);
-            machine::write(host, path, &machine::with_line(&text, line, is_off))?;
+            let ((path, mut lines), line) =
+                (self.list()?, [&[name], parameters].concat().join(" "));
+            let mut is_listed = false;
+            lines.revise(|_, old| match old.strip_prefix(b"#") {
+                Some(rest) if !is_listed && rest.trim_ascii() == line.as_bytes() => {
+                    is_listed = true;
+                    Revision::Replace(rest.into())
+                }
+                _ => Revision::Keep,
+            });
+            if !is_listed {
+                lines.push(line);
+            }
+            machine::write(host, path, lines.as_bytes())?;
             new.insert(canonical(name));
         }
         Ok(new)
@@ -104,19 +116,20 @@ impl Kernel<'_> {
         }
         let mut gone = &before - &self.loaded()?;
         if persist && self.persistent()?.contains(&name) {
-            let (path, text) = self.list()?;
-            let edit = |line: &str| match listed(line).as_ref() == Some(&name) {
-                true if comment => format!("#{line}"),
-                true => "\n".into(),
-                false => line.into(),
-            };
-            host.write(path, text.split_inclusive('\n').map(edit).collect::<String>())?;
+            let (path, mut lines) = self.list()?;
+            lines.revise(|_, line| match listed(line) {
+                Some(old) if old == name && comment => Revision::Replace([b"#", line].concat()),
+                Some(old) if old == name => Revision::Replace(Vec::new()),
+                _ => Revision::Keep,
+            });
+            host.write(path, lines.as_bytes())?;
             gone.insert(name);
         }
         Ok(gone)
     }
 }
 
-fn listed(line: &str) -> Option<String> {
+fn listed(line: &[u8]) -> Option<String> {
+    let line = line.to_str_lossy();
     line.split_whitespace().next().filter(|word| !word.starts_with(['#', ';'])).map(canonical)
 }

@@ -4,7 +4,7 @@ use salar_data::{Prerequisite, Result, bail, error};
 use salar_host::{Host, HostMut};
 
 use crate::field::checked_text;
-use crate::machine;
+use crate::lines::{Lines, Revision};
 use crate::program::{self, stdout, untranslated};
 
 const SUPPORTED: &str = "/usr/share/i18n/SUPPORTED";
@@ -103,10 +103,7 @@ impl Locale {
     pub fn compile(&self, host: &HostMut, recipe: Recipe) -> Result<()> {
         match recipe {
             Recipe::Listed(line) => {
-                host.write(
-                    WANTED,
-                    enable(&machine::read(host, WANTED)?.unwrap_or_default(), &line),
-                )?;
+                enable(host, &line)?;
                 program::run(host, &["locale-gen", self.name()])?;
             }
             Recipe::Defined(source, charmap) => {
@@ -120,14 +117,22 @@ impl Locale {
     }
 }
 
-fn enable(text: &str, line: &str) -> String {
-    let is_off = |old: &str| old.trim().strip_prefix('#').is_some_and(|rest| rest.trim() == line);
-    if text.lines().any(|old| old.trim() == line) {
-        text.into()
-    } else if text.lines().any(is_off) {
-        // Salt leaves a blank line after it.
-        machine::with_line(text, &format!("{line}\n"), is_off)
-    } else {
-        machine::with_line(text, line, is_off)
+/// Puts a line in the list of the locales that are compiled.
+fn enable(host: &HostMut, line: &str) -> Result<()> {
+    let mut lines = Lines::read(host, WANTED)?.unwrap_or_default();
+    if lines.iter().any(|old| old.trim_ascii() == line.as_bytes()) {
+        return Ok(());
     }
+    let is_off = |old: &[u8]| {
+        old.trim_ascii().strip_prefix(b"#").is_some_and(|rest| rest.trim_ascii() == line.as_bytes())
+    };
+    match lines.iter().position(is_off) {
+        Some(off) => {
+            // Salt leaves a blank line after it.
+            let on = || Revision::Replace(format!("{line}\n").into());
+            lines.revise(|index, _| if index == off { on() } else { Revision::Keep });
+        }
+        None => lines.push(line),
+    }
+    host.write(WANTED, lines.as_bytes())
 }

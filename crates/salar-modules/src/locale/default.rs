@@ -4,6 +4,7 @@ use salar_data::Result;
 use salar_host::{Host, HostMut};
 
 use super::catalogue::Locale;
+use crate::lines::Lines;
 use crate::{machine, program};
 
 const SYSTEMD: &str = "/etc/locale.conf";
@@ -32,6 +33,9 @@ pub fn get(host: &Host) -> Result<String> {
 
 pub fn set(host: &HostMut, locale: &Locale) -> Result<()> {
     let (name, mut line) = (locale.name(), format!("LANG=\"{}\"", locale.name()));
+    if get(host)? == name {
+        return Ok(());
+    }
     if machine::runs_systemd(host) {
         // `localectl` keeps the other categories, and tells systemd. Newer Debians forbid it.
         line = format!("LANG={name}");
@@ -41,6 +45,7 @@ pub fn set(host: &HostMut, locale: &Locale) -> Result<()> {
             Err(error) => log::debug!("{error}"),
         }
     }
-    let text = machine::read(host, file(host))?.unwrap_or_default();
-    host.write(file(host), machine::with_line(&text, &line, |old| old.starts_with("LANG=")))
+    let mut lines = Lines::read(host, file(host))?.unwrap_or_default();
+    lines.set(&line, |old| old.starts_with("LANG="));
+    host.write(file(host), lines.as_bytes())
 }

@@ -69,7 +69,17 @@ pub fn at(host: &Host, point: impl AsRef<Path>) -> Result<Option<Mount>> {
 
 /// The mount that a path is on.
 pub fn holding(host: &Host, path: impl AsRef<Path>) -> Result<Option<Mount>> {
-    let path = host.real_path(path);
-    let above = all(host)?.into_iter().filter(|mount| path.starts_with(&mount.point));
-    Ok(above.max_by_key(|mount| mount.point.as_os_str().len()))
+    Ok(innermost(all(host)?, &host.real_path(path)))
+}
+
+/// The mount that a bind mount's `source` is on. A folder may be bound to itself.
+pub fn source_of(host: &Host, bound: &Mount, source: &str) -> Result<Option<Mount>> {
+    let mut others = all(host)?;
+    others.retain(|mount| mount.id != bound.id);
+    Ok(innermost(others, &host.real_path(source)))
+}
+
+fn innermost(mounts: Vec<Mount>, path: &Path) -> Option<Mount> {
+    let above = mounts.into_iter().filter(|mount| path.starts_with(&mount.point));
+    above.max_by_key(|mount| mount.point.as_os_str().len())
 }

@@ -2,34 +2,21 @@
 
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
 use salar_data::{Map, Prerequisite, Result, Str, Value, bail, error, map};
 use salar_engine::{Arguments, FromValue};
 use salar_host::{Host, HostMut};
 
+use super::device::trimmed;
 use super::options::Options;
+use crate::lines::{Lines, Revision, split_comment};
 use crate::machine;
 
 const FIELDS: [&str; 6] = ["device", "name", "fstype", "opts", "dump", "pass_num"];
 const DEVICE: usize = 0;
 const POINT: usize = 1;
+const FSTYPE: usize = 2;
 const OPTIONS: usize = 3;
-/// One device of these may be mounted in several places, so the place tells their entries apart.
-const KNOWN_BY_PLACE: [&str; 14] = [
-    "btrfs",
-    "ceph",
-    "cgroup",
-    "debugfs",
-    "devtmpfs",
-    "fusectl",
-    "glusterfs",
-    "nfs",
-    "nfs4",
-    "none",
-    "proc",
-    "securityfs",
-    "sysfs",
-    "tmpfs",
-];
 
 /// The end of a line, and the table that it belongs in.
 #[derive(Arguments)]
@@ -54,7 +41,8 @@ impl TableLine {
     }
 }
 
-/// The fields by which the line to replace is found. With none, it depends on the file system.
+/// The fields by which the line to replace is found. With none, it is the mount point, or for
+/// swap, the device.
 #[derive(Default)]
 pub struct MatchOn(Vec<usize>);
 
@@ -74,6 +62,12 @@ impl FromValue for MatchOn {
 /// The six fields of a line, as they are written.
 pub struct Entry([String; 6]);
 
+/// Tells whether two fields name the same device or place, however they are written.
+fn is_same_name(one: &str, other: &str) -> bool {
+    let plain = |name: &str| trimmed(&machine::unescape(name)).replace('"', "");
+    one == other || plain(one) == plain(other)
+}
+
 fn escape(text: &str) -> String {
     text.replace("\\ ", " ").replace(' ', "\\040").replace('\t', "\\011")
 }
@@ -90,10 +84,12 @@ impl Entry {
         Self([device, point, fstype, &options.to_string(), &dump, &pass].map(escape))
     }
 
-    fn parse(line: &str) -> Option<Self> {
-        let mut words = line.split_whitespace().take_while(|word| !word.starts_with('#'));
-        let mut field = |index| words.next().or((index > OPTIONS).then_some("0")).map(String::from);
-        (0..6).map(&mut field).collect::<Option<Vec<_>>>()?.try_into().ok().map(Self)
+    fn parse(line: &[u8]) -> Option<Self> {
+        let text = split_comment(line).0.to_str_lossy();
+        let mut words = text.split_ascii_whitespace();
+        let defaults = [None, None, None, Some("defaults"), Some("0"), Some("0")];
+        let fields = defaults.into_iter().map(|default| words.next().or(default).map(String::from));
+        fields.collect::<Option<Vec<_>>>()?.try_into().ok().map(Self)
     }
 
     pub fn options(&self) -> Vec<&str> {
@@ -103,13 +99,45 @@ impl Entry {
     fn agrees(&self, other: &Self, field: usize) -> bool {
         let sorted = |entry| std::collections::BTreeSet::from_iter(Self::options(entry));
         match field {
+            DEVICE | POINT => is_same_name(&self.0[field], &other.0[field]),
             OPTIONS => sorted(self) == sorted(other),
             _ => self.0[field] == other.0[field],
         }
     }
 
+    /// Tells whether a line says what `wanted` does, apart from further options that are `tolerated`.
+    fn satisfies(&self, wanted: &Self, tolerated: &[String]) -> bool {
+        let (old, new) = (self.options(), wanted.options());
+        (0..6).all(|field| field == OPTIONS || self.agrees(wanted, field))
+            && new.iter().all(|option| old.contains(option))
+            && old.iter().all(|it| new.contains(it) || tolerated.iter().any(|other| other == it))
+    }
+
     fn is_for(&self, point: &str, device: Option<&str>) -> bool {
-        self.0[POINT] == escape(point) && device.is_none_or(|it| self.0[DEVICE] == escape(it))
+        is_same_name(&self.0[POINT], &escape(point))
+            && device.is_none_or(|it| is_same_name(&self.0[DEVICE], &escape(it)))
+    }
+
+    fn is_disk(&self) -> bool {
+        self.0[DEVICE].starts_with("/dev/") || self.0[DEVICE].contains('=')
+    }
+
+    /// Tells whether this line is an earlier form of `wanted`.
+    fn gives_way_to(&self, wanted: &Self) -> bool {
+        if !wanted.0[POINT].starts_with('/') {
+            return self.agrees(wanted, DEVICE);
+        }
+        // Such lines share a place with another on purpose.
+        let is_bound_to_itself = |it: &Self| is_same_name(&it.0[DEVICE], &it.0[POINT]);
+        let is_removable = |it: &Self| {
+            let options = it.options();
+            it.is_disk() && options.contains(&"noauto") && !options.contains(&"x-systemd.automount")
+        };
+        let may_share = || {
+            is_bound_to_itself(self) != is_bound_to_itself(wanted)
+                || (is_removable(self) && is_removable(wanted))
+        };
+        self.agrees(wanted, POINT) && (self.agrees(wanted, DEVICE) || !may_share())
     }
 
     fn line(&self) -> String {
@@ -131,26 +159,46 @@ impl Edit {
     }
 }
 
+/// How a line that is found may differ from the entry, and still stay as it is.
+#[derive(Clone, Copy)]
+pub enum Leeway<'a> {
+    None,
+    /// The line may have these further options.
+    Options(&'a [String]),
+    Any,
+}
+
+impl Leeway<'_> {
+    pub fn of(not_change: bool) -> Self {
+        if not_change { Self::Any } else { Self::None }
+    }
+}
+
 pub struct Fstab {
     path: PathBuf,
-    text: Option<String>,
+    lines: Option<Lines>,
 }
 
 impl Fstab {
     pub fn open(host: &Host, path: &Path) -> Result<Self> {
-        Ok(Self { path: path.into(), text: machine::read(host, path)? })
+        Ok(Self { path: path.into(), lines: Lines::read(host, path)? })
     }
 
     pub fn save(&self, host: &HostMut) -> Result<()> {
-        self.text.as_ref().map_or(Ok(()), |text| host.write(&self.path, text))
+        self.lines.as_ref().map_or(Ok(()), |lines| host.write(&self.path, lines.as_bytes()))
     }
 
     fn entries(&self) -> impl Iterator<Item = Entry> {
-        self.text.iter().flat_map(|text| text.lines()).filter_map(Entry::parse)
+        self.lines.iter().flat_map(Lines::iter).filter_map(Entry::parse)
     }
 
     pub fn find(&self, point: &str, device: Option<&str>) -> Option<Entry> {
         self.entries().filter(|entry| entry.is_for(point, device)).last()
+    }
+
+    pub fn has_swap(&self, device: &str) -> bool {
+        let is_it = |entry: &Entry| is_same_name(&entry.0[DEVICE], &escape(device));
+        self.entries().filter(is_it).any(|entry| entry.0[FSTYPE] == "swap")
     }
 
     /// By mount point, with `_` added to one that is repeated.
@@ -169,36 +217,52 @@ impl Fstab {
         all
     }
 
-    /// With `keep`, a line that is found stays as it is.
-    pub fn set(&mut self, entry: &Entry, on: &MatchOn, keep: bool) -> Result<Option<Edit>> {
-        let Some(text) = &self.text else {
+    /// Makes `entry` the only line of those that `on` finds.
+    pub fn set(&mut self, entry: &Entry, on: &MatchOn, leeway: Leeway) -> Result<Option<Edit>> {
+        let Some(lines) = &mut self.lines else {
             let error = error!("{} does not exist", self.path.display());
             return Err(error.missing(Prerequisite::path(&self.path)));
         };
         if entry.0.iter().any(String::is_empty) {
             bail!("an entry of {} cannot have an empty field", self.path.display());
         }
-        let usual = [if KNOWN_BY_PLACE.contains(&entry.0[2].as_str()) { POINT } else { DEVICE }];
-        let fields = if on.0.is_empty() { &usual } else { &on.0[..] };
-        let is_found = |old: &Entry| fields.iter().all(|field| old.agrees(entry, *field));
-        let is_stale = |line: &str| {
-            let old = Entry::parse(line).filter(|old| !keep && is_found(old));
-            old.is_some_and(|old| !(0..6).all(|field| old.agrees(entry, field)))
+        let is_found = |old: &Entry| match (&on.0[..], leeway) {
+            ([], Leeway::Any) if entry.is_disk() && old.agrees(entry, DEVICE) => true,
+            ([], _) => old.gives_way_to(entry),
+            (fields, _) => fields.iter().all(|field| old.agrees(entry, *field)),
         };
-        let edit = match self.entries().any(|old| is_found(&old)) {
-            false => Edit::New,
-            true if text.lines().any(is_stale) => Edit::Change,
-            true => return Ok(None),
+        let is_right = |old: &Entry| match leeway {
+            Leeway::None => old.satisfies(entry, &[]),
+            Leeway::Options(tolerated) => old.satisfies(entry, tolerated),
+            Leeway::Any => true,
         };
-        self.text = Some(machine::with_line(text, &entry.line(), is_stale));
-        Ok(Some(edit))
+        let found: Vec<_> = lines.iter().filter_map(Entry::parse).filter(is_found).collect();
+        if found.is_empty() {
+            lines.push(entry.line());
+            return Ok(Some(Edit::New));
+        }
+        if found.iter().all(is_right) {
+            return Ok(None);
+        }
+        let mut is_written = found.iter().any(is_right);
+        lines.revise(|_, line| {
+            if !Entry::parse(line).is_some_and(|old| is_found(&old) && !is_right(&old)) {
+                Revision::Keep
+            } else if std::mem::replace(&mut is_written, true) {
+                Revision::Remove
+            } else {
+                Revision::Replace([entry.line().as_bytes(), split_comment(line).1].concat())
+            }
+        });
+        Ok(Some(Edit::Change))
     }
 
     /// Returns whether there was such a line.
     pub fn remove(&mut self, point: &str, device: Option<&str>) -> bool {
-        let found = self.find(point, device).is_some();
-        let stays = |line: &&str| Entry::parse(line).is_none_or(|it| !it.is_for(point, device));
-        self.text = self.text.as_ref().map(|it| it.split_inclusive('\n').filter(stays).collect());
-        found
+        let decide = |_, line: &[u8]| match Entry::parse(line) {
+            Some(entry) if entry.is_for(point, device) => Revision::Remove,
+            _ => Revision::Keep,
+        };
+        self.lines.as_mut().is_some_and(|lines| lines.revise(decide))
     }
 }

@@ -4,8 +4,9 @@ use salar_data::{Result, Str, map};
 use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::{Host, HostMut};
 
+use super::active;
 use super::device::{self, trimmed};
-use super::fstab::{Edit, Entry, Fstab, MatchOn};
+use super::fstab::{Edit, Entry, Fstab, Leeway, MatchOn};
 use super::options::Options;
 use crate::field::{Operand, Word, given};
 use crate::program;
@@ -54,7 +55,7 @@ pub struct Present {
     /// The sixth field: the order of checks at boot.
     #[arg(default)]
     fs_passno: u32,
-    /// Mount it when the line is new.
+    /// Mount it when the line is new, unless something is mounted there.
     #[arg(default = true)]
     mount: bool,
     /// The fields that find the line to replace, as for `mount.mounted`.
@@ -66,25 +67,37 @@ pub struct Present {
 }
 
 impl State for Present {
-    type Work = (Fstab, Edit);
+    /// The edited table, and whether to mount.
+    type Work = (Fstab, Edit, bool);
 
     fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
         let (place, counts) = (&self.place, [self.fs_freq, self.fs_passno]);
         let device = place.device(cx.host)?;
         let entry = Entry::new(&device, place.point(), &self.fs_vfstype, &self.fs_mntops, counts);
         let mut table = Fstab::open(cx.host, &place.config)?;
-        let Some(edit) = table.set(&entry, &self.match_on, self.not_change)? else {
+        let has_other_device = table.find(place.point(), None).is_some()
+            && table.find(place.point(), Some(&device)).is_none();
+        let Some(edit) = table.set(&entry, &self.match_on, Leeway::of(self.not_change))? else {
             return Ok(Plan::unchanged(place.sentence("is in")));
         };
-        let plan =
-            Plan::change((table, edit), Outcome::pending(place.sentence("would be written to")));
+        let mounts = self.mount
+            && &*self.fs_vfstype != "swap"
+            && (edit == Edit::New || has_other_device)
+            && active::at(cx.host, place.point())?.is_none();
+        let preview = Outcome::pending(place.sentence("would be written to"));
+        let plan = Plan::change((table, edit, mounts), preview);
         Ok(if self.mount { plan.fills(place.point()) } else { plan })
     }
 
-    fn apply(&self, (table, edit): Self::Work, _: &Step, host: &HostMut) -> Result<Outcome> {
+    fn apply(
+        &self,
+        (table, edit, mounts): Self::Work,
+        _: &Step,
+        host: &HostMut,
+    ) -> Result<Outcome> {
         table.save(host)?;
         let (place, mut done) = (&self.place, Ok(()));
-        if self.mount && edit == Edit::New && &*self.fs_vfstype != "swap" {
+        if mounts {
             let table = place.config.to_string_lossy();
             done = program::run(host, &["mount", "-T", &table, "--", place.point()]);
         }

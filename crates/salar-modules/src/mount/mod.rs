@@ -1,11 +1,13 @@
 mod active;
 mod device;
+mod drift;
 mod fstab;
 mod fstab_states;
 mod functions;
 mod mounted;
 mod options;
 mod programs;
+mod record;
 mod swap;
 mod unmounted;
 

@@ -1,4 +1,3 @@
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use salar_data::regex::{Flags, Pattern};
@@ -8,9 +7,11 @@ use salar_host::{Host, HostMut};
 
 use super::active::{self, Mount};
 use super::device::{self, trimmed};
-use super::fstab::{Edit, Entry, Fstab, MatchOn, TableLine};
-use super::options::{Comparison, Options};
+use super::drift::{Demand, Drift};
+use super::fstab::{Edit, Entry, Fstab, Leeway, MatchOn, TableLine};
+use super::options::Comparison;
 use super::programs::{Request, unmount};
+use super::record::Record;
 use crate::field::{Account, Operand, Word};
 
 /// Make sure that a device is mounted, now and at boot. On `watch`, it is mounted again.
@@ -37,14 +38,14 @@ pub struct Mounted {
     /// The user who mounts it.
     user: Option<Account>,
     /// The fields that find the line to replace: `device`, `name`, `fstype` and so on. By default
-    /// `name` for virtual and network file systems and btrfs, and otherwise `device`.
+    /// `name`. With `device`, a line of the device moves to this mount point.
     #[arg(default)]
     match_on: MatchOn,
     /// Regular expressions for the devices that may stay, although they are not `device`.
     device_name_regex: Vec<Str>,
     #[arg(flatten)]
     comparison: Comparison,
-    /// Once a bind mount is there, add the options of the source's file system to `opts`.
+    /// Let the line of a bind mount also hold the options of its source, as Salt writes it.
     #[arg(default = true)]
     bind_mount_copy_active_opts: bool,
 }
@@ -52,15 +53,16 @@ pub struct Mounted {
 enum Action {
     MakePoint,
     Mount,
-    /// For these options, or with none, for a watched state.
-    Remount(Option<String>),
+    /// A remount mends the options. With none to mend, it answers a watched state.
+    Remount(Box<Mount>, Drift),
     /// In place of this device.
     Replace(String),
 }
 
 pub struct Work {
     action: Option<Action>,
-    options: Options,
+    /// The options that a bind mount has from its source.
+    inherited: Vec<String>,
     table: Option<(Fstab, Edit)>,
 }
 
@@ -69,17 +71,19 @@ impl Mounted {
         trimmed(&self.name)
     }
 
-    fn options(&self, host: &Host, mount: Option<&Mount>) -> Result<Options> {
-        let copies = self.bind_mount_copy_active_opts && self.line.opts.has("bind");
-        let Some(mount) = mount.filter(|_| copies) else { return Ok(self.line.opts.clone()) };
-        let source = match mount.device.starts_with('/') {
-            true => active::holding(host, &*self.device)?,
-            false => active::at(host, &*self.device)?,
-        };
-        let Some(source) = source else { return Ok(self.line.opts.clone()) };
-        let copied = source.all_options().filter(|it| *it != "rw" || !self.line.opts.has("ro"));
-        let all: BTreeSet<_> = copied.map(String::from).chain(self.line.opts.0.clone()).collect();
-        Ok(Options(all.into_iter().collect()))
+    fn is_bind(&self) -> bool {
+        self.line.opts.has("bind") || self.line.opts.has("rbind")
+    }
+
+    fn inherited(&self, host: &Host, mount: Option<&Mount>) -> Result<Vec<String>> {
+        let Some(mount) = mount.filter(|_| self.is_bind()) else { return Ok(Vec::new()) };
+        let source = active::source_of(host, mount, &self.device)?;
+        let options = source.iter().flat_map(Mount::all_options);
+        Ok(options.filter(|it| *it != "rw" || !self.line.opts.has("ro")).map(Into::into).collect())
+    }
+
+    fn demand<'a>(&'a self, host: &'a Host, inherited: &'a [String]) -> Demand<'a> {
+        Demand { host, comparison: &self.comparison, options: &self.line.opts, inherited }
     }
 
     fn may_stay(&self, host: &Host, mount: &Mount) -> Result<bool> {
@@ -91,39 +95,27 @@ impl Mounted {
         device::is_mounted(host, &self.device, mount)
     }
 
-    /// The options that are lacking, or else those that the table had and that are still in force.
-    fn drift(&self, host: &Host, mount: &Mount, table: Option<&Fstab>) -> Option<String> {
-        let (comparison, options) = (&self.comparison, &self.line.opts.0);
-        let spell = |option: &str| comparison.spelling(host, &mount.fstype, option);
-        let mut drift: BTreeSet<_> =
-            options.iter().filter_map(|option| comparison.lacking(host, mount, option)).collect();
-        // A bind mount's line may hold the options of its source.
-        let old = table.filter(|_| drift.is_empty() && !self.line.opts.has("bind"));
-        if let Some(old) = old.and_then(|table| table.find(self.point(), None)) {
-            let wanted: Vec<_> = options.iter().map(|option| spell(option)).collect();
-            let dropped = old.options().into_iter().map(spell).filter(|it| !wanted.contains(it));
-            drift.extend(dropped.filter(|it| it != "rw" && comparison.is_listed(host, mount, it)));
-        }
-        (!drift.is_empty()).then(|| Vec::from_iter(drift).join(","))
-    }
-
     fn action(
         &self,
-        host: &Host,
-        mount: Option<&Mount>,
+        cx: &Step,
+        mount: Option<Mount>,
         table: Option<&Fstab>,
+        inherited: &[String],
     ) -> Result<Option<Action>> {
+        let host = cx.host;
         let is_missing = || !host.exists(self.point());
         let action = match mount {
             _ if !self.mount => {
                 return Ok((self.mkmnt && is_missing()).then_some(Action::MakePoint));
             }
-            Some(mount) if self.may_stay(host, mount)? => {
-                return Ok(self
-                    .drift(host, mount, table)
-                    .map(|drift| Action::Remount(Some(drift))));
+            Some(mount) if self.may_stay(host, &mount)? => {
+                let line = table.and_then(|table| table.find(self.point(), None));
+                let in_table = line.as_ref().map(Entry::options).unwrap_or_default();
+                let record = Record::read(cx.session, host, self.point());
+                let drift = self.demand(host, inherited).drift(&mount, &in_table, &record);
+                return Ok((!drift.is_empty()).then(|| Action::Remount(mount.into(), drift)));
             }
-            Some(mount) => Action::Replace(mount.device.clone()),
+            Some(mount) => Action::Replace(mount.device),
             None if self.mkmnt || !is_missing() => Action::Mount,
             None => {
                 return Err(error!("the mount point {} does not exist", self.point())
@@ -133,20 +125,22 @@ impl Mounted {
         };
         // Nothing is unmounted for a device that is not there.
         let device = &*self.device;
-        if (device.starts_with("/dev/") || self.line.opts.has("bind")) && !host.exists(device) {
+        if (device.starts_with("/dev/") || self.is_bind()) && !host.exists(device) {
             return Err(error!("{device} does not exist").missing(Prerequisite::path(device)));
         }
         Ok(Some(action))
     }
 
-    fn act(&self, host: &HostMut, action: Action, options: &Options, changes: &Map) -> Result<()> {
-        let (point, user) = (self.point(), self.user.as_deref());
+    /// Returns what a remount left unmended.
+    fn act(&self, host: &HostMut, action: Action, demand: &Demand, changes: &Map) -> Result<Drift> {
+        let (point, user, options) = (self.point(), self.user.as_deref(), &self.line.opts);
         let request =
             Request { point, device: Some(&self.device), fstype: &self.fstype, options, user };
         match action {
-            Action::MakePoint => return request.make_point(host),
-            Action::Remount(None) => return request.mount(host, true),
-            Action::Remount(Some(drift)) => return self.remount(host, &request, &drift, changes),
+            Action::MakePoint => return request.make_point(host).map(|()| Drift::default()),
+            Action::Remount(mount, drift) => {
+                return self.remount(host, request, &mount, &drift, demand, changes);
+            }
             Action::Replace(old) => {
                 unmount(host, Path::new(point), false, user)?;
                 let why = format!("devices don't match. Wanted: {}, current: {old}", self.device);
@@ -156,29 +150,74 @@ impl Mounted {
             Action::Mount => {}
         }
         request.mount(host, false)?;
-        // With `nofail`, `mount` succeeds although there is no device.
-        if active::at(host, point)?.is_none() && !self.line.opts.has("nofail") {
+        if active::at(host, point)?.is_some() {
+            changes.insert("mount", true);
+        } else if !options.has("nofail") {
             bail!("`mount` succeeded, but nothing is mounted at {point}");
         }
-        changes.insert("mount", true);
-        Ok(())
+        Ok(Drift::default())
     }
 
-    fn remount(&self, host: &HostMut, request: &Request, drift: &str, changes: &Map) -> Result<()> {
+    fn remount(
+        &self,
+        host: &HostMut,
+        request: Request,
+        before: &Mount,
+        drift: &Drift,
+        demand: &Demand,
+        changes: &Map,
+    ) -> Result<Drift> {
         let fstype = &*self.fstype;
+        let report = |how: &str| {
+            changes.insert("umount", format!("Forced {how} options ({}) changed", drift.names()));
+        };
         let in_place = !["nfs", "nfs4", "cvfs"].contains(&fstype) && !fstype.starts_with("fuse");
+        if in_place || drift.is_empty() {
+            Request { options: &demand.for_remount(before, drift), ..request }.mount(host, true)?;
+            if drift.is_empty() {
+                return Ok(Drift::default());
+            }
+            report("remount because");
+            let after = active::at(host, self.point())?;
+            return Ok(after.map(|it| demand.unmended(drift, before, &it)).unwrap_or_default());
+        }
         let unmount = |lazy| unmount(host, Path::new(request.point), lazy, request.user);
-        let how = if in_place {
-            request.mount(host, true)?;
-            "remount because"
-        } else if unmount(false).is_ok() {
-            "unmount and mount because"
+        if unmount(false).is_ok() {
+            report("unmount and mount because");
         } else {
             unmount(true)?;
-            "a lazy unmount and mount because the previous unmount failed and because the"
-        };
-        changes.insert("umount", format!("Forced {how} options ({drift}) changed"));
-        if in_place { Ok(()) } else { request.mount(host, false) }
+            report("a lazy unmount and mount because the previous unmount failed and because the");
+        }
+        request.mount(host, false).map(|()| Drift::default())
+    }
+
+    /// Returns the comment for the report.
+    fn perform(&self, work: Work, cx: &Step, host: &HostMut, changes: &Map) -> Result<String> {
+        let (point, demand) = (self.point(), self.demand(host, &work.inherited));
+        let (mut unmended, mut comment) = (Drift::default(), format!("{point} was set up"));
+        let mut recorded = Ok(());
+        if let Some(action) = work.action {
+            unmended = self.act(host, action, &demand, changes)?;
+            match active::at(host, point)? {
+                _ if !self.mount => {}
+                Some(mount) => {
+                    recorded = demand.record(&mount, &unmended).save(cx.session, host, point);
+                }
+                None => comment = format!("{point} is not mounted, which `nofail` allows"),
+            }
+        }
+        if let Some((table, edit)) = work.table {
+            table.save(host)?;
+            changes.insert("persist", edit.word("update"));
+        }
+        if !unmended.is_empty() {
+            bail!(
+                "a remount of {point} did not change {}: unmount it and apply again, or if the \
+                 kernel only spells the option otherwise, list it in `hidden_opts`",
+                unmended.names()
+            );
+        }
+        recorded.map(|()| comment)
     }
 }
 
@@ -191,12 +230,16 @@ impl State for Mounted {
         let (host, point, device) = (cx.host, self.point(), &*self.device);
         let mount = active::at(host, point)?;
         let table = self.persist.then(|| Fstab::open(host, &self.line.config)).transpose()?;
-        let action = self.action(host, mount.as_ref(), table.as_ref())?;
-        let staying = mount.as_ref().filter(|_| !matches!(action, Some(Action::Replace(_))));
-        let options = self.options(host, staying)?;
-        let entry = Entry::new(device, point, &self.fstype, &options, self.line.counts());
+        let inherited = self.inherited(host, mount.as_ref())?;
+        let action = self.action(cx, mount, table.as_ref(), &inherited)?;
+        let entry = Entry::new(device, point, &self.fstype, &self.line.opts, self.line.counts());
+        let leeway = if self.bind_mount_copy_active_opts {
+            Leeway::Options(&inherited)
+        } else {
+            Leeway::None
+        };
         let table = match table {
-            Some(mut table) => table.set(&entry, &self.match_on, false)?.map(|edit| (table, edit)),
+            Some(mut table) => table.set(&entry, &self.match_on, leeway)?.map(|edit| (table, edit)),
             None => None,
         };
         let comment = match (&action, &table) {
@@ -205,37 +248,31 @@ impl State for Mounted {
             (Some(Action::MakePoint), _) => format!("{point} would be made"),
             (Some(Action::Mount), _) => format!("{device} would be mounted at {point}"),
             (Some(Action::Replace(old)), _) => format!("{device} would replace {old} at {point}"),
-            (Some(Action::Remount(drift)), _) => {
-                format!(
-                    "{point} would be mounted again for {}",
-                    drift.as_deref().unwrap_or_default()
-                )
+            (Some(Action::Remount(_, drift)), _) => {
+                format!("{point} would be mounted again for {}", drift.names())
             }
         };
         let fills = matches!(action, Some(Action::Mount | Action::Replace(_)));
-        let plan = Plan::change(Work { action, options, table }, Outcome::pending(comment));
+        let plan = Plan::change(Work { action, inherited, table }, Outcome::pending(comment));
         Ok(if fills { plan.fills(point) } else { plan.creates(Prerequisite::path(point)) })
     }
 
     fn react(&self, cx: &Step) -> Result<Plan<Work>> {
-        if !self.mount || active::at(cx.host, self.point())?.is_none() {
+        let Some(mount) = active::at(cx.host, self.point())?.filter(|_| self.mount) else {
             return self.check(cx);
-        }
-        let work = Work {
-            action: Some(Action::Remount(None)),
-            options: self.line.opts.clone(),
-            table: None,
         };
+        let inherited = self.inherited(cx.host, Some(&mount))?;
+        let action = Some(Action::Remount(mount.into(), Drift::default()));
+        let work = Work { action, inherited, table: None };
         Ok(Plan::change(work, Outcome::pending(format!("{} would be mounted again", self.point()))))
     }
 
-    fn apply(&self, work: Work, _: &Step, host: &HostMut) -> Result<Outcome> {
+    fn apply(&self, work: Work, cx: &Step, host: &HostMut) -> Result<Outcome> {
         let changes = Map::new();
-        let perform = || {
-            work.action.map_or(Ok(()), |action| self.act(host, action, &work.options, &changes))?;
-            let Some((table, edit)) = work.table else { return Ok(()) };
-            table.save(host).map(|()| _ = changes.insert("persist", edit.word("update")))
+        let outcome = match self.perform(work, cx, host, &changes) {
+            Ok(comment) => Outcome::success(comment),
+            Err(error) => Outcome::failure(error.to_string()),
         };
-        Ok(super::report(perform(), format!("{} was set up", self.point())).changes(changes))
+        Ok(outcome.changes(changes))
     }
 }

@@ -15,7 +15,7 @@ const UNLISTED: &str = "_netdev auto backup-volfile-servers bg bind defaults del
     transform_symlinks user users";
 /// The same, whatever their value.
 const UNLISTED_KEYS: &str = "actimeo comment credentials direct-io-mode loop offset pass password \
-    port retry secretfile";
+    password2 port retry secret secretfile";
 /// These are in force unless the kernel lists their opposite.
 const DEFAULTS: [(&str, &str); 6] = [
     ("async", "sync"),
@@ -101,15 +101,23 @@ impl Comparison {
     }
 
     pub fn is_listed(&self, host: &Host, mount: &Mount, spelt: &str) -> bool {
+        if spelt == "strictatime" {
+            return !mount.all_options().any(|it| ["noatime", "relatime"].contains(&it));
+        }
         mount.all_options().any(|it| self.spelling(host, &mount.fstype, it) == spelt)
     }
 
+    /// Tells whether an option is one that the kernel keeps to itself, such as a password.
+    pub fn is_never_listed(option: &str) -> bool {
+        UNLISTED_KEYS.split(' ').any(|it| it == key_of(option))
+    }
+
     fn is_unlisted(&self, mount: &Mount, option: &str) -> bool {
-        let (key, fstype) = (option.split('=').next().unwrap_or(option), mount.fstype.as_str());
-        let lists = |key| mount.all_options().any(|it| it.split('=').next() == Some(key));
+        let (key, fstype) = (key_of(option), mount.fstype.as_str());
+        let lists = |key: &str| mount.all_options().any(|it| key_of(it) == key);
         let ignored = self.extra_mount_ignore_fs_keys.as_ref().and_then(|all| all.get(fstype));
         UNLISTED.split(' ').any(|it| it == option)
-            || UNLISTED_KEYS.split(' ').any(|it| it == key)
+            || Self::is_never_listed(option)
             || key.starts_with("x-")
             || key.starts_with("X-")
             || DEFAULTS.iter().any(|(it, opposite)| *it == option && !lists(opposite))
@@ -122,6 +130,11 @@ impl Comparison {
             || self.extra_mount_invisible_keys.has(key)
             || ignored.is_some_and(|keys| keys.one_or_many().iter().any(|it| *it == key))
     }
+}
+
+/// Returns the part of an option before its value.
+pub fn key_of(option: &str) -> &str {
+    option.split('=').next().unwrap_or(option)
 }
 
 /// A size is rounded up to whole pages.

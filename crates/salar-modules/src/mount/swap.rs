@@ -5,7 +5,7 @@ use salar_engine::{Arguments, Call, Function, Outcome, Plan, State, Step};
 use salar_host::{Host, HostMut};
 
 use super::device;
-use super::fstab::{Edit, Entry, Fstab, MatchOn};
+use super::fstab::{Edit, Entry, Fstab, Leeway, MatchOn};
 use super::options::Options;
 use crate::field::Operand;
 use crate::{machine, program};
@@ -61,7 +61,9 @@ impl State for Swap {
         if self.persist {
             let mut table = Fstab::open(cx.host, &self.config)?;
             let entry = Entry::new(name, "none", "swap", &Options::default(), [0, 0]);
-            edited = table.set(&entry, &MatchOn::default(), false)?.map(|edit| (table, edit));
+            // The state has no options of its own, so those of a line, such as a priority, stay.
+            let leeway = Leeway::of(table.has_swap(name));
+            edited = table.set(&entry, &MatchOn::default(), leeway)?.map(|edit| (table, edit));
         }
         let comment = match (is_off, &edited) {
             (false, None) => return Ok(Plan::unchanged(format!("{name} is used for swap"))),

@@ -1,10 +1,10 @@
 use std::path::{Path, PathBuf};
 
-use salar_data::{Map, Result};
+use salar_data::{Map, Result, bail};
 use salar_engine::{Arguments, Outcome, Plan, State, Step};
-use salar_host::HostMut;
+use salar_host::{Host, HostMut};
 
-use super::active;
+use super::active::{self, Mount};
 use super::device::{self, trimmed};
 use super::fstab::Fstab;
 use super::programs::unmount;
@@ -27,20 +27,39 @@ pub struct Unmounted {
     user: Option<Account>,
 }
 
+impl Unmounted {
+    /// Returns the mount that is to go.
+    fn mount(&self, host: &Host) -> Result<Option<Mount>> {
+        let mount = active::at(host, trimmed(&self.name))?;
+        let (Some(found), Some(device)) = (&mount, &self.device) else { return Ok(mount) };
+        match device::is_mounted(host, device, found) {
+            // A tag that no device has is not what is mounted.
+            Err(error) if error.prerequisite().is_some() => Ok(None),
+            is_it => Ok(if is_it? { mount } else { None }),
+        }
+    }
+
+    /// One mount may hide another at the same place.
+    fn unmount(&self, host: &HostMut, changes: &Map) -> Result<()> {
+        let (point, mut gone) = (trimmed(&self.name), None);
+        while let Some(mount) = self.mount(host)? {
+            if gone.replace(mount.id.clone()) == Some(mount.id) {
+                bail!("`umount` succeeded, but {} is still mounted at {point}", mount.device);
+            }
+            unmount(host, Path::new(point), false, self.user.as_deref())?;
+            changes.insert("umount", true);
+        }
+        Ok(())
+    }
+}
+
 impl State for Unmounted {
     /// Whether it is mounted, and the table if that has changed.
     type Work = (bool, Option<Fstab>);
 
     fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
         let (point, device) = (trimmed(&self.name), self.device.as_deref());
-        let is_mounted = match (active::at(cx.host, point)?, device) {
-            (Some(mount), Some(device)) => match device::is_mounted(cx.host, device, &mount) {
-                // A tag that no device has is not what is mounted.
-                Err(error) if error.prerequisite().is_some() => false,
-                answer => answer?,
-            },
-            (mount, _) => mount.is_some(),
-        };
+        let is_mounted = self.mount(cx.host)?.is_some();
         let table = self.persist.then(|| Fstab::open(cx.host, &self.config)).transpose()?;
         let table = table.and_then(|mut table| table.remove(point, device).then_some(table));
         let comment = match (is_mounted, &table) {
@@ -55,8 +74,7 @@ impl State for Unmounted {
         let (point, changes) = (trimmed(&self.name), Map::new());
         let mut done = Ok(());
         if is_mounted {
-            let unmounted = unmount(host, Path::new(point), false, self.user.as_deref());
-            done = unmounted.map(|()| _ = changes.insert("umount", true));
+            done = self.unmount(host, &changes);
         }
         // One that is busy now is still gone after the next boot.
         if let Some(table) = table {

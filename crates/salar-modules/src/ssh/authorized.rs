@@ -1,12 +1,14 @@
 //! A user's `authorized_keys`.
 
+use std::collections::BTreeMap;
+
 use salar_data::{Result, Str, bail};
 use salar_engine::Arguments;
 use salar_host::{Host, HostMut, User};
 
 use super::key::{Fingerprints, Key, is_blob};
 use super::key_file::KeyFile;
-use crate::machine;
+use crate::lines::{Lines, Revision};
 
 #[derive(Arguments)]
 pub struct Place {
@@ -32,7 +34,7 @@ impl Place {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Standing {
     Exists,
     New,
@@ -43,48 +45,62 @@ pub struct AuthorizedKeys {
     pub file: KeyFile,
 }
 
-pub fn keys_in(text: &str) -> impl Iterator<Item = Key> {
-    text.lines().filter_map(Key::parse).filter(|key| is_blob(&key.blob))
+pub fn keys_in(lines: &Lines) -> impl Iterator<Item = Key> {
+    lines.iter().filter_map(Key::parse).filter(|key| is_blob(&key.blob))
 }
 
 impl AuthorizedKeys {
-    pub fn standing(&self, wanted: &Key) -> Standing {
-        let copies = keys_in(&self.file.text).filter(|key| key.blob == wanted.blob);
-        let standings = copies
-            .map(|key| if key.is_same(wanted) { Standing::Exists } else { Standing::Different });
-        standings.max().unwrap_or(Standing::New)
-    }
+    /// Gives each key of `wanted` its line, and returns how the file stood before.
+    ///
+    /// One key may have several lines, with different options. A line that is not wanted gives way
+    /// to one that is missing, or to one that restricts the key, unless it `is_granted` elsewhere.
+    pub fn set(&mut self, wanted: &[Key], is_granted: impl Fn(&Key) -> bool) -> Standing {
+        let concerns = |old: &Key| wanted.iter().any(|key| key.blob == old.blob);
+        let lines = self.file.lines.iter().enumerate();
+        let parsed = lines.filter_map(|(index, line)| Some((index, Key::parse(line)?)));
+        let mut others: Vec<_> = parsed.filter(|(_, old)| concerns(old)).collect();
+        let mut missing: Vec<_> = wanted.iter().collect();
+        missing.retain(|key| !others.iter().any(|(_, old)| old.is_same(key)));
+        others.retain(|(_, old)| !wanted.iter().any(|key| key.is_same(old)) && !is_granted(old));
 
-    /// Returns how the key stood before.
-    pub fn set(&mut self, key: &Key) -> Standing {
-        let standing = self.standing(key);
-        match standing {
-            Standing::Exists => {}
-            Standing::New => machine::append(&mut self.file.text, &key.to_string()),
-            Standing::Different => self.substitute(&key.blob, Some(&key.to_string())),
+        let mut replaced = BTreeMap::new();
+        let mut replace = |key: &Key, fits: &dyn Fn(&Key) -> bool| {
+            let found = others.iter().position(|(_, old)| old.blob == key.blob && fits(old));
+            found.map(|place| replaced.insert(others.remove(place).0, Some(key.line()))).is_some()
+        };
+        missing.retain(|key| !replace(key, &|old| old.options == key.options));
+        let appended: Vec<_> = missing.iter().filter(|key| !replace(key, &|_| true)).collect();
+        for (index, old) in others {
+            let is_superseded = missing.iter().any(|key| key.blob == old.blob);
+            let mut new = wanted.iter().filter(|key| key.blob == old.blob);
+            if is_superseded || (old.options.is_empty() && new.all(|key| !key.options.is_empty())) {
+                replaced.insert(index, None);
+            }
         }
+
+        let standing = match (replaced.is_empty(), appended.is_empty()) {
+            (true, true) => return Standing::Exists,
+            (true, false) => Standing::New,
+            (false, _) => Standing::Different,
+        };
+        self.file.lines.revise(|index, _| match replaced.remove(&index) {
+            None => Revision::Keep,
+            Some(None) => Revision::Remove,
+            Some(Some(line)) => Revision::Replace(line),
+        });
+        appended.into_iter().for_each(|key| self.file.lines.push(key.line()));
         standing
     }
 
-    /// Returns whether the key was there.
-    pub fn remove(&mut self, blob: &str) -> bool {
-        let found = keys_in(&self.file.text).any(|key| key.blob == blob);
-        if found {
-            self.substitute(blob, None);
-        }
-        found
-    }
-
-    /// As in Salt, blank lines and the white space around the others go.
-    fn substitute(&mut self, blob: &str, new: Option<&str>) {
-        let lines = self.file.text.lines().map(str::trim).filter(|line| !line.is_empty());
-        let lines = lines.filter_map(|line| {
-            if Key::parse(line).is_some_and(|key| key.blob == blob) { new } else { Some(line) }
-        });
-        self.file.text = lines.flat_map(|line| [line, "\n"]).collect();
+    /// Removes the lines that `goes` picks, and returns whether there were any.
+    pub fn remove(&mut self, goes: impl Fn(&Key) -> bool) -> bool {
+        self.file.lines.revise(|_, line| match Key::parse(line) {
+            Some(key) if goes(&key) => Revision::Remove,
+            _ => Revision::Keep,
+        })
     }
 
     pub fn save(&self, host: &HostMut) -> Result<()> {
-        if self.file.text == self.file.original { Ok(()) } else { self.file.save(host, true) }
+        self.file.save(host, true)
     }
 }

@@ -32,7 +32,7 @@ impl Function for AuthKeys {
         let by_user = Map::new();
         for user in users {
             let file = self.place.open(cx.host, &user)?.file;
-            let keys = keys_in(&file.text)
+            let keys = keys_in(&file.lines)
                 .map(|key| Ok((key.blob.clone(), key.describe(&self.place.fingerprints)?)));
             if file.exists() {
                 by_user.insert(&user.name, keys.collect::<Result<Map>>()?);
@@ -66,10 +66,10 @@ struct Grant {
 impl Grant {
     fn key(&self) -> Result<Key> {
         Key {
-            options: self.options.join(","),
+            options: self.options.join(",").into(),
             kind: self.enc.clone(),
             blob: self.key.clone(),
-            comment: self.comment.clone(),
+            comment: self.comment.clone().into(),
         }
         .checked()
     }
@@ -84,8 +84,8 @@ pub struct CheckKey {
 
 impl Function for CheckKey {
     fn call(self, cx: &Call) -> Result<Value> {
-        let keys = self.grant.place.open(cx.host, &*cx.host.user(&self.grant.user)?)?;
-        Ok(Value::from(match keys.standing(&self.grant.key()?) {
+        let mut keys = self.grant.place.open(cx.host, &*cx.host.user(&self.grant.user)?)?;
+        Ok(Value::from(match keys.set(&[self.grant.key()?], |_| false) {
             Standing::Exists => "exists",
             Standing::New => "add",
             Standing::Different => "update",
@@ -106,7 +106,7 @@ impl Function for SetAuthKey {
             return Ok("Invalid public key".into());
         }
         let mut keys = self.grant.place.open(cx.host, &*cx.host.user(&self.grant.user)?)?;
-        let answer = match keys.set(&self.grant.key()?) {
+        let answer = match keys.set(&[self.grant.key()?], |_| false) {
             Standing::Exists => "no change",
             Standing::New => "new",
             Standing::Different => "replace",
@@ -129,7 +129,8 @@ pub struct RmAuthKey {
 impl Function for RmAuthKey {
     fn call(self, cx: &Call) -> Result<Value> {
         let mut keys = self.place.open(cx.host, &*cx.host.user(&self.user)?)?;
-        let answer = if keys.remove(&self.key) { "Key removed" } else { "Key not present" };
+        let removed = keys.remove(|key| key.blob == self.key.trim());
+        let answer = if removed { "Key removed" } else { "Key not present" };
         keys.save(cx.host).map(|()| answer.into())
     }
 }

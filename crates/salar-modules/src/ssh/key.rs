@@ -1,7 +1,6 @@
 //! Public keys, as OpenSSH writes them.
 
-use std::fmt;
-
+use bstr::ByteSlice;
 use salar_data::hash::Algorithm;
 use salar_data::{Map, Result, Str, bail, base64, error, map};
 use salar_engine::Arguments;
@@ -55,28 +54,30 @@ fn check_blob(text: &str) -> Result<()> {
 }
 
 /// The first word, and what follows it.
-pub fn split_word(text: &str) -> (&str, &str) {
-    text.split_once(char::is_whitespace)
-        .map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
+pub fn split_word(text: &[u8]) -> (&[u8], &[u8]) {
+    let (word, rest) =
+        text.split_at(text.iter().position(u8::is_ascii_whitespace).unwrap_or(text.len()));
+    (word, rest.trim_ascii_start())
 }
 
 /// A line of `authorized_keys`.
 #[derive(Clone)]
 pub struct Key {
     /// Joined by commas.
-    pub options: String,
+    pub options: Vec<u8>,
     pub kind: String,
     pub blob: String,
-    pub comment: String,
+    pub comment: Vec<u8>,
 }
 
 impl Key {
-    pub fn parse(line: &str) -> Option<Self> {
-        let line = Some(line.trim()).filter(|line| !line.starts_with('#'))?;
-        let (options, rest) =
-            line.split_at(if is_kind(split_word(line).0) { 0 } else { end_of_options(line)? });
-        let (kind, rest) = split_word(rest.trim_start());
+    pub fn parse(line: &[u8]) -> Option<Self> {
+        let line = Some(line.trim_ascii()).filter(|line| !line.starts_with(b"#"))?;
+        let has_options = !split_word(line).0.to_str().is_ok_and(is_kind);
+        let (options, rest) = line.split_at(if has_options { end_of_options(line)? } else { 0 });
+        let (kind, rest) = split_word(rest.trim_ascii_start());
         let (blob, comment) = split_word(rest);
+        let (kind, blob) = (kind.to_str().ok()?, blob.to_str().ok()?);
         (is_kind(kind) && !blob.is_empty()).then(|| Self {
             options: options.into(),
             kind: kind.into(),
@@ -85,13 +86,26 @@ impl Key {
         })
     }
 
+    pub fn line(&self) -> Vec<u8> {
+        let gap = if self.options.is_empty() { "" } else { " " };
+        let key = format!("{gap}{} {} ", self.kind, self.blob);
+        [&self.options, key.as_bytes(), &self.comment].concat()
+    }
+
+    /// Returns the comment, with one space between its words.
+    pub fn plain_comment(&self) -> Vec<u8> {
+        bstr::join(" ", self.comment.split(u8::is_ascii_whitespace).filter(|it| !it.is_empty()))
+    }
+
     /// Refuses what would not read back as this one key.
     pub fn checked(mut self) -> Result<Self> {
         self.kind = kind(&self.kind)?.into();
         check_blob(&self.blob)?;
-        check_line(&self.comment).map_err(|error| error.context("the key's comment"))?;
-        check_line(&self.options).map_err(|error| error.context("the key's options"))?;
-        if !Self::parse(&self.to_string()).is_some_and(|read| read.is_same(&self)) {
+        check_line(&self.comment.to_str_lossy())
+            .map_err(|error| error.context("the key's comment"))?;
+        check_line(&self.options.to_str_lossy())
+            .map_err(|error| error.context("the key's options"))?;
+        if !Self::parse(&self.line()).is_some_and(|read| read.is_same(&self)) {
             bail!("the key's options have a space outside quotes, or a quote that is not closed");
         }
         Ok(self)
@@ -99,32 +113,25 @@ impl Key {
 
     pub fn is_same(&self, other: &Self) -> bool {
         (&self.options, &self.kind, &self.blob) == (&other.options, &other.kind, &other.blob)
-            && self.comment.split_whitespace().eq(other.comment.split_whitespace())
+            && (self.comment == other.comment || self.plain_comment() == other.plain_comment())
     }
 
     pub fn describe(&self, fingerprints: &Fingerprints) -> Result<Map> {
         Ok(map! {
             "enc" => &self.kind,
-            "comment" => self.comment.split_whitespace().collect::<Vec<_>>().join(" "),
-            "options" => self.options.split_terminator(',').collect::<Vec<_>>(),
+            "comment" => &*self.plain_comment().to_str_lossy(),
+            "options" => self.options.to_str_lossy().split_terminator(',').collect::<Vec<_>>(),
             "fingerprint" => fingerprints.of(&self.blob)?,
         })
     }
 }
 
 /// Where the first white space outside quotes is.
-fn end_of_options(line: &str) -> Option<usize> {
-    let (mut quoted, mut previous) = (false, ' ');
-    line.find(|it: char| {
-        quoted ^= it == '"' && previous != '\\';
-        previous = it;
-        !quoted && it.is_whitespace()
+fn end_of_options(line: &[u8]) -> Option<usize> {
+    let (mut quoted, mut previous) = (false, b' ');
+    line.iter().position(|byte| {
+        quoted ^= *byte == b'"' && previous != b'\\';
+        previous = *byte;
+        !quoted && byte.is_ascii_whitespace()
     })
-}
-
-impl fmt::Display for Key {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let gap = if self.options.is_empty() { "" } else { " " };
-        write!(f, "{}{gap}{} {} {}", self.options, self.kind, self.blob, self.comment)
-    }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use salar_data::{Error, Prerequisite, Result, error};
 use salar_host::{Attributes, GuardedFile, Host, HostMut, User};
 
-use crate::machine;
+use crate::lines::Lines;
 
 pub struct KeyFile {
     file: GuardedFile,
@@ -14,8 +14,8 @@ pub struct KeyFile {
     /// The home that the file is in, if that does not exist.
     lacking_home: Option<PathBuf>,
     /// As it was read.
-    pub original: String,
-    pub text: String,
+    original: Lines,
+    pub lines: Lines,
 }
 
 impl KeyFile {
@@ -28,9 +28,9 @@ impl KeyFile {
                 .hint("name a `user`, or the whole path"));
         }
         let file = host.guarded(&path)?;
-        let text = machine::decode(file.read()?.unwrap_or_default(), &path)?;
+        let content = file.read()?.unwrap_or_default();
         let lacking_home =
-            home.filter(|home| text.is_empty() && path.starts_with(home) && !host.is_dir(home));
+            home.filter(|home| content.is_empty() && path.starts_with(home) && !host.is_dir(home));
         let user = user.filter(|_| host.uid() == 0);
         let owner = Attributes {
             uid: user.map(|user| user.uid),
@@ -41,8 +41,8 @@ impl KeyFile {
             file,
             owner,
             lacking_home: lacking_home.map(Into::into),
-            original: text.clone(),
-            text,
+            original: content.clone().into(),
+            lines: content.into(),
         })
     }
 
@@ -52,6 +52,10 @@ impl KeyFile {
 
     pub fn exists(&self) -> bool {
         self.file.attributes().is_some()
+    }
+
+    pub fn is_changed(&self) -> bool {
+        self.lines != self.original
     }
 
     /// Why the file could not be saved.
@@ -65,15 +69,15 @@ impl KeyFile {
 
     /// A file that exists keeps its owner and mode. A new one is private, if it is a user's.
     pub fn save(&self, host: &HostMut, private: bool) -> Result<()> {
-        self.write(host, "", &self.text, private)
+        if self.is_changed() { self.write(host, "", &self.lines, private) } else { Ok(()) }
     }
 
     /// Keeps the old content beside the file, as `ssh-keygen` does.
-    pub fn save_old(&self, host: &HostMut, text: &str) -> Result<()> {
-        self.write(host, ".old", text, true)
+    pub fn save_old(&self, host: &HostMut) -> Result<()> {
+        if self.is_changed() { self.write(host, ".old", &self.original, true) } else { Ok(()) }
     }
 
-    fn write(&self, host: &HostMut, suffix: &str, text: &str, private: bool) -> Result<()> {
+    fn write(&self, host: &HostMut, suffix: &str, lines: &Lines, private: bool) -> Result<()> {
         if let Some(error) = self.obstacle() {
             return Err(error);
         }
@@ -82,7 +86,7 @@ impl KeyFile {
         host.write_guarded(
             &self.file,
             suffix,
-            text.as_bytes(),
+            lines.as_bytes(),
             attributes,
             Attributes::mode(folder).or(self.owner),
         )

@@ -1,5 +1,6 @@
 //! A `known_hosts` file, and asking a host for its keys.
 
+use bstr::ByteSlice;
 use salar_data::hash::Algorithm;
 use salar_data::{Map, Result, Str, Value, base64, glob, map};
 use salar_host::{Command, Host, HostMut};
@@ -7,6 +8,7 @@ use salar_host::{Command, Host, HostMut};
 use super::key::{Fingerprints, is_blob, split_word};
 use super::key_file::KeyFile;
 use crate::field::{Word, check_word, checked_text, forbid, given};
+use crate::lines::{Revision, word_places};
 
 const HASHED: &str = "|1|";
 const SCAN_ATTEMPTS: usize = 5;
@@ -33,8 +35,8 @@ pub struct Entry {
 impl Entry {
     /// Not a comment, nor a line that starts with `@revoked` or `@cert-authority`. It may hold
     /// text that is no key.
-    fn parse(line: &str) -> Option<Self> {
-        let mut words = line.split_whitespace();
+    fn parse(line: &[u8]) -> Option<Self> {
+        let mut words = word_places(line).map_while(|word| line[word].to_str().ok());
         let (hosts, kind, blob) = (words.next()?, words.next()?, words.next()?);
         (!hosts.starts_with(['#', '@'])).then(|| Self {
             hosts: hosts.into(),
@@ -47,19 +49,40 @@ impl Entry {
         is_blob(&self.blob)
     }
 
-    fn is_for(&self, address: &str) -> bool {
-        let address = address.to_lowercase();
+    /// `addresses` are joined by commas, and one of them is enough.
+    fn is_for(&self, addresses: &str) -> bool {
+        addresses.to_lowercase().split(',').any(|address| self.is_for_one(address))
+    }
+
+    fn is_for_one(&self, address: &str) -> bool {
         if let Some((salt, _)) =
             self.hosts.strip_prefix(HASHED).and_then(|rest| rest.split_once('|'))
         {
-            return base64::decode(salt).is_ok_and(|salt| hashed(&address, &salt) == self.hosts);
+            return base64::decode(salt).is_ok_and(|salt| hashed(address, &salt) == self.hosts);
         }
         // Brackets hold a host that has a port, and are no wildcard.
         let fits =
-            |pattern: &str| glob::matches(&pattern.to_lowercase().replace('[', "[[]"), &address);
+            |pattern: &str| glob::matches(&pattern.to_lowercase().replace('[', "[[]"), address);
         let patterns = || self.hosts.split(',');
         patterns().any(fits)
             && !patterns().filter_map(|pattern| pattern.strip_prefix('!')).any(fits)
+    }
+
+    /// Returns the hosts of the entry without `addresses`, or `None` if no other host is left.
+    fn hosts_without(mut self, addresses: &str) -> Option<String> {
+        if self.hosts.starts_with(HASHED) {
+            return None;
+        }
+        for address in addresses.to_lowercase().split(',') {
+            let others = self.hosts.split(',').filter(|name| !name.eq_ignore_ascii_case(address));
+            self.hosts = others.collect::<Vec<_>>().join(",");
+            // A wildcard goes on standing for the other hosts.
+            if self.is_for_one(address) {
+                self.hosts += &format!(",!{address}");
+            }
+        }
+        let has_host = self.hosts.split(',').any(|name| !name.is_empty() && !name.starts_with('!'));
+        has_host.then_some(self.hosts)
     }
 
     pub fn describe(&self, fingerprints: &Fingerprints) -> Result<Map> {
@@ -86,6 +109,18 @@ fn hashed(address: &str, salt: &[u8]) -> String {
     )
 }
 
+/// Returns a line for each name of an entry, unless it has a pattern or is hashed already.
+fn with_hashed_names(line: &[u8]) -> Option<Vec<u8>> {
+    let entry = Entry::parse(line).filter(|entry| !entry.hosts.contains(['|', '*', '?', '!']))?;
+    let (_, key_and_comment) = split_word(line.trim_ascii_start());
+    let hide = |name: &str| {
+        // The salt is public, and only has to differ from line to line.
+        let salt: [u8; 20] = std::array::from_fn(|_| fastrand::u8(..));
+        [hashed(name, &salt).as_bytes(), b" ", key_and_comment].concat()
+    };
+    Some(bstr::join("\n", entry.hosts.to_lowercase().split(',').map(hide)))
+}
+
 /// A host that cannot be reached has no keys.
 pub fn scan(
     host: &Host,
@@ -106,7 +141,7 @@ pub fn scan(
         let output = host.query(&command)?;
         if !output.stdout.is_empty() || !output.stderr.is_empty() {
             return Ok(output
-                .stdout_text()
+                .stdout
                 .lines()
                 .filter_map(Entry::parse)
                 .filter(Entry::has_key)
@@ -131,48 +166,44 @@ impl KnownHosts {
 
     pub fn entries(&self, address: &str) -> Vec<Entry> {
         self.file
-            .text
-            .lines()
+            .lines
+            .iter()
             .filter_map(Entry::parse)
             .filter(|entry| entry.has_key() && entry.is_for(address))
             .collect()
     }
 
-    /// Removes a host's keys of one kind, or of all.
+    /// Removes a host's keys of one kind, or of all. Other hosts on the same line keep theirs.
     pub fn remove(&mut self, address: &str, kind: Option<&str>) {
         let goes =
-            |entry: Entry| entry.is_for(address) && kind.is_none_or(|kind| kind == entry.kind);
-        self.file.text = self
-            .file
-            .text
-            .split_inclusive('\n')
-            .filter(|line| !Entry::parse(line).is_some_and(goes))
-            .collect();
+            |entry: &Entry| entry.is_for(address) && kind.is_none_or(|kind| kind == entry.kind);
+        self.file.lines.revise(|_, line| {
+            let Some(entry) = Entry::parse(line).filter(goes) else { return Revision::Keep };
+            let old = entry.hosts.clone();
+            match entry.hosts_without(address) {
+                Some(new) => Revision::Replace(line.replacen(old, new, 1)),
+                None => Revision::Remove,
+            }
+        });
+    }
+
+    pub fn add(&mut self, entry: &Entry, hash: bool) {
+        let line = format!("{} {} {}", entry.hosts, entry.kind, entry.blob).into_bytes();
+        let hidden = if hash { with_hashed_names(&line) } else { None };
+        hidden.unwrap_or(line).lines().for_each(|line| self.file.lines.push(line));
     }
 
     pub fn forget(mut self, host: &HostMut, address: &str) -> Result<()> {
         self.remove(address, None);
-        self.file.save_old(host, &self.file.original)?;
+        self.file.save_old(host)?;
         self.save(host)
     }
 
-    /// Hides every name that is no pattern, each on a line of its own, and saves the file.
+    /// Hides all the names, and saves the file.
     pub fn hash(mut self, host: &HostMut) -> Result<()> {
-        let plain = std::mem::take(&mut self.file.text);
-        for line in plain.lines() {
-            let entry =
-                Entry::parse(line).filter(|entry| !entry.hosts.contains(['|', '*', '?', '!']));
-            let Some(Entry { hosts, .. }) = entry else {
-                self.file.text.extend([line, "\n"]);
-                continue;
-            };
-            let (_, key_and_comment) = split_word(line.trim_start());
-            for name in hosts.to_lowercase().split(',') {
-                // The salt is public, and only has to differ from line to line.
-                let salt: [u8; 20] = std::array::from_fn(|_| fastrand::u8(..));
-                self.file.text += &format!("{} {key_and_comment}\n", hashed(name, &salt));
-            }
-        }
+        let hide =
+            |_, line: &[u8]| with_hashed_names(line).map_or(Revision::Keep, Revision::Replace);
+        self.file.lines.revise(hide);
         self.save(host)
     }
 

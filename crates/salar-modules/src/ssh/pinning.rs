@@ -9,7 +9,6 @@ use salar_host::{Host, HostMut};
 use super::key::{self, Fingerprints};
 use super::known_hosts::{self, Entry, KnownHosts, address};
 use crate::field::{Word, check_word, given};
-use crate::machine;
 
 #[derive(Arguments)]
 pub struct Pin {
@@ -23,7 +22,7 @@ pub struct Pin {
     enc: Option<Word>,
     /// The file. By default `.ssh/known_hosts` in the user's home, or `/etc/ssh/ssh_known_hosts`.
     pub config: Option<Str>,
-    /// Hash the host's name, and with `key`, all the names in the file.
+    /// Hash the host's name.
     #[arg(default = true)]
     hash_known_hosts: bool,
     /// How many seconds to wait for the host.
@@ -45,11 +44,6 @@ impl Pin {
         let Some(blob) = given(&self.key) else { return Ok(()) };
         self.kind()?.ok_or_else(|| error!("`key` needs `enc`"))?;
         check_word(blob.trim()).map_err(|error| error.context("`key`"))
-    }
-
-    /// Whether `key` is text that SSH will pass over, such as a placeholder.
-    pub fn has_false_key(&self) -> bool {
-        given(&self.key).is_some_and(|blob| !key::is_blob(blob.trim()))
     }
 
     /// Whether `fingerprint` is given although `key` leaves it nothing to decide.
@@ -89,13 +83,19 @@ impl Pin {
 
     pub fn compare(&self, host: &Host, known: &KnownHosts, name: &str) -> Result<Finding> {
         self.lint()?;
+        if given(&self.key).is_some_and(|blob| !key::is_blob(blob.trim())) {
+            bail!("`key` is not valid Base64, so SSH would not know the host by it");
+        }
         let (stored, kind) = (known.entries(&address(name, self.port)), self.kind()?);
         let of_kind = stored.iter().filter(|entry| kind.is_none_or(|kind| kind == entry.kind));
         let keys: Vec<_> = of_kind.map(|entry| entry.blob.clone()).collect();
         let mut scanned = None;
         let is_known = match (given(&self.key), given(&self.fingerprint)) {
             _ if stored.is_empty() => false,
-            (Some(blob), _) => keys.iter().any(|key| key == blob.trim()),
+            (Some(blob), _) => address(name, self.port).split(',').all(|address| {
+                let is_it = |it: &Entry| it.blob == blob.trim() && Some(&*it.kind) == kind;
+                known.entries(address).iter().any(is_it)
+            }),
             (_, Some(fingerprint)) => self.has_fingerprint(&stored, fingerprint)?,
             _ => {
                 let offered =
@@ -134,14 +134,10 @@ impl Pin {
             }
         };
         known.remove(&address, kind);
-        for Entry { hosts, kind, blob } in entries {
-            machine::append(&mut known.file.text, &format!("{hosts} {kind} {blob}"));
+        for entry in &entries {
+            known.add(entry, self.hash_known_hosts);
         }
-        if self.hash_known_hosts && given(&self.key).is_some() {
-            known.hash(host)?
-        } else {
-            known.save(host)?
-        }
+        known.save(host)?;
         Ok(map! { "old" => old, "new" => new })
     }
 }

@@ -1,11 +1,15 @@
-use salar_data::{Map, Prerequisite, Result, Str, bail, error};
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use parking_lot::Mutex;
+use salar_data::{Map, Prerequisite, Result, Str, bail};
 use salar_engine::{Arguments, Module, Outcome, Plan, State, Step, state};
 use salar_host::HostMut;
 
-use crate::fetch::{Download, Fetcher, Origin};
+use crate::fetch::{Download, Fetcher};
 use crate::field::{Trimmed, given};
 use crate::ssh::authorized::{AuthorizedKeys, Place, Standing, keys_in};
-use crate::ssh::key::{Key, split_word};
+use crate::ssh::key::Key;
 
 pub const MODULE: Module = Module {
     name: "ssh_auth",
@@ -32,41 +36,46 @@ struct Grant {
     place: Place,
 }
 
+/// The lines that the states of this run have granted so far, by file and key.
+#[derive(Default)]
+struct Granted(Mutex<HashMap<(PathBuf, String), Vec<Key>>>);
+
 /// The edited file, and the changes to report.
 type Work = (AuthorizedKeys, Map);
 
 impl Grant {
     /// The keys that `name` stands for, and what the changes call them.
     fn keys(&self, cx: &Step, name: &str) -> Result<(String, Vec<Key>)> {
-        let options = self.options.join(",");
+        let options = self.options.join(",").into_bytes();
         let Some(source) = given(&self.source) else {
-            let mut key = Key::parse(name).unwrap_or_else(|| {
-                let (blob, comment) = split_word(name);
+            let mut key = Key::parse(name.as_bytes()).unwrap_or_else(|| {
+                let (blob, comment) = name.split_once([' ', '\t']).unwrap_or((name, ""));
                 Key {
-                    options: String::new(),
+                    options: Vec::new(),
                     kind: self.enc.clone(),
                     blob: blob.into(),
-                    comment: comment.into(),
+                    comment: comment.trim_start().into(),
                 }
             });
-            for (own, given) in [(&mut key.options, &options), (&mut key.comment, &self.comment)] {
-                if own.is_empty() {
-                    own.clone_from(given);
-                }
+            if key.options.is_empty() {
+                key.options = options;
+            }
+            if key.comment.is_empty() {
+                key.comment = self.comment.clone().into();
             }
             return Ok((key.blob.clone(), vec![key]));
         };
         let fetcher = Fetcher::for_state(cx);
         let origin = fetcher.origin(source)?;
-        let text =
-            cx.host.read_text(fetcher.file(&origin, &Download::default())?)?.unwrap_or_default();
+        let content = fetcher.read(&origin, &Download::default())?;
+        let content = content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&content);
         let mut keys: Vec<Key> = Vec::new();
-        for mut key in keys_in(&text) {
-            key.comment = key.comment.split_whitespace().collect::<Vec<_>>().join(" ");
+        for mut key in keys_in(&content.into()) {
+            key.comment = key.plain_comment();
             if !options.is_empty() {
                 key.options.clone_from(&options);
             }
-            match keys.iter_mut().find(|earlier| earlier.blob == key.blob) {
+            match keys.iter_mut().find(|it| it.blob == key.blob && it.options == key.options) {
                 Some(earlier) => *earlier = key,
                 None => keys.push(key),
             }
@@ -75,16 +84,6 @@ impl Grant {
             bail!("there is no key in {origin}");
         }
         Ok((name.into(), keys))
-    }
-
-    /// The `source`, if it is a file that the roots lack.
-    fn unserved_source(&self, cx: &Step) -> Result<Option<Origin>> {
-        let fetcher = Fetcher::for_state(cx);
-        let Some(source) = given(&self.source) else { return Ok(None) };
-        let origin = fetcher.origin(source)?;
-        let is_unserved = matches!(origin, Origin::Roots { .. })
-            && fetcher.find(&origin, &Download::default())?.is_none();
-        Ok(is_unserved.then_some(origin))
     }
 
     fn open(&self, cx: &Step) -> Result<AuthorizedKeys> {
@@ -122,19 +121,31 @@ impl Grant {
     }
 }
 
+/// Gives keys their lines. Those that an earlier state of the run has granted stay.
 fn admit(
+    cx: &Step,
     file: &mut AuthorizedKeys,
     (label, keys): (String, Vec<Key>),
     changes: &Map,
 ) -> Result<()> {
-    let mut standing = Standing::Exists;
+    let keys = keys.into_iter().map(Key::checked).collect::<Result<Vec<_>>>()?;
+    let (granted, path) = (cx.shared::<Granted>(), file.file.path().to_owned());
+    let mut granted = granted.0.lock();
+    let standing = file.set(&keys, |old| {
+        let lines = granted.get(&(path.clone(), old.blob.clone()));
+        lines.is_some_and(|lines| lines.iter().any(|line| line.is_same(old)))
+    });
     for key in keys {
-        standing = standing.max(file.set(&key.checked()?));
+        granted.entry((path.clone(), key.blob.clone())).or_default().push(key);
     }
+    note(changes, label, standing);
+    Ok(())
+}
+
+fn note(changes: &Map, label: String, standing: Standing) {
     if standing != Standing::Exists {
         changes.insert(label, if standing == Standing::New { "New" } else { "Updated" });
     }
-    Ok(())
 }
 
 /// Make sure that a key may log in as a user.
@@ -152,7 +163,7 @@ impl State for Present {
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
         let keys = self.grant.keys(cx, &self.name.0)?;
         let (mut file, changes) = (self.grant.open(cx)?, Map::new());
-        admit(&mut file, keys, &changes)?;
+        admit(cx, &mut file, keys, &changes)?;
         self.grant.plan(file, changes)
     }
 
@@ -177,14 +188,14 @@ impl State for Absent {
         if cx.host.user(&self.grant.user).is_err() {
             return Ok(Plan::unchanged(format!("There is no user {}", self.grant.user)));
         }
-        if let Some(origin) = self.grant.unserved_source(cx)? {
-            cx.warn(cx.blame("source", error!("there is no {origin}, so no key is removed")));
-            return Ok(Plan::unchanged(format!("There is no {origin}")));
+        let (mut file, changes) = (self.grant.open(cx)?, Map::new());
+        // With no key to revoke, it does not matter whether the source can be read.
+        if keys_in(&file.file.lines).next().is_some() {
+            let (label, keys) = self.grant.keys(cx, &self.name.0)?;
+            if file.remove(|old| keys.iter().any(|key| key.blob == old.blob)) {
+                changes.insert(label, "Removed");
+            }
         }
-        let (label, keys) = self.grant.keys(cx, &self.name.0)?;
-        let mut file = self.grant.open(cx)?;
-        let changes =
-            keys.iter().filter(|key| file.remove(&key.blob)).map(|_| (&label, "Removed")).collect();
         self.grant.plan(file, changes)
     }
 
@@ -221,12 +232,23 @@ impl State for Manage {
                 || wanted.iter().flat_map(|(_, keys)| keys).any(|key| key.blob == blob)
         };
         let (mut file, changes) = (self.grant.open(cx)?, Map::new());
-        for old in keys_in(&file.file.original.clone()) {
-            if !stays(&old.blob) && file.remove(&old.blob) {
-                changes.insert(old.blob, "Key removed");
-            }
+        let revoked: Vec<_> = keys_in(&file.file.lines).filter(|old| !stays(&old.blob)).collect();
+        file.remove(|old| revoked.iter().any(|key| key.blob == old.blob));
+        for old in revoked {
+            changes.insert(old.blob, "Key removed");
         }
-        wanted.into_iter().try_for_each(|keys| admit(&mut file, keys, &changes))?;
+        let lines = wanted.iter().flat_map(|(_, keys)| keys.clone()).map(Key::checked);
+        let lines = lines.collect::<Result<Vec<_>>>()?;
+        let is_listed = |old: &Key| lines.iter().any(|line| line.is_same(old));
+        for (label, keys) in wanted {
+            let keys = keys.into_iter().map(Key::checked).collect::<Result<Vec<_>>>()?;
+            let mut standing = file.set(&keys, is_listed);
+            // A further line would let the key in on other terms.
+            if file.remove(|old| keys.iter().any(|key| key.blob == old.blob) && !is_listed(old)) {
+                standing = Standing::Different;
+            }
+            note(&changes, label, standing);
+        }
         self.grant.plan(file, changes)
     }
 

@@ -39,10 +39,6 @@ impl State for Present {
                 cx.blame("fingerprint", error!("`fingerprint` is not used, as `key` is given")),
             );
         }
-        if self.pin.has_false_key() {
-            let error = error!("`key` is not valid Base64, so SSH will not know the host by it");
-            cx.warn(cx.blame("key", error));
-        }
         let (name, known) = (&self.name, KnownHosts::open(cx.host, &self.user, &self.pin.config)?);
         let path = known.file.path().to_owned();
         let Finding::Outdated(scanned) = self.pin.compare(cx.host, &known, name)? else {

@@ -31,6 +31,12 @@ impl Parameter {
         Path::new("/proc/sys").join(slashed(self))
     }
 
+    /// Tells whether a file's key is this parameter. A dash before it only forgives a failure.
+    pub fn is(&self, key: &str) -> bool {
+        let key = key.strip_prefix('-').unwrap_or(key);
+        key == &**self || (key.len() == self.len() && slashed(key) == slashed(self))
+    }
+
     pub fn require(&self, host: &Host) -> Result<()> {
         if host.is_file(self.path()) {
             return Ok(());

@@ -1,11 +1,13 @@
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
 use salar_data::{Result, Value, map};
 use salar_engine::{Arguments, Call, FromValue, Function, Outcome, Plan, State, Step};
 use salar_host::{Host, HostMut};
 
 use super::parameter::{Parameter, default_config, setting};
 use crate::field::Trimmed;
+use crate::lines::Lines;
 use crate::machine;
 
 const HEADING: &str = "#\n# Kernel sysctl configuration\n#\n";
@@ -24,7 +26,7 @@ pub struct Present {
 
 pub struct Work {
     running: Option<Trimmed>,
-    file: Option<String>,
+    file: Option<Lines>,
 }
 
 impl Present {
@@ -40,13 +42,16 @@ impl Present {
         let (name, value) = (&*self.name, self.text()?);
         self.name.require(host)?;
         let is_right = |old: &str| old.split_whitespace().eq(value.0.split_whitespace());
-        let text = machine::read(host, self.config(host))?.unwrap_or_else(|| HEADING.into());
-        let old = |line| setting(line).filter(|(key, _)| *key == name).map(|(_, old)| old);
+        let mut lines = Lines::read(host, self.config(host))?.unwrap_or_else(|| HEADING.into());
+        let verdict = |line: &str| {
+            setting(line).filter(|(key, _)| self.name.is(key)).map(|(_, old)| is_right(old))
+        };
+        let mut file = None;
         // The last line is the one that counts.
-        let file = (!text.lines().rev().find_map(old).is_some_and(is_right)).then(|| {
-            let is_old = |line: &str| setting(line).is_some_and(|(key, _)| key == name);
-            machine::with_line(&text, &format!("{name} = {}", value.0), is_old)
-        });
+        if lines.iter().rev().find_map(|line| verdict(&line.to_str_lossy())) != Some(true) {
+            lines.set(&format!("{name} = {}", value.0), |line| verdict(line) == Some(false));
+            file = Some(lines);
+        }
         // Some can only be written.
         let running = (!self.name.get(host).is_ok_and(|old| is_right(&old))).then_some(value);
         Ok((file.is_some() || running.is_some()).then_some(Work { running, file }))
@@ -55,7 +60,7 @@ impl Present {
     /// The kernel comes first, so that a value that it refuses is not kept for the next boot.
     fn perform(&self, host: &HostMut, work: Work) -> Result<()> {
         work.running.map_or(Ok(()), |value| self.name.set(host, &value.0))?;
-        work.file.map_or(Ok(()), |text| machine::write(host, self.config(host), &text))
+        work.file.map_or(Ok(()), |lines| machine::write(host, self.config(host), lines.as_bytes()))
     }
 }
 

@@ -6,6 +6,7 @@ use salar_data::{Prerequisite, Result, bail, error};
 use salar_host::{Host, HostMut};
 
 use crate::field::{check_word, checked_text};
+use crate::lines::Lines;
 use crate::{machine, program};
 
 const LOCALTIME: &str = "/etc/localtime";
@@ -56,10 +57,11 @@ impl Zone {
         if host.exists(DEBIAN_NAME) || host.exists("/etc/debian_version") {
             host.write(DEBIAN_NAME, format!("{self}\n"))?;
         }
-        let Some(text) = machine::read(host, SYSCONFIG)? else { return Ok(()) };
-        let key = if text.contains("TIMEZONE=") { "TIMEZONE=" } else { "ZONE=" };
-        let line = format!("{key}\"{self}\"");
-        host.write(SYSCONFIG, machine::with_line(&text, &line, |old| old.starts_with(key)))
+        let Some(mut lines) = Lines::read(host, SYSCONFIG)? else { return Ok(()) };
+        let has_long_key = lines.iter().any(|line| line.starts_with(b"TIMEZONE="));
+        let key = if has_long_key { "TIMEZONE=" } else { "ZONE=" };
+        lines.set(&format!("{key}\"{self}\""), |old| old.starts_with(key));
+        host.write(SYSCONFIG, lines.as_bytes())
     }
 }
 

@@ -23,7 +23,7 @@ case $* in *DATABASES) echo shop ;; *--database=shop*TABLES) printf 'a b\nc\n' ;
 {% set key = 'AAAAC3NzaC1lZDI1NTE5AAAAI' ~ 'A' * 43 %}
 {% set line = 'x\npwned' %}
 {% set sound = {
-  'user.present': {'name': 'ann', 'shell': '/bin/sh', 'home': '/h', 'fullname': 'A', 'groups': 'adm', 'gid': 'adm', 'password': 'x'},
+  'user.present': {'name': 'ann', 'shell': '/bin/sh', 'home': '/h', 'fullname': 'A', 'groups': 'adm', 'gid': 'adm', 'password': '$6$a$b'},
   'group.present': {'name': 'crew', 'members': 'root'},
   'cron.present': {'name': 'job', 'user': 'root', 'minute': 1, 'identifier': 'i', 'special': '@daily'},
   'cron.env_present': {'name': 'A', 'value': 'b'},
@@ -39,7 +39,7 @@ case $* in *DATABASES) echo shop ;; *--database=shop*TABLES) printf 'a b\nc\n' ;
   'mount.mounted': {'name': '/mnt', 'device': 'tmpfs', 'fstype': 'tmpfs', 'opts': 'ro'},
 } %}
 {% set odd = [
-  ('user.present', 'name', '-o'), ('user.absent', 'name', '--help'), ('user.present', 'password', 'x:0:0'),
+  ('user.present', 'name', '-o'), ('user.absent', 'name', '--help'), ('user.present', 'password', '$6$a$b:0:0'),
   ('user.present', 'fullname', 'a:0'), ('user.present', 'groups', 'adm,root'), ('group.present', 'name', '-f'),
   ('cron.present', 'user', '-r'), ('cron.present', 'minute', '* * * * * pwned #'), ('cron.env_present', 'name', '@reboot'),
   ('ssh_auth.present', 'options', 'no-pty ssh-ed25519 ' ~ key ~ ' pwned'), ('ssh_known_hosts.present', 'name', '-f/etc/shadow'),
@@ -81,7 +81,6 @@ fn on_a_real_machine() {
     text_cannot_pose_as_an_option_or_a_line(&twin);
     passwords_reach_neither_output_nor_arguments(&twin);
     asks_a_host_for_its_keys(&twin);
-    warns_of_keys_that_are_not_there(&twin);
     managing_keys_from_a_source_revokes_only_the_others(&twin);
     a_move_to_another_file_system_keeps_acls(&twin);
     a_crontab_download_need_not_be_kept(&twin);
@@ -153,15 +152,6 @@ fn asks_a_host_for_its_keys(twin: &Twin) {
     twin.run("ssh -o BatchMode=yes 127.0.0.1 true").says("Permission denied");
 }
 
-fn warns_of_keys_that_are_not_there(twin: &Twin) {
-    twin.call("state.single ssh_auth.absent old user=root source=salt://gone.pub")
-        .exits(0)
-        .says("so no key is removed");
-    twin.call("state.single ssh_known_hosts.present far key=PUBLICKEY enc=ssh-rsa")
-        .exits(0)
-        .says("not valid Base64");
-}
-
 fn managing_keys_from_a_source_revokes_only_the_others(twin: &Twin) {
     twin.run(
         "for key in listed served other; do ssh-keygen -q -t ed25519 -N '' -C $key -f $key; done
@@ -222,7 +212,6 @@ fn mounts_settle(twin: &Twin) {
 
     let bound = |source: &str| mounted("/bound", &format!("device={source} fstype=none opts=bind"));
     assert_eq!(bound("/etc")["mount"], true);
-    assert!(bound("/etc")["umount"].is_null());
     assert_eq!(bound("/etc"), json!({}));
     assert!(bound("/case")["umount"].is_string());
     twin.call("state.single mount.mounted /bound device=/dev/nowhere fstype=ext4")

@@ -165,7 +165,8 @@ fn secrets_stay_hidden_and_names_stay_names() {
     twin.run("test -d /a/inner/.git").exits(0);
 
     twin.call("state.single iptables.append x table=nat 'rules=[{name: y, chain: INPUT, jump: ACCEPT}]' test=True")
-        .says("`table` has no effect beside `rules`");
+        .exits(2)
+        .says("`table` beside `rules` does not reach the rules");
 }
 
 #[test]

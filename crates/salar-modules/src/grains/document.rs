@@ -1,0 +1,95 @@
+//! Editing the text of the `grains` file, so that its comments and its other grains stay as they are.
+
+use bstr::ByteSlice;
+use salar_data::{Map, Result, Source, Value, map, yaml};
+
+use crate::lines::{Lines, Revision, split_comment};
+
+/// The lines of one grain, from its key to the last line of its value.
+struct Block {
+    key: Value,
+    lines: std::ops::Range<usize>,
+}
+
+pub fn dump(grains: Map) -> Result<String> {
+    yaml::dump(&grains.into(), &yaml::Style { layout: yaml::Layout::Block, ..Default::default() })
+}
+
+fn load(bytes: &[u8]) -> Option<Value> {
+    yaml::load(&Source::sensitive("grains", bytes.to_str_lossy().into_owned())).ok()
+}
+
+fn is_blank_or_comment(line: &[u8]) -> bool {
+    split_comment(line).0.trim_ascii().is_empty()
+}
+
+/// Returns the grains that start a line, and can be read by themselves.
+fn blocks(lines: &[&[u8]]) -> Vec<Block> {
+    let mut ranges: Vec<std::ops::Range<usize>> = Vec::new();
+    for (index, line) in lines.iter().enumerate() {
+        if is_blank_or_comment(line) || line.starts_with(b"---") {
+            continue;
+        }
+        let continues = line.starts_with(b" ") || line.starts_with(b"- ") || *line == b"-";
+        match ranges.last_mut().filter(|_| continues) {
+            Some(range) => range.end = index + 1,
+            None => ranges.push(index..index + 1),
+        }
+    }
+    let block = |range: std::ops::Range<usize>| {
+        let grain = load(&bstr::join("\n", &lines[range.clone()]))?;
+        let key = grain.as_map()?.entries().iter().next()?.0.clone();
+        Some(Block { key, lines: range })
+    };
+    ranges.into_iter().filter_map(block).collect()
+}
+
+/// Returns the lines of `new`, with the comments that `old` has on and between its lines.
+fn with_comments(new: &str, mut old: &[&[u8]]) -> Vec<u8> {
+    let mut merged: Vec<Vec<u8>> = Vec::new();
+    let comments = |lines: &[&[u8]]| -> Vec<Vec<u8>> {
+        lines.iter().filter(|line| is_blank_or_comment(line)).map(|line| line.to_vec()).collect()
+    };
+    for (index, line) in new.lines().enumerate() {
+        // The first line has the grain's name, whatever else has changed in it.
+        let is_it =
+            |old: &&[u8]| index == 0 || split_comment(old).0.trim_ascii() == line.trim().as_bytes();
+        let Some(place) = old.iter().position(is_it) else {
+            merged.push(line.into());
+            continue;
+        };
+        merged.extend(comments(&old[..place]));
+        merged.push([line.as_bytes(), split_comment(old[place]).1].concat());
+        old = &old[place + 1..];
+    }
+    merged.extend(comments(old));
+    bstr::join("\n", merged)
+}
+
+/// Returns `file` with its grains changed from `old` to `new`, or `None` for a layout in which one
+/// grain cannot be changed alone, such as one that is all in braces.
+pub fn revise(file: &Lines, old: &Map, new: &Map) -> Result<Option<Lines>> {
+    let lines: Vec<_> = file.iter().collect();
+    let mut revisions: Vec<_> = lines.iter().map(|_| Revision::Keep).collect();
+    for Block { key, lines: range } in &blocks(&lines) {
+        let spelt =
+            |grains: &Map| grains.lookup(key).map(|it| dump(map! { key => it })).transpose();
+        let text = spelt(new)?;
+        if text == spelt(old)? {
+            continue;
+        }
+        revisions[range.clone()].fill_with(|| Revision::Remove);
+        if let Some(text) = text {
+            revisions[range.start] = Revision::Replace(with_comments(&text, &lines[range.clone()]));
+        }
+    }
+    let mut revised = file.clone();
+    revised.revise(|index, _| std::mem::replace(&mut revisions[index], Revision::Keep));
+    for (key, value) in new.entries().iter().filter(|(key, _)| old.lookup(key).is_none()) {
+        dump(map! { key => value })?.lines().for_each(|line| revised.push(line));
+    }
+    let read = load(revised.as_bytes());
+    let is_right =
+        read.is_some_and(|it| it == Value::Map(new.clone()) || (it.is_none() && new.is_empty()));
+    Ok(is_right.then_some(revised))
+}
