@@ -15,6 +15,7 @@ mod patch;
 mod replace;
 mod repositories;
 mod serialize;
+mod system;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -25,7 +26,7 @@ pub use fastrand::Rng;
 pub use files::{TextFile, pick, some_of};
 use serde_json::{Map, Value, json};
 
-use crate::scratch::Scratch;
+use crate::scratch::{SALAR, Scratch};
 
 /// A file, and a state that edits it.
 pub struct Sample {
@@ -52,7 +53,11 @@ pub fn samples(count: u64, make: impl Fn(&mut Rng) -> Sample) -> Vec<Sample> {
 
 /// Takes all the samples through a dry run, a run and a second run, with one process for each.
 pub fn settle(samples: Vec<Sample>) -> Vec<Settled> {
-    let scratch = Scratch::new();
+    settle_in(Scratch::new(), samples)
+}
+
+/// As [`settle`], in a folder that may have further settings, and programs in its `bin`.
+pub fn settle_in(scratch: Scratch, samples: Vec<Sample>) -> Vec<Settled> {
     let mut states = Map::new();
     for (index, sample) in samples.iter().enumerate() {
         scratch.write_bytes(&format!("root/{index}/file"), &sample.file.bytes());
@@ -112,7 +117,10 @@ impl Run {
     fn of(scratch: &Scratch, count: usize, options: Option<&str>) -> Vec<Self> {
         let mut by_id = BTreeMap::new();
         if let Some(options) = options {
-            let ran = scratch.call(&format!("--out json state.apply main {options}"));
+            let call = format!("call -c conf --out json state.apply main {options}");
+            let mut command = scratch.command(SALAR, &call);
+            command.env("PATH", scratch.expand("@BASE@/bin:/usr/bin:/bin"));
+            let ran = scratch.finish(command);
             let Value::Object(states) = ran.returned() else { panic!("no state ran: {ran:?}") };
             for state in states.into_values() {
                 by_id.insert(state["__id__"].as_str().unwrap().to_owned(), state);
