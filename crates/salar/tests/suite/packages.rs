@@ -168,6 +168,12 @@ fn an_entry_is_narrowed_or_removed_only_when_that_is_asked(twin: &Twin) {
             "managed 'deb file:/a one main' clean_file=True file=$list",
             stanza("one", "main"),
         ),
+        (
+            "sources",
+            &both,
+            "managed 'deb file:/a one main extra' dist=two disabled=True",
+            stanza("one", "main extra") + "\n" + &stanza("two", "main extra") + "Enabled: no\n",
+        ),
         ("list", line, "managed 'deb file:/a one extra' file=$list", line.into()),
         (
             "list",

@@ -93,7 +93,14 @@ impl Definition {
         let all = lists.iter().enumerate();
         let all =
             all.flat_map(|(file, list)| list.entries().map(move |(index, it)| (file, index, it)));
-        let concerned: Vec<_> = all.filter(|(.., entry)| wanted.concerns(entry)).collect();
+        let mut concerned: Vec<_> = all.filter(|(.., entry)| wanted.concerns(entry)).collect();
+        // The line of `name` is rewritten by the other arguments only while their result is not there.
+        let is_result = |entry: &Entry| {
+            entry.overlaps(&wanted.entry) && (wanted.entry.disabled || !entry.disabled)
+        };
+        if concerned.iter().any(|(.., entry)| is_result(entry)) {
+            concerned.retain(|(.., entry)| entry.overlaps(&wanted.entry));
+        }
         let ranked = concerned.iter().map(|&(file, index, entry)| {
             let others = concerned.iter().filter(|(other_file, other_index, other)| {
                 (*other_file, *other_index) != (file, index)
