@@ -14,6 +14,7 @@ make() { # repository name version [field]
     rpmbuild --quiet -bb --define "_rpmdir /srv/r/$1" --define '__os_install_post %{nil}' x.spec
 }
 make main ranked 1.0; make main ranked 2.0; make low ranked 9.0; make low only-low 1.0
+make main stuck 1.0; make main stuck 2.0 'Requires: nothing'
 make main slim 1.0; make main full 1.0 'Conflicts: slim'; make main shut-out 1.0
 for name in must usual extra other; do make main $name 1.0; done
 cat >comps.xml <<'END'
@@ -86,6 +87,8 @@ impl Machine {
         assert_eq!(self.call("pkg.list_upgrades").returned(), json!({ "ranked": "2.0-1" }));
         self.settles("pkg.latest ranked", json!({ "ranked": "2.0-1" }));
         assert_eq!(self.state("pkg.uptodate all test=True")["result"], true);
+        self.0.run("rpm -i /srv/r/main/noarch/stuck-1.0*").exits(0);
+        self.call("state.single pkg.uptodate all setopt=best=False").says("as asked with stuck");
     }
 
     fn takes_salts_arguments(&self) {

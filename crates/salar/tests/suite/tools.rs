@@ -38,6 +38,13 @@ tls.load_cert_chain("/tls.crt", "/tls.key")
 server.socket = tls.wrap_socket(server.socket, server_side=True)
 open("/listening", "w")
 server.serve_forever()
+-- states/editable.sls --
+local:
+  pip.installed:
+    - editable: /local
+    - pkgs: ['extra @ file:///extra']
+    - bin_env: /v
+    - extra_args: [--no-build-isolation]
 -- states/system.sls --
 refused:
   pip.installed
@@ -101,6 +108,13 @@ fn pip_does_what_it_is_given(twin: &Twin) {
     twin.call("state.single pip.installed unwanted 'pkgs=[]' bin_env=/v").exits(0);
     twin.run("/v/bin/pip -q freeze --all | grep -E '^(wheel|setuptools)'; echo wheel >unwanted")
         .says("wheel");
+    twin.run(
+        "mkdir /local /extra; for name in local extra; do echo \"import setuptools; setuptools.setup(name='$name')\" >/$name/setup.py; done",
+    )
+    .exits(0);
+    for changes in [json!({ "editable": true, "extra==0.0.0": "Installed" }), json!({})] {
+        assert_eq!(twin.call("state.apply editable").state("local")["changes"], changes);
+    }
     let removed = |arguments: &str| {
         twin.call(&format!("state.single pip.removed {arguments} bin_env=/v")).exits(0);
         twin.run("/v/bin/pip freeze --all")
