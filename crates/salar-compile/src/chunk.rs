@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
-use salar_data::{Location, Map, Str, Value};
+use salar_data::yaml::Spelling;
+use salar_data::{Error, Location, Map, Str, Value};
 
 use crate::site::Site;
 
@@ -20,8 +21,19 @@ pub struct Chunk {
     pub(crate) sites: Arc<Sites>,
 }
 
-#[derive(Default)]
+/// Why a chunk does not call its state, although the rest of the run goes ahead.
+#[derive(Clone)]
+pub enum Hindrance {
+    /// The declaration cannot be read as its author meant it, so the state fails.
+    Misread(Error),
+    /// `names` is an empty list, so there is nothing to act on.
+    NoNames,
+}
+
+/// Where the parts of a chunk were written, and what was wrong with them.
+#[derive(Clone, Default)]
 pub(crate) struct Sites {
+    pub hindrance: Option<Hindrance>,
     pub declaration: Site,
     /// The list item that each argument stands in. A later one overrides an earlier one.
     pub arguments: Vec<(Str, Site)>,
@@ -46,6 +58,24 @@ impl Chunk {
     /// Where the user wrote one of its arguments.
     pub fn argument_location(&self, argument: &str) -> Option<Location> {
         self.argument_site(argument).location()
+    }
+
+    /// The value of an argument, with the scalars that `spelling` names as the user typed them.
+    pub fn as_typed(&self, argument: &str, value: Value, spelling: Spelling) -> Value {
+        if !spelling.concerns(&value) {
+            return value;
+        }
+        self.argument_site(argument).as_typed(&value, spelling)
+    }
+
+    pub fn hindrance(&self) -> Option<&Hindrance> {
+        self.sites.hindrance.as_ref()
+    }
+
+    /// The same declaration, as a call of another state with these arguments.
+    pub fn calling(&self, state: Str, function: Str, name: Value, low: Map) -> Self {
+        let sites = Sites { declaration: self.sites.declaration.clone(), ..Sites::default() };
+        Self { state, function, name, low, sites: Arc::new(sites), ..self.clone() }
     }
 
     pub(crate) fn argument_site(&self, argument: &str) -> Site {

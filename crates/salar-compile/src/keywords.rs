@@ -47,7 +47,7 @@ impl Requisite {
         }
     }
 
-    pub(crate) fn parse(name: &str) -> Option<Self> {
+    pub fn parse(name: &str) -> Option<Self> {
         Self::ORDERING.into_iter().chain([Self::Listen]).find(|requisite| requisite.name() == name)
     }
 }
@@ -72,6 +72,7 @@ const KEYWORDS: &[&str] = &[
     "onfail_all",
     "onfail_any",
     "onfail_in",
+    "onfail_stop",
     "onlyif",
     "order",
     "parallel",
@@ -98,7 +99,7 @@ const KEYWORDS: &[&str] = &[
 ];
 
 /// The arguments that every state takes.
-pub fn keywords() -> impl Iterator<Item = &'static str> {
+pub fn keywords<'a>() -> impl Iterator<Item = &'a str> {
     KEYWORDS.iter().copied()
 }
 

@@ -12,7 +12,7 @@ mod site;
 mod top;
 mod tree;
 
-pub use chunk::Chunk;
+pub use chunk::{Chunk, Hindrance};
 pub use graph::{Graph, Listener, Need, Node, Rules, Unheard};
 pub use high::High;
 pub use keywords::{Requisite, is_keyword, keywords};

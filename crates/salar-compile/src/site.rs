@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
-use salar_data::yaml::Step;
-use salar_data::{Error, Location, Str};
+use salar_data::yaml::{Spelling, Step};
+use salar_data::{Error, Location, Str, Value};
 use salar_render::Positions;
 
 /// A place in rendered data. Finding its line means parsing again, so that waits for a message.
@@ -30,16 +30,30 @@ impl Site {
         Self(self.0.as_ref().map(|_| Arc::new(Link::Child(self.clone(), step))))
     }
 
-    pub(crate) fn location(&self) -> Option<Location> {
+    /// The file, and the way from its top to this place.
+    fn path(&self) -> Option<(&Positions, Vec<Step>)> {
         let (mut site, mut path) = (self, Vec::new());
         loop {
             match site.0.as_deref()? {
-                Link::File(positions) => return positions.locate(&path),
+                Link::File(positions) => return Some((positions, path)),
                 Link::Child(parent, step) => {
                     path.insert(0, step.clone());
                     site = parent;
                 }
             }
+        }
+    }
+
+    pub(crate) fn location(&self) -> Option<Location> {
+        let (positions, path) = self.path()?;
+        positions.locate(&path)
+    }
+
+    /// The value that was read here, with the scalars that `spelling` names as they were typed.
+    pub(crate) fn as_typed(&self, value: &Value, spelling: Spelling) -> Value {
+        match self.path() {
+            Some((positions, path)) => positions.as_typed(&path, value, spelling),
+            None => value.clone(),
         }
     }
 

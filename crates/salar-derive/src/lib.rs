@@ -60,6 +60,7 @@ fn parameter(
     aliases: &[String],
     doc: &str,
     kind: TokenStream,
+    spelling: &TokenStream,
     role: TokenStream,
 ) -> TokenStream {
     quote! {
@@ -68,6 +69,7 @@ fn parameter(
             aliases: &[#(#aliases),*],
             doc: #doc,
             kind: #kind,
+            spelling: #spelling,
             role: { use ::salar_engine::Role; #role },
         });
     }
@@ -90,7 +92,9 @@ fn fieldless(attributes: &[Attribute]) -> Result<Vec<Code>> {
                 } else {
                     (quote!(Role::Inert), quote!(reader.discard(#name);))
                 };
-                codes.push(Code { describe: parameter(&name, &[], &why, quote!(""), role), read });
+                let spelling = quote!(::salar_data::yaml::Spelling::Yaml);
+                let describe = parameter(&name, &[], &why, quote!(""), &spelling, role);
+                codes.push(Code { describe, read });
                 Ok(())
             })
         })?;
@@ -108,6 +112,8 @@ struct Options {
     flatten: bool,
     rest: bool,
     extra: bool,
+    /// The variant of `Spelling` that overrides the type's own.
+    spelling: Option<TokenStream>,
 }
 
 fn options(field: &Field) -> Result<Options> {
@@ -130,6 +136,10 @@ fn options(field: &Field) -> Result<Options> {
                 "flatten" => options.flatten = true,
                 "rest" => options.rest = true,
                 "extra" => options.extra = true,
+                "text" => options.spelling = Some(quote!(::salar_data::yaml::Spelling::Text)),
+                "numbers_as_text" => {
+                    options.spelling = Some(quote!(::salar_data::yaml::Spelling::Numbers))
+                }
                 _ => return Err(meta.error("unknown option")),
             }
             Ok(())
@@ -170,10 +180,11 @@ fn field(field: &Field) -> Result<Code> {
     let (name, aliases) =
         (options.name.unwrap_or_else(|| ident.unraw().to_string()), &options.aliases);
     let from_value = quote!(<#ty as ::salar_engine::FromValue>);
-    let take = quote!(reader.take::<#ty>(#name, &[#(#aliases),*])?);
+    let spelling = options.spelling.clone().unwrap_or_else(|| quote!(#from_value::SPELLING));
+    let take = quote!(reader.take_spelt::<#ty>(#name, &[#(#aliases),*], #spelling)?);
     let (role, read) = match &options.default {
         _ if options.rest => (quote!(Role::Rest), quote!(reader.rest(#name)?)),
-        _ if options.extra => (quote!(Role::Extra), quote!(reader.extra())),
+        _ if options.extra => (quote!(Role::Extra), quote!(reader.extra(#spelling))),
         _ if options.needed => {
             (quote!(Role::Required), quote!({ let taken = #take; reader.needed(#name, taken)? }))
         }
@@ -187,7 +198,7 @@ fn field(field: &Field) -> Result<Code> {
         ),
     };
     Ok(Code {
-        describe: parameter(&name, aliases, &doc, quote!(#from_value::KIND), role),
+        describe: parameter(&name, aliases, &doc, quote!(#from_value::KIND), &spelling, role),
         read: quote!(#ident: #read),
     })
 }

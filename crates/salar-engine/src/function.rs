@@ -31,8 +31,10 @@ pub enum Caller {
     /// The command line: the value will be shown or sent, not computed with.
     Job,
     Template,
-    /// A state, a slot, or a guard such as `onlyif`.
+    /// A state, a slot, or a guard that names a function.
     State,
+    /// A guard's command, which has given no answer if it is killed.
+    Guard,
     /// `module.run`: the value goes into the report.
     ModuleRun,
 }

@@ -1,15 +1,19 @@
 //! One pass through a state: read its arguments, check, and perhaps apply.
 
-use salar_data::{Args, Error, Result, error};
+use std::path::{Path, PathBuf};
+
+use salar_data::{Args, Error, Result, Str, Value};
 use salar_host::HostMut;
 
 use crate::outcome::Effect;
 use crate::run::is_guard_option;
-use crate::{Outcome, Reader, State, Step};
+use crate::{Outcome, Reader, Role, State, Step, Target};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Depth {
     /// Only read the arguments.
+    Read,
+    /// Read the arguments, and find what is wrong with them without looking at the machine.
     Validate,
     Check,
     Apply,
@@ -22,6 +26,8 @@ pub(crate) struct Invocation<'a> {
     pub depth: Depth,
     /// Answer a change in a watched state, in place of the usual check.
     pub react: bool,
+    /// Refuse every argument that the state does not have.
+    pub strict: bool,
 }
 
 pub(crate) struct Invoked {
@@ -34,38 +40,96 @@ pub(crate) struct Invoked {
 pub(crate) enum Unreadable {
     Missing(Error),
     Wrong(Error),
+    /// The state has no such argument.
+    Unknown(Error),
+}
+
+impl From<Unreadable> for Error {
+    fn from(unreadable: Unreadable) -> Self {
+        let (Unreadable::Missing(error) | Unreadable::Wrong(error) | Unreadable::Unknown(error)) =
+            unreadable;
+        error
+    }
 }
 
 /// The inner error is the state's own failure.
 pub(crate) fn invoke<S: State>(
-    Invocation { step, args, keywords, depth, react }: Invocation,
+    Invocation { step, args, keywords, depth, react, strict }: Invocation,
 ) -> Result<Result<Invoked>, Unreadable> {
-    let mut reader = Reader::new(args).with_keywords(keywords);
-    let state = S::read(&mut reader).map_err(|error| match reader.culprit() {
-        Some(argument) => Unreadable::Wrong(step.blame(argument, error)),
-        None => Unreadable::Missing(error),
-    });
-    let unknown = match &state {
-        Ok(state) => reader.unknown(|name| state.uses(name)),
-        // Reading stopped early, and the missing argument may be a misspelt one.
-        Err(_) => reader
-            .unknown(|_| true)
-            .into_iter()
-            .filter(|name| S::near(name).is_some() && !knows::<S>(name))
-            .collect(),
+    let mut reader = Reader::for_state(step.chunk, args, keywords);
+    let state = match S::read(&mut reader) {
+        Ok(state) => state,
+        Err(error) => return Err(explain(step, &reader, error, &names::<S>())),
     };
-    for name in unknown.iter().filter(|name| !is_guard_option(step.chunk, name)) {
-        step.warn(unknown_argument::<S>(step, name));
+    if !reader.untaken().is_empty() || !reader.taken_as_extra().is_empty() {
+        screen(&state, step, &reader, strict).map_err(Unreadable::Unknown)?;
     }
-    Ok(perform(&state?, step, depth, react))
+    Ok(perform(&state, step, depth, react))
+}
+
+/// What the state of `step` makes in `folder`: see [`State::makes`].
+pub(crate) fn makes<S: State>(step: &Step, folder: &Path) -> Result<Vec<PathBuf>> {
+    let (args, keywords) = crate::run::filled_arguments(step)?;
+    S::read(&mut Reader::for_state(step.chunk, args, keywords))?.makes(step, folder)
+}
+
+/// Every name under which the state takes an argument that matters.
+fn names<S: State>() -> Vec<&'static str> {
+    let parameters = S::parameters().into_iter();
+    let named = parameters.filter(|it| !matches!(it.role, Role::Rest | Role::Extra | Role::Inert));
+    named.flat_map(|it| it.aliases.iter().copied().chain([it.name])).collect()
+}
+
+fn title(step: &Step) -> String {
+    format!("{}.{}", step.chunk.state, step.chunk.function)
+}
+
+/// Says why reading stopped early. An argument that is missing may be there, misspelt.
+fn explain(step: &Step, reader: &Reader, error: Error, known: &[&str]) -> Unreadable {
+    if let Some(argument) = reader.culprit() {
+        return Unreadable::Wrong(step.blame(argument, error));
+    }
+    let is_misspelt = |(name, value): &&(Str, Value)| {
+        !known.contains(&name.as_str()) && step.misspelling_of(name, value, known).is_some()
+    };
+    Unreadable::Missing(match reader.untaken().iter().find(is_misspelt) {
+        Some((name, _)) => step.unknown_argument(&title(step), name, known),
+        None => error,
+    })
+}
+
+/// Refuses, or warns of, the arguments that have no effect.
+fn screen<S: State>(state: &S, step: &Step, reader: &Reader, strict: bool) -> Result<()> {
+    let known = names::<S>();
+    let is_unused = |(name, value): &&(Str, Value)| {
+        !state.uses(name)
+            || (step.misspelling_of(name, value, &known).is_some() && !state.expects(name, step))
+    };
+    let unused = reader.untaken().iter().chain(reader.taken_as_extra().iter().filter(is_unused));
+    for (name, value) in unused.filter(|(name, _)| !is_guard_option(step.chunk, name)) {
+        if strict {
+            return Err(step.unknown_argument(&title(step), name, &known));
+        }
+        step.reject_or_warn(&title(step), name, value, &known)?;
+    }
+    Ok(())
 }
 
 fn perform<S: State>(state: &S, step: &Step, depth: Depth, react: bool) -> Result<Invoked> {
     let done = |outcome| Invoked { outcome, effects: Vec::new() };
-    if depth == Depth::Validate {
-        return state.lint(step).map(|()| done(Outcome::success("")));
+    match depth {
+        Depth::Read => return Ok(done(Outcome::success(""))),
+        Depth::Validate => return state.lint(step).map(|()| done(Outcome::success(""))),
+        Depth::Check | Depth::Apply => {}
     }
+    let target = state.target();
+    let _held = step.file_locks.map(|locks| locks.hold(step.host, target.path(), S::EDITS));
     let plan = if react { state.react(step)? } else { state.check(step)? };
+    match target {
+        Target::Followed(path) if plan.work.is_some() => step.host.check_links(path)?,
+        Target::Itself(path) if plan.work.is_some() => step.host.check_links_above(path)?,
+        _ => {}
+    }
     match plan.work {
         Some(work) if depth == Depth::Apply => {
             if let Some(error) = plan.effects.iter().find_map(Effect::need) {
@@ -80,17 +144,4 @@ fn perform<S: State>(state: &S, step: &Step, depth: Depth, react: bool) -> Resul
         }
         _ => Ok(Invoked { outcome: plan.preview, effects: plan.effects }),
     }
-}
-
-fn knows<S: State>(name: &str) -> bool {
-    S::parameters()
-        .iter()
-        .any(|parameter| parameter.name == name || parameter.aliases.contains(&name))
-}
-
-fn unknown_argument<S: State>(step: &Step, name: &str) -> Error {
-    let chunk = step.chunk;
-    let warning = error!("`{}.{}` has no argument `{name}`", chunk.state, chunk.function);
-    let near = S::near(name).or_else(|| salar_data::closest(name, salar_compile::keywords()));
-    step.blame(name, warning.suggest(name, near))
 }

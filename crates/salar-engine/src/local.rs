@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -63,6 +63,10 @@ impl FileServer for Local {
     fn fetch(&self, saltenv: &str, path: &str) -> Result<Option<PathBuf>> {
         let mut found = self.backends.iter().map(|backend| backend.fetch(saltenv, path));
         found.find_map(Result::transpose).transpose()
+    }
+
+    fn relative_path(&self, saltenv: &str, absolute: &Path) -> Option<String> {
+        self.backends.iter().find_map(|backend| backend.relative_path(saltenv, absolute))
     }
 
     fn list(&self, saltenv: &str, prefix: &str) -> Result<Listing> {

@@ -1,9 +1,12 @@
 //! The tables of modules. They are constants, so they cost nothing at start-up.
 
+use std::path::{Path, PathBuf};
+
+use salar_data::yaml::Spelling;
 use salar_data::{Args, Error, Result, Str, Value, error};
 
 use crate::invoke::{self, Invocation, Invoked, Unreadable};
-use crate::{Arguments, Call, Chunk, Function, Parameter, Reader, State};
+use crate::{Arguments, Call, Chunk, Function, Parameter, Reader, Role, State, Step};
 
 /// The functions and states under one name, such as `file`.
 pub struct Module {
@@ -27,6 +30,41 @@ impl Signature {
     const fn of<A: Arguments>(name: &'static str) -> Self {
         Self { name, doc: A::DOC, parameters: A::parameters }
     }
+
+    /// How an argument is spelt for the parameter that takes it, by name or else by position.
+    pub fn spelling(&self, name: Option<&str>, position: usize) -> Spelling {
+        let takes = |(index, parameter): &(usize, Parameter)| match name {
+            Some(name) => parameter.name == name || parameter.aliases.contains(&name),
+            None => *index == position || parameter.role == Role::Rest,
+        };
+        let parameters = (self.parameters)();
+        let extra = parameters.iter().find(|it| name.is_some() && it.role == Role::Extra).cloned();
+        let own = parameters.into_iter().enumerate().find(takes).map(|(_, parameter)| parameter);
+        own.or(extra).map_or(Spelling::Yaml, |parameter| parameter.spelling)
+    }
+
+    /// `args`, with each argument that is taken as text replaced by its twin in `typed`, which
+    /// holds the same arguments with their numbers and booleans as they were typed.
+    pub fn with_typed_text(&self, mut args: Args, typed: &Args) -> Args {
+        let choose = |value: &mut Value, typed: Option<&Value>, name, position| {
+            let Some(typed) = typed.filter(|typed| *typed != value) else { return };
+            let is_wanted = match self.spelling(name, position) {
+                Spelling::Yaml => false,
+                Spelling::Numbers => matches!(value, Value::Int(_) | Value::Float(_)),
+                Spelling::Text | Spelling::Exact => true,
+            };
+            if is_wanted {
+                *value = typed.clone();
+            }
+        };
+        for (position, value) in args.positional.iter_mut().enumerate() {
+            choose(value, typed.positional.get(position), None, position);
+        }
+        for (name, value) in &mut args.named {
+            choose(value, typed.get(name), Some(name), 0);
+        }
+        args
+    }
 }
 
 pub struct FunctionEntry {
@@ -44,11 +82,18 @@ pub struct StateEntry {
     pub signature: Signature,
     pub(crate) reacts: bool,
     pub(crate) keeps: &'static [&'static str],
+    pub(crate) strict: bool,
+    pub(crate) makes: fn(&Step, &Path) -> Result<Vec<PathBuf>>,
     pub(crate) lane: fn(&Chunk) -> Option<Str>,
     pub(crate) invoke: fn(Invocation) -> Result<Result<Invoked>, Unreadable>,
 }
 
 impl StateEntry {
+    /// Salt's function takes no free keywords, so any argument that the state lacks is refused.
+    pub const fn strict(self) -> Self {
+        Self { strict: true, ..self }
+    }
+
     /// The state touches only the one thing, such as an instance, that `lane` names. With
     /// `state_jobs`, states in different lanes run at the same time.
     pub const fn in_lane(self, lane: fn(&Chunk) -> Option<Str>) -> Self {
@@ -68,6 +113,8 @@ pub const fn state<S: State>(name: &'static str) -> StateEntry {
         signature: Signature::of::<S>(name),
         reacts: S::REACTS,
         keeps: S::KEEPS,
+        strict: false,
+        makes: invoke::makes::<S>,
         lane: |_| None,
         invoke: invoke::invoke::<S>,
     }

@@ -110,6 +110,12 @@ impl FileServer for Roots {
         Ok(None)
     }
 
+    fn relative_path(&self, saltenv: &str, absolute: &Path) -> Option<String> {
+        let folders = self.folders(saltenv);
+        let below = folders.iter().find_map(|folder| absolute.strip_prefix(folder).ok())?;
+        below.to_str().map(String::from)
+    }
+
     fn list(&self, saltenv: &str, prefix: &str) -> Result<Listing> {
         let Some(prefix) = inside_roots(prefix) else { return Ok(Listing::default()) };
         let (mut files, mut folders, mut links) =

@@ -1,10 +1,13 @@
+use std::path::{Path, PathBuf};
+
 use parking_lot::Mutex;
 use salar_compile::{Chunk, Graph};
 use salar_data::{Error, Result, Str};
 use salar_host::{Host, HostMut};
 
 use crate::memory::Memory;
-use crate::{Arguments, Outcome, Plan, Session};
+use crate::run::FileLocks;
+use crate::{Arguments, Made, Outcome, Plan, Session};
 
 /// A state, such as `file.managed`. The implementing struct holds its arguments.
 ///
@@ -21,6 +24,21 @@ pub trait State: Arguments {
     /// The arguments that the engine leaves to the state although it has a meaning for them, as
     /// `file.managed` has its own `check_cmd`.
     const KEEPS: &'static [&'static str] = &[];
+
+    /// Whether the state reads a file, changes a part and writes it back. Such states take turns
+    /// when they run in parallel, so that no edit is lost.
+    const EDITS: bool = false;
+
+    /// The path that the state changes, if its arguments name one.
+    fn target(&self) -> Target<'_> {
+        Target::None
+    }
+
+    /// The paths that the state makes, which a `clean` of `folder` keeps with all that they hold.
+    /// A state that fills `folder` itself, or one above it, names what it puts there.
+    fn makes(&self, _cx: &Step, _folder: &Path) -> Result<Vec<PathBuf>> {
+        Ok(self.target().path().map(PathBuf::from).into_iter().collect())
+    }
 
     /// Compares the system with the arguments, and changes nothing.
     fn check(&self, cx: &Step) -> Result<Plan<Self::Work>>;
@@ -46,6 +64,32 @@ pub trait State: Arguments {
     fn uses(&self, _extra: &str) -> bool {
         true
     }
+
+    /// Whether an entry that the state uses is meant as it is, although it looks like a misspelt
+    /// argument. A template's variable `users` is such an entry.
+    fn expects(&self, _extra: &str, _cx: &Step) -> bool {
+        false
+    }
+}
+
+/// The path that a state changes. The engine refuses work that a user's link would lead astray,
+/// and keeps parallel states on one path apart.
+#[derive(Clone, Copy)]
+pub enum Target<'a> {
+    None,
+    /// If the path is a link, the state changes what it leads to.
+    Followed(&'a Path),
+    /// If the path is a link, the state changes the link, or looks at it before it follows it.
+    Itself(&'a Path),
+}
+
+impl<'a> Target<'a> {
+    pub fn path(self) -> Option<&'a Path> {
+        match self {
+            Self::None => None,
+            Self::Followed(path) | Self::Itself(path) => Some(path),
+        }
+    }
 }
 
 /// What a state works with.
@@ -60,6 +104,8 @@ pub struct Step<'a> {
     pub(crate) index: usize,
     pub(crate) triggers: &'a [usize],
     pub(crate) memory: &'a Memory,
+    /// Only a run that has parallel states has them.
+    pub(crate) file_locks: Option<&'a FileLocks>,
     pub(crate) warnings: Mutex<Vec<Error>>,
 }
 
@@ -77,6 +123,16 @@ impl Step<'_> {
     /// All the states of the run, whether or not their turn has come.
     pub fn states(&self) -> impl Iterator<Item = &Chunk> {
         self.graph.chunks.iter()
+    }
+
+    /// What the states that this one requires, directly or through others, make in `folder`.
+    pub fn made_by_required(&self, folder: &Path) -> Result<Vec<Made<'_>>> {
+        crate::run::made_by_required(self, folder)
+    }
+
+    /// Keeps the states that edit files waiting, for one that edits through a function.
+    pub fn hold_edits(&self) -> impl Sized {
+        self.file_locks.map(|locks| locks.hold(self.host, None, true))
     }
 
     /// The states that require or watch this one.

@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use salar_data::{Map, Result, Value};
 
@@ -14,6 +14,11 @@ pub trait FileServer: Send + Sync {
     /// Names environments and paths that are likely to be fetched, so that a distant server can
     /// be asked for them all at once.
     fn anticipate(&self, _files: &mut dyn Iterator<Item = (String, String)>) {}
+
+    /// The path within an environment of a file that is named by its absolute path here.
+    fn relative_path(&self, _saltenv: &str, _absolute: &Path) -> Option<String> {
+        None
+    }
 
     /// Everything below the folder `prefix`, which is empty for the top.
     fn list(&self, saltenv: &str, prefix: &str) -> Result<Listing>;
@@ -33,6 +38,16 @@ pub struct Listing {
     pub empty_folders: Vec<String>,
     /// Symbolic links and their targets. They are followed, so they stand in the other lists too.
     pub links: Vec<(String, String)>,
+}
+
+impl Listing {
+    /// The links that lead to no file or folder, or back to a folder that holds them.
+    pub fn broken_links(&self) -> impl Iterator<Item = &str> {
+        let is_listed = |path: &String| {
+            self.files.binary_search(path).is_ok() || self.folders.binary_search(path).is_ok()
+        };
+        self.links.iter().map(|(link, _)| link).filter(move |it| !is_listed(it)).map(String::as_str)
+    }
 }
 
 /// Several as one. Of two links at the same path, the first counts.

@@ -17,7 +17,7 @@ impl HostMut {
     pub fn append(&self, path: impl AsRef<Path>, bytes: &[u8]) -> Result<()> {
         let path = path.as_ref();
         let fail = |cause| failure("append to", path, cause);
-        let end = self.follow_links(path)?;
+        let end = self.pin_end(path).map_err(fail)?;
         let flags = libc::O_NONBLOCK | libc::O_NOFOLLOW;
         let mut file = File::options().append(true).custom_flags(flags).open(&end).map_err(fail)?;
         let found = file.metadata().map_err(fail)?;
@@ -25,7 +25,7 @@ impl HostMut {
             bail!("cannot append to {}: it is not a regular file", path.display());
         }
         let written = add_whole(&mut file, found.len(), bytes);
-        if end.ends_with("passwd") || end.ends_with("group") {
+        if end.path.ends_with("passwd") || end.path.ends_with("group") {
             self.forget_accounts();
         }
         written.map_err(fail)

@@ -10,6 +10,7 @@ use rustix::fs::{AtFlags, CWD, FileType, Timespec, Timestamps, UTIME_OMIT, mknod
 use salar_data::{Result, bail};
 
 use crate::failure::{creation_failure, failure, folder_of};
+use crate::read::open_file;
 use crate::{Attributes, HostMut, Kind, Replace};
 
 /// A special file. Devices have a major and a minor number.
@@ -41,7 +42,9 @@ impl HostMut {
             Node::Character(major, minor) => (FileType::CharacterDevice, major, minor),
             Node::Block(major, minor) => (FileType::BlockDevice, major, minor),
         };
-        mknodat(CWD, path, kind, 0o600.into(), rustix::fs::makedev(major, minor))
+        let device = rustix::fs::makedev(major, minor);
+        self.pin_entry(path)
+            .and_then(|place| Ok(mknodat(CWD, &place.path, kind, 0o600.into(), device)?))
             .map_err(|cause| creation_failure("make the special file", path, cause))?;
         self.set_attributes(path, attributes).inspect_err(|_| _ = fs::remove_file(path))
     }
@@ -51,7 +54,8 @@ impl HostMut {
         let path = path.as_ref();
         let by_umask = self.chosen_umask().map(|umask| 0o777 & !umask);
         let mode = attributes.mode.or(by_umask);
-        let made = DirBuilder::new().mode(mode.unwrap_or(0o777) & 0o777).create(path);
+        let create = |place| DirBuilder::new().mode(mode.unwrap_or(0o777) & 0o777).create(place);
+        let made = self.pin_entry(path).and_then(create);
         made.map_err(|cause| creation_failure("make the folder", path, cause))?;
         let mode = match (attributes.mode, by_umask) {
             // A folder inherits the set-group-ID bit, which a umask must not clear.
@@ -91,8 +95,8 @@ impl HostMut {
         if found.is_dir() && self.real_path(&path) == Path::new("/") {
             bail!("refusing to remove {}: it is the root folder", path.display());
         }
-        let removed =
-            if found.is_dir() { fs::remove_dir_all(&path) } else { fs::remove_file(&path) };
+        let remove = if found.is_dir() { fs::remove_dir_all } else { fs::remove_file };
+        let removed = self.pin_entry(&path).and_then(remove);
         removed.map(|()| true).map_err(|cause| failure("remove", &path, cause))
     }
 
@@ -106,19 +110,22 @@ impl HostMut {
 
     /// Removes a folder that is empty.
     pub fn rmdir(&self, path: impl AsRef<Path>) -> Result<()> {
-        fs::remove_dir(&path).map_err(|cause| failure("remove", path.as_ref(), cause))
+        let path = path.as_ref();
+        self.pin_entry(path)
+            .and_then(fs::remove_dir)
+            .map_err(|cause| failure("remove", path, cause))
     }
 
     /// Moves a path, by copying and then removing it when it must cross file systems.
     pub fn rename(&self, from: impl AsRef<Path>, to: impl AsRef<Path>) -> Result<()> {
         let (from, to) = (from.as_ref(), to.as_ref());
-        match fs::rename(from, to) {
+        match self.move_entry(from, to) {
             Ok(()) => Ok(()),
             Err(cause) if cause.kind() == io::ErrorKind::CrossesDevices => {
                 let staging = self.scratch_dir_in(folder_of(to))?;
                 let copy = staging.path().join("copy");
                 self.copy_tree(from, &copy, Attributes::default())?;
-                fs::rename(&copy, to).map_err(|cause| failure("replace", to, cause))?;
+                self.move_entry(&copy, to).map_err(|cause| failure("replace", to, cause))?;
                 self.remove(from).map(drop)
             }
             Err(cause) if self.lstat(from)?.is_none() => Err(failure("move", from, cause)),
@@ -129,8 +136,12 @@ impl HostMut {
     /// Moves a path within its file system.
     pub fn rename_only(&self, from: impl AsRef<Path>, to: impl AsRef<Path>) -> Result<()> {
         let (from, to) = (from.as_ref(), to.as_ref());
-        fs::rename(from, to)
+        self.move_entry(from, to)
             .map_err(|cause| failure(&format!("move {} to", from.display()), to, cause))
+    }
+
+    fn move_entry(&self, from: &Path, to: &Path) -> io::Result<()> {
+        fs::rename(self.pin_entry(from)?, self.pin_entry(to)?)
     }
 
     /// Copies a tree with its links, modes and times, and as root its extended attributes. Everything
@@ -175,7 +186,8 @@ impl HostMut {
     /// Makes `link` point to `target`, atomically replacing a file or a link that is there.
     pub fn symlink(&self, target: impl AsRef<Path>, link: impl AsRef<Path>) -> Result<()> {
         let link = link.as_ref();
-        put(link, |name| unix::symlink(&target, name))
+        self.pin_entry(link)
+            .and_then(|place| put(&place.path, |name| unix::symlink(&target, name)))
             .map_err(|cause| creation_failure("make the link", link, cause))
     }
 
@@ -183,25 +195,32 @@ impl HostMut {
     pub fn hardlink(&self, target: impl AsRef<Path>, link: impl AsRef<Path>) -> Result<()> {
         let (target, link) = (target.as_ref(), link.as_ref());
         fs::symlink_metadata(target).map_err(|cause| failure("link to", target, cause))?;
-        put(link, |name| fs::hard_link(target, name))
+        let file = self.pin_entry(target).map_err(|cause| failure("link to", target, cause))?;
+        self.pin_entry(link)
+            .and_then(|place| put(&place.path, |name| fs::hard_link(&file, name)))
             .map_err(|cause| creation_failure("make the link", link, cause))
     }
 
     /// Follows links. `None` leaves that id as it is.
     pub fn chown(&self, path: impl AsRef<Path>, uid: Option<u32>, gid: Option<u32>) -> Result<()> {
         let path = path.as_ref();
-        unix::chown(path, uid, gid).map_err(|cause| failure("change the owner of", path, cause))
+        self.pin(path)
+            .and_then(|file| unix::chown(file, uid, gid))
+            .map_err(|cause| failure("change the owner of", path, cause))
     }
 
     /// Changes the owner of a link itself.
     pub fn lchown(&self, path: impl AsRef<Path>, uid: Option<u32>, gid: Option<u32>) -> Result<()> {
         let path = path.as_ref();
-        unix::lchown(path, uid, gid).map_err(|cause| failure("change the owner of", path, cause))
+        self.pin_entry(path)
+            .and_then(|place| unix::lchown(place, uid, gid))
+            .map_err(|cause| failure("change the owner of", path, cause))
     }
 
     pub fn chmod(&self, path: impl AsRef<Path>, mode: u32) -> Result<()> {
         let path = path.as_ref();
-        fs::set_permissions(path, Permissions::from_mode(mode))
+        self.pin(path)
+            .and_then(|file| fs::set_permissions(file, Permissions::from_mode(mode)))
             .map_err(|cause| failure("change the mode of", path, cause))
     }
 
@@ -216,7 +235,8 @@ impl HostMut {
     /// Sets the bits that [`crate::Host::flags`] reads.
     pub fn set_flags(&self, path: impl AsRef<Path>, flags: u32) -> Result<()> {
         let flags = rustix::fs::IFlags::from_bits_retain(flags);
-        rustix::fs::ioctl_setflags(self.open(&path)?, flags)
+        self.pin(path.as_ref())
+            .and_then(|file| Ok(rustix::fs::ioctl_setflags(open_file(&file.path)?.0, flags)?))
             .map_err(|cause| failure("set the attributes of", path.as_ref(), cause))
     }
 
@@ -228,7 +248,8 @@ impl HostMut {
         modified: Option<SystemTime>,
     ) -> Result<()> {
         let times = Timestamps { last_access: stamp(accessed), last_modification: stamp(modified) };
-        utimensat(CWD, path.as_ref(), &times, AtFlags::empty())
+        self.pin(path.as_ref())
+            .and_then(|file| Ok(utimensat(CWD, &file.path, &times, AtFlags::empty())?))
             .map_err(|cause| failure("set the times of", path.as_ref(), cause))
     }
 }

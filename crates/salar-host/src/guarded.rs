@@ -1,25 +1,23 @@
 //! Files in places that another user controls, such as a home.
 //!
-//! The path is walked one open folder at a time, so nothing can be swapped once it has been judged.
-//! A link that root or this process's user made is followed. Anyone else's must lead to their own.
+//! Beyond what every change checks of links, the file is read as it was judged, and must not be a
+//! further name of someone else's.
 
-use std::collections::VecDeque;
 use std::ffi::{OsStr, OsString};
 use std::fs::{File, Permissions};
 use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{AtFlags, CWD, Mode, OFlags, mkdirat, openat, readlinkat, renameat, unlinkat};
+use rustix::fs::{AtFlags, Mode, OFlags, mkdirat, openat, renameat, unlinkat};
 use rustix::io::Errno;
 use salar_data::Result;
 use salar_data::limits;
 
+use crate::links::{self, End};
 use crate::{Attributes, Host, HostMut, failure, xattr};
 
-const MOST_LINKS: usize = 40;
 const NO_LINK: OFlags = OFlags::NOFOLLOW.union(OFlags::CLOEXEC);
 
 /// A regular file, or the place for one.
@@ -41,70 +39,26 @@ impl Host {
     }
 }
 
-fn steps(path: &Path) -> impl DoubleEndedIterator<Item = OsString> {
-    path.components().map(|step| step.as_os_str().into())
-}
-
 fn find(path: &Path, own: u32) -> io::Result<GuardedFile> {
-    let is_stranger = |uid: u32| uid != 0 && uid != own;
-    let mut folder = File::from(openat(CWD, ".", OFlags::PATH | NO_LINK, Mode::empty())?);
-    let mut ahead: VecDeque<_> = steps(path).collect();
-    let mut link_owners = Vec::new();
+    let End { folder, rest: mut lacking, found } = links::walk(path, own)?;
+    let name = lacking.pop_back().ok_or(Errno::ISDIR)?;
     let mut file = None;
-    while let Some(step) = ahead.pop_front() {
-        let next = match openat(&folder, &step, OFlags::PATH | NO_LINK, Mode::empty()) {
-            Err(Errno::NOENT) => {
-                ahead.push_front(step);
-                break;
-            }
-            next => File::from(next?),
-        };
-        let found = next.metadata()?;
-        if found.is_symlink() {
-            link_owners.push(found.uid());
-            if link_owners.len() > MOST_LINKS {
-                return Err(Errno::LOOP.into());
-            }
-            let target = readlinkat(&next, "", Vec::new())?;
-            steps(Path::new(OsStr::from_bytes(target.as_bytes())))
-                .rev()
-                .for_each(|step| ahead.push_front(step));
-        } else if found.is_dir() {
-            folder = next;
-        } else if found.is_file() && ahead.is_empty() {
-            file = Some(File::from(openat(
-                &folder,
-                &step,
-                OFlags::NONBLOCK | NO_LINK,
-                Mode::empty(),
-            )?));
-            ahead.push_front(step);
-            break;
-        } else if !ahead.is_empty() {
-            // Nothing is below a home such as `/dev/null`.
-            ahead.push_front(step);
-            break;
-        } else {
+    // Nothing is below a home such as `/dev/null`.
+    if found.is_some() && lacking.is_empty() {
+        let opened = File::from(openat(&folder, &name, OFlags::NONBLOCK | NO_LINK, Mode::empty())?);
+        let (place, found) = (folder.metadata()?.uid(), opened.metadata()?);
+        if !found.is_file() {
             return Err(io::Error::other("it is not a regular file"));
         }
+        if place != 0 && place != own && found.uid() != place && found.nlink() > 1 {
+            return Err(io::Error::other("it is another name for a file that is not the user's"));
+        }
+        file = Some(opened);
     }
-    let name = ahead.pop_back().ok_or(Errno::ISDIR)?;
-    let (place, found) = (folder.metadata()?.uid(), file.as_ref().map(File::metadata).transpose()?);
-    let owner = found.as_ref().map_or(place, MetadataExt::uid);
-    if link_owners.iter().any(|uid| is_stranger(*uid) && [place, owner] != [*uid; 2]) {
-        return Err(io::Error::other(
-            "a user's link on the way leads to something that is not theirs",
-        ));
-    }
-    if let Some(found) = found
-        && (!found.is_file() || (is_stranger(place) && owner != place && found.nlink() > 1))
-    {
-        return Err(io::Error::other("it is another name for a file that is not the user's"));
-    }
-    if ahead.iter().chain([&name]).any(|step| step == "..") {
+    if lacking.iter().chain([&name]).any(|step| step == "..") {
         return Err(Errno::NOENT.into());
     }
-    Ok(GuardedFile { path: path.into(), folder, lacking: ahead.into(), name, file })
+    Ok(GuardedFile { path: path.into(), folder, lacking: lacking.into(), name, file })
 }
 
 impl GuardedFile {

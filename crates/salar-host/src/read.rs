@@ -1,8 +1,9 @@
 use std::fs::{self, File, FileType, Metadata};
-use std::io::Read;
+use std::io::{self, Read};
+use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::Access;
+use rustix::fs::{Access, OFlags};
 use salar_data::{Result, bail, limits};
 
 use crate::Host;
@@ -49,7 +50,47 @@ impl Entry {
     }
 }
 
+/// What a file system can still take.
+#[derive(Clone, Copy, Debug)]
+pub struct Space {
+    pub device: u64,
+    /// The unit in which room is given out.
+    pub block: u64,
+    /// `None` where the file system does not say.
+    pub bytes: Option<u64>,
+    /// How many more files it can hold, if that is bounded.
+    pub files: Option<u64>,
+}
+
+/// Opens a path to read. A named pipe is refused, because it would wait for a writer for ever.
+pub(crate) fn open_file(path: &Path) -> io::Result<(File, Metadata)> {
+    /// The file system of the pipes that have no name, such as a shell's `<(...)`.
+    const PIPEFS: rustix::fs::FsWord = 0x5049_5045;
+    let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+    let found = file.metadata()?;
+    if found.file_type().is_fifo() && rustix::fs::fstatfs(&file)?.f_type != PIPEFS {
+        return Err(io::Error::other("it is a named pipe, not a regular file"));
+    }
+    if !found.is_file() {
+        rustix::fs::fcntl_setfl(&file, OFlags::empty())?;
+    }
+    Ok((file, found))
+}
+
 impl Host {
+    /// The room on the file system that holds `path`, or that would hold it once it is made.
+    pub fn space(&self, path: &Path) -> Result<Space> {
+        let folder = path.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new("."));
+        let fail = |cause| failure("measure the free space of", folder, cause);
+        let free = rustix::fs::statvfs(folder).map_err(|cause| fail(cause.into()))?;
+        Ok(Space {
+            device: fs::metadata(folder).map_err(fail)?.dev(),
+            block: free.f_frsize.max(1),
+            bytes: (free.f_blocks > 0).then(|| free.f_bavail.saturating_mul(free.f_frsize)),
+            files: (free.f_files > 0).then_some(free.f_favail),
+        })
+    }
+
     /// Follows links. `None` when there is nothing there, or a link to nothing.
     pub fn stat(&self, path: impl AsRef<Path>) -> Result<Option<Metadata>> {
         let path = path.as_ref();
@@ -91,9 +132,9 @@ impl Host {
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Option<Vec<u8>>> {
         let path = path.as_ref();
         let fail = |cause| failure("read", path, cause);
-        let Some(file) = optional(File::open(path)).map_err(fail)? else { return Ok(None) };
+        let Some((file, found)) = optional(open_file(path)).map_err(fail)? else { return Ok(None) };
         let limit = limits::TEXT as u64;
-        let size = file.metadata().map_err(fail)?.len();
+        let size = found.len();
         if size <= limit {
             // The spare room lets the end of the file show without growing the buffer.
             let mut bytes = Vec::with_capacity(size as usize + 64);
@@ -116,7 +157,7 @@ impl Host {
     /// Opens a file to stream from.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<File> {
         let path = path.as_ref();
-        File::open(path).map_err(|cause| failure("read", path, cause))
+        open_file(path).map(|(file, _)| file).map_err(|cause| failure("read", path, cause))
     }
 
     /// The bits that `lsattr` shows as letters.

@@ -3,7 +3,7 @@
 use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, Read, Seek};
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt, fchown};
+use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD, FallocateFlags, Mode, OFlags, fallocate, linkat};
@@ -12,7 +12,7 @@ use salar_data::hash::Algorithm;
 use salar_data::{Result, bail};
 use tempfile::TempPath;
 
-use crate::failure::{creation_failure, folder_of};
+use crate::failure::{creation_failure, folder_of, optional};
 use crate::scratch::named_file;
 use crate::{HostMut, xattr};
 
@@ -86,29 +86,29 @@ impl HostMut {
         how: impl Into<Replace>,
         fill: impl FnOnce(&mut File) -> io::Result<()>,
     ) -> Result<()> {
-        let (mut path, how) = (path.as_ref(), how.into());
-        let mut old = self.lstat(path)?;
-        let end;
+        let (path, how) = (path.as_ref(), how.into());
+        let fail = |cause| creation_failure("write", path, cause);
+        let mut place = self.pin_entry(path).map_err(fail)?;
+        let mut old = optional(fs::symlink_metadata(&place)).map_err(fail)?;
         if old.take_if(|old| old.is_symlink()).is_some() && !how.replace_link {
-            end = self.follow_links(path)?;
-            path = &end;
-            old = self.lstat(path)?;
+            place = self.pin_end(path).map_err(fail)?;
+            old = optional(fs::symlink_metadata(&place)).map_err(fail)?;
         }
         let written = match &old {
             None => {
                 let mode = how.attributes.mode.unwrap_or_else(|| 0o666 & !self.umask());
-                create(path, Attributes { mode: Some(mode), ..how.attributes }, fill)
+                create(&place.path, Attributes { mode: Some(mode), ..how.attributes }, fill)
             }
             Some(old) if old.is_file() || old.file_type().is_char_device() => {
-                replace(path, old, how, fill)
+                replace(&place.path, old, how, fill)
             }
             Some(old) if old.is_dir() => bail!("cannot write {}: it is a folder", path.display()),
             Some(_) => bail!("cannot write {}: it is not a regular file", path.display()),
         };
-        if path.ends_with("passwd") || path.ends_with("group") {
+        if place.path.ends_with("passwd") || place.path.ends_with("group") {
             self.forget_accounts();
         }
-        written.map_err(|cause| creation_failure("write", path, cause))
+        written.map_err(fail)
     }
 }
 
@@ -168,7 +168,7 @@ fn overwrite(
     wanted: Attributes,
     content: &mut File,
 ) -> io::Result<()> {
-    let mut file = File::options().write(true).open(path)?;
+    let mut file = File::options().write(true).custom_flags(libc::O_NOFOLLOW).open(path)?;
     let length = content.metadata()?.len();
     // Room is claimed first, so that a full disk is met while the old content is whole.
     if let Err(full @ (Errno::NOSPC | Errno::DQUOT)) =

@@ -1,5 +1,6 @@
 //! Configuration keys and devices. What is declared is set or removed, and the rest is left alone.
 
+use salar_data::yaml::Spelling;
 use salar_data::{Map, Result, Str, Value, bail, error, map};
 use salar_engine::FromValue;
 
@@ -24,6 +25,7 @@ pub struct Config(pub Vec<(Str, Option<Str>)>);
 
 impl FromValue for Config {
     const KIND: &'static str = "map";
+    const SPELLING: Spelling = Spelling::Numbers;
 
     fn from_value(value: Value) -> Result<Self> {
         let entry = |(key, value): (&Value, &Value)| {
@@ -93,6 +95,7 @@ pub struct Devices(Vec<(Str, Option<Device>)>);
 
 impl FromValue for Devices {
     const KIND: &'static str = "map";
+    const SPELLING: Spelling = Spelling::Numbers;
 
     fn from_value(value: Value) -> Result<Self> {
         Self::read(&Map::from_value(value)?)

@@ -1,5 +1,6 @@
 //! Reads many objects in few requests, once or until they are as wanted.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
@@ -68,6 +69,27 @@ pub fn read(cluster: &Cluster, targets: &[&Target]) -> Vec<Result<Option<Value>,
 
 /// What is still awaited of an object, or `None` when nothing is. An error ends the wait for it.
 pub type Verdict = Result<Option<String>>;
+
+/// Like [`wait`], but a Job that its time to live has removed is judged as it last stood. `seen`
+/// holds what is already known of each target.
+pub fn wait_until_ready(
+    cluster: &Cluster,
+    targets: &[&Target],
+    seen: Vec<Option<Value>>,
+    timeout: Duration,
+    judge: impl Fn(usize, Option<&Value>) -> Verdict,
+) -> Vec<(usize, Error)> {
+    let seen = RefCell::new(seen);
+    wait(cluster, targets, timeout, |index, object| {
+        let last = &mut seen.borrow_mut()[index];
+        if object.is_some() {
+            *last = object.cloned();
+            return judge(index, object);
+        }
+        let expired = last.as_ref().map(|last| cluster.expired_job(targets[index], last));
+        judge(index, expired.transpose()?.flatten().as_ref())
+    })
+}
 
 /// Waits until `judge`, given the index and the object, awaits nothing. Returns those for which that failed.
 pub fn wait(

@@ -127,11 +127,11 @@ impl<'a> Rollout<'a> {
                     .as_ref()
                     .is_some_and(|it| !matches!(judge(resource, Some(it)), Ok(None)))
         };
-        let targets: Vec<_> =
-            self.items.iter().filter(is_awaited).map(|item| &item.target).collect();
-        for (index, error) in live::wait(self.cluster, &targets, timeout, |index, it| {
-            judge(&targets[index].resource, it)
-        }) {
+        let awaited: Vec<_> = self.items.iter().filter(is_awaited).collect();
+        let targets: Vec<_> = awaited.iter().map(|item| &item.target).collect();
+        let seen = awaited.iter().map(|item| item.result.clone()).collect();
+        let judge = |index: usize, it: Option<&Value>| judge(&targets[index].resource, it);
+        for (index, error) in live::wait_until_ready(self.cluster, &targets, seen, timeout, judge) {
             self.report.fail(format_args!("{} is not ready", targets[index]), error);
         }
     }

@@ -87,6 +87,16 @@ fn unpacked((document, place): Document) -> Vec<Document> {
         .collect()
 }
 
+/// Whether no text in `value` has the character that stands for an unreadable byte.
+fn is_whole(value: &Value) -> bool {
+    match value {
+        Value::Str(text) => !text.contains(char::REPLACEMENT_CHARACTER),
+        Value::List(list) => list.items().iter().all(is_whole),
+        Value::Map(map) => map.entries().iter().all(|(key, it)| is_whole(key) && is_whole(it)),
+        _ => true,
+    }
+}
+
 fn is_manifest(name: &str) -> bool {
     !name.starts_with('.') && [".yaml", ".yml", ".json"].iter().any(|ending| name.ends_with(ending))
 }
@@ -96,14 +106,18 @@ impl Rendering<'_> {
         let mut documents = Vec::new();
         for origin in self.files_of(self.fetcher.origin(source)?)? {
             let file = self.fetcher.file(&origin, &Download::default())?;
-            let text = self
-                .fetcher
-                .host
-                .read_text(file)?
-                .ok_or_else(|| error!("{origin} has vanished"))?;
+            let bytes =
+                self.fetcher.host.read(file)?.ok_or_else(|| error!("{origin} has vanished"))?;
             let path =
                 if let Origin::Roots { path, .. } = &origin { Some(path.as_str()) } else { None };
-            documents.extend(self.parse(&origin.to_string(), path, text)?);
+            let name = origin.to_string();
+            let parsed = self.parse(&name, path, String::from_utf8_lossy(&bytes).into_owned());
+            // A byte that is not UTF-8 may stand in a comment, but must not reach the cluster.
+            if !parsed.as_ref().is_ok_and(|all| all.iter().all(|(document, _)| is_whole(document)))
+            {
+                Source::decode(name, bytes, true)?;
+            }
+            documents.extend(parsed?);
         }
         Ok(documents)
     }
@@ -118,11 +132,15 @@ impl Rendering<'_> {
                 if listing.folders.is_empty() {
                     return Ok(vec![origin]);
                 }
-                let is_wanted = |file: &&String| {
+                let is_wanted = |file: &&str| {
                     let below = file.get(path.len()..).unwrap_or_default();
                     !below.contains("/.") && is_manifest(below)
                 };
-                let files = listing.files.iter().filter(is_wanted);
+                // With `prune`, a manifest that is passed over would have its objects deleted.
+                if let Some(link) = listing.broken_links().find(is_wanted) {
+                    bail!("salt://{link} is a link that leads nowhere");
+                }
+                let files = listing.files.iter().map(String::as_str).filter(is_wanted);
                 found.extend(
                     files.map(|file| Origin::Roots { saltenv: saltenv.clone(), path: file.into() }),
                 );
@@ -130,7 +148,7 @@ impl Rendering<'_> {
             Origin::Local(folder) if host.is_dir(folder) => {
                 for entry in host.read_dir(folder)? {
                     let is_folder = entry.kind == Kind::Directory && !entry.name().starts_with('.');
-                    if is_folder || is_manifest(&entry.name()) && host.is_file(&entry.path) {
+                    if is_folder || is_manifest(&entry.name()) && !host.is_dir(&entry.path) {
                         found.extend(self.files_of(Origin::Local(entry.path))?);
                     }
                 }

@@ -98,6 +98,7 @@ pub struct Several<T>(pub Vec<T>);
 
 impl<T: FromValue> FromValue for Several<T> {
     const KIND: &'static str = "list";
+    const SPELLING: salar_data::yaml::Spelling = T::SPELLING;
 
     fn from_value(value: Value) -> Result<Self> {
         match value.as_str() {

@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use salar_data::yaml::{Outline, Step};
-use salar_data::{Error, Location, Source};
+use salar_data::yaml::{Outline, Spelling, Step};
+use salar_data::{Error, Location, Source, Value};
 use salar_jinja::{Output, SourceMap};
 
 /// Text on its way through a pipeline.
@@ -57,6 +57,12 @@ impl Positions {
     pub fn locate(&self, path: &[Step]) -> Option<Location> {
         let (text, outline) = self.0.as_deref()?;
         text.locate(outline.get_or_init(|| Outline::parse(&text.source.text)).locate(path)?)
+    }
+
+    /// The value at `path` with its scalars as they were typed: see [`Outline::as_typed`].
+    pub fn as_typed(&self, path: &[Step], value: &Value, spelling: Spelling) -> Value {
+        let Some((text, outline)) = self.0.as_deref() else { return value.clone() };
+        outline.get_or_init(|| Outline::parse(&text.source.text)).as_typed(path, value, spelling)
     }
 }
 

@@ -24,7 +24,7 @@ const PLUGINS: &[(&str, &str)] =
 
 /// Applies Salt state trees: one static binary, no Python.
 #[derive(Parser)]
-#[command(name = "salar", version, propagate_version = true)]
+#[command(name = "salar", version, propagate_version = true, args_override_self = true)]
 pub struct Cli {
     #[command(subcommand)]
     command: Command,

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use salar_data::yaml::Spelling;
 use salar_data::{Entries, Error, Result, Str, Value, bail, error};
 
-use crate::chunk::Sites;
+use crate::chunk::{Hindrance, Sites};
 use crate::high::{Block, Declaration};
+use crate::site::Site;
 use crate::{Chunk, Problems};
 
 /// A chunk, with what only compilation needs.
@@ -30,45 +32,53 @@ pub(super) fn expand(
     low.extend(declaration.provenance());
     low.insert("__id__".into(), id.into());
 
-    let mut sites =
-        Sites { declaration: block.site.clone(), arguments: Vec::with_capacity(block.items.len()) };
-    let mut names = IndexMap::new();
+    let mut sites = Sites {
+        hindrance: block.fault.clone().map(Hindrance::Misread),
+        declaration: block.site.clone(),
+        arguments: Vec::with_capacity(block.items.len()),
+    };
+    let (mut names, mut has_names) = (IndexMap::new(), false);
+    // The last `name` counts, as the last of any argument does.
+    let mut own_name: Option<Result<Value>> = None;
     for item in &block.items {
         let arguments = match &item.value {
             Value::Map(arguments) => arguments.entries(),
             Value::Str(_) => continue,
+            empty if !empty.is_truthy() => {
+                problems.warn(item.site.blame(error!("this item is empty, and has no effect")));
+                continue;
+            }
             other => {
-                problems.warn(
-                    item.site
-                        .blame(error!("{} is not an argument, and has no effect", other.kind())),
-                );
+                let error = error!("{} is not an argument", other.kind());
+                let error = item.site.blame(error.hint("write `- key: value`"));
+                sites.hindrance = Some(Hindrance::Misread(error));
                 continue;
             }
         };
         for (key, value) in arguments.iter() {
             let key = key.to_str();
-            let blame = |error| item.site.key(key.clone()).blame(error);
             match key.as_str() {
                 "names" => {
-                    let mut warn = |warning| problems.warn(blame(warning));
-                    read_names(value, &mut names, &mut warn).map_err(blame)?
+                    has_names = true;
+                    let site = item.site.key(key.clone());
+                    read_names(value, &site, &mut names).map_err(|error| site.blame(error))?;
                 }
                 "state" => {}
-                "name" if value.as_str().is_none() => {
-                    problems.warn(blame(error!(
-                        "`name` is {}, not text, so the id is the name",
-                        value.kind()
-                    )));
-                    low.insert("name".into(), id.into());
-                }
+                "name" => own_name = Some(read_name(value, || item.site.key("name"))),
                 _ => _ = low.insert(key.clone().into(), value.clone()),
             }
             sites.arguments.push((key, item.site.clone()));
         }
     }
+    match own_name {
+        _ if !names.is_empty() => {}
+        Some(Ok(name)) => _ = low.insert("name".into(), name),
+        Some(Err(error)) => sites.hindrance = Some(Hindrance::Misread(error)),
+        None if has_names => sites.hindrance = Some(Hindrance::NoNames),
+        None => {}
+    }
 
-    let sites = Arc::new(sites);
-    let finish = |mut low: Entries, rank, own| {
+    let finish = |mut low: Entries, sites, rank, own| {
         low.insert("fun".into(), Value::from(&function));
         let text = |key: &str| low.get(key).filter(|value| !value.is_none()).map(Value::to_str);
         let chunk = Chunk {
@@ -79,20 +89,27 @@ pub(super) fn expand(
             sls: text("__sls__"),
             saltenv: text("__env__").unwrap_or_else(|| "base".into()),
             low: low.into(),
-            sites: sites.clone(),
+            sites,
         };
         Expanded { chunk, rank, own }
     };
+    let sites = Arc::new(sites);
     if names.is_empty() {
-        return Ok(vec![finish(low, 0, Entries::default())]);
+        return Ok(vec![finish(low, sites, 0, Entries::default())]);
     }
-    let named =
-        names.into_iter().enumerate().map(|(index, (name, own)): (usize, (Value, Entries))| {
-            let mut low = low.clone();
-            low.insert("name".into(), name);
-            low.extend(own.clone());
-            finish(low, index + 1, own)
-        });
+    let named = names.into_iter().enumerate().map(|(index, (name, entry)): (_, (_, Named))| {
+        let mut low = low.clone();
+        low.insert("name".into(), name);
+        low.extend(entry.arguments.clone());
+        let mut sites = sites.clone();
+        if !entry.sites.is_empty() {
+            Arc::make_mut(&mut sites).arguments.extend(entry.sites);
+        }
+        if let Some(fault) = entry.fault {
+            Arc::make_mut(&mut sites).hindrance = Some(Hindrance::Misread(fault));
+        }
+        finish(low, sites, index + 1, entry.arguments)
+    });
     Ok(named.collect())
 }
 
@@ -117,37 +134,71 @@ fn function(block: &Block) -> Result<Str> {
     }
 }
 
-fn read_names(
-    value: &Value,
-    names: &mut IndexMap<Value, Entries>,
-    warn: &mut dyn FnMut(Error),
-) -> Result<()> {
+/// A name is text, even where YAML took it for a number. An empty one never stands for the id.
+fn read_name(value: &Value, site: impl Fn() -> Site) -> Result<Value> {
+    match value {
+        Value::Str(_) => Ok(value.clone()),
+        Value::Int(_) | Value::Float(_) | Value::Bool(_) => {
+            Ok(site().as_typed(value, Spelling::Exact).to_str().into())
+        }
+        Value::None => {
+            Err(site()
+                .blame(error!("the name is empty").hint("leave `name` out if the id is meant")))
+        }
+        other => Err(site().blame(error!("the name is {}, not text", other.kind()))),
+    }
+}
+
+/// What one entry of `names` adds to its chunk.
+#[derive(Default)]
+struct Named {
+    arguments: Entries,
+    sites: Vec<(Str, Site)>,
+    fault: Option<Error>,
+}
+
+fn read_names(value: &Value, site: &Site, names: &mut IndexMap<Value, Named>) -> Result<()> {
     let Some(entries) = value.as_list() else {
         bail!("`names` takes a list, not {}", value.kind())
     };
-    for entry in entries.items() {
-        if let Some(second) = entry.as_map().and_then(|map| map.keys().into_iter().nth(1)) {
-            let warning = error!("`{second}` stands beside an entry of `names`, and has no effect");
-            warn(warning.hint("start each argument of a name with `- `"));
-        }
-        let (name, arguments) = match entry
-            .as_map()
-            .and_then(|map| map.entries().first().map(|(k, v)| (k.clone(), v.clone())))
-        {
-            Some(pair) => pair,
-            None => (entry, Value::None),
+    for (index, entry) in entries.items().iter().enumerate() {
+        let (site, mut named) = (site.index(index), Named::default());
+        let pairs = entry.as_map().map(|map| map.entries());
+        let Some((key, arguments)) = pairs.as_ref().and_then(|pairs| pairs.first()) else {
+            if !entry.is_hashable() {
+                bail!("an entry of `names` is {}, not a name", entry.kind());
+            }
+            let name = read_name(entry, || site.clone());
+            named.fault = name.as_ref().err().cloned();
+            names.insert(name.unwrap_or_else(|_| entry.clone()), named);
+            continue;
         };
-        if !name.is_hashable() {
-            bail!("an entry of `names` is {}, not a name", name.kind());
+        if let Some((second, _)) = pairs.as_ref().and_then(|pairs| pairs.get_index(1)) {
+            let error = error!("`{second}` stands beside an entry of `names`, not below it");
+            let error = error.hint("start each argument of a name with `- `");
+            named.fault = Some(site.key(second.to_str()).blame(error));
         }
-        let mut own = Entries::default();
-        for argument in arguments.one_or_many() {
+        let below = site.key(key.to_str());
+        for (index, argument) in arguments.one_or_many().iter().enumerate() {
             let Value::Map(argument) = argument else {
-                bail!("the arguments of `{name}` are not `- key: value` pairs")
+                bail!("the arguments of `{key}` are not `- key: value` pairs")
             };
-            own.extend(Entries::clone(&argument.entries()));
+            let item =
+                if arguments.as_list().is_some() { below.index(index) } else { below.clone() };
+            named.sites.extend(argument.keys().iter().map(|key| (key.to_str(), item.clone())));
+            named.arguments.extend(Entries::clone(&argument.entries()));
         }
-        names.insert(name, own);
+        names.insert(typed_key(entry, key, &site), named);
     }
     Ok(())
+}
+
+/// The first key of `entry` as it was typed.
+fn typed_key(entry: &Value, key: &Value, site: &Site) -> Value {
+    if !Spelling::Exact.concerns(key) {
+        return key.clone();
+    }
+    let typed = site.as_typed(entry, Spelling::Exact);
+    let first = typed.as_map().and_then(|map| map.keys().into_iter().next());
+    first.as_ref().unwrap_or(key).to_str().into()
 }

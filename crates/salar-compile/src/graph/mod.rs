@@ -157,7 +157,8 @@ impl Graph {
         self.unheard.clear();
     }
 
-    fn required(&self, index: usize) -> impl Iterator<Item = usize> {
+    /// The numbers of the chunks that the one at `index` requires or watches.
+    pub fn required(&self, index: usize) -> impl Iterator<Item = usize> {
         use Requisite::{Require, RequireAny, Watch, WatchAny};
         let needs = self.nodes[index].needs.iter();
         needs

@@ -26,7 +26,8 @@ pub(crate) enum Selector {
 }
 
 impl Reference {
-    /// Reads the value of the requisite `key`. Only the `_in` forms and `use` may be a bare map.
+    /// Reads the value of the requisite `key`. Only the `_in` forms and `use` may be a bare map
+    /// or name.
     pub(crate) fn list(
         key: &str,
         value: &Value,
@@ -40,13 +41,11 @@ impl Reference {
                 map.entries().iter().map(|pair| Map::from_iter([pair]).into()).collect()
             }
             Value::None if lenient => Vec::new(),
+            Value::Str(name) if lenient && name.is_empty() => Vec::new(),
+            Value::Str(_) if lenient => vec![value.clone()],
+            Value::Bool(false) if lenient => Vec::new(),
             other => {
-                let error = site().blame(error!("`{key}` takes a list, not {}", other.kind()));
-                if lenient {
-                    problems.warn(error.hint("it has no effect like this"))
-                } else {
-                    problems.error(error)
-                }
+                problems.error(site().blame(error!("`{key}` takes a list, not {}", other.kind())));
                 Vec::new()
             }
         };

@@ -29,7 +29,7 @@ const NOT_INHERITED: &[&str] = &[
 impl High {
     pub(crate) fn apply_use(&mut self, enabled: impl Fn(&str) -> bool, problems: &mut Problems) {
         // All are read before any is written: inheritance goes one step, and a later model wins.
-        let mut gifts = Vec::new();
+        let (mut gifts, mut faults) = (Vec::new(), Vec::new());
         for (here, _, block) in self.blocks() {
             for item in &block.items {
                 let Some((key, list)) =
@@ -45,10 +45,14 @@ impl High {
                 {
                     let others = self.selected(&reference);
                     if others.is_empty() {
-                        let warning =
-                            error!("`{key}` has no effect: no state matches `{reference}`");
-                        problems
-                            .warn(item.site.key(key.clone()).index(reference.index).blame(warning));
+                        let site = item.site.key(key.clone()).index(reference.index);
+                        let error = error!("`{key}` names `{reference}`, and no state matches");
+                        // Without its model, a state would run with too few arguments.
+                        if key == "use" {
+                            faults.push((here, site.blame(error)));
+                        } else {
+                            problems.warn(site.blame(error));
+                        }
                     }
                     for there in others {
                         let (model, heir) =
@@ -60,6 +64,9 @@ impl High {
         }
         for ((declaration, block), items) in gifts {
             self.declarations[declaration].blocks[block].items.extend(items);
+        }
+        for ((declaration, block), fault) in faults {
+            self.declarations[declaration].blocks[block].fault = Some(fault);
         }
     }
 

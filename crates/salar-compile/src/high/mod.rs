@@ -6,7 +6,7 @@ mod load;
 mod parse;
 
 use indexmap::IndexMap;
-use salar_data::{List, Map, Str, Value, glob, map};
+use salar_data::{Error, List, Map, Str, Value, glob, map};
 
 use crate::site::Site;
 
@@ -37,6 +37,8 @@ pub(crate) struct Block {
     pub module: Str,
     pub items: Vec<Item>,
     pub site: Site,
+    /// Why some of its arguments are unknown, as when its `use` matches nothing.
+    pub fault: Option<Error>,
 }
 
 /// The function's name, or a map that most often holds one argument.

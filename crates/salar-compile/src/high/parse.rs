@@ -187,5 +187,5 @@ fn block(key: &str, items: &[Value], site: Site) -> Block {
         .enumerate()
         .map(|(index, value)| Item { value: value.clone(), site: site.index(index) });
     let function = parts.next().map(|function| Item { value: function.into(), site: site.clone() });
-    Block { module, items: written.chain(function).collect(), site }
+    Block { module, items: written.chain(function).collect(), site, fault: None }
 }

@@ -109,13 +109,49 @@ impl Entry {
         self.items.iter().rev().find_map(|(item, _)| item.get(name))
     }
 
+    /// An option that YAML did not read as one, such as `match:grain` or `mach: grain`: the
+    /// error, and the matcher if it names one.
+    fn slips(&self) -> impl Iterator<Item = (Error, Option<Str>)> {
+        const OPTIONS: [&str; 3] = ["match", "order", "ignore_missing"];
+        self.items.iter().filter_map(|(item, site)| {
+            let (written, value) = match item {
+                Value::Str(text) => {
+                    let (key, value) = text.split_once([':', '=', ' '])?;
+                    (Str::from(key), Str::from(value.trim()))
+                }
+                _ => {
+                    let (key, value) = item.as_map()?.only_entry()?;
+                    let is_matcher = Kind::parse(&value.to_str()).is_ok();
+                    (is_matcher && key != "match").then(|| (key.to_str(), value.to_str()))?
+                }
+            };
+            let option = salar_data::near_miss(&written, OPTIONS)?;
+            let error = match item {
+                Value::Str(text) => error!("`{text}` is read as the name of an SLS"),
+                _ => error!("`{written}` is not an option of a target"),
+            };
+            let error = site.blame(error.hint(format!("write `{option}: {value}`")));
+            Some((error, (option == "match").then_some(value)))
+        })
+    }
+
+    /// A slip in one target must not stop the machines that it was never meant for.
     fn selects(&self, expression: &str, subject: &Subject, problems: &mut Problems) -> bool {
+        for (error, matcher) in self.slips() {
+            let kind = matcher.and_then(|matcher| Kind::parse(&matcher).ok());
+            if kind.is_some_and(|kind| target::matches(expression, kind, subject).unwrap_or(false))
+                && !target::matches(expression, Kind::Compound, subject).unwrap_or(false)
+            {
+                problems.error(error);
+            } else {
+                problems.warn(error);
+            }
+        }
         let kind =
             Kind::parse(&self.option("match").map_or("compound".into(), |kind| kind.to_str()));
         let Some(kind) = problems.take(kind.map_err(|error| self.site.blame(error))) else {
             return false;
         };
-        // A slip in one target must not stop the machines that it was never meant for.
         target::matches(expression, kind, subject).unwrap_or_else(|error| {
             problems.warn(self.site.blame(error.context("this target matches nothing")));
             false

@@ -11,6 +11,7 @@ mod parser;
 mod quick;
 mod respell;
 mod scalar;
+mod spelling;
 #[cfg(test)]
 mod tests;
 
@@ -18,3 +19,4 @@ pub use draft::Draft;
 pub use dump::{Layout, Quoting, Style, dump};
 pub use load::{load, load_documents, load_ordered, load_standard, load_str};
 pub use outline::{Outline, Step};
+pub use spelling::Spelling;

@@ -20,6 +20,8 @@ pub enum Step {
 pub struct Outline {
     /// The root comes first.
     nodes: Vec<Node>,
+    /// The key and the value of each entry of the root, which may have many thousands.
+    top: HashMap<Str, (usize, usize)>,
 }
 
 struct Node {
@@ -27,8 +29,9 @@ struct Node {
     shape: Shape,
 }
 
-enum Shape {
-    Scalar(Str),
+pub(super) enum Shape {
+    /// The value as Python prints it, and the text that was typed.
+    Scalar(Str, Str),
     List(Vec<usize>),
     /// Keys and values by turns.
     Map(Vec<usize>),
@@ -52,9 +55,10 @@ impl Outline {
                     continue;
                 }
                 Kind::Scalar { text, untyped: true, .. } => {
-                    Shape::Scalar(scalar::untyped(text.clone()).map_or(text, |key| key.to_str()))
+                    let value = scalar::untyped(text.clone());
+                    Shape::Scalar(value.map_or_else(|_| text.clone(), |it| it.to_str()), text)
                 }
-                Kind::Scalar { text, .. } => Shape::Scalar(text),
+                Kind::Scalar { text, .. } => Shape::Scalar(text.clone(), text),
                 Kind::ListStart => Shape::List(Vec::new()),
                 Kind::MapStart => Shape::Map(Vec::new()),
                 Kind::Alias(name) => match anchors.get(&name) {
@@ -74,27 +78,39 @@ impl Outline {
             anchors.extend(event.anchor.map(|name| (name, index)));
             nodes.push(Node { span: event.span, shape });
         }
-        Self { nodes }
+        let mut top = HashMap::new();
+        if let Some(Shape::Map(members)) = nodes.first().map(|root| &root.shape) {
+            for pair in members.chunks_exact(2) {
+                if let Shape::Scalar(key, _) = &nodes[pair[0]].shape {
+                    top.insert(key.clone(), (pair[0], pair[1]));
+                }
+            }
+        }
+        Self { nodes, top }
     }
 
     /// The span of the deepest key or item of `path` that exists.
     pub fn locate(&self, path: &[Step]) -> Option<Range<usize>> {
         let (mut node, mut span) = (0, None);
         for step in path {
-            let found = match (self.shape(node), step) {
-                (Some(Shape::List(items)), Step::Index(index)) => {
-                    items.get(*index).map(|item| (self.headline(*item), *item))
-                }
-                (_, Step::Key(key)) => self.entry(node, key),
-                _ => None,
-            };
-            let Some((mark, next)) = found else { break };
+            let Some((mark, next)) = self.member(node, step) else { break };
             (node, span) = (next, Some(self.nodes[mark].span.clone()));
         }
         span
     }
 
-    fn shape(&self, node: usize) -> Option<&Shape> {
+    /// The node that marks a member of a list or map, and the member's value.
+    pub(super) fn member(&self, node: usize, step: &Step) -> Option<(usize, usize)> {
+        match (self.shape(node)?, step) {
+            (Shape::List(items), Step::Index(index)) => {
+                items.get(*index).map(|item| (self.headline(*item), *item))
+            }
+            (_, Step::Key(key)) => self.entry(node, key),
+            _ => None,
+        }
+    }
+
+    pub(super) fn shape(&self, node: usize) -> Option<&Shape> {
         match &self.nodes.get(node)?.shape {
             Shape::Alias(target) => Some(&self.nodes[*target].shape),
             shape => Some(shape),
@@ -111,6 +127,11 @@ impl Outline {
 
     /// The key and the value of an entry of a map, or of a map that is merged into it.
     fn entry(&self, map: usize, key: &str) -> Option<(usize, usize)> {
+        if map == 0
+            && let Some(pair) = self.top.get(key)
+        {
+            return Some(*pair);
+        }
         let mut pending = vec![map];
         for _ in 0..self.nodes.len() {
             let node = pending.pop()?;
@@ -119,8 +140,10 @@ impl Outline {
                 Shape::Map(members) => {
                     for pair in members.chunks_exact(2) {
                         match self.shape(pair[0])? {
-                            Shape::Scalar(name) if name == key => return Some((pair[0], pair[1])),
-                            Shape::Scalar(name) if name == "<<" => pending.push(pair[1]),
+                            Shape::Scalar(name, _) if name == key => {
+                                return Some((pair[0], pair[1]));
+                            }
+                            Shape::Scalar(name, _) if name == "<<" => pending.push(pair[1]),
                             _ => {}
                         }
                     }

@@ -17,12 +17,6 @@ def describe(fault: BaseException) -> str:
     return message(traceback.extract_tb(fault.__traceback__), cause, place)
 
 
-def here(cause: str) -> str:
-    import traceback
-
-    return message(traceback.extract_stack(), cause)
-
-
 def message(frames: List[Any], cause: str, place: str = "") -> str:
     import traceback
 

@@ -8,7 +8,7 @@ from importlib.machinery import ModuleSpec
 from types import FunctionType, ModuleType
 from typing import Any, Dict, List, Optional, Sequence
 
-from . import dunders, link, logs, prints
+from . import dunders, link, logs
 
 File = Dict[str, Any]
 
@@ -24,7 +24,7 @@ def execute(module: ModuleType, file: File) -> None:
     name, text = SCHEME + file["name"], file["text"]
     if not file.get("sensitive"):
         linecache.cache[name] = (len(text), None, text.splitlines(keepends=True), name)
-    vars(module).update(dunders.ALL, **variables, __file__=file["path"], print=prints.noting)
+    vars(module).update(dunders.ALL, **variables, __file__=file["path"])
     if "logging" in text:
         logs.connect()
     exec(compile(text.lstrip("\ufeff"), name, "exec", dont_inherit=True), vars(module))  # noqa: S102

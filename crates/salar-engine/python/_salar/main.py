@@ -7,7 +7,7 @@ import sys
 from types import ModuleType
 from typing import Any, Callable, Dict, Iterator, List, Optional
 
-from . import codec, dunders, faults, link, loader, prints
+from . import codec, dunders, faults, link, loader
 
 Named = Dict[str, Any]
 
@@ -54,11 +54,11 @@ def load(file: str) -> Optional[Named]:
 def function(file: str, name: str, args: List[Any], kwargs: Named, saltenv: str) -> Named:
     before = codec.encode(args)
     dunders.context.pop("retcode", None)
-    with seeing(__env__=saltenv), prints.watching() as printed:
+    with seeing(__env__=saltenv):
         value = loader.load(file).functions[name](*args, **kwargs)
     # Templates rely on changes that a function makes in place.
     changed = args if codec.encode(args) != before else []
-    return {"value": value, "retcode": dunders.context.get("retcode"), "args": changed, "printed": printed}
+    return {"value": value, "retcode": dunders.context.get("retcode"), "args": changed}
 
 
 @handler
@@ -66,10 +66,10 @@ def state(file: str, name: str, kwargs: Named, low: Named, saltenv: str, umask: 
     loaded = loader.load(file)
     before = os.umask(umask)
     try:
-        with seeing(__env__=saltenv, __low__=low), prints.watching() as printed:
+        with seeing(__env__=saltenv, __low__=low):
             if not loaded.begun and "mod_init" in loaded.functions:
                 loaded.begun = bool(loaded.functions["mod_init"](low))
-            return {"value": loaded.functions[name](**kwargs), "printed": printed}
+            return {"value": loaded.functions[name](**kwargs)}
     finally:
         os.umask(before)
 

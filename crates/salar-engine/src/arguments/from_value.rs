@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use salar_data::yaml::Spelling;
 use salar_data::{Error, List, Map, Result, Str, Value, error};
 
 /// A type that an argument can have. Implement it for a module's own types, such as a file mode.
@@ -9,6 +10,12 @@ use salar_data::{Error, List, Map, Result, Str, Value, error};
 pub trait FromValue: Sized {
     /// The type, in a word or two, for the reference.
     const KIND: &'static str;
+
+    /// Text and paths are taken as they were typed, even where YAML sees a number or a boolean.
+    const SPELLING: Spelling = match Self::KIND.as_bytes() {
+        b"text" | b"path" => Spelling::Text,
+        _ => Spelling::Yaml,
+    };
 
     fn from_value(value: Value) -> Result<Self>;
 
@@ -33,6 +40,7 @@ impl FromValue for Value {
 /// Null is `None`.
 impl<T: FromValue> FromValue for Option<T> {
     const KIND: &'static str = T::KIND;
+    const SPELLING: Spelling = T::SPELLING;
 
     fn from_value(value: Value) -> Result<Self> {
         if value.is_none() { Ok(None) } else { T::from_value(value).map(Some) }
@@ -46,6 +54,7 @@ impl<T: FromValue> FromValue for Option<T> {
 /// A list, or one value as a list of one.
 impl<T: FromValue> FromValue for Vec<T> {
     const KIND: &'static str = "list";
+    const SPELLING: Spelling = T::SPELLING;
 
     fn from_value(value: Value) -> Result<Self> {
         data(value)?.one_or_many().into_iter().map(T::from_value).collect()
@@ -73,7 +82,7 @@ impl FromValue for bool {
     }
 }
 
-/// Text, or a number or boolean that YAML took for one, as Python prints it.
+/// Text, or a number or boolean as Python prints it.
 impl FromValue for Str {
     const KIND: &'static str = "text";
 

@@ -3,10 +3,12 @@
 
 mod from_value;
 mod reader;
+mod unknown;
 
 pub use from_value::FromValue;
 pub use reader::Reader;
 use salar_data::Result;
+use salar_data::yaml::Spelling;
 
 /// Derive this on a struct whose fields are the arguments, in Salt's positional order. The doc
 /// comments are the manual.
@@ -20,6 +22,8 @@ use salar_data::Result;
 /// | `#[arg(flatten)]` | The fields of another such struct. |
 /// | `#[arg(rest)]` | A `Vec` of the remaining positional arguments. |
 /// | `#[arg(extra)]` | A `Map` of the remaining named arguments. It comes last. |
+/// | `#[arg(text)]` | A `Value` or `Map` that ends up as text. It gets `1.10` and `no` as they were typed. |
+/// | `#[arg(numbers_as_text)]` | Like `text`, but a boolean stays a boolean. |
 ///
 /// | on the struct | meaning |
 /// |---|---|
@@ -37,14 +41,6 @@ pub trait Arguments: Sized {
         Self::describe(&mut parameters);
         parameters
     }
-
-    /// The argument that `name` is probably a misspelling of.
-    fn near(name: &str) -> Option<&'static str> {
-        salar_data::closest(
-            name,
-            Self::parameters().iter().filter(|p| p.is_named()).map(|p| p.name),
-        )
-    }
 }
 
 #[derive(Clone, Debug)]
@@ -54,6 +50,8 @@ pub struct Parameter {
     pub doc: &'static str,
     /// The type, in a word or two.
     pub kind: &'static str,
+    /// Which of its scalars are taken as they were typed.
+    pub spelling: Spelling,
     pub role: Role,
 }
 

@@ -1,26 +1,44 @@
+use salar_compile::Chunk;
+use salar_data::yaml::Spelling;
 use salar_data::{Args, Error, Map, Result, Str, Value, error};
 
 use super::{Arguments, FromValue};
 
 /// Hands the arguments of one call to the fields of an [`Arguments`] struct.
-pub struct Reader {
+pub struct Reader<'a> {
     positional: std::vec::IntoIter<Value>,
     named: Args,
     /// The engine's own arguments, such as `runas`: a field may read one, and none is left over.
     keywords: Args,
-    extra: Vec<Str>,
+    /// The declaration that the arguments were written in, if they are a state's.
+    chunk: Option<&'a Chunk>,
+    extra: Vec<(Str, Value)>,
     /// The argument that the last error was about, so that the message can point at its line.
     culprit: Option<Str>,
 }
 
-impl Reader {
+impl<'a> Reader<'a> {
     pub fn new(mut args: Args) -> Self {
         let positional = std::mem::take(&mut args.positional).into_iter();
-        Self { positional, named: args, keywords: Args::new(), extra: Vec::new(), culprit: None }
+        Self {
+            positional,
+            named: args,
+            keywords: Args::new(),
+            chunk: None,
+            extra: Vec::new(),
+            culprit: None,
+        }
     }
 
-    pub(crate) fn with_keywords(self, keywords: Args) -> Self {
-        Self { keywords, ..self }
+    pub(crate) fn for_state(chunk: &'a Chunk, args: Args, keywords: Args) -> Self {
+        Self { keywords, chunk: Some(chunk), ..Self::new(args) }
+    }
+
+    fn as_typed(&self, name: &str, value: Value, spelling: Spelling) -> Value {
+        match self.chunk {
+            Some(chunk) => chunk.as_typed(name, value, spelling),
+            None => value,
+        }
     }
 
     /// Reads a whole call. As in Python, an argument too many is an error.
@@ -30,7 +48,8 @@ impl Reader {
         let parsed = A::read(&mut reader)?;
         if let Some((name, _)) = reader.named.named.first() {
             let error = error!("there is no argument `{name}`");
-            return Err(error.suggest(name, A::near(name)));
+            let known = A::parameters().into_iter().filter(|parameter| parameter.is_named());
+            return Err(error.suggest(name, known.map(|parameter| parameter.name)));
         }
         match reader.positional.len() {
             0 => Ok(parsed),
@@ -43,6 +62,16 @@ impl Reader {
 
     /// The next field's value. Null counts as not given where the type has no meaning for it.
     pub fn take<T: FromValue>(&mut self, name: &str, aliases: &[&str]) -> Result<Option<T>> {
+        self.take_spelt(name, aliases, T::SPELLING)
+    }
+
+    /// Like [`Reader::take`], for a field that chooses which scalars it gets as they were typed.
+    pub fn take_spelt<T: FromValue>(
+        &mut self,
+        name: &str,
+        aliases: &[&str],
+        spelling: Spelling,
+    ) -> Result<Option<T>> {
         let mut found = self.positional.next().map(|value| (name, value));
         for key in std::iter::once(name).chain(aliases.iter().copied()) {
             match (self.named.take(key).or_else(|| self.keywords.take(key)), &found) {
@@ -57,7 +86,7 @@ impl Reader {
         match found {
             None => Ok(None),
             Some((_, Value::None)) => Ok(T::from_value(Value::None).ok()),
-            Some((key, value)) => match T::from_value(value) {
+            Some((key, value)) => match T::from_value(self.as_typed(key, value, spelling)) {
                 Ok(value) => Ok(Some(value)),
                 Err(error) => Err(self.blame(key, error.context(format_args!("argument `{key}`")))),
             },
@@ -82,9 +111,12 @@ impl Reader {
         values.map_err(|error| error.context(format_args!("argument `{name}`")))
     }
 
-    pub fn extra(&mut self) -> Map {
-        self.extra.extend(self.named.named.iter().map(|(name, _)| name.clone()));
-        self.named.named.drain(..).collect()
+    pub fn extra(&mut self, spelling: Spelling) -> Map {
+        self.extra = std::mem::take(&mut self.named.named);
+        let typed = |(name, value): &(Str, Value)| {
+            (name.clone(), self.as_typed(name, value.clone(), spelling))
+        };
+        self.extra.iter().map(typed).collect()
     }
 
     pub fn refuse(&mut self, name: &str, why: &str) -> Result<()> {
@@ -109,9 +141,13 @@ impl Reader {
         self.culprit.as_deref()
     }
 
-    /// The names that no field took, and those in the `extra` field that `used` denies.
-    pub(crate) fn unknown(&self, used: impl Fn(&str) -> bool) -> Vec<Str> {
-        let extra = self.extra.iter().filter(|name| !used(name));
-        self.named.named.iter().map(|(name, _)| name).chain(extra).cloned().collect()
+    /// The arguments that no field took.
+    pub(crate) fn untaken(&self) -> &[(Str, Value)] {
+        &self.named.named
+    }
+
+    /// The arguments that went to the `extra` field.
+    pub(crate) fn taken_as_extra(&self) -> &[(Str, Value)] {
+        &self.extra
     }
 }

@@ -215,6 +215,11 @@ impl<'a> Custom<'a> {
         self.shared().rendered.lock().clone()
     }
 
+    /// The parameters of a state, if the tree's Python has it.
+    pub(crate) fn state_parameters(self, module: &str, name: &str) -> Option<Vec<(Str, Role)>> {
+        Some(self.find(Kind::State, module, name).ok()??.parameters())
+    }
+
     /// Calls the `ext_pillar` of a file in `_pillar`, or in `pillar` below `extension_modules`.
     pub(crate) fn ext_pillar(self, name: &str, mut args: Args) -> Result<Value> {
         let in_tree =
@@ -239,15 +244,6 @@ impl<'a> Custom<'a> {
 
 fn names(offer: &Value) -> Vec<Value> {
     offer.get("names").unwrap_or_default().one_or_many()
-}
-
-/// A call that printed has run to its end, so that nothing is left half done, and then fails.
-fn refuse_print(session: &Session, reply: &Value) -> Result<()> {
-    match field::<Vec<Str>>(reply, "printed")?.pop() {
-        Some(trace) if !session.flag("python_allow_print") => Err(error!("{trace}")
-            .hint("use `logging`, or set `python_allow_print: True` to have the text logged")),
-        _ => Ok(()),
-    }
 }
 
 fn call_fields(session: &Session, Args { positional, named }: &Args) -> Map {
@@ -288,6 +284,6 @@ impl Callee {
             }
         }
         field::<Option<i32>>(&reply, "retcode")?.inspect(|retcode| cx.set_retcode(*retcode));
-        refuse_print(cx.session, &reply).and_then(|()| field(&reply, "value"))
+        field(&reply, "value")
     }
 }

@@ -15,7 +15,6 @@ const FILES: &[(&str, &str)] = files![
     "_salar/loader.py",
     "_salar/logs.py",
     "_salar/main.py",
-    "_salar/prints.py",
     "salt/__init__.py",
     "salt/exceptions.py",
     "salt/loader.py",

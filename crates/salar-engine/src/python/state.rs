@@ -1,10 +1,11 @@
 //! Custom states, and the built-in ones that they call through `__states__`.
 
+use salar_compile::Requisite;
 use salar_data::{Args, Error, Map, Result, Value, bail, error, map};
 use salar_host::HostMut;
 
 use super::callbacks::{Frame, field};
-use super::{Callee, Kind, refuse_print};
+use super::{Callee, Kind};
 use crate::invoke::{Depth, Invocation, Invoked, Unreadable};
 use crate::outcome::Effect;
 use crate::run::{arguments, is_guard_option};
@@ -15,6 +16,8 @@ pub(super) static ENTRY: StateEntry = StateEntry {
     signature: Signature { name: "", doc: "", parameters: Vec::new },
     reacts: true,
     keeps: &[],
+    strict: false,
+    makes: |step, _| Ok(vec![step.chunk.name.to_string().into()]),
     lane: |_| None,
     invoke,
 };
@@ -35,8 +38,8 @@ fn invoke(mut call: Invocation) -> Result<Result<Invoked>, Unreadable> {
         low.insert("__reqs__", map! { "watch" => watched });
         call.args = call.args.with("sfun", &chunk.function).with("__reqs__", low.get("__reqs__"));
     }
-    let kwargs = bind(&callee, &call, &low).map_err(Unreadable::Wrong)?;
-    if call.depth == Depth::Validate {
+    let kwargs = bind(&callee, &call, &low).map_err(Unreadable::Unknown)?;
+    if matches!(call.depth, Depth::Read | Depth::Validate) {
         return Ok(Ok(Invoked { outcome: Outcome::success(""), effects: Vec::new() }));
     }
     Ok(run(&callee, step, call.depth == Depth::Check, kwargs, low))
@@ -56,16 +59,23 @@ fn bind(
         low.get(name).map(|value| kwargs.insert(*name, value));
     }
     for (name, value) in &args.named {
-        if takes_any || named.contains(&name.as_str()) {
+        // What the function makes of free keywords is unknown, but it is hardly a guard.
+        let is_slip = || step.misspelling_of(name, value, &[]).is_some_and(is_guard_or_requisite);
+        if named.contains(&name.as_str()) || (takes_any && !is_slip()) {
             kwargs.insert(name, value);
         } else if !(is_guard_option(step.chunk, name)
             || (*react && ["sfun", "__reqs__"].contains(&&**name)))
         {
-            let error = error!("`{}.{}` has no argument `{name}`", step.chunk.state, callee.name);
-            return Err(step.blame(name, error.suggest(name, named)));
+            let title = format!("{}.{}", step.chunk.state, callee.name);
+            return Err(step.unknown_argument(&title, name, &named));
         }
     }
     Ok(kwargs)
+}
+
+fn is_guard_or_requisite(keyword: &str) -> bool {
+    let stem = keyword.strip_suffix("_in").unwrap_or(keyword);
+    matches!(stem, "onlyif" | "unless") || Requisite::parse(stem).is_some()
 }
 
 fn run(callee: &Callee, step: &Step, dry: bool, kwargs: Map, low: Map) -> Result<Invoked> {
@@ -77,14 +87,9 @@ fn run(callee: &Callee, step: &Step, dry: bool, kwargs: Map, low: Map) -> Result
         session.doubt_sources();
     }
     let reply = reply?;
-    let mut outcome = outcome(step, &field(&reply, "value")?).map_err(|error| {
+    let outcome = outcome(step, &field(&reply, "value")?).map_err(|error| {
         error.context(format_args!("`{}` of salt://{}", callee.name, callee.file.name()))
     })?;
-    if let Err(error) = refuse_print(session, &reply) {
-        let hint = error.help().unwrap_or_default();
-        outcome.comment = format!("{}\n{error}\n{hint}", outcome.comment).trim_start().into();
-        outcome.result = Some(false);
-    }
     let effects = if outcome.result.is_none() { vec![Effect::Unpredictable] } else { Vec::new() };
     Ok(Invoked { outcome, effects })
 }
@@ -120,10 +125,9 @@ pub(super) fn built_in(frame: &Frame, name: &str, mut args: Args) -> Result<Valu
         if react { args.take("sfun").unwrap_or_default().to_str() } else { function.into() };
     let entry = frame.session.registry().state(module, &function)?;
 
-    let mut chunk = outer.chunk.clone();
-    chunk.name = args.positional.first().or(args.get("name")).cloned().unwrap_or_default();
-    (chunk.state, chunk.function, chunk.low) =
-        (module.into(), function, args.named.into_iter().collect());
+    let name = args.positional.first().or(args.get("name")).cloned().unwrap_or_default();
+    let chunk =
+        outer.chunk.calling(module.into(), function, name, args.named.into_iter().collect());
     let saltenv = chunk.low.get("saltenv").filter(Value::is_truthy);
     let step = Step {
         session: frame.session,
@@ -135,9 +139,12 @@ pub(super) fn built_in(frame: &Frame, name: &str, mut args: Args) -> Result<Valu
     let (own, keywords) = arguments(&chunk)?;
     let args = Args { positional: args.positional, ..own };
     let depth = if frame.session.flag("test") { Depth::Check } else { Depth::Apply };
-    let outcome = match (entry.invoke)(Invocation { step: &step, args, keywords, depth, react }) {
+    let invocation = Invocation { step: &step, args, keywords, depth, react, strict: entry.strict };
+    let outcome = match (entry.invoke)(invocation) {
         Ok(Ok(invoked)) => invoked.outcome,
-        Ok(Err(error)) | Err(Unreadable::Wrong(error)) => Outcome::failure(error.to_string()),
+        Ok(Err(error)) | Err(Unreadable::Wrong(error) | Unreadable::Unknown(error)) => {
+            Outcome::failure(error.to_string())
+        }
         Err(Unreadable::Missing(error)) => return Err(error),
     };
     outer.warnings.lock().extend(step.warnings.into_inner());

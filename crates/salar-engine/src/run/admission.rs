@@ -1,31 +1,24 @@
 //! What the engine settles before a state sees its arguments.
 
 use salar_compile::{Chunk, is_keyword};
-use salar_data::{Args, Result, Value, bail, error, glob, target};
-use salar_host::Host;
+use salar_data::{Args, Result, Value, bail, error, glob, near_miss, target};
+use salar_host::{Host, HostMut};
 
 use super::retry::Retry;
-use crate::{Outcome, StateEntry, Step};
+use super::slots;
+use crate::{Call, Caller, Outcome, StateEntry, Step};
 
 /// Finds the state's function, and checks the arguments that are the engine's.
 pub(super) fn admit(step: &Step) -> Result<&'static StateEntry> {
     let chunk = step.chunk;
-    if chunk.name.is_truthy() && chunk.name.as_str().is_none() {
-        return Err(step.blame(
-            "names",
-            error!("the name is {}, not text", chunk.name.kind()).hint("put it in quotes"),
-        ));
-    }
     let retry = Retry::parse(chunk.low.get("retry"))
         .map_err(|error| step.blame("retry", error.context("argument `retry`")))?;
     for option in retry.iter().flat_map(|retry| retry.unknown.keys()) {
-        step.warn(
-            step.blame(
-                "retry",
-                error!("`retry` has no option `{option}`")
-                    .suggest(&option.to_str(), <Retry as crate::Arguments>::near(&option.to_str())),
-            ),
-        );
+        let error = step.blame("retry", error!("`retry` has no option `{option}`"));
+        match near_miss(&option.to_str(), ["attempts", "interval", "splay", "until"]) {
+            Some(meant) => return Err(error.hint(format!("did you mean `{meant}`?"))),
+            None => step.warn(error),
+        }
     }
     step.session.state(&chunk.state, &chunk.function)
 }
@@ -44,9 +37,22 @@ pub(crate) fn arguments(chunk: &Chunk) -> Result<(Args, Args)> {
     Ok((own, keywords))
 }
 
+/// Like [`arguments`], with the value of each slot in its place.
+pub(crate) fn filled_arguments(step: &Step) -> Result<(Args, Args)> {
+    let (mut own, keywords) = arguments(step.chunk)?;
+    for (key, value) in own.named.iter_mut().filter(|(_, value)| slots::contains(value)) {
+        let host = HostMut::new(step.host.clone());
+        let filled = slots::fill(value, &Call::new(step.session, &host, Caller::State));
+        *value = filled.map_err(|error| step.blame(key, error))?;
+    }
+    Ok((own, keywords))
+}
+
 pub(super) fn host_for(host: &Host, chunk: &Chunk) -> Result<Host> {
     let mut host = host.clone();
-    if let Some(user) = chunk.low.get("runas").filter(Value::is_truthy) {
+    // The guards of a command run as its user too, under either name of that argument.
+    let user = || chunk.low.get("user").filter(|_| chunk.state == "cmd");
+    if let Some(user) = chunk.low.get("runas").or_else(user).filter(Value::is_truthy) {
         host = host.with_runas(&user.to_str());
     }
     if let Some(umask) = chunk.low.get("umask").filter(|umask| !umask.is_none()) {

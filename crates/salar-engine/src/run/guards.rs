@@ -1,7 +1,7 @@
 //! `onlyif`, `unless`, `creates` and `check_cmd`.
 
 use salar_compile::Chunk;
-use salar_data::{Args, Result, Value, error, keypath};
+use salar_data::{Args, Error, Result, Str, Value, bail, error, keypath};
 use salar_host::HostMut;
 
 use super::slots;
@@ -11,74 +11,150 @@ use crate::{Call, Caller, Step};
 const OPTIONS: [&str; 7] =
     ["cwd", "env", "prepend_path", "runas", "shell", "success_retcodes", "timeout"];
 
+/// Each guard that tests something, the answer that stops the state, and what is then said.
+const TESTING: [(&str, bool, &str); 2] =
+    [("onlyif", false, "`onlyif` is false"), ("unless", true, "`unless` is true")];
+
+/// One item of `onlyif` or `unless`.
+enum Test {
+    /// A template has answered already.
+    Fixed(bool),
+    Command(Str),
+    Function(Value),
+}
+
 pub(crate) fn is_guard_option(chunk: &Chunk, argument: &str) -> bool {
     OPTIONS.contains(&argument) && (chunk.low.contains("onlyif") || chunk.low.contains("unless"))
 }
 
-/// Why the state is not to run, if a guard says so. As in Salt, every guard is asked.
-pub(super) fn objection(step: &Step) -> Result<Option<&'static str>> {
-    let low = step.chunk.low.entries();
-    let mut objection = None;
-    for (key, stops_if, reason) in
-        [("onlyif", false, "`onlyif` is false"), ("unless", true, "`unless` is true")]
-    {
-        let Some(tests) = low.get(key) else { continue };
-        if all_hold(step, key, tests, stops_if).map_err(|error| step.blame(key, error))?
-            == Some(stops_if)
-        {
-            objection = objection.or(Some(reason));
-        }
-    }
-    if let Some(paths @ (Value::Str(_) | Value::List(_))) = low.get("creates")
-        && paths.one_or_many().iter().all(|path| step.host.exists(path.to_string()))
-    {
-        objection = objection.or(Some("what it `creates` exists"));
-    }
-    Ok(objection)
+pub(super) fn has_any(chunk: &Chunk) -> bool {
+    ["onlyif", "unless", "creates"].into_iter().any(|key| chunk.low.contains(key))
 }
 
-/// `None` when there is nothing to test. A command that cannot start counts as `fallback`.
-fn all_hold(step: &Step, key: &str, tests: &Value, fallback: bool) -> Result<Option<bool>> {
-    let host = HostMut::new(step.host.clone());
-    let mut verdict = None;
-    for test in tests.one_or_many() {
-        let cx = Call::new(step.session, &host, Caller::State);
-        let holds = match &test {
-            Value::Str(_) => {
-                succeeds(&cx, command_options(step.chunk).arg(test)).unwrap_or_else(|error| {
-                    step.warn(step.blame(
-                        key,
-                        error.context(format_args!(
-                            "`{key}` could not be tested, and counts as {fallback}"
-                        )),
-                    ));
-                    fallback
-                })
+/// Why the state is not to run, if a guard says so. As in Salt, every guard is asked. One that
+/// cannot answer is an error, unless another stops the state anyway.
+pub(super) fn objection(step: &Step) -> Result<Option<&'static str>> {
+    let mut answers = Vec::new();
+    for (key, stops_if, reason) in TESTING {
+        let holds = all_hold(step, key).map_err(|error| step.blame(key, error));
+        answers.push(holds.map(|holds| (holds == Some(stops_if)).then_some(reason)));
+    }
+    answers.push(created_paths(step).map(|paths| {
+        let is_done = !paths.is_empty() && paths.iter().all(|path| step.host.exists(&**path));
+        is_done.then_some("what it `creates` exists")
+    }));
+    if let Some(reason) = answers.iter().flatten().flatten().next() {
+        return Ok(Some(reason));
+    }
+    answers.into_iter().find(Result::is_err).unwrap_or(Ok(None))
+}
+
+/// What is wrong with the guards, as far as can be told without asking them.
+pub(super) fn faults(step: &Step) -> Vec<Error> {
+    let mut faults = Vec::from_iter(created_paths(step).err());
+    for (key, ..) in TESTING {
+        let exists = |test: &Test| match test {
+            Test::Function(call) => step.session.parameters(&function_name(call)?).map(drop),
+            _ => Ok(()),
+        };
+        let checked = tests(step.chunk, key).and_then(|tests| tests.iter().try_for_each(exists));
+        faults.extend(checked.err().map(|error| step.blame(key, error)));
+    }
+    faults
+}
+
+/// The items of a guard. One that a template left empty is not known to be true or false.
+fn items(chunk: &Chunk, key: &str) -> Result<Vec<Value>> {
+    let items = match chunk.low.get(key) {
+        None => Vec::new(),
+        Some(Value::None) => vec![Value::None],
+        Some(given) => given.one_or_many(),
+    };
+    let is_blank = |it: &Value| it.is_none() || it.as_str().is_some_and(|it| it.trim().is_empty());
+    if items.iter().any(is_blank) {
+        return Err(error!("`{key}` is empty").hint("leave it out where there is nothing to test"));
+    }
+    Ok(items)
+}
+
+fn tests(chunk: &Chunk, key: &str) -> Result<Vec<Test>> {
+    let mut tests = Vec::new();
+    for item in items(chunk, key)? {
+        tests.push(match item {
+            Value::Bool(answer) => Test::Fixed(answer),
+            // This is how a template prints a boolean between quotes.
+            Value::Str(text) if matches!(text.trim(), "True" | "False") => {
+                Test::Fixed(text.trim() == "True")
             }
-            Value::Map(_) => function_holds(&cx, &test)?,
+            Value::Str(command) => Test::Command(command),
+            Value::Map(call) if call.is_empty() => continue,
+            Value::Map(_) => Test::Function(item),
             other => {
-                let warning = error!(
-                    "`{key}` has no effect: it takes a command or a function, not {}",
-                    other.kind()
-                );
-                step.warn(step.blame(key, warning.hint("put a command such as `false` in quotes")));
-                return Ok(None);
+                bail!("`{key}` takes a command, a function or a boolean, not {}", other.kind())
+            }
+        });
+    }
+    Ok(tests)
+}
+
+fn created_paths(step: &Step) -> Result<Vec<Str>> {
+    let path = |item: Value| match item {
+        Value::Str(path) => Ok(path),
+        other => Err(error!("`creates` takes paths, not {}", other.kind())),
+    };
+    let paths =
+        items(step.chunk, "creates").and_then(|items| items.into_iter().map(path).collect());
+    paths.map_err(|error| step.blame("creates", error))
+}
+
+/// `None` when there is nothing to test.
+fn all_hold(step: &Step, key: &str) -> Result<Option<bool>> {
+    let tests = tests(step.chunk, key)?;
+    for test in &tests {
+        let holds = match test {
+            Test::Fixed(answer) => *answer,
+            Test::Command(command) => command_holds(step, command)
+                .map_err(|error| error.context(format_args!("`{key}` has not answered")))?,
+            Test::Function(call) => {
+                let host = HostMut::new(step.host.clone());
+                function_holds(&Call::new(step.session, &host, Caller::State), call)?
             }
         };
         if !holds {
             return Ok(Some(false));
         }
-        verdict = Some(true);
     }
-    Ok(verdict)
+    Ok((!tests.is_empty()).then_some(true))
 }
 
-fn command_options(chunk: &Chunk) -> Args {
+fn command_holds(step: &Step, command: &Str) -> Result<bool> {
+    let options = command_options(step);
+    let is_excluded = !options.named.iter().any(|(name, _)| name == "runas");
+    let host =
+        HostMut::new(if is_excluded { step.host.without_runas() } else { step.host.clone() });
+    succeeds(&Call::new(step.session, &host, Caller::Guard), options.arg(command))
+}
+
+fn command_options(step: &Step) -> Args {
+    let chunk = step.chunk;
     let excluded = chunk.low.get("cmd_opts_exclude").unwrap_or_default().one_or_many();
+    let is_command = chunk.state == "cmd";
+    let given = |option: &str| match option {
+        "runas" => step.host.runas().map(Value::from),
+        // As in Salt, text in `env` sets no variable: old trees name a file environment so.
+        "env" => {
+            let env = chunk.low.get(option).filter(|it| it.as_str().is_none())?;
+            Some(chunk.as_typed(option, env, salar_data::yaml::Spelling::Text))
+        }
+        // A user's login shell, or the time to wait for a server, says nothing about a guard.
+        "shell" | "timeout" => {
+            let value = chunk.low.get(option)?;
+            (is_command || !step.session.state_takes(&chunk.state, &chunk.function, option))
+                .then_some(value)
+        }
+        _ => chunk.low.get(option),
+    };
     let wanted = OPTIONS.into_iter().filter(|option| !excluded.iter().any(|name| name == option));
-    // As in Salt, text in `env` sets no variable: old trees name a file environment so.
-    let given =
-        |option| chunk.low.get(option).filter(|it| option != "env" || it.as_str().is_none());
     Args {
         positional: Vec::new(),
         named: wanted.filter_map(|option| Some((option.into(), given(option)?))).collect(),
@@ -91,17 +167,24 @@ fn succeeds(cx: &Call, args: Args) -> Result<bool> {
         .is_truthy())
 }
 
+fn function_name(call: &Value) -> Result<Str> {
+    let name = call.get("fun").map(|name| name.to_str());
+    name.ok_or_else(|| {
+        error!("a guard that is a map names its function with `fun`")
+            .hint("put a command that holds `: ` in quotes")
+    })
+}
+
 fn function_holds(cx: &Call, test: &Value) -> Result<bool> {
     let mut args = test.deep_copy()?.as_map().map(Args::from_map).unwrap_or_default();
-    let function = args
-        .take("fun")
-        .ok_or_else(|| error!("a guard that is a map names its function with `fun`"))?;
+    let function = function_name(test)?;
+    args.take("fun");
     let path = args.take("get_return").filter(Value::is_truthy);
     args.positional = args.take("args").unwrap_or_default().one_or_many();
     for value in args.positional.iter_mut().chain(args.named.iter_mut().map(|(_, value)| value)) {
         *value = slots::fill(value, cx)?;
     }
-    let value = cx.call(&function.to_str(), args)?;
+    let value = cx.call(&function, args)?;
     let value = path.map_or(Some(value.clone()), |path| keypath::get(&value, &path.to_str(), ":"));
     Ok(cx.retcode() == 0 && value.is_some_and(|value| value.is_truthy()))
 }

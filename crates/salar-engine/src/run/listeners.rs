@@ -1,11 +1,15 @@
 //! The end of a run: each state that listens answers the changes, once.
 
+use super::record::Course;
+use super::requisites;
 use super::task::Task;
 use super::{Record, Run, broadcast};
-use crate::Event;
+use crate::{Event, Outcome};
 
 pub(super) fn tell(run: &Run, records: &[Option<Record>]) -> Vec<Record> {
-    let changed = |chunk: &usize| records[*chunk].as_ref().is_some_and(Record::changed);
+    let changed = |chunk: &usize| {
+        records[*chunk].as_ref().is_some_and(|record| record.changed() && !record.failed())
+    };
     let (mut answers, mut told) = (Vec::new(), foldhash::HashSet::default());
     for listener in
         run.graph.listeners.iter().filter(|listener| listener.sources.iter().any(changed))
@@ -17,7 +21,17 @@ pub(super) fn tell(run: &Run, records: &[Option<Record>]) -> Vec<Record> {
         broadcast::started(run, chunk);
         let id = format!("listener_{}", chunk.id);
         let tag = format!("{}_|-{id}_|-{}_|-mod_watch", chunk.state, chunk.name);
-        let record = Record { tag, id: id.into(), ..Task::new(run, listener.chunk).react() };
+        let answer = match obstacle(run, records, listener.chunk) {
+            Some(comment) => Record {
+                number: run.next_number(),
+                ..Record::new(chunk, Outcome::failure(comment), Course::Blocked)
+            },
+            None => Task::new(run, listener.chunk).react(),
+        };
+        let mut record = Record { tag, id: id.into(), ..answer };
+        if !record.ran() && chunk.flag("no_log") {
+            record.mask();
+        }
         broadcast::finished(run, chunk, &record);
         let halted = run.halts(chunk, &record);
         answers.push(record);
@@ -39,4 +53,13 @@ pub(super) fn tell(run: &Run, records: &[Option<Record>]) -> Vec<Record> {
         answers.push(record);
     }
     answers
+}
+
+/// Why a listener must not react: it would restart onto what a requisite has found to be broken.
+fn obstacle(run: &Run, records: &[Option<Record>], chunk: usize) -> Option<String> {
+    if records[chunk].is_none() {
+        return Some("Not run: `failhard` ended the run before this state".into());
+    }
+    let failed = requisites::failures(&run.graph.nodes[chunk].needs, records);
+    (!failed.is_empty()).then(|| format!("Not run: a requisite failed: {}", failed.join(", ")))
 }

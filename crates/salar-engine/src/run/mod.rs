@@ -2,11 +2,13 @@
 
 mod admission;
 mod broadcast;
+mod file_locks;
 mod foresight;
 mod guards;
 mod lanes;
 mod listeners;
 mod lock;
+mod made;
 mod quiet;
 mod record;
 mod requisites;
@@ -19,10 +21,13 @@ mod wire;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-pub(crate) use admission::arguments;
+pub(crate) use admission::{arguments, filled_arguments};
+pub(crate) use file_locks::FileLocks;
 use foresight::Foresight;
 pub(crate) use guards::is_guard_option;
 pub use lock::Waiting;
+pub use made::Made;
+pub(crate) use made::made_by_required;
 use parking_lot::Mutex;
 pub use quiet::may_log;
 pub use record::Record;
@@ -38,14 +43,23 @@ struct Run<'a> {
     graph: &'a Graph,
     dry: bool,
     memory: Memory,
+    file_locks: Option<FileLocks>,
     foresight: Mutex<Foresight>,
     numbers: AtomicUsize,
 }
 
 impl<'a> Run<'a> {
     fn new(session: &'a Session, graph: &'a Graph) -> Self {
-        let (memory, foresight, numbers) = Default::default();
-        Self { session, graph, dry: session.flag("test"), memory, foresight, numbers }
+        let is_parallel = graph.chunks.iter().any(|chunk| chunk.flag("parallel"));
+        Self {
+            session,
+            graph,
+            dry: session.flag("test"),
+            memory: Memory::default(),
+            file_locks: is_parallel.then(FileLocks::default),
+            foresight: Mutex::default(),
+            numbers: AtomicUsize::default(),
+        }
     }
 
     /// As in Salt, every attempt and every reaction takes a number, so the reported ones have gaps.

@@ -43,6 +43,8 @@ pub(super) enum Course {
     Blocked,
     /// Its function is unknown, or an argument that it needs is missing.
     Rejected,
+    /// Its declaration cannot be read as its author meant it.
+    Refused,
     /// A dry run cannot tell what it would change before earlier states have run.
     Uncertain,
 }
@@ -81,6 +83,15 @@ impl Record {
 
     pub(super) fn rejection(chunk: &Chunk, error: Error) -> Self {
         Self { course: Course::Rejected, ..Self::failure(chunk, error) }
+    }
+
+    pub(super) fn refusal(chunk: &Chunk, error: Error) -> Self {
+        Self { course: Course::Refused, ..Self::failure(chunk, error) }
+    }
+
+    /// Whether the fault is in the declaration, so that no retry or `check_cmd` can mend it.
+    pub(super) fn is_refusal(&self) -> bool {
+        matches!(self.course, Course::Rejected | Course::Refused)
     }
 
     pub fn failed(&self) -> bool {

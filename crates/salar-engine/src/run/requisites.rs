@@ -12,15 +12,20 @@ pub(super) enum Verdict {
     Block(Vec<String>),
 }
 
-pub(super) fn judge(needs: &[Need], records: &[Option<Record>]) -> Verdict {
-    use Requisite::*;
-    let of = |kinds: &'static [Requisite]| {
-        let needs = needs.iter().filter(move |need| kinds.contains(&need.requisite));
-        needs.filter_map(|need| records[need.node].as_ref())
-    };
-    let changed = |record: &Record| !record.failed() && record.changed();
-    let succeeded = |record: &Record| record.result == Some(true);
+/// The results of the states that are needed in one of these ways.
+fn needed<'a>(
+    needs: &'a [Need],
+    records: &'a [Option<Record>],
+    kinds: &'static [Requisite],
+) -> impl Iterator<Item = &'a Record> {
+    let needs = needs.iter().filter(move |need| kinds.contains(&need.requisite));
+    needs.filter_map(|need| records[need.node].as_ref())
+}
 
+/// The names of the states whose failure keeps this one from running.
+pub(super) fn failures(needs: &[Need], records: &[Option<Record>]) -> Vec<String> {
+    use Requisite::*;
+    let of = |kinds| needed(needs, records, kinds);
     let mut failures: Vec<_> =
         of(&[Require, Watch, Prereq]).filter(|record| record.failed()).collect();
     for any in [&[RequireAny], &[WatchAny]] {
@@ -28,13 +33,23 @@ pub(super) fn judge(needs: &[Need], records: &[Option<Record>]) -> Verdict {
             failures.extend(of(any).filter(|record| record.failed()));
         }
     }
-    if !failures.is_empty() {
-        let name = |record: &Record| {
-            record.sls.as_ref().map_or(record.id.to_string(), |sls| format!("{sls}.{}", record.id))
-        };
-        let mut names: Vec<_> = failures.into_iter().map(name).collect();
-        names.dedup();
-        return Verdict::Block(names);
+    let name = |record: &Record| {
+        record.sls.as_ref().map_or(record.id.to_string(), |sls| format!("{sls}.{}", record.id))
+    };
+    let mut names: Vec<_> = failures.into_iter().map(name).collect();
+    names.dedup();
+    names
+}
+
+pub(super) fn judge(needs: &[Need], records: &[Option<Record>]) -> Verdict {
+    use Requisite::*;
+    let of = |kinds| needed(needs, records, kinds);
+    let changed = |record: &Record| !record.failed() && record.changed();
+    let succeeded = |record: &Record| record.result == Some(true);
+
+    let failed = failures(needs, records);
+    if !failed.is_empty() {
+        return Verdict::Block(failed);
     }
 
     let is_quiet = |record: &Record| succeeded(record) || record.inconsequential;

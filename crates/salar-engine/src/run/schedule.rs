@@ -78,8 +78,8 @@ pub(super) fn run<'run>(run: &'run Run<'run>) -> Vec<Record> {
         }
         schedule.records
     });
-    records.truncate(run.graph.chunks.len());
     let answers = listeners::tell(run, &records);
+    records.truncate(run.graph.chunks.len());
     records.into_iter().flatten().chain(answers).collect()
 }
 

@@ -3,18 +3,17 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Instant, SystemTime};
 
-use salar_compile::Chunk;
-use salar_data::{Error, Result, Value, error};
-use salar_host::HostMut;
+use salar_compile::{Chunk, Hindrance};
+use salar_data::{Error, Result, Str, Value, error};
 
-use super::admission::{admit, arguments, forbidden, host_for};
+use super::admission::{admit, arguments, filled_arguments, forbidden, host_for};
 use super::quiet::Quiet;
 use super::record::Course;
 use super::retry::Retry;
 use super::{Record, Run, guards, slots};
 use crate::invoke::{Depth, Invocation, Unreadable};
 use crate::outcome::Effect;
-use crate::{Call, Caller, Outcome, Session, StateEntry, Step};
+use crate::{Outcome, Session, StateEntry, Step};
 
 pub(super) struct Task<'a> {
     pub run: &'a Run<'a>,
@@ -61,7 +60,8 @@ impl<'a> Task<'a> {
 
     /// Whether the state would get past its guards.
     pub(super) fn is_clear(&self) -> bool {
-        self.with_step(guards::objection).0.is_ok_and(|objection| objection.is_none())
+        let ask = |step: &Step| Ok(self.stopped_by_guards(admit(step)?, step).is_none());
+        self.with_step(ask).0.unwrap_or(false)
     }
 
     fn conclude(&self, mut record: Record) -> Record {
@@ -101,7 +101,7 @@ impl<'a> Task<'a> {
             if !self.trial {
                 record.number = self.started_as.unwrap_or_else(|| self.run.next_number());
             }
-            match retry.as_ref().filter(|_| record.course != Course::Rejected) {
+            match retry.as_ref().filter(|_| !record.is_refusal()) {
                 Some(retry) if attempt < retry.attempts && record.result != Some(retry.until) => {
                     history += &format!(
                         "Attempt {attempt} gave {}: {}\n",
@@ -132,25 +132,22 @@ impl<'a> Task<'a> {
         &self,
         work: impl FnOnce(&Step) -> Result<T>,
     ) -> (Result<T>, Vec<Error>) {
-        let (chunk, Run { graph, memory, .. }) = (self.chunk(), self.run);
+        let (chunk, Run { graph, memory, file_locks, .. }) = (self.chunk(), self.run);
         let _quiet = chunk.flag("no_log").then(Quiet::begin);
         let host = match host_for(self.session.host(), chunk) {
             Ok(host) => host,
             Err(error) => return (Err(error), Vec::new()),
         };
-        let saltenv = chunk
-            .low
-            .get("saltenv")
-            .filter(|name| name.is_truthy() && !self.session.flag("lock_saltenv"));
         let step = Step {
             session: &self.session,
             host: &host,
             chunk,
-            saltenv: saltenv.map_or_else(|| chunk.saltenv.clone(), |name| name.to_str()),
+            saltenv: saltenv_of(&self.session, chunk),
             graph,
             index: self.index,
             triggers: self.triggers.as_deref().unwrap_or_default(),
             memory,
+            file_locks: file_locks.as_ref(),
             warnings: Default::default(),
         };
         (work(&step), step.warnings.into_inner())
@@ -171,13 +168,18 @@ impl<'a> Task<'a> {
         if let Some(outcome) = forbidden(step)? {
             return Ok(Record::new(chunk, outcome, Course::Guarded));
         }
-        let mut record = match guarded.then(|| guards::objection(step)).transpose()?.flatten() {
-            Some(reason) => {
-                Record::new(chunk, Outcome::success(format!("Not run: {reason}")), Course::Guarded)
+        let stopped = if guarded { self.stopped_by_guards(entry, step) } else { None };
+        let mut record = match (stopped, chunk.hindrance()) {
+            (Some(record), _) if record.course != Course::Guarded => return Ok(record),
+            (Some(record), _) => record,
+            (None, Some(Hindrance::Misread(error))) => Record::refusal(chunk, error.clone()),
+            (None, Some(Hindrance::NoNames)) => {
+                Record::new(chunk, Outcome::success("Not run: `names` is empty"), Course::Guarded)
             }
-            None => self.invoke(entry, step, react)?,
+            (None, None) => self.invoke(entry, step, react)?,
         };
-        if !matches!(record.course, Course::Uncertain | Course::Rejected)
+        if record.course != Course::Uncertain
+            && !record.is_refusal()
             && !entry.keeps.contains(&"check_cmd")
             && let Some(passed) = guards::check_cmd(step)?
         {
@@ -188,19 +190,42 @@ impl<'a> Task<'a> {
         Ok(record)
     }
 
-    fn invoke(&self, entry: &StateEntry, step: &Step, react: bool) -> Result<Record> {
-        let (mut args, keywords) = arguments(step.chunk)?;
-        let mut name = None;
-        for (key, value) in args.named.iter_mut().filter(|(_, value)| slots::contains(value)) {
-            let host = HostMut::new(step.host.clone());
-            match slots::fill(value, &Call::new(step.session, &host, Caller::State)) {
-                Ok(filled) => *value = filled,
-                Err(error) => return Ok(self.stumble(step.blame(key, error))),
-            }
-            name = name.or((key == "name").then(|| value.clone()));
+    /// The result of a state that does not get past its guards.
+    fn stopped_by_guards(&self, entry: &StateEntry, step: &Step) -> Option<Record> {
+        let chunk = step.chunk;
+        if !guards::has_any(chunk) {
+            return None;
         }
+        // A misspelt `runas` or `cwd` would mislead the guards as it would the state.
+        let warnings = step.warnings.lock().len();
+        if let Ok((args, keywords)) = arguments(chunk) {
+            let (depth, strict) = (Depth::Read, entry.strict);
+            let invocation = Invocation { step, args, keywords, depth, react: false, strict };
+            if let Err(Unreadable::Unknown(error)) = (entry.invoke)(invocation) {
+                return Some(Record::refusal(chunk, error));
+            }
+        }
+        // The state gives the same warnings again if it runs.
+        step.warnings.lock().truncate(warnings);
+        match guards::objection(step) {
+            Ok(None) => None,
+            Ok(Some(reason)) => {
+                let outcome = Outcome::success(format!("Not run: {reason}"));
+                Some(Record::new(chunk, outcome, Course::Guarded))
+            }
+            Err(error) => Some(self.stumble(error)),
+        }
+    }
+
+    fn invoke(&self, entry: &StateEntry, step: &Step, react: bool) -> Result<Record> {
+        let (args, keywords) = match filled_arguments(step) {
+            Ok(filled) => filled,
+            Err(error) => return Ok(self.stumble(error)),
+        };
+        let mut name = args.get("name").filter(|_| slots::contains(&step.chunk.name)).cloned();
+        let (depth, strict) = (self.depth(), entry.strict);
         let mut record =
-            match (entry.invoke)(Invocation { step, args, keywords, depth: self.depth(), react }) {
+            match (entry.invoke)(Invocation { step, args, keywords, depth, react, strict }) {
                 Ok(Ok(invoked)) if let Some(error) = self.unmet(&invoked.effects) => {
                     self.stumble(error)
                 }
@@ -213,6 +238,7 @@ impl<'a> Task<'a> {
                 }
                 Ok(Err(error)) => self.stumble(error),
                 Err(Unreadable::Missing(error)) => Record::rejection(step.chunk, error),
+                Err(Unreadable::Unknown(error)) => Record::refusal(step.chunk, error),
                 Err(Unreadable::Wrong(error)) => return Err(error),
             };
         record.name = name.unwrap_or(record.name);
@@ -239,5 +265,14 @@ impl<'a> Task<'a> {
         foresight.note(vec![Effect::Fills(self.chunk().name.to_string().into())]);
         let comment = format!("Depends on the {} `{}`, which {excuse}", thing.kind, thing.name);
         Record::new(self.chunk(), Outcome::pending(comment), Course::Uncertain)
+    }
+}
+
+/// The environment that the `salt://` paths of a state belong to.
+pub(super) fn saltenv_of(session: &Session, chunk: &Chunk) -> Str {
+    let own = chunk.low.get("saltenv").filter(Value::is_truthy);
+    match own.filter(|_| !session.flag("lock_saltenv")) {
+        Some(name) => name.to_str(),
+        None => chunk.saltenv.clone(),
     }
 }

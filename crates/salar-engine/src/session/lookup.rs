@@ -1,6 +1,7 @@
 //! Finds functions and states: the tree's own first, and then the built-in ones.
 
-use salar_data::{Result, Str};
+use salar_data::yaml::Spelling;
+use salar_data::{Args, Result, Str};
 
 use super::Session;
 use crate::python::{Custom, Python};
@@ -36,6 +37,20 @@ impl Session {
         Ok(names.map(|(name, role)| (name.into(), role)).collect())
     }
 
+    /// Which scalars a built-in function wants as they were typed, in the argument of this name.
+    pub fn spelling(&self, function: &str, argument: &str) -> Spelling {
+        let entry = self.registry().find_function(function);
+        entry.map_or(Spelling::Yaml, |entry| entry.signature.spelling(Some(argument), 0))
+    }
+
+    /// `args`, with each argument that `function` takes as text replaced by its twin in `typed`.
+    pub fn with_typed_text(&self, function: &str, args: Args, typed: &Args) -> Args {
+        match self.registry().find_function(function) {
+            Some(entry) => entry.signature.with_typed_text(args, typed),
+            None => args,
+        }
+    }
+
     /// Whether a job can be a call of this function. It may be new, or in any environment that the
     /// top file gives this machine.
     pub fn offers(&self, function: &str) -> Result<()> {
@@ -50,6 +65,17 @@ impl Session {
 
     pub fn state(&self, module: &str, name: &str) -> Result<&'static StateEntry> {
         self.custom().state(module, name)?.map_or_else(|| self.registry().state(module, name), Ok)
+    }
+
+    /// Whether a state has an argument of this name.
+    pub fn state_takes(&self, module: &str, function: &str, argument: &str) -> bool {
+        if let Some(parameters) = self.custom().state_parameters(module, function) {
+            return parameters.iter().any(|(name, _)| name == argument);
+        }
+        let entry = self.registry().find_state(module, function);
+        entry.is_some_and(|entry| {
+            (entry.signature.parameters)().iter().any(|it| it.name == argument)
+        })
     }
 
     /// Whether the states of a module answer `watch`.

@@ -76,6 +76,12 @@ impl Sources {
 
 impl salar_render::Files for Sources {
     fn source(&self, saltenv: &str, path: &str) -> Result<Option<Arc<Source>>> {
-        self.get(saltenv, path)
+        if !path.starts_with('/') {
+            return self.get(saltenv, path);
+        }
+        match self.server.relative_path(saltenv, path.as_ref()) {
+            Some(relative) => self.get(saltenv, &relative),
+            None => Ok(None),
+        }
     }
 }

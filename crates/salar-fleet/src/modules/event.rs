@@ -13,7 +13,7 @@ pub const MODULE: Module = Module {
     states: &[
         state::<Fire<false>>("fire_master"),
         state::<Fire<false>>("send"),
-        state::<Fire<true>>("wait"),
+        state::<Fire<true>>("wait").strict(),
     ],
 };
 

@@ -26,6 +26,7 @@ pub struct ConfigSet<S: Server> {
     /// Such as `limits.cpu`.
     key: Str,
     /// Text, a number or a boolean.
+    #[arg(numbers_as_text)]
     value: Value,
     #[arg(flatten)]
     place: Place<S>,
@@ -66,9 +67,10 @@ pub struct DeviceAdd<S: Server> {
     #[arg(flatten)]
     place: Place<S>,
     /// Properties whose names this function has taken, such as a NIC's `name`.
+    #[arg(numbers_as_text)]
     properties: Option<Map>,
     /// The device's properties.
-    #[arg(extra)]
+    #[arg(extra, numbers_as_text)]
     options: Map,
 }
 

@@ -17,12 +17,14 @@ pub struct Exec<S: Server> {
     /// The instance.
     name: Str,
     /// Text for `/bin/sh -c`, or a list of a program and its arguments.
+    #[arg(text)]
     command: Value,
     #[arg(flatten)]
     place: Place<S>,
     /// The folder to run it in.
     cwd: Option<String>,
     /// Environment variables.
+    #[arg(text)]
     env: Option<Map>,
     /// Its input.
     stdin: Option<Str>,

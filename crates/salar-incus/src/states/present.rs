@@ -29,6 +29,7 @@ pub struct Present<S: Server> {
     /// Configuration keys.
     config: Config,
     /// Devices by name, each with its `type` and all its properties.
+    #[arg(numbers_as_text)]
     devices: Option<Map>,
     /// By default a new instance is not started, and an old one is left as it is.
     running: Option<bool>,

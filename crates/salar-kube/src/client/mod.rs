@@ -3,6 +3,7 @@
 mod channel;
 mod discovery;
 mod fault;
+mod history;
 mod objects;
 mod target;
 mod tls;

@@ -70,6 +70,7 @@ impl Arguments for Connect {
             aliases: &[],
             doc,
             kind,
+            spelling: salar_data::yaml::Spelling::Yaml,
             role,
         }));
     }

@@ -87,7 +87,7 @@ impl Function for WaitFor {
         let judge = |_, object: Option<&Value>| {
             self.judge(object, pattern.as_ref(), target.resource.is_secret())
         };
-        match live::wait(&cluster, &[&target], self.timeout, judge).pop() {
+        match live::wait_until_ready(&cluster, &[&target], vec![None], self.timeout, judge).pop() {
             Some((_, error)) => Err(error.context(&target)),
             None => Ok(true.into()),
         }

@@ -81,10 +81,17 @@ fn respelt(value: &Value, kind: &str) -> Value {
     }
 }
 
+/// Many words are valid Base64 by chance, but then stand for control characters or for no text.
+fn is_plain_text(bytes: &[u8]) -> bool {
+    let is_plain = |c: char| !c.is_control() || matches!(c, '\n' | '\r' | '\t');
+    str::from_utf8(bytes).is_ok_and(|text| !text.is_empty() && text.chars().all(is_plain))
+}
+
 fn secret_value(value: &Value) -> Value {
     let text = value.to_string();
-    let compact: String = text.split_whitespace().collect();
-    let decoded = base64::decode(&compact).ok().filter(|bytes| str::from_utf8(bytes).is_ok());
+    // Base64 may be wrapped over lines, but words with spaces between them are not Base64.
+    let compact: String = text.lines().map(str::trim).collect();
+    let decoded = base64::decode(&compact).ok().filter(|bytes| is_plain_text(bytes));
     match value {
         Value::Bytes(_) => value.clone(),
         _ if decoded.is_some_and(|bytes| base64::encode(&bytes) == compact) => compact.into(),

@@ -17,7 +17,7 @@ use crate::rollout::Rollout;
 struct Named {
     /// The object's name.
     name: Str,
-    /// For a kind that has namespaces. By default, `default`.
+    /// For a kind that has namespaces. By default it is the one that the manifest names, or else `default`.
     namespace: Option<Str>,
 }
 
@@ -29,15 +29,15 @@ impl Named {
         }
         let metadata = Option::<Map>::from_value(document.get("metadata").unwrap_or_default());
         let metadata = metadata.context(|| "`metadata`")?.unwrap_or_default();
-        let namespace = self.namespace.as_deref().unwrap_or("default");
-        if let Some(own) =
-            metadata.get("namespace").filter(|own| own.is_truthy() && *own != namespace)
-            && kind.scope != Scope::Cluster
-        {
-            let warning =
-                error!("the object goes to the namespace `{namespace}`, not to its own `{own}`");
-            cx.warn(warning.hint("set the argument `namespace`"));
-        }
+        let own = metadata.get("namespace").filter(Value::is_truthy).map(|it| it.to_str());
+        let namespace =
+            match (self.namespace.as_deref().filter(|it| !it.is_empty()), own.as_deref()) {
+                (Some(given), Some(own)) if given != own && kind.scope != Scope::Cluster => {
+                    let error = error!("`namespace` is `{given}`, but the manifest names `{own}`");
+                    return Err(cx.blame("namespace", error.hint("remove one of the two")));
+                }
+                (given, own) => given.or(own).unwrap_or("default"),
+            };
         metadata.update(&map! { "name" => &self.name, "namespace" => namespace });
         let whole = map! { "apiVersion" => kind.api_version, "kind" => kind.kind, "metadata" => metadata.clone() };
         whole.update(&document);
@@ -52,10 +52,12 @@ pub struct Present {
     #[arg(flatten)]
     named: Named,
     /// Its labels and annotations.
+    #[arg(numbers_as_text)]
     metadata: Option<Map>,
     /// Its `spec`, or for a kind that has none, such as a Role, its other fields.
     spec: Option<Map>,
-    /// Instead, for a ConfigMap or a Secret. A Secret's value is taken as Base64 if it decodes to text.
+    /// Instead, for a ConfigMap or a Secret. A Secret's value is taken as Base64 if it decodes to plain text.
+    #[arg(text)]
     data: Option<Map>,
     /// For a Secret.
     #[arg(alias = "type")]

@@ -16,9 +16,9 @@ pub const MODULE: Module = Module {
         function::<functions::Wipefacls>("wipefacls"),
     ],
     states: &[
-        state::<states::Absent<states::One>>("absent"),
-        state::<states::Absent<states::Several>>("list_absent"),
-        state::<states::Present<states::Several>>("list_present"),
-        state::<states::Present<states::One>>("present"),
+        state::<states::Absent<states::One>>("absent").strict(),
+        state::<states::Absent<states::Several>>("list_absent").strict(),
+        state::<states::Present<states::Several>>("list_present").strict(),
+        state::<states::Present<states::One>>("present").strict(),
     ],
 };

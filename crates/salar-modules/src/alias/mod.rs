@@ -8,7 +8,7 @@ pub const MODULE: Module = Module {
     name: "alias",
     summary: "Mail aliases. A change runs `newaliases`, if there is one. The functions are in `aliases`.",
     functions: &[],
-    states: &[state::<Absent>("absent"), state::<Present>("present")],
+    states: &[state::<Absent>("absent").strict(), state::<Present>("present").strict()],
 };
 
 /// Make sure that mail for a name goes to a target.

@@ -19,9 +19,9 @@ pub const MODULE: Module = Module {
         function::<functions::Show<true>>("show_link"),
     ],
     states: &[
-        state::<states::Auto>("auto"),
-        state::<group::Install>("install"),
-        state::<states::Remove>("remove"),
-        state::<states::Set>("set"),
+        state::<states::Auto>("auto").strict(),
+        state::<group::Install>("install").strict(),
+        state::<states::Remove>("remove").strict(),
+        state::<states::Set>("set").strict(),
     ],
 };

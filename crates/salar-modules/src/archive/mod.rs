@@ -1,10 +1,12 @@
 mod contents;
 mod destination;
 mod extracted;
+mod history;
 mod list;
 mod options;
 mod ownership;
 mod read;
+mod room;
 mod unpack;
 
 use salar_engine::{Module, function, state};

@@ -64,6 +64,8 @@ pub struct Member {
     /// As the archive spells it, which may be unsafe.
     pub name: PathBuf,
     pub kind: Kind,
+    /// How many bytes it holds once it is extracted.
+    pub size: u64,
     pub mode: Option<u32>,
     pub modified: Option<SystemTime>,
     pub user: Option<Account>,
@@ -164,6 +166,7 @@ impl Archive {
             let mut member = Member {
                 kind: if name.ends_with('/') { Kind::Folder } else { Kind::File },
                 name: name.into(),
+                size: entry.size(),
                 mode: (mode != 0).then_some(mode & 0o7777),
                 modified: None,
                 user: None,
@@ -278,5 +281,6 @@ fn tar_member(entry: &mut tar::Entry<impl Read>) -> io::Result<Option<Member>> {
     }
     let modified = age.and_then(|age| UNIX_EPOCH.checked_add(age));
     let name = path_of(&name).into();
-    Ok(Some(Member { name, kind, mode, modified, user: Some(user), group: Some(group) }))
+    let size = entry.size();
+    Ok(Some(Member { name, kind, size, mode, modified, user: Some(user), group: Some(group) }))
 }

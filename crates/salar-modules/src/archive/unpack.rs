@@ -24,6 +24,8 @@ pub struct Unpacker<'a> {
     groups: HashMap<Account, u32>,
     /// Settled last: writing in a folder changes its time, and its mode may forbid writing.
     folders: Vec<(PathBuf, Attributes, Option<SystemTime>)>,
+    /// The paths that were not there before, which a failure takes away again.
+    created: Vec<PathBuf>,
 }
 
 impl<'a> Unpacker<'a> {
@@ -33,12 +35,34 @@ impl<'a> Unpacker<'a> {
         options: &'a Options,
         keeps_modes: bool,
     ) -> Self {
-        let (users, groups, folders) = Default::default();
-        Self { host, destination, options, keeps_modes, users, groups, folders }
+        Self {
+            host,
+            destination,
+            options,
+            keeps_modes,
+            users: HashMap::new(),
+            groups: HashMap::new(),
+            folders: Vec::new(),
+            created: Vec::new(),
+        }
     }
 
     /// Returns the names, as the program that Salt uses would print them.
     pub fn unpack(mut self, archive: &Archive) -> Result<Vec<String>> {
+        self.write_all(archive).inspect_err(|_| {
+            // The first failure is the one to report. A folder that others have used stays.
+            for path in self.created.iter().rev() {
+                let is_folder = self.host.is_dir(path) && !self.host.is_symlink(path);
+                _ = if is_folder {
+                    self.host.rmdir(path)
+                } else {
+                    self.host.remove(path).map(drop)
+                };
+            }
+        })
+    }
+
+    fn write_all(&mut self, archive: &Archive) -> Result<Vec<String>> {
         let mut names = Vec::new();
         archive.each(self.host, |member, content| {
             let name = match archive.format {
@@ -65,7 +89,10 @@ impl<'a> Unpacker<'a> {
         let modified = member.modified.filter(|_| !self.options.touch);
         let old = host.lstat(&path)?;
         match &old {
-            None => drop(host.mkdirs(path.parent().unwrap_or(&path), Attributes::default())?),
+            None => {
+                let above = host.mkdirs(path.parent().unwrap_or(&path), Attributes::default())?;
+                self.created.extend(above.into_iter().chain([path.clone()]));
+            }
             Some(_) if self.options.skip_old_files => return Ok(()),
             Some(old) if old.is_dir() => {}
             // A write must not reach a device, or a file that has another name elsewhere.

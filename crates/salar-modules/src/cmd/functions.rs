@@ -21,6 +21,12 @@ fn run(cx: &Call, command: &Value, options: &Options) -> Result<Finished> {
 /// Runs a command for a function, whose failure is logged and becomes the function's own.
 pub(super) fn finish(cx: &Call, line: &Line, options: &Options) -> Result<Finished> {
     let finished = options.execute(cx.session, cx.host, line)?;
+    if cx.caller == Caller::Guard && finished.timed_out {
+        bail!("the command took longer than `timeout`");
+    }
+    if let Some(signal @ ..0) = finished.retcode.filter(|_| cx.caller == Caller::Guard) {
+        bail!("the command was killed by signal {}", -signal);
+    }
     let retcode = finished.retcode.filter(|_| !options.ignore_retcode).unwrap_or(0);
     if retcode != 0 && !options.is_quiet() {
         // The rest of the line may hold a secret.
@@ -38,6 +44,7 @@ pub(super) fn finish(cx: &Call, line: &Line, options: &Options) -> Result<Finish
 #[derive(Arguments)]
 pub struct Run<const SHELL: bool> {
     /// A command line, or a list of words.
+    #[arg(text)]
     cmd: Value,
     #[arg(flatten)]
     options: Options,
@@ -62,6 +69,7 @@ impl<const SHELL: bool> Function for Run<SHELL> {
 #[derive(Arguments)]
 pub struct RunFunction<const PART: u8> {
     /// A command line, or a list of words.
+    #[arg(text)]
     cmd: Value,
     #[arg(flatten)]
     options: Options,
@@ -84,6 +92,7 @@ impl<const PART: u8> Function for RunFunction<PART> {
 #[derive(Arguments)]
 pub struct RunBg {
     /// A command line, or a list of words.
+    #[arg(text)]
     cmd: Value,
     #[arg(flatten)]
     options: Options,

@@ -22,6 +22,7 @@ pub(super) struct Options {
     /// Text for the command to read. `\n` in it is a line end.
     stdin: Option<String>,
     /// The user to run as.
+    #[arg(alias = "user")]
     pub runas: Option<String>,
     /// The group to run as.
     group: Option<String>,
@@ -30,7 +31,7 @@ pub(super) struct Options {
     /// Whether a shell reads the command. By default it does in a state and on the command line, and not in a template.
     pub python_shell: Option<bool>,
     /// Variables to set: a map, or a list of maps.
-    #[arg(default)]
+    #[arg(default, text)]
     env: Environment,
     /// Inherit no variables.
     #[arg(default)]

@@ -7,6 +7,7 @@ use salar_host::{Attributes, HostMut, ScratchFile};
 use super::functions::finish;
 use super::options::{Finished, Line, Options};
 use super::stateful::Reporting;
+use crate::fetch::Fetcher;
 
 /// A private copy of a program, which the user that will run it can read.
 pub(super) fn stage(
@@ -99,7 +100,7 @@ pub struct ScriptFunction<const RETCODE: bool> {
     /// A `salt://` path, a URL or a local path.
     source: String,
     /// Its arguments: a list, or text that is split as a shell would.
-    #[arg(default)]
+    #[arg(default, text)]
     args: Value,
     #[arg(flatten)]
     options: Options,
@@ -133,7 +134,7 @@ pub struct Script<const WAITS: bool> {
     /// A `salt://` path, a URL or a local path.
     source: Option<String>,
     /// Its arguments: a list, or text that is split as a shell would.
-    #[arg(default)]
+    #[arg(default, text)]
     args: Value,
     /// Variables for the template.
     #[arg(default)]
@@ -163,6 +164,9 @@ impl<const WAITS: bool> Script<WAITS> {
         let source = self.source.as_deref().unwrap_or(script);
         let args = if self.args.is_truthy() { self.args.clone() } else { trailing.into() };
         let context = self.variables.shallow_copy();
+        if let Some(user) = cx.chunk.low.get("user") {
+            context.insert("user", user);
+        }
         context.update(&self.defaults);
         context.update(&self.context);
         let request =
@@ -206,7 +210,12 @@ impl<const WAITS: bool> State for Script<WAITS> {
         })
     }
 
-    fn uses(&self, extra: &str) -> bool {
-        self.options.template.is_some() && Self::near(extra).is_none()
+    fn uses(&self, _: &str) -> bool {
+        self.options.template.is_some()
+    }
+
+    fn expects(&self, extra: &str, cx: &Step) -> bool {
+        let script = self.name.split(' ').next().unwrap_or_default();
+        Fetcher::for_state(cx).has_variable([self.source.as_deref().unwrap_or(script)], extra)
     }
 }

@@ -121,6 +121,9 @@ impl Function for GetDir {
         let (saltenv, path, dest) = self.route.resolve(cx, self.template.as_deref())?;
         let (fetcher, listing) =
             (Fetcher::for_call(cx, &saltenv), cx.session.files().list(&saltenv, &path)?);
+        if let Some(link) = listing.broken_links().next() {
+            salar_data::bail!("salt://{link} is a link that leads nowhere, or in a circle");
+        }
         let above = &path[..path.rfind('/').map_or(0, |slash| slash + 1)];
         let place = |path: &str| format!("{dest}/{}", path.strip_prefix(above).unwrap_or(path));
         let mut made = Vec::new();

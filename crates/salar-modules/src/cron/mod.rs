@@ -28,9 +28,9 @@ pub const MODULE: Module = Module {
     ],
     states: &[
         state::<absent::Absent>("absent"),
-        state::<env::EnvAbsent>("env_absent"),
-        state::<env::EnvPresent>("env_present"),
+        state::<env::EnvAbsent>("env_absent").strict(),
+        state::<env::EnvPresent>("env_present").strict(),
         state::<file::File>("file"),
-        state::<present::Present>("present"),
+        state::<present::Present>("present").strict(),
     ],
 };

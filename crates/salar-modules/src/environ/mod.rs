@@ -14,7 +14,7 @@ pub const MODULE: Module = Module {
         function::<Setenv>("setenv"),
         function::<Setval>("setval"),
     ],
-    states: &[state::<setenv::Setenv>("setenv")],
+    states: &[state::<setenv::Setenv>("setenv").strict()],
 };
 
 /// Return a variable.

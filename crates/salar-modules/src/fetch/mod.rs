@@ -5,6 +5,7 @@ mod checksum;
 mod origin;
 mod template;
 mod validator;
+mod variables;
 mod web;
 
 use std::path::PathBuf;
@@ -43,7 +44,10 @@ impl<'a> Fetcher<'a> {
     pub fn find(&self, origin: &Origin, how: &Download) -> Result<Option<PathBuf>> {
         match origin {
             Origin::Roots { saltenv, path } => self.session.files().fetch(saltenv, path),
-            Origin::Local(path) => Ok(self.host.exists(path).then(|| path.clone())),
+            Origin::Local(path) => {
+                self.host.check_links(path)?;
+                Ok(self.host.exists(path).then(|| path.clone()))
+            }
             Origin::Web(url) => self.download(url, how).map(Some),
         }
     }

@@ -1,7 +1,7 @@
 use std::path::Path;
 
 use salar_data::{Result, bail, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_engine::{Arguments, Outcome, Plan, State, Step, Target};
 use salar_host::HostMut;
 
 use super::path::UserPath;
@@ -15,6 +15,10 @@ pub struct Absent {
 
 impl State for Absent {
     type Work = ();
+
+    fn target(&self) -> Target<'_> {
+        Target::Itself(self.name.trimmed())
+    }
 
     fn check(&self, cx: &Step) -> Result<Plan<()>> {
         let name = self.name.absolute()?;

@@ -16,6 +16,7 @@ pub struct Accumulated {
     /// The file that the text is for.
     filename: UserPath,
     /// One item, or a list of them. An item that is already there is not added again.
+    #[arg(text)]
     text: Option<Value>,
 }
 

@@ -12,8 +12,9 @@ use super::texts::Texts;
 #[derive(Arguments)]
 pub struct Addition {
     /// The absolute path of the file, which is created if it is not there.
-    name: UserPath,
+    pub name: UserPath,
     /// The text, or a list of texts. Each is added unless the file has it.
+    #[arg(text)]
     text: Option<Value>,
     /// Make the folders above the file.
     #[arg(default)]

@@ -1,5 +1,5 @@
 use salar_data::Result;
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_engine::{Arguments, Outcome, Plan, State, Step, Target};
 use salar_host::HostMut;
 
 use super::addition::{Addition, Work, has_words};
@@ -21,6 +21,11 @@ pub struct Append {
 
 impl State for Append {
     type Work = Work;
+    const EDITS: bool = true;
+
+    fn target(&self) -> Target<'_> {
+        Target::Followed(&self.addition.name)
+    }
 
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
         let (document, lines) = self.addition.lacking(cx, |document, text| {

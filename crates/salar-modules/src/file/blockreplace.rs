@@ -1,6 +1,6 @@
 use salar_data::regex::{Flags, Pattern};
 use salar_data::{Prerequisite, Result, Str, Value, bail, error};
-use salar_engine::{Arguments, Call, Function, Outcome, Plan, State, Step};
+use salar_engine::{Arguments, Call, Function, Outcome, Plan, State, Step, Target};
 use salar_host::HostMut;
 
 use super::accumulated::Accumulators;
@@ -139,6 +139,11 @@ impl Block {
 
 impl State for Blockreplace {
     type Work = Revision;
+    const EDITS: bool = true;
+
+    fn target(&self) -> Target<'_> {
+        Target::Followed(&self.name)
+    }
 
     fn check(&self, cx: &Step) -> Result<Plan<Revision>> {
         let mut document = Document::open(cx.host, self.name.absolute()?, None)?;

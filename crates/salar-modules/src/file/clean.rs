@@ -3,22 +3,24 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use salar_data::{Args, Result, bail};
-use salar_engine::{Arguments, FromValue, Reader, Step};
-use salar_host::{HostMut, Kind};
+use salar_data::{Result, bail};
+use salar_engine::{Made, Step};
+use salar_host::{Host, HostMut, Kind};
 
-use super::path::{UserPath, normalize};
-use super::selection::{Patterns, Selection};
+use super::selection::Patterns;
 
 /// The paths to remove, each folder before what it holds.
 #[derive(Default)]
 pub struct Strays(pub Vec<PathBuf>);
 
+/// What stays. No path here has a link in it, but for its last part.
 #[derive(Default)]
 struct Kept {
     paths: HashSet<PathBuf>,
     /// Kept with all that they hold.
     trees: HashSet<PathBuf>,
+    /// The paths, as they were written, whose links have been followed.
+    traced: HashSet<PathBuf>,
 }
 
 impl Kept {
@@ -30,64 +32,96 @@ impl Kept {
         }
     }
 
-    /// Adds what the states that this one requires manage.
+    /// Keeps all that is needed to reach `path`: each folder and link on the way, and the same
+    /// for where those links lead.
+    fn trace(&mut self, host: &Host, path: &Path) -> Result<()> {
+        let mut pending = vec![path.to_path_buf()];
+        while let Some(path) = pending.pop() {
+            for step in path.ancestors() {
+                if !self.traced.insert(step.into()) {
+                    break;
+                }
+                let place = place_of(host, step);
+                self.add(&place);
+                if let Some(target) = host.read_link(&place)? {
+                    pending.push(place.with_file_name(target));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds what the states that this one requires make.
     fn add_required(&mut self, cx: &Step, root: &Path) -> Result<()> {
-        for chunk in cx.required() {
+        for Made { chunk, is_direct, paths } in cx.made_by_required(root)? {
             let is_file_state = chunk.state == "file";
-            let makes_paths = is_file_state || matches!(chunk.state.as_str(), "archive" | "ini");
-            let name = UserPath::from_value(chunk.name.clone()).ok().filter(|_| makes_paths);
-            let Some(path) = name.map(|name| normal(&name)) else { continue };
-            self.add(&path);
-            if is_file_state && chunk.function == "recurse" {
-                let selection = Selection::read(&mut Reader::new(Args::from_map(&chunk.low)))?;
-                let manifest = selection.manifest(cx.session, &chunk.saltenv)?;
-                manifest.paths().for_each(|below| self.add(&path.join(below)));
-            } else if path.starts_with(root) && (is_file_state || path != root) {
-                self.trees.insert(path);
+            // A state that makes a link does not make what the link leads to.
+            let makes_link = chunk.state == "alternatives" || chunk.function == "symlink";
+            for path in paths {
+                let place = place_of(cx.host, &path);
+                let end = if makes_link { place.clone() } else { cx.host.real_path(&path) };
+                self.trace(
+                    cx.host,
+                    if makes_link { path.parent().unwrap_or(&path) } else { &path },
+                )?;
+                self.add(&place);
+                // As in Salt, a `file` state for the folder itself stands for all that it holds.
+                let is_whole = is_file_state && is_direct && chunk.function != "recurse";
+                if end.starts_with(root) && (end != root || is_whole) {
+                    self.trees.insert(end);
+                }
             }
         }
         Ok(())
     }
 }
 
-fn normal(path: &Path) -> PathBuf {
-    normalize(&path.to_string_lossy()).into()
+/// Where the entry that `path` names really is. A link in that place is not followed.
+fn place_of(host: &Host, path: &Path) -> PathBuf {
+    match (path.parent(), path.file_name()) {
+        (Some(folder), Some(name)) => host.real_path(folder).join(name),
+        _ => host.real_path(path),
+    }
 }
 
 impl Strays {
     /// `own` is what the cleaning state itself manages, relative to `root`.
-    pub fn find<'a>(
-        cx: &Step,
-        root: &Path,
-        own: impl Iterator<Item = &'a PathBuf>,
-        excluded: &Patterns,
-    ) -> Result<Self> {
-        let normal_root = normal(root);
-        if cx.host.real_path(root) == Path::new("/") {
+    pub fn find(cx: &Step, root: &Path, own: &[&Path], excluded: &Patterns) -> Result<Self> {
+        let real_root = cx.host.real_path(root);
+        if real_root == Path::new("/") {
             bail!("refusing to clean the root folder");
         }
         let mut kept = Kept::default();
-        own.for_each(|below| kept.add(&normal_root.join(below)));
-        kept.add_required(cx, &normal_root)?;
+        own.iter().for_each(|below| kept.add(&real_root.join(below)));
+        kept.add_required(cx, &real_root)?;
 
-        let mut found = Vec::new();
+        let (mut found, mut links) = (Vec::new(), Vec::new());
         let mut pending = vec![PathBuf::new()];
         while let Some(folder) = pending.pop() {
-            if kept.trees.contains(&normal_root.join(&folder)) {
+            if kept.trees.contains(&real_root.join(&folder)) {
                 continue;
             }
             for entry in cx.host.read_dir(root.join(&folder))? {
                 let below = folder.join(entry.path.file_name().unwrap_or_default());
                 if excluded.matches(&below.to_string_lossy())? {
-                    kept.add(&normal_root.join(&below));
+                    kept.add(&real_root.join(&below));
+                    continue;
                 }
-                if entry.kind == Kind::Directory {
-                    pending.push(below.clone());
+                match entry.kind {
+                    Kind::Directory => pending.push(below.clone()),
+                    Kind::Symlink => links.push(below.clone()),
+                    Kind::File | Kind::Special => {}
                 }
                 found.push(below);
             }
         }
-        found.retain(|below| !kept.paths.contains(&normal_root.join(below)));
+        // The state's own files may have been written through a link, to elsewhere in the folder.
+        for link in links {
+            for below in own.iter().filter(|below| below.starts_with(&link)) {
+                kept.trace(cx.host, &real_root.join(below))?;
+            }
+        }
+        found.retain(|below| !kept.paths.contains(&real_root.join(below)));
         found.sort();
         Ok(Self(found.iter().map(|below| root.join(below)).collect()))
     }

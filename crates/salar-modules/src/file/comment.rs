@@ -1,5 +1,5 @@
 use salar_data::Result;
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_engine::{Arguments, Outcome, Plan, State, Step, Target};
 use salar_host::HostMut;
 
 use super::commenting::Commenting;
@@ -20,6 +20,11 @@ pub struct Comment {
 
 impl State for Comment {
     type Work = Edit;
+    const EDITS: bool = true;
+
+    fn target(&self) -> Target<'_> {
+        Target::Followed(&self.name)
+    }
 
     fn check(&self, cx: &Step) -> Result<Plan<Edit>> {
         let document = Document::open(cx.host, self.name.absolute()?, None)?;

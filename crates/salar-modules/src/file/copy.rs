@@ -1,5 +1,5 @@
 use salar_data::{Map, Prerequisite, Result, bail, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_engine::{Arguments, Outcome, Plan, State, Step, Target};
 use salar_host::{Attributes, HostMut, Metadata, Replace};
 
 use super::path::{UserPath, ensure_parent, parent, refuse_overlap};
@@ -36,6 +36,10 @@ impl State for Copy {
     /// Where the copy goes, and what the source is.
     type Work = (UserPath, Metadata);
 
+    fn target(&self) -> Target<'_> {
+        Target::Itself(self.name.trimmed())
+    }
+
     fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
         let (host, name, source) = (cx.host, self.name.absolute()?, &self.source);
         let original = host.stat(source)?.ok_or_else(|| source.absent())?;
@@ -50,6 +54,8 @@ impl State for Copy {
         if !self.force && host.lstat(&copy)?.is_some() {
             return Ok(name.unchanged("exists, and `force` is off"));
         }
+        host.check_links(source)?;
+        host.check_links_above(copy.trimmed())?;
         refuse_overlap(host, &host.real_path(source), &copy)?;
         let preview = name.pending(&format!("would be copied from {source}"), Map::new());
         let plan = Plan::change((copy.clone(), original), preview);

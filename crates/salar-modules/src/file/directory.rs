@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use salar_data::{Map, Prerequisite, Result, Str, Value, bail, error, map};
-use salar_engine::{Arguments, FromValue, Outcome, Plan, State, Step};
+use salar_engine::{Arguments, FromValue, Outcome, Plan, State, Step, Target};
 use salar_host::{Host, HostMut, Kind};
 
 use super::clean::Strays;
@@ -23,15 +23,16 @@ pub struct Directory {
     /// How many levels `recurse` reaches.
     max_depth: Option<usize>,
     /// The mode of folders.
+    #[arg(alias = "dirmode")]
     dir_mode: Option<Mode>,
     /// Another name for `dir_mode`.
     mode: Option<Mode>,
     /// The mode of files under `recurse`. By default it is `dir_mode`.
     file_mode: Option<Mode>,
     /// Make the folders above it.
-    #[arg(default)]
+    #[arg(default, alias = "make_dirs")]
     makedirs: bool,
-    /// Remove whatever the folder holds, except what the states that this one requires manage.
+    /// Remove whatever the folder holds, except what the states that this one requires make.
     #[arg(default)]
     clean: bool,
     /// Paths that `clean` spares: shell patterns, or regular expressions after `E@`.
@@ -106,6 +107,10 @@ pub fn new_folder() -> Map {
 impl State for Directory {
     type Work = Work;
 
+    fn target(&self) -> Target<'_> {
+        Target::Itself(self.name.trimmed())
+    }
+
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
         let (host, path) = (cx.host, self.name.absolute()?.trimmed());
         if self.clean && self.max_depth.is_some() {
@@ -118,6 +123,11 @@ impl State for Directory {
         if !(found.is_dir() || is_accepted_link && host.is_dir(path)) {
             return self.check_obstacle(host);
         }
+        // Its own owner and mode are the link's, but all that is below it is reached through it.
+        if found.is_symlink() && (self.follow_symlinks || self.clean || !self.recurse.0.is_empty())
+        {
+            host.check_links(path)?;
+        }
         if found.is_symlink() && self.follow_symlinks {
             found = host.stat(path)?.unwrap_or(found);
         }
@@ -128,7 +138,7 @@ impl State for Directory {
         }
         let mut strays = Strays::default();
         if self.clean {
-            strays = Strays::find(cx, path, [].iter(), &self.exclude_pat)?;
+            strays = Strays::find(cx, path, &[], &self.exclude_pat)?;
         }
         if !self.children_only {
             // Under `recurse`, Salt lists only the parts that it names, if anything is listed.
@@ -234,6 +244,9 @@ impl Directory {
                     let found = inspect(host, &entry.path, self.follow_symlinks)?;
                     let drift = found.map(|found| wanted.drift(host, &found));
                     if let Some(drift) = drift.filter(|drift| !drift.is_empty()) {
+                        if self.follow_symlinks && entry.kind == Kind::Symlink {
+                            host.check_links(&entry.path)?;
+                        }
                         changes.insert(&entry.path, drift);
                         drifted.push((entry.path, is_folder));
                     }

@@ -1,7 +1,7 @@
 use std::convert::Infallible;
 
 use salar_data::Result;
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_engine::{Arguments, Outcome, Plan, State, Step, Target};
 use salar_host::HostMut;
 
 use super::path::UserPath;
@@ -15,6 +15,10 @@ pub struct Exists {
 
 impl State for Exists {
     type Work = Infallible;
+
+    fn target(&self) -> Target<'_> {
+        Target::Itself(&self.name)
+    }
 
     fn check(&self, cx: &Step) -> Result<Plan<Infallible>> {
         if cx.host.exists(&self.name) {

@@ -1,7 +1,7 @@
 use std::os::unix::fs::MetadataExt;
 
 use salar_data::{Map, Prerequisite, Result, bail, error, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_engine::{Arguments, Outcome, Plan, State, Step, Target};
 use salar_host::HostMut;
 
 use super::path::{UserPath, ensure_parent};
@@ -29,6 +29,10 @@ pub struct Hardlink {
 impl State for Hardlink {
     /// The changes to report.
     type Work = Map;
+
+    fn target(&self) -> Target<'_> {
+        Target::Itself(self.name.trimmed())
+    }
 
     fn check(&self, cx: &Step) -> Result<Plan<Map>> {
         let (host, name, target) = (cx.host, self.name.absolute()?, self.target.absolute()?);

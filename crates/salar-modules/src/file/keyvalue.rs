@@ -1,5 +1,5 @@
 use salar_data::{Map, Prerequisite, Result, Str, Value, bail, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_engine::{Arguments, Outcome, Plan, State, Step, Target};
 use salar_host::HostMut;
 
 use super::content::HIDDEN;
@@ -21,8 +21,10 @@ pub struct Keyvalue {
     /// One key.
     key: Option<Str>,
     /// Its value.
+    #[arg(text)]
     value: Option<Value>,
     /// Several keys and their values.
+    #[arg(text)]
     key_values: Option<Map>,
     /// What to write between a key and its value. A line may have other spaces around it.
     #[arg(default = "=")]
@@ -98,6 +100,11 @@ struct Draft {
 
 impl State for Keyvalue {
     type Work = Revision;
+    const EDITS: bool = true;
+
+    fn target(&self) -> Target<'_> {
+        Target::Followed(&self.name)
+    }
 
     fn check(&self, cx: &Step) -> Result<Plan<Revision>> {
         let (name, mut settings) = (&self.name, self.settings()?);

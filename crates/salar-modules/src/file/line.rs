@@ -1,5 +1,5 @@
 use salar_data::{Map, Prerequisite, Result, Value, map};
-use salar_engine::{Arguments, Call, Function, Outcome, Plan, State, Step};
+use salar_engine::{Arguments, Call, Function, Outcome, Plan, State, Step, Target};
 use salar_host::HostMut;
 
 use super::document::{Document, Edit};
@@ -40,6 +40,11 @@ pub struct Work {
 
 impl State for Line {
     type Work = Work;
+    const EDITS: bool = true;
+
+    fn target(&self) -> Target<'_> {
+        Target::Followed(&self.name)
+    }
 
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
         let (host, name) = (cx.host, self.name.absolute()?);

@@ -1,5 +1,5 @@
 use salar_data::{Map, Prerequisite, Result, Str, Value, bail, error, keypath};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_engine::{Arguments, Outcome, Plan, State, Step, Target};
 use salar_host::HostMut;
 
 use super::content::spell;
@@ -30,9 +30,10 @@ pub struct Managed {
     /// The letters of the attributes that `chattr` sets, such as `i`. Others are cleared.
     attrs: Option<Flags>,
     /// Make the folders above the file.
-    #[arg(default)]
+    #[arg(default, alias = "make_dirs")]
     makedirs: bool,
     /// The mode of those folders. By default it follows `mode`.
+    #[arg(alias = "dirmode")]
     dir_mode: Option<Mode>,
     #[arg(flatten)]
     triviality: Triviality,
@@ -43,6 +44,7 @@ pub struct Managed {
 #[derive(Arguments)]
 struct Inline {
     /// The content: text, or a list of lines.
+    #[arg(text)]
     contents: Option<Value>,
     /// The pillar key that holds the content, or a list of keys.
     contents_pillar: Option<Value>,
@@ -70,6 +72,10 @@ pub struct Work {
 impl State for Managed {
     type Work = Work;
     const KEEPS: &'static [&'static str] = &["check_cmd"];
+
+    fn target(&self) -> Target<'_> {
+        Target::Itself(&self.name)
+    }
 
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
         let source = self.source.as_ref().filter(|source| source.is_truthy());
@@ -143,8 +149,13 @@ impl State for Managed {
         self.sourcing.lint(cx, source, &self.placement()).map_err(|error| cx.blame("source", error))
     }
 
-    fn uses(&self, extra: &str) -> bool {
-        self.source.is_some() && self.sourcing.engine().is_some() && Self::near(extra).is_none()
+    fn uses(&self, _: &str) -> bool {
+        self.source.is_some() && self.sourcing.engine().is_some()
+    }
+
+    fn expects(&self, extra: &str, cx: &Step) -> bool {
+        let sources = self.source.clone().unwrap_or_default().one_or_many();
+        Fetcher::for_state(cx).has_variable(sources.iter().filter_map(Value::as_str), extra)
     }
 }
 

@@ -1,5 +1,5 @@
 use salar_data::{Prerequisite, Result, Str, Value, bail, map};
-use salar_engine::{Arguments, Call, Function, Outcome, Plan, State, Step};
+use salar_engine::{Arguments, Call, Function, Outcome, Plan, State, Step, Target};
 use salar_host::{Attributes, Host, HostMut, Metadata, Node};
 
 use super::path::{UserPath, ensure_parent};
@@ -66,6 +66,10 @@ impl Mknod {
 
 impl State for Mknod {
     type Work = ();
+
+    fn target(&self) -> Target<'_> {
+        Target::Followed(&self.name)
+    }
 
     fn check(&self, cx: &Step) -> Result<Plan<()>> {
         let Some(found) = self.find(cx.host)? else {

@@ -2,7 +2,7 @@ use std::cmp::Ordering;
 use std::path::Path;
 
 use salar_data::{Error, Prerequisite, Result, Str, Value, bail, map, shell};
-use salar_engine::{Arguments, Call, Function, Outcome, Plan, State, Step};
+use salar_engine::{Arguments, Call, Function, Outcome, Plan, State, Step, Target};
 use salar_host::{Command, Host, HostMut, Output};
 
 use super::path::UserPath;
@@ -122,6 +122,11 @@ fn misfit(trial: &Output) -> (u64, u64) {
 
 impl State for Patch {
     type Work = Work;
+    const EDITS: bool = true;
+
+    fn target(&self) -> Target<'_> {
+        Target::Followed(&self.name)
+    }
 
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
         let (name, options) = (self.name.absolute()?, self.options()?);

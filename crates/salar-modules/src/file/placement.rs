@@ -101,6 +101,9 @@ impl Placement<'_> {
             Wanted::Inline(bytes) => Some(Content::Bytes(bytes)),
             Wanted::Sourced(content) => Some(content),
         };
+        if found.is_link && self.writing.follow_symlinks {
+            host.check_links(path)?;
+        }
         let Some(old) = found.file else { return self.check_new(cx, content, is_sourced) };
         let mut diff = None;
         if let Some(content) = &content {
@@ -233,15 +236,15 @@ impl Placement<'_> {
         match given.as_deref() {
             None | Some("") => return Ok(()),
             Some("minion" | "both") => {}
-            Some(other) => {
-                let warning = error!("`backup: {other}` makes no backup").hint("write `minion`");
+            Some(_) => {
+                let warning = error!("the backup is kept in the cache, as for `backup: minion`");
                 cx.warn(cx.blame("backup", warning));
-                return Ok(());
             }
         }
         let root = cx.session.cache_dir().join("file_backup");
         let stamp = time::strftime(&time::now(), "%a_%b_%d_%H:%M:%S_%f_%Y")?;
         let real = host.real_path(self.path);
+        host.check_links(self.path)?;
         let copy = root.join(format!("{}_{stamp}", real.to_string_lossy().trim_start_matches('/')));
         host.mkdirs(cx.session.cache_dir(), Attributes::default())?;
         // The original may owe its privacy to the folder that it is in.

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use salar_data::{Map, Prerequisite, Result, Value, bail, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_engine::{Arguments, Outcome, Plan, State, Step, Target};
 use salar_host::{Host, HostMut};
 
 use super::clean::Strays;
@@ -12,6 +12,7 @@ use super::placement::{self, Found, Wanted};
 use super::selection::Selection;
 use super::sourcing::Sourcing;
 use super::symlink::{self, Symlink};
+use crate::fetch::Fetcher;
 
 /// Copy a folder of the file roots, with all that it holds.
 #[derive(Arguments)]
@@ -21,10 +22,12 @@ pub struct Recurse {
     name: UserPath,
     #[arg(flatten)]
     selection: Selection,
-    /// Remove whatever else the folder holds, except what the states that this one requires manage.
+    /// Remove whatever else the folder holds, except what the states that this one requires make.
+    /// Nothing is removed unless the whole source has been copied.
     #[arg(default)]
     clean: bool,
     /// The mode of folders.
+    #[arg(alias = "dirmode")]
     dir_mode: Option<Mode>,
     /// The mode of files, or `keep` for that of each source.
     file_mode: Option<FileMode>,
@@ -84,6 +87,14 @@ impl State for Recurse {
     type Work = Work;
     const KEEPS: &'static [&'static str] = &["check_cmd"];
 
+    fn target(&self) -> Target<'_> {
+        Target::Followed(&self.name)
+    }
+
+    fn makes(&self, cx: &Step, _: &Path) -> Result<Vec<PathBuf>> {
+        Ok(self.selection.manifest(cx.session, cx.saltenv())?.leaves(&self.name))
+    }
+
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
         let (host, root) = (cx.host, self.name.absolute()?.trimmed());
         let manifest = self.selection.manifest(cx.session, cx.saltenv());
@@ -115,6 +126,9 @@ impl State for Recurse {
         for (below, target) in &manifest.links {
             note(below, &|path| self.check_link(cx, path, target))?;
         }
+        for below in &manifest.broken {
+            note(below, &|_| bail!("its source is a link that leads nowhere, or in a circle"))?;
+        }
         let top = UserPath::new(&root.join("."));
         if let Some((changes, item)) =
             manifest.lists_top.then(|| self.check_folder(host, &top)).transpose()?.flatten()
@@ -123,8 +137,9 @@ impl State for Recurse {
             items.push((top, item));
         }
         let mut strays = Strays::default();
-        if self.clean && is_there {
-            strays = Strays::find(cx, root, manifest.paths(), &self.selection.exclude_pat)?;
+        // What could not be read of the source may be what a stray was deployed from.
+        if self.clean && is_there && tally.failures.is_empty() {
+            strays = Strays::find(cx, root, &manifest.paths(), &self.selection.exclude_pat)?;
         }
         if is_there && items.is_empty() && strays.0.is_empty() {
             let outcome = self.name.outcome(Some(true), "is as it should be");
@@ -159,15 +174,21 @@ impl State for Recurse {
             };
             tally.add(&path, changes);
         }
-        let removed = work.strays.remove(host)?;
+        let removed =
+            if tally.failures.is_empty() { work.strays.remove(host)? } else { Vec::new() };
         if !removed.is_empty() {
             tally.changes.insert("removed", removed);
         }
         Ok(tally.or_failure(self.name.done("was updated", tally.changes.clone())))
     }
 
-    fn uses(&self, extra: &str) -> bool {
-        self.sourcing.engine().is_some() && Self::near(extra).is_none()
+    fn uses(&self, _: &str) -> bool {
+        self.sourcing.engine().is_some()
+    }
+
+    fn expects(&self, extra: &str, cx: &Step) -> bool {
+        let manifest = self.selection.manifest(cx.session, cx.saltenv()).unwrap_or_default();
+        Fetcher::for_state(cx).has_variable(manifest.files.values(), extra)
     }
 }
 

@@ -1,7 +1,7 @@
 use std::os::unix::fs::MetadataExt;
 
 use salar_data::{Error, Map, Prerequisite, Result, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_engine::{Arguments, Outcome, Plan, State, Step, Target};
 use salar_host::{Attributes, HostMut};
 
 use super::path::{UserPath, ensure_parent, refuse_overlap};
@@ -25,6 +25,10 @@ impl State for Rename {
     /// The source and the name, expanded.
     type Work = (UserPath, UserPath);
 
+    fn target(&self) -> Target<'_> {
+        Target::Itself(self.name.trimmed())
+    }
+
     fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
         let host = cx.host;
         let (source, name) = (self.source.with_variables(host), self.name.with_variables(host));
@@ -35,6 +39,7 @@ impl State for Rename {
         if is_taken && !self.force {
             return Ok(name.unchanged("exists, and `force` is off"));
         }
+        host.check_links_above(source.trimmed())?;
         refuse_overlap(host, &source, &name)?;
         let preview = name.pending(&format!("would be moved from {source}"), Map::new());
         let plan = Plan::change((source, name.clone()), preview);

@@ -1,6 +1,6 @@
 use salar_data::regex::{self, Flags, Pattern};
 use salar_data::{Result, Str, Value, bail, error};
-use salar_engine::{Arguments, Call, FromValue, Function, Outcome, Plan, State, Step};
+use salar_engine::{Arguments, Call, FromValue, Function, Outcome, Plan, State, Step, Target};
 use salar_host::{Host, HostMut};
 
 use super::document::{Backup, Document, Edit, Revision};
@@ -190,6 +190,11 @@ impl Replacing {
 
 impl State for Replace {
     type Work = Revision;
+    const EDITS: bool = true;
+
+    fn target(&self) -> Target<'_> {
+        Target::Followed(&self.name)
+    }
 
     fn check(&self, cx: &Step) -> Result<Plan<Revision>> {
         let Self { name, replacing } = self;

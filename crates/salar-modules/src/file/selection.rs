@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use salar_data::yaml::Spelling;
 use salar_data::regex::{Flags, Pattern};
 use salar_data::{Result, Str, Value, bail, glob};
 use salar_engine::{Arguments, FromValue, Listing, Session};
@@ -16,6 +17,7 @@ pub struct Patterns(Vec<Str>);
 
 impl FromValue for Patterns {
     const KIND: &'static str = "patterns";
+    const SPELLING: Spelling = Spelling::Numbers;
 
     fn from_value(value: Value) -> Result<Self> {
         if value.is_truthy() { Vec::from_value(value).map(Self) } else { Ok(Self::default()) }
@@ -76,6 +78,8 @@ pub struct Manifest {
     pub links: BTreeMap<PathBuf, String>,
     /// Those that hold a file themselves, and the empty ones if they were asked for.
     pub folders: BTreeSet<PathBuf>,
+    /// The links of the source that lead nowhere, although they were to be followed.
+    pub broken: Vec<PathBuf>,
     /// The top is among the empty folders, where Salt lists it as `NAME/.`.
     pub lists_top: bool,
 }
@@ -114,11 +118,17 @@ impl Selection {
             all.folders.extend(path.filter(|path| all.has_room_for(path)));
         }
         all.lists_top |= self.include_empty && self.include_pat.admit(".", &self.exclude_pat)?;
+        for link in listing.broken_links().filter(|_| !self.keep_symlinks) {
+            let path = self.admit(link, top)?;
+            all.broken.extend(path.filter(|path| all.has_room_for(path)));
+        }
         for (link, target) in links {
             let Some(path) = self.admit(link, top)? else { continue };
             let end = normalize(&parent(Path::new(link)).join(target).to_string_lossy());
-            let is_left_out =
-                |inside: &Path| !inside.as_os_str().is_empty() && all.has_room_for(inside);
+            let is_left_out = |inside: &Path| {
+                let is_replaced = all.files.contains_key(inside);
+                !inside.as_os_str().is_empty() && (is_replaced || all.has_room_for(inside))
+            };
             let would_dangle = listing.folders.contains(&end)
                 && Path::new(&end).strip_prefix(top).is_ok_and(is_left_out);
             if all.has_room_for(&path) && !would_dangle {
@@ -141,8 +151,21 @@ impl Selection {
 }
 
 impl Manifest {
-    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
-        self.files.keys().chain(self.links.keys()).chain(&self.folders)
+    /// The files, the links and the empty folders, as they will stand below `root`.
+    pub fn leaves(&self, root: &Path) -> Vec<PathBuf> {
+        let all = self.files.keys().chain(self.links.keys()).chain(&self.folders);
+        let occupied: BTreeSet<_> = all.clone().flat_map(|path| path.ancestors().skip(1)).collect();
+        let is_leaf = |path: &&PathBuf| !occupied.contains(path.as_path());
+        all.filter(is_leaf).map(|path| root.join(path)).collect()
+    }
+
+    pub fn paths(&self) -> Vec<&Path> {
+        self.files
+            .keys()
+            .chain(self.links.keys())
+            .chain(&self.folders)
+            .map(PathBuf::as_path)
+            .collect()
     }
 
     fn is_blocked(&self, path: &Path) -> bool {

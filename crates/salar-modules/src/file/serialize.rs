@@ -3,7 +3,7 @@ use std::sync::Arc;
 use salar_data::{
     Context, Map, Prerequisite, Result, Source, Str, Value, bail, error, json, keypath, yaml,
 };
-use salar_engine::{Arguments, FromValue, Outcome, Plan, State, Step};
+use salar_engine::{Arguments, FromValue, Outcome, Plan, State, Step, Target};
 use salar_host::HostMut;
 
 use super::configparser;
@@ -70,6 +70,11 @@ impl FromValue for Format {
 impl State for Serialize {
     type Work = placement::Work;
     const KEEPS: &'static [&'static str] = &["check_cmd"];
+    const EDITS: bool = true;
+
+    fn target(&self) -> Target<'_> {
+        Target::Itself(&self.name)
+    }
 
     fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
         if !self.writing.create && !cx.host.is_file(&self.name) {

@@ -1,5 +1,8 @@
 //! From a `source` to the content of one file.
 
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
 use salar_data::{Error, Map, Result, Str, Value, bail, map};
 use salar_engine::{Arguments, Step};
 
@@ -79,6 +82,13 @@ impl Sourcing {
             placement.permissions.mode = source.as_ref().map(Mode::of);
         }
         if let Some((engine, variables)) = offered {
+            let replaces_link = found.is_link && !self.writing.follow_symlinks;
+            if !is_download
+                && !replaces_link
+                && is_at(cx, &fetcher.file(origin, &how)?, path, found)?
+            {
+                bail!("the template {origin} is {path} itself, and rendering it would destroy it");
+            }
             let bytes = fetcher.render(origin, &how, &engine, variables)?;
             return Ok((Wanted::Sourced(Content::Bytes(bytes)), sourced));
         }
@@ -150,4 +160,12 @@ impl Sourcing {
             _ => Ok(()),
         }
     }
+}
+
+/// Whether `source` is the file at `path`, under any spelling. A further hard link is not, since
+/// the file is replaced and not written into.
+fn is_at(cx: &Step, source: &Path, path: &Path, found: &Found) -> Result<bool> {
+    let (Some(target), Some(file)) = (&found.file, cx.host.stat(source)?) else { return Ok(false) };
+    let is_same = (target.dev(), target.ino()) == (file.dev(), file.ino());
+    Ok(is_same && (file.nlink() == 1 || cx.host.real_path(source) == cx.host.real_path(path)))
 }

@@ -2,7 +2,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use salar_data::{Map, Prerequisite, Result, Str, bail, error, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_engine::{Arguments, Outcome, Plan, State, Step, Target};
 use salar_host::{Host, HostMut, Metadata};
 
 use super::path::{UserPath, ensure_parent, normalize, parent, refuse_overlap};
@@ -55,6 +55,10 @@ enum Action {
 
 impl State for Symlink {
     type Work = Work;
+
+    fn target(&self) -> Target<'_> {
+        Target::Itself(self.name.trimmed())
+    }
 
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
         let (host, name) = (cx.host, self.name.absolute()?);

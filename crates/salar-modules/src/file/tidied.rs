@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 
 use salar_data::regex::{Flags, Pattern};
 use salar_data::{Result, Str, Value, bail, error, map, time};
-use salar_engine::{Arguments, FromValue, Outcome, Plan, State, Step};
+use salar_engine::{Arguments, FromValue, Outcome, Plan, State, Step, Target};
 use salar_host::{Host, HostMut, Metadata};
 
 use super::path::UserPath;
@@ -163,6 +163,10 @@ impl<'a> Search<'a> {
 
 impl State for Tidied {
     type Work = Vec<PathBuf>;
+
+    fn target(&self) -> Target<'_> {
+        Target::Followed(&self.name)
+    }
 
     fn check(&self, cx: &Step) -> Result<Plan<Vec<PathBuf>>> {
         let (name, mut search) = (self.name.absolute()?, Search::new(self, cx.host)?);

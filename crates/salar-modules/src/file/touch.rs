@@ -1,7 +1,7 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use salar_data::{Prerequisite, Result, Value, error, map};
-use salar_engine::{Arguments, Call, Function, Outcome, Plan, State, Step};
+use salar_engine::{Arguments, Call, Function, Outcome, Plan, State, Step, Target};
 use salar_host::{Attributes, HostMut};
 
 use super::path::{UserPath, ensure_parent};
@@ -56,6 +56,10 @@ impl Function for Times {
 impl State for Touch {
     /// Whether the path exists.
     type Work = bool;
+
+    fn target(&self) -> Target<'_> {
+        Target::Followed(&self.times.name)
+    }
 
     fn check(&self, cx: &Step) -> Result<Plan<bool>> {
         let Times { name, atime, mtime } = &self.times;

@@ -30,7 +30,7 @@ pub const MODULE: Module = Module {
         function::<functions::Version>("version"),
     ],
     states: &[
-        state::<cloned::Cloned>("cloned"),
+        state::<cloned::Cloned>("cloned").strict(),
         state::<config::Set>("config_set"),
         state::<config::Unset>("config_unset"),
         state::<latest::Latest>("latest"),

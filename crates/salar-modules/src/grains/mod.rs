@@ -29,11 +29,11 @@ pub const MODULE: Module = Module {
         function::<change::Setvals>("setvals"),
     ],
     states: &[
-        state::<value_states::Absent>("absent"),
-        state::<list_states::Append>("append"),
-        state::<value_states::Exists>("exists"),
-        state::<list_states::ListAbsent>("list_absent"),
-        state::<list_states::ListPresent>("list_present"),
-        state::<value_states::Present>("present"),
+        state::<value_states::Absent>("absent").strict(),
+        state::<list_states::Append>("append").strict(),
+        state::<value_states::Exists>("exists").strict(),
+        state::<list_states::ListAbsent>("list_absent").strict(),
+        state::<list_states::ListPresent>("list_present").strict(),
+        state::<value_states::Present>("present").strict(),
     ],
 };

@@ -19,7 +19,10 @@ pub const MODULE: Module = Module {
         function::<functions::Info>("info"),
         function::<functions::Members>("members"),
     ],
-    states: &[state::<absent::Absent>("absent"), state::<present::Present>("present")],
+    states: &[
+        state::<absent::Absent>("absent").strict(),
+        state::<present::Present>("present").strict(),
+    ],
 };
 
 fn describe(group: &Group) -> Map {

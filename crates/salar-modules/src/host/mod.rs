@@ -12,7 +12,11 @@ pub const MODULE: Module = Module {
     name: "host",
     summary: "The names in `/etc/hosts`. The functions are in `hosts`.",
     functions: &[],
-    states: &[state::<Absent>("absent"), state::<Only>("only"), state::<Present>("present")],
+    states: &[
+        state::<Absent>("absent").strict(),
+        state::<Only>("only").strict(),
+        state::<Present>("present").strict(),
+    ],
 };
 
 /// The edited file, and the changes to report.

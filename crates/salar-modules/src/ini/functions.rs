@@ -111,7 +111,7 @@ pub struct SetOption {
     /// The file.
     file_name: UserPath,
     /// Top-level options, and a map of options for each section.
-    #[arg(default)]
+    #[arg(default, text)]
     sections: Map,
     #[arg(flatten)]
     syntax: Syntax,

@@ -18,9 +18,9 @@ pub const MODULE: Module = Module {
         function::<functions::SetOption>("set_option"),
     ],
     states: &[
-        state::<states::OptionsAbsent>("options_absent"),
-        state::<states::OptionsPresent>("options_present"),
-        state::<states::SectionsAbsent>("sections_absent"),
-        state::<states::SectionsPresent>("sections_present"),
+        state::<states::OptionsAbsent>("options_absent").strict(),
+        state::<states::OptionsPresent>("options_present").strict(),
+        state::<states::SectionsAbsent>("sections_absent").strict(),
+        state::<states::SectionsPresent>("sections_present").strict(),
     ],
 };

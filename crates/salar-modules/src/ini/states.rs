@@ -1,5 +1,6 @@
+use salar_data::yaml::Spelling;
 use salar_data::{Map, Prerequisite, Result, Str, Value, map};
-use salar_engine::{Arguments, FromValue, Outcome, Plan, State, Step};
+use salar_engine::{Arguments, FromValue, Outcome, Plan, State, Step, Target};
 use salar_host::HostMut;
 
 use super::document::{Document, TOP, change};
@@ -47,7 +48,7 @@ pub struct OptionsPresent {
     /// The file.
     name: UserPath,
     /// Top-level options, and a map of options for each section.
-    #[arg(default)]
+    #[arg(default, text)]
     sections: Map,
     /// Remove every option and section that is not declared.
     #[arg(default)]
@@ -62,6 +63,11 @@ pub struct OptionsPresent {
 
 impl State for OptionsPresent {
     type Work = Rewrite;
+    const EDITS: bool = true;
+
+    fn target(&self) -> Target<'_> {
+        Target::Followed(&self.name)
+    }
 
     fn check(&self, cx: &Step) -> Result<Plan<Rewrite>> {
         let mut file = self.syntax.open(cx.host, &self.name)?;
@@ -112,7 +118,7 @@ pub struct OptionsAbsent {
     name: UserPath,
     /// A list of options for each section. A name that is no section, and has no list, is a
     /// top-level option.
-    #[arg(default)]
+    #[arg(default, text)]
     sections: Map,
     #[arg(flatten)]
     syntax: Syntax,
@@ -120,6 +126,11 @@ pub struct OptionsAbsent {
 
 impl State for OptionsAbsent {
     type Work = Rewrite;
+    const EDITS: bool = true;
+
+    fn target(&self) -> Target<'_> {
+        Target::Followed(&self.name)
+    }
 
     fn check(&self, cx: &Step) -> Result<Plan<Rewrite>> {
         let mut file = self.syntax.open(cx.host, &self.name)?;
@@ -153,6 +164,7 @@ struct Names(Vec<Str>);
 
 impl FromValue for Names {
     const KIND: &'static str = "list";
+    const SPELLING: Spelling = Spelling::Text;
 
     fn from_value(value: Value) -> Result<Self> {
         Vec::from_value(value.as_map().map(|map| map.keys().into()).unwrap_or(value)).map(Self)
@@ -179,6 +191,11 @@ pub struct SectionsPresent {
 
 impl State for SectionsPresent {
     type Work = Rewrite;
+    const EDITS: bool = true;
+
+    fn target(&self) -> Target<'_> {
+        Target::Followed(&self.of.name)
+    }
 
     fn check(&self, cx: &Step) -> Result<Plan<Rewrite>> {
         let Sections { name, sections, syntax } = &self.of;
@@ -202,6 +219,11 @@ pub struct SectionsAbsent {
 
 impl State for SectionsAbsent {
     type Work = Rewrite;
+    const EDITS: bool = true;
+
+    fn target(&self) -> Target<'_> {
+        Target::Followed(&self.of.name)
+    }
 
     fn check(&self, cx: &Step) -> Result<Plan<Rewrite>> {
         let Sections { name, sections, syntax } = &self.of;

@@ -27,8 +27,8 @@ pub const MODULE: Module = Module {
     ],
     states: &[
         state::<Rules<APPEND>>("append"),
-        state::<chains::Chain<false>>("chain_absent"),
-        state::<chains::Chain<true>>("chain_present"),
+        state::<chains::Chain<false>>("chain_absent").strict(),
+        state::<chains::Chain<true>>("chain_present").strict(),
         state::<Rules<DELETE>>("delete"),
         state::<chains::Flush>("flush"),
         state::<Rules<INSERT>>("insert"),

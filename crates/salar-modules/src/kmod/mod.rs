@@ -16,5 +16,8 @@ pub const MODULE: Module = Module {
         function::<functions::ModList>("mod_list"),
         function::<functions::Remove>("remove"),
     ],
-    states: &[state::<states::Absent>("absent"), state::<states::Present>("present")],
+    states: &[
+        state::<states::Absent>("absent").strict(),
+        state::<states::Present>("present").strict(),
+    ],
 };

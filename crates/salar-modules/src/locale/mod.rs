@@ -15,5 +15,8 @@ pub const MODULE: Module = Module {
         function::<functions::ListAvail>("list_avail"),
         function::<functions::SetLocale>("set_locale"),
     ],
-    states: &[state::<states::Present>("present"), state::<states::System>("system")],
+    states: &[
+        state::<states::Present>("present").strict(),
+        state::<states::System>("system").strict(),
+    ],
 };

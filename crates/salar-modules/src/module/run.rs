@@ -1,4 +1,5 @@
-use salar_data::{Args, Map, Result, Str, Value, error, map};
+use salar_data::yaml::Spelling;
+use salar_data::{Args, Error, Map, Result, Str, Value, error, map};
 use salar_engine::{Arguments, Call, Caller, Outcome, Plan, Role, State, Step};
 use salar_host::HostMut;
 
@@ -59,21 +60,29 @@ impl<const WAITS: bool> Run<WAITS> {
             let key = key.to_str();
             let function = Str::from(key.split(':').next().unwrap_or_default());
             cx.session.parameters(&function).map_err(|error| cx.blame(&key, error))?;
-            let mut args = Args::new();
-            for item in given.one_or_many() {
-                match item {
-                    Value::Map(named) => args.named.extend(Args::from_map(&named).named),
-                    positional => args.positional.push(positional),
-                }
-            }
+            let typed = cx.chunk.as_typed(&key, given.clone(), Spelling::Text);
+            let args = cx.session.with_typed_text(&function, arguments(given), &arguments(&typed));
             Ok(Planned { key, function, args })
         };
         self.kwargs.entries().iter().map(call).collect()
     }
 
+    /// A stray word beside new-style calls makes Salt take the state for an old-style one.
+    fn explain(&self, cx: &Step, error: Error) -> Error {
+        let keys: Vec<_> = self.kwargs.keys().iter().map(Value::to_str).collect();
+        match keys.iter().find(|key| !key.contains('.')) {
+            Some(stray) if keys.iter().any(|key| key.contains('.')) => {
+                let error =
+                    error!("`{stray}` is neither a function nor an argument of `module.run`");
+                cx.blame(stray, error)
+            }
+            _ => cx.blame("name", error),
+        }
+    }
+
     fn old_style(&self, cx: &Step) -> Result<Planned> {
         let parameters =
-            cx.session.parameters(&self.name).map_err(|error| cx.blame("name", error))?;
+            cx.session.parameters(&self.name).map_err(|error| self.explain(cx, error))?;
         let named = || {
             let named =
                 parameters.iter().filter(|(_, role)| !matches!(role, Role::Rest | Role::Extra));
@@ -81,6 +90,8 @@ impl<const WAITS: bool> Run<WAITS> {
         };
         let (mut args, mut rest) = (Args::new(), Vec::new());
         for (key, value) in Args::from_map(&self.kwargs).named {
+            let spelling = cx.session.spelling(&self.name, key.trim_start_matches("m_"));
+            let value = cx.chunk.as_typed(&key, value, spelling);
             let name = key
                 .strip_prefix("m_")
                 .filter(|name| ["name", "names", "fun", "state", "saltenv"].contains(name))
@@ -93,11 +104,7 @@ impl<const WAITS: bool> Run<WAITS> {
                 Value::Map(more) if name == "kwargs" => {
                     args.named.extend(Args::from_map(&more).named)
                 }
-                _ => {
-                    let warning =
-                        error!("`{}` has no argument `{name}`", self.name).suggest(name, named());
-                    cx.warn(cx.blame(&key, warning));
-                }
+                value => cx.reject_or_warn(&self.name, &key, &value, &Vec::from_iter(named()))?,
             }
         }
         // The parameters in front of the open list must be positional too.
@@ -125,9 +132,10 @@ impl<const WAITS: bool> State for Run<WAITS> {
         ))
     }
 
-    fn apply(&self, Work { calls, title }: Work, cx: &Step, host: &HostMut) -> Result<Outcome> {
+    fn apply(&self, Work { calls, mut title }: Work, cx: &Step, host: &HostMut) -> Result<Outcome> {
         let (changes, mut lines, mut succeeded) = (map! {}, Vec::new(), true);
         for Planned { key, function, args } in calls {
+            let _turn = edits_files(&function).then(|| cx.hold_edits());
             let call = Call::new(cx.session, host, Caller::ModuleRun);
             let returned = call.call(&function, args).and_then(|value| value.deep_copy());
             let fault = match &returned {
@@ -139,6 +147,9 @@ impl<const WAITS: bool> State for Run<WAITS> {
                 Ok(value) => failure_in(value).map(|why| format!("`{function}` failed: {why}")),
                 Err(error) => Some(error.to_string()),
             };
+            if returned.is_err() {
+                title = Value::from(&self.name);
+            }
             let good = fault.is_none();
             succeeded &= good;
             lines.push(fault.unwrap_or_else(|| format!("Called `{function}`")));
@@ -152,6 +163,30 @@ impl<const WAITS: bool> State for Run<WAITS> {
     fn lint(&self, cx: &Step) -> Result<()> {
         self.calls(cx).map(drop)
     }
+
+    /// The extra arguments are judged against the function that gets them.
+    fn expects(&self, _: &str, _: &Step) -> bool {
+        true
+    }
+}
+
+/// The arguments of a new-style call: each map in the list holds named ones.
+fn arguments(list: &Value) -> Args {
+    let mut args = Args::new();
+    for item in list.one_or_many() {
+        match item {
+            Value::Map(named) => args.named.extend(Args::from_map(&named).named),
+            positional => args.positional.push(positional),
+        }
+    }
+    args
+}
+
+/// Whether a function may read a file, change a part and write it back.
+fn edits_files(function: &str) -> bool {
+    const MODULES: [&str; 9] =
+        ["aliases", "cron", "file", "grains", "hosts", "ini", "mount", "ssh", "sysctl"];
+    function.split_once('.').is_some_and(|(module, _)| MODULES.contains(&module))
 }
 
 /// What is said by the first map, at any depth, with a false `result` or a `retcode` other than 0.

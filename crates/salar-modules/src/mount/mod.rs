@@ -33,10 +33,10 @@ pub const MODULE: Module = Module {
         function::<functions::Umount>("umount"),
     ],
     states: &[
-        state::<fstab_states::Absent>("fstab_absent"),
-        state::<fstab_states::Present>("fstab_present"),
+        state::<fstab_states::Absent>("fstab_absent").strict(),
+        state::<fstab_states::Present>("fstab_present").strict(),
         state::<mounted::Mounted>("mounted"),
-        state::<swap::Swap>("swap"),
+        state::<swap::Swap>("swap").strict(),
         state::<unmounted::Unmounted>("unmounted"),
     ],
 };

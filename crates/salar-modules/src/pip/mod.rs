@@ -29,7 +29,7 @@ pub const MODULE: Module = Module {
     ],
     states: &[
         state::<installed::Installed>("installed"),
-        state::<removed::Removed>("removed"),
-        state::<uptodate::Uptodate>("uptodate"),
+        state::<removed::Removed>("removed").strict(),
+        state::<uptodate::Uptodate>("uptodate").strict(),
     ],
 };

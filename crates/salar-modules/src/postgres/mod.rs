@@ -61,30 +61,45 @@ const fn of_states(
 pub const DATABASE: Module = of_states(
     "postgres_database",
     "PostgreSQL's databases.",
-    &[state::<Managed<NoDatabase>>("absent"), state::<Managed<Database>>("present")],
+    &[
+        state::<Managed<NoDatabase>>("absent").strict(),
+        state::<Managed<Database>>("present").strict(),
+    ],
 );
 pub const EXTENSION: Module = of_states(
     "postgres_extension",
     "The extensions of a PostgreSQL database.",
-    &[state::<Managed<NoExtension>>("absent"), state::<Managed<Extension>>("present")],
+    &[
+        state::<Managed<NoExtension>>("absent").strict(),
+        state::<Managed<Extension>>("present").strict(),
+    ],
 );
 pub const GROUP: Module = of_states(
     "postgres_group",
     "PostgreSQL's roles that do not log in.",
-    &[state::<Managed<NoRole>>("absent"), state::<Managed<Role<false>>>("present")],
+    &[
+        state::<Managed<NoRole>>("absent").strict(),
+        state::<Managed<Role<false>>>("present").strict(),
+    ],
 );
 pub const PRIVILEGES: Module = of_states(
     "postgres_privileges",
     "What a PostgreSQL role may do.",
-    &[state::<Managed<Privileges<false>>>("absent"), state::<Managed<Privileges<true>>>("present")],
+    &[
+        state::<Managed<Privileges<false>>>("absent").strict(),
+        state::<Managed<Privileges<true>>>("present").strict(),
+    ],
 );
 pub const SCHEMA: Module = of_states(
     "postgres_schema",
     "The schemas of a PostgreSQL database.",
-    &[state::<Managed<NoSchema>>("absent"), state::<Managed<Schema>>("present")],
+    &[state::<Managed<NoSchema>>("absent").strict(), state::<Managed<Schema>>("present").strict()],
 );
 pub const USER: Module = of_states(
     "postgres_user",
     "PostgreSQL's roles that log in.",
-    &[state::<Managed<NoRole>>("absent"), state::<Managed<Role<true>>>("present")],
+    &[
+        state::<Managed<NoRole>>("absent").strict(),
+        state::<Managed<Role<true>>>("present").strict(),
+    ],
 );

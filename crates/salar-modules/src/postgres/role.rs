@@ -25,7 +25,7 @@ pub struct Role<const LOGIN: bool> {
     /// It may log in.
     login: Option<bool>,
     /// Its password, or a hash of it. False removes it.
-    #[arg(alias = "rolepassword")]
+    #[arg(alias = "rolepassword", numbers_as_text)]
     password: Option<Value>,
     /// A password that only a new role gets.
     default_password: Option<Str>,

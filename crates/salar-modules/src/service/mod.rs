@@ -42,8 +42,8 @@ pub const MODULE: Module = Module {
         state::<running::Running<false>>("dead"),
         state::<boot::Enabled<false>>("disabled"),
         state::<boot::Enabled<true>>("enabled"),
-        state::<masked::Masked<true>>("masked"),
+        state::<masked::Masked<true>>("masked").strict(),
         state::<running::Running<true>>("running"),
-        state::<masked::Masked<false>>("unmasked"),
+        state::<masked::Masked<false>>("unmasked").strict(),
     ],
 };

@@ -40,7 +40,10 @@ impl Function for Renderer {
                     if file.contains("://") {
                         bail!("`path` must be a `salt://` path or a path on this machine");
                     }
-                    cx.host.read_text(file)?.map(|text| Source::sensitive(file, text))
+                    cx.host
+                        .read(file)?
+                        .map(|bytes| Source::decode(file, bytes, true))
+                        .transpose()?
                 }
             }
             .ok_or_else(|| error!("there is no file `{location}`"))?,

@@ -15,7 +15,11 @@ pub const MODULE: Module = Module {
     name: "ssh_auth",
     summary: "The keys that may log in as a user.",
     functions: &[],
-    states: &[state::<Absent>("absent"), state::<Manage>("manage"), state::<Present>("present")],
+    states: &[
+        state::<Absent>("absent").strict(),
+        state::<Manage>("manage"),
+        state::<Present>("present"),
+    ],
 };
 
 #[derive(Arguments)]

@@ -11,7 +11,7 @@ pub const MODULE: Module = Module {
     name: "ssh_known_hosts",
     summary: "The keys of the hosts that SSH connects to.",
     functions: &[],
-    states: &[state::<Absent>("absent"), state::<Present>("present")],
+    states: &[state::<Absent>("absent").strict(), state::<Present>("present").strict()],
 };
 
 /// Make sure that a host's keys are known. With neither `key` nor `fingerprint`, the host is asked

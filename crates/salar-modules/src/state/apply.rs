@@ -168,8 +168,16 @@ impl Function for Single {
     fn call(self, cx: &Call) -> Result<Value> {
         self.force.0.map(|force| self.kwargs.insert("force", force));
         self.options.saltenv().map(|saltenv| self.kwargs.insert("saltenv", saltenv));
-        self.options
-            .run(cx, Map::new(), |attempt| single(attempt, &self.fun, &self.name, &self.kwargs))
+        self.options.run(cx, Map::new(), |attempt| {
+            // `pillar` is the run's, and also the argument of a state that has one of that name.
+            if let Some(pillar) = self.options.pillar()
+                && let Some((module, name)) = self.fun.split_once('.')
+                && attempt.session.state_takes(module, name, "pillar")
+            {
+                self.kwargs.insert("pillar", pillar);
+            }
+            single(attempt, &self.fun, &self.name, &self.kwargs)
+        })
     }
 }
 

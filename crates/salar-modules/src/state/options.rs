@@ -61,6 +61,10 @@ impl Options {
         self.saltenv.clone()
     }
 
+    pub(super) fn pillar(&self) -> Option<Map> {
+        self.pillar.clone()
+    }
+
     /// Compiles with these options. A refusal is returned as Salt returns one: a list of messages.
     pub(super) fn compile(
         &self,

@@ -14,5 +14,5 @@ pub const MODULE: Module = Module {
         function::<present::Present>("persist"),
         function::<functions::Show>("show"),
     ],
-    states: &[state::<present::Present>("present")],
+    states: &[state::<present::Present>("present").strict()],
 };

@@ -16,9 +16,8 @@ pub struct Configurable {
     /// Whether to succeed.
     #[arg(default = true)]
     result: Choice,
-    /// The comment to report.
-    #[arg(default)]
-    comment: String,
+    /// The comment to report: text, or a list of lines.
+    comment: Vec<String>,
     /// Warnings to report.
     warnings: Vec<String>,
     /// With `result: False`, fail in a dry run too.
@@ -62,7 +61,8 @@ impl State for Configurable {
             (_, Choice::Fixed(false)) => Some(true),
             _ => None,
         };
-        let report = |result| Outcome::new(result, &self.comment).changes(changes.clone());
+        let report =
+            |result| Outcome::new(result, self.comment.join("\n")).changes(changes.clone());
         Ok(Plan::change(report(Some(self.result.draw())), report(predicted)))
     }
 

@@ -32,8 +32,8 @@ pub const MODULE: Module = Module {
         function::<functions::Version>("version"),
     ],
     states: &[
-        state::<check_pillar::CheckPillar>("check_pillar"),
-        state::<configurable_test_state::Configurable>("configurable_test_state"),
+        state::<check_pillar::CheckPillar>("check_pillar").strict(),
+        state::<configurable_test_state::Configurable>("configurable_test_state").strict(),
         state::<Pretend<false, true>>("fail_with_changes"),
         state::<Pretend<false, false>>("fail_without_changes"),
         state::<Pretend<true, false>>("nop"),

@@ -8,8 +8,8 @@ pub struct Pretend<const SUCCEEDS: bool, const CHANGES: bool> {
     /// Any text.
     #[arg(name = "name")]
     _name: Value,
-    /// The comment to report.
-    comment: Option<String>,
+    /// The comment to report: text, or a list of lines.
+    comment: Vec<String>,
 }
 
 impl<const SUCCEEDS: bool, const CHANGES: bool> State for Pretend<SUCCEEDS, CHANGES> {
@@ -17,8 +17,11 @@ impl<const SUCCEEDS: bool, const CHANGES: bool> State for Pretend<SUCCEEDS, CHAN
     const REACTS: bool = true;
 
     fn check(&self, _: &Step) -> Result<Plan<Outcome>> {
-        let comment =
-            self.comment.as_deref().unwrap_or(if SUCCEEDS { "Success!" } else { "Failure!" });
+        let comment = match &self.comment[..] {
+            [] if SUCCEEDS => "Success!".into(),
+            [] => "Failure!".into(),
+            lines => lines.join("\n"),
+        };
         let outcome = Outcome::new(Some(SUCCEEDS), comment);
         if !CHANGES {
             return Ok(Plan::settled(outcome));
@@ -56,8 +59,8 @@ pub(super) fn watch_fired(cx: &Step) -> Plan<Outcome> {
             map! { "Requisites with changes" => changed }
         }
     };
-    let comment =
-        declared("comment").map_or("A watched state changed".into(), |comment| comment.to_string());
+    let lines = declared("comment").unwrap_or("A watched state changed".into()).one_or_many();
+    let comment = lines.iter().map(Value::to_string).collect::<Vec<_>>().join("\n");
     Plan::settled(
         Outcome::new(Some(declared("result").is_none_or(|result| result.is_truthy())), comment)
             .changes(changes),

@@ -16,5 +16,5 @@ pub const MODULE: Module = Module {
         function::<functions::SetZone>("set_zone"),
         function::<functions::ZoneCompare>("zone_compare"),
     ],
-    states: &[state::<system::System>("system")],
+    states: &[state::<system::System>("system").strict()],
 };

@@ -30,5 +30,8 @@ pub const MODULE: Module = Module {
         function::<functions::PrimaryGroup>("primary_group"),
         function::<functions::Rename>("rename"),
     ],
-    states: &[state::<absent::Absent>("absent"), state::<present::Present>("present")],
+    states: &[
+        state::<absent::Absent>("absent").strict(),
+        state::<present::Present>("present").strict(),
+    ],
 };

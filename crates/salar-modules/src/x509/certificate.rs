@@ -73,9 +73,19 @@ pub struct Draft {
     pub subject: Name,
     pub public_key: PublicKey,
     pub extensions: Vec<Extension>,
+    /// The extensions that the signing request asks for in vain.
+    pub left_out: Vec<String>,
 }
 
 impl Draft {
+    /// Tells the user which extensions of the request the certificate will lack.
+    pub fn omissions(&self) -> Option<salar_data::Error> {
+        let names = self.left_out.join(", ");
+        let warning =
+            salar_data::error!("the certificate lacks these extensions of `csr`: {names}");
+        (!self.left_out.is_empty()).then_some(warning)
+    }
+
     fn issuer_name(&self) -> &Name {
         self.issuer.as_ref().map_or(&self.subject, |issuer| issuer.body().subject())
     }

@@ -1,5 +1,5 @@
 use salar_data::{Map, Prerequisite, Result, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_engine::{Arguments, Outcome, Plan, State, Step, Target};
 use salar_host::HostMut;
 
 use super::certificate::{self, Certificate};
@@ -56,6 +56,10 @@ impl State for CertificateManaged {
     type Work = (Work, Map);
     const KEEPS: &'static [&'static str] = &["check_cmd"];
 
+    fn target(&self) -> Target<'_> {
+        Target::Itself(&self.file.name)
+    }
+
     fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
         let name = &self.file.name;
         let (work, changes) = match self.file.read(cx)? {
@@ -73,6 +77,9 @@ impl State for CertificateManaged {
             return Ok(name.unchanged("is the certificate that it should be"));
         }
         let draft = matches!(work, Work::Sign).then(|| self.request.draft(cx.session, cx.host));
+        if let Some(warning) = draft.iter().flatten().find_map(|draft| draft.omissions()) {
+            cx.warn(cx.blame("csr", warning));
+        }
         let obstacle = draft
             .and_then(|draft| draft.and_then(|it| it.signer.signature_algorithm(&it.digest)).err());
         let preview = name.pending("would be written", changes.clone());

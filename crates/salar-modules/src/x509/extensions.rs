@@ -18,7 +18,7 @@ use super::names::{general, oid};
 use super::pem::{der, unfit};
 
 /// The argument, the name in `changes` where that differs, and the identifier; in Salt's order.
-pub const KINDS: [(&str, &str, &str); 13] = [
+pub const KINDS: [(&str, &str, &str); 15] = [
     ("basicConstraints", "", "2.5.29.19"),
     ("keyUsage", "", "2.5.29.15"),
     ("extendedKeyUsage", "", "2.5.29.37"),
@@ -28,6 +28,8 @@ pub const KINDS: [(&str, &str, &str); 13] = [
     ("authorityInfoAccess", "", "1.3.6.1.5.5.7.1.1"),
     ("subjectAltName", "", "2.5.29.17"),
     ("crlDistributionPoints", "cRLDistributionPoints", "2.5.29.31"),
+    ("certificatePolicies", "", "2.5.29.32"),
+    ("policyConstraints", "", "2.5.29.36"),
     ("inhibitAnyPolicy", "", "2.5.29.54"),
     ("nameConstraints", "", "2.5.29.30"),
     ("noCheck", "OCSPNoCheck", "1.3.6.1.5.5.7.48.1.5"),
@@ -252,16 +254,35 @@ pub fn build(
     Ok([own, copied].concat())
 }
 
+/// Names each extension that a signing request asks for and that `granted` lacks. To leave out a
+/// critical one would lift a limit that the applicant has set, so that is an error.
+pub fn left_out(requested: &[Extension], granted: &[Extension]) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    for asked in requested.iter().filter(|it| !has(granted, it)) {
+        if asked.critical {
+            bail!(
+                "`csr` asks for the critical extension {}, which salar does not copy",
+                title(asked)
+            );
+        }
+        names.push(title(asked));
+    }
+    Ok(names)
+}
+
+fn has(all: &[Extension], one: &Extension) -> bool {
+    all.iter().any(|it| it.extn_id == one.extn_id)
+}
+
+/// The name of an extension in `changes`, or else its number.
+fn title(extension: &Extension) -> String {
+    let number = extension.extn_id.to_string();
+    let kind = KINDS.iter().find(|it| it.2 == number);
+    kind.map_or(number, |it| if it.1.is_empty() { it.0 } else { it.1 }.into())
+}
+
 /// Salt's `changes`, if there are any.
 pub fn compare(old: &[Extension], new: &[Extension]) -> Option<Map> {
-    let title = |extension: &Extension| {
-        let number = extension.extn_id.to_string();
-        KINDS
-            .iter()
-            .find(|it| it.2 == number)
-            .map_or(number, |it| if it.1.is_empty() { it.0 } else { it.1 }.into())
-    };
-    let has = |all: &[Extension], one: &Extension| all.iter().any(|it| it.extn_id == one.extn_id);
     let added: Value = new.iter().filter(|it| !has(old, it)).map(title).collect();
     let changed: Value =
         new.iter().filter(|it| has(old, it) && !old.contains(it)).map(title).collect();

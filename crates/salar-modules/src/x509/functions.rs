@@ -55,7 +55,11 @@ impl Function for CreateCertificate {
         if let Some(path) = path.as_ref().filter(|path| !overwrite && cx.host.exists(path)) {
             return Ok(format!("{path} exists, and `overwrite` is off").into());
         }
-        let signed = request.draft(cx.session, cx.host)?.sign()?;
+        let draft = request.draft(cx.session, cx.host)?;
+        if let Some(warning) = draft.omissions() {
+            log::warn!("{warning}");
+        }
+        let signed = draft.sign()?;
         let bytes = certificate::write(&signed, &request.chain(cx.host)?, request.encoding)?;
         let Some(path) = path else { return Ok(text(&bytes, request.encoding)) };
         cx.host.write(&path, bytes)?;

@@ -1,5 +1,5 @@
 use salar_data::{Error, Map, Prerequisite, Result, Str};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_engine::{Arguments, Outcome, Plan, State, Step, Target};
 use salar_host::HostMut;
 
 use super::key::{PrivateKey, Unusable, usual_size};
@@ -101,6 +101,10 @@ impl PrivateKeyManaged {
 impl State for PrivateKeyManaged {
     type Work = (Work, Map);
     const KEEPS: &'static [&'static str] = &["check_cmd"];
+
+    fn target(&self) -> Target<'_> {
+        Target::Itself(&self.file.name)
+    }
 
     fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
         let (name, bytes, changes) = (&self.file.name, self.file.read(cx)?, Map::new());

@@ -1,5 +1,6 @@
 //! What a certificate should say. A signing policy overrides it key by key, so it is kept as a map.
 
+use salar_data::yaml::Spelling;
 use salar_data::{Args, Map, Result, Str, Value, bail, chance, error};
 use salar_engine::{Arguments, FromValue, Parameter, Reader, Role, Session};
 use salar_host::Host;
@@ -76,6 +77,14 @@ const FIELDS: &[(&str, &[&str], &str)] = &[
     ("tlsfeature", &[], "An extension, such as `status_request`."),
 ];
 
+/// Passphrases and the parts of a subject are text, so that `C: NO` is Norway.
+fn spelling(field: &str) -> Spelling {
+    let is_text = field.ends_with("passphrase")
+        || field == "subject"
+        || ATTRIBUTES.iter().any(|(attribute, _)| *attribute == field);
+    if is_text { Spelling::Text } else { Spelling::Yaml }
+}
+
 pub struct Fields(Map);
 
 impl Arguments for Fields {
@@ -88,6 +97,7 @@ impl Arguments for Fields {
             aliases,
             doc,
             kind: "any",
+            spelling: spelling(name),
             role,
         }));
     }
@@ -95,7 +105,9 @@ impl Arguments for Fields {
     fn read(reader: &mut Reader) -> Result<Self> {
         let fields = Map::new();
         for (name, aliases, _) in FIELDS {
-            if let Some(value) = reader.take::<Option<Value>>(name, aliases)?.flatten() {
+            if let Some(value) =
+                reader.take_spelt::<Option<Value>>(name, aliases, spelling(name))?.flatten()
+            {
                 fields.insert(*name, value);
             }
         }
@@ -111,8 +123,8 @@ impl Arguments for Fields {
     pkcs12_passphrase = "salar has no PKCS #12",
     pkcs12_encryption_compat = "salar has no PKCS #12",
     pkcs12_friendlyname = "salar has no PKCS #12",
-    certificatePolicies = "salar lacks this extension",
-    policyConstraints = "salar lacks this extension",
+    certificatePolicies = "salar takes this extension only from a `csr`",
+    policyConstraints = "salar takes this extension only from a `csr`",
     nsComment = "Salt lacks this extension too",
     nsCertType = "Salt lacks this extension too"
 ))]
@@ -260,16 +272,14 @@ impl Request {
         let validity =
             [moment(fields.get("not_before"), 0)?, moment(fields.get("not_after"), days)?];
         let chosen_serial = fields.get("serial_number");
+        let requested = requested.unwrap_or_default();
+        let extensions = extensions::build(&fields, &requested, &public_key, issuer.as_ref())?;
         Ok(Draft {
             digest: fields.get("digest").map_or("sha256".into(), |it| it.to_str().to_lowercase()),
             serial: serial(chosen_serial.as_ref())?,
             subject: distinguished(&fields.get("subject").unwrap_or_else(attributes))?,
-            extensions: extensions::build(
-                &fields,
-                &requested.unwrap_or_default(),
-                &public_key,
-                issuer.as_ref(),
-            )?,
+            left_out: extensions::left_out(&requested, &extensions)?,
+            extensions,
             chosen_serial,
             validity,
             signer,

@@ -40,7 +40,6 @@ const SHARED_SETTINGS: &[&str] = &[
     "pillar_source_merging_strategy",
     "pillarenv",
     "pillarenv_from_saltenv",
-    "python_allow_print",
     "renderer",
     "renderer_blacklist",
     "renderer_whitelist",

@@ -79,8 +79,8 @@ type Condition = fn(Network) -> bool;
 fn conditions(options: Option<Value>) -> Result<Vec<Condition>> {
     let options = options.filter(Value::is_truthy).unwrap_or_else(|| "".into());
     let names = expect_str(&options)?.split(',').map(str::trim).filter(|name| !name.is_empty());
-    let condition = |name| -> Option<Condition> {
-        Some(match name {
+    let condition = |name| -> Result<Condition> {
+        Ok(match name {
             "global" | "public" => |address| !address.is_private(),
             "private" => Network::is_private,
             "link-local" | "linklocal" | "link_local" | "ll" => Network::is_link_local,
@@ -89,13 +89,10 @@ fn conditions(options: Option<Value>) -> Result<Vec<Condition>> {
             "multicast" => Network::is_multicast,
             "reserved" => Network::is_reserved,
             "unspecified" => Network::is_unspecified,
-            _ => {
-                log::warn!("`{name}` is not a kind of address, and has no effect");
-                return None;
-            }
+            _ => return Err(salar_data::error!("`{name}` is not a kind of address")),
         })
     };
-    Ok(names.filter_map(condition).collect())
+    names.map(condition).collect()
 }
 
 /// The valid addresses among `values`, in the order of `versions`.

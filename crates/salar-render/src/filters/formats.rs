@@ -119,7 +119,11 @@ fn load(value: &Value, parse: fn(&Arc<Source>) -> Result<Value>) -> Result<Value
         (Some(output), _) => {
             text(&output.text).map_err(|error| positions::trace(error, &output.map))
         }
-        (None, Value::Bytes(bytes)) => text(&String::from_utf8_lossy(bytes)).map_err(in_line),
+        (None, Value::Bytes(bytes)) => {
+            let decoded = str::from_utf8(bytes)
+                .map_err(|_| salar_data::error!("the data is not UTF-8 text"))?;
+            text(decoded).map_err(in_line)
+        }
         (None, _) => text(python::expect_str(value)?).map_err(in_line),
     }
 }

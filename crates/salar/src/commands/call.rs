@@ -99,7 +99,7 @@ impl Call {
             Some(function) => (function, self.arguments.clone()),
             None => ("grains.items".into(), Vec::new()),
         };
-        let args = self.reading.parse(&words)?;
+        let args = self.reading.parse(&function, &words)?;
         if self.resources {
             let (text, worst) = self.on_resources(&session, &printer, &function, args)?;
             return sink.write(&text).map(|()| self.status(worst));

@@ -1,5 +1,5 @@
 use std::collections::{BTreeSet, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -192,6 +192,10 @@ impl FileServer for Watched {
     fn fetch(&self, saltenv: &str, path: &str) -> Result<Option<PathBuf>> {
         self.fetched.lock().insert((saltenv.into(), path.into()));
         self.local.fetch(saltenv, path)
+    }
+
+    fn relative_path(&self, saltenv: &str, absolute: &Path) -> Option<String> {
+        self.local.relative_path(saltenv, absolute)
     }
 
     fn list(&self, saltenv: &str, prefix: &str) -> Result<Listing> {

@@ -49,7 +49,7 @@ impl Run {
         let opts = self.invocation.begin(&Host::new(), Role::Master)?;
         self.timeout.map(|timeout| opts.insert("timeout", timeout.as_secs_f64()));
         let (printer, mut sink) = self.output.open(&opts)?;
-        let args = self.reading.parse(&self.arguments)?;
+        let args = self.reading.parse_yaml(&self.arguments)?;
         let user = operator();
         salar_fleet::assume_user(&opts)?;
         let session = Office::new(opts)?.session(&platform(Arc::new(Log)))?;

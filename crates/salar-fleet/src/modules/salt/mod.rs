@@ -14,7 +14,7 @@ pub const MODULE: Module = Module {
         state::<function::Function>("function"),
         state::<runner::Runner<false>>("runner"),
         state::<state::Apply>("state"),
-        state::<wait::ForEvent>("wait_for_event"),
+        state::<wait::ForEvent>("wait_for_event").strict(),
         state::<wait::ForMinion>("wait_for_minion"),
         state::<runner::Runner<true>>("wheel"),
     ],

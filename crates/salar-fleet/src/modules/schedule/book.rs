@@ -122,8 +122,8 @@ fn file(session: &Session) -> Result<PathBuf> {
 /// What the file holds.
 pub(super) fn saved(session: &Session) -> Result<Option<Map>> {
     let Ok(path) = file(session) else { return Ok(None) };
-    let Some(text) = host().read_text(&path)? else { return Ok(None) };
-    Ok(Some(yaml::load(&Source::sensitive(path.to_string_lossy(), text))?.map("schedule")))
+    let Some(bytes) = host().read(&path)? else { return Ok(None) };
+    Ok(Some(yaml::load(&Source::decode(path.to_string_lossy(), bytes, true)?)?.map("schedule")))
 }
 
 impl<'a> Book<'a> {

@@ -146,9 +146,10 @@ struct Lines {
     /// The file.
     path: UserPath,
     /// The lines.
-    #[arg(rest)]
+    #[arg(rest, text)]
     lines: Vec<Value>,
     /// The lines as a list, for those that hold `=`.
+    #[arg(text)]
     args: Option<Value>,
 }
 

@@ -5,7 +5,7 @@ mod revision;
 use std::path::PathBuf;
 
 pub use apt::is_ppa;
-use salar_data::{Map, Result, Str, Value, bail, error};
+use salar_data::{Map, Result, Str, Value, bail};
 use salar_engine::{Arguments, FromValue, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
@@ -155,21 +155,6 @@ impl State for Managed {
 
     fn check(&self, cx: &Step) -> Result<Plan<Edit>> {
         let packages = Packages::new(cx.session, cx.host)?;
-        // Trees that serve both families pass dnf's settings everywhere, so only a near miss is a slip.
-        for key in self
-            .definition
-            .settings
-            .keys()
-            .iter()
-            .map(Value::to_str)
-            .filter(|_| packages.family == Family::Apt)
-        {
-            if let Some(near) = Self::near(&key) {
-                cx.warn(
-                    cx.blame(&key, error!("`{key}` means nothing to apt").suggest(&key, [near])),
-                );
-            }
-        }
         let edit = self.definition.plan(&packages, &self.name, true)?;
         if edit.is_empty() {
             return Ok(Plan::unchanged("The repository is configured"));

@@ -131,7 +131,7 @@ impl Exec {
     fn work(&self) -> Result<Work> {
         let function = self.function.as_deref().unwrap_or("test.ping");
         if !function.contains(',') {
-            return Ok(Work::one(function, self.reading.parse(&self.arguments)?));
+            return Ok(Work::one(function, self.reading.parse(function, &self.arguments)?));
         }
         let (names, mut lists): (Vec<_>, _) = (function.split(',').collect(), vec![Vec::new()]);
         for word in &self.arguments {
@@ -151,11 +151,10 @@ impl Exec {
         }
         lists.resize(names.len(), Vec::new());
         Ok(Work {
-            function: names.into(),
-            arguments: lists
-                .iter()
-                .map(|words| self.reading.parse(words).map(pack_arguments))
+            arguments: std::iter::zip(&names, &lists)
+                .map(|(name, words)| self.reading.parse(name, words).map(pack_arguments))
                 .collect::<Result<_>>()?,
+            function: names.into(),
         })
     }
 }

@@ -86,7 +86,8 @@ impl Ssh {
         let (printer, sink) = self.output.open(&opts)?;
         let at_once = Option::from_value(opts.get("ssh_max_procs").unwrap_or_default());
         let at_once = at_once.context(|| "`ssh_max_procs`")?.unwrap_or(USUAL_PROCESSES);
-        let args = self.reading.parse(if self.raw { &[] } else { &self.arguments })?;
+        let words = if self.raw { &[][..] } else { &self.arguments };
+        let args = self.reading.parse(&self.function, words)?;
         let session = crate::session::local(host, opts, Arc::new(Log))?;
         if !self.raw && !session.custom().may_have(&self.function) {
             session.registry().function(&self.function)?;

@@ -139,9 +139,14 @@ fn a_typed_state_has_a_default_namespace_and_takes_over() {
     trial.apply("@N@: {kubernetes.configmap_absent: [wait: True]}", "").exits(0);
     assert_eq!(trial.object("--namespace default configmap @N@"), Value::Null);
 
+    let own = "@N@: {kubernetes.configmap_present: [metadata: {namespace: @NS@}, data: {v: 1.10}";
     trial
-        .apply("it: {kubernetes.configmap_present: [metadata: {namespace: shop}]}", "test=True")
-        .says("goes to the namespace `default`, not to its own `shop`");
+        .apply(&format!("{own}, namespace: default]}}"), "")
+        .exits(1)
+        .says("but the manifest names");
+    trial.apply(&format!("{own}]}}"), "").exits(0);
+    assert_eq!(trial.object("configmap @N@")["data"]["v"], "1.10");
+    assert_eq!(trial.object("--namespace default configmap @N@"), Value::Null);
 
     let from_file =
         |function| trial.state(function, DEPLOYMENT, "name: renamed, namespace: @NS@", "");
@@ -193,4 +198,33 @@ fn the_gateway_kinds_work_once_their_definitions_are_there() {
         assert_eq!(trial.object(&format!("{plural} a"))["spec"]["size"], 3);
     }
     forget();
+}
+
+#[test]
+fn a_word_that_is_base64_by_chance_stays_that_word() {
+    let Some(trial) = Trial::new() else { return };
+    let data = "{a: EDGE, b: 0123, c: dGV4 dA==, d: dGV4dA==}";
+    trial
+        .apply(&format!("it: {{kubernetes.secret_present: [namespace: @NS@, data: {data}]}}"), "")
+        .exits(0);
+    let held =
+        trial.kubectl("get secret it -o go-template='{{range .data}}{{base64decode .}},{{end}}'");
+    assert_eq!(held.exits(0).stdout, "EDGE,0123,dGV4 dA==,text,");
+}
+
+#[test]
+fn only_whole_text_from_a_whole_folder_reaches_the_cluster() {
+    let Some(trial) = Trial::new() else { return };
+    let state = "it: {kubernetes.manifest_present: [source: 'salt://all', namespace: @NS@]}";
+    let write = |end: &[u8]| {
+        let start = b"apiVersion: v1\nkind: ConfigMap\nmetadata: {name: it}\ndata:\n  a: ";
+        trial.scratch.write_bytes("states/all/it.yaml", &[start, end].concat());
+    };
+    write(b"caf\xe9\n");
+    trial.apply(state, "").exits(1).says("it.yaml:5").says("0xe9 is not UTF-8");
+    write(b"plain # caf\xe9\n");
+    trial.apply(state, "").exits(0);
+    assert_eq!(trial.object("configmap it")["data"]["a"], "plain");
+    std::os::unix::fs::symlink("gone", trial.scratch.path("states/all/more.yaml")).unwrap();
+    trial.apply(state, "").exits(1).says("more.yaml is a link that leads nowhere");
 }

@@ -58,3 +58,51 @@ fn wait_for_takes_a_condition_or_a_path() {
         wait("").exits(1).says("give one of `condition` and `jsonpath`");
     }
 }
+
+#[test]
+fn a_job_that_its_time_to_live_removed_counts_as_it_ended() {
+    const JOB: &str = "{apiVersion: batch/v1, kind: Job, metadata: {name: @N@}, spec: {ttlSecondsAfterFinished: 0,
+  template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}}";
+    const TIME: &str = r#""2020-01-01T00:00:00Z""#;
+    let Some(trial) = Trial::new() else { return };
+    let ended = |first: &str, last: &str, more: &str| {
+        let conditions = [first, last].map(|it| format!(r#"{{"type": "{it}", "status": "True"}}"#));
+        format!(r#"{{"startTime": {TIME}, {more} "conditions": [{}]}}"#, conditions.join(","))
+    };
+    for (status, result, said) in [
+        (
+            ended("SuccessCriteriaMet", "Complete", &format!(r#""completionTime": {TIME},"#)),
+            true,
+            "created",
+        ),
+        (ended("FailureTarget", "Failed", ""), false, "it has failed"),
+        ("{}".into(), false, "is not known to have ended"),
+    ] {
+        trial.write("states/objects.yaml", JOB);
+        let state = "it: {kubernetes.manifest_present: [source: 'salt://objects.yaml', namespace: @NS@, wait: True, timeout: 300]}";
+        trial.write("states/main.sls", state);
+        let mut command = trial.command("call -c conf --out json state.apply main");
+        command
+            .env("KUBECONFIG", super::lab_file("admin.kubeconfig"))
+            .stdout(std::process::Stdio::piped());
+        let salar = command.spawn().unwrap();
+        let signal = |name| {
+            std::process::Command::new("kill")
+                .args([name, &*salar.id().to_string()])
+                .status()
+                .unwrap()
+        };
+        eventually("the Job exists", || trial.object("job @N@").is_object());
+        // The Job ends and goes between two looks at it.
+        signal("-STOP");
+        let patched = trial.kubectl(&format!(
+            r#"patch job @N@ --subresource status --type merge -p '{{"status": {status}}}'"#
+        ));
+        let deleted = trial.kubectl("delete job @N@ --ignore-not-found");
+        signal("-CONT");
+        let output = salar.wait_with_output().unwrap();
+        [patched, deleted].iter().for_each(|ran| _ = ran.exits(0));
+        let printed = String::from_utf8(output.stdout).unwrap();
+        assert!(output.status.success() == result && printed.contains(said), "{printed}");
+    }
+}

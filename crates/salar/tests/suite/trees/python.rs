@@ -67,7 +67,7 @@ fn a_fault_fails_its_own_call_and_one_helper_serves_the_rest() {
 }
 
 #[test]
-fn a_state_that_prints_keeps_its_changes_and_may_be_allowed_to() {
+fn what_a_state_prints_goes_to_the_log() {
     let scratch = Scratch::with_main("a: talk.aloud\nb: talk.aside");
     let states = "import contextlib, io, sys
 def done(name): return {'name': name, 'result': True, 'changes': {'made': name}, 'comment': 'Done'}
@@ -78,13 +78,11 @@ def aside(name):
         print(name, end='')
     return done(kept.getvalue())";
     let ran = scratch.write("states/_states/talk.py", states).call("--out json state.apply main");
-    ran.exits(1).says("Done\\nsalt://_states/talk.py:3: it printed").says("python_allow_print");
-    for (id, result) in [("a", false), ("b", true)] {
+    assert!(ran.exits(0).stderr.contains("Python printed: working"));
+    for id in ["a", "b"] {
         let state = ran.state(id);
-        assert_eq!((&state["result"], &state["changes"]), (&json!(result), &json!({"made": id})));
+        assert_eq!((&state["result"], &state["changes"]), (&json!(true), &json!({"made": id})));
     }
-    scratch.write("conf/minion.d/python.conf", "python_allow_print: True");
-    scratch.call("state.apply main").exits(0).says("Python printed: working");
 }
 
 #[test]
