@@ -59,7 +59,7 @@ pub(crate) fn invoke<S: State>(
     let mut reader = Reader::for_state(step.chunk, args, keywords);
     let state = match S::read(&mut reader) {
         Ok(state) => state,
-        Err(error) => return Err(explain(step, &reader, error, &names::<S>())),
+        Err(error) => return Err(explain::<S>(step, &reader, error, strict)),
     };
     if !reader.untaken().is_empty() || !reader.taken_as_extra().is_empty() {
         screen(&state, step, &reader, strict).map_err(Unreadable::Unknown)?;
@@ -85,15 +85,19 @@ fn title(step: &Step) -> String {
 }
 
 /// Says why reading stopped early. An argument that is missing may be there, misspelt.
-fn explain(step: &Step, reader: &Reader, error: Error, known: &[&str]) -> Unreadable {
+fn explain<S: State>(step: &Step, reader: &Reader, error: Error, strict: bool) -> Unreadable {
     if let Some(argument) = reader.culprit() {
         return Unreadable::Wrong(step.blame(argument, error));
     }
-    let is_misspelt = |(name, value): &&(Str, Value)| {
-        !known.contains(&name.as_str()) && step.misspelling_of(name, value, known).is_some()
+    let (known, parameters) = (names::<S>(), S::parameters());
+    let is_refused = |(name, value): &&(Str, Value)| {
+        let is_known = known.contains(&name.as_str())
+            || parameters.iter().any(|parameter| parameter.name == name.as_str())
+            || is_guard_option(step.chunk, name);
+        !is_known && (strict || step.misspelling_of(name, value, &known).is_some())
     };
-    Unreadable::Missing(match reader.untaken().iter().find(is_misspelt) {
-        Some((name, _)) => step.unknown_argument(&title(step), name, known),
+    Unreadable::Missing(match reader.untaken().iter().find(is_refused) {
+        Some((name, _)) => step.unknown_argument(&title(step), name, &known),
         None => error,
     })
 }

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use salar_data::yaml::Spelling;
 use salar_data::regex::{Flags, Pattern};
+use salar_data::yaml::Spelling;
 use salar_data::{Result, Str, Value, bail, glob};
 use salar_engine::{Arguments, FromValue, Listing, Session};
 

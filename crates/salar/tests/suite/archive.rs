@@ -247,5 +247,8 @@ fn a_download_is_checked_and_need_not_be_kept_or_repeated() {
     assert_eq!(changes(&run(&once))["extracted_files"], json!(["app/a"]));
     server.join().unwrap();
     assert_eq!(changes(&run(&once)), json!({}));
-    run(&format!("source_hash=sha256={hash}")).exits(1).says("cannot download");
+    let plain = format!("source_hash=sha256={hash}");
+    assert_eq!(changes(&run(&format!("{plain} test=True"))), json!({}));
+    fs::remove_file(scratch.path("root/in/app/a")).unwrap();
+    run(&plain).exits(1).says("cannot download");
 }

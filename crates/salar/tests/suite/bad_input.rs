@@ -85,14 +85,14 @@ fn what_pasting_leaves_behind_is_named() {
 
 #[test]
 fn what_has_no_effect_is_named() {
-    let scratch = Scratch::with_main("a:\n  test.nop:\n    - names:\n      - b:\n        mode: 1");
+    let scratch = Scratch::with_main("a:\n  test.nop:\n    - name: b\n    -");
     scratch
         .write("pillar/top.sls", "base:\n  '*':\n    - 2024\n    - app")
         .write("pillar/app.sls", "app:\n  port:\u{a0}hunter2");
     scratch
         .call("state.apply main")
         .exits(0)
-        .says("`mode` stands beside an entry of `names`")
+        .says("this item is empty")
         .says("pillar/top.sls:3")
         .says("pillar/app.sls: in line 2 of its YAML a no-break space")
         .never_says("hunter2");
@@ -112,18 +112,4 @@ fn a_fault_in_pillar_is_placed_but_not_quoted() {
         .says("pillar/b.sls:1")
         .never_says("hunter2");
     assert!(!scratch.path("root/mark").exists());
-}
-
-#[test]
-fn a_misspelt_argument_warns_and_the_state_runs() {
-    let scratch = Scratch::with_main(
-        "@ROOT@/f:\n  file.managed:\n    - contents: x\n    - mdoe: '0600'\n    - requier: []",
-    );
-    scratch
-        .salar("apply main")
-        .exits(0)
-        .says("main.sls:4:7")
-        .says("did you mean `mode`?")
-        .says("did you mean `require`?");
-    assert_eq!(scratch.read("root/f"), "x\n");
 }

@@ -40,7 +40,7 @@ sourceless:
         .write("states/lib.jinja", "\n\n{{ 1 + }}");
     scratch.write("states/yaml.sls", "{% for n in range(9) %}\n# {{ n }}\n{% endfor %}\na: b: c\n");
     let ran = scratch.salar("check");
-    ran.exits(1).says("9 errors, 2 warnings");
+    ran.exits(1).says("10 errors, 1 warning");
     for (place, message) in [
         ("web.sls:4:7", "did you mean `mode`?"),
         ("web.sls:7:3", "salar has no state `docker_container.running`"),
@@ -67,7 +67,7 @@ sourceless:
 
 #[test]
 fn a_warning_fails_only_a_strict_check() {
-    let scratch = Scratch::with_main("a: {cmd.run: [name: touch @ROOT@/ran, cdw: /]}");
+    let scratch = Scratch::with_main("a: {cmd.run: [name: touch @ROOT@/ran, colour: red]}");
     scratch.write("states/top.sls", "base: {'*': [main]}").write("states/unused.sls", "b: no.such");
     scratch.salar("check").exits(0).says("1 state checked: 0 errors, 1 warning");
     scratch.salar("check --strict").exits(1);

@@ -51,7 +51,7 @@ fn a_state_that_can_never_start_is_not_retried() {
 fn only_salts_own_requisites_have_a_reverse() {
     let scratch =
         Scratch::with_main("a: {test.nop: [onchanges_any_in: [b]]}\nb: test.succeed_with_changes");
-    scratch.salar("apply main").exits(0).says("no argument `onchanges_any_in`").says("1 changed");
+    scratch.salar("apply main").exits(1).says("no argument `onchanges_any_in`").says("1 changed");
 }
 
 #[test]

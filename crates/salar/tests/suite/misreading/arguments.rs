@@ -13,7 +13,7 @@ fn a_near_miss_stops_the_state() {
         ("only_if: 'false'", "onlyif"),
         ("requires: [other]", "require"),
         ("onchange: [other]", "onchanges"),
-        ("require_all: [other]", "require"),
+        ("listen_any: [other]", "listen"),
         ("create: /etc", "creates"),
         ("run_as: nobody", "runas"),
         ("cdw: /", "cwd"),

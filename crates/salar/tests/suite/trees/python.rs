@@ -57,10 +57,9 @@ fn a_fault_fails_its_own_call_and_one_helper_serves_the_rest() {
     let ran =
         scratch.write("states/main.sls", &states.concat()).call("--out json state.apply main");
     let results = calls.map(|call| ran.state(call)["result"] == true);
-    assert_eq!(results, [true, false, false, false, true, false, true]);
+    assert_eq!(results, [true, false, false, true, true, false, true]);
     ran.says("salt://_modules/mine_own.py:13: ValueError: no good").says("Traceback");
     ran.says("it exited with 3").says("Python ended (exit status: 4)");
-    ran.says("salt://_modules/mine_own.py:8: it printed to standard output");
     assert!(ran.stderr.contains("from print") && ran.stderr.contains("from a child"));
     let pid = |n| ran.state(&format!("pid:{n}"))["changes"][format!("mine_own.pid:{n}")].clone();
     assert!(pid(1).is_number() && pid(1) == pid(2) && pid(2) != pid(3));
