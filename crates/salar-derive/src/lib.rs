@@ -137,6 +137,7 @@ fn options(field: &Field) -> Result<Options> {
                 "rest" => options.rest = true,
                 "extra" => options.extra = true,
                 "text" => options.spelling = Some(quote!(::salar_data::yaml::Spelling::Text)),
+                "numeric" => options.spelling = Some(quote!(::salar_data::yaml::Spelling::Yaml)),
                 "numbers_as_text" => {
                     options.spelling = Some(quote!(::salar_data::yaml::Spelling::Numbers))
                 }

@@ -24,6 +24,7 @@ use salar_data::yaml::Spelling;
 /// | `#[arg(extra)]` | A `Map` of the remaining named arguments. It comes last. |
 /// | `#[arg(text)]` | A `Value` or `Map` that ends up as text. It gets `1.10` and `no` as they were typed. |
 /// | `#[arg(numbers_as_text)]` | Like `text`, but a boolean stays a boolean. |
+/// | `#[arg(numeric)]` | Text in which a number is a number, so that `05` is `5`. |
 ///
 /// | on the struct | meaning |
 /// |---|---|

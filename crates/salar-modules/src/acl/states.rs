@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use salar_data::{Map, Prerequisite, Result, Value, error, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_engine::{Arguments, Outcome, Plan, State, Step, Target};
 use salar_host::{Host, HostMut};
 
 use super::listing::{self, Listing};
@@ -134,6 +134,10 @@ impl<H: Holders> Present<H> {
 impl<H: Holders> State for Present<H> {
     type Work = Map;
 
+    fn target(&self) -> Target<'_> {
+        Target::Followed(&self.subject.name)
+    }
+
     fn check(&self, cx: &Step) -> Result<Plan<Map>> {
         let (subject, listings) = (&self.subject, self.subject.listings(cx.host)?);
         let holders = self.holders.all().iter().map(|holder| subject.resolve(cx.host, holder));
@@ -173,6 +177,10 @@ pub struct Absent<H: Holders> {
 
 impl<H: Holders> State for Absent<H> {
     type Work = Vec<Holder>;
+
+    fn target(&self) -> Target<'_> {
+        Target::Followed(&self.subject.name)
+    }
 
     fn check(&self, cx: &Step) -> Result<Plan<Vec<Holder>>> {
         let (kind, listings) = (&self.subject.acl_type, self.subject.listings(cx.host)?);

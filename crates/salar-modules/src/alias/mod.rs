@@ -1,3 +1,5 @@
+use std::path::{Path, PathBuf};
+
 use salar_data::{Result, map};
 use salar_engine::{Arguments, Module, Outcome, Plan, State, Step, state};
 use salar_host::HostMut;
@@ -22,6 +24,11 @@ struct Present {
 
 impl State for Present {
     type Work = Aliases;
+    const EDITS: bool = true;
+
+    fn makes(&self, cx: &Step, _: &Path) -> Result<Vec<PathBuf>> {
+        Ok(vec![crate::machine::configured_path(cx.session, "aliases.file")?])
+    }
 
     fn check(&self, cx: &Step) -> Result<Plan<Aliases>> {
         let (name, target) = (&self.name, &self.target.0);
@@ -48,6 +55,7 @@ struct Absent {
 
 impl State for Absent {
     type Work = Aliases;
+    const EDITS: bool = true;
 
     fn check(&self, cx: &Step) -> Result<Plan<Aliases>> {
         let (name, aliases) = (&self.name, Aliases::open(cx.session, cx.host)?);

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use bstr::ByteSlice;
+use salar_data::yaml::Spelling;
 use salar_data::{Result, Value, bail};
 use salar_engine::{FromValue, Session};
 use salar_host::{Host, HostMut};
@@ -21,6 +22,7 @@ pub struct Target(pub String);
 
 impl FromValue for Target {
     const KIND: &'static str = "list";
+    const SPELLING: Spelling = Spelling::Text;
 
     fn from_value(value: Value) -> Result<Self> {
         let items = Vec::<Trimmed>::from_value(value)?;

@@ -1,3 +1,5 @@
+use std::path::{Path, PathBuf};
+
 use salar_data::{Map, Prerequisite, Result, error, map};
 use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::HostMut;
@@ -10,6 +12,11 @@ fn prerequisite(name: &Group) -> Prerequisite {
 
 impl State for Install {
     type Work = ();
+    const EDITS: bool = true;
+
+    fn makes(&self, _: &Step, _: &Path) -> Result<Vec<PathBuf>> {
+        Ok(vec![PathBuf::from(&*self.link.0), Path::new("/etc/alternatives").join(&*self.name.0)])
+    }
 
     fn check(&self, cx: &Step) -> Result<Plan<()>> {
         let (record, name, path) = (self.name.record(cx.host)?, &self.name.0, &*self.path.0);

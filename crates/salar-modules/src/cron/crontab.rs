@@ -134,6 +134,7 @@ macro_rules! edit_state {
     ($state:ty) => {
         impl salar_engine::State for $state {
             type Work = ();
+            const EDITS: bool = true;
 
             fn check(&self, cx: &salar_engine::Step) -> Result<salar_engine::Plan<()>> {
                 self.plan(cx)

@@ -48,9 +48,15 @@ impl File {
 impl State for File {
     /// The old crontab and the new.
     type Work = (Vec<u8>, Vec<u8>);
+    const EDITS: bool = true;
 
     fn uses(&self, _: &str) -> bool {
         self.template.is_some()
+    }
+
+    fn expects(&self, extra: &str, cx: &Step) -> bool {
+        let sources = self.name.one_or_many();
+        Fetcher::for_state(cx).has_variable(sources.iter().filter_map(Value::as_str), extra)
     }
 
     fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {

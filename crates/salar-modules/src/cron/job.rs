@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
+use salar_data::yaml::Spelling;
 use salar_data::{Map, Result, Str, Value, bail, map};
 use salar_engine::{Arguments, FromValue};
 
@@ -52,6 +53,7 @@ pub enum Identifier {
 
 impl FromValue for Identifier {
     const KIND: &'static str = "text";
+    const SPELLING: Spelling = Spelling::Numbers;
 
     fn from_value(value: Value) -> Result<Self> {
         match value {
@@ -78,14 +80,19 @@ impl Identifier {
 pub struct Times {
     /// The minute. Each field may be `random`, which is chosen once, or `5:10` for a random value
     /// in that range. By default `*`.
+    #[arg(numeric)]
     minute: Option<Time>,
     /// The hour.
+    #[arg(numeric)]
     hour: Option<Time>,
     /// The day of the month.
+    #[arg(numeric)]
     daymonth: Option<Time>,
     /// The month.
+    #[arg(numeric)]
     month: Option<Time>,
     /// The day of the week.
+    #[arg(numeric)]
     dayweek: Option<Time>,
 }
 

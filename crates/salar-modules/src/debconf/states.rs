@@ -12,6 +12,7 @@ pub struct Set {
     /// The package.
     name: Word,
     /// For each question, its `type` and `value`.
+    #[arg(numbers_as_text)]
     data: Map,
 }
 

@@ -83,6 +83,7 @@ struct Setval {
     /// Its name.
     key: Str,
     /// Text, or false for empty text.
+    #[arg(numbers_as_text)]
     val: Value,
     /// Let false unset the variable.
     #[arg(default)]
@@ -118,6 +119,7 @@ impl Function for Setval {
 #[arg(refuse(update_minion = "a job cannot change the environment of later jobs"))]
 struct Setenv {
     /// Text, or false for empty text, by name.
+    #[arg(numbers_as_text)]
     environ: Map,
     /// Let false unset a variable.
     #[arg(default)]

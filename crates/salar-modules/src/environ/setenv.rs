@@ -9,6 +9,7 @@ pub struct Setenv {
     /// The variable, or only a label if `value` is a map.
     name: Str,
     /// Text, false for empty text, or a map of names to those.
+    #[arg(numbers_as_text)]
     value: Value,
     /// Let false unset a variable.
     #[arg(default)]

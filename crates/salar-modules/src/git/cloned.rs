@@ -1,5 +1,7 @@
+use std::path::{Path, PathBuf};
+
 use salar_data::{Map, Result, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_engine::{Arguments, Outcome, Plan, State, Step, Target};
 use salar_host::HostMut;
 
 use super::checkout::Checkout;
@@ -34,6 +36,14 @@ impl Cloned {
 impl State for Cloned {
     /// The changes.
     type Work = Map;
+
+    fn target(&self) -> Target<'_> {
+        Target::Followed(&self.target)
+    }
+
+    fn makes(&self, cx: &Step, folder: &Path) -> Result<Vec<PathBuf>> {
+        self.runner.at(&self.target).made_in(cx.host, folder)
+    }
 
     fn check(&self, cx: &Step) -> Result<Plan<Map>> {
         let target = self.target.absolute()?;

@@ -102,6 +102,7 @@ impl Set {
 impl State for Set {
     /// The old values, and those to write.
     type Work = (Value, Vec<String>);
+    const EDITS: bool = true;
 
     fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
         let (mut given, old) = (self.given()?.to_vec(), self.scope.values(cx.host, &self.name)?);
@@ -172,6 +173,7 @@ fn changes(matches: &Matches) -> Map {
 
 impl State for Unset {
     type Work = Matches;
+    const EDITS: bool = true;
 
     fn check(&self, cx: &Step) -> Result<Plan<Matches>> {
         let matches = self.find(cx.host)?;

@@ -1,7 +1,9 @@
 //! Running git in a folder.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 
 use salar_data::{Result, Str, error};
 use salar_engine::Arguments;
@@ -63,6 +65,25 @@ impl Repository<'_> {
 
     pub fn ask(&self, host: &Host, arguments: &[&str]) -> Result<String> {
         answer(host.query(&self.command(arguments))?)
+    }
+
+    /// What a `clean` of `cleaned` keeps: the whole checkout, or inside it, what git tracks.
+    pub fn made_in(&self, host: &Host, cleaned: &Path) -> Result<Vec<PathBuf>> {
+        let top = self.folder;
+        if !cleaned.starts_with(host.real_path(top)) {
+            return Ok(vec![top.into()]);
+        }
+        if !host.exists(top.join(".git")) {
+            // A bare repository is all that the folder holds.
+            let entries =
+                if host.exists(top.join("refs")) { host.read_dir(top)? } else { Vec::new() };
+            return Ok(entries.into_iter().map(|entry| entry.path).collect());
+        }
+        let output = host.query(&self.command(&["ls-files", "-z"]))?;
+        let names = output.stdout.split(|byte| *byte == 0).filter(|name| !name.is_empty());
+        let tracked = names.map(|name| top.join(OsStr::from_bytes(name)));
+        let paths = tracked.chain([top.join(".git")]).collect();
+        answer(output).map(|_| paths)
     }
 
     /// For a question that git answers with status 1 when there is no such thing.

@@ -26,6 +26,7 @@ pub struct ListPresent {
 impl State for ListPresent {
     /// The values to add.
     type Work = Vec<Value>;
+    const EDITS: bool = true;
 
     fn check(&self, cx: &Step) -> Result<Plan<Vec<Value>>> {
         let path = self.grain.path();
@@ -83,6 +84,7 @@ pub struct ListAbsent {
 impl State for ListAbsent {
     /// The values to remove.
     type Work = Vec<Value>;
+    const EDITS: bool = true;
 
     fn check(&self, cx: &Step) -> Result<Plan<Vec<Value>>> {
         let path = self.grain.path();
@@ -133,6 +135,7 @@ impl Append {
 impl State for Append {
     /// What to add.
     type Work = Value;
+    const EDITS: bool = true;
 
     fn check(&self, cx: &Step) -> Result<Plan<Value>> {
         let path = self.grain.path();

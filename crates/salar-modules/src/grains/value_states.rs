@@ -67,6 +67,7 @@ pub struct Present {
 
 impl State for Present {
     type Work = String;
+    const EDITS: bool = true;
 
     fn check(&self, cx: &Step) -> Result<Plan<String>> {
         let path = self.grain.path();
@@ -103,6 +104,7 @@ pub struct Absent {
 
 impl State for Absent {
     type Work = Outcome;
+    const EDITS: bool = true;
 
     fn check(&self, cx: &Step) -> Result<Plan<Outcome>> {
         let path = self.grain.path();

@@ -18,6 +18,7 @@ pub struct Absent {
 
 impl State for Absent {
     type Work = ();
+    const EDITS: bool = true;
 
     fn check(&self, cx: &Step) -> Result<Plan<()>> {
         let name = &self.name;

@@ -97,6 +97,7 @@ impl Present {
 
 impl State for Present {
     type Work = Work;
+    const EDITS: bool = true;
 
     fn lint(&self, _: &Step) -> Result<()> {
         if self.members.is_some() && !(self.addusers.is_empty() && self.delusers.is_empty()) {

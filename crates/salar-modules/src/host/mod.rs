@@ -1,4 +1,5 @@
 use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
 use salar_data::{List, Map, Result, error, map};
@@ -61,6 +62,11 @@ struct Present {
 
 impl State for Present {
     type Work = Work;
+    const EDITS: bool = true;
+
+    fn makes(&self, cx: &Step, _: &Path) -> Result<Vec<PathBuf>> {
+        Ok(vec![crate::machine::configured_path(cx.session, "hosts.file")?])
+    }
 
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
         let (name, wanted, changes) = (&*self.name, &self.ip.0, Map::new());
@@ -119,6 +125,7 @@ struct Absent {
 
 impl State for Absent {
     type Work = Work;
+    const EDITS: bool = true;
 
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
         let (name, mut hosts) = (&*self.name, Hosts::open(cx.session, cx.host)?);
@@ -147,6 +154,11 @@ struct Only {
 
 impl State for Only {
     type Work = Work;
+    const EDITS: bool = true;
+
+    fn makes(&self, cx: &Step, _: &Path) -> Result<Vec<PathBuf>> {
+        Ok(vec![crate::machine::configured_path(cx.session, "hosts.file")?])
+    }
 
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
         let (address, new) = (&*self.name, &self.hostnames.0);

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use bstr::ByteSlice;
+use salar_data::yaml::Spelling;
 use salar_data::{Map, Result, Value, bail, net};
 use salar_engine::{FromValue, Session};
 use salar_host::{Host, HostMut};
@@ -35,6 +36,7 @@ pub struct Names(pub String);
 
 impl FromValue for Names {
     const KIND: &'static str = "list";
+    const SPELLING: Spelling = Spelling::Text;
 
     fn from_value(value: Value) -> Result<Self> {
         let lines = Vec::<Line>::from_value(value)?;

@@ -24,14 +24,14 @@ pub(super) struct Options {
     #[arg(default = "GET")]
     method: String,
     /// Parameters to add to the address.
-    #[arg(default)]
+    #[arg(default, text)]
     params: Map,
     /// The body: text, or a map that is sent as a form.
     data: Option<Value>,
     /// A file that holds the body.
     data_file: Option<String>,
     /// Headers, as a map.
-    #[arg(default)]
+    #[arg(default, text)]
     header_dict: Map,
     /// Headers, as `Name: value` lines.
     header_list: Vec<String>,

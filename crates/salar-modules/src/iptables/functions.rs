@@ -155,7 +155,7 @@ pub struct BuildRule {
     #[arg(default = "ipv4")]
     family: Family,
     /// The rule's matches and target.
-    #[arg(extra)]
+    #[arg(extra, numbers_as_text)]
     options: Map,
 }
 

@@ -18,6 +18,7 @@ pub const DELETE: u8 = 2;
 #[derive(Arguments)]
 pub struct Rules<const ACTION: u8> {
     /// Several rules, each a map of these same arguments.
+    #[arg(numbers_as_text)]
     rules: Option<Vec<Map>>,
     #[arg(flatten)]
     rule: Rule,
@@ -38,7 +39,7 @@ pub struct Rule {
     #[arg(default)]
     save: Saving,
     /// The rule's matches and target.
-    #[arg(extra)]
+    #[arg(extra, numbers_as_text)]
     options: Map,
 }
 
@@ -106,6 +107,7 @@ impl<const ACTION: u8> Rules<ACTION> {
 
 impl<const ACTION: u8> State for Rules<ACTION> {
     type Work = Vec<Rule>;
+    const EDITS: bool = true;
 
     fn lint(&self, cx: &Step) -> Result<()> {
         for (key, usual) in [("table", "filter"), ("family", "ipv4")] {
@@ -154,5 +156,10 @@ impl<const ACTION: u8> State for Rules<ACTION> {
 
     fn uses(&self, _: &str) -> bool {
         self.rules.is_none()
+    }
+
+    /// These options of the `recent` module are no slips for `name` and `umask`.
+    fn expects(&self, extra: &str, _: &Step) -> bool {
+        matches!(extra, "name_" | "mask")
     }
 }

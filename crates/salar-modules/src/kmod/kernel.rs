@@ -59,7 +59,7 @@ impl Kernel<'_> {
     }
 
     /// The list that is loaded at boot, and its text.
-    fn list(&self) -> Result<(&'static Path, Lines)> {
+    pub fn list(&self) -> Result<(&'static Path, Lines)> {
         let path = Path::new(match self.host.which("systemctl") {
             Some(_) => "/etc/modules-load.d/salt_managed.conf",
             None => "/etc/modules",

@@ -1,3 +1,5 @@
+use std::path::{Path, PathBuf};
+
 use salar_data::{Map, Prerequisite, Result, error};
 use salar_engine::{Arguments, FromValue, Outcome, Plan, State, Step};
 use salar_host::HostMut;
@@ -59,6 +61,11 @@ pub struct Present {
 
 impl State for Present {
     type Work = Vec<Word>;
+    const EDITS: bool = true;
+
+    fn makes(&self, cx: &Step, _: &Path) -> Result<Vec<PathBuf>> {
+        Ok(vec![kernel(cx).list()?.0.into()])
+    }
 
     fn lint(&self, _: &Step) -> Result<()> {
         self.choice.modules().map(drop)
@@ -100,6 +107,7 @@ pub struct Absent {
 
 impl State for Absent {
     type Work = Vec<Word>;
+    const EDITS: bool = true;
 
     fn lint(&self, _: &Step) -> Result<()> {
         self.choice.modules().map(drop)

@@ -14,6 +14,7 @@ pub struct Present {
 
 impl State for Present {
     type Work = Recipe;
+    const EDITS: bool = true;
 
     fn check(&self, cx: &Step) -> Result<Plan<Recipe>> {
         let name = &self.name;
@@ -40,6 +41,7 @@ pub struct System {
 
 impl State for System {
     type Work = ();
+    const EDITS: bool = true;
 
     fn check(&self, cx: &Step) -> Result<Plan<()>> {
         let name = self.name.name();

@@ -69,6 +69,7 @@ pub struct Present {
 impl State for Present {
     /// The edited table, and whether to mount.
     type Work = (Fstab, Edit, bool);
+    const EDITS: bool = true;
 
     fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
         let (place, counts) = (&self.place, [self.fs_freq, self.fs_passno]);
@@ -115,6 +116,7 @@ pub struct Absent {
 
 impl State for Absent {
     type Work = Fstab;
+    const EDITS: bool = true;
 
     fn check(&self, cx: &Step) -> Result<Plan<Fstab>> {
         let (place, point) = (&self.place, self.place.point());

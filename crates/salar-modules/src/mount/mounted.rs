@@ -2,7 +2,7 @@ use std::path::Path;
 
 use salar_data::regex::{Flags, Pattern};
 use salar_data::{Map, Prerequisite, Result, Str, bail, error};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_engine::{Arguments, Outcome, Plan, State, Step, Target};
 use salar_host::{Host, HostMut};
 
 use super::active::{self, Mount};
@@ -223,6 +223,11 @@ impl Mounted {
 
 impl State for Mounted {
     type Work = Work;
+    const EDITS: bool = true;
+
+    fn target(&self) -> Target<'_> {
+        Target::Followed(std::path::Path::new(&*self.name))
+    }
 
     const REACTS: bool = true;
 

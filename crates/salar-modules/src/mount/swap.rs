@@ -50,6 +50,7 @@ pub struct Swap {
 impl State for Swap {
     /// Whether it is off, and the table if that has changed.
     type Work = (bool, Option<(Fstab, Edit)>);
+    const EDITS: bool = true;
 
     fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
         let name = &*self.name;

@@ -56,6 +56,7 @@ impl Unmounted {
 impl State for Unmounted {
     /// Whether it is mounted, and the table if that has changed.
     type Work = (bool, Option<Fstab>);
+    const EDITS: bool = true;
 
     fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
         let (point, device) = (trimmed(&self.name), self.device.as_deref());

@@ -29,6 +29,7 @@ pub struct Environment {
     /// The folder to run pip in.
     pub cwd: Option<Str>,
     /// Further environment variables.
+    #[arg(text)]
     pub env_vars: Option<Map>,
 }
 

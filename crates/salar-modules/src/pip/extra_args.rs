@@ -1,5 +1,6 @@
 //! The `extra_args` of `pip install`.
 
+use salar_data::yaml::Spelling;
 use salar_data::{Result, Value};
 use salar_engine::FromValue;
 
@@ -33,6 +34,7 @@ impl ExtraArgs {
 
 impl FromValue for ExtraArgs {
     const KIND: &'static str = "list";
+    const SPELLING: Spelling = Spelling::Numbers;
 
     fn from_value(value: Value) -> Result<Self> {
         let mut all = Self::default();

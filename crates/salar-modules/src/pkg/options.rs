@@ -59,5 +59,6 @@ pub struct Options {
     #[arg(default, alias = "download_only")]
     pub downloadonly: bool,
     /// Variables for the package manager: a map, or a list of maps.
+    #[arg(text)]
     pub env: Vec<Map>,
 }

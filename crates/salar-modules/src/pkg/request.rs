@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use salar_data::yaml::Spelling;
 use salar_data::{Result, Str, Value, bail, error};
 use salar_engine::FromValue;
 
@@ -90,6 +91,7 @@ fn pair(value: &Value) -> Result<Option<(String, Option<Str>)>> {
 
 impl FromValue for Request {
     const KIND: &'static str = "package";
+    const SPELLING: Spelling = Spelling::Text;
 
     fn from_value(value: Value) -> Result<Self> {
         match pair(&value)? {

@@ -117,6 +117,7 @@ impl Absent {
 
 impl State for Absent {
     type Work = Edit;
+    const EDITS: bool = true;
 
     fn check(&self, cx: &Step) -> Result<Plan<Edit>> {
         let packages = Packages::new(cx.session, cx.host)?;

@@ -1,3 +1,5 @@
+use std::path::{Path, PathBuf};
+
 use salar_data::{Error, Result, error, map};
 use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::HostMut;
@@ -26,6 +28,10 @@ pub struct Enabled<const ENABLE: bool> {
 
 impl<const ENABLE: bool> State for Enabled<ENABLE> {
     type Work = (Init, Status);
+
+    fn makes(&self, cx: &Step, _: &Path) -> Result<Vec<PathBuf>> {
+        Ok(super::systemd::links_to(cx.host, &self.name))
+    }
 
     fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
         let (init, name, wanted) =

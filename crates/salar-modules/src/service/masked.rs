@@ -1,5 +1,7 @@
 //! Masks, which keep systemd from starting a unit at all.
 
+use std::path::{Path, PathBuf};
+
 use salar_data::{Map, Result, Value, map};
 use salar_engine::{Arguments, Call, Function, Outcome, Plan, State, Step};
 use salar_host::{Host, HostMut};
@@ -53,6 +55,10 @@ impl<const MASK: bool> Masked<MASK> {
 
 impl<const MASK: bool> State for Masked<MASK> {
     type Work = Vec<bool>;
+
+    fn makes(&self, cx: &Step, _: &Path) -> Result<Vec<PathBuf>> {
+        Ok(super::systemd::links_to(cx.host, &self.unit.name))
+    }
 
     fn check(&self, cx: &Step) -> Result<Plan<Vec<bool>>> {
         Init::find(cx.session, cx.host)?.require_systemd()?;

@@ -1,3 +1,4 @@
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use salar_data::{Map, Result, Str, Value, error};
@@ -35,8 +36,6 @@ pub struct Running<const RUNS: bool> {
     /// With `reload`, restart a service that cannot reload.
     #[arg(default)]
     force: bool,
-    /// A common slip for `enable`, which is an error.
-    enabled: Option<Value>,
     #[arg(flatten)]
     manner: Manner,
 }
@@ -163,13 +162,11 @@ impl<const RUNS: bool> State for Running<RUNS> {
     type Work = Work;
     const REACTS: bool = true;
 
+    fn makes(&self, cx: &Step, _: &Path) -> Result<Vec<PathBuf>> {
+        Ok(super::systemd::links_to(cx.host, &self.name))
+    }
+
     fn lint(&self, cx: &Step) -> Result<()> {
-        if self.enabled.is_some() {
-            return Err(cx.blame(
-                "enabled",
-                error!("there is no argument `enabled`").hint("write `enable`"),
-            ));
-        }
         Ok(())
     }
 

@@ -168,3 +168,12 @@ pub fn running(host: &Host) -> Result<Vec<String>> {
     let units = text.lines().filter_map(|line| line.split_whitespace().next());
     Ok(units.filter(|unit| !unit.ends_with(".scope")).map(|unit| short_name(unit).into()).collect())
 }
+
+/// The links that enable or mask a unit.
+pub fn links_to(host: &salar_host::Host, name: &str) -> Vec<std::path::PathBuf> {
+    let units = [name.to_owned(), format!("{name}.service")];
+    let folders =
+        host.glob("/etc/systemd/system/*").into_iter().chain(["/etc/systemd/system".into()]);
+    let paths = folders.flat_map(|folder| units.each_ref().map(|unit| folder.join(unit)));
+    paths.filter(|path| host.is_symlink(path)).collect()
+}

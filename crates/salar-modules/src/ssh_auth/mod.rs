@@ -1,5 +1,5 @@
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
 use salar_data::{Map, Prerequisite, Result, Str, bail};
@@ -94,6 +94,11 @@ impl Grant {
         self.place.open(cx.host, &*cx.host.user(&self.user)?)
     }
 
+    /// The file, unless its user is yet to be made.
+    fn path(&self, cx: &Step) -> Vec<PathBuf> {
+        self.open(cx).iter().map(|keys| keys.file.path().into()).collect()
+    }
+
     fn plan(&self, file: AuthorizedKeys, changes: Map) -> Result<Plan<Work>> {
         let (user, path) = (&self.user, file.file.path().to_owned());
         if changes.is_empty() {
@@ -163,6 +168,11 @@ struct Present {
 
 impl State for Present {
     type Work = Work;
+    const EDITS: bool = true;
+
+    fn makes(&self, cx: &Step, _: &Path) -> Result<Vec<PathBuf>> {
+        Ok(self.grant.path(cx))
+    }
 
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
         let keys = self.grant.keys(cx, &self.name.0)?;
@@ -187,6 +197,7 @@ struct Absent {
 
 impl State for Absent {
     type Work = Work;
+    const EDITS: bool = true;
 
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
         if cx.host.user(&self.grant.user).is_err() {
@@ -221,6 +232,11 @@ struct Manage {
 
 impl State for Manage {
     type Work = Work;
+    const EDITS: bool = true;
+
+    fn makes(&self, cx: &Step, _: &Path) -> Result<Vec<PathBuf>> {
+        Ok(self.grant.path(cx))
+    }
 
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
         let names: Vec<Trimmed> =

@@ -1,3 +1,5 @@
+use std::path::{Path, PathBuf};
+
 use salar_data::{Prerequisite, Result, Str, error, map};
 use salar_engine::{Arguments, Module, Outcome, Plan, State, Step, state};
 use salar_host::HostMut;
@@ -28,6 +30,12 @@ struct Present {
 
 impl State for Present {
     type Work = (KnownHosts, Option<Vec<Entry>>);
+    const EDITS: bool = true;
+
+    fn makes(&self, cx: &Step, _: &Path) -> Result<Vec<PathBuf>> {
+        let known = KnownHosts::open(cx.host, &self.user, &self.pin.config);
+        Ok(known.iter().map(|known| known.file.path().into()).collect())
+    }
 
     fn lint(&self, _: &Step) -> Result<()> {
         self.pin.lint()
@@ -75,6 +83,7 @@ struct Absent {
 
 impl State for Absent {
     type Work = KnownHosts;
+    const EDITS: bool = true;
 
     fn check(&self, cx: &Step) -> Result<Plan<KnownHosts>> {
         if let Some(user) = given(&self.user).filter(|user| cx.host.user(user).is_err()) {

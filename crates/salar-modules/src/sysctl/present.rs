@@ -66,6 +66,11 @@ impl Present {
 
 impl State for Present {
     type Work = Work;
+    const EDITS: bool = true;
+
+    fn makes(&self, cx: &Step, _: &Path) -> Result<Vec<PathBuf>> {
+        Ok(vec![self.config(cx.host).into()])
+    }
 
     fn lint(&self, _: &Step) -> Result<()> {
         self.text().map(drop)

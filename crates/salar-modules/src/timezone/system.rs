@@ -21,6 +21,7 @@ pub struct Work {
 
 impl State for System {
     type Work = Work;
+    const EDITS: bool = true;
 
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
         let name = &self.name;

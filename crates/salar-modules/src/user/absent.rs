@@ -44,6 +44,7 @@ impl Absent {
 impl State for Absent {
     /// The user's groups.
     type Work = Vec<String>;
+    const EDITS: bool = true;
 
     fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
         let name = &self.name;

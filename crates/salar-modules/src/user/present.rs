@@ -1,3 +1,5 @@
+use std::path::{Path, PathBuf};
+
 use salar_data::{Error, Map, Prerequisite, Result, Str, bail, error};
 use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::{Host, HostMut, User};
@@ -66,6 +68,12 @@ pub struct Present {
 impl State for Present {
     /// What to mend, or nothing for a user who is to be created.
     type Work = Option<Vec<Drift>>;
+    const EDITS: bool = true;
+
+    fn makes(&self, cx: &Step, _: &Path) -> Result<Vec<PathBuf>> {
+        let user = cx.host.user(&self.profile.name).ok().filter(|_| self.profile.createhome);
+        Ok(user.iter().map(|user| user.home.as_str().into()).collect())
+    }
 
     fn lint(&self, cx: &Step) -> Result<()> {
         if let Some(hash) =

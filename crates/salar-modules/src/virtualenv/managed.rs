@@ -1,5 +1,7 @@
+use std::path::{Path, PathBuf};
+
 use salar_data::{Map, Result, Str, Value, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_engine::{Arguments, Outcome, Plan, State, Step, Target};
 use salar_host::HostMut;
 
 use super::create::Create;
@@ -27,6 +29,7 @@ pub struct Managed {
     /// As for `pip.installed`.
     cwd: Option<Str>,
     /// As for `pip.installed`.
+    #[arg(text)]
     env_vars: Option<Map>,
     /// As for `pip.installed`.
     index_url: Option<Str>,
@@ -96,6 +99,16 @@ fn missing_from(others: &[String], lines: &[String]) -> Value {
 impl State for Managed {
     /// Whether to make the environment, and the changes that clearing it brings.
     type Work = (bool, Map);
+
+    fn target(&self) -> Target<'_> {
+        Target::Followed(&self.create.name)
+    }
+
+    fn makes(&self, _: &Step, _: &Path) -> Result<Vec<PathBuf>> {
+        let own = &*self.create.name;
+        let parts = ["bin", "include", "lib", "lib64", "share", "pyvenv.cfg"];
+        Ok(parts.iter().map(|part| own.join(part)).chain([own.into()]).collect())
+    }
 
     fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
         let (name, (environment, install)) = (self.create.name.absolute()?, self.pip());

@@ -2,9 +2,11 @@ mod keeping;
 mod moving;
 mod planning;
 
+use std::path::{Path, PathBuf};
+
 use planning::Update;
 use salar_data::{Map, Result, Value, bail, map};
-use salar_engine::{Arguments, FromValue, Outcome, Plan, State, Step};
+use salar_engine::{Arguments, FromValue, Outcome, Plan, State, Step, Target};
 use salar_host::HostMut;
 
 use super::checkout::{Checkout, Goal, Kind};
@@ -163,6 +165,14 @@ impl Latest {
 
 impl State for Latest {
     type Work = Work;
+
+    fn target(&self) -> Target<'_> {
+        Target::Followed(&self.target)
+    }
+
+    fn makes(&self, cx: &Step, folder: &Path) -> Result<Vec<PathBuf>> {
+        self.runner.at(&self.target).made_in(cx.host, folder)
+    }
 
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
         let (host, target) = (cx.host, self.target.absolute()?);

@@ -88,6 +88,23 @@ impl Definition {
         entry.option("signed-by").filter(|it| it.starts_with('/')).map(PathBuf::from)
     }
 
+    /// The lists that give this repository, and its key.
+    pub(super) fn apt_files(&self, host: &Host, name: &str) -> Result<Vec<PathBuf>> {
+        let archive = self.archive(name);
+        let wanted = if archive.is_none() { Some(self.wanted(name)?) } else { None };
+        let is_ours = |entry: &Entry| {
+            archive.is_some_and(|archive| is_ppa(entry, archive))
+                || wanted.as_ref().is_some_and(|wanted| wanted.concerns(entry))
+        };
+        let lists = List::all(host)?.into_iter();
+        let giving = lists.filter(|list| list.entries().any(|(_, entry)| is_ours(entry)));
+        Ok(giving
+            .map(|list| list.path)
+            .chain(self.file.clone())
+            .chain(self.keyring(name))
+            .collect())
+    }
+
     /// The entry to look at next. One that is in use comes first, and then one that is right already.
     fn find(&self, lists: &[List], home: usize, wanted: &Wanted) -> Option<Found> {
         let all = lists.iter().enumerate();

@@ -2,15 +2,17 @@ mod apt;
 mod dnf;
 mod revision;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub use apt::is_ppa;
+use salar_data::yaml::Spelling;
 use salar_data::{Map, Result, Str, Value, bail};
 use salar_engine::{Arguments, FromValue, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::edit::{self, Edit};
 use super::keys::Key;
+use super::yum;
 use crate::fetch::Fetcher;
 use crate::field::{Switch, Trimmed, Word};
 use crate::pkg::{Family, Packages};
@@ -77,7 +79,7 @@ pub struct Definition {
     /// With dnf, the folders of `.repo` files, with commas between them.
     pub basedir: Option<Str>,
     /// With dnf, the repository's settings, such as `baseurl` and `gpgcheck`. An empty one is removed.
-    #[arg(extra)]
+    #[arg(extra, numbers_as_text)]
     settings: Map,
 }
 
@@ -86,6 +88,7 @@ struct Words(Vec<String>);
 
 impl FromValue for Words {
     const KIND: &'static str = "list";
+    const SPELLING: Spelling = Spelling::Text;
 
     fn from_value(value: Value) -> Result<Self> {
         let texts: Vec<Str> = Option::from_value(value)?.unwrap_or_default();
@@ -152,6 +155,17 @@ impl Definition {
 
 impl State for Managed {
     type Work = Edit;
+    const EDITS: bool = true;
+
+    fn makes(&self, cx: &Step, _: &Path) -> Result<Vec<PathBuf>> {
+        let Self { name, definition } = self;
+        if Packages::new(cx.session, cx.host)?.family == Family::Apt {
+            return definition.apt_files(cx.host, name);
+        }
+        let id = definition.copr.as_deref().map_or_else(|| name.trim().into(), yum::copr_id);
+        let files = yum::defining(cx.host, definition.basedir.as_deref(), &id)?;
+        Ok(files.into_iter().map(|file| file.path).collect())
+    }
 
     fn check(&self, cx: &Step) -> Result<Plan<Edit>> {
         let packages = Packages::new(cx.session, cx.host)?;
