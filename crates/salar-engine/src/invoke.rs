@@ -86,27 +86,31 @@ fn title(step: &Step) -> String {
 
 /// Says why reading stopped early. An argument that is missing may be there, misspelt.
 fn explain<S: State>(step: &Step, reader: &Reader, error: Error, strict: bool) -> Unreadable {
-    if let Some(argument) = reader.culprit() {
-        return Unreadable::Wrong(step.blame(argument, error));
-    }
     let (known, parameters) = (names::<S>(), S::parameters());
     let is_refused = |(name, value): &&(Str, Value)| {
         let is_known = known.contains(&name.as_str())
             || parameters.iter().any(|parameter| parameter.name == name.as_str())
             || is_guard_option(step.chunk, name);
-        !is_known && (strict || step.misspelling_of(name, value, &known).is_some())
+        // Only a state that has been read can tell its own extra arguments from slips.
+        let is_slip =
+            || reader.culprit().is_none() && step.misspelling_of(name, value, &known).is_some();
+        !is_known && (strict || is_slip())
     };
-    Unreadable::Missing(match reader.untaken().iter().find(is_refused) {
-        Some((name, _)) => step.unknown_argument(&title(step), name, &known),
-        None => error,
-    })
+    match (reader.untaken().iter().find(is_refused), reader.culprit()) {
+        (Some((name, _)), _) => {
+            Unreadable::Unknown(step.unknown_argument(&title(step), name, &known))
+        }
+        (None, Some(argument)) => Unreadable::Wrong(step.blame(argument, error)),
+        (None, None) => Unreadable::Missing(error),
+    }
 }
 
 /// Refuses, or warns of, the arguments that have no effect.
 fn screen<S: State>(state: &S, step: &Step, reader: &Reader, strict: bool) -> Result<()> {
     let known = names::<S>();
     let is_unused = |(name, value): &&(Str, Value)| {
-        !state.uses(name)
+        strict
+            || !state.uses(name)
             || (step.misspelling_of(name, value, &known).is_some() && !state.expects(name, step))
     };
     let unused = reader.untaken().iter().chain(reader.taken_as_extra().iter().filter(is_unused));

@@ -42,10 +42,11 @@ pub use host::{Host, HostMut};
 pub use http::{Request, Response};
 pub use lock::Lock;
 pub use proxy::Proxy;
-pub use read::{Entry, Kind, Space};
+pub use read::{Entry, Kind};
 pub use replace::{Attributes, Replace};
 pub use route::{Route, Tls};
 pub use scratch::{ScratchDir, ScratchFile};
+pub use space::Space;
 pub use std::fs::{File, Metadata};
 pub use sys::{
     InterfaceAddress, become_user, init, interface_addresses, release_code, release_memory,

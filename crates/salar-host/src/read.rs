@@ -1,6 +1,6 @@
 use std::fs::{self, File, FileType, Metadata};
 use std::io::{self, Read};
-use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, OFlags};
@@ -50,18 +50,6 @@ impl Entry {
     }
 }
 
-/// What a file system can still take.
-#[derive(Clone, Copy, Debug)]
-pub struct Space {
-    pub device: u64,
-    /// The unit in which room is given out.
-    pub block: u64,
-    /// `None` where the file system does not say.
-    pub bytes: Option<u64>,
-    /// How many more files it can hold, if that is bounded.
-    pub files: Option<u64>,
-}
-
 /// Opens a path to read. A named pipe is refused, because it would wait for a writer for ever.
 pub(crate) fn open_file(path: &Path) -> io::Result<(File, Metadata)> {
     /// The file system of the pipes that have no name, such as a shell's `<(...)`.
@@ -78,19 +66,6 @@ pub(crate) fn open_file(path: &Path) -> io::Result<(File, Metadata)> {
 }
 
 impl Host {
-    /// The room on the file system that holds `path`, or that would hold it once it is made.
-    pub fn space(&self, path: &Path) -> Result<Space> {
-        let folder = path.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new("."));
-        let fail = |cause| failure("measure the free space of", folder, cause);
-        let free = rustix::fs::statvfs(folder).map_err(|cause| fail(cause.into()))?;
-        Ok(Space {
-            device: fs::metadata(folder).map_err(fail)?.dev(),
-            block: free.f_frsize.max(1),
-            bytes: (free.f_blocks > 0).then(|| free.f_bavail.saturating_mul(free.f_frsize)),
-            files: (free.f_files > 0).then_some(free.f_favail),
-        })
-    }
-
     /// Follows links. `None` when there is nothing there, or a link to nothing.
     pub fn stat(&self, path: impl AsRef<Path>) -> Result<Option<Metadata>> {
         let path = path.as_ref();

@@ -87,7 +87,7 @@ impl Fetcher<'_> {
 
     fn store(&self, url: &Url, response: Response, how: &Download, path: &Path) -> Result<()> {
         let room =
-            self.host.available_bytes(path).map_or(u64::MAX, |free| free - RESERVE.min(free / 20));
+            self.host.space(path)?.bytes.map_or(u64::MAX, |free| free - RESERVE.min(free / 20));
         let length = response.header("content-length").and_then(|it| it.parse::<u64>().ok());
         let too_large = error!(
             "{url} does not fit in {}, which has room for {room} bytes",

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use salar_data::{Map, Result, Str, Value, error};
+use salar_data::{Map, Result, Str};
 use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::{Host, HostMut};
 
@@ -164,10 +164,6 @@ impl<const RUNS: bool> State for Running<RUNS> {
 
     fn makes(&self, cx: &Step, _: &Path) -> Result<Vec<PathBuf>> {
         Ok(super::systemd::links_to(cx.host, &self.name))
-    }
-
-    fn lint(&self, cx: &Step) -> Result<()> {
-        Ok(())
     }
 
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {

@@ -2,13 +2,10 @@
 
 use std::sync::Arc;
 
-use p521::ecdsa::signature::Verifier;
-use p521::ecdsa::{Signature, VerifyingKey};
 use rustls::client::danger::HandshakeSignatureValid;
 use rustls::crypto::{self, WebPkiSupportedAlgorithms};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, UnixTime};
-use rustls::server::ParsedCertificate;
 use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
 use rustls::{
     CertificateError, DigitallySignedStruct, DistinguishedName, Error, ServerConfig,
@@ -16,9 +13,6 @@ use rustls::{
 };
 use salar_data::{Context, Result};
 use tokio_rustls::TlsAcceptor;
-
-/// The length of a point on P-521, with which the encoding of such a key ends.
-const POINT: usize = 133;
 
 pub struct Identity {
     pub own: CertificateDer<'static>,
@@ -77,24 +71,16 @@ impl ClientCertVerifier for Pin {
         Err(Error::General("only TLS 1.3 is offered".into()))
     }
 
-    /// Terraform's key is on P-521, a curve that ring lacks.
     fn verify_tls13_signature(
         &self,
         message: &[u8],
         certificate: &CertificateDer,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        if signed.scheme != SignatureScheme::ECDSA_NISTP521_SHA512 {
-            return crypto::verify_tls13_signature(message, certificate, signed, &self.algorithms);
-        }
-        let key = ParsedCertificate::try_from(certificate)?.subject_public_key_info();
-        VerifyingKey::from_sec1_bytes(&key[key.len().saturating_sub(POINT)..])
-            .and_then(|key| key.verify(message, &Signature::from_der(signed.signature())?))
-            .map(|()| HandshakeSignatureValid::assertion())
-            .map_err(|_| CertificateError::BadSignature.into())
+        crypto::verify_tls13_signature(message, certificate, signed, &self.algorithms)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        [vec![SignatureScheme::ECDSA_NISTP521_SHA512], self.algorithms.supported_schemes()].concat()
+        self.algorithms.supported_schemes()
     }
 }

@@ -157,6 +157,11 @@ impl State for Managed {
     type Work = Edit;
     const EDITS: bool = true;
 
+    /// These are settings of `.repo` files, and no slips for apt's `types` and `uri`.
+    fn expects(&self, extra: &str, _: &Step) -> bool {
+        matches!(extra, "type" | "url")
+    }
+
     fn makes(&self, cx: &Step, _: &Path) -> Result<Vec<PathBuf>> {
         let Self { name, definition } = self;
         if Packages::new(cx.session, cx.host)?.family == Family::Apt {
