@@ -5,6 +5,7 @@ use std::vec::IntoIter;
 
 use super::{Kind, Test, nodegroup};
 use crate::limits::NESTING;
+use crate::regex::{Flags, Pattern};
 use crate::{Map, Result, Str, bail};
 
 pub(super) const OPERATORS: [&str; 5] = ["and", "or", "not", "(", ")"];
@@ -21,8 +22,11 @@ pub(super) fn expand(words: Vec<Str>, nodegroups: &Map) -> Result<Vec<Str>> {
 }
 
 pub(super) fn parse(words: Vec<Str>, nodegroups: &Map) -> Result<Test> {
-    let mut parser =
-        Parser { words: expand(words, nodegroups)?.into_iter().peekable(), nodegroups };
+    let mut parser = Parser {
+        words: expand(words, nodegroups)?.into_iter().peekable(),
+        nodegroups,
+        negations: 0,
+    };
     let test = parser.either(0)?;
     match parser.words.next() {
         Some(word) if word == ")" => bail!("a `)` closes nothing"),
@@ -34,6 +38,8 @@ pub(super) fn parse(words: Vec<Str>, nodegroups: &Map) -> Result<Test> {
 struct Parser<'a> {
     words: Peekable<IntoIter<Str>>,
     nodegroups: &'a Map,
+    /// How many `not` operators the next word stands under.
+    negations: usize,
 }
 
 impl Parser<'_> {
@@ -65,7 +71,12 @@ impl Parser<'_> {
         match self.words.next().as_deref() {
             None => bail!("it ends where a target should be"),
             Some("not") if self.eat("not") => bail!("`not` follows `not`"),
-            Some("not") => Ok(Test::Not(Box::new(self.operand(depth + 1)?))),
+            Some("not") => {
+                self.negations += 1;
+                let test = self.operand(depth + 1)?;
+                self.negations -= 1;
+                Ok(Test::Not(Box::new(test)))
+            }
             Some("(") => {
                 let test = self.either(depth + 1)?;
                 if !self.eat(")") {
@@ -97,8 +108,13 @@ impl Parser<'_> {
             _ => (Kind::Glob, "", word),
         };
         let delimiter = if delimiter.is_empty() { ":" } else { delimiter };
+        // Under `not`, a faulty word that matched nothing would select every machine.
+        let is_negated = self.negations > 0;
+        if is_negated && matches!(kind, Kind::GrainPcre | Kind::PillarPcre) {
+            Pattern::new(pattern, Flags::NONE)?;
+        }
         Test::parse(pattern, kind, delimiter, self.nodegroups).or_else(|error| {
-            if kind == Kind::Pcre {
+            if kind == Kind::Pcre || is_negated {
                 return Err(error);
             }
             // The rest of the expression still counts, as it does in Salt.

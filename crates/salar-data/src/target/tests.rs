@@ -46,6 +46,14 @@ fn compound_expressions_follow_pythons_precedence() {
     }
 }
 
+#[test]
+fn a_faulty_word_under_not_selects_nobody() {
+    for expression in ["not S@10.0.0.0/33", "not ( db or P@os:[a )"] {
+        assert!(!selects(expression, "compound"), "{expression}");
+    }
+    assert!(selects("S@10.0.0.0/33 or not P@os:(red|blue)", "compound"));
+}
+
 /// Holds a compound expression against `db-x`, an SSH host that `web1` manages.
 fn on_resource(expression: &str, naming: Naming) -> bool {
     let (empty, kind, manager) = (Map::new(), "ssh".into(), "web1".into());

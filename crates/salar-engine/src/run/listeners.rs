@@ -29,8 +29,8 @@ pub(super) fn tell(run: &Run, records: &[Option<Record>]) -> Vec<Record> {
             None => Task::new(run, listener.chunk).react(),
         };
         let mut record = Record { tag, id: id.into(), ..answer };
-        if !record.ran() && chunk.flag("no_log") {
-            record.mask();
+        if chunk.flag("no_log") {
+            record.hide_name(chunk);
         }
         broadcast::finished(run, chunk, &record);
         let halted = run.halts(chunk, &record);

@@ -3,6 +3,7 @@ use std::time::{Duration, SystemTime};
 use salar_compile::Chunk;
 use salar_data::secrets::{KNOWN, MASK};
 use salar_data::{Error, Map, Str, Value, map};
+use salar_host::credentials;
 
 use crate::Outcome;
 
@@ -51,12 +52,19 @@ pub(super) enum Course {
 
 impl Record {
     pub(super) fn new(chunk: &Chunk, outcome: Outcome, course: Course) -> Self {
+        let (mut tag, mut id) = (chunk.tag(), chunk.id.clone());
+        let mut name = outcome.name.unwrap_or_else(|| chunk.name.clone());
+        // The name of a `git` state, and so often its id, is an address that may hold a login.
+        if chunk.state == "git" {
+            (tag, id) = (credentials::redact(&tag), credentials::redact(&id).into());
+            name = credentials::redact(&name.to_str()).into();
+        }
         Self {
-            tag: chunk.tag(),
-            id: chunk.id.clone(),
+            tag,
+            id,
             sls: chunk.sls.clone(),
             function: [&*chunk.state, &*chunk.function].join(".").into(),
-            name: outcome.name.unwrap_or_else(|| chunk.name.clone()),
+            name,
             result: outcome.result,
             changes: outcome.changes,
             comment: outcome.comment,
@@ -107,9 +115,21 @@ impl Record {
         !matches!(self.course, Course::Skipped | Course::Blocked)
     }
 
-    /// `no_log`: keeps the shape of the report and none of its text.
-    pub(super) fn mask(&mut self) {
+    /// Takes the state's name out of its result and out of the result's key.
+    pub(super) fn hide_name(&mut self, chunk: &Chunk) {
+        // The number keeps the keys of several `names` apart.
+        let hidden = format!("{MASK}{}", self.number);
+        if chunk.state == "cmd" && chunk.name == chunk.id.as_str() {
+            self.id = hidden.as_str().into();
+        }
+        let function = self.tag.rsplit_once("_|-").map_or("", |(_, function)| function);
+        self.tag = format!("{}_|-{}_|-{hidden}_|-{function}", chunk.state, self.id);
         self.name = masked(&self.name);
+    }
+
+    /// `no_log`: keeps the shape of the report and none of its text.
+    pub(super) fn mask(&mut self, chunk: &Chunk) {
+        self.hide_name(chunk);
         self.comment = masked(&self.comment.as_str().into()).to_string();
         let changes = Value::from(self.changes.clone()).deep_copy().unwrap_or_default();
         self.changes = masked(&changes).as_map().cloned().unwrap_or_default();

@@ -10,7 +10,7 @@ use super::record::Course;
 use super::requisites::{self, Verdict};
 use super::task::Task;
 use super::{Record, Run, broadcast, listeners};
-use crate::{MASK, Outcome};
+use crate::Outcome;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
@@ -196,9 +196,11 @@ impl Schedule<'_, '_> {
     fn pass_over(&mut self, node: usize, outcome: Outcome, course: Course) {
         let chunk = self.run.graph.nodes[node].chunk;
         let declared = &self.run.graph.chunks[chunk];
-        let outcome = if declared.flag("no_log") { outcome.named(MASK) } else { outcome };
-        let record =
+        let mut record =
             Record { number: self.run.next_number(), ..Record::new(declared, outcome, course) };
+        if declared.flag("no_log") {
+            record.hide_name(declared);
+        }
         if node != chunk {
             (self.records[node], self.stages[node]) = (Some(record.clone()), Stage::Done);
         }

@@ -67,7 +67,7 @@ impl<'a> Task<'a> {
     fn conclude(&self, mut record: Record) -> Record {
         let chunk = self.chunk();
         if chunk.flag("no_log") {
-            record.mask();
+            record.mask(chunk);
         }
         if !self.trial {
             let session = self.run.session;

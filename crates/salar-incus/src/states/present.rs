@@ -7,7 +7,9 @@ use salar_modules::fetch::Fetcher;
 
 use super::power;
 use crate::addresses::Addresses;
-use crate::client::{Creation, Description, Instance, Status, Stop, items, member, section, text};
+use crate::client::{
+    Client, Creation, Description, Instance, Status, Stop, items, member, section, text,
+};
 use crate::file::{File, Ready};
 use crate::place::{Place, Server};
 use crate::settings::{Config, Devices, Settings, change};
@@ -24,7 +26,8 @@ pub struct Present<S: Server> {
     name: Str,
     /// An alias or a fingerprint, after `remote:` if it is on another server. Only for creating.
     image: Option<Str>,
-    /// Only for creating. By default, and when empty, the profile `default`.
+    /// By default, and when empty, a new instance gets `default`. One that exists gets those that
+    /// it lacks, and keeps its others.
     profiles: Vec<String>,
     /// Configuration keys.
     config: Config,
@@ -234,6 +237,9 @@ impl<S: Server> Present<S> {
         }
 
         let changes = self.record_changes(&work.settings, &found);
+        if changes.contains("profiles") {
+            self.require_profiles(&instance.client)?;
+        }
         if changes.contains("devices") {
             work.settings.devices.require_backing(&instance.client)?;
         }
@@ -252,6 +258,15 @@ impl<S: Server> Present<S> {
         Ok(Plan::change(work, Outcome::pending(comment).changes(changes)))
     }
 
+    fn require_profiles(&self, client: &Client) -> Result<()> {
+        for profile in &self.profiles {
+            if client.find(&member("/profiles", profile)?)?.is_none() {
+                return Err(client.absence("profile", profile));
+            }
+        }
+        Ok(())
+    }
+
     fn require_ingredients(&self, work: &Work) -> Result<()> {
         let client = &work.instance.client;
         let Some(image) = self.image.as_ref().filter(|image| !image.is_empty()) else {
@@ -259,11 +274,7 @@ impl<S: Server> Present<S> {
             return Err(error!("the instance `{name}` does not exist, and `image` is not set")
                 .missing(work.instance.existence()));
         };
-        for profile in &self.profiles {
-            if client.find(&member("/profiles", profile)?)?.is_none() {
-                return Err(client.absence("profile", profile));
-            }
-        }
+        self.require_profiles(client)?;
         work.settings.devices.require_backing(client)?;
         client.image_source(image).map(drop)
     }
@@ -295,10 +306,11 @@ impl<S: Server> Present<S> {
         {
             warn("image", format!("was created from the image {base:.12}, which is not `{image}`"));
         }
-        let profiles: Vec<_> =
-            items(&found.0, "profiles").iter().map(|it| it.to_str().to_string()).collect();
+        let profiles = self.added_profiles(&found.0).unwrap_or_else(|| profiles_of(&found.0));
         if !self.profiles.is_empty() && self.profiles != profiles {
-            warn("profiles", format!("has the profiles [{}]", profiles.join(", ")));
+            let warning =
+                error!("the instance `{}` has the profiles [{}]", self.name, profiles.join(", "));
+            cx.warn(cx.blame("profiles", warning.hint("salar adds profiles, and removes none")));
         }
         if self
             .kind
@@ -313,11 +325,23 @@ impl<S: Server> Present<S> {
         }
     }
 
+    /// The new list of profiles, if the instance lacks a declared one. Those that are declared come
+    /// last, so that they win.
+    fn added_profiles(&self, record: &Value) -> Option<Vec<String>> {
+        let old = profiles_of(record);
+        let others = old.iter().filter(|name| !self.profiles.contains(name));
+        let lacks_one = self.profiles.iter().any(|name| !old.contains(name));
+        lacks_one.then(|| others.chain(&self.profiles).cloned().collect())
+    }
+
     /// What one update would change.
     fn record_changes(&self, settings: &Settings, found: &Description) -> Map {
         let changes = settings.changes(&found.0);
         if let Some(new) = self.ephemeral.filter(|new| *new != found.is_ephemeral()) {
             changes.insert("ephemeral", change(!new, new));
+        }
+        if let Some(new) = self.added_profiles(&found.0) {
+            changes.insert("profiles", change(profiles_of(&found.0), new));
         }
         changes
     }
@@ -368,6 +392,9 @@ impl<S: Server> Present<S> {
         if !edits.is_empty() {
             instance.edit(|record| {
                 record.as_map().zip(self.ephemeral).map(|(it, flag)| it.insert("ephemeral", flag));
+                if let Some((fields, new)) = record.as_map().zip(self.added_profiles(record)) {
+                    fields.insert("profiles", new);
+                }
                 work.settings.apply(record)
             })?;
             changes.update(&edits);
@@ -388,4 +415,8 @@ impl<S: Server> Present<S> {
         let is_up = || self.wait_for_network.is_up(instance, &instance.require_running()?);
         instance.await_that("it got no address", self.network_timeout, is_up)
     }
+}
+
+fn profiles_of(record: &Value) -> Vec<String> {
+    items(record, "profiles").iter().map(Value::to_string).collect()
 }

@@ -59,7 +59,7 @@ impl State for Uptodate {
         let done = packages.transact(|| {
             packages.manager.upgrade(&packages, host, &only, self.dist_upgrade, &self.options)
         })?;
-        let is_unmet = |name: &&str| !done.changes.contains(*name) && !self.options.downloadonly;
+        let is_unmet = |name: &&str| !done.changes.contains(name) && !self.options.downloadonly;
         let unmet: Vec<_> = names.iter().map(String::as_str).filter(is_unmet).collect();
         Ok(done.outcome("Upgraded the packages".into(), &unmet))
     }

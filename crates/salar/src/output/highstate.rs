@@ -65,7 +65,7 @@ impl Entry<'_> {
         let (rest, function) = self.tag.rsplit_once("_|-").unwrap_or_default();
         let mut parts = rest.splitn(3, "_|-");
         let [module, id, name] = std::array::from_fn(|_| parts.next().unwrap_or_default());
-        // The key holds the name even when `no_log` hid it.
+        // Salt's key holds the name even when `no_log` hid it.
         let hidden = self.field("name") == salar_engine::MASK;
         [module, id, if hidden { salar_engine::MASK } else { name }, function]
     }

@@ -59,3 +59,14 @@ fn no_id_exists_in_an_sls_that_does_not() {
     let ran = Scratch::new().call("--out json state.id_exists a missing");
     assert_eq!(ran.returned(), false);
 }
+
+#[test]
+fn the_key_of_a_result_holds_no_secret() {
+    let scratch = Scratch::with_main(
+        "a: {cmd.run: [names: [echo hunter2, echo hunter2 again], no_log: true]}
+echo hunter2 as id: {cmd.wait: [listen: [a], no_log: true]}
+https://me:hunter2@127.0.0.1:1/r.git: {git.cloned: [target: @ROOT@/r]}",
+    );
+    let ran = scratch.call("--out json state.apply main");
+    assert_eq!(ran.never_says("hunter2").returned().as_object().unwrap().len(), 5);
+}

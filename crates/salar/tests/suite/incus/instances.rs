@@ -54,6 +54,10 @@ fn keys_and_devices_are_added_changed_and_removed() {
         let ran = trial.state("present", otherwise, "");
         ran.exits(0).says("which is not `debian`").says("[default, debs]").says("is a container");
         trial.state("present", first, "").exits(0).never_says("warning");
+
+        trial.cli("profile remove @N@ debs").exits(0);
+        let added = json!({"profiles": change(json!(["default"]), json!(["default", "debs"]))});
+        trial.converges("present", "profiles: [default, debs]", added);
     });
 }
 
