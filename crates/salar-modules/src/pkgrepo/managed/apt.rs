@@ -10,7 +10,7 @@ use super::revision::{Place, Revision, Wanted};
 use super::{Definition, Words};
 use crate::pkg::change;
 use crate::pkgrepo::edit::Edit;
-use crate::pkgrepo::entry::{Entry, same_set};
+use crate::pkgrepo::entry::{Entry, has, same_set};
 use crate::pkgrepo::sources::{self, List, is_deb822};
 use crate::pkgrepo::stanza;
 
@@ -103,6 +103,38 @@ impl Definition {
             .chain(self.file.clone())
             .chain(self.keyring(name))
             .collect())
+    }
+
+    /// The keyring that an entry for `target` must take over, if the state gives none. Once an
+    /// address and suite have a keyring, a later entry without it makes apt refuse all its sources.
+    fn shared_keyring<'a>(
+        &self,
+        lists: &'a [List],
+        target: &Path,
+        wanted: &Wanted,
+    ) -> Option<&'a str> {
+        let is_unsigned = |entry: &Entry| entry.option("signed-by").is_none();
+        let is_there =
+            |entry: &Entry| !entry.disabled && wanted.concerns(entry) && is_unsigned(entry);
+        let mut all = lists.iter().flat_map(List::entries);
+        if wanted.entry.disabled || !is_unsigned(&wanted.entry) || all.any(|(_, it)| is_there(it)) {
+            return None;
+        }
+        let place = |path: &Path| (path != Path::new(sources::MAIN), path.to_owned());
+        let is_read_earlier = |list: &&List| {
+            if list.path == target { !self.clean_file } else { place(&list.path) < place(target) }
+        };
+        let is_sibling = |entry: &&Entry| {
+            !entry.disabled
+                && !wanted.concerns(entry)
+                && wanted.entry.uris.iter().any(|uri| has(&entry.uris, uri))
+                && wanted.entry.suites.iter().any(|suite| has(&entry.suites, suite))
+        };
+        let earlier = lists.iter().filter(is_read_earlier).flat_map(List::entries);
+        let mut siblings = earlier.map(|(_, entry)| entry).filter(is_sibling);
+        let keyring = siblings.find_map(|entry| entry.option("signed-by"));
+        // A line cannot hold a key that is written out, or a list with spaces.
+        keyring.filter(|keyring| is_deb822(target) || !keyring.contains(char::is_whitespace))
     }
 
     /// The entry to look at next. One that is in use comes first, and then one that is right already.
@@ -209,7 +241,7 @@ impl Definition {
 
     pub(super) fn plan_apt(&self, host: &Host, name: &str) -> Result<Edit> {
         self.key.lint()?;
-        let wanted = self.wanted(name)?;
+        let mut wanted = self.wanted(name)?;
         let mut lists = List::all(host)?;
         let target = self.file.as_deref().unwrap_or(Path::new(sources::MAIN));
         if !target.is_absolute() || (self.clean_file && self.file.is_none()) {
@@ -218,6 +250,9 @@ impl Definition {
         let home = lists.iter().position(|list| list.path == target).unwrap_or(lists.len());
         if home == lists.len() {
             lists.push(List::read(host, target)?);
+        }
+        if let Some(keyring) = self.shared_keyring(&lists, target, &wanted) {
+            wanted.entry.set_option("signed-by", keyring);
         }
         let before: Vec<_> = lists.iter().map(List::bytes).collect();
         let mut edit = Edit::default();

@@ -215,6 +215,39 @@ fn apt_gains_or_loses_just_what_a_state_names() {
 }
 
 #[test]
+fn a_new_entry_takes_the_keyring_of_its_address_and_suite() {
+    if !is_root("apt's sources") {
+        return;
+    }
+    let scratch = Scratch::new();
+    scratch.write("conf/minion", &format!("{CONFIGURATION}providers: {{pkg: aptpkg}}\n"));
+    scratch.write(
+        "apt/sources.list.d/base.sources",
+        "Types: deb\nURIs: http://host.invalid/a/\nSuites: one two\nComponents: main\nSigned-By: /k.gpg\n",
+    );
+    scratch.write(
+        "states/main.sls",
+        "{% for suite in ['one', 'three'] %}
+deb http://host.invalid/a {{ suite }} contrib:
+  pkgrepo.managed: [file: /etc/apt/sources.list.d/more.list, refresh: False]
+{% endfor %}",
+    );
+    let inside = |line: &str| {
+        let line = format!("--mount sh -ec '{WITH_SOURCES}' sh {line}");
+        scratch.finish(scratch.command("unshare", &line)).exits(0);
+    };
+    for _ in 0..2 {
+        inside(&format!("{SALAR} call -c conf --retcode-passthrough state.apply main"));
+        assert_eq!(
+            fs::read_to_string(scratch.path("apt/sources.list.d/more.list")).unwrap(),
+            "deb [signed-by=/k.gpg] http://host.invalid/a one contrib\n\
+             deb http://host.invalid/a three contrib\n"
+        );
+    }
+    inside("apt-get indextargets --no-release-info -oDir::Cache=@BASE@/var");
+}
+
+#[test]
 fn a_repo_file_changes_only_in_the_settings_that_are_given() {
     let scratch = Scratch::new();
     scratch.write("conf/minion", &format!("{CONFIGURATION}providers: {{pkg: yumpkg}}\n"));
