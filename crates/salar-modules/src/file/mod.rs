@@ -24,7 +24,7 @@ mod line_forms;
 mod line_search;
 mod managed;
 mod markers;
-mod merging;
+pub(crate) mod merging;
 mod missing;
 mod mknod;
 mod other_editors;

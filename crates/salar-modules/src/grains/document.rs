@@ -3,6 +3,7 @@
 use bstr::ByteSlice;
 use salar_data::{Map, Result, Source, Value, map, yaml};
 
+use crate::file::merging::{is_same, lacking, merged};
 use crate::lines::{Lines, Revision, split_comment};
 
 /// The lines of one grain, from its key to the last line of its value.
@@ -11,8 +12,12 @@ struct Block {
     lines: std::ops::Range<usize>,
 }
 
+fn style() -> yaml::Style {
+    yaml::Style { layout: yaml::Layout::Block, ..Default::default() }
+}
+
 pub fn dump(grains: Map) -> Result<String> {
-    yaml::dump(&grains.into(), &yaml::Style { layout: yaml::Layout::Block, ..Default::default() })
+    yaml::dump(&grains.into(), &style())
 }
 
 fn load(bytes: &[u8]) -> Option<Value> {
@@ -44,6 +49,18 @@ fn blocks(lines: &[&[u8]]) -> Vec<Block> {
     ranges.into_iter().filter_map(block).collect()
 }
 
+/// Returns the `lines` of a grain that is a map with only its new and changed keys written, or
+/// `None` where that does not give `new`, as when a key is to go.
+fn amended(lines: &[&[u8]], key: &Value, new: &Value) -> Option<Vec<u8>> {
+    let text = String::from_utf8(bstr::join("\n", lines)).ok()? + "\n";
+    let (old, new) = (load(text.as_bytes())?, map! { key => new.as_map()?.clone() });
+    let changes = lacking(old.as_map()?, &new);
+    let whole = merged(old.as_map()?, &changes);
+    let text = yaml::Draft::parse(&text).ok()?.amend(&changes, &whole, &style()).ok()?;
+    let is_right = is_same(&load(text.as_bytes())?, &new.into());
+    is_right.then(|| text.strip_suffix('\n').unwrap_or(&text).into())
+}
+
 /// Returns the lines of `new`, with the comments that `old` has on and between its lines.
 fn with_comments(new: &str, mut old: &[&[u8]]) -> Vec<u8> {
     let mut merged: Vec<Vec<u8>> = Vec::new();
@@ -52,8 +69,12 @@ fn with_comments(new: &str, mut old: &[&[u8]]) -> Vec<u8> {
     };
     for (index, line) in new.lines().enumerate() {
         // The first line has the grain's name, whatever else has changed in it.
-        let is_it =
-            |old: &&[u8]| index == 0 || split_comment(old).0.trim_ascii() == line.trim().as_bytes();
+        let read = load(line.as_bytes());
+        let is_it = |old: &&[u8]| {
+            index == 0
+                || split_comment(old).0.trim_ascii() == line.trim().as_bytes()
+                || (read.is_some() && load(old) == read)
+        };
         let Some(place) = old.iter().position(is_it) else {
             merged.push(line.into());
             continue;
@@ -80,7 +101,10 @@ pub fn revise(file: &Lines, old: &Map, new: &Map) -> Result<Option<Lines>> {
         }
         revisions[range.clone()].fill_with(|| Revision::Remove);
         if let Some(text) = text {
-            revisions[range.start] = Revision::Replace(with_comments(&text, &lines[range.clone()]));
+            let own = &lines[range.clone()];
+            let in_place = new.lookup(key).and_then(|value| amended(own, key, &value));
+            revisions[range.start] =
+                Revision::Replace(in_place.unwrap_or_else(|| with_comments(&text, own)));
         }
     }
     let mut revised = file.clone();

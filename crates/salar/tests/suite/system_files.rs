@@ -77,3 +77,16 @@ added: {grains.present: [value: 1]}",
         assert_eq!(left.escape_ascii().to_string(), wanted.escape_ascii().to_string());
     }
 }
+
+#[test]
+fn a_nested_grain_changes_alone() {
+    let scratch = Scratch::with_main(
+        "place:rack: {grains.present: [value: 2]}
+duties: {grains.list_present: [value: dns]}",
+    );
+    let place = |rack| format!("place:\n  zone: 010  # North\n  rack: {rack}  # Top\n  os: 1.10\n");
+    scratch.write("conf/grains", &format!("{}duties:\n- 'web'  # Port 80\n", place(1)));
+    scratch.call("--retcode-passthrough state.apply main").exits(0);
+    let left = std::fs::read_to_string(scratch.path("conf/grains")).unwrap();
+    assert_eq!(left, format!("{}duties:\n- web  # Port 80\n- dns\n", place(2)));
+}
