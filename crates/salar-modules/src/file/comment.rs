@@ -4,9 +4,12 @@ use salar_host::HostMut;
 
 use super::commenting::Commenting;
 use super::document::{Document, Edit};
+use super::other_editors::OtherEditors;
 use super::path::UserPath;
 
 /// Comment out the lines of a file that match a regular expression.
+///
+/// A line that a later `file.blockreplace` keeps in its block is left as it is.
 #[derive(Arguments)]
 pub struct Comment {
     /// The absolute path of the file.
@@ -29,8 +32,13 @@ impl State for Comment {
     fn check(&self, cx: &Step) -> Result<Plan<Edit>> {
         let document = Document::open(cx.host, self.name.absolute()?, None)?;
         let lines = self.commenting.lines(true)?;
-        let (text, _) = lines.rewrite(&document.text)?;
+        let (mut text, _) = lines.rewrite(&document.text, &[])?;
         let has_one_done = lines.has_one_done(&text)?;
+        if text != document.text {
+            // The block's state would bring such a line back, so that both would change on every run.
+            let spared = OtherEditors::of(cx).lines_of_later_blocks(&document.text);
+            (text, _) = lines.rewrite(&document.text, &spared)?;
+        }
         match document.revise(text)? {
             Some(edit) => Ok(self.commenting.plan(edit)),
             None if has_one_done => Ok(self.name.unchanged("has the lines commented out")),

@@ -70,10 +70,14 @@ impl Commenting {
 }
 
 impl Lines<'_> {
-    /// The new text, and a diff of only the lines that change.
-    pub fn rewrite(&self, text: &str) -> Result<(String, String)> {
+    /// The new text, and a diff of only the lines that change. `spared` has indexes of lines to leave.
+    pub fn rewrite(&self, text: &str, spared: &[usize]) -> Result<(String, String)> {
         let (mut rewritten, mut old, mut new) = (String::new(), Vec::new(), Vec::new());
-        for line in text.split_inclusive('\n') {
+        for (index, line) in text.split_inclusive('\n').enumerate() {
+            if spared.contains(&index) {
+                rewritten += line;
+                continue;
+            }
             let changed =
                 if self.comments { self.commented(line)? } else { self.uncommented(line)? };
             rewritten += changed.as_deref().unwrap_or(line);
@@ -156,7 +160,7 @@ pub struct CommentFunction<const COMMENTS: bool> {
 impl<const COMMENTS: bool> Function for CommentFunction<COMMENTS> {
     fn call(self, cx: &Call) -> Result<Value> {
         let document = Document::open(cx.host, &self.path, None)?;
-        let (text, diff) = self.commenting.lines(COMMENTS)?.rewrite(&document.text)?;
+        let (text, diff) = self.commenting.lines(COMMENTS)?.rewrite(&document.text, &[])?;
         let Some(edit) = document.revise(text)? else { return Ok(false.into()) };
         edit.save(cx.host, &self.commenting.backup).map(|()| diff.into())
     }

@@ -126,6 +126,10 @@ impl State for Keyvalue {
             let best = &mut settings[found.setting].best;
             *best = (*best).max(Some(found.standing));
         }
+        for (index, setting) in settings.iter_mut().enumerate() {
+            let found = lines.iter().filter_map(|(_, found)| found.as_ref());
+            self.allow_respellings(found.filter(|found| found.setting == index), setting);
+        }
         let (mut draft, mut pruned) = (Draft::default(), Vec::new());
         for (line, found) in lines {
             match found {
@@ -220,6 +224,31 @@ impl Keyvalue {
         (value.len() < rest.len()).then(|| rest.split_at(rest.len() - value.len()))
     }
 
+    /// Lines that only say the same with other spaces, as Salt leaves them, do not use up `count`.
+    fn allow_respellings<'a>(
+        &self,
+        found: impl Iterator<Item = &'a Assignment<'a>>,
+        setting: &mut Setting,
+    ) {
+        let (mut lines, mut exact) = (0, 0);
+        for found in found.filter(|found| found.standing != Standing::Indented) {
+            if found.standing == Standing::Commented || !self.has_value(found, setting) {
+                return;
+            }
+            lines += 1;
+            exact += i64::from(found.separator == self.separator.as_str());
+        }
+        if exact > 0 && exact == self.count {
+            setting.quota = lines;
+        }
+    }
+
+    fn has_value(&self, found: &Assignment, setting: &Setting) -> bool {
+        let wanted = self.value_of(setting);
+        let [now, then] = [found.value, &wanted].map(|it| fold(it.trim(), self.value_ignore_case));
+        now == then
+    }
+
     /// Keeps, rewrites or drops a line that has a key.
     fn revise(&self, line: &str, found: &Assignment, setting: &mut Setting, draft: &mut Draft) {
         let is_passed_over = match found.standing {
@@ -249,13 +278,11 @@ impl Keyvalue {
         if setting.quota > 0 {
             setting.quota -= 1;
         }
-        let wanted = self.value_of(setting);
-        let [now, then] = [found.value, &wanted].map(|it| fold(it.trim(), self.value_ignore_case));
-        if now == then && found.standing != Standing::Commented {
+        if self.has_value(found, setting) && found.standing != Standing::Commented {
             draft.text += line;
             return;
         }
-        let new = [found.margin, found.key, found.separator, &wanted].concat();
+        let new = [found.margin, found.key, found.separator, &self.value_of(setting)].concat();
         draft.text.extend([&new, "\n"]);
         draft.diff.push(format!("- {line}"));
         draft.diff.push(match &setting.value {

@@ -6,6 +6,10 @@ use super::other_editors::OtherEditors;
 use super::path::UserPath;
 use super::words::{ends_whole, find_whole, has_whole};
 
+/// These are the defaults of the arguments `marker_start` and `marker_end`.
+pub const DEFAULT_START: &str = "#-- start managed zone --";
+pub const DEFAULT_END: &str = "#-- end managed zone --";
+
 pub struct Markers<'a> {
     pub start: &'a str,
     pub end: &'a str,

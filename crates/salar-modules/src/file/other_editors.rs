@@ -6,6 +6,9 @@ use std::collections::HashSet;
 use salar_data::{Map, Str};
 use salar_engine::Step;
 
+use super::markers::{DEFAULT_END, DEFAULT_START};
+use super::words::has_whole;
+
 /// The arguments in which editors give text for the file.
 const TEXTS: [&str; 6] =
     ["content", "text", "repl", "not_found_content", "marker_start", "marker_end"];
@@ -39,6 +42,30 @@ impl<'a> OtherEditors<'a> {
     /// The markers of their blocks.
     pub fn markers(&self) -> Vec<Str> {
         self.values(&["marker_start", "marker_end"])
+    }
+
+    /// The indexes of the lines of `text` that are the content of a block that a later state keeps.
+    pub fn lines_of_later_blocks(&self, text: &str) -> Vec<usize> {
+        let Some(step) = self.step else { return Vec::new() };
+        let order = |low: &Map| low.get("order").and_then(|order| order.as_float());
+        let is_later = |id: &Str, low: &Map| {
+            order(low) > order(&step.chunk.low) || step.dependents().any(|it| it.id == *id)
+        };
+        let mut indexes = Vec::new();
+        let blocks = step.namesakes().filter(|it| it.function == "blockreplace");
+        for block in blocks.filter(|it| is_later(&it.id, &it.low)) {
+            let argument =
+                |name, default: &str| block.low.get(name).map_or(default.into(), |it| it.to_str());
+            let start = argument("marker_start", DEFAULT_START);
+            let end = argument("marker_end", DEFAULT_END);
+            let content = argument("content", "");
+            let mut lines = text.lines().enumerate();
+            lines.find(|(_, line)| has_whole(line, start.trim()));
+            let inside = lines.take_while(|(_, line)| !has_whole(line, end.trim()));
+            let declared = inside.filter(|(_, line)| content.lines().any(|it| it == *line));
+            indexes.extend(declared.map(|(index, _)| index));
+        }
+        indexes
     }
 
     fn values(&self, arguments: &[&str]) -> Vec<Str> {

@@ -31,13 +31,21 @@ impl Substitution {
     /// `count` can leave matches to that run.
     pub fn settle(&self, text: &str) -> Result<(String, usize)> {
         let (once, matches) = self.apply(text)?;
-        if once == text || self.apply(&once)?.0 == once {
+        if self.is_final(text, &once)? {
             return Ok((once, matches));
         }
         let mut text = text.to_owned();
         for _ in 0..ROUNDS {
             let next = self.apply_where_needed(&text)?;
-            if next == text || self.count > 0 {
+            if self.count > 0 {
+                return Ok((next, matches));
+            }
+            if next == text {
+                let (again, _) = self.apply(&next)?;
+                // The next run would make this pass, and take it for the only one needed.
+                if again != next && self.is_final(&next, &again)? {
+                    break;
+                }
                 return Ok((next, matches));
             }
             if next.len() > 2 * once.len().max(text.len() / 2) {
@@ -47,6 +55,11 @@ impl Substitution {
         }
         Err(error!("`pattern` matches what `repl` makes of it, so every run would change the file")
             .hint("make the pattern match only what is still to change, or add `unless`"))
+    }
+
+    /// Whether a further pass leaves `once`, the result of one pass over `text`, as it is.
+    fn is_final(&self, text: &str, once: &str) -> Result<bool> {
+        Ok(once == text || self.apply(once)?.0 == once)
     }
 
     fn apply_where_needed(&self, text: &str) -> Result<String> {
@@ -76,7 +89,13 @@ impl Substitution {
             return Ok(false);
         }
         let (old_words, new_words) = (words(old), words(new));
-        if new_words.len() > old_words.len() && new_words.iter().all(|it| old_words.contains(it)) {
+        // `-p 1` is not in `-p 2 -n 1`.
+        let has_in_a_row = |text: &str| old_words.join(" ").contains(&words(text).join(" "));
+        if new_words.len() > old_words.len()
+            && new_words.iter().all(|it| old_words.contains(it))
+            && self.replacement.parts().iter().all(|(before, _)| has_in_a_row(before))
+            && has_in_a_row(self.replacement.tail())
+        {
             return Ok(true);
         }
         self.shape().map_or(Ok(false), |shape| Ok(shape.full_match(old)?.is_some()))

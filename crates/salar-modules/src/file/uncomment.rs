@@ -26,7 +26,7 @@ impl State for Uncomment {
     fn check(&self, cx: &Step) -> Result<Plan<Edit>> {
         let document = Document::open(cx.host, self.name.absolute()?, None)?;
         let lines = self.commenting.lines(false)?;
-        let (text, _) = lines.rewrite(&document.text)?;
+        let (text, _) = lines.rewrite(&document.text, &[])?;
         let has_one_done = lines.has_one_done(&text)?;
         match document.revise(text)? {
             Some(edit) => Ok(self.commenting.plan(edit)),

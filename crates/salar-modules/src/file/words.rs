@@ -22,6 +22,11 @@ pub fn is_whole(line: &str, span: Range<usize>) -> bool {
 /// Whether a stretch of `line` does not end inside a word.
 pub fn ends_whole(line: &str, span: Range<usize>) -> bool {
     let (text, after) = (&line[span.clone()], &line[span.end..]);
+    // `/srv/old/` is the same path as `/srv/old`.
+    let after = after
+        .strip_prefix('/')
+        .filter(|it| it.chars().next().is_none_or(char::is_whitespace))
+        .unwrap_or(after);
     !continues(text.chars().next_back(), after.chars(), is_path(text))
 }
 

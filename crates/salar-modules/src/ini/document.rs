@@ -140,25 +140,46 @@ impl Document {
             {
                 bail!("the further lines of the option `{name}` must be indented");
             }
-            let Some(index) = self.places(section, key.trim()).pop() else {
+            let places = self.places_to_set(section, key.trim());
+            if places.is_empty() {
                 self.add(section, key.trim(), new, no_spaces);
                 changes.insert(name, change((), new));
-                continue;
-            };
-            let item = &self.items[index];
-            let old = item.value();
-            let is_set = match (&item.kind, &old) {
-                (Kind::Option { value: Some(start), .. }, Some(old)) => {
-                    [old, &item.text[*start..]].iter().any(|it| it.trim_end() == new.trim_end())
+            }
+            for index in places {
+                let item = &self.items[index];
+                let old = item.value();
+                let is_set = match (&item.kind, &old) {
+                    (Kind::Option { value: Some(start), .. }, Some(old)) => {
+                        [old, &item.text[*start..]].iter().any(|it| self.is_same_value(it, new))
+                    }
+                    _ => new.is_empty() || value.is_none(),
+                };
+                if !is_set {
+                    self.items[index] = self.with_value(index, new, no_spaces);
+                    changes.insert(name, change(old, new));
                 }
-                _ => new.is_empty() || value.is_none(),
-            };
-            if !is_set {
-                self.items[index] = self.with_value(index, new, no_spaces);
-                changes.insert(name, change(old, new));
             }
         }
         Ok(changes)
+    }
+
+    /// Where blanks separate, a tab is as good as a space between the words of a value too.
+    fn is_same_value(&self, old: &str, new: &str) -> bool {
+        let (old, new) = (old.trim_end(), new.trim_end());
+        old == new || (self.separator.trim().is_empty() && old.replace('\t', " ") == new)
+    }
+
+    /// The lines that decide an option's value. In an INI file that is the last. Where blanks
+    /// separate, as in `sshd_config`, it may be the first, and an indented one belongs to a block.
+    fn places_to_set(&self, section: &str, key: &str) -> Vec<usize> {
+        let mut places = self.places(section, key);
+        if !self.separator.trim().is_empty() {
+            return places.pop().into_iter().collect();
+        }
+        let depth = |index: &usize| self.items[*index].margin().len();
+        let least = places.iter().map(depth).min();
+        places.retain(|index| Some(depth(index)) == least);
+        places
     }
 
     /// The option at `index` with another value, and the rest of its line as it is.
