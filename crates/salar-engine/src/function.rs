@@ -31,9 +31,9 @@ pub enum Caller {
     /// The command line: the value will be shown or sent, not computed with.
     Job,
     Template,
-    /// A state, a slot, or a guard that names a function.
+    /// A state or a slot.
     State,
-    /// A guard's command, which has given no answer if it is killed.
+    /// A guard, which has given no answer if a command of its is killed.
     Guard,
     /// `module.run`: the value goes into the report.
     ModuleRun,

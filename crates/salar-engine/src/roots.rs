@@ -121,18 +121,25 @@ impl FileServer for Roots {
         let (mut files, mut folders, mut links) =
             (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
         let mut occupied = BTreeSet::new();
-        for root in
-            self.folders(saltenv).into_iter().filter(|root| self.host.is_dir(root.join(&prefix)))
-        {
+        for root in self.folders(saltenv) {
+            let top = root.join(&prefix);
+            if !self.host.is_dir(&top) {
+                if self.host.is_symlink(&top) && !self.host.exists(&top) {
+                    let target = self.host.read_link(&top)?.unwrap_or_default();
+                    let [link, target] = [&prefix, &target].map(|it| it.display().to_string());
+                    links.insert((link, target));
+                }
+                continue;
+            }
             let relative = |path: &Path| {
                 path.strip_prefix(&root).unwrap_or(path).to_string_lossy().into_owned()
             };
-            if self.escapes(saltenv, &root.join(&prefix)) {
+            if self.escapes(saltenv, &top) {
                 continue;
             }
             folders.insert(prefix.to_string_lossy().into_owned());
             let mut outside: Option<PathBuf> = None;
-            for mut entry in self.host.walk_following(root.join(&prefix))? {
+            for mut entry in self.host.walk_following(&top)? {
                 if outside.as_ref().is_some_and(|link| entry.path.starts_with(link)) {
                     continue;
                 }

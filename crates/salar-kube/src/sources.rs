@@ -1,5 +1,6 @@
 //! Where manifests come from: an argument, a file, or a folder of files.
 
+use salar_data::yaml::{Outline, Spelling, Step};
 use salar_data::{Map, Result, Source, Str, Value, bail, error, json, yaml};
 use salar_engine::{Arguments, Template};
 use salar_host::Kind;
@@ -26,6 +27,8 @@ pub struct Rendering<'a> {
     pub fetcher: Fetcher<'a>,
     pub template: &'a Option<Str>,
     pub context: &'a Option<Map>,
+    /// Whether the values under `data` of a lone document are wanted as they were typed.
+    pub data_as_typed: bool,
 }
 
 impl Sources {
@@ -174,6 +177,15 @@ impl Rendering<'_> {
         } else {
             yaml::load_documents(&source)?
         };
+        // An outline knows numbers as an SLS has them, where `0123` is not octal.
+        if self.data_as_typed
+            && let [Value::Map(document)] = &documents[..]
+            && let Some(data) = yaml::load(&source).ok().and_then(|it| it.get("data"))
+        {
+            let outline = Outline::parse(&source.text);
+            let typed = outline.as_typed(&[Step::Key("data".into())], &data, Spelling::Text);
+            document.insert("data", typed);
+        }
         Ok(numbered(documents, name))
     }
 }

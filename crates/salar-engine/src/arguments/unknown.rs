@@ -9,6 +9,16 @@ use salar_data::{Error, Result, Value, error, near_miss};
 use super::Role;
 use crate::Step;
 
+/// The arguments that narrow what a `file` state copies or deletes, each with the starts of the
+/// words that people write for it. Without such an argument the state acts on everything.
+const NARROWING: [(&str, &[&str]); 5] = [
+    ("exclude_pat", &["exclu"]),
+    ("exclude", &["exclu"]),
+    ("include_pat", &["inclu"]),
+    ("matches", &["match", "inclu", "pattern", "regex"]),
+    ("age", &["age", "days", "max_age", "min_age", "older"]),
+];
+
 impl Step<'_> {
     /// Refuses an argument that is a near miss of one in `known`, or of a guard or requisite.
     /// Any other gets a warning. `owner` is the state or function that lacks it.
@@ -39,6 +49,12 @@ impl Step<'_> {
         value: &Value,
         known: &[&'a str],
     ) -> Option<&'a str> {
+        if self.chunk.state == "file"
+            && near_miss(name, known.iter().copied()).is_none()
+            && let Some(meant) = narrowing_argument(name, known)
+        {
+            return Some(meant);
+        }
         let could_take = |keyword: &&str| value.as_bool().is_none() || !takes_names(keyword);
         let keywords = keywords().filter(|keyword| !matches!(*keyword, "fun" | "state"));
         let candidates = known.iter().copied().chain(keywords.filter(could_take));
@@ -67,10 +83,18 @@ fn takes_names(keyword: &str) -> bool {
     matches!(stem, "creates" | "names" | "use") || Requisite::parse(stem).is_some()
 }
 
-/// The requisite that a word such as `require_all` or `listen_any` is built on.
+fn narrowing_argument(name: &str, known: &[&str]) -> Option<&'static str> {
+    let is_meant = |(argument, starts): &(&str, &[&str])| {
+        known.contains(argument) && starts.iter().any(|start| name.starts_with(start))
+    };
+    NARROWING.into_iter().find(is_meant).map(|(argument, _)| argument)
+}
+
+/// The requisite or guard that a word such as `require_all` or `unless_any` is built on.
 fn invented_requisite(name: &str) -> Option<&'static str> {
     let (stem, ending) = name.split_once('_')?;
     let is_form =
         matches!(ending, "all" | "any" | "on" | "by" | "for" | "to" | "any_in" | "in_any");
-    Requisite::parse(stem).filter(|_| is_form).map(Requisite::name)
+    let guard = ["onlyif", "unless", "creates"].into_iter().find(|guard| *guard == stem);
+    Requisite::parse(stem).map(Requisite::name).or(guard).filter(|_| is_form)
 }

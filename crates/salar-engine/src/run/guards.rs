@@ -1,6 +1,9 @@
 //! `onlyif`, `unless`, `creates` and `check_cmd`.
 
+use std::path::{Path, PathBuf};
+
 use salar_compile::Chunk;
+use salar_data::yaml::Spelling;
 use salar_data::{Args, Error, Result, Str, Value, bail, error, keypath};
 use salar_host::HostMut;
 
@@ -20,7 +23,8 @@ enum Test {
     /// A template has answered already.
     Fixed(bool),
     Command(Str),
-    Function(Value),
+    /// A call, and its place among the guard's items.
+    Function(Value, usize),
 }
 
 pub(crate) fn is_guard_option(chunk: &Chunk, argument: &str) -> bool {
@@ -40,7 +44,9 @@ pub(super) fn objection(step: &Step) -> Result<Option<&'static str>> {
         answers.push(holds.map(|holds| (holds == Some(stops_if)).then_some(reason)));
     }
     answers.push(created_paths(step).map(|paths| {
-        let is_done = !paths.is_empty() && paths.iter().all(|path| step.host.exists(&**path));
+        let exists =
+            |path: &Str| step.host.exists(&**path) || step.host.exists(in_cwd(step.chunk, path));
+        let is_done = !paths.is_empty() && paths.iter().all(exists);
         is_done.then_some("what it `creates` exists")
     }));
     if let Some(reason) = answers.iter().flatten().flatten().next() {
@@ -54,7 +60,7 @@ pub(super) fn faults(step: &Step) -> Vec<Error> {
     let mut faults = Vec::from_iter(created_paths(step).err());
     for (key, ..) in TESTING {
         let exists = |test: &Test| match test {
-            Test::Function(call) => step.session.parameters(&function_name(call)?).map(drop),
+            Test::Function(call, _) => step.session.parameters(&function_name(call)?).map(drop),
             _ => Ok(()),
         };
         let checked = tests(step.chunk, key).and_then(|tests| tests.iter().try_for_each(exists));
@@ -79,7 +85,7 @@ fn items(chunk: &Chunk, key: &str) -> Result<Vec<Value>> {
 
 fn tests(chunk: &Chunk, key: &str) -> Result<Vec<Test>> {
     let mut tests = Vec::new();
-    for item in items(chunk, key)? {
+    for (index, item) in items(chunk, key)?.into_iter().enumerate() {
         tests.push(match item {
             Value::Bool(answer) => Test::Fixed(answer),
             // This is how a template prints a boolean between quotes.
@@ -88,7 +94,7 @@ fn tests(chunk: &Chunk, key: &str) -> Result<Vec<Test>> {
             }
             Value::Str(command) => Test::Command(command),
             Value::Map(call) if call.is_empty() => continue,
-            Value::Map(_) => Test::Function(item),
+            Value::Map(_) => Test::Function(item, index),
             other => {
                 bail!("`{key}` takes a command, a function or a boolean, not {}", other.kind())
             }
@@ -107,6 +113,12 @@ fn created_paths(step: &Step) -> Result<Vec<Str>> {
     paths.map_err(|error| step.blame("creates", error))
 }
 
+/// Where a command that runs in the state's `cwd` makes `path`.
+pub(super) fn in_cwd(chunk: &Chunk, path: &str) -> PathBuf {
+    let cwd = chunk.low.get("cwd").unwrap_or_default();
+    Path::new(cwd.as_str().unwrap_or_default()).join(path)
+}
+
 /// `None` when there is nothing to test.
 fn all_hold(step: &Step, key: &str) -> Result<Option<bool>> {
     let tests = tests(step.chunk, key)?;
@@ -115,9 +127,12 @@ fn all_hold(step: &Step, key: &str) -> Result<Option<bool>> {
             Test::Fixed(answer) => *answer,
             Test::Command(command) => command_holds(step, command)
                 .map_err(|error| error.context(format_args!("`{key}` has not answered")))?,
-            Test::Function(call) => {
+            Test::Function(call, index) => {
+                let given = step.chunk.low.get(key).unwrap_or_default();
+                let typed = step.chunk.as_typed(key, given, Spelling::Text).one_or_many();
                 let host = HostMut::new(step.host.clone());
-                function_holds(&Call::new(step.session, &host, Caller::State), call)?
+                let cx = Call::new(step.session, &host, Caller::Guard);
+                function_holds(&cx, call, typed.get(*index).unwrap_or(call))?
             }
         };
         if !holds {
@@ -144,7 +159,7 @@ fn command_options(step: &Step) -> Args {
         // As in Salt, text in `env` sets no variable: old trees name a file environment so.
         "env" => {
             let env = chunk.low.get(option).filter(|it| it.as_str().is_none())?;
-            Some(chunk.as_typed(option, env, salar_data::yaml::Spelling::Text))
+            Some(chunk.as_typed(option, env, Spelling::Text))
         }
         // A user's login shell, or the time to wait for a server, says nothing about a guard.
         "shell" | "timeout" => {
@@ -175,12 +190,20 @@ fn function_name(call: &Value) -> Result<Str> {
     })
 }
 
-fn function_holds(cx: &Call, test: &Value) -> Result<bool> {
-    let mut args = test.deep_copy()?.as_map().map(Args::from_map).unwrap_or_default();
-    let function = function_name(test)?;
+fn function_arguments(call: &Value) -> Result<Args> {
+    let mut args = call.deep_copy()?.as_map().map(Args::from_map).unwrap_or_default();
     args.take("fun");
-    let path = args.take("get_return").filter(Value::is_truthy);
+    args.take("get_return");
     args.positional = args.take("args").unwrap_or_default().one_or_many();
+    Ok(args)
+}
+
+/// `typed` is `test` with its numbers as they were typed.
+fn function_holds(cx: &Call, test: &Value, typed: &Value) -> Result<bool> {
+    let function = function_name(test)?;
+    let path = test.get("get_return").filter(Value::is_truthy);
+    let (args, typed) = (function_arguments(test)?, function_arguments(typed)?);
+    let mut args = cx.session.with_typed_text(&function, args, &typed);
     for value in args.positional.iter_mut().chain(args.named.iter_mut().map(|(_, value)| value)) {
         *value = slots::fill(value, cx)?;
     }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use salar_compile::Chunk;
 use salar_data::{Context, Result};
 
+use super::guards::in_cwd;
 use super::task::saltenv_of;
 use crate::Step;
 
@@ -45,7 +46,7 @@ pub(crate) fn made_by_required<'a>(cleaner: &Step<'a>, folder: &Path) -> Result<
 fn made_by(step: &Step, folder: &Path) -> Result<Vec<PathBuf>> {
     let chunk = step.chunk;
     let created = chunk.low.get("creates").unwrap_or_default().one_or_many();
-    let mut paths: Vec<_> = created.iter().map(|path| PathBuf::from(path.to_string())).collect();
+    let mut paths: Vec<_> = created.iter().map(|path| in_cwd(chunk, &path.to_str())).collect();
     if chunk.hindrance().is_none() {
         paths.extend((step.session.state(&chunk.state, &chunk.function)?.makes)(step, folder)?);
     }

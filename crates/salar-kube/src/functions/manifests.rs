@@ -31,6 +31,7 @@ impl Templating {
         let saltenv = self.saltenv.clone().unwrap_or_else(|| cx.session.saltenv());
         let fetcher = Fetcher::for_call(cx, &saltenv);
         sources.read(Rendering {
+            data_as_typed: false,
             fetcher,
             template: &self.template,
             context: &self.template_context,

@@ -28,6 +28,7 @@ impl Templating {
             fetcher: Fetcher::for_state(cx),
             template: &self.template,
             context: &self.template_context,
+            data_as_typed: false,
         }
     }
 }

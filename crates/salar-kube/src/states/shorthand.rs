@@ -1,6 +1,7 @@
 //! The liberties that saltext.kubernetes's typed states allow, turned into what the API takes.
 
-use salar_data::{Map, Result, Value, base64, map};
+use salar_data::{Context, Map, Result, Str, Value, base64, error, map};
+use salar_engine::FromValue;
 
 use super::kinds::{Content, Kind};
 use crate::fields::Fields;
@@ -99,6 +100,15 @@ fn secret_value(value: &Value) -> Value {
     }
 }
 
+fn data_value(kind: &Kind, value: &Value) -> Result<Value> {
+    match value {
+        Value::None => Err(error!("it has no value").hint("write `''` for empty text")),
+        _ if kind.kind == "Secret" => Ok(secret_value(value)),
+        Value::Bytes(_) => Str::from_value(value.clone()).map(Value::from),
+        _ => Ok(value.to_string().into()),
+    }
+}
+
 pub fn expand(kind: &Kind, document: &Map) -> Result<Map> {
     let document = Value::from(document.clone());
     document.check_size()?;
@@ -110,16 +120,12 @@ pub fn expand(kind: &Kind, document: &Map) -> Result<Map> {
             whole.update(&fields);
         }
         (Content::Data, _, Value::Map(data)) => {
-            let convert = |it: &Value| {
-                if kind.kind == "Secret" { secret_value(it) } else { it.to_string().into() }
-            };
-            whole.insert(
-                "data",
-                data.entries()
-                    .iter()
-                    .map(|(key, it)| (key.to_string(), convert(it)))
-                    .collect::<Map>(),
-            );
+            let converted = Map::new();
+            for (key, value) in data.entries().iter() {
+                let value = data_value(kind, value).context(|| format!("`{key}` of `data`"))?;
+                converted.insert(key.to_string(), value);
+            }
+            whole.insert("data", converted);
         }
         (_, Value::Map(spec), _) => complete(kind, &spec),
         _ => {}

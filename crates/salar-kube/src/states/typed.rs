@@ -12,8 +12,10 @@ use crate::fields::Fields;
 use crate::foresight::Foresight;
 use crate::manifest::Manifest;
 use crate::rollout::Rollout;
+use crate::sources::Rendering;
 
 #[derive(Arguments)]
+#[arg(refuse(ns = "write `namespace`"))]
 struct Named {
     /// The object's name.
     name: Str,
@@ -44,6 +46,36 @@ impl Named {
         whole.insert("metadata", metadata);
         Manifest::new(&whole.into(), None, format!("the {} `{}`", kind.kind, self.name))
     }
+}
+
+/// The one manifest that `source` holds, or nothing without a source, with `metadata` merged in.
+fn described(
+    cx: &Step,
+    source: Option<&str>,
+    templating: &Templating,
+    metadata: Option<&Map>,
+) -> Result<Map> {
+    let Kind { kind, content, .. } = Kind::of(cx)?;
+    let data_as_typed = matches!(content, Content::Data);
+    let rendering = Rendering { data_as_typed, ..templating.rendering(cx) };
+    let document = match source.map(|it| rendering.documents(it)).transpose()?.as_deref() {
+        None => Map::new(),
+        Some([(document @ Value::Map(map), place)]) => match document.given("kind") {
+            Some(other) if other != *kind => bail!("{place} is a {other}, not a {kind}"),
+            _ => map.clone(),
+        },
+        Some(_) => {
+            return Err(error!("`source` must hold one {kind}")
+                .hint("`manifest_present` and `manifest_absent` take several objects"));
+        }
+    };
+    if let Some(metadata) = metadata {
+        let merged =
+            document.get("metadata").and_then(|it| it.as_map().cloned()).unwrap_or_default();
+        salar_data::merge::update(&merged, metadata, false)?;
+        document.insert("metadata", merged);
+    }
+    Ok(document)
 }
 
 /// Apply one object of the kind that the state is named after, as `manifest_present` does.
@@ -102,35 +134,14 @@ impl Present {
         }
     }
 
-    fn sourced(&self, cx: &Step, source: &str, kind: &str) -> Result<Map> {
-        match &self.templating.rendering(cx).documents(source)?[..] {
-            [(document @ Value::Map(map), place)] => match document.given("kind") {
-                Some(other) if other != kind => bail!("{place} is a {other}, not a {kind}"),
-                _ => Ok(map.clone()),
-            },
-            _ => Err(error!("`source` must hold one {kind}")
-                .hint("`manifest_present` takes several objects")),
-        }
-    }
-
     fn prepare(&self, cx: &Step) -> Result<Manifest> {
         self.check_arguments(cx)?;
         let kind = Kind::of(cx)?;
-        let document = self
-            .source()
-            .map(|it| self.sourced(cx, it, kind.kind))
-            .transpose()?
-            .unwrap_or_default();
+        let document = described(cx, self.source(), &self.templating, self.metadata.as_ref())?;
         let given = [("spec", &self.spec), ("data", &self.data)]
             .into_iter()
             .filter_map(|(key, it)| Some((key, it.clone()?)));
         document.update(&given.filter(|(_, it)| !it.is_empty()).collect());
-        if let Some(metadata) = &self.metadata {
-            let merged =
-                document.get("metadata").and_then(|it| it.as_map().cloned()).unwrap_or_default();
-            salar_data::merge::update(&merged, metadata, false)?;
-            document.insert("metadata", merged);
-        }
         if let Some(secret_type) = &self.secret_type {
             document.insert("type", secret_type);
         }
@@ -158,6 +169,13 @@ impl Present {
 pub struct Absent {
     #[arg(flatten)]
     named: Named,
+    /// Without `namespace`, the namespace is the one that this names.
+    #[arg(numbers_as_text)]
+    metadata: Option<Map>,
+    /// Without `namespace`, the namespace is the one that the manifest in this file names.
+    source: Option<Str>,
+    #[arg(flatten)]
+    templating: Templating,
     #[arg(flatten)]
     deletion: Deletion,
 }
@@ -170,7 +188,12 @@ impl Absent {
     }
 
     fn prepare(&self, cx: &Step) -> Result<Manifest> {
-        self.named.manifest(cx, Kind::of(cx)?, Map::new())
+        let kind = Kind::of(cx)?;
+        let is_placed = kind.scope == Scope::Cluster || self.named.namespace.is_some();
+        let source = self.source.as_deref().filter(|it| !it.is_empty() && !is_placed);
+        let document = described(cx, source, &self.templating, self.metadata.as_ref())?;
+        let namespace = Value::from(document).at("metadata.namespace");
+        self.named.manifest(cx, kind, map! { "metadata" => map! { "namespace" => namespace } })
     }
 
     fn run(&self, manifest: Manifest, cx: &Step, dry: bool) -> Result<Outcome> {

@@ -70,18 +70,20 @@ impl History {
     pub fn holds_other(&self, cx: &Step, new: &Entry) -> Result<bool> {
         let files = new.files();
         let overlaps = |old: &Entry| !old.files().is_disjoint(&files);
-        let is_other = |old: &Entry| old.was_extracted || new.succeeds(old, &files);
+        // What an earlier state of this run found in place lies under this one, and is no old version.
+        let is_other =
+            |old: &Entry| old.was_extracted || (new.succeeds(old, &files) && !new.follows(cx, old));
         Ok(self.entries.iter().any(|old| overlaps(old) && is_other(old))
             || self.first_version_digest(cx)?.is_some_and(|digest| digest != new.digest.as_bytes()))
     }
 
     /// Adds an archive, and forgets those whose place it has taken.
     pub fn record(&self, cx: &Step, host: &HostMut, new: &Entry) -> Result<()> {
-        let (files, passed) = (new.files(), cx.shared::<Passed>());
+        let files = new.files();
         let is_displaced = |old: &&Entry| {
             let is_same = old.digest == new.digest && old.options == new.options;
             // One archive may be laid over another: the earlier stays, and the later is due again.
-            let is_earlier = old.state != new.state && passed.0.lock().contains(&old.state);
+            let is_earlier = new.follows(cx, old);
             let is_covered = || {
                 !old.files().is_disjoint(&files)
                     && (new.succeeds(old, &files) || cx.states().any(|it| it.id == old.state))
@@ -101,6 +103,11 @@ impl Entry {
     fn files(&self) -> HashSet<PathBuf> {
         let files = self.members.iter().filter(|member| member.kind != Kind::Folder);
         files.filter_map(|member| relative(&member.name).ok()).collect()
+    }
+
+    /// Whether `old` is the archive of another state, which has had its turn in this run.
+    fn follows(&self, cx: &Step, old: &Self) -> bool {
+        old.state != self.state && cx.shared::<Passed>().0.lock().contains(&old.state)
     }
 
     /// Whether this archive, which has `files`, is another version of `old`.

@@ -1,4 +1,4 @@
-use salar_data::{Result, map};
+use salar_data::{Result, error, map};
 use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
@@ -35,7 +35,10 @@ impl<const WAITS: bool> State for Run<WAITS> {
         if WAITS { Ok(Plan::unchanged("No watched state changed")) } else { self.react(cx) }
     }
 
-    fn react(&self, _: &Step) -> Result<Plan<()>> {
+    fn react(&self, cx: &Step) -> Result<Plan<()>> {
+        if self.name.is_empty() {
+            return Err(cx.blame("name", error!("the command is empty")));
+        }
         Ok(self.reporting.plan(map! { "cmd" => &self.name }))
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use salar_data::{Map, Result, Str, Value, error};
+use salar_data::{Map, Result, Str, Value, bail, error};
 use salar_engine::{Arguments, Call, Function};
 use salar_host::{Attributes, HostMut};
 
@@ -122,7 +122,7 @@ impl Function for GetDir {
         let (fetcher, listing) =
             (Fetcher::for_call(cx, &saltenv), cx.session.files().list(&saltenv, &path)?);
         if let Some(link) = listing.broken_links().next() {
-            salar_data::bail!("salt://{link} is a link that leads nowhere, or in a circle");
+            bail!("salt://{link} is a link that leads nowhere, or in a circle");
         }
         let above = &path[..path.rfind('/').map_or(0, |slash| slash + 1)];
         let place = |path: &str| format!("{dest}/{}", path.strip_prefix(above).unwrap_or(path));
@@ -179,6 +179,11 @@ impl Function for GetTemplate {
         let Some(dest) = destination(cx.host, &origin, dest, makedirs)? else {
             return Ok("".into());
         };
+        if !matches!(origin, Origin::Web(_))
+            && cx.host.real_path(fetcher.file(&origin, &how)?) == cx.host.real_path(&dest)
+        {
+            bail!("the template {origin} is `dest` itself, and rendering it would destroy it");
+        }
         cx.host.write_from(&dest, &bytes[..], Attributes::mode(0o600))?;
         Ok(dest.into())
     }

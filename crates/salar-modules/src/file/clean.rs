@@ -7,6 +7,7 @@ use salar_data::{Result, bail};
 use salar_engine::{Made, Step};
 use salar_host::{Host, HostMut, Kind};
 
+use super::path::place_of;
 use super::selection::Patterns;
 
 /// The paths to remove, each folder before what it holds.
@@ -76,14 +77,6 @@ impl Kept {
     }
 }
 
-/// Where the entry that `path` names really is. A link in that place is not followed.
-fn place_of(host: &Host, path: &Path) -> PathBuf {
-    match (path.parent(), path.file_name()) {
-        (Some(folder), Some(name)) => host.real_path(folder).join(name),
-        _ => host.real_path(path),
-    }
-}
-
 impl Strays {
     /// `own` is what the cleaning state itself manages, relative to `root`.
     pub fn find(cx: &Step, root: &Path, own: &[&Path], excluded: &Patterns) -> Result<Self> {
@@ -103,7 +96,7 @@ impl Strays {
             }
             for entry in cx.host.read_dir(root.join(&folder))? {
                 let below = folder.join(entry.path.file_name().unwrap_or_default());
-                if excluded.matches(&below.to_string_lossy())? {
+                if excluded.spare(root, &below)? {
                     kept.add(&real_root.join(&below));
                     continue;
                 }
@@ -124,6 +117,13 @@ impl Strays {
         found.retain(|below| !kept.paths.contains(&real_root.join(below)));
         found.sort();
         Ok(Self(found.iter().map(|below| root.join(below)).collect()))
+    }
+
+    /// Whether `path` would be removed, under any spelling.
+    pub fn include(&self, host: &Host, root: &Path, path: &Path) -> bool {
+        let real = host.real_path(path);
+        let below = real.strip_prefix(host.real_path(root));
+        below.is_ok_and(|below| self.0.binary_search(&root.join(below)).is_ok())
     }
 
     /// Returns the paths that were removed, without what they held.

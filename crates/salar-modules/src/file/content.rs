@@ -5,6 +5,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use salar_data::{Result, Str, Value, diff};
+use salar_engine::FromValue;
 use salar_host::{Attributes, Host, HostMut, Replace, ScratchFile, failure};
 
 /// What stands in `changes` for a diff that must not be shown.
@@ -130,6 +131,9 @@ pub fn spell(item: &Value) -> Result<Str> {
             }
             other => format!("{other:?}"),
         }
+    }
+    if let Value::Bytes(_) = item {
+        return Str::from_value(item.clone());
     }
     if !matches!(item, Value::Map(_) | Value::List(_)) {
         return Ok(item.to_str());

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::ops::Deref;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use salar_data::{Error, Map, Prerequisite, Result, Str, Value, bail, error};
 use salar_engine::{FromValue, Outcome, Plan};
@@ -134,11 +134,7 @@ pub fn ensure_parent(
 
 /// Refuses to put `source` in the place of `target` when clearing that place would destroy it.
 pub fn refuse_overlap(host: &Host, source: &Path, target: &Path) -> Result<()> {
-    let entry = |path: &Path| match path.file_name() {
-        Some(name) => host.real_path(parent(path)).join(name),
-        None => host.real_path(path),
-    };
-    let (from, to) = (entry(source), entry(target));
+    let (from, to) = (place_of(host, source), place_of(host, target));
     if from.starts_with(&to) || to.starts_with(&from) || host.real_path(source).starts_with(&to) {
         bail!(
             "{} and {} overlap: one is, or lies in, the other",
@@ -147,6 +143,14 @@ pub fn refuse_overlap(host: &Host, source: &Path, target: &Path) -> Result<()> {
         );
     }
     Ok(())
+}
+
+/// Where the entry that `path` names really is. A link in that place is not followed.
+pub fn place_of(host: &Host, path: &Path) -> PathBuf {
+    match path.file_name() {
+        Some(name) => host.real_path(parent(path)).join(name),
+        None => host.real_path(path),
+    }
 }
 
 /// Python's `os.path.normpath`.

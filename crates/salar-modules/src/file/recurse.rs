@@ -9,10 +9,10 @@ use super::directory::new_folder;
 use super::path::UserPath;
 use super::permissions::{FileMode, Mode};
 use super::placement::{self, Found, Wanted};
-use super::selection::Selection;
+use super::selection::{Manifest, Selection};
 use super::sourcing::Sourcing;
 use super::symlink::{self, Symlink};
-use crate::fetch::Fetcher;
+use crate::fetch::{Download, Fetcher};
 
 /// Copy a folder of the file roots, with all that it holds.
 #[derive(Arguments)]
@@ -140,6 +140,9 @@ impl State for Recurse {
         // What could not be read of the source may be what a stray was deployed from.
         if self.clean && is_there && tally.failures.is_empty() {
             strays = Strays::find(cx, root, &manifest.paths(), &self.selection.exclude_pat)?;
+            if !strays.0.is_empty() {
+                self.vet_cleaning(cx, &manifest, &strays)?;
+            }
         }
         if is_there && items.is_empty() && strays.0.is_empty() {
             let outcome = self.name.outcome(Some(true), "is as it should be");
@@ -193,6 +196,22 @@ impl State for Recurse {
 }
 
 impl Recurse {
+    /// Refuses to clean when a source is out of reach, or would itself be removed.
+    fn vet_cleaning(&self, cx: &Step, manifest: &Manifest, strays: &Strays) -> Result<()> {
+        if let Some(source) = &manifest.broken_source {
+            bail!("the source {source} is a link that leads nowhere, so nothing can be cleaned");
+        }
+        let fetcher = Fetcher::for_state(cx);
+        for source in manifest.files.values() {
+            let origin = fetcher.origin(source)?;
+            let file = fetcher.file(&origin, &Download::default())?;
+            if strays.include(cx.host, self.name.trimmed(), &file) {
+                bail!("the source {origin} lies in {}, and `clean` would remove it", self.name);
+            }
+        }
+        Ok(())
+    }
+
     fn check_folder(&self, host: &Host, path: &UserPath) -> Result<Finding> {
         let change = match host.lstat(path)? {
             None => new_folder(),

@@ -42,6 +42,21 @@ impl Patterns {
         Ok(false)
     }
 
+    /// Whether `clean` spares what is at `below` in `root`. A shell pattern may also be written
+    /// as a shell takes it: from `/` or `./`, or with a `/` at its end.
+    pub fn spare(&self, root: &Path, below: &Path) -> Result<bool> {
+        let relative = below.to_string_lossy();
+        let is_meant = |pattern: &Str| {
+            let pattern = pattern.trim_start_matches("./").trim_end_matches('/');
+            if pattern.starts_with('/') {
+                glob::matches(pattern, &root.join(below).to_string_lossy())
+            } else {
+                glob::matches(pattern, &relative)
+            }
+        };
+        Ok(self.matches(&relative)? || self.0.iter().any(is_meant))
+    }
+
     /// Whether `path` is among these, if there are any, and not among `excluded`.
     pub fn admit(&self, path: &str, excluded: &Self) -> Result<bool> {
         Ok((self.0.is_empty() || self.matches(path)?) && !excluded.matches(path)?)
@@ -80,26 +95,30 @@ pub struct Manifest {
     pub folders: BTreeSet<PathBuf>,
     /// The links of the source that lead nowhere, although they were to be followed.
     pub broken: Vec<PathBuf>,
+    /// A source that was passed over because it is itself a link that leads nowhere.
+    pub broken_source: Option<Str>,
     /// The top is among the empty folders, where Salt lists it as `NAME/.`.
     pub lists_top: bool,
 }
 
 impl Selection {
     pub fn manifest(&self, session: &Session, saltenv: &str) -> Result<Manifest> {
-        let mut manifest = None;
+        let (mut manifest, mut broken_source) = (None, None);
         for source in &self.source {
             let (saltenv, path) = &Origin::parse(source, saltenv)?.in_roots()?;
             if manifest.is_none() || self.merge {
                 let listing = session.files().list(saltenv, path)?;
                 if !listing.folders.is_empty() {
                     self.add(manifest.get_or_insert_default(), &listing, saltenv, path)?;
+                } else if listing.broken_links().next().is_some() {
+                    broken_source = Some(source.clone());
                 }
             }
         }
         let Some(manifest) = manifest else {
             bail!("there is no folder {} in the file roots", self.source.join(" or "));
         };
-        Ok(manifest)
+        Ok(Manifest { broken_source, ..manifest })
     }
 
     fn add(&self, all: &mut Manifest, listing: &Listing, saltenv: &str, top: &str) -> Result<()> {

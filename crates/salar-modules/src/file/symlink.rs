@@ -5,7 +5,7 @@ use salar_data::{Map, Prerequisite, Result, Str, bail, error, map};
 use salar_engine::{Arguments, Outcome, Plan, State, Step, Target};
 use salar_host::{Host, HostMut, Metadata};
 
-use super::path::{UserPath, ensure_parent, normalize, parent, refuse_overlap};
+use super::path::{UserPath, ensure_parent, normalize, parent, place_of, refuse_overlap};
 use super::permissions::{Account, Mode, Ownership, Permissions};
 
 /// Keep a symbolic link.
@@ -65,6 +65,7 @@ impl State for Symlink {
         let (path, target) = (name.trimmed(), &self.target);
         let found = host.lstat(path)?;
         let permissions = self.permissions(host, found.as_ref())?;
+        let is_there = found.is_some();
         let pending = |changes| name.pending(&format!("would point to {target}"), changes);
         let (action, preview) = match found {
             None => (Action::Link, pending(map! { "new" => name.text() })),
@@ -91,6 +92,9 @@ impl State for Symlink {
                     .hint("set `backupname` to move it away, or `force: True` to remove it"));
             }
         };
+        if is_there && action != Action::Own && self.would_loop(host) {
+            bail!("{target} is {name} itself or lies in it, so the link would lead in a circle");
+        }
         let plan = Plan::change(Work { permissions, action }, preview);
         Ok(plan.creates(Prerequisite::path(path)).fills(path))
     }
@@ -132,6 +136,13 @@ impl Symlink {
             disallow_copy_and_unlink: false,
             inherit_user_and_group: false,
         }
+    }
+
+    /// Whether the target is what the link would replace, as where `/lib` leads to `/usr/lib`.
+    fn would_loop(&self, host: &Host) -> bool {
+        let path = self.name.trimmed();
+        let (place, target) = (place_of(host, path), parent(path).join(self.target.as_str()));
+        place_of(host, &target) == place || host.real_path(&target).starts_with(&place)
     }
 
     fn owners_of(host: &Host, link: &Metadata) -> Permissions {

@@ -6,7 +6,7 @@ use salar_engine::{Call, Caller, MASK};
 
 /// Whether the caller gets the real values: on request, or when it computes with them.
 pub fn reveals(cx: &Call, unmask: Option<bool>) -> bool {
-    unmask.unwrap_or(matches!(cx.caller, Caller::Template | Caller::State))
+    unmask.unwrap_or(matches!(cx.caller, Caller::Template | Caller::State | Caller::Guard))
 }
 
 /// Unless `reveal`, the same shape with every value hidden that is not empty, zero or false.

@@ -95,3 +95,14 @@ fn an_archive_that_cannot_fit_leaves_nothing() {
         assert!(ran.says("does not fit").says(cause).stdout.ends_with("\n0\n"), "{ran:?}");
     }
 }
+
+#[test]
+fn two_archives_that_are_found_in_one_folder_are_both_left() {
+    let scratch = Scratch::new();
+    pack(scratch.write("root/opt/app/a", "edited"), "part-1", &["a"], "1");
+    pack(&scratch, "part-2", &["a"], "2");
+    let both = state("first", "part-1", "") + &state("second", "part-2", "");
+    assert_eq!(apply(&scratch, &both), "edited");
+    pack(&scratch, "part-1", &["a"], "3");
+    assert_eq!(apply(&scratch, &both), "2");
+}

@@ -134,3 +134,47 @@ h{{ n }}.example: {host.present: [ip: 192.0.2.{{ n }}, parallel: True]}
         assert!(hosts.contains(&mark), "no {mark} in {hosts}");
     }
 }
+
+#[test]
+fn an_excluded_folder_may_be_written_as_for_a_shell() {
+    for pattern in ["uploads/", "./uploads", "@ROOT@/site/uploads", "@ROOT@/site/up*/"] {
+        let scratch = Scratch::with_main(&format!(
+            "@ROOT@/site: {{file.directory: [clean: True, exclude_pat: '{pattern}']}}"
+        ));
+        assert_eq!(cleaned(scratch.write("root/site/uploads/photo", "")), "uploads uploads/photo");
+    }
+}
+
+#[test]
+fn nothing_is_cleaned_while_a_whole_source_is_a_dangling_link() {
+    let scratch = Scratch::with_main(
+        "@ROOT@/site: {file.recurse: [source: ['salt://own', 'salt://common'], merge: True, clean: True]}",
+    );
+    scratch.write("states/common/a", "").write("root/site/from-own", "kept");
+    symlink("unmounted", scratch.path("states/own")).unwrap();
+    scratch.call(APPLY).exits(1).says("salt://own is a link that leads nowhere");
+    assert_eq!(scratch.read("root/site/from-own"), "kept");
+    std::fs::remove_file(scratch.path("states/own")).unwrap();
+    assert_eq!(cleaned(&scratch), "a");
+}
+
+#[test]
+fn nothing_destroys_its_own_source_or_target() {
+    let scratch = Scratch::new();
+    scratch.write("states/site/next/page", "{{ 1 }}");
+    symlink("states/site", scratch.path("alias")).unwrap();
+    for (line, cause) in [
+        (
+            "state.single file.recurse @BASE@/alias source=salt://site/next clean=True",
+            "`clean` would remove it",
+        ),
+        ("cp.get_template salt://site/next/page @BASE@/alias/next/page", "would destroy it"),
+        (
+            "state.single file.symlink @BASE@/alias/next/page target=@BASE@/states/site/next/page force=True",
+            "in a circle",
+        ),
+    ] {
+        scratch.call(line).exits(1).says(cause);
+        assert_eq!(scratch.read("states/site/next/page"), "{{ 1 }}");
+    }
+}

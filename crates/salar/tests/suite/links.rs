@@ -66,6 +66,11 @@ fn root_does_not_follow_a_users_link_to_what_is_not_theirs() {
         }
     }
     scratch.call("file.chown @ROOT@/home/file 4321 0").exits(1).says("is not theirs");
+    for source in ["file", "folder", ""] {
+        let line = format!("file.copy @ROOT@/home/{source} @ROOT@/copy recurse=True");
+        scratch.call(&line).exits(1).says("is not theirs");
+        assert!(!scratch.path("root/copy").exists());
+    }
     // The link itself is theirs to lose.
     scratch.call(&single("file.managed H/file contents=x follow_symlinks=False")).exits(0);
     scratch.call(&single("file.absent H/folder")).exits(0);
@@ -102,6 +107,7 @@ fn a_named_pipe_in_place_of_a_file_is_an_error() {
         "state.single file.managed @ROOT@/pipe contents=x",
         "state.single x509.private_key_managed @ROOT@/pipe",
         "file.get_hash @ROOT@/pipe",
+        "file.grep @ROOT@/pipe x",
     ] {
         scratch.call(line).exits(1).says("not a regular file");
     }

@@ -1,7 +1,7 @@
 //! Functions that make, write and remove paths, and set their permissions.
 
-use salar_data::{Result, Value};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Result, Str, Value};
+use salar_engine::{Arguments, Call, FromValue, Function};
 use salar_host::{HostMut, Replace};
 
 use crate::file::document::{Backup, Document};
@@ -155,10 +155,16 @@ struct Lines {
 
 impl Lines {
     /// The text, and Salt's words for having added it.
-    fn text(&self, verb: &str) -> (String, Value) {
+    fn text(&self, verb: &str) -> Result<(String, Value)> {
         let lines = self.args.as_ref().map_or_else(|| self.lines.clone(), Value::one_or_many);
         let said = format!("{verb} {} lines to \"{}\"", lines.len(), self.path);
-        (lines.iter().map(|line| format!("{line}\n")).collect(), said.into())
+        let mut text = String::new();
+        for line in lines {
+            let line =
+                if let Value::Bytes(_) = line { Str::from_value(line)? } else { line.to_str() };
+            text.extend([line.as_str(), "\n"]);
+        }
+        Ok((text, said.into()))
     }
 }
 
@@ -175,7 +181,7 @@ pub struct Write {
 
 impl Function for Write {
     fn call(self, cx: &Call) -> Result<Value> {
-        let (text, said) = self.lines.text("Wrote");
+        let (text, said) = self.lines.text("Wrote")?;
         let how = Replace { keep_hard_links: true, ..Replace::default() };
         cx.host.write_from(&self.lines.path, text.as_bytes(), how).map(|()| said)
     }
@@ -190,7 +196,7 @@ pub struct Append {
 
 impl Function for Append {
     fn call(self, cx: &Call) -> Result<Value> {
-        let (lines, said) = self.lines.text("Wrote");
+        let (lines, said) = self.lines.text("Wrote")?;
         let document = Document::read(cx.host, &self.lines.path, None)?;
         if document.is_new() {
             return Err(self.lines.path.absent());
@@ -210,7 +216,7 @@ pub struct Prepend {
 
 impl Function for Prepend {
     fn call(self, cx: &Call) -> Result<Value> {
-        let (lines, said) = self.lines.text("Prepended");
+        let (lines, said) = self.lines.text("Prepended")?;
         let document = Document::open_or_new(cx.host, &self.lines.path)?;
         let text = lines + &document.text;
         save(cx.host, document, text).map(|()| said)

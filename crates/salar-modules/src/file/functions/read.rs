@@ -1,5 +1,7 @@
 //! Functions that read and search a file's content.
 
+use std::os::unix::fs::FileTypeExt;
+
 use salar_data::regex::{Flags, Pattern};
 use salar_data::{Args, Context, Result, Str, Value, bail, error, glob, limits, shell};
 use salar_engine::{Arguments, Call, Function};
@@ -172,6 +174,11 @@ impl Function for Grep {
         }
         argv.extend(["-e".into(), self.pattern.into(), "--".into()]);
         let files = cx.host.glob(self.path.text());
+        for file in &files {
+            if cx.host.stat(file)?.is_some_and(|found| found.file_type().is_fifo()) {
+                bail!("{} is a named pipe, not a regular file", file.display());
+            }
+        }
         argv.extend(files.iter().map(Value::from));
         argv.extend(files.is_empty().then(|| self.path.text().into()));
         cx.call("cmd.run_all", Args::new().arg(argv).with("python_shell", false))

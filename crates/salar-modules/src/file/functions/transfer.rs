@@ -26,6 +26,7 @@ pub struct Copy {
 impl Function for Copy {
     fn call(self, cx: &Call) -> Result<Value> {
         let (host, src, dst) = (cx.host, self.src.absolute()?, &self.dst);
+        host.check_links(src)?;
         let source = host.stat(src)?.ok_or_else(|| src.absent())?;
         let mut attributes = Attributes::of(&source);
         if host.uid() != 0 {
@@ -45,6 +46,7 @@ impl Function for Copy {
 impl Copy {
     fn copy_folder(&self, host: &HostMut, attributes: Attributes) -> Result<()> {
         let entries = host.walk_following(&self.src)?;
+        entries.iter().try_for_each(|entry| host.check_links(&entry.path))?;
         if self.remove_existing {
             host.remove(&self.dst)?;
         }

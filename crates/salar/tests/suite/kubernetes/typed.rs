@@ -228,3 +228,32 @@ fn only_whole_text_from_a_whole_folder_reaches_the_cluster() {
     std::os::unix::fs::symlink("gone", trial.scratch.path("states/all/more.yaml")).unwrap();
     trial.apply(state, "").exits(1).says("more.yaml is a link that leads nowhere");
 }
+
+#[test]
+fn a_source_gives_its_data_as_typed_and_its_namespace_to_both_states() {
+    let Some(trial) = Trial::new() else { return };
+    let manifest = "metadata: {namespace: {{ place }}}\ndata: {a: 1.10, b: no, c: 0123}\n";
+    trial.scratch.write("states/it.yaml", manifest);
+    let sourced = "source: 'salt://it.yaml', template: jinja, template_context: {place: @NS@}";
+    for placing in [sourced, "metadata: {namespace: @NS@}"] {
+        trial.apply(&format!("it: {{kubernetes.configmap_present: [{sourced}]}}"), "").exits(0);
+        let data = serde_json::json!({"a": "1.10", "b": "no", "c": "0123"});
+        assert_eq!(trial.object("configmap it")["data"], data);
+        trial.apply(&format!("it: {{kubernetes.configmap_absent: [{placing}]}}"), "").exits(0);
+        assert_eq!(trial.object("configmap it"), Value::Null);
+    }
+    trial.apply("it: {kubernetes.configmap_absent: [ns: @NS@]}", "").exits(1).says("`namespace`");
+}
+
+#[test]
+fn data_that_is_no_text_is_not_printed_into_the_cluster() {
+    let Some(trial) = Trial::new() else { return };
+    for (kind, value, cause) in
+        [("secret", "null", "has no value"), ("configmap", "!!binary 6Q== ", "expected UTF-8")]
+    {
+        let state =
+            format!("it: {{kubernetes.{kind}_present: [namespace: @NS@, data: {{a: {value}}}]}}");
+        trial.apply(&state, "").exits(1).says(cause);
+        assert_eq!(trial.object(&format!("{kind} it")), Value::Null);
+    }
+}

@@ -17,6 +17,7 @@ fn a_near_miss_stops_the_state() {
         ("create: /etc", "creates"),
         ("run_as: nobody", "runas"),
         ("cdw: /", "cwd"),
+        ("unless_any: ['true']", "unless"),
         ("retry: {atempts: 2}", "attempts"),
     ] {
         is_refused(&touching(written), &format!("did you mean `{meant}`?"), 4);
@@ -25,6 +26,9 @@ fn a_near_miss_stops_the_state() {
         ("file.managed: [content: x]", "contents"),
         ("file.managed: [groups: root]", "group"),
         ("file.directory: [Mode: 700]", "mode"),
+        ("file.directory: [clean: True, exclude: keep]", "exclude_pat"),
+        ("file.tidied: [match: [old]]", "matches"),
+        ("file.tidied: [days: 30]", "age"),
         ("service.running: [name: x, enabled: True]", "enable"),
         ("module.run: [name: file.touch, m_name: @ROOT@/x, mtiem: 1]", "mtime"),
         ("incus.absent: [projet: staging]", "project"),

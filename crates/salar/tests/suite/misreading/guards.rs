@@ -84,3 +84,21 @@ fn a_listener_does_not_react_after_a_failure() {
         assert!(!has_run(&scratch), "{more}");
     }
 }
+
+#[test]
+fn a_function_whose_command_timed_out_has_not_answered() {
+    let scratch = touching("unless: [{fun: cmd.run, cmd: sleep 60, timeout: 0.1}]");
+    scratch.call(APPLY).exits(1).says("took longer than `timeout`");
+    assert!(!has_run(&scratch));
+}
+
+#[test]
+fn a_relative_path_in_creates_starts_from_cwd() {
+    let scratch = Scratch::with_main(
+        "it: {cmd.run: [name: echo once >> built, cwd: @ROOT@, creates: built]}
+@ROOT@: {file.directory: [clean: True, require: [it]]}",
+    );
+    scratch.call(APPLY).exits(0);
+    scratch.salar("plan --exit-code -c conf main").exits(0);
+    assert_eq!(scratch.read("root/built"), "once\n");
+}

@@ -34,3 +34,9 @@ fn a_name_that_looks_like_a_number_is_text() {
         ["1.10", "007", "true"]
     );
 }
+
+#[test]
+fn an_empty_command_is_no_success() {
+    let scratch = Scratch::with_main("it: {cmd.run: [name: '{{ pillar.get('command', '') }}']}");
+    scratch.call(APPLY).exits(1).says("the command is empty");
+}

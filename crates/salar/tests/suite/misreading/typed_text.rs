@@ -40,3 +40,28 @@ function: {module.run: [file.symlink: [W, path: @ROOT@/function]]}
         );
     }
 }
+
+#[test]
+fn a_function_in_a_guard_gets_what_was_typed() {
+    for call in ["path: @ROOT@/version, pattern: 1.10", "args: [@ROOT@/version, 1.10]"] {
+        let scratch = super::touching(&format!("unless: [true, {{fun: file.search, {call}}}]"));
+        scratch.write("root/version", "1.10").call(APPLY).exits(0);
+        assert!(!super::has_run(&scratch), "{call}");
+        scratch.write("root/version", "1.1").call(APPLY).exits(0);
+        assert!(super::has_run(&scratch), "{call}");
+    }
+}
+
+#[test]
+fn bytes_in_a_list_of_lines_are_text_or_an_error() {
+    for state in [
+        "@ROOT@/out: {file.managed: [contents: [!!binary B ]]}",
+        "it: {module.run: [file.write: [@ROOT@/out, !!binary B ]]}",
+    ] {
+        let scratch = Scratch::with_main(&state.replace(" B ", " Y2Fmw6k= "));
+        scratch.call(APPLY).exits(0);
+        scratch.write("states/main.sls", &state.replace(" B ", " Y2Fm6Q== "));
+        scratch.call(APPLY).exits(1).says("expected UTF-8 text");
+        assert_eq!(scratch.read("root/out"), "café\n");
+    }
+}
