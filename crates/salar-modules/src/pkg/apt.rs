@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use salar_data::{Map, Result, Value, bail};
+use salar_data::{Map, Prerequisite, Result, Value, bail};
 use salar_host::{Host, HostMut};
 
 use super::inventory::Inventory;
@@ -28,7 +28,13 @@ fn release(from: &Repositories) -> Option<String> {
 fn query(host: &Host, words: &[&str], from: &Repositories, names: &[&str]) -> Result<String> {
     let release = release(from);
     let argv = words.iter().copied().chain([LITERAL_NAMES]).chain(release.as_deref());
-    stdout(&words.join(" "), host.query(&untranslated(argv.chain(names.iter().copied())))?)
+    let output = host.query(&untranslated(argv.chain(names.iter().copied())))?;
+    stdout(&words.join(" "), output).map_err(|error| match from.fromrepo.as_deref() {
+        Some(name) if error.message().contains("APT::Default-Release") => {
+            error.missing(Prerequisite::new("repository", name))
+        }
+        _ => error,
+    })
 }
 
 fn apt_get(

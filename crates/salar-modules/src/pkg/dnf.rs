@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use salar_data::{Result, Value, error, glob};
+use salar_data::{Prerequisite, Result, Value, error, glob};
 use salar_host::{Host, HostMut};
 
 use super::inventory::{Inventory, Versions};
@@ -16,6 +16,8 @@ use crate::program::{complaint, stdout, untranslated};
 const FORMAT: &str = "--queryformat=%{name} %{epoch} %{version}-%{release} %{arch}\\n";
 const ARCHITECTURES: &str =
     "noarch x86_64 x86_64_v2 i386 i486 i586 i686 aarch64 armv7hl ppc64le ppc64 s390x s390 riscv64";
+/// How dnf 4 and dnf5 refuse to enable a repository that is not defined.
+const UNKNOWN_REPOSITORY: [&str; 2] = ["Error: Unknown repo", "No matching repositories"];
 
 pub struct Dnf;
 
@@ -61,9 +63,16 @@ fn dnf(host: &Host, from: &Repositories) -> Result<Vec<String>> {
 }
 
 fn ask(host: &Host, from: &Repositories, words: &[&str]) -> Result<salar_host::Output> {
-    host.query(&untranslated(
+    let output = host.query(&untranslated(
         dnf(host, from)?.iter().map(String::as_str).chain(words.iter().copied()),
-    ))
+    ))?;
+    let is_unknown = |words: &&str| output.stderr_text().contains(words);
+    if !output.success() && UNKNOWN_REPOSITORY.iter().any(is_unknown) {
+        let enabled = from.enablerepo.first().map(|name| &**name);
+        let name = from.fromrepo.as_deref().or(enabled).unwrap_or_default();
+        return Err(complaint("dnf", &output).missing(Prerequisite::new("repository", name)));
+    }
+    Ok(output)
 }
 
 pub fn query(host: &Host, from: &Repositories, words: &[&str]) -> Result<String> {

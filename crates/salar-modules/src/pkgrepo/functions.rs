@@ -97,14 +97,11 @@ pub struct ModRepo {
 
 impl Function for ModRepo {
     fn call(self, cx: &Call) -> Result<Value> {
-        let edit = self.definition.plan(&Packages::new(cx.session, cx.host)?, &self.repo, false)?;
+        let fetcher = Fetcher::for_call(cx, &self.saltenv);
+        let warn = |warning| log::warn!("{warning}");
+        let edit = self.definition.plan(&fetcher, &self.repo, false, warn)?;
         if !edit.is_empty() {
-            self.definition.apply(
-                &edit,
-                &self.repo,
-                &Fetcher::for_call(cx, &self.saltenv),
-                cx.host,
-            )??;
+            self.definition.apply(&edit, &self.repo, &fetcher, cx.host)??;
         }
         let settings =
             GetRepo { repo: self.repo.clone(), basedir: self.definition.basedir }.call(cx)?;

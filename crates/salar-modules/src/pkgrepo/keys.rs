@@ -1,5 +1,6 @@
 //! The keys that apt checks a repository with.
 
+use std::ops::Range;
 use std::path::Path;
 
 use salar_data::{Result, Str, bail, base64, error};
@@ -7,13 +8,18 @@ use salar_engine::Arguments;
 use salar_host::{Host, HostMut, Proxy};
 
 use super::edit::create;
-use crate::fetch::{Download, Fetcher};
+use crate::fetch::{Download, Fetcher, Origin};
 use crate::field::Word;
 use crate::program::{stdout, untranslated};
 
+/// These bytes of a binary key are within its first packet, whatever that packet's header is.
+/// They hold the time at which it was made and the start of its public part.
+const IDENTIFYING: Range<usize> = 6..48;
+
 #[derive(Arguments)]
 pub struct Key {
-    /// With apt, the address of the repository's key.
+    /// With apt, the address of the repository's key. While nothing else changes, a web address is
+    /// fetched only once.
     key_url: Option<Str>,
     /// With apt, the key itself.
     key_text: Option<Str>,
@@ -21,8 +27,8 @@ pub struct Key {
     keyid: Vec<Word>,
     /// With apt, the server that has `keyid`.
     keyserver: Option<Word>,
-    /// Add the key with `apt-key` where that exists, unless the `signed-by` file is missing.
-    /// Otherwise the key is written to that file.
+    /// Add the key with `apt-key` where that exists, unless the `signed-by` file is missing;
+    /// if that file lacks the key, it is added there too. Otherwise the key replaces that file.
     #[arg(default = true)]
     aptkey: bool,
     /// Accept a `key_url` that starts with `http:`.
@@ -38,7 +44,7 @@ impl Key {
             .count()
     }
 
-    pub fn is_given(&self) -> bool {
+    fn is_given(&self) -> bool {
         self.ways() > 0
     }
 
@@ -92,34 +98,98 @@ impl Key {
         !self.keyid.is_empty() && self.keyid.iter().all(known)
     }
 
+    fn uses_apt_key(&self, host: &Host) -> bool {
+        self.aptkey && host.which("apt-key").is_some()
+    }
+
+    /// Tells whether a keyring is missing, or lacks the key of `key_text` or `key_url`.
+    pub fn is_lacking_in(&self, fetcher: &Fetcher, keyring: &Path) -> Result<bool> {
+        let host = fetcher.host;
+        if !host.exists(keyring) {
+            return Ok(self.is_given());
+        }
+        let key = match (&self.key_text, &self.key_url) {
+            (Some(text), _) => dearmor(text.as_bytes())?,
+            (None, Some(address)) => last_fetched(fetcher, address)?,
+            (None, None) => return Ok(false),
+        };
+        let present = host.read(keyring)?.unwrap_or_default();
+        Ok(!holds(&present, if self.uses_apt_key(host) { identity(&key) } else { &key }))
+    }
+
     pub fn install(&self, fetcher: &Fetcher, host: &HostMut, keyring: Option<&Path>) -> Result<()> {
         if !self.is_given() {
             return Ok(());
         }
-        let apt_key = self.aptkey && host.which("apt-key").is_some();
+        let apt_key = self.uses_apt_key(host);
         match keyring.filter(|path| !apt_key || !host.exists(path)) {
-            Some(path) => {
-                let key = self.fetch(fetcher, host)?;
-                let binary = dearmor(&key)?;
-                let armored = path.extension().is_some_and(|suffix| suffix == "asc");
-                create(host, path, if armored { &key } else { &binary })
-            }
+            Some(path) => create(host, path, &form_for(path, self.fetch(fetcher, host)?)?),
             None if !apt_key => Err(error!("there is nowhere to put the key")
                 .hint("name a file in the line: deb [signed-by=/etc/apt/keyrings/NAME.gpg] ...")),
             None if self.is_known_to_apt_key(host) => Ok(()),
             None => {
-                let command =
-                    untranslated(["apt-key", "add", "-"]).stdin(self.fetch(fetcher, host)?);
-                stdout("apt-key", host.run(&command)?).map(drop)
+                let key = self.fetch(fetcher, host)?;
+                let command = untranslated(["apt-key", "add", "-"]).stdin(key.clone());
+                stdout("apt-key", host.run(&command)?)?;
+                keyring.map_or(Ok(()), |path| add(host, path, key))
             }
         }
     }
 }
 
+/// Returns the binary key at an address, from the cache if it is there.
+fn last_fetched(fetcher: &Fetcher, address: &str) -> Result<Vec<u8>> {
+    let origin = fetcher.origin(address.trim())?;
+    if let Origin::Web(url) = &origin
+        && let Some(cached) = fetcher.host.read(fetcher.cache_path(url))?
+        && let Ok(key) = dearmor(&cached)
+    {
+        return Ok(key);
+    }
+    dearmor(&fetcher.read(&origin, &Download::default())?)
+}
+
+fn identity(binary: &[u8]) -> &[u8] {
+    binary.get(IDENTIFYING).unwrap_or(binary)
+}
+
+/// Tells whether a keyring, in either form, has a part of a binary key.
+fn holds(keyring: &[u8], part: &[u8]) -> bool {
+    let binary = dearmor(keyring).unwrap_or_else(|_| keyring.into());
+    binary.windows(part.len()).any(|it| it == part)
+}
+
+/// Returns a key in the form that apt expects of the file at `path`.
+fn form_for(path: &Path, key: Vec<u8>) -> Result<Vec<u8>> {
+    let binary = dearmor(&key)?;
+    Ok(if path.extension().is_some_and(|suffix| suffix == "asc") { key } else { binary })
+}
+
+/// Adds a key to a keyring that lacks it. apt heeds no other key for an entry that names a keyring.
+fn add(host: &HostMut, path: &Path, key: Vec<u8>) -> Result<()> {
+    let mut keyring = host.read(path)?.unwrap_or_default();
+    if holds(&keyring, identity(&dearmor(&key)?)) {
+        return Ok(());
+    }
+    let key = form_for(path, key)?;
+    if !keyring.is_empty() && is_binary(&keyring) != is_binary(&key) {
+        bail!("{} lacks the key, and is not in its form", path.display());
+    }
+    if !is_binary(&key) && keyring.last().is_some_and(|byte| *byte != b'\n') {
+        keyring.push(b'\n');
+    }
+    keyring.extend(key);
+    host.write(path, keyring)
+}
+
+fn is_binary(key: &[u8]) -> bool {
+    // Every OpenPGP packet starts with this bit.
+    key.first().is_some_and(|byte| byte & 0x80 != 0) && !key.starts_with("\u{feff}".as_bytes())
+}
+
 /// The binary form of OpenPGP keys, which apt expects unless their file ends in `.asc`.
 fn dearmor(key: &[u8]) -> Result<Vec<u8>> {
-    // Every OpenPGP packet starts with this bit.
-    if key.first().is_some_and(|byte| byte & 0x80 != 0) && !key.starts_with("\u{feff}".as_bytes()) {
+    if is_binary(key) {
         return Ok(key.into());
     }
     let mut binary = Vec::new();

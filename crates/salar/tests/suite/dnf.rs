@@ -124,7 +124,16 @@ impl Machine {
         self.call("state.single pkg.removed @tools").says("can only be installed");
     }
 
+    fn foresees_a_new_repository(&self) {
+        let states = "new: {pkgrepo.managed: [baseurl: 'file:///srv/r/low']}\nranked: {pkg.latest: [fromrepo: new]}";
+        self.0.run(&format!("cd /case; mkdir states; echo \"{states}\" >states/new.sls")).exits(0);
+        let planned = self.call("--file-root /case/states state.apply new test=True");
+        assert_eq!(planned.state("ranked")["result"], json!(null), "{}", planned.stdout);
+        assert_eq!(self.state("pkg.latest ranked fromrepo=new test=True")["result"], false);
+    }
+
     fn does_it_all(&self) {
+        self.foresees_a_new_repository();
         self.heeds_priorities();
         self.takes_salts_arguments();
         self.installs_groups();

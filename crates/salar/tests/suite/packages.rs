@@ -62,6 +62,25 @@ repository:
     - keyid: "{{ pillar.id }}"
 demo-signed:
   pkg.latest
+-- states/release.sls --
+deb file:/srv/signed next main:
+  pkgrepo.managed
+demo-signed:
+  pkg.latest: [fromrepo: next]
+all:
+  pkg.uptodate: [fromrepo: next]
+-- states/keyring.sls --
+repository:
+  pkgrepo.managed:
+    - name: deb [signed-by=/etc/apt/keyrings/{{ pillar.file }}] file:/srv/signed stable main
+    - file: /etc/apt/sources.list.d/keyring.list
+    - aptkey: {{ pillar.aptkey }}
+    - refresh: False
+{%- if ':' in pillar.key %}
+    - key_url: {{ pillar.key }}
+{%- else %}
+    - key_text: {{ salt['file.read'](pillar.key) | json }}
+{%- endif %}
 -- states/script.sls --
 /etc/init.d/script:
   file.managed: [source: /case/script, mode: 755]
@@ -79,11 +98,14 @@ fn on_a_real_machine() {
     text_cannot_pose_as_an_option_or_a_line(&twin);
     passwords_are_not_shown(&twin);
     chooses_alternatives(&twin);
+    a_dry_run_foresees_a_new_release(&twin);
     fetches_a_key_from_a_server(&twin);
     a_list_that_is_not_utf8_is_kept(&twin);
     a_version_or_a_wildcard_is_not_passed_over(&twin);
     an_entry_is_narrowed_or_removed_only_when_that_is_asked(&twin);
     disabling_one_suite_spares_the_rest_of_its_stanza(&twin);
+    a_new_line_is_trusted_as_the_earlier_entry_is(&twin);
+    a_keyring_follows_its_key(&twin);
     runs_init_scripts(&twin);
 }
 
@@ -190,6 +212,69 @@ fn an_entry_is_narrowed_or_removed_only_when_that_is_asked(twin: &Twin) {
         );
         assert_eq!(twin.run(&script).stdout, after, "{call}");
     }
+}
+
+fn a_new_line_is_trusted_as_the_earlier_entry_is(twin: &Twin) {
+    let parts = "/etc/apt/sources.list.d";
+    let stanza = "Types: deb\nURIs: file:/a\nSuites: one\nComponents: main\nSigned-By: /k1 /k2\n";
+    twin.run(&format!("printf '{stanza}' >{parts}/m.sources")).exits(0);
+    for (file, line, written) in [
+        ("a", "deb file:/a one early", "deb file:/a one early\n"),
+        ("x", "deb file:/a/ one late", "deb [signed-by=/k1,/k2] file:/a/ one late\n"),
+        ("y", "deb-src file:/a one main", "deb-src [signed-by=/k1,/k2] file:/a one main\n"),
+        ("z", "deb file:/a two main", "deb file:/a two main\n"),
+    ] {
+        let list = format!("{parts}/{file}.list");
+        let call = format!("state.single pkgrepo.managed '{line}' file={list} refresh=False");
+        twin.call(&call).exits(0);
+        assert_eq!(twin.call(&call).state(line)["changes"], json!({}));
+        assert_eq!(twin.run(&format!("cat {list}")).stdout, written);
+        twin.run("apt-get indextargets").exits(0);
+    }
+    twin.run(&format!("rm {parts}/m.sources {parts}/[axyz].list")).exits(0);
+}
+
+fn a_dry_run_foresees_a_new_release(twin: &Twin) {
+    let planned = twin.call("state.apply release test=True");
+    for id in ["demo-signed", "all"] {
+        assert_eq!(planned.state(id)["result"], json!(null), "{}", planned.stdout);
+    }
+    twin.call("state.single pkg.latest demo-signed fromrepo=next test=True").exits(2);
+}
+
+fn a_keyring_follows_its_key(twin: &Twin) {
+    twin.run(
+        "mkdir keys; cp /srv/signed/key.asc keys/new; export GNUPGHOME=$(mktemp -d)
+         gpg -q --batch --passphrase '' --quick-generate-key old@localhost ed25519 sign never
+         gpg --export --armor >keys/old; gpgconf --kill all
+         systemd-run -u keys python3 -m http.server -b 127.0.0.1 -d /case/keys 8123
+         until bash -c '</dev/tcp/127.0.0.1/8123'; do sleep 0.1; done",
+    )
+    .exits(0);
+    let web = "http://127.0.0.1:8123";
+    for (file, aptkey, place) in [
+        ("a.gpg", false, web),
+        ("b.asc", false, "/case/keys"),
+        ("c.gpg", true, "/case/keys"),
+        ("d.asc", true, web),
+    ] {
+        let changes = |key: &str| {
+            let pillar = json!({ "file": file, "aptkey": aptkey, "key": format!("{place}/{key}") });
+            let state = twin.call(&format!("state.apply keyring pillar='{pillar}'"));
+            state.exits(0).state("repository")["changes"].clone()
+        };
+        let keyring = format!("/etc/apt/keyrings/{file}");
+        changes("old");
+        assert_eq!(changes("new"), json!({ "key": keyring }));
+        assert_eq!(changes("new"), json!({}));
+        let keys =
+            twin.run(&format!("gpg --show-keys {keyring}")).says("lab@localhost").stdout.clone();
+        assert_eq!(keys.contains("old@localhost"), aptkey, "{keys}");
+        if place == web {
+            assert_eq!(changes("gone"), json!({}));
+        }
+    }
+    twin.run("systemctl stop keys").exits(0);
 }
 
 fn disabling_one_suite_spares_the_rest_of_its_stanza(twin: &Twin) {

@@ -7,7 +7,7 @@ use salar_engine::FromValue;
 use salar_host::Host;
 
 use super::revision::{Place, Revision, Wanted};
-use super::{Definition, Words};
+use super::{Definition, Words, trust};
 use crate::pkg::change;
 use crate::pkgrepo::edit::Edit;
 use crate::pkgrepo::entry::{Entry, has, same_set};
@@ -150,6 +150,7 @@ impl Definition {
         if concerned.iter().any(|(.., entry)| is_result(entry)) {
             concerned.retain(|(.., entry)| entry.overlaps(&wanted.entry));
         }
+        let cleaned = self.clean_file.then_some(home);
         let ranked = concerned.iter().map(|&(file, index, entry)| {
             let others = concerned.iter().filter(|(other_file, other_index, other)| {
                 (*other_file, *other_index) != (file, index)
@@ -169,6 +170,7 @@ impl Definition {
                 is_stanza: is_deb822(&lists[file].path),
                 is_cleaned: self.clean_file && file == home,
                 given_elsewhere: &given_elsewhere,
+                demanded: &trust::demanded(lists, (file, index), &wanted.entry, cleaned),
             };
             let revision = wanted.revise(entry, &place);
             let rank = (
@@ -277,6 +279,7 @@ impl Definition {
                 (home, lists[home].push(wanted.fresh()))
             }
         };
+        trust::inherit(&mut lists, (file, index), self.clean_file.then_some(home))?;
         let is_edited =
             |lists: &[List]| lists.iter().zip(&before).any(|(list, old)| list.bytes() != *old);
         let is_other =
@@ -292,12 +295,6 @@ impl Definition {
         }
         if !edit.files.is_empty() && edit.changes.is_empty() {
             edit.changes.insert("repo", name);
-        }
-        if let Some(keyring) = self
-            .keyring(name)
-            .filter(|it| edit.is_empty() && self.key.is_given() && !host.exists(it))
-        {
-            edit.changes.insert("key", keyring);
         }
         Ok(edit)
     }

@@ -1,12 +1,13 @@
 mod apt;
 mod dnf;
 mod revision;
+mod trust;
 
 use std::path::{Path, PathBuf};
 
 pub use apt::is_ppa;
 use salar_data::yaml::Spelling;
-use salar_data::{Map, Result, Str, Value, bail};
+use salar_data::{Error, Map, Result, Str, Value, bail};
 use salar_engine::{Arguments, FromValue, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
@@ -128,12 +129,29 @@ impl Definition {
     }
 
     /// `enables` tells whether a repository of dnf's is enabled when the definition does not say.
-    pub fn plan(&self, packages: &Packages, name: &str, enables: bool) -> Result<Edit> {
-        match (packages.family, self.archive(name)) {
-            (Family::Dnf, _) => self.plan_dnf(packages.host, name.trim(), enables),
-            (Family::Apt, Some(archive)) => self.plan_ppa(packages.host, archive),
-            (Family::Apt, None) => self.plan_apt(packages.host, name),
+    /// `warn` is told when the key cannot be compared with the keyring.
+    pub fn plan(
+        &self,
+        fetcher: &Fetcher,
+        name: &str,
+        enables: bool,
+        warn: impl Fn(Error),
+    ) -> Result<Edit> {
+        let host = fetcher.host;
+        let edit = match (Packages::new(fetcher.session, host)?.family, self.archive(name)) {
+            (Family::Dnf, _) => return self.plan_dnf(host, name.trim(), enables),
+            (Family::Apt, Some(archive)) => return self.plan_ppa(host, archive),
+            (Family::Apt, None) => self.plan_apt(host, name)?,
+        };
+        if let Some(keyring) = self.keyring(name).filter(|_| edit.is_empty()) {
+            match self.key.is_lacking_in(fetcher, &keyring) {
+                Ok(true) => _ = edit.changes.insert("key", keyring),
+                Ok(false) => {}
+                // The repository may well work with the key that it has.
+                Err(error) => warn(error.context("the keyring was not compared with the key")),
+            }
         }
+        Ok(edit)
     }
 
     /// The inner error is the refresh's, after the files have changed.
@@ -173,8 +191,8 @@ impl State for Managed {
     }
 
     fn check(&self, cx: &Step) -> Result<Plan<Edit>> {
-        let packages = Packages::new(cx.session, cx.host)?;
-        let edit = self.definition.plan(&packages, &self.name, true)?;
+        let warn = |warning| cx.warn(warning);
+        let edit = self.definition.plan(&Fetcher::for_state(cx), &self.name, true, warn)?;
         if edit.is_empty() {
             return Ok(Plan::unchanged("The repository is configured"));
         }

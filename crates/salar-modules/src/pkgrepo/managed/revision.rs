@@ -21,6 +21,8 @@ pub struct Place<'a> {
     pub is_cleaned: bool,
     /// The components that other entries give already.
     pub given_elsewhere: &'a [String],
+    /// The options that apt demands of an entry here, because an earlier one has them.
+    pub demanded: &'a [(String, String)],
 }
 
 pub struct Revision {
@@ -78,7 +80,7 @@ impl Wanted {
             }
             scope.comps.clear();
         }
-        new.options = self.options(old, place.is_stanza || is_shared);
+        new.options = self.options(old, place.is_stanza || is_shared, place.demanded);
         if !whole_types && !switches && trust(&new) != trust(old) && old.overlaps(&self.entry) {
             new.types.retain(|it| !old.types.contains(it));
             new.types.splice(..0, old.types.iter().cloned());
@@ -102,10 +104,15 @@ impl Wanted {
     }
 
     /// With `keeps_others`, the options that the state does not mention stay.
-    fn options(&self, old: &Entry, keeps_others: bool) -> Vec<(String, String)> {
-        let mut new = Entry::default();
-        if keeps_others {
-            new.options.clone_from(&old.options);
+    fn options(
+        &self,
+        old: &Entry,
+        keeps_others: bool,
+        demanded: &[(String, String)],
+    ) -> Vec<(String, String)> {
+        let mut new = Entry { options: old.options.clone(), ..Entry::default() };
+        if !keeps_others {
+            new.options.retain(|(name, _)| demanded.iter().any(|(it, _)| it == name));
         }
         for (name, value) in &self.entry.options {
             let parts = |list: &str| list.split(',').map(String::from).collect::<Vec<_>>();
