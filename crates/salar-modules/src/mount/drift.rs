@@ -9,7 +9,7 @@ use super::options::{Comparison, Options, key_of};
 use super::record::Record;
 
 /// The options that `mount` can turn off, each with the one that does so.
-const OPPOSITES: [(&str, &str); 9] = [
+const OPPOSITES: [(&str, &str); 10] = [
     ("discard", "nodiscard"),
     ("lazytime", "nolazytime"),
     ("noatime", "atime"),
@@ -17,6 +17,7 @@ const OPPOSITES: [(&str, &str); 9] = [
     ("nodiratime", "diratime"),
     ("noexec", "exec"),
     ("nosuid", "suid"),
+    ("nosymfollow", "symfollow"),
     ("ro", "rw"),
     ("sync", "async"),
 ];
@@ -24,6 +25,9 @@ const OPPOSITES: [(&str, &str); 9] = [
 const ACCESS_TIMES: [&str; 3] = ["noatime", "relatime", "strictatime"];
 /// The options of tmpfs that only a new mount takes.
 const FIXED_IN_TMPFS: [&str; 3] = ["gid", "mode", "uid"];
+/// For a type of file system, the default that takes the place of a dropped option.
+const DEFAULTS: [(&str, &str); 3] =
+    [("proc", "gid=0"), ("proc", "hidepid=0"), ("tmpfs", "size=50%")];
 
 /// Both sets are in the kernel's spelling.
 #[derive(Default)]
@@ -61,12 +65,28 @@ impl Demand<'_> {
         self.options.0.iter().filter_map(lacking)
     }
 
+    /// Returns a `size` in percent that is new. The kernel lists it in kibibytes, of a memory that
+    /// a container cannot see, so it is compared with what was asked for earlier.
+    fn new_share(&self, mount: &Mount, in_table: &[&str], record: &Record) -> Option<String> {
+        let size = self.options.0.iter().rfind(|option| key_of(option) == "size")?;
+        let is_new = if !record.listed.is_empty() {
+            !record.asked.contains(size) && !in_table.contains(&size.as_str())
+        } else if !in_table.is_empty() {
+            !in_table.contains(&size.as_str())
+        } else {
+            size != "size=50%" && !mount.all_options().any(|option| key_of(option) == "size")
+        };
+        let is_share = mount.fstype == "tmpfs" && size.ends_with('%');
+        (is_share && is_new && !self.comparison.is_hidden(mount, size)).then(|| size.clone())
+    }
+
     /// `in_table` is what the mount's line has.
     pub fn drift(&self, mount: &Mount, in_table: &[&str], record: &Record) -> Drift {
         // The kernel may take an option and not list it, as it does with a default.
         let was_taken =
             |option: &String| record.asked.contains(option) && record.listed == listed(mount);
-        let lacking = self.lacking(mount).filter(|option| !was_taken(option)).collect();
+        let lacking = self.lacking(mount).filter(|option| !was_taken(option));
+        let lacking = lacking.chain(self.new_share(mount, in_table, record)).collect();
         let kept = self.options.0.iter().chain(self.inherited);
         let kept: Vec<_> = kept.map(|option| self.spelling(mount, option)).collect();
         let earlier = in_table.iter().map(|option| self.spelling(mount, option));
@@ -89,8 +109,10 @@ impl Demand<'_> {
         }
         for option in &drift.dropped {
             all.extend(opposite(option).map(String::from));
-            if mount.fstype == "tmpfs" && key_of(option) == "size" && !self.options.has("bind") {
-                all.push("size=50%".into());
+            for (fstype, default) in DEFAULTS.iter().filter(|_| !self.options.has("bind")) {
+                if mount.fstype == *fstype && key_of(option) == key_of(default) {
+                    all.push((*default).into());
+                }
             }
         }
         all.extend(self.options.0.iter().cloned());

@@ -17,13 +17,14 @@ const UNLISTED: &str = "_netdev auto backup-volfile-servers bg bind defaults del
 const UNLISTED_KEYS: &str = "actimeo comment credentials direct-io-mode loop offset pass password \
     password2 port retry secret secretfile";
 /// These are in force unless the kernel lists their opposite.
-const DEFAULTS: [(&str, &str); 6] = [
+const DEFAULTS: [(&str, &str); 7] = [
     ("async", "sync"),
     ("atime", "noatime"),
     ("dev", "nodev"),
     ("diratime", "nodiratime"),
     ("exec", "noexec"),
     ("suid", "nosuid"),
+    ("symfollow", "nosymfollow"),
 ];
 
 /// From a list, or from text with commas. With none, `defaults`.
@@ -84,6 +85,9 @@ impl Comparison {
             Some(("mode", mode)) => {
                 u32::from_str_radix(mode, 8).ok().map(|it| format!("mode={it:03o}"))
             }
+            Some(("hidepid", "0")) => Some("hidepid=off".into()),
+            Some(("hidepid", "1")) => Some("hidepid=noaccess".into()),
+            Some(("hidepid", "2")) => Some("hidepid=invisible".into()),
             Some(("nfsvers", version)) => Some(format!("vers={version}")),
             Some(("user", name)) if fstype == "cifs" => Some(format!("username={name}")),
             Some(("uid", name)) => host.user(name).ok().map(|user| format!("uid={}", user.uid)),
@@ -115,7 +119,6 @@ impl Comparison {
     fn is_unlisted(&self, mount: &Mount, option: &str) -> bool {
         let (key, fstype) = (key_of(option), mount.fstype.as_str());
         let lists = |key: &str| mount.all_options().any(|it| key_of(it) == key);
-        let ignored = self.extra_mount_ignore_fs_keys.as_ref().and_then(|all| all.get(fstype));
         UNLISTED.split(' ').any(|it| it == option)
             || Self::is_never_listed(option)
             || key.starts_with("x-")
@@ -125,7 +128,14 @@ impl Comparison {
             || (fstype == "tmpfs"
                 && ["mode=1777", "uid=0", "gid=0"].contains(&option)
                 && !lists(key))
-            || self.hidden_opts.has(option)
+            || self.is_hidden(mount, option)
+    }
+
+    /// Tells whether the state says that the kernel does not list an option.
+    pub fn is_hidden(&self, mount: &Mount, option: &str) -> bool {
+        let (key, fstype) = (key_of(option), mount.fstype.as_str());
+        let ignored = self.extra_mount_ignore_fs_keys.as_ref().and_then(|all| all.get(fstype));
+        self.hidden_opts.has(option)
             || self.extra_mount_invisible_options.has(option)
             || self.extra_mount_invisible_keys.has(key)
             || ignored.is_some_and(|keys| keys.one_or_many().iter().any(|it| *it == key))

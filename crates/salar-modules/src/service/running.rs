@@ -15,7 +15,8 @@ const AFTER_RESTART: Duration = Duration::from_secs(2);
 const AFTER_START: Duration = Duration::from_millis(100);
 
 /// Keep a service running, or with `service.dead`, stopped. When a state under `watch` changes, a
-/// running service is restarted. systemd is first made to read a unit that has changed.
+/// running service is restarted. systemd is first made to read a unit that has changed. Where
+/// systemd is not running, as in a chroot, only `enable` has an effect.
 #[derive(Arguments)]
 #[arg(inert(
     timeout = "it concerns Windows",
@@ -125,12 +126,24 @@ impl<const RUNS: bool> Running<RUNS> {
         self.enable.map(|it| it.0).filter(|enable| status.would_switch(*enable))
     }
 
+    /// Where systemd is not running, only what the next boot does can be set.
+    fn plan_offline(&self, host: &Host) -> Result<Plan<Work>> {
+        let (init, name) = (Init::Offline, &*self.name);
+        let status =
+            if self.enable.is_some() { self.status(init, host)? } else { Status::default() };
+        let Some(enable) = self.switch(status).filter(|_| status.exists) else {
+            let comment = format!("systemd is not running, so {name} is left as it is");
+            return Ok(Plan::settled(Outcome::success(comment).noticeable()));
+        };
+        let preview = Outcome::pending(format!("{name} would be {}", boot::participle(enable)));
+        Ok(Plan::change(Work { init, status, answer: false }, preview))
+    }
+
     fn plan(&self, cx: &Step, reacting: bool) -> Result<Plan<Work>> {
         self.lint(cx)?;
         let (init, name) = (Init::find(cx.session, cx.host)?, &*self.name);
         if init == Init::Offline {
-            let comment = format!("systemd is not running, so {name} is left as it is");
-            return Ok(Plan::settled(Outcome::success(comment).noticeable()));
+            return self.plan_offline(cx.host);
         }
         let status = self.lasting_status(init, cx.host)?;
         match status.exists {
@@ -185,7 +198,9 @@ impl<const RUNS: bool> State for Running<RUNS> {
             status = self.lasting_status(init, host)?;
         }
         let (changes, mut steps, mut obeyed) = (Map::new(), Vec::new(), true);
-        if let Some((verb, done)) = self.action(status, answer) {
+        if init != Init::Offline
+            && let Some((verb, done)) = self.action(status, answer)
+        {
             init.act(host, &self.name, verb, &self.manner)?;
             std::thread::sleep(self.init_delay.unwrap_or_default());
             obeyed = self.manner.no_block || self.has_obeyed(init, host, status.activity)?;

@@ -1,6 +1,8 @@
+use std::path::Path;
+
 use salar_data::{Map, Result};
 use salar_engine::{Arguments, Outcome, Plan, State, Step};
-use salar_host::{Command, HostMut};
+use salar_host::{Command, Host, HostMut};
 
 use super::database::Database;
 use crate::field::Account;
@@ -14,7 +16,7 @@ const FILES_LEFT: i32 = 12;
 pub struct Absent {
     /// The user's name.
     pub(super) name: Account,
-    /// Remove the home folder and the mailbox too.
+    /// Remove the home folder and the mailbox too, unless another user's home is, or is in, that folder.
     #[arg(default)]
     pub(super) purge: bool,
     /// Remove a user who is logged in.
@@ -26,10 +28,28 @@ pub struct Absent {
 }
 
 impl Absent {
+    /// Returns another user whose home a purge would remove.
+    fn sharer(&self, host: &Host, database: &Database) -> Result<Option<String>> {
+        let Some(user) = database.user(host, &self.name)?.filter(|_| self.purge) else {
+            return Ok(None);
+        };
+        let root = database.root().unwrap_or(Path::new("/"));
+        let place = |home: &str| host.real_path(root.join(home.trim_start_matches('/')));
+        let (home, users) = (place(&user.home), host.users(database.root())?);
+        let mut others = users.iter().filter(|other| other.name != user.name);
+        let sharer = others.find(|other| {
+            let theirs = place(&other.home);
+            theirs.starts_with(&home) && host.is_dir(theirs)
+        });
+        Ok(sharer.map(|other| other.name.to_string()))
+    }
+
     pub(super) fn delete(&self, host: &HostMut, database: &Database) -> Result<()> {
         let program = if self.local { "luserdel" } else { "userdel" };
         let mut argv = database.command(program);
-        argv.extend(self.purge.then_some("-r"));
+        if self.purge && self.sharer(host, database)?.is_none() {
+            argv.push("-r");
+        }
         argv.extend((self.force && !self.local).then_some("-f"));
         argv.extend(["--", &self.name]);
         let output = host.run(&Command::program(argv))?;
@@ -58,6 +78,10 @@ impl State for Absent {
     }
 
     fn apply(&self, groups: Vec<String>, _: &Step, host: &HostMut) -> Result<Outcome> {
+        let kept = match self.sharer(host, &Database::default())? {
+            Some(other) => format!(". The home folder stays, because {other} uses it"),
+            None => String::new(),
+        };
         let deleted = self.delete(host, &Database::default());
         let gone = groups.iter().filter(|group| host.group(group).is_err());
         let changes: Map = gone.map(|group| (format!("{group} group"), "removed")).collect();
@@ -65,7 +89,7 @@ impl State for Absent {
             changes.insert(&*self.name, "removed");
         }
         let outcome = match deleted {
-            Ok(()) => Outcome::success(format!("The user {} was removed", self.name)),
+            Ok(()) => Outcome::success(format!("The user {} was removed{kept}", self.name)),
             Err(error) => Outcome::failure(error.to_string()),
         };
         Ok(outcome.changes(changes))

@@ -40,13 +40,16 @@ fn on_a_real_machine() {
     twin.run("sh -e units.sh").exits(0);
     a_unit_between_two_starts_is_neither_running_nor_dead(&twin);
     the_next_boot_does_as_enabled_and_disabled_say(&twin);
+    a_service_is_enabled_where_systemd_is_not_running(&twin);
     a_dropped_mount_option_is_no_longer_in_force(&twin);
+    an_option_that_the_kernel_spells_otherwise_is_followed(&twin);
     a_bind_mount_keeps_what_its_source_gives_it(&twin);
     no_mount_is_left_below_the_one_that_is_unmounted(&twin);
     a_job_that_is_to_go_is_gone(&twin);
     a_job_that_gets_a_name_runs_once(&twin);
     plain_text_never_reaches_the_shadow_file(&twin);
     a_later_home_has_the_mode_that_useradd_gives(&twin);
+    a_purge_spares_the_home_of_another_user(&twin);
     system_files_keep_their_latin_1_bytes(&twin);
     an_alias_that_the_mail_server_refuses_is_not_kept(&twin);
     answers_settle_however_they_are_written(&twin);
@@ -112,6 +115,61 @@ fn the_next_boot_does_as_enabled_and_disabled_say(twin: &Twin) {
     assert!(!is_linked("etc", "masked.service"));
     settle(twin, "service.unmasked hidden");
     assert_eq!(twin.run("systemctl is-enabled masked hidden").stdout, "masked-runtime\ndisabled\n");
+}
+
+fn a_service_is_enabled_where_systemd_is_not_running(twin: &Twin) {
+    let offline = |arguments: &str| {
+        let call = format!("salar call -c conf --local --out=json state.single {arguments}");
+        let script = format!("mount -t tmpfs none /run; SYSTEMD_OFFLINE=1 {call}");
+        let report = twin.run(&format!("unshare -m sh -ec '{script}'")).returned();
+        let state = report.as_object().and_then(|all| all.values().next()).unwrap();
+        (state["result"].clone(), state["changes"].clone())
+    };
+    let (unchanged, changed) = ((json!(true), json!({})), (json!(true), json!({ "cron": true })));
+    for (state, word) in
+        [("dead cron enable=False", "disabled"), ("running cron enable=True", "enabled")]
+    {
+        assert_eq!(offline(&format!("service.{state} test=True")).0, json!(null));
+        assert_eq!(offline(&format!("service.{state}")), changed);
+        assert_eq!(offline(&format!("service.{state}")), unchanged);
+        twin.run("systemctl is-enabled cron").says(word);
+    }
+    assert_eq!(offline("service.running unknown enable=True"), unchanged);
+}
+
+fn a_purge_spares_the_home_of_another_user(twin: &Twin) {
+    twin.run(
+        "useradd -m owner; useradd -M -d /home/owner/ guest; useradd -m outer
+         useradd -m -d /home/outer/inner inner",
+    )
+    .exits(0);
+    settle(twin, "user.absent guest purge=True force=True");
+    twin.call("user.delete outer remove=True force=True").exits(0);
+    twin.run("! id outer && ls /home/owner/.profile /home/outer/inner/.profile").exits(0);
+    settle(twin, "user.absent owner purge=True");
+    twin.run("test -e /home/owner").exits(1);
+}
+
+fn an_option_that_the_kernel_spells_otherwise_is_followed(twin: &Twin) {
+    let listed = |point: &str| twin.run(&format!("findmnt -no OPTIONS {point}"));
+    for persist in [true, false] {
+        let point = format!("/m/share-{persist}");
+        let state =
+            format!("mount.mounted {point} device=tmpfs fstype=tmpfs mkmnt=True persist={persist}");
+        let mut seen = Vec::new();
+        for options in ["size=1m", "size=10%", "size=20%", "size=20%,nosymfollow"] {
+            settle(twin, &format!("{state} opts={options}"));
+            let now = listed(&point).stdout;
+            assert!(!seen.contains(&now), "{options}: {now}");
+            seen.push(now);
+        }
+        settle(twin, &format!("{state} opts=size=20%"));
+        assert_eq!(listed(&point).stdout, seen[2]);
+    }
+    settle(twin, "mount.mounted /m/proc device=proc fstype=proc mkmnt=True opts=hidepid=2");
+    listed("/m/proc").says("hidepid");
+    settle(twin, "mount.mounted /m/proc device=proc fstype=proc");
+    listed("/m/proc").never_says("hidepid");
 }
 
 fn options_at(twin: &Twin, point: &str) -> String {
