@@ -10,7 +10,8 @@ pub const APPEND: u8 = 0;
 pub const INSERT: u8 = 1;
 pub const DELETE: u8 = 2;
 
-/// Append, insert or delete a firewall rule. A rule that is anywhere in its chain counts as there.
+/// Append, insert or delete a firewall rule. A rule that is anywhere in its chain counts as there,
+/// and each copy of it is deleted.
 ///
 /// Further arguments are the long options of `iptables`, such as `jump`, `source`, `protocol`,
 /// `dport`, `dports`, `match` and `comment`. `if`, `of` and `connstate` stand for `-i`, `-o` and
@@ -65,7 +66,12 @@ impl Rule {
             (DELETE, Some(position)) if rule.is_empty() => {
                 table.run(host, &["-D", chain, &position.to_string()], &[])
             }
-            (DELETE, _) => table.run(host, &["-D", chain], &rule),
+            (DELETE, _) => {
+                while table.holds(host, chain, &rule)? {
+                    table.run(host, &["-D", chain], &rule)?;
+                }
+                Ok(())
+            }
             _ => table.run(host, &["-A", chain], &rule),
         }
     }

@@ -1,8 +1,10 @@
 //! Finding a pip, and asking it what is installed.
 
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
+use salar_data::hash::Algorithm;
 use salar_data::{Error, Map, Prerequisite, Result, Str, Value, error, json};
 use salar_engine::Arguments;
 use salar_host::{Command, Host, Output};
@@ -122,6 +124,28 @@ impl Environment {
         Ok(listing
             .filter_map(|(name, it)| Some((normalize(&name), it.get("version")?.to_string())))
             .collect())
+    }
+
+    /// Returns a mark for each package that changes when its files do, also within one version.
+    pub fn marks(&self, host: &Host, target: Option<&str>) -> Result<BTreeMap<PathBuf, String>> {
+        let path = target.map(|folder| format!("--path={folder}"));
+        let options: Vec<_> = path.as_deref().into_iter().chain(["--verbose"]).collect();
+        let listing = self.listing(host, &options)?.into_iter();
+        let folders: BTreeSet<_> =
+            listing.filter_map(|(_, it)| Some(it.get("location")?.to_string())).collect();
+        let mut marks = BTreeMap::new();
+        for entry in folders.iter().filter_map(|folder| host.read_dir(folder).ok()).flatten() {
+            if entry.name().ends_with(".dist-info") {
+                let record = host.read(entry.path.join("RECORD"))?.unwrap_or_default();
+                marks.insert(entry.path, Algorithm::Sha256.hex(&record));
+            } else if entry.name().ends_with(".egg-info")
+                && let Some(found) = host.stat(&entry.path)?
+            {
+                // This older form has no digests, so each installation counts as a change.
+                marks.insert(entry.path, format!("{}.{}", found.ctime(), found.ctime_nsec()));
+            }
+        }
+        Ok(marks)
     }
 
     pub fn freeze(&self, host: &Host) -> Result<Vec<String>> {

@@ -10,7 +10,8 @@ use crate::fetch::Fetcher;
 use crate::field::given;
 
 /// Install Python packages. With `requirements` or `editable`, those are installed in place of `name`,
-/// and pip runs every time.
+/// and pip runs every time. So it does for a path or an address that names no package, which is a
+/// change when the installed files differ.
 #[derive(Arguments)]
 #[arg(inert(repo = "Salt disregards it too; use `editable`"))]
 pub struct Installed {
@@ -90,6 +91,13 @@ impl State for Installed {
             if install.editable().is_empty() { Ok(Vec::new()) } else { environment.freeze(host) }
         };
         let was_frozen = frozen()?;
+        let marks = || {
+            if due.iter().all(|requirement| requirement.name.is_some()) {
+                return Ok(None);
+            }
+            environment.marks(host, given(&install.target)).map(Some)
+        };
+        let old_marks = marks()?;
         let printed = answer(&install.run(Fetcher::for_state(cx), host, environment, &due)?)?;
         if install.has_files() && printed.contains("Successfully installed") {
             changes.insert("requirements", true);
@@ -103,10 +111,13 @@ impl State for Installed {
                 .changes(changes));
         }
         let after = environment.packages(host, given(&install.target))?;
+        let files_differ = marks()? != old_marks;
         for requirement in &due {
             let (old, new) = (requirement.version_in(&before), requirement.version_in(&after));
             let key = match (&requirement.name, new) {
-                (None, _) => format!("{}==???", redact(&requirement.text)),
+                (None, _) if files_differ || install.repeats() => {
+                    format!("{}==???", redact(&requirement.text))
+                }
                 (Some(name), Some(version)) if old != new || install.repeats() => {
                     format!("{name}=={version}")
                 }

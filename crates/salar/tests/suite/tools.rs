@@ -115,6 +115,18 @@ fn pip_does_what_it_is_given(twin: &Twin) {
     for changes in [json!({ "editable": true, "extra==0.0.0": "Installed" }), json!({})] {
         assert_eq!(twin.call("state.apply editable").state("local")["changes"], changes);
     }
+    twin.run(
+        "mkdir /nameless; echo 'one = 1' >/nameless/own.py
+         echo \"import setuptools; setuptools.setup(name='nameless', py_modules=['own'])\" >/nameless/setup.py",
+    )
+    .exits(0);
+    let installed = json!({ "/nameless==???": "Installed" });
+    for (edit, changes) in [("", &installed), ("", &json!({})), ("two = 2\n", &installed)] {
+        twin.run(&format!("printf '{edit}' >>/nameless/own.py")).exits(0);
+        let call =
+            "state.single pip.installed /nameless bin_env=/v extra_args=[--no-build-isolation]";
+        assert_eq!(twin.call(call).state("/nameless")["changes"], *changes);
+    }
     let removed = |arguments: &str| {
         twin.call(&format!("state.single pip.removed {arguments} bin_env=/v")).exits(0);
         twin.run("/v/bin/pip freeze --all")
@@ -177,6 +189,10 @@ fn secrets_stay_hidden_and_names_stay_names() {
     twin.run("mkdir /a/inner").exits(0);
     twin.call("state.single git.cloned /e target=/a/inner").exits(0);
     twin.run("test -d /a/inner/.git").exits(0);
+
+    twin.run("for _ in 1 2 3; do iptables -A INPUT -s 192.0.2.9 -j DROP; done").exits(0);
+    twin.call("state.single iptables.delete x chain=INPUT source=192.0.2.9 jump=DROP").exits(0);
+    twin.run("iptables -S INPUT").never_says("192.0.2.9");
 
     twin.call("state.single iptables.append x table=nat 'rules=[{name: y, chain: INPUT, jump: ACCEPT}]' test=True")
         .exits(2)

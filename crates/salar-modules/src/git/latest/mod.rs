@@ -68,7 +68,8 @@ pub struct Latest {
     /// `force_reset` is set.
     #[arg(default = true)]
     sync_tags: bool,
-    /// Clone only this many commits. `rev` must be a branch or a tag.
+    /// Clone only this many commits. `rev` must be a branch or a tag. The tags of other commits
+    /// come only when the checkout is updated.
     depth: Option<u32>,
     #[arg(flatten)]
     authentication: Authentication,

@@ -89,11 +89,18 @@ impl Latest {
         }
         let drops_commits = has_goal && self.drops_commits(host, found, goal)?;
 
+        // A shallow clone lacks the tags of other commits, and they are no reason to fetch.
+        let is_within_depth = |tag: &&str| {
+            let name = format!("refs/tags/{tag}");
+            let commit = refs.get(&format!("{name}^{{}}")).or_else(|| refs.get(&name));
+            self.depth.is_none() || commit.is_some_and(|commit| goal.is(commit.as_str()))
+        };
         let names = refs.keys();
         let new_tags: Vec<_> = (names.iter())
             .filter_map(|name| name.as_str()?.strip_prefix("refs/tags/"))
             .filter(|tag| !tag.ends_with("^{}") && found.tag_named(tag).is_none())
             .filter(|tag| self.fetch_tags && glob::matches(&self.refspec_tag, tag))
+            .filter(is_within_depth)
             .collect();
         let has_moved = !remote.is_at(update.stored.as_deref());
         update.must_fetch =
