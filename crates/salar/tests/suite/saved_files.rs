@@ -108,6 +108,17 @@ fn utf_16() {
 
 #[test]
 fn latin_1() {
-    is_refused(":2:6", |text| [b"\n# caf\xe9\n", text.as_bytes()].concat());
-    is_refused("0xe9 is not UTF-8", |text| [text.as_bytes(), b"# caf\xe9\n"].concat());
+    for kind in kinds() {
+        let above = kind.read("Oslo", |text| [b"\n# caf\xe9\n", text.as_bytes()].concat());
+        let below = kind.read("Oslo", |text| [text.as_bytes(), b"# caf\xe9\n"].concat());
+        // States edit the grains file, and no comment blocks a state.
+        if kind.path == "conf/grains" {
+            above.exits(0).says("Oslo");
+            below.exits(0).says("Oslo");
+            continue;
+        }
+        let name = kind.path.trim_start_matches("states/");
+        above.exits(1).says(&format!("{name}:2:6"));
+        below.exits(1).says("0xe9 is not UTF-8").says(&format!("{name}:"));
+    }
 }
