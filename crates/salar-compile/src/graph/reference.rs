@@ -149,6 +149,9 @@ impl Index {
             Selector::Module(_) => {
                 format!("did you mean `{}: {near}`?", chunks[*table.get(near)?.first()?].state)
             }
+            Selector::Sls if reference.pattern == near => {
+                "that SLS only includes others: name the one that declares the states".into()
+            }
             _ => format!("did you mean `{near}`?"),
         })
     }

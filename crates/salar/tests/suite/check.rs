@@ -74,3 +74,15 @@ fn a_warning_fails_only_a_strict_check() {
     scratch.salar("check --all").exits(1).says("unused.sls:1");
     assert!(!scratch.path("root/ran").exists());
 }
+
+#[test]
+fn a_requisite_on_an_sls_without_states_of_its_own_is_explained() {
+    let scratch = Scratch::new();
+    scratch.write("states/group.sls", "include: [member]\n");
+    scratch.write("states/member.sls", "member: test.nop\n");
+    scratch.write(
+        "states/first.sls",
+        "include: [group]\nfirst:\n  test.nop:\n    - require_in: [{sls: group}]\n",
+    );
+    scratch.salar("check first").exits(0).says("that SLS only includes others");
+}
