@@ -48,8 +48,6 @@ pub use route::{Route, Tls};
 pub use scratch::{ScratchDir, ScratchFile};
 pub use space::Space;
 pub use std::fs::{File, Metadata};
-pub use sys::{
-    InterfaceAddress, become_user, init, interface_addresses, release_code, release_memory,
-};
+pub use sys::{InterfaceAddress, become_user, init, interface_addresses, release_memory};
 pub use tls::{Trust, crypto_provider};
 pub use url::{Url, percent_encoded};

@@ -95,22 +95,6 @@ pub fn release_memory() {
     };
 }
 
-/// Unmaps the program's own code until it is next needed. The kernel maps it in large pieces, so
-/// a daemon that has gone idle would otherwise hold most of the binary.
-pub fn release_code() {
-    let own = release_code as *const () as usize;
-    let maps = std::fs::read_to_string("/proc/self/maps").unwrap_or_default();
-    let range = |line: &str| {
-        let (start, end) =
-            line.split_once(" r-xp ").filter(|_| line.contains('/'))?.0.split_once('-')?;
-        Some(usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?)
-    };
-    if let Some(code) = maps.lines().filter_map(range).find(|range| range.contains(&own)) {
-        // SAFETY: the mapping is of a file and is never written to, so each page comes back as it was.
-        unsafe { libc::madvise(code.start as *mut libc::c_void, code.len(), libc::MADV_DONTNEED) };
-    }
-}
-
 /// A network interface, or one address of one.
 pub struct InterfaceAddress {
     /// `eth0`, or `eth0:1` for an address of `eth0` that has a label.

@@ -48,7 +48,6 @@ pub(super) fn attend(minion: &Minion, link: &Link, inbox: &Receiver<Chore>) -> R
     let [mut mined, mut refreshed, mut retried, mut pruned] = [Instant::now(); 4];
     let mut grains_file = local::grains_stamp(opts);
     loop {
-        salar_host::release_code();
         let chore = inbox.recv_timeout(TICK).ok();
         if !link.is_up() {
             continue;
