@@ -13,4 +13,5 @@ mod resource_types;
 mod resources;
 pub mod rig;
 mod shared_store;
+mod stored;
 mod stranger;

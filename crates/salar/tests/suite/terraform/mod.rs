@@ -6,6 +6,7 @@ mod instances;
 mod plugin;
 mod replies;
 mod states;
+mod stored;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
