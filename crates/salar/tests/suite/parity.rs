@@ -2,8 +2,7 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::path::Path;
 
 use serde_json::{Map, Value, json};
 
@@ -171,50 +170,27 @@ pub fn difference(expected: Vec<Value>, seen: Vec<Value>) -> Option<String> {
     })
 }
 
-fn record(case: &Path, salt_call: &str) -> Option<String> {
-    if case.file_name()?.to_str()?.starts_with("fixed-") {
-        return Some(
-            "Salt gets a `fixed-` case wrong, so its results are written out and not recorded"
-                .into(),
-        );
-    }
+/// Runs a case with Salt, and writes the results into it.
+fn record(case: &Path, salt_call: &str) {
+    assert!(
+        !case.file_name().unwrap().to_str().unwrap().starts_with("fixed"),
+        "Salt gets a `fixed_` case wrong, so its results are written out and not recorded"
+    );
     let text = fs::read_to_string(case).unwrap();
     let input = text.split(EXPECTED).next().unwrap();
     let steps: String =
         observe(salt_call, "", input).iter().map(|step| format!("{step}\n")).collect();
     fs::write(case, [input, EXPECTED, &steps].concat()).unwrap();
-    None
 }
 
-#[test]
-fn every_case_ends_as_it_did_with_salt() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases");
-    let cases: Vec<PathBuf> = match std::env::var("SALAR_CASES") {
-        Ok(names) => names.split(',').map(|name| folder.join(format!("{name}.case"))).collect(),
-        Err(_) => fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect(),
-    };
-    assert!(!cases.is_empty());
-    let salt_call = std::env::var("SALAR_RECORD_WITH").ok();
-    let (queue, faults) = (Mutex::new(cases.iter()), Mutex::new(Vec::new()));
-    let next = || queue.lock().unwrap().next();
-    let work = || {
-        while let Some(case) = next() {
-            let fault = salt_call
-                .as_ref()
-                .map_or_else(|| compare(case), |salt_call| record(case, salt_call));
-            faults
-                .lock()
-                .unwrap()
-                .extend(fault.map(|fault| format!("{}\n{fault}", case.display())));
-        }
-    };
-    std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(work)));
-    let faults = faults.into_inner().unwrap();
-    assert!(
-        faults.is_empty(),
-        "{}\n{} of {} cases differ",
-        faults.join("\n"),
-        faults.len(),
-        cases.len()
-    );
+/// Holds salar against a case, or records the case when `dev/record` asks for that.
+fn play(name: &str) {
+    let case = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").join(name);
+    if let Ok(salt_call) = std::env::var("SALAR_RECORD_WITH") {
+        record(&case, &salt_call);
+    } else if let Some(difference) = compare(&case) {
+        panic!("{}\n{difference}", case.display());
+    }
 }
+
+salar_case_list::parity_tests!(crate::parity::play);

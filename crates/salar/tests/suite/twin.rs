@@ -8,12 +8,12 @@
 //! | `~ ID JSON` | The fields of a state of that call where salar differs on purpose. |
 //! | `! SCRIPT` | A shell line, run in `/case`. Its output and status are compared. |
 //!
-//! `dev/record-twin` runs Salt's side and writes it into the case.
+//! `dev/record` runs Salt's side and writes it into the case.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
-use std::sync::{LazyLock, Mutex};
+use std::sync::LazyLock;
 
 use serde_json::{Map, Value, json};
 
@@ -155,42 +155,24 @@ fn expectation(head: &[&str], recorded: &str) -> Vec<Value> {
     steps
 }
 
-/// Records the case with `salt`, or without it, returns how salar differs from the record.
-fn play(case: &Path, salt: Option<&str>) -> Option<String> {
-    let text = fs::read_to_string(case).unwrap();
+/// Holds salar against a case, or records the case when `dev/record` asks for that.
+fn play(name: &str) {
+    if !INCUS.is_up() {
+        return;
+    }
+    let case = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/twins").join(name);
+    let salt = std::env::var("SALAR_RECORD_TWINS").ok();
+    let text = fs::read_to_string(&case).unwrap();
     let (input, recorded) = text.split_once(EXPECTED).unwrap_or((&text, ""));
-    let (twin, head) = (Twin::with(input, salt), parse(input).0);
+    let (twin, head) = (Twin::with(input, salt.as_deref()), parse(input).0);
     let (seen, remarks): (Vec<_>, String) = head.iter().filter_map(|line| twin.step(line)).unzip();
     if salt.is_some() {
         let steps: String = seen.iter().map(|step| format!("{step}\n")).collect();
         fs::write(case, [input, EXPECTED, &steps].concat()).unwrap();
         std::io::Write::write_all(&mut std::io::stderr(), remarks.as_bytes()).unwrap();
-        return None;
+    } else if let Some(difference) = difference(expectation(&head, recorded), seen) {
+        panic!("{}\n{difference}\nsalar's failures and warnings:\n{remarks}", case.display());
     }
-    let difference = difference(expectation(&head, recorded), seen)?;
-    Some(format!("{}\n{difference}\nsalar's failures and warnings:\n{remarks}", case.display()))
 }
 
-#[test]
-fn every_machine_ends_as_it_did_with_salt() {
-    if !INCUS.is_up() {
-        return;
-    }
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/twins");
-    let cases: Vec<PathBuf> = match std::env::var("SALAR_TWINS") {
-        Ok(names) => names.split(',').map(|name| folder.join(format!("{name}.twin"))).collect(),
-        Err(_) => fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect(),
-    };
-    let salt = std::env::var("SALAR_RECORD_TWINS").ok();
-    let (queue, faults) = (Mutex::new(cases.iter()), Mutex::new(Vec::new()));
-    let next = || queue.lock().unwrap().next();
-    let work = || {
-        while let Some(case) = next() {
-            let fault = play(case, salt.as_deref());
-            faults.lock().unwrap().extend(fault);
-        }
-    };
-    std::thread::scope(|scope| (0..3).for_each(|_| _ = scope.spawn(work)));
-    let faults = faults.into_inner().unwrap();
-    assert!(!cases.is_empty() && faults.is_empty(), "{}", faults.join("\n"));
-}
+salar_case_list::twin_tests!(crate::twin::play);
