@@ -43,14 +43,14 @@ pub(crate) fn listen(path: &Path) -> Result<UnixListener> {
 /// Gives each connection a thread.
 pub(crate) fn serve(
     listener: &UnixListener,
-    attend: impl Fn(Connection) -> Result<()> + Clone + Send + 'static,
+    serve_client: impl Fn(Connection) -> Result<()> + Clone + Send + 'static,
 ) -> Result<()> {
     loop {
-        let attend = attend.clone();
+        let serve_client = serve_client.clone();
         let accepted = listener.accept().context(|| "cannot accept a connection");
         let started = accepted.and_then(|(stream, _)| {
             daemon::spawn("control", move || {
-                if let Err(error) = attend(Connection(BufReader::new(stream))) {
+                if let Err(error) = serve_client(Connection(BufReader::new(stream))) {
                     note!(Debug, "a local client went away", cause = error);
                 }
             })
@@ -119,12 +119,12 @@ impl Connection {
     }
 
     /// Whether a message, or the end, comes within this time.
-    pub(crate) fn is_ready(&self, patience: Duration) -> Result<bool> {
+    pub(crate) fn is_ready(&self, timeout: Duration) -> Result<bool> {
         if !self.0.buffer().is_empty() {
             return Ok(true);
         }
-        let patience = Timespec::try_from(patience).ok();
-        match poll(&mut [PollFd::new(self.stream(), PollFlags::IN)], patience.as_ref()) {
+        let timeout = Timespec::try_from(timeout).ok();
+        match poll(&mut [PollFd::new(self.stream(), PollFlags::IN)], timeout.as_ref()) {
             Err(rustix::io::Errno::INTR) => Ok(false),
             ready => ready.map(|count| count > 0).context(|| "cannot wait"),
         }

@@ -66,30 +66,30 @@ pub(crate) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<
 }
 
 /// Keeps a fault in one piece of work from ending the thread that serves many.
-pub(crate) fn contained<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(crate) fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(error!("salar has a fault")))
 }
 
 /// Has the last word when Ctrl-C ends the process.
-pub fn before_interruption(farewell: impl FnOnce() + Send + 'static) -> Result<()> {
+pub fn before_interruption(on_interrupt: impl FnOnce() + Send + 'static) -> Result<()> {
     let mut signals =
         signal_hook::iterator::Signals::new([SIGINT]).context(|| "cannot catch signals")?;
     spawn("signals", move || {
         signals.forever().next();
-        farewell();
+        on_interrupt();
         // It returns only for a signal that it does not know.
         let _ = signal_hook::low_level::emulate_default_handler(SIGINT);
     })
 }
 
 /// The one master or minion of a cache folder.
-pub(crate) struct Life {
+pub(crate) struct Daemon {
     ending: (Sender<Result<()>>, Receiver<Result<()>>),
     pid_file: Option<PathBuf>,
     _lock: Lock,
 }
 
-impl Life {
+impl Daemon {
     pub(crate) fn begin(opts: &Map, role: &str) -> Result<Self> {
         let path = own_folder(opts)?.join(format!("{role}.lock"));
         let Some(lock) = Lock::try_acquire(&path)? else {
@@ -105,26 +105,26 @@ impl Life {
             let written = folder.and_then(|_| host().write(file, std::process::id().to_string()));
             written.map_err(|error| note!(Info, "no pid file is kept", cause = error)).is_ok()
         });
-        let life = Self { ending: channel(), pid_file, _lock: lock };
+        let daemon = Self { ending: channel(), pid_file, _lock: lock };
         let mut signals = signal_hook::iterator::Signals::new([SIGTERM, SIGINT])
             .context(|| "cannot catch signals")?;
-        life.vital("signals", move || {
+        daemon.spawn("signals", move || {
             let signal = signals.forever().next().unwrap_or_default();
             note!(Info, "stopping", signal = signal);
             Ok(())
         })?;
-        Ok(life)
+        Ok(daemon)
     }
 
     /// Starts a thread whose end is the end of the process.
-    pub(crate) fn vital(
+    pub(crate) fn spawn(
         &self,
         name: &str,
         work: impl FnOnce() -> Result<()> + Send + 'static,
     ) -> Result<()> {
         let over = self.ending.0.clone();
         // The send fails only when the process is ending already.
-        spawn(name, move || drop(over.send(contained(work))))
+        spawn(name, move || drop(over.send(catch_panic(work))))
     }
 
     pub(crate) fn wait(&self) -> Result<()> {
@@ -132,7 +132,7 @@ impl Life {
     }
 }
 
-impl Drop for Life {
+impl Drop for Daemon {
     fn drop(&mut self) {
         if let Some(Err(error)) = self.pid_file.as_ref().map(|file| host().remove(file)) {
             note!(Warn, "the pid file stays behind", cause = error);

@@ -9,12 +9,12 @@ use salar_engine::{Call, Caller, Session};
 use salar_host::HostMut;
 
 use crate::fields::Fields;
-pub use crate::selection::Aim;
+pub use crate::selection::Target;
 
 /// The id of a job that no master published.
-pub(crate) const UNASKED: &str = "req";
+pub(crate) const UNPUBLISHED_JID: &str = "req";
 /// The same for one whose return is announced, and not stored.
-pub(crate) const UNKEPT: &str = "nocache";
+pub(crate) const UNSTORED_JID: &str = "nocache";
 
 /// Seconds since 1970.
 pub(crate) fn now() -> f64 {
@@ -136,10 +136,10 @@ impl Work {
     }
 
     /// Whether, under a wildcard, a minion returns its resources' results within its own.
-    pub(crate) fn merges(&self, aim: &Aim) -> bool {
+    pub(crate) fn merges(&self, target: &Target) -> bool {
         let merged =
             ["state.apply", "state.highstate", "state.single", "state.sls", "state.sls_id"];
-        aim.is_wildcard() && self.function.as_str().is_some_and(|name| merged.contains(&name))
+        target.is_wildcard() && self.function.as_str().is_some_and(|name| merged.contains(&name))
     }
 
     /// Whether it is about the minion's own process, and so never for its resources.

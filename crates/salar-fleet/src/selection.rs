@@ -2,25 +2,25 @@
 
 use std::collections::{HashMap, HashSet};
 
-use salar_data::target::{self, Kind, Managed, Naming, Subject, Target};
+use salar_data::target::{self, Kind, Managed, Naming, Subject, Target as Matcher};
 use salar_data::{Map, Result, Value, glob, map};
 
-use crate::Office;
+use crate::MasterData;
 use crate::fields::Fields;
-use crate::keys::Standing;
+use crate::keys::KeyState;
 use crate::note::note;
 use crate::store::Bank;
 
 /// A target as it travels.
 #[derive(Clone, Debug)]
-pub struct Aim {
+pub struct Target {
     /// Text, or for a list of ids or of words, a list.
     pub expression: Value,
     pub kind: Kind,
     pub delimiter: String,
 }
 
-impl Aim {
+impl Target {
     pub fn new(expression: impl Into<Value>, kind: &str) -> Result<Self> {
         Ok(Self { expression: expression.into(), kind: Kind::parse(kind)?, delimiter: ":".into() })
     }
@@ -31,8 +31,8 @@ impl Aim {
 
     pub(crate) fn read(load: &impl Fields) -> Result<Self> {
         let kind = load.text("tgt_type").or_else(|| load.text("expr_form"));
-        let aim = Self::new(load.raw("tgt"), kind.as_deref().unwrap_or("glob"))?;
-        Ok(Self { delimiter: load.text_or("delimiter", ":")?, ..aim })
+        let target = Self::new(load.raw("tgt"), kind.as_deref().unwrap_or("glob"))?;
+        Ok(Self { delimiter: load.text_or("delimiter", ":")?, ..target })
     }
 
     pub(crate) fn to_map(&self) -> Map {
@@ -69,10 +69,10 @@ impl Aim {
         Ok(Self { expression, kind, ..self.clone() })
     }
 
-    pub(crate) fn target(&self, nodegroups: &Map) -> Result<Target> {
+    pub(crate) fn matcher(&self, nodegroups: &Map) -> Result<Matcher> {
         match self.kind {
-            Kind::List => Ok(Target::list(self.listed().iter().map(Value::to_str))),
-            kind => Target::with_delimiter(&self.text(), kind, &self.delimiter, nodegroups),
+            Kind::List => Ok(Matcher::list(self.listed().iter().map(Value::to_str))),
+            kind => Matcher::with_delimiter(&self.text(), kind, &self.delimiter, nodegroups),
         }
     }
 
@@ -83,7 +83,7 @@ impl Aim {
 
 /// Holds a job's target against a resource. Pillar is not among what selects one.
 pub(crate) fn selects_resource(
-    target: &Target,
+    matcher: &Matcher,
     (kind, id, manager): (&str, &str, &str),
     grains: Option<&Map>,
 ) -> Result<bool> {
@@ -92,19 +92,19 @@ pub(crate) fn selects_resource(
         Some(&Managed { kind: kind.into(), manager: manager.into(), naming: Naming::Inherited });
     let subject =
         Subject { id, grains: grains.unwrap_or(empty), pillar: empty, nodegroups: empty, resource };
-    if grains.is_some() { target.matches(&subject) } else { target.could_match(&subject) }
+    if grains.is_some() { matcher.matches(&subject) } else { matcher.could_match(&subject) }
 }
 
 /// Holds a target against a minion. With no data, only its id can rule it out.
 pub(crate) fn selects_minion(
-    target: &Target,
+    matcher: &Matcher,
     id: &str,
     data: Option<(&Map, &Map)>,
 ) -> Result<bool> {
     let empty = &Map::new();
     let (grains, pillar) = data.unwrap_or((empty, empty));
     let subject = Subject { id, grains, pillar, nodegroups: empty, resource: None };
-    if data.is_some() { target.matches(&subject) } else { target.could_match(&subject) }
+    if data.is_some() { matcher.matches(&subject) } else { matcher.could_match(&subject) }
 }
 
 /// What to make of a minion whose grains or pillar a target needs, and the master lacks.
@@ -114,56 +114,56 @@ pub(crate) enum Unknown {
     Excluded,
 }
 
-impl Office {
-    pub(crate) fn target(&self, aim: &Aim) -> Result<Target> {
-        aim.target(&self.opts.map("nodegroups"))
+impl MasterData {
+    pub(crate) fn matcher(&self, target: &Target) -> Result<Matcher> {
+        target.matcher(&self.opts.map("nodegroups"))
     }
 
     /// `None` when the master lacks data of that minion's which the target reads.
-    pub(crate) fn selects(&self, target: &Target, id: &str) -> Result<Option<bool>> {
+    pub(crate) fn selects(&self, matcher: &Matcher, id: &str) -> Result<Option<bool>> {
         let data = |bank, needed| {
             if needed { self.store()?.cached(bank, id) } else { Ok(Some(Map::new())) }
         };
-        let grains = data(Bank::Grains, target.reads_grains())?;
-        let both = grains.zip(data(Bank::Pillar, target.reads_pillar())?);
-        both.map(|(grains, pillar)| selects_minion(target, id, Some((&grains, &pillar))))
+        let grains = data(Bank::Grains, matcher.reads_grains())?;
+        let both = grains.zip(data(Bank::Pillar, matcher.reads_pillar())?);
+        both.map(|(grains, pillar)| selects_minion(matcher, id, Some((&grains, &pillar))))
             .transpose()
     }
 
-    pub(crate) fn minions(&self, target: &Target, unknown: Unknown) -> Result<Vec<String>> {
+    pub(crate) fn minions(&self, matcher: &Matcher, unknown: Unknown) -> Result<Vec<String>> {
         let mut chosen = Vec::new();
-        for id in self.keys.list(Standing::Accepted)? {
-            if !selects_minion(target, &id, None)? {
+        for id in self.keys.list(KeyState::Accepted)? {
+            if !selects_minion(matcher, &id, None)? {
                 continue;
             }
-            let selected = self.selects(target, &id)?.unwrap_or(unknown == Unknown::Included);
+            let selected = self.selects(matcher, &id)?.unwrap_or(unknown == Unknown::Included);
             chosen.extend(selected.then_some(id));
         }
         Ok(chosen)
     }
 
     /// The minions and resources that are known to match.
-    pub(crate) fn known(&self, aim: &Aim) -> Result<HashSet<String>> {
-        let target = self.target(aim)?;
-        let resources = self.resources(&target).into_iter().map(|(id, _)| id);
-        Ok(self.minions(&target, Unknown::Excluded)?.into_iter().chain(resources).collect())
+    pub(crate) fn known(&self, target: &Target) -> Result<HashSet<String>> {
+        let matcher = self.matcher(target)?;
+        let resources = self.resources(&matcher).into_iter().map(|(id, _)| id);
+        Ok(self.minions(&matcher, Unknown::Excluded)?.into_iter().chain(resources).collect())
     }
 
     /// The manager of each resource that is selected. A registry that cannot be read selects none.
-    pub(crate) fn resources(&self, target: &Target) -> Vec<(String, String)> {
+    pub(crate) fn resources(&self, matcher: &Matcher) -> Vec<(String, String)> {
         let select = || {
             let (mut chosen, mut accepted) = (Vec::new(), HashMap::new());
-            for one in self.store()?.resources(target.reads_grains())? {
+            for one in self.store()?.resources(matcher.reads_grains())? {
                 let live = *accepted
                     .entry(one.manager.clone())
-                    .or_insert_with(|| self.keys.has(Standing::Accepted, &one.manager));
+                    .or_insert_with(|| self.keys.has(KeyState::Accepted, &one.manager));
                 if live
                     && selects_resource(
-                        target,
+                        matcher,
                         (&one.kind, &one.id, &one.manager),
                         Some(&one.grains),
                     )?
-                    && !self.keys.has(Standing::Accepted, &one.id)
+                    && !self.keys.has(KeyState::Accepted, &one.id)
                 {
                     chosen.push((one.id, one.manager));
                 }

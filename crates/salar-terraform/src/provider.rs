@@ -11,7 +11,7 @@ use crate::instance::{self, Instances};
 use crate::interrupt::Interrupt;
 use crate::messages::*;
 use crate::plugin::{Refusal, Service, decode};
-use crate::resource::{self, Plan, Problems, Resource, Surroundings};
+use crate::resource::{self, Plan, Problems, ProviderContext, Resource};
 use crate::schema::{self, TEXT};
 use crate::states::Engine;
 use crate::value::Value;
@@ -96,9 +96,9 @@ impl Provider {
         Ok(())
     }
 
-    fn surroundings(&self) -> Surroundings {
+    fn context(&self) -> ProviderContext {
         let (interrupt, flavour) = (self.interrupt.clone(), *self.flavour.lock());
-        Surroundings { host: Host::new(), interrupt, flavour }
+        ProviderContext { host: Host::new(), interrupt, flavour }
     }
 
     fn open(&self, name: &str, value: &Option<DynamicValue>) -> Result<(&dyn Resource, Value)> {
@@ -110,7 +110,7 @@ impl Provider {
     fn read(&self, ReadRequest { type_name, state, private }: ReadRequest) -> StateResponse {
         let mut problems = Problems::default();
         let read = self.open(&type_name, &state).and_then(|(resource, mut state)| {
-            resource.read(&self.surroundings(), &mut state, &mut problems)?;
+            resource.read(&self.context(), &mut state, &mut problems)?;
             Ok(state.to_wire())
         });
         let state = problems.take(read).unwrap_or(state);
@@ -122,7 +122,7 @@ impl Provider {
         let prior = Value::from_wire(&request.prior)?;
         let planned = resource.schema().complete(&config, &prior);
         let mut plan = Plan { config: &config, prior: &prior, planned, private: request.private };
-        resource.plan(&self.surroundings(), &mut plan)?;
+        resource.plan(&self.context(), &mut plan)?;
         Ok(PlanResponse {
             requires_replace: resource.replacing(&plan).into_iter().map(resource::path).collect(),
             planned: plan.planned.to_wire(),
@@ -132,7 +132,7 @@ impl Provider {
     }
 
     fn apply(&self, request: ChangeRequest) -> ApplyResponse {
-        let (cx, mut problems) = (self.surroundings(), Problems::default());
+        let (cx, mut problems) = (self.context(), Problems::default());
         let opened = problems.take(self.open(&request.type_name, &request.prior));
         let state = match opened.zip(problems.take(Value::from_wire(&request.planned))) {
             None => request.prior,
@@ -149,7 +149,7 @@ impl Provider {
     }
 
     fn import(&self, ImportRequest { type_name, id }: ImportRequest) -> Result<Imported> {
-        let state = self.open(&type_name, &None)?.0.import(&self.surroundings(), &id)?;
+        let state = self.open(&type_name, &None)?.0.import(&self.context(), &id)?;
         Ok(Imported { type_name, state: state.settled().to_wire() })
     }
 }

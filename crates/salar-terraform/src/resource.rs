@@ -9,7 +9,7 @@ use crate::messages::{AttributePath, Diagnostic, Step};
 use crate::schema::Block;
 use crate::value::Value;
 
-pub struct Surroundings {
+pub struct ProviderContext {
     pub host: Host,
     pub interrupt: Interrupt,
     /// The provider's `server`.
@@ -35,7 +35,7 @@ pub trait Resource: Send + Sync {
     fn validate(&self, config: &Value, problems: &mut Problems);
 
     /// Amends what the schema alone has planned.
-    fn plan(&self, _: &Surroundings, _: &mut Plan) -> Result<()> {
+    fn plan(&self, _: &ProviderContext, _: &mut Plan) -> Result<()> {
         Ok(())
     }
 
@@ -45,19 +45,19 @@ pub trait Resource: Send + Sync {
     }
 
     /// Brings `state` up to date.
-    fn read(&self, _: &Surroundings, _state: &mut Value, _: &mut Problems) -> Result<()> {
+    fn read(&self, _: &ProviderContext, _state: &mut Value, _: &mut Problems) -> Result<()> {
         Ok(())
     }
 
     /// Creates or updates. `state` is kept after a failure too, so it must tell how far the work got.
-    fn apply(&self, cx: &Surroundings, state: &mut Value, planned: &Value) -> Result<()>;
+    fn apply(&self, cx: &ProviderContext, state: &mut Value, planned: &Value) -> Result<()>;
 
-    fn destroy(&self, _: &Surroundings, _state: &Value) -> Result<()> {
+    fn destroy(&self, _: &ProviderContext, _state: &Value) -> Result<()> {
         Ok(())
     }
 
     /// As much of a state as `read` needs.
-    fn import(&self, _: &Surroundings, _id: &str) -> Result<Value> {
+    fn import(&self, _: &ProviderContext, _id: &str) -> Result<Value> {
         bail!("`{}` cannot be imported: declare it, and apply", self.name())
     }
 }

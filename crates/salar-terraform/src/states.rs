@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use salar_data::{self as data, Map, Result, bail, cli, error, json};
 
-use crate::resource::{Plan, Problems, Resource, Surroundings};
+use crate::resource::{Plan, Problems, ProviderContext, Resource};
 use crate::results::{self, State, fit_to_show};
 use crate::schema::{ANY, Attribute, Block, LIST, TEXT};
 use crate::value::Value;
@@ -57,13 +57,13 @@ impl Resource for Engine {
         }
     }
 
-    fn plan(&self, _: &Surroundings, plan: &mut Plan) -> Result<()> {
+    fn plan(&self, _: &ProviderContext, plan: &mut Plan) -> Result<()> {
         plan.planned.set("drift", Value::List(Vec::new()));
         Ok(())
     }
 
     /// A dry run that fails is drift, not an error, which would bar the very change that mends it.
-    fn read(&self, cx: &Surroundings, state: &mut Value, problems: &mut Problems) -> Result<()> {
+    fn read(&self, cx: &ProviderContext, state: &mut Value, problems: &mut Problems) -> Result<()> {
         let drift = match self.run(cx, state, true) {
             Ok(states) => {
                 let drifted = states.iter().filter(|it| it.result != Some(true) || it.has_changes);
@@ -80,7 +80,7 @@ impl Resource for Engine {
         Ok(())
     }
 
-    fn apply(&self, cx: &Surroundings, state: &mut Value, planned: &Value) -> Result<()> {
+    fn apply(&self, cx: &ProviderContext, state: &mut Value, planned: &Value) -> Result<()> {
         self.run(cx, planned, false)?;
         *state = planned.clone();
         Ok(())
@@ -89,7 +89,7 @@ impl Resource for Engine {
 
 impl Engine {
     /// Only a dry run may have states that did not succeed.
-    fn run(self, cx: &Surroundings, state: &Value, dry: bool) -> Result<Vec<State>> {
+    fn run(self, cx: &ProviderContext, state: &Value, dry: bool) -> Result<Vec<State>> {
         let on = state["on"].text().unwrap_or_default();
         let run = Run {
             on: on.into(),

@@ -7,13 +7,13 @@ use salar_data::{Args, Error, Map, Result, Value, error, map};
 
 use super::{Client, Event, Order, Published};
 use crate::fields::Fields;
-use crate::job::{self, Aim, Work};
+use crate::job::{self, Target, Work};
 
 /// How long a return may trail the word that its job has ended.
 const GRACE: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
-pub struct Manner {
+pub struct Options {
     /// How long a minion may be quiet before it is asked about the job.
     pub timeout: Duration,
     /// How long it then has to answer. With `None` it is not asked.
@@ -27,7 +27,7 @@ pub struct Manner {
     pub subset: Option<usize>,
 }
 
-impl Manner {
+impl Options {
     pub fn new(opts: &Map, timeout: Option<Duration>) -> Result<Self> {
         let usual = opts.field_or("timeout", Duration::from_secs(5))?;
         Ok(Self {
@@ -74,7 +74,7 @@ impl Batch {
 
 /// Why there is no return.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Silence {
+pub enum NoReturn {
     Offline,
     /// The minion answers, but has no such job.
     Lost,
@@ -91,33 +91,33 @@ pub struct Returned {
     pub retcode: i32,
     /// The output format that suits the value.
     pub out: Option<String>,
-    pub silence: Option<Silence>,
+    pub no_return: Option<NoReturn>,
 }
 
 impl Returned {
     /// A return that came late takes the place of the word that there was none.
     pub fn drop_outdated(all: &mut Vec<Self>) {
         let heard: HashSet<_> =
-            all.iter().filter(|one| one.silence.is_none()).map(|one| one.id.clone()).collect();
-        all.retain(|one| one.silence.is_none() || !heard.contains(&one.id));
+            all.iter().filter(|one| one.no_return.is_none()).map(|one| one.id.clone()).collect();
+        all.retain(|one| one.no_return.is_none() || !heard.contains(&one.id));
     }
 
     fn of(id: &str, jid: &str, load: &Value) -> Self {
         let (value, retcode, out) = (load.raw("return"), job::retcode(load), load.text("out"));
-        Self { id: id.into(), jid: Some(jid.into()), value, retcode, out, silence: None }
+        Self { id: id.into(), jid: Some(jid.into()), value, retcode, out, no_return: None }
     }
 
     /// The text starts as Salt's does, because scripts look for that.
-    fn silent(id: &str, jid: Option<&str>, silence: Silence) -> Self {
-        let why = match silence {
-            Silence::Offline => "[No response]\nIt is offline: it does not answer the master.",
-            Silence::Lost => {
+    fn silent(id: &str, jid: Option<&str>, no_return: NoReturn) -> Self {
+        let why = match no_return {
+            NoReturn::Offline => "[No response]\nIt is offline: it does not answer the master.",
+            NoReturn::Lost => {
                 "[No response]\nThe job is lost: the minion answers, but does not run it."
             }
-            Silence::Unknown => {
+            NoReturn::Unknown => {
                 "[Not connected]\nThe master has no accepted key and no resource with this id."
             }
-            Silence::Skipped => {
+            NoReturn::Skipped => {
                 "[Not connected]\nThe job was not sent, because it failed on another minion."
             }
         };
@@ -129,7 +129,7 @@ impl Returned {
             value,
             retcode: 1,
             out,
-            silence: Some(silence),
+            no_return: Some(no_return),
         }
     }
 }
@@ -154,9 +154,9 @@ pub type Listener<'a> = &'a mut dyn FnMut(Report) -> Result<()>;
 
 impl Client {
     /// Every return, in the order of arrival.
-    pub fn collect(&mut self, order: &Order, manner: &Manner) -> Result<Vec<Returned>> {
+    pub fn collect(&mut self, order: &Order, options: &Options) -> Result<Vec<Returned>> {
         let mut returns = Vec::new();
-        self.run(order, manner, &mut |report| {
+        self.run(order, options, &mut |report| {
             if let Report::Returned(returned) = report {
                 returns.push(returned);
             }
@@ -166,20 +166,20 @@ impl Client {
         Ok(returns)
     }
 
-    pub fn run(&mut self, order: &Order, manner: &Manner, listener: Listener) -> Result<()> {
-        if manner.batch.is_none() && manner.subset.is_none() {
-            let mut wait = Wait::new(self, order, manner, listener);
+    pub fn run(&mut self, order: &Order, options: &Options, listener: Listener) -> Result<()> {
+        if options.batch.is_none() && options.subset.is_none() {
+            let mut wait = Wait::new(self, order, options, listener);
             wait.publish(order, true)?;
-            return wait.see_through(VecDeque::new(), 0);
+            return wait.wait_for_all(VecDeque::new(), 0);
         }
         // A minion that is down must not take up a place.
         let ping = Order { work: order.work.ping(), metadata: None, ..order.clone() };
         let (up, mut down): (Vec<_>, Vec<_>) = self
-            .collect(&ping, &manner.brief())?
+            .collect(&ping, &options.brief())?
             .into_iter()
-            .partition(|one| one.silence.is_none());
+            .partition(|one| one.no_return.is_none());
         let mut up: Vec<_> = up.into_iter().map(|one| one.id).collect();
-        if let Some(count) = manner.subset.filter(|_| !up.is_empty()) {
+        if let Some(count) = options.subset.filter(|_| !up.is_empty()) {
             fastrand::shuffle(&mut up);
             up.truncate(count);
             down.clear();
@@ -188,8 +188,8 @@ impl Client {
         listener(Report::Expecting(up.len() + down.len()))?;
         down.into_iter()
             .try_for_each(|one| listener(Report::Returned(Returned { jid: None, ..one })))?;
-        let size = manner.batch.map_or(up.len(), |batch| batch.of(up.len()));
-        Wait::new(self, order, manner, listener).see_through(up.into(), size)
+        let size = options.batch.map_or(up.len(), |batch| batch.of(up.len()));
+        Wait::new(self, order, options, listener).wait_for_all(up.into(), size)
     }
 
     fn publish_watched(&mut self, order: &Order, probe: bool) -> Result<Published> {
@@ -221,7 +221,7 @@ struct Awaited {
 struct Wait<'a> {
     client: &'a mut Client,
     order: &'a Order,
-    manner: &'a Manner,
+    options: &'a Options,
     listener: Listener<'a>,
     awaited: BTreeMap<String, Awaited>,
     /// No `until` is earlier than this.
@@ -239,14 +239,14 @@ impl<'a> Wait<'a> {
     fn new(
         client: &'a mut Client,
         order: &'a Order,
-        manner: &'a Manner,
+        options: &'a Options,
         listener: Listener<'a>,
     ) -> Self {
         let (awaited, jids, probes, resting) = Default::default();
         Self {
             client,
             order,
-            manner,
+            options,
             listener,
             awaited,
             earliest: Instant::now(),
@@ -265,7 +265,7 @@ impl<'a> Wait<'a> {
         }
         if let Some(jid) = jid {
             (self.listener)(Report::Published { jid: &jid, minions: &minions })?;
-            let until = Instant::now() + self.manner.timeout;
+            let until = Instant::now() + self.options.timeout;
             for id in minions {
                 let minion = managers.text(&id).unwrap_or_else(|| id.clone());
                 self.awaited.insert(
@@ -282,15 +282,15 @@ impl<'a> Wait<'a> {
             self.earliest = self.earliest.min(until);
             self.jids.insert(jid, HashSet::new());
         }
-        missing.iter().try_for_each(|id| self.settle(Returned::silent(id, None, Silence::Unknown)))
+        missing.iter().try_for_each(|id| self.settle(Returned::silent(id, None, NoReturn::Unknown)))
     }
 
     /// Sends the job to those in `queue` as well, with at most `size` at work.
-    fn see_through(&mut self, mut queue: VecDeque<String>, size: usize) -> Result<()> {
+    fn wait_for_all(&mut self, mut queue: VecDeque<String>, size: usize) -> Result<()> {
         loop {
-            if self.failed && self.manner.failhard {
+            if self.failed && self.options.failhard {
                 queue.drain(..).try_for_each(|id| {
-                    self.settle(Returned::silent(&id, None, Silence::Skipped))
+                    self.settle(Returned::silent(&id, None, NoReturn::Skipped))
                 })?;
             }
             while self.resting.pop_front_if(|free| *free <= Instant::now()).is_some() {}
@@ -298,7 +298,7 @@ impl<'a> Wait<'a> {
                 size.saturating_sub(self.awaited.len() + self.resting.len()).min(queue.len());
             if room > 0 {
                 self.publish(
-                    &Order { aim: Aim::list(queue.drain(..room)), ..self.order.clone() },
+                    &Order { target: Target::list(queue.drain(..room)), ..self.order.clone() },
                     false,
                 )?;
             }
@@ -309,12 +309,12 @@ impl<'a> Wait<'a> {
             let event = self.client.next_event(next.saturating_duration_since(Instant::now()));
             let since = Instant::now();
             let trouble = match event {
-                Ok(Some(event)) => self.hear(&event).map(Ok),
-                Ok(None) => self.review(),
+                Ok(Some(event)) => self.handle_event(&event).map(Ok),
+                Ok(None) => self.check_timeouts(),
                 Err(error) => Ok(Err(error)),
             };
             if let Err(cause) = trouble? {
-                self.rejoin(cause, since)?.map_err(|cause| self.give_up(&cause, queue.len()))?;
+                self.reconnect(cause, since)?.map_err(|cause| self.give_up(&cause, queue.len()))?;
             }
         }
     }
@@ -326,14 +326,14 @@ impl<'a> Wait<'a> {
     }
 
     fn settle(&mut self, returned: Returned) -> Result<()> {
-        if self.awaited.remove(&returned.id).is_some() && !self.manner.batch_wait.is_zero() {
-            self.resting.push_back(Instant::now() + self.manner.batch_wait);
+        if self.awaited.remove(&returned.id).is_some() && !self.options.batch_wait.is_zero() {
+            self.resting.push_back(Instant::now() + self.options.batch_wait);
         }
         self.failed |= returned.retcode != 0;
         (self.listener)(Report::Returned(returned))
     }
 
-    fn hear(&mut self, Event { tag, data }: &Event) -> Result<()> {
+    fn handle_event(&mut self, Event { tag, data }: &Event) -> Result<()> {
         let Some((jid, id)) =
             tag.strip_prefix("salt/job/").and_then(|rest| rest.split_once("/ret/"))
         else {
@@ -346,7 +346,7 @@ impl<'a> Wait<'a> {
         for id in self.probes.get_mut(jid).and_then(|asked| asked.remove(id)).unwrap_or_default() {
             let Some(awaited) = self.awaited.get_mut(&id) else { continue };
             let (stage, pause) =
-                if running { (Stage::Quiet, self.manner.timeout) } else { (Stage::Denied, GRACE) };
+                if running { (Stage::Quiet, self.options.timeout) } else { (Stage::Denied, GRACE) };
             (awaited.stage, awaited.until) = (stage, Instant::now() + pause);
             self.earliest = self.earliest.min(awaited.until);
             if running && !std::mem::replace(&mut awaited.seen_running, true) {
@@ -357,14 +357,14 @@ impl<'a> Wait<'a> {
     }
 
     /// Deals with those whose time is up.
-    fn review(&mut self) -> Attempt {
+    fn check_timeouts(&mut self) -> Attempt {
         let now = Instant::now();
         // A minion's silence says nothing of it while the master is silent too.
-        if let Err(cause) = self.client.require_life() {
+        if let Err(cause) = self.client.check_alive() {
             return Ok(Err(cause));
         }
         if now.elapsed() > GRACE {
-            self.begin_again();
+            self.restart_timeouts();
         }
         if !self.client.events.is_empty() {
             return Ok(Ok(()));
@@ -372,20 +372,20 @@ impl<'a> Wait<'a> {
         let (mut silent, mut questions) = (Vec::new(), BTreeMap::<_, HashMap<_, Vec<_>>>::new());
         // Those that answered one question at nearly one time share the next one too.
         let due = |awaited: &Awaited| match awaited.stage {
-            Stage::Quiet if awaited.seen_running => awaited.until <= now + self.manner.timeout / 2,
+            Stage::Quiet if awaited.seen_running => awaited.until <= now + self.options.timeout / 2,
             _ => awaited.until <= now,
         };
         for (id, awaited) in self.awaited.iter_mut().filter(|(_, awaited)| due(awaited)) {
-            match (awaited.stage, self.manner.gather) {
+            match (awaited.stage, self.options.gather) {
                 (Stage::Quiet, Some(gather)) => {
                     (awaited.stage, awaited.until) = (Stage::Asked, now + gather);
                     let asked = questions.entry(awaited.jid.clone()).or_default();
                     asked.entry(awaited.minion.clone()).or_default().push(id.clone());
                 }
                 (Stage::Denied, _) => {
-                    silent.push(Returned::silent(id, Some(&awaited.jid), Silence::Lost))
+                    silent.push(Returned::silent(id, Some(&awaited.jid), NoReturn::Lost))
                 }
-                _ => silent.push(Returned::silent(id, Some(&awaited.jid), Silence::Offline)),
+                _ => silent.push(Returned::silent(id, Some(&awaited.jid), NoReturn::Offline)),
             }
         }
         silent.into_iter().try_for_each(|returned| self.settle(returned))?;
@@ -394,11 +394,15 @@ impl<'a> Wait<'a> {
             .values()
             .map(|awaited| awaited.until)
             .min()
-            .unwrap_or(now + self.manner.timeout);
+            .unwrap_or(now + self.options.timeout);
         for (jid, asked) in questions {
             let work = Work::one("saltutil.find_job", Args::new().arg(jid));
-            let probe =
-                Order { aim: Aim::list(asked.keys()), work, metadata: None, ..self.order.clone() };
+            let probe = Order {
+                target: Target::list(asked.keys()),
+                work,
+                metadata: None,
+                ..self.order.clone()
+            };
             match self.client.publish_watched(&probe, true) {
                 Ok(published) => self.probes.extend(published.jid.map(|jid| (jid, asked))),
                 Err(cause) => return Ok(Err(cause)),
@@ -412,14 +416,14 @@ impl<'a> Wait<'a> {
     }
 
     /// Waits for a master that has been missing since then, and reads from its store what came meanwhile.
-    fn rejoin(&mut self, cause: Error, since: Instant) -> Attempt {
-        let patience = self.client.patience;
+    fn reconnect(&mut self, cause: Error, since: Instant) -> Attempt {
+        let timeout = self.client.timeout;
         *self.client = loop {
             std::thread::sleep(Duration::from_millis(200));
-            if since.elapsed() >= patience {
+            if since.elapsed() >= timeout {
                 return Ok(Err(cause));
             }
-            if let Some(client) = Client::open(self.client.path.clone(), patience)? {
+            if let Some(client) = Client::open(self.client.path.clone(), timeout)? {
                 break client;
             }
         };
@@ -432,14 +436,14 @@ impl<'a> Wait<'a> {
                 self.take(&id.to_str(), &jid, load)?;
             }
         }
-        self.begin_again();
+        self.restart_timeouts();
         Ok(Ok(()))
     }
 
     /// After the master's absence, the minions need time to come back too.
-    fn begin_again(&mut self) {
+    fn restart_timeouts(&mut self) {
         self.earliest =
-            Instant::now() + self.manner.timeout.max(self.manner.gather.unwrap_or_default());
+            Instant::now() + self.options.timeout.max(self.options.gather.unwrap_or_default());
         self.awaited
             .values_mut()
             .for_each(|one| (one.stage, one.until) = (Stage::Quiet, self.earliest));
@@ -465,10 +469,10 @@ mod tests {
 
     #[test]
     fn a_late_return_outdates_the_silence_before_it() {
-        let silent = |id| Returned::silent(id, None, Silence::Offline);
+        let silent = |id| Returned::silent(id, None, NoReturn::Offline);
         let mut all = vec![silent("a"), silent("b"), Returned::of("a", "1", &Value::None)];
         Returned::drop_outdated(&mut all);
-        let left: Vec<_> = all.iter().map(|one| (&*one.id, one.silence)).collect();
-        assert_eq!(left, [("b", Some(Silence::Offline)), ("a", None)]);
+        let left: Vec<_> = all.iter().map(|one| (&*one.id, one.no_return)).collect();
+        assert_eq!(left, [("b", Some(NoReturn::Offline)), ("a", None)]);
     }
 }

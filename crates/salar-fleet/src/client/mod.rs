@@ -6,21 +6,21 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-pub use follow::{Batch, Manner, Report, Returned, Silence};
+pub use follow::{Batch, NoReturn, Options, Report, Returned};
 use salar_data::secrets::KNOWN;
 use salar_data::{Context, Map, Result, Value, bail, error, map};
 use salar_host::Host;
 
 use crate::control::{self, Connection};
 use crate::fields::Fields;
-use crate::job::{Aim, Work};
+use crate::job::{Target, Work};
 
 /// How long the master may be silent or away, unless `master_timeout` says otherwise.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Clone)]
 pub struct Order {
-    pub aim: Aim,
+    pub target: Target,
     pub work: Work,
     pub user: String,
     /// Handed back with each return.
@@ -29,13 +29,13 @@ pub struct Order {
 
 impl Order {
     /// In the name of whoever runs this process.
-    pub fn new(aim: Aim, work: Work) -> Self {
-        Self { aim, work, user: operator(), metadata: None }
+    pub fn new(target: Target, work: Work) -> Self {
+        Self { target, work, user: operator(), metadata: None }
     }
 
     fn to_map(&self, command: &str) -> Map {
-        let Self { aim, work, user, metadata } = self;
-        let load = aim.to_map();
+        let Self { target, work, user, metadata } = self;
+        let load = target.to_map();
         load.update(&map! { "cmd" => command, "fun" => &work.function, "arg" => &work.arguments, "user" => user });
         metadata.as_ref().map(|metadata| load.insert("metadata", metadata));
         load.insert("secrets", KNOWN.within(&work.arguments));
@@ -69,7 +69,7 @@ pub struct Event {
 
 pub struct Client {
     path: PathBuf,
-    patience: Duration,
+    timeout: Duration,
     connection: Connection,
     /// Those that came while a reply was awaited.
     events: VecDeque<Event>,
@@ -78,14 +78,14 @@ pub struct Client {
 impl Client {
     /// `None` when the master does not run.
     pub fn try_connect(opts: &Map) -> Result<Option<Self>> {
-        let patience = opts.field_or("master_timeout", PATIENCE)?.max(Duration::from_secs(1));
-        Self::open(control::path(opts, "master")?, patience)
+        let timeout = opts.field_or("master_timeout", TIMEOUT)?.max(Duration::from_secs(1));
+        Self::open(control::path(opts, "master")?, timeout)
     }
 
-    fn open(path: PathBuf, patience: Duration) -> Result<Option<Self>> {
+    fn open(path: PathBuf, timeout: Duration) -> Result<Option<Self>> {
         let Some(connection) = Connection::open(&path)? else { return Ok(None) };
-        connection.limit_stalls(patience)?;
-        Ok(Some(Self { path, patience, connection, events: VecDeque::new() }))
+        connection.limit_stalls(timeout)?;
+        Ok(Some(Self { path, timeout, connection, events: VecDeque::new() }))
     }
 
     fn lost(&self) -> String {
@@ -101,7 +101,7 @@ impl Client {
 
     fn ask(&mut self, request: Map) -> Result<Value> {
         self.connection.send(&request.into()).context(|| self.lost())?;
-        let end = Instant::now() + self.patience;
+        let end = Instant::now() + self.timeout;
         while Instant::now() < end {
             if self.connection.is_ready(end.saturating_duration_since(Instant::now()))?
                 && let Some(outcome) = self.receive()?
@@ -109,7 +109,7 @@ impl Client {
                 return outcome;
             }
         }
-        bail!("{}: it was silent for {:?}", self.lost(), self.patience)
+        bail!("{}: it was silent for {:?}", self.lost(), self.timeout)
     }
 
     /// A reply. An event is kept for later.
@@ -128,13 +128,13 @@ impl Client {
     }
 
     /// Fails unless the master is at work. No tag is empty, so this order changes nothing.
-    fn require_life(&mut self) -> Result<()> {
+    fn check_alive(&mut self) -> Result<()> {
         self.watch("")
     }
 
     /// `None` when none comes in this time, or a signal cuts the wait short.
-    pub fn next_event(&mut self, patience: Duration) -> Result<Option<Event>> {
-        if self.events.is_empty() && self.connection.is_ready(patience)? {
+    pub fn next_event(&mut self, timeout: Duration) -> Result<Option<Event>> {
+        if self.events.is_empty() && self.connection.is_ready(timeout)? {
             self.receive()?;
         }
         Ok(self.events.pop_front())

@@ -49,9 +49,9 @@ fn trusted_lines(opts: &Map, file: &Path) -> Result<Vec<String>> {
 fn takes_ticket(opts: &Map, id: &str) -> Result<bool> {
     let ticket = opts.field::<PathBuf>("pki_dir")?.join("minions_autosign").join(id);
     let Some(found) = host().stat(&ticket)? else { return Ok(false) };
-    let life = Duration::from_secs(60 * u64::from(opts.field_or("autosign_timeout", 120_u32)?));
+    let daemon = Duration::from_secs(60 * u64::from(opts.field_or("autosign_timeout", 120_u32)?));
     let age = found.modified().ok().and_then(|time| time.elapsed().ok()).unwrap_or_default();
-    Ok(host().remove(ticket)? && (life.is_zero() || age <= life))
+    Ok(host().remove(ticket)? && (daemon.is_zero() || age <= daemon))
 }
 
 fn has_grain(opts: &Map, grains: &Map) -> Result<bool> {

@@ -9,7 +9,7 @@ use crate::daemon::{host, private_folder};
 use crate::fields::Fields;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Standing {
+pub enum KeyState {
     Accepted,
     /// A second key for an id that has one.
     Denied,
@@ -17,7 +17,7 @@ pub enum Standing {
     Rejected,
 }
 
-impl Standing {
+impl KeyState {
     pub const ALL: [Self; 4] = [Self::Accepted, Self::Pending, Self::Rejected, Self::Denied];
 
     /// Those that a word such as `accepted`, `un` or `all` stands for.
@@ -64,17 +64,17 @@ impl KeyFolder {
 
     pub(crate) fn create(&self) -> Result<()> {
         private_folder(&self.0)?;
-        let folders = Standing::ALL.map(Standing::folder).into_iter().chain(["minions_autosign"]);
+        let folders = KeyState::ALL.map(KeyState::folder).into_iter().chain(["minions_autosign"]);
         folders.map(|folder| self.0.join(folder)).try_for_each(|path| private_folder(&path))
     }
 
-    pub(crate) fn path(&self, standing: Standing, id: &str) -> Result<PathBuf> {
-        check_id(id).map(|()| self.0.join(standing.folder()).join(id))
+    pub(crate) fn path(&self, key_state: KeyState, id: &str) -> Result<PathBuf> {
+        check_id(id).map(|()| self.0.join(key_state.folder()).join(id))
     }
 
     /// Sorted.
-    pub fn list(&self, standing: Standing) -> Result<Vec<String>> {
-        let (host, folder) = (host(), self.0.join(standing.folder()));
+    pub fn list(&self, key_state: KeyState) -> Result<Vec<String>> {
+        let (host, folder) = (host(), self.0.join(key_state.folder()));
         if host.stat(&folder)?.is_none() {
             return Ok(Vec::new());
         }
@@ -83,25 +83,25 @@ impl KeyFolder {
         Ok(files.map(|entry| entry.name().into_owned()).filter(|id| check_id(id).is_ok()).collect())
     }
 
-    pub fn has(&self, standing: Standing, id: &str) -> bool {
-        self.path(standing, id).is_ok_and(|path| path.is_file())
+    pub fn has(&self, key_state: KeyState, id: &str) -> bool {
+        self.path(key_state, id).is_ok_and(|path| path.is_file())
     }
 
-    pub fn read(&self, standing: Standing, id: &str) -> Result<Option<String>> {
-        host().read_text(self.path(standing, id)?)
+    pub fn read(&self, key_state: KeyState, id: &str) -> Result<Option<String>> {
+        host().read_text(self.path(key_state, id)?)
     }
 
-    pub(crate) fn write(&self, standing: Standing, id: &str, pem: &str) -> Result<()> {
-        private_folder(&self.0.join(standing.folder()))?;
-        host().write(self.path(standing, id)?, pem)
+    pub(crate) fn write(&self, key_state: KeyState, id: &str, pem: &str) -> Result<()> {
+        private_folder(&self.0.join(key_state.folder()))?;
+        host().write(self.path(key_state, id)?, pem)
     }
 
-    pub(crate) fn shift(&self, id: &str, from: Standing, to: Standing) -> Result<()> {
+    pub(crate) fn shift(&self, id: &str, from: KeyState, to: KeyState) -> Result<()> {
         private_folder(&self.0.join(to.folder()))?;
         host().rename(self.path(from, id)?, self.path(to, id)?)
     }
 
-    pub(crate) fn remove(&self, standing: Standing, id: &str) -> Result<()> {
-        host().remove(self.path(standing, id)?).map(drop)
+    pub(crate) fn remove(&self, key_state: KeyState, id: &str) -> Result<()> {
+        host().remove(self.path(key_state, id)?).map(drop)
     }
 }

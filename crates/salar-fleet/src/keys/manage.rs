@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use salar_data::hash::Algorithm;
 use salar_data::{Map, Result, Value, glob, map};
 
-use super::Standing;
-use crate::Office;
+use super::KeyState;
+use crate::MasterData;
 use crate::client::Client;
 use crate::daemon::host;
 use crate::fields::Fields;
@@ -14,32 +14,32 @@ use crate::wire::fingerprint;
 
 /// Ids by their standing. None of the lists is empty.
 #[derive(Default)]
-pub struct Chosen(pub BTreeMap<Standing, Vec<String>>);
+pub struct KeySelection(pub BTreeMap<KeyState, Vec<String>>);
 
-impl Chosen {
+impl KeySelection {
     pub fn to_map(&self) -> Map {
-        self.0.iter().map(|(standing, ids)| (standing.folder(), ids.clone())).collect()
+        self.0.iter().map(|(key_state, ids)| (key_state.folder(), ids.clone())).collect()
     }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Verdict {
+pub enum KeyAction {
     Accept,
     Reject,
     Delete,
 }
 
-impl Verdict {
+impl KeyAction {
     /// The keys that it can be given to: those that wait, and the others that are asked for.
-    pub fn reach(self, accepted: bool, rejected: bool, denied: bool) -> Vec<Standing> {
-        let reaches = |standing: &Standing| match standing {
+    pub fn applicable_states(self, accepted: bool, rejected: bool, denied: bool) -> Vec<KeyState> {
+        let reaches = |key_state: &KeyState| match key_state {
             _ if self == Self::Delete => true,
-            Standing::Pending => true,
-            Standing::Accepted => accepted && self != Self::Accept,
-            Standing::Rejected => rejected && self != Self::Reject,
-            Standing::Denied => denied,
+            KeyState::Pending => true,
+            KeyState::Accepted => accepted && self != Self::Accept,
+            KeyState::Rejected => rejected && self != Self::Reject,
+            KeyState::Denied => denied,
         };
-        Standing::ALL.into_iter().filter(reaches).collect()
+        KeyState::ALL.into_iter().filter(reaches).collect()
     }
 
     pub fn verb(self) -> &'static str {
@@ -56,20 +56,23 @@ fn matches(patterns: &str, name: &str) -> bool {
     patterns == name || patterns.split(',').any(|pattern| glob::matches(pattern.trim(), name))
 }
 
-impl Office {
-    pub fn choose_keys(&self, patterns: &str, among: &[Standing]) -> Result<Chosen> {
-        let mut chosen = Chosen::default();
-        for standing in among {
-            let mut ids = self.keys.list(*standing)?;
+impl MasterData {
+    pub fn choose_keys(&self, patterns: &str, among: &[KeyState]) -> Result<KeySelection> {
+        let mut chosen = KeySelection::default();
+        for key_state in among {
+            let mut ids = self.keys.list(*key_state)?;
             ids.retain(|id| matches(patterns, id));
-            chosen.0.extend((!ids.is_empty()).then_some((*standing, ids)));
+            chosen.0.extend((!ids.is_empty()).then_some((*key_state, ids)));
         }
         Ok(chosen)
     }
 
     /// Every id under the name of its folder, with the empty folders too.
-    pub fn list_keys(&self, among: &[Standing]) -> Result<Map> {
-        among.iter().map(|standing| Ok((standing.folder(), self.keys.list(*standing)?))).collect()
+    pub fn list_keys(&self, among: &[KeyState]) -> Result<Map> {
+        among
+            .iter()
+            .map(|key_state| Ok((key_state.folder(), self.keys.list(*key_state)?)))
+            .collect()
     }
 
     /// The master's own key files.
@@ -104,34 +107,34 @@ impl Office {
     }
 
     fn describe_keys(&self, patterns: &str, describe: &dyn Fn(&str) -> Value) -> Result<Map> {
-        let folder = |(standing, ids): (Standing, Vec<String>)| {
+        let folder = |(key_state, ids): (KeyState, Vec<String>)| {
             let one = |id: &String| {
-                Ok((id.clone(), describe(&self.keys.read(standing, id)?.unwrap_or_default())))
+                Ok((id.clone(), describe(&self.keys.read(key_state, id)?.unwrap_or_default())))
             };
-            Ok((standing.folder(), ids.iter().map(one).collect::<Result<Map>>()?))
+            Ok((key_state.folder(), ids.iter().map(one).collect::<Result<Map>>()?))
         };
-        self.choose_keys(patterns, &Standing::ALL)?.0.into_iter().map(folder).collect()
+        self.choose_keys(patterns, &KeyState::ALL)?.0.into_iter().map(folder).collect()
     }
 
     /// A minion that loses its place also loses its cached data, and the publish key changes.
-    pub fn decide(&self, verdict: Verdict, chosen: &Chosen) -> Result<()> {
+    pub fn change_keys(&self, action: KeyAction, chosen: &KeySelection) -> Result<()> {
         let mut master = Client::try_connect(&self.opts)?;
         let mut evicted = false;
         let outcome = chosen.0.iter().try_for_each(|(from, ids)| {
             ids.iter().try_for_each(|id| {
-                let replaces = verdict == Verdict::Accept && self.keys.has(Standing::Accepted, id);
-                match verdict {
-                    Verdict::Accept => self.keys.shift(id, *from, Standing::Accepted)?,
-                    Verdict::Reject => self.keys.shift(id, *from, Standing::Rejected)?,
-                    Verdict::Delete => self.keys.remove(*from, id)?,
+                let replaces = action == KeyAction::Accept && self.keys.has(KeyState::Accepted, id);
+                match action {
+                    KeyAction::Accept => self.keys.shift(id, *from, KeyState::Accepted)?,
+                    KeyAction::Reject => self.keys.shift(id, *from, KeyState::Rejected)?,
+                    KeyAction::Delete => self.keys.remove(*from, id)?,
                 }
-                if replaces || *from == Standing::Accepted {
+                if replaces || *from == KeyState::Accepted {
                     evicted = true;
                     if !self.opts.flag("preserve_minion_cache") {
                         self.store()?.forget_minion(id)?;
                     }
                 }
-                let event = map! { "result" => true, "act" => verdict.verb(), "id" => id };
+                let event = map! { "result" => true, "act" => action.verb(), "id" => id };
                 master.as_mut().map_or(Ok(()), |master| master.fire("salt/key", event))
             })
         });

@@ -5,6 +5,6 @@ mod folder;
 mod manage;
 mod own;
 
-pub use folder::{KeyFolder, Standing, check_id};
-pub use manage::{Chosen, Verdict};
+pub use folder::{KeyFolder, KeyState, check_id};
+pub use manage::{KeyAction, KeySelection};
 pub use own::{create_pair, own_key, read_public};

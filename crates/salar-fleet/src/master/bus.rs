@@ -8,7 +8,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use salar_data::{Map, Result, Value, glob, map};
 
-use super::lane::Lane;
+use super::bounded_queue::BoundedQueue;
 use crate::note::note;
 use crate::{control, job};
 
@@ -19,7 +19,7 @@ const BACKLOG: usize = 256 << 20;
 pub(super) struct Watcher {
     stream: UnixStream,
     patterns: Mutex<Vec<String>>,
-    outbox: Lane<Arc<[u8]>>,
+    outbox: BoundedQueue<Arc<[u8]>>,
 }
 
 impl Watcher {
@@ -55,8 +55,11 @@ pub(super) struct Bus(Mutex<Vec<Weak<Watcher>>>);
 
 impl Bus {
     pub(super) fn join(&self, stream: UnixStream) -> Arc<Watcher> {
-        let watcher =
-            Arc::new(Watcher { stream, patterns: Mutex::default(), outbox: Lane::new(BACKLOG) });
+        let watcher = Arc::new(Watcher {
+            stream,
+            patterns: Mutex::default(),
+            outbox: BoundedQueue::new(BACKLOG),
+        });
         let mut all = self.0.lock();
         all.retain(|other| other.strong_count() > 0);
         all.push(Arc::downgrade(&watcher));

@@ -64,7 +64,7 @@ pub(super) fn environment(
 
 impl Master {
     fn saltenv(&self, load: &Map) -> Result<String> {
-        Ok(environment(load, "saltenv", || self.home.files().environments())?
+        Ok(environment(load, "saltenv", || self.file_session.files().environments())?
             .unwrap_or_else(|| "base".into()))
     }
 
@@ -78,7 +78,7 @@ impl Master {
             prefix.rsplit_once('/').map_or("", |(folder, _)| folder)
         };
         let Listing { files, folders, empty_folders, links } =
-            self.home.files().list(&self.saltenv(load)?, folder)?;
+            self.file_session.files().list(&self.saltenv(load)?, folder)?;
         let paths = |paths: Vec<String>| -> Value {
             let chosen = paths.into_iter().filter(|path| path.starts_with(prefix));
             chosen.map(|path| if path.is_empty() { ".".into() } else { path }).collect()
@@ -99,7 +99,7 @@ impl Master {
         let file = if path.contains('\0') {
             None
         } else {
-            self.home.files().fetch(&self.saltenv(load)?, &path)?
+            self.file_session.files().fetch(&self.saltenv(load)?, &path)?
         };
         let found = file.as_ref().map(|file| host().stat(file)).transpose()?.flatten();
         let Some((file, found)) = file.zip(found) else {

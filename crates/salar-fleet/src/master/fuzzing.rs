@@ -9,7 +9,7 @@ use super::api::message::Request;
 use super::events::may_use;
 use super::sign_in::{check_version, nonce_of};
 use crate::fields::Fields;
-use crate::job::{self, Aim, Answer, Work};
+use crate::job::{self, Answer, Target, Work};
 use crate::keys::check_id;
 use crate::resource::Share;
 use crate::runners::Family;
@@ -31,8 +31,8 @@ pub fn read_load(load: &Value, data: &Map) {
 /// As the master publishes it, and the minion then takes and answers it.
 fn read_job(load: &impl Fields, data: &Map) -> Result<Vec<u8>> {
     let nodegroups = map! { "web" => "web* or L@a,b" };
-    let (aim, work) = (Aim::read(load)?.resolved(&nodegroups)?, Work::read(load)?);
-    Share::of(&Aim::read(&aim.to_map())?, &work, &nodegroups, ("web1", data, data), &[])?;
+    let (target, work) = (Target::read(load)?.resolved(&nodegroups)?, Work::read(load)?);
+    Share::of(&Target::read(&target.to_map())?, &work, &nodegroups, ("web1", data, data), &[])?;
     let echo = |(_, args)| Answer::new(job::pack_arguments(args), 0);
     let answers: Vec<_> = work.calls().into_iter().map(echo).collect();
     pack::encode(&work.report(&answers, false).into())

@@ -6,15 +6,15 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use salar_data::secrets::KNOWN;
-use salar_data::target::Target;
+use salar_data::target::Target as Matcher;
 use salar_data::{Map, Result, Str, Value, bail, map};
 
 use super::Master;
 use super::bus::Watcher;
-use super::metrics::Counted;
+use super::metrics::Counter;
 use super::seen::Seen;
 use crate::fields::Fields;
-use crate::job::{self, Aim, UNASKED, UNKEPT, Work};
+use crate::job::{self, Target, UNPUBLISHED_JID, UNSTORED_JID, Work};
 use crate::note::note;
 use crate::selection::{Unknown, selects_minion, selects_resource};
 use crate::store::StoredJob;
@@ -26,7 +26,7 @@ const RETURNED: &[&str] =
 
 struct Job {
     jid: String,
-    target: Target,
+    matcher: Matcher,
     function: Value,
     /// A question about another job, which is not stored.
     probe: Option<Instant>,
@@ -40,7 +40,7 @@ pub(super) struct Recent(Mutex<VecDeque<Arc<Job>>>);
 
 impl Recent {
     const KEPT: usize = 32;
-    const PROBE_LIFE: Duration = Duration::from_secs(120);
+    const PROBE_LIFETIME: Duration = Duration::from_secs(120);
 
     fn add(&self, job: Job) -> Arc<Job> {
         let (job, mut jobs) = (Arc::new(job), self.0.lock());
@@ -48,7 +48,8 @@ impl Recent {
         let mut place = 0;
         jobs.retain(|job| {
             place += 1;
-            place <= Self::KEPT || job.probe.is_some_and(|sent| sent.elapsed() < Self::PROBE_LIFE)
+            place <= Self::KEPT
+                || job.probe.is_some_and(|sent| sent.elapsed() < Self::PROBE_LIFETIME)
         });
         job
     }
@@ -79,23 +80,23 @@ impl Tickets {
 impl Master {
     /// With `send` false, only says whom the job would go to.
     pub(super) fn publish(&self, order: &Value, watcher: &Watcher, send: bool) -> Result<Value> {
-        let (aim, work) =
-            (Aim::read(order)?.resolved(&self.opts().map("nodegroups"))?, Work::read(order)?);
-        let target = self.office.target(&aim)?;
+        let (target, work) =
+            (Target::read(order)?.resolved(&self.opts().map("nodegroups"))?, Work::read(order)?);
+        let matcher = self.data.matcher(&target)?;
         let mut awaited: BTreeSet<_> =
-            self.office.minions(&target, Unknown::Included)?.into_iter().collect();
+            self.data.minions(&matcher, Unknown::Included)?.into_iter().collect();
         let managers = Map::new();
         for (id, manager) in
-            if work.is_internal() { Vec::new() } else { self.office.resources(&target) }
+            if work.is_internal() { Vec::new() } else { self.data.resources(&matcher) }
         {
-            if work.merges(&aim) {
+            if work.merges(&target) {
                 awaited.insert(manager);
             } else {
                 managers.insert(&id, manager);
                 awaited.insert(id);
             }
         }
-        let mut missing = aim.listed();
+        let mut missing = target.listed();
         missing.retain(|id| !awaited.contains(id.to_str().as_str()));
         let minions = Vec::from_iter(awaited);
         let reply = map! { "minions" => minions.clone(), "missing" => missing.clone(), "managers" => managers };
@@ -103,7 +104,7 @@ impl Master {
             return Ok(reply.into());
         }
 
-        let load = aim.to_map();
+        let load = target.to_map();
         load.update(&map! { "fun" => &work.function, "arg" => work.arguments, "user" => order.raw("user"), "ret" => "" });
         order.get("metadata").map(|metadata| load.insert("metadata", metadata));
         if pack::encode(&load.clone().into())?.len() > LARGEST - 4096 {
@@ -113,14 +114,14 @@ impl Master {
         // An orchestration may hand on what it has decrypted.
         let secrets: Vec<Str> = order.field("secrets")?;
         KNOWN.add(secrets.clone());
-        let news = load.shallow_copy();
-        news.insert("arg", KNOWN.redact_value(&load.raw("arg")));
+        let event = load.shallow_copy();
+        event.insert("arg", KNOWN.redact_value(&load.raw("arg")));
         (!secrets.is_empty()).then(|| load.insert("secrets", secrets));
-        let jid = if probe.is_some() { job::new_jid()? } else { self.keep_job(&news, &minions)? };
+        let jid = if probe.is_some() { job::new_jid()? } else { self.keep_job(&event, &minions)? };
         load.insert("jid", &jid);
         self.recent.add(Job {
             jid: jid.clone(),
-            target,
+            matcher,
             function: work.function,
             probe,
             unstored: Mutex::default(),
@@ -128,10 +129,10 @@ impl Master {
         if order.flag("watch") {
             watcher.watch(format!("salt/job/{jid}/ret/*"));
         }
-        news.update(&map! { "jid" => &jid, "minions" => minions, "missing" => missing });
-        self.bus.fire(&format!("salt/job/{jid}/new"), news);
+        event.update(&map! { "jid" => &jid, "minions" => minions, "missing" => missing });
+        self.bus.fire(&format!("salt/job/{jid}/new"), event);
         self.publisher.send(&load, &self.key)?;
-        self.count(Counted::Job);
+        self.count(Counter::Job);
         note!(
             Info,
             "a job was published",
@@ -147,7 +148,7 @@ impl Master {
     fn keep_job(&self, load: &Map, minions: &[String]) -> Result<String> {
         let kept = load.shallow_copy();
         (!self.opts().allows("job_cache")).then(|| kept.remove("arg"));
-        self.office.store()?.add_job(&kept, minions)
+        self.data.store()?.add_job(&kept, minions)
     }
 
     fn job(&self, jid: &str) -> Result<Option<Arc<Job>>> {
@@ -155,12 +156,12 @@ impl Master {
             return Ok(Some(job.clone()));
         }
         // A runner's job has no target.
-        let stored = self.office.store()?.job(jid)?.filter(|job| !job.minions.is_empty());
+        let stored = self.data.store()?.job(jid)?.filter(|job| !job.minions.is_empty());
         let Some(StoredJob { load, .. }) = stored else { return Ok(None) };
-        let target = self.office.target(&Aim::read(&load)?)?;
+        let matcher = self.data.matcher(&Target::read(&load)?)?;
         let job = Job {
             jid: jid.into(),
-            target,
+            matcher,
             function: load.raw("fun"),
             probe: None,
             unstored: Mutex::default(),
@@ -184,8 +185,8 @@ impl Master {
         let id = resource.as_ref().map_or(sender, |resource| &resource.id);
         let kept: Map = RETURNED.iter().filter_map(|key| Some((*key, load.get(key)?))).collect();
         let jid = load.raw("jid").to_string();
-        if jid == UNASKED || jid == UNKEPT {
-            let take = || self.take_unasked(id, &kept, jid == UNASKED);
+        if jid == UNPUBLISHED_JID || jid == UNSTORED_JID {
+            let take = || self.take_unpublished(id, &kept, jid == UNPUBLISHED_JID);
             return self.tickets.once(id, load.text("ticket"), take).map(Value::from);
         }
         let Some(job) = self.job(&jid)? else {
@@ -193,19 +194,19 @@ impl Master {
         };
         // Grains and pillar may have changed since the master saw them, so only the id rules one out.
         let sent = match &resource {
-            Some(resource) => selects_resource(&job.target, (&resource.kind, id, sender), None)?,
-            None => selects_minion(&job.target, id, None)? || self.is_awaited(&jid, id)?,
+            Some(resource) => selects_resource(&job.matcher, (&resource.kind, id, sender), None)?,
+            None => selects_minion(&job.matcher, id, None)? || self.is_awaited(&jid, id)?,
         };
         if !sent {
             return refuse(format!("the job was not sent to `{id}`"));
         }
         kept.insert("fun", &job.function);
         let stored = if job.probe.is_some() { Ok(true) } else { self.keep_return(&jid, id, &kept) };
-        let news = match &stored {
+        let event = match &stored {
             Ok(first) => *first && !job.unstored.lock().remove(id),
             Err(_) => job.unstored.lock().insert(id.into()),
         };
-        if news {
+        if event {
             self.announce(&jid, id, &kept);
         }
         stored.map(|_| Value::None)
@@ -214,15 +215,15 @@ impl Master {
     /// A manager that the target misses still returns its resources' merged results.
     fn is_awaited(&self, jid: &str, id: &str) -> Result<bool> {
         Ok(self
-            .office
+            .data
             .store()?
             .job(jid)?
             .is_some_and(|job| job.minions.iter().any(|awaited| awaited == id)))
     }
 
     /// The result of `salt-call`, of a schedule or of `startup_states` becomes a job of its own.
-    fn take_unasked(&self, id: &str, returned: &Map, keep: bool) -> Result<()> {
-        let job = Aim::list([id]).to_map();
+    fn take_unpublished(&self, id: &str, returned: &Map, keep: bool) -> Result<()> {
+        let job = Target::list([id]).to_map();
         job.update(
             &map! { "fun" => returned.raw("fun"), "arg" => returned.raw("fun_args").one_or_many() },
         );
@@ -236,13 +237,13 @@ impl Master {
     fn keep_return(&self, jid: &str, id: &str, returned: &Map) -> Result<bool> {
         let fields = if self.opts().allows("job_cache") { &RETURNED[..4] } else { &RETURNED[1..3] };
         let kept = fields.iter().filter_map(|key| Some((*key, returned.get(key)?))).collect();
-        self.office.store()?.add_return(jid, id, &kept)
+        self.data.store()?.add_return(jid, id, &kept)
     }
 
     fn announce(&self, jid: &str, id: &str, returned: &Map) {
         let event = map! { "cmd" => "_return", "id" => id, "jid" => jid };
         event.update(returned);
-        self.count(Counted::Return);
+        self.count(Counter::Return);
         self.bus.fire(&format!("salt/job/{jid}/ret/{id}"), event);
     }
 }

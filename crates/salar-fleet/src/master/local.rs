@@ -5,12 +5,12 @@ use salar_data::{Context, Result, Value, bail};
 use super::Master;
 use super::bus::Watcher;
 use crate::control::{self, Connection};
-use crate::daemon::{contained, spawn};
+use crate::daemon::{catch_panic, spawn};
 use crate::fields::Fields;
 use crate::job::check_jid;
 use crate::note::note;
 
-pub(super) fn attend(master: &Master, mut connection: Connection) -> Result<()> {
+pub(super) fn serve_client(master: &Master, mut connection: Connection) -> Result<()> {
     let watcher =
         master.bus.join(connection.stream().try_clone().context(|| "cannot keep the connection")?);
     let writer = watcher.clone();
@@ -26,7 +26,7 @@ pub(super) fn attend(master: &Master, mut connection: Connection) -> Result<()> 
                 );
                 break;
             }
-            let outcome = contained(|| obey(master, &order, &watcher));
+            let outcome = catch_panic(|| execute(master, &order, &watcher));
             watcher.send(control::frame(&control::reply(outcome))?.into());
         }
         Ok(())
@@ -36,7 +36,7 @@ pub(super) fn attend(master: &Master, mut connection: Connection) -> Result<()> 
     ending
 }
 
-fn obey(master: &Master, order: &Value, watcher: &Watcher) -> Result<Value> {
+fn execute(master: &Master, order: &Value, watcher: &Watcher) -> Result<Value> {
     match order.field::<String>("cmd")?.as_str() {
         "publish" => return master.publish(order, watcher, true),
         "preview" => return master.publish(order, watcher, false),
@@ -44,7 +44,7 @@ fn obey(master: &Master, order: &Value, watcher: &Watcher) -> Result<Value> {
             let jid: String = order.field("jid")?;
             check_jid(&jid)?;
             watcher.watch(format!("salt/job/{jid}/ret/*"));
-            return master.office.store()?.returns(&jid).map(Value::from);
+            return master.data.store()?.returns(&jid).map(Value::from);
         }
         "watch" => watcher.watch(order.field("pattern")?),
         "fire" => master.bus.fire(&order.field::<String>("tag")?, order.map("data")),

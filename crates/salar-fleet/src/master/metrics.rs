@@ -6,10 +6,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use salar_data::Result;
 
 use super::Master;
-use crate::keys::Standing;
+use crate::keys::KeyState;
 
 #[derive(Clone, Copy)]
-pub(super) enum Counted {
+pub(super) enum Counter {
     Job,
     Return,
     SignIn,
@@ -19,7 +19,7 @@ pub(super) enum Counted {
     FailedLogin,
 }
 
-/// In the order of [`Counted`].
+/// In the order of [`Counter`].
 const COUNTERS: [(&str, &str); 7] = [
     ("jobs", "Jobs published."),
     ("returns", "Returns taken."),
@@ -34,15 +34,15 @@ const COUNTERS: [(&str, &str); 7] = [
 pub(super) struct Counters([AtomicU64; COUNTERS.len()]);
 
 impl Master {
-    pub(super) fn count(&self, what: Counted) {
+    pub(super) fn count(&self, what: Counter) {
         self.counters.0[what as usize].fetch_add(1, Ordering::Relaxed);
     }
 
     pub(super) fn metrics(&self) -> Result<String> {
         let mut text = String::from("# HELP salar_keys Minions' keys.\n# TYPE salar_keys gauge\n");
-        for standing in Standing::ALL {
+        for key_state in KeyState::ALL {
             let (state, count) =
-                (format!("{standing:?}").to_lowercase(), self.office.keys.list(standing)?.len());
+                (format!("{key_state:?}").to_lowercase(), self.data.keys.list(key_state)?.len());
             let _ = writeln!(text, "salar_keys{{state=\"{state}\"}} {count}");
         }
         for ((name, help), count) in COUNTERS.iter().zip(&self.counters.0) {

@@ -2,9 +2,9 @@
 
 use salar_data::{Map, Result, Value};
 
-use crate::Office;
+use crate::MasterData;
 use crate::fields::Fields;
-use crate::job::Aim;
+use crate::job::Target;
 use crate::patterns::matches_start;
 use crate::selection::Unknown;
 
@@ -12,7 +12,7 @@ use crate::selection::Unknown;
 pub(crate) const GUARDED: &str = "__saltmine_acl__";
 pub(crate) const CONTENT: &str = "__data__";
 
-impl Office {
+impl MasterData {
     /// `reader` is `None` for the master itself, which may read everything.
     pub(crate) fn read_mine(&self, reader: Option<&str>, request: &Map) -> Result<Value> {
         let mut names: Vec<String> = match request.raw("fun") {
@@ -20,12 +20,12 @@ impl Office {
             _ => request.field("fun")?,
         };
         let several = names.len() > 1 || request.raw("fun").as_list().is_some();
-        let mut target = self.target(&Aim::read(request)?)?;
+        let mut matcher = self.matcher(&Target::read(request)?)?;
         if let Some(reader) = reader {
-            target = target.without_pillar_patterns();
+            matcher = matcher.without_pillar_patterns();
             names.retain(|name| self.permits(reader, name));
         }
-        let (minions, found) = (self.minions(&target, Unknown::Excluded)?, Map::new());
+        let (minions, found) = (self.minions(&matcher, Unknown::Excluded)?, Map::new());
         for name in names {
             let values = if several { Map::new() } else { found.clone() };
             for id in &minions {
@@ -55,8 +55,9 @@ impl Office {
     /// An `allow_tgt` that cannot be decided admits nobody.
     fn admits(&self, entry: &Value, reader: &str) -> bool {
         let decide = || {
-            let aim = Aim::new(entry.raw("allow_tgt"), &entry.text_or("allow_tgt_type", "glob")?)?;
-            self.selects(&self.target(&aim)?, reader)
+            let target =
+                Target::new(entry.raw("allow_tgt"), &entry.text_or("allow_tgt_type", "glob")?)?;
+            self.selects(&self.matcher(&target)?, reader)
         };
         !entry.flag("allow_tgt") || matches!(decide(), Ok(Some(true)))
     }

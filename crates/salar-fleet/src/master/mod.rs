@@ -1,12 +1,12 @@
 //! `salar master`: admits minions, serves them, and publishes jobs.
 
 mod api;
+mod bounded_queue;
 mod bus;
 mod events;
 mod files;
 pub mod fuzzing;
 mod jobs;
-mod lane;
 mod local;
 mod metrics;
 pub(crate) mod mine;
@@ -30,22 +30,22 @@ use publisher::Publisher;
 use salar_data::{Map, Result, base64, error, map};
 use salar_engine::Session;
 
-use crate::daemon::{self, Life, host};
+use crate::daemon::{self, Daemon, host};
 use crate::fields::Fields;
 use crate::keys::own_key;
 use crate::note::note;
 use crate::wire::{Address, Digest, PrivateKey, PublicKey};
-use crate::{Office, Platform, control, job};
+use crate::{MasterData, Platform, control, job};
 
 struct Master {
-    office: Arc<Office>,
+    data: Arc<MasterData>,
     platform: Platform,
     key: PrivateKey,
     public: PublicKey,
     /// With `master_sign_pubkey`, what vouches for the public key.
-    voucher: Option<Voucher>,
+    key_signature: Option<KeySignature>,
     /// Its file roots.
-    home: Session,
+    file_session: Session,
     bus: Bus,
     publisher: Publisher,
     sessions: sessions::Sessions,
@@ -57,7 +57,7 @@ struct Master {
     filing: parking_lot::Mutex<sign_in::Pending>,
 }
 
-enum Voucher {
+enum KeySignature {
     Key(Box<PrivateKey>),
     /// A signature that was made elsewhere, in base64.
     Stored(String),
@@ -66,27 +66,27 @@ enum Voucher {
 /// Returns after SIGTERM or SIGINT, or when it cannot go on.
 pub fn run(platform: Platform, opts: Map, ready: impl FnOnce()) -> Result<()> {
     daemon::raise_file_limit();
-    let life = Life::begin(&opts, "master")?;
+    let daemon = Daemon::begin(&opts, "master")?;
     let reactions = reactor::configured(&opts)?;
     let master = Arc::new(Master::open(platform, opts)?);
-    let opts = &master.office.opts;
+    let opts = &master.data.opts;
     let address = listening_address(opts, "ret_port", 4506)?;
-    router::start(&life, &master, &address)?;
+    router::start(&daemon, &master, &address)?;
 
     let socket = control::path(opts, "master")?;
     let (listener, serving) = (control::listen(&socket)?, master.clone());
-    life.vital("control", move || {
-        control::serve(&listener, move |client| local::attend(&serving, client))
+    daemon.spawn("control", move || {
+        control::serve(&listener, move |client| local::serve_client(&serving, client))
     })?;
-    reactor::start(&life, &master, reactions)?;
-    api::start(&life, &master)?;
+    reactor::start(&daemon, &master, reactions)?;
+    api::start(&daemon, &master)?;
     remotes::follow(master.opts())?;
     let keeper = master.clone();
-    life.vital("upkeep", move || keeper.keep_up())?;
+    daemon.spawn("upkeep", move || keeper.keep_up())?;
 
     note!(Info, "the master is listening", address = address, publish_port = master.publisher.port);
     ready();
-    let ending = life.wait();
+    let ending = daemon.wait();
     host().remove(socket).and(ending)
 }
 
@@ -98,18 +98,18 @@ fn listening_address(opts: &Map, port: &str, usual: u16) -> Result<Address> {
 
 impl Master {
     fn open(platform: Platform, opts: Map) -> Result<Self> {
-        let office = Office::new(opts)?;
-        let (opts, folder) = (&office.opts, office.keys.root());
-        office.keys.create()?;
-        office.store()?;
+        let master_data = MasterData::new(opts)?;
+        let (opts, folder) = (&master_data.opts, master_data.keys.root());
+        master_data.keys.create()?;
+        master_data.store()?;
         let bits = opts.field_or("keysize", 2048_usize)?;
         let key = own_key(folder, "master", bits)?;
-        let voucher =
+        let key_signature =
             match (opts.flag("master_sign_pubkey"), opts.flag("master_use_pubkey_signature")) {
                 (false, _) => None,
                 (true, false) => {
                     let name = opts.text_or("master_sign_key_name", "master_sign")?;
-                    Some(Voucher::Key(Box::new(own_key(folder, &name, bits)?)))
+                    Some(KeySignature::Key(Box::new(own_key(folder, &name, bits)?)))
                 }
                 (true, true) => {
                     let path = folder
@@ -117,7 +117,7 @@ impl Master {
                     let text = host()
                         .read_text(&path)?
                         .ok_or_else(|| error!("there is no signature {}", path.display()))?;
-                    Some(Voucher::Stored(text.trim().into()))
+                    Some(KeySignature::Stored(text.trim().into()))
                 }
             };
         Ok(Self {
@@ -128,8 +128,8 @@ impl Master {
                 &key,
             )?,
             key,
-            voucher,
-            home: office.session(&platform)?,
+            key_signature,
+            file_session: master_data.session(&platform)?,
             bus: Bus::default(),
             sessions: sessions::Sessions::new(opts)?,
             recent: jobs::Recent::default(),
@@ -138,20 +138,20 @@ impl Master {
             hashes: files::Hashes::default(),
             filing: parking_lot::Mutex::default(),
             platform,
-            office,
+            data: master_data,
         })
     }
 
     fn opts(&self) -> &Map {
-        &self.office.opts
+        &self.data.opts
     }
 
-    fn vouch(&self, digest: Digest) -> Result<Option<String>> {
-        Ok(match &self.voucher {
-            Some(Voucher::Key(key)) => {
+    fn sign_public_key(&self, digest: Digest) -> Result<Option<String>> {
+        Ok(match &self.key_signature {
+            Some(KeySignature::Key(key)) => {
                 Some(base64::encode(&key.sign(digest, self.public.pem().as_bytes())?))
             }
-            Some(Voucher::Stored(signature)) => Some(signature.clone()),
+            Some(KeySignature::Stored(signature)) => Some(signature.clone()),
             None => None,
         })
     }
@@ -169,8 +169,8 @@ impl Master {
         let interval = opts
             .field_or("loop_interval", Duration::from_secs(60))?
             .max(Duration::from_millis(100));
-        let key_life = opts.field_or("publish_session", Duration::from_secs(86_400))?;
-        let job_life = match opts.field::<Option<f64>>("keep_jobs")? {
+        let key_lifetime = opts.field_or("publish_session", Duration::from_secs(86_400))?;
+        let job_lifetime = match opts.field::<Option<f64>>("keep_jobs")? {
             Some(hours) => hours * 3600.0,
             None => opts.field_or("keep_jobs_seconds", 86_400.0)?,
         };
@@ -178,22 +178,22 @@ impl Master {
         let request = opts.field::<PathBuf>("cachedir")?.join(".dfn");
         let mut keyed = Instant::now();
         loop {
-            let stale = !key_life.is_zero() && keyed.elapsed() >= key_life;
+            let stale = !key_lifetime.is_zero() && keyed.elapsed() >= key_lifetime;
             if stale {
                 keyed = Instant::now();
                 self.sessions.renew()?;
             }
-            let chores = || {
+            let maintenance = || {
                 if host().remove(&request)? || stale {
                     self.rotate()?;
                 }
-                if job_life > 0.0 {
-                    self.office.store()?.expire_jobs(job::now() - job_life)
+                if job_lifetime > 0.0 {
+                    self.data.store()?.expire_jobs(job::now() - job_lifetime)
                 } else {
                     Ok(())
                 }
             };
-            if let Err(error) = chores() {
+            if let Err(error) = maintenance() {
                 note!(Error, "upkeep failed", cause = error);
             }
             salar_host::release_memory();

@@ -7,7 +7,7 @@ use salar_engine::AsResource;
 use super::Master;
 use super::files::environment;
 use super::requests::Request;
-use crate::daemon::contained;
+use crate::daemon::catch_panic;
 use crate::fields::Fields;
 use crate::note::note;
 use crate::store::{Bank, Registered};
@@ -17,7 +17,7 @@ impl Master {
     pub(super) fn answer_pillar(&self, request: &Request) -> Result<Value> {
         let Request { id, nonce, session, encryption, signing, .. } = request;
         note!(Debug, "a request", id = id, command = "_pillar");
-        let (pillar, secrets) = contained(|| self.compile(request)).unwrap_or_else(|error| {
+        let (pillar, secrets) = catch_panic(|| self.compile(request)).unwrap_or_else(|error| {
             note!(Error, "pillar does not compile", id = id, cause = error);
             (map! { "_errors" => list![self.told_to_minion(&error.redacted())] }, Vec::new())
         });
@@ -45,18 +45,18 @@ impl Master {
         if load.flag("ext") {
             bail!("salar does not run an external pillar that a minion names");
         }
-        let (home, grains) = (self.office.session(&self.platform)?, load.map("grains"));
+        let (master_session, grains) = (self.data.session(&self.platform)?, load.map("grains"));
         let resource = load.text("resource_id");
         let session = match &resource {
             Some(resource) => {
-                let managed = self.managed(&home, id, resource)?;
-                home.for_resource(
+                let managed = self.managed(&master_session, id, resource)?;
+                master_session.for_resource(
                     resource,
                     grains.deep_copy()?,
                     AsResource { managed, registry: None },
                 )
             }
-            None => home.on_behalf_of(id, grains.deep_copy()?, None),
+            None => master_session.on_behalf_of(id, grains.deep_copy()?, None),
         };
         let keeps = resource.is_none() && self.opts().allows("minion_data_cache");
         if keeps {
@@ -65,7 +65,7 @@ impl Master {
         }
         let settings = Map::new();
         for field in ["saltenv", "pillarenv"] {
-            environment(load, field, || home.files().environments())?
+            environment(load, field, || master_session.files().environments())?
                 .map(|name| settings.insert(field, name));
         }
         let overrides = Some(load.map("pillar_override")).filter(|overrides| !overrides.is_empty());
@@ -85,21 +85,26 @@ impl Master {
     }
 
     fn remember(&self, bank: Bank, id: &str, data: &Map) {
-        if let Err(error) = self.office.store().and_then(|store| store.cache(bank, id, data)) {
+        if let Err(error) = self.data.store().and_then(|store| store.cache(bank, id, data)) {
             note!(Error, "a minion's data was not cached", id = id, cause = error);
         }
     }
 
-    fn managed(&self, home: &salar_engine::Session, manager: &str, id: &str) -> Result<Managed> {
+    fn managed(
+        &self,
+        master_session: &salar_engine::Session,
+        manager: &str,
+        id: &str,
+    ) -> Result<Managed> {
         let Some(Registered { kind, .. }) = self.owned(manager, id)? else {
             bail!("`{manager}` does not manage a resource `{id}`");
         };
-        let store = self.office.store()?;
+        let store = self.data.store()?;
         let pillar = match store.cached(Bank::Pillar, manager)? {
             Some(pillar) => pillar,
             None => {
                 let grains = store.cached(Bank::Grains, manager)?.unwrap_or_default();
-                home.on_behalf_of(manager, grains, None).pillar()?
+                master_session.on_behalf_of(manager, grains, None).pillar()?
             }
         };
         let declared =

@@ -7,11 +7,11 @@ use salar_data::{Args, Context, Map, Result, Source, Value, bail, error, glob, m
 use salar_engine::{Session, Template};
 
 use super::Master;
-use super::lane::Lane;
+use super::bounded_queue::BoundedQueue;
 use crate::client::{Client, Event, Order};
-use crate::daemon::{Life, contained, host};
+use crate::daemon::{Daemon, catch_panic, host};
 use crate::fields::Fields;
-use crate::job::{Aim, Work, unpack_arguments, with_named};
+use crate::job::{Target, Work, unpack_arguments, with_named};
 use crate::note::note;
 use crate::runners::{Family, Run};
 
@@ -22,7 +22,7 @@ const USER: &str = "Reactor";
 pub(super) type Rule = (String, Vec<String>);
 
 /// A runner that waits for a thread.
-type Errand = (Family, String, Args);
+type QueuedRunner = (Family, String, Args);
 
 pub(super) fn configured(opts: &Map) -> Result<Vec<Rule>> {
     let rules = match opts.raw("reactor") {
@@ -45,19 +45,20 @@ pub(super) fn configured(opts: &Map) -> Result<Vec<Rule>> {
     Ok(read)
 }
 
-pub(super) fn start(life: &Life, master: &Arc<Master>, rules: Vec<Rule>) -> Result<()> {
+pub(super) fn start(daemon: &Daemon, master: &Arc<Master>, rules: Vec<Rule>) -> Result<()> {
     if rules.is_empty() {
         return Ok(());
     }
     let most = master.opts().field_or("reactor_worker_hwm", 10_000_usize)?;
-    let errands = Arc::new(Lane::<Errand>::new(most.saturating_mul(size_of::<Errand>())));
+    let runners =
+        Arc::new(BoundedQueue::<QueuedRunner>::new(most.saturating_mul(size_of::<QueuedRunner>())));
     for _ in 0..master.opts().field_or("reactor_worker_threads", 10_usize)?.clamp(1, 1000) {
-        let (master, errands) = (master.clone(), errands.clone());
-        life.vital("reaction", move || {
-            while let Some((family, name, args)) = errands.take() {
+        let (master, runners) = (master.clone(), runners.clone());
+        daemon.spawn("reaction", move || {
+            while let Some((family, name, args)) = runners.take() {
                 let run = || {
                     let run = Run::begin(
-                        master.office.session(&master.platform)?,
+                        master.data.session(&master.platform)?,
                         family,
                         &name,
                         args,
@@ -65,7 +66,7 @@ pub(super) fn start(life: &Life, master: &Arc<Master>, rules: Vec<Rule>) -> Resu
                     )?;
                     Ok((run.jid.clone(), run.finish().0?))
                 };
-                match contained(run) {
+                match catch_panic(run) {
                     Ok((_, answer)) if answer.retcode == 0 => {}
                     Ok((jid, _)) => note!(Error, "a reaction failed", function = name, jid = jid),
                     Err(error) => note!(Error, "a reaction failed", function = name, cause = error),
@@ -76,8 +77,8 @@ pub(super) fn start(life: &Life, master: &Arc<Master>, rules: Vec<Rule>) -> Resu
     }
     let (master, mut client) = (master.clone(), Client::connect(master.opts())?);
     rules.iter().try_for_each(|(pattern, _)| client.watch(pattern))?;
-    life.vital("reactor", move || {
-        let mut reactor = Reactor { master: &master, client, errands: &errands };
+    daemon.spawn("reactor", move || {
+        let mut reactor = Reactor { master: &master, client, runners: &runners };
         loop {
             match reactor.client.next_event(Duration::MAX) {
                 Ok(Some(event)) => reactor.react(&rules, &event),
@@ -95,7 +96,7 @@ pub(super) fn start(life: &Life, master: &Arc<Master>, rules: Vec<Rule>) -> Resu
 struct Reactor<'a> {
     master: &'a Master,
     client: Client,
-    errands: &'a Lane<Errand>,
+    runners: &'a BoundedQueue<QueuedRunner>,
 }
 
 impl Reactor<'_> {
@@ -109,14 +110,14 @@ impl Reactor<'_> {
             .filter(|(pattern, _)| glob::matches(pattern, &event.tag))
             .flat_map(|(_, files)| files)
         {
-            if let Err(error) = contained(|| self.obey(file, event)) {
+            if let Err(error) = catch_panic(|| self.run_file(file, event)) {
                 note!(Error, "a reaction failed", file = file, tag = event.tag, cause = error);
             }
         }
     }
 
-    fn obey(&mut self, file: &str, event: &Event) -> Result<()> {
-        let session = self.master.office.session(&self.master.platform)?;
+    fn run_file(&mut self, file: &str, event: &Event) -> Result<()> {
+        let session = self.master.data.session(&self.master.platform)?;
         let mut reactions = Vec::new();
         for rendered in render(&session, file, event)? {
             for (id, declared) in rendered.entries().iter() {
@@ -142,7 +143,7 @@ impl Reactor<'_> {
             ("runner", function) => (Family::Runner, function),
             ("wheel", function) => (Family::Wheel, function),
             ("local" | "cmd", function) => {
-                let aim = Aim::read(fields)?;
+                let target = Target::read(fields)?;
                 let metadata = fields.remove("metadata");
                 let known = ["tgt", "tgt_type", "expr_form", "delimiter", "name"];
                 if let Some(other) =
@@ -153,12 +154,12 @@ impl Reactor<'_> {
                     );
                 }
                 let order =
-                    Order { aim, work: Work::one(function, args), user: USER.into(), metadata };
+                    Order { target, work: Work::one(function, args), user: USER.into(), metadata };
                 return self.client.publish(&order).map(drop);
             }
             _ => bail!("a reaction starts with `local.`, `runner.` or `wheel.`"),
         };
-        if !self.errands.offer(0, (family, function.into(), with_named(args, fields))) {
+        if !self.runners.offer(0, (family, function.into(), with_named(args, fields))) {
             bail!("more reactions wait than `reactor_worker_hwm` allows");
         }
         Ok(())

@@ -5,7 +5,7 @@ use salar_data::{Map, Result, Value, bail, map};
 use super::Master;
 use super::requests::Request;
 use crate::fields::Fields;
-use crate::keys::{Standing, check_id};
+use crate::keys::{KeyState, check_id};
 use crate::note::note;
 use crate::store::Registered;
 
@@ -17,13 +17,13 @@ impl Master {
         &self,
         Request { id: manager, load, native, .. }: &Request,
     ) -> Result<Value> {
-        let (keys, grains, refused) = (&self.office.keys, load.map("resource_grains"), Map::new());
+        let (keys, grains, refused) = (&self.data.keys, load.map("resource_grains"), Map::new());
         let mut claims = Vec::new();
         for (kind, ids) in load.map("resources").entries().iter() {
             for id in ids.one_or_many().iter().map(Value::to_string) {
                 if let Err(error) = check_id(&id) {
                     refused.insert(id, error.to_string());
-                } else if keys.has(Standing::Accepted, &id) {
+                } else if keys.has(KeyState::Accepted, &id) {
                     refused.insert(id, "a minion has this id");
                 } else {
                     let grains = grains.map(&format!("{kind}:{id}"));
@@ -39,10 +39,8 @@ impl Master {
         if claims.len() > MOST_RESOURCES {
             bail!("a minion may manage at most {MOST_RESOURCES} resources");
         }
-        for (id, owner) in self
-            .office
-            .store()?
-            .register(manager, &claims, |id| keys.has(Standing::Accepted, id))?
+        for (id, owner) in
+            self.data.store()?.register(manager, &claims, |id| keys.has(KeyState::Accepted, id))?
         {
             refused.insert(id, format!("`{owner}` manages a resource with this id"));
         }
@@ -68,9 +66,9 @@ impl Master {
 
     /// A minion's id is never a resource's, even if the resource had it first.
     pub(super) fn owned(&self, manager: &str, id: &str) -> Result<Option<Registered>> {
-        let found = self.office.store()?.resource(id)?;
+        let found = self.data.store()?.resource(id)?;
         Ok(found.filter(|found| {
-            found.manager == manager && !self.office.keys.has(Standing::Accepted, id)
+            found.manager == manager && !self.data.keys.has(KeyState::Accepted, id)
         }))
     }
 }

@@ -7,7 +7,7 @@ use salar_data::{Context, Map, Result, Value, bail, error, map};
 use super::Master;
 use super::sessions::Session;
 use super::sign_in::{check_version, nonce_of};
-use crate::daemon::contained;
+use crate::daemon::catch_panic;
 use crate::fields::Fields;
 use crate::note::note;
 use crate::wire::Digest;
@@ -50,7 +50,7 @@ impl Master {
         check_version(envelope)?;
         let id: String = envelope.field("id")?;
         let open = || {
-            let session = self.sessions.of(&self.office.keys, &id)?;
+            let session = self.sessions.of(&self.data.keys, &id)?;
             let opened = session.key.open("", &envelope.bytes("load")?)?;
             Ok::<_, salar_data::Error>((
                 session,
@@ -89,7 +89,7 @@ impl Master {
         let Request { id, command, load, .. } = request;
         let subject = load.text("path").or_else(|| load.text("prefix")).unwrap_or_default();
         note!(Debug, "a request", id = id, command = command, path = subject);
-        let reply = contained(|| self.dispatch(request)).unwrap_or_else(|error| {
+        let reply = catch_panic(|| self.dispatch(request)).unwrap_or_else(|error| {
             note!(Warn, "a request failed", id = id, command = command, cause = error);
             if request.native {
                 map! { "__failure__" => error.to_string() }.into()
@@ -103,7 +103,7 @@ impl Master {
     /// These, and `_pillar`, are all that a minion may ask.
     fn dispatch(&self, request: &Request) -> Result<Value> {
         let Request { id, load, .. } = request;
-        let store = self.office.store()?;
+        let store = self.data.store()?;
         let done = |()| Value::from(true);
         match request.command.as_str() {
             "_return" => self.take_return(id, load),
@@ -111,7 +111,7 @@ impl Master {
             "_register_resources" => self.register(request),
             "_master_opts" => self.imposed_settings(load.flag("env_only")),
             "_master_tops" => Ok(Map::new().into()),
-            "_file_envs" => self.home.files().environments().map(Value::from),
+            "_file_envs" => self.file_session.files().environments().map(Value::from),
             "_file_list" | "_dir_list" | "_file_list_emptydirs" | "_symlink_list" | "_listing" => {
                 self.list(request)
             }
@@ -121,7 +121,7 @@ impl Master {
             "_mine" => store.update_mine(id, &load.field("data")?, load.flag("clear")).map(done),
             "_mine_delete" => store.delete_from_mine(id, &load.field::<String>("fun")?).map(done),
             "_mine_flush" => store.update_mine(id, &Map::new(), true).map(done),
-            "_mine_get" => self.office.read_mine(Some(id), load),
+            "_mine_get" => self.data.read_mine(Some(id), load),
             other if request.native => bail!("this master does not answer `{other}`"),
             other => {
                 note!(Warn, "a minion asked for what salar lacks", id = id, command = other);
@@ -131,10 +131,10 @@ impl Master {
     }
 
     fn imposed_settings(&self, only_environments: bool) -> Result<Value> {
-        let names = self.home.files().environments()?;
+        let names = self.file_session.files().environments()?;
         let settings = map! { "file_roots" => names.iter().map(|name| (name, Vec::<Value>::new())).collect::<Map>() };
         if !only_environments {
-            settings.insert("python_files", self.home.files().python_files("base")?);
+            settings.insert("python_files", self.file_session.files().python_files("base")?);
             settings.update(
                 &IMPOSED.iter().filter_map(|key| Some((*key, self.opts().get(key)?))).collect(),
             );

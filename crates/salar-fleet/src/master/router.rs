@@ -8,10 +8,10 @@ use parking_lot::Mutex;
 use salar_data::{Context, Result, Value, error};
 
 use super::Master;
-use super::lane::Lane;
-use super::metrics::Counted;
+use super::bounded_queue::BoundedQueue;
+use super::metrics::Counter;
 use super::requests::Request;
-use crate::daemon::{Life, contained};
+use crate::daemon::{Daemon, catch_panic};
 use crate::fields::Fields;
 use crate::note::note;
 use crate::wire::socket::{inproc, networked, plain, uninterrupted};
@@ -25,16 +25,16 @@ const SIGN_IN_BYTES: usize = 32 << 10;
 type Peer = Vec<u8>;
 
 /// Deals with one item of a lane. `None` once the lane is closed.
-type Serve = fn(&Lanes, &Master) -> Option<()>;
+type Serve = fn(&Queues, &Master) -> Option<()>;
 
-struct Lanes {
-    sign_ins: Lane<(Peer, Instant, Value)>,
-    sealed: Lane<(Peer, usize, Value)>,
-    pillar: Lane<(Peer, Request)>,
+struct Queues {
+    sign_ins: BoundedQueue<(Peer, Instant, Value)>,
+    sealed: BoundedQueue<(Peer, usize, Value)>,
+    pillar: BoundedQueue<(Peer, Request)>,
     replies: Mutex<zmq::Socket>,
 }
 
-pub(super) fn start(life: &Life, master: &Arc<Master>, address: &Address) -> Result<()> {
+pub(super) fn start(daemon: &Daemon, master: &Arc<Master>, address: &Address) -> Result<()> {
     let bind = || {
         let (port, inbox, outbox, name) = (
             networked(zmq::ROUTER, address, false)?,
@@ -54,35 +54,37 @@ pub(super) fn start(life: &Life, master: &Arc<Master>, address: &Address) -> Res
         Ok::<_, zmq::Error>((port, inbox, outbox))
     };
     let (port, inbox, outbox) = bind().context(|| format!("cannot listen on {address}"))?;
-    let lanes = Arc::new(Lanes {
-        sign_ins: Lane::new(32 << 20),
-        sealed: Lane::new(128 << 20),
-        pillar: Lane::new(128 << 20),
+    let queues = Arc::new(Queues {
+        sign_ins: BoundedQueue::new(32 << 20),
+        sealed: BoundedQueue::new(128 << 20),
+        pillar: BoundedQueue::new(128 << 20),
         replies: Mutex::new(outbox),
     });
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let workers = master.opts().field_or("worker_threads", 5_usize)?.clamp(1, 1000);
-    let crews: [(&str, usize, Serve); 3] = [
-        ("sign-in", cores.min(8), Lanes::sign_in),
-        ("request", workers, Lanes::request),
-        ("pillar", workers, Lanes::compile),
+    let pools: [(&str, usize, Serve); 3] = [
+        ("sign-in", cores.min(8), Queues::sign_in),
+        ("request", workers, Queues::request),
+        ("pillar", workers, Queues::compile),
     ];
-    for (name, count, serve) in crews {
+    for (name, count, serve) in pools {
         for _ in 0..count {
-            let (lanes, master) = (lanes.clone(), master.clone());
-            life.vital(name, move || {
-                while serve(&lanes, &master).is_some() {}
+            let (queues, master) = (queues.clone(), master.clone());
+            daemon.spawn(name, move || {
+                while serve(&queues, &master).is_some() {}
                 Ok(())
             })?;
         }
     }
-    life.vital("router", move || route(&port, &inbox, &lanes).context(|| "the request port failed"))
+    daemon.spawn("router", move || {
+        route(&port, &inbox, &queues).context(|| "the request port failed")
+    })
 }
 
-fn route(port: &zmq::Socket, replies: &zmq::Socket, lanes: &Lanes) -> zmq::Result<()> {
+fn route(port: &zmq::Socket, replies: &zmq::Socket, queues: &Queues) -> zmq::Result<()> {
     loop {
         // While the workers are behind, requests wait with their senders.
-        let wanted = if lanes.sealed.is_full() { zmq::PollEvents::empty() } else { zmq::POLLIN };
+        let wanted = if queues.sealed.is_full() { zmq::PollEvents::empty() } else { zmq::POLLIN };
         let mut items = [replies.as_poll_item(zmq::POLLIN), port.as_poll_item(wanted)];
         uninterrupted(|| zmq::poll(&mut items, if wanted.is_empty() { 10 } else { -1 }))?;
         if items[0].is_readable() {
@@ -93,12 +95,12 @@ fn route(port: &zmq::Socket, replies: &zmq::Socket, lanes: &Lanes) -> zmq::Resul
             && let Ok([peer, _, message]) =
                 <[_; 3]>::try_from(uninterrupted(|| port.recv_multipart(0))?)
         {
-            lanes.sort(peer, &message);
+            queues.sort(peer, &message);
         }
     }
 }
 
-impl Lanes {
+impl Queues {
     fn sort(&self, peer: Peer, message: &[u8]) {
         let envelope = pack::decode_at_most(message, ENVELOPE_VALUES).unwrap_or_default();
         let size = message.len();
@@ -120,9 +122,9 @@ impl Lanes {
     fn sign_in(&self, master: &Master) -> Option<()> {
         let (peer, arrived, envelope) = self.sign_ins.take()?;
         // Work for a minion that has given up would only keep the others waiting until they do too.
-        let patience = envelope.field_or("patience", Duration::from_secs(5)).unwrap_or_default();
-        if arrived.elapsed() < patience {
-            master.count(Counted::SignIn);
+        let timeout = envelope.field_or("patience", Duration::from_secs(5)).unwrap_or_default();
+        if arrived.elapsed() < timeout {
+            master.count(Counter::SignIn);
             self.answer(&peer, || master.sign_in(&envelope));
         }
         Some(())
@@ -130,8 +132,8 @@ impl Lanes {
 
     fn request(&self, master: &Master) -> Option<()> {
         let (peer, size, envelope) = self.sealed.take()?;
-        let opened = contained(|| master.open_request(&envelope));
-        master.count(if opened.is_ok() { Counted::Request } else { Counted::Refusal });
+        let opened = catch_panic(|| master.open_request(&envelope));
+        master.count(if opened.is_ok() { Counter::Request } else { Counter::Refusal });
         match opened {
             Ok(request) if request.command == "_pillar" => {
                 if !self.pillar.offer(size, (peer, request)) {
@@ -151,7 +153,7 @@ impl Lanes {
 
     /// Whatever the fault, the peer learns only that its request was bad.
     fn answer(&self, peer: &[u8], reply: impl FnOnce() -> Result<Value>) {
-        let reply = contained(|| pack::encode(&reply()?)).or_else(|error| {
+        let reply = catch_panic(|| pack::encode(&reply()?)).or_else(|error| {
             note!(Info, "a request was refused", cause = error);
             pack::encode(&BAD_LOAD.into())
         });

@@ -26,8 +26,8 @@ impl Seen {
     }
 
     /// Remembers it for at least that long.
-    pub(super) fn add(&mut self, entry: Entry, life: Duration) {
-        if self.begun.is_none_or(|begun| begun.elapsed() > life) || self.young.len() >= MOST {
+    pub(super) fn add(&mut self, entry: Entry, lifetime: Duration) {
+        if self.begun.is_none_or(|begun| begun.elapsed() > lifetime) || self.young.len() >= MOST {
             (self.old, self.begun) = (std::mem::take(&mut self.young), Some(Instant::now()));
         }
         self.young.insert(self.hasher.hash_one(entry));

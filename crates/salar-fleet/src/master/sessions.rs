@@ -12,7 +12,7 @@ use super::seen::Seen;
 use crate::daemon::host;
 use crate::fields::Fields;
 use crate::job;
-use crate::keys::{KeyFolder, Standing};
+use crate::keys::{KeyFolder, KeyState};
 use crate::wire::{PublicKey, SecretKey, TOKEN};
 
 /// Tells when a file has been replaced or written to.
@@ -76,13 +76,13 @@ impl Sessions {
     /// Looks at the key's file every time, so a key that is deleted stops working at once.
     pub(super) fn of(&self, keys: &KeyFolder, id: &str) -> Result<Arc<Session>> {
         let (path, gone) =
-            (keys.path(Standing::Accepted, id)?, || error!("its key is not accepted"));
+            (keys.path(KeyState::Accepted, id)?, || error!("its key is not accepted"));
         let stamp = stamp(&host().stat(&path)?.ok_or_else(gone)?);
         if let Some(session) = self.known.lock().1.get(id).filter(|session| session.stamp == stamp)
         {
             return Ok(session.clone());
         }
-        let pem = keys.read(Standing::Accepted, id)?.ok_or_else(gone)?;
+        let pem = keys.read(KeyState::Accepted, id)?.ok_or_else(gone)?;
         let (secret, sessions) = &mut *self.known.lock();
         let key = secret.derive(format!("{id}\0{pem}").as_bytes())?;
         let session = Arc::new(Session { key, pem, stamp, token: OnceLock::new() });

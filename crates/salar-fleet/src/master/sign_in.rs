@@ -6,12 +6,12 @@ use salar_data::{Context, Map, Result, Value, bail, map};
 
 use super::Master;
 use crate::fields::Fields;
-use crate::keys::{Standing, autosign, check_id};
+use crate::keys::{KeyState, autosign, check_id};
 use crate::note::note;
 use crate::wire::{Digest, PublicKey, VERSION, pack};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Ruling {
+enum Decision {
     Accept,
     Pend,
     Reject,
@@ -59,11 +59,11 @@ impl Master {
 
         let key = check_id(&id).and_then(|()| PublicKey::parse(&load.field::<String>("pub")?));
         let reply = match key {
-            Ok(key) => match self.rule(&id, &key, &load.map("autosign_grains"))? {
-                Ruling::Accept => self.welcome(&id, &key, &load, encryption, signing)?,
-                Ruling::Pend => map! { "ret" => true },
-                Ruling::Full => map! { "ret" => "full" },
-                Ruling::Reject | Ruling::Deny => map! { "ret" => false },
+            Ok(key) => match self.decide(&id, &key, &load.map("autosign_grains"))? {
+                Decision::Accept => self.accepted_reply(&id, &key, &load, encryption, signing)?,
+                Decision::Pend => map! { "ret" => true },
+                Decision::Full => map! { "ret" => "full" },
+                Decision::Reject | Decision::Deny => map! { "ret" => false },
             },
             Err(error) => {
                 note!(Warn, "a sign-in was refused", id = id, cause = error);
@@ -76,20 +76,22 @@ impl Master {
         Ok(map! { "enc" => "clear", "load" => Value::bytes(bytes), "sig" => signature }.into())
     }
 
-    fn rule(&self, id: &str, key: &PublicKey, grains: &Map) -> Result<Ruling> {
+    fn decide(&self, id: &str, key: &PublicKey, grains: &Map) -> Result<Decision> {
         let filed = self.file_key(id, key, grains);
-        let ruling = filed
+        let decision = filed
             .inspect_err(|error| note!(Error, "a key cannot be filed", id = id, cause = error))?;
-        let act = match ruling {
-            Ruling::Accept => "accept",
-            Ruling::Pend => "pend",
-            Ruling::Reject => "reject",
-            Ruling::Deny => "denied",
-            Ruling::Full => "full",
+        let act = match decision {
+            Decision::Accept => "accept",
+            Decision::Pend => "pend",
+            Decision::Reject => "reject",
+            Decision::Deny => "denied",
+            Decision::Full => "full",
         };
-        match ruling {
-            Ruling::Deny => note!(Warn, "a second key was offered for an id that has one", id = id),
-            Ruling::Full => note!(
+        match decision {
+            Decision::Deny => {
+                note!(Warn, "a second key was offered for an id that has one", id = id)
+            }
+            Decision::Full => note!(
                 Warn,
                 "a key was turned away: `max_minions` or `max_pending_keys` is reached",
                 id = id
@@ -97,70 +99,70 @@ impl Master {
             _ => note!(Info, "a minion signed in", id = id, key = act),
         }
         if self.opts().allows("auth_events") {
-            let result = matches!(ruling, Ruling::Accept | Ruling::Pend);
+            let result = matches!(decision, Decision::Accept | Decision::Pend);
             self.bus.fire(
                 "salt/auth",
                 map! { "result" => result, "act" => act, "id" => id, "pub" => key.pem() },
             );
         }
-        Ok(ruling)
+        Ok(decision)
     }
 
     /// A key on file is never replaced by another.
-    fn file_key(&self, id: &str, key: &PublicKey, grains: &Map) -> Result<Ruling> {
-        let (keys, opts) = (&self.office.keys, self.opts());
-        let same = |standing| {
-            let pem = keys.read(standing, id)?;
+    fn file_key(&self, id: &str, key: &PublicKey, grains: &Map) -> Result<Decision> {
+        let (keys, opts) = (&self.data.keys, self.opts());
+        let same = |key_state| {
+            let pem = keys.read(key_state, id)?;
             Ok::<_, salar_data::Error>(pem.map(|pem| key.is_in(&pem)))
         };
         let mut pending = self.filing.lock();
-        if keys.has(Standing::Rejected, id) {
-            return Ok(Ruling::Reject);
+        if keys.has(KeyState::Rejected, id) {
+            return Ok(Decision::Reject);
         }
-        let (accepted, waiting) = (same(Standing::Accepted)?, same(Standing::Pending)?);
+        let (accepted, waiting) = (same(KeyState::Accepted)?, same(KeyState::Pending)?);
         if accepted.or(waiting) == Some(false) {
-            return keys.write(Standing::Denied, id, key.pem()).map(|()| Ruling::Deny);
+            return keys.write(KeyState::Denied, id, key.pem()).map(|()| Decision::Deny);
         }
         if accepted.is_some() {
-            return Ok(Ruling::Accept);
+            return Ok(Decision::Accept);
         }
         let most = opts.field_or("max_minions", 0_usize)?;
-        let (standing, ruling) = if autosign::rejects(opts, id)? {
-            (Standing::Rejected, Ruling::Reject)
-        } else if most > 0 && keys.list(Standing::Accepted)?.len() >= most {
-            return Ok(Ruling::Full);
+        let (key_state, decision) = if autosign::rejects(opts, id)? {
+            (KeyState::Rejected, Decision::Reject)
+        } else if most > 0 && keys.list(KeyState::Accepted)?.len() >= most {
+            return Ok(Decision::Full);
         } else if autosign::accepts(opts, id, grains)? {
-            (Standing::Accepted, Ruling::Accept)
+            (KeyState::Accepted, Decision::Accept)
         } else {
-            (Standing::Pending, Ruling::Pend)
+            (KeyState::Pending, Decision::Pend)
         };
         if waiting.is_some() {
-            return if ruling == Ruling::Pend {
-                Ok(ruling)
+            return if decision == Decision::Pend {
+                Ok(decision)
             } else {
-                keys.shift(id, Standing::Pending, standing).map(|()| ruling)
+                keys.shift(id, KeyState::Pending, key_state).map(|()| decision)
             };
         }
         // Rejected keys are bounded with the pending ones, since anyone can send either.
-        if ruling != Ruling::Accept {
+        if decision != Decision::Accept {
             let (counted, count) =
                 match pending.0.filter(|(counted, _)| counted.elapsed() < Duration::from_secs(1)) {
                     Some(known) => known,
                     None => (
                         Instant::now(),
-                        keys.list(Standing::Pending)?.len() + keys.list(Standing::Rejected)?.len(),
+                        keys.list(KeyState::Pending)?.len() + keys.list(KeyState::Rejected)?.len(),
                     ),
                 };
             let full = count >= opts.field_or("max_pending_keys", 20_000_usize)?;
             pending.0 = Some((counted, count + usize::from(!full)));
             if full {
-                return Ok(Ruling::Full);
+                return Ok(Decision::Full);
             }
         }
-        keys.write(standing, id, key.pem()).map(|()| ruling)
+        keys.write(key_state, id, key.pem()).map(|()| decision)
     }
 
-    fn welcome(
+    fn accepted_reply(
         &self,
         id: &str,
         key: &PublicKey,
@@ -170,7 +172,7 @@ impl Master {
     ) -> Result<Map> {
         let (publish_key, proof) = self.publisher.key();
         let wrapped = |secret: &[u8]| key.encrypt(encryption, secret).map(Value::bytes);
-        let session = self.sessions.of(&self.office.keys, id).context(|| "the key has gone")?;
+        let session = self.sessions.of(&self.data.keys, id).context(|| "the key has gone")?;
         if !session.holds(key) {
             bail!("the key of `{id}` changed while it signed in");
         }
@@ -187,7 +189,7 @@ impl Master {
         let token =
             load.bytes("token").and_then(|token| wrapped(&self.key.decrypt(encryption, &token)?));
         token.ok().map(|token| reply.insert("token", token));
-        self.vouch(signing)?.map(|signature| reply.insert("pub_sig", signature));
+        self.sign_public_key(signing)?.map(|signature| reply.insert("pub_sig", signature));
         Ok(reply)
     }
 }

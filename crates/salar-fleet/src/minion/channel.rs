@@ -44,7 +44,7 @@ impl Credentials {
     }
 }
 
-pub enum Admission {
+pub enum SignInResult {
     Accepted(Arc<Credentials>),
     /// Why not, and what to do about it.
     Refused(Error),
@@ -93,18 +93,18 @@ impl Channel {
 
     fn renewed(&self) -> Result<Arc<Credentials>> {
         match self.sign_in()? {
-            Admission::Accepted(credentials) => Ok(credentials),
-            Admission::Refused(why) => Err(why),
+            SignInResult::Accepted(credentials) => Ok(credentials),
+            SignInResult::Refused(why) => Err(why),
         }
     }
 
-    fn exchange(&self, envelope: Map, patience: Duration) -> Result<Value> {
+    fn exchange(&self, envelope: Map, timeout: Duration) -> Result<Value> {
         let bytes = pack::encode(&envelope.into())?;
         let idle = self.idle.lock().pop();
         let mut requester = idle.unwrap_or_else(|| {
             Requester::new(self.address.clone(), self.identity.opts.flag("ipv6"))
         });
-        let reply = requester.exchange(&bytes, patience)?;
+        let reply = requester.exchange(&bytes, timeout)?;
         self.idle.lock().push(requester);
         pack::decode(&reply).context(|| format!("the reply of {}", self.address))
     }
@@ -115,7 +115,7 @@ impl Channel {
     }
 
     /// An error means that nothing could be learnt, or that what came cannot be believed.
-    pub fn sign_in(&self) -> Result<Admission> {
+    pub fn sign_in(&self) -> Result<SignInResult> {
         let Identity { id, opts, encryption, signing, .. } = &*self.identity;
         let (key, pinned, nonce) = (self.identity.key()?, self.identity.pinned()?, nonce()?);
         let load =
@@ -129,9 +129,9 @@ impl Channel {
             .autosign_grains
             .as_ref()
             .map(|grains| load.insert("autosign_grains", grains.clone()));
-        let patience = opts.field_or("auth_timeout", Duration::from_secs(60))?;
-        let request = map! { "enc" => "clear", "version" => VERSION, "load" => load, "patience" => patience.as_secs_f64() };
-        let envelope = self.exchange(request, patience)?;
+        let timeout = opts.field_or("auth_timeout", Duration::from_secs(60))?;
+        let request = map! { "enc" => "clear", "version" => VERSION, "load" => load, "patience" => timeout.as_secs_f64() };
+        let envelope = self.exchange(request, timeout)?;
 
         let address = &self.address;
         let Ok(bytes) = envelope.bytes("load") else {
@@ -151,7 +151,7 @@ impl Channel {
                 return Err(self.identity.changed_key());
             }
             *self.credentials.lock() = None;
-            return Ok(Admission::Refused(match verdict.as_bool() {
+            return Ok(SignInResult::Refused(match verdict.as_bool() {
                 Some(true) => error!("the master at {address} has not accepted the key of `{id}`").hint(format!("run `salar key -a {id}` there")),
                 Some(false) => error!("the master at {address} has rejected the key of `{id}`, or holds another for that id")
                     .hint(format!("`salar key -d {id}` there lets it try again")),
@@ -192,16 +192,16 @@ impl Channel {
             master_key,
         });
         *self.credentials.lock() = Some(credentials.clone());
-        Ok(Admission::Accepted(credentials))
+        Ok(SignInResult::Accepted(credentials))
     }
 
     /// Sends a command, as often as `request_channel_tries` allows.
     pub fn request(&self, load: &Map) -> Result<Value> {
-        self.persist(|| self.request_once(load))
+        self.retry(|| self.request_once(load))
     }
 
     /// The outer error is the connection's, and the inner one the master's.
-    fn persist<T>(&self, attempt: impl Fn() -> Result<Result<T>>) -> Result<T> {
+    fn retry<T>(&self, attempt: impl Fn() -> Result<Result<T>>) -> Result<T> {
         let mut outcome = attempt();
         for _ in 1..self.identity.opts.field_or("request_channel_tries", 3_u32)? {
             outcome = outcome.or_else(|_| attempt());
@@ -229,7 +229,7 @@ impl Channel {
     /// A master that has restarted no longer knows the session, so one refusal means signing in again.
     fn send(&self, load: &Map) -> Result<(Arc<Credentials>, String, Value)> {
         let Identity { id, opts, token, .. } = &*self.identity;
-        let patience = opts.field_or("request_channel_timeout", Duration::from_secs(60))?;
+        let timeout = opts.field_or("request_channel_timeout", Duration::from_secs(60))?;
         let mut credentials = self.credentials()?;
         for last in [false, true] {
             let (load, nonce, envelope) = (load.shallow_copy(), nonce()?, self.algorithms());
@@ -239,7 +239,7 @@ impl Channel {
                 &map! { "enc" => "aes", "version" => VERSION, "id" => id, "load" => sealed },
             );
             credentials.native.then(|| envelope.insert("salar", 1));
-            let reply = self.exchange(envelope, patience)?;
+            let reply = self.exchange(envelope, timeout)?;
             if reply != BAD_LOAD {
                 return Ok((credentials, nonce, reply));
             }
@@ -256,7 +256,7 @@ impl Channel {
     /// also says which of its values were decrypted.
     pub fn pillar(&self, load: &Map) -> Result<(Map, Vec<Str>)> {
         let Identity { encryption, signing, .. } = &*self.identity;
-        let (credentials, nonce, reply) = self.persist(|| self.send(load).map(Ok))?;
+        let (credentials, nonce, reply) = self.retry(|| self.send(load).map(Ok))?;
         let open = || {
             let wrapped = reply.bytes("key")?;
             let key = SecretKey::parse(&self.identity.key()?.decrypt(*encryption, &wrapped)?)?;

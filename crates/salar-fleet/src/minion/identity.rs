@@ -95,7 +95,7 @@ impl Identity {
             return if known && !opts.flag("always_verify_signature") {
                 Ok(())
             } else {
-                self.check_voucher(offered, reply)
+                self.check_key_signature(offered, reply)
             };
         }
         if pinned.is_some() && !known {
@@ -111,16 +111,19 @@ impl Identity {
         )
     }
 
-    fn check_voucher(&self, offered: &PublicKey, reply: &Value) -> Result<()> {
+    fn check_key_signature(&self, offered: &PublicKey, reply: &Value) -> Result<()> {
         let name = self.opts.text_or("master_sign_key_name", "master_sign")?;
         let path = self.opts.field::<PathBuf>("pki_dir")?.join(format!("{name}.pub"));
-        let voucher = read_public(&path)?
+        let key_signature = read_public(&path)?
             .ok_or_else(|| error!("`verify_master_pubkey_sign` needs {}", path.display()))?;
         let signature =
             base64::decode(&String::from_utf8_lossy(&reply.bytes("pub_sig").unwrap_or_default()))
                 .unwrap_or_default();
         let texts = [offered.pem().into(), format!("{}\n", offered.pem())];
-        if !texts.iter().any(|text| voucher.verifies(self.signing, text.as_bytes(), &signature)) {
+        if !texts
+            .iter()
+            .any(|text| key_signature.verifies(self.signing, text.as_bytes(), &signature))
+        {
             bail!("the master's key is not signed by {}", path.display());
         }
         Ok(())

@@ -7,21 +7,21 @@ use std::process::{Child, Command, Stdio};
 use salar_data::secrets::KNOWN;
 use salar_data::{Context, Map, Result, Str, error, map};
 
-use super::assignment::report;
-use super::knowledge::Knowledge;
+use super::cache::MinionCache;
+use super::job_input::report;
 use super::link::Link;
 use super::outbox::Outbox;
 use super::{Channel, Minion, running};
 use crate::daemon::{host, spawn};
 use crate::fields::Fields;
-use crate::job::{Aim, Answer, Work, check_jid, new_jid};
+use crate::job::{Answer, Target, Work, check_jid, new_jid};
 use crate::note::note;
 use crate::resource::Share;
 use crate::wire::pack;
 
 impl Minion {
-    pub(super) fn consider(&self, link: &Link, job: &Map) -> Result<()> {
-        let known = link.knowledge().ok_or_else(|| {
+    pub(super) fn handle_job(&self, link: &Link, job: &Map) -> Result<()> {
+        let known = link.cache().ok_or_else(|| {
             error!("the minion has no grains, so it cannot tell if it is targeted")
         })?;
         let (empty, work) = (Map::new(), Work::read(job)?);
@@ -31,7 +31,7 @@ impl Minion {
             known.pillar.as_ref().unwrap_or(&empty),
         );
         let share = Share::of(
-            &Aim::read(job)?,
+            &Target::read(job)?,
             &work,
             &self.opts.map("nodegroups"),
             (&own.0, own.1, own.2),
@@ -49,19 +49,19 @@ impl Minion {
         let job = map! { "fun" => &work.function, "arg" => &work.arguments, "unasked" => true };
         job.update(&extra);
         job.insert("jid", new_jid()?);
-        self.start(link, link.knowledge().as_deref(), &job, &Share::own())
+        self.start(link, link.cache().as_deref(), &job, &Share::own())
     }
 
     fn start(
         &self,
         link: &Link,
-        known: Option<&Knowledge>,
+        known: Option<&MinionCache>,
         job: &Map,
         share: &Share,
     ) -> Result<()> {
         let channel = link.channel();
         KNOWN.add(job.field::<Vec<Str>>("secrets")?);
-        let assignment = map! {
+        let job_input = map! {
             "opts" => known.map_or(&self.opts, |known| &known.opts).clone(),
             "pillar" => known.and_then(|known| known.pillar.clone()),
             "python" => known.map(|known| known.python.clone()),
@@ -77,7 +77,7 @@ impl Minion {
             function = job.raw("fun"),
             user = job.raw("user")
         );
-        let started = pack::encode(&assignment.into()).and_then(|bytes| Ok((bytes, process()?)));
+        let started = pack::encode(&job_input.into()).and_then(|bytes| Ok((bytes, process()?)));
         let record = started.as_ref().ok().and_then(|(_, child)| {
             let record = running::record(&self.opts, job, child.id());
             record
@@ -86,9 +86,9 @@ impl Minion {
         });
         let (job, answerers) = (job.clone(), share.answerers());
         spawn("job", move || {
-            if let Err(error) = started.and_then(|(bytes, child)| attend(child, &bytes)) {
+            if let Err(error) = started.and_then(|(bytes, child)| wait_for(child, &bytes)) {
                 note!(Warn, "a job ended without its return", jid = job.raw("jid"), cause = error);
-                channel.inspect(|channel| excuse(channel, &job, &answerers, error));
+                channel.inspect(|channel| report_failure(channel, &job, &answerers, error));
             }
             if let Some(Err(error)) = record.map(|path| host().remove(path)) {
                 note!(Warn, "a job's record stays behind", cause = error);
@@ -104,9 +104,9 @@ fn process() -> Result<Child> {
     command.spawn().context(|| "cannot start the job's process")
 }
 
-fn attend(mut child: Child, assignment: &[u8]) -> Result<()> {
+fn wait_for(mut child: Child, job_input: &[u8]) -> Result<()> {
     // If it dies before it has read this, its status says so.
-    let _ = child.stdin.take().map(|mut input| input.write_all(assignment));
+    let _ = child.stdin.take().map(|mut input| input.write_all(job_input));
     let status = child.wait().context(|| "cannot wait for the job's process")?;
     match status.signal() {
         Some(signal) => Err(error!("the job was ended by signal {signal}")),
@@ -116,7 +116,12 @@ fn attend(mut child: Child, assignment: &[u8]) -> Result<()> {
 }
 
 /// The master keeps only the first return for each id, so this harms none that was sent.
-fn excuse(channel: &Channel, job: &Map, answerers: &[Option<String>], error: salar_data::Error) {
+fn report_failure(
+    channel: &Channel,
+    job: &Map,
+    answerers: &[Option<String>],
+    error: salar_data::Error,
+) {
     let (Ok(work), outbox) = (Work::read(job), Outbox::new(channel)) else { return };
     let answers = vec![Answer::failure(error); work.calls().len()];
     let opts = &channel.identity.opts;

@@ -8,14 +8,14 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use salar_data::{Map, Result, Value, bail, time};
 
+use super::cache::MinionCache;
 use super::channel::{Credentials, event};
-use super::chores::Chore;
-use super::knowledge::Knowledge;
-use super::{Admission, Channel, Identity, Minion};
-use crate::daemon::contained;
+use super::maintenance::LinkEvent;
+use super::{Channel, Identity, Minion, SignInResult};
+use crate::daemon::catch_panic;
 use crate::fields::{Fields, some_of};
 use crate::note::note;
-use crate::wire::socket::{Happening, Line};
+use crate::wire::socket::{Activity, MonitoredSocket};
 use crate::wire::{Address, Digest, SecretKey, pack};
 
 /// How long a master may be away before the next one is tried.
@@ -26,22 +26,19 @@ pub(super) struct Link {
     pub addresses: Vec<Address>,
     channel: Mutex<Option<Arc<Channel>>>,
     up: AtomicBool,
-    pub knowledge: Mutex<Option<Arc<Knowledge>>>,
-    pub learning: Mutex<()>,
+    pub cache: Mutex<Option<Arc<MinionCache>>>,
+    pub refreshing: Mutex<()>,
     /// The master has not heard which resources there are.
     pub unregistered: AtomicBool,
-    chores: Sender<Chore>,
+    events: Sender<LinkEvent>,
 }
 
 impl Link {
-    pub(super) fn new(addresses: Vec<Address>) -> (Arc<Self>, Receiver<Chore>) {
-        let (chores, inbox) = channel();
-        let (channel, knowledge, learning, unregistered) = Default::default();
+    pub(super) fn new(addresses: Vec<Address>) -> (Arc<Self>, Receiver<LinkEvent>) {
+        let (events, inbox) = channel();
+        let (channel, cache, refreshing, unregistered) = Default::default();
         let up = AtomicBool::new(addresses.is_empty());
-        (
-            Arc::new(Self { addresses, channel, up, knowledge, learning, unregistered, chores }),
-            inbox,
-        )
+        (Arc::new(Self { addresses, channel, up, cache, refreshing, unregistered, events }), inbox)
     }
 
     pub(super) fn is_up(&self) -> bool {
@@ -52,36 +49,36 @@ impl Link {
         self.channel.lock().clone()
     }
 
-    pub(super) fn knowledge(&self) -> Option<Arc<Knowledge>> {
-        self.knowledge.lock().clone()
+    pub(super) fn cache(&self) -> Option<Arc<MinionCache>> {
+        self.cache.lock().clone()
     }
 
     /// Never returns, unless a setting is wrong.
-    pub(super) fn keep(&self, minion: &Minion, identity: &Arc<Identity>) -> Result<()> {
+    pub(super) fn maintain(&self, minion: &Minion, identity: &Arc<Identity>) -> Result<()> {
         let longest = minion
             .opts
             .field_or("acceptance_wait_time", Duration::from_secs(10))?
             .max(Duration::from_millis(100));
-        let (mut pause, mut said) = (Duration::from_millis(250), Vec::new());
+        let (mut pause, mut logged) = (Duration::from_millis(250), Vec::new());
         loop {
             for address in &self.addresses {
                 let channel = Arc::new(Channel::new(identity.clone(), address.clone()));
                 *self.channel.lock() = Some(channel.clone());
-                let Err(error) = contained(|| self.visit(minion, &channel));
+                let Err(error) = catch_panic(|| self.serve_master(minion, &channel));
                 if self.up.swap(false, Ordering::Relaxed) {
                     pause = Duration::from_millis(250);
-                    said.clear();
+                    logged.clear();
                 }
                 // The same trouble every few seconds would drown the log.
-                if !said.contains(&error.to_string()) {
+                if !logged.contains(&error.to_string()) {
                     note!(
                         Error,
                         "the minion is not connected, and keeps trying",
                         master = address,
                         cause = error
                     );
-                    said.truncate(16);
-                    said.insert(0, error.to_string());
+                    logged.truncate(16);
+                    logged.insert(0, error.to_string());
                 }
             }
             std::thread::sleep(pause.min(longest).mul_f64(0.75 + fastrand::f64() / 4.0));
@@ -90,11 +87,11 @@ impl Link {
     }
 
     /// Serves one master for as long as that is possible.
-    fn visit(&self, minion: &Minion, channel: &Channel) -> Result<std::convert::Infallible> {
+    fn serve_master(&self, minion: &Minion, channel: &Channel) -> Result<std::convert::Infallible> {
         let credentials = channel.credentials()?;
         let address = Address { port: credentials.publish_port, ..channel.address.clone() };
-        let mut line = Line::open(zmq::SUB, &address, minion.opts.flag("ipv6"))?;
-        if !line.await_connection(Duration::from_secs(30))? {
+        let mut socket = MonitoredSocket::open(zmq::SUB, &address, minion.opts.flag("ipv6"))?;
+        if !socket.await_connection(Duration::from_secs(30))? {
             bail!("its publish port {address} cannot be reached");
         }
         let mut keys = Keys::default();
@@ -103,32 +100,32 @@ impl Link {
         note!(Info, "the minion is connected", master = channel.address);
         self.begin(minion);
         loop {
-            let waits = line.is_connected() || self.addresses.len() == 1;
-            match line.next(if waits { Duration::MAX } else { FAILOVER })? {
-                Happening::Message(message) => match open(channel, &mut keys, &message)? {
-                    Some(job) => minion.consider(self, &job).unwrap_or_else(|error| {
+            let waits = socket.is_connected() || self.addresses.len() == 1;
+            match socket.next(if waits { Duration::MAX } else { FAILOVER })? {
+                Activity::Message(message) => match open(channel, &mut keys, &message)? {
+                    Some(job) => minion.handle_job(self, &job).unwrap_or_else(|error| {
                         note!(Error, "a job was not started", jid = job.raw("jid"), cause = error);
                     }),
                     None => continue,
                 },
-                Happening::Disconnected => {
+                Activity::Disconnected => {
                     self.up.store(false, Ordering::Relaxed);
                     note!(Warn, "the master has gone away", master = channel.address);
                 }
-                Happening::Connected => {
+                Activity::Connected => {
                     keys.adopt(&*sign_in_again(channel)?);
                     self.up.store(true, Ordering::Relaxed);
                     note!(Info, "the master is back", master = channel.address);
-                    self.ask_for(Chore::Rejoin);
+                    self.notify(LinkEvent::Reconnected);
                 }
-                Happening::Nothing => bail!("it has gone away"),
+                Activity::Nothing => bail!("it has gone away"),
             }
         }
     }
 
     /// What a minion does once it can be reached.
     pub(super) fn begin(&self, minion: &Minion) {
-        if let Err(error) = self.learn(minion, false) {
+        if let Err(error) = self.refresh_cache(minion, false) {
             note!(Error, "pillar or resources could not be loaded", cause = error);
         }
         if let Some(channel) = self.channel() {
@@ -144,17 +141,17 @@ impl Link {
                 }
             }
         }
-        self.ask_for(Chore::Begin);
+        self.notify(LinkEvent::Connected);
     }
 
     fn start_grains(&self, minion: &Minion) -> Option<Map> {
         let names = minion.opts.get("start_event_grains").filter(Value::is_truthy)?;
-        Some(some_of(&self.knowledge()?.grains, &names))
+        Some(some_of(&self.cache()?.grains, &names))
     }
 
-    pub(super) fn ask_for(&self, chore: Chore) {
+    pub(super) fn notify(&self, chore: LinkEvent) {
         // The other end lives as long as the process.
-        let _ = self.chores.send(chore);
+        let _ = self.events.send(chore);
     }
 }
 
@@ -190,8 +187,8 @@ fn sign_in_again(channel: &Channel) -> Result<Arc<Credentials>> {
     loop {
         attempts += 1;
         match channel.sign_in() {
-            Ok(Admission::Accepted(credentials)) => return Ok(credentials),
-            Ok(Admission::Refused(why)) => return Err(why),
+            Ok(SignInResult::Accepted(credentials)) => return Ok(credentials),
+            Ok(SignInResult::Refused(why)) => return Err(why),
             Err(error) if attempts == 3 => return Err(error),
             Err(_) => std::thread::sleep(Duration::from_millis(fastrand::u64(200..1000))),
         }

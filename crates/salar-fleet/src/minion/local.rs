@@ -9,11 +9,11 @@ use salar_data::{Map, Result, Value, bail, map};
 
 use super::Minion;
 use crate::control::{self, Connection};
-use crate::daemon::{contained, host};
+use crate::daemon::{catch_panic, host};
 use crate::fields::Fields;
 
 /// A refresh may wait for pillar and for many resources.
-const PATIENCE: Duration = Duration::from_secs(900);
+const TIMEOUT: Duration = Duration::from_secs(900);
 
 /// Several minions may share a `sock_dir`.
 pub(super) fn socket(opts: &Map) -> Result<PathBuf> {
@@ -32,8 +32,8 @@ pub(crate) fn ask(opts: &Map, order: Map) -> Result<Option<Value>> {
     // Another user's minion is not this one's.
     let Ok(Some(mut connection)) = Connection::open(&socket(opts)?) else { return Ok(None) };
     connection.send(&order.into())?;
-    if !connection.is_ready(PATIENCE)? {
-        bail!("the minion did not answer in {PATIENCE:?}");
+    if !connection.is_ready(TIMEOUT)? {
+        bail!("the minion did not answer in {TIMEOUT:?}");
     }
     control::outcome(&connection.receive()?).transpose()
 }
@@ -42,9 +42,9 @@ pub(crate) fn refresh(opts: &Map) -> Result<()> {
     ask(opts, map! { "cmd" => "refresh" }).map(drop)
 }
 
-pub(super) fn attend(minion: &Minion, mut connection: Connection) -> Result<()> {
+pub(super) fn serve_client(minion: &Minion, mut connection: Connection) -> Result<()> {
     let order = connection.receive()?;
-    let outcome = contained(|| match order.field::<String>("cmd")?.as_str() {
+    let outcome = catch_panic(|| match order.field::<String>("cmd")?.as_str() {
         "refresh" => minion.refresh().inspect(|_| salar_host::release_memory()),
         "schedule" => Ok(minion.scheduler.describe().into()),
         "set_schedule" => {

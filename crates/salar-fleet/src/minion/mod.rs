@@ -1,32 +1,32 @@
 //! `salar minion`: signs in, listens for jobs, and starts a process for each.
 
-mod assignment;
+mod cache;
+mod call_session;
 mod channel;
-mod chores;
 mod files;
 mod identity;
-mod knowledge;
+mod job_input;
 mod launch;
 mod link;
 pub(crate) mod local;
+mod maintenance;
 mod outbox;
 pub(crate) mod running;
 mod scheduler;
 mod upstream;
-mod visit;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-pub use assignment::Assignment;
-pub use channel::{Admission, Channel};
+pub use call_session::CallSession;
+pub use channel::{Channel, SignInResult};
 pub use identity::Identity;
+pub use job_input::JobInput;
 use link::Link;
 use salar_data::{Map, Result, Value, bail, error};
 use scheduler::Scheduler;
-pub use visit::Visit;
 
-use crate::daemon::{Life, host};
+use crate::daemon::{Daemon, host};
 use crate::fields::Fields;
 use crate::note::note;
 use crate::wire::Address;
@@ -80,7 +80,7 @@ pub fn run(platform: Platform, opts: Map, ready: impl FnOnce()) -> Result<()> {
         (true, "failover" | "distributed") => vec![masters(&opts)?],
         (true, other) => bail!("salar has no `master_type: {other}`: use str, failover or disable"),
     };
-    let life = Life::begin(&opts, "minion")?;
+    let daemon = Daemon::begin(&opts, "minion")?;
     let identity = has_master(&opts).then(|| Identity::load(&platform, &opts)).transpose()?;
     let (links, inboxes): (Vec<_>, Vec<_>) = groups.into_iter().map(Link::new).unzip();
     let minion = Arc::new(Minion {
@@ -93,26 +93,26 @@ pub fn run(platform: Platform, opts: Map, ready: impl FnOnce()) -> Result<()> {
 
     let socket = local::socket(&minion.opts)?;
     let (listener, serving) = (control::listen(&socket)?, minion.clone());
-    life.vital("control", move || {
-        control::serve(&listener, move |client| local::attend(&serving, client))
+    daemon.spawn("control", move || {
+        control::serve(&listener, move |client| local::serve_client(&serving, client))
     })?;
     for (link, inbox) in minion.links.iter().zip(inboxes) {
         match identity.clone() {
             Some(identity) => {
                 let (minion, link) = (minion.clone(), link.clone());
-                life.vital("link", move || link.keep(&minion, &identity))?;
+                daemon.spawn("link", move || link.maintain(&minion, &identity))?;
             }
             None => link.begin(&minion),
         }
         let (minion, link) = (minion.clone(), link.clone());
-        life.vital("chores", move || chores::attend(&minion, &link, &inbox))?;
+        daemon.spawn("chores", move || maintenance::run(&minion, &link, &inbox))?;
     }
     let scheduling = minion.clone();
-    life.vital("schedule", move || scheduling.scheduler.keep_time(&scheduling))?;
+    daemon.spawn("schedule", move || scheduling.scheduler.run(&scheduling))?;
 
     note!(Info, "the minion has started", id = minion.opts.raw("id"));
     ready();
-    let ending = life.wait();
+    let ending = daemon.wait();
     host().remove(socket).and(ending)
 }
 
@@ -125,6 +125,9 @@ impl Minion {
     /// Gathers grains and fetches pillar again, from every master that is there.
     fn refresh(&self) -> Result<Value> {
         let links = self.links.iter().filter(|link| link.is_up());
-        links.map(|link| link.learn(self, true)).fold(Ok(()), Result::and).map(|()| true.into())
+        links
+            .map(|link| link.refresh_cache(self, true))
+            .fold(Ok(()), Result::and)
+            .map(|()| true.into())
     }
 }

@@ -13,7 +13,7 @@ use salar_data::{Context, Map, Result, map};
 use super::Channel;
 use crate::daemon::{host, own_folder, private_folder};
 use crate::fields::Fields;
-use crate::job::{Answer, UNASKED, UNKEPT, new_jid};
+use crate::job::{Answer, UNPUBLISHED_JID, UNSTORED_JID, new_jid};
 use crate::note::note;
 use crate::wire::{Address, LARGEST, nonce, pack};
 
@@ -47,7 +47,9 @@ impl<'a> Outbox<'a> {
         }
         let jid = load.raw("jid");
         // With no job to go by, the master needs this to tell a return that is sent again.
-        if (jid == UNASKED || jid == UNKEPT) && self.channel.known().is_some_and(|it| it.native) {
+        if (jid == UNPUBLISHED_JID || jid == UNSTORED_JID)
+            && self.channel.known().is_some_and(|it| it.native)
+        {
             load.insert("ticket", nonce().ok());
         }
         match self.keep(&load) {

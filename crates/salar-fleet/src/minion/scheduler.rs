@@ -97,10 +97,10 @@ impl Scheduler {
         map! { "own" => table.own.clone(), "pillar" => table.pillar.clone(), "next" => next }
     }
 
-    pub(super) fn keep_time(&self, minion: &Minion) -> Result<()> {
+    pub(super) fn run(&self, minion: &Minion) -> Result<()> {
         // What runs at the start should find the master, if there is one to be found.
         for _ in 0..100 {
-            if minion.links.iter().any(|link| link.is_up() && link.knowledge().is_some()) {
+            if minion.links.iter().any(|link| link.is_up() && link.cache().is_some()) {
                 break;
             }
             std::thread::sleep(Duration::from_millis(100));

@@ -2,7 +2,7 @@ use salar_data::{Args, Map, Result, Value, bail, map, merge};
 use salar_engine::{Arguments, Call, Function, Module, Session, function};
 
 use crate::fields::Fields;
-use crate::job::Aim;
+use crate::job::Target;
 use crate::master::mine::{CONTENT, GUARDED};
 
 pub const MODULE: Module = Module {
@@ -55,7 +55,7 @@ struct Get {
 
 impl Function for Get {
     fn call(self, cx: &Call) -> Result<Value> {
-        let request = Aim::new(self.tgt, &self.tgt_type)?.to_map();
+        let request = Target::new(self.tgt, &self.tgt_type)?.to_map();
         request.update(&map! { "cmd" => "_mine_get", "fun" => self.fun });
         let found = match cx.session.upstream().mine(request)? {
             Some(Value::Map(found)) => found,

@@ -13,7 +13,7 @@ pub(crate) use share::Share;
 
 use crate::Platform;
 use crate::fields::Fields;
-use crate::job::{Aim, Answer, Work};
+use crate::job::{Answer, Target, Work};
 use crate::keys::check_id;
 use crate::note::note;
 
@@ -89,19 +89,19 @@ pub struct Resource {
     pub settings: Map,
     pub grains: Map,
     /// It has an agent, and must be reached for most of its grains.
-    pub(crate) is_far: bool,
+    pub(crate) has_agent: bool,
 }
 
 impl Resource {
     fn to_value(&self) -> Value {
-        let Self { kind, id, settings, grains, is_far } = self;
-        map! { "kind" => kind, "id" => id, "settings" => settings.clone(), "grains" => grains.clone(), "far" => *is_far }.into()
+        let Self { kind, id, settings, grains, has_agent } = self;
+        map! { "kind" => kind, "id" => id, "settings" => settings.clone(), "grains" => grains.clone(), "far" => *has_agent }.into()
     }
 
     fn from_value(value: &Value) -> Result<Self> {
-        let (settings, grains, is_far) =
+        let (settings, grains, has_agent) =
             (value.map("settings"), value.map("grains"), value.flag("far"));
-        Ok(Self { kind: value.field("kind")?, id: value.field("id")?, settings, grains, is_far })
+        Ok(Self { kind: value.field("kind")?, id: value.field("id")?, settings, grains, has_agent })
     }
 
     /// The grains that every resource has.
@@ -128,7 +128,7 @@ impl Resource {
         );
         // The settings of the other resources are none of this one's business.
         session.opts().remove("resources");
-        crate::daemon::contained(|| kind.run(&session, self, calls))
+        crate::daemon::catch_panic(|| kind.run(&session, self, calls))
     }
 }
 
@@ -205,13 +205,13 @@ fn of_type(
     if declaration.is_truthy() && declaration.as_map().is_none() {
         bail!("expected a map, found {}", declaration.kind());
     }
-    let is_far = kind.registry(&platform.registry).is_none();
+    let has_agent = kind.registry(&platform.registry).is_none();
     let one = |(id, settings): (String, Map)| {
         check_id(&id).context(|| format!("`{id}`"))?;
-        let before = earlier.iter().find(|old| is_far && old.id == id && old.kind == name);
+        let before = earlier.iter().find(|old| has_agent && old.id == id && old.kind == name);
         let grains = before.map(|old| old.grains.shallow_copy()).unwrap_or_default();
         grains.update(&kind.grains(&settings));
-        let resource = Resource { kind: name.into(), id, settings, grains, is_far };
+        let resource = Resource { kind: name.into(), id, settings, grains, has_agent };
         resource.grains.update(&resource.identity(manager));
         Ok(resource)
     };
@@ -222,7 +222,11 @@ fn of_type(
 }
 
 /// Asks the resources that have an agent for their grains. True if any changed.
-pub(crate) fn survey(platform: &Platform, manager: &Session, resources: &mut [Resource]) -> bool {
+pub(crate) fn gather_agent_grains(
+    platform: &Platform,
+    manager: &Session,
+    resources: &mut [Resource],
+) -> bool {
     let calls = [("grains.items".into(), Args::new())];
     let ask = |resource: &Resource| {
         let cause = match resource.run(platform, manager, &calls).map(|mut all| all.pop()) {
@@ -236,7 +240,7 @@ pub(crate) fn survey(platform: &Platform, manager: &Session, resources: &mut [Re
         note!(Warn, "a resource gave no grains", resource = resource.id, cause = cause);
         None
     };
-    let far: Vec<_> = resources.iter_mut().filter(|one| one.is_far).collect();
+    let far: Vec<_> = resources.iter_mut().filter(|one| one.has_agent).collect();
     let found = each(manager, &far, |resource| ask(resource)).unwrap_or_else(|error| {
         note!(Error, "resources were not asked for their grains", cause = error);
         Vec::new()
@@ -259,7 +263,7 @@ fn each<T: Sync, R: Send>(
 pub fn call(
     platform: &Platform,
     session: &Session,
-    aim: &Aim,
+    target: &Target,
     work: &Work,
 ) -> Result<Vec<(Option<String>, Answer)>> {
     let (mut resources, outcome) = declared(platform, session, &[]);
@@ -267,11 +271,11 @@ pub fn call(
     add_grain(session.opts(), &resources);
     session.refresh_grains();
     let nodegroups = session.opts().map("nodegroups");
-    if aim.target(&nodegroups)?.reads_grains() {
-        survey(platform, session, &mut resources);
+    if target.matcher(&nodegroups)?.reads_grains() {
+        gather_agent_grains(platform, session, &mut resources);
     }
     let share = Share::of(
-        aim,
+        target,
         work,
         &nodegroups,
         (&session.id(), &session.grains()?, &session.pillar()?),

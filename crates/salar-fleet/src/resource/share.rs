@@ -6,9 +6,9 @@ use salar_engine::Session;
 
 use super::{Resource, each, merge};
 use crate::Platform;
-use crate::daemon::contained;
+use crate::daemon::catch_panic;
 use crate::fields::Fields;
-use crate::job::{Aim, Answer, Work};
+use crate::job::{Answer, Target, Work};
 use crate::selection::selects_resource;
 
 /// Takes the answers of a resource, or with no id those of the minion.
@@ -27,21 +27,21 @@ impl Share {
     }
 
     pub(crate) fn of(
-        aim: &Aim,
+        target: &Target,
         work: &Work,
         nodegroups: &Map,
         (id, grains, pillar): (&str, &Map, &Map),
         all: &[Resource],
     ) -> Result<Self> {
-        let target = aim.target(nodegroups)?;
+        let matcher = target.matcher(nodegroups)?;
         let mut resources = Vec::new();
         for one in all.iter().filter(|_| !work.is_internal()) {
-            if selects_resource(&target, (&one.kind, &one.id, id), Some(&one.grains))? {
+            if selects_resource(&matcher, (&one.kind, &one.id, id), Some(&one.grains))? {
                 resources.push(one.clone());
             }
         }
-        let own = target.matches(&Subject { id, grains, pillar, nodegroups, resource: None })?;
-        Ok(Self { own, merged: work.merges(aim) && !resources.is_empty(), resources })
+        let own = matcher.matches(&Subject { id, grains, pillar, nodegroups, resource: None })?;
+        Ok(Self { own, merged: work.merges(target) && !resources.is_empty(), resources })
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -107,7 +107,9 @@ impl Share {
 
 fn own_answer(session: &Session, function: &str, args: Args) -> Answer {
     match session.offers(function) {
-        Ok(()) => contained(|| Answer::of(session, function, args)).unwrap_or_else(Answer::failure),
+        Ok(()) => {
+            catch_panic(|| Answer::of(session, function, args)).unwrap_or_else(Answer::failure)
+        }
         // Scripts look for this sentence.
         Err(error) if session.custom().may_have(function) => {
             Answer::new(format!("'{function}' is not available.\n{error}").into(), 1)

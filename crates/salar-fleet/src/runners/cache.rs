@@ -1,8 +1,8 @@
 use salar_data::{Map, Result, Value};
 use salar_engine::{Arguments, Call, Function, Module, function};
 
-use crate::Office;
-use crate::job::Aim;
+use crate::MasterData;
+use crate::job::Target;
 use crate::selection::Unknown;
 use crate::store::Bank;
 
@@ -36,8 +36,11 @@ struct Whose {
 }
 
 impl Whose {
-    fn ids(&self, office: &Office) -> Result<Vec<String>> {
-        office.minions(&office.target(&Aim::new(&self.tgt, &self.tgt_type)?)?, Unknown::Excluded)
+    fn ids(&self, master_data: &MasterData) -> Result<Vec<String>> {
+        master_data.minions(
+            &master_data.matcher(&Target::new(&self.tgt, &self.tgt_type)?)?,
+            Unknown::Excluded,
+        )
     }
 }
 
@@ -50,18 +53,18 @@ struct Show<const KIND: u8> {
 
 impl<const KIND: u8> Function for Show<KIND> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let office = Office::of(cx.session)?;
+        let master_data = MasterData::of(cx.session)?;
         let one = |id: String| {
             let data = match KIND {
-                MINE => office.store()?.mine_of(&id)?,
-                _ => office
+                MINE => master_data.store()?.mine_of(&id)?,
+                _ => master_data
                     .store()?
                     .cached(if KIND == GRAINS { Bank::Grains } else { Bank::Pillar }, &id)?
                     .unwrap_or_default(),
             };
             Ok((id, data))
         };
-        self.whose.ids(&office)?.into_iter().map(one).collect::<Result<Map>>().map(Value::from)
+        self.whose.ids(&master_data)?.into_iter().map(one).collect::<Result<Map>>().map(Value::from)
     }
 }
 
@@ -74,16 +77,16 @@ struct Clear<const KINDS: u8> {
 
 impl<const KINDS: u8> Function for Clear<KINDS> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let office = Office::of(cx.session)?;
-        for id in self.whose.ids(&office)? {
+        let master_data = MasterData::of(cx.session)?;
+        for id in self.whose.ids(&master_data)? {
             for (_, bank) in [(GRAINS, Bank::Grains), (PILLAR, Bank::Pillar)]
                 .into_iter()
                 .filter(|(kind, _)| KINDS & kind != 0)
             {
-                office.store()?.uncache(bank, &id)?;
+                master_data.store()?.uncache(bank, &id)?;
             }
             (KINDS & MINE != 0)
-                .then(|| office.store()?.update_mine(&id, &Map::new(), true))
+                .then(|| master_data.store()?.update_mine(&id, &Map::new(), true))
                 .transpose()?;
         }
         Ok(true.into())
@@ -101,11 +104,10 @@ struct ClearEntry {
 
 impl Function for ClearEntry {
     fn call(self, cx: &Call) -> Result<Value> {
-        let office = Office::of(cx.session)?;
-        self.whose
-            .ids(&office)?
-            .iter()
-            .try_for_each(|id| office.store()?.delete_from_mine(id, &self.clear_mine_func_flag))?;
+        let master_data = MasterData::of(cx.session)?;
+        self.whose.ids(&master_data)?.iter().try_for_each(|id| {
+            master_data.store()?.delete_from_mine(id, &self.clear_mine_func_flag)
+        })?;
         Ok(true.into())
     }
 }

@@ -3,10 +3,10 @@ use salar_data::{Args, Map, Result, Value, error, glob, map};
 use salar_engine::{Arguments, Call, Function, Module, function};
 
 use super::order;
-use crate::Office;
-use crate::client::{Client, Manner};
+use crate::MasterData;
+use crate::client::{Client, Options};
 use crate::fields::Fields;
-use crate::job::{Aim, Work};
+use crate::job::{Target, Work};
 
 pub const MODULE: Module = Module {
     name: "jobs",
@@ -51,14 +51,15 @@ fn summary(load: &Map) -> Map {
 }
 
 fn describe(cx: &Call, jid: &str) -> Result<Map> {
-    let office = Office::of(cx.session)?;
-    let Some(job) = office.store()?.job(jid)? else {
+    let master_data = MasterData::of(cx.session)?;
+    let Some(job) = master_data.store()?.job(jid)? else {
         return Ok(
             map! { "StartTime" => start_time(jid), "Result" => Map::new(), "Error" => "Cannot contact returner or no job with this jid" },
         );
     };
     let described = summary(&job.load);
-    described.update(&map! { "Minions" => job.minions, "Result" => office.store()?.returns(jid)? });
+    described
+        .update(&map! { "Minions" => job.minions, "Result" => master_data.store()?.returns(jid)? });
     Ok(described)
 }
 
@@ -190,7 +191,7 @@ impl List {
                         .any(|name| glob::matches(pattern.trim(), &name.to_str()))
                 })
         };
-        let mut jobs = Office::of(cx.session)?.store()?.jobs()?;
+        let mut jobs = MasterData::of(cx.session)?.store()?.jobs()?;
         jobs.retain(|job| {
             let (jid, metadata) = (job.raw("jid").to_string(), job.map("metadata"));
             found(&self.search_function, job.raw("fun"))
@@ -239,7 +240,7 @@ struct Latest {
 
 impl Function for Latest {
     fn call(self, cx: &Call) -> Result<Value> {
-        let jobs = Office::of(cx.session)?.store()?.jobs()?;
+        let jobs = MasterData::of(cx.session)?.store()?.jobs()?;
         let one = |job: &Map| {
             let summary = summary(job);
             summary.insert("JID", job.raw("jid"));
@@ -255,17 +256,20 @@ struct Active {}
 
 impl Function for Active {
     fn call(self, cx: &Call) -> Result<Value> {
-        let (office, active) = (Office::of(cx.session)?, Map::new());
-        let question =
-            order(cx.session, Aim::new("*", "glob")?, Work::one("saltutil.running", Args::new()));
-        for answer in Client::connect(&office.opts)?
-            .collect(&question, &Manner::new(&office.opts, None)?.brief())?
+        let (master_data, active) = (MasterData::of(cx.session)?, Map::new());
+        let question = order(
+            cx.session,
+            Target::new("*", "glob")?,
+            Work::one("saltutil.running", Args::new()),
+        );
+        for answer in Client::connect(&master_data.opts)?
+            .collect(&question, &Options::new(&master_data.opts, None)?.brief())?
         {
             for job in answer.value.one_or_many().iter().filter_map(Value::as_map) {
                 let jid = job.raw("jid").to_string();
                 if !active.contains(&jid) {
                     let entry = summary(job);
-                    entry.update(&map! { "Running" => Vec::<Value>::new(), "Returned" => office.store()?.returns(&jid)?.keys() });
+                    entry.update(&map! { "Running" => Vec::<Value>::new(), "Returned" => master_data.store()?.returns(&jid)?.keys() });
                     active.insert(&jid, entry);
                 }
                 if let Value::List(running) = active.raw(&jid).raw("Running") {

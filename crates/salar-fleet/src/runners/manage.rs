@@ -4,11 +4,11 @@ use salar_data::{Args, Map, Result, Value, map};
 use salar_engine::{Arguments, Call, Function, Module, function};
 
 use super::order;
-use crate::Office;
-use crate::client::{Client, Manner, Order, Returned};
+use crate::MasterData;
+use crate::client::{Client, Options, Order, Returned};
 use crate::fields::Fields;
-use crate::job::{Aim, Work};
-use crate::keys::{Chosen, Standing, Verdict};
+use crate::job::{Target, Work};
+use crate::keys::{KeyAction, KeySelection, KeyState};
 
 pub const MODULE: Module = Module {
     name: "manage",
@@ -46,21 +46,21 @@ struct Status {
 impl Status {
     /// The answers, and the silent. Resources are not among them.
     fn ask(&self, cx: &Call, function: &str) -> Result<(Vec<Returned>, Vec<Returned>)> {
-        let office = Office::of(cx.session)?;
-        let aim = Aim::new(
+        let master_data = MasterData::of(cx.session)?;
+        let target = Target::new(
             &self.tgt,
             if self.tgt.as_list().is_some() { "list" } else { &self.tgt_type },
         )?;
-        let question = order(cx.session, aim, Work::one(function, Args::new()));
-        let mut client = Client::connect(&office.opts)?;
+        let question = order(cx.session, target, Work::one(function, Args::new()));
+        let mut client = Client::connect(&master_data.opts)?;
         let mut minions = client.preview(&question)?.minions;
-        minions.retain(|id| office.keys.has(Standing::Accepted, id));
+        minions.retain(|id| master_data.keys.has(KeyState::Accepted, id));
         let mut returns = client.collect(
-            &Order { aim: Aim::list(minions), ..question },
-            &Manner::new(&office.opts, self.timeout)?.brief(),
+            &Order { target: Target::list(minions), ..question },
+            &Options::new(&master_data.opts, self.timeout)?.brief(),
         )?;
         returns.sort_by(|a, b| a.id.cmp(&b.id));
-        Ok(returns.into_iter().partition(|one| one.silence.is_none()))
+        Ok(returns.into_iter().partition(|one| one.no_return.is_none()))
     }
 }
 
@@ -102,8 +102,10 @@ impl Function for Down {
     fn call(self, cx: &Call) -> Result<Value> {
         let down = ids(self.status.ask(cx, "test.ping")?.1);
         if self.removekeys {
-            Office::of(cx.session)?
-                .decide(Verdict::Delete, &Chosen([(Standing::Accepted, down.clone())].into()))?;
+            MasterData::of(cx.session)?.change_keys(
+                KeyAction::Delete,
+                &KeySelection([(KeyState::Accepted, down.clone())].into()),
+            )?;
         }
         Ok(down.into())
     }

@@ -2,9 +2,9 @@ use salar_data::{Args, Map, Result, Value};
 use salar_engine::{Arguments, Call, Function, Module, function};
 
 use super::order;
-use crate::Office;
-use crate::client::{Client, Manner};
-use crate::job::{Aim, Work};
+use crate::MasterData;
+use crate::client::{Client, Options};
+use crate::job::{Target, Work};
 
 pub const MODULE: Module = Module {
     name: "mine",
@@ -27,9 +27,9 @@ struct Get {
 
 impl Function for Get {
     fn call(self, cx: &Call) -> Result<Value> {
-        let request = Aim::new(self.tgt, &self.tgt_type)?.to_map();
+        let request = Target::new(self.tgt, &self.tgt_type)?.to_map();
         request.insert("fun", self.fun);
-        Office::of(cx.session)?.read_mine(None, &request)
+        MasterData::of(cx.session)?.read_mine(None, &request)
     }
 }
 
@@ -50,14 +50,14 @@ struct Update {
 
 impl Function for Update {
     fn call(self, cx: &Call) -> Result<Value> {
-        let opts = &Office::of(cx.session)?.opts;
+        let opts = &MasterData::of(cx.session)?.opts;
         let work = Work::one(
             "mine.update",
             Args::new().with("clear", self.clear).with("mine_functions", self.mine_functions),
         );
         let returns = Client::connect(opts)?.collect(
-            &order(cx.session, Aim::new(self.tgt, &self.tgt_type)?, work),
-            &Manner::new(opts, None)?,
+            &order(cx.session, Target::new(self.tgt, &self.tgt_type)?, work),
+            &Options::new(opts, None)?,
         )?;
         Ok(returns.into_iter().map(|one| (one.id, one.value)).collect::<Map>().into())
     }

@@ -16,11 +16,11 @@ use salar_engine::{Arguments, Call, Caller, Registry, Session};
 use salar_host::HostMut;
 pub use state::print_events_with;
 
-use crate::Office;
+use crate::MasterData;
 use crate::client::{Client, Order, operator};
-use crate::daemon::contained;
+use crate::daemon::catch_panic;
 use crate::fields::Fields;
-use crate::job::{Aim, Answer, Work, new_jid, pack_arguments, with_named};
+use crate::job::{Answer, Target, Work, new_jid, pack_arguments, with_named};
 use crate::note::note;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,7 +51,7 @@ impl Family {
 
 /// A call that is a part of other work, and leaves no record of its own.
 #[derive(Arguments)]
-pub(crate) struct Errand {
+pub(crate) struct NestedCall {
     /// Its name, such as `manage.up`.
     pub name: String,
     /// Its arguments.
@@ -64,7 +64,7 @@ pub(crate) struct Errand {
     extra: Map,
 }
 
-impl Errand {
+impl NestedCall {
     pub(crate) fn run(&self, session: &Session, family: Family) -> Result<Answer> {
         let args = Args { positional: self.arg.clone(), ..Args::from_map(&self.extra) };
         call(session, family, &self.name, with_named(args, &self.kwarg))
@@ -72,7 +72,7 @@ impl Errand {
 }
 
 fn call(session: &Session, family: Family, name: &str, args: Args) -> Result<Answer> {
-    Office::of(session)?;
+    MasterData::of(session)?;
     let host = HostMut::new(session.host().clone());
     let cx = Call::new(session, &host, Caller::Job);
     let value = family.registry().function(name)?.call(&cx, args);
@@ -83,9 +83,9 @@ fn call(session: &Session, family: Family, name: &str, args: Args) -> Result<Ans
 }
 
 /// A job in the name of whoever started the session's work.
-pub(crate) fn order(session: &Session, aim: Aim, work: Work) -> Order {
+pub(crate) fn order(session: &Session, target: Target, work: Work) -> Order {
     Order {
-        aim,
+        target,
         work,
         user: session.setting("__user").map_or_else(operator, |user| user.to_string()),
         metadata: None,
@@ -101,7 +101,7 @@ pub struct Run {
     pub jid: String,
     pub tag: String,
     /// What both of its events say.
-    news: Map,
+    event: Map,
     stored: bool,
 }
 
@@ -115,7 +115,7 @@ impl Run {
         user: &str,
     ) -> Result<Self> {
         family.registry().function(name)?;
-        let office = Office::of(&session)?;
+        let master_data = MasterData::of(&session)?;
         let (kind, prefix) =
             if family == Family::Runner { ("runner", "run") } else { ("wheel", "wheel") };
         let (function, arguments) =
@@ -123,11 +123,11 @@ impl Run {
         // Looking at the store must not fill it, and keys and pillar stay out of it.
         let mut stored = family == Family::Runner
             && !["jobs.", "cache.", "pillar."].iter().any(|module| name.starts_with(module));
-        stored &= office.opts.allows("job_cache") && office.opts.allows("runner_returns");
+        stored &= master_data.opts.allows("job_cache") && master_data.opts.allows("runner_returns");
         let load = map! { "fun" => &function, "arg" => &arguments, "tgt" => session.id(), "tgt_type" => "list", "user" => user };
-        let jid = if stored { office.store()?.add_job(&load, &[])? } else { new_jid()? };
+        let jid = if stored { master_data.store()?.add_job(&load, &[])? } else { new_jid()? };
         session.opts().update(&map! { "jid" => &jid, "__user" => user });
-        let news =
+        let event =
             map! { "fun" => function, "jid" => &jid, "user" => user, "fun_args" => arguments };
         let run = Self {
             tag: format!("salt/{prefix}/{jid}"),
@@ -136,10 +136,10 @@ impl Run {
             name: name.into(),
             args,
             jid,
-            news,
+            event,
             stored,
         };
-        run.announce("new", run.news.shallow_copy());
+        run.announce("new", run.event.shallow_copy());
         Ok(run)
     }
 
@@ -152,7 +152,8 @@ impl Run {
 
     /// Also gives the data of its last event, with the result in it.
     pub fn finish(self) -> (Result<Answer>, Map) {
-        let outcome = contained(|| call(&self.session, self.family, &self.name, self.args.clone()));
+        let outcome =
+            catch_panic(|| call(&self.session, self.family, &self.name, self.args.clone()));
         let unmasks = self.name.starts_with("pillar.")
             && self.args.get("unmask").is_some_and(Value::is_truthy);
         let outcome = outcome.map_err(|error| error.redacted()).map(|answer| match unmasks {
@@ -162,16 +163,20 @@ impl Run {
         let Answer { value, retcode } = outcome.clone().unwrap_or_else(Answer::failure);
         let returned = map! { "return" => value, "retcode" => retcode, "success" => retcode == 0 };
         let keep = || {
-            Office::of(&self.session)?.store()?.add_return(&self.jid, &self.session.id(), &returned)
+            MasterData::of(&self.session)?.store()?.add_return(
+                &self.jid,
+                &self.session.id(),
+                &returned,
+            )
         };
         if let Some(Err(error)) = self.stored.then(keep) {
             note!(Error, "a runner's result was not stored", jid = self.jid, cause = error);
         }
-        let news = self.news.shallow_copy();
-        news.update(&returned);
-        let told = news.shallow_copy();
-        (!self.stored).then(|| told.remove("return"));
-        self.announce("ret", told);
-        (outcome, news)
+        let event = self.event.shallow_copy();
+        event.update(&returned);
+        let announced = event.shallow_copy();
+        (!self.stored).then(|| announced.remove("return"));
+        self.announce("ret", announced);
+        (outcome, event)
     }
 }

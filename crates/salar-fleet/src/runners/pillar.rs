@@ -1,7 +1,7 @@
 use salar_data::{Map, Result, Value, map};
 use salar_engine::{Arguments, Call, Function, Module, PillarRequest, Session, function};
 
-use crate::Office;
+use crate::MasterData;
 use crate::store::Bank;
 
 pub const MODULE: Module = Module {
@@ -14,7 +14,9 @@ pub const MODULE: Module = Module {
 /// A session with the minion's cached grains, or for no minion with the master's own.
 fn as_minion(cx: &Call, minion: Option<&str>, further: &Map) -> Result<Session> {
     let grains = match minion {
-        Some(id) => Office::of(cx.session)?.store()?.cached(Bank::Grains, id)?.unwrap_or_default(),
+        Some(id) => {
+            MasterData::of(cx.session)?.store()?.cached(Bank::Grains, id)?.unwrap_or_default()
+        }
         None => cx.session.grains()?.deep_copy()?,
     };
     grains.update(further);

@@ -2,9 +2,9 @@ use salar_data::{Args, Map, Result, Value, bail, map};
 use salar_engine::{Arguments, Call, Function, Module, function};
 
 use super::order;
-use crate::Office;
-use crate::client::{Client, Manner};
-use crate::job::{Aim, Work};
+use crate::MasterData;
+use crate::client::{Client, Options};
+use crate::job::{Target, Work};
 
 pub const MODULE: Module = Module {
     name: "resource",
@@ -23,7 +23,7 @@ struct List {}
 
 impl Function for List {
     fn call(self, cx: &Call) -> Result<Value> {
-        let resources = Office::of(cx.session)?.store()?.resources(true)?;
+        let resources = MasterData::of(cx.session)?.store()?.resources(true)?;
         let entries = resources.iter().map(|one| {
             let mut names: Vec<_> = one.grains.keys().iter().map(Value::to_str).collect();
             names.sort();
@@ -48,7 +48,7 @@ struct Show {
 
 impl Function for Show {
     fn call(self, cx: &Call) -> Result<Value> {
-        let found = Office::of(cx.session)?
+        let found = MasterData::of(cx.session)?
             .store()?
             .resource(&self.id)?
             .filter(|one| one.kind == self.kind);
@@ -65,14 +65,14 @@ struct Refresh {
 
 impl Function for Refresh {
     fn call(self, cx: &Call) -> Result<Value> {
-        let opts = &Office::of(cx.session)?.opts;
+        let opts = &MasterData::of(cx.session)?.opts;
         let order = order(
             cx.session,
-            Aim::list([&self.minion]),
+            Target::list([&self.minion]),
             Work::one("saltutil.refresh_pillar", Args::new()),
         );
         match Client::connect(opts)?
-            .collect(&order, &Manner::new(opts, None)?)?
+            .collect(&order, &Options::new(opts, None)?)?
             .iter()
             .find(|one| one.retcode != 0)
         {

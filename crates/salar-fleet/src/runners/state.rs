@@ -4,7 +4,7 @@ use std::time::Duration;
 use salar_data::{Args, Map, Result, Value, bail, error, json, map};
 use salar_engine::{Arguments, Call, Function, Module, Session, function};
 
-use crate::Office;
+use crate::MasterData;
 use crate::client::Client;
 use crate::job::Answer;
 
@@ -122,7 +122,7 @@ impl Function for Events {
             return Err(error!("there is nowhere to print events here")
                 .hint("pass `quiet=True` and a `count`"));
         }
-        let mut client = Client::connect(&Office::of(cx.session)?.opts)?;
+        let mut client = Client::connect(&MasterData::of(cx.session)?.opts)?;
         client.watch(&self.tagmatch)?;
         log::info!("watching `{}`", self.tagmatch);
         let style = json::Style {

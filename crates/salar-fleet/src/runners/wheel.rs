@@ -1,8 +1,8 @@
 use salar_data::{Map, Result, Value, bail, map};
 use salar_engine::{Arguments, Call, Function, Module, function};
 
-use crate::Office;
-use crate::keys::{Chosen, Standing, Verdict, check_id};
+use crate::MasterData;
+use crate::keys::{KeyAction, KeySelection, KeyState, check_id};
 use crate::wire::PrivateKey;
 
 const ACCEPT: u8 = 0;
@@ -42,10 +42,10 @@ struct List {
 
 impl Function for List {
     fn call(self, cx: &Call) -> Result<Value> {
-        let (office, standings) = (Office::of(cx.session)?, Standing::named(&self.which)?);
-        let all = office.list_keys(standings)?;
+        let (master_data, standings) = (MasterData::of(cx.session)?, KeyState::named(&self.which)?);
+        let all = master_data.list_keys(standings)?;
         (standings.len() > 1)
-            .then(|| office.local_keys().map(|names| all.insert("local", names)))
+            .then(|| master_data.local_keys().map(|names| all.insert("local", names)))
             .transpose()?;
         Ok(all.into())
     }
@@ -61,11 +61,11 @@ struct Show<const TEXT: bool> {
 
 impl<const TEXT: bool> Function for Show<TEXT> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let office = Office::of(cx.session)?;
+        let master_data = MasterData::of(cx.session)?;
         Ok(if TEXT {
-            office.key_texts(&self.pattern)?
+            master_data.key_texts(&self.pattern)?
         } else {
-            office.choose_keys(&self.pattern, &Standing::ALL)?.to_map()
+            master_data.choose_keys(&self.pattern, &KeyState::ALL)?.to_map()
         }
         .into())
     }
@@ -83,7 +83,7 @@ struct Finger {
 
 impl Function for Finger {
     fn call(self, cx: &Call) -> Result<Value> {
-        Office::of(cx.session)?
+        MasterData::of(cx.session)?
             .fingerprints(&self.pattern, self.hash_type.as_deref())
             .map(Value::from)
     }
@@ -108,35 +108,39 @@ struct Decide<const VERDICT: u8> {
 
 impl<const VERDICT: u8> Function for Decide<VERDICT> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let office = Office::of(cx.session)?;
-        let verdict = [Verdict::Accept, Verdict::Reject, Verdict::Delete][usize::from(VERDICT)];
-        let among =
-            verdict.reach(self.include_accepted, self.include_rejected, self.include_denied);
+        let master_data = MasterData::of(cx.session)?;
+        let action =
+            [KeyAction::Accept, KeyAction::Reject, KeyAction::Delete][usize::from(VERDICT)];
+        let among = action.applicable_states(
+            self.include_accepted,
+            self.include_rejected,
+            self.include_denied,
+        );
         let chosen = match &self.pattern {
             Value::Map(lists) => {
-                let mut chosen = office.choose_keys("*", &among)?;
-                let listed = |standing: Standing, id: &str| {
+                let mut chosen = master_data.choose_keys("*", &among)?;
+                let listed = |key_state: KeyState, id: &str| {
                     lists
-                        .get(standing.folder())
+                        .get(key_state.folder())
                         .is_some_and(|ids| ids.one_or_many().contains(&id.into()))
                 };
                 chosen
                     .0
                     .iter_mut()
-                    .for_each(|(standing, ids)| ids.retain(|id| listed(*standing, id)));
+                    .for_each(|(key_state, ids)| ids.retain(|id| listed(*key_state, id)));
                 chosen
             }
-            patterns => office.choose_keys(
+            patterns => master_data.choose_keys(
                 &patterns.one_or_many().iter().map(Value::to_str).collect::<Vec<_>>().join(","),
                 &among,
             )?,
         };
-        office.decide(verdict, &chosen)?;
+        master_data.change_keys(action, &chosen)?;
         let ids: Vec<_> = chosen.0.into_values().flatten().collect();
-        let now = [Standing::Accepted, Standing::Rejected]
+        let now = [KeyState::Accepted, KeyState::Rejected]
             .get(usize::from(VERDICT))
             .filter(|_| !ids.is_empty());
-        Ok(now.map(|standing| map! { standing.folder() => ids }).unwrap_or_default().into())
+        Ok(now.map(|key_state| map! { key_state.folder() => ids }).unwrap_or_default().into())
     }
 }
 
@@ -156,17 +160,19 @@ struct Generate<const ACCEPTS: bool> {
 
 impl<const ACCEPTS: bool> Function for Generate<ACCEPTS> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let (office, key) = (Office::of(cx.session)?, PrivateKey::generate(self.keysize)?);
+        let (master_data, key) = (MasterData::of(cx.session)?, PrivateKey::generate(self.keysize)?);
         let public = format!("{}\n", key.public()?.pem());
         if ACCEPTS {
             let Some(id) = &self.id else { bail!("argument `id_` is required") };
             check_id(id)?;
-            if office.keys.has(Standing::Accepted, id) && !self.force {
+            if master_data.keys.has(KeyState::Accepted, id) && !self.force {
                 return Ok(Map::new().into());
             }
-            office.keys.write(Standing::Pending, id, &public)?;
-            office
-                .decide(Verdict::Accept, &Chosen([(Standing::Pending, vec![id.clone()])].into()))?;
+            master_data.keys.write(KeyState::Pending, id, &public)?;
+            master_data.change_keys(
+                KeyAction::Accept,
+                &KeySelection([(KeyState::Pending, vec![id.clone()])].into()),
+            )?;
         }
         Ok(map! { "pub" => public, "priv" => key.pem()? }.into())
     }

@@ -9,13 +9,13 @@ use super::minions::{put, put_mine};
 use super::{Bank, Sql};
 use crate::daemon::host;
 use crate::fields::Fields;
-use crate::keys::{KeyFolder, Standing};
+use crate::keys::{KeyFolder, KeyState};
 use crate::note::note;
 use crate::wire::pack;
 
 pub(super) fn from_salt(sql: &mut dyn Sql, opts: &Map) -> Result<()> {
     let cache: PathBuf = opts.field("cachedir")?;
-    let ids = KeyFolder::new(opts).map_or(Ok(Vec::new()), |keys| keys.list(Standing::Accepted))?;
+    let ids = KeyFolder::new(opts).map_or(Ok(Vec::new()), |keys| keys.list(KeyState::Accepted))?;
     for id in ids {
         // Salt 3008 has a folder for each kind of data. Earlier releases have one for each minion.
         let (own, newer) = (cache.join("minions").join(&id), |kind| {

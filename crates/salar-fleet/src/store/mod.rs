@@ -55,9 +55,9 @@ pub(crate) struct Store {
 
 impl Store {
     pub(crate) fn open(opts: &Map) -> Result<Self> {
-        let patience = opts.field_or("job_store_timeout", Duration::from_secs(30))?;
+        let timeout = opts.field_or("job_store_timeout", Duration::from_secs(30))?;
         // Both stores count milliseconds in 31 bits.
-        if !(1..=86_400).contains(&patience.as_secs()) {
+        if !(1..=86_400).contains(&timeout.as_secs()) {
             bail!("`job_store_timeout` must be between 1 and 86400 seconds");
         }
         let (sql, place): (Box<dyn Sql + Send>, _) =
@@ -65,10 +65,10 @@ impl Store {
                 "sqlite" => {
                     let path = own_folder(opts)?.join("master.sqlite");
                     let place = format!("the job store {}", path.display());
-                    (Box::new(sqlite::open(&path, patience).context(|| place.clone())?), place)
+                    (Box::new(sqlite::open(&path, timeout).context(|| place.clone())?), place)
                 }
                 url => {
-                    let server = postgres::Postgres::new(url, patience)?;
+                    let server = postgres::Postgres::new(url, timeout)?;
                     let place = server.place();
                     (Box::new(server), place)
                 }

@@ -22,7 +22,7 @@ const LOCK: u64 = 495_521_849_714;
 pub(super) struct Postgres {
     address: Address,
     /// How long the server may take over a login or a statement.
-    patience: Duration,
+    timeout: Duration,
     /// It is made again after a fault.
     connection: Option<Connection>,
     in_transaction: bool,
@@ -51,16 +51,17 @@ fn is_about_tls(cause: &Fault) -> bool {
 }
 
 impl Postgres {
-    pub(super) fn new(url: &str, patience: Duration) -> Result<Self> {
+    pub(super) fn new(url: &str, timeout: Duration) -> Result<Self> {
         let mut address = Address::parse(url)?;
         let config = &mut address.config;
-        let timeout = config.get_connect_timeout().copied().unwrap_or(Duration::from_secs(10));
-        let idle = config.get_keepalives_idle().min(patience);
-        config.connect_timeout(timeout).keepalives_idle(idle);
+        let connect_timeout =
+            config.get_connect_timeout().copied().unwrap_or(Duration::from_secs(10));
+        let idle = config.get_keepalives_idle().min(timeout);
+        config.connect_timeout(connect_timeout).keepalives_idle(idle);
         if config.get_application_name().is_none() {
             config.application_name("salar");
         }
-        Ok(Self { address, patience, connection: None, in_transaction: false })
+        Ok(Self { address, timeout, connection: None, in_transaction: false })
     }
 
     pub(super) fn place(&self) -> String {
@@ -76,8 +77,8 @@ impl Postgres {
     }
 
     fn wait<T>(&self, runtime: &Runtime, work: impl Future<Output = T>) -> Result<T> {
-        runtime.block_on(async { tokio::time::timeout(self.patience, work).await }).map_err(|_| {
-            error!("it did not answer within {} s (`job_store_timeout`)", self.patience.as_secs())
+        runtime.block_on(async { tokio::time::timeout(self.timeout, work).await }).map_err(|_| {
+            error!("it did not answer within {} s (`job_store_timeout`)", self.timeout.as_secs())
         })
     }
 
@@ -209,7 +210,7 @@ impl Sql for Postgres {
         // A master that freezes loses the lock before the others give up waiting for it.
         let begin = format!(
             "BEGIN; SET LOCAL idle_in_transaction_session_timeout = {}; SELECT pg_advisory_xact_lock({LOCK})",
-            (self.patience / 2).as_millis()
+            (self.timeout / 2).as_millis()
         );
         let begun = self.with(async |client, _| client.batch_execute(&begin).await);
         // A refusal leaves the connection inside a transaction that takes no statement.

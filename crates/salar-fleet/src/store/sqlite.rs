@@ -11,9 +11,9 @@ fn failed(cause: rusqlite::Error) -> salar_data::Error {
     error!("{cause}")
 }
 
-pub(super) fn open(path: &Path, patience: Duration) -> Result<Connection> {
+pub(super) fn open(path: &Path, timeout: Duration) -> Result<Connection> {
     let connection = Connection::open(path).map_err(failed)?;
-    connection.busy_timeout(patience).map_err(failed)?;
+    connection.busy_timeout(timeout).map_err(failed)?;
     // A commit survives the master's death at once, and a power cut from the next checkpoint on.
     let settings =
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -256";

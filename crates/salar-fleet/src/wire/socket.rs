@@ -86,7 +86,7 @@ pub(crate) fn uninterrupted<T>(mut call: impl FnMut() -> zmq::Result<T>) -> zmq:
     }
 }
 
-pub(crate) enum Happening {
+pub(crate) enum Activity {
     /// The last frame of a message.
     Message(Vec<u8>),
     Connected,
@@ -95,13 +95,13 @@ pub(crate) enum Happening {
 }
 
 /// A minion's socket. It reconnects by itself, and says when it does.
-pub(crate) struct Line {
+pub(crate) struct MonitoredSocket {
     socket: zmq::Socket,
     monitor: zmq::Socket,
     connected: bool,
 }
 
-impl Line {
+impl MonitoredSocket {
     pub(crate) fn open(kind: zmq::SocketType, address: &Address, ipv6: bool) -> Result<Self> {
         let open = || {
             let (socket, monitor, name) =
@@ -128,18 +128,18 @@ impl Line {
     }
 
     /// Messages come first, so none is missed for a connection that ended after it.
-    pub(crate) fn next(&mut self, patience: Duration) -> Result<Happening> {
+    pub(crate) fn next(&mut self, timeout: Duration) -> Result<Activity> {
         let mut next = || {
             let mut items =
                 [&self.socket, &self.monitor].map(|socket| socket.as_poll_item(zmq::POLLIN));
-            zmq::poll(&mut items, patience.as_millis().try_into().unwrap_or(-1))?;
+            zmq::poll(&mut items, timeout.as_millis().try_into().unwrap_or(-1))?;
             if items[0].is_readable() {
-                return Ok(Happening::Message(
+                return Ok(Activity::Message(
                     self.socket.recv_multipart(0)?.pop().unwrap_or_default(),
                 ));
             }
             if !items[1].is_readable() {
-                return Ok(Happening::Nothing);
+                return Ok(Activity::Nothing);
             }
             let event = SocketEvent::HANDSHAKE_SUCCEEDED.to_raw().to_ne_bytes();
             self.connected = self
@@ -147,21 +147,21 @@ impl Line {
                 .recv_multipart(0)?
                 .first()
                 .is_some_and(|frame| frame.starts_with(&event));
-            Ok(if self.connected { Happening::Connected } else { Happening::Disconnected })
+            Ok(if self.connected { Activity::Connected } else { Activity::Disconnected })
         };
         uninterrupted(&mut next).context(|| "the connection failed")
     }
 
     /// False when the time runs out first.
-    pub(crate) fn await_connection(&mut self, patience: Duration) -> Result<bool> {
-        let end = Instant::now() + patience;
+    pub(crate) fn await_connection(&mut self, timeout: Duration) -> Result<bool> {
+        let end = Instant::now() + timeout;
         loop {
             let left = if self.connected {
                 Duration::ZERO
             } else {
                 end.saturating_duration_since(Instant::now())
             };
-            if let Happening::Nothing = self.next(left)? {
+            if let Activity::Nothing = self.next(left)? {
                 return Ok(self.connected);
             }
         }
@@ -173,34 +173,34 @@ pub struct Requester {
     address: Address,
     ipv6: bool,
     /// A socket that missed a reply is of no more use.
-    line: Option<Line>,
+    line: Option<MonitoredSocket>,
 }
 
 impl Requester {
     /// How long a master may take to accept a connection.
-    const REACH: Duration = Duration::from_secs(5);
+    const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
     pub fn new(address: Address, ipv6: bool) -> Self {
         Self { address, ipv6, line: None }
     }
 
-    pub fn exchange(&mut self, request: &[u8], patience: Duration) -> Result<Vec<u8>> {
+    pub fn exchange(&mut self, request: &[u8], timeout: Duration) -> Result<Vec<u8>> {
         let address = &self.address;
         let mut line = match self.line.take() {
             Some(line) => line,
-            None => Line::open(zmq::REQ, address, self.ipv6)?,
+            None => MonitoredSocket::open(zmq::REQ, address, self.ipv6)?,
         };
-        if !line.await_connection(Self::REACH.min(patience))? {
+        if !line.await_connection(Self::CONNECT_TIMEOUT.min(timeout))? {
             bail!("the master at {address} cannot be reached");
         }
         uninterrupted(|| line.socket.send(request, 0)).context(|| "cannot send")?;
-        match line.next(patience)? {
-            Happening::Message(reply) => {
+        match line.next(timeout)? {
+            Activity::Message(reply) => {
                 self.line = Some(line);
                 Ok(reply)
             }
-            Happening::Nothing => {
-                Err(error!("the master at {address} did not answer in {patience:?}"))
+            Activity::Nothing => {
+                Err(error!("the master at {address} did not answer in {timeout:?}"))
             }
             _ => Err(error!("the master at {address} closed the connection")),
         }

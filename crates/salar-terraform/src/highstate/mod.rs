@@ -8,7 +8,7 @@ use api::{Api, Login};
 use salar_data::{self as data, Result, bail, error};
 
 use crate::interrupt::Interrupt;
-use crate::resource::{Problems, Resource, Surroundings};
+use crate::resource::{Problems, ProviderContext, Resource};
 use crate::results::{self, fit_to_show, unexpected};
 use crate::schema::{Attribute, Block, FLAG, MAP, NUMBER, TEXT};
 use crate::value::Value;
@@ -61,7 +61,7 @@ impl Resource for Highstate {
         }
     }
 
-    fn apply(&self, cx: &Surroundings, state: &mut Value, planned: &Value) -> Result<()> {
+    fn apply(&self, cx: &ProviderContext, state: &mut Value, planned: &Value) -> Result<()> {
         let mut applied = planned.clone();
         if state.is_null() {
             applied.set("jid", run(planned, &cx.interrupt, &|line| log::info!("{line}"))?);
@@ -139,9 +139,9 @@ impl Job<'_> {
 
     fn log_in(&mut self) -> Result<()> {
         self.note("logging in".into());
-        let patience = Instant::now() + STARTING;
+        let deadline = Instant::now() + STARTING;
         while let Err(outage) = self.api.log_in()? {
-            if Instant::now() > patience {
+            if Instant::now() > deadline {
                 return Err(outage);
             }
             self.note(format!("waiting for the master: {outage}"));

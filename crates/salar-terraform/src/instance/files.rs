@@ -7,7 +7,7 @@ use salar_data::{Result, bail, error};
 use salar_host::{Attributes, Host};
 use salar_incus::{Description, FileKind, Instance, Status};
 
-use crate::resource::{Problems, Surroundings};
+use crate::resource::{Problems, ProviderContext};
 use crate::schema::{Attribute, Block, FLAG, NUMBER, TEXT};
 use crate::value::Value;
 
@@ -135,7 +135,7 @@ pub fn remove_old(instance: &Instance, state: &mut Value, planned: &Value) -> Re
 
 /// Writes those that are new or have changed.
 pub fn push_new(
-    cx: &Surroundings,
+    cx: &ProviderContext,
     instance: &Instance,
     state: &mut Value,
     planned: &Value,

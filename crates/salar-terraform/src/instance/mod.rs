@@ -1,7 +1,7 @@
 //! `salar_instance`: a container or a virtual machine on Incus or LXD.
 
 mod files;
-mod life;
+mod lifecycle;
 mod settings;
 
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use std::sync::Arc;
 use salar_data::{self as data, Map, Result, bail};
 use salar_incus::{Addresses, Client, Description, Flavour, Instance};
 
-use crate::resource::{Plan, Problems, Resource, Surroundings};
+use crate::resource::{Plan, Problems, ProviderContext, Resource};
 use crate::schema::{Attribute, Block, FLAG, LIST, MAP, TEXT};
 use crate::value::Value;
 
@@ -85,7 +85,7 @@ impl Resource for Instances {
         files::validate(config, problems);
     }
 
-    fn plan(&self, cx: &Surroundings, plan: &mut Plan) -> Result<()> {
+    fn plan(&self, cx: &ProviderContext, plan: &mut Plan) -> Result<()> {
         let Plan { config, prior, planned, private } = plan;
         planned.set("server", cx.flavour.name());
         // An instance stays where it is when the client's default changes. It moves to the default
@@ -116,7 +116,7 @@ impl Resource for Instances {
         names
     }
 
-    fn read(&self, cx: &Surroundings, state: &mut Value, _: &mut Problems) -> Result<()> {
+    fn read(&self, cx: &ProviderContext, state: &mut Value, _: &mut Problems) -> Result<()> {
         let (instance, host, mut fresh) = (locate(cx, state)?, cx.host.clone(), state.clone());
         *state = cx.interrupt.during(move || {
             let Some(found) = find(&instance)? else { return Ok(Value::Null) };
@@ -128,9 +128,9 @@ impl Resource for Instances {
         Ok(())
     }
 
-    fn apply(&self, cx: &Surroundings, state: &mut Value, planned: &Value) -> Result<()> {
+    fn apply(&self, cx: &ProviderContext, state: &mut Value, planned: &Value) -> Result<()> {
         let instance = locate(cx, planned)?;
-        let work = if state.is_null() { life::create } else { life::update };
+        let work = if state.is_null() { lifecycle::create } else { lifecycle::update };
         work(cx, &instance, state, planned)?;
         let mut observed = planned.clone();
         observe(&instance, &instance.describe()?, &mut observed)?;
@@ -141,11 +141,11 @@ impl Resource for Instances {
         Ok(())
     }
 
-    fn destroy(&self, cx: &Surroundings, state: &Value) -> Result<()> {
-        life::destroy(cx, &locate(cx, state)?)
+    fn destroy(&self, cx: &ProviderContext, state: &Value) -> Result<()> {
+        lifecycle::destroy(cx, &locate(cx, state)?)
     }
 
-    fn import(&self, cx: &Surroundings, id: &str) -> Result<Value> {
+    fn import(&self, cx: &ProviderContext, id: &str) -> Result<Value> {
         let schema = self.schema();
         let mut state = schema.complete(&schema.blank(), &Value::Null);
         state.set("server", cx.flavour.name());
@@ -176,7 +176,7 @@ pub fn flavour(server: &Value) -> Flavour {
 }
 
 fn client(
-    cx: &Surroundings,
+    cx: &ProviderContext,
     flavour: Flavour,
     remote: Option<&str>,
     project: Option<&str>,
@@ -184,7 +184,7 @@ fn client(
     Client::new(&cx.host, &Map::new(), flavour, remote.map(|it| it.trim_end_matches(':')), project)
 }
 
-fn locate(cx: &Surroundings, state: &Value) -> Result<Instance> {
+fn locate(cx: &ProviderContext, state: &Value) -> Result<Instance> {
     let (remote, project) = (state["remote"].text(), state["project"].text());
     let client = client(cx, flavour(&state["server"]), remote, project)?;
     Instance::new(Arc::new(client), state["name"].text().unwrap_or_default())

@@ -3,8 +3,8 @@ use std::sync::Arc;
 
 use salar_data::{Args, Context, Map, Result, Severity, Value, bail, map};
 use salar_engine::Session;
-use salar_fleet::job::{Aim, Answer, Work};
-use salar_fleet::minion::{Visit, has_master};
+use salar_fleet::job::{Answer, Target, Work};
+use salar_fleet::minion::{CallSession, has_master};
 use salar_host::Host;
 
 use super::exit_status;
@@ -86,10 +86,10 @@ impl Call {
         let host = Host::new();
         let opts = self.configuration(&host)?;
         let (printer, mut sink) = self.output.open(&opts)?;
-        let (session, visit) = if has_master(&opts) {
+        let (session, call_session) = if has_master(&opts) {
             config::settle_id(&host, &opts);
-            let visit = Visit::open(&platform(Arc::new(Log)), opts)?;
-            (visit.session.clone(), Some(visit))
+            let call_session = CallSession::open(&platform(Arc::new(Log)), opts)?;
+            (call_session.session.clone(), Some(call_session))
         } else {
             (crate::session::local(host, opts, Arc::new(Log))?, None)
         };
@@ -131,10 +131,10 @@ impl Call {
         let printed = printer
             .print(&shown, Format::of_function(&function))
             .and_then(|text| sink.write(&text));
-        if let Some((visit, (_, answer))) =
-            visit.filter(|_| self.placement.is_here()).zip(returns.first())
+        if let Some((call_session, (_, answer))) =
+            call_session.filter(|_| self.placement.is_here()).zip(returns.first())
         {
-            visit.report(&Work::one(&function, args), answer);
+            call_session.report(&Work::one(&function, args), answer);
         }
         // The process is about to end, which frees them faster.
         std::mem::forget((shown, returns, session));
@@ -153,8 +153,9 @@ impl Call {
         function: &str,
         args: Args,
     ) -> Result<(String, u8)> {
-        let (aim, work) = (Aim::new(&self.tgt, &self.tgt_type)?, Work::one(function, args));
-        let answers = salar_fleet::resource::call(&platform(Arc::new(Log)), session, &aim, &work)?;
+        let (target, work) = (Target::new(&self.tgt, &self.tgt_type)?, Work::one(function, args));
+        let answers =
+            salar_fleet::resource::call(&platform(Arc::new(Log)), session, &target, &work)?;
         let own = session.id();
         let each: Vec<_> = answers
             .iter()

@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 
 use salar_data::{Context, Map, Result, Value};
-use salar_fleet::minion::Assignment;
+use salar_fleet::minion::JobInput;
 use salar_fleet::{FIELDS, quoted};
 use salar_host::{Host, HostMut};
 
@@ -121,7 +121,7 @@ fn remember_id(host: &Host, opts: &Map) -> Result<()> {
 
 /// `salar job`
 pub fn job() -> Result<u8> {
-    let assignment = Assignment::read(std::io::stdin())?;
-    journal::start(&assignment.opts(), format!(" jid={}", quoted(&assignment.jid())))?;
-    assignment.carry_out(&platform(Arc::new(Witness))).map(|()| 0)
+    let job_input = JobInput::read(std::io::stdin())?;
+    journal::start(&job_input.opts(), format!(" jid={}", quoted(&job_input.jid())))?;
+    job_input.run(&platform(Arc::new(Witness))).map(|()| 0)
 }

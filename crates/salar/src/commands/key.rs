@@ -2,9 +2,9 @@ use std::path::PathBuf;
 
 use anstyle::AnsiColor;
 use salar_data::{Context, Map, Result, Value, bail};
-use salar_fleet::Office;
+use salar_fleet::MasterData;
 use salar_fleet::client::Client;
-use salar_fleet::keys::{Standing, Verdict, check_id, create_pair};
+use salar_fleet::keys::{KeyAction, KeyState, check_id, create_pair};
 use salar_host::Host;
 
 use crate::config::Role;
@@ -122,24 +122,26 @@ impl Key {
         if action.rotate {
             return Client::connect(&opts)?.rotate().map(|()| 0);
         }
-        let office = Office::new(opts)?;
-        let verdicts = [
-            (Verdict::Accept, glob(&action.accept, action.accept_all)),
-            (Verdict::Reject, glob(&action.reject, action.reject_all)),
-            (Verdict::Delete, glob(&action.delete, action.delete_all)),
+        let master_data = MasterData::new(opts)?;
+        let changes = [
+            (KeyAction::Accept, glob(&action.accept, action.accept_all)),
+            (KeyAction::Reject, glob(&action.reject, action.reject_all)),
+            (KeyAction::Delete, glob(&action.delete, action.delete_all)),
         ];
-        if let Some((verdict, Some(pattern))) =
-            verdicts.into_iter().find(|(_, pattern)| pattern.is_some())
+        if let Some((change, Some(pattern))) =
+            changes.into_iter().find(|(_, pattern)| pattern.is_some())
         {
-            return self.decide(&office, verdict, pattern, &printer, &mut sink);
+            return self.change_keys(&master_data, change, pattern, &printer, &mut sink);
         }
         let keys = match (
             glob(&action.print, action.print_all),
             glob(&action.finger, action.finger_all),
         ) {
-            (Some(pattern), _) => office.key_texts(pattern)?,
-            (_, Some(pattern)) => office.fingerprints(pattern, None)?,
-            _ => office.list_keys(Standing::named(action.list.as_deref().unwrap_or("all"))?)?,
+            (Some(pattern), _) => master_data.key_texts(pattern)?,
+            (_, Some(pattern)) => master_data.fingerprints(pattern, None)?,
+            _ => {
+                master_data.list_keys(KeyState::named(action.list.as_deref().unwrap_or("all"))?)?
+            }
         };
         let text = render(&keys, &printer, sink.paint)?;
         self.tell(&mut sink, &text).map(|()| 0)
@@ -149,21 +151,21 @@ impl Key {
         if self.quiet { Ok(()) } else { sink.write(text) }
     }
 
-    fn decide(
+    fn change_keys(
         &self,
-        office: &Office,
-        verdict: Verdict,
+        master_data: &MasterData,
+        action: KeyAction,
         pattern: &str,
         printer: &Printer,
         sink: &mut Sink,
     ) -> Result<u8> {
-        let among = verdict.reach(
+        let among = action.applicable_states(
             self.include_all || self.include_accepted,
             self.include_all || self.include_rejected,
             self.include_denied,
         );
-        let chosen = office.choose_keys(pattern, &among)?;
-        let done = format!("{}ed", verdict.verb().trim_end_matches('e'));
+        let chosen = master_data.choose_keys(pattern, &among)?;
+        let done = format!("{}ed", action.verb().trim_end_matches('e'));
         if chosen.0.is_empty() {
             // Scripts accept keys again and again, so as in Salt this is no failure.
             return self
@@ -181,10 +183,10 @@ impl Key {
         );
         if self.yes {
             self.tell(sink, &list)?;
-        } else if !agrees(&list, verdict != Verdict::Delete)? {
+        } else if !agrees(&list, action != KeyAction::Delete)? {
             return Ok(0);
         }
-        office.decide(verdict, &chosen)?;
+        master_data.change_keys(action, &chosen)?;
         let lines: String = chosen
             .0
             .values()

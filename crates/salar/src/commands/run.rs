@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use salar_data::{Result, Severity, Value, error};
-use salar_fleet::Office;
+use salar_fleet::MasterData;
 use salar_fleet::client::operator;
 use salar_fleet::job::Answer;
 use salar_fleet::runners::{self, Family};
@@ -52,7 +52,7 @@ impl Run {
         let args = self.reading.parse_yaml(&self.arguments)?;
         let user = operator();
         salar_fleet::assume_user(&opts)?;
-        let session = Office::new(opts)?.session(&platform(Arc::new(Log)))?;
+        let session = MasterData::new(opts)?.session(&platform(Arc::new(Log)))?;
         runners::print_events_with(&session, console::print_while_read);
         let run = runners::Run::begin(session, Family::Runner, function, args, &user)?;
         self.show_jid.then(|| console::print_error(&format!("jid: {}\n", run.jid)));

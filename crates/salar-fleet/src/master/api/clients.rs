@@ -9,10 +9,10 @@ use super::Api;
 use super::acl::Reach;
 use super::login::User;
 use super::message::{Fault, Outcome};
-use crate::client::{Batch, Client, Manner, Order, Returned, Silence};
+use crate::client::{Batch, Client, NoReturn, Options, Order, Returned};
 use crate::daemon::spawn;
 use crate::fields::Fields;
-use crate::job::{Aim, Answer, Work, pack_arguments, stamp, unpack_arguments, with_named};
+use crate::job::{Answer, Target, Work, pack_arguments, stamp, unpack_arguments, with_named};
 use crate::runners::{Family, Run};
 
 pub(super) const CLIENTS: [&str; 8] = [
@@ -46,7 +46,7 @@ const LOCAL_FIELDS: &[&str] = &[
 
 /// A command that has been read and allowed, and not yet run.
 pub(super) enum Cleared {
-    Local { order: Order, manner: Manner, waits: bool, full: bool },
+    Local { order: Order, options: Options, waits: bool, full: bool },
     Master { family: Family, function: String, args: Args, user: String, waits: bool, full: bool },
 }
 
@@ -97,8 +97,8 @@ impl Api {
         let (waits, full) =
             (variant != "async", command.field_or("full_return", false).map_err(Fault::bad)?);
         if kind == "local" {
-            let (order, manner) = self.read_local(user, command, variant).map_err(Fault::bad)?;
-            return Ok(Cleared::Local { order: self.confine(user, order)?, manner, waits, full });
+            let (order, options) = self.read_local(user, command, variant).map_err(Fault::bad)?;
+            return Ok(Cleared::Local { order: self.confine(user, order)?, options, waits, full });
         }
         let family = if kind == "runner" { Family::Runner } else { Family::Wheel };
         let [function, list, named, ..] = ["fun", "arg", "kwarg", "full_return", "http_timeout"]
@@ -121,7 +121,7 @@ impl Api {
         Ok(Cleared::Master { family, function, args, user: user.name.clone(), waits, full })
     }
 
-    fn read_local(&self, user: &User, command: &Map, variant: &str) -> Result<(Order, Manner)> {
+    fn read_local(&self, user: &User, command: &Map, variant: &str) -> Result<(Order, Options)> {
         if let Some((name, _)) = command.entries().iter().find(|(name, value)| {
             value.is_truthy() && !LOCAL_FIELDS.contains(&name.to_str().as_str())
         }) {
@@ -139,11 +139,11 @@ impl Api {
             }
             Some(_) => bail!("`kwarg` cannot go with several functions"),
         };
-        let usual = Manner::new(self.master.opts(), command.field("timeout")?)?;
+        let usual = Options::new(self.master.opts(), command.field("timeout")?)?;
         let batch = command
             .field::<Option<String>>("batch")?
             .or_else(|| (variant == "batch").then(|| "10%".into()));
-        let manner = Manner {
+        let options = Options {
             gather: command.field::<Option<_>>("gather_job_timeout")?.or(usual.gather),
             batch: batch.as_deref().map(Batch::parse).transpose()?,
             batch_wait: command.field_or("batch_wait", usual.batch_wait)?,
@@ -151,22 +151,22 @@ impl Api {
             subset: command.field::<Option<_>>("subset")?.or((variant == "subset").then_some(3)),
             ..usual
         };
-        if variant == "async" && (manner.batch.is_some() || manner.subset.is_some()) {
+        if variant == "async" && (options.batch.is_some() || options.subset.is_some()) {
             bail!("`local_async` takes no `batch` and no `subset`");
         }
-        let aim = Aim::read(command)?;
-        self.master.office.target(&aim)?;
+        let target = Target::read(command)?;
+        self.master.data.matcher(&target)?;
         Ok((
-            Order { aim, work, user: user.name.clone(), metadata: command.get("metadata") },
-            manner,
+            Order { target, work, user: user.name.clone(), metadata: command.get("metadata") },
+            options,
         ))
     }
 
     /// For a user with rights on only some minions, the job goes to the very ids that were checked:
     /// a minion decides for itself whether it has a grain.
     fn confine(&self, user: &User, order: Order) -> Outcome<Order> {
-        let ids = |aim: Aim| -> Result<BTreeSet<String>> {
-            let ping = Order { aim, work: order.work.ping(), ..order.clone() };
+        let ids = |target: Target| -> Result<BTreeSet<String>> {
+            let ping = Order { target, work: order.work.ping(), ..order.clone() };
             Ok(Client::connect(self.master.opts())?.preview(&ping)?.minions.into_iter().collect())
         };
         let mut wanted = None;
@@ -174,31 +174,31 @@ impl Api {
             let Reach::Within(targets) = user.rights.on_minions(&function, &args) else { continue };
             let mut beyond = match &wanted {
                 Some(wanted) => BTreeSet::clone(wanted),
-                None => wanted.insert(ids(order.aim.clone())?).clone(),
+                None => wanted.insert(ids(order.target.clone())?).clone(),
             };
-            for target in &targets {
-                let allowed = self.master.office.known(&Aim::new(target, "compound")?)?;
+            for matcher in &targets {
+                let allowed = self.master.data.known(&Target::new(matcher, "compound")?)?;
                 beyond.retain(|id| !allowed.contains(id));
             }
             if targets.is_empty() || !beyond.is_empty() {
                 return Err(forbidden(&format!("call `{function}` in this way on that target")));
             }
         }
-        Ok(Order { aim: wanted.map_or(order.aim.clone(), Aim::list), ..order })
+        Ok(Order { target: wanted.map_or(order.target.clone(), Target::list), ..order })
     }
 
     /// The items that it adds to `return`.
     pub(super) fn perform(&self, cleared: Cleared) -> Result<Vec<Value>> {
         let (family, function, args, user, waits, full) = match cleared {
-            Cleared::Local { order, manner, waits, full } => {
-                return self.on_minions(&order, &manner, waits, full);
+            Cleared::Local { order, options, waits, full } => {
+                return self.on_minions(&order, &options, waits, full);
             }
             Cleared::Master { family, function, args, user, waits, full } => {
                 (family, function, args, user, waits, full)
             }
         };
         let run = Run::begin(
-            self.master.office.session(&self.master.platform)?,
+            self.master.data.session(&self.master.platform)?,
             family,
             &function,
             args,
@@ -228,7 +228,7 @@ impl Api {
     fn on_minions(
         &self,
         order: &Order,
-        manner: &Manner,
+        options: &Options,
         waits: bool,
         full: bool,
     ) -> Result<Vec<Value>> {
@@ -243,17 +243,17 @@ impl Api {
                     .into(),
             ]);
         }
-        let mut returns = client.collect(order, manner)?;
-        if returns.iter().all(|one| one.silence == Some(Silence::Unknown)) {
+        let mut returns = client.collect(order, options)?;
+        if returns.iter().all(|one| one.no_return == Some(NoReturn::Unknown)) {
             returns.clear();
         }
-        let entry = |Returned { id, jid, value, retcode, out, silence }: Returned| {
-            let whole = map! { "ret" => &value, "retcode" => retcode, "jid" => jid.filter(|_| silence.is_none()), "out" => out };
+        let entry = |Returned { id, jid, value, retcode, out, no_return }: Returned| {
+            let whole = map! { "ret" => &value, "retcode" => retcode, "jid" => jid.filter(|_| no_return.is_none()), "out" => out };
             whole.edit(|fields| fields.retain(|key, value| *key == "ret" || !value.is_none()));
             (id, if full { whole.into() } else { value })
         };
         let entries = returns.into_iter().map(entry);
-        Ok(match manner.batch {
+        Ok(match options.batch {
             Some(_) => entries.map(|(id, value)| map! { id => value }.into()).collect(),
             None => vec![entries.collect::<Map>().into()],
         })

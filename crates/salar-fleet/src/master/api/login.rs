@@ -14,7 +14,7 @@ use super::message::{Fault, Outcome, Request};
 use super::{Api, backends};
 use crate::fields::Fields;
 use crate::job::now;
-use crate::master::metrics::Counted;
+use crate::master::metrics::Counter;
 use crate::note::note;
 
 /// What a wrong password costs its address.
@@ -98,7 +98,7 @@ impl Api {
         };
         let groups = self.throttle.attempt(request.peer, verify)?;
         if groups.is_none() {
-            self.master.count(Counted::FailedLogin);
+            self.master.count(Counter::FailedLogin);
             // People type their passwords into the wrong field, so not even the name is logged.
             note!(Warn, "a login failed", peer = request.peer);
         }
@@ -107,7 +107,7 @@ impl Api {
 
     pub(super) fn by_token(&self, token: Option<&str>, purpose: Purpose) -> Outcome<User> {
         let found =
-            token.map(|token| self.master.office.store()?.token(token)).transpose()?.flatten();
+            token.map(|token| self.master.data.store()?.token(token)).transpose()?.flatten();
         match found.filter(|found| purpose == Purpose::Session || !found.flag("session")) {
             Some(found) => {
                 Ok(self.user(found.field("name")?, found.field("eauth")?, found.field("groups")?))
@@ -138,7 +138,7 @@ impl Api {
                 .field_or("token_expire", Duration::from_secs(43_200))?
                 .as_secs_f64();
         let kept = map! { "name" => &user.name, "eauth" => &user.backend, "groups" => user.groups.clone(), "session" => purpose == Purpose::Session };
-        self.master.office.store()?.add_token(&token, expire, &kept)?;
+        self.master.data.store()?.add_token(&token, expire, &kept)?;
         Ok(
             map! { "token" => token, "expire" => expire, "start" => start, "eauth" => &user.backend },
         )

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use salar_data::{Context, Map, Result, Value};
 
 use super::Master;
-use crate::daemon::Life;
+use crate::daemon::Daemon;
 use crate::fields::Fields;
 use crate::note::note;
 
@@ -37,7 +37,7 @@ struct Api {
     throttle: login::Throttle,
 }
 
-pub(super) fn start(life: &Life, master: &Arc<Master>) -> Result<()> {
+pub(super) fn start(daemon: &Daemon, master: &Arc<Master>) -> Result<()> {
     let Some(settings) = master.opts().field::<Option<Map>>("rest_cherrypy")? else {
         return Ok(());
     };
@@ -54,5 +54,5 @@ pub(super) fn start(life: &Life, master: &Arc<Master>) -> Result<()> {
     let api =
         Arc::new(Api { master: master.clone(), settings, throttle: login::Throttle::default() });
     let server = server::Server::bind(api).context(|| "`rest_cherrypy`")?;
-    life.vital("api", move || server.run())
+    daemon.spawn("api", move || server.run())
 }

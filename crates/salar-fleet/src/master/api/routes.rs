@@ -12,7 +12,7 @@ use super::server::Body;
 use crate::client::{Client, Event};
 use crate::daemon::spawn;
 use crate::fields::Fields;
-use crate::master::metrics::Counted;
+use crate::master::metrics::Counter;
 use crate::note::note;
 
 /// Headers and fields that may hold a secret, and so stay out of a hook's event.
@@ -32,7 +32,7 @@ fn segment(text: &str) -> String {
 
 impl Api {
     pub(super) fn answer(&self, request: &Request) -> Response {
-        self.master.count(Counted::ApiRequest);
+        self.master.count(Counter::ApiRequest);
         let outcome = self.route(request);
         let (method, path) = (&request.head.method, request.head.uri.path());
         match &outcome {
@@ -95,7 +95,7 @@ impl Api {
             }
             ("POST", ["logout"]) => {
                 session()?;
-                self.master.office.store()?.remove_token(request.token().unwrap_or_default())?;
+                self.master.data.store()?.remove_token(request.token().unwrap_or_default())?;
                 Ok(with_header(request.reply(200, map! { "return" => "Your token has been cleared" })?, "set-cookie", "session_id=; Max-Age=0; Path=/"))
             }
             ("GET", ["minions", id @ ..]) if id.len() <= 1 => {
@@ -143,7 +143,7 @@ impl Api {
     fn health(&self) -> Outcome<Response> {
         let checked = self
             .master
-            .office
+            .data
             .store()
             .and_then(|store| store.job(""))
             .and_then(|_| Client::connect(self.master.opts()));
@@ -270,8 +270,8 @@ impl Api {
         let (mut client, (sender, pieces)) =
             (Client::connect(self.master.opts())?, tokio::sync::mpsc::channel(64));
         client.watch("*")?;
-        let (office, token) =
-            (self.master.office.clone(), request.token().unwrap_or_default().to_owned());
+        let (master_data, token) =
+            (self.master.data.clone(), request.token().unwrap_or_default().to_owned());
         let mut pump = move || -> Result<()> {
             let (mut piece, mut checked) = (Some("retry: 400\n".to_owned()), Instant::now());
             while piece.is_none_or(|piece| sender.blocking_send(piece).is_ok())
@@ -280,7 +280,7 @@ impl Api {
                 let event = client.next_event(Duration::from_secs(1))?;
                 if checked.elapsed() >= Duration::from_secs(1) {
                     checked = Instant::now();
-                    if office.store()?.token(&token)?.is_none() {
+                    if master_data.store()?.token(&token)?.is_none() {
                         break;
                     }
                 }

@@ -2,7 +2,7 @@ use salar_data::{Args, Map, Result, Value, map};
 use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
-use super::reach::{Reach, some_names};
+use super::targeting::{Targeting, some_names};
 use crate::job::Work;
 
 /// Call a function on minions. It fails where the function fails or returns false.
@@ -11,7 +11,7 @@ pub struct Function {
     /// The function.
     name: String,
     #[arg(flatten)]
-    reach: Reach,
+    targeting: Targeting,
     /// Its arguments. Text is split at spaces.
     #[arg(default)]
     arg: Value,
@@ -38,15 +38,15 @@ impl State for Function {
             || self.arg.one_or_many(),
             |text| text.split_whitespace().map(Value::from).collect(),
         );
-        let returns = self.reach.run(
+        let returns = self.targeting.run(
             cx,
             Work::one(&self.name, Args { positional, ..Args::from_map(&self.kwarg) }),
             true,
         )?;
         let (counted, silent): (Vec<_>, Vec<_>) =
-            returns.iter().partition(|one| self.expect_minions || one.silence.is_none());
+            returns.iter().partition(|one| self.expect_minions || one.no_return.is_none());
         let mut failed = Vec::new();
-        for one in counted.iter().filter(|one| !self.reach.forgives(&one.id)) {
+        for one in counted.iter().filter(|one| !self.targeting.forgives(&one.id)) {
             let judge = |function: &String| {
                 cx.session
                     .call(function, Args::new().arg(&one.value))

@@ -1,7 +1,7 @@
 mod function;
-mod reach;
 mod runner;
 mod state;
+mod targeting;
 mod wait;
 
 use salar_engine::{Module, state};

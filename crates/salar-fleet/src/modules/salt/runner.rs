@@ -2,13 +2,13 @@ use salar_data::{Result, map};
 use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
-use crate::runners::{Errand, Family};
+use crate::runners::{Family, NestedCall};
 
 /// Call a runner, or a wheel function, on the master.
 #[derive(Arguments)]
 pub struct Runner<const WHEEL: bool> {
     #[arg(flatten)]
-    errand: Errand,
+    nested_call: NestedCall,
 }
 
 impl<const WHEEL: bool> Runner<WHEEL> {
@@ -20,20 +20,23 @@ impl<const WHEEL: bool> State for Runner<WHEEL> {
 
     fn check(&self, cx: &Step) -> Result<Plan<()>> {
         self.lint(cx).map(|()| {
-            Plan::change((), Outcome::pending(format!("`{}` would be called", self.errand.name)))
-                .unpredictable()
+            Plan::change(
+                (),
+                Outcome::pending(format!("`{}` would be called", self.nested_call.name)),
+            )
+            .unpredictable()
         })
     }
 
     fn apply(&self, (): (), cx: &Step, _: &HostMut) -> Result<Outcome> {
-        let answer = self.errand.run(cx.session, Self::FAMILY)?;
+        let answer = self.nested_call.run(cx.session, Self::FAMILY)?;
         let good = answer.retcode == 0 && answer.value.get("Error").is_none();
         let comment =
-            format!("`{}` {}", self.errand.name, if good { "was called" } else { "failed" });
+            format!("`{}` {}", self.nested_call.name, if good { "was called" } else { "failed" });
         Ok(Outcome::new(Some(good), comment).changes(map! { "return" => answer.value }))
     }
 
     fn lint(&self, _: &Step) -> Result<()> {
-        Self::FAMILY.registry().function(&self.errand.name).map(drop)
+        Self::FAMILY.registry().function(&self.nested_call.name).map(drop)
     }
 }

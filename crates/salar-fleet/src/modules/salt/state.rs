@@ -2,7 +2,7 @@ use salar_data::{Args, Map, Result, Value, bail, map};
 use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
-use super::reach::{Reach, some_names};
+use super::targeting::{Targeting, some_names};
 use crate::client::Returned;
 use crate::fields::Fields;
 use crate::job::Work;
@@ -14,7 +14,7 @@ pub struct Apply {
     #[arg(name = "name")]
     _name: Value,
     #[arg(flatten)]
-    reach: Reach,
+    targeting: Targeting,
     /// Apply what the top file gives each.
     #[arg(default)]
     highstate: bool,
@@ -85,10 +85,12 @@ impl Apply {
     }
 
     fn run(&self, cx: &Step, dry: bool) -> Result<Outcome> {
-        let mut returns = self.reach.run(cx, self.work(dry)?, self.expect_minions)?;
-        returns.retain(|one| self.expect_minions || one.silence.is_none());
-        let failed: Vec<_> =
-            returns.iter().filter(|one| has_failed(one) && !self.reach.forgives(&one.id)).collect();
+        let mut returns = self.targeting.run(cx, self.work(dry)?, self.expect_minions)?;
+        returns.retain(|one| self.expect_minions || one.no_return.is_none());
+        let failed: Vec<_> = returns
+            .iter()
+            .filter(|one| has_failed(one) && !self.targeting.forgives(&one.id))
+            .collect();
         let (shown, still): (Vec<_>, Vec<_>) =
             returns.iter().partition(|one| has_failed(one) || has_changed(one));
         let outcome = if failed.len() > self.allow_fail {

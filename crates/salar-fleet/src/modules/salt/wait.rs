@@ -4,11 +4,11 @@ use salar_data::{Args, Map, Prerequisite, Result, Value, bail, map};
 use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
-use crate::Office;
-use crate::client::{Client, Manner, Silence};
+use crate::MasterData;
+use crate::client::{Client, NoReturn, Options};
 use crate::fields::Fields;
-use crate::job::{Aim, Work};
-use crate::keys::Standing;
+use crate::job::{Target, Work};
+use crate::keys::KeyState;
 use crate::runners::order;
 
 /// Wait until an event has come for each of some ids.
@@ -41,7 +41,7 @@ impl State for ForEvent {
     }
 
     fn apply(&self, (): (), cx: &Step, _: &HostMut) -> Result<Outcome> {
-        let mut client = Client::connect(&Office::of(cx.session)?.opts)?;
+        let mut client = Client::connect(&MasterData::of(cx.session)?.opts)?;
         client.watch(&self.name)?;
         let (end, mut awaited, mut seen) =
             (Instant::now() + self.timeout, self.id_list.one_or_many(), Vec::new());
@@ -88,13 +88,20 @@ pub struct ForMinion {
 
 impl ForMinion {
     /// `None` when it answers.
-    fn ping(&self, cx: &Step, office: &Office, patience: Duration) -> Result<Option<Silence>> {
-        let ping = order(cx.session, Aim::list([&self.name]), Work::one("test.ping", Args::new()));
-        let manner = Manner::new(&office.opts, Some(patience.max(Duration::from_secs(1))))?.brief();
-        Ok(Client::connect(&office.opts)?
-            .collect(&ping, &manner)?
+    fn ping(
+        &self,
+        cx: &Step,
+        master_data: &MasterData,
+        timeout: Duration,
+    ) -> Result<Option<NoReturn>> {
+        let ping =
+            order(cx.session, Target::list([&self.name]), Work::one("test.ping", Args::new()));
+        let options =
+            Options::new(&master_data.opts, Some(timeout.max(Duration::from_secs(1))))?.brief();
+        Ok(Client::connect(&master_data.opts)?
+            .collect(&ping, &options)?
             .first()
-            .map_or(Some(Silence::Unknown), |one| one.silence))
+            .map_or(Some(NoReturn::Unknown), |one| one.no_return))
     }
 }
 
@@ -106,25 +113,25 @@ impl State for ForMinion {
     }
 
     fn rehearse(&self, (): (), cx: &Step) -> Result<Outcome> {
-        Ok(match self.ping(cx, &*Office::of(cx.session)?, self.interval.min(self.timeout))? {
+        Ok(match self.ping(cx, &*MasterData::of(cx.session)?, self.interval.min(self.timeout))? {
             None => Outcome::success(format!("`{}` answers", self.name)),
             Some(_) => Outcome::pending(format!("It would wait for `{}`", self.name)),
         })
     }
 
     fn apply(&self, (): (), cx: &Step, _: &HostMut) -> Result<Outcome> {
-        let (office, name, end) =
-            (Office::of(cx.session)?, &self.name, Instant::now() + self.timeout);
+        let (master_data, name, end) =
+            (MasterData::of(cx.session)?, &self.name, Instant::now() + self.timeout);
         let left = || end.saturating_duration_since(Instant::now());
-        let mut starts = Client::connect(&office.opts)?;
+        let mut starts = Client::connect(&master_data.opts)?;
         starts.watch(&format!("salt/minion/{name}/start"))?;
         loop {
-            let why = match self.ping(cx, &office, self.interval.min(left()))? {
+            let why = match self.ping(cx, &master_data, self.interval.min(left()))? {
                 None => return Ok(Outcome::success(format!("`{name}` answers"))),
-                Some(Silence::Unknown) if office.keys.has(Standing::Pending, name) => {
+                Some(NoReturn::Unknown) if master_data.keys.has(KeyState::Pending, name) => {
                     "its key waits to be accepted"
                 }
-                Some(Silence::Unknown) => "the master has no accepted key for it",
+                Some(NoReturn::Unknown) => "the master has no accepted key for it",
                 Some(_) => "its key is accepted, but it is offline",
             };
             if left().is_zero() {

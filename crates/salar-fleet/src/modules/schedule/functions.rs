@@ -1,7 +1,7 @@
 use salar_data::{Map, Result, Value, bail, error, map, time, yaml};
 use salar_engine::{Arguments, Call, Function};
 
-use super::book::{Book, Definition, Keeping, saved};
+use super::editor::{Definition, Schedule, Storage, saved};
 use crate::fields::Fields;
 use crate::minion::local;
 
@@ -10,28 +10,30 @@ fn done(comment: String, changes: Map) -> Value {
 }
 
 #[derive(Arguments)]
-pub struct Manner {
+pub struct Options {
     /// Only say what would change.
     #[arg(default)]
     test: bool,
     #[arg(flatten)]
-    keeping: Keeping,
+    storage: Storage,
 }
 
-impl Manner {
+impl Options {
     /// `change` gives Salt's `changes`.
     fn change(
         &self,
         cx: &Call,
         what: &str,
-        change: impl FnOnce(&Book) -> Result<Map>,
+        change: impl FnOnce(&Schedule) -> Result<Map>,
     ) -> Result<Value> {
         Ok(match self.test {
             true => done(
                 format!("Would have {what}"),
-                change(&Book::read(cx.session, self.keeping.offline)?)?,
+                change(&Schedule::read(cx.session, self.storage.offline)?)?,
             ),
-            false => done(format!("Has {what}"), Book::change(cx.session, &self.keeping, change)?),
+            false => {
+                done(format!("Has {what}"), Schedule::change(cx.session, &self.storage, change)?)
+            }
         })
     }
 }
@@ -58,11 +60,11 @@ pub struct List {
 
 impl Function for List {
     fn call(self, cx: &Call) -> Result<Value> {
-        let book = Book::read(cx.session, self.offline)?;
+        let schedule = Schedule::read(cx.session, self.offline)?;
         let names = match self.source.as_deref() {
-            None => [book.pillar.keys(), book.own.keys()].concat(),
-            Some("opts") => book.own.keys(),
-            Some("pillar") => book.pillar.keys(),
+            None => [schedule.pillar.keys(), schedule.own.keys()].concat(),
+            Some("opts") => schedule.own.keys(),
+            Some("pillar") => schedule.pillar.keys(),
             Some(other) => bail!("`where` is `opts` or `pillar`, not `{other}`"),
         };
         let names =
@@ -71,11 +73,11 @@ impl Function for List {
             .filter_map(|name| {
                 Some((
                     name.clone(),
-                    book.job(&name).filter(|job| self.show_disabled || job.flag("enabled"))?,
+                    schedule.job(&name).filter(|job| self.show_disabled || job.flag("enabled"))?,
                 ))
             })
             .collect();
-        book.own.get("enabled").map(|enabled| jobs.insert("enabled", enabled));
+        schedule.own.get("enabled").map(|enabled| jobs.insert("enabled", enabled));
         if !self.return_yaml {
             return Ok(jobs.into());
         }
@@ -96,19 +98,19 @@ pub struct Add {
     #[arg(flatten)]
     definition: Definition,
     #[arg(flatten)]
-    manner: Manner,
+    options: Options,
 }
 
 impl Function for Add {
     fn call(self, cx: &Call) -> Result<Value> {
-        let Self { name, definition, manner } = &self;
-        manner.change(cx, &format!("added the job `{name}`"), |book| {
-            if book.job(name).is_some() {
+        let Self { name, definition, options } = &self;
+        options.change(cx, &format!("added the job `{name}`"), |schedule| {
+            if schedule.job(name).is_some() {
                 return Err(
                     error!("the schedule has a job `{name}` already").hint("use `schedule.modify`")
                 );
             }
-            book.own.insert(name, definition.to_job(name, None)?);
+            schedule.own.insert(name, definition.to_job(name, None)?);
             Ok(map! { name => "added" })
         })
     }
@@ -123,11 +125,11 @@ pub struct Modify {
 
 impl Function for Modify {
     fn call(self, cx: &Call) -> Result<Value> {
-        let Add { name, definition, manner } = &self.job;
-        manner.change(cx, &format!("replaced the job `{name}`"), |book| {
-            let old = book.existing(name)?;
+        let Add { name, definition, options } = &self.job;
+        options.change(cx, &format!("replaced the job `{name}`"), |schedule| {
+            let old = schedule.existing(name)?;
             let new = definition.to_job(name, Some(&old))?;
-            book.own.insert(name, &new);
+            schedule.own.insert(name, &new);
             Ok(if old == new {
                 Map::new()
             } else {
@@ -143,14 +145,14 @@ pub struct Delete {
     /// The job.
     name: String,
     #[arg(flatten)]
-    manner: Manner,
+    options: Options,
 }
 
 impl Function for Delete {
     fn call(self, cx: &Call) -> Result<Value> {
         let name = &self.name;
-        self.manner.change(cx, &format!("removed the job `{name}`"), |book| {
-            book.remove(name).map(|()| map! { name => "removed" })
+        self.options.change(cx, &format!("removed the job `{name}`"), |schedule| {
+            schedule.remove(name).map(|()| map! { name => "removed" })
         })
     }
 }
@@ -159,15 +161,15 @@ impl Function for Delete {
 #[derive(Arguments)]
 pub struct Purge {
     #[arg(flatten)]
-    manner: Manner,
+    options: Options,
 }
 
 impl Function for Purge {
     fn call(self, cx: &Call) -> Result<Value> {
-        self.manner.change(cx, "removed the jobs", |book| {
-            let names = book.own.keys().into_iter().filter(|name| *name != "enabled");
+        self.options.change(cx, "removed the jobs", |schedule| {
+            let names = schedule.own.keys().into_iter().filter(|name| *name != "enabled");
             Ok(names
-                .inspect(|name| drop(book.own.remove(name)))
+                .inspect(|name| drop(schedule.own.remove(name)))
                 .map(|name| (name, "removed"))
                 .collect())
         })
@@ -180,7 +182,7 @@ pub struct SwitchJob<const ON: bool> {
     /// The job.
     name: String,
     #[arg(flatten)]
-    manner: Manner,
+    options: Options,
 }
 
 pub(super) const fn word(enabled: bool) -> &'static str {
@@ -190,8 +192,8 @@ pub(super) const fn word(enabled: bool) -> &'static str {
 impl<const ON: bool> Function for SwitchJob<ON> {
     fn call(self, cx: &Call) -> Result<Value> {
         let name = &self.name;
-        self.manner.change(cx, &format!("{} the job `{name}`", word(ON)), |book| {
-            book.switch(name, ON).map(|()| map! { name => word(ON) })
+        self.options.change(cx, &format!("{} the job `{name}`", word(ON)), |schedule| {
+            schedule.switch(name, ON).map(|()| map! { name => word(ON) })
         })
     }
 }
@@ -200,13 +202,13 @@ impl<const ON: bool> Function for SwitchJob<ON> {
 #[derive(Arguments)]
 pub struct SwitchAll<const ON: bool> {
     #[arg(flatten)]
-    manner: Manner,
+    options: Options,
 }
 
 impl<const ON: bool> Function for SwitchAll<ON> {
     fn call(self, cx: &Call) -> Result<Value> {
-        self.manner.change(cx, &format!("{} the schedule", word(ON)), |book| {
-            book.own.insert("enabled", ON);
+        self.options.change(cx, &format!("{} the schedule", word(ON)), |schedule| {
+            schedule.own.insert("enabled", ON);
             Ok(map! { "schedule" => word(ON) })
         })
     }
@@ -218,7 +220,7 @@ pub struct Save {}
 
 impl Function for Save {
     fn call(self, cx: &Call) -> Result<Value> {
-        Book::change(cx.session, &Keeping::EVERYWHERE, |_| {
+        Schedule::change(cx.session, &Storage::EVERYWHERE, |_| {
             Ok(done("Has saved the schedule".into(), Map::new()))
         })
     }
@@ -231,9 +233,9 @@ pub struct Reload {}
 impl Function for Reload {
     fn call(self, cx: &Call) -> Result<Value> {
         let saved = saved(cx.session)?.ok_or_else(|| error!("no schedule is saved"))?;
-        Book::change(cx.session, &Keeping { persist: false, offline: false }, |book| {
-            book.own.edit(|jobs| jobs.clear());
-            book.own.update(&saved);
+        Schedule::change(cx.session, &Storage { persist: false, offline: false }, |schedule| {
+            schedule.own.edit(|jobs| jobs.clear());
+            schedule.own.update(&saved);
             Ok(done("Has read the schedule again".into(), Map::new()))
         })
     }
@@ -251,7 +253,7 @@ pub struct RunJob {
 
 impl Function for RunJob {
     fn call(self, cx: &Call) -> Result<Value> {
-        let (name, job) = (&self.name, Book::read(cx.session, false)?.existing(&self.name)?);
+        let (name, job) = (&self.name, Schedule::read(cx.session, false)?.existing(&self.name)?);
         if !job.flag("enabled") && !self.force {
             return Err(error!("the job `{name}` is disabled").hint("pass `force=True`"));
         }
@@ -278,22 +280,25 @@ pub struct IsEnabled {
 
 impl Function for IsEnabled {
     fn call(self, cx: &Call) -> Result<Value> {
-        let book = Book::read(cx.session, false)?;
+        let schedule = Schedule::read(cx.session, false)?;
         Ok(match self.name {
-            Some(name) => book.job(&name).unwrap_or_else(|| Map::new().into()),
-            None => book
+            Some(name) => schedule.job(&name).unwrap_or_else(|| Map::new().into()),
+            None => schedule
                 .own
                 .get("enabled")
-                .or_else(|| book.pillar.get("enabled"))
+                .or_else(|| schedule.pillar.get("enabled"))
                 .unwrap_or(true.into()),
         })
     }
 }
 
-fn next_time(book: &Book, name: &str, format: &str) -> Result<Value> {
-    book.existing(name)?;
-    let next =
-        book.next.as_ref().ok_or_else(|| error!("no minion runs"))?.field::<Option<f64>>(name)?;
+fn next_time(schedule: &Schedule, name: &str, format: &str) -> Result<Value> {
+    schedule.existing(name)?;
+    let next = schedule
+        .next
+        .as_ref()
+        .ok_or_else(|| error!("no minion runs"))?
+        .field::<Option<f64>>(name)?;
     next.map(|next| time::strftime(&time::from_timestamp(next)?, format))
         .transpose()
         .map(Value::from)
@@ -311,7 +316,7 @@ pub struct NextTime {
 
 impl Function for NextTime {
     fn call(self, cx: &Call) -> Result<Value> {
-        let next = next_time(&Book::read(cx.session, false)?, &self.name, &self.time_fmt)?;
+        let next = next_time(&Schedule::read(cx.session, false)?, &self.name, &self.time_fmt)?;
         Ok(map! { "result" => true, "next_fire_time" => next }.into())
     }
 }
@@ -325,8 +330,9 @@ pub struct Status {
 
 impl Function for Status {
     fn call(self, cx: &Call) -> Result<Value> {
-        let (NextTime { name, time_fmt }, book) = (&self.job, Book::read(cx.session, false)?);
-        let (job, next) = (book.existing(name)?, next_time(&book, name, time_fmt)?);
+        let (NextTime { name, time_fmt }, schedule) =
+            (&self.job, Schedule::read(cx.session, false)?);
+        let (job, next) = (schedule.existing(name)?, next_time(&schedule, name, time_fmt)?);
         job.as_map().map(|job| job.insert("_next_fire_time", next));
         Ok(job)
     }

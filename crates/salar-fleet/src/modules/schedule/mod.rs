@@ -1,5 +1,5 @@
-mod book;
 mod calendar;
+mod editor;
 mod functions;
 mod states;
 mod timing;

@@ -2,7 +2,7 @@ use salar_data::{Map, Result, Value, error, map};
 use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
-use super::book::{Book, Definition, Keeping};
+use super::editor::{Definition, Schedule, Storage};
 use super::functions::word;
 use crate::fields::Fields;
 
@@ -14,7 +14,7 @@ pub struct Present {
     #[arg(flatten)]
     definition: Definition,
     #[arg(flatten)]
-    keeping: Keeping,
+    storage: Storage,
 }
 
 impl State for Present {
@@ -23,7 +23,7 @@ impl State for Present {
 
     fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
         let (name, new) = (&self.name, self.definition.to_job(&self.name, None)?);
-        let changes = match Book::read(cx.session, self.keeping.offline)?.job(name) {
+        let changes = match Schedule::read(cx.session, self.storage.offline)?.job(name) {
             Some(old) if old == new => {
                 return Ok(Plan::unchanged(format!("The job `{name}` is as it should be")));
             }
@@ -36,7 +36,9 @@ impl State for Present {
     }
 
     fn apply(&self, (job, changes): Self::Work, cx: &Step, _: &HostMut) -> Result<Outcome> {
-        Book::change(cx.session, &self.keeping, |book| Ok(book.own.insert(&self.name, job)))?;
+        Schedule::change(cx.session, &self.storage, |schedule| {
+            Ok(schedule.own.insert(&self.name, job))
+        })?;
         Ok(Outcome::success(format!("The job `{}` was scheduled", self.name)).changes(changes))
     }
 
@@ -55,18 +57,18 @@ pub struct Absent {
     /// The job.
     name: String,
     #[arg(flatten)]
-    keeping: Keeping,
+    storage: Storage,
 }
 
 impl State for Absent {
     type Work = ();
 
     fn check(&self, cx: &Step) -> Result<Plan<()>> {
-        let (name, book) = (&self.name, Book::read(cx.session, self.keeping.offline)?);
-        if book.job(name).is_none() {
+        let (name, schedule) = (&self.name, Schedule::read(cx.session, self.storage.offline)?);
+        if schedule.job(name).is_none() {
             return Ok(Plan::unchanged(format!("The schedule has no job `{name}`")));
         }
-        book.remove(name)?;
+        schedule.remove(name)?;
         Ok(Plan::change(
             (),
             Outcome::pending(format!("The job `{name}` would be removed"))
@@ -76,7 +78,7 @@ impl State for Absent {
 
     fn apply(&self, (): (), cx: &Step, _: &HostMut) -> Result<Outcome> {
         let name = &self.name;
-        Book::change(cx.session, &self.keeping, |book| book.remove(name))?;
+        Schedule::change(cx.session, &self.storage, |schedule| schedule.remove(name))?;
         Ok(Outcome::success(format!("The job `{name}` was removed"))
             .changes(map! { name => "removed" }))
     }
@@ -93,8 +95,8 @@ impl<const ON: bool> State for Switched<ON> {
     type Work = ();
 
     fn check(&self, cx: &Step) -> Result<Plan<()>> {
-        let Absent { name, keeping } = &self.job;
-        Ok(match Book::read(cx.session, keeping.offline)?.job(name) {
+        let Absent { name, storage } = &self.job;
+        Ok(match Schedule::read(cx.session, storage.offline)?.job(name) {
             None if ON => {
                 return Err(error!("the schedule has no job `{name}`").missing(prerequisite(name)));
             }
@@ -108,8 +110,8 @@ impl<const ON: bool> State for Switched<ON> {
     }
 
     fn apply(&self, (): (), cx: &Step, _: &HostMut) -> Result<Outcome> {
-        let Absent { name, keeping } = &self.job;
-        Book::change(cx.session, keeping, |book| book.switch(name, ON))?;
+        let Absent { name, storage } = &self.job;
+        Schedule::change(cx.session, storage, |schedule| schedule.switch(name, ON))?;
         Ok(Outcome::success(format!("The job `{name}` was {}", word(ON)))
             .changes(map! { name => word(ON) }))
     }

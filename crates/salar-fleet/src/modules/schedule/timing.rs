@@ -33,7 +33,7 @@ const KEYS: &[&str] = &[
     "when",
 ];
 
-enum Rhythm {
+enum Recurrence {
     /// Seconds.
     Every(f64),
     At(Vec<Calendar>),
@@ -47,7 +47,7 @@ struct Window {
 }
 
 pub(crate) struct Timing {
-    rhythm: Rhythm,
+    recurrence: Recurrence,
     at_start: bool,
     /// The least and the most seconds of delay.
     splay: (f64, f64),
@@ -78,7 +78,8 @@ impl Timing {
             .iter()
             .map(|(key, unit)| Ok(job.field_or(key, 0.0)? * unit))
             .sum::<Result<f64>>()?;
-        let mut rhythms = Vec::from_iter((interval > 0.0).then_some(Rhythm::Every(interval)));
+        let mut recurrences =
+            Vec::from_iter((interval > 0.0).then_some(Recurrence::Every(interval)));
         for (key, read) in [
             ("cron", Calendar::cron as fn(&str) -> _),
             ("when", Calendar::moment),
@@ -89,13 +90,13 @@ impl Timing {
                 .iter()
                 .map(|text| read(text))
                 .collect::<Result<Vec<_>>>();
-            rhythms.extend(
+            recurrences.extend(
                 Some(calendars.context(|| format!("`{key}`"))?)
                     .filter(|all| !all.is_empty())
-                    .map(Rhythm::At),
+                    .map(Recurrence::At),
             );
         }
-        let Ok([rhythm]) = <[_; 1]>::try_from(rhythms) else {
+        let Ok([recurrence]) = <[_; 1]>::try_from(recurrences) else {
             bail!(
                 "a job needs just one of: `seconds`, `minutes`, `hours` and `days`; `cron`; `when`; `once`"
             );
@@ -122,8 +123,8 @@ impl Timing {
             bail!("`splay` must be a number of seconds, or a `start` and a later `end`");
         }
         Ok(Self {
-            at_start: job.field_or("run_on_start", matches!(rhythm, Rhythm::Every(_)))?,
-            rhythm,
+            at_start: job.field_or("run_on_start", matches!(recurrence, Recurrence::Every(_)))?,
+            recurrence,
             splay,
             windows,
         })
@@ -135,11 +136,11 @@ impl Timing {
 
     /// The time that follows `due`. Those that were missed are not made up for.
     pub(crate) fn after(&self, due: f64, present: f64) -> Option<f64> {
-        match &self.rhythm {
-            Rhythm::Every(interval) => {
+        match &self.recurrence {
+            Recurrence::Every(interval) => {
                 Some(due + interval * (((present - due) / interval).floor() + 1.0))
             }
-            Rhythm::At(calendars) => {
+            Recurrence::At(calendars) => {
                 calendars.iter().filter_map(|calendar| calendar.after(present)).reduce(f64::min)
             }
         }

@@ -3,8 +3,8 @@ mod tally;
 use std::time::Duration;
 
 use salar_data::{Result, bail, cli};
-use salar_fleet::client::{Batch, Client, Manner, Order};
-use salar_fleet::job::{Aim, Work, pack_arguments};
+use salar_fleet::client::{Batch, Client, Options, Order};
+use salar_fleet::job::{Target, Work, pack_arguments};
 use salar_host::Host;
 use tally::Tally;
 
@@ -93,13 +93,13 @@ impl Exec {
     pub fn run(self) -> Result<u8> {
         let opts = self.invocation.begin(&Host::new(), Role::Master)?;
         let (printer, mut sink) = self.output.open(&opts)?;
-        let aim = Aim {
+        let target = Target {
             delimiter: self.delimiter.clone(),
-            ..Aim::new(&self.target, self.matcher.kind())?
+            ..Target::new(&self.target, self.matcher.kind())?
         };
         let order = Order {
             metadata: self.metadata.as_deref().map(cli::parse_value),
-            ..Order::new(aim, self.work()?)
+            ..Order::new(target, self.work()?)
         };
         let mut client = Client::connect(&opts)?;
         if self.preview_target {
@@ -115,15 +115,15 @@ impl Exec {
                 None => Ok(nothing_matched()),
             };
         }
-        let manner = Manner {
+        let options = Options {
             batch: self.batch_size,
             batch_wait: self.batch_wait.unwrap_or_default(),
             failhard: self.failhard || opts.get("failhard").is_some_and(|on| on.is_truthy()),
             subset: self.subset.map(|count| count as usize),
-            ..Manner::new(&opts, self.timeout)?
+            ..Options::new(&opts, self.timeout)?
         };
         let mut tally = Tally::new(&self, printer, sink)?;
-        let followed = client.run(&order, &manner, &mut |report| tally.take(report));
+        let followed = client.run(&order, &options, &mut |report| tally.take(report));
         // What has come is printed even if the master was lost.
         tally.finish(&opts, followed.is_ok()).and_then(|status| followed.map(|()| status))
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
 use salar_data::{Map, Result, Value};
-use salar_fleet::client::{Report, Returned, Silence};
+use salar_fleet::client::{NoReturn, Report, Returned};
 
 use super::{Exec, nothing_matched};
 use crate::commands::exit_status;
@@ -87,7 +87,7 @@ impl<'a> Tally<'a> {
                         self.bar.length().unwrap_or(0)
                     ));
                 }
-                let lone_stranger = returned.silence == Some(Silence::Unknown)
+                let lone_stranger = returned.no_return == Some(NoReturn::Unknown)
                     && self.jids.lock().is_empty()
                     && self.flags.batch_size.is_none();
                 if !self.flags.at_once && !lone_stranger {
@@ -101,7 +101,8 @@ impl<'a> Tally<'a> {
     }
 
     fn print(&mut self, returns: &[Returned]) -> Result<()> {
-        let shown = returns.iter().filter(|one| one.silence.is_none() || !self.flags.hide_timeout);
+        let shown =
+            returns.iter().filter(|one| one.no_return.is_none() || !self.flags.hide_timeout);
         let shown: Vec<_> = shown
             .map(|one| Return {
                 minion: one.id.clone(),
@@ -111,7 +112,7 @@ impl<'a> Tally<'a> {
             .collect();
         let mut formats = returns
             .iter()
-            .filter(|one| one.silence.is_none())
+            .filter(|one| one.no_return.is_none())
             .map(|one| Format::named(one.out.as_deref()));
         let format = formats.find(|format| *format != Format::Nested).unwrap_or(Format::Nested);
         let text = if shown.is_empty() && !self.flags.at_once {
@@ -127,7 +128,7 @@ impl<'a> Tally<'a> {
         self.bar.finish_and_clear();
         let mut returns = std::mem::take(&mut self.returns);
         Returned::drop_outdated(&mut returns);
-        if returns.iter().all(|one| one.silence == Some(Silence::Unknown))
+        if returns.iter().all(|one| one.no_return == Some(NoReturn::Unknown))
             && self.jids.lock().is_empty()
         {
             return Ok(if followed { nothing_matched() } else { 1 });
@@ -152,8 +153,10 @@ fn summary(returns: &[Returned], names: bool) -> String {
     let ids = |wanted: &dyn Fn(&Returned) -> bool| {
         returns.iter().filter(|one| wanted(one)).map(|one| one.id.as_str()).collect::<Vec<_>>()
     };
-    let (silent, failed) =
-        (ids(&|one| one.silence.is_some()), ids(&|one| one.silence.is_none() && one.retcode != 0));
+    let (silent, failed) = (
+        ids(&|one| one.no_return.is_some()),
+        ids(&|one| one.no_return.is_none() && one.retcode != 0),
+    );
     let counts = [
         ("targeted", returns.len()),
         ("returned", returns.len() - silent.len()),

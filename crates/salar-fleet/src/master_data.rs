@@ -13,17 +13,17 @@ use crate::fields::Fields;
 use crate::keys::KeyFolder;
 use crate::store::Store;
 
-pub struct Office {
+pub struct MasterData {
     pub opts: Map,
     pub keys: KeyFolder,
     store: OnceLock<Store>,
 }
 
-/// A session's way to its [`Office`].
+/// A session's way to its [`MasterData`].
 #[derive(Default)]
-struct Opened(OnceLock<Arc<Office>>);
+struct Opened(OnceLock<Arc<MasterData>>);
 
-impl Office {
+impl MasterData {
     pub fn new(opts: Map) -> Result<Arc<Self>> {
         Ok(Arc::new(Self { keys: KeyFolder::new(&opts)?, opts, store: OnceLock::new() }))
     }
@@ -38,7 +38,7 @@ impl Office {
         }
         let opened = session.shared::<Opened>();
         match opened.0.get() {
-            Some(office) => Ok(office.clone()),
+            Some(master_data) => Ok(master_data.clone()),
             None => {
                 Self::new(session.opts().clone()).map(|new| opened.0.get_or_init(|| new).clone())
             }
@@ -55,7 +55,8 @@ impl Office {
 
     /// A session on the master itself, with its roots.
     pub fn session(self: &Arc<Self>, platform: &Platform) -> Result<Session> {
-        let upstream = Home { roots: Local::new(&Host::new(), &self.opts)?, office: self.clone() };
+        let upstream =
+            MasterUpstream { roots: Local::new(&Host::new(), &self.opts)?, data: self.clone() };
         let session = platform.session(self.opts.deep_copy()?, Arc::new(upstream));
         session.shared::<Opened>().0.get_or_init(|| self.clone());
         Ok(session)
@@ -63,12 +64,12 @@ impl Office {
 }
 
 /// The upstream of what runs on the master: pillar, orchestration and reactions.
-struct Home {
+struct MasterUpstream {
     roots: Local,
-    office: Arc<Office>,
+    data: Arc<MasterData>,
 }
 
-impl FileServer for Home {
+impl FileServer for MasterUpstream {
     fn environments(&self) -> Result<Vec<String>> {
         self.roots.environments()
     }
@@ -82,7 +83,7 @@ impl FileServer for Home {
     }
 }
 
-impl Upstream for Home {
+impl Upstream for MasterUpstream {
     fn pillar(&self, session: &Session, request: &PillarRequest) -> Result<Map> {
         self.roots.pillar(session, request)
     }
@@ -90,13 +91,11 @@ impl Upstream for Home {
     fn fire(&self, tag: &str, data: Value) -> Result<bool> {
         let (tag, data) = (&KNOWN.redact(tag), KNOWN.redact_value(&data));
         let event = data.as_map().cloned().unwrap_or_else(|| map! { "data" => data });
-        let master = Client::try_connect(&self.office.opts)?;
+        let master = Client::try_connect(&self.data.opts)?;
         master.map_or(Ok(false), |mut master| master.fire(tag, event).map(|()| true))
     }
 
     fn mine(&self, request: Map) -> Result<Option<Value>> {
-        (request.raw("cmd") == "_mine_get")
-            .then(|| self.office.read_mine(None, &request))
-            .transpose()
+        (request.raw("cmd") == "_mine_get").then(|| self.data.read_mine(None, &request)).transpose()
     }
 }

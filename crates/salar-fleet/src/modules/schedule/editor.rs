@@ -13,7 +13,7 @@ use crate::minion::local;
 
 /// Where a change goes.
 #[derive(Arguments)]
-pub struct Keeping {
+pub struct Storage {
     /// Keep it in `minion.d/_schedule.conf`.
     #[arg(default = true)]
     pub persist: bool,
@@ -22,7 +22,7 @@ pub struct Keeping {
     pub offline: bool,
 }
 
-impl Keeping {
+impl Storage {
     pub const EVERYWHERE: Self = Self { persist: true, offline: false };
 }
 
@@ -103,7 +103,7 @@ impl Definition {
     }
 }
 
-pub(super) struct Book<'a> {
+pub(super) struct Schedule<'a> {
     session: &'a Session,
     /// From the configuration, and from earlier changes.
     pub own: Map,
@@ -126,7 +126,7 @@ pub(super) fn saved(session: &Session) -> Result<Option<Map>> {
     Ok(Some(yaml::load(&Source::decode(path.to_string_lossy(), bytes, true)?)?.map("schedule")))
 }
 
-impl<'a> Book<'a> {
+impl<'a> Schedule<'a> {
     pub(super) fn read(session: &'a Session, offline: bool) -> Result<Self> {
         let running =
             if offline { None } else { local::ask(session.opts(), map! { "cmd" => "schedule" })? };
@@ -151,17 +151,17 @@ impl<'a> Book<'a> {
     /// Reads, changes and writes, with other changes kept out meanwhile.
     pub(super) fn change<T>(
         session: &'a Session,
-        keeping: &Keeping,
+        storage: &Storage,
         change: impl FnOnce(&Self) -> Result<T>,
     ) -> Result<T> {
         let _lock = Lock::acquire(own_folder(session.opts())?.join("schedule.lock"))?;
-        let book = Self::read(session, keeping.offline)?;
-        let outcome = change(&book)?;
-        book.write(keeping).map(|()| outcome)
+        let schedule = Self::read(session, storage.offline)?;
+        let outcome = change(&schedule)?;
+        schedule.write(storage).map(|()| outcome)
     }
 
-    fn write(&self, keeping: &Keeping) -> Result<()> {
-        if keeping.persist || keeping.offline {
+    fn write(&self, storage: &Storage) -> Result<()> {
+        if storage.persist || storage.offline {
             let (host, path) = (host(), file(self.session)?);
             let style = yaml::Style { layout: yaml::Layout::Block, ..yaml::Style::default() };
             let text = yaml::dump(&map! { "schedule" => self.own.deep_copy()? }.into(), &style)?;

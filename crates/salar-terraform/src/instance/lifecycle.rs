@@ -7,7 +7,7 @@ use salar_data::{Map, Result, error};
 use salar_incus::{Addresses, Creation, Instance, Stop};
 
 use super::{VIRTUAL_MACHINE, files, find, identify, settings};
-use crate::resource::Surroundings;
+use crate::resource::ProviderContext;
 use crate::value::Value;
 
 const NETWORK: Duration = Duration::from_secs(180);
@@ -16,7 +16,7 @@ const SHUTDOWN: Duration = Duration::from_secs(300);
 const REMINDER: Duration = Duration::from_secs(15);
 
 pub fn create(
-    cx: &Surroundings,
+    cx: &ProviderContext,
     instance: &Instance,
     state: &mut Value,
     planned: &Value,
@@ -65,7 +65,7 @@ pub fn create(
     Ok(())
 }
 
-fn await_network(cx: &Surroundings, instance: &Instance) -> Result<()> {
+fn await_network(cx: &ProviderContext, instance: &Instance) -> Result<()> {
     let started = Instant::now();
     while Addresses::of(instance, &instance.require_running()?)?.ipv4.is_none() {
         if started.elapsed() >= NETWORK {
@@ -82,7 +82,7 @@ fn await_network(cx: &Surroundings, instance: &Instance) -> Result<()> {
 
 /// A file may lie on a disk device, so old files go before the devices change, and new ones after.
 pub fn update(
-    cx: &Surroundings,
+    cx: &ProviderContext,
     instance: &Instance,
     state: &mut Value,
     planned: &Value,
@@ -95,7 +95,7 @@ pub fn update(
     files::push_new(cx, instance, state, planned)
 }
 
-pub fn destroy(cx: &Surroundings, instance: &Instance) -> Result<()> {
+pub fn destroy(cx: &ProviderContext, instance: &Instance) -> Result<()> {
     let Some(found) = find(instance)? else { return Ok(()) };
     instance.check_deletable(&found, true)?;
     let deadline = Instant::now() + SHUTDOWN;

@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 
 use salar_data::{Args, Map, Result, bail, map};
 
-use super::knowledge::Knowledge;
+use super::cache::MinionCache;
 use super::link::Link;
 use super::outbox::Outbox;
 use super::{Minion, files, local};
-use crate::daemon::contained;
+use crate::daemon::catch_panic;
 use crate::fields::Fields;
 use crate::job::Work;
 use crate::note::note;
@@ -21,11 +21,11 @@ const TICK: Duration = Duration::from_secs(5);
 const RETRY: Duration = Duration::from_secs(60);
 const DAY: Duration = Duration::from_secs(24 * 3600);
 
-pub(super) enum Chore {
+pub(super) enum LinkEvent {
     /// The link has come up.
-    Begin,
+    Connected,
     /// The master is back, and may have forgotten this minion.
-    Rejoin,
+    Reconnected,
 }
 
 /// Whether the time has come. Zero is never.
@@ -37,7 +37,7 @@ fn is_due(last: &mut Instant, interval: Duration) -> bool {
     due
 }
 
-pub(super) fn attend(minion: &Minion, link: &Link, inbox: &Receiver<Chore>) -> Result<()> {
+pub(super) fn run(minion: &Minion, link: &Link, events: &Receiver<LinkEvent>) -> Result<()> {
     let opts = &minion.opts;
     let minutes = |name, usual: u64| {
         Ok::<_, salar_data::Error>(opts.field_or(name, Duration::from_secs(usual))? * 60)
@@ -48,12 +48,12 @@ pub(super) fn attend(minion: &Minion, link: &Link, inbox: &Receiver<Chore>) -> R
     let [mut mined, mut refreshed, mut retried, mut pruned] = [Instant::now(); 4];
     let mut grains_file = local::grains_stamp(opts);
     loop {
-        let chore = inbox.recv_timeout(TICK).ok();
+        let event = events.recv_timeout(TICK).ok();
         if !link.is_up() {
             continue;
         }
-        let report = |what: &str, work: &dyn Fn() -> Result<()>| {
-            contained(work)
+        let attempt = |what: &str, work: &dyn Fn() -> Result<()>| {
+            catch_panic(work)
                 .unwrap_or_else(|error| note!(Warn, "a chore failed", chore = what, cause = error));
         };
         if let Some(channel) = link.channel() {
@@ -63,13 +63,13 @@ pub(super) fn attend(minion: &Minion, link: &Link, inbox: &Receiver<Chore>) -> R
                 .flat_map(|other| &other.addresses)
                 .filter(|address| !link.addresses.contains(address));
             let others: Vec<_> = others.collect();
-            report("outbox", &|| Outbox::new(&channel).flush(&others));
+            attempt("outbox", &|| Outbox::new(&channel).flush(&others));
         }
-        let known = link.knowledge();
-        let stale = match chore {
-            Some(Chore::Rejoin) => true,
-            Some(Chore::Begin) => {
-                known.as_ref().is_some_and(|known| known.resources.iter().any(|one| one.is_far))
+        let known = link.cache();
+        let stale = match event {
+            Some(LinkEvent::Reconnected) => true,
+            Some(LinkEvent::Connected) => {
+                known.as_ref().is_some_and(|known| known.resources.iter().any(|one| one.has_agent))
             }
             None => {
                 let stamp = local::grains_stamp(opts);
@@ -80,16 +80,16 @@ pub(super) fn attend(minion: &Minion, link: &Link, inbox: &Receiver<Chore>) -> R
                         && is_due(&mut retried, RETRY))
             }
         };
-        if let (Some(_), Some(work)) = (&chore, &startup)
+        if let (Some(_), Some(work)) = (&event, &startup)
             && !minion.started.swap(true, Ordering::Relaxed)
         {
-            report("startup_states", &|| minion.start_own(link, work, Map::new()));
+            attempt("startup_states", &|| minion.start_own(link, work, Map::new()));
         }
         if stale {
-            report("refresh", &|| link.learn(minion, true));
+            attempt("refresh", &|| link.refresh_cache(minion, true));
         }
-        if (chore.is_some() || is_due(&mut mined, mine_interval)) && feeds_mine(minion, link) {
-            report("mine", &|| {
+        if (event.is_some() || is_due(&mut mined, mine_interval)) && feeds_mine(minion, link) {
+            attempt("mine", &|| {
                 minion.start_own(
                     link,
                     &Work::one("mine.update", Args::new()),
@@ -98,16 +98,16 @@ pub(super) fn attend(minion: &Minion, link: &Link, inbox: &Receiver<Chore>) -> R
             });
         }
         if is_due(&mut pruned, DAY) {
-            report("file cache", &|| files::prune(opts));
+            attempt("file cache", &|| files::prune(opts));
         }
-        if chore.is_some() || stale {
+        if event.is_some() || stale {
             salar_host::release_memory();
         }
     }
 }
 
 fn feeds_mine(minion: &Minion, link: &Link) -> bool {
-    let names_some = |known: Arc<Knowledge>| {
+    let names_some = |known: Arc<MinionCache>| {
         [&known.opts, &known.grains]
             .into_iter()
             .chain(&known.pillar)
@@ -115,7 +115,7 @@ fn feeds_mine(minion: &Minion, link: &Link) -> bool {
     };
     !link.addresses.is_empty()
         && minion.opts.allows("mine_enabled")
-        && link.knowledge().is_some_and(names_some)
+        && link.cache().is_some_and(names_some)
 }
 
 fn startup_states(opts: &Map) -> Result<Option<Work>> {

@@ -12,15 +12,15 @@ use super::outbox::Outbox;
 use super::{Channel, local, upstream};
 use crate::Platform;
 use crate::fields::Fields;
-use crate::job::{Answer, UNASKED, UNKEPT, Work};
+use crate::job::{Answer, UNPUBLISHED_JID, UNSTORED_JID, Work};
 use crate::note::note;
 use crate::resource::Share;
 use crate::wire::pack;
 
 /// What the minion hands over on standard input, where no other process can read it.
-pub struct Assignment(Value);
+pub struct JobInput(Value);
 
-impl Assignment {
+impl JobInput {
     pub fn read(mut input: impl Read) -> Result<Self> {
         let mut bytes = Vec::new();
         input.read_to_end(&mut bytes).context(|| "cannot read the job")?;
@@ -35,7 +35,7 @@ impl Assignment {
         self.0.raw("job").raw("jid").to_string()
     }
 
-    pub fn carry_out(&self, platform: &Platform) -> Result<()> {
+    pub fn run(&self, platform: &Platform) -> Result<()> {
         let (opts, job) = (self.opts(), self.0.map("job"));
         let master: Option<Value> = self.0.field("master")?;
         let channel =
@@ -125,7 +125,10 @@ pub(super) fn report(
             .collect(),
     );
     if job.flag("unasked") {
-        load.insert("jid", if job.raw("return_job") == UNKEPT { UNKEPT } else { UNASKED });
+        load.insert(
+            "jid",
+            if job.raw("return_job") == UNSTORED_JID { UNSTORED_JID } else { UNPUBLISHED_JID },
+        );
         load.insert("arg", KNOWN.redact_value(&work.arguments));
     }
     resource.map(|id| load.insert("resource_id", id));

@@ -5,9 +5,9 @@ use std::time::Duration;
 use salar_data::{Prerequisite, Result, Value, error};
 use salar_engine::{Arguments, Step};
 
-use crate::Office;
-use crate::client::{Batch, Client, Manner, Returned, Silence};
-use crate::job::{Aim, Work};
+use crate::MasterData;
+use crate::client::{Batch, Client, NoReturn, Options, Returned};
+use crate::job::{Target, Work};
 use crate::runners::order;
 
 #[derive(Arguments)]
@@ -18,7 +18,7 @@ use crate::runners::order;
     ret_config = "salar has no returners",
     ret_kwargs = "salar has no returners",
 ))]
-pub struct Reach {
+pub struct Targeting {
     /// The target expression.
     tgt: Value,
     /// How it is read.
@@ -34,11 +34,11 @@ pub struct Reach {
     fail_minions: Vec<String>,
 }
 
-impl Reach {
+impl Targeting {
     /// By id. With `expected`, it is an error that there are none.
     pub(super) fn run(&self, cx: &Step, work: Work, expected: bool) -> Result<Vec<Returned>> {
-        let office = Office::of(cx.session)?;
-        let manner = Manner {
+        let master_data = MasterData::of(cx.session)?;
+        let options = Options {
             batch: self.batch.as_deref().map(Batch::parse).transpose()?,
             subset: self.subset,
             failhard: cx
@@ -46,12 +46,14 @@ impl Reach {
                 .low
                 .get("failhard")
                 .map_or(cx.session.flag("failhard"), |flag| flag.is_truthy()),
-            ..Manner::new(&office.opts, self.timeout)?
+            ..Options::new(&master_data.opts, self.timeout)?
         };
-        let order = order(cx.session, Aim::new(&self.tgt, &self.tgt_type)?, work);
-        let mut returns = Client::connect(&office.opts)?.collect(&order, &manner)?;
+        let order = order(cx.session, Target::new(&self.tgt, &self.tgt_type)?, work);
+        let mut returns = Client::connect(&master_data.opts)?.collect(&order, &options)?;
         if expected
-            && returns.iter().all(|one| one.jid.is_none() && one.silence == Some(Silence::Unknown))
+            && returns
+                .iter()
+                .all(|one| one.jid.is_none() && one.no_return == Some(NoReturn::Unknown))
         {
             return Err(error!("no minion matches `{}`", self.tgt)
                 .missing(Prerequisite::new("minion", self.tgt.to_string())));

@@ -12,7 +12,7 @@ use crate::fields::Fields;
 use crate::note::note;
 use crate::resource::{self, Resource};
 
-pub(super) struct Knowledge {
+pub(super) struct MinionCache {
     /// The configuration that jobs run with.
     pub opts: Map,
     pub grains: Map,
@@ -26,9 +26,9 @@ pub(super) struct Knowledge {
 impl Link {
     /// Gathers grains, fetches pillar and registers resources. With `survey`, it also waits for the
     /// grains of resources that must be reached for them. What fails keeps its last good value.
-    pub(super) fn learn(&self, minion: &Minion, survey: bool) -> Result<()> {
-        let _one_at_a_time = self.learning.lock();
-        let (before, channel) = (self.knowledge(), self.channel());
+    pub(super) fn refresh_cache(&self, minion: &Minion, gather_agent_grains: bool) -> Result<()> {
+        let _one_at_a_time = self.refreshing.lock();
+        let (before, channel) = (self.cache(), self.channel());
         let opts = minion.opts.shallow_copy();
         if let Some(folder) = opts.text("config_dir") {
             match (minion.platform.minion_configuration)(folder.as_ref()) {
@@ -46,7 +46,7 @@ impl Link {
         };
         let keep = |session: &Session, pillar, resources| {
             let grains = session.grains()?.deep_copy()?;
-            *self.knowledge.lock() = Some(Arc::new(Knowledge {
+            *self.cache.lock() = Some(Arc::new(MinionCache {
                 opts: session.opts().clone(),
                 grains,
                 pillar,
@@ -79,7 +79,9 @@ impl Link {
             outcome = outcome.and(session.pillar().map(drop));
         }
         keep(&session, Some(pillar.clone()), resources.clone())?;
-        if survey && resource::survey(&minion.platform, &session, &mut resources) {
+        if gather_agent_grains
+            && resource::gather_agent_grains(&minion.platform, &session, &mut resources)
+        {
             outcome = outcome.and(enrol(&mut resources));
             keep(&session, Some(pillar), resources)?;
         }

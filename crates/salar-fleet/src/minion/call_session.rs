@@ -10,14 +10,14 @@ use super::outbox::Outbox;
 use super::{Channel, Identity, masters, upstream};
 use crate::Platform;
 use crate::fields::Fields;
-use crate::job::{Answer, UNASKED, Work};
+use crate::job::{Answer, UNPUBLISHED_JID, Work};
 
-pub struct Visit {
+pub struct CallSession {
     pub session: Session,
     channel: Arc<Channel>,
 }
 
-impl Visit {
+impl CallSession {
     /// With the first of the masters that admits it.
     pub fn open(platform: &Platform, opts: Map) -> Result<Self> {
         let addresses = masters(&opts)?;
@@ -42,7 +42,7 @@ impl Visit {
     pub fn report(&self, work: &Work, answer: &Answer) {
         if self.session.opts().allows("pub_ret") {
             let load = work.report(std::slice::from_ref(answer), false);
-            load.insert("jid", UNASKED);
+            load.insert("jid", UNPUBLISHED_JID);
             load.insert("arg", KNOWN.redact_value(&work.arguments));
             Outbox::new(&self.channel).post(load);
         }
