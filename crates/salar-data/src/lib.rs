@@ -28,7 +28,7 @@ mod verbatim;
 pub mod yaml;
 
 pub use args::Args;
-pub use error::{Context, Error, Prerequisite, Result, Severity};
+pub use error::{Context, Error, ErrorKind, Prerequisite, Result, Severity};
 pub use source::{Location, Source};
 pub use suggest::{closest, near_miss};
 pub use value::{Entries, LazyEntries, List, Map, Object, Str, Value, float_repr, str_repr};

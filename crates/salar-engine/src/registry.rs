@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use salar_data::yaml::Spelling;
-use salar_data::{Args, Error, Result, Str, Value, error};
+use salar_data::{Args, Error, ErrorKind, Result, Str, Value, error};
 
 use crate::invoke::{self, Invocation, Invoked, Unreadable};
 use crate::{Arguments, Call, Chunk, Function, Parameter, Reader, Role, State, Step};
@@ -222,6 +222,7 @@ impl Registry {
 
     fn lacking(&self, what: &str, name: &str, known: Vec<(String, Signature)>) -> Error {
         error!("{} has no {what} `{name}`", self.owner)
+            .with_kind(ErrorKind::Unsupported)
             .suggest(name, known.iter().map(|(name, _)| name.as_str()))
     }
 }

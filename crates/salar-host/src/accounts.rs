@@ -100,21 +100,21 @@ impl Record for Group {
 
 impl Host {
     pub fn user(&self, name: &str) -> Result<Arc<User>> {
-        self.find(name, |user: &User| user.name == name).ok_or_else(|| absent("user", name))
+        self.find(name, |user: &User| user.name == name).ok_or_else(|| no_such_user(name))
     }
 
     pub fn user_by_id(&self, uid: u32) -> Result<Arc<User>> {
         let key = uid.to_string();
-        self.find(&key, |user: &User| user.uid == uid).ok_or_else(|| absent("user", &key))
+        self.find(&key, |user: &User| user.uid == uid).ok_or_else(|| no_such_user(&key))
     }
 
     pub fn group(&self, name: &str) -> Result<Arc<Group>> {
-        self.find(name, |group: &Group| group.name == name).ok_or_else(|| absent("group", name))
+        self.find(name, |group: &Group| group.name == name).ok_or_else(|| no_such_group(name))
     }
 
     pub fn group_by_id(&self, gid: u32) -> Result<Arc<Group>> {
         let key = gid.to_string();
-        self.find(&key, |group: &Group| group.gid == gid).ok_or_else(|| absent("group", &key))
+        self.find(&key, |group: &Group| group.gid == gid).ok_or_else(|| no_such_group(&key))
     }
 
     /// The ids of all the groups that a user is in, the primary one first.
@@ -224,6 +224,10 @@ impl Host {
     }
 }
 
-fn absent(kind: &'static str, name: &str) -> salar_data::Error {
-    error!("the {kind} {name} does not exist").missing(Prerequisite::new(kind, name))
+fn no_such_user(name: &str) -> salar_data::Error {
+    error!("the user {name} does not exist").missing(Prerequisite::User(name.into()))
+}
+
+fn no_such_group(name: &str) -> salar_data::Error {
+    error!("the group {name} does not exist").missing(Prerequisite::Group(name.into()))
 }

@@ -1,16 +1,18 @@
 use std::io;
 use std::path::Path;
 
-use salar_data::{Error, Prerequisite};
+use salar_data::{Error, ErrorKind, Prerequisite};
 
 /// Says that `path` could not be treated as `verb` says, and why: "cannot read /etc/x: ...".
 pub fn failure(verb: &str, path: &Path, cause: impl Into<io::Error>) -> Error {
     let cause = cause.into();
     let error = Error::new(format!("cannot {verb} {}: {}", path.display(), describe(&cause)));
-    match cause.kind() {
-        io::ErrorKind::NotFound => error.missing(Prerequisite::path(path)),
-        _ => error,
-    }
+    let kind = match cause.kind() {
+        io::ErrorKind::NotFound => ErrorKind::Missing(Prerequisite::path(path)),
+        io::ErrorKind::PermissionDenied => ErrorKind::Denied,
+        _ => ErrorKind::Failed,
+    };
+    error.with_kind(kind).caused_by(cause)
 }
 
 /// As [`failure`], for making `path`: what can be missing is its folder.

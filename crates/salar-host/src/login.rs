@@ -41,7 +41,7 @@ impl Host {
             self.which_in(program, &search).ok_or_else(|| {
                 let name = program.to_string_lossy();
                 error!("cannot run {name}: there is no such program on the PATH")
-                    .missing(Prerequisite::new("program", name))
+                    .missing(Prerequisite::Program(name.to_string()))
             })?
         };
         let mut process = process::Command::new(path);

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use salar_data::{Context, Result, bail, limits};
+use salar_data::{Context, ErrorKind, Result, bail, error, limits};
 
 const TICK: Duration = Duration::from_millis(25);
 
@@ -19,7 +19,7 @@ impl Interrupt {
 
     pub fn check(&self) -> Result<()> {
         if self.0.load(Ordering::Relaxed) {
-            bail!("interrupted");
+            return Err(error!("interrupted").with_kind(ErrorKind::Cancelled));
         }
         Ok(())
     }

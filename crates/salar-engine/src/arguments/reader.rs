@@ -1,6 +1,6 @@
 use salar_compile::Chunk;
 use salar_data::yaml::Spelling;
-use salar_data::{Args, Error, Map, Result, Str, Value, error};
+use salar_data::{Args, Context, Error, ErrorKind, Map, Result, Str, Value, error};
 
 use super::{Arguments, FromValue};
 
@@ -47,7 +47,7 @@ impl<'a> Reader<'a> {
         let mut reader = Self::new(args);
         let parsed = A::read(&mut reader)?;
         if let Some((name, _)) = reader.named.named.first() {
-            let error = error!("there is no argument `{name}`");
+            let error = error!("there is no argument `{name}`").with_kind(ErrorKind::Invalid);
             let known = A::parameters().into_iter().filter(|parameter| parameter.is_named());
             return Err(error.suggest(name, known.map(|parameter| parameter.name)));
         }
@@ -56,7 +56,8 @@ impl<'a> Reader<'a> {
             left => Err(error!(
                 "takes at most {} positional arguments, and was given {given}",
                 given - left
-            )),
+            )
+            .with_kind(ErrorKind::Invalid)),
         }
     }
 
@@ -99,7 +100,9 @@ impl<'a> Reader<'a> {
     }
 
     pub fn required<T: FromValue>(name: &str, taken: Option<T>) -> Result<T> {
-        taken.or_else(T::absent).ok_or_else(|| error!("argument `{name}` is required"))
+        taken
+            .or_else(T::absent)
+            .ok_or_else(|| error!("argument `{name}` is required").with_kind(ErrorKind::Invalid))
     }
 
     pub fn needed<T: FromValue>(&mut self, name: &str, taken: Option<T>) -> Result<T> {
@@ -108,7 +111,9 @@ impl<'a> Reader<'a> {
 
     pub fn rest<T: FromValue>(&mut self, name: &str) -> Result<Vec<T>> {
         let values: Result<_> = self.positional.by_ref().map(T::from_value).collect();
-        values.map_err(|error| error.context(format_args!("argument `{name}`")))
+        values
+            .context(|| format!("argument `{name}`"))
+            .map_err(|error| error.or_kind(ErrorKind::Invalid))
     }
 
     pub fn extra(&mut self, spelling: Spelling) -> Map {
@@ -122,7 +127,8 @@ impl<'a> Reader<'a> {
     pub fn refuse(&mut self, name: &str, why: &str) -> Result<()> {
         match self.named.take(name).or_else(|| self.keywords.take(name)) {
             Some(value) if value.is_truthy() => {
-                Err(self.blame(name, error!("argument `{name}` is not supported").hint(why)))
+                let error = error!("argument `{name}` is not supported").hint(why);
+                Err(self.blame(name, error.with_kind(ErrorKind::Unsupported)))
             }
             _ => Ok(()),
         }
@@ -134,7 +140,7 @@ impl<'a> Reader<'a> {
 
     fn blame(&mut self, name: &str, error: Error) -> Error {
         self.culprit = Some(name.into());
-        error
+        error.or_kind(ErrorKind::Invalid)
     }
 
     pub(crate) fn culprit(&self) -> Option<&str> {

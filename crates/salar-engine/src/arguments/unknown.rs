@@ -4,7 +4,7 @@
 //! warning. A slip of the finger is refused: the state would act without what its author wrote.
 
 use salar_compile::{Requisite, keywords};
-use salar_data::{Error, Result, Value, error, near_miss};
+use salar_data::{Error, ErrorKind, Result, Value, error, near_miss};
 
 use super::Role;
 use crate::Step;
@@ -38,7 +38,7 @@ impl Step<'_> {
     }
 
     pub(crate) fn unknown_argument(&self, owner: &str, name: &str, known: &[&str]) -> Error {
-        let error = error!("`{owner}` has no argument `{name}`");
+        let error = error!("`{owner}` has no argument `{name}`").with_kind(ErrorKind::Invalid);
         self.blame(name, error.suggest(name, known.iter().copied().chain(keywords())))
     }
 

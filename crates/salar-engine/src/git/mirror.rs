@@ -33,6 +33,18 @@ pub(crate) enum Freshness {
 /// The commit of each full ref name.
 type Refs = BTreeMap<String, String>;
 
+/// The cause of the error for a fetch from a repository that names its objects by another hash.
+#[derive(Debug)]
+struct OtherHashAlgorithm;
+
+impl std::fmt::Display for OtherHashAlgorithm {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("the remote uses another hash algorithm")
+    }
+}
+
+impl std::error::Error for OtherHashAlgorithm {}
+
 pub(super) struct Mirror {
     pub remote: Remote,
     host: HostMut,
@@ -77,7 +89,11 @@ impl Mirror {
         if !output.success() {
             let said = output.stderr_text();
             let line = said.lines().find(|line| !line.trim().is_empty()).unwrap_or("git failed");
-            bail!("{}", credentials::redact(line));
+            let error = Error::new(credentials::redact(line));
+            if line.contains("mismatched algorithms") || line.contains("object format") {
+                return Err(error.caused_by(OtherHashAlgorithm));
+            }
+            return Err(error);
         }
         Ok(output.stdout_text().into())
     }
@@ -98,8 +114,7 @@ impl Mirror {
     /// lock of git's is one that a killed fetch left.
     fn recover(&self, error: Error) -> Result<()> {
         let repository = self.folder.join("repository");
-        if ["mismatched algorithms", "object format"].iter().any(|it| error.message().contains(it))
-        {
+        if error.cause::<OtherHashAlgorithm>().is_some() {
             let ours = self.run(&self.with(&["rev-parse", "--show-object-format"]))?;
             self.host.remove(repository)?;
             return self.fetch(if ours.trim() == "sha1" { "sha256" } else { "sha1" });

@@ -2,8 +2,8 @@
 
 mod admission;
 mod broadcast;
+mod dry_run;
 mod file_locks;
-mod foresight;
 mod guards;
 mod lanes;
 mod listeners;
@@ -22,8 +22,8 @@ mod wire;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub(crate) use admission::{arguments, filled_arguments};
+use dry_run::DryRun;
 pub(crate) use file_locks::FileLocks;
-use foresight::Foresight;
 pub(crate) use guards::is_guard_option;
 pub use lock::Waiting;
 pub use made::Made;
@@ -44,7 +44,7 @@ struct Run<'a> {
     dry: bool,
     memory: Memory,
     file_locks: Option<FileLocks>,
-    foresight: Mutex<Foresight>,
+    dry_run: Mutex<DryRun>,
     numbers: AtomicUsize,
 }
 
@@ -57,7 +57,7 @@ impl<'a> Run<'a> {
             dry: session.flag("test"),
             memory: Memory::default(),
             file_locks: is_parallel.then(FileLocks::default),
-            foresight: Mutex::default(),
+            dry_run: Mutex::default(),
             numbers: AtomicUsize::default(),
         }
     }

@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Instant, SystemTime};
 
 use salar_compile::{Chunk, Hindrance};
-use salar_data::{Error, Result, Str, Value, error};
+use salar_data::{Error, ErrorKind, Result, Str, Value, error};
 
 use super::admission::{admit, arguments, filled_arguments, forbidden, host_for};
 use super::quiet::Quiet;
@@ -122,7 +122,8 @@ impl<'a> Task<'a> {
         let (result, warnings) = self.with_step(|step| {
             let attempt = AssertUnwindSafe(|| self.guard_and_invoke(step, react, guarded));
             catch_unwind(attempt).unwrap_or_else(|_| {
-                Err(error!("salar has a fault of its own here; please report it"))
+                Err(error!("salar has a fault of its own here; please report it")
+                    .with_kind(ErrorKind::Internal))
             })
         });
         Record { warnings, ..result.unwrap_or_else(|error| Record::failure(self.chunk(), error)) }
@@ -213,30 +214,30 @@ impl<'a> Task<'a> {
                 let outcome = Outcome::success(format!("Not run: {reason}"));
                 Some(Record::new(chunk, outcome, Course::Guarded))
             }
-            Err(error) => Some(self.stumble(error)),
+            Err(error) => Some(self.fail_or_defer(error)),
         }
     }
 
     fn invoke(&self, entry: &StateEntry, step: &Step, react: bool) -> Result<Record> {
         let (args, keywords) = match filled_arguments(step) {
             Ok(filled) => filled,
-            Err(error) => return Ok(self.stumble(error)),
+            Err(error) => return Ok(self.fail_or_defer(error)),
         };
         let mut name = args.get("name").filter(|_| slots::contains(&step.chunk.name)).cloned();
         let (depth, strict) = (self.depth(), entry.strict);
         let mut record =
             match (entry.invoke)(Invocation { step, args, keywords, depth, react, strict }) {
                 Ok(Ok(invoked)) if let Some(error) = self.unmet(&invoked.effects) => {
-                    self.stumble(error)
+                    self.fail_or_defer(error)
                 }
                 Ok(Ok(invoked)) => {
                     name = invoked.outcome.name.clone().or(name);
                     if !self.trial && !invoked.effects.is_empty() {
-                        self.run.foresight.lock().note(invoked.effects);
+                        self.run.dry_run.lock().note(invoked.effects);
                     }
                     Record::new(step.chunk, invoked.outcome, Course::Ran)
                 }
-                Ok(Err(error)) => self.stumble(error),
+                Ok(Err(error)) => self.fail_or_defer(error),
                 Err(Unreadable::Missing(error)) => Record::rejection(step.chunk, error),
                 Err(Unreadable::Unknown(error)) => Record::refusal(step.chunk, error),
                 Err(Unreadable::Wrong(error)) => return Err(error),
@@ -247,23 +248,23 @@ impl<'a> Task<'a> {
 
     /// The first thing that a plan needs and that no earlier plan would supply.
     fn unmet(&self, effects: &[Effect]) -> Option<Error> {
-        let is_foreseen = |thing| self.run.foresight.lock().excuse(thing).is_some();
+        let is_foreseen = |thing| self.run.dry_run.lock().would_provide(thing).is_some();
         let mut needs = effects.iter().filter_map(Effect::need);
         needs.find(|error| !error.prerequisite().is_some_and(is_foreseen)).cloned()
     }
 
-    /// A failure, unless this is a dry run and an earlier state may supply what is missing.
-    fn stumble(&self, error: Error) -> Record {
+    /// Records a failure, unless this is a dry run and an earlier state may supply what is missing.
+    fn fail_or_defer(&self, error: Error) -> Record {
         let missing = error.prerequisite().filter(|_| self.run.dry);
-        let mut foresight = self.run.foresight.lock();
-        let Some((thing, excuse)) =
-            missing.and_then(|thing| Some((thing, foresight.excuse(thing)?)))
+        let mut dry_run = self.run.dry_run.lock();
+        let Some((thing, reason)) =
+            missing.and_then(|thing| Some((thing, dry_run.would_provide(thing)?)))
         else {
             return Record::failure(self.chunk(), error);
         };
         // What this state would make is unknown in turn.
-        foresight.note(vec![Effect::Fills(self.chunk().name.to_string().into())]);
-        let comment = format!("Depends on the {} `{}`, which {excuse}", thing.kind, thing.name);
+        dry_run.note(vec![Effect::Fills(self.chunk().name.to_string().into())]);
+        let comment = format!("Depends on the {thing}, which {reason}");
         Record::new(self.chunk(), Outcome::pending(comment), Course::Uncertain)
     }
 }

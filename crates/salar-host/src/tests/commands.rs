@@ -45,11 +45,24 @@ fn the_environment_folder_and_umask_reach_the_command() {
 
 #[test]
 fn what_is_missing_is_named() {
-    let kind = |command| Host::new().query(&command).unwrap_err().prerequisite().unwrap().kind;
-    assert_eq!(kind(Command::shell("true").runas("salar-no-such-user")), "user");
-    assert_eq!(kind(Command::shell("true").group("salar-no-such-group")), "group");
-    assert_eq!(kind(Command::shell("true").cwd("/salar/no/such/folder")), "path");
-    assert_eq!(kind(Command::program(["salar-no-such-program"])), "program");
+    let missing =
+        |command| Host::new().query(&command).unwrap_err().prerequisite().unwrap().to_string();
+    assert_eq!(
+        missing(Command::shell("true").runas("salar-no-such-user")),
+        "user `salar-no-such-user`"
+    );
+    assert_eq!(
+        missing(Command::shell("true").group("salar-no-such-group")),
+        "group `salar-no-such-group`"
+    );
+    assert_eq!(
+        missing(Command::shell("true").cwd("/salar/no/such/folder")),
+        "path `/salar/no/such/folder`"
+    );
+    assert_eq!(
+        missing(Command::program(["salar-no-such-program"])),
+        "program `salar-no-such-program`"
+    );
 }
 
 #[test]

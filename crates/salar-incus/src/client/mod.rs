@@ -133,7 +133,7 @@ impl Client {
 
     /// Names something on this server, for a dry run to remember.
     pub fn prerequisite(&self, kind: &'static str, name: &str) -> Prerequisite {
-        Prerequisite::new(kind, format!("{name} ({} {})", self.flavour.name(), self.remote()))
+        Prerequisite::other(kind, format!("{name} ({} {})", self.flavour.name(), self.remote()))
     }
 
     /// Its kind and its address, for messages.

@@ -20,7 +20,7 @@ pub(crate) use globals::{Namespace, global};
 pub(crate) use range::Range;
 pub use set::Set;
 pub(crate) use set::{as_set, inclusion};
-pub use undefined::{Undefined, defined, usable};
+pub use undefined::{Undefined, UndefinedVariable, defined, usable};
 pub(crate) use view::{Group, Part, View};
 
 /// Whether an object is a sequence with numbered items.

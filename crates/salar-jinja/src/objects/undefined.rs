@@ -1,3 +1,4 @@
+use std::fmt;
 use std::sync::Arc;
 
 use salar_data::{Args, Error, Object, Result, Str, Value, error};
@@ -17,6 +18,18 @@ enum Cause {
     Member { owner: &'static str, key: Str },
     Other(Str),
 }
+
+/// The cause of the error for a variable that a template uses and was not given.
+#[derive(Debug)]
+pub struct UndefinedVariable(pub Str);
+
+impl fmt::Display for UndefinedVariable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}` is undefined", self.0)
+    }
+}
+
+impl std::error::Error for UndefinedVariable {}
 
 impl Undefined {
     fn value(cause: Cause, is_lenient: bool) -> Value {
@@ -41,7 +54,10 @@ impl Undefined {
 
     fn error(&self) -> Error {
         match &self.cause {
-            Cause::Variable(name) => error!("`{name}` is undefined"),
+            Cause::Variable(name) => {
+                let cause = UndefinedVariable(name.clone());
+                error!("{cause}").caused_by(cause)
+            }
             Cause::Member { owner: "dict", key } => error!("the dict has no key `{key}`"),
             Cause::Member { owner, key } => {
                 error!("a value of type {owner} has no attribute or item `{key}`")

@@ -46,7 +46,7 @@ pub fn unknown_kind(api_version: Option<&str>, kind: &str) -> Error {
     let place = api_version.map(|version| format!(" in `{version}`")).unwrap_or_default();
     error!("the cluster has no kind `{kind}`{place}")
         .hint("if it is a custom resource, its CRD may be missing")
-        .missing(Prerequisite::new("kind", kind))
+        .missing(Prerequisite::other("kind", kind))
 }
 
 impl Resource {

@@ -69,10 +69,10 @@ impl Fault {
             }
             404 if status.text("details.kind") == "namespaces" => {
                 let error = error!("the namespace `{name}` does not exist");
-                (Cause::NoNamespace, error.missing(Prerequisite::new("namespace", name)))
+                (Cause::NoNamespace, error.missing(Prerequisite::other("namespace", name)))
             }
             404 => {
-                let error = error!("{said}").missing(Prerequisite::new("object", name));
+                let error = error!("{said}").missing(Prerequisite::other("object", name));
                 (Cause::NoObject, error)
             }
             409 if !conflicts.is_empty() => {

@@ -24,7 +24,7 @@ impl ObjectPatched {
         let (patch, target) = (self.patching.patch()?, self.patching.target(cluster)?);
         let absent = || {
             error!("{target} does not exist")
-                .missing(Prerequisite::new("object", target.to_string()))
+                .missing(Prerequisite::other("object", target.to_string()))
         };
         let old = cluster.get(&target).plain()?.ok_or_else(absent)?;
         let new = cluster

@@ -26,7 +26,7 @@ pub fn read(host: &Host, files: &Files) -> Result<Vec<Listing>> {
     if host.which("getfacl").is_none() {
         return Err(error!("there is no `getfacl` program")
             .hint("install the package acl")
-            .missing(Prerequisite::new("program", "getfacl")));
+            .missing(Prerequisite::Program("getfacl".into())));
     }
     let output = host.query(&files.command(&["getfacl", "--absolute-names"])?)?;
     let text = program::stdout("getfacl", output)?;

@@ -7,7 +7,7 @@ use salar_host::HostMut;
 use super::group::{Absolute, Group, Install};
 
 fn prerequisite(name: &Group) -> Prerequisite {
-    Prerequisite::new("alternatives", &*name.0)
+    Prerequisite::other("alternatives", &*name.0)
 }
 
 impl State for Install {

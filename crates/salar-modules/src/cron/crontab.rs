@@ -73,7 +73,7 @@ pub trait Edit {
         let is_declared = |name: &str| present::is_declared(cx, self.user(), name);
         let text = match peek(host, self.user()) {
             // A user who does not exist has nothing to remove.
-            Err(error) if error.prerequisite().is_some_and(|thing| thing.kind == "user") => {
+            Err(error) if matches!(error.prerequisite(), Some(Prerequisite::User(_))) => {
                 return match self.edit(&mut Table::default(), &is_declared)? {
                     Edited::Absent => Ok(Plan::settled(self.report(Edited::Absent, ""))),
                     _ => Err(error),
@@ -88,7 +88,7 @@ pub trait Edit {
         if host.which("crontab").is_none() {
             return Err(error!("there is no `crontab` program")
                 .hint("install cron")
-                .missing(Prerequisite::new("program", "crontab")));
+                .missing(Prerequisite::Program("crontab".into())));
         }
         Ok(Plan::change((), Outcome { result: None, ..self.report(edited, "would be") }))
     }

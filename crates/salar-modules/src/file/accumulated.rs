@@ -1,8 +1,9 @@
 use std::convert::Infallible;
 
-use salar_data::{List, Map, Result, Str, Value, error};
+use salar_data::{Error, List, Map, Result, Str, Value, error};
 use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::HostMut;
+use salar_jinja::objects::UndefinedVariable;
 
 use super::path::UserPath;
 
@@ -60,6 +61,11 @@ impl Accumulated {
             items.into_iter().filter(|item| !list.contains(item)).for_each(|item| list.push(item));
         }
     }
+}
+
+/// Whether a template failed because no `file.accumulated` has run for its file yet.
+pub fn lacks_accumulator(error: &Error) -> bool {
+    error.cause::<UndefinedVariable>().is_some_and(|variable| variable.0 == "accumulator")
 }
 
 impl Accumulators {

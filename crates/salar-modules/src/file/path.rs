@@ -41,7 +41,7 @@ impl UserPath {
     pub fn absolute(&self) -> Result<&Self> {
         match self.0.strip_prefix('~').and_then(|rest| rest.split('/').next()) {
             Some(user) => Err(error!("the home of the user `{user}` in {self} is unknown")
-                .missing(Prerequisite::new("user", user))),
+                .missing(Prerequisite::User(user.to_string()))),
             None if self.is_absolute() => Ok(self),
             None => bail!("`{self}` is not an absolute path"),
         }

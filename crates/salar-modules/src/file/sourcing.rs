@@ -6,7 +6,7 @@ use std::path::Path;
 use salar_data::{Error, Map, Result, Str, Value, bail, map};
 use salar_engine::{Arguments, Step};
 
-use super::accumulated::Accumulators;
+use super::accumulated::{Accumulators, lacks_accumulator};
 use super::content::Content;
 use super::path::{UserPath, split};
 use super::permissions::{FileMode, Mode, Ownership};
@@ -126,11 +126,7 @@ impl Sourcing {
             self.offered(cx, &chosen.text, placement),
         ) {
             // Earlier states would have supplied it.
-            Err(error)
-                if error.prerequisite().is_some() || error.message().contains("accumulator") =>
-            {
-                Ok(())
-            }
+            Err(error) if error.prerequisite().is_some() || lacks_accumulator(&error) => Ok(()),
             rendered => rendered.map(drop),
         }
     }

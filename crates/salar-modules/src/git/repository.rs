@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use salar_data::{Result, Str, error};
+use salar_data::{ErrorKind, Result, Str, error};
 use salar_engine::Arguments;
 use salar_host::{Command, Host, HostMut, Output};
 
@@ -41,14 +41,30 @@ pub struct Repository<'a> {
     pub user: Option<&'a str>,
 }
 
-/// What git printed, or its complaint.
+/// The cause of the error for a fetch that would drop commits from a ref.
+#[derive(Debug)]
+pub struct NotFastForward;
+
+impl std::fmt::Display for NotFastForward {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("the remote's history was rewritten")
+    }
+}
+
+impl std::error::Error for NotFastForward {}
+
+/// Returns what git printed, or its complaint.
 pub fn answer(output: Output) -> Result<String> {
     if output.success() {
         return Ok(output.stdout_text().trim_end().into());
     }
-    let error = error!("{}", redact(complaint("git", &output).message()));
+    let error = error!("{}", redact(&complaint("git", &output).to_string()));
     if output.stderr_text().contains("Host key verification failed") {
+        let error = error.with_kind(ErrorKind::Denied);
         return Err(error.hint("check the server's key, and add it with `ssh_known_hosts.present`"));
+    }
+    if output.stderr_text().contains("non-fast-forward") {
+        return Err(error.caused_by(NotFastForward));
     }
     Err(error)
 }

@@ -25,7 +25,7 @@ impl Grain {
 }
 
 pub fn prerequisite(path: &str) -> Prerequisite {
-    Prerequisite::new("grain", path)
+    Prerequisite::Grain(path.to_string())
 }
 
 pub fn no_such_grain(path: &str) -> Error {

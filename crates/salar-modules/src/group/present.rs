@@ -124,10 +124,10 @@ impl State for Present {
             }
             news => format!("The group {name} would get {news}"),
         };
-        let mut plan =
-            Plan::change(work, Outcome::pending(comment)).creates(Prerequisite::new("group", name));
+        let mut plan = Plan::change(work, Outcome::pending(comment))
+            .creates(Prerequisite::Group(name.to_string()));
         if let Some(gid) = self.gid {
-            plan = plan.creates(Prerequisite::new("group", gid.to_string()));
+            plan = plan.creates(Prerequisite::Group(gid.to_string()));
         }
         Ok(plan)
     }

@@ -181,7 +181,7 @@ impl Table {
             2 if lacks_target.iter().any(|words| output.stderr_text().contains(words)) => Ok(false),
             // The rule may name a user or an IP set that an earlier command makes.
             _ => Err(complaint(self.family.program(), &output)
-                .missing(Prerequisite::new("match", chain))),
+                .missing(Prerequisite::other("match", chain))),
         }
     }
 

@@ -84,7 +84,7 @@ impl State for Present {
         let (available, folder) = (kernel.available()?, kernel.folder()?);
         if let Some(name) = modules.iter().find(|name| !available.contains(&canonical(name))) {
             return Err(error!("there is no kernel module {name} in {}", folder.display())
-                .missing(Prerequisite::new("kernel module", &**name)));
+                .missing(Prerequisite::other("kernel module", &**name)));
         }
         let preview = Outcome::pending(format!("These would be loaded: {}", list(&modules)));
         Ok(Plan::change(modules, preview).fills("/proc/sys").fills("/sys").fills("/dev"))

@@ -41,7 +41,7 @@ pub fn resolve(host: &Host, name: &str) -> Result<Vec<String>> {
         devices.push(host.real_path(link).to_string_lossy().into());
     }
     if devices.is_empty() {
-        return Err(error!("no device has {name}").missing(Prerequisite::new("device", name)));
+        return Err(error!("no device has {name}").missing(Prerequisite::Device(name.to_string())));
     }
     Ok(devices)
 }
@@ -59,7 +59,7 @@ pub fn rename(host: &Host, name: &str, by: Option<&str>) -> Result<String> {
     if by == "DEVICE" {
         return Ok(path.clone());
     }
-    let missing = || error!("{path} has no {by}").missing(Prerequisite::new("device", name));
+    let missing = || error!("{path} has no {by}").missing(Prerequisite::Device(name.to_string()));
     Ok(format!("{by}={}", tag(host, path, &by)?.ok_or_else(missing)?))
 }
 

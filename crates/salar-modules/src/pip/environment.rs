@@ -40,9 +40,9 @@ pub fn answer(output: &Output) -> Result<String> {
     if output.success() {
         return Ok(output.stdout_text().into());
     }
-    let error = error!("{}", redact(complaint("pip", output).message()));
-    if error.message().contains("No module named pip") {
-        return Err(error.missing(Prerequisite::new("program", "pip")));
+    let error = error!("{}", redact(&complaint("pip", output).to_string()));
+    if output.stderr_text().contains("No module named pip") {
+        return Err(error.missing(Prerequisite::Program("pip".into())));
     }
     if output.stderr_text().contains("externally-managed-environment") {
         return Err(externally_managed());

@@ -29,9 +29,10 @@ fn query(host: &Host, words: &[&str], from: &Repositories, names: &[&str]) -> Re
     let release = release(from);
     let argv = words.iter().copied().chain([LITERAL_NAMES]).chain(release.as_deref());
     let output = host.query(&untranslated(argv.chain(names.iter().copied())))?;
+    let is_release_unknown = output.stderr_text().contains("APT::Default-Release");
     stdout(&words.join(" "), output).map_err(|error| match from.fromrepo.as_deref() {
-        Some(name) if error.message().contains("APT::Default-Release") => {
-            error.missing(Prerequisite::new("repository", name))
+        Some(name) if is_release_unknown => {
+            error.missing(Prerequisite::Repository(name.to_string()))
         }
         _ => error,
     })

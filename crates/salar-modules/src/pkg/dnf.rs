@@ -70,7 +70,7 @@ fn ask(host: &Host, from: &Repositories, words: &[&str]) -> Result<salar_host::O
     if !output.success() && UNKNOWN_REPOSITORY.iter().any(is_unknown) {
         let enabled = from.enablerepo.first().map(|name| &**name);
         let name = from.fromrepo.as_deref().or(enabled).unwrap_or_default();
-        return Err(complaint("dnf", &output).missing(Prerequisite::new("repository", name)));
+        return Err(complaint("dnf", &output).missing(Prerequisite::Repository(name.to_string())));
     }
     Ok(output)
 }

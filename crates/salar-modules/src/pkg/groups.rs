@@ -61,7 +61,7 @@ impl Group {
             }
         }
         Err(error!("no repository has the group `{plain}`")
-            .missing(Prerequisite::new("package", name)))
+            .missing(Prerequisite::Package(name.to_string())))
     }
 
     /// The group with packages for members. An environment's optional groups are left out, as by dnf.

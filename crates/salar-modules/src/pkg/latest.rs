@@ -46,7 +46,7 @@ impl State for Latest {
             names.iter().find(|name| !inventory.has(name) && !newer.contains_key(**name))
         {
             return Err(error!("no repository has the package `{name}`")
-                .missing(Prerequisite::new("package", *name)));
+                .missing(Prerequisite::Package(name.to_string())));
         }
         request::check_versions(&requests, &newer, packages.manager.order())?;
         if newer.is_empty() {

@@ -117,7 +117,7 @@ pub fn literal(text: &str) -> String {
 
 /// Something that an earlier state may create.
 pub fn thing(kind: &str, name: &str) -> Prerequisite {
-    Prerequisite::new("PostgreSQL", format!("{kind} {name}"))
+    Prerequisite::other("PostgreSQL", format!("{kind} {name}"))
 }
 
 /// A row's text for a column. Null is empty, and booleans are `t` and `f`.

@@ -23,7 +23,8 @@ impl Name {
     }
 
     pub fn unknown(&self) -> Error {
-        error!("there is no service `{}`", self.0).missing(Prerequisite::new("service", &*self.0))
+        error!("there is no service `{}`", self.0)
+            .missing(Prerequisite::Service(self.0.to_string()))
     }
 }
 

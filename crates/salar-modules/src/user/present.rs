@@ -106,12 +106,16 @@ impl State for Present {
                     Outcome::pending(format!("The user {name} would be created")),
                 );
                 let has_own_group = profile.gid.is_none() && profile.usergroup != Some(false);
-                let plan = plan.creates(Prerequisite::new("user", name));
-                if has_own_group { plan.creates(Prerequisite::new("group", name)) } else { plan }
+                let plan = plan.creates(Prerequisite::User(name.to_string()));
+                if has_own_group {
+                    plan.creates(Prerequisite::Group(name.to_string()))
+                } else {
+                    plan
+                }
             }
         };
         if let Some(uid) = profile.uid {
-            plan = plan.creates(Prerequisite::new("user", uid.to_string()));
+            plan = plan.creates(Prerequisite::User(uid.to_string()));
         }
         if profile.createhome {
             let usual = user.map_or_else(|| format!("/home/{name}"), |user| user.home.clone());

@@ -6,7 +6,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
-use salar_data::{Context, Error, Result, bail, error};
+use salar_data::{Context, Error, ErrorKind, Result, bail, error};
 
 use crate::Process;
 use crate::message::{GREETING, Message};
@@ -153,10 +153,16 @@ impl Connection {
             |state| !state.stderr_ended,
             Duration::from_millis(300),
         );
-        match String::from_utf8_lossy(&state.stderr).trim() {
-            "" => error,
-            said => error!("{}; it said: {}", error.message(), said.replace('\r', "")),
+        let said = String::from_utf8_lossy(&state.stderr).trim().replace('\r', "");
+        if said.is_empty() {
+            return error.or_kind(ErrorKind::Unreachable);
         }
+        let error = error!("{}; it said: {said}", error.message());
+        if said.contains("Host key verification failed") {
+            let error = error.with_kind(ErrorKind::Denied);
+            return error.hint("check the host's key, and add it to the known hosts");
+        }
+        error.with_kind(ErrorKind::Unreachable)
     }
 }
 

@@ -144,13 +144,7 @@ fn incoming_name() -> String {
 fn request(connection: &mut Connection, lines: &str) -> Result<Opening> {
     // If it has ended already, reading says so too.
     let _ = connection.feed(lines.as_bytes());
-    connection.opening().map_err(|error| {
-        let error = connection.explain(error);
-        match error.message().contains("Host key verification failed") {
-            true => error.hint("check the host's key, and add it to the known hosts"),
-            false => error,
-        }
-    })
+    connection.opening().map_err(|error| connection.explain(error))
 }
 
 fn check(opening: &Opening, hash: Option<&str>) -> Result<()> {

@@ -86,3 +86,14 @@ fn a_requisite_on_an_sls_without_states_of_its_own_is_explained() {
     );
     scratch.salar("check first").exits(0).says("that SLS only includes others");
 }
+
+#[test]
+fn only_the_accumulator_may_be_undefined_in_a_template() {
+    let scratch = Scratch::new();
+    let state = "/nowhere/f:\n  file.managed: [{source: 'salt://t.j2'}, {template: jinja}]\n";
+    scratch.write("states/a.sls", state);
+    scratch.write("states/t.j2", "{{ accumulator['lines'] }}\n");
+    scratch.salar("check a").exits(0);
+    scratch.write("states/t.j2", "{{ accumulators['lines'] }}\n");
+    scratch.salar("check a").exits(1).says("`accumulators` is undefined");
+}

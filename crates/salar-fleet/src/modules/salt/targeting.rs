@@ -56,7 +56,7 @@ impl Targeting {
                 .all(|one| one.jid.is_none() && one.no_return == Some(NoReturn::Unknown))
         {
             return Err(error!("no minion matches `{}`", self.tgt)
-                .missing(Prerequisite::new("minion", self.tgt.to_string())));
+                .missing(Prerequisite::Minion(self.tgt.to_string())));
         }
         returns.sort_by(|a, b| a.id.cmp(&b.id));
         Ok(returns)

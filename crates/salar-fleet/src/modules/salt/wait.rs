@@ -109,7 +109,7 @@ impl State for ForMinion {
     type Work = ();
 
     fn check(&self, _: &Step) -> Result<Plan<()>> {
-        Ok(Plan::delegated(()).creates(Prerequisite::new("minion", &self.name)).unpredictable())
+        Ok(Plan::delegated(()).creates(Prerequisite::Minion(self.name.to_string())).unpredictable())
     }
 
     fn rehearse(&self, (): (), cx: &Step) -> Result<Outcome> {

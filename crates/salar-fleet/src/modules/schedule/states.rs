@@ -48,7 +48,7 @@ impl State for Present {
 }
 
 fn prerequisite(name: &str) -> salar_data::Prerequisite {
-    salar_data::Prerequisite::new("scheduled job", name)
+    salar_data::Prerequisite::other("scheduled job", name)
 }
 
 /// Keep a job out of the schedule.

@@ -5,6 +5,7 @@ use salar_host::HostMut;
 
 use super::{Checkout, Goal, Kind, Latest, Remote, Reset, Update, note_tags};
 use crate::credentials;
+use crate::git::repository::NotFastForward;
 
 impl Latest {
     pub(super) fn clone_afresh(
@@ -66,7 +67,7 @@ impl Latest {
         }
         let fetched = remote.run(host, self.repository(), &arguments);
         fetched.map_err(|error| {
-            if error.message().contains("non-fast-forward") {
+            if error.cause::<NotFastForward>().is_some() {
                 error.hint("set `force_fetch: True` to accept rewritten history")
             } else {
                 error

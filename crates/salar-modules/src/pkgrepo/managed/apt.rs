@@ -230,7 +230,7 @@ impl Definition {
         if host.which("add-apt-repository").is_none() {
             let error = error!("a `ppa` needs add-apt-repository")
                 .hint("install software-properties-common");
-            return Err(error.missing(Prerequisite::new("program", "add-apt-repository")));
+            return Err(error.missing(Prerequisite::Program("add-apt-repository".into())));
         }
         let archive = format!("ppa:{archive}");
         let changes = map! { "repo" => &archive };

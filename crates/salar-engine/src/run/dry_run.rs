@@ -1,3 +1,5 @@
+//! What a dry run remembers, so that a state need not fail for want of an earlier one's work.
+
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -8,7 +10,7 @@ use crate::outcome::Effect;
 
 /// What the plans that a dry run left undone would have created.
 #[derive(Default)]
-pub(super) struct Foresight {
+pub(super) struct DryRun {
     things: HashSet<Prerequisite>,
     /// Sorted, so that what is below a folder follows it.
     paths: BTreeSet<PathBuf>,
@@ -16,13 +18,11 @@ pub(super) struct Foresight {
     unpredictable: bool,
 }
 
-impl Foresight {
+impl DryRun {
     pub(super) fn note(&mut self, effects: Vec<Effect>) {
         for effect in effects {
             match effect {
-                Effect::Creates(thing) if thing.kind == "path" => {
-                    _ = self.paths.insert(thing.name.into())
-                }
+                Effect::Creates(Prerequisite::Path(path)) => _ = self.paths.insert(path),
                 Effect::Creates(thing) => _ = self.things.insert(thing),
                 Effect::Fills(folder) => {
                     self.paths.insert(folder.clone());
@@ -48,18 +48,20 @@ impl Foresight {
         })
     }
 
-    /// Why the thing may be there in a real run, if it may.
-    pub(super) fn excuse(&self, thing: &Prerequisite) -> Option<&'static str> {
-        let path = Path::new(&thing.name);
-        let foreseen = self.things.contains(thing)
-            || (thing.kind == "service" && self.defines_service(&thing.name))
-            || (thing.kind == "path"
-                && (self
-                    .paths
-                    .range(path.to_owned()..)
-                    .next()
-                    .is_some_and(|next| next.starts_with(path))
-                    || path.ancestors().any(|folder| self.filled.contains(folder))));
+    /// Whether the path, something below it, or a whole folder above it would be made.
+    fn makes_path(&self, path: &Path) -> bool {
+        let next = self.paths.range(path.to_owned()..).next();
+        next.is_some_and(|next| next.starts_with(path))
+            || path.ancestors().any(|folder| self.filled.contains(folder))
+    }
+
+    /// Says why a missing thing may be there in a real run, if it may.
+    pub(super) fn would_provide(&self, thing: &Prerequisite) -> Option<&'static str> {
+        let foreseen = match thing {
+            Prerequisite::Path(path) => self.makes_path(path),
+            Prerequisite::Service(name) if self.defines_service(name) => true,
+            _ => self.things.contains(thing),
+        };
         if foreseen {
             return Some("an earlier state would provide");
         }
@@ -73,13 +75,13 @@ mod tests {
 
     #[test]
     fn covers_folders_above_a_file_and_files_below_a_tree() {
-        let mut foresight = Foresight::default();
-        foresight.note(vec![
+        let mut dry_run = DryRun::default();
+        dry_run.note(vec![
             Effect::Creates(Prerequisite::path("/a/b/c")),
             Effect::Fills("/tree".into()),
         ]);
-        let excused = |path| foresight.excuse(&Prerequisite::path(path)).is_some();
-        assert_eq!(["/a/b/c", "/a/b", "/tree/x/y"].map(excused), [true; 3]);
-        assert_eq!(["/a/b/c/d", "/a/bc", "/trees"].map(excused), [false; 3]);
+        let is_provided = |path| dry_run.would_provide(&Prerequisite::path(path)).is_some();
+        assert_eq!(["/a/b/c", "/a/b", "/tree/x/y"].map(is_provided), [true; 3]);
+        assert_eq!(["/a/b/c/d", "/a/bc", "/trees"].map(is_provided), [false; 3]);
     }
 }

@@ -1,13 +1,21 @@
+//! The one error type of salar.
+
+mod kind;
+
 use std::fmt;
+use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+pub use kind::{ErrorKind, Prerequisite};
 
 use crate::secrets::KNOWN;
 use crate::{Location, Source, Value, list, map};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// A problem for a person to read: the cause, the place and a way out.
+type Cause = dyn std::error::Error + Send + Sync;
+
+/// A problem. Its message, place and hint are for a person, and its kind and cause are for code.
 ///
 /// `{}` prints it on one line; [`Error::report`] quotes the source.
 #[derive(Clone, Debug)]
@@ -19,28 +27,11 @@ struct Details {
     location: Option<Location>,
     hint: Option<String>,
     trail: Vec<(String, Location)>,
-    missing: Option<Prerequisite>,
+    kind: ErrorKind,
+    cause: Option<Arc<Cause>>,
 }
 
-/// Something that a state needs and that an earlier state could create.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Prerequisite {
-    /// `path`, `user`, `group` and so on.
-    pub kind: &'static str,
-    pub name: String,
-}
-
-impl Prerequisite {
-    pub fn new(kind: &'static str, name: impl Into<String>) -> Self {
-        Self { kind, name: name.into() }
-    }
-
-    pub fn path(path: impl AsRef<std::path::Path>) -> Self {
-        let normal: std::path::PathBuf = path.as_ref().components().collect();
-        Self::new("path", normal.to_string_lossy())
-    }
-}
-
+/// Whether a problem stops the work, or is only reported.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
     Warning,
@@ -51,6 +42,7 @@ pub enum Severity {
 const LONGEST_TRAIL: usize = 8;
 
 impl Error {
+    /// An error of the kind [`ErrorKind::Failed`], with no place.
     pub fn new(message: impl Into<String>) -> Self {
         let message = message.into();
         Self(Box::new(Details {
@@ -58,7 +50,8 @@ impl Error {
             location: None,
             hint: None,
             trail: Vec::new(),
-            missing: None,
+            kind: ErrorKind::default(),
+            cause: None,
         }))
     }
 
@@ -110,20 +103,48 @@ impl Error {
         self
     }
 
-    /// Marks the cause as a thing that is not there yet, which a dry run may forgive.
-    pub fn missing(mut self, prerequisite: Prerequisite) -> Self {
-        self.0.missing = Some(prerequisite);
+    /// Sets the kind.
+    pub fn with_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
         self
     }
 
-    /// The same without the decrypted values that this process knows.
+    /// Sets the kind, unless a more exact one than [`ErrorKind::Failed`] is already known.
+    pub fn or_kind(self, kind: ErrorKind) -> Self {
+        if self.0.kind == ErrorKind::Failed { self.with_kind(kind) } else { self }
+    }
+
+    /// Sets the kind to [`ErrorKind::Missing`].
+    pub fn missing(self, prerequisite: Prerequisite) -> Self {
+        self.with_kind(ErrorKind::Missing(prerequisite))
+    }
+
+    /// Keeps the typed failure that the message describes, for [`Error::cause`].
+    pub fn caused_by(mut self, cause: impl Into<Box<Cause>>) -> Self {
+        self.0.cause = Some(cause.into().into());
+        self
+    }
+
+    /// Returns a copy whose message and hint hide the decrypted values that this process knows.
+    /// The cause could hold one, so it is dropped.
     pub fn redacted(&self) -> Self {
         let (mut error, redact) = (self.clone(), |text: &str| KNOWN.redact(text).into_owned());
-        error.0.message = redact(self.message());
+        error.0.message = redact(&self.0.message);
         error.0.hint = self.help().map(redact);
+        error.0.cause = None;
         error
     }
 
+    pub fn kind(&self) -> &ErrorKind {
+        &self.0.kind
+    }
+
+    /// Returns the failure that this error was made from, if it is a `T`.
+    pub fn cause<T: std::error::Error + 'static>(&self) -> Option<&T> {
+        self.0.cause.as_ref()?.downcast_ref()
+    }
+
+    /// Returns what went wrong, without the place and the hint.
     pub fn message(&self) -> &str {
         &self.0.message
     }
@@ -136,8 +157,12 @@ impl Error {
         self.0.hint.as_deref()
     }
 
+    /// Returns what is missing, if the kind is [`ErrorKind::Missing`].
     pub fn prerequisite(&self) -> Option<&Prerequisite> {
-        self.0.missing.as_ref()
+        match &self.0.kind {
+            ErrorKind::Missing(prerequisite) => Some(prerequisite),
+            _ => None,
+        }
     }
 
     /// The error as data, to send to another process.
@@ -155,7 +180,16 @@ impl Error {
         };
         let trail: Value =
             self.0.trail.iter().map(|(how, location)| list![how, place(location)]).collect();
-        map! { "message" => self.message(), "hint" => self.help(), "place" => self.location().map(place), "trail" => trail }.into()
+        let fields = map! {
+            "message" => &self.0.message,
+            "hint" => self.help(),
+            "place" => self.location().map(place),
+            "trail" => trail,
+        };
+        if let Some(kind) = self.0.kind.wire_name() {
+            fields.insert("kind", kind);
+        }
+        fields.into()
     }
 
     /// Reads what [`Error::to_value`] made. What does not fit is left out.
@@ -175,6 +209,7 @@ impl Error {
             Some((step.as_list()?.get(0)?.to_string(), place(&step.as_list()?.get(1)?)?))
         };
         let mut error = Self::new(field("message").to_string()).at(place(&field("place")));
+        error.0.kind = field("kind").as_str().map(ErrorKind::from_wire_name).unwrap_or_default();
         error.0.hint = field("hint").as_str().map(Into::into);
         error.0.trail =
             field("trail").one_or_many().iter().filter_map(step).take(LONGEST_TRAIL).collect();
@@ -187,7 +222,7 @@ impl Error {
             Severity::Warning => Level::WARNING,
             Severity::Error => Level::ERROR,
         };
-        let mut group = Group::with_title(level.primary_title(self.message()));
+        let mut group = Group::with_title(level.primary_title(&self.0.message));
         let mut hint = self.help();
         if let Some(location) = self.location() {
             let Location { source, span } = location;
@@ -220,7 +255,7 @@ impl fmt::Display for Error {
         if let Some(location) = self.location() {
             write!(f, "{location}: ")?;
         }
-        f.write_str(self.message())?;
+        f.write_str(&self.0.message)?;
         for (how, location) in &self.0.trail {
             write!(f, ", {how} {location}")?;
         }
@@ -231,18 +266,22 @@ impl fmt::Display for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.0.cause.as_deref()?)
+    }
+}
 
 /// Turns any failure into an [`Error`] that says what was being done.
 pub trait Context<T> {
     fn context<D: fmt::Display>(self, doing: impl FnOnce() -> D) -> Result<T>;
 }
 
-impl<T, E: fmt::Display + 'static> Context<T> for Result<T, E> {
+impl<T, E: Into<Box<Cause>>> Context<T> for Result<T, E> {
     fn context<D: fmt::Display>(self, doing: impl FnOnce() -> D) -> Result<T> {
-        self.map_err(|cause| match (&cause as &dyn std::any::Any).downcast_ref::<Error>() {
-            Some(error) => error.clone().context(doing()),
-            None => Error::new(format!("{}: {cause}", doing())),
+        self.map_err(|cause| match cause.into().downcast::<Error>() {
+            Ok(error) => error.context(doing()),
+            Err(cause) => Error::new(format!("{}: {cause}", doing())).caused_by(cause),
         })
     }
 }
@@ -257,4 +296,31 @@ macro_rules! error {
 #[macro_export]
 macro_rules! bail {
     ($($format:tt)*) => { return Err($crate::error!($($format)*).into()) };
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io;
+
+    use super::*;
+
+    #[test]
+    fn context_keeps_the_kind_and_the_cause() {
+        let failed: Result<(), _> = Err(io::Error::from(io::ErrorKind::TimedOut));
+        let inner = failed.context(|| "inner").map_err(|it| it.with_kind(ErrorKind::Unreachable));
+        let error = inner.context(|| "outer").unwrap_err();
+        assert_eq!(error.to_string(), "outer: inner: timed out");
+        assert_eq!(error.kind(), &ErrorKind::Unreachable);
+        assert_eq!(error.cause::<io::Error>().map(io::Error::kind), Some(io::ErrorKind::TimedOut));
+    }
+
+    #[test]
+    fn every_kind_but_missing_reaches_another_process() {
+        use ErrorKind::*;
+        let sent = |kind| Error::from_value(&Error::new("x").with_kind(kind).to_value()).0.kind;
+        for kind in [Invalid, Unsupported, Denied, Unreachable, Cancelled, Failed, Internal] {
+            assert_eq!(sent(kind.clone()), kind);
+        }
+        assert_eq!(sent(Missing(Prerequisite::path("/a"))), Failed);
+    }
 }
