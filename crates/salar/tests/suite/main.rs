@@ -13,6 +13,7 @@ mod check;
 mod cleaning;
 mod dnf;
 mod downloads;
+mod failures;
 mod files;
 mod fleet;
 mod git;

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use serde_json::{Map, Value, json};
 
+use crate::failures::{ERROR, Failure, unexplained};
 use crate::scratch::{CONFIGURATION, SALAR, Scratch};
 
 pub const EXPECTED: &str = "-- expected --\n";
@@ -118,27 +119,36 @@ pub fn stable(value: Value) -> Value {
     }
 }
 
-fn observe(program: &str, subcommand: &str, input: &str) -> Vec<Value> {
+/// Runs the calls of a case. Returns what each led to, and the failures among them.
+fn observe(program: &str, subcommand: &str, input: &str) -> (Vec<Value>, Vec<Failure>) {
     let (scratch, (head, files)) = (Scratch::new(), parse(input));
     files.iter().for_each(|file| lay_out(&scratch, file));
-    let step = |call: &str| {
+    let (mut steps, mut failures) = (Vec::new(), Vec::new());
+    for (index, line) in head.iter().enumerate() {
+        let Some(call) = line.strip_prefix("$ ") else { continue };
         let line =
             format!("{subcommand} -c @BASE@/conf --local --out=json --retcode-passthrough {call}");
         let ran = scratch.finish(scratch.command(program, &line));
-        let returned = match serde_json::from_str::<Value>(&ran.stdout)
-            .map(|mut whole| stable(whole["local"].take()))
-        {
-            Ok(value) if ran.status == Some(0) || value.is_object() || value.is_boolean() => value,
+        let answer =
+            serde_json::from_str::<Value>(&ran.stdout).map(|mut whole| whole["local"].take());
+        let returned = match answer {
+            Ok(value) if ran.status == Some(0) || value.is_object() || value.is_boolean() => {
+                failures.extend(Failure::of_states(index, &value));
+                stable(value)
+            }
             _ if matches!(ran.status, None | Some(0 | 101)) => {
                 format!("no answer: {}{}", ran.stdout, ran.stderr).into()
             }
-            _ => "<error>".into(),
+            _ => {
+                failures.push(Failure::of_call(index, &ran));
+                ERROR.into()
+            }
         };
         let mut root = Map::new();
         snapshot(&scratch, &scratch.path("root"), &mut root);
-        json!({ "call": call, "exit": ran.status, "return": returned, "root": root })
-    };
-    head.into_iter().filter_map(|line| line.strip_prefix("$ ")).map(step).collect()
+        steps.push(json!({ "call": call, "exit": ran.status, "return": returned, "root": root }));
+    }
+    (steps, failures)
 }
 
 /// The difference from what was recorded, if there is one.
@@ -149,11 +159,11 @@ fn compare(case: &Path) -> Option<String> {
     };
     let expected: Vec<Value> =
         recorded.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    let mut seen = observe(SALAR, "call", input);
+    let (mut seen, failures) = observe(SALAR, "call", input);
     for (step, wanted) in seen.iter_mut().zip(&expected) {
         step.as_object_mut().unwrap().retain(|key, _| wanted.get(key).is_some());
     }
-    difference(expected, seen)
+    difference(expected, seen).or_else(|| unexplained(&parse(input).0, &failures))
 }
 
 pub fn difference(expected: Vec<Value>, seen: Vec<Value>) -> Option<String> {
@@ -179,7 +189,7 @@ fn record(case: &Path, salt_call: &str) {
     let text = fs::read_to_string(case).unwrap();
     let input = text.split(EXPECTED).next().unwrap();
     let steps: String =
-        observe(salt_call, "", input).iter().map(|step| format!("{step}\n")).collect();
+        observe(salt_call, "", input).0.iter().map(|step| format!("{step}\n")).collect();
     fs::write(case, [input, EXPECTED, &steps].concat()).unwrap();
 }
 

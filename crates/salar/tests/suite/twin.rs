@@ -6,6 +6,7 @@
 //! |---|---|
 //! | `$ ARGUMENTS` | A call. Its value is compared; of a state, its `result` and `changes`. |
 //! | `~ ID JSON` | The fields of a state of that call where salar differs on purpose. |
+//! | `? ID: WORDS` | Words that the message of a failure has: see [`crate::failures`]. |
 //! | `! SCRIPT` | A shell line, run in `/case`. Its output and status are compared. |
 //!
 //! `dev/record` runs Salt's side and writes it into the case.
@@ -17,6 +18,7 @@ use std::sync::LazyLock;
 
 use serde_json::{Map, Value, json};
 
+use crate::failures::{ERROR, Failure, unexplained};
 use crate::lab::{Container, INCUS};
 use crate::parity::{EXPECTED, difference, lay_out, parse, stable};
 use crate::scratch::{Ran, SALAR, Scratch, repository};
@@ -89,7 +91,13 @@ impl Twin {
     }
 
     /// What a line of a case's head leads to, and what to show if that is not as expected.
-    fn step(&self, line: &str) -> Option<(Value, String)> {
+    /// The line's failures are added to `failures`.
+    fn step(
+        &self,
+        index: usize,
+        line: &str,
+        failures: &mut Vec<Failure>,
+    ) -> Option<(Value, String)> {
         if let Some(script) = line.strip_prefix("! ") {
             let ran = self.run(script);
             return Some((
@@ -111,6 +119,7 @@ impl Twin {
                 let inner: Vec<_> =
                     inner.map(|(middle, _)| format!("file{middle}_|-managed")).collect();
                 all.retain(|key, _| !inner.contains(key));
+                failures.extend(Failure::of_states(index, &all.clone().into()));
                 let mut states = Map::new();
                 for (key, state) in &all {
                     let id = state["__id__"].as_str().unwrap_or(key);
@@ -127,7 +136,8 @@ impl Twin {
             Ok(value) if ran.status == Some(0) || value.is_boolean() => stable(value),
             _ => {
                 remarks += &ran.stdout;
-                "<error>".into()
+                failures.push(Failure::of_call(index, &ran));
+                ERROR.into()
             }
         };
         Some((json!({ "step": line, "return": returned }), remarks))
@@ -165,13 +175,17 @@ fn play(name: &str) {
     let text = fs::read_to_string(&case).unwrap();
     let (input, recorded) = text.split_once(EXPECTED).unwrap_or((&text, ""));
     let (twin, head) = (Twin::with(input, salt.as_deref()), parse(input).0);
-    let (seen, remarks): (Vec<_>, String) = head.iter().filter_map(|line| twin.step(line)).unzip();
+    let mut failures = Vec::new();
+    let step = |(index, line): (usize, &&str)| twin.step(index, line, &mut failures);
+    let (seen, remarks): (Vec<_>, String) = head.iter().enumerate().filter_map(step).unzip();
     if salt.is_some() {
         let steps: String = seen.iter().map(|step| format!("{step}\n")).collect();
         fs::write(case, [input, EXPECTED, &steps].concat()).unwrap();
         std::io::Write::write_all(&mut std::io::stderr(), remarks.as_bytes()).unwrap();
     } else if let Some(difference) = difference(expectation(&head, recorded), seen) {
         panic!("{}\n{difference}\nsalar's failures and warnings:\n{remarks}", case.display());
+    } else if let Some(faults) = unexplained(&head, &failures) {
+        panic!("{}\n{faults}", case.display());
     }
 }
 
