@@ -13,6 +13,8 @@ pub struct Module {
     pub name: &'static str,
     /// One sentence, for the reference.
     pub summary: &'static str,
+    /// SLS text with an example of each state, each below a line such as `## file.managed`.
+    pub examples: &'static str,
     pub functions: &'static [FunctionEntry],
     pub states: &'static [StateEntry],
 }
@@ -188,6 +190,15 @@ impl Registry {
     pub fn state(&self, module: &str, name: &str) -> Result<&'static StateEntry> {
         self.find_state(module, name)
             .ok_or_else(|| self.lacking("state", &format!("{module}.{name}"), self.states()))
+    }
+
+    /// Returns the SLS text that shows how to use a state, which is named in full.
+    pub fn example(&self, state: &str) -> Option<&'static str> {
+        let (module, name) = state.split_once('.')?;
+        let heading = format!("## {state}\n");
+        let (_, rest) =
+            self.offering(module, name).find_map(|one| one.examples.split_once(&heading))?;
+        rest.split("\n## ").next().map(str::trim_end)
     }
 
     /// Whether the states of a module answer `watch`.

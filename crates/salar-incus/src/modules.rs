@@ -13,12 +13,14 @@ pub const MODULES: &[&Module] = &[
     &Module {
         name: "incus",
         summary: "Incus instances, and the profiles, networks, pools and projects that they need.",
+        examples: include_str!("incus.sls"),
         functions: Tables::<Incus>::FUNCTIONS,
         states: Tables::<Incus>::STATES,
     },
     &Module {
         name: "lxd",
         summary: "The same as `incus`, for LXD.",
+        examples: include_str!("lxd.sls"),
         functions: Tables::<Lxd>::FUNCTIONS,
         states: Tables::<Lxd>::STATES,
     },

@@ -26,6 +26,7 @@ use salar_engine::Module;
 pub const MODULES: &[&Module] = &[&Module {
     name: "kubernetes",
     summary: "Kubernetes objects of any kind, by server-side apply.",
+    examples: include_str!("examples.sls"),
     functions: functions::FUNCTIONS,
     states: states::STATES,
 }];

@@ -9,6 +9,7 @@ use crate::fields::some_of;
 pub const MODULE: Module = Module {
     name: "event",
     summary: "Put events on the master's bus.",
+    examples: include_str!("event.sls"),
     functions: &[function::<FireMaster>("fire_master"), function::<Send>("send")],
     states: &[
         state::<Fire<false>>("fire_master"),

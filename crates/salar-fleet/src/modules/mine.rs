@@ -8,6 +8,7 @@ use crate::master::mine::{CONTENT, GUARDED};
 pub const MODULE: Module = Module {
     name: "mine",
     summary: "What minions publish for each other.",
+    examples: "",
     functions: &[
         function::<Delete>("delete"),
         function::<Flush>("flush"),

@@ -13,6 +13,7 @@ const MINE: u8 = 4;
 pub const MODULE: Module = Module {
     name: "cache",
     summary: "What the master remembers of each minion.",
+    examples: "",
     functions: &[
         function::<Clear<{ GRAINS | PILLAR | MINE }>>("clear_all"),
         function::<Clear<GRAINS>>("clear_grains"),

@@ -9,6 +9,7 @@ const LINKS: u8 = 3;
 pub const MODULE: Module = Module {
     name: "fileserver",
     summary: "The file roots.",
+    examples: "",
     functions: &[
         function::<Update>("clear_file_list_cache"),
         function::<List<FOLDERS>>("dir_list"),
@@ -24,6 +25,7 @@ pub const MODULE: Module = Module {
 pub const GIT_PILLAR: Module = Module {
     name: "git_pillar",
     summary: "Pillar from git.",
+    examples: "",
     functions: &[function::<Update>("update")],
     states: &[],
 };

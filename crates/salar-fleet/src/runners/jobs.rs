@@ -11,6 +11,7 @@ use crate::job::{Target, Work};
 pub const MODULE: Module = Module {
     name: "jobs",
     summary: "The job store.",
+    examples: "",
     functions: &[
         function::<Active>("active"),
         function::<ExitSuccess>("exit_success"),

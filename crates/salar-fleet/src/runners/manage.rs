@@ -13,6 +13,7 @@ use crate::keys::{KeyAction, KeySelection, KeyState};
 pub const MODULE: Module = Module {
     name: "manage",
     summary: "Which minions are there.",
+    examples: "",
     functions: &[
         function::<Up>("alived"),
         function::<Down>("down"),

@@ -9,6 +9,7 @@ use crate::job::{Target, Work};
 pub const MODULE: Module = Module {
     name: "mine",
     summary: "The mine, as the master sees it.",
+    examples: "",
     functions: &[function::<Get>("get"), function::<Update>("update")],
     states: &[],
 };

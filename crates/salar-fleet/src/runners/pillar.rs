@@ -7,6 +7,7 @@ use crate::store::Bank;
 pub const MODULE: Module = Module {
     name: "pillar",
     summary: "Pillar, as a minion would get it.",
+    examples: "",
     functions: &[function::<Show>("show_pillar"), function::<Top>("show_top")],
     states: &[],
 };

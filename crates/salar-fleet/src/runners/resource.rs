@@ -9,6 +9,7 @@ use crate::job::{Target, Work};
 pub const MODULE: Module = Module {
     name: "resource",
     summary: "The registry of resources.",
+    examples: "",
     functions: &[
         function::<List>("list_grains"),
         function::<Refresh>("refresh"),

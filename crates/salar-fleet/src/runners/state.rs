@@ -11,6 +11,7 @@ use crate::job::Answer;
 pub const MODULE: Module = Module {
     name: "state",
     summary: "Orchestration, and the event bus.",
+    examples: "",
     functions: &[
         function::<Events>("event"),
         function::<Orchestrate<false>>("orch"),

@@ -12,6 +12,7 @@ const DELETE: u8 = 2;
 pub const MODULE: Module = Module {
     name: "key",
     summary: "Minions' keys.",
+    examples: "",
     functions: &[
         function::<Decide<ACCEPT>>("accept"),
         function::<Decide<ACCEPT>>("accept_dict"),

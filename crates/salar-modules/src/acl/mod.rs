@@ -8,6 +8,7 @@ use salar_engine::{Module, function, state};
 pub const MODULE: Module = Module {
     name: "acl",
     summary: "Access control lists, through `getfacl` and `setfacl`.",
+    examples: include_str!("examples.sls"),
     functions: &[
         function::<functions::Delfacl>("delfacl"),
         function::<functions::Getfacl>("getfacl"),

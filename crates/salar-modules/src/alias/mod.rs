@@ -9,6 +9,7 @@ use crate::aliases::table::{Alias, Aliases, Target};
 pub const MODULE: Module = Module {
     name: "alias",
     summary: "Mail aliases. A change runs `newaliases`, if there is one. The functions are in `aliases`.",
+    examples: include_str!("examples.sls"),
     functions: &[],
     states: &[state::<Absent>("absent").strict(), state::<Present>("present").strict()],
 };

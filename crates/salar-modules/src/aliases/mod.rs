@@ -7,6 +7,7 @@ use table::{Alias, Aliases, Target};
 pub const MODULE: Module = Module {
     name: "aliases",
     summary: "The mail aliases in `/etc/aliases`, or in the file that the setting `aliases.file` names.",
+    examples: "",
     functions: &[
         function::<GetTarget>("get_target"),
         function::<HasTarget>("has_target"),

@@ -7,6 +7,7 @@ use salar_engine::{Module, function, state};
 pub const MODULE: Module = Module {
     name: "alternatives",
     summary: "The links that choose between programs of one kind, such as `editor`.",
+    examples: include_str!("examples.sls"),
     functions: &[
         function::<functions::Auto>("auto"),
         function::<functions::Check<false>>("check_exists"),

@@ -12,6 +12,7 @@ use salar_engine::{Module, function, state};
 pub const MODULE: Module = Module {
     name: "cmd",
     summary: "Commands and scripts.",
+    examples: include_str!("examples.sls"),
     functions: &[
         function::<programs::ExecCode<false>>("exec_code"),
         function::<programs::ExecCode<true>>("exec_code_all"),

@@ -6,6 +6,7 @@ use salar_engine::{Module, function};
 pub const MODULE: Module = Module {
     name: "config",
     summary: "Settings, from the configuration, the grains and pillar in that order.",
+    examples: "",
     functions: &[
         function::<files::BackupMode>("backup_mode"),
         function::<lookup::DotVals>("dot_vals"),

@@ -8,6 +8,7 @@ use salar_engine::{Arguments, Call, Module, function};
 pub const MODULE: Module = Module {
     name: "cp",
     summary: "Files from the file roots and the web.",
+    examples: "",
     functions: &[
         function::<cache::CacheDir>("cache_dir"),
         function::<cache::CacheFile>("cache_file"),

@@ -12,6 +12,7 @@ use salar_engine::{Module, function, state};
 pub const MODULE: Module = Module {
     name: "cron",
     summary: "Users' crontabs, in the layout that Salt gives them.",
+    examples: include_str!("examples.sls"),
     functions: &[
         function::<functions::GetEntry>("get_entry"),
         function::<functions::ListTab>("list_tab"),

@@ -7,6 +7,7 @@ use salar_engine::{Module, function, state};
 pub const MODULE: Module = Module {
     name: "debconf",
     summary: "The answers to the questions that Debian's packages ask.",
+    examples: include_str!("examples.sls"),
     functions: &[
         function::<functions::GetSelections>("get_selections"),
         function::<functions::Set>("set"),

@@ -4,6 +4,7 @@ use salar_engine::{Arguments, Call, Function, Module, function};
 pub const MODULE: Module = Module {
     name: "defaults",
     summary: "A formula's default values, and merging over them.",
+    examples: "",
     functions: &[
         function::<Deepcopy>("deepcopy"),
         function::<Get>("get"),

@@ -7,6 +7,7 @@ use salar_host::Command;
 pub const MODULE: Module = Module {
     name: "dig",
     summary: "DNS records, through the system's `dig`.",
+    examples: "",
     functions: &[
         function::<Addresses<false>>("A"),
         function::<Addresses<true>>("AAAA"),

@@ -6,6 +6,7 @@ use crate::program::untranslated;
 pub const MODULE: Module = Module {
     name: "disk",
     summary: "How full the file systems are, as `df` tells it.",
+    examples: "",
     functions: &[
         function::<Usage<true>>("inodeusage"),
         function::<Percent>("percent"),

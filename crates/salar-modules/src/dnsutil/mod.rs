@@ -8,6 +8,7 @@ use crate::dig;
 pub const MODULE: Module = Module {
     name: "dnsutil",
     summary: "Looking up names, and the serial numbers of zones.",
+    examples: "",
     functions: &[
         function::<Addresses<false>>("A"),
         function::<Addresses<true>>("AAAA"),

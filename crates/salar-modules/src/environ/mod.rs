@@ -6,6 +6,7 @@ use salar_engine::{Arguments, Call, Function, Module, function, state};
 pub const MODULE: Module = Module {
     name: "environ",
     summary: "The environment variables that commands inherit. Changes last until the job ends.",
+    examples: include_str!("examples.sls"),
     functions: &[
         function::<Get>("get"),
         function::<HasValue>("has_value"),

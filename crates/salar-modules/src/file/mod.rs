@@ -59,6 +59,7 @@ pub use selection::Patterns;
 pub const MODULE: Module = Module {
     name: "file",
     summary: "Files, folders and links, and edits to text.",
+    examples: include_str!("examples.sls"),
     functions: &[
         function::<describe::Access>("access"),
         function::<change::Append>("append"),

@@ -11,6 +11,7 @@ use salar_engine::{Module, function, state};
 pub const MODULE: Module = Module {
     name: "git",
     summary: "Checkouts and their configuration, through the system's `git`.",
+    examples: include_str!("examples.sls"),
     functions: &[
         function::<functions::Checkout>("checkout"),
         function::<functions::CloneInto>("clone"),

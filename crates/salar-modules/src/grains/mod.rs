@@ -11,6 +11,7 @@ use salar_engine::{Module, function, state};
 pub const MODULE: Module = Module {
     name: "grains",
     summary: "Facts about the machine, and those of your own in the `grains` file.",
+    examples: include_str!("examples.sls"),
     functions: &[
         function::<change::Append>("append"),
         function::<change::Delkey>("delkey"),

@@ -9,6 +9,7 @@ use salar_host::Group;
 pub const MODULE: Module = Module {
     name: "group",
     summary: "Groups of users, changed with `groupadd`, `groupmod`, `groupdel` and `gpasswd`.",
+    examples: include_str!("examples.sls"),
     functions: &[
         function::<functions::Add>("add"),
         function::<functions::Adduser>("adduser"),

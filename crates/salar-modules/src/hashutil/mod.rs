@@ -8,6 +8,7 @@ use salar_engine::{FromValue, Module, function};
 pub const MODULE: Module = Module {
     name: "hashutil",
     summary: "Digests, signatures and Base64.",
+    examples: "",
     functions: &[
         function::<base64::Decode>("base64_b64decode"),
         function::<base64::Encode>("base64_b64encode"),

@@ -12,6 +12,7 @@ use crate::hosts::table::{Address, HostName, Hosts, Names};
 pub const MODULE: Module = Module {
     name: "host",
     summary: "The names in `/etc/hosts`. The functions are in `hosts`.",
+    examples: include_str!("examples.sls"),
     functions: &[],
     states: &[
         state::<Absent>("absent").strict(),

@@ -9,6 +9,7 @@ use crate::field::{Line, given};
 pub const MODULE: Module = Module {
     name: "hosts",
     summary: "The names in `/etc/hosts`, or in the file that the setting `hosts.file` names.",
+    examples: "",
     functions: &[
         function::<Pair<true>>("add_host"),
         function::<GetAlias>("get_alias"),

@@ -6,6 +6,7 @@ use salar_engine::{Module, function, state};
 pub const MODULE: Module = Module {
     name: "http",
     summary: "Requests over HTTP and HTTPS.",
+    examples: include_str!("examples.sls"),
     functions: &[
         function::<request::QueryFunction<false>>("query"),
         function::<request::QueryFunction<true>>("wait_for_successful_query"),

@@ -9,6 +9,7 @@ use salar_engine::{Module, function, state};
 pub const MODULE: Module = Module {
     name: "ini",
     summary: "Options and sections of INI files. The other lines stay as they are.",
+    examples: include_str!("examples.sls"),
     functions: &[
         function::<functions::GetIni>("get_ini"),
         function::<functions::GetOption>("get_option"),

@@ -10,6 +10,7 @@ use salar_engine::{Module, function, state};
 pub const MODULE: Module = Module {
     name: "iptables",
     summary: "The firewall's chains and rules, through `iptables` and `ip6tables`.",
+    examples: include_str!("examples.sls"),
     functions: &[
         function::<functions::Append>("append"),
         function::<functions::BuildRule>("build_rule"),

@@ -7,6 +7,7 @@ use salar_engine::{Module, function, state};
 pub const MODULE: Module = Module {
     name: "kmod",
     summary: "Kernel modules, now and after a restart.",
+    examples: include_str!("examples.sls"),
     functions: &[
         function::<functions::Available>("available"),
         function::<functions::Is<false>>("check_available"),

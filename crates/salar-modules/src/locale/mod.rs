@@ -8,6 +8,7 @@ use salar_engine::{Module, function, state};
 pub const MODULE: Module = Module {
     name: "locale",
     summary: "The locales that the machine has, and its default one.",
+    examples: include_str!("examples.sls"),
     functions: &[
         function::<functions::Avail>("avail"),
         function::<functions::GenLocale>("gen_locale"),

@@ -5,6 +5,7 @@ use salar_engine::{Arguments, Call, Function, Module, function};
 pub const MODULE: Module = Module {
     name: "log",
     summary: "Messages to the log, for tracing a template.",
+    examples: "",
     functions: &[
         function::<Log<{ Level::Error as usize }>>("critical"),
         function::<Log<{ Level::Debug as usize }>>("debug"),

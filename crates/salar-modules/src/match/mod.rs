@@ -8,6 +8,7 @@ use salar_engine::{Module, function};
 pub const MODULE: Module = Module {
     name: "match",
     summary: "Whether a target expression matches this machine.",
+    examples: "",
     functions: &[
         function::<ById<{ Kind::Compound as usize }>>("compound"),
         function::<choose::FilterBy>("filter_by"),

@@ -17,6 +17,7 @@ use salar_engine::{Module, Outcome, function, state};
 pub const MODULE: Module = Module {
     name: "mount",
     summary: "Mounted file systems, swap space and `/etc/fstab`.",
+    examples: include_str!("examples.sls"),
     functions: &[
         function::<functions::Active>("active"),
         function::<functions::ListFstab>("fstab"),

@@ -8,6 +8,7 @@ use crate::program::stdout;
 pub const MODULE: Module = Module {
     name: "mysql",
     summary: "A MySQL or MariaDB server, through the `mysql` program.",
+    examples: "",
     functions: &[function::<DbTables>("db_tables")],
     states: &[],
 };

@@ -10,6 +10,7 @@ use salar_engine::{Module, function};
 pub const MODULE: Module = Module {
     name: "network",
     summary: "This machine's interfaces and routes, and sums with addresses.",
+    examples: "",
     functions: &[
         function::<CalcNet>("calc_net"),
         function::<ConvertCidr>("convert_cidr"),

@@ -7,6 +7,7 @@ use salar_engine::{Module, function};
 pub const MODULE: Module = Module {
     name: "pillar",
     summary: "This machine's pillar data. Values are masked on the command line unless `unmask=True`.",
+    examples: "",
     functions: &[
         function::<compiled::Items>("data"),
         function::<live::Get>("fetch"),

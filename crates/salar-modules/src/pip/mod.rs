@@ -17,6 +17,7 @@ use salar_engine::{Module, function, state};
 pub const MODULE: Module = Module {
     name: "pip",
     summary: "Python packages, through pip 9 or later.",
+    examples: include_str!("examples.sls"),
     functions: &[
         function::<functions::Freeze>("freeze"),
         function::<functions::InstallFunction>("install"),

@@ -28,6 +28,7 @@ use crate::pkgrepo::functions as repos;
 pub const MODULE: Module = Module {
     name: "pkg",
     summary: "Packages, through apt or dnf.",
+    examples: include_str!("examples.sls"),
     functions: &[
         function::<functions::Autoremove>("autoremove"),
         function::<queries::LatestVersion>("available_version"),

@@ -15,6 +15,7 @@ use salar_engine::{Module, state};
 pub const MODULE: Module = Module {
     name: "pkgrepo",
     summary: "The repositories of apt and dnf. Their functions are in `pkg`.",
+    examples: include_str!("examples.sls"),
     functions: &[],
     states: &[state::<absent::Absent>("absent"), state::<managed::Managed>("managed")],
 };

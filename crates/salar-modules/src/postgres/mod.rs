@@ -22,6 +22,7 @@ pub const MODULE: Module = Module {
     name: "postgres",
     summary: "A PostgreSQL server, through `psql`. The `postgres.user`, `.host`, `.port`, `.pass`, \
         `.maintenance_db`, `.bins_dir` and `.timeout` options give the defaults.",
+    examples: "",
     functions: &[
         function::<Once<Extension, ENSURE>>("create_extension"),
         function::<Once<Database, UPDATE>>("db_alter"),
@@ -55,7 +56,7 @@ const fn of_states(
     summary: &'static str,
     states: &'static [StateEntry],
 ) -> Module {
-    Module { name, summary, functions: &[], states }
+    Module { name, summary, examples: include_str!("examples.sls"), functions: &[], states }
 }
 
 pub const DATABASE: Module = of_states(

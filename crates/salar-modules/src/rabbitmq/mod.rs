@@ -5,6 +5,7 @@ use salar_host::Command;
 pub const MODULE: Module = Module {
     name: "rabbitmq",
     summary: "The local RabbitMQ server.",
+    examples: "",
     functions: &[function::<ListVhosts>("list_vhosts")],
     states: &[],
 };

@@ -5,6 +5,7 @@ use salar_engine::{Arguments, Call, Function, Module, function};
 pub const MODULE: Module = Module {
     name: "random",
     summary: "Passwords, and random choices. A seeded choice comes out as it does in Salt.",
+    examples: "",
     functions: &[
         function::<GetStr>("get_str"),
         function::<Hash>("hash"),

@@ -4,6 +4,7 @@ use salar_engine::{Arguments, Call, Function, Module, function, sdb};
 pub const MODULE: Module = Module {
     name: "sdb",
     summary: "Values from the environment or from YAML files, by `sdb://` address.",
+    examples: "",
     functions: &[function::<Get>("get"), function::<Set>("set")],
     states: &[],
 };

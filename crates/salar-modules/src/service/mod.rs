@@ -13,6 +13,7 @@ use salar_engine::{Module, function, state};
 pub const MODULE: Module = Module {
     name: "service",
     summary: "Services, through systemd or init scripts.",
+    examples: include_str!("examples.sls"),
     functions: &[
         function::<Is<{ functions::AVAILABLE }, true>>("available"),
         function::<functions::Enable<false>>("disable"),

@@ -13,6 +13,7 @@ use crate::user::database::Database;
 pub const MODULE: Module = Module {
     name: "shadow",
     summary: "Passwords and their ageing.",
+    examples: "",
     functions: &[
         function::<DefaultHash>("default_hash"),
         function::<DelPassword>("del_password"),

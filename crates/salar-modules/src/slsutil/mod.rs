@@ -8,6 +8,7 @@ use salar_engine::{Module, function};
 pub const MODULE: Module = Module {
     name: "slsutil",
     summary: "Merging, rendering and serialising, for templates.",
+    examples: "",
     functions: &[
         function::<banner::Banner>("banner"),
         function::<formats::Boolstr>("boolstr"),

@@ -10,6 +10,7 @@ use salar_engine::{Module, function};
 pub const MODULE: Module = Module {
     name: "ssh",
     summary: "The keys that may log in as a user, and the keys of known hosts.",
+    examples: "",
     functions: &[
         function::<functions::AuthKeys>("auth_keys"),
         function::<functions::CheckKey>("check_key"),

@@ -14,6 +14,7 @@ use crate::ssh::key::Key;
 pub const MODULE: Module = Module {
     name: "ssh_auth",
     summary: "The keys that may log in as a user.",
+    examples: include_str!("examples.sls"),
     functions: &[],
     states: &[
         state::<Absent>("absent").strict(),

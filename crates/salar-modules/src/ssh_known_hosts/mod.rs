@@ -12,6 +12,7 @@ use crate::ssh::pinning::{Finding, Pin};
 pub const MODULE: Module = Module {
     name: "ssh_known_hosts",
     summary: "The keys of the hosts that SSH connects to.",
+    examples: include_str!("examples.sls"),
     functions: &[],
     states: &[state::<Absent>("absent").strict(), state::<Present>("present").strict()],
 };

@@ -8,6 +8,7 @@ use salar_engine::{Module, function};
 pub const MODULE: Module = Module {
     name: "state",
     summary: "Apply states, and show how they compile.",
+    examples: "",
     functions: &[
         function::<apply::Apply<false>>("apply"),
         function::<switches::Switch<true>>("disable"),

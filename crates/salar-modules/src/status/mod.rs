@@ -7,6 +7,7 @@ use salar_host::Command;
 pub const MODULE: Module = Module {
     name: "status",
     summary: "How this machine is doing.",
+    examples: "",
     functions: &[
         function::<Loadavg>("loadavg"),
         function::<Meminfo>("meminfo"),

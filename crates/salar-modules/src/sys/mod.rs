@@ -7,6 +7,7 @@ use salar_engine::{Module, function};
 pub const MODULE: Module = Module {
     name: "sys",
     summary: "What salar can do.",
+    examples: "",
     functions: &[
         function::<Doc<false>>("doc"),
         function::<ListNames<false>>("list_functions"),

@@ -7,6 +7,7 @@ use salar_engine::{Module, function, state};
 pub const MODULE: Module = Module {
     name: "sysctl",
     summary: "The kernel's parameters, now and after a restart.",
+    examples: include_str!("examples.sls"),
     functions: &[
         function::<functions::Assign>("assign"),
         function::<functions::DefaultConfig>("default_config"),

@@ -5,6 +5,7 @@ use salar_host::Command;
 pub const MODULE: Module = Module {
     name: "system",
     summary: "Restarting and stopping this machine.",
+    examples: "",
     functions: &[
         function::<Stop<false>>("halt"),
         function::<Stop<true>>("poweroff"),

@@ -10,6 +10,7 @@ use salar_engine::{Module, function, state};
 pub const MODULE: Module = Module {
     name: "test",
     summary: "Probes, and states that only report.",
+    examples: include_str!("examples.sls"),
     functions: &[
         function::<functions::Arg>("arg"),
         function::<functions::Arg>("arg_clean"),

@@ -7,6 +7,7 @@ use salar_engine::{Module, function, state};
 pub const MODULE: Module = Module {
     name: "timezone",
     summary: "The time zone, and the one that the hardware clock keeps.",
+    examples: include_str!("examples.sls"),
     functions: &[
         function::<functions::GetHwclock>("get_hwclock"),
         function::<functions::Now<'z'>>("get_offset"),

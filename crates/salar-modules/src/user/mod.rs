@@ -10,6 +10,7 @@ use salar_engine::{Module, function, state};
 pub const MODULE: Module = Module {
     name: "user",
     summary: "User accounts, changed with `useradd`, `usermod` and `userdel`.",
+    examples: include_str!("examples.sls"),
     functions: &[
         function::<functions::Add>("add"),
         function::<functions::Chfullname>("chfullname"),

@@ -13,6 +13,7 @@ use salar_engine::{Module, function, state};
 pub const MODULE: Module = Module {
     name: "x509",
     summary: "Private keys and certificates, with the arguments of Salt's `x509_v2`.",
+    examples: include_str!("examples.sls"),
     functions: &[
         function::<functions::CreateCertificate>("create_certificate"),
         function::<functions::CreatePrivateKey>("create_private_key"),

@@ -34,3 +34,33 @@ fn the_reference_is_fresh() {
         .collect();
     assert!(stale.is_empty(), "run dev/reference: {stale:?}");
 }
+
+#[test]
+fn every_state_has_an_example_that_compiles() {
+    let scratch = Scratch::new();
+    let manual = scratch.salar("doc --markdown '*'").exits(0).stdout.clone();
+    let states = scratch.call("--out json sys.list_state_functions").returned();
+    for state in states.as_array().unwrap().iter().map(|name| name.as_str().unwrap()) {
+        let (_, rest) = manual.split_once(&format!("## `{state}` (state)")).unwrap();
+        let section = rest.split("\n## ").next().unwrap();
+        let Some((_, rest)) = section.split_once("```yaml\n") else {
+            panic!("`{state}` needs an example, below `## {state}` in its module's examples");
+        };
+        let example = rest.split("```").next().unwrap();
+        let is_declared = example.lines().any(|line| line.trim().trim_end_matches(':') == state);
+        assert!(is_declared, "the example of `{state}` does not use it:\n{example}");
+        scratch.write(&format!("states/{}.sls", state.replace('.', "-")), example);
+        for (_, source) in example.lines().filter_map(|line| line.split_once("salt://")) {
+            let inside = if state == "file.recurse" { "/index.html" } else { "" };
+            scratch.write(&format!("states/{source}{inside}"), "");
+        }
+    }
+    scratch.salar("check -c conf --all --strict").exits(0).says("no problems");
+}
+
+#[test]
+fn the_manual_of_a_state_ends_with_its_example() {
+    let page = Scratch::new().salar("doc cron.env_absent").exits(0).stdout.clone();
+    let example = "\nExample:\n\n  MAILTO:\n    cron.env_absent:\n      - user: deploy\n";
+    assert!(page.ends_with(example), "{page}");
+}

@@ -9,6 +9,7 @@ use salar_engine::{Module, state};
 pub const MODULE: Module = Module {
     name: "salt",
     summary: "The steps of an orchestration, which `salar run state.orchestrate` applies on the master.",
+    examples: include_str!("examples.sls"),
     functions: &[],
     states: &[
         state::<function::Function>("function"),

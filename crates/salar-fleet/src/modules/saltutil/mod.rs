@@ -13,6 +13,7 @@ const TERM: i32 = 15;
 pub const MODULE: Module = Module {
     name: "saltutil",
     summary: "The minion's own jobs and data.",
+    examples: include_str!("examples.sls"),
     functions: &[
         function::<FindJob>("find_job"),
         function::<IsRunning>("is_running"),

@@ -14,6 +14,7 @@ pub(crate) use timing::Timing;
 pub const MODULE: Module = Module {
     name: "schedule",
     summary: "Jobs that a minion starts by itself.",
+    examples: include_str!("examples.sls"),
     functions: &[
         function::<Add>("add"),
         function::<Delete>("delete"),

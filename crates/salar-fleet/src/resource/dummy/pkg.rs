@@ -10,6 +10,7 @@ use crate::fields::Fields;
 pub(super) const MODULE: Module = Module {
     name: "pkg",
     summary: SUMMARY,
+    examples: "",
     functions: &[
         function::<Change<true>>("install"),
         function::<List>("list_pkgs"),

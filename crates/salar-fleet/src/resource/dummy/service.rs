@@ -9,6 +9,7 @@ use super::{SUMMARY, read, write};
 pub(super) const MODULE: Module = Module {
     name: "service",
     summary: SUMMARY,
+    examples: "",
     functions: &[
         function::<Available>("available"),
         function::<All>("get_all"),

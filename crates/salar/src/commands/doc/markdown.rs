@@ -11,7 +11,7 @@ const NOTICE: &str = "<!-- Generated from the code by dev/reference. -->";
 
 pub(super) fn index(registry: &Registry) -> String {
     let row = |module: &&Module| {
-        let Module { name, summary, functions, states } = module;
+        let Module { name, summary, functions, states, .. } = module;
         format!("| [`{name}`]({name}.md) | {summary} | {} | {} |\n", states.len(), functions.len())
     };
     let rows: String = registry.modules().iter().map(row).collect();
@@ -52,8 +52,11 @@ pub(super) fn page(module: Option<&Module>, entries: &[Entry]) -> String {
         .map(|module| format!("{NOTICE}\n\n# `{}`\n\n{}\n", module.name, module.summary))
         .unwrap_or_default();
     let mut tables = Vec::new();
-    for (kind, name, signature) in entries {
+    for Entry { kind, name, signature, example } in entries {
         let _ = write!(text, "\n## `{name}` ({kind})\n\n{}\n", signature.doc);
+        if let Some(example) = example {
+            let _ = write!(text, "\n```yaml\n{example}\n```\n");
+        }
         let row = |parameter: &salar_engine::Parameter| {
             let (shape, meaning) = (manual::shape(parameter), manual::meaning(parameter));
             format!(

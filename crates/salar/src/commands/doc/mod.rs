@@ -33,42 +33,60 @@ impl Doc {
                 markdown::page(module.copied(), &entries(&registry, name)?)
             }
             (Some(name), _) => {
-                let page = |(kind, name, signature): &Entry| {
-                    format!(
-                        "{} {}\n\n{}\n",
-                        paint.on(BOLD, name),
-                        paint.on(DIM, format!("({kind})")),
-                        manual::page(signature)
-                    )
-                };
-                entries(&registry, name)?.iter().map(page).collect::<Vec<_>>().join("\n")
+                let entries = entries(&registry, name)?;
+                entries.iter().map(|entry| page(entry, paint)).collect::<Vec<_>>().join("\n")
             }
         };
         console::print(&text).map(|()| 0)
     }
 }
 
-/// `state` or `function`, the full name, and the declaration.
-type Entry = (&'static str, String, Signature);
+/// An entry is a state or a function, as the manual shows it.
+#[derive(Clone)]
+struct Entry {
+    /// The kind is `state` or `function`.
+    kind: &'static str,
+    /// The name includes the module's.
+    name: String,
+    signature: Signature,
+    /// Only states have an example.
+    example: Option<&'static str>,
+}
 
 fn entries(registry: &Registry, pattern: &str) -> Result<Vec<Entry>> {
-    let kinds = [("state", registry.states()), ("function", registry.functions())];
-    let all: Vec<Entry> = kinds
-        .into_iter()
-        .flat_map(|(kind, list)| list.into_iter().map(move |(name, entry)| (kind, name, entry)))
-        .collect();
+    let mut all = Vec::new();
+    for (name, signature) in registry.states() {
+        let example = registry.example(&name);
+        all.push(Entry { kind: "state", name, signature, example });
+    }
+    for (name, signature) in registry.functions() {
+        all.push(Entry { kind: "function", name, signature, example: None });
+    }
     let chosen: Vec<_> =
-        all.iter().filter(|(_, name, _)| manual::selects(pattern, name)).cloned().collect();
+        all.iter().filter(|entry| manual::selects(pattern, &entry.name)).cloned().collect();
     if chosen.is_empty() {
         let known = all
             .iter()
-            .map(|(_, name, _)| name.as_str())
+            .map(|entry| entry.name.as_str())
             .chain(registry.modules().iter().map(|module| module.name));
         return Err(
             error!("salar has no module, state or function `{pattern}`").suggest(pattern, known)
         );
     }
     Ok(chosen)
+}
+
+fn page(Entry { kind, name, signature, example }: &Entry, paint: Paint) -> String {
+    let kind = paint.on(DIM, format!("({kind})"));
+    let mut text = format!("{} {kind}\n\n{}\n", paint.on(BOLD, name), manual::page(signature));
+    if let Some(example) = example {
+        text += "\nExample:\n\n";
+        for line in example.lines() {
+            text += format!("  {line}").trim_end();
+            text.push('\n');
+        }
+    }
+    text
 }
 
 fn index(registry: &Registry, paint: Paint) -> String {
@@ -80,8 +98,8 @@ fn index(registry: &Registry, paint: Paint) -> String {
 }
 
 fn contents(module: &Module, entries: &[Entry], paint: Paint) -> String {
-    let width = entries.iter().map(|(_, name, _)| name.len()).max().unwrap_or_default();
-    let row = |(kind, name, signature): &Entry| {
+    let width = entries.iter().map(|entry| entry.name.len()).max().unwrap_or_default();
+    let row = |Entry { kind, name, signature, .. }: &Entry| {
         let summary = signature.doc.split("\n\n").next().unwrap_or_default().replace('\n', " ");
         let sentence = summary.split_inclusive(". ").next().unwrap_or_default().trim_end();
         format!(

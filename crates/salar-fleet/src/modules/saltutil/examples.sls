@@ -1,0 +1,24 @@
+## saltutil.sync_all
+sync-everything:
+  saltutil.sync_all:
+    - refresh: True
+
+## saltutil.sync_grains
+sync-grains:
+  saltutil.sync_grains
+
+## saltutil.sync_modules
+sync-modules:
+  saltutil.sync_modules
+
+## saltutil.sync_resources
+sync-resources:
+  saltutil.sync_resources
+
+## saltutil.sync_states
+sync-states:
+  saltutil.sync_states
+
+## saltutil.sync_utils
+sync-utils:
+  saltutil.sync_utils

@@ -1,0 +1,8 @@
+## alias.present
+postmaster:
+  alias.present:
+    - target: ops@example.com
+
+## alias.absent
+webmaster:
+  alias.absent

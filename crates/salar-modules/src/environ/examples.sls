@@ -1,0 +1,4 @@
+## environ.setenv
+DEBIAN_FRONTEND:
+  environ.setenv:
+    - value: noninteractive

@@ -1,0 +1,4 @@
+## sysctl.present
+net.ipv4.ip_forward:
+  sysctl.present:
+    - value: 1

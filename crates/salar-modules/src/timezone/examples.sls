@@ -1,0 +1,4 @@
+## timezone.system
+Europe/Lisbon:
+  timezone.system:
+    - utc: True
