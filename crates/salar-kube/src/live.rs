@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
 use salar_data::{Error, Result, Value, error};
+use salar_net::Retry;
 
 use crate::client::{Cause, Cluster, Fault, Plain, Selection, Target};
 use crate::fields::Fields;
@@ -98,17 +99,17 @@ pub fn wait(
     timeout: Duration,
     judge: impl Fn(usize, Option<&Value>) -> Verdict,
 ) -> Vec<(usize, Error)> {
-    let deadline = Instant::now() + timeout;
-    let (cluster, mut pause) = (cluster.until(deadline), FIRST_PAUSE);
+    let cluster = cluster.until(Instant::now() + timeout);
+    let mut retry = Retry::with_backoff(timeout, FIRST_PAUSE, LONGEST_PAUSE);
     let (mut pending, mut failed): (Vec<_>, _) = ((0..targets.len()).collect(), Vec::new());
     while !pending.is_empty() {
         let objects =
             read(&cluster, &pending.iter().map(|index| targets[*index]).collect::<Vec<_>>());
-        let left = deadline.saturating_duration_since(Instant::now());
+        let is_last_round = retry.is_expired();
         for (index, object) in std::mem::take(&mut pending).into_iter().zip(objects) {
             match object.plain().and_then(|object| judge(index, object.as_ref())) {
                 Ok(None) => {}
-                Ok(Some(_)) if !left.is_zero() => pending.push(index),
+                Ok(Some(_)) if !is_last_round => pending.push(index),
                 Ok(Some(awaited)) => {
                     failed.push((index, error!("after {} s, {awaited}", timeout.as_secs_f64())))
                 }
@@ -116,8 +117,7 @@ pub fn wait(
             }
         }
         if !pending.is_empty() {
-            std::thread::sleep(pause.min(left));
-            pause = LONGEST_PAUSE.min(pause.mul_f64(1.5));
+            retry.wait();
         }
     }
     failed

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use salar_data::{Context, Error, Result, Value, bail, error};
-use salar_host::Trust;
+use salar_net::Trust;
 use tokio::runtime::Runtime;
 use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres::error::SqlState;
@@ -88,7 +88,7 @@ impl Postgres {
         let config = self.address.with_password(&host)?;
         let plain = || self.connect_through(&config, SslMode::Disable, NoTls);
         let encrypted = |mode, trust: Trust| {
-            let tls = MakeRustlsConnect::new(trust.client()?.with_no_client_auth());
+            let tls = MakeRustlsConnect::new(trust.client_config(None)?);
             self.connect_through(&config, mode, tls)
         };
         let connected = match self.address.encryption {
@@ -105,8 +105,8 @@ impl Postgres {
             },
             Encryption::Verified => {
                 let trust = match &self.address.authorities {
-                    Some(path) => host.trust_in(path)?,
-                    None => host.system_trust()?,
+                    Some(path) => Trust::from_path(&host, path)?,
+                    None => Trust::system(&host)?,
                 };
                 encrypted(SslMode::Require, trust)?
             }

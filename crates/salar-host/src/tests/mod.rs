@@ -1,5 +1,4 @@
 mod commands;
-mod downloads;
 mod paths;
 mod replacement;
 

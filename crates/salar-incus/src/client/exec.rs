@@ -6,17 +6,14 @@ use std::sync::{Arc, Weak};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use base64::Engine;
 use parking_lot::{Condvar, Mutex};
 use rustix::net::{Shutdown, shutdown};
 use salar_data::{Map, Result, Value, bail, error, limits, map};
-use tungstenite::error::ProtocolError;
-use tungstenite::protocol::{Role, WebSocketConfig};
+use salar_net::{Failure, Socket, Upgrade};
+use tungstenite::protocol::WebSocketConfig;
 use tungstenite::{Bytes, Message};
 
-use super::http::Body;
-use super::socket::Socket;
-use super::{Client, Instance, encode, member, operation, section, text};
+use super::{Client, Instance, Reply, encode, member, operation, section, text};
 
 type WebSocket = tungstenite::WebSocket<Socket>;
 
@@ -149,24 +146,18 @@ fn joined<T>(thread: thread::ScopedJoinHandle<Result<T>>) -> Result<T> {
 }
 
 fn websocket(client: &Client, operation: &str, secret: &str) -> Result<WebSocket> {
-    let key = base64::engine::general_purpose::STANDARD.encode(fastrand::u128(..).to_le_bytes());
-    let headers = [
-        ("Connection", "Upgrade"),
-        ("Upgrade", "websocket"),
-        ("Sec-WebSocket-Version", "13"),
-        ("Sec-WebSocket-Key", &key),
-    ];
-    let path = format!("{operation}/websocket?secret={}", encode(secret));
-    let response = client.send("GET", &path, &headers, Body::Bytes(&[]))?;
-    let upgraded = match response.status {
-        101 => response.into_socket(),
-        _ => client.accepted(client.reply(response)?).map(|_| None)?,
-    };
-    let (socket, unread) = upgraded.ok_or_else(|| error!("the server opened no websocket"))?;
-    // A command may be silent, or not read, for as long as it likes.
-    socket.set_patience(None).map_err(|cause| client.unreachable(cause))?;
+    log::debug!("GET {operation}/websocket");
+    let target = client.target(&format!("{operation}/websocket?secret={}", encode(secret)));
     let config = WebSocketConfig::default().read_buffer_size(32 << 10).write_buffer_size(0);
-    Ok(WebSocket::from_partially_read(socket, unread, Role::Client, Some(config)))
+    match client.http.websocket(&target, config).map_err(|cause| client.unreachable(cause))? {
+        Upgrade::Accepted(websocket) => Ok(*websocket),
+        Upgrade::Refused { status, body } => {
+            if let Ok(envelope) = client.envelope(status, &body) {
+                client.accepted(Reply { status, etag: None, envelope })?;
+            }
+            bail!("the server opened no websocket: it answered with status {status}")
+        }
+    }
 }
 
 fn watch(client: &Client, path: &str, shared: &Weak<Shared>) {
@@ -220,12 +211,9 @@ impl Handle {
 
     /// If this end closed the stream, the reason why it did so says more than `cause`.
     fn broken(&self, cause: tungstenite::Error) -> io::Error {
-        let reason = match (&*self.0.ending.lock(), cause) {
-            (Some(Err(loss)), _) => loss.to_string(),
-            (_, tungstenite::Error::Protocol(ProtocolError::ResetWithoutClosingHandshake)) => {
-                format!("cannot talk to {}: it closed the connection", self.0.server)
-            }
-            (_, cause) => format!("cannot talk to {}: {cause}", self.0.server),
+        let reason = match &*self.0.ending.lock() {
+            Some(Err(loss)) => loss.to_string(),
+            _ => format!("cannot talk to {}: {}", self.0.server, Failure::from(cause)),
         };
         io::Error::new(io::ErrorKind::BrokenPipe, reason)
     }

@@ -5,9 +5,9 @@ use std::io::Read;
 use salar_data::hash::Algorithm;
 use salar_data::{Result, bail, error};
 use salar_host::Attributes;
+use salar_net::Body;
 
-use super::http::{Body, Response};
-use super::{Instance, encode};
+use super::{Instance, Response, encode, header};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileKind {
@@ -28,8 +28,8 @@ pub struct FileInfo {
 impl FileInfo {
     fn of(response: &Response) -> Self {
         let field = |name| {
-            let header = |prefix| response.header(&format!("X-{prefix}-{name}"));
-            header("Incus").or_else(|| header("LXD")).unwrap_or_default()
+            let sent_by = |prefix| header(response, &format!("X-{prefix}-{name}"));
+            sent_by("Incus").or_else(|| sent_by("LXD")).unwrap_or_default()
         };
         let number = |name, radix| u32::from_str_radix(field(name), radix).unwrap_or(u32::MAX);
         let kind = match field("type") {
@@ -85,12 +85,12 @@ impl Instance {
 
     /// Does not follow a link. `None` when there is nothing there.
     pub fn stat(&self, path: &str) -> Result<Option<FileInfo>> {
-        let mut response = self.file_request("HEAD", path, &[], Body::Bytes(&[]))?;
-        if !matches!(response.status, 200 | 404) {
+        let mut response = self.file_request("HEAD", path, &[], Body::Empty)?;
+        if !matches!(response.status().as_u16(), 200 | 404) {
             // Only GET gives a reason.
-            response = self.file_request("GET", path, &[], Body::Bytes(&[]))?;
+            response = self.file_request("GET", path, &[], Body::Empty)?;
         }
-        match response.status {
+        match response.status().as_u16() {
             200 => Ok(Some(FileInfo::of(&response))),
             404 => self.describe().map(|_| None),
             _ => self.file_reply("inspect", path, response).map(|_| None),
@@ -100,7 +100,7 @@ impl Instance {
     /// Streams a file, following links. What is returned with it describes the file itself.
     pub fn pull(&self, path: &str) -> Result<(FileInfo, impl Read + Send + use<>)> {
         let response = self.open(path, FileKind::File)?;
-        Ok((FileInfo::of(&response), response))
+        Ok((FileInfo::of(&response), response.into_body()))
     }
 
     /// The names in a folder, sorted.
@@ -116,8 +116,8 @@ impl Instance {
         const LONGEST_CHAIN: usize = 40;
         let mut end = path.to_owned();
         for _ in 0..LONGEST_CHAIN {
-            let response = self.file_request("GET", &end, &[], Body::Bytes(&[]))?;
-            if response.status != 200 {
+            let response = self.file_request("GET", &end, &[], Body::Empty)?;
+            if response.status().as_u16() != 200 {
                 self.file_reply("read", path, response)?;
                 break;
             }
@@ -125,7 +125,7 @@ impl Instance {
                 kind if kind == wanted => return Ok(response),
                 FileKind::Symlink => {
                     end.clear();
-                    let read = response.take(4096).read_to_string(&mut end);
+                    let read = response.into_body().take(4096).read_to_string(&mut end);
                     read.map_err(|cause| self.client.unreachable(cause))?;
                 }
                 _ => break,
@@ -154,7 +154,7 @@ impl Instance {
     /// Makes one folder, by default root's and 0755. One that exists is left as it is.
     pub fn mkdir(&self, path: &str, attributes: Attributes) -> Result<()> {
         check_mode(attributes)?;
-        self.make("directory", path, attributes.or(Attributes::mode(0o755)), Body::Bytes(&[]))
+        self.make("directory", path, attributes.or(Attributes::mode(0o755)), Body::Empty)
     }
 
     /// Makes a folder and those above it. Only the new ones get `attributes`.
@@ -172,7 +172,7 @@ impl Instance {
 
     /// Removes a file, a link or an empty folder.
     pub fn remove(&self, path: &str) -> Result<()> {
-        let response = self.file_request("DELETE", path, &[], Body::Bytes(&[]))?;
+        let response = self.file_request("DELETE", path, &[], Body::Empty)?;
         self.file_reply("remove", path, response).map(drop)
     }
 

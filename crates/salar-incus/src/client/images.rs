@@ -28,7 +28,7 @@ impl Client {
             source.insert("alias", name);
             return Ok(source);
         }
-        let owner = Self::of(&self.host, self.flavour, remote, None, self.pool.patience)?;
+        let owner = Self::of(&self.host, self.flavour, remote, None, self.timeout)?;
         source.insert("fingerprint", text(&owner.image(name)?, "fingerprint"));
         source.insert("project", &owner.project);
         Ok(source)
@@ -41,7 +41,7 @@ impl Client {
             return Ok(());
         };
         let remote = Remote::find(&self.host, self.flavour, Some(remote))?;
-        let owner = Self::of(&self.host, self.flavour, remote, None, self.pool.patience)?;
+        let owner = Self::of(&self.host, self.flavour, remote, None, self.timeout)?;
         if owner.remote.address.starts_with("unix:") {
             let environment = owner.get("")?.get("environment").unwrap_or(Value::None);
             let Some(address) = items(&environment, "addresses").into_iter().next() else {

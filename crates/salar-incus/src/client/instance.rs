@@ -1,15 +1,17 @@
 //! An instance's life: created, started, stopped and deleted.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use salar_data::{Error, Map, Prerequisite, Result, Value, bail, error, map};
+use salar_net::Retry;
 
 use super::{Client, LONGEST_OPERATION, encode, member, text};
 
 /// What a server may add to the time that it gives a shutdown, and how long a guest may boot.
 const GRACE: Duration = Duration::from_secs(300);
-const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
+const FIRST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
 /// An instance by name, which need not exist.
 #[derive(Clone)]
@@ -150,12 +152,11 @@ impl Instance {
         limit: Duration,
         holds: impl Fn() -> Result<bool>,
     ) -> Result<()> {
-        let started = Instant::now();
+        let mut retry = Retry::with_backoff(limit, FIRST_PAUSE, LONGEST_PAUSE);
         while !holds()? {
-            if started.elapsed() >= limit {
+            if !retry.wait() {
                 bail!("`{}` runs, but {failure} within {limit:?}", self.name);
             }
-            std::thread::sleep((started.elapsed() / 10).clamp(SHORTEST_PAUSE, SHORTEST_PAUSE * 20));
         }
         Ok(())
     }

@@ -1,24 +1,19 @@
 //! The REST API: requests, their envelopes, and updates that lose nobody's changes.
 
+mod connect;
 mod exec;
 mod files;
-mod http;
 mod images;
 mod instance;
 mod operation;
 mod remotes;
-mod socket;
-mod tls;
 
 use std::collections::HashMap;
-use std::io::{self, Read};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::io::Read;
+use std::time::Duration;
 
 pub use exec::{Exec, Handle, Output, OutputStream, Process, Stdin};
 pub use files::{FileInfo, FileKind};
-use http::{Body, Pool, Response};
 pub use instance::{Creation, Description, Instance, Status, Stop};
 use parking_lot::Mutex;
 pub use remotes::Flavour;
@@ -26,26 +21,26 @@ use remotes::Remote;
 use salar_data::{Error, Map, Prerequisite, Result, Value, bail, error, json, limits};
 use salar_engine::FromValue;
 use salar_host::Host;
-use salar_host::percent_encoded as encode;
-use socket::Endpoint;
+use salar_net::{Body, Failure, ResponseBody, Retry, http, percent_encoded as encode};
 
-/// How long a server may stay silent, unless `incus:timeout` or `lxd:timeout` says otherwise.
-const PATIENCE: Duration = Duration::from_secs(300);
-/// How long one that has been silent for that long then gets to show that it is back.
-const PROBE: Duration = Duration::from_secs(2);
-/// How long an operation may take that can download or copy an image.
+/// A server may stay silent for this long, unless `incus:timeout` or `lxd:timeout` says otherwise.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
+/// An operation that can download or copy an image may take this long.
 const LONGEST_OPERATION: Duration = Duration::from_secs(3600);
-/// How long to try again while someone else is changing the same thing.
-const CONTENTION: Duration = Duration::from_secs(60);
+/// A change is tried again for this long while someone else is changing the same thing.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// One project on one server.
+type Response = http::Response<ResponseBody>;
+
+/// A client for one project on one server.
 pub struct Client {
     pub flavour: Flavour,
     pub project: String,
     host: Host,
     remote: Remote,
-    pool: Arc<Pool>,
-    was_silent: AtomicBool,
+    http: salar_net::Client,
+    /// The server may stay silent for this long.
+    timeout: Duration,
     /// What a state could not create, and for want of what.
     obstacles: Mutex<HashMap<Prerequisite, Prerequisite>>,
 }
@@ -105,10 +100,10 @@ impl Client {
     ) -> Result<Self> {
         let name = flavour.name();
         let setting = opts.get(name).and_then(|settings| settings.get("timeout"));
-        let patience = setting.map_or(Ok(PATIENCE), Duration::from_value);
-        let patience = patience.map_err(|error| error.context(format_args!("`{name}:timeout`")))?;
+        let timeout = setting.map_or(Ok(DEFAULT_TIMEOUT), Duration::from_value);
+        let timeout = timeout.map_err(|error| error.context(format_args!("`{name}:timeout`")))?;
         let remote = Remote::find(host, flavour, remote)?;
-        Self::of(host, flavour, remote, project, patience.max(Duration::from_secs(1)))
+        Self::of(host, flavour, remote, project, timeout.max(Duration::from_secs(1)))
     }
 
     fn of(
@@ -116,15 +111,20 @@ impl Client {
         flavour: Flavour,
         remote: Remote,
         project: Option<&str>,
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<Self> {
         if !remote.has_api() {
             bail!("the remote `{}` only serves images", remote.name);
         }
-        let pool = Arc::new(Pool::new(Endpoint::of(host, flavour, &remote)?, patience));
-        let project = project.unwrap_or(&remote.project).to_owned();
-        let (was_silent, obstacles) = Default::default();
-        Ok(Self { flavour, project, host: host.clone(), remote, pool, was_silent, obstacles })
+        Ok(Self {
+            flavour,
+            project: project.unwrap_or(&remote.project).to_owned(),
+            host: host.clone(),
+            http: connect::http_client(host, flavour, &remote, timeout)?,
+            remote,
+            timeout,
+            obstacles: Mutex::default(),
+        })
     }
 
     pub fn remote(&self) -> &str {
@@ -138,29 +138,20 @@ impl Client {
 
     /// Its kind and its address, for messages.
     pub(crate) fn server(&self) -> String {
-        format!("{} at {}", self.flavour.title(), self.pool.endpoint)
+        format!("{} at {}", self.flavour.title(), self.http.endpoint())
     }
 
-    fn unreachable(&self, cause: io::Error) -> Error {
-        let cause = match cause.kind() {
-            io::ErrorKind::WouldBlock => {
-                self.was_silent.store(true, Ordering::Relaxed);
-                format!("it was silent for {:?}", self.pool.patience)
-            }
-            _ => cause.to_string(),
-        };
-        let cause = cause.split(" (os error").next().unwrap_or_default();
-        let cause = cause.trim_start_matches("unexpected error: ");
-        error!("cannot talk to {}: {cause}", self.server())
+    fn unreachable(&self, cause: impl Into<Failure>) -> Error {
+        cause.into().into_error().context(format_args!("cannot talk to {}", self.server()))
     }
 
-    /// Keeps each state that follows from sitting out the whole silence again.
-    fn require_life(&self) -> Result<()> {
-        if self.was_silent.load(Ordering::Relaxed) {
-            self.pool.probe(self.pool.patience.min(PROBE)).map_err(|it| self.unreachable(it))?;
-            self.was_silent.store(false, Ordering::Relaxed);
+    /// Returns the path and the query that ask for `path`, which is below `/1.0`, in the project.
+    fn target(&self, path: &str) -> String {
+        if path.starts_with("/projects") {
+            return format!("/1.0{path}");
         }
-        Ok(())
+        let separator = if path.contains('?') { '&' } else { '?' };
+        format!("/1.0{path}{separator}project={}", encode(&self.project))
     }
 
     fn send(
@@ -170,28 +161,30 @@ impl Client {
         headers: &[(&str, &str)],
         body: Body,
     ) -> Result<Response> {
-        self.require_life()?;
-        // A query may hold the secret of a websocket.
         log::debug!("{method} {}", path.split('?').next().unwrap_or_default());
-        let joint = if path.contains('?') { '&' } else { '?' };
-        let target = match path.starts_with("/projects") {
-            true => format!("/1.0{path}"),
-            false => format!("/1.0{path}{joint}project={}", encode(&self.project)),
-        };
-        self.pool.send(method, &target, headers, body).map_err(|cause| self.unreachable(cause))
+        let mut request = self.http.request(method, &self.target(path));
+        for (name, value) in headers {
+            request = request.header(*name, *value);
+        }
+        self.http.send(request, body).map_err(|cause| self.unreachable(cause))
     }
 
-    fn reply(&self, mut response: Response) -> Result<Reply> {
-        let mut body = String::new();
-        let read = response.by_ref().take(limits::TEXT as u64).read_to_string(&mut body);
+    fn reply(&self, response: Response) -> Result<Reply> {
+        let status = response.status().as_u16();
+        let etag = header(&response, "etag").map(str::to_owned);
+        let mut body = Vec::new();
+        let read = response.into_body().take(limits::TEXT as u64).read_to_end(&mut body);
         read.map_err(|cause| self.unreachable(cause))?;
-        let (status, etag) = (response.status, response.header("etag").map(str::to_owned));
-        match json::load_str(&body).ok().filter(|envelope| envelope.get("type").is_some()) {
-            Some(envelope) => Ok(Reply { status, etag, envelope }),
-            None => Err(self.unreachable(io::Error::other(format!(
-                "its answer, with status {status}, is not from the API"
-            )))),
-        }
+        Ok(Reply { status, etag, envelope: self.envelope(status, &body)? })
+    }
+
+    /// Parses the JSON object in which the API wraps each answer.
+    fn envelope(&self, status: u16, body: &[u8]) -> Result<Value> {
+        let parsed = str::from_utf8(body).ok().and_then(|body| json::load_str(body).ok());
+        parsed.filter(|envelope| envelope.get("type").is_some()).ok_or_else(|| {
+            let server = self.server();
+            error!("cannot talk to {server}: its answer, with status {status}, is not from the API")
+        })
     }
 
     fn ask(
@@ -204,19 +197,20 @@ impl Client {
         let body = body.map(|body| json::dump(body, &json::Style::default())).transpose()?;
         let mut headers = vec![("Content-Type", "application/json")];
         headers.extend(etag.map(|etag| ("If-Match", etag)));
-        let body = Body::Bytes(body.as_deref().unwrap_or_default().as_bytes());
+        let body = body.as_ref().map_or(Body::Empty, |body| Body::Bytes(body.as_bytes()));
         self.reply(self.send(method, path, &headers, body)?)
     }
 
     fn accepted(&self, reply: Reply) -> Result<Reply> {
-        if !reply.is_refusal() {
-            return Ok(reply);
-        }
+        if reply.is_refusal() { Err(self.refusal(&reply)) } else { Ok(reply) }
+    }
+
+    fn refusal(&self, reply: &Reply) -> Error {
         let error = error!("{} answered: {}", self.flavour.title(), text(&reply.envelope, "error"));
-        Err(match (reply.status, &self.pool.endpoint) {
-            (403, Endpoint::Tls { .. }) => error.hint("does it trust this client's certificate?"),
-            _ => error,
-        })
+        if reply.status == 403 && self.http.endpoint().is_tls() {
+            return error.hint("does it trust this client's certificate?");
+        }
+        error
     }
 
     /// The servers answer for a project that does not exist as for an empty one.
@@ -269,20 +263,23 @@ impl Client {
         body: Option<Map>,
     ) -> Result<Value> {
         let body = body.map(Value::from);
-        persist(|| self.conclude(self.ask(method, path, None, body.as_ref())?, limit).map(Some))
+        retry_while_busy(|| self.conclude(self.ask(method, path, None, body.as_ref())?, limit))
     }
 
     /// Reads, edits and writes back in one request, starting over if someone else got in between.
     pub(crate) fn update(&self, path: &str, edit: impl Fn(&Value) -> Result<()>) -> Result<()> {
-        persist(|| {
+        retry_while_busy(|| {
             let read = self.accepted(self.ask("GET", path, None, None)?)?;
             let record = read.metadata();
             edit(&record)?;
             match self.ask("PUT", path, read.etag.as_deref(), Some(&record))? {
-                Reply { status: 412, .. } => Ok(None),
-                reply => self.conclude(reply, LONGEST_OPERATION).map(|_| Some(())),
+                Reply { status: 412, .. } => {
+                    Ok(Attempt::Busy(error!("someone else kept changing it for {BUSY_TIMEOUT:?}")))
+                }
+                reply => self.conclude(reply, LONGEST_OPERATION),
             }
         })
+        .map(drop)
     }
 
     /// The names of the project's instances, sorted.
@@ -297,25 +294,30 @@ impl Client {
     }
 }
 
-/// How the servers word the failures that pass: an instance has another operation under way, or
-/// some interface vanished while Incus was listing them all. Their status codes do not tell.
-const PASSING: [&str; 2] = ["is busy running", "bridge children interfaces"];
+/// Returns the value of a header, if it is text.
+fn header<'a>(response: &'a Response, name: &str) -> Option<&'a str> {
+    response.headers().get(name)?.to_str().ok()
+}
 
-/// Tries again while `attempt` gives `None` or a failure that passes.
-fn persist<T>(mut attempt: impl FnMut() -> Result<Option<T>>) -> Result<T> {
-    let deadline = Instant::now() + CONTENTION;
-    let mut pause = 10;
+/// The result of one attempt at a change, unless it failed for good.
+enum Attempt {
+    /// The change was made, and this is what its operation has to say.
+    Done(Value),
+    /// The server could not make the change now, and may be able to later.
+    Busy(Error),
+}
+
+/// Repeats `attempt` until the change is made or fails for good, or [`BUSY_TIMEOUT`] has passed.
+fn retry_while_busy(attempt: impl Fn() -> Result<Attempt>) -> Result<Value> {
+    let mut retry =
+        Retry::with_backoff(BUSY_TIMEOUT, Duration::from_millis(10), Duration::from_secs(1));
     loop {
-        let error = match attempt() {
-            Ok(Some(done)) => return Ok(done),
-            Ok(None) => error!("someone else kept changing it for {CONTENTION:?}"),
-            Err(error) if PASSING.iter().any(|words| error.message().contains(words)) => error,
-            Err(error) => return Err(error),
+        let error = match attempt()? {
+            Attempt::Done(metadata) => return Ok(metadata),
+            Attempt::Busy(error) => error,
         };
-        if Instant::now() > deadline {
+        if !retry.wait() {
             return Err(error);
         }
-        std::thread::sleep(Duration::from_millis(fastrand::u64(pause / 2..pause)));
-        pause = (pause * 2).min(1000);
     }
 }

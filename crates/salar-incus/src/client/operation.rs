@@ -2,22 +2,37 @@
 
 use std::time::{Duration, Instant};
 
-use salar_data::{Result, Value, bail};
+use salar_data::{Error, Result, Value, bail, error};
 
-use super::{Client, Reply, member, text};
+use super::{Attempt, Client, Reply, member, text};
 
 const SUCCESS: i128 = 200;
+
+/// The servers word their transient failures so: an instance has another operation under way, or an
+/// interface vanished while Incus was listing them all. Their status codes do not tell.
+const TRANSIENT: [&str; 2] = ["is busy running", "bridge children interfaces"];
+
+/// Decides by `reason`, which is the server's own text, whether a failed change is tried again.
+fn classify(reason: &str, error: Error) -> Result<Attempt> {
+    if TRANSIENT.iter().any(|words| reason.contains(words)) {
+        Ok(Attempt::Busy(error))
+    } else {
+        Err(error)
+    }
+}
 
 fn status_code(operation: &Value) -> i128 {
     operation.get("status_code").and_then(|code| code.as_int()).unwrap_or(0)
 }
 
 impl Client {
-    /// Sees a request through, whether the server answered at once or with an operation.
-    pub(super) fn conclude(&self, reply: Reply, limit: Duration) -> Result<Value> {
-        let reply = self.accepted(reply)?;
+    /// Waits for the end of a change, whether the server answered at once or with an operation.
+    pub(super) fn conclude(&self, reply: Reply, limit: Duration) -> Result<Attempt> {
+        if reply.is_refusal() {
+            return classify(&text(&reply.envelope, "error"), self.refusal(&reply));
+        }
         if text(&reply.envelope, "type") != "async" {
-            return Ok(reply.metadata());
+            return Ok(Attempt::Done(reply.metadata()));
         }
         let path = member("/operations", &text(&reply.metadata(), "id"))?;
         let deadline = Instant::now() + limit;
@@ -28,9 +43,10 @@ impl Client {
             bail!("{title} did not finish within {limit:?}, and may still be at work");
         };
         if status_code(&operation) != SUCCESS {
-            bail!("{title} answered: {}", failure(&operation));
+            let reason = failure(&operation);
+            return classify(&reason, error!("{title} answered: {reason}"));
         }
-        Ok(operation.get("metadata").unwrap_or(Value::None))
+        Ok(Attempt::Done(operation.get("metadata").unwrap_or(Value::None)))
     }
 
     /// The operation once it has ended, well or badly, or `None` when it is no longer `wanted`.
@@ -39,7 +55,7 @@ impl Client {
         path: &str,
         wanted: impl Fn() -> bool,
     ) -> Result<Option<Value>> {
-        let seconds = (self.pool.patience.as_secs() / 2).min(10);
+        let seconds = (self.timeout.as_secs() / 2).min(10);
         while wanted() {
             let waited = self.ask("GET", &format!("{path}/wait?timeout={seconds}"), None, None)?;
             // Incus 6 answers with an error both when the operation failed and when time ran out.

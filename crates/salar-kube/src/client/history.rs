@@ -19,7 +19,7 @@ impl Cluster {
             .query("timeoutSeconds", "1")
             .query("fieldSelector", &*format!("metadata.name={}", target.name))
             .query("resourceVersion", &*seen.text("metadata.resourceVersion"));
-        let answer = self.persist(&request)?;
+        let answer = self.send_with_retry(&request)?;
         if answer.status != 200 {
             return Err(Fault::of(&answer, &request)
                 .error

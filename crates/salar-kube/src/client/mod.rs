@@ -21,8 +21,8 @@ pub use objects::{Applying, Deleting, Selection};
 use parking_lot::Mutex;
 use salar_data::{Result, Value, bail, error, json};
 use salar_engine::Session;
-use salar_host::percent_encoded as encoded;
-use salar_host::{Host, Url};
+use salar_host::Host;
+use salar_net::{Retry, Url, percent_encoded as encoded};
 pub use target::{Id, Target};
 
 use crate::connection::{Connect, Connection};
@@ -148,8 +148,10 @@ impl Client {
         if let Some(channel) = current.as_ref().filter(is_good) {
             return Ok(channel.clone());
         }
-        let fresh =
-            Channel::open(&self.host, &self.connection, &self.url)?.after(current.as_deref());
+        let mut fresh = Channel::open(&self.host, &self.connection, &self.url)?;
+        if let Some(previous) = current.as_deref() {
+            fresh = fresh.replacing(previous);
+        }
         Ok(current.insert(fresh.into()).clone())
     }
 }
@@ -173,7 +175,7 @@ impl Cluster {
 
     fn send(&self, request: &Request) -> Result<Value, Fault> {
         let answer =
-            self.persist(request).map_err(|error| Fault { cause: Cause::Outage, error })?;
+            self.send_with_retry(request).map_err(|error| Fault { cause: Cause::Outage, error })?;
         let warnings = answer
             .headers
             .get_all("warning")
@@ -194,39 +196,29 @@ impl Cluster {
     }
 
     /// Repeats a request while the server is busy, and once more with fresh credentials.
-    fn persist(&self, request: &Request) -> Result<Answer> {
+    fn send_with_retry(&self, request: &Request) -> Result<Answer> {
         let Connection { user, retry_timeout, .. } = &self.client.connection;
-        let (body, started) = (request.body.as_ref().map(serialised).transpose()?, Instant::now());
-        let deadline = self.deadline.into_iter().fold(started + *retry_timeout, Instant::min);
-        let (mut pause, mut refused) = (FIRST_PAUSE, None);
+        let body = request.body.as_ref().map(serialised).transpose()?;
+        let timeout = match self.deadline {
+            Some(deadline) => {
+                deadline.saturating_duration_since(Instant::now()).min(*retry_timeout)
+            }
+            None => *retry_timeout,
+        };
+        let mut retry = Retry::with_backoff(timeout, FIRST_PAUSE, LONGEST_PAUSE);
+        let can_renew = user.plugin.is_some() || user.token_file.is_some();
+        let mut refused = None;
         loop {
             let channel = self.client.channel(refused.as_ref())?;
-            let answer = channel.exchange(request, body.as_deref())?;
+            let answer = channel.send(request, body.as_deref())?;
             match answer.status {
-                401 if refused.is_none()
-                    && (user.plugin.is_some() || user.token_file.is_some()) =>
-                {
-                    refused = Some(channel)
-                }
+                401 if can_renew && refused.is_none() => refused = Some(channel),
                 429 | 503 => {
-                    let asked = answer
-                        .headers
-                        .get("retry-after")
-                        .and_then(|it| it.to_str().ok()?.parse().ok());
-                    let (asked, left) = (
-                        Duration::from_secs(asked.unwrap_or(0)),
-                        deadline.saturating_duration_since(Instant::now()),
-                    );
-                    if asked >= left {
+                    if !retry.wait_at_least(answer.retry_after()) {
                         let said = Fault::of(&answer, request).error;
-                        bail!(
-                            "gave up after {:.0} s: {}",
-                            started.elapsed().as_secs_f64(),
-                            said.message()
-                        );
+                        let seconds = retry.elapsed().as_secs_f64();
+                        bail!("gave up after {seconds:.0} s: {}", said.message());
                     }
-                    std::thread::sleep(pause.mul_f64(0.5 + fastrand::f64()).clamp(asked, left));
-                    pause = LONGEST_PAUSE.min(pause * 2);
                 }
                 _ => return Ok(answer),
             }

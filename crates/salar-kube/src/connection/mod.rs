@@ -26,7 +26,7 @@ pub struct Connection {
     /// For how long a request that is answered 429 or 503 is repeated.
     pub retry_timeout: Duration,
     /// How long the server may be silent, if not the usual time.
-    pub patience: Option<Duration>,
+    pub timeout: Option<Duration>,
     pub user: User,
 }
 

@@ -10,7 +10,7 @@ use salar_host::{Command, Host};
 use super::{Connection, Identity, bearer};
 use crate::fields::Fields;
 
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Plugin {
@@ -77,14 +77,14 @@ impl Plugin {
         let command = command
             .env("KUBERNETES_EXEC_INFO", json::dump(&question.into(), &json::Style::default())?);
         let output =
-            host.query(&command.timeout(PATIENCE)).context(|| &name).map_err(
-                |error| match &self.install_hint {
-                    Some(hint) => error.hint(hint.trim()),
-                    None => error,
-                },
-            )?;
+            host.query(&command.timeout(TIMEOUT)).context(|| &name).map_err(|error| match &self
+                .install_hint
+            {
+                Some(hint) => error.hint(hint.trim()),
+                None => error,
+            })?;
         if output.timed_out {
-            bail!("{name} did not answer within {} s", PATIENCE.as_secs());
+            bail!("{name} did not answer within {} s", TIMEOUT.as_secs());
         }
         if !output.success() {
             bail!("{name} ended with status {}: {}", output.status, output.stderr_text().trim());

@@ -176,15 +176,15 @@ struct Confined(OnceLock<(Map, Duration)>);
 /// `timeout` among its settings.
 pub fn confine(session: &Session, settings: &Map) -> Result<()> {
     let (id, settings) = (session.id(), settings.shallow_copy());
-    let patience = seconds(&settings, "timeout")?.unwrap_or(CONFINED_TIMEOUT);
+    let timeout = seconds(&settings, "timeout")?.unwrap_or(CONFINED_TIMEOUT);
     settings.remove("timeout");
     let settings = read_entry(&id, &settings)?;
     if servers(&settings)?.is_empty() {
         bail!("the cluster `{id}` names no server: give `kubeconfig`, `host` or `in_cluster`");
     }
-    session.shared::<Confined>().0.get_or_init(|| (settings, patience));
+    session.shared::<Confined>().0.get_or_init(|| (settings, timeout));
     let cluster = Connect { cluster: None, given: Map::new() }.cluster(session)?;
-    cluster.until(Instant::now() + patience).ping().map_err(|fault| fault.error)
+    cluster.until(Instant::now() + timeout).ping().map_err(|fault| fault.error)
 }
 
 impl Connect {
@@ -271,8 +271,8 @@ impl Connect {
             _ => from_inside(host)?,
         };
         adjust(&mut connection, host, &settings, user)?;
-        let confined = session.shared::<Confined>().0.get().map(|(_, patience)| *patience);
-        connection.patience = connection.patience.or(confined);
+        let confined = session.shared::<Confined>().0.get().map(|(_, timeout)| *timeout);
+        connection.timeout = connection.timeout.or(confined);
         Ok(connection)
     }
 }
@@ -341,8 +341,8 @@ fn adjust(
     connection.proxy = text("proxy").or(connection.proxy.take());
     connection.no_proxy = text("no_proxy");
     connection.retry_timeout = seconds(settings, "retry_timeout")?.unwrap_or(RETRY_TIMEOUT);
-    connection.patience = seconds(settings, "request_timeout")?;
-    if connection.patience.is_some_and(|it| it.is_zero()) {
+    connection.timeout = seconds(settings, "request_timeout")?;
+    if connection.timeout.is_some_and(|it| it.is_zero()) {
         bail!("the setting `request_timeout` must be more than zero");
     }
     Ok(())

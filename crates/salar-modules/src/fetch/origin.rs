@@ -2,7 +2,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use salar_data::{Result, Str, bail, error};
-use salar_host::Url;
+use salar_net::Url;
 
 /// Where a source is. It prints without any password.
 #[derive(Clone, Debug)]

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use salar_data::Result;
-use salar_host::{Attributes, Host, HostMut, Request, Response};
+use salar_host::{Attributes, Host, HostMut};
+use salar_net::{Request, Response};
 
 const ETAG: &str = "etag";
 const LAST_MODIFIED: &str = "last-modified";

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use salar_data::hash::{self, Algorithm, Hasher};
 use salar_data::{Error, Result, error};
-use salar_host::{Attributes, HostMut, Request, Response, Url};
+use salar_host::{Attributes, HostMut};
+use salar_net::{Request, Response, Url};
 
 use super::validator::Validator;
 use super::{Checksum, Fetcher, Origin};
@@ -55,7 +56,7 @@ impl Fetcher<'_> {
     }
 
     fn send(&self, request: Request) -> Result<Response> {
-        self.host.download(&request.configured(self.host, self.session.opts()))
+        request.configured(self.host, self.session.opts()).send(self.host)
     }
 
     pub(super) fn download(&self, url: &Url, how: &Download) -> Result<PathBuf> {

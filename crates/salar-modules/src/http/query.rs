@@ -3,7 +3,7 @@ use salar_data::{Result, Value, bail};
 use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::{Host, HostMut};
 
-use super::request::{Options, Patience};
+use super::request::{Options, RetryOptions};
 
 /// Send a request, and fail unless the answer is as expected. `http.wait_for_successful_query` tries until it is.
 ///
@@ -24,7 +24,7 @@ pub struct Query<const WAITS: bool> {
     #[arg(default = "string")]
     status_type: String,
     #[arg(flatten)]
-    patience: Patience,
+    retry: RetryOptions,
     #[arg(flatten)]
     options: Options,
 }
@@ -78,11 +78,7 @@ impl<const WAITS: bool> State for Query<WAITS> {
     }
 
     fn apply(&self, (): (), cx: &Step, host: &HostMut) -> Result<Outcome> {
-        self.patience.persist(
-            WAITS,
-            || self.attempt(cx, host),
-            |outcome| outcome.result == Some(true),
-        )
+        self.retry.run(WAITS, || self.attempt(cx, host), |outcome| outcome.result == Some(true))
     }
 
     fn lint(&self, _: &Step) -> Result<()> {

@@ -1,9 +1,10 @@
 use std::io::Read;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use salar_data::{Context, Map, Result, Value, bail, base64, error, json, limits, map, yaml};
 use salar_engine::{Arguments, Call, Function};
-use salar_host::{Host, Request, Url};
+use salar_host::Host;
+use salar_net::{Request, Retry, Url};
 
 #[derive(Arguments)]
 #[arg(refuse(
@@ -125,7 +126,7 @@ impl Options {
 
     /// Salt's map, always with `status`. A server that cannot be reached is an `error` in it, with status 0.
     pub(super) fn ask(&self, host: &Host, settings: &Map, address: &str) -> Result<Map> {
-        let mut response = match host.download(&self.request(host, settings, address)?) {
+        let mut response = match self.request(host, settings, address)?.send(host) {
             Ok(response) => response,
             Err(error) => return Ok(map! { "status" => 0, "error" => error.message() }),
         };
@@ -175,7 +176,7 @@ fn titled(name: &str) -> String {
 }
 
 #[derive(Arguments)]
-pub(super) struct Patience {
+pub(super) struct RetryOptions {
     /// Try again for this long. `wait_for_successful_query` does for 300 seconds by default.
     wait_for: Option<Duration>,
     /// The pause between tries.
@@ -183,22 +184,21 @@ pub(super) struct Patience {
     request_interval: Duration,
 }
 
-impl Patience {
-    /// The first attempt that is `good`, or else the last.
-    pub(super) fn persist<T>(
+impl RetryOptions {
+    /// Returns the result of the first attempt that is `good`, or else that of the last.
+    pub(super) fn run<T>(
         &self,
         waits: bool,
         attempt: impl Fn() -> Result<T>,
         good: fn(&T) -> bool,
     ) -> Result<T> {
-        let deadline = Instant::now()
-            + self.wait_for.unwrap_or(Duration::from_secs(if waits { 300 } else { 0 }));
+        let timeout = self.wait_for.unwrap_or(Duration::from_secs(if waits { 300 } else { 0 }));
+        let mut retry = Retry::at_interval(timeout, self.request_interval);
         loop {
             let result = attempt()?;
-            if good(&result) || Instant::now() >= deadline {
+            if good(&result) || !retry.wait() {
                 return Ok(result);
             }
-            std::thread::sleep(self.request_interval);
         }
     }
 }
@@ -215,14 +215,14 @@ pub struct QueryFunction<const WAITS: bool> {
     #[arg(default)]
     text: bool,
     #[arg(flatten)]
-    patience: Patience,
+    retry: RetryOptions,
     #[arg(flatten)]
     options: Options,
 }
 
 impl<const WAITS: bool> Function for QueryFunction<WAITS> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let answer = self.patience.persist(
+        let answer = self.retry.run(
             WAITS,
             || self.options.ask(cx.host, cx.session.opts(), &self.url),
             |answer| !answer.contains("error"),

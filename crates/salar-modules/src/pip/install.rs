@@ -133,7 +133,7 @@ impl General {
             Some(proxy) if proxy.is_truthy() => return Some(proxy.to_string()),
             _ => {}
         }
-        salar_host::Proxy::address_in(session.opts())
+        salar_net::Proxy::address_in(session.opts())
     }
 
     fn network(&self, command: Command, session: &Session) -> Command {

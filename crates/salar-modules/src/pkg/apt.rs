@@ -7,7 +7,7 @@ use salar_data::{Map, Prerequisite, Result, Value, bail};
 use salar_host::{Host, HostMut};
 
 use super::inventory::Inventory;
-use super::lock::patiently;
+use super::lock::run_when_unlocked;
 use super::manager::{Manager, Offer, Packages, Pick, Target};
 use super::options::{Options, Repositories};
 use super::{dpkg, version};
@@ -71,7 +71,7 @@ fn apt_get(
         .env("APT_LISTBUGS_FRONTEND", "none")
         .env("APT_LISTCHANGES_FRONTEND", "none")
         .env(if how.force_conf_new { "UCF_FORCE_CONFFNEW" } else { "UCF_FORCE_CONFFOLD" }, "1");
-    stdout("apt-get", patiently(host, &command)?).map(drop)
+    stdout("apt-get", run_when_unlocked(host, &command)?).map(drop)
 }
 
 /// The name and the rest of each line of a simulation that starts with `step`.
@@ -133,8 +133,10 @@ impl Manager for Apt {
             return Ok(report.into());
         }
         // The index is a cache, which a dry run may fill too.
-        let output =
-            patiently(&HostMut::new(cx.host.clone()), &untranslated(["apt-get", "-q", "update"]))?;
+        let output = run_when_unlocked(
+            &HostMut::new(cx.host.clone()),
+            &untranslated(["apt-get", "-q", "update"]),
+        )?;
         for (step, what) in
             stdout("apt-get update", output)?.lines().filter_map(|it| it.split_once(' '))
         {
@@ -273,13 +275,16 @@ impl Manager for Apt {
     fn set_hold(&self, host: &HostMut, names: &[&str], hold: bool) -> Result<()> {
         let words = ["apt-mark", LITERAL_NAMES, if hold { "hold" } else { "unhold" }];
         let command = untranslated(words.into_iter().chain(names.iter().copied()));
-        stdout("apt-mark", patiently(host, &command)?).map(drop)
+        stdout("apt-mark", run_when_unlocked(host, &command)?).map(drop)
     }
 }
 
 /// Takes back the wish, noted in dpkg, that these packages be purged.
 pub fn keep(host: &HostMut, names: &[String]) -> Result<()> {
     let lines: String = names.iter().map(|name| format!("{name} install\n")).collect();
-    stdout("dpkg", patiently(host, &untranslated(["dpkg", "--set-selections"]).stdin(lines))?)
-        .map(drop)
+    stdout(
+        "dpkg",
+        run_when_unlocked(host, &untranslated(["dpkg", "--set-selections"]).stdin(lines))?,
+    )
+    .map(drop)
 }

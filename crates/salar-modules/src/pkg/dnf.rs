@@ -7,7 +7,7 @@ use salar_data::{Prerequisite, Result, Value, error, glob};
 use salar_host::{Host, HostMut};
 
 use super::inventory::{Inventory, Versions};
-use super::lock::patiently;
+use super::lock::run_when_unlocked;
 use super::manager::{Manager, Offer, Packages, Pick, Target};
 use super::options::{Options, Repositories};
 use super::version;
@@ -132,7 +132,7 @@ fn change(
     argv.extend(verb.iter().map(|word| (*word).into()));
     argv.extend(how.downloadonly.then(|| "--downloadonly".into()));
     argv.extend(operands);
-    stdout("dnf", patiently(host, &cx.transaction_command(&argv, how))?).map(drop)
+    stdout("dnf", run_when_unlocked(host, &cx.transaction_command(&argv, how))?).map(drop)
 }
 
 fn split_architecture(name: &str) -> Option<(&str, &str)> {

@@ -1,30 +1,34 @@
 //! Waiting for another process that changes packages.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use salar_data::Result;
 use salar_host::{Command, HostMut, Output};
+use salar_net::Retry;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(30 * 60);
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
-/// What apt, dpkg and dnf5 say when they give up on their lock. dnf 4 waits by itself.
+/// apt, dpkg and dnf5 say one of these when they give up on their lock. dnf 4 waits by itself.
 const REFUSALS: [&str; 3] =
     ["Could not get lock", "locked by another process", "Failed to obtain rpm transaction lock"];
 
 /// Runs a package manager, again and again for as long as another process holds its lock.
-pub fn patiently(host: &HostMut, command: &Command) -> Result<Output> {
-    let (start, mut pause) = (Instant::now(), Duration::from_millis(250));
+pub fn run_when_unlocked(host: &HostMut, command: &Command) -> Result<Output> {
+    let mut retry = Retry::with_backoff(LONGEST_WAIT, FIRST_PAUSE, LONGEST_PAUSE);
+    let mut has_warned = false;
     loop {
         let output = host.run(command)?;
         let said = output.stderr_text();
         let locked = REFUSALS.iter().any(|refusal| said.contains(refusal));
-        if output.success() || !locked || start.elapsed() > LONGEST_WAIT {
+        if output.success() || !locked || retry.is_expired() {
             return Ok(output);
         }
-        if pause < Duration::from_millis(500) {
+        if !has_warned {
             log::warn!("waiting for another process to release the package lock");
+            has_warned = true;
         }
-        std::thread::sleep(pause);
-        pause = (pause * 2).min(Duration::from_secs(5));
+        retry.wait();
     }
 }

@@ -1,7 +1,8 @@
 use std::path::PathBuf;
 
 use salar_data::{Map, Result};
-use salar_host::{Attributes, HostMut, Proxy, Replace};
+use salar_host::{Attributes, HostMut, Replace};
+use salar_net::Proxy;
 
 use crate::pkg::{Family, Packages, Repositories};
 use crate::program::{stdout, untranslated};

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use salar_data::{Result, Str, bail, base64, error};
 use salar_engine::Arguments;
-use salar_host::{Host, HostMut, Proxy};
+use salar_host::{Host, HostMut};
+use salar_net::Proxy;
 
 use super::edit::create;
 use crate::fetch::{Download, Fetcher, Origin};

@@ -4,7 +4,8 @@ use std::io::Read;
 use std::time::{Duration, Instant};
 
 use salar_data::{Error, Map, Result, Value, bail, error, json, limits, list, map};
-use salar_host::{Host, Request, Url};
+use salar_host::Host;
+use salar_net::{Request, Url};
 
 use crate::interrupt::Interrupt;
 use crate::results::unexpected;
@@ -93,7 +94,7 @@ impl<'a> Api<'a> {
         // The route takes a glob.
         let literal = |c| if "*?[".contains(c) { format!("[{c}]") } else { String::from(c) };
         let pattern: String = minion.chars().map(literal).collect();
-        let route = format!("/minions/{}", salar_host::percent_encoded(&pattern));
+        let route = format!("/minions/{}", salar_net::percent_encoded(&pattern));
         let mut reply = self.send(&route, None)?;
         // The token may have expired, or the master restarted.
         if reply.as_ref().is_ok_and(|reply| reply.status == UNAUTHORIZED) {
@@ -161,7 +162,7 @@ impl<'a> Api<'a> {
 }
 
 fn exchange(request: &Request) -> Result<Reply> {
-    let response = Host::new().exchange(request)?;
+    let response = request.send_without_redirects(&Host::new())?;
     let (status, mut body) = (response.status, Vec::new());
     let read = response.take(limits::TEXT as u64).read_to_end(&mut body);
     read.map_err(|_| error!("its reply broke off"))?;

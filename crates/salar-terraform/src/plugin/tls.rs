@@ -27,7 +27,7 @@ impl Identity {
         let made = rcgen::generate_simple_self_signed(["localhost".to_owned()])
             .context(|| "cannot make a certificate")?;
         let (own, key) = (made.cert.der().clone(), made.signing_key.serialize_der());
-        let provider = salar_host::crypto_provider();
+        let provider = salar_net::crypto_provider();
         let pin = Pin { certificate, algorithms: provider.signature_verification_algorithms };
         let mut config = ServerConfig::builder_with_provider(provider)
             .with_protocol_versions(&[&rustls::version::TLS13])

@@ -79,7 +79,7 @@ fn acceptor(settings: &Map) -> Result<TlsAcceptor> {
     }
     let key = PrivateKeyDer::from_pem_file(&key)
         .map_err(|_| error!("{key} is missing, or holds no private key in PEM"))?;
-    let provider = salar_host::crypto_provider();
+    let provider = salar_net::crypto_provider();
     let builder = rustls::ServerConfig::builder_with_provider(provider);
     let config = builder
         .with_safe_default_protocol_versions()

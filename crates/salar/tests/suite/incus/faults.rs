@@ -35,7 +35,7 @@ fn exchange(answers: Vec<String>, line: &str) -> (Vec<(String, Value)>, Ran) {
         for answer in answers {
             let mut head = String::new();
             while !head.ends_with("\r\n\r\n") && stream.read_line(&mut head).unwrap() > 0 {}
-            let length = head.lines().find_map(|line| line.strip_prefix("Content-Length: "));
+            let length = head.lines().find_map(|line| line.strip_prefix("content-length: "));
             let mut body = vec![0; length.map_or(0, |length| length.parse().unwrap())];
             stream.read_exact(&mut body).unwrap();
             sender.send((head, serde_json::from_slice(&body).unwrap_or_default())).unwrap();
@@ -88,7 +88,7 @@ fn an_update_starts_over_when_someone_else_got_there_first() {
     let (requests, ran) = exchange(answers, "incus.config_set web user.ours 1");
     ran.exits(0);
     let (head, body) = &requests[6];
-    assert!(head.starts_with("PUT ") && head.contains("If-Match: \"c\""), "{head}");
+    assert!(head.starts_with("PUT ") && head.contains("if-match: \"c\""), "{head}");
     assert_eq!(body["config"], json!({"user.theirs": "c", "user.ours": "1"}));
 }
 

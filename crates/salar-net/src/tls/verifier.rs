@@ -13,20 +13,16 @@ use rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, Sign
 use super::Trust;
 use super::certificate::Restated;
 
+/// The verifier that applies a [`Trust`].
 #[derive(Debug)]
 pub struct Verifier {
-    /// With `None`, every server is accepted.
-    trusted: Option<Vec<CertificateDer<'static>>>,
+    trust: Trust,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
 impl Verifier {
     pub fn new(trust: Trust, algorithms: WebPkiSupportedAlgorithms) -> Self {
-        let trusted = match trust {
-            Trust::Anyone => None,
-            Trust::Certificates(certificates) => Some(certificates),
-        };
-        Self { trusted, algorithms }
+        Self { trust, algorithms }
     }
 
     fn verify_chain(
@@ -52,7 +48,7 @@ impl Verifier {
     }
 }
 
-/// rustls lists the bytes of every algorithm that it knows.
+/// Shortens the error for an unknown algorithm, in which rustls lists the bytes of all that it knows.
 fn readable(error: Error) -> Error {
     match error {
         Error::InvalidCertificate(
@@ -66,7 +62,7 @@ fn readable(error: Error) -> Error {
     }
 }
 
-/// A certificate that cannot be restated is left to webpki as it is.
+/// Returns the restated certificate, or the presented one if it cannot be restated.
 fn for_webpki<'a>(presented: &CertificateDer<'a>) -> CertificateDer<'a> {
     Restated::new(presented).map_or_else(|_| presented.clone(), |restated| restated.der)
 }
@@ -80,7 +76,13 @@ impl ServerCertVerifier for Verifier {
         _: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        let Some(trusted) = &self.trusted else { return Ok(ServerCertVerified::assertion()) };
+        let trusted = match &self.trust {
+            Trust::Certificates(trusted) => trusted,
+            Trust::Pinned { certificate, file } if certificate != presented => {
+                return Err(Error::General(format!("its certificate is not the one in {file}")));
+            }
+            Trust::Anyone | Trust::Pinned { .. } => return Ok(ServerCertVerified::assertion()),
+        };
         let restated = Restated::new(presented).ok();
         let server = restated.as_ref().map_or(presented, |restated| &restated.der);
         match &restated {
@@ -104,7 +106,7 @@ impl ServerCertVerifier for Verifier {
         presented: &CertificateDer,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        if self.trusted.is_none() {
+        if matches!(self.trust, Trust::Anyone) {
             return Ok(HandshakeSignatureValid::assertion());
         }
         crypto::verify_tls12_signature(message, &for_webpki(presented), signed, &self.algorithms)
@@ -116,7 +118,7 @@ impl ServerCertVerifier for Verifier {
         presented: &CertificateDer,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        if self.trusted.is_none() {
+        if matches!(self.trust, Trust::Anyone) {
             return Ok(HandshakeSignatureValid::assertion());
         }
         crypto::verify_tls13_signature(message, &for_webpki(presented), signed, &self.algorithms)

@@ -1,4 +1,4 @@
-//! Asking a proxy for a connection to a server. The client of Incus needs the socket itself
+//! Asking a proxy for a connection to a server. A websocket needs the socket itself
 //! afterwards, which ureq's own tunnels do not give.
 
 use std::io::{self, Read, Write};
@@ -13,26 +13,17 @@ const PASSWORD: u8 = 2;
 
 impl Proxy {
     /// Turns a stream to the proxy into one to the server. It reads nothing that the server sends.
-    pub fn tunnel(
+    pub(crate) fn tunnel(
         &self,
         stream: &mut (impl Read + Write),
         host: &str,
         port: u16,
     ) -> io::Result<()> {
-        let opened = match self.protocol {
+        match self.protocol {
             Protocol::Http | Protocol::Https => self.connect(stream, host, port),
             Protocol::Socks4 { resolves } => self.socks4(stream, host, port, resolves),
             Protocol::Socks5 { resolves } => self.socks5(stream, host, port, resolves),
-        };
-        opened.map_err(|cause| match cause.kind() {
-            io::ErrorKind::UnexpectedEof => self.failure("it closed the connection"),
-            _ => self.failure(&crate::failure::describe(&cause)),
-        })
-    }
-
-    /// An error that names the proxy.
-    pub fn failure(&self, cause: &str) -> io::Error {
-        io::Error::other(format!("the proxy {self}: {cause}"))
+        }
     }
 
     fn connect(&self, stream: &mut (impl Read + Write), host: &str, port: u16) -> io::Result<()> {
@@ -57,7 +48,7 @@ impl Proxy {
         }
     }
 
-    /// The user and the password.
+    /// Returns the user and the password.
     fn login(&self) -> Option<(Vec<u8>, Vec<u8>)> {
         let login = self.url.credentials()?;
         let colon = login.iter().position(|byte| *byte == b':')?;
@@ -129,7 +120,7 @@ impl Proxy {
     }
 }
 
-/// The server's address, or `None` if its name is left to the proxy.
+/// Returns the server's address, or `None` if its name is left to the proxy.
 fn address(host: &str, proxy_resolves: bool) -> io::Result<Option<IpAddr>> {
     if proxy_resolves {
         return Ok(host.parse().ok());

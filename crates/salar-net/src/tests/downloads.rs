@@ -3,7 +3,9 @@ use std::net::TcpListener;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use crate::{Host, HostMut, Request, Url};
+use salar_host::{Host, HostMut};
+
+use crate::{Request, Url};
 
 fn direct() -> HostMut {
     let host = HostMut::new(Host::new());
@@ -26,7 +28,7 @@ fn serve(answers: Vec<String>) -> (String, JoinHandle<Vec<String>>) {
 }
 
 fn get(host: &Host, url: &str) -> Result<String, String> {
-    let response = host.download(&Request::get(&Url::parse(url).unwrap()));
+    let response = Request::get(&Url::parse(url).unwrap()).send(host);
     let mut response = response.and_then(|it| it.successful()).map_err(|it| it.to_string())?;
     let mut body = String::new();
     response.read_to_string(&mut body).map(|_| body).map_err(|it| it.to_string())
@@ -64,8 +66,8 @@ fn a_silent_server_meets_the_deadline() {
     for scheme in ["http", "https"] {
         let url = Url::parse(&format!("{scheme}://{}", listener.local_addr().unwrap())).unwrap();
         let request = Request::get(&url).verify_tls(false).timeout(Duration::from_millis(50));
-        let error = direct().download(&request).err().unwrap();
-        assert!(error.message().contains("time"), "{error}");
+        let error = request.send(&direct()).err().unwrap();
+        assert!(error.message().ends_with("it was silent for 50ms"), "{error}");
     }
 }
 

@@ -1,10 +1,12 @@
+//! Web addresses.
+
 use std::fmt::{self, Write};
 use std::net::IpAddr;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use salar_data::{Result, bail, error};
 
-/// Text as one segment of a path, or as a value in a query.
+/// Encodes text as one segment of a path, or as a value in a query.
 pub fn percent_encoded(text: &str) -> String {
     const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
     utf8_percent_encode(text, RESERVED).to_string()
@@ -13,18 +15,19 @@ pub fn percent_encoded(text: &str) -> String {
 /// A web address. It prints without its user, its password and its query, which may hold a token.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Url {
-    /// In lower case.
+    /// The scheme is kept in lower case.
     pub scheme: String,
-    /// `user:password`, as written.
+    /// The login is kept as it was written: `user:password`.
     userinfo: Option<String>,
-    /// The host, and the port if there is one.
+    /// The authority is the host, and the port if there is one.
     pub authority: String,
-    /// Starts with a slash.
+    /// The path starts with a slash.
     pub path: String,
     pub query: Option<String>,
 }
 
 impl Url {
+    /// Parses an address of any scheme. No error quotes it, because it may hold a password.
     pub fn parse(text: &str) -> Result<Self> {
         let Some((scheme, rest)) = text.trim().split_once("://") else {
             bail!("a web address must start with http:// or https://");
@@ -48,7 +51,7 @@ impl Url {
         Ok(url)
     }
 
-    /// Where a redirect to `location` leads. The credentials go along only to the same origin.
+    /// Returns where a redirect to `location` leads. The credentials go along only to the same origin.
     pub(crate) fn join(&self, location: &str) -> Result<Self> {
         let has_scheme = location.split_once("://").is_some_and(|(it, _)| !it.contains(['/', '?']));
         let mut next = if has_scheme {
@@ -88,7 +91,7 @@ impl Url {
         self.scheme == other.scheme && self.authority.eq_ignore_ascii_case(&other.authority)
     }
 
-    /// Without its port and its brackets.
+    /// Returns the host, without its port and its brackets.
     pub fn host(&self) -> &str {
         match self.authority.strip_prefix('[') {
             Some(address) => address.split(']').next(),
@@ -97,23 +100,24 @@ impl Url {
         .unwrap_or_default()
     }
 
-    /// The port that is written, if any.
+    /// Returns the port that is written, if any.
     pub(crate) fn port(&self) -> Result<Option<u16>> {
         let written = self.authority.rsplit_once(':').map(|(_, port)| port);
         let written = written.filter(|port| !port.is_empty() && !port.ends_with(']'));
         written.map(str::parse).transpose().map_err(|_| error!("a port must be below 65536"))
     }
 
+    /// Returns the port that is written, or else the usual one of the scheme.
     pub fn port_or_default(&self) -> u16 {
         self.port().ok().flatten().unwrap_or(if self.scheme == "https" { 443 } else { 80 })
     }
 
-    /// Whether the host is this machine itself.
+    /// Tells whether the host is this machine itself.
     pub fn is_loopback(&self) -> bool {
         self.host() == "localhost" || self.host().parse().is_ok_and(|it: IpAddr| it.is_loopback())
     }
 
-    /// `user:password`, decoded.
+    /// Returns the decoded login, as `user:password`.
     pub(crate) fn credentials(&self) -> Option<Vec<u8>> {
         let userinfo = self.userinfo.as_deref()?;
         let mut bytes: Vec<u8> = percent_encoding::percent_decode_str(userinfo).collect();
@@ -123,9 +127,9 @@ impl Url {
         Some(bytes)
     }
 
-    /// What is asked for: no credentials, and only characters that a request line may hold.
+    /// Returns the path and the query, in the characters that a request line may hold.
     pub(crate) fn target(&self) -> String {
-        let mut target = format!("{}://{}", self.scheme, self.authority);
+        let mut target = String::new();
         let query = self.query.iter().flat_map(|query| [b'?'].into_iter().chain(query.bytes()));
         for byte in self.path.bytes().chain(query) {
             if byte.is_ascii_graphic() && !b"\"<>`".contains(&byte) {

@@ -1,17 +1,18 @@
-//! Which proxy is on the way to an address.
+//! The choice of a proxy for an address, from settings and the environment.
 
 mod tunnel;
 
-use std::fmt;
 use std::net::IpAddr;
+use std::{fmt, io};
 
 use ipnet::IpNet;
 use salar_data::{Map, Result, Value, base64, error};
+use salar_host::Host;
 
-use crate::{Host, Url, percent_encoded};
+use crate::{Failure, Url, percent_encoded};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Protocol {
+enum Protocol {
     Http,
     Https,
     /// With `resolves`, the proxy looks the server's name up.
@@ -23,16 +24,46 @@ pub(crate) enum Protocol {
     },
 }
 
-/// A proxy. It prints without its login.
+/// An HTTP or SOCKS proxy. It prints without its login.
 #[derive(Clone, Debug)]
 pub struct Proxy {
-    pub(crate) protocol: Protocol,
+    protocol: Protocol,
     url: Url,
     port: u16,
 }
 
 impl Proxy {
-    /// An address with no scheme is that of an HTTP proxy.
+    /// Returns the proxy on the way to `url`, if there is one. `exempt` is a `no_proxy` list. The
+    /// environment supplies whichever of `address` and `exempt` is not given.
+    pub fn select(
+        host: &Host,
+        url: &Url,
+        address: Option<&str>,
+        exempt: Option<&str>,
+    ) -> Result<Option<Self>> {
+        let variable = |name: &str| {
+            let set = |name: &str| host.env(name).filter(|value| !value.is_empty());
+            set(name).or_else(|| set(&name.to_uppercase()))
+        };
+        let exempt = exempt.map(String::from).or_else(|| variable("no_proxy"));
+        if exempt.is_some_and(|list| is_exempt(url, &list)) {
+            return Ok(None);
+        }
+        if let Some(address) = address {
+            let proxy = Self::parse(address);
+            return proxy.map(Some).map_err(|it| it.context("the proxy is not a valid address"));
+        }
+        for name in [&format!("{}_proxy", url.scheme), "all_proxy"] {
+            if let Some(address) = variable(name) {
+                return Self::parse(&address).map(Some).map_err(|it| {
+                    it.context(format_args!("the proxy in {name} is not a valid address"))
+                });
+            }
+        }
+        Ok(None)
+    }
+
+    /// Parses an address. One with no scheme is that of an HTTP proxy.
     fn parse(address: &str) -> Result<Self> {
         let scheme = if address.contains("://") { "" } else { "http://" };
         let url = Url::parse(&format!("{scheme}{address}"))?;
@@ -52,7 +83,8 @@ impl Proxy {
         Ok(Self { protocol, port: url.port()?.unwrap_or(usual_port), url })
     }
 
-    /// The proxy of the settings `proxy_host`, `proxy_port`, `proxy_username` and `proxy_password`.
+    /// Returns the address that the settings `proxy_host`, `proxy_port`, `proxy_username` and
+    /// `proxy_password` make up.
     pub fn address_in(settings: &Map) -> Option<String> {
         let setting = |name| settings.get(name).filter(Value::is_truthy).map(|it| it.to_string());
         let (host, port) = (setting("proxy_host")?, setting("proxy_port")?);
@@ -68,20 +100,30 @@ impl Proxy {
         Some(format!("{scheme}://{login}{host}:{port}"))
     }
 
-    pub fn host(&self) -> &str {
+    pub(crate) fn host(&self) -> &str {
         self.url.host()
     }
 
-    pub fn port(&self) -> u16 {
+    pub(crate) fn port(&self) -> u16 {
         self.port
     }
 
-    /// Whether the proxy itself is reached over TLS.
-    pub fn needs_tls(&self) -> bool {
+    /// Classifies a failure on the way through this proxy, and names the proxy in it.
+    pub(crate) fn failure(&self, cause: io::Error) -> Failure {
+        let failure = Failure::from(cause);
+        Failure::new(failure.kind, format_args!("the proxy {self}: {failure}"))
+    }
+
+    pub(crate) fn speaks_http(&self) -> bool {
+        matches!(self.protocol, Protocol::Http | Protocol::Https)
+    }
+
+    /// Tells whether the proxy itself is reached over TLS.
+    pub(crate) fn needs_tls(&self) -> bool {
         self.protocol == Protocol::Https
     }
 
-    /// The header line that logs in to an HTTP proxy, or nothing.
+    /// Returns the header line that logs in to an HTTP proxy, or nothing.
     pub(crate) fn authorization(&self) -> String {
         let line =
             |login: Vec<u8>| format!("Proxy-Authorization: Basic {}\r\n", base64::encode(&login));
@@ -95,7 +137,7 @@ impl fmt::Display for Proxy {
     }
 }
 
-/// Whether a `no_proxy` list names the server: by a domain, an address or a network, with or without a port.
+/// Tells whether a `no_proxy` list names the server: by a domain, an address or a network, with or without a port.
 pub(crate) fn is_exempt(url: &Url, list: &str) -> bool {
     let (host, list) = (url.host().trim_end_matches('.').to_lowercase(), list.to_lowercase());
     let address = host.parse::<IpAddr>().ok();
@@ -112,35 +154,4 @@ pub(crate) fn is_exempt(url: &Url, list: &str) -> bool {
         let is_below = host.strip_suffix(domain).is_some_and(|rest| rest.ends_with('.'));
         entry == "*" || domain == host || is_below && address.is_none()
     })
-}
-
-impl Host {
-    /// The proxy on the way to `url`. What is not given comes from the environment.
-    pub fn proxy(
-        &self,
-        url: &Url,
-        address: Option<&str>,
-        exempt: Option<&str>,
-    ) -> Result<Option<Proxy>> {
-        let variable = |name: &str| {
-            let set = |name: &str| self.env(name).filter(|value| !value.is_empty());
-            set(name).or_else(|| set(&name.to_uppercase()))
-        };
-        let exempt = exempt.map(String::from).or_else(|| variable("no_proxy"));
-        if exempt.is_some_and(|list| is_exempt(url, &list)) {
-            return Ok(None);
-        }
-        if let Some(address) = address {
-            let proxy = Proxy::parse(address);
-            return proxy.map(Some).map_err(|it| it.context("the proxy is not a valid address"));
-        }
-        for name in [&format!("{}_proxy", url.scheme), "all_proxy"] {
-            if let Some(address) = variable(name) {
-                return Proxy::parse(&address).map(Some).map_err(|it| {
-                    it.context(format_args!("the proxy in {name} is not a valid address"))
-                });
-            }
-        }
-        Ok(None)
-    }
 }
