@@ -11,8 +11,7 @@ use ureq::http::{self, HeaderMap, Method};
 
 use crate::proxy::is_exempt;
 use crate::{
-    Body, Client, ClientOptions, Endpoint, FailureKind, Proxy, ResponseBody, Timeouts, Tls, Trust,
-    Url,
+    Body, Client, ClientOptions, Endpoint, FailureKind, Proxy, ResponseBody, Timeouts, Tls, Trust, Url, kind_of_status,
 };
 
 const MOST_REDIRECTS: usize = 20;
@@ -214,7 +213,8 @@ impl Response {
             return Ok(self);
         }
         let status = http::StatusCode::from_u16(self.status).unwrap_or_default();
-        bail!("cannot download {}: the server answered {status}", self.url)
+        let error = error!("cannot download {}: the server answered {status}", self.url);
+Err(error.with_kind(kind_of_status(self.status)))
     }
 }
 

@@ -4,7 +4,16 @@ use std::time::Duration;
 use std::{fmt, io};
 
 use rustls::{AlertDescription, CertificateError};
-use salar_data::Error;
+use salar_data::{Error, ErrorKind};
+
+/// Returns the kind of error that an HTTP status stands for, unless it is a success.
+pub fn kind_of_status(status: u16) -> ErrorKind {
+    match status {
+        401 | 403 | 407 => ErrorKind::Denied,
+        429 | 502..=504 => ErrorKind::Unreachable,
+        _ => ErrorKind::Failed,
+    }
+}
 
 /// The reason why a request got no whole answer. Its text calls the server "it".
 #[derive(Clone, Debug)]
@@ -52,7 +61,12 @@ impl Failure {
 
     /// Turns the failure into an error, to which the caller adds what it was doing.
     pub fn into_error(self) -> Error {
-        Error::new(self.reason)
+        let kind = match self.kind {
+            FailureKind::Connection | FailureKind::Timeout => ErrorKind::Unreachable,
+            FailureKind::UnknownIssuer | FailureKind::Certificate => ErrorKind::Denied,
+            FailureKind::Message => ErrorKind::Failed,
+        };
+        Error::new(&self.reason).with_kind(kind).caused_by(self)
     }
 
     fn of_tls(cause: &rustls::Error) -> Self {

@@ -19,7 +19,7 @@ mod url;
 pub use client::{Body, Client, ClientOptions, ResponseBody, Upgrade};
 pub use download::{Request, Response};
 pub use endpoint::{Endpoint, Timeouts};
-pub use failure::{Failure, FailureKind};
+pub use failure::{Failure, FailureKind, kind_of_status};
 pub use proxy::Proxy;
 pub use retry::Retry;
 pub use socket::Socket;

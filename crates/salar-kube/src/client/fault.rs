@@ -1,6 +1,7 @@
 //! The server's refusals, in a line each.
 
 use salar_data::{Error, Prerequisite, Value, error, json};
+use salar_net::kind_of_status;
 
 use super::Request;
 use super::channel::Answer;
@@ -98,7 +99,7 @@ impl Fault {
             ),
             _ => (Cause::Other, error!("the server answered {code}: {said}")),
         };
-        Self { cause, error }
+        Self { cause, error: error.or_kind(kind_of_status(code)) }
     }
 }
 

@@ -217,7 +217,7 @@ impl Cluster {
                     if !retry.wait_at_least(answer.retry_after()) {
                         let said = Fault::of(&answer, request).error;
                         let seconds = retry.elapsed().as_secs_f64();
-                        bail!("gave up after {seconds:.0} s: {}", said.message());
+                        return Err(said.context(format_args!("gave up after {seconds:.0} s")));
                     }
                 }
                 _ => return Ok(answer),

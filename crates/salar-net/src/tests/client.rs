@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
+use salar_data::ErrorKind;
 use salar_host::Host;
 use tungstenite::protocol::WebSocketConfig;
 
@@ -151,6 +152,7 @@ fn a_certificate_other_than_the_pinned_one_is_refused() {
     let failure = send(&client, Body::Empty).unwrap_err();
     assert_eq!(failure.kind, FailureKind::Certificate);
     assert_eq!(failure.to_string(), "its certificate is not the one in pin");
+assert_eq!(failure.into_error().kind(), &ErrorKind::Denied);
 }
 
 #[test]

@@ -12,7 +12,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{ClientConfig, ClientConnection, InconsistentKeys};
-use salar_data::{Context, Result, bail, error};
+use salar_data::{Context, ErrorKind, Result, bail, error};
 use salar_host::Host;
 
 /// Returns the cryptography of every TLS client and server in salar.
@@ -62,7 +62,7 @@ impl Trust {
         };
         if found.is_empty() {
             return Err(error!("this machine has no root certificates")
-                .hint("install `ca-certificates`, or set SSL_CERT_FILE"));
+                .hint("install `ca-certificates`, or set SSL_CERT_FILE").with_kind(ErrorKind::Denied));
         }
         Ok(Self::Certificates(found))
     }

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::time::{Duration, Instant};
 
-use salar_data::{Error, Map, Result, Value, bail, error, json, limits, list, map};
+use salar_data::{ErrorKind, Error, Map, Result, Value, bail, error, json, limits, list, map};
 use salar_host::Host;
 use salar_net::{Request, Url};
 
@@ -148,7 +148,7 @@ impl<'a> Api<'a> {
             }
             Ok(reply) => Ok(Ok(reply)),
             Err(error) => {
-                let is_lasting = error.message().contains("certificate");
+                let is_lasting = *error.kind() == ErrorKind::Denied;
                 let error = error.context(format_args!("cannot talk to {}", self.address));
                 if is_lasting {
                     return Err(
