@@ -20,7 +20,7 @@ mod run;
 pub mod sdb;
 mod session;
 mod state;
-mod turns;
+mod workers;
 mod upstream;
 
 pub use arguments::{Arguments, FromValue, Parameter, Reader, Role};
@@ -37,5 +37,5 @@ pub use salar_data::secrets::MASK;
 pub use salar_derive::Arguments;
 pub use session::{AsResource, Elsewhere, Session, Setup, Template};
 pub use state::{State, Step, Target};
-pub use turns::in_turns;
+pub use workers::parallel_map;
 pub use upstream::{FileServer, Listing, PillarRequest, Upstream};

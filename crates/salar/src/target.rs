@@ -1,7 +1,7 @@
 //! Where a job runs: this machine, or what `--on` names.
 
 use salar_data::{Args, Map, Result};
-use salar_engine::{Session, in_turns};
+use salar_engine::{Session, parallel_map};
 use salar_fleet::job::Answer;
 use salar_incus::Flavour;
 use salar_remote::{Agent, Leaving, Options, Ssh};
@@ -103,7 +103,7 @@ impl Placement {
         if targets.is_empty() {
             targets.push(&Target::Here);
         }
-        in_turns(&targets, self.jobs.map_or(USUAL_JOBS, usize::from), |target| {
+        parallel_map(&targets, self.jobs.map_or(USUAL_JOBS, usize::from), |target| {
             let shared = targets.iter().filter(|other| other.name() == target.name()).count() > 1;
             let label = match target {
                 Target::Instance { written, .. } | Target::Ssh { written, .. } if shared => written,

@@ -8,7 +8,7 @@ pub use dummy::Dummy;
 use parking_lot::Mutex;
 use salar_data::target::{Managed, Naming};
 use salar_data::{Args, Context, Map, Result, Value, bail, error, map};
-use salar_engine::{AsResource, Module, Registry, Session, in_turns};
+use salar_engine::{AsResource, Module, Registry, Session, parallel_map};
 pub(crate) use share::Share;
 
 use crate::Platform;
@@ -255,7 +255,7 @@ fn each<T: Sync, R: Send>(
     all: &[T],
     work: impl Fn(&T) -> R + Sync,
 ) -> Result<Vec<R>> {
-    Ok(in_turns(all, manager.opts().field_or("resource_concurrency", AT_ONCE)?, work))
+    Ok(parallel_map(all, manager.opts().field_or("resource_concurrency", AT_ONCE)?, work))
 }
 
 /// Runs one function on what a target selects of this machine and its resources, with no minion

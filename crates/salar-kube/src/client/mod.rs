@@ -28,8 +28,6 @@ pub use target::{Id, Target};
 use crate::connection::{Connect, Connection};
 use crate::secret;
 
-/// How many requests are in flight at once.
-const WORKERS: usize = 8;
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 

@@ -7,7 +7,7 @@ use login::Login;
 use parking_lot::Mutex;
 use salar_data::target::{Kind, Subject, Target};
 use salar_data::{Args, Context, Map, Result, Source, Value, bail, error, map, yaml};
-use salar_engine::{FromValue, Session, in_turns};
+use salar_engine::{FromValue, Session, parallel_map};
 use salar_fleet::job::Answer;
 use salar_host::Host;
 use salar_remote::{Agent, Leaving, Options, Output};
@@ -96,7 +96,7 @@ impl Ssh {
 
         let (sink, format) = (Mutex::new(sink), Format::of_function(&self.function));
         let print = |returns: &[Return]| sink.lock().write(&printer.print(returns, format)?);
-        let outcomes = in_turns(&candidates, at_once, |(id, ssh)| {
+        let outcomes = parallel_map(&candidates, at_once, |(id, ssh)| {
             let visit = |ssh| self.visit(&session, ssh, by_grains.as_ref(), args.clone());
             let answer = ssh.as_ref().map_err(Clone::clone).and_then(visit);
             let answer = answer.unwrap_or_else(|error| Some(Answer::failure(error)))?;
