@@ -4,10 +4,10 @@ use std::io::Read;
 use std::path::PathBuf;
 
 use salar_data::{Args, Map, Result, Str, Value, bail, error, map};
+use salar_engine::Mode;
+use salar_engine::fetch::{Fetcher, Verification};
 use salar_engine::{Arguments, FromValue, Reader};
 use salar_host::{Attributes, Host};
-use salar_modules::Mode;
-use salar_modules::fetch::{Fetcher, Verification};
 
 use crate::client::{FileKind, Instance};
 use crate::settings::change;

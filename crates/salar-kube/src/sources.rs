@@ -2,9 +2,9 @@
 
 use salar_data::yaml::{Outline, Spelling, Step};
 use salar_data::{Map, Result, Source, Str, Value, bail, error, json, yaml};
+use salar_engine::fetch::{Download, Fetcher, Origin};
 use salar_engine::{Arguments, Template};
 use salar_host::Kind;
-use salar_modules::fetch::{Download, Fetcher, Origin};
 
 use crate::fields::Fields;
 use crate::manifest::Manifest;

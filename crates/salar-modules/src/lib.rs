@@ -15,7 +15,6 @@ mod dig;
 mod disk;
 mod dnsutil;
 mod environ;
-pub mod fetch;
 mod field;
 mod file;
 mod git;
@@ -64,8 +63,7 @@ mod user;
 mod virtualenv;
 mod x509;
 
-pub use file::Mode;
-use salar_engine::Module;
+use salar_engine::{Module, fetch};
 use salar_host::credentials;
 
 /// Templates ask `'git.version' in salt` to learn whether a program is installed yet.

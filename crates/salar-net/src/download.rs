@@ -11,7 +11,8 @@ use ureq::http::{self, HeaderMap, Method};
 
 use crate::proxy::is_exempt;
 use crate::{
-    Body, Client, ClientOptions, Endpoint, FailureKind, Proxy, ResponseBody, Timeouts, Tls, Trust, Url, kind_of_status,
+    Body, Client, ClientOptions, Endpoint, FailureKind, Proxy, ResponseBody, Timeouts, Tls, Trust,
+    Url, kind_of_status,
 };
 
 const MOST_REDIRECTS: usize = 20;
@@ -214,7 +215,7 @@ impl Response {
         }
         let status = http::StatusCode::from_u16(self.status).unwrap_or_default();
         let error = error!("cannot download {}: the server answered {status}", self.url);
-Err(error.with_kind(kind_of_status(self.status)))
+        Err(error.with_kind(kind_of_status(self.status)))
     }
 }
 

@@ -21,7 +21,9 @@ use remotes::Remote;
 use salar_data::{Error, Map, Prerequisite, Result, Value, bail, error, json, limits};
 use salar_engine::FromValue;
 use salar_host::Host;
-use salar_net::{Body, Failure, ResponseBody, Retry, http, kind_of_status, percent_encoded as encode};
+use salar_net::{
+    Body, Failure, ResponseBody, Retry, http, kind_of_status, percent_encoded as encode,
+};
 
 /// A server may stay silent for this long, unless `incus:timeout` or `lxd:timeout` says otherwise.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
@@ -206,7 +208,8 @@ impl Client {
     }
 
     fn refusal(&self, reply: &Reply) -> Error {
-        let error = error!("{} answered: {}", self.flavour.title(), text(&reply.envelope, "error")).with_kind(kind_of_status(reply.status));
+        let error = error!("{} answered: {}", self.flavour.title(), text(&reply.envelope, "error"))
+            .with_kind(kind_of_status(reply.status));
         if reply.status == 403 && self.http.endpoint().is_tls() {
             return error.hint("does it trust this client's certificate?");
         }

@@ -3,9 +3,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use salar_data::{Map, Result, Str, Value, error, limits, map};
+use salar_engine::fetch::Fetcher;
 use salar_engine::{Arguments, Call, FromValue, Function};
 use salar_host::Attributes;
-use salar_modules::fetch::Fetcher;
 
 use crate::client;
 use crate::file::File;

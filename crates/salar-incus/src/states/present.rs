@@ -1,9 +1,9 @@
 use std::time::Duration;
 
 use salar_data::{Map, Result, Str, Value, bail, error, map};
+use salar_engine::fetch::Fetcher;
 use salar_engine::{Arguments, FromValue, Outcome, Plan, State, Step};
 use salar_host::HostMut;
-use salar_modules::fetch::Fetcher;
 
 use super::power;
 use crate::addresses::Addresses;

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use salar_data::{Map, Result, Str, Value};
+use salar_engine::fetch::Fetcher;
 use salar_engine::{Arguments, Call, Function};
-use salar_modules::fetch::Fetcher;
 
 use crate::client::{Applying, Deleting};
 use crate::connection::Connect;

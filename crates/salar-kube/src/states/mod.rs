@@ -9,8 +9,8 @@ use std::time::Duration;
 
 pub use kinds::STATES;
 use salar_data::{Map, Str};
+use salar_engine::fetch::Fetcher;
 use salar_engine::{Arguments, Step};
-use salar_modules::fetch::Fetcher;
 
 use crate::sources::Rendering;
 

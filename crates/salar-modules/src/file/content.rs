@@ -6,14 +6,13 @@ use std::path::{Path, PathBuf};
 
 use salar_data::{Result, Str, Value, diff};
 use salar_engine::FromValue;
+use salar_engine::fetch::{BINARY_SAMPLE, is_binary};
 use salar_host::{Attributes, Host, HostMut, Replace, ScratchFile, failure};
 
 /// What stands in `changes` for a diff that must not be shown.
 pub const HIDDEN: &str = "<show_changes=False>";
 /// Larger files are streamed and never diffed.
 const LARGEST_DIFF: u64 = 16 << 20;
-/// How much of a file decides whether it is binary.
-const SAMPLE: usize = 512;
 const BLOCK: usize = 32 << 10;
 
 pub enum Content {
@@ -54,7 +53,8 @@ impl Content {
 
     /// A unified diff from `old` to this, or a few words where a diff would be of no use.
     pub fn diff_from(&self, host: &Host, old: &Self) -> Result<String> {
-        let (before, after) = (old.head(host, SAMPLE as u64)?, self.head(host, SAMPLE as u64)?);
+        let (before, after) =
+            (old.head(host, BINARY_SAMPLE as u64)?, self.head(host, BINARY_SAMPLE as u64)?);
         let words = match (is_binary(&before), is_binary(&after)) {
             (true, true) => "Replace binary file",
             (true, false) => "Replace binary file with text file",
@@ -141,16 +141,4 @@ pub fn spell(item: &Value) -> Result<Str> {
     // Printing it the ordinary way first refuses data that is cyclic or huge.
     item.write_repr(&mut String::new())?;
     Ok(repr(item).into())
-}
-
-/// Salt's guess: the start of the data has a NUL byte, or over 30 % of it is not printable.
-pub fn is_binary(bytes: &[u8]) -> bool {
-    let sample = bytes.get(..SAMPLE).unwrap_or(bytes);
-    let is_utf8 = str::from_utf8(sample).err().is_none_or(|error| error.error_len().is_none());
-    let is_odd = |byte: &&u8| match **byte {
-        b' '..=b'~' | b'\n' | b'\r' | b'\t' | 0x08 | 0x0c => false,
-        0x80.. => !is_utf8,
-        _ => true,
-    };
-    sample.contains(&0) || sample.iter().filter(is_odd).count() * 10 > sample.len() * 3
 }

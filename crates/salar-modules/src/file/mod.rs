@@ -48,7 +48,7 @@ mod triviality;
 mod uncomment;
 mod words;
 
-pub use content::{Content, is_binary};
+pub use content::Content;
 use functions::{change, describe, find, names, read, transfer};
 pub use generated::Generated;
 pub use path::UserPath;

@@ -152,7 +152,7 @@ fn a_certificate_other_than_the_pinned_one_is_refused() {
     let failure = send(&client, Body::Empty).unwrap_err();
     assert_eq!(failure.kind, FailureKind::Certificate);
     assert_eq!(failure.to_string(), "its certificate is not the one in pin");
-assert_eq!(failure.into_error().kind(), &ErrorKind::Denied);
+    assert_eq!(failure.into_error().kind(), &ErrorKind::Denied);
 }
 
 #[test]

@@ -69,7 +69,7 @@ fn a_silent_server_meets_the_deadline() {
         let request = Request::get(&url).verify_tls(false).timeout(Duration::from_millis(50));
         let error = request.send(&direct()).err().unwrap();
         assert!(error.message().ends_with("it was silent for 50ms"), "{error}");
-assert_eq!(error.kind(), &ErrorKind::Unreachable);
+        assert_eq!(error.kind(), &ErrorKind::Unreachable);
     }
 }
 
@@ -87,7 +87,9 @@ fn the_proxy_of_the_environment_is_asked() {
 
 #[test]
 fn a_status_gives_the_error_its_kind() {
-    for (status, kind) in [(403, ErrorKind::Denied), (503, ErrorKind::Unreachable), (404, ErrorKind::Failed)] {
+    for (status, kind) in
+        [(403, ErrorKind::Denied), (503, ErrorKind::Unreachable), (404, ErrorKind::Failed)]
+    {
         let (address, _) = serve(vec![format!("{status} X\r\n\r\n")]);
         let request = Request::get(&Url::parse(&format!("http://{address}")).unwrap());
         assert_eq!(request.send(&direct()).unwrap().successful().err().unwrap().kind(), &kind);

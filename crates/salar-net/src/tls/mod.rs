@@ -62,7 +62,8 @@ impl Trust {
         };
         if found.is_empty() {
             return Err(error!("this machine has no root certificates")
-                .hint("install `ca-certificates`, or set SSL_CERT_FILE").with_kind(ErrorKind::Denied));
+                .hint("install `ca-certificates`, or set SSL_CERT_FILE")
+                .with_kind(ErrorKind::Denied));
         }
         Ok(Self::Certificates(found))
     }

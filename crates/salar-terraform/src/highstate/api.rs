@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::time::{Duration, Instant};
 
-use salar_data::{ErrorKind, Error, Map, Result, Value, bail, error, json, limits, list, map};
+use salar_data::{Error, ErrorKind, Map, Result, Value, bail, error, json, limits, list, map};
 use salar_host::Host;
 use salar_net::{Request, Url};
 

@@ -1,10 +1,9 @@
 //! Reading a source, which may be a template.
 
 use salar_data::{Map, Result, Source, bail};
-use salar_engine::{Arguments, Template};
 
-use super::{Download, Fetcher, Origin};
-use crate::file::is_binary;
+use super::{Download, Fetcher, Origin, is_binary};
+use crate::{Arguments, Template};
 
 #[derive(Arguments)]
 pub struct Variables {

@@ -1,6 +1,7 @@
 //! Getting the file that a `source` names: from the file roots, this machine or the web.
 
 mod arguments;
+mod binary;
 mod checksum;
 mod origin;
 mod template;
@@ -11,13 +12,15 @@ mod web;
 use std::path::PathBuf;
 
 pub use arguments::{Chosen, Verification};
+pub use binary::{BINARY_SAMPLE, is_binary};
 pub use checksum::Checksum;
 pub use origin::Origin;
 use salar_data::{Prerequisite, Result, error};
-use salar_engine::{Call, Session, Step};
 use salar_host::Host;
 pub use template::Variables;
 pub use web::Download;
+
+use crate::{Call, Session, Step};
 
 #[derive(Clone, Copy)]
 pub struct Fetcher<'a> {
