@@ -3,7 +3,7 @@
 use salar_data::{Context, Map, Result, Value, error};
 use salar_engine::FromValue;
 
-pub(crate) trait Fields {
+pub trait Fields {
     /// An absent field is null.
     fn raw(&self, name: &str) -> Value;
 

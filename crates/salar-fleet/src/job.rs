@@ -17,12 +17,12 @@ pub(crate) const UNPUBLISHED_JID: &str = "req";
 pub(crate) const UNSTORED_JID: &str = "nocache";
 
 /// Seconds since 1970.
-pub(crate) fn now() -> f64 {
+pub fn now() -> f64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64()
 }
 
 /// The time as an event bears it.
-pub(crate) fn stamp() -> Result<String> {
+pub fn stamp() -> Result<String> {
     time::strftime(&time::now_utc(), "%Y-%m-%dT%H:%M:%S.%f+00:00")
 }
 
@@ -76,7 +76,7 @@ pub fn pack_arguments(Args { mut positional, named }: Args) -> Value {
 }
 
 /// As in Salt, text such as `a=b` is a named argument too.
-pub(crate) fn unpack_arguments(list: &Value) -> Args {
+pub fn unpack_arguments(list: &Value) -> Args {
     list.one_or_many().into_iter().fold(Args::new(), |args, value| {
         if let Some((name, text)) = value.as_str().and_then(cli::split_named) {
             return args.with(name, cli::parse_value(text));
@@ -91,7 +91,7 @@ pub(crate) fn unpack_arguments(list: &Value) -> Args {
 }
 
 /// With the entries of `named` laid over its own.
-pub(crate) fn with_named(args: Args, named: &Map) -> Args {
+pub fn with_named(args: Args, named: &Map) -> Args {
     Args::from_map(named)
         .named
         .into_iter()
@@ -112,7 +112,7 @@ impl Work {
         Self { function: function.into(), arguments: pack_arguments(args) }
     }
 
-    pub(crate) fn read(load: &impl Fields) -> Result<Self> {
+    pub fn read(load: &impl Fields) -> Result<Self> {
         let work =
             Self { function: load.raw("fun"), arguments: load.raw("arg").one_or_many().into() };
         let names = work.function.one_or_many();
@@ -122,7 +122,7 @@ impl Work {
         Ok(work)
     }
 
-    pub(crate) fn calls(&self) -> Vec<(String, Args)> {
+    pub fn calls(&self) -> Vec<(String, Args)> {
         let Some(names) = self.function.as_list() else {
             return vec![(self.function.to_string(), unpack_arguments(&self.arguments))];
         };

@@ -1,10 +1,10 @@
 //! A master and a minion on Salt's own protocol, and what works through them: jobs, runners,
 //! orchestration and resources. `docs/fleet.md` is the manual.
 
+pub mod access;
 pub mod client;
-mod control;
-mod daemon;
-mod fields;
+pub mod daemon;
+pub mod fields;
 pub mod job;
 pub mod keys;
 pub mod master;
@@ -29,6 +29,7 @@ pub use note::{FIELDS, quoted};
 use salar_data::{Map, Result};
 use salar_engine::{Observer, Registry, Session, Setup, Upstream};
 use salar_host::Host;
+pub use store::Store;
 
 /// What the binary supplies.
 #[derive(Clone)]

@@ -1,6 +1,6 @@
 //! A master's records, which its commands read whether or not it runs.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 use salar_data::secrets::KNOWN;
 use salar_data::{Map, Result, Value, error, map};
@@ -8,15 +8,19 @@ use salar_engine::{FileServer, Listing, Local, PillarRequest, Session, Upstream}
 use salar_host::Host;
 
 use crate::Platform;
-use crate::client::Client;
+use crate::access::Principal;
+use crate::client::{Client, no_master};
 use crate::fields::Fields;
 use crate::keys::KeyFolder;
+use crate::master::Master;
 use crate::store::Store;
 
 pub struct MasterData {
     pub opts: Map,
     pub keys: KeyFolder,
     store: OnceLock<Store>,
+    /// The running master, if it is this process.
+    master: OnceLock<Weak<Master>>,
 }
 
 /// A session's way to its [`MasterData`].
@@ -25,7 +29,12 @@ struct Opened(OnceLock<Arc<MasterData>>);
 
 impl MasterData {
     pub fn new(opts: Map) -> Result<Arc<Self>> {
-        Ok(Arc::new(Self { keys: KeyFolder::new(&opts)?, opts, store: OnceLock::new() }))
+        Ok(Arc::new(Self {
+            keys: KeyFolder::new(&opts)?,
+            opts,
+            store: OnceLock::new(),
+            master: OnceLock::new(),
+        }))
     }
 
     /// That of the master on which the session runs. A minion's session gets that of the master
@@ -43,6 +52,24 @@ impl MasterData {
                 Self::new(session.opts().clone()).map(|new| opened.0.get_or_init(|| new).clone())
             }
         }
+    }
+
+    /// Notes that the master runs in this process, so that runners need no socket to reach it.
+    pub(crate) fn attach(&self, master: &Arc<Master>) {
+        self.master.get_or_init(|| Arc::downgrade(master));
+    }
+
+    /// Connects to the master as its operator, or returns `None` if the master does not run.
+    pub(crate) fn try_connect(&self) -> Result<Option<Client>> {
+        match self.master.get().and_then(Weak::upgrade) {
+            Some(master) => Client::in_process(&master, Principal::Operator).map(Some),
+            None => Client::try_connect(&self.opts),
+        }
+    }
+
+    /// Connects to the master as its operator, and fails if the master does not run.
+    pub(crate) fn connect(&self) -> Result<Client> {
+        self.try_connect()?.ok_or_else(|| no_master(&self.opts))
     }
 
     /// Opened on first use.
@@ -91,7 +118,7 @@ impl Upstream for MasterUpstream {
     fn fire(&self, tag: &str, data: Value) -> Result<bool> {
         let (tag, data) = (&KNOWN.redact(tag), KNOWN.redact_value(&data));
         let event = data.as_map().cloned().unwrap_or_else(|| map! { "data" => data });
-        let master = Client::try_connect(&self.data.opts)?;
+        let master = self.data.try_connect()?;
         master.map_or(Ok(false), |mut master| master.fire(tag, event).map(|()| true))
     }
 

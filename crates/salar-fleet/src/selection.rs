@@ -1,12 +1,14 @@
 //! Which minions and resources a target stands for, by the master's records.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use salar_data::target::{self, Kind, Managed, Naming, Subject, Target as Matcher};
 use salar_data::{Map, Result, Value, glob, map};
 
 use crate::MasterData;
+use crate::client::Published;
 use crate::fields::Fields;
+use crate::job::Work;
 use crate::keys::KeyState;
 use crate::note::note;
 use crate::store::Bank;
@@ -29,7 +31,7 @@ impl Target {
         Self { expression: ids.into_iter().collect(), kind: Kind::List, delimiter: ":".into() }
     }
 
-    pub(crate) fn read(load: &impl Fields) -> Result<Self> {
+    pub fn read(load: &impl Fields) -> Result<Self> {
         let kind = load.text("tgt_type").or_else(|| load.text("expr_form"));
         let target = Self::new(load.raw("tgt"), kind.as_deref().unwrap_or("glob"))?;
         Ok(Self { delimiter: load.text_or("delimiter", ":")?, ..target })
@@ -114,7 +116,49 @@ pub(crate) enum Unknown {
     Excluded,
 }
 
+/// The minions and resources that a job goes to.
+pub(crate) struct Recipients {
+    /// The job's target, with its node groups expanded.
+    pub target: Target,
+    pub matcher: Matcher,
+    /// The ids whose returns are awaited.
+    pub awaited: BTreeSet<String>,
+    /// The minion that answers for each awaited resource.
+    managers: Map,
+}
+
+impl Recipients {
+    /// Returns what a client is told of the recipients, still without a job id.
+    pub(crate) fn published(&self) -> Published {
+        let listed = self.target.listed().into_iter().map(|id| id.to_string());
+        Published {
+            jid: None,
+            minions: self.awaited.iter().cloned().collect(),
+            missing: listed.filter(|id| !self.awaited.contains(id)).collect(),
+            managers: self.managers.clone(),
+        }
+    }
+}
+
 impl MasterData {
+    /// Works out whom a job goes to. A minion whose data the master lacks is included.
+    pub(crate) fn recipients(&self, target: &Target, work: &Work) -> Result<Recipients> {
+        let target = target.resolved(&self.opts.map("nodegroups"))?;
+        let matcher = self.matcher(&target)?;
+        let mut awaited = BTreeSet::from_iter(self.minions(&matcher, Unknown::Included)?);
+        let managers = Map::new();
+        let resources = if work.is_internal() { Vec::new() } else { self.resources(&matcher) };
+        for (id, manager) in resources {
+            if work.merges(&target) {
+                awaited.insert(manager);
+            } else {
+                managers.insert(&id, manager);
+                awaited.insert(id);
+            }
+        }
+        Ok(Recipients { target, matcher, awaited, managers })
+    }
+
     pub(crate) fn matcher(&self, target: &Target) -> Result<Matcher> {
         target.matcher(&self.opts.map("nodegroups"))
     }

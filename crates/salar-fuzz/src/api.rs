@@ -1,7 +1,7 @@
 //! Lines: the headers `Content-Type`, `Accept` and `Cookie`, and then the body.
 
+use salar_api::fuzzing;
 use salar_data::yaml;
-use salar_fleet::master::fuzzing;
 
 pub fn run(input: &[u8]) {
     let mut parts = input.splitn(4, |byte| *byte == b'\n');

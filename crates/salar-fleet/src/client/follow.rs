@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::time::{Duration, Instant};
 
-use salar_data::{Args, Error, Map, Result, Value, error, map};
+use salar_data::{Args, Error, Map, Result, Value, error};
 
-use super::{Client, Event, Order, Published};
+use super::{Client, Order, Published, Purpose, Request};
+use crate::daemon::Event;
 use crate::fields::Fields;
 use crate::job::{self, Target, Work};
 
@@ -155,29 +156,19 @@ pub type Listener<'a> = &'a mut dyn FnMut(Report) -> Result<()>;
 impl Client {
     /// Every return, in the order of arrival.
     pub fn collect(&mut self, order: &Order, options: &Options) -> Result<Vec<Returned>> {
-        let mut returns = Vec::new();
-        self.run(order, options, &mut |report| {
-            if let Report::Returned(returned) = report {
-                returns.push(returned);
-            }
-            Ok(())
-        })?;
-        Returned::drop_outdated(&mut returns);
-        Ok(returns)
+        gather(|listener| self.run(order, options, listener))
     }
 
     pub fn run(&mut self, order: &Order, options: &Options, listener: Listener) -> Result<()> {
         if options.batch.is_none() && options.subset.is_none() {
-            let mut wait = Wait::new(self, order, options, listener);
-            wait.publish(order, true)?;
-            return wait.wait_for_all(VecDeque::new(), 0);
+            return self.run_at_once(order, Purpose::Job, options, listener);
         }
         // A minion that is down must not take up a place.
         let ping = Order { work: order.work.ping(), metadata: None, ..order.clone() };
-        let (up, mut down): (Vec<_>, Vec<_>) = self
-            .collect(&ping, &options.brief())?
-            .into_iter()
-            .partition(|one| one.no_return.is_none());
+        let (up, mut down): (Vec<_>, Vec<_>) =
+            gather(|listener| self.run_at_once(&ping, Purpose::Ping, &options.brief(), listener))?
+                .into_iter()
+                .partition(|one| one.no_return.is_none());
         let mut up: Vec<_> = up.into_iter().map(|one| one.id).collect();
         if let Some(count) = options.subset.filter(|_| !up.is_empty()) {
             fastrand::shuffle(&mut up);
@@ -192,11 +183,30 @@ impl Client {
         Wait::new(self, order, options, listener).wait_for_all(up.into(), size)
     }
 
-    fn publish_watched(&mut self, order: &Order, probe: bool) -> Result<Published> {
-        let request = order.to_map("publish");
-        request.update(&map! { "watch" => true, "probe" => probe });
-        self.send(request)
+    fn run_at_once(
+        &mut self,
+        order: &Order,
+        purpose: Purpose,
+        options: &Options,
+        listener: Listener,
+    ) -> Result<()> {
+        let mut wait = Wait::new(self, order, options, listener);
+        wait.publish(order, purpose, true)?;
+        wait.wait_for_all(VecDeque::new(), 0)
     }
+}
+
+/// Runs a job, and returns the returns that it reports to its listener.
+fn gather(run: impl FnOnce(Listener) -> Result<()>) -> Result<Vec<Returned>> {
+    let mut returns = Vec::new();
+    run(&mut |report| {
+        if let Report::Returned(returned) = report {
+            returns.push(returned);
+        }
+        Ok(())
+    })?;
+    Returned::drop_outdated(&mut returns);
+    Ok(returns)
 }
 
 /// The outer error ends the wait. The inner one is the loss of the master, which may come back.
@@ -242,24 +252,23 @@ impl<'a> Wait<'a> {
         options: &'a Options,
         listener: Listener<'a>,
     ) -> Self {
-        let (awaited, jids, probes, resting) = Default::default();
         Self {
             client,
             order,
             options,
             listener,
-            awaited,
+            awaited: BTreeMap::new(),
             earliest: Instant::now(),
-            jids,
-            probes,
-            resting,
+            jids: HashMap::new(),
+            probes: HashMap::new(),
+            resting: VecDeque::new(),
             failed: false,
         }
     }
 
-    fn publish(&mut self, order: &Order, whole: bool) -> Result<()> {
+    fn publish(&mut self, order: &Order, purpose: Purpose, whole: bool) -> Result<()> {
         let Published { jid, minions, missing, managers } =
-            self.client.publish_watched(order, false)?;
+            self.client.publish_watched(order, purpose)?;
         if whole {
             (self.listener)(Report::Expecting(minions.len() + missing.len()))?;
         }
@@ -299,6 +308,7 @@ impl<'a> Wait<'a> {
             if room > 0 {
                 self.publish(
                     &Order { target: Target::list(queue.drain(..room)), ..self.order.clone() },
+                    Purpose::Job,
                     false,
                 )?;
             }
@@ -366,7 +376,7 @@ impl<'a> Wait<'a> {
         if now.elapsed() > GRACE {
             self.restart_timeouts();
         }
-        if !self.client.events.is_empty() {
+        if self.client.transport.has_events() {
             return Ok(Ok(()));
         }
         let (mut silent, mut questions) = (Vec::new(), BTreeMap::<_, HashMap<_, Vec<_>>>::new());
@@ -403,7 +413,7 @@ impl<'a> Wait<'a> {
                 metadata: None,
                 ..self.order.clone()
             };
-            match self.client.publish_watched(&probe, true) {
+            match self.client.publish_watched(&probe, Purpose::Probe) {
                 Ok(published) => self.probes.extend(published.jid.map(|jid| (jid, asked))),
                 Err(cause) => return Ok(Err(cause)),
             }
@@ -418,17 +428,17 @@ impl<'a> Wait<'a> {
     /// Waits for a master that has been missing since then, and reads from its store what came meanwhile.
     fn reconnect(&mut self, cause: Error, since: Instant) -> Attempt {
         let timeout = self.client.timeout;
-        *self.client = loop {
+        self.client.transport = loop {
             std::thread::sleep(Duration::from_millis(200));
             if since.elapsed() >= timeout {
                 return Ok(Err(cause));
             }
-            if let Some(client) = Client::open(self.client.path.clone(), timeout)? {
-                break client;
+            if let Some(transport) = self.client.transport.reopen()? {
+                break transport;
             }
         };
         for jid in self.open_jids() {
-            let stored = match self.client.ask(map! { "cmd" => "follow", "jid" => &jid }) {
+            let stored = match self.client.transport.ask(Request::Follow { jid: jid.clone() }) {
                 Ok(stored) => stored,
                 Err(cause) => return Ok(Err(cause)),
             };

@@ -1,49 +1,44 @@
-//! The way to a master that runs on this machine: jobs, events and rotation.
+//! The client of a master that runs on this machine: jobs, events and key rotation.
 
 mod follow;
+mod request;
+mod transport;
 
-use std::collections::VecDeque;
-use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
 pub use follow::{Batch, NoReturn, Options, Report, Returned};
-use salar_data::secrets::KNOWN;
-use salar_data::{Context, Map, Result, Value, bail, error, map};
+pub use request::Published;
+pub(crate) use request::{Publication, Purpose, Request};
+use salar_data::{Error, Map, Result, Value, error};
 use salar_host::Host;
+use transport::{InProcess, Socket, Transport};
 
-use crate::control::{self, Connection};
+use crate::access::Principal;
+use crate::daemon::{Event, control};
 use crate::fields::Fields;
 use crate::job::{Target, Work};
+use crate::master::Master;
 
-/// How long the master may be silent or away, unless `master_timeout` says otherwise.
-const TIMEOUT: Duration = Duration::from_secs(60);
-
+/// A job that a client wants published.
 #[derive(Clone)]
 pub struct Order {
     pub target: Target,
     pub work: Work,
+    /// The name under which an operator's job is recorded. Other principals use their own.
     pub user: String,
-    /// Handed back with each return.
+    /// A value that the minions hand back with each return.
     pub metadata: Option<Value>,
 }
 
 impl Order {
-    /// In the name of whoever runs this process.
+    /// Makes an order in the name of the user who runs this process.
     pub fn new(target: Target, work: Work) -> Self {
         Self { target, work, user: operator(), metadata: None }
     }
-
-    fn to_map(&self, command: &str) -> Map {
-        let Self { target, work, user, metadata } = self;
-        let load = target.to_map();
-        load.update(&map! { "cmd" => command, "fun" => &work.function, "arg" => &work.arguments, "user" => user });
-        metadata.as_ref().map(|metadata| load.insert("metadata", metadata));
-        load.insert("secrets", KNOWN.within(&work.arguments));
-        load
-    }
 }
 
-/// The user's name as Salt records it.
+/// Returns the name of the user who runs this process, as Salt records it.
 pub fn operator() -> String {
     let host = Host::new();
     let own =
@@ -51,121 +46,80 @@ pub fn operator() -> String {
     host.env("SUDO_USER").map_or_else(own, |name| format!("sudo_{name}"))
 }
 
-pub struct Published {
-    /// `None` when nothing matched, and so nothing was sent.
-    pub jid: Option<String>,
-    /// Whose returns to await.
-    pub minions: Vec<String>,
-    /// The ids of a list that the master does not know.
-    pub missing: Vec<String>,
-    /// The minion that answers for each resource.
-    managers: Map,
+/// Returns how long the master may be silent or away.
+fn master_timeout(opts: &Map) -> Result<Duration> {
+    Ok(opts.field_or("master_timeout", Duration::from_secs(60))?.max(Duration::from_secs(1)))
 }
 
-pub struct Event {
-    pub tag: String,
-    pub data: Value,
+/// Returns the error for a master that does not run.
+pub(crate) fn no_master(opts: &Map) -> Error {
+    error!("no salar master runs on {}", opts.raw("sock_dir"))
+        .hint("start `salar master`, or name its configuration with -c")
 }
 
+/// A connection to a running master, on behalf of one principal.
 pub struct Client {
-    path: PathBuf,
+    transport: Box<dyn Transport>,
     timeout: Duration,
-    connection: Connection,
-    /// Those that came while a reply was awaited.
-    events: VecDeque<Event>,
 }
 
 impl Client {
-    /// `None` when the master does not run.
+    /// Connects to the master's control socket, or returns `None` if the master does not run.
     pub fn try_connect(opts: &Map) -> Result<Option<Self>> {
-        let timeout = opts.field_or("master_timeout", TIMEOUT)?.max(Duration::from_secs(1));
-        Self::open(control::path(opts, "master")?, timeout)
+        let timeout = master_timeout(opts)?;
+        let transport = Socket::open(control::path(opts, "master")?, timeout)?;
+        Ok(transport.map(|transport| Self { transport, timeout }))
     }
 
-    fn open(path: PathBuf, timeout: Duration) -> Result<Option<Self>> {
-        let Some(connection) = Connection::open(&path)? else { return Ok(None) };
-        connection.limit_stalls(timeout)?;
-        Ok(Some(Self { path, timeout, connection, events: VecDeque::new() }))
-    }
-
-    fn lost(&self) -> String {
-        format!("lost the master at {}", self.path.display())
-    }
-
+    /// Connects to the master's control socket, and fails if the master does not run.
     pub fn connect(opts: &Map) -> Result<Self> {
-        Self::try_connect(opts)?.ok_or_else(|| {
-            error!("no salar master runs on {}", opts.raw("sock_dir"))
-                .hint("start `salar master`, or name its configuration with -c")
-        })
+        Self::try_connect(opts)?.ok_or_else(|| no_master(opts))
     }
 
-    fn ask(&mut self, request: Map) -> Result<Value> {
-        self.connection.send(&request.into()).context(|| self.lost())?;
-        let end = Instant::now() + self.timeout;
-        while Instant::now() < end {
-            if self.connection.is_ready(end.saturating_duration_since(Instant::now()))?
-                && let Some(outcome) = self.receive()?
-            {
-                return outcome;
-            }
-        }
-        bail!("{}: it was silent for {:?}", self.lost(), self.timeout)
+    /// Connects to the master that runs in this process.
+    pub fn in_process(master: &Arc<Master>, principal: Principal) -> Result<Self> {
+        let timeout = master_timeout(master.opts())?;
+        Ok(Self { transport: InProcess::open(master.clone(), principal), timeout })
     }
 
-    /// A reply. An event is kept for later.
-    fn receive(&mut self) -> Result<Option<Result<Value>>> {
-        let message = self.connection.receive().context(|| self.lost())?;
-        let outcome = control::outcome(&message);
-        if outcome.is_none() {
-            self.events.push_back(Event { tag: message.field("tag")?, data: message.raw("data") });
-        }
-        Ok(outcome)
-    }
-
-    /// From now on, events whose tags match come here.
+    /// Subscribes to the events whose tags match a glob.
     pub fn watch(&mut self, pattern: &str) -> Result<()> {
-        self.ask(map! { "cmd" => "watch", "pattern" => pattern }).map(drop)
+        self.transport.ask(Request::Watch { pattern: pattern.into() }).map(drop)
     }
 
-    /// Fails unless the master is at work. No tag is empty, so this order changes nothing.
+    /// Fails unless the master answers. No tag is empty, so the request changes nothing.
     fn check_alive(&mut self) -> Result<()> {
         self.watch("")
     }
 
-    /// `None` when none comes in this time, or a signal cuts the wait short.
+    /// Waits for an event, and returns `None` if none comes in time or a signal ends the wait.
     pub fn next_event(&mut self, timeout: Duration) -> Result<Option<Event>> {
-        if self.events.is_empty() && self.connection.is_ready(timeout)? {
-            self.receive()?;
-        }
-        Ok(self.events.pop_front())
+        self.transport.next_event(timeout)
     }
 
+    /// Puts an event on the master's bus.
     pub fn fire(&mut self, tag: &str, data: Map) -> Result<()> {
-        self.ask(map! { "cmd" => "fire", "tag" => tag, "data" => data }).map(drop)
+        self.transport.ask(Request::Fire { tag: tag.into(), data }).map(drop)
     }
 
     /// Changes the key that jobs are published under.
     pub fn rotate(&mut self) -> Result<()> {
-        self.ask(map! { "cmd" => "rotate" }).map(drop)
+        self.transport.ask(Request::Rotate).map(drop)
     }
 
-    /// Whom the job would go to.
+    /// Asks whom a job would go to.
     pub fn preview(&mut self, order: &Order) -> Result<Published> {
-        self.send(order.to_map("preview"))
+        Published::read(&self.transport.ask(Request::Preview(Publication::new(order.clone())))?)
     }
 
-    /// Sends a job, and does not wait for it.
+    /// Sends a job, and does not wait for its returns.
     pub fn publish(&mut self, order: &Order) -> Result<Published> {
-        self.send(order.to_map("publish"))
+        Published::read(&self.transport.ask(Request::Publish(Publication::new(order.clone())))?)
     }
 
-    fn send(&mut self, request: Map) -> Result<Published> {
-        let reply = self.ask(request)?;
-        Ok(Published {
-            jid: reply.field("jid")?,
-            minions: reply.field("minions")?,
-            missing: reply.field("missing")?,
-            managers: reply.map("managers"),
-        })
+    /// Sends a job, and subscribes to its returns.
+    fn publish_watched(&mut self, order: &Order, purpose: Purpose) -> Result<Published> {
+        let publication = Publication { purpose, watch: true, ..Publication::new(order.clone()) };
+        Published::read(&self.transport.ask(Request::Publish(publication))?)
     }
 }

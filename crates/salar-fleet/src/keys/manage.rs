@@ -7,7 +7,6 @@ use salar_data::{Map, Result, Value, glob, map};
 
 use super::KeyState;
 use crate::MasterData;
-use crate::client::Client;
 use crate::daemon::host;
 use crate::fields::Fields;
 use crate::wire::fingerprint;
@@ -118,7 +117,7 @@ impl MasterData {
 
     /// A minion that loses its place also loses its cached data, and the publish key changes.
     pub fn change_keys(&self, action: KeyAction, chosen: &KeySelection) -> Result<()> {
-        let mut master = Client::try_connect(&self.opts)?;
+        let mut master = self.try_connect()?;
         let mut evicted = false;
         let outcome = chosen.0.iter().try_for_each(|(from, ids)| {
             ids.iter().try_for_each(|id| {

@@ -1,24 +1,21 @@
-//! Publishes jobs, and takes their returns.
+//! Stores jobs, and takes their returns.
 
-use std::collections::{BTreeSet, HashSet, VecDeque};
+use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use salar_data::secrets::KNOWN;
 use salar_data::target::Target as Matcher;
-use salar_data::{Map, Result, Str, Value, bail, map};
+use salar_data::{Map, Result, Value, map};
 
 use super::Master;
-use super::bus::Watcher;
 use super::metrics::Counter;
 use super::seen::Seen;
 use crate::fields::Fields;
-use crate::job::{self, Target, UNPUBLISHED_JID, UNSTORED_JID, Work};
+use crate::job::{self, Target, UNPUBLISHED_JID, UNSTORED_JID};
 use crate::note::note;
-use crate::selection::{Unknown, selects_minion, selects_resource};
+use crate::selection::{selects_minion, selects_resource};
 use crate::store::StoredJob;
-use crate::wire::{LARGEST, pack};
 
 /// The fields of a return that are kept and announced. The rest are the minion's own business.
 const RETURNED: &[&str] =
@@ -41,6 +38,23 @@ pub(super) struct Recent(Mutex<VecDeque<Arc<Job>>>);
 impl Recent {
     const KEPT: usize = 32;
     const PROBE_LIFETIME: Duration = Duration::from_secs(120);
+
+    /// Remembers a job that is about to be sent.
+    pub(super) fn add_published(
+        &self,
+        jid: &str,
+        matcher: Matcher,
+        function: &Value,
+        is_probe: bool,
+    ) {
+        self.add(Job {
+            jid: jid.into(),
+            matcher,
+            function: function.clone(),
+            probe: is_probe.then(Instant::now),
+            unstored: Mutex::default(),
+        });
+    }
 
     fn add(&self, job: Job) -> Arc<Job> {
         let (job, mut jobs) = (Arc::new(job), self.0.lock());
@@ -78,74 +92,8 @@ impl Tickets {
 }
 
 impl Master {
-    /// With `send` false, only says whom the job would go to.
-    pub(super) fn publish(&self, order: &Value, watcher: &Watcher, send: bool) -> Result<Value> {
-        let (target, work) =
-            (Target::read(order)?.resolved(&self.opts().map("nodegroups"))?, Work::read(order)?);
-        let matcher = self.data.matcher(&target)?;
-        let mut awaited: BTreeSet<_> =
-            self.data.minions(&matcher, Unknown::Included)?.into_iter().collect();
-        let managers = Map::new();
-        for (id, manager) in
-            if work.is_internal() { Vec::new() } else { self.data.resources(&matcher) }
-        {
-            if work.merges(&target) {
-                awaited.insert(manager);
-            } else {
-                managers.insert(&id, manager);
-                awaited.insert(id);
-            }
-        }
-        let mut missing = target.listed();
-        missing.retain(|id| !awaited.contains(id.to_str().as_str()));
-        let minions = Vec::from_iter(awaited);
-        let reply = map! { "minions" => minions.clone(), "missing" => missing.clone(), "managers" => managers };
-        if minions.is_empty() || !send {
-            return Ok(reply.into());
-        }
-
-        let load = target.to_map();
-        load.update(&map! { "fun" => &work.function, "arg" => work.arguments, "user" => order.raw("user"), "ret" => "" });
-        order.get("metadata").map(|metadata| load.insert("metadata", metadata));
-        if pack::encode(&load.clone().into())?.len() > LARGEST - 4096 {
-            bail!("a job may take at most {} MiB", LARGEST >> 20);
-        }
-        let probe = order.flag("probe").then(Instant::now);
-        // An orchestration may hand on what it has decrypted.
-        let secrets: Vec<Str> = order.field("secrets")?;
-        KNOWN.add(secrets.clone());
-        let event = load.shallow_copy();
-        event.insert("arg", KNOWN.redact_value(&load.raw("arg")));
-        (!secrets.is_empty()).then(|| load.insert("secrets", secrets));
-        let jid = if probe.is_some() { job::new_jid()? } else { self.keep_job(&event, &minions)? };
-        load.insert("jid", &jid);
-        self.recent.add(Job {
-            jid: jid.clone(),
-            matcher,
-            function: work.function,
-            probe,
-            unstored: Mutex::default(),
-        });
-        if order.flag("watch") {
-            watcher.watch(format!("salt/job/{jid}/ret/*"));
-        }
-        event.update(&map! { "jid" => &jid, "minions" => minions, "missing" => missing });
-        self.bus.fire(&format!("salt/job/{jid}/new"), event);
-        self.publisher.send(&load, &self.key)?;
-        self.count(Counter::Job);
-        note!(
-            Info,
-            "a job was published",
-            jid = jid,
-            function = load.raw("fun"),
-            user = load.raw("user")
-        );
-        reply.insert("jid", jid);
-        Ok(reply.into())
-    }
-
     /// Without `job_cache`, the store keeps who was asked and who answered, and nothing that they said.
-    fn keep_job(&self, load: &Map, minions: &[String]) -> Result<String> {
+    pub(super) fn keep_job(&self, load: &Map, minions: &[String]) -> Result<String> {
         let kept = load.shallow_copy();
         (!self.opts().allows("job_cache")).then(|| kept.remove("arg"));
         self.data.store()?.add_job(&kept, minions)

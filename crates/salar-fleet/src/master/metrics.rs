@@ -9,7 +9,7 @@ use super::Master;
 use crate::keys::KeyState;
 
 #[derive(Clone, Copy)]
-pub(super) enum Counter {
+pub enum Counter {
     Job,
     Return,
     SignIn,
@@ -34,11 +34,11 @@ const COUNTERS: [(&str, &str); 7] = [
 pub(super) struct Counters([AtomicU64; COUNTERS.len()]);
 
 impl Master {
-    pub(super) fn count(&self, what: Counter) {
+    pub fn count(&self, what: Counter) {
         self.counters.0[what as usize].fetch_add(1, Ordering::Relaxed);
     }
 
-    pub(super) fn metrics(&self) -> Result<String> {
+    pub fn metrics(&self) -> Result<String> {
         let mut text = String::from("# HELP salar_keys Minions' keys.\n# TYPE salar_keys gauge\n");
         for key_state in KeyState::ALL {
             let (state, count) =

@@ -1,8 +1,5 @@
 //! `salar master`: admits minions, serves them, and publishes jobs.
 
-mod api;
-mod bounded_queue;
-mod bus;
 mod events;
 mod files;
 pub mod fuzzing;
@@ -11,6 +8,7 @@ mod local;
 mod metrics;
 pub(crate) mod mine;
 mod pillar;
+mod publish;
 mod publisher;
 mod reactor;
 mod registry;
@@ -20,24 +18,27 @@ mod router;
 mod seen;
 mod sessions;
 mod sign_in;
+mod upkeep;
 
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
-use bus::Bus;
+pub use metrics::Counter;
 use publisher::Publisher;
 use salar_data::{Map, Result, base64, error, map};
 use salar_engine::Session;
 
-use crate::daemon::{self, Daemon, host};
+use crate::client::Client;
+use crate::daemon::control::{self, ControlSocket};
+use crate::daemon::{self, Bus, Daemon, Service, host};
 use crate::fields::Fields;
 use crate::keys::own_key;
 use crate::note::note;
+use crate::store::Store;
 use crate::wire::{Address, Digest, PrivateKey, PublicKey};
-use crate::{MasterData, Platform, control, job};
+use crate::{MasterData, Platform};
 
-struct Master {
+/// A running master: what its services share.
+pub struct Master {
     data: Arc<MasterData>,
     platform: Platform,
     key: PrivateKey,
@@ -63,31 +64,40 @@ enum KeySignature {
     Stored(String),
 }
 
-/// Returns after SIGTERM or SIGINT, or when it cannot go on.
-pub fn run(platform: Platform, opts: Map, ready: impl FnOnce()) -> Result<()> {
+/// Makes a service of another crate, or returns `None` if the configuration does not ask for it.
+pub type MakeService = fn(&Arc<Master>) -> Result<Option<Box<dyn Service>>>;
+
+/// Runs a master until SIGTERM or SIGINT. `ready` is called once every service has started.
+pub fn run(
+    platform: Platform,
+    opts: Map,
+    more_services: &[MakeService],
+    ready: impl FnOnce(),
+) -> Result<()> {
     daemon::raise_file_limit();
-    let daemon = Daemon::begin(&opts, "master")?;
+    let mut daemon = Daemon::begin(&opts, "master")?;
     let reactions = reactor::configured(&opts)?;
     let master = Arc::new(Master::open(platform, opts)?);
-    let opts = &master.data.opts;
-    let address = listening_address(opts, "ret_port", 4506)?;
-    router::start(&daemon, &master, &address)?;
+    master.data.attach(&master);
+    let address = listening_address(master.opts(), "ret_port", 4506)?;
+    let socket = control::path(master.opts(), "master")?;
 
-    let socket = control::path(opts, "master")?;
-    let (listener, serving) = (control::listen(&socket)?, master.clone());
-    daemon.spawn("control", move || {
-        control::serve(&listener, move |client| local::serve_client(&serving, client))
-    })?;
+    // The reactor subscribes before the first minion can sign in.
     reactor::start(&daemon, &master, reactions)?;
-    api::start(&daemon, &master)?;
-    remotes::follow(master.opts())?;
-    let keeper = master.clone();
-    daemon.spawn("upkeep", move || keeper.keep_up())?;
+    router::start(&daemon, &master, &address)?;
+    daemon.spawn(Box::new(ControlSocket::bind(&socket, master.clone(), local::serve_client)?))?;
+    for make in more_services {
+        if let Some(service) = make(&master)? {
+            daemon.spawn(service)?;
+        }
+    }
+    remotes::start(&daemon, master.opts())?;
+    daemon.spawn(Box::new(upkeep::Upkeep::new(&master)?))?;
 
     note!(Info, "the master is listening", address = address, publish_port = master.publisher.port);
     ready();
-    let ending = daemon.wait();
-    host().remove(socket).and(ending)
+    daemon.wait();
+    host().remove(socket).map(drop)
 }
 
 fn listening_address(opts: &Map, port: &str, usual: u16) -> Result<Address> {
@@ -142,8 +152,30 @@ impl Master {
         })
     }
 
-    fn opts(&self) -> &Map {
+    /// Returns the master's configuration.
+    pub fn opts(&self) -> &Map {
         &self.data.opts
+    }
+
+    /// Returns the master's job store.
+    pub fn store(&self) -> Result<&Store> {
+        self.data.store()
+    }
+
+    /// Returns the master's event bus.
+    pub(crate) fn bus(&self) -> &Bus {
+        &self.bus
+    }
+
+    /// Puts an event on the master's bus.
+    pub fn fire(&self, tag: &str, data: Map) {
+        self.bus.fire(tag, data);
+    }
+
+    /// Fails unless the job store answers and the control socket takes connections.
+    pub fn check_health(&self) -> Result<()> {
+        self.store()?.job("")?;
+        Client::connect(self.opts()).map(drop)
     }
 
     fn sign_public_key(&self, digest: Digest) -> Result<Option<String>> {
@@ -161,43 +193,5 @@ impl Master {
         note!(Info, "the publish key has changed");
         self.bus.fire("key", map! { "rotate_aes_key" => true });
         Ok(())
-    }
-
-    /// Expires jobs and keys. A fault is logged, and the work is tried again next time.
-    fn keep_up(&self) -> Result<()> {
-        let opts = self.opts();
-        let interval = opts
-            .field_or("loop_interval", Duration::from_secs(60))?
-            .max(Duration::from_millis(100));
-        let key_lifetime = opts.field_or("publish_session", Duration::from_secs(86_400))?;
-        let job_lifetime = match opts.field::<Option<f64>>("keep_jobs")? {
-            Some(hours) => hours * 3600.0,
-            None => opts.field_or("keep_jobs_seconds", 86_400.0)?,
-        };
-        // Salt's own `salt-key` leaves this file to ask for a new publish key.
-        let request = opts.field::<PathBuf>("cachedir")?.join(".dfn");
-        let mut keyed = Instant::now();
-        loop {
-            let stale = !key_lifetime.is_zero() && keyed.elapsed() >= key_lifetime;
-            if stale {
-                keyed = Instant::now();
-                self.sessions.renew()?;
-            }
-            let maintenance = || {
-                if host().remove(&request)? || stale {
-                    self.rotate()?;
-                }
-                if job_lifetime > 0.0 {
-                    self.data.store()?.expire_jobs(job::now() - job_lifetime)
-                } else {
-                    Ok(())
-                }
-            };
-            if let Err(error) = maintenance() {
-                note!(Error, "upkeep failed", cause = error);
-            }
-            salar_host::release_memory();
-            std::thread::sleep(interval);
-        }
     }
 }

@@ -7,16 +7,13 @@ use salar_data::{Args, Context, Map, Result, Source, Value, bail, error, glob, m
 use salar_engine::{Session, Template};
 
 use super::Master;
-use super::bounded_queue::BoundedQueue;
-use crate::client::{Client, Event, Order};
-use crate::daemon::{Daemon, catch_panic, host};
+use crate::access::Principal;
+use crate::client::{Client, Order};
+use crate::daemon::{BoundedQueue, Daemon, Event, Service, Subscription, catch_panic, host};
 use crate::fields::Fields;
 use crate::job::{Target, Work, unpack_arguments, with_named};
 use crate::note::note;
-use crate::runners::{Family, Run};
-
-/// Whose name a reaction runs in.
-const USER: &str = "Reactor";
+use crate::runners::Family;
 
 /// A pattern of tags, and the files to render for it.
 pub(super) type Rule = (String, Vec<String>);
@@ -45,71 +42,94 @@ pub(super) fn configured(opts: &Map) -> Result<Vec<Rule>> {
     Ok(read)
 }
 
+/// Starts the reactor and its workers, unless there are no rules.
 pub(super) fn start(daemon: &Daemon, master: &Arc<Master>, rules: Vec<Rule>) -> Result<()> {
     if rules.is_empty() {
         return Ok(());
     }
     let most = master.opts().field_or("reactor_worker_hwm", 10_000_usize)?;
-    let runners =
-        Arc::new(BoundedQueue::<QueuedRunner>::new(most.saturating_mul(size_of::<QueuedRunner>())));
+    let runners = Arc::new(BoundedQueue::new(most.saturating_mul(size_of::<QueuedRunner>())));
     for _ in 0..master.opts().field_or("reactor_worker_threads", 10_usize)?.clamp(1, 1000) {
-        let (master, runners) = (master.clone(), runners.clone());
-        daemon.spawn("reaction", move || {
-            while let Some((family, name, args)) = runners.take() {
-                let run = || {
-                    let run = Run::begin(
-                        master.data.session(&master.platform)?,
-                        family,
-                        &name,
-                        args,
-                        USER,
-                    )?;
-                    Ok((run.jid.clone(), run.finish().0?))
-                };
-                match catch_panic(run) {
-                    Ok((_, answer)) if answer.retcode == 0 => {}
-                    Ok((jid, _)) => note!(Error, "a reaction failed", function = name, jid = jid),
-                    Err(error) => note!(Error, "a reaction failed", function = name, cause = error),
-                }
-            }
-            Ok(())
-        })?;
+        daemon
+            .spawn(Box::new(RunnerWorker { master: master.clone(), runners: runners.clone() }))?;
     }
-    let (master, mut client) = (master.clone(), Client::connect(master.opts())?);
-    rules.iter().try_for_each(|(pattern, _)| client.watch(pattern))?;
-    daemon.spawn("reactor", move || {
-        let mut reactor = Reactor { master: &master, client, runners: &runners };
+    daemon.spawn(Box::new(Reactor {
+        master: master.clone(),
+        client: Client::in_process(master, Principal::Reactor)?,
+        subscription: subscribe(master, &rules),
+        rules,
+        runners,
+    }))
+}
+
+fn subscribe(master: &Master, rules: &[Rule]) -> Arc<Subscription> {
+    master.bus.subscribe(rules.iter().map(|(pattern, _)| pattern.clone()).collect())
+}
+
+/// A service that calls the runners and wheel functions which reactions name.
+struct RunnerWorker {
+    master: Arc<Master>,
+    runners: Arc<BoundedQueue<QueuedRunner>>,
+}
+
+impl Service for RunnerWorker {
+    fn name(&self) -> &'static str {
+        "reaction"
+    }
+
+    fn run(&mut self) -> Result<()> {
+        while let Some((family, name, args)) = self.runners.take() {
+            let call = || {
+                let run = self.master.begin_runner(&Principal::Reactor, family, &name, args)?;
+                Ok((run.jid.clone(), run.finish().0?))
+            };
+            match catch_panic(call) {
+                Ok((_, answer)) if answer.retcode == 0 => {}
+                Ok((jid, _)) => note!(Error, "a reaction failed", function = name, jid = jid),
+                Err(error) => note!(Error, "a reaction failed", function = name, cause = error),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The service that renders the reaction files for each event that a rule matches.
+struct Reactor {
+    master: Arc<Master>,
+    client: Client,
+    subscription: Arc<Subscription>,
+    rules: Vec<Rule>,
+    runners: Arc<BoundedQueue<QueuedRunner>>,
+}
+
+impl Service for Reactor {
+    fn name(&self) -> &'static str {
+        "reactor"
+    }
+
+    fn run(&mut self) -> Result<()> {
         loop {
-            match reactor.client.next_event(Duration::MAX) {
-                Ok(Some(event)) => reactor.react(&rules, &event),
+            match self.subscription.next_event(Duration::MAX) {
+                Ok(Some(event)) => self.react(&event),
                 Ok(None) => {}
                 Err(error) => {
                     note!(Error, "the reactor fell behind, and missed events", cause = error);
-                    reactor.client = Client::connect(master.opts())?;
-                    rules.iter().try_for_each(|(pattern, _)| reactor.client.watch(pattern))?;
+                    self.subscription = subscribe(&self.master, &self.rules);
                 }
             }
         }
-    })
+    }
 }
 
-struct Reactor<'a> {
-    master: &'a Master,
-    client: Client,
-    runners: &'a BoundedQueue<QueuedRunner>,
-}
-
-impl Reactor<'_> {
-    fn react(&mut self, rules: &[Rule], event: &Event) {
+impl Reactor {
+    fn react(&mut self, event: &Event) {
         // A reaction to the reactor's own work could go on for ever.
-        if event.data.raw("user") == USER && !event.tag.contains("/ret/") {
+        if event.data.raw("user") == Principal::REACTOR_NAME && !event.tag.contains("/ret/") {
             return;
         }
-        for file in rules
-            .iter()
-            .filter(|(pattern, _)| glob::matches(pattern, &event.tag))
-            .flat_map(|(_, files)| files)
-        {
+        let matching = self.rules.iter().filter(|(pattern, _)| glob::matches(pattern, &event.tag));
+        let files: Vec<String> = matching.flat_map(|(_, files)| files.clone()).collect();
+        for file in &files {
             if let Err(error) = catch_panic(|| self.run_file(file, event)) {
                 note!(Error, "a reaction failed", file = file, tag = event.tag, cause = error);
             }
@@ -153,8 +173,12 @@ impl Reactor<'_> {
                         "a reaction has no argument `{other}`; the function's own go under `args`"
                     );
                 }
-                let order =
-                    Order { target, work: Work::one(function, args), user: USER.into(), metadata };
+                let order = Order {
+                    target,
+                    work: Work::one(function, args),
+                    user: Principal::REACTOR_NAME.into(),
+                    metadata,
+                };
                 return self.client.publish(&order).map(drop);
             }
             _ => bail!("a reaction starts with `local.`, `runner.` or `wheel.`"),

@@ -6,26 +6,43 @@ use std::time::Duration;
 use salar_data::{Map, Result};
 use salar_engine::Local;
 
-use crate::daemon::{host, spawn};
+use crate::daemon::{Daemon, Service, host};
 use crate::note::note;
 
-pub(super) fn follow(opts: &Map) -> Result<()> {
-    let local = Arc::new(Local::new(&host(), opts)?);
-    for (index, remote) in local.remotes().into_iter().enumerate() {
-        let (interval, local) = (remote.interval?.max(Duration::from_millis(100)), local.clone());
-        spawn("git", move || {
-            let update = local.remotes().swap_remove(index).update;
-            loop {
-                if let Err(error) = update() {
-                    note!(
-                        Warn,
-                        "a git remote is down, and its last good copy stays in use",
-                        cause = error
-                    );
-                }
-                std::thread::sleep(interval);
-            }
-        })?;
+/// The service that keeps the copy of one git remote fresh.
+struct GitUpdater {
+    roots: Arc<Local>,
+    /// The place of the remote in [`Local::remotes`].
+    index: usize,
+    interval: Duration,
+}
+
+/// Starts a service for each git remote of the configuration.
+pub(super) fn start(daemon: &Daemon, opts: &Map) -> Result<()> {
+    let roots = Arc::new(Local::new(&host(), opts)?);
+    for (index, remote) in roots.remotes().into_iter().enumerate() {
+        let interval = remote.interval?.max(Duration::from_millis(100));
+        daemon.spawn(Box::new(GitUpdater { roots: roots.clone(), index, interval }))?;
     }
     Ok(())
+}
+
+impl Service for GitUpdater {
+    fn name(&self) -> &'static str {
+        "git"
+    }
+
+    fn run(&mut self) -> Result<()> {
+        let update = self.roots.remotes().swap_remove(self.index).update;
+        loop {
+            if let Err(error) = update() {
+                note!(
+                    Warn,
+                    "a git remote is down, and its last good copy stays in use",
+                    cause = error
+                );
+            }
+            std::thread::sleep(self.interval);
+        }
+    }
 }

@@ -1,4 +1,4 @@
-//! The port that requests come in on. Sign-ins, pillar and the rest each have a lane and threads
+//! The port that requests come in on. Sign-ins, pillar and the rest each have a queue and threads
 //! of their own, so that a flood of one kind does not hold up the others.
 
 use std::sync::Arc;
@@ -8,10 +8,9 @@ use parking_lot::Mutex;
 use salar_data::{Context, Result, Value, error};
 
 use super::Master;
-use super::bounded_queue::BoundedQueue;
 use super::metrics::Counter;
 use super::requests::Request;
-use crate::daemon::{Daemon, catch_panic};
+use crate::daemon::{BoundedQueue, Daemon, Service, catch_panic};
 use crate::fields::Fields;
 use crate::note::note;
 use crate::wire::socket::{inproc, networked, plain, uninterrupted};
@@ -24,7 +23,7 @@ const SIGN_IN_BYTES: usize = 32 << 10;
 /// Who is waiting for the reply.
 type Peer = Vec<u8>;
 
-/// Deals with one item of a lane. `None` once the lane is closed.
+/// Deals with one item of a queue, and returns `None` once the queue is closed.
 type Serve = fn(&Queues, &Master) -> Option<()>;
 
 struct Queues {
@@ -69,16 +68,47 @@ pub(super) fn start(daemon: &Daemon, master: &Arc<Master>, address: &Address) ->
     ];
     for (name, count, serve) in pools {
         for _ in 0..count {
-            let (queues, master) = (queues.clone(), master.clone());
-            daemon.spawn(name, move || {
-                while serve(&queues, &master).is_some() {}
-                Ok(())
-            })?;
+            let worker = Worker { name, serve, queues: queues.clone(), master: master.clone() };
+            daemon.spawn(Box::new(worker))?;
         }
     }
-    daemon.spawn("router", move || {
-        route(&port, &inbox, &queues).context(|| "the request port failed")
-    })
+    daemon.spawn(Box::new(Router { port, replies: inbox, queues }))
+}
+
+/// The service that sorts requests into the queues, and sends the workers' replies.
+struct Router {
+    port: zmq::Socket,
+    replies: zmq::Socket,
+    queues: Arc<Queues>,
+}
+
+impl Service for Router {
+    fn name(&self) -> &'static str {
+        "router"
+    }
+
+    fn run(&mut self) -> Result<()> {
+        route(&self.port, &self.replies, &self.queues).context(|| "the request port failed")
+    }
+}
+
+/// A service that answers the requests of one queue.
+struct Worker {
+    name: &'static str,
+    serve: Serve,
+    queues: Arc<Queues>,
+    master: Arc<Master>,
+}
+
+impl Service for Worker {
+    fn name(&self) -> &'static str {
+        self.name
+    }
+
+    fn run(&mut self) -> Result<()> {
+        while (self.serve)(&self.queues, &self.master).is_some() {}
+        Ok(())
+    }
 }
 
 fn route(port: &zmq::Socket, replies: &zmq::Socket, queues: &Queues) -> zmq::Result<()> {

@@ -12,7 +12,7 @@ use super::cache::MinionCache;
 use super::channel::{Credentials, event};
 use super::maintenance::LinkEvent;
 use super::{Channel, Identity, Minion, SignInResult};
-use crate::daemon::catch_panic;
+use crate::daemon::{Service, catch_panic};
 use crate::fields::{Fields, some_of};
 use crate::note::note;
 use crate::wire::socket::{Activity, MonitoredSocket};
@@ -31,6 +31,42 @@ pub(super) struct Link {
     /// The master has not heard which resources there are.
     pub unregistered: AtomicBool,
     events: Sender<LinkEvent>,
+}
+
+/// The service that keeps one link signed in, and starts the jobs that come through it.
+pub(super) struct LinkService {
+    minion: Arc<Minion>,
+    link: Arc<Link>,
+    identity: Arc<Identity>,
+    /// The longest pause between two rounds of attempts to sign in.
+    longest_pause: Duration,
+}
+
+impl LinkService {
+    /// Reads the service's settings.
+    pub(super) fn new(
+        minion: &Arc<Minion>,
+        link: &Arc<Link>,
+        identity: &Arc<Identity>,
+    ) -> Result<Self> {
+        let wait = minion.opts.field_or("acceptance_wait_time", Duration::from_secs(10))?;
+        Ok(Self {
+            minion: minion.clone(),
+            link: link.clone(),
+            identity: identity.clone(),
+            longest_pause: wait.max(Duration::from_millis(100)),
+        })
+    }
+}
+
+impl Service for LinkService {
+    fn name(&self) -> &'static str {
+        "link"
+    }
+
+    fn run(&mut self) -> Result<()> {
+        self.link.maintain(&self.minion, &self.identity, self.longest_pause)
+    }
 }
 
 impl Link {
@@ -53,12 +89,8 @@ impl Link {
         self.cache.lock().clone()
     }
 
-    /// Never returns, unless a setting is wrong.
-    pub(super) fn maintain(&self, minion: &Minion, identity: &Arc<Identity>) -> Result<()> {
-        let longest = minion
-            .opts
-            .field_or("acceptance_wait_time", Duration::from_secs(10))?
-            .max(Duration::from_millis(100));
+    /// Tries the link's masters in turn for ever, with a pause that grows up to `longest`.
+    fn maintain(&self, minion: &Minion, identity: &Arc<Identity>, longest: Duration) -> ! {
         let (mut pause, mut logged) = (Duration::from_millis(250), Vec::new());
         loop {
             for address in &self.addresses {

@@ -8,7 +8,7 @@ use salar_data::hash::Algorithm;
 use salar_data::{Map, Result, Value, bail, map};
 
 use super::Minion;
-use crate::control::{self, Connection};
+use crate::daemon::control::{self, Connection};
 use crate::daemon::{catch_panic, host};
 use crate::fields::Fields;
 

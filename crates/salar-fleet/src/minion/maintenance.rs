@@ -1,4 +1,4 @@
-//! What a link does between jobs: the outbox, the mine, and keeping its knowledge fresh.
+//! What a link does between jobs: the outbox, the mine, and keeping its cache fresh.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -11,7 +11,7 @@ use super::cache::MinionCache;
 use super::link::Link;
 use super::outbox::Outbox;
 use super::{Minion, files, local};
-use crate::daemon::catch_panic;
+use crate::daemon::{Service, catch_panic};
 use crate::fields::Fields;
 use crate::job::Work;
 use crate::note::note;
@@ -37,14 +37,51 @@ fn is_due(last: &mut Instant, interval: Duration) -> bool {
     due
 }
 
-pub(super) fn run(minion: &Minion, link: &Link, events: &Receiver<LinkEvent>) -> Result<()> {
+/// The service that does a link's work between jobs.
+pub(super) struct Maintenance {
+    minion: Arc<Minion>,
+    link: Arc<Link>,
+    events: Receiver<LinkEvent>,
+    mine_interval: Duration,
+    refresh_interval: Duration,
+    /// The job that `startup_states` asks for.
+    startup: Option<Work>,
+}
+
+impl Maintenance {
+    /// Reads the service's settings.
+    pub(super) fn new(
+        minion: &Arc<Minion>,
+        link: &Arc<Link>,
+        events: Receiver<LinkEvent>,
+    ) -> Result<Self> {
+        let minutes = |name, usual: u64| -> Result<Duration> {
+            Ok(minion.opts.field_or(name, Duration::from_secs(usual))?.saturating_mul(60))
+        };
+        Ok(Self {
+            minion: minion.clone(),
+            link: link.clone(),
+            events,
+            mine_interval: minutes("mine_interval", 60)?,
+            refresh_interval: minutes("grains_refresh_every", 0)?,
+            startup: startup_states(&minion.opts)?,
+        })
+    }
+}
+
+impl Service for Maintenance {
+    fn name(&self) -> &'static str {
+        "maintenance"
+    }
+
+    fn run(&mut self) -> Result<()> {
+        maintain(self)
+    }
+}
+
+fn maintain(service: &Maintenance) -> ! {
+    let Maintenance { minion, link, events, mine_interval, refresh_interval, startup } = service;
     let opts = &minion.opts;
-    let minutes = |name, usual: u64| {
-        Ok::<_, salar_data::Error>(opts.field_or(name, Duration::from_secs(usual))? * 60)
-    };
-    let (mine_interval, refresh_interval) =
-        (minutes("mine_interval", 60)?, minutes("grains_refresh_every", 0)?);
-    let startup = startup_states(opts)?;
     let [mut mined, mut refreshed, mut retried, mut pruned] = [Instant::now(); 4];
     let mut grains_file = local::grains_stamp(opts);
     loop {
@@ -74,7 +111,7 @@ pub(super) fn run(minion: &Minion, link: &Link, events: &Receiver<LinkEvent>) ->
             None => {
                 let stamp = local::grains_stamp(opts);
                 std::mem::replace(&mut grains_file, stamp) != stamp
-                    || is_due(&mut refreshed, refresh_interval)
+                    || is_due(&mut refreshed, *refresh_interval)
                     || ((known.is_none_or(|known| known.pillar.is_none())
                         || link.unregistered.load(Ordering::Relaxed))
                         && is_due(&mut retried, RETRY))
@@ -88,7 +125,7 @@ pub(super) fn run(minion: &Minion, link: &Link, events: &Receiver<LinkEvent>) ->
         if stale {
             attempt("refresh", &|| link.refresh_cache(minion, true));
         }
-        if (event.is_some() || is_due(&mut mined, mine_interval)) && feeds_mine(minion, link) {
+        if (event.is_some() || is_due(&mut mined, *mine_interval)) && feeds_mine(minion, link) {
             attempt("mine", &|| {
                 minion.start_own(
                     link,

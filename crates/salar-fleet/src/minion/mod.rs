@@ -22,15 +22,17 @@ pub use call_session::CallSession;
 pub use channel::{Channel, SignInResult};
 pub use identity::Identity;
 pub use job_input::JobInput;
-use link::Link;
+use link::{Link, LinkService};
+use maintenance::Maintenance;
 use salar_data::{Map, Result, Value, bail, error};
-use scheduler::Scheduler;
+use scheduler::{ScheduleService, Scheduler};
 
+use crate::Platform;
+use crate::daemon::control::ControlSocket;
 use crate::daemon::{Daemon, host};
 use crate::fields::Fields;
 use crate::note::note;
 use crate::wire::Address;
-use crate::{Platform, control};
 
 struct Minion {
     platform: Platform,
@@ -72,7 +74,7 @@ fn masters(opts: &Map) -> Result<Vec<Address>> {
     Ok(all)
 }
 
-/// Returns after SIGTERM or SIGINT, or when it cannot go on. Jobs that run are left to finish.
+/// Runs a minion until SIGTERM or SIGINT. Jobs that run are left to finish.
 pub fn run(platform: Platform, opts: Map, ready: impl FnOnce()) -> Result<()> {
     let groups = match (has_master(&opts), opts.text_or("master_type", "str")?.as_str()) {
         (false, _) => vec![Vec::new()],
@@ -80,7 +82,7 @@ pub fn run(platform: Platform, opts: Map, ready: impl FnOnce()) -> Result<()> {
         (true, "failover" | "distributed") => vec![masters(&opts)?],
         (true, other) => bail!("salar has no `master_type: {other}`: use str, failover or disable"),
     };
-    let daemon = Daemon::begin(&opts, "minion")?;
+    let mut daemon = Daemon::begin(&opts, "minion")?;
     let identity = has_master(&opts).then(|| Identity::load(&platform, &opts)).transpose()?;
     let (links, inboxes): (Vec<_>, Vec<_>) = groups.into_iter().map(Link::new).unzip();
     let minion = Arc::new(Minion {
@@ -92,28 +94,21 @@ pub fn run(platform: Platform, opts: Map, ready: impl FnOnce()) -> Result<()> {
     });
 
     let socket = local::socket(&minion.opts)?;
-    let (listener, serving) = (control::listen(&socket)?, minion.clone());
-    daemon.spawn("control", move || {
-        control::serve(&listener, move |client| local::serve_client(&serving, client))
-    })?;
-    for (link, inbox) in minion.links.iter().zip(inboxes) {
-        match identity.clone() {
-            Some(identity) => {
-                let (minion, link) = (minion.clone(), link.clone());
-                daemon.spawn("link", move || link.maintain(&minion, &identity))?;
-            }
+    daemon.spawn(Box::new(ControlSocket::bind(&socket, minion.clone(), local::serve_client)?))?;
+    for (link, events) in minion.links.iter().zip(inboxes) {
+        let maintenance = Maintenance::new(&minion, link, events)?;
+        match &identity {
+            Some(identity) => daemon.spawn(Box::new(LinkService::new(&minion, link, identity)?))?,
             None => link.begin(&minion),
         }
-        let (minion, link) = (minion.clone(), link.clone());
-        daemon.spawn("chores", move || maintenance::run(&minion, &link, &inbox))?;
+        daemon.spawn(Box::new(maintenance))?;
     }
-    let scheduling = minion.clone();
-    daemon.spawn("schedule", move || scheduling.scheduler.run(&scheduling))?;
+    daemon.spawn(Box::new(ScheduleService(minion.clone())))?;
 
     note!(Info, "the minion has started", id = minion.opts.raw("id"));
     ready();
-    let ending = daemon.wait();
-    host().remove(socket).and(ending)
+    daemon.wait();
+    host().remove(socket).map(drop)
 }
 
 impl Minion {

@@ -1,12 +1,14 @@
 //! Starts the jobs of the schedule when their time comes.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 use salar_data::{Args, Map, Result, Value, error, map};
 
 use super::{Minion, running};
+use crate::daemon::Service;
 use crate::fields::Fields;
 use crate::job::{Work, now};
 use crate::modules::schedule::Timing;
@@ -97,7 +99,7 @@ impl Scheduler {
         map! { "own" => table.own.clone(), "pillar" => table.pillar.clone(), "next" => next }
     }
 
-    pub(super) fn run(&self, minion: &Minion) -> Result<()> {
+    fn run(&self, minion: &Minion) -> Result<()> {
         // What runs at the start should find the master, if there is one to be found.
         for _ in 0..100 {
             if minion.links.iter().any(|link| link.is_up() && link.cache().is_some()) {
@@ -127,6 +129,19 @@ impl Scheduler {
             let sleep = starts.fold(LONGEST_SLEEP, f64::min).max(0.0);
             self.changed.wait_for(&mut table, Duration::from_secs_f64(sleep));
         }
+    }
+}
+
+/// The service that starts a minion's scheduled jobs.
+pub(super) struct ScheduleService(pub Arc<Minion>);
+
+impl Service for ScheduleService {
+    fn name(&self) -> &'static str {
+        "schedule"
+    }
+
+    fn run(&mut self) -> Result<()> {
+        self.0.scheduler.run(&self.0)
     }
 }
 

@@ -4,7 +4,7 @@ use salar_engine::{Arguments, Call, Function, Module, function};
 
 use super::order;
 use crate::MasterData;
-use crate::client::{Client, Options};
+use crate::client::Options;
 use crate::fields::Fields;
 use crate::job::{Target, Work};
 
@@ -263,7 +263,8 @@ impl Function for Active {
             Target::new("*", "glob")?,
             Work::one("saltutil.running", Args::new()),
         );
-        for answer in Client::connect(&master_data.opts)?
+        for answer in master_data
+            .connect()?
             .collect(&question, &Options::new(&master_data.opts, None)?.brief())?
         {
             for job in answer.value.one_or_many().iter().filter_map(Value::as_map) {

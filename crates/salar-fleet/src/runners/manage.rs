@@ -5,7 +5,7 @@ use salar_engine::{Arguments, Call, Function, Module, function};
 
 use super::order;
 use crate::MasterData;
-use crate::client::{Client, Options, Order, Returned};
+use crate::client::{Options, Order, Returned};
 use crate::fields::Fields;
 use crate::job::{Target, Work};
 use crate::keys::{KeyAction, KeySelection, KeyState};
@@ -53,7 +53,7 @@ impl Status {
             if self.tgt.as_list().is_some() { "list" } else { &self.tgt_type },
         )?;
         let question = order(cx.session, target, Work::one(function, Args::new()));
-        let mut client = Client::connect(&master_data.opts)?;
+        let mut client = master_data.connect()?;
         let mut minions = client.preview(&question)?.minions;
         minions.retain(|id| master_data.keys.has(KeyState::Accepted, id));
         let mut returns = client.collect(

@@ -3,7 +3,7 @@ use salar_engine::{Arguments, Call, Function, Module, function};
 
 use super::order;
 use crate::MasterData;
-use crate::client::{Client, Options};
+use crate::client::Options;
 use crate::job::{Target, Work};
 
 pub const MODULE: Module = Module {
@@ -56,7 +56,7 @@ impl Function for Update {
             "mine.update",
             Args::new().with("clear", self.clear).with("mine_functions", self.mine_functions),
         );
-        let returns = Client::connect(opts)?.collect(
+        let returns = MasterData::of(cx.session)?.connect()?.collect(
             &order(cx.session, Target::new(self.tgt, &self.tgt_type)?, work),
             &Options::new(opts, None)?,
         )?;

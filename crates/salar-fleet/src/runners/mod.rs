@@ -17,7 +17,7 @@ use salar_host::HostMut;
 pub use state::print_events_with;
 
 use crate::MasterData;
-use crate::client::{Client, Order, operator};
+use crate::client::{Order, operator};
 use crate::daemon::catch_panic;
 use crate::fields::Fields;
 use crate::job::{Answer, Target, Work, new_jid, pack_arguments, with_named};
@@ -30,6 +30,14 @@ pub enum Family {
 }
 
 impl Family {
+    /// Returns the word for the family in rights, in the API's clients and in a job's function.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Runner => "runner",
+            Self::Wheel => "wheel",
+        }
+    }
+
     pub fn registry(self) -> Registry {
         let runners = [
             &cache::MODULE,
@@ -116,8 +124,8 @@ impl Run {
     ) -> Result<Self> {
         family.registry().function(name)?;
         let master_data = MasterData::of(&session)?;
-        let (kind, prefix) =
-            if family == Family::Runner { ("runner", "run") } else { ("wheel", "wheel") };
+        let kind = family.name();
+        let prefix = if family == Family::Runner { "run" } else { "wheel" };
         let (function, arguments) =
             (format!("{kind}.{name}"), KNOWN.redact_value(&pack_arguments(args.clone())));
         // Looking at the store must not fill it, and keys and pillar stay out of it.
@@ -144,9 +152,12 @@ impl Run {
     }
 
     fn announce(&self, stage: &str, data: Map) {
-        let sent = Client::try_connect(self.session.opts()).and_then(|master| {
-            master.map_or(Ok(()), |mut master| master.fire(&format!("{}/{stage}", self.tag), data))
-        });
+        let sent =
+            MasterData::of(&self.session).and_then(|data| data.try_connect()).and_then(|master| {
+                master.map_or(Ok(()), |mut master| {
+                    master.fire(&format!("{}/{stage}", self.tag), data)
+                })
+            });
         sent.unwrap_or_else(|error| note!(Warn, "a runner's event was not sent", cause = error));
     }
 

@@ -3,7 +3,7 @@ use salar_engine::{Arguments, Call, Function, Module, function};
 
 use super::order;
 use crate::MasterData;
-use crate::client::{Client, Options};
+use crate::client::Options;
 use crate::job::{Target, Work};
 
 pub const MODULE: Module = Module {
@@ -72,7 +72,8 @@ impl Function for Refresh {
             Target::list([&self.minion]),
             Work::one("saltutil.refresh_pillar", Args::new()),
         );
-        match Client::connect(opts)?
+        match MasterData::of(cx.session)?
+            .connect()?
             .collect(&order, &Options::new(opts, None)?)?
             .iter()
             .find(|one| one.retcode != 0)

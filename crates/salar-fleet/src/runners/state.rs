@@ -5,7 +5,6 @@ use salar_data::{Args, Map, Result, Value, bail, error, json, map};
 use salar_engine::{Arguments, Call, Function, Module, Session, function};
 
 use crate::MasterData;
-use crate::client::Client;
 use crate::job::Answer;
 
 pub const MODULE: Module = Module {
@@ -123,7 +122,7 @@ impl Function for Events {
             return Err(error!("there is nowhere to print events here")
                 .hint("pass `quiet=True` and a `count`"));
         }
-        let mut client = Client::connect(&MasterData::of(cx.session)?.opts)?;
+        let mut client = MasterData::of(cx.session)?.connect()?;
         client.watch(&self.tagmatch)?;
         log::info!("watching `{}`", self.tagmatch);
         let style = json::Style {

@@ -47,7 +47,7 @@ trait Sql {
     fn end(&mut self, statement: &str) -> Result<()>;
 }
 
-pub(crate) struct Store {
+pub struct Store {
     sql: parking_lot::Mutex<Box<dyn Sql + Send>>,
     /// For messages.
     place: String,

@@ -55,7 +55,7 @@ impl Daemon {
             }
         };
         let ending = if role == Role::Master {
-            salar_fleet::master::run(platform, opts, ready)
+            salar_fleet::master::run(platform, opts, &[salar_api::service], ready)
         } else {
             salar_fleet::minion::run(platform, opts, ready)
         };

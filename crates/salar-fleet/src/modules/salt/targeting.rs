@@ -6,7 +6,7 @@ use salar_data::{Prerequisite, Result, Value, error};
 use salar_engine::{Arguments, Step};
 
 use crate::MasterData;
-use crate::client::{Batch, Client, NoReturn, Options, Returned};
+use crate::client::{Batch, NoReturn, Options, Returned};
 use crate::job::{Target, Work};
 use crate::runners::order;
 
@@ -49,7 +49,7 @@ impl Targeting {
             ..Options::new(&master_data.opts, self.timeout)?
         };
         let order = order(cx.session, Target::new(&self.tgt, &self.tgt_type)?, work);
-        let mut returns = Client::connect(&master_data.opts)?.collect(&order, &options)?;
+        let mut returns = master_data.connect()?.collect(&order, &options)?;
         if expected
             && returns
                 .iter()

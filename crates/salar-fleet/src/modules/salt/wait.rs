@@ -5,7 +5,7 @@ use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use crate::MasterData;
-use crate::client::{Client, NoReturn, Options};
+use crate::client::{NoReturn, Options};
 use crate::fields::Fields;
 use crate::job::{Target, Work};
 use crate::keys::KeyState;
@@ -41,7 +41,7 @@ impl State for ForEvent {
     }
 
     fn apply(&self, (): (), cx: &Step, _: &HostMut) -> Result<Outcome> {
-        let mut client = Client::connect(&MasterData::of(cx.session)?.opts)?;
+        let mut client = MasterData::of(cx.session)?.connect()?;
         client.watch(&self.name)?;
         let (end, mut awaited, mut seen) =
             (Instant::now() + self.timeout, self.id_list.one_or_many(), Vec::new());
@@ -98,7 +98,8 @@ impl ForMinion {
             order(cx.session, Target::list([&self.name]), Work::one("test.ping", Args::new()));
         let options =
             Options::new(&master_data.opts, Some(timeout.max(Duration::from_secs(1))))?.brief();
-        Ok(Client::connect(&master_data.opts)?
+        Ok(master_data
+            .connect()?
             .collect(&ping, &options)?
             .first()
             .map_or(Some(NoReturn::Unknown), |one| one.no_return))
@@ -123,7 +124,7 @@ impl State for ForMinion {
         let (master_data, name, end) =
             (MasterData::of(cx.session)?, &self.name, Instant::now() + self.timeout);
         let left = || end.saturating_duration_since(Instant::now());
-        let mut starts = Client::connect(&master_data.opts)?;
+        let mut starts = master_data.connect()?;
         starts.watch(&format!("salt/minion/{name}/start"))?;
         loop {
             let why = match self.ping(cx, &master_data, self.interval.min(left()))? {

@@ -528,3 +528,49 @@ fn a_root_prefix_is_a_whole_part_of_the_path() {
         ["/api", "/api/healthz", "/apihealthz", "/healthz"].map(|path| api.get(path, "").status);
     assert_eq!(statuses, [200, 200, 404, 404]);
 }
+
+#[test]
+fn each_path_and_method_has_its_status() {
+    let api = Api::start(Make::Salar, "", "", &[]);
+    let token = api.login("admin");
+    let csv = ["-H", "Accept: text/csv"];
+    let cases: &[(&str, &[&str], u16)] = &[
+        ("//jobs/", &[], 200),
+        ("/%6aobs", &[], 200),
+        ("/jobs/a%2Fb", &[], 200),
+        ("/jobs/1/2", &[], 404),
+        ("/jobs/1", &["-X", "DELETE"], 404),
+        ("/jobs", &["-X", "POST"], 405),
+        ("/jobs", &["--head"], 405),
+        ("/jobs/1", &["--head"], 404),
+        ("/jobs?a=1", &[], 400),
+        ("/nothing?a=1", &[], 400),
+        ("/hook", &[], 405),
+        ("/hook/a", &[], 404),
+        ("/hook", &["-X", "POST"], 200),
+        ("/hook/a/b?c=1", &["-X", "POST"], 200),
+        ("/hook/a%0Ab", &["-X", "POST"], 400),
+        ("/nothing", &csv, 406),
+        ("/healthz", &csv, 200),
+        ("/metrics", &csv, 200),
+    ];
+    for (path, options, status) in cases {
+        assert_eq!(api.curl(path, &token, options).status, *status, "{path} {options:?}");
+    }
+}
+
+#[test]
+fn a_batch_and_a_slow_job_need_only_the_right_to_their_function() {
+    let api = Api::start(Make::Salar, "sleeper: ['web*': [test.sleep]]", "", &["db", "web"]);
+    let token = api.login("sleeper");
+    let command = |client, fun| json!({"client": client, "tgt": "w*", "fun": fun, "arg": [3]});
+    // The master first pings for the batch, and later asks whether the job still runs.
+    let slow = merged(command("local_batch", "test.sleep"), json!({"timeout": 2}));
+    assert_eq!(api.post("/", &token, &slow).json(), json!({"return": [{"web": true}]}));
+    for function in ["test.ping", "saltutil.find_job", "saltutil.running"] {
+        assert_eq!(api.post("/", &token, &command("local", function)).status, 401, "{function}");
+    }
+    let jobs = api.fleet.runner("jobs.list_jobs search_function=test.sleep");
+    let users: Vec<_> = jobs.as_object().unwrap().values().map(|job| &job["User"]).collect();
+    assert_eq!(users, ["sleeper"]);
+}

@@ -4,13 +4,12 @@ use std::time::Duration;
 
 use salar_data::hash::Algorithm;
 use salar_data::{Map, Result, Value, bail, error};
-use salar_host::Command;
+use salar_host::{Command, Host};
 
-use crate::daemon::host;
-use crate::fields::Fields;
+use salar_fleet::fields::Fields;
 
 /// Refuses at the start what would refuse every login.
-pub(super) fn check(opts: &Map) -> Result<()> {
+pub(crate) fn check(opts: &Map) -> Result<()> {
     for (name, section) in opts.map("external_auth").entries().iter() {
         match name.to_str().as_str() {
             "sharedsecret" if opts.text_or("sharedsecret", "")?.is_empty() => {
@@ -30,7 +29,7 @@ pub(super) fn check(opts: &Map) -> Result<()> {
 }
 
 /// The user's groups, or `None` when the password is wrong.
-pub(super) fn verify(
+pub(crate) fn verify(
     opts: &Map,
     backend: &str,
     user: &str,
@@ -67,7 +66,7 @@ fn in_file(section: &Value, user: &str, password: &str) -> Result<bool> {
         section.field_or("^username_field", 1_usize)?,
         section.field_or("^password_field", 2_usize)?,
     );
-    let text = host().read_text(&path)?.ok_or_else(|| error!("there is no file {path}"))?;
+    let text = Host::new().read_text(&path)?.ok_or_else(|| error!("there is no file {path}"))?;
     let field = |line: &str, place: usize| {
         Some(line.trim().split(&separator).nth(place.checked_sub(1)?)?.to_owned())
     };
@@ -84,11 +83,11 @@ fn in_file(section: &Value, user: &str, password: &str) -> Result<bool> {
 
 /// A static binary cannot load PAM's modules. This is the program that `pam_unix` itself asks.
 fn checker() -> Result<std::path::PathBuf> {
-    host().which("unix_chkpwd").ok_or_else(|| error!("`pam` needs the program unix_chkpwd"))
+    Host::new().which("unix_chkpwd").ok_or_else(|| error!("`pam` needs the program unix_chkpwd"))
 }
 
 fn on_system(name: &str, password: &str) -> Result<Option<Vec<String>>> {
-    let host = host();
+    let host = Host::new();
     let plain = !name.starts_with('-') && !name.contains('\0') && !password.contains('\0');
     // As in Salt, root does not log in from afar.
     let Some(user) = plain.then(|| host.user(name).ok()).flatten().filter(|user| user.uid != 0)

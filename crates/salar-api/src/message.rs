@@ -7,10 +7,11 @@ use hyper::body::Bytes;
 use hyper::header::{ACCEPT, CONTENT_TYPE, COOKIE, HeaderName, HeaderValue};
 use salar_data::{Error, Map, Source, Value, cli, json, map, yaml};
 
-use super::server::Body;
+use axum::body::Body;
+use salar_fleet::access::AccessError;
 
-pub(super) type Response = hyper::Response<Body>;
-pub(super) type Outcome<T> = Result<T, Fault>;
+pub(crate) type Response = hyper::Response<Body>;
+pub(crate) type Outcome<T> = Result<T, ApiError>;
 
 const JSON: &str = "application/json";
 const YAML: &str = "application/x-yaml";
@@ -22,50 +23,60 @@ const VERBATIM: &[&str] = &[
 ];
 
 /// Why a request is not answered. It is always sent as JSON.
-pub(crate) struct Fault {
+pub(crate) struct ApiError {
     pub status: u16,
     pub message: String,
 }
 
-impl Fault {
-    pub(super) fn new(status: u16, message: impl Into<String>) -> Self {
+impl ApiError {
+    pub(crate) fn new(status: u16, message: impl Into<String>) -> Self {
         Self { status, message: message.into() }
     }
 
-    pub(super) fn bad(error: Error) -> Self {
+    pub(crate) fn bad(error: Error) -> Self {
         Self::new(400, error.to_string())
     }
 }
 
-impl From<Error> for Fault {
+impl From<Error> for ApiError {
     fn from(error: Error) -> Self {
         Self::new(500, error.to_string())
     }
 }
 
-impl From<Fault> for Response {
-    fn from(Fault { status, message }: Fault) -> Self {
+impl From<AccessError> for ApiError {
+    fn from(error: AccessError) -> Self {
+        match error {
+            AccessError::Denied(reason) => {
+                Self::new(401, format!("Authorization error occurred: {reason}."))
+            }
+            AccessError::Failed(error) => error.into(),
+        }
+    }
+}
+
+impl From<ApiError> for Response {
+    fn from(ApiError { status, message }: ApiError) -> Self {
         let body = map! { "status" => u32::from(status), "return" => message };
         respond(status, JSON, json::dump(&body.into(), &json::Style::default()).unwrap_or_default())
     }
 }
 
-pub(super) fn respond(status: u16, kind: &str, body: impl Into<Bytes>) -> Response {
-    let mut response =
-        with_header(Response::new(Body::Whole(Some(body.into()))), "content-type", kind);
+pub(crate) fn respond(status: u16, kind: &str, body: impl Into<Body>) -> Response {
+    let mut response = with_header(Response::new(body.into()), "content-type", kind);
     *response.status_mut() = StatusCode::from_u16(status).unwrap_or_default();
     with_header(response, "cache-control", "no-store")
 }
 
-pub(super) fn with_header(mut response: Response, name: &'static str, value: &str) -> Response {
-    HeaderValue::from_str(value)
-        .ok()
-        .map(|value| response.headers_mut().insert(HeaderName::from_static(name), value));
+pub(crate) fn with_header(mut response: Response, name: &'static str, value: &str) -> Response {
+    if let Ok(value) = HeaderValue::from_str(value) {
+        response.headers_mut().insert(HeaderName::from_static(name), value);
+    }
     response
 }
 
 /// JSON that holds what is not text or a number shows that part as text.
-pub(super) fn to_json(value: &Value) -> salar_data::Result<String> {
+pub(crate) fn to_json(value: &Value) -> salar_data::Result<String> {
     fn plain(value: &Value) -> Value {
         match value {
             Value::Bytes(bytes) => String::from_utf8_lossy(bytes).as_ref().into(),
@@ -86,11 +97,18 @@ pub(super) fn to_json(value: &Value) -> salar_data::Result<String> {
 
 pub(crate) struct Request {
     pub head: hyper::http::request::Parts,
+    /// The decoded segments of the path, after `root_prefix`.
+    pub segments: Vec<String>,
     pub body: Bytes,
     pub peer: IpAddr,
 }
 
 impl Request {
+    /// Returns the second segment of the path, such as the id in `/minions/ID`.
+    pub(crate) fn item(&self) -> Option<&str> {
+        self.segments.get(1).map(String::as_str)
+    }
+
     fn header(&self, name: impl hyper::header::AsHeaderName) -> Option<&str> {
         self.head.headers.get(name)?.to_str().ok()
     }
@@ -105,14 +123,14 @@ impl Request {
     }
 
     /// The type of the reply. It is settled before any work is done.
-    pub(super) fn accepted(&self) -> Outcome<&'static str> {
+    pub(crate) fn accepted(&self) -> Outcome<&'static str> {
         let mut kinds = self.header(ACCEPT).unwrap_or(JSON).split(',').map(media_type);
         let known = kinds.find_map(|kind| match kind {
             JSON | "*/*" | "application/*" | "" => Some(JSON),
             YAML | "application/yaml" | "text/yaml" => Some(YAML),
             _ => None,
         });
-        known.ok_or_else(|| Fault::new(406, format!("Replies are {JSON} or {YAML}")))
+        known.ok_or_else(|| ApiError::new(406, format!("Replies are {JSON} or {YAML}")))
     }
 
     pub(crate) fn reply(&self, status: u16, value: impl Into<Value>) -> Outcome<Response> {
@@ -128,12 +146,12 @@ impl Request {
         ))
     }
 
-    pub(super) fn is_form(&self) -> bool {
+    pub(crate) fn is_form(&self) -> bool {
         self.header(CONTENT_TYPE).is_none_or(|kind| media_type(kind) == FORM)
     }
 
     /// A fault never quotes the body, which may hold a password.
-    pub(super) fn data(&self) -> Outcome<Value> {
+    pub(crate) fn data(&self) -> Outcome<Value> {
         if self.body.is_empty() {
             return Ok(Map::new().into());
         }
@@ -144,11 +162,11 @@ impl Request {
         match self.header(CONTENT_TYPE).map(media_type) {
             Some(JSON | "text/plain") => text()
                 .and_then(|text| json::load_str(text).ok())
-                .ok_or_else(|| Fault::new(400, "Invalid JSON document")),
+                .ok_or_else(|| ApiError::new(400, "Invalid JSON document")),
             Some(YAML | "application/yaml" | "text/yaml") => text()
                 .and_then(|text| yaml::load(&Source::sensitive("the body", text)).ok())
-                .ok_or_else(|| Fault::new(400, "Invalid YAML document")),
-            _ => Err(Fault::new(406, format!("A body is {JSON}, {YAML} or a form"))),
+                .ok_or_else(|| ApiError::new(400, "Invalid YAML document")),
+            _ => Err(ApiError::new(406, format!("A body is {JSON}, {YAML} or a form"))),
         }
     }
 
@@ -158,7 +176,7 @@ impl Request {
             command
                 .as_map()
                 .map(Map::shallow_copy)
-                .ok_or_else(|| Fault::new(400, "A command must be a map"))
+                .ok_or_else(|| ApiError::new(400, "A command must be a map"))
         };
         self.data()?.one_or_many().iter().map(one).collect()
     }

@@ -1,21 +1,18 @@
 //! Runs one command, with the client that it names.
 
-use std::collections::BTreeSet;
-
 use salar_data::{Args, Map, Result, Value, bail, error, map};
 use salar_engine::FromValue;
 
-use super::Api;
-use super::acl::Reach;
-use super::login::User;
-use super::message::{Fault, Outcome};
-use crate::client::{Batch, Client, NoReturn, Options, Order, Returned};
-use crate::daemon::spawn;
-use crate::fields::Fields;
-use crate::job::{Answer, Target, Work, pack_arguments, stamp, unpack_arguments, with_named};
-use crate::runners::{Family, Run};
+use crate::Api;
+use crate::message::{ApiError, Outcome};
+use salar_fleet::access::Principal;
+use salar_fleet::client::{Batch, Client, NoReturn, Options, Order, Returned};
+use salar_fleet::daemon::spawn;
+use salar_fleet::fields::Fields;
+use salar_fleet::job::{Answer, Target, Work, pack_arguments, stamp, unpack_arguments, with_named};
+use salar_fleet::runners::Family;
 
-pub(super) const CLIENTS: [&str; 8] = [
+pub(crate) const CLIENTS: [&str; 8] = [
     "local",
     "local_async",
     "local_batch",
@@ -45,13 +42,19 @@ const LOCAL_FIELDS: &[&str] = &[
 ];
 
 /// A command that has been read and allowed, and not yet run.
-pub(super) enum Cleared {
-    Local { order: Order, options: Options, waits: bool, full: bool },
-    Master { family: Family, function: String, args: Args, user: String, waits: bool, full: bool },
+pub(crate) struct Authorized {
+    who: Principal,
+    action: Action,
+    /// The reply waits for the result.
+    waits: bool,
+    /// The reply has the status and the job id beside each value, as `full_return` asks.
+    full: bool,
 }
 
-fn forbidden(what: &str) -> Fault {
-    Fault::new(401, format!("Authorization error occurred: this user may not {what}."))
+/// What a command runs.
+enum Action {
+    OnMinions { order: Order, options: Options },
+    OnMaster { family: Family, function: String, args: Args },
 }
 
 /// `arg` and `kwarg` in the one form that is both checked and sent.
@@ -65,9 +68,48 @@ fn public(mut args: Args) -> Args {
     args
 }
 
+/// Reads the function and the arguments of a command for a runner or the wheel.
+fn read_runner(family: Family, command: &Map) -> Result<(String, Args)> {
+    let take = |key| command.remove(key).unwrap_or_default();
+    let function = take("fun").to_string();
+    let list = take("arg");
+    let named =
+        Option::<Map>::from_value(take("kwarg")).map_err(|error| error.context("`kwarg`"))?;
+    command.remove("full_return");
+    command.remove("http_timeout");
+    // pepper sends a `timeout` with every command.
+    let takes_timeout = |entry: &salar_engine::FunctionEntry| {
+        (entry.signature.parameters)().iter().any(|one| one.name == "timeout")
+    };
+    if !family.registry().find_function(&function).is_some_and(takes_timeout) {
+        command.remove("timeout");
+    }
+    command.update(&named.unwrap_or_default());
+    Ok((function, arguments(&list, command)))
+}
+
 impl Api {
-    /// Takes `command` apart.
-    pub(super) fn clear(&self, user: &User, command: &Map) -> Outcome<Cleared> {
+    /// Runs commands in turn, and returns the items of `return`. None runs unless all may.
+    pub(crate) fn run_all(
+        &self,
+        commands: Vec<Map>,
+        authorize: impl Fn(&Map) -> Outcome<Authorized>,
+    ) -> Outcome<Vec<Value>> {
+        let authorized = commands.iter().map(authorize).collect::<Outcome<Vec<_>>>()?;
+        let mut returns = Vec::new();
+        for command in authorized {
+            returns.extend(self.run(command)?);
+        }
+        Ok(returns)
+    }
+
+    /// Checks and runs a command that gives one item.
+    pub(crate) fn run_one(&self, who: &Principal, command: &Map) -> Outcome<Value> {
+        Ok(self.run(self.authorize(who, command)?)?.pop().unwrap_or_default())
+    }
+
+    /// Reads a command, taking its map apart, and checks that the principal may run it.
+    pub(crate) fn authorize(&self, who: &Principal, command: &Map) -> Outcome<Authorized> {
         // A client that has a token may send its credentials as well, and they must go no further.
         command.edit(|fields| {
             fields.retain(|key, value| {
@@ -77,7 +119,7 @@ impl Api {
         });
         let client = command.remove("client").unwrap_or_default().to_string();
         if !CLIENTS.contains(&client.as_str()) {
-            return Err(Fault::new(400, format!("Invalid client specified: '{client}'")));
+            return Err(ApiError::new(400, format!("Invalid client specified: '{client}'")));
         }
         if !self
             .master
@@ -86,7 +128,7 @@ impl Api {
             .one_or_many()
             .contains(&client.as_str().into())
         {
-            return Err(Fault::new(
+            return Err(ApiError::new(
                 400,
                 format!(
                     "Client disabled: '{client}'. Add it to `netapi_enable_clients` on the master."
@@ -94,34 +136,21 @@ impl Api {
             ));
         }
         let (kind, variant) = client.split_once('_').unwrap_or((&client, ""));
-        let (waits, full) =
-            (variant != "async", command.field_or("full_return", false).map_err(Fault::bad)?);
-        if kind == "local" {
-            let (order, options) = self.read_local(user, command, variant).map_err(Fault::bad)?;
-            return Ok(Cleared::Local { order: self.confine(user, order)?, options, waits, full });
-        }
-        let family = if kind == "runner" { Family::Runner } else { Family::Wheel };
-        let [function, list, named, ..] = ["fun", "arg", "kwarg", "full_return", "http_timeout"]
-            .map(|key| command.remove(key).unwrap_or_default());
-        let function = function.to_string();
-        // pepper sends a `timeout` with every command.
-        let takes_timeout = |entry: &salar_engine::FunctionEntry| {
-            (entry.signature.parameters)().iter().any(|one| one.name == "timeout")
+        let full = command.field_or("full_return", false).map_err(ApiError::bad)?;
+        let action = if kind == "local" {
+            let (order, options) = self.read_local(command, variant).map_err(ApiError::bad)?;
+            Action::OnMinions { order: self.master.authorize(who, order)?, options }
+        } else {
+            let family = if kind == "runner" { Family::Runner } else { Family::Wheel };
+            let (function, args) = read_runner(family, command).map_err(ApiError::bad)?;
+            who.check_runner(family, &function, &args)?;
+            family.registry().function(&function).map_err(ApiError::bad)?;
+            Action::OnMaster { family, function, args }
         };
-        (!family.registry().find_function(&function).is_some_and(takes_timeout))
-            .then(|| command.remove("timeout"));
-        let named = Option::<Map>::from_value(named)
-            .map_err(|error| Fault::bad(error.context("`kwarg`")))?;
-        command.update(&named.unwrap_or_default());
-        let args = arguments(&list, command);
-        if !user.rights.on_master(family, &function, &args) {
-            return Err(forbidden(&format!("call the {kind} `{function}`")));
-        }
-        family.registry().function(&function).map_err(Fault::bad)?;
-        Ok(Cleared::Master { family, function, args, user: user.name.clone(), waits, full })
+        Ok(Authorized { who: who.clone(), action, waits: variant != "async", full })
     }
 
-    fn read_local(&self, user: &User, command: &Map, variant: &str) -> Result<(Order, Options)> {
+    fn read_local(&self, command: &Map, variant: &str) -> Result<(Order, Options)> {
         if let Some((name, _)) = command.entries().iter().find(|(name, value)| {
             value.is_truthy() && !LOCAL_FIELDS.contains(&name.to_str().as_str())
         }) {
@@ -155,55 +184,21 @@ impl Api {
             bail!("`local_async` takes no `batch` and no `subset`");
         }
         let target = Target::read(command)?;
-        self.master.data.matcher(&target)?;
-        Ok((
-            Order { target, work, user: user.name.clone(), metadata: command.get("metadata") },
-            options,
-        ))
+        self.master.check_target(&target)?;
+        // The master records the job under the principal's name.
+        let order = Order { target, work, user: String::new(), metadata: command.get("metadata") };
+        Ok((order, options))
     }
 
-    /// For a user with rights on only some minions, the job goes to the very ids that were checked:
-    /// a minion decides for itself whether it has a grain.
-    fn confine(&self, user: &User, order: Order) -> Outcome<Order> {
-        let ids = |target: Target| -> Result<BTreeSet<String>> {
-            let ping = Order { target, work: order.work.ping(), ..order.clone() };
-            Ok(Client::connect(self.master.opts())?.preview(&ping)?.minions.into_iter().collect())
+    /// Runs a command, and returns the items that it adds to `return`.
+    fn run(&self, Authorized { who, action, waits, full }: Authorized) -> Result<Vec<Value>> {
+        let (family, function, args) = match action {
+            Action::OnMinions { order, options } => {
+                return self.on_minions(who, &order, &options, waits, full);
+            }
+            Action::OnMaster { family, function, args } => (family, function, args),
         };
-        let mut wanted = None;
-        for (function, args) in order.work.calls() {
-            let Reach::Within(targets) = user.rights.on_minions(&function, &args) else { continue };
-            let mut beyond = match &wanted {
-                Some(wanted) => BTreeSet::clone(wanted),
-                None => wanted.insert(ids(order.target.clone())?).clone(),
-            };
-            for matcher in &targets {
-                let allowed = self.master.data.known(&Target::new(matcher, "compound")?)?;
-                beyond.retain(|id| !allowed.contains(id));
-            }
-            if targets.is_empty() || !beyond.is_empty() {
-                return Err(forbidden(&format!("call `{function}` in this way on that target")));
-            }
-        }
-        Ok(Order { target: wanted.map_or(order.target.clone(), Target::list), ..order })
-    }
-
-    /// The items that it adds to `return`.
-    pub(super) fn perform(&self, cleared: Cleared) -> Result<Vec<Value>> {
-        let (family, function, args, user, waits, full) = match cleared {
-            Cleared::Local { order, options, waits, full } => {
-                return self.on_minions(&order, &options, waits, full);
-            }
-            Cleared::Master { family, function, args, user, waits, full } => {
-                (family, function, args, user, waits, full)
-            }
-        };
-        let run = Run::begin(
-            self.master.data.session(&self.master.platform)?,
-            family,
-            &function,
-            args,
-            &user,
-        )?;
+        let run = self.master.begin_runner(&who, family, &function, args)?;
         let tag = run.tag.clone();
         if !waits {
             let started = map! { "tag" => tag, "jid" => &run.jid };
@@ -227,12 +222,13 @@ impl Api {
 
     fn on_minions(
         &self,
+        who: Principal,
         order: &Order,
         options: &Options,
         waits: bool,
         full: bool,
     ) -> Result<Vec<Value>> {
-        let mut client = Client::connect(self.master.opts())?;
+        let mut client = Client::in_process(&self.master, who)?;
         if !waits {
             let published = client.publish(order)?;
             return Ok(vec![

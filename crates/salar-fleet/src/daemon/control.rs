@@ -6,12 +6,13 @@ use std::io::{self, BufReader, ErrorKind, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use salar_data::{Context, Error, Map, Result, Value, error, limits, map};
 
-use crate::daemon::{self, host};
+use crate::daemon::{self, Service, host};
 use crate::fields::Fields;
 use crate::note::note;
 use crate::wire::pack;
@@ -32,41 +33,66 @@ fn addressed<T>(path: &Path, act: impl FnOnce(&Path) -> io::Result<T>) -> io::Re
     }
 }
 
-/// The caller holds the daemon's lock, so a socket that is there is stale.
-pub(crate) fn listen(path: &Path) -> Result<UnixListener> {
-    daemon::private_folder(path.parent().unwrap_or(path))?;
-    host().remove(path)?;
-    addressed(path, |path| UnixListener::bind(path))
-        .context(|| format!("cannot listen on {}", path.display()))
+/// The service that accepts connections on a control socket, and gives each a thread.
+pub(crate) struct ControlSocket<T> {
+    listener: UnixListener,
+    /// The master or the minion.
+    owner: Arc<T>,
+    serve_client: fn(&T, Connection) -> Result<()>,
 }
 
-/// Gives each connection a thread.
-pub(crate) fn serve(
-    listener: &UnixListener,
-    serve_client: impl Fn(Connection) -> Result<()> + Clone + Send + 'static,
-) -> Result<()> {
-    loop {
-        let serve_client = serve_client.clone();
-        let accepted = listener.accept().context(|| "cannot accept a connection");
-        let started = accepted.and_then(|(stream, _)| {
-            daemon::spawn("control", move || {
-                if let Err(error) = serve_client(Connection(BufReader::new(stream))) {
-                    note!(Debug, "a local client went away", cause = error);
-                }
-            })
-        });
-        if let Err(error) = started {
-            note!(Error, "a local client was turned away", cause = error);
-            std::thread::sleep(Duration::from_millis(100));
+impl<T> ControlSocket<T> {
+    /// Listens at `path`. The caller holds the daemon's lock, so a socket that is there is stale.
+    pub(crate) fn bind(
+        path: &Path,
+        owner: Arc<T>,
+        serve_client: fn(&T, Connection) -> Result<()>,
+    ) -> Result<Self> {
+        daemon::private_folder(path.parent().unwrap_or(path))?;
+        host().remove(path)?;
+        let listener = addressed(path, |path| UnixListener::bind(path))
+            .context(|| format!("cannot listen on {}", path.display()))?;
+        Ok(Self { listener, owner, serve_client })
+    }
+}
+
+impl<T: Send + Sync + 'static> Service for ControlSocket<T> {
+    fn name(&self) -> &'static str {
+        "control"
+    }
+
+    fn run(&mut self) -> Result<()> {
+        loop {
+            let owner = self.owner.clone();
+            let serve_client = self.serve_client;
+            let accepted = self.listener.accept().context(|| "cannot accept a connection");
+            let started = accepted.and_then(|(stream, _)| {
+                daemon::spawn("control", move || {
+                    if let Err(error) = serve_client(&owner, Connection(BufReader::new(stream))) {
+                        note!(Debug, "a local client went away", cause = error);
+                    }
+                })
+            });
+            if let Err(error) = started {
+                note!(Error, "a local client was turned away", cause = error);
+                std::thread::sleep(Duration::from_millis(100));
+            }
         }
     }
 }
 
+/// Encodes a message, with its length before it.
 pub(crate) fn frame(message: &Value) -> Result<Vec<u8>> {
     let body = pack::encode(message)?;
     Ok([&(body.len() as u32).to_be_bytes()[..], &body].concat())
 }
 
+/// Decodes a message that [`frame`] encoded.
+pub(crate) fn unframe(frame: &[u8]) -> Result<Value> {
+    pack::decode(frame.get(size_of::<u32>()..).unwrap_or_default())
+}
+
+/// Wraps the outcome of a request as a message.
 pub(crate) fn reply(outcome: Result<Value>) -> Value {
     match outcome {
         Ok(value) => map! { "reply" => value }.into(),

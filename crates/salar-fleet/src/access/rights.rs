@@ -6,10 +6,10 @@ use crate::fields::Fields;
 use crate::patterns::{matches_start, matches_whole};
 use crate::runners::Family;
 
-pub(crate) struct Rights(pub Vec<Value>);
+pub struct Rights(pub Vec<Value>);
 
 /// Where a function may be called.
-pub(crate) enum Reach {
+pub enum Scope {
     Everywhere,
     /// Compound targets. With none, nowhere.
     Within(Vec<String>),
@@ -51,7 +51,7 @@ fn permits(rule: &Value, function: &str, args: &Args) -> bool {
 
 impl Rights {
     /// Those of `*` are for users that nothing else names.
-    pub(super) fn of(section: &Map, user: &str, groups: &[String]) -> Self {
+    pub(crate) fn of(section: &Map, user: &str, groups: &[String]) -> Self {
         let names = |who: &str| match who.strip_suffix('%') {
             Some(group) => groups.iter().any(|own| own == group),
             None => who != "*" && !who.starts_with('^') && glob::matches(who, user),
@@ -79,23 +79,21 @@ impl Rights {
         self.0.iter().flat_map(split).collect()
     }
 
-    pub(crate) fn on_minions(&self, function: &str, args: &Args) -> Reach {
+    pub fn on_minions(&self, function: &str, args: &Args) -> Scope {
         let granting = self.rules().into_iter().filter(|(subject, rules)| {
             !subject.starts_with('@') && rules.iter().any(|rule| permits(rule, function, args))
         });
         let targets: Vec<_> = granting.map(|(subject, _)| subject).collect();
         if targets.iter().any(|target| target.is_empty() || target == "*") {
-            Reach::Everywhere
+            Scope::Everywhere
         } else {
-            Reach::Within(targets)
+            Scope::Within(targets)
         }
     }
 
-    pub(crate) fn on_master(&self, family: Family, function: &str, args: &Args) -> bool {
-        let (all, (module, name)) = (
-            if family == Family::Runner { "runner" } else { "wheel" },
-            function.split_once('.').unwrap_or_default(),
-        );
+    pub fn on_master(&self, family: Family, function: &str, args: &Args) -> bool {
+        let all = family.name();
+        let (module, name) = function.split_once('.').unwrap_or_default();
         self.rules().iter().any(|(subject, rules)| match subject.strip_prefix('@') {
             Some(subject) if subject == all || subject.strip_suffix('s') == Some(all) => {
                 rules.iter().any(|rule| permits(rule, function, args))
@@ -107,7 +105,7 @@ impl Rights {
         })
     }
 
-    pub(super) fn has(&self, word: &str) -> bool {
+    pub(crate) fn has(&self, word: &str) -> bool {
         self.0.contains(&word.into())
     }
 }

@@ -1,13 +1,22 @@
 //! What the master and the minion share as processes: their user, folders, threads and end.
 
+mod bounded_queue;
+mod bus;
+pub(crate) mod control;
+mod service;
+
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{Receiver, Sender, channel};
 
+pub(crate) use bounded_queue::BoundedQueue;
+pub(crate) use bus::Bus;
+pub use bus::{Event, Subscription};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use salar_data::{Context, Map, Result, bail, error, limits};
 use salar_host::{Attributes, Host, HostMut, Lock};
+pub use service::Service;
 use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
 
 use crate::fields::Fields;
 use crate::note::note;
@@ -60,7 +69,8 @@ pub(crate) fn raise_file_limit() {
     }
 }
 
-pub(crate) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {
+/// Starts a thread with a stack that is large enough for rendering.
+pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {
     let thread = std::thread::Builder::new().name(name.into()).stack_size(limits::STACK);
     thread.spawn(work).map(drop).context(|| "cannot start a thread")
 }
@@ -72,8 +82,7 @@ pub(crate) fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 
 /// Has the last word when Ctrl-C ends the process.
 pub fn before_interruption(on_interrupt: impl FnOnce() + Send + 'static) -> Result<()> {
-    let mut signals =
-        signal_hook::iterator::Signals::new([SIGINT]).context(|| "cannot catch signals")?;
+    let mut signals = Signals::new([SIGINT]).context(|| "cannot catch signals")?;
     spawn("signals", move || {
         signals.forever().next();
         on_interrupt();
@@ -82,14 +91,15 @@ pub fn before_interruption(on_interrupt: impl FnOnce() + Send + 'static) -> Resu
     })
 }
 
-/// The one master or minion of a cache folder.
+/// The process of a master or a minion: a set of services. Only one runs on a cache folder.
 pub(crate) struct Daemon {
-    ending: (Sender<Result<()>>, Receiver<Result<()>>),
+    signals: Signals,
     pid_file: Option<PathBuf>,
     _lock: Lock,
 }
 
 impl Daemon {
+    /// Takes the lock of the cache folder, and writes the pid file.
     pub(crate) fn begin(opts: &Map, role: &str) -> Result<Self> {
         let path = own_folder(opts)?.join(format!("{role}.lock"));
         let Some(lock) = Lock::try_acquire(&path)? else {
@@ -105,30 +115,19 @@ impl Daemon {
             let written = folder.and_then(|_| host().write(file, std::process::id().to_string()));
             written.map_err(|error| note!(Info, "no pid file is kept", cause = error)).is_ok()
         });
-        let daemon = Self { ending: channel(), pid_file, _lock: lock };
-        let mut signals = signal_hook::iterator::Signals::new([SIGTERM, SIGINT])
-            .context(|| "cannot catch signals")?;
-        daemon.spawn("signals", move || {
-            let signal = signals.forever().next().unwrap_or_default();
-            note!(Info, "stopping", signal = signal);
-            Ok(())
-        })?;
-        Ok(daemon)
+        let signals = Signals::new([SIGTERM, SIGINT]).context(|| "cannot catch signals")?;
+        Ok(Self { signals, pid_file, _lock: lock })
     }
 
-    /// Starts a thread whose end is the end of the process.
-    pub(crate) fn spawn(
-        &self,
-        name: &str,
-        work: impl FnOnce() -> Result<()> + Send + 'static,
-    ) -> Result<()> {
-        let over = self.ending.0.clone();
-        // The send fails only when the process is ending already.
-        spawn(name, move || drop(over.send(catch_panic(work))))
+    /// Starts a service on a thread of its own, and restarts it whenever it fails.
+    pub(crate) fn spawn(&self, mut service: Box<dyn Service>) -> Result<()> {
+        spawn(service.name(), move || service::supervise(service.as_mut(), std::thread::sleep))
     }
 
-    pub(crate) fn wait(&self) -> Result<()> {
-        self.ending.1.recv().unwrap_or(Ok(()))
+    /// Waits for SIGTERM or SIGINT.
+    pub(crate) fn wait(&mut self) {
+        let signal = self.signals.forever().next().unwrap_or_default();
+        note!(Info, "stopping", signal = signal);
     }
 }
 

@@ -9,13 +9,13 @@ use parking_lot::Mutex;
 use salar_data::hash::hex;
 use salar_data::{Map, chance, map};
 
-use super::acl::Rights;
-use super::message::{Fault, Outcome, Request};
-use super::{Api, backends};
-use crate::fields::Fields;
-use crate::job::now;
-use crate::master::metrics::Counter;
-use crate::note::note;
+use crate::message::{ApiError, Outcome, Request};
+use crate::{Api, backends};
+use salar_fleet::access::{Principal, User};
+use salar_fleet::fields::Fields;
+use salar_fleet::job::now;
+use salar_fleet::master::Counter;
+use salar_fleet::note;
 
 /// What a wrong password costs its address.
 const PENALTY: Duration = Duration::from_secs(1);
@@ -24,7 +24,7 @@ const QUEUE: usize = 64;
 
 /// Lets an address try one password at a time, so that many connections guess no faster than one.
 #[derive(Default)]
-pub(super) struct Throttle(Mutex<HashMap<IpAddr, Arc<Mutex<()>>>>);
+pub(crate) struct Throttle(Mutex<HashMap<IpAddr, Arc<Mutex<()>>>>);
 
 impl Throttle {
     fn attempt<T>(
@@ -38,49 +38,35 @@ impl Throttle {
             all.entry(peer).or_default().clone()
         };
         if Arc::strong_count(&turn) > QUEUE + 1 {
-            return Err(Fault::new(429, "Too many logins from this address"));
+            return Err(ApiError::new(429, "Too many logins from this address"));
         }
         let _held = turn.lock();
         let verdict = verify().unwrap_or_else(|error| {
             note!(Error, "a password cannot be checked", cause = error);
             None
         });
-        verdict.is_none().then(|| std::thread::sleep(PENALTY));
+        if verdict.is_none() {
+            std::thread::sleep(PENALTY);
+        }
         Ok(verdict)
     }
 }
 
-pub(super) struct User {
-    pub name: String,
-    pub backend: String,
-    groups: Vec<String>,
-    pub rights: Rights,
-}
-
 /// A session's token is for the header and the cookie. The other kind is good in a command too.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Purpose {
+pub(crate) enum Purpose {
     Session,
     Command,
 }
 
 impl Api {
-    /// Rights are those of the present configuration, not of the time of the login.
-    fn user(&self, name: String, backend: String, groups: Vec<String>) -> User {
-        User {
-            rights: Rights::of(
-                &self.master.opts().map("external_auth").map(&backend),
-                &name,
-                &groups,
-            ),
-            name,
-            backend,
-            groups,
-        }
+    /// Returns the user of the session whose token is in the request's header or cookie.
+    pub(crate) fn session(&self, request: &Request) -> Outcome<Principal> {
+        self.by_token(request.token(), Purpose::Session)
     }
 
     /// Takes the credentials out of `fields`.
-    pub(super) fn by_password(&self, request: &Request, fields: &Map) -> Outcome<Option<User>> {
+    pub(crate) fn by_password(&self, request: &Request, fields: &Map) -> Outcome<Option<User>> {
         let text = |key| {
             fields
                 .remove(key)
@@ -102,34 +88,40 @@ impl Api {
             // People type their passwords into the wrong field, so not even the name is logged.
             note!(Warn, "a login failed", peer = request.peer);
         }
-        Ok(groups.map(|groups| self.user(name, backend, groups)))
+        Ok(groups.map(|groups| User::new(self.master.opts(), name, backend, groups)))
     }
 
-    pub(super) fn by_token(&self, token: Option<&str>, purpose: Purpose) -> Outcome<User> {
-        let found =
-            token.map(|token| self.master.data.store()?.token(token)).transpose()?.flatten();
-        match found.filter(|found| purpose == Purpose::Session || !found.flag("session")) {
-            Some(found) => {
-                Ok(self.user(found.field("name")?, found.field("eauth")?, found.field("groups")?))
-            }
-            None => Err(Fault::new(401, "No permission: the token is missing, wrong or expired")),
+    fn by_token(&self, token: Option<&str>, purpose: Purpose) -> Outcome<Principal> {
+        let found = token.map(|token| self.master.store()?.token(token)).transpose()?.flatten();
+        let found = found
+            .filter(|found| purpose == Purpose::Session || !found.flag("session"))
+            .ok_or_else(|| {
+                ApiError::new(401, "No permission: the token is missing, wrong or expired")
+            })?;
+        let user = User::new(
+            self.master.opts(),
+            found.field("name")?,
+            found.field("eauth")?,
+            found.field("groups")?,
+        );
+        Ok(Principal::ApiUser(Arc::new(user)))
+    }
+
+    /// Returns the user whose token or password a command carries, and takes those out of it.
+    pub(crate) fn by_command(&self, request: &Request, command: &Map) -> Outcome<Principal> {
+        if let Some(token) = command.remove("token")
+            && !command.contains("password")
+        {
+            return self.by_token(token.as_str(), Purpose::Command);
         }
-    }
-
-    /// For a command that carries its own credentials.
-    pub(super) fn by_command(&self, request: &Request, command: &Map) -> Outcome<User> {
-        match command.remove("token") {
-            Some(token) if !command.contains("password") => {
-                self.by_token(token.as_str(), Purpose::Command)
-            }
-            _ => self
-                .by_password(request, command)?
-                .ok_or_else(|| Fault::new(401, "Authentication error occurred.")),
+        match self.by_password(request, command)? {
+            Some(user) => Ok(Principal::ApiUser(Arc::new(user))),
+            None => Err(ApiError::new(401, "Authentication error occurred.")),
         }
     }
 
     /// Gives the `token`, its `start` and when it will `expire`.
-    pub(super) fn issue(&self, user: &User, purpose: Purpose) -> salar_data::Result<Map> {
+    pub(crate) fn issue(&self, user: &User, purpose: Purpose) -> salar_data::Result<Map> {
         let (token, start) = (hex(&chance::entropy(20)?), now());
         let expire = start
             + self
@@ -138,7 +130,7 @@ impl Api {
                 .field_or("token_expire", Duration::from_secs(43_200))?
                 .as_secs_f64();
         let kept = map! { "name" => &user.name, "eauth" => &user.backend, "groups" => user.groups.clone(), "session" => purpose == Purpose::Session };
-        self.master.data.store()?.add_token(&token, expire, &kept)?;
+        self.master.store()?.add_token(&token, expire, &kept)?;
         Ok(
             map! { "token" => token, "expire" => expire, "start" => start, "eauth" => &user.backend },
         )

@@ -1,0 +1,7 @@
+//! Who asks a master for something, and what each may do.
+
+mod principal;
+mod rights;
+
+pub use principal::{AccessError, Principal, User};
+pub use rights::{Rights, Scope};

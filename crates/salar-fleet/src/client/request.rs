@@ -1,0 +1,151 @@
+//! The requests that a client sends to a master, and the master's reply to a publication.
+
+use salar_data::secrets::KNOWN;
+use salar_data::{Map, Result, Str, Value, bail, map};
+
+use super::Order;
+use crate::fields::Fields;
+use crate::job::{Target, Work};
+
+/// A request to a running master. On the control socket it is a map whose `cmd` names the variant.
+pub(crate) enum Request {
+    /// Sends a job to the minions.
+    Publish(Publication),
+    /// Asks whom a job would go to.
+    Preview(Publication),
+    /// Subscribes to the returns of a job, and asks for those that are stored already.
+    Follow { jid: String },
+    /// Subscribes to the events whose tags match a glob.
+    Watch { pattern: String },
+    /// Puts an event on the bus.
+    Fire { tag: String, data: Map },
+    /// Changes the key that jobs are published under.
+    Rotate,
+}
+
+/// The reason why a client publishes a job.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// The principal asked for the job.
+    Job,
+    /// The client finds out who is up, before it sends a job in batches or to a subset.
+    Ping,
+    /// The client asks whether a job still runs. The question is not stored.
+    Probe,
+}
+
+/// A job on its way from a client to the master.
+pub(crate) struct Publication {
+    pub order: Order,
+    pub purpose: Purpose,
+    /// The client subscribes to the job's returns.
+    pub watch: bool,
+    /// The decrypted values among the arguments, which the master and the minions must hide too.
+    pub secrets: Vec<Str>,
+}
+
+impl Publication {
+    /// Prepares a job whose returns the client does not wait for.
+    pub(crate) fn new(order: Order) -> Self {
+        let secrets = KNOWN.within(&order.work.arguments);
+        Self { order, purpose: Purpose::Job, watch: false, secrets }
+    }
+
+    fn to_map(&self, command: &str) -> Map {
+        let Order { target, work, user, metadata } = &self.order;
+        let message = target.to_map();
+        message.insert("cmd", command);
+        message.insert("fun", &work.function);
+        message.insert("arg", &work.arguments);
+        message.insert("user", user);
+        if let Some(metadata) = metadata {
+            message.insert("metadata", metadata);
+        }
+        message.insert("secrets", self.secrets.clone());
+        if self.watch {
+            message.insert("watch", true);
+            message.insert("probe", self.purpose == Purpose::Probe);
+        }
+        message
+    }
+
+    /// A ping arrives as an ordinary job, since the socket's one principal may send any.
+    fn read(message: &Value) -> Result<Self> {
+        let order = Order {
+            target: Target::read(message)?,
+            work: Work::read(message)?,
+            user: message.field("user")?,
+            metadata: message.get("metadata"),
+        };
+        let purpose = if message.flag("probe") { Purpose::Probe } else { Purpose::Job };
+        Ok(Self {
+            order,
+            purpose,
+            watch: message.flag("watch"),
+            secrets: message.field("secrets")?,
+        })
+    }
+}
+
+impl Request {
+    /// Returns the request as it travels on the control socket.
+    pub(crate) fn to_map(&self) -> Map {
+        match self {
+            Self::Publish(publication) => publication.to_map("publish"),
+            Self::Preview(publication) => publication.to_map("preview"),
+            Self::Follow { jid } => map! { "cmd" => "follow", "jid" => jid },
+            Self::Watch { pattern } => map! { "cmd" => "watch", "pattern" => pattern },
+            Self::Fire { tag, data } => {
+                map! { "cmd" => "fire", "tag" => tag, "data" => data.clone() }
+            }
+            Self::Rotate => map! { "cmd" => "rotate" },
+        }
+    }
+
+    /// Reads a request that came on the control socket.
+    pub(crate) fn read(message: &Value) -> Result<Self> {
+        Ok(match message.field::<String>("cmd")?.as_str() {
+            "publish" => Self::Publish(Publication::read(message)?),
+            "preview" => Self::Preview(Publication::read(message)?),
+            "follow" => Self::Follow { jid: message.field("jid")? },
+            "watch" => Self::Watch { pattern: message.field("pattern")? },
+            "fire" => Self::Fire { tag: message.field("tag")?, data: message.map("data") },
+            "rotate" => Self::Rotate,
+            other => bail!("the master does not know the order `{other}`; is it an older salar?"),
+        })
+    }
+}
+
+/// The master's account of whom a job went to, or would go to.
+pub struct Published {
+    /// The job's id, or `None` if nothing was sent.
+    pub jid: Option<String>,
+    /// The minions and resources whose returns are awaited.
+    pub minions: Vec<String>,
+    /// The ids of a list that the master does not know.
+    pub missing: Vec<String>,
+    /// The minion that answers for each resource.
+    pub(crate) managers: Map,
+}
+
+impl Published {
+    /// Returns the reply as it travels on the control socket.
+    pub(crate) fn into_value(self) -> Value {
+        let Self { jid, minions, missing, managers } = self;
+        let reply = map! { "minions" => minions, "missing" => missing, "managers" => managers };
+        if let Some(jid) = jid {
+            reply.insert("jid", jid);
+        }
+        reply.into()
+    }
+
+    /// Reads the master's reply to a publication or a preview.
+    pub(crate) fn read(reply: &Value) -> Result<Self> {
+        Ok(Self {
+            jid: reply.field("jid")?,
+            minions: reply.field("minions")?,
+            missing: reply.field("missing")?,
+            managers: reply.map("managers"),
+        })
+    }
+}

@@ -1,0 +1,153 @@
+//! The event bus, which delivers each event to the subscriptions that match its tag.
+//!
+//! An event waits in its encoded form. That measures a backlog in bytes, lets the control socket
+//! pass the event on as it is, and gives each reader a copy that no other thread can change.
+
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use salar_data::{Map, Result, Value, bail, glob, map};
+
+use super::{BoundedQueue, control};
+use crate::fields::Fields;
+use crate::job;
+use crate::note::note;
+
+/// The most bytes of events that a subscriber may leave unread before it is cut off.
+const BACKLOG: usize = 256 << 20;
+
+/// An event from a master's bus.
+pub struct Event {
+    pub tag: String,
+    pub data: Value,
+}
+
+impl Event {
+    /// Reads an event from a message of the control socket.
+    pub(crate) fn read(message: &Value) -> Result<Self> {
+        Ok(Self { tag: message.field("tag")?, data: message.raw("data") })
+    }
+}
+
+/// One reader's queue of events. It leaves the bus when it is dropped.
+pub struct Subscription {
+    patterns: Mutex<Vec<String>>,
+    frames: BoundedQueue<Arc<[u8]>>,
+}
+
+impl Subscription {
+    /// Adds a glob of the tags that the subscription receives.
+    pub(crate) fn watch(&self, pattern: String) {
+        let mut patterns = self.patterns.lock();
+        if !patterns.contains(&pattern) {
+            patterns.push(pattern);
+        }
+    }
+
+    /// Waits for the next event, and returns `None` if none comes in time. An error means that the
+    /// reader fell too far behind and was cut off.
+    pub fn next_event(&self, timeout: Duration) -> Result<Option<Event>> {
+        match self.frames.take_within(timeout) {
+            Some(frame) => Event::read(&control::unframe(&frame)?).map(Some),
+            None if self.frames.is_closed() => bail!("too many events were left unread"),
+            None => Ok(None),
+        }
+    }
+
+    /// Tells whether an event waits to be read.
+    pub(crate) fn has_events(&self) -> bool {
+        !self.frames.is_empty()
+    }
+
+    /// Waits for the next encoded message, and returns `None` once the subscription is closed.
+    pub(crate) fn next_frame(&self) -> Option<Arc<[u8]>> {
+        self.frames.take()
+    }
+
+    /// Queues an encoded message behind the events that wait.
+    pub(crate) fn push_frame(&self, frame: Arc<[u8]>) {
+        if !self.frames.offer(frame.len(), frame) && !self.frames.is_closed() {
+            note!(Warn, "a local client that does not read its events was cut off");
+            self.close();
+        }
+    }
+
+    /// Ends the subscription, and drops what it has not read.
+    pub(crate) fn close(&self) {
+        self.frames.close();
+        self.patterns.lock().clear();
+    }
+
+    fn wants(&self, tag: &str) -> bool {
+        self.patterns.lock().iter().any(|pattern| glob::matches(pattern, tag))
+    }
+}
+
+/// The bus of one master. Firing an event never waits for a subscriber.
+#[derive(Default)]
+pub(crate) struct Bus(Mutex<Vec<Weak<Subscription>>>);
+
+impl Bus {
+    /// Subscribes to the events whose tags match one of these globs.
+    pub(crate) fn subscribe(&self, patterns: Vec<String>) -> Arc<Subscription> {
+        let frames = BoundedQueue::new(BACKLOG);
+        let subscription = Arc::new(Subscription { patterns: Mutex::new(patterns), frames });
+        let mut all = self.0.lock();
+        all.retain(|other| other.strong_count() > 0);
+        all.push(Arc::downgrade(&subscription));
+        subscription
+    }
+
+    /// Stamps an event with the time, and queues it for each subscription that wants it.
+    pub(crate) fn fire(&self, tag: &str, data: Map) {
+        let mut subscriptions: Vec<_> = self.0.lock().iter().filter_map(Weak::upgrade).collect();
+        subscriptions.retain(|subscription| subscription.wants(tag));
+        if subscriptions.is_empty() {
+            return;
+        }
+        match encode(tag, &data) {
+            Ok(frame) => subscriptions.iter().for_each(|one| one.push_frame(frame.clone())),
+            Err(error) => note!(Error, "an event was dropped", tag = tag, cause = error),
+        }
+    }
+}
+
+fn encode(tag: &str, data: &Map) -> Result<Arc<[u8]>> {
+    let data = data.shallow_copy();
+    data.insert("_stamp", job::stamp()?);
+    control::frame(&Value::from(map! { "tag" => tag, "data" => data })).map(Arc::from)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn waiting(subscription: &Subscription) -> Vec<Event> {
+        std::iter::from_fn(|| subscription.next_event(Duration::ZERO).unwrap()).collect()
+    }
+
+    #[test]
+    fn each_subscriber_gets_its_own_copy_of_what_matches() {
+        let bus = Bus::default();
+        let jobs = bus.subscribe(vec!["job/*".into(), "*/1".into()]);
+        let all = bus.subscribe(vec!["*".into()]);
+        bus.fire("job/1", map! { "n" => 1 });
+        bus.fire("key", map! { "n" => 2 });
+        let [only] = &waiting(&jobs)[..] else { panic!("one event matches") };
+        assert_eq!(only.tag, "job/1");
+        only.data.as_map().unwrap().insert("n", 9);
+        let seen = waiting(&all).into_iter().map(|it| format!("{} {}", it.tag, it.data.raw("n")));
+        assert_eq!(Vec::from_iter(seen), ["job/1 1", "key 2"]);
+    }
+
+    #[test]
+    fn a_subscriber_that_falls_behind_is_told() {
+        let slow = Subscription { patterns: Mutex::default(), frames: BoundedQueue::new(1) };
+        for _ in 0..3 {
+            slow.push_frame(encode("tag", &Map::new()).unwrap());
+        }
+        let error = slow.next_event(Duration::MAX).err().unwrap();
+        assert_eq!(error.to_string(), "too many events were left unread");
+    }
+}

@@ -1,0 +1,159 @@
+//! What a master does for a principal: it publishes jobs, starts runners and shows its events.
+
+use std::sync::Arc;
+
+use salar_data::secrets::KNOWN;
+use salar_data::{Args, Map, Result, Value, bail, map};
+
+use super::Master;
+use super::metrics::Counter;
+use crate::access::{AccessError, Principal};
+use crate::client::{Order, Publication, Published, Purpose, Request, operator};
+use crate::daemon::{Subscription, catch_panic};
+use crate::job;
+use crate::note::note;
+use crate::runners::{Family, Run};
+use crate::selection::Recipients;
+use crate::wire::{LARGEST, pack};
+
+/// The functions with which a client finds out who is up and whether its job still runs. They go
+/// with a job that is checked itself, so they need no right of their own.
+const STATUS_FUNCTIONS: [&str; 3] = ["saltutil.find_job", "saltutil.running", "test.ping"];
+
+impl Master {
+    /// Checks that a principal may publish a job, and returns the job that would be sent. This lets
+    /// the API refuse a list of commands before it runs any; publishing checks again.
+    pub fn authorize(&self, who: &Principal, order: Order) -> Result<Order, AccessError> {
+        who.check_job(&self.data, order)
+    }
+
+    /// Reads a target, to report a mistake in it before anything runs.
+    pub fn check_target(&self, target: &job::Target) -> Result<()> {
+        self.data.matcher(target).map(drop)
+    }
+
+    /// Announces a runner or a wheel function that a principal may call, and returns it unstarted.
+    pub fn begin_runner(
+        &self,
+        who: &Principal,
+        family: Family,
+        function: &str,
+        args: Args,
+    ) -> Result<Run> {
+        who.check_runner(family, function, &args)?;
+        let user = who.name().map_or_else(operator, String::from);
+        Run::begin(self.data.session(&self.platform)?, family, function, args, &user)
+    }
+
+    /// Subscribes a principal to every event.
+    pub fn subscribe(&self, who: &Principal) -> Result<Arc<Subscription>, AccessError> {
+        who.check_events()?;
+        Ok(self.bus.subscribe(vec!["*".into()]))
+    }
+
+    /// Answers a client's request. Events that the request asks for go to `subscription`.
+    pub(crate) fn execute(
+        &self,
+        who: &Principal,
+        request: Request,
+        subscription: &Subscription,
+    ) -> Result<Value> {
+        catch_panic(|| match request {
+            Request::Publish(publication) => {
+                self.publish(who, publication, subscription).map(Published::into_value)
+            }
+            Request::Preview(publication) => {
+                let order = who.check_job(&self.data, publication.order)?;
+                let recipients = self.data.recipients(&order.target, &order.work)?;
+                Ok(recipients.published().into_value())
+            }
+            Request::Follow { jid } => {
+                job::check_jid(&jid)?;
+                subscription.watch(returns_of(&jid));
+                self.data.store()?.returns(&jid).map(Value::from)
+            }
+            Request::Watch { pattern } => {
+                // The empty pattern matches no event, and only shows that the master answers.
+                if !pattern.is_empty() {
+                    who.check_events()?;
+                    subscription.watch(pattern);
+                }
+                Ok(Value::None)
+            }
+            Request::Fire { tag, data } => {
+                self.bus.fire(&tag, data);
+                Ok(Value::None)
+            }
+            Request::Rotate => self.rotate().map(|()| Value::None),
+        })
+    }
+
+    /// Checks a principal's rights, stores the job and sends it. Every job goes through here.
+    fn publish(
+        &self,
+        who: &Principal,
+        publication: Publication,
+        subscription: &Subscription,
+    ) -> Result<Published> {
+        let Publication { order, purpose, watch, secrets } = publication;
+        let asks_for_status = purpose != Purpose::Job
+            && STATUS_FUNCTIONS.iter().any(|name| order.work.function == *name);
+        let order = if asks_for_status { order } else { who.check_job(&self.data, order)? };
+        let recipients = self.data.recipients(&order.target, &order.work)?;
+        if recipients.awaited.is_empty() {
+            return Ok(recipients.published());
+        }
+
+        let user = who.name().unwrap_or(&order.user);
+        let load = job_load(&recipients, &order, user)?;
+        // An orchestration may hand on what it has decrypted.
+        KNOWN.add(secrets.clone());
+        let event = load.shallow_copy();
+        event.insert("arg", KNOWN.redact_value(&order.work.arguments));
+        if !secrets.is_empty() {
+            load.insert("secrets", secrets);
+        }
+        let mut published = recipients.published();
+        let is_probe = purpose == Purpose::Probe;
+        let jid =
+            if is_probe { job::new_jid()? } else { self.keep_job(&event, &published.minions)? };
+        load.insert("jid", &jid);
+        self.recent.add_published(&jid, recipients.matcher, &order.work.function, is_probe);
+        if watch {
+            subscription.watch(returns_of(&jid));
+        }
+
+        event.insert("jid", &jid);
+        event.insert("minions", published.minions.clone());
+        event.insert("missing", published.missing.clone());
+        self.bus.fire(&format!("salt/job/{jid}/new"), event);
+        self.publisher.send(&load, &self.key)?;
+        self.count(Counter::Job);
+        note!(Info, "a job was published", jid = jid, function = order.work.function, user = user);
+        published.jid = Some(jid);
+        Ok(published)
+    }
+}
+
+/// Returns the glob of the tags that a job's returns bear.
+fn returns_of(jid: &str) -> String {
+    format!("salt/job/{jid}/ret/*")
+}
+
+/// Returns a job as the minions get it, still without its id and its secrets.
+fn job_load(recipients: &Recipients, order: &Order, user: &str) -> Result<Map> {
+    let load = recipients.target.to_map();
+    load.update(&map! {
+        "fun" => &order.work.function,
+        "arg" => &order.work.arguments,
+        "user" => user,
+        "ret" => "",
+    });
+    if let Some(metadata) = &order.metadata {
+        load.insert("metadata", metadata);
+    }
+    if pack::encode(&load.clone().into())?.len() > LARGEST - 4096 {
+        bail!("a job may take at most {} MiB", LARGEST >> 20);
+    }
+    Ok(load)
+}
