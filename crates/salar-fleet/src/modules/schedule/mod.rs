@@ -1,6 +1,7 @@
-mod calendar;
+mod cron;
 mod editor;
 mod functions;
+mod moment;
 mod states;
 mod timing;
 

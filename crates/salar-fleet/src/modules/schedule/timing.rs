@@ -2,7 +2,8 @@
 
 use salar_data::{Context, Map, Result, Value, bail, error};
 
-use super::calendar::Calendar;
+use super::cron::CronLine;
+use super::moment::Moment;
 use crate::fields::Fields;
 
 /// Every key that a job may have.
@@ -36,13 +37,14 @@ const KEYS: &[&str] = &[
 enum Recurrence {
     /// Seconds.
     Every(f64),
-    At(Vec<Calendar>),
+    Cron(Vec<CronLine>),
+    At(Vec<Moment>),
 }
 
 /// A stretch of time in which the job may run, or may not.
 struct Window {
-    start: Option<Calendar>,
-    end: Option<Calendar>,
+    start: Option<Moment>,
+    end: Option<Moment>,
     open: bool,
 }
 
@@ -54,11 +56,17 @@ pub(crate) struct Timing {
     windows: Vec<Window>,
 }
 
-fn moment(source: &impl Fields, key: &str) -> Result<Option<Calendar>> {
+fn moment(source: &impl Fields, key: &str) -> Result<Option<Moment>> {
     source
         .field::<Option<String>>(key)?
-        .map(|text| Calendar::moment(&text).context(|| format!("`{key}`")))
+        .map(|text| Moment::parse(&text).context(|| format!("`{key}`")))
         .transpose()
+}
+
+/// Parses the one text or the list of texts under a key.
+fn parse_each<T>(job: &Map, key: &str, parse: fn(&str) -> Result<T>) -> Result<Vec<T>> {
+    let texts: Vec<String> = job.field(key)?;
+    texts.iter().map(|text| parse(text).context(|| format!("`{key}`"))).collect()
 }
 
 impl Timing {
@@ -80,21 +88,15 @@ impl Timing {
             .sum::<Result<f64>>()?;
         let mut recurrences =
             Vec::from_iter((interval > 0.0).then_some(Recurrence::Every(interval)));
-        for (key, read) in [
-            ("cron", Calendar::cron as fn(&str) -> _),
-            ("when", Calendar::moment),
-            ("once", Calendar::moment),
-        ] {
-            let calendars = job
-                .field::<Vec<String>>(key)?
-                .iter()
-                .map(|text| read(text))
-                .collect::<Result<Vec<_>>>();
-            recurrences.extend(
-                Some(calendars.context(|| format!("`{key}`"))?)
-                    .filter(|all| !all.is_empty())
-                    .map(Recurrence::At),
-            );
+        let lines = parse_each(job, "cron", CronLine::parse)?;
+        if !lines.is_empty() {
+            recurrences.push(Recurrence::Cron(lines));
+        }
+        for key in ["when", "once"] {
+            let moments = parse_each(job, key, Moment::parse)?;
+            if !moments.is_empty() {
+                recurrences.push(Recurrence::At(moments));
+            }
         }
         let Ok([recurrence]) = <[_; 1]>::try_from(recurrences) else {
             bail!(
@@ -140,8 +142,11 @@ impl Timing {
             Recurrence::Every(interval) => {
                 Some(due + interval * (((present - due) / interval).floor() + 1.0))
             }
-            Recurrence::At(calendars) => {
-                calendars.iter().filter_map(|calendar| calendar.after(present)).reduce(f64::min)
+            Recurrence::Cron(lines) => {
+                lines.iter().filter_map(|line| line.after(present)).reduce(f64::min)
+            }
+            Recurrence::At(moments) => {
+                moments.iter().filter_map(|moment| moment.after(present)).reduce(f64::min)
             }
         }
     }
