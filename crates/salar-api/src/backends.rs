@@ -8,7 +8,7 @@ use salar_host::{Command, Host};
 
 use salar_fleet::fields::Fields;
 
-/// Refuses at the start what would refuse every login.
+/// Refuses, at the master's start, a configuration that would refuse every login.
 pub(crate) fn check(opts: &Map) -> Result<()> {
     for (name, section) in opts.map("external_auth").entries().iter() {
         match name.to_str().as_str() {
@@ -28,7 +28,7 @@ pub(crate) fn check(opts: &Map) -> Result<()> {
     Ok(())
 }
 
-/// The user's groups, or `None` when the password is wrong.
+/// Checks a password, and returns the user's groups, or `None` if the password is wrong.
 pub(crate) fn verify(
     opts: &Map,
     backend: &str,
@@ -46,7 +46,7 @@ pub(crate) fn verify(
     }
 }
 
-/// The time that it takes tells nothing of where two texts differ.
+/// Compares two texts in a time that tells nothing of where they differ.
 fn same(a: &str, b: &str) -> bool {
     Algorithm::Sha256.digest(a.as_bytes()) == Algorithm::Sha256.digest(b.as_bytes())
 }
@@ -81,7 +81,7 @@ fn in_file(section: &Value, user: &str, password: &str) -> Result<bool> {
         .is_some_and(|stored| same(&offered, &stored)))
 }
 
-/// A static binary cannot load PAM's modules. This is the program that `pam_unix` itself asks.
+/// Finds the program that `pam_unix` itself asks, since a static binary cannot load PAM's modules.
 fn checker() -> Result<std::path::PathBuf> {
     Host::new().which("unix_chkpwd").ok_or_else(|| error!("`pam` needs the program unix_chkpwd"))
 }

@@ -12,6 +12,7 @@ use salar_fleet::fields::Fields;
 use salar_fleet::job::{Answer, Target, Work, pack_arguments, stamp, unpack_arguments, with_named};
 use salar_fleet::runners::Family;
 
+/// The values that a command's `client` may have.
 pub(crate) const CLIENTS: [&str; 8] = [
     "local",
     "local_async",
@@ -57,12 +58,12 @@ enum Action {
     OnMaster { family: Family, function: String, args: Args },
 }
 
-/// `arg` and `kwarg` in the one form that is both checked and sent.
+/// Joins `arg` and `kwarg` into the one form that is both checked and sent.
 fn arguments(list: &Value, named: &Map) -> Args {
     public(with_named(unpack_arguments(list), named))
 }
 
-/// Without the names that a master or a minion fills in itself.
+/// Removes the named arguments that a master or a minion fills in itself.
 fn public(mut args: Args) -> Args {
     args.named.retain(|(name, _)| !name.starts_with("__"));
     args

@@ -17,12 +17,13 @@ use salar_fleet::job::now;
 use salar_fleet::master::Counter;
 use salar_fleet::note;
 
-/// What a wrong password costs its address.
+/// How long a wrong password holds up the logins of its address.
 const PENALTY: Duration = Duration::from_secs(1);
 /// How many logins of one address may wait for their turn.
 const QUEUE: usize = 64;
 
-/// Lets an address try one password at a time, so that many connections guess no faster than one.
+/// A lock for each address, which lets it try one password at a time, so that many connections
+/// guess no faster than one.
 #[derive(Default)]
 pub(crate) struct Throttle(Mutex<HashMap<IpAddr, Arc<Mutex<()>>>>);
 
@@ -52,7 +53,8 @@ impl Throttle {
     }
 }
 
-/// A session's token is for the header and the cookie. The other kind is good in a command too.
+/// The use of a token. A session's is for the header and the cookie, and the other kind is good in
+/// a command too.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Purpose {
     Session,
@@ -65,7 +67,7 @@ impl Api {
         self.by_token(request.token(), Purpose::Session)
     }
 
-    /// Takes the credentials out of `fields`.
+    /// Returns the user whose password is in `fields`, and takes the credentials out of them.
     pub(crate) fn by_password(&self, request: &Request, fields: &Map) -> Outcome<Option<User>> {
         let text = |key| {
             fields
@@ -120,7 +122,7 @@ impl Api {
         }
     }
 
-    /// Gives the `token`, its `start` and when it will `expire`.
+    /// Issues a token, and returns it with its `start` and the time when it will `expire`.
     pub(crate) fn issue(&self, user: &User, purpose: Purpose) -> salar_data::Result<Map> {
         let (token, start) = (hex(&chance::entropy(20)?), now());
         let expire = start

@@ -22,7 +22,7 @@ const VERBATIM: &[&str] = &[
     "client", "eauth", "fun", "id_", "jid", "match", "mid", "password", "tgt", "token", "username",
 ];
 
-/// Why a request is not answered. It is always sent as JSON.
+/// The reason why a request is not answered. It is always sent as JSON.
 pub(crate) struct ApiError {
     pub status: u16,
     pub message: String,
@@ -33,6 +33,7 @@ impl ApiError {
         Self { status, message: message.into() }
     }
 
+    /// Blames the request for an error, with the status 400.
     pub(crate) fn bad(error: Error) -> Self {
         Self::new(400, error.to_string())
     }
@@ -62,6 +63,7 @@ impl From<ApiError> for Response {
     }
 }
 
+/// Makes a response that no cache may keep.
 pub(crate) fn respond(status: u16, kind: &str, body: impl Into<Body>) -> Response {
     let mut response = with_header(Response::new(body.into()), "content-type", kind);
     *response.status_mut() = StatusCode::from_u16(status).unwrap_or_default();
@@ -75,7 +77,7 @@ pub(crate) fn with_header(mut response: Response, name: &'static str, value: &st
     response
 }
 
-/// JSON that holds what is not text or a number shows that part as text.
+/// Writes a value as JSON. Bytes, which JSON lacks, are shown as text.
 pub(crate) fn to_json(value: &Value) -> salar_data::Result<String> {
     fn plain(value: &Value) -> Value {
         match value {
@@ -95,6 +97,7 @@ pub(crate) fn to_json(value: &Value) -> salar_data::Result<String> {
     json::dump(value, &style).or_else(|_| json::dump(&plain(value), &style))
 }
 
+/// An HTTP request that has been read whole.
 pub(crate) struct Request {
     pub head: hyper::http::request::Parts,
     /// The decoded segments of the path, after `root_prefix`.
@@ -113,6 +116,7 @@ impl Request {
         self.head.headers.get(name)?.to_str().ok()
     }
 
+    /// Returns the session's token, from the header or the cookie.
     pub(crate) fn token(&self) -> Option<&str> {
         let cookie = || {
             self.header(COOKIE)?
@@ -122,7 +126,7 @@ impl Request {
         self.header("x-auth-token").or_else(cookie)
     }
 
-    /// The type of the reply. It is settled before any work is done.
+    /// Returns the media type that the reply will have.
     pub(crate) fn accepted(&self) -> Outcome<&'static str> {
         let mut kinds = self.header(ACCEPT).unwrap_or(JSON).split(',').map(media_type);
         let known = kinds.find_map(|kind| match kind {
@@ -133,6 +137,7 @@ impl Request {
         known.ok_or_else(|| ApiError::new(406, format!("Replies are {JSON} or {YAML}")))
     }
 
+    /// Makes a response in the format that the client accepts.
     pub(crate) fn reply(&self, status: u16, value: impl Into<Value>) -> Outcome<Response> {
         let (kind, value) = (self.accepted()?, value.into());
         Ok(respond(
@@ -150,7 +155,7 @@ impl Request {
         self.header(CONTENT_TYPE).is_none_or(|kind| media_type(kind) == FORM)
     }
 
-    /// A fault never quotes the body, which may hold a password.
+    /// Parses the body. An error never quotes it, since it may hold a password.
     pub(crate) fn data(&self) -> Outcome<Value> {
         if self.body.is_empty() {
             return Ok(Map::new().into());
@@ -170,7 +175,7 @@ impl Request {
         }
     }
 
-    /// One command or a list of them. Each is a map of its own.
+    /// Returns the one command or the several commands of the body, each as a map of its own.
     pub(crate) fn commands(&self) -> Outcome<Vec<Map>> {
         let one = |command: &Value| {
             command
@@ -186,7 +191,7 @@ fn media_type(header: &str) -> &str {
     header.split(';').next().unwrap_or_default().trim()
 }
 
-/// A name that is repeated gives a list, and `arg` always does.
+/// Parses a form. A name that is repeated gives a list, and `arg` always does.
 fn form(body: &[u8]) -> Map {
     let mut fields = std::collections::BTreeMap::<_, Vec<Value>>::new();
     for (name, text) in form_urlencoded::parse(body) {

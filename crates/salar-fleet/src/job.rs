@@ -13,20 +13,20 @@ pub use crate::selection::Target;
 
 /// The id of a job that no master published.
 pub(crate) const UNPUBLISHED_JID: &str = "req";
-/// The same for one whose return is announced, and not stored.
+/// The id of a job that no master published, and whose return is announced but not stored.
 pub(crate) const UNSTORED_JID: &str = "nocache";
 
-/// Seconds since 1970.
+/// Returns the seconds since 1970.
 pub fn now() -> f64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64()
 }
 
-/// The time as an event bears it.
+/// Returns the present time in the form of an event's `_stamp`.
 pub fn stamp() -> Result<String> {
     time::strftime(&time::now_utc(), "%Y-%m-%dT%H:%M:%S.%f+00:00")
 }
 
-/// The time in UTC to the microsecond, and never the same twice.
+/// Returns a new job id: the time in UTC to the microsecond, and never the same twice.
 pub(crate) fn new_jid() -> Result<String> {
     static LAST: AtomicI64 = AtomicI64::new(0);
     let present = (now() * 1e6) as i64;
@@ -37,7 +37,7 @@ pub(crate) fn new_jid() -> Result<String> {
     Ok(format!("{}{:06}", time::strftime(&second, "%Y%m%d%H%M%S")?, micros % 1_000_000))
 }
 
-/// A jid names a file, and is a part of event tags.
+/// Refuses a job id that could not name a file or be a part of an event's tag.
 pub(crate) fn check_jid(jid: &str) -> Result<()> {
     if !(1..=64).contains(&jid.len())
         || !jid.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_')
@@ -47,7 +47,7 @@ pub(crate) fn check_jid(jid: &str) -> Result<()> {
     Ok(())
 }
 
-/// Whether a function returns the results of states.
+/// Tells whether a function returns the results of states.
 pub fn reports_states(function: &str) -> bool {
     let runs = [
         "apply",
@@ -65,7 +65,7 @@ pub fn reports_states(function: &str) -> bool {
         || function.strip_prefix("state.").is_some_and(|name| runs.contains(&name))
 }
 
-/// Named arguments travel as a last, marked map.
+/// Returns arguments as they travel: a list that ends with a marked map of the named ones.
 pub fn pack_arguments(Args { mut positional, named }: Args) -> Value {
     if !named.is_empty() {
         let keywords = map! { "__kwarg__" => true };
@@ -75,7 +75,7 @@ pub fn pack_arguments(Args { mut positional, named }: Args) -> Value {
     positional.into()
 }
 
-/// As in Salt, text such as `a=b` is a named argument too.
+/// Reads arguments as they travel. As in Salt, text such as `a=b` is a named argument too.
 pub fn unpack_arguments(list: &Value) -> Args {
     list.one_or_many().into_iter().fold(Args::new(), |args, value| {
         if let Some((name, text)) = value.as_str().and_then(cli::split_named) {
@@ -90,7 +90,7 @@ pub fn unpack_arguments(list: &Value) -> Args {
     })
 }
 
-/// With the entries of `named` laid over its own.
+/// Returns `args` with the entries of `named` laid over its named arguments.
 pub fn with_named(args: Args, named: &Map) -> Args {
     Args::from_map(named)
         .named
@@ -98,7 +98,7 @@ pub fn with_named(args: Args, named: &Map) -> Args {
         .fold(args, |args, (name, value)| args.with(&name, value))
 }
 
-/// What a job asks for: one function, or several.
+/// The function, or the several functions, that a job calls, with their arguments.
 #[derive(Clone, Debug)]
 pub struct Work {
     /// A name, or a list of them.
@@ -108,10 +108,12 @@ pub struct Work {
 }
 
 impl Work {
+    /// Makes the work of a job that calls one function.
     pub fn one(function: &str, args: Args) -> Self {
         Self { function: function.into(), arguments: pack_arguments(args) }
     }
 
+    /// Reads the `fun` and `arg` of a message.
     pub fn read(load: &impl Fields) -> Result<Self> {
         let work =
             Self { function: load.raw("fun"), arguments: load.raw("arg").one_or_many().into() };
@@ -122,6 +124,7 @@ impl Work {
         Ok(work)
     }
 
+    /// Returns each function's name with its arguments.
     pub fn calls(&self) -> Vec<(String, Args)> {
         let Some(names) = self.function.as_list() else {
             return vec![(self.function.to_string(), unpack_arguments(&self.arguments))];
@@ -135,19 +138,20 @@ impl Work {
             .collect()
     }
 
-    /// Whether, under a wildcard, a minion returns its resources' results within its own.
+    /// Tells whether a minion returns its resources' results within its own, as it does for states
+    /// under a wildcard.
     pub(crate) fn merges(&self, target: &Target) -> bool {
         let merged =
             ["state.apply", "state.highstate", "state.single", "state.sls", "state.sls_id"];
         target.is_wildcard() && self.function.as_str().is_some_and(|name| merged.contains(&name))
     }
 
-    /// Whether it is about the minion's own process, and so never for its resources.
+    /// Tells whether the work is about the minion's own process, and so is never for its resources.
     pub(crate) fn is_internal(&self) -> bool {
         self.function.one_or_many().iter().any(|name| name.to_str().starts_with("saltutil."))
     }
 
-    /// A harmless job that reaches the same minions and resources.
+    /// Returns harmless work that reaches the same minions and resources.
     pub(crate) fn ping(&self) -> Self {
         Self::one(if self.is_internal() { "saltutil.running" } else { "test.ping" }, Args::new())
     }
@@ -177,7 +181,7 @@ impl Work {
     }
 }
 
-/// What one function gave.
+/// The value and the exit status of one function call.
 #[derive(Clone, Debug)]
 pub struct Answer {
     pub value: Value,
@@ -185,7 +189,7 @@ pub struct Answer {
 }
 
 impl Answer {
-    /// As in Salt, a map that denies its `result` or `success` is a failure.
+    /// Makes an answer. As in Salt, a map whose `result` or `success` is false is a failure.
     pub fn new(value: Value, retcode: i32) -> Self {
         let denies = |key| value.get(key).is_some_and(|verdict| !verdict.is_truthy());
         let retcode =
@@ -201,7 +205,7 @@ impl Answer {
         Ok(Self::new(value, cx.retcode()))
     }
 
-    /// An error as a return: text that starts with `ERROR`.
+    /// Turns an error into an answer, whose text starts with `ERROR`.
     pub fn failure(error: salar_data::Error) -> Self {
         let report = error.report(Severity::Error, false);
         let text = format!("ERROR: {}", report.strip_prefix("error: ").unwrap_or(&report));
@@ -209,7 +213,7 @@ impl Answer {
     }
 }
 
-/// The worst of the one or several statuses in a return.
+/// Returns the worst of the one or several statuses in a return.
 pub(crate) fn retcode(load: &impl Fields) -> i32 {
     let codes = match load.raw("retcode") {
         Value::Map(codes) => codes.entries().values().cloned().collect(),

@@ -31,7 +31,7 @@ use salar_engine::{Observer, Registry, Session, Setup, Upstream};
 use salar_host::Host;
 pub use store::Store;
 
-/// What the binary supplies.
+/// The parts that the binary supplies to a master or a minion.
 #[derive(Clone)]
 pub struct Platform {
     pub registry: Registry,

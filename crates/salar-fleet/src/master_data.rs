@@ -15,6 +15,7 @@ use crate::keys::KeyFolder;
 use crate::master::Master;
 use crate::store::Store;
 
+/// A master's configuration, keys and job store, which can be read whether or not the master runs.
 pub struct MasterData {
     pub opts: Map,
     pub keys: KeyFolder,
@@ -23,11 +24,12 @@ pub struct MasterData {
     master: OnceLock<Weak<Master>>,
 }
 
-/// A session's way to its [`MasterData`].
+/// The slot in which a session keeps its [`MasterData`].
 #[derive(Default)]
 struct Opened(OnceLock<Arc<MasterData>>);
 
 impl MasterData {
+    /// Wraps a master's configuration. Nothing is opened yet.
     pub fn new(opts: Map) -> Result<Arc<Self>> {
         Ok(Arc::new(Self {
             keys: KeyFolder::new(&opts)?,
@@ -37,8 +39,7 @@ impl MasterData {
         }))
     }
 
-    /// That of the master on which the session runs. A minion's session gets that of the master
-    /// on the same machine only through `salar run`.
+    /// Returns the data of the master on which the session runs, and fails for a minion's session.
     pub(crate) fn of(session: &Session) -> Result<Arc<Self>> {
         if session.opts().raw("__role") != "master" {
             return Err(
@@ -72,7 +73,7 @@ impl MasterData {
         self.try_connect()?.ok_or_else(|| no_master(&self.opts))
     }
 
-    /// Opened on first use.
+    /// Returns the job store, which is opened on first use.
     pub(crate) fn store(&self) -> Result<&Store> {
         match self.store.get() {
             Some(store) => Ok(store),
@@ -80,7 +81,7 @@ impl MasterData {
         }
     }
 
-    /// A session on the master itself, with its roots.
+    /// Makes a session on the master itself, with the master's file and pillar roots.
     pub fn session(self: &Arc<Self>, platform: &Platform) -> Result<Session> {
         let upstream =
             MasterUpstream { roots: Local::new(&Host::new(), &self.opts)?, data: self.clone() };

@@ -5,10 +5,10 @@ use std::borrow::Cow;
 /// The target of a log record whose text is already `key=value` pairs.
 pub const FIELDS: &str = "salar::fields";
 
-/// The most characters of one value. Peers choose some of them.
+/// The most characters of one value that are logged, since peers choose some values.
 const LONGEST: usize = 4000;
 
-/// A value that cannot pose as a further field or line.
+/// Quotes a value so that it cannot pose as a further field or line.
 pub fn quoted(text: &str) -> Cow<'_, str> {
     let plain = |c: char| c.is_alphanumeric() || "-_./:@*+,".contains(c);
     if (1..LONGEST).contains(&text.len()) && text.chars().all(plain) {

@@ -13,7 +13,7 @@ use crate::keys::KeyState;
 use crate::note::note;
 use crate::store::Bank;
 
-/// A target as it travels.
+/// A job's target as it travels: an expression and its type, not yet parsed.
 #[derive(Clone, Debug)]
 pub struct Target {
     /// Text, or for a list of ids or of words, a list.
@@ -23,20 +23,24 @@ pub struct Target {
 }
 
 impl Target {
+    /// Makes a target from an expression and the name of its type, such as `glob`.
     pub fn new(expression: impl Into<Value>, kind: &str) -> Result<Self> {
         Ok(Self { expression: expression.into(), kind: Kind::parse(kind)?, delimiter: ":".into() })
     }
 
+    /// Makes a target that lists ids.
     pub(crate) fn list(ids: impl IntoIterator<Item = impl Into<Value>>) -> Self {
         Self { expression: ids.into_iter().collect(), kind: Kind::List, delimiter: ":".into() }
     }
 
+    /// Reads the `tgt`, `tgt_type` and `delimiter` of a message.
     pub fn read(load: &impl Fields) -> Result<Self> {
         let kind = load.text("tgt_type").or_else(|| load.text("expr_form"));
         let target = Self::new(load.raw("tgt"), kind.as_deref().unwrap_or("glob"))?;
         Ok(Self { delimiter: load.text_or("delimiter", ":")?, ..target })
     }
 
+    /// Returns the target as the fields of a message.
     pub(crate) fn to_map(&self) -> Map {
         let load =
             map! { "tgt" => &self.expression, "tgt_type" => Kind::NAMES[self.kind as usize].0 };
@@ -48,7 +52,7 @@ impl Target {
         self.expression.one_or_many().iter().map(Value::to_str).collect::<Vec<_>>().join(" ")
     }
 
-    /// The ids of a list.
+    /// Returns the ids of a list, or none for another type of target.
     pub(crate) fn listed(&self) -> Vec<Value> {
         match &self.expression {
             _ if self.kind != Kind::List => Vec::new(),
@@ -59,7 +63,7 @@ impl Target {
         }
     }
 
-    /// The form that minions understand, who know no node groups.
+    /// Returns the target with its node groups expanded, since minions know none.
     pub(crate) fn resolved(&self, nodegroups: &Map) -> Result<Self> {
         let (expression, kind) = match self.kind {
             Kind::Nodegroup | Kind::Compound => {
@@ -71,6 +75,7 @@ impl Target {
         Ok(Self { expression, kind, ..self.clone() })
     }
 
+    /// Parses the target.
     pub(crate) fn matcher(&self, nodegroups: &Map) -> Result<Matcher> {
         match self.kind {
             Kind::List => Ok(Matcher::list(self.listed().iter().map(Value::to_str))),
@@ -83,7 +88,7 @@ impl Target {
     }
 }
 
-/// Holds a job's target against a resource. Pillar is not among what selects one.
+/// Tells whether a target selects a resource. Pillar never selects one.
 pub(crate) fn selects_resource(
     matcher: &Matcher,
     (kind, id, manager): (&str, &str, &str),
@@ -97,7 +102,7 @@ pub(crate) fn selects_resource(
     if grains.is_some() { matcher.matches(&subject) } else { matcher.could_match(&subject) }
 }
 
-/// Holds a target against a minion. With no data, only its id can rule it out.
+/// Tells whether a target selects a minion. Without grains and pillar, only the id can rule it out.
 pub(crate) fn selects_minion(
     matcher: &Matcher,
     id: &str,
@@ -109,7 +114,7 @@ pub(crate) fn selects_minion(
     if data.is_some() { matcher.matches(&subject) } else { matcher.could_match(&subject) }
 }
 
-/// What to make of a minion whose grains or pillar a target needs, and the master lacks.
+/// The choice for a minion whose grains or pillar a target needs, when the master lacks them.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Unknown {
     Included,
@@ -163,7 +168,8 @@ impl MasterData {
         target.matcher(&self.opts.map("nodegroups"))
     }
 
-    /// `None` when the master lacks data of that minion's which the target reads.
+    /// Tells whether a target selects a minion, or returns `None` if the master lacks the data for
+    /// that.
     pub(crate) fn selects(&self, matcher: &Matcher, id: &str) -> Result<Option<bool>> {
         let data = |bank, needed| {
             if needed { self.store()?.cached(bank, id) } else { Ok(Some(Map::new())) }
@@ -174,6 +180,7 @@ impl MasterData {
             .transpose()
     }
 
+    /// Returns the accepted minions that a target selects.
     pub(crate) fn minions(&self, matcher: &Matcher, unknown: Unknown) -> Result<Vec<String>> {
         let mut chosen = Vec::new();
         for id in self.keys.list(KeyState::Accepted)? {
@@ -186,14 +193,15 @@ impl MasterData {
         Ok(chosen)
     }
 
-    /// The minions and resources that are known to match.
+    /// Returns the minions and resources that are known to match a target.
     pub(crate) fn known(&self, target: &Target) -> Result<HashSet<String>> {
         let matcher = self.matcher(target)?;
         let resources = self.resources(&matcher).into_iter().map(|(id, _)| id);
         Ok(self.minions(&matcher, Unknown::Excluded)?.into_iter().chain(resources).collect())
     }
 
-    /// The manager of each resource that is selected. A registry that cannot be read selects none.
+    /// Returns each selected resource with its manager. A registry that cannot be read selects
+    /// none.
     pub(crate) fn resources(&self, matcher: &Matcher) -> Vec<(String, String)> {
         let select = || {
             let (mut chosen, mut accepted) = (Vec::new(), HashMap::new());

@@ -10,7 +10,7 @@ pub const PROVISIONER: &str = "terraform-provisioner-salar";
 /// The provider's address in `required_providers`. Its host is one that no stranger can own.
 pub const SOURCE: &str = "localhost/salar/salar";
 
-/// Gives the paths of the provider and the provisioner.
+/// Installs the provider and the provisioner, and returns their paths.
 pub fn install(host: &HostMut, plugins: &Path) -> Result<[PathBuf; 2]> {
     let platform = match std::env::consts::ARCH {
         "x86_64" => "amd64",

@@ -9,6 +9,7 @@ use salar_data::{Context, ErrorKind, Result, bail, error, limits};
 
 const TICK: Duration = Duration::from_millis(25);
 
+/// A flag that Terraform raises to stop the plugin's waits.
 #[derive(Clone, Default)]
 pub struct Interrupt(Arc<AtomicBool>);
 
@@ -40,7 +41,8 @@ impl Interrupt {
         self.during_within(None, work)
     }
 
-    /// The same, with a time at which the wait fails.
+    /// Does blocking work on a thread, which is left behind if the wait is interrupted or its time
+    /// runs out.
     pub fn during_within<T: Send + 'static>(
         &self,
         deadline: Option<Instant>,

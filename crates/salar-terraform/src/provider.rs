@@ -16,6 +16,7 @@ use crate::schema::{self, TEXT};
 use crate::states::Engine;
 use crate::value::Value;
 
+/// The Terraform provider, with its resources.
 pub struct Provider {
     resources: [Box<dyn Resource>; 3],
     flavour: Mutex<Flavour>,

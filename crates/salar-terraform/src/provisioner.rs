@@ -10,6 +10,7 @@ use crate::plugin::{Refusal, Service, decode};
 use crate::resource::{Problems, Resource};
 use crate::value::Value;
 
+/// The Terraform provisioner, which runs a highstate.
 #[derive(Default)]
 pub struct Provisioner {
     interrupt: Interrupt,

@@ -9,6 +9,7 @@ use crate::messages::{AttributePath, Diagnostic, Step};
 use crate::schema::Block;
 use crate::value::Value;
 
+/// The host, the settings and the interrupt that the provider gives each resource.
 pub struct ProviderContext {
     pub host: Host,
     pub interrupt: Interrupt,
@@ -16,6 +17,7 @@ pub struct ProviderContext {
     pub flavour: Flavour,
 }
 
+/// The planned change of one resource.
 pub struct Plan<'a> {
     pub config: &'a Value,
     /// Null for a new resource.
@@ -25,7 +27,7 @@ pub struct Plan<'a> {
     pub private: Vec<u8>,
 }
 
-/// A state is null while the resource does not exist.
+/// A type of Terraform resource. Its state is null while the resource does not exist.
 pub trait Resource: Send + Sync {
     fn name(&self) -> &'static str;
 
@@ -62,6 +64,7 @@ pub trait Resource: Send + Sync {
     }
 }
 
+/// The errors and warnings that a call reports to Terraform.
 #[derive(Default)]
 pub struct Problems(pub Vec<Diagnostic>);
 

@@ -10,6 +10,7 @@ const EXCERPT: usize = 300;
 /// How Salt and salar say that another run holds the lock. They say it as they would a compile error.
 const BUSY: [&str; 2] = ["is running as PID", "another state run for"];
 
+/// The result of one state.
 pub struct State {
     /// Its function and id.
     pub title: String,
@@ -19,7 +20,7 @@ pub struct State {
     comment: String,
 }
 
-/// The states in the order in which they ran, or why none did.
+/// Returns the states of a return in the order in which they ran, or the reason why none did.
 pub fn read(returned: &Value) -> Result<Vec<State>> {
     match returned {
         Value::Map(states) => {
@@ -77,7 +78,7 @@ pub fn unexpected(reply: impl std::fmt::Debug) -> Error {
     error!("the reply is not what was expected\n{text:.EXCERPT$}{more}")
 }
 
-/// The text without the secrets, and without anything that could drive a terminal.
+/// Returns a text without the secrets, and without anything that could drive a terminal.
 pub fn fit_to_show(text: &str, secrets: &[impl AsRef<str>]) -> String {
     let mut secrets: Vec<_> = secrets.iter().map(AsRef::as_ref).collect();
     secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);

@@ -3,7 +3,7 @@
 use crate::messages as wire;
 use crate::value::Value;
 
-/// Of every resource's state.
+/// The version of every resource's state.
 pub const VERSION: i64 = 1;
 
 // Types, as Terraform spells them in JSON.
@@ -16,6 +16,7 @@ pub const ANY: &str = r#""dynamic""#;
 
 const NESTED_AS_SET: i32 = 3;
 
+/// One attribute of a resource's schema.
 pub struct Attribute {
     pub name: &'static str,
     kind: &'static str,
@@ -67,6 +68,7 @@ impl Attribute {
     }
 }
 
+/// The attributes and the nested blocks of a schema.
 #[derive(Default)]
 pub struct Block {
     pub attributes: Vec<Attribute>,

@@ -9,7 +9,7 @@ use crate::results::{self, State, fit_to_show};
 use crate::schema::{ANY, Attribute, Block, LIST, TEXT};
 use crate::value::Value;
 
-/// How trees are found and applied, which is the command line's knowledge.
+/// The resource `salar_states`. The binary supplies the functions that find and apply a tree.
 #[derive(Clone, Copy)]
 pub struct Engine {
     pub check_target: fn(&str) -> Result<()>,
@@ -17,6 +17,7 @@ pub struct Engine {
     pub apply: fn(Run) -> Result<data::Value>,
 }
 
+/// The arguments of one state run.
 pub struct Run {
     pub on: String,
     pub root: PathBuf,

@@ -7,6 +7,7 @@ use salar_data::{Result, error, limits};
 
 use crate::messages::DynamicValue;
 
+/// A Terraform value, which may be unknown until a plan is applied.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Value {
     #[default]
@@ -53,7 +54,7 @@ impl Value {
         }
     }
 
-    /// What is no list has none.
+    /// Returns the items of a list, or none for any other value.
     pub fn items(&self) -> &[Self] {
         if let Self::List(items) = self { items } else { &[] }
     }
@@ -63,20 +64,20 @@ impl Value {
         self.items().iter().filter_map(Self::text).map(String::from).collect()
     }
 
-    /// What is no map has none.
+    /// Returns the entries of a map, or none for any other value.
     pub fn entries(&self) -> impl Iterator<Item = (&str, &Self)> {
         let map = if let Self::Map(map) = self { Some(map) } else { None };
         map.into_iter().flatten().map(|(key, value)| (key.as_str(), value))
     }
 
-    /// Does nothing to what is no map.
+    /// Sets an entry of a map, and does nothing to any other value.
     pub fn set(&mut self, key: &str, value: impl Into<Self>) {
         if let Self::Map(map) = self {
             map.insert(key.into(), value.into());
         }
     }
 
-    /// A state may not hold anything unknown.
+    /// Replaces what is unknown with null, since a state may not hold anything unknown.
     pub fn settled(mut self) -> Self {
         if let Self::Map(map) = &mut self {
             map.values_mut().filter(|it| it.is_unknown()).for_each(|it| *it = Self::Null);

@@ -6,12 +6,13 @@ use crate::fields::Fields;
 use crate::patterns::{matches_start, matches_whole};
 use crate::runners::Family;
 
+/// The rules of `external_auth` that apply to one user.
 pub struct Rights(pub Vec<Value>);
 
-/// Where a function may be called.
+/// The minions on which a user may call a function.
 pub enum Scope {
     Everywhere,
-    /// Compound targets. With none, nowhere.
+    /// The minions that one of these compound targets selects. An empty list allows none.
     Within(Vec<String>),
 }
 
@@ -50,7 +51,8 @@ fn permits(rule: &Value, function: &str, args: &Args) -> bool {
 }
 
 impl Rights {
-    /// Those of `*` are for users that nothing else names.
+    /// Collects a user's rules from a backend's section. The rules of `*` are for users that
+    /// nothing else names.
     pub(crate) fn of(section: &Map, user: &str, groups: &[String]) -> Self {
         let names = |who: &str| match who.strip_suffix('%') {
             Some(group) => groups.iter().any(|own| own == group),
@@ -65,7 +67,7 @@ impl Rights {
         Self(if own.is_empty() { section.raw("*").one_or_many() } else { own })
     }
 
-    /// Each rule as its subject, such as `@runner` or a target, and what it allows there.
+    /// Returns each rule as its subject, such as `@runner` or a target, and what it allows there.
     fn rules(&self) -> Vec<(String, Vec<Value>)> {
         let split = |rule: &Value| match rule {
             Value::Map(scoped) => scoped
@@ -79,6 +81,7 @@ impl Rights {
         self.0.iter().flat_map(split).collect()
     }
 
+    /// Returns the minions on which the user may call a function with these arguments.
     pub fn on_minions(&self, function: &str, args: &Args) -> Scope {
         let granting = self.rules().into_iter().filter(|(subject, rules)| {
             !subject.starts_with('@') && rules.iter().any(|rule| permits(rule, function, args))
@@ -91,6 +94,7 @@ impl Rights {
         }
     }
 
+    /// Tells whether the user may call a runner or a wheel function with these arguments.
     pub fn on_master(&self, family: Family, function: &str, args: &Args) -> bool {
         let all = family.name();
         let (module, name) = function.split_once('.').unwrap_or_default();
@@ -105,6 +109,7 @@ impl Rights {
         })
     }
 
+    /// Tells whether a word such as `@events` is among the rules.
     pub(crate) fn has(&self, word: &str) -> bool {
         self.0.contains(&word.into())
     }

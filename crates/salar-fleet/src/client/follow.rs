@@ -13,22 +13,24 @@ use crate::job::{self, Target, Work};
 /// How long a return may trail the word that its job has ended.
 const GRACE: Duration = Duration::from_secs(2);
 
+/// The way in which a client sends a job and waits for its returns.
 #[derive(Clone)]
 pub struct Options {
     /// How long a minion may be quiet before it is asked about the job.
     pub timeout: Duration,
-    /// How long it then has to answer. With `None` it is not asked.
+    /// How long a minion then has to answer. With `None` it is not asked.
     pub gather: Option<Duration>,
     pub batch: Option<Batch>,
-    /// The pause before the place of one that has returned is filled.
+    /// The pause between a minion's return and the start of the next in the batch.
     pub batch_wait: Duration,
-    /// Start no more of a batch once one has failed.
+    /// No more of a batch is started once one minion has failed.
     pub failhard: bool,
-    /// Only this many, at random.
+    /// The job goes to only this many minions, chosen at random.
     pub subset: Option<usize>,
 }
 
 impl Options {
+    /// Returns the options of a master's configuration, with `timeout` in place of its own.
     pub fn new(opts: &Map, timeout: Option<Duration>) -> Result<Self> {
         let usual = opts.field_or("timeout", Duration::from_secs(5))?;
         Ok(Self {
@@ -41,13 +43,13 @@ impl Options {
         })
     }
 
-    /// For a function that answers at once or not at all.
+    /// Returns the options for a function that answers at once or not at all.
     pub fn brief(&self) -> Self {
         Self { gather: None, batch: None, subset: None, failhard: false, ..self.clone() }
     }
 }
 
-/// How many minions work at one time.
+/// The number or the share of the minions that work at one time.
 #[derive(Clone, Copy)]
 pub enum Batch {
     Count(usize),
@@ -55,6 +57,7 @@ pub enum Batch {
 }
 
 impl Batch {
+    /// Reads a batch size such as `3` or `10%`.
     pub fn parse(text: &str) -> Result<Self> {
         let batch = match text.contains('%') {
             true => {
@@ -73,7 +76,7 @@ impl Batch {
     }
 }
 
-/// Why there is no return.
+/// The reason why a minion gave no return.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NoReturn {
     Offline,
@@ -81,10 +84,11 @@ pub enum NoReturn {
     Lost,
     /// The master has no such id.
     Unknown,
-    /// Its batch was given up.
+    /// The job was not sent, because another minion of the batch failed.
     Skipped,
 }
 
+/// One minion's return, or the report that there was none.
 pub struct Returned {
     pub id: String,
     pub jid: Option<String>,
@@ -96,7 +100,7 @@ pub struct Returned {
 }
 
 impl Returned {
-    /// A return that came late takes the place of the word that there was none.
+    /// Drops each report of a missing return for which the return came after all.
     pub fn drop_outdated(all: &mut Vec<Self>) {
         let heard: HashSet<_> =
             all.iter().filter(|one| one.no_return.is_none()).map(|one| one.id.clone()).collect();
@@ -108,7 +112,7 @@ impl Returned {
         Self { id: id.into(), jid: Some(jid.into()), value, retcode, out, no_return: None }
     }
 
-    /// The text starts as Salt's does, because scripts look for that.
+    /// Reports a missing return. The text starts as Salt's does, because scripts look for that.
     fn silent(id: &str, jid: Option<&str>, no_return: NoReturn) -> Self {
         let why = match no_return {
             NoReturn::Offline => "[No response]\nIt is offline: it does not answer the master.",
@@ -135,14 +139,15 @@ impl Returned {
     }
 }
 
+/// A piece of news about a job that a client waits for.
 pub enum Report<'a> {
-    /// How many returns there will be, counting the silent.
+    /// There will be this many returns, counting the missing ones.
     Expecting(usize),
     Published {
         jid: &'a str,
         minions: &'a [String],
     },
-    /// Said once of each, when it is first found to be so.
+    /// A minion has said that it still runs the job. This is reported once for each.
     StillRunning {
         id: &'a str,
         jid: &'a str,
@@ -150,15 +155,16 @@ pub enum Report<'a> {
     Returned(Returned),
 }
 
-/// Hears how a job goes. An error ends the wait.
+/// A callback for the progress of a job. An error ends the wait.
 pub type Listener<'a> = &'a mut dyn FnMut(Report) -> Result<()>;
 
 impl Client {
-    /// Every return, in the order of arrival.
+    /// Publishes a job, and returns every return in the order of arrival.
     pub fn collect(&mut self, order: &Order, options: &Options) -> Result<Vec<Returned>> {
         gather(|listener| self.run(order, options, listener))
     }
 
+    /// Publishes a job, and reports to `listener` until every minion has returned or is given up.
     pub fn run(&mut self, order: &Order, options: &Options, listener: Listener) -> Result<()> {
         if options.batch.is_none() && options.subset.is_none() {
             return self.run_at_once(order, Purpose::Job, options, listener);
@@ -219,15 +225,17 @@ enum Stage {
     Denied,
 }
 
+/// A minion or a resource whose return has not come yet.
 struct Awaited {
     jid: String,
-    /// Itself, or the manager of a resource.
+    /// The minion to ask about the job: the awaited one, or the manager of a resource.
     minion: String,
     stage: Stage,
     until: Instant,
     seen_running: bool,
 }
 
+/// The state of one client's wait for a job.
 struct Wait<'a> {
     client: &'a mut Client,
     order: &'a Order,
@@ -329,7 +337,8 @@ impl<'a> Wait<'a> {
         }
     }
 
-    /// After a master's absence, a return may come both from its store and as an event.
+    /// Takes a return, unless it is known. After a master's absence, it may come both from the
+    /// store and as an event.
     fn take(&mut self, id: &str, jid: &str, load: &Value) -> Result<()> {
         let is_new = self.jids.get_mut(jid).is_some_and(|heard| heard.insert(id.into()));
         if is_new { self.settle(Returned::of(id, jid, load)) } else { Ok(()) }
@@ -366,7 +375,7 @@ impl<'a> Wait<'a> {
         Ok(())
     }
 
-    /// Deals with those whose time is up.
+    /// Asks about, or gives up on, each minion whose time is up.
     fn check_timeouts(&mut self) -> Attempt {
         let now = Instant::now();
         // A minion's silence says nothing of it while the master is silent too.
@@ -450,7 +459,8 @@ impl<'a> Wait<'a> {
         Ok(Ok(()))
     }
 
-    /// After the master's absence, the minions need time to come back too.
+    /// Gives the minions their time again, since they need it to come back after the master's
+    /// absence.
     fn restart_timeouts(&mut self) {
         self.earliest =
             Instant::now() + self.options.timeout.max(self.options.gather.unwrap_or_default());
@@ -459,7 +469,7 @@ impl<'a> Wait<'a> {
             .for_each(|one| (one.stage, one.until) = (Stage::Quiet, self.earliest));
     }
 
-    /// Says what is left undone.
+    /// Returns an error that says what is left undone.
     fn give_up(&self, cause: &Error, unsent: usize) -> Error {
         let lookup = |jid| format!("`salar run jobs.lookup_jid {jid}`");
         let lookups: Vec<_> = self.open_jids().into_iter().map(lookup).collect();

@@ -17,12 +17,14 @@ use crate::fields::Fields;
 use crate::note::note;
 use crate::wire::pack;
 
-/// The name holds the protocol's version, so that unlike programs never meet.
+/// Returns the path of a control socket. The name holds the protocol's version, so that programs of
+/// different versions never meet.
 pub(crate) fn path(opts: &Map, name: &str) -> Result<PathBuf> {
     Ok(opts.field::<PathBuf>("sock_dir")?.join("salar").join(format!("{name}.v1")))
 }
 
-/// The address of a socket has room for 107 bytes. Through the folder's descriptor, any path fits.
+/// Calls `act` with a path that fits a socket's address of 107 bytes. A longer path is reached
+/// through its folder's descriptor.
 fn addressed<T>(path: &Path, act: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
     match path.parent().zip(path.file_name()).filter(|_| path.as_os_str().len() > 100) {
         Some((folder, name)) => {
@@ -100,7 +102,7 @@ pub(crate) fn reply(outcome: Result<Value>) -> Value {
     }
 }
 
-/// What [`reply`] made, or `None` for another kind of message.
+/// Reads what [`reply`] made, or returns `None` for another kind of message.
 pub(crate) fn outcome(message: &Value) -> Option<Result<Value>> {
     let failure = message.get("failure").map(|error| Err(Error::from_value(&error)));
     failure.or_else(|| message.get("reply").map(Ok))
@@ -113,10 +115,11 @@ fn broken(cause: io::Error) -> Error {
     }
 }
 
+/// One end of a connection to a control socket.
 pub(crate) struct Connection(BufReader<UnixStream>);
 
 impl Connection {
-    /// `None` when nothing listens there.
+    /// Connects to a control socket, or returns `None` if nothing listens there.
     pub(crate) fn open(path: &Path) -> Result<Option<Self>> {
         match addressed(path, |path| UnixStream::connect(path)) {
             Ok(stream) => Ok(Some(Self(BufReader::new(stream)))),
@@ -140,11 +143,12 @@ impl Connection {
         set.context(|| "cannot set a time limit")
     }
 
+    /// Sends one message.
     pub(crate) fn send(&self, message: &Value) -> Result<()> {
         self.stream().write_all(&frame(message)?).map_err(broken)
     }
 
-    /// Whether a message, or the end, comes within this time.
+    /// Tells whether a message, or the end of the connection, comes within this time.
     pub(crate) fn is_ready(&self, timeout: Duration) -> Result<bool> {
         if !self.0.buffer().is_empty() {
             return Ok(true);
@@ -156,12 +160,13 @@ impl Connection {
         }
     }
 
-    /// Whether the peer has closed its end, whatever it sent before.
+    /// Tells whether the peer has closed its end, whatever it sent before.
     pub(crate) fn is_abandoned(&self) -> bool {
         let watched = &mut [PollFd::new(self.stream(), PollFlags::RDHUP)];
         poll(watched, Some(&Timespec::default())) == Ok(1)
     }
 
+    /// Waits for one message.
     pub(crate) fn receive(&mut self) -> Result<Value> {
         let mut length = [0; 4];
         self.0.read_exact(&mut length).map_err(broken)?;

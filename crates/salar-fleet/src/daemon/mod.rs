@@ -21,6 +21,7 @@ use signal_hook::iterator::Signals;
 use crate::fields::Fields;
 use crate::note::note;
 
+/// Returns a host for the daemon's own files.
 pub(crate) fn host() -> HostMut {
     HostMut::new(Host::new())
 }
@@ -35,7 +36,7 @@ pub(crate) fn private_folder(path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// salar's own part of Salt's cache folder, which Salt does not look at.
+/// Returns salar's own part of Salt's cache folder, which Salt does not look at.
 pub(crate) fn own_folder(opts: &Map) -> Result<PathBuf> {
     let folder = opts.field::<PathBuf>("cachedir")?.join("salar");
     private_folder(&folder).map(|()| folder)
@@ -61,7 +62,7 @@ pub fn assume_user(opts: &Map) -> Result<()> {
         .context(|| format!("cannot become the user `{name}`"))
 }
 
-/// Every minion costs the master two connections.
+/// Raises the limit on open files, since every minion costs the master two connections.
 pub(crate) fn raise_file_limit() {
     let maximum = getrlimit(Resource::Nofile).maximum;
     if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }) {
@@ -75,12 +76,12 @@ pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {
     thread.spawn(work).map(drop).context(|| "cannot start a thread")
 }
 
-/// Keeps a fault in one piece of work from ending the thread that serves many.
+/// Turns a panic into an error, so that one piece of work cannot end a thread that serves many.
 pub(crate) fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(error!("salar has a fault")))
 }
 
-/// Has the last word when Ctrl-C ends the process.
+/// Calls `on_interrupt` just before Ctrl-C ends the process.
 pub fn before_interruption(on_interrupt: impl FnOnce() + Send + 'static) -> Result<()> {
     let mut signals = Signals::new([SIGINT]).context(|| "cannot catch signals")?;
     spawn("signals", move || {

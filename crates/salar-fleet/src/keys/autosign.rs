@@ -25,7 +25,8 @@ pub(crate) fn accepts(opts: &Map, id: &str, grains: &Map) -> Result<bool> {
         || has_grain(opts, grains)?)
 }
 
-/// Each line is an id, a glob or a regular expression.
+/// Tells whether one of the lines matches an id. Each line is an id, a glob or a regular
+/// expression.
 fn names(lines: &[String], id: &str) -> bool {
     lines.iter().any(|line| glob::matches(line, id) || matches_whole(line, id))
 }
@@ -45,7 +46,8 @@ fn trusted_lines(opts: &Map, file: &Path) -> Result<Vec<String>> {
     lines(file)
 }
 
-/// An empty file in `minions_autosign` admits its id once, within `autosign_timeout` minutes.
+/// Tells whether an empty file in `minions_autosign` admits the id. It does so once, within
+/// `autosign_timeout` minutes.
 fn takes_ticket(opts: &Map, id: &str) -> Result<bool> {
     let ticket = opts.field::<PathBuf>("pki_dir")?.join("minions_autosign").join(id);
     let Some(found) = host().stat(&ticket)? else { return Ok(false) };

@@ -8,6 +8,7 @@ use salar_host::Kind;
 use crate::daemon::{host, private_folder};
 use crate::fields::Fields;
 
+/// The state of a minion's key, which decides its folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum KeyState {
     Accepted,
@@ -20,7 +21,7 @@ pub enum KeyState {
 impl KeyState {
     pub const ALL: [Self; 4] = [Self::Accepted, Self::Pending, Self::Rejected, Self::Denied];
 
-    /// Those that a word such as `accepted`, `un` or `all` stands for.
+    /// Returns the states that a word such as `accepted`, `un` or `all` stands for.
     pub fn named(word: &str) -> Result<&'static [Self]> {
         Ok(match word.get(..3).unwrap_or(word) {
             "all" => &Self::ALL,
@@ -32,6 +33,7 @@ impl KeyState {
         })
     }
 
+    /// Returns the name of the state's folder.
     pub fn folder(self) -> &'static str {
         match self {
             Self::Accepted => "minions",
@@ -42,7 +44,7 @@ impl KeyState {
     }
 }
 
-/// An id names a file, and is a part of event tags.
+/// Refuses a minion id that could not name a file or be a part of an event's tag.
 pub fn check_id(id: &str) -> Result<()> {
     let odd = |c: char| c == '/' || c == '\\' || c.is_control();
     if !(1..=255).contains(&id.len()) || id.starts_with('.') || id.contains(odd) {
@@ -51,6 +53,7 @@ pub fn check_id(id: &str) -> Result<()> {
     Ok(())
 }
 
+/// A master's `pki_dir`.
 pub struct KeyFolder(PathBuf);
 
 impl KeyFolder {
@@ -72,7 +75,7 @@ impl KeyFolder {
         check_id(id).map(|()| self.0.join(key_state.folder()).join(id))
     }
 
-    /// Sorted.
+    /// Returns the ids whose keys are in this state, sorted.
     pub fn list(&self, key_state: KeyState) -> Result<Vec<String>> {
         let (host, folder) = (host(), self.0.join(key_state.folder()));
         if host.stat(&folder)?.is_none() {
@@ -83,10 +86,12 @@ impl KeyFolder {
         Ok(files.map(|entry| entry.name().into_owned()).filter(|id| check_id(id).is_ok()).collect())
     }
 
+    /// Tells whether an id has a key in this state.
     pub fn has(&self, key_state: KeyState, id: &str) -> bool {
         self.path(key_state, id).is_ok_and(|path| path.is_file())
     }
 
+    /// Returns the PEM of an id's key in this state.
     pub fn read(&self, key_state: KeyState, id: &str) -> Result<Option<String>> {
         host().read_text(self.path(key_state, id)?)
     }

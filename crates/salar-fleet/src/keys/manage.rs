@@ -11,7 +11,7 @@ use crate::daemon::host;
 use crate::fields::Fields;
 use crate::wire::fingerprint;
 
-/// Ids by their standing. None of the lists is empty.
+/// The ids that a pattern selects, by the state of their keys. None of the lists is empty.
 #[derive(Default)]
 pub struct KeySelection(pub BTreeMap<KeyState, Vec<String>>);
 
@@ -21,6 +21,7 @@ impl KeySelection {
     }
 }
 
+/// A change that an operator makes to keys.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum KeyAction {
     Accept,
@@ -29,7 +30,8 @@ pub enum KeyAction {
 }
 
 impl KeyAction {
-    /// The keys that it can be given to: those that wait, and the others that are asked for.
+    /// Returns the states of the keys that the action applies to: those that wait, and the others
+    /// that are asked for.
     pub fn applicable_states(self, accepted: bool, rejected: bool, denied: bool) -> Vec<KeyState> {
         let reaches = |key_state: &KeyState| match key_state {
             _ if self == Self::Delete => true,
@@ -50,12 +52,13 @@ impl KeyAction {
     }
 }
 
-/// Whether one of several globs, separated by commas, matches.
+/// Tells whether one of several globs, separated by commas, matches a name.
 fn matches(patterns: &str, name: &str) -> bool {
     patterns == name || patterns.split(',').any(|pattern| glob::matches(pattern.trim(), name))
 }
 
 impl MasterData {
+    /// Selects the keys in these states whose ids match one of the globs.
     pub fn choose_keys(&self, patterns: &str, among: &[KeyState]) -> Result<KeySelection> {
         let mut chosen = KeySelection::default();
         for key_state in among {
@@ -66,7 +69,7 @@ impl MasterData {
         Ok(chosen)
     }
 
-    /// Every id under the name of its folder, with the empty folders too.
+    /// Returns every id under the name of its folder, with the empty folders too.
     pub fn list_keys(&self, among: &[KeyState]) -> Result<Map> {
         among
             .iter()
@@ -74,7 +77,7 @@ impl MasterData {
             .collect()
     }
 
-    /// The master's own key files.
+    /// Returns the names of the master's own key files.
     pub fn local_keys(&self) -> Result<Vec<String>> {
         let folder = self.keys.root();
         let entries = if folder.is_dir() { host().read_dir(folder)? } else { Vec::new() };
@@ -82,12 +85,13 @@ impl MasterData {
         Ok(names.filter(|name| name.ends_with(".pem") || name.ends_with(".pub")).collect())
     }
 
-    /// The PEM of each key that matches, by folder and id.
+    /// Returns the PEM of each key that matches, by folder and id.
     pub fn key_texts(&self, patterns: &str) -> Result<Map> {
         self.describe_keys(patterns, &|pem| pem.into())
     }
 
-    /// The same with fingerprints, and those of the master's own files under `local`.
+    /// Returns the fingerprint of each key that matches, by folder and id. The master's own are
+    /// under `local`.
     pub fn fingerprints(&self, patterns: &str, hash: Option<&str>) -> Result<Map> {
         let configured = self.opts.text_or("hash_type", "sha256")?;
         let algorithm = Algorithm::parse(hash.unwrap_or(&configured))?;
@@ -115,7 +119,8 @@ impl MasterData {
         self.choose_keys(patterns, &KeyState::ALL)?.0.into_iter().map(folder).collect()
     }
 
-    /// A minion that loses its place also loses its cached data, and the publish key changes.
+    /// Accepts, rejects or deletes keys. A minion that loses its accepted key also loses its cached
+    /// data, and the publish key changes.
     pub fn change_keys(&self, action: KeyAction, chosen: &KeySelection) -> Result<()> {
         let mut master = self.try_connect()?;
         let mut evicted = false;

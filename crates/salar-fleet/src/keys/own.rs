@@ -19,7 +19,7 @@ fn read_private(folder: &Path, name: &str) -> Result<Option<PrivateKey>> {
     pem.map(|pem| PrivateKey::parse(&pem).context(|| path.display())).transpose()
 }
 
-/// Reads the pair, and makes it if there is none.
+/// Reads a daemon's own key pair, and makes it if there is none.
 pub fn own_key(folder: &Path, name: &str, bits: usize) -> Result<PrivateKey> {
     if let Some(key) = read_private(folder, name)? {
         return Ok(key);
@@ -30,7 +30,7 @@ pub fn own_key(folder: &Path, name: &str, bits: usize) -> Result<PrivateKey> {
     read_private(folder, name)?.map_or_else(|| create_pair(folder, name, bits), Ok)
 }
 
-/// Never replaces a private key.
+/// Makes a key pair in a folder, and never replaces a private key.
 pub fn create_pair(folder: &Path, name: &str, bits: usize) -> Result<PrivateKey> {
     let (host, private) = (host(), folder.join(format!("{name}.pem")));
     if host.lstat(&private)?.is_some() {

@@ -5,7 +5,7 @@ use salar_data::{Map, Result, Value, bail, glob, map};
 use super::Master;
 use crate::fields::Fields;
 
-/// The master's own tags.
+/// The tags that only the master may use.
 const RESERVED: &[&str] = &[
     "key",
     "minion/refresh/*",
@@ -24,7 +24,8 @@ const RESERVED: &[&str] = &[
     "salt/wheel/*",
 ];
 
-/// Where a tag has a place for a minion's id, it must be the sender's.
+/// Tells whether a minion may send a tag. Where a tag has a place for a minion's id, it must be the
+/// sender's.
 pub(super) fn may_use(id: &str, tag: &str) -> bool {
     let parts: Vec<_> = tag.split('/').collect();
     let speaks_for_itself = match parts[..] {
@@ -42,6 +43,7 @@ pub(super) fn may_use(id: &str, tag: &str) -> bool {
 }
 
 impl Master {
+    /// Puts a minion's events on the bus, or none if one has a forbidden tag.
     pub(super) fn take_events(&self, id: &str, load: &Map) -> Result<()> {
         let mut events = Vec::new();
         if load.flag("events") {

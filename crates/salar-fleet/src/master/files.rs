@@ -24,6 +24,7 @@ use crate::job;
 const CHUNK: u64 = 1 << 20;
 const REMEMBERED_HASHES: usize = 20_000;
 
+/// The hashes of the files that were served lately.
 #[derive(Default)]
 pub(super) struct Hashes(Mutex<HashMap<PathBuf, (Stamp, String)>>);
 
@@ -46,7 +47,7 @@ impl Hashes {
     }
 }
 
-/// The name of an environment may become part of a path.
+/// Reads the name of an environment from a request, and refuses one that would escape from a path.
 pub(super) fn environment(
     load: &Map,
     field: &str,
@@ -68,7 +69,8 @@ impl Master {
             .unwrap_or_else(|| "base".into()))
     }
 
-    /// Salt's prefix is the start of a path. In `_listing`, which is salar's, it is a folder.
+    /// Lists the file roots. Salt's prefix is the start of a path; in `_listing`, which is salar's,
+    /// it is a folder.
     pub(super) fn list(&self, Request { command, load, .. }: &Request) -> Result<Value> {
         let prefix = load.text_or("prefix", "")?;
         let prefix = prefix.trim_matches('/');
@@ -94,6 +96,7 @@ impl Master {
         })
     }
 
+    /// Answers a request for a file's place, hash or content.
     pub(super) fn serve(&self, Request { command, load, .. }: &Request) -> Result<Value> {
         let path: String = load.field("path")?;
         let file = if path.contains('\0') {

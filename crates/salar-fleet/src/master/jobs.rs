@@ -21,13 +21,14 @@ use crate::store::StoredJob;
 const RETURNED: &[&str] =
     &["return", "retcode", "success", "out", "fun", "fun_args", "metadata", "schedule", "user"];
 
+/// What the master needs to know of a published job to take its returns.
 struct Job {
     jid: String,
     matcher: Matcher,
     function: Value,
-    /// A question about another job, which is not stored.
+    /// The time of sending, if the job is a question about another job and so is not stored.
     probe: Option<Instant>,
-    /// Those whose returns were announced but could not be stored.
+    /// The ids whose returns were announced but could not be stored.
     unstored: Mutex<HashSet<String>>,
 }
 
@@ -74,7 +75,8 @@ impl Recent {
 pub(super) struct Tickets(Mutex<Seen>);
 
 impl Tickets {
-    /// The lock is held meanwhile, since both copies may arrive together.
+    /// Calls `take` unless the ticket was seen. The lock is held meanwhile, since both copies may
+    /// arrive together.
     fn once(
         &self,
         id: &str,
@@ -92,7 +94,8 @@ impl Tickets {
 }
 
 impl Master {
-    /// Without `job_cache`, the store keeps who was asked and who answered, and nothing that they said.
+    /// Stores a job, and returns its id. Without `job_cache`, the store keeps who was asked and who
+    /// answered, and nothing that they said.
     pub(super) fn keep_job(&self, load: &Map, minions: &[String]) -> Result<String> {
         let kept = load.shallow_copy();
         (!self.opts().allows("job_cache")).then(|| kept.remove("arg"));
@@ -117,7 +120,8 @@ impl Master {
         Ok(Some(self.recent.add(job)))
     }
 
-    /// An error asks the minion to send it again. A refusal is for good.
+    /// Stores and announces a minion's return. An error asks the minion to send it again, and a
+    /// refusal is final.
     pub(super) fn take_return(&self, sender: &str, load: &Map) -> Result<Value> {
         let refuse = |why: String| {
             note!(Warn, "a return was refused", id = sender, jid = load.raw("jid"), cause = why);
@@ -160,7 +164,8 @@ impl Master {
         stored.map(|_| Value::None)
     }
 
-    /// A manager that the target misses still returns its resources' merged results.
+    /// Tells whether a job awaits this id. A manager that the target misses still returns its
+    /// resources' merged results.
     fn is_awaited(&self, jid: &str, id: &str) -> Result<bool> {
         Ok(self
             .data
@@ -169,7 +174,7 @@ impl Master {
             .is_some_and(|job| job.minions.iter().any(|awaited| awaited == id)))
     }
 
-    /// The result of `salt-call`, of a schedule or of `startup_states` becomes a job of its own.
+    /// Makes a job of the result of `salt-call`, of a schedule or of `startup_states`.
     fn take_unpublished(&self, id: &str, returned: &Map, keep: bool) -> Result<()> {
         let job = Target::list([id]).to_map();
         job.update(

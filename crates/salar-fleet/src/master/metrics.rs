@@ -8,6 +8,7 @@ use salar_data::Result;
 use super::Master;
 use crate::keys::KeyState;
 
+/// A kind of work that the master counts.
 #[derive(Clone, Copy)]
 pub enum Counter {
     Job,
@@ -19,7 +20,7 @@ pub enum Counter {
     FailedLogin,
 }
 
-/// In the order of [`Counter`].
+/// The name and the help text of each [`Counter`], in the same order.
 const COUNTERS: [(&str, &str); 7] = [
     ("jobs", "Jobs published."),
     ("returns", "Returns taken."),
@@ -30,14 +31,17 @@ const COUNTERS: [(&str, &str); 7] = [
     ("api_failed_logins", "Wrong credentials."),
 ];
 
+/// The value of each [`Counter`].
 #[derive(Default)]
 pub(super) struct Counters([AtomicU64; COUNTERS.len()]);
 
 impl Master {
+    /// Adds one to a counter.
     pub fn count(&self, what: Counter) {
         self.counters.0[what as usize].fetch_add(1, Ordering::Relaxed);
     }
 
+    /// Returns the counters and the numbers of keys, in Prometheus's text format.
     pub fn metrics(&self) -> Result<String> {
         let mut text = String::from("# HELP salar_keys Minions' keys.\n# TYPE salar_keys gauge\n");
         for key_state in KeyState::ALL {

@@ -13,7 +13,8 @@ pub(crate) const GUARDED: &str = "__saltmine_acl__";
 pub(crate) const CONTENT: &str = "__data__";
 
 impl MasterData {
-    /// `reader` is `None` for the master itself, which may read everything.
+    /// Returns the mine entries that a request asks for and `reader` may see. With no reader it is
+    /// the master itself, which may see all.
     pub(crate) fn read_mine(&self, reader: Option<&str>, request: &Map) -> Result<Value> {
         let mut names: Vec<String> = match request.raw("fun") {
             Value::Str(names) => names.split(',').map(String::from).collect(),
@@ -42,7 +43,7 @@ impl MasterData {
         Ok(found.into())
     }
 
-    /// The `mine_get` setting: patterns of functions, by patterns of ids.
+    /// Tells whether the `mine_get` setting lets a minion read an entry.
     fn permits(&self, reader: &str, name: &str) -> bool {
         let starts = |pattern: &Value, text| matches_start(&pattern.to_str(), text);
         let grants = |(who, names): (&Value, &Value)| {
@@ -52,7 +53,8 @@ impl MasterData {
             || self.opts.map("mine_get").entries().iter().any(grants)
     }
 
-    /// An `allow_tgt` that cannot be decided admits nobody.
+    /// Tells whether an entry's `allow_tgt` selects a minion. A target that cannot be decided
+    /// admits nobody.
     fn admits(&self, entry: &Value, reader: &str) -> bool {
         let decide = || {
             let target =

@@ -43,9 +43,9 @@ pub struct Master {
     platform: Platform,
     key: PrivateKey,
     public: PublicKey,
-    /// With `master_sign_pubkey`, what vouches for the public key.
+    /// With `master_sign_pubkey`, the source of the signature over the public key.
     key_signature: Option<KeySignature>,
-    /// Its file roots.
+    /// The session that serves the master's file roots.
     file_session: Session,
     bus: Bus,
     publisher: Publisher,
@@ -54,10 +54,11 @@ pub struct Master {
     tickets: jobs::Tickets,
     counters: metrics::Counters,
     hashes: files::Hashes,
-    /// Held while a key is filed.
+    /// The lock that is held while a key is filed.
     filing: parking_lot::Mutex<sign_in::Pending>,
 }
 
+/// The source of the signature with which a master proves a new public key to its minions.
 enum KeySignature {
     Key(Box<PrivateKey>),
     /// A signature that was made elsewhere, in base64.

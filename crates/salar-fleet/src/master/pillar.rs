@@ -14,6 +14,7 @@ use crate::store::{Bank, Registered};
 use crate::wire::{SecretKey, pack};
 
 impl Master {
+    /// Compiles a minion's pillar, and seals it for that minion alone.
     pub(super) fn answer_pillar(&self, request: &Request) -> Result<Value> {
         let Request { id, nonce, session, encryption, signing, .. } = request;
         note!(Debug, "a request", id = id, command = "_pillar");
@@ -31,7 +32,7 @@ impl Master {
         Ok(map! { "key" => wrapped, "pillar" => key.seal("", &signed.into())? }.into())
     }
 
-    /// The cause may name data of other minions.
+    /// Returns what a minion may learn of an error, whose cause may name data of other minions.
     fn told_to_minion(&self, error: &Error) -> String {
         if !self.opts().allows("pillar_safe_render_error") {
             return error.to_string();
@@ -40,7 +41,8 @@ impl Master {
         format!("pillar does not compile{place}; the master's log has the cause")
     }
 
-    /// Also gives the values in it that were decrypted.
+    /// Compiles a minion's or a resource's pillar, and returns it with the values in it that were
+    /// decrypted.
     fn compile(&self, Request { id, load, .. }: &Request) -> Result<(Map, Vec<Str>)> {
         if load.flag("ext") {
             bail!("salar does not run an external pillar that a minion names");

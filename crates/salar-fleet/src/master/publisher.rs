@@ -8,6 +8,7 @@ use crate::fields::{Fields, bytes_of};
 use crate::wire::socket::{networked, uninterrupted};
 use crate::wire::{Address, Digest, PrivateKey, SecretKey, pack};
 
+/// The socket that publishes jobs, with the key that seals them.
 pub(super) struct Publisher {
     pub port: u16,
     digest: Digest,
@@ -21,7 +22,8 @@ struct Sending {
     key: SecretKey,
     /// The master's signature over the key.
     proof: Vec<u8>,
-    /// Minions refuse one that does not grow. It never starts again under the same key.
+    /// The number of the last job. Minions refuse one that does not grow, so it never starts again
+    /// under the same key.
     serial: u64,
 }
 
@@ -52,12 +54,13 @@ impl Publisher {
         })
     }
 
-    /// The key, and the proof that it is this master's.
+    /// Returns the publish key, and the proof that it is this master's.
     pub(super) fn key(&self) -> (SecretKey, Vec<u8>) {
         let sending = self.sending.lock();
         (sending.key.clone(), sending.proof.clone())
     }
 
+    /// Replaces the publish key.
     pub(super) fn rotate(&self, signer: &PrivateKey) -> Result<()> {
         let (key, proof) = fresh(signer)?;
         let mut sending = self.sending.lock();
@@ -65,6 +68,7 @@ impl Publisher {
         Ok(())
     }
 
+    /// Seals, signs and publishes a job.
     pub(super) fn send(&self, load: &Map, signer: &PrivateKey) -> Result<()> {
         let (load, mut sending) = (load.shallow_copy(), self.sending.lock());
         sending.serial += 1;

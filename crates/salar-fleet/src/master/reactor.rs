@@ -21,6 +21,7 @@ pub(super) type Rule = (String, Vec<String>);
 /// A runner that waits for a thread.
 type QueuedRunner = (Family, String, Args);
 
+/// Reads the rules of the `reactor` setting.
 pub(super) fn configured(opts: &Map) -> Result<Vec<Rule>> {
     let rules = match opts.raw("reactor") {
         Value::Str(path) => {
@@ -190,7 +191,8 @@ impl Reactor {
     }
 }
 
-/// `file` is a `salt://` address, or a glob of paths on the master.
+/// Renders a reaction file for an event. `file` is a `salt://` address, or a glob of paths on the
+/// master.
 fn render(session: &Session, file: &str, Event { tag, data }: &Event) -> Result<Vec<Map>> {
     let address = file
         .strip_prefix("salt://")
@@ -221,7 +223,8 @@ fn render(session: &Session, file: &str, Event { tag, data }: &Event) -> Result<
     sources.into_iter().map(one).collect()
 }
 
-/// `local.test.ping: [...]`, or `local: [test.ping, ...]`, or the bare name.
+/// Reads the reactions under one id: `local.test.ping: [...]`, `local: [test.ping, ...]` or the
+/// bare name.
 fn declarations(declared: &Value) -> Result<Vec<(String, Map)>> {
     let Value::Map(declared) = declared else {
         return Ok(vec![(declared.to_string(), Map::new())]);
@@ -236,7 +239,7 @@ fn declarations(declared: &Value) -> Result<Vec<(String, Map)>> {
     declared.entries().iter().map(one).collect()
 }
 
-/// A map, or a list of maps as one.
+/// Merges a map, or a list of maps, into one map.
 fn merged(maps: &Value) -> Result<Map> {
     let all = Map::new();
     for item in maps.one_or_many() {

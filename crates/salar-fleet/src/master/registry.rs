@@ -64,7 +64,8 @@ impl Master {
         Ok(if *native { map! { "refused" => refused }.into() } else { true.into() })
     }
 
-    /// A minion's id is never a resource's, even if the resource had it first.
+    /// Returns the resource with this id, if `manager` manages it. A minion's id is never a
+    /// resource's, even if the resource had it first.
     pub(super) fn owned(&self, manager: &str, id: &str) -> Result<Option<Registered>> {
         let found = self.data.store()?.resource(id)?;
         Ok(found.filter(|found| {

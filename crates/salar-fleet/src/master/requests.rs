@@ -31,11 +31,11 @@ const IMPOSED: &[&str] = &[
     "top_file_merging_strategy",
 ];
 
-/// One whose sender is proven.
+/// A minion's request whose token and freshness have been checked.
 pub(super) struct Request {
     pub id: String,
     pub command: String,
-    /// Without the fields that proved it.
+    /// The request's fields, without those that proved its sender.
     pub load: Map,
     pub nonce: String,
     pub session: Arc<Session>,
@@ -46,6 +46,7 @@ pub(super) struct Request {
 }
 
 impl Master {
+    /// Decrypts a request, and checks who sent it and when.
     pub(super) fn open_request(&self, envelope: &Value) -> Result<Request> {
         check_version(envelope)?;
         let id: String = envelope.field("id")?;
@@ -85,6 +86,7 @@ impl Master {
         })
     }
 
+    /// Returns the sealed reply to a request.
     pub(super) fn answer(&self, request: &Request) -> Result<Value> {
         let Request { id, command, load, .. } = request;
         let subject = load.text("path").or_else(|| load.text("prefix")).unwrap_or_default();
@@ -100,7 +102,7 @@ impl Master {
         request.session.key.seal(&request.nonce, &reply)
     }
 
-    /// These, and `_pillar`, are all that a minion may ask.
+    /// Calls the handler of a command. These commands and `_pillar` are all that a minion may send.
     fn dispatch(&self, request: &Request) -> Result<Value> {
         let Request { id, load, .. } = request;
         let store = self.data.store()?;

@@ -20,12 +20,13 @@ use crate::wire::{Address, BAD_LOAD, pack};
 const ENVELOPE_VALUES: usize = 1000;
 const SIGN_IN_BYTES: usize = 32 << 10;
 
-/// Who is waiting for the reply.
+/// ZeroMQ's identity of the connection that waits for a reply.
 type Peer = Vec<u8>;
 
 /// Deals with one item of a queue, and returns `None` once the queue is closed.
 type Serve = fn(&Queues, &Master) -> Option<()>;
 
+/// The requests that wait for a worker, and the way back for the replies.
 struct Queues {
     sign_ins: BoundedQueue<(Peer, Instant, Value)>,
     sealed: BoundedQueue<(Peer, usize, Value)>,
@@ -33,6 +34,7 @@ struct Queues {
     replies: Mutex<zmq::Socket>,
 }
 
+/// Binds the request port, and starts the router and its workers.
 pub(super) fn start(daemon: &Daemon, master: &Arc<Master>, address: &Address) -> Result<()> {
     let bind = || {
         let (port, inbox, outbox, name) = (
@@ -181,7 +183,7 @@ impl Queues {
         Some(())
     }
 
-    /// Whatever the fault, the peer learns only that its request was bad.
+    /// Sends a reply. Whatever the fault, the peer learns only that its request was bad.
     fn answer(&self, peer: &[u8], reply: impl FnOnce() -> Result<Value>) {
         let reply = catch_panic(|| pack::encode(&reply()?)).or_else(|error| {
             note!(Info, "a request was refused", cause = error);

@@ -10,7 +10,7 @@ const MOST: usize = 2_000_000;
 /// A sender's id, and the word that it chose.
 type Entry<'a> = (&'a str, &'a str);
 
-/// Two generations of hashes.
+/// A set that forgets old entries, kept as two generations of hashes.
 #[derive(Default)]
 pub(super) struct Seen {
     hasher: RandomState,
@@ -25,7 +25,7 @@ impl Seen {
         self.young.contains(&digest) || self.old.contains(&digest)
     }
 
-    /// Remembers it for at least that long.
+    /// Remembers an entry for at least `lifetime`.
     pub(super) fn add(&mut self, entry: Entry, lifetime: Duration) {
         if self.begun.is_none_or(|begun| begun.elapsed() > lifetime) || self.young.len() >= MOST {
             (self.old, self.begun) = (std::mem::take(&mut self.young), Some(Instant::now()));

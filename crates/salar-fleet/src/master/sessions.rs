@@ -15,15 +15,17 @@ use crate::job;
 use crate::keys::{KeyFolder, KeyState};
 use crate::wire::{PublicKey, SecretKey, TOKEN};
 
-/// Tells when a file has been replaced or written to.
+/// The facts about a file that change when it is replaced or written to.
 pub(super) type Stamp = (u64, u64, i64, i64);
 
 pub(super) fn stamp(file: &salar_host::Metadata) -> Stamp {
     (file.ino(), file.size(), file.ctime(), file.ctime_nsec())
 }
 
+/// The keys that the master shares with one minion.
 pub(super) struct Session {
-    /// Derived from the id and the key on file, so a key that is replaced loses its session.
+    /// The session key. It is derived from the id and the key on file, so a key that is replaced
+    /// loses its session.
     pub key: SecretKey,
     pem: String,
     stamp: Stamp,
@@ -51,6 +53,7 @@ impl Session {
     }
 }
 
+/// The sessions of all minions, and the nonces that they have used.
 pub(super) struct Sessions {
     known: Mutex<(SecretKey, HashMap<String, Arc<Session>>)>,
     /// How far a request's time may be from ours. Zero is any distance.
@@ -73,7 +76,8 @@ impl Sessions {
         Ok(())
     }
 
-    /// Looks at the key's file every time, so a key that is deleted stops working at once.
+    /// Returns a minion's session. The key's file is checked every time, so a key that is deleted
+    /// stops working at once.
     pub(super) fn of(&self, keys: &KeyFolder, id: &str) -> Result<Arc<Session>> {
         let (path, gone) =
             (keys.path(KeyState::Accepted, id)?, || error!("its key is not accepted"));
@@ -90,6 +94,7 @@ impl Sessions {
         Ok(session)
     }
 
+    /// Refuses a request that is too old, or was sent before.
     pub(super) fn check_freshness(&self, id: &str, sent: f64, nonce: &str) -> Result<()> {
         let distance = (job::now() - sent).abs();
         if !self.tolerance.is_zero()

@@ -10,6 +10,7 @@ use crate::keys::{KeyState, autosign, check_id};
 use crate::note::note;
 use crate::wire::{Digest, PublicKey, VERSION, pack};
 
+/// What the master does with a key that a minion offers.
 #[derive(Clone, Copy, PartialEq)]
 enum Decision {
     Accept,
@@ -19,7 +20,8 @@ enum Decision {
     Full,
 }
 
-/// How many keys wait. The folder is counted again only now and then.
+/// The number of keys that wait, and when they were counted. The folder is counted again only now
+/// and then.
 #[derive(Default)]
 pub(super) struct Pending(Option<(Instant, usize)>);
 
@@ -42,6 +44,7 @@ pub(super) fn nonce_of(load: &Value) -> Result<String> {
 }
 
 impl Master {
+    /// Returns the signed reply to a minion's sign-in.
     pub(super) fn sign_in(&self, envelope: &Value) -> Result<Value> {
         let load = envelope.raw("load");
         let id: String = load.field("id")?;
@@ -108,7 +111,8 @@ impl Master {
         Ok(decision)
     }
 
-    /// A key on file is never replaced by another.
+    /// Puts a minion's key in the folder where it belongs. A key on file is never replaced by
+    /// another.
     fn file_key(&self, id: &str, key: &PublicKey, grains: &Map) -> Result<Decision> {
         let (keys, opts) = (&self.data.keys, self.opts());
         let same = |key_state| {

@@ -12,11 +12,12 @@ use crate::fields::Fields;
 use crate::note::note;
 use crate::resource::{self, Resource};
 
+/// The grains, pillar and resources that a minion keeps between jobs.
 pub(super) struct MinionCache {
     /// The configuration that jobs run with.
     pub opts: Map,
     pub grains: Map,
-    /// `None` until it has compiled once.
+    /// The pillar, or `None` until it has compiled once.
     pub pillar: Option<Map>,
     pub resources: Vec<Resource>,
     /// The custom modules, and the grains that they gave.
@@ -24,8 +25,9 @@ pub(super) struct MinionCache {
 }
 
 impl Link {
-    /// Gathers grains, fetches pillar and registers resources. With `survey`, it also waits for the
-    /// grains of resources that must be reached for them. What fails keeps its last good value.
+    /// Gathers grains, fetches pillar and registers resources. With `gather_agent_grains`, it also
+    /// waits for the grains of resources that must be reached for them. What fails keeps its last
+    /// good value.
     pub(super) fn refresh_cache(&self, minion: &Minion, gather_agent_grains: bool) -> Result<()> {
         let _one_at_a_time = self.refreshing.lock();
         let (before, channel) = (self.cache(), self.channel());
@@ -89,7 +91,8 @@ impl Link {
     }
 }
 
-/// Drops those that the master gives to another minion, so that no job runs on one twice.
+/// Registers resources, and drops those that the master gives to another minion, so that no job
+/// runs on one twice.
 fn register(channel: &Channel, resources: &mut Vec<Resource>) -> Result<()> {
     let grains: Map = resources
         .iter()

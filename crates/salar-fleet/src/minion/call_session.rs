@@ -12,13 +12,14 @@ use crate::Platform;
 use crate::fields::Fields;
 use crate::job::{Answer, UNPUBLISHED_JID, Work};
 
+/// The session of a `salar call` that has signed in to a master.
 pub struct CallSession {
     pub session: Session,
     channel: Arc<Channel>,
 }
 
 impl CallSession {
-    /// With the first of the masters that admits it.
+    /// Signs in to the first of the masters that accepts the minion.
     pub fn open(platform: &Platform, opts: Map) -> Result<Self> {
         let addresses = masters(&opts)?;
         let (identity, mut fault) =

@@ -15,7 +15,7 @@ use crate::wire::{
     Address, BAD_LOAD, Digest, LARGEST, PublicKey, Requester, SecretKey, VERSION, nonce, pack,
 };
 
-/// What a master gives a minion whose key it has accepted.
+/// The keys that a master gives to a minion whose key it has accepted.
 pub struct Credentials {
     pub publish_key: SecretKey,
     pub publish_port: u16,
@@ -44,12 +44,14 @@ impl Credentials {
     }
 }
 
+/// A master's answer to a sign-in.
 pub enum SignInResult {
     Accepted(Arc<Credentials>),
-    /// Why not, and what to do about it.
+    /// The master refused. The error says why, and what to do about it.
     Refused(Error),
 }
 
+/// A minion's encrypted requests to one master.
 pub struct Channel {
     pub(super) identity: Arc<Identity>,
     pub address: Address,
@@ -59,6 +61,7 @@ pub struct Channel {
 }
 
 impl Channel {
+    /// Makes a channel that has not signed in yet.
     pub fn new(identity: Arc<Identity>, address: Address) -> Self {
         Self { identity, address, credentials: Mutex::default(), idle: Mutex::default() }
     }
@@ -82,11 +85,12 @@ impl Channel {
         Ok(channel)
     }
 
+    /// Returns the credentials, if the channel has signed in.
     pub fn known(&self) -> Option<Arc<Credentials>> {
         self.credentials.lock().clone()
     }
 
-    /// Signs in if need be.
+    /// Returns the credentials, and signs in if there are none.
     pub(super) fn credentials(&self) -> Result<Arc<Credentials>> {
         self.known().map_or_else(|| self.renewed(), Ok)
     }
@@ -114,7 +118,7 @@ impl Channel {
         map! { "enc_algo" => encryption.name(Digest::ENCRYPTION), "sig_algo" => signing.name(Digest::SIGNING) }
     }
 
-    /// An error means that nothing could be learnt, or that what came cannot be believed.
+    /// Signs in. An error means that the master gave no answer, or one that cannot be believed.
     pub fn sign_in(&self) -> Result<SignInResult> {
         let Identity { id, opts, encryption, signing, .. } = &*self.identity;
         let (key, pinned, nonce) = (self.identity.key()?, self.identity.pinned()?, nonce()?);
@@ -200,7 +204,8 @@ impl Channel {
         self.retry(|| self.request_once(load))
     }
 
-    /// The outer error is the connection's, and the inner one the master's.
+    /// Repeats an attempt after a fault of the connection, which is the outer error. The inner
+    /// error is the master's.
     fn retry<T>(&self, attempt: impl Fn() -> Result<Result<T>>) -> Result<T> {
         let mut outcome = attempt();
         for _ in 1..self.identity.opts.field_or("request_channel_tries", 3_u32)? {
@@ -209,6 +214,7 @@ impl Channel {
         outcome?
     }
 
+    /// Sends a command once. The outer error is the connection's, and the inner one the master's.
     pub(super) fn request_once(&self, load: &Map) -> Result<Result<Value>> {
         let (credentials, nonce, reply) = self.send(load)?;
         let opened = credentials.session_key.open(&nonce, bytes_of(&reply).unwrap_or_default())?;
@@ -221,12 +227,13 @@ impl Channel {
             .map_or(Ok(reply), |why| Err(error!("the master says: {why}"))))
     }
 
-    /// Whether a request is small enough to be sent.
+    /// Tells whether a request is small enough to be sent.
     pub(super) fn fits(load: &Map) -> bool {
         pack::encode(&load.clone().into()).is_ok_and(|bytes| bytes.len() < LARGEST - 8192)
     }
 
-    /// A master that has restarted no longer knows the session, so one refusal means signing in again.
+    /// Seals and sends a request. A master that has restarted no longer knows the session, so one
+    /// refusal means signing in again.
     fn send(&self, load: &Map) -> Result<(Arc<Credentials>, String, Value)> {
         let Identity { id, opts, token, .. } = &*self.identity;
         let timeout = opts.field_or("request_channel_timeout", Duration::from_secs(60))?;
@@ -252,7 +259,7 @@ impl Channel {
             .hint("its log has the cause; do the two clocks agree?"))
     }
 
-    /// `_pillar`, whose reply is encrypted to the minion's own key and signed. A salar master
+    /// Asks for pillar, which comes signed and encrypted to the minion's own key. A salar master
     /// also says which of its values were decrypted.
     pub fn pillar(&self, load: &Map) -> Result<(Map, Vec<Str>)> {
         let Identity { encryption, signing, .. } = &*self.identity;
@@ -280,7 +287,7 @@ impl Channel {
     }
 }
 
-/// The request that puts an event on the master's bus.
+/// Returns the request that puts an event on the master's bus.
 pub(super) fn event(tag: &str, data: Value) -> Map {
     let (tag, data) = (KNOWN.redact(tag), KNOWN.redact_value(&data));
     map! { "cmd" => "_minion_event", "tag" => tag.as_ref(), "data" => data, "pretag" => () }

@@ -23,6 +23,7 @@ fn folder(opts: &Map) -> Result<PathBuf> {
     Ok(own_folder(opts)?.join("files.v1"))
 }
 
+/// Removes the cached copies that no job has used for a long time.
 pub(super) fn prune(opts: &Map) -> Result<()> {
     let (host, folder) = (host(), folder(opts)?);
     for entry in if host.is_dir(&folder) { host.read_dir(folder)? } else { Vec::new() } {
@@ -36,7 +37,7 @@ pub(super) fn prune(opts: &Map) -> Result<()> {
 
 type Key = (String, String);
 
-/// For one job, which asks for nothing twice.
+/// The master's file server as one job sees it. Nothing is asked for twice.
 pub(super) struct Files {
     channel: Arc<Channel>,
     environments: Mutex<Option<Vec<String>>>,
@@ -54,7 +55,8 @@ impl Files {
         }
     }
 
-    /// Salt answers with empty text when it has a fault, which must not pass for an empty list.
+    /// Reads a list of paths. Salt answers with empty text when it has a fault, which must not pass
+    /// for an empty list.
     fn paths(reply: Value) -> Result<Vec<String>> {
         if reply.as_list().is_none() {
             bail!("the master could not list its files; its log has the cause");
@@ -166,7 +168,8 @@ impl Files {
     }
 }
 
-/// The lock is held meanwhile, so that two threads do not both ask.
+/// Returns a remembered answer, or asks for it. The lock is held meanwhile, so that two threads do
+/// not both ask.
 fn once<T: Clone>(
     known: &Mutex<HashMap<Key, T>>,
     key: (&str, &str),

@@ -18,21 +18,22 @@ pub(super) fn pinned_key(opts: &Map) -> Result<PathBuf> {
     Ok(opts.field::<PathBuf>("pki_dir")?.join("minion_master.pub"))
 }
 
+/// A minion's id and keys, and the master's key that it trusts.
 pub struct Identity {
     pub(super) id: String,
     pub(super) opts: Map,
     pub(super) encryption: Digest,
     pub(super) signing: Digest,
-    /// Goes with every request.
+    /// The proof of the minion's key, which goes with every request.
     pub(super) token: Vec<u8>,
-    /// Those that the master may accept a new key by.
+    /// The grains by which the master may accept a new key.
     pub(super) autosign_grains: Option<Map>,
-    /// Most jobs never need it.
+    /// The private key, which is read on first use because most jobs never need it.
     key: OnceLock<PrivateKey>,
 }
 
 impl Identity {
-    /// Makes the key pair if there is none.
+    /// Reads the minion's key pair, and makes it if there is none.
     pub fn load(platform: &Platform, opts: &Map) -> Result<Arc<Self>> {
         let mut identity = Self::new(opts, Vec::new())?;
         identity.token = identity.key()?.sign_raw(TOKEN)?;

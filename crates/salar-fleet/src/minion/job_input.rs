@@ -17,24 +17,29 @@ use crate::note::note;
 use crate::resource::Share;
 use crate::wire::pack;
 
-/// What the minion hands over on standard input, where no other process can read it.
+/// All that a job's process needs. The minion sends it on standard input, where no other process
+/// can read it.
 pub struct JobInput(Value);
 
 impl JobInput {
+    /// Reads the input that the minion wrote.
     pub fn read(mut input: impl Read) -> Result<Self> {
         let mut bytes = Vec::new();
         input.read_to_end(&mut bytes).context(|| "cannot read the job")?;
         pack::decode(&bytes).context(|| "only a minion can start a job").map(Self)
     }
 
+    /// Returns the configuration that the job runs with.
     pub fn opts(&self) -> Map {
         self.0.map("opts")
     }
 
+    /// Returns the job's id.
     pub fn jid(&self) -> String {
         self.0.raw("job").raw("jid").to_string()
     }
 
+    /// Runs the job, and sends its returns.
     pub fn run(&self, platform: &Platform) -> Result<()> {
         let (opts, job) = (self.opts(), self.0.map("job"));
         let master: Option<Value> = self.0.field("master")?;
@@ -109,7 +114,7 @@ fn refusal(session: &Session, job: &Map, work: &Work, pillar: &Map) -> Result<()
     Ok(())
 }
 
-/// The return of a job, unless it asks for none.
+/// Returns the message that carries a job's return, or `None` if the job asks for none.
 pub(super) fn report(
     job: &Map,
     work: &Work,

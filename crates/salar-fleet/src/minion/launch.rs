@@ -20,6 +20,7 @@ use crate::resource::Share;
 use crate::wire::pack;
 
 impl Minion {
+    /// Starts a published job, if it is meant for this minion or its resources.
     pub(super) fn handle_job(&self, link: &Link, job: &Map) -> Result<()> {
         let known = link.cache().ok_or_else(|| {
             error!("the minion has no grains, so it cannot tell if it is targeted")
@@ -97,7 +98,7 @@ impl Minion {
     }
 }
 
-/// This very binary, even if a job has replaced it on disk.
+/// Starts `salar job` from this very binary, even if a job has replaced it on disk.
 fn process() -> Result<Child> {
     let mut command = Command::new("/proc/self/exe");
     command.arg0("salar").arg("job").stdin(Stdio::piped()).stdout(Stdio::null()).process_group(0);
@@ -115,7 +116,8 @@ fn wait_for(mut child: Child, job_input: &[u8]) -> Result<()> {
     }
 }
 
-/// The master keeps only the first return for each id, so this harms none that was sent.
+/// Returns an error for a job whose process died. The master keeps only the first return for each
+/// id, so this harms none that was sent.
 fn report_failure(
     channel: &Channel,
     job: &Map,

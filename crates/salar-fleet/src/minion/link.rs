@@ -21,8 +21,9 @@ use crate::wire::{Address, Digest, SecretKey, pack};
 /// How long a master may be away before the next one is tried.
 const FAILOVER: Duration = Duration::from_secs(3);
 
+/// A minion's connection to one master, or to the first of several that answers.
 pub(super) struct Link {
-    /// Tried in turn. There are none without a master.
+    /// The masters, which are tried in turn. There are none for a minion without a master.
     pub addresses: Vec<Address>,
     channel: Mutex<Option<Arc<Channel>>>,
     up: AtomicBool,
@@ -155,7 +156,7 @@ impl Link {
         }
     }
 
-    /// What a minion does once it can be reached.
+    /// Loads grains and pillar and sends the start events, once the minion can be reached.
     pub(super) fn begin(&self, minion: &Minion) {
         if let Err(error) = self.refresh_cache(minion, false) {
             note!(Error, "pillar or resources could not be loaded", cause = error);
@@ -199,7 +200,7 @@ impl Keys {
         }
     }
 
-    /// `None` when it is sealed with neither key.
+    /// Decrypts a published job, or returns `None` if it is sealed with neither key.
     fn open(&mut self, sealed: &[u8]) -> Result<Option<Map>> {
         for (key, last) in &mut self.0 {
             let Some(Value::Map(job)) = key.open("", sealed)? else { continue };
@@ -213,7 +214,8 @@ impl Keys {
     }
 }
 
-/// Keeps trying while the master is busy, as it is when its whole fleet signs in at once.
+/// Signs in, and keeps trying while the master is busy, as it is when its whole fleet signs in at
+/// once.
 fn sign_in_again(channel: &Channel) -> Result<Arc<Credentials>> {
     let mut attempts = 0;
     loop {

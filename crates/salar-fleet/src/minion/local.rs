@@ -12,22 +12,24 @@ use crate::daemon::control::{self, Connection};
 use crate::daemon::{catch_panic, host};
 use crate::fields::Fields;
 
-/// A refresh may wait for pillar and for many resources.
+/// How long the minion may take to answer. A refresh may wait for pillar and for many resources.
 const TIMEOUT: Duration = Duration::from_secs(900);
 
-/// Several minions may share a `sock_dir`.
+/// Returns the path of the minion's control socket. It depends on the id, since minions may share a
+/// `sock_dir`.
 pub(super) fn socket(opts: &Map) -> Result<PathBuf> {
     let digest = Algorithm::Sha256.hex(opts.field::<String>("id")?.as_bytes());
     control::path(opts, &format!("minion-{}", &digest[..10]))
 }
 
-/// Changes when the `grains` file does.
+/// Returns a value that changes whenever the `grains` file does.
 pub(super) fn grains_stamp(opts: &Map) -> Option<(u64, i64, i64)> {
     let found = host().stat(PathBuf::from(opts.text("config_dir")?).join("grains")).ok()??;
     Some((found.ino(), found.mtime(), found.mtime_nsec()))
 }
 
-/// `None` when no minion runs on this configuration.
+/// Sends a request to the minion's process, or returns `None` if no minion runs on this
+/// configuration.
 pub(crate) fn ask(opts: &Map, order: Map) -> Result<Option<Value>> {
     // Another user's minion is not this one's.
     let Ok(Some(mut connection)) = Connection::open(&socket(opts)?) else { return Ok(None) };
@@ -38,10 +40,12 @@ pub(crate) fn ask(opts: &Map, order: Map) -> Result<Option<Value>> {
     control::outcome(&connection.receive()?).transpose()
 }
 
+/// Makes the minion's process, if one runs, gather grains and fetch pillar again.
 pub(crate) fn refresh(opts: &Map) -> Result<()> {
     ask(opts, map! { "cmd" => "refresh" }).map(drop)
 }
 
+/// Answers the one request of a connection to the minion's control socket.
 pub(super) fn serve_client(minion: &Minion, mut connection: Connection) -> Result<()> {
     let order = connection.receive()?;
     let outcome = catch_panic(|| match order.field::<String>("cmd")?.as_str() {

@@ -21,6 +21,7 @@ const TICK: Duration = Duration::from_secs(5);
 const RETRY: Duration = Duration::from_secs(60);
 const DAY: Duration = Duration::from_secs(24 * 3600);
 
+/// A change of a link, to which its maintenance service responds at once.
 pub(super) enum LinkEvent {
     /// The link has come up.
     Connected,
@@ -28,7 +29,8 @@ pub(super) enum LinkEvent {
     Reconnected,
 }
 
-/// Whether the time has come. Zero is never.
+/// Tells whether an interval has passed since `last`, and if so restarts it. An interval of zero
+/// never passes.
 fn is_due(last: &mut Instant, interval: Duration) -> bool {
     let due = !interval.is_zero() && last.elapsed() >= interval;
     if due {

@@ -34,17 +34,18 @@ use crate::fields::Fields;
 use crate::note::note;
 use crate::wire::Address;
 
+/// A running minion: what its services share.
 struct Minion {
     platform: Platform,
     opts: Map,
-    /// One for each master, or one for all in failover, or one that leads nowhere.
+    /// There is a link for each master, or one for all masters in failover, or one with no master.
     links: Vec<Arc<Link>>,
     scheduler: Scheduler,
-    /// `startup_states` have been started.
+    /// Whether `startup_states` have been started.
     started: AtomicBool,
 }
 
-/// Whether the configuration asks for a master at all.
+/// Tells whether the configuration asks for a master at all.
 pub fn has_master(opts: &Map) -> bool {
     opts.raw("master_type") != "disable"
         && (opts.raw("file_client") != "local" || opts.flag("use_master_when_local"))
@@ -112,7 +113,7 @@ pub fn run(platform: Platform, opts: Map, ready: impl FnOnce()) -> Result<()> {
 }
 
 impl Minion {
-    /// The link that a job of the minion's own goes through.
+    /// Returns the link that a job of the minion's own goes through.
     fn usual_link(&self) -> Option<&Arc<Link>> {
         self.links.iter().find(|link| link.is_up()).or(self.links.first())
     }

@@ -25,6 +25,7 @@ fn folder(opts: &Map) -> Result<PathBuf> {
     private_folder(&folder).map(|()| folder)
 }
 
+/// The folder in which a minion's returns wait until the master has them.
 pub(super) struct Outbox<'a> {
     channel: &'a Channel,
     /// After one failure, the rest of a job's returns go straight to disk.
@@ -36,6 +37,7 @@ impl<'a> Outbox<'a> {
         Self { channel, down: AtomicBool::new(false) }
     }
 
+    /// Sends a return, and keeps it on disk if that fails.
     pub(super) fn post(&self, load: Map) {
         load.insert("cmd", "_return");
         if !Channel::fits(&load) {
@@ -83,7 +85,8 @@ impl<'a> Outbox<'a> {
         }
     }
 
-    /// The file gets its name only when it is whole.
+    /// Writes a return to disk, and returns its path and locked file. The file gets its name only
+    /// when it is whole.
     fn keep(&self, load: &Map) -> Result<(PathBuf, File)> {
         let bytes = pack::encode(
             &map! { "master" => self.channel.address.to_string(), "load" => load.clone() }.into(),
@@ -104,7 +107,7 @@ impl<'a> Outbox<'a> {
         Ok((path.clone(), file.context(|| format!("cannot write {}", path.display()))?))
     }
 
-    /// An error means that it is worth sending again.
+    /// Sends a return once. An error means that it is worth sending again.
     fn send(&self, load: &Map) -> Result<()> {
         if let Some(why) = self.channel.request_once(load)??.text("refused") {
             note!(Warn, "the master refused a return", jid = load.raw("jid"), cause = why);

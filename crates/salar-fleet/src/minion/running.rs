@@ -15,7 +15,8 @@ fn folder(opts: &Map) -> Result<PathBuf> {
     private_folder(&folder).map(|()| folder)
 }
 
-/// The parent of a living process, and its time of birth, which tells it from a later one with its id.
+/// Returns the parent of a living process, and its time of birth, which tells it from a later one
+/// with its id.
 fn lineage(pid: u32) -> Option<(u32, u64)> {
     let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
     let fields: Vec<_> = stat.rsplit_once(") ")?.1.split(' ').collect();
@@ -23,7 +24,7 @@ fn lineage(pid: u32) -> Option<(u32, u64)> {
         .then_some((fields.get(1)?.parse().ok()?, fields.get(19)?.parse().ok()?))
 }
 
-/// Gives the file to remove when the process has ended.
+/// Records a job's process, and returns the file to remove when the process has ended.
 pub(super) fn record(opts: &Map, job: &Map, pid: u32) -> Result<PathBuf> {
     let (job, path) = (job.shallow_copy(), folder(opts)?.join(pid.to_string()));
     job.remove("secrets");
@@ -35,7 +36,8 @@ pub(super) fn record(opts: &Map, job: &Map, pid: u32) -> Result<PathBuf> {
     Ok(path)
 }
 
-/// Each as it was published, but with its `pid` and without its secrets. The asking process is not among them.
+/// Returns each running job as it was published, with its `pid` and without its secrets. The asking
+/// process is left out.
 pub(crate) fn jobs(opts: &Map) -> Result<Vec<Map>> {
     let mut jobs = Vec::new();
     for entry in host().read_dir(folder(opts)?)? {

@@ -17,6 +17,7 @@ use crate::note::note;
 /// The clock may be set meanwhile, so no sleep is longer.
 const LONGEST_SLEEP: f64 = 30.0;
 
+/// A scheduled job, with its next time.
 struct Timer {
     job: Map,
     timing: Timing,
@@ -24,21 +25,23 @@ struct Timer {
     next: Option<(f64, f64)>,
 }
 
+/// The jobs of a schedule, by source.
 #[derive(Default)]
 struct Table {
-    /// From the configuration and from `schedule` functions. It wins over pillar's.
+    /// The jobs from the configuration and from `schedule` functions. They win over pillar's.
     own: Map,
     pillar: Map,
     timers: BTreeMap<String, Timer>,
 }
 
+/// A minion's schedule, which may change while its service waits.
 pub(super) struct Scheduler {
     table: Mutex<Table>,
     changed: Condvar,
 }
 
 impl Table {
-    /// A job that has not changed keeps its time.
+    /// Makes a timer for each job. A job that has not changed keeps its time.
     fn rebuild(&mut self) {
         let all = self.pillar.shallow_copy();
         all.update(&self.own);
@@ -146,7 +149,7 @@ impl Service for ScheduleService {
 }
 
 impl Minion {
-    /// False when `maxrunning` holds it back.
+    /// Starts a scheduled job, or returns false if `maxrunning` holds it back.
     pub(super) fn start_scheduled(&self, name: &str, job: &Map) -> Result<bool> {
         let under_way =
             running::jobs(&self.opts)?.iter().filter(|other| other.raw("schedule") == name).count();

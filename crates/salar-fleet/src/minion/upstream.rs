@@ -13,7 +13,7 @@ use super::files::Files;
 use crate::Platform;
 use crate::fields::Fields;
 
-/// Those of a master's settings that count on a minion. A flag that is off there may be on here.
+/// The settings of a master that replace a minion's own.
 const OVERRIDING: &[&str] = &[
     "default_top",
     "env_order",
@@ -26,10 +26,12 @@ const OVERRIDING: &[&str] = &[
     "state_top_saltenv",
     "top_file_merging_strategy",
 ];
+/// The flags that a master can turn on for a minion, but not off.
 const SWITCHING_ON: &[&str] =
     &["failhard", "jinja_lstrip_blocks", "jinja_trim_blocks", "state_events"];
 
-/// A minion's session. Files and pillar are local without a master, and with `file_client: local`.
+/// Makes a minion's session. Files and pillar are local without a master, and with `file_client:
+/// local`.
 pub(super) fn session(
     platform: &Platform,
     opts: Map,
@@ -49,6 +51,7 @@ pub(super) fn session(
     Ok(platform.session(opts, upstream))
 }
 
+/// The upstream of a job that has a master.
 struct Remote {
     platform: Platform,
     channel: Arc<Channel>,

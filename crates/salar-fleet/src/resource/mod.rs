@@ -47,8 +47,8 @@ pub trait Type: Sync {
     ) -> Result<Vec<Answer>>;
 }
 
-/// Whether a function or state touches nothing but the job's own data, and so is safe to offer
-/// in a [`Type::registry`].
+/// Tells whether a function or state touches nothing but the job's own data, and so is safe to
+/// offer in a [`Type::registry`].
 pub fn works_on_data(module: &Module, name: &str) -> bool {
     match module.name {
         "defaults" | "log" | "match" | "module" | "pillar" | "random" | "slsutil" | "sys"
@@ -65,7 +65,7 @@ pub fn works_on_data(module: &Module, name: &str) -> bool {
     }
 }
 
-/// [`Type::run`] for a type with a [`Type::registry`].
+/// Does the work of [`Type::run`] for a type that has a [`Type::registry`].
 pub fn run_here(session: &Session, resource: &Resource, calls: &[(String, Args)]) -> Vec<Answer> {
     let one = |(function, args): &(String, Args)| match session.registry().find_function(function) {
         Some(_) => Answer::of(session, function, args.clone()).unwrap_or_else(Answer::failure),
@@ -81,11 +81,12 @@ pub fn run_here(session: &Session, resource: &Resource, calls: &[(String, Args)]
     calls.iter().map(one).collect()
 }
 
+/// Something that a minion manages, and that jobs can target by its own id.
 #[derive(Clone)]
 pub struct Resource {
     pub kind: String,
     pub id: String,
-    /// They may hold passwords.
+    /// The resource's settings, which may hold passwords.
     pub settings: Map,
     pub grains: Map,
     /// It has an agent, and must be reached for most of its grains.
@@ -143,8 +144,8 @@ pub(crate) fn pillar_key(opts: &Map) -> Result<String> {
     opts.text_or("resource_pillar_key", "resources")
 }
 
-/// What pillar declares, or if it lacks the key, the configuration. A type that fails keeps its
-/// `earlier` resources, and the fault is returned beside them all.
+/// Returns the resources that pillar declares, or if it lacks the key, the configuration. A type
+/// that fails keeps its `earlier` resources, and the fault is returned beside them all.
 pub(crate) fn declared(
     platform: &Platform,
     manager: &Session,
@@ -289,7 +290,7 @@ pub fn call(
     Ok(share.answerers().iter().filter_map(|id| answers.remove_entry(id)).collect())
 }
 
-/// The ids of each type.
+/// Returns the ids of the resources, by type.
 pub(crate) fn by_type(resources: &[Resource]) -> Value {
     let mut types = std::collections::BTreeMap::<_, Vec<_>>::new();
     resources.iter().for_each(|one| types.entry(&one.kind).or_default().push(&one.id));

@@ -14,6 +14,7 @@ use crate::selection::selects_resource;
 /// Takes the answers of a resource, or with no id those of the minion.
 pub(crate) type Deliver<'a> = &'a (dyn Fn(Option<&str>, Vec<Answer>) + Sync);
 
+/// The part of a job that falls to one minion: itself, some of its resources, or both.
 pub(crate) struct Share {
     own: bool,
     resources: Vec<Resource>,
@@ -48,7 +49,7 @@ impl Share {
         !self.own && self.resources.is_empty()
     }
 
-    /// Whom a return is expected for: resources by their ids, and the minion as `None`.
+    /// Returns whom a return is expected for: resources by their ids, and the minion as `None`.
     pub(crate) fn answerers(&self) -> Vec<Option<String>> {
         let separate =
             self.resources.iter().filter(|_| !self.merged).map(|one| Some(one.id.clone()));
@@ -70,7 +71,8 @@ impl Share {
         Ok(Self { own: value.flag("own"), merged: value.flag("merged"), resources })
     }
 
-    /// The minion's own part runs beside its resources'. A resource that fails does so alone.
+    /// Runs the job on the minion and its resources side by side. A resource that fails does so
+    /// alone.
     pub(crate) fn run(
         &self,
         platform: &Platform,

@@ -23,6 +23,7 @@ use crate::fields::Fields;
 use crate::job::{Answer, Target, Work, new_jid, pack_arguments, with_named};
 use crate::note::note;
 
+/// The two kinds of function that run on the master.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Family {
     Runner,
@@ -38,6 +39,7 @@ impl Family {
         }
     }
 
+    /// Returns the functions of the family.
     pub fn registry(self) -> Registry {
         let runners = [
             &cache::MODULE,
@@ -90,7 +92,7 @@ fn call(session: &Session, family: Family, name: &str, args: Args) -> Result<Ans
     })
 }
 
-/// A job in the name of whoever started the session's work.
+/// Makes an order in the name of whoever started the session's work.
 pub(crate) fn order(session: &Session, target: Target, work: Work) -> Order {
     Order {
         target,
@@ -100,7 +102,7 @@ pub(crate) fn order(session: &Session, target: Target, work: Work) -> Order {
     }
 }
 
-/// One call as a job of its own, with events and a place in the job store.
+/// One call of a runner as a job of its own, with events and a place in the job store.
 pub struct Run {
     session: Session,
     family: Family,
@@ -108,13 +110,13 @@ pub struct Run {
     args: Args,
     pub jid: String,
     pub tag: String,
-    /// What both of its events say.
+    /// The fields that both of the run's events have.
     event: Map,
     stored: bool,
 }
 
 impl Run {
-    /// The session must be one that nothing else uses.
+    /// Stores and announces a run. The session must be one that nothing else uses.
     pub fn begin(
         session: Session,
         family: Family,
@@ -161,7 +163,7 @@ impl Run {
         sent.unwrap_or_else(|error| note!(Warn, "a runner's event was not sent", cause = error));
     }
 
-    /// Also gives the data of its last event, with the result in it.
+    /// Calls the function, and returns its answer and the data of the run's last event.
     pub fn finish(self) -> (Result<Answer>, Map) {
         let outcome =
             catch_panic(|| call(&self.session, self.family, &self.name, self.args.clone()));

@@ -3,6 +3,7 @@ use salar_data::{Map, Result, Value};
 use super::{Store, packed, unpacked, unpacked_map};
 use crate::job;
 
+/// A job as the store keeps it.
 pub(crate) struct StoredJob {
     /// What was published.
     pub load: Map,
@@ -40,19 +41,19 @@ impl Store {
         rows.first().map(read).transpose()
     }
 
-    /// Oldest first.
+    /// Returns every job, the oldest first.
     pub(crate) fn jobs(&self) -> Result<Vec<Map>> {
         let rows = self.rows("SELECT load FROM jobs ORDER BY jid", &[])?;
         rows.iter().map(|[load]| unpacked_map(load)).collect()
     }
 
-    /// False when that id has returned before.
+    /// Stores a return, or returns false if that id has returned before.
     pub(crate) fn add_return(&self, jid: &str, id: &str, load: &Map) -> Result<bool> {
         let row = [jid.into(), id.into(), packed(load.clone())?];
         Ok(self.change("INSERT INTO returns VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", &row)? > 0)
     }
 
-    /// By id.
+    /// Returns the returns of a job, by id.
     pub(crate) fn returns(&self, jid: &str) -> Result<Map> {
         let rows =
             self.rows("SELECT id, load FROM returns WHERE jid = $1 ORDER BY id", &[jid.into()])?;

@@ -4,6 +4,7 @@ use salar_data::{Map, Result, Value};
 
 use super::{Sql, Store, packed, unpacked, unpacked_map};
 
+/// The kind of a minion's cached data.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Bank {
     Grains,
@@ -50,7 +51,7 @@ impl Store {
         .map(drop)
     }
 
-    /// With `clear`, the minion's other entries go.
+    /// Stores a minion's mine entries. With `clear`, its other entries are removed.
     pub(crate) fn update_mine(&self, id: &str, entries: &Map, clear: bool) -> Result<()> {
         self.atomically(|sql| {
             if clear {

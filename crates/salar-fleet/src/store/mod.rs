@@ -33,9 +33,10 @@ const MIGRATIONS: &[&[&str]] = &[&[
     "CREATE TABLE tokens (digest TEXT PRIMARY KEY, expires BIGINT NOT NULL, data BYTEA NOT NULL)",
 ]];
 
-/// Parameters are `$1`, `$2` and so on. They and the cells are text, integers or bytes.
+/// A connection to a database. Parameters are `$1`, `$2` and so on; they and the cells are text,
+/// integers or bytes.
 trait Sql {
-    /// The number of rows that changed.
+    /// Runs a statement, and returns the number of rows that changed.
     fn execute(&mut self, statement: &str, parameters: &[Value]) -> Result<usize>;
 
     fn query(&mut self, statement: &str, parameters: &[Value]) -> Result<Vec<Vec<Value>>>;
@@ -43,17 +44,19 @@ trait Sql {
     /// Starts a transaction that keeps other writers waiting.
     fn begin(&mut self) -> Result<()>;
 
-    /// With `COMMIT` or `ROLLBACK`.
+    /// Ends the transaction with `COMMIT` or `ROLLBACK`.
     fn end(&mut self, statement: &str) -> Result<()>;
 }
 
+/// A master's job store, in SQLite or PostgreSQL.
 pub struct Store {
     sql: parking_lot::Mutex<Box<dyn Sql + Send>>,
-    /// For messages.
+    /// The words by which a message names the store.
     place: String,
 }
 
 impl Store {
+    /// Opens the store that `job_store` names, and brings its schema up to date.
     pub(crate) fn open(opts: &Map) -> Result<Self> {
         let timeout = opts.field_or("job_store_timeout", Duration::from_secs(30))?;
         // Both stores count milliseconds in 31 bits.
@@ -93,7 +96,7 @@ impl Store {
         })
     }
 
-    /// Rows of `N` cells.
+    /// Runs a query whose rows have `N` cells.
     fn rows<const N: usize>(
         &self,
         statement: &str,

@@ -4,6 +4,7 @@ use salar_data::{Map, Result, Value};
 
 use super::{Store, packed, unpacked_map};
 
+/// A resource as the master's registry has it.
 pub(crate) struct Registered {
     pub id: String,
     pub kind: String,

@@ -7,6 +7,7 @@ use salar_data::{Entries, Map, Result, Value, bail, error};
 /// Salt's extension type for a time, whose content is text.
 const TIME: u8 = 78;
 
+/// Encodes a value as Salt's msgpack.
 pub fn encode(value: &Value) -> Result<Vec<u8>> {
     let mut out = encode::ByteBuf::new();
     write(value, &mut out, &mut Budget::default())?;
@@ -51,12 +52,12 @@ fn write(value: &Value, out: &mut encode::ByteBuf, budget: &mut Budget) -> Resul
     limits::check_text(out.as_slice().len())
 }
 
-/// What is not UTF-8 is bytes, whichever type it was sent as.
+/// Decodes Salt's msgpack. What is not UTF-8 is bytes, whichever type it was sent as.
 pub fn decode(bytes: &[u8]) -> Result<Value> {
     decode_at_most(bytes, limits::VALUES)
 }
 
-/// For a message from someone who has not shown who they are.
+/// Decodes a message of at most this many values, from a peer that has not shown who it is.
 pub fn decode_at_most(bytes: &[u8], values: usize) -> Result<Value> {
     let mut reader = Reader { bytes, values };
     let value = reader.value(&mut Budget::default())?;

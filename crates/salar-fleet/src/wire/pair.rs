@@ -41,7 +41,7 @@ fn tidy(pem: &str) -> String {
     pem.trim().lines().collect::<Vec<_>>().join("\n")
 }
 
-/// As `salt-key -f` prints it.
+/// Returns a key's fingerprint as `salt-key -f` prints it.
 pub fn fingerprint(pem: &str, algorithm: Algorithm) -> String {
     let lines: Vec<_> = pem.lines().filter(|line| !line.trim().is_empty()).collect();
     let body = lines.get(1..lines.len().saturating_sub(1)).unwrap_or_default();
@@ -49,6 +49,7 @@ pub fn fingerprint(pem: &str, algorithm: Algorithm) -> String {
     digest.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(":")
 }
 
+/// An RSA public key, with its PEM.
 #[derive(Clone)]
 pub struct PublicKey {
     key: rsa::PublicKey,
@@ -117,7 +118,7 @@ fn padded(key: &impl PublicKeyParts, message: &[u8]) -> Result<BoxedUint> {
     BoxedUint::from_be_slice(&block, key.n_bits_precision()).context(|| "cannot sign")
 }
 
-/// It has no `Debug` or `Display`, so it cannot reach a log.
+/// An RSA private key. It has no `Debug` or `Display`, so it cannot reach a log.
 #[derive(Clone)]
 pub struct PrivateKey(rsa::PrivateKey);
 
@@ -148,7 +149,7 @@ impl PrivateKey {
         Ok(PublicKey { key, pem: tidy(&pem) })
     }
 
-    /// Every failure looks the same.
+    /// Decrypts with OAEP. Every failure looks the same.
     pub fn decrypt(&self, digest: Digest, text: &[u8]) -> Result<Vec<u8>> {
         match digest {
             Digest::Sha1 => self.0.oaep_decrypt::<Sha1>(text),

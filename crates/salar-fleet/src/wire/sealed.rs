@@ -17,11 +17,12 @@ const TAG: usize = 32;
 /// What every plaintext starts with. No pickle follows it.
 const PREAMBLE: &[u8] = b"pickle::";
 
-/// It has no `Debug` or `Display`, so it cannot reach a log.
+/// A key that encrypts and authenticates messages. It has no `Debug` or `Display`, so it cannot
+/// reach a log.
 #[derive(Clone, PartialEq, Eq)]
 pub struct SecretKey([u8; KEY]);
 
-/// Binds a reply to its request.
+/// Returns a random word that binds a reply to its request.
 pub fn nonce() -> Result<String> {
     Ok(hex(&chance::entropy(16)?))
 }
@@ -40,12 +41,12 @@ impl SecretKey {
         bytes.try_into().map(Self).map_err(|_| error!("a key has the wrong length"))
     }
 
-    /// The form in which a key is sent.
+    /// Returns the key in the form in which it is sent.
     pub fn text(&self) -> String {
         base64::encode(&self.0)
     }
 
-    /// A key of its own for each label, which tells nothing of this one.
+    /// Derives a key for a label. The new key tells nothing of this one.
     pub fn derive(&self, label: &[u8]) -> Result<Self> {
         Self::from_bytes(&Algorithm::Sha512.hmac(&self.0, label)[..KEY])
     }
@@ -55,7 +56,7 @@ impl SecretKey {
         Ok(mac.chain_update(bytes))
     }
 
-    /// `nonce` is empty unless this is a reply.
+    /// Encrypts and authenticates a value. `nonce` is empty unless the value is a reply.
     pub fn seal(&self, nonce: &str, value: &Value) -> Result<Value> {
         let mut sealed = chance::entropy(IV)?;
         let plain = [PREAMBLE, nonce.as_bytes(), &pack::encode(value)?].concat();
@@ -66,7 +67,8 @@ impl SecretKey {
         Ok(Value::bytes(sealed))
     }
 
-    /// `None` when another key sealed it. Nothing is decrypted before that is known.
+    /// Decrypts a value, or returns `None` if another key sealed it. Nothing is decrypted before
+    /// that is known.
     pub fn open(&self, nonce: &str, sealed: &[u8]) -> Result<Option<Value>> {
         let Some((body, tag)) = sealed.split_last_chunk::<TAG>() else { return Ok(None) };
         let genuine = self.mac(body)?.verify_slice(tag).is_ok();

@@ -15,6 +15,7 @@ static CONTEXT: LazyLock<zmq::Context> = LazyLock::new(zmq::Context::new);
 /// How often a connection is probed, and how long its peer may then stay silent, in milliseconds.
 const HEARTBEAT: (i32, i32) = (10_000, 30_000);
 
+/// The host and the port of a master.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Address {
     pub host: String,
@@ -57,7 +58,7 @@ pub(crate) fn plain(kind: zmq::SocketType) -> zmq::Result<zmq::Socket> {
     Ok(socket)
 }
 
-/// With `ipv6`, a name may stand for an address of either kind.
+/// Makes a socket for the network. With `ipv6`, a name may stand for an address of either kind.
 pub(crate) fn networked(
     kind: zmq::SocketType,
     address: &Address,
@@ -86,6 +87,7 @@ pub(crate) fn uninterrupted<T>(mut call: impl FnMut() -> zmq::Result<T>) -> zmq:
     }
 }
 
+/// What a [`MonitoredSocket`] reports next.
 pub(crate) enum Activity {
     /// The last frame of a message.
     Message(Vec<u8>),
@@ -127,7 +129,8 @@ impl MonitoredSocket {
         self.connected
     }
 
-    /// Messages come first, so none is missed for a connection that ended after it.
+    /// Waits for a message or a change of the connection. Messages come first, so none is missed
+    /// for a connection that ended after it.
     pub(crate) fn next(&mut self, timeout: Duration) -> Result<Activity> {
         let mut next = || {
             let mut items =
@@ -152,7 +155,7 @@ impl MonitoredSocket {
         uninterrupted(&mut next).context(|| "the connection failed")
     }
 
-    /// False when the time runs out first.
+    /// Waits until the socket is connected, and returns false if the time runs out first.
     pub(crate) fn await_connection(&mut self, timeout: Duration) -> Result<bool> {
         let end = Instant::now() + timeout;
         loop {
@@ -168,7 +171,7 @@ impl MonitoredSocket {
     }
 }
 
-/// Asks one question at a time.
+/// A socket that sends one request at a time to a master, and waits for the reply.
 pub struct Requester {
     address: Address,
     ipv6: bool,
@@ -184,6 +187,7 @@ impl Requester {
         Self { address, ipv6, line: None }
     }
 
+    /// Sends a request, and returns the reply.
     pub fn exchange(&mut self, request: &[u8], timeout: Duration) -> Result<Vec<u8>> {
         let address = &self.address;
         let mut line = match self.line.take() {

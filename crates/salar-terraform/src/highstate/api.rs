@@ -15,12 +15,14 @@ const UNAUTHORIZED: u16 = 401;
 /// The inner error is an outage: the master cannot be reached, which may pass.
 type Attempt<T> = Result<Result<T, Error>>;
 
+/// The credentials for a master's API.
 pub struct Login<'a> {
     pub user: &'a str,
     pub password: &'a str,
     pub backend: &'a str,
 }
 
+/// A client of a master's HTTP API, with a deadline.
 pub struct Api<'a> {
     address: &'a str,
     login: Login<'a>,
@@ -55,7 +57,7 @@ impl<'a> Api<'a> {
         Self { address, login, verify, interrupt, deadline, token: None }
     }
 
-    /// Fails once the deadline has come.
+    /// Sleeps, and fails once the deadline has come.
     pub fn pause(&self, time: Duration) -> Result<()> {
         self.interrupt.sleep_until(self.deadline.min(Instant::now() + time))?;
         if Instant::now() >= self.deadline {
@@ -81,7 +83,7 @@ impl<'a> Api<'a> {
         Ok(Ok(()))
     }
 
-    /// A token expires by itself, so a failure does not matter.
+    /// Ends the session. A token expires by itself, so a failure does not matter.
     pub fn log_out(&mut self) {
         self.deadline = self.deadline.min(Instant::now() + Duration::from_secs(2));
         if self.token.is_some() {
@@ -89,7 +91,7 @@ impl<'a> Api<'a> {
         }
     }
 
-    /// The grains by id.
+    /// Asks a minion for its grains, and returns them by id.
     pub fn grains(&mut self, minion: &str) -> Attempt<Value> {
         // The route takes a glob.
         let literal = |c| if "*?[".contains(c) { format!("[{c}]") } else { String::from(c) };
@@ -109,7 +111,8 @@ impl<'a> Api<'a> {
         }
     }
 
-    /// The full return by id. An outage is final here, since the states may have run.
+    /// Runs the highstate, and returns the full return by id. An outage is final here, since the
+    /// states may have run.
     pub fn highstate(&self, minion: &str) -> Result<Value> {
         let command = map! {
             "client" => "local",
@@ -127,7 +130,7 @@ impl<'a> Api<'a> {
         map! { "username" => user, "password" => password, "eauth" => backend }
     }
 
-    /// Follows no redirect, which would take the password elsewhere.
+    /// Sends a request. It follows no redirect, which would take the password elsewhere.
     fn send(&self, route: &str, body: Option<Value>) -> Attempt<Reply> {
         let left = self.deadline.saturating_duration_since(Instant::now());
         let mut request = Request::get(&Url::parse(&format!("{}{route}", self.address))?)

@@ -19,6 +19,7 @@ const LONGEST: f64 = 1e6;
 /// How long a master that may be starting has to come up.
 const STARTING: Duration = Duration::from_secs(60);
 
+/// The resource `salar_highstate`.
 pub struct Highstate;
 
 pub fn arguments() -> Block {
@@ -71,7 +72,8 @@ impl Resource for Highstate {
     }
 }
 
-/// Gives the job's id. `say` hears of the progress.
+/// Waits for the minion, runs its highstate, and returns the job's id. `say` is told of the
+/// progress.
 pub fn run(config: &Value, interrupt: &Interrupt, say: &dyn Fn(String)) -> Result<Option<String>> {
     let text = |name| config[name].text().unwrap_or_default();
     let seconds = |name, unit: f64| {
@@ -185,7 +187,8 @@ impl Job<'_> {
     }
 }
 
-/// The minion's part of a reply, or `None` for each way in which masters say that it is not there.
+/// Returns the minion's part of a reply, or `None` for each way in which masters say that it is not
+/// there.
 fn answer(reply: &data::Value, minion: &str) -> Result<Option<data::Value>> {
     let is_silence = |value: &data::Value| match value {
         data::Value::None | data::Value::Bool(_) => true,

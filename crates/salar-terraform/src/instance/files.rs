@@ -73,8 +73,8 @@ fn open<'a>(host: &Host, file: &'a Value) -> Result<Box<dyn Read + 'a>> {
     }
 }
 
-/// A file whose content differs loses `content` and `source`. It stays in the state, so that it
-/// is still removed if its block is.
+/// Compares each declared file with the instance's. One whose content differs loses `content` and
+/// `source`, but stays in the state, so that it is still removed if its block is.
 pub fn refresh(
     host: &Host,
     instance: &Instance,
@@ -120,7 +120,7 @@ fn forget(state: &mut Value, path: &str) {
     state.set("file", Value::from_iter(others));
 }
 
-/// Removes those that are no longer declared. A folder in the place of one is someone else's.
+/// Removes the files that are no longer declared. A folder in the place of one is someone else's.
 pub fn remove_old(instance: &Instance, state: &mut Value, planned: &Value) -> Result<()> {
     for path in state["file"].clone().items().iter().map(target) {
         if !planned["file"].items().iter().any(|file| target(file) == path) {
@@ -133,7 +133,7 @@ pub fn remove_old(instance: &Instance, state: &mut Value, planned: &Value) -> Re
     Ok(())
 }
 
-/// Writes those that are new or have changed.
+/// Writes the files that are new or have changed.
 pub fn push_new(
     cx: &ProviderContext,
     instance: &Instance,

@@ -80,7 +80,8 @@ fn await_network(cx: &ProviderContext, instance: &Instance) -> Result<()> {
     Ok(())
 }
 
-/// A file may lie on a disk device, so old files go before the devices change, and new ones after.
+/// Changes an instance in place. A file may lie on a disk device, so old files go before the
+/// devices change, and new ones after.
 pub fn update(
     cx: &ProviderContext,
     instance: &Instance,

@@ -17,6 +17,7 @@ const VIRTUAL_MACHINE: &str = "virtual-machine";
 /// What the state of a running instance tells.
 const OBSERVED: [&str; 5] = ["status", "ip_address", "ipv4_address", "ipv6_address", "mac_address"];
 
+/// The resource `salar_instance`.
 pub struct Instances;
 
 impl Resource for Instances {
@@ -159,7 +160,7 @@ impl Resource for Instances {
     }
 }
 
-/// The remote, the name, the image and the project.
+/// Splits the id of an import into the remote, the name, the image and the project.
 fn parse_id(id: &str) -> Result<[Option<&str>; 4]> {
     let (rest, project) = id.split_once(",project=").map_or((id, None), |(a, b)| (a, Some(b)));
     let (rest, image) = rest.split_once('/').map_or((rest, None), |(a, b)| (a, Some(b)));
@@ -190,12 +191,12 @@ fn locate(cx: &ProviderContext, state: &Value) -> Result<Instance> {
     Instance::new(Arc::new(client), state["name"].text().unwrap_or_default())
 }
 
-/// It is gone also when its whole project is.
+/// Describes an instance, or returns `None` if it or its whole project is gone.
 fn find(instance: &Instance) -> Result<Option<Description>> {
     instance.find().or_else(|error| error.prerequisite().map(|_| None).ok_or(error))
 }
 
-/// Records where it is.
+/// Records in the state where the instance is.
 fn identify(instance: &Instance, state: &mut Value) {
     let Instance { client, name, .. } = instance;
     let (server, remote, project) = (client.flavour.name(), client.remote(), &client.project);

@@ -10,7 +10,7 @@ use crate::resource::Problems;
 use crate::schema::{Attribute, Block, MAP, TEXT};
 use crate::value::Value;
 
-/// Those that change together, in one request.
+/// The attributes that change together, in one request.
 pub const ATTRIBUTES: [&str; 5] = ["profiles", "config", "limits", "privileged", "device"];
 const PRIVILEGED: &str = "security.privileged";
 const DEVICE_TYPES: &[&str] = &[
@@ -109,7 +109,8 @@ pub fn change(config: &Map, devices: &Map, old: &Value, new: &Value) {
     }
 }
 
-/// The same for the server's record of an instance, with its profiles.
+/// Takes the server's record of an instance, with its profiles, from what `old` declares to what
+/// `new` does.
 pub fn edit(record: &data::Value, old: &Value, new: &Value) -> Result<()> {
     let Some(record) = record.as_map() else { bail!("the server's record is not a map") };
     let [config, devices] = ["config", "devices"].map(|key| {

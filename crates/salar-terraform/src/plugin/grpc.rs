@@ -13,8 +13,9 @@ use tokio::sync::{Notify, mpsc, oneshot};
 /// A byte that tells of compression, and four for the length.
 const PREFIX: usize = 5;
 
+/// A gRPC service that a plugin offers to Terraform.
 pub trait Service: Send + Sync + 'static {
-    /// Of the plugin protocol.
+    /// The version of the plugin protocol.
     const VERSION: &str;
     /// What the paths of its methods start with.
     const PATH: &str;

@@ -18,7 +18,7 @@ use tokio_rustls::TlsAcceptor;
 /// By this value of `TF_PLUGIN_MAGIC_COOKIE`, a plugin knows who started it. It is no secret.
 const COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";
 
-/// `announce` writes to standard output.
+/// Serves Terraform until it ends the plugin. `announce` writes to standard output.
 pub fn serve<S: Service>(service: S, announce: fn(&str) -> Result<()>) -> Result<()> {
     let host = Host::new();
     let (version, identity) = (S::VERSION, tls::Identity::new(&client_certificate::<S>(&host)?)?);

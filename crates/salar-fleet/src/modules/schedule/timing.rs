@@ -34,8 +34,9 @@ const KEYS: &[&str] = &[
     "when",
 ];
 
+/// The rule that gives a scheduled job its times.
 enum Recurrence {
-    /// Seconds.
+    /// The job runs at an interval of this many seconds.
     Every(f64),
     Cron(Vec<CronLine>),
     At(Vec<Moment>),
@@ -48,6 +49,7 @@ struct Window {
     open: bool,
 }
 
+/// The times at which a scheduled job runs.
 pub(crate) struct Timing {
     recurrence: Recurrence,
     at_start: bool,
@@ -136,7 +138,7 @@ impl Timing {
         if self.at_start { Some(present) } else { self.after(present, present) }
     }
 
-    /// The time that follows `due`. Those that were missed are not made up for.
+    /// Returns the time that follows `due`. Times that were missed are not made up for.
     pub(crate) fn after(&self, due: f64, present: f64) -> Option<f64> {
         match &self.recurrence {
             Recurrence::Every(interval) => {
@@ -151,7 +153,7 @@ impl Timing {
         }
     }
 
-    /// That time, and the one at which the job starts.
+    /// Returns `due`, and the time after its splay at which the job starts.
     pub(crate) fn splayed(&self, due: f64) -> (f64, f64) {
         (due, due + self.splay.0 + fastrand::f64() * (self.splay.1 - self.splay.0))
     }
