@@ -66,10 +66,15 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
+/// Whether a test may use the lab's programs, such as Salt. `dev/test quick` forbids that.
+pub fn is_offered() -> bool {
+    std::env::var_os("SALAR_NO_LAB").is_none()
+}
+
 /// Whether the server that sets `variable` is up. If not, says that the test is skipped. Under CI it fails instead.
 pub fn is_up(server: &str, variable: &str) -> bool {
     let is_up = VARIABLES.contains_key(variable);
-    if !is_up {
+    if !is_up && is_offered() {
         let note = format!("{} needs `dev/lab up {server}`\n", current_test());
         assert!(std::env::var_os("CI").is_none(), "{note}");
         std::io::Write::write_all(&mut std::io::stderr(), format!("skipped: {note}").as_bytes())

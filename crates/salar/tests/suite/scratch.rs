@@ -38,7 +38,11 @@ pub fn repository() -> PathBuf {
 }
 
 /// Whether the tests run as root. Under CI they must, so that none is passed over.
+/// `dev/test quick` leaves out what needs root, whoever runs it.
 pub fn is_root(needed_for: &str) -> bool {
+    if !crate::lab::is_offered() {
+        return false;
+    }
     let root = salar_host::Host::new().uid() == 0;
     assert!(root || std::env::var_os("CI").is_none(), "{needed_for} needs root");
     if !root {

@@ -108,6 +108,9 @@ for state in sys.argv[1:]:
 
 #[test]
 fn what_salts_function_refuses_is_refused() {
+    if !crate::lab::is_offered() {
+        return;
+    }
     let scratch = Scratch::new();
     let states = scratch.call("--out json sys.list_state_functions").returned();
     let lab = Command::new(repository().join("dev/lab")).arg("salt").output().unwrap().stdout;

@@ -164,6 +164,9 @@ fn parallel_custom_states_overlap() {
 
 #[test]
 fn a_minion_runs_the_python_of_either_master() {
+    if !crate::lab::is_offered() {
+        return;
+    }
     for make in [Make::Salar, Make::Salt] {
         let fleet = Fleet::plan(make, "");
         lay_out(&fleet, "@ROOT@/note");

@@ -61,6 +61,9 @@ fn a_decrypted_value_is_used_and_never_shown() {
 
 #[test]
 fn salt_decrypts_the_same_tree_to_the_same_data() {
+    if !crate::lab::is_offered() {
+        return;
+    }
     let scratch = Scratch::new();
     let message = seal(&scratch);
     let text = serde_json::from_str::<String>(&message).unwrap();
