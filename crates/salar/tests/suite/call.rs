@@ -206,3 +206,20 @@ fn the_main_file_and_an_included_one_may_both_include() {
     }
     scratch.salar("plan -c conf").exits(1).says("`loud` is not a log level");
 }
+
+#[test]
+fn each_log_function_writes_at_its_level() {
+    let scratch = Scratch::new();
+    for (call, level) in [
+        ("log.critical noted", "ERROR"),
+        ("log.exception noted", "ERROR"),
+        ("log.error noted", "ERROR"),
+        ("log.warning noted", "WARNING"),
+        ("log.info noted", "INFO"),
+        ("log.debug noted", "DEBUG"),
+    ] {
+        let ran = scratch.call(&format!("-l debug --out json {call}"));
+        assert_eq!(ran.exits(0).returned(), true);
+        ran.says(&format!("[{level:8}] noted"));
+    }
+}

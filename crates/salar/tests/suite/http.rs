@@ -80,3 +80,10 @@ late: {{http.wait_for_successful_query: [name: '{server}/late', status: 200, req
     assert_eq!(results("test=True"), json!([null, null, null, null, null]));
     assert_eq!(results(""), json!([true, true, false, false, true]));
 }
+
+#[test]
+fn the_waiting_function_asks_until_there_is_no_error() {
+    let (scratch, server) = (Scratch::new(), echo_server());
+    let line = format!("--out json http.wait_for_successful_query {server}/late status=True");
+    assert_eq!(scratch.call(&line).exits(0).returned()["status"], 200);
+}

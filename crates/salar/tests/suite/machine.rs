@@ -6,7 +6,7 @@ use crate::lab::{self, INCUS};
 use crate::scratch::Scratch;
 
 #[test]
-fn network_dns_and_reboot_work_on_a_real_system() {
+fn network_dns_holds_and_reboot_work_on_a_real_system() {
     if !INCUS.is_up() {
         return;
     }
@@ -30,6 +30,9 @@ fn network_dns_and_reboot_work_on_a_real_system() {
         call("dnsutil.serial update=True").returned().as_str().unwrap().parse::<u64>().unwrap()
     });
     assert_eq!(serials[0] + 1, serials[1]);
+
+    container.run("apt-mark hold dash").exits(0);
+    assert_eq!(call("pkg.list_holds").returned(), json!(["dash"]));
 
     call("system.reboot at_time=--help").exits(1).says("HH:MM");
     container.run("touch /run/before").exits(0);

@@ -11,6 +11,7 @@ mod call;
 mod certificates;
 mod check;
 mod cleaning;
+mod coverage;
 mod dnf;
 mod downloads;
 mod failures;

@@ -3,6 +3,7 @@
 mod api;
 mod commands;
 mod faults;
+mod functions;
 mod guards;
 mod keys;
 mod memory;
