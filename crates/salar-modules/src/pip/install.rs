@@ -262,9 +262,9 @@ impl Install {
         let output = fetcher.host.query(&command)?;
         let printed = output.stdout_text();
         let offered = printed.lines().find_map(|line| line.strip_prefix("Available versions: "));
-        let installed = requirement.version_in(packages).and_then(Version::parse);
-        let is_better =
-            |version| requirement.admits(version) && Version::parse(version) > installed;
+        let parse = |version: &str| version.parse::<Version>().ok();
+        let installed = requirement.version_in(packages).and_then(parse);
+        let is_better = |version| requirement.admits(version) && parse(version) > installed;
         Ok(offered.is_none_or(|offered| offered.split(", ").any(is_better)))
     }
 
