@@ -3,19 +3,22 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use salar_data::{Map, Prerequisite, Result, Value, bail};
+use salar_data::{Args, Map, Prerequisite, Result, Value, bail, map};
 use salar_host::{Host, HostMut};
 
-use super::inventory::Inventory;
+use super::inventory::{Inventory, changes};
 use super::lock::run_when_unlocked;
-use super::manager::{Manager, Offer, Packages, Pick, Target};
+use super::manager::{Manager, Offer, Pick, Target};
 use super::options::{Options, Repositories};
-use super::{dpkg, version};
+use super::packages::{Packages, Transaction};
+use super::{dpkg, facts, version};
+use crate::pkgrepo::{AptRepos, RepoManager};
 use crate::program::{stdout, untranslated};
 
 /// Without this, apt takes an unknown name with a dot or a plus in it for a regular expression.
 const LITERAL_NAMES: &str = "-oAPT::Cmd::Pattern-Only=true";
 
+/// The package manager apt, with dpkg below it.
 pub struct Apt;
 
 fn release(from: &Repositories) -> Option<String> {
@@ -102,6 +105,10 @@ fn parse_policy(text: &str) -> BTreeMap<String, Offer> {
 }
 
 impl Manager for Apt {
+    fn repositories(&self) -> &'static dyn RepoManager {
+        &AptRepos
+    }
+
     fn order(&self) -> version::Order {
         version::debian
     }
@@ -124,6 +131,10 @@ impl Manager for Apt {
     fn inspect(&self, host: &Host, file: &Path) -> Result<String> {
         let command = untranslated(["dpkg-deb", "--field"]).arg(file).arg("Version");
         Ok(stdout("dpkg-deb", host.query(&command)?)?.trim().into())
+    }
+
+    fn facts(&self, host: &Host, names: &[String]) -> Result<Vec<Map>> {
+        facts::from_dpkg(host, names)
     }
 
     fn refresh(&self, cx: &Packages, from: &Repositories, strict: bool) -> Result<Value> {
@@ -200,6 +211,24 @@ impl Manager for Apt {
         Ok(simulated(&text, "Remv ").map(|(name, _)| name.into()).collect())
     }
 
+    fn show(&self, cx: &Packages, names: &[&str], refresh: bool) -> Result<String> {
+        cx.refresh(Some(refresh), &Repositories::default())?;
+        let words = ["apt-cache", "show"].into_iter().chain(names.iter().copied());
+        // apt-cache fails when it knows none of the names, which is no error here.
+        Ok(cx.host.query(&untranslated(words))?.stdout_text().to_string())
+    }
+
+    fn previews_exact_version(&self) -> bool {
+        true
+    }
+
+    fn prepare_install(&self, cx: &Packages, how: &Options) -> Result<()> {
+        if let Some(answers) = &how.debconf {
+            cx.session.call("debconf.set_file", Args::new().arg(answers))?;
+        }
+        Ok(())
+    }
+
     fn install(
         &self,
         cx: &Packages,
@@ -272,19 +301,41 @@ impl Manager for Apt {
         apt_get(cx, host, verb, names.iter().map(|name| (*name).into()).collect(), how)
     }
 
+    fn purge_changes(&self, done: &Transaction) -> Map {
+        let removed = changes(&done.before.residual, &done.after.residual);
+        map! { "removed" => removed, "installed" => done.changes.clone() }
+    }
+
     fn set_hold(&self, host: &HostMut, names: &[&str], hold: bool) -> Result<()> {
         let words = ["apt-mark", LITERAL_NAMES, if hold { "hold" } else { "unhold" }];
         let command = untranslated(words.into_iter().chain(names.iter().copied()));
         stdout("apt-mark", run_when_unlocked(host, &command)?).map(drop)
     }
-}
 
-/// Takes back the wish, noted in dpkg, that these packages be purged.
-pub fn keep(host: &HostMut, names: &[String]) -> Result<()> {
-    let lines: String = names.iter().map(|name| format!("{name} install\n")).collect();
-    stdout(
-        "dpkg",
-        run_when_unlocked(host, &untranslated(["dpkg", "--set-selections"]).stdin(lines))?,
-    )
-    .map(drop)
+    fn lifts_holds(&self, _: &Options) -> bool {
+        true
+    }
+
+    fn hold_change(
+        &self,
+        before: &Inventory,
+        name: &str,
+        hold: bool,
+    ) -> (Option<String>, &'static str) {
+        (before.selection(name).map(String::from), if hold { "hold" } else { "install" })
+    }
+
+    fn release_comments(&self) -> (&'static str, &'static str) {
+        ("already set not to be held", "no longer being held")
+    }
+
+    fn has_selections(&self) -> bool {
+        true
+    }
+
+    fn cancel_purge(&self, host: &HostMut, names: &[String]) -> Result<()> {
+        let lines: String = names.iter().map(|name| format!("{name} install\n")).collect();
+        let command = untranslated(["dpkg", "--set-selections"]).stdin(lines);
+        stdout("dpkg", run_when_unlocked(host, &command)?).map(drop)
+    }
 }

@@ -3,14 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use salar_data::{Prerequisite, Result, Value, error, glob};
+use salar_data::{ErrorKind, Map, Prerequisite, Result, Value, error, glob};
 use salar_host::{Host, HostMut};
 
+use super::groups::Group;
 use super::inventory::{Inventory, Versions};
 use super::lock::run_when_unlocked;
-use super::manager::{Manager, Offer, Packages, Pick, Target};
+use super::manager::{Manager, Offer, Pick, Target};
 use super::options::{Options, Repositories};
-use super::version;
+use super::packages::Packages;
+use super::{facts, version};
+use crate::field::Operand;
+use crate::pkgrepo::{DnfRepos, RepoManager};
 use crate::program::{complaint, stdout, untranslated};
 
 const FORMAT: &str = "--queryformat=%{name} %{epoch} %{version}-%{release} %{arch}\\n";
@@ -19,6 +23,7 @@ const ARCHITECTURES: &str =
 /// How dnf 4 and dnf5 refuse to enable a repository that is not defined.
 const UNKNOWN_REPOSITORY: [&str; 2] = ["Error: Unknown repo", "No matching repositories"];
 
+/// The package manager dnf, in its versions 4 and 5, with rpm below it.
 pub struct Dnf;
 
 fn program(host: &Host) -> Option<&'static str> {
@@ -75,7 +80,7 @@ fn ask(host: &Host, from: &Repositories, words: &[&str]) -> Result<salar_host::O
     Ok(output)
 }
 
-pub fn query(host: &Host, from: &Repositories, words: &[&str]) -> Result<String> {
+fn query(host: &Host, from: &Repositories, words: &[&str]) -> Result<String> {
     stdout("dnf", ask(host, from, words)?)
 }
 
@@ -182,14 +187,18 @@ fn operand(host: &Host, Target { name, pick, .. }: &Target) -> String {
 fn versionlock(host: &Host, words: &[&str]) -> Result<String> {
     let output = ask(host, &Repositories::default(), &[&["versionlock"], words].concat())?;
     if output.stderr_text().contains("No such command") {
-        return Err(
-            error!("dnf cannot hold packages").hint("install python3-dnf-plugin-versionlock")
-        );
+        return Err(error!("dnf cannot hold packages")
+            .hint("install python3-dnf-plugin-versionlock")
+            .with_kind(ErrorKind::Unsupported));
     }
     stdout("dnf versionlock", output)
 }
 
 impl Manager for Dnf {
+    fn repositories(&self) -> &'static dyn RepoManager {
+        &DnfRepos
+    }
+
     fn order(&self) -> version::Order {
         version::rpm
     }
@@ -218,6 +227,10 @@ impl Manager for Dnf {
         let found =
             parse(&stdout("rpm", host.query(&command)?)?, "").into_values().flatten().next();
         found.ok_or_else(|| error!("{} is not a binary package", file.display()))
+    }
+
+    fn facts(&self, host: &Host, names: &[String]) -> Result<Vec<Map>> {
+        facts::from_rpm(host, names)
     }
 
     fn refresh(&self, cx: &Packages, from: &Repositories, _strict: bool) -> Result<Value> {
@@ -302,6 +315,19 @@ impl Manager for Dnf {
         Ok(repoquery(cx, &Repositories::default(), &["--unneeded"])?.into_keys().collect())
     }
 
+    fn group(&self, host: &Host, name: &str, from: &Repositories) -> Result<Group> {
+        let plain = Operand::new(name.trim_start_matches(['@', '^']))?;
+        let kinds: &[_] = if is_dnf5(host) { &["group", "environment"] } else { &["group"] };
+        for kind in kinds {
+            let group = Group::parse(&query(host, from, &[kind, "info", &plain])?);
+            if group.title().is_some() {
+                return Ok(group);
+            }
+        }
+        Err(error!("no repository has the group `{plain}`")
+            .missing(Prerequisite::Package(name.to_string())))
+    }
+
     fn install(
         &self,
         cx: &Packages,
@@ -359,5 +385,17 @@ impl Manager for Dnf {
 
     fn set_hold(&self, host: &HostMut, names: &[&str], hold: bool) -> Result<()> {
         versionlock(host, &[&[if hold { "add" } else { "delete" }], names].concat()).map(drop)
+    }
+
+    fn lifts_holds(&self, how: &Options) -> bool {
+        how.update_holds
+    }
+
+    fn hold_change(&self, _: &Inventory, _: &str, hold: bool) -> (Option<String>, &'static str) {
+        if hold { (Some(String::new()), "hold") } else { (Some("hold".into()), "") }
+    }
+
+    fn release_comments(&self) -> (&'static str, &'static str) {
+        ("not being held", "no longer held")
     }
 }

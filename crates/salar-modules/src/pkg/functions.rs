@@ -3,11 +3,12 @@
 use salar_data::{Map, Result, Str, Value, bail, glob};
 use salar_engine::{Arguments, Call, Function};
 
-use super::manager::{Packages, Pick};
+use super::manager::Pick;
 use super::options::{Options, Repositories};
+use super::packages::Packages;
 use super::removed::present;
 use super::request::{self, Request, Source};
-use super::version::Leniency;
+use super::version::MatchOptions;
 use crate::fetch::{Download, Fetcher};
 
 /// Install or upgrade packages, and return the versions that changed.
@@ -46,10 +47,10 @@ impl Function for Install {
         let requests = request::listed(self.name.as_deref(), self.version.as_deref(), self.pkgs)?;
         packages.refresh(Some(self.refresh), from)?;
         let requests = packages.normalize(packages.without_groups(requests, from)?)?;
-        let leniency = Leniency { ignore_epoch: self.ignore_epoch, allow_updates: false };
+        let matching = MatchOptions { ignore_epoch: self.ignore_epoch, allow_updates: false };
         let fetcher = Fetcher::for_call(cx, &self.saltenv);
         let mut targets =
-            packages.targets(&requests, &fetcher, &Download::default(), leniency, from)?;
+            packages.targets(&requests, &fetcher, &Download::default(), matching, from)?;
         let inventory = packages.inventory()?;
         for target in targets.iter_mut().filter(|_| self.reinstall) {
             let installed = inventory.versions(&target.name);
@@ -96,7 +97,7 @@ impl<const PURGE: bool> Function for Remove<PURGE> {
             Some(Request { name: name.clone(), wanted: pattern.wanted.clone() })
         };
         let requests: Vec<_> = known.filter_map(matched).collect();
-        match &present(&packages, &requests, PURGE, Leniency::default())?[..] {
+        match &present(&packages, &requests, PURGE, MatchOptions::default())?[..] {
             [] => Ok(Map::new().into()),
             targets => packages.remove(cx.host, targets, PURGE, &self.options)?.value(),
         }
@@ -162,7 +163,7 @@ impl Function for Autoremove {
         let remove = |targets| {
             packages.manager.remove(&packages, cx.host, targets, self.purge, &Options::default())
         };
-        match &present(&packages, &requests, false, Leniency::default())?[..] {
+        match &present(&packages, &requests, false, MatchOptions::default())?[..] {
             [] => Ok(Map::new().into()),
             targets => packages.transact(|| remove(targets))?.value(),
         }

@@ -2,20 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use salar_data::{Map, Prerequisite, Result, Str, Value, bail, error, map};
+use salar_data::{Map, Result, Str, Value, bail, map};
 use salar_engine::{Arguments, Call, Function, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
-use super::dnf;
-use super::manager::{Family, Packages, Pick, Target};
+use super::manager::{Pick, Target};
 use super::options::{Options, Repositories};
+use super::packages::Packages;
 use super::request::{Request, Wanted, package_name};
-use crate::field::{Operand, Several};
+use crate::field::Several;
 
 const KINDS: [&str; 4] = ["mandatory", "optional", "default", "conditional"];
 
+/// A group of packages, or an environment, which is a group of groups.
 #[derive(Default)]
-struct Group {
+pub struct Group {
     /// The single facts that dnf prints, by their label in lower case.
     facts: BTreeMap<String, String>,
     /// The packages of each of [`KINDS`]. An environment has groups instead.
@@ -24,8 +25,9 @@ struct Group {
 }
 
 impl Group {
-    /// dnf 4 indents the members below their label. dnf5 puts each after a colon, and the first beside the label.
-    fn parse(text: &str) -> Self {
+    /// Parses what dnf prints about a group. dnf 4 indents the members below their label.
+    /// dnf5 puts each after a colon, and the first beside the label.
+    pub fn parse(text: &str) -> Self {
         let (mut group, mut kind) = (Self::default(), None);
         for line in text.lines() {
             let (label, value) = line.split_once(':').unwrap_or(("", line));
@@ -46,32 +48,14 @@ impl Group {
         group
     }
 
-    /// The name may start with the `@` of a group or the `@^` of an environment.
-    fn read(packages: &Packages, name: &str, from: &Repositories) -> Result<Self> {
-        if packages.family != Family::Dnf {
-            bail!("`{name}` would be a group of packages, and only dnf has those");
-        }
-        let plain = Operand::new(name.trim_start_matches(['@', '^']))?;
-        let kinds: &[_] =
-            if dnf::is_dnf5(packages.host) { &["group", "environment"] } else { &["group"] };
-        for kind in kinds {
-            let group = Self::parse(&dnf::query(packages.host, from, &[kind, "info", &plain])?);
-            if group.title().is_some() {
-                return Ok(group);
-            }
-        }
-        Err(error!("no repository has the group `{plain}`")
-            .missing(Prerequisite::Package(name.to_string())))
-    }
-
     /// The group with packages for members. An environment's optional groups are left out, as by dnf.
     fn expanded(packages: &Packages, name: &str, from: &Repositories) -> Result<Self> {
-        let mut group = Self::read(packages, name, from)?;
+        let mut group = packages.manager.group(packages.host, name, from)?;
         if group.is_environment {
             let parts: Vec<_> = group.of("mandatory").chain(group.of("default")).cloned().collect();
             group.members.clear();
             for part in parts {
-                for (kind, names) in Self::read(packages, &part, from)?.members {
+                for (kind, names) in packages.manager.group(packages.host, &part, from)?.members {
                     group.members.entry(kind).or_default().extend(names);
                 }
             }
@@ -83,7 +67,8 @@ impl Group {
         labels.iter().find_map(|label| self.facts.get(*label))
     }
 
-    fn title(&self) -> Option<&String> {
+    /// Returns the name that people see. Text that describes no group has none.
+    pub fn title(&self) -> Option<&String> {
         self.fact(&["environment group", "group", "name"])
     }
 
@@ -232,8 +217,12 @@ pub struct GroupInfo {
 
 impl Function for GroupInfo {
     fn call(self, cx: &Call) -> Result<Value> {
-        let read = if self.expand { Group::expanded } else { Group::read };
-        let group = read(&Packages::new(cx.session, cx.host)?, &self.name, &self.repositories)?;
+        let packages = Packages::new(cx.session, cx.host)?;
+        let group = if self.expand {
+            Group::expanded(&packages, &self.name, &self.repositories)?
+        } else {
+            packages.manager.group(cx.host, &self.name, &self.repositories)?
+        };
         let info: Map =
             KINDS.into_iter().map(|kind| (kind, group.of(kind).collect::<Value>())).collect();
         info.update(&map! {

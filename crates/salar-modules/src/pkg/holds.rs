@@ -1,22 +1,22 @@
 //! Keeping packages at their version.
 
-use salar_data::{Map, Result, Str, Value, map};
+use salar_data::{ErrorKind, Map, Result, Str, Value, map};
 use salar_engine::{Arguments, Call, Function, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::inventory::change;
-use super::manager::{Family, Packages};
+use super::packages::Packages;
 use super::request::{self, Request, Source};
 
 pub fn verb(hold: bool) -> &'static str {
     if hold { "hold" } else { "release" }
 }
 
-/// Those of `names` whose being held is not `hold`.
+/// Returns those of `names` that are yet to be held, or without `hold`, yet to be released.
 pub fn differing(packages: &Packages, names: &[String], hold: bool) -> Result<Vec<String>> {
     let held = match packages.manager.holds(packages) {
         // Where dnf cannot hold packages, none is held.
-        Err(error) if !hold && error.help().is_some() => return Ok(Vec::new()),
+        Err(error) if !hold && *error.kind() == ErrorKind::Unsupported => return Ok(Vec::new()),
         held => held?,
     };
     Ok(names.iter().filter(|name| held.contains(*name) != hold).cloned().collect())
@@ -37,26 +37,22 @@ pub fn set(
             hold,
         )?;
     }
-    let selections = |name: String| match (packages.family, hold) {
-        (Family::Apt, _) => {
-            let old = inventory.selection(&name).map(String::from);
-            (name, old, if hold { "hold" } else { "install" })
-        }
-        (Family::Dnf, true) => (name, Some(String::new()), "hold"),
-        (Family::Dnf, false) => (name, Some("hold".into()), ""),
+    let selections = |name: String| {
+        let (old, new) = packages.manager.hold_change(&inventory, &name, hold);
+        (name, old, new)
     };
     Ok(names.into_iter().map(selections).collect())
 }
 
-/// As [`set`], with Salt's report for each package. Its comments are part of a state's `changes`.
+/// Calls [`set`], and returns Salt's report for each package. Its comments are part of a state's `changes`.
 fn report(packages: &Packages, host: &HostMut, names: &[String], hold: bool) -> Result<Map> {
     let entry = |name: &str, changes: Map, state: &str| {
         map! { "name" => name, "changes" => changes, "result" => true, "comment" => format!("Package {name} is {state}.") }
     };
-    let (already, now) = match (hold, packages.family) {
-        (true, _) => ("already set to be held", "now being held"),
-        (false, Family::Apt) => ("already set not to be held", "no longer being held"),
-        (false, Family::Dnf) => ("not being held", "no longer held"),
+    let (already, now) = if hold {
+        ("already set to be held", "now being held")
+    } else {
+        packages.manager.release_comments()
     };
     let all: Map = names.iter().map(|name| (name, entry(name, Map::new(), already))).collect();
     for (name, old, new) in set(packages, host, names, hold)? {

@@ -2,12 +2,12 @@ use salar_data::{Map, Result, Str, bail};
 use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
+use super::holds;
 use super::inventory::{Inventory, change};
-use super::manager::{Family, Packages};
 use super::options::Options;
+use super::packages::Packages;
 use super::request::{self, Request, Source, Wanted};
-use super::version::Leniency;
-use super::{apt, holds};
+use super::version::MatchOptions;
 use crate::fetch::{Download, Fetcher};
 
 /// Install packages. When one is lacking, a dry run refreshes the package index too.
@@ -46,8 +46,8 @@ pub struct Work {
     names: Vec<String>,
     lacking: Vec<Request>,
     again: Vec<Request>,
-    /// Installed, but marked in dpkg to be purged.
-    doomed: Vec<String>,
+    /// These packages are installed, but dpkg has them selected to be purged.
+    selected_for_purge: Vec<String>,
     refresh: Option<bool>,
 }
 
@@ -62,8 +62,8 @@ impl Installed {
         }
     }
 
-    fn leniency(&self) -> Leniency {
-        Leniency { ignore_epoch: self.ignore_epoch, allow_updates: self.allow_updates }
+    fn matching(&self) -> MatchOptions {
+        MatchOptions { ignore_epoch: self.ignore_epoch, allow_updates: self.allow_updates }
     }
 
     fn download(&self) -> Download {
@@ -82,7 +82,7 @@ impl Installed {
             _ if versions.is_empty() => false,
             Wanted::Any | Wanted::Latest => true,
             Wanted::Version(it) => {
-                versions.iter().any(|version| it.accepts(version, order, self.leniency()))
+                versions.iter().any(|version| it.accepts(version, order, self.matching()))
             }
             Wanted::File(address) => {
                 let fetcher = Fetcher::for_state(cx);
@@ -102,9 +102,11 @@ impl Installed {
         let coming = |request: &Request| {
             let offer = offers.get(&request.name)?;
             match &request.wanted {
-                Wanted::Version(it) if it.is_exact() && packages.family == Family::Apt => {
+                Wanted::Version(it)
+                    if it.is_exact() && packages.manager.previews_exact_version() =>
+                {
                     let fits = |version: &&String| {
-                        it.accepts(version, packages.manager.order(), Leniency::default())
+                        it.accepts(version, packages.manager.order(), MatchOptions::default())
                     };
                     offer.versions.iter().find(fits).map(String::as_str)
                 }
@@ -112,8 +114,12 @@ impl Installed {
                 _ => offer.candidate.as_deref(),
             }
         };
-        let others =
-            work.again.iter().map(|it| &it.name).chain(&work.doomed).map(|name| (name, None));
+        let others = work
+            .again
+            .iter()
+            .map(|it| &it.name)
+            .chain(&work.selected_for_purge)
+            .map(|name| (name, None));
         let all = work.lacking.iter().map(|it| (&it.name, coming(it))).chain(others);
         all.map(|(name, version)| (name, change("", version.unwrap_or("installed")))).collect()
     }
@@ -127,7 +133,8 @@ impl Installed {
         changes: &Map,
     ) -> Result<()> {
         let Some(hold) = self.hold else { return Ok(()) };
-        let alone = work.lacking.is_empty() && work.again.is_empty() && work.doomed.is_empty();
+        let alone =
+            work.lacking.is_empty() && work.again.is_empty() && work.selected_for_purge.is_empty();
         for (name, old, new) in holds::set(packages, host, &work.names, hold)? {
             let joined = |key, last: &str| match changes.get(&name).and_then(|it| it.get(key)) {
                 Some(version) if version.is_truthy() => format!("{version}\n{last}"),
@@ -170,10 +177,10 @@ impl State for Installed {
             packages.refresh(refresh.replace(false), &self.options.repositories)?;
         }
         let newer = packages.newer(&latest, &self.options.repositories)?;
-        let doomed =
+        let selected_for_purge =
             names.iter().filter(|it| inventory.has(it) && inventory.selection(it) == Some("purge"));
         let mut work = Work {
-            doomed: doomed.cloned().collect(),
+            selected_for_purge: selected_for_purge.cloned().collect(),
             names,
             lacking: Vec::new(),
             again: Vec::new(),
@@ -225,7 +232,7 @@ impl State for Installed {
                 &requests,
                 &Fetcher::for_state(cx),
                 &self.download(),
-                self.leniency(),
+                self.matching(),
                 from,
             )?;
             targets.iter_mut().skip(work.lacking.len()).for_each(|target| target.again = true);
@@ -242,11 +249,13 @@ impl State for Installed {
             outcome = done.outcome(format!("Installed {}", names.join(", ")), &unmet);
         }
         let mark = || {
-            if !work.doomed.is_empty() {
+            if !work.selected_for_purge.is_empty() {
                 let inventory = packages.inventory()?;
-                apt::keep(host, &work.doomed)?;
-                let kept =
-                    work.doomed.iter().map(|name| (name, change(inventory.version(name), "")));
+                packages.manager.cancel_purge(host, &work.selected_for_purge)?;
+                let kept = work
+                    .selected_for_purge
+                    .iter()
+                    .map(|name| (name, change(inventory.version(name), "")));
                 outcome.changes.insert("purge_desired", kept.collect::<Map>());
             }
             self.settle_holds(&work, &packages, host, &outcome.changes)

@@ -5,8 +5,9 @@ use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::inventory::change;
-use super::manager::{Packages, Pick, Target};
+use super::manager::{Pick, Target};
 use super::options::Options;
+use super::packages::Packages;
 use super::request::{self, Request};
 
 /// Install packages, and keep them at the newest version. A dry run refreshes the package index too.

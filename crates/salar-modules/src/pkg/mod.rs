@@ -2,6 +2,7 @@ mod apt;
 mod details;
 mod dnf;
 mod dpkg;
+mod facts;
 mod functions;
 mod groups;
 mod holds;
@@ -11,6 +12,7 @@ mod latest;
 mod lock;
 mod manager;
 mod options;
+mod packages;
 mod queries;
 mod removed;
 mod request;
@@ -19,8 +21,8 @@ mod version;
 
 pub(crate) use dnf::is_dnf5;
 pub(crate) use inventory::change;
-pub(crate) use manager::{Family, Packages};
 pub(crate) use options::Repositories;
+pub(crate) use packages::Packages;
 use salar_engine::{Module, function, state};
 
 use crate::pkgrepo::functions as repos;

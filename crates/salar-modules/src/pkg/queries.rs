@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use salar_data::{Map, Result, Str, Value, bail, glob, map};
 use salar_engine::{Arguments, Call, Function};
 
-use super::manager::{Family, Packages};
 use super::options::Repositories;
+use super::packages::Packages;
 use super::request::package_name;
 use super::version::without_epoch;
 
@@ -283,7 +283,7 @@ pub struct GetSelections {
 impl Function for GetSelections {
     fn call(self, cx: &Call) -> Result<Value> {
         let packages = Packages::new(cx.session, cx.host)?;
-        if packages.family != Family::Apt {
+        if !packages.manager.has_selections() {
             bail!("only dpkg has selections");
         }
         let inventory = packages.inventory()?;

@@ -3,10 +3,11 @@ use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::inventory::change;
-use super::manager::{Packages, Pick, Target};
+use super::manager::{Pick, Target};
 use super::options::Options;
+use super::packages::Packages;
 use super::request::{self, Request, Wanted};
-use super::version::Leniency;
+use super::version::MatchOptions;
 
 /// Remove packages. With apt, `pkg.purged` removes their configuration files too.
 #[derive(Arguments)]
@@ -28,7 +29,7 @@ pub fn present(
     packages: &Packages,
     requests: &[Request],
     purge: bool,
-    leniency: Leniency,
+    matching: MatchOptions,
 ) -> Result<Vec<Target>> {
     let inventory = packages.inventory()?;
     let mut targets = Vec::new();
@@ -40,7 +41,7 @@ pub fn present(
         match wanted {
             Wanted::Version(constraint) => {
                 let fits =
-                    |it: &&String| constraint.accepts(it, packages.manager.order(), leniency);
+                    |it: &&String| constraint.accepts(it, packages.manager.order(), matching);
                 targets.extend(
                     versions.iter().filter(fits).map(|it| target(Pick::Version(it.clone()))),
                 );
@@ -76,8 +77,8 @@ impl<const PURGE: bool> Removed<PURGE> {
 
     fn targets(&self, packages: &Packages) -> Result<Vec<Target>> {
         let requests = request::named(&self.name, self.version.as_deref(), self.pkgs.as_deref())?;
-        let leniency = Leniency { ignore_epoch: self.ignore_epoch, allow_updates: false };
-        present(packages, &packages.normalize(requests)?, PURGE, leniency)
+        let matching = MatchOptions { ignore_epoch: self.ignore_epoch, allow_updates: false };
+        present(packages, &packages.normalize(requests)?, PURGE, matching)
     }
 }
 

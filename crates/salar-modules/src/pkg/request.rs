@@ -6,7 +6,7 @@ use salar_data::yaml::Spelling;
 use salar_data::{Result, Str, Value, bail, error};
 use salar_engine::FromValue;
 
-use super::version::{Constraint, Leniency, Order};
+use super::version::{Constraint, MatchOptions, Order};
 use crate::field::{Operand, Word};
 
 #[derive(Clone, Debug)]
@@ -33,7 +33,7 @@ pub fn check_versions(
 ) -> Result<()> {
     for Request { name, wanted } in requests {
         if let (Wanted::Version(given), Some(newest)) = (wanted, newest.get(name))
-            && !given.accepts(newest, order, Leniency::default())
+            && !given.accepts(newest, order, MatchOptions::default())
         {
             return Err(error!(
                 "the newest version of {name} is {newest}, and not `{}`",

@@ -3,8 +3,8 @@ use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::inventory::change;
-use super::manager::Packages;
 use super::options::Options;
+use super::packages::Packages;
 use super::request::{Request, check_versions};
 
 /// Upgrade all packages.

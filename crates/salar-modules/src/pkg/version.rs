@@ -105,7 +105,7 @@ pub struct Constraint {
 
 /// How strictly a [`Constraint`] is read.
 #[derive(Clone, Copy, Default)]
-pub struct Leniency {
+pub struct MatchOptions {
     /// By default, an epoch counts in a range, and in an exact version that has one.
     pub ignore_epoch: Option<bool>,
     /// A lone exact version is a minimum.
@@ -142,13 +142,13 @@ impl Constraint {
         matches!(self.conditions[..], [([Ordering::Equal], _)])
     }
 
-    pub fn accepts(&self, version: &str, order: Order, leniency: Leniency) -> bool {
+    pub fn accepts(&self, version: &str, order: Order, matching: MatchOptions) -> bool {
         self.conditions.iter().all(|(accepted, wanted)| {
             let exact = *accepted == [Ordering::Equal];
-            let minimum = leniency.allow_updates && self.is_exact();
+            let minimum = matching.allow_updates && self.is_exact();
             let ranged = minimum
                 || accepted.contains(&Ordering::Less) != accepted.contains(&Ordering::Greater);
-            let found = match leniency.ignore_epoch.unwrap_or(!ranged && !wanted.contains(':')) {
+            let found = match matching.ignore_epoch.unwrap_or(!ranged && !wanted.contains(':')) {
                 true => order(without_epoch(version), without_epoch(wanted)),
                 false => order(version, wanted),
             };
@@ -193,7 +193,7 @@ mod tests {
     #[test]
     fn reads_conditions() {
         let accepts = |text, version| {
-            Constraint::parse(text).unwrap().accepts(version, debian, Leniency::default())
+            Constraint::parse(text).unwrap().accepts(version, debian, MatchOptions::default())
         };
         assert!(accepts(">=1.2, <2", "1.10") && !accepts(">=1.2,<2", "2.0"));
         assert!(accepts("1.*", "1.4-1") && !accepts("1.*", "11.4"));

@@ -4,7 +4,7 @@ use salar_data::{Map, Result};
 use salar_host::{Attributes, HostMut, Replace};
 use salar_net::Proxy;
 
-use crate::pkg::{Family, Packages, Repositories};
+use crate::pkg::{Packages, Repositories};
 use crate::program::{stdout, untranslated};
 
 /// A change to the repositories, worked out beforehand.
@@ -23,7 +23,7 @@ impl Edit {
     }
 
     pub fn write(&self, packages: &Packages, host: &HostMut) -> Result<()> {
-        packages.distrust_index();
+        packages.invalidate_index();
         if let Some(program) = self.command.first() {
             let mut command = untranslated(self.command.iter().map(String::as_str));
             if let Some(proxy) = Proxy::address_in(packages.session.opts()) {
@@ -50,7 +50,8 @@ pub fn create(host: &HostMut, path: &std::path::Path, content: &[u8]) -> Result<
     host.write_from(path, content, Replace::from(Attributes::mode(0o644))).map(drop)
 }
 
-/// dnf fetches the index of a new repository by itself.
+/// Refreshes the package index after a change, unless the manager does that by itself.
 pub fn refresh(packages: &Packages) -> Result<()> {
-    packages.refresh(Some(packages.family == Family::Apt), &Repositories::default())
+    packages
+        .refresh(Some(packages.manager.repositories().needs_refresh()), &Repositories::default())
 }

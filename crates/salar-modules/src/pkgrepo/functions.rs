@@ -1,17 +1,12 @@
 //! The functions of `pkg` that concern repositories.
 
-use std::collections::BTreeMap;
-
-use salar_data::{Map, Result, Str, Value, bail, map};
+use salar_data::{Result, Str, Value, bail, map};
 use salar_engine::{Arguments, Call, Function};
 
-use super::entry::Entry;
+use super::edit;
 use super::managed::Definition;
-use super::sources::List;
-use super::yum::{self, Overrides};
-use super::{absent, edit};
 use crate::fetch::Fetcher;
-use crate::pkg::{Family, Packages};
+use crate::pkg::Packages;
 
 /// Return the repositories: with apt, a list for each address; with dnf, the settings for each id.
 #[derive(Arguments)]
@@ -22,34 +17,8 @@ pub struct ListRepos {
 
 impl Function for ListRepos {
     fn call(self, cx: &Call) -> Result<Value> {
-        if Packages::new(cx.session, cx.host)?.family == Family::Dnf {
-            let (all, overrides) = (Map::new(), Overrides::read(cx.host)?);
-            for file in yum::files(cx.host, self.basedir.as_deref())? {
-                for id in file.ids().filter(|id| id != "main" && !all.contains(id)) {
-                    let settings = overrides.settings(&file, &id);
-                    settings.insert("file", &file.path);
-                    all.insert(id, settings);
-                }
-            }
-            return Ok(all.into());
-        }
-        let mut all: BTreeMap<String, Vec<Map>> = BTreeMap::new();
-        for list in List::all(cx.host)? {
-            for (index, entry) in list.entries() {
-                let pairs = entry
-                    .suites
-                    .iter()
-                    .flat_map(|suite| entry.types.iter().map(move |kind| (suite, kind)));
-                for (uri, (suite, kind)) in
-                    entry.uris.iter().flat_map(|uri| pairs.clone().map(move |pair| (uri, pair)))
-                {
-                    let [types, uris, suites] = [kind, uri, suite].map(|it| vec![it.clone()]);
-                    let like = Entry { types, uris, suites, ..Entry::default() };
-                    all.entry(uri.clone()).or_default().push(list.describe(index, &like));
-                }
-            }
-        }
-        Ok(Value::Map(all.into_iter().collect()))
+        let repos = Packages::new(cx.session, cx.host)?.manager.repositories();
+        Ok(repos.list(cx.host, self.basedir.as_deref())?.into())
     }
 }
 
@@ -64,20 +33,8 @@ pub struct GetRepo {
 
 impl Function for GetRepo {
     fn call(self, cx: &Call) -> Result<Value> {
-        let line = Entry::from_name(&self.repo).ok();
-        let found = match (Packages::new(cx.session, cx.host)?.family, line) {
-            (Family::Dnf, _) => {
-                let (id, overrides) = (self.repo.trim(), Overrides::read(cx.host)?);
-                let files = yum::defining(cx.host, self.basedir.as_deref(), id)?;
-                files.first().map(|file| overrides.settings(file, id))
-            }
-            (Family::Apt, None) => None,
-            (Family::Apt, Some(line)) => List::all(cx.host)?.iter().find_map(|list| {
-                list.entries()
-                    .find(|(_, entry)| entry.overlaps(&line))
-                    .map(|(index, _)| list.describe(index, &line))
-            }),
-        };
+        let repos = Packages::new(cx.session, cx.host)?.manager.repositories();
+        let found = repos.get(cx.host, &self.repo, self.basedir.as_deref())?;
         Ok(found.unwrap_or_default().into())
     }
 }
@@ -121,7 +78,11 @@ pub struct DelRepo {
 impl Function for DelRepo {
     fn call(self, cx: &Call) -> Result<Value> {
         let packages = Packages::new(cx.session, cx.host)?;
-        let edit = absent::plan(&packages, &self.repo, self.basedir.as_deref())?;
+        let edit = packages.manager.repositories().plan_removal(
+            cx.host,
+            self.repo.trim(),
+            self.basedir.as_deref(),
+        )?;
         if edit.is_empty() {
             bail!("there is no such repository");
         }

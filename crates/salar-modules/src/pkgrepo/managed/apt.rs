@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use salar_data::{Map, Prerequisite, Result, bail, error, map};
+use salar_data::{Error, Map, Prerequisite, Result, bail, error, map};
 use salar_engine::FromValue;
-use salar_host::Host;
+use salar_host::{Host, HostMut};
 
 use super::revision::{Place, Revision, Wanted};
 use super::{Definition, Words, trust};
+use crate::fetch::Fetcher;
 use crate::pkg::change;
 use crate::pkgrepo::edit::Edit;
 use crate::pkgrepo::entry::{Entry, has, same_set};
@@ -47,6 +48,39 @@ struct Found {
 }
 
 impl Definition {
+    /// Works out how the lists of sources and the keyring must change.
+    pub fn plan_apt(&self, fetcher: &Fetcher, name: &str, warn: &dyn Fn(Error)) -> Result<Edit> {
+        if let Some(archive) = self.archive(name) {
+            return self.plan_ppa(fetcher.host, archive);
+        }
+        let edit = self.plan_entry(fetcher.host, name)?;
+        if let Some(keyring) = self.keyring(name).filter(|_| edit.is_empty()) {
+            match self.key.is_lacking_in(fetcher, &keyring) {
+                Ok(true) => _ = edit.changes.insert("key", keyring),
+                Ok(false) => {}
+                // The repository may well work with the key that it has.
+                Err(error) => warn(error.context("the keyring was not compared with the key")),
+            }
+        }
+        Ok(edit)
+    }
+
+    /// Installs the repository's key. `add-apt-repository` does that for a PPA.
+    pub fn install_apt_key(&self, fetcher: &Fetcher, host: &HostMut, name: &str) -> Result<()> {
+        if self.archive(name).is_none() {
+            self.key.install(fetcher, host, self.keyring(name).as_deref())?;
+        }
+        Ok(())
+    }
+
+    /// Returns the PPA that the definition or `name` names, as `owner/name`.
+    fn archive<'a>(&'a self, name: &'a str) -> Option<&'a str> {
+        self.ppa
+            .as_deref()
+            .map(|it| it.trim_start_matches("ppa:"))
+            .or(name.trim().strip_prefix("ppa:"))
+    }
+
     fn wanted(&self, name: &str) -> Result<Wanted> {
         let mut named = Entry::from_name(name)?;
         let mut entry = Entry { disabled: !self.is_enabled()?, ..named.clone() };
@@ -83,13 +117,13 @@ impl Definition {
         Ok(Wanted { named, entry, is_whole, sets_comment })
     }
 
-    pub(super) fn keyring(&self, name: &str) -> Option<PathBuf> {
+    fn keyring(&self, name: &str) -> Option<PathBuf> {
         let entry = self.wanted(name).ok()?.entry;
         entry.option("signed-by").filter(|it| it.starts_with('/')).map(PathBuf::from)
     }
 
     /// The lists that give this repository, and its key.
-    pub(super) fn apt_files(&self, host: &Host, name: &str) -> Result<Vec<PathBuf>> {
+    pub fn apt_files(&self, host: &Host, name: &str) -> Result<Vec<PathBuf>> {
         let archive = self.archive(name);
         let wanted = if archive.is_none() { Some(self.wanted(name)?) } else { None };
         let is_ours = |entry: &Entry| {
@@ -219,7 +253,7 @@ impl Definition {
         Ok((file, index))
     }
 
-    pub(super) fn plan_ppa(&self, host: &Host, archive: &str) -> Result<Edit> {
+    fn plan_ppa(&self, host: &Host, archive: &str) -> Result<Edit> {
         if !self.is_enabled()? {
             bail!("a `ppa` cannot be disabled; use `pkgrepo.absent`");
         }
@@ -241,7 +275,7 @@ impl Definition {
         })
     }
 
-    pub(super) fn plan_apt(&self, host: &Host, name: &str) -> Result<Edit> {
+    fn plan_entry(&self, host: &Host, name: &str) -> Result<Edit> {
         self.key.lint()?;
         let mut wanted = self.wanted(name)?;
         let mut lists = List::all(host)?;

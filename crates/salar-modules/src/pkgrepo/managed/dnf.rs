@@ -1,5 +1,7 @@
 //! What a definition changes in dnf's `.repo` files.
 
+use std::path::PathBuf;
+
 use salar_data::{Map, Result, Value, bail, error, map};
 use salar_engine::{FromValue, MASK};
 use salar_host::Host;
@@ -25,6 +27,13 @@ fn is_same(old: &str, new: &str) -> bool {
 }
 
 impl Definition {
+    /// Returns the `.repo` files that define the repository.
+    pub fn dnf_files(&self, host: &Host, name: &str) -> Result<Vec<PathBuf>> {
+        let id = self.copr.as_deref().map_or_else(|| name.trim().into(), yum::copr_id);
+        let files = yum::defining(host, self.basedir.as_deref(), &id)?;
+        Ok(files.into_iter().map(|file| file.path).collect())
+    }
+
     /// The settings as they are to be written, where empty text means absent.
     fn dnf_settings(&self, id: &str, old: &Map, enables: bool) -> Result<Vec<(String, String)>> {
         let all = self.settings.shallow_copy();
@@ -68,7 +77,7 @@ impl Definition {
         all.entries().iter().map(setting).collect()
     }
 
-    pub(super) fn plan_dnf(&self, host: &Host, name: &str, enables: bool) -> Result<Edit> {
+    pub fn plan_dnf(&self, host: &Host, name: &str, enables: bool) -> Result<Edit> {
         let id = self.copr.as_deref().map_or_else(|| name.into(), yum::copr_id);
         if id.is_empty()
             || id == "main"

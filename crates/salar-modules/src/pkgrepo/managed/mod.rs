@@ -13,10 +13,9 @@ use salar_host::HostMut;
 
 use super::edit::{self, Edit};
 use super::keys::Key;
-use super::yum;
 use crate::fetch::Fetcher;
 use crate::field::{Switch, Trimmed, Word};
-use crate::pkg::{Family, Packages};
+use crate::pkg::Packages;
 
 /// Add a repository, or bring it up to date.
 ///
@@ -121,15 +120,7 @@ impl Definition {
         }
     }
 
-    fn archive<'a>(&'a self, name: &'a str) -> Option<&'a str> {
-        self.ppa
-            .as_deref()
-            .map(|it| it.trim_start_matches("ppa:"))
-            .or(name.trim().strip_prefix("ppa:"))
-    }
-
-    /// `enables` tells whether a repository of dnf's is enabled when the definition does not say.
-    /// `warn` is told when the key cannot be compared with the keyring.
+    /// Works out the change, as [`RepoManager::plan`](super::RepoManager::plan) describes.
     pub fn plan(
         &self,
         fetcher: &Fetcher,
@@ -137,24 +128,11 @@ impl Definition {
         enables: bool,
         warn: impl Fn(Error),
     ) -> Result<Edit> {
-        let host = fetcher.host;
-        let edit = match (Packages::new(fetcher.session, host)?.family, self.archive(name)) {
-            (Family::Dnf, _) => return self.plan_dnf(host, name.trim(), enables),
-            (Family::Apt, Some(archive)) => return self.plan_ppa(host, archive),
-            (Family::Apt, None) => self.plan_apt(host, name)?,
-        };
-        if let Some(keyring) = self.keyring(name).filter(|_| edit.is_empty()) {
-            match self.key.is_lacking_in(fetcher, &keyring) {
-                Ok(true) => _ = edit.changes.insert("key", keyring),
-                Ok(false) => {}
-                // The repository may well work with the key that it has.
-                Err(error) => warn(error.context("the keyring was not compared with the key")),
-            }
-        }
-        Ok(edit)
+        let repos = Packages::new(fetcher.session, fetcher.host)?.manager.repositories();
+        repos.plan(fetcher, name, self, enables, &warn)
     }
 
-    /// The inner error is the refresh's, after the files have changed.
+    /// Makes the change. The inner error is the refresh's, after the files have changed.
     pub fn apply(
         &self,
         edit: &Edit,
@@ -163,9 +141,7 @@ impl Definition {
         host: &HostMut,
     ) -> Result<Result<()>> {
         let packages = Packages::new(fetcher.session, host)?;
-        if packages.family == Family::Apt && self.archive(name).is_none() {
-            self.key.install(fetcher, host, self.keyring(name).as_deref())?;
-        }
+        packages.manager.repositories().install_key(fetcher, host, name, self)?;
         edit.write(&packages, host)?;
         Ok(if self.refresh { edit::refresh(&packages) } else { Ok(()) })
     }
@@ -181,13 +157,8 @@ impl State for Managed {
     }
 
     fn makes(&self, cx: &Step, _: &Path) -> Result<Vec<PathBuf>> {
-        let Self { name, definition } = self;
-        if Packages::new(cx.session, cx.host)?.family == Family::Apt {
-            return definition.apt_files(cx.host, name);
-        }
-        let id = definition.copr.as_deref().map_or_else(|| name.trim().into(), yum::copr_id);
-        let files = yum::defining(cx.host, definition.basedir.as_deref(), &id)?;
-        Ok(files.into_iter().map(|file| file.path).collect())
+        let repos = Packages::new(cx.session, cx.host)?.manager.repositories();
+        repos.files(cx.host, &self.name, &self.definition)
     }
 
     fn check(&self, cx: &Step) -> Result<Plan<Edit>> {
