@@ -110,7 +110,7 @@ impl Ready {
         })
     }
 
-    /// How the instance's copy differs. The content is not shown: it may be a secret.
+    /// Returns how the instance's copy differs. The content is not shown: it may be a secret.
     pub fn changes(&self, host: &Host, instance: &Instance) -> Result<Map> {
         let target = &self.target;
         let found = match instance.stat(target)? {

@@ -88,7 +88,7 @@ impl Flavour {
         Ok(client)
     }
 
-    /// As [`Place::instance`], for a flavour that is known only when the program runs.
+    /// Finds an instance as [`Place::instance`] does, for a flavour that is known only when the program runs.
     pub fn instance(
         self,
         session: &Session,

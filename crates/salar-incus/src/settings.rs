@@ -169,7 +169,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// How a record from the API differs from these.
+    /// Returns how a record from the API differs from these settings.
     pub fn changes(&self, record: &Value) -> Map {
         let changes = Map::new();
         let config = self.config.changes(&section(record, "config"));

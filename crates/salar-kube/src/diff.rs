@@ -9,7 +9,7 @@ use crate::client::Target;
 use crate::fields::{Fields, same};
 use crate::secret::LAST_APPLIED;
 
-/// What the server or a controller keeps, and what the object's key in `changes` says already.
+/// These fields are kept by the server or a controller, or repeat the object's key in `changes`.
 const UNREPORTED: [&str; 10] = [
     "apiVersion",
     "kind",

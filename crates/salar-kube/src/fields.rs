@@ -6,7 +6,7 @@ use salar_data::Value;
 pub trait Fields {
     fn at(&self, path: &str) -> Value;
 
-    /// `None` for empty text too.
+    /// Returns the text at `path`, or `None` if it is absent or empty.
     fn given(&self, path: &str) -> Option<String> {
         Some(self.at(path)).filter(|it| !it.is_none() && *it != "").map(|it| it.to_string())
     }

@@ -76,7 +76,7 @@ fn parse(mut rest: &str) -> Option<Vec<Step>> {
     Some(steps)
 }
 
-/// Whether a value is this text. A boolean may be written as JSON or as Python writes it.
+/// Tells whether a value is this text. A boolean may be written as JSON or as Python writes it.
 pub fn reads_as(value: &Value, text: &str) -> bool {
     if value.as_bool().is_some() {
         value.to_str().eq_ignore_ascii_case(text)

@@ -3,8 +3,8 @@
 mod client;
 mod connection;
 mod diff;
+mod dry_run;
 mod fields;
-mod foresight;
 mod functions;
 mod jsonpath;
 mod live;

@@ -18,7 +18,7 @@ const LONGEST_PAGE: usize = 2000;
 const FIRST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
-/// Each object, or `None` where it or its whole kind is absent.
+/// Returns each object, or `None` where it or its whole kind is absent.
 pub fn read(cluster: &Cluster, targets: &[&Target]) -> Vec<Result<Option<Value>, Fault>> {
     let mut groups = BTreeMap::<_, Vec<usize>>::new();
     // Listing Secrets would read those of others.
@@ -68,7 +68,7 @@ pub fn read(cluster: &Cluster, targets: &[&Target]) -> Vec<Result<Option<Value>,
     known.into_iter().filter_map(|known| known.or_else(|| rest.next())).collect()
 }
 
-/// What is still awaited of an object, or `None` when nothing is. An error ends the wait for it.
+/// A verdict says what is still awaited of an object, or is `None`. An error ends the wait for it.
 pub type Verdict = Result<Option<String>>;
 
 /// Like [`wait`], but a Job that its time to live has removed is judged as it last stood. `seen`

@@ -22,8 +22,8 @@ const MEMBER_LABEL: &str = "salar/set";
 /// On an inventory: `namespace` if the set's name holds in that namespace only, else `cluster`.
 const SCOPE_LABEL: &str = "salar/set-scope";
 const VERSION: &str = "1";
-/// For the inventory of a set that touches no namespace.
-const LAST_RESORT: &str = "kube-system";
+/// This namespace holds the inventory of a set that touches no namespace.
+const FALLBACK_NAMESPACE: &str = "kube-system";
 /// Deleting one of these destroys more than itself.
 const PRECIOUS: [(&str, &str); 3] = [
     ("", "Namespace"),
@@ -114,7 +114,7 @@ fn members(inventory: &Value) -> Result<BTreeSet<Id>> {
 }
 
 impl<'a> Inventory<'a> {
-    /// With a `namespace` the set is that namespace's own. Otherwise its name holds in the whole cluster.
+    /// Loads a set. With a `namespace` it is that namespace's own; otherwise its name is cluster-wide.
     pub fn load(
         rollout: &Rollout,
         SetName(name): &'a SetName,
@@ -128,7 +128,7 @@ impl<'a> Inventory<'a> {
         let mut candidates: BTreeSet<_> =
             current.iter().filter_map(|id| id.namespace.clone()).collect();
         if namespace.is_some() || candidates.is_empty() {
-            candidates = [namespace.unwrap_or(LAST_RESORT).into()].into();
+            candidates = [namespace.unwrap_or(FALLBACK_NAMESPACE).into()].into();
         }
         let targets = candidates.iter().map(|it| at(it)).collect::<Result<Vec<_>>>()?;
         let found: Result<Vec<_>, _> =
@@ -288,7 +288,7 @@ impl<'a> Inventory<'a> {
             .collect();
         leavers.retain(|(target, object)| {
             !(held.contains(&object.text("metadata.uid"))
-                || rollout.how.dry && rollout.foresight.has(target))
+                || rollout.how.dry && rollout.planned.has(target))
         });
         // Namespaces are judged last, since what is kept needs its own.
         leavers.sort_by_key(|(target, _)| target.resource.is_namespace());

@@ -54,7 +54,7 @@ impl Report {
         lines.join("\n").trim().into()
     }
 
-    /// For a function, which has no changes to show what it did before it failed.
+    /// Turns failures into the error of a function, which has no `changes` to show what it did first.
     pub fn check(&self, dry: bool) -> Result<()> {
         if self.has_failed() { Err(Error::new(self.comment(dry))) } else { Ok(()) }
     }

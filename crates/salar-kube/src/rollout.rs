@@ -8,8 +8,8 @@ use std::time::Duration;
 use salar_data::{Context, Map, Result, Value, bail, error, merge};
 
 use crate::client::{Applying, Cause, Cluster, Fault, Plain, Resource, Target};
+use crate::dry_run::DryRunObjects;
 use crate::fields::Fields;
-use crate::foresight::Foresight;
 use crate::manifest::Manifest;
 use crate::report::Report;
 use crate::{diff, live, ownership, readiness};
@@ -24,7 +24,7 @@ pub struct Item {
 pub struct Rollout<'a> {
     pub cluster: &'a Cluster,
     pub how: Applying<'a>,
-    pub foresight: &'a Foresight,
+    pub planned: &'a DryRunObjects,
     /// In the order of the manifests.
     pub items: Vec<Item>,
     pub report: Report,
@@ -42,14 +42,14 @@ impl<'a> Rollout<'a> {
         cluster: &'a Cluster,
         manifests: &[Manifest],
         how: Applying<'a>,
-        foresight: &'a Foresight,
+        planned: &'a DryRunObjects,
     ) -> Result<Self> {
         let definitions = manifests.iter().filter(|it| it.kind == "CustomResourceDefinition");
         let mut coming: Vec<_> =
             definitions.flat_map(|it| Resource::defined_by(&it.body)).collect();
-        coming.extend(if how.dry { foresight.kinds() } else { Vec::new() });
+        coming.extend(if how.dry { planned.kinds() } else { Vec::new() });
         let mut rollout =
-            Self { cluster, how, foresight, items: Vec::new(), report: Report::default() };
+            Self { cluster, how, planned, items: Vec::new(), report: Report::default() };
         let (mut kinds, mut places) = (HashMap::new(), HashMap::new());
         for manifest @ Manifest { api_version, kind, name, place, .. } in manifests {
             if let Entry::Vacant(new) = kinds.entry((api_version, kind)) {
@@ -163,7 +163,7 @@ impl<'a> Rollout<'a> {
                         "changed"
                     };
                     if self.how.dry && !changes.is_empty() {
-                        self.foresight.note(&item.target, &item.body);
+                        self.planned.note(&item.target, &item.body);
                     } else if item.target.resource.is_definition() && !changes.is_empty() {
                         self.cluster.forget_kinds();
                     }
@@ -190,7 +190,7 @@ impl<'a> Rollout<'a> {
             return Ok(Applied { object: live, is_new: false, changes: Map::new() });
         }
         let object = match self.cluster.apply(target, body, self.how) {
-            Err(fault) if self.how.dry && self.foresight.excuses(fault.cause, target) => {
+            Err(fault) if self.how.dry && self.planned.would_provide(fault.cause, target) => {
                 guess(&live, body)?
             }
             answer => answer?,
@@ -201,7 +201,7 @@ impl<'a> Rollout<'a> {
     }
 }
 
-/// What the server would answer, as far as can be told without it.
+/// Returns what the server would answer, as far as can be told without it.
 fn guess(live: &Value, body: &Value) -> Result<Value> {
     let [live, body] = [live, body].map(|it| it.as_map().cloned().unwrap_or_default());
     let guess = live.deep_copy()?;

@@ -3,7 +3,7 @@
 use salar_data::{Map, Result, Value, bail, base64, error, json};
 use salar_engine::MASK;
 
-/// Where kubectl keeps a copy of the whole manifest.
+/// kubectl keeps a copy of the whole manifest in this annotation.
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// Moves `stringData` into `data`. The server records ownership of the one and stores the other,

@@ -36,7 +36,7 @@ impl Sources {
         self.source.iter().filter(|it| !it.is_empty())
     }
 
-    /// What can be told without reading a file.
+    /// Checks what can be checked without reading a file.
     pub fn lint(&self, template: &Option<Str>) -> Result<()> {
         match (&self.manifest, self.files().next()) {
             (Some(_), Some(_)) => bail!("give `manifest` or `source`, not both"),
@@ -90,7 +90,7 @@ fn unpacked((document, place): Document) -> Vec<Document> {
         .collect()
 }
 
-/// Whether no text in `value` has the character that stands for an unreadable byte.
+/// Tells whether no text in `value` has the character that stands for an unreadable byte.
 fn is_whole(value: &Value) -> bool {
     match value {
         Value::Str(text) => !text.contains(char::REPLACEMENT_CHARACTER),

@@ -41,7 +41,7 @@ impl<S: Server> State for SlsApplied<S> {
     }
 }
 
-/// One outcome for a whole run.
+/// Makes one outcome of a whole run.
 pub(super) fn summarise(Returned { value, records, loss, .. }: Returned) -> Outcome {
     if records.is_empty() {
         let reasons: Vec<_> = value

@@ -19,7 +19,7 @@ impl Inside {
         Self { id: instance.name.to_string(), instance, architecture }
     }
 
-    /// With an id that is not the instance's name.
+    /// Gives the agent an id that is not the instance's name.
     pub fn known_as(self, id: &str) -> Self {
         Self { id: id.into(), ..self }
     }

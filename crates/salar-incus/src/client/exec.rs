@@ -19,7 +19,7 @@ type WebSocket = tungstenite::WebSocket<Socket>;
 
 const LARGEST_FRAME: usize = 128 << 10;
 
-/// What to run. Root runs it in its home unless told otherwise.
+/// A command to run. Root runs it in its home unless told otherwise.
 #[derive(Default)]
 pub struct Exec {
     pub argv: Vec<String>,
@@ -46,14 +46,14 @@ pub struct Output {
     pub stderr: Vec<u8>,
 }
 
-/// Each write is sent at once. Dropping it sends end-of-file.
+/// A command's standard input. Each write is sent at once. Dropping it sends end-of-file.
 pub struct Stdin {
     socket: WebSocket,
     handle: Handle,
 }
 
-/// Ends with an error when the server dies or after an abort. When only the instance dies, the
-/// server ends the stream as usual, and [`Handle::wait`] tells.
+/// A command's output. It ends with an error when the server dies or after an abort. When only
+/// the instance dies, the server ends the stream as usual, and [`Handle::wait`] tells.
 pub struct OutputStream {
     socket: WebSocket,
     unread: Bytes,
@@ -191,7 +191,7 @@ impl Handle {
         self.end(Err(error!("the command was aborted")));
     }
 
-    /// The exit code, or 128 and the number of the signal that ended it.
+    /// Returns the exit code, or 128 plus the number of the signal that ended it.
     pub fn wait(&self) -> Result<i32> {
         let mut ending = self.0.ending.lock();
         loop {
@@ -202,14 +202,14 @@ impl Handle {
         }
     }
 
-    /// As [`Handle::wait`], or `None` if the command still runs after `limit`.
+    /// Waits as [`Handle::wait`] does, but returns `None` if the command still runs after `limit`.
     pub fn wait_for(&self, limit: Duration) -> Option<Result<i32>> {
         let (deadline, mut ending) = (Instant::now() + limit, self.0.ending.lock());
         self.0.ended.wait_while_until(&mut ending, |ending| ending.is_none(), deadline);
         ending.clone()
     }
 
-    /// If this end closed the stream, the reason why it did so says more than `cause`.
+    /// Explains a broken stream. If this end closed it, the reason for that says more than `cause`.
     fn broken(&self, cause: tungstenite::Error) -> io::Error {
         let reason = match &*self.0.ending.lock() {
             Some(Err(loss)) => loss.to_string(),

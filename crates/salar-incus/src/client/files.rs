@@ -51,7 +51,7 @@ impl FileInfo {
 }
 
 impl Instance {
-    /// Whether the file at `path` has exactly this content.
+    /// Tells whether the file at `path` has exactly this content.
     pub fn holds(&self, path: &str, mut content: impl Read) -> Result<bool> {
         let digest = |content: &mut dyn Read| {
             let digest = Algorithm::Sha256.hex_of_reader(content);
@@ -83,7 +83,7 @@ impl Instance {
         self.doing(&format!("{verb} {path} in"), self.client.accepted(reply))
     }
 
-    /// Does not follow a link. `None` when there is nothing there.
+    /// Describes what is at `path`, if anything is. A link is not followed.
     pub fn stat(&self, path: &str) -> Result<Option<FileInfo>> {
         let mut response = self.file_request("HEAD", path, &[], Body::Empty)?;
         if !matches!(response.status().as_u16(), 200 | 404) {
@@ -103,7 +103,7 @@ impl Instance {
         Ok((FileInfo::of(&response), response.into_body()))
     }
 
-    /// The names in a folder, sorted.
+    /// Returns the names in a folder, sorted.
     pub fn read_dir(&self, path: &str) -> Result<Vec<String>> {
         let listing = self.file_reply("list", path, self.open(path, FileKind::Directory)?)?;
         let names = super::items(&listing.envelope, "metadata");

@@ -56,7 +56,7 @@ impl Client {
         Ok(())
     }
 
-    /// Whether `image` is known to be another than the one with this fingerprint.
+    /// Tells whether `image` is known to be another than the one with this fingerprint.
     pub(crate) fn image_differs(&self, image: &str, fingerprint: &str) -> bool {
         let (remote, name) = image.split_once(':').unwrap_or((self.remote(), image));
         if fingerprint.is_empty() || fingerprint.starts_with(name) {

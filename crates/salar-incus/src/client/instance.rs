@@ -8,7 +8,7 @@ use salar_net::Retry;
 
 use super::{Client, LONGEST_OPERATION, encode, member, text};
 
-/// What a server may add to the time that it gives a shutdown, and how long a guest may boot.
+/// A server may add this to the time that it gives a shutdown, and a guest may boot for this long.
 const GRACE: Duration = Duration::from_secs(300);
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);
@@ -49,7 +49,7 @@ impl Description {
         text(&self.0, "status")
     }
 
-    /// As `uname -m` gives it.
+    /// Returns the architecture, as `uname -m` gives it.
     pub fn architecture(&self) -> String {
         text(&self.0, "architecture")
     }
@@ -63,7 +63,7 @@ impl Description {
     }
 }
 
-/// What a new instance is made with. The values of `config` and of each device are strings.
+/// The settings of a new instance. The values of `config` and of each device are strings.
 #[derive(Default)]
 pub struct Creation {
     pub image: String,
@@ -90,12 +90,12 @@ impl Instance {
         Ok(Self { path: member("/instances", name)?, name: name.into(), client })
     }
 
-    /// For `Plan::creates`.
+    /// Returns the prerequisite that a plan provides when it creates the instance.
     pub fn existence(&self) -> Prerequisite {
         self.prerequisite("instance")
     }
 
-    /// For `Plan::creates`, where the plan starts the instance.
+    /// Returns the prerequisite that a plan provides when it starts the instance.
     pub fn liveness(&self) -> Prerequisite {
         self.prerequisite("running instance")
     }
@@ -106,14 +106,14 @@ impl Instance {
 
     pub(crate) fn absence(&self) -> Error {
         error!("the instance `{}` does not exist", self.name)
-            .missing(self.client.awaited(self.existence()))
+            .missing(self.client.root_cause(self.existence()))
     }
 
     pub(crate) fn doing<T>(&self, verb: &str, result: Result<T>) -> Result<T> {
         result.map_err(|error| error.context(format_args!("cannot {verb} `{}`", self.name)))
     }
 
-    /// `None` only when the server was reached, the project exists, and the instance does not.
+    /// Describes the instance. `None` means that the server was reached and the project exists.
     pub fn find(&self) -> Result<Option<Description>> {
         Ok(self.client.find(&self.path)?.map(Description))
     }
@@ -131,10 +131,10 @@ impl Instance {
         }
         let status = found.status_name().to_lowercase();
         Err(error!("the instance `{}` is not running: it is {status}", self.name)
-            .missing(self.client.awaited(self.liveness())))
+            .missing(self.client.root_cause(self.liveness())))
     }
 
-    /// Its processes, interfaces and so on.
+    /// Returns the instance's processes, interfaces and so on.
     pub(crate) fn state(&self) -> Result<Value> {
         self.client.get(&format!("{}/state", self.path))
     }
@@ -161,7 +161,7 @@ impl Instance {
         Ok(())
     }
 
-    /// Does not start it.
+    /// Creates the instance, and does not start it.
     pub fn create(&self, creation: &Creation) -> Result<()> {
         let source = self.client.image_source(&creation.image)?;
         self.client.authorize(&creation.image, &source)?;
@@ -187,7 +187,7 @@ impl Instance {
         self.doing("update", self.client.update(&self.path, edit))
     }
 
-    /// Starts or thaws it, unless it runs.
+    /// Starts or unfreezes the instance, unless it runs.
     pub fn start(&self) -> Result<()> {
         let started = match self.describe()?.status() {
             Status::Running => return Ok(()),
@@ -197,7 +197,7 @@ impl Instance {
         self.unless_now(started, |now| now == Some(Status::Running))
     }
 
-    /// Stops it, unless it is stopped. An ephemeral instance is then gone.
+    /// Stops the instance, unless it is stopped. An ephemeral instance is then gone.
     pub fn stop(&self, how: Stop) -> Result<()> {
         match (self.describe()?.status(), how) {
             (Status::Stopped, _) => return Ok(()),
@@ -216,7 +216,7 @@ impl Instance {
         self.act("restart", Some(how))
     }
 
-    /// With `force`, an instance that is not stopped is killed first.
+    /// Deletes the instance. With `force`, one that is not stopped is killed first.
     pub fn delete(&self, force: bool) -> Result<()> {
         let found = self.describe()?;
         self.check_deletable(&found, force)?;

@@ -43,8 +43,8 @@ pub struct Client {
     http: salar_net::Client,
     /// The server may stay silent for this long.
     timeout: Duration,
-    /// What a state could not create, and for want of what.
-    obstacles: Mutex<HashMap<Prerequisite, Prerequisite>>,
+    /// This maps each thing that a state could not create to the prerequisite that it lacked.
+    blocked_by: Mutex<HashMap<Prerequisite, Prerequisite>>,
 }
 
 /// A server's answer, which may be a refusal.
@@ -64,12 +64,12 @@ impl Reply {
     }
 }
 
-/// A member of a map as text. What is absent or null is empty.
+/// Returns a member of a map as text. What is absent or null is empty.
 pub(crate) fn text(map: &Value, key: &str) -> String {
     map.get(key).filter(|it| !it.is_none()).map(|it| it.to_str().to_string()).unwrap_or_default()
 }
 
-/// A member that is a map, shared with its owner. What is absent or null becomes an empty one.
+/// Returns a member that is a map, shared with its owner. What is absent or null becomes an empty one.
 pub(crate) fn section(owner: &Value, key: &str) -> Map {
     owner.get(key).and_then(|it| it.as_map().cloned()).unwrap_or_else(|| {
         let empty = Map::new();
@@ -78,12 +78,12 @@ pub(crate) fn section(owner: &Value, key: &str) -> Map {
     })
 }
 
-/// A member that is a list. What is absent or null is empty.
+/// Returns a member that is a list. What is absent or null is empty.
 pub(crate) fn items(owner: &Value, key: &str) -> Vec<Value> {
     owner.get(key).and_then(|it| Some(it.as_list()?.to_vec())).unwrap_or_default()
 }
 
-/// The path of one thing in a collection.
+/// Returns the path of one thing in a collection.
 pub(crate) fn member(collection: &str, name: &str) -> Result<String> {
     if matches!(name, "" | "." | "..") || name.contains('/') {
         bail!("`{name}` is not a valid name");
@@ -92,7 +92,7 @@ pub(crate) fn member(collection: &str, name: &str) -> Result<String> {
 }
 
 impl Client {
-    /// A state or function asks [`crate::Place`] instead, and so shares the run's connections.
+    /// Makes a client. States and functions ask [`crate::Place`] instead, to share connections.
     pub fn new(
         host: &Host,
         opts: &Map,
@@ -125,7 +125,7 @@ impl Client {
             http: connect::http_client(host, flavour, &remote, timeout)?,
             remote,
             timeout,
-            obstacles: Mutex::default(),
+            blocked_by: Mutex::default(),
         })
     }
 
@@ -138,7 +138,7 @@ impl Client {
         Prerequisite::other(kind, format!("{name} ({} {})", self.flavour.name(), self.remote()))
     }
 
-    /// Its kind and its address, for messages.
+    /// Returns the server's kind and address, for messages.
     pub(crate) fn server(&self) -> String {
         format!("{} at {}", self.flavour.title(), self.http.endpoint())
     }
@@ -216,7 +216,7 @@ impl Client {
         error
     }
 
-    /// The servers answer for a project that does not exist as for an empty one.
+    /// Fails if the project does not exist. The servers answer for such a project as for an empty one.
     pub(crate) fn require_project(&self) -> Result<()> {
         let project = &self.project;
         if project == "default" || self.find(&member("/projects", project)?)?.is_some() {
@@ -227,20 +227,21 @@ impl Client {
 
     pub(crate) fn absence(&self, kind: &'static str, name: &str) -> Error {
         error!("the {kind} `{name}` does not exist")
-            .missing(self.awaited(self.prerequisite(kind, name)))
+            .missing(self.root_cause(self.prerequisite(kind, name)))
     }
 
     /// Notes that `thing` waits for whatever `error` misses, so that a dry run that forgives the
     /// one forgives the other.
-    pub(crate) fn hinder(&self, thing: Prerequisite, error: &Error) {
-        error.prerequisite().map(|obstacle| self.obstacles.lock().insert(thing, obstacle.clone()));
+    pub(crate) fn note_blocked(&self, thing: Prerequisite, error: &Error) {
+        error.prerequisite().map(|lacking| self.blocked_by.lock().insert(thing, lacking.clone()));
     }
 
-    fn awaited(&self, thing: Prerequisite) -> Prerequisite {
-        self.obstacles.lock().get(&thing).cloned().unwrap_or(thing)
+    /// Returns the prerequisite that kept `thing` from being created, or else `thing` itself.
+    fn root_cause(&self, thing: Prerequisite) -> Prerequisite {
+        self.blocked_by.lock().get(&thing).cloned().unwrap_or(thing)
     }
 
-    /// What is at a path below `/1.0`, or `None` when the server says that nothing is.
+    /// Returns what is at a path below `/1.0`, or `None` when the server says that nothing is.
     pub(crate) fn find(&self, path: &str) -> Result<Option<Value>> {
         let reply = self.ask("GET", path, None, None)?;
         if reply.is_refusal() && !path.starts_with("/projects") && reply.status != 403 {
@@ -285,7 +286,7 @@ impl Client {
         .map(drop)
     }
 
-    /// The names of the project's instances, sorted.
+    /// Returns the names of the project's instances, sorted.
     pub fn instances(&self) -> Result<Vec<String>> {
         self.require_project()?;
         let paths = self.get("/instances")?.one_or_many();

@@ -49,7 +49,7 @@ impl Client {
         Ok(Attempt::Done(operation.get("metadata").unwrap_or(Value::None)))
     }
 
-    /// The operation once it has ended, well or badly, or `None` when it is no longer `wanted`.
+    /// Returns the operation once it has ended in any way, or `None` when it is no longer `wanted`.
     pub(super) fn await_operation(
         &self,
         path: &str,

@@ -14,7 +14,7 @@ pub enum Flavour {
 }
 
 impl Flavour {
-    /// The name of its module.
+    /// Returns the name of the flavour's module.
     pub fn name(self) -> &'static str {
         self.pick("incus", "lxd")
     }
@@ -53,7 +53,7 @@ impl Flavour {
         if !host.can_access(&full, 2) && host.can_access(&confined, 2) { confined } else { full }
     }
 
-    /// The user's folder, then the machine's.
+    /// Returns the folders of the client's configuration: the user's, then the machine's.
     fn folders(self, host: &Host) -> Vec<PathBuf> {
         let own = self.variable(host, "CONF").map(PathBuf::from).or_else(|| {
             let home = PathBuf::from(host.home()?);
@@ -78,7 +78,7 @@ pub struct Remote {
 }
 
 impl Remote {
-    /// The default remote when there is no `name`.
+    /// Finds the remote called `name`, or else the default one.
     pub fn find(host: &Host, flavour: Flavour, name: Option<&str>) -> Result<Self> {
         let folders = flavour.folders(host);
         let mut files = Vec::new();
@@ -133,7 +133,7 @@ impl Remote {
         }
     }
 
-    /// Whether it speaks the REST API, rather than only serving images.
+    /// Tells whether the remote speaks the REST API, rather than only serving images.
     pub fn has_api(&self) -> bool {
         matches!(self.protocol.as_str(), "incus" | "lxd")
     }
@@ -142,7 +142,7 @@ impl Remote {
         self.paths(format!("servercerts/{}.crt", self.name)).find(|path| host.exists(path))
     }
 
-    /// The certificate and its key.
+    /// Returns the paths of the client's certificate and of its key.
     pub fn identity(&self, host: &Host) -> Option<(PathBuf, PathBuf)> {
         let own = self.paths(format!("clientcerts/{}.crt", self.name));
         let certificate = own.chain(self.paths("client.crt".into())).find(|it| host.exists(it))?;

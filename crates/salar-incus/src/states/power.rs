@@ -7,7 +7,7 @@ use crate::functions::life::Shutdown;
 use crate::place::{Place, Server};
 use crate::settings::change;
 
-/// What it takes to be running or stopped, as `changes`.
+/// Returns the `changes` that would make the instance run or stop.
 pub fn changes(found: &Description, runs: bool) -> Map {
     let (wanted, name) =
         if runs { (Status::Running, "Running") } else { (Status::Stopped, "Stopped") };

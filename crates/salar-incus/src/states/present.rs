@@ -146,7 +146,7 @@ impl<S: Server> State for Present<S> {
         match self.plan(cx, &instance) {
             Ok(plan) => Ok(promised.into_iter().fold(plan, Plan::creates)),
             Err(error) => {
-                promised.into_iter().for_each(|thing| instance.client.hinder(thing, &error));
+                promised.into_iter().for_each(|thing| instance.client.note_blocked(thing, &error));
                 Err(error)
             }
         }
@@ -334,7 +334,7 @@ impl<S: Server> Present<S> {
         lacks_one.then(|| others.chain(&self.profiles).cloned().collect())
     }
 
-    /// What one update would change.
+    /// Returns what one update would change.
     fn record_changes(&self, settings: &Settings, found: &Description) -> Map {
         let changes = settings.changes(&found.0);
         if let Some(new) = self.ephemeral.filter(|new| *new != found.is_ephemeral()) {

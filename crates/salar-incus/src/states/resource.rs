@@ -65,7 +65,7 @@ enum Action {
 }
 
 impl Action {
-    /// As a verb and as its participle.
+    /// Returns the action as a verb and as its participle.
     fn words(&self) -> (&'static str, &'static str) {
         match self {
             Self::Create(_) => ("create", "created"),
@@ -112,7 +112,7 @@ impl Resource {
             return Ok(Plan::unchanged(self.saying("is as declared")));
         }
         let backed = settings.devices.require_backing(&self.client);
-        backed.inspect_err(|error| self.client.hinder(existence.clone(), error))?;
+        backed.inspect_err(|error| self.client.note_blocked(existence.clone(), error))?;
         if found.is_some() {
             return Ok(self.plan(Action::Update(settings), changes));
         }

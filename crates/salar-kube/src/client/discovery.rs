@@ -89,7 +89,7 @@ impl Resource {
         self.is_namespace() || self.is_definition()
     }
 
-    /// As a person may write it: `CronJob`, `cron_job` or `cronjobs`.
+    /// Tells whether `word` names this kind, in any of the forms `CronJob`, `cron_job` and `cronjobs`.
     pub fn is_called(&self, word: &str) -> bool {
         let word = word.replace('_', "");
         self.kind.eq_ignore_ascii_case(&word) || self.plural.eq_ignore_ascii_case(&word)
@@ -191,11 +191,11 @@ impl Cluster {
             }
         }
         // A group whose own server is down must not hide the others, nor hold them up.
-        let hasty = self.until(std::time::Instant::now());
+        let without_retries = self.until(std::time::Instant::now());
         let versions: Vec<_> =
             groups.items("groups").iter().flat_map(|group| group.items("versions")).collect();
-        let listed = hasty.each(&versions, |it| {
-            Ok(hasty.ask_version(&it.text("groupVersion")).unwrap_or_default())
+        let listed = without_retries.each(&versions, |it| {
+            Ok(without_retries.ask_version(&it.text("groupVersion")).unwrap_or_default())
         });
         whole.extend(listed.into_iter().flatten().flatten());
         self.client.catalogue.whole.lock().clone_from(&whole);

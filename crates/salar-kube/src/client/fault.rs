@@ -39,7 +39,7 @@ impl From<Error> for Fault {
     }
 }
 
-/// In place of `From<Fault> for Error`, which would keep other crates from inferring the type behind a `?`.
+/// Converts a [`Fault`] to its error. `From<Fault> for Error` would keep other crates from inferring the type behind a `?`.
 pub trait Plain<T> {
     fn plain(self) -> Result<T, Error>;
 }
@@ -56,8 +56,7 @@ impl Fault {
         let said = status
             .given("message")
             .unwrap_or_else(|| answer.body.lines().next().unwrap_or_default().into());
-        let said: String =
-            request.discreet(&abridged(&said)).chars().take(LONGEST_MESSAGE).collect();
+        let said: String = request.redact(&abridged(&said)).chars().take(LONGEST_MESSAGE).collect();
         let (code, name) = (answer.status, status.text("details.name"));
         let is_conflict = |cause: &Value| cause.text("reason") == "FieldManagerConflict";
         let conflicts: Vec<_> =

@@ -42,7 +42,7 @@ struct Client {
     catalogue: Catalogue,
 }
 
-/// One state's or function's hold on a client.
+/// A cluster as one state or function uses it. The client behind it is shared by the whole job.
 pub struct Cluster {
     client: Arc<Client>,
     /// No request is repeated after this.
@@ -102,14 +102,14 @@ impl Request {
         self
     }
 
-    /// What the server said, fit to be shown.
-    fn discreet(&self, said: &str) -> String {
+    /// Returns what the server said, without the values of a Secret.
+    fn redact(&self, said: &str) -> String {
         if self.is_secret { secret::conceal(said, self.body.as_ref()) } else { said.into() }
     }
 }
 
 impl Connect {
-    /// The server is not asked yet.
+    /// Returns the cluster that these settings name. The server is not asked yet.
     pub fn cluster(&self, session: &Session) -> Result<Cluster> {
         let connection = self.resolve(session)?;
         let clients = session.shared::<Clients>();
@@ -137,7 +137,7 @@ pub fn forget_clients(session: &Session) {
 }
 
 impl Client {
-    /// The lock is held meanwhile, so that a plugin runs once for all threads.
+    /// Returns a channel with current credentials. It holds the lock, so a plugin runs once for all threads.
     fn channel(&self, refused: Option<&Arc<Channel>>) -> Result<Arc<Channel>> {
         let mut current = self.channel.lock();
         let is_good = |it: &&Arc<Channel>| {
@@ -182,7 +182,7 @@ impl Cluster {
         for (_, warning) in warnings {
             self.warnings
                 .lock()
-                .insert(request.discreet(&warning.trim_end_matches('"').replace("\\\"", "\"")));
+                .insert(request.redact(&warning.trim_end_matches('"').replace("\\\"", "\"")));
         }
         if !(200..300).contains(&answer.status) {
             return Err(Fault::of(&answer, request));

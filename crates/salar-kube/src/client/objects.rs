@@ -9,7 +9,7 @@ use crate::fields::Fields;
 use crate::patch::Patch;
 
 const PAGE: usize = 500;
-/// How often a list starts again because its pages expired.
+/// A list whose pages have expired starts again at most this often.
 const RESTARTS: usize = 3;
 
 #[derive(Clone, Copy)]
@@ -44,7 +44,7 @@ impl FromValue for Propagation {
 }
 
 impl Deleting {
-    /// As kubectl deletes. The server's own default leaves the Pods of a Job behind.
+    /// Deletes dependents too, as kubectl does. The server's own default leaves the Pods of a Job behind.
     pub fn with_dependents() -> Self {
         Self { propagation_policy: Some(Propagation("Background")), ..Self::default() }
     }
@@ -166,7 +166,8 @@ impl Cluster {
         self.write(target, request, patch.manager.as_deref(), dry)
     }
 
-    /// `None` when it was already absent. With a `uid`, an object that has taken its name is spared.
+    /// Deletes an object, and returns `None` if it was already absent. With a `uid`, another object
+    /// that has taken its name is spared.
     pub fn delete(
         &self,
         target: &Target,

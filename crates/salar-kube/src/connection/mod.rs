@@ -49,7 +49,7 @@ pub struct Identity {
 }
 
 impl Identity {
-    /// With no key of its own, the certificate's file holds both.
+    /// Pairs a certificate with its key. If no key is given, the certificate's file holds both.
     fn new(certificate: Option<Vec<u8>>, key: Option<Vec<u8>>) -> Result<Option<Self>> {
         match (certificate, key) {
             (None, None) => Ok(None),

@@ -11,7 +11,7 @@ use salar_host::Host;
 use super::kubeconfig::Kubeconfig;
 use super::{Connection, Identity, Plugin, User, basic, read};
 
-/// Each setting, with the variables that give it.
+/// This table has each setting, with the environment variables that give it.
 const SETTINGS: &[(&str, &[&str])] = &[
     ("kubeconfig", &["KUBE_CONFIG_PATH", "KUBECONFIG", "K8S_AUTH_KUBECONFIG"]),
     ("kubeconfig-data", &[]),
@@ -123,7 +123,7 @@ fn servers(layer: &Map) -> Result<Vec<&'static str>> {
     Ok(SERVERS.into_iter().filter(is_named).collect())
 }
 
-/// Where `kubernetes.NAME` may stand: the configuration, pillar, and the master's configuration in pillar.
+/// Returns the places of `kubernetes.NAME`: the configuration, pillar, and the master's configuration in pillar.
 fn configuration(session: &Session) -> Result<[Map; 3]> {
     let pillar = session.pillar()?;
     let master = pillar.get("master").and_then(|it| it.as_map().cloned()).unwrap_or_default();

@@ -8,7 +8,7 @@ use salar_engine::{Arguments, Call, Function};
 
 use crate::client::{Applying, Deleting};
 use crate::connection::Connect;
-use crate::foresight::Foresight;
+use crate::dry_run::DryRunObjects;
 use crate::manifest::Manifest;
 use crate::removal;
 use crate::report::Report;
@@ -103,10 +103,10 @@ impl Function for Apply {
     fn call(self, cx: &Call) -> Result<Value> {
         let manifests = self.templating.read(cx, &self.sources)?;
         manifests.iter().for_each(|manifest| self.omit_ignored(manifest));
-        let (cluster, foresight) = (self.connect.cluster(cx.session)?, Foresight::default());
+        let (cluster, planned) = (self.connect.cluster(cx.session)?, DryRunObjects::default());
         let run = |dry| {
             let how = Applying { manager: &self.field_manager, force: self.force_conflicts, dry };
-            let mut rollout = Rollout::new(&cluster, &manifests, how, &foresight)?;
+            let mut rollout = Rollout::new(&cluster, &manifests, how, &planned)?;
             rollout.lay_foundations(self.timeout);
             rollout.apply_the_rest();
             rollout.report.check(dry).map(|()| rollout.items)

@@ -5,7 +5,7 @@ use salar_host::HostMut;
 use crate::client::{Cluster, Plain, Target};
 use crate::connection::Connect;
 use crate::diff;
-use crate::foresight::Foresight;
+use crate::dry_run::DryRunObjects;
 use crate::patch::Patching;
 
 /// Patch an object that something else manages, if the patch would change it.
@@ -46,7 +46,8 @@ impl State for ObjectPatched {
     fn check(&self, cx: &Step) -> Result<Plan<Cluster>> {
         let (cluster, Patching { kind, namespace, name, .. }) =
             (self.connect.cluster(cx.session)?, &self.patching);
-        let is_foreseen = || Foresight::of(cx, &cluster).may_have(kind, namespace.as_deref(), name);
+        let is_planned =
+            || DryRunObjects::of(cx, &cluster).may_have(kind, namespace.as_deref(), name);
         let preview = match self.patch(&cluster, true) {
             Ok((target, changes)) if changes.is_empty() => {
                 return Ok(Plan::unchanged(format!("{target} is as the patch has it")));
@@ -54,7 +55,7 @@ impl State for ObjectPatched {
             Ok((target, changes)) => {
                 Outcome::pending(format!("{target} would be patched")).changes(changes)
             }
-            Err(error) if error.prerequisite().is_some() && is_foreseen() => Outcome::pending(
+            Err(error) if error.prerequisite().is_some() && is_planned() => Outcome::pending(
                 format!("The {kind} `{name}` would be patched, once an earlier state has made it"),
             ),
             Err(error) => return Err(error),

@@ -7,7 +7,7 @@ use salar_engine::{Arguments, Outcome, Step};
 use super::{Templating, Waiting, delegates};
 use crate::client::{Applying, Cluster};
 use crate::connection::Connect;
-use crate::foresight::Foresight;
+use crate::dry_run::DryRunObjects;
 use crate::manifest::Manifest;
 use crate::prune::{Inventory, Precious, SetName};
 use crate::rollout::Rollout;
@@ -81,11 +81,11 @@ impl ManifestPresent {
 
     fn run(&self, manifests: Vec<Manifest>, cx: &Step, dry: bool) -> Result<Outcome> {
         let cluster = self.connect.cluster(cx.session)?;
-        let (foresight, how) = (
-            Foresight::of(cx, &cluster),
+        let (planned, how) = (
+            DryRunObjects::of(cx, &cluster),
             Applying { manager: &self.field_manager, force: self.force_conflicts, dry },
         );
-        let mut rollout = Rollout::new(&cluster, &manifests, how, &foresight)?;
+        let mut rollout = Rollout::new(&cluster, &manifests, how, &planned)?;
         let mut inventory = None;
         if let Some(set) = &self.prune {
             self.claim(set, cx, &cluster)?;

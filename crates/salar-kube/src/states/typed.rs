@@ -8,8 +8,8 @@ use super::kinds::{Content, Kind, Scope};
 use super::{Templating, Waiting, delegates, shorthand};
 use crate::client::{Applying, Deleting};
 use crate::connection::Connect;
+use crate::dry_run::DryRunObjects;
 use crate::fields::Fields;
-use crate::foresight::Foresight;
 use crate::manifest::Manifest;
 use crate::rollout::Rollout;
 use crate::sources::Rendering;
@@ -150,11 +150,11 @@ impl Present {
 
     fn run(&self, manifest: Manifest, cx: &Step, dry: bool) -> Result<Outcome> {
         let cluster = self.connect.cluster(cx.session)?;
-        let (foresight, how) = (
-            Foresight::of(cx, &cluster),
+        let (planned, how) = (
+            DryRunObjects::of(cx, &cluster),
             Applying { manager: &self.field_manager, force: self.force_conflicts, dry },
         );
-        let mut rollout = Rollout::new(&cluster, &[manifest], how, &foresight)?;
+        let mut rollout = Rollout::new(&cluster, &[manifest], how, &planned)?;
         rollout.lay_foundations(self.waiting.timeout);
         rollout.apply_the_rest();
         if let Some(timeout) = self.waiting.limit() {

@@ -10,23 +10,24 @@ use salar_engine::Step;
 use crate::client::{Cause, Cluster, Resource, Target};
 
 #[derive(Default)]
-struct ByServer(Mutex<HashMap<String, Arc<Foresight>>>);
+struct ByServer(Mutex<HashMap<String, Arc<DryRunObjects>>>);
 
+/// The objects that the earlier states of a dry run would have created or changed on one cluster.
 #[derive(Default)]
-pub struct Foresight {
+pub struct DryRunObjects {
     objects: Mutex<Vec<Target>>,
     namespaces: Mutex<Vec<String>>,
     /// The kinds of the CRDs that would be created or changed.
     kinds: Mutex<Vec<Arc<Resource>>>,
 }
 
-impl Foresight {
-    /// The one that the states of a run share.
+impl DryRunObjects {
+    /// Returns the record for `cluster` that the states of a run share.
     pub fn of(cx: &Step, cluster: &Cluster) -> Arc<Self> {
         cx.shared::<ByServer>().0.lock().entry(cluster.address()).or_default().clone()
     }
 
-    /// The object would be created or changed.
+    /// Notes that an object would be created or changed.
     pub fn note(&self, target: &Target, body: &Value) {
         self.objects.lock().push(target.clone());
         if target.resource.is_namespace() {
@@ -48,8 +49,8 @@ impl Foresight {
         self.namespaces.lock().iter().any(|it| Some(it.as_str()) == namespace)
     }
 
-    /// Whether the server refused an object only for want of what is foreseen.
-    pub fn excuses(&self, cause: Cause, target: &Target) -> bool {
+    /// Tells whether the server refused an object only for want of what a real run would have made.
+    pub fn would_provide(&self, cause: Cause, target: &Target) -> bool {
         let is_its_kind = |it: &Arc<Resource>| {
             it.api_version == target.resource.api_version && it.kind == target.resource.kind
         };
@@ -60,7 +61,7 @@ impl Foresight {
         }
     }
 
-    /// Whether the object may be there in a real run. Controllers put objects in a new namespace.
+    /// Tells whether the object may be there in a real run. Controllers put objects in a new namespace.
     pub fn may_have(&self, kind: &str, namespace: Option<&str>, name: &str) -> bool {
         let is_it = |it: &Target| {
             it.name == name
