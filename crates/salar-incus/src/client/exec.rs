@@ -291,10 +291,15 @@ impl Drop for Stdin {
 impl Read for OutputStream {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.unread.is_empty() && !self.has_ended {
-            match self.socket.read().map_err(|it| self.handle.broken(it))? {
-                Message::Binary(bytes) => self.unread = bytes,
-                Message::Text(_) | Message::Close(_) => self.has_ended = true,
-                _ => {}
+            match self.socket.read() {
+                Ok(Message::Binary(bytes)) => self.unread = bytes,
+                Ok(Message::Text(_) | Message::Close(_)) => self.has_ended = true,
+                Ok(_) => {}
+                // Only the answer to a ping has failed. The server hangs up when the command ends,
+                // and what it sent before that can still be read.
+                Err(tungstenite::Error::Io(cause)) if cause.kind() == io::ErrorKind::BrokenPipe => {
+                }
+                Err(cause) => return Err(self.handle.broken(cause)),
             }
         }
         let count = buffer.len().min(self.unread.len());

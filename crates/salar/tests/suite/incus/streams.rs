@@ -72,6 +72,16 @@ fn a_command_converses_and_can_be_signalled_and_aborted() {
 }
 
 #[test]
+fn output_can_be_read_after_the_server_has_pinged_and_hung_up() {
+    on_both(|server| {
+        let container = server.busybox();
+        let process = direct(&container).exec(&["echo", "late"], &[]).unwrap();
+        assert_eq!(process.handle.wait().unwrap(), 0);
+        assert_eq!(io::read_to_string(process.stdout).unwrap(), "late\n");
+    });
+}
+
+#[test]
 fn a_command_does_not_outlive_its_instance_or_its_server() {
     on_both(|server| {
         let (container, scratch) = (server.busybox(), Scratch::new());
