@@ -4,6 +4,7 @@ use salar_data::{Map, Result, Value, bail, glob, map};
 
 use super::Master;
 use crate::fields::Fields;
+use crate::wire::messages::{FireEvent, Message};
 
 /// The tags that only the master may use.
 const RESERVED: &[&str] = &[
@@ -46,9 +47,11 @@ impl Master {
     /// Puts a minion's events on the bus, or none if one has a forbidden tag.
     pub(super) fn take_events(&self, id: &str, load: &Map) -> Result<()> {
         let mut events = Vec::new();
-        if load.flag("events") {
-            let prefix = load.text("pretag").map(|prefix| prefix + "/").unwrap_or_default();
-            for event in load.raw("events").one_or_many() {
+        let request = FireEvent::read(load)?;
+        if let Some(several) = request.events.filter(Value::is_truthy) {
+            let prefix = request.prefix.as_str().filter(|prefix| !prefix.is_empty());
+            let prefix = prefix.map(|prefix| format!("{prefix}/")).unwrap_or_default();
+            for event in several.one_or_many() {
                 let data = match event.raw("data") {
                     Value::Map(data) => data,
                     other => map! { "data" => other },
@@ -56,7 +59,7 @@ impl Master {
                 events.push((format!("{prefix}{}", event.field::<String>("tag")?), data));
             }
         } else {
-            events.push((load.field("tag")?, load.clone()));
+            events.push((request.tag.unwrap_or_default(), load.clone()));
         }
         if let Some((tag, _)) = events.iter().find(|(tag, _)| !may_use(id, tag)) {
             bail!("`{id}` may not send an event with the tag `{tag}`");

@@ -10,15 +10,15 @@ use flate2::write::GzEncoder;
 use parking_lot::Mutex;
 use salar_data::hash::Algorithm;
 use salar_data::{Context, Map, Result, Value, bail, list, map};
-use salar_engine::Listing;
+use salar_engine::{FromValue, Listing};
 use salar_host::Metadata;
 
 use super::Master;
-use super::requests::Request;
 use super::sessions::{Stamp, stamp};
 use crate::daemon::host;
 use crate::fields::Fields;
 use crate::job;
+use crate::wire::messages::{FileChunk, FileHash, GetFile, ListFiles, Message};
 
 /// The most bytes of a file in one reply.
 const CHUNK: u64 = 1 << 20;
@@ -49,11 +49,11 @@ impl Hashes {
 
 /// Reads the name of an environment from a request, and refuses one that would escape from a path.
 pub(super) fn environment(
-    load: &Map,
     field: &str,
+    name: &Value,
     known: impl FnOnce() -> Result<Vec<String>>,
 ) -> Result<Option<String>> {
-    let name: Option<String> = load.field(field)?;
+    let name = Option::<String>::from_value(name.clone()).context(|| format!("`{field}`"))?;
     if let Some(name) =
         name.as_ref().filter(|name| name.starts_with('.') || name.contains(['/', '\0']))
         && !known()?.contains(name)
@@ -64,23 +64,22 @@ pub(super) fn environment(
 }
 
 impl Master {
-    fn saltenv(&self, load: &Map) -> Result<String> {
-        Ok(environment(load, "saltenv", || self.file_session.files().environments())?
+    fn saltenv(&self, name: &Value) -> Result<String> {
+        Ok(environment("saltenv", name, || self.file_session.files().environments())?
             .unwrap_or_else(|| "base".into()))
     }
 
     /// Lists the file roots. Salt's prefix is the start of a path; in `_listing`, which is salar's,
     /// it is a folder.
-    pub(super) fn list(&self, Request { command, load, .. }: &Request) -> Result<Value> {
-        let prefix = load.text_or("prefix", "")?;
-        let prefix = prefix.trim_matches('/');
+    pub(super) fn list(&self, ListFiles { command, saltenv, prefix }: &ListFiles) -> Result<Value> {
+        let prefix = prefix.as_deref().unwrap_or_default().trim_matches('/');
         let folder = if command == "_listing" {
             prefix
         } else {
             prefix.rsplit_once('/').map_or("", |(folder, _)| folder)
         };
         let Listing { files, folders, empty_folders, links } =
-            self.file_session.files().list(&self.saltenv(load)?, folder)?;
+            self.file_session.files().list(&self.saltenv(saltenv)?, folder)?;
         let paths = |paths: Vec<String>| -> Value {
             let chosen = paths.into_iter().filter(|path| path.starts_with(prefix));
             chosen.map(|path| if path.is_empty() { ".".into() } else { path }).collect()
@@ -97,12 +96,12 @@ impl Master {
     }
 
     /// Answers a request for a file's place, hash or content.
-    pub(super) fn serve(&self, Request { command, load, .. }: &Request) -> Result<Value> {
-        let path: String = load.field("path")?;
+    pub(super) fn serve(&self, request: &GetFile) -> Result<Value> {
+        let GetFile { command, saltenv, path, .. } = request;
         let file = if path.contains('\0') {
             None
         } else {
-            self.file_session.files().fetch(&self.saltenv(load)?, &path)?
+            self.file_session.files().fetch(&self.saltenv(saltenv)?, path)?
         };
         let found = file.as_ref().map(|file| host().stat(file)).transpose()?.flatten();
         let Some((file, found)) = file.zip(found) else {
@@ -115,9 +114,9 @@ impl Master {
         };
         let hash = || {
             let algorithm = Algorithm::parse(&self.opts().text_or("hash_type", "sha256")?)?;
-            Ok::<_, salar_data::Error>(
-                map! { "hash_type" => algorithm.name(), "hsum" => self.hashes.of(&file, &found, algorithm)? },
-            )
+            let digest = self.hashes.of(&file, &found, algorithm)?;
+            let hash = FileHash { algorithm: Some(algorithm.name().into()), digest: Some(digest) };
+            Ok::<_, salar_data::Error>(hash.into_map())
         };
         let (uid, gid) = (found.uid(), found.gid());
         let stat = list![
@@ -138,24 +137,24 @@ impl Master {
             }
             "_file_hash" => hash()?.into(),
             "_file_hash_and_stat" => list![hash()?, stat].into(),
-            _ => chunk(&file, &path, load)?.into(),
+            _ => chunk(&file, request)?.into_value(),
         })
     }
 }
 
-fn chunk(file: &Path, path: &str, load: &Map) -> Result<Map> {
-    let (offset, level) = (load.field_or("loc", 0_u64)?, load.field_or("gzip", 0_u32)?.min(9));
-    let (mut file, mut data, reply) = (host().open(file)?, Vec::new(), map! { "dest" => path });
+fn chunk(file: &Path, request: &GetFile) -> Result<FileChunk> {
+    let mut file = host().open(file)?;
+    let level = request.gzip.unwrap_or(0).min(9);
     let read = || {
-        file.seek(SeekFrom::Start(offset))?;
-        if file.take(CHUNK).read_to_end(&mut data)? == 0 || level == 0 {
-            return Ok(data);
+        let mut chunk = FileChunk { path: (&request.path).into(), gzip: None, data: Vec::new() };
+        file.seek(SeekFrom::Start(request.offset.unwrap_or(0)))?;
+        if file.take(CHUNK).read_to_end(&mut chunk.data)? > 0 && level > 0 {
+            let mut packer = GzEncoder::new(Vec::new(), Compression::new(level));
+            packer.write_all(&chunk.data)?;
+            chunk.data = packer.finish()?;
+            chunk.gzip = Some(level);
         }
-        reply.insert("gzip", level);
-        let mut packer = GzEncoder::new(Vec::new(), Compression::new(level));
-        packer.write_all(&data).and_then(|()| packer.finish())
+        Ok::<_, std::io::Error>(chunk)
     };
-    let data = read().context(|| format!("cannot read salt://{path}"))?;
-    reply.insert("data", Value::bytes(data));
-    Ok(reply)
+    read().context(|| format!("cannot read salt://{}", request.path))
 }

@@ -3,19 +3,29 @@
 use salar_data::{Map, Result, Value, map};
 
 use super::events::may_use;
-use super::sign_in::{check_version, nonce_of};
+use super::sign_in::{check_nonce, check_version};
 use crate::fields::Fields;
 use crate::job::{self, Answer, Target, Work};
 use crate::keys::check_id;
 use crate::resource::Share;
+use crate::wire::messages::{Message, Proof, SignIn, SignInEnvelope};
 use crate::wire::{Digest, PublicKey, SecretKey, fingerprint, pack};
 
 /// Reads `load` as a sign-in, an event, a return and a job. `data` is a minion's grains and pillar.
 pub fn read_load(load: &Value, data: &Map) {
     let text = |name| load.text(name).unwrap_or_default();
     let (token, pem) = (load.bytes("tok").unwrap_or_default(), text("pub"));
-    let _ = (check_version(load), nonce_of(load), check_id(&text("id")));
-    let _ = (load.field::<f64>("ts"), load.field::<std::time::Duration>("patience"));
+    let _ = (
+        check_version(&load.raw("version")),
+        check_nonce(Some(&text("nonce"))),
+        check_id(&text("id")),
+    );
+    let _ = (
+        load.field::<f64>("ts"),
+        SignInEnvelope::read(load),
+        SignIn::read(load),
+        Proof::read(load),
+    );
     let _ = (SecretKey::parse(&token), Digest::parse(Digest::SIGNING, load.text("sig_algo")));
     let _ = fingerprint(&pem, salar_data::hash::Algorithm::Md5);
     let _ = PublicKey::parse(&pem);

@@ -1,12 +1,14 @@
 //! Who may read what of the mine.
 
-use salar_data::{Map, Result, Value};
+use salar_data::{Context, Map, Result, Value};
+use salar_engine::FromValue;
 
 use crate::MasterData;
 use crate::fields::Fields;
 use crate::job::Target;
 use crate::patterns::matches_start;
 use crate::selection::Unknown;
+use crate::wire::messages::{GetMine, Message};
 
 /// The keys of an entry that names who may read it.
 pub(crate) const GUARDED: &str = "__saltmine_acl__";
@@ -16,11 +18,12 @@ impl MasterData {
     /// Returns the mine entries that a request asks for and `reader` may see. With no reader it is
     /// the master itself, which may see all.
     pub(crate) fn read_mine(&self, reader: Option<&str>, request: &Map) -> Result<Value> {
-        let mut names: Vec<String> = match request.raw("fun") {
+        let asked = GetMine::read(request)?.names;
+        let mut names: Vec<String> = match &asked {
             Value::Str(names) => names.split(',').map(String::from).collect(),
-            _ => request.field("fun")?,
+            _ => Vec::from_value(asked.clone()).context(|| "`fun`")?,
         };
-        let several = names.len() > 1 || request.raw("fun").as_list().is_some();
+        let several = names.len() > 1 || asked.as_list().is_some();
         let mut matcher = self.matcher(&Target::read(request)?)?;
         if let Some(reader) = reader {
             matcher = matcher.without_pillar_patterns();

@@ -11,6 +11,7 @@ use crate::daemon::catch_panic;
 use crate::fields::Fields;
 use crate::note::note;
 use crate::store::{Bank, Registered};
+use crate::wire::messages::{GetPillar, Message, Pillar, PillarEnvelope, SignedPillar};
 use crate::wire::{SecretKey, pack};
 
 impl Master {
@@ -23,13 +24,13 @@ impl Master {
             (map! { "_errors" => list![self.told_to_minion(&error.redacted())] }, Vec::new())
         });
         let key = SecretKey::generate()?;
-        let wrapped =
-            Value::bytes(session.public_key()?.encrypt(*encryption, key.text().as_bytes())?);
-        let data = map! { "key" => &wrapped, "pillar" => pillar, "nonce" => nonce };
-        (request.native && !secrets.is_empty()).then(|| data.insert("secrets", secrets));
-        let data = pack::encode(&data.into())?;
-        let signed = map! { "sig" => Value::bytes(self.key.sign(*signing, &data)?), "data" => Value::bytes(data) };
-        Ok(map! { "key" => wrapped, "pillar" => key.seal("", &signed.into())? }.into())
+        let wrapped = session.public_key()?.encrypt(*encryption, key.text().as_bytes())?;
+        let secrets = Some(secrets).filter(|secrets| request.native && !secrets.is_empty());
+        let pillar = Pillar { key: wrapped.clone(), pillar, nonce: Some(nonce.clone()), secrets };
+        let data = pack::encode(&pillar.into_value())?;
+        let signed = SignedPillar { signature: self.key.sign(*signing, &data)?, data };
+        Ok(PillarEnvelope { key: wrapped, sealed: key.seal("", &signed.into_value())? }
+            .into_value())
     }
 
     /// Returns what a minion may learn of an error, whose cause may name data of other minions.
@@ -47,8 +48,9 @@ impl Master {
         if load.flag("ext") {
             bail!("salar does not run an external pillar that a minion names");
         }
-        let (master_session, grains) = (self.data.session(&self.platform)?, load.map("grains"));
-        let resource = load.text("resource_id");
+        let GetPillar { grains, saltenv, pillarenv, overrides, resource, .. } =
+            GetPillar::read(load)?;
+        let master_session = self.data.session(&self.platform)?;
         let session = match &resource {
             Some(resource) => {
                 let managed = self.managed(&master_session, id, resource)?;
@@ -66,11 +68,13 @@ impl Master {
             self.remember(Bank::Grains, id, &grains);
         }
         let settings = Map::new();
-        for field in ["saltenv", "pillarenv"] {
-            environment(load, field, || master_session.files().environments())?
-                .map(|name| settings.insert(field, name));
+        for (field, name) in [("saltenv", saltenv), ("pillarenv", pillarenv)] {
+            if let Some(name) = environment(field, &name, || master_session.files().environments())?
+            {
+                settings.insert(field, name);
+            }
         }
-        let overrides = Some(load.map("pillar_override")).filter(|overrides| !overrides.is_empty());
+        let overrides = overrides.as_map().filter(|overrides| !overrides.is_empty()).cloned();
         let pillar = session.for_run(&settings, overrides.clone())?.pillar()?;
         Value::from(pillar.clone()).check_size()?;
         // What a minion lays over its pillar must not get it targeted.

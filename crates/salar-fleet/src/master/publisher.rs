@@ -2,9 +2,10 @@
 
 use parking_lot::Mutex;
 use salar_data::hash::Algorithm;
-use salar_data::{Context, Map, Result, Value, map};
+use salar_data::{Context, Map, Result};
 
 use crate::fields::{Fields, bytes_of};
+use crate::wire::messages::{JobEnvelope, Message};
 use crate::wire::socket::{networked, uninterrupted};
 use crate::wire::{Address, Digest, PrivateKey, SecretKey, pack};
 
@@ -74,10 +75,13 @@ impl Publisher {
         sending.serial += 1;
         load.insert("serial", sending.serial);
         let sealed = sending.key.seal("", &load.into())?;
-        let signature =
-            Value::bytes(signer.sign(self.digest, bytes_of(&sealed).unwrap_or_default())?);
-        let message = map! { "enc" => "aes", "load" => sealed, "sig" => signature, "sig_algo" => self.digest.name(Digest::SIGNING) };
-        let message = pack::encode(&message.into())?;
+        let envelope = JobEnvelope {
+            encryption: "aes".into(),
+            signature: Some(signer.sign(self.digest, bytes_of(&sealed).unwrap_or_default())?),
+            load: sealed,
+            signing_algorithm: Some(self.digest.name(Digest::SIGNING)),
+        };
+        let message = pack::encode(&envelope.into_value())?;
         let frames = [&b"broadcast"[..], &message];
         let frames = &frames[usize::from(!self.topical)..];
         uninterrupted(|| sending.socket.send_multipart(frames.iter().copied(), 0))

@@ -8,6 +8,7 @@ use crate::fields::Fields;
 use crate::keys::{KeyState, check_id};
 use crate::note::note;
 use crate::store::Registered;
+use crate::wire::messages::{Message, RegisterResources, Registration};
 
 const MOST_RESOURCES: usize = 100_000;
 
@@ -17,9 +18,11 @@ impl Master {
         &self,
         Request { id: manager, load, native, .. }: &Request,
     ) -> Result<Value> {
-        let (keys, grains, refused) = (&self.data.keys, load.map("resource_grains"), Map::new());
+        let RegisterResources { resources, grains } = RegisterResources::read(load)?;
+        let keys = &self.data.keys;
+        let refused = Map::new();
         let mut claims = Vec::new();
-        for (kind, ids) in load.map("resources").entries().iter() {
+        for (kind, ids) in resources.entries().iter() {
             for id in ids.one_or_many().iter().map(Value::to_string) {
                 if let Err(error) = check_id(&id) {
                     refused.insert(id, error.to_string());
@@ -61,7 +64,7 @@ impl Master {
             &format!("resource/refresh/{manager}"),
             map! { "Resource cache refresh" => manager },
         );
-        Ok(if *native { map! { "refused" => refused }.into() } else { true.into() })
+        Ok(if *native { Registration { refused }.into_value() } else { true.into() })
     }
 
     /// Returns the resource with this id, if `manager` manages it. A minion's id is never a

@@ -6,11 +6,15 @@ use salar_data::{Context, Map, Result, Value, bail, error, map};
 
 use super::Master;
 use super::sessions::Session;
-use super::sign_in::{check_version, nonce_of};
+use super::sign_in::{check_nonce, check_version};
 use crate::daemon::catch_panic;
-use crate::fields::Fields;
+use crate::fields::{Fields, bytes_of};
 use crate::note::note;
 use crate::wire::Digest;
+use crate::wire::messages::{
+    DeleteFromMine, GetFile, GetSettings, ListFiles, Message, Proof, RequestEnvelope, UpdateMine,
+};
+use salar_engine::FromValue;
 
 /// The settings that shape a minion's state runs.
 const IMPOSED: &[&str] = &[
@@ -48,11 +52,12 @@ pub(super) struct Request {
 impl Master {
     /// Decrypts a request, and checks who sent it and when.
     pub(super) fn open_request(&self, envelope: &Value) -> Result<Request> {
-        check_version(envelope)?;
-        let id: String = envelope.field("id")?;
+        let envelope = RequestEnvelope::read(envelope)?;
+        check_version(&envelope.version)?;
+        let id = envelope.id;
         let open = || {
             let session = self.sessions.of(&self.data.keys, &id)?;
-            let opened = session.key.open("", &envelope.bytes("load")?)?;
+            let opened = session.key.open("", bytes_of(&envelope.load).unwrap_or_default())?;
             Ok::<_, salar_data::Error>((
                 session,
                 opened.ok_or_else(|| error!("it is not sealed with its session key"))?,
@@ -60,12 +65,14 @@ impl Master {
         };
         let (session, load) = open().context(|| format!("from `{id}`"))?;
         let prove = || {
-            if load.raw("id") != id.as_str() {
+            let proof = Proof::read(&load)?;
+            if proof.id != id.as_str() {
                 bail!("it speaks for another id");
             }
-            session.check_token(load.bytes("tok")?)?;
-            let nonce = nonce_of(&load)?;
-            self.sessions.check_freshness(&id, load.field("ts")?, &nonce).map(|()| nonce)
+            session.check_token(proof.token)?;
+            let nonce = check_nonce(proof.nonce.as_deref())?;
+            let sent = f64::from_value(proof.sent).context(|| "`ts`")?;
+            self.sessions.check_freshness(&id, sent, &nonce).map(|()| nonce)
         };
         let nonce = prove().inspect_err(|error| {
             note!(Warn, "a minion's request was refused", id = id, cause = error)
@@ -76,9 +83,9 @@ impl Master {
         }
         Ok(Request {
             command: load.field("cmd")?,
-            encryption: Digest::parse(Digest::ENCRYPTION, envelope.text("enc_algo"))?,
-            signing: Digest::parse(Digest::SIGNING, envelope.text("sig_algo"))?,
-            native: envelope.flag("salar"),
+            encryption: Digest::parse(Digest::ENCRYPTION, envelope.encryption_algorithm)?,
+            signing: Digest::parse(Digest::SIGNING, envelope.signing_algorithm)?,
+            native: envelope.native.0,
             id,
             load,
             nonce,
@@ -111,17 +118,24 @@ impl Master {
             "_return" => self.take_return(id, load),
             "_minion_event" => self.take_events(id, load).map(done),
             "_register_resources" => self.register(request),
-            "_master_opts" => self.imposed_settings(load.flag("env_only")),
+            "_master_opts" => {
+                self.imposed_settings(GetSettings::read(load)?.only_environments == Some(true))
+            }
             "_master_tops" => Ok(Map::new().into()),
             "_file_envs" => self.file_session.files().environments().map(Value::from),
             "_file_list" | "_dir_list" | "_file_list_emptydirs" | "_symlink_list" | "_listing" => {
-                self.list(request)
+                self.list(&ListFiles::read(load)?)
             }
             "_file_find" | "_file_hash" | "_file_hash_and_stat" | "_serve_file" => {
-                self.serve(request)
+                self.serve(&GetFile::read(load)?)
             }
-            "_mine" => store.update_mine(id, &load.field("data")?, load.flag("clear")).map(done),
-            "_mine_delete" => store.delete_from_mine(id, &load.field::<String>("fun")?).map(done),
+            "_mine" => {
+                let UpdateMine { entries, clear } = UpdateMine::read(load)?;
+                store.update_mine(id, &entries, clear).map(done)
+            }
+            "_mine_delete" => {
+                store.delete_from_mine(id, &DeleteFromMine::read(load)?.name).map(done)
+            }
             "_mine_flush" => store.update_mine(id, &Map::new(), true).map(done),
             "_mine_get" => self.data.read_mine(Some(id), load),
             other if request.native => bail!("this master does not answer `{other}`"),

@@ -13,6 +13,7 @@ use super::requests::Request;
 use crate::daemon::{BoundedQueue, Daemon, Service, catch_panic};
 use crate::fields::Fields;
 use crate::note::note;
+use crate::wire::messages::{Message, SignInEnvelope};
 use crate::wire::socket::{inproc, networked, plain, uninterrupted};
 use crate::wire::{Address, BAD_LOAD, pack};
 
@@ -153,9 +154,9 @@ impl Queues {
 
     fn sign_in(&self, master: &Master) -> Option<()> {
         let (peer, arrived, envelope) = self.sign_ins.take()?;
+        let Ok(envelope) = SignInEnvelope::read(&envelope) else { return Some(()) };
         // Work for a minion that has given up would only keep the others waiting until they do too.
-        let timeout = envelope.field_or("patience", Duration::from_secs(5)).unwrap_or_default();
-        if arrived.elapsed() < timeout {
+        if arrived.elapsed() < envelope.timeout.unwrap_or(Duration::from_secs(5)) {
             master.count(Counter::SignIn);
             self.answer(&peer, || master.sign_in(&envelope));
         }

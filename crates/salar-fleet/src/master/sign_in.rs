@@ -8,6 +8,9 @@ use super::Master;
 use crate::fields::Fields;
 use crate::keys::{KeyState, autosign, check_id};
 use crate::note::note;
+use crate::wire::messages::{
+    Accepted, Message, Native, NotAccepted, SignIn, SignInEnvelope, SignInReplyEnvelope,
+};
 use crate::wire::{Digest, PublicKey, VERSION, pack};
 
 /// What the master does with a key that a minion offers.
@@ -25,8 +28,9 @@ enum Decision {
 #[derive(Default)]
 pub(super) struct Pending(Option<(Instant, usize)>);
 
-pub(super) fn check_version(envelope: &Value) -> Result<()> {
-    if envelope.raw("version").as_int().is_none_or(|version| version < VERSION.into()) {
+/// Refuses a version of the protocol that is too old.
+pub(super) fn check_version(version: &Value) -> Result<()> {
+    if version.as_int().is_none_or(|version| version < VERSION.into()) {
         bail!(
             "it speaks a protocol before version {VERSION}: Salt 3006.12, 3007.4 or later is needed"
         );
@@ -34,10 +38,11 @@ pub(super) fn check_version(envelope: &Value) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn nonce_of(load: &Value) -> Result<String> {
-    match load.text("nonce") {
+/// Returns a request's nonce, and refuses one that is missing or malformed.
+pub(super) fn check_nonce(nonce: Option<&str>) -> Result<String> {
+    match nonce {
         Some(nonce) if nonce.len() == 32 && nonce.bytes().all(|c| c.is_ascii_hexdigit()) => {
-            Ok(nonce)
+            Ok(nonce.into())
         }
         _ => bail!("its nonce is not 32 hex digits"),
     }
@@ -45,38 +50,46 @@ pub(super) fn nonce_of(load: &Value) -> Result<String> {
 
 impl Master {
     /// Returns the signed reply to a minion's sign-in.
-    pub(super) fn sign_in(&self, envelope: &Value) -> Result<Value> {
-        let load = envelope.raw("load");
-        let id: String = load.field("id")?;
-        check_version(envelope)
+    pub(super) fn sign_in(&self, envelope: &SignInEnvelope) -> Result<Value> {
+        let request = SignIn::read(&envelope.load)?;
+        let id = &request.id;
+        check_version(&envelope.version)
             .inspect_err(|error| note!(Warn, "a minion is too old", id = id, cause = error))?;
-        let nonce = nonce_of(&load)?;
-        let unsigned =
-            |verdict| Ok(map! { "enc" => "clear", "load" => map! { "ret" => verdict } }.into());
-        let Ok(encryption) = Digest::parse(Digest::ENCRYPTION, load.text("enc_algo")) else {
+        let nonce = check_nonce(request.nonce.as_deref())?;
+        let wrap = |load, signature| {
+            Ok(SignInReplyEnvelope { encryption: "clear".into(), load, signature }.into_value())
+        };
+        let unsigned = |reason: &str| {
+            wrap(NotAccepted { verdict: reason.into(), nonce: None }.into_value(), None)
+        };
+        let Ok(encryption) = Digest::parse(Digest::ENCRYPTION, request.encryption.clone()) else {
             return unsigned("bad enc algo");
         };
-        let Ok(signing) = Digest::parse(Digest::SIGNING, load.text("sig_algo")) else {
+        let Ok(signing) = Digest::parse(Digest::SIGNING, request.signing.clone()) else {
             return unsigned("bad sig algo");
         };
 
-        let key = check_id(&id).and_then(|()| PublicKey::parse(&load.field::<String>("pub")?));
-        let reply = match key {
-            Ok(key) => match self.decide(&id, &key, &load.map("autosign_grains"))? {
-                Decision::Accept => self.accepted_reply(&id, &key, &load, encryption, signing)?,
-                Decision::Pend => map! { "ret" => true },
-                Decision::Full => map! { "ret" => "full" },
-                Decision::Reject | Decision::Deny => map! { "ret" => false },
+        let not_accepted =
+            |verdict: Value| NotAccepted { verdict, nonce: Some(nonce) }.into_value();
+        let pem = request.public_key.as_deref().unwrap_or_default();
+        let grains = request.autosign_grains.clone().unwrap_or_default();
+        let reply = match check_id(id).and_then(|()| PublicKey::parse(pem)) {
+            Ok(key) => match self.decide(id, &key, &grains)? {
+                Decision::Accept => {
+                    self.accepted_reply(&request, &key, encryption, signing)?.into_value()
+                }
+                Decision::Pend => not_accepted(true.into()),
+                Decision::Full => not_accepted("full".into()),
+                Decision::Reject | Decision::Deny => not_accepted(false.into()),
             },
             Err(error) => {
                 note!(Warn, "a sign-in was refused", id = id, cause = error);
-                map! { "ret" => false }
+                not_accepted(false.into())
             }
         };
-        reply.insert("nonce", nonce);
-        let bytes = pack::encode(&reply.into())?;
-        let signature = Value::bytes(self.key.sign(signing, &bytes)?);
-        Ok(map! { "enc" => "clear", "load" => Value::bytes(bytes), "sig" => signature }.into())
+        let bytes = pack::encode(&reply)?;
+        let signature = self.key.sign(signing, &bytes)?;
+        wrap(Value::bytes(bytes), Some(signature))
     }
 
     fn decide(&self, id: &str, key: &PublicKey, grains: &Map) -> Result<Decision> {
@@ -168,32 +181,32 @@ impl Master {
 
     fn accepted_reply(
         &self,
-        id: &str,
+        request: &SignIn,
         key: &PublicKey,
-        load: &Value,
         encryption: Digest,
         signing: Digest,
-    ) -> Result<Map> {
+    ) -> Result<Accepted> {
+        let id = &request.id;
         let (publish_key, proof) = self.publisher.key();
-        let wrapped = |secret: &[u8]| key.encrypt(encryption, secret).map(Value::bytes);
         let session = self.sessions.of(&self.data.keys, id).context(|| "the key has gone")?;
         if !session.holds(key) {
             bail!("the key of `{id}` changed while it signed in");
         }
-        let reply = map! {
-            "enc" => "pub",
-            "pub_key" => self.public.pem(),
-            "publish_port" => u32::from(self.publisher.port),
-            "aes" => wrapped(publish_key.text().as_bytes())?,
-            "session" => wrapped(session.key.text().as_bytes())?,
-            "sig" => Value::bytes(proof),
-            "salar" => 1,
-        };
-        // One that does not decrypt is left out, whatever is wrong with it.
-        let token =
-            load.bytes("token").and_then(|token| wrapped(&self.key.decrypt(encryption, &token)?));
-        token.ok().map(|token| reply.insert("token", token));
-        self.sign_public_key(signing)?.map(|signature| reply.insert("pub_sig", signature));
-        Ok(reply)
+        // A challenge that does not decrypt is left out, whatever is wrong with it.
+        let challenge = request.challenge.as_ref().and_then(|challenge| {
+            key.encrypt(encryption, &self.key.decrypt(encryption, challenge).ok()?).ok()
+        });
+        Ok(Accepted {
+            encryption: "pub".into(),
+            master_key: self.public.pem().into(),
+            publish_port: self.publisher.port,
+            publish_key: Some(key.encrypt(encryption, publish_key.text().as_bytes())?),
+            session_key: Some(key.encrypt(encryption, session.key.text().as_bytes())?),
+            publish_key_signature: Some(proof),
+            native: Native(true),
+            challenge,
+            master_key_signature: self.sign_public_key(signing)?,
+            nonce: request.nonce.clone(),
+        })
     }
 }

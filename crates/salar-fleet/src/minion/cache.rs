@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use salar_data::{Map, Result, Value, map};
+use salar_data::{Map, Result, Value};
 use salar_engine::Session;
 
 use super::link::Link;
@@ -11,6 +11,7 @@ use super::{Channel, Minion, upstream};
 use crate::fields::Fields;
 use crate::note::note;
 use crate::resource::{self, Resource};
+use crate::wire::messages::{Message, RegisterResources, Registration};
 
 /// The grains, pillar and resources that a minion keeps between jobs.
 pub(super) struct MinionCache {
@@ -98,8 +99,9 @@ fn register(channel: &Channel, resources: &mut Vec<Resource>) -> Result<()> {
         .iter()
         .map(|one| (format!("{}:{}", one.kind, one.id), one.grains.clone()))
         .collect();
-    let load = map! { "cmd" => "_register_resources", "resources" => resource::by_type(resources), "resource_grains" => grains };
-    let refused = channel.request(&load)?.map("refused");
+    let by_type = resource::by_type(resources).as_map().cloned().unwrap_or_default();
+    let request = RegisterResources { resources: by_type, grains };
+    let refused = Registration::read(&channel.request(&request.into_map())?)?.refused;
     resources.retain(|one| {
         let why = refused.get(&one.id);
         why.inspect(|why: &Value| {

@@ -11,6 +11,10 @@ use salar_data::{Context, Error, Map, Result, Str, Value, bail, error, map};
 use super::Identity;
 use crate::fields::{Fields, bytes_of};
 use crate::job;
+use crate::wire::messages::{
+    Accepted, FireEvent, Message, Native, NotAccepted, Pillar, PillarEnvelope, Proof,
+    RequestEnvelope, SignIn, SignInEnvelope, SignInReplyEnvelope, SignedPillar,
+};
 use crate::wire::{
     Address, BAD_LOAD, Digest, LARGEST, PublicKey, Requester, SecretKey, VERSION, nonce, pack,
 };
@@ -113,44 +117,48 @@ impl Channel {
         pack::decode(&reply).context(|| format!("the reply of {}", self.address))
     }
 
-    fn algorithms(&self) -> Map {
-        let Identity { encryption, signing, .. } = &*self.identity;
-        map! { "enc_algo" => encryption.name(Digest::ENCRYPTION), "sig_algo" => signing.name(Digest::SIGNING) }
-    }
-
     /// Signs in. An error means that the master gave no answer, or one that cannot be believed.
     pub fn sign_in(&self) -> Result<SignInResult> {
         let Identity { id, opts, encryption, signing, .. } = &*self.identity;
         let (key, pinned, nonce) = (self.identity.key()?, self.identity.pinned()?, nonce()?);
-        let load =
-            map! { "cmd" => "_auth", "id" => id, "pub" => key.public()?.pem(), "nonce" => &nonce };
-        load.update(&self.algorithms());
         let challenge = SecretKey::generate()?.text();
-        if let Some(pinned) = &pinned {
-            load.insert("token", Value::bytes(pinned.encrypt(*encryption, challenge.as_bytes())?));
-        }
-        self.identity
-            .autosign_grains
-            .as_ref()
-            .map(|grains| load.insert("autosign_grains", grains.clone()));
+        let encrypt = |pinned: &PublicKey| pinned.encrypt(*encryption, challenge.as_bytes());
+        let request = SignIn {
+            id: id.clone(),
+            public_key: Some(key.public()?.pem().into()),
+            nonce: Some(nonce.clone()),
+            encryption: Some(encryption.name(Digest::ENCRYPTION)),
+            signing: Some(signing.name(Digest::SIGNING)),
+            challenge: pinned.as_ref().map(encrypt).transpose()?,
+            autosign_grains: self.identity.autosign_grains.clone(),
+        };
         let timeout = opts.field_or("auth_timeout", Duration::from_secs(60))?;
-        let request = map! { "enc" => "clear", "version" => VERSION, "load" => load, "patience" => timeout.as_secs_f64() };
-        let envelope = self.exchange(request, timeout)?;
+        let request = SignInEnvelope {
+            encryption: "clear".into(),
+            version: VERSION.into(),
+            load: request.into_value(),
+            timeout: Some(timeout),
+        };
+        let envelope = SignInReplyEnvelope::read(&self.exchange(request.into_map(), timeout)?)?;
 
         let address = &self.address;
-        let Ok(bytes) = envelope.bytes("load") else {
-            let said = envelope.raw("load").text("ret").unwrap_or_else(|| BAD_LOAD.into());
+        let Some(bytes) = bytes_of(&envelope.load) else {
+            let verdict = NotAccepted::read(&envelope.load)?.verdict;
+            let said = verdict.as_str().unwrap_or(BAD_LOAD);
             bail!(
                 "the master at {address} refused the sign-in with `{said}`; its log has the cause"
             );
         };
-        let (reply, signature) = (pack::decode_at_most(&bytes, 1000)?, envelope.bytes("sig")?);
-        if reply.raw("nonce") != nonce.as_str() {
+        let reply = pack::decode_at_most(bytes, 1000)?;
+        let signature = envelope.signature.ok_or_else(|| error!("`sig` is missing"))?;
+        // An accepted minion's reply has the nonce too, and no verdict.
+        let NotAccepted { verdict, nonce: answered } = NotAccepted::read(&reply)?;
+        if answered != Some(nonce) {
             bail!("the reply from {address} answers another sign-in");
         }
-        if let Some(verdict) = reply.get("ret") {
+        if !verdict.is_none() {
             let foreign =
-                pinned.is_some_and(|pinned| !pinned.verifies(*signing, &bytes, &signature));
+                pinned.is_some_and(|pinned| !pinned.verifies(*signing, bytes, &signature));
             if foreign && !opts.flag("verify_master_pubkey_sign") {
                 return Err(self.identity.changed_key());
             }
@@ -163,23 +171,30 @@ impl Channel {
             }));
         }
 
-        let master_key =
-            PublicKey::parse(&reply.field::<String>("pub_key")?).context(|| "the master's key")?;
-        self.identity.check_master(&master_key, pinned.as_ref(), &reply)?;
-        if reply.get("session").is_none() {
+        let reply = Accepted::read(&reply)?;
+        let master_key = PublicKey::parse(&reply.master_key).context(|| "the master's key")?;
+        self.identity.check_master(
+            &master_key,
+            pinned.as_ref(),
+            reply.master_key_signature.as_deref(),
+        )?;
+        if reply.session_key.is_none() {
             bail!(
                 "the master at {address} speaks a protocol before version {VERSION}: Salt 3006.12, 3007.4 or later is needed"
             );
         }
         let known = pinned.as_ref() == Some(&master_key);
-        let secret = |field| key.decrypt(*encryption, &reply.bytes(field)?);
-        let genuine = master_key.verifies(*signing, &bytes, &signature)
-            && (!known || secret("token").is_ok_and(|token| token == challenge.as_bytes()));
-        let publish_key = secret("aes").ok().filter(|text| {
+        let secret = |field: &Option<Vec<u8>>| {
+            key.decrypt(*encryption, field.as_deref().unwrap_or_default())
+        };
+        let genuine = master_key.verifies(*signing, bytes, &signature)
+            && (!known
+                || secret(&reply.challenge).is_ok_and(|token| token == challenge.as_bytes()));
+        let publish_key = secret(&reply.publish_key).ok().filter(|text| {
             genuine
                 && master_key.verifies_raw(
                     Algorithm::Sha256.hex(text).as_bytes(),
-                    &reply.bytes("sig").unwrap_or_default(),
+                    reply.publish_key_signature.as_deref().unwrap_or_default(),
                 )
         });
         let publish_key = publish_key.ok_or_else(|| {
@@ -190,9 +205,9 @@ impl Channel {
         }
         let credentials = Arc::new(Credentials {
             publish_key: SecretKey::parse(&publish_key)?,
-            publish_port: reply.field("publish_port")?,
-            session_key: SecretKey::parse(&secret("session")?)?,
-            native: reply.flag("salar"),
+            publish_port: reply.publish_port,
+            session_key: SecretKey::parse(&secret(&reply.session_key)?)?,
+            native: reply.native.0,
             master_key,
         });
         *self.credentials.lock() = Some(credentials.clone());
@@ -235,18 +250,29 @@ impl Channel {
     /// Seals and sends a request. A master that has restarted no longer knows the session, so one
     /// refusal means signing in again.
     fn send(&self, load: &Map) -> Result<(Arc<Credentials>, String, Value)> {
-        let Identity { id, opts, token, .. } = &*self.identity;
+        let Identity { id, opts, token, encryption, signing, .. } = &*self.identity;
         let timeout = opts.field_or("request_channel_timeout", Duration::from_secs(60))?;
         let mut credentials = self.credentials()?;
         for last in [false, true] {
-            let (load, nonce, envelope) = (load.shallow_copy(), nonce()?, self.algorithms());
-            load.update(&map! { "id" => id, "nonce" => &nonce, "ts" => job::now() as i64, "tok" => Value::bytes(&**token) });
-            let sealed = credentials.session_key.seal("", &load.into())?;
-            envelope.update(
-                &map! { "enc" => "aes", "version" => VERSION, "id" => id, "load" => sealed },
-            );
-            credentials.native.then(|| envelope.insert("salar", 1));
-            let reply = self.exchange(envelope, timeout)?;
+            let nonce = nonce()?;
+            let proof = Proof {
+                id: id.into(),
+                nonce: Some(nonce.clone()),
+                sent: (job::now() as i64).into(),
+                token: token.clone(),
+            };
+            let load = load.shallow_copy();
+            load.update(&proof.into_map());
+            let envelope = RequestEnvelope {
+                encryption_algorithm: Some(encryption.name(Digest::ENCRYPTION)),
+                signing_algorithm: Some(signing.name(Digest::SIGNING)),
+                encryption: "aes".into(),
+                version: VERSION.into(),
+                id: id.clone(),
+                load: credentials.session_key.seal("", &load.into())?,
+                native: Native(credentials.native),
+            };
+            let reply = self.exchange(envelope.into_map(), timeout)?;
             if reply != BAD_LOAD {
                 return Ok((credentials, nonce, reply));
             }
@@ -265,18 +291,18 @@ impl Channel {
         let Identity { encryption, signing, .. } = &*self.identity;
         let (credentials, nonce, reply) = self.retry(|| self.send(load).map(Ok))?;
         let open = || {
-            let wrapped = reply.bytes("key")?;
-            let key = SecretKey::parse(&self.identity.key()?.decrypt(*encryption, &wrapped)?)?;
-            let signed = key.open("", &reply.bytes("pillar")?)?.unwrap_or_default();
-            let bytes = signed.bytes("data")?;
-            if !credentials.master_key.verifies(*signing, &bytes, &signed.bytes("sig")?) {
+            let envelope = PillarEnvelope::read(&reply)?;
+            let key = SecretKey::parse(&self.identity.key()?.decrypt(*encryption, &envelope.key)?)?;
+            let opened = key.open("", bytes_of(&envelope.sealed).unwrap_or_default())?;
+            let signed = SignedPillar::read(&opened.unwrap_or_default())?;
+            if !credentials.master_key.verifies(*signing, &signed.data, &signed.signature) {
                 bail!("the master did not sign it");
             }
-            let data = pack::decode(&bytes)?;
-            if data.bytes("key")? != wrapped || data.raw("nonce") != nonce.as_str() {
+            let data = Pillar::read(&pack::decode(&signed.data)?)?;
+            if data.key != envelope.key || data.nonce.as_ref() != Some(&nonce) {
                 bail!("it answers another request");
             }
-            Ok::<_, Error>((data.field::<Map>("pillar")?, data.field("secrets")?))
+            Ok::<_, Error>((data.pillar, data.secrets.unwrap_or_default()))
         };
         let (pillar, secrets) =
             open().context(|| format!("the pillar from {} cannot be used", self.address))?;
@@ -290,5 +316,5 @@ impl Channel {
 /// Returns the request that puts an event on the master's bus.
 pub(super) fn event(tag: &str, data: Value) -> Map {
     let (tag, data) = (KNOWN.redact(tag), KNOWN.redact_value(&data));
-    map! { "cmd" => "_minion_event", "tag" => tag.as_ref(), "data" => data, "pretag" => () }
+    FireEvent { tag: Some(tag.into()), data, prefix: Value::None, events: None }.into_map()
 }

@@ -8,13 +8,13 @@ use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 use salar_data::hash::{Algorithm, hex};
-use salar_data::{Context, Map, Result, Value, bail, error, map};
+use salar_data::{Context, Map, Result, Value, bail, error};
 use salar_engine::{FileServer, FromValue, Listing, inside_roots, python};
 use salar_host::{Attributes, File};
 
 use super::Channel;
 use crate::daemon::{host, own_folder};
-use crate::fields::Fields;
+use crate::wire::messages::{FileChunk, FileHash, GetFile, ListEnvironments, ListFiles, Message};
 
 /// How long a copy that no job uses is kept.
 const KEPT: Duration = Duration::from_secs(14 * 24 * 3600);
@@ -65,15 +65,15 @@ impl Files {
     }
 
     fn obtain(&self, saltenv: &str, path: &str) -> Result<Option<PathBuf>> {
-        let reply = self.channel.request(
-            &map! { "cmd" => "_file_hash_and_stat", "saltenv" => saltenv, "path" => path },
-        )?;
+        let reply =
+            self.channel.request(&file_request("_file_hash_and_stat", saltenv, path, None))?;
         let [hash, stat] = reply
             .one_or_many()
             .try_into()
             .map_err(|_| error!("the master could not read it; its log has the cause"))?;
-        let Some(digest) = hash.text("hsum") else { return Ok(None) };
-        let algorithm = Algorithm::parse(&hash.field::<String>("hash_type")?)?;
+        let hash = FileHash::read(&hash)?;
+        let Some(digest) = hash.digest else { return Ok(None) };
+        let algorithm = Algorithm::parse(&hash.algorithm.unwrap_or_default())?;
         if digest.len() != algorithm.hex_length() || !digest.bytes().all(|c| c.is_ascii_hexdigit())
         {
             bail!("the master gave a malformed hash");
@@ -110,11 +110,11 @@ impl Files {
     ) -> Result<()> {
         let (mut hasher, mut offset) = (algorithm.hasher(), 0);
         loop {
-            let request = map! { "cmd" => "_serve_file", "saltenv" => saltenv, "path" => path, "loc" => offset };
-            let data = self.channel.request(&request)?.bytes("data")?;
+            let request = file_request("_serve_file", saltenv, path, Some(offset));
+            let data = FileChunk::read(&self.channel.request(&request)?)?.data;
             hasher.update(&data);
             file.write_all(&data).context(|| "cannot write the copy")?;
-            offset += data.len();
+            offset += data.len() as u64;
             if data.is_empty() {
                 let whole = hex(&hasher.finish()).eq_ignore_ascii_case(digest);
                 return if whole {
@@ -127,10 +127,7 @@ impl Files {
     }
 
     fn ask_for_listing(&self, saltenv: &str, folder: &str) -> Result<Listing> {
-        let ask = |command| {
-            self.channel
-                .request(&map! { "cmd" => command, "saltenv" => saltenv, "prefix" => folder })
-        };
+        let ask = |command| self.channel.request(&list_request(command, saltenv, folder));
         let [files, folders, empty_folders, links] = match self.channel.credentials()?.native {
             true => ask("_listing")?.one_or_many().try_into().unwrap_or_default(),
             false => [
@@ -182,13 +179,29 @@ fn once<T: Clone>(
     }
 }
 
+fn file_request(command: &str, saltenv: &str, path: &str, offset: Option<u64>) -> Map {
+    GetFile {
+        command: command.into(),
+        saltenv: saltenv.into(),
+        path: path.into(),
+        offset,
+        gzip: None,
+    }
+    .into_map()
+}
+
+fn list_request(command: &str, saltenv: &str, prefix: &str) -> Map {
+    ListFiles { command: command.into(), saltenv: saltenv.into(), prefix: Some(prefix.into()) }
+        .into_map()
+}
+
 impl FileServer for Files {
     fn environments(&self) -> Result<Vec<String>> {
         let mut known = self.environments.lock();
         match &*known {
             Some(names) => Ok(names.clone()),
             None => Ok(known
-                .insert(Self::paths(self.channel.request(&map! { "cmd" => "_file_envs" })?)?)
+                .insert(Self::paths(self.channel.request(&ListEnvironments {}.into_map())?)?)
                 .clone()),
         }
     }
@@ -205,7 +218,7 @@ impl FileServer for Files {
         if self.channel.credentials()?.native {
             return python::list(self, saltenv);
         }
-        let request = map! { "cmd" => "_file_list", "saltenv" => saltenv, "prefix" => "_" };
+        let request = list_request("_file_list", saltenv, "_");
         let mut paths = Self::paths(self.channel.request(&request)?)?;
         paths.retain(|path| python::is_custom(path));
         Ok(paths)

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use salar_data::hash::Algorithm;
-use salar_data::{Context, Map, Result, Value, bail, base64, error};
+use salar_data::{Context, Map, Result, bail, base64, error};
 
 use super::upstream;
 use crate::Platform;
@@ -79,7 +79,7 @@ impl Identity {
         &self,
         offered: &PublicKey,
         pinned: Option<&PublicKey>,
-        reply: &Value,
+        signature: Option<&str>,
     ) -> Result<()> {
         let opts = &self.opts;
         if let Some(wanted) = opts.text("master_finger") {
@@ -96,7 +96,7 @@ impl Identity {
             return if known && !opts.flag("always_verify_signature") {
                 Ok(())
             } else {
-                self.check_key_signature(offered, reply)
+                self.check_key_signature(offered, signature)
             };
         }
         if pinned.is_some() && !known {
@@ -112,19 +112,14 @@ impl Identity {
         )
     }
 
-    fn check_key_signature(&self, offered: &PublicKey, reply: &Value) -> Result<()> {
+    fn check_key_signature(&self, offered: &PublicKey, signature: Option<&str>) -> Result<()> {
         let name = self.opts.text_or("master_sign_key_name", "master_sign")?;
         let path = self.opts.field::<PathBuf>("pki_dir")?.join(format!("{name}.pub"));
-        let key_signature = read_public(&path)?
+        let signer = read_public(&path)?
             .ok_or_else(|| error!("`verify_master_pubkey_sign` needs {}", path.display()))?;
-        let signature =
-            base64::decode(&String::from_utf8_lossy(&reply.bytes("pub_sig").unwrap_or_default()))
-                .unwrap_or_default();
+        let signature = base64::decode(signature.unwrap_or_default()).unwrap_or_default();
         let texts = [offered.pem().into(), format!("{}\n", offered.pem())];
-        if !texts
-            .iter()
-            .any(|text| key_signature.verifies(self.signing, text.as_bytes(), &signature))
-        {
+        if !texts.iter().any(|text| signer.verifies(self.signing, text.as_bytes(), &signature)) {
             bail!("the master's key is not signed by {}", path.display());
         }
         Ok(())

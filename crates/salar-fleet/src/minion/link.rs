@@ -13,8 +13,9 @@ use super::channel::{Credentials, event};
 use super::maintenance::LinkEvent;
 use super::{Channel, Identity, Minion, SignInResult};
 use crate::daemon::{Service, catch_panic};
-use crate::fields::{Fields, some_of};
+use crate::fields::{Fields, bytes_of, some_of};
 use crate::note::note;
+use crate::wire::messages::{JobEnvelope, Message};
 use crate::wire::socket::{Activity, MonitoredSocket};
 use crate::wire::{Address, Digest, SecretKey, pack};
 
@@ -233,14 +234,14 @@ fn sign_in_again(channel: &Channel) -> Result<Arc<Credentials>> {
 fn open(channel: &Channel, keys: &mut Keys, message: &[u8]) -> Result<Option<Map>> {
     let credentials = channel.credentials()?;
     let signed = || {
-        let envelope = pack::decode_at_most(message, 100)?;
-        let (sealed, digest) =
-            (envelope.bytes("load")?, Digest::parse(Digest::SIGNING, envelope.text("sig_algo"))?);
+        let envelope = JobEnvelope::read(&pack::decode_at_most(message, 100)?)?;
+        let sealed = bytes_of(&envelope.load).unwrap_or_default().to_vec();
+        let digest = Digest::parse(Digest::SIGNING, envelope.signing_algorithm)?;
         // Every minion has the publish key, so only the signature shows that it is the master's.
         if !credentials.master_key.verifies(
             digest,
             &sealed,
-            &envelope.bytes("sig").unwrap_or_default(),
+            &envelope.signature.unwrap_or_default(),
         ) {
             bail!("the master did not sign it; a Salt master needs `sign_pub_messages: True`");
         }
@@ -271,7 +272,6 @@ mod tests {
     use salar_data::map;
 
     use super::*;
-    use crate::fields::bytes_of;
 
     #[test]
     fn a_publication_opens_once() {

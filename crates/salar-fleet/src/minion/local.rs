@@ -12,6 +12,45 @@ use crate::daemon::control::{self, Connection};
 use crate::daemon::{catch_panic, host};
 use crate::fields::Fields;
 
+/// A request to a running minion. On the control socket it is a map whose `cmd` names the variant.
+pub(crate) enum Request {
+    /// Gathers grains and fetches pillar again.
+    Refresh,
+    /// Asks for the schedule, with each job's next time.
+    Schedule,
+    /// Replaces the jobs of the schedule that are not from pillar.
+    SetSchedule { schedule: Map },
+    /// Starts a scheduled job now.
+    RunScheduled { name: String, job: Map },
+}
+
+impl Request {
+    fn into_map(self) -> Map {
+        match self {
+            Self::Refresh => map! { "cmd" => "refresh" },
+            Self::Schedule => map! { "cmd" => "schedule" },
+            Self::SetSchedule { schedule } => {
+                map! { "cmd" => "set_schedule", "schedule" => schedule }
+            }
+            Self::RunScheduled { name, job } => {
+                map! { "cmd" => "run_scheduled", "name" => name, "job" => job }
+            }
+        }
+    }
+
+    fn read(message: &Value) -> Result<Self> {
+        Ok(match message.field::<String>("cmd")?.as_str() {
+            "refresh" => Self::Refresh,
+            "schedule" => Self::Schedule,
+            "set_schedule" => Self::SetSchedule { schedule: message.map("schedule") },
+            "run_scheduled" => {
+                Self::RunScheduled { name: message.field("name")?, job: message.map("job") }
+            }
+            other => bail!("the minion does not know the order `{other}`; is it an older salar?"),
+        })
+    }
+}
+
 /// How long the minion may take to answer. A refresh may wait for pillar and for many resources.
 const TIMEOUT: Duration = Duration::from_secs(900);
 
@@ -30,10 +69,10 @@ pub(super) fn grains_stamp(opts: &Map) -> Option<(u64, i64, i64)> {
 
 /// Sends a request to the minion's process, or returns `None` if no minion runs on this
 /// configuration.
-pub(crate) fn ask(opts: &Map, order: Map) -> Result<Option<Value>> {
+pub(crate) fn ask(opts: &Map, request: Request) -> Result<Option<Value>> {
     // Another user's minion is not this one's.
     let Ok(Some(mut connection)) = Connection::open(&socket(opts)?) else { return Ok(None) };
-    connection.send(&order.into())?;
+    connection.send(&request.into_map().into())?;
     if !connection.is_ready(TIMEOUT)? {
         bail!("the minion did not answer in {TIMEOUT:?}");
     }
@@ -42,23 +81,20 @@ pub(crate) fn ask(opts: &Map, order: Map) -> Result<Option<Value>> {
 
 /// Makes the minion's process, if one runs, gather grains and fetch pillar again.
 pub(crate) fn refresh(opts: &Map) -> Result<()> {
-    ask(opts, map! { "cmd" => "refresh" }).map(drop)
+    ask(opts, Request::Refresh).map(drop)
 }
 
 /// Answers the one request of a connection to the minion's control socket.
 pub(super) fn serve_client(minion: &Minion, mut connection: Connection) -> Result<()> {
-    let order = connection.receive()?;
-    let outcome = catch_panic(|| match order.field::<String>("cmd")?.as_str() {
-        "refresh" => minion.refresh().inspect(|_| salar_host::release_memory()),
-        "schedule" => Ok(minion.scheduler.describe().into()),
-        "set_schedule" => {
-            minion.scheduler.replace(order.map("schedule"));
+    let message = connection.receive()?;
+    let outcome = catch_panic(|| match Request::read(&message)? {
+        Request::Refresh => minion.refresh().inspect(|_| salar_host::release_memory()),
+        Request::Schedule => Ok(minion.scheduler.describe().into()),
+        Request::SetSchedule { schedule } => {
+            minion.scheduler.replace(schedule);
             Ok(true.into())
         }
-        "run_scheduled" => minion
-            .start_scheduled(&order.field::<String>("name")?, &order.map("job"))
-            .map(Value::from),
-        other => bail!("the minion does not know the order `{other}`; is it an older salar?"),
+        Request::RunScheduled { name, job } => minion.start_scheduled(&name, &job).map(Value::from),
     });
     connection.send(&control::reply(outcome))
 }

@@ -12,6 +12,7 @@ use super::channel::event;
 use super::files::Files;
 use crate::Platform;
 use crate::fields::Fields;
+use crate::wire::messages::{GetPillar, GetSettings, GetTops, Message};
 
 /// The settings of a master that replace a minion's own.
 const OVERRIDING: &[&str] = &[
@@ -70,7 +71,7 @@ impl Remote {
         if let Some(settings) = self.settings.get() {
             return Ok(settings);
         }
-        let reply = self.channel.request(&map! { "cmd" => "_master_opts" })?;
+        let reply = self.channel.request(&GetSettings { only_environments: None }.into_map())?;
         if reply.as_map().is_none() {
             return Err(error!("the master did not give its settings; its log has the cause"));
         }
@@ -84,17 +85,16 @@ impl Remote {
         grains: Map,
         resource: Option<&str>,
     ) -> Result<Map> {
-        let load = map! {
-            "cmd" => "_pillar",
-            "grains" => grains,
-            "saltenv" => session.setting("saltenv"),
-            "pillarenv" => request.pillarenv.clone(),
-            "pillar_override" => request.overrides.clone(),
-            "extra_minion_data" => Map::new(),
-            "ver" => "2",
+        let request = GetPillar {
+            grains,
+            saltenv: session.setting("saltenv").into(),
+            pillarenv: request.pillarenv.clone().into(),
+            overrides: request.overrides.clone().into(),
+            extra_minion_data: Map::new(),
+            version: "2".into(),
+            resource: resource.map(String::from),
         };
-        resource.map(|id| load.insert("resource_id", id));
-        let (pillar, secrets) = self.channel.pillar(&load)?;
+        let (pillar, secrets) = self.channel.pillar(&request.into_map())?;
         session.conceal(secrets);
         Ok(pillar)
     }
@@ -168,9 +168,8 @@ impl Upstream for Remote {
             return Ok(Map::new());
         }
         let opts = map! { "id" => session.id(), "saltenv" => session.setting("saltenv"), "pillarenv" => session.setting("pillarenv") };
-        let reply = self.channel.request(
-            &map! { "cmd" => "_master_tops", "opts" => opts, "grains" => session.grains()? },
-        )?;
+        let reply =
+            self.channel.request(&GetTops { opts, grains: session.grains()? }.into_map())?;
         reply
             .as_map()
             .cloned()

@@ -4,6 +4,7 @@ use salar_engine::{Arguments, Call, Function, Module, Session, function};
 use crate::fields::Fields;
 use crate::job::Target;
 use crate::master::mine::{CONTENT, GUARDED};
+use crate::wire::messages::{DeleteFromMine, FlushMine, GetMine, Message, UpdateMine};
 
 pub const MODULE: Module = Module {
     name: "mine",
@@ -19,8 +20,8 @@ pub const MODULE: Module = Module {
     states: &[],
 };
 
-fn change(session: &Session, request: Map) -> Result<Value> {
-    match session.upstream().mine(request)? {
+fn change(session: &Session, request: impl Message) -> Result<Value> {
+    match session.upstream().mine(request.into_map())? {
         Some(reply) if reply == "" => bail!("the master did not take it; its log has the cause"),
         Some(_) => Ok(true.into()),
         None => bail!("there is no master to keep the mine"),
@@ -57,7 +58,7 @@ struct Get {
 impl Function for Get {
     fn call(self, cx: &Call) -> Result<Value> {
         let request = Target::new(self.tgt, &self.tgt_type)?.to_map();
-        request.update(&map! { "cmd" => "_mine_get", "fun" => self.fun });
+        request.update(&GetMine { names: self.fun }.into_map());
         let found = match cx.session.upstream().mine(request)? {
             Some(Value::Map(found)) => found,
             Some(_) => bail!("the master could not read the mine; its log has the cause"),
@@ -88,10 +89,7 @@ impl Function for Send {
             &self.name,
             Args { positional: self.args, ..Args::from_map(&self.kwargs) },
         )?;
-        change(
-            cx.session,
-            map! { "cmd" => "_mine", "data" => map! { self.name => value }, "clear" => false },
-        )
+        change(cx.session, UpdateMine { entries: map! { self.name => value }, clear: false })
     }
 }
 
@@ -146,7 +144,7 @@ impl Function for Update {
         }
         // Salt 3008 stores nothing when it is asked to clear as well.
         self.clear.then(|| Flush {}.call(cx)).transpose()?;
-        change(session, map! { "cmd" => "_mine", "data" => data, "clear" => false })
+        change(session, UpdateMine { entries: data, clear: false })
     }
 }
 
@@ -159,7 +157,7 @@ struct Delete {
 
 impl Function for Delete {
     fn call(self, cx: &Call) -> Result<Value> {
-        change(cx.session, map! { "cmd" => "_mine_delete", "fun" => self.fun })
+        change(cx.session, DeleteFromMine { name: self.fun })
     }
 }
 
@@ -169,6 +167,6 @@ struct Flush {}
 
 impl Function for Flush {
     fn call(self, cx: &Call) -> Result<Value> {
-        change(cx.session, map! { "cmd" => "_mine_flush" })
+        change(cx.session, FlushMine {})
     }
 }

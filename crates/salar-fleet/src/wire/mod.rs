@@ -1,5 +1,7 @@
 //! Salt's ZeroMQ protocol, version 3: how messages are packed, sealed, signed and carried.
 
+mod message;
+pub(crate) mod messages;
 pub mod pack;
 mod pair;
 mod sealed;

@@ -129,7 +129,7 @@ pub(super) fn saved(session: &Session) -> Result<Option<Map>> {
 impl<'a> Schedule<'a> {
     pub(super) fn read(session: &'a Session, offline: bool) -> Result<Self> {
         let running =
-            if offline { None } else { local::ask(session.opts(), map! { "cmd" => "schedule" })? };
+            if offline { None } else { local::ask(session.opts(), local::Request::Schedule)? };
         if let Some(running) = running {
             return Ok(Self {
                 session,
@@ -175,13 +175,11 @@ impl<'a> Schedule<'a> {
         } else if self.next.is_none() {
             bail!("no minion runs, so a change that does not persist would have no effect");
         }
-        let order = map! { "cmd" => "set_schedule", "schedule" => self.own.clone() };
-        self.next
-            .as_ref()
-            .map(|_| local::ask(self.session.opts(), order))
-            .transpose()
-            .map(drop)
-            .context(|| "the minion")
+        if self.next.is_some() {
+            let request = local::Request::SetSchedule { schedule: self.own.clone() };
+            local::ask(self.session.opts(), request).context(|| "the minion")?;
+        }
+        Ok(())
     }
 
     /// With its `enabled` filled in.

@@ -259,7 +259,10 @@ impl Function for RunJob {
         }
         let started = local::ask(
             cx.session.opts(),
-            map! { "cmd" => "run_scheduled", "name" => name, "job" => job },
+            local::Request::RunScheduled {
+                name: name.clone(),
+                job: job.as_map().cloned().unwrap_or_default(),
+            },
         )?;
         match started {
             None => bail!("no minion runs"),
