@@ -183,9 +183,9 @@ impl Link {
         Some(some_of(&self.cache()?.grains, &names))
     }
 
-    pub(super) fn notify(&self, chore: LinkEvent) {
+    pub(super) fn notify(&self, event: LinkEvent) {
         // The other end lives as long as the process.
-        let _ = self.events.send(chore);
+        let _ = self.events.send(event);
     }
 }
 

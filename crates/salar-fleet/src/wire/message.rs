@@ -44,7 +44,7 @@ macro_rules! message {
             fn into_map(self) -> salar_data::Map {
                 let map = salar_data::Map::new();
                 $(map.insert("cmd", $command);)?
-                $(if let Some(value) = $crate::wire::message::Field::to_wire(self.$field) {
+                $(if let Some(value) = $crate::wire::message::Field::into_wire(self.$field) {
                     map.insert($key, value);
                 })*
                 map
@@ -61,13 +61,13 @@ pub(crate) struct Native(pub bool);
 /// A type that a field of a message may have.
 pub(crate) trait Field {
     /// Returns the field as it travels, or `None` if it is left out.
-    fn to_wire(self) -> Option<Value>;
+    fn into_wire(self) -> Option<Value>;
 }
 
 macro_rules! plain_fields {
     ($($type:ty),*) => {$(
         impl Field for $type {
-            fn to_wire(self) -> Option<Value> {
+            fn into_wire(self) -> Option<Value> {
                 Some(self.into())
             }
         }
@@ -77,32 +77,32 @@ macro_rules! plain_fields {
 plain_fields!(Value, Map, String, Vec<Str>, bool, i32, u32, u64);
 
 impl Field for u16 {
-    fn to_wire(self) -> Option<Value> {
-        u32::from(self).to_wire()
+    fn into_wire(self) -> Option<Value> {
+        u32::from(self).into_wire()
     }
 }
 
 impl Field for Vec<u8> {
-    fn to_wire(self) -> Option<Value> {
+    fn into_wire(self) -> Option<Value> {
         Some(Value::bytes(self))
     }
 }
 
 impl Field for Duration {
-    fn to_wire(self) -> Option<Value> {
+    fn into_wire(self) -> Option<Value> {
         Some(self.as_secs_f64().into())
     }
 }
 
 impl Field for Native {
-    fn to_wire(self) -> Option<Value> {
+    fn into_wire(self) -> Option<Value> {
         self.0.then(|| 1.into())
     }
 }
 
 impl<T: Field> Field for Option<T> {
-    fn to_wire(self) -> Option<Value> {
-        self?.to_wire()
+    fn into_wire(self) -> Option<Value> {
+        self?.into_wire()
     }
 }
 
