@@ -14,7 +14,7 @@ pub type Entries = IndexMap<Value, Value, foldhash::fast::RandomState>;
 
 /// Supplies the entries of a map on demand, as grains do.
 pub trait LazyEntries: Send + Sync {
-    /// One entry. A list or map must be the same one, by reference, each time and in `all`.
+    /// Returns one entry. A list or map must be the same one, by reference, each time and in `all`.
     fn get(&self, key: &str) -> Option<Value>;
     fn all(&self) -> Entries;
 }
@@ -79,7 +79,12 @@ impl Map {
             Content::Ready(entries) => entries,
             Content::Lazy(source) => {
                 let entries = Arc::new(source.all());
-                *self.0.content.lock() = Content::Ready(entries.clone());
+                let mut content = self.0.content.lock();
+                // Another thread may have listed and changed the map meanwhile.
+                if let Content::Ready(newer) = &*content {
+                    return newer.clone();
+                }
+                *content = Content::Ready(entries.clone());
                 entries
             }
         }
@@ -138,21 +143,41 @@ impl Map {
     /// Sets an entry; one that exists keeps its place.
     pub fn insert(&self, key: impl Into<Value>, value: impl Into<Value>) -> Option<Value> {
         let (key, value) = (key.into(), value.into());
-        self.edit(|entries| entries.insert(key, value))
+        self.locked(|entries| entries.insert(key, value))
     }
 
     /// Removes an entry, by `&str` or by `&Value`, and keeps the order of the others.
     pub fn remove<K: Hash + Equivalent<Value> + ?Sized>(&self, key: &K) -> Option<Value> {
-        self.edit(|entries| entries.shift_remove(key))
+        self.locked(|entries| entries.shift_remove(key))
     }
 
     /// Python's `dict.update`.
     pub fn update(&self, other: &Map) {
         let other = other.entries();
-        self.edit(|entries| entries.extend(other.iter().map(|(k, v)| (k.clone(), v.clone()))));
+        self.locked(|entries| entries.extend(other.iter().map(|(k, v)| (k.clone(), v.clone()))));
     }
 
-    /// Changes the map in place. The map looks empty meanwhile.
+    /// Makes a change that other threads see whole or not at all. `change` must not use this map.
+    fn locked<T>(&self, change: impl FnOnce(&mut Entries) -> T) -> T {
+        loop {
+            let mut content = self.0.content.lock();
+            match &mut *content {
+                Content::Ready(entries) => return change(Arc::make_mut(entries)),
+                Content::Empty => {
+                    let mut entries = Entries::default();
+                    let result = change(&mut entries);
+                    *content = Content::Ready(Arc::new(entries));
+                    return result;
+                }
+                Content::Lazy(_) => {
+                    drop(content);
+                    self.entries();
+                }
+            }
+        }
+    }
+
+    /// Changes the map in place. The map looks empty meanwhile, so no other thread may hold it.
     pub fn edit<T>(&self, edit: impl FnOnce(&mut Entries) -> T) -> T {
         let content = std::mem::take(&mut *self.0.content.lock());
         let mut entries = match content {
@@ -225,4 +250,25 @@ macro_rules! map {
     ($($key:expr => $value:expr),+ $(,)?) => {
         $crate::Map::from_iter([$(($crate::Value::from($key), $crate::Value::from($value))),+])
     };
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn threads_that_insert_and_remove_lose_no_entry() {
+        let map = map! { "kept" => 1 };
+        std::thread::scope(|scope| {
+            for thread in 0..4 {
+                let map = &map;
+                scope.spawn(move || {
+                    for number in 0..5000 {
+                        map.insert(format!("{thread} {number}"), true);
+                        map.remove("absent");
+                        assert!(map.contains("kept"));
+                    }
+                });
+            }
+        });
+        assert_eq!(map.len(), 4 * 5000 + 1);
+    }
 }
