@@ -66,7 +66,7 @@ fn in_file(section: &Value, user: &str, password: &str) -> Result<bool> {
         section.field_or("^username_field", 1_usize)?,
         section.field_or("^password_field", 2_usize)?,
     );
-    let text = Host::new().read_text(&path)?.ok_or_else(|| error!("there is no file {path}"))?;
+    let text = Host::new().read_lossy(&path)?.ok_or_else(|| error!("there is no file {path}"))?;
     let field = |line: &str, place: usize| {
         Some(line.trim().split(&separator).nth(place.checked_sub(1)?)?.to_owned())
     };

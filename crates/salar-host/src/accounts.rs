@@ -23,7 +23,7 @@ const USER_RECORDS: [&str; 5] = [
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct User {
     pub name: String,
-    /// As a rule `x`, with the hash in `/etc/shadow`.
+    /// The password field is usually `x`, with the hash in `/etc/shadow`.
     pub password: String,
     pub uid: u32,
     pub gid: u32,
@@ -156,7 +156,7 @@ impl Host {
         let mut text = if root.is_none() { self.getent(T::DATABASE, None) } else { String::new() };
         if text.is_empty() {
             let path = root.unwrap_or(Path::new("/")).join("etc").join(T::DATABASE);
-            text = self.read_text(path)?.unwrap_or_default();
+            text = self.read_lossy(path)?.unwrap_or_default();
         }
         Ok(T::parse_all(&text).collect())
     }
@@ -185,7 +185,7 @@ impl Host {
     fn with_table<T: Record, R>(&self, read: impl FnOnce(&mut Table<T>) -> R) -> R {
         let mut accounts = self.accounts().lock();
         read(T::table(&mut accounts).get_or_insert_with(|| {
-            let text = self.read_text(format!("/etc/{}", T::DATABASE)).ok().flatten();
+            let text = self.read_lossy(format!("/etc/{}", T::DATABASE)).ok().flatten();
             let records = T::parse_all(&text.unwrap_or_default()).collect();
             Table { records, asked: HashSet::new() }
         }))
@@ -208,7 +208,7 @@ impl Host {
 
     /// Whether `nsswitch.conf` names no source that `getent` could learn more from.
     fn files_suffice(&self, database: &str) -> bool {
-        let Ok(Some(text)) = self.read_text("/etc/nsswitch.conf") else { return false };
+        let Ok(Some(text)) = self.read_lossy("/etc/nsswitch.conf") else { return false };
         let sources = |database: &str| {
             text.lines().find_map(|line| line.strip_prefix(database)?.strip_prefix(':'))
         };

@@ -4,7 +4,7 @@ use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, OFlags};
-use salar_data::{Result, bail, limits};
+use salar_data::{Result, Source, bail, limits};
 
 use crate::Host;
 use crate::failure::{failure, folder_of, optional};
@@ -121,12 +121,18 @@ impl Host {
         bail!("cannot read {}: it is larger than the limit of {} MiB", path.display(), limit >> 20)
     }
 
-    /// A whole file as text, with what is not UTF-8 replaced.
+    /// Reads a whole file as UTF-8. The error for any other byte names the file and the line, and
+    /// does not quote it.
     pub fn read_text(&self, path: impl AsRef<Path>) -> Result<Option<String>> {
-        Ok(self.read(path)?.map(|bytes| match String::from_utf8(bytes) {
-            Ok(text) => text,
-            Err(invalid) => String::from_utf8_lossy(invalid.as_bytes()).into_owned(),
-        }))
+        let path = path.as_ref();
+        let Some(bytes) = self.read(path)? else { return Ok(None) };
+        Ok(Some(Source::decode(path.to_string_lossy(), bytes, true)?.text.clone()))
+    }
+
+    /// Reads a whole file that is only shown or searched, and replaces what is not UTF-8. The
+    /// result must not go into a file or a command.
+    pub fn read_lossy(&self, path: impl AsRef<Path>) -> Result<Option<String>> {
+        Ok(self.read(path)?.map(bstr::ByteVec::into_string_lossy))
     }
 
     /// Opens a file to stream from.

@@ -90,7 +90,7 @@ impl Fetcher<'_> {
         }
         let origin = self.origin(spec)?;
         let path = self.file(&origin, &Download { verify_tls, ..Download::default() })?;
-        let listing = self.host.read_text(path)?.unwrap_or_default();
+        let listing = self.host.read_lossy(path)?.unwrap_or_default();
         Checksum::listed(&listing, names).ok_or_else(|| error!("there is no hash in {origin}"))
     }
 }

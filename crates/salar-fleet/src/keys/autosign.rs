@@ -32,7 +32,7 @@ fn names(lines: &[String], id: &str) -> bool {
 }
 
 fn lines(file: &Path) -> Result<Vec<String>> {
-    let text = host().read_text(file)?.unwrap_or_default();
+    let text = host().read_lossy(file)?.unwrap_or_default();
     let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
     Ok(lines.filter(|line| !line.is_empty() && !line.starts_with('#')).map(String::from).collect())
 }

@@ -93,7 +93,7 @@ impl KeyFolder {
 
     /// Returns the PEM of an id's key in this state.
     pub fn read(&self, key_state: KeyState, id: &str) -> Result<Option<String>> {
-        host().read_text(self.path(key_state, id)?)
+        host().read_lossy(self.path(key_state, id)?)
     }
 
     pub(crate) fn write(&self, key_state: KeyState, id: &str, pem: &str) -> Result<()> {

@@ -78,7 +78,7 @@ impl Machine {
 
     /// A file that is absent or unreadable only means that a grain is unknown.
     fn file(&self, path: impl AsRef<std::path::Path>) -> Option<String> {
-        self.host.read_text(path).ok().flatten().map(|text| text.trim().to_owned())
+        self.host.read_lossy(path).ok().flatten().map(|text| text.trim().to_owned())
     }
 
     fn text(&self, path: impl AsRef<std::path::Path>) -> String {

@@ -47,3 +47,16 @@ fn walks_end_at_a_loop_and_globs_skip_hidden_names() {
     assert_eq!(host.walk(folder.path()).unwrap().len(), 4);
     assert_eq!(host.glob(at("?/*").to_str().unwrap()), [at("a/up"), at("b/up")]);
 }
+
+#[test]
+fn a_byte_that_is_not_utf8_is_an_error_with_its_line_or_is_replaced() {
+    let (host, folder) = scratch();
+    let path = folder.path().join("file");
+    host.write(&path, b"first\ncaf\xe9\n").unwrap();
+    let error = host.read_text(&path).unwrap_err().to_string();
+    assert!(
+        error.starts_with(&format!("{}:2:4: byte 0xe9 is not UTF-8", path.display())),
+        "{error}"
+    );
+    assert_eq!(host.read_lossy(&path).unwrap().unwrap(), "first\ncaf\u{fffd}\n");
+}

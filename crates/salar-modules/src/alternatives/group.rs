@@ -75,7 +75,7 @@ impl Record {
 impl Group {
     pub fn record(&self, host: &Host) -> Result<Record> {
         let folder = RECORDS.iter().find(|folder| host.is_dir(folder)).unwrap_or(&RECORDS[0]);
-        let text = host.read_text(Path::new(folder).join(&*self.0))?.unwrap_or_default();
+        let text = host.read_lossy(Path::new(folder).join(&*self.0))?.unwrap_or_default();
         Ok(Record(text.lines().map(String::from).collect()))
     }
 

@@ -50,7 +50,7 @@ pub struct Shells;
 
 impl Function for Shells {
     fn call(self, cx: &Call) -> Result<Value> {
-        let text = cx.host.read_text("/etc/shells")?.unwrap_or_default();
+        let text = cx.host.read_lossy("/etc/shells")?.unwrap_or_default();
         Ok(text
             .lines()
             .map(str::trim)

@@ -66,7 +66,7 @@ fn field<'a>(record: &'a str, label: &str) -> Option<&'a str> {
 
 /// Every answer, once for each package that owns its question.
 pub fn read(host: &Host) -> Result<Vec<Answer>> {
-    let file = |name: &str| host.read_text(format!("{FOLDER}/{name}.dat"));
+    let file = |name: &str| host.read_lossy(format!("{FOLDER}/{name}.dat"));
     let answers = file("config")?.ok_or_else(|| error!("this machine has no debconf database"))?;
     // Only root may read the passwords.
     let passwords = file("passwords").ok().flatten().unwrap_or_default();

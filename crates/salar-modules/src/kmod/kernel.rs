@@ -46,7 +46,8 @@ impl Kernel<'_> {
     }
 
     pub fn built_in(&self) -> Result<Names> {
-        let text = self.host.read_text(self.folder()?.join("modules.builtin"))?.unwrap_or_default();
+        let text =
+            self.host.read_lossy(self.folder()?.join("modules.builtin"))?.unwrap_or_default();
         Ok(text.lines().filter_map(name_of).collect())
     }
 

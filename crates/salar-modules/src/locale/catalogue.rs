@@ -79,7 +79,7 @@ impl Locale {
         if host.is_file(WANTED) && host.which("locale-gen").is_some() {
             let fits =
                 |line: Parts| line.is(wanted) && ["", line.charmap].contains(&wanted.charmap);
-            let supported = host.read_text(SUPPORTED)?.unwrap_or_default();
+            let supported = host.read_lossy(SUPPORTED)?.unwrap_or_default();
             let line = supported.lines().find(|line| fits(Parts::of(line)));
             let line = line.ok_or_else(|| error!("there is no locale {self} in {SUPPORTED}"))?;
             return Ok(Recipe::Listed(line.trim().into()));

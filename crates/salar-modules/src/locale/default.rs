@@ -27,7 +27,7 @@ fn file(host: &Host) -> &'static str {
 
 /// Empty when there is none.
 pub fn get(host: &Host) -> Result<String> {
-    let text = host.read_text(file(host))?.unwrap_or_default();
+    let text = host.read_lossy(file(host))?.unwrap_or_default();
     Ok(machine::variable(&text, "LANG").unwrap_or_default())
 }
 

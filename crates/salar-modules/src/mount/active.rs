@@ -51,14 +51,14 @@ impl Mount {
 
     /// The file behind a loop device, or else the device.
     pub fn origin(&self, host: &Host) -> String {
-        let file = host.read_text(format!("/sys/dev/block/{}/loop/backing_file", self.number));
+        let file = host.read_lossy(format!("/sys/dev/block/{}/loop/backing_file", self.number));
         file.ok().flatten().map_or_else(|| self.device.clone(), |file| file.trim_end().into())
     }
 }
 
 /// In the order of mounting, so a later one hides an earlier one at the same place.
 pub fn all(host: &Host) -> Result<Vec<Mount>> {
-    let text = host.read_text(TABLE)?.ok_or_else(|| error!("{TABLE} does not exist"))?;
+    let text = host.read_lossy(TABLE)?.ok_or_else(|| error!("{TABLE} does not exist"))?;
     Ok(text.lines().filter_map(Mount::parse).collect())
 }
 

@@ -11,7 +11,7 @@ use crate::field::Operand;
 use crate::{machine, program};
 
 fn all(host: &Host) -> Result<Vec<(String, Map)>> {
-    let text = host.read_text("/proc/swaps")?.unwrap_or_default();
+    let text = host.read_lossy("/proc/swaps")?.unwrap_or_default();
     let parse = |line: &str| {
         let mut words = line.split_whitespace();
         let name = machine::unescape(words.next()?);

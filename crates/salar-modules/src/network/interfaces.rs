@@ -34,10 +34,10 @@ pub(super) fn describe(host: &Host) -> Map {
             all.get(name).and_then(|known| known.as_map().cloned()).unwrap_or_else(|| {
                 let interface = map! { "up" => entry.is_up };
                 let hardware =
-                    host.read_text(format!("/sys/class/net/{name}/address")).ok().flatten();
-                hardware
-                    .filter(|address| !address.trim().is_empty())
-                    .map(|address| interface.insert("hwaddr", address.trim()));
+                    host.read_lossy(format!("/sys/class/net/{name}/address")).ok().flatten();
+                if let Some(address) = hardware.filter(|address| !address.trim().is_empty()) {
+                    interface.insert("hwaddr", address.trim());
+                }
                 all.insert(name, interface.clone());
                 interface
             });
@@ -49,7 +49,9 @@ pub(super) fn describe(host: &Host) -> Map {
             address.update(&map! { "netmask" => network.netmask().to_string(), "broadcast" => broadcast, "label" => &entry.label });
             let subnet = (name.to_owned(), network.first(), network.prefix());
             key = if subnets.contains(&subnet) { "secondary" } else { "inet" };
-            (key == "secondary").then(|| address.insert("type", "inet"));
+            if key == "secondary" {
+                address.insert("type", "inet");
+            }
             subnets.push(subnet);
         } else {
             let scopes = [

@@ -30,7 +30,7 @@ fn expand(fetcher: Fetcher, source: &str, depth: usize) -> Result<String> {
     }
     let find = |source: &str| fetcher.file(&fetcher.origin(source)?, &Download::default());
     let mut whole = String::new();
-    for line in fetcher.host.read_text(find(source)?)?.unwrap_or_default().lines() {
+    for line in fetcher.host.read_lossy(find(source)?)?.unwrap_or_default().lines() {
         let (option, rest) = line.trim().split_once([' ', '=']).unwrap_or_default();
         let other = rest.split(" #").next().unwrap_or_default().trim();
         let beside = match source.rsplit_once('/') {

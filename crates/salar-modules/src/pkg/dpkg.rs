@@ -18,11 +18,11 @@ struct Entry<'a> {
 }
 
 pub fn read(host: &Host) -> Result<Inventory> {
-    let mut text = host.read_text(STATUS)?.ok_or_else(|| error!("{STATUS} does not exist"))?;
+    let mut text = host.read_lossy(STATUS)?.ok_or_else(|| error!("{STATUS} does not exist"))?;
     for entry in host.read_dir(JOURNAL).unwrap_or_default() {
         if entry.name().bytes().all(|byte| byte.is_ascii_digit()) {
             text.push('\n');
-            text += &host.read_text(&entry.path)?.unwrap_or_default();
+            text += &host.read_lossy(&entry.path)?.unwrap_or_default();
         }
     }
     Ok(parse(&text))

@@ -67,7 +67,7 @@ fn has_process(host: &Host, signature: &str) -> Result<bool> {
         // Our own command line may hold the signature.
         let other = entry.name().parse().is_ok_and(|pid: u32| pid != std::process::id());
         if other
-            && let Ok(Some(line)) = host.read_text(entry.path.join("cmdline"))
+            && let Ok(Some(line)) = host.read_lossy(entry.path.join("cmdline"))
             && pattern.is_found(line.replace('\0', " ").trim_end())?
             && !entry.name().parse().is_ok_and(|pid| host.descends_from(pid))
         {

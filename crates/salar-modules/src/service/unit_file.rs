@@ -34,7 +34,7 @@ fn real_name(host: &Host, unit: &str) -> String {
 fn install_setting(host: &Host, unit: &str, keys: &[&str]) -> Result<Vec<String>> {
     let Some(path) = find(host, unit) else { return Ok(Vec::new()) };
     let (mut words, mut section) = (Vec::new(), "");
-    let text = host.read_text(path)?.unwrap_or_default();
+    let text = host.read_lossy(path)?.unwrap_or_default();
     for line in text.lines().map(str::trim) {
         if line.starts_with('[') {
             section = line;

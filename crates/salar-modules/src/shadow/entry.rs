@@ -47,7 +47,7 @@ pub struct Entry {
 impl Entry {
     pub fn all(host: &Host, database: &Database) -> Result<Vec<Self>> {
         let path = database.root().unwrap_or(Path::new("/")).join("etc/shadow");
-        Ok(host.read_text(path)?.unwrap_or_default().lines().filter_map(Self::parse).collect())
+        Ok(host.read_lossy(path)?.unwrap_or_default().lines().filter_map(Self::parse).collect())
     }
 
     pub fn find(host: &Host, database: &Database, name: &str) -> Result<Option<Self>> {

@@ -165,7 +165,7 @@ impl Function for HostKeys {
             ) {
                 keys.insert(
                     format!("{kind}{ending}"),
-                    cx.host.read_text(&entry.path).ok().flatten().unwrap_or_default().trim(),
+                    cx.host.read_lossy(&entry.path).ok().flatten().unwrap_or_default().trim(),
                 );
             }
         }

@@ -20,7 +20,7 @@ pub const MODULE: Module = Module {
 };
 
 fn kernel_file(cx: &Call, name: &str) -> Result<String> {
-    cx.host.read_text(format!("/proc/{name}"))?.ok_or_else(|| error!("there is no /proc/{name}"))
+    cx.host.read_lossy(format!("/proc/{name}"))?.ok_or_else(|| error!("there is no /proc/{name}"))
 }
 
 fn numbers(cx: &Call, name: &str) -> Result<Vec<f64>> {

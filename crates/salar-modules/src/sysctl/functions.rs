@@ -45,7 +45,7 @@ pub struct Show {
 impl Function for Show {
     fn call(self, cx: &Call) -> Result<Value> {
         let text = if self.config_file.is_truthy() {
-            cx.host.read_text(&*self.config_file.to_str())?.unwrap_or_default()
+            cx.host.read_lossy(&*self.config_file.to_str())?.unwrap_or_default()
         } else {
             // `sysctl` knows the few that act when they are read. It fails for those that are secret.
             cx.host.query(&untranslated(["sysctl", "-a"]))?.stdout_text().into()

@@ -46,7 +46,7 @@ impl Parameter {
 
     pub fn get(&self, host: &Host) -> Result<String> {
         self.require(host)?;
-        Ok(host.read_text(self.path())?.unwrap_or_default().trim_end().into())
+        Ok(host.read_lossy(self.path())?.unwrap_or_default().trim_end().into())
     }
 
     pub fn set(&self, host: &HostMut, value: &str) -> Result<()> {

@@ -73,15 +73,15 @@ pub fn zone(host: &Host) -> Result<String> {
     if let Some((_, name)) = target.to_string_lossy().split_once("/zoneinfo/") {
         return Ok(name.into());
     }
-    let named = match host.read_text(DEBIAN_NAME)? {
+    let named = match host.read_lossy(DEBIAN_NAME)? {
         Some(name) => Some(name.trim().into()),
-        None => machine::variable(&host.read_text(SYSCONFIG)?.unwrap_or_default(), "ZONE"),
+        None => machine::variable(&host.read_lossy(SYSCONFIG)?.unwrap_or_default(), "ZONE"),
     };
     named.ok_or_else(|| error!("{LOCALTIME} is not a link to a zone, and no file names one"))
 }
 
 pub fn keeps_utc(host: &Host) -> Result<bool> {
-    let text = host.read_text(ADJTIME)?.unwrap_or_default();
+    let text = host.read_lossy(ADJTIME)?.unwrap_or_default();
     Ok(text.lines().nth(2).is_none_or(|mode| mode.trim() != "LOCAL"))
 }
 

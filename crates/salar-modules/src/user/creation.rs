@@ -100,7 +100,7 @@ impl Profile {
 /// Returns a setting of `useradd`.
 fn login_setting(host: &Host, key: &str) -> Option<String> {
     let files = ["/etc/login.defs", "/usr/etc/login.defs"];
-    let settings = files.iter().find_map(|file| host.read_text(file).ok()?)?;
+    let settings = files.iter().find_map(|file| host.read_lossy(file).ok()?)?;
     settings.lines().rev().find_map(|line| {
         let mut words = line.split_whitespace();
         (words.next()? == key).then(|| words.next().unwrap_or_default().trim_matches('"').into())

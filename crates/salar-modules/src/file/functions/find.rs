@@ -212,7 +212,7 @@ impl Find {
                 .is_none_or(|it| if it.is_most { age <= it.span } else { age >= it.span });
         match &self.grep {
             Some(pattern) if suits && file.is_file() => Pattern::new(pattern, Flags::NONE)?
-                .is_found(&host.read_text(path)?.unwrap_or_default()),
+                .is_found(&host.read_lossy(path)?.unwrap_or_default()),
             pattern => Ok(suits && pattern.is_none()),
         }
     }

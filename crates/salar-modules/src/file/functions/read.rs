@@ -92,7 +92,7 @@ impl Function for Search {
 
 /// Tests a file's text. What is not a file holds nothing.
 fn holds(cx: &Call, path: &UserPath, test: impl FnOnce(&str) -> Result<bool>) -> Result<Value> {
-    let text = if cx.host.is_file(path) { cx.host.read_text(path)? } else { None };
+    let text = if cx.host.is_file(path) { cx.host.read_lossy(path)? } else { None };
     text.map_or(Ok(false), |text| test(&text)).map(Value::from)
 }
 
