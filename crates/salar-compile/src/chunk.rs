@@ -5,7 +5,7 @@ use salar_data::{Error, Location, Map, Str, Value};
 
 use crate::site::Site;
 
-/// One call of one state function.
+/// A chunk is one call of one state function: an entry of Salt's low state.
 #[derive(Clone)]
 pub struct Chunk {
     /// The module: `file`.
@@ -72,7 +72,7 @@ impl Chunk {
         self.sites.hindrance.as_ref()
     }
 
-    /// The same declaration, as a call of another state with these arguments.
+    /// Returns this declaration as a call of another state with these arguments.
     pub fn calling(&self, state: Str, function: Str, name: Value, low: Map) -> Self {
         let sites = Sites { declaration: self.sites.declaration.clone(), ..Sites::default() };
         Self { state, function, name, low, sites: Arc::new(sites), ..self.clone() }

@@ -17,7 +17,7 @@ pub enum Requisite {
 }
 
 impl Requisite {
-    /// Those that order states, as Salt goes through them.
+    /// The requisites that order states, in the order in which Salt goes through them.
     pub(crate) const ORDERING: [Self; 10] = [
         Self::Require,
         Self::RequireAny,

@@ -70,7 +70,7 @@ impl Compiler<'_> {
         self.problems.take(merged);
     }
 
-    /// One file, with what it includes.
+    /// Compiles one pillar file, with what it includes.
     fn file(&mut self, saltenv: &Str, sls: &Str, defaults: &Map) -> Result<Map> {
         let key = (saltenv.clone(), sls.clone());
         let Some(file) = SlsFile::find(self.tree, saltenv, sls)? else {

@@ -27,7 +27,7 @@ pub fn matches(pattern: &str, text: &str) -> bool {
     }
 }
 
-/// As Salt's lists of allowed and forbidden names match: by a glob, or whole by a regular expression.
+/// Matches as Salt's lists of allowed and forbidden names do: by a glob, or whole by a regular expression.
 pub fn matches_or_regex(pattern: &str, text: &str) -> bool {
     use crate::regex::{Flags, Pattern};
     let is_whole = |pattern: Pattern| matches!(pattern.full_match(text), Ok(Some(_)));

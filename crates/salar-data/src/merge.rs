@@ -5,7 +5,7 @@ use crate::{List, Map, Result, Value, error};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Strategy {
-    /// The same as `Recurse`: Salt tells them apart only for its `yamlex` renderer.
+    /// This strategy acts as `Recurse` does: Salt tells them apart only for its `yamlex` renderer.
     #[default]
     Smart,
     Recurse,

@@ -86,7 +86,7 @@ impl Network {
         }
     }
 
-    /// The same network without host bits.
+    /// Returns this network without its host bits.
     pub fn network(self) -> Self {
         Self { address: self.first(), ..self }
     }
@@ -167,7 +167,7 @@ impl Network {
     }
 }
 
-/// As Python prints an address: an IPv4 address inside an IPv6 one is in hex too.
+/// Formats an address as Python does: an IPv4 address inside an IPv6 one is in hex too.
 pub fn format_address(address: IpAddr) -> String {
     match address {
         IpAddr::V6(inner) if inner.to_ipv4_mapped().is_some() => {

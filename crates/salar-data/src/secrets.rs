@@ -88,7 +88,7 @@ impl Secrets {
         self.finder().map_or(text.into(), |finder| finder.text(text))
     }
 
-    /// The same for the key of a state's result, whose module and function stay.
+    /// Hides the secrets in the key of a state's result, whose module and function stay.
     pub fn redact_key(&self, key: &str) -> String {
         self.finder().map_or(key.into(), |finder| finder.key(key))
     }
@@ -175,9 +175,12 @@ impl Finder {
             return shown.into();
         }
         // What a diff takes away may be the secret's earlier value, which nobody knows any more.
-        let line = |line: &'_ str| match line.starts_with('-') && line.trim_end() != "---" {
-            true => format!("-{MASK}\n"),
-            false => line.to_owned(),
+        let line = |line: &'_ str| {
+            if line.starts_with('-') && line.trim_end() != "---" {
+                format!("-{MASK}\n")
+            } else {
+                line.to_owned()
+            }
         };
         shown.split_inclusive('\n').map(line).collect::<String>().into()
     }

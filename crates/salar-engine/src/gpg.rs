@@ -14,7 +14,7 @@ use crate::FromValue;
 
 const BEGIN: &str = "-----BEGIN PGP MESSAGE-----";
 const END: &str = "-----END PGP MESSAGE-----";
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 /// What has been decrypted, by key folder and message.
 #[derive(Default)]
@@ -88,12 +88,13 @@ impl<'a> Keyring<'a> {
             Value::List(list) => (list.items().iter().enumerate())
                 .map(|(index, item)| below(index.to_string().into(), item))
                 .collect(),
-            Value::Str(text) if text.contains(BEGIN) => {
-                self.text(text, false).map_err(|error| match path.is_empty() {
-                    true => error,
-                    false => error.context(format_args!("`{}`", path.join(":"))),
-                })
-            }
+            Value::Str(text) if text.contains(BEGIN) => self.text(text, false).map_err(|error| {
+                if path.is_empty() {
+                    error
+                } else {
+                    error.context(format_args!("`{}`", path.join(":")))
+                }
+            }),
             other => Ok(other.clone()),
         }
     }
@@ -152,7 +153,7 @@ impl<'a> Keyring<'a> {
             command = command.arg("--homedir").arg(folder);
         }
         let command = command.arg("--decrypt").env("LC_ALL", "C").stdin(message);
-        let output = self.host.query(&command.timeout(PATIENCE))?;
+        let output = self.host.query(&command.timeout(TIMEOUT))?;
         let said = output.stderr_text();
         let reports =
             |status| said.lines().any(|line| line.strip_prefix("[GNUPG:] ") == Some(status));
@@ -161,7 +162,7 @@ impl<'a> Keyring<'a> {
             return Ok(output.stdout);
         }
         Err(match said.lines().rfind(|line| line.starts_with("gpg: ")) {
-            _ if output.timed_out => error!("gpg did not end within {PATIENCE:?}"),
+            _ if output.timed_out => error!("gpg did not end within {TIMEOUT:?}"),
             Some(complaint) => Error::new(complaint),
             None => error!("gpg ended with status {}", output.status),
         })

@@ -144,7 +144,7 @@ fn perform<S: State>(state: &S, step: &Step, depth: Depth, react: bool) -> Resul
                 return Err(error.clone());
             }
             let outcome = state.apply(work, step, &HostMut::new(step.host.clone()));
-            step.session.doubt_sources();
+            step.session.invalidate_sources();
             outcome.map(done)
         }
         Some(work) if plan.delegated => {

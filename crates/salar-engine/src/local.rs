@@ -43,7 +43,7 @@ impl Local {
         Ok(Self { backends, git, pillar, external: External::new(host, opts, freshness)? })
     }
 
-    /// Those of files, then those of pillar.
+    /// Returns the git remotes that serve files, and then those that serve pillar.
     pub fn remotes(&self) -> Vec<Updatable<'_>> {
         self.git.iter().flat_map(|git| git.remotes()).chain(self.external.remotes()).collect()
     }

@@ -34,7 +34,9 @@ pub fn resolve_settings(host: &Host, opts: &Map) -> Result<()> {
             Value::Map(map) => {
                 for (key, member) in map.entries().iter() {
                     let found = resolved(host, opts, member).context(|| format!("`{key}`"))?;
-                    found.map(|found| map.insert(key, found));
+                    if let Some(found) = found {
+                        map.insert(key, found);
+                    }
                 }
             }
             Value::List(list) => {

@@ -62,7 +62,7 @@ fn find(path: &Path, own: u32) -> io::Result<GuardedFile> {
 }
 
 impl GuardedFile {
-    /// As it was asked for.
+    /// Returns the path as the caller gave it.
     pub fn path(&self) -> &Path {
         &self.path
     }

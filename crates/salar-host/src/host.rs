@@ -33,17 +33,17 @@ impl Host {
         Self::default()
     }
 
-    /// The same host, where new files, folders and commands get this umask.
+    /// Returns a view of this host in which new files, folders and commands get this umask.
     pub fn with_umask(&self, umask: u32) -> Self {
         Self { umask: Some(umask & 0o777), ..self.clone() }
     }
 
-    /// The same host, where commands that name no user run as `user`.
+    /// Returns a view of this host in which commands that name no user run as `user`.
     pub fn with_runas(&self, user: &str) -> Self {
         Self { runas: Some(user.into()), ..self.clone() }
     }
 
-    /// The same host, where commands run as this process does.
+    /// Returns a view of this host in which commands run as this process does.
     pub fn without_runas(&self) -> Self {
         Self { runas: None, ..self.clone() }
     }

@@ -62,9 +62,10 @@ fn deadline(command: &Command) -> Option<Instant> {
 /// Runs `process` to its end, with the input, deadline and merging that `command` asks for.
 pub(crate) fn capture(mut process: process::Command, command: &Command) -> io::Result<Output> {
     let (stdout, stdout_end) = io::pipe()?;
-    let (stderr, stderr_end) = match command.merge_stderr {
-        true => (None, stdout_end.try_clone()?),
-        false => io::pipe().map(|(reader, writer)| (Some(reader), writer))?,
+    let (stderr, stderr_end) = if command.merge_stderr {
+        (None, stdout_end.try_clone()?)
+    } else {
+        io::pipe().map(|(reader, writer)| (Some(reader), writer))?
     };
     let mut input = Input { pipe: None, rest: command.stdin.as_deref().unwrap_or_default() };
     if command.stdin.is_none()

@@ -37,7 +37,7 @@ impl Attributes {
         Self { uid: Some(file.uid()), gid: Some(file.gid()), mode: Some(file.mode() & 0o7777) }
     }
 
-    /// These, with the gaps filled from `other`.
+    /// Returns these attributes, with the gaps filled from `other`.
     pub fn or(self, other: Self) -> Self {
         Self {
             uid: self.uid.or(other.uid),

@@ -8,7 +8,7 @@ use std::time::Duration;
 use crate::Host;
 
 const SOCKET: &str = "/run/systemd/private";
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIMEOUT: Duration = Duration::from_secs(2);
 const LARGEST_MESSAGE: usize = 1 << 20;
 const CALL: u8 = 1;
 const RETURN: u8 = 2;
@@ -19,15 +19,18 @@ impl Host {
     /// on any trouble, such as not being root: then `systemctl` has the answer, or the better message.
     pub fn unit_properties(&self, unit: &str, names: &[&str]) -> Option<String> {
         let mut socket = UnixStream::connect(SOCKET).ok()?;
-        socket.set_read_timeout(Some(PATIENCE)).ok()?;
+        socket.set_read_timeout(Some(TIMEOUT)).ok()?;
         let uid: String = self.uid().to_string().bytes().map(|it| format!("{it:02x}")).collect();
         socket.write_all(format!("\0AUTH EXTERNAL {uid}\r\nBEGIN\r\n").as_bytes()).ok()?;
         let (mut reader, mut verdict) = (BufReader::new(&socket), String::new());
         reader.read_line(&mut verdict).ok().filter(|_| verdict.starts_with("OK "))?;
 
-        let escape = |byte: u8| match byte.is_ascii_alphanumeric() {
-            true => char::from(byte).to_string(),
-            false => format!("_{byte:02x}"),
+        let escape = |byte: u8| {
+            if byte.is_ascii_alphanumeric() {
+                char::from(byte).to_string()
+            } else {
+                format!("_{byte:02x}")
+            }
         };
         let path: String = unit.bytes().map(escape).collect();
         let path = format!("/org/freedesktop/systemd1/unit/{path}");

@@ -11,7 +11,7 @@ use salar_data::Result;
 use crate::{Host, failure};
 
 const ACL: &[u8] = b"system.posix_acl_access";
-/// These vouch for the old content. The kernel drops them on any write, too.
+/// These attributes vouch for the old content. The kernel drops them on any write, too.
 const TIED_TO_CONTENT: [&[u8]; 3] = [b"security.capability", b"security.ima", b"security.evm"];
 /// The kernel's bound on a list of names, and on one value.
 const LARGEST: usize = 1 << 16;

@@ -19,7 +19,7 @@ impl Type for Clusters {
         "kubernetes"
     }
 
-    /// One with no settings has those of the manager's cluster of that name.
+    /// A resource with no settings has those of the manager's cluster of that name.
     fn discover(&self, manager: &Session, declaration: &Map) -> Result<Vec<(String, Map)>> {
         let Declaration { clusters } = Reader::parse(Args::from_map(declaration))?;
         let named = salar_kube::named_clusters(manager)?;

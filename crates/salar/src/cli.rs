@@ -18,7 +18,7 @@ pub const ALIASES: &[(&str, &str)] = &[
     ("salt-ssh", "ssh"),
 ];
 
-/// The same for the names of Terraform's plugins, which may end in a version.
+/// The names under which the binary acts as a Terraform plugin. A name may end in a version.
 const PLUGINS: &[(&str, &str)] =
     &[(salar_terraform::PROVIDER, "provider"), (salar_terraform::PROVISIONER, "provisioner")];
 

@@ -66,7 +66,7 @@ pub fn print(text: &str) -> Result<()> {
     print_while_read(text).map(drop)
 }
 
-/// The same, and false once the reader has gone.
+/// Prints to standard output, and returns false once its reader has gone.
 pub fn print_while_read(text: &str) -> Result<bool> {
     let mut out = std::io::stdout().lock();
     match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {

@@ -34,15 +34,20 @@ impl Invocation {
     /// The configuration, with these flags laid over it.
     pub fn configuration(&self, host: &Host, role: Role) -> Result<Map> {
         let opts = config::load(host, config::folder(host, self.config_dir.as_deref())?, role)?;
-        self.log_level.as_ref().map(|level| opts.insert("log_level", level));
-        self.log_file
-            .as_ref()
-            .map(|file| opts.insert("log_file", std::path::absolute(file).unwrap_or(file.clone())));
-        self.log_file_level.as_ref().map(|level| opts.insert("log_level_logfile", level));
+        if let Some(level) = &self.log_level {
+            opts.insert("log_level", level);
+        }
+        if let Some(file) = &self.log_file {
+            opts.insert("log_file", std::path::absolute(file).unwrap_or(file.clone()));
+        }
+        if let Some(level) = &self.log_file_level {
+            opts.insert("log_level_logfile", level);
+        }
         Ok(opts)
     }
 
-    /// The same for a command that ends. It logs to a file only if the flag names one.
+    /// Loads the configuration and starts the log of a command that is no daemon. The log goes to a
+    /// file only if the flag names one.
     pub fn begin(&self, host: &Host, role: Role) -> Result<Map> {
         let opts = self.configuration(host, role)?;
         let name = opts.get("log_level").unwrap_or_default().to_string();

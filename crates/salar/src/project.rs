@@ -44,13 +44,17 @@ impl Project {
             None => discover(host, self.folder.as_deref().unwrap_or(Path::new(".")))?,
             named => config::load(host, config::folder(host, named)?, Role::Minion)?,
         };
-        self.log_level.as_ref().map(|level| opts.insert("log_level", level));
+        if let Some(level) = &self.log_level {
+            opts.insert("log_level", level);
+        }
         logging::start(
             logging::level(&opts.get("log_level").unwrap_or_default().to_string())?,
             None,
         );
         opts.insert("file_client", "local");
-        self.id.as_ref().map(|id| opts.insert("id", id));
+        if let Some(id) = &self.id {
+            opts.insert("id", id);
+        }
         Ok(opts)
     }
 

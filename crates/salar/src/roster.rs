@@ -25,7 +25,7 @@ const PREFIXED: &[&str] = &[
     "timeout",
     "user",
 ];
-/// Those that it gives under their own.
+/// The host settings that the master's configuration gives under their own names.
 const PLAIN: &[&str] = &["ignore_host_keys", "known_hosts_file", "no_host_keys", "ssh_options"];
 const VARIABLES: [(&str, &str); 2] =
     [("passwd", "SALAR_SSH_PASSWD"), ("priv_passwd", "SALAR_SSH_PRIV_PASSWD")];

@@ -14,7 +14,7 @@ use crate::{Chunk, Problems};
 /// A chunk, with what only compilation needs.
 pub(super) struct Expanded {
     pub chunk: Chunk,
-    /// Its place among `names`, counted from 1, or 0.
+    /// The chunk's position among `names`, counted from 1, or 0.
     pub rank: usize,
     /// The arguments that its entry in `names` gave it.
     pub own: Entries,

@@ -17,7 +17,7 @@ pub struct Unheard {
     pub name: Str,
     /// The chunk that says it.
     pub chunk: usize,
-    /// It is a `listen_in`, which matters only if that chunk changes.
+    /// The requisite is a `listen_in`, which matters only if that chunk changes.
     pub inward: bool,
     pub error: Error,
 }

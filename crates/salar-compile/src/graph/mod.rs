@@ -19,7 +19,7 @@ use crate::{Chunk, High, Problems, Requisite};
 pub struct Graph {
     /// In the order of declaration.
     pub chunks: Vec<Chunk>,
-    /// One for each chunk, under the same number, and then the trials.
+    /// Each chunk has a node under its own number. The trial runs for `prereq` come after those.
     pub nodes: Vec<Node>,
     /// The nodes in the order that they run.
     pub order: Vec<usize>,

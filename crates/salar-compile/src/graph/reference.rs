@@ -11,7 +11,7 @@ use crate::{Chunk, Problems};
 pub(crate) struct Reference {
     pub selector: Selector,
     pub pattern: Str,
-    /// Its place in the requisite's list.
+    /// The reference's position in the requisite's list.
     pub index: usize,
 }
 

@@ -34,7 +34,7 @@ impl High {
         loader.high
     }
 
-    /// The same for one text that is not in the tree.
+    /// Loads high data from one rendered text that is not in the tree.
     pub fn from_rendered(
         tree: &dyn Tree,
         rendered: Rendered,

@@ -30,7 +30,7 @@ impl High {
         high
     }
 
-    /// One state, such as `file.managed`, that belongs to no SLS.
+    /// Makes high data of one state, such as `file.managed`, that belongs to no SLS.
     pub fn single(id: &Value, function: &str, arguments: &Map, problems: &mut Problems) -> Self {
         let items: Value = arguments.entries().iter().map(|pair| Map::from_iter([pair])).collect();
         let (mut high, owner) =

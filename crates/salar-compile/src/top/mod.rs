@@ -28,7 +28,7 @@ impl Matches {
         )
     }
 
-    /// Those that have any name.
+    /// Returns the environments in which some SLS was matched.
     pub fn environments(&self) -> Vec<Str> {
         let used = self.0.iter().filter(|(_, names)| !names.is_empty());
         used.map(|(saltenv, _)| saltenv.clone()).collect()

@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-/// One match. Offsets are in bytes, and group 0 is the whole of it.
+/// A match of a regular expression. Offsets are in bytes, and group 0 is the whole of it.
 #[derive(Clone, Debug)]
 pub struct Match<'t> {
     text: &'t str,

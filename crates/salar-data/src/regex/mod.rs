@@ -53,7 +53,7 @@ impl Flags {
         })
     }
 
-    /// These flags if `wanted`, and otherwise none.
+    /// Returns these flags if `wanted`, and otherwise none.
     pub fn when(self, wanted: bool) -> Self {
         if wanted { self } else { Self::NONE }
     }

@@ -286,11 +286,10 @@ impl<'a> Translator<'a> {
         self.out.relevant.unicode |= ascii;
         let word = "[0-9A-Z_a-z]";
         let (after_word, after_other) = if kind == 'b' { ('!', '=') } else { ('=', '!') };
-        let text = match ascii && self.assumptions.unicode {
-            true => {
-                format!("(?:(?<={word})(?{after_word}{word})|(?<!{word})(?{after_other}{word}))")
-            }
-            false => format!(r"\{kind}"),
+        let text = if ascii && self.assumptions.unicode {
+            format!("(?:(?<={word})(?{after_word}{word})|(?<!{word})(?{after_other}{word}))")
+        } else {
+            format!(r"\{kind}")
         };
         self.put(&text, Last::Nothing);
     }
@@ -395,8 +394,9 @@ pub(super) fn numeric(rest: &mut &str, in_class: bool) -> Option<Numeric> {
     let octal = in_class || rest.starts_with('0') || run(8, 3) == 3;
     let digits;
     (digits, *rest) = rest.split_at(if octal { run(8, 3) } else { run(10, 2) });
-    match octal {
-        true => u8::from_str_radix(digits, 8).ok().map(|code| Numeric::Char(code.into())),
-        false => digits.parse().ok().map(Numeric::Group),
+    if octal {
+        u8::from_str_radix(digits, 8).ok().map(|code| Numeric::Char(code.into()))
+    } else {
+        digits.parse().ok().map(Numeric::Group)
     }
 }

@@ -138,7 +138,7 @@ impl Target {
         self.0.has(&|test| matches!(test, Test::Nested { pillar: false, .. } | Test::Subnet(_)))
     }
 
-    /// The same with pillar compared exactly, for someone who must not guess it letter by letter.
+    /// Makes the target compare pillar exactly, for someone who must not guess it letter by letter.
     pub fn without_pillar_patterns(mut self) -> Self {
         self.0.make_pillar_exact();
         self

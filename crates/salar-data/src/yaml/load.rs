@@ -28,7 +28,7 @@ pub fn load_str(text: &str) -> Result<Value> {
     read(text, Dialect::Salt, &|span| Location::new(&Source::sensitive("<yaml>", text), span))
 }
 
-/// As the `yaml` serializer reads, without Salt's changes to YAML 1.1: `0644` is octal, and the
+/// Loads YAML as the `yaml` serializer does, without Salt's changes to YAML 1.1: `0644` is octal, and the
 /// last of a repeated key wins.
 pub fn load_standard(source: &Arc<Source>) -> Result<Value> {
     read(&source.text, Dialect::Standard, &|span| Location::new(source, span))

@@ -8,7 +8,7 @@ use super::{respell, scalar};
 use crate::Str;
 use crate::limits::NESTING;
 
-/// One step from a map or list to a member. A key that is not text goes by its Python `str`.
+/// A step leads from a map or list to one member. A key that is not text goes by its Python `str`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Step {
     Key(Str),

@@ -8,7 +8,7 @@ use salar_host::Command;
 
 use crate::{Arguments, Session};
 
-const PATIENCE: Duration = Duration::from_secs(300);
+const TIMEOUT: Duration = Duration::from_secs(300);
 
 #[derive(Arguments)]
 pub(super) struct Source {
@@ -35,7 +35,7 @@ impl Source {
         yaml::load(&printed(session, Command::shell(&self.command.replace("%s", &id)))?)
     }
 
-    /// As in Salt, no shell sees this one.
+    /// Runs the command of `cmd_json`. As in Salt, no shell reads it.
     pub(super) fn json(&self, session: &Session) -> Result<Value> {
         let (words, id) = (shell::split(&self.command)?, self.id(session)?);
         let words = words.iter().map(|word| word.replace("%s", &id));
@@ -44,9 +44,9 @@ impl Source {
 }
 
 fn printed(session: &Session, command: Command) -> Result<Arc<salar_data::Source>> {
-    let output = session.host().query(&command.in_home().timeout(PATIENCE))?;
+    let output = session.host().query(&command.in_home().timeout(TIMEOUT))?;
     if output.timed_out {
-        bail!("the command did not end within {PATIENCE:?}");
+        bail!("the command did not end within {TIMEOUT:?}");
     }
     if !output.success() {
         bail!("the command ended with status {}: {}", output.status, output.stderr_text().trim());

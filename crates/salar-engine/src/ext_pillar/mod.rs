@@ -30,9 +30,10 @@ impl External {
             };
             for (name, given) in entry.entries().iter().filter(|(name, _)| !excluded.contains(name))
             {
-                let source = match *name == "git" {
-                    true => GitPillar::new(host, opts, given, freshness).map(Source::Git),
-                    false => Ok(Source::Named(given.clone())),
+                let source = if *name == "git" {
+                    GitPillar::new(host, opts, given, freshness).map(Source::Git)
+                } else {
+                    Ok(Source::Named(given.clone()))
                 };
                 sources
                     .push((name.to_str(), source.map_err(|error| error.context("`ext_pillar`"))?));

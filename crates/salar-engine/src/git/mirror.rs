@@ -15,7 +15,7 @@ use salar_host::{Attributes, Command, Host, HostMut, Lock, Metadata, credentials
 use super::remote::Remote;
 use crate::{FromValue, Updatable};
 
-const PATIENCE: Duration = Duration::from_secs(600);
+const TIMEOUT: Duration = Duration::from_secs(600);
 /// A commit's folder is marked as used this often, and removed when unused for a day.
 const MARKED: Duration = Duration::from_secs(3600);
 const KEPT: Duration = Duration::from_secs(24 * 3600);
@@ -74,7 +74,7 @@ impl Mirror {
 
     fn git(&self) -> Command {
         let git = Command::program(["git", "--git-dir"]).arg(self.folder.join("repository"));
-        git.env("GIT_TERMINAL_PROMPT", "0").env("LC_ALL", "C").timeout(PATIENCE)
+        git.env("GIT_TERMINAL_PROMPT", "0").env("LC_ALL", "C").timeout(TIMEOUT)
     }
 
     fn with(&self, words: &[&str]) -> Command {
@@ -84,7 +84,7 @@ impl Mirror {
     fn run(&self, command: &Command) -> Result<String> {
         let output = self.host.query(command)?;
         if output.timed_out {
-            bail!("git did not end within {PATIENCE:?}");
+            bail!("git did not end within {TIMEOUT:?}");
         }
         if !output.success() {
             let said = output.stderr_text();
@@ -201,7 +201,7 @@ impl Mirror {
         }
     }
 
-    /// Those of its branches and tags that `ref_types` allows.
+    /// Returns the names of the branches and tags that `ref_types` allows.
     pub(super) fn names(&self) -> Result<Vec<String>> {
         let (refs, kinds) = (self.refs()?, self.remote.ref_types());
         let folders = kinds.iter().filter_map(|kind| folder_of(kind));

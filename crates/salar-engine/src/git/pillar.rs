@@ -65,7 +65,7 @@ impl GitPillar {
 }
 
 impl Source {
-    /// Its environment and its ref.
+    /// Chooses the environment and the ref that this remote serves.
     fn choose(&self, asked: &str) -> (String, String) {
         let (remote, dynamic) = (&self.mirror.remote, self.branch == ANY);
         let name = match remote.text("all_saltenvs") {
@@ -96,7 +96,7 @@ impl Source {
     }
 }
 
-/// One environment, whose files are those of several repositories.
+/// A tree serves one pillar environment from the files of several repositories.
 struct Tree {
     saltenv: String,
     mounts: Vec<Arc<Mount>>,

@@ -95,10 +95,8 @@ impl Frame<'_> {
             Kind::State => registry.state(module, function).map(drop),
             Kind::Function => registry.function(name).map(drop),
         };
-        let custom = match built_in {
-            true => Ok(None),
-            false => self.session.custom().find(kind, module, function),
-        };
+        let custom =
+            if built_in { Ok(None) } else { self.session.custom().find(kind, module, function) };
         let file = |callee: Callee| map! { "file" => callee.file.name() }.into();
         let found = custom.and_then(|custom| match custom {
             Some(_) if self.session.forwarder(name).is_some() => Ok(Value::None),

@@ -35,7 +35,7 @@ impl File {
         Self { saltenv: saltenv.into(), path: path.into(), names: Vec::new(), members: Vec::new() }
     }
 
-    /// As messages show it.
+    /// Returns the file's name as messages show it.
     pub fn name(&self) -> String {
         match self.saltenv.as_str() {
             "base" => self.path.to_string(),
@@ -43,7 +43,7 @@ impl File {
         }
     }
 
-    /// Its folder and its own name, unless it is only imported by others.
+    /// Returns the module's folder and name, unless the file is only imported by others.
     pub fn module(&self) -> Option<(&str, &str)> {
         let whole = self.path.strip_suffix("/__init__.py").or(self.path.strip_suffix(".py"))?;
         let (folder, stem) = whole.split_once('/')?;

@@ -79,7 +79,8 @@ impl<'a> Custom<'a> {
         self.shared().helpers.ask(&frame, verb, fields)
     }
 
-    /// Its names and members, or why it declined. Nothing while it is itself being loaded.
+    /// Loads a file, and returns its names and members, or why it declined to load. While the file
+    /// is itself being loaded, the result is null.
     pub fn load(self, file: &File) -> Result<Value> {
         let (name, loaded) = (file.name(), &self.shared().loaded);
         if let Some(offer) = loaded.lock().get(&name) {

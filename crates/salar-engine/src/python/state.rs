@@ -45,7 +45,7 @@ fn invoke(mut call: Invocation) -> Result<Result<Invoked>, Unreadable> {
     Ok(run(&callee, step, call.depth == Depth::Check, kwargs, low))
 }
 
-/// It gets its own arguments, and those of the engine's that it names.
+/// Gives a custom state its own arguments, and those of the engine's keywords that it names.
 fn bind(
     callee: &Callee,
     Invocation { step, args, react, .. }: &Invocation,
@@ -56,7 +56,9 @@ fn bind(
     let named = parameters.iter().filter(|(_, role)| !matches!(role, Role::Extra | Role::Rest));
     let named: Vec<_> = named.map(|(name, _)| name.as_str()).collect();
     for name in &named {
-        low.get(name).map(|value| kwargs.insert(*name, value));
+        if let Some(value) = low.get(name) {
+            kwargs.insert(*name, value);
+        }
     }
     for (name, value) in &args.named {
         // What the function makes of free keywords is unknown, but it is hardly a guard.
@@ -84,7 +86,7 @@ fn run(callee: &Callee, step: &Step, dry: bool, kwargs: Map, low: Map) -> Result
     let reply = callee.ask(&Frame { session, host, step: Some(step) }, "state", fields);
     if !dry {
         host.forget_accounts();
-        session.doubt_sources();
+        session.invalidate_sources();
     }
     let reply = reply?;
     let outcome = outcome(step, &field(&reply, "value")?).map_err(|error| {
@@ -116,7 +118,7 @@ fn outcome(step: &Step, returned: &Value) -> Result<Outcome> {
     Ok(Outcome::new(result, comments.join("\n")).changes(changes).named(name))
 }
 
-/// As in Salt, only the state itself runs, with no guards and no requisites.
+/// Runs a built-in state for `__states__`. As in Salt, it runs with no guards and no requisites.
 pub(super) fn built_in(frame: &Frame, name: &str, mut args: Args) -> Result<Value> {
     let Some(outer) = frame.step else { bail!("only a state can call `__states__`") };
     let (module, function) = name.split_once('.').unwrap_or((name, ""));

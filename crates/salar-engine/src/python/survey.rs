@@ -104,7 +104,7 @@ fn find(session: &Session, further: &[Str]) -> Result<Files> {
     Ok(files.into())
 }
 
-/// One that cannot be decoded fails when it is loaded, and alone.
+/// Reads a Python file. A file that cannot be decoded fails only when it is loaded.
 fn text(session: &Session, server: &dyn FileServer, saltenv: &str, path: &str) -> Result<String> {
     let bytes = server.fetch(saltenv, path)?.map(|file| session.host().read(file)).transpose()?;
     Ok(String::from_utf8_lossy(&bytes.flatten().unwrap_or_default()).into())

@@ -18,7 +18,7 @@ const OPTIONS: [&str; 7] =
 const TESTING: [(&str, bool, &str); 2] =
     [("onlyif", false, "`onlyif` is false"), ("unless", true, "`unless` is true")];
 
-/// One item of `onlyif` or `unless`.
+/// A test is one item of `onlyif` or `unless`.
 enum Test {
     /// A template has answered already.
     Fixed(bool),

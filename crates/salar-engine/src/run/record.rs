@@ -38,13 +38,13 @@ pub(super) enum Course {
     Ran,
     /// `onlyif`, `unless` or `creates` stopped it.
     Guarded,
-    /// Its requisites gave no reason to run.
+    /// The state's requisites gave no reason to run.
     Skipped,
     /// A requisite failed.
     Blocked,
-    /// Its function is unknown, or an argument that it needs is missing.
+    /// The state's function is unknown, or an argument that it needs is missing.
     Rejected,
-    /// Its declaration cannot be read as its author meant it.
+    /// The state's declaration cannot be read as its author meant it.
     Refused,
     /// A dry run cannot tell what it would change before earlier states have run.
     Uncertain,
@@ -137,7 +137,7 @@ impl Record {
         self.inner.clear();
     }
 
-    /// The same without the decrypted values that this process knows.
+    /// Returns a copy without the decrypted values that this process knows.
     pub(crate) fn redacted(&self) -> Self {
         Self {
             tag: KNOWN.redact_key(&self.tag),

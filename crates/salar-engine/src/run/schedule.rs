@@ -15,7 +15,7 @@ use crate::Outcome;
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
     Idle,
-    /// It waits for a parallel state without holding up the rest of the run.
+    /// The node waits for a parallel state without holding up the rest of the run.
     Deferred,
     Running,
     Done,

@@ -71,10 +71,15 @@ impl<'a> Task<'a> {
         }
         if !self.trial {
             let session = self.run.session;
-            chunk.flag("reload_grains").then(|| session.refresh_grains());
-            chunk.flag("reload_pillar").then(|| session.refresh_pillar());
-            (chunk.flag("reload_modules") || chunk.flag("force_reload_modules"))
-                .then(|| session.host().forget_accounts());
+            if chunk.flag("reload_grains") {
+                session.refresh_grains();
+            }
+            if chunk.flag("reload_pillar") {
+                session.refresh_pillar();
+            }
+            if chunk.flag("reload_modules") || chunk.flag("force_reload_modules") {
+                session.host().forget_accounts();
+            }
         }
         record
     }

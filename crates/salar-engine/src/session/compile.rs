@@ -30,7 +30,7 @@ impl Session {
         High::load(self, matches, self.opts(), problems)
     }
 
-    /// The same for one text that is not in the file roots.
+    /// Renders and loads one SLS text that is not in the file roots.
     pub fn load_text(&self, template: Template, problems: &mut Problems) -> High {
         let (sls, saltenv) = (template.sls.unwrap_or_default(), template.saltenv);
         match problems.take(self.render_sls(template, None)) {

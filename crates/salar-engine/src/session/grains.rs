@@ -30,9 +30,10 @@ pub(super) fn gather(session: &Session) -> Result<Map> {
         custom.insert("master", master);
     }
     let from_settings = session.opts().get("grains").unwrap_or_default().deep_copy()?;
-    let from_python = match session.setting("__role").is_some_and(|role| role == "master") {
-        true => Vec::new(),
-        false => session.custom().grains(|| Map::lazy(core.clone())),
+    let from_python = if session.setting("__role").is_some_and(|role| role == "master") {
+        Vec::new()
+    } else {
+        session.custom().grains(|| Map::lazy(core.clone()))
     };
     let from_python = from_python.into_iter().map(|layer| (layer.into(), "`_grains`"));
     let written = [(from_file, "the `grains` file"), (from_settings, "the `grains` setting")];
@@ -41,7 +42,9 @@ pub(super) fn gather(session: &Session) -> Result<Map> {
             Value::None => {}
             Value::Map(layer) if deep => {
                 for key in layer.keys().into_iter().filter(|key| custom.lookup(key).is_none()) {
-                    core.get(&key.to_str()).map(|value| custom.insert(key, value));
+                    if let Some(value) = core.get(&key.to_str()) {
+                        custom.insert(key, value);
+                    }
                 }
                 merge::update(&custom, &layer, false)?;
             }

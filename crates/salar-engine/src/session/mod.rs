@@ -72,7 +72,7 @@ struct Job {
     resource: Option<AsResource>,
     secrets: Secrets,
     python: Python,
-    /// It is for another machine, which is not trusted.
+    /// The job is for another machine, which is not trusted.
     foreign: bool,
 }
 
@@ -151,7 +151,7 @@ impl Session {
         self.another(id, grains, elsewhere, resource)
     }
 
-    /// The same for a resource.
+    /// Starts a job of its own for a resource, with the same roots.
     pub fn for_resource(&self, id: &str, grains: Map, resource: AsResource) -> Self {
         self.another(id, grains, None, Some(resource))
     }
@@ -260,7 +260,7 @@ impl Session {
         self.relay(0, event);
     }
 
-    /// The same for an event of a run that is `depth` levels inside this one.
+    /// Passes on an event of a run that is `depth` levels inside this one.
     pub fn relay(&self, depth: usize, event: Event) {
         event.redacted(|event| self.0.job.observer.observe(self.0.depth + depth, event));
     }
@@ -326,8 +326,8 @@ impl Session {
     }
 
     /// A state may have written to the file roots, so sources are read again when next asked for.
-    pub(crate) fn doubt_sources(&self) {
-        self.0.job.files.doubt();
+    pub(crate) fn invalidate_sources(&self) {
+        self.0.job.files.invalidate();
         self.python().forget_failures();
     }
 

@@ -13,9 +13,12 @@ use crate::{Event, FileServer, PillarRequest, Roots};
 impl Session {
     /// The live pillar, compiled when first asked for.
     pub fn pillar(&self) -> Result<Map> {
-        remembered(&self.0.pillar, || match Arc::ptr_eq(&self.0.pillar, &self.0.job.pillar) {
-            true => self.compile_seeing(Map::new(), &self.0.pillar_request),
-            false => self.compile_pillar(&self.0.pillar_request),
+        remembered(&self.0.pillar, || {
+            if Arc::ptr_eq(&self.0.pillar, &self.0.job.pillar) {
+                self.compile_seeing(Map::new(), &self.0.pillar_request)
+            } else {
+                self.compile_pillar(&self.0.pillar_request)
+            }
         })
     }
 
@@ -63,7 +66,7 @@ impl Session {
         })
     }
 
-    /// The same session, in which `pillar` is this.
+    /// Returns a view of this session whose pillar is `seen`.
     pub(crate) fn seeing_pillar(&self, seen: Map) -> Self {
         self.derive(|view| {
             view.pillar = Arc::new(Mutex::new(Some(seen)));

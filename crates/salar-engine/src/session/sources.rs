@@ -38,7 +38,7 @@ impl Sources {
         self.server.as_ref()
     }
 
-    pub(super) fn doubt(&self) {
+    pub(super) fn invalidate(&self) {
         self.generation.fetch_add(1, Ordering::Relaxed);
     }
 

@@ -18,7 +18,7 @@ pub struct Template<'a> {
     pub context: Map,
 }
 
-/// One tree of templates, and the renderer that keeps them parsed.
+/// The files of one tree of templates, with the renderer that keeps them parsed.
 pub(super) struct Templates {
     pub sources: Arc<Sources>,
     renderer: OnceLock<Result<Renderer>>,

@@ -60,9 +60,10 @@ pub fn join(state: &mut State, value: Value, args: Args) -> Result<Value> {
     let separator = separator.unwrap_or_else(|| "".into());
     let items = Path::new(attribute).each(state, &value)?;
     let separator: Str =
-        match state.autoescape() && items.iter().chain([&separator]).any(python::is_markup) {
-            true => python::escape(&separator)?,
-            false => python::to_str(&separator)?.with_markup(false),
+        if state.autoescape() && items.iter().chain([&separator]).any(python::is_markup) {
+            python::escape(&separator)?
+        } else {
+            python::to_str(&separator)?.with_markup(false)
         };
     python::join(&separator, &items).map(Value::from)
 }

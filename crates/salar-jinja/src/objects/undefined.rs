@@ -7,7 +7,7 @@ use salar_data::{Args, Error, Object, Result, Str, Value, error};
 #[derive(Clone)]
 pub struct Undefined {
     cause: Cause,
-    /// It prints as nothing, is false and is empty. A strict one fails in those uses too.
+    /// A lenient value prints as nothing, is false and is empty. A strict one fails in those uses too.
     is_lenient: bool,
 }
 

@@ -231,9 +231,10 @@ impl Specification {
             let groups = whole.as_bytes().rchunks(group).rev().map(String::from_utf8_lossy);
             whole = groups.collect::<Vec<_>>().join(&separator.to_string());
         }
-        match pads_inside {
-            true => Ok(lead + &pad(&whole, room, self.fill, |all| all)? + rest),
-            false => self.aligned(&(lead + &whole + rest), '>'),
+        if pads_inside {
+            Ok(lead + &pad(&whole, room, self.fill, |all| all)? + rest)
+        } else {
+            self.aligned(&(lead + &whole + rest), '>')
         }
     }
 

@@ -115,9 +115,10 @@ pub(super) fn float_digits(
         _ => {
             let significant = precision.max(1) as i64;
             let (digits, exponent) = scientific(significant as usize - 1);
-            match (-4..significant - i64::from(style == 'r')).contains(&exponent) {
-                true => (fixed((significant - 1 - exponent) as usize), None),
-                false => (digits, Some(exponent)),
+            if (-4..significant - i64::from(style == 'r')).contains(&exponent) {
+                (fixed((significant - 1 - exponent) as usize), None)
+            } else {
+                (digits, Some(exponent))
             }
         }
     };

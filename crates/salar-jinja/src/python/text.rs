@@ -76,7 +76,7 @@ pub fn capitalize(text: &str) -> String {
 #[derive(Clone, Copy, PartialEq)]
 enum Encoding {
     Utf8,
-    /// One byte a character, up to this one.
+    /// The encoding has one byte for each character, up to this character.
     Narrow(char),
     Utf16 {
         big_endian: bool,

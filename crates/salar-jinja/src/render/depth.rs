@@ -11,7 +11,7 @@ thread_local! {
     static STACK_BASE: Cell<usize> = const { Cell::new(0) };
 }
 
-/// One level of calls, held until it is dropped.
+/// A guard that counts one level of calls until it is dropped.
 pub struct Depth(usize);
 
 impl Depth {

@@ -169,10 +169,10 @@ impl State<'_> {
 
     fn arguments(&mut self, arguments: &[Argument]) -> Result<Args> {
         let mut args = Args::new();
-        let mut named = |name: Str, value| match args.named.iter().any(|(known, _)| *known == name)
-        {
-            true => Err(error!("the argument `{name}` is given twice")),
-            false => {
+        let mut named = |name: Str, value| {
+            if args.named.iter().any(|(known, _)| *known == name) {
+                Err(error!("the argument `{name}` is given twice"))
+            } else {
                 args.named.push((name, value));
                 Ok(())
             }

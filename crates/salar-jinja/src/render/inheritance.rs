@@ -11,7 +11,7 @@ use crate::syntax::ast::{Expr, Slot};
 /// `self`, whose attributes are the blocks.
 struct Blocks(Closure);
 
-/// One template's version of a block, as a function.
+/// A handle calls one template's version of a block as a function.
 pub struct BlockHandle {
     closure: Closure,
     name: Str,

@@ -30,7 +30,7 @@ use crate::{Environment, Host, Template, limits};
 
 type Named<T> = IndexMap<Str, T, foldhash::fast::RandomState>;
 
-/// One render in progress, as filters, tests and globals see it.
+/// The state of a render in progress, as filters, tests and globals see it.
 pub struct State<'a> {
     environment: &'a Environment,
     host: &'a mut dyn Host,
@@ -53,7 +53,7 @@ struct Loaded {
     module: Option<Arc<Module>>,
 }
 
-/// One run of a template, shared with the templates that it extends.
+/// The context of one run of a template is shared with the templates that it extends.
 #[derive(Default)]
 struct Context {
     given: Variables,

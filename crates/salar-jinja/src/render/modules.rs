@@ -41,9 +41,10 @@ impl Object for Module {
 
 fn not_found(names: &[Value]) -> Error {
     let names: Vec<_> = names.iter().map(|name| format!("`{name}`")).collect();
-    match names.is_empty() {
-        true => error!("the list of templates is empty"),
-        false => error!("there is no template {}", names.join(" or ")),
+    if names.is_empty() {
+        error!("the list of templates is empty")
+    } else {
+        error!("there is no template {}", names.join(" or "))
     }
 }
 

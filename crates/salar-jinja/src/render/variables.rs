@@ -13,7 +13,7 @@ struct Layer {
 }
 
 impl Variables {
-    /// These variables, with `entries` in front of them.
+    /// Returns these variables, with `entries` in front of them.
     pub fn with(&self, entries: Vec<(Str, Value)>) -> Self {
         if entries.is_empty() {
             return self.clone();

@@ -24,7 +24,7 @@ impl<'a> Parser<'a> {
         Ok(Expr { kind, span, height })
     }
 
-    /// One `item`, or several with commas as a tuple.
+    /// Parses one `item`, or several with commas as a tuple.
     pub fn tuple_of(&mut self, item: Rule<'a>) -> Result<Expr> {
         let first = item(self)?;
         if self.word() != "," {

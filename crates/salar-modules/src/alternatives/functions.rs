@@ -89,9 +89,10 @@ pub struct Check<const CHOSEN: bool> {
 
 impl<const CHOSEN: bool> Function for Check<CHOSEN> {
     fn call(self, cx: &Call) -> Result<Value> {
-        Ok(Value::from(match CHOSEN {
-            true => self.name.current(cx.host)?.as_deref() == Some(&self.path),
-            false => self.name.record(cx.host)?.priority(&self.path).is_some(),
+        Ok(Value::from(if CHOSEN {
+            self.name.current(cx.host)?.as_deref() == Some(&self.path)
+        } else {
+            self.name.record(cx.host)?.priority(&self.path).is_some()
         }))
     }
 }

@@ -55,7 +55,7 @@ impl Function for Deepcopy {
 }
 
 #[derive(Arguments)]
-struct Manner {
+struct MergeOptions {
     /// Change `dest` itself, instead of a copy.
     #[arg(default = true)]
     in_place: bool,
@@ -64,7 +64,7 @@ struct Manner {
     convert_none: bool,
 }
 
-impl Manner {
+impl MergeOptions {
     fn map(&self, value: &Value, name: &str) -> Result<Map> {
         match value {
             Value::Map(map) => Ok(map.clone()),
@@ -96,13 +96,13 @@ struct Merge {
     #[arg(default)]
     merge_lists: bool,
     #[arg(flatten)]
-    manner: Manner,
+    options: MergeOptions,
 }
 
 impl Function for Merge {
     fn call(self, _: &Call) -> Result<Value> {
-        let target = self.manner.target(&self.dest)?;
-        merge::update(&target, &self.manner.map(&self.src, "src")?, self.merge_lists)?;
+        let target = self.options.target(&self.dest)?;
+        merge::update(&target, &self.options.map(&self.src, "src")?, self.merge_lists)?;
         Ok(target.into())
     }
 }
@@ -118,15 +118,15 @@ struct Update {
     #[arg(default = true)]
     merge_lists: bool,
     #[arg(flatten)]
-    manner: Manner,
+    options: MergeOptions,
 }
 
 impl Function for Update {
     fn call(self, _: &Call) -> Result<Value> {
-        let target = self.manner.target(&self.dest)?;
-        let defaults = self.manner.map(&self.defaults, "defaults")?;
+        let target = self.options.target(&self.dest)?;
+        let defaults = self.options.map(&self.defaults, "defaults")?;
         for (name, own) in target.entries().iter() {
-            let own = self.manner.map(own, &name.to_str())?;
+            let own = self.options.map(own, &name.to_str())?;
             target.insert(
                 name,
                 merge::merge(&defaults, &own, merge::Strategy::Recurse, self.merge_lists)?,

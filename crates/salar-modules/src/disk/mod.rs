@@ -50,9 +50,10 @@ impl<const INODES: bool> Function for Usage<INODES> {
         if let Some(flag) = self.args.chars().find(|flag| !"aBhHiklP".contains(*flag)) {
             bail!("`{flag}` is not a flag that may be given to `df`");
         }
-        Ok(match INODES {
-            true => df(cx, &format!("i{}", self.args), ["inodes", "used", "free", "use"])?,
-            false => df(cx, &self.args, ["1K-blocks", "used", "available", "capacity"])?,
+        Ok(if INODES {
+            df(cx, &format!("i{}", self.args), ["inodes", "used", "free", "use"])?
+        } else {
+            df(cx, &self.args, ["1K-blocks", "used", "available", "capacity"])?
         }
         .into())
     }

@@ -77,9 +77,10 @@ impl State for Mknod {
             return Ok(plan.creates(Prerequisite::path(&self.name)));
         };
         let drift = self.ownership.with_mode(self.mode).drift(cx.host, &found);
-        Ok(match drift.is_empty() {
-            true => self.name.unchanged("is as it should be"),
-            false => Plan::change((), self.name.pending("would be updated", drift)),
+        Ok(if drift.is_empty() {
+            self.name.unchanged("is as it should be")
+        } else {
+            Plan::change((), self.name.pending("would be updated", drift))
         })
     }
 

@@ -51,9 +51,10 @@ pub enum Work {
 fn command(host: &Host, target: &Path, strip: u32, options: &[String]) -> Command {
     let command = untranslated(["patch", "--batch", "--forward", "--reject-file=-"]);
     let with_options = |command| options.iter().fold(command, Command::arg);
-    match host.is_dir(target) {
-        true => with_options(command.arg(format!("--strip={strip}")).arg("-d").arg(target)),
-        false => with_options(command).arg("--").arg(target),
+    if host.is_dir(target) {
+        with_options(command.arg(format!("--strip={strip}")).arg("-d").arg(target))
+    } else {
+        with_options(command).arg("--").arg(target)
     }
 }
 
@@ -162,9 +163,10 @@ impl State for Patch {
         match work {
             Work::Apply(patch) => {
                 let output = host.run(&self.command(host, &patch, &options, &[]))?;
-                let outcome = match output.success() {
-                    true => self.name.outcome(Some(true), "was patched"),
-                    false => self.name.outcome(Some(false), "could not be patched"),
+                let outcome = if output.success() {
+                    self.name.outcome(Some(true), "was patched")
+                } else {
+                    self.name.outcome(Some(false), "could not be patched")
                 };
                 Ok(outcome.changes(report(&output)))
             }

@@ -1,7 +1,7 @@
 use salar_data::{Map, Result, Str, Value, map};
 use salar_engine::{Arguments, Call, Function};
 
-use super::edit::{self, Edit, Manner};
+use super::edit::{self, Edit, SetOptions};
 use super::store;
 
 /// Set several grains, and keep them in the `grains` file.
@@ -74,7 +74,7 @@ impl Function for Set {
     fn call(self, cx: &Call) -> Result<Value> {
         let Self { key, val, force, destructive, delimiter } = self;
         let edit = Edit::new(cx.session, &key, &delimiter)?;
-        let (result, changes, comment) = match edit.set(val, Manner { force, destructive }) {
+        let (result, changes, comment) = match edit.set(val, SetOptions { force, destructive }) {
             Ok(true) => (true, edit.save(cx.host, destructive)?, String::new()),
             Ok(false) => (true, Map::new(), "Grain is already set".to_owned()),
             Err(refusal) => (false, Map::new(), refusal.to_string()),

@@ -15,8 +15,9 @@ pub struct Edit<'a> {
     draft: Map,
 }
 
+/// What setting a grain may replace or remove.
 #[derive(Clone, Copy, Default)]
-pub struct Manner {
+pub struct SetOptions {
     /// Lists and maps may replace and be replaced.
     pub force: bool,
     /// Null removes the key.
@@ -47,30 +48,30 @@ impl<'a> Edit<'a> {
     }
 
     /// Whether anything changed.
-    pub fn set(&self, value: Value, manner: Manner) -> Result<bool> {
+    pub fn set(&self, value: Value, options: SetOptions) -> Result<bool> {
         let nested = |value: &Value| matches!(value, Value::List(_) | Value::Map(_));
         match self.current() {
-            Some(old) if old == value && !(value.is_none() && manner.destructive) => {
+            Some(old) if old == value && !(value.is_none() && options.destructive) => {
                 return Ok(false);
             }
-            Some(old) if !old.is_none() && !manner.force && (nested(&old) || nested(&value)) => {
+            Some(old) if !old.is_none() && !options.force && (nested(&old) || nested(&value)) => {
                 let (path, old, new) = (self.path, old.kind(), value.kind());
                 return Err(
                     error!("the grain `{path}` is {old}, and would become {new}").hint(FORCE)
                 );
             }
-            _ => self.put(self.path, value, manner)?,
+            _ => self.put(self.path, value, options)?,
         }
         Ok(true)
     }
 
-    fn put(&self, mut path: &str, mut value: Value, manner: Manner) -> Result<()> {
+    fn put(&self, mut path: &str, mut value: Value, options: SetOptions) -> Result<()> {
         while let Some((above, key)) = path.rsplit_once(self.delimiter) {
             let holder = self.at(above).unwrap_or_else(|| Map::new().into());
             value = match &holder {
                 Value::Map(map) => {
                     match value {
-                        Value::None if manner.destructive => map.remove(key),
+                        Value::None if options.destructive => map.remove(key),
                         _ => map.insert(key, value),
                     };
                     holder
@@ -79,7 +80,7 @@ impl<'a> Edit<'a> {
                     put_in_list(list, key, &value);
                     holder
                 }
-                _ if holder == key || manner.force => map! { key => value }.into(),
+                _ if holder == key || options.force => map! { key => value }.into(),
                 _ => {
                     return Err(
                         error!("the grain `{above}` is {}, not a map", holder.kind()).hint(FORCE)
@@ -100,7 +101,7 @@ impl<'a> Edit<'a> {
             Some(_) if !convert => return Ok(None),
             other => other.into_iter().filter(|value| !value.is_none()).collect(),
         };
-        self.put(self.path, list.clone().into(), Manner::default())?;
+        self.put(self.path, list.clone().into(), SetOptions::default())?;
         Ok(Some(list))
     }
 

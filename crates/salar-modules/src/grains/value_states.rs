@@ -2,7 +2,7 @@ use salar_data::{Error, Prerequisite, Result, Str, Value, error, map};
 use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
-use super::edit::{Edit, Manner};
+use super::edit::{Edit, SetOptions};
 
 /// The grain that a state is about.
 #[derive(Arguments)]
@@ -84,7 +84,7 @@ impl State for Present {
 
     fn apply(&self, path: String, cx: &Step, host: &HostMut) -> Result<Outcome> {
         let edit = Edit::new(cx.session, &path, ":")?;
-        edit.set(self.value.deep_copy()?, Manner { force: self.force, destructive: false })?;
+        edit.set(self.value.deep_copy()?, SetOptions { force: self.force, destructive: false })?;
         Ok(Outcome::success("Set the grain").changes(edit.save(host, false)?).named(&path))
     }
 }
@@ -116,9 +116,10 @@ impl State for Absent {
             Some(Value::None) => map! {},
             Some(_) => map! { "grain" => &path, "value" => () },
         };
-        let (done, planned) = match self.destructive {
-            true => ("Removed the grain", "The grain would be removed"),
-            false => ("The grain is null", "The grain would be null"),
+        let (done, planned) = if self.destructive {
+            ("Removed the grain", "The grain would be removed")
+        } else {
+            ("The grain is null", "The grain would be null")
         };
         let report = |outcome: Outcome| outcome.changes(changes.clone()).named(&path);
         Ok(Plan::change(report(Outcome::success(done)), report(Outcome::pending(planned))))
@@ -127,7 +128,7 @@ impl State for Absent {
     fn apply(&self, outcome: Outcome, cx: &Step, host: &HostMut) -> Result<Outcome> {
         let path = self.grain.path();
         let edit = Edit::new(cx.session, &path, ":")?;
-        if edit.set(Value::None, Manner { force: self.force, destructive: self.destructive })? {
+        if edit.set(Value::None, SetOptions { force: self.force, destructive: self.destructive })? {
             edit.save(host, self.destructive)?;
         }
         Ok(outcome)

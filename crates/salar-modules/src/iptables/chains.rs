@@ -73,12 +73,10 @@ impl State for SetPolicy {
 
     fn check(&self, cx: &Step) -> Result<Plan<()>> {
         let (chain, policy) = (&*self.chain, &*self.policy);
-        Ok(match self.table.policy(cx.host, chain)?.as_deref() == Some(policy) {
-            true => Plan::unchanged(format!("The policy of {chain} is {policy}")),
-            false => Plan::change(
-                (),
-                Outcome::pending(format!("The policy of {chain} would be {policy}")),
-            ),
+        Ok(if self.table.policy(cx.host, chain)?.as_deref() == Some(policy) {
+            Plan::unchanged(format!("The policy of {chain} is {policy}"))
+        } else {
+            Plan::change((), Outcome::pending(format!("The policy of {chain} would be {policy}")))
         })
     }
 

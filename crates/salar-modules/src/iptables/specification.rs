@@ -159,9 +159,10 @@ pub fn words(arguments: &Map) -> Result<Vec<String>> {
 pub fn spell(words: &[String]) -> String {
     let before = std::iter::once("").chain(words.iter().map(String::as_str));
     let quoted = words.iter().zip(before).map(|(word, before)| {
-        match before == "--comment" || word.contains([' ', '\t', '"', '\'', '\\']) {
-            true => format!("\"{}\"", word.replace('\\', "\\\\").replace('"', "\\\"")),
-            false => word.clone(),
+        if before == "--comment" || word.contains([' ', '\t', '"', '\'', '\\']) {
+            format!("\"{}\"", word.replace('\\', "\\\\").replace('"', "\\\""))
+        } else {
+            word.clone()
         }
     });
     quoted.collect::<Vec<_>>().join(" ")

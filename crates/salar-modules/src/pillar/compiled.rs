@@ -20,21 +20,22 @@ pub struct View {
 impl View {
     /// The run's own pillar, unless an environment is named.
     pub fn pillar(&self, cx: &Call) -> Result<Map> {
-        match self.pillarenv.is_some() || self.saltenv.is_some() {
-            true => self.compile(cx, Map::new()),
-            false => cx.session.pillar(),
+        if self.pillarenv.is_some() || self.saltenv.is_some() {
+            self.compile(cx, Map::new())
+        } else {
+            cx.session.pillar()
         }
     }
 
     fn compile(&self, cx: &Call, overrides: Map) -> Result<Map> {
         let setting = |name| cx.session.setting(name).map(|value| value.to_string());
-        let pillarenv =
-            self.pillarenv.clone().or_else(|| match cx.session.flag("pillarenv_from_saltenv") {
-                true => self.saltenv.clone().or_else(|| setting("saltenv")),
-                false => {
-                    cx.session.pillar_request().pillarenv.clone().or_else(|| setting("pillarenv"))
-                }
-            });
+        let pillarenv = self.pillarenv.clone().or_else(|| {
+            if cx.session.flag("pillarenv_from_saltenv") {
+                self.saltenv.clone().or_else(|| setting("saltenv"))
+            } else {
+                cx.session.pillar_request().pillarenv.clone().or_else(|| setting("pillarenv"))
+            }
+        });
         let of_the_run = &cx.session.pillar_request().overrides;
         let overrides = merge::merge(of_the_run, &overrides, merge::Strategy::Recurse, false)?;
         cx.session.compile_pillar(&PillarRequest { pillarenv, overrides })

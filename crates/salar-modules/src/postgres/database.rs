@@ -116,12 +116,15 @@ impl Object for NoDatabase {
         let query = format!(
             "SELECT current_setting('server_version_num')::int >= 130000 AS can_force FROM pg_database WHERE datname = {text}"
         );
-        let sql = psql.row(&query)?.map(|row| match cell(&row, "can_force") == "t" {
-            true => format!("DROP DATABASE {database} WITH (FORCE);"),
-            false => format!(
-                "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = {text} \
+        let sql = psql.row(&query)?.map(|row| {
+            if cell(&row, "can_force") == "t" {
+                format!("DROP DATABASE {database} WITH (FORCE);")
+            } else {
+                format!(
+                    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = {text} \
                 AND pid <> pg_backend_pid(); DROP DATABASE {database};"
-            ),
+                )
+            }
         });
         Ok(sql.map(|sql| Change::new(psql, sql, "Absent")))
     }

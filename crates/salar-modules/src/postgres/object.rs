@@ -155,11 +155,10 @@ impl<T: Object, const MODE: u8> Arguments for Once<T, MODE> {
 
     fn read(reader: &mut Reader) -> Result<Self> {
         let named = Named::read(reader)?;
-        Ok(match Self::connects_first() {
-            true => Self { named, connection: Connection::read(reader)?, object: T::read(reader)? },
-            false => {
-                Self { named, object: T::read(reader)?, connection: Connection::read(reader)? }
-            }
+        Ok(if Self::connects_first() {
+            Self { named, connection: Connection::read(reader)?, object: T::read(reader)? }
+        } else {
+            Self { named, object: T::read(reader)?, connection: Connection::read(reader)? }
         })
     }
 }

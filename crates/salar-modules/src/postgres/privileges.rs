@@ -79,9 +79,10 @@ impl<const GRANT: bool> Privileges<GRANT> {
         let suffices =
             grants.iter().any(|row| !self.grant_option || cell(row, "admin_option") == "t");
         let option = if self.grant_option { " WITH ADMIN OPTION" } else { "" };
-        Ok(match GRANT {
-            true => (!suffices).then(|| format!("GRANT {group} TO {role}{option};")),
-            false => (!grants.is_empty()).then(|| format!("REVOKE {group} FROM {role};")),
+        Ok(if GRANT {
+            (!suffices).then(|| format!("GRANT {group} TO {role}{option};"))
+        } else {
+            (!grants.is_empty()).then(|| format!("REVOKE {group} FROM {role};"))
         })
     }
 

@@ -4,7 +4,7 @@ use salar_data::{Error, Result, error, map};
 use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
-use super::init::{Boot, Init, Manner, Name, Status};
+use super::init::{ActionOptions, Boot, Init, Name, Status};
 
 pub fn participle(enable: bool) -> &'static str {
     if enable { "enabled" } else { "disabled" }
@@ -23,7 +23,7 @@ pub struct Enabled<const ENABLE: bool> {
     /// The service, or another kind of systemd unit with its suffix.
     name: Name,
     #[arg(flatten)]
-    manner: Manner,
+    options: ActionOptions,
 }
 
 impl<const ENABLE: bool> State for Enabled<ENABLE> {
@@ -56,7 +56,7 @@ impl<const ENABLE: bool> State for Enabled<ENABLE> {
 
     fn apply(&self, (init, status): Self::Work, _: &Step, host: &HostMut) -> Result<Outcome> {
         let (name, wanted) = (&*self.name, participle(ENABLE));
-        init.prepare(host, &self.name, status, &self.manner)?;
+        init.prepare(host, &self.name, status, &self.options)?;
         init.set_enabled(host, &self.name, ENABLE)?;
         Ok(Outcome::success(format!("{name} was {wanted}")).changes(map! { name => true }))
     }

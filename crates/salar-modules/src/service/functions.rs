@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use salar_data::{Map, Result, Str, Value, glob};
 use salar_engine::{Arguments, Call, Function};
 
-use super::init::{Init, Manner, Name};
+use super::init::{ActionOptions, Init, Name};
 use super::{scripts, systemd};
 
 pub const START: usize = 0;
@@ -19,9 +19,9 @@ pub const DISABLED: u8 = 2;
 pub const STATIC: u8 = 3;
 pub const RUNNING: u8 = 4;
 
-fn prepared(cx: &Call, name: &Name, manner: &Manner) -> Result<Init> {
+fn prepared(cx: &Call, name: &Name, options: &ActionOptions) -> Result<Init> {
     let init = Init::find(cx.session, cx.host)?;
-    init.prepare(cx.host, name, init.status(cx.host, name, None)?, manner)?;
+    init.prepare(cx.host, name, init.status(cx.host, name, None)?, options)?;
     Ok(init)
 }
 
@@ -35,16 +35,16 @@ pub struct Act<const VERB: usize> {
     /// The service.
     name: Name,
     #[arg(flatten)]
-    manner: Manner,
+    options: ActionOptions,
 }
 
 impl<const VERB: usize> Function for Act<VERB> {
     fn call(self, cx: &Call) -> Result<Value> {
-        prepared(cx, &self.name, &self.manner)?.act(
+        prepared(cx, &self.name, &self.options)?.act(
             cx.host,
             &self.name,
             VERBS[VERB],
-            &self.manner,
+            &self.options,
         )?;
         Ok(true.into())
     }
@@ -56,12 +56,12 @@ pub struct Enable<const ENABLE: bool> {
     /// The service.
     name: Name,
     #[arg(flatten)]
-    manner: Manner,
+    options: ActionOptions,
 }
 
 impl<const ENABLE: bool> Function for Enable<ENABLE> {
     fn call(self, cx: &Call) -> Result<Value> {
-        prepared(cx, &self.name, &self.manner)?.set_enabled(cx.host, &self.name, ENABLE)?;
+        prepared(cx, &self.name, &self.options)?.set_enabled(cx.host, &self.name, ENABLE)?;
         Ok(true.into())
     }
 }

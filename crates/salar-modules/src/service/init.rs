@@ -108,8 +108,9 @@ impl Status {
     }
 }
 
+/// The arguments that say how to start, stop or enable a service.
 #[derive(Arguments, Default)]
-pub struct Manner {
+pub struct ActionOptions {
     /// With systemd, do not wait for the service to start or stop.
     #[arg(default)]
     pub no_block: bool,
@@ -164,15 +165,15 @@ impl Init {
         }
     }
 
-    /// Makes systemd read changed units, and lifts the masks that `manner` asks to.
+    /// Makes systemd read changed units, and lifts the masks that `options` asks to.
     pub fn prepare(
         self,
         host: &HostMut,
         name: &Name,
         status: Status,
-        manner: &Manner,
+        options: &ActionOptions,
     ) -> Result<bool> {
-        let masks = self.masks_to_lift(host, name, manner);
+        let masks = self.masks_to_lift(host, name, options);
         for runtime in &masks {
             systemd::set_mask(host, name, false, *runtime)?;
         }
@@ -183,8 +184,8 @@ impl Init {
     }
 
     /// For each, whether it is the runtime mask.
-    pub fn masks_to_lift(self, host: &Host, name: &Name, manner: &Manner) -> Vec<bool> {
-        let asked = [(manner.unmask, false), (manner.unmask_runtime, true)].into_iter();
+    pub fn masks_to_lift(self, host: &Host, name: &Name, options: &ActionOptions) -> Vec<bool> {
+        let asked = [(options.unmask, false), (options.unmask_runtime, true)].into_iter();
         let found = asked.filter(|(asked, runtime)| {
             *asked && self != Self::Scripts && systemd::is_masked(host, name, *runtime)
         });
@@ -192,9 +193,15 @@ impl Init {
     }
 
     /// `verb` is `start`, `stop`, `restart`, `reload` or `force-reload`.
-    pub fn act(self, host: &HostMut, name: &Name, verb: &str, manner: &Manner) -> Result<()> {
+    pub fn act(
+        self,
+        host: &HostMut,
+        name: &Name,
+        verb: &str,
+        options: &ActionOptions,
+    ) -> Result<()> {
         match self {
-            Self::Systemd => systemd::act(host, name, verb, manner.no_block),
+            Self::Systemd => systemd::act(host, name, verb, options.no_block),
             Self::Offline => bail!("cannot {verb} `{}`: systemd is not running", &**name),
             Self::Scripts => scripts::act(host, name, verb),
         }

@@ -5,7 +5,7 @@ use salar_data::{Map, Result, Str};
 use salar_engine::{Arguments, Outcome, Plan, State, Step};
 use salar_host::{Host, HostMut};
 
-use super::init::{Activity, Init, Manner, Name, Status};
+use super::init::{ActionOptions, Activity, Init, Name, Status};
 use super::{boot, systemd};
 use crate::field::Switch;
 
@@ -38,7 +38,7 @@ pub struct Running<const RUNS: bool> {
     #[arg(default)]
     force: bool,
     #[arg(flatten)]
-    manner: Manner,
+    options: ActionOptions,
 }
 
 pub struct Work {
@@ -153,7 +153,7 @@ impl<const RUNS: bool> Running<RUNS> {
         }
         // Enabling is a change, after which the engine would not ask for the answer to `watch`.
         let answer = reacting || (self.switch(status).is_some() && cx.triggers().next().is_some());
-        let unmasks = RUNS && !init.masks_to_lift(cx.host, &self.name, &self.manner).is_empty();
+        let unmasks = RUNS && !init.masks_to_lift(cx.host, &self.name, &self.options).is_empty();
         let steps: Vec<_> = (unmasks.then_some("unmasked").into_iter())
             .chain(self.action(status, answer).map(|(_, done)| done))
             .chain(self.switch(status).map(boot::participle))
@@ -193,17 +193,17 @@ impl<const RUNS: bool> State for Running<RUNS> {
         _: &Step,
         host: &HostMut,
     ) -> Result<Outcome> {
-        let (name, keep_masks) = (&*self.name, Manner::default());
-        if init.prepare(host, &self.name, status, if RUNS { &self.manner } else { &keep_masks })? {
+        let (name, keep_masks) = (&*self.name, ActionOptions::default());
+        if init.prepare(host, &self.name, status, if RUNS { &self.options } else { &keep_masks })? {
             status = self.lasting_status(init, host)?;
         }
         let (changes, mut steps, mut obeyed) = (Map::new(), Vec::new(), true);
         if init != Init::Offline
             && let Some((verb, done)) = self.action(status, answer)
         {
-            init.act(host, &self.name, verb, &self.manner)?;
+            init.act(host, &self.name, verb, &self.options)?;
             std::thread::sleep(self.init_delay.unwrap_or_default());
-            obeyed = self.manner.no_block || self.has_obeyed(init, host, status.activity)?;
+            obeyed = self.options.no_block || self.has_obeyed(init, host, status.activity)?;
             if obeyed {
                 changes.insert(name, RUNS || answer);
             }

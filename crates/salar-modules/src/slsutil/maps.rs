@@ -19,9 +19,10 @@ pub struct Update {
 
 impl Function for Update {
     fn call(self, _: &Call) -> Result<Value> {
-        match self.recursive_update {
-            true => merge::update(&self.dest, &self.upd, self.merge_lists)?,
-            false => self.dest.update(&self.upd),
+        if self.recursive_update {
+            merge::update(&self.dest, &self.upd, self.merge_lists)?
+        } else {
+            self.dest.update(&self.upd)
         }
         Ok(self.dest.into())
     }

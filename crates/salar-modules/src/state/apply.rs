@@ -166,8 +166,12 @@ impl Arguments for Force {
 
 impl Function for Single {
     fn call(self, cx: &Call) -> Result<Value> {
-        self.force.0.map(|force| self.kwargs.insert("force", force));
-        self.options.saltenv().map(|saltenv| self.kwargs.insert("saltenv", saltenv));
+        if let Some(force) = self.force.0 {
+            self.kwargs.insert("force", force);
+        }
+        if let Some(saltenv) = self.options.saltenv() {
+            self.kwargs.insert("saltenv", saltenv);
+        }
         self.options.run(cx, Map::new(), |attempt| {
             // `pillar` is the run's, and also the argument of a state that has one of that name.
             if let Some(pillar) = self.options.pillar()

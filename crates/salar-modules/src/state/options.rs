@@ -119,7 +119,9 @@ impl Options {
                 .map(|(key, value)| (key, value.clone()))
                 .collect(),
         );
-        self.failhard.map(|failhard| settings.insert("failhard", failhard));
+        if let Some(failhard) = self.failhard {
+            settings.insert("failhard", failhard);
+        }
         let decrypt = |data| decrypted(session, data, self.pillar_enc.as_ref());
         let run = session.for_run(&settings, self.pillar.clone().map(decrypt).transpose()?)?;
         // A `test: True` in grains or pillar makes every run dry.

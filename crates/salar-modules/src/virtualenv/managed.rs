@@ -133,9 +133,10 @@ impl State for Managed {
             return Ok(name.unchanged("has its packages"));
         }
         let plan = |preview| Plan::change((false, Map::new()), preview);
-        Ok(match is_complete {
-            true => plan(name.outcome(Some(true), "has its packages")),
-            false => plan(name.outcome(None, "would get packages")).fills(name.to_path_buf()),
+        Ok(if is_complete {
+            plan(name.outcome(Some(true), "has its packages"))
+        } else {
+            plan(name.outcome(None, "would get packages")).fills(name.to_path_buf())
         })
     }
 

@@ -97,12 +97,13 @@ impl Draft {
     pub fn sign(&self) -> Result<Vec<u8>> {
         let algorithm = self.signer.signature_algorithm(&self.digest)?;
         let validity = wrap(Tag::Sequence, &[&der(&self.validity[0])?, &der(&self.validity[1])?])?;
-        let extensions = match self.extensions.is_empty() {
-            true => Vec::new(),
-            false => wrap(
+        let extensions = if self.extensions.is_empty() {
+            Vec::new()
+        } else {
+            wrap(
                 Tag::ContextSpecific { constructed: true, number: TagNumber(3) },
                 &[&der(&self.extensions)?],
-            )?,
+            )?
         };
         let (issuer, subject, key) =
             (der(self.issuer_name())?, der(&self.subject)?, der(&self.public_key)?);

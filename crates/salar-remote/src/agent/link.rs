@@ -14,7 +14,7 @@ pub(super) struct Link {
     inbox: Mutex<Receiver<Message>>,
 }
 
-/// One question and its replies. States that run side by side ask in turn.
+/// An exchange is one question and its replies. States that run side by side ask in turn.
 pub(super) struct Exchange<'a>(MutexGuard<'a, Receiver<Message>>);
 
 impl Exchange<'_> {

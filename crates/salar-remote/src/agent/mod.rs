@@ -31,7 +31,7 @@ pub struct Start {
     pub vet: Vet,
     /// The hash that this binary should have. With it, a binary that was just sent moves into place.
     pub expected_hash: Option<String>,
-    /// Its folder, if that is not the usual one.
+    /// The agent's folder, if that is not the usual one.
     pub home: Option<PathBuf>,
 }
 

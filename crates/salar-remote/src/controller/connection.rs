@@ -22,7 +22,7 @@ pub(super) struct Connection {
     stdout: BufReader<Box<dyn Read + Send>>,
     abort: Arc<dyn Fn() + Send + Sync>,
     shared: Arc<Shared>,
-    pub patience: Duration,
+    pub timeout: Duration,
 }
 
 /// The first thing that a target says.
@@ -30,7 +30,7 @@ pub(super) enum Opening {
     Hello(Message),
     /// The binary is not there. This is the system and its architecture.
     Wanted(String),
-    /// It is there, and does not start.
+    /// The binary is on the target, and does not start.
     Damaged,
 }
 
@@ -51,17 +51,17 @@ struct State {
 }
 
 impl Connection {
-    /// An agent that is silent for `patience` counts as dead. A live one speaks every few seconds.
+    /// An agent that is silent for `timeout` counts as dead. A live one speaks every few seconds.
     pub(super) fn new(
         Process { stdin, stdout, mut stderr, abort }: Process,
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<Self> {
         let connection = Self {
             stdin,
             stdout: BufReader::new(stdout),
             abort: abort.clone(),
             shared: Arc::default(),
-            patience,
+            timeout,
         };
         let (shared, watched) = (connection.shared.clone(), connection.shared.clone());
         let drain = move || {
@@ -93,12 +93,12 @@ impl Connection {
     }
 
     fn timed<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.shared.state.lock().deadline = Some(Instant::now() + self.patience);
+        self.shared.state.lock().deadline = Some(Instant::now() + self.timeout);
         let result = work(self);
         let mut state = self.shared.state.lock();
         state.deadline = None;
         if state.expired {
-            bail!("it has been silent for {} s", self.patience.as_secs_f64());
+            bail!("it has been silent for {} s", self.timeout.as_secs_f64());
         }
         result
     }

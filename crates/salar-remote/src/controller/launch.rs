@@ -11,12 +11,12 @@ use super::connection::{Connection, Opening};
 use crate::message::{HEARTBEAT, PROTOCOL};
 use crate::{HOME, Route, Ssh, Transport};
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Where the agent's binary comes from.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Delivery {
-    /// This one is sent, and kept under its hash.
+    /// The controller's binary is sent to the target, and kept under its hash.
     Thin,
     /// The target has a `salar` on its `PATH`.
     Baked,
@@ -35,10 +35,10 @@ impl FromValue for Delivery {
 }
 
 pub(super) fn launch(session: &Session, route: Route, delivery: Delivery) -> Result<Connection> {
-    let patience =
+    let timeout =
         Option::<Duration>::from_value(session.opts().get("agent_timeout").unwrap_or_default())
             .context(|| "`agent_timeout`")?;
-    let launcher = Launcher { session, patience: patience.unwrap_or(PATIENCE).max(2 * HEARTBEAT) };
+    let launcher = Launcher { session, timeout: timeout.unwrap_or(TIMEOUT).max(2 * HEARTBEAT) };
     let launched = match (route, delivery) {
         (Route::Transport(transport), Delivery::Thin) => launcher.thin(transport),
         (Route::Transport(transport), Delivery::Baked) => launcher
@@ -51,7 +51,7 @@ pub(super) fn launch(session: &Session, route: Route, delivery: Delivery) -> Res
 
 struct Launcher<'a> {
     session: &'a Session,
-    patience: Duration,
+    timeout: Duration,
 }
 
 impl Launcher<'_> {
@@ -79,7 +79,7 @@ impl Launcher<'_> {
             .into_iter()
             .chain(hash.into_iter().flat_map(|hash| ["--hash", hash]))
             .collect();
-        let mut connection = Connection::new(transport.start(&argv)?, self.patience)?;
+        let mut connection = Connection::new(transport.start(&argv)?, self.timeout)?;
         let opening = connection.opening().map_err(|error| connection.explain(error))?;
         check(&opening, hash).map(|()| connection)
     }
@@ -121,7 +121,7 @@ impl Launcher<'_> {
         let (process, preamble) = ssh.open()?;
         let mut connection = Connection::new(process, ssh.login_time())?;
         let opening = request(&mut connection, &format!("{preamble}{}\n", wanted()?))?;
-        connection.patience = self.patience;
+        connection.timeout = self.timeout;
         Ok((connection, opening))
     }
 

@@ -96,7 +96,7 @@ impl Serving {
         Ok(files.map(|(saltenv, path)| whole(saltenv, path).unwrap_or(false.into())).collect())
     }
 
-    /// It is read as the controller, which is why it cannot be written.
+    /// Answers `mine.get`. The mine is read with the controller's identity, so an agent cannot write it.
     fn mine(&self, question: &Message) -> Result<Value> {
         let asked: Map = question.field("request")?;
         if asked.get("cmd").is_none_or(|command| command != "_mine_get") {

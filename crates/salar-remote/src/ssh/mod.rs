@@ -11,7 +11,7 @@ pub use client::Output;
 use salar_data::{Args, Map, Result, bail};
 use salar_engine::{Arguments, Reader};
 
-/// One host, and how to log in to it. It has no `Debug`, because it holds secrets.
+/// An SSH host, and how to log in to it. The type has no `Debug`, because it holds secrets.
 pub struct Ssh {
     id: String,
     settings: Settings,

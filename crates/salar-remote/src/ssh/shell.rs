@@ -10,7 +10,7 @@ use crate::Process;
 /// The script says this, and then `uname -sm`, when the binary is not there.
 pub(crate) const WANTED: &[u8] = b"salar is wanted on ";
 
-/// It says this before it starts a binary that was there.
+/// The start script prints this before it starts a binary that the host already had.
 pub(crate) const FOUND: &[u8] = b"salar is there\n";
 
 /// Gives the two scripts a controlling terminal, and leaves their input and output on the pipes.

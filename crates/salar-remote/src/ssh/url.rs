@@ -23,8 +23,12 @@ pub(super) fn parse(url: &str) -> Result<Map> {
         bail!("expected ssh://[USER@]HOST[:PORT], with an IPv6 address in brackets");
     }
     let settings = map! { "host" => decode(host.trim_matches(['[', ']']))? };
-    user.map(decode).transpose()?.map(|user| settings.insert("user", user));
-    port.map(|port| settings.insert("port", port));
+    if let Some(user) = user.map(decode).transpose()? {
+        settings.insert("user", user);
+    }
+    if let Some(port) = port {
+        settings.insert("port", port);
+    }
     let mut options = Vec::new();
     for pair in query.split('&').filter(|pair| !pair.is_empty()) {
         let (name, value) = pair.split_once('=').unwrap_or((pair, "true"));
@@ -35,7 +39,9 @@ pub(super) fn parse(url: &str) -> Result<Map> {
             (name, value) => drop(settings.insert(name, cli::parse_value(&value))),
         }
     }
-    (!options.is_empty()).then(|| settings.insert("ssh_options", options));
+    if !options.is_empty() {
+        settings.insert("ssh_options", options);
+    }
     Ok(settings)
 }
 

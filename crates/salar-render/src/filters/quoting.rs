@@ -19,9 +19,12 @@ pub fn named(name: &str) -> Option<Filter> {
         }
         "yaml_encode" => |_, value, args| plain(&value, args, scalar),
         "quote" => |_, value, args| {
-            plain(&value, args, |value| match python::is_true(value)? {
-                true => python::expect_str(value).map(|word| shell::quote(word)),
-                false => Ok(shell::quote("")),
+            plain(&value, args, |value| {
+                if python::is_true(value)? {
+                    python::expect_str(value).map(|word| shell::quote(word))
+                } else {
+                    Ok(shell::quote(""))
+                }
             })
         },
         _ => return None,

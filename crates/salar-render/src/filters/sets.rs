@@ -11,9 +11,12 @@ use super::plain;
 pub fn named(name: &str) -> Option<Filter> {
     Some(match name {
         "unique" => |_, value, args| {
-            plain(&value, args, |value| match has_hash(value) {
-                true => Set::of(value).map(Value::from),
-                false => members(value).map(distinct),
+            plain(&value, args, |value| {
+                if has_hash(value) {
+                    Set::of(value).map(Value::from)
+                } else {
+                    members(value).map(distinct)
+                }
             })
         },
         "union" => |_, value, args| combine(&value, args, Set::union, both),

@@ -79,7 +79,9 @@ impl Apply {
             Out::Human if self.verbose => Detail::Everything,
             Out::Human => Detail::Differences,
         };
-        self.placement.jobs.map(|jobs| opts.insert("state_jobs", u32::from(jobs)));
+        if let Some(jobs) = self.placement.jobs {
+            opts.insert("state_jobs", u32::from(jobs));
+        }
         let progress = Progress::start();
         let runs = self.placement.each(|target, label| {
             let label = (!self.placement.is_here()).then_some(label);

@@ -193,13 +193,15 @@ impl Call {
                 );
             }
         }
-        self.placement.jobs.map(|jobs| opts.insert("state_jobs", u32::from(jobs)));
-        self.id.as_ref().map(|id| opts.insert("id", id));
-        self.cachedir
-            .as_ref()
-            .map(absolute)
-            .transpose()?
-            .map(|folder| opts.insert("cachedir", folder));
+        if let Some(jobs) = self.placement.jobs {
+            opts.insert("state_jobs", u32::from(jobs));
+        }
+        if let Some(id) = &self.id {
+            opts.insert("id", id);
+        }
+        if let Some(folder) = self.cachedir.as_ref().map(absolute).transpose()? {
+            opts.insert("cachedir", folder);
+        }
         if let Some(master) = &self.master {
             opts.update(&map! { "master" => master, "__master_unset" => false });
         }

@@ -38,8 +38,12 @@ impl Daemon {
         if self.daemon && !self.detached {
             return detach();
         }
-        self.user.map(|user| opts.insert("user", user));
-        self.pid_file.map(|file| opts.insert("pidfile", file));
+        if let Some(user) = self.user {
+            opts.insert("user", user);
+        }
+        if let Some(file) = self.pid_file {
+            opts.insert("pidfile", file);
+        }
         if role == Role::Minion {
             remember_id(&host, &opts)?;
         }

@@ -93,7 +93,7 @@ impl Language {
         format!("\"{}\"", text.chars().map(escape).collect::<String>())
     }
 
-    /// One box for each SLS, with its states in the order that they run.
+    /// Draws one box for each SLS, with its states in the order that they run.
     fn draw(self, graph: &salar_engine::Graph) -> String {
         let mut files: Vec<(Str, Vec<usize>)> = Vec::new();
         for index in graph.order.iter().copied().filter(|node| !graph.nodes[*node].trial) {

@@ -115,8 +115,12 @@ impl Key {
                 .map(|_| 0);
         }
         let opts = self.invocation.begin(&Host::new(), Role::Master)?;
-        self.rotate_aes_key.map(|wanted| opts.insert("rotate_aes_key", wanted));
-        self.preserve_minions.map(|wanted| opts.insert("preserve_minion_cache", wanted));
+        if let Some(wanted) = self.rotate_aes_key {
+            opts.insert("rotate_aes_key", wanted);
+        }
+        if let Some(wanted) = self.preserve_minions {
+            opts.insert("preserve_minion_cache", wanted);
+        }
         let (printer, mut sink) = self.output.open(&opts)?;
         salar_fleet::assume_user(&opts)?;
         if action.rotate {

@@ -47,7 +47,9 @@ impl Run {
             return self.manual();
         };
         let opts = self.invocation.begin(&Host::new(), Role::Master)?;
-        self.timeout.map(|timeout| opts.insert("timeout", timeout.as_secs_f64()));
+        if let Some(timeout) = self.timeout {
+            opts.insert("timeout", timeout.as_secs_f64());
+        }
         let (printer, mut sink) = self.output.open(&opts)?;
         let args = self.reading.parse_yaml(&self.arguments)?;
         let user = operator();
@@ -55,7 +57,9 @@ impl Run {
         let session = MasterData::new(opts)?.session(&platform(Arc::new(Log)))?;
         runners::print_events_with(&session, console::print_while_read);
         let run = runners::Run::begin(session, Family::Runner, function, args, &user)?;
-        self.show_jid.then(|| console::print_error(&format!("jid: {}\n", run.jid)));
+        if self.show_jid {
+            console::print_error(&format!("jid: {}\n", run.jid));
+        }
         let Answer { value, retcode } = match run.finish().0 {
             Ok(answer) => answer,
             Err(error) => {

@@ -28,14 +28,14 @@ const FATAL: &[&str] = &[
     "whitelist_state_modules",
 ];
 
-/// The same, for any value but those listed.
+/// These settings stop a run too, unless they have one of the listed values.
 const ONLY: &[(&str, &[&str])] = &[
     ("fileserver_backend", &["git", "gitfs", "roots"]),
     ("keys.cache_driver", &["localfs_key"]),
     ("transport", &["zeromq"]),
 ];
 
-/// One name a line. After `!`, it is on unless it is turned off.
+/// The settings that only get a warning, one a line. A `!` marks a setting that Salt has on by default.
 const HARMLESS: &str = include_str!("lacking.txt");
 
 /// The first setting that salar must not run without.

@@ -82,8 +82,9 @@ pub fn load(host: &Host, folder: &Path, role: Role) -> Result<Map> {
     if role == Role::Master {
         let named = opts.get("id").is_some_and(|id| id.is_truthy());
         settle_id(host, &opts);
-        (!named)
-            .then(|| opts.insert("id", format!("{}_master", opts.get("id").unwrap_or_default())));
+        if !named {
+            opts.insert("id", format!("{}_master", opts.get("id").unwrap_or_default()));
+        }
     } else if !opts.get("id").is_some_and(|id| id.is_truthy()) {
         let cached = host.read_text(folder.join("minion_id"))?.unwrap_or_default();
         opts.insert(

@@ -103,9 +103,10 @@ impl<const FOLLOWS: bool> Function for Chown<FOLLOWS> {
     fn call(self, cx: &Call) -> Result<Value> {
         let (host, path) = (cx.host, &self.path);
         let owner = self.ownership.with_mode(None).resolve(host)?;
-        match FOLLOWS && host.exists(path) {
-            true => host.chown(path, owner.uid, owner.gid),
-            false => host.lchown(path, owner.uid, owner.gid),
+        if FOLLOWS && host.exists(path) {
+            host.chown(path, owner.uid, owner.gid)
+        } else {
+            host.lchown(path, owner.uid, owner.gid)
         }
         .map(Value::from)
     }

@@ -35,7 +35,9 @@ impl<'a> Tally<'a> {
             ProgressStyle::with_template("{pos}/{len} returned, {elapsed} {wide_msg}")
                 .unwrap_or_else(|_| ProgressStyle::default_bar()),
         );
-        (!bar.is_hidden()).then(|| bar.enable_steady_tick(Duration::from_millis(250)));
+        if !bar.is_hidden() {
+            bar.enable_steady_tick(Duration::from_millis(250));
+        }
         let jids = Arc::<Mutex<Vec<String>>>::default();
         let sent = jids.clone();
         salar_fleet::before_interruption(move || {
@@ -50,9 +52,10 @@ impl<'a> Tally<'a> {
 
     /// A line for people, which must not get into output for a program.
     fn say(&mut self, text: &str) -> Result<()> {
-        match self.printer.is_for_programs() {
-            true => self.bar.suspend(|| console::print_error(text)),
-            false => self.bar.suspend(|| self.sink.write(text))?,
+        if self.printer.is_for_programs() {
+            self.bar.suspend(|| console::print_error(text))
+        } else {
+            self.bar.suspend(|| self.sink.write(text))?
         }
         Ok(())
     }

@@ -135,10 +135,18 @@ impl Ssh {
         }
         let opts = self.invocation.begin(host, Role::Master)?;
         opts.update(&section);
-        self.roster_file.as_ref().map(|file| opts.insert("roster_file", file));
-        self.roster.as_ref().map(|kind| opts.insert("roster", kind));
-        self.max_procs.map(|count| opts.insert("ssh_max_procs", count));
-        self.wipe.then(|| opts.insert("ssh_wipe", true));
+        if let Some(file) = &self.roster_file {
+            opts.insert("roster_file", file);
+        }
+        if let Some(kind) = &self.roster {
+            opts.insert("roster", kind);
+        }
+        if let Some(count) = self.max_procs {
+            opts.insert("ssh_max_procs", count);
+        }
+        if self.wipe {
+            opts.insert("ssh_wipe", true);
+        }
         Ok(opts)
     }
 
