@@ -144,8 +144,9 @@ impl Error {
         self.0.cause.as_ref()?.downcast_ref()
     }
 
-    /// Returns what went wrong, without the place and the hint.
-    pub fn message(&self) -> &str {
+    /// Returns what went wrong, without the place and the hint. The result can only be shown: to
+    /// decide what to do, ask for the [`Error::kind`] or the [`Error::cause`].
+    pub fn message(&self) -> impl fmt::Display {
         &self.0.message
     }
 

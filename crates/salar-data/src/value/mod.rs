@@ -216,7 +216,7 @@ mod tests {
         let list = List::new();
         list.push(list.clone());
         let error = Value::from(list).deep_copy().unwrap_err();
-        assert!(error.message().contains("contains itself"));
+        assert!(error.message().to_string().contains("contains itself"));
     }
 
     #[test]

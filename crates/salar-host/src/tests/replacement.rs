@@ -112,7 +112,7 @@ fn a_full_disk_leaves_the_old_file() {
     let (host, _) = scratch();
     for name in ["real", "bound", "new"] {
         let error = host.write(mounts.join(name), vec![b'x'; 1 << 20]).unwrap_err();
-        assert!(error.message().contains("no space left"), "{error}");
+        assert!(error.message().to_string().contains("no space left"), "{error}");
     }
     // The staged copy fits, and then there is no room to write it in place.
     assert!(host.write(mounts.join("bound"), vec![b'x'; 200 << 10]).is_err());

@@ -3,7 +3,7 @@ use super::render;
 #[track_caller]
 fn refuses(template: &str, cause: &str) {
     let error = render(template).unwrap_err();
-    assert!(error.message().contains(cause), "{}", error.message());
+    assert!(error.message().to_string().contains(cause), "{}", error.message());
 }
 
 #[test]
@@ -77,7 +77,7 @@ fn endless_work_is_refused() {
     ] {
         let error =
             super::trace(&environment, &["{% do tire() %}", endless].concat()).err().unwrap();
-        assert!(error.message().contains("steps"), "{error}");
+        assert!(error.message().to_string().contains("steps"), "{error}");
     }
 }
 

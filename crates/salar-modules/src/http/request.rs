@@ -128,7 +128,7 @@ impl Options {
     pub(super) fn ask(&self, host: &Host, settings: &Map, address: &str) -> Result<Map> {
         let mut response = match self.request(host, settings, address)?.send(host) {
             Ok(response) => response,
-            Err(error) => return Ok(map! { "status" => 0, "error" => error.message() }),
+            Err(error) => return Ok(map! { "status" => 0, "error" => error.message().to_string() }),
         };
         let mut body = Vec::new();
         response

@@ -58,7 +58,7 @@ fn failures_name_the_address_but_no_secret() {
             "{error}"
         );
     }
-    assert!(!Url::parse("http://u:secret/x@host/").unwrap_err().message().contains("secret"));
+    assert!(!Url::parse("http://u:secret/x@host/").unwrap_err().message().to_string().contains("secret"));
 }
 
 #[test]
@@ -68,7 +68,7 @@ fn a_silent_server_meets_the_deadline() {
         let url = Url::parse(&format!("{scheme}://{}", listener.local_addr().unwrap())).unwrap();
         let request = Request::get(&url).verify_tls(false).timeout(Duration::from_millis(50));
         let error = request.send(&direct()).err().unwrap();
-        assert!(error.message().ends_with("it was silent for 50ms"), "{error}");
+        assert!(error.message().to_string().ends_with("it was silent for 50ms"), "{error}");
         assert_eq!(error.kind(), &ErrorKind::Unreachable);
     }
 }

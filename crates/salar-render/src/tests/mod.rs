@@ -118,7 +118,7 @@ fn options_come_from_the_configuration() {
         |renderer, request| renderer.render(&request, "jinja|yaml"),
     );
     assert_eq!(
-        forbidden.err().unwrap().message(),
+        forbidden.err().unwrap().message().to_string(),
         "the configuration forbids the renderer `jinja`"
     );
 }

@@ -87,7 +87,7 @@ impl Check {
         all.extend(problems.warnings.iter().map(|warning| (Severity::Warning, warning)));
         // A loop repeats a fault for each state that it makes.
         let mut seen = HashSet::new();
-        all.retain(|(_, error)| seen.insert((place(error), error.message())));
+        all.retain(|(_, error)| seen.insert((place(error), error.message().to_string())));
         all.sort_by_cached_key(|(_, error)| place(error));
 
         let errors = all.iter().filter(|(severity, _)| *severity == Severity::Error).count();

@@ -185,7 +185,7 @@ impl State for Extracted {
         let (changes, label) = (Map::new(), &request.source.origin.to_string());
         let outcome = match self.carry_out(cx, host, &request, &findings, &changes) {
             Err(error) if changes.is_empty() => return Err(error),
-            Err(error) => Outcome::failure(error.message()),
+            Err(error) => Outcome::failure(error.message().to_string()),
             Ok(()) if findings.extraction.is_none() => self.complete(label),
             Ok(()) => Outcome::success(format!("{label} was extracted to {}", self.name.display())),
         };

@@ -110,7 +110,7 @@ fn a_command_does_not_outlive_its_instance_or_its_server() {
         server.cli(&format!("stop --force {}", container.name)).exits(0);
         let ending = process.finish(b"", Duration::from_secs(600));
         assert!(
-            ending.map_or_else(|it| !it.message().contains("killed after"), |it| it.code == 137)
+            ending.map_or_else(|it| !it.message().to_string().contains("killed after"), |it| it.code == 137)
         );
     });
 }
