@@ -121,10 +121,26 @@ mod tests {
 
     #[test]
     fn lengths_and_nesting_are_not_believed() {
-        assert!(decode(&[STR, 255, 255, 255, 255]).unwrap_err().message().to_string().contains("cut short"));
-        assert!(decode(&[LIST, 255, 255, 255, 255]).unwrap_err().message().to_string().contains("more than"));
         assert!(
-            decode(&[LIST, 0, 0, 0, 1].repeat(100_000)).unwrap_err().message().to_string().contains("deep")
+            decode(&[STR, 255, 255, 255, 255])
+                .unwrap_err()
+                .message()
+                .to_string()
+                .contains("cut short")
+        );
+        assert!(
+            decode(&[LIST, 255, 255, 255, 255])
+                .unwrap_err()
+                .message()
+                .to_string()
+                .contains("more than")
+        );
+        assert!(
+            decode(&[LIST, 0, 0, 0, 1].repeat(100_000))
+                .unwrap_err()
+                .message()
+                .to_string()
+                .contains("deep")
         );
     }
 

@@ -127,7 +127,9 @@ impl Ready {
         }
         let Attributes { uid, gid, mode } = self.attributes;
         for (key, old, new) in [("uid", found.uid, uid), ("gid", found.gid, gid)] {
-            new.filter(|new| *new != old).map(|new| changes.insert(key, change(old, new)));
+            if let Some(new) = new.filter(|new| *new != old) {
+                changes.insert(key, change(old, new));
+            }
         }
         if let Some(mode) = mode.filter(|mode| *mode != found.mode) {
             changes.insert("mode", change(Mode(found.mode), Mode(mode)));

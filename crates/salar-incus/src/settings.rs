@@ -190,7 +190,9 @@ impl Settings {
         let Some(fields) = record.as_map() else { bail!("the server's record is not a map") };
         self.config.apply(&section(record, "config"));
         self.devices.apply(&section(record, "devices"));
-        self.description.as_ref().map(|description| fields.insert("description", description));
+        if let Some(description) = &self.description {
+            fields.insert("description", description);
+        }
         Ok(())
     }
 }

@@ -221,7 +221,13 @@ mod tests {
         {
             assert!(load_str(text).is_err(), "{text}");
         }
-        assert!(load_str(&"[".repeat(100_000)).unwrap_err().message().to_string().contains("levels deep"));
+        assert!(
+            load_str(&"[".repeat(100_000))
+                .unwrap_err()
+                .message()
+                .to_string()
+                .contains("levels deep")
+        );
         assert_eq!(
             load_str("[1,\n 2 3]").unwrap_err().location().unwrap().to_string(),
             "<json>:2:4"

@@ -74,7 +74,13 @@ fn runas_takes_the_users_identity_or_is_refused() {
         let expected = format!("{} {} nobody {}", user.uid, user.gid, user.home);
         assert_eq!(says(&host.with_runas("nobody"), command), expected);
     } else {
-        assert!(host.query(&command.runas("root")).unwrap_err().message().to_string().contains("only root"));
+        assert!(
+            host.query(&command.runas("root"))
+                .unwrap_err()
+                .message()
+                .to_string()
+                .contains("only root")
+        );
     }
 }
 

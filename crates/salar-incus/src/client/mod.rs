@@ -73,7 +73,9 @@ pub(crate) fn text(map: &Value, key: &str) -> String {
 pub(crate) fn section(owner: &Value, key: &str) -> Map {
     owner.get(key).and_then(|it| it.as_map().cloned()).unwrap_or_else(|| {
         let empty = Map::new();
-        owner.as_map().map(|owner| owner.insert(key, empty.clone()));
+        if let Some(owner) = owner.as_map() {
+            owner.insert(key, empty.clone());
+        }
         empty
     })
 }
@@ -233,7 +235,9 @@ impl Client {
     /// Notes that `thing` waits for whatever `error` misses, so that a dry run that forgives the
     /// one forgives the other.
     pub(crate) fn note_blocked(&self, thing: Prerequisite, error: &Error) {
-        error.prerequisite().map(|lacking| self.blocked_by.lock().insert(thing, lacking.clone()));
+        if let Some(lacking) = error.prerequisite() {
+            self.blocked_by.lock().insert(thing, lacking.clone());
+        }
     }
 
     /// Returns the prerequisite that kept `thing` from being created, or else `thing` itself.

@@ -391,7 +391,9 @@ impl<S: Server> Present<S> {
         let edits = self.record_changes(&work.settings, found);
         if !edits.is_empty() {
             instance.edit(|record| {
-                record.as_map().zip(self.ephemeral).map(|(it, flag)| it.insert("ephemeral", flag));
+                if let Some((it, flag)) = record.as_map().zip(self.ephemeral) {
+                    it.insert("ephemeral", flag);
+                }
                 if let Some((fields, new)) = record.as_map().zip(self.added_profiles(record)) {
                     fields.insert("profiles", new);
                 }

@@ -49,7 +49,10 @@ fn lenient_undefined_is_empty_but_has_no_attributes() {
     let template =
         "[{{ x }}]{{ x | length }}{{ x or 'd' }}{{ x == y }}{% for i in x %}!{% endfor %}";
     assert_eq!(trace(&lenient, template).unwrap().text, "[]0dTrue");
-    assert_eq!(trace(&lenient, "{{ x.y }}").err().unwrap().message().to_string(), "`x` is undefined");
+    assert_eq!(
+        trace(&lenient, "{{ x.y }}").err().unwrap().message().to_string(),
+        "`x` is undefined"
+    );
 }
 
 #[test]

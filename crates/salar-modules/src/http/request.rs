@@ -128,7 +128,9 @@ impl Options {
     pub(super) fn ask(&self, host: &Host, settings: &Map, address: &str) -> Result<Map> {
         let mut response = match self.request(host, settings, address)?.send(host) {
             Ok(response) => response,
-            Err(error) => return Ok(map! { "status" => 0, "error" => error.message().to_string() }),
+            Err(error) => {
+                return Ok(map! { "status" => 0, "error" => error.message().to_string() });
+            }
         };
         let mut body = Vec::new();
         response
@@ -231,10 +233,9 @@ impl<const WAITS: bool> Function for QueryFunction<WAITS> {
         if !self.status && !refused {
             answer.remove("status");
         }
-        answer
-            .get("body")
-            .filter(|_| self.text && !refused)
-            .map(|body| answer.insert("text", body));
+        if let Some(body) = answer.get("body").filter(|_| self.text && !refused) {
+            answer.insert("text", body);
+        }
         Ok(answer.into())
     }
 }

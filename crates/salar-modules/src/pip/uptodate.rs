@@ -70,10 +70,10 @@ impl State for Uptodate {
 
     fn apply(&self, names: Vec<String>, _: &Step, host: &HostMut) -> Result<Outcome> {
         let (changes, complaints) = self.upgrade.run(host, &names)?;
-        Ok(match complaints.is_empty() {
-            true => Outcome::success(format!("Upgraded {}", names.join(", ")))
-                .changes(summary(changes, "")),
-            false => Outcome::failure(complaints).changes(changes),
+        Ok(if complaints.is_empty() {
+            Outcome::success(format!("Upgraded {}", names.join(", "))).changes(summary(changes, ""))
+        } else {
+            Outcome::failure(complaints).changes(changes)
         })
     }
 }

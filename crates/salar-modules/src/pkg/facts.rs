@@ -36,7 +36,8 @@ pub fn from_dpkg(host: &Host, names: &[String]) -> Result<Vec<Map>> {
     let all = query(host, ["dpkg-query", "--show", "--showformat", &format], names)?;
     for facts in &all {
         let name = facts.get("name").unwrap_or_default();
-        let terms = host.read_lossy(format!("/usr/share/doc/{name}/copyright"))?.unwrap_or_default();
+        let terms =
+            host.read_lossy(format!("/usr/share/doc/{name}/copyright"))?.unwrap_or_default();
         let licences = terms.lines().filter_map(|line| line.strip_prefix("License:"));
         let licences: BTreeSet<_> = licences.map(str::trim).collect();
         let licences = Vec::from_iter(licences).join(", ");

@@ -148,9 +148,10 @@ impl Constraint {
             let minimum = matching.allow_updates && self.is_exact();
             let ranged = minimum
                 || accepted.contains(&Ordering::Less) != accepted.contains(&Ordering::Greater);
-            let found = match matching.ignore_epoch.unwrap_or(!ranged && !wanted.contains(':')) {
-                true => order(without_epoch(version), without_epoch(wanted)),
-                false => order(version, wanted),
+            let found = if matching.ignore_epoch.unwrap_or(!ranged && !wanted.contains(':')) {
+                order(without_epoch(version), without_epoch(wanted))
+            } else {
+                order(version, wanted)
             };
             accepted.contains(&found)
                 || (exact && glob::matches(wanted, version))

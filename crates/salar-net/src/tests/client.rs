@@ -159,6 +159,9 @@ fn a_certificate_other_than_the_pinned_one_is_refused() {
 fn a_client_certificate_needs_its_own_key() {
     let (certificate, key) = key_pair();
     let error = ClientCertificate::new(vec![certificate.clone()], key_pair().1).err().unwrap();
-    assert_eq!(error.message().to_string(), "the client key does not belong to the client certificate");
+    assert_eq!(
+        error.message().to_string(),
+        "the client key does not belong to the client certificate"
+    );
     assert!(ClientCertificate::new(vec![certificate], key).is_ok());
 }

@@ -58,7 +58,13 @@ fn failures_name_the_address_but_no_secret() {
             "{error}"
         );
     }
-    assert!(!Url::parse("http://u:secret/x@host/").unwrap_err().message().to_string().contains("secret"));
+    assert!(
+        !Url::parse("http://u:secret/x@host/")
+            .unwrap_err()
+            .message()
+            .to_string()
+            .contains("secret")
+    );
 }
 
 #[test]

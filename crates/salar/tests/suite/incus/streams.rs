@@ -109,9 +109,10 @@ fn a_command_does_not_outlive_its_instance_or_its_server() {
         let process = sleeper(&direct(&container));
         server.cli(&format!("stop --force {}", container.name)).exits(0);
         let ending = process.finish(b"", Duration::from_secs(600));
-        assert!(
-            ending.map_or_else(|it| !it.message().to_string().contains("killed after"), |it| it.code == 137)
-        );
+        assert!(ending.map_or_else(
+            |it| !it.message().to_string().contains("killed after"),
+            |it| it.code == 137
+        ));
     });
 }
 
