@@ -69,7 +69,7 @@ fn sls_applied_converges_and_leaves_nothing_behind() {
 fn failures_inside_are_counted_named_and_shown() {
     on_both(|server| {
         let (container, scratch) = (server.busybox(), Scratch::new());
-        scratch.write("states/mixed.sls", "good: test.nop\n/made: {file.managed: [contents: x, mdoe: 1]}\nbad: {cmd.run: [name: echo oops; exit 3]}");
+        scratch.write("states/mixed.sls", "good: test.nop\n/made: {file.managed: [contents: x, colour: 1]}\nbad: {cmd.run: [name: echo oops; exit 3]}");
         scratch.write("states/broken.sls", "\n{{ nope }}").write("states/empty.sls", "");
         let outer = sls_applied(&scratch, &container, "mods: [mixed]", "").exits(1).state("outer");
         assert!(
