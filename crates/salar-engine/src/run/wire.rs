@@ -8,15 +8,33 @@ use super::Record;
 use super::record::Course;
 use crate::FromValue;
 
-/// A course is sent as its place here, so new ones go last.
-const COURSES: [Course; 6] = [
-    Course::Ran,
-    Course::Guarded,
-    Course::Skipped,
-    Course::Blocked,
-    Course::Rejected,
-    Course::Uncertain,
-];
+impl Course {
+    /// The number that stands for this course on the wire.
+    fn code(self) -> usize {
+        match self {
+            Self::Ran => 0,
+            Self::Guarded => 1,
+            Self::Skipped => 2,
+            Self::Blocked => 3,
+            Self::Rejected => 4,
+            Self::Uncertain => 5,
+            Self::Refused => 6,
+        }
+    }
+
+    /// A number that a newer agent sends counts as [`Course::Ran`].
+    fn from_code(code: usize) -> Self {
+        match code {
+            1 => Self::Guarded,
+            2 => Self::Skipped,
+            3 => Self::Blocked,
+            4 => Self::Rejected,
+            5 => Self::Uncertain,
+            6 => Self::Refused,
+            _ => Self::Ran,
+        }
+    }
+}
 
 fn field<T: FromValue>(value: &Value, name: &str) -> Result<T> {
     T::from_value(value.get(name).unwrap_or_default())
@@ -40,7 +58,7 @@ impl Record {
             "inner" => self.inner.iter().map(Self::to_wire).collect::<Value>(),
             "number" => self.number,
             "duration" => self.duration.as_secs_f64(),
-            "course" => COURSES.iter().position(|course| *course == self.course),
+            "course" => self.course.code(),
             "parallel" => self.parallel,
             "inconsequential" => self.inconsequential,
         };
@@ -73,7 +91,7 @@ impl Record {
             number: field(wire, "number")?,
             started: now.checked_sub(duration).unwrap_or(now),
             duration,
-            course: COURSES.get(field::<usize>(wire, "course")?).copied().unwrap_or(Course::Ran),
+            course: Course::from_code(field(wire, "course")?),
             parallel: field(wire, "parallel")?,
             inconsequential: field(wire, "inconsequential")?,
         })

@@ -90,7 +90,7 @@ fn a_background_command_gets_its_input() {
     let pipe = folder.path().join("pipe");
     host.run(&Command::program(["mkfifo"]).arg(&pipe)).unwrap();
     host.start(&Command::shell("cat > pipe").stdin("later").cwd(folder.path())).unwrap();
-    assert_eq!(host.read(pipe).unwrap().unwrap(), b"later");
+    assert_eq!(std::fs::read(pipe).unwrap(), b"later");
 }
 
 #[test]

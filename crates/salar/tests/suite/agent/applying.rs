@@ -85,6 +85,12 @@ fn failures_inside_are_counted_named_and_shown() {
             .says("mixed.sls:2")
             .never_says("good");
 
+        scratch.write("states/slip.sls", "/slip: {file.managed: [mdoe: 1]}\nlater: test.nop");
+        sls_applied(&scratch, &container, "mods: slip", "")
+            .exits(1)
+            .says("1 of 2 states inside failed")
+            .says("did you mean `mode`?");
+
         for precompiled in [false, true] {
             sls_applied(
                 &scratch,
