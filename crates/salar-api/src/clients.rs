@@ -54,7 +54,7 @@ pub(crate) struct Authorized {
 
 /// What a command runs.
 enum Action {
-    OnMinions { order: Box<Order>, options: Options },
+    OnMinions { order: Box<Order>, options: Box<Options> },
     OnMaster { family: Family, function: String, args: Args },
 }
 
@@ -140,7 +140,10 @@ impl Api {
         let full = command.field_or("full_return", false).map_err(ApiError::bad)?;
         let action = if kind == "local" {
             let (order, options) = self.read_local(command, variant).map_err(ApiError::bad)?;
-            Action::OnMinions { order: Box::new(self.master.authorize(who, order)?), options }
+            Action::OnMinions {
+                order: Box::new(self.master.authorize(who, order)?),
+                options: Box::new(options),
+            }
         } else {
             let family = if kind == "runner" { Family::Runner } else { Family::Wheel };
             let (function, args) = read_runner(family, command).map_err(ApiError::bad)?;

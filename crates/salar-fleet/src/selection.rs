@@ -44,7 +44,9 @@ impl Target {
     pub(crate) fn to_map(&self) -> Map {
         let load =
             map! { "tgt" => &self.expression, "tgt_type" => Kind::NAMES[self.kind as usize].0 };
-        (self.delimiter != ":").then(|| load.insert("delimiter", &self.delimiter));
+        if self.delimiter != ":" {
+            load.insert("delimiter", &self.delimiter);
+        }
         load
     }
 

@@ -59,11 +59,10 @@ pub enum Batch {
 impl Batch {
     /// Reads a batch size such as `3` or `10%`.
     pub fn parse(text: &str) -> Result<Self> {
-        let batch = match text.contains('%') {
-            true => {
-                text.trim_matches('%').parse().ok().filter(|share| *share > 0.0).map(Self::Percent)
-            }
-            false => text.parse().ok().filter(|count| *count > 0).map(Self::Count),
+        let batch = if text.contains('%') {
+            text.trim_matches('%').parse().ok().filter(|share| *share > 0.0).map(Self::Percent)
+        } else {
+            text.parse().ok().filter(|count| *count > 0).map(Self::Count)
         };
         batch.ok_or_else(|| error!("`{text}` is not a batch size: write it as 3 or 10%"))
     }

@@ -42,7 +42,9 @@ impl Hashes {
         if known.len() >= REMEMBERED_HASHES {
             known.clear();
         }
-        settled.then(|| known.insert(path.into(), (stamp(found), hash.clone())));
+        if settled {
+            known.insert(path.into(), (stamp(found), hash.clone()));
+        }
         Ok(hash)
     }
 }

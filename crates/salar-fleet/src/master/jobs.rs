@@ -98,7 +98,9 @@ impl Master {
     /// answered, and nothing that they said.
     pub(super) fn keep_job(&self, load: &Map, minions: &[String]) -> Result<String> {
         let kept = load.shallow_copy();
-        (!self.opts().allows("job_cache")).then(|| kept.remove("arg"));
+        if !self.opts().allows("job_cache") {
+            kept.remove("arg");
+        }
         self.data.store()?.add_job(&kept, minions)
     }
 
@@ -180,7 +182,9 @@ impl Master {
         job.update(
             &map! { "fun" => returned.raw("fun"), "arg" => returned.raw("fun_args").one_or_many() },
         );
-        returned.get("metadata").map(|metadata| job.insert("metadata", metadata));
+        if let Some(metadata) = returned.get("metadata") {
+            job.insert("metadata", metadata);
+        }
         let jid = if keep { self.keep_job(&job, &[id.into()])? } else { job::new_jid()? };
         keep.then(|| self.keep_return(&jid, id, returned)).transpose()?;
         self.announce(&jid, id, returned);

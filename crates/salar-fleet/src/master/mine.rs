@@ -41,7 +41,9 @@ impl MasterData {
                     _ => None,
                 };
             }
-            (several && !values.is_empty()).then(|| found.insert(name, values));
+            if several && !values.is_empty() {
+                found.insert(name, values);
+            }
         }
         Ok(found.into())
     }

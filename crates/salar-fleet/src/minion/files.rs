@@ -128,14 +128,15 @@ impl Files {
 
     fn ask_for_listing(&self, saltenv: &str, folder: &str) -> Result<Listing> {
         let ask = |command| self.channel.request(&list_request(command, saltenv, folder));
-        let [files, folders, empty_folders, links] = match self.channel.credentials()?.native {
-            true => ask("_listing")?.one_or_many().try_into().unwrap_or_default(),
-            false => [
+        let [files, folders, empty_folders, links] = if self.channel.credentials()?.native {
+            ask("_listing")?.one_or_many().try_into().unwrap_or_default()
+        } else {
+            [
                 ask("_file_list")?,
                 ask("_dir_list")?,
                 ask("_file_list_emptydirs")?,
                 ask("_symlink_list")?,
-            ],
+            ]
         };
         // Salt takes `web` for the start of `website` too.
         let within = |path: &str| {

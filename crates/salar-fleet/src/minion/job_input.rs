@@ -136,6 +136,8 @@ pub(super) fn report(
         );
         load.insert("arg", KNOWN.redact_value(&work.arguments));
     }
-    resource.map(|id| load.insert("resource_id", id));
+    if let Some(id) = resource {
+        load.insert("resource_id", id);
+    }
     job.allows("return_job").then_some(load)
 }

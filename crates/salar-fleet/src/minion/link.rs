@@ -169,7 +169,9 @@ impl Link {
                 minion.opts.allows("enable_legacy_startup_events").then(|| "minion_start".into());
             for tag in legacy.into_iter().chain([format!("salt/minion/{id}/start")]) {
                 let load = event(&tag, format!("Minion {id} started at {when}").into());
-                self.start_grains(minion).map(|grains| load.insert("grains", grains));
+                if let Some(grains) = self.start_grains(minion) {
+                    load.insert("grains", grains);
+                }
                 if let Err(error) = channel.request(&load) {
                     note!(Warn, "the start event was not sent", cause = error);
                 }

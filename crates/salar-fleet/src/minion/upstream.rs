@@ -154,9 +154,9 @@ impl Upstream for Remote {
         let reply = self.master_settings()?;
         let wanted = OVERRIDING.iter().chain(SWITCHING_ON.iter().filter(|key| reply.flag(key)));
         let settings: Map = wanted.filter_map(|key| Some((*key, reply.get(key)?))).collect();
-        settings
-            .text("state_top")
-            .map(|top| settings.insert("state_top", top.trim_start_matches("salt://")));
+        if let Some(top) = settings.text("state_top") {
+            settings.insert("state_top", top.trim_start_matches("salt://"));
+        }
         Ok(settings)
     }
 

@@ -21,7 +21,9 @@ pub const MODULE: Module = Module {
 /// False when there is no master.
 fn fire(session: &Session, tag: &str, data: Value) -> Result<bool> {
     let sent = session.upstream().fire(tag, data)?;
-    (!sent).then(|| log::warn!("there is no master, so the event `{tag}` was not sent"));
+    if !sent {
+        log::warn!("there is no master, so the event `{tag}` was not sent");
+    }
     Ok(sent)
 }
 

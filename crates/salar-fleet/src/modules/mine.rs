@@ -36,7 +36,9 @@ fn entry(session: &Session, name: &str, mut args: Args) -> Result<Value> {
     let value = session.call(&function, args)?;
     let Some(readers) = readers else { return Ok(value) };
     let guarded = map! { CONTENT => value, GUARDED => 1, "allow_tgt" => readers };
-    kind.filter(Value::is_truthy).map(|kind| guarded.insert("allow_tgt_type", kind));
+    if let Some(kind) = kind.filter(Value::is_truthy) {
+        guarded.insert("allow_tgt_type", kind);
+    }
     Ok(guarded.into())
 }
 
@@ -64,7 +66,9 @@ impl Function for Get {
             Some(_) => bail!("the master could not read the mine; its log has the cause"),
             None => Map::new(),
         };
-        self.exclude_minion.then(|| found.remove(cx.session.id().as_str()));
+        if self.exclude_minion {
+            found.remove(cx.session.id().as_str());
+        }
         Ok(found.into())
     }
 }

@@ -47,7 +47,9 @@ fn summary(load: &Map) -> Map {
         "User" => load.get("user").unwrap_or("root".into()),
         "StartTime" => start_time(&load.raw("jid").to_str()),
     };
-    load.get("metadata").map(|metadata| summary.insert("Metadata", metadata));
+    if let Some(metadata) = load.get("metadata") {
+        summary.insert("Metadata", metadata);
+    }
     summary
 }
 
@@ -74,7 +76,9 @@ struct Describe<const KEYED: bool> {
 impl<const KEYED: bool> Function for Describe<KEYED> {
     fn call(self, cx: &Call) -> Result<Value> {
         let job = describe(cx, &self.jid)?;
-        (!KEYED).then(|| job.insert("jid", &self.jid));
+        if !KEYED {
+            job.insert("jid", &self.jid);
+        }
         Ok(if KEYED {
             map! { self.jid => job }
         } else {
@@ -100,8 +104,9 @@ struct Lookup {
 impl Function for Lookup {
     fn call(self, cx: &Call) -> Result<Value> {
         let job = describe(cx, &self.jid)?;
-        job.contains("Error")
-            .then(|| log::warn!("there is no job {}, or it has expired", self.jid));
+        if job.contains("Error") {
+            log::warn!("there is no job {}, or it has expired", self.jid);
+        }
         let returns = job.map("Result").entries();
         let data: Map = returns
             .iter()

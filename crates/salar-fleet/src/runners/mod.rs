@@ -169,9 +169,12 @@ impl Run {
             catch_panic(|| call(&self.session, self.family, &self.name, self.args.clone()));
         let unmasks = self.name.starts_with("pillar.")
             && self.args.get("unmask").is_some_and(Value::is_truthy);
-        let outcome = outcome.map_err(|error| error.redacted()).map(|answer| match unmasks {
-            true => answer,
-            false => Answer { value: KNOWN.redact_value(&answer.value), ..answer },
+        let outcome = outcome.map_err(|error| error.redacted()).map(|answer| {
+            if unmasks {
+                answer
+            } else {
+                Answer { value: KNOWN.redact_value(&answer.value), ..answer }
+            }
         });
         let Answer { value, retcode } = outcome.clone().unwrap_or_else(Answer::failure);
         let returned = map! { "return" => value, "retcode" => retcode, "success" => retcode == 0 };
@@ -188,7 +191,9 @@ impl Run {
         let event = self.event.shallow_copy();
         event.update(&returned);
         let announced = event.shallow_copy();
-        (!self.stored).then(|| announced.remove("return"));
+        if !self.stored {
+            announced.remove("return");
+        }
         self.announce("ret", announced);
         (outcome, event)
     }

@@ -86,9 +86,10 @@ impl Options {
             }
             return Ok(Vec::<Value>::new().into());
         }
-        match environments.is_empty() {
-            true => session.custom().enter_top(),
-            false => session.custom().enter(environments),
+        if environments.is_empty() {
+            session.custom().enter_top()
+        } else {
+            session.custom().enter(environments)
         }
         let mut now = Vec::new();
         for file in session.custom().files()?.iter() {

@@ -204,7 +204,9 @@ impl<'a> Schedule<'a> {
 
     pub(super) fn switch(&self, name: &str, enabled: bool) -> Result<()> {
         let job = self.existing(name)?;
-        job.as_map().map(|job| job.insert("enabled", enabled));
+        if let Some(job) = job.as_map() {
+            job.insert("enabled", enabled);
+        }
         // A copy that says what pillar says would hide pillar's later changes.
         if self.pillar.get(name).and_then(completed).as_ref() == Some(&job) {
             self.own.remove(name);

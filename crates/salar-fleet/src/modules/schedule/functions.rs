@@ -26,14 +26,13 @@ impl Options {
         what: &str,
         change: impl FnOnce(&Schedule) -> Result<Map>,
     ) -> Result<Value> {
-        Ok(match self.test {
-            true => done(
+        Ok(if self.test {
+            done(
                 format!("Would have {what}"),
                 change(&Schedule::read(cx.session, self.storage.offline)?)?,
-            ),
-            false => {
-                done(format!("Has {what}"), Schedule::change(cx.session, &self.storage, change)?)
-            }
+            )
+        } else {
+            done(format!("Has {what}"), Schedule::change(cx.session, &self.storage, change)?)
         })
     }
 }
@@ -77,13 +76,17 @@ impl Function for List {
                 ))
             })
             .collect();
-        schedule.own.get("enabled").map(|enabled| jobs.insert("enabled", enabled));
+        if let Some(enabled) = schedule.own.get("enabled") {
+            jobs.insert("enabled", enabled);
+        }
         if !self.return_yaml {
             return Ok(jobs.into());
         }
         let saved = saved(cx.session)?.unwrap_or_default();
         for (name, job) in jobs.entries().iter() {
-            job.as_map().map(|job| job.insert("saved", saved.lookup(name).is_some()));
+            if let Some(job) = job.as_map() {
+                job.insert("saved", saved.lookup(name).is_some());
+            }
         }
         let style = yaml::Style { layout: yaml::Layout::Block, ..yaml::Style::default() };
         yaml::dump(&map! { "schedule" => jobs }.into(), &style).map(Value::from)
@@ -336,7 +339,9 @@ impl Function for Status {
         let (NextTime { name, time_fmt }, schedule) =
             (&self.job, Schedule::read(cx.session, false)?);
         let (job, next) = (schedule.existing(name)?, next_time(&schedule, name, time_fmt)?);
-        job.as_map().map(|job| job.insert("_next_fire_time", next));
+        if let Some(job) = job.as_map() {
+            job.insert("_next_fire_time", next);
+        }
         Ok(job)
     }
 }

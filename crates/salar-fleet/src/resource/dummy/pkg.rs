@@ -101,17 +101,17 @@ impl<const INSTALL: bool> Change<INSTALL> {
                 name => drop(wanted.insert(name.to_str(), ())),
             }
         }
-        self.name
-            .as_ref()
-            .filter(|_| self.pkgs.is_empty())
-            .map(|name| wanted.insert(name, self.version.clone()));
+        if let Some(name) = self.name.as_ref().filter(|_| self.pkgs.is_empty()) {
+            wanted.insert(name, self.version.clone());
+        }
         let packages = read(session, "packages")?;
         let change = |(name, version): (&Value, &Value)| {
             let old = packages.text(&name.to_str());
             let chosen = (!version.is_none()).then(|| version.to_string());
-            let new = match INSTALL {
-                true => chosen.or(old.clone()).or(Some("1.0".into())),
-                false => old.clone().filter(|old| chosen.is_some_and(|chosen| chosen != *old)),
+            let new = if INSTALL {
+                chosen.or(old.clone()).or(Some("1.0".into()))
+            } else {
+                old.clone().filter(|old| chosen.is_some_and(|chosen| chosen != *old))
             };
             (old != new).then(|| {
                 (
