@@ -146,10 +146,11 @@ impl<const RUNS: bool> Running<RUNS> {
             return self.plan_offline(cx.host);
         }
         let status = self.lasting_status(init, cx.host)?;
-        match status.exists {
-            false if RUNS => return Err(self.name.unknown()),
-            false => return Ok(Plan::unchanged(format!("There is no service {name}"))),
-            true => {}
+        if !status.exists {
+            if RUNS {
+                return Err(self.name.unknown());
+            }
+            return Ok(Plan::unchanged(format!("There is no service {name}")));
         }
         // Enabling is a change, after which the engine would not ask for the answer to `watch`.
         let answer = reacting || (self.switch(status).is_some() && cx.triggers().next().is_some());

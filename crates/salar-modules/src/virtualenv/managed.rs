@@ -116,10 +116,11 @@ impl State for Managed {
         let listed = install.general.listed(Fetcher::for_state(cx), &environment)?;
         if !exists || self.create.clear {
             drop(self.create.command(cx.session, cx.host)?);
-            let changes = match exists {
+            let changes = if exists {
                 // Salt reads the Python's version from where only Python 2 printed it.
-                true => map! { "cleared_packages" => environment.freeze(cx.host)?, "old" => "" },
-                false => Map::new(),
+                map! { "cleared_packages" => environment.freeze(cx.host)?, "old" => "" }
+            } else {
+                Map::new()
             };
             let preview = name.pending("would be made", changes.shallow_copy());
             return Ok(Plan::change((true, changes), preview).fills(name.to_path_buf()));

@@ -44,10 +44,12 @@ impl CertificateManaged {
         if chain != self.request.chain(cx.host)? {
             changes.insert("additional_certs", true);
         }
-        Ok(match changes.is_empty() {
-            true => Work::Permissions,
-            false if is_stale => Work::Sign,
-            false => Work::Encode(current.der),
+        Ok(if changes.is_empty() {
+            Work::Permissions
+        } else if is_stale {
+            Work::Sign
+        } else {
+            Work::Encode(current.der)
         })
     }
 }

@@ -109,10 +109,12 @@ impl Apply {
         let tallies: Vec<_> = runs.iter().map(|(_, (_, tally, _))| *tally).collect();
         // The process is about to end, which frees them faster.
         std::mem::forget(runs);
-        Ok(match tallies.iter().any(|tally| tally.changed > 0) {
-            _ if tallies.iter().any(Tally::is_failure) => FAILED,
-            true => DRIFT,
-            false => 0,
+        Ok(if tallies.iter().any(Tally::is_failure) {
+            FAILED
+        } else if tallies.iter().any(|tally| tally.changed > 0) {
+            DRIFT
+        } else {
+            0
         })
     }
 }

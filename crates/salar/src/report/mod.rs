@@ -141,11 +141,13 @@ impl Report {
         {
             let mut tally = self.tally.lock();
             tally.pending |= record.result.is_none() && !record.failed();
-            *match record.failed() {
-                true => &mut tally.failed,
-                false if differs(record) => &mut tally.changed,
-                false => &mut tally.right,
-            } += 1;
+            if record.failed() {
+                tally.failed += 1;
+            } else if differs(record) {
+                tally.changed += 1;
+            } else {
+                tally.right += 1;
+            }
         }
         let text = self.entry(record, &self.prefix);
         if !text.is_empty() {
@@ -162,10 +164,12 @@ impl Report {
         if self.detail == Detail::Nothing || !(notable || self.detail == Detail::Everything) {
             return String::new();
         }
-        let (mark, style) = match record.failed() {
-            true => ("!", RED),
-            false if differs(record) => ("~", CYAN),
-            false => ("=", GREEN),
+        let (mark, style) = if record.failed() {
+            ("!", RED)
+        } else if differs(record) {
+            ("~", CYAN)
+        } else {
+            ("=", GREEN)
         };
         let paint = self.paint;
         let name = record
