@@ -3,16 +3,18 @@
 use std::time::Duration;
 
 use salar_data::hash::Algorithm;
-use salar_data::{Map, Result, Value, bail, error};
-use salar_host::{Command, Host};
+use salar_data::{Result, Value, bail, error};
+use salar_fleet::daemon::host;
+use salar_host::Command;
 
+use salar_config::ApiSettings;
 use salar_fleet::fields::Fields;
 
 /// Refuses, at the master's start, a configuration that would refuse every login.
-pub(crate) fn check(opts: &Map) -> Result<()> {
-    for (name, section) in opts.map("external_auth").entries().iter() {
+pub(crate) fn check(config: &ApiSettings) -> Result<()> {
+    for (name, section) in config.external_auth.entries().iter() {
         match name.to_str().as_str() {
-            "sharedsecret" if opts.text_or("sharedsecret", "")?.is_empty() => {
+            "sharedsecret" if config.sharedsecret.is_none() => {
                 bail!("the `sharedsecret` setting is missing")
             }
             "file" if section.text("^filename").is_none() => bail!("`file` needs a `^filename`"),
@@ -30,17 +32,18 @@ pub(crate) fn check(opts: &Map) -> Result<()> {
 
 /// Checks a password, and returns the user's groups, or `None` if the password is wrong.
 pub(crate) fn verify(
-    opts: &Map,
+    config: &ApiSettings,
     backend: &str,
     user: &str,
     password: &str,
 ) -> Result<Option<Vec<String>>> {
-    let Some(section) = opts.map("external_auth").get(backend).filter(|_| !password.is_empty())
-    else {
+    let Some(section) = config.external_auth.get(backend).filter(|_| !password.is_empty()) else {
         return Ok(None);
     };
     match backend {
-        "sharedsecret" => Ok(same(password, &opts.text_or("sharedsecret", "")?).then(Vec::new)),
+        "sharedsecret" => {
+            Ok(config.sharedsecret.as_ref().is_some_and(|it| same(password, it)).then(Vec::new))
+        }
         "file" => Ok(in_file(&section, user, password)?.then(Vec::new)),
         _ => on_system(user, password),
     }
@@ -66,7 +69,7 @@ fn in_file(section: &Value, user: &str, password: &str) -> Result<bool> {
         section.field_or("^username_field", 1_usize)?,
         section.field_or("^password_field", 2_usize)?,
     );
-    let text = Host::new().read_lossy(&path)?.ok_or_else(|| error!("there is no file {path}"))?;
+    let text = host().read_lossy(&path)?.ok_or_else(|| error!("there is no file {path}"))?;
     let field = |line: &str, place: usize| {
         Some(line.trim().split(&separator).nth(place.checked_sub(1)?)?.to_owned())
     };
@@ -83,11 +86,11 @@ fn in_file(section: &Value, user: &str, password: &str) -> Result<bool> {
 
 /// Finds the program that `pam_unix` itself asks, since a static binary cannot load PAM's modules.
 fn checker() -> Result<std::path::PathBuf> {
-    Host::new().which("unix_chkpwd").ok_or_else(|| error!("`pam` needs the program unix_chkpwd"))
+    host().which("unix_chkpwd").ok_or_else(|| error!("`pam` needs the program unix_chkpwd"))
 }
 
 fn on_system(name: &str, password: &str) -> Result<Option<Vec<String>>> {
-    let host = Host::new();
+    let host = host();
     let plain = !name.starts_with('-') && !name.contains('\0') && !password.contains('\0');
     // As in Salt, root does not log in from afar.
     let Some(user) = plain.then(|| host.user(name).ok()).flatten().filter(|user| user.uid != 0)

@@ -1,7 +1,6 @@
 //! Runs one command, with the client that it names.
 
-use salar_data::{Args, Map, Result, Value, bail, error, map};
-use salar_engine::FromValue;
+use salar_data::{Args, FromValue, Map, Result, Value, bail, error, map};
 
 use crate::Api;
 use crate::message::{ApiError, Outcome};
@@ -122,13 +121,7 @@ impl Api {
         if !CLIENTS.contains(&client.as_str()) {
             return Err(ApiError::new(400, format!("Invalid client specified: '{client}'")));
         }
-        if !self
-            .master
-            .opts()
-            .raw("netapi_enable_clients")
-            .one_or_many()
-            .contains(&client.as_str().into())
-        {
+        if !self.master.config().api.netapi_enable_clients.contains(&client.as_str().into()) {
             return Err(ApiError::new(
                 400,
                 format!(
@@ -172,7 +165,7 @@ impl Api {
             }
             Some(_) => bail!("`kwarg` cannot go with several functions"),
         };
-        let usual = Options::new(self.master.opts(), command.field("timeout")?)?;
+        let usual = Options::new(self.master.config(), command.field("timeout")?);
         let batch = command
             .field::<Option<String>>("batch")?
             .or_else(|| (variant == "batch").then(|| "10%".into()));
@@ -190,7 +183,8 @@ impl Api {
         let target = Target::read(command)?;
         self.master.check_target(&target)?;
         // The master records the job under the principal's name.
-        let order = Order { target, work, user: String::new(), metadata: command.get("metadata") };
+        let (user, metadata) = (String::new(), command.get("metadata"));
+        let order = Order { target, work, user, metadata, secrets: Vec::new() };
         Ok((order, options))
     }
 
@@ -202,7 +196,7 @@ impl Api {
             }
             Action::OnMaster { family, function, args } => (family, function, args),
         };
-        let run = self.master.begin_runner(&who, family, &function, args)?;
+        let run = self.master.begin_runner(&who, family, &function, args, Vec::new())?;
         let tag = run.tag.clone();
         if !waits {
             let started = map! { "tag" => tag, "jid" => &run.jid };

@@ -8,30 +8,31 @@ mod login;
 mod message;
 mod routes;
 mod server;
-mod settings;
 
 use std::sync::Arc;
 
-use salar_data::{Context, Map, Result};
+use salar_config::Listener;
+use salar_data::{Context, Result};
 use salar_fleet::daemon::Service;
-use salar_fleet::fields::Fields;
 use salar_fleet::master::Master;
-use settings::Settings;
+use salar_fleet::note;
 
 /// What all requests to the API share.
 struct Api {
     master: Arc<Master>,
-    settings: Settings,
+    settings: Listener,
     throttle: login::Throttle,
 }
 
 /// Binds the API's port and returns its service, or returns `None` if `rest_cherrypy` is not set.
 pub fn service(master: &Arc<Master>) -> Result<Option<Box<dyn Service>>> {
-    let Some(section) = master.opts().field::<Option<Map>>("rest_cherrypy")? else {
-        return Ok(None);
-    };
-    backends::check(master.opts()).context(|| "`external_auth`")?;
-    let settings = Settings::read(&section).context(|| "`rest_cherrypy`")?;
+    let config = &master.config().api;
+    let Some(settings) = config.rest_cherrypy.clone() else { return Ok(None) };
+    backends::check(config).context(|| "`external_auth`")?;
+    for name in settings.unknown.keys() {
+        let setting = format!("rest_cherrypy.{name}");
+        note!(Warn, "salar lacks a setting, which has no effect", setting = setting);
+    }
     let api = Api { master: master.clone(), settings, throttle: login::Throttle::default() };
     let server = server::Server::bind(Arc::new(api)).context(|| "`rest_cherrypy`")?;
     Ok(Some(Box::new(server)))

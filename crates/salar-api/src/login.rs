@@ -81,7 +81,7 @@ impl Api {
             if name.is_empty() {
                 Ok(None)
             } else {
-                backends::verify(self.master.opts(), &backend, &name, &password)
+                backends::verify(&self.master.config().api, &backend, &name, &password)
             }
         };
         let groups = self.throttle.attempt(request.peer, verify)?;
@@ -90,7 +90,7 @@ impl Api {
             // People type their passwords into the wrong field, so not even the name is logged.
             note!(Warn, "a login failed", peer = request.peer);
         }
-        Ok(groups.map(|groups| User::new(self.master.opts(), name, backend, groups)))
+        Ok(groups.map(|groups| User::new(self.master.config(), name, backend, groups)))
     }
 
     fn by_token(&self, token: Option<&str>, purpose: Purpose) -> Outcome<Principal> {
@@ -101,7 +101,7 @@ impl Api {
                 ApiError::new(401, "No permission: the token is missing, wrong or expired")
             })?;
         let user = User::new(
-            self.master.opts(),
+            self.master.config(),
             found.field("name")?,
             found.field("eauth")?,
             found.field("groups")?,
@@ -125,12 +125,7 @@ impl Api {
     /// Issues a token, and returns it with its `start` and the time when it will `expire`.
     pub(crate) fn issue(&self, user: &User, purpose: Purpose) -> salar_data::Result<Map> {
         let (token, start) = (hex(&chance::entropy(20)?), now());
-        let expire = start
-            + self
-                .master
-                .opts()
-                .field_or("token_expire", Duration::from_secs(43_200))?
-                .as_secs_f64();
+        let expire = start + self.master.config().api.token_expire.as_secs_f64();
         let kept = map! { "name" => &user.name, "eauth" => &user.backend, "groups" => user.groups.clone(), "session" => purpose == Purpose::Session };
         self.master.store()?.add_token(&token, expire, &kept)?;
         Ok(

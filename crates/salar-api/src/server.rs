@@ -19,9 +19,9 @@ use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
 use crate::message::{ApiError, Request, Response};
-use crate::settings::Settings;
 use crate::{Api, routes};
 use axum::Router;
+use salar_config::Listener;
 use salar_fleet::daemon::Service;
 use salar_fleet::note;
 
@@ -39,7 +39,7 @@ pub(crate) struct Server {
     tls: Option<TlsAcceptor>,
 }
 
-fn acceptor(settings: &Settings) -> Result<TlsAcceptor> {
+fn acceptor(settings: &Listener) -> Result<TlsAcceptor> {
     let needed = || {
         error!("`ssl_crt` and `ssl_key` are needed")
             .hint("or set `disable_ssl: True`, behind a proxy that has TLS")
@@ -83,7 +83,7 @@ impl Service for Server {
 impl Server {
     /// Reads the certificate and binds the port.
     pub(crate) fn bind(api: Arc<Api>) -> Result<Self> {
-        let Settings { host, port, disable_ssl, .. } = &api.settings;
+        let Listener { host, port, disable_ssl, .. } = &api.settings;
         let tls = if *disable_ssl { None } else { Some(acceptor(&api.settings)?) };
         let listener = TcpListener::bind((host.as_str(), *port))
             .and_then(|listener| listener.set_nonblocking(true).map(|()| listener))

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use salar_data::yaml::Spelling;
-use salar_data::{Error, Location, Map, Str, Value};
+use salar_data::{Error, Location, Map, Spellings, Str, Value};
 
 use crate::site::Site;
 
@@ -37,6 +37,12 @@ pub(crate) struct Sites {
     pub declaration: Site,
     /// The list item that each argument stands in. A later one overrides an earlier one.
     pub arguments: Vec<(Str, Site)>,
+}
+
+impl Spellings for Chunk {
+    fn as_typed(&self, argument: &str, value: Value, spelling: Spelling) -> Value {
+        Chunk::as_typed(self, argument, value, spelling)
+    }
 }
 
 impl Chunk {

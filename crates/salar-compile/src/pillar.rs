@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use salar_config::Config;
 use salar_data::merge::{self, Strategy};
 use salar_data::target::Subject;
 use salar_data::{Map, Result, Str, Value, bail, error, glob, map};
@@ -13,21 +14,20 @@ use crate::{Problems, Tree, top};
 /// The pillar of `subject`. It may be used only if no error was added to `problems`.
 pub fn compile_pillar(
     tree: &dyn Tree,
-    opts: &Map,
+    config: &Config,
     subject: &Subject,
     overrides: &Map,
     problems: &mut Problems,
 ) -> Map {
-    let strategy =
-        opts.get("pillar_source_merging_strategy").map_or("smart".into(), |name| name.to_str());
-    let Some(strategy) = problems.take(Strategy::parse(&strategy)) else { return Map::new() };
-    let (matches, optional) = top::match_pillar(tree, opts, subject, problems);
+    let strategy = &config.pillar.pillar_source_merging_strategy;
+    let Some(strategy) = problems.take(Strategy::parse(strategy)) else { return Map::new() };
+    let (matches, optional) = top::match_pillar(tree, config, subject, problems);
     let mut compiler = Compiler {
         tree,
         problems,
         strategy,
-        merge_lists: opts.is_on("pillar_merge_lists"),
-        includes_win: opts.is_on("pillar_includes_override_sls"),
+        merge_lists: config.pillar.pillar_merge_lists,
+        includes_win: config.pillar.pillar_includes_override_sls,
         optional,
         rendered: HashMap::new(),
         chain: Vec::new(),

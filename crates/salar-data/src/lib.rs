@@ -2,6 +2,7 @@
 //! read from and written to, and the error type of the whole program.
 
 mod args;
+mod arguments;
 pub mod base64;
 pub mod chance;
 pub mod cli;
@@ -28,7 +29,9 @@ mod verbatim;
 pub mod yaml;
 
 pub use args::Args;
+pub use arguments::{Arguments, FromValue, Parameter, Reader, Role, Spellings};
 pub use error::{Context, Error, ErrorKind, Prerequisite, Result, Severity};
+pub use salar_derive::Arguments;
 pub use source::{Location, Source};
 pub use suggest::{closest, near_miss};
 pub use value::{Entries, LazyEntries, List, Map, Object, Str, Value, float_repr, str_repr};

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, Weak};
 
 use aho_corasick::AhoCorasick;
 use parking_lot::Mutex;
@@ -22,11 +22,30 @@ const JOINT: &str = "_|-";
 /// Programs find their way through a result by these keys.
 const STRUCTURE: [&str; 7] = ["changes", "comment", "diff", "name", "result", "retcode", "return"];
 
-/// All that this process has decrypted or been told of. Its log and its output hide these.
-pub static KNOWN: LazyLock<Secrets> = LazyLock::new(Secrets::default);
+/// The sets that are alive and not empty. A set leaves when its job or configuration ends.
+static ALIVE: Mutex<Vec<Weak<Shared>>> = Mutex::new(Vec::new());
+
+/// Returns the secrets of the configuration and of every job that is alive, for a logger to hide.
+pub fn alive() -> Vec<Secrets> {
+    ALIVE.lock().iter().filter_map(Weak::upgrade).map(Secrets).collect()
+}
+
+/// Returns a line of the log without the secrets of [`alive`].
+pub fn fit_to_log(line: String) -> String {
+    match &alive()[..] {
+        [] => line,
+        // One search for all, since masking a short value first could hide a longer one from it.
+        [only] => only.redact(&line).into_owned(),
+        several => Secrets::union(several).redact(&line).into_owned(),
+    }
+}
+
+/// The values that were decrypted for one job or one configuration. Clones share them.
+#[derive(Clone, Default)]
+pub struct Secrets(Arc<Shared>);
 
 #[derive(Default)]
-pub struct Secrets {
+struct Shared {
     any: AtomicBool,
     state: Mutex<State>,
 }
@@ -34,33 +53,55 @@ pub struct Secrets {
 #[derive(Default)]
 struct State {
     values: BTreeSet<Str>,
-    /// Built when it is next needed.
+    /// The finder is built when it is next needed.
     finder: Option<Arc<Finder>>,
 }
 
-/// Nothing if the values are too many to search for, and then all text is hidden.
+/// A search for every spelling of the values. If they are too many to search for, it has no
+/// automaton, and all text is hidden.
 struct Finder(Option<AhoCorasick>);
 
 impl Secrets {
+    /// Makes a set of these values.
+    pub fn of(values: impl IntoIterator<Item = Str>) -> Self {
+        let secrets = Self::default();
+        secrets.add(values);
+        secrets
+    }
+
+    /// Makes a set with the values of several, which the logger does not count again.
+    pub fn union(all: &[Self]) -> Self {
+        let values: BTreeSet<_> = all.iter().flat_map(Self::list).collect();
+        let any = AtomicBool::new(!values.is_empty());
+        Self(Arc::new(Shared { any, state: Mutex::new(State { values, finder: None }) }))
+    }
+
+    /// Adds values. One that is only white space is left out.
     pub fn add(&self, values: impl IntoIterator<Item = Str>) {
         for value in values.into_iter().filter(|value| !value.trim().is_empty()) {
-            let mut state = self.state.lock();
+            let mut state = self.0.state.lock();
             if state.values.insert(value) {
                 state.finder = None;
-                self.any.store(true, Ordering::Release);
+            }
+            if !self.0.any.swap(true, Ordering::AcqRel) {
+                let mut alive = ALIVE.lock();
+                alive.retain(|other| other.strong_count() > 0);
+                alive.push(Arc::downgrade(&self.0));
             }
         }
     }
 
+    /// Tells whether there is nothing to hide.
     pub fn is_empty(&self) -> bool {
-        !self.any.load(Ordering::Acquire)
+        !self.0.any.load(Ordering::Acquire)
     }
 
+    /// Returns the values.
     pub fn list(&self) -> Vec<Str> {
-        self.state.lock().values.iter().cloned().collect()
+        self.0.state.lock().values.iter().cloned().collect()
     }
 
-    /// The values, and lines of values, that `data` holds. Its receiver learns nothing new from them.
+    /// Returns the values, and lines of values, that `data` holds. Its receiver learns nothing new from them.
     pub fn within(&self, data: &Value) -> Vec<Str> {
         if self.is_empty() {
             return Vec::new();
@@ -75,7 +116,7 @@ impl Secrets {
         if self.is_empty() {
             return None;
         }
-        let State { values, finder } = &mut *self.state.lock();
+        let State { values, finder } = &mut *self.0.state.lock();
         let build = || {
             let all: BTreeSet<_> =
                 values.iter().flat_map(|value| parts(value)).flat_map(spellings).collect();
@@ -84,6 +125,7 @@ impl Secrets {
         Some(finder.get_or_insert_with(build).clone())
     }
 
+    /// Returns a text with a mask in the place of each secret.
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
         self.finder().map_or(text.into(), |finder| finder.text(text))
     }
@@ -93,12 +135,13 @@ impl Secrets {
         self.finder().map_or(key.into(), |finder| finder.key(key))
     }
 
-    /// A copy that is fit to show. The value itself is left as it is.
+    /// Returns a copy that is fit to show. The value itself is left as it is.
     pub fn redact_value(&self, value: &Value) -> Value {
         let Some(finder) = self.finder() else { return value.clone() };
         finder.value(value, &mut Budget::default()).unwrap_or_else(|_| MASK.into())
     }
 
+    /// Returns a copy of a map that is fit to show.
     pub fn redact_map(&self, map: &Map) -> Map {
         self.redact_value(&map.clone().into()).as_map().cloned().unwrap_or_default()
     }
@@ -109,7 +152,7 @@ fn parts(value: &str) -> impl Iterator<Item = &str> {
     value.lines().map(str::trim).filter(|line| line.len() >= SHORT).chain([value.trim()])
 }
 
-/// A text as it is, and quoted for JSON, Python, YAML or a shell.
+/// Returns a text as it is, and quoted for JSON, Python, YAML or a shell.
 fn spellings(text: &str) -> [String; 10] {
     let inner = |quoted: String| match quoted.strip_prefix(['"', '\'']) {
         Some(rest) => rest.strip_suffix(['"', '\'']).unwrap_or(rest).to_owned(),
@@ -139,7 +182,7 @@ fn spellings(text: &str) -> [String; 10] {
 }
 
 impl Finder {
-    /// In order, with those that touch made one.
+    /// Returns the places of the secrets in order, with those that touch made one.
     fn spans(&self, text: &[u8]) -> Vec<Range<usize>> {
         let Some(automaton) = &self.0 else { return std::iter::once(0..text.len()).collect() };
         let in_word = |at: Option<usize>| {
@@ -233,9 +276,16 @@ mod tests {
     use crate::map;
 
     fn secrets(values: &[&str]) -> Secrets {
-        let secrets = Secrets::default();
-        secrets.add(values.iter().map(|value| Str::from(*value)));
-        secrets
+        Secrets::of(values.iter().map(|value| Str::from(*value)))
+    }
+
+    #[test]
+    fn the_log_hides_a_secret_only_while_its_job_is_alive() {
+        let (short, long) = (secrets(&["lived-for"]), secrets(&["lived-for-a-job"]));
+        assert_eq!(fit_to_log("a lived-for-a-job b".into()), format!("a {MASK} b"));
+        drop((short, long));
+        let is_kept = |set: &Secrets| set.list().iter().any(|value| value.starts_with("lived"));
+        assert!(!alive().iter().any(is_kept));
     }
 
     #[test]

@@ -1,44 +1,28 @@
-//! Runs a graph of states, and defines what a state, a function and an upstream are.
+//! Runs jobs and their states.
+//!
+//! - `contract/` defines what a state, a function, a module and an upstream are.
+//! - `job/` holds what one job knows: its machine, files, modules and secrets.
+//! - `run/` compiles and runs a graph of states, and reports on it.
+//! - `fetch/` gets the file that a `source` names.
 
-extern crate self as salar_engine;
-
-mod arguments;
-mod event;
-mod ext_pillar;
+mod contract;
 pub mod fetch;
 pub mod frame;
-mod function;
-mod git;
-mod gpg;
-mod invoke;
-mod local;
-mod memory;
-mod mode;
-mod outcome;
-pub mod python;
-mod registry;
-mod roots;
+mod job;
 mod run;
-pub mod sdb;
-mod session;
-mod state;
-mod upstream;
 mod workers;
 
-pub use arguments::{Arguments, FromValue, Parameter, Reader, Role};
-pub use event::{Event, Observer};
-pub use function::{Call, Caller, Function};
-pub use gpg::Keyring;
-pub use local::{Local, Updatable};
-pub use mode::Mode;
-pub use outcome::{Outcome, Plan};
-pub use registry::{FunctionEntry, Module, Registry, Signature, StateEntry, function, state};
-pub use roots::{Roots, inside_roots};
-pub use run::{Made, Record, Waiting, may_log, run, validate};
+pub use contract::function::{Call, Caller, Function, Output, Returned, RunFunction};
+pub use contract::module::{Access, FunctionEntry, Module, Signature, StateEntry};
+pub use contract::module::{function, run_function, state};
+pub use contract::outcome::{Outcome, Verdict};
+pub use contract::plan::Plan;
+pub use contract::registry::Registry;
+pub use contract::source;
+pub use contract::state::{State, Step, Target};
+pub use contract::upstream::{FileServer, Listing, PillarRequest, Upstream, inside_roots};
+pub use job::{Cancel, Catalog, Event, Events, Forward, Job, JobOptions, Machine, Modules};
+pub use job::{Observer, OtherMachine, PillarCompiler, Place, Scope, Setup, Template, top_matches};
+pub use run::{Made, Record, Report, Run, RunLock, RunOptions, Start, Status, Waiting, may_log};
 pub use salar_compile::{Chunk, Graph, High, Matches, Problems, sls_names};
-pub use salar_data::secrets::MASK;
-pub use salar_derive::Arguments;
-pub use session::{AsResource, Elsewhere, Session, Setup, Template};
-pub use state::{State, Step, Target};
-pub use upstream::{FileServer, Listing, PillarRequest, Upstream};
 pub use workers::parallel_map;

@@ -1,7 +1,6 @@
-//! Typed reading of messages and settings.
+//! Typed reading of messages.
 
-use salar_data::{Context, Map, Result, Value, error};
-use salar_engine::FromValue;
+use salar_data::{Context, FromValue, Map, Result, Value, error};
 
 /// A map or a value whose fields can be read by name and type.
 pub trait Fields {

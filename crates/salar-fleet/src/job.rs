@@ -3,10 +3,9 @@
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::SystemTime;
 
-use salar_data::secrets::KNOWN;
+use salar_data::secrets::Secrets;
 use salar_data::{Args, Map, Result, Severity, Value, bail, cli, map, time};
-use salar_engine::{Call, Caller, Session};
-use salar_host::HostMut;
+use salar_engine::{Job, Output, Returned};
 
 use crate::fields::Fields;
 pub use crate::selection::Target;
@@ -157,7 +156,7 @@ impl Work {
     }
 
     /// Puts the answers to [`Work::calls`] in the fields of a return.
-    pub(crate) fn report(&self, answers: &[Answer], ordered: bool) -> Map {
+    pub(crate) fn report(&self, answers: &[Answer], ordered: bool, secrets: &Secrets) -> Map {
         let column = |cell: fn(&Answer) -> Value| match (self.function.as_list(), answers) {
             (None, [only]) => cell(only),
             (Some(names), _) if !ordered => {
@@ -167,7 +166,7 @@ impl Work {
         };
         let report = map! {
             "fun" => &self.function,
-            "fun_args" => KNOWN.redact_value(&self.arguments),
+            "fun_args" => secrets.redact_value(&self.arguments),
             "return" => column(|answer| answer.value.clone()),
             "retcode" => column(|answer| answer.retcode.into()),
             "success" => column(|answer| (answer.retcode == 0).into()),
@@ -198,11 +197,8 @@ impl Answer {
     }
 
     /// Calls a function in this process, as the whole of a job.
-    pub fn of(session: &Session, function: &str, args: Args) -> Result<Self> {
-        let host = HostMut::new(session.host().clone());
-        let cx = Call::new(session, &host, Caller::Job);
-        let value = cx.call(function, args)?;
-        Ok(Self::new(value, cx.retcode()))
+    pub fn of(job: &Job, function: &str, args: Args) -> Result<Self> {
+        job.call(function, args).map(Self::from)
     }
 
     /// Turns an error into an answer, whose text starts with `ERROR`.
@@ -210,6 +206,15 @@ impl Answer {
         let report = error.report(Severity::Error, false);
         let text = format!("ERROR: {}", report.strip_prefix("error: ").unwrap_or(&report));
         Self { value: text.into(), retcode: 1 }
+    }
+}
+
+impl From<Returned> for Answer {
+    fn from(Returned { output, retcode }: Returned) -> Self {
+        match output {
+            Output::Value(value) => Self::new(value, retcode),
+            Output::Report(report) => Self { value: report.to_salt(), retcode },
+        }
     }
 }
 

@@ -26,24 +26,26 @@ pub use daemon::{assume_user, before_interruption};
 pub use master_data::MasterData;
 pub use modules::MODULES;
 pub use note::{FIELDS, quoted};
-use salar_data::{Map, Result};
-use salar_engine::{Observer, Registry, Session, Setup, Upstream};
+use salar_config::Config;
+use salar_data::Result;
+use salar_engine::{Job, JobOptions, Modules, Observer, Setup, Upstream};
 use salar_host::Host;
 pub use store::Store;
 
 /// The parts that the binary supplies to a master or a minion.
 #[derive(Clone)]
 pub struct Platform {
-    pub registry: Registry,
+    pub modules: Modules,
     pub resource_types: &'static [&'static dyn resource::Type],
     pub observer: Arc<dyn Observer>,
     /// Reads the minion configuration in a folder.
-    pub minion_configuration: fn(&Path) -> Result<Map>,
+    pub minion_configuration: fn(&Host, &Path) -> Result<Config>,
 }
 
 impl Platform {
-    fn session(&self, opts: Map, upstream: Arc<dyn Upstream>) -> Session {
-        let (registry, observer) = (self.registry.clone(), self.observer.clone());
-        Session::new(Setup { opts, registry, upstream, host: Host::new(), observer })
+    #[expect(clippy::disallowed_methods, reason = "the daemons start their jobs here")]
+    fn job(&self, config: Config, upstream: Arc<dyn Upstream>, options: JobOptions) -> Job {
+        let (modules, observer) = (self.modules.clone(), self.observer.clone());
+        Job::new(Setup { config, modules, upstream, host: daemon::host(), observer }, options)
     }
 }

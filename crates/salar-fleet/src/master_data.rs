@@ -2,14 +2,15 @@
 
 use std::sync::{Arc, OnceLock, Weak};
 
-use salar_data::secrets::KNOWN;
+use salar_config::{Config, Role};
 use salar_data::{Map, Result, Value, error, map};
-use salar_engine::{FileServer, Listing, Local, PillarRequest, Session, Upstream};
-use salar_host::Host;
+use salar_engine::{FileServer, Job, JobOptions, Listing, PillarCompiler, Scope, Upstream};
+use salar_sources::Local;
 
 use crate::Platform;
 use crate::access::Principal;
 use crate::client::{Client, no_master};
+use crate::daemon::host;
 use crate::fields::Fields;
 use crate::keys::KeyFolder;
 use crate::master::Master;
@@ -17,40 +18,40 @@ use crate::store::Store;
 
 /// A master's configuration, keys and job store, which can be read whether or not the master runs.
 pub struct MasterData {
-    pub opts: Map,
+    pub config: Config,
     pub keys: KeyFolder,
     store: OnceLock<Store>,
     /// The running master, if it is this process.
     master: OnceLock<Weak<Master>>,
 }
 
-/// The slot in which a session keeps its [`MasterData`].
+/// The slot in which a job keeps its [`MasterData`].
 #[derive(Default)]
 struct Opened(OnceLock<Arc<MasterData>>);
 
 impl MasterData {
     /// Wraps a master's configuration. Nothing is opened yet.
-    pub fn new(opts: Map) -> Result<Arc<Self>> {
+    pub fn new(config: Config) -> Result<Arc<Self>> {
         Ok(Arc::new(Self {
-            keys: KeyFolder::new(&opts)?,
-            opts,
+            keys: KeyFolder::new(&config),
+            config,
             store: OnceLock::new(),
             master: OnceLock::new(),
         }))
     }
 
-    /// Returns the data of the master on which the session runs, and fails for a minion's session.
-    pub(crate) fn of(session: &Session) -> Result<Arc<Self>> {
-        if session.opts().raw("__role") != "master" {
+    /// Returns the data of the master on which a job runs, and fails for a minion's job.
+    pub(crate) fn of(scope: &Scope) -> Result<Arc<Self>> {
+        if scope.settings().role != Role::Master {
             return Err(
                 error!("this runs only on a master").hint("use `salar run state.orchestrate`")
             );
         }
-        let opened = session.shared::<Opened>();
+        let opened = scope.cache::<Opened>();
         match opened.0.get() {
             Some(master_data) => Ok(master_data.clone()),
             None => {
-                Self::new(session.opts().clone()).map(|new| opened.0.get_or_init(|| new).clone())
+                Self::new(scope.settings().clone()).map(|new| opened.0.get_or_init(|| new).clone())
             }
         }
     }
@@ -64,30 +65,30 @@ impl MasterData {
     pub(crate) fn try_connect(&self) -> Result<Option<Client>> {
         match self.master.get().and_then(Weak::upgrade) {
             Some(master) => Client::in_process(&master, Principal::Operator).map(Some),
-            None => Client::try_connect(&self.opts),
+            None => Client::try_connect(&self.config),
         }
     }
 
     /// Connects to the master as its operator, and fails if the master does not run.
     pub(crate) fn connect(&self) -> Result<Client> {
-        self.try_connect()?.ok_or_else(|| no_master(&self.opts))
+        self.try_connect()?.ok_or_else(|| no_master(&self.config))
     }
 
     /// Returns the job store, which is opened on first use.
     pub(crate) fn store(&self) -> Result<&Store> {
         match self.store.get() {
             Some(store) => Ok(store),
-            None => Store::open(&self.opts).map(|new| self.store.get_or_init(|| new)),
+            None => Store::open(&self.config).map(|new| self.store.get_or_init(|| new)),
         }
     }
 
-    /// Makes a session on the master itself, with the master's file and pillar roots.
-    pub fn session(self: &Arc<Self>, platform: &Platform) -> Result<Session> {
-        let upstream =
-            MasterUpstream { roots: Local::new(&Host::new(), &self.opts)?, data: self.clone() };
-        let session = platform.session(self.opts.deep_copy()?, Arc::new(upstream));
-        session.shared::<Opened>().0.get_or_init(|| self.clone());
-        Ok(session)
+    /// Starts a job on the master itself, with the master's file and pillar roots.
+    pub(crate) fn job(self: &Arc<Self>, platform: &Platform, options: JobOptions) -> Result<Job> {
+        let roots = Local::new(&host(), &self.config)?;
+        let upstream = Arc::new(MasterUpstream { roots, data: self.clone() });
+        let job = platform.job(self.config.isolated()?, upstream, options);
+        job.cache::<Opened>().0.get_or_init(|| self.clone());
+        Ok(job)
     }
 }
 
@@ -112,12 +113,11 @@ impl FileServer for MasterUpstream {
 }
 
 impl Upstream for MasterUpstream {
-    fn pillar(&self, session: &Session, request: &PillarRequest) -> Result<Map> {
-        self.roots.pillar(session, request)
+    fn pillar(&self, compiler: &PillarCompiler) -> Result<Map> {
+        self.roots.pillar(compiler)
     }
 
     fn fire(&self, tag: &str, data: Value) -> Result<bool> {
-        let (tag, data) = (&KNOWN.redact(tag), KNOWN.redact_value(&data));
         let event = data.as_map().cloned().unwrap_or_else(|| map! { "data" => data });
         let master = self.data.try_connect()?;
         master.map_or(Ok(false), |mut master| master.fire(tag, event).map(|()| true))

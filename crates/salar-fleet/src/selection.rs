@@ -150,7 +150,7 @@ impl Recipients {
 impl MasterData {
     /// Works out whom a job goes to. A minion whose data the master lacks is included.
     pub(crate) fn recipients(&self, target: &Target, work: &Work) -> Result<Recipients> {
-        let target = target.resolved(&self.opts.map("nodegroups"))?;
+        let target = target.resolved(&self.config.machine.nodegroups)?;
         let matcher = self.matcher(&target)?;
         let mut awaited = BTreeSet::from_iter(self.minions(&matcher, Unknown::Included)?);
         let managers = Map::new();
@@ -167,7 +167,7 @@ impl MasterData {
     }
 
     pub(crate) fn matcher(&self, target: &Target) -> Result<Matcher> {
-        target.matcher(&self.opts.map("nodegroups"))
+        target.matcher(&self.config.machine.nodegroups)
     }
 
     /// Tells whether a target selects a minion, or returns `None` if the master lacks the data for

@@ -3,12 +3,16 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use salar_config::{Config, Overrides, Role};
 use salar_data::{Map, Result, Value, codec};
 use salar_engine::{
-    Event, FileServer, Listing, Observer, PillarRequest, Registry, Session, Setup, Upstream,
+    Event, FileServer, Job, JobOptions, Listing, Modules, Observer, PillarCompiler, Registry,
+    Setup, Upstream,
 };
 use salar_host::Host;
+use salar_python::TreePython;
 use salar_remote::fuzzing;
+use salar_sources::gpg_renderer;
 
 /// A controller's surroundings, with no files.
 struct Empty;
@@ -28,7 +32,8 @@ impl FileServer for Empty {
 }
 
 impl Upstream for Empty {
-    fn pillar(&self, _: &Session, request: &PillarRequest) -> Result<Map> {
+    fn pillar(&self, compiler: &PillarCompiler) -> Result<Map> {
+        let request = compiler.request();
         Ok(request.overrides.clone())
     }
 }
@@ -39,7 +44,7 @@ impl Observer for Empty {
             Event::Problem(_, error) | Event::Refused(error) => crate::show(error),
             Event::Finished(record) => {
                 record.error.iter().chain(&record.warnings).for_each(crate::show);
-                let _ = (record.to_value(), record.to_wire());
+                let _ = (record.to_salt(), record.to_wire());
             }
             Event::Planned(_) | Event::Started { .. } => {}
         }
@@ -57,10 +62,13 @@ pub fn run(input: &[u8]) {
         assert_eq!(encoded(&codec::decode(&once).expect("what was written")), Some(once));
     }
     let (upstream, observer) = (Arc::new(Empty), Arc::new(Empty));
-    let (opts, registry, host) = (Map::new(), Registry::new([]), Host::new());
-    let session = Session::new(Setup { opts, registry, upstream, host, observer });
+    let config = Config::new(Role::Minion, &Overrides::new()).expect("the defaults");
+    let modules = Modules::new(Arc::new(TreePython), Registry::new("salar", &[]), gpg_renderer);
+    #[expect(clippy::disallowed_methods, reason = "a fuzz target has no binary around it")]
+    let host = Host::new();
+    let job = Job::new(Setup { config, modules, upstream, host, observer }, JobOptions::default());
     let frame = [&(body.len() as u32).to_be_bytes()[..], &body].concat();
     for stream in [input, &frame] {
-        fuzzing::read_stream(&session, stream).iter().for_each(crate::show);
+        fuzzing::read_stream(&job, stream).iter().for_each(crate::show);
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use salar_config::{Config, Overrides, Role};
 use salar_data::yaml::Step;
 use salar_data::{Args, Map, Result, Source, Value, error};
 use salar_render::{Calls, Files, Renderer, Request, Scope};
@@ -40,7 +41,8 @@ pub fn run(input: &[u8]) {
         scope: &Scope { calls: Arc::new(Echo), grains, pillar, opts: Map::new() },
         context: Map::new(),
     };
-    let renderer = Renderer::new(&Map::new(), Arc::new(roots)).expect("the default options");
+    let config = Config::new(Role::Minion, &Overrides::new()).expect("the defaults");
+    let renderer = Renderer::new(&config.render, Arc::new(roots)).expect("the default options");
     match renderer.render(&request, "jinja|yaml") {
         Ok(rendered) => {
             let last = rendered.value.as_map().and_then(|map| map.keys().pop()).unwrap_or_default();

@@ -9,13 +9,14 @@ use rustix::fs::{FallocateFlags, fallocate};
 use rustix::io::Errno;
 use salar_data::{Result, bail};
 
-use crate::HostMut;
 use crate::failure::failure;
+use crate::{Change, HostMut};
 
 impl HostMut {
     /// Adds `bytes` after whatever an existing file holds by now: all of them, or none.
     pub fn append(&self, path: impl AsRef<Path>, bytes: &[u8]) -> Result<()> {
         let path = path.as_ref();
+        self.record(Change::Write(path))?;
         let fail = |cause| failure("append to", path, cause);
         let end = self.pin_end(path).map_err(fail)?;
         let flags = libc::O_NONBLOCK | libc::O_NOFOLLOW;

@@ -11,7 +11,7 @@ use salar_data::{Result, bail};
 
 use crate::failure::{creation_failure, failure, folder_of};
 use crate::read::open_file;
-use crate::{Attributes, HostMut, Kind, Replace};
+use crate::{Attributes, Change, HostMut, Kind, Replace};
 
 /// A special file. Devices have a major and a minor number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +37,7 @@ impl HostMut {
     /// Makes a special file, which no one else can open until it has its owner and mode.
     pub fn mknod(&self, path: impl AsRef<Path>, node: Node, attributes: Attributes) -> Result<()> {
         let path = path.as_ref();
+        self.record(Change::Create(path))?;
         let (kind, major, minor) = match node {
             Node::Pipe => (FileType::Fifo, 0, 0),
             Node::Character(major, minor) => (FileType::CharacterDevice, major, minor),
@@ -52,6 +53,7 @@ impl HostMut {
     /// Makes one folder, which is never more open than its final mode.
     pub fn mkdir(&self, path: impl AsRef<Path>, attributes: Attributes) -> Result<()> {
         let path = path.as_ref();
+        self.record(Change::Create(path))?;
         let by_umask = self.chosen_umask().map(|umask| 0o777 & !umask);
         let mode = attributes.mode.or(by_umask);
         let create = |place| DirBuilder::new().mode(mode.unwrap_or(0o777) & 0o777).create(place);
@@ -95,6 +97,7 @@ impl HostMut {
         if found.is_dir() && self.real_path(&path) == Path::new("/") {
             bail!("refusing to remove {}: it is the root folder", path.display());
         }
+        self.record(Change::Remove(&path))?;
         let remove = if found.is_dir() { fs::remove_dir_all } else { fs::remove_file };
         let removed = self.pin_entry(&path).and_then(remove);
         removed.map(|()| true).map_err(|cause| failure("remove", &path, cause))
@@ -103,6 +106,7 @@ impl HostMut {
     /// Writes to one of the kernel's control files, such as those in `/proc/sys`, in one piece.
     pub fn write_control(&self, path: impl AsRef<Path>, text: &str) -> Result<()> {
         let path = path.as_ref();
+        self.record(Change::Write(path))?;
         let file = fs::OpenOptions::new().write(true).open(path);
         file.and_then(|mut file| io::Write::write_all(&mut file, text.as_bytes()))
             .map_err(|cause| failure("write", path, cause))
@@ -111,6 +115,7 @@ impl HostMut {
     /// Removes a folder that is empty.
     pub fn rmdir(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
+        self.record(Change::Remove(path))?;
         self.pin_entry(path)
             .and_then(fs::remove_dir)
             .map_err(|cause| failure("remove", path, cause))
@@ -119,6 +124,7 @@ impl HostMut {
     /// Moves a path, by copying and then removing it when it must cross file systems.
     pub fn rename(&self, from: impl AsRef<Path>, to: impl AsRef<Path>) -> Result<()> {
         let (from, to) = (from.as_ref(), to.as_ref());
+        self.record(Change::Move { from, to })?;
         match self.move_entry(from, to) {
             Ok(()) => Ok(()),
             Err(cause) if cause.kind() == io::ErrorKind::CrossesDevices => {
@@ -136,6 +142,7 @@ impl HostMut {
     /// Moves a path within its file system.
     pub fn rename_only(&self, from: impl AsRef<Path>, to: impl AsRef<Path>) -> Result<()> {
         let (from, to) = (from.as_ref(), to.as_ref());
+        self.record(Change::Move { from, to })?;
         self.move_entry(from, to)
             .map_err(|cause| failure(&format!("move {} to", from.display()), to, cause))
     }
@@ -186,6 +193,7 @@ impl HostMut {
     /// Makes `link` point to `target`, atomically replacing a file or a link that is there.
     pub fn symlink(&self, target: impl AsRef<Path>, link: impl AsRef<Path>) -> Result<()> {
         let link = link.as_ref();
+        self.record(Change::Create(link))?;
         self.pin_entry(link)
             .and_then(|place| put(&place.path, |name| unix::symlink(&target, name)))
             .map_err(|cause| creation_failure("make the link", link, cause))
@@ -194,6 +202,7 @@ impl HostMut {
     /// Gives `target` the further name `link`, atomically replacing a file or a link that is there.
     pub fn hardlink(&self, target: impl AsRef<Path>, link: impl AsRef<Path>) -> Result<()> {
         let (target, link) = (target.as_ref(), link.as_ref());
+        self.record(Change::Create(link))?;
         fs::symlink_metadata(target).map_err(|cause| failure("link to", target, cause))?;
         let file = self.pin_entry(target).map_err(|cause| failure("link to", target, cause))?;
         self.pin_entry(link)
@@ -204,6 +213,7 @@ impl HostMut {
     /// Follows links. `None` leaves that id as it is.
     pub fn chown(&self, path: impl AsRef<Path>, uid: Option<u32>, gid: Option<u32>) -> Result<()> {
         let path = path.as_ref();
+        self.record(Change::Attributes(path))?;
         self.pin(path)
             .and_then(|file| unix::chown(file, uid, gid))
             .map_err(|cause| failure("change the owner of", path, cause))
@@ -212,6 +222,7 @@ impl HostMut {
     /// Changes the owner of a link itself.
     pub fn lchown(&self, path: impl AsRef<Path>, uid: Option<u32>, gid: Option<u32>) -> Result<()> {
         let path = path.as_ref();
+        self.record(Change::Attributes(path))?;
         self.pin_entry(path)
             .and_then(|place| unix::lchown(place, uid, gid))
             .map_err(|cause| failure("change the owner of", path, cause))
@@ -219,6 +230,7 @@ impl HostMut {
 
     pub fn chmod(&self, path: impl AsRef<Path>, mode: u32) -> Result<()> {
         let path = path.as_ref();
+        self.record(Change::Attributes(path))?;
         self.pin(path)
             .and_then(|file| fs::set_permissions(file, Permissions::from_mode(mode)))
             .map_err(|cause| failure("change the mode of", path, cause))
@@ -234,6 +246,7 @@ impl HostMut {
 
     /// Sets the bits that [`crate::Host::flags`] reads.
     pub fn set_flags(&self, path: impl AsRef<Path>, flags: u32) -> Result<()> {
+        self.record(Change::Attributes(path.as_ref()))?;
         let flags = rustix::fs::IFlags::from_bits_retain(flags);
         self.pin(path.as_ref())
             .and_then(|file| Ok(rustix::fs::ioctl_setflags(open_file(&file.path)?.0, flags)?))
@@ -247,6 +260,7 @@ impl HostMut {
         accessed: Option<SystemTime>,
         modified: Option<SystemTime>,
     ) -> Result<()> {
+        self.record(Change::Attributes(path.as_ref()))?;
         let times = Timestamps { last_access: stamp(accessed), last_modification: stamp(modified) };
         self.pin(path.as_ref())
             .and_then(|file| Ok(utimensat(CWD, &file.path, &times, AtFlags::empty())?))

@@ -16,7 +16,7 @@ use salar_data::Result;
 use salar_data::limits;
 
 use crate::links::{self, End};
-use crate::{Attributes, Host, HostMut, failure, xattr};
+use crate::{Attributes, Change, Host, HostMut, failure, xattr};
 
 const NO_LINK: OFlags = OFlags::NOFOLLOW.union(OFlags::CLOEXEC);
 
@@ -142,6 +142,7 @@ impl HostMut {
     ) -> Result<()> {
         let mut name = file.name.clone();
         name.push(suffix);
+        self.record(Change::Write(&file.path.with_file_name(&name)))?;
         let folder = file.make_folders(folder, self.umask());
         let written = folder.and_then(|folder| file.replace(&folder, &name, content, attributes));
         written.map_err(|cause| failure("write", &file.path, cause))

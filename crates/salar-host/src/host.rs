@@ -7,14 +7,16 @@ use parking_lot::{Mutex, RwLock};
 use rustix::fs::Mode;
 use salar_data::{Result, bail};
 
+use crate::Journal;
 use crate::accounts::Accounts;
 
 /// The read-only view of this machine. Clones share their caches and their environment.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Host {
     shared: Arc<Shared>,
     umask: Option<u32>,
     runas: Option<Arc<str>>,
+    journal: Option<Arc<dyn Journal>>,
 }
 
 #[derive(Default)]
@@ -24,13 +26,29 @@ struct Shared {
     overlay: RwLock<BTreeMap<String, Option<String>>>,
 }
 
-/// A [`Host`] that may also be changed.
+/// A [`Host`] that may also change the machine. The engine makes one for a state's `apply`, and for
+/// a function that is marked as changing.
 #[derive(Clone)]
 pub struct HostMut(Host);
 
 impl Host {
+    /// Opens this machine, with empty caches. The binary does that once, and hands the host on.
+    #[expect(clippy::new_without_default, reason = "a lint restricts who may open the host")]
     pub fn new() -> Self {
-        Self::default()
+        Self { shared: Arc::default(), umask: None, runas: None, journal: None }
+    }
+
+    /// Returns a view of this host whose changes are reported to `journal`.
+    pub fn with_journal(&self, journal: Arc<dyn Journal>) -> Self {
+        Self { journal: Some(journal), ..self.clone() }
+    }
+
+    pub(crate) fn without_journal(&self) -> Self {
+        Self { journal: None, ..self.clone() }
+    }
+
+    pub(crate) fn journal(&self) -> Option<&dyn Journal> {
+        self.journal.as_deref()
     }
 
     /// Returns a view of this host in which new files, folders and commands get this umask.
@@ -48,11 +66,12 @@ impl Host {
         Self { runas: None, ..self.clone() }
     }
 
+    /// Returns the user as whom commands run, if one was chosen.
     pub fn runas(&self) -> Option<&str> {
         self.runas.as_deref()
     }
 
-    /// The umask in force: the one given to [`Host::with_umask`], or the process's.
+    /// Returns the umask in force: the one given to [`Host::with_umask`], or the process's.
     pub fn umask(&self) -> u32 {
         self.umask.unwrap_or_else(process_umask)
     }
@@ -65,17 +84,17 @@ impl Host {
         &self.shared.accounts
     }
 
-    /// The effective user id of this process.
+    /// Returns the effective user id of this process.
     pub fn uid(&self) -> u32 {
         rustix::process::geteuid().as_raw()
     }
 
-    /// The effective group id of this process.
+    /// Returns the effective group id of this process.
     pub fn gid(&self) -> u32 {
         rustix::process::getegid().as_raw()
     }
 
-    /// A variable, as commands would inherit it.
+    /// Returns a variable, as commands would inherit it.
     pub fn env(&self, name: &str) -> Option<String> {
         match self.shared.overlay.read().get(name) {
             Some(value) => value.clone(),
@@ -83,7 +102,7 @@ impl Host {
         }
     }
 
-    /// All the variables that commands inherit, by name.
+    /// Returns all the variables that commands inherit, by name.
     pub fn environment(&self) -> BTreeMap<String, String> {
         let text = |raw: OsString| raw.to_string_lossy().into_owned();
         self.raw_environment().into_iter().map(|(name, value)| (text(name), text(value))).collect()
@@ -102,8 +121,14 @@ impl Host {
 }
 
 impl HostMut {
+    /// Grants the right to change the machine. A lint keeps this call inside the engine.
     pub fn new(host: Host) -> Self {
         Self(host)
+    }
+
+    /// Returns a view of this host in which commands run as this process does.
+    pub fn without_runas(&self) -> Self {
+        Self(self.0.without_runas())
     }
 
     /// Sets a variable for [`Host::env`] and for later commands.

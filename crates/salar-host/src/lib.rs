@@ -1,6 +1,8 @@
-//! All access to the system. [`Host`] only looks; [`HostMut`] also changes things.
+//! All access to the system. A [`Host`] only looks. A [`HostMut`] also changes things, and tells its
+//! [`Journal`] first. [`OwnFiles`] writes salar's own files, such as its caches.
 //!
 //! Nothing here changes the process's own umask, folder, user or environment.
+#![cfg_attr(test, allow(clippy::disallowed_methods))]
 
 mod accounts;
 mod append;
@@ -12,9 +14,12 @@ mod failure;
 pub mod grains;
 mod guarded;
 mod host;
+mod journal;
 mod links;
 mod lock;
 mod login;
+mod mode;
+mod own_files;
 mod process;
 mod read;
 mod replace;
@@ -34,7 +39,10 @@ pub use conversation::Conversation;
 pub use failure::failure;
 pub use guarded::GuardedFile;
 pub use host::{Host, HostMut};
+pub use journal::{Change, Journal};
 pub use lock::Lock;
+pub use mode::Mode;
+pub use own_files::OwnFiles;
 pub use read::{Entry, Kind};
 pub use replace::{Attributes, Replace};
 pub use scratch::{ScratchDir, ScratchFile};

@@ -25,11 +25,18 @@ impl Host {
         let program = PathBuf::from(process.get_program());
         capture(process, command).map_err(|cause| failure("run", &program, cause))
     }
+
+    /// Runs a package manager's command that updates its index. The index is a cache, so a dry run
+    /// may fill it too.
+    pub fn refresh_package_index(&self, command: &Command) -> Result<Output> {
+        self.query(command)
+    }
 }
 
 impl HostMut {
     /// Runs a command that may change anything. A status other than zero is not an error.
     pub fn run(&self, command: &Command) -> Result<Output> {
+        self.record_run(command)?;
         let output = self.query(command);
         self.forget_accounts();
         output
@@ -37,6 +44,7 @@ impl HostMut {
 
     /// Starts a command in the background, discards its output and returns its process id.
     pub fn start(&self, command: &Command) -> Result<u32> {
+        self.record_run(command)?;
         let process = self.prepare(command)?;
         let program = PathBuf::from(process.get_program());
         detach(process, command).map_err(|cause| failure("start", &program, cause))

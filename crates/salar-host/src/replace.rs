@@ -14,7 +14,7 @@ use tempfile::TempPath;
 
 use crate::failure::{creation_failure, folder_of, optional};
 use crate::scratch::named_file;
-use crate::{HostMut, xattr};
+use crate::{Change, HostMut, xattr};
 
 const PREFIX: &str = ".salar-";
 /// How much content waits in memory when it cannot wait beside its target.
@@ -87,6 +87,7 @@ impl HostMut {
         fill: impl FnOnce(&mut File) -> io::Result<()>,
     ) -> Result<()> {
         let (path, how) = (path.as_ref(), how.into());
+        self.record(Change::Write(path))?;
         let fail = |cause| creation_failure("write", path, cause);
         let mut place = self.pin_entry(path).map_err(fail)?;
         let mut old = optional(fs::symlink_metadata(&place)).map_err(fail)?;

@@ -3,11 +3,9 @@
 use std::io::Read;
 use std::path::PathBuf;
 
-use salar_data::{Args, Map, Result, Str, Value, bail, error, map};
-use salar_engine::Mode;
+use salar_data::{Args, Arguments, FromValue, Map, Reader, Result, Str, Value, bail, error, map};
 use salar_engine::fetch::{Fetcher, Verification};
-use salar_engine::{Arguments, FromValue, Reader};
-use salar_host::{Attributes, Host};
+use salar_host::{Attributes, Host, Mode};
 
 use crate::client::{FileKind, Instance};
 use crate::settings::change;

@@ -10,27 +10,24 @@ use crate::place::{Incus, Lxd, Server};
 use crate::states::{absent, network, power, present, profile, project, snapshot, storage_pool};
 
 pub const MODULES: &[&Module] = &[
-    &Module {
-        name: "incus",
-        summary: "Incus instances, and the profiles, networks, pools and projects that they need.",
-        examples: include_str!("incus.sls"),
-        functions: Tables::<Incus>::FUNCTIONS,
-        states: Tables::<Incus>::STATES,
-    },
-    &Module {
-        name: "lxd",
-        summary: "The same as `incus`, for LXD.",
-        examples: include_str!("lxd.sls"),
-        functions: Tables::<Lxd>::FUNCTIONS,
-        states: Tables::<Lxd>::STATES,
-    },
+    &Module::new(
+        "incus",
+        "Incus instances, and the profiles, networks, pools and projects that they need.",
+    )
+    .functions(Tables::<Incus>::FUNCTIONS)
+    .states(Tables::<Incus>::STATES)
+    .examples(include_str!("incus.sls")),
+    &Module::new("lxd", "The same as `incus`, for LXD.")
+        .functions(Tables::<Lxd>::FUNCTIONS)
+        .states(Tables::<Lxd>::STATES)
+        .examples(include_str!("lxd.sls")),
 ];
 
 struct Tables<S>(PhantomData<S>);
 
 impl<S: Server> Tables<S> {
     const FUNCTIONS: &[FunctionEntry] = &[
-        function::<inspect::Addresses<S>>("addresses"),
+        function::<inspect::Addresses<S>>("addresses").reads(),
         function::<agent::CallInside<S>>("call"),
         function::<configure::ConfigSet<S>>("config_set"),
         function::<configure::ConfigUnset<S>>("config_unset"),
@@ -39,11 +36,11 @@ impl<S: Server> Tables<S> {
         function::<configure::DeviceAdd<S>>("device_add"),
         function::<configure::DeviceRemove<S>>("device_remove"),
         function::<inside::Exec<S>>("exec"),
-        function::<inspect::Exists<S>>("exists"),
+        function::<inspect::Exists<S>>("exists").reads(),
         function::<inside::FilePull<S>>("file_pull"),
         function::<inside::FilePush<S>>("file_push"),
-        function::<inspect::Info<S>>("info"),
-        function::<inspect::List<S>>("list"),
+        function::<inspect::Info<S>>("info").reads(),
+        function::<inspect::List<S>>("list").reads(),
         function::<life::Restart<S>>("restart"),
         function::<agent::Sls<S>>("sls"),
         function::<agent::SlsBuild<S>>("sls_build"),

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use salar_data::{Result, Str, bail};
-use salar_engine::{Arguments, Parameter, Reader, Session};
+use salar_data::{Arguments, Parameter, Reader, Result, Str, bail};
+use salar_engine::Scope;
 
 use crate::client::{Client, Flavour, Instance};
 
@@ -48,13 +48,13 @@ pub struct Place<S: Server> {
 }
 
 impl<S: Server> Place<S> {
-    pub fn client(&self, session: &Session) -> Result<Arc<Client>> {
-        S::FLAVOUR.client(session, self.remote.as_deref(), self.project.as_deref())
+    pub fn client(&self, scope: &Scope) -> Result<Arc<Client>> {
+        S::FLAVOUR.client(scope, self.remote.as_deref(), self.project.as_deref())
     }
 
     /// `name` may be `remote:name`. The server is not asked yet.
-    pub fn instance(&self, session: &Session, name: &str) -> Result<Instance> {
-        S::FLAVOUR.instance(session, self.remote.as_deref(), self.project.as_deref(), name)
+    pub fn instance(&self, scope: &Scope, name: &str) -> Result<Instance> {
+        S::FLAVOUR.instance(scope, self.remote.as_deref(), self.project.as_deref(), name)
     }
 }
 
@@ -67,19 +67,21 @@ impl Flavour {
     /// The run's one client for this remote and project.
     pub fn client(
         self,
-        session: &Session,
+        scope: &Scope,
         remote: Option<&str>,
         project: Option<&str>,
     ) -> Result<Arc<Client>> {
         let remote = remote.map(|name| name.trim_end_matches(':')).filter(|it| !it.is_empty());
         let project = project.filter(|name| !name.is_empty());
         let key = (self, remote.map(Into::into), project.map(Into::into));
-        let clients = session.shared::<Clients>();
+        let clients = scope.cache::<Clients>();
         let mut clients = clients.0.lock();
         if let Some(client) = clients.get(&key) {
             return Ok(client.clone());
         }
-        let new = Client::new(session.host(), session.opts(), self, remote, project)?;
+        let modules = &scope.settings().modules;
+        let settings = if self == Self::Lxd { &modules.lxd } else { &modules.incus };
+        let new = Client::new(scope.host(), settings.timeout, self, remote, project)?;
         let is_same = |old: &&Arc<Client>| {
             (old.flavour, old.remote(), &old.project) == (self, new.remote(), &new.project)
         };
@@ -91,7 +93,7 @@ impl Flavour {
     /// Finds an instance as [`Place::instance`] does, for a flavour that is known only when the program runs.
     pub fn instance(
         self,
-        session: &Session,
+        scope: &Scope,
         remote: Option<&str>,
         project: Option<&str>,
         name: &str,
@@ -103,6 +105,6 @@ impl Flavour {
             (Some((prefix, name)), _) => (Some(prefix), name),
             (None, remote) => (remote, name),
         };
-        Instance::new(self.client(session, remote, project)?, name)
+        Instance::new(self.client(scope, remote, project)?, name)
     }
 }

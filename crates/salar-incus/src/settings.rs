@@ -1,8 +1,7 @@
 //! Configuration keys and devices. What is declared is set or removed, and the rest is left alone.
 
 use salar_data::yaml::Spelling;
-use salar_data::{Map, Result, Str, Value, bail, error, map};
-use salar_engine::FromValue;
+use salar_data::{FromValue, Map, Result, Str, Value, bail, error, map};
 
 use crate::client::{Client, member, section, text};
 

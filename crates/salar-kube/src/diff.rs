@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
+use salar_data::secrets::MASK;
 use salar_data::{Map, Value, diff, map};
-use salar_engine::MASK;
 
 use crate::client::Target;
 use crate::fields::{Fields, same};

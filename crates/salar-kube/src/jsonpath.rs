@@ -1,7 +1,6 @@
 //! The JSONPath that `kubectl wait` is given: fields, indexes, `*`, and filters by `==` or `!=`.
 
-use salar_data::{Result, Str, Value, error};
-use salar_engine::FromValue;
+use salar_data::{FromValue, Result, Str, Value, error};
 
 pub struct JsonPath {
     pub text: Str,

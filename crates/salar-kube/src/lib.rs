@@ -23,10 +23,8 @@ mod states;
 pub use connection::{confine, named_clusters};
 use salar_engine::Module;
 
-pub const MODULES: &[&Module] = &[&Module {
-    name: "kubernetes",
-    summary: "Kubernetes objects of any kind, by server-side apply.",
-    examples: include_str!("examples.sls"),
-    functions: functions::FUNCTIONS,
-    states: states::STATES,
-}];
+pub const MODULES: &[&Module] =
+    &[&Module::new("kubernetes", "Kubernetes objects of any kind, by server-side apply.")
+        .functions(functions::FUNCTIONS)
+        .states(states::STATES)
+        .examples(include_str!("examples.sls"))];

@@ -1,7 +1,6 @@
 //! The three kinds of patch.
 
-use salar_data::{Result, Str, Value, bail, error};
-use salar_engine::Arguments;
+use salar_data::{Arguments, Result, Str, Value, bail, error};
 
 use crate::client::{Cluster, Target};
 use crate::manifest::as_json;

@@ -8,8 +8,7 @@ use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
-use salar_data::{Context, Map, Result, Str, Value, bail, error, json, list, map};
-use salar_engine::FromValue;
+use salar_data::{Context, FromValue, Map, Result, Str, Value, bail, error, json, list, map};
 
 use crate::client::{Applying, Cause, Cluster, Deleting, Fault, Id, Plain, Selection, Target};
 use crate::fields::Fields;

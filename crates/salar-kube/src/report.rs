@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use salar_data::{Error, Map, Result};
-use salar_engine::Outcome;
+use salar_engine::{Outcome, Verdict};
 
 use crate::client::Fault;
 
@@ -67,7 +67,11 @@ impl Report {
             return Err(Error::new(comment).missing((*first).clone()));
         }
         let is_pending = dry && !self.changes.is_empty();
-        let result = if self.has_failed() { Some(false) } else { (!is_pending).then_some(true) };
+        let result = match (self.has_failed(), is_pending) {
+            (true, _) => Verdict::Failure,
+            (false, true) => Verdict::Pending,
+            (false, false) => Verdict::Success,
+        };
         Ok(Outcome {
             noticeable: !self.remarks.is_empty(),
             ..Outcome::new(result, comment).changes(self.changes)

@@ -1,7 +1,7 @@
 //! Keeps the values of Secrets out of all that is shown.
 
+use salar_data::secrets::MASK;
 use salar_data::{Map, Result, Value, bail, base64, error, json};
-use salar_engine::MASK;
 
 /// kubectl keeps a copy of the whole manifest in this annotation.
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";

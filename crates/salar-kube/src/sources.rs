@@ -1,9 +1,9 @@
 //! Where manifests come from: an argument, a file, or a folder of files.
 
 use salar_data::yaml::{Outline, Spelling, Step};
-use salar_data::{Map, Result, Source, Str, Value, bail, error, json, yaml};
+use salar_data::{Arguments, Map, Result, Source, Str, Value, bail, error, json, yaml};
+use salar_engine::Template;
 use salar_engine::fetch::{Download, Fetcher, Origin};
-use salar_engine::{Arguments, Template};
 use salar_host::Kind;
 
 use crate::fields::Fields;
@@ -127,11 +127,11 @@ impl Rendering<'_> {
 
     /// The manifests in a folder and below it, in the order of their names. Anything else is itself.
     fn files_of(&self, origin: Origin) -> Result<Vec<Origin>> {
-        let Fetcher { session, host, .. } = self.fetcher;
+        let Fetcher { scope, host, .. } = self.fetcher;
         let mut found = Vec::new();
         match &origin {
-            Origin::Roots { saltenv, path } if session.files().fetch(saltenv, path)?.is_none() => {
-                let listing = session.files().list(saltenv, path)?;
+            Origin::Roots { saltenv, path } if scope.files().fetch(saltenv, path)?.is_none() => {
+                let listing = scope.files().list(saltenv, path)?;
                 if listing.folders.is_empty() {
                     return Ok(vec![origin]);
                 }
@@ -168,7 +168,7 @@ impl Rendering<'_> {
             let (source, saltenv) = (Source::sensitive(name, text), self.fetcher.saltenv);
             text = self
                 .fetcher
-                .session
+                .scope
                 .template(engine, Template { source, path, saltenv, sls: None, context })?;
         }
         let source = Source::sensitive(name, text);

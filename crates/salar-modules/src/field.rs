@@ -1,8 +1,7 @@
 //! The types of arguments. Text that is bound for a command line or a line of a system file cannot
 //! break out of it.
 
-use salar_data::{Result, Str, Value, bail};
-use salar_engine::FromValue;
+use salar_data::{FromValue, Result, Str, Value, bail};
 
 /// Declares a text type that only holds what `$check` lets through.
 macro_rules! checked_text {
@@ -18,11 +17,11 @@ macro_rules! checked_text {
             }
         }
 
-        impl salar_engine::FromValue for $name {
+        impl salar_data::FromValue for $name {
             const KIND: &'static str = "text";
 
             fn from_value(value: salar_data::Value) -> salar_data::Result<Self> {
-                Self::new(&<salar_data::Str as salar_engine::FromValue>::from_value(value)?)
+                Self::new(&<salar_data::Str as salar_data::FromValue>::from_value(value)?)
             }
         }
 

@@ -66,18 +66,7 @@ mod x509;
 use salar_engine::{Module, fetch};
 use salar_host::credentials;
 
-/// Templates ask `'git.version' in salt` to learn whether a program is installed yet.
-pub const PROGRAMS: &[(&str, &str)] = &[
-    ("acl", "getfacl"),
-    ("cron", "crontab"),
-    ("dig", "dig"),
-    ("git", "git"),
-    ("iptables", "iptables"),
-    ("mysql", "mysql"),
-    ("postgres", "psql"),
-    ("rabbitmq", "rabbitmqctl"),
-];
-
+/// Every module of this crate.
 pub const MODULES: &[&Module] = &[
     // One a line, in alphabetical order.
     &acl::MODULE,

@@ -1,7 +1,6 @@
 //! Choosing from a map of cases by a grain or a pillar value, as every `map.jinja` does.
 
-use salar_data::{Map, Result, Value, bail, glob, keypath, merge};
-use salar_engine::Arguments;
+use salar_data::{Arguments, Map, Result, Value, bail, glob, keypath, merge};
 
 /// The arguments that `grains.filter_by` and `pillar.filter_by` share.
 #[derive(Arguments)]

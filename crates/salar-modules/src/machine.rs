@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use salar_data::{Args, Result, Value, error};
-use salar_engine::{FromValue, Session};
+use salar_data::{Args, FromValue, Result, Value, error};
+use salar_engine::Scope;
 use salar_host::{Attributes, Host, HostMut};
 
 /// The answer of a function that, as in Salt, tells of a failure by returning false.
@@ -28,8 +28,8 @@ pub fn end_line(text: &mut String) {
 }
 
 /// A path from the configuration, the grains or pillar, such as `hosts.file`.
-pub fn configured_path(session: &Session, key: &str) -> Result<PathBuf> {
-    let value = session.call("config.option", Args::new().arg(key))?;
+pub fn configured_path(scope: &Scope, key: &str) -> Result<PathBuf> {
+    let value = scope.query("config.option", Args::new().arg(key))?;
     PathBuf::from_value(value).map_err(|error| error.context(format_args!("the setting `{key}`")))
 }
 
@@ -37,8 +37,8 @@ pub fn runs_systemd(host: &Host) -> bool {
     host.is_dir("/run/systemd/system")
 }
 
-pub fn grain(session: &Session, name: &str) -> Result<Value> {
-    Ok(session.grains()?.get(name).unwrap_or(Value::None))
+pub fn grain(scope: &Scope, name: &str) -> Result<Value> {
+    Ok(scope.grains()?.get(name).unwrap_or(Value::None))
 }
 
 /// The value that a file of `NAME="value"` lines gives to a name.

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use percent_encoding::{CONTROLS, percent_encode};
-use salar_data::{Context, Map, Result, Value, bail, base64, error};
+use salar_config::DownloadSettings;
+use salar_data::{Context, Result, bail, base64, error};
 use salar_host::Host;
 use ureq::http::{self, HeaderMap, Method};
 
@@ -83,14 +84,11 @@ impl Request {
 
     /// Follows the settings `ca_bundle`, `no_proxy`, and `proxy_host` with those that go with it.
     /// As in Salt, a `ca_bundle` that is not there yet leaves the machine's authorities in force.
-    pub fn configured(self, host: &Host, settings: &Map) -> Self {
-        let setting = |name| settings.get(name).filter(Value::is_truthy);
-        let ca_bundle = setting("ca_bundle").map(|path| PathBuf::from(path.to_string()));
-        let exempt = setting("no_proxy").map(|list| list.one_or_many()).unwrap_or_default();
+    pub fn configured(self, host: &Host, settings: &DownloadSettings) -> Self {
         Self {
-            ca_bundle: ca_bundle.filter(|path| host.exists(path)),
+            ca_bundle: settings.ca_bundle.clone().filter(|path| host.exists(path)),
             proxy: Proxy::address_in(settings),
-            no_proxy: exempt.iter().map(Value::to_string).collect::<Vec<_>>().join(","),
+            no_proxy: settings.no_proxy.join(","),
             ..self
         }
     }

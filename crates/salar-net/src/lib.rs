@@ -2,6 +2,7 @@
 //!
 //! A [`Request`] fetches one web address. A [`Client`] keeps connections to one [`Endpoint`].
 //! Everything here blocks, and nothing is set up until a request is made.
+#![cfg_attr(test, allow(clippy::disallowed_methods))]
 
 mod client;
 mod download;

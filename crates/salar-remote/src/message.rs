@@ -13,8 +13,8 @@
 use std::io::{ErrorKind, Read, Write};
 use std::time::Duration;
 
-use salar_data::{Context, Error, Map, Result, Value, bail, error, map};
-use salar_engine::{FromValue, frame};
+use salar_data::{Context, Error, FromValue, Map, Result, Value, bail, error, map};
+use salar_engine::frame;
 
 pub(crate) const GREETING: &[u8] = b"\0salar agent\n";
 pub(crate) const PROTOCOL: i32 = 1;

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
-use salar_data::{Location, Map, Result, Source};
+use salar_config::RenderSettings;
+use salar_data::{Context, Location, Result, Source};
 use salar_jinja::{Environment, Extensions, Host, Output, Tag, Template, Variables};
 
 use crate::filters::{self, formats};
@@ -70,13 +71,14 @@ fn tag(name: &str) -> Option<Tag> {
 type Render<T> = fn(&Environment, &Arc<Template>, Variables, &mut dyn Host) -> Result<T>;
 
 impl Jinja {
-    pub fn new(opts: &Map, files: Arc<dyn Files>) -> Result<Self> {
-        let lenient = opts.is_on("allow_undefined");
-        let environment = |setting| {
-            let syntax = options::configured(opts, setting);
+    pub fn new(settings: &RenderSettings, files: Arc<dyn Files>) -> Result<Self> {
+        let lenient = settings.allow_undefined;
+        let environment = |options| {
+            let syntax = options::configured(settings, options);
             syntax.map(|syntax| Arc::new(Environment { syntax, extensions: EXTENSIONS, lenient }))
         };
-        let (for_files, for_sls) = (environment("jinja_env")?, environment("jinja_sls_env")?);
+        let for_files = environment(&settings.jinja_env).context(|| "`jinja_env`")?;
+        let for_sls = environment(&settings.jinja_sls_env).context(|| "`jinja_sls_env`")?;
         Ok(Self { files, for_files, for_sls, parsed: Mutex::default() })
     }
 

@@ -17,6 +17,7 @@ mod tests;
 
 use std::sync::Arc;
 
+use salar_config::RenderSettings;
 use salar_data::{Args, Map, Result, Source, Value, error};
 
 pub use positions::Positions;
@@ -84,8 +85,12 @@ pub struct Renderer {
 }
 
 impl Renderer {
-    pub fn new(opts: &Map, files: Arc<dyn Files>) -> Result<Self> {
-        Ok(Self { jinja: jinja::Jinja::new(opts, files)?, policy: pipeline::Policy::new(opts) })
+    /// Makes a renderer whose templates import from `files`.
+    pub fn new(settings: &RenderSettings, files: Arc<dyn Files>) -> Result<Self> {
+        Ok(Self {
+            jinja: jinja::Jinja::new(settings, files)?,
+            policy: pipeline::Policy::new(settings),
+        })
     }
 
     /// Runs the renderers that the source's `#!` line names, or else those of `default_pipeline`,

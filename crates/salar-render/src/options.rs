@@ -2,19 +2,18 @@
 
 use std::ops::Range;
 
+use salar_config::RenderSettings;
 use salar_data::{Map, Result, Value, error, json};
 use salar_jinja::Syntax;
 
 use crate::pipeline::shebang;
 
-/// The syntax that `jinja_env` or `jinja_sls_env` asks for.
-pub fn configured(opts: &Map, setting: &str) -> Result<Syntax> {
+/// Returns the syntax that `options` ask for, which are those of `jinja_env` or `jinja_sls_env`.
+pub fn configured(settings: &RenderSettings, options: &Map) -> Result<Syntax> {
     let mut syntax = Syntax::default();
-    if let Some(Value::Map(options)) = opts.get(setting) {
-        apply(&options, &mut syntax).map_err(|error| error.context(format_args!("`{setting}`")))?;
-    }
-    syntax.trim_blocks |= opts.is_on("jinja_trim_blocks");
-    syntax.lstrip_blocks |= opts.is_on("jinja_lstrip_blocks");
+    apply(options, &mut syntax)?;
+    syntax.trim_blocks |= settings.jinja_trim_blocks;
+    syntax.lstrip_blocks |= settings.jinja_lstrip_blocks;
     Ok(syntax)
 }
 

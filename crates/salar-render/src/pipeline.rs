@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use salar_data::{Location, Map, Result, Source, Value, bail, error, json, yaml};
+use salar_config::RenderSettings;
+use salar_data::{Location, Map, Result, Source, Str, Value, bail, error, json, yaml};
 
 use crate::positions::Text;
 use crate::{Positions, Rendered, Renderer, Request};
@@ -21,19 +22,21 @@ const RENDERERS: [(&str, Step); 6] =
 
 /// `renderer_whitelist` and `renderer_blacklist`.
 pub struct Policy {
-    allowed: Vec<Value>,
-    forbidden: Vec<Value>,
+    allowed: Vec<Str>,
+    forbidden: Vec<Str>,
 }
 
 impl Policy {
-    pub fn new(opts: &Map) -> Self {
-        let list = |name| opts.get(name).unwrap_or_default().one_or_many();
-        Self { allowed: list("renderer_whitelist"), forbidden: list("renderer_blacklist") }
+    pub fn new(settings: &RenderSettings) -> Self {
+        Self {
+            allowed: settings.renderer_whitelist.clone(),
+            forbidden: settings.renderer_blacklist.clone(),
+        }
     }
 
     fn step(&self, part: &str) -> Result<Step> {
         let (name, options) = part.split_once(' ').unwrap_or((part, ""));
-        let is_in = |list: &[Value]| list.iter().any(|listed| *listed == name);
+        let is_in = |list: &[Str]| list.iter().any(|listed| *listed == name);
         if is_in(&self.forbidden) || (!self.allowed.is_empty() && !is_in(&self.allowed)) {
             bail!("the configuration forbids the renderer `{name}`");
         }

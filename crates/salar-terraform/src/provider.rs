@@ -18,6 +18,7 @@ use crate::value::Value;
 
 /// The Terraform provider, with its resources.
 pub struct Provider {
+    host: Host,
     resources: [Box<dyn Resource>; 3],
     flavour: Mutex<Flavour>,
     interrupt: Interrupt,
@@ -73,8 +74,10 @@ impl Service for Provider {
 }
 
 impl Provider {
-    pub fn new(engine: Engine) -> Self {
+    /// Makes the provider, whose `salar_states` run on `engine`.
+    pub fn new(host: &Host, engine: Engine) -> Self {
         Self {
+            host: host.clone(),
             resources: [Box::new(Instances), Box::new(Highstate), Box::new(engine)],
             flavour: Mutex::new(Flavour::Incus),
             interrupt: Interrupt::default(),
@@ -99,7 +102,7 @@ impl Provider {
 
     fn context(&self) -> ProviderContext {
         let (interrupt, flavour) = (self.interrupt.clone(), *self.flavour.lock());
-        ProviderContext { host: Host::new(), interrupt, flavour }
+        ProviderContext { host: self.host.clone(), interrupt, flavour }
     }
 
     fn open(&self, name: &str, value: &Option<DynamicValue>) -> Result<(&dyn Resource, Value)> {

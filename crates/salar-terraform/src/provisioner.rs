@@ -2,6 +2,7 @@
 
 use prost::Message;
 use salar_data::{Result, error};
+use salar_host::Host;
 
 use crate::highstate::{self, Highstate};
 use crate::interrupt::Interrupt;
@@ -11,9 +12,16 @@ use crate::resource::{Problems, Resource};
 use crate::value::Value;
 
 /// The Terraform provisioner, which runs a highstate.
-#[derive(Default)]
 pub struct Provisioner {
+    host: Host,
     interrupt: Interrupt,
+}
+
+impl Provisioner {
+    /// Makes the provisioner.
+    pub fn new(host: &Host) -> Self {
+        Self { host: host.clone(), interrupt: Interrupt::default() }
+    }
 }
 
 impl Service for Provisioner {
@@ -53,7 +61,7 @@ impl Service for Provisioner {
                 let say =
                     |output| stream(Report { output, diagnostics: Vec::new() }.encode_to_vec());
                 if problems.0.is_empty() {
-                    problems.take(highstate::run(&config, &self.interrupt, &say));
+                    problems.take(highstate::run(&self.host, &config, &self.interrupt, &say));
                 }
                 Report { output: String::new(), diagnostics: problems.0 }.encode_to_vec()
             }

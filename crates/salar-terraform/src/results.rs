@@ -1,6 +1,7 @@
 //! What a run of states returned, whoever ran it. Nothing in it is trusted to have the usual shape.
 
 use salar_data::{Error, Result, Value, bail, error};
+use salar_engine::{Record, Report, Verdict};
 
 /// Shorter secrets are not hidden: they would be found all over ordinary words.
 const SHORTEST_SECRET: usize = 4;
@@ -10,24 +11,11 @@ const EXCERPT: usize = 300;
 /// How Salt and salar say that another run holds the lock. They say it as they would a compile error.
 const BUSY: [&str; 2] = ["is running as PID", "another state run for"];
 
-/// The result of one state.
-pub struct State {
-    /// Its function and id.
-    pub title: String,
-    /// `None` when a dry run would change something.
-    pub result: Option<bool>,
-    pub has_changes: bool,
-    comment: String,
-}
-
 /// Returns the states of a return in the order in which they ran, or the reason why none did.
-pub fn read(returned: &Value) -> Result<Vec<State>> {
+pub fn read(returned: &Value) -> Result<Vec<Record>> {
     match returned {
-        Value::Map(states) => {
-            let mut entries: Vec<_> =
-                states.entries().iter().map(numbered).collect::<Result<_>>()?;
-            entries.sort_by_key(|(number, _)| *number);
-            Ok(entries.into_iter().map(|(_, state)| state).collect())
+        Value::Map(_) => {
+            Report::from_salt(returned).map(|it| it.records).ok_or_else(|| unexpected(returned))
         }
         Value::List(errors) if !errors.to_vec().is_empty() => match lines(returned) {
             text if BUSY.iter().any(|it| text.contains(it)) => bail!("no state ran\n{text}"),
@@ -38,21 +26,12 @@ pub fn read(returned: &Value) -> Result<Vec<State>> {
     }
 }
 
-fn numbered((key, state): (&Value, &Value)) -> Result<(Option<i128>, State)> {
-    let result = match state.get("result") {
-        Some(Value::Bool(result)) => Some(result),
-        Some(Value::None) => None,
-        _ => return Err(unexpected(Value::from(salar_data::map! { key => state }))),
-    };
-    let key = key.to_str();
-    let title = match key.split("_|-").collect::<Vec<_>>()[..] {
-        [module, id, .., function] => format!("{module}.{function} {id}"),
-        _ => key.to_string(),
-    };
-    let has_changes = state.get("changes").is_some_and(|changes| changes.is_truthy());
-    let comment = state.get("comment").as_ref().map(lines).unwrap_or_default();
-    let number = state.get("__run_num__").and_then(|number| number.as_int());
-    Ok((number, State { title, result, has_changes, comment }))
+/// Returns a state's function and id.
+pub fn title(state: &Record) -> String {
+    match state.tag_parts() {
+        ["", ..] => state.tag.clone(),
+        [module, id, _, function] => format!("{module}.{function} {id}"),
+    }
 }
 
 fn lines(value: &Value) -> String {
@@ -60,12 +39,13 @@ fn lines(value: &Value) -> String {
 }
 
 /// Fails unless every state succeeded.
-pub fn require_success(states: &[State]) -> Result<()> {
-    let line = |state: &State| {
-        let note = if state.result.is_none() { " (only tested)" } else { "" };
-        format!("\n  {}{note}: {}", state.title, state.comment.trim().replace('\n', "\n    "))
+pub fn require_success(states: &[Record]) -> Result<()> {
+    let line = |state: &Record| {
+        let note = if state.result == Verdict::Pending { " (only tested)" } else { "" };
+        format!("\n  {}{note}: {}", title(state), state.comment.trim().replace('\n', "\n    "))
     };
-    let failures: Vec<_> = states.iter().filter(|it| it.result != Some(true)).map(line).collect();
+    let failures: Vec<_> =
+        states.iter().filter(|it| it.result != Verdict::Success).map(line).collect();
     if !failures.is_empty() {
         bail!("{} of {} states failed{}", failures.len(), states.len(), failures.concat());
     }

@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 
 use salar_data::{self as data, Map, Result, bail, cli, error, json};
+use salar_engine::{Record, Status};
+use salar_host::Host;
 
 use crate::resource::{Plan, Problems, ProviderContext, Resource};
-use crate::results::{self, State, fit_to_show};
+use crate::results::{self, fit_to_show};
 use crate::schema::{ANY, Attribute, Block, LIST, TEXT};
 use crate::value::Value;
 
@@ -14,7 +16,7 @@ use crate::value::Value;
 pub struct Engine {
     pub check_target: fn(&str) -> Result<()>,
     /// Gives what `state.apply` returns.
-    pub apply: fn(Run) -> Result<data::Value>,
+    pub apply: fn(&Host, Run) -> Result<data::Value>,
 }
 
 /// The arguments of one state run.
@@ -67,9 +69,11 @@ impl Resource for Engine {
     fn read(&self, cx: &ProviderContext, state: &mut Value, problems: &mut Problems) -> Result<()> {
         let drift = match self.run(cx, state, true) {
             Ok(states) => {
-                let drifted = states.iter().filter(|it| it.result != Some(true) || it.has_changes);
+                let drifted = states
+                    .iter()
+                    .filter(|it| !matches!(it.status(), Status::Unchanged | Status::Skipped));
                 let secrets = secrets(&state["pillar"]);
-                drifted.map(|it| fit_to_show(&it.title, &secrets)).collect()
+                drifted.map(|it| fit_to_show(&results::title(it), &secrets)).collect()
             }
             Err(error) => {
                 cx.interrupt.check()?;
@@ -90,7 +94,7 @@ impl Resource for Engine {
 
 impl Engine {
     /// Only a dry run may have states that did not succeed.
-    fn run(self, cx: &ProviderContext, state: &Value, dry: bool) -> Result<Vec<State>> {
+    fn run(self, cx: &ProviderContext, state: &Value, dry: bool) -> Result<Vec<Record>> {
         let on = state["on"].text().unwrap_or_default();
         let run = Run {
             on: on.into(),
@@ -99,8 +103,9 @@ impl Engine {
             pillar: pillar(&state["pillar"])?,
             dry,
         };
+        let host = cx.host.clone();
         let states = cx.interrupt.during(move || {
-            let states = results::read(&(self.apply)(run)?)?;
+            let states = results::read(&(self.apply)(&host, run)?)?;
             if !dry {
                 results::require_success(&states)?;
             }

@@ -5,6 +5,7 @@ use std::io::{ErrorKind, IsTerminal, Write};
 use std::sync::OnceLock;
 
 use anstyle::{AnsiColor, Style};
+use salar_data::secrets::{self, Secrets};
 use salar_data::{Context, Error, Result, Severity, bail};
 
 pub const RED: Style = AnsiColor::Red.on_default();
@@ -82,7 +83,10 @@ pub fn print_error(text: &str) {
 
 pub fn problem(severity: Severity, error: &Error) {
     print_error(
-        &(error.redacted().report(severity, Paint::for_stream(&std::io::stderr()).0) + "\n"),
+        &(error
+            .redacted(&Secrets::union(&secrets::alive()))
+            .report(severity, Paint::for_stream(&std::io::stderr()).0)
+            + "\n"),
     );
 }
 

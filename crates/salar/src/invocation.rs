@@ -1,11 +1,12 @@
 //! The flags that all of Salt's commands share: the configuration and the log.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use salar_data::{Map, Result};
+use salar_config::{Config, Overrides, ProcessSettings, Role, configuration_folder};
+use salar_data::{Error, Result, bail};
 use salar_host::Host;
+use salar_sources::sdb;
 
-use crate::config::{self, Role};
 use crate::logging;
 use crate::output::open_private;
 
@@ -26,41 +27,50 @@ pub struct Invocation {
 }
 
 impl Invocation {
-    /// For when no flag names the configuration folder.
+    /// Sets the configuration folder, unless a flag names one.
     pub fn prefer_folder(&mut self, folder: PathBuf) {
         self.config_dir.get_or_insert(folder);
     }
 
-    /// The configuration, with these flags laid over it.
-    pub fn configuration(&self, host: &Host, role: Role) -> Result<Map> {
-        let opts = config::load(host, config::folder(host, self.config_dir.as_deref())?, role)?;
-        if let Some(level) = &self.log_level {
-            opts.insert("log_level", level);
-        }
-        if let Some(file) = &self.log_file {
-            opts.insert("log_file", std::path::absolute(file).unwrap_or(file.clone()));
-        }
-        if let Some(level) = &self.log_file_level {
-            opts.insert("log_level_logfile", level);
-        }
-        Ok(opts)
+    /// Loads the configuration, and lays these flags and the command's own over it. The errors that
+    /// come with it are warnings, which must wait for the log.
+    pub fn configuration(
+        &self,
+        host: &Host,
+        role: Role,
+        flags: &Overrides,
+    ) -> Result<(Config, Vec<Error>)> {
+        let (config, warnings) = load(host, self.config_dir.as_deref(), role)?;
+        let absolute = |file: &PathBuf| std::path::absolute(file).unwrap_or(file.clone());
+        let logging = Overrides::new()
+            .set_some(ProcessSettings::LOG_LEVEL, self.log_level.as_ref())
+            .set_some(ProcessSettings::LOG_FILE, self.log_file.as_ref().map(absolute))
+            .set_some(ProcessSettings::LOG_LEVEL_LOGFILE, self.log_file_level.as_ref());
+        Ok((config.with(&logging.and(flags))?, warnings))
     }
 
     /// Loads the configuration and starts the log of a command that is no daemon. The log goes to a
     /// file only if the flag names one.
-    pub fn begin(&self, host: &Host, role: Role) -> Result<Map> {
-        let opts = self.configuration(host, role)?;
-        let name = opts.get("log_level").unwrap_or_default().to_string();
+    pub fn begin(&self, host: &Host, role: Role, flags: &Overrides) -> Result<Config> {
+        let (config, warnings) = self.configuration(host, role, flags)?;
         if self.log_file.is_none() && self.log_file_level.is_some() {
-            salar_data::bail!("--log-file-level needs --log-file");
+            bail!("--log-file-level needs --log-file");
         }
+        let level = logging::level(&config.process.log_level)?;
         let to_file = |path: &PathBuf| -> Result<_> {
-            Ok((
-                open_private(path, true)?,
-                logging::level(self.log_file_level.as_ref().unwrap_or(&name))?,
-            ))
+            let of_file = self.log_file_level.as_deref().map_or(Ok(level), logging::level)?;
+            Ok((open_private(path, true)?, of_file))
         };
-        logging::start(logging::level(&name)?, self.log_file.as_ref().map(to_file).transpose()?);
-        Ok(opts)
+        logging::start(level, self.log_file.as_ref().map(to_file).transpose()?);
+        warnings.iter().for_each(|warning| log::warn!("{warning}"));
+        Ok(config)
     }
+}
+
+/// Loads the configuration in a folder, or else in Salt's, and returns it with its warnings.
+pub fn load(host: &Host, folder: Option<&Path>, role: Role) -> Result<(Config, Vec<Error>)> {
+    let folder = configuration_folder(host, folder)?;
+    let (config, warnings) = Config::load(host, folder, role, sdb::for_configuration)?;
+    logging::hide_until_exit(config.secrets());
+    Ok((config, warnings))
 }

@@ -6,15 +6,16 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use log::LevelFilter;
-use salar_data::secrets::KNOWN;
-use salar_data::{Map, Result, Severity, Value, time};
+use salar_config::ProcessSettings;
+use salar_data::secrets::fit_to_log;
+use salar_data::{Result, Severity, time};
 use salar_engine::{Event, Observer};
 use salar_fleet::{FIELDS, quoted};
 
 use crate::console;
+use crate::jobs::Log;
 use crate::logging;
 use crate::output::open_private;
-use crate::session::Log;
 
 struct Journal {
     console: LevelFilter,
@@ -25,18 +26,11 @@ struct Journal {
 }
 
 /// Logs to standard error and to `log_file`.
-pub fn start(opts: &Map, context: String) -> Result<()> {
+pub fn start(settings: &ProcessSettings, context: String) -> Result<()> {
     static JOURNAL: OnceLock<Journal> = OnceLock::new();
-    let level = |key| {
-        opts.get(key)
-            .filter(Value::is_truthy)
-            .map(|name| logging::level(&name.to_str()))
-            .transpose()
-    };
-    let console = level("log_level")?.unwrap_or(LevelFilter::Warn);
-    let path =
-        opts.get("log_file").filter(Value::is_truthy).map(|path| PathBuf::from(path.to_string()));
-    let file = path.zip(Some(level("log_level_logfile")?.unwrap_or(console)));
+    let console = logging::level(&settings.log_level)?;
+    let of_file = settings.log_level_logfile.as_deref().map_or(Ok(console), logging::level)?;
+    let file = settings.log_file.clone().map(|path| (path, of_file));
     log::set_max_level(file.as_ref().map_or(console, |(_, level)| console.max(*level)));
     // It fails only if a logger is there already.
     let _ = log::set_logger(JOURNAL.get_or_init(|| Journal {
@@ -57,7 +51,7 @@ impl log::Log for Journal {
         if !salar_engine::may_log(record.metadata()) {
             return;
         }
-        let text = KNOWN.redact(&record.args().to_string()).into_owned();
+        let text = fit_to_log(record.args().to_string());
         let fields =
             if record.target() == FIELDS { text } else { format!("msg={}", quoted(&text)) };
         let time = time::strftime(&time::now_utc(), "%Y-%m-%dT%H:%M:%S.%fZ").unwrap_or_default();

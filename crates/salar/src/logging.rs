@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use log::{Level, LevelFilter};
-use salar_data::secrets::KNOWN;
+use salar_data::secrets::{Secrets, fit_to_log};
 use salar_data::{Result, bail};
 
 use crate::console::{defused, print_error};
@@ -23,6 +23,12 @@ pub fn level(name: &str) -> Result<LevelFilter> {
             "`{other}` is not a log level: use quiet, critical, error, warning, info, debug or trace"
         ),
     })
+}
+
+/// Keeps the secrets of a command's configuration or job alive, so that the error with which the
+/// command ends hides them too.
+pub fn hide_until_exit(secrets: &Secrets) {
+    std::mem::forget(secrets.clone());
 }
 
 struct Logger {
@@ -61,7 +67,7 @@ impl log::Log for Logger {
             return;
         }
         let level = if record.level() == Level::Warn { "WARNING" } else { record.level().as_str() };
-        let line = format!("[{level:<8}] {}\n", defused(&KNOWN.redact(&record.args().to_string())));
+        let line = format!("[{level:<8}] {}\n", defused(&fit_to_log(record.args().to_string())));
         if self.enabled(record.metadata()) {
             print_error(&line);
         }

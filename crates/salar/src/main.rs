@@ -2,26 +2,28 @@
 
 mod cli;
 mod commands;
-mod config;
+
 mod console;
 mod invocation;
+mod jobs;
 mod journal;
 mod logging;
 mod matcher;
 mod output;
 mod project;
 mod report;
+mod resources;
 mod roster;
-mod session;
 mod target;
 mod words;
 
 use std::process::ExitCode;
 
+use salar_config::Role;
 use salar_data::{Result, Severity, limits};
+use salar_host::Host;
 
 use crate::cli::Command;
-use crate::config::Role;
 
 fn main() -> ExitCode {
     salar_host::init();
@@ -35,32 +37,34 @@ fn main() -> ExitCode {
     };
     // Templates recurse, and their limits assume more stack than the main thread may have. A second
     // thread would give that too, but would put the allocator on its slower, locking path.
-    let status = stacker::grow(limits::STACK, || dispatch(command));
+    #[expect(clippy::disallowed_methods, reason = "the binary opens the host once")]
+    let host = Host::new();
+    let status = stacker::grow(limits::STACK, || dispatch(command, &host));
     ExitCode::from(status.unwrap_or_else(|error| {
         console::problem(Severity::Error, &error);
         1
     }))
 }
 
-fn dispatch(command: Command) -> Result<u8> {
+fn dispatch(command: Command, host: &Host) -> Result<u8> {
     match command {
-        Command::Apply(apply) => apply.run(),
-        Command::Plan(plan) => plan.run(),
-        Command::Check(check) => check.run(),
-        Command::Graph(graph) => graph.run(),
+        Command::Apply(apply) => apply.run(host),
+        Command::Plan(plan) => plan.run(host),
+        Command::Check(check) => check.run(host),
+        Command::Graph(graph) => graph.run(host),
         Command::Man => commands::man(),
-        Command::Call(call) => call.run(),
-        Command::Master(daemon) => daemon.run(Role::Master),
-        Command::Minion(daemon) => daemon.run(Role::Minion),
-        Command::Exec(exec) => exec.run(),
-        Command::Key(key) => key.run(),
-        Command::Run(run) => run.run(),
-        Command::Ssh(ssh) => ssh.run(),
-        Command::Terraform(terraform) => terraform.run(),
+        Command::Call(call) => call.run(host),
+        Command::Master(daemon) => daemon.run(host, Role::Master),
+        Command::Minion(daemon) => daemon.run(host, Role::Minion),
+        Command::Exec(exec) => exec.run(host),
+        Command::Key(key) => key.run(host),
+        Command::Run(run) => run.run(host),
+        Command::Ssh(ssh) => ssh.run(host),
+        Command::Terraform(terraform) => terraform.run(host),
         Command::Job => commands::job(),
-        Command::Agent(agent) => agent.run(),
+        Command::Agent(agent) => agent.run(host),
         Command::Doc(doc) => doc.run(),
-        Command::Link(link) => link.run(),
+        Command::Link(link) => link.run(host),
         Command::Completions(completions) => completions.run(),
     }
 }

@@ -2,15 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
+use salar_config::{
+    Config, MachineSettings, Overrides, ProcessSettings, Role, RunSettings, SourceSettings,
+};
 use salar_data::{
     Context, Map, Result, Source, Str, Value, bail, cli, error, list, map, merge, yaml,
 };
-use salar_engine::{Matches, Problems, Session};
+use salar_engine::{Job, Matches, Problems, Run, RunOptions};
 use salar_host::Host;
 
-use crate::config::{self, Role};
 use crate::console::ColorFlags;
-use crate::logging;
+use crate::{invocation, logging};
 
 #[derive(clap::Args)]
 pub struct Project {
@@ -37,36 +39,43 @@ pub struct Project {
 }
 
 impl Project {
-    /// Sets the console up, and gives the configuration.
-    pub fn open(&self, host: &Host) -> Result<Map> {
+    /// Sets the console up, and returns the configuration with these flags laid over it.
+    pub fn open(&self, host: &Host, flags: Overrides) -> Result<Config> {
         self.color.install();
-        let opts = match self.config_dir.as_deref() {
-            None => discover(host, self.folder.as_deref().unwrap_or(Path::new(".")))?,
-            named => config::load(host, config::folder(host, named)?, Role::Minion)?,
+        let flags = flags
+            .set(SourceSettings::FILE_CLIENT, "local")
+            .set_some(ProcessSettings::LOG_LEVEL, self.log_level.as_ref())
+            .set_some(MachineSettings::ID, self.id.as_ref());
+        let (config, warnings) = match self.config_dir.as_deref() {
+            None => {
+                let found = discover(host, self.folder.as_deref().unwrap_or(Path::new(".")))?;
+                (Config::new(Role::Minion, &found.and(&flags))?, Vec::new())
+            }
+            named => {
+                let (config, warnings) = invocation::load(host, named, Role::Minion)?;
+                (config.with(&flags)?, warnings)
+            }
         };
-        if let Some(level) = &self.log_level {
-            opts.insert("log_level", level);
-        }
-        logging::start(
-            logging::level(&opts.get("log_level").unwrap_or_default().to_string())?,
-            None,
-        );
-        opts.insert("file_client", "local");
-        if let Some(id) = &self.id {
-            opts.insert("id", id);
-        }
-        Ok(opts)
+        logging::start(logging::level(&config.process.log_level)?, None);
+        warnings.iter().for_each(|warning| log::warn!("{warning}"));
+        Ok(config)
+    }
+
+    /// Starts a dry run, in which the tree is only compiled.
+    pub fn dry_run(&self, job: &Job) -> Result<Run> {
+        let settings = Overrides::new().set(RunSettings::TEST, true);
+        Run::new(job, RunOptions { settings, pillar: self.overrides(job.host())? })
     }
 
     pub fn names(&self) -> Vec<Str> {
         self.names.iter().flat_map(|names| names.split(',')).map(Str::from).collect()
     }
 
-    /// The files that are named, or else those of the top file.
-    pub fn matches(&self, session: &Session, problems: &mut Problems) -> Matches {
+    /// Returns the files that are named, or else those of the top file.
+    pub fn matches(&self, run: &Run, problems: &mut Problems) -> Matches {
         match self.names() {
-            names if names.is_empty() => session.top(problems),
-            names => Matches::named(&session.saltenv(), names),
+            names if names.is_empty() => run.top(problems),
+            names => Matches::named(&run.settings().saltenv(), names),
         }
     }
 
@@ -79,7 +88,8 @@ impl Project {
     }
 }
 
-pub fn discover(host: &Host, folder: &Path) -> Result<Map> {
+/// Returns the settings of a tree that has no configuration: its roots, and a cache folder.
+pub fn discover(host: &Host, folder: &Path) -> Result<Overrides> {
     let folder = std::path::absolute(folder).context(|| "cannot find the current folder")?;
     let Some(states) =
         ["salt", "states"].map(|name| folder.join(name)).into_iter().find(|path| host.is_dir(path))
@@ -88,21 +98,21 @@ pub fn discover(host: &Host, folder: &Path) -> Result<Map> {
         return Err(error
             .hint("name the folder above the states with -C, or a minion configuration with -c"));
     };
-    let opts = config::defaults(Role::Minion);
-    opts.insert("file_roots", map! { "base" => list![states] });
-    opts.insert("pillar_roots", map! { "base" => list![folder.join("pillar")] });
+    let settings = Overrides::new()
+        .set(SourceSettings::FILE_CLIENT, "local")
+        .set(SourceSettings::FILE_ROOTS, map! { "base" => list![states] })
+        .set(SourceSettings::PILLAR_ROOTS, map! { "base" => list![folder.join("pillar")] });
     // Root keeps the minion's cache folder, and with it the minion's lock.
     let chosen = host.env("XDG_CACHE_HOME").filter(|folder| folder.starts_with('/'));
     let home =
         || host.home().filter(|home| host.can_access(home, 2)).map(|home| format!("{home}/.cache"));
     match chosen.or_else(|| (host.uid() != 0).then(home)?) {
-        Some(cache) => opts.insert("cachedir", format!("{cache}/salar")),
+        Some(cache) => Ok(settings.set(ProcessSettings::CACHEDIR, format!("{cache}/salar"))),
         None if host.uid() != 0 => {
             bail!("this user has no home to keep a cache in; set XDG_CACHE_HOME")
         }
-        None => None,
-    };
-    Ok(opts)
+        None => Ok(settings),
+    }
 }
 
 fn pillar_data(host: &Host, data: &str) -> Result<Map> {

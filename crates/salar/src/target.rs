@@ -1,8 +1,9 @@
 //! Where a job runs: this machine, or what `--on` names.
 
 use salar_data::{Args, Map, Result};
-use salar_engine::{Session, parallel_map};
-use salar_fleet::job::Answer;
+use salar_engine::{Job, Returned, parallel_map};
+
+use salar_config::{Overrides, RunSettings};
 use salar_incus::Flavour;
 use salar_remote::{Agent, Leaving, Options, Ssh};
 
@@ -18,7 +19,7 @@ pub struct Placement {
     on: Vec<Target>,
     /// Work on this many instances or hosts at the same time [default: 1 in a run, and 16 with --on]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
-    pub jobs: Option<u16>,
+    jobs: Option<u16>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -66,27 +67,32 @@ impl Target {
         if let Self::Instance { name, .. } | Self::Ssh { name, .. } = self { name } else { "local" }
     }
 
-    pub fn call(&self, session: &Session, function: &str, args: Args) -> Result<Answer> {
+    /// Calls a function on the target.
+    pub fn call(&self, job: &Job, function: &str, args: Args) -> Result<Returned> {
         let mut agent = match self {
-            Self::Here => return Answer::of(session, function, args),
+            Self::Here => return job.call(function, args),
             Self::Instance { flavour, remote, project, name, .. } => {
-                let instance =
-                    flavour.instance(session, remote.as_deref(), project.as_deref(), name);
-                Agent::start(session, &instance?.inside()?, Options::default())?
+                let instance = flavour.instance(job, remote.as_deref(), project.as_deref(), name);
+                Agent::start(job, &instance?.inside()?, Options::default())?
             }
             Self::Ssh { written, .. } => {
-                let host = Ssh::from_url(written, &roster::general_settings(session))?;
-                Agent::start(session, &host, Options::default())?
+                let host = Ssh::from_url(written, &roster::general_settings(job))?;
+                Agent::start(job, &host, Options::default())?
             }
         };
         let returned = agent.call(function, args);
         agent.leave(Leaving::KeepBinary);
-        let returned = returned?;
-        Ok(Answer::new(returned.value, returned.retcode))
+        returned.map(|it| Returned { output: it.output, retcode: it.retcode })
     }
 }
 
 impl Placement {
+    /// Returns the setting that `--jobs` stands for.
+    pub fn settings(&self) -> Overrides {
+        Overrides::new().set_some(RunSettings::STATE_JOBS, self.jobs.map(u32::from))
+    }
+
+    /// Tells whether the job runs on this machine alone.
     pub fn is_here(&self) -> bool {
         self.on.is_empty()
     }

@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use salar_data::{Args, Result, Value, cli};
-use salar_engine::FromValue;
+use salar_data::{Args, FromValue, Result, Value, cli};
 
 #[derive(clap::Args)]
 pub struct Reading {
@@ -47,7 +46,7 @@ fn as_typed(word: &str) -> Value {
 
 /// Takes from `typed` what a built-in function, or the state that `state.single` names, takes as text.
 fn with_typed_text(function: &str, mut args: Args, mut typed: Args) -> Args {
-    let registry = crate::session::registry();
+    let registry = crate::jobs::registry();
     if function != "state.single" || args.positional.is_empty() {
         return match registry.find_function(function) {
             Some(entry) => entry.signature.with_typed_text(args, &typed),

@@ -12,7 +12,7 @@ use std::sync::OnceLock;
 pub use listen::{Listener, Unheard};
 use reference::Index;
 pub(crate) use reference::{Reference, Selector};
-use salar_data::{Error, Value, error};
+use salar_data::{Error, Str, Value, error};
 
 use crate::{Chunk, High, Problems, Requisite};
 
@@ -45,7 +45,7 @@ pub struct Rules<'a> {
     /// Whether a module answers `watch`. For the others it means `require`.
     pub reacts: &'a dyn Fn(&str) -> bool,
     /// The `disabled_requisites` setting.
-    pub disabled: Vec<Value>,
+    pub disabled: &'a [Str],
     /// Leave `extend`, `exclude`, `use` and the `_in` requisites unapplied, as `state.show_low_sls` does.
     pub as_declared: bool,
 }

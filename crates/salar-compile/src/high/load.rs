@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use salar_config::Config;
 use salar_data::{Map, Result, Str, Value, bail, error, map};
 use salar_render::Rendered;
 
@@ -26,8 +27,13 @@ struct Loader<'a> {
 
 impl High {
     /// Renders the SLS files that `matches` names, and all that they include.
-    pub fn load(tree: &dyn Tree, matches: &Matches, opts: &Map, problems: &mut Problems) -> Self {
-        let mut loader = Loader::new(tree, opts, problems);
+    pub fn load(
+        tree: &dyn Tree,
+        matches: &Matches,
+        config: &Config,
+        problems: &mut Problems,
+    ) -> Self {
+        let mut loader = Loader::new(tree, config, problems);
         for (saltenv, pattern, site) in matches.iter() {
             loader.request(saltenv, pattern, site);
         }
@@ -40,10 +46,10 @@ impl High {
         rendered: Rendered,
         sls: &str,
         saltenv: &str,
-        opts: &Map,
+        config: &Config,
         problems: &mut Problems,
     ) -> Self {
-        let mut loader = Loader::new(tree, opts, problems);
+        let mut loader = Loader::new(tree, config, problems);
         let result = loader.absorb(rendered, &saltenv.into(), &sls.into(), false);
         loader.problems.take(result);
         loader.high
@@ -51,9 +57,8 @@ impl High {
 }
 
 impl<'a> Loader<'a> {
-    fn new(tree: &'a dyn Tree, opts: &Map, problems: &'a mut Problems) -> Self {
-        let next_order =
-            opts.get("state_auto_order").is_none_or(|on| on.is_truthy()).then_some(FIRST_ORDER);
+    fn new(tree: &'a dyn Tree, config: &Config, problems: &'a mut Problems) -> Self {
+        let next_order = config.run.state_auto_order.then_some(FIRST_ORDER);
         Self {
             tree,
             problems,

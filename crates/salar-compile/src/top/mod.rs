@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 
 use indexmap::IndexMap;
 pub use pillar::match_pillar;
+use salar_config::Config;
 use salar_data::target::{self, Kind, Subject};
 use salar_data::{Error, Map, Result, Str, Value, error};
 use salar_render::Rendered;
@@ -163,10 +164,6 @@ fn not_a_name(item: &Value, site: &Site) -> Error {
     site.blame(error!("{} is not an SLS name, and has no effect", item.kind()))
 }
 
-fn setting(opts: &Map, name: &str) -> Option<Str> {
-    opts.get(name).filter(Value::is_truthy).map(|value| value.to_str())
-}
-
 /// The environments of a tree, with `base` first.
 fn environments(tree: &dyn Tree, problems: &mut Problems) -> Vec<Str> {
     let others = problems
@@ -178,9 +175,8 @@ fn environments(tree: &dyn Tree, problems: &mut Problems) -> Vec<Str> {
 }
 
 /// The top file of one environment, and those that it includes.
-fn read(tree: &dyn Tree, opts: &Map, saltenv: &str, problems: &mut Problems) -> Vec<Top> {
-    let path = setting(opts, "state_top").unwrap_or_else(|| "top.sls".into());
-    let path = path.trim_start_matches("salt://").trim_start_matches('/');
+fn read(tree: &dyn Tree, config: &Config, saltenv: &str, problems: &mut Problems) -> Vec<Top> {
+    let path = config.top.state_top.trim_start_matches("salt://").trim_start_matches('/');
     let mut pending: VecDeque<_> =
         problems.take(tree.render(saltenv, path, None, Map::new())).flatten().into_iter().collect();
     let (mut tops, mut included) = (Vec::new(), Vec::new());

@@ -1,37 +1,35 @@
+use salar_config::Config;
 use salar_data::target::Subject;
-use salar_data::{Map, Str, Value};
+use salar_data::{Str, Value};
 
-use super::{Entry, Matches, Top, not_a_name, setting};
+use super::{Entry, Matches, Top, not_a_name};
 use crate::{Problems, Tree};
 
-/// The SLS files that the top files of a pillar tree give to `subject`, and the environment and
+/// Returns the SLS files that the top files of a pillar tree give to `subject`, and the environment and
 /// name of those that may be missing.
 pub fn match_pillar(
     tree: &dyn Tree,
-    opts: &Map,
+    config: &Config,
     subject: &Subject,
     problems: &mut Problems,
 ) -> (Matches, Vec<(Str, Str)>) {
-    let only = setting(opts, "pillarenv");
+    let only = config.top.pillarenv.clone();
     let consulted = match &only {
         Some(pillarenv) => vec![pillarenv.clone()],
-        None if setting(opts, "pillar_source_merging_strategy")
-            .is_some_and(|strategy| strategy == "none") =>
-        {
-            vec![setting(opts, "saltenv").unwrap_or_else(|| "base".into())]
-        }
+        None if config.pillar.pillar_source_merging_strategy == "none" => vec![config.saltenv()],
         None => super::environments(tree, problems),
     };
     let mut merged = Top::new();
     for saltenv in &consulted {
-        for (saltenv, targets) in super::read(tree, opts, saltenv, problems).into_iter().flatten() {
+        for (saltenv, targets) in super::read(tree, config, saltenv, problems).into_iter().flatten()
+        {
             merged.entry(saltenv).or_default().extend(targets);
         }
     }
     merged.retain(|saltenv, _| only.as_ref().is_none_or(|only| only == saltenv));
-    let env_order = opts.get("env_order").unwrap_or_default().one_or_many();
+    let env_order = &config.top.env_order;
     merged.sort_by_cached_key(|saltenv, _| {
-        env_order.iter().position(|name| name == saltenv.as_str()).unwrap_or(usize::MAX)
+        env_order.iter().position(|name| name == saltenv).unwrap_or(usize::MAX)
     });
 
     let (mut matches, mut optional) = (Matches::default(), Vec::new());

@@ -1,32 +1,32 @@
 use indexmap::IndexMap;
+use salar_config::Config;
 use salar_data::target::Subject;
-use salar_data::{Map, Str, Value, error};
+use salar_data::{Str, Value, error};
 
-use super::{Entry, Matches, Targets, Top, not_a_name, setting};
+use super::{Entry, Matches, Targets, Top, not_a_name};
 use crate::{Problems, Tree};
 
-/// The SLS files that the top files of a state tree give to `subject`.
+/// Returns the SLS files that the top files of a state tree give to `subject`.
 pub fn match_states(
     tree: &dyn Tree,
-    opts: &Map,
+    config: &Config,
     subject: &Subject,
     problems: &mut Problems,
 ) -> Matches {
     let known = super::environments(tree, problems);
-    let only = setting(opts, "saltenv");
-    let order: Vec<_> =
-        opts.get("env_order").unwrap_or_default().one_or_many().iter().map(Value::to_str).collect();
-    let consulted = match only.clone().or_else(|| setting(opts, "state_top_saltenv")) {
+    let only = config.top.saltenv.clone();
+    let order = config.top.env_order.clone();
+    let consulted = match only.clone().or_else(|| config.top.state_top_saltenv.clone()) {
         Some(saltenv) => vec![saltenv],
         None if order.is_empty() => known.clone(),
         None => order.into_iter().filter(|saltenv| known.contains(saltenv)).collect(),
     };
     let files = consulted
         .into_iter()
-        .map(|saltenv| (saltenv.clone(), super::read(tree, opts, &saltenv, problems)))
+        .map(|saltenv| (saltenv.clone(), super::read(tree, config, &saltenv, problems)))
         .collect();
     let mut matcher = Matcher { subject, known: &known, matches: Matches::default() };
-    for (saltenv, targets) in &merge(files, opts, problems) {
+    for (saltenv, targets) in &merge(files, config, problems) {
         if only.as_ref().is_none_or(|only| only == saltenv) {
             matcher.visit(saltenv, targets, problems);
         }
@@ -35,11 +35,11 @@ pub fn match_states(
 }
 
 /// Makes one top from the files of each environment, by `top_file_merging_strategy`.
-fn merge(mut files: IndexMap<Str, Vec<Top>>, opts: &Map, problems: &mut Problems) -> Top {
+fn merge(mut files: IndexMap<Str, Vec<Top>>, config: &Config, problems: &mut Problems) -> Top {
     let mut merged = Top::new();
-    match setting(opts, "top_file_merging_strategy").as_deref() {
+    match config.top.top_file_merging_strategy.as_str() {
         // `base` may speak for any environment; another speaks for itself if `base` did not.
-        None | Some("merge") => {
+        "merge" => {
             for (saltenv, targets) in files.shift_remove("base").into_iter().flatten().flatten() {
                 merged.entry(saltenv).or_default().extend(targets);
             }
@@ -49,9 +49,8 @@ fn merge(mut files: IndexMap<Str, Vec<Top>>, opts: &Map, problems: &mut Problems
                 }
             }
         }
-        Some("same") => {
-            let fallback =
-                files.get(&setting(opts, "default_top").unwrap_or_else(|| "base".into()));
+        "same" => {
+            let fallback = files.get(&config.top.default_top);
             for (saltenv, own) in &files {
                 let tops =
                     if own.iter().all(Top::is_empty) { fallback.unwrap_or(own) } else { own };
@@ -60,7 +59,7 @@ fn merge(mut files: IndexMap<Str, Vec<Top>>, opts: &Map, problems: &mut Problems
                 }
             }
         }
-        Some("merge_all") => {
+        "merge_all" => {
             for (saltenv, targets) in files.into_values().flatten().flatten() {
                 let section = merged.entry(saltenv).or_default();
                 for (target, Entry { items, site }) in targets {
@@ -78,7 +77,7 @@ fn merge(mut files: IndexMap<Str, Vec<Top>>, opts: &Map, problems: &mut Problems
                 }
             }
         }
-        Some(other) => problems.error(error!(
+        other => problems.error(error!(
             "`top_file_merging_strategy` is `{other}`, not merge, same or merge_all"
         )),
     }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 pub use kind::{ErrorKind, Prerequisite};
 
-use crate::secrets::KNOWN;
+use crate::secrets::Secrets;
 use crate::{Location, Source, Value, list, map};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -125,12 +125,12 @@ impl Error {
         self
     }
 
-    /// Returns a copy whose message and hint hide the decrypted values that this process knows.
-    /// The cause could hold one, so it is dropped.
-    pub fn redacted(&self) -> Self {
-        let (mut error, redact) = (self.clone(), |text: &str| KNOWN.redact(text).into_owned());
-        error.0.message = redact(&self.0.message);
-        error.0.hint = self.help().map(redact);
+    /// Returns a copy whose message and hint hide these secrets. The cause could hold one, so it
+    /// is dropped.
+    pub fn redacted(&self, secrets: &Secrets) -> Self {
+        let mut error = self.clone();
+        error.0.message = secrets.redact(&self.0.message).into_owned();
+        error.0.hint = self.help().map(|hint| secrets.redact(hint).into_owned());
         error.0.cause = None;
         error
     }

@@ -2,10 +2,9 @@
 
 use std::path::PathBuf;
 
-use salar_data::{Map, Prerequisite, Result, Str, Value, bail, error};
+use salar_data::{Arguments, FromValue, Map, Prerequisite, Result, Str, Value, bail, error};
 
 use super::{Checksum, Download, Fetcher, Origin};
-use crate::{Arguments, FromValue};
 
 #[derive(Arguments, Clone)]
 #[arg(refuse(

@@ -20,11 +20,11 @@ use salar_host::Host;
 pub use template::Variables;
 pub use web::Download;
 
-use crate::{Call, Session, Step};
+use crate::{Call, Scope, Step};
 
 #[derive(Clone, Copy)]
 pub struct Fetcher<'a> {
-    pub session: &'a Session,
+    pub scope: &'a Scope,
     pub host: &'a Host,
     /// For a `salt://` address that names no environment, and for what templates import.
     pub saltenv: &'a str,
@@ -32,11 +32,11 @@ pub struct Fetcher<'a> {
 
 impl<'a> Fetcher<'a> {
     pub fn for_state(cx: &'a Step) -> Self {
-        Self { session: cx.session, host: cx.host, saltenv: cx.saltenv() }
+        Self { scope: cx, host: cx.host, saltenv: cx.saltenv() }
     }
 
     pub fn for_call(cx: &'a Call, saltenv: &'a str) -> Self {
-        Self { session: cx.session, host: cx.host, saltenv }
+        Self { scope: cx, host: cx.host, saltenv }
     }
 
     pub fn origin(&self, source: &str) -> Result<Origin> {
@@ -46,7 +46,7 @@ impl<'a> Fetcher<'a> {
     /// Where the content can be read on this machine, or `None` when there is no such file.
     pub fn find(&self, origin: &Origin, how: &Download) -> Result<Option<PathBuf>> {
         match origin {
-            Origin::Roots { saltenv, path } => self.session.files().fetch(saltenv, path),
+            Origin::Roots { saltenv, path } => self.scope.files().fetch(saltenv, path),
             Origin::Local(path) => {
                 self.host.check_links(path)?;
                 Ok(self.host.exists(path).then(|| path.clone()))

@@ -1,9 +1,9 @@
 //! Reading a source, which may be a template.
 
-use salar_data::{Map, Result, Source, bail};
+use salar_data::{Arguments, Map, Result, Source, bail};
 
 use super::{Download, Fetcher, Origin, is_binary};
-use crate::{Arguments, Template};
+use crate::Template;
 
 #[derive(Arguments)]
 pub struct Variables {
@@ -52,9 +52,9 @@ impl Fetcher<'_> {
     ) -> Result<Vec<u8>> {
         let mut shared = None;
         if let Origin::Roots { saltenv, path } = origin {
-            // The session's copy is parsed once however many states use it. Text that it did not
+            // The scope's copy is parsed once however many states use it. Text that it did not
             // decode cleanly is read again below.
-            let source = self.session.source(saltenv, path).ok().flatten();
+            let source = self.scope.source(saltenv, path).ok().flatten();
             shared = source.filter(|source| !source.text.contains(char::REPLACEMENT_CHARACTER));
         }
         let source = match shared {
@@ -69,7 +69,7 @@ impl Fetcher<'_> {
         };
         let path = if let Origin::Roots { path, .. } = origin { Some(path.as_str()) } else { None };
         let template = Template { source, path, saltenv: self.saltenv, sls: None, context };
-        Ok(self.session.template(engine, template)?.into_bytes())
+        Ok(self.scope.template(engine, template)?.into_bytes())
     }
 
     /// Renders text that stands in an argument, which may be a secret.
@@ -82,6 +82,6 @@ impl Fetcher<'_> {
     ) -> Result<String> {
         let source = Source::sensitive(name, text);
         let template = Template { source, path: None, saltenv: self.saltenv, sls: None, context };
-        self.session.template(engine, template)
+        self.scope.template(engine, template)
     }
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use salar_data::Result;
-use salar_host::{Attributes, Host, HostMut};
+use salar_host::{Host, OwnFiles};
 use salar_net::{Request, Response};
 
 const ETAG: &str = "etag";
@@ -41,16 +41,16 @@ impl Validator {
         }))
     }
 
-    pub fn save(&self, host: &HostMut, download: &Path) -> Result<()> {
+    pub fn save(&self, host: &OwnFiles, download: &Path) -> Result<()> {
         let (extension, text) = match self {
             Self::Etag(etag) => (ETAG, etag.clone()),
             Self::LastModified { date, address } => (LAST_MODIFIED, format!("{date}\n{address}")),
         };
         let path = download.with_added_extension(extension);
-        host.write_from(path, text.as_bytes(), Attributes::mode(0o600))
+        host.write_with_mode(path, text.as_bytes(), 0o600)
     }
 
-    pub fn remove(host: &HostMut, download: &Path) -> Result<()> {
+    pub fn remove(host: &OwnFiles, download: &Path) -> Result<()> {
         for extension in [ETAG, LAST_MODIFIED] {
             host.remove(download.with_added_extension(extension))?;
         }

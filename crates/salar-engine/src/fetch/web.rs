@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use salar_data::hash::{self, Algorithm, Hasher};
 use salar_data::{Error, Result, error};
-use salar_host::{Attributes, HostMut};
+use salar_host::Attributes;
 use salar_net::{Request, Response, Url};
 
 use super::validator::Validator;
@@ -37,7 +37,7 @@ impl Fetcher<'_> {
         let name = Path::new(&url.path).file_name().filter(|name| name.len() < 200);
         let folder = Algorithm::Sha256.hex(address.as_bytes());
         let name = name.unwrap_or("index.html".as_ref());
-        self.session.cache_dir().join("extrn_files/v1").join(folder).join(name)
+        self.scope.settings().process.cachedir.join("extrn_files/v1").join(folder).join(name)
     }
 
     /// Removes the cached copy of a download, for `keep_source: False`.
@@ -45,7 +45,7 @@ impl Fetcher<'_> {
         if let Origin::Web(url) = origin
             && let Some(folder) = self.cache_path(url).parent()
         {
-            self.cache().remove(folder)?;
+            self.scope.cache_folder().remove(folder)?;
         }
         Ok(())
     }
@@ -56,7 +56,7 @@ impl Fetcher<'_> {
     }
 
     fn send(&self, request: Request) -> Result<Response> {
-        request.configured(self.host, self.session.opts()).send(self.host)
+        request.configured(self.host, &self.scope.settings().downloads).send(self.host)
     }
 
     pub(super) fn download(&self, url: &Url, how: &Download) -> Result<PathBuf> {
@@ -78,7 +78,7 @@ impl Fetcher<'_> {
             },
             None => self.send(request)?,
         };
-        let (cache, folder) = (self.cache(), path.parent().unwrap_or(&path));
+        let (cache, folder) = (self.scope.cache_folder(), path.parent().unwrap_or(&path));
         let stored = self.store(url, response.successful()?, how, &path);
         if stored.is_err() && self.host.read_dir(folder).is_ok_and(|entries| entries.is_empty()) {
             cache.remove(folder)?;
@@ -92,24 +92,20 @@ impl Fetcher<'_> {
         let length = response.header("content-length").and_then(|it| it.parse::<u64>().ok());
         let too_large = error!(
             "{url} does not fit in {}, which has room for {room} bytes",
-            self.session.cache_dir().display()
+            self.scope.settings().process.cachedir.display()
         );
         if length.is_some_and(|length| length > room) {
             return Err(too_large);
         }
-        let (cache, validator) = (self.cache(), Validator::of(&response));
-        cache.mkdirs(path.parent().unwrap_or(path), Attributes::default())?;
+        let (cache, validator) = (self.scope.cache_folder(), Validator::of(&response));
+        cache.make_folder(path.parent().unwrap_or(path), Attributes::default())?;
         Validator::remove(&cache, path)?;
         let check = how.checksum.as_ref().map(|checksum| (checksum, checksum.algorithm.hasher()));
         let mut body = Checked { body: response, check, url, room, too_large, refusal: None };
-        let written = cache.write_from(path, &mut body, Attributes::mode(0o600));
+        let written = cache
+            .write_with(path, Attributes::mode(0o600), |file| io::copy(&mut body, file).map(drop));
         body.refusal.map_or(written, Err)?;
         validator.map_or(Ok(()), |validator| validator.save(&cache, path))
-    }
-
-    /// The cache is salar's own, so a dry run may write to it.
-    fn cache(&self) -> HostMut {
-        HostMut::new(self.session.host().clone())
     }
 }
 

@@ -3,22 +3,22 @@
 use salar_compile::Chunk;
 use salar_data::{Value, map};
 
-use super::{Record, Run};
+use super::{Execution, Record};
 use crate::Event;
 
-pub(super) fn started(run: &Run, chunk: &Chunk) {
+pub(super) fn started(run: &Execution, chunk: &Chunk) {
     let function = &[&*chunk.state, &*chunk.function].join(".");
-    run.session.notify(Event::Started { id: &chunk.id, function });
+    run.scope.events().notify(Event::Started { id: &chunk.id, function });
 }
 
-pub(super) fn finished(Run { session, graph, .. }: &Run, chunk: &Chunk, record: &Record) {
-    session.notify(Event::Finished(record));
+pub(super) fn finished(Execution { scope, graph, .. }: &Execution, chunk: &Chunk, record: &Record) {
+    scope.events().notify(Event::Finished(record));
     let asked = chunk.low.get("fire_event").filter(Value::is_truthy);
-    if asked.is_none() && !session.flag("state_events") {
+    if asked.is_none() && !scope.settings().run.state_events {
         return;
     }
-    let (jid, id) = (session.setting("jid").unwrap_or_else(|| "req".into()), session.id());
-    let data = map! { "ret" => record.to_value() };
+    let (jid, id) = (scope.jid().map_or("req", |jid| jid), scope.id());
+    let data = map! { "ret" => record.to_salt() };
     let tag = match asked {
         Some(Value::Str(label)) => format!("salt/state_result/{jid}/{id}/{label}"),
         Some(_) => format!("salt/state_result/{jid}/{id}/{}", record.name),
@@ -27,7 +27,7 @@ pub(super) fn finished(Run { session, graph, .. }: &Run, chunk: &Chunk, record: 
             format!("salt/job/{jid}/prog/{id}/{}", record.number)
         }
     };
-    if let Err(error) = session.upstream().fire(&tag, data.into()) {
+    if let Err(error) = scope.events().fire(&tag, &data.into()) {
         log::warn!("the event of `{}` was not sent: {error}", record.id);
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use foldhash::HashSet;
 use salar_data::Prerequisite;
 
-use crate::outcome::Effect;
+use crate::source::Effect;
 
 /// What the plans that a dry run left undone would have created.
 #[derive(Default)]

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use salar_compile::Chunk;
 use salar_data::yaml::Spelling;
 use salar_data::{Args, Error, Result, Str, Value, bail, error, keypath};
-use salar_host::HostMut;
 
 use super::slots;
 use crate::{Call, Caller, Step};
@@ -27,7 +26,8 @@ enum Test {
     Function(Value, usize),
 }
 
-pub(crate) fn is_guard_option(chunk: &Chunk, argument: &str) -> bool {
+/// Tells whether an argument that a state lacks is meant for its guards.
+pub fn is_guard_option(chunk: &Chunk, argument: &str) -> bool {
     OPTIONS.contains(&argument) && (chunk.low.contains("onlyif") || chunk.low.contains("unless"))
 }
 
@@ -60,7 +60,7 @@ pub(super) fn faults(step: &Step) -> Vec<Error> {
     let mut faults = Vec::from_iter(created_paths(step).err());
     for (key, ..) in TESTING {
         let exists = |test: &Test| match test {
-            Test::Function(call, _) => step.session.parameters(&function_name(call)?).map(drop),
+            Test::Function(call, _) => step.modules().parameters(&function_name(call)?).map(drop),
             _ => Ok(()),
         };
         let checked = tests(step.chunk, key).and_then(|tests| tests.iter().try_for_each(exists));
@@ -130,8 +130,7 @@ fn all_hold(step: &Step, key: &str) -> Result<Option<bool>> {
             Test::Function(call, index) => {
                 let given = step.chunk.low.get(key).unwrap_or_default();
                 let typed = step.chunk.as_typed(key, given, Spelling::Text).one_or_many();
-                let host = HostMut::new(step.host.clone());
-                let cx = Call::new(step.session, &host, Caller::Guard);
+                let cx = Call::new(step, step.host, Caller::Guard);
                 function_holds(&cx, call, typed.get(*index).unwrap_or(call))?
             }
         };
@@ -145,9 +144,8 @@ fn all_hold(step: &Step, key: &str) -> Result<Option<bool>> {
 fn command_holds(step: &Step, command: &Str) -> Result<bool> {
     let options = command_options(step);
     let is_excluded = !options.named.iter().any(|(name, _)| name == "runas");
-    let host =
-        HostMut::new(if is_excluded { step.host.without_runas() } else { step.host.clone() });
-    succeeds(&Call::new(step.session, &host, Caller::Guard), options.arg(command))
+    let host = if is_excluded { step.host.without_runas() } else { step.host.clone() };
+    succeeds(&Call::new(step.scope, &host, Caller::Guard), options.arg(command))
 }
 
 fn command_options(step: &Step) -> Args {
@@ -164,7 +162,7 @@ fn command_options(step: &Step) -> Args {
         // A user's login shell, or the time to wait for a server, says nothing about a guard.
         "shell" | "timeout" => {
             let value = chunk.low.get(option)?;
-            (is_command || !step.session.state_takes(&chunk.state, &chunk.function, option))
+            (is_command || !step.modules().state_takes(&chunk.state, &chunk.function, option))
                 .then_some(value)
         }
         _ => chunk.low.get(option),
@@ -203,7 +201,7 @@ fn function_holds(cx: &Call, test: &Value, typed: &Value) -> Result<bool> {
     let function = function_name(test)?;
     let path = test.get("get_return").filter(Value::is_truthy);
     let (args, typed) = (function_arguments(test)?, function_arguments(typed)?);
-    let mut args = cx.session.with_typed_text(&function, args, &typed);
+    let mut args = cx.modules().with_typed_text(&function, args, &typed);
     for value in args.positional.iter_mut().chain(args.named.iter_mut().map(|(_, value)| value)) {
         *value = slots::fill(value, cx)?;
     }
@@ -217,9 +215,8 @@ pub(super) fn check_cmd(step: &Step) -> Result<Option<bool>> {
     let Some(commands) = step.chunk.low.get("check_cmd").filter(Value::is_truthy) else {
         return Ok(None);
     };
-    let host = HostMut::new(step.host.clone());
     for command in commands.one_or_many() {
-        if !succeeds(&Call::new(step.session, &host, Caller::State), Args::new().arg(command))? {
+        if !succeeds(&Call::new(step, step.host, Caller::State), Args::new().arg(command))? {
             return Ok(Some(false));
         }
     }

@@ -4,7 +4,7 @@
 use foldhash::HashMap;
 use salar_data::Str;
 
-use super::Run;
+use super::Execution;
 
 #[derive(Default)]
 pub(super) struct Lanes {
@@ -21,15 +21,16 @@ struct Place {
 }
 
 impl Lanes {
-    pub(super) fn new(Run { session, graph, .. }: &Run) -> Self {
-        let jobs =
-            session.opts().get("state_jobs").and_then(|jobs| usize::try_from(jobs.as_int()?).ok());
-        let Some(jobs @ 2..) = jobs else { return Self::default() };
+    pub(super) fn new(Execution { scope, graph, .. }: &Execution) -> Self {
+        let jobs = scope.settings().run.state_jobs;
+        if jobs < 2 {
+            return Self::default();
+        }
         let (mut places, mut last) = (HashMap::default(), HashMap::<Str, usize>::default());
         for (node, chunk) in
             graph.order.iter().filter_map(|node| Some((*node, graph.chunks.get(*node)?)))
         {
-            let entry = session.registry().find_state(&chunk.state, &chunk.function);
+            let entry = scope.modules().built_in().find_state(&chunk.state, &chunk.function);
             if let Some(lane) = entry.and_then(|entry| (entry.lane)(chunk)) {
                 places.insert(node, Place { ahead: last.insert(lane, node), busy: false });
             }

@@ -3,10 +3,10 @@
 use super::record::Course;
 use super::requisites;
 use super::task::Task;
-use super::{Record, Run, broadcast};
+use super::{Execution, Record, broadcast};
 use crate::{Event, Outcome};
 
-pub(super) fn tell(run: &Run, records: &[Option<Record>]) -> Vec<Record> {
+pub(super) fn tell(run: &Execution, records: &[Option<Record>]) -> Vec<Record> {
     let changed = |chunk: &usize| {
         records[*chunk].as_ref().is_some_and(|record| record.changed() && !record.failed())
     };
@@ -14,6 +14,9 @@ pub(super) fn tell(run: &Run, records: &[Option<Record>]) -> Vec<Record> {
     for listener in
         run.graph.listeners.iter().filter(|listener| listener.sources.iter().any(changed))
     {
+        if run.scope.cancel().is_cancelled() {
+            break;
+        }
         if !told.insert(listener.chunk) {
             continue;
         }
@@ -49,14 +52,14 @@ pub(super) fn tell(run: &Run, records: &[Option<Record>]) -> Vec<Record> {
             number: run.next_number(),
             ..Record::rejection(&run.graph.chunks[unheard.chunk], unheard.error.clone())
         };
-        run.session.notify(Event::Finished(&record));
+        run.scope.events().notify(Event::Finished(&record));
         answers.push(record);
     }
     answers
 }
 
 /// Why a listener must not react: it would restart onto what a requisite has found to be broken.
-fn obstacle(run: &Run, records: &[Option<Record>], chunk: usize) -> Option<String> {
+fn obstacle(run: &Execution, records: &[Option<Record>], chunk: usize) -> Option<String> {
     if records[chunk].is_none() {
         return Some("Not run: `failhard` ended the run before this state".into());
     }

@@ -31,7 +31,7 @@ pub(crate) fn made_by_required<'a>(cleaner: &Step<'a>, folder: &Path) -> Result<
         let step = Step {
             chunk,
             index,
-            saltenv: saltenv_of(cleaner.session, chunk),
+            saltenv: saltenv_of(cleaner.scope, chunk),
             triggers: &[],
             warnings: Default::default(),
             ..*cleaner
@@ -48,7 +48,7 @@ fn made_by(step: &Step, folder: &Path) -> Result<Vec<PathBuf>> {
     let created = chunk.low.get("creates").unwrap_or_default().one_or_many();
     let mut paths: Vec<_> = created.iter().map(|path| in_cwd(chunk, &path.to_str())).collect();
     if chunk.hindrance().is_none() {
-        paths.extend((step.session.state(&chunk.state, &chunk.function)?.makes)(step, folder)?);
+        paths.extend(step.modules().state(&chunk.state, &chunk.function)?.makes(step, folder)?);
     }
     paths.retain(|path| path.is_absolute());
     Ok(paths)

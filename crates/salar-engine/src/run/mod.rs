@@ -1,16 +1,18 @@
-//! A state run: the schedule of a graph's nodes, and what happens around each.
+//! A state run: compiling SLS files to a graph, and going through that graph.
 
-mod admission;
 mod broadcast;
 mod dry_run;
+mod execution;
 mod file_locks;
 mod guards;
+mod keywords;
 mod lanes;
 mod listeners;
 mod lock;
 mod made;
 mod quiet;
 mod record;
+mod report;
 mod requisites;
 mod retry;
 mod schedule;
@@ -19,71 +21,114 @@ mod task;
 mod validate;
 mod wire;
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::ops::Deref;
 
-pub(crate) use admission::{arguments, filled_arguments};
-use dry_run::DryRun;
+use execution::Execution;
 pub(crate) use file_locks::FileLocks;
-pub(crate) use guards::is_guard_option;
-pub use lock::Waiting;
+pub use guards::is_guard_option;
+pub(crate) use keywords::{arguments, filled_arguments};
+pub use lock::{RunLock, Waiting};
 pub use made::Made;
 pub(crate) use made::made_by_required;
-use parking_lot::Mutex;
 pub use quiet::may_log;
-pub use record::Record;
-use salar_compile::{Chunk, Graph};
-pub use validate::validate;
+pub use record::{Record, Start, Status};
+pub use report::Report;
+use salar_compile::{Graph, High, Matches, Problems, Rules};
+use salar_config::Overrides;
+use salar_data::{Map, Result, Severity};
 
-use crate::memory::Memory;
-use crate::{Event, Session};
+use crate::{Cancel, Event, Scope, Template, top_matches};
 
-/// What the states of one run share.
-struct Run<'a> {
-    session: &'a Session,
-    graph: &'a Graph,
-    dry: bool,
-    memory: Memory,
-    file_locks: Option<FileLocks>,
-    dry_run: Mutex<DryRun>,
-    numbers: AtomicUsize,
+/// The ways in which a run differs from the job or the run around it.
+#[derive(Default)]
+pub struct RunOptions {
+    /// These settings are laid over the others. `test` among them makes the run dry.
+    pub settings: Overrides,
+    /// This data is merged over pillar.
+    pub pillar: Option<Map>,
 }
 
-impl<'a> Run<'a> {
-    fn new(session: &'a Session, graph: &'a Graph) -> Self {
-        let is_parallel = graph.chunks.iter().any(|chunk| chunk.flag("parallel"));
-        Self {
-            session,
-            graph,
-            dry: session.flag("test"),
-            memory: Memory::default(),
-            file_locks: is_parallel.then(FileLocks::default),
-            dry_run: Mutex::default(),
-            numbers: AtomicUsize::default(),
+/// One state run. It offers all that its [`Scope`] does. A run inside it is another `Run`.
+pub struct Run(Scope);
+
+impl Deref for Run {
+    type Target = Scope;
+
+    fn deref(&self) -> &Scope {
+        &self.0
+    }
+}
+
+impl Run {
+    /// Starts a run. Among the modules, a lint leaves this to the `state` functions.
+    pub fn new(outer: &Scope, options: RunOptions) -> Result<Self> {
+        outer.for_run(options).map(Self)
+    }
+
+    /// Lays further settings over the run's, and keeps its grains and pillar.
+    pub fn configure(&mut self, settings: &Overrides) -> Result<()> {
+        self.0 = self.with_settings(self.settings().with(settings)?);
+        Ok(())
+    }
+
+    /// Returns the SLS files that the top file gives the machine.
+    pub fn top(&self, problems: &mut Problems) -> Matches {
+        top_matches(self, problems)
+    }
+
+    /// Renders SLS files, and all that they include.
+    pub fn load(&self, matches: &Matches, problems: &mut Problems) -> High {
+        self.files().anticipate(&mut matches.likely_files());
+        let custom = self.modules().custom();
+        custom.enter(self, matches.environments().into_iter().collect());
+        problems.take(custom.check(self));
+        High::load(&self.0, matches, self.settings(), problems)
+    }
+
+    /// Renders and loads one SLS text that is not in the file roots.
+    pub fn load_text(&self, template: Template, problems: &mut Problems) -> High {
+        let (sls, saltenv) = (template.sls.unwrap_or_default(), template.saltenv);
+        let Some(rendered) = problems.take(self.render_sls(template, None)) else {
+            return High::default();
+        };
+        High::from_rendered(&self.0, rendered, sls, saltenv, self.settings(), problems)
+    }
+
+    /// Links and orders declarations. See [`Rules::as_declared`].
+    pub fn link(&self, high: High, as_declared: bool, problems: &mut Problems) -> Graph {
+        let reacts = &|module: &str| self.modules().reacts(module);
+        let disabled = &self.settings().run.disabled_requisites;
+        Graph::build(high, &Rules { reacts, disabled, as_declared }, problems)
+    }
+
+    /// Tells the observer of the warnings, which are then forgotten.
+    pub fn announce_warnings(&self, problems: &mut Problems) {
+        for warning in problems.warnings.drain(..) {
+            self.events().notify(Event::Problem(Severity::Warning, &warning));
         }
     }
 
-    /// As in Salt, every attempt and every reaction takes a number, so the reported ones have gaps.
-    fn next_number(&self) -> usize {
-        self.numbers.fetch_add(1, Ordering::Relaxed)
+    /// Reads the arguments of every state, and runs none.
+    pub fn validate(&self, graph: &Graph, problems: &mut Problems) {
+        validate::validate(&Execution::new(self, graph), problems);
     }
 
-    /// Whether `failhard` ends the run with this result.
-    fn halts(&self, chunk: &Chunk, record: &Record) -> bool {
-        let own = || chunk.low.get("failhard").map(|flag| flag.is_truthy());
-        record.failed() && !self.dry && own().unwrap_or_else(|| self.session.flag("failhard"))
+    /// Runs the states of a graph. If the setting `test` is on, it only checks them.
+    pub fn apply(&self, graph: &Graph) -> Report {
+        let planned = graph.order.iter().filter(|node| !graph.nodes[**node].trial).count();
+        self.events().notify(Event::Planned(planned));
+        self.files().anticipate(&mut graph.chunks.iter().filter_map(|chunk| {
+            let source = chunk.low.get("source")?;
+            Some((chunk.saltenv.to_string(), source.as_str()?.strip_prefix("salt://")?.to_owned()))
+        }));
+        let mut records = schedule::run(&Execution::new(self, graph));
+        records.sort_by_key(|record| record.number);
+        let mut report = Report { records };
+        if self.cancel().is_cancelled() {
+            let (error, id) = (Cancel::error(), self.id());
+            self.events().notify(Event::Refused(&error));
+            report.add_failure(&format!("no_|-{id}_|-{id}_|-None"), &id, error.to_string());
+        }
+        report
     }
-}
-
-/// Runs a graph, dry if the session's `test` is on. The records are in the order of their numbers.
-pub fn run(session: &Session, graph: &Graph) -> Vec<Record> {
-    session.notify(Event::Planned(
-        graph.order.iter().filter(|node| !graph.nodes[**node].trial).count(),
-    ));
-    session.files().anticipate(&mut graph.chunks.iter().filter_map(|chunk| {
-        let source = chunk.low.get("source")?;
-        Some((chunk.saltenv.to_string(), source.as_str()?.strip_prefix("salt://")?.to_owned()))
-    }));
-    let mut records = schedule::run(&Run::new(session, graph));
-    records.sort_by_key(|record| record.number);
-    records
 }

@@ -1,22 +1,63 @@
+//! The result of one state.
+
 use std::time::{Duration, SystemTime};
 
 use salar_compile::Chunk;
-use salar_data::secrets::{KNOWN, MASK};
-use salar_data::{Error, Map, Str, Value, map};
+use salar_data::secrets::{MASK, Secrets};
+use salar_data::{Error, Map, Str, Value};
 use salar_host::credentials;
 
-use crate::Outcome;
+use crate::{Outcome, Verdict};
 
-/// The result of one state, as it is reported.
+/// The status sums up how a state ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// The machine was already right, or a guard said that there was nothing to do.
+    Unchanged,
+    /// The state changed something.
+    Changed,
+    /// A dry run found something to change.
+    WouldChange,
+    /// The state failed, or a requisite did.
+    Failed,
+    /// The state's requisites gave no reason to run it.
+    Skipped,
+}
+
+/// The start is when a state began.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Start {
+    /// The state began at this time.
+    At(SystemTime),
+    /// Another machine gave this time of day, by its own clock.
+    Clock(Str),
+    /// The record stands for no state that ran.
+    Unknown,
+}
+
+impl Start {
+    /// Returns the time of day, as Salt prints it.
+    pub fn clock(&self) -> Option<Str> {
+        match self {
+            Self::At(time) => Some(salar_data::time::clock(*time).into()),
+            Self::Clock(clock) => Some(clock.clone()),
+            Self::Unknown => None,
+        }
+    }
+}
+
+/// A record is the result of one state, as it is reported.
 #[derive(Clone, Debug)]
 pub struct Record {
+    /// Salt's key of the result: the module, id, name and function, joined by `_|-`.
     pub tag: String,
     pub id: Str,
     pub sls: Option<Str>,
-    /// `file.managed`
+    /// The state's full name, such as `file.managed`.
     pub function: Str,
     pub name: Value,
-    pub result: Option<bool>,
+    /// Salt's `result`. [`Record::status`] says more.
+    pub result: Verdict,
     pub changes: Map,
     pub comment: String,
     /// The cause of a failure, which the comment repeats on one line.
@@ -24,15 +65,17 @@ pub struct Record {
     pub warnings: Vec<Error>,
     pub noticeable: bool,
     pub inner: Vec<Record>,
+    /// The place in the run, which is Salt's `__run_num__`.
     pub number: usize,
-    pub started: SystemTime,
+    pub started: Start,
     pub duration: Duration,
     pub(super) course: Course,
-    pub(super) parallel: bool,
+    /// The state ran beside others.
+    pub parallel: bool,
     pub(super) inconsequential: bool,
 }
 
-/// How a state came by its result.
+/// The course is how a state came by its result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Course {
     Ran,
@@ -51,9 +94,9 @@ pub(super) enum Course {
 }
 
 impl Record {
-    pub(super) fn new(chunk: &Chunk, outcome: Outcome, course: Course) -> Self {
+    pub(super) fn new(chunk: &Chunk, mut outcome: Outcome, course: Course) -> Self {
         let (mut tag, mut id) = (chunk.tag(), chunk.id.clone());
-        let mut name = outcome.name.unwrap_or_else(|| chunk.name.clone());
+        let mut name = outcome.name.take().unwrap_or_else(|| chunk.name.clone());
         // The name of a `git` state, and so often its id, is an address that may hold a login.
         if chunk.state == "git" {
             (tag, id) = (credentials::redact(&tag), credentials::redact(&id).into());
@@ -64,6 +107,25 @@ impl Record {
             id,
             sls: chunk.sls.clone(),
             function: [&*chunk.state, &*chunk.function].join(".").into(),
+            started: Start::At(SystemTime::now()),
+            ..Self::bare(name, outcome, course)
+        }
+    }
+
+    /// Makes a record that has no declaration here, and is known only by its key.
+    pub(super) fn of_tag(tag: &str, name: Value, outcome: Outcome, course: Course) -> Self {
+        let mut record = Self { tag: tag.into(), ..Self::bare(name, outcome, course) };
+        let [module, .., function] = record.tag_parts();
+        record.function = format!("{module}.{function}").into();
+        record
+    }
+
+    fn bare(name: Value, outcome: Outcome, course: Course) -> Self {
+        Self {
+            tag: String::new(),
+            id: Str::default(),
+            sls: None,
+            function: Str::default(),
             name,
             result: outcome.result,
             changes: outcome.changes,
@@ -73,7 +135,7 @@ impl Record {
             noticeable: outcome.noticeable,
             inner: outcome.inner,
             number: 0,
-            started: SystemTime::now(),
+            started: Start::Unknown,
             duration: Duration::ZERO,
             course,
             parallel: false,
@@ -97,20 +159,46 @@ impl Record {
         Self { course: Course::Refused, ..Self::failure(chunk, error) }
     }
 
-    /// Whether the fault is in the declaration, so that no retry or `check_cmd` can mend it.
+    /// Tells whether the fault is in the declaration, so that no retry or `check_cmd` can mend it.
     pub(super) fn is_refusal(&self) -> bool {
         matches!(self.course, Course::Rejected | Course::Refused)
     }
 
+    /// Sums up how the state ended.
+    pub fn status(&self) -> Status {
+        match self.result {
+            _ if self.failed() => Status::Failed,
+            Verdict::Pending => Status::WouldChange,
+            _ if !self.changes.is_empty() => Status::Changed,
+            _ if !self.ran() => Status::Skipped,
+            _ => Status::Unchanged,
+        }
+    }
+
+    /// Tells whether the state failed. Salt's `result` can be pending although a requisite failed.
     pub fn failed(&self) -> bool {
-        self.result == Some(false) || (self.course == Course::Blocked && self.result.is_none())
+        self.result == Verdict::Failure
+            || (self.course == Course::Blocked && self.result == Verdict::Pending)
+    }
+
+    /// Returns the module, id, name and function in the key.
+    pub fn tag_parts(&self) -> [&str; 4] {
+        let (rest, function) = self.tag.rsplit_once("_|-").unwrap_or_default();
+        let mut parts = rest.splitn(3, "_|-");
+        let [module, id, name] = std::array::from_fn(|_| parts.next().unwrap_or_default());
+        [module, id, name, function]
+    }
+
+    /// Returns the duration as Salt gives it.
+    pub fn milliseconds(&self) -> f64 {
+        self.duration.as_micros() as f64 / 1000.0
     }
 
     pub(super) fn changed(&self) -> bool {
         (!self.changes.is_empty() && !self.inconsequential) || self.course == Course::Uncertain
     }
 
-    /// Whether its own work was reached, or its requisites kept it from that.
+    /// Tells whether the state's requisites let it run.
     pub fn ran(&self) -> bool {
         !matches!(self.course, Course::Skipped | Course::Blocked)
     }
@@ -127,7 +215,7 @@ impl Record {
         self.name = masked(&self.name);
     }
 
-    /// `no_log`: keeps the shape of the report and none of its text.
+    /// Keeps the shape of the result and none of its text, for `no_log`.
     pub(super) fn mask(&mut self, chunk: &Chunk) {
         self.hide_name(chunk);
         self.comment = masked(&self.comment.as_str().into()).to_string();
@@ -137,50 +225,19 @@ impl Record {
         self.inner.clear();
     }
 
-    /// Returns a copy without the decrypted values that this process knows.
-    pub(crate) fn redacted(&self) -> Self {
+    /// Returns a copy that hides these secrets.
+    pub(crate) fn redacted(&self, secrets: &Secrets) -> Self {
         Self {
-            tag: KNOWN.redact_key(&self.tag),
-            id: KNOWN.redact(&self.id).as_ref().into(),
-            name: KNOWN.redact_value(&self.name),
-            changes: KNOWN.redact_map(&self.changes),
-            comment: KNOWN.redact(&self.comment).into(),
-            error: self.error.as_ref().map(Error::redacted),
-            warnings: self.warnings.iter().map(Error::redacted).collect(),
-            inner: self.inner.iter().map(Self::redacted).collect(),
+            tag: secrets.redact_key(&self.tag),
+            id: secrets.redact(&self.id).as_ref().into(),
+            name: secrets.redact_value(&self.name),
+            changes: secrets.redact_map(&self.changes),
+            comment: secrets.redact(&self.comment).into(),
+            error: self.error.as_ref().map(|error| error.redacted(secrets)),
+            warnings: self.warnings.iter().map(|warning| warning.redacted(secrets)).collect(),
+            inner: self.inner.iter().map(|inner| inner.redacted(secrets)).collect(),
             ..self.clone()
         }
-    }
-
-    /// Salt's form of a state's return.
-    pub fn to_value(&self) -> Value {
-        let value = map! {
-            "name" => &self.name,
-            "changes" => self.changes.clone(),
-            "result" => self.result,
-            "comment" => &self.comment,
-            "__sls__" => self.sls.clone(),
-            "__run_num__" => self.number,
-            "start_time" => salar_data::time::clock(self.started),
-            "duration" => self.duration.as_micros() as f64 / 1000.0,
-            "__id__" => &self.id,
-        };
-        if self.course == Course::Rejected {
-            value.edit(|fields| fields.retain(|key, _| *key != "__id__" && *key != "__sls__"));
-        }
-        let flags = [
-            ("__state_ran__", false, !self.ran()),
-            ("skip_watch", true, self.course == Course::Guarded),
-            ("skip_req", true, self.inconsequential),
-            ("__parallel__", true, self.parallel),
-        ];
-        for (key, flag, _) in flags.into_iter().filter(|(.., shown)| *shown) {
-            value.insert(key, flag);
-        }
-        if !self.warnings.is_empty() {
-            value.insert("warnings", self.warnings.iter().map(Error::to_string).collect::<Value>());
-        }
-        value.into()
     }
 }
 

@@ -3,12 +3,15 @@
 use salar_compile::{Need, Requisite};
 
 use super::Record;
+use crate::Verdict;
 
-pub(super) enum Verdict {
-    /// With the watched chunks that changed, if it is to answer them.
+/// The decision is what a state's requisites say of it.
+pub(super) enum Decision {
+    /// The state runs, and answers the watched chunks that changed, if there are any.
     Run(Option<Vec<usize>>),
+    /// The state does not run, for this reason.
     Skip(&'static str),
-    /// With the states that failed.
+    /// The state does not run, because these states failed.
     Block(Vec<String>),
 }
 
@@ -41,34 +44,36 @@ pub(super) fn failures(needs: &[Need], records: &[Option<Record>]) -> Vec<String
     names
 }
 
-pub(super) fn judge(needs: &[Need], records: &[Option<Record>]) -> Verdict {
+pub(super) fn judge(needs: &[Need], records: &[Option<Record>]) -> Decision {
     use Requisite::*;
     let of = |kinds| needed(needs, records, kinds);
     let changed = |record: &Record| !record.failed() && record.changed();
-    let succeeded = |record: &Record| record.result == Some(true);
+    let succeeded = |record: &Record| record.result == Verdict::Success;
 
     let failed = failures(needs, records);
     if !failed.is_empty() {
-        return Verdict::Block(failed);
+        return Decision::Block(failed);
     }
 
     let is_quiet = |record: &Record| succeeded(record) || record.inconsequential;
     if of(&[Prereq]).next().is_some() && of(&[Prereq]).all(is_quiet) {
-        return Verdict::Skip("Not run: no state under `prereq` is going to change");
+        return Decision::Skip("Not run: no state under `prereq` is going to change");
     }
     // In a dry run a pending state may yet fail, so it sets off `onfail`.
     let spared = |kinds| {
         of(kinds).any(succeeded) && !of(kinds).any(|record| !succeeded(record) && record.ran())
     };
     if spared(&[Onfail]) || spared(&[OnfailAny]) || of(&[OnfailAll]).any(succeeded) {
-        return Verdict::Skip("Not run: the states under `onfail` did not fail");
+        return Decision::Skip("Not run: the states under `onfail` did not fail");
     }
     let mut awaited = of(&[Onchanges, OnchangesAny]).peekable();
     if awaited.peek().is_some() && !awaited.any(changed) {
-        return Verdict::Skip("Not run: no state under `onchanges` changed");
+        return Decision::Skip("Not run: no state under `onchanges` changed");
     }
     let fired = needs
         .iter()
         .filter(|need| need.requisite == Watch && records[need.node].as_ref().is_some_and(changed));
-    Verdict::Run(of(&[Watch, WatchAny]).any(changed).then(|| fired.map(|need| need.node).collect()))
+    Decision::Run(
+        of(&[Watch, WatchAny]).any(changed).then(|| fired.map(|need| need.node).collect()),
+    )
 }

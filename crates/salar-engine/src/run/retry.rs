@@ -1,8 +1,6 @@
 use std::time::Duration;
 
-use salar_data::{Args, Map, Result, Value, bail};
-
-use crate::{Arguments, Reader};
+use salar_data::{Args, Arguments, Map, Reader, Result, Value, bail};
 
 /// The `retry` argument.
 #[derive(Arguments)]

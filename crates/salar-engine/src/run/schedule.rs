@@ -1,16 +1,16 @@
 //! Goes through the nodes in order, sets parallel ones aside on threads, and then tells the listeners.
 
 use std::sync::mpsc::{Receiver, Sender, channel};
-use std::thread::{self, Scope};
+use std::thread;
 
 use salar_data::{Context, Result, limits};
 
 use super::lanes::Lanes;
 use super::record::Course;
-use super::requisites::{self, Verdict};
+use super::requisites::{self, Decision};
 use super::task::Task;
-use super::{Record, Run, broadcast, listeners};
-use crate::Outcome;
+use super::{Execution, Record, broadcast, listeners};
+use crate::{Outcome, Verdict};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
@@ -25,8 +25,8 @@ enum Stage {
 type Return = (usize, Record);
 
 struct Schedule<'scope, 'run> {
-    run: &'run Run<'run>,
-    scope: &'scope Scope<'scope, 'run>,
+    run: &'run Execution<'run>,
+    threads: &'scope thread::Scope<'scope, 'run>,
     stages: Vec<Stage>,
     records: Vec<Option<Record>>,
     /// The trial node of each chunk that has had one.
@@ -40,24 +40,20 @@ struct Schedule<'scope, 'run> {
     halted: bool,
 }
 
-pub(super) fn run<'run>(run: &'run Run<'run>) -> Vec<Record> {
+pub(super) fn run<'run>(run: &'run Execution<'run>) -> Vec<Record> {
     let count = run.graph.nodes.len();
-    let limit = run
-        .session
-        .opts()
-        .get("state_max_parallel")
-        .and_then(|limit| usize::try_from(limit.as_int()?).ok());
-    let mut records = thread::scope(|scope| {
+    let limit = run.scope.settings().run.state_max_parallel;
+    let mut records = thread::scope(|threads| {
         let mut schedule = Schedule {
             run,
-            scope,
+            threads,
             stages: vec![Stage::Idle; count],
             records: std::iter::repeat_with(|| None).take(count).collect(),
             trials: Default::default(),
             lanes: Lanes::new(run),
             deferred: Vec::new(),
             running: 0,
-            most_running: limit.filter(|limit| *limit > 0).unwrap_or(usize::MAX),
+            most_running: if limit == 0 { usize::MAX } else { limit },
             returns: channel(),
             halted: false,
         };
@@ -132,15 +128,15 @@ impl Schedule<'_, '_> {
         while waits_for(&self.stages, Stage::Running) {
             self.await_one();
         }
-        if self.halted {
+        if self.halted || run.scope.cancel().is_cancelled() {
             return;
         }
         let triggers = match requisites::judge(&node.needs, &self.records) {
-            Verdict::Run(triggers) => triggers,
-            Verdict::Skip(why) => {
+            Decision::Run(triggers) => triggers,
+            Decision::Skip(why) => {
                 return self.pass_over(number, Outcome::success(why), Course::Skipped);
             }
-            Verdict::Block(failed) => {
+            Decision::Block(failed) => {
                 // Salt reports what the trial foresaw for a state whose `prereq` then failed.
                 let foreseen = self
                     .trials
@@ -150,7 +146,7 @@ impl Schedule<'_, '_> {
                 let comment = self.trial_failure(number).unwrap_or(comment);
                 return self.pass_over(
                     number,
-                    Outcome::new(foreseen.unwrap_or(Some(false)), comment),
+                    Outcome::new(foreseen.unwrap_or(Verdict::Failure), comment),
                     Course::Blocked,
                 );
             }
@@ -180,12 +176,12 @@ impl Schedule<'_, '_> {
 
     fn start(&mut self, node: usize, Task { triggers, .. }: Task) -> Result<()> {
         let (run, returns) = (self.run, self.returns.0.clone());
-        let session = run.session.isolated()?;
+        let scope = run.scope.isolated()?;
         let task =
-            Task { session, triggers, started_as: Some(run.next_number()), ..Task::new(run, node) };
+            Task { scope, triggers, started_as: Some(run.next_number()), ..Task::new(run, node) };
         let thread = thread::Builder::new().stack_size(limits::STACK);
         thread
-            .spawn_scoped(self.scope, move || returns.send((node, task.perform())).is_ok())
+            .spawn_scoped(self.threads, move || returns.send((node, task.perform())).is_ok())
             .context(|| "cannot start a thread")?;
         self.stages[node] = Stage::Running;
         self.running += 1;

@@ -6,18 +6,18 @@ use std::time::{Instant, SystemTime};
 use salar_compile::{Chunk, Hindrance};
 use salar_data::{Error, ErrorKind, Result, Str, Value, error};
 
-use super::admission::{admit, arguments, filled_arguments, forbidden, host_for};
+use super::keywords::{admit, arguments, filled_arguments, forbidden, host_for};
 use super::quiet::Quiet;
 use super::record::Course;
 use super::retry::Retry;
-use super::{Record, Run, guards, slots};
-use crate::invoke::{Depth, Invocation, Unreadable};
-use crate::outcome::Effect;
-use crate::{Outcome, Session, StateEntry, Step};
+use super::{Execution, Record, Start, guards, slots};
+use crate::source::{AnyState, Depth, Effect, Invocation, Unreadable};
+use crate::{Outcome, Scope, Step};
 
+/// A task takes one state through its guards, its attempts and its answer to `watch`.
 pub(super) struct Task<'a> {
-    pub run: &'a Run<'a>,
-    pub session: Session,
+    pub run: &'a Execution<'a>,
+    pub scope: Scope,
     pub index: usize,
     /// A dry run for a `prereq`, which is not reported.
     pub trial: bool,
@@ -28,10 +28,10 @@ pub(super) struct Task<'a> {
 }
 
 impl<'a> Task<'a> {
-    pub(super) fn new(run: &'a Run<'a>, index: usize) -> Self {
+    pub(super) fn new(run: &'a Execution<'a>, index: usize) -> Self {
         Self {
             run,
-            session: run.session.clone(),
+            scope: run.scope.clone(),
             index,
             trial: false,
             triggers: None,
@@ -44,10 +44,10 @@ impl<'a> Task<'a> {
     }
 
     pub(super) fn perform(&self) -> Record {
-        let record = self.persist(false);
+        let record = self.attempt_with_retries(false);
         let quiet = !record.changed() && !record.failed() && record.course != Course::Guarded;
         self.conclude(if self.triggers.is_some() && quiet && !self.trial {
-            self.persist(true)
+            self.attempt_with_retries(true)
         } else {
             record
         })
@@ -55,12 +55,12 @@ impl<'a> Task<'a> {
 
     /// The answer to `listen`.
     pub(super) fn react(&self) -> Record {
-        self.conclude(self.persist(true))
+        self.conclude(self.attempt_with_retries(true))
     }
 
     /// Whether the state would get past its guards.
     pub(super) fn is_clear(&self) -> bool {
-        let ask = |step: &Step| Ok(self.stopped_by_guards(admit(step)?, step).is_none());
+        let ask = |step: &Step| Ok(self.stopped_by_guards(&*admit(step)?, step).is_none());
         self.with_step(ask).0.unwrap_or(false)
     }
 
@@ -70,15 +70,15 @@ impl<'a> Task<'a> {
             record.mask(chunk);
         }
         if !self.trial {
-            let session = self.run.session;
+            let scope = self.run.scope;
             if chunk.flag("reload_grains") {
-                session.refresh_grains();
+                scope.refresh_grains();
             }
             if chunk.flag("reload_pillar") {
-                session.refresh_pillar();
+                scope.refresh_pillar();
             }
             if chunk.flag("reload_modules") || chunk.flag("force_reload_modules") {
-                session.host().forget_accounts();
+                scope.host().forget_accounts();
             }
         }
         record
@@ -89,8 +89,8 @@ impl<'a> Task<'a> {
     }
 
     /// Attempts the state as often as `retry` says.
-    fn persist(&self, react: bool) -> Record {
-        let (started, clock) = (SystemTime::now(), Instant::now());
+    fn attempt_with_retries(&self, react: bool) -> Record {
+        let (started, clock) = (Start::At(SystemTime::now()), Instant::now());
         let retry = Retry::parse(self.chunk().low.get("retry"))
             .ok()
             .flatten()
@@ -107,13 +107,16 @@ impl<'a> Task<'a> {
                 record.number = self.started_as.unwrap_or_else(|| self.run.next_number());
             }
             match retry.as_ref().filter(|_| !record.is_refusal()) {
-                Some(retry) if attempt < retry.attempts && record.result != Some(retry.until) => {
+                Some(retry) if attempt < retry.attempts && record.result != retry.until.into() => {
+                    if self.scope.cancel().sleep(retry.pause()).is_err() {
+                        break record;
+                    }
                     history += &format!(
                         "Attempt {attempt} gave {}: {}\n",
                         Value::from(record.result),
                         record.comment
                     );
-                    std::thread::sleep(retry.pause());
+
                     attempt += 1;
                 }
                 _ => break record,
@@ -138,17 +141,17 @@ impl<'a> Task<'a> {
         &self,
         work: impl FnOnce(&Step) -> Result<T>,
     ) -> (Result<T>, Vec<Error>) {
-        let (chunk, Run { graph, memory, file_locks, .. }) = (self.chunk(), self.run);
+        let (chunk, Execution { graph, memory, file_locks, .. }) = (self.chunk(), self.run);
         let _quiet = chunk.flag("no_log").then(Quiet::begin);
-        let host = match host_for(self.session.host(), chunk) {
+        let host = match host_for(self.scope.host(), chunk) {
             Ok(host) => host,
             Err(error) => return (Err(error), Vec::new()),
         };
         let step = Step {
-            session: &self.session,
+            scope: &self.scope,
             host: &host,
             chunk,
-            saltenv: saltenv_of(&self.session, chunk),
+            saltenv: saltenv_of(&self.scope, chunk),
             graph,
             index: self.index,
             triggers: self.triggers.as_deref().unwrap_or_default(),
@@ -165,7 +168,8 @@ impl<'a> Task<'a> {
             Ok(entry) => entry,
             Err(error) => return Ok(Record::rejection(chunk, error)),
         };
-        if react && !self.session.reacts(&chunk.state) {
+        let entry = &*entry;
+        if react && !step.modules().reacts(&chunk.state) {
             return Ok(Record::rejection(
                 chunk,
                 error!("`{}` states cannot answer `listen`", chunk.state),
@@ -186,18 +190,18 @@ impl<'a> Task<'a> {
         };
         if record.course != Course::Uncertain
             && !record.is_refusal()
-            && !entry.keeps.contains(&"check_cmd")
+            && !entry.keeps("check_cmd")
             && let Some(passed) = guards::check_cmd(step)?
         {
             let verdict = if passed { "`check_cmd` succeeded" } else { "`check_cmd` failed" };
-            (record.result, record.error) = (Some(passed), None);
+            (record.result, record.error) = (passed.into(), None);
             record.comment = format!("{}\n{verdict}", record.comment).trim_start().into();
         }
         Ok(record)
     }
 
     /// The result of a state that does not get past its guards.
-    fn stopped_by_guards(&self, entry: &StateEntry, step: &Step) -> Option<Record> {
+    fn stopped_by_guards(&self, entry: &dyn AnyState, step: &Step) -> Option<Record> {
         let chunk = step.chunk;
         if !guards::has_any(chunk) {
             return None;
@@ -205,9 +209,9 @@ impl<'a> Task<'a> {
         // A misspelt `runas` or `cwd` would mislead the guards as it would the state.
         let warnings = step.warnings.lock().len();
         if let Ok((args, keywords)) = arguments(chunk) {
-            let (depth, strict) = (Depth::Read, entry.strict);
+            let (depth, strict) = (Depth::Read, entry.is_strict());
             let invocation = Invocation { step, args, keywords, depth, react: false, strict };
-            if let Err(Unreadable::Unknown(error)) = (entry.invoke)(invocation) {
+            if let Err(Unreadable::Unknown(error)) = entry.invoke(invocation) {
                 return Some(Record::refusal(chunk, error));
             }
         }
@@ -223,15 +227,15 @@ impl<'a> Task<'a> {
         }
     }
 
-    fn invoke(&self, entry: &StateEntry, step: &Step, react: bool) -> Result<Record> {
+    fn invoke(&self, entry: &dyn AnyState, step: &Step, react: bool) -> Result<Record> {
         let (args, keywords) = match filled_arguments(step) {
             Ok(filled) => filled,
             Err(error) => return Ok(self.fail_or_defer(error)),
         };
         let mut name = args.get("name").filter(|_| slots::contains(&step.chunk.name)).cloned();
-        let (depth, strict) = (self.depth(), entry.strict);
+        let (depth, strict) = (self.depth(), entry.is_strict());
         let mut record =
-            match (entry.invoke)(Invocation { step, args, keywords, depth, react, strict }) {
+            match entry.invoke(Invocation { step, args, keywords, depth, react, strict }) {
                 Ok(Ok(invoked)) if let Some(error) = self.unmet(&invoked.effects) => {
                     self.fail_or_defer(error)
                 }
@@ -275,9 +279,9 @@ impl<'a> Task<'a> {
 }
 
 /// The environment that the `salt://` paths of a state belong to.
-pub(super) fn saltenv_of(session: &Session, chunk: &Chunk) -> Str {
+pub(super) fn saltenv_of(scope: &Scope, chunk: &Chunk) -> Str {
     let own = chunk.low.get("saltenv").filter(Value::is_truthy);
-    match own.filter(|_| !session.flag("lock_saltenv")) {
+    match own.filter(|_| !scope.settings().top.lock_saltenv) {
         Some(name) => name.to_str(),
         None => chunk.saltenv.clone(),
     }

@@ -2,14 +2,14 @@
 
 use std::time::{Duration, SystemTime};
 
-use salar_data::{Error, Result, Value, map};
+use salar_data::{Error, FromValue, Result, Value, map};
 
-use super::Record;
 use super::record::Course;
-use crate::FromValue;
+use super::{Record, Start};
+use crate::Verdict;
 
 impl Course {
-    /// The number that stands for this course on the wire.
+    /// Returns the number that stands for this course on the wire.
     fn code(self) -> usize {
         match self {
             Self::Ran => 0,
@@ -42,6 +42,7 @@ fn field<T: FromValue>(value: &Value, name: &str) -> Result<T> {
 }
 
 impl Record {
+    /// Returns the record as an agent sends it.
     pub fn to_wire(&self) -> Value {
         let wire = map! {
             "tag" => &self.tag,
@@ -65,7 +66,7 @@ impl Record {
         wire.into()
     }
 
-    /// The start is reckoned by this machine's clock, from the moment that the record arrives.
+    /// Reads what an agent sent. The start is reckoned by this machine's clock, from the moment that the record arrives.
     pub fn from_wire(wire: &Value) -> Result<Self> {
         let duration: Duration = field(wire, "duration")?;
         let now = SystemTime::now();
@@ -75,7 +76,7 @@ impl Record {
             sls: field(wire, "sls")?,
             function: field(wire, "function")?,
             name: field(wire, "name")?,
-            result: field(wire, "result")?,
+            result: Verdict::from_salt(&field(wire, "result")?),
             changes: field(wire, "changes")?,
             comment: field(wire, "comment")?,
             error: field::<Option<Value>>(wire, "error")?.as_ref().map(Error::from_value),
@@ -89,7 +90,7 @@ impl Record {
                 .map(Self::from_wire)
                 .collect::<Result<_>>()?,
             number: field(wire, "number")?,
-            started: now.checked_sub(duration).unwrap_or(now),
+            started: Start::At(now.checked_sub(duration).unwrap_or(now)),
             duration,
             course: Course::from_code(field(wire, "course")?),
             parallel: field(wire, "parallel")?,

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use salar_data::{Args, Error, ErrorKind, Map};
+use salar_config::Config;
+use salar_data::{Args, Error, ErrorKind};
 
 use super::{Rights, Scope};
 use crate::MasterData;
@@ -35,8 +36,8 @@ pub struct User {
 
 impl User {
     /// Gives a user the rights of the present configuration, not those of the time of the login.
-    pub fn new(opts: &Map, name: String, backend: String, groups: Vec<String>) -> Self {
-        let rights = Rights::of(&opts.map("external_auth").map(&backend), &name, &groups);
+    pub fn new(config: &Config, name: String, backend: String, groups: Vec<String>) -> Self {
+        let rights = Rights::of(&config.api.external_auth.map(&backend), &name, &groups);
         Self { name, backend, groups, rights }
     }
 }

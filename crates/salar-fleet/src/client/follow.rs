@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::time::{Duration, Instant};
 
+use salar_config::Config;
 use salar_data::{Args, Error, Map, Result, Value, error};
 
 use super::{Client, Order, Published, Purpose, Request};
@@ -31,16 +32,16 @@ pub struct Options {
 
 impl Options {
     /// Returns the options of a master's configuration, with `timeout` in place of its own.
-    pub fn new(opts: &Map, timeout: Option<Duration>) -> Result<Self> {
-        let usual = opts.field_or("timeout", Duration::from_secs(5))?;
-        Ok(Self {
+    pub fn new(config: &Config, timeout: Option<Duration>) -> Self {
+        let usual = config.master.timeout;
+        Self {
             timeout: timeout.filter(|timeout| !timeout.is_zero()).unwrap_or(usual),
-            gather: Some(opts.field_or("gather_job_timeout", Duration::from_secs(10))?),
+            gather: Some(config.master.gather_job_timeout),
             batch: None,
             batch_wait: Duration::ZERO,
             failhard: false,
             subset: None,
-        })
+        }
     }
 
     /// Returns the options for a function that answers at once or not at all.

@@ -10,13 +10,13 @@ use std::time::Duration;
 pub use follow::{Batch, NoReturn, Options, Report, Returned};
 pub use request::Published;
 pub(crate) use request::{Publication, Purpose, Request};
-use salar_data::{Error, Map, Result, Value, error};
-use salar_host::Host;
+use salar_data::{Error, Map, Result, Str, Value, error};
+
+use salar_config::Config;
 use transport::{InProcess, Socket, Transport};
 
 use crate::access::Principal;
-use crate::daemon::{Event, control};
-use crate::fields::Fields;
+use crate::daemon::{Event, control, host};
 use crate::job::{Target, Work};
 use crate::master::Master;
 
@@ -29,31 +29,33 @@ pub struct Order {
     pub user: String,
     /// A value that the minions hand back with each return.
     pub metadata: Option<Value>,
+    /// The decrypted values among the arguments, which the master and the minions must hide too.
+    pub secrets: Vec<Str>,
 }
 
 impl Order {
     /// Makes an order in the name of the user who runs this process.
     pub fn new(target: Target, work: Work) -> Self {
-        Self { target, work, user: operator(), metadata: None }
+        Self { target, work, user: operator(), metadata: None, secrets: Vec::new() }
     }
 }
 
 /// Returns the name of the user who runs this process, as Salt records it.
 pub fn operator() -> String {
-    let host = Host::new();
+    let host = host();
     let own =
         || host.user_by_id(host.uid()).map_or(host.uid().to_string(), |user| user.name.clone());
     host.env("SUDO_USER").map_or_else(own, |name| format!("sudo_{name}"))
 }
 
 /// Returns how long the master may be silent or away.
-fn master_timeout(opts: &Map) -> Result<Duration> {
-    Ok(opts.field_or("master_timeout", Duration::from_secs(60))?.max(Duration::from_secs(1)))
+fn master_timeout(config: &Config) -> Duration {
+    config.master.master_timeout.max(Duration::from_secs(1))
 }
 
 /// Returns the error for a master that does not run.
-pub(crate) fn no_master(opts: &Map) -> Error {
-    error!("no salar master runs on {}", opts.raw("sock_dir"))
+pub(crate) fn no_master(config: &Config) -> Error {
+    error!("no salar master runs on {}", config.process.sock_dir.display())
         .hint("start `salar master`, or name its configuration with -c")
 }
 
@@ -65,20 +67,20 @@ pub struct Client {
 
 impl Client {
     /// Connects to the master's control socket, or returns `None` if the master does not run.
-    pub fn try_connect(opts: &Map) -> Result<Option<Self>> {
-        let timeout = master_timeout(opts)?;
-        let transport = Socket::open(control::path(opts, "master")?, timeout)?;
+    pub fn try_connect(config: &Config) -> Result<Option<Self>> {
+        let timeout = master_timeout(config);
+        let transport = Socket::open(control::path(config, "master"), timeout)?;
         Ok(transport.map(|transport| Self { transport, timeout }))
     }
 
     /// Connects to the master's control socket, and fails if the master does not run.
-    pub fn connect(opts: &Map) -> Result<Self> {
-        Self::try_connect(opts)?.ok_or_else(|| no_master(opts))
+    pub fn connect(config: &Config) -> Result<Self> {
+        Self::try_connect(config)?.ok_or_else(|| no_master(config))
     }
 
     /// Connects to the master that runs in this process.
     pub fn in_process(master: &Arc<Master>, principal: Principal) -> Result<Self> {
-        let timeout = master_timeout(master.opts())?;
+        let timeout = master_timeout(master.config());
         Ok(Self { transport: InProcess::open(master.clone(), principal), timeout })
     }
 

@@ -1,7 +1,6 @@
 //! The requests that a client sends to a master, and the master's reply to a publication.
 
-use salar_data::secrets::KNOWN;
-use salar_data::{Map, Result, Str, Value, bail, map};
+use salar_data::{Map, Result, Value, bail, map};
 
 use super::Order;
 use crate::fields::Fields;
@@ -40,19 +39,16 @@ pub(crate) struct Publication {
     pub purpose: Purpose,
     /// The client subscribes to the job's returns.
     pub watch: bool,
-    /// The decrypted values among the arguments, which the master and the minions must hide too.
-    pub secrets: Vec<Str>,
 }
 
 impl Publication {
     /// Prepares a job whose returns the client does not wait for.
     pub(crate) fn new(order: Order) -> Self {
-        let secrets = KNOWN.within(&order.work.arguments);
-        Self { order, purpose: Purpose::Job, watch: false, secrets }
+        Self { order, purpose: Purpose::Job, watch: false }
     }
 
     fn to_map(&self, command: &str) -> Map {
-        let Order { target, work, user, metadata } = &self.order;
+        let Order { target, work, user, metadata, secrets } = &self.order;
         let message = target.to_map();
         message.insert("cmd", command);
         message.insert("fun", &work.function);
@@ -61,7 +57,7 @@ impl Publication {
         if let Some(metadata) = metadata {
             message.insert("metadata", metadata);
         }
-        message.insert("secrets", self.secrets.clone());
+        message.insert("secrets", secrets.clone());
         if self.watch {
             message.insert("watch", true);
             message.insert("probe", self.purpose == Purpose::Probe);
@@ -76,14 +72,10 @@ impl Publication {
             work: Work::read(message)?,
             user: message.field("user")?,
             metadata: message.get("metadata"),
+            secrets: message.field("secrets")?,
         };
         let purpose = if message.flag("probe") { Purpose::Probe } else { Purpose::Job };
-        Ok(Self {
-            order,
-            purpose,
-            watch: message.flag("watch"),
-            secrets: message.field("secrets")?,
-        })
+        Ok(Self { order, purpose, watch: message.flag("watch") })
     }
 }
 

@@ -10,21 +10,22 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use salar_data::{Context, Error, Map, Result, Value, error, limits, map};
+use salar_config::Config;
+use salar_data::{Context, Error, Result, Value, error, limits, map};
 
-use crate::daemon::{self, Service, host};
-use crate::fields::Fields;
+use crate::daemon::{self, Service, remove_own};
 use crate::note::note;
 use crate::wire::pack;
 
 /// Returns the path of a control socket. The name holds the protocol's version, so that programs of
 /// different versions never meet.
-pub(crate) fn path(opts: &Map, name: &str) -> Result<PathBuf> {
-    Ok(opts.field::<PathBuf>("sock_dir")?.join("salar").join(format!("{name}.v1")))
+pub(crate) fn path(config: &Config, name: &str) -> PathBuf {
+    config.process.sock_dir.join("salar").join(format!("{name}.v1"))
 }
 
 /// Calls `act` with a path that fits a socket's address of 107 bytes. A longer path is reached
 /// through its folder's descriptor.
+#[expect(clippy::disallowed_methods, reason = "the host opens no folders")]
 fn addressed<T>(path: &Path, act: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
     match path.parent().zip(path.file_name()).filter(|_| path.as_os_str().len() > 100) {
         Some((folder, name)) => {
@@ -51,7 +52,7 @@ impl<T> ControlSocket<T> {
         serve_client: fn(&T, Connection) -> Result<()>,
     ) -> Result<Self> {
         daemon::private_folder(path.parent().unwrap_or(path))?;
-        host().remove(path)?;
+        remove_own(path)?;
         let listener = addressed(path, |path| UnixListener::bind(path))
             .context(|| format!("cannot listen on {}", path.display()))?;
         Ok(Self { listener, owner, serve_client })

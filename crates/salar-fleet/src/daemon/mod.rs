@@ -12,51 +12,62 @@ pub(crate) use bounded_queue::BoundedQueue;
 pub(crate) use bus::Bus;
 pub use bus::{Event, Subscription};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use salar_data::{Context, Map, Result, bail, error, limits};
-use salar_host::{Attributes, Host, HostMut, Lock};
+use salar_config::Config;
+use salar_data::{Context, Result, bail, error, limits};
+use salar_host::{Attributes, Host, Lock, OwnFiles};
 pub use service::Service;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use crate::fields::Fields;
 use crate::note::note;
 
-/// Returns a host for the daemon's own files.
-pub(crate) fn host() -> HostMut {
-    HostMut::new(Host::new())
+/// Opens the machine afresh. A daemon runs for months, so it must not keep the accounts that it has
+/// looked up, nor pass one job's environment on to the next.
+#[expect(clippy::disallowed_methods, reason = "a daemon opens the host for each piece of work")]
+pub fn host() -> Host {
+    Host::new()
+}
+
+/// Returns the handle that writes one of the daemon's own files or folders.
+#[expect(clippy::disallowed_methods, reason = "a daemon keeps keys, sockets and returns on disk")]
+pub(crate) fn own(path: impl Into<PathBuf>) -> OwnFiles {
+    OwnFiles::new(&host(), path)
+}
+
+/// Creates or replaces one of the daemon's own files.
+pub(crate) fn write_own(path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> Result<()> {
+    own(path.as_ref()).write(path, content)
+}
+
+/// Removes one of the daemon's own files, and tells whether it was there.
+pub(crate) fn remove_own(path: impl AsRef<Path>) -> Result<bool> {
+    own(path.as_ref()).remove(path)
 }
 
 /// Makes a folder that only its owner may enter. Those above it are open as usual.
 pub(crate) fn private_folder(path: &Path) -> Result<()> {
-    let host = host();
-    if !host.is_dir(path) {
-        host.mkdirs(path.parent().unwrap_or(path), Attributes::default())?;
-        host.mkdirs(path, Attributes::mode(0o700))?;
-    }
-    Ok(())
+    own(path).make_folder(path, Attributes::mode(0o700))
 }
 
 /// Returns salar's own part of Salt's cache folder, which Salt does not look at.
-pub(crate) fn own_folder(opts: &Map) -> Result<PathBuf> {
-    let folder = opts.field::<PathBuf>("cachedir")?.join("salar");
+pub(crate) fn own_folder(config: &Config) -> Result<PathBuf> {
+    let folder = config.process.cachedir.join("salar");
     private_folder(&folder).map(|()| folder)
 }
 
 /// Becomes the `user` of the configuration, so that what is written belongs to that user.
-pub fn assume_user(opts: &Map) -> Result<()> {
-    let host = host();
-    let Some(name) = opts.text("user").filter(|_| host.uid() == 0) else { return Ok(()) };
-    let user = host.user(&name).context(|| "`user`")?;
+pub fn assume_user(config: &Config) -> Result<()> {
+    let (host, settings) = (host(), &config.process);
+    let Some(name) = settings.user.as_ref().filter(|_| host.uid() == 0) else { return Ok(()) };
+    let user = host.user(name).context(|| "`user`")?;
     if user.uid == 0 {
         return Ok(());
     }
     let owner = Attributes { uid: Some(user.uid), gid: Some(user.gid), mode: Some(0o750) };
-    let log_folder =
-        opts.text("log_file").and_then(|file| Path::new(&file).parent().map(Into::into));
-    let folders = ["cachedir", "pki_dir", "sock_dir"].map(|key| opts.text(key).map(PathBuf::from));
-    for folder in folders.into_iter().chain([log_folder]).flatten() {
-        host.mkdirs(folder.parent().unwrap_or(&folder), Attributes::default())?;
-        host.mkdirs(folder, owner)?;
+    let log_folder = settings.log_file.as_deref().and_then(Path::parent);
+    let folders = [&settings.cachedir, &settings.pki_dir, &settings.sock_dir].map(PathBuf::as_path);
+    for folder in folders.into_iter().chain(log_folder) {
+        own(folder).make_folder(folder, owner)?;
     }
     salar_host::become_user(user.uid, user.gid, &host.groups_of(&user))
         .context(|| format!("cannot become the user `{name}`"))
@@ -101,19 +112,21 @@ pub(crate) struct Daemon {
 
 impl Daemon {
     /// Takes the lock of the cache folder, and writes the pid file.
-    pub(crate) fn begin(opts: &Map, role: &str) -> Result<Self> {
-        let path = own_folder(opts)?.join(format!("{role}.lock"));
+    pub(crate) fn begin(config: &Config) -> Result<Self> {
+        let role = config.role.name();
+        let path = own_folder(config)?.join(format!("{role}.lock"));
         let Some(lock) = Lock::try_acquire(&path)? else {
             let holder = Lock::holder(&path).map(|pid| format!(", as process {pid}"));
             bail!(
                 "a {role} already runs on {}{}",
-                opts.raw("cachedir"),
+                config.process.cachedir.display(),
                 holder.unwrap_or_default()
             );
         };
-        let pid_file = opts.text("pidfile").map(PathBuf::from).filter(|file| {
-            let folder = host().mkdirs(file.parent().unwrap_or(file), Attributes::default());
-            let written = folder.and_then(|_| host().write(file, std::process::id().to_string()));
+        let pid_file = config.process.pidfile.clone().filter(|file| {
+            let folder = file.parent().unwrap_or(file);
+            let made = own(folder).make_folder(folder, Attributes::default());
+            let written = made.and_then(|()| write_own(file, std::process::id().to_string()));
             written.map_err(|error| note!(Info, "no pid file is kept", cause = error)).is_ok()
         });
         let signals = Signals::new([SIGTERM, SIGINT]).context(|| "cannot catch signals")?;
@@ -134,7 +147,7 @@ impl Daemon {
 
 impl Drop for Daemon {
     fn drop(&mut self) {
-        if let Some(Err(error)) = self.pid_file.as_ref().map(|file| host().remove(file)) {
+        if let Some(Err(error)) = self.pid_file.as_ref().map(remove_own) {
             note!(Warn, "the pid file stays behind", cause = error);
         }
     }

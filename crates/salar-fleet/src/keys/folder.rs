@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use salar_data::{Map, Result, bail};
+use salar_config::Config;
+use salar_data::{Result, bail};
 use salar_host::Kind;
 
-use crate::daemon::{host, private_folder};
-use crate::fields::Fields;
+use crate::daemon::{host, own, private_folder, remove_own, write_own};
 
 /// The state of a minion's key, which decides its folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,8 +57,8 @@ pub fn check_id(id: &str) -> Result<()> {
 pub struct KeyFolder(PathBuf);
 
 impl KeyFolder {
-    pub fn new(opts: &Map) -> Result<Self> {
-        opts.field("pki_dir").map(Self)
+    pub fn new(config: &Config) -> Self {
+        Self(config.process.pki_dir.clone())
     }
 
     pub fn root(&self) -> &Path {
@@ -98,15 +98,15 @@ impl KeyFolder {
 
     pub(crate) fn write(&self, key_state: KeyState, id: &str, pem: &str) -> Result<()> {
         private_folder(&self.0.join(key_state.folder()))?;
-        host().write(self.path(key_state, id)?, pem)
+        write_own(self.path(key_state, id)?, pem)
     }
 
     pub(crate) fn shift(&self, id: &str, from: KeyState, to: KeyState) -> Result<()> {
         private_folder(&self.0.join(to.folder()))?;
-        host().rename(self.path(from, id)?, self.path(to, id)?)
+        own(&self.0).rename(self.path(from, id)?, self.path(to, id)?)
     }
 
     pub(crate) fn remove(&self, key_state: KeyState, id: &str) -> Result<()> {
-        host().remove(self.path(key_state, id)?).map(drop)
+        remove_own(self.path(key_state, id)?).map(drop)
     }
 }

@@ -8,7 +8,6 @@ use salar_data::{Map, Result, Value, glob, map};
 use super::KeyState;
 use crate::MasterData;
 use crate::daemon::host;
-use crate::fields::Fields;
 use crate::wire::fingerprint;
 
 /// The ids that a pattern selects, by the state of their keys. None of the lists is empty.
@@ -93,8 +92,8 @@ impl MasterData {
     /// Returns the fingerprint of each key that matches, by folder and id. The master's own are
     /// under `local`.
     pub fn fingerprints(&self, patterns: &str, hash: Option<&str>) -> Result<Map> {
-        let configured = self.opts.text_or("hash_type", "sha256")?;
-        let algorithm = Algorithm::parse(hash.unwrap_or(&configured))?;
+        let configured = &self.config.modules.hash_type;
+        let algorithm = Algorithm::parse(hash.unwrap_or(configured))?;
         let local = Map::new();
         for name in self.local_keys()?.iter().filter(|name| matches(patterns, name)) {
             let pem = host().read_text(self.keys.root().join(name))?.unwrap_or_default();
@@ -134,7 +133,7 @@ impl MasterData {
                 }
                 if replaces || *from == KeyState::Accepted {
                     evicted = true;
-                    if !self.opts.flag("preserve_minion_cache") {
+                    if !self.config.keys.preserve_minion_cache {
                         self.store()?.forget_minion(id)?;
                     }
                 }
@@ -143,7 +142,7 @@ impl MasterData {
             })
         });
         match master {
-            Some(mut master) if evicted && self.opts.allows("rotate_aes_key") => {
+            Some(mut master) if evicted && self.config.keys.rotate_aes_key => {
                 outcome.and(master.rotate())
             }
             _ => outcome,

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use salar_data::{Context, Result, bail};
-use salar_host::{Attributes, Lock};
+use salar_host::Lock;
 
-use crate::daemon::{host, private_folder};
+use crate::daemon::{host, own, private_folder};
 use crate::wire::{PrivateKey, PublicKey};
 
 pub fn read_public(path: &Path) -> Result<Option<PublicKey>> {
@@ -32,13 +32,13 @@ pub fn own_key(folder: &Path, name: &str, bits: usize) -> Result<PrivateKey> {
 
 /// Makes a key pair in a folder, and never replaces a private key.
 pub fn create_pair(folder: &Path, name: &str, bits: usize) -> Result<PrivateKey> {
-    let (host, private) = (host(), folder.join(format!("{name}.pem")));
+    let (host, private) = (own(folder), folder.join(format!("{name}.pem")));
     if host.lstat(&private)?.is_some() {
         bail!("{} is there already", private.display());
     }
     private_folder(folder)?;
     let key = PrivateKey::generate(bits)?;
     host.write(folder.join(format!("{name}.pub")), format!("{}\n", key.public()?.pem()))?;
-    host.write_from(private, key.pem()?.as_bytes(), Attributes::mode(0o400))?;
+    host.write_with_mode(private, key.pem()?.as_bytes(), 0o400)?;
     Ok(key)
 }

@@ -9,14 +9,13 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use parking_lot::Mutex;
 use salar_data::hash::Algorithm;
-use salar_data::{Context, Map, Result, Value, bail, list, map};
-use salar_engine::{FromValue, Listing};
+use salar_data::{Context, FromValue, Map, Result, Value, bail, list, map};
+use salar_engine::Listing;
 use salar_host::Metadata;
 
 use super::Master;
 use super::sessions::{Stamp, stamp};
 use crate::daemon::host;
-use crate::fields::Fields;
 use crate::job;
 use crate::wire::messages::{FileChunk, FileHash, GetFile, ListFiles, Message};
 
@@ -67,7 +66,7 @@ pub(super) fn environment(
 
 impl Master {
     fn saltenv(&self, name: &Value) -> Result<String> {
-        Ok(environment("saltenv", name, || self.file_session.files().environments())?
+        Ok(environment("saltenv", name, || self.file_server.files().environments())?
             .unwrap_or_else(|| "base".into()))
     }
 
@@ -81,7 +80,7 @@ impl Master {
             prefix.rsplit_once('/').map_or("", |(folder, _)| folder)
         };
         let Listing { files, folders, empty_folders, links } =
-            self.file_session.files().list(&self.saltenv(saltenv)?, folder)?;
+            self.file_server.files().list(&self.saltenv(saltenv)?, folder)?;
         let paths = |paths: Vec<String>| -> Value {
             let chosen = paths.into_iter().filter(|path| path.starts_with(prefix));
             chosen.map(|path| if path.is_empty() { ".".into() } else { path }).collect()
@@ -103,7 +102,7 @@ impl Master {
         let file = if path.contains('\0') {
             None
         } else {
-            self.file_session.files().fetch(&self.saltenv(saltenv)?, path)?
+            self.file_server.files().fetch(&self.saltenv(saltenv)?, path)?
         };
         let found = file.as_ref().map(|file| host().stat(file)).transpose()?.flatten();
         let Some((file, found)) = file.zip(found) else {
@@ -115,7 +114,7 @@ impl Master {
             });
         };
         let hash = || {
-            let algorithm = Algorithm::parse(&self.opts().text_or("hash_type", "sha256")?)?;
+            let algorithm = Algorithm::parse(&self.config().modules.hash_type)?;
             let digest = self.hashes.of(&file, &found, algorithm)?;
             let hash = FileHash { algorithm: Some(algorithm.name().into()), digest: Some(digest) };
             Ok::<_, salar_data::Error>(hash.into_map())

@@ -40,5 +40,5 @@ pub fn read_job(load: &impl Fields, data: &Map) -> Result<Vec<u8>> {
     Share::of(&Target::read(&target.to_map())?, &work, &nodegroups, ("web1", data, data), &[])?;
     let echo = |(_, args)| Answer::new(job::pack_arguments(args), 0);
     let answers: Vec<_> = work.calls().into_iter().map(echo).collect();
-    pack::encode(&work.report(&answers, false).into())
+    pack::encode(&work.report(&answers, false, &Default::default()).into())
 }

@@ -98,7 +98,7 @@ impl Master {
     /// answered, and nothing that they said.
     pub(super) fn keep_job(&self, load: &Map, minions: &[String]) -> Result<String> {
         let kept = load.shallow_copy();
-        if !self.opts().allows("job_cache") {
+        if !self.config().master.job_cache {
             kept.remove("arg");
         }
         self.data.store()?.add_job(&kept, minions)
@@ -192,7 +192,7 @@ impl Master {
     }
 
     fn keep_return(&self, jid: &str, id: &str, returned: &Map) -> Result<bool> {
-        let fields = if self.opts().allows("job_cache") { &RETURNED[..4] } else { &RETURNED[1..3] };
+        let fields = if self.config().master.job_cache { &RETURNED[..4] } else { &RETURNED[1..3] };
         let kept = fields.iter().filter_map(|key| Some((*key, returned.get(key)?))).collect();
         self.data.store()?.add_return(jid, id, &kept)
     }

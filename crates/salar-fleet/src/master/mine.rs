@@ -1,7 +1,6 @@
 //! Who may read what of the mine.
 
-use salar_data::{Context, Map, Result, Value};
-use salar_engine::FromValue;
+use salar_data::{Context, FromValue, Map, Result, Value};
 
 use crate::MasterData;
 use crate::fields::Fields;
@@ -54,8 +53,7 @@ impl MasterData {
         let grants = |(who, names): (&Value, &Value)| {
             starts(who, reader) && names.one_or_many().iter().any(|one| starts(one, name))
         };
-        self.opts.raw("mine_get").is_none()
-            || self.opts.map("mine_get").entries().iter().any(grants)
+        self.config.master.mine_get.as_ref().is_none_or(|rules| rules.entries().iter().any(grants))
     }
 
     /// Tells whether an entry's `allow_tgt` selects a minion. A target that cannot be decided

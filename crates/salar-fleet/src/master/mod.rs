@@ -24,13 +24,13 @@ use std::sync::Arc;
 
 pub use metrics::Counter;
 use publisher::Publisher;
+use salar_config::Config;
 use salar_data::{Map, Result, base64, error, map};
-use salar_engine::Session;
+use salar_engine::{Job, JobOptions};
 
 use crate::client::Client;
 use crate::daemon::control::{self, ControlSocket};
-use crate::daemon::{self, Bus, Daemon, Service, host};
-use crate::fields::Fields;
+use crate::daemon::{self, Bus, Daemon, Service, host, remove_own};
 use crate::keys::own_key;
 use crate::note::note;
 use crate::store::Store;
@@ -45,8 +45,8 @@ pub struct Master {
     public: PublicKey,
     /// With `master_sign_pubkey`, the source of the signature over the public key.
     key_signature: Option<KeySignature>,
-    /// The session that serves the master's file roots.
-    file_session: Session,
+    /// The job that serves the master's file roots.
+    file_server: Job,
     bus: Bus,
     publisher: Publisher,
     sessions: sessions::Sessions,
@@ -71,17 +71,17 @@ pub type MakeService = fn(&Arc<Master>) -> Result<Option<Box<dyn Service>>>;
 /// Runs a master until SIGTERM or SIGINT. `ready` is called once every service has started.
 pub fn run(
     platform: Platform,
-    opts: Map,
+    config: Config,
     more_services: &[MakeService],
     ready: impl FnOnce(),
 ) -> Result<()> {
     daemon::raise_file_limit();
-    let mut daemon = Daemon::begin(&opts, "master")?;
-    let reactions = reactor::configured(&opts)?;
-    let master = Arc::new(Master::open(platform, opts)?);
+    let mut daemon = Daemon::begin(&config)?;
+    let reactions = reactor::configured(&config)?;
+    let master = Arc::new(Master::open(platform, config)?);
     master.data.attach(&master);
-    let address = listening_address(master.opts(), "ret_port", 4506)?;
-    let socket = control::path(master.opts(), "master")?;
+    let address = listening_address(master.config(), master.config().master.ret_port)?;
+    let socket = control::path(master.config(), "master");
 
     // The reactor subscribes before the first minion can sign in.
     reactor::start(&daemon, &master, reactions)?;
@@ -92,39 +92,37 @@ pub fn run(
             daemon.spawn(service)?;
         }
     }
-    remotes::start(&daemon, master.opts())?;
-    daemon.spawn(Box::new(upkeep::Upkeep::new(&master)?))?;
+    remotes::start(&daemon, master.config())?;
+    daemon.spawn(Box::new(upkeep::Upkeep::new(&master)))?;
 
     note!(Info, "the master is listening", address = address, publish_port = master.publisher.port);
     ready();
     daemon.wait();
-    host().remove(socket).map(drop)
+    remove_own(socket).map(drop)
 }
 
-fn listening_address(opts: &Map, port: &str, usual: u16) -> Result<Address> {
-    let host = opts.text_or("interface", "0.0.0.0")?;
-    let host = if opts.flag("ipv6") && host == "0.0.0.0" { "::" } else { &host };
-    Address::parse(host, opts.field_or(port, usual)?)
+fn listening_address(config: &Config, port: u16) -> Result<Address> {
+    let interface = &config.master.interface;
+    Address::parse(if config.fleet.ipv6 && interface == "0.0.0.0" { "::" } else { interface }, port)
 }
 
 impl Master {
-    fn open(platform: Platform, opts: Map) -> Result<Self> {
-        let master_data = MasterData::new(opts)?;
-        let (opts, folder) = (&master_data.opts, master_data.keys.root());
+    fn open(platform: Platform, config: Config) -> Result<Self> {
+        let master_data = MasterData::new(config)?;
+        let (config, folder) = (&master_data.config, master_data.keys.root());
         master_data.keys.create()?;
         master_data.store()?;
-        let bits = opts.field_or("keysize", 2048_usize)?;
+        let bits = config.fleet.keysize;
         let key = own_key(folder, "master", bits)?;
         let key_signature =
-            match (opts.flag("master_sign_pubkey"), opts.flag("master_use_pubkey_signature")) {
+            match (config.keys.master_sign_pubkey, config.keys.master_use_pubkey_signature) {
                 (false, _) => None,
                 (true, false) => {
-                    let name = opts.text_or("master_sign_key_name", "master_sign")?;
-                    Some(KeySignature::Key(Box::new(own_key(folder, &name, bits)?)))
+                    let name = &config.fleet.master_sign_key_name;
+                    Some(KeySignature::Key(Box::new(own_key(folder, name, bits)?)))
                 }
                 (true, true) => {
-                    let path = folder
-                        .join(opts.text_or("master_pubkey_signature", "master_pubkey_signature")?);
+                    let path = folder.join(config.keys.master_pubkey_signature.as_str());
                     let text = host()
                         .read_text(&path)?
                         .ok_or_else(|| error!("there is no signature {}", path.display()))?;
@@ -134,15 +132,15 @@ impl Master {
         Ok(Self {
             public: key.public()?,
             publisher: Publisher::bind(
-                opts,
-                &listening_address(opts, "publish_port", 4505)?,
+                config,
+                &listening_address(config, config.master.publish_port)?,
                 &key,
             )?,
             key,
             key_signature,
-            file_session: master_data.session(&platform)?,
+            file_server: master_data.job(&platform, JobOptions::default())?,
             bus: Bus::default(),
-            sessions: sessions::Sessions::new(opts)?,
+            sessions: sessions::Sessions::new(config)?,
             recent: jobs::Recent::default(),
             tickets: jobs::Tickets::default(),
             counters: metrics::Counters::default(),
@@ -154,8 +152,8 @@ impl Master {
     }
 
     /// Returns the master's configuration.
-    pub fn opts(&self) -> &Map {
-        &self.data.opts
+    pub fn config(&self) -> &Config {
+        &self.data.config
     }
 
     /// Returns the master's job store.
@@ -176,7 +174,7 @@ impl Master {
     /// Fails unless the job store answers and the control socket takes connections.
     pub fn check_health(&self) -> Result<()> {
         self.store()?.job("")?;
-        Client::connect(self.opts()).map(drop)
+        Client::connect(self.config()).map(drop)
     }
 
     fn sign_public_key(&self, digest: Digest) -> Result<Option<String>> {

@@ -1,8 +1,9 @@
 //! `_pillar`: compiles a minion's pillar, and seals it for that minion alone.
 
+use salar_config::{Overrides, TopSettings};
 use salar_data::target::{Managed, Naming};
 use salar_data::{Error, Map, Result, Str, Value, bail, list, map};
-use salar_engine::AsResource;
+use salar_engine::{Job, JobOptions, OtherMachine, Run, RunOptions};
 
 use super::Master;
 use super::files::environment;
@@ -19,9 +20,9 @@ impl Master {
     pub(super) fn answer_pillar(&self, request: &Request) -> Result<Value> {
         let Request { id, nonce, session, encryption, signing, .. } = request;
         note!(Debug, "a request", id = id, command = "_pillar");
-        let (pillar, secrets) = catch_panic(|| self.compile(request)).unwrap_or_else(|error| {
+        let (pillar, secrets) = self.compile(request).unwrap_or_else(|error| {
             note!(Error, "pillar does not compile", id = id, cause = error);
-            (map! { "_errors" => list![self.told_to_minion(&error.redacted())] }, Vec::new())
+            (map! { "_errors" => list![self.told_to_minion(&error)] }, Vec::new())
         });
         let key = SecretKey::generate()?;
         let wrapped = session.public_key()?.encrypt(*encryption, key.text().as_bytes())?;
@@ -35,7 +36,7 @@ impl Master {
 
     /// Returns what a minion may learn of an error, whose cause may name data of other minions.
     fn told_to_minion(&self, error: &Error) -> String {
-        if !self.opts().allows("pillar_safe_render_error") {
+        if !self.config().master.pillar_safe_render_error {
             return error.to_string();
         }
         let place = error.location().map(|place| format!(" at {place}")).unwrap_or_default();
@@ -44,50 +45,54 @@ impl Master {
 
     /// Compiles a minion's or a resource's pillar, and returns it with the values in it that were
     /// decrypted.
-    fn compile(&self, Request { id, load, .. }: &Request) -> Result<(Map, Vec<Str>)> {
+    fn compile(&self, request: &Request) -> Result<(Map, Vec<Str>)> {
+        let job = self.data.job(&self.platform, JobOptions::default())?;
+        // The error is logged and sent after the job, and so its secrets, have gone.
+        catch_panic(|| self.compile_in(&job, request)).map_err(|it| it.redacted(job.secrets()))
+    }
+
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "a minion's pillar is that of a run with its settings"
+    )]
+    fn compile_in(&self, on_master: &Job, request: &Request) -> Result<(Map, Vec<Str>)> {
+        let Request { id, load, .. } = request;
         if load.flag("ext") {
             bail!("salar does not run an external pillar that a minion names");
         }
         let GetPillar { grains, saltenv, pillarenv, overrides, resource, .. } =
             GetPillar::read(load)?;
-        let master_session = self.data.session(&self.platform)?;
-        let session = match &resource {
-            Some(resource) => {
-                let managed = self.managed(&master_session, id, resource)?;
-                master_session.for_resource(
-                    resource,
-                    grains.deep_copy()?,
-                    AsResource { managed, registry: None },
-                )
-            }
-            None => master_session.on_behalf_of(id, grains.deep_copy()?, None),
+        let machine = OtherMachine {
+            id: resource.as_ref().unwrap_or(id),
+            grains: grains.deep_copy()?,
+            resource: resource.as_ref().map(|it| self.managed(on_master, id, it)).transpose()?,
+            ..OtherMachine::default()
         };
-        let keeps = resource.is_none() && self.opts().allows("minion_data_cache");
+        let job = Job::for_other(on_master, machine)?;
+        let keeps = resource.is_none() && self.config().master.minion_data_cache;
         if keeps {
             grains.insert("id", id);
             self.remember(Bank::Grains, id, &grains);
         }
-        let settings = Map::new();
-        for (field, name) in [("saltenv", saltenv), ("pillarenv", pillarenv)] {
-            if let Some(name) = environment(field, &name, || master_session.files().environments())?
-            {
-                settings.insert(field, name);
-            }
-        }
+        let known = || on_master.files().environments();
+        let settings = Overrides::new()
+            .set_some(TopSettings::SALTENV, environment("saltenv", &saltenv, known)?)
+            .set_some(TopSettings::PILLARENV, environment("pillarenv", &pillarenv, known)?);
         let overrides = overrides.as_map().filter(|overrides| !overrides.is_empty()).cloned();
-        let pillar = session.for_run(&settings, overrides.clone())?.pillar()?;
+        let pillar =
+            Run::new(&job, RunOptions { settings, pillar: overrides.clone() })?.pillar()?;
         Value::from(pillar.clone()).check_size()?;
         // What a minion lays over its pillar must not get it targeted.
         if keeps && overrides.is_none() {
-            self.remember(Bank::Pillar, id, &session.secrets().redact_map(&pillar));
-            if self.opts().allows("minion_data_cache_events") {
+            self.remember(Bank::Pillar, id, &job.machine().decrypted().redact_map(&pillar));
+            if self.config().master.minion_data_cache_events {
                 self.bus.fire(
                     &format!("minion/refresh/{id}"),
                     map! { "Minion data cache refresh" => id },
                 );
             }
         }
-        Ok((pillar.clone(), session.secrets().within(&pillar.into())))
+        Ok((pillar.clone(), job.machine().decrypted().within(&pillar.into())))
     }
 
     fn remember(&self, bank: Bank, id: &str, data: &Map) {
@@ -96,12 +101,7 @@ impl Master {
         }
     }
 
-    fn managed(
-        &self,
-        master_session: &salar_engine::Session,
-        manager: &str,
-        id: &str,
-    ) -> Result<Managed> {
+    fn managed(&self, on_master: &Job, manager: &str, id: &str) -> Result<Managed> {
         let Some(Registered { kind, .. }) = self.owned(manager, id)? else {
             bail!("`{manager}` does not manage a resource `{id}`");
         };
@@ -110,11 +110,11 @@ impl Master {
             Some(pillar) => pillar,
             None => {
                 let grains = store.cached(Bank::Grains, manager)?.unwrap_or_default();
-                master_session.on_behalf_of(manager, grains, None).pillar()?
+                let machine = OtherMachine { id: manager, grains, ..OtherMachine::default() };
+                Job::for_other(on_master, machine)?.pillar()?
             }
         };
-        let declared =
-            pillar.raw(&self.opts().text_or("resource_pillar_key", "resources")?).map(&kind);
+        let declared = pillar.raw(&self.config().fleet.resource_pillar_key).map(&kind);
         let names = |ids: &Value| match ids {
             Value::Map(ids) => ids.keys().iter().any(|key| key.to_str() == id),
             Value::List(ids) => ids.items().iter().any(|item| item.to_str() == id),

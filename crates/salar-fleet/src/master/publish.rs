@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use salar_data::secrets::KNOWN;
-use salar_data::{Args, Map, Result, Value, bail, map};
+use salar_data::secrets::Secrets;
+use salar_data::{Args, Map, Result, Str, Value, bail, map};
 
 use super::Master;
 use super::metrics::Counter;
@@ -12,7 +12,7 @@ use crate::client::{Order, Publication, Published, Purpose, Request, operator};
 use crate::daemon::{Subscription, catch_panic};
 use crate::job;
 use crate::note::note;
-use crate::runners::{Family, Run};
+use crate::runners::{Family, RunnerCall, RunnerJob};
 use crate::selection::Recipients;
 use crate::wire::{LARGEST, pack};
 
@@ -33,16 +33,19 @@ impl Master {
     }
 
     /// Announces a runner or a wheel function that a principal may call, and returns it unstarted.
+    /// `secrets` are the decrypted values among its arguments.
     pub fn begin_runner(
         &self,
         who: &Principal,
         family: Family,
         function: &str,
         args: Args,
-    ) -> Result<Run> {
+        secrets: Vec<Str>,
+    ) -> Result<RunnerJob> {
         who.check_runner(family, function, &args)?;
         let user = who.name().map_or_else(operator, String::from);
-        Run::begin(self.data.session(&self.platform)?, family, function, args, &user)
+        let call = RunnerCall { family, name: function.into(), args, secrets };
+        RunnerJob::begin(&self.data, &self.platform, call, &user)
     }
 
     /// Subscribes a principal to every event.
@@ -95,7 +98,7 @@ impl Master {
         publication: Publication,
         subscription: &Subscription,
     ) -> Result<Published> {
-        let Publication { order, purpose, watch, secrets } = publication;
+        let Publication { order, purpose, watch } = publication;
         let asks_for_status = purpose != Purpose::Job
             && STATUS_FUNCTIONS.iter().any(|name| order.work.function == *name);
         let order = if asks_for_status { order } else { who.check_job(&self.data, order)? };
@@ -107,11 +110,11 @@ impl Master {
         let user = who.name().unwrap_or(&order.user);
         let load = job_load(&recipients, &order, user)?;
         // An orchestration may hand on what it has decrypted.
-        KNOWN.add(secrets.clone());
+        let secrets = Secrets::of([order.secrets.clone(), self.config().secrets().list()].concat());
         let event = load.shallow_copy();
-        event.insert("arg", KNOWN.redact_value(&order.work.arguments));
-        if !secrets.is_empty() {
-            load.insert("secrets", secrets);
+        event.insert("arg", secrets.redact_value(&order.work.arguments));
+        if !order.secrets.is_empty() {
+            load.insert("secrets", order.secrets.clone());
         }
         let mut published = recipients.published();
         let is_probe = purpose == Purpose::Probe;

@@ -1,10 +1,11 @@
 //! The port that jobs go out on, and the key that they are sealed with.
 
 use parking_lot::Mutex;
+use salar_config::Config;
 use salar_data::hash::Algorithm;
 use salar_data::{Context, Map, Result};
 
-use crate::fields::{Fields, bytes_of};
+use crate::fields::bytes_of;
 use crate::wire::messages::{JobEnvelope, Message};
 use crate::wire::socket::{networked, uninterrupted};
 use crate::wire::{Address, Digest, PrivateKey, SecretKey, pack};
@@ -35,8 +36,8 @@ fn fresh(signer: &PrivateKey) -> Result<(SecretKey, Vec<u8>)> {
 }
 
 impl Publisher {
-    pub(super) fn bind(opts: &Map, address: &Address, signer: &PrivateKey) -> Result<Self> {
-        let backlog = opts.field_or("pub_hwm", 1000)?;
+    pub(super) fn bind(config: &Config, address: &Address, signer: &PrivateKey) -> Result<Self> {
+        let backlog = config.master.pub_hwm;
         let bind = || {
             let socket = networked(zmq::PUB, address, false)?;
             socket.set_sndhwm(backlog)?;
@@ -49,8 +50,8 @@ impl Publisher {
         let (key, proof) = fresh(signer)?;
         Ok(Self {
             port: address.port,
-            digest: Digest::parse(Digest::SIGNING, opts.text("publish_signing_algorithm"))?,
-            topical: opts.flag("zmq_filtering"),
+            digest: Digest::parse(Digest::SIGNING, config.keys.publish_signing_algorithm.clone())?,
+            topical: config.master.zmq_filtering,
             sending: Mutex::new(Sending { socket, key, proof, serial: 0 }),
         })
     }

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use salar_config::Config;
 use salar_data::{Args, Context, Map, Result, Source, Value, bail, error, glob, map, yaml};
-use salar_engine::{Session, Template};
+use salar_engine::{Job, JobOptions, Template};
 
 use super::Master;
 use crate::access::Principal;
@@ -13,17 +14,14 @@ use crate::daemon::{BoundedQueue, Daemon, Event, Service, Subscription, catch_pa
 use crate::fields::Fields;
 use crate::job::{Target, Work, unpack_arguments, with_named};
 use crate::note::note;
-use crate::runners::Family;
+use crate::runners::{Family, RunnerCall};
 
 /// A pattern of tags, and the files to render for it.
 pub(super) type Rule = (String, Vec<String>);
 
-/// A runner that waits for a thread.
-type QueuedRunner = (Family, String, Args);
-
 /// Reads the rules of the `reactor` setting.
-pub(super) fn configured(opts: &Map) -> Result<Vec<Rule>> {
-    let rules = match opts.raw("reactor") {
+pub(super) fn configured(config: &Config) -> Result<Vec<Rule>> {
+    let rules = match config.master.reactor.clone().unwrap_or_default() {
         Value::Str(path) => {
             let text = host()
                 .read_text(path.as_str())?
@@ -48,9 +46,9 @@ pub(super) fn start(daemon: &Daemon, master: &Arc<Master>, rules: Vec<Rule>) -> 
     if rules.is_empty() {
         return Ok(());
     }
-    let most = master.opts().field_or("reactor_worker_hwm", 10_000_usize)?;
-    let runners = Arc::new(BoundedQueue::new(most.saturating_mul(size_of::<QueuedRunner>())));
-    for _ in 0..master.opts().field_or("reactor_worker_threads", 10_usize)?.clamp(1, 1000) {
+    let most = master.config().master.reactor_worker_hwm;
+    let runners = Arc::new(BoundedQueue::new(most.saturating_mul(size_of::<RunnerCall>())));
+    for _ in 0..master.config().master.reactor_worker_threads.clamp(1, 1000) {
         daemon
             .spawn(Box::new(RunnerWorker { master: master.clone(), runners: runners.clone() }))?;
     }
@@ -70,7 +68,7 @@ fn subscribe(master: &Master, rules: &[Rule]) -> Arc<Subscription> {
 /// A service that calls the runners and wheel functions which reactions name.
 struct RunnerWorker {
     master: Arc<Master>,
-    runners: Arc<BoundedQueue<QueuedRunner>>,
+    runners: Arc<BoundedQueue<RunnerCall>>,
 }
 
 impl Service for RunnerWorker {
@@ -79,9 +77,10 @@ impl Service for RunnerWorker {
     }
 
     fn run(&mut self) -> Result<()> {
-        while let Some((family, name, args)) = self.runners.take() {
+        while let Some(RunnerCall { family, name, args, secrets }) = self.runners.take() {
             let call = || {
-                let run = self.master.begin_runner(&Principal::Reactor, family, &name, args)?;
+                let run =
+                    self.master.begin_runner(&Principal::Reactor, family, &name, args, secrets)?;
                 Ok((run.jid.clone(), run.finish().0?))
             };
             match catch_panic(call) {
@@ -100,7 +99,7 @@ struct Reactor {
     client: Client,
     subscription: Arc<Subscription>,
     rules: Vec<Rule>,
-    runners: Arc<BoundedQueue<QueuedRunner>>,
+    runners: Arc<BoundedQueue<RunnerCall>>,
 }
 
 impl Service for Reactor {
@@ -138,9 +137,13 @@ impl Reactor {
     }
 
     fn run_file(&mut self, file: &str, event: &Event) -> Result<()> {
-        let session = self.master.data.session(&self.master.platform)?;
+        let job = self.master.data.job(&self.master.platform, JobOptions::default())?;
+        self.start_all(&job, file, event).map_err(|error| error.redacted(job.secrets()))
+    }
+
+    fn start_all(&mut self, job: &Job, file: &str, event: &Event) -> Result<()> {
         let mut reactions = Vec::new();
-        for rendered in render(&session, file, event)? {
+        for rendered in render(job, file, event)? {
             for (id, declared) in rendered.entries().iter() {
                 reactions.extend(declarations(declared).context(|| format!("`{id}`"))?);
             }
@@ -148,12 +151,13 @@ impl Reactor {
         reactions.sort_by_key(|(_, fields)| {
             fields.remove("order").and_then(|order| order.as_int()).unwrap_or(10_000)
         });
-        reactions
-            .iter()
-            .try_for_each(|(name, fields)| self.start(name, fields).context(|| format!("`{name}`")))
+        reactions.iter().try_for_each(|(name, fields)| {
+            self.start(job, name, fields).context(|| format!("`{name}`"))
+        })
     }
 
-    fn start(&mut self, name: &str, fields: &Map) -> Result<()> {
+    fn start(&mut self, job: &Job, name: &str, fields: &Map) -> Result<()> {
+        let secrets = job.secrets().within(&fields.clone().into());
         let take = |key| fields.remove(key).unwrap_or_default();
         let args = match take("args") {
             Value::None => unpack_arguments(&take("arg")),
@@ -179,12 +183,14 @@ impl Reactor {
                     work: Work::one(function, args),
                     user: Principal::REACTOR_NAME.into(),
                     metadata,
+                    secrets,
                 };
                 return self.client.publish(&order).map(drop);
             }
             _ => bail!("a reaction starts with `local.`, `runner.` or `wheel.`"),
         };
-        if !self.runners.offer(0, (family, function.into(), with_named(args, fields))) {
+        let args = with_named(args, fields);
+        if !self.runners.offer(0, RunnerCall { family, name: function.into(), args, secrets }) {
             bail!("more reactions wait than `reactor_worker_hwm` allows");
         }
         Ok(())
@@ -193,12 +199,12 @@ impl Reactor {
 
 /// Renders a reaction file for an event. `file` is a `salt://` address, or a glob of paths on the
 /// master.
-fn render(session: &Session, file: &str, Event { tag, data }: &Event) -> Result<Vec<Map>> {
+fn render(job: &Job, file: &str, Event { tag, data }: &Event) -> Result<Vec<Map>> {
     let address = file
         .strip_prefix("salt://")
         .map(|rest| rest.split_once("?saltenv=").unwrap_or((rest, "base")));
     let sources: Vec<_> = match address {
-        Some((path, saltenv)) => session.source(saltenv, path)?.into_iter().collect(),
+        Some((path, saltenv)) => job.source(saltenv, path)?.into_iter().collect(),
         None => {
             let read = |path: &std::path::PathBuf| {
                 Ok(Source::new(path.to_string_lossy(), host().read_text(path)?.unwrap_or_default()))
@@ -213,8 +219,8 @@ fn render(session: &Session, file: &str, Event { tag, data }: &Event) -> Result<
         (address.map(|(path, _)| path), address.map_or("base", |(_, saltenv)| saltenv));
     let one = |source| {
         let context = map! { "tag" => tag, "data" => data.deep_copy()? };
-        let pipeline = session.setting("renderer").unwrap_or_else(|| "jinja|yaml".into());
-        match session.render(Template { source, path, saltenv, sls: None, context }, &pipeline)? {
+        let pipeline = &job.settings().render.renderer;
+        match job.render(Template { source, path, saltenv, sls: None, context }, pipeline)? {
             Value::Map(reactions) => Ok(reactions),
             other if !other.is_truthy() => Ok(Map::new()),
             other => Err(error!("it renders to {}, not a map of reactions", other.kind())),

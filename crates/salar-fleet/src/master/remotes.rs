@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use salar_data::{Map, Result};
-use salar_engine::Local;
+use salar_config::Config;
+use salar_data::Result;
+use salar_sources::Local;
 
 use crate::daemon::{Daemon, Service, host};
 use crate::note::note;
@@ -18,10 +19,10 @@ struct GitUpdater {
 }
 
 /// Starts a service for each git remote of the configuration.
-pub(super) fn start(daemon: &Daemon, opts: &Map) -> Result<()> {
-    let roots = Arc::new(Local::new(&host(), opts)?);
+pub(super) fn start(daemon: &Daemon, config: &Config) -> Result<()> {
+    let roots = Arc::new(Local::new(&host(), config)?);
     for (index, remote) in roots.remotes().into_iter().enumerate() {
-        let interval = remote.interval?.max(Duration::from_millis(100));
+        let interval = remote.interval.max(Duration::from_millis(100));
         daemon.spawn(Box::new(GitUpdater { roots: roots.clone(), index, interval }))?;
     }
     Ok(())

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use salar_data::{Context, Map, Result, Value, bail, error, map};
+use salar_data::{Context, FromValue, Map, Result, Value, bail, error, map};
 
 use super::Master;
 use super::sessions::Session;
@@ -14,26 +14,6 @@ use crate::wire::Digest;
 use crate::wire::messages::{
     DeleteFromMine, GetFile, GetSettings, ListFiles, Message, Proof, RequestEnvelope, UpdateMine,
 };
-use salar_engine::FromValue;
-
-/// The settings that shape a minion's state runs.
-const IMPOSED: &[&str] = &[
-    "default_top",
-    "env_order",
-    "failhard",
-    "jinja_env",
-    "jinja_lstrip_blocks",
-    "jinja_sls_env",
-    "jinja_trim_blocks",
-    "nodegroups",
-    "renderer",
-    "state_aggregate",
-    "state_auto_order",
-    "state_events",
-    "state_top",
-    "state_top_saltenv",
-    "top_file_merging_strategy",
-];
 
 /// A minion's request whose token and freshness have been checked.
 pub(super) struct Request {
@@ -122,7 +102,7 @@ impl Master {
                 self.imposed_settings(GetSettings::read(load)?.only_environments == Some(true))
             }
             "_master_tops" => Ok(Map::new().into()),
-            "_file_envs" => self.file_session.files().environments().map(Value::from),
+            "_file_envs" => self.file_server.files().environments().map(Value::from),
             "_file_list" | "_dir_list" | "_file_list_emptydirs" | "_symlink_list" | "_listing" => {
                 self.list(&ListFiles::read(load)?)
             }
@@ -147,13 +127,11 @@ impl Master {
     }
 
     fn imposed_settings(&self, only_environments: bool) -> Result<Value> {
-        let names = self.file_session.files().environments()?;
+        let names = self.file_server.files().environments()?;
         let settings = map! { "file_roots" => names.iter().map(|name| (name, Vec::<Value>::new())).collect::<Map>() };
         if !only_environments {
-            settings.insert("python_files", self.file_session.files().python_files("base")?);
-            settings.update(
-                &IMPOSED.iter().filter_map(|key| Some((*key, self.opts().get(key)?))).collect(),
-            );
+            settings.insert("python_files", self.file_server.files().custom_code("base")?);
+            settings.update(&self.config().sent_to_minions().into_map());
         }
         Ok(settings.into())
     }

@@ -63,7 +63,7 @@ pub(super) fn start(daemon: &Daemon, master: &Arc<Master>, address: &Address) ->
         replies: Mutex::new(outbox),
     });
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let workers = master.opts().field_or("worker_threads", 5_usize)?.clamp(1, 1000);
+    let workers = master.config().master.worker_threads.clamp(1, 1000);
     let pools: [(&str, usize, Serve); 3] = [
         ("sign-in", cores.min(8), Queues::sign_in),
         ("request", workers, Queues::request),

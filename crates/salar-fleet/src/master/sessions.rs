@@ -6,11 +6,11 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use salar_data::{Map, Result, bail, error};
+use salar_config::Config;
+use salar_data::{Result, bail, error};
 
 use super::seen::Seen;
 use crate::daemon::host;
-use crate::fields::Fields;
 use crate::job;
 use crate::keys::{KeyFolder, KeyState};
 use crate::wire::{PublicKey, SecretKey, TOKEN};
@@ -62,10 +62,10 @@ pub(super) struct Sessions {
 }
 
 impl Sessions {
-    pub(super) fn new(opts: &Map) -> Result<Self> {
+    pub(super) fn new(config: &Config) -> Result<Self> {
         Ok(Self {
             known: Mutex::new((SecretKey::generate()?, HashMap::new())),
-            tolerance: opts.field_or("request_server_ttl", Duration::from_secs(300))?,
+            tolerance: config.master.request_server_ttl,
             nonces: Mutex::default(),
         })
     }

@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 use salar_data::{Context, Map, Result, Value, bail, map};
 
 use super::Master;
-use crate::fields::Fields;
 use crate::keys::{KeyState, autosign, check_id};
 use crate::note::note;
 use crate::wire::messages::{
@@ -114,7 +113,7 @@ impl Master {
             ),
             _ => note!(Info, "a minion signed in", id = id, key = act),
         }
-        if self.opts().allows("auth_events") {
+        if self.config().keys.auth_events {
             let result = matches!(decision, Decision::Accept | Decision::Pend);
             self.bus.fire(
                 "salt/auth",
@@ -127,7 +126,7 @@ impl Master {
     /// Puts a minion's key in the folder where it belongs. A key on file is never replaced by
     /// another.
     fn file_key(&self, id: &str, key: &PublicKey, grains: &Map) -> Result<Decision> {
-        let (keys, opts) = (&self.data.keys, self.opts());
+        let (keys, config) = (&self.data.keys, self.config());
         let same = |key_state| {
             let pem = keys.read(key_state, id)?;
             Ok::<_, salar_data::Error>(pem.map(|pem| key.is_in(&pem)))
@@ -143,12 +142,12 @@ impl Master {
         if accepted.is_some() {
             return Ok(Decision::Accept);
         }
-        let most = opts.field_or("max_minions", 0_usize)?;
-        let (key_state, decision) = if autosign::rejects(opts, id)? {
+        let most = config.keys.max_minions;
+        let (key_state, decision) = if autosign::rejects(config, id)? {
             (KeyState::Rejected, Decision::Reject)
         } else if most > 0 && keys.list(KeyState::Accepted)?.len() >= most {
             return Ok(Decision::Full);
-        } else if autosign::accepts(opts, id, grains)? {
+        } else if autosign::accepts(config, id, grains)? {
             (KeyState::Accepted, Decision::Accept)
         } else {
             (KeyState::Pending, Decision::Pend)
@@ -170,7 +169,7 @@ impl Master {
                         keys.list(KeyState::Pending)?.len() + keys.list(KeyState::Rejected)?.len(),
                     ),
                 };
-            let full = count >= opts.field_or("max_pending_keys", 20_000_usize)?;
+            let full = count >= config.keys.max_pending_keys;
             pending.0 = Some((counted, count + usize::from(!full)));
             if full {
                 return Ok(Decision::Full);

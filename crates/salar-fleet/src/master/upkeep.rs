@@ -7,8 +7,7 @@ use std::time::{Duration, Instant};
 use salar_data::Result;
 
 use super::Master;
-use crate::daemon::{Service, host};
-use crate::fields::Fields;
+use crate::daemon::{Service, remove_own};
 use crate::job;
 use crate::note::note;
 
@@ -27,21 +26,17 @@ pub(super) struct Upkeep {
 
 impl Upkeep {
     /// Reads the service's settings.
-    pub(super) fn new(master: &Arc<Master>) -> Result<Self> {
-        let opts = master.opts();
-        let interval = opts.field_or("loop_interval", Duration::from_secs(60))?;
-        let job_lifetime = match opts.field::<Option<f64>>("keep_jobs")? {
-            Some(hours) => hours * 3600.0,
-            None => opts.field_or("keep_jobs_seconds", 86_400.0)?,
-        };
-        Ok(Self {
+    pub(super) fn new(master: &Arc<Master>) -> Self {
+        let config = master.config();
+        let in_hours = config.master.keep_jobs.map(|hours| hours * 3600.0);
+        Self {
             master: master.clone(),
-            interval: interval.max(Duration::from_millis(100)),
-            key_lifetime: opts.field_or("publish_session", Duration::from_secs(86_400))?,
-            job_lifetime,
-            rotation_request: opts.field::<PathBuf>("cachedir")?.join(".dfn"),
+            interval: config.master.loop_interval.max(Duration::from_millis(100)),
+            key_lifetime: config.keys.publish_session,
+            job_lifetime: in_hours.unwrap_or(config.master.keep_jobs_seconds),
+            rotation_request: config.process.cachedir.join(".dfn"),
             last_rotation: Instant::now(),
-        })
+        }
     }
 
     fn expire(&mut self) -> Result<()> {
@@ -51,7 +46,7 @@ impl Upkeep {
             self.master.sessions.renew()?;
             self.last_rotation = Instant::now();
         }
-        if host().remove(&self.rotation_request)? || is_due {
+        if remove_own(&self.rotation_request)? || is_due {
             self.master.rotate()?;
         }
         if self.job_lifetime > 0.0 {

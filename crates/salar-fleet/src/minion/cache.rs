@@ -3,11 +3,15 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use salar_data::{Map, Result, Value};
-use salar_engine::Session;
+use salar_config::{Config, MachineSettings, Overrides};
+use salar_data::secrets::Secrets;
+use salar_data::{Map, Result, Str, Value};
+use salar_engine::{Job, JobOptions};
+use salar_python::Custom;
 
 use super::link::Link;
 use super::{Channel, Minion, upstream};
+use crate::daemon::host;
 use crate::fields::Fields;
 use crate::note::note;
 use crate::resource::{self, Resource};
@@ -16,13 +20,15 @@ use crate::wire::messages::{Message, RegisterResources, Registration};
 /// The grains, pillar and resources that a minion keeps between jobs.
 pub(super) struct MinionCache {
     /// The configuration that jobs run with.
-    pub opts: Map,
+    pub config: Config,
     pub grains: Map,
     /// The pillar, or `None` until it has compiled once.
     pub pillar: Option<Map>,
     pub resources: Vec<Resource>,
     /// The custom modules, and the grains that they gave.
     pub python: Value,
+    /// The values in the configuration and the pillar that were decrypted.
+    pub secrets: Secrets,
 }
 
 impl Link {
@@ -32,64 +38,80 @@ impl Link {
     pub(super) fn refresh_cache(&self, minion: &Minion, gather_agent_grains: bool) -> Result<()> {
         let _one_at_a_time = self.refreshing.lock();
         let (before, channel) = (self.cache(), self.channel());
-        let opts = minion.opts.shallow_copy();
-        if let Some(folder) = opts.text("config_dir") {
-            match (minion.platform.minion_configuration)(folder.as_ref()) {
-                Ok(fresh) => drop(opts.insert("grains", fresh.raw("grains"))),
-                Err(error) => {
-                    note!(Error, "the configuration's grains cannot be read again", cause = error)
-                }
-            }
-        }
+        let (config, of_grains) = with_fresh_grains(minion)?;
         let earlier = before.as_ref().map(|before| before.resources.clone()).unwrap_or_default();
         let open = |resources: &[Resource]| {
-            let opts = opts.shallow_copy();
-            resource::add_grain(&opts, resources);
-            upstream::session(&minion.platform, opts, channel.clone())
+            let config = resource::with_grain(&config, resources)?;
+            let job =
+                upstream::job(&minion.platform, config, channel.clone(), JobOptions::default())?;
+            job.conceal(of_grains.clone());
+            Ok::<_, salar_data::Error>(job)
         };
-        let keep = |session: &Session, pillar, resources| {
-            let grains = session.grains()?.deep_copy()?;
+        let keep = |job: &Job, pillar, resources| {
+            let grains = job.grains()?.deep_copy()?;
             *self.cache.lock() = Some(Arc::new(MinionCache {
-                opts: session.opts().clone(),
+                config: job.settings().clone(),
                 grains,
                 pillar,
                 resources,
-                python: session.custom().memo(),
+                python: Custom::of(job).memo(),
+                secrets: job.secrets().clone(),
             }));
             Ok::<_, salar_data::Error>(())
         };
-
         let enrol = |resources: &mut Vec<Resource>| {
             let done = channel.as_ref().map_or(Ok(()), |channel| register(channel, resources));
             self.unregistered.store(done.is_err(), Ordering::Relaxed);
             done
         };
 
-        let mut session = open(&earlier)?;
-        let pillar = match session.pillar() {
+        let mut job = open(&earlier)?;
+        let pillar = match job.pillar() {
             Ok(pillar) => pillar,
             Err(error) => {
-                return keep(&session, before.and_then(|before| before.pillar.clone()), earlier)
+                // The last good pillar stays, and so do its secrets.
+                job.conceal(before.iter().flat_map(|before| before.secrets.list()).collect());
+                return keep(&job, before.and_then(|before| before.pillar.clone()), earlier)
                     .and(Err(error));
             }
         };
         minion.scheduler.take_from_pillar(pillar.map("schedule"));
-        let (mut resources, outcome) = resource::declared(&minion.platform, &session, &earlier);
+        let (mut resources, outcome) = resource::declared(&minion.platform, &job, &earlier);
         let mut outcome = outcome.and(enrol(&mut resources));
         if resource::by_type(&resources) != resource::by_type(&earlier) {
             // The master takes its copy of the grains from a request for pillar.
-            session = open(&resources)?;
-            outcome = outcome.and(session.pillar().map(drop));
+            let secrets = job.secrets().list();
+            job = open(&resources)?;
+            job.conceal(secrets);
+            outcome = outcome.and(job.pillar().map(drop));
         }
-        keep(&session, Some(pillar.clone()), resources.clone())?;
+        keep(&job, Some(pillar.clone()), resources.clone())?;
         if gather_agent_grains
-            && resource::gather_agent_grains(&minion.platform, &session, &mut resources)
+            && resource::gather_agent_grains(&minion.platform, &job, &mut resources)
         {
             outcome = outcome.and(enrol(&mut resources));
-            keep(&session, Some(pillar), resources)?;
+            keep(&job, Some(pillar), resources)?;
         }
         outcome
     }
+}
+
+/// Returns the minion's configuration with the `grains` that its files hold now, and the values
+/// that were decrypted for those files.
+fn with_fresh_grains(minion: &Minion) -> Result<(Config, Vec<Str>)> {
+    let folder = minion.config.process.config_dir.as_deref();
+    match folder.map(|folder| (minion.platform.minion_configuration)(&host(), folder)) {
+        Some(Ok(fresh)) => {
+            let grains =
+                Overrides::new().set(MachineSettings::GRAINS, fresh.machine.grains.clone());
+            return Ok((minion.config.with(&grains)?, fresh.secrets().list()));
+        }
+        Some(Err(error)) => {
+            note!(Error, "the configuration's grains cannot be read again", cause = error)
+        }
+        None => {}
+    }
+    Ok((minion.config.clone(), Vec::new()))
 }
 
 /// Registers resources, and drops those that the master gives to another minion, so that no job

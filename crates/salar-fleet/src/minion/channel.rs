@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use salar_data::hash::Algorithm;
-use salar_data::secrets::KNOWN;
+
+use salar_config::Config;
 use salar_data::{Context, Error, Map, Result, Str, Value, bail, error, map};
 
 use super::Identity;
@@ -77,8 +78,8 @@ impl Channel {
         map! { "address" => self.address.to_string(), "token" => token, "credentials" => credentials }.into()
     }
 
-    pub(super) fn from_value(opts: &Map, value: &Value) -> Result<Self> {
-        let identity = Arc::new(Identity::new(opts, value.bytes("token")?)?);
+    pub(super) fn from_value(config: &Config, value: &Value) -> Result<Self> {
+        let identity = Arc::new(Identity::new(config, value.bytes("token")?)?);
         let channel = Self::new(identity, Address::parse(&value.field::<String>("address")?, 0)?);
         *channel.credentials.lock() = value
             .field::<Option<Value>>("credentials")?
@@ -110,7 +111,7 @@ impl Channel {
         let bytes = pack::encode(&envelope.into())?;
         let idle = self.idle.lock().pop();
         let mut requester = idle.unwrap_or_else(|| {
-            Requester::new(self.address.clone(), self.identity.opts.flag("ipv6"))
+            Requester::new(self.address.clone(), self.identity.config.fleet.ipv6)
         });
         let reply = requester.exchange(&bytes, timeout)?;
         self.idle.lock().push(requester);
@@ -119,7 +120,7 @@ impl Channel {
 
     /// Signs in. An error means that the master gave no answer, or one that cannot be believed.
     pub fn sign_in(&self) -> Result<SignInResult> {
-        let Identity { id, opts, encryption, signing, .. } = &*self.identity;
+        let Identity { id, config, encryption, signing, .. } = &*self.identity;
         let (key, pinned, nonce) = (self.identity.key()?, self.identity.pinned()?, nonce()?);
         let challenge = SecretKey::generate()?.text();
         let encrypt = |pinned: &PublicKey| pinned.encrypt(*encryption, challenge.as_bytes());
@@ -132,7 +133,7 @@ impl Channel {
             challenge: pinned.as_ref().map(encrypt).transpose()?,
             autosign_grains: self.identity.autosign_grains.clone(),
         };
-        let timeout = opts.field_or("auth_timeout", Duration::from_secs(60))?;
+        let timeout = config.minion.auth_timeout;
         let request = SignInEnvelope {
             encryption: "clear".into(),
             version: VERSION.into(),
@@ -159,7 +160,7 @@ impl Channel {
         if !verdict.is_none() {
             let foreign =
                 pinned.is_some_and(|pinned| !pinned.verifies(*signing, bytes, &signature));
-            if foreign && !opts.flag("verify_master_pubkey_sign") {
+            if foreign && !config.minion.verify_master_pubkey_sign {
                 return Err(self.identity.changed_key());
             }
             *self.credentials.lock() = None;
@@ -223,7 +224,7 @@ impl Channel {
     /// error is the master's.
     fn retry<T>(&self, attempt: impl Fn() -> Result<Result<T>>) -> Result<T> {
         let mut outcome = attempt();
-        for _ in 1..self.identity.opts.field_or("request_channel_tries", 3_u32)? {
+        for _ in 1..self.identity.config.minion.request_channel_tries {
             outcome = outcome.or_else(|_| attempt());
         }
         outcome?
@@ -250,8 +251,8 @@ impl Channel {
     /// Seals and sends a request. A master that has restarted no longer knows the session, so one
     /// refusal means signing in again.
     fn send(&self, load: &Map) -> Result<(Arc<Credentials>, String, Value)> {
-        let Identity { id, opts, token, encryption, signing, .. } = &*self.identity;
-        let timeout = opts.field_or("request_channel_timeout", Duration::from_secs(60))?;
+        let Identity { id, config, token, encryption, signing, .. } = &*self.identity;
+        let timeout = config.minion.request_channel_timeout;
         let mut credentials = self.credentials()?;
         for last in [false, true] {
             let nonce = nonce()?;
@@ -315,6 +316,5 @@ impl Channel {
 
 /// Returns the request that puts an event on the master's bus.
 pub(super) fn event(tag: &str, data: Value) -> Map {
-    let (tag, data) = (KNOWN.redact(tag), KNOWN.redact_value(&data));
     FireEvent { tag: Some(tag.into()), data, prefix: Value::None, events: None }.into_map()
 }

@@ -4,28 +4,31 @@ use std::collections::HashMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use parking_lot::Mutex;
+use salar_config::Config;
 use salar_data::hash::{Algorithm, hex};
-use salar_data::{Context, Map, Result, Value, bail, error};
-use salar_engine::{FileServer, FromValue, Listing, inside_roots, python};
+use salar_data::{Context, FromValue, Map, Result, Value, bail, error};
+use salar_engine::source::{is_custom_code, list_custom_code};
+use salar_engine::{FileServer, Listing, inside_roots};
 use salar_host::{Attributes, File};
 
 use super::Channel;
-use crate::daemon::{host, own_folder};
+use crate::daemon::{own, own_folder};
 use crate::wire::messages::{FileChunk, FileHash, GetFile, ListEnvironments, ListFiles, Message};
 
 /// How long a copy that no job uses is kept.
 const KEPT: Duration = Duration::from_secs(14 * 24 * 3600);
 
-fn folder(opts: &Map) -> Result<PathBuf> {
-    Ok(own_folder(opts)?.join("files.v1"))
+fn folder(config: &Config) -> Result<PathBuf> {
+    Ok(own_folder(config)?.join("files.v1"))
 }
 
 /// Removes the cached copies that no job has used for a long time.
-pub(super) fn prune(opts: &Map) -> Result<()> {
-    let (host, folder) = (host(), folder(opts)?);
+pub(super) fn prune(config: &Config) -> Result<()> {
+    let folder = folder(config)?;
+    let host = own(&folder);
     for entry in if host.is_dir(&folder) { host.read_dir(folder)? } else { Vec::new() } {
         let used = host.stat(&entry.path)?.and_then(|found| found.modified().ok());
         if used.and_then(|used| used.elapsed().ok()).is_some_and(|age| age > KEPT) {
@@ -84,14 +87,17 @@ impl Files {
             .first()
             .and_then(Value::as_int)
             .map_or(0o644, |mode| mode as u32 & 0o7777);
-        let place = folder(&self.channel.identity.opts)?.join(format!("{digest}-{mode:o}"));
+        let copies = folder(&self.channel.identity.config)?;
+        let place = copies.join(format!("{digest}-{mode:o}"));
         let copy = place.join(Path::new(path).file_name().unwrap_or("file".as_ref()));
-        let host = host();
+        let host = own(&copies);
         if host.is_file(&copy) {
-            host.set_times(&place, None, Some(SystemTime::now()))?;
+            host.touch(&place)?;
             return Ok(Some(copy));
         }
-        host.mkdirs(&place, Attributes::mode(0o700))?;
+        for folder in [&copies, &place] {
+            host.make_folder(folder, Attributes::mode(0o700))?;
+        }
         let mut fault = None;
         let written = host.write_with(&copy, Attributes::mode(mode), |file| {
             let done = self.download(saltenv, path, algorithm, &digest, file);
@@ -215,13 +221,13 @@ impl FileServer for Files {
         })
     }
 
-    fn python_files(&self, saltenv: &str) -> Result<Vec<String>> {
+    fn custom_code(&self, saltenv: &str) -> Result<Vec<String>> {
         if self.channel.credentials()?.native {
-            return python::list(self, saltenv);
+            return list_custom_code(self, saltenv);
         }
         let request = list_request("_file_list", saltenv, "_");
         let mut paths = Self::paths(self.channel.request(&request)?)?;
-        paths.retain(|path| python::is_custom(path));
+        paths.retain(|path| is_custom_code(path));
         Ok(paths)
     }
 

@@ -3,25 +3,27 @@
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
+use salar_config::Config;
 use salar_data::hash::Algorithm;
 use salar_data::{Context, Map, Result, bail, base64, error};
+use salar_engine::JobOptions;
 
 use super::upstream;
 use crate::Platform;
-use crate::daemon::host;
-use crate::fields::{Fields, some_of};
+use crate::daemon::write_own;
+use crate::fields::some_of;
 use crate::keys::{check_id, own_key, read_public};
 use crate::note::note;
 use crate::wire::{Digest, PrivateKey, PublicKey, TOKEN, fingerprint};
 
-pub(super) fn pinned_key(opts: &Map) -> Result<PathBuf> {
-    Ok(opts.field::<PathBuf>("pki_dir")?.join("minion_master.pub"))
+pub(super) fn pinned_key(config: &Config) -> PathBuf {
+    config.process.pki_dir.join("minion_master.pub")
 }
 
 /// A minion's id and keys, and the master's key that it trusts.
 pub struct Identity {
     pub(super) id: String,
-    pub(super) opts: Map,
+    pub(super) config: Config,
     pub(super) encryption: Digest,
     pub(super) signing: Digest,
     /// The proof of the minion's key, which goes with every request.
@@ -34,24 +36,28 @@ pub struct Identity {
 
 impl Identity {
     /// Reads the minion's key pair, and makes it if there is none.
-    pub fn load(platform: &Platform, opts: &Map) -> Result<Arc<Self>> {
-        let mut identity = Self::new(opts, Vec::new())?;
+    pub fn load(platform: &Platform, config: &Config) -> Result<Arc<Self>> {
+        let mut identity = Self::new(config, Vec::new())?;
         identity.token = identity.key()?.sign_raw(TOKEN)?;
-        if opts.flag("autosign_grains") {
-            let grains = upstream::session(platform, opts.clone(), None)?.grains()?;
-            identity.autosign_grains = Some(some_of(&grains, &opts.raw("autosign_grains")));
+        let names = &config.minion.autosign_grains;
+        if !names.is_empty() {
+            let job = upstream::job(platform, config.clone(), None, JobOptions::default())?;
+            identity.autosign_grains = Some(some_of(&job.grains()?, &names.clone().into()));
         }
         Ok(Arc::new(identity))
     }
 
-    pub(super) fn new(opts: &Map, token: Vec<u8>) -> Result<Self> {
-        let id: String = opts.field("id")?;
+    pub(super) fn new(config: &Config, token: Vec<u8>) -> Result<Self> {
+        let id = config.machine.id.to_string();
         check_id(&id).context(|| format!("`{id}` cannot be a minion's id"))?;
         Ok(Self {
             id,
-            opts: opts.clone(),
-            encryption: Digest::parse(Digest::ENCRYPTION, opts.text("encryption_algorithm"))?,
-            signing: Digest::parse(Digest::SIGNING, opts.text("signing_algorithm"))?,
+            config: config.clone(),
+            encryption: Digest::parse(
+                Digest::ENCRYPTION,
+                config.minion.encryption_algorithm.clone(),
+            )?,
+            signing: Digest::parse(Digest::SIGNING, config.minion.signing_algorithm.clone())?,
             token,
             autosign_grains: None,
             key: OnceLock::new(),
@@ -62,16 +68,12 @@ impl Identity {
         if let Some(key) = self.key.get() {
             return Ok(key);
         }
-        let key = own_key(
-            &self.opts.field::<PathBuf>("pki_dir")?,
-            "minion",
-            self.opts.field_or("keysize", 2048_usize)?,
-        )?;
+        let key = own_key(&self.config.process.pki_dir, "minion", self.config.fleet.keysize)?;
         Ok(self.key.get_or_init(|| key))
     }
 
     pub(super) fn pinned(&self) -> Result<Option<PublicKey>> {
-        read_public(&pinned_key(&self.opts)?)
+        read_public(&pinned_key(&self.config))
     }
 
     /// Refuses a master's key unless it is the pinned one, the first one, or vouched for.
@@ -81,19 +83,16 @@ impl Identity {
         pinned: Option<&PublicKey>,
         signature: Option<&str>,
     ) -> Result<()> {
-        let opts = &self.opts;
-        if let Some(wanted) = opts.text("master_finger") {
-            let found = fingerprint(
-                offered.pem(),
-                Algorithm::parse(&opts.text_or("hash_type", "sha256")?)?,
-            );
+        let config = &self.config;
+        if let Some(wanted) = &config.minion.master_finger {
+            let found = fingerprint(offered.pem(), Algorithm::parse(&config.modules.hash_type)?);
             if !found.eq_ignore_ascii_case(wanted.trim()) {
                 bail!("the master's key has the fingerprint {found}, which is not `master_finger`");
             }
         }
         let known = pinned == Some(offered);
-        if opts.flag("verify_master_pubkey_sign") {
-            return if known && !opts.flag("always_verify_signature") {
+        if config.minion.verify_master_pubkey_sign {
+            return if known && !config.minion.always_verify_signature {
                 Ok(())
             } else {
                 self.check_key_signature(offered, signature)
@@ -106,15 +105,15 @@ impl Identity {
     }
 
     pub(super) fn changed_key(&self) -> salar_data::Error {
-        let path = pinned_key(&self.opts).unwrap_or_default();
+        let path = pinned_key(&self.config);
         error!("the master's key is not the one in {}", path.display()).hint(
             "if the master was replaced, remove that file; if not, someone poses as the master",
         )
     }
 
     fn check_key_signature(&self, offered: &PublicKey, signature: Option<&str>) -> Result<()> {
-        let name = self.opts.text_or("master_sign_key_name", "master_sign")?;
-        let path = self.opts.field::<PathBuf>("pki_dir")?.join(format!("{name}.pub"));
+        let name = &self.config.fleet.master_sign_key_name;
+        let path = self.config.process.pki_dir.join(format!("{name}.pub"));
         let signer = read_public(&path)?
             .ok_or_else(|| error!("`verify_master_pubkey_sign` needs {}", path.display()))?;
         let signature = base64::decode(signature.unwrap_or_default()).unwrap_or_default();
@@ -131,6 +130,6 @@ impl Identity {
             "the master's key is pinned",
             fingerprint = fingerprint(key.pem(), Algorithm::Sha256)
         );
-        host().write(pinned_key(&self.opts)?, key.pem())
+        write_own(pinned_key(&self.config), key.pem())
     }
 }

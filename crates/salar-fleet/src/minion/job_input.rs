@@ -4,9 +4,11 @@
 use std::io::Read;
 use std::sync::Arc;
 
-use salar_data::secrets::KNOWN;
+use salar_config::Config;
+use salar_data::secrets::Secrets;
 use salar_data::{Context, Map, Result, Str, Value, bail};
-use salar_engine::Session;
+use salar_engine::{JobOptions, Scope};
+use salar_python::Custom;
 
 use super::outbox::Outbox;
 use super::{Channel, local, upstream};
@@ -30,8 +32,8 @@ impl JobInput {
     }
 
     /// Returns the configuration that the job runs with.
-    pub fn opts(&self) -> Map {
-        self.0.map("opts")
+    pub fn config(&self) -> Result<Config> {
+        Config::from_value(&self.0.raw("config"))
     }
 
     /// Returns the job's id.
@@ -40,64 +42,71 @@ impl JobInput {
     }
 
     /// Runs the job, and sends its returns.
-    pub fn run(&self, platform: &Platform) -> Result<()> {
-        let (opts, job) = (self.opts(), self.0.map("job"));
+    pub fn run(&self, platform: &Platform, config: &Config) -> Result<()> {
+        let published = self.0.map("job");
         let master: Option<Value> = self.0.field("master")?;
         let channel =
-            master.map(|master| Channel::from_value(&opts, &master)).transpose()?.map(Arc::new);
-        opts.insert("jid", job.raw("jid"));
-        let session = upstream::session(platform, opts.clone(), channel.clone())?;
-        session.custom().seed(&self.0.raw("python"));
-        session.conceal(self.0.field::<Vec<Str>>("secrets")?);
+            master.map(|master| Channel::from_value(config, &master)).transpose()?.map(Arc::new);
         let pillar: Option<Map> = self.0.field("pillar")?;
-        if let Some(pillar) = &pillar {
-            session.seed_pillar(pillar.clone());
-        }
-
-        let (work, share) = (Work::read(&job)?, Share::from_value(&self.0.raw("share"))?);
-        let (outbox, grains_file) =
-            (channel.as_deref().map(Outbox::new), local::grains_stamp(&opts));
+        let options = JobOptions {
+            jid: Some(self.jid().into()),
+            cached_pillar: pillar.clone(),
+            ..JobOptions::default()
+        };
+        let job = upstream::job(platform, config.clone(), channel.clone(), options)?;
+        Custom::of(&job).seed(&self.0.raw("python"));
+        job.conceal(self.0.field::<Vec<Str>>("secrets")?);
+        let (work, share) = (Work::read(&published)?, Share::from_value(&self.0.raw("share"))?);
+        let outbox = channel.as_deref().map(Outbox::new);
+        let grains_file = local::grains_stamp(config);
         let deliver = |resource: Option<&str>, answers: Vec<Answer>| {
             // The next job may target the grain that this one set.
             if resource.is_none()
-                && local::grains_stamp(&opts) != grains_file
-                && let Err(error) = local::refresh(&opts)
+                && local::grains_stamp(config) != grains_file
+                && let Err(error) = local::refresh(config)
             {
                 note!(Warn, "the minion was not told of its new grains", cause = error);
             }
-            match outbox.as_ref().zip(report(&job, &work, &answers, resource, &opts)) {
+            match outbox.as_ref().zip(report(
+                &published,
+                &work,
+                &answers,
+                resource,
+                config,
+                job.secrets(),
+            )) {
                 Some((outbox, load)) => outbox.post(load),
                 None if answers.iter().any(|answer| answer.retcode != 0) => {
                     note!(
                         Error,
                         "a job failed",
                         function = work.function,
-                        schedule = job.raw("schedule")
+                        schedule = published.raw("schedule")
                     );
                 }
                 None => {}
             }
         };
-        match refusal(&session, &job, &work, &pillar.unwrap_or_default()) {
-            Ok(()) => share.run(platform, &session, &work, &deliver),
+        match refusal(&job, &published, &work, &pillar.unwrap_or_default()) {
+            Ok(()) => share.run(platform, &job, &work, &deliver),
             Err(error) => {
                 let answers = vec![Answer::failure(error); work.calls().len()];
                 share
                     .answerers()
                     .iter()
                     .for_each(|resource| deliver(resource.as_deref(), answers.clone()));
-                Ok(())
             }
         }
+        Ok(())
     }
 }
 
-fn refusal(session: &Session, job: &Map, work: &Work, pillar: &Map) -> Result<()> {
+fn refusal(scope: &Scope, job: &Map, work: &Work, pillar: &Map) -> Result<()> {
     if let Some(field) = ["ret", "module_executors"].into_iter().find(|field| job.flag(field)) {
         bail!("the job asks for `{field}: {}`, which salar lacks", job.raw(field));
     }
     for source in
-        [pillar, &session.grains()?].into_iter().filter(|source| source.flag("minion_blackout"))
+        [pillar, &scope.grains()?].into_iter().filter(|source| source.flag("minion_blackout"))
     {
         let allowed = source.raw("minion_blackout_whitelist").one_or_many();
         if work
@@ -120,9 +129,10 @@ pub(super) fn report(
     work: &Work,
     answers: &[Answer],
     resource: Option<&str>,
-    opts: &Map,
+    config: &Config,
+    secrets: &Secrets,
 ) -> Option<Map> {
-    let load = work.report(answers, opts.flag("multifunc_ordered"));
+    let load = work.report(answers, config.minion.multifunc_ordered, secrets);
     load.update(
         &["jid", "user", "metadata", "master_id", "schedule"]
             .into_iter()
@@ -134,7 +144,7 @@ pub(super) fn report(
             "jid",
             if job.raw("return_job") == UNSTORED_JID { UNSTORED_JID } else { UNPUBLISHED_JID },
         );
-        load.insert("arg", KNOWN.redact_value(&work.arguments));
+        load.insert("arg", secrets.redact_value(&work.arguments));
     }
     if let Some(id) = resource {
         load.insert("resource_id", id);

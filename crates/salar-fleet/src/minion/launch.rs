@@ -2,9 +2,9 @@
 
 use std::io::Write;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 
-use salar_data::secrets::KNOWN;
+use salar_data::secrets::Secrets;
 use salar_data::{Context, Map, Result, Str, error, map};
 
 use super::cache::MinionCache;
@@ -12,7 +12,7 @@ use super::job_input::report;
 use super::link::Link;
 use super::outbox::Outbox;
 use super::{Channel, Minion, running};
-use crate::daemon::{host, spawn};
+use crate::daemon::{remove_own, spawn};
 use crate::fields::Fields;
 use crate::job::{Answer, Target, Work, check_jid, new_jid};
 use crate::note::note;
@@ -27,15 +27,15 @@ impl Minion {
         })?;
         let (empty, work) = (Map::new(), Work::read(job)?);
         let own = (
-            self.opts.field::<String>("id")?,
+            self.config.machine.id.as_str(),
             &known.grains,
             known.pillar.as_ref().unwrap_or(&empty),
         );
         let share = Share::of(
             &Target::read(job)?,
             &work,
-            &self.opts.map("nodegroups"),
-            (&own.0, own.1, own.2),
+            &self.config.machine.nodegroups,
+            own,
             &known.resources,
         )?;
         if share.is_empty() {
@@ -61,12 +61,13 @@ impl Minion {
         share: &Share,
     ) -> Result<()> {
         let channel = link.channel();
-        KNOWN.add(job.field::<Vec<Str>>("secrets")?);
+        let secrets = Secrets::of(job.field::<Vec<Str>>("secrets")?);
+        secrets.add(known.map_or(self.config.secrets(), |known| &known.secrets).list());
         let job_input = map! {
-            "opts" => known.map_or(&self.opts, |known| &known.opts).clone(),
+            "config" => known.map_or(&self.config, |known| &known.config).to_value(),
             "pillar" => known.and_then(|known| known.pillar.clone()),
             "python" => known.map(|known| known.python.clone()),
-            "secrets" => KNOWN.list(),
+            "secrets" => secrets.list(),
             "master" => channel.as_deref().map(Channel::to_value),
             "job" => job.clone(),
             "share" => share.to_value(),
@@ -80,7 +81,7 @@ impl Minion {
         );
         let started = pack::encode(&job_input.into()).and_then(|bytes| Ok((bytes, process()?)));
         let record = started.as_ref().ok().and_then(|(_, child)| {
-            let record = running::record(&self.opts, job, child.id());
+            let record = running::record(&self.config, job, child.id(), &secrets);
             record
                 .inspect_err(|error| note!(Warn, "a job runs without a record", cause = error))
                 .ok()
@@ -89,9 +90,10 @@ impl Minion {
         spawn("job", move || {
             if let Err(error) = started.and_then(|(bytes, child)| wait_for(child, &bytes)) {
                 note!(Warn, "a job ended without its return", jid = job.raw("jid"), cause = error);
-                channel.inspect(|channel| report_failure(channel, &job, &answerers, error));
+                channel
+                    .inspect(|channel| report_failure(channel, &job, &answerers, error, &secrets));
             }
-            if let Some(Err(error)) = record.map(|path| host().remove(path)) {
+            if let Some(Err(error)) = record.map(remove_own) {
                 note!(Warn, "a job's record stays behind", cause = error);
             }
         })
@@ -99,8 +101,12 @@ impl Minion {
 }
 
 /// Starts `salar job` from this very binary, even if a job has replaced it on disk.
+#[expect(
+    clippy::disallowed_types,
+    reason = "the job gets its input later, and outlives the minion"
+)]
 fn process() -> Result<Child> {
-    let mut command = Command::new("/proc/self/exe");
+    let mut command = std::process::Command::new("/proc/self/exe");
     command.arg0("salar").arg("job").stdin(Stdio::piped()).stdout(Stdio::null()).process_group(0);
     command.spawn().context(|| "cannot start the job's process")
 }
@@ -123,10 +129,13 @@ fn report_failure(
     job: &Map,
     answerers: &[Option<String>],
     error: salar_data::Error,
+    secrets: &Secrets,
 ) {
     let (Ok(work), outbox) = (Work::read(job), Outbox::new(channel)) else { return };
     let answers = vec![Answer::failure(error); work.calls().len()];
-    let opts = &channel.identity.opts;
-    let loads = answerers.iter().filter_map(|id| report(job, &work, &answers, id.as_deref(), opts));
+    let config = &channel.identity.config;
+    let loads = answerers
+        .iter()
+        .filter_map(|id| report(job, &work, &answers, id.as_deref(), config, secrets));
     loads.for_each(|load| outbox.post(load));
 }

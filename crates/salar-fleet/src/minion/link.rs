@@ -46,18 +46,14 @@ pub(super) struct LinkService {
 
 impl LinkService {
     /// Reads the service's settings.
-    pub(super) fn new(
-        minion: &Arc<Minion>,
-        link: &Arc<Link>,
-        identity: &Arc<Identity>,
-    ) -> Result<Self> {
-        let wait = minion.opts.field_or("acceptance_wait_time", Duration::from_secs(10))?;
-        Ok(Self {
+    pub(super) fn new(minion: &Arc<Minion>, link: &Arc<Link>, identity: &Arc<Identity>) -> Self {
+        let wait = minion.config.minion.acceptance_wait_time;
+        Self {
             minion: minion.clone(),
             link: link.clone(),
             identity: identity.clone(),
             longest_pause: wait.max(Duration::from_millis(100)),
-        })
+        }
     }
 }
 
@@ -124,7 +120,7 @@ impl Link {
     fn serve_master(&self, minion: &Minion, channel: &Channel) -> Result<std::convert::Infallible> {
         let credentials = channel.credentials()?;
         let address = Address { port: credentials.publish_port, ..channel.address.clone() };
-        let mut socket = MonitoredSocket::open(zmq::SUB, &address, minion.opts.flag("ipv6"))?;
+        let mut socket = MonitoredSocket::open(zmq::SUB, &address, minion.config.fleet.ipv6)?;
         if !socket.await_connection(Duration::from_secs(30))? {
             bail!("its publish port {address} cannot be reached");
         }
@@ -166,7 +162,7 @@ impl Link {
             let id = &channel.identity.id;
             let when = time::strftime(&time::now(), "%a %b %e %H:%M:%S %Y").unwrap_or_default();
             let legacy =
-                minion.opts.allows("enable_legacy_startup_events").then(|| "minion_start".into());
+                minion.config.minion.enable_legacy_startup_events.then(|| "minion_start".into());
             for tag in legacy.into_iter().chain([format!("salt/minion/{id}/start")]) {
                 let load = event(&tag, format!("Minion {id} started at {when}").into());
                 if let Some(grains) = self.start_grains(minion) {
@@ -181,8 +177,8 @@ impl Link {
     }
 
     fn start_grains(&self, minion: &Minion) -> Option<Map> {
-        let names = minion.opts.get("start_event_grains").filter(Value::is_truthy)?;
-        Some(some_of(&self.cache()?.grains, &names))
+        let names = Some(&minion.config.minion.start_event_grains).filter(|it| !it.is_empty())?;
+        Some(some_of(&self.cache()?.grains, &names.clone().into()))
     }
 
     pub(super) fn notify(&self, event: LinkEvent) {

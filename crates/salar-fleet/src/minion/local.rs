@@ -4,6 +4,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use salar_config::Config;
 use salar_data::hash::Algorithm;
 use salar_data::{Map, Result, Value, bail, map};
 
@@ -56,22 +57,22 @@ const TIMEOUT: Duration = Duration::from_secs(900);
 
 /// Returns the path of the minion's control socket. It depends on the id, since minions may share a
 /// `sock_dir`.
-pub(super) fn socket(opts: &Map) -> Result<PathBuf> {
-    let digest = Algorithm::Sha256.hex(opts.field::<String>("id")?.as_bytes());
-    control::path(opts, &format!("minion-{}", &digest[..10]))
+pub(super) fn socket(config: &Config) -> PathBuf {
+    let digest = Algorithm::Sha256.hex(config.machine.id.as_bytes());
+    control::path(config, &format!("minion-{}", &digest[..10]))
 }
 
 /// Returns a value that changes whenever the `grains` file does.
-pub(super) fn grains_stamp(opts: &Map) -> Option<(u64, i64, i64)> {
-    let found = host().stat(PathBuf::from(opts.text("config_dir")?).join("grains")).ok()??;
+pub(super) fn grains_stamp(config: &Config) -> Option<(u64, i64, i64)> {
+    let found = host().stat(config.process.config_dir.as_ref()?.join("grains")).ok()??;
     Some((found.ino(), found.mtime(), found.mtime_nsec()))
 }
 
 /// Sends a request to the minion's process, or returns `None` if no minion runs on this
 /// configuration.
-pub(crate) fn ask(opts: &Map, request: Request) -> Result<Option<Value>> {
+pub(crate) fn ask(config: &Config, request: Request) -> Result<Option<Value>> {
     // Another user's minion is not this one's.
-    let Ok(Some(mut connection)) = Connection::open(&socket(opts)?) else { return Ok(None) };
+    let Ok(Some(mut connection)) = Connection::open(&socket(config)) else { return Ok(None) };
     connection.send(&request.into_map().into())?;
     if !connection.is_ready(TIMEOUT)? {
         bail!("the minion did not answer in {TIMEOUT:?}");
@@ -80,8 +81,8 @@ pub(crate) fn ask(opts: &Map, request: Request) -> Result<Option<Value>> {
 }
 
 /// Makes the minion's process, if one runs, gather grains and fetch pillar again.
-pub(crate) fn refresh(opts: &Map) -> Result<()> {
-    ask(opts, Request::Refresh).map(drop)
+pub(crate) fn refresh(config: &Config) -> Result<()> {
+    ask(config, Request::Refresh).map(drop)
 }
 
 /// Answers the one request of a connection to the minion's control socket.

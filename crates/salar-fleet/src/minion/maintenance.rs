@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering;
 use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
+use salar_config::MinionSettings;
 use salar_data::{Args, Map, Result, bail, map};
 
 use super::cache::MinionCache;
@@ -57,16 +58,15 @@ impl Maintenance {
         link: &Arc<Link>,
         events: Receiver<LinkEvent>,
     ) -> Result<Self> {
-        let minutes = |name, usual: u64| -> Result<Duration> {
-            Ok(minion.opts.field_or(name, Duration::from_secs(usual))?.saturating_mul(60))
-        };
+        let settings = &minion.config.minion;
+        let minutes = |count: f64| Duration::try_from_secs_f64(count * 60.0).unwrap_or_default();
         Ok(Self {
             minion: minion.clone(),
             link: link.clone(),
             events,
-            mine_interval: minutes("mine_interval", 60)?,
-            refresh_interval: minutes("grains_refresh_every", 0)?,
-            startup: startup_states(&minion.opts)?,
+            mine_interval: minutes(settings.mine_interval),
+            refresh_interval: minutes(settings.grains_refresh_every),
+            startup: startup_states(settings)?,
         })
     }
 }
@@ -83,9 +83,9 @@ impl Service for Maintenance {
 
 fn maintain(service: &Maintenance) -> ! {
     let Maintenance { minion, link, events, mine_interval, refresh_interval, startup } = service;
-    let opts = &minion.opts;
+    let config = &minion.config;
     let [mut mined, mut refreshed, mut retried, mut pruned] = [Instant::now(); 4];
-    let mut grains_file = local::grains_stamp(opts);
+    let mut grains_file = local::grains_stamp(config);
     loop {
         let event = events.recv_timeout(TICK).ok();
         if !link.is_up() {
@@ -111,7 +111,7 @@ fn maintain(service: &Maintenance) -> ! {
                 known.as_ref().is_some_and(|known| known.resources.iter().any(|one| one.has_agent))
             }
             None => {
-                let stamp = local::grains_stamp(opts);
+                let stamp = local::grains_stamp(config);
                 std::mem::replace(&mut grains_file, stamp) != stamp
                     || is_due(&mut refreshed, *refresh_interval)
                     || ((known.is_none_or(|known| known.pillar.is_none())
@@ -137,7 +137,7 @@ fn maintain(service: &Maintenance) -> ! {
             });
         }
         if is_due(&mut pruned, DAY) {
-            attempt("file cache", &|| files::prune(opts));
+            attempt("file cache", &|| files::prune(config));
         }
         if event.is_some() || stale {
             salar_host::release_memory();
@@ -147,25 +147,27 @@ fn maintain(service: &Maintenance) -> ! {
 
 fn feeds_mine(minion: &Minion, link: &Link) -> bool {
     let names_some = |known: Arc<MinionCache>| {
-        [&known.opts, &known.grains]
-            .into_iter()
-            .chain(&known.pillar)
-            .any(|source| source.flag("mine_functions"))
+        !known.config.modules.mine_functions.is_empty()
+            || known
+                .pillar
+                .iter()
+                .chain([&known.grains])
+                .any(|source| source.flag("mine_functions"))
     };
     !link.addresses.is_empty()
-        && minion.opts.allows("mine_enabled")
+        && minion.config.minion.mine_enabled
         && link.cache().is_some_and(names_some)
 }
 
-fn startup_states(opts: &Map) -> Result<Option<Work>> {
-    Ok(match opts.text("startup_states").as_deref() {
+fn startup_states(settings: &MinionSettings) -> Result<Option<Work>> {
+    Ok(match settings.startup_states.as_deref() {
         None => None,
         Some("highstate") => Some(Work::one("state.highstate", Args::new())),
-        Some("sls") if opts.flag("sls_list") => {
-            Some(Work::one("state.sls", Args::new().arg(opts.raw("sls_list"))))
+        Some("sls") if !settings.sls_list.is_empty() => {
+            Some(Work::one("state.sls", Args::new().arg(settings.sls_list.clone())))
         }
-        Some("top") if opts.flag("top_file") => {
-            Some(Work::one("state.top", Args::new().arg(opts.raw("top_file"))))
+        Some("top") if let Some(file) = &settings.top_file => {
+            Some(Work::one("state.top", Args::new().arg(file)))
         }
         Some(other) => bail!(
             "`startup_states: {other}` must be `highstate`, `sls` with `sls_list`, or `top` with `top_file`"

@@ -1,7 +1,7 @@
 //! `salar minion`: signs in, listens for jobs, and starts a process for each.
 
 mod cache;
-mod call_session;
+
 mod channel;
 mod files;
 mod identity;
@@ -10,6 +10,7 @@ mod launch;
 mod link;
 pub(crate) mod local;
 mod maintenance;
+mod one_off;
 mod outbox;
 pub(crate) mod running;
 mod scheduler;
@@ -18,26 +19,26 @@ mod upstream;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-pub use call_session::CallSession;
 pub use channel::{Channel, SignInResult};
 pub use identity::Identity;
 pub use job_input::JobInput;
 use link::{Link, LinkService};
 use maintenance::Maintenance;
-use salar_data::{Map, Result, Value, bail, error};
+pub use one_off::OneOffJob;
+use salar_config::Config;
+use salar_data::{Result, Value, bail, error};
 use scheduler::{ScheduleService, Scheduler};
 
 use crate::Platform;
 use crate::daemon::control::ControlSocket;
-use crate::daemon::{Daemon, host};
-use crate::fields::Fields;
+use crate::daemon::{Daemon, host, remove_own};
 use crate::note::note;
 use crate::wire::Address;
 
 /// A running minion: what its services share.
 struct Minion {
     platform: Platform,
-    opts: Map,
+    config: Config,
     /// There is a link for each master, or one for all masters in failover, or one with no master.
     links: Vec<Arc<Link>>,
     scheduler: Scheduler,
@@ -46,70 +47,67 @@ struct Minion {
 }
 
 /// Tells whether the configuration asks for a master at all.
-pub fn has_master(opts: &Map) -> bool {
-    opts.raw("master_type") != "disable"
-        && (opts.raw("file_client") != "local" || opts.flag("use_master_when_local"))
+pub fn has_master(config: &Config) -> bool {
+    config.minion.master_type != "disable"
+        && (config.sources.file_client != "local" || config.minion.use_master_when_local)
 }
 
-fn masters(opts: &Map) -> Result<Vec<Address>> {
+fn masters(config: &Config) -> Result<Vec<Address>> {
     // Whoever answers to the name `salt` first would own the machine.
-    if opts.flag("__master_unset") && !host().exists(identity::pinned_key(opts)?) {
+    if !config.names_master() && !host().exists(identity::pinned_key(config)) {
         return Err(error!("no master is configured")
             .hint("set `master`, or work without one: pass --local, or set `file_client: local`"));
     }
-    let port = opts.field_or("master_port", 4506_u16)?;
-    let mut all = opts
-        .field::<Vec<String>>("master")?
+    let settings = &config.minion;
+    let mut all = settings
+        .master
         .iter()
-        .map(|name| Address::parse(name, port))
+        .map(|name| Address::parse(name, settings.master_port))
         .collect::<Result<Vec<_>>>()?;
     if all.is_empty() {
         bail!("`master` names no master");
     }
-    if opts.flag("random_master")
-        || opts.flag("master_shuffle")
-        || opts.raw("master_type") == "distributed"
-    {
+    if settings.random_master || settings.master_shuffle || settings.master_type == "distributed" {
         fastrand::shuffle(&mut all);
     }
     Ok(all)
 }
 
 /// Runs a minion until SIGTERM or SIGINT. Jobs that run are left to finish.
-pub fn run(platform: Platform, opts: Map, ready: impl FnOnce()) -> Result<()> {
-    let groups = match (has_master(&opts), opts.text_or("master_type", "str")?.as_str()) {
+pub fn run(platform: Platform, config: Config, ready: impl FnOnce()) -> Result<()> {
+    let groups = match (has_master(&config), config.minion.master_type.as_str()) {
         (false, _) => vec![Vec::new()],
-        (true, "str") => masters(&opts)?.into_iter().map(|address| vec![address]).collect(),
-        (true, "failover" | "distributed") => vec![masters(&opts)?],
+        (true, "str") => masters(&config)?.into_iter().map(|address| vec![address]).collect(),
+        (true, "failover" | "distributed") => vec![masters(&config)?],
         (true, other) => bail!("salar has no `master_type: {other}`: use str, failover or disable"),
     };
-    let mut daemon = Daemon::begin(&opts, "minion")?;
-    let identity = has_master(&opts).then(|| Identity::load(&platform, &opts)).transpose()?;
+    let mut daemon = Daemon::begin(&config)?;
+    let identity = has_master(&config).then(|| Identity::load(&platform, &config)).transpose()?;
     let (links, inboxes): (Vec<_>, Vec<_>) = groups.into_iter().map(Link::new).unzip();
     let minion = Arc::new(Minion {
         platform,
-        scheduler: Scheduler::new(&opts),
-        opts,
+        scheduler: Scheduler::new(&config),
+        config,
         links,
         started: AtomicBool::new(false),
     });
 
-    let socket = local::socket(&minion.opts)?;
+    let socket = local::socket(&minion.config);
     daemon.spawn(Box::new(ControlSocket::bind(&socket, minion.clone(), local::serve_client)?))?;
     for (link, events) in minion.links.iter().zip(inboxes) {
         let maintenance = Maintenance::new(&minion, link, events)?;
         match &identity {
-            Some(identity) => daemon.spawn(Box::new(LinkService::new(&minion, link, identity)?))?,
+            Some(identity) => daemon.spawn(Box::new(LinkService::new(&minion, link, identity)))?,
             None => link.begin(&minion),
         }
         daemon.spawn(Box::new(maintenance))?;
     }
     daemon.spawn(Box::new(ScheduleService(minion.clone())))?;
 
-    note!(Info, "the minion has started", id = minion.opts.raw("id"));
+    note!(Info, "the minion has started", id = minion.config.machine.id);
     ready();
     daemon.wait();
-    host().remove(socket).map(drop)
+    remove_own(socket).map(drop)
 }
 
 impl Minion {

@@ -8,10 +8,11 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use salar_config::Config;
 use salar_data::{Context, Map, Result, map};
 
 use super::Channel;
-use crate::daemon::{host, own_folder, private_folder};
+use crate::daemon::{host, own_folder, private_folder, remove_own};
 use crate::fields::Fields;
 use crate::job::{Answer, UNPUBLISHED_JID, UNSTORED_JID, new_jid};
 use crate::note::note;
@@ -20,8 +21,8 @@ use crate::wire::{Address, LARGEST, nonce, pack};
 /// How long a return that fits neither on disk nor through to the master is kept in memory.
 const HELD: Duration = Duration::from_secs(3600);
 
-fn folder(opts: &Map) -> Result<PathBuf> {
-    let folder = own_folder(opts)?.join("outbox.v1");
+fn folder(config: &Config) -> Result<PathBuf> {
+    let folder = own_folder(config)?.join("outbox.v1");
     private_folder(&folder).map(|()| folder)
 }
 
@@ -58,7 +59,7 @@ impl<'a> Outbox<'a> {
             Ok((path, file)) => {
                 let tried = (!self.down.load(Ordering::Relaxed)).then(|| self.send(&load));
                 let settled = match tried {
-                    Some(Ok(())) => host().remove(&path).map(drop),
+                    Some(Ok(())) => remove_own(&path).map(drop),
                     _ => file.sync_all().context(|| path.display()),
                 };
                 if let Some(Err(error)) = tried {
@@ -87,11 +88,12 @@ impl<'a> Outbox<'a> {
 
     /// Writes a return to disk, and returns its path and locked file. The file gets its name only
     /// when it is whole.
+    #[expect(clippy::disallowed_methods, reason = "the file must be locked before it has its name")]
     fn keep(&self, load: &Map) -> Result<(PathBuf, File)> {
         let bytes = pack::encode(
             &map! { "master" => self.channel.address.to_string(), "load" => load.clone() }.into(),
         )?;
-        let path = folder(&self.channel.identity.opts)?.join(format!(
+        let path = folder(&self.channel.identity.config)?.join(format!(
             "{}-{}",
             new_jid()?,
             std::process::id()
@@ -119,11 +121,12 @@ impl<'a> Outbox<'a> {
     pub(super) fn flush(&self, others: &[&Address]) -> Result<()> {
         let others: Vec<_> = others.iter().map(|address| address.to_string()).collect();
         host()
-            .read_dir(folder(&self.channel.identity.opts)?)?
+            .read_dir(folder(&self.channel.identity.config)?)?
             .iter()
             .try_for_each(|entry| self.resend(&entry.path, &others))
     }
 
+    #[expect(clippy::disallowed_methods, reason = "a file that has gone meanwhile is no error")]
     fn resend(&self, path: &Path, others: &[String]) -> Result<()> {
         let free = |file: &File| {
             file.try_lock().is_ok() && file.metadata().is_ok_and(|found| found.nlink() > 0)
@@ -136,7 +139,7 @@ impl<'a> Outbox<'a> {
                 .and_then(|found| found.modified())
                 .ok()
                 .and_then(|time| time.elapsed().ok());
-            return if age > Some(HELD) { host().remove(path).map(drop) } else { Ok(()) };
+            return if age > Some(HELD) { remove_own(path).map(drop) } else { Ok(()) };
         }
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).context(|| format!("cannot read {}", path.display()))?;
@@ -149,6 +152,6 @@ impl<'a> Outbox<'a> {
                 note!(Error, "a damaged return was dropped", file = path.display(), cause = error)
             }
         }
-        host().remove(path).map(drop)
+        remove_own(path).map(drop)
     }
 }

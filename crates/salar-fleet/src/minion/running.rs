@@ -3,32 +3,37 @@
 use std::path::PathBuf;
 
 use rustix::process::{Pid, Signal, kill_process};
-use salar_data::secrets::KNOWN;
+use salar_config::Config;
+use salar_data::secrets::Secrets;
 use salar_data::{Context, Map, Result, Value, error};
 
-use crate::daemon::{host, own_folder, private_folder};
+use crate::daemon::{host, own_folder, private_folder, remove_own};
 use crate::fields::Fields;
 use crate::wire::pack;
 
-fn folder(opts: &Map) -> Result<PathBuf> {
-    let folder = own_folder(opts)?.join("running.v1");
+fn folder(config: &Config) -> Result<PathBuf> {
+    let folder = own_folder(config)?.join("running.v1");
     private_folder(&folder).map(|()| folder)
 }
 
 /// Returns the parent of a living process, and its time of birth, which tells it from a later one
 /// with its id.
 fn lineage(pid: u32) -> Option<(u32, u64)> {
-    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+    let stat = host().read_lossy(format!("/proc/{pid}/stat")).ok()??;
     let fields: Vec<_> = stat.rsplit_once(") ")?.1.split(' ').collect();
     (fields.first() != Some(&"Z"))
         .then_some((fields.get(1)?.parse().ok()?, fields.get(19)?.parse().ok()?))
 }
 
 /// Records a job's process, and returns the file to remove when the process has ended.
-pub(super) fn record(opts: &Map, job: &Map, pid: u32) -> Result<PathBuf> {
-    let (job, path) = (job.shallow_copy(), folder(opts)?.join(pid.to_string()));
+#[expect(
+    clippy::disallowed_methods,
+    reason = "a record need not outlast the machine, so it is not synced"
+)]
+pub(super) fn record(config: &Config, job: &Map, pid: u32, secrets: &Secrets) -> Result<PathBuf> {
+    let (job, path) = (job.shallow_copy(), folder(config)?.join(pid.to_string()));
     job.remove("secrets");
-    job.insert("arg", KNOWN.redact_value(&job.raw("arg")));
+    job.insert("arg", secrets.redact_value(&job.raw("arg")));
     job.insert("pid", pid);
     job.insert("born", lineage(pid).map(|(_, born)| born));
     std::fs::write(&path, pack::encode(&job.into())?)
@@ -38,14 +43,14 @@ pub(super) fn record(opts: &Map, job: &Map, pid: u32) -> Result<PathBuf> {
 
 /// Returns each running job as it was published, with its `pid` and without its secrets. The asking
 /// process is left out.
-pub(crate) fn jobs(opts: &Map) -> Result<Vec<Map>> {
+pub(crate) fn jobs(config: &Config) -> Result<Vec<Map>> {
     let mut jobs = Vec::new();
-    for entry in host().read_dir(folder(opts)?)? {
+    for entry in host().read_dir(folder(config)?)? {
         let Some(pid) = entry.name().parse().ok().filter(|pid| *pid != std::process::id()) else {
             continue;
         };
         let Some((_, born)) = lineage(pid) else {
-            host().remove(&entry.path)?;
+            remove_own(&entry.path)?;
             continue;
         };
         if let Ok(Value::Map(job)) = pack::decode(&host().read(&entry.path)?.unwrap_or_default())

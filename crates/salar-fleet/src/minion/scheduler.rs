@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
+use salar_config::Config;
 use salar_data::{Args, Map, Result, Value, error, map};
 
 use super::{Minion, running};
@@ -71,8 +72,8 @@ impl Table {
 }
 
 impl Scheduler {
-    pub(super) fn new(opts: &Map) -> Self {
-        let mut table = Table { own: opts.map("schedule"), ..Table::default() };
+    pub(super) fn new(config: &Config) -> Self {
+        let mut table = Table { own: config.minion.schedule.clone(), ..Table::default() };
         table.rebuild();
         Self { table: Mutex::new(table), changed: Condvar::new() }
     }
@@ -151,8 +152,10 @@ impl Service for ScheduleService {
 impl Minion {
     /// Starts a scheduled job, or returns false if `maxrunning` holds it back.
     pub(super) fn start_scheduled(&self, name: &str, job: &Map) -> Result<bool> {
-        let under_way =
-            running::jobs(&self.opts)?.iter().filter(|other| other.raw("schedule") == name).count();
+        let under_way = running::jobs(&self.config)?
+            .iter()
+            .filter(|other| other.raw("schedule") == name)
+            .count();
         if job.allows("jid_include") && under_way >= job.field_or("maxrunning", 1_usize)? {
             note!(Info, "a scheduled job still runs, and is not started again", schedule = name);
             return Ok(false);

@@ -3,45 +3,30 @@
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
+use salar_config::{Config, Overrides};
 use salar_data::{Map, Result, Value, error, map, merge};
-use salar_engine::{FileServer, Listing, Local, PillarRequest, Session, Upstream};
-use salar_host::Host;
+use salar_engine::{FileServer, Job, JobOptions, Listing, PillarCompiler, Scope, Upstream};
+use salar_sources::Local;
 
 use super::Channel;
 use super::channel::event;
 use super::files::Files;
 use crate::Platform;
+use crate::daemon::host;
 use crate::fields::Fields;
 use crate::wire::messages::{GetPillar, GetSettings, GetTops, Message};
 
-/// The settings of a master that replace a minion's own.
-const OVERRIDING: &[&str] = &[
-    "default_top",
-    "env_order",
-    "jinja_env",
-    "jinja_sls_env",
-    "nodegroups",
-    "renderer",
-    "state_auto_order",
-    "state_top",
-    "state_top_saltenv",
-    "top_file_merging_strategy",
-];
-/// The flags that a master can turn on for a minion, but not off.
-const SWITCHING_ON: &[&str] =
-    &["failhard", "jinja_lstrip_blocks", "jinja_trim_blocks", "state_events"];
-
-/// Makes a minion's session. Files and pillar are local without a master, and with `file_client:
-/// local`.
-pub(super) fn session(
+/// Starts a minion's job. Files and pillar are local without a master, and with `file_client: local`.
+pub(super) fn job(
     platform: &Platform,
-    opts: Map,
+    config: Config,
     channel: Option<Arc<Channel>>,
-) -> Result<Session> {
-    let local = || Local::new(&Host::new(), &opts);
+    options: JobOptions,
+) -> Result<Job> {
+    let local = || Local::new(&host(), &config);
     let upstream: Arc<dyn Upstream> = match channel {
         Some(channel) => Arc::new(Remote {
-            local: (opts.raw("file_client") == "local").then(local).transpose()?,
+            local: (config.sources.file_client == "local").then(local).transpose()?,
             files: Files::new(channel.clone()),
             settings: OnceLock::new(),
             platform: platform.clone(),
@@ -49,7 +34,7 @@ pub(super) fn session(
         }),
         None => Arc::new(local()?),
     };
-    Ok(platform.session(opts, upstream))
+    Ok(platform.job(config, upstream, options))
 }
 
 /// The upstream of a job that has a master.
@@ -80,14 +65,14 @@ impl Remote {
 
     fn ask_for_pillar(
         &self,
-        session: &Session,
-        request: &PillarRequest,
+        compiler: &PillarCompiler,
         grains: Map,
         resource: Option<&str>,
     ) -> Result<Map> {
+        let request = compiler.request();
         let request = GetPillar {
             grains,
-            saltenv: session.setting("saltenv").into(),
+            saltenv: compiler.settings().top.saltenv.clone().into(),
             pillarenv: request.pillarenv.clone().into(),
             overrides: request.overrides.clone().into(),
             extra_minion_data: Map::new(),
@@ -95,7 +80,7 @@ impl Remote {
             resource: resource.map(String::from),
         };
         let (pillar, secrets) = self.channel.pillar(&request.into_map())?;
-        session.conceal(secrets);
+        compiler.conceal(secrets);
         Ok(pillar)
     }
 }
@@ -110,11 +95,11 @@ impl FileServer for Remote {
     }
 
     /// A salar master tells of those in `base` with its settings, which saves a run a request.
-    fn python_files(&self, saltenv: &str) -> Result<Vec<String>> {
+    fn custom_code(&self, saltenv: &str) -> Result<Vec<String>> {
         if self.local.is_none() && saltenv == "base" && self.channel.credentials()?.native {
             return self.master_settings()?.field("python_files");
         }
-        self.server().python_files(saltenv)
+        self.server().custom_code(saltenv)
     }
 
     fn list(&self, saltenv: &str, prefix: &str) -> Result<Listing> {
@@ -123,53 +108,48 @@ impl FileServer for Remote {
 }
 
 impl Upstream for Remote {
-    fn pillar(&self, session: &Session, request: &PillarRequest) -> Result<Map> {
+    fn pillar(&self, compiler: &PillarCompiler) -> Result<Map> {
         if let Some(local) = &self.local {
-            return local.pillar(session, request);
+            return local.pillar(compiler);
         }
-        let (id, identity) = (session.id(), &self.channel.identity);
-        match session.managed() {
+        let (id, identity) = (compiler.id(), &self.channel.identity);
+        match compiler.machine().resource() {
             None if id == identity.id.as_str() => {
-                self.ask_for_pillar(session, request, session.grains()?, None)
+                self.ask_for_pillar(compiler, compiler.grains()?, None)
             }
             Some(_) if self.channel.credentials()?.native => {
-                self.ask_for_pillar(session, request, session.grains()?, Some(&id))
+                self.ask_for_pillar(compiler, compiler.grains()?, Some(&id))
             }
             // Salt knows only the manager, and would take the resource's grains for the manager's.
             Some(_) => {
-                let manager = self::session(&self.platform, identity.opts.clone(), None)?;
-                let pillar = self.ask_for_pillar(session, request, manager.grains()?, None)?;
-                pillar.remove(crate::resource::pillar_key(&identity.opts)?.as_str());
+                let config = identity.config.clone();
+                let manager = job(&self.platform, config, None, JobOptions::default())?;
+                let pillar = self.ask_for_pillar(compiler, manager.grains()?, None)?;
+                pillar.remove(identity.config.fleet.resource_pillar_key.as_str());
                 Ok(pillar)
             }
             // An instance that a state reaches is nobody to the master.
-            None => merge::replica(&request.overrides),
+            None => merge::replica(&compiler.request().overrides),
         }
     }
 
-    fn settings(&self) -> Result<Map> {
+    fn settings(&self) -> Result<Overrides> {
         if self.local.is_some() {
-            return Ok(Map::new());
+            return Ok(Overrides::new());
         }
-        let reply = self.master_settings()?;
-        let wanted = OVERRIDING.iter().chain(SWITCHING_ON.iter().filter(|key| reply.flag(key)));
-        let settings: Map = wanted.filter_map(|key| Some((*key, reply.get(key)?))).collect();
-        if let Some(top) = settings.text("state_top") {
-            settings.insert("state_top", top.trim_start_matches("salt://"));
-        }
-        Ok(settings)
+        self.master_settings().map(Overrides::imposed_by_master)
     }
 
-    fn tops(&self, session: &Session) -> Result<Map> {
+    fn tops(&self, scope: &Scope) -> Result<Map> {
         if self.local.is_some()
-            || session.id() != self.channel.identity.id.as_str()
+            || scope.id() != self.channel.identity.id.as_str()
             || self.channel.credentials()?.native
         {
             return Ok(Map::new());
         }
-        let opts = map! { "id" => session.id(), "saltenv" => session.setting("saltenv"), "pillarenv" => session.setting("pillarenv") };
-        let reply =
-            self.channel.request(&GetTops { opts, grains: session.grains()? }.into_map())?;
+        let top = &scope.settings().top;
+        let opts = map! { "id" => scope.id(), "saltenv" => top.saltenv.clone(), "pillarenv" => top.pillarenv.clone() };
+        let reply = self.channel.request(&GetTops { opts, grains: scope.grains()? }.into_map())?;
         reply
             .as_map()
             .cloned()

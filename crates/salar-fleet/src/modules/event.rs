@@ -1,26 +1,21 @@
-use salar_data::{Map, Result, Value, map};
-use salar_engine::{
-    Arguments, Call, Function, Module, Outcome, Plan, Session, State, Step, function, state,
-};
+use salar_data::{Arguments, Map, Result, Value, map};
+use salar_engine::{Call, Function, Module, Outcome, Plan, Scope, State, Step, function, state};
 use salar_host::HostMut;
 
 use crate::fields::some_of;
 
-pub const MODULE: Module = Module {
-    name: "event",
-    summary: "Put events on the master's bus.",
-    examples: include_str!("event.sls"),
-    functions: &[function::<FireMaster>("fire_master"), function::<Send>("send")],
-    states: &[
+pub const MODULE: Module = Module::new("event", "Put events on the master's bus.")
+    .functions(&[function::<FireMaster>("fire_master"), function::<Send>("send")])
+    .states(&[
         state::<Fire<false>>("fire_master"),
         state::<Fire<false>>("send"),
         state::<Fire<true>>("wait").strict(),
-    ],
-};
+    ])
+    .examples(include_str!("event.sls"));
 
 /// False when there is no master.
-fn fire(session: &Session, tag: &str, data: Value) -> Result<bool> {
-    let sent = session.upstream().fire(tag, data)?;
+fn fire(scope: &Scope, tag: &str, data: Value) -> Result<bool> {
+    let sent = scope.events().fire(tag, &data)?;
     if !sent {
         log::warn!("there is no master, so the event `{tag}` was not sent");
     }
@@ -47,11 +42,11 @@ struct Content {
 }
 
 impl Content {
-    fn gather(&self, session: &Session, extra: &Map) -> Result<Value> {
+    fn gather(&self, scope: &Scope, extra: &Map) -> Result<Value> {
         let sources: [(_, _, &dyn Fn() -> Result<Map>); 3] = [
-            ("environ", &self.with_env, &|| Ok(session.host().environment().into_iter().collect())),
-            ("grains", &self.with_grains, &|| session.grains()),
-            ("pillar", &self.with_pillar, &|| session.pillar()),
+            ("environ", &self.with_env, &|| Ok(scope.host().environment().into_iter().collect())),
+            ("grains", &self.with_grains, &|| scope.grains()),
+            ("pillar", &self.with_pillar, &|| scope.pillar()),
         ];
         let all = Map::new();
         for (key, wanted, source) in sources.into_iter().filter(|(_, wanted, _)| wanted.is_truthy())
@@ -62,7 +57,10 @@ impl Content {
             );
         }
         if self.with_env_opts {
-            all.update(&map! { "saltenv" => session.setting("saltenv"), "pillarenv" => session.setting("pillarenv") });
+            let top = &scope.settings().top;
+            all.update(
+                &map! { "saltenv" => top.saltenv.clone(), "pillarenv" => top.pillarenv.clone() },
+            );
         }
         [Some(extra), self.data.as_ref()].into_iter().flatten().for_each(|more| all.update(more));
         Ok(all.into())
@@ -83,7 +81,7 @@ struct Send {
 
 impl Function for Send {
     fn call(self, cx: &Call) -> Result<Value> {
-        fire(cx.session, &self.tag, self.content.gather(cx.session, &self.extra)?).map(Value::from)
+        fire(cx, &self.tag, self.content.gather(cx, &self.extra)?).map(Value::from)
     }
 }
 
@@ -99,7 +97,7 @@ struct FireMaster {
 
 impl Function for FireMaster {
     fn call(self, cx: &Call) -> Result<Value> {
-        fire(cx.session, &self.tag, self.data).map(Value::from)
+        fire(cx, &self.tag, self.data).map(Value::from)
     }
 }
 
@@ -141,10 +139,7 @@ impl<const WAITS: bool> State for Fire<WAITS> {
     }
 
     fn apply(&self, (): (), cx: &Step, _: &HostMut) -> Result<Outcome> {
-        let sent = cx
-            .session
-            .upstream()
-            .fire(&self.name, self.content.gather(cx.session, &self.extra)?)?;
+        let sent = cx.events().fire(&self.name, &self.content.gather(cx, &self.extra)?)?;
         Ok(Outcome::success(if sent {
             "The event was sent"
         } else {

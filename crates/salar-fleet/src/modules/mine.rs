@@ -1,27 +1,22 @@
-use salar_data::{Args, Map, Result, Value, bail, map, merge};
-use salar_engine::{Arguments, Call, Function, Module, Session, function};
+use salar_data::{Args, Arguments, Map, Result, Value, bail, map, merge};
+use salar_engine::{Call, Caller, Function, Module, Scope, function};
 
 use crate::fields::Fields;
 use crate::job::Target;
 use crate::master::mine::{CONTENT, GUARDED};
 use crate::wire::messages::{DeleteFromMine, FlushMine, GetMine, Message, UpdateMine};
 
-pub const MODULE: Module = Module {
-    name: "mine",
-    summary: "What minions publish for each other.",
-    examples: "",
-    functions: &[
+pub const MODULE: Module =
+    Module::new("mine", "What minions publish for each other.").functions(&[
         function::<Delete>("delete"),
         function::<Flush>("flush"),
-        function::<Get>("get"),
+        function::<Get>("get").pure(),
         function::<Send>("send"),
         function::<Update>("update"),
-    ],
-    states: &[],
-};
+    ]);
 
-fn change(session: &Session, request: impl Message) -> Result<Value> {
-    match session.upstream().mine(request.into_map())? {
+fn change(scope: &Scope, request: impl Message) -> Result<Value> {
+    match scope.mine(request.into_map())? {
         Some(reply) if reply == "" => bail!("the master did not take it; its log has the cause"),
         Some(_) => Ok(true.into()),
         None => bail!("there is no master to keep the mine"),
@@ -29,11 +24,11 @@ fn change(session: &Session, request: impl Message) -> Result<Value> {
 }
 
 /// Calls the function of an entry. `args` may hold `mine_function` and who may read the result.
-fn entry(session: &Session, name: &str, mut args: Args) -> Result<Value> {
+fn entry(cx: &Call, name: &str, mut args: Args) -> Result<Value> {
     let function = args.take("mine_function").map_or(name.into(), |function| function.to_str());
     let (readers, kind) =
         (args.take("allow_tgt").filter(Value::is_truthy), args.take("allow_tgt_type"));
-    let value = session.call(&function, args)?;
+    let value = Call::changing(cx, &cx.host_mut()?, Caller::State).call(&function, args)?;
     let Some(readers) = readers else { return Ok(value) };
     let guarded = map! { CONTENT => value, GUARDED => 1, "allow_tgt" => readers };
     if let Some(kind) = kind.filter(Value::is_truthy) {
@@ -61,13 +56,13 @@ impl Function for Get {
     fn call(self, cx: &Call) -> Result<Value> {
         let request = Target::new(self.tgt, &self.tgt_type)?.to_map();
         request.update(&GetMine { names: self.fun }.into_map());
-        let found = match cx.session.upstream().mine(request)? {
+        let found = match cx.mine(request)? {
             Some(Value::Map(found)) => found,
             Some(_) => bail!("the master could not read the mine; its log has the cause"),
             None => Map::new(),
         };
         if self.exclude_minion {
-            found.remove(cx.session.id().as_str());
+            found.remove(cx.id().as_str());
         }
         Ok(found.into())
     }
@@ -88,12 +83,9 @@ struct Send {
 
 impl Function for Send {
     fn call(self, cx: &Call) -> Result<Value> {
-        let value = entry(
-            cx.session,
-            &self.name,
-            Args { positional: self.args, ..Args::from_map(&self.kwargs) },
-        )?;
-        change(cx.session, UpdateMine { entries: map! { self.name => value }, clear: false })
+        let value =
+            entry(cx, &self.name, Args { positional: self.args, ..Args::from_map(&self.kwargs) })?;
+        change(cx, UpdateMine { entries: map! { self.name => value }, clear: false })
     }
 }
 
@@ -110,7 +102,6 @@ struct Update {
 
 impl Function for Update {
     fn call(self, cx: &Call) -> Result<Value> {
-        let session = cx.session;
         let definitions = match self.mine_functions {
             Value::Map(given) if !given.is_empty() => given,
             Value::List(names) if !names.is_empty() => {
@@ -118,8 +109,13 @@ impl Function for Update {
             }
             _ => {
                 let all = Map::new();
-                for source in [session.pillar()?, session.grains()?, session.opts().clone()] {
-                    all.update(&merge::replica(&source.map("mine_functions"))?);
+                let configured = cx.settings().modules.mine_functions.clone();
+                for source in [
+                    cx.pillar()?.map("mine_functions"),
+                    cx.grains()?.map("mine_functions"),
+                    configured,
+                ] {
+                    all.update(&merge::replica(&source)?);
                 }
                 all
             }
@@ -138,7 +134,7 @@ impl Function for Update {
                     empty if empty == "" && definition.as_list().is_none() => args,
                     positional => args.arg(positional),
                 });
-            match entry(session, &name.to_str(), args) {
+            match entry(cx, &name.to_str(), args) {
                 Ok(value) => drop(data.insert(name, value)),
                 Err(error) => {
                     log::error!("the mine entry `{name}` was not updated: {error}");
@@ -148,7 +144,7 @@ impl Function for Update {
         }
         // Salt 3008 stores nothing when it is asked to clear as well.
         self.clear.then(|| Flush {}.call(cx)).transpose()?;
-        change(session, UpdateMine { entries: data, clear: false })
+        change(cx, UpdateMine { entries: data, clear: false })
     }
 }
 
@@ -161,7 +157,7 @@ struct Delete {
 
 impl Function for Delete {
     fn call(self, cx: &Call) -> Result<Value> {
-        change(cx.session, DeleteFromMine { name: self.fun })
+        change(cx, DeleteFromMine { name: self.fun })
     }
 }
 
@@ -171,6 +167,6 @@ struct Flush {}
 
 impl Function for Flush {
     fn call(self, cx: &Call) -> Result<Value> {
-        change(cx.session, FlushMine {})
+        change(cx, FlushMine {})
     }
 }

@@ -6,9 +6,10 @@ mod share;
 
 pub use dummy::Dummy;
 use parking_lot::Mutex;
+use salar_config::{Config, MachineSettings, MinionSettings, Overrides};
 use salar_data::target::{Managed, Naming};
 use salar_data::{Args, Context, Map, Result, Value, bail, error, map};
-use salar_engine::{AsResource, Module, Registry, Session, parallel_map};
+use salar_engine::{Job, OtherMachine, Registry, Scope, parallel_map};
 pub(crate) use share::Share;
 
 use crate::Platform;
@@ -17,15 +18,12 @@ use crate::job::{Answer, Target, Work};
 use crate::keys::check_id;
 use crate::note::note;
 
-/// How many resources are worked on at once, unless `resource_concurrency` says.
-const AT_ONCE: usize = 16;
-
 /// One kind of resource. A type is a constant: what differs between resources is in [`Resource`].
 pub trait Type: Sync {
     fn name(&self) -> &'static str;
 
     /// Reads the type's part of `resources`. Gives each id with its settings.
-    fn discover(&self, manager: &Session, declaration: &Map) -> Result<Vec<(String, Map)>>;
+    fn discover(&self, manager: &Scope, declaration: &Map) -> Result<Vec<(String, Map)>>;
 
     /// The grains that are known without reaching the resource.
     fn grains(&self, _settings: &Map) -> Map {
@@ -38,37 +36,18 @@ pub trait Type: Sync {
         None
     }
 
-    /// Makes the calls in turn. `session` is the resource's own.
-    fn run(
-        &self,
-        session: &Session,
-        resource: &Resource,
-        calls: &[(String, Args)],
-    ) -> Result<Vec<Answer>>;
-}
-
-/// Tells whether a function or state touches nothing but the job's own data, and so is safe to
-/// offer in a [`Type::registry`].
-pub fn works_on_data(module: &Module, name: &str) -> bool {
-    match module.name {
-        "defaults" | "log" | "match" | "module" | "pillar" | "random" | "slsutil" | "sys"
-        | "test" => true,
-        "config" => matches!(name, "get" | "items" | "merge" | "option"),
-        "grains" => matches!(
-            name,
-            "equals" | "fetch" | "filter_by" | "get" | "has_value" | "item" | "items" | "ls"
-        ),
-        "hashutil" => !matches!(name, "base64_decodefile" | "base64_encodefile" | "digest_file"),
-        "mine" => name == "get",
-        "state" => !matches!(name, "disable" | "enable" | "list_disabled" | "template"),
-        _ => false,
-    }
+    /// Makes the calls in turn. `job` is the resource's own.
+    fn run(&self, job: &Job, resource: &Resource, calls: &[(String, Args)]) -> Result<Vec<Answer>>;
 }
 
 /// Does the work of [`Type::run`] for a type that has a [`Type::registry`].
-pub fn run_here(session: &Session, resource: &Resource, calls: &[(String, Args)]) -> Vec<Answer> {
-    let one = |(function, args): &(String, Args)| match session.registry().find_function(function) {
-        Some(_) => Answer::of(session, function, args.clone()).unwrap_or_else(Answer::failure),
+pub fn run_here(job: &Job, resource: &Resource, calls: &[(String, Args)]) -> Vec<Answer> {
+    let one = |(function, args): &(String, Args)| match job
+        .modules()
+        .built_in()
+        .find_function(function)
+    {
+        Some(_) => Answer::of(job, function, args.clone()).unwrap_or_else(Answer::failure),
         None => Answer::new(
             format!(
                 "Function '{function}' is not supported for resource type '{}'.",
@@ -106,30 +85,33 @@ impl Resource {
     }
 
     /// The grains that every resource has.
-    fn identity(&self, manager: &Session) -> Map {
+    fn identity(&self, manager: &Scope) -> Map {
         self.managed(manager).grains(&self.id)
     }
 
-    fn managed(&self, manager: &Session) -> Managed {
+    fn managed(&self, manager: &Scope) -> Managed {
         Managed { kind: self.kind.as_str().into(), manager: manager.id(), naming: Naming::Own }
     }
 
     fn run(
         &self,
         platform: &Platform,
-        manager: &Session,
+        manager: &Scope,
         calls: &[(String, Args)],
     ) -> Result<Vec<Answer>> {
         let kind = find_type(platform, &self.kind)?;
-        let managed = self.managed(manager);
-        let session = manager.for_resource(
-            &self.id,
-            self.grains.deep_copy()?,
-            AsResource { managed, registry: kind.registry(&platform.registry) },
-        );
         // The settings of the other resources are none of this one's business.
-        session.opts().remove("resources");
-        crate::daemon::catch_panic(|| kind.run(&session, self, calls))
+        let outer = manager.with_settings(manager.settings().without(MinionSettings::RESOURCES)?);
+        let machine = OtherMachine {
+            id: &self.id,
+            grains: self.grains.deep_copy()?,
+            forward: None,
+            resource: Some(self.managed(manager)),
+            confined_to: kind.registry(platform.modules.built_in()),
+        };
+        let job = Job::for_other(&outer, machine)?;
+        let answers = crate::daemon::catch_panic(|| kind.run(&job, self, calls));
+        answers.map_err(|error| error.redacted(job.secrets()))
     }
 }
 
@@ -140,23 +122,19 @@ fn find_type(platform: &Platform, name: &str) -> Result<&'static dyn Type> {
     })
 }
 
-pub(crate) fn pillar_key(opts: &Map) -> Result<String> {
-    opts.text_or("resource_pillar_key", "resources")
-}
-
 /// Returns the resources that pillar declares, or if it lacks the key, the configuration. A type
 /// that fails keeps its `earlier` resources, and the fault is returned beside them all.
 pub(crate) fn declared(
     platform: &Platform,
-    manager: &Session,
+    manager: &Scope,
     earlier: &[Resource],
 ) -> (Vec<Resource>, Result<()>) {
     let declarations = || {
-        let key = pillar_key(manager.opts())?;
+        let key = &manager.settings().fleet.resource_pillar_key;
         match manager
             .pillar()?
-            .get(&key)
-            .or_else(|| manager.opts().get("resources"))
+            .get(key)
+            .or_else(|| manager.settings().minion.resources.clone())
             .unwrap_or_default()
         {
             Value::Map(types) => Ok(types),
@@ -197,7 +175,7 @@ pub(crate) fn declared(
 
 fn of_type(
     platform: &Platform,
-    manager: &Session,
+    manager: &Scope,
     name: &str,
     declaration: &Value,
     earlier: &[Resource],
@@ -206,7 +184,7 @@ fn of_type(
     if declaration.is_truthy() && declaration.as_map().is_none() {
         bail!("expected a map, found {}", declaration.kind());
     }
-    let has_agent = kind.registry(&platform.registry).is_none();
+    let has_agent = kind.registry(platform.modules.built_in()).is_none();
     let one = |(id, settings): (String, Map)| {
         check_id(&id).context(|| format!("`{id}`"))?;
         let before = earlier.iter().find(|old| has_agent && old.id == id && old.kind == name);
@@ -225,7 +203,7 @@ fn of_type(
 /// Asks the resources that have an agent for their grains. True if any changed.
 pub(crate) fn gather_agent_grains(
     platform: &Platform,
-    manager: &Session,
+    manager: &Scope,
     resources: &mut [Resource],
 ) -> bool {
     let calls = [("grains.items".into(), Args::new())];
@@ -242,50 +220,38 @@ pub(crate) fn gather_agent_grains(
         None
     };
     let far: Vec<_> = resources.iter_mut().filter(|one| one.has_agent).collect();
-    let found = each(manager, &far, |resource| ask(resource)).unwrap_or_else(|error| {
-        note!(Error, "resources were not asked for their grains", cause = error);
-        Vec::new()
-    });
+    let found = each(manager, &far, |resource| ask(resource));
     let answered = far.into_iter().zip(found).filter_map(|(one, grains)| Some((one, grains?)));
     answered.map(|(one, grains)| one.grains = grains).count() > 0
 }
 
 /// Does `work` for each, a bounded number at a time.
-fn each<T: Sync, R: Send>(
-    manager: &Session,
-    all: &[T],
-    work: impl Fn(&T) -> R + Sync,
-) -> Result<Vec<R>> {
-    Ok(parallel_map(all, manager.opts().field_or("resource_concurrency", AT_ONCE)?, work))
+fn each<T: Sync, R: Send>(manager: &Scope, all: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    parallel_map(all, manager.settings().minion.resource_concurrency, work)
 }
 
 /// Runs one function on what a target selects of this machine and its resources, with no minion
 /// process. An answer with no id is this machine's, or the merged one.
 pub fn call(
     platform: &Platform,
-    session: &Session,
+    job: &Job,
     target: &Target,
     work: &Work,
 ) -> Result<Vec<(Option<String>, Answer)>> {
-    let (mut resources, outcome) = declared(platform, session, &[]);
+    let (mut resources, outcome) = declared(platform, job, &[]);
     outcome?;
-    add_grain(session.opts(), &resources);
-    session.refresh_grains();
-    let nodegroups = session.opts().map("nodegroups");
-    if target.matcher(&nodegroups)?.reads_grains() {
-        gather_agent_grains(platform, session, &mut resources);
+    let job = &job.with_settings(with_grain(job.settings(), &resources)?);
+    job.refresh_grains();
+    let nodegroups = &job.settings().machine.nodegroups;
+    if target.matcher(nodegroups)?.reads_grains() {
+        gather_agent_grains(platform, job, &mut resources);
     }
-    let share = Share::of(
-        target,
-        work,
-        &nodegroups,
-        (&session.id(), &session.grains()?, &session.pillar()?),
-        &resources,
-    )?;
+    let own = (&*job.id(), &job.grains()?, &job.pillar()?);
+    let share = Share::of(target, work, nodegroups, own, &resources)?;
     let answers = Mutex::new(std::collections::HashMap::new());
-    share.run(platform, session, work, &|id, all| {
+    share.run(platform, job, work, &|id, all| {
         answers.lock().extend(all.into_iter().map(|answer| (id.map(String::from), answer)))
-    })?;
+    });
     let mut answers = answers.into_inner();
     Ok(share.answerers().iter().filter_map(|id| answers.remove_entry(id)).collect())
 }
@@ -297,11 +263,11 @@ pub(crate) fn by_type(resources: &[Resource]) -> Value {
     types.into_iter().collect::<Map>().into()
 }
 
-/// Gives the manager its `salt_resources` grain.
-pub(crate) fn add_grain(opts: &Map, resources: &[Resource]) {
+/// Returns a configuration that gives the manager its `salt_resources` grain.
+pub(crate) fn with_grain(config: &Config, resources: &[Resource]) -> Result<Config> {
+    let grains = config.machine.grains.shallow_copy();
     if !resources.is_empty() {
-        let grains = opts.map("grains").shallow_copy();
         grains.insert("salt_resources", by_type(resources));
-        opts.insert("grains", grains);
     }
+    config.with(&Overrides::new().set(MachineSettings::GRAINS, grains))
 }

@@ -2,7 +2,7 @@
 
 use salar_data::target::Subject;
 use salar_data::{Args, Map, Result, Value, map};
-use salar_engine::Session;
+use salar_engine::Job;
 
 use super::{Resource, each, merge};
 use crate::Platform;
@@ -73,13 +73,7 @@ impl Share {
 
     /// Runs the job on the minion and its resources side by side. A resource that fails does so
     /// alone.
-    pub(crate) fn run(
-        &self,
-        platform: &Platform,
-        manager: &Session,
-        work: &Work,
-        deliver: Deliver,
-    ) -> Result<()> {
+    pub(crate) fn run(&self, platform: &Platform, manager: &Job, work: &Work, deliver: Deliver) {
         let own = self.own.then_some(None);
         let parts: Vec<_> = own.into_iter().chain(self.resources.iter().map(Some)).collect();
         let kept = each(manager, &parts, |resource| {
@@ -99,21 +93,18 @@ impl Share {
                 deliver(id, std::mem::take(&mut answers));
             }
             answers.into_iter().map(move |answer| (id, answer))
-        })?;
+        });
         if self.merged {
             deliver(None, vec![merge::merge(&manager.id(), kept.into_iter().flatten())]);
         }
-        Ok(())
     }
 }
 
-fn own_answer(session: &Session, function: &str, args: Args) -> Answer {
-    match session.offers(function) {
-        Ok(()) => {
-            catch_panic(|| Answer::of(session, function, args)).unwrap_or_else(Answer::failure)
-        }
+fn own_answer(job: &Job, function: &str, args: Args) -> Answer {
+    match job.modules().offers(function) {
+        Ok(()) => catch_panic(|| Answer::of(job, function, args)).unwrap_or_else(Answer::failure),
         // Scripts look for this sentence.
-        Err(error) if session.custom().may_have(function) => {
+        Err(error) if job.modules().may_be_custom(function) => {
             Answer::new(format!("'{function}' is not available.\n{error}").into(), 1)
         }
         Err(error) => {

@@ -1,5 +1,5 @@
-use salar_data::{Map, Result, Value};
-use salar_engine::{Arguments, Call, Function, Module, function};
+use salar_data::{Arguments, Map, Result, Value};
+use salar_engine::{Call, Function, Module, function};
 
 use crate::MasterData;
 use crate::job::Target;
@@ -10,22 +10,17 @@ const GRAINS: u8 = 1;
 const PILLAR: u8 = 2;
 const MINE: u8 = 4;
 
-pub const MODULE: Module = Module {
-    name: "cache",
-    summary: "What the master remembers of each minion.",
-    examples: "",
-    functions: &[
+pub const MODULE: Module = Module::new("cache", "What the master remembers of each minion.")
+    .functions(&[
         function::<Clear<{ GRAINS | PILLAR | MINE }>>("clear_all"),
         function::<Clear<GRAINS>>("clear_grains"),
         function::<Clear<MINE>>("clear_mine"),
         function::<ClearEntry>("clear_mine_func"),
         function::<Clear<PILLAR>>("clear_pillar"),
-        function::<Show<GRAINS>>("grains"),
-        function::<Show<MINE>>("mine"),
-        function::<Show<PILLAR>>("pillar"),
-    ],
-    states: &[],
-};
+        function::<Show<GRAINS>>("grains").reads(),
+        function::<Show<MINE>>("mine").reads(),
+        function::<Show<PILLAR>>("pillar").reads(),
+    ]);
 
 #[derive(Arguments)]
 struct Whose {
@@ -54,7 +49,7 @@ struct Show<const KIND: u8> {
 
 impl<const KIND: u8> Function for Show<KIND> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let master_data = MasterData::of(cx.session)?;
+        let master_data = MasterData::of(cx)?;
         let one = |id: String| {
             let data = match KIND {
                 MINE => master_data.store()?.mine_of(&id)?,
@@ -78,7 +73,7 @@ struct Clear<const KINDS: u8> {
 
 impl<const KINDS: u8> Function for Clear<KINDS> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let master_data = MasterData::of(cx.session)?;
+        let master_data = MasterData::of(cx)?;
         for id in self.whose.ids(&master_data)? {
             for (_, bank) in [(GRAINS, Bank::Grains), (PILLAR, Bank::Pillar)]
                 .into_iter()
@@ -105,7 +100,7 @@ struct ClearEntry {
 
 impl Function for ClearEntry {
     fn call(self, cx: &Call) -> Result<Value> {
-        let master_data = MasterData::of(cx.session)?;
+        let master_data = MasterData::of(cx)?;
         self.whose.ids(&master_data)?.iter().try_for_each(|id| {
             master_data.store()?.delete_from_mine(id, &self.clear_mine_func_flag)
         })?;

@@ -1,34 +1,24 @@
-use salar_data::{Map, Result, Value, bail};
-use salar_engine::{Arguments, Call, Function, Local, Module, function};
+use salar_data::{Arguments, Map, Result, Value, bail};
+use salar_engine::{Call, Function, Module, function};
+use salar_sources::Local;
 
 const FILES: u8 = 0;
 const FOLDERS: u8 = 1;
 const EMPTY_FOLDERS: u8 = 2;
 const LINKS: u8 = 3;
 
-pub const MODULE: Module = Module {
-    name: "fileserver",
-    summary: "The file roots.",
-    examples: "",
-    functions: &[
-        function::<Update>("clear_file_list_cache"),
-        function::<List<FOLDERS>>("dir_list"),
-        function::<List<EMPTY_FOLDERS>>("empty_dir_list"),
-        function::<Environments>("envs"),
-        function::<List<FILES>>("file_list"),
-        function::<List<LINKS>>("symlink_list"),
-        function::<Update>("update"),
-    ],
-    states: &[],
-};
+pub const MODULE: Module = Module::new("fileserver", "The file roots.").functions(&[
+    function::<Update>("clear_file_list_cache"),
+    function::<List<FOLDERS>>("dir_list").reads(),
+    function::<List<EMPTY_FOLDERS>>("empty_dir_list").reads(),
+    function::<Environments>("envs").reads(),
+    function::<List<FILES>>("file_list").reads(),
+    function::<List<LINKS>>("symlink_list").reads(),
+    function::<Update>("update"),
+]);
 
-pub const GIT_PILLAR: Module = Module {
-    name: "git_pillar",
-    summary: "Pillar from git.",
-    examples: "",
-    functions: &[function::<Update>("update")],
-    states: &[],
-};
+pub const GIT_PILLAR: Module =
+    Module::new("git_pillar", "Pillar from git.").functions(&[function::<Update>("update")]);
 
 /// List the environments.
 #[derive(Arguments)]
@@ -36,7 +26,7 @@ struct Environments {}
 
 impl Function for Environments {
     fn call(self, cx: &Call) -> Result<Value> {
-        cx.session.files().environments().map(Value::from)
+        cx.files().environments().map(Value::from)
     }
 }
 
@@ -50,7 +40,7 @@ struct List<const KIND: u8> {
 
 impl<const KIND: u8> Function for List<KIND> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let listing = cx.session.files().list(&self.saltenv, "")?;
+        let listing = cx.files().list(&self.saltenv, "")?;
         let paths = match KIND {
             FILES => listing.files,
             FOLDERS => listing.folders,
@@ -67,13 +57,13 @@ struct Update {}
 
 impl Function for Update {
     fn call(self, cx: &Call) -> Result<Value> {
-        let local = Local::new(cx.host, cx.session.opts())?;
+        let local = Local::new(cx.host, cx.settings())?;
         let remotes = local.remotes();
         let faults: Vec<_> = remotes.iter().filter_map(|remote| (remote.update)().err()).collect();
         if !faults.is_empty() {
             bail!("{}", faults.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"));
         }
-        let files = cx.session.files();
+        let files = cx.files();
         files
             .environments()?
             .iter()

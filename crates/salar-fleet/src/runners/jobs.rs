@@ -1,6 +1,6 @@
 use salar_data::time::civil;
-use salar_data::{Args, Map, Result, Value, error, glob, map};
-use salar_engine::{Arguments, Call, Function, Module, function};
+use salar_data::{Args, Arguments, Map, Result, Value, error, glob, map};
+use salar_engine::{Call, Function, Module, function};
 
 use super::order;
 use crate::MasterData;
@@ -8,22 +8,16 @@ use crate::client::Options;
 use crate::fields::Fields;
 use crate::job::{Target, Work};
 
-pub const MODULE: Module = Module {
-    name: "jobs",
-    summary: "The job store.",
-    examples: "",
-    functions: &[
-        function::<Active>("active"),
-        function::<ExitSuccess>("exit_success"),
-        function::<LastRun>("last_run"),
-        function::<Describe<false>>("list_job"),
-        function::<List>("list_jobs"),
-        function::<Latest>("list_jobs_filter"),
-        function::<Lookup>("lookup_jid"),
-        function::<Describe<true>>("print_job"),
-    ],
-    states: &[],
-};
+pub const MODULE: Module = Module::new("jobs", "The job store.").functions(&[
+    function::<Active>("active").reads(),
+    function::<ExitSuccess>("exit_success").reads(),
+    function::<LastRun>("last_run").reads(),
+    function::<Describe<false>>("list_job").reads(),
+    function::<List>("list_jobs").reads(),
+    function::<Latest>("list_jobs_filter").reads(),
+    function::<Lookup>("lookup_jid").reads(),
+    function::<Describe<true>>("print_job").reads(),
+]);
 
 /// `2030, Jan 31 17:00:00.000000`, or empty text for what is not a jid.
 fn start_time(jid: &str) -> String {
@@ -54,7 +48,7 @@ fn summary(load: &Map) -> Map {
 }
 
 fn describe(cx: &Call, jid: &str) -> Result<Map> {
-    let master_data = MasterData::of(cx.session)?;
+    let master_data = MasterData::of(cx)?;
     let Some(job) = master_data.store()?.job(jid)? else {
         return Ok(
             map! { "StartTime" => start_time(jid), "Result" => Map::new(), "Error" => "Cannot contact returner or no job with this jid" },
@@ -197,7 +191,7 @@ impl List {
                         .any(|name| glob::matches(pattern.trim(), &name.to_str()))
                 })
         };
-        let mut jobs = MasterData::of(cx.session)?.store()?.jobs()?;
+        let mut jobs = MasterData::of(cx)?.store()?.jobs()?;
         jobs.retain(|job| {
             let (jid, metadata) = (job.raw("jid").to_string(), job.map("metadata"));
             found(&self.search_function, job.raw("fun"))
@@ -246,7 +240,7 @@ struct Latest {
 
 impl Function for Latest {
     fn call(self, cx: &Call) -> Result<Value> {
-        let jobs = MasterData::of(cx.session)?.store()?.jobs()?;
+        let jobs = MasterData::of(cx)?.store()?.jobs()?;
         let one = |job: &Map| {
             let summary = summary(job);
             summary.insert("JID", job.raw("jid"));
@@ -262,15 +256,12 @@ struct Active {}
 
 impl Function for Active {
     fn call(self, cx: &Call) -> Result<Value> {
-        let (master_data, active) = (MasterData::of(cx.session)?, Map::new());
-        let question = order(
-            cx.session,
-            Target::new("*", "glob")?,
-            Work::one("saltutil.running", Args::new()),
-        );
+        let (master_data, active) = (MasterData::of(cx)?, Map::new());
+        let question =
+            order(cx, Target::new("*", "glob")?, Work::one("saltutil.running", Args::new()));
         for answer in master_data
             .connect()?
-            .collect(&question, &Options::new(&master_data.opts, None)?.brief())?
+            .collect(&question, &Options::new(&master_data.config, None).brief())?
         {
             for job in answer.value.one_or_many().iter().filter_map(Value::as_map) {
                 let jid = job.raw("jid").to_string();

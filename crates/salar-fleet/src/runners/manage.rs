@@ -1,7 +1,7 @@
 use std::time::Duration;
 
-use salar_data::{Args, Map, Result, Value, map};
-use salar_engine::{Arguments, Call, Function, Module, function};
+use salar_data::{Args, Arguments, Map, Result, Value, map};
+use salar_engine::{Call, Function, Module, function};
 
 use super::order;
 use crate::MasterData;
@@ -10,22 +10,16 @@ use crate::fields::Fields;
 use crate::job::{Target, Work};
 use crate::keys::{KeyAction, KeySelection, KeyState};
 
-pub const MODULE: Module = Module {
-    name: "manage",
-    summary: "Which minions are there.",
-    examples: "",
-    functions: &[
-        function::<Up>("alived"),
-        function::<Down>("down"),
-        function::<Down>("not_alived"),
-        function::<Down>("not_present"),
-        function::<Up>("present"),
-        function::<Status>("status"),
-        function::<Up>("up"),
-        function::<Versions>("versions"),
-    ],
-    states: &[],
-};
+pub const MODULE: Module = Module::new("manage", "Which minions are there.").functions(&[
+    function::<Up>("alived").reads(),
+    function::<Down>("down"),
+    function::<Down>("not_alived").reads(),
+    function::<Down>("not_present").reads(),
+    function::<Up>("present").reads(),
+    function::<Status>("status").reads(),
+    function::<Up>("up").reads(),
+    function::<Versions>("versions").reads(),
+]);
 
 /// Ping minions, and return the ids that are `up` and `down`.
 #[derive(Arguments)]
@@ -47,18 +41,18 @@ struct Status {
 impl Status {
     /// The answers, and the silent. Resources are not among them.
     fn ask(&self, cx: &Call, function: &str) -> Result<(Vec<Returned>, Vec<Returned>)> {
-        let master_data = MasterData::of(cx.session)?;
+        let master_data = MasterData::of(cx)?;
         let target = Target::new(
             &self.tgt,
             if self.tgt.as_list().is_some() { "list" } else { &self.tgt_type },
         )?;
-        let question = order(cx.session, target, Work::one(function, Args::new()));
+        let question = order(cx, target, Work::one(function, Args::new()));
         let mut client = master_data.connect()?;
         let mut minions = client.preview(&question)?.minions;
         minions.retain(|id| master_data.keys.has(KeyState::Accepted, id));
         let mut returns = client.collect(
             &Order { target: Target::list(minions), ..question },
-            &Options::new(&master_data.opts, self.timeout)?.brief(),
+            &Options::new(&master_data.config, self.timeout).brief(),
         )?;
         returns.sort_by(|a, b| a.id.cmp(&b.id));
         Ok(returns.into_iter().partition(|one| one.no_return.is_none()))
@@ -103,7 +97,7 @@ impl Function for Down {
     fn call(self, cx: &Call) -> Result<Value> {
         let down = ids(self.status.ask(cx, "test.ping")?.1);
         if self.removekeys {
-            MasterData::of(cx.session)?.change_keys(
+            MasterData::of(cx)?.change_keys(
                 KeyAction::Delete,
                 &KeySelection([(KeyState::Accepted, down.clone())].into()),
             )?;
@@ -121,7 +115,7 @@ struct Versions {
 
 impl Function for Versions {
     fn call(self, cx: &Call) -> Result<Value> {
-        let own = cx.session.grains()?.raw("saltversion");
+        let own = cx.grains()?.raw("saltversion");
         let numbers = |version: &Value| {
             version.to_str().split('.').map(|part| part.parse().unwrap_or(0)).collect::<Vec<u32>>()
         };

@@ -1,18 +1,13 @@
-use salar_data::{Args, Map, Result, Value};
-use salar_engine::{Arguments, Call, Function, Module, function};
+use salar_data::{Args, Arguments, Map, Result, Value};
+use salar_engine::{Call, Function, Module, function};
 
 use super::order;
 use crate::MasterData;
 use crate::client::Options;
 use crate::job::{Target, Work};
 
-pub const MODULE: Module = Module {
-    name: "mine",
-    summary: "The mine, as the master sees it.",
-    examples: "",
-    functions: &[function::<Get>("get"), function::<Update>("update")],
-    states: &[],
-};
+pub const MODULE: Module = Module::new("mine", "The mine, as the master sees it.")
+    .functions(&[function::<Get>("get").reads(), function::<Update>("update")]);
 
 /// Return an entry of the targeted minions, by id.
 #[derive(Arguments)]
@@ -30,7 +25,7 @@ impl Function for Get {
     fn call(self, cx: &Call) -> Result<Value> {
         let request = Target::new(self.tgt, &self.tgt_type)?.to_map();
         request.insert("fun", self.fun);
-        MasterData::of(cx.session)?.read_mine(None, &request)
+        MasterData::of(cx)?.read_mine(None, &request)
     }
 }
 
@@ -51,14 +46,14 @@ struct Update {
 
 impl Function for Update {
     fn call(self, cx: &Call) -> Result<Value> {
-        let opts = &MasterData::of(cx.session)?.opts;
+        let config = &MasterData::of(cx)?.config;
         let work = Work::one(
             "mine.update",
             Args::new().with("clear", self.clear).with("mine_functions", self.mine_functions),
         );
-        let returns = MasterData::of(cx.session)?.connect()?.collect(
-            &order(cx.session, Target::new(self.tgt, &self.tgt_type)?, work),
-            &Options::new(opts, None)?,
+        let returns = MasterData::of(cx)?.connect()?.collect(
+            &order(cx, Target::new(self.tgt, &self.tgt_type)?, work),
+            &Options::new(config, None),
         )?;
         Ok(returns.into_iter().map(|one| (one.id, one.value)).collect::<Map>().into())
     }

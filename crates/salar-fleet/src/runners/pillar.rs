@@ -1,27 +1,30 @@
-use salar_data::{Map, Result, Value, map};
-use salar_engine::{Arguments, Call, Function, Module, PillarRequest, Session, function};
+use std::sync::Arc;
+
+use salar_config::{Overrides, TopSettings};
+use salar_data::{Arguments, Map, Result, Value};
+use salar_engine::{
+    Call, Function, Job, Module, OtherMachine, PillarCompiler, PillarRequest, Run, RunOptions,
+    function,
+};
+use salar_sources::Roots;
 
 use crate::MasterData;
 use crate::store::Bank;
 
-pub const MODULE: Module = Module {
-    name: "pillar",
-    summary: "Pillar, as a minion would get it.",
-    examples: "",
-    functions: &[function::<Show>("show_pillar"), function::<Top>("show_top")],
-    states: &[],
-};
+pub const MODULE: Module = Module::new("pillar", "Pillar, as a minion would get it.")
+    .functions(&[function::<Show>("show_pillar").reads(), function::<Top>("show_top").reads()]);
 
-/// A session with the minion's cached grains, or for no minion with the master's own.
-fn as_minion(cx: &Call, minion: Option<&str>, further: &Map) -> Result<Session> {
+/// Starts a job with the minion's cached grains, or for no minion with the master's own.
+fn as_minion(cx: &Call, minion: Option<&str>, further: &Map) -> Result<Job> {
     let grains = match minion {
-        Some(id) => {
-            MasterData::of(cx.session)?.store()?.cached(Bank::Grains, id)?.unwrap_or_default()
-        }
-        None => cx.session.grains()?.deep_copy()?,
+        Some(id) => MasterData::of(cx)?.store()?.cached(Bank::Grains, id)?.unwrap_or_default(),
+        None => cx.grains()?.deep_copy()?,
     };
     grains.update(further);
-    Ok(cx.session.on_behalf_of(minion.unwrap_or("*"), grains, None))
+    Job::for_other(
+        cx,
+        OtherMachine { id: minion.unwrap_or("*"), grains, ..OtherMachine::default() },
+    )
 }
 
 /// Compile a minion's pillar.
@@ -41,14 +44,17 @@ struct Show {
     grains: Map,
 }
 
+#[expect(
+    clippy::disallowed_methods,
+    reason = "a minion's pillar is that of a run with its settings"
+)]
 impl Function for Show {
     fn call(self, cx: &Call) -> Result<Value> {
-        let settings = map! { "saltenv" => self.saltenv, "pillarenv" => self.pillarenv };
-        settings.edit(|settings| settings.retain(|_, value| !value.is_none()));
-        as_minion(cx, self.minion.as_deref(), &self.grains)?
-            .for_run(&settings, None)?
-            .pillar()
-            .map(Value::from)
+        let settings = Overrides::new()
+            .set_some(TopSettings::SALTENV, self.saltenv)
+            .set_some(TopSettings::PILLARENV, self.pillarenv);
+        let job = as_minion(cx, self.minion.as_deref(), &self.grains)?;
+        Run::new(&job, RunOptions { settings, pillar: None })?.pillar().map(Value::from)
     }
 }
 
@@ -65,8 +71,8 @@ struct Top {
 impl Function for Top {
     fn call(self, cx: &Call) -> Result<Value> {
         let request = PillarRequest { pillarenv: self.pillarenv, ..PillarRequest::default() };
-        as_minion(cx, self.minion.as_deref(), &Map::new())?
-            .pillar_top(&request)
-            .map(|matches| matches.to_value())
+        let job = as_minion(cx, self.minion.as_deref(), &Map::new())?;
+        let roots = Roots::of_pillar(cx.host, &cx.settings().sources);
+        Ok(PillarCompiler::new(&job, &request, Map::new())?.top(Arc::new(roots))?.to_value())
     }
 }

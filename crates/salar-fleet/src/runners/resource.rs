@@ -1,22 +1,16 @@
-use salar_data::{Args, Map, Result, Value, bail, map};
-use salar_engine::{Arguments, Call, Function, Module, function};
+use salar_data::{Args, Arguments, Map, Result, Value, bail, map};
+use salar_engine::{Call, Function, Module, function};
 
 use super::order;
 use crate::MasterData;
 use crate::client::Options;
 use crate::job::{Target, Work};
 
-pub const MODULE: Module = Module {
-    name: "resource",
-    summary: "The registry of resources.",
-    examples: "",
-    functions: &[
-        function::<List>("list_grains"),
-        function::<Refresh>("refresh"),
-        function::<Show>("show_grains"),
-    ],
-    states: &[],
-};
+pub const MODULE: Module = Module::new("resource", "The registry of resources.").functions(&[
+    function::<List>("list_grains").reads(),
+    function::<Refresh>("refresh"),
+    function::<Show>("show_grains").reads(),
+]);
 
 /// Return the names of each resource's grains, under `type:id`.
 #[derive(Arguments)]
@@ -24,7 +18,7 @@ struct List {}
 
 impl Function for List {
     fn call(self, cx: &Call) -> Result<Value> {
-        let resources = MasterData::of(cx.session)?.store()?.resources(true)?;
+        let resources = MasterData::of(cx)?.store()?.resources(true)?;
         let entries = resources.iter().map(|one| {
             let mut names: Vec<_> = one.grains.keys().iter().map(Value::to_str).collect();
             names.sort();
@@ -49,10 +43,8 @@ struct Show {
 
 impl Function for Show {
     fn call(self, cx: &Call) -> Result<Value> {
-        let found = MasterData::of(cx.session)?
-            .store()?
-            .resource(&self.id)?
-            .filter(|one| one.kind == self.kind);
+        let found =
+            MasterData::of(cx)?.store()?.resource(&self.id)?.filter(|one| one.kind == self.kind);
         Ok(found.map(|one| one.grains).unwrap_or_default().into())
     }
 }
@@ -66,15 +58,15 @@ struct Refresh {
 
 impl Function for Refresh {
     fn call(self, cx: &Call) -> Result<Value> {
-        let opts = &MasterData::of(cx.session)?.opts;
+        let config = &MasterData::of(cx)?.config;
         let order = order(
-            cx.session,
+            cx,
             Target::list([&self.minion]),
             Work::one("saltutil.refresh_pillar", Args::new()),
         );
-        match MasterData::of(cx.session)?
+        match MasterData::of(cx)?
             .connect()?
-            .collect(&order, &Options::new(opts, None)?)?
+            .collect(&order, &Options::new(config, None))?
             .iter()
             .find(|one| one.retcode != 0)
         {

@@ -1,35 +1,29 @@
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use salar_data::{Args, Map, Result, Value, bail, error, json, map};
-use salar_engine::{Arguments, Call, Function, Module, Session, function};
+use salar_data::{Args, Arguments, Map, Result, Value, bail, error, json, map};
+use salar_engine::{Call, Function, Module, Scope, function};
 
 use crate::MasterData;
 use crate::job::Answer;
 
-pub const MODULE: Module = Module {
-    name: "state",
-    summary: "Orchestration, and the event bus.",
-    examples: "",
-    functions: &[
-        function::<Events>("event"),
-        function::<Orchestrate<false>>("orch"),
-        function::<Orchestrate<true>>("orch_show_sls"),
-        function::<Orchestrate<false>>("orchestrate"),
-        function::<Orchestrate<true>>("orchestrate_show_sls"),
-        function::<Single>("orchestrate_single"),
-        function::<Orchestrate<false>>("sls"),
-    ],
-    states: &[],
-};
+pub const MODULE: Module = Module::new("state", "Orchestration, and the event bus.").functions(&[
+    function::<Events>("event").reads(),
+    function::<Orchestrate<false>>("orch"),
+    function::<Orchestrate<true>>("orch_show_sls").reads(),
+    function::<Orchestrate<false>>("orchestrate"),
+    function::<Orchestrate<true>>("orchestrate_show_sls").reads(),
+    function::<Single>("orchestrate_single"),
+    function::<Orchestrate<false>>("sls"),
+]);
 
 /// Runs on the master, beside any other run.
 fn apply(cx: &Call, function: &str, args: Args) -> Result<Value> {
     let Answer { value, retcode } =
-        Answer::of(cx.session, function, args.with("concurrent", true))?;
+        Answer::new(cx.call(function, args.with("concurrent", true))?, cx.retcode());
     let retcode = retcode.min(1);
     cx.set_retcode(retcode);
-    Ok(map! { "data" => map! { cx.session.id() => value }, "outputter" => "highstate", "retcode" => retcode }.into())
+    Ok(map! { "data" => map! { cx.id() => value }, "outputter" => "highstate", "retcode" => retcode }.into())
 }
 
 /// Apply SLS files on the master, whose `salt.*` states direct the minions. It takes no state lock. `orchestrate_show_sls` only compiles them.
@@ -62,7 +56,7 @@ impl<const SHOW: bool> Function for Orchestrate<SHOW> {
         if !SHOW {
             return apply(cx, "state.sls", args);
         }
-        Ok(map! { cx.session.id() => cx.call("state.show_sls", args)? }.into())
+        Ok(map! { cx.id() => cx.call("state.show_sls", args)? }.into())
     }
 }
 
@@ -88,8 +82,8 @@ impl Function for Single {
 struct Printer(OnceLock<fn(&str) -> Result<bool>>);
 
 /// Lets `state.event` print. `print` says whether anyone still reads.
-pub fn print_events_with(session: &Session, print: fn(&str) -> Result<bool>) {
-    session.shared::<Printer>().0.get_or_init(|| print);
+pub(super) fn print_events_with(scope: &Scope, print: fn(&str) -> Result<bool>) {
+    scope.cache::<Printer>().0.get_or_init(|| print);
 }
 
 /// Print events as they come: the tag, a tab, and the data as JSON.
@@ -114,7 +108,7 @@ struct Events {
 
 impl Function for Events {
     fn call(self, cx: &Call) -> Result<Value> {
-        let print = cx.session.shared::<Printer>().0.get().copied();
+        let print = cx.cache::<Printer>().0.get().copied();
         if self.node != "master" {
             bail!("`node` can only be `master`");
         }
@@ -122,7 +116,7 @@ impl Function for Events {
             return Err(error!("there is nowhere to print events here")
                 .hint("pass `quiet=True` and a `count`"));
         }
-        let mut client = MasterData::of(cx.session)?.connect()?;
+        let mut client = MasterData::of(cx)?.connect()?;
         client.watch(&self.tagmatch)?;
         log::info!("watching `{}`", self.tagmatch);
         let style = json::Style {

@@ -1,5 +1,5 @@
-use salar_data::{Map, Result, Value, bail, map};
-use salar_engine::{Arguments, Call, Function, Module, function};
+use salar_data::{Arguments, Map, Result, Value, bail, map};
+use salar_engine::{Call, Function, Module, function};
 
 use crate::MasterData;
 use crate::keys::{KeyAction, KeySelection, KeyState, check_id};
@@ -9,29 +9,23 @@ const ACCEPT: u8 = 0;
 const REJECT: u8 = 1;
 const DELETE: u8 = 2;
 
-pub const MODULE: Module = Module {
-    name: "key",
-    summary: "Minions' keys.",
-    examples: "",
-    functions: &[
-        function::<Decide<ACCEPT>>("accept"),
-        function::<Decide<ACCEPT>>("accept_dict"),
-        function::<Decide<DELETE>>("delete"),
-        function::<Decide<DELETE>>("delete_dict"),
-        function::<Finger>("finger"),
-        function::<Generate<false>>("gen"),
-        function::<Generate<true>>("gen_accept"),
-        function::<Show<false>>("glob_match"),
-        function::<Show<true>>("key_str"),
-        function::<List>("list"),
-        function::<List>("list_all"),
-        function::<Show<false>>("name_match"),
-        function::<Show<true>>("print"),
-        function::<Decide<REJECT>>("reject"),
-        function::<Decide<REJECT>>("reject_dict"),
-    ],
-    states: &[],
-};
+pub const MODULE: Module = Module::new("key", "Minions' keys.").functions(&[
+    function::<Decide<ACCEPT>>("accept"),
+    function::<Decide<ACCEPT>>("accept_dict"),
+    function::<Decide<DELETE>>("delete"),
+    function::<Decide<DELETE>>("delete_dict"),
+    function::<Finger>("finger").reads(),
+    function::<Generate<false>>("gen"),
+    function::<Generate<true>>("gen_accept"),
+    function::<Show<false>>("glob_match").reads(),
+    function::<Show<true>>("key_str").reads(),
+    function::<List>("list").reads(),
+    function::<List>("list_all").reads(),
+    function::<Show<false>>("name_match").reads(),
+    function::<Show<true>>("print").reads(),
+    function::<Decide<REJECT>>("reject"),
+    function::<Decide<REJECT>>("reject_dict"),
+]);
 
 /// List the ids, by the name of their folder.
 #[derive(Arguments)]
@@ -43,7 +37,7 @@ struct List {
 
 impl Function for List {
     fn call(self, cx: &Call) -> Result<Value> {
-        let (master_data, standings) = (MasterData::of(cx.session)?, KeyState::named(&self.which)?);
+        let (master_data, standings) = (MasterData::of(cx)?, KeyState::named(&self.which)?);
         let all = master_data.list_keys(standings)?;
         (standings.len() > 1)
             .then(|| master_data.local_keys().map(|names| all.insert("local", names)))
@@ -62,7 +56,7 @@ struct Show<const TEXT: bool> {
 
 impl<const TEXT: bool> Function for Show<TEXT> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let master_data = MasterData::of(cx.session)?;
+        let master_data = MasterData::of(cx)?;
         Ok(if TEXT {
             master_data.key_texts(&self.pattern)?
         } else {
@@ -84,9 +78,7 @@ struct Finger {
 
 impl Function for Finger {
     fn call(self, cx: &Call) -> Result<Value> {
-        MasterData::of(cx.session)?
-            .fingerprints(&self.pattern, self.hash_type.as_deref())
-            .map(Value::from)
+        MasterData::of(cx)?.fingerprints(&self.pattern, self.hash_type.as_deref()).map(Value::from)
     }
 }
 
@@ -109,7 +101,7 @@ struct Decide<const VERDICT: u8> {
 
 impl<const VERDICT: u8> Function for Decide<VERDICT> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let master_data = MasterData::of(cx.session)?;
+        let master_data = MasterData::of(cx)?;
         let action =
             [KeyAction::Accept, KeyAction::Reject, KeyAction::Delete][usize::from(VERDICT)];
         let among = action.applicable_states(
@@ -161,7 +153,7 @@ struct Generate<const ACCEPTS: bool> {
 
 impl<const ACCEPTS: bool> Function for Generate<ACCEPTS> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let (master_data, key) = (MasterData::of(cx.session)?, PrivateKey::generate(self.keysize)?);
+        let (master_data, key) = (MasterData::of(cx)?, PrivateKey::generate(self.keysize)?);
         let public = format!("{}\n", key.public()?.pem());
         if ACCEPTS {
             let Some(id) = &self.id else { bail!("argument `id_` is required") };

@@ -1,8 +1,9 @@
 //! Fills a new store from the cache of the Salt master that used the folder before. Minions do not
 //! send their grains and mine data again when their master changes.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use salar_config::Config;
 use salar_data::{Map, Result, Value};
 
 use super::minions::{put, put_mine};
@@ -13,9 +14,9 @@ use crate::keys::{KeyFolder, KeyState};
 use crate::note::note;
 use crate::wire::pack;
 
-pub(super) fn from_salt(sql: &mut dyn Sql, opts: &Map) -> Result<()> {
-    let cache: PathBuf = opts.field("cachedir")?;
-    let ids = KeyFolder::new(opts).map_or(Ok(Vec::new()), |keys| keys.list(KeyState::Accepted))?;
+pub(super) fn from_salt(sql: &mut dyn Sql, config: &Config) -> Result<()> {
+    let cache = &config.process.cachedir;
+    let ids = KeyFolder::new(config).list(KeyState::Accepted)?;
     for id in ids {
         // Salt 3008 has a folder for each kind of data. Earlier releases have one for each minion.
         let (own, newer) = (cache.join("minions").join(&id), |kind| {

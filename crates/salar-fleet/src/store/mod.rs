@@ -9,15 +9,14 @@ mod resources;
 mod sqlite;
 mod tokens;
 
-use std::time::Duration;
-
 pub(crate) use jobs::StoredJob;
 pub(crate) use minions::Bank;
 pub(crate) use resources::Registered;
+use salar_config::Config;
 use salar_data::{Context, Map, Result, Value, bail, error};
 
 use crate::daemon::own_folder;
-use crate::fields::{Fields, bytes_of};
+use crate::fields::bytes_of;
 use crate::wire::pack;
 
 /// Each entry leads from one version of the schema to the next. None may ever change.
@@ -57,28 +56,27 @@ pub struct Store {
 
 impl Store {
     /// Opens the store that `job_store` names, and brings its schema up to date.
-    pub(crate) fn open(opts: &Map) -> Result<Self> {
-        let timeout = opts.field_or("job_store_timeout", Duration::from_secs(30))?;
+    pub(crate) fn open(config: &Config) -> Result<Self> {
+        let timeout = config.master.job_store_timeout;
         // Both stores count milliseconds in 31 bits.
         if !(1..=86_400).contains(&timeout.as_secs()) {
             bail!("`job_store_timeout` must be between 1 and 86400 seconds");
         }
-        let (sql, place): (Box<dyn Sql + Send>, _) =
-            match opts.text_or("job_store", "sqlite")?.as_str() {
-                "sqlite" => {
-                    let path = own_folder(opts)?.join("master.sqlite");
-                    let place = format!("the job store {}", path.display());
-                    (Box::new(sqlite::open(&path, timeout).context(|| place.clone())?), place)
-                }
-                url => {
-                    let server = postgres::Postgres::new(url, timeout)?;
-                    let place = server.place();
-                    (Box::new(server), place)
-                }
-            };
+        let (sql, place): (Box<dyn Sql + Send>, _) = match config.master.job_store.as_str() {
+            "sqlite" => {
+                let path = own_folder(config)?.join("master.sqlite");
+                let place = format!("the job store {}", path.display());
+                (Box::new(sqlite::open(&path, timeout).context(|| place.clone())?), place)
+            }
+            url => {
+                let server = postgres::Postgres::new(url, timeout)?;
+                let place = server.place();
+                (Box::new(server), place)
+            }
+        };
         let store = Self { sql: parking_lot::Mutex::new(sql), place };
         if store.with(version).ok() != Some(MIGRATIONS.len()) {
-            store.atomically(|sql| migrate(sql, opts))?;
+            store.atomically(|sql| migrate(sql, config))?;
         }
         Ok(store)
     }
@@ -117,7 +115,7 @@ fn version(sql: &mut dyn Sql) -> Result<usize> {
     Ok(rows.iter().flatten().find_map(Value::as_int).unwrap_or(0) as usize)
 }
 
-fn migrate(sql: &mut dyn Sql, opts: &Map) -> Result<()> {
+fn migrate(sql: &mut dyn Sql, config: &Config) -> Result<()> {
     sql.execute("CREATE TABLE IF NOT EXISTS schema_version (version BIGINT NOT NULL)", &[])?;
     let found = version(sql)?;
     let Some(steps) = MIGRATIONS.get(found..) else {
@@ -133,7 +131,7 @@ fn migrate(sql: &mut dyn Sql, opts: &Map) -> Result<()> {
         .try_for_each(|statement| sql.execute(statement, &[]).map(drop))?;
     sql.execute("DELETE FROM schema_version", &[])?;
     sql.execute("INSERT INTO schema_version VALUES ($1)", &[MIGRATIONS.len().into()])?;
-    if found == 0 { inherit::from_salt(sql, opts) } else { Ok(()) }
+    if found == 0 { inherit::from_salt(sql, config) } else { Ok(()) }
 }
 
 fn packed(value: impl Into<Value>) -> Result<Value> {
@@ -150,17 +148,20 @@ fn unpacked_map(cell: &Value) -> Result<Map> {
 
 #[cfg(test)]
 mod tests {
-    use salar_data::map;
+    use salar_config::{Overrides, ProcessSettings, Role};
 
     use super::*;
 
     #[test]
     fn a_newer_schema_is_refused_and_left_alone() {
         let folder = tempfile::tempdir().unwrap();
-        let opts = map! { "cachedir" => folder.path() };
-        let store = Store::open(&opts).unwrap();
+        let folders = Overrides::new()
+            .set(ProcessSettings::CACHEDIR, folder.path())
+            .set(ProcessSettings::PKI_DIR, folder.path());
+        let config = Config::new(Role::Master, &folders).unwrap();
+        let store = Store::open(&config).unwrap();
         store.change("UPDATE schema_version SET version = 99", &[]).unwrap();
-        assert!(Store::open(&opts).err().unwrap().to_string().contains("has version 99"));
+        assert!(Store::open(&config).err().unwrap().to_string().contains("has version 99"));
         assert_eq!(store.with(version).unwrap(), 99);
     }
 }

@@ -84,7 +84,7 @@ impl Postgres {
 
     /// Tries with and without TLS in the order that libpq does.
     fn connect(&self) -> Result<Connection> {
-        let host = salar_host::Host::new();
+        let host = crate::daemon::host();
         let config = self.address.with_password(&host)?;
         let plain = || self.connect_through(&config, SslMode::Disable, NoTls);
         let encrypted = |mode, trust: Trust| {

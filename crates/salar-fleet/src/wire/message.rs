@@ -108,8 +108,8 @@ impl<T: Field> Field for Option<T> {
 
 /// The ways to read a field. Only `strict` and `bytes` can fail.
 pub(crate) mod read {
+    use salar_data::FromValue;
     use salar_data::{Map, Result, Value};
-    use salar_engine::FromValue;
 
     use super::Native;
     use crate::fields::Fields;

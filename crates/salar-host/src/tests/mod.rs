@@ -1,4 +1,5 @@
 mod commands;
+mod journal;
 mod paths;
 mod replacement;
 

@@ -1,5 +1,5 @@
-use salar_data::{Args, Map, Result, Str, Value, bail, map};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Args, Arguments, Map, Result, Str, Value, bail, map};
+use salar_engine::{Call, Function, Verdict};
 use salar_remote::{Agent, Delivery, Leaving, Options, Returned};
 
 use super::Request;
@@ -28,14 +28,14 @@ pub struct CallInside<S: Server> {
 
 impl<S: Server> Function for CallInside<S> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let inside = self.place.instance(cx.session, &self.name)?.inside()?;
+        let inside = self.place.instance(cx, &self.name)?.inside()?;
         let mut agent =
-            Agent::start(cx.session, &inside, Options { delivery: self.transport, cleanup: true })?;
+            Agent::start(cx, &inside, Options { delivery: self.transport, cleanup: true })?;
         let returned = agent
             .call(&self.function, Args { positional: self.args, ..Args::from_map(&self.kwargs) })?;
         agent.leave(Leaving::KeepBinary);
         cx.set_retcode(returned.retcode);
-        Ok(returned.value)
+        Ok(returned.output.to_value())
     }
 }
 
@@ -55,11 +55,11 @@ pub struct Sls<S: Server> {
 
 impl<S: Server> Function for Sls<S> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let inside = self.place.instance(cx.session, &self.name)?.inside()?;
-        let Returned { value, retcode, .. } =
-            self.request.apply(cx.session, &inside, self.test, Leaving::KeepBinary)?;
+        let inside = self.place.instance(cx, &self.name)?.inside()?;
+        let Returned { output, retcode, .. } =
+            self.request.apply(cx, &inside, self.test, Leaving::KeepBinary)?;
         cx.set_retcode(retcode);
-        Ok(value)
+        Ok(output.to_value())
     }
 }
 
@@ -85,15 +85,11 @@ pub struct SlsBuild<S: Server> {
 impl<S: Server> SlsBuild<S> {
     fn build(&self, cx: &Call, instance: &Instance) -> Result<Value> {
         instance.start()?;
-        let returned = self.request.apply(
-            cx.session,
-            &instance.inside()?,
-            self.test,
-            Leaving::RemoveBinary,
-        )?;
-        let result = returned.value.clone();
+        let returned =
+            self.request.apply(cx, &instance.inside()?, self.test, Leaving::RemoveBinary)?;
+        let result = returned.output.to_value();
         let outcome = summarise(returned);
-        if outcome.result == Some(false) {
+        if outcome.result == Verdict::Failure {
             bail!("no image was published. {}", outcome.comment);
         }
         if self.test {
@@ -112,7 +108,7 @@ impl<S: Server> Function for SlsBuild<S> {
     fn call(self, cx: &Call) -> Result<Value> {
         self.request.application(self.test)?;
         let instance =
-            self.place.instance(cx.session, &format!("salar-build-{:08x}", fastrand::u32(..)))?;
+            self.place.instance(cx, &format!("salar-build-{:08x}", fastrand::u32(..)))?;
         instance.create(&Creation { image: self.base.clone(), ..Creation::default() })?;
         let built = self.build(cx, &instance);
         let deleted = instance.delete(true);

@@ -5,8 +5,8 @@ mod sls_applied;
 mod transport;
 
 pub(crate) use functions::{CallInside, Sls, SlsBuild};
-use salar_data::{Map, Result, Str, Value, bail};
-use salar_engine::{Arguments, Chunk, FromValue, Session};
+use salar_data::{Arguments, FromValue, Map, Result, Str, Value, bail};
+use salar_engine::{Chunk, Scope};
 use salar_remote::{Agent, Application, Delivery, Leaving, Options, Returned};
 pub(crate) use sls_applied::SlsApplied;
 pub use transport::Inside;
@@ -87,13 +87,13 @@ impl Request {
 
     fn apply(
         &self,
-        session: &Session,
+        scope: &Scope,
         inside: &Inside,
         dry: bool,
         leaving: Leaving,
     ) -> Result<Returned> {
         let application = self.application(dry)?;
-        Agent::start(session, inside, Options { delivery: self.transport, cleanup: self.cleanup })?
+        Agent::start(scope, inside, Options { delivery: self.transport, cleanup: self.cleanup })?
             .apply(&application, leaving)
     }
 }

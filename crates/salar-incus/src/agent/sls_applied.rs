@@ -1,5 +1,5 @@
-use salar_data::{Map, Result, Str, Value};
-use salar_engine::{Arguments, Outcome, Plan, Record, State, Step};
+use salar_data::{Arguments, Map, Result, Str, Value};
+use salar_engine::{Outcome, Plan, Record, State, Step, Verdict};
 use salar_host::HostMut;
 use salar_remote::{Leaving, Returned};
 
@@ -25,15 +25,15 @@ impl<S: Server> State for SlsApplied<S> {
 
     fn check(&self, cx: &Step) -> Result<Plan<Inside>> {
         self.request.application(false)?;
-        Ok(Plan::delegated(self.place.instance(cx.session, &self.name)?.inside()?))
+        Ok(Plan::delegated(self.place.instance(cx, &self.name)?.inside()?))
     }
 
     fn rehearse(&self, inside: Inside, cx: &Step) -> Result<Outcome> {
-        self.request.apply(cx.session, &inside, true, Leaving::KeepBinary).map(summarise)
+        self.request.apply(cx, &inside, true, Leaving::KeepBinary).map(summarise)
     }
 
     fn apply(&self, inside: Inside, cx: &Step, _: &HostMut) -> Result<Outcome> {
-        self.request.apply(cx.session, &inside, false, Leaving::KeepBinary).map(summarise)
+        self.request.apply(cx, &inside, false, Leaving::KeepBinary).map(summarise)
     }
 
     fn lint(&self, _: &Step) -> Result<()> {
@@ -42,9 +42,10 @@ impl<S: Server> State for SlsApplied<S> {
 }
 
 /// Makes one outcome of a whole run.
-pub(super) fn summarise(Returned { value, records, loss, .. }: Returned) -> Outcome {
+pub(super) fn summarise(Returned { output, records, loss, .. }: Returned) -> Outcome {
     if records.is_empty() {
-        let reasons: Vec<_> = value
+        let reasons: Vec<_> = output
+            .to_value()
             .as_list()
             .map(|list| list.items().iter().map(Value::to_string).collect())
             .unwrap_or_default();
@@ -56,7 +57,7 @@ pub(super) fn summarise(Returned { value, records, loss, .. }: Returned) -> Outc
         .map(|record| (&record.tag, record.changes.clone()))
         .collect();
     let failures: Vec<_> = records.iter().filter(|record| record.failed()).collect();
-    let pending = records.iter().filter(|record| record.result.is_none()).count();
+    let pending = records.iter().filter(|record| record.result == Verdict::Pending).count();
     let total = records.len();
     let outcome = if let Some(loss) = loss {
         Outcome::failure(format!("Only {total} of the states inside finished: {loss}"))

@@ -19,7 +19,6 @@ use parking_lot::Mutex;
 pub use remotes::Flavour;
 use remotes::Remote;
 use salar_data::{Error, Map, Prerequisite, Result, Value, bail, error, json, limits};
-use salar_engine::FromValue;
 use salar_host::Host;
 use salar_net::{
     Body, Failure, ResponseBody, Retry, http, kind_of_status, percent_encoded as encode,
@@ -97,15 +96,12 @@ impl Client {
     /// Makes a client. States and functions ask [`crate::Place`] instead, to share connections.
     pub fn new(
         host: &Host,
-        opts: &Map,
+        timeout: Option<Duration>,
         flavour: Flavour,
         remote: Option<&str>,
         project: Option<&str>,
     ) -> Result<Self> {
-        let name = flavour.name();
-        let setting = opts.get(name).and_then(|settings| settings.get("timeout"));
-        let timeout = setting.map_or(Ok(DEFAULT_TIMEOUT), Duration::from_value);
-        let timeout = timeout.map_err(|error| error.context(format_args!("`{name}:timeout`")))?;
+        let timeout = timeout.unwrap_or(DEFAULT_TIMEOUT);
         let remote = Remote::find(host, flavour, remote)?;
         Self::of(host, flavour, remote, project, timeout.max(Duration::from_secs(1)))
     }

@@ -1,5 +1,5 @@
-use salar_data::{Map, Result, Str, Value, bail};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Map, Result, Str, Value, bail};
+use salar_engine::{Call, Function};
 
 use crate::client::{Instance, section};
 use crate::place::{Place, Server};
@@ -34,7 +34,7 @@ pub struct ConfigSet<S: Server> {
 
 impl<S: Server> Function for ConfigSet<S> {
     fn call(self, cx: &Call) -> Result<Value> {
-        set(&self.place.instance(cx.session, &self.name)?, self.key, stored(self.value)?)
+        set(&self.place.instance(cx, &self.name)?, self.key, stored(self.value)?)
     }
 }
 
@@ -51,7 +51,7 @@ pub struct ConfigUnset<S: Server> {
 
 impl<S: Server> Function for ConfigUnset<S> {
     fn call(self, cx: &Call) -> Result<Value> {
-        set(&self.place.instance(cx.session, &self.name)?, self.key, None)
+        set(&self.place.instance(cx, &self.name)?, self.key, None)
     }
 }
 
@@ -80,7 +80,7 @@ impl<S: Server> Function for DeviceAdd<S> {
         self.options.update(&self.properties.unwrap_or_default());
         self.options.insert("type", self.device_type);
         let device = Device::new(name, self.options.into())?;
-        edit(&self.place.instance(cx.session, &self.name)?, "devices", |devices| {
+        edit(&self.place.instance(cx, &self.name)?, "devices", |devices| {
             match devices.insert(name, device.properties.clone()) {
                 Some(_) => bail!("it has a device `{name}` already"),
                 None => Ok(()),
@@ -103,7 +103,7 @@ pub struct DeviceRemove<S: Server> {
 impl<S: Server> Function for DeviceRemove<S> {
     fn call(self, cx: &Call) -> Result<Value> {
         let name = self.device_name.as_str();
-        edit(&self.place.instance(cx.session, &self.name)?, "devices", |devices| {
+        edit(&self.place.instance(cx, &self.name)?, "devices", |devices| {
             match devices.remove(name) {
                 Some(_) => Ok(()),
                 None => bail!("it has no device `{name}` of its own"),

@@ -2,9 +2,9 @@ use std::io::Read;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use salar_data::{Map, Result, Str, Value, error, limits, map};
+use salar_data::{Arguments, FromValue, Map, Result, Str, Value, error, limits, map};
 use salar_engine::fetch::Fetcher;
-use salar_engine::{Arguments, Call, FromValue, Function};
+use salar_engine::{Call, Function};
 use salar_host::Attributes;
 
 use crate::client;
@@ -39,7 +39,7 @@ pub struct Exec<S: Server> {
 
 impl<S: Server> Function for Exec<S> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let instance = self.place.instance(cx.session, &self.name)?;
+        let instance = self.place.instance(cx, &self.name)?;
         // The command line and YAML take the programs `true` and `false` for booleans.
         let word = |value: Value| match value {
             Value::Bool(flag) => Ok(flag.to_string()),
@@ -82,7 +82,7 @@ pub struct FilePush<S: Server> {
 
 impl<S: Server> Function for FilePush<S> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let instance = self.place.instance(cx.session, &self.name)?;
+        let instance = self.place.instance(cx, &self.name)?;
         let fetcher = Fetcher::for_call(cx, &self.saltenv);
         self.file.fetch(&fetcher)?.push(cx.host, &instance)?;
         self.file.forget(&fetcher).map(|()| true.into())
@@ -105,10 +105,14 @@ pub struct FilePull<S: Server> {
 
 impl<S: Server> Function for FilePull<S> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let (found, content) = self.place.instance(cx.session, &self.name)?.pull(&self.path)?;
+        let (found, content) = self.place.instance(cx, &self.name)?.pull(&self.path)?;
         if let Some(dest) = self.dest {
             let mode = (!cx.host.exists(&dest)).then(|| found.mode & 0o755 & !cx.host.umask());
-            cx.host.write_from(&dest, content, Attributes { mode, ..Attributes::default() })?;
+            cx.host_mut()?.write_from(
+                &dest,
+                content,
+                Attributes { mode, ..Attributes::default() },
+            )?;
             return Ok(dest.into());
         }
         let mut bytes = Vec::new();

@@ -1,5 +1,5 @@
-use salar_data::{Result, Str, Value, map};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Result, Str, Value, map};
+use salar_engine::{Call, Function};
 
 use crate::addresses;
 use crate::client::Instance;
@@ -16,7 +16,7 @@ pub struct Info<S: Server> {
 
 impl<S: Server> Function for Info<S> {
     fn call(self, cx: &Call) -> Result<Value> {
-        info(&self.place.instance(cx.session, &self.name)?)
+        info(&self.place.instance(cx, &self.name)?)
     }
 }
 
@@ -35,7 +35,7 @@ pub struct Exists<S: Server> {
 
 impl<S: Server> Function for Exists<S> {
     fn call(self, cx: &Call) -> Result<Value> {
-        Ok(self.place.instance(cx.session, &self.name)?.find()?.is_some().into())
+        Ok(self.place.instance(cx, &self.name)?.find()?.is_some().into())
     }
 }
 
@@ -48,7 +48,7 @@ pub struct List<S: Server> {
 
 impl<S: Server> Function for List<S> {
     fn call(self, cx: &Call) -> Result<Value> {
-        Ok(self.place.client(cx.session)?.instances()?.into())
+        Ok(self.place.client(cx)?.instances()?.into())
     }
 }
 
@@ -66,7 +66,7 @@ pub struct Addresses<S: Server> {
 
 impl<S: Server> Function for Addresses<S> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let instance = self.place.instance(cx.session, &self.name)?;
+        let instance = self.place.instance(cx, &self.name)?;
         let addresses::Addresses { interface, ipv4, ipv6, mac, .. } =
             addresses::Addresses::of(&instance, &instance.describe()?)?;
         Ok(map! { "ipv4" => ipv4, "ipv6" => ipv6, "mac" => mac, "interface" => interface }.into())

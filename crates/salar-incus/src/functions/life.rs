@@ -1,7 +1,7 @@
 use std::time::Duration;
 
-use salar_data::{Result, Str, Value};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Result, Str, Value};
+use salar_engine::{Call, Function};
 
 use crate::client::{self, Creation};
 use crate::place::{Place, Server};
@@ -38,7 +38,7 @@ pub struct Create<S: Server> {
 
 impl<S: Server> Function for Create<S> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let instance = self.place.instance(cx.session, &self.name)?;
+        let instance = self.place.instance(cx, &self.name)?;
         instance.create(&Creation {
             image: self.image,
             profiles: Some(self.profiles).filter(|profiles| !profiles.is_empty()),
@@ -70,7 +70,7 @@ pub struct Delete<S: Server> {
 
 impl<S: Server> Function for Delete<S> {
     fn call(self, cx: &Call) -> Result<Value> {
-        self.place.instance(cx.session, &self.name)?.delete(self.force).map(|()| true.into())
+        self.place.instance(cx, &self.name)?.delete(self.force).map(|()| true.into())
     }
 }
 
@@ -85,7 +85,7 @@ pub struct Start<S: Server> {
 
 impl<S: Server> Function for Start<S> {
     fn call(self, cx: &Call) -> Result<Value> {
-        self.place.instance(cx.session, &self.name)?.start().map(|()| true.into())
+        self.place.instance(cx, &self.name)?.start().map(|()| true.into())
     }
 }
 
@@ -122,7 +122,7 @@ pub struct Stop<S: Server> {
 
 impl<S: Server> Function for Stop<S> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let instance = self.shutdown.place.instance(cx.session, &self.shutdown.name)?;
+        let instance = self.shutdown.place.instance(cx, &self.shutdown.name)?;
         instance.stop(self.shutdown.how()).map(|()| true.into())
     }
 }
@@ -136,7 +136,7 @@ pub struct Restart<S: Server> {
 
 impl<S: Server> Function for Restart<S> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let instance = self.shutdown.place.instance(cx.session, &self.shutdown.name)?;
+        let instance = self.shutdown.place.instance(cx, &self.shutdown.name)?;
         instance.restart(self.shutdown.how()).map(|()| true.into())
     }
 }

@@ -1,5 +1,5 @@
-use salar_data::{Map, Result, Str, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Map, Result, Str, map};
+use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use crate::client::Instance;
@@ -28,7 +28,7 @@ impl<S: Server> State for Absent<S> {
     type Work = Instance;
 
     fn check(&self, cx: &Step) -> Result<Plan<Instance>> {
-        let (name, instance) = (&self.name, self.place.instance(cx.session, &self.name)?);
+        let (name, instance) = (&self.name, self.place.instance(cx, &self.name)?);
         if instance.find()?.is_none() {
             return Ok(Plan::unchanged(format!("The instance `{name}` does not exist")));
         }

@@ -1,5 +1,5 @@
-use salar_data::{Map, Result, Str, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Map, Result, Str, map};
+use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use crate::client::{Description, Instance, Status};
@@ -40,7 +40,7 @@ impl<S: Server> State for Running<S> {
     type Work = (Instance, Map);
 
     fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
-        let instance = self.place.instance(cx.session, &self.name)?;
+        let instance = self.place.instance(cx, &self.name)?;
         let liveness = instance.liveness();
         Ok(plan(instance, true)?.creates(liveness))
     }
@@ -62,7 +62,7 @@ impl<S: Server> State for Stopped<S> {
     type Work = (Instance, Map);
 
     fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
-        plan(self.shutdown.place.instance(cx.session, &self.shutdown.name)?, false)
+        plan(self.shutdown.place.instance(cx, &self.shutdown.name)?, false)
     }
 
     fn apply(&self, (instance, changes): Self::Work, _: &Step, _: &HostMut) -> Result<Outcome> {

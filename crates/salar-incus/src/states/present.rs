@@ -1,8 +1,8 @@
 use std::time::Duration;
 
-use salar_data::{Map, Result, Str, Value, bail, error, map};
+use salar_data::{Arguments, FromValue, Map, Result, Str, Value, bail, error, map};
 use salar_engine::fetch::Fetcher;
-use salar_engine::{Arguments, FromValue, Outcome, Plan, State, Step};
+use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::power;
@@ -140,7 +140,7 @@ impl<S: Server> State for Present<S> {
 
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
         self.lint(cx)?;
-        let instance = self.place.instance(cx.session, &self.name)?;
+        let instance = self.place.instance(cx, &self.name)?;
         let mut promised = vec![instance.existence()];
         promised.extend((self.running == Some(true)).then(|| instance.liveness()));
         match self.plan(cx, &instance) {

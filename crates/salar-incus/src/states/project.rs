@@ -1,5 +1,5 @@
-use salar_data::{Map, Result};
-use salar_engine::{Arguments, Plan, Step};
+use salar_data::{Arguments, Map, Result};
+use salar_engine::{Plan, Step};
 
 use super::resource::{Declaration, Kind, Work, absent, states};
 use crate::place::Server;

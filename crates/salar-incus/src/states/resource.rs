@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use salar_data::{Map, Result, Str, Value, bail, map};
-use salar_engine::{Arguments, Outcome, Plan, Step};
+use salar_data::{Arguments, Map, Result, Str, Value, bail, map};
+use salar_engine::{Outcome, Plan, Step};
 
 use crate::client::{Client, member, text};
 use crate::place::{Place, Server};
@@ -30,7 +30,7 @@ pub type Kind = (&'static str, &'static str);
 
 impl<S: Server> Identity<S> {
     pub fn resource(&self, cx: &Step, (kind, collection): Kind) -> Result<Resource> {
-        let (client, name) = (self.place.client(cx.session)?, self.name.clone());
+        let (client, name) = (self.place.client(cx)?, self.name.clone());
         Ok(Resource { client, kind, collection: collection.into(), name })
     }
 }

@@ -1,5 +1,5 @@
-use salar_data::{Result, Str, map};
-use salar_engine::{Arguments, Plan, Step};
+use salar_data::{Arguments, Result, Str, map};
+use salar_engine::{Plan, Step};
 
 use super::resource::{Resource, Work, states};
 use crate::client::Instance;
@@ -40,7 +40,7 @@ fn resource(instance: Instance, name: &Str) -> Resource {
 
 impl<S: Server> Present<S> {
     fn plan(&self, cx: &Step) -> Result<Plan<Work>> {
-        let instance = self.place.instance(cx.session, &self.instance)?;
+        let instance = self.place.instance(cx, &self.instance)?;
         instance.describe()?;
         let resource = resource(instance, &self.name);
         let found = resource.find()?;
@@ -50,6 +50,6 @@ impl<S: Server> Present<S> {
 
 impl<S: Server> Absent<S> {
     fn plan(&self, cx: &Step) -> Result<Plan<Work>> {
-        resource(self.place.instance(cx.session, &self.instance)?, &self.name).absent()
+        resource(self.place.instance(cx, &self.instance)?, &self.name).absent()
     }
 }

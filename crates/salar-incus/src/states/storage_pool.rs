@@ -1,5 +1,5 @@
-use salar_data::{Result, Str, bail, map};
-use salar_engine::{Arguments, Plan, Step};
+use salar_data::{Arguments, Result, Str, bail, map};
+use salar_engine::{Plan, Step};
 
 use super::resource::{Declaration, Kind, Work, absent, require_sort, states};
 use crate::client::{section, text};

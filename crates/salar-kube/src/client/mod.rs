@@ -20,7 +20,7 @@ pub use fault::{Cause, Fault, Plain};
 pub use objects::{Applying, Deleting, Selection};
 use parking_lot::Mutex;
 use salar_data::{Result, Value, bail, error, json};
-use salar_engine::Session;
+use salar_engine::Scope;
 use salar_host::Host;
 use salar_net::{Retry, Url, percent_encoded as encoded};
 pub use target::{Id, Target};
@@ -110,9 +110,9 @@ impl Request {
 
 impl Connect {
     /// Returns the cluster that these settings name. The server is not asked yet.
-    pub fn cluster(&self, session: &Session) -> Result<Cluster> {
-        let connection = self.resolve(session)?;
-        let clients = session.shared::<Clients>();
+    pub fn cluster(&self, scope: &Scope) -> Result<Cluster> {
+        let connection = self.resolve(scope)?;
+        let clients = scope.cache::<Clients>();
         let mut clients = clients.0.lock();
         if let Some(client) = clients.get(&connection) {
             return Ok(Cluster::of(client, None));
@@ -124,7 +124,7 @@ impl Connect {
             bail!("the Kubernetes server must have an https:// or http:// address");
         }
         let (host, channel, catalogue) =
-            (session.host().clone(), Mutex::default(), Catalogue::default());
+            (scope.host().clone(), Mutex::default(), Catalogue::default());
         let client =
             Arc::new(Client { host, connection: connection.clone(), url, channel, catalogue });
         Ok(Cluster::of(clients.entry(connection).or_insert(client), None))
@@ -132,8 +132,8 @@ impl Connect {
 }
 
 /// Drops every client of the job, with its credentials and what it has discovered.
-pub fn forget_clients(session: &Session) {
-    session.shared::<Clients>().0.lock().clear();
+pub fn forget_clients(scope: &Scope) {
+    scope.cache::<Clients>().0.lock().clear();
 }
 
 impl Client {

@@ -1,7 +1,6 @@
 //! The verbs of the API.
 
-use salar_data::{Result, Str, Value, error, map};
-use salar_engine::{Arguments, FromValue};
+use salar_data::{Arguments, FromValue, Result, Str, Value, error, map};
 
 use super::target::check_segment;
 use super::{Cause, Cluster, Fault, Request, Resource, Target, unknown_kind};

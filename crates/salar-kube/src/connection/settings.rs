@@ -4,8 +4,8 @@ use std::path::Path;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use salar_data::{Map, Result, Value, bail, error};
-use salar_engine::{Arguments, FromValue, Parameter, Reader, Role, Session};
+use salar_data::{Arguments, FromValue, Map, Parameter, Reader, Result, Role, Value, bail, error};
+use salar_engine::Scope;
 use salar_host::Host;
 
 use super::kubeconfig::Kubeconfig;
@@ -123,23 +123,28 @@ fn servers(layer: &Map) -> Result<Vec<&'static str>> {
     Ok(SERVERS.into_iter().filter(is_named).collect())
 }
 
-/// Returns the places of `kubernetes.NAME`: the configuration, pillar, and the master's configuration in pillar.
-fn configuration(session: &Session) -> Result<[Map; 3]> {
-    let pillar = session.pillar()?;
+/// Returns each `kubernetes.NAME` under its `NAME`, for the three places that have them: the
+/// configuration, pillar, and the master's configuration in pillar.
+fn configuration(scope: &Scope) -> Result<[Map; 3]> {
+    let pillar = scope.pillar()?;
     let master = pillar.get("master").and_then(|it| it.as_map().cloned()).unwrap_or_default();
-    Ok([session.opts().clone(), pillar, master])
+    let of_kubernetes = |place: Map| -> Map {
+        let names = SETTINGS.iter().map(|(name, _)| *name).chain(["clusters"]);
+        names.filter_map(|name| Some((name, place.get(&format!("kubernetes.{name}"))?))).collect()
+    };
+    Ok([scope.settings().modules.kubernetes.clone(), of_kubernetes(pillar), of_kubernetes(master)])
 }
 
-pub fn named_clusters(session: &Session) -> Result<Map> {
-    let clusters = configuration(session)?
+pub fn named_clusters(scope: &Scope) -> Result<Map> {
+    let clusters = configuration(scope)?
         .iter()
-        .find_map(|place| place.get("kubernetes.clusters").filter(is_set))
+        .find_map(|place| place.get("clusters").filter(is_set))
         .map_or_else(|| Ok(Map::new()), Map::from_value);
     clusters.map_err(|error| error.context("the setting `kubernetes.clusters`"))
 }
 
-fn named_cluster(session: &Session, name: &str) -> Result<Map> {
-    let clusters = named_clusters(session)?;
+fn named_cluster(scope: &Scope, name: &str) -> Result<Map> {
+    let clusters = named_clusters(scope)?;
     let entry = match clusters.get(name) {
         Some(entry) => {
             Map::from_value(entry).map_err(|it| it.context(format_args!("the cluster `{name}`")))?
@@ -174,51 +179,49 @@ struct Confined(OnceLock<(Map, Duration)>);
 
 /// Makes the job work on this cluster and no other. Fails unless the cluster answers within the
 /// `timeout` among its settings.
-pub fn confine(session: &Session, settings: &Map) -> Result<()> {
-    let (id, settings) = (session.id(), settings.shallow_copy());
+pub fn confine(scope: &Scope, settings: &Map) -> Result<()> {
+    let (id, settings) = (scope.id(), settings.shallow_copy());
     let timeout = seconds(&settings, "timeout")?.unwrap_or(CONFINED_TIMEOUT);
     settings.remove("timeout");
     let settings = read_entry(&id, &settings)?;
     if servers(&settings)?.is_empty() {
         bail!("the cluster `{id}` names no server: give `kubeconfig`, `host` or `in_cluster`");
     }
-    session.shared::<Confined>().0.get_or_init(|| (settings, timeout));
-    let cluster = Connect { cluster: None, given: Map::new() }.cluster(session)?;
+    scope.cache::<Confined>().0.get_or_init(|| (settings, timeout));
+    let cluster = Connect { cluster: None, given: Map::new() }.cluster(scope)?;
     cluster.until(Instant::now() + timeout).ping().map_err(|fault| fault.error)
 }
 
 impl Connect {
     /// The places that settings come from, the strongest first.
-    fn layers(&self, session: &Session) -> Result<Vec<Map>> {
-        if let Some((own, _)) = session.shared::<Confined>().0.get() {
+    fn layers(&self, scope: &Scope) -> Result<Vec<Map>> {
+        if let Some((own, _)) = scope.cache::<Confined>().0.get() {
             if self.cluster.is_some() || !self.given.is_empty() {
-                bail!("`{}` is one cluster, and takes no connection arguments", session.id());
+                bail!("`{}` is one cluster, and takes no connection arguments", scope.id());
             }
             return Ok(vec![own.clone()]);
         }
         let named = self
             .cluster
             .as_ref()
-            .map(|name| named_cluster(session, name))
+            .map(|name| named_cluster(scope, name))
             .transpose()?
             .unwrap_or_default();
-        let configured = configuration(session)?;
-        let variable = |name: &&str| session.host().env(name).filter(|it| !it.is_empty());
+        let configured = configuration(scope)?;
+        let variable = |name: &&str| scope.host().env(name).filter(|it| !it.is_empty());
         let environment =
             layer(|_, variables| variables.iter().find_map(variable).map(Value::from));
         let stands_alone = !servers(&named)?.is_empty();
         let mut layers = vec![self.given.clone(), named];
         if !stands_alone {
             layers.push(environment);
-            layers.extend(
-                configured.map(|place| layer(|name, _| place.get(&format!("kubernetes.{name}")))),
-            );
+            layers.extend(configured.map(|place| layer(|name, _| place.get(name))));
         }
         Ok(layers)
     }
 
-    pub fn resolve(&self, session: &Session) -> Result<Connection> {
-        let (host, layers) = (session.host(), self.layers(session)?);
+    pub fn resolve(&self, scope: &Scope) -> Result<Connection> {
+        let (host, layers) = (scope.host(), self.layers(scope)?);
         let named: Vec<_> =
             layers.iter().map(|it| Ok(servers(it)?.first().copied())).collect::<Result<_>>()?;
         let (place, way) = match named
@@ -271,7 +274,7 @@ impl Connect {
             _ => from_inside(host)?,
         };
         adjust(&mut connection, host, &settings, user)?;
-        let confined = session.shared::<Confined>().0.get().map(|(_, timeout)| *timeout);
+        let confined = scope.cache::<Confined>().0.get().map(|(_, timeout)| *timeout);
         connection.timeout = connection.timeout.or(confined);
         Ok(connection)
     }

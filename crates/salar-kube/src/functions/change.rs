@@ -1,7 +1,7 @@
 //! The functions that change one object. The Secrets that they return are masked.
 
-use salar_data::{Result, Str, Value, bail, error, map};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Result, Str, Value, bail, error, map};
+use salar_engine::{Call, Function};
 
 use super::read::Address;
 use crate::client::{Cause, Cluster, Deleting, Plain, Target};
@@ -24,7 +24,7 @@ pub struct PatchObject {
 
 impl Function for PatchObject {
     fn call(self, cx: &Call) -> Result<Value> {
-        let (patch, cluster) = (self.patching.patch()?, self.connect.cluster(cx.session)?);
+        let (patch, cluster) = (self.patching.patch()?, self.connect.cluster(cx)?);
         Ok(masked(
             cluster.patch(&self.patching.target(&cluster)?, "", &patch, self.dry_run).plain()?,
         ))
@@ -44,7 +44,7 @@ pub struct DeleteObject {
 
 impl Function for DeleteObject {
     fn call(self, cx: &Call) -> Result<Value> {
-        let cluster = self.connect.cluster(cx.session)?;
+        let cluster = self.connect.cluster(cx)?;
         Ok(masked(
             cluster.delete(&self.address.target(&cluster)?, &self.how, None, false).plain()?.into(),
         ))
@@ -64,7 +64,7 @@ struct Place {
 
 impl Place {
     fn find(&self, cx: &Call, kind: &str, name: &str) -> Result<(Cluster, Target)> {
-        let cluster = self.connect.cluster(cx.session)?;
+        let cluster = self.connect.cluster(cx)?;
         let target = cluster.target(&self.api_version, kind, &self.namespace, name)?;
         Ok((cluster, target))
     }

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use salar_data::{Map, Result, Str, Value};
+use salar_data::{Arguments, Map, Result, Str, Value};
 use salar_engine::fetch::Fetcher;
-use salar_engine::{Arguments, Call, Function};
+use salar_engine::{Call, Function};
 
 use crate::client::{Applying, Deleting};
 use crate::connection::Connect;
@@ -28,7 +28,7 @@ struct Templating {
 
 impl Templating {
     fn read(&self, cx: &Call, sources: &Sources) -> Result<Vec<Manifest>> {
-        let saltenv = self.saltenv.clone().unwrap_or_else(|| cx.session.saltenv());
+        let saltenv = self.saltenv.clone().unwrap_or_else(|| cx.settings().saltenv());
         let fetcher = Fetcher::for_call(cx, &saltenv);
         sources.read(Rendering {
             data_as_typed: false,
@@ -103,7 +103,7 @@ impl Function for Apply {
     fn call(self, cx: &Call) -> Result<Value> {
         let manifests = self.templating.read(cx, &self.sources)?;
         manifests.iter().for_each(|manifest| self.omit_ignored(manifest));
-        let (cluster, planned) = (self.connect.cluster(cx.session)?, DryRunObjects::default());
+        let (cluster, planned) = (self.connect.cluster(cx)?, DryRunObjects::default());
         let run = |dry| {
             let how = Applying { manager: &self.field_manager, force: self.force_conflicts, dry };
             let mut rollout = Rollout::new(&cluster, &manifests, how, &planned)?;
@@ -136,7 +136,7 @@ pub struct DeleteManifest {
 impl Function for DeleteManifest {
     fn call(self, cx: &Call) -> Result<Value> {
         let (manifests, cluster) =
-            (self.templating.read(cx, &self.sources)?, self.connect.cluster(cx.session)?);
+            (self.templating.read(cx, &self.sources)?, self.connect.cluster(cx)?);
         let located =
             manifests.iter().map(|it| removal::locate(&cluster, it)).collect::<Result<Vec<_>>>()?;
         let targets: Vec<_> = located.iter().flatten().cloned().collect();

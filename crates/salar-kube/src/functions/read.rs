@@ -1,5 +1,5 @@
-use salar_data::{Result, Str, Value};
-use salar_engine::{Arguments, Call, Caller, Function};
+use salar_data::{Arguments, Result, Str, Value};
+use salar_engine::{Call, Caller, Function};
 
 use crate::client::{self, Cluster, Plain, Selection, Target};
 use crate::connection::{Connect, named_clusters};
@@ -39,7 +39,7 @@ pub struct GetObject {
 
 impl Function for GetObject {
     fn call(self, cx: &Call) -> Result<Value> {
-        let cluster = self.connect.cluster(cx.session)?;
+        let cluster = self.connect.cluster(cx)?;
         Ok(shown(cx, cluster.get(&self.address.target(&cluster)?).plain()?.into()))
     }
 }
@@ -63,7 +63,7 @@ pub struct ListResource {
 
 impl Function for ListResource {
     fn call(self, cx: &Call) -> Result<Value> {
-        let cluster = self.connect.cluster(cx.session)?;
+        let cluster = self.connect.cluster(cx)?;
         let [namespace, labels, fields] =
             [&self.namespace, &self.label_selector, &self.field_selector]
                 .map(|it| it.as_deref().filter(|it| !it.is_empty()));
@@ -86,7 +86,7 @@ pub struct Ping {
 
 impl Function for Ping {
     fn call(self, cx: &Call) -> Result<Value> {
-        let answer = self.connect.cluster(cx.session)?.ping();
+        let answer = self.connect.cluster(cx)?.ping();
         Ok(answer.inspect_err(|fault| log::warn!("{}", fault.error)).is_ok().into())
     }
 }
@@ -97,8 +97,7 @@ pub struct ListClusters;
 
 impl Function for ListClusters {
     fn call(self, cx: &Call) -> Result<Value> {
-        let mut names: Vec<_> =
-            named_clusters(cx.session)?.keys().iter().map(Value::to_string).collect();
+        let mut names: Vec<_> = named_clusters(cx)?.keys().iter().map(Value::to_string).collect();
         names.sort();
         if !names.iter().any(|name| name == "default") {
             names.insert(0, "default".into());
@@ -113,7 +112,7 @@ pub struct InvalidateCaches;
 
 impl Function for InvalidateCaches {
     fn call(self, cx: &Call) -> Result<Value> {
-        client::forget_clients(cx.session);
+        client::forget_clients(cx);
         Ok(true.into())
     }
 }

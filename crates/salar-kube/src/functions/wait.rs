@@ -1,8 +1,8 @@
 use std::time::Duration;
 
 use salar_data::regex::{Flags, Pattern};
-use salar_data::{Result, Str, Value, bail};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Result, Str, Value, bail};
+use salar_engine::{Call, Function};
 
 use crate::connection::Connect;
 use crate::jsonpath::{JsonPath, reads_as};
@@ -82,7 +82,7 @@ impl Function for WaitFor {
             _ => {}
         }
         let pattern = self.regex.as_ref().map(|it| Pattern::new(it, Flags::NONE)).transpose()?;
-        let cluster = self.connect.cluster(cx.session)?;
+        let cluster = self.connect.cluster(cx)?;
         let target = cluster.target(&self.api_version, &self.kind, &self.namespace, &self.name)?;
         let judge = |_, object: Option<&Value>| {
             self.judge(object, pattern.as_ref(), target.resource.is_secret())

@@ -1,5 +1,5 @@
-use salar_data::{Map, Result, Str};
-use salar_engine::{Arguments, Outcome, Step};
+use salar_data::{Arguments, Map, Result, Str};
+use salar_engine::{Outcome, Step};
 
 use super::{Templating, Waiting, delegates};
 use crate::client::Deleting;
@@ -58,7 +58,7 @@ impl Deletion {
         dry: bool,
     ) -> Result<Outcome> {
         let (cluster, mut report, mut targets) =
-            (&self.connect.cluster(cx.session)?, Report::default(), Vec::new());
+            (&self.connect.cluster(cx)?, Report::default(), Vec::new());
         for manifest in manifests {
             match locate(cluster, manifest)? {
                 Some(target) => targets.push(target),

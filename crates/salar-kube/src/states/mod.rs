@@ -8,9 +8,9 @@ mod typed;
 use std::time::Duration;
 
 pub use kinds::STATES;
-use salar_data::{Map, Str};
+use salar_data::{Arguments, Map, Str};
+use salar_engine::Step;
 use salar_engine::fetch::Fetcher;
-use salar_engine::{Arguments, Step};
 
 use crate::sources::Rendering;
 

@@ -1,5 +1,5 @@
-use salar_data::{Map, Prerequisite, Result, error, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Map, Prerequisite, Result, error, map};
+use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use crate::client::{Cluster, Plain, Target};
@@ -45,7 +45,7 @@ impl State for ObjectPatched {
 
     fn check(&self, cx: &Step) -> Result<Plan<Cluster>> {
         let (cluster, Patching { kind, namespace, name, .. }) =
-            (self.connect.cluster(cx.session)?, &self.patching);
+            (self.connect.cluster(cx)?, &self.patching);
         let is_planned =
             || DryRunObjects::of(cx, &cluster).may_have(kind, namespace.as_deref(), name);
         let preview = match self.patch(&cluster, true) {

@@ -1,8 +1,8 @@
 use std::collections::HashMap;
 
 use parking_lot::Mutex;
-use salar_data::{Context, Result, Str, bail, error};
-use salar_engine::{Arguments, Outcome, Step};
+use salar_data::{Arguments, Context, Result, Str, bail, error};
+use salar_engine::{Outcome, Step};
 
 use super::{Templating, Waiting, delegates};
 use crate::client::{Applying, Cluster};
@@ -80,7 +80,7 @@ impl ManifestPresent {
     }
 
     fn run(&self, manifests: Vec<Manifest>, cx: &Step, dry: bool) -> Result<Outcome> {
-        let cluster = self.connect.cluster(cx.session)?;
+        let cluster = self.connect.cluster(cx)?;
         let (planned, how) = (
             DryRunObjects::of(cx, &cluster),
             Applying { manager: &self.field_manager, force: self.force_conflicts, dry },

@@ -1,7 +1,6 @@
 //! The liberties that saltext.kubernetes's typed states allow, turned into what the API takes.
 
-use salar_data::{Context, Map, Result, Str, Value, base64, error, map};
-use salar_engine::FromValue;
+use salar_data::{Context, FromValue, Map, Result, Str, Value, base64, error, map};
 
 use super::kinds::{Content, Kind};
 use crate::fields::Fields;

@@ -1,7 +1,7 @@
 //! `KIND_present` and `KIND_absent`, which make one manifest and go the way of all the others.
 
-use salar_data::{Context, Map, Result, Str, Value, bail, error, map};
-use salar_engine::{Arguments, FromValue, Outcome, Step};
+use salar_data::{Arguments, Context, FromValue, Map, Result, Str, Value, bail, error, map};
+use salar_engine::{Outcome, Step};
 
 use super::absent::Deletion;
 use super::kinds::{Content, Kind, Scope};
@@ -149,7 +149,7 @@ impl Present {
     }
 
     fn run(&self, manifest: Manifest, cx: &Step, dry: bool) -> Result<Outcome> {
-        let cluster = self.connect.cluster(cx.session)?;
+        let cluster = self.connect.cluster(cx)?;
         let (planned, how) = (
             DryRunObjects::of(cx, &cluster),
             Applying { manager: &self.field_manager, force: self.force_conflicts, dry },

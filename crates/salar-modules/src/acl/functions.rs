@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
-use salar_data::{Result, Value};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Result, Value};
+use salar_engine::{Call, Function};
 
 use super::listing;
 use super::rule::{Files, Holder, Kind, Rights};
@@ -55,7 +55,12 @@ pub struct Modfacl {
 
 impl Function for Modfacl {
     fn call(self, cx: &Call) -> Result<Value> {
-        self.operands.files().grant(cx.host, &self.acl_type, &[self.acl_name], &self.perms)?;
+        self.operands.files().grant(
+            &cx.host_mut()?,
+            &self.acl_type,
+            &[self.acl_name],
+            &self.perms,
+        )?;
         Ok(true.into())
     }
 }
@@ -76,7 +81,7 @@ impl Function for Delfacl {
     fn call(self, cx: &Call) -> Result<Value> {
         self.operands
             .files()
-            .revoke(cx.host, &self.acl_type, &[self.acl_name])
+            .revoke(&cx.host_mut()?, &self.acl_type, &[self.acl_name])
             .map(|()| true.into())
     }
 }
@@ -90,7 +95,7 @@ pub struct Wipefacls {
 
 impl Function for Wipefacls {
     fn call(self, cx: &Call) -> Result<Value> {
-        self.operands.files().wipe(cx.host).map(|()| true.into())
+        self.operands.files().wipe(&cx.host_mut()?).map(|()| true.into())
     }
 }
 

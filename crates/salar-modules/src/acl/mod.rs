@@ -5,21 +5,20 @@ mod states;
 
 use salar_engine::{Module, function, state};
 
-pub const MODULE: Module = Module {
-    name: "acl",
-    summary: "Access control lists, through `getfacl` and `setfacl`.",
-    examples: include_str!("examples.sls"),
-    functions: &[
-        function::<functions::Delfacl>("delfacl"),
-        function::<functions::Getfacl>("getfacl"),
-        function::<functions::Modfacl>("modfacl"),
-        function::<functions::Version>("version"),
-        function::<functions::Wipefacls>("wipefacls"),
-    ],
-    states: &[
-        state::<states::Absent<states::One>>("absent").strict(),
-        state::<states::Absent<states::Several>>("list_absent").strict(),
-        state::<states::Present<states::Several>>("list_present").strict(),
-        state::<states::Present<states::One>>("present").strict(),
-    ],
-};
+pub const MODULE: Module =
+    Module::new("acl", "Access control lists, through `getfacl` and `setfacl`.")
+        .needs_program("getfacl")
+        .functions(&[
+            function::<functions::Delfacl>("delfacl"),
+            function::<functions::Getfacl>("getfacl").reads(),
+            function::<functions::Modfacl>("modfacl"),
+            function::<functions::Version>("version").reads(),
+            function::<functions::Wipefacls>("wipefacls"),
+        ])
+        .states(&[
+            state::<states::Absent<states::One>>("absent").strict(),
+            state::<states::Absent<states::Several>>("list_absent").strict(),
+            state::<states::Present<states::Several>>("list_present").strict(),
+            state::<states::Present<states::One>>("present").strict(),
+        ])
+        .examples(include_str!("examples.sls"));

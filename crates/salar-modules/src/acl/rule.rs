@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use salar_data::{Result, Str, Value, bail};
-use salar_engine::FromValue;
+use salar_data::{FromValue, Result, Str, Value, bail};
 use salar_host::{Command, HostMut};
 
 use crate::field::{check_line, checked_text, forbid};

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
-use salar_data::{Map, Prerequisite, Result, Value, error, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step, Target};
+use salar_data::{Arguments, Map, Prerequisite, Result, Value, error, map};
+use salar_engine::{Outcome, Plan, State, Step, Target};
 use salar_host::{Host, HostMut};
 
 use super::listing::{self, Listing};

@@ -1,18 +1,17 @@
 use std::path::{Path, PathBuf};
 
-use salar_data::{Result, map};
-use salar_engine::{Arguments, Module, Outcome, Plan, State, Step, state};
+use salar_data::{Arguments, Result, map};
+use salar_engine::{Module, Outcome, Plan, State, Step, state};
 use salar_host::HostMut;
 
 use crate::aliases::table::{Alias, Aliases, Target};
 
-pub const MODULE: Module = Module {
-    name: "alias",
-    summary: "Mail aliases. A change runs `newaliases`, if there is one. The functions are in `aliases`.",
-    examples: include_str!("examples.sls"),
-    functions: &[],
-    states: &[state::<Absent>("absent").strict(), state::<Present>("present").strict()],
-};
+pub const MODULE: Module = Module::new(
+    "alias",
+    "Mail aliases. A change runs `newaliases`, if there is one. The functions are in `aliases`.",
+)
+.states(&[state::<Absent>("absent").strict(), state::<Present>("present").strict()])
+.examples(include_str!("examples.sls"));
 
 /// Make sure that mail for a name goes to a target.
 #[derive(Arguments)]
@@ -28,12 +27,12 @@ impl State for Present {
     const EDITS: bool = true;
 
     fn makes(&self, cx: &Step, _: &Path) -> Result<Vec<PathBuf>> {
-        Ok(vec![crate::machine::configured_path(cx.session, "aliases.file")?])
+        Ok(vec![crate::machine::configured_path(cx, "aliases.file")?])
     }
 
     fn check(&self, cx: &Step) -> Result<Plan<Aliases>> {
         let (name, target) = (&self.name, &self.target.0);
-        let aliases = Aliases::open(cx.session, cx.host)?;
+        let aliases = Aliases::open(cx, cx.host)?;
         if aliases.is_settled(name, Some(&self.target)) {
             return Ok(Plan::unchanged(format!("Mail for {name} goes to {target}")));
         }
@@ -59,7 +58,7 @@ impl State for Absent {
     const EDITS: bool = true;
 
     fn check(&self, cx: &Step) -> Result<Plan<Aliases>> {
-        let (name, aliases) = (&self.name, Aliases::open(cx.session, cx.host)?);
+        let (name, aliases) = (&self.name, Aliases::open(cx, cx.host)?);
         if aliases.target(name).is_none() {
             return Ok(Plan::unchanged(format!("There is no alias {name}")));
         }

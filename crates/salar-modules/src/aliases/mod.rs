@@ -1,31 +1,29 @@
 pub mod table;
 
-use salar_data::{Result, Str, Value};
-use salar_engine::{Arguments, Call, Function, Module, function};
+use salar_data::{Arguments, Result, Str, Value};
+use salar_engine::{Call, Function, Module, function};
 use table::{Alias, Aliases, Target};
 
-pub const MODULE: Module = Module {
-    name: "aliases",
-    summary: "The mail aliases in `/etc/aliases`, or in the file that the setting `aliases.file` names.",
-    examples: "",
-    functions: &[
-        function::<GetTarget>("get_target"),
-        function::<HasTarget>("has_target"),
-        function::<ListAliases>("list_aliases"),
-        function::<RmAlias>("rm_alias"),
-        function::<SetTarget>("set_target"),
-    ],
-    states: &[],
-};
+pub const MODULE: Module = Module::new(
+    "aliases",
+    "The mail aliases in `/etc/aliases`, or in the file that the setting `aliases.file` names.",
+)
+.functions(&[
+    function::<GetTarget>("get_target").reads(),
+    function::<HasTarget>("has_target").reads(),
+    function::<ListAliases>("list_aliases").reads(),
+    function::<RmAlias>("rm_alias"),
+    function::<SetTarget>("set_target"),
+]);
 
 fn open(cx: &Call) -> Result<Aliases> {
-    Aliases::open(cx.session, cx.host)
+    Aliases::open(cx, cx.host)
 }
 
 fn settle(cx: &Call, alias: &Alias, target: Option<&Target>) -> Result<Value> {
     let aliases = open(cx)?;
     if !aliases.is_settled(alias, target) {
-        aliases.save(cx.host, alias, target)?;
+        aliases.save(&cx.host_mut()?, alias, target)?;
     }
     Ok(true.into())
 }

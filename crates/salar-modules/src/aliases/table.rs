@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use bstr::ByteSlice;
 use salar_data::yaml::Spelling;
-use salar_data::{Result, Value, bail};
-use salar_engine::{FromValue, Session};
+use salar_data::{FromValue, Result, Value, bail};
+use salar_engine::Scope;
 use salar_host::{Host, HostMut};
 
 use crate::field::{Trimmed, check_word, checked_text, forbid};
@@ -49,8 +49,8 @@ pub struct Aliases {
 }
 
 impl Aliases {
-    pub fn open(session: &Session, host: &Host) -> Result<Self> {
-        let path = machine::configured_path(session, "aliases.file")?;
+    pub fn open(scope: &Scope, host: &Host) -> Result<Self> {
+        let path = machine::configured_path(scope, "aliases.file")?;
         let lines = Lines::read(host, &path)?;
         Ok(Self { entries: lines.as_ref().map(parse).unwrap_or_default(), lines, path })
     }

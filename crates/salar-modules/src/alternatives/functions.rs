@@ -1,13 +1,13 @@
 //! Those that run the tool return what it printed.
 
-use salar_data::{Result, Str, Value};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Result, Str, Value};
+use salar_engine::{Call, Function};
 
 use super::group::{Absolute, Group, Install};
 
 impl Function for Install {
     fn call(self, cx: &Call) -> Result<Value> {
-        self.run(cx.host).map(Value::from)
+        self.run(&cx.host_mut()?).map(Value::from)
     }
 }
 
@@ -23,7 +23,7 @@ pub struct Choose<const SET: bool> {
 impl<const SET: bool> Function for Choose<SET> {
     fn call(self, cx: &Call) -> Result<Value> {
         self.name
-            .run(cx.host, if SET { "--set" } else { "--remove" }, &[&self.path.0])
+            .run(&cx.host_mut()?, if SET { "--set" } else { "--remove" }, &[&self.path.0])
             .map(Value::from)
     }
 }
@@ -37,7 +37,7 @@ pub struct Auto {
 
 impl Function for Auto {
     fn call(self, cx: &Call) -> Result<Value> {
-        self.name.run(cx.host, "--auto", &[]).map(Value::from)
+        self.name.run(&cx.host_mut()?, "--auto", &[]).map(Value::from)
     }
 }
 
@@ -52,7 +52,7 @@ impl Function for Display {
     fn call(self, cx: &Call) -> Result<Value> {
         Ok(self
             .name
-            .run(cx.host, "--display", &[])
+            .run(&cx.host_mut()?, "--display", &[])
             .unwrap_or_else(|error| error.to_string())
             .into())
     }

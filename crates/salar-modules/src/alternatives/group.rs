@@ -2,8 +2,7 @@
 
 use std::path::Path;
 
-use salar_data::{Result, Value, bail};
-use salar_engine::{Arguments, FromValue};
+use salar_data::{Arguments, FromValue, Result, Value, bail};
 use salar_host::{Host, HostMut};
 
 use crate::field::{Line, Word};

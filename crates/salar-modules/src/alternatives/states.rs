@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
-use salar_data::{Map, Prerequisite, Result, error, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Map, Prerequisite, Result, error, map};
+use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::group::{Absolute, Group, Install};

@@ -46,7 +46,7 @@ struct Passed(Mutex<HashSet<Str>>);
 impl History {
     pub fn of(cx: &Step, folder: &Path, source: &str) -> Result<Self> {
         cx.shared::<Passed>().0.lock().insert(cx.chunk.id.clone());
-        let cache = cx.session.cache_dir().join("archive_hash");
+        let cache = cx.settings().process.cachedir.join("archive_hash");
         let real = cx.host.real_path(folder);
         let file = cache.join("v2").join(Sha256.hex(real.as_os_str().as_bytes()));
         let key = format!("{source}\0{}", folder.display());

@@ -1,5 +1,5 @@
-use salar_data::{Result, Str, Value, map};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Result, Str, Value, map};
+use salar_engine::{Call, Function};
 
 use super::contents::Contents;
 use super::options::Options;

@@ -11,10 +11,8 @@ mod unpack;
 
 use salar_engine::{Module, function, state};
 
-pub const MODULE: Module = Module {
-    name: "archive",
-    summary: "Tar and zip archives, read without any other program.",
-    examples: include_str!("examples.sls"),
-    functions: &[function::<list::List>("list")],
-    states: &[state::<extracted::Extracted>("extracted")],
-};
+pub const MODULE: Module =
+    Module::new("archive", "Tar and zip archives, read without any other program.")
+        .functions(&[function::<list::List>("list").reads()])
+        .states(&[state::<extracted::Extracted>("extracted")])
+        .examples(include_str!("examples.sls"));

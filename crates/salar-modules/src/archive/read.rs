@@ -6,8 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use salar_data::{Error, Result, Str, Value, bail, error};
-use salar_engine::FromValue;
+use salar_data::{Error, FromValue, Result, Str, Value, bail, error};
 use salar_host::{File, Host};
 use tar::EntryType;
 

@@ -1,7 +1,8 @@
-use salar_data::{Result, Value, bail, map};
-use salar_engine::{Arguments, Call, Caller, Function};
+use salar_data::{Arguments, Result, Value, bail, map};
+use salar_engine::{Call, Caller, Function};
 
 use super::options::{Finished, Line, Options};
+use super::runner::Runner;
 
 pub(super) const ALL: u8 = 0;
 pub(super) const RETCODE: u8 = 1;
@@ -9,9 +10,9 @@ pub(super) const STDOUT: u8 = 2;
 pub(super) const STDERR: u8 = 3;
 
 fn run(cx: &Call, command: &Value, options: &Options) -> Result<Finished> {
-    let unguarded = cx.session.opts().get("cmd_safe").is_some_and(|safe| !safe.is_truthy());
+    let unguarded = !cx.settings().modules.cmd_safe;
     let line = options.line(
-        cx.session,
+        cx,
         command,
         options.python_shell.unwrap_or(cx.caller == Caller::Job || unguarded),
     )?;
@@ -20,7 +21,7 @@ fn run(cx: &Call, command: &Value, options: &Options) -> Result<Finished> {
 
 /// Runs a command for a function, whose failure is logged and becomes the function's own.
 pub(super) fn finish(cx: &Call, line: &Line, options: &Options) -> Result<Finished> {
-    let finished = options.execute(cx.session, cx.host, line)?;
+    let finished = options.execute(cx, Runner::Changing(&cx.host_mut()?), line)?;
     if cx.caller == Caller::Guard && finished.timed_out {
         bail!("the command took longer than `timeout`");
     }

@@ -2,6 +2,7 @@ mod functions;
 mod options;
 mod programs;
 mod run;
+mod runner;
 mod script;
 mod stateful;
 pub(crate) mod values;
@@ -9,14 +10,11 @@ pub(crate) mod values;
 use functions::{ALL, RETCODE, RunFunction, STDERR, STDOUT};
 use salar_engine::{Module, function, state};
 
-pub const MODULE: Module = Module {
-    name: "cmd",
-    summary: "Commands and scripts.",
-    examples: include_str!("examples.sls"),
-    functions: &[
+pub const MODULE: Module = Module::new("cmd", "Commands and scripts.")
+    .functions(&[
         function::<programs::ExecCode<false>>("exec_code"),
         function::<programs::ExecCode<true>>("exec_code_all"),
-        function::<programs::HasExec>("has_exec"),
+        function::<programs::HasExec>("has_exec").reads(),
         function::<RunFunction<RETCODE>>("retcode"),
         function::<functions::Run<false>>("run"),
         function::<RunFunction<ALL>>("run_all"),
@@ -26,15 +24,15 @@ pub const MODULE: Module = Module {
         function::<script::ScriptFunction<false>>("script"),
         function::<script::ScriptFunction<true>>("script_retcode"),
         function::<functions::Run<true>>("shell"),
-        function::<programs::Shells>("shells"),
-        function::<programs::Which>("which"),
-        function::<programs::WhichBin>("which_bin"),
-    ],
-    states: &[
+        function::<programs::Shells>("shells").reads(),
+        function::<programs::Which>("which").reads(),
+        function::<programs::WhichBin>("which_bin").reads(),
+    ])
+    .states(&[
         state::<run::Run<false>>("run"),
         state::<script::Script<false>>("script"),
         state::<run::Run<true>>("wait"),
         state::<script::Script<true>>("wait_script"),
         state::<run::Run<true>>("watch"),
-    ],
-};
+    ])
+    .examples(include_str!("examples.sls"));

@@ -3,10 +3,11 @@
 use std::path::Path;
 use std::time::Duration;
 
-use salar_data::{Map, Prerequisite, Result, Source, Value, bail, error, map};
-use salar_engine::{Arguments, Session, Template};
-use salar_host::{Command, Host, HostMut};
+use salar_data::{Arguments, Map, Prerequisite, Result, Source, Value, bail, error, map};
+use salar_engine::{Scope, Template};
+use salar_host::{Command, Host};
 
+use super::runner::Runner;
 use super::values::{Encoding, Environment, Loudness};
 use crate::field::Several;
 
@@ -126,47 +127,45 @@ const LOCALE: [&str; 13] = [
 
 impl Options {
     /// The command as the user gave it, rendered if `template` says so.
-    pub(super) fn line(&self, session: &Session, command: &Value, use_shell: bool) -> Result<Line> {
+    pub(super) fn line(&self, scope: &Scope, command: &Value, use_shell: bool) -> Result<Line> {
         Ok(match command.as_list() {
             Some(words) => {
                 let words: Vec<_> = words
                     .items()
                     .iter()
-                    .map(|word| self.render(session, &word.to_str()))
+                    .map(|word| self.render(scope, &word.to_str()))
                     .collect::<Result<_>>()?;
                 match &words[..] {
                     [line] if use_shell => Line::Shell(line.clone()),
                     _ => Line::Words(words),
                 }
             }
-            None if use_shell => Line::Shell(self.render(session, &command.to_str())?),
-            None => {
-                Line::Words(salar_data::shell::split(&self.render(session, &command.to_str())?)?)
-            }
+            None if use_shell => Line::Shell(self.render(scope, &command.to_str())?),
+            None => Line::Words(salar_data::shell::split(&self.render(scope, &command.to_str())?)?),
         })
     }
 
-    fn render(&self, session: &Session, text: &str) -> Result<String> {
+    fn render(&self, scope: &Scope, text: &str) -> Result<String> {
         let Some(engine) = &self.template else { return Ok(text.into()) };
-        let saltenv = self.saltenv.as_deref().map_or_else(|| session.saltenv(), Into::into);
+        let saltenv =
+            self.saltenv.as_deref().map_or_else(|| scope.settings().saltenv(), Into::into);
         let source = Source::sensitive("the command", text);
-        session.template(
+        scope.template(
             engine,
             Template { source, path: None, saltenv: &saltenv, sls: None, context: Map::new() },
         )
     }
 
-    pub(super) fn shell(&self, session: &Session) -> Result<String> {
-        let grain = || {
-            Ok(session.grains()?.get("shell").map_or("/bin/sh".into(), |shell| shell.to_string()))
-        };
+    pub(super) fn shell(&self, scope: &Scope) -> Result<String> {
+        let grain =
+            || Ok(scope.grains()?.get("shell").map_or("/bin/sh".into(), |shell| shell.to_string()));
         self.shell.clone().filter(|shell| !shell.is_empty()).map_or_else(grain, Ok)
     }
 
     /// The folder to start in, which must exist.
-    pub(super) fn folder(&self, session: &Session, host: &Host) -> Result<Option<String>> {
+    pub(super) fn folder(&self, scope: &Scope, host: &Host) -> Result<Option<String>> {
         let Some(cwd) = self.cwd.as_deref().filter(|cwd| !cwd.is_empty()) else { return Ok(None) };
-        let cwd = self.render(session, cwd)?;
+        let cwd = self.render(scope, cwd)?;
         if !Path::new(&cwd).is_absolute() {
             bail!("`cwd` is {cwd}, which is not an absolute path");
         }
@@ -177,13 +176,13 @@ impl Options {
         Ok(Some(cwd))
     }
 
-    fn command(&self, session: &Session, host: &Host, line: &Line) -> Result<Command> {
+    fn command(&self, scope: &Scope, host: &Host, line: &Line) -> Result<Command> {
         let mut command = match line {
-            Line::Shell(line) => Command::shell(line).shell_program(self.shell(session)?),
+            Line::Shell(line) => Command::shell(line).shell_program(self.shell(scope)?),
             Line::Words(words) if words.is_empty() => bail!("the command is empty"),
             Line::Words(words) => Command::program(words),
         };
-        command = match self.folder(session, host)? {
+        command = match self.folder(scope, host)? {
             Some(cwd) => command.cwd(cwd),
             None => command.in_home(),
         };
@@ -214,13 +213,8 @@ impl Options {
         Ok(if self.redirect_stderr == Some(true) { command.merge_stderr() } else { command })
     }
 
-    pub(super) fn execute(
-        &self,
-        session: &Session,
-        host: &HostMut,
-        line: &Line,
-    ) -> Result<Finished> {
-        let command = self.command(session, host, line)?;
+    pub(super) fn execute(&self, scope: &Scope, host: Runner, line: &Line) -> Result<Finished> {
+        let command = self.command(scope, &host, line)?;
         if self.bg {
             let (stdout, stderr) = Default::default();
             return Ok(Finished {

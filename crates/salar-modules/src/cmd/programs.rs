@@ -1,5 +1,5 @@
-use salar_data::{Result, Value};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Result, Value};
+use salar_engine::{Call, Function};
 
 use super::functions::finish;
 use super::options::{Line, Options};

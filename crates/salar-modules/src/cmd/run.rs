@@ -1,8 +1,9 @@
-use salar_data::{Result, error, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Result, error, map};
+use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::options::{Finished, Options};
+use super::runner::Runner;
 use super::stateful::Reporting;
 
 /// Run a command. `cmd.wait` and `cmd.watch` run it only when a state under `watch` or `listen` changes.
@@ -17,13 +18,10 @@ pub struct Run<const WAITS: bool> {
 }
 
 impl<const WAITS: bool> Run<WAITS> {
-    fn run(&self, command: &str, cx: &Step, host: &HostMut) -> Result<Finished> {
-        let line = self.options.line(
-            cx.session,
-            &command.into(),
-            self.options.python_shell.unwrap_or(true),
-        )?;
-        self.options.execute(cx.session, host, &line)
+    fn run(&self, command: &str, cx: &Step, host: Runner) -> Result<Finished> {
+        let line =
+            self.options.line(cx, &command.into(), self.options.python_shell.unwrap_or(true))?;
+        self.options.execute(cx, host, &line)
     }
 }
 
@@ -43,11 +41,11 @@ impl<const WAITS: bool> State for Run<WAITS> {
     }
 
     fn apply(&self, (): (), cx: &Step, host: &HostMut) -> Result<Outcome> {
-        Ok(self.reporting.outcome(self.run(&self.name, cx, host)?))
+        Ok(self.reporting.outcome(self.run(&self.name, cx, Runner::Changing(host))?))
     }
 
     fn rehearse(&self, (): (), cx: &Step) -> Result<Outcome> {
         let command = self.reporting.test_name().unwrap_or_default();
-        Ok(self.reporting.prediction(self.run(command, cx, &HostMut::new(cx.host.clone()))?))
+        Ok(self.reporting.prediction(self.run(command, cx, Runner::Testing(cx.host))?))
     }
 }

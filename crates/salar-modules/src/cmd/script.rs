@@ -1,17 +1,18 @@
 use std::path::{Path, PathBuf};
 
-use salar_data::{Args, Map, Prerequisite, Result, Source, Value, error, map, shell};
-use salar_engine::{Arguments, Call, Function, Outcome, Plan, Session, State, Step, Template};
-use salar_host::{Attributes, HostMut, ScratchFile};
+use salar_data::{Args, Arguments, Map, Prerequisite, Result, Source, Value, error, map, shell};
+use salar_engine::{Call, Function, Outcome, Plan, Scope, State, Step, Template};
+use salar_host::{Attributes, Host, HostMut, ScratchFile};
 
 use super::functions::finish;
 use super::options::{Finished, Line, Options};
+use super::runner::Runner;
 use super::stateful::Reporting;
 use crate::fetch::Fetcher;
 
 /// A private copy of a program, which the user that will run it can read.
 pub(super) fn stage(
-    host: &HostMut,
+    host: &Host,
     options: &Options,
     folder: &Path,
     suffix: &str,
@@ -32,13 +33,13 @@ struct Request<'a> {
 }
 
 impl Request<'_> {
-    fn content(&self, session: &Session) -> Result<Option<Vec<u8>>> {
-        let cached = session
-            .call("cp.cache_file", Args::new().arg(self.source).with("saltenv", self.saltenv))?;
+    fn content(&self, scope: &Scope) -> Result<Option<Vec<u8>>> {
+        let cached = scope
+            .query("cp.cache_file", Args::new().arg(self.source).with("saltenv", self.saltenv))?;
         let Some(content) = cached
             .as_str()
             .filter(|path| !path.is_empty())
-            .map(|path| session.host().read(path))
+            .map(|path| scope.host().read(path))
             .transpose()?
             .flatten()
         else {
@@ -56,19 +57,19 @@ impl Request<'_> {
             sls: None,
             context: self.context.clone(),
         };
-        Ok(Some(session.template(engine, template)?.into_bytes()))
+        Ok(Some(scope.template(engine, template)?.into_bytes()))
     }
 
     /// `None` when there is no such script.
     fn run(
         &self,
-        session: &Session,
-        host: &HostMut,
+        scope: &Scope,
+        host: &Host,
         execute: impl FnOnce(&Line) -> Result<Finished>,
     ) -> Result<Option<Finished>> {
         let folder =
-            self.options.folder(session, host)?.map_or_else(|| host.temp_dir(), PathBuf::from);
-        let Some(content) = self.content(session)? else { return Ok(None) };
+            self.options.folder(scope, host)?.map_or_else(|| host.temp_dir(), PathBuf::from);
+        let Some(content) = self.content(scope)? else { return Ok(None) };
         let name = self.source.split('?').next().unwrap_or_default();
         let suffix = Path::new(name)
             .extension()
@@ -76,11 +77,8 @@ impl Request<'_> {
             .unwrap_or_default();
         let file = stage(host, self.options, &folder, &suffix, &content)?;
         let self_starting = content.starts_with(b"#!") || content.starts_with(b"\x7fELF");
-        let mut words: Vec<_> = (!self_starting)
-            .then(|| self.options.shell(session))
-            .transpose()?
-            .into_iter()
-            .collect();
+        let mut words: Vec<_> =
+            (!self_starting).then(|| self.options.shell(scope)).transpose()?.into_iter().collect();
         words.push(file.path().to_string_lossy().into_owned());
         match self.args.as_str() {
             Some(line) => words.extend(shell::split(line)?),
@@ -112,11 +110,12 @@ pub struct ScriptFunction<const RETCODE: bool> {
 impl<const RETCODE: bool> Function for ScriptFunction<RETCODE> {
     fn call(self, cx: &Call) -> Result<Value> {
         let Self { source, args, options, context } = &self;
-        let saltenv = options.saltenv.as_deref().map_or_else(|| cx.session.saltenv(), Into::into);
+        let saltenv =
+            options.saltenv.as_deref().map_or_else(|| cx.settings().saltenv(), Into::into);
         let request =
             Request { source, args, saltenv: &saltenv, context: context.clone(), options };
         let report = request
-            .run(cx.session, cx.host, |line| finish(cx, line, options))?
+            .run(cx, cx.host, |line| finish(cx, line, options))?
             .map(|finished| finished.to_map());
         let report = report.unwrap_or_else(|| {
             cx.set_retcode(1);
@@ -156,7 +155,7 @@ impl<const WAITS: bool> Script<WAITS> {
         &self,
         name: &str,
         cx: &Step,
-        host: &HostMut,
+        host: Runner,
         report: impl FnOnce(Finished) -> Outcome,
     ) -> Result<Outcome> {
         let (script, trailing) =
@@ -171,14 +170,10 @@ impl<const WAITS: bool> Script<WAITS> {
         context.update(&self.context);
         let request =
             Request { source, args: &args, saltenv: cx.saltenv(), context, options: &self.options };
-        Ok(
-            match request
-                .run(cx.session, host, |line| self.options.execute(cx.session, host, line))?
-            {
-                Some(finished) => report(finished),
-                None => Outcome::failure(missing(source, cx).to_string()).changes(not_found()),
-            },
-        )
+        Ok(match request.run(cx, &host, |line| self.options.execute(cx, host, line))? {
+            Some(finished) => report(finished),
+            None => Outcome::failure(missing(source, cx).to_string()).changes(not_found()),
+        })
     }
 }
 
@@ -200,12 +195,14 @@ impl<const WAITS: bool> State for Script<WAITS> {
     }
 
     fn apply(&self, (): (), cx: &Step, host: &HostMut) -> Result<Outcome> {
-        self.run(&self.name, cx, host, |finished| self.reporting.outcome(finished))
+        self.run(&self.name, cx, Runner::Changing(host), |finished| {
+            self.reporting.outcome(finished)
+        })
     }
 
     fn rehearse(&self, (): (), cx: &Step) -> Result<Outcome> {
         let name = self.reporting.test_name().unwrap_or_default();
-        self.run(name, cx, &HostMut::new(cx.host.clone()), |finished| {
+        self.run(name, cx, Runner::Testing(cx.host), |finished| {
             self.reporting.prediction(finished).named(name)
         })
     }

@@ -1,7 +1,7 @@
 //! How a finished command becomes a state's outcome. A `stateful` one says itself whether it changed anything.
 
-use salar_data::{Map, Result, Value, bail, json, shell};
-use salar_engine::{Arguments, FromValue, Outcome, Plan};
+use salar_data::{Arguments, FromValue, Map, Result, Value, bail, json, shell};
+use salar_engine::{Outcome, Plan, Verdict};
 
 use super::options::Finished;
 
@@ -60,7 +60,7 @@ impl Reporting {
             Some(0) => "The command ran".into(),
             Some(status) => format!("The command ended with status {status}"),
         };
-        let plain = Outcome::new(Some(finished.succeeded()), comment).changes(finished.to_map());
+        let plain = Outcome::new(finished.succeeded(), comment).changes(finished.to_map());
         if !self.stateful.on {
             return plain;
         }
@@ -75,10 +75,8 @@ impl Reporting {
     /// The outcome of the `test_name` command.
     pub(super) fn prediction(&self, finished: Finished) -> Outcome {
         let outcome = self.outcome(finished);
-        Outcome {
-            result: outcome.result.filter(|succeeded| !succeeded || outcome.changes.is_empty()),
-            ..outcome
-        }
+        let would_change = outcome.result == Verdict::Success && !outcome.changes.is_empty();
+        if would_change { Outcome { result: Verdict::Pending, ..outcome } } else { outcome }
     }
 }
 

@@ -1,8 +1,7 @@
 //! The types of the options of a command.
 
 use log::Level;
-use salar_data::{Result, Value, bail, error};
-use salar_engine::FromValue;
+use salar_data::{FromValue, Result, Value, bail, error};
 
 #[derive(Default)]
 pub(super) struct Environment(pub Vec<(String, String)>);

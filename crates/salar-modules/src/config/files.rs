@@ -1,5 +1,5 @@
-use salar_data::{Args, Result, Str, Value};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Args, Arguments, Result, Str, Value};
+use salar_engine::{Call, Function};
 
 /// Return where changed files are backed up.
 #[derive(Arguments)]

@@ -1,6 +1,6 @@
 use salar_data::merge::{self, Strategy};
-use salar_data::{Map, Result, Str, Value, glob, keypath, map};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Map, Result, Str, Value, glob, keypath, map};
+use salar_engine::{Call, Function};
 
 #[derive(Clone, Copy)]
 enum Layer {
@@ -28,10 +28,10 @@ impl Layer {
     /// Pillar is compiled only if the search gets that far.
     fn data(self, cx: &Call) -> Result<Map> {
         match self {
-            Self::Opts => Ok(cx.session.opts().clone()),
-            Self::Grains => cx.session.grains(),
-            Self::Pillar => cx.session.pillar(),
-            Self::Master => match cx.session.pillar()?.get("master") {
+            Self::Opts => Ok(whole_configuration(cx)),
+            Self::Grains => cx.grains(),
+            Self::Pillar => cx.pillar(),
+            Self::Master => match cx.pillar()?.get("master") {
                 Some(Value::Map(master)) => Ok(master),
                 _ => Ok(Map::new()),
             },
@@ -40,6 +40,12 @@ impl Layer {
             }
         }
     }
+}
+
+/// Returns the configuration as one map, for the functions in which a user names any setting.
+#[expect(clippy::disallowed_methods, reason = "the user names the setting, and not the code")]
+pub fn whole_configuration(cx: &Call) -> Map {
+    cx.settings().opts().clone()
 }
 
 fn first(
@@ -246,6 +252,6 @@ pub struct Items;
 
 impl Function for Items {
     fn call(self, cx: &Call) -> Result<Value> {
-        Ok(cx.session.opts().clone().into())
+        Ok(whole_configuration(cx).into())
     }
 }

@@ -1,21 +1,18 @@
 mod files;
 mod lookup;
 
+pub use lookup::whole_configuration;
 use salar_engine::{Module, function};
 
-pub const MODULE: Module = Module {
-    name: "config",
-    summary: "Settings, from the configuration, the grains and pillar in that order.",
-    examples: "",
-    functions: &[
-        function::<files::BackupMode>("backup_mode"),
-        function::<lookup::DotVals>("dot_vals"),
-        function::<lookup::Get>("get"),
-        function::<lookup::Items>("items"),
-        function::<files::ManageMode>("manage_mode"),
-        function::<lookup::Merge>("merge"),
-        function::<lookup::Setting>("option"),
-        function::<files::ValidFileproto>("valid_fileproto"),
-    ],
-    states: &[],
-};
+pub const MODULE: Module =
+    Module::new("config", "Settings, from the configuration, the grains and pillar in that order.")
+        .functions(&[
+            function::<files::BackupMode>("backup_mode").pure(),
+            function::<lookup::DotVals>("dot_vals").pure(),
+            function::<lookup::Get>("get").pure(),
+            function::<lookup::Items>("items").pure(),
+            function::<files::ManageMode>("manage_mode").pure(),
+            function::<lookup::Merge>("merge").pure(),
+            function::<lookup::Setting>("option").pure(),
+            function::<files::ValidFileproto>("valid_fileproto").pure(),
+        ]);

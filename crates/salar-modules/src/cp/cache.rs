@@ -1,13 +1,13 @@
 //! Copies in the cache folder. A state reads the file roots directly and needs none of them.
 
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::PathBuf;
 
-use salar_data::{Result, Str, Value, bail};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Result, Str, Value, bail};
+use salar_engine::{Call, Function};
 use salar_host::Attributes;
 
 use super::Environment;
-use super::get::copy;
 use crate::fetch::{Checksum, Download, Fetcher, Origin};
 use crate::file::Patterns;
 
@@ -19,7 +19,7 @@ pub fn place(fetcher: &Fetcher, origin: &Origin) -> Result<PathBuf> {
             if below.split('/').any(|part| part == "..") {
                 bail!("{origin} leads out of its environment");
             }
-            fetcher.session.cache_dir().join(below)
+            fetcher.scope.settings().process.cachedir.join(below)
         }
         Origin::Local(path) if path.is_absolute() => path.clone(),
         Origin::Local(_) => bail!("`{origin}` is not an absolute path"),
@@ -40,8 +40,11 @@ pub fn cache(
     }
     let Some(file) = fetcher.find(origin, how)? else { return Ok(None) };
     if file != place {
-        cx.host.mkdirs(place.parent().unwrap_or(Path::new("")), Attributes::default())?;
-        copy(cx.host, &file, &place, Attributes::mode(0o600))?;
+        let (cache, mut source) = (cx.cache_folder(), cx.host.open(&file)?);
+        cache.make_folder(place.parent().unwrap_or(&place), Attributes::default())?;
+        cache.write_with(&place, Attributes::mode(0o600), |copy| {
+            io::copy(&mut source, copy).map(drop)
+        })?;
     }
     Ok(Some(place))
 }
@@ -121,7 +124,7 @@ impl Function for CacheDir {
     fn call(self, cx: &Call) -> Result<Value> {
         let (saltenv, path) = Origin::parse(&self.path, &self.environment.name(cx))?.in_roots()?;
         let (fetcher, listing) =
-            (Fetcher::for_call(cx, &saltenv), cx.session.files().list(&saltenv, &path)?);
+            (Fetcher::for_call(cx, &saltenv), cx.files().list(&saltenv, &path)?);
         let origin = |path: &String| Origin::Roots { saltenv: saltenv.clone(), path: path.into() };
         let mut cached = Vec::new();
         for file in &listing.files {
@@ -131,7 +134,7 @@ impl Function for CacheDir {
         }
         for folder in listing.empty_folders.iter().filter(|_| self.include_empty) {
             let place = place(&fetcher, &origin(folder))?;
-            cx.host.mkdirs(&place, Attributes::default())?;
+            cx.cache_folder().make_folder(&place, Attributes::default())?;
             cached.push(place);
         }
         Ok(cached.into())

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use salar_data::{Map, Result, Str, Value, bail, error};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Map, Result, Str, Value, bail, error};
+use salar_engine::{Call, Function};
 use salar_host::{Attributes, HostMut};
 
 use super::Environment;
@@ -52,8 +52,8 @@ fn get(
         return cache(cx, fetcher, origin, how);
     }
     let Some(file) = fetcher.find(origin, how)? else { return Ok(None) };
-    let Some(dest) = destination(cx.host, origin, dest, makedirs)? else { return Ok(None) };
-    copy(cx.host, &file, &dest, Attributes::default())?;
+    let Some(dest) = destination(&cx.host_mut()?, origin, dest, makedirs)? else { return Ok(None) };
+    copy(&cx.host_mut()?, &file, &dest, Attributes::default())?;
     Ok(Some(dest))
 }
 
@@ -98,7 +98,7 @@ pub struct GetFile {
 impl Function for GetFile {
     fn call(self, cx: &Call) -> Result<Value> {
         let (saltenv, path, dest) = self.route.resolve(cx, self.template.as_deref())?;
-        if cx.session.files().fetch(&saltenv, &path)?.is_none() {
+        if cx.files().fetch(&saltenv, &path)?.is_none() {
             return Ok("".into());
         }
         let (fetcher, origin) =
@@ -120,7 +120,7 @@ impl Function for GetDir {
     fn call(self, cx: &Call) -> Result<Value> {
         let (saltenv, path, dest) = self.route.resolve(cx, self.template.as_deref())?;
         let (fetcher, listing) =
-            (Fetcher::for_call(cx, &saltenv), cx.session.files().list(&saltenv, &path)?);
+            (Fetcher::for_call(cx, &saltenv), cx.files().list(&saltenv, &path)?);
         if let Some(link) = listing.broken_links().next() {
             bail!("salt://{link} is a link that leads nowhere, or in a circle");
         }
@@ -133,7 +133,7 @@ impl Function for GetDir {
             made.push(place(file));
         }
         for folder in &listing.empty_folders {
-            cx.host.mkdirs(place(folder), Attributes::default())?;
+            cx.host_mut()?.mkdirs(place(folder), Attributes::default())?;
             made.push(place(folder));
         }
         made.sort();
@@ -173,10 +173,10 @@ impl Function for GetTemplate {
         }
         self.variables.update(&self.context.unwrap_or_default());
         let bytes = fetcher.render(&origin, &how, &self.template, self.variables)?;
-        let in_cache = format!("{}/rendered/", cx.session.cache_dir().display());
+        let in_cache = format!("{}/rendered/", cx.settings().process.cachedir.display());
         let (dest, makedirs) =
             if self.dest.is_empty() { (&*in_cache, true) } else { (&*self.dest, self.makedirs) };
-        let Some(dest) = destination(cx.host, &origin, dest, makedirs)? else {
+        let Some(dest) = destination(&cx.host_mut()?, &origin, dest, makedirs)? else {
             return Ok("".into());
         };
         if !matches!(origin, Origin::Web(_))
@@ -184,7 +184,7 @@ impl Function for GetTemplate {
         {
             bail!("the template {origin} is `dest` itself, and rendering it would destroy it");
         }
-        cx.host.write_from(&dest, &bytes[..], Attributes::mode(0o600))?;
+        cx.host_mut()?.write_from(&dest, &bytes[..], Attributes::mode(0o600))?;
         Ok(dest.into())
     }
 }

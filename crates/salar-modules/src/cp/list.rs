@@ -4,8 +4,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use salar_data::hash::Algorithm;
-use salar_data::{Map, Result, Str, Value, map};
-use salar_engine::{Arguments, Call, Function, Listing, sls_names};
+use salar_data::{Arguments, Map, Result, Str, Value, map};
+use salar_engine::{Call, Function, Listing, sls_names};
 
 use super::Environment;
 use crate::fetch::{Checksum, Download, Fetcher, Origin};
@@ -16,7 +16,7 @@ pub struct Envs;
 
 impl Function for Envs {
     fn call(self, cx: &Call) -> Result<Value> {
-        cx.session.files().environments().map(Value::from)
+        cx.files().environments().map(Value::from)
     }
 }
 
@@ -33,7 +33,7 @@ impl Scope {
     fn list(&self, cx: &Call) -> Result<Listing> {
         let prefix = self.prefix.trim_matches('/');
         let folder = prefix.rsplit_once('/').map_or("", |(folder, _)| folder);
-        let mut listing = cx.session.files().list(&self.environment.name(cx), folder)?;
+        let mut listing = cx.files().list(&self.environment.name(cx), folder)?;
         listing.files.retain(|path| path.starts_with(prefix));
         listing.folders.retain(|path| path.starts_with(prefix));
         listing.links.retain(|(path, _)| path.starts_with(prefix));
@@ -90,7 +90,7 @@ pub struct ListStates {
 
 impl Function for ListStates {
     fn call(self, cx: &Call) -> Result<Value> {
-        let files = cx.session.files().list(&self.environment.name(cx), "")?.files;
+        let files = cx.files().list(&self.environment.name(cx), "")?.files;
         Ok(sls_names(&files).into())
     }
 }
@@ -130,8 +130,8 @@ impl Function for HashFile {
             (Origin::Roots { .. }, None) => return Ok("".into()),
             (_, None) => return Ok(Map::new().into()),
         };
-        let name = cx.session.setting("hash_type").unwrap_or_else(|| "sha256".into());
-        let checksum = Checksum::of_file(cx.host, &file, Algorithm::parse(&name)?)?;
+        let name = &cx.settings().modules.hash_type;
+        let checksum = Checksum::of_file(cx.host, &file, Algorithm::parse(name)?)?;
         Ok(map! { "hsum" => checksum.hex, "hash_type" => name }.into())
     }
 }

@@ -2,33 +2,28 @@ mod cache;
 mod get;
 mod list;
 
-use salar_data::Str;
-use salar_engine::{Arguments, Call, Module, function};
+use salar_data::{Arguments, Str};
+use salar_engine::{Call, Module, function};
 
-pub const MODULE: Module = Module {
-    name: "cp",
-    summary: "Files from the file roots and the web.",
-    examples: "",
-    functions: &[
-        function::<cache::CacheDir>("cache_dir"),
-        function::<cache::CacheFile>("cache_file"),
-        function::<cache::CacheFiles>("cache_files"),
-        function::<list::Envs>("envs"),
+pub const MODULE: Module =
+    Module::new("cp", "Files from the file roots and the web.").functions(&[
+        function::<cache::CacheDir>("cache_dir").reads(),
+        function::<cache::CacheFile>("cache_file").reads(),
+        function::<cache::CacheFiles>("cache_files").reads(),
+        function::<list::Envs>("envs").pure(),
         function::<get::GetDir>("get_dir"),
         function::<get::GetFile>("get_file"),
-        function::<get::GetFileStr>("get_file_str"),
+        function::<get::GetFileStr>("get_file_str").reads(),
         function::<get::GetTemplate>("get_template"),
         function::<get::GetUrl>("get_url"),
-        function::<list::HashFile>("hash_file"),
-        function::<cache::IsCached>("is_cached"),
-        function::<list::ListMaster>("list_master"),
-        function::<list::ListMasterDirs>("list_master_dirs"),
-        function::<list::ListMasterSymlinks>("list_master_symlinks"),
-        function::<list::ListStates>("list_states"),
-        function::<list::StatFile>("stat_file"),
-    ],
-    states: &[],
-};
+        function::<list::HashFile>("hash_file").reads(),
+        function::<cache::IsCached>("is_cached").reads(),
+        function::<list::ListMaster>("list_master").pure(),
+        function::<list::ListMasterDirs>("list_master_dirs").pure(),
+        function::<list::ListMasterSymlinks>("list_master_symlinks").pure(),
+        function::<list::ListStates>("list_states").pure(),
+        function::<list::StatFile>("stat_file").reads(),
+    ]);
 
 #[derive(Arguments)]
 struct Environment {
@@ -38,6 +33,9 @@ struct Environment {
 
 impl Environment {
     fn name(&self, cx: &Call) -> Str {
-        self.saltenv.clone().filter(|name| !name.is_empty()).unwrap_or_else(|| cx.session.saltenv())
+        self.saltenv
+            .clone()
+            .filter(|name| !name.is_empty())
+            .unwrap_or_else(|| cx.settings().saltenv())
     }
 }

@@ -1,5 +1,4 @@
-use salar_data::{Result, error};
-use salar_engine::Arguments;
+use salar_data::{Arguments, Result, error};
 
 use super::crontab::{Edit, IsDeclared, edit_state};
 use super::job::{Identifier, Job, Schedule, Special};

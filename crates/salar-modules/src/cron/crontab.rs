@@ -4,7 +4,7 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 use salar_data::{Prerequisite, Result, Value, error, map};
-use salar_engine::{Outcome, Plan, Step};
+use salar_engine::{Outcome, Plan, Step, Verdict};
 use salar_host::{Command, Host, HostMut};
 
 use super::present;
@@ -53,7 +53,7 @@ pub fn peek(host: &Host, user: &str) -> Result<Vec<u8>> {
 
 pub fn install(host: &HostMut, user: &str, content: impl Into<Vec<u8>>) -> Result<()> {
     let command = command(host, user, "-")?.stdin(content);
-    program::stdout("crontab", HostMut::new(host.without_runas()).run(&command)?).map(drop)
+    program::stdout("crontab", host.without_runas().run(&command)?).map(drop)
 }
 
 /// Tells whether a `cron.present` state of the run is about the user's job of that name.
@@ -90,7 +90,10 @@ pub trait Edit {
                 .hint("install cron")
                 .missing(Prerequisite::Program("crontab".into())));
         }
-        Ok(Plan::change((), Outcome { result: None, ..self.report(edited, "would be") }))
+        Ok(Plan::change(
+            (),
+            Outcome { result: Verdict::Pending, ..self.report(edited, "would be") },
+        ))
     }
 
     fn commit(&self, host: &HostMut, is_declared: IsDeclared) -> Result<Edited> {

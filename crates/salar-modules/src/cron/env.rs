@@ -1,5 +1,4 @@
-use salar_data::Result;
-use salar_engine::Arguments;
+use salar_data::{Arguments, Result};
 
 use super::crontab::{Edit, IsDeclared, edit_state};
 use super::table::{Edited, Table};

@@ -1,8 +1,8 @@
 use std::io::Read;
 use std::path::PathBuf;
 
-use salar_data::{Result, Str, Value};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Result, Str, Value};
+use salar_engine::{Call, Function};
 use salar_host::failure;
 
 use super::crontab;
@@ -31,7 +31,7 @@ impl<F: Fn(&mut Table) -> Result<Edited>> Edit for Direct<'_, F> {
 }
 
 fn edit(cx: &Call, user: &str, edit: impl Fn(&mut Table) -> Result<Edited>) -> Result<Value> {
-    Direct(user, edit).answer(cx.host)
+    Direct(user, edit).answer(&cx.host_mut()?)
 }
 
 fn remove(
@@ -212,7 +212,7 @@ pub struct SetEnv {
 
 impl Function for SetEnv {
     fn call(self, cx: &Call) -> Result<Value> {
-        EnvPresent { name: self.name, value: self.value, user: self.user }.answer(cx.host)
+        EnvPresent { name: self.name, value: self.value, user: self.user }.answer(&cx.host_mut()?)
     }
 }
 
@@ -227,7 +227,7 @@ pub struct RmEnv {
 
 impl Function for RmEnv {
     fn call(self, cx: &Call) -> Result<Value> {
-        EnvAbsent { name: self.name, user: self.user }.answer(cx.host)
+        EnvAbsent { name: self.name, user: self.user }.answer(&cx.host_mut()?)
     }
 }
 
@@ -247,6 +247,6 @@ impl Function for WriteCronFile {
             .open(&self.path)?
             .read_to_end(&mut content)
             .map_err(|cause| failure("read", &self.path, cause))?;
-        verdict(crontab::install(cx.host, &self.user, content))
+        verdict(crontab::install(&cx.host_mut()?, &self.user, content))
     }
 }

@@ -4,8 +4,7 @@ use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
 use salar_data::yaml::Spelling;
-use salar_data::{Map, Result, Str, Value, bail, map};
-use salar_engine::{Arguments, FromValue};
+use salar_data::{Arguments, FromValue, Map, Result, Str, Value, bail, map};
 
 use crate::field::{check_line, checked_text};
 

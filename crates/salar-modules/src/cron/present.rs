@@ -1,5 +1,5 @@
-use salar_data::{Result, Value};
-use salar_engine::{Arguments, Step};
+use salar_data::{Arguments, Result, Value};
+use salar_engine::Step;
 
 use super::crontab::{Edit, IsDeclared, edit_state};
 use super::job::{Identifier, Job, Remark, Schedule, Special, Times};

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
-use salar_data::{Result, Str, Value};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Result, Str, Value};
+use salar_engine::{Call, Function};
 
 use super::database::{self, Answer};
 use crate::fetch::{Download, Fetcher};
@@ -63,7 +63,7 @@ impl Function for Set {
         let value = if &*self.kind == "boolean" { self.value.to_lowercase() } else { self.value };
         let value = [vec![value], self.extra].concat().join(" ");
         database::load(
-            cx.host,
+            &cx.host_mut()?,
             Answer::new(&self.package, &self.question, &self.kind, &value)?.line(),
         )?;
         Ok(true.into())
@@ -84,7 +84,7 @@ impl Function for SetFile {
     fn call(self, cx: &Call) -> Result<Value> {
         let fetcher = Fetcher::for_call(cx, &self.saltenv);
         let answers = fetcher.read(&fetcher.origin(&self.path)?, &Download::default())?;
-        database::load(cx.host, answers)?;
+        database::load(&cx.host_mut()?, answers)?;
         Ok(true.into())
     }
 }

@@ -1,5 +1,5 @@
-use salar_data::{Map, Result, Str, Value, error};
-use salar_engine::{Arguments, FromValue, Outcome, Plan, State, Step};
+use salar_data::{Arguments, FromValue, Map, Result, Str, Value, error};
+use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::database::{self, Answer};

@@ -1,18 +1,13 @@
-use salar_data::{Map, Result, Str, Value, bail, error, json, keypath, merge, yaml};
-use salar_engine::{Arguments, Call, Function, Module, function};
+use salar_data::{Arguments, Map, Result, Str, Value, bail, error, json, keypath, merge, yaml};
+use salar_engine::{Call, Function, Module, function};
 
-pub const MODULE: Module = Module {
-    name: "defaults",
-    summary: "A formula's default values, and merging over them.",
-    examples: "",
-    functions: &[
-        function::<Deepcopy>("deepcopy"),
-        function::<Get>("get"),
-        function::<Merge>("merge"),
-        function::<Update>("update"),
-    ],
-    states: &[],
-};
+pub const MODULE: Module =
+    Module::new("defaults", "A formula's default values, and merging over them.").functions(&[
+        function::<Deepcopy>("deepcopy").pure(),
+        function::<Get>("get").pure(),
+        function::<Merge>("merge").pure(),
+        function::<Update>("update").pure(),
+    ]);
 
 /// Return a value from a formula's `defaults.yaml` or `defaults.json`.
 #[derive(Arguments)]
@@ -27,8 +22,7 @@ struct Get {
 impl Function for Get {
     fn call(self, cx: &Call) -> Result<Value> {
         let (formula, path) = self.key.split_once(':').unwrap_or((&self.key, ""));
-        let file =
-            |extension| cx.session.source("base", &format!("{formula}/defaults.{extension}"));
+        let file = |extension| cx.source("base", &format!("{formula}/defaults.{extension}"));
         let loaded = match file("yaml")? {
             Some(source) => Some(yaml::load(&source)?),
             None => file("json")?.map(|source| json::load(&source)).transpose()?,

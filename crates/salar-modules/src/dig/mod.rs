@@ -1,21 +1,17 @@
 use std::net::IpAddr;
 
-use salar_data::{Result, Value, bail};
-use salar_engine::{Arguments, Call, Function, Module, function};
+use salar_data::{Arguments, Result, Value, bail};
+use salar_engine::{Call, Function, Module, function};
 use salar_host::Command;
 
-pub const MODULE: Module = Module {
-    name: "dig",
-    summary: "DNS records, through the system's `dig`.",
-    examples: "",
-    functions: &[
-        function::<Addresses<false>>("A"),
-        function::<Addresses<true>>("AAAA"),
-        function::<Addresses<false>>("a"),
-        function::<Addresses<true>>("aaaa"),
-    ],
-    states: &[],
-};
+pub const MODULE: Module = Module::new("dig", "DNS records, through the system's `dig`.")
+    .needs_program("dig")
+    .functions(&[
+        function::<Addresses<false>>("A").reads(),
+        function::<Addresses<true>>("AAAA").reads(),
+        function::<Addresses<false>>("a").reads(),
+        function::<Addresses<true>>("aaaa").reads(),
+    ]);
 
 /// Return a name's IPv4 (`A`) or IPv6 (`AAAA`) addresses. A server that does not answer is an error.
 #[derive(Arguments)]

@@ -1,19 +1,14 @@
-use salar_data::{Map, Result, Value, bail, error};
-use salar_engine::{Arguments, Call, Function, Module, function};
+use salar_data::{Arguments, Map, Result, Value, bail, error};
+use salar_engine::{Call, Function, Module, function};
 
 use crate::program::untranslated;
 
-pub const MODULE: Module = Module {
-    name: "disk",
-    summary: "How full the file systems are, as `df` tells it.",
-    examples: "",
-    functions: &[
-        function::<Usage<true>>("inodeusage"),
-        function::<Percent>("percent"),
-        function::<Usage<false>>("usage"),
-    ],
-    states: &[],
-};
+pub const MODULE: Module = Module::new("disk", "How full the file systems are, as `df` tells it.")
+    .functions(&[
+        function::<Usage<true>>("inodeusage").reads(),
+        function::<Percent>("percent").reads(),
+        function::<Usage<false>>("usage").reads(),
+    ]);
 
 /// A map from each mount point to its figures, under the names in `columns`.
 fn df(cx: &Call, flags: &str, columns: [&str; 4]) -> Result<Map> {

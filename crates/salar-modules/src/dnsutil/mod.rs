@@ -1,21 +1,16 @@
 use std::net::ToSocketAddrs;
 
-use salar_data::{Args, Context, Result, Value, time};
-use salar_engine::{Arguments, Call, Function, Module, function};
+use salar_data::{Args, Arguments, Context, Result, Value, time};
+use salar_engine::{Call, Function, Module, function};
 
 use crate::dig;
 
-pub const MODULE: Module = Module {
-    name: "dnsutil",
-    summary: "Looking up names, and the serial numbers of zones.",
-    examples: "",
-    functions: &[
-        function::<Addresses<false>>("A"),
-        function::<Addresses<true>>("AAAA"),
+pub const MODULE: Module =
+    Module::new("dnsutil", "Looking up names, and the serial numbers of zones.").functions(&[
+        function::<Addresses<false>>("A").reads(),
+        function::<Addresses<true>>("AAAA").reads(),
         function::<Serial>("serial"),
-    ],
-    states: &[],
-};
+    ]);
 
 /// Return a name's IPv4 (`A`) or IPv6 (`AAAA`) addresses: from `dig` if it is installed, or else from the system's resolver.
 #[derive(Arguments)]
@@ -56,7 +51,7 @@ impl Function for Serial {
         } else {
             format!("dnsserial_{}", self.zone)
         };
-        let stored = cx.session.grains()?.get(&key).filter(Value::is_truthy);
+        let stored = cx.grains()?.get(&key).filter(Value::is_truthy);
         let today = time::strftime(&time::now(), "%Y%m%d01")?;
         if !self.update {
             return Ok(stored.unwrap_or_else(|| today.into()));

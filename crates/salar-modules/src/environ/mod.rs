@@ -1,22 +1,22 @@
 mod setenv;
 
-use salar_data::{Map, Result, Str, Value};
-use salar_engine::{Arguments, Call, Function, Module, function, state};
+use salar_data::{Arguments, Map, Result, Str, Value};
+use salar_engine::{Call, Function, Module, function, state};
 
-pub const MODULE: Module = Module {
-    name: "environ",
-    summary: "The environment variables that commands inherit. Changes last until the job ends.",
-    examples: include_str!("examples.sls"),
-    functions: &[
-        function::<Get>("get"),
-        function::<HasValue>("has_value"),
-        function::<Item>("item"),
-        function::<Items>("items"),
-        function::<Setenv>("setenv"),
-        function::<Setval>("setval"),
-    ],
-    states: &[state::<setenv::Setenv>("setenv").strict()],
-};
+pub const MODULE: Module = Module::new(
+    "environ",
+    "The environment variables that commands inherit. Changes last until the job ends.",
+)
+.functions(&[
+    function::<Get>("get").reads(),
+    function::<HasValue>("has_value").reads(),
+    function::<Item>("item").reads(),
+    function::<Items>("items").reads(),
+    function::<Setenv>("setenv"),
+    function::<Setval>("setval"),
+])
+.states(&[state::<setenv::Setenv>("setenv").strict()])
+.examples(include_str!("examples.sls"));
 
 /// Return a variable.
 #[derive(Arguments)]
@@ -95,7 +95,7 @@ impl Function for Setval {
     fn call(self, cx: &Call) -> Result<Value> {
         let text = match self.val {
             Value::Bool(false) if self.false_unsets => {
-                cx.host.unset_env(&self.key);
+                cx.host_mut()?.unset_env(&self.key);
                 return Ok(Value::None);
             }
             Value::Bool(false) => Str::default(),
@@ -109,7 +109,7 @@ impl Function for Setval {
                 return Ok(false.into());
             }
         };
-        cx.host.set_env(&self.key, &text)?;
+        cx.host_mut()?.set_env(&self.key, &text)?;
         Ok(text.into())
     }
 }

@@ -1,5 +1,5 @@
-use salar_data::{Args, Map, Result, Str, Value, bail, error, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_data::{Args, Arguments, Map, Result, Str, Value, bail, error, map};
+use salar_engine::{Call, Caller, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 /// Set variables for the commands of later states. As in Salt, a dry run succeeds and lists the changes.
@@ -65,9 +65,9 @@ impl State for Setenv {
         Ok(Plan::change(variables, Outcome::success("The variables would be set").changes(changes)))
     }
 
-    fn apply(&self, variables: Map, cx: &Step, _: &HostMut) -> Result<Outcome> {
+    fn apply(&self, variables: Map, cx: &Step, host: &HostMut) -> Result<Outcome> {
         let arguments = Args::new().arg(variables).arg(self.false_unsets).arg(self.clear_all);
-        let set = cx.session.call("environ.setenv", arguments)?;
+        let set = Call::changing(cx, host, Caller::State).call("environ.setenv", arguments)?;
         let changes = set.as_map().cloned().unwrap_or_default();
         Ok(Outcome::success("The variables were set").changes(changes))
     }

@@ -1,7 +1,7 @@
 use std::path::Path;
 
-use salar_data::{Result, bail, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step, Target};
+use salar_data::{Arguments, Result, bail, map};
+use salar_engine::{Outcome, Plan, State, Step, Target};
 use salar_host::HostMut;
 
 use super::path::UserPath;

@@ -1,7 +1,7 @@
 use std::convert::Infallible;
 
-use salar_data::{Error, List, Map, Result, Str, Value, error};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Error, List, Map, Result, Str, Value, error};
+use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::HostMut;
 use salar_jinja::objects::UndefinedVariable;
 

@@ -1,7 +1,7 @@
 //! What `append` and `prepend` share: the text, and whether a file has it already.
 
-use salar_data::{Map, Prerequisite, Result, Str, Value, bail, map};
-use salar_engine::{Arguments, Outcome, Plan, Step};
+use salar_data::{Arguments, Map, Prerequisite, Result, Str, Value, bail, map};
+use salar_engine::{Outcome, Plan, Step};
 use salar_host::{Attributes, HostMut};
 
 use super::content::{HIDDEN, spell};

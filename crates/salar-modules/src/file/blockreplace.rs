@@ -1,6 +1,6 @@
 use salar_data::regex::{Flags, Pattern};
-use salar_data::{Prerequisite, Result, Str, Value, bail, error};
-use salar_engine::{Arguments, Call, Function, Outcome, Plan, State, Step, Target};
+use salar_data::{Arguments, Prerequisite, Result, Str, Value, bail, error};
+use salar_engine::{Call, Function, Outcome, Plan, State, Step, Target};
 use salar_host::HostMut;
 
 use super::accumulated::Accumulators;
@@ -172,7 +172,7 @@ impl Function for BlockreplaceFunction {
             None => Ok(false.into()),
             Some(edit) if self.dry_run => Ok(edit.summary(block.show_changes)),
             Some(edit) => {
-                edit.save(cx.host, &block.backup).map(|()| edit.summary(block.show_changes))
+                edit.save(&cx.host_mut()?, &block.backup).map(|()| edit.summary(block.show_changes))
             }
         }
     }

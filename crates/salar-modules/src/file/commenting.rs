@@ -1,8 +1,8 @@
 //! What `comment` and `uncomment` share.
 
 use salar_data::regex::{Flags, Pattern};
-use salar_data::{Error, Prerequisite, Result, Str, Value, bail, error, map};
-use salar_engine::{Arguments, Call, Function, Outcome, Plan};
+use salar_data::{Arguments, Error, Prerequisite, Result, Str, Value, bail, error, map};
+use salar_engine::{Call, Function, Outcome, Plan};
 use salar_host::HostMut;
 
 use super::content::diff_lines;
@@ -162,6 +162,6 @@ impl<const COMMENTS: bool> Function for CommentFunction<COMMENTS> {
         let document = Document::open(cx.host, &self.path, None)?;
         let (text, diff) = self.commenting.lines(COMMENTS)?.rewrite(&document.text, &[])?;
         let Some(edit) = document.revise(text)? else { return Ok(false.into()) };
-        edit.save(cx.host, &self.commenting.backup).map(|()| diff.into())
+        edit.save(&cx.host_mut()?, &self.commenting.backup).map(|()| diff.into())
     }
 }

@@ -4,8 +4,7 @@ use std::borrow::Cow;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use salar_data::{Result, Str, Value, diff};
-use salar_engine::FromValue;
+use salar_data::{FromValue, Result, Str, Value, diff};
 use salar_engine::fetch::{BINARY_SAMPLE, is_binary};
 use salar_host::{Attributes, Host, HostMut, Replace, ScratchFile, failure};
 

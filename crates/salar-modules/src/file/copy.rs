@@ -1,5 +1,5 @@
-use salar_data::{Map, Prerequisite, Result, bail, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step, Target};
+use salar_data::{Arguments, Map, Prerequisite, Result, bail, map};
+use salar_engine::{Outcome, Plan, State, Step, Target};
 use salar_host::{Attributes, HostMut, Metadata, Replace};
 
 use super::path::{UserPath, ensure_parent, parent, refuse_overlap};

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
-use salar_data::{Map, Prerequisite, Result, Str, Value, bail, error, map};
-use salar_engine::{Arguments, FromValue, Outcome, Plan, State, Step, Target};
+use salar_data::{Arguments, FromValue, Map, Prerequisite, Result, Str, Value, bail, error, map};
+use salar_engine::{Outcome, Plan, State, Step, Target};
 use salar_host::{Host, HostMut, Kind};
 
 use super::clean::Strays;

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use salar_data::{Context, Map, Prerequisite, Result, Str, Value, bail, error, map};
-use salar_engine::{FromValue, Outcome, Plan};
+use salar_data::{Context, FromValue, Map, Prerequisite, Result, Str, Value, bail, error, map};
+use salar_engine::{Outcome, Plan};
 use salar_host::{Attributes, Host, HostMut, Replace};
 
 use super::content::diff_lines;

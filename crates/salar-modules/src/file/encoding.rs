@@ -1,7 +1,6 @@
 //! The text encodings that salar reads and writes, under Python's names.
 
-use salar_data::{Result, Str, Value, bail, error};
-use salar_engine::{Arguments, FromValue};
+use salar_data::{Arguments, FromValue, Result, Str, Value, bail, error};
 
 pub const BOM: char = '\u{feff}';
 

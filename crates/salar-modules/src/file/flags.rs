@@ -2,8 +2,7 @@
 
 use std::path::Path;
 
-use salar_data::{Map, Result, Str, Value, bail, map};
-use salar_engine::FromValue;
+use salar_data::{FromValue, Map, Result, Str, Value, bail, map};
 use salar_host::{Host, HostMut};
 
 /// In the order that `lsattr` prints them.

@@ -1,7 +1,7 @@
 //! A file whose content another module makes, and which is never shown.
 
-use salar_data::{Map, Result, Str, Value};
-use salar_engine::{Arguments, Step};
+use salar_data::{Arguments, Map, Result, Str, Value};
+use salar_engine::Step;
 use salar_host::HostMut;
 
 use super::path::UserPath;

@@ -1,7 +1,7 @@
 use std::os::unix::fs::MetadataExt;
 
-use salar_data::{Map, Prerequisite, Result, bail, error, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step, Target};
+use salar_data::{Arguments, Map, Prerequisite, Result, bail, error, map};
+use salar_engine::{Outcome, Plan, State, Step, Target};
 use salar_host::HostMut;
 
 use super::path::{UserPath, ensure_parent};

@@ -1,5 +1,5 @@
-use salar_data::{Map, Prerequisite, Result, Str, Value, bail, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step, Target};
+use salar_data::{Arguments, Map, Prerequisite, Result, Str, Value, bail, map};
+use salar_engine::{Outcome, Plan, State, Step, Target};
 use salar_host::HostMut;
 
 use super::content::HIDDEN;

@@ -1,5 +1,5 @@
-use salar_data::{Map, Prerequisite, Result, Value, map};
-use salar_engine::{Arguments, Call, Function, Outcome, Plan, State, Step, Target};
+use salar_data::{Arguments, Map, Prerequisite, Result, Value, map};
+use salar_engine::{Call, Function, Outcome, Plan, State, Step, Target};
 use salar_host::HostMut;
 
 use super::document::{Document, Edit};
@@ -98,8 +98,8 @@ impl Function for LineFunction {
         let Some(edit) = self.change.edit(document, &OtherEditors::default())? else {
             return Ok(false.into());
         };
-        if !cx.session.flag("test") {
-            self.change.save(cx.host, &edit)?;
+        if !cx.settings().run.test {
+            self.change.save(&cx.host_mut()?, &edit)?;
         }
         Ok(edit.summary(self.change.show_changes))
     }

@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use salar_data::{Prerequisite, Result, Str, Value, bail, time};
-use salar_engine::{Arguments, FromValue};
+use salar_data::{Arguments, FromValue, Prerequisite, Result, Str, Value, bail, time};
 use salar_host::HostMut;
 
 use super::document::{Backup, Document, Edit};

@@ -1,5 +1,5 @@
-use salar_data::{Map, Prerequisite, Result, Str, Value, bail, error, keypath};
-use salar_engine::{Arguments, Outcome, Plan, State, Step, Target};
+use salar_data::{Arguments, Map, Prerequisite, Result, Str, Value, bail, error, keypath};
+use salar_engine::{Outcome, Plan, State, Step, Target, Verdict};
 use salar_host::HostMut;
 
 use super::content::spell;
@@ -112,7 +112,7 @@ impl State for Managed {
             preview.changes.insert("attrs", flags.letters());
             preview = self.name.pending("would be updated", preview.changes);
         }
-        if preview.result.is_some() {
+        if preview.result != Verdict::Pending {
             self.sourcing.release(cx, sourced)?;
             return Ok(Plan::settled(preview));
         }
@@ -199,8 +199,8 @@ impl Inline {
         let value = match (&self.contents, &self.contents_pillar, &self.contents_grains) {
             (None, None, None) => return Ok(None),
             (Some(contents), None, None) => contents.clone(),
-            (None, Some(keys), None) => self.look_up(cx, "pillar", cx.session.pillar()?, keys)?,
-            (None, None, Some(keys)) => self.look_up(cx, "grains", cx.session.grains()?, keys)?,
+            (None, Some(keys), None) => self.look_up(cx, "pillar", cx.pillar()?, keys)?,
+            (None, None, Some(keys)) => self.look_up(cx, "grains", cx.grains()?, keys)?,
             _ => bail!("give only one of `contents`, `contents_pillar` and `contents_grains`"),
         };
         if !self.allow_empty && !value.is_truthy() {

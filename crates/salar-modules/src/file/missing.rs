@@ -1,7 +1,7 @@
 use std::convert::Infallible;
 
-use salar_data::{Result, bail};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Result, bail};
+use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::path::UserPath;

@@ -1,5 +1,5 @@
-use salar_data::{Prerequisite, Result, Str, Value, bail, map};
-use salar_engine::{Arguments, Call, Function, Outcome, Plan, State, Step, Target};
+use salar_data::{Arguments, Prerequisite, Result, Str, Value, bail, map};
+use salar_engine::{Call, Function, Outcome, Plan, State, Step, Target, Verdict};
 use salar_host::{Attributes, Host, HostMut, Metadata, Node};
 
 use super::path::{UserPath, ensure_parent};
@@ -73,7 +73,7 @@ impl State for Mknod {
 
     fn check(&self, cx: &Step) -> Result<Plan<()>> {
         let Some(found) = self.find(cx.host)? else {
-            let plan = Plan::change((), self.name.outcome(None, "would be created"));
+            let plan = Plan::change((), self.name.outcome(Verdict::Pending, "would be created"));
             return Ok(plan.creates(Prerequisite::path(&self.name)));
         };
         let drift = self.ownership.with_mode(self.mode).drift(cx.host, &found);
@@ -91,7 +91,7 @@ impl State for Mknod {
 
 impl Function for Mknod {
     fn call(self, cx: &Call) -> Result<Value> {
-        let changes = self.enforce(cx.host)?.changes;
+        let changes = self.enforce(&cx.host_mut()?)?.changes;
         let name = self.name.text();
         Ok(map! { "name" => name, "changes" => changes, "comment" => "", "result" => true }.into())
     }

@@ -1,8 +1,8 @@
 use std::cmp::Ordering;
 use std::path::Path;
 
-use salar_data::{Error, Prerequisite, Result, Str, Value, bail, map, shell};
-use salar_engine::{Arguments, Call, Function, Outcome, Plan, State, Step, Target};
+use salar_data::{Arguments, Error, Prerequisite, Result, Str, Value, bail, map, shell};
+use salar_engine::{Call, Function, Outcome, Plan, State, Step, Target, Verdict};
 use salar_host::{Command, Host, HostMut, Output};
 
 use super::path::UserPath;
@@ -164,9 +164,9 @@ impl State for Patch {
             Work::Apply(patch) => {
                 let output = host.run(&self.command(host, &patch, &options, &[]))?;
                 let outcome = if output.success() {
-                    self.name.outcome(Some(true), "was patched")
+                    self.name.outcome(Verdict::Success, "was patched")
                 } else {
-                    self.name.outcome(Some(false), "could not be patched")
+                    self.name.outcome(Verdict::Failure, "could not be patched")
                 };
                 Ok(outcome.changes(report(&output)))
             }
@@ -207,7 +207,7 @@ impl Function for PatchFunction {
         let mut options = shell::split(&self.options)?;
         options.push(format!("--input={}", self.patchfile));
         options.extend(self.dry_run.then(|| "--dry-run".into()));
-        let output = cx.host.run(&command(cx.host, &self.originalfile, 0, &options))?;
+        let output = cx.host_mut()?.run(&command(cx.host, &self.originalfile, 0, &options))?;
         cx.set_retcode(output.status);
         Ok(report(&output).into())
     }

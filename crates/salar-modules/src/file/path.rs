@@ -4,8 +4,8 @@ use std::fmt;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
-use salar_data::{Error, Map, Prerequisite, Result, Str, Value, bail, error};
-use salar_engine::{FromValue, Outcome, Plan};
+use salar_data::{Error, FromValue, Map, Prerequisite, Result, Str, Value, bail, error};
+use salar_engine::{Outcome, Plan, Verdict};
 use salar_host::{Attributes, Host, HostMut};
 
 /// A path with `~` and `~user` expanded. As a state's `name`, it also names the outcome.
@@ -15,6 +15,7 @@ pub struct UserPath(Str);
 impl FromValue for UserPath {
     const KIND: &'static str = "path";
 
+    #[expect(clippy::disallowed_methods, reason = "arguments are read before there is a host")]
     fn from_value(value: Value) -> Result<Self> {
         let text = Str::from_value(value)?;
         let Some(rest) = text.strip_prefix('~') else { return Ok(Self(text)) };
@@ -74,18 +75,18 @@ impl UserPath {
 
     /// `predicate` completes a sentence that starts with the path.
     pub fn unchanged<Work>(&self, predicate: &str) -> Plan<Work> {
-        Plan::settled(self.outcome(Some(true), predicate))
+        Plan::settled(self.outcome(Verdict::Success, predicate))
     }
 
     pub fn pending(&self, predicate: &str, changes: Map) -> Outcome {
-        self.outcome(None, predicate).changes(changes)
+        self.outcome(Verdict::Pending, predicate).changes(changes)
     }
 
     pub fn done(&self, predicate: &str, changes: Map) -> Outcome {
-        self.outcome(Some(true), predicate).changes(changes)
+        self.outcome(Verdict::Success, predicate).changes(changes)
     }
 
-    pub fn outcome(&self, result: Option<bool>, predicate: &str) -> Outcome {
+    pub fn outcome(&self, result: Verdict, predicate: &str) -> Outcome {
         Outcome::new(result, [&self.0, " ", predicate].concat()).named(&self.0)
     }
 }

@@ -3,9 +3,8 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use salar_data::{Map, Result, Str, Value};
-pub use salar_engine::Mode;
-use salar_engine::{Arguments, FromValue};
+use salar_data::{Arguments, FromValue, Map, Result, Str, Value};
+pub use salar_host::Mode;
 use salar_host::{Attributes, Host, HostMut, Metadata};
 
 const SET_GROUP_ID: u32 = 0o2000;

@@ -3,8 +3,10 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use salar_data::{Error, Map, Prerequisite, Result, Str, Value, bail, error, map, shell, time};
-use salar_engine::{Arguments, Outcome, Plan, Step};
+use salar_data::{
+    Arguments, Error, Map, Prerequisite, Result, Str, Value, bail, error, map, shell, time,
+};
+use salar_engine::{Outcome, Plan, Step};
 use salar_host::{Attributes, Command, Host, HostMut, Metadata, Replace};
 
 use super::content::{Content, HIDDEN};
@@ -156,7 +158,7 @@ impl Placement<'_> {
     fn describe(&self, cx: &Step, new: &Content, old: &Content) -> Result<String> {
         if !self.writing.shows_changes() {
             Ok(HIDDEN.into())
-        } else if cx.session.flag("obfuscate_templates") {
+        } else if cx.settings().modules.obfuscate_templates {
             Ok("<Obfuscated Template>".into())
         } else {
             new.diff_from(cx.host, old)
@@ -232,7 +234,7 @@ impl Placement<'_> {
 
     fn back_up(&self, cx: &Step, host: &HostMut, old: &Metadata) -> Result<()> {
         let given = self.writing.backup.as_ref().filter(|value| value.is_truthy());
-        let given = given.map(Value::to_str).or_else(|| cx.session.setting("backup_mode"));
+        let given = given.map(Value::to_str).or_else(|| cx.settings().modules.backup_mode.clone());
         match given.as_deref() {
             None | Some("") => return Ok(()),
             Some("minion" | "both") => {}
@@ -241,12 +243,12 @@ impl Placement<'_> {
                 cx.warn(cx.blame("backup", warning));
             }
         }
-        let root = cx.session.cache_dir().join("file_backup");
+        let root = cx.settings().process.cachedir.join("file_backup");
         let stamp = time::strftime(&time::now(), "%a_%b_%d_%H:%M:%S_%f_%Y")?;
         let real = host.real_path(self.path);
         host.check_links(self.path)?;
         let copy = root.join(format!("{}_{stamp}", real.to_string_lossy().trim_start_matches('/')));
-        host.mkdirs(cx.session.cache_dir(), Attributes::default())?;
+        host.mkdirs(&cx.settings().process.cachedir, Attributes::default())?;
         // The original may owe its privacy to the folder that it is in.
         host.mkdirs(parent(&copy), Attributes::mode(0o700))?;
         let mut attributes = Attributes::of(old);

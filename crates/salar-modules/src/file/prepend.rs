@@ -1,5 +1,5 @@
-use salar_data::Result;
-use salar_engine::{Arguments, Outcome, Plan, State, Step, Target};
+use salar_data::{Arguments, Result};
+use salar_engine::{Outcome, Plan, State, Step, Target};
 use salar_host::HostMut;
 
 use super::addition::{Addition, Work, has_words};

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
-use salar_data::{Map, Prerequisite, Result, Value, bail, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step, Target};
+use salar_data::{Arguments, Map, Prerequisite, Result, Value, bail, map};
+use salar_engine::{Outcome, Plan, State, Step, Target, Verdict};
 use salar_host::{Host, HostMut};
 
 use super::clean::Strays;
@@ -79,7 +79,7 @@ impl Tally {
         if self.failures.is_empty() {
             return outcome;
         }
-        Outcome { result: Some(false), comment: self.failures.join("\n"), ..outcome }
+        Outcome { result: Verdict::Failure, comment: self.failures.join("\n"), ..outcome }
     }
 }
 
@@ -92,12 +92,12 @@ impl State for Recurse {
     }
 
     fn makes(&self, cx: &Step, _: &Path) -> Result<Vec<PathBuf>> {
-        Ok(self.selection.manifest(cx.session, cx.saltenv())?.leaves(&self.name))
+        Ok(self.selection.manifest(cx, cx.saltenv())?.leaves(&self.name))
     }
 
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
         let (host, root) = (cx.host, self.name.absolute()?.trimmed());
-        let manifest = self.selection.manifest(cx.session, cx.saltenv());
+        let manifest = self.selection.manifest(cx, cx.saltenv());
         let manifest = manifest.map_err(|error| cx.blame("source", error))?;
         let is_there = host.is_dir(root);
         if !is_there && host.lstat(root)?.is_some() {
@@ -145,7 +145,7 @@ impl State for Recurse {
             }
         }
         if is_there && items.is_empty() && strays.0.is_empty() {
-            let outcome = self.name.outcome(Some(true), "is as it should be");
+            let outcome = self.name.outcome(Verdict::Success, "is as it should be");
             return Ok(Plan::settled(tally.or_failure(outcome)));
         }
         let mut predicate = String::from("would be updated");
@@ -157,7 +157,7 @@ impl State for Recurse {
     }
 
     fn lint(&self, cx: &Step) -> Result<()> {
-        let manifest = self.selection.manifest(cx.session, cx.saltenv());
+        let manifest = self.selection.manifest(cx, cx.saltenv());
         for (below, source) in &manifest.map_err(|error| cx.blame("source", error))?.files {
             let path = UserPath::new(&self.name.as_ref().join(below));
             self.sourcing.lint(cx, &source.into(), &self.sourcing.placement(&path, None))?;
@@ -190,7 +190,7 @@ impl State for Recurse {
     }
 
     fn expects(&self, extra: &str, cx: &Step) -> bool {
-        let manifest = self.selection.manifest(cx.session, cx.saltenv()).unwrap_or_default();
+        let manifest = self.selection.manifest(cx, cx.saltenv()).unwrap_or_default();
         Fetcher::for_state(cx).has_variable(manifest.files.values(), extra)
     }
 }

@@ -1,7 +1,7 @@
 use std::os::unix::fs::MetadataExt;
 
-use salar_data::{Error, Map, Prerequisite, Result, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step, Target};
+use salar_data::{Arguments, Error, Map, Prerequisite, Result, map};
+use salar_engine::{Outcome, Plan, State, Step, Target};
 use salar_host::{Attributes, HostMut};
 
 use super::path::{UserPath, ensure_parent, refuse_overlap};

@@ -1,6 +1,6 @@
 use salar_data::regex::{self, Flags, Pattern};
-use salar_data::{Result, Str, Value, bail, error};
-use salar_engine::{Arguments, Call, FromValue, Function, Outcome, Plan, State, Step, Target};
+use salar_data::{Arguments, FromValue, Result, Str, Value, bail, error};
+use salar_engine::{Call, Function, Outcome, Plan, State, Step, Target};
 use salar_host::{Host, HostMut};
 
 use super::document::{Backup, Document, Edit, Revision};
@@ -226,7 +226,7 @@ impl Function for ReplaceFunction {
             return Ok(if replacing.show_changes { "".into() } else { false.into() });
         };
         if !self.dry_run {
-            replacing.save(cx.host, &edit)?;
+            replacing.save(&cx.host_mut()?, &edit)?;
         }
         Ok(edit.summary(replacing.show_changes))
     }

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use salar_data::regex::{Flags, Pattern};
 use salar_data::yaml::Spelling;
-use salar_data::{Result, Str, Value, bail, glob};
-use salar_engine::{Arguments, FromValue, Listing, Session};
+use salar_data::{Arguments, FromValue, Result, Str, Value, bail, glob};
+use salar_engine::{Listing, Scope};
 
 use super::path::{normalize, parent};
 use crate::fetch::Origin;
@@ -102,12 +102,12 @@ pub struct Manifest {
 }
 
 impl Selection {
-    pub fn manifest(&self, session: &Session, saltenv: &str) -> Result<Manifest> {
+    pub fn manifest(&self, scope: &Scope, saltenv: &str) -> Result<Manifest> {
         let (mut manifest, mut broken_source) = (None, None);
         for source in &self.source {
             let (saltenv, path) = &Origin::parse(source, saltenv)?.in_roots()?;
             if manifest.is_none() || self.merge {
-                let listing = session.files().list(saltenv, path)?;
+                let listing = scope.files().list(saltenv, path)?;
                 if !listing.folders.is_empty() {
                     self.add(manifest.get_or_insert_default(), &listing, saltenv, path)?;
                 } else if listing.broken_links().next().is_some() {

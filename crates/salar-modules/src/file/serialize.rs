@@ -1,9 +1,10 @@
 use std::sync::Arc;
 
 use salar_data::{
-    Context, Map, Prerequisite, Result, Source, Str, Value, bail, error, json, keypath, yaml,
+    Arguments, Context, FromValue, Map, Prerequisite, Result, Source, Str, Value, bail, error,
+    json, keypath, yaml,
 };
-use salar_engine::{Arguments, FromValue, Outcome, Plan, State, Step, Target};
+use salar_engine::{Outcome, Plan, State, Step, Target};
 use salar_host::HostMut;
 
 use super::configparser;
@@ -118,7 +119,7 @@ impl Serialize {
             (Some(data), Some(_)) if data.is_truthy() => {
                 bail!("give only one of `dataset` and `dataset_pillar`")
             }
-            (_, Some(key)) => keypath::get(&cx.session.pillar()?.into(), key, ":")
+            (_, Some(key)) => keypath::get(&cx.pillar()?.into(), key, ":")
                 .filter(|data| !data.is_none())
                 .ok_or_else(|| error!("there is no `{key}` in the pillar")),
             (Some(data), None) => Ok(data.clone()),

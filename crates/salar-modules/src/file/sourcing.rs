@@ -3,8 +3,8 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use salar_data::{Error, Map, Result, Str, Value, bail, map};
-use salar_engine::{Arguments, Step};
+use salar_data::{Arguments, Error, Map, Result, Str, Value, bail, map};
+use salar_engine::Step;
 
 use super::accumulated::{Accumulators, lacks_accumulator};
 use super::content::Content;

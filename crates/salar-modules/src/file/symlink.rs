@@ -1,8 +1,8 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
-use salar_data::{Map, Prerequisite, Result, Str, bail, error, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step, Target};
+use salar_data::{Arguments, Map, Prerequisite, Result, Str, bail, error, map};
+use salar_engine::{Outcome, Plan, State, Step, Target, Verdict};
 use salar_host::{Host, HostMut, Metadata};
 
 use super::path::{UserPath, ensure_parent, normalize, parent, place_of, refuse_overlap};
@@ -85,7 +85,7 @@ impl State for Symlink {
             Some(_) if self.backupname.is_some() || self.atomic => {
                 let predicate =
                     "is in the way: a real run replaces it, and a dry run passes only with `force`";
-                (Action::Displace, name.outcome(Some(false), predicate))
+                (Action::Displace, name.outcome(Verdict::Failure, predicate))
             }
             Some(_) => {
                 return Err(error!("{name} exists and is not a symbolic link")

@@ -1,7 +1,7 @@
 //! The sources that an editing state takes its text from.
 
-use salar_data::{Map, Result, Str, Value, bail};
-use salar_engine::{Arguments, Step};
+use salar_data::{Arguments, Map, Result, Str, Value, bail};
+use salar_engine::Step;
 
 use crate::fetch::{Download, Fetcher, Origin, Variables};
 

@@ -2,8 +2,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use salar_data::regex::{Flags, Pattern};
-use salar_data::{Result, Str, Value, bail, error, map, time};
-use salar_engine::{Arguments, FromValue, Outcome, Plan, State, Step, Target};
+use salar_data::{Arguments, FromValue, Result, Str, Value, bail, error, map, time};
+use salar_engine::{Outcome, Plan, State, Step, Target, Verdict};
 use salar_host::{Host, HostMut, Metadata};
 
 use super::path::UserPath;
@@ -187,9 +187,11 @@ impl State for Tidied {
         let ended =
             due.into_iter().try_for_each(|path| host.remove(&path).map(|_| removed.push(path)));
         let outcome = match ended {
-            Ok(()) => self.name.outcome(Some(true), "was tidied"),
+            Ok(()) => self.name.outcome(Verdict::Success, "was tidied"),
             Err(error) if removed.is_empty() => return Err(error),
-            Err(error) => self.name.outcome(Some(false), &format!("was tidied in part: {error}")),
+            Err(error) => {
+                self.name.outcome(Verdict::Failure, &format!("was tidied in part: {error}"))
+            }
         };
         Ok(outcome.changes(map! { "removed" => removed }))
     }

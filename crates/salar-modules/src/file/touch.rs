@@ -1,7 +1,7 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use salar_data::{Prerequisite, Result, Value, error, map};
-use salar_engine::{Arguments, Call, Function, Outcome, Plan, State, Step, Target};
+use salar_data::{Arguments, Prerequisite, Result, Value, error, map};
+use salar_engine::{Call, Function, Outcome, Plan, State, Step, Target};
 use salar_host::{Attributes, HostMut};
 
 use super::path::{UserPath, ensure_parent};
@@ -49,7 +49,7 @@ fn moment(seconds: f64) -> Result<SystemTime> {
 
 impl Function for Times {
     fn call(self, cx: &Call) -> Result<Value> {
-        self.set(cx.host).map(|()| true.into())
+        self.set(&cx.host_mut()?).map(|()| true.into())
     }
 }
 

@@ -1,7 +1,6 @@
 //! Changes that are made but are not worth a restart.
 
-use salar_data::{Map, Str};
-use salar_engine::Arguments;
+use salar_data::{Arguments, Map, Str};
 
 #[derive(Arguments)]
 pub struct Triviality {

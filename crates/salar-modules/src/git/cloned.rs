@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
-use salar_data::{Map, Result, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step, Target};
+use salar_data::{Arguments, Map, Result, map};
+use salar_engine::{Outcome, Plan, State, Step, Target, Verdict};
 use salar_host::HostMut;
 
 use super::checkout::Checkout;
@@ -28,7 +28,7 @@ pub struct Cloned {
 }
 
 impl Cloned {
-    fn says(&self, result: Option<bool>, predicate: &str, changes: Map) -> Outcome {
+    fn says(&self, result: Verdict, predicate: &str, changes: Map) -> Outcome {
         self.target.outcome(result, predicate).changes(changes).named(redact(&self.name))
     }
 }
@@ -56,7 +56,11 @@ impl State for Cloned {
             let Some(new) =
                 self.branch.as_deref().filter(|new| *new != old && !(old == "HEAD" && is_tag(new)))
             else {
-                return Ok(Plan::settled(self.says(Some(true), "is a repository", Map::new())));
+                return Ok(Plan::settled(self.says(
+                    Verdict::Success,
+                    "is a repository",
+                    Map::new(),
+                )));
             };
             found
                 .check_may_leave(cx.host, self.runner.at(target), None)
@@ -65,7 +69,7 @@ impl State for Cloned {
         } else {
             map! { "new" => format!("{} => {target}", redact(&self.name)) }
         };
-        let preview = self.says(None, "would be checked out", changes.clone());
+        let preview = self.says(Verdict::Pending, "would be checked out", changes.clone());
         Ok(Plan::change(changes, preview).fills(target.to_path_buf()))
     }
 
@@ -88,6 +92,6 @@ impl State for Cloned {
                 remote.clone_to(host, repository, &options)?;
             }
         }
-        Ok(self.says(Some(true), "was checked out", changes))
+        Ok(self.says(Verdict::Success, "was checked out", changes))
     }
 }

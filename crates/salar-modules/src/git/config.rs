@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
-use salar_data::{Map, Result, Value, bail, error, map};
-use salar_engine::{Arguments, Call, Function, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Map, Result, Value, bail, error, map};
+use salar_engine::{Call, Function, Outcome, Plan, State, Step};
 use salar_host::{Host, HostMut};
 
 use super::repository::{Repository, Runner};
@@ -129,7 +129,7 @@ impl State for Set {
 
 impl Function for Set {
     fn call(self, cx: &Call) -> Result<Value> {
-        self.write(cx.host, self.given()?).map(Value::from)
+        self.write(&cx.host_mut()?, self.given()?).map(Value::from)
     }
 }
 
@@ -196,7 +196,7 @@ impl Function for Unset {
         if matches.is_empty() {
             bail!("{} is not set", redact(&self.name));
         }
-        self.remove(cx.host, &matches).map(|()| true.into())
+        self.remove(&cx.host_mut()?, &matches).map(|()| true.into())
     }
 }
 

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
-use salar_data::{Map, Result, Str, Value, shell};
-use salar_engine::{Arguments, Call, FromValue, Function};
+use salar_data::{Arguments, FromValue, Map, Result, Str, Value, shell};
+use salar_engine::{Call, Function};
 
 use super::remote::{Authentication, Remote};
 use super::repository::{Runner, answer};
@@ -31,7 +31,7 @@ impl Options {
 
 /// Declares functions whose arguments are a repository, their own, and the user.
 macro_rules! in_repository {
-    ($($(#[$($doc:tt)*])* $name:ident { $($fields:tt)* } |$this:ident, $git:ident, $host:ident| $body:block)*) => {$(
+    ($($(#[$($doc:tt)*])* $name:ident { $($fields:tt)* } |$this:ident, $git:ident, $cx:ident| $body:block)*) => {$(
         $(#[$($doc)*])*
         #[derive(Arguments)]
         pub struct $name {
@@ -44,7 +44,7 @@ macro_rules! in_repository {
 
         impl Function for $name {
             fn call(self, cx: &Call) -> Result<Value> {
-                let ($this, $git, $host) = (&self, self.runner.at(&self.cwd), cx.host);
+                let ($this, $git, $cx) = (&self, self.runner.at(&self.cwd), cx);
                 Ok($body.into())
             }
         }
@@ -53,7 +53,7 @@ macro_rules! in_repository {
 
 in_repository! {
     /// Return the name of the branch that is checked out, or `HEAD`.
-    CurrentBranch {} |_this, git, host| { git.ask(host, &["rev-parse", "--abbrev-ref", "HEAD"])? }
+    CurrentBranch {} |_this, git, cx| { git.ask(cx.host, &["rev-parse", "--abbrev-ref", "HEAD"])? }
 
     /// Return the id of a revision.
     Revision {
@@ -63,9 +63,9 @@ in_repository! {
         /// Abbreviate it.
         #[arg(default)]
         short: bool,
-    } |this, git, host| {
+    } |this, git, cx| {
         let short = this.short.then_some("--short");
-        git.ask(host, &[&["rev-parse"], short.as_slice(), &[&*this.rev]].concat())?
+        git.ask(cx.host, &[&["rev-parse"], short.as_slice(), &[&*this.rev]].concat())?
     }
 
     /// Return what `git rev-parse` prints.
@@ -75,9 +75,9 @@ in_repository! {
         /// Further options.
         #[arg(default)]
         opts: Options,
-    } |this, git, host| {
+    } |this, git, cx| {
         let rev = this.rev.as_deref();
-        git.ask(host, &[&["rev-parse"], &this.opts.words()[..], rev.as_slice()].concat())?
+        git.ask(cx.host, &[&["rev-parse"], &this.opts.words()[..], rev.as_slice()].concat())?
     }
 
     /// Return a revision's name, made from the nearest annotated tag.
@@ -85,33 +85,33 @@ in_repository! {
         /// The revision.
         #[arg(default = "HEAD")]
         rev: Operand,
-    } |this, git, host| { git.ask(host, &["describe", "--always", &this.rev])? }
+    } |this, git, cx| { git.ask(cx.host, &["describe", "--always", &this.rev])? }
 
     /// Return the names of the branches.
     ListBranches {
         /// List those of the remotes.
         #[arg(default)]
         remote: bool,
-    } |this, git, host| {
+    } |this, git, cx| {
         let below = if this.remote { "refs/remotes/" } else { "refs/heads/" };
-        git.ask(host, &["for-each-ref", SHORT_NAMES, below])?.lines().collect::<Value>()
+        git.ask(cx.host, &["for-each-ref", SHORT_NAMES, below])?.lines().collect::<Value>()
     }
 
     /// Return the names of the tags.
-    ListTags {} |_this, git, host| {
-        git.ask(host, &["for-each-ref", SHORT_NAMES, "refs/tags/"])?.lines().collect::<Value>()
+    ListTags {} |_this, git, cx| {
+        git.ask(cx.host, &["for-each-ref", SHORT_NAMES, "refs/tags/"])?.lines().collect::<Value>()
     }
 
     /// Return the `modified`, `new`, `deleted` and `untracked` files.
-    Status {} |_this, git, host| { by_status(&git.ask(host, &["status", "-z", "--porcelain"])?) }
+    Status {} |_this, git, cx| { by_status(&git.ask(cx.host, &["status", "-z", "--porcelain"])?) }
 
     /// Return each remote's `fetch` and `push` addresses.
     Remotes {
         /// Hide the logins in them.
         #[arg(default = true)]
         redact_auth: bool,
-    } |this, git, host| {
-        let listed = git.ask(host, &["remote", "--verbose"])?;
+    } |this, git, cx| {
+        let listed = git.ask(cx.host, &["remote", "--verbose"])?;
         by_remote(&if this.redact_auth { redact(&listed) } else { listed })
     }
 
@@ -125,10 +125,10 @@ in_repository! {
         /// Further options.
         #[arg(default)]
         opts: Options,
-    } |this, git, host| {
+    } |this, git, cx| {
         let (force, rev) = (this.force.then_some("--force"), this.rev.as_deref());
         let arguments = [&["checkout"], force.as_slice(), &this.opts.words(), rev.as_slice()].concat();
-        answer(host.run(&git.command(&arguments).merge_stderr())?)?
+        answer(cx.host_mut()?.run(&git.command(&arguments).merge_stderr())?)?
     }
 }
 
@@ -201,7 +201,7 @@ impl Function for CloneInto {
     fn call(self, cx: &Call) -> Result<Value> {
         let target = self.cwd.absolute()?.join(self.name.as_deref().unwrap_or_default());
         let remote = self.access.remote(cx, &self.url)?;
-        remote.clone_to(cx.host, self.access.runner.at(&target), &self.opts.words())?;
+        remote.clone_to(&cx.host_mut()?, self.access.runner.at(&target), &self.opts.words())?;
         Ok(true.into())
     }
 }

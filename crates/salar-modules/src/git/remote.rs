@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use salar_data::{Map, Prerequisite, Result, bail};
-use salar_engine::Arguments;
+use salar_data::{Arguments, Map, Prerequisite, Result, bail};
 use salar_host::{Command, Host, HostMut, ScratchFile};
 
 use super::repository::{Repository, answer};

@@ -5,8 +5,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use salar_data::{ErrorKind, Result, Str, error};
-use salar_engine::Arguments;
+use salar_data::{Arguments, ErrorKind, Result, Str, error};
 use salar_host::{Command, Host, HostMut, Output};
 
 use crate::credentials::redact;

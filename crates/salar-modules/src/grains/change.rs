@@ -1,5 +1,5 @@
-use salar_data::{Map, Result, Str, Value, map};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Map, Result, Str, Value, map};
+use salar_engine::{Call, Function};
 
 use super::edit::{self, Edit, SetOptions};
 use super::store;
@@ -19,11 +19,11 @@ pub struct Setvals {
 
 impl Function for Setvals {
     fn call(self, cx: &Call) -> Result<Value> {
-        store::save(cx.session, cx.host, &self.grains, self.destructive)?;
-        let local = cx.session.flag("local")
-            || cx.session.setting("file_client").is_some_and(|client| client == "local");
+        store::save(cx, &cx.host_mut()?, &self.grains, self.destructive)?;
+        let sources = &cx.settings().sources;
+        let local = sources.local || sources.file_client == "local";
         if self.refresh_pillar && !local {
-            cx.session.refresh_pillar();
+            cx.refresh_pillar();
         }
         Ok(self.grains.into())
     }
@@ -73,9 +73,9 @@ pub struct Set {
 impl Function for Set {
     fn call(self, cx: &Call) -> Result<Value> {
         let Self { key, val, force, destructive, delimiter } = self;
-        let edit = Edit::new(cx.session, &key, &delimiter)?;
+        let edit = Edit::new(cx, &key, &delimiter)?;
         let (result, changes, comment) = match edit.set(val, SetOptions { force, destructive }) {
-            Ok(true) => (true, edit.save(cx.host, destructive)?, String::new()),
+            Ok(true) => (true, edit.save(&cx.host_mut()?, destructive)?, String::new()),
             Ok(false) => (true, Map::new(), "Grain is already set".to_owned()),
             Err(refusal) => (false, Map::new(), refusal.to_string()),
         };
@@ -137,7 +137,7 @@ pub struct Append {
 impl Function for Append {
     fn call(self, cx: &Call) -> Result<Value> {
         let Self { key, val, convert, delimiter } = self;
-        let edit = Edit::new(cx.session, &key, &delimiter)?;
+        let edit = Edit::new(cx, &key, &delimiter)?;
         Ok(match edit.list(convert)? {
             None => not_a_list(&key),
             Some(list) if list.contains(&val) => {
@@ -145,7 +145,7 @@ impl Function for Append {
             }
             Some(list) => {
                 edit::extend(&list, &val);
-                edit.save(cx.host, false)?.into()
+                edit.save(&cx.host_mut()?, false)?.into()
             }
         })
     }
@@ -166,10 +166,10 @@ pub struct Remove {
 impl Function for Remove {
     fn call(self, cx: &Call) -> Result<Value> {
         let Self { key, val, delimiter } = self;
-        let edit = Edit::new(cx.session, &key, &delimiter)?;
+        let edit = Edit::new(cx, &key, &delimiter)?;
         Ok(match edit.current() {
             Some(Value::List(list)) if edit::remove(&list, &val) => {
-                edit.save(cx.host, false)?.into()
+                edit.save(&cx.host_mut()?, false)?.into()
             }
             Some(Value::List(_)) | None => {
                 format!("The val {val} was not in the list {key}").into()

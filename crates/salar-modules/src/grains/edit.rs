@@ -2,13 +2,13 @@
 //! `changes` of an earlier state show what later ones add. The whole grain is then saved.
 
 use salar_data::{List, Map, Result, Value, bail, error, keypath, map};
-use salar_engine::Session;
+use salar_engine::Scope;
 use salar_host::HostMut;
 
 use super::store;
 
 pub struct Edit<'a> {
-    session: &'a Session,
+    scope: &'a Scope,
     path: &'a str,
     delimiter: &'a str,
     /// The grain, under its name. Empty if there is no such grain.
@@ -25,14 +25,14 @@ pub struct SetOptions {
 }
 
 impl<'a> Edit<'a> {
-    pub fn new(session: &'a Session, path: &'a str, delimiter: &'a str) -> Result<Self> {
+    pub fn new(scope: &'a Scope, path: &'a str, delimiter: &'a str) -> Result<Self> {
         if delimiter.is_empty() {
             bail!("the delimiter is empty");
         }
         let name = path.split(delimiter).next().unwrap_or(path);
-        let grain = session.grains()?.get(name);
+        let grain = scope.grains()?.get(name);
         Ok(Self {
-            session,
+            scope,
             path,
             delimiter,
             draft: grain.map(|grain| (name, grain)).into_iter().collect(),
@@ -108,8 +108,8 @@ impl<'a> Edit<'a> {
     /// Returns the whole grain, under its name.
     pub fn save(self, host: &HostMut, destructive: bool) -> Result<Map> {
         // What could not be saved must not stay in force.
-        store::save(self.session, host, &self.draft, destructive)
-            .inspect_err(|_| self.session.refresh_grains())?;
+        store::save(self.scope, host, &self.draft, destructive)
+            .inspect_err(|_| self.scope.refresh_grains())?;
         Ok(self.draft)
     }
 }

@@ -1,6 +1,6 @@
 use parking_lot::Mutex;
-use salar_data::{Error, List, Map, Result, Value, error, list, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Error, List, Map, Result, Value, error, list, map};
+use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::edit::{self, Edit};
@@ -30,7 +30,7 @@ impl State for ListPresent {
 
     fn check(&self, cx: &Step) -> Result<Plan<Vec<Value>>> {
         let path = self.grain.path();
-        let current = Edit::new(cx.session, &path, ":")?.current();
+        let current = Edit::new(cx, &path, ":")?.current();
         let mut known = match &current {
             Some(Value::List(list)) => list.to_vec(),
             None | Some(Value::None) => Vec::new(),
@@ -67,7 +67,7 @@ impl State for ListPresent {
 }
 
 fn add(cx: &Step, host: &HostMut, path: &str, value: &Value) -> Result<Map> {
-    let edit = Edit::new(cx.session, path, ":")?;
+    let edit = Edit::new(cx, path, ":")?;
     edit::extend(&edit.list(true)?.ok_or_else(|| not_a_list(path))?, &value.deep_copy()?);
     edit.save(host, false)
 }
@@ -88,7 +88,7 @@ impl State for ListAbsent {
 
     fn check(&self, cx: &Step) -> Result<Plan<Vec<Value>>> {
         let path = self.grain.path();
-        let list = match Edit::new(cx.session, &path, ":")?.current() {
+        let list = match Edit::new(cx, &path, ":")?.current() {
             Some(Value::List(list)) => list.shallow_copy(),
             Some(other) if other.is_truthy() => return Err(not_a_list(&path)),
             _ => List::new(),
@@ -104,7 +104,7 @@ impl State for ListAbsent {
 
     fn apply(&self, mut unwanted: Vec<Value>, cx: &Step, host: &HostMut) -> Result<Outcome> {
         let path = self.grain.path();
-        let edit = Edit::new(cx.session, &path, ":")?;
+        let edit = Edit::new(cx, &path, ":")?;
         let list = edit.list(false)?.ok_or_else(|| not_a_list(&path))?;
         unwanted.retain(|value| edit::remove_all(&list, value));
         edit.save(host, false)?;
@@ -139,7 +139,7 @@ impl State for Append {
 
     fn check(&self, cx: &Step) -> Result<Plan<Value>> {
         let path = self.grain.path();
-        let added = match Edit::new(cx.session, &path, ":")?.current() {
+        let added = match Edit::new(cx, &path, ":")?.current() {
             None => return Err(no_such_grain(&path)),
             Some(Value::List(list)) if self.is_in(&list) => {
                 return Ok(Plan::settled(Outcome::success("The list has this value").named(path)));

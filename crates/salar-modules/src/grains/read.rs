@@ -1,10 +1,10 @@
-use salar_data::{Map, Result, Str, Value, keypath};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Map, Result, Str, Value, keypath};
+use salar_engine::{Call, Function};
 
 use crate::lookup_table::Layers;
 
 fn find(cx: &Call, key: &Value, delimiter: &str) -> Result<Option<Value>> {
-    Ok(keypath::get_by(&cx.session.grains()?.into(), key, delimiter))
+    Ok(keypath::get_by(&cx.grains()?.into(), key, delimiter))
 }
 
 /// Return one grain.
@@ -80,7 +80,7 @@ pub struct Item {
 
 impl Function for Item {
     fn call(self, cx: &Call) -> Result<Value> {
-        let grains = cx.session.grains()?.into();
+        let grains = cx.grains()?.into();
         let value = |key| {
             keypath::get(&grains, key, &self.delimiter).unwrap_or_else(|| self.default.clone())
         };
@@ -98,7 +98,7 @@ pub struct Items {
 
 impl Function for Items {
     fn call(self, cx: &Call) -> Result<Value> {
-        Ok(sanitized(cx.session.grains()?.shallow_copy(), self.sanitize))
+        Ok(sanitized(cx.grains()?.shallow_copy(), self.sanitize))
     }
 }
 
@@ -129,7 +129,7 @@ pub struct Ls;
 
 impl Function for Ls {
     fn call(self, cx: &Call) -> Result<Value> {
-        let mut names = cx.session.grains()?.keys();
+        let mut names = cx.grains()?.keys();
         names.sort_by_key(Value::to_str);
         Ok(names.into())
     }
@@ -149,6 +149,6 @@ pub struct FilterBy {
 
 impl Function for FilterBy {
     fn call(self, cx: &Call) -> Result<Value> {
-        self.layers.choose(&self.lookup_dict, cx.session.grains()?, &self.grain)
+        self.layers.choose(&self.lookup_dict, cx.grains()?, &self.grain)
     }
 }

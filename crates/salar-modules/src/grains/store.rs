@@ -1,7 +1,7 @@
 //! The `grains` file, which keeps the grains that states and functions set.
 
 use salar_data::{Map, Result, Value, bail};
-use salar_engine::Session;
+use salar_engine::Scope;
 use salar_host::HostMut;
 
 use super::document;
@@ -9,9 +9,9 @@ use crate::lines::{Lines, split_comment};
 
 /// Sets whole grains, in the file and then for the rest of the run. With `destructive`, a grain
 /// that is set to null is removed.
-pub fn save(session: &Session, host: &HostMut, grains: &Map, destructive: bool) -> Result<()> {
-    let path = session.grains_file();
-    let saved = match session.saved_grains()? {
+pub fn save(scope: &Scope, host: &HostMut, grains: &Map, destructive: bool) -> Result<()> {
+    let path = scope.settings().grains_file();
+    let saved = match scope.saved_grains()? {
         Value::None => Map::new(),
         Value::Map(saved) => saved,
         other => bail!("{} holds {}, not a map of grains", path.display(), other.kind()),
@@ -34,6 +34,6 @@ pub fn save(session: &Session, host: &HostMut, grains: &Map, destructive: bool) 
         let revised = if has_comments { document::revise(&file, &saved, &wanted)? } else { None };
         crate::machine::write(host, &path, revised.unwrap_or_else(|| new.into()).as_bytes())?;
     }
-    change(&session.grains()?);
+    change(&scope.grains()?);
     Ok(())
 }

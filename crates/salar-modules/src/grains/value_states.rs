@@ -1,5 +1,5 @@
-use salar_data::{Error, Prerequisite, Result, Str, Value, error, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Error, Prerequisite, Result, Str, Value, error, map};
+use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::edit::{Edit, SetOptions};
@@ -44,7 +44,7 @@ impl State for Exists {
 
     fn check(&self, cx: &Step) -> Result<Plan<Outcome>> {
         let path = self.grain.path();
-        Edit::new(cx.session, &path, ":")?.current().ok_or_else(|| no_such_grain(&path))?;
+        Edit::new(cx, &path, ":")?.current().ok_or_else(|| no_such_grain(&path))?;
         Ok(Plan::settled(Outcome::success("The grain exists").named(path)))
     }
 
@@ -71,7 +71,7 @@ impl State for Present {
 
     fn check(&self, cx: &Step) -> Result<Plan<String>> {
         let path = self.grain.path();
-        let changes = match Edit::new(cx.session, &path, ":")?.current() {
+        let changes = match Edit::new(cx, &path, ":")?.current() {
             Some(value) if value == self.value => {
                 return Ok(Plan::settled(Outcome::success("The grain has this value").named(path)));
             }
@@ -83,7 +83,7 @@ impl State for Present {
     }
 
     fn apply(&self, path: String, cx: &Step, host: &HostMut) -> Result<Outcome> {
-        let edit = Edit::new(cx.session, &path, ":")?;
+        let edit = Edit::new(cx, &path, ":")?;
         edit.set(self.value.deep_copy()?, SetOptions { force: self.force, destructive: false })?;
         Ok(Outcome::success("Set the grain").changes(edit.save(host, false)?).named(&path))
     }
@@ -108,7 +108,7 @@ impl State for Absent {
 
     fn check(&self, cx: &Step) -> Result<Plan<Outcome>> {
         let path = self.grain.path();
-        let changes = match Edit::new(cx.session, &path, ":")?.current() {
+        let changes = match Edit::new(cx, &path, ":")?.current() {
             None => {
                 return Ok(Plan::settled(Outcome::success("There is no such grain").named(path)));
             }
@@ -127,7 +127,7 @@ impl State for Absent {
 
     fn apply(&self, outcome: Outcome, cx: &Step, host: &HostMut) -> Result<Outcome> {
         let path = self.grain.path();
-        let edit = Edit::new(cx.session, &path, ":")?;
+        let edit = Edit::new(cx, &path, ":")?;
         if edit.set(Value::None, SetOptions { force: self.force, destructive: self.destructive })? {
             edit.save(host, self.destructive)?;
         }

@@ -1,5 +1,5 @@
-use salar_data::{Result, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Result, map};
+use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::functions::delete;

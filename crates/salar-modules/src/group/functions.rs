@@ -1,5 +1,5 @@
-use salar_data::{Result, Str, Value};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Result, Str, Value};
+use salar_engine::{Call, Function};
 use salar_host::HostMut;
 
 use super::describe;
@@ -59,7 +59,7 @@ pub struct Add {
 impl Function for Add {
     fn call(self, cx: &Call) -> Result<Value> {
         verdict(add(
-            cx.host,
+            &cx.host_mut()?,
             &self.database,
             &self.name,
             self.gid,
@@ -82,7 +82,7 @@ pub struct Delete {
 
 impl Function for Delete {
     fn call(self, cx: &Call) -> Result<Value> {
-        verdict(delete(cx.host, &self.database, &self.name, self.local))
+        verdict(delete(&cx.host_mut()?, &self.database, &self.name, self.local))
     }
 }
 
@@ -139,7 +139,7 @@ pub struct Chgid {
 
 impl Function for Chgid {
     fn call(self, cx: &Call) -> Result<Value> {
-        verdict(set_gid(cx.host, &self.database, &self.name, self.gid, self.non_unique))
+        verdict(set_gid(&cx.host_mut()?, &self.database, &self.name, self.gid, self.non_unique))
     }
 }
 
@@ -175,7 +175,7 @@ pub struct Adduser {
 
 impl Function for Adduser {
     fn call(self, cx: &Call) -> Result<Value> {
-        self.membership.set(cx.host, true)
+        self.membership.set(&cx.host_mut()?, true)
     }
 }
 
@@ -188,7 +188,7 @@ pub struct Deluser {
 
 impl Function for Deluser {
     fn call(self, cx: &Call) -> Result<Value> {
-        self.membership.set(cx.host, false)
+        self.membership.set(&cx.host_mut()?, false)
     }
 }
 
@@ -206,7 +206,7 @@ pub struct Members {
 impl Function for Members {
     fn call(self, cx: &Call) -> Result<Value> {
         verdict(self.database.run(
-            cx.host,
+            &cx.host_mut()?,
             "gpasswd",
             &["--members", &self.members_list],
             &self.name,

@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 
-use salar_data::{Map, Prerequisite, Result, bail, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Map, Prerequisite, Result, bail, map};
+use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::{Group, HostMut};
 
 use super::functions::{add, set_gid};

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
-use salar_data::{Result, Str, Value, base64, error};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Result, Str, Value, base64, error};
+use salar_engine::{Call, Function};
 
 use super::Bytes;
 
@@ -71,7 +71,7 @@ pub struct DecodeFile {
 
 impl Function for DecodeFile {
     fn call(self, cx: &Call) -> Result<Value> {
-        cx.host.write(&self.outfile, base64::decode(&self.instr)?)?;
+        cx.host_mut()?.write(&self.outfile, base64::decode(&self.instr)?)?;
         Ok(true.into())
     }
 }

@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
 use salar_data::hash::{self, Algorithm};
-use salar_data::{Result, Str, Value, base64, error};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Result, Str, Value, base64, error};
+use salar_engine::{Call, Function};
 
 use super::Bytes;
 

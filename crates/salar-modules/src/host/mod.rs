@@ -2,24 +2,21 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
-use salar_data::{List, Map, Result, error, map};
-use salar_engine::{Arguments, FromValue, Module, Outcome, Plan, State, Step, state};
+use salar_data::{Arguments, FromValue, List, Map, Result, error, map};
+use salar_engine::{Module, Outcome, Plan, State, Step, state};
 use salar_host::HostMut;
 
 use crate::field::{Line, given};
 use crate::hosts::table::{Address, HostName, Hosts, Names};
 
-pub const MODULE: Module = Module {
-    name: "host",
-    summary: "The names in `/etc/hosts`. The functions are in `hosts`.",
-    examples: include_str!("examples.sls"),
-    functions: &[],
-    states: &[
-        state::<Absent>("absent").strict(),
-        state::<Only>("only").strict(),
-        state::<Present>("present").strict(),
-    ],
-};
+pub const MODULE: Module =
+    Module::new("host", "The names in `/etc/hosts`. The functions are in `hosts`.")
+        .states(&[
+            state::<Absent>("absent").strict(),
+            state::<Only>("only").strict(),
+            state::<Present>("present").strict(),
+        ])
+        .examples(include_str!("examples.sls"));
 
 /// The edited file, and the changes to report.
 type Work = (Hosts, Map);
@@ -66,12 +63,12 @@ impl State for Present {
     const EDITS: bool = true;
 
     fn makes(&self, cx: &Step, _: &Path) -> Result<Vec<PathBuf>> {
-        Ok(vec![crate::machine::configured_path(cx.session, "hosts.file")?])
+        Ok(vec![crate::machine::configured_path(cx, "hosts.file")?])
     }
 
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
         let (name, wanted, changes) = (&*self.name, &self.ip.0, Map::new());
-        let mut hosts = Hosts::open(cx.session, cx.host)?;
+        let mut hosts = Hosts::open(cx, cx.host)?;
         let note = |kind: &str, address: &str, item: &str| {
             let notes = changes.get(kind).and_then(|it| it.as_map().cloned()).unwrap_or_default();
             notes.insert(address, List::from_iter([item]));
@@ -129,7 +126,7 @@ impl State for Absent {
     const EDITS: bool = true;
 
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
-        let (name, mut hosts) = (&*self.name, Hosts::open(cx.session, cx.host)?);
+        let (name, mut hosts) = (&*self.name, Hosts::open(cx, cx.host)?);
         let addresses = self.ip.0.iter().map(|address| &**address);
         let removed: Vec<_> = addresses.filter(|address| hosts.remove(address, name)).collect();
         if removed.is_empty() {
@@ -158,12 +155,12 @@ impl State for Only {
     const EDITS: bool = true;
 
     fn makes(&self, cx: &Step, _: &Path) -> Result<Vec<PathBuf>> {
-        Ok(vec![crate::machine::configured_path(cx.session, "hosts.file")?])
+        Ok(vec![crate::machine::configured_path(cx, "hosts.file")?])
     }
 
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
         let (address, new) = (&*self.name, &self.hostnames.0);
-        let mut hosts = Hosts::open(cx.session, cx.host)?;
+        let mut hosts = Hosts::open(cx, cx.host)?;
         let old = hosts.names(address).join(" ");
         if old == *new {
             return Ok(Plan::unchanged(format!("{address} has the names `{new}`")));

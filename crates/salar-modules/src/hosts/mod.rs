@@ -1,30 +1,28 @@
 pub mod table;
 
-use salar_data::{Result, Str, Value};
-use salar_engine::{Arguments, Call, Function, Module, function};
+use salar_data::{Arguments, Result, Str, Value};
+use salar_engine::{Call, Function, Module, function};
 use table::{Address, HostName, Hosts, Names};
 
 use crate::field::{Line, given};
 
-pub const MODULE: Module = Module {
-    name: "hosts",
-    summary: "The names in `/etc/hosts`, or in the file that the setting `hosts.file` names.",
-    examples: "",
-    functions: &[
-        function::<Pair<true>>("add_host"),
-        function::<GetAlias>("get_alias"),
-        function::<GetIp>("get_ip"),
-        function::<HasPair>("has_pair"),
-        function::<ListHosts>("list_hosts"),
-        function::<Pair<false>>("rm_host"),
-        function::<SetComment>("set_comment"),
-        function::<SetHost>("set_host"),
-    ],
-    states: &[],
-};
+pub const MODULE: Module = Module::new(
+    "hosts",
+    "The names in `/etc/hosts`, or in the file that the setting `hosts.file` names.",
+)
+.functions(&[
+    function::<Pair<true>>("add_host"),
+    function::<GetAlias>("get_alias").reads(),
+    function::<GetIp>("get_ip").reads(),
+    function::<HasPair>("has_pair").reads(),
+    function::<ListHosts>("list_hosts").reads(),
+    function::<Pair<false>>("rm_host"),
+    function::<SetComment>("set_comment"),
+    function::<SetHost>("set_host"),
+]);
 
 fn open(cx: &Call) -> Result<Hosts> {
-    Hosts::open(cx.session, cx.host)
+    Hosts::open(cx, cx.host)
 }
 
 /// Return the `aliases` and `comment` of each address, and each comment line as `comment-N`.
@@ -98,7 +96,7 @@ impl<const ADD: bool> Function for Pair<ADD> {
             hosts.remove(&self.ip, &self.alias)
         };
         if edited {
-            hosts.save(cx.host)?;
+            hosts.save(&cx.host_mut()?)?;
         }
         Ok(true.into())
     }
@@ -119,7 +117,7 @@ impl Function for SetHost {
     fn call(self, cx: &Call) -> Result<Value> {
         let mut hosts = open(cx)?;
         if hosts.replace(&self.ip, &self.alias, given(&self.comment)) {
-            hosts.save(cx.host)?;
+            hosts.save(&cx.host_mut()?)?;
         }
         Ok(true.into())
     }
@@ -138,7 +136,7 @@ impl Function for SetComment {
     fn call(self, cx: &Call) -> Result<Value> {
         let mut hosts = open(cx)?;
         if hosts.comment(&self.ip, &self.comment) {
-            hosts.save(cx.host)?;
+            hosts.save(&cx.host_mut()?)?;
         }
         Ok((!hosts.names(&self.ip).is_empty()).into())
     }

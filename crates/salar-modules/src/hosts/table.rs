@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use bstr::ByteSlice;
 use salar_data::yaml::Spelling;
-use salar_data::{Map, Result, Value, bail, net};
-use salar_engine::{FromValue, Session};
+use salar_data::{FromValue, Map, Result, Value, bail, net};
+use salar_engine::Scope;
 use salar_host::{Host, HostMut};
 
 use crate::field::{Line, check_word, checked_text, forbid};
@@ -114,8 +114,8 @@ pub struct Hosts {
 }
 
 impl Hosts {
-    pub fn open(session: &Session, host: &Host) -> Result<Self> {
-        let path = machine::configured_path(session, "hosts.file")?;
+    pub fn open(scope: &Scope, host: &Host) -> Result<Self> {
+        let path = machine::configured_path(scope, "hosts.file")?;
         Ok(Self { lines: Lines::read(host, &path)?.unwrap_or_default(), path })
     }
 

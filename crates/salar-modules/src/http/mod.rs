@@ -3,16 +3,13 @@ mod request;
 
 use salar_engine::{Module, function, state};
 
-pub const MODULE: Module = Module {
-    name: "http",
-    summary: "Requests over HTTP and HTTPS.",
-    examples: include_str!("examples.sls"),
-    functions: &[
+pub const MODULE: Module = Module::new("http", "Requests over HTTP and HTTPS.")
+    .functions(&[
         function::<request::QueryFunction<false>>("query"),
         function::<request::QueryFunction<true>>("wait_for_successful_query"),
-    ],
-    states: &[
+    ])
+    .states(&[
         state::<query::Query<false>>("query"),
         state::<query::Query<true>>("wait_for_successful_query"),
-    ],
-};
+    ])
+    .examples(include_str!("examples.sls"));

@@ -1,6 +1,6 @@
 use salar_data::regex::Pattern;
-use salar_data::{Result, Value, bail};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Result, Value, bail};
+use salar_engine::{Outcome, Plan, State, Step, Verdict};
 use salar_host::{Host, HostMut};
 
 use super::request::{Options, RetryOptions};
@@ -39,7 +39,7 @@ fn fits(kind: &str, expected: &str, found: &str, plain: fn(&str, &str) -> bool) 
 
 impl<const WAITS: bool> Query<WAITS> {
     fn attempt(&self, cx: &Step, host: &Host) -> Result<Outcome> {
-        let answer = self.options.ask(host, cx.session.opts(), &self.name)?;
+        let answer = self.options.ask(host, &cx.settings().downloads, &self.name)?;
         let [status, body, error] =
             ["status", "body", "error"].map(|key| answer.get(key).unwrap_or_default());
         if body.is_none() {
@@ -78,7 +78,11 @@ impl<const WAITS: bool> State for Query<WAITS> {
     }
 
     fn apply(&self, (): (), cx: &Step, host: &HostMut) -> Result<Outcome> {
-        self.retry.run(WAITS, || self.attempt(cx, host), |outcome| outcome.result == Some(true))
+        self.retry.run(
+            WAITS,
+            || self.attempt(cx, host),
+            |outcome| outcome.result == Verdict::Success,
+        )
     }
 
     fn lint(&self, _: &Step) -> Result<()> {

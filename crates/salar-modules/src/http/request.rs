@@ -1,8 +1,11 @@
 use std::io::Read;
 use std::time::Duration;
 
-use salar_data::{Context, Map, Result, Value, bail, base64, error, json, limits, map, yaml};
-use salar_engine::{Arguments, Call, Function};
+use salar_config::DownloadSettings;
+use salar_data::{
+    Arguments, Context, Map, Result, Value, bail, base64, error, json, limits, map, yaml,
+};
+use salar_engine::{Call, Function};
 use salar_host::Host;
 use salar_net::{Request, Retry, Url};
 
@@ -74,7 +77,7 @@ fn form(fields: &Map) -> String {
 }
 
 impl Options {
-    fn request(&self, host: &Host, settings: &Map, address: &str) -> Result<Request> {
+    fn request(&self, host: &Host, settings: &DownloadSettings, address: &str) -> Result<Request> {
         let mut url = Url::parse(address)?;
         if !self.params.is_empty() {
             url.query = Some(
@@ -125,7 +128,12 @@ impl Options {
     }
 
     /// Salt's map, always with `status`. A server that cannot be reached is an `error` in it, with status 0.
-    pub(super) fn ask(&self, host: &Host, settings: &Map, address: &str) -> Result<Map> {
+    pub(super) fn ask(
+        &self,
+        host: &Host,
+        settings: &DownloadSettings,
+        address: &str,
+    ) -> Result<Map> {
         let mut response = match self.request(host, settings, address)?.send(host) {
             Ok(response) => response,
             Err(error) => {
@@ -226,7 +234,7 @@ impl<const WAITS: bool> Function for QueryFunction<WAITS> {
     fn call(self, cx: &Call) -> Result<Value> {
         let answer = self.retry.run(
             WAITS,
-            || self.options.ask(cx.host, cx.session.opts(), &self.url),
+            || self.options.ask(cx.host, &cx.settings().downloads, &self.url),
             |answer| !answer.contains("error"),
         )?;
         let refused = answer.contains("error") && answer.contains("body");

@@ -1,7 +1,6 @@
 //! An INI file on disk, which keeps its encoding and its line ends.
 
-use salar_data::{Context, Result, Str, bail};
-use salar_engine::Arguments;
+use salar_data::{Arguments, Context, Result, Str, bail};
 use salar_host::{Host, HostMut};
 
 use super::document::Document;

@@ -1,5 +1,5 @@
-use salar_data::{Map, Result, Str, Value};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Map, Result, Str, Value};
+use salar_engine::{Call, Function};
 
 use super::document::TOP;
 use super::file::Syntax;
@@ -65,7 +65,7 @@ impl Function for RemoveSection {
     fn call(self, cx: &Call) -> Result<Value> {
         let mut file = self.syntax.open(cx.host, &self.file_name)?;
         let options = file.document.remove_section(&self.section);
-        file.save(cx.host)?;
+        file.save(&cx.host_mut()?)?;
         Ok(options.into())
     }
 }
@@ -100,7 +100,7 @@ impl Function for RemoveOption {
         let GetOption { place, option, syntax } = self.target;
         let mut file = syntax.open(cx.host, &place.file_name)?;
         let value = file.document.remove_option(place.section(), &option);
-        file.save(cx.host)?;
+        file.save(&cx.host_mut()?)?;
         Ok(value.into())
     }
 }
@@ -125,7 +125,7 @@ impl Function for SetOption {
     fn call(self, cx: &Call) -> Result<Value> {
         let mut file = self.syntax.open(cx.host, &self.file_name)?;
         let changes = file.document.update(&self.sections, self.no_spaces)?;
-        file.save(cx.host)?;
+        file.save(&cx.host_mut()?)?;
         Ok(changes.into())
     }
 }

@@ -1,6 +1,6 @@
 use salar_data::yaml::Spelling;
-use salar_data::{Map, Prerequisite, Result, Str, Value, map};
-use salar_engine::{Arguments, FromValue, Outcome, Plan, State, Step, Target};
+use salar_data::{Arguments, FromValue, Map, Prerequisite, Result, Str, Value, map};
+use salar_engine::{Outcome, Plan, State, Step, Target};
 use salar_host::HostMut;
 
 use super::document::{Document, TOP, change};

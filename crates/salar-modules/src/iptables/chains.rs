@@ -1,5 +1,5 @@
-use salar_data::{Result, Str, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Result, Str, map};
+use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::firewall::{Saving, Table};
@@ -83,7 +83,7 @@ impl State for SetPolicy {
     fn apply(&self, (): (), cx: &Step, host: &HostMut) -> Result<Outcome> {
         let Self { chain, policy, .. } = self;
         self.table.run(host, &["-P", chain, policy], &[])?;
-        self.table.family.save(cx.session, host, &self.save)?;
+        self.table.family.save(cx, host, &self.save)?;
         Ok(changed(&self.name, format!("The policy of {chain} is now {policy}")))
     }
 }

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use bstr::ByteSlice;
 use salar_data::regex::{Flags, Pattern};
-use salar_data::{Args, Prerequisite, Result, Value, bail, error};
-use salar_engine::{Arguments, FromValue, Session};
+use salar_data::{Args, Arguments, FromValue, Prerequisite, Result, Value, bail, error};
+use salar_engine::Scope;
 use salar_host::{Command, Host, HostMut};
 
 use crate::field::Word;
@@ -64,14 +64,14 @@ impl Family {
         if self.is_six { "ip6tables" } else { "iptables" }
     }
 
-    fn file(self, session: &Session, saving: &Saving) -> Result<Option<PathBuf>> {
+    fn file(self, scope: &Scope, saving: &Saving) -> Result<Option<PathBuf>> {
         match saving {
             Saving::No => return Ok(None),
             Saving::At(path) => return Ok(Some(path.clone())),
             Saving::Usual => {}
         }
         let (system, program) =
-            (session.grains()?.get("os_family").unwrap_or_default(), self.program());
+            (scope.grains()?.get("os_family").unwrap_or_default(), self.program());
         let path = match system.as_str().unwrap_or_default() {
             "Debian" => format!("/etc/iptables/rules.v{}", if self.is_six { 6 } else { 4 }),
             "RedHat" => format!("/etc/sysconfig/{program}"),
@@ -84,13 +84,13 @@ impl Family {
     }
 
     /// All the tables, less the lines that match the `iptables.save_filters` setting.
-    fn dump(self, session: &Session, host: &Host) -> Result<Vec<u8>> {
+    fn dump(self, scope: &Scope, host: &Host) -> Result<Vec<u8>> {
         let program = format!("{}-save", self.program());
         let dumped = host.query(&untranslated([program.as_str()]))?;
         if !dumped.success() {
             return Err(complaint(&program, &dumped));
         }
-        let filters = session.call("config.option", Args::new().arg("iptables.save_filters"))?;
+        let filters = scope.query("config.option", Args::new().arg("iptables.save_filters"))?;
         let mut lines: Vec<_> = dumped.stdout.lines().collect();
         for filter in filters.one_or_many().iter().filter(|filter| filter.is_truthy()) {
             let filter = Pattern::new(&filter.to_str(), Flags::from_bits(0))?;
@@ -100,19 +100,14 @@ impl Family {
     }
 
     /// Whether the file differs from what the kernel has.
-    pub fn is_unsaved(self, session: &Session, host: &Host, saving: &Saving) -> Result<bool> {
-        let Some(file) = self.file(session, saving)? else { return Ok(false) };
-        Ok(essence(&host.read(file)?.unwrap_or_default()) != essence(&self.dump(session, host)?))
+    pub fn is_unsaved(self, scope: &Scope, host: &Host, saving: &Saving) -> Result<bool> {
+        let Some(file) = self.file(scope, saving)? else { return Ok(false) };
+        Ok(essence(&host.read(file)?.unwrap_or_default()) != essence(&self.dump(scope, host)?))
     }
 
-    pub fn save(
-        self,
-        session: &Session,
-        host: &HostMut,
-        saving: &Saving,
-    ) -> Result<Option<PathBuf>> {
-        let Some(file) = self.file(session, saving)? else { return Ok(None) };
-        crate::machine::write(host, &file, self.dump(session, host)?)?;
+    pub fn save(self, scope: &Scope, host: &HostMut, saving: &Saving) -> Result<Option<PathBuf>> {
+        let Some(file) = self.file(scope, saving)? else { return Ok(None) };
+        crate::machine::write(host, &file, self.dump(scope, host)?)?;
         Ok(Some(file))
     }
 }

@@ -1,7 +1,7 @@
 //! As in Salt, most of those that change something return empty text. A failure is an error.
 
-use salar_data::{Map, Result, Str, Value, bail, shell};
-use salar_engine::{Arguments, Call, FromValue, Function};
+use salar_data::{Arguments, FromValue, Map, Result, Str, Value, bail, shell};
+use salar_engine::{Call, Function};
 
 use super::firewall::{Family, Saving, Table};
 use super::specification::{spell, words};
@@ -21,7 +21,7 @@ impl FromValue for Text {
 
 /// Declares functions whose arguments are a table, a chain, their own, and the family.
 macro_rules! of_chain {
-    ($($(#[$($doc:tt)*])* $name:ident { $($fields:tt)* } |$this:ident, $table:ident, $host:ident| $body:block)*) => {$(
+    ($($(#[$($doc:tt)*])* $name:ident { $($fields:tt)* } |$this:ident, $table:ident, $cx:ident| $body:block)*) => {$(
         $(#[$($doc)*])*
         #[derive(Arguments)]
         pub struct $name {
@@ -39,7 +39,7 @@ macro_rules! of_chain {
         impl Function for $name {
             fn call(self, cx: &Call) -> Result<Value> {
                 let $table = Table { table: self.table.clone(), family: self.family };
-                let ($this, $host) = (&self, cx.host);
+                let ($this, $cx) = (&self, cx);
                 Ok($body.into())
             }
         }
@@ -51,15 +51,15 @@ of_chain! {
     Check {
         /// The rule, such as `-p tcp --dport 22 -j ACCEPT`.
         rule: Text,
-    } |this, table, host| { table.holds(host, &this.chain, &this.rule.0)? }
+    } |this, table, cx| { table.holds(cx.host, &this.chain, &this.rule.0)? }
 
     /// Append a rule that a chain lacks, and tell whether it did.
     Append {
         /// The rule.
         rule: Text,
-    } |this, table, host| {
-        !table.holds(host, &this.chain, &this.rule.0)?
-            && table.run(host, &["-A", &this.chain], &this.rule.0).map(|()| true)?
+    } |this, table, cx| {
+        !table.holds(cx.host, &this.chain, &this.rule.0)?
+            && table.run(&cx.host_mut()?, &["-A", &this.chain], &this.rule.0).map(|()| true)?
     }
 
     /// Insert a rule. False if the chain has it.
@@ -68,11 +68,11 @@ of_chain! {
         position: i32,
         /// The rule.
         rule: Text,
-    } |this, table, host| {
-        if table.holds(host, &this.chain, &this.rule.0)? {
+    } |this, table, cx| {
+        if table.holds(cx.host, &this.chain, &this.rule.0)? {
             return Ok(false.into());
         }
-        table.insert(host, &this.chain, this.position, &this.rule.0).map(|()| "")?
+        table.insert(&cx.host_mut()?, &this.chain, this.position, &this.rule.0).map(|()| "")?
     }
 
     /// Delete a rule.
@@ -81,32 +81,32 @@ of_chain! {
         position: Option<u32>,
         /// The rule itself.
         rule: Option<Text>,
-    } |this, table, host| {
+    } |this, table, cx| {
         let which = match (this.position, &this.rule) {
             (Some(position), None) => vec![position.to_string()],
             (None, Some(rule)) => rule.0.clone(),
             _ => bail!("give either `position` or `rule`"),
         };
-        table.run(host, &["-D", &this.chain], &which).map(|()| "")?
+        table.run(&cx.host_mut()?, &["-D", &this.chain], &which).map(|()| "")?
     }
 
     /// Tell whether a chain exists.
-    CheckChain {} |this, table, host| { table.policy(host, &this.chain)?.is_some() }
+    CheckChain {} |this, table, cx| { table.policy(cx.host, &this.chain)?.is_some() }
 
     /// Make a chain.
-    NewChain {} |this, table, host| { table.run(host, &["-N", &this.chain], &[]).map(|()| true)? }
+    NewChain {} |this, table, cx| { table.run(&cx.host_mut()?, &["-N", &this.chain], &[]).map(|()| true)? }
 
     /// Delete an empty chain.
-    DeleteChain {} |this, table, host| { table.run(host, &["-X", &this.chain], &[]).map(|()| true)? }
+    DeleteChain {} |this, table, cx| { table.run(&cx.host_mut()?, &["-X", &this.chain], &[]).map(|()| true)? }
 
     /// Return the policy of a chain, or null if there is no such chain.
-    GetPolicy {} |this, table, host| { table.policy(host, &this.chain)? }
+    GetPolicy {} |this, table, cx| { table.policy(cx.host, &this.chain)? }
 
     /// Set the policy of a built-in chain.
     SetPolicy {
         /// `ACCEPT` or `DROP`.
         policy: Word,
-    } |this, table, host| { table.run(host, &["-P", &this.chain, &this.policy], &[]).map(|()| "")? }
+    } |this, table, cx| { table.run(&cx.host_mut()?, &["-P", &this.chain, &this.policy], &[]).map(|()| "")? }
 }
 
 /// Delete all the rules of a chain or a table.
@@ -126,7 +126,7 @@ impl Function for Flush {
     fn call(self, cx: &Call) -> Result<Value> {
         let Self { table, chain, family } = self;
         Table { table, family }.run(
-            cx.host,
+            &cx.host_mut()?,
             &[&["-F"], chain.as_deref().as_slice()].concat(),
             &[],
         )?;
@@ -187,7 +187,7 @@ pub struct Save {
 impl Function for Save {
     fn call(self, cx: &Call) -> Result<Value> {
         let saving = self.filename.filter(|it| *it != Saving::No).unwrap_or(Saving::Usual);
-        let file = self.family.save(cx.session, cx.host, &saving)?;
+        let file = self.family.save(cx, &cx.host_mut()?, &saving)?;
         Ok(file.map(|file| format!("Wrote 1 lines to \"{}\"", file.display())).into())
     }
 }

@@ -1,5 +1,5 @@
-use salar_data::{Args, Map, Result, Str, Value, bail, error, map};
-use salar_engine::{Arguments, Outcome, Plan, Reader, State, Step};
+use salar_data::{Args, Arguments, Map, Reader, Result, Str, Value, bail, error, map};
+use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::firewall::{Saving, Table};
@@ -103,8 +103,8 @@ impl<const ACTION: u8> Rules<ACTION> {
             }
         }
         for rule in rules.iter().chain(self.rules.is_some().then_some(&self.rule)) {
-            if rule.table.family.is_unsaved(cx.session, host, &rule.save)? {
-                rule.table.family.save(cx.session, host, &rule.save)?;
+            if rule.table.family.is_unsaved(cx, host, &rule.save)? {
+                rule.table.family.save(cx, host, &rule.save)?;
             }
         }
         Ok(())
@@ -133,7 +133,7 @@ impl<const ACTION: u8> State for Rules<ACTION> {
             if rule.is_due(ACTION, cx)? {
                 due.push(format!("{} {}", rule.chain()?, spell(&words(&rule.options)?)));
             } else if ACTION != DELETE && !is_unsaved {
-                is_unsaved = rule.table.family.is_unsaved(cx.session, cx.host, &rule.save)?;
+                is_unsaved = rule.table.family.is_unsaved(cx, cx.host, &rule.save)?;
             }
         }
         Ok(match (due.is_empty(), is_unsaved) {

@@ -1,11 +1,11 @@
-use salar_data::{Result, Str, Value, map};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Result, Str, Value, map};
+use salar_engine::{Call, Function};
 
 use super::kernel::{Kernel, canonical};
 use crate::field::{Line, Word, check_word};
 
-fn kernel<'a>(cx: &Call<'a>) -> Kernel<'a> {
-    Kernel { session: cx.session, host: cx.host }
+fn kernel<'a>(cx: &'a Call) -> Kernel<'a> {
+    Kernel { scope: cx, host: cx.host }
 }
 
 /// List the modules that the running kernel has on disk or built in.
@@ -80,7 +80,7 @@ impl Function for Load {
         let mut words = self.module.split_whitespace();
         let (name, parameters) = (words.next().unwrap_or_default(), words.collect::<Vec<_>>());
         parameters.iter().chain([&name]).try_for_each(|word| check_word(word))?;
-        Ok(kernel(cx).load(cx.host, name, &parameters, self.persist)?.into_iter().collect())
+        Ok(kernel(cx).load(&cx.host_mut()?, name, &parameters, self.persist)?.into_iter().collect())
     }
 }
 
@@ -100,7 +100,7 @@ pub struct Remove {
 
 impl Function for Remove {
     fn call(self, cx: &Call) -> Result<Value> {
-        let gone = kernel(cx).remove(cx.host, &self.module, self.persist, self.comment)?;
+        let gone = kernel(cx).remove(&cx.host_mut()?, &self.module, self.persist, self.comment)?;
         Ok(gone.into_iter().collect())
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use salar_data::Result;
-use salar_engine::Session;
+use salar_engine::Scope;
 use salar_host::{Host, HostMut};
 
 use crate::lines::{Lines, Revision};
@@ -24,7 +24,7 @@ fn name_of(file: &str) -> Option<String> {
 }
 
 pub struct Kernel<'a> {
-    pub session: &'a Session,
+    pub scope: &'a Scope,
     pub host: &'a Host,
 }
 
@@ -41,8 +41,7 @@ impl Kernel<'_> {
     }
 
     pub fn folder(&self) -> Result<PathBuf> {
-        Ok(Path::new("/lib/modules")
-            .join(&*machine::grain(self.session, "kernelrelease")?.to_str()))
+        Ok(Path::new("/lib/modules").join(&*machine::grain(self.scope, "kernelrelease")?.to_str()))
     }
 
     pub fn built_in(&self) -> Result<Names> {

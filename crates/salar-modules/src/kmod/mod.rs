@@ -4,21 +4,18 @@ mod states;
 
 use salar_engine::{Module, function, state};
 
-pub const MODULE: Module = Module {
-    name: "kmod",
-    summary: "Kernel modules, now and after a restart.",
-    examples: include_str!("examples.sls"),
-    functions: &[
-        function::<functions::Available>("available"),
-        function::<functions::Is<false>>("check_available"),
-        function::<functions::Is<true>>("is_loaded"),
+pub const MODULE: Module = Module::new("kmod", "Kernel modules, now and after a restart.")
+    .functions(&[
+        function::<functions::Available>("available").reads(),
+        function::<functions::Is<false>>("check_available").reads(),
+        function::<functions::Is<true>>("is_loaded").reads(),
         function::<functions::Load>("load"),
-        function::<functions::Lsmod>("lsmod"),
-        function::<functions::ModList>("mod_list"),
+        function::<functions::Lsmod>("lsmod").reads(),
+        function::<functions::ModList>("mod_list").reads(),
         function::<functions::Remove>("remove"),
-    ],
-    states: &[
+    ])
+    .states(&[
         state::<states::Absent>("absent").strict(),
         state::<states::Present>("present").strict(),
-    ],
-};
+    ])
+    .examples(include_str!("examples.sls"));

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
-use salar_data::{Map, Prerequisite, Result, error};
-use salar_engine::{Arguments, FromValue, Outcome, Plan, State, Step};
+use salar_data::{Arguments, FromValue, Map, Prerequisite, Result, error};
+use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::kernel::{Kernel, Names, canonical};
@@ -28,8 +28,8 @@ impl Choice {
     }
 }
 
-fn kernel<'a>(cx: &Step<'a>) -> Kernel<'a> {
-    Kernel { session: cx.session, host: cx.host }
+fn kernel<'a>(cx: &'a Step) -> Kernel<'a> {
+    Kernel { scope: cx, host: cx.host }
 }
 
 fn list(modules: &[Word]) -> String {

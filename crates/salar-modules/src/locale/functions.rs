@@ -1,5 +1,5 @@
-use salar_data::{Result, Value};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Result, Value};
+use salar_engine::{Call, Function};
 
 use super::catalogue::{self, Locale};
 use super::default;
@@ -38,7 +38,11 @@ pub struct GenLocale {
 
 impl Function for GenLocale {
     fn call(self, cx: &Call) -> Result<Value> {
-        verdict(self.locale.recipe(cx.host).and_then(|recipe| self.locale.compile(cx.host, recipe)))
+        verdict(
+            self.locale
+                .recipe(cx.host)
+                .and_then(|recipe| self.locale.compile(&cx.host_mut()?, recipe)),
+        )
     }
 }
 
@@ -61,6 +65,6 @@ pub struct SetLocale {
 
 impl Function for SetLocale {
     fn call(self, cx: &Call) -> Result<Value> {
-        default::set(cx.host, &self.locale).map(|()| true.into())
+        default::set(&cx.host_mut()?, &self.locale).map(|()| true.into())
     }
 }

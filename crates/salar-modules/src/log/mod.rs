@@ -1,21 +1,16 @@
 use log::Level;
-use salar_data::{Result, Value};
-use salar_engine::{Arguments, Call, Function, Module, function};
+use salar_data::{Arguments, Result, Value};
+use salar_engine::{Call, Function, Module, function};
 
-pub const MODULE: Module = Module {
-    name: "log",
-    summary: "Messages to the log, for tracing a template.",
-    examples: "",
-    functions: &[
-        function::<Log<{ Level::Error as usize }>>("critical"),
-        function::<Log<{ Level::Debug as usize }>>("debug"),
-        function::<Log<{ Level::Error as usize }>>("error"),
-        function::<Log<{ Level::Error as usize }>>("exception"),
-        function::<Log<{ Level::Info as usize }>>("info"),
-        function::<Log<{ Level::Warn as usize }>>("warning"),
-    ],
-    states: &[],
-};
+pub const MODULE: Module = Module::new("log", "Messages to the log, for tracing a template.")
+    .functions(&[
+        function::<Log<{ Level::Error as usize }>>("critical").pure(),
+        function::<Log<{ Level::Debug as usize }>>("debug").pure(),
+        function::<Log<{ Level::Error as usize }>>("error").pure(),
+        function::<Log<{ Level::Error as usize }>>("exception").pure(),
+        function::<Log<{ Level::Info as usize }>>("info").pure(),
+        function::<Log<{ Level::Warn as usize }>>("warning").pure(),
+    ]);
 
 /// Write a message to the log, and return true.
 #[derive(Arguments)]

@@ -1,6 +1,6 @@
 use salar_data::target::Kind;
-use salar_data::{Map, Result, Str, Value, bail};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Map, Result, Str, Value, bail};
+use salar_engine::{Call, Function};
 
 use super::matchers::matches;
 use crate::lookup_table::lay_over;

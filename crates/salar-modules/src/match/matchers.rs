@@ -1,6 +1,6 @@
 use salar_data::target::{Kind, Subject, Target};
-use salar_data::{Map, Result, Str, Value};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Map, Result, Str, Value};
+use salar_engine::{Call, Function};
 
 /// A malformed expression is logged, and matches nothing.
 pub fn matches(
@@ -17,9 +17,7 @@ pub fn matches(
         }
         None => expression.to_string(),
     };
-    let nodegroups =
-        cx.session.opts().get("nodegroups").and_then(|groups| groups.as_map().cloned());
-    let nodegroups = &nodegroups.unwrap_or_default();
+    let nodegroups = &cx.settings().machine.nodegroups;
     let target = match Target::with_delimiter(&expression, kind, delimiter, nodegroups) {
         Ok(target) => target,
         Err(error) => {
@@ -27,9 +25,9 @@ pub fn matches(
             return Ok(false);
         }
     };
-    let pillar = &if target.reads_pillar() { cx.session.pillar()? } else { Map::new() };
-    let id = &id.filter(|id| !id.is_empty()).cloned().unwrap_or_else(|| cx.session.id());
-    let (grains, resource) = (&cx.session.grains()?, cx.session.managed());
+    let pillar = &if target.reads_pillar() { cx.pillar()? } else { Map::new() };
+    let id = &id.filter(|id| !id.is_empty()).cloned().unwrap_or_else(|| cx.id());
+    let (grains, resource) = (&cx.grains()?, cx.machine().resource());
     target.matches(&Subject { id, grains, pillar, nodegroups, resource })
 }
 

@@ -2,14 +2,10 @@ mod run;
 
 use salar_engine::{Module, state};
 
-pub const MODULE: Module = Module {
-    name: "module",
-    summary: "States that call functions.",
-    examples: include_str!("examples.sls"),
-    functions: &[],
-    states: &[
-        state::<run::Run<false>>("run"),
-        state::<run::Run<true>>("wait"),
-        state::<run::Run<true>>("watch"),
-    ],
-};
+pub const MODULE: Module = Module::new("module", "States that call functions.")
+    .states(&[
+        state::<run::Run<false>>("run").hostless(),
+        state::<run::Run<true>>("wait").hostless(),
+        state::<run::Run<true>>("watch").hostless(),
+    ])
+    .examples(include_str!("examples.sls"));

@@ -1,6 +1,6 @@
 use salar_data::yaml::Spelling;
-use salar_data::{Args, Error, Map, Result, Str, Value, error, map};
-use salar_engine::{Arguments, Call, Caller, Outcome, Plan, Role, State, Step};
+use salar_data::{Args, Arguments, Error, Map, Result, Role, Str, Value, error, map};
+use salar_engine::{Call, Caller, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 /// Call functions. `module.wait` and `module.watch` call them only when a state under `watch` or `listen` changes.
@@ -59,9 +59,10 @@ impl<const WAITS: bool> Run<WAITS> {
         let call = |(key, given): (&Value, &Value)| {
             let key = key.to_str();
             let function = Str::from(key.split(':').next().unwrap_or_default());
-            cx.session.parameters(&function).map_err(|error| cx.blame(&key, error))?;
+            cx.modules().parameters(&function).map_err(|error| cx.blame(&key, error))?;
             let typed = cx.chunk.as_typed(&key, given.clone(), Spelling::Text);
-            let args = cx.session.with_typed_text(&function, arguments(given), &arguments(&typed));
+            let args =
+                cx.modules().with_typed_text(&function, arguments(given), &arguments(&typed));
             Ok(Planned { key, function, args })
         };
         self.kwargs.entries().iter().map(call).collect()
@@ -82,7 +83,7 @@ impl<const WAITS: bool> Run<WAITS> {
 
     fn old_style(&self, cx: &Step) -> Result<Planned> {
         let parameters =
-            cx.session.parameters(&self.name).map_err(|error| self.explain(cx, error))?;
+            cx.modules().parameters(&self.name).map_err(|error| self.explain(cx, error))?;
         let named = || {
             let named =
                 parameters.iter().filter(|(_, role)| !matches!(role, Role::Rest | Role::Extra));
@@ -90,7 +91,7 @@ impl<const WAITS: bool> Run<WAITS> {
         };
         let (mut args, mut rest) = (Args::new(), Vec::new());
         for (key, value) in Args::from_map(&self.kwargs).named {
-            let spelling = cx.session.spelling(&self.name, key.trim_start_matches("m_"));
+            let spelling = cx.modules().spelling(&self.name, key.trim_start_matches("m_"));
             let value = cx.chunk.as_typed(&key, value, spelling);
             let name = key
                 .strip_prefix("m_")
@@ -136,7 +137,7 @@ impl<const WAITS: bool> State for Run<WAITS> {
         let (changes, mut lines, mut succeeded) = (map! {}, Vec::new(), true);
         for Planned { key, function, args } in calls {
             let _turn = edits_files(&function).then(|| cx.hold_edits());
-            let call = Call::new(cx.session, host, Caller::ModuleRun);
+            let call = Call::changing(cx, host, Caller::ModuleRun);
             let returned = call.call(&function, args).and_then(|value| value.deep_copy());
             let fault = match &returned {
                 Ok(Value::Bool(false)) => Some(format!("`{function}` returned false")),
@@ -157,7 +158,7 @@ impl<const WAITS: bool> State for Run<WAITS> {
                 changes.insert(key, value);
             }
         }
-        Ok(Outcome::new(Some(succeeded), lines.join("\n")).changes(changes).named(title))
+        Ok(Outcome::new(succeeded, lines.join("\n")).changes(changes).named(title))
     }
 
     fn lint(&self, cx: &Step) -> Result<()> {

@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
-use salar_data::{Map, Prerequisite, Result, Str, Value, bail, error, map};
-use salar_engine::{Arguments, FromValue};
+use salar_data::{Arguments, FromValue, Map, Prerequisite, Result, Str, Value, bail, error, map};
 use salar_host::{Host, HostMut};
 
 use super::device::trimmed;

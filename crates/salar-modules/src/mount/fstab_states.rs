@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
-use salar_data::{Result, Str, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Result, Str, map};
+use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::{Host, HostMut};
 
 use super::active;

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
-use salar_data::{Map, Result, Value, bail, map};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Map, Result, Value, bail, map};
+use salar_engine::{Call, Function};
 use salar_host::Host;
 
 use super::active;
@@ -112,9 +112,9 @@ impl<const AGAIN: bool> Function for Mount<AGAIN> {
         let (point, device, user) = (&*self.name, self.device.as_deref(), self.user.as_deref());
         let request = Request { point, device, fstype: &self.fstype, options: &self.opts, user };
         if self.mkmnt && !cx.host.exists(point) {
-            request.make_point(cx.host)?;
+            request.make_point(&cx.host_mut()?)?;
         }
-        request.mount(cx.host, AGAIN && active::at(cx.host, point)?.is_some())?;
+        request.mount(&cx.host_mut()?, AGAIN && active::at(cx.host, point)?.is_some())?;
         Ok(true.into())
     }
 }
@@ -143,7 +143,8 @@ impl Function for Umount {
         {
             bail!("{} is mounted at {name}, not {device}", mount.device);
         }
-        unmount(cx.host, Path::new(name), self.lazy, self.user.as_deref()).map(|()| true.into())
+        unmount(&cx.host_mut()?, Path::new(name), self.lazy, self.user.as_deref())
+            .map(|()| true.into())
     }
 }
 
@@ -190,7 +191,7 @@ impl Function for SetFstab {
         let mut table = Fstab::open(cx.host, &self.line.config)?;
         let edit = table.set(&entry, &self.match_on, Leeway::of(self.not_change))?;
         if edit.is_some() && !self.test {
-            table.save(cx.host)?;
+            table.save(&cx.host_mut()?)?;
         }
         Ok(edit.map_or("present", |edit| edit.word("change")).into())
     }
@@ -212,7 +213,7 @@ impl Function for RmFstab {
     fn call(self, cx: &Call) -> Result<Value> {
         let mut table = Fstab::open(cx.host, &self.config)?;
         if table.remove(&self.name, self.device.as_deref()) {
-            table.save(cx.host)?;
+            table.save(&cx.host_mut()?)?;
         }
         Ok(true.into())
     }

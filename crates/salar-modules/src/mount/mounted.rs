@@ -1,8 +1,8 @@
 use std::path::Path;
 
 use salar_data::regex::{Flags, Pattern};
-use salar_data::{Map, Prerequisite, Result, Str, bail, error};
-use salar_engine::{Arguments, Outcome, Plan, State, Step, Target};
+use salar_data::{Arguments, Map, Prerequisite, Result, Str, bail, error};
+use salar_engine::{Outcome, Plan, State, Step, Target};
 use salar_host::{Host, HostMut};
 
 use super::active::{self, Mount};
@@ -111,7 +111,7 @@ impl Mounted {
             Some(mount) if self.may_stay(host, &mount)? => {
                 let line = table.and_then(|table| table.find(self.point(), None));
                 let in_table = line.as_ref().map(Entry::options).unwrap_or_default();
-                let record = Record::read(cx.session, host, self.point());
+                let record = Record::read(cx, host, self.point());
                 let drift = self.demand(host, inherited).drift(&mount, &in_table, &record);
                 return Ok((!drift.is_empty()).then(|| Action::Remount(mount.into(), drift)));
             }
@@ -201,7 +201,7 @@ impl Mounted {
             match active::at(host, point)? {
                 _ if !self.mount => {}
                 Some(mount) => {
-                    recorded = demand.record(&mount, &unmended).save(cx.session, host, point);
+                    recorded = demand.record(&mount, &unmended).save(cx, host, point);
                 }
                 None => comment = format!("{point} is not mounted, which `nofail` allows"),
             }

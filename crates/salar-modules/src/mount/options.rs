@@ -2,8 +2,7 @@
 
 use std::fmt;
 
-use salar_data::{Map, Result, Value};
-use salar_engine::{Arguments, FromValue};
+use salar_data::{Arguments, FromValue, Map, Result, Value};
 use salar_host::Host;
 
 use super::active::Mount;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use salar_data::hash::Algorithm;
 use salar_data::{Result, Value, json, map};
-use salar_engine::Session;
+use salar_engine::Scope;
 use salar_host::{Attributes, Host, HostMut};
 
 const VERSION: i64 = 1;
@@ -17,14 +17,19 @@ pub struct Record {
     pub listed: Vec<String>,
 }
 
-fn path(session: &Session, point: &str) -> PathBuf {
-    session.cache_dir().join("mount_options").join(Algorithm::Sha256.hex(point.as_bytes()))
+fn path(scope: &Scope, point: &str) -> PathBuf {
+    scope
+        .settings()
+        .process
+        .cachedir
+        .join("mount_options")
+        .join(Algorithm::Sha256.hex(point.as_bytes()))
 }
 
 impl Record {
     /// Returns an empty record where there is none that can be read.
-    pub fn read(session: &Session, host: &Host, point: &str) -> Self {
-        let text = host.read_text(path(session, point)).ok().flatten();
+    pub fn read(scope: &Scope, host: &Host, point: &str) -> Self {
+        let text = host.read_text(path(scope, point)).ok().flatten();
         let stored = text.and_then(|text| json::load_str(&text).ok()).unwrap_or_default();
         if stored.get("version") != Some(VERSION.into()) {
             return Self::default();
@@ -35,9 +40,9 @@ impl Record {
         Self { asked: list("asked"), listed: list("listed") }
     }
 
-    pub fn save(self, session: &Session, host: &HostMut, point: &str) -> Result<()> {
+    pub fn save(self, scope: &Scope, host: &HostMut, point: &str) -> Result<()> {
         let stored = map! { "version" => VERSION, "asked" => self.asked, "listed" => self.listed };
-        let (path, text) = (path(session, point), json::dump(&stored.into(), &Default::default())?);
+        let (path, text) = (path(scope, point), json::dump(&stored.into(), &Default::default())?);
         if let Some(folder) = path.parent() {
             host.mkdirs(folder, Attributes::default())?;
         }

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
-use salar_data::{Map, Prerequisite, Result, Value, error, map};
-use salar_engine::{Arguments, Call, Function, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Map, Prerequisite, Result, Value, error, map};
+use salar_engine::{Call, Function, Outcome, Plan, State, Step};
 use salar_host::{Host, HostMut};
 
 use super::device;
@@ -106,7 +106,8 @@ impl Function for Swapon {
     fn call(self, cx: &Call) -> Result<Value> {
         let old = find(cx.host, &self.name)?;
         let is_new = old.is_none();
-        let figures = old.map_or_else(|| turn_on(cx.host, &self.name, self.priority), Ok)?;
+        let figures =
+            old.map_or_else(|| turn_on(&cx.host_mut()?, &self.name, self.priority), Ok)?;
         Ok(map! { "stats" => figures, "new" => is_new }.into())
     }
 }
@@ -121,7 +122,7 @@ pub struct Swapoff {
 impl Function for Swapoff {
     fn call(self, cx: &Call) -> Result<Value> {
         match find(cx.host, &self.name)? {
-            Some(_) => machine::verdict(program::run(cx.host, &["swapoff", &self.name])),
+            Some(_) => machine::verdict(program::run(&cx.host_mut()?, &["swapoff", &self.name])),
             None => Ok(Value::None),
         }
     }

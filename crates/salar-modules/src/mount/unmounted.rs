@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
-use salar_data::{Map, Result, bail};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Map, Result, bail};
+use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::{Host, HostMut};
 
 use super::active::{self, Mount};

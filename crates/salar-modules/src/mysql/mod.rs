@@ -1,17 +1,14 @@
-use salar_data::{Args, Result, Str, Value};
-use salar_engine::{Arguments, Call, Function, Module, function};
+use salar_data::{Args, Arguments, Result, Str, Value};
+use salar_engine::{Call, Function, Module, function};
 use salar_host::Command;
 
 use crate::field::Line;
 use crate::program::stdout;
 
-pub const MODULE: Module = Module {
-    name: "mysql",
-    summary: "A MySQL or MariaDB server, through the `mysql` program.",
-    examples: "",
-    functions: &[function::<DbTables>("db_tables")],
-    states: &[],
-};
+pub const MODULE: Module =
+    Module::new("mysql", "A MySQL or MariaDB server, through the `mysql` program.")
+        .needs_program("mysql")
+        .functions(&[function::<DbTables>("db_tables").reads()]);
 
 /// List the tables of a database, or return false if there is no such database. An argument that is
 /// left out comes from the setting of its name, such as `mysql.host`.

@@ -1,8 +1,8 @@
 use std::collections::BTreeSet;
 
 use salar_data::net::{self, Network};
-use salar_data::{Result, Value, bail, error, glob};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Result, Value, bail, error, glob};
+use salar_engine::{Call, Function};
 
 use super::arithmetic::{Net, alone, spelt};
 use super::interfaces;

@@ -1,8 +1,8 @@
 use std::net::IpAddr;
 
 use salar_data::net::{self, Network};
-use salar_data::{Result, Value, error, map};
-use salar_engine::{Arguments, Call, FromValue, Function};
+use salar_data::{Arguments, FromValue, Result, Value, error, map};
+use salar_engine::{Call, Function};
 
 /// A network, or an address with or without a prefix.
 pub(super) struct Net(pub Network);

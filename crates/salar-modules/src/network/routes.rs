@@ -1,8 +1,8 @@
 //! The routing table, as `ip` tells it.
 
 use salar_data::net::{self, Network};
-use salar_data::{Map, Result, Str, Value, bail, error, json, map};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Map, Result, Str, Value, bail, error, json, map};
+use salar_engine::{Call, Function};
 use salar_host::Host;
 
 use crate::program::{stdout, untranslated};

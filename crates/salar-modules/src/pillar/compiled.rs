@@ -1,7 +1,7 @@
 //! The functions that compile pillar afresh.
 
-use salar_data::{Map, Result, Str, Value, merge};
-use salar_engine::{Arguments, Call, FromValue, Function, PillarRequest, Session};
+use salar_data::{Arguments, FromValue, Map, Result, Str, Value, merge};
+use salar_engine::{Call, Function, PillarRequest, Scope};
 
 use super::live::Item;
 use super::mask;
@@ -23,22 +23,24 @@ impl View {
         if self.pillarenv.is_some() || self.saltenv.is_some() {
             self.compile(cx, Map::new())
         } else {
-            cx.session.pillar()
+            cx.pillar()
         }
     }
 
     fn compile(&self, cx: &Call, overrides: Map) -> Result<Map> {
-        let setting = |name| cx.session.setting(name).map(|value| value.to_string());
+        let settings = &cx.settings().top;
+        let configured = |name: &Option<Str>| name.as_deref().map(String::from);
         let pillarenv = self.pillarenv.clone().or_else(|| {
-            if cx.session.flag("pillarenv_from_saltenv") {
-                self.saltenv.clone().or_else(|| setting("saltenv"))
+            if settings.pillarenv_from_saltenv {
+                self.saltenv.clone().or_else(|| configured(&settings.saltenv))
             } else {
-                cx.session.pillar_request().pillarenv.clone().or_else(|| setting("pillarenv"))
+                let of_the_run = cx.machine().pillar_request().pillarenv.clone();
+                of_the_run.or_else(|| configured(&settings.pillarenv))
             }
         });
-        let of_the_run = &cx.session.pillar_request().overrides;
+        let of_the_run = &cx.machine().pillar_request().overrides;
         let overrides = merge::merge(of_the_run, &overrides, merge::Strategy::Recurse, false)?;
-        cx.session.compile_pillar(&PillarRequest { pillarenv, overrides })
+        cx.compile_pillar(&PillarRequest { pillarenv, overrides })
     }
 }
 
@@ -60,21 +62,20 @@ pub struct Items {
 impl Function for Items {
     fn call(self, cx: &Call) -> Result<Value> {
         let Self { keys, pillar, pillar_enc, view } = self;
-        let pillar = decrypted(cx.session, pillar, pillar_enc.as_ref())?;
+        let pillar = decrypted(cx, pillar, pillar_enc.as_ref())?;
         if !keys.is_empty() {
             return Item { keys, default: None, delimiter: ":".into(), view }.call(cx);
         }
-        let shown =
-            cx.session.opts().get("pillar_mask_output").is_some_and(|masks| !masks.is_truthy());
+        let shown = !cx.settings().pillar.pillar_mask_output;
         let reveal = mask::reveals(cx, view.unmask.or(shown.then_some(true)));
         mask::masked(view.compile(cx, pillar)?.into(), reveal)
     }
 }
 
 /// Data that came with a job, decrypted if `pillar_enc` says so.
-pub fn decrypted(session: &Session, data: Map, renderer: Option<&Str>) -> Result<Map> {
+pub fn decrypted(scope: &Scope, data: Map, renderer: Option<&Str>) -> Result<Map> {
     let Some(renderer) = renderer else { return Ok(data) };
-    Map::from_value(session.decrypt(renderer, &data.into())?)
+    Map::from_value(salar_sources::decrypt_with(scope, renderer, &data.into())?)
 }
 
 /// Return the top-level keys of pillar.

@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
-use salar_data::{Error, Map, Result, Str, Value, bail, error, keypath, merge};
-use salar_engine::{Arguments, Call, FromValue, Function};
+use salar_data::{
+    Arguments, Error, FromValue, Map, Result, Str, Value, bail, error, keypath, merge,
+};
+use salar_engine::{Call, Function};
 
 use super::compiled::View;
 use super::mask;
@@ -53,13 +55,12 @@ impl Function for Get {
         let found = keypath::get_by(&self.view.pillar(cx)?.into(), &self.key, &self.delimiter);
         let value = match (found, self.default.0) {
             (found, Some(default)) if self.merge => {
-                let lists = self
-                    .merge_nested_lists
-                    .unwrap_or_else(|| cx.session.flag("pillar_merge_lists"));
+                let lists =
+                    self.merge_nested_lists.unwrap_or(cx.settings().pillar.pillar_merge_lists);
                 merged(default, found, lists, &self.key)?
             }
             (Some(value), _) | (None, Some(value)) => value,
-            (None, None) if cx.session.flag("pillar_raise_on_missing") => {
+            (None, None) if cx.settings().pillar.pillar_raise_on_missing => {
                 return Err(no_such_key(&self.key));
             }
             (None, None) => "".into(),
@@ -131,7 +132,7 @@ pub struct Raw {
 
 impl Function for Raw {
     fn call(self, cx: &Call) -> Result<Value> {
-        let pillar = cx.session.pillar()?;
+        let pillar = cx.pillar()?;
         let value = match self.key.filter(Value::is_truthy) {
             Some(key) => pillar.lookup(&key).unwrap_or_else(|| Map::new().into()),
             None => pillar.entries().iter().collect::<Map>().into(),
@@ -153,7 +154,7 @@ pub struct Keys {
 
 impl Function for Keys {
     fn call(self, cx: &Call) -> Result<Value> {
-        match keypath::get_by(&cx.session.pillar()?.into(), &self.key, &self.delimiter) {
+        match keypath::get_by(&cx.pillar()?.into(), &self.key, &self.delimiter) {
             Some(Value::Map(map)) => Ok(map.keys().into()),
             Some(other) => bail!("pillar `{}` is {}, not a map", self.key, other.kind()),
             None => Err(no_such_key(&self.key)),
@@ -174,7 +175,7 @@ pub struct FilterBy {
 
 impl Function for FilterBy {
     fn call(self, cx: &Call) -> Result<Value> {
-        self.layers.choose(&self.lookup_dict, cx.session.pillar()?, &self.pillar)
+        self.layers.choose(&self.lookup_dict, cx.pillar()?, &self.pillar)
     }
 }
 
@@ -189,9 +190,7 @@ pub struct FileExists {
 
 impl Function for FileExists {
     fn call(self, cx: &Call) -> Result<Value> {
-        let Some(Value::Map(roots)) = cx.session.opts().get("pillar_roots") else {
-            bail!("`pillar_roots` is not set");
-        };
+        let roots = &cx.settings().sources.pillar_roots;
         let roots = roots.entries();
         let chosen = roots
             .iter()

@@ -1,8 +1,9 @@
 //! Keeps pillar values off terminals and out of reports.
 
 use salar_data::limits::Budget;
+use salar_data::secrets::MASK;
 use salar_data::{Map, Result, Value};
-use salar_engine::{Call, Caller, MASK};
+use salar_engine::{Call, Caller};
 
 /// Whether the caller gets the real values: on request, or when it computes with them.
 pub fn reveals(cx: &Call, unmask: Option<bool>) -> bool {

@@ -4,22 +4,20 @@ mod mask;
 
 use salar_engine::{Module, function};
 
-pub const MODULE: Module = Module {
-    name: "pillar",
-    summary: "This machine's pillar data. Values are masked on the command line unless `unmask=True`.",
-    examples: "",
-    functions: &[
-        function::<compiled::Items>("data"),
-        function::<live::Get>("fetch"),
-        function::<live::FileExists>("file_exists"),
-        function::<live::FilterBy>("filter_by"),
-        function::<live::Get>("get"),
-        function::<live::Item>("item"),
-        function::<compiled::Items>("items"),
-        function::<live::Keys>("keys"),
-        function::<compiled::Ls>("ls"),
-        function::<compiled::Obfuscate>("obfuscate"),
-        function::<live::Raw>("raw"),
-    ],
-    states: &[],
-};
+pub const MODULE: Module = Module::new(
+    "pillar",
+    "This machine's pillar data. Values are masked on the command line unless `unmask=True`.",
+)
+.functions(&[
+    function::<compiled::Items>("data").pure(),
+    function::<live::Get>("fetch").pure(),
+    function::<live::FileExists>("file_exists").pure(),
+    function::<live::FilterBy>("filter_by").pure(),
+    function::<live::Get>("get").pure(),
+    function::<live::Item>("item").pure(),
+    function::<compiled::Items>("items").pure(),
+    function::<live::Keys>("keys").pure(),
+    function::<compiled::Ls>("ls").pure(),
+    function::<compiled::Obfuscate>("obfuscate").pure(),
+    function::<live::Raw>("raw").pure(),
+]);

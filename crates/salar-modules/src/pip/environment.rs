@@ -5,8 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use salar_data::hash::Algorithm;
-use salar_data::{Error, Map, Prerequisite, Result, Str, Value, error, json};
-use salar_engine::Arguments;
+use salar_data::{Arguments, Error, Map, Prerequisite, Result, Str, Value, error, json};
 use salar_host::{Command, Host, Output};
 
 use super::requirement::normalize;

@@ -1,8 +1,7 @@
 //! The `extra_args` of `pip install`.
 
 use salar_data::yaml::Spelling;
-use salar_data::{Result, Value};
-use salar_engine::FromValue;
+use salar_data::{FromValue, Result, Value};
 
 /// The options whose addresses may hold a login, by each of their spellings.
 const ADDRESSES: [(&str, &str); 6] = [

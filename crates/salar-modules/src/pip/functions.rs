@@ -1,5 +1,5 @@
-use salar_data::{Map, Result, Str, Value, map};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Map, Result, Str, Value, map};
+use salar_engine::{Call, Function};
 use salar_host::Output;
 
 use super::environment::Environment;
@@ -40,7 +40,7 @@ impl Function for InstallFunction {
             return Ok(map! { "retcode" => 0, "stdout" => "No packages to install." }.into());
         }
         let fetcher = Fetcher::for_call(cx, &self.saltenv);
-        Ok(returned(cx, &self.install.run(fetcher, cx.host, &self.environment, &packages)?))
+        Ok(returned(cx, &self.install.run(fetcher, &cx.host_mut()?, &self.environment, &packages)?))
     }
 }
 

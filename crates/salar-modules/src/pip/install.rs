@@ -1,7 +1,7 @@
 //! The options of `pip install`.
 
-use salar_data::{Result, Str, Value, bail};
-use salar_engine::{Arguments, Session};
+use salar_data::{Arguments, Result, Str, Value, bail};
+use salar_engine::Scope;
 use salar_host::{Command, HostMut, Output};
 
 use super::environment::{Environment, Packages};
@@ -127,17 +127,17 @@ fn flags<const N: usize>(command: Command, flags: [(&str, bool); N]) -> Command 
 }
 
 impl General {
-    fn proxy(&self, session: &Session) -> Option<String> {
+    fn proxy(&self, scope: &Scope) -> Option<String> {
         match &self.proxy {
             Some(Value::Bool(false)) => return None,
             Some(proxy) if proxy.is_truthy() => return Some(proxy.to_string()),
             _ => {}
         }
-        salar_net::Proxy::address_in(session.opts())
+        salar_net::Proxy::address_in(&scope.settings().downloads)
     }
 
-    fn network(&self, command: Command, session: &Session) -> Command {
-        let command = option(command, "proxy", self.proxy(session).as_deref());
+    fn network(&self, command: Command, scope: &Scope) -> Command {
+        let command = option(command, "proxy", self.proxy(scope).as_deref());
         option(command, "timeout", self.timeout.map(|seconds| seconds.to_string()).as_deref())
     }
 
@@ -164,8 +164,7 @@ impl General {
         subjects: &[String],
     ) -> Result<Output> {
         let (user, cwd) = (given(&environment.user), given(&environment.cwd));
-        let mut command =
-            option(self.network(command, fetcher.session), "log", self.log.as_deref());
+        let mut command = option(self.network(command, fetcher.scope), "log", self.log.as_deref());
         let mut copies = Vec::new();
         for source in each(&self.requirements) {
             match requirements_file::copy(fetcher, source, user, cwd)? {
@@ -258,7 +257,7 @@ impl Install {
         let command =
             self.sources(environment.command(fetcher.host, &["index", "versions", name])?)?;
         let early = self.pre_releases || requirement.clauses.iter().any(|it| it.names_prerelease());
-        let command = flags(self.general().network(command, fetcher.session), [("--pre", early)]);
+        let command = flags(self.general().network(command, fetcher.scope), [("--pre", early)]);
         let output = fetcher.host.query(&command)?;
         let printed = output.stdout_text();
         let offered = printed.lines().find_map(|line| line.strip_prefix("Available versions: "));

@@ -1,5 +1,5 @@
-use salar_data::{Map, Result};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Map, Result};
+use salar_engine::{Outcome, Plan, State, Step, Verdict};
 use salar_host::HostMut;
 
 use super::environment::{Environment, Packages, answer, externally_managed};
@@ -30,7 +30,7 @@ fn titles(packages: &[Requirement], separator: &str) -> String {
 }
 
 impl Installed {
-    fn says(&self, result: Option<bool>, comment: &str, packages: &[Requirement]) -> Outcome {
+    fn says(&self, result: Verdict, comment: &str, packages: &[Requirement]) -> Outcome {
         let name = match self.pkgs.as_deref() {
             None | Some([]) => self.name.clone(),
             Some(several) => titles(several, ";"),
@@ -71,16 +71,16 @@ impl State for Installed {
             }
         }
         if runs_always {
-            let preview = self.says(None, "pip would install what is missing", &[]);
+            let preview = self.says(Verdict::Pending, "pip would install what is missing", &[]);
             return Ok(Plan::change((due, packages), preview).unpredictable());
         }
         if wanted.is_empty() {
             return Ok(Plan::unchanged("The list of packages is empty"));
         }
         if due.is_empty() {
-            return Ok(Plan::settled(self.says(Some(true), "Already installed:", &wanted)));
+            return Ok(Plan::settled(self.says(Verdict::Success, "Already installed:", &wanted)));
         }
-        let preview = self.says(None, "Would install", &due);
+        let preview = self.says(Verdict::Pending, "Would install", &due);
         Ok(Plan::change((due, packages), preview).unpredictable())
     }
 
@@ -107,7 +107,7 @@ impl State for Installed {
         }
         if due.is_empty() {
             return Ok(self
-                .says(Some(true), "The requirements are installed", &[])
+                .says(Verdict::Success, "The requirements are installed", &[])
                 .changes(changes));
         }
         let after = environment.packages(host, given(&install.target))?;
@@ -125,6 +125,6 @@ impl State for Installed {
             };
             changes.insert(key, "Installed");
         }
-        Ok(self.says(Some(true), "Installed", &due).changes(changes))
+        Ok(self.says(Verdict::Success, "Installed", &due).changes(changes))
     }
 }

@@ -14,23 +14,20 @@ pub(crate) use install::Install;
 pub(crate) use requirement::Requirement;
 use salar_engine::{Module, function, state};
 
-pub const MODULE: Module = Module {
-    name: "pip",
-    summary: "Python packages, through pip 9 or later.",
-    examples: include_str!("examples.sls"),
-    functions: &[
-        function::<functions::Freeze>("freeze"),
+pub const MODULE: Module = Module::new("pip", "Python packages, through pip 9 or later.")
+    .functions(&[
+        function::<functions::Freeze>("freeze").reads(),
         function::<functions::InstallFunction>("install"),
-        function::<functions::IsInstalled>("is_installed"),
-        function::<functions::List>("list"),
-        function::<functions::ListUpgrades>("list_upgrades"),
+        function::<functions::IsInstalled>("is_installed").reads(),
+        function::<functions::List>("list").reads(),
+        function::<functions::ListUpgrades>("list_upgrades").reads(),
         function::<removed::Uninstall>("uninstall"),
         function::<uptodate::Upgrade>("upgrade"),
-        function::<functions::Version>("version"),
-    ],
-    states: &[
+        function::<functions::Version>("version").reads(),
+    ])
+    .states(&[
         state::<installed::Installed>("installed"),
         state::<removed::Removed>("removed").strict(),
         state::<uptodate::Uptodate>("uptodate").strict(),
-    ],
-};
+    ])
+    .examples(include_str!("examples.sls"));

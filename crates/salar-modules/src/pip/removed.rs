@@ -1,5 +1,5 @@
-use salar_data::{Map, Result, Str, Value, bail};
-use salar_engine::{Arguments, Call, Function, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Map, Result, Str, Value, bail};
+use salar_engine::{Call, Function, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::environment::{Environment, answer};
@@ -94,6 +94,9 @@ impl Function for Uninstall {
         let names: Vec<_> = self.pkgs.iter().flat_map(|it| &it.0).map(Word::to_string).collect();
         let command = self.environment.command(cx.host, UNINSTALL)?;
         let fetcher = Fetcher::for_call(cx, &self.saltenv);
-        Ok(returned(cx, &self.general.run(fetcher, cx.host, &self.environment, command, &names)?))
+        Ok(returned(
+            cx,
+            &self.general.run(fetcher, &cx.host_mut()?, &self.environment, command, &names)?,
+        ))
     }
 }

@@ -1,5 +1,4 @@
-use salar_data::{Result, Value};
-use salar_engine::FromValue;
+use salar_data::{FromValue, Result, Value};
 
 use super::environment::Packages;
 use super::version::Clause;

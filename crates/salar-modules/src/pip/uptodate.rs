@@ -1,5 +1,5 @@
-use salar_data::{Map, Result, Value, map};
-use salar_engine::{Arguments, Call, Function, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Map, Result, Value, map};
+use salar_engine::{Call, Function, Outcome, Plan, State, Step};
 use salar_host::{Host, HostMut};
 
 use super::environment::{Environment, answer};
@@ -41,7 +41,7 @@ fn summary(changes: Map, complaints: &str) -> Map {
 
 impl Function for Upgrade {
     fn call(self, cx: &Call) -> Result<Value> {
-        let (changes, complaints) = self.run(cx.host, &self.outdated(cx.host)?)?;
+        let (changes, complaints) = self.run(&cx.host_mut()?, &self.outdated(cx.host)?)?;
         Ok(summary(changes, &complaints).into())
     }
 }

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use salar_data::{Args, Map, Prerequisite, Result, Value, bail, map};
+use salar_engine::{Call, Caller};
 use salar_host::{Host, HostMut};
 
 use super::inventory::{Inventory, changes};
-use super::lock::run_when_unlocked;
+use super::lock::{run_when_unlocked, when_unlocked};
 use super::manager::{Manager, Offer, Pick, Target};
 use super::options::{Options, Repositories};
 use super::packages::{Packages, Transaction};
@@ -143,11 +144,8 @@ impl Manager for Apt {
         if from.cache_valid_time.is_some_and(|valid| age().is_some_and(|age| age < valid)) {
             return Ok(report.into());
         }
-        // The index is a cache, which a dry run may fill too.
-        let output = run_when_unlocked(
-            &HostMut::new(cx.host.clone()),
-            &untranslated(["apt-get", "-q", "update"]),
-        )?;
+        let update = untranslated(["apt-get", "-q", "update"]);
+        let output = when_unlocked(|| cx.host.refresh_package_index(&update))?;
         for (step, what) in
             stdout("apt-get update", output)?.lines().filter_map(|it| it.split_once(' '))
         {
@@ -222,9 +220,10 @@ impl Manager for Apt {
         true
     }
 
-    fn prepare_install(&self, cx: &Packages, how: &Options) -> Result<()> {
+    fn prepare_install(&self, cx: &Packages, host: &HostMut, how: &Options) -> Result<()> {
         if let Some(answers) = &how.debconf {
-            cx.session.call("debconf.set_file", Args::new().arg(answers))?;
+            Call::changing(cx.scope, host, Caller::State)
+                .call("debconf.set_file", Args::new().arg(answers))?;
         }
         Ok(())
     }

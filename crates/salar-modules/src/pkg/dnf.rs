@@ -210,7 +210,7 @@ impl Manager for Dnf {
     }
 
     fn read(&self, cx: &Packages) -> Result<Inventory> {
-        let architecture = cx.session.grains()?.get("cpuarch").unwrap_or_default().to_string();
+        let architecture = cx.scope.grains()?.get("cpuarch").unwrap_or_default().to_string();
         let command =
             untranslated(["rpm", "--query", "--all", "--nodigest", "--nosignature", FORMAT]);
         let installed = parse(&stdout("rpm", cx.host.query(&command)?)?, &architecture);

@@ -1,7 +1,7 @@
 //! The functions that change packages. Each returns the old and new version of those that changed.
 
-use salar_data::{Map, Result, Str, Value, bail, glob};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Map, Result, Str, Value, bail, glob};
+use salar_engine::{Call, Function};
 
 use super::manager::Pick;
 use super::options::{Options, Repositories};
@@ -43,7 +43,7 @@ impl Function for Install {
             bail!("give `pkgs` or `sources`, not both");
         }
         self.pkgs.extend(self.sources.into_iter().map(|source| source.0));
-        let (packages, from) = (Packages::new(cx.session, cx.host)?, &self.options.repositories);
+        let (packages, from) = (Packages::new(cx, cx.host)?, &self.options.repositories);
         let requests = request::listed(self.name.as_deref(), self.version.as_deref(), self.pkgs)?;
         packages.refresh(Some(self.refresh), from)?;
         let requests = packages.normalize(packages.without_groups(requests, from)?)?;
@@ -60,7 +60,7 @@ impl Function for Install {
                 Pick::File(file) => installed.contains(&packages.manager.inspect(cx.host, file)?),
             };
         }
-        packages.install(cx.host, &targets, &self.options)?.value()
+        packages.install(&cx.host_mut()?, &targets, &self.options)?.value()
     }
 }
 
@@ -80,7 +80,7 @@ pub struct Remove<const PURGE: bool> {
 
 impl<const PURGE: bool> Function for Remove<PURGE> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let packages = Packages::new(cx.session, cx.host)?;
+        let packages = Packages::new(cx, cx.host)?;
         let patterns = packages.normalize(request::listed(
             self.name.as_deref(),
             self.version.as_deref(),
@@ -99,7 +99,7 @@ impl<const PURGE: bool> Function for Remove<PURGE> {
         let requests: Vec<_> = known.filter_map(matched).collect();
         match &present(&packages, &requests, PURGE, MatchOptions::default())?[..] {
             [] => Ok(Map::new().into()),
-            targets => packages.remove(cx.host, targets, PURGE, &self.options)?.value(),
+            targets => packages.remove(&cx.host_mut()?, targets, PURGE, &self.options)?.value(),
         }
     }
 }
@@ -122,14 +122,14 @@ pub struct Upgrade {
 
 impl Function for Upgrade {
     fn call(self, cx: &Call) -> Result<Value> {
-        let packages = Packages::new(cx.session, cx.host)?;
+        let packages = Packages::new(cx, cx.host)?;
         packages.refresh(Some(self.refresh), &self.options.repositories)?;
         let names: Vec<_> = self.pkgs.iter().map(|request| &*request.name).collect();
         packages
             .transact(|| {
                 packages.manager.upgrade(
                     &packages,
-                    cx.host,
+                    &cx.host_mut()?,
                     &names,
                     self.dist_upgrade,
                     &self.options,
@@ -152,7 +152,7 @@ pub struct Autoremove {
 
 impl Function for Autoremove {
     fn call(self, cx: &Call) -> Result<Value> {
-        let packages = Packages::new(cx.session, cx.host)?;
+        let packages = Packages::new(cx, cx.host)?;
         let mut names = packages.manager.unneeded(&packages)?;
         names.sort();
         if self.list_only {
@@ -161,7 +161,13 @@ impl Function for Autoremove {
         let requests =
             names.iter().map(|name| Request::new(name, None)).collect::<Result<Vec<_>>>()?;
         let remove = |targets| {
-            packages.manager.remove(&packages, cx.host, targets, self.purge, &Options::default())
+            packages.manager.remove(
+                &packages,
+                &cx.host_mut()?,
+                targets,
+                self.purge,
+                &Options::default(),
+            )
         };
         match &present(&packages, &requests, false, MatchOptions::default())?[..] {
             [] => Ok(Map::new().into()),
@@ -183,6 +189,6 @@ pub struct RefreshDb {
 
 impl Function for RefreshDb {
     fn call(self, cx: &Call) -> Result<Value> {
-        Packages::new(cx.session, cx.host)?.refresh_now(&self.repositories, self.failhard)
+        Packages::new(cx, cx.host)?.refresh_now(&self.repositories, self.failhard)
     }
 }

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use salar_data::{Map, Result, Str, Value, bail, map};
-use salar_engine::{Arguments, Call, Function, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Map, Result, Str, Value, bail, map};
+use salar_engine::{Call, Function, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::manager::{Pick, Target};
@@ -165,8 +165,7 @@ impl State for GroupInstalled {
     type Work = Vec<Target>;
 
     fn check(&self, cx: &Step) -> Result<Plan<Vec<Target>>> {
-        let lacking =
-            self.selection.lacking(&Packages::new(cx.session, cx.host)?, &[&self.name])?;
+        let lacking = self.selection.lacking(&Packages::new(cx, cx.host)?, &[&self.name])?;
         if lacking.is_empty() {
             return Ok(Plan::unchanged(format!("The group {} is installed", self.name)));
         }
@@ -176,7 +175,7 @@ impl State for GroupInstalled {
     }
 
     fn apply(&self, lacking: Vec<Target>, cx: &Step, host: &HostMut) -> Result<Outcome> {
-        let (packages, options) = (Packages::new(cx.session, host)?, &self.selection.options);
+        let (packages, options) = (Packages::new(cx, host)?, &self.selection.options);
         packages.refresh(Some(self.selection.refresh), &options.repositories)?;
         let done = packages.install(host, &lacking, options)?;
         let unmet: Vec<_> =
@@ -196,10 +195,12 @@ pub struct GroupInstall {
 
 impl Function for GroupInstall {
     fn call(self, cx: &Call) -> Result<Value> {
-        let (packages, options) = (Packages::new(cx.session, cx.host)?, &self.selection.options);
+        let (packages, options) = (Packages::new(cx, cx.host)?, &self.selection.options);
         packages.refresh(Some(self.selection.refresh), &options.repositories)?;
         let groups: Vec<_> = self.name.0.iter().map(String::as_str).collect();
-        packages.install(cx.host, &self.selection.lacking(&packages, &groups)?, options)?.value()
+        packages
+            .install(&cx.host_mut()?, &self.selection.lacking(&packages, &groups)?, options)?
+            .value()
     }
 }
 
@@ -217,7 +218,7 @@ pub struct GroupInfo {
 
 impl Function for GroupInfo {
     fn call(self, cx: &Call) -> Result<Value> {
-        let packages = Packages::new(cx.session, cx.host)?;
+        let packages = Packages::new(cx, cx.host)?;
         let group = if self.expand {
             Group::expanded(&packages, &self.name, &self.repositories)?
         } else {
@@ -246,7 +247,7 @@ pub struct GroupDiff {
 
 impl Function for GroupDiff {
     fn call(self, cx: &Call) -> Result<Value> {
-        let packages = Packages::new(cx.session, cx.host)?;
+        let packages = Packages::new(cx, cx.host)?;
         let group = Group::expanded(&packages, &self.name, &self.repositories)?;
         let inventory = packages.inventory()?;
         let sorted = |kind| {

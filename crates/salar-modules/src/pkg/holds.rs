@@ -1,7 +1,7 @@
 //! Keeping packages at their version.
 
-use salar_data::{ErrorKind, Map, Result, Str, Value, map};
-use salar_engine::{Arguments, Call, Function, Outcome, Plan, State, Step};
+use salar_data::{Arguments, ErrorKind, Map, Result, Str, Value, map};
+use salar_engine::{Call, Function, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::inventory::change;
@@ -88,7 +88,7 @@ impl Work {
     }
 
     fn apply(self, cx: &Step, host: &HostMut) -> Result<Outcome> {
-        let packages = Packages::new(cx.session, host)?;
+        let packages = Packages::new(cx, host)?;
         let changes = Map::new();
         for (names, hold) in [(&self.hold, true), (&self.release, false)] {
             if !names.is_empty() {
@@ -116,7 +116,7 @@ impl State for Held {
     type Work = Work;
 
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
-        let packages = Packages::new(cx.session, cx.host)?;
+        let packages = Packages::new(cx, cx.host)?;
         let mut hold = names(&packages, request::named(&self.name, None, self.pkgs.as_deref())?)?;
         let held = packages.manager.holds(&packages)?;
         let release =
@@ -147,7 +147,7 @@ impl State for Unheld {
     type Work = Work;
 
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
-        let packages = Packages::new(cx.session, cx.host)?;
+        let packages = Packages::new(cx, cx.host)?;
         let release = if self.all {
             packages.manager.holds(&packages)?.into_iter().collect()
         } else {
@@ -175,10 +175,10 @@ pub struct HoldFunction<const HOLD: bool> {
 
 impl<const HOLD: bool> Function for HoldFunction<HOLD> {
     fn call(mut self, cx: &Call) -> Result<Value> {
-        let packages = Packages::new(cx.session, cx.host)?;
+        let packages = Packages::new(cx, cx.host)?;
         self.pkgs.extend(self.sources.into_iter().map(|source| source.0));
         let names = names(&packages, request::listed(self.name.as_deref(), None, self.pkgs)?)?;
-        Ok(report(&packages, cx.host, &names, HOLD)?.into())
+        Ok(report(&packages, &cx.host_mut()?, &names, HOLD)?.into())
     }
 }
 
@@ -188,7 +188,7 @@ pub struct ListHolds;
 
 impl Function for ListHolds {
     fn call(self, cx: &Call) -> Result<Value> {
-        let packages = Packages::new(cx.session, cx.host)?;
+        let packages = Packages::new(cx, cx.host)?;
         Ok(packages.manager.holds(&packages)?.into_iter().collect())
     }
 }

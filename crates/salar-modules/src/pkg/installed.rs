@@ -1,5 +1,5 @@
-use salar_data::{Map, Result, Str, bail};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Map, Result, Str, bail};
+use salar_engine::{Outcome, Plan, State, Step, Verdict};
 use salar_host::HostMut;
 
 use super::holds;
@@ -164,7 +164,7 @@ impl State for Installed {
         if requests.is_empty() {
             return Ok(Plan::unchanged("The list of packages is empty"));
         }
-        let packages = Packages::new(cx.session, cx.host)?;
+        let packages = Packages::new(cx, cx.host)?;
         let requests = packages.without_groups(requests, &self.options.repositories)?;
         let (requests, inventory) = (packages.normalize(requests)?, packages.inventory()?);
         let names: Vec<_> = requests.iter().map(|it| it.name.clone()).collect();
@@ -221,7 +221,7 @@ impl State for Installed {
     }
 
     fn apply(&self, work: Work, cx: &Step, host: &HostMut) -> Result<Outcome> {
-        let packages = Packages::new(cx.session, host)?;
+        let packages = Packages::new(cx, host)?;
         let requests = [&work.lacking[..], &work.again].concat();
         let mut outcome =
             Outcome::success("The packages are installed, and are now marked as asked");
@@ -260,7 +260,7 @@ impl State for Installed {
             }
             self.settle_holds(&work, &packages, host, &outcome.changes)
         };
-        Ok(match (outcome.result == Some(true)).then(mark) {
+        Ok(match (outcome.result == Verdict::Success).then(mark) {
             Some(Err(error)) => Outcome::failure(error.to_string()).changes(outcome.changes),
             _ => outcome,
         })

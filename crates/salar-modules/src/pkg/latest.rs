@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
-use salar_data::{Map, Prerequisite, Result, Str, error};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Map, Prerequisite, Result, Str, error};
+use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::inventory::change;
@@ -35,7 +35,7 @@ impl State for Latest {
         if requests.is_empty() {
             return Ok(Plan::unchanged("The list of packages is empty"));
         }
-        let packages = Packages::new(cx.session, cx.host)?;
+        let packages = Packages::new(cx, cx.host)?;
         let requests = packages.without_groups(requests, &self.options.repositories)?;
         let requests = packages.normalize(requests)?;
         let names: Vec<_> = requests.iter().map(|request| &*request.name).collect();
@@ -63,7 +63,7 @@ impl State for Latest {
         let target =
             |name: &String| Target { name: name.clone(), pick: Pick::Candidate, again: false };
         let targets: Vec<_> = newer.keys().map(target).collect();
-        let done = Packages::new(cx.session, host)?.install(host, &targets, &self.options)?;
+        let done = Packages::new(cx, host)?.install(host, &targets, &self.options)?;
         let unmet =
             newer.iter().filter(|(name, version)| !done.after.versions(name).contains(version));
         let unmet: Vec<_> = unmet.map(|(name, _)| name.as_str()).collect();

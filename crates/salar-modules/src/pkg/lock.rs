@@ -16,10 +16,15 @@ const REFUSALS: [&str; 3] =
 
 /// Runs a package manager, again and again for as long as another process holds its lock.
 pub fn run_when_unlocked(host: &HostMut, command: &Command) -> Result<Output> {
+    when_unlocked(|| host.run(command))
+}
+
+/// Repeats a package manager's command for as long as another process holds the lock.
+pub fn when_unlocked(run: impl Fn() -> Result<Output>) -> Result<Output> {
     let mut retry = Retry::with_backoff(LONGEST_WAIT, FIRST_PAUSE, LONGEST_PAUSE);
     let mut has_warned = false;
     loop {
-        let output = host.run(command)?;
+        let output = run()?;
         let said = output.stderr_text();
         let locked = REFUSALS.iter().any(|refusal| said.contains(refusal));
         if output.success() || !locked || retry.is_expired() {

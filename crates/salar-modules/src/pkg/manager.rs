@@ -93,7 +93,7 @@ pub trait Manager {
     }
 
     /// Does what must come before an installation.
-    fn prepare_install(&self, _cx: &Packages, _how: &Options) -> Result<()> {
+    fn prepare_install(&self, _cx: &Packages, _host: &HostMut, _how: &Options) -> Result<()> {
         Ok(())
     }
 

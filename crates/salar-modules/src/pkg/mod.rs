@@ -27,44 +27,41 @@ use salar_engine::{Module, function, state};
 
 use crate::pkgrepo::functions as repos;
 
-pub const MODULE: Module = Module {
-    name: "pkg",
-    summary: "Packages, through apt or dnf.",
-    examples: include_str!("examples.sls"),
-    functions: &[
+pub const MODULE: Module = Module::new("pkg", "Packages, through apt or dnf.")
+    .functions(&[
         function::<functions::Autoremove>("autoremove"),
-        function::<queries::LatestVersion>("available_version"),
+        function::<queries::LatestVersion>("available_version").reads(),
         function::<repos::DelRepo>("del_repo"),
-        function::<details::FileDict>("file_dict"),
-        function::<queries::FileList>("file_list"),
-        function::<repos::GetRepo>("get_repo"),
-        function::<queries::GetSelections>("get_selections"),
-        function::<groups::GroupDiff>("group_diff"),
-        function::<groups::GroupInfo>("group_info"),
+        function::<details::FileDict>("file_dict").reads(),
+        function::<queries::FileList>("file_list").reads(),
+        function::<repos::GetRepo>("get_repo").reads(),
+        function::<queries::GetSelections>("get_selections").reads(),
+        function::<groups::GroupDiff>("group_diff").reads(),
+        function::<groups::GroupInfo>("group_info").reads(),
         function::<groups::GroupInstall>("group_install"),
         function::<holds::HoldFunction<true>>("hold"),
-        function::<details::InfoInstalled>("info_installed"),
+        function::<details::InfoInstalled>("info_installed").reads(),
         function::<functions::Install>("install"),
-        function::<queries::LatestVersion>("latest_version"),
-        function::<holds::ListHolds>("list_holds"),
-        function::<queries::ListPkgs>("list_pkgs"),
-        function::<queries::ListRepoPkgs>("list_repo_pkgs"),
-        function::<repos::ListRepos>("list_repos"),
-        function::<queries::ListUpgrades>("list_upgrades"),
+        function::<queries::LatestVersion>("latest_version").reads(),
+        function::<holds::ListHolds>("list_holds").reads(),
+        function::<queries::ListPkgs>("list_pkgs").reads(),
+        function::<queries::ListRepoPkgs>("list_repo_pkgs").reads(),
+        function::<repos::ListRepos>("list_repos").reads(),
+        function::<queries::ListUpgrades>("list_upgrades").reads(),
         function::<repos::ModRepo>("mod_repo"),
-        function::<queries::NormalizeName>("normalize_name"),
-        function::<queries::Owner>("owner"),
+        function::<queries::NormalizeName>("normalize_name").reads(),
+        function::<queries::Owner>("owner").reads(),
         function::<functions::Remove<true>>("purge"),
         function::<functions::RefreshDb>("refresh_db"),
         function::<functions::Remove<false>>("remove"),
-        function::<details::Show>("show"),
+        function::<details::Show>("show").reads(),
         function::<holds::HoldFunction<false>>("unhold"),
         function::<functions::Upgrade>("upgrade"),
-        function::<queries::UpgradeAvailable>("upgrade_available"),
-        function::<queries::Version>("version"),
-        function::<queries::VersionCmp>("version_cmp"),
-    ],
-    states: &[
+        function::<queries::UpgradeAvailable>("upgrade_available").reads(),
+        function::<queries::Version>("version").reads(),
+        function::<queries::VersionCmp>("version_cmp").reads(),
+    ])
+    .states(&[
         state::<groups::GroupInstalled>("group_installed"),
         state::<holds::Held>("held"),
         state::<installed::Installed>("installed"),
@@ -73,5 +70,5 @@ pub const MODULE: Module = Module {
         state::<removed::Removed<false>>("removed"),
         state::<holds::Unheld>("unheld"),
         state::<uptodate::Uptodate>("uptodate"),
-    ],
-};
+    ])
+    .examples(include_str!("examples.sls"));

@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use salar_data::{Map, Str};
-use salar_engine::Arguments;
+use salar_data::{Arguments, Map, Str};
 
 use crate::field::{Line, Word};
 

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use salar_data::{Error, Map, Result, Value, bail, error};
-use salar_engine::{Outcome, Session};
+use salar_engine::{Outcome, Scope};
 use salar_host::{Command, Host, HostMut};
 
 use super::apt::Apt;
@@ -39,7 +39,7 @@ struct CachedInventory {
 
 /// This machine's packages, and the manager that changes them.
 pub struct Packages<'a> {
-    pub session: &'a Session,
+    pub scope: &'a Scope,
     pub host: &'a Host,
     pub manager: &'static dyn Manager,
     cache: Arc<Cache>,
@@ -55,10 +55,10 @@ pub struct Transaction {
 
 impl<'a> Packages<'a> {
     /// Chooses the manager by the setting `providers:pkg`, or else by the grain `os_family`.
-    pub fn new(session: &'a Session, host: &'a Host) -> Result<Self> {
-        let chosen = match session.opts().get("providers").and_then(|all| all.get("pkg")) {
+    pub fn new(scope: &'a Scope, host: &'a Host) -> Result<Self> {
+        let chosen = match scope.settings().modules.providers.get("pkg") {
             Some(provider) => provider,
-            None => session.grains()?.get("os_family").unwrap_or_default(),
+            None => scope.grains()?.get("os_family").unwrap_or_default(),
         };
         let manager: &dyn Manager = match chosen.to_str().as_str() {
             "Debian" | "aptpkg" => &Apt,
@@ -68,7 +68,7 @@ impl<'a> Packages<'a> {
             "Alpine" => bail!("salar manages packages with apt and dnf, not apk"),
             other => bail!("salar manages packages with apt and dnf, not those of `{other}`"),
         };
-        Ok(Self { session, host, manager, cache: session.shared() })
+        Ok(Self { scope, host, manager, cache: scope.cache() })
     }
 
     /// Returns the installed packages. They are read again only when the database has changed.
@@ -208,7 +208,7 @@ impl<'a> Packages<'a> {
         targets: &[Target],
         how: &Options,
     ) -> Result<Transaction> {
-        self.manager.prepare_install(self, how)?;
+        self.manager.prepare_install(self, host, how)?;
         let lifts = self.manager.lifts_holds(how);
         let holds = if lifts { self.manager.holds(self)? } else { BTreeSet::new() };
         let held: Vec<_> =
@@ -248,7 +248,7 @@ impl<'a> Packages<'a> {
     pub fn transaction_command(&self, argv: &[String], how: &Options) -> Command {
         let scoped = self.host.env("INVOCATION_ID").is_some()
             && self.host.uid() == 0
-            && self.session.opts().get("systemd.scope").is_none_or(|it| it.is_truthy())
+            && self.scope.settings().modules.systemd_scope
             && machine::runs_systemd(self.host);
         let scope = ["systemd-run", "--scope", "--quiet", "--"].into_iter().filter(|_| scoped);
         let mut command = untranslated(scope.chain(argv.iter().map(String::as_str)));

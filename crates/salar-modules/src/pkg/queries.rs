@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use salar_data::{Map, Result, Str, Value, bail, glob, map};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Map, Result, Str, Value, bail, glob, map};
+use salar_engine::{Call, Function};
 
 use super::options::Repositories;
 use super::packages::Packages;
@@ -39,7 +39,7 @@ pub struct Version {
 
 impl Function for Version {
     fn call(self, cx: &Call) -> Result<Value> {
-        let inventory = Packages::new(cx.session, cx.host)?.inventory()?;
+        let inventory = Packages::new(cx, cx.host)?.inventory()?;
         let answers = Map::new();
         let answer = |name: &str| {
             _ = answers.insert(name, shown(inventory.versions(name), self.versions_as_list))
@@ -79,7 +79,7 @@ impl Function for VersionCmp {
     fn call(self, cx: &Call) -> Result<Value> {
         let [a, b] = [&self.pkg1, &self.pkg2]
             .map(|it| if self.ignore_epoch { without_epoch(it) } else { it });
-        Ok((Packages::new(cx.session, cx.host)?.manager.order()(a, b) as i32).into())
+        Ok((Packages::new(cx, cx.host)?.manager.order()(a, b) as i32).into())
     }
 }
 
@@ -100,7 +100,7 @@ pub struct ListPkgs {
 
 impl Function for ListPkgs {
     fn call(self, cx: &Call) -> Result<Value> {
-        let inventory = Packages::new(cx.session, cx.host)?.inventory()?;
+        let inventory = Packages::new(cx, cx.host)?.inventory()?;
         let all = if self.removed { &inventory.residual } else { &inventory.installed };
         let listed = all
             .iter()
@@ -128,7 +128,7 @@ pub struct LatestVersion {
 
 impl Function for LatestVersion {
     fn call(self, cx: &Call) -> Result<Value> {
-        let (packages, names) = (Packages::new(cx.session, cx.host)?, checked(&self.names)?);
+        let (packages, names) = (Packages::new(cx, cx.host)?, checked(&self.names)?);
         if names.is_empty() {
             return Ok("".into());
         }
@@ -181,7 +181,7 @@ pub struct ListUpgrades {
 
 impl Function for ListUpgrades {
     fn call(self, cx: &Call) -> Result<Value> {
-        let packages = Packages::new(cx.session, cx.host)?;
+        let packages = Packages::new(cx, cx.host)?;
         packages.refresh(Some(self.refresh), &self.repositories)?;
         let upgrades =
             packages.manager.upgrades(&packages, self.dist_upgrade, &self.repositories)?;
@@ -202,7 +202,7 @@ pub struct ListRepoPkgs {
 impl Function for ListRepoPkgs {
     fn call(self, cx: &Call) -> Result<Value> {
         let names = if self.names.is_empty() { vec!["*"] } else { checked(&self.names)? };
-        let offers = Packages::new(cx.session, cx.host)?.offers(&names, &self.repositories)?;
+        let offers = Packages::new(cx, cx.host)?.offers(&names, &self.repositories)?;
         let real = offers.into_iter().filter(|(_, offer)| !offer.versions.is_empty());
         Ok(Value::Map(real.map(|(name, offer)| (name, offer.versions)).collect()))
     }
@@ -217,7 +217,7 @@ pub struct NormalizeName {
 
 impl Function for NormalizeName {
     fn call(self, cx: &Call) -> Result<Value> {
-        let packages = Packages::new(cx.session, cx.host)?;
+        let packages = Packages::new(cx, cx.host)?;
         Ok(packages.manager.plain_name(&self.name, &packages.inventory()?.architecture).into())
     }
 }
@@ -232,7 +232,7 @@ pub struct Owner {
 
 impl Function for Owner {
     fn call(self, cx: &Call) -> Result<Value> {
-        let manager = Packages::new(cx.session, cx.host)?.manager;
+        let manager = Packages::new(cx, cx.host)?.manager;
         let owners = self.paths.iter().map(|path| Ok((path, manager.owner(cx.host, path)?)));
         Ok(if self.paths.is_empty() {
             "".into()
@@ -252,7 +252,7 @@ pub struct FileList {
 
 impl Function for FileList {
     fn call(self, cx: &Call) -> Result<Value> {
-        let packages = Packages::new(cx.session, cx.host)?;
+        let packages = Packages::new(cx, cx.host)?;
         let (inventory, mut names) = (packages.inventory()?, checked(&self.packages)?);
         if names.is_empty() {
             names.extend(inventory.installed.keys().map(String::as_str));
@@ -282,7 +282,7 @@ pub struct GetSelections {
 
 impl Function for GetSelections {
     fn call(self, cx: &Call) -> Result<Value> {
-        let packages = Packages::new(cx.session, cx.host)?;
+        let packages = Packages::new(cx, cx.host)?;
         if !packages.manager.has_selections() {
             bail!("only dpkg has selections");
         }

@@ -1,5 +1,5 @@
-use salar_data::{Map, Result, Str, error, glob};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Map, Result, Str, error, glob};
+use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::inventory::change;
@@ -91,7 +91,7 @@ impl<const PURGE: bool> State for Removed<PURGE> {
     const REACTS: bool = true;
 
     fn check(&self, cx: &Step) -> Result<Plan<Vec<Target>>> {
-        let packages = Packages::new(cx.session, cx.host)?;
+        let packages = Packages::new(cx, cx.host)?;
         self.check_patterns(&packages)?;
         let targets = self.targets(&packages)?;
         if targets.is_empty() {
@@ -104,7 +104,7 @@ impl<const PURGE: bool> State for Removed<PURGE> {
     }
 
     fn apply(&self, targets: Vec<Target>, cx: &Step, host: &HostMut) -> Result<Outcome> {
-        let packages = Packages::new(cx.session, host)?;
+        let packages = Packages::new(cx, host)?;
         let done = packages.remove(host, &targets, PURGE, &self.options)?;
         let comment = format!("Now {}: {}", Self::DONE, names(&targets).join(", "));
         Ok(done.outcome(comment, &names(&self.targets(&packages)?)))

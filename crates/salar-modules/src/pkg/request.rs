@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use salar_data::yaml::Spelling;
-use salar_data::{Result, Str, Value, bail, error};
-use salar_engine::FromValue;
+use salar_data::{FromValue, Result, Str, Value, bail, error};
 
 use super::version::{Constraint, MatchOptions, Order};
 use crate::field::{Operand, Word};

@@ -1,5 +1,5 @@
-use salar_data::{Map, Result, Str};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Map, Result, Str};
+use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::inventory::change;
@@ -30,7 +30,7 @@ impl State for Uptodate {
     type Work = Vec<String>;
 
     fn check(&self, cx: &Step) -> Result<Plan<Vec<String>>> {
-        let (packages, from) = (Packages::new(cx.session, cx.host)?, &self.options.repositories);
+        let (packages, from) = (Packages::new(cx, cx.host)?, &self.options.repositories);
         packages.refresh(Some(self.refresh), from)?;
         let mut upgrades =
             packages.manager.upgrades(&packages, self.dist_upgrade || self.pkgs.is_some(), from)?;
@@ -53,7 +53,7 @@ impl State for Uptodate {
     }
 
     fn apply(&self, names: Vec<String>, cx: &Step, host: &HostMut) -> Result<Outcome> {
-        let packages = Packages::new(cx.session, host)?;
+        let packages = Packages::new(cx, host)?;
         let only: Vec<_> =
             names.iter().map(String::as_str).filter(|_| self.pkgs.is_some()).collect();
         let done = packages.transact(|| {

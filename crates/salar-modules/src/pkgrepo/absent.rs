@@ -1,5 +1,5 @@
-use salar_data::{Result, Str, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Result, Str, map};
+use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::edit::{self, Edit};
@@ -40,7 +40,7 @@ impl State for Absent {
     const EDITS: bool = true;
 
     fn check(&self, cx: &Step) -> Result<Plan<Edit>> {
-        let repos = Packages::new(cx.session, cx.host)?.manager.repositories();
+        let repos = Packages::new(cx, cx.host)?.manager.repositories();
         let edit =
             repos.plan_removal(cx.host, self.subject(repos).trim(), self.basedir.as_deref())?;
         if edit.is_empty() {
@@ -50,7 +50,7 @@ impl State for Absent {
     }
 
     fn apply(&self, edit: Edit, cx: &Step, host: &HostMut) -> Result<Outcome> {
-        let packages = Packages::new(cx.session, host)?;
+        let packages = Packages::new(cx, host)?;
         edit.write(&packages, host)?;
         let repos = packages.manager.repositories();
         let changes = map! { "repo" => self.subject(repos) };

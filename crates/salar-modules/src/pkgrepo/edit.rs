@@ -26,7 +26,7 @@ impl Edit {
         packages.invalidate_index();
         if let Some(program) = self.command.first() {
             let mut command = untranslated(self.command.iter().map(String::as_str));
-            if let Some(proxy) = Proxy::address_in(packages.session.opts()) {
+            if let Some(proxy) = Proxy::address_in(&packages.scope.settings().downloads) {
                 command = command.env("http_proxy", &proxy).env("https_proxy", proxy);
             }
             stdout(program, host.run(&command)?)?;

@@ -1,7 +1,7 @@
 //! The functions of `pkg` that concern repositories.
 
-use salar_data::{Result, Str, Value, bail, map};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Result, Str, Value, bail, map};
+use salar_engine::{Call, Function};
 
 use super::edit;
 use super::managed::Definition;
@@ -17,7 +17,7 @@ pub struct ListRepos {
 
 impl Function for ListRepos {
     fn call(self, cx: &Call) -> Result<Value> {
-        let repos = Packages::new(cx.session, cx.host)?.manager.repositories();
+        let repos = Packages::new(cx, cx.host)?.manager.repositories();
         Ok(repos.list(cx.host, self.basedir.as_deref())?.into())
     }
 }
@@ -33,7 +33,7 @@ pub struct GetRepo {
 
 impl Function for GetRepo {
     fn call(self, cx: &Call) -> Result<Value> {
-        let repos = Packages::new(cx.session, cx.host)?.manager.repositories();
+        let repos = Packages::new(cx, cx.host)?.manager.repositories();
         let found = repos.get(cx.host, &self.repo, self.basedir.as_deref())?;
         Ok(found.unwrap_or_default().into())
     }
@@ -58,7 +58,7 @@ impl Function for ModRepo {
         let warn = |warning| log::warn!("{warning}");
         let edit = self.definition.plan(&fetcher, &self.repo, false, warn)?;
         if !edit.is_empty() {
-            self.definition.apply(&edit, &self.repo, &fetcher, cx.host)??;
+            self.definition.apply(&edit, &self.repo, &fetcher, &cx.host_mut()?)??;
         }
         let settings =
             GetRepo { repo: self.repo.clone(), basedir: self.definition.basedir }.call(cx)?;
@@ -77,7 +77,7 @@ pub struct DelRepo {
 
 impl Function for DelRepo {
     fn call(self, cx: &Call) -> Result<Value> {
-        let packages = Packages::new(cx.session, cx.host)?;
+        let packages = Packages::new(cx, cx.host)?;
         let edit = packages.manager.repositories().plan_removal(
             cx.host,
             self.repo.trim(),
@@ -86,7 +86,7 @@ impl Function for DelRepo {
         if edit.is_empty() {
             bail!("there is no such repository");
         }
-        edit.write(&packages, cx.host)?;
+        edit.write(&packages, &cx.host_mut()?)?;
         edit::refresh(&packages)?;
         let files: Vec<_> = edit.files.iter().map(|(path, _)| path.to_string_lossy()).collect();
         Ok(format!("Removed the repository from {}", files.join(", ")).into())

@@ -3,8 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 
-use salar_data::{Result, Str, bail, base64, error};
-use salar_engine::Arguments;
+use salar_data::{Arguments, Result, Str, bail, base64, error};
 use salar_host::{Host, HostMut};
 use salar_net::Proxy;
 
@@ -72,10 +71,10 @@ impl Key {
             return Ok(self.key_text.as_deref().unwrap_or_default().into());
         };
         let home = host.scratch_dir()?;
-        let settings = fetcher.session.opts();
-        let exempt = settings.get("no_proxy").unwrap_or_default().one_or_many();
+        let settings = &fetcher.scope.settings().downloads;
+
         if let Some(proxy) = Proxy::address_in(settings)
-            && !exempt.iter().any(|name| name.as_str() == Some(server))
+            && !settings.no_proxy.iter().any(|name| name == server)
         {
             host.write(home.path().join("dirmngr.conf"), format!("http-proxy {proxy}\n"))?;
         }

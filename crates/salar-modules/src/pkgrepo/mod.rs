@@ -18,10 +18,7 @@ pub(crate) use dnf::DnfRepos;
 pub(crate) use manager::RepoManager;
 use salar_engine::{Module, state};
 
-pub const MODULE: Module = Module {
-    name: "pkgrepo",
-    summary: "The repositories of apt and dnf. Their functions are in `pkg`.",
-    examples: include_str!("examples.sls"),
-    functions: &[],
-    states: &[state::<absent::Absent>("absent"), state::<managed::Managed>("managed")],
-};
+pub const MODULE: Module =
+    Module::new("pkgrepo", "The repositories of apt and dnf. Their functions are in `pkg`.")
+        .states(&[state::<absent::Absent>("absent"), state::<managed::Managed>("managed")])
+        .examples(include_str!("examples.sls"));

@@ -1,7 +1,7 @@
 //! The functions that only ask.
 
-use salar_data::{Map, Result, Str, Value};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Map, Result, Str, Value};
+use salar_engine::{Call, Function};
 
 use super::database::LIST;
 use super::psql::Connection;
@@ -21,7 +21,7 @@ pub struct Query {
 impl Function for Query {
     fn call(self, cx: &Call) -> Result<Value> {
         let preamble = if self.write { "SET default_transaction_read_only = off;" } else { "" };
-        let psql = self.connection.connect(cx.session, cx.host)?;
+        let psql = self.connection.connect(cx, cx.host)?;
         psql.rows_after(preamble, self.query.trim().trim_end_matches(';')).map(Value::from)
     }
 }
@@ -35,7 +35,7 @@ pub struct Version {
 
 impl Function for Version {
     fn call(self, cx: &Call) -> Result<Value> {
-        let psql = self.connection.connect(cx.session, cx.host)?;
+        let psql = self.connection.connect(cx, cx.host)?;
         Ok(psql
             .row("SELECT current_setting('server_version') AS it")?
             .and_then(|row| row.get("it"))
@@ -52,7 +52,7 @@ pub struct DbList {
 
 impl Function for DbList {
     fn call(self, cx: &Call) -> Result<Value> {
-        let rows = self.connection.connect(cx.session, cx.host)?.rows(LIST)?;
+        let rows = self.connection.connect(cx, cx.host)?.rows(LIST)?;
         Ok(rows.into_iter().map(|row| (row.remove("Name"), row)).collect::<Map>().into())
     }
 }
@@ -70,7 +70,7 @@ macro_rules! existence {
 
         impl Function for $name {
             fn call(self, cx: &Call) -> Result<Value> {
-                let psql = self.connection.connect(cx.session, cx.host)?;
+                let psql = self.connection.connect(cx, cx.host)?;
                 psql.has($catalogue, $column, &self.name).map(Value::from)
             }
         }

@@ -18,45 +18,44 @@ use role::{NoRole, Role};
 use salar_engine::{Module, StateEntry, function, state};
 use schema::{NoSchema, Schema, SchemaFunction};
 
-pub const MODULE: Module = Module {
-    name: "postgres",
-    summary: "A PostgreSQL server, through `psql`. The `postgres.user`, `.host`, `.port`, `.pass`, \
+pub const MODULE: Module = Module::new(
+    "postgres",
+    "A PostgreSQL server, through `psql`. The `postgres.user`, `.host`, `.port`, `.pass`, \
         `.maintenance_db`, `.bins_dir` and `.timeout` options give the defaults.",
-    examples: "",
-    functions: &[
-        function::<Once<Extension, ENSURE>>("create_extension"),
-        function::<Once<Database, UPDATE>>("db_alter"),
-        function::<Once<Database, CREATE>>("db_create"),
-        function::<functions::DbExists>("db_exists"),
-        function::<functions::DbList>("db_list"),
-        function::<Once<NoDatabase, CHANGE>>("db_remove"),
-        function::<Once<NoExtension, ENSURE>>("drop_extension"),
-        function::<Once<Role<false>, CREATE>>("group_create"),
-        function::<Once<NoRole, CHANGE>>("group_remove"),
-        function::<Once<Role<false>, UPDATE>>("group_update"),
-        function::<Once<Privileges<true>, HOLDS>>("has_privileges"),
-        function::<functions::HasExtension>("is_installed_extension"),
-        function::<Once<Privileges<true>, CHANGE>>("privileges_grant"),
-        function::<Once<Privileges<false>, CHANGE>>("privileges_revoke"),
-        function::<functions::Query>("psql_query"),
-        function::<SchemaFunction<CREATE>>("schema_create"),
-        function::<SchemaFunction<VIOLATED>>("schema_exists"),
-        function::<SchemaFunction<CHANGE>>("schema_remove"),
-        function::<Once<Role<true>, CREATE>>("user_create"),
-        function::<functions::UserExists>("user_exists"),
-        function::<Once<NoRole, CHANGE>>("user_remove"),
-        function::<Once<Role<true>, UPDATE>>("user_update"),
-        function::<functions::Version>("version"),
-    ],
-    states: &[],
-};
+)
+.needs_program("psql")
+.functions(&[
+    function::<Once<Extension, ENSURE>>("create_extension"),
+    function::<Once<Database, UPDATE>>("db_alter"),
+    function::<Once<Database, CREATE>>("db_create"),
+    function::<functions::DbExists>("db_exists").reads(),
+    function::<functions::DbList>("db_list").reads(),
+    function::<Once<NoDatabase, CHANGE>>("db_remove"),
+    function::<Once<NoExtension, ENSURE>>("drop_extension"),
+    function::<Once<Role<false>, CREATE>>("group_create"),
+    function::<Once<NoRole, CHANGE>>("group_remove"),
+    function::<Once<Role<false>, UPDATE>>("group_update"),
+    function::<Once<Privileges<true>, HOLDS>>("has_privileges").reads(),
+    function::<functions::HasExtension>("is_installed_extension").reads(),
+    function::<Once<Privileges<true>, CHANGE>>("privileges_grant"),
+    function::<Once<Privileges<false>, CHANGE>>("privileges_revoke"),
+    function::<functions::Query>("psql_query"),
+    function::<SchemaFunction<CREATE>>("schema_create"),
+    function::<SchemaFunction<VIOLATED>>("schema_exists").reads(),
+    function::<SchemaFunction<CHANGE>>("schema_remove"),
+    function::<Once<Role<true>, CREATE>>("user_create"),
+    function::<functions::UserExists>("user_exists").reads(),
+    function::<Once<NoRole, CHANGE>>("user_remove"),
+    function::<Once<Role<true>, UPDATE>>("user_update"),
+    function::<functions::Version>("version").reads(),
+]);
 
 const fn of_states(
     name: &'static str,
     summary: &'static str,
     states: &'static [StateEntry],
 ) -> Module {
-    Module { name, summary, examples: include_str!("examples.sls"), functions: &[], states }
+    Module::new(name, summary).states(states).examples(include_str!("examples.sls"))
 }
 
 pub const DATABASE: Module = of_states(

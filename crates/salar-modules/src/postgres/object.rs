@@ -1,7 +1,7 @@
 //! Makes a state and functions out of the description of one kind of object.
 
-use salar_data::{Map, Prerequisite, Result, Value, bail, map};
-use salar_engine::{Arguments, Call, Function, Outcome, Parameter, Plan, Reader, State, Step};
+use salar_data::{Arguments, Map, Parameter, Prerequisite, Reader, Result, Value, bail, map};
+use salar_engine::{Call, Function, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::psql::{Connection, Psql, Server};
@@ -73,7 +73,7 @@ impl<T: Object> State for Managed<T> {
     type Work = Change;
 
     fn check(&self, cx: &Step) -> Result<Plan<Change>> {
-        let (name, psql) = (&*self.named.name, self.server.connect(cx.session, cx.host)?);
+        let (name, psql) = (&*self.named.name, self.server.connect(cx, cx.host)?);
         let Some(change) = self.object.change(name, &psql)? else {
             return Ok(Plan::unchanged(format!("No change to the {} {name}", T::NOUN)));
         };
@@ -89,7 +89,7 @@ impl<T: Object> State for Managed<T> {
         let name = &*self.named.name;
         change.run(host)?;
         if let Some(reason) = T::MAY_LAPSE
-            && self.object.change(name, &self.server.connect(cx.session, host)?)?.is_some()
+            && self.object.change(name, &self.server.connect(cx, host)?)?.is_some()
         {
             bail!("the server did not change the {} {name}: {reason}", T::NOUN);
         }
@@ -111,7 +111,7 @@ pub const HOLDS: u8 = 4;
 /// Only tells whether there is anything to do.
 pub const VIOLATED: u8 = 5;
 
-pub fn settle(mode: u8, change: Option<Change>, host: &HostMut) -> Result<Value> {
+pub fn settle(mode: u8, change: Option<Change>, cx: &Call) -> Result<Value> {
     let is_new = change.as_ref().is_some_and(|change| change.creates.is_some());
     let answer = match mode {
         CREATE => is_new,
@@ -120,7 +120,9 @@ pub fn settle(mode: u8, change: Option<Change>, host: &HostMut) -> Result<Value>
         HOLDS => change.is_none(),
         _ => change.is_some(),
     };
-    change.filter(|_| answer && mode != VIOLATED).map(|change| change.run(host)).transpose()?;
+    if let Some(change) = change.filter(|_| answer && mode != VIOLATED) {
+        change.run(&cx.host_mut()?)?;
+    }
     Ok(answer.into())
 }
 
@@ -165,7 +167,7 @@ impl<T: Object, const MODE: u8> Arguments for Once<T, MODE> {
 
 impl<T: Object, const MODE: u8> Function for Once<T, MODE> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let psql = self.connection.connect(cx.session, cx.host)?;
-        settle(MODE, self.object.change(&self.named.name, &psql)?, cx.host)
+        let psql = self.connection.connect(cx, cx.host)?;
+        settle(MODE, self.object.change(&self.named.name, &psql)?, cx)
     }
 }

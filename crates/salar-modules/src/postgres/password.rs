@@ -3,8 +3,7 @@
 use std::num::NonZeroU32;
 
 use salar_data::hash::Algorithm::{Md5, Sha256};
-use salar_data::{Result, Value, bail, base64, chance};
-use salar_engine::FromValue;
+use salar_data::{FromValue, Result, Value, bail, base64, chance};
 
 const SCRAM: &str = "SCRAM-SHA-256$";
 const ROUNDS: NonZeroU32 = NonZeroU32::new(4096).unwrap();

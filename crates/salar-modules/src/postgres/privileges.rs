@@ -1,5 +1,4 @@
-use salar_data::{Result, Str, bail, error};
-use salar_engine::Arguments;
+use salar_data::{Arguments, Result, Str, bail, error};
 
 use super::object::{Change, Object};
 use super::psql::{Psql, cell, identifier, literal, thing};

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use salar_data::{Args, Map, Prerequisite, Result, Str, Value, bail, error};
-use salar_engine::{Arguments, FromValue, Session};
+use salar_data::{Args, Arguments, FromValue, Map, Prerequisite, Result, Str, Value, bail, error};
+use salar_engine::Scope;
 use salar_host::{Command, Host, HostMut};
 
 use crate::field::given;
@@ -43,7 +43,7 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn connect(&self, session: &Session, host: &Host) -> Result<Psql> {
+    pub fn connect(&self, scope: &Scope, host: &Host) -> Result<Psql> {
         let connection = Connection {
             user: self.db_user.clone(),
             host: self.db_host.clone(),
@@ -52,18 +52,18 @@ impl Server {
             password: self.db_password.clone(),
             runas: self.user.clone(),
         };
-        connection.connect(session, host)
+        connection.connect(scope, host)
     }
 }
 
 impl Connection {
-    pub fn connect(&self, session: &Session, host: &Host) -> Result<Psql> {
+    pub fn connect(&self, scope: &Scope, host: &Host) -> Result<Psql> {
         let setting = |argument: &Option<Str>, name: &str| -> Result<Option<Str>> {
             if let Some(value) = given(argument) {
                 return Ok(Some(value.into()));
             }
             let value =
-                session.call("config.option", Args::new().arg(format!("postgres.{name}")))?;
+                scope.query("config.option", Args::new().arg(format!("postgres.{name}")))?;
             Ok(value.is_truthy().then(|| value.to_str()))
         };
         let own =

@@ -1,5 +1,4 @@
-use salar_data::{Map, Result, Str, Value};
-use salar_engine::Arguments;
+use salar_data::{Arguments, Map, Result, Str, Value};
 
 use super::object::{Change, Object};
 use super::password::Method;

@@ -1,5 +1,5 @@
-use salar_data::{Result, Str, Value};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Result, Str, Value};
+use salar_engine::{Call, Function};
 
 use super::object::{CREATE, Change, Object, settle};
 use super::psql::{Psql, Server, identifier, thing};
@@ -59,11 +59,11 @@ pub struct SchemaFunction<const MODE: u8> {
 impl<const MODE: u8> Function for SchemaFunction<MODE> {
     fn call(self, cx: &Call) -> Result<Value> {
         let Self { dbname, name, owner, server } = self;
-        let psql = server.connect(cx.session, cx.host)?;
+        let psql = server.connect(cx, cx.host)?;
         let change = match MODE {
             CREATE => Schema { dbname, owner }.change(&name, &psql)?,
             _ => NoSchema { dbname }.change(&name, &psql)?,
         };
-        settle(MODE, change, cx.host)
+        settle(MODE, change, cx)
     }
 }

@@ -1,14 +1,10 @@
-use salar_data::{Result, Value};
-use salar_engine::{Arguments, Call, Function, Module, function};
+use salar_data::{Arguments, Result, Value};
+use salar_engine::{Call, Function, Module, function};
 use salar_host::Command;
 
-pub const MODULE: Module = Module {
-    name: "rabbitmq",
-    summary: "The local RabbitMQ server.",
-    examples: "",
-    functions: &[function::<ListVhosts>("list_vhosts")],
-    states: &[],
-};
+pub const MODULE: Module = Module::new("rabbitmq", "The local RabbitMQ server.")
+    .needs_program("rabbitmqctl")
+    .functions(&[function::<ListVhosts>("list_vhosts").reads()]);
 
 /// Return the names of the virtual hosts.
 #[derive(Arguments)]

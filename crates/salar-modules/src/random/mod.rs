@@ -1,22 +1,20 @@
 use salar_data::hash::Algorithm;
-use salar_data::{List, Result, Value, bail, base64, chance, limits};
-use salar_engine::{Arguments, Call, Function, Module, function};
+use salar_data::{Arguments, List, Result, Value, bail, base64, chance, limits};
+use salar_engine::{Call, Function, Module, function};
 
-pub const MODULE: Module = Module {
-    name: "random",
-    summary: "Passwords, and random choices. A seeded choice comes out as it does in Salt.",
-    examples: "",
-    functions: &[
-        function::<GetStr>("get_str"),
-        function::<Hash>("hash"),
-        function::<RandInt>("rand_int"),
-        function::<Sample>("sample"),
-        function::<Seed>("seed"),
-        function::<Shuffle>("shuffle"),
-        function::<StrEncode>("str_encode"),
-    ],
-    states: &[],
-};
+pub const MODULE: Module = Module::new(
+    "random",
+    "Passwords, and random choices. A seeded choice comes out as it does in Salt.",
+)
+.functions(&[
+    function::<GetStr>("get_str").pure(),
+    function::<Hash>("hash").pure(),
+    function::<RandInt>("rand_int").pure(),
+    function::<Sample>("sample").pure(),
+    function::<Seed>("seed").pure(),
+    function::<Shuffle>("shuffle").pure(),
+    function::<StrEncode>("str_encode").pure(),
+]);
 
 /// Return random text that is fit for a password.
 #[derive(Arguments)]
@@ -152,8 +150,7 @@ struct Seed {
 
 impl Function for Seed {
     fn call(self, cx: &Call) -> Result<Value> {
-        Ok(below(self.range.into(), Some(&self.hash.unwrap_or_else(|| cx.session.id().into())))?
-            .into())
+        Ok(below(self.range.into(), Some(&self.hash.unwrap_or_else(|| cx.id().into())))?.into())
     }
 }
 

@@ -1,13 +1,11 @@
-use salar_data::{Result, Value, bail, error};
-use salar_engine::{Arguments, Call, Function, Module, function, sdb};
+use salar_config::sdb_address;
+use salar_data::{Arguments, Result, Value, bail, error};
+use salar_engine::{Call, Function, Module, function};
+use salar_sources::{Keyring, sdb};
 
-pub const MODULE: Module = Module {
-    name: "sdb",
-    summary: "Values from the environment or from YAML files, by `sdb://` address.",
-    examples: "",
-    functions: &[function::<Get>("get"), function::<Set>("set")],
-    states: &[],
-};
+pub const MODULE: Module =
+    Module::new("sdb", "Values from the environment or from YAML files, by `sdb://` address.")
+        .functions(&[function::<Get>("get").reads(), function::<Set>("set")]);
 
 /// Return the value at `sdb://PROFILE/KEY`. Anything else is returned as it is.
 ///
@@ -32,16 +30,14 @@ impl Function for Get {
 
 /// Salt gives an address back when it has no such profile, and it would then be used as the value.
 pub(crate) fn resolve(cx: &Call, value: Value) -> Result<Value> {
-    let Some((name, key)) = sdb::address(&value)? else { return Ok(value) };
-    sdb::get(cx.host, &cx.session.keyring()?, &profile(cx, name)?, key)
+    let Some((name, key)) = sdb_address(&value)? else { return Ok(value) };
+    sdb::get(cx.host, &Keyring::of_job(cx), &profile(cx, name)?, key)
 }
 
 fn profile(cx: &Call, name: &str) -> Result<Value> {
-    match cx.session.opts().get(name) {
+    match crate::config::whole_configuration(cx).get(name) {
         Some(profile) => Ok(profile),
-        None => {
-            cx.session.pillar()?.get(name).ok_or_else(|| error!("there is no sdb profile `{name}`"))
-        }
+        None => cx.pillar()?.get(name).ok_or_else(|| error!("there is no sdb profile `{name}`")),
     }
 }
 
@@ -56,14 +52,14 @@ struct Set {
 
 impl Function for Set {
     fn call(self, cx: &Call) -> Result<Value> {
-        let Some((name, key)) = sdb::address(&self.uri)? else {
+        let Some((name, key)) = sdb_address(&self.uri)? else {
             bail!("the address does not start with sdb://");
         };
         if !profile(cx, name)?.get("driver").is_some_and(|driver| driver == "env") {
             bail!("only the `env` driver can be written to");
         }
         if cx.host.env(key).is_none() {
-            cx.host.set_env(key, &self.value)?;
+            cx.host_mut()?.set_env(key, &self.value)?;
         }
         Ok(cx.host.env(key).into())
     }

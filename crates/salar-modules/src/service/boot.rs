@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
-use salar_data::{Error, Result, error, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Error, Result, error, map};
+use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::init::{ActionOptions, Boot, Init, Name, Status};
@@ -34,8 +34,7 @@ impl<const ENABLE: bool> State for Enabled<ENABLE> {
     }
 
     fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
-        let (init, name, wanted) =
-            (Init::find(cx.session, cx.host)?, &*self.name, participle(ENABLE));
+        let (init, name, wanted) = (Init::find(cx, cx.host)?, &*self.name, participle(ENABLE));
         let status = init.status(cx.host, &self.name, None)?;
         Ok(match status {
             Status { exists: false, .. } if ENABLE => return Err(self.name.unknown()),

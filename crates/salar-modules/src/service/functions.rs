@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
-use salar_data::{Map, Result, Str, Value, glob};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Map, Result, Str, Value, glob};
+use salar_engine::{Call, Function};
 
 use super::init::{ActionOptions, Init, Name};
 use super::{scripts, systemd};
@@ -20,8 +20,8 @@ pub const STATIC: u8 = 3;
 pub const RUNNING: u8 = 4;
 
 fn prepared(cx: &Call, name: &Name, options: &ActionOptions) -> Result<Init> {
-    let init = Init::find(cx.session, cx.host)?;
-    init.prepare(cx.host, name, init.status(cx.host, name, None)?, options)?;
+    let init = Init::find(cx, cx.host)?;
+    init.prepare(&cx.host_mut()?, name, init.status(cx.host, name, None)?, options)?;
     Ok(init)
 }
 
@@ -41,7 +41,7 @@ pub struct Act<const VERB: usize> {
 impl<const VERB: usize> Function for Act<VERB> {
     fn call(self, cx: &Call) -> Result<Value> {
         prepared(cx, &self.name, &self.options)?.act(
-            cx.host,
+            &cx.host_mut()?,
             &self.name,
             VERBS[VERB],
             &self.options,
@@ -61,7 +61,11 @@ pub struct Enable<const ENABLE: bool> {
 
 impl<const ENABLE: bool> Function for Enable<ENABLE> {
     fn call(self, cx: &Call) -> Result<Value> {
-        prepared(cx, &self.name, &self.options)?.set_enabled(cx.host, &self.name, ENABLE)?;
+        prepared(cx, &self.name, &self.options)?.set_enabled(
+            &cx.host_mut()?,
+            &self.name,
+            ENABLE,
+        )?;
         Ok(true.into())
     }
 }
@@ -75,7 +79,7 @@ pub struct Is<const QUALITY: u8, const HAS: bool> {
 
 impl<const QUALITY: u8, const HAS: bool> Function for Is<QUALITY, HAS> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let status = Init::find(cx.session, cx.host)?.status(cx.host, &self.name, None)?;
+        let status = Init::find(cx, cx.host)?.status(cx.host, &self.name, None)?;
         Ok((HAS == if QUALITY == AVAILABLE { status.exists } else { status.is_enabled() }).into())
     }
 }
@@ -91,7 +95,7 @@ pub struct Status {
 
 impl Function for Status {
     fn call(self, cx: &Call) -> Result<Value> {
-        let init = Init::find(cx.session, cx.host)?;
+        let init = Init::find(cx, cx.host)?;
         let runs = |name: &str| {
             Ok(init.status(cx.host, &Name::new(name)?, self.sig.as_deref())?.is_running())
         };
@@ -109,7 +113,7 @@ pub struct List<const QUALITY: u8>;
 
 impl<const QUALITY: u8> Function for List<QUALITY> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let init = Init::find(cx.session, cx.host)?;
+        let init = Init::find(cx, cx.host)?;
         if QUALITY == RUNNING && init == Init::Systemd {
             let mut names = systemd::running(cx.host)?;
             names.sort();
@@ -140,7 +144,7 @@ pub struct Show {
 
 impl Function for Show {
     fn call(self, cx: &Call) -> Result<Value> {
-        Init::find(cx.session, cx.host)?.require_systemd()?;
+        Init::find(cx, cx.host)?.require_systemd()?;
         let property = |(key, text): (&str, &str)| {
             let value = match text.strip_prefix('{') {
                 Some(fields) => {
@@ -168,8 +172,8 @@ pub struct SystemctlReload;
 
 impl Function for SystemctlReload {
     fn call(self, cx: &Call) -> Result<Value> {
-        Init::find(cx.session, cx.host)?.require_systemd()?;
-        systemd::reload(cx.host).map(|()| true.into())
+        Init::find(cx, cx.host)?.require_systemd()?;
+        systemd::reload(&cx.host_mut()?).map(|()| true.into())
     }
 }
 
@@ -179,6 +183,6 @@ pub struct Offline;
 
 impl Function for Offline {
     fn call(self, cx: &Call) -> Result<Value> {
-        Ok((Init::find(cx.session, cx.host)? == Init::Offline).into())
+        Ok((Init::find(cx, cx.host)? == Init::Offline).into())
     }
 }

@@ -3,8 +3,8 @@
 use std::ops::Deref;
 use std::time::SystemTime;
 
-use salar_data::{Error, Prerequisite, Result, Value, bail, error, glob};
-use salar_engine::{Arguments, FromValue, Session};
+use salar_data::{Arguments, Error, FromValue, Prerequisite, Result, Value, bail, error, glob};
+use salar_engine::Scope;
 use salar_host::{Host, HostMut};
 
 use super::{scripts, systemd, unit_file};
@@ -131,8 +131,8 @@ pub enum Init {
 }
 
 impl Init {
-    pub fn find(session: &Session, host: &Host) -> Result<Self> {
-        let provider = session.opts().get("providers").and_then(|all| all.get("service"));
+    pub fn find(scope: &Scope, host: &Host) -> Result<Self> {
+        let provider = scope.settings().modules.providers.get("service");
         match provider.as_ref().and_then(Value::as_str) {
             Some("debian_service" | "rh_service" | "linux_service" | "service") => {
                 Ok(Self::Scripts)

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use salar_data::{Map, Result, Value, map};
-use salar_engine::{Arguments, Call, Function, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Map, Result, Value, map};
+use salar_engine::{Call, Function, Outcome, Plan, State, Step};
 use salar_host::{Host, HostMut};
 
 use super::boot::cannot_react;
@@ -61,7 +61,7 @@ impl<const MASK: bool> State for Masked<MASK> {
     }
 
     fn check(&self, cx: &Step) -> Result<Plan<Vec<bool>>> {
-        Init::find(cx.session, cx.host)?.require_systemd()?;
+        Init::find(cx, cx.host)?.require_systemd()?;
         let kinds = self.unit.due(cx.host, MASK);
         if kinds.is_empty() {
             return Ok(Plan::unchanged(self.comment("is")));
@@ -89,8 +89,8 @@ pub struct Mask<const MASK: bool> {
 
 impl<const MASK: bool> Function for Mask<MASK> {
     fn call(self, cx: &Call) -> Result<Value> {
-        Init::find(cx.session, cx.host)?.require_systemd()?;
-        self.unit.set(cx.host, MASK, &self.unit.due(cx.host, MASK))?;
+        Init::find(cx, cx.host)?.require_systemd()?;
+        self.unit.set(&cx.host_mut()?, MASK, &self.unit.due(cx.host, MASK))?;
         Ok(true.into())
     }
 }

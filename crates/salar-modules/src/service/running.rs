@@ -1,8 +1,8 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use salar_data::{Map, Result, Str};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Map, Result, Str};
+use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::{Host, HostMut};
 
 use super::init::{ActionOptions, Activity, Init, Name, Status};
@@ -141,7 +141,7 @@ impl<const RUNS: bool> Running<RUNS> {
 
     fn plan(&self, cx: &Step, reacting: bool) -> Result<Plan<Work>> {
         self.lint(cx)?;
-        let (init, name) = (Init::find(cx.session, cx.host)?, &*self.name);
+        let (init, name) = (Init::find(cx, cx.host)?, &*self.name);
         if init == Init::Offline {
             return self.plan_offline(cx.host);
         }

@@ -3,35 +3,29 @@ pub mod hash;
 
 use entry::{AGES, Entry};
 use hash::Scheme;
-use salar_data::{Result, Str, Value, bail};
-use salar_engine::{Arguments, Call, Function, Module, function};
+use salar_data::{Arguments, Result, Str, Value, bail};
+use salar_engine::{Call, Function, Module, function};
 
 use crate::field::{Account, Line};
 use crate::machine::verdict;
 use crate::user::database::Database;
 
-pub const MODULE: Module = Module {
-    name: "shadow",
-    summary: "Passwords and their ageing.",
-    examples: "",
-    functions: &[
-        function::<DefaultHash>("default_hash"),
-        function::<DelPassword>("del_password"),
-        function::<GenPassword>("gen_password"),
-        function::<Info>("info"),
-        function::<ListUsers>("list_users"),
-        function::<LockPassword>("lock_password"),
-        function::<SetDate>("set_date"),
-        function::<SetExpire>("set_expire"),
-        function::<SetInactdays>("set_inactdays"),
-        function::<SetMaxdays>("set_maxdays"),
-        function::<SetMindays>("set_mindays"),
-        function::<SetPassword>("set_password"),
-        function::<SetWarndays>("set_warndays"),
-        function::<UnlockPassword>("unlock_password"),
-    ],
-    states: &[],
-};
+pub const MODULE: Module = Module::new("shadow", "Passwords and their ageing.").functions(&[
+    function::<DefaultHash>("default_hash").reads(),
+    function::<DelPassword>("del_password"),
+    function::<GenPassword>("gen_password").reads(),
+    function::<Info>("info").reads(),
+    function::<ListUsers>("list_users").reads(),
+    function::<LockPassword>("lock_password"),
+    function::<SetDate>("set_date"),
+    function::<SetExpire>("set_expire"),
+    function::<SetInactdays>("set_inactdays"),
+    function::<SetMaxdays>("set_maxdays"),
+    function::<SetMindays>("set_mindays"),
+    function::<SetPassword>("set_password"),
+    function::<SetWarndays>("set_warndays"),
+    function::<UnlockPassword>("unlock_password"),
+]);
 
 /// Return what stands for a password that was never set.
 #[derive(Arguments)]
@@ -115,7 +109,7 @@ struct SetPassword {
 impl Function for SetPassword {
     fn call(self, cx: &Call) -> Result<Value> {
         entry::check_hash(&self.password).map_err(|error| error.context("argument `password`"))?;
-        verdict(entry::set_hash(cx.host, &self.database, &self.name, &self.password))
+        verdict(entry::set_hash(&cx.host_mut()?, &self.database, &self.name, &self.password))
     }
 }
 
@@ -137,7 +131,7 @@ macro_rules! changes {
 
         impl Function for $function {
             fn call(self, cx: &Call) -> Result<Value> {
-                verdict($change(cx.host, &self.database, &self.name $(, &self.$argument)?))
+                verdict($change(&cx.host_mut()?, &self.database, &self.name $(, &self.$argument)?))
             }
         }
     )*};

@@ -1,5 +1,5 @@
-use salar_data::{Result, Str, Value, bail};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Result, Str, Value, bail};
+use salar_engine::{Call, Function};
 use salar_jinja::wrap;
 
 /// Return a box of comment lines that warns people not to edit a managed file.

@@ -1,5 +1,5 @@
-use salar_data::{Map, Result, Source, Str, Value, bail, error, json, yaml};
-use salar_engine::{Arguments, Call, FromValue, Function, Template};
+use salar_data::{Arguments, FromValue, Map, Result, Source, Str, Value, bail, error, json, yaml};
+use salar_engine::{Call, Function, Template};
 
 use crate::file::configparser;
 
@@ -33,7 +33,7 @@ impl Function for Renderer {
                     let relative;
                     (relative, saltenv) = rest.split_once("?saltenv=").unwrap_or((rest, saltenv));
                     path = Some(relative);
-                    cx.session.source(saltenv, relative)?
+                    cx.source(saltenv, relative)?
                 }
                 None => {
                     let file = location.strip_prefix("file://").unwrap_or(location);
@@ -51,7 +51,7 @@ impl Function for Renderer {
         };
         let template =
             Template { source, path, saltenv, sls: sls.as_deref(), context: self.variables };
-        cx.session.render(template, &self.default_renderer)
+        cx.render(template, &self.default_renderer)
     }
 }
 

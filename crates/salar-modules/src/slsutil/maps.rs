@@ -1,6 +1,6 @@
 use salar_data::merge::{self, Strategy};
-use salar_data::{Map, Result, Str, Value};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Map, Result, Str, Value};
+use salar_engine::{Call, Function};
 
 /// Lay one map over another, in place, and return the changed map.
 #[derive(Arguments)]

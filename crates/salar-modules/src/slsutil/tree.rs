@@ -1,16 +1,16 @@
 //! Looking for paths in the file roots.
 
-use salar_data::{Result, Str, Value, bail};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Result, Str, Value, bail};
+use salar_engine::{Call, Function};
 
 fn is_file(cx: &Call, saltenv: &str, path: &str) -> Result<bool> {
-    Ok(is_normal(path) && cx.session.files().fetch(saltenv, path)?.is_some())
+    Ok(is_normal(path) && cx.files().fetch(saltenv, path)?.is_some())
 }
 
 fn is_folder(cx: &Call, saltenv: &str, path: &str) -> Result<bool> {
     Ok(path == "."
         || is_normal(path)
-            && cx.session.files().list(saltenv, path)?.folders.iter().any(|folder| folder == path))
+            && cx.files().list(saltenv, path)?.folders.iter().any(|folder| folder == path))
 }
 
 fn is_path(cx: &Call, saltenv: &str, path: &str) -> Result<bool> {

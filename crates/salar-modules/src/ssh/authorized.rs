@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use salar_data::{Result, Str, bail};
-use salar_engine::Arguments;
+use salar_data::{Arguments, Result, Str, bail};
 use salar_host::{Host, HostMut, User};
 
 use super::key::{Fingerprints, Key, is_blob};

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
-use salar_data::{Map, Result, Str, Value, map};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Map, Result, Str, Value, map};
+use salar_engine::{Call, Function};
 
 use super::authorized::{Place, Standing, keys_in};
 use super::key::{Fingerprints, Key, is_blob};
@@ -111,7 +111,7 @@ impl Function for SetAuthKey {
             Standing::New => "new",
             Standing::Different => "replace",
         };
-        keys.save(cx.host).map(|()| answer.into())
+        keys.save(&cx.host_mut()?).map(|()| answer.into())
     }
 }
 
@@ -131,7 +131,7 @@ impl Function for RmAuthKey {
         let mut keys = self.place.open(cx.host, &*cx.host.user(&self.user)?)?;
         let removed = keys.remove(|key| key.blob == self.key.trim());
         let answer = if removed { "Key removed" } else { "Key not present" };
-        keys.save(cx.host).map(|()| answer.into())
+        keys.save(&cx.host_mut()?).map(|()| answer.into())
     }
 }
 
@@ -297,7 +297,7 @@ impl Function for SetKnownHost {
             Finding::Known(keys) => map! { "status" => "exists", "keys" => keys },
             Finding::Outdated(scanned) => {
                 let answer = map! { "status" => "updated" };
-                answer.update(&self.pin.store(cx.host, known, name, scanned)?);
+                answer.update(&self.pin.store(&cx.host_mut()?, known, name, scanned)?);
                 answer
             }
         }))
@@ -316,7 +316,7 @@ pub struct RmKnownHost {
 impl Function for RmKnownHost {
     fn call(self, cx: &Call) -> Result<Value> {
         let (known, address) = self.whose.find(cx, &self.lookup)?;
-        rewrite(known, "removed", |known| known.forget(cx.host, &address))
+        rewrite(known, "removed", |known| known.forget(&cx.host_mut()?, &address))
     }
 }
 
@@ -332,7 +332,7 @@ pub struct HashKnownHosts {
 impl Function for HashKnownHosts {
     fn call(self, cx: &Call) -> Result<Value> {
         rewrite(KnownHosts::open(cx.host, &self.user, &self.config)?, "updated", |known| {
-            known.hash(cx.host)
+            known.hash(&cx.host_mut()?)
         })
     }
 }

@@ -2,8 +2,7 @@
 
 use bstr::ByteSlice;
 use salar_data::hash::Algorithm;
-use salar_data::{Map, Result, Str, bail, base64, error, map};
-use salar_engine::Arguments;
+use salar_data::{Arguments, Map, Result, Str, bail, base64, error, map};
 
 use crate::field::{check_line, given};
 

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use salar_data::{Map, Result, Str, Value, bail, error, map};
-use salar_engine::Arguments;
+use salar_data::{Arguments, Map, Result, Str, Value, bail, error, map};
 use salar_host::{Host, HostMut};
 
 use super::key::{self, Fingerprints};

@@ -2,8 +2,8 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
-use salar_data::{Map, Prerequisite, Result, Str, bail};
-use salar_engine::{Arguments, Module, Outcome, Plan, State, Step, state};
+use salar_data::{Arguments, Map, Prerequisite, Result, Str, bail};
+use salar_engine::{Module, Outcome, Plan, State, Step, state};
 use salar_host::HostMut;
 
 use crate::fetch::{Download, Fetcher};
@@ -11,17 +11,13 @@ use crate::field::{Trimmed, given};
 use crate::ssh::authorized::{AuthorizedKeys, Place, Standing, keys_in};
 use crate::ssh::key::Key;
 
-pub const MODULE: Module = Module {
-    name: "ssh_auth",
-    summary: "The keys that may log in as a user.",
-    examples: include_str!("examples.sls"),
-    functions: &[],
-    states: &[
+pub const MODULE: Module = Module::new("ssh_auth", "The keys that may log in as a user.")
+    .states(&[
         state::<Absent>("absent").strict(),
         state::<Manage>("manage"),
         state::<Present>("present"),
-    ],
-};
+    ])
+    .examples(include_str!("examples.sls"));
 
 #[derive(Arguments)]
 struct Grant {
@@ -240,8 +236,7 @@ impl State for Manage {
     }
 
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
-        let names: Vec<Trimmed> =
-            salar_engine::FromValue::from_value(self.ssh_keys.clone().into())?;
+        let names: Vec<Trimmed> = salar_data::FromValue::from_value(self.ssh_keys.clone().into())?;
         let mut wanted =
             names.iter().map(|name| self.grant.keys(cx, &name.0)).collect::<Result<Vec<_>>>()?;
         if names.is_empty() && given(&self.grant.source).is_some() {

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
-use salar_data::{Prerequisite, Result, Str, error, map};
-use salar_engine::{Arguments, Module, Outcome, Plan, State, Step, state};
+use salar_data::{Arguments, Prerequisite, Result, Str, error, map};
+use salar_engine::{Module, Outcome, Plan, State, Step, state};
 use salar_host::HostMut;
 
 use crate::field::given;
@@ -9,13 +9,10 @@ use crate::ssh::key::Fingerprints;
 use crate::ssh::known_hosts::{self, Entry, HostName, KnownHosts};
 use crate::ssh::pinning::{Finding, Pin};
 
-pub const MODULE: Module = Module {
-    name: "ssh_known_hosts",
-    summary: "The keys of the hosts that SSH connects to.",
-    examples: include_str!("examples.sls"),
-    functions: &[],
-    states: &[state::<Absent>("absent").strict(), state::<Present>("present").strict()],
-};
+pub const MODULE: Module =
+    Module::new("ssh_known_hosts", "The keys of the hosts that SSH connects to.")
+        .states(&[state::<Absent>("absent").strict(), state::<Present>("present").strict()])
+        .examples(include_str!("examples.sls"));
 
 /// Make sure that a host's keys are known. With neither `key` nor `fingerprint`, the host is asked
 /// on every run, and whatever it answers is trusted.

@@ -1,5 +1,6 @@
-use salar_data::{Map, Result, Source, Str, Value, error, map};
-use salar_engine::{Arguments, Call, Function, High, Template};
+use salar_config::{Overrides, TopSettings};
+use salar_data::{Arguments, Map, Result, Source, Str, Value, error};
+use salar_engine::{Call, High, Output, Record, RunFunction, Template};
 
 use super::options::{Attempt, Filters, Options, Refusal, one_environment};
 use super::switches::ensure_enabled;
@@ -15,17 +16,17 @@ pub struct Apply<const DRY: bool> {
     highstate: Highstate,
 }
 
-impl<const DRY: bool> Function for Apply<DRY> {
-    fn call(mut self, cx: &Call) -> Result<Value> {
+impl<const DRY: bool> RunFunction for Apply<DRY> {
+    fn run(mut self, cx: &Call) -> Result<Output> {
         if DRY {
             self.highstate.options.test = Some(true);
         }
         if self.mods.0.iter().all(|name| name.is_empty()) {
-            return self.highstate.call(cx);
+            return self.highstate.run(cx);
         }
         let Highstate { options, filters, whitelist } = self.highstate;
         self.mods.0.retain(|name| whitelist.0.is_empty() || whitelist.0.contains(name));
-        Sls { mods: self.mods, options, filters }.call(cx)
+        Sls { mods: self.mods, options, filters }.run(cx)
     }
 }
 
@@ -40,10 +41,10 @@ pub struct Sls {
     filters: Filters,
 }
 
-impl Function for Sls {
-    fn call(self, cx: &Call) -> Result<Value> {
+impl RunFunction for Sls {
+    fn run(self, cx: &Call) -> Result<Output> {
         self.options.run(cx, one_environment(cx), |attempt| {
-            ensure_enabled(cx.session, &self.mods.0)?;
+            ensure_enabled(cx, &self.mods.0)?;
             let high = attempt.load_named(&self.mods.0)?;
             attempt.apply(high, Some(&self.filters))
         })
@@ -63,9 +64,9 @@ pub struct Highstate {
 }
 
 impl Highstate {
-    fn run(&self, attempt: &mut Attempt) -> Result<Value, Refusal> {
-        ensure_enabled(&attempt.session, &["highstate".into()])?;
-        let mut matches = attempt.session.top(&mut attempt.problems);
+    fn apply(&self, attempt: &mut Attempt) -> Result<Output, Refusal> {
+        ensure_enabled(&attempt.run, &["highstate".into()])?;
+        let mut matches = attempt.run.top(&mut attempt.problems);
         matches.retain(|name| {
             self.whitelist.0.is_empty() || self.whitelist.0.iter().any(|wanted| wanted == name)
         });
@@ -75,7 +76,7 @@ impl Highstate {
         }
         let high = attempt.load(&matches)?;
         if high.is_empty() {
-            let error = error!("no top file gives any state to `{}`", attempt.session.id());
+            let error = error!("no top file gives any state to `{}`", attempt.run.id());
             return Ok(attempt
                 .nothing_to_run(vec![error.hint("add a target to `top.sls`, or name an SLS")]));
         }
@@ -83,9 +84,9 @@ impl Highstate {
     }
 }
 
-impl Function for Highstate {
-    fn call(self, cx: &Call) -> Result<Value> {
-        self.options.run(cx, Map::new(), |attempt| self.run(attempt))
+impl RunFunction for Highstate {
+    fn run(self, cx: &Call) -> Result<Output> {
+        self.options.run(cx, Overrides::new(), |attempt| self.apply(attempt))
     }
 }
 
@@ -98,11 +99,10 @@ pub struct Top {
     highstate: Highstate,
 }
 
-impl Function for Top {
-    fn call(self, cx: &Call) -> Result<Value> {
-        self.highstate
-            .options
-            .run(cx, map! { "state_top" => &self.topfn }, |attempt| self.highstate.run(attempt))
+impl RunFunction for Top {
+    fn run(self, cx: &Call) -> Result<Output> {
+        let settings = Overrides::new().set(TopSettings::STATE_TOP, &self.topfn);
+        self.highstate.options.run(cx, settings, |attempt| self.highstate.apply(attempt))
     }
 }
 
@@ -118,8 +118,8 @@ pub struct SlsId {
     options: Options,
 }
 
-impl Function for SlsId {
-    fn call(self, cx: &Call) -> Result<Value> {
+impl RunFunction for SlsId {
+    fn run(self, cx: &Call) -> Result<Output> {
         self.options.run(cx, one_environment(cx), |attempt| {
             let high = attempt.load_named(&self.mods.0)?;
             let mut graph = attempt.link(high, false)?;
@@ -130,7 +130,7 @@ impl Function for SlsId {
                     .suggest(&self.id, graph.chunks.iter().map(|chunk| chunk.id.as_str()))
                     .into());
             }
-            Ok(attempt.run(graph, false))
+            Ok(attempt.apply_graph(graph, false))
         })
     }
 }
@@ -157,26 +157,26 @@ struct Force(Option<Value>);
 impl Arguments for Force {
     const DOC: &'static str = "";
 
-    fn describe(_: &mut Vec<salar_engine::Parameter>) {}
+    fn describe(_: &mut Vec<salar_data::Parameter>) {}
 
-    fn read(reader: &mut salar_engine::Reader) -> Result<Self> {
+    fn read(reader: &mut salar_data::Reader) -> Result<Self> {
         Ok(Self(reader.take_named("force")))
     }
 }
 
-impl Function for Single {
-    fn call(self, cx: &Call) -> Result<Value> {
+impl RunFunction for Single {
+    fn run(self, cx: &Call) -> Result<Output> {
         if let Some(force) = self.force.0 {
             self.kwargs.insert("force", force);
         }
         if let Some(saltenv) = self.options.saltenv() {
             self.kwargs.insert("saltenv", saltenv);
         }
-        self.options.run(cx, Map::new(), |attempt| {
+        self.options.run(cx, Overrides::new(), |attempt| {
             // `pillar` is the run's, and also the argument of a state that has one of that name.
             if let Some(pillar) = self.options.pillar()
                 && let Some((module, name)) = self.fun.split_once('.')
-                && attempt.session.state_takes(module, name, "pillar")
+                && attempt.run.modules().state_takes(module, name, "pillar")
             {
                 self.kwargs.insert("pillar", pillar);
             }
@@ -190,11 +190,11 @@ fn single(
     function: &str,
     id: &Value,
     arguments: &Map,
-) -> Result<Value, Refusal> {
+) -> Result<Output, Refusal> {
     let (module, name) = function
         .split_once('.')
         .ok_or_else(|| error!("`{function}` is not of the form `module.function`"))?;
-    attempt.session.state(module, name)?;
+    attempt.run.modules().state(module, name)?;
     let high = High::single(id, function, arguments, &mut attempt.problems);
     attempt.apply(high, None)
 }
@@ -208,9 +208,9 @@ pub struct Low {
     options: Options,
 }
 
-impl Function for Low {
-    fn call(self, cx: &Call) -> Result<Value> {
-        self.options.run(cx, Map::new(), |attempt| {
+impl RunFunction for Low {
+    fn run(self, cx: &Call) -> Result<Output> {
+        self.options.run(cx, Overrides::new(), |attempt| {
             let field =
                 |key| self.data.get(key).ok_or_else(|| error!("the low data has no `{key}`"));
             let function = format!("{}.{}", field("state")?, field("fun")?);
@@ -220,7 +220,8 @@ impl Function for Low {
                 &field("__id__").or_else(|_| field("name"))?,
                 &self.data,
             )?;
-            Ok(report.as_map().and_then(|report| report.entries().values().next().cloned()).into())
+            let Output::Report(report) = report else { return Ok(report) };
+            Ok(Value::from(report.records.first().map(Record::to_salt)).into())
         })
     }
 }
@@ -234,17 +235,17 @@ pub struct HighData {
     options: Options,
 }
 
-impl Function for HighData {
-    fn call(self, cx: &Call) -> Result<Value> {
-        self.options.run(cx, Map::new(), |attempt| {
+impl RunFunction for HighData {
+    fn run(self, cx: &Call) -> Result<Output> {
+        self.options.run(cx, Overrides::new(), |attempt| {
             let high = High::from_map(&self.data, &mut attempt.problems);
             attempt.apply(high, None)
         })
     }
 }
 
-fn apply_text(attempt: &mut Attempt, sls: Option<&str>, text: &str) -> Result<Value, Refusal> {
-    let saltenv = attempt.session.saltenv();
+fn apply_text(attempt: &mut Attempt, sls: Option<&str>, text: &str) -> Result<Output, Refusal> {
+    let saltenv = attempt.run.settings().saltenv();
     let template = Template {
         source: Source::new(sls.unwrap_or("the template"), text),
         path: None,
@@ -252,7 +253,7 @@ fn apply_text(attempt: &mut Attempt, sls: Option<&str>, text: &str) -> Result<Va
         sls,
         context: Map::new(),
     };
-    let high = attempt.session.load_text(template, &mut attempt.problems);
+    let high = attempt.run.load_text(template, &mut attempt.problems);
     attempt.apply(high, None)
 }
 
@@ -265,10 +266,10 @@ pub struct TemplateFile {
     options: Options,
 }
 
-impl Function for TemplateFile {
-    fn call(self, cx: &Call) -> Result<Value> {
+impl RunFunction for TemplateFile {
+    fn run(self, cx: &Call) -> Result<Output> {
         let path = format!("{}.sls", self.tem.strip_suffix(".sls").unwrap_or(&self.tem));
-        self.options.run(cx, Map::new(), |attempt| {
+        self.options.run(cx, Overrides::new(), |attempt| {
             let bytes = cx.host.read(&path)?.ok_or_else(|| error!("there is no file {path}"))?;
             apply_text(
                 attempt,
@@ -288,8 +289,8 @@ pub struct TemplateText {
     options: Options,
 }
 
-impl Function for TemplateText {
-    fn call(self, cx: &Call) -> Result<Value> {
-        self.options.run(cx, Map::new(), |attempt| apply_text(attempt, None, &self.tem))
+impl RunFunction for TemplateText {
+    fn run(self, cx: &Call) -> Result<Output> {
+        self.options.run(cx, Overrides::new(), |attempt| apply_text(attempt, None, &self.tem))
     }
 }

@@ -3,36 +3,31 @@ mod options;
 mod show;
 mod switches;
 
-use salar_engine::{Module, function};
+use salar_engine::{Module, function, run_function};
 
-pub const MODULE: Module = Module {
-    name: "state",
-    summary: "Apply states, and show how they compile.",
-    examples: "",
-    functions: &[
-        function::<apply::Apply<false>>("apply"),
+pub const MODULE: Module = Module::new("state", "Apply states, and show how they compile.")
+    .functions(&[
+        run_function::<apply::Apply<false>>("apply").hostless(),
         function::<switches::Switch<true>>("disable"),
         function::<switches::Switch<false>>("enable"),
-        function::<apply::HighData>("high"),
-        function::<apply::Highstate>("highstate"),
-        function::<show::IdExists>("id_exists"),
-        function::<switches::ListDisabled>("list_disabled"),
-        function::<apply::Low>("low"),
-        function::<show::ShowHighstate>("show_highstate"),
-        function::<show::ShowLowSls>("show_low_sls"),
-        function::<show::ShowLowstate>("show_lowstate"),
-        function::<show::ShowSls>("show_sls"),
-        function::<show::ShowStateUsage>("show_state_usage"),
-        function::<show::ShowStates>("show_states"),
-        function::<show::ShowTop>("show_top"),
-        function::<apply::Single>("single"),
-        function::<apply::Sls>("sls"),
-        function::<show::SlsExists>("sls_exists"),
-        function::<apply::SlsId>("sls_id"),
-        function::<apply::TemplateFile>("template"),
-        function::<apply::TemplateText>("template_str"),
-        function::<apply::Apply<true>>("test"),
-        function::<apply::Top>("top"),
-    ],
-    states: &[],
-};
+        run_function::<apply::HighData>("high").hostless(),
+        run_function::<apply::Highstate>("highstate").hostless(),
+        function::<show::IdExists>("id_exists").reads().hostless(),
+        function::<switches::ListDisabled>("list_disabled").reads(),
+        run_function::<apply::Low>("low").hostless(),
+        function::<show::ShowHighstate>("show_highstate").reads().hostless(),
+        function::<show::ShowLowSls>("show_low_sls").reads().hostless(),
+        function::<show::ShowLowstate>("show_lowstate").reads().hostless(),
+        function::<show::ShowSls>("show_sls").reads().hostless(),
+        function::<show::ShowStateUsage>("show_state_usage").reads().hostless(),
+        function::<show::ShowStates>("show_states").reads().hostless(),
+        function::<show::ShowTop>("show_top").reads().hostless(),
+        run_function::<apply::Single>("single").hostless(),
+        run_function::<apply::Sls>("sls").hostless(),
+        function::<show::SlsExists>("sls_exists").reads().hostless(),
+        run_function::<apply::SlsId>("sls_id").hostless(),
+        run_function::<apply::TemplateFile>("template"),
+        run_function::<apply::TemplateText>("template_str").hostless(),
+        run_function::<apply::Apply<true>>("test").hostless(),
+        run_function::<apply::Top>("top").hostless(),
+    ]);

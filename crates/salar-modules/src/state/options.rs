@@ -1,8 +1,10 @@
 //! What every `state` function takes, and how each reports.
 
-use salar_data::{Error, Map, Result, Severity, Str, Value, map};
+use salar_config::{Overrides, RunSettings, TopSettings};
+use salar_data::{Arguments, Error, Map, Result, Severity, Str, Value};
 use salar_engine::{
-    Arguments, Call, Event, Graph, High, Matches, Problems, Record, Session, Waiting,
+    Call, Event, Graph, High, Matches, Output, Problems, Report, Run, RunLock, RunOptions, Scope,
+    Verdict, Waiting,
 };
 
 use crate::field::Several;
@@ -40,7 +42,7 @@ pub(super) struct Options {
     failhard: Option<bool>,
 }
 
-/// Why a function gives up: the faults, and its exit status.
+/// A refusal is why a function gives up: the faults, and its exit status.
 pub(super) struct Refusal(Vec<Error>, i32);
 
 impl From<Error> for Refusal {
@@ -49,9 +51,9 @@ impl From<Error> for Refusal {
     }
 }
 
-/// One call of a `state` function.
+/// An attempt is one call of a `state` function.
 pub(super) struct Attempt<'a> {
-    pub session: Session,
+    pub run: Run,
     pub problems: Problems,
     cx: &'a Call<'a>,
 }
@@ -65,86 +67,91 @@ impl Options {
         self.pillar.clone()
     }
 
-    /// Compiles with these options. A refusal is returned as Salt returns one: a list of messages.
+    /// Compiles with these options, and returns what `work` makes of that.
     pub(super) fn compile(
         &self,
         cx: &Call,
-        settings: Map,
+        settings: Overrides,
         work: impl FnOnce(&mut Attempt) -> Result<Value, Refusal>,
     ) -> Result<Value> {
-        let session = self.session(cx.session, settings)?;
-        cx.set_retcode(0);
-        let mut attempt = Attempt { session, problems: Problems::default(), cx };
-        let pillar = attempt.session.pillar().map_err(|error| Refusal(vec![error], PILLAR_FAILED));
-        let result = pillar.and_then(|_| work(&mut attempt));
-        attempt.session.announce_warnings(&mut attempt.problems);
-        Ok(result.unwrap_or_else(|Refusal(errors, retcode)| {
-            cx.set_retcode(retcode);
-            errors.iter().for_each(|error| attempt.session.notify(Event::Refused(error)));
-            errors.iter().map(|error| error.report(Severity::Error, false)).collect()
-        }))
+        self.attempt(cx, settings, work)
     }
 
-    /// The same, holding the lock that keeps other runs out.
+    /// Runs states with these options, and holds the lock that keeps other runs out.
     pub(super) fn run(
         &self,
         cx: &Call,
-        settings: Map,
-        work: impl FnOnce(&mut Attempt) -> Result<Value, Refusal>,
-    ) -> Result<Value> {
-        let waiting = if self.queue.unwrap_or(cx.session.flag("state_queue")) {
-            Waiting::Queue
-        } else {
-            Waiting::Refuse
-        };
-        let lock = if self.concurrent { Ok(None) } else { cx.session.lock(waiting) };
-        self.compile(cx, settings, |attempt| {
+        settings: Overrides,
+        work: impl FnOnce(&mut Attempt) -> Result<Output, Refusal>,
+    ) -> Result<Output> {
+        let queues = self.queue.unwrap_or(cx.settings().run.state_queue);
+        let waiting = if queues { Waiting::Queue } else { Waiting::Refuse };
+        let lock = (!self.concurrent).then(|| RunLock::acquire(cx, waiting)).transpose();
+        self.attempt(cx, settings, |attempt| {
             let _held = lock?;
             work(attempt)
         })
     }
 
-    fn session(&self, session: &Session, settings: Map) -> Result<Session> {
-        if session.flag("lock_saltenv")
-            && self.saltenv.is_some()
-            && self.saltenv != session.setting("saltenv")
-        {
+    /// Starts a run for `work`. A refusal is returned as Salt returns one: as a list of messages.
+    fn attempt<T: From<Value>>(
+        &self,
+        cx: &Call,
+        settings: Overrides,
+        work: impl FnOnce(&mut Attempt) -> Result<T, Refusal>,
+    ) -> Result<T> {
+        let run = self.start(cx, settings)?;
+        cx.set_retcode(0);
+        let mut attempt = Attempt { run, problems: Problems::default(), cx };
+        let pillar = attempt.run.pillar().map_err(|error| Refusal(vec![error], PILLAR_FAILED));
+        let result = pillar.and_then(|_| work(&mut attempt));
+        attempt.run.announce_warnings(&mut attempt.problems);
+        Ok(result.unwrap_or_else(|Refusal(errors, retcode)| {
+            cx.set_retcode(retcode);
+            errors.iter().for_each(|error| attempt.run.events().notify(Event::Refused(error)));
+            errors
+                .iter()
+                .map(|error| error.report(Severity::Error, false))
+                .collect::<Value>()
+                .into()
+        }))
+    }
+
+    #[expect(clippy::disallowed_methods, reason = "the `state` functions start runs")]
+    fn start(&self, outer: &Scope, settings: Overrides) -> Result<Run> {
+        let top = &outer.settings().top;
+        if top.lock_saltenv && self.saltenv.is_some() && self.saltenv != top.saltenv {
             return Err(Error::new("`lock_saltenv` is set, so `saltenv` cannot be changed"));
         }
-        let texts = [("saltenv", &self.saltenv), ("pillarenv", &self.pillarenv)];
-        settings.update(
-            &texts
-                .into_iter()
-                .filter(|(_, value)| value.is_some())
-                .map(|(key, value)| (key, value.clone()))
-                .collect(),
-        );
-        if let Some(failhard) = self.failhard {
-            settings.insert("failhard", failhard);
-        }
-        let decrypt = |data| decrypted(session, data, self.pillar_enc.as_ref());
-        let run = session.for_run(&settings, self.pillar.clone().map(decrypt).transpose()?)?;
+        let settings = settings
+            .set_some(TopSettings::SALTENV, self.saltenv.clone())
+            .set_some(TopSettings::PILLARENV, self.pillarenv.clone())
+            .set_some(RunSettings::FAILHARD, self.failhard)
+            .set_some(RunSettings::TEST, self.test);
+        let decrypt = |data| decrypted(outer, data, self.pillar_enc.as_ref());
+        let pillar = self.pillar.clone().map(decrypt).transpose()?;
+        let mut run = Run::new(outer, RunOptions { settings, pillar })?;
         // A `test: True` in grains or pillar makes every run dry.
-        let pinned = |map: Result<Map>| {
+        let pins = |map: Result<Map>| {
             map.is_ok_and(|map| map.get("test").is_some_and(|test| test.as_bool() == Some(true)))
         };
         let overridden = self.pillar.as_ref().is_some_and(|pillar| pillar.contains("test"));
-        let dry = || {
-            session.flag("test")
-                || pinned(run.grains())
-                || pinned(if overridden { session.pillar() } else { run.pillar() })
-        };
-        run.opts().insert("test", self.test.unwrap_or_else(dry));
+        if self.test.is_none()
+            && !run.settings().run.test
+            && (pins(run.grains()) || pins(if overridden { outer.pillar() } else { run.pillar() }))
+        {
+            run.configure(&Overrides::new().set(RunSettings::TEST, true))?;
+        }
         Ok(run)
     }
 }
 
-/// The settings of a run of named SLS files, which unlike a highstate has one environment.
-pub(super) fn one_environment(cx: &Call) -> Map {
-    map! { "saltenv" => cx.session.saltenv() }
+/// Returns the settings of a run of named SLS files, which unlike a highstate has one environment.
+pub(super) fn one_environment(cx: &Call) -> Overrides {
+    Overrides::new().set(TopSettings::SALTENV, cx.settings().saltenv())
 }
 
-/// Choices among the states of a run, and among their results.
+/// The filters are choices among the states of a run, and among their results.
 #[derive(Arguments)]
 #[arg(inert(sync_mods = "Custom modules are always read afresh."))]
 pub(super) struct Filters {
@@ -168,21 +175,21 @@ impl Attempt<'_> {
     }
 
     pub(super) fn top(&mut self) -> Result<Matches, Refusal> {
-        let matches = self.session.top(&mut self.problems);
+        let matches = self.run.top(&mut self.problems);
         self.proceed().map(|()| matches)
     }
 
     pub(super) fn load(&mut self, matches: &Matches) -> Result<High, Refusal> {
-        let high = self.session.load(matches, &mut self.problems);
+        let high = self.run.load(matches, &mut self.problems);
         self.proceed().map(|()| high)
     }
 
     pub(super) fn load_named(&mut self, names: &[Str]) -> Result<High, Refusal> {
-        self.load(&Matches::named(&self.session.saltenv(), names.iter().cloned()))
+        self.load(&Matches::named(&self.run.settings().saltenv(), names.iter().cloned()))
     }
 
     pub(super) fn link(&mut self, high: High, as_declared: bool) -> Result<Graph, Refusal> {
-        let graph = self.session.link(high, as_declared, &mut self.problems);
+        let graph = self.run.link(high, as_declared, &mut self.problems);
         self.proceed().map(|()| graph)
     }
 
@@ -190,40 +197,39 @@ impl Attempt<'_> {
         &mut self,
         mut high: High,
         filters: Option<&Filters>,
-    ) -> Result<Value, Refusal> {
+    ) -> Result<Output, Refusal> {
         filters
             .iter()
             .flat_map(|filters| &filters.exclude.0)
             .for_each(|exclusion| high.exclude(exclusion.clone()));
         if let Some(wanted) = filters.and_then(|filters| filters.state_events) {
-            self.session.opts().insert("state_events", wanted);
+            self.run.configure(&Overrides::new().set(RunSettings::STATE_EVENTS, wanted))?;
         }
         let graph = self.link(high, false)?;
         let terse = filters.is_some_and(|filters| filters.terse)
-            || self.session.setting("state_data").is_some_and(|data| data == "terse");
-        Ok(self.run(graph, terse))
+            || self.run.settings().run.state_data.as_deref() == Some("terse");
+        Ok(self.apply_graph(graph, terse))
     }
 
-    pub(super) fn run(&mut self, graph: Graph, terse: bool) -> Value {
-        self.session.announce_warnings(&mut self.problems);
-        let records = salar_engine::run(&self.session, &graph);
-        drop(graph);
-        // Salt counts a run of no states as failed.
-        if records.is_empty() || records.iter().any(Record::failed) {
+    pub(super) fn apply_graph(&mut self, graph: Graph, terse: bool) -> Output {
+        self.run.announce_warnings(&mut self.problems);
+        let mut report = self.run.apply(&graph);
+        if report.failed() {
             self.cx.set_retcode(STATE_FAILED);
         }
-        let shown = records
-            .into_iter()
-            .filter(|record| !terse || record.result != Some(true) || !record.changes.is_empty());
-        shown.map(|record| (Value::from(&record.tag), record.to_value())).collect::<Map>().into()
+        if terse {
+            report.records.retain(|it| it.result != Verdict::Success || !it.changes.is_empty());
+        }
+        Output::Report(report)
     }
 
-    /// Salt's report of a highstate with nothing in it.
-    pub(super) fn nothing_to_run(&self, reasons: Vec<Error>) -> Value {
+    /// Returns Salt's report of a highstate with nothing in it.
+    pub(super) fn nothing_to_run(&self, reasons: Vec<Error>) -> Output {
         self.cx.set_retcode(STATE_FAILED);
-        reasons.iter().for_each(|error| self.session.notify(Event::Refused(error)));
+        reasons.iter().for_each(|error| self.run.events().notify(Event::Refused(error)));
         let comment = reasons.iter().map(Error::to_string).collect::<Vec<_>>().join("\n");
-        let record = map! { "result" => false, "comment" => comment, "name" => "No States", "changes" => Map::new(), "__run_num__" => 0 };
-        map! { "no_|-states_|-states_|-None" => record }.into()
+        let mut report = Report::default();
+        report.add_failure("no_|-states_|-states_|-None", "No States", comment);
+        Output::Report(report)
     }
 }

@@ -1,5 +1,6 @@
-use salar_data::{Map, Result, Str, Value, map};
-use salar_engine::{Arguments, Call, Function, Graph, sls_names};
+use salar_config::Overrides;
+use salar_data::{Arguments, Map, Result, Str, Value, map};
+use salar_engine::{Call, Function, Graph, sls_names};
 
 use super::options::{Attempt, Options, Refusal, one_environment};
 use crate::field::Several;
@@ -92,7 +93,7 @@ pub struct ShowTop {
 
 impl Function for ShowTop {
     fn call(self, cx: &Call) -> Result<Value> {
-        self.options.compile(cx, Map::new(), |attempt| Ok(attempt.top()?.to_value()))
+        self.options.compile(cx, Overrides::new(), |attempt| Ok(attempt.top()?.to_value()))
     }
 }
 
@@ -105,7 +106,7 @@ pub struct ShowHighstate {
 
 impl Function for ShowHighstate {
     fn call(self, cx: &Call) -> Result<Value> {
-        self.options.compile(cx, Map::new(), |attempt| {
+        self.options.compile(cx, Overrides::new(), |attempt| {
             let matches = attempt.top()?;
             Ok(attempt.load(&matches)?.to_value())
         })
@@ -127,7 +128,7 @@ pub struct ShowLowstate {
 
 impl Function for ShowLowstate {
     fn call(self, cx: &Call) -> Result<Value> {
-        self.options.compile(cx, Map::new(), |attempt| Ok(highstate(attempt)?.to_value()))
+        self.options.compile(cx, Overrides::new(), |attempt| Ok(highstate(attempt)?.to_value()))
     }
 }
 
@@ -140,7 +141,7 @@ pub struct ShowStates {
 
 impl Function for ShowStates {
     fn call(self, cx: &Call) -> Result<Value> {
-        self.options.compile(cx, Map::new(), |attempt| {
+        self.options.compile(cx, Overrides::new(), |attempt| {
             let graph = highstate(attempt)?;
             let files = graph
                 .order
@@ -160,11 +161,11 @@ pub struct ShowStateUsage {
 
 impl Function for ShowStateUsage {
     fn call(self, cx: &Call) -> Result<Value> {
-        self.options.compile(cx, Map::new(), |attempt| {
+        self.options.compile(cx, Overrides::new(), |attempt| {
             let (top, usage) = (attempt.top()?.to_value(), Map::new());
-            for saltenv in cx.session.files().environments()? {
+            for saltenv in cx.files().environments()? {
                 let given = top.get(&saltenv).unwrap_or_default().one_or_many();
-                let all = sls_names(&cx.session.files().list(&saltenv, "")?.files);
+                let all = sls_names(&cx.files().list(&saltenv, "")?.files);
                 let (used, unused): (Vec<_>, Vec<_>) = all.iter().partition(|name| given.contains(&Value::from(*name)));
                 let counts = map! { "count_all" => all.len(), "count_used" => used.len(), "count_unused" => unused.len() };
                 counts.update(&map! { "used" => used, "unused" => unused });

@@ -1,18 +1,18 @@
 //! The `state_runs_disabled` grain, with which an operator stops states from running.
 
-use salar_data::{Args, Result, Str, Value, error, glob, map};
-use salar_engine::{Arguments, Call, Function, Session};
+use salar_data::{Args, Arguments, Result, Str, Value, error, glob, map};
+use salar_engine::{Call, Function, Scope};
 
 use crate::field::Several;
 
 const GRAIN: &str = "state_runs_disabled";
 
-fn disabled(session: &Session) -> Result<Vec<Value>> {
-    Ok(session.grains()?.get(GRAIN).unwrap_or_default().one_or_many())
+fn disabled(scope: &Scope) -> Result<Vec<Value>> {
+    Ok(scope.grains()?.get(GRAIN).unwrap_or_default().one_or_many())
 }
 
-pub(super) fn ensure_enabled(session: &Session, names: &[Str]) -> Result<()> {
-    for pattern in disabled(session)? {
+pub(super) fn ensure_enabled(scope: &Scope, names: &[Str]) -> Result<()> {
+    for pattern in disabled(scope)? {
         if let Some(name) = names.iter().find(|name| glob::matches(&pattern.to_str(), name)) {
             return Err(error!("`{name}` is disabled")
                 .hint(format!("`state.enable {pattern}` allows it again")));
@@ -30,7 +30,7 @@ pub struct Switch<const OFF: bool> {
 
 impl<const OFF: bool> Function for Switch<OFF> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let mut list = disabled(cx.session)?;
+        let mut list = disabled(cx)?;
         list.retain(|name| !self.states.0.contains(name));
         list.extend(self.states.0.iter().filter(|_| OFF).cloned());
         cx.call("grains.setval", Args::new().arg(GRAIN).arg(list))?;
@@ -50,6 +50,6 @@ pub struct ListDisabled;
 
 impl Function for ListDisabled {
     fn call(self, cx: &Call) -> Result<Value> {
-        Ok(disabled(cx.session)?.into())
+        Ok(disabled(cx)?.into())
     }
 }

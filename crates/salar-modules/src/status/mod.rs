@@ -1,23 +1,17 @@
 use std::time::SystemTime;
 
-use salar_data::{Context, Map, Result, Value, error, map, time};
-use salar_engine::{Arguments, Call, Function, Module, function};
+use salar_data::{Arguments, Context, Map, Result, Value, error, map, time};
+use salar_engine::{Call, Function, Module, function};
 use salar_host::Command;
 
-pub const MODULE: Module = Module {
-    name: "status",
-    summary: "How this machine is doing.",
-    examples: "",
-    functions: &[
-        function::<Loadavg>("loadavg"),
-        function::<Meminfo>("meminfo"),
-        function::<Nproc>("nproc"),
-        function::<Time>("time"),
-        function::<Uptime>("uptime"),
-        function::<Version>("version"),
-    ],
-    states: &[],
-};
+pub const MODULE: Module = Module::new("status", "How this machine is doing.").functions(&[
+    function::<Loadavg>("loadavg").reads(),
+    function::<Meminfo>("meminfo").reads(),
+    function::<Nproc>("nproc").reads(),
+    function::<Time>("time").reads(),
+    function::<Uptime>("uptime").reads(),
+    function::<Version>("version").reads(),
+]);
 
 fn kernel_file(cx: &Call, name: &str) -> Result<String> {
     cx.host.read_lossy(format!("/proc/{name}"))?.ok_or_else(|| error!("there is no /proc/{name}"))

@@ -1,11 +1,11 @@
-use salar_data::{Map, Result, Value, glob};
-use salar_engine::python::Kind;
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Map, Result, Value, glob};
+use salar_engine::source::Kind;
+use salar_engine::{Call, Function};
 
 use super::manual;
 
 fn every(cx: &Call, states: bool) -> Vec<(String, Option<String>)> {
-    cx.session.custom().documented(if states { Kind::State } else { Kind::Function })
+    cx.modules().list(if states { Kind::State } else { Kind::Function })
 }
 
 fn chosen(cx: &Call, states: bool, patterns: &[String]) -> Vec<(String, Option<String>)> {
@@ -26,7 +26,7 @@ pub struct Doc<const STATES: bool> {
 
 impl<const STATES: bool> Function for Doc<STATES> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let registry = cx.session.registry();
+        let registry = cx.modules().built_in();
         let built_in = if STATES { registry.states() } else { registry.functions() };
         let pages = chosen(cx, STATES, &self.args).into_iter().map(|(name, custom)| {
             let own =

@@ -1,7 +1,7 @@
 //! The text of `sys.doc`, `salar doc` and the reference, made from each declaration.
 
-use salar_data::glob;
-use salar_engine::{Parameter, Role, Signature};
+use salar_data::{Parameter, Role, glob};
+use salar_engine::Signature;
 
 /// Whether `pattern` is the full name, its module, or a glob that matches it.
 pub fn selects(pattern: &str, name: &str) -> bool {

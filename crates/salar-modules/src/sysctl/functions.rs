@@ -1,5 +1,5 @@
-use salar_data::{Result, Value, map};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Result, Value, map};
+use salar_engine::{Call, Function};
 
 use super::parameter::{Parameter, default_config, setting};
 use crate::field::Trimmed;
@@ -29,7 +29,7 @@ pub struct Assign {
 
 impl Function for Assign {
     fn call(self, cx: &Call) -> Result<Value> {
-        self.name.set(cx.host, &self.value.0)?;
+        self.name.set(&cx.host_mut()?, &self.value.0)?;
         Ok(map! { &*self.name => self.value.0 }.into())
     }
 }

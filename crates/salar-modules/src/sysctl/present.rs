@@ -1,8 +1,8 @@
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
-use salar_data::{Result, Value, map};
-use salar_engine::{Arguments, Call, FromValue, Function, Outcome, Plan, State, Step};
+use salar_data::{Arguments, FromValue, Result, Value, map};
+use salar_engine::{Call, Function, Outcome, Plan, State, Step};
 use salar_host::{Host, HostMut};
 
 use super::parameter::{Parameter, default_config, setting};
@@ -97,7 +97,7 @@ impl Function for Present {
     fn call(self, cx: &Call) -> Result<Value> {
         match self.work(cx.host)? {
             None => Ok("Already set".into()),
-            Some(work) => self.perform(cx.host, work).map(|()| "Updated".into()),
+            Some(work) => self.perform(&cx.host_mut()?, work).map(|()| "Updated".into()),
         }
     }
 }

@@ -1,22 +1,17 @@
-use salar_data::{Result, Value, bail};
-use salar_engine::{Arguments, Call, Function, Module, function};
+use salar_data::{Arguments, Result, Value, bail};
+use salar_engine::{Call, Function, Module, function};
 use salar_host::Command;
 
-pub const MODULE: Module = Module {
-    name: "system",
-    summary: "Restarting and stopping this machine.",
-    examples: "",
-    functions: &[
+pub const MODULE: Module = Module::new("system", "Restarting and stopping this machine.")
+    .functions(&[
         function::<Stop<false>>("halt"),
         function::<Stop<true>>("poweroff"),
         function::<Shutdown<true>>("reboot"),
         function::<Shutdown<false>>("shutdown"),
-    ],
-    states: &[],
-};
+    ]);
 
 fn run(cx: &Call, words: &[&str]) -> Result<Value> {
-    let output = cx.host.run(&Command::program(words).merge_stderr())?;
+    let output = cx.host_mut()?.run(&Command::program(words).merge_stderr())?;
     Ok(crate::program::stdout(&words.join(" "), output)?.trim().into())
 }
 

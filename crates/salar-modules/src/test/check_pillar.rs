@@ -1,5 +1,5 @@
-use salar_data::{Result, Value, bail, keypath};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Result, Value, bail, keypath};
+use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::pretend::watch_fired;
@@ -45,7 +45,7 @@ impl State for CheckPillar {
         if expectations.iter().all(|(keys, ..)| keys.is_empty()) {
             bail!("no pillar key is named");
         }
-        let pillar = Value::from(cx.session.pillar()?);
+        let pillar = Value::from(cx.pillar()?);
         let (mut faults, mut passes) = (Vec::new(), Vec::new());
         for (keys, expected, test) in expectations {
             for key in keys {
@@ -59,10 +59,7 @@ impl State for CheckPillar {
                 }
             }
         }
-        Ok(Plan::settled(Outcome::new(
-            Some(faults.is_empty()),
-            [faults, passes].concat().join("\n"),
-        )))
+        Ok(Plan::settled(Outcome::new(faults.is_empty(), [faults, passes].concat().join("\n"))))
     }
 
     fn apply(&self, outcome: Outcome, _: &Step, _: &HostMut) -> Result<Outcome> {

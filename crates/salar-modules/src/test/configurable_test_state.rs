@@ -1,5 +1,5 @@
-use salar_data::{Error, Map, Result, Value, bail};
-use salar_engine::{Arguments, FromValue, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Error, FromValue, Map, Result, Value, bail};
+use salar_engine::{Outcome, Plan, State, Step, Verdict};
 use salar_host::HostMut;
 
 use super::pretend::{pretended_changes, watch_fired};
@@ -57,13 +57,14 @@ impl State for Configurable {
         self.warnings.iter().for_each(|warning| cx.warn(Error::new(warning)));
         let changes = if self.changes.draw() { pretended_changes() } else { Map::new() };
         let predicted = match (self.result, self.changes) {
-            (Choice::Fixed(false), _) if self.allow_test_mode_failure => Some(false),
-            (_, Choice::Fixed(false)) => Some(true),
-            _ => None,
+            (Choice::Fixed(false), _) if self.allow_test_mode_failure => Verdict::Failure,
+            (_, Choice::Fixed(false)) => Verdict::Success,
+            _ => Verdict::Pending,
         };
-        let report =
-            |result| Outcome::new(result, self.comment.join("\n")).changes(changes.clone());
-        Ok(Plan::change(report(Some(self.result.draw())), report(predicted)))
+        let report = |result: Verdict| {
+            Outcome::new(result, self.comment.join("\n")).changes(changes.clone())
+        };
+        Ok(Plan::change(report(self.result.draw().into()), report(predicted)))
     }
 
     fn apply(&self, outcome: Outcome, _: &Step, _: &HostMut) -> Result<Outcome> {

@@ -1,7 +1,7 @@
 use std::time::{Duration, Instant};
 
-use salar_data::{Args, Error, Map, Result, Value, error, list, map};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Args, Arguments, Error, Map, Result, Value, error, list, map};
+use salar_engine::{Call, Function};
 
 /// Return true.
 #[derive(Arguments)]
@@ -163,7 +163,7 @@ pub struct GetOpts;
 
 impl Function for GetOpts {
     fn call(self, cx: &Call) -> Result<Value> {
-        Ok(cx.session.opts().clone().into())
+        Ok(crate::config::whole_configuration(cx).into())
     }
 }
 
@@ -216,7 +216,7 @@ pub struct Version;
 
 impl Function for Version {
     fn call(self, cx: &Call) -> Result<Value> {
-        Ok(cx.session.grains()?.get("saltversion").into())
+        Ok(cx.grains()?.get("saltversion").into())
     }
 }
 
@@ -229,10 +229,10 @@ pub struct Provider {
 
 impl Function for Provider {
     fn call(self, cx: &Call) -> Result<Value> {
-        let grain = |name| cx.session.grains().map(|grains| grains.get(name).unwrap_or_default());
+        let grain = |name| cx.grains().map(|grains| grains.get(name).unwrap_or_default());
         let known = cx
-            .session
-            .registry()
+            .modules()
+            .built_in()
             .modules()
             .iter()
             .any(|module| module.name == self.module && !module.functions.is_empty());

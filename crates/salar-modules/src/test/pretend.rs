@@ -1,5 +1,5 @@
-use salar_data::{Map, Result, Value, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Map, Result, Value, map};
+use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 /// Report the outcome that the function's name says, and touch nothing.
@@ -22,7 +22,7 @@ impl<const SUCCEEDS: bool, const CHANGES: bool> State for Pretend<SUCCEEDS, CHAN
             [] => "Failure!".into(),
             lines => lines.join("\n"),
         };
-        let outcome = Outcome::new(Some(SUCCEEDS), comment);
+        let outcome = Outcome::new(SUCCEEDS, comment);
         if !CHANGES {
             return Ok(Plan::settled(outcome));
         }
@@ -62,7 +62,7 @@ pub(super) fn watch_fired(cx: &Step) -> Plan<Outcome> {
     let lines = declared("comment").unwrap_or("A watched state changed".into()).one_or_many();
     let comment = lines.iter().map(Value::to_string).collect::<Vec<_>>().join("\n");
     Plan::settled(
-        Outcome::new(Some(declared("result").is_none_or(|result| result.is_truthy())), comment)
+        Outcome::new(declared("result").is_none_or(|result| result.is_truthy()), comment)
             .changes(changes),
     )
 }

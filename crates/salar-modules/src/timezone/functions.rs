@@ -1,5 +1,5 @@
-use salar_data::{Result, Str, Value, bail};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Result, Str, Value, bail};
+use salar_engine::{Call, Function};
 
 use super::clock::{self, Zone};
 use crate::program::{stdout, untranslated};
@@ -35,7 +35,7 @@ pub struct SetZone {
 
 impl Function for SetZone {
     fn call(self, cx: &Call) -> Result<Value> {
-        self.timezone.set(cx.host).map(|()| true.into())
+        self.timezone.set(&cx.host_mut()?).map(|()| true.into())
     }
 }
 
@@ -76,6 +76,6 @@ impl Function for SetHwclock {
             "localtime" => false,
             _ => bail!("`clock` is `UTC` or `localtime`"),
         };
-        clock::keep_utc(cx.host, utc).map(|()| true.into())
+        clock::keep_utc(&cx.host_mut()?, utc).map(|()| true.into())
     }
 }

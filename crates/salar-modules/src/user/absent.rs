@@ -1,7 +1,7 @@
 use std::path::Path;
 
-use salar_data::{Map, Result};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Map, Result};
+use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::{Command, Host, HostMut};
 
 use super::database::Database;

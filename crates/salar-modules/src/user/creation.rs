@@ -1,7 +1,6 @@
 //! The arguments that describe an account, and making one from them.
 
-use salar_data::Result;
-use salar_engine::Arguments;
+use salar_data::{Arguments, Result};
 use salar_host::{Host, HostMut};
 
 use super::database::{Database, Field, revise_gecos};

@@ -6,8 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use bstr::ByteSlice;
-use salar_data::{Map, Result, Str, map};
-use salar_engine::Arguments;
+use salar_data::{Arguments, Map, Result, Str, map};
 use salar_host::{Group, Host, HostMut, User};
 
 use crate::field::{check_line, checked_text, forbid};

@@ -1,5 +1,5 @@
-use salar_data::{Map, Result, Str, Value, bail};
-use salar_engine::{Arguments, Call, FromValue, Function};
+use salar_data::{Arguments, FromValue, Map, Result, Str, Value, bail};
+use salar_engine::{Call, Function};
 
 use super::absent::Absent;
 use super::creation::Profile;
@@ -19,7 +19,7 @@ pub struct Add {
 impl Function for Add {
     fn call(self, cx: &Call) -> Result<Value> {
         verdict(self.profile.create(
-            cx.host,
+            &cx.host_mut()?,
             &self.database,
             &self.profile.groups().collect::<Vec<_>>(),
         ))
@@ -47,7 +47,7 @@ pub struct Delete {
 impl Function for Delete {
     fn call(self, cx: &Call) -> Result<Value> {
         let Self { name, remove: purge, force, database, local } = self;
-        verdict(Absent { name, purge, force, local }.delete(cx.host, &database))
+        verdict(Absent { name, purge, force, local }.delete(&cx.host_mut()?, &database))
     }
 }
 
@@ -150,7 +150,7 @@ impl Function for Chgroups {
         let groups: Vec<_> =
             self.groups.iter().flat_map(|text| text.split_terminator(',')).collect();
         groups.iter().try_for_each(|group| Account::from_value((*group).into()).map(drop))?;
-        verdict(self.database.set_groups(cx.host, &self.name, &groups, self.append))
+        verdict(self.database.set_groups(&cx.host_mut()?, &self.name, &groups, self.append))
     }
 }
 
@@ -198,11 +198,11 @@ impl Function for Rename {
 fn modify(cx: &Call, database: &Database, name: &str, what: &str, value: &str) -> Result<Value> {
     let user = database.existing_user(cx.host, name)?;
     if !GECOS.contains(&what) {
-        return verdict(database.run(cx.host, "usermod", &[what, value], name));
+        return verdict(database.run(&cx.host_mut()?, "usermod", &[what, value], name));
     }
     let parts = GECOS.map(|part| (part == what).then_some(value));
     revise_gecos(&user.gecos, parts)?;
-    verdict(database.set_gecos(cx.host, name, parts))
+    verdict(database.set_gecos(&cx.host_mut()?, name, parts))
 }
 
 macro_rules! setters {

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
-use salar_data::{Error, Map, Prerequisite, Result, Str, bail, error};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Error, Map, Prerequisite, Result, Str, bail, error};
+use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::{Host, HostMut, User};
 
 use super::creation::Profile;

@@ -1,5 +1,5 @@
-use salar_data::{Result, Str, Value, bail};
-use salar_engine::{Arguments, Call, Function, Session};
+use salar_data::{Arguments, Result, Str, Value, bail};
+use salar_engine::{Call, Function, Scope};
 use salar_host::{Command, Host, HostMut, Output};
 
 use crate::field::{Several, given};
@@ -46,19 +46,20 @@ pub struct Create {
 }
 
 impl Create {
-    fn maker(&self, session: &Session, host: &Host) -> Result<Str> {
+    fn maker(&self, scope: &Scope, host: &Host) -> Result<Str> {
         if let Some(maker) = given(&self.venv_bin) {
             return Ok(maker.into());
         }
-        let in_pillar = session.pillar()?.get("venv_bin").filter(Value::is_truthy);
-        let configured = in_pillar.map(|it| it.to_str()).or_else(|| session.setting("venv_bin"));
+        let in_pillar = scope.pillar()?.get("venv_bin").filter(Value::is_truthy);
+        let configured =
+            in_pillar.map(|it| it.to_str()).or_else(|| scope.settings().modules.venv_bin.clone());
         let installed =
             || ["virtualenv", "virtualenv3"].into_iter().find(|it| host.which(it).is_some());
         Ok(configured.unwrap_or_else(|| installed().unwrap_or("venv").into()))
     }
 
-    pub fn command(&self, session: &Session, host: &Host) -> Result<Command> {
-        let (maker, python) = (self.maker(session, host)?, given(&self.python));
+    pub fn command(&self, scope: &Scope, host: &Host) -> Result<Command> {
+        let (maker, python) = (self.maker(scope, host)?, given(&self.python));
         let program = maker.rsplit('/').next().unwrap_or_default();
         let is_python = program.starts_with("python") || program.starts_with("pypy");
         let mut words: Vec<String> = Vec::new();
@@ -92,8 +93,8 @@ impl Create {
         Ok(given(&self.user).into_iter().fold(command, Command::runas))
     }
 
-    pub fn run(&self, session: &Session, host: &HostMut) -> Result<Output> {
-        let command = self.command(session, host)?;
+    pub fn run(&self, scope: &Scope, host: &HostMut) -> Result<Output> {
+        let command = self.command(scope, host)?;
         let is_new = host.lstat(&self.name)?.is_none();
         let output = host.run(&command)?;
         if is_new && !output.success() {
@@ -106,7 +107,7 @@ impl Create {
 
 impl Function for Create {
     fn call(self, cx: &Call) -> Result<Value> {
-        let output = self.run(cx.session, cx.host)?;
+        let output = self.run(cx, &cx.host_mut()?)?;
         cx.set_retcode(output.status);
         Ok(report(&output).into())
     }

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
-use salar_data::{Map, Result, Str, Value, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step, Target};
+use salar_data::{Arguments, Map, Result, Str, Value, map};
+use salar_engine::{Outcome, Plan, State, Step, Target, Verdict};
 use salar_host::HostMut;
 
 use super::create::Create;
@@ -115,7 +115,7 @@ impl State for Managed {
         let exists = cx.host.exists(name.join("bin/python"));
         let listed = install.general.listed(Fetcher::for_state(cx), &environment)?;
         if !exists || self.create.clear {
-            drop(self.create.command(cx.session, cx.host)?);
+            drop(self.create.command(cx, cx.host)?);
             let changes = if exists {
                 // Salt reads the Python's version from where only Python 2 printed it.
                 map! { "cleared_packages" => environment.freeze(cx.host)?, "old" => "" }
@@ -135,16 +135,16 @@ impl State for Managed {
         }
         let plan = |preview| Plan::change((false, Map::new()), preview);
         Ok(if is_complete {
-            plan(name.outcome(Some(true), "has its packages"))
+            plan(name.outcome(Verdict::Success, "has its packages"))
         } else {
-            plan(name.outcome(None, "would get packages")).fills(name.to_path_buf())
+            plan(name.outcome(Verdict::Pending, "would get packages")).fills(name.to_path_buf())
         })
     }
 
     fn apply(&self, (make, changes): Self::Work, cx: &Step, host: &HostMut) -> Result<Outcome> {
         let (name, (environment, install)) = (&self.create.name, self.pip());
         if make {
-            stdout("virtualenv", self.create.run(cx.session, host)?)?;
+            stdout("virtualenv", self.create.run(cx, host)?)?;
             changes.insert("new", "");
         }
         if install.has_files() || !self.packages().is_empty() {

@@ -1,5 +1,5 @@
-use salar_data::{Map, Prerequisite, Result, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step, Target};
+use salar_data::{Arguments, Map, Prerequisite, Result, map};
+use salar_engine::{Outcome, Plan, State, Step, Target};
 use salar_host::HostMut;
 
 use super::certificate::{self, Certificate};
@@ -33,7 +33,7 @@ impl CertificateManaged {
             changes.insert("replaced", self.file.name.text());
             return Ok(Work::Sign);
         };
-        self.request.draft(cx.session, cx.host)?.compare(&current, changes)?;
+        self.request.draft(cx, cx.host)?.compare(&current, changes)?;
         if current.expires_within(self.days_remaining) {
             changes.insert("expiration", true);
         }
@@ -78,7 +78,7 @@ impl State for CertificateManaged {
         if changes.is_empty() {
             return Ok(name.unchanged("is the certificate that it should be"));
         }
-        let draft = matches!(work, Work::Sign).then(|| self.request.draft(cx.session, cx.host));
+        let draft = matches!(work, Work::Sign).then(|| self.request.draft(cx, cx.host));
         if let Some(warning) = draft.iter().flatten().find_map(|draft| draft.omissions()) {
             cx.warn(cx.blame("csr", warning));
         }
@@ -92,7 +92,7 @@ impl State for CertificateManaged {
     fn apply(&self, (work, changes): Self::Work, cx: &Step, host: &HostMut) -> Result<Outcome> {
         let request = &self.request;
         let der = match work {
-            Work::Sign => Some(request.draft(cx.session, host)?.sign()?),
+            Work::Sign => Some(request.draft(cx, host)?.sign()?),
             Work::Encode(der) => Some(der),
             Work::Permissions => None,
         };

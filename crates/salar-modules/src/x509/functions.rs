@@ -1,5 +1,5 @@
-use salar_data::{Result, Str, Value, base64};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Result, Str, Value, base64};
+use salar_engine::{Call, Function};
 use salar_host::Attributes;
 
 use super::certificate::{self, Certificate};
@@ -32,7 +32,7 @@ impl Function for CreatePrivateKey {
         let Kind { algo, keysize, passphrase, encoding } = self.kind;
         let bytes = PrivateKey::generate(&algo, keysize)?.write(encoding, given(&passphrase))?;
         let Some(path) = self.path else { return Ok(text(&bytes, encoding)) };
-        cx.host.write_from(&path, &bytes[..], Attributes::mode(0o600))?;
+        cx.host_mut()?.write_from(&path, &bytes[..], Attributes::mode(0o600))?;
         Ok((encoding == Encoding::Pem).then(|| format!("PEM written to {path}")).into())
     }
 }
@@ -55,14 +55,14 @@ impl Function for CreateCertificate {
         if let Some(path) = path.as_ref().filter(|path| !overwrite && cx.host.exists(path)) {
             return Ok(format!("{path} exists, and `overwrite` is off").into());
         }
-        let draft = request.draft(cx.session, cx.host)?;
+        let draft = request.draft(cx, cx.host)?;
         if let Some(warning) = draft.omissions() {
             log::warn!("{warning}");
         }
         let signed = draft.sign()?;
         let bytes = certificate::write(&signed, &request.chain(cx.host)?, request.encoding)?;
         let Some(path) = path else { return Ok(text(&bytes, request.encoding)) };
-        cx.host.write(&path, bytes)?;
+        cx.host_mut()?.write(&path, bytes)?;
         let what = if request.encoding == Encoding::Pem { "PEM" } else { "Certificate" };
         Ok(format!("{what} written to {path}").into())
     }

@@ -2,8 +2,7 @@
 
 use std::fmt::Display;
 
-use salar_data::{Error, Prerequisite, Result, Value, bail, base64, error};
-use salar_engine::FromValue;
+use salar_data::{Error, FromValue, Prerequisite, Result, Value, bail, base64, error};
 use salar_host::Host;
 use x509_cert::der::{Any, Encode, Tag};
 

@@ -1,5 +1,5 @@
-use salar_data::{Error, Map, Prerequisite, Result, Str};
-use salar_engine::{Arguments, Outcome, Plan, State, Step, Target};
+use salar_data::{Arguments, Error, Map, Prerequisite, Result, Str};
+use salar_engine::{Outcome, Plan, State, Step, Target};
 use salar_host::HostMut;
 
 use super::key::{PrivateKey, Unusable, usual_size};

@@ -1,8 +1,11 @@
 //! What a certificate should say. A signing policy overrides it key by key, so it is kept as a map.
 
 use salar_data::yaml::Spelling;
-use salar_data::{Args, Map, Result, Str, Value, bail, chance, error};
-use salar_engine::{Arguments, FromValue, Parameter, Reader, Role, Session};
+use salar_data::{
+    Args, Arguments, FromValue, Map, Parameter, Reader, Result, Role, Str, Value, bail, chance,
+    error,
+};
+use salar_engine::Scope;
 use salar_host::Host;
 use x509_cert::SubjectPublicKeyInfo as PublicKey;
 use x509_cert::der::asn1::{GeneralizedTime, UtcTime};
@@ -188,11 +191,11 @@ impl Request {
         all.map_err(|error| error.context("argument `append_certs`"))
     }
 
-    fn under_policy(&self, session: &Session) -> Result<Map> {
+    fn under_policy(&self, scope: &Scope) -> Result<Map> {
         let fields = self.fields.0.shallow_copy();
         let Some(name) = &self.signing_policy else { return Ok(fields) };
-        let find = |data: &Map| data.get("x509_signing_policies")?.get(name);
-        let found = find(&session.pillar()?).or_else(|| find(session.opts()));
+        let in_pillar = scope.pillar()?.get("x509_signing_policies").and_then(|all| all.get(name));
+        let found = in_pillar.or_else(|| scope.settings().modules.x509_signing_policies.get(name));
         let policy = Map::new();
         for part in
             found.ok_or_else(|| error!("there is no signing policy `{name}`"))?.one_or_many()
@@ -222,8 +225,8 @@ impl Request {
         Ok(fields)
     }
 
-    pub fn draft(&self, session: &Session, host: &Host) -> Result<Draft> {
-        let fields = self.under_policy(session)?;
+    pub fn draft(&self, scope: &Scope, host: &Host) -> Result<Draft> {
+        let fields = self.under_policy(scope)?;
         let blame =
             |key: &str, error: salar_data::Error| error.context(format_args!("argument `{key}`"));
         let bytes = |key: &str| {

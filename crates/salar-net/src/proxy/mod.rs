@@ -6,7 +6,8 @@ use std::net::IpAddr;
 use std::{fmt, io};
 
 use ipnet::IpNet;
-use salar_data::{Map, Result, Value, base64, error};
+use salar_config::DownloadSettings;
+use salar_data::{Result, base64, error};
 use salar_host::Host;
 
 use crate::{Failure, Url, percent_encoded};
@@ -85,18 +86,17 @@ impl Proxy {
 
     /// Returns the address that the settings `proxy_host`, `proxy_port`, `proxy_username` and
     /// `proxy_password` make up.
-    pub fn address_in(settings: &Map) -> Option<String> {
-        let setting = |name| settings.get(name).filter(Value::is_truthy).map(|it| it.to_string());
-        let (host, port) = (setting("proxy_host")?, setting("proxy_port")?);
-        let login = match (setting("proxy_username"), setting("proxy_password")) {
+    pub fn address_in(settings: &DownloadSettings) -> Option<String> {
+        let (host, port) = (settings.proxy_host.as_ref()?, settings.proxy_port.as_ref()?);
+        let login = match (&settings.proxy_username, &settings.proxy_password) {
             // Salt puts both in an address as they are, so either may be encoded already.
             (Some(user), Some(password)) => {
                 let encoded = |text: &str| percent_encoded(text).replace("%25", "%");
-                format!("{}:{}@", encoded(&user), encoded(&password))
+                format!("{}:{}@", encoded(user), encoded(password))
             }
             _ => String::new(),
         };
-        let (scheme, host) = host.split_once("://").unwrap_or(("http", &host));
+        let (scheme, host) = host.split_once("://").unwrap_or(("http", host));
         Some(format!("{scheme}://{login}{host}:{port}"))
     }
 

@@ -1,9 +1,8 @@
-use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use salar_data::hash::Algorithm;
 use salar_data::{Context, Result};
-use salar_host::HostMut;
+use salar_host::OwnFiles;
 
 /// An upload that is older than this was abandoned.
 const UPLOAD_TIME: Duration = Duration::from_secs(3600);
@@ -15,9 +14,10 @@ fn seal(size: u64) -> SystemTime {
 
 /// Gives the hash of this binary. If it has just arrived whole, it takes the place of all older
 /// copies; if it is damaged, it goes.
-pub(super) fn settle(host: &HostMut, home: &Path, expected: &str) -> Result<String> {
+pub(super) fn settle(home: &OwnFiles, expected: &str) -> Result<String> {
+    let host = OwnFiles::new(home, home.real_path(home.root().join("agent")));
     let own = std::env::current_exe().context(|| "cannot find the agent's own path")?;
-    let (folder, file) = (host.real_path(home.join("agent")), host.open("/proc/self/exe")?);
+    let (folder, file) = (host.root(), host.open("/proc/self/exe")?);
     let unreadable = || "cannot read the agent's binary";
     let (place, found) = (folder.join(expected), file.metadata().context(unreadable)?);
     // Hashing takes longer than most runs do.
@@ -25,7 +25,7 @@ pub(super) fn settle(host: &HostMut, home: &Path, expected: &str) -> Result<Stri
         return Ok(expected.into());
     }
     let hash = Algorithm::Sha256.hex_of_reader(&file).context(unreadable)?;
-    if own.parent() != Some(&folder) {
+    if own.parent() != Some(folder) {
         return Ok(hash);
     }
     if hash != expected {
@@ -36,9 +36,9 @@ pub(super) fn settle(host: &HostMut, home: &Path, expected: &str) -> Result<Stri
         let _ = file.sync_all().and_then(|()| file.set_modified(seal(found.len())));
         return Ok(hash);
     }
-    host.chmod(home, 0o700)?;
+    home.chmod(home.root(), 0o700)?;
     host.rename(&own, &place)?;
-    for entry in host.read_dir(&folder)?.into_iter().filter(|entry| entry.path != place) {
+    for entry in host.read_dir(folder)?.into_iter().filter(|entry| entry.path != place) {
         let age = host.lstat(&entry.path)?.and_then(|found| found.modified().ok()?.elapsed().ok());
         if !entry.name().starts_with('.') || age.is_some_and(|age| age > UPLOAD_TIME) {
             host.remove(&entry.path)?;

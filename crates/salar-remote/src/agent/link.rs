@@ -4,7 +4,7 @@ use std::sync::mpsc::Receiver;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, MutexGuard};
-use salar_data::secrets::KNOWN;
+use salar_data::secrets::fit_to_log;
 use salar_data::{Context, Map, Result, Severity, map};
 use salar_engine::{Event, Observer};
 
@@ -85,7 +85,7 @@ impl log::Log for Log {
         if self.enabled(record.metadata()) {
             self.0.tell(
                 "log",
-                map! { "level" => record.level().as_str(), "text" => KNOWN.redact(&record.args().to_string()).as_ref() },
+                map! { "level" => record.level().as_str(), "text" => fit_to_log(record.args().to_string()) },
             );
         }
     }

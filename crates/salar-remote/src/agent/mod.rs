@@ -12,23 +12,20 @@ use std::sync::mpsc::sync_channel;
 use std::thread;
 
 use link::Link;
+use salar_config::{Config, Overrides, ProcessSettings, Role, SourceSettings};
 use salar_data::target::{Managed, Naming};
-use salar_data::{Args, Context, Map, Result, Str, Value, bail, limits, map};
-use salar_engine::{AsResource, Call, Caller, Registry, Session, Setup};
-use salar_host::{Attributes, Host, HostMut};
+use salar_data::{Args, Context, Result, Str, Value, bail, limits, map};
+use salar_engine::{Call, Caller, Job, JobOptions, Modules, Returned, Setup};
+use salar_host::{Attributes, Host, OwnFiles};
 use upstream::Controller;
 
 use crate::HOME;
 use crate::message::{GREETING, HEARTBEAT, Message, PROTOCOL};
 
-type Vet = fn(&Map) -> Result<()>;
-
+/// What an agent starts with.
 pub struct Start {
-    pub registry: Registry,
-    /// The settings that the controller's are laid over.
-    pub defaults: Map,
-    /// Refuses those that ask for what salar lacks.
-    pub vet: Vet,
+    pub host: Host,
+    pub modules: Modules,
     /// The hash that this binary should have. With it, a binary that was just sent moves into place.
     pub expected_hash: Option<String>,
     /// The agent's folder, if that is not the usual one.
@@ -36,11 +33,9 @@ pub struct Start {
 }
 
 /// Serves the controller on standard input and output, until it closes or goes away.
-pub fn serve(Start { registry, defaults, vet, expected_hash, home }: Start) -> Result<()> {
-    let host = HostMut::new(Host::new());
-    let home = home.unwrap_or_else(|| HOME.into());
-    let hash =
-        expected_hash.map(|expected| install::settle(&host, &home, &expected)).transpose()?;
+pub fn serve(Start { host, modules, expected_hash, home }: Start) -> Result<()> {
+    let home = OwnFiles::new(&host, home.unwrap_or_else(|| HOME.into()));
+    let hash = expected_hash.map(|expected| install::settle(&home, &expected)).transpose()?;
     let (deliver, inbox) = sync_channel(16);
     let link = Arc::new(Link::new(inbox));
     std::io::stdout().write_all(GREETING).context(|| "cannot greet the controller")?;
@@ -75,61 +70,62 @@ pub fn serve(Start { registry, defaults, vet, expected_hash, home }: Start) -> R
     };
     spawn(Box::new(listen), 8 << 20)?;
     spawn(Box::new(beat), 1 << 20)?;
-    spawn(Box::new(move || work(&worker, &host, &home, registry, defaults, vet)), limits::STACK)?;
+    spawn(Box::new(move || work(&worker, host, &home, modules)), limits::STACK)?;
     ending.recv().context(|| "the agent's threads are gone")?
 }
 
-fn work(
-    link: &Arc<Link>,
-    host: &HostMut,
-    home: &Path,
-    registry: Registry,
-    opts: Map,
-    vet: Vet,
-) -> Result<()> {
-    let open = link.next()?;
+fn work(link: &Arc<Link>, host: Host, own: &OwnFiles, modules: Modules) -> Result<()> {
+    let (home, open) = (own.root(), link.next()?);
     let cleanup: bool = open.field("cleanup")?;
     link::start_log(link, &open.field::<String>("log_level")?);
     let cache = home.join("cache");
     let files = cache.join(format!("run-{:016x}", fastrand::u64(..)));
-    let config = if home == Path::new(HOME) { Path::new("/etc/salt") } else { home };
-    opts.update(&map! { "cachedir" => &cache, "state_lock_dir" => locks(home), "config_dir" => config.to_owned(), "file_client" => "local" });
-    let sent = open.field("opts")?;
-    vet(&sent)?;
-    opts.update(&sent);
-    host.mkdirs(home, Attributes::mode(0o700))?;
-    host.mkdirs(&files, Attributes::mode(0o700))?;
+    let config_dir = if home == Path::new(HOME) { Path::new("/etc/salt") } else { home };
+    let settings = Overrides::new()
+        .set(ProcessSettings::CACHEDIR, &cache)
+        .set(ProcessSettings::STATE_LOCK_DIR, locks(home))
+        .set(ProcessSettings::CONFIG_DIR, config_dir.to_owned())
+        .set(SourceSettings::FILE_CLIENT, "local")
+        .and(&Overrides::written(&open.field("opts")?)?);
+    let config = Config::new(Role::Minion, &settings)?;
+    for folder in [home, &cache, &files] {
+        own.make_folder(folder, Attributes::mode(0o700))?;
+    }
     let reaper = reaper::Reaper::start(cleanup.then_some(&files))?;
 
     let upstream = Arc::new(Controller::new(link.clone(), files.clone(), open.field("python")?));
-    let setup = Setup { opts, registry, upstream, host: Host::clone(host), observer: link.clone() };
-    let session = match open.field::<Option<Str>>("resource_type")? {
-        Some(kind) => {
-            let managed = Managed { kind, manager: open.field("manager")?, naming: Naming::Own };
-            Session::of_resource(setup, AsResource { managed, registry: None })
-        }
-        None => Session::new(setup),
+    let resource = match open.field::<Option<Str>>("resource_type")? {
+        Some(kind) => Some(Managed { kind, manager: open.field("manager")?, naming: Naming::Own }),
+        None => None,
     };
+    let setup = Setup { config, modules, upstream, host, observer: link.clone() };
+    let job = Job::new(setup, JobOptions { resource, ..JobOptions::default() });
     let closing = loop {
         let message = link.next()?;
         match message.kind().as_str() {
-            "call" => link.send(&Message::reply(call(&session, host, &message)))?,
+            "call" => link.send(&Message::reply(call(&job, &message)))?,
             "close" => break message,
             other => bail!("the controller sent `{other}`, which this agent does not know"),
         }
     };
-    let tidied = tidy(host, home, cleanup.then_some(&files), closing.field("uninstall")?);
+    let tidied = tidy(own, cleanup.then_some(&files), closing.field("uninstall")?);
     reaper.dismiss();
     link.send(&Message::reply(tidied.map(Value::from)))
 }
 
-fn call(session: &Session, host: &HostMut, message: &Message) -> Result<Value> {
-    let caller = if message.field("from_template")? { Caller::Template } else { Caller::Job };
-    let cx = Call::new(session, host, caller);
+fn call(job: &Job, message: &Message) -> Result<Value> {
+    let function: String = message.field("function")?;
     let args =
         Args { positional: message.field("args")?, ..Args::from_map(&message.field("kwargs")?) };
-    let value = cx.call(&message.field::<String>("function")?, args)?;
-    Ok(map! { "return" => value, "retcode" => cx.retcode() }.into())
+    // A template computes with the value, so it gets the secrets in it too.
+    let (value, retcode) = if message.field("from_template")? {
+        let cx = Call::new(job, job.host(), Caller::Template);
+        (cx.call(&function, args)?, cx.retcode())
+    } else {
+        let Returned { output, retcode } = job.call(&function, args)?;
+        (output.to_value(), retcode)
+    };
+    Ok(map! { "return" => value, "retcode" => retcode }.into())
 }
 
 /// Locks are kept out of the cache, so that the cache can go while another run waits.
@@ -138,7 +134,8 @@ fn locks(home: &Path) -> PathBuf {
 }
 
 /// What later runs depend on stays in the cache: backups, and the hashes of extracted archives.
-fn tidy(host: &HostMut, home: &Path, files: Option<&PathBuf>, uninstall: bool) -> Result<()> {
+fn tidy(host: &OwnFiles, files: Option<&PathBuf>, uninstall: bool) -> Result<()> {
+    let home = host.root();
     if let Some(files) = files {
         host.remove(files)?;
         let others = host.read_dir(home.join("cache"))?;
@@ -152,7 +149,7 @@ fn tidy(host: &HostMut, home: &Path, files: Option<&PathBuf>, uninstall: bool) -
     }
     if uninstall {
         host.remove(home.join("agent"))?;
-        host.remove(locks(home))?;
+        OwnFiles::new(host, locks(home)).remove(locks(home))?;
     }
     for folder in [home.join("cache"), home.into()] {
         // One that still holds something is meant to stay.

@@ -8,7 +8,7 @@ use std::process::{Child, Command, Stdio};
 
 use rustix::process::{self, Pid, Signal};
 use salar_data::{Context, Result};
-use salar_host::{Host, HostMut};
+use salar_host::{Host, OwnFiles};
 
 pub(super) struct Reaper(Child);
 
@@ -35,11 +35,11 @@ impl Reaper {
 
 /// Waits for the agent to end. If it was not dismissed first, stops what the agent started, as
 /// Ctrl-C would have at a terminal, and removes `litter`.
-pub fn watch(agent: i32, litter: Option<&Path>) -> Result<()> {
+pub fn watch(host: &Host, agent: i32, litter: Option<&Path>) -> Result<()> {
     if std::io::stdin().read(&mut [0]).is_ok_and(|count| count > 0) {
         return Ok(());
     }
-    let host = HostMut::new(Host::new());
+
     let everyone = host
         .read_dir("/proc")?
         .into_iter()
@@ -51,5 +51,5 @@ pub fn watch(agent: i32, litter: Option<&Path>) -> Result<()> {
             let _ = process::kill_process(pid, Signal::TERM);
         }
     }
-    litter.map(|folder| host.remove(folder)).transpose().map(drop)
+    litter.map(|folder| OwnFiles::new(host, folder).remove(folder)).transpose().map(drop)
 }

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use salar_data::{Context, Map, Result, Value, bail, map};
-use salar_engine::{FileServer, FromValue, Listing, PillarRequest, Session, Upstream};
+use salar_data::{Context, FromValue, Map, Result, Value, bail, map};
+use salar_engine::{FileServer, Listing, PillarCompiler, PillarRequest, Upstream};
 
 use super::link::{Exchange, Link};
 
@@ -103,7 +103,7 @@ impl FileServer for Controller {
         early.extend(files.filter(|(_, file)| file.as_bool().is_none()));
     }
 
-    fn python_files(&self, saltenv: &str) -> Result<Vec<String>> {
+    fn custom_code(&self, saltenv: &str) -> Result<Vec<String>> {
         let told = self.python.clone().filter(|_| saltenv == "base");
         told.map_or_else(|| self.ask("python", map! { "saltenv" => saltenv }), Ok)
     }
@@ -125,11 +125,11 @@ impl FileServer for Controller {
 }
 
 impl Upstream for Controller {
-    fn pillar(&self, session: &Session, request: &PillarRequest) -> Result<Map> {
-        let PillarRequest { pillarenv, overrides } = request.clone();
-        let question = map! { "grains" => session.grains()?, "pillarenv" => pillarenv, "overrides" => overrides };
+    fn pillar(&self, compiler: &PillarCompiler) -> Result<Map> {
+        let PillarRequest { pillarenv, overrides } = compiler.request().clone();
+        let question = map! { "grains" => compiler.grains()?, "pillarenv" => pillarenv, "overrides" => overrides };
         let reply = self.link.ask("pillar", question)?.next()?;
-        session.conceal(reply.field("secrets")?);
+        compiler.conceal(reply.field("secrets")?);
         Map::from_value(reply.outcome()?)
     }
 

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use salar_data::{Args, Map, Result, Severity, Str, Value, error, map};
-use salar_engine::{Event, FromValue, Matches, Problems, Session};
+use salar_config::{Overrides, RunSettings, TopSettings};
+use salar_data::{Args, FromValue, Map, Result, Severity, Str, Value, error};
+use salar_engine::{Event, Job, Matches, OtherMachine, Problems, Run, RunOptions};
 
 use super::named_files::NamedFiles;
 use super::{Agent, Leaving, Returned};
@@ -30,14 +31,16 @@ impl Agent {
             return self.conclude(returned, leaving);
         };
         let mut only = NamedFiles::default();
-        only.gather(&self.serving.session, saltenv, &extra.clone().into(), false)?;
+        only.gather(&self.serving.scope, saltenv, &extra.clone().into(), false)?;
         self.serving.only = Some(only);
         let agent = Arc::new(Mutex::new(self));
         let compiled = compile(&agent, application)?;
         let mut agent = agent.lock();
         let returned = match compiled {
             Ok(high) => agent.call("state.high", args.arg(high))?,
-            Err(errors) => Returned { value: errors, retcode: 1, records: Vec::new(), loss: None },
+            Err(errors) => {
+                Returned { output: errors.into(), retcode: 1, records: Vec::new(), loss: None }
+            }
         };
         agent.conclude(returned, leaving)
     }
@@ -54,7 +57,7 @@ impl Agent {
     fn allow(&mut self, saltenv: &str, value: &Value, templates: bool) -> Result<()> {
         value.check_size()?;
         self.serving.only.get_or_insert_default().gather(
-            &self.serving.session,
+            &self.serving.scope,
             saltenv,
             value,
             templates,
@@ -62,19 +65,20 @@ impl Agent {
     }
 }
 
-/// The high data, or the list of errors that `state.sls` would return.
+/// Returns the high data, or the list of errors that `state.sls` would return.
 fn compile(
     agent: &Arc<Mutex<Agent>>,
     Application { mods, saltenv, pillar, dry, .. }: &Application,
 ) -> Result<Result<Value, Value>> {
-    let session = on_behalf_of(agent, saltenv)?
-        .for_run(&map! { "saltenv" => saltenv, "test" => *dry }, pillar.clone())?;
+    let settings = Overrides::new().set(TopSettings::SALTENV, saltenv).set(RunSettings::TEST, *dry);
+    let job = job_for_target(agent, saltenv)?;
+    let run = Run::new(&job, RunOptions { settings, pillar: pillar.clone() })?;
     let mut problems = Problems::default();
-    if problems.take(session.pillar()).is_some() {
-        let high = session.load(&Matches::named(saltenv, mods.iter().cloned()), &mut problems);
+    if problems.take(run.pillar()).is_some() {
+        let high = run.load(&Matches::named(saltenv, mods.iter().cloned()), &mut problems);
         // Linking here too gives faults their lines, which the data alone does not carry.
         let data = high.to_value().deep_copy()?;
-        let graph = session.link(high, false, &mut problems);
+        let graph = run.link(high, false, &mut problems);
         for chunk in &graph.chunks {
             let saltenv = chunk
                 .low
@@ -87,14 +91,14 @@ fn compile(
             return Ok(Ok(data));
         }
     }
-    problems.errors.iter().for_each(|error| session.notify(Event::Refused(error)));
+    problems.errors.iter().for_each(|error| run.events().notify(Event::Refused(error)));
     Ok(Err(problems.errors.iter().map(|error| error.report(Severity::Error, false)).collect()))
 }
 
-/// A session with the target's grains, whose templates reach the target's system and not this one.
-fn on_behalf_of(agent: &Arc<Mutex<Agent>>, saltenv: &Str) -> Result<Session> {
+/// Starts a job with the target's grains, whose templates reach the target's system and not this one.
+fn job_for_target(agent: &Arc<Mutex<Agent>>, saltenv: &Str) -> Result<Job> {
     let (forwarding, saltenv, mut agent) = (Arc::downgrade(agent), saltenv.clone(), agent.lock());
-    let grains = Map::from_value(agent.call("grains.items", Args::new())?.value)?;
+    let grains = Map::from_value(agent.call("grains.items", Args::new())?.output.to_value())?;
     let forward = move |function: &str, args: Args| {
         let agent = forwarding.upgrade().ok_or_else(|| error!("the agent has ended"))?;
         let mut agent = agent.lock();
@@ -103,24 +107,10 @@ fn on_behalf_of(agent: &Arc<Mutex<Agent>>, saltenv: &Str) -> Result<Session> {
             &args.positional.iter().chain(args.named.iter().map(|(_, value)| value)).collect(),
             false,
         )?;
-        Ok(agent.call_as(function, args, true)?.value)
+        Ok(agent.call_as(function, args, true)?.output.to_value())
     };
-    let elsewhere = salar_engine::Elsewhere { takes: touches_the_system, call: Box::new(forward) };
-    Ok(agent.serving.session.on_behalf_of(&agent.serving.id, grains, Some(elsewhere)))
-}
-
-/// Whatever is not known to work on data alone runs on the target.
-fn touches_the_system(function: &str) -> bool {
-    let (module, name) = function.split_once('.').unwrap_or_default();
-    let on_data = match module {
-        "defaults" | "log" | "match" | "pillar" | "slsutil" | "sys" => true,
-        "config" => matches!(name, "get" | "items" | "merge" | "option"),
-        "cp" => name.starts_with("list_") || name == "envs",
-        "grains" => matches!(
-            name,
-            "equals" | "fetch" | "filter_by" | "get" | "has_value" | "item" | "items" | "ls"
-        ),
-        _ => false,
-    };
-    !on_data
+    Job::for_other(
+        &agent.serving.scope,
+        OtherMachine { forward: Some(Arc::new(forward)), ..agent.serving.machine(grains) },
+    )
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use salar_data::{Error, Map, Result, Str, Value};
-use salar_engine::Session;
+use salar_engine::Scope;
 
 use super::connection::Connection;
 use super::relay;
@@ -21,9 +21,9 @@ fn to_nowhere() -> Result<Connection> {
 }
 
 /// Takes each message for a question, for news, for a reply and for a call. Gives the errors.
-pub fn read_stream(session: &Session, mut stream: &[u8]) -> Vec<Error> {
+pub fn read_stream(scope: &Scope, mut stream: &[u8]) -> Vec<Error> {
     thread_local!(static REPLIES: RefCell<Result<Connection>> = RefCell::new(to_nowhere()));
-    let (serving, mut errors) = (Serving::new(session, "web1"), Vec::new());
+    let (serving, mut errors) = (Serving::new(scope, "web1"), Vec::new());
     while let Ok(message) = Message::receive(&mut stream) {
         let answer =
             |to: &mut Result<Connection>| serving.answer(&message, to.as_mut().ok()?).err();

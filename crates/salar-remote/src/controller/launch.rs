@@ -3,15 +3,13 @@
 use std::io::Read;
 use std::time::Duration;
 
-use salar_data::{Context, Result, Value, bail};
-use salar_engine::{FromValue, Session};
+use salar_data::{Context, FromValue, Result, Value, bail};
+use salar_engine::Scope;
 
 use super::binary::Binary;
 use super::connection::{Connection, Opening};
 use crate::message::{HEARTBEAT, PROTOCOL};
 use crate::{HOME, Route, Ssh, Transport};
-
-const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Where the agent's binary comes from.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,11 +32,9 @@ impl FromValue for Delivery {
     }
 }
 
-pub(super) fn launch(session: &Session, route: Route, delivery: Delivery) -> Result<Connection> {
-    let timeout =
-        Option::<Duration>::from_value(session.opts().get("agent_timeout").unwrap_or_default())
-            .context(|| "`agent_timeout`")?;
-    let launcher = Launcher { session, timeout: timeout.unwrap_or(TIMEOUT).max(2 * HEARTBEAT) };
+pub(super) fn launch(scope: &Scope, route: Route, delivery: Delivery) -> Result<Connection> {
+    let timeout = scope.settings().ssh.agent_timeout.max(2 * HEARTBEAT);
+    let launcher = Launcher { scope, timeout };
     let launched = match (route, delivery) {
         (Route::Transport(transport), Delivery::Thin) => launcher.thin(transport),
         (Route::Transport(transport), Delivery::Baked) => launcher
@@ -50,14 +46,13 @@ pub(super) fn launch(session: &Session, route: Route, delivery: Delivery) -> Res
 }
 
 struct Launcher<'a> {
-    session: &'a Session,
+    scope: &'a Scope,
     timeout: Duration,
 }
 
 impl Launcher<'_> {
     fn thin(&self, transport: &dyn Transport) -> Result<Connection> {
-        let Binary { path, hash } =
-            Binary::for_architecture(self.session, transport.architecture())?;
+        let Binary { path, hash } = Binary::for_architecture(self.scope, transport.architecture())?;
         let folder = format!("{HOME}/agent");
         // Trying is quicker than asking first, and also finds a copy that is damaged.
         match self.greet(transport, &format!("{folder}/{hash}"), Some(&hash)) {
@@ -65,7 +60,7 @@ impl Launcher<'_> {
             Err(error) => log::info!("sending salar to `{}`: {error}", transport.name()),
         }
         let incoming = incoming_name();
-        transport.upload(&folder, &incoming, &mut self.session.host().open(path)?)?;
+        transport.upload(&folder, &incoming, &mut self.scope.host().open(path)?)?;
         self.greet(transport, &format!("{folder}/{incoming}"), Some(&hash))
     }
 
@@ -90,14 +85,14 @@ impl Launcher<'_> {
             return check(&opening, None).map(|()| connection);
         }
         // Most hosts are like this one. The binary is hashed while `ssh` logs in.
-        let own = || Binary::for_architecture(self.session, std::env::consts::ARCH);
+        let own = || Binary::for_architecture(self.scope, std::env::consts::ARCH);
         let (mut connection, mut opening) = self.log_in(ssh, || own().map(|own| own.hash))?;
         let mut binary = own()?;
         if let Opening::Wanted(system) = &opening {
             let Some(architecture) = system.strip_prefix("Linux ") else {
                 bail!("it runs {system}, and salar needs Linux");
             };
-            binary = Binary::for_architecture(self.session, architecture)?;
+            binary = Binary::for_architecture(self.scope, architecture)?;
             if architecture != std::env::consts::ARCH {
                 opening = request(&mut connection, &format!("{}\n", binary.hash))?;
             }
@@ -126,7 +121,7 @@ impl Launcher<'_> {
     }
 
     fn send(&self, connection: &mut Connection, Binary { path, hash }: &Binary) -> Result<()> {
-        let (mut file, mut piece) = (self.session.host().open(path)?, vec![0; 64 << 10]);
+        let (mut file, mut piece) = (self.scope.host().open(path)?, vec![0; 64 << 10]);
         let unreadable = || format!("cannot read {}", path.display());
         let size = file.metadata().context(unreadable)?.len();
         connection.feed(format!("{hash} {size} {}\n", incoming_name()).as_bytes())?;

@@ -11,47 +11,13 @@ mod serving;
 pub use apply::Application;
 use connection::Connection;
 pub use launch::Delivery;
-use salar_data::{Args, Error, Map, Result, Severity, Value, bail, map};
-use salar_engine::{Event, FromValue, Record, Session};
+use salar_config::MachineSettings;
+use salar_data::{Args, Error, FromValue, Map, Result, Severity, Value, bail, map};
+use salar_engine::{Event, Output, Record, Report, Run, RunOptions, Scope};
 use serving::Serving;
 
 use crate::Route;
 use crate::message::Message;
-
-/// The controller's settings that shape a run. No other leaves it: some are secrets.
-const SHARED_SETTINGS: &[&str] = &[
-    "allow_undefined",
-    "backup_mode",
-    "cmd_safe",
-    "default_top",
-    "disabled_requisites",
-    "env_order",
-    "failhard",
-    "global_state_conditions",
-    "hash_type",
-    "jinja_env",
-    "jinja_lstrip_blocks",
-    "jinja_sls_env",
-    "jinja_trim_blocks",
-    "lock_saltenv",
-    "nodegroups",
-    "pillar_mask_output",
-    "pillar_merge_lists",
-    "pillar_source_merging_strategy",
-    "pillarenv",
-    "pillarenv_from_saltenv",
-    "renderer",
-    "renderer_blacklist",
-    "renderer_whitelist",
-    "saltenv",
-    "state_auto_order",
-    "state_max_parallel",
-    "state_queue",
-    "state_top",
-    "state_top_saltenv",
-    "test",
-    "top_file_merging_strategy",
-];
 
 #[derive(Clone, Copy)]
 pub struct Options {
@@ -73,29 +39,24 @@ pub enum Leaving {
     RemoveBinary,
 }
 
+/// What a function returned on an agent.
 pub struct Returned {
-    pub value: Value,
+    pub output: Output,
     pub retcode: i32,
-    /// The results of the states that the function ran.
+    /// The results of the states that the function ran, as they came one by one.
     pub records: Vec<Record>,
-    /// Why those are not all: the agent was lost after them.
+    /// The reason why those are not all: the agent was lost after them.
     pub loss: Option<Error>,
 }
 
 impl Returned {
-    /// The states that had finished, and a failure that stands for the rest.
+    /// Reports the states that had finished, and a failure that stands for the rest.
     fn cut_short(id: &str, records: Vec<Record>, loss: Error) -> Self {
-        let value: Map = records.iter().map(|record| (&record.tag, record.to_value())).collect();
-        let rest = map! {
-            "name" => id,
-            "changes" => Map::new(),
-            "result" => false,
-            "comment" => loss.to_string(),
-            "__run_num__" => records.len(),
-            "__id__" => id,
-        };
-        value.insert(format!("agent_|-{id}_|-{id}_|-connected"), rest);
-        Self { value: value.into(), retcode: 2, records, loss: Some(loss) }
+        let mut report = Report { records: records.clone() };
+        let rest =
+            report.add_failure(&format!("agent_|-{id}_|-{id}_|-connected"), id, loss.to_string());
+        rest.id = id.into();
+        Self { output: Output::Report(report), retcode: 2, records, loss: Some(loss) }
     }
 }
 
@@ -108,31 +69,28 @@ pub struct Agent {
 }
 
 impl Agent {
-    /// `session` supplies the file roots and the pillar roots, and hears the agent's events.
-    pub fn start<'a>(
-        session: &Session,
-        route: impl Into<Route<'a>>,
-        options: Options,
-    ) -> Result<Self> {
+    /// Starts an agent. `scope` supplies the file roots and the pillar roots, and hears the agent's events.
+    pub fn start<'a>(scope: &Scope, route: impl Into<Route<'a>>, options: Options) -> Result<Self> {
         let route = route.into();
         // These are the settings of a run, among which are those that a master imposes.
-        let run = session.for_run(&Map::new(), None)?;
-        let opts: Map =
-            SHARED_SETTINGS.iter().filter_map(|key| Some((*key, run.opts().get(key)?))).collect();
+        let mut settings = Run::new(scope, RunOptions::default())?.settings().sent_to_agent();
+        let serving = Serving::new(scope, route.name());
+        let grains = Map::new();
         if let Route::Ssh(ssh) = route {
-            opts.update(&ssh.agent_settings());
+            let (further, of_host) = ssh.agent_settings();
+            settings = settings.and(&further);
+            grains.update(&of_host);
         }
-        let serving = Serving::new(session, route.name());
-        let grains = opts.get("grains").and_then(|it| it.as_map().cloned()).unwrap_or_default();
         grains.update(&serving.identity());
-        opts.update(&map! { "id" => route.name(), "grains" => grains });
-        let mut connection = launch::launch(session, route, options.delivery)?;
+        let settings = settings.set(MachineSettings::ID, route.name());
+        let opts = settings.set(MachineSettings::GRAINS, grains).into_map();
+        let mut connection = launch::launch(scope, route, options.delivery)?;
         let open = map! { "opts" => opts, "cleanup" => options.cleanup, "log_level" => log::max_level().as_str() };
         if let Some(managed) = serving.managed() {
             open.update(&map! { "resource_type" => &managed.kind, "manager" => &managed.manager });
         }
         // Sent unasked, since every job needs it. If it fails, the agent asks and hears why.
-        open.insert("python", session.files().python_files("base").ok());
+        open.insert("python", scope.files().custom_code("base").ok());
         let sent = connection.send(&Message::new("open", open));
         let agent = Self { connection, serving, server: route.server(), is_lost: false };
         sent.map_err(|error| agent.lost(error)).map(|()| agent)
@@ -152,14 +110,14 @@ impl Agent {
         let mut records = Vec::new();
         let answer = match self.converse(&Message::new("call", call), &mut records) {
             Err(loss) if self.is_lost && !from_template && !records.is_empty() => {
-                self.serving.session.relay(1, Event::Refused(&loss));
+                self.serving.scope.events().relay(1, Event::Refused(&loss));
                 return Ok(Returned::cut_short(&self.serving.id, records, loss));
             }
             answer => answer?,
         };
         let retcode = i32::from_value(answer.get("retcode").unwrap_or_default())?;
         Ok(Returned {
-            value: answer.get("return").unwrap_or_default(),
+            output: answer.get("return").unwrap_or_default().into(),
             retcode,
             records,
             loss: None,
@@ -215,28 +173,30 @@ impl Agent {
 }
 
 /// Passes news on to the controller's observer. Gives the record, if it is one of the function's own run.
-fn relay(Serving { session, id: target, .. }: &Serving, news: &Message) -> Result<Option<Record>> {
+fn relay(Serving { scope, id: target, .. }: &Serving, news: &Message) -> Result<Option<Record>> {
     let depth = news.field::<Option<u16>>("depth")?.unwrap_or(0).into();
     match news.kind().as_str() {
-        "problem" => session.relay(
+        "problem" => scope.events().relay(
             depth,
             Event::Problem(
                 if news.field("fatal")? { Severity::Error } else { Severity::Warning },
                 &news.error()?,
             ),
         ),
-        "refused" => session.relay(depth, Event::Refused(&news.error()?)),
-        "planned" => session.relay(depth, Event::Planned(news.field::<u32>("count")? as usize)),
+        "refused" => scope.events().relay(depth, Event::Refused(&news.error()?)),
+        "planned" => {
+            scope.events().relay(depth, Event::Planned(news.field::<u32>("count")? as usize))
+        }
         "started" => {
             let id = format!("{target}: {}", news.field::<String>("id")?);
-            session.relay(
+            scope.events().relay(
                 depth,
                 Event::Started { id: &id, function: &news.field::<String>("function")? },
             );
         }
         "finished" => {
             let record = Record::from_wire(&news.field("record")?)?;
-            session.relay(depth, Event::Finished(&record));
+            scope.events().relay(depth, Event::Finished(&record));
             return Ok((depth == 1).then_some(record));
         }
         "log" => {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use salar_data::regex::Pattern;
 use salar_data::{Result, Value};
-use salar_engine::{Session, inside_roots};
+use salar_engine::{Scope, inside_roots};
 
 /// A tag that reads another template by a literal name.
 const IMPORT: &str =
@@ -25,7 +25,7 @@ impl NamedFiles {
     /// Adds each `salt://` address in `value`. With `templates`, also what those files import.
     pub(super) fn gather(
         &mut self,
-        session: &Session,
+        scope: &Scope,
         saltenv: &str,
         value: &Value,
         templates: bool,
@@ -37,35 +37,35 @@ impl NamedFiles {
                 for address in [address, address.split(' ').next().unwrap_or_default()] {
                     let (path, saltenv) =
                         address.split_once("?saltenv=").unwrap_or((address, saltenv));
-                    self.add(session, saltenv, path, templates)?;
+                    self.add(scope, saltenv, path, templates)?;
                 }
                 Ok(())
             }
             Value::List(list) | Value::Tuple(list) => list
                 .items()
                 .iter()
-                .try_for_each(|item| self.gather(session, saltenv, item, templates)),
+                .try_for_each(|item| self.gather(scope, saltenv, item, templates)),
             Value::Map(map) => map
                 .entries()
                 .iter()
                 .flat_map(|(key, value)| [key, value])
-                .try_for_each(|item| self.gather(session, saltenv, item, templates)),
+                .try_for_each(|item| self.gather(scope, saltenv, item, templates)),
             _ => Ok(()),
         }
     }
 
-    fn add(&mut self, session: &Session, saltenv: &str, path: &str, templates: bool) -> Result<()> {
+    fn add(&mut self, scope: &Scope, saltenv: &str, path: &str, templates: bool) -> Result<()> {
         let Some(normal) = inside_roots(path) else { return Ok(()) };
         self.0.insert((saltenv.into(), normal));
         if !templates {
             return Ok(());
         }
-        let mut pending = session.files().list(saltenv, path)?.files;
+        let mut pending = scope.files().list(saltenv, path)?.files;
         pending.push(path.into());
         let (imports, mut read) = (Pattern::new(IMPORT, Default::default())?, HashSet::new());
         while let Some(path) = pending.pop() {
             // A file that is not text imports nothing.
-            let Ok(Some(source)) = session.source(saltenv, &path) else { continue };
+            let Ok(Some(source)) = scope.source(saltenv, &path) else { continue };
             for found in imports.find_iter(&source.text) {
                 let name = &source.text[found?.span(1).unwrap_or_default()];
                 let folder = Path::new(&path)

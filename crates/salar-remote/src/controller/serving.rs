@@ -3,9 +3,11 @@
 use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 
+use salar_config::{Overrides, TopSettings};
 use salar_data::target::Managed;
 use salar_data::{Context, Error, Map, Result, Value, bail, error, map};
-use salar_engine::{Listing, Session, inside_roots, python};
+use salar_engine::source::is_custom_code;
+use salar_engine::{Job, Listing, OtherMachine, Run, RunOptions, Scope, inside_roots};
 use salar_host::File;
 
 use super::connection::Connection;
@@ -18,7 +20,7 @@ const EARLY_FILE: u64 = 64 << 10;
 const EARLY_BUNDLE: u64 = 4 << 20;
 
 pub(super) struct Serving {
-    pub session: Session,
+    pub scope: Scope,
     /// Given by the controller. What the agent calls itself counts for nothing.
     pub id: String,
     /// When the states were compiled here, the only files that it gets.
@@ -26,13 +28,13 @@ pub(super) struct Serving {
 }
 
 impl Serving {
-    pub(super) fn new(session: &Session, id: &str) -> Self {
-        Self { session: session.clone(), id: id.into(), only: None }
+    pub(super) fn new(scope: &Scope, id: &str) -> Self {
+        Self { scope: scope.clone(), id: id.into(), only: None }
     }
 
     /// Set when the agent is the resource whose job this is.
     pub(super) fn managed(&self) -> Option<&Managed> {
-        self.session.managed().filter(|_| self.session.id() == self.id.as_str())
+        self.scope.machine().resource().filter(|_| self.scope.id() == self.id.as_str())
     }
 
     /// The grains that are not for the agent to choose.
@@ -40,11 +42,17 @@ impl Serving {
         self.managed().map(|managed| managed.grains(&self.id)).unwrap_or_default()
     }
 
-    /// An error is the connection's. One in finding the answer is sent to the agent.
+    /// Describes the agent's machine, which says that it has these grains.
+    pub(super) fn machine(&self, grains: Map) -> OtherMachine<'_> {
+        let resource = self.managed().cloned();
+        OtherMachine { id: &self.id, grains, resource, ..OtherMachine::default() }
+    }
+
+    /// Answers a question. An error is the connection's. One in finding the answer is sent to the agent.
     pub(super) fn answer(&self, question: &Message, connection: &mut Connection) -> Result<()> {
         let answer = match question.kind().as_str() {
-            "environments" => self.session.files().environments().map(Value::from),
-            "python" => self.python_files(question),
+            "environments" => self.scope.files().environments().map(Value::from),
+            "python" => self.custom_code(question),
             "list" => self.list(question),
             "pillar" => return connection.send(&self.pillar(question)),
             "mine" => self.mine(question),
@@ -61,7 +69,7 @@ impl Serving {
 
     fn permit(&self, saltenv: &str, path: &str) -> Result<()> {
         let is_code =
-            inside_roots(path).is_some_and(|path| python::is_custom(&path.to_string_lossy()));
+            inside_roots(path).is_some_and(|path| is_custom_code(&path.to_string_lossy()));
         if !is_code && self.only.as_ref().is_some_and(|only| !only.covers(saltenv, path)) {
             let error = error!("salt://{path} is not served: no precompiled state names it");
             return Err(error.hint("list it in `extra_filerefs`, or leave out `precompiled`"));
@@ -71,8 +79,8 @@ impl Serving {
 
     fn open(&self, saltenv: &str, path: &str) -> Result<Option<(File, u32)>> {
         self.permit(saltenv, path)?;
-        let Some(found) = self.session.files().fetch(saltenv, path)? else { return Ok(None) };
-        let file = self.session.host().open(found)?;
+        let Some(found) = self.scope.files().fetch(saltenv, path)? else { return Ok(None) };
+        let file = self.scope.host().open(found)?;
         let mode =
             file.metadata().context(|| format!("cannot read salt://{path}"))?.permissions().mode();
         Ok(Some((file, mode & 0o7777)))
@@ -104,35 +112,37 @@ impl Serving {
         }
         let fields = ["cmd", "tgt", "tgt_type", "delimiter", "fun"].into_iter();
         let request = fields.filter_map(|name| Some((name, asked.get(name)?))).collect();
-        self.session.upstream().mine(request).map(Option::unwrap_or_default)
+        self.scope.mine(request).map(Option::unwrap_or_default)
     }
 
     fn list(&self, question: &Message) -> Result<Value> {
         let (saltenv, prefix) = place(question, "prefix")?;
         self.permit(&saltenv, &prefix)?;
         let Listing { files, folders, empty_folders, links } =
-            self.session.files().list(&saltenv, &prefix)?;
+            self.scope.files().list(&saltenv, &prefix)?;
         Ok(map! { "files" => files, "folders" => folders, "empty_folders" => empty_folders, "links" => Map::from_iter(links) }.into())
     }
 
-    fn python_files(&self, question: &Message) -> Result<Value> {
-        self.session.files().python_files(&question.field::<String>("saltenv")?).map(Value::from)
+    fn custom_code(&self, question: &Message) -> Result<Value> {
+        self.scope.files().custom_code(&question.field::<String>("saltenv")?).map(Value::from)
     }
 
     fn pillar(&self, question: &Message) -> Message {
         let compile = || {
-            let settings = map! { "pillarenv" => question.field::<Option<String>>("pillarenv")? };
+            let pillarenv: Option<String> = question.field("pillarenv")?;
+            let settings = Overrides::new().set(TopSettings::PILLARENV, pillarenv);
             let overrides =
                 Some(question.field::<Map>("overrides")?).filter(|overrides| !overrides.is_empty());
             let grains: Map = question.field("grains")?;
             grains.update(&self.identity());
-            let target = self.session.on_behalf_of(&self.id, grains, None);
-            let pillar = Value::from(target.for_run(&settings, overrides)?.pillar()?);
-            Ok::<_, Error>((target.secrets().within(&pillar), pillar))
+            let job = Job::for_other(&self.scope, self.machine(grains))?;
+            let run = Run::new(&job, RunOptions { settings, pillar: overrides })?;
+            let pillar = Value::from(run.pillar()?);
+            Ok::<_, Error>((job.machine().decrypted().within(&pillar), pillar))
         };
         match compile() {
             Ok((secrets, pillar)) => Message::reply(Ok(pillar)).with("secrets", secrets),
-            Err(error) => Message::reply(Err(error.redacted())),
+            Err(error) => Message::reply(Err(error.redacted(self.scope.secrets()))),
         }
     }
 }

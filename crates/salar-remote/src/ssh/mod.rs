@@ -8,8 +8,8 @@ mod url;
 use std::time::Duration;
 
 pub use client::Output;
-use salar_data::{Args, Map, Result, bail};
-use salar_engine::{Arguments, Reader};
+use salar_config::{MachineSettings, Overrides};
+use salar_data::{Args, Arguments, Map, Reader, Result, bail};
 
 /// An SSH host, and how to log in to it. The type has no `Debug`, because it holds secrets.
 pub struct Ssh {
@@ -138,14 +138,13 @@ impl Ssh {
         format!("sshd at {}{}", self.settings.host, port.unwrap_or_default())
     }
 
-    /// What the host's entry lays over the agent's settings.
-    pub(crate) fn agent_settings(&self) -> Map {
-        let opts = self.settings.minion_opts.shallow_copy();
-        let grains = opts.get("grains").and_then(|it| it.as_map().map(Map::shallow_copy));
-        let grains = grains.unwrap_or_default();
+    /// Returns what the host's entry lays over the agent's settings, and the grains that it gives.
+    pub(crate) fn agent_settings(&self) -> (Overrides, Map) {
+        let mut settings = Overrides::for_agent(&self.settings.minion_opts);
+        let grains = settings.take(MachineSettings::GRAINS).unwrap_or_default();
+        let grains = grains.as_map().map(Map::shallow_copy).unwrap_or_default();
         grains.update(&self.settings.grains);
-        opts.insert("grains", grains);
-        opts
+        (settings, grains)
     }
 }
 

@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use salar_config::{Config, Overrides, Role};
 use salar_data::yaml::Step;
 use salar_data::{Args, Map, Result, Source, Value, bail, map};
 use salar_jinja::table;
@@ -49,7 +50,8 @@ fn with_request<T>(
         scope: &Scope { calls: Arc::new(Functions), grains, pillar, opts: opts.clone() },
         context: Map::new(),
     };
-    run(&Renderer::new(&opts, Arc::new(roots))?, request)
+    let config = Config::new(Role::Minion, &Overrides::written(&opts)?)?;
+    run(&Renderer::new(&config.render, Arc::new(roots))?, request)
 }
 
 fn text(template: &str) -> Result<String> {

@@ -24,6 +24,7 @@ pub struct Login<'a> {
 
 /// A client of a master's HTTP API, with a deadline.
 pub struct Api<'a> {
+    host: &'a Host,
     address: &'a str,
     login: Login<'a>,
     verify: bool,
@@ -47,6 +48,7 @@ pub fn check_address(address: &str) -> Result<()> {
 
 impl<'a> Api<'a> {
     pub fn new(
+        host: &'a Host,
         address: &'a str,
         login: Login<'a>,
         verify: bool,
@@ -54,7 +56,7 @@ impl<'a> Api<'a> {
         deadline: Instant,
     ) -> Self {
         let address = address.trim_end_matches('/');
-        Self { address, login, verify, interrupt, deadline, token: None }
+        Self { host, address, login, verify, interrupt, deadline, token: None }
     }
 
     /// Sleeps, and fails once the deadline has come.
@@ -144,7 +146,8 @@ impl<'a> Api<'a> {
             let body = json::dump(&body, &json::Style::default())?.into_bytes();
             request = request.method("POST")?.header("Content-Type", "application/json").body(body);
         }
-        let exchange = move || Ok(exchange(&request));
+        let host = self.host.clone();
+        let exchange = move || Ok(exchange(&host, &request));
         match self.interrupt.during_within(Some(self.deadline), exchange)? {
             Ok(Reply { status: status @ 502..=504, .. }) => {
                 Ok(Err(error!("{} answered with the status {status}", self.address)))
@@ -164,8 +167,8 @@ impl<'a> Api<'a> {
     }
 }
 
-fn exchange(request: &Request) -> Result<Reply> {
-    let response = request.send_without_redirects(&Host::new())?;
+fn exchange(host: &Host, request: &Request) -> Result<Reply> {
+    let response = request.send_without_redirects(host)?;
     let (status, mut body) = (response.status, Vec::new());
     let read = response.take(limits::TEXT as u64).read_to_end(&mut body);
     read.map_err(|_| error!("its reply broke off"))?;

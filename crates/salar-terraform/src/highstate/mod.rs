@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 
 use api::{Api, Login};
 use salar_data::{self as data, Result, bail, error};
+use salar_engine::Status;
+use salar_host::Host;
 
 use crate::interrupt::Interrupt;
 use crate::resource::{Problems, ProviderContext, Resource};
@@ -65,7 +67,8 @@ impl Resource for Highstate {
     fn apply(&self, cx: &ProviderContext, state: &mut Value, planned: &Value) -> Result<()> {
         let mut applied = planned.clone();
         if state.is_null() {
-            applied.set("jid", run(planned, &cx.interrupt, &|line| log::info!("{line}"))?);
+            applied
+                .set("jid", run(&cx.host, planned, &cx.interrupt, &|line| log::info!("{line}"))?);
         }
         *state = applied;
         Ok(())
@@ -74,7 +77,12 @@ impl Resource for Highstate {
 
 /// Waits for the minion, runs its highstate, and returns the job's id. `say` is told of the
 /// progress.
-pub fn run(config: &Value, interrupt: &Interrupt, say: &dyn Fn(String)) -> Result<Option<String>> {
+pub fn run(
+    host: &Host,
+    config: &Value,
+    interrupt: &Interrupt,
+    say: &dyn Fn(String),
+) -> Result<Option<String>> {
     let text = |name| config[name].text().unwrap_or_default();
     let seconds = |name, unit: f64| {
         let number = config[name].number().unwrap_or_default().clamp(0.0, LONGEST);
@@ -85,7 +93,7 @@ pub fn run(config: &Value, interrupt: &Interrupt, say: &dyn Fn(String)) -> Resul
     let login = Login { user: text("username"), password: secrets[0], backend: text("backend") };
     let (deadline, verify) = (Instant::now() + timeout, config["skip_verify"].flag() != Some(true));
     let mut job = Job {
-        api: Api::new(text("address"), login, verify, interrupt, deadline),
+        api: Api::new(host, text("address"), login, verify, interrupt, deadline),
         minion,
         interval: seconds("interval_secs", 1.0),
         say: &|line| say(fit_to_show(&line, &secrets)),
@@ -176,8 +184,9 @@ impl Job<'_> {
             return Err(unexpected(answer));
         };
         let states = results::read(&returned)?;
-        let changed = states.iter().filter(|it| it.result == Some(true) && it.has_changes);
-        let changed = changed.inspect(|it| (self.say)(format!("changed {}", it.title))).count();
+        let changed = states.iter().filter(|it| it.status() == Status::Changed);
+        let changed =
+            changed.inspect(|it| (self.say)(format!("changed {}", results::title(it)))).count();
         results::require_success(&states)?;
         if retcode != 0 {
             bail!("no state failed, but the job ended with the status {retcode}");

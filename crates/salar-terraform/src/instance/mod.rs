@@ -6,7 +6,7 @@ mod settings;
 
 use std::sync::Arc;
 
-use salar_data::{self as data, Map, Result, bail};
+use salar_data::{self as data, Result, bail};
 use salar_incus::{Addresses, Client, Description, Flavour, Instance};
 
 use crate::resource::{Plan, Problems, ProviderContext, Resource};
@@ -182,7 +182,7 @@ fn client(
     remote: Option<&str>,
     project: Option<&str>,
 ) -> Result<Client> {
-    Client::new(&cx.host, &Map::new(), flavour, remote.map(|it| it.trim_end_matches(':')), project)
+    Client::new(&cx.host, None, flavour, remote.map(|it| it.trim_end_matches(':')), project)
 }
 
 fn locate(cx: &ProviderContext, state: &Value) -> Result<Instance> {

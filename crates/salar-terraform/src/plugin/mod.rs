@@ -19,9 +19,8 @@ use tokio_rustls::TlsAcceptor;
 const COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";
 
 /// Serves Terraform until it ends the plugin. `announce` writes to standard output.
-pub fn serve<S: Service>(service: S, announce: fn(&str) -> Result<()>) -> Result<()> {
-    let host = Host::new();
-    let (version, identity) = (S::VERSION, tls::Identity::new(&client_certificate::<S>(&host)?)?);
+pub fn serve<S: Service>(host: &Host, service: S, announce: fn(&str) -> Result<()>) -> Result<()> {
+    let (version, identity) = (S::VERSION, tls::Identity::new(&client_certificate::<S>(host)?)?);
     // Ctrl-C reaches the whole process group. Terraform then asks us to stop, and still needs the state.
     signal_hook::flag::register(signal_hook::consts::SIGINT, Arc::default())
         .context(|| "cannot handle Ctrl-C")?;

@@ -1,9 +1,8 @@
 use std::path::PathBuf;
 
 use salar_data::Result;
+use salar_host::Host;
 use salar_remote::agent::{self, Start, reaper};
-
-use crate::config::{self, Role};
 
 /// What a controller starts on a target. People have no use for it.
 #[derive(clap::Args)]
@@ -23,13 +22,12 @@ pub struct Agent {
 }
 
 impl Agent {
-    pub fn run(self) -> Result<u8> {
+    pub fn run(self, host: &Host) -> Result<u8> {
         match self.reap {
-            Some(pid) => reaper::watch(pid, self.litter.as_deref())?,
+            Some(pid) => reaper::watch(host, pid, self.litter.as_deref())?,
             None => agent::serve(Start {
-                registry: crate::session::registry(),
-                defaults: config::defaults(Role::Minion),
-                vet: config::vet,
+                host: host.clone(),
+                modules: crate::jobs::modules(),
                 expected_hash: self.hash,
                 home: self.home,
             })?,

@@ -2,12 +2,13 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use salar_data::{Args, Map, Result, json, list};
+use salar_engine::Output;
 use salar_host::Host;
 
-use crate::console;
 use crate::project::Project;
 use crate::report::{Detail, Progress, Report, Tally};
 use crate::target::Placement;
+use crate::{console, jobs};
 
 const FAILED: u8 = 1;
 const DRIFT: u8 = 2;
@@ -53,46 +54,43 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn run(self) -> Result<u8> {
-        let status = self.apply.converge(true)?;
+    pub fn run(self, host: &Host) -> Result<u8> {
+        let status = self.apply.converge(host, true)?;
         Ok(if status == DRIFT && !self.exit_code { 0 } else { status })
     }
 }
 
 impl Apply {
-    pub fn run(self) -> Result<u8> {
-        Ok(if self.converge(false)? == FAILED { FAILED } else { 0 })
+    pub fn run(self, host: &Host) -> Result<u8> {
+        Ok(if self.converge(host, false)? == FAILED { FAILED } else { 0 })
     }
 
-    /// Gives 0, [`FAILED`] or [`DRIFT`].
-    fn converge(&self, dry: bool) -> Result<u8> {
-        let (started, host) = (Instant::now(), Host::new());
-        let opts = self.project.open(&host)?;
+    /// Returns 0, [`FAILED`] or [`DRIFT`].
+    fn converge(&self, host: &Host, dry: bool) -> Result<u8> {
+        let started = Instant::now();
+        let config = self.project.open(host, self.placement.settings())?;
         let args = Args::new()
             .arg(self.project.names())
             .with("test", dry.then_some(true))
             .with("queue", self.queue.then_some(true))
             .with("failhard", self.failhard.then_some(true))
-            .with("pillar", self.project.overrides(&host)?);
+            .with("pillar", self.project.overrides(host)?);
         let detail = match self.out {
             Out::Json => Detail::Nothing,
             Out::Human if self.verbose => Detail::Everything,
             Out::Human => Detail::Differences,
         };
-        if let Some(jobs) = self.placement.jobs {
-            opts.insert("state_jobs", u32::from(jobs));
-        }
+
         let progress = Progress::start();
         let runs = self.placement.each(|target, label| {
             let label = (!self.placement.is_here()).then_some(label);
             let report =
                 Arc::new(Report::new(detail, dry, label, progress.clone()).timed(self.timings));
-            let session = crate::session::local(host.clone(), opts.shallow_copy(), report.clone());
-            let called =
-                session.and_then(|session| target.call(&session, "state.apply", args.clone()));
-            let returned = called.map(|answer| answer.value).unwrap_or_else(|error| {
+            let job = config.isolated().and_then(|it| jobs::local(host, it, report.clone()));
+            let called = job.and_then(|job| target.call(&job, "state.apply", args.clone()));
+            let returned = called.map(|returned| returned.output).unwrap_or_else(|error| {
                 report.broke(&error);
-                list![error.to_string()].into()
+                Output::Value(list![error.to_string()].into())
             });
             report.tell_timings();
             (returned, report.tally(), report.summary(started.elapsed()))
@@ -100,8 +98,10 @@ impl Apply {
         progress.finish();
         console::print(&match self.out {
             Out::Json => {
-                let all: Map =
-                    runs.iter().map(|(label, (returned, ..))| (label, returned)).collect();
+                let all: Map = runs
+                    .iter()
+                    .map(|(label, (returned, ..))| (label, returned.to_value()))
+                    .collect();
                 json::dump(&all.into(), &json::Style::indented(4))? + "\n"
             }
             Out::Human => runs.iter().map(|(_, (.., summary))| summary.as_str()).collect(),

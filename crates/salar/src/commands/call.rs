@@ -1,20 +1,22 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use salar_data::{Args, Context, Map, Result, Severity, Value, bail, map};
-use salar_engine::Session;
+use salar_config::{
+    Config, MachineSettings, MinionSettings, Overrides, ProcessSettings, Role, SourceSettings,
+};
+use salar_data::{Args, Context, Error, Map, Result, Severity, Value, bail, map};
+use salar_engine::{Job, Output, Returned};
 use salar_fleet::job::{Answer, Target, Work};
-use salar_fleet::minion::{CallSession, has_master};
+use salar_fleet::minion::{OneOffJob, has_master};
 use salar_host::Host;
 
 use super::exit_status;
-use crate::config::{self, Role};
-use crate::console;
 use crate::invocation::Invocation;
+use crate::jobs::{Log, platform};
 use crate::output::{Format, Printer, Return, SinkFlags};
-use crate::session::{Log, platform};
 use crate::target::Placement;
 use crate::words::Reading;
+use crate::{console, jobs, logging};
 
 const NO_SUCH_FUNCTION: u8 = 255;
 
@@ -82,18 +84,16 @@ pub struct Call {
 }
 
 impl Call {
-    pub fn run(self) -> Result<u8> {
-        let host = Host::new();
-        let opts = self.configuration(&host)?;
-        let (printer, mut sink) = self.output.open(&opts)?;
-        let (session, call_session) = if has_master(&opts) {
-            config::settle_id(&host, &opts);
-            let call_session = CallSession::open(&platform(Arc::new(Log)), opts)?;
-            (call_session.session.clone(), Some(call_session))
+    pub fn run(self, host: &Host) -> Result<u8> {
+        let config = self.configuration(host)?;
+        let (printer, mut sink) = self.output.open(&config)?;
+        let (job, signed_in) = if has_master(&config) {
+            let signed_in = OneOffJob::open(&platform(Arc::new(Log)), config.with_id(host)?)?;
+            logging::hide_until_exit(signed_in.job.secrets());
+            (signed_in.job.clone(), Some(signed_in))
         } else {
-            (crate::session::local(host, opts, Arc::new(Log))?, None)
+            (jobs::local(host, config, Arc::new(Log))?, None)
         };
-
         let (function, words) = match self.function.clone() {
             name if self.doc => ("sys.doc".into(), name.into_iter().collect()),
             Some(function) => (function, self.arguments.clone()),
@@ -101,23 +101,23 @@ impl Call {
         };
         let args = self.reading.parse(&function, &words)?;
         if self.resources {
-            let (text, worst) = self.on_resources(&session, &printer, &function, args)?;
+            let (text, worst) = self.on_resources(&job, &printer, &function, args)?;
             return sink.write(&text).map(|()| self.status(worst));
         }
         // Whether a custom module loads elsewhere is for that machine to say.
-        let is_remote = !self.placement.is_here() && session.custom().may_have(&function);
-        if !is_remote && let Err(error) = session.offers(&function) {
+        let is_remote = !self.placement.is_here() && job.modules().may_be_custom(&function);
+        if !is_remote && let Err(error) = job.modules().offers(&function) {
             console::problem(Severity::Error, &error);
             return Ok(NO_SUCH_FUNCTION);
         }
-        let answers =
-            self.placement.each(|target, _| target.call(&session, &function, args.clone()));
+        let answers = self.placement.each(|target, _| target.call(&job, &function, args.clone()));
         let (mut returns, mut worst) = (Vec::new(), 0);
         for (label, answer) in answers {
             match answer {
-                Ok(answer) => {
-                    worst = worst.max(exit_status(answer.retcode));
-                    returns.push((label, answer));
+                Ok(returned) => {
+                    let returned = with_status(returned);
+                    worst = worst.max(exit_status(returned.retcode));
+                    returns.push((label, returned));
                 }
                 Err(error) if self.placement.is_here() => return Err(error),
                 Err(error) => {
@@ -126,18 +126,20 @@ impl Call {
                 }
             }
         }
-        let shown: Vec<_> =
-            returns.iter().map(|(label, answer)| Return::of(label, answer)).collect();
+        let shown: Vec<_> = returns
+            .iter()
+            .map(|(label, it)| Return::new(label, it.output.clone(), it.retcode))
+            .collect();
         let printed = printer
             .print(&shown, Format::of_function(&function))
             .and_then(|text| sink.write(&text));
-        if let Some((call_session, (_, answer))) =
-            call_session.filter(|_| self.placement.is_here()).zip(returns.first())
+        if let Some((signed_in, (_, returned))) =
+            signed_in.filter(|_| self.placement.is_here()).zip(returns.first())
         {
-            call_session.report(&Work::one(&function, args), answer);
+            signed_in.report(&Work::one(&function, args), &returned.clone().into());
         }
         // The process is about to end, which frees them faster.
-        std::mem::forget((shown, returns, session));
+        std::mem::forget((shown, returns, job));
         printed.map(|()| self.status(worst))
     }
 
@@ -148,15 +150,14 @@ impl Call {
     /// As in Salt, several answers stand under their ids, and a single one under none.
     fn on_resources(
         &self,
-        session: &Session,
+        job: &Job,
         printer: &Printer,
         function: &str,
         args: Args,
     ) -> Result<(String, u8)> {
         let (target, work) = (Target::new(&self.tgt, &self.tgt_type)?, Work::one(function, args));
-        let answers =
-            salar_fleet::resource::call(&platform(Arc::new(Log)), session, &target, &work)?;
-        let own = session.id();
+        let answers = salar_fleet::resource::call(&platform(Arc::new(Log)), job, &target, &work)?;
+        let own = job.id();
         let each: Vec<_> = answers
             .iter()
             .map(|(id, answer)| Return::of(id.as_deref().unwrap_or(&own), answer))
@@ -169,7 +170,8 @@ impl Call {
                 printer.print(&each, usual)?
             }
             _ => {
-                let by_id: Map = each.iter().map(|one| (&one.minion, &one.value)).collect();
+                let by_id: Map =
+                    each.iter().map(|one| (&one.minion, one.output.to_value())).collect();
                 printer.print(
                     &[Return::of("local", &Answer { value: by_id.into(), retcode: 0 })],
                     Format::Nested,
@@ -179,37 +181,40 @@ impl Call {
         Ok((text, answers.iter().map(|(_, answer)| exit_status(answer.retcode)).max().unwrap_or(0)))
     }
 
-    fn configuration(&self, host: &Host) -> Result<Map> {
-        let opts = self.invocation.begin(host, Role::Minion)?;
+    fn configuration(&self, host: &Host) -> Result<Config> {
         let absolute = |path: &PathBuf| {
             std::path::absolute(path).context(|| format!("cannot find {}", path.display()))
         };
-        for (key, folders) in [("file_roots", &self.file_root), ("pillar_roots", &self.pillar_root)]
-        {
-            if !folders.is_empty() {
-                opts.insert(
-                    key,
-                    map! { "base" => folders.iter().map(absolute).collect::<Result<Value>>()? },
-                );
-            }
+        let roots = |folders: &[PathBuf]| {
+            let base = folders.iter().map(absolute).collect::<Result<Value>>()?;
+            Ok::<_, Error>((!folders.is_empty()).then(|| map! { "base" => base }))
+        };
+        let flags = (self.placement.settings())
+            .set_some(SourceSettings::FILE_ROOTS, roots(&self.file_root)?)
+            .set_some(SourceSettings::PILLAR_ROOTS, roots(&self.pillar_root)?)
+            .set_some(MachineSettings::ID, self.id.as_ref())
+            .set_some(ProcessSettings::CACHEDIR, self.cachedir.as_ref().map(absolute).transpose()?)
+            .set_some(MinionSettings::MASTER, self.master.as_ref());
+        let config = self.invocation.begin(host, Role::Minion, &flags)?;
+        if self.local || self.doc || !self.placement.is_here() || !has_master(&config) {
+            let masterless = Overrides::new()
+                .set(SourceSettings::FILE_CLIENT, "local")
+                .set(SourceSettings::LOCAL, true)
+                .set(MinionSettings::USE_MASTER_WHEN_LOCAL, false);
+            return config.with(&masterless);
         }
-        if let Some(jobs) = self.placement.jobs {
-            opts.insert("state_jobs", u32::from(jobs));
-        }
-        if let Some(id) = &self.id {
-            opts.insert("id", id);
-        }
-        if let Some(folder) = self.cachedir.as_ref().map(absolute).transpose()? {
-            opts.insert("cachedir", folder);
-        }
-        if let Some(master) = &self.master {
-            opts.update(&map! { "master" => master, "__master_unset" => false });
-        }
-        if self.local || self.doc || !self.placement.is_here() || !has_master(&opts) {
-            opts.update(&map! { "file_client" => "local", "local" => true, "use_master_when_local" => false });
-        } else if !(self.file_root.is_empty() && self.pillar_root.is_empty()) {
+        if !(self.file_root.is_empty() && self.pillar_root.is_empty()) {
             bail!("--file-root and --pillar-root need --local");
         }
-        Ok(opts)
+        Ok(config)
     }
+}
+
+/// Gives a value the status that a minion would return with it. A report has its own already.
+fn with_status(Returned { output, retcode }: Returned) -> Returned {
+    let retcode = match &output {
+        Output::Value(value) => Answer::new(value.clone(), retcode).retcode,
+        Output::Report(_) => retcode,
+    };
+    Returned { output, retcode }
 }

@@ -3,15 +3,20 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use salar_config::Overrides;
 use salar_data::regex::Pattern;
+use salar_data::secrets::Secrets;
 use salar_data::{Error, Location, Map, Result, Severity, error};
+use salar_engine::source::is_custom_code;
 use salar_engine::{
-    Event, FileServer, Listing, Local, Matches, Observer, PillarRequest, Problems, Session,
-    Upstream, python,
+    Event, FileServer, Listing, Matches, Observer, PillarCompiler, Problems, Run, Upstream,
 };
 use salar_host::Host;
+use salar_python::Custom;
+use salar_sources::Local;
 
 use crate::console::{self, GREEN, Paint, RED, YELLOW};
+use crate::jobs;
 use crate::project::Project;
 use crate::report::counted;
 
@@ -28,40 +33,37 @@ pub struct Check {
 }
 
 impl Check {
-    pub fn run(self) -> Result<u8> {
-        let host = Host::new();
-        let opts = self.project.open(&host)?;
+    pub fn run(self, host: &Host) -> Result<u8> {
+        let config = self.project.open(host, Overrides::new())?;
         let upstream =
-            Arc::new(Watched { local: Local::new(&host, &opts)?, fetched: Mutex::default() });
+            Arc::new(Watched { local: Local::new(host, &config)?, fetched: Mutex::default() });
         let found = Arc::new(Findings::default());
-        let session =
-            crate::session::with_upstream(host.clone(), opts, upstream.clone(), found.clone());
-        let session = session
-            .for_run(&salar_data::map! { "test" => true }, self.project.overrides(&host)?)?;
+        let job = jobs::start(host, config, upstream.clone(), found.clone(), Default::default())?;
+        let run = self.project.dry_run(&job)?;
 
         let mut problems = Problems::default();
         // Without pillar, every state that reads it would be blamed too.
-        let states = match problems.take(session.pillar()) {
-            Some(_) => self.compile(&session, &mut problems)?,
+        let states = match problems.take(run.pillar()) {
+            Some(_) => self.compile(&run, &mut problems)?,
             None => 0,
         };
         let fetched = upstream.fetched.lock().clone();
-        let python = needing_python(&session, &mut problems)?;
+        let python = needing_python(&run, &mut problems)?;
         for (saltenv, path) in fetched {
-            lacking_functions(&session, &saltenv, &path, &mut problems)?;
+            lacking_functions(&run, &saltenv, &path, &mut problems)?;
         }
         let Problems { errors, warnings } = std::mem::take(&mut *found.0.lock());
         problems.errors.splice(..0, errors);
         problems.warnings.splice(..0, warnings);
-        self.tell(problems, states, &python)
+        self.tell(problems, states, &python, job.secrets())
     }
 
-    /// Gives the number of states.
-    fn compile(&self, session: &Session, problems: &mut Problems) -> Result<usize> {
-        let mut runs = vec![self.project.matches(session, problems)];
+    /// Compiles what is to be checked, and returns the number of states.
+    fn compile(&self, run: &Run, problems: &mut Problems) -> Result<usize> {
+        let mut runs = vec![self.project.matches(run, problems)];
         if self.all || runs[0].is_empty() {
-            for saltenv in session.files().environments()? {
-                let names = salar_engine::sls_names(&session.files().list(&saltenv, "")?.files);
+            for saltenv in run.files().environments()? {
+                let names = salar_engine::sls_names(&run.files().list(&saltenv, "")?.files);
                 runs.extend(
                     names
                         .iter()
@@ -72,14 +74,20 @@ impl Check {
         }
         let mut states = HashSet::new();
         for matches in runs {
-            let graph = session.link(session.load(&matches, problems), false, problems);
-            salar_engine::validate(session, &graph, problems);
+            let graph = run.link(run.load(&matches, problems), false, problems);
+            run.validate(&graph, problems);
             states.extend(graph.chunks.iter().map(|chunk| chunk.tag()));
         }
         Ok(states.len())
     }
 
-    fn tell(&self, problems: Problems, states: usize, python: &[String]) -> Result<u8> {
+    fn tell(
+        &self,
+        problems: Problems,
+        states: usize,
+        python: &[String],
+        secrets: &Secrets,
+    ) -> Result<u8> {
         let paint = Paint::for_stream(&std::io::stdout());
         let place = |error: &Error| error.location().map(|at| (at.source.name.clone(), at.line()));
         let mut all: Vec<_> =
@@ -94,7 +102,7 @@ impl Check {
         let warnings = all.len() - errors;
         let mut text: String = all
             .iter()
-            .map(|(severity, error)| error.redacted().report(*severity, paint.0) + "\n\n")
+            .map(|(severity, error)| error.redacted(secrets).report(*severity, paint.0) + "\n\n")
             .collect();
         if !python.is_empty() {
             text += &format!("These files need Python:\n  {}\n\n", python.join("\n  "));
@@ -112,24 +120,24 @@ impl Check {
     }
 }
 
-/// Also warns of the modules that do not load, and of the kinds that salar does not run.
-fn needing_python(session: &Session, problems: &mut Problems) -> Result<Vec<String>> {
+/// Returns the files that need Python. It also warns of the modules that do not load, and of the kinds that salar does not run.
+fn needing_python(run: &Run, problems: &mut Problems) -> Result<Vec<String>> {
     let mut names = Vec::new();
-    for file in session.custom().files()?.iter() {
+    for file in Custom::of(run).files()?.iter() {
         names.push(file.name());
         if file.module().is_some()
-            && let Err(error) = session.custom().load(file)
+            && let Err(error) = Custom::of(run).load(file)
         {
             problems.warn(error);
         }
     }
-    for path in session.files().list(&session.saltenv(), "")?.files {
+    for path in run.files().list(&run.settings().saltenv(), "")?.files {
         let is_code = path.starts_with('_') && path.ends_with(".py") && path.contains('/');
-        if is_code && !python::is_custom(&path) {
+        if is_code && !is_custom_code(&path) {
             problems.warn(error!("salar does not run salt://{path}"));
         }
     }
-    names.extend(session.custom().rendered());
+    names.extend(Custom::of(run).rendered());
     names.sort();
     names.dedup();
     Ok(names)
@@ -137,13 +145,8 @@ fn needing_python(session: &Session, problems: &mut Problems) -> Result<Vec<Stri
 
 /// Rendering stops at the first function that salar lacks, and never sees a branch for another
 /// system. Reading the text finds the others.
-fn lacking_functions(
-    session: &Session,
-    saltenv: &str,
-    path: &str,
-    problems: &mut Problems,
-) -> Result<()> {
-    let Ok(Some(source)) = session.source(saltenv, path) else { return Ok(()) };
+fn lacking_functions(run: &Run, saltenv: &str, path: &str, problems: &mut Problems) -> Result<()> {
+    let Ok(Some(source)) = run.source(saltenv, path) else { return Ok(()) };
     if !source.text.contains("{{") && !source.text.contains("{%") {
         return Ok(());
     }
@@ -154,7 +157,7 @@ fn lacking_functions(
     for found in calls.find_iter(&source.text) {
         let found = found?;
         let Some(span) = found.span(1).or_else(|| found.span(2)) else { continue };
-        let Err(error) = session.parameters(&source.text[span.clone()]) else { continue };
+        let Err(error) = run.modules().parameters(&source.text[span.clone()]) else { continue };
         let at = Location::new(&source, span);
         let same_line =
             |other: &Location| other.source.name == source.name && other.line() == at.line();
@@ -204,7 +207,7 @@ impl FileServer for Watched {
 }
 
 impl Upstream for Watched {
-    fn pillar(&self, session: &Session, request: &PillarRequest) -> Result<Map> {
-        self.local.pillar(session, request)
+    fn pillar(&self, compiler: &PillarCompiler) -> Result<Map> {
+        self.local.pillar(compiler)
     }
 }

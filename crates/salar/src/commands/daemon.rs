@@ -4,15 +4,15 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 
-use salar_data::{Context, Map, Result, Value};
+use salar_config::{Config, Overrides, ProcessSettings, Role};
+use salar_data::{Context, Result};
 use salar_fleet::minion::JobInput;
 use salar_fleet::{FIELDS, quoted};
-use salar_host::{Host, HostMut};
+use salar_host::{Host, OwnFiles};
 
-use crate::config::{self, Role};
 use crate::invocation::Invocation;
+use crate::jobs::platform;
 use crate::journal::{self, Witness};
-use crate::session::platform;
 
 #[derive(clap::Args)]
 pub struct Daemon {
@@ -32,24 +32,21 @@ pub struct Daemon {
 }
 
 impl Daemon {
-    pub fn run(self, role: Role) -> Result<u8> {
-        let host = Host::new();
-        let opts = self.invocation.configuration(&host, role)?;
+    pub fn run(self, host: &Host, role: Role) -> Result<u8> {
+        let flags = Overrides::new()
+            .set_some(ProcessSettings::USER, self.user)
+            .set_some(ProcessSettings::PIDFILE, self.pid_file);
+        let (mut config, warnings) = self.invocation.configuration(host, role, &flags)?;
         if self.daemon && !self.detached {
             return detach();
         }
-        if let Some(user) = self.user {
-            opts.insert("user", user);
-        }
-        if let Some(file) = self.pid_file {
-            opts.insert("pidfile", file);
-        }
         if role == Role::Minion {
-            remember_id(&host, &opts)?;
+            config = with_lasting_id(host, config)?;
         }
-        salar_fleet::assume_user(&opts)?;
-        journal::start(&opts, String::new())?;
-        for setting in config::without_effect(&opts) {
+        salar_fleet::assume_user(&config)?;
+        journal::start(&config.process, String::new())?;
+        warnings.iter().for_each(|warning| log::warn!("{warning}"));
+        for setting in config.without_effect() {
             log::warn!(target: FIELDS, "msg=\"salar lacks a setting, which has no effect\" setting={setting}");
         }
         let platform = platform(Arc::new(Witness));
@@ -59,9 +56,9 @@ impl Daemon {
             }
         };
         let ending = if role == Role::Master {
-            salar_fleet::master::run(platform, opts, &[salar_api::service], ready)
+            salar_fleet::master::run(platform, config, &[salar_api::service], ready)
         } else {
-            salar_fleet::minion::run(platform, opts, ready)
+            salar_fleet::minion::run(platform, config, ready)
         };
         Ok(ending.map_or_else(
             |error| {
@@ -107,25 +104,24 @@ fn leave_parent() -> std::io::Result<()> {
     Ok(rustix::stdio::dup2_stderr(std::io::stdout())?)
 }
 
-/// An id that comes from the host's name is kept, so that the key stays its own when that name changes.
-fn remember_id(host: &Host, opts: &Map) -> Result<()> {
-    if opts.get("id").is_some_and(|id| id.is_truthy()) {
-        return Ok(());
+/// Gives a minion an id if it has none. One that comes from the host's name is saved, so that the
+/// key stays the minion's own when that name changes.
+fn with_lasting_id(host: &Host, config: Config) -> Result<Config> {
+    let saves = config.machine.id.is_empty() && config.machine.minion_id_caching;
+    let config = config.with_id(host)?;
+    if let Some(folder) = &config.process.config_dir
+        && saves
+        && host.can_access(folder, 2)
+    {
+        OwnFiles::new(host, folder).write(folder.join("minion_id"), config.machine.id.as_str())?;
     }
-    config::settle_id(host, opts);
-    let [id, folder] =
-        ["id", "config_dir"].map(|key| opts.get(key).unwrap_or_default().to_string());
-    let wanted = opts.get("minion_id_caching").as_ref().is_none_or(Value::is_truthy)
-        && host.can_access(&folder, 2);
-    wanted
-        .then(|| HostMut::new(host.clone()).write(PathBuf::from(folder).join("minion_id"), id))
-        .transpose()
-        .map(drop)
+    Ok(config)
 }
 
-/// `salar job`
+/// Runs `salar job`, the process of one of a minion's jobs.
 pub fn job() -> Result<u8> {
     let job_input = JobInput::read(std::io::stdin())?;
-    journal::start(&job_input.opts(), format!(" jid={}", quoted(&job_input.jid())))?;
-    job_input.run(&platform(Arc::new(Witness))).map(|()| 0)
+    let config = job_input.config()?;
+    journal::start(&config.process, format!(" jid={}", quoted(&job_input.jid())))?;
+    job_input.run(&platform(Arc::new(Witness)), &config).map(|()| 0)
 }

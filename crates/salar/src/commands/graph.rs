@@ -2,13 +2,14 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::sync::Arc;
 
-use salar_data::{Result, Severity, Str, error, map};
+use salar_config::Overrides;
+use salar_data::{Result, Severity, Str, error};
 use salar_engine::Problems;
 use salar_host::Host;
 
-use crate::console;
+use crate::jobs::Log;
 use crate::project::Project;
-use crate::session::Log;
+use crate::{console, jobs};
 
 #[derive(clap::Args)]
 pub struct Graph {
@@ -30,16 +31,14 @@ enum Language {
 type Edge = (usize, usize, &'static str);
 
 impl Graph {
-    pub fn run(self) -> Result<u8> {
-        let host = Host::new();
-        let session =
-            crate::session::local(host.clone(), self.project.open(&host)?, Arc::new(Log))?;
-        let session = session.for_run(&map! { "test" => true }, self.project.overrides(&host)?)?;
-        session.pillar()?;
+    pub fn run(self, host: &Host) -> Result<u8> {
+        let job = jobs::local(host, self.project.open(host, Overrides::new())?, Arc::new(Log))?;
+        let run = self.project.dry_run(&job)?;
+        run.pillar()?;
         let mut problems = Problems::default();
-        let matches = self.project.matches(&session, &mut problems);
-        let graph = session.link(session.load(&matches, &mut problems), false, &mut problems);
-        session.announce_warnings(&mut problems);
+        let matches = self.project.matches(&run, &mut problems);
+        let graph = run.link(run.load(&matches, &mut problems), false, &mut problems);
+        run.announce_warnings(&mut problems);
         if problems.errors.is_empty() && graph.chunks.is_empty() {
             problems.errors.push(
                 error!("there are no states to draw")
@@ -89,7 +88,7 @@ impl Language {
             (Self::Dot, '"' | '\\') => format!("\\{c}"),
             (_, c) => c.to_string(),
         };
-        let text = salar_data::secrets::KNOWN.redact(text);
+        let text = salar_data::secrets::fit_to_log(text.into());
         format!("\"{}\"", text.chars().map(escape).collect::<String>())
     }
 

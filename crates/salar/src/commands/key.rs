@@ -1,13 +1,13 @@
 use std::path::PathBuf;
 
 use anstyle::AnsiColor;
+use salar_config::{KeySettings, Overrides, Role};
 use salar_data::{Context, Map, Result, Value, bail};
 use salar_fleet::MasterData;
 use salar_fleet::client::Client;
 use salar_fleet::keys::{KeyAction, KeyState, check_id, create_pair};
 use salar_host::Host;
 
-use crate::config::Role;
 use crate::console::{self, Paint, defused};
 use crate::invocation::Invocation;
 use crate::output::{Format, Printer, Sink, SinkFlags};
@@ -107,26 +107,23 @@ fn glob(some: &Option<String>, all: bool) -> Option<&str> {
 }
 
 impl Key {
-    pub fn run(self) -> Result<u8> {
+    pub fn run(self, host: &Host) -> Result<u8> {
         let action = &self.action;
         if let Some(name) = &action.gen_keys {
             return check_id(name)
                 .and_then(|()| create_pair(&self.gen_keys_dir, name, self.keysize))
                 .map(|_| 0);
         }
-        let opts = self.invocation.begin(&Host::new(), Role::Master)?;
-        if let Some(wanted) = self.rotate_aes_key {
-            opts.insert("rotate_aes_key", wanted);
-        }
-        if let Some(wanted) = self.preserve_minions {
-            opts.insert("preserve_minion_cache", wanted);
-        }
-        let (printer, mut sink) = self.output.open(&opts)?;
-        salar_fleet::assume_user(&opts)?;
+        let flags = Overrides::new()
+            .set_some(KeySettings::ROTATE_AES_KEY, self.rotate_aes_key)
+            .set_some(KeySettings::PRESERVE_MINION_CACHE, self.preserve_minions);
+        let config = self.invocation.begin(host, Role::Master, &flags)?;
+        let (printer, mut sink) = self.output.open(&config)?;
+        salar_fleet::assume_user(&config)?;
         if action.rotate {
-            return Client::connect(&opts)?.rotate().map(|()| 0);
+            return Client::connect(&config)?.rotate().map(|()| 0);
         }
-        let master_data = MasterData::new(opts)?;
+        let master_data = MasterData::new(config)?;
         let changes = [
             (KeyAction::Accept, glob(&action.accept, action.accept_all)),
             (KeyAction::Reject, glob(&action.reject, action.reject_all)),

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use salar_data::{Context, Result, error};
-use salar_host::{Attributes, Host, HostMut};
+use salar_host::{Attributes, Host, OwnFiles};
 
 use crate::cli::ALIASES;
 use crate::console;
@@ -17,8 +17,8 @@ pub struct Link {
 }
 
 impl Link {
-    pub fn run(self) -> Result<u8> {
-        let host = HostMut::new(Host::new());
+    pub fn run(self, host: &Host) -> Result<u8> {
+        let host = OwnFiles::new(host, &self.folder);
         let program = std::env::current_exe().context(|| "cannot find salar's own path")?;
         let links: Vec<_> = ALIASES.iter().map(|(name, _)| self.folder.join(name)).collect();
         for link in links.iter().filter(|_| !self.force) {
@@ -27,7 +27,7 @@ impl Link {
                     .hint("replace it with --force"));
             }
         }
-        host.mkdirs(&self.folder, Attributes::default())?;
+        host.make_folder(&self.folder, Attributes::default())?;
         for link in links {
             // The binary itself may go by that name.
             if host.real_path(&link) != program {

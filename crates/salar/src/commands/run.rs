@@ -1,19 +1,19 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use salar_config::{MasterSettings, Overrides, Role};
 use salar_data::{Result, Severity, Value, error};
 use salar_fleet::MasterData;
 use salar_fleet::client::operator;
 use salar_fleet::job::Answer;
-use salar_fleet::runners::{self, Family};
+use salar_fleet::runners::{Family, RunnerCall, RunnerJob};
 use salar_host::Host;
 use salar_modules::sys::manual;
 
-use crate::config::Role;
 use crate::console;
 use crate::invocation::Invocation;
+use crate::jobs::{Log, platform};
 use crate::output::{Format, SinkFlags};
-use crate::session::{Log, platform};
 use crate::words::{Reading, seconds};
 
 #[derive(clap::Args)]
@@ -42,21 +42,26 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn run(self) -> Result<u8> {
+    pub fn run(self, host: &Host) -> Result<u8> {
         let Some(function) = self.function.as_ref().filter(|_| !self.doc) else {
             return self.manual();
         };
-        let opts = self.invocation.begin(&Host::new(), Role::Master)?;
-        if let Some(timeout) = self.timeout {
-            opts.insert("timeout", timeout.as_secs_f64());
-        }
-        let (printer, mut sink) = self.output.open(&opts)?;
+        let timeout = self.timeout.map(|timeout| timeout.as_secs_f64());
+        let flags = Overrides::new().set_some(MasterSettings::TIMEOUT, timeout);
+        let config = self.invocation.begin(host, Role::Master, &flags)?;
+        let (printer, mut sink) = self.output.open(&config)?;
         let args = self.reading.parse_yaml(&self.arguments)?;
         let user = operator();
-        salar_fleet::assume_user(&opts)?;
-        let session = MasterData::new(opts)?.session(&platform(Arc::new(Log)))?;
-        runners::print_events_with(&session, console::print_while_read);
-        let run = runners::Run::begin(session, Family::Runner, function, args, &user)?;
+        salar_fleet::assume_user(&config)?;
+        let call = RunnerCall {
+            family: Family::Runner,
+            name: function.clone(),
+            args,
+            secrets: Vec::new(),
+        };
+        let platform = platform(Arc::new(Log));
+        let run = RunnerJob::begin(&MasterData::new(config)?, &platform, call, &user)?;
+        run.print_events_with(console::print_while_read);
         if self.show_jid {
             console::print_error(&format!("jid: {}\n", run.jid));
         }

@@ -1,12 +1,13 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use salar_config::{Config, Role};
 use salar_data::{Args, Error, Result, Value, error};
-use salar_host::{Host, HostMut};
+use salar_host::{Host, OwnFiles};
 use salar_terraform::{Engine, Provider, Provisioner, Run, SOURCE};
 
+use crate::jobs::{self, Log};
 use crate::logging;
-use crate::session::{self, Log};
 use crate::target::Target;
 use crate::{console, project};
 
@@ -27,28 +28,30 @@ pub enum Terraform {
 }
 
 impl Terraform {
-    pub fn run(self) -> Result<u8> {
+    pub fn run(self, host: &Host) -> Result<u8> {
         // Terraform keeps a plugin's standard error for its own log.
         logging::start(log::LevelFilter::Warn, None);
         let check_target = |on: &str| Target::parse(on).map(drop).map_err(Error::new);
         match self {
-            Self::Install { folder } => install(folder),
+            Self::Install { folder } => install(host, folder),
             Self::Provider => salar_terraform::serve(
-                Provider::new(Engine { check_target, apply }),
+                host,
+                Provider::new(host, Engine { check_target, apply }),
                 console::print,
             ),
-            Self::Provisioner => salar_terraform::serve(Provisioner::default(), console::print),
+            Self::Provisioner => {
+                salar_terraform::serve(host, Provisioner::new(host), console::print)
+            }
         }
         .map(|()| 0)
     }
 }
 
-fn install(folder: Option<PathBuf>) -> Result<()> {
-    let host = HostMut::new(Host::new());
+fn install(host: &Host, folder: Option<PathBuf>) -> Result<()> {
     let usual = || Some(PathBuf::from(host.home()?).join(".terraform.d/plugins"));
     let folder =
         folder.or_else(usual).ok_or_else(|| error!("this user has no home: name a folder"))?;
-    let [provider, provisioner] = salar_terraform::install(&host, &folder)?;
+    let [provider, provisioner] = salar_terraform::install(&OwnFiles::new(host, folder))?;
     console::print(&format!(
         "{}\n{}\nIn `required_providers`, write: salar = {{ source = \"{SOURCE}\" }}\n",
         provider.display(),
@@ -56,13 +59,11 @@ fn install(folder: Option<PathBuf>) -> Result<()> {
     ))
 }
 
-/// What `salar apply -C ROOT --on TARGET` does.
-fn apply(Run { on, root, mods, pillar, dry }: Run) -> Result<Value> {
-    let host = Host::new();
+/// Does what `salar apply -C ROOT --on TARGET` does.
+fn apply(host: &Host, Run { on, root, mods, pillar, dry }: Run) -> Result<Value> {
     // Its hint names flags.
-    let opts = project::discover(&host, &root).map_err(|error| error!("{}", error.message()))?;
-    opts.insert("file_client", "local");
-    let session = session::local(host, opts, Arc::new(Log))?;
+    let found = project::discover(host, &root).map_err(|error| error!("{}", error.message()))?;
+    let job = jobs::local(host, Config::new(Role::Minion, &found)?, Arc::new(Log))?;
     let args = Args::new().arg(mods).with("test", dry.then_some(true)).with("pillar", pillar);
-    Ok(Target::parse(&on).map_err(Error::new)?.call(&session, "state.apply", args)?.value)
+    Ok(Target::parse(&on).map_err(Error::new)?.call(&job, "state.apply", args)?.output.to_value())
 }

@@ -3,7 +3,9 @@
 use std::fmt::Write;
 
 use anstyle::Style as Ink;
+use salar_data::secrets::MASK;
 use salar_data::{Result, Value, bail, map};
+use salar_engine::{Output, Record, Report, Verdict};
 
 use super::nested;
 use crate::console::{CYAN, GREEN, Paint, RED, YELLOW, defused};
@@ -13,7 +15,7 @@ const MARGIN: &str = "              ";
 
 pub(super) struct Style {
     /// Whether a state gets a block and not a line.
-    in_full: fn(&Entry) -> bool,
+    in_full: fn(&Record) -> bool,
     by_id: bool,
     verbose: bool,
     times: bool,
@@ -22,11 +24,11 @@ pub(super) struct Style {
 impl Style {
     pub(super) fn new(name: &str, verbose: bool, times: bool) -> Result<Self> {
         let name = name.to_lowercase();
-        let in_full: fn(&Entry) -> bool = match name.trim_end_matches("_id") {
+        let in_full: fn(&Record) -> bool = match name.trim_end_matches("_id") {
             "full" | "filter" => |_| true,
             "terse" => |_| false,
-            "mixed" => |entry| entry.result == Some(false),
-            "changes" => |entry| !entry.is_clean(),
+            "mixed" => |record| record.result == Verdict::Failure,
+            "changes" => |record| !is_clean(record),
             _ => bail!(
                 "`{name}` is not a state output: use full, terse, mixed or changes, or one of them with `_id`"
             ),
@@ -35,93 +37,70 @@ impl Style {
     }
 }
 
-struct Entry<'a> {
-    tag: &'a str,
-    value: &'a Value,
-    result: Option<bool>,
-    changed: bool,
+fn is_clean(record: &Record) -> bool {
+    record.result == Verdict::Success && record.changes.is_empty()
 }
 
-impl Entry<'_> {
-    fn field(&self, key: &str) -> Value {
-        self.value.get(key).unwrap_or_default()
-    }
-
-    fn is_clean(&self) -> bool {
-        self.result == Some(true) && !self.changed
-    }
-
-    fn ink(&self) -> Ink {
-        match self.result {
-            Some(false) => RED,
-            None => YELLOW.bold(),
-            Some(true) if self.changed => CYAN,
-            Some(true) => GREEN,
-        }
-    }
-
-    /// The module, id, name and function.
-    fn parts(&self) -> [&str; 4] {
-        let (rest, function) = self.tag.rsplit_once("_|-").unwrap_or_default();
-        let mut parts = rest.splitn(3, "_|-");
-        let [module, id, name] = std::array::from_fn(|_| parts.next().unwrap_or_default());
-        // Salt's key holds the name even when `no_log` hid it.
-        let hidden = self.field("name") == salar_engine::MASK;
-        [module, id, if hidden { salar_engine::MASK } else { name }, function]
+fn ink_of(record: &Record) -> Ink {
+    match record.result {
+        Verdict::Failure => RED,
+        Verdict::Pending => YELLOW.bold(),
+        Verdict::Success if record.changes.is_empty() => GREEN,
+        Verdict::Success => CYAN,
     }
 }
 
-pub(super) fn render(minion: &str, returned: &Value, style: &Style, paint: Paint) -> String {
-    if returned.as_str().is_some() {
+/// Returns the module, id, name and function to show.
+fn parts(record: &Record) -> [&str; 4] {
+    let [module, id, name, function] = record.tag_parts();
+    // Salt's key holds the name even when `no_log` hid it.
+    [module, id, if record.name == MASK { MASK } else { name }, function]
+}
+
+/// Prints what a state function returned: its report, or the reasons why no state ran.
+pub(super) fn render(minion: &str, output: &Output, style: &Style, paint: Paint) -> String {
+    match output {
+        Output::Report(report) => render_report(minion, report, style, paint),
+        Output::Value(value) => match Report::from_salt(value) {
+            Some(report) => render_report(minion, &report, style, paint),
+            None => render_failure(minion, value, paint),
+        },
+    }
+}
+
+fn render_failure(minion: &str, returned: &Value, paint: Paint) -> String {
+    if matches!(returned, Value::Str(_) | Value::Map(_)) {
         return nested::render(&map! { minion => returned }.into(), 0, true, paint);
     }
-    let Value::Map(states) = returned else {
-        let errors: String = returned
-            .one_or_many()
-            .iter()
-            .map(|error| format!("----------\n    {}\n", error.to_string().replace('\n', "\n    ")))
-            .collect();
-        return format!(
-            "{}\n",
-            paint.on(
-                RED.bold(),
-                format!("{minion}:\n    Data failed to compile:\n{}", defused(errors.trim_end()))
-            )
-        );
-    };
-    let states = states.entries();
-    let mut entries: Vec<_> = states
+    let errors: String = returned
+        .one_or_many()
         .iter()
-        .filter_map(|(tag, value)| {
-            let changed = value.get("changes").is_some_and(|changes| changes.is_truthy());
-            Some(Entry {
-                tag: tag.as_str()?,
-                value,
-                result: value.get("result")?.as_bool(),
-                changed,
-            })
-        })
+        .map(|error| format!("----------\n    {}\n", error.to_string().replace('\n', "\n    ")))
         .collect();
-    entries.sort_by_cached_key(|entry| entry.field("__run_num__").as_int());
+    let text = format!("{minion}:\n    Data failed to compile:\n{}", defused(errors.trim_end()));
+    format!("{}\n", paint.on(RED.bold(), text))
+}
 
-    let worst =
-        entries.iter().filter(|entry| entry.result != Some(true)).max_by_key(|entry| entry.result);
+fn render_report(minion: &str, report: &Report, style: &Style, paint: Paint) -> String {
+    let records = &report.records;
+    let with = |result| records.iter().find(|record| record.result == result);
+    let worst = with(Verdict::Failure).or_else(|| with(Verdict::Pending));
     let mut text =
-        format!("{}\n", paint.on(worst.map_or(GREEN, Entry::ink), format_args!("{minion}:")));
-    for entry in entries.iter().filter(|entry| style.verbose || !entry.is_clean()) {
-        if (style.in_full)(entry) {
-            block(&mut text, entry, style, paint)
+        format!("{}\n", paint.on(worst.map_or(GREEN, ink_of), format_args!("{minion}:")));
+    for record in records.iter().filter(|record| style.verbose || !is_clean(record)) {
+        if (style.in_full)(record) {
+            block(&mut text, record, style, paint)
         } else {
-            line(&mut text, entry, style, paint)
+            line(&mut text, record, style, paint)
         }
     }
-    summary(&mut text, minion, &entries, style, paint);
+    summary(&mut text, minion, records, style, paint);
     text
 }
 
-fn block(text: &mut String, entry: &Entry, style: &Style, paint: Paint) {
-    let [module, id, name, function] = entry.parts();
-    let _ = writeln!(text, "{}", paint.on(entry.ink(), "----------"));
+fn block(text: &mut String, record: &Record, style: &Style, paint: Paint) {
+    let [module, id, name, function] = parts(record);
+    let _ = writeln!(text, "{}", paint.on(ink_of(record), "----------"));
     let row = |text: &mut String, ink, label: &str, value: &str| {
         let value = defused(value.trim());
         let value = if value.contains('\n') {
@@ -132,70 +111,74 @@ fn block(text: &mut String, entry: &Entry, style: &Style, paint: Paint) {
         let padding = &MARGIN[..MARGIN.len() - label.len() - ": ".len()];
         let _ = writeln!(text, "{}", paint.on(ink, format_args!("{padding}{label}: {value}")));
     };
-    let ink = entry.ink();
+    let ink = ink_of(record);
     row(text, ink, "ID", id);
     row(text, ink, "Function", &format!("{module}.{function}"));
     if name != id && !style.by_id {
         row(text, ink, "Name", name);
     }
-    row(text, ink, "Result", &entry.field("result").to_str());
-    row(text, ink, "Comment", &entry.field("comment").to_str());
-    if let Some(started) = entry.value.get("start_time").filter(|_| style.times) {
-        row(text, ink, "Started", &started.to_str());
-        row(text, ink, "Duration", &format!("{} ms", entry.field("duration")));
+    row(text, ink, "Result", &Value::from(record.result).to_str());
+    row(text, ink, "Comment", &record.comment);
+    if let Some(started) = record.started.clock().filter(|_| style.times) {
+        row(text, ink, "Started", &started);
+        row(text, ink, "Duration", &format!("{} ms", Value::from(record.milliseconds())));
     }
     let _ = writeln!(text, "{}", paint.on(ink, "     Changes:   "));
-    let changes = entry.field("changes");
+    let changes = &record.changes;
     // A step of an orchestration holds the runs of its minions.
     let runs =
         changes.get("ret").filter(|_| changes.get("out").is_some_and(|out| out == "highstate"));
     if let Some(Value::Map(runs)) = runs {
         for (minion, run) in runs.entries().iter() {
-            for line in render(&minion.to_str(), run, style, paint).lines() {
+            for line in render(&minion.to_str(), &run.clone().into(), style, paint).lines() {
                 let _ = writeln!(text, "{MARGIN}{line}");
             }
         }
-    } else if entry.changed {
-        *text += &nested::render(&changes, MARGIN.len(), false, paint);
+    } else if !changes.is_empty() {
+        *text += &nested::render(&changes.clone().into(), MARGIN.len(), false, paint);
     }
-    for warning in entry.field("warnings").one_or_many() {
-        row(text, RED.bold(), "Warnings", &warning.to_str());
+    for warning in &record.warnings {
+        row(text, RED.bold(), "Warnings", &warning.to_string());
     }
 }
 
-fn line(text: &mut String, entry: &Entry, style: &Style, paint: Paint) {
-    let [module, id, name, function] = entry.parts();
-    let verdict = match entry.result {
-        Some(false) => "Failed",
-        None => "Differs",
-        Some(true) if entry.changed => "Changed",
-        Some(true) => "Clean",
+fn line(text: &mut String, record: &Record, style: &Style, paint: Paint) {
+    let [module, id, name, function] = parts(record);
+    let verdict = match record.result {
+        Verdict::Failure => "Failed",
+        Verdict::Pending => "Differs",
+        Verdict::Success if record.changes.is_empty() => "Clean",
+        Verdict::Success => "Changed",
     };
     let mut line = format!(
         " Name: {} - Function: {module}.{function} - Result: {verdict}",
         if style.by_id { id } else { name }
     );
-    if let Some(started) = entry.value.get("start_time").filter(|_| style.times) {
-        let _ = write!(line, " - Started: {started} - Duration: {} ms", entry.field("duration"));
+    if let Some(started) = record.started.clock().filter(|_| style.times) {
+        let _ = write!(
+            line,
+            " - Started: {started} - Duration: {} ms",
+            Value::from(record.milliseconds())
+        );
     }
-    for warning in entry.field("warnings").one_or_many() {
+    for warning in &record.warnings {
         let _ = writeln!(text, "{}", paint.on(RED.bold(), format_args!("Warnings:\n{warning}")));
     }
-    let _ = writeln!(text, " {}", paint.on(entry.ink(), defused(&line)));
+    let _ = writeln!(text, " {}", paint.on(ink_of(record), defused(&line)));
 }
 
-fn summary(text: &mut String, minion: &str, entries: &[Entry], style: &Style, paint: Paint) {
-    let count = |test: fn(&Entry) -> bool| entries.iter().filter(|entry| test(entry)).count();
+fn summary(text: &mut String, minion: &str, records: &[Record], style: &Style, paint: Paint) {
+    let count = |test: fn(&Record) -> bool| records.iter().filter(|record| test(record)).count();
     let (failed, pending) =
-        (count(|entry| entry.result == Some(false)), count(|entry| entry.result.is_none()));
+        (count(|it| it.result == Verdict::Failure), count(|it| it.result == Verdict::Pending));
     let (changed, warned) =
-        (count(|entry| entry.changed), count(|entry| entry.value.get("warnings").is_some()));
-    let largest = [entries.len() - failed - pending, failed, pending, warned]
+        (count(|record| !record.changes.is_empty()), count(|record| !record.warnings.is_empty()));
+    let largest = [records.len() - failed - pending, failed, pending, warned]
         .into_iter()
         .max()
         .unwrap_or_default();
     let width =
-        "Succeeded: ".len() + if entries.is_empty() { 0 } else { largest.to_string().len() };
+        "Succeeded: ".len() + if records.is_empty() { 0 } else { largest.to_string().len() };
     let rule = "-".repeat(width);
     let row = |label: &str, count: usize| format!("{label}: {count:>0$}", width - label.len() - 2);
 
@@ -207,7 +190,7 @@ fn summary(text: &mut String, minion: &str, entries: &[Entry], style: &Style, pa
         .collect();
     let notes = if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) };
     let _ = writeln!(text, "{}", paint.on(CYAN, format_args!("\nSummary for {minion}\n{rule}")));
-    let _ = writeln!(text, "{}{notes}", paint.on(GREEN, row("Succeeded", entries.len() - failed)));
+    let _ = writeln!(text, "{}{notes}", paint.on(GREEN, row("Succeeded", records.len() - failed)));
     let _ =
         writeln!(text, "{}", paint.on(if failed > 0 { RED } else { CYAN }, row("Failed", failed)));
     if warned > 0 {
@@ -216,14 +199,12 @@ fn summary(text: &mut String, minion: &str, entries: &[Entry], style: &Style, pa
     let _ = writeln!(
         text,
         "{}",
-        paint.on(CYAN, format_args!("{rule}\nTotal states run: {:>1$}", entries.len(), width - 7))
+        paint.on(CYAN, format_args!("{rule}\nTotal states run: {:>1$}", records.len(), width - 7))
     );
     if style.times {
         let durations = |parallel| {
-            let chosen = entries
-                .iter()
-                .filter(move |entry| entry.value.get("__parallel__").is_some() == parallel);
-            chosen.filter_map(|entry| entry.field("duration").as_float())
+            let chosen = records.iter().filter(move |record| record.parallel == parallel);
+            chosen.map(Record::milliseconds)
         };
         let total = durations(false).sum::<f64>() + durations(true).fold(0.0, f64::max);
         let (total, unit) = if total > 999.0 { (total / 1000.0, "s") } else { (total, "ms") };

@@ -4,7 +4,9 @@ mod highstate;
 mod nested;
 mod sink;
 
+use salar_config::Config;
 use salar_data::{Map, Result, Value, error, json, map, yaml};
+use salar_engine::Output;
 use salar_fleet::job::{Answer, reports_states};
 pub use sink::{Sink, SinkFlags, open_private};
 
@@ -58,13 +60,19 @@ pub struct Flags {
 /// What one minion returned.
 pub struct Return {
     pub minion: String,
-    pub value: Value,
+    pub output: Output,
     pub failed: bool,
 }
 
 impl Return {
+    /// Makes the return of a function that ended with this status.
+    pub fn new(minion: &str, output: impl Into<Output>, retcode: i32) -> Self {
+        Self { minion: minion.into(), output: output.into(), failed: retcode != 0 }
+    }
+
+    /// Makes the return of an answer.
     pub fn of(minion: &str, answer: &Answer) -> Self {
-        Self { minion: minion.into(), value: answer.value.clone(), failed: answer.retcode != 0 }
+        Self::new(minion, answer.value.clone(), answer.retcode)
     }
 }
 
@@ -76,23 +84,20 @@ pub struct Printer {
 }
 
 impl Printer {
-    pub fn new(flags: &Flags, opts: &Map, paint: Paint) -> Result<Self> {
-        let flag = |key| opts.get(key).is_some_and(|value| value.is_truthy());
-        let configured = opts.get("output").filter(|_| flags.out.is_none()).map(|name| {
-            clap::ValueEnum::from_str(&name.to_str(), true)
+    pub fn new(flags: &Flags, config: &Config, paint: Paint) -> Result<Self> {
+        let settings = &config.output;
+        let configured = settings.output.as_ref().filter(|_| flags.out.is_none()).map(|name| {
+            clap::ValueEnum::from_str(name, true)
                 .map_err(|_| error!("salar has no output format `{name}`"))
         });
-        let style = flags
-            .state_output
-            .clone()
-            .unwrap_or_else(|| opts.get("state_output").unwrap_or_default().to_string());
-        let verbose = flags.state_verbose.unwrap_or(flag("state_verbose"))
+        let style = flags.state_output.as_deref().unwrap_or(&settings.state_output);
+        let verbose = flags.state_verbose.unwrap_or(settings.state_verbose)
             && !flags.output_diff
-            && !flag("state_output_diff");
+            && !settings.state_output_diff;
         Ok(Self {
             chosen: flags.out.or(configured.transpose()?),
             indent: flags.out_indent,
-            states: highstate::Style::new(&style, verbose, flag("state_output_profile"))?,
+            states: highstate::Style::new(style, verbose, settings.state_output_profile)?,
             paint,
         })
     }
@@ -108,12 +113,8 @@ impl Printer {
 
     /// A value that is not a minion's return.
     pub fn print_value(&self, value: &Value, usual: Format) -> Result<String> {
-        let format = self.chosen.filter(|format| *format != Format::Highstate).unwrap_or(usual);
-        let entry = |(key, value): (&Value, &Value)| Return {
-            minion: key.to_string(),
-            value: value.clone(),
-            failed: false,
-        };
+        let format = self.format(usual);
+        let entry = |(key, value): (&Value, &Value)| Return::new(&key.to_str(), value.clone(), 0);
         value.check_size()?;
         match (format, value) {
             (Format::Nested, _) => Ok(nested::render(value, 0, false, self.paint)),
@@ -128,16 +129,25 @@ impl Printer {
         }
     }
 
+    /// Prints what some minions returned. A report becomes Salt's map only for a format that needs it.
     pub fn print(&self, returns: &[Return], usual: Format) -> Result<String> {
-        let whole =
-            Value::from(returns.iter().map(|one| (&one.minion, &one.value)).collect::<Map>());
+        if self.format(usual) == Format::Highstate {
+            returns.iter().try_for_each(|one| one.output.check_size())?;
+            return self.render(&Value::None, returns, usual);
+        }
+        let whole: Map = returns.iter().map(|one| (&one.minion, one.output.to_value())).collect();
+        let whole = Value::from(whole);
         whole.check_size()?;
         self.render(&whole, returns, usual)
     }
 
+    fn format(&self, usual: Format) -> Format {
+        self.chosen.filter(|format| *format != Format::Highstate).unwrap_or(usual)
+    }
+
     fn render(&self, whole: &Value, returns: &[Return], usual: Format) -> Result<String> {
         let each = |print: &dyn Fn(&Return) -> String| returns.iter().map(print).collect();
-        Ok(match self.chosen.filter(|format| *format != Format::Highstate).unwrap_or(usual) {
+        Ok(match self.format(usual) {
             Format::Quiet => String::new(),
             Format::Json => {
                 let style = usize::try_from(self.indent.unwrap_or(4))
@@ -154,21 +164,26 @@ impl Printer {
                 yaml::dump(whole, &style)?
             }
             Format::Raw => format!("{whole}\n"),
-            Format::Txt => each(&|Return { minion, value, .. }| {
-                value.to_str().lines().map(|line| format!("{minion}: {line}\n")).collect()
+            Format::Txt => each(&|Return { minion, output, .. }| {
+                output
+                    .to_value()
+                    .to_str()
+                    .lines()
+                    .map(|line| format!("{minion}: {line}\n"))
+                    .collect()
             }),
-            Format::Values => each(&|one| match &one.value {
+            Format::Values => each(&|one| match &one.output.to_value() {
                 Value::List(items) => {
                     items.items().iter().map(|item| format!("{item}\n")).collect()
                 }
                 other => format!("{other}\n"),
             }),
             Format::Highstate => {
-                each(&|one| highstate::render(&one.minion, &one.value, &self.states, self.paint))
+                each(&|one| highstate::render(&one.minion, &one.output, &self.states, self.paint))
             }
             Format::Nested => each(&|one| {
                 nested::render(
-                    &map! { &one.minion => &one.value }.into(),
+                    &map! { &one.minion => one.output.to_value() }.into(),
                     0,
                     one.failed,
                     self.paint,

@@ -5,7 +5,8 @@ use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use salar_data::{Context, Map, Result};
+use salar_config::Config;
+use salar_data::{Context, Result};
 
 use super::{Flags, Printer};
 use crate::console::{self, ColorFlags, Paint};
@@ -25,7 +26,7 @@ pub struct SinkFlags {
 }
 
 impl SinkFlags {
-    pub fn open(&self, opts: &Map) -> Result<(Printer, Sink)> {
+    pub fn open(&self, config: &Config) -> Result<(Printer, Sink)> {
         self.color.install();
         let paint = if self.out_file.is_some() {
             Paint::for_file()
@@ -33,7 +34,7 @@ impl SinkFlags {
             Paint::for_stream(&std::io::stdout())
         };
         let sink = Sink { path: self.out_file.clone(), append: self.out_file_append, paint };
-        Ok((Printer::new(&self.format, opts, paint)?, sink))
+        Ok((Printer::new(&self.format, config, paint)?, sink))
     }
 }
 

@@ -9,7 +9,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 pub use progress::Progress;
 use salar_data::{Error, Severity};
-use salar_engine::{Event, Observer, Record};
+use salar_engine::{Event, Observer, Record, Status};
 use timings::Timings;
 
 use crate::console::{self, BOLD, CYAN, DIM, GREEN, Paint, RED, YELLOW, defused};
@@ -57,7 +57,7 @@ pub fn counted(count: usize, noun: &str) -> String {
 }
 
 fn differs(record: &Record) -> bool {
-    record.result.is_none() || !record.changes.is_empty()
+    matches!(record.status(), Status::Changed | Status::WouldChange)
 }
 
 impl Report {
@@ -140,13 +140,12 @@ impl Report {
     fn finished(&self, record: &Record) {
         {
             let mut tally = self.tally.lock();
-            tally.pending |= record.result.is_none() && !record.failed();
-            if record.failed() {
-                tally.failed += 1;
-            } else if differs(record) {
-                tally.changed += 1;
-            } else {
-                tally.right += 1;
+            let status = record.status();
+            tally.pending |= status == Status::WouldChange;
+            match status {
+                Status::Failed => tally.failed += 1,
+                Status::Changed | Status::WouldChange => tally.changed += 1,
+                Status::Unchanged | Status::Skipped => tally.right += 1,
             }
         }
         let text = self.entry(record, &self.prefix);

@@ -1,5 +1,5 @@
 //! Tests of the binary, as its users run it: each in a scratch folder and a cleared environment.
-#![allow(clippy::unwrap_used, clippy::panic)]
+#![allow(clippy::unwrap_used, clippy::panic, clippy::disallowed_methods)]
 
 mod agent;
 mod appending;
@@ -20,6 +20,7 @@ mod fleet;
 mod git;
 mod http;
 mod incus;
+mod jobs;
 mod kubernetes;
 mod lab;
 mod links;
@@ -36,6 +37,7 @@ mod runs;
 mod saved_files;
 mod scheduling;
 mod scratch;
+mod settings;
 mod settling;
 mod signing_requests;
 mod ssh;

@@ -15,6 +15,8 @@ fn the_reference_is_fresh() {
     assert!(pages["file.md"].contains("## `file.managed` (state)"));
     assert!(index.contains("| `pkgrepo` | [yes](pkgrepo.md) | |\n"));
     assert!(index.contains("| `win_iis` | no | all |\n"));
+    pages.insert("settings.md".into(), page("settings"));
+    assert!(pages["settings.md"].contains("| `master_port` | integer, default `4506` |"));
     pages.insert("README.md".into(), index);
 
     if std::env::var_os("SALAR_WRITE_REFERENCE").is_some() {

@@ -1,5 +1,5 @@
-use salar_data::{Args, Map, Result, Value, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_data::{Args, Arguments, Map, Result, Value, map};
+use salar_engine::{Call, Caller, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::targeting::{Targeting, some_names};
@@ -33,7 +33,7 @@ impl State for Function {
             .unpredictable())
     }
 
-    fn apply(&self, (): (), cx: &Step, _: &HostMut) -> Result<Outcome> {
+    fn apply(&self, (): (), cx: &Step, host: &HostMut) -> Result<Outcome> {
         let positional = self.arg.as_str().map_or_else(
             || self.arg.one_or_many(),
             |text| text.split_whitespace().map(Value::from).collect(),
@@ -48,9 +48,8 @@ impl State for Function {
         let mut failed = Vec::new();
         for one in counted.iter().filter(|one| !self.targeting.forgives(&one.id)) {
             let judge = |function: &String| {
-                cx.session
-                    .call(function, Args::new().arg(&one.value))
-                    .map(|verdict| verdict.is_truthy())
+                let call = Call::changing(cx, host, Caller::State);
+                call.call(function, Args::new().arg(&one.value)).map(|verdict| verdict.is_truthy())
             };
             let good = one.retcode == 0
                 && one.value.as_bool() != Some(false)

@@ -1,5 +1,5 @@
-use salar_data::{Result, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Result, map};
+use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use crate::runners::{Family, NestedCall};
@@ -28,12 +28,12 @@ impl<const WHEEL: bool> State for Runner<WHEEL> {
         })
     }
 
-    fn apply(&self, (): (), cx: &Step, _: &HostMut) -> Result<Outcome> {
-        let answer = self.nested_call.run(cx.session, Self::FAMILY)?;
+    fn apply(&self, (): (), cx: &Step, host: &HostMut) -> Result<Outcome> {
+        let answer = self.nested_call.run(cx, host, Self::FAMILY)?;
         let good = answer.retcode == 0 && answer.value.get("Error").is_none();
         let comment =
             format!("`{}` {}", self.nested_call.name, if good { "was called" } else { "failed" });
-        Ok(Outcome::new(Some(good), comment).changes(map! { "return" => answer.value }))
+        Ok(Outcome::new(good, comment).changes(map! { "return" => answer.value }))
     }
 
     fn lint(&self, _: &Step) -> Result<()> {

@@ -1,10 +1,9 @@
-use salar_data::{Args, Map, Result, Value, bail, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_data::{Args, Arguments, Map, Result, Value, bail, map};
+use salar_engine::{Outcome, Plan, Record, Report, State, Step, Verdict};
 use salar_host::HostMut;
 
 use super::targeting::{Targeting, some_names};
 use crate::client::Returned;
-use crate::fields::Fields;
 use crate::job::Work;
 
 /// Apply states on minions. A dry run of the orchestration is a dry run there.
@@ -46,22 +45,15 @@ pub struct Apply {
     allow_fail: usize,
 }
 
-fn results(returned: &Returned) -> Option<Vec<Value>> {
-    Some(returned.value.as_map()?.entries().values().cloned().collect())
-}
-
 fn has_failed(returned: &Returned) -> bool {
-    results(returned).is_none_or(|all| {
-        all.is_empty()
-            || all
-                .iter()
-                .any(|one| one.get("result").is_none_or(|result| result.as_bool() == Some(false)))
+    Report::from_salt(&returned.value).is_none_or(|report| {
+        report.records.is_empty() || report.records.iter().any(|it| it.result == Verdict::Failure)
     })
 }
 
 fn has_changed(returned: &Returned) -> bool {
-    results(returned)
-        .is_some_and(|all| all.iter().any(|one| one.flag("changes") || one.raw("result").is_none()))
+    let differs = |record: &Record| !record.changes.is_empty() || record.result == Verdict::Pending;
+    Report::from_salt(&returned.value).is_some_and(|report| report.records.iter().any(differs))
 }
 
 impl Apply {
@@ -103,7 +95,8 @@ impl Apply {
                 .map(|(label, some)| format!(" {label}: {}.", some_names(some.iter().copied())))
                 .collect();
             let pending = (dry || self.test == Some(true)) && !shown.is_empty();
-            Outcome::new((!pending).then_some(true), format!("The run succeeded.{parts}"))
+            let result = if pending { Verdict::Pending } else { Verdict::Success };
+            Outcome::new(result, format!("The run succeeded.{parts}"))
         };
         let by_id: Map = shown.iter().map(|one| (&one.id, &one.value)).collect();
         Ok(if by_id.is_empty() {

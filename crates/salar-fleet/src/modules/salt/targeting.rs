@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use salar_data::{Prerequisite, Result, Value, error};
-use salar_engine::{Arguments, Step};
+use salar_data::{Arguments, Prerequisite, Result, Value, error};
+use salar_engine::Step;
 
 use crate::MasterData;
 use crate::client::{Batch, NoReturn, Options, Returned};
@@ -37,7 +37,7 @@ pub struct Targeting {
 impl Targeting {
     /// By id. With `expected`, it is an error that there are none.
     pub(super) fn run(&self, cx: &Step, work: Work, expected: bool) -> Result<Vec<Returned>> {
-        let master_data = MasterData::of(cx.session)?;
+        let master_data = MasterData::of(cx)?;
         let options = Options {
             batch: self.batch.as_deref().map(Batch::parse).transpose()?,
             subset: self.subset,
@@ -45,10 +45,10 @@ impl Targeting {
                 .chunk
                 .low
                 .get("failhard")
-                .map_or(cx.session.flag("failhard"), |flag| flag.is_truthy()),
-            ..Options::new(&master_data.opts, self.timeout)?
+                .map_or(cx.settings().run.failhard, |flag| flag.is_truthy()),
+            ..Options::new(&master_data.config, self.timeout)
         };
-        let order = order(cx.session, Target::new(&self.tgt, &self.tgt_type)?, work);
+        let order = order(cx, Target::new(&self.tgt, &self.tgt_type)?, work);
         let mut returns = master_data.connect()?.collect(&order, &options)?;
         if expected
             && returns

@@ -1,7 +1,7 @@
 use std::time::{Duration, Instant};
 
-use salar_data::{Args, Map, Prerequisite, Result, Value, bail, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_data::{Args, Arguments, Map, Prerequisite, Result, Value, bail, map};
+use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use crate::MasterData;
@@ -41,7 +41,7 @@ impl State for ForEvent {
     }
 
     fn apply(&self, (): (), cx: &Step, _: &HostMut) -> Result<Outcome> {
-        let mut client = MasterData::of(cx.session)?.connect()?;
+        let mut client = MasterData::of(cx)?.connect()?;
         client.watch(&self.name)?;
         let (end, mut awaited, mut seen) =
             (Instant::now() + self.timeout, self.id_list.one_or_many(), Vec::new());
@@ -94,10 +94,9 @@ impl ForMinion {
         master_data: &MasterData,
         timeout: Duration,
     ) -> Result<Option<NoReturn>> {
-        let ping =
-            order(cx.session, Target::list([&self.name]), Work::one("test.ping", Args::new()));
+        let ping = order(cx, Target::list([&self.name]), Work::one("test.ping", Args::new()));
         let options =
-            Options::new(&master_data.opts, Some(timeout.max(Duration::from_secs(1))))?.brief();
+            Options::new(&master_data.config, Some(timeout.max(Duration::from_secs(1)))).brief();
         Ok(master_data
             .connect()?
             .collect(&ping, &options)?
@@ -114,7 +113,7 @@ impl State for ForMinion {
     }
 
     fn rehearse(&self, (): (), cx: &Step) -> Result<Outcome> {
-        Ok(match self.ping(cx, &*MasterData::of(cx.session)?, self.interval.min(self.timeout))? {
+        Ok(match self.ping(cx, &*MasterData::of(cx)?, self.interval.min(self.timeout))? {
             None => Outcome::success(format!("`{}` answers", self.name)),
             Some(_) => Outcome::pending(format!("It would wait for `{}`", self.name)),
         })
@@ -122,7 +121,7 @@ impl State for ForMinion {
 
     fn apply(&self, (): (), cx: &Step, _: &HostMut) -> Result<Outcome> {
         let (master_data, name, end) =
-            (MasterData::of(cx.session)?, &self.name, Instant::now() + self.timeout);
+            (MasterData::of(cx)?, &self.name, Instant::now() + self.timeout);
         let left = || end.saturating_duration_since(Instant::now());
         let mut starts = master_data.connect()?;
         starts.watch(&format!("salt/minion/{name}/start"))?;

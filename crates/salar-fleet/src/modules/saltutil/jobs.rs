@@ -1,11 +1,11 @@
-use salar_data::{Map, Result, Value, glob};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Map, Result, Value, glob};
+use salar_engine::{Call, Function};
 
 use crate::fields::Fields;
 use crate::minion::running;
 
 fn jobs(cx: &Call) -> Result<Vec<Map>> {
-    running::jobs(cx.session.opts())
+    running::jobs(cx.settings())
 }
 
 fn find(cx: &Call, jid: &str) -> Result<Option<Map>> {

@@ -1,5 +1,5 @@
-use salar_data::{Result, Value};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Result, Value};
+use salar_engine::{Call, Function};
 
 use crate::runners::{Family, NestedCall};
 
@@ -13,7 +13,7 @@ pub struct OnMaster<const WHEEL: bool> {
 impl<const WHEEL: bool> Function for OnMaster<WHEEL> {
     fn call(self, cx: &Call) -> Result<Value> {
         let family = if WHEEL { Family::Wheel } else { Family::Runner };
-        let answer = self.nested_call.run(cx.session, family)?;
+        let answer = self.nested_call.run(cx, &cx.host_mut()?, family)?;
         cx.set_retcode(answer.retcode);
         Ok(answer.value)
     }

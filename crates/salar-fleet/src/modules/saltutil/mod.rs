@@ -10,13 +10,10 @@ use salar_engine::{Module, function, state};
 const KILL: i32 = 9;
 const TERM: i32 = 15;
 
-pub const MODULE: Module = Module {
-    name: "saltutil",
-    summary: "The minion's own jobs and data.",
-    examples: include_str!("examples.sls"),
-    functions: &[
-        function::<FindJob>("find_job"),
-        function::<IsRunning>("is_running"),
+pub const MODULE: Module = Module::new("saltutil", "The minion's own jobs and data.")
+    .functions(&[
+        function::<FindJob>("find_job").reads(),
+        function::<IsRunning>("is_running").reads(),
         function::<StopAll<KILL>>("kill_all_jobs"),
         function::<Stop<KILL>>("kill_job"),
         function::<Refresh>("refresh_grains"),
@@ -24,7 +21,7 @@ pub const MODULE: Module = Module {
         function::<Refresh>("refresh_pillar"),
         function::<Refresh>("refresh_resources"),
         function::<OnMaster<false>>("runner"),
-        function::<Running>("running"),
+        function::<Running>("running").reads(),
         function::<Signal>("signal_job"),
         function::<SyncAll>("sync_all"),
         function::<Sync<{ refresh::GRAINS }>>("sync_grains"),
@@ -35,13 +32,13 @@ pub const MODULE: Module = Module {
         function::<StopAll<TERM>>("term_all_jobs"),
         function::<Stop<TERM>>("term_job"),
         function::<OnMaster<true>>("wheel"),
-    ],
-    states: &[
+    ])
+    .states(&[
         state::<refresh::Synced>("sync_all"),
         state::<refresh::Synced>("sync_grains"),
         state::<refresh::Synced>("sync_modules"),
         state::<refresh::Synced>("sync_resources"),
         state::<refresh::Synced>("sync_states"),
         state::<refresh::Synced>("sync_utils"),
-    ],
-};
+    ])
+    .examples(include_str!("examples.sls"));

@@ -1,7 +1,9 @@
 use salar_data::hash::Algorithm;
-use salar_data::{Args, Map, Result, Str, Value, map};
-use salar_engine::{Arguments, Call, Function, Outcome, Plan, Session, State, Step, python};
+use salar_data::{Args, Arguments, Map, Result, Str, Value, map};
+use salar_engine::source::CUSTOM_FOLDERS;
+use salar_engine::{Call, Caller, Function, Outcome, Plan, Scope, State, Step};
 use salar_host::{Attributes, HostMut};
+use salar_python::Custom;
 
 use crate::minion::local;
 
@@ -32,10 +34,10 @@ pub const RESOURCES: usize = 2;
 pub const STATES: usize = 3;
 pub const UTILS: usize = 4;
 
-fn refresh(session: &Session) -> Result<()> {
-    session.refresh_grains();
-    session.refresh_pillar();
-    local::refresh(session.opts())
+fn refresh(scope: &Scope) -> Result<()> {
+    scope.refresh_grains();
+    scope.refresh_pillar();
+    local::refresh(scope.settings())
 }
 
 /// Have the minion gather its grains, fetch its pillar and register its resources again. It returns when that is done.
@@ -51,7 +53,7 @@ pub struct Refresh {}
 
 impl Function for Refresh {
     fn call(self, cx: &Call) -> Result<Value> {
-        refresh(cx.session).map(|()| true.into())
+        refresh(cx).map(|()| true.into())
     }
 }
 
@@ -74,45 +76,47 @@ pub struct Options {
 impl Options {
     /// The custom modules of a kind that are new or have changed since they were last reported.
     fn modules(&self, cx: &Call, kind: &str) -> Result<Value> {
-        let (session, folder) = (cx.session, format!("_{kind}"));
+        let (scope, folder) = (cx, format!("_{kind}"));
         let named = self.saltenv.iter().flat_map(|names| names.split(','));
         let mut environments: Vec<_> = named.map(|name| Str::from(name.trim())).collect();
-        if !python::FOLDERS.contains(&folder.as_str()) {
+        if !CUSTOM_FOLDERS.contains(&folder.as_str()) {
             environments.extend(environments.is_empty().then(|| "base".into()));
             for saltenv in environments {
-                for file in session.files().list(&saltenv, &folder)?.files {
+                for file in scope.files().list(&saltenv, &folder)?.files {
                     log::warn!("salar does not run salt://{file}");
                 }
             }
             return Ok(Vec::<Value>::new().into());
         }
         if environments.is_empty() {
-            session.custom().enter_top()
+            scope.modules().custom().enter_top(scope)
         } else {
-            session.custom().enter(environments)
+            scope.modules().custom().enter(scope, environments)
         }
         let mut now = Vec::new();
-        for file in session.custom().files()?.iter() {
+        for file in Custom::of(scope).files()?.iter() {
             let Some(rest) = file.path.strip_prefix(&format!("{folder}/")) else { continue };
-            let Some(copy) = session.files().fetch(&file.saltenv, &file.path)? else { continue };
+            let Some(copy) = scope.files().fetch(&file.saltenv, &file.path)? else { continue };
             let hash = Algorithm::Sha256.hex(&cx.host.read(copy)?.unwrap_or_default());
             now.push(format!("{hash} {kind}.{}", rest.trim_end_matches(".py").replace('/', ".")));
         }
-        let record = session.cache_dir().join("synced.v1").join(kind);
+        let (cache, records) =
+            (cx.cache_folder(), cx.settings().process.cachedir.join("synced.v1"));
+        let record = records.join(kind);
         let before = cx.host.read_text(&record)?.unwrap_or_default();
         if before != now.join("\n") {
-            cx.host.mkdirs(session.cache_dir().join("synced.v1"), Attributes::default())?;
-            cx.host.write(record, now.join("\n"))?;
+            cache.make_folder(records, Attributes::default())?;
+            cache.write(record, now.join("\n"))?;
         }
         now.retain(|line| !before.lines().any(|known| known == line));
         Ok(now.iter().filter_map(|line| Some(line.split_once(' ')?.1)).collect())
     }
 
-    fn finish(&self, session: &Session, resources: bool) -> Result<()> {
+    fn finish(&self, scope: &Scope, resources: bool) -> Result<()> {
         if self.refresh {
-            refresh(session)?;
+            refresh(scope)?;
             resources
-                .then(|| session.upstream().fire("resource_refresh", Map::new().into()))
+                .then(|| scope.events().fire("resource_refresh", &Map::new().into()))
                 .transpose()?;
         }
         Ok(())
@@ -129,7 +133,7 @@ pub struct Sync<const KIND: usize> {
 impl<const KIND: usize> Function for Sync<KIND> {
     fn call(self, cx: &Call) -> Result<Value> {
         let modules = self.options.modules(cx, KINDS[KIND])?;
-        self.options.finish(cx.session, KIND == RESOURCES).map(|()| modules)
+        self.options.finish(cx, KIND == RESOURCES).map(|()| modules)
     }
 }
 
@@ -146,7 +150,7 @@ impl Function for SyncAll {
             .iter()
             .map(|kind| Ok((*kind, self.options.modules(cx, kind)?)))
             .collect::<Result<_>>()?;
-        self.options.finish(cx.session, true).map(|()| all.into())
+        self.options.finish(cx, true).map(|()| all.into())
     }
 }
 
@@ -170,10 +174,11 @@ impl State for Synced {
         ))
     }
 
-    fn apply(&self, (): (), cx: &Step, _: &HostMut) -> Result<Outcome> {
+    fn apply(&self, (): (), cx: &Step, host: &HostMut) -> Result<Outcome> {
         let Options { saltenv, refresh } = &self.options;
         let args = Args::new().with("saltenv", saltenv.clone()).with("refresh", *refresh);
-        let changes = match cx.session.call(&format!("saltutil.{}", cx.chunk.function), args)? {
+        let call = Call::changing(cx, host, Caller::State);
+        let changes = match call.call(&format!("saltutil.{}", cx.chunk.function), args)? {
             Value::Map(all) => all,
             modules => map! { cx.chunk.function.trim_start_matches("sync_") => modules },
         };

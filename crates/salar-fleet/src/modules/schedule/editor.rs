@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use salar_data::{Context, Map, Result, Source, Value, bail, error, map, merge, yaml};
-use salar_engine::{Arguments, Session};
-use salar_host::{Attributes, Lock};
+use salar_data::{Arguments, Context, Map, Result, Source, Value, bail, error, map, merge, yaml};
+use salar_engine::Scope;
+use salar_host::{Attributes, HostMut, Lock};
 
 use super::Timing;
-use crate::daemon::{host, own_folder};
+use crate::daemon::own_folder;
 use crate::fields::Fields;
 use crate::minion::local;
 
@@ -104,7 +104,7 @@ impl Definition {
 }
 
 pub(super) struct Schedule<'a> {
-    session: &'a Session,
+    scope: &'a Scope,
     /// From the configuration, and from earlier changes.
     pub own: Map,
     pub pillar: Map,
@@ -112,57 +112,58 @@ pub(super) struct Schedule<'a> {
     pub next: Option<Map>,
 }
 
-fn file(session: &Session) -> Result<PathBuf> {
-    let folder = session.config_dir().ok_or_else(|| {
+fn file(scope: &Scope) -> Result<PathBuf> {
+    let folder = scope.settings().process.config_dir.as_ref().ok_or_else(|| {
         error!("there is no minion configuration to keep a schedule in").hint("name one with -c")
     })?;
     Ok(folder.join("minion.d/_schedule.conf"))
 }
 
 /// What the file holds.
-pub(super) fn saved(session: &Session) -> Result<Option<Map>> {
-    let Ok(path) = file(session) else { return Ok(None) };
-    let Some(bytes) = host().read(&path)? else { return Ok(None) };
+pub(super) fn saved(scope: &Scope) -> Result<Option<Map>> {
+    let Ok(path) = file(scope) else { return Ok(None) };
+    let Some(bytes) = scope.host().read(&path)? else { return Ok(None) };
     Ok(Some(yaml::load(&Source::decode(path.to_string_lossy(), bytes, true)?)?.map("schedule")))
 }
 
 impl<'a> Schedule<'a> {
-    pub(super) fn read(session: &'a Session, offline: bool) -> Result<Self> {
+    pub(super) fn read(scope: &'a Scope, offline: bool) -> Result<Self> {
         let running =
-            if offline { None } else { local::ask(session.opts(), local::Request::Schedule)? };
+            if offline { None } else { local::ask(scope.settings(), local::Request::Schedule)? };
         if let Some(running) = running {
             return Ok(Self {
-                session,
+                scope,
                 own: running.map("own"),
                 pillar: running.map("pillar"),
                 next: Some(running.map("next")),
             });
         }
         let own =
-            saved(session)?.map_or_else(|| merge::replica(&session.opts().map("schedule")), Ok)?;
+            saved(scope)?.map_or_else(|| merge::replica(&scope.settings().minion.schedule), Ok)?;
         Ok(Self {
-            session,
+            scope,
             own,
-            pillar: if offline { Map::new() } else { session.pillar()?.map("schedule") },
+            pillar: if offline { Map::new() } else { scope.pillar()?.map("schedule") },
             next: None,
         })
     }
 
     /// Reads, changes and writes, with other changes kept out meanwhile.
     pub(super) fn change<T>(
-        session: &'a Session,
+        scope: &'a Scope,
+        host: &HostMut,
         storage: &Storage,
         change: impl FnOnce(&Self) -> Result<T>,
     ) -> Result<T> {
-        let _lock = Lock::acquire(own_folder(session.opts())?.join("schedule.lock"))?;
-        let schedule = Self::read(session, storage.offline)?;
+        let _lock = Lock::acquire(own_folder(scope.settings())?.join("schedule.lock"))?;
+        let schedule = Self::read(scope, storage.offline)?;
         let outcome = change(&schedule)?;
-        schedule.write(storage).map(|()| outcome)
+        schedule.write(host, storage).map(|()| outcome)
     }
 
-    fn write(&self, storage: &Storage) -> Result<()> {
+    fn write(&self, host: &HostMut, storage: &Storage) -> Result<()> {
         if storage.persist || storage.offline {
-            let (host, path) = (host(), file(self.session)?);
+            let path = file(self.scope)?;
             let style = yaml::Style { layout: yaml::Layout::Block, ..yaml::Style::default() };
             let text = yaml::dump(&map! { "schedule" => self.own.deep_copy()? }.into(), &style)?;
             host.mkdirs(path.parent().unwrap_or(&path), Attributes::default())?;
@@ -177,7 +178,7 @@ impl<'a> Schedule<'a> {
         }
         if self.next.is_some() {
             let request = local::Request::SetSchedule { schedule: self.own.clone() };
-            local::ask(self.session.opts(), request).context(|| "the minion")?;
+            local::ask(self.scope.settings(), request).context(|| "the minion")?;
         }
         Ok(())
     }

@@ -1,5 +1,5 @@
-use salar_data::{Map, Result, Value, bail, error, map, time, yaml};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Map, Result, Value, bail, error, map, time, yaml};
+use salar_engine::{Call, Function};
 
 use super::editor::{Definition, Schedule, Storage, saved};
 use crate::fields::Fields;
@@ -27,12 +27,12 @@ impl Options {
         change: impl FnOnce(&Schedule) -> Result<Map>,
     ) -> Result<Value> {
         Ok(if self.test {
-            done(
-                format!("Would have {what}"),
-                change(&Schedule::read(cx.session, self.storage.offline)?)?,
-            )
+            done(format!("Would have {what}"), change(&Schedule::read(cx, self.storage.offline)?)?)
         } else {
-            done(format!("Has {what}"), Schedule::change(cx.session, &self.storage, change)?)
+            done(
+                format!("Has {what}"),
+                Schedule::change(cx, &cx.host_mut()?, &self.storage, change)?,
+            )
         })
     }
 }
@@ -59,7 +59,7 @@ pub struct List {
 
 impl Function for List {
     fn call(self, cx: &Call) -> Result<Value> {
-        let schedule = Schedule::read(cx.session, self.offline)?;
+        let schedule = Schedule::read(cx, self.offline)?;
         let names = match self.source.as_deref() {
             None => [schedule.pillar.keys(), schedule.own.keys()].concat(),
             Some("opts") => schedule.own.keys(),
@@ -82,7 +82,7 @@ impl Function for List {
         if !self.return_yaml {
             return Ok(jobs.into());
         }
-        let saved = saved(cx.session)?.unwrap_or_default();
+        let saved = saved(cx)?.unwrap_or_default();
         for (name, job) in jobs.entries().iter() {
             if let Some(job) = job.as_map() {
                 job.insert("saved", saved.lookup(name).is_some());
@@ -223,7 +223,7 @@ pub struct Save {}
 
 impl Function for Save {
     fn call(self, cx: &Call) -> Result<Value> {
-        Schedule::change(cx.session, &Storage::EVERYWHERE, |_| {
+        Schedule::change(cx, &cx.host_mut()?, &Storage::EVERYWHERE, |_| {
             Ok(done("Has saved the schedule".into(), Map::new()))
         })
     }
@@ -235,12 +235,17 @@ pub struct Reload {}
 
 impl Function for Reload {
     fn call(self, cx: &Call) -> Result<Value> {
-        let saved = saved(cx.session)?.ok_or_else(|| error!("no schedule is saved"))?;
-        Schedule::change(cx.session, &Storage { persist: false, offline: false }, |schedule| {
-            schedule.own.edit(|jobs| jobs.clear());
-            schedule.own.update(&saved);
-            Ok(done("Has read the schedule again".into(), Map::new()))
-        })
+        let saved = saved(cx)?.ok_or_else(|| error!("no schedule is saved"))?;
+        Schedule::change(
+            cx,
+            &cx.host_mut()?,
+            &Storage { persist: false, offline: false },
+            |schedule| {
+                schedule.own.edit(|jobs| jobs.clear());
+                schedule.own.update(&saved);
+                Ok(done("Has read the schedule again".into(), Map::new()))
+            },
+        )
     }
 }
 
@@ -256,12 +261,12 @@ pub struct RunJob {
 
 impl Function for RunJob {
     fn call(self, cx: &Call) -> Result<Value> {
-        let (name, job) = (&self.name, Schedule::read(cx.session, false)?.existing(&self.name)?);
+        let (name, job) = (&self.name, Schedule::read(cx, false)?.existing(&self.name)?);
         if !job.flag("enabled") && !self.force {
             return Err(error!("the job `{name}` is disabled").hint("pass `force=True`"));
         }
         let started = local::ask(
-            cx.session.opts(),
+            cx.settings(),
             local::Request::RunScheduled {
                 name: name.clone(),
                 job: job.as_map().cloned().unwrap_or_default(),
@@ -286,7 +291,7 @@ pub struct IsEnabled {
 
 impl Function for IsEnabled {
     fn call(self, cx: &Call) -> Result<Value> {
-        let schedule = Schedule::read(cx.session, false)?;
+        let schedule = Schedule::read(cx, false)?;
         Ok(match self.name {
             Some(name) => schedule.job(&name).unwrap_or_else(|| Map::new().into()),
             None => schedule
@@ -322,7 +327,7 @@ pub struct NextTime {
 
 impl Function for NextTime {
     fn call(self, cx: &Call) -> Result<Value> {
-        let next = next_time(&Schedule::read(cx.session, false)?, &self.name, &self.time_fmt)?;
+        let next = next_time(&Schedule::read(cx, false)?, &self.name, &self.time_fmt)?;
         Ok(map! { "result" => true, "next_fire_time" => next }.into())
     }
 }
@@ -336,8 +341,7 @@ pub struct Status {
 
 impl Function for Status {
     fn call(self, cx: &Call) -> Result<Value> {
-        let (NextTime { name, time_fmt }, schedule) =
-            (&self.job, Schedule::read(cx.session, false)?);
+        let (NextTime { name, time_fmt }, schedule) = (&self.job, Schedule::read(cx, false)?);
         let (job, next) = (schedule.existing(name)?, next_time(&schedule, name, time_fmt)?);
         if let Some(job) = job.as_map() {
             job.insert("_next_fire_time", next);

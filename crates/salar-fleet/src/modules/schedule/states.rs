@@ -1,5 +1,5 @@
-use salar_data::{Map, Result, Value, error, map};
-use salar_engine::{Arguments, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Map, Result, Value, error, map};
+use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::editor::{Definition, Schedule, Storage};
@@ -23,7 +23,7 @@ impl State for Present {
 
     fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
         let (name, new) = (&self.name, self.definition.to_job(&self.name, None)?);
-        let changes = match Schedule::read(cx.session, self.storage.offline)?.job(name) {
+        let changes = match Schedule::read(cx, self.storage.offline)?.job(name) {
             Some(old) if old == new => {
                 return Ok(Plan::unchanged(format!("The job `{name}` is as it should be")));
             }
@@ -35,8 +35,8 @@ impl State for Present {
         Ok(Plan::change((new, changes), preview).creates(prerequisite(name)))
     }
 
-    fn apply(&self, (job, changes): Self::Work, cx: &Step, _: &HostMut) -> Result<Outcome> {
-        Schedule::change(cx.session, &self.storage, |schedule| {
+    fn apply(&self, (job, changes): Self::Work, cx: &Step, host: &HostMut) -> Result<Outcome> {
+        Schedule::change(cx, host, &self.storage, |schedule| {
             Ok(schedule.own.insert(&self.name, job))
         })?;
         Ok(Outcome::success(format!("The job `{}` was scheduled", self.name)).changes(changes))
@@ -64,7 +64,7 @@ impl State for Absent {
     type Work = ();
 
     fn check(&self, cx: &Step) -> Result<Plan<()>> {
-        let (name, schedule) = (&self.name, Schedule::read(cx.session, self.storage.offline)?);
+        let (name, schedule) = (&self.name, Schedule::read(cx, self.storage.offline)?);
         if schedule.job(name).is_none() {
             return Ok(Plan::unchanged(format!("The schedule has no job `{name}`")));
         }
@@ -76,9 +76,9 @@ impl State for Absent {
         ))
     }
 
-    fn apply(&self, (): (), cx: &Step, _: &HostMut) -> Result<Outcome> {
+    fn apply(&self, (): (), cx: &Step, host: &HostMut) -> Result<Outcome> {
         let name = &self.name;
-        Schedule::change(cx.session, &self.storage, |schedule| schedule.remove(name))?;
+        Schedule::change(cx, host, &self.storage, |schedule| schedule.remove(name))?;
         Ok(Outcome::success(format!("The job `{name}` was removed"))
             .changes(map! { name => "removed" }))
     }
@@ -96,7 +96,7 @@ impl<const ON: bool> State for Switched<ON> {
 
     fn check(&self, cx: &Step) -> Result<Plan<()>> {
         let Absent { name, storage } = &self.job;
-        Ok(match Schedule::read(cx.session, storage.offline)?.job(name) {
+        Ok(match Schedule::read(cx, storage.offline)?.job(name) {
             None if ON => {
                 return Err(error!("the schedule has no job `{name}`").missing(prerequisite(name)));
             }
@@ -109,9 +109,9 @@ impl<const ON: bool> State for Switched<ON> {
         })
     }
 
-    fn apply(&self, (): (), cx: &Step, _: &HostMut) -> Result<Outcome> {
+    fn apply(&self, (): (), cx: &Step, host: &HostMut) -> Result<Outcome> {
         let Absent { name, storage } = &self.job;
-        Schedule::change(cx.session, storage, |schedule| schedule.switch(name, ON))?;
+        Schedule::change(cx, host, storage, |schedule| schedule.switch(name, ON))?;
         Ok(Outcome::success(format!("The job `{name}` was {}", word(ON)))
             .changes(map! { name => word(ON) }))
     }

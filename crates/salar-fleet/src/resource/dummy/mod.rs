@@ -6,11 +6,11 @@ mod service;
 use std::path::PathBuf;
 
 use salar_data::{Args, Context, Map, Result, Value, bail, json, map};
-use salar_engine::{Registry, Session};
+use salar_engine::{Job, Registry, Scope};
 use salar_host::Lock;
 
-use super::{Resource, Type, run_here, works_on_data};
-use crate::daemon::{host, own_folder, private_folder};
+use super::{Resource, Type, run_here};
+use crate::daemon::{host, own_folder, private_folder, write_own};
 use crate::fields::Fields;
 use crate::job::Answer;
 
@@ -21,7 +21,7 @@ impl Type for Dummy {
         "dummy"
     }
 
-    fn discover(&self, _: &Session, declaration: &Map) -> Result<Vec<(String, Map)>> {
+    fn discover(&self, _: &Scope, declaration: &Map) -> Result<Vec<(String, Map)>> {
         if let Some(other) = declaration.keys().iter().find(|key| **key != "resource_ids") {
             bail!("there is no setting `{other}`; list the ids under `resource_ids`");
         }
@@ -37,33 +37,24 @@ impl Type for Dummy {
     }
 
     fn registry(&self, whole: &Registry) -> Option<Registry> {
-        Some(whole.narrowed(
-            "the resource type `dummy`",
-            &[&pkg::MODULE, &service::MODULE],
-            |module, name| module.summary == SUMMARY || works_on_data(module, name),
-        ))
+        Some(whole.confined("the resource type `dummy`", &[&pkg::MODULE, &service::MODULE]))
     }
 
-    fn run(
-        &self,
-        session: &Session,
-        resource: &Resource,
-        calls: &[(String, Args)],
-    ) -> Result<Vec<Answer>> {
-        Ok(run_here(session, resource, calls))
+    fn run(&self, job: &Job, resource: &Resource, calls: &[(String, Args)]) -> Result<Vec<Answer>> {
+        Ok(run_here(job, resource, calls))
     }
 }
 
-/// Also tells the dummy's modules from the real ones of the same names.
+/// The summary of both of the dummy's modules.
 const SUMMARY: &str = "What a dummy resource keeps in its file.";
 
-fn path(session: &Session) -> Result<PathBuf> {
-    let folder = own_folder(session.opts())?.join("dummy.v1");
-    private_folder(&folder).map(|()| folder.join(session.id().as_str()))
+fn path(scope: &Scope) -> Result<PathBuf> {
+    let folder = own_folder(scope.settings())?.join("dummy.v1");
+    private_folder(&folder).map(|()| folder.join(scope.id().as_str()))
 }
 
-fn read_all(session: &Session) -> Result<Value> {
-    let path = path(session)?;
+fn read_all(scope: &Scope) -> Result<Value> {
+    let path = path(scope)?;
     match host().read_text(&path)? {
         Some(text) => json::load_str(&text).context(|| path.display()),
         None => Ok(map! {
@@ -75,16 +66,16 @@ fn read_all(session: &Session) -> Result<Value> {
 }
 
 /// `services` or `packages`, by name.
-fn read(session: &Session, table: &str) -> Result<Map> {
-    Ok(read_all(session)?.map(table))
+fn read(scope: &Scope, table: &str) -> Result<Map> {
+    Ok(read_all(scope)?.map(table))
 }
 
 /// Sets entries, or with null removes them.
-fn write(session: &Session, table: &str, entries: &Map) -> Result<()> {
-    let path = path(session)?;
+fn write(scope: &Scope, table: &str, entries: &Map) -> Result<()> {
+    let path = path(scope)?;
     let _lock = Lock::acquire(path.with_file_name(".lock"))?;
-    let all = read_all(session)?;
+    let all = read_all(scope)?;
     all.map(table).update(entries);
     all.map(table).edit(|entries| entries.retain(|_, value| !value.is_none()));
-    host().write(path, json::dump(&all, &json::Style::indented(2))?)
+    write_own(path, json::dump(&all, &json::Style::indented(2))?)
 }

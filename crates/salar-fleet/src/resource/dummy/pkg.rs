@@ -1,36 +1,30 @@
-use salar_data::{Map, Result, Value, map};
-use salar_engine::{
-    Arguments, Call, Function, Module, Outcome, Plan, Session, State, Step, function, state,
-};
+use salar_data::{Arguments, Map, Result, Value, map};
+use salar_engine::{Call, Function, Module, Outcome, Plan, Scope, State, Step, function, state};
 use salar_host::HostMut;
 
 use super::{SUMMARY, read, write};
 use crate::fields::Fields;
 
-pub(super) const MODULE: Module = Module {
-    name: "pkg",
-    summary: SUMMARY,
-    examples: "",
-    functions: &[
+pub(super) const MODULE: Module = Module::new("pkg", SUMMARY)
+    .functions(&[
         function::<Change<true>>("install"),
-        function::<List>("list_pkgs"),
+        function::<List>("list_pkgs").reads(),
         function::<Change<false>>("purge"),
         function::<Change<false>>("remove"),
         function::<Upgrade>("upgrade"),
-        function::<Version>("version"),
-    ],
-    states: &[
+        function::<Version>("version").reads(),
+    ])
+    .states(&[
         state::<Change<true>>("installed"),
         state::<Change<false>>("purged"),
         state::<Change<false>>("removed"),
-    ],
-};
+    ]);
 
 /// Takes `changes` as Salt has them: each name with its `old` and `new` version.
-fn commit(session: &Session, changes: &Map) -> Result<()> {
+fn commit(scope: &Scope, changes: &Map) -> Result<()> {
     let versions =
         changes.entries().iter().map(|(name, change)| (name.clone(), change.text("new"))).collect();
-    write(session, "packages", &versions)
+    write(scope, "packages", &versions)
 }
 
 /// List the packages, with their versions.
@@ -39,7 +33,7 @@ struct List {}
 
 impl Function for List {
     fn call(self, cx: &Call) -> Result<Value> {
-        read(cx.session, "packages").map(Value::from)
+        read(cx, "packages").map(Value::from)
     }
 }
 
@@ -53,7 +47,7 @@ struct Version {
 
 impl Function for Version {
     fn call(self, cx: &Call) -> Result<Value> {
-        let packages = read(cx.session, "packages")?;
+        let packages = read(cx, "packages")?;
         let version = |name: &String| packages.text(name).unwrap_or_default();
         Ok(match &self.names[..] {
             [name] => version(name).into(),
@@ -75,8 +69,8 @@ impl Function for Upgrade {
             let new = format!("{}{rest}", major.parse::<u64>().unwrap_or(0).saturating_add(1));
             (name.clone(), map! { "old" => old, "new" => new })
         };
-        let changes = read(cx.session, "packages")?.entries().iter().map(raised).collect();
-        commit(cx.session, &changes).map(|()| changes.into())
+        let changes = read(cx, "packages")?.entries().iter().map(raised).collect();
+        commit(cx, &changes).map(|()| changes.into())
     }
 }
 
@@ -93,7 +87,7 @@ struct Change<const INSTALL: bool> {
 }
 
 impl<const INSTALL: bool> Change<INSTALL> {
-    fn changes(&self, session: &Session) -> Result<Map> {
+    fn changes(&self, scope: &Scope) -> Result<Map> {
         let wanted = Map::new();
         for package in &self.pkgs {
             match package {
@@ -104,7 +98,7 @@ impl<const INSTALL: bool> Change<INSTALL> {
         if let Some(name) = self.name.as_ref().filter(|_| self.pkgs.is_empty()) {
             wanted.insert(name, self.version.clone());
         }
-        let packages = read(session, "packages")?;
+        let packages = read(scope, "packages")?;
         let change = |(name, version): (&Value, &Value)| {
             let old = packages.text(&name.to_str());
             let chosen = (!version.is_none()).then(|| version.to_string());
@@ -126,8 +120,8 @@ impl<const INSTALL: bool> Change<INSTALL> {
 
 impl<const INSTALL: bool> Function for Change<INSTALL> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let changes = self.changes(cx.session)?;
-        commit(cx.session, &changes).map(|()| changes.into())
+        let changes = self.changes(cx)?;
+        commit(cx, &changes).map(|()| changes.into())
     }
 }
 
@@ -135,7 +129,7 @@ impl<const INSTALL: bool> State for Change<INSTALL> {
     type Work = Map;
 
     fn check(&self, cx: &Step) -> Result<Plan<Map>> {
-        Ok(match self.changes(cx.session)? {
+        Ok(match self.changes(cx)? {
             changes if changes.is_empty() => Plan::unchanged("The packages are as they should be"),
             changes => Plan::change(
                 changes.clone(),
@@ -145,6 +139,6 @@ impl<const INSTALL: bool> State for Change<INSTALL> {
     }
 
     fn apply(&self, changes: Map, cx: &Step, _: &HostMut) -> Result<Outcome> {
-        commit(cx.session, &changes).map(|()| Outcome::success("Packages changed").changes(changes))
+        commit(cx, &changes).map(|()| Outcome::success("Packages changed").changes(changes))
     }
 }

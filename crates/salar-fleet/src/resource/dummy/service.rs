@@ -1,36 +1,30 @@
-use salar_data::{Result, Value, bail, map};
-use salar_engine::{
-    Arguments, Call, Function, Module, Outcome, Plan, Session, State, Step, function, state,
-};
+use salar_data::{Arguments, Result, Value, bail, map};
+use salar_engine::{Call, Function, Module, Outcome, Plan, Scope, State, Step, function, state};
 use salar_host::HostMut;
 
 use super::{SUMMARY, read, write};
 
-pub(super) const MODULE: Module = Module {
-    name: "service",
-    summary: SUMMARY,
-    examples: "",
-    functions: &[
-        function::<Available>("available"),
-        function::<All>("get_all"),
-        function::<All>("list"),
+pub(super) const MODULE: Module = Module::new("service", SUMMARY)
+    .functions(&[
+        function::<Available>("available").reads(),
+        function::<All>("get_all").reads(),
+        function::<All>("list").reads(),
         function::<Switch<true>>("restart"),
         function::<Switch<true>>("start"),
-        function::<Status>("status"),
+        function::<Status>("status").reads(),
         function::<Switch<false>>("stop"),
-    ],
-    states: &[state::<Wanted<false>>("dead"), state::<Wanted<true>>("running")],
-};
+    ])
+    .states(&[state::<Wanted<false>>("dead"), state::<Wanted<true>>("running")]);
 
-fn runs(session: &Session, name: &str) -> Result<bool> {
-    Ok(read(session, "services")?.get(name).is_some_and(|status| status == "running"))
+fn runs(scope: &Scope, name: &str) -> Result<bool> {
+    Ok(read(scope, "services")?.get(name).is_some_and(|status| status == "running"))
 }
 
-fn switch(session: &Session, name: &str, on: bool) -> Result<()> {
+fn switch(scope: &Scope, name: &str, on: bool) -> Result<()> {
     if name.is_empty() {
         bail!("a service needs a name");
     }
-    write(session, "services", &map! { name => if on { "running" } else { "stopped" } })
+    write(scope, "services", &map! { name => if on { "running" } else { "stopped" } })
 }
 
 /// Tell whether there is such a service.
@@ -42,7 +36,7 @@ struct Available {
 
 impl Function for Available {
     fn call(self, cx: &Call) -> Result<Value> {
-        Ok(read(cx.session, "services")?.contains(&self.name).into())
+        Ok(read(cx, "services")?.contains(&self.name).into())
     }
 }
 
@@ -52,7 +46,7 @@ struct All {}
 
 impl Function for All {
     fn call(self, cx: &Call) -> Result<Value> {
-        Ok(read(cx.session, "services")?.keys().into())
+        Ok(read(cx, "services")?.keys().into())
     }
 }
 
@@ -65,7 +59,7 @@ struct Status {
 
 impl Function for Status {
     fn call(self, cx: &Call) -> Result<Value> {
-        runs(cx.session, &self.name).map(Value::from)
+        runs(cx, &self.name).map(Value::from)
     }
 }
 
@@ -78,7 +72,7 @@ struct Switch<const ON: bool> {
 
 impl<const ON: bool> Function for Switch<ON> {
     fn call(self, cx: &Call) -> Result<Value> {
-        switch(cx.session, &self.name, ON).map(|()| true.into())
+        switch(cx, &self.name, ON).map(|()| true.into())
     }
 }
 
@@ -102,7 +96,7 @@ impl<const ON: bool> State for Wanted<ON> {
     const REACTS: bool = true;
 
     fn check(&self, cx: &Step) -> Result<Plan<()>> {
-        let right = runs(cx.session, &self.name)? == ON;
+        let right = runs(cx, &self.name)? == ON;
         Ok(if right {
             Plan::unchanged(format!("{} is already {}", self.name, Self::WORD))
         } else {
@@ -115,7 +109,7 @@ impl<const ON: bool> State for Wanted<ON> {
     }
 
     fn apply(&self, (): (), cx: &Step, _: &HostMut) -> Result<Outcome> {
-        switch(cx.session, &self.name, ON)?;
+        switch(cx, &self.name, ON)?;
         Ok(Outcome::success(format!("{} was {}", self.name, Self::WORD))
             .changes(map! { &self.name => true }))
     }

@@ -3,8 +3,8 @@ mod extracting;
 
 use std::path::{Path, PathBuf};
 
-use salar_data::{Map, Result, Str, Value, bail, error, map};
-use salar_engine::{Arguments, FromValue, Outcome, Plan, State, Step, Target};
+use salar_data::{Arguments, FromValue, Map, Result, Str, Value, bail, error, map};
+use salar_engine::{Outcome, Plan, State, Step, Target};
 use salar_host::{Attributes, HostMut};
 
 use super::destination::{self, Destination};

@@ -1,7 +1,7 @@
 //! Functions that make, write and remove paths, and set their permissions.
 
-use salar_data::{Result, Str, Value};
-use salar_engine::{Arguments, Call, FromValue, Function};
+use salar_data::{Arguments, FromValue, Result, Str, Value};
+use salar_engine::{Call, Function};
 use salar_host::{HostMut, Replace};
 
 use crate::file::document::{Backup, Document};
@@ -34,7 +34,7 @@ pub struct Mkdir {
 
 impl Function for Mkdir {
     fn call(self, cx: &Call) -> Result<Value> {
-        self.folders.make(cx.host, &normalize(self.dir_path.text())).map(|()| true.into())
+        self.folders.make(&cx.host_mut()?, &normalize(self.dir_path.text())).map(|()| true.into())
     }
 }
 
@@ -53,7 +53,7 @@ impl Function for Makedirs {
         if cx.host.is_dir(&folder) {
             return Ok(format!("Directory '{folder}' already exists").into());
         }
-        self.folders.make(cx.host, &folder).map(Value::from)
+        self.folders.make(&cx.host_mut()?, &folder).map(Value::from)
     }
 }
 
@@ -67,7 +67,7 @@ pub struct Remove {
 
 impl Function for Remove {
     fn call(self, cx: &Call) -> Result<Value> {
-        cx.host.remove(self.path.absolute()?).map(Value::from)
+        cx.host_mut()?.remove(self.path.absolute()?).map(Value::from)
     }
 }
 
@@ -86,7 +86,7 @@ pub struct Rmdir {
 impl Function for Rmdir {
     fn call(self, cx: &Call) -> Result<Value> {
         let is_empty = cx.host.read_dir(self.path.absolute()?)?.is_empty();
-        Ok((is_empty && cx.host.rmdir(&self.path).map(|()| true)?).into())
+        Ok((is_empty && cx.host_mut()?.rmdir(&self.path).map(|()| true)?).into())
     }
 }
 
@@ -101,7 +101,7 @@ pub struct Chown<const FOLLOWS: bool> {
 
 impl<const FOLLOWS: bool> Function for Chown<FOLLOWS> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let (host, path) = (cx.host, &self.path);
+        let (host, path) = (&cx.host_mut()?, &self.path);
         let owner = self.ownership.with_mode(None).resolve(host)?;
         if FOLLOWS && host.exists(path) {
             host.chown(path, owner.uid, owner.gid)
@@ -123,7 +123,7 @@ pub struct Chgrp {
 
 impl Function for Chgrp {
     fn call(self, cx: &Call) -> Result<Value> {
-        cx.host.chown(self.path, None, Some(self.group.gid(cx.host)?)).map(Value::from)
+        cx.host_mut()?.chown(self.path, None, Some(self.group.gid(cx.host)?)).map(Value::from)
     }
 }
 
@@ -138,7 +138,7 @@ pub struct SetMode {
 
 impl Function for SetMode {
     fn call(self, cx: &Call) -> Result<Value> {
-        cx.host.chmod(self.path, self.mode.0).map(|()| self.mode.into())
+        cx.host_mut()?.chmod(self.path, self.mode.0).map(|()| self.mode.into())
     }
 }
 
@@ -184,7 +184,7 @@ impl Function for Write {
     fn call(self, cx: &Call) -> Result<Value> {
         let (text, said) = self.lines.text("Wrote")?;
         let how = Replace { keep_hard_links: true, ..Replace::default() };
-        cx.host.write_from(&self.lines.path, text.as_bytes(), how).map(|()| said)
+        cx.host_mut()?.write_from(&self.lines.path, text.as_bytes(), how).map(|()| said)
     }
 }
 
@@ -204,7 +204,7 @@ impl Function for Append {
         }
         let mut text = document.text.clone();
         end_line(&mut text);
-        save(cx.host, document, text + &lines).map(|()| said)
+        save(&cx.host_mut()?, document, text + &lines).map(|()| said)
     }
 }
 
@@ -220,6 +220,6 @@ impl Function for Prepend {
         let (lines, said) = self.lines.text("Prepended")?;
         let document = Document::open_or_new(cx.host, &self.lines.path)?;
         let text = lines + &document.text;
-        save(cx.host, document, text).map(|()| said)
+        save(&cx.host_mut()?, document, text).map(|()| said)
     }
 }

@@ -3,8 +3,8 @@
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 
 use salar_data::hash::Algorithm;
-use salar_data::{Map, Result, Str, Value, bail, error, map};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Map, Result, Str, Value, bail, error, map};
+use salar_engine::{Call, Function};
 use salar_host::{Entry, Host, Metadata};
 
 use super::of_path;

@@ -5,8 +5,8 @@ use std::time::{Duration, SystemTime};
 
 use salar_data::hash::Algorithm;
 use salar_data::regex::{self, Flags, Pattern};
-use salar_data::{Result, Str, Value, bail, error};
-use salar_engine::{Arguments, Call, FromValue, Function};
+use salar_data::{Arguments, FromValue, Result, Str, Value, bail, error};
+use salar_engine::{Call, Function};
 use salar_host::{Host, Kind, Metadata};
 
 use super::describe::kind;
@@ -128,7 +128,7 @@ impl Function for Find {
             .map(|(path, file)| self.row(cx.host, path, file))
             .collect::<Result<Vec<_>>>()?;
         if self.delete.is_some() && !self.test {
-            found.iter().try_for_each(|(path, _)| cx.host.remove(path).map(drop))?;
+            found.iter().try_for_each(|(path, _)| cx.host_mut()?.remove(path).map(drop))?;
         }
         let key = |cell: &Value| (cell.as_int(), cell.to_str());
         rows.sort_by_cached_key(|row| row.one_or_many().iter().map(key).collect::<Vec<_>>());

@@ -11,7 +11,7 @@ pub mod transfer;
 macro_rules! of_path {
     ($($(#[$($doc:tt)*])* $name:ident($host:ident, $path:ident: $kind:ty) $body:block)*) => {$(
         $(#[$($doc)*])*
-        #[derive(salar_engine::Arguments)]
+        #[derive(salar_data::Arguments)]
         pub struct $name {
             /// The path.
             path: $kind,

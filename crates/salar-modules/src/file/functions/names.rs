@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use salar_data::{Result, Str, Value};
-use salar_engine::{Arguments, Call, FromValue, Function};
+use salar_data::{Arguments, FromValue, Result, Str, Value};
+use salar_engine::{Call, Function};
 
 use super::of_path;
 use crate::file::path::{normalize, split};

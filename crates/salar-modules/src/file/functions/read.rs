@@ -3,8 +3,8 @@
 use std::os::unix::fs::FileTypeExt;
 
 use salar_data::regex::{Flags, Pattern};
-use salar_data::{Args, Context, Result, Str, Value, bail, error, glob, limits, shell};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Args, Arguments, Context, Result, Str, Value, bail, error, glob, limits, shell};
+use salar_engine::{Call, Function};
 
 use crate::file::content::Content;
 use crate::file::document::Document;

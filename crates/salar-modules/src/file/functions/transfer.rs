@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use salar_data::{Result, Str, Value, bail, map};
-use salar_engine::{Arguments, Call, Function};
+use salar_data::{Arguments, Result, Str, Value, bail, map};
+use salar_engine::{Call, Function};
 use salar_host::{Attributes, HostMut, Kind};
 
 use crate::file::path::{UserPath, normalize, refuse_overlap};
@@ -25,7 +25,7 @@ pub struct Copy {
 
 impl Function for Copy {
     fn call(self, cx: &Call) -> Result<Value> {
-        let (host, src, dst) = (cx.host, self.src.absolute()?, &self.dst);
+        let (host, src, dst) = (&cx.host_mut()?, self.src.absolute()?, &self.dst);
         host.check_links(src)?;
         let source = host.stat(src)?.ok_or_else(|| src.absent())?;
         let mut attributes = Attributes::of(&source);
@@ -87,7 +87,7 @@ pub struct Rename {
 
 impl Function for Rename {
     fn call(self, cx: &Call) -> Result<Value> {
-        cx.host.rename_only(self.src.absolute()?, &self.dst).map(|()| true.into())
+        cx.host_mut()?.rename_only(self.src.absolute()?, &self.dst).map(|()| true.into())
     }
 }
 
@@ -111,7 +111,7 @@ impl Function for Move {
         if let Some(taken) = inside.as_ref().filter(|inside| cx.host.exists(inside)) {
             bail!("{} exists", taken.display());
         }
-        cx.host.rename(src, inside.as_deref().unwrap_or(dst))?;
+        cx.host_mut()?.rename(src, inside.as_deref().unwrap_or(dst))?;
         Ok(map! { "result" => true, "comment" => format!("'{src}' moved to '{dst}'") }.into())
     }
 }
@@ -134,7 +134,7 @@ pub struct Symlink {
 
 impl Function for Symlink {
     fn call(self, cx: &Call) -> Result<Value> {
-        let (host, path) = (cx.host, self.path.absolute()?);
+        let (host, path) = (&cx.host_mut()?, self.path.absolute()?);
         let now = host.read_link(path)?.map(|target| normalize(&target.to_string_lossy()));
         if now != Some(normalize(&self.src)) {
             if !self.force && !self.atomic && host.lstat(path)?.is_some() {
@@ -160,6 +160,6 @@ impl Function for Link {
         if cx.host.lstat(&self.path)?.is_some() {
             bail!("{} exists", self.path);
         }
-        cx.host.hardlink(self.src.absolute()?, &self.path).map(|()| true.into())
+        cx.host_mut()?.hardlink(self.src.absolute()?, &self.path).map(|()| true.into())
     }
 }

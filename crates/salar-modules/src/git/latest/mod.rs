@@ -5,8 +5,8 @@ mod planning;
 use std::path::{Path, PathBuf};
 
 use planning::Update;
-use salar_data::{Map, Result, Value, bail, map};
-use salar_engine::{Arguments, FromValue, Outcome, Plan, State, Step, Target};
+use salar_data::{Arguments, FromValue, Map, Result, Value, bail, map};
+use salar_engine::{Outcome, Plan, State, Step, Target, Verdict};
 use salar_host::HostMut;
 
 use super::checkout::{Checkout, Goal, Kind};
@@ -133,7 +133,7 @@ impl Latest {
         self.bare || self.mirror
     }
 
-    fn says(&self, result: Option<bool>, predicate: &str, changes: Map) -> Outcome {
+    fn says(&self, result: Verdict, predicate: &str, changes: Map) -> Outcome {
         self.target.outcome(result, predicate).changes(changes).named(redact(&self.name))
     }
 
@@ -189,7 +189,7 @@ impl State for Latest {
             bail!("`depth` needs a `rev` that is a branch or a tag");
         }
         let (changes, mut update) = (Map::new(), None);
-        let settled = self.says(Some(true), "is up to date", Map::new());
+        let settled = self.says(Verdict::Success, "is up to date", Map::new());
         if host.exists(target.join(if self.is_bare() { "refs" } else { ".git" })) {
             update = self.plan_update(host, &remote, &refs, goal.as_ref(), &changes)?;
             if update.is_none() {
@@ -203,7 +203,8 @@ impl State for Latest {
         if changes.is_empty() {
             return Ok(Plan::change(work, settled));
         }
-        Ok(Plan::change(work, self.says(None, predicate, changes)).fills(target.to_path_buf()))
+        Ok(Plan::change(work, self.says(Verdict::Pending, predicate, changes))
+            .fills(target.to_path_buf()))
     }
 
     fn apply(&self, work: Work, _: &Step, host: &HostMut) -> Result<Outcome> {
@@ -218,7 +219,7 @@ impl State for Latest {
             }
             let hint = error.help().map(|hint| format!("; {hint}")).unwrap_or_default();
             let predicate = format!("was left unfinished: {}{hint}", error.message());
-            return Ok(self.says(Some(false), &predicate, changes));
+            return Ok(self.says(Verdict::Failure, &predicate, changes));
         }
         let old = update.as_ref().and_then(|update| update.found.head.as_deref());
         note_revision(&changes, old, self.repository().commit(host, "HEAD")?.as_deref());
@@ -227,6 +228,6 @@ impl State for Latest {
             Some(_) if changes.is_empty() => "is up to date",
             Some(_) => "was updated",
         };
-        Ok(self.says(Some(true), predicate, changes))
+        Ok(self.says(Verdict::Success, predicate, changes))
     }
 }

@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use salar_data::{Error, Map, Prerequisite, Result, bail, error, map};
-use salar_engine::FromValue;
+use salar_data::{Error, FromValue, Map, Prerequisite, Result, bail, error, map};
 use salar_host::{Host, HostMut};
 
 use super::revision::{Place, Revision, Wanted};

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use salar_data::{Map, Result, Value, bail, error, map};
-use salar_engine::{FromValue, MASK};
+use salar_data::secrets::MASK;
+use salar_data::{FromValue, Map, Result, Value, bail, error, map};
 use salar_host::Host;
 
 use super::Definition;

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 pub use apt::is_ppa;
 use salar_data::yaml::Spelling;
-use salar_data::{Error, Map, Result, Str, Value, bail};
-use salar_engine::{Arguments, FromValue, Outcome, Plan, State, Step};
+use salar_data::{Arguments, Error, FromValue, Map, Result, Str, Value, bail};
+use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::edit::{self, Edit};
@@ -128,7 +128,7 @@ impl Definition {
         enables: bool,
         warn: impl Fn(Error),
     ) -> Result<Edit> {
-        let repos = Packages::new(fetcher.session, fetcher.host)?.manager.repositories();
+        let repos = Packages::new(fetcher.scope, fetcher.host)?.manager.repositories();
         repos.plan(fetcher, name, self, enables, &warn)
     }
 
@@ -140,7 +140,7 @@ impl Definition {
         fetcher: &Fetcher,
         host: &HostMut,
     ) -> Result<Result<()>> {
-        let packages = Packages::new(fetcher.session, host)?;
+        let packages = Packages::new(fetcher.scope, host)?;
         packages.manager.repositories().install_key(fetcher, host, name, self)?;
         edit.write(&packages, host)?;
         Ok(if self.refresh { edit::refresh(&packages) } else { Ok(()) })
@@ -157,7 +157,7 @@ impl State for Managed {
     }
 
     fn makes(&self, cx: &Step, _: &Path) -> Result<Vec<PathBuf>> {
-        let repos = Packages::new(cx.session, cx.host)?.manager.repositories();
+        let repos = Packages::new(cx, cx.host)?.manager.repositories();
         repos.files(cx.host, &self.name, &self.definition)
     }
 

@@ -7,7 +7,7 @@ use salar_modules::sys::manual;
 
 use super::Entry;
 
-const NOTICE: &str = "<!-- Generated from the code by dev/reference. -->";
+pub(super) const NOTICE: &str = "<!-- Generated from the code by dev/reference. -->";
 
 pub(super) fn index(registry: &Registry) -> String {
     let row = |module: &&Module| {
@@ -16,7 +16,7 @@ pub(super) fn index(registry: &Registry) -> String {
     };
     let rows: String = registry.modules().iter().map(row).collect();
     format!(
-        "{NOTICE}\n\n# Reference\n\n| module | what it is for | states | functions |\n|---|---|--:|--:|\n{rows}\n{}",
+        "{NOTICE}\n\n# Reference\n\nThe [settings](settings.md) have a page of their own.\n\n| module | what it is for | states | functions |\n|---|---|--:|--:|\n{rows}\n{}",
         coverage(registry)
     )
 }
@@ -57,7 +57,7 @@ pub(super) fn page(module: Option<&Module>, entries: &[Entry]) -> String {
         if let Some(example) = example {
             let _ = write!(text, "\n```yaml\n{example}\n```\n");
         }
-        let row = |parameter: &salar_engine::Parameter| {
+        let row = |parameter: &salar_data::Parameter| {
             let (shape, meaning) = (manual::shape(parameter), manual::meaning(parameter));
             format!(
                 "| `{}` | {} | {} |\n",

@@ -1,4 +1,5 @@
 mod markdown;
+mod settings;
 
 use salar_data::{Result, error};
 use salar_engine::{Module, Registry, Signature};
@@ -8,7 +9,7 @@ use crate::console::{self, BOLD, DIM, Paint};
 
 #[derive(clap::Args)]
 pub struct Doc {
-    /// A module, a state or function such as file.managed, or a glob [default: list the modules]
+    /// A module, a state or function such as file.managed, a glob, or `settings` [default: list the modules]
     name: Option<String>,
     /// Print Markdown: a module's page of the reference, or with no name its index
     #[arg(long)]
@@ -17,13 +18,17 @@ pub struct Doc {
 
 impl Doc {
     pub fn run(self) -> Result<u8> {
-        let registry = crate::session::registry();
+        let registry = crate::jobs::registry();
         let paint = Paint::for_stream(&std::io::stdout());
         let module = self
             .name
             .as_ref()
             .and_then(|name| registry.modules().iter().find(|module| module.name == name));
         let text = match (&self.name, module) {
+            (Some(name), _) if name == settings::NAME && self.markdown => {
+                format!("{}\n\n{}", markdown::NOTICE, settings::markdown())
+            }
+            (Some(name), _) if name == settings::NAME => settings::plain(paint),
             (None, _) if self.markdown => markdown::index(&registry),
             (None, _) => index(&registry, paint),
             (Some(_), Some(module)) if !self.markdown => {
@@ -94,7 +99,7 @@ fn index(registry: &Registry, paint: Paint) -> String {
         format!("{} {}\n", paint.on(BOLD, format!("{:<12}", module.name)), module.summary)
     };
     registry.modules().iter().map(row).collect::<String>()
-        + "\n`salar doc NAME` shows a module, a state or a function.\n"
+        + "\n`salar doc NAME` shows a module, a state or a function, and `salar doc settings` the settings.\n"
 }
 
 fn contents(module: &Module, entries: &[Entry], paint: Paint) -> String {

@@ -2,6 +2,7 @@ mod tally;
 
 use std::time::Duration;
 
+use salar_config::{Overrides, Role};
 use salar_data::{Result, bail, cli};
 use salar_fleet::client::{Batch, Client, Options, Order};
 use salar_fleet::job::{Target, Work, pack_arguments};
@@ -9,7 +10,6 @@ use salar_host::Host;
 use tally::Tally;
 
 use super::NOTHING_MATCHED;
-use crate::config::Role;
 use crate::console;
 use crate::invocation::Invocation;
 use crate::matcher::Matcher;
@@ -90,9 +90,9 @@ pub struct Exec {
 }
 
 impl Exec {
-    pub fn run(self) -> Result<u8> {
-        let opts = self.invocation.begin(&Host::new(), Role::Master)?;
-        let (printer, mut sink) = self.output.open(&opts)?;
+    pub fn run(self, host: &Host) -> Result<u8> {
+        let config = self.invocation.begin(host, Role::Master, &Overrides::new())?;
+        let (printer, mut sink) = self.output.open(&config)?;
         let target = Target {
             delimiter: self.delimiter.clone(),
             ..Target::new(&self.target, self.matcher.kind())?
@@ -101,7 +101,7 @@ impl Exec {
             metadata: self.metadata.as_deref().map(cli::parse_value),
             ..Order::new(target, self.work()?)
         };
-        let mut client = Client::connect(&opts)?;
+        let mut client = Client::connect(&config)?;
         if self.preview_target {
             let minions = client.preview(&order)?.minions;
             sink.write(&printer.print_value(&minions.clone().into(), Format::Nested)?)?;
@@ -118,14 +118,14 @@ impl Exec {
         let options = Options {
             batch: self.batch_size,
             batch_wait: self.batch_wait.unwrap_or_default(),
-            failhard: self.failhard || opts.get("failhard").is_some_and(|on| on.is_truthy()),
+            failhard: self.failhard || config.run.failhard,
             subset: self.subset.map(|count| count as usize),
-            ..Options::new(&opts, self.timeout)?
+            ..Options::new(&config, self.timeout)
         };
         let mut tally = Tally::new(&self, printer, sink)?;
         let followed = client.run(&order, &options, &mut |report| tally.take(report));
         // What has come is printed even if the master was lost.
-        tally.finish(&opts, followed.is_ok()).and_then(|status| followed.map(|()| status))
+        tally.finish(&config, followed.is_ok()).and_then(|status| followed.map(|()| status))
     }
 
     fn work(&self) -> Result<Work> {

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
-use salar_data::{Map, Result, Value};
+use salar_config::Config;
+use salar_data::{Result, Value};
 use salar_fleet::client::{NoReturn, Report, Returned};
 
 use super::{Exec, nothing_matched};
@@ -106,13 +107,8 @@ impl<'a> Tally<'a> {
     fn print(&mut self, returns: &[Returned]) -> Result<()> {
         let shown =
             returns.iter().filter(|one| one.no_return.is_none() || !self.flags.hide_timeout);
-        let shown: Vec<_> = shown
-            .map(|one| Return {
-                minion: one.id.clone(),
-                value: one.value.clone(),
-                failed: one.retcode != 0,
-            })
-            .collect();
+        let shown: Vec<_> =
+            shown.map(|one| Return::new(&one.id, one.value.clone(), one.retcode)).collect();
         let mut formats = returns
             .iter()
             .filter(|one| one.no_return.is_none())
@@ -127,7 +123,7 @@ impl<'a> Tally<'a> {
     }
 
     /// Unless the job was `followed` to its end, it may have gone out although nothing is known of it.
-    pub(super) fn finish(mut self, opts: &Map, followed: bool) -> Result<u8> {
+    pub(super) fn finish(mut self, config: &Config, followed: bool) -> Result<u8> {
         self.bar.finish_and_clear();
         let mut returns = std::mem::take(&mut self.returns);
         Returned::drop_outdated(&mut returns);
@@ -140,7 +136,7 @@ impl<'a> Tally<'a> {
         if self.flags.at_once {
             self.print(&returns)?;
         }
-        if self.flags.summary || opts.get("cli_summary").is_some_and(|on| on.is_truthy()) {
+        if self.flags.summary || config.output.cli_summary {
             self.say(&summary(&returns, self.flags.verbose))?;
         }
         let worst = returns.iter().map(|one| exit_status(one.retcode)).max().unwrap_or(0);

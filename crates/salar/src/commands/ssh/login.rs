@@ -1,5 +1,5 @@
 use salar_data::{Map, Result, map};
-use salar_engine::Session;
+use salar_engine::Job;
 
 use crate::{console, roster};
 
@@ -49,7 +49,7 @@ pub(super) struct Login {
 }
 
 impl Login {
-    pub(super) fn settings(&self, session: &Session) -> Result<Map> {
+    pub(super) fn settings(&self, job: &Job) -> Result<Map> {
         if self.passwd.is_some() || self.priv_passwd.is_some() {
             log::warn!("other users can read a password on the command line; see --askpass");
         }
@@ -72,11 +72,11 @@ impl Login {
         flags.edit(|entries| entries.retain(|_, value| !value.is_none()));
         let settings = map! { "user" => "root" };
         // Hosts that salt-ssh has managed trust the key that it made.
-        let made = format!("{}/ssh/salt-ssh.rsa", session.setting("pki_dir").unwrap_or_default());
-        if session.host().can_access(&made, 4) && !session.flag("ssh_use_home_key") {
+        let made = job.settings().process.pki_dir.join("ssh/salt-ssh.rsa");
+        if job.host().can_access(&made, 4) && !job.settings().ssh.ssh_use_home_key {
             settings.insert("priv", made);
         }
-        settings.update(&roster::general_settings(session));
+        settings.update(&roster::general_settings(job));
         settings.update(&flags);
         Ok(settings)
     }

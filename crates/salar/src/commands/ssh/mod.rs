@@ -5,23 +5,21 @@ use std::sync::Arc;
 
 use login::Login;
 use parking_lot::Mutex;
+use salar_config::{Config, Overrides, ProcessSettings, Role, SshSettings};
 use salar_data::target::{Kind, Subject, Target};
-use salar_data::{Args, Context, Map, Result, Source, Value, bail, error, map, yaml};
-use salar_engine::{FromValue, Session, parallel_map};
+use salar_data::{Args, Context, FromValue, Map, Result, Source, Value, bail, error, map, yaml};
+use salar_engine::{Job, parallel_map};
 use salar_fleet::job::Answer;
 use salar_host::Host;
 use salar_remote::{Agent, Leaving, Options, Output};
 
 use super::{NOTHING_MATCHED, exit_status};
-use crate::config::Role;
 use crate::invocation::Invocation;
+use crate::jobs::Log;
 use crate::matcher::Matcher;
 use crate::output::{Format, Return, SinkFlags};
-use crate::session::Log;
 use crate::words::Reading;
 use crate::{console, roster};
-
-const USUAL_PROCESSES: usize = 25;
 
 #[derive(clap::Args)]
 pub struct Ssh {
@@ -80,24 +78,22 @@ pub struct Ssh {
 type Candidate = (String, Result<salar_remote::Ssh>);
 
 impl Ssh {
-    pub fn run(mut self) -> Result<u8> {
-        let host = Host::new();
-        let opts = self.configuration(&host)?;
-        let (printer, sink) = self.output.open(&opts)?;
-        let at_once = Option::from_value(opts.get("ssh_max_procs").unwrap_or_default());
-        let at_once = at_once.context(|| "`ssh_max_procs`")?.unwrap_or(USUAL_PROCESSES);
+    pub fn run(mut self, host: &Host) -> Result<u8> {
+        let config = self.configuration(host)?;
+        let (printer, sink) = self.output.open(&config)?;
+        let at_once = config.ssh.ssh_max_procs;
         let words = if self.raw { &[][..] } else { &self.arguments };
         let args = self.reading.parse(&self.function, words)?;
-        let session = crate::session::local(host, opts, Arc::new(Log))?;
-        if !self.raw && !session.custom().may_have(&self.function) {
-            session.registry().function(&self.function)?;
+        let job = crate::jobs::local(host, config, Arc::new(Log))?;
+        if !self.raw && !job.modules().may_be_custom(&self.function) {
+            job.modules().built_in().function(&self.function)?;
         }
-        let (candidates, by_grains) = self.candidates(&session)?;
+        let (candidates, by_grains) = self.candidates(&job)?;
 
         let (sink, format) = (Mutex::new(sink), Format::of_function(&self.function));
         let print = |returns: &[Return]| sink.lock().write(&printer.print(returns, format)?);
         let outcomes = parallel_map(&candidates, at_once, |(id, ssh)| {
-            let visit = |ssh| self.visit(&session, ssh, by_grains.as_ref(), args.clone());
+            let visit = |ssh| self.visit(&job, ssh, by_grains.as_ref(), args.clone());
             let answer = ssh.as_ref().map_err(Clone::clone).and_then(visit);
             let answer = answer.unwrap_or_else(|error| Some(Answer::failure(error)))?;
             let returned = Return::of(id, &answer);
@@ -117,8 +113,8 @@ impl Ssh {
         }))
     }
 
-    /// The master's, under the Saltfile's, under the flags.
-    fn configuration(&mut self, host: &Host) -> Result<Map> {
+    /// Returns the master's configuration, under the Saltfile's settings, under the flags.
+    fn configuration(&mut self, host: &Host) -> Result<Config> {
         let path = self.saltfile.clone().unwrap_or("Saltfile".into());
         let section = match host.read_text(&path)? {
             Some(text) => {
@@ -129,41 +125,33 @@ impl Ssh {
         };
         let section = Option::<Map>::from_value(section.unwrap_or_default());
         let section = section.context(|| path.display())?.unwrap_or_default();
-        crate::config::vet(&section).context(|| path.display())?;
-        if let Some(folder) = section.remove("config_dir") {
+        let mut from_file = Overrides::written(&section).context(|| path.display())?;
+        if let Some(folder) = from_file.take(ProcessSettings::CONFIG_DIR) {
             self.invocation.prefer_folder(folder.to_string().into());
         }
-        let opts = self.invocation.begin(host, Role::Master)?;
-        opts.update(&section);
-        if let Some(file) = &self.roster_file {
-            opts.insert("roster_file", file);
-        }
-        if let Some(kind) = &self.roster {
-            opts.insert("roster", kind);
-        }
-        if let Some(count) = self.max_procs {
-            opts.insert("ssh_max_procs", count);
-        }
-        if self.wipe {
-            opts.insert("ssh_wipe", true);
-        }
-        Ok(opts)
+        let flags = Overrides::new()
+            .set_some(SshSettings::ROSTER_FILE, self.roster_file.as_ref())
+            .set_some(SshSettings::ROSTER, self.roster.as_ref())
+            .set_some(SshSettings::SSH_MAX_PROCS, self.max_procs)
+            .set_some(SshSettings::SSH_WIPE, self.wipe.then_some(true));
+        let config = self.invocation.begin(host, Role::Master, &Overrides::new())?;
+        config.with(&from_file.and(&flags)).context(|| path.display())
     }
 
     /// Also gives the target, if only a host's grains can settle it.
-    fn candidates(&self, session: &Session) -> Result<(Vec<Candidate>, Option<Target>)> {
-        let (opts, kind) = (session.opts(), Kind::parse(self.matcher.kind())?);
-        let general = self.login.settings(session)?;
+    fn candidates(&self, job: &Job) -> Result<(Vec<Candidate>, Option<Target>)> {
+        let (config, kind) = (job.settings(), Kind::parse(self.matcher.kind())?);
+        let general = self.login.settings(job)?;
         let is_address = self.target.starts_with("ssh://");
-        let entries = roster::read(session.host(), opts);
+        let entries = roster::read(job.host(), config);
         let is_listed = entries.iter().flatten().any(|(id, _)| *id == self.target);
         if kind == Kind::Glob && (is_address || self.target.contains('@')) && !is_listed {
-            general.update(&roster::defaults(opts)?);
+            general.update(&config.ssh.roster_defaults);
             let url = format!("{}{}", if is_address { "" } else { "ssh://" }, self.target);
             let ssh = salar_remote::Ssh::from_url(&url, &general)?;
             return Ok((vec![(ssh.id().into(), Ok(ssh))], None));
         }
-        let target = self.selection(opts, kind)?;
+        let target = self.selection(config, kind)?;
         let mut candidates = Vec::new();
         for (id, own) in entries? {
             if holds(&target, &id, None)? {
@@ -182,15 +170,14 @@ impl Ssh {
         Ok((candidates, Some(target).filter(Target::reads_grains)))
     }
 
-    fn selection(&self, opts: &Map, kind: Kind) -> Result<Target> {
-        let listed = opts.get("ssh_list_nodegroups").and_then(|groups| groups.get(&self.target));
+    fn selection(&self, config: &Config, kind: Kind) -> Result<Target> {
+        let listed = config.ssh.ssh_list_nodegroups.get(&self.target);
         if let Some(ids) = listed.filter(|_| kind == Kind::Nodegroup) {
             let ids = Vec::<String>::from_value(ids).context(|| "`ssh_list_nodegroups`")?;
             return Ok(Target::list(ids.iter().flat_map(|id| id.split(',')).map(Into::into)));
         }
-        let nodegroups = opts.get("nodegroups").and_then(|groups| groups.as_map().cloned());
-        let nodegroups = nodegroups.unwrap_or_default();
-        let target = Target::with_delimiter(&self.target, kind, &self.delimiter, &nodegroups)?;
+        let nodegroups = &config.machine.nodegroups;
+        let target = Target::with_delimiter(&self.target, kind, &self.delimiter, nodegroups)?;
         if target.reads_pillar() {
             return Err(error!("pillar does not select SSH hosts").hint("target ids or grains"));
         }
@@ -203,7 +190,7 @@ impl Ssh {
     /// `None` if the host's grains rule it out.
     fn visit(
         &self,
-        session: &Session,
+        job: &Job,
         ssh: &salar_remote::Ssh,
         by_grains: Option<&Target>,
         args: Args,
@@ -215,18 +202,21 @@ impl Ssh {
             let value = map! { "retcode" => status, "stderr" => stderr, "stdout" => stdout };
             return Ok(Some(Answer { value: Value::from(value), retcode: status }));
         }
-        let mut agent = Agent::start(session, ssh, Options::default())?;
+        let mut agent = Agent::start(job, ssh, Options::default())?;
         let work = || {
             if let Some(target) = by_grains {
-                let grains = Map::from_value(agent.call("grains.items", Args::new())?.value)?;
+                let grains =
+                    Map::from_value(agent.call("grains.items", Args::new())?.output.to_value())?;
                 if !holds(target, ssh.id(), Some(&grains))? {
                     return Ok(None);
                 }
             }
-            agent.call(&self.function, args).map(|it| Some(Answer::new(it.value, it.retcode)))
+            agent
+                .call(&self.function, args)
+                .map(|it| Some(Answer::new(it.output.to_value(), it.retcode)))
         };
         let answer = work();
-        let wipes = session.flag("ssh_wipe");
+        let wipes = job.settings().ssh.ssh_wipe;
         agent.leave(if wipes { Leaving::RemoveBinary } else { Leaving::KeepBinary });
         answer
     }

@@ -7,7 +7,6 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use salar_data::Map;
 use salar_host::{Attributes, Host, HostMut};
 use salar_incus::{Client, Creation, FileKind, Flavour, Instance, Process, Stop};
 
@@ -22,7 +21,7 @@ fn through(socket: &str, container: &Container) -> Instance {
         host.set_env(&format!("{prefix}_{name}"), value).unwrap();
     }
     let flavour = if container.server == INCUS { Flavour::Incus } else { Flavour::Lxd };
-    let client = Client::new(&host, &Map::new(), flavour, Some("local"), Some("default"));
+    let client = Client::new(&host, None, flavour, Some("local"), Some("default"));
     Instance::new(Arc::new(client.unwrap()), &container.name).unwrap()
 }
 

@@ -1,0 +1,19 @@
+//! The settings, with a struct for each subject.
+
+mod api;
+mod compile;
+mod machine;
+mod master;
+mod minion;
+mod run;
+mod sources;
+mod ssh;
+
+pub use api::{ApiSettings, Listener};
+pub use compile::{PillarSettings, RenderSettings, TopSettings};
+pub use machine::{MachineSettings, ProcessSettings};
+pub use master::{KeySettings, MasterSettings};
+pub use minion::{FleetSettings, MinionSettings};
+pub use run::{ModuleSettings, OutputSettings, RunSettings, ServerSettings};
+pub use sources::{DownloadSettings, SecretSettings, SourceSettings};
+pub use ssh::SshSettings;

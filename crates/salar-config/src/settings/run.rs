@@ -1,0 +1,122 @@
+//! The settings of state runs, of modules and of output.
+
+use std::time::Duration;
+
+use salar_data::{Args, Arguments, FromValue, Map, Reader, Result, Str, Value};
+use salar_derive::Settings;
+
+use crate::{Family, Imposed};
+
+/// These settings shape a state run.
+#[derive(Clone, Settings)]
+pub struct RunSettings {
+    /// Make every run a dry run, unless it says `test=False`.
+    #[setting(default = false, in_opts, sent_to_agent)]
+    pub test: bool,
+    /// Stop a run at its first failure. On a master, also stop a batch.
+    #[setting(default = false, in_opts, sent_to_agent, imposed = Imposed::TurningOn)]
+    pub failhard: bool,
+    /// Run states in the order in which they are written.
+    #[setting(default = true, in_opts, sent_to_agent, imposed = Imposed::Replacing)]
+    pub state_auto_order: bool,
+    /// Wait for another run to end. Otherwise the later run is refused.
+    #[setting(sent_to_agent)]
+    pub state_queue: bool,
+    /// The most states with `parallel: True` that run at once. Zero means no limit.
+    #[setting(default = 0, sent_to_agent)]
+    pub state_max_parallel: usize,
+    /// How many instances a run works on at once. `--jobs` sets it.
+    #[setting(default = 1)]
+    pub state_jobs: usize,
+    /// The kinds of requisite that have no effect, such as `require_in`.
+    #[setting(sent_to_agent)]
+    pub disabled_requisites: Vec<Str>,
+    /// For `*`, a module or a state, the compound targets of which the machine must match one for
+    /// it to run.
+    #[setting(sent_to_agent)]
+    pub global_state_conditions: Map,
+    /// Send the master an event for each state.
+    #[setting(master_default = false, imposed = Imposed::TurningOn)]
+    pub state_events: bool,
+    /// With `terse`, a run returns only the states that changed or failed.
+    pub state_data: Option<Str>,
+    /// Salt's minions gather these states into one call. salar runs each by itself.
+    #[setting(imposed = Imposed::OnSalt)]
+    pub state_aggregate: Option<Value>,
+}
+
+/// These settings belong to single modules. Some modules also look in grains and pillar for options
+/// such as `hosts.file` or `postgres.user`, which their own pages name.
+#[derive(Clone, Settings)]
+pub struct ModuleSettings {
+    /// The package manager under `pkg`, and the init system under `service`, where salar should not
+    /// choose.
+    pub providers: Map,
+    /// Run the package manager in a scope of its own, so that it outlasts a restart of the minion.
+    #[setting(name = "systemd.scope", default = true)]
+    pub systemd_scope: bool,
+    /// With `minion`, keep each replaced file under `file_backup` in the cache folder.
+    #[setting(default = "", in_opts, sent_to_agent)]
+    pub backup_mode: Option<Str>,
+    /// Leave the diff out of the changes of a managed file.
+    pub obfuscate_templates: bool,
+    /// The hash of served files and of keys' fingerprints.
+    #[setting(default = "sha256", in_opts, sent_to_agent)]
+    pub hash_type: Str,
+    /// With `False`, a `cmd` function uses a shell by default even if a template or a state
+    /// calls it.
+    #[setting(default = true, in_opts, sent_to_agent)]
+    pub cmd_safe: bool,
+    /// The program that makes virtual environments. Pillar can name one too.
+    pub venv_bin: Option<Str>,
+    /// The signing policies by name. Pillar can hold them too.
+    pub x509_signing_policies: Map,
+    /// The functions whose results go to the mine. Grains and pillar can name more.
+    pub mine_functions: Map,
+    /// Under `timeout`, the seconds for which an Incus server may be silent.
+    pub incus: ServerSettings,
+    /// Under `timeout`, the seconds for which an LXD server may be silent.
+    pub lxd: ServerSettings,
+    /// These [settings](../kubernetes.md#connecting) say how to reach a cluster.
+    #[setting(name = "kubernetes.", family = Family::Any)]
+    pub kubernetes: Map,
+    /// The program that runs a tree's [own Python](../python.md).
+    #[setting(default = "python3")]
+    pub python_interpreter: Str,
+}
+
+/// These settings say how `salar call`, `exec`, `ssh`, `run` and `key` print. Flags win over them.
+#[derive(Clone, Settings)]
+pub struct OutputSettings {
+    /// The format, as for `--out`.
+    pub output: Option<Str>,
+    /// Which states are printed in full: `full`, `terse`, `mixed` or `changes`, each also with
+    /// `_id` after it.
+    #[setting(default = "full", in_opts)]
+    pub state_output: Str,
+    /// Print the states that are already right.
+    #[setting(default = true, in_opts)]
+    pub state_verbose: bool,
+    /// Print only the states that changed or failed.
+    pub state_output_diff: bool,
+    /// Print when each state started, and how long it took.
+    #[setting(default = true, in_opts)]
+    pub state_output_profile: bool,
+    /// Make `salar exec` count the returns at the end.
+    pub cli_summary: bool,
+}
+
+/// The settings under `incus` or `lxd`. A tree may keep its own keys beside them.
+#[derive(Clone, Arguments)]
+pub struct ServerSettings {
+    /// How long the server may be silent.
+    pub timeout: Option<Duration>,
+}
+
+impl FromValue for ServerSettings {
+    const KIND: &'static str = "map";
+
+    fn from_value(value: Value) -> Result<Self> {
+        Self::read(&mut Reader::new(value.as_map().map(Args::from_map).unwrap_or_default()))
+    }
+}

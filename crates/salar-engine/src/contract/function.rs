@@ -1,0 +1,189 @@
+//! Execution functions, and the way of a call to one.
+
+use std::cell::Cell;
+use std::ops::Deref;
+use std::rc::Rc;
+
+use salar_data::secrets::Secrets;
+use salar_data::{Args, Arguments, ErrorKind, Result, Value, error};
+use salar_host::{Host, HostMut};
+
+use super::source::AnyFunction;
+use crate::{Access, Report, Scope};
+
+thread_local! {
+    /// How many functions this thread is inside.
+    static DEPTH: Cell<usize> = const { Cell::new(0) };
+}
+
+/// A guard that puts [`DEPTH`] back, after a panic too, because the thread may live on.
+struct Restored(usize);
+
+impl Drop for Restored {
+    fn drop(&mut self) {
+        DEPTH.set(self.0);
+    }
+}
+
+/// An execution function, such as `pillar.get`. The implementing struct holds its arguments.
+pub trait Function: Arguments {
+    /// Does the function's work, and returns its value.
+    fn call(self, cx: &Call) -> Result<Value>;
+}
+
+/// An execution function that runs states, such as `state.apply`.
+pub trait RunFunction: Arguments {
+    /// Runs the states, and returns their report or the reasons why none ran.
+    fn run(self, cx: &Call) -> Result<Output>;
+}
+
+/// The output is what a function returns. A report stays typed until someone needs Salt's map.
+#[derive(Clone, Debug)]
+pub enum Output {
+    Value(Value),
+    Report(Report),
+}
+
+impl From<Value> for Output {
+    fn from(value: Value) -> Self {
+        Self::Value(value)
+    }
+}
+
+impl Output {
+    /// Returns the output as Salt would return it.
+    pub fn to_value(&self) -> Value {
+        match self {
+            Self::Value(value) => value.clone(),
+            Self::Report(report) => report.to_salt(),
+        }
+    }
+
+    /// Fails if the output is too large to print, or contains itself.
+    pub fn check_size(&self) -> Result<()> {
+        match self {
+            Self::Value(value) => value.check_size(),
+            Self::Report(report) => report.check_size(),
+        }
+    }
+
+    /// Returns a copy that hides these secrets.
+    pub fn redacted(self, secrets: &Secrets) -> Self {
+        match self {
+            _ if secrets.is_empty() => self,
+            Self::Value(value) => Self::Value(secrets.redact_value(&value)),
+            Self::Report(report) => Self::Report(report.redacted(secrets)),
+        }
+    }
+}
+
+/// The output of a function, with its exit status.
+#[derive(Clone, Debug)]
+pub struct Returned {
+    pub output: Output,
+    pub retcode: i32,
+}
+
+/// The caller is whoever asked for a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Caller {
+    /// The command line or a master asked, so the value will be shown or sent.
+    Job,
+    Template,
+    /// A state or a slot asked.
+    State,
+    /// A guard asked. It has given no answer if a command of its is killed.
+    Guard,
+    /// `module.run` asked, so the value goes into the report.
+    ModuleRun,
+}
+
+/// A call is what a function works with. It offers all that its [`Scope`] does.
+pub struct Call<'a> {
+    scope: &'a Scope,
+    /// The host carries the `runas` and `umask` of a calling state.
+    pub host: &'a Host,
+    pub caller: Caller,
+    /// The mark of the function that is running.
+    access: Access,
+    /// A function shares its status with those that it calls.
+    retcode: Rc<Cell<i32>>,
+}
+
+impl Deref for Call<'_> {
+    type Target = Scope;
+
+    fn deref(&self) -> &Scope {
+        self.scope
+    }
+}
+
+impl<'a> Call<'a> {
+    /// Prepares to call any function, as a tree's templates, guards and own code may. A lint keeps
+    /// modules to [`Scope::query`] and [`Call::changing`].
+    pub fn new(scope: &'a Scope, host: &'a Host, caller: Caller) -> Self {
+        Self { scope, host, caller, access: Access::Reads, retcode: Rc::default() }
+    }
+
+    /// Prepares to call any function, for code that may change the machine itself.
+    pub fn changing(scope: &'a Scope, host: &'a HostMut, caller: Caller) -> Self {
+        Self::new(scope, host, caller)
+    }
+
+    /// Returns the host through which the function changes the machine. It fails for a function
+    /// that is marked as pure or as reading.
+    #[expect(clippy::disallowed_methods, reason = "the function is marked as changing")]
+    pub fn host_mut(&self) -> Result<HostMut> {
+        if self.access != Access::Changes {
+            let error = error!("the function is not marked as changing the machine");
+            return Err(error.with_kind(ErrorKind::Internal));
+        }
+        Ok(HostMut::new(self.host.clone()))
+    }
+
+    /// Calls a function by name, on behalf of the same caller.
+    pub fn call(&self, name: &str, args: Args) -> Result<Value> {
+        Ok(self.output_of(name, args)?.to_value())
+    }
+
+    pub(crate) fn output_of(&self, name: &str, args: Args) -> Result<Output> {
+        let modules = self.modules();
+        if let Some(forward) = self.forwarder(name) {
+            if !modules.may_be_custom(name) {
+                modules.built_in().function(name)?;
+            }
+            return forward(name, args).map(Output::Value);
+        }
+        self.enter(name, &*modules.function(name)?, args)
+    }
+
+    /// Calls a built-in function, even if the tree has its own of that name.
+    pub fn call_built_in(&self, name: &str, args: Args) -> Result<Value> {
+        let function = self.modules().built_in().function(name)?;
+        match self.forwarder(name) {
+            Some(forward) => forward(name, args),
+            None => Ok(self.enter(name, function, args)?.to_value()),
+        }
+    }
+
+    /// Calls a function that the caller has found itself, such as a runner.
+    pub fn enter(&self, name: &str, function: &dyn AnyFunction, args: Args) -> Result<Output> {
+        let depth = DEPTH.get();
+        self.check_depth(depth)?;
+        let _outer = Restored(DEPTH.replace(depth + 1));
+        let cx = Call { access: function.access(), retcode: self.retcode.clone(), ..*self };
+        function.call(&cx, args).map_err(|error| {
+            if error.location().is_some() { error } else { error.context(format_args!("`{name}`")) }
+        })
+    }
+
+    /// Reports a failure beside the returned value, as `cmd.run` does for a command that fails.
+    pub fn set_retcode(&self, retcode: i32) {
+        self.retcode.set(retcode);
+    }
+
+    /// Returns the status that was last set.
+    pub fn retcode(&self) -> i32 {
+        self.retcode.get()
+    }
+}

@@ -1,0 +1,208 @@
+//! One pass through a state: read its arguments, check, and perhaps apply.
+
+use std::path::{Path, PathBuf};
+
+use salar_data::{Args, Error, Reader, Result, Role, Str, Value};
+use salar_host::HostMut;
+
+use super::plan::Effect;
+use super::source::AnyState;
+use crate::run::{arguments, is_guard_option};
+use crate::{Outcome, Scope, State, Step, Target};
+
+/// The depth is how far one pass through a state goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Depth {
+    /// Only read the arguments.
+    Read,
+    /// Read the arguments, and find what is wrong with them without looking at the machine.
+    Validate,
+    /// Check the machine, and change nothing.
+    Check,
+    /// Check the machine, and apply the plan.
+    Apply,
+}
+
+/// An invocation asks for one pass through a state.
+pub struct Invocation<'a> {
+    pub step: &'a Step<'a>,
+    /// The state's own arguments.
+    pub args: Args,
+    /// The engine's keywords, which a state may read too.
+    pub keywords: Args,
+    pub depth: Depth,
+    /// Answer a change in a watched state, in place of the usual check.
+    pub react: bool,
+    /// Refuse every argument that the state does not have.
+    pub strict: bool,
+}
+
+/// The result of one pass through a state.
+pub struct Invoked {
+    pub outcome: Outcome,
+    /// What the work would do, when it was left undone.
+    pub effects: Vec<Effect>,
+}
+
+/// The reason why a state's arguments cannot be read.
+pub enum Unreadable {
+    /// A required argument is left out.
+    Missing(Error),
+    /// An argument has a wrong value.
+    Wrong(Error),
+    /// The state has no such argument.
+    Unknown(Error),
+}
+
+impl From<Unreadable> for Error {
+    fn from(unreadable: Unreadable) -> Self {
+        let (Unreadable::Missing(error) | Unreadable::Wrong(error) | Unreadable::Unknown(error)) =
+            unreadable;
+        error
+    }
+}
+
+/// Makes one pass through a built-in state. The inner error is the state's own failure.
+pub(crate) fn invoke<S: State>(
+    Invocation { step, args, keywords, depth, react, strict }: Invocation,
+) -> Result<Result<Invoked>, Unreadable> {
+    let mut reader = Reader::for_state(step.chunk, args, keywords);
+    let state = match S::read(&mut reader) {
+        Ok(state) => state,
+        Err(error) => return Err(explain::<S>(step, &reader, error, strict)),
+    };
+    if !reader.untaken().is_empty() || !reader.taken_as_extra().is_empty() {
+        screen(&state, step, &reader, strict).map_err(Unreadable::Unknown)?;
+    }
+    Ok(perform(&state, step, depth, react))
+}
+
+/// Returns what the state of `step` makes in `folder`: see [`State::makes`].
+pub(crate) fn makes<S: State>(step: &Step, folder: &Path) -> Result<Vec<PathBuf>> {
+    let (args, keywords) = crate::run::filled_arguments(step)?;
+    S::read(&mut Reader::for_state(step.chunk, args, keywords))?.makes(step, folder)
+}
+
+/// Runs a built-in state for a custom one, which Salt offers as `__states__`. As in Salt, it has no
+/// guards and no requisites. It is a dry run if the `test` of `scope` is on.
+pub fn call_built_in_state(
+    outer: &Step,
+    scope: &Scope,
+    full_name: &str,
+    mut args: Args,
+) -> Result<Outcome> {
+    let (module, function) = full_name.split_once('.').unwrap_or((full_name, ""));
+    let react = function == "mod_watch";
+    let function =
+        if react { args.take("sfun").unwrap_or_default().to_str() } else { function.into() };
+    let entry = scope.modules().built_in().state(module, &function)?;
+    let name = args.positional.first().or(args.get("name")).cloned().unwrap_or_default();
+    let low = args.named.into_iter().collect();
+    let chunk = outer.chunk.calling(module.into(), function, name, low);
+    let saltenv = chunk.low.get("saltenv").filter(Value::is_truthy);
+    let step = Step {
+        scope,
+        chunk: &chunk,
+        saltenv: saltenv.map_or_else(|| outer.saltenv.clone(), |name| name.to_str()),
+        warnings: Default::default(),
+        ..*outer
+    };
+    let (own, keywords) = arguments(&chunk)?;
+    let args = Args { positional: args.positional, ..own };
+    let depth = if scope.settings().run.test { Depth::Check } else { Depth::Apply };
+    let strict = entry.is_strict();
+    let mut outcome =
+        match entry.invoke(Invocation { step: &step, args, keywords, depth, react, strict }) {
+            Ok(Ok(invoked)) => invoked.outcome,
+            Ok(Err(error)) | Err(Unreadable::Wrong(error) | Unreadable::Unknown(error)) => {
+                Outcome::failure(error.to_string())
+            }
+            Err(Unreadable::Missing(error)) => return Err(error),
+        };
+    outer.warnings.lock().extend(step.warnings.into_inner());
+    outcome.name.get_or_insert_with(|| chunk.name.clone());
+    Ok(outcome)
+}
+
+/// Returns every name under which the state takes an argument that matters.
+fn names<S: State>() -> Vec<&'static str> {
+    let parameters = S::parameters().into_iter();
+    let named = parameters.filter(|it| !matches!(it.role, Role::Rest | Role::Extra | Role::Inert));
+    named.flat_map(|it| it.aliases.iter().copied().chain([it.name])).collect()
+}
+
+fn title(step: &Step) -> String {
+    format!("{}.{}", step.chunk.state, step.chunk.function)
+}
+
+/// Says why reading stopped early. An argument that is missing may be there, misspelt.
+fn explain<S: State>(step: &Step, reader: &Reader, error: Error, strict: bool) -> Unreadable {
+    let (known, parameters) = (names::<S>(), S::parameters());
+    let is_refused = |(name, value): &&(Str, Value)| {
+        let is_known = known.contains(&name.as_str())
+            || parameters.iter().any(|parameter| parameter.name == name.as_str())
+            || is_guard_option(step.chunk, name);
+        // Only a state that has been read can tell its own extra arguments from slips.
+        let is_slip =
+            || reader.culprit().is_none() && step.misspelling_of(name, value, &known).is_some();
+        !is_known && (strict || is_slip())
+    };
+    match (reader.untaken().iter().find(is_refused), reader.culprit()) {
+        (Some((name, _)), _) => {
+            Unreadable::Unknown(step.unknown_argument(&title(step), name, &known))
+        }
+        (None, Some(argument)) => Unreadable::Wrong(step.blame(argument, error)),
+        (None, None) => Unreadable::Missing(error),
+    }
+}
+
+/// Refuses, or warns of, the arguments that have no effect.
+fn screen<S: State>(state: &S, step: &Step, reader: &Reader, strict: bool) -> Result<()> {
+    let known = names::<S>();
+    let is_unused = |(name, value): &&(Str, Value)| {
+        strict
+            || !state.uses(name)
+            || (step.misspelling_of(name, value, &known).is_some() && !state.expects(name, step))
+    };
+    let unused = reader.untaken().iter().chain(reader.taken_as_extra().iter().filter(is_unused));
+    for (name, value) in unused.filter(|(name, _)| !is_guard_option(step.chunk, name)) {
+        if strict {
+            return Err(step.unknown_argument(&title(step), name, &known));
+        }
+        step.reject_or_warn(&title(step), name, value, &known)?;
+    }
+    Ok(())
+}
+
+fn perform<S: State>(state: &S, step: &Step, depth: Depth, react: bool) -> Result<Invoked> {
+    let done = |outcome| Invoked { outcome, effects: Vec::new() };
+    match depth {
+        Depth::Read => return Ok(done(Outcome::success(""))),
+        Depth::Validate => return state.lint(step).map(|()| done(Outcome::success(""))),
+        Depth::Check | Depth::Apply => {}
+    }
+    let target = state.target();
+    let _held = step.file_locks.map(|locks| locks.hold(step.host, target.path(), S::EDITS));
+    let plan = if react { state.react(step)? } else { state.check(step)? };
+    match target {
+        Target::Followed(path) if plan.work.is_some() => step.host.check_links(path)?,
+        Target::Itself(path) if plan.work.is_some() => step.host.check_links_above(path)?,
+        _ => {}
+    }
+    match plan.work {
+        Some(work) if depth == Depth::Apply => {
+            if let Some(error) = plan.effects.iter().find_map(Effect::need) {
+                return Err(error.clone());
+            }
+            #[expect(clippy::disallowed_methods, reason = "this is the one call of `apply`")]
+            let host = HostMut::new(step.host.clone());
+            let outcome = state.apply(work, step, &host);
+            step.invalidate_sources();
+            outcome.map(done)
+        }
+        Some(work) if plan.delegated => {
+            Ok(Invoked { outcome: state.rehearse(work, step)?, effects: plan.effects })
+        }
+        _ => Ok(Invoked { outcome: plan.preview, effects: plan.effects }),
+    }
+}

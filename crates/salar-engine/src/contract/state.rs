@@ -1,0 +1,181 @@
+//! States, and what one works with.
+
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+
+use parking_lot::Mutex;
+use salar_compile::{Chunk, Graph};
+use salar_data::{Arguments, Error, Result, Str};
+use salar_host::{Host, HostMut};
+
+use crate::job::Memory;
+use crate::run::FileLocks;
+use crate::{Made, Outcome, Plan, Scope};
+
+/// A state, such as `file.managed`. The implementing struct holds its arguments.
+///
+/// No state asks whether the run is dry: a dry run is `check` without `apply`. When `check` fails
+/// for want of something that an earlier state could create, it marks the error with
+/// [`Error::missing`], and a dry run forgives it if an earlier plan would.
+pub trait State: Arguments {
+    /// What `check` hands to `apply`.
+    type Work;
+
+    /// Whether [`State::react`] is implemented. Otherwise `watch` acts as `require`.
+    const REACTS: bool = false;
+
+    /// The arguments that the engine leaves to the state although it has a meaning for them, as
+    /// `file.managed` has its own `check_cmd`.
+    const KEEPS: &'static [&'static str] = &[];
+
+    /// Whether the state reads a file, changes a part and writes it back. Such states take turns
+    /// when they run in parallel, so that no edit is lost.
+    const EDITS: bool = false;
+
+    /// Returns the path that the state changes, if its arguments name one.
+    fn target(&self) -> Target<'_> {
+        Target::None
+    }
+
+    /// Returns the paths that the state makes, which a `clean` of `folder` keeps with all that they hold.
+    /// A state that fills `folder` itself, or one above it, names what it puts there.
+    fn makes(&self, _cx: &Step, _folder: &Path) -> Result<Vec<PathBuf>> {
+        Ok(self.target().path().map(PathBuf::from).into_iter().collect())
+    }
+
+    /// Compares the system with the arguments, and changes nothing.
+    fn check(&self, cx: &Step) -> Result<Plan<Self::Work>>;
+
+    /// Does the work that `check` planned.
+    fn apply(&self, work: Self::Work, cx: &Step, host: &HostMut) -> Result<Outcome>;
+
+    /// Asks the other engine what the work of a [`Plan::delegated`] would do.
+    fn rehearse(&self, _work: Self::Work, _cx: &Step) -> Result<Outcome> {
+        Ok(Outcome::pending("The work would be done"))
+    }
+
+    /// Plans the answer to a change in a watched state: Salt's `mod_watch`.
+    fn react(&self, cx: &Step) -> Result<Plan<Self::Work>> {
+        self.check(cx)
+    }
+
+    /// Finds what is wrong with the arguments without looking at the machine, for `salar check`.
+    fn lint(&self, _cx: &Step) -> Result<()> {
+        Ok(())
+    }
+
+    /// Tells whether an entry of the `#[arg(extra)]` field has an effect. If not, the user is warned.
+    fn uses(&self, _extra: &str) -> bool {
+        true
+    }
+
+    /// Tells whether an entry that the state uses is meant as it is, although it looks like a misspelt
+    /// argument. A template's variable `users` is such an entry.
+    fn expects(&self, _extra: &str, _cx: &Step) -> bool {
+        false
+    }
+}
+
+/// The path that a state changes. The engine refuses work that a user's link would lead astray,
+/// and keeps parallel states on one path apart.
+#[derive(Clone, Copy)]
+pub enum Target<'a> {
+    None,
+    /// If the path is a link, the state changes what it leads to.
+    Followed(&'a Path),
+    /// If the path is a link, the state changes the link, or looks at it before it follows it.
+    Itself(&'a Path),
+}
+
+impl<'a> Target<'a> {
+    /// Returns the path, if there is one.
+    pub fn path(self) -> Option<&'a Path> {
+        match self {
+            Self::None => None,
+            Self::Followed(path) | Self::Itself(path) => Some(path),
+        }
+    }
+}
+
+/// A step is what a state works with. It offers all that its [`Scope`] does.
+pub struct Step<'a> {
+    pub(crate) scope: &'a Scope,
+    /// The host carries the state's `runas` and `umask`.
+    pub host: &'a Host,
+    /// The declaration that is being run.
+    pub chunk: &'a Chunk,
+    pub(crate) saltenv: Str,
+    pub(crate) graph: &'a Graph,
+    pub(crate) index: usize,
+    pub(crate) triggers: &'a [usize],
+    pub(crate) memory: &'a Memory,
+    /// Only a run that has parallel states has them.
+    pub(crate) file_locks: Option<&'a FileLocks>,
+    pub(crate) warnings: Mutex<Vec<Error>>,
+}
+
+impl Deref for Step<'_> {
+    type Target = Scope;
+
+    fn deref(&self) -> &Scope {
+        self.scope
+    }
+}
+
+impl Step<'_> {
+    /// Returns the environment that `salt://` paths belong to.
+    pub fn saltenv(&self) -> &str {
+        &self.saltenv
+    }
+
+    /// Returns the states that this one requires or watches, however the requisite was written.
+    pub fn required(&self) -> impl Iterator<Item = &Chunk> {
+        self.graph.required_by(self.index)
+    }
+
+    /// Returns all the states of the run, whether or not their turn has come.
+    pub fn states(&self) -> impl Iterator<Item = &Chunk> {
+        self.graph.chunks.iter()
+    }
+
+    /// Returns what the states that this one requires, directly or through others, make in `folder`.
+    pub fn made_by_required(&self, folder: &Path) -> Result<Vec<Made<'_>>> {
+        crate::run::made_by_required(self, folder)
+    }
+
+    /// Keeps the states that edit files waiting, for one that edits through a function.
+    pub fn hold_edits(&self) -> impl Sized {
+        self.file_locks.map(|locks| locks.hold(self.host, None, true))
+    }
+
+    /// Returns the states that require or watch this one.
+    pub fn dependents(&self) -> impl Iterator<Item = &Chunk> {
+        self.graph.requiring(self.index)
+    }
+
+    /// Returns the other states of the run that have this one's `name`.
+    pub fn namesakes(&self) -> impl Iterator<Item = &Chunk> {
+        let others = self.graph.chunks.iter().enumerate().filter(|(index, _)| *index != self.index);
+        others.map(|(_, chunk)| chunk).filter(|chunk| chunk.name == self.chunk.name)
+    }
+
+    /// Returns the watched states that changed, during [`State::react`].
+    pub fn triggers(&self) -> impl Iterator<Item = &Chunk> {
+        self.triggers.iter().map(|index| &self.graph.chunks[*index])
+    }
+
+    /// Returns the one `T` of this run, where states leave things for each other.
+    pub fn shared<T: Default + Send + Sync + 'static>(&self) -> std::sync::Arc<T> {
+        self.memory.get()
+    }
+
+    /// Adds a warning to the state's report.
+    pub fn warn(&self, warning: Error) {
+        self.warnings.lock().push(warning.at(self.chunk.location()));
+    }
+
+    /// Points an error at the line of one argument, rather than at the state.
+    pub fn blame(&self, argument: &str, error: Error) -> Error {
+        error.at(self.chunk.argument_location(argument))
+    }
+}

@@ -1,0 +1,204 @@
+//! A job is one call from a user, with all that it has fetched and decrypted.
+//!
+//! Whoever starts the call holds the [`Job`]. Its states, functions and templates get a [`Scope`].
+
+mod cancel;
+mod events;
+mod grains;
+mod machine;
+mod memory;
+mod modules;
+mod pillar;
+mod scope;
+mod sources;
+mod templates;
+mod tree;
+
+use std::ops::Deref;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+pub use cancel::Cancel;
+pub use events::{Event, Events, Observer};
+pub use machine::{Forward, Machine, Place};
+pub(crate) use memory::Memory;
+pub use modules::{Catalog, Modules};
+pub use pillar::PillarCompiler;
+use salar_config::{Config, MachineSettings, Overrides};
+use salar_data::secrets::Secrets;
+use salar_data::target::Managed;
+use salar_data::{Args, Map, Result, Str};
+use salar_host::{Change, Host, Journal};
+pub use scope::Scope;
+use sources::Sources;
+pub use templates::Template;
+pub use tree::top_matches;
+
+use crate::source::AnyFunction;
+use crate::{Call, Caller, Output, Registry, Returned, Upstream};
+
+/// The parts that a job is made of.
+pub struct Setup {
+    pub config: Config,
+    pub modules: Modules,
+    pub upstream: Arc<dyn Upstream>,
+    pub host: Host,
+    pub observer: Arc<dyn Observer>,
+}
+
+/// The facts that only some jobs have.
+#[derive(Default)]
+pub struct JobOptions {
+    /// The id that a master gave the job.
+    pub jid: Option<Str>,
+    /// The user in whose name the job sends further jobs.
+    pub user: Option<Str>,
+    /// The pillar that the minion already has. A state run still compiles its own.
+    pub cached_pillar: Option<Map>,
+    /// The resource that this machine is, if the job reached it as one.
+    pub resource: Option<Managed>,
+}
+
+/// A machine other than this one, for which a job is done here. It is not trusted.
+#[derive(Default)]
+pub struct OtherMachine<'a> {
+    pub id: &'a str,
+    pub grains: Map,
+    /// The way to run a function there. Without one, every function runs here.
+    pub forward: Option<Arc<Forward>>,
+    /// The resource that the machine is, if it is one.
+    pub resource: Option<Managed>,
+    /// All that the job may call, because other functions would touch this machine.
+    pub confined_to: Option<Registry>,
+}
+
+/// What all the scopes of one job share.
+struct Shared {
+    /// Every module, including those that a confined scope does not see. Pillar may use them all.
+    modules: Arc<Modules>,
+    upstream: Arc<dyn Upstream>,
+    files: Arc<Sources>,
+    host: Host,
+    observer: Arc<dyn Observer>,
+    /// The machine as the job found it, with the pillar of a run that asks for nothing special.
+    machine: Machine,
+    /// All that must be hidden. The jobs that this one does for other machines add to it.
+    secrets: Secrets,
+    cancel: Cancel,
+    jid: Option<Str>,
+    user: Option<Str>,
+    memory: Memory,
+    /// The flag is set once calls nest too deeply, so that the calls above do not each try again.
+    runaway: AtomicBool,
+}
+
+/// One call from a user. It offers all that its [`Scope`] does, and clones are the same job.
+#[derive(Clone)]
+pub struct Job(Scope);
+
+impl Deref for Job {
+    type Target = Scope;
+
+    fn deref(&self) -> &Scope {
+        &self.0
+    }
+}
+
+/// The journal of a job, which writes each change to the log.
+struct ChangeLog;
+
+impl Journal for ChangeLog {
+    fn record(&self, change: Change) -> Result<()> {
+        log::debug!("changing the machine: {change}");
+        Ok(())
+    }
+}
+
+impl Job {
+    /// Starts a job on this machine.
+    pub fn new(setup: Setup, options: JobOptions) -> Self {
+        let Setup { mut config, modules, upstream, host, observer } = setup;
+        let JobOptions { jid, user, cached_pillar, resource } = options;
+        if let Some(jid) = &jid {
+            config = config.showing_jid(jid);
+        }
+        let mut machine = Machine::new(&config, Place::Here, resource);
+        if let Some(pillar) = cached_pillar {
+            machine.pillar = machine.pillar.cached(pillar);
+        }
+        let shared = Shared {
+            modules: Arc::new(modules),
+            files: Arc::new(Sources::new(upstream.clone(), &host, false)),
+            upstream,
+            host: host.with_journal(Arc::new(ChangeLog)),
+            observer,
+            machine,
+            secrets: Secrets::of(config.secrets().list()),
+            cancel: Cancel::default(),
+            jid,
+            user,
+            memory: Memory::default(),
+            runaway: AtomicBool::new(false),
+        };
+        Self(Scope::new(shared, config, None, 0))
+    }
+
+    /// Starts a job for another machine, with the roots of `outer`. It compiles that machine's
+    /// pillar, and renders templates as they would render there.
+    pub fn for_other(outer: &Scope, other: OtherMachine) -> Result<Self> {
+        let OtherMachine { id, grains, forward, resource, confined_to } = other;
+        let identity = Overrides::new().set(MachineSettings::ID, id);
+        let config = outer.settings().with(&identity.set(MachineSettings::GRAINS, Map::new()))?;
+        grains.insert("id", id);
+        let mut machine = Machine::new(&config, Place::Elsewhere(forward), resource);
+        machine.grains = machine::Slot::filled(grains);
+        let job = outer.job();
+        let shared = Shared {
+            modules: job.modules.clone(),
+            upstream: job.upstream.clone(),
+            files: Arc::new(Sources::new(job.upstream.clone(), &job.host, false)),
+            host: job.host.clone(),
+            observer: job.observer.clone(),
+            machine,
+            secrets: job.secrets.clone(),
+            cancel: job.cancel.clone(),
+            jid: job.jid.clone(),
+            user: job.user.clone(),
+            memory: Memory::default(),
+            runaway: AtomicBool::new(false),
+        };
+        Ok(Self(Scope::new(shared, config, confined_to, outer.depth())))
+    }
+
+    /// Returns the same job with other settings.
+    pub fn with_settings(&self, config: Config) -> Self {
+        Self(self.0.with_settings(config))
+    }
+
+    /// Calls a function as the job's own work, and hides the secrets in what it returns.
+    pub fn call(&self, name: &str, args: Args) -> Result<Returned> {
+        self.leave(name, args, |cx, args| cx.output_of(name, args))
+    }
+
+    /// Calls a function that is in none of the job's modules, such as a runner, as
+    /// [`Job::call`] does.
+    pub fn call_entry(&self, name: &str, entry: &dyn AnyFunction, args: Args) -> Result<Returned> {
+        self.leave(name, args, |cx, args| cx.enter(name, entry, args))
+    }
+
+    /// This is the one place where a return leaves its job, to be shown, sent or stored.
+    fn leave(
+        &self,
+        name: &str,
+        args: Args,
+        call: impl FnOnce(&Call, Args) -> Result<Output>,
+    ) -> Result<Returned> {
+        let unmask = args.get("unmask").and_then(|unmask| unmask.as_bool());
+        let cx = Call::new(self, self.host(), Caller::Job);
+        let mut output = call(&cx, args).map_err(|error| error.redacted(self.secrets()))?;
+        if !(unmask == Some(true) && name.starts_with("pillar.")) {
+            output = output.redacted(self.secrets());
+        }
+        Ok(Returned { output, retcode: cx.retcode() })
+    }
+}

@@ -1,0 +1,54 @@
+//! A scope's files, as the compiler reads them.
+
+use salar_compile::{Matches, Problems, Tree};
+use salar_data::{Map, Result, Value};
+use salar_render::Rendered;
+
+use super::{Scope, Template};
+
+/// Returns the SLS files that the top file and the master give the scope's machine.
+pub fn top_matches(scope: &Scope, problems: &mut Problems) -> Matches {
+    let matches = scope.as_subject(|subject| {
+        salar_compile::match_states(scope, scope.settings(), subject, problems)
+    });
+    let mut matches = problems.take(matches).unwrap_or_default();
+    let further = problems.take(scope.job().upstream.tops(scope)).unwrap_or_default();
+    for (saltenv, names) in further.entries().iter() {
+        matches.add(&saltenv.to_str(), names.one_or_many().iter().map(Value::to_str));
+    }
+    matches
+}
+
+impl Tree for Scope {
+    fn environments(&self) -> Result<Vec<String>> {
+        let mut names = self.0.templates.sources.server().environments()?;
+        if let Some(any) = names.iter_mut().find(|name| *name == "__env__") {
+            let pillarenv =
+                self.settings().top.pillarenv.clone().filter(|_| self.is_compiling_pillar());
+            *any = pillarenv.unwrap_or_else(|| self.settings().saltenv()).to_string();
+        }
+        Ok(names)
+    }
+
+    fn files(&self, saltenv: &str) -> Result<Vec<String>> {
+        Ok(self.0.templates.sources.server().list(saltenv, "")?.files)
+    }
+
+    fn has(&self, saltenv: &str, path: &str) -> Result<bool> {
+        Ok(self.0.templates.sources.server().fetch(saltenv, path)?.is_some())
+    }
+
+    fn render(
+        &self,
+        saltenv: &str,
+        path: &str,
+        sls: Option<&str>,
+        context: Map,
+    ) -> Result<Option<Rendered>> {
+        let sources = &self.0.templates.sources;
+        let Some(file) = sources.server().fetch(saltenv, path)? else { return Ok(None) };
+        let Some(source) = sources.read(saltenv, path, &file)? else { return Ok(None) };
+        self.render_sls(Template { source, path: Some(path), saltenv, sls, context }, file.to_str())
+            .map(Some)
+    }
+}

@@ -1,0 +1,190 @@
+//! The tree's Python, as one scope sees it.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use parking_lot::Mutex;
+use salar_data::{Args, Map, Result, Source, Value, error, map};
+use salar_engine::Scope;
+use salar_engine::source::Kind;
+
+use crate::File;
+use crate::callbacks::{Frame, field};
+use crate::callee::{Callee, call_fields};
+use crate::helper::Helpers;
+use crate::survey::Survey;
+
+/// What the scopes of one job share.
+#[derive(Default)]
+pub(crate) struct Shared {
+    pub survey: Mutex<Survey>,
+    pub helpers: Helpers,
+    /// What each file turned out to offer, by its name.
+    pub loaded: Mutex<HashMap<String, Result<Value>>>,
+    rendered: Mutex<BTreeSet<String>>,
+}
+
+/// The custom code that one scope can use.
+pub struct Custom<'a> {
+    pub(crate) scope: &'a Scope,
+    pub(crate) shared: Arc<Shared>,
+}
+
+fn folder(kind: Kind) -> &'static str {
+    if kind == Kind::State { "_states" } else { "_modules" }
+}
+
+impl<'a> Custom<'a> {
+    /// Returns the custom code of a scope.
+    pub fn of(scope: &'a Scope) -> Self {
+        Self { scope, shared: scope.cache() }
+    }
+
+    fn ask(&self, verb: &str, fields: Map) -> Result<Value> {
+        self.shared.helpers.ask(&Frame::new(self.scope, self.scope.host(), None), verb, fields)
+    }
+
+    /// Loads a file, and returns its names and members, or why it declined to load. While the file
+    /// is itself being loaded, the result is null.
+    pub fn load(&self, file: &File) -> Result<Value> {
+        let (name, loaded) = (file.name(), &self.shared.loaded);
+        if let Some(offer) = loaded.lock().get(&name) {
+            return offer.clone();
+        }
+        let offer = self.ask("load", map! { "file" => &name });
+        let offer = offer.map_err(|error| error.context(format_args!("cannot load salt://{name}")));
+        if !offer.as_ref().is_ok_and(Value::is_none) {
+            loaded.lock().insert(name, offer.clone());
+        }
+        offer
+    }
+
+    /// Finds a function or a state. It fails if a file that could have it does not load, because a
+    /// built-in one is then not what was meant.
+    pub(crate) fn find(&self, kind: Kind, module: &str, name: &str) -> Result<Option<Callee>> {
+        let modules = self.scope.modules();
+        if modules.is_confined() {
+            return Ok(None);
+        }
+        let (files, registry, mut fault) = (self.visible(), modules.built_in(), None);
+        for file in files.iter().rev().filter(|file| file.may_be(folder(kind), module)) {
+            let built_in = match kind {
+                Kind::State if name == "mod_watch" => registry.has_reactions(module),
+                Kind::State => registry.find_state(module, name).is_some(),
+                Kind::Function => registry.find_function(&format!("{module}.{name}")).is_some(),
+            };
+            if built_in && !file.may_have(name) {
+                continue;
+            }
+            let offer = self.load(file).unwrap_or_else(|error| {
+                fault = Some(error);
+                Value::None
+            });
+            if let Some(why) = offer.get("declined").filter(|why| !built_in && !why.is_none()) {
+                fault.get_or_insert(error!("salt://{} declines to load: {why}", file.name()));
+            }
+            let description = offer.get("members").and_then(|members| members.get(name));
+            if let Some(description) =
+                description.filter(|_| names(&offer).iter().any(|own| *own == module))
+            {
+                return Ok(Some(Callee { file: file.clone(), name: name.into(), description }));
+            }
+        }
+        fault.map_or(Ok(None), Err)
+    }
+
+    /// Tells whether the tree may have a `mod_watch` for a module.
+    pub(crate) fn reacts(&self, module: &str) -> bool {
+        let reacts =
+            |file: &Arc<File>| file.may_be("_states", module) && file.may_have("mod_watch");
+        self.visible().iter().any(reacts)
+    }
+
+    /// Returns every custom function or state with its manual, for which all their files are loaded.
+    pub(crate) fn documented(&self, kind: Kind) -> Vec<(String, Option<String>)> {
+        let mut all = Vec::new();
+        for file in self.visible().iter().filter(|file| file.is_in(folder(kind))) {
+            let offer =
+                self.load(file).inspect_err(|error| log::warn!("{error}")).unwrap_or_default();
+            let members = field::<Map>(&offer, "members").unwrap_or_default().entries();
+            for module in names(&offer) {
+                let doc = |member: &Value| member.get("doc").map(|doc| doc.to_string());
+                all.extend(
+                    members.iter().map(|(name, member)| (format!("{module}.{name}"), doc(member))),
+                );
+            }
+        }
+        all
+    }
+
+    /// Returns what the functions in `_grains` give, in order. `core` is all the grains that they see.
+    pub(crate) fn grains(&self, core: &dyn Fn() -> Map) -> Vec<Map> {
+        if let Some(known) = &self.shared.survey.lock().grains {
+            return known.iter().filter_map(|layer| layer.deep_copy().ok()).collect();
+        }
+        let files = self.visible();
+        let files: Vec<_> =
+            files.iter().filter(|file| file.is_in("_grains")).map(|file| file.name()).collect();
+        if files.is_empty() {
+            return Vec::new();
+        }
+        let scope = self.scope.before_custom_grains(core());
+        let gathered = Custom::of(&scope).ask("grains", map! { "files" => files.clone() });
+        let list = |name| {
+            gathered.iter().flat_map(move |all| all.get(name).unwrap_or_default().one_or_many())
+        };
+        if let Err(error) = &gathered {
+            log::error!("the grains of salt://{} are missing: {error}", files.join(", salt://"));
+        }
+        list("failures").for_each(|failure| log::error!("a custom grain is missing: {failure}"));
+        let layers: Vec<_> = list("found").filter_map(|layer| layer.as_map().cloned()).collect();
+        self.shared.survey.lock().grains =
+            layers.iter().map(|layer| layer.deep_copy().ok()).collect();
+        layers
+    }
+
+    /// Runs the `run` of a `#!py` file, or of a template whose engine is `py`.
+    pub(crate) fn render(
+        &self,
+        source: &Source,
+        path: Option<&str>,
+        variables: Map,
+    ) -> Result<Value> {
+        let Source { name, text, sensitive } = source;
+        let name = name.trim_start_matches("salt://");
+        self.shared.rendered.lock().insert(name.into());
+        let file =
+            map! { "name" => name, "text" => text, "path" => path, "sensitive" => *sensitive };
+        self.ask("render", map! { "file" => file, "variables" => variables })
+    }
+
+    /// Returns the names of the Python sources that the job has tried to render.
+    pub fn rendered(&self) -> BTreeSet<String> {
+        self.shared.rendered.lock().clone()
+    }
+
+    /// Calls the `ext_pillar` of a file in `_pillar`, or in `pillar` below `extension_modules`.
+    pub(crate) fn ext_pillar(&self, name: &str, mut args: Args) -> Result<Value> {
+        let in_tree =
+            self.files()?.iter().find(|file| file.may_be("_pillar", name)).map(|file| file.name());
+        let folder = self.scope.settings().sources.extension_modules.as_ref();
+        let local = folder.map(|folder| format!("{}/pillar/{name}.py", folder.display()));
+        let local = local.filter(|path| path.starts_with('/') && self.scope.host().is_file(path));
+        let file = in_tree.or(local).ok_or_else(|| {
+            error!("salar has none of that name, and there is no salt://_pillar/{name}.py")
+        })?;
+        let offer = self.ask("load", map! { "file" => &file })?;
+        if let Some(why) = offer.get("declined").filter(|why| !why.is_none()) {
+            return Err(error!("{file} declines to load: {why}"));
+        }
+        args.positional.splice(..0, [self.scope.id().into(), self.scope.pillar()?.into()]);
+        let fields = call_fields(self.scope, &args);
+        fields.update(&map! { "file" => file, "name" => "ext_pillar" });
+        field(&self.ask("function", fields)?, "value")
+    }
+}
+
+fn names(offer: &Value) -> Vec<Value> {
+    offer.get("names").unwrap_or_default().one_or_many()
+}

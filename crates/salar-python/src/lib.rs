@@ -1,0 +1,19 @@
+//! Runs a tree's own Python: `_modules`, `_states`, `_grains`, `_pillar`, `_utils` and `#!py`.
+//!
+//! Which file may hold a function is read from the files' text, so Python starts only when one of
+//! them is needed. The other end is in this crate's `python` folder.
+#![cfg_attr(test, allow(clippy::disallowed_methods))]
+
+mod callbacks;
+mod callee;
+mod custom;
+mod file;
+mod helper;
+mod shipped;
+mod source;
+mod state;
+mod survey;
+
+pub use custom::Custom;
+pub use file::File;
+pub use source::TreePython;

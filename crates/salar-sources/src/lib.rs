@@ -1,0 +1,15 @@
+//! The sources of files and pillar that a configuration names: folders, git, external pillar, gpg
+//! and sdb. `docs/sources.md` and `docs/secrets.md` are the manuals.
+
+mod decrypt;
+mod ext_pillar;
+mod git;
+mod gpg;
+mod local;
+mod roots;
+pub mod sdb;
+
+pub use decrypt::{decrypt_with, gpg_renderer};
+pub use gpg::Keyring;
+pub use local::{Local, Updatable};
+pub use roots::Roots;
