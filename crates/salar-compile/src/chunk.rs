@@ -1,3 +1,5 @@
+//! A low chunk: one call of a state function, with the places where it was written.
+
 use std::sync::Arc;
 
 use salar_data::yaml::Spelling;
@@ -21,7 +23,7 @@ pub struct Chunk {
     pub(crate) sites: Arc<Sites>,
 }
 
-/// Why a chunk does not call its state, although the rest of the run goes ahead.
+/// A reason why a chunk does not call its state, although the rest of the run goes ahead.
 #[derive(Clone)]
 pub enum Hindrance {
     /// The declaration cannot be read as its author meant it, so the state fails.
@@ -30,7 +32,7 @@ pub enum Hindrance {
     NoNames,
 }
 
-/// Where the parts of a chunk were written, and what was wrong with them.
+/// The places where the parts of a chunk were written, and what was wrong with them.
 #[derive(Clone, Default)]
 pub(crate) struct Sites {
     pub hindrance: Option<Hindrance>,
@@ -46,27 +48,28 @@ impl Spellings for Chunk {
 }
 
 impl Chunk {
-    /// Salt's key for its result.
+    /// Returns Salt's key for the chunk's result.
     pub fn tag(&self) -> String {
         format!("{}_|-{}_|-{}_|-{}", self.state, self.id, self.name, self.function)
     }
 
-    /// Whether an argument is given and true.
+    /// Tells whether an argument is given and true.
     pub fn flag(&self, argument: &str) -> bool {
         self.low.is_on(argument)
     }
 
-    /// Where the user declared it.
+    /// Returns where the user declared the chunk.
     pub fn location(&self) -> Option<Location> {
         self.sites.declaration.location()
     }
 
-    /// Where the user wrote one of its arguments.
+    /// Returns where the user wrote one of the chunk's arguments.
     pub fn argument_location(&self, argument: &str) -> Option<Location> {
         self.argument_site(argument).location()
     }
 
-    /// The value of an argument, with the scalars that `spelling` names as the user typed them.
+    /// Returns the value of an argument, with the scalars that `spelling` names as the user typed
+    /// them.
     pub fn as_typed(&self, argument: &str, value: Value, spelling: Spelling) -> Value {
         if !spelling.concerns(&value) {
             return value;

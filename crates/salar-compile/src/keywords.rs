@@ -98,12 +98,12 @@ const KEYWORDS: &[&str] = &[
     "watch_in",
 ];
 
-/// The arguments that every state takes.
+/// Returns the arguments that every state takes.
 pub fn keywords<'a>() -> impl Iterator<Item = &'a str> {
     KEYWORDS.iter().copied()
 }
 
-/// Whether a key of a low chunk is the engine's.
+/// Tells whether a key of a low chunk is the engine's.
 pub fn is_keyword(name: &str) -> bool {
     name.starts_with("__") || KEYWORDS.binary_search(&name).is_ok()
 }

@@ -11,7 +11,7 @@ use crate::site::Site;
 use crate::tree::{self, SlsFile};
 use crate::{Problems, Tree, top};
 
-/// The pillar of `subject`. It may be used only if no error was added to `problems`.
+/// Compiles the pillar of `subject`. It may be used only if no error was added to `problems`.
 pub fn compile_pillar(
     tree: &dyn Tree,
     config: &Config,
@@ -44,6 +44,7 @@ pub fn compile_pillar(
     pillar
 }
 
+/// The compiler reads and merges the pillar files of one subject.
 struct Compiler<'a> {
     tree: &'a dyn Tree,
     problems: &'a mut Problems,
@@ -132,8 +133,9 @@ impl Compiler<'_> {
         Ok(merged)
     }
 
-    /// A file that was read before gives its own keys again, but not its includes. Under a `key`,
-    /// or with other `defaults`, it is a different thing and is read whole.
+    /// Returns the data of an included file. A file that was read before gives its own keys again,
+    /// but not its includes. Under a `key`, or with other `defaults`, it is a different thing and
+    /// is read whole.
     fn included(
         &mut self,
         saltenv: &Str,
@@ -152,6 +154,7 @@ impl Compiler<'_> {
     }
 }
 
+/// One entry of a pillar file's `include`.
 struct Include {
     pattern: Str,
     key: Option<Str>,
@@ -181,7 +184,8 @@ impl Include {
         Ok(Self { pattern, key, defaults: Some(defaults) })
     }
 
-    /// Salt reads `.name` as the sibling, and also as `name` at the top of the tree.
+    /// Returns the SLS names that the include stands for. Salt reads `.name` as the sibling, and
+    /// also as `name` at the top of the tree.
     fn names(&self, tree: &dyn Tree, saltenv: &str, package: &str) -> Result<Vec<Str>> {
         let bare = self.pattern.trim_start_matches('.').replace('/', ".");
         let Some(relative) = self.pattern.strip_prefix('.').filter(|_| !package.is_empty()) else {

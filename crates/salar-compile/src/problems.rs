@@ -1,3 +1,5 @@
+//! Collects errors and warnings, so that they can be reported together.
+
 use salar_data::{Error, Result};
 
 /// Compilation goes on after a fault, so that one run reports all of them.
@@ -16,7 +18,7 @@ impl Problems {
         self.warnings.push(warning);
     }
 
-    /// The value, or `None` with the error noted.
+    /// Returns the value of `result`, or notes its error and returns `None`.
     pub fn take<T>(&mut self, result: Result<T>) -> Option<T> {
         result.map_err(|error| self.error(error)).ok()
     }

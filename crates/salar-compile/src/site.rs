@@ -1,3 +1,5 @@
+//! The place in an SLS file where a value was written.
+
 use std::sync::Arc;
 
 use salar_data::yaml::{Spelling, Step};
@@ -30,7 +32,7 @@ impl Site {
         Self(self.0.as_ref().map(|_| Arc::new(Link::Child(self.clone(), step))))
     }
 
-    /// The file, and the way from its top to this place.
+    /// Returns the file, and the way from its top to this place.
     fn path(&self) -> Option<(&Positions, Vec<Step>)> {
         let (mut site, mut path) = (self, Vec::new());
         loop {
@@ -49,7 +51,8 @@ impl Site {
         positions.locate(&path)
     }
 
-    /// The value that was read here, with the scalars that `spelling` names as they were typed.
+    /// Returns the value that was read here, with the scalars that `spelling` names as they were
+    /// typed.
     pub(crate) fn as_typed(&self, value: &Value, spelling: Spelling) -> Value {
         match self.path() {
             Some((positions, path)) => positions.as_typed(&path, value, spelling),
@@ -57,6 +60,7 @@ impl Site {
         }
     }
 
+    /// Gives an error this place as its location.
     pub(crate) fn blame(&self, error: Error) -> Error {
         error.at(self.location())
     }

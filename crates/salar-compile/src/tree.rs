@@ -1,3 +1,5 @@
+//! The compiler's view of a state or pillar tree, and how SLS names map to its files.
+
 use salar_data::{Error, Map, Result, Str, error, glob};
 use salar_render::Rendered;
 
@@ -5,7 +7,7 @@ use salar_render::Rendered;
 pub trait Tree {
     fn environments(&self) -> Result<Vec<String>>;
 
-    /// Every file of an environment.
+    /// Returns every file of an environment.
     fn files(&self, saltenv: &str) -> Result<Vec<String>>;
 
     fn has(&self, saltenv: &str, path: &str) -> Result<bool>;
@@ -20,7 +22,7 @@ pub trait Tree {
     ) -> Result<Option<Rendered>>;
 }
 
-/// The SLS names that these files offer, sorted.
+/// Returns the SLS names that these files offer, sorted.
 pub fn sls_names(files: &[String]) -> Vec<String> {
     let stems = files
         .iter()
@@ -31,7 +33,8 @@ pub fn sls_names(files: &[String]) -> Vec<String> {
     names
 }
 
-/// The SLS names that a glob matches. Any other pattern, and a glob that matches nothing, stands for itself.
+/// Returns the SLS names that a glob matches. Any other pattern, and a glob that matches nothing,
+/// stands for itself.
 pub(crate) fn expand(tree: &dyn Tree, saltenv: &str, pattern: &str) -> Result<Vec<Str>> {
     let mut names = Vec::new();
     if glob::has_wildcard(pattern) {
@@ -44,13 +47,13 @@ pub(crate) fn expand(tree: &dyn Tree, saltenv: &str, pattern: &str) -> Result<Ve
     Ok(names)
 }
 
-/// Where an SLS is looked for, in order.
+/// Returns where an SLS is looked for, in order.
 pub(crate) fn places(sls: &str) -> [String; 2] {
     let stem = sls.replace('.', "/");
     [format!("{stem}.sls"), format!("{stem}/init.sls")]
 }
 
-/// Where an SLS is stored.
+/// The file in which an SLS is stored.
 pub(crate) struct SlsFile {
     path: String,
 }

@@ -12,7 +12,7 @@ impl Args {
         Self::default()
     }
 
-    /// Named arguments from the entries of a map.
+    /// Makes named arguments from the entries of a map.
     pub fn from_map(map: &Map) -> Self {
         let named =
             map.entries().iter().map(|(key, value)| (key.to_str(), value.clone())).collect();

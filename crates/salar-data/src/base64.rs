@@ -16,7 +16,7 @@ pub fn encode(bytes: &[u8]) -> String {
     ENGINE.encode(bytes)
 }
 
-/// In lines of 76 characters, each with its line break.
+/// Encodes bytes in lines of 76 characters, each with its line break.
 pub fn encode_lines(bytes: &[u8]) -> String {
     bytes.chunks(57).map(|line| encode(line) + "\n").collect()
 }

@@ -2,12 +2,14 @@
 
 use crate::{Args, Result, Value, yaml};
 
-/// `name=value` is a named argument, and anything else is positional. The last of a name wins.
+/// Parses the arguments of a command line. `name=value` is a named argument, and anything else is
+/// positional. The last of a name wins.
 pub fn parse_arguments(words: &[String]) -> Result<Args> {
     parse_arguments_except(words, &[])
 }
 
-/// Like [`parse_arguments`], but the named arguments in `verbatim` stay text: Salt's `--no-parse`.
+/// Works like [`parse_arguments`], but the named arguments in `verbatim` stay text: Salt's
+/// `--no-parse`.
 pub fn parse_arguments_except(words: &[String], verbatim: &[&str]) -> Result<Args> {
     Ok(words.iter().fold(Args::new(), |args, word| match split_named(word) {
         Some((name, text)) if verbatim.contains(&name) => args.with(name, text),
@@ -16,7 +18,7 @@ pub fn parse_arguments_except(words: &[String], verbatim: &[&str]) -> Result<Arg
     }))
 }
 
-/// The two halves of `name=value`. A comparison, or a script of several lines, is not one.
+/// Returns the two halves of `name=value`. A comparison, or a script of several lines, is not one.
 pub fn split_named(word: &str) -> Option<(&str, &str)> {
     let (name, text) = word.split_once('=')?;
     let text = text.strip_suffix('\n').unwrap_or(text);
@@ -27,7 +29,8 @@ pub fn split_named(word: &str) -> Option<(&str, &str)> {
     named.then_some((name, text))
 }
 
-/// Text that is not valid YAML, or that is YAML only by accident, stays as it is.
+/// Parses one argument as YAML. Text that is not valid YAML, or that is YAML only by accident,
+/// stays as it is.
 pub fn parse_value(text: &str) -> Value {
     let trimmed = text.trim();
     let grouped_digits =

@@ -27,14 +27,15 @@ pub fn matches(pattern: &str, text: &str) -> bool {
     }
 }
 
-/// Matches as Salt's lists of allowed and forbidden names do: by a glob, or whole by a regular expression.
+/// Matches as Salt's lists of allowed and forbidden names do: by a glob, or whole by a regular
+/// expression.
 pub fn matches_or_regex(pattern: &str, text: &str) -> bool {
     use crate::regex::{Flags, Pattern};
     let is_whole = |pattern: Pattern| matches!(pattern.full_match(text), Ok(Some(_)));
     matches(pattern, text) || Pattern::new(pattern, Flags::NONE).is_ok_and(is_whole)
 }
 
-/// The rest of the pattern, if its first element matches `c`.
+/// Returns the rest of the pattern, if its first element matches `c`.
 fn step(pattern: &str, c: char) -> Option<&str> {
     let mut rest = pattern.chars();
     let first = rest.next()?;
@@ -46,7 +47,8 @@ fn step(pattern: &str, c: char) -> Option<&str> {
     (first == '?' || first == c).then_some(rest.as_str())
 }
 
-/// Whether `c` is in the class, and what follows it. Nothing if the class is never closed.
+/// Tells whether `c` is in the class, and what follows the class. Returns `None` if the class is
+/// never closed.
 fn class(pattern: &str, c: char) -> Option<(bool, &str)> {
     let (negated, pattern) =
         pattern.strip_prefix('!').map_or((false, pattern), |rest| (true, rest));

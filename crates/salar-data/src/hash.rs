@@ -45,7 +45,7 @@ impl Algorithm {
         )
     }
 
-    /// The algorithm whose digests are `length` hex digits long.
+    /// Returns the algorithm whose digests are `length` hex digits long.
     pub fn from_hex_length(length: usize) -> Option<Self> {
         Self::ALL.into_iter().find(|known| known.hex_length() == length)
     }
@@ -72,7 +72,7 @@ impl Algorithm {
         hex(&self.digest(bytes))
     }
 
-    /// The digest of a stream of any size.
+    /// Returns the digest of a stream of any size.
     pub fn hex_of_reader(self, mut reader: impl Read) -> io::Result<String> {
         let mut hasher = self.hasher();
         io::copy(&mut reader, &mut hasher)?;
@@ -111,7 +111,7 @@ impl io::Write for Hasher {
     }
 }
 
-/// Lower-case hex digits.
+/// Returns the bytes as lower-case hex digits.
 pub fn hex(bytes: &[u8]) -> String {
     let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
     digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()

@@ -4,7 +4,8 @@ use std::cmp::Ordering;
 
 use crate::{Entries, Value};
 
-/// Nothing if Python cannot compare the keys, as when some are text and some are numbers.
+/// Sorts the entries by key. Returns `None` if Python cannot compare the keys, as when some are
+/// text and some are numbers.
 pub(crate) fn sorted(entries: &Entries) -> Option<Vec<(&Value, &Value)>> {
     let mut pairs: Vec<_> = entries.iter().collect();
     let all = |test: fn(&Value) -> bool| entries.keys().all(test);

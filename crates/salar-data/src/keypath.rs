@@ -2,7 +2,7 @@
 
 use crate::{List, Map, Value, cli};
 
-/// The value at `path`, shared with `root`.
+/// Returns the value at `path`, shared with `root`.
 ///
 /// A step into a list is an index, or a key of the first map in the list that has it. A step that
 /// a map lacks is tried again as YAML, so `80` finds the number and `true` the boolean.
@@ -12,7 +12,7 @@ pub fn get(root: &Value, path: &str, delimiter: &str) -> Option<Value> {
     steps.try_fold(first, |value, step| child(&value, step))
 }
 
-/// Like [`get`], for a path as a template may give it: text, one number or a list of steps.
+/// Works like [`get`], for a path as a template may give it: text, one number or a list of steps.
 pub fn get_by(root: &Value, path: &Value, delimiter: &str) -> Option<Value> {
     let steps = match path {
         Value::Str(path) => return get(root, path, delimiter),
@@ -57,7 +57,7 @@ pub fn replace(root: &Value, path: &str, new: Value, delimiter: &str) -> Option<
     }
 }
 
-/// The map that holds the last step of `path`, made as [`set`] makes it, and that step.
+/// Returns the map that holds the last step of `path`, made as [`set`] makes it, and that step.
 pub fn parent<'a>(root: &Map, path: &'a str, delimiter: &str) -> (Map, &'a str) {
     let mut steps = split(path, delimiter);
     let (mut map, mut last) = (root.clone(), steps.next().unwrap_or(path));
@@ -75,7 +75,7 @@ pub fn parent<'a>(root: &Map, path: &'a str, delimiter: &str) -> (Map, &'a str) 
     (map, last)
 }
 
-/// An empty delimiter splits nothing.
+/// Splits a path into its steps. An empty delimiter splits nothing.
 fn split<'a>(path: &'a str, delimiter: &str) -> impl Iterator<Item = &'a str> {
     let mut rest = Some(path);
     std::iter::from_fn(move || {
@@ -102,7 +102,7 @@ fn list_key(step: &str) -> Value {
     step.trim().parse().map_or_else(|_| step.into(), Value::Int)
 }
 
-/// What a step means as YAML. Misses are common, so plain words are told without a parser.
+/// Returns what a step means as YAML. Misses are common, so plain words are told without a parser.
 fn retyped(step: &str) -> Option<Value> {
     let word = step.starts_with(|c: char| c.is_alphabetic() || c == '_' || c == '/')
         && !step.ends_with(' ');

@@ -12,8 +12,8 @@ pub const TEXT: usize = large(256 << 20);
 /// the kernel refuses to map more than the machine has, and machines can be small.
 pub const STACK: usize = if cfg!(debug_assertions) { 512 << 20 } else { 64 << 20 };
 
-/// A bound that takes seconds to reach. Under `dev/fuzz` it is far lower, so that an input is slow
-/// there only if no bound applies to it.
+/// Marks a bound that takes seconds to reach. Under `dev/fuzz` it is far lower, so that an input is
+/// slow there only if no bound applies to it.
 pub const fn large(bound: usize) -> usize {
     if cfg!(fuzzing) { bound >> 10 } else { bound }
 }

@@ -3,6 +3,7 @@
 use crate::limits::Budget;
 use crate::{List, Map, Result, Value, error};
 
+/// A strategy for merging two maps.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Strategy {
     /// This strategy acts as `Recurse` does: Salt tells them apart only for its `yamlex` renderer.
@@ -63,7 +64,7 @@ fn update_within(dest: &Map, src: &Map, merge_lists: bool, budget: &mut Budget) 
     })
 }
 
-/// [`Value::replica`], for a map.
+/// Works like [`Value::replica`], for a map.
 pub fn replica(map: &Map) -> Result<Map> {
     Ok(Value::from(map.clone()).replica()?.as_map().cloned().unwrap_or_default())
 }
@@ -73,7 +74,7 @@ fn union(old: Vec<Value>, new: &List) -> List {
     old.into_iter().chain(added).collect()
 }
 
-/// A new map: `b` laid over `a`.
+/// Returns a new map: `b` laid over `a`.
 pub fn merge(a: &Map, b: &Map, strategy: Strategy, merge_lists: bool) -> Result<Map> {
     match strategy {
         Strategy::List => {

@@ -11,7 +11,7 @@ pub struct Network {
     prefix: u32,
 }
 
-/// An address with no prefix. The zone of an IPv6 address, as in `fe80::1%eth0`, is dropped.
+/// Parses an address with no prefix. The zone of an IPv6 address, as in `fe80::1%eth0`, is dropped.
 pub fn parse_address(text: &str) -> Option<IpAddr> {
     match text.split_once('%') {
         Some((_, zone)) if zone.is_empty() || zone.contains(['%', '/']) => None,
@@ -52,7 +52,7 @@ impl Network {
         Self::new(address, [mask, !mask].into_iter().find(contiguous)?.count_ones())
     }
 
-    /// Like [`Network::parse`], but refuses host bits, as Python's `ip_network` does.
+    /// Works like [`Network::parse`], but refuses host bits, as Python's `ip_network` does.
     pub fn parse_strict(text: &str) -> Option<Self> {
         Self::parse(text).filter(|network| network.address == network.first())
     }
@@ -65,12 +65,12 @@ impl Network {
         self.prefix
     }
 
-    /// 4 or 6.
+    /// Returns the IP version: 4 or 6.
     pub fn version(self) -> u32 {
         if self.address.is_ipv4() { 4 } else { 6 }
     }
 
-    /// How many bits are left for hosts. There are two to the power of this many addresses.
+    /// Returns how many bits are left for hosts. There are two to the power of this many addresses.
     pub fn host_bits(self) -> u32 {
         Self::from(self.address).prefix - self.prefix
     }
@@ -95,7 +95,7 @@ impl Network {
         self.same_family(to_number(self.address) & !self.host_mask())
     }
 
-    /// The broadcast address.
+    /// Returns the broadcast address.
     pub fn last(self) -> IpAddr {
         self.same_family(to_number(self.address) | self.host_mask())
     }
@@ -108,7 +108,7 @@ impl Network {
         (self.first()..=self.last()).contains(&address)
     }
 
-    /// The addresses that hosts can have. There may be far too many to collect.
+    /// Returns the addresses that hosts can have. There may be far too many to collect.
     pub fn hosts(self) -> impl Iterator<Item = IpAddr> {
         let reserved = u128::from(self.host_bits() > 1);
         let broadcast = if self.address.is_ipv4() { reserved } else { 0 };
@@ -135,7 +135,8 @@ impl Network {
         )
     }
 
-    /// The block of carrier-grade NAT is neither private nor global.
+    /// Tells whether the network is public. The block of carrier-grade NAT is neither private nor
+    /// global.
     pub fn is_global(self) -> bool {
         !self.is_private() && !self.is_within("100.64.0.0/10")
     }

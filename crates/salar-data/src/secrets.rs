@@ -101,7 +101,8 @@ impl Secrets {
         self.0.state.lock().values.iter().cloned().collect()
     }
 
-    /// Returns the values, and lines of values, that `data` holds. Its receiver learns nothing new from them.
+    /// Returns the values, and lines of values, that `data` holds. Its receiver learns nothing new
+    /// from them.
     pub fn within(&self, data: &Value) -> Vec<Str> {
         if self.is_empty() {
             return Vec::new();
@@ -147,7 +148,7 @@ impl Secrets {
     }
 }
 
-/// A value may appear whole, or line by line.
+/// Returns the forms in which a secret may appear: whole, or line by line.
 fn parts(value: &str) -> impl Iterator<Item = &str> {
     value.lines().map(str::trim).filter(|line| line.len() >= SHORT).chain([value.trim()])
 }

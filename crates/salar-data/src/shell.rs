@@ -2,7 +2,7 @@
 
 use crate::{Result, error};
 
-/// Text that a shell reads back as the one word `word`.
+/// Returns text that a shell reads back as the one word `word`.
 pub fn quote(word: &str) -> String {
     let safe = |byte: u8| byte.is_ascii_alphanumeric() || b"_@%+=:,./-".contains(&byte);
     if !word.is_empty() && word.bytes().all(safe) {

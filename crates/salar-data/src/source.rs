@@ -21,12 +21,13 @@ impl Source {
         Arc::new(Self { name: name.into(), text: text.into(), sensitive: true })
     }
 
-    /// Another text in the place of this one.
+    /// Returns a source with another text in the place of this one.
     pub fn with_text(&self, text: impl Into<String>) -> Arc<Self> {
         Arc::new(Self { name: self.name.clone(), text: text.into(), sensitive: self.sensitive })
     }
 
-    /// The content of a file, which must be UTF-8. The error names the encoding, or the line.
+    /// Decodes the content of a file, which must be UTF-8. The error names the encoding, or the
+    /// line.
     pub fn decode(name: impl Into<String>, bytes: Vec<u8>, sensitive: bool) -> Result<Arc<Self>> {
         let source = |text| Arc::new(Self { name: name.into(), text, sensitive });
         let (error, shown, at) = match String::from_utf8(bytes) {
@@ -67,19 +68,20 @@ pub struct Location {
 }
 
 impl Location {
-    /// Any `span` is accepted: it is narrowed to whole characters inside the text.
+    /// Makes a location in `source`. Any `span` is accepted: it is narrowed to whole characters
+    /// inside the text.
     pub fn new(source: &Arc<Source>, span: Range<usize>) -> Self {
         let start = source.text.floor_char_boundary(span.start);
         let end = source.text.floor_char_boundary(span.end).max(start);
         Self { source: source.clone(), span: start..end }
     }
 
-    /// The line of the first character, counted from 1.
+    /// Returns the line of the first character, counted from 1.
     pub fn line(&self) -> usize {
         self.source.text[..self.span.start].matches('\n').count() + 1
     }
 
-    /// The column of the first character, counted from 1.
+    /// Returns the column of the first character, counted from 1.
     pub fn column(&self) -> usize {
         self.source.text[..self.span.start].chars().rev().take_while(|c| *c != '\n').count() + 1
     }

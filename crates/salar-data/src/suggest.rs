@@ -1,4 +1,6 @@
-/// The candidate that `word` is most likely a misspelling of, if any is near enough.
+//! Finds the word that a misspelling was meant to be.
+
+/// Returns the candidate that `word` is most likely a misspelling of, if any is near enough.
 pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let tolerance = (word.chars().count() / 3).clamp(1, 3);
     candidates
@@ -10,7 +12,7 @@ pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .map(|(_, candidate)| candidate)
 }
 
-/// The candidate that `word` is so close to that it can hardly mean anything else. This is
+/// Returns the candidate that `word` is so close to that it can hardly mean anything else. This is
 /// stricter than [`closest`], because what it finds is refused and not only hinted at.
 pub fn near_miss<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let letters = |text: &str| text.replace(['_', '-', ' '], "").to_lowercase();

@@ -7,7 +7,8 @@ pub use jiff::{ZonedDateTime, civil};
 
 use crate::{Context, Result, error};
 
-/// The library would list the whole time zone database to find the zone's name, which nothing here needs.
+/// Returns the local time zone. The library would list the whole time zone database to find the
+/// zone's name, which nothing here needs.
 fn local_zone() -> TimeZone {
     let rules = std::env::var_os("TZ").is_none().then(|| std::fs::read("/etc/localtime"));
     match rules {
@@ -17,7 +18,7 @@ fn local_zone() -> TimeZone {
     }
 }
 
-/// The present, in the local time zone.
+/// Returns the present, in the local time zone.
 pub fn now() -> ZonedDateTime {
     Timestamp::now().to_zoned_datetime(local_zone())
 }
@@ -26,7 +27,7 @@ pub fn now_utc() -> ZonedDateTime {
     Timestamp::now().to_zoned_datetime(TimeZone::UTC)
 }
 
-/// The moment `seconds` after the start of 1970, in the local time zone.
+/// Returns the moment `seconds` after the start of 1970, in the local time zone.
 pub fn from_timestamp(seconds: f64) -> Result<ZonedDateTime> {
     Ok(from_timestamp_utc(seconds)?.with_time_zone(local_zone()))
 }
@@ -38,7 +39,7 @@ pub fn from_timestamp_utc(seconds: f64) -> Result<ZonedDateTime> {
     Ok(moment.to_zoned_datetime(TimeZone::UTC))
 }
 
-/// The local time of day to the microsecond, as a state's `start_time` gives it.
+/// Returns the local time of day to the microsecond, as a state's `start_time` gives it.
 pub fn clock(moment: std::time::SystemTime) -> String {
     static ZONE: std::sync::OnceLock<TimeZone> = std::sync::OnceLock::new();
     let time =
@@ -52,7 +53,7 @@ pub fn clock(moment: std::time::SystemTime) -> String {
     )
 }
 
-/// A reading of the local clock as a moment.
+/// Turns a reading of the local clock into a moment.
 pub fn from_local(reading: civil::DateTime) -> Result<ZonedDateTime> {
     reading.to_zoned_datetime(local_zone()).context(|| "cannot place this time")
 }

@@ -1,3 +1,5 @@
+//! Numbers and dates that keep the spelling that they had in a file.
+
 use std::sync::Arc;
 
 use crate::{Object, Str, Value};

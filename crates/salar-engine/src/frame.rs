@@ -1,4 +1,5 @@
-//! A value on a stream, as an agent and Python's helper get it: its length in four bytes, and then its encoding.
+//! A value on a stream, as an agent and Python's helper get it: its length in four bytes, and then
+//! its encoding.
 
 use std::io::{self, ErrorKind, Read};
 
@@ -12,7 +13,7 @@ pub fn encode(value: &Value) -> Result<Vec<u8>> {
     Ok(frame)
 }
 
-/// The outer error is the stream's. The inner one says that what came is no value.
+/// Returns the outer error is the stream's. The inner one says that what came is no value.
 pub fn read(from: &mut dyn Read) -> io::Result<Result<Value>> {
     let mut length = [0; 4];
     from.read_exact(&mut length)?;

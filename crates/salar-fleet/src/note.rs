@@ -17,7 +17,8 @@ pub fn quoted(text: &str) -> Cow<'_, str> {
     format!("{:?}", text.chars().take(LONGEST).collect::<String>()).into()
 }
 
-/// Writes a log line with fields, as in `note!(Warn, "a request was refused", id = id, cause = error)`.
+/// Writes a log line with fields, as in
+/// `note!(Warn, "a request was refused", id = id, cause = error)`.
 #[macro_export]
 macro_rules! note {
     ($level:ident, $message:literal $(, $key:ident = $value:expr)* $(,)?) => {

@@ -20,6 +20,7 @@ const USER_RECORDS: [&str; 5] = [
     "/run/systemd/userdb/io.systemd.Home",
 ];
 
+/// An entry of the `passwd` database.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct User {
     pub name: String,
@@ -32,6 +33,7 @@ pub struct User {
     pub shell: String,
 }
 
+/// An entry of the `group` database.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Group {
     pub name: String,
@@ -40,18 +42,21 @@ pub struct Group {
     pub members: Vec<String>,
 }
 
+/// A cache of the users and groups that have been read.
 #[derive(Default)]
 pub(crate) struct Accounts {
     users: Option<Table<User>>,
     groups: Option<Table<Group>>,
 }
 
+/// The cached entries of one account database.
 struct Table<T> {
     records: Vec<Arc<T>>,
     /// The keys that `getent` has been asked for.
     asked: HashSet<String>,
 }
 
+/// An entry of an account database: a user or a group.
 trait Record: Sized {
     const DATABASE: &'static str;
     fn parse(fields: &[&str]) -> Option<Self>;
@@ -117,7 +122,7 @@ impl Host {
         self.find(&key, |group: &Group| group.gid == gid).ok_or_else(|| no_such_group(&key))
     }
 
-    /// The ids of all the groups that a user is in, the primary one first.
+    /// Returns the ids of all the groups that a user is in, the primary one first.
     pub fn groups_of(&self, user: &User) -> Vec<u32> {
         let listed: Vec<u32> = self.with_table(|table: &mut Table<Group>| {
             let joined = table.records.iter().filter(|group| group.members.contains(&user.name));
@@ -130,17 +135,17 @@ impl Host {
         [user.gid].into_iter().chain(listed).chain(remote).filter(|gid| seen.insert(*gid)).collect()
     }
 
-    /// The users in the files below `root`, or without one, all that the system will list.
+    /// Returns the users in the files below `root`, or without one, all that the system will list.
     pub fn users(&self, root: Option<&Path>) -> Result<Vec<Arc<User>>> {
         self.list(root)
     }
 
-    /// As [`Host::users`].
+    /// Returns the groups in the files below `root`, or without one, all that the system will list.
     pub fn groups(&self, root: Option<&Path>) -> Result<Vec<Arc<Group>>> {
         self.list(root)
     }
 
-    /// The sorted names of a user's groups. Where several names share an id, all count.
+    /// Returns the sorted names of a user's groups. Where several names share an id, all count.
     pub fn group_names_of(&self, user: &User) -> Vec<String> {
         let ids = self.groups_of(user);
         // Brings remote groups into the table.
@@ -191,7 +196,7 @@ impl Host {
         }))
     }
 
-    /// Empty when there is no such entry, or no `getent`.
+    /// Returns the output of `getent`, which is empty when there is no such entry, or no `getent`.
     fn getent(&self, database: &str, key: Option<&str>) -> String {
         if key.is_some_and(|key| key.is_empty() || key.starts_with('-'))
             || self.files_suffice(database)
@@ -206,7 +211,7 @@ impl Host {
         }
     }
 
-    /// Whether `nsswitch.conf` names no source that `getent` could learn more from.
+    /// Tells whether `nsswitch.conf` names no source that `getent` could learn more from.
     fn files_suffice(&self, database: &str) -> bool {
         let Ok(Some(text)) = self.read_lossy("/etc/nsswitch.conf") else { return false };
         let sources = |database: &str| {

@@ -22,6 +22,7 @@ pub enum Node {
 }
 
 impl Node {
+    /// Returns the kind of special file, or `None` for what is neither a pipe nor a device.
     pub fn of(file: &fs::Metadata) -> Option<Self> {
         let (major, minor) = (rustix::fs::major(file.rdev()), rustix::fs::minor(file.rdev()));
         match FileType::from_raw_mode(file.mode()) {
@@ -151,8 +152,9 @@ impl HostMut {
         fs::rename(self.pin_entry(from)?, self.pin_entry(to)?)
     }
 
-    /// Copies a tree with its links, modes and times, and as root its extended attributes. Everything
-    /// gets the user and group of `owner`, or where it has none and we are root, keeps its own.
+    /// Copies a tree with its links, modes and times, and as root its extended attributes.
+    /// Everything gets the user and group of `owner`, or where it has none and we are root, keeps
+    /// its own.
     pub fn copy_tree(
         &self,
         from: impl AsRef<Path>,

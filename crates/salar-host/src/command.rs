@@ -1,3 +1,5 @@
+//! The description of a command to run, and of how it ended.
+
 use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
@@ -24,12 +26,12 @@ pub struct Command {
 }
 
 impl Command {
-    /// A line for a shell to interpret.
+    /// Makes a command from a line for a shell to interpret.
     pub fn shell(line: &str) -> Self {
         Self { is_shell: true, ..Self::program(["/bin/sh", "-c", line]) }
     }
 
-    /// A program and its arguments, which no shell sees.
+    /// Makes a command from a program and its arguments, which no shell sees.
     pub fn program(argv: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
         Self {
             argv: argv.into_iter().map(|word| word.as_ref().into()).collect(),
@@ -55,7 +57,8 @@ impl Command {
         self
     }
 
-    /// Without a `cwd`, starts in the user's home, or `/` if there is none, as Salt's commands do.
+    /// Starts a command that has no `cwd` in the user's home, or in `/` if there is none, as Salt's
+    /// commands do.
     pub fn in_home(mut self) -> Self {
         self.in_home = true;
         self
@@ -95,7 +98,7 @@ impl Command {
         self
     }
 
-    /// What the command reads. By default it reads nothing.
+    /// Sets what the command reads. By default it reads nothing.
     pub fn stdin(mut self, bytes: impl Into<Vec<u8>>) -> Self {
         self.stdin = Some(bytes.into());
         self
@@ -114,7 +117,7 @@ impl Command {
     }
 }
 
-/// How a command ended.
+/// The output of a command, and how it ended.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Output {
     pub pid: u32,

@@ -27,7 +27,8 @@ pub struct Conversation {
 }
 
 impl Host {
-    /// The program's standard input is a socket, on which it also answers.
+    /// Starts a program to exchange messages with. The program's standard input is a socket, on
+    /// which it also answers.
     pub fn converse(&self, command: &Command) -> Result<Conversation> {
         let mut process = self.prepare(command)?;
         let program = PathBuf::from(process.get_program());
@@ -47,7 +48,8 @@ impl Host {
 }
 
 impl Conversation {
-    /// What it has written to standard output and standard error since this was last asked.
+    /// Returns what the program has written to standard output and standard error since this was
+    /// last asked.
     pub fn printed(&self) -> String {
         let (file, read) = &mut *self.output.lock();
         let end = file.metadata().map_or(*read, |found| found.len());

@@ -6,7 +6,7 @@ use std::ops::Range;
 pub const GIT_HELPER: &str =
     r#"!f() { printf 'username=%s\npassword=%s\n' "$SALAR_GIT_USER" "$SALAR_GIT_PASSWORD"; }; f"#;
 
-/// Where the text between `://` and `@` is, in each HTTP(S) address of `text`.
+/// Returns where the text between `://` and `@` is, in each HTTP(S) address of `text`.
 fn spans(text: &str) -> impl Iterator<Item = Range<usize>> {
     text.match_indices("://").filter_map(|(at, _)| {
         let scheme = text[..at].rsplit(|c: char| !c.is_ascii_alphabetic()).next()?;
@@ -16,11 +16,12 @@ fn spans(text: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
+/// Tells whether a text holds an HTTP(S) address with a login.
 pub fn are_in(text: &str) -> bool {
     spans(text).next().is_some()
 }
 
-/// Text that is fit to show.
+/// Hides the logins in the addresses of a text, so that it is fit to show.
 pub fn redact(text: &str) -> String {
     let (mut shown, mut from) = (String::new(), 0);
     for span in spans(text) {
@@ -30,12 +31,13 @@ pub fn redact(text: &str) -> String {
     shown + &text[from..]
 }
 
+/// The user and password of an address.
 pub struct Login {
     pub user: String,
     pub password: Option<String>,
 }
 
-/// An address without its login, and that login.
+/// Splits an address into the address without its login, and that login.
 pub fn split(url: &str) -> (String, Option<Login>) {
     let Some(span) = spans(url).next() else { return (url.into(), None) };
     let mut parts = url[span.clone()].splitn(2, ':').map(unescape);

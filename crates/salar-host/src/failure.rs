@@ -1,3 +1,5 @@
+//! Turns the system's I/O errors into messages that name the action and the path.
+
 use std::io;
 use std::path::Path;
 
@@ -15,7 +17,7 @@ pub fn failure(verb: &str, path: &Path, cause: impl Into<io::Error>) -> Error {
     error.with_kind(kind).caused_by(cause)
 }
 
-/// As [`failure`], for making `path`: what can be missing is its folder.
+/// Works like [`failure`], for making `path`: what can be missing is its folder.
 pub(crate) fn creation_failure(verb: &str, path: &Path, cause: impl Into<io::Error>) -> Error {
     let cause = cause.into();
     let folder = folder_of(path);
@@ -30,6 +32,7 @@ pub(crate) fn creation_failure(verb: &str, path: &Path, cause: impl Into<io::Err
     failure(verb, path, cause)
 }
 
+/// Returns the folder that holds `path`, which is `.` for a bare name.
 pub(crate) fn folder_of(path: &Path) -> &Path {
     match path.parent() {
         Some(parent) if !parent.as_os_str().is_empty() => parent,
@@ -38,7 +41,7 @@ pub(crate) fn folder_of(path: &Path) -> &Path {
     }
 }
 
-/// The system's words for a cause, without its number.
+/// Returns the system's words for a cause, without its number.
 pub(crate) fn describe(cause: &io::Error) -> String {
     let text = cause.to_string();
     match text.split_once(" (os error") {

@@ -67,12 +67,12 @@ impl GuardedFile {
         &self.path
     }
 
-    /// The owner and mode, if the file exists.
+    /// Returns the owner and mode, if the file exists.
     pub fn attributes(&self) -> Option<Attributes> {
         self.file.as_ref()?.metadata().ok().as_ref().map(Attributes::of)
     }
 
-    /// The content, which can be read once.
+    /// Returns the content, which can be read only once.
     pub fn read(&self) -> Result<Option<Vec<u8>>> {
         let Some(file) = &self.file else { return Ok(None) };
         let mut bytes = Vec::new();

@@ -19,6 +19,7 @@ pub struct Host {
     journal: Option<Arc<dyn Journal>>,
 }
 
+/// The data that the clones of a [`Host`] share.
 #[derive(Default)]
 struct Shared {
     accounts: Mutex<Accounts>,
@@ -108,6 +109,7 @@ impl Host {
         self.raw_environment().into_iter().map(|(name, value)| (text(name), text(value))).collect()
     }
 
+    /// Returns the process's environment, with the variables that were set or unset laid over it.
     pub(crate) fn raw_environment(&self) -> BTreeMap<OsString, OsString> {
         let mut variables: BTreeMap<_, _> = std::env::vars_os().collect();
         for (name, value) in self.shared.overlay.read().iter() {

@@ -1,5 +1,5 @@
-//! All access to the system. A [`Host`] only looks. A [`HostMut`] also changes things, and tells its
-//! [`Journal`] first. [`OwnFiles`] writes salar's own files, such as its caches.
+//! All access to the system. A [`Host`] only looks. A [`HostMut`] also changes things, and tells
+//! its [`Journal`] first. [`OwnFiles`] writes salar's own files, such as its caches.
 //!
 //! Nothing here changes the process's own umask, folder, user or environment.
 #![cfg_attr(test, allow(clippy::disallowed_methods))]

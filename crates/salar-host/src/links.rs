@@ -25,7 +25,7 @@ use crate::{Host, failure};
 const MOST_LINKS: usize = 40;
 const HANDLE: OFlags = OFlags::PATH.union(OFlags::CLOEXEC);
 
-/// Where a walk ended.
+/// The place where a walk along a path ended.
 pub(crate) struct End {
     /// The last folder on the way that exists.
     pub folder: File,
@@ -35,6 +35,7 @@ pub(crate) struct End {
     pub found: Option<File>,
 }
 
+/// A step that a walk along a path has yet to take.
 enum Ahead {
     Name(OsString),
     /// The target of a user's link ends here: the link's name, and its owner.
@@ -126,7 +127,7 @@ impl Pinned {
         Self { path: path.into(), _handle: None }
     }
 
-    /// `handle` under its name in /proc. Where /proc is not mounted, `path` has to do.
+    /// Pins `handle` under its name in /proc. Where /proc is not mounted, `path` has to do.
     fn to(handle: File, path: &Path) -> Self {
         static HAS_PROC: OnceLock<bool> = OnceLock::new();
         if !HAS_PROC.get_or_init(|| Path::new("/proc/self/fd").is_dir()) {
@@ -174,12 +175,12 @@ impl Host {
         }
     }
 
-    /// Like [`Host::check_links`], for a path whose last part is not followed.
+    /// Works like [`Host::check_links`], for a path whose last part is not followed.
     pub fn check_links_above(&self, path: impl AsRef<Path>) -> Result<()> {
         self.check_links(folder_of(path.as_ref()))
     }
 
-    /// What `path` leads to, which must exist.
+    /// Pins what `path` leads to, which must exist.
     pub(crate) fn pin(&self, path: &Path) -> io::Result<Pinned> {
         if self.uid() != 0 {
             return Ok(Pinned::loose(path));
@@ -196,7 +197,7 @@ impl Host {
         }
     }
 
-    /// The place of `path` in its folder. A link in that place is not followed.
+    /// Pins the place of `path` in its folder. A link in that place is not followed.
     pub(crate) fn pin_entry(&self, path: &Path) -> io::Result<Pinned> {
         match path.file_name() {
             _ if self.uid() != 0 => Ok(Pinned::loose(path)),
@@ -205,7 +206,7 @@ impl Host {
         }
     }
 
-    /// The place at the end of the links that start at `path`. Nothing need be there.
+    /// Pins the place at the end of the links that start at `path`. Nothing need be there.
     pub(crate) fn pin_end(&self, path: &Path) -> io::Result<Pinned> {
         let end = self.follow_links(path).map_err(|_| Errno::LOOP)?;
         if self.uid() != 0 {

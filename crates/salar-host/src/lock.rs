@@ -1,3 +1,5 @@
+//! A lock file that records the process that holds it.
+
 use std::fs::{self, File, TryLockError};
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
@@ -13,7 +15,7 @@ use crate::failure::{failure, folder_of};
 pub struct Lock(File);
 
 impl Lock {
-    /// `None` when someone else holds it.
+    /// Takes the lock without waiting. Returns `None` when someone else holds it.
     pub fn try_acquire(path: impl AsRef<Path>) -> Result<Option<Self>> {
         let file = open(path.as_ref())?;
         match file.try_lock() {
@@ -30,12 +32,13 @@ impl Lock {
         Ok(Self::sign(file))
     }
 
-    /// The process that took it last.
+    /// Returns the id of the process that took the lock last.
     pub fn holder(path: impl AsRef<Path>) -> Option<u32> {
         fs::read_to_string(path).ok()?.trim().parse().ok()
     }
 
-    /// The lock holds without the process id, so a full disk does not stop the run that would clear it.
+    /// Writes this process's id into the lock file. The lock holds without the process id, so a
+    /// full disk does not stop the run that would clear it.
     fn sign(mut file: File) -> Self {
         let _ = file
             .set_len(0)
@@ -45,7 +48,7 @@ impl Lock {
 }
 
 impl Host {
-    /// Whether `pid` started this process, directly or not.
+    /// Tells whether `pid` started this process, directly or not.
     pub fn descends_from(&self, pid: u32) -> bool {
         let parent = |pid: &u32| {
             let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;

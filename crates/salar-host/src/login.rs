@@ -23,6 +23,7 @@ const LOGIN_TIMEOUT: Duration = Duration::from_secs(10);
 const PRINT_VARIABLES: &str = r"printf '\0\0'; exec env -0";
 
 impl Host {
+    /// Builds the process for a command, with its user, group and environment.
     pub(crate) fn prepare(&self, command: &Command) -> Result<process::Command> {
         let Some((program, arguments)) = command.argv.split_first() else {
             bail!("the command is empty");
@@ -59,7 +60,7 @@ impl Host {
         Ok(process)
     }
 
-    /// The home of this process's user.
+    /// Returns the home of this process's user.
     pub fn home(&self) -> Option<String> {
         self.env("HOME").or_else(|| Some(self.user_by_id(self.uid()).ok()?.home.clone()))
     }
@@ -123,7 +124,7 @@ impl Host {
         Ok(variables)
     }
 
-    /// What a login shell of this user exports, so that their profile's `PATH` is honoured.
+    /// Returns what a login shell of this user exports, so that their profile's `PATH` is honoured.
     fn login_variables(&self, user: &User, shell: &Path, identity: &Identity) -> Variables {
         let fixed = [("HOME", &user.home), ("USER", &user.name), ("LOGNAME", &user.name)]
             .map(|(name, value)| (OsString::from(name), OsString::from(value)));

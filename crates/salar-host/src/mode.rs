@@ -33,7 +33,8 @@ impl Mode {
         Self(file.mode() & 0o7777)
     }
 
-    /// Returns the mode for the folders above a file: whoever has any right to the file may enter them.
+    /// Returns the mode for the folders above a file: whoever has any right to the file may enter
+    /// them.
     pub fn searchable(self) -> Self {
         let classes = [0o700, 0o070, 0o007].into_iter().filter(|class| self.0 & class != 0);
         Self(classes.fold(self.0 & 0o777, |bits, class| bits | class & 0o111))

@@ -108,6 +108,7 @@ pub(crate) fn capture(mut process: process::Command, command: &Command) -> io::R
     Ok(Output { pid: child.id(), status, stdout, stderr, timed_out })
 }
 
+/// A child's standard input, with the bytes that are still to be written to it.
 struct Input<'a> {
     pipe: Option<PipeWriter>,
     rest: &'a [u8],
@@ -128,6 +129,7 @@ impl Input<'_> {
     }
 }
 
+/// An output pipe of a child, with the bytes that have been read from it.
 struct Stream {
     pipe: Option<PipeReader>,
     bytes: Vec<u8>,

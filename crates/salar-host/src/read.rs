@@ -1,3 +1,5 @@
+//! The methods of `Host` that read files, folders and links.
+
 use std::fs::{self, File, FileType, Metadata};
 use std::io::{self, Read};
 use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
@@ -12,7 +14,7 @@ use crate::failure::{failure, folder_of, optional};
 /// How many links in a row the kernel follows.
 const LONGEST_CHAIN: usize = 40;
 
-/// What a path is, without following a link.
+/// The kind of thing that a path is, without following a link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     File,
@@ -98,12 +100,13 @@ impl Host {
         path.as_ref().is_symlink()
     }
 
-    /// Whether this process may read (4), write (2) and execute (1) as `bits` asks.
+    /// Tells whether this process may read (4), write (2) and execute (1) as `bits` asks.
     pub fn can_access(&self, path: impl AsRef<Path>, bits: u32) -> bool {
         rustix::fs::access(path.as_ref(), Access::from_bits_truncate(bits)).is_ok()
     }
 
-    /// A whole file, or `None` when it is absent. Use [`Host::open`] for one that may be large.
+    /// Reads a whole file, or returns `None` when it is absent. Use [`Host::open`] for one that may
+    /// be large.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Option<Vec<u8>>> {
         let path = path.as_ref();
         let fail = |cause| failure("read", path, cause);
@@ -141,13 +144,13 @@ impl Host {
         open_file(path).map(|(file, _)| file).map_err(|cause| failure("read", path, cause))
     }
 
-    /// The bits that `lsattr` shows as letters.
+    /// Returns the bits that `lsattr` shows as letters.
     pub fn flags(&self, path: impl AsRef<Path>) -> Result<u32> {
         let flags = rustix::fs::ioctl_getflags(self.open(&path)?);
         Ok(flags.map_err(|cause| failure("read the attributes of", path.as_ref(), cause))?.bits())
     }
 
-    /// What a folder holds, sorted by name.
+    /// Returns what a folder holds, sorted by name.
     pub fn read_dir(&self, path: impl AsRef<Path>) -> Result<Vec<Entry>> {
         let path = path.as_ref();
         let fail = |cause| failure("list", path, cause);
@@ -162,7 +165,7 @@ impl Host {
         Ok(entries)
     }
 
-    /// Where a link points, as it is written. `None` when the path is not a link.
+    /// Returns where a link points, as it is written, or `None` when the path is not a link.
     pub fn read_link(&self, path: impl AsRef<Path>) -> Result<Option<PathBuf>> {
         let path = path.as_ref();
         match optional(fs::read_link(path)) {
@@ -171,7 +174,7 @@ impl Host {
         }
     }
 
-    /// The path at the end of a chain of links, which need not exist.
+    /// Returns the path at the end of a chain of links, which need not exist.
     pub fn follow_links(&self, path: impl AsRef<Path>) -> Result<PathBuf> {
         let mut end = path.as_ref().to_path_buf();
         for _ in 0..=LONGEST_CHAIN {
@@ -183,7 +186,8 @@ impl Host {
         Err(failure("follow", path.as_ref(), rustix::io::Errno::LOOP))
     }
 
-    /// The absolute path with no links in it. As in Python, what does not exist is kept as written.
+    /// Returns the absolute path with no links in it. As in Python, what does not exist is kept as
+    /// written.
     pub fn real_path(&self, path: impl AsRef<Path>) -> PathBuf {
         let path = path.as_ref();
         if let Ok(real) = fs::canonicalize(path) {

@@ -47,7 +47,7 @@ impl Attributes {
     }
 }
 
-/// How to replace a file.
+/// The options for replacing a file.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Replace {
     pub attributes: Attributes,
@@ -69,7 +69,8 @@ impl HostMut {
         self.write_from(path, content.as_ref(), Replace::default())
     }
 
-    /// As [`HostMut::write`], from bytes or a stream. When the stream fails, nothing changes.
+    /// Works like [`HostMut::write`], from bytes or a stream. When the stream fails, nothing
+    /// changes.
     pub fn write_from(
         &self,
         path: impl AsRef<Path>,
@@ -79,7 +80,7 @@ impl HostMut {
         self.write_with(path, how, |file| io::copy(&mut content, file).map(drop))
     }
 
-    /// As [`HostMut::write_from`], with content that `fill` writes.
+    /// Works like [`HostMut::write_from`], with content that `fill` writes.
     pub fn write_with(
         &self,
         path: impl AsRef<Path>,
@@ -147,8 +148,9 @@ fn replace(
     overwrite(path, old, how.attributes, &mut staged.file)
 }
 
-/// True for a bind mount, `/proc`, a folder that we may not write to and an owner that we may not
-/// give. Never true for a full disk, where writing in place could lose both versions.
+/// Tells whether an error means that the file cannot be replaced by renaming. True for a bind
+/// mount, `/proc`, a folder that we may not write to and an owner that we may not give. Never true
+/// for a full disk, where writing in place could lose both versions.
 fn forbids_renaming(cause: &io::Error) -> bool {
     use libc::{EACCES, EBUSY, ENOENT, EOPNOTSUPP, EPERM, EROFS, EXDEV};
     matches!(

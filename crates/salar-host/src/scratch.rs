@@ -1,3 +1,5 @@
+//! Temporary files and folders.
+
 use std::fs::{File, Permissions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -31,7 +33,7 @@ impl ScratchDir {
 
 /// Scratch space changes nothing that lasts, so a dry run may use it too.
 impl Host {
-    /// Where scratch files go by default.
+    /// Returns where scratch files go by default.
     pub fn temp_dir(&self) -> PathBuf {
         self.env("TMPDIR").filter(|folder| self.is_dir(folder)).unwrap_or("/tmp".into()).into()
     }
@@ -40,15 +42,16 @@ impl Host {
         self.scratch_file_in(self.temp_dir(), "", content, Attributes::default())
     }
 
-    /// A scratch file for the commands that run as `user`, or else as [`Host::runas`], to read.
+    /// Creates a scratch file for the commands that run as `user`, or else as [`Host::runas`], to
+    /// read.
     pub fn scratch_file_for(&self, user: Option<&str>, content: &[u8]) -> Result<ScratchFile> {
         let owner = user.or(self.runas()).map(|name| self.user(name)).transpose()?;
         let attributes = Attributes { uid: owner.map(|owner| owner.uid), ..Attributes::default() };
         self.scratch_file_in(self.temp_dir(), "", content, attributes)
     }
 
-    /// A scratch file in `folder` whose name ends with `suffix`. It gets its `attributes` while it is
-    /// open, since whoever owns the folder could put a link in its place.
+    /// Creates a scratch file in `folder` whose name ends with `suffix`. It gets its `attributes`
+    /// while it is open, since whoever owns the folder could put a link in its place.
     pub fn scratch_file_in(
         &self,
         folder: impl AsRef<Path>,
@@ -86,6 +89,7 @@ impl Host {
     }
 }
 
+/// Creates a temporary file of mode 0600 in `folder`.
 pub(crate) fn named_file(folder: &Path, prefix: &str, suffix: &str) -> io::Result<NamedTempFile> {
     use std::os::unix::fs::OpenOptionsExt;
     // `make_in` passes the system's error on as it is, where `tempfile_in` would wrap it.

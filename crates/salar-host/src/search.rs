@@ -12,7 +12,8 @@ use crate::{Entry, Host, Kind};
 pub(crate) const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 impl Host {
-    /// Everything below a folder, sorted, each folder before what it holds. Links are not followed.
+    /// Returns everything below a folder, sorted, each folder before what it holds. Links are not
+    /// followed.
     pub fn walk(&self, root: impl AsRef<Path>) -> Result<Vec<Entry>> {
         let mut found = Vec::new();
         let mut pending = self.read_dir(root)?;
@@ -26,8 +27,8 @@ impl Host {
         Ok(found)
     }
 
-    /// As [`Host::walk`], but a link counts as what it points to. A link to nothing, or to a folder
-    /// that holds it, stays a [`Kind::Symlink`].
+    /// Works like [`Host::walk`], but a link counts as what it points to. A link to nothing, or to
+    /// a folder that holds it, stays a [`Kind::Symlink`].
     pub fn walk_following(&self, root: impl AsRef<Path>) -> Result<Vec<Entry>> {
         let root = root.as_ref();
         let mut found = Vec::new();
@@ -51,7 +52,8 @@ impl Host {
         Ok(found)
     }
 
-    /// The paths that match a shell pattern, sorted. As in Python, a wildcard skips hidden names.
+    /// Returns the paths that match a shell pattern, sorted. As in Python, a wildcard skips hidden
+    /// names.
     pub fn glob(&self, pattern: &str) -> Vec<PathBuf> {
         let mut paths = vec![PathBuf::from(if pattern.starts_with('/') { "/" } else { "" })];
         for part in pattern.trim_start_matches('/').split('/') {

@@ -8,7 +8,7 @@ use salar_data::Result;
 
 use crate::{Host, failure};
 
-/// What a file system can still take.
+/// The room that is left on a file system.
 #[derive(Clone, Copy, Debug)]
 pub struct Space {
     pub device: u64,
@@ -21,7 +21,8 @@ pub struct Space {
 }
 
 impl Host {
-    /// The room on the file system that holds `path`, or that would hold it once it is made.
+    /// Returns the room on the file system that holds `path`, or that would hold it once it is
+    /// made.
     pub fn space(&self, path: &Path) -> Result<Space> {
         let folder = path.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new("."));
         let fail = |cause| failure("measure the free space of", folder, cause);

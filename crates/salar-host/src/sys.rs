@@ -38,7 +38,7 @@ pub fn init() {
     }
 }
 
-/// Who a child becomes between fork and exec.
+/// The identity that a child takes on between fork and exec.
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Identity {
     pub uid: Option<u32>,
@@ -105,7 +105,7 @@ pub struct InterfaceAddress {
     pub broadcast: Option<IpAddr>,
 }
 
-/// Each network interface, once with no address and once with each that it has.
+/// Returns each network interface, once with no address and once with each that it has.
 pub fn interface_addresses() -> Vec<InterfaceAddress> {
     let (mut found, mut first) = (Vec::new(), std::ptr::null_mut());
     // SAFETY: the list is read only between its making and its freeing. Each name is a C string,

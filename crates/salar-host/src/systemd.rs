@@ -15,8 +15,9 @@ const RETURN: u8 = 2;
 const SIGNAL: u8 = 4;
 
 impl Host {
-    /// Lines of `NAME=VALUE`, as `systemctl show` prints them, but a time is in microseconds. `None`
-    /// on any trouble, such as not being root: then `systemctl` has the answer, or the better message.
+    /// Lines of `NAME=VALUE`, as `systemctl show` prints them, but a time is in microseconds.
+    /// `None` on any trouble, such as not being root: then `systemctl` has the answer, or the
+    /// better message.
     pub fn unit_properties(&self, unit: &str, names: &[&str]) -> Option<String> {
         let mut socket = UnixStream::connect(SOCKET).ok()?;
         socket.set_read_timeout(Some(TIMEOUT)).ok()?;

@@ -17,7 +17,8 @@ const TIED_TO_CONTENT: [&[u8]; 3] = [b"security.capability", b"security.ima", b"
 const LARGEST: usize = 1 << 16;
 
 impl Host {
-    /// An extended attribute, following links. `None` when the path has no such attribute.
+    /// Reads an extended attribute, following links. Returns `None` when the path has no such
+    /// attribute.
     pub fn extended_attribute(&self, path: &Path, name: &str) -> Result<Option<Vec<u8>>> {
         let mut value = vec![0; LARGEST];
         match getxattr(path, name, &mut value[..]) {

@@ -6,8 +6,11 @@ use salar_data::{Args, Result, Value, error};
 
 use crate::{State, Template, Variables, filters, objects, predicates};
 
+/// The function behind a filter, as in `value | name(...)`.
 pub type Filter = fn(&mut State, Value, Args) -> Result<Value>;
+/// The function behind a test, as in `value is name(...)`.
 pub type Test = fn(&mut State, &Value, Args) -> Result<bool>;
+/// A function that every template can call by name.
 pub type Global = fn(&mut State, Args) -> Result<Value>;
 
 /// Jinja's lexer options.
@@ -80,6 +83,7 @@ impl Default for Extensions {
     }
 }
 
+/// The settings with which templates are parsed and rendered.
 #[derive(Clone, Default)]
 pub struct Environment {
     pub syntax: Syntax,
@@ -104,10 +108,11 @@ impl Environment {
 
 /// The application's side of one render.
 pub trait Host {
-    /// The template of that name, if there is one. A render asks once for each that it finds.
+    /// Returns the template of that name, if there is one. A render asks once for each that it
+    /// finds.
     fn load(&mut self, name: &str) -> Result<Option<Arc<Template>>>;
 
-    /// What a template sees when it is imported or included without context.
+    /// Returns what a template sees when it is imported or included without context.
     fn globals(&self) -> Variables {
         Variables::default()
     }

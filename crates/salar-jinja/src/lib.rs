@@ -1,7 +1,8 @@
 //! Jinja 3.1 with Python's semantics, as Jinja's sandbox runs it.
 //!
 //! [`Environment::parse`] makes a [`Template`] in which every variable is a numbered slot and every
-//! filter a function pointer. A template is immutable, so one parse serves many renders and threads.
+//! filter a function pointer. A template is immutable, so one parse serves many renders and
+//! threads.
 
 mod environment;
 mod filters;

@@ -78,7 +78,8 @@ fn is_sequence(value: &Value) -> bool {
     }
 }
 
-/// Python's `is`. Equal strings and numbers count as one object, as they mostly are there.
+/// Implements Python's `is`. Equal strings and numbers count as one object, as they mostly are
+/// there.
 fn is_same(left: &Value, right: &Value) -> bool {
     match (left, right) {
         (Value::List(a), Value::List(b)) | (Value::Tuple(a), Value::Tuple(b)) => a.is(b),

@@ -7,7 +7,7 @@ use salar_data::{Result, json};
 /// Template names and their text.
 pub type Files = HashMap<String, String>;
 
-/// A template, and the other files that it names with `⟦name⟧`.
+/// Splits a text into a template and the other files that it names with `⟦name⟧`.
 pub fn split(template: &str) -> (String, Files) {
     let template = template.replace('⏎', "\n").replace('␍', "\r");
     let mut parts = template.split('⟦');
@@ -21,7 +21,7 @@ pub fn split(template: &str) -> (String, Files) {
     )
 }
 
-/// A description of each line of `table` whose template `render` gives another outcome for.
+/// Returns a description of each line of `table` whose template `render` gives another outcome for.
 pub fn differences(table: &str, render: impl Fn(&str) -> Result<String>) -> String {
     let difference = |line: &str| {
         let (template, outcome) = line.split_once(" ⇒ ").unwrap_or((line, "nothing recorded"));

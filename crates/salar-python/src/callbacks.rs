@@ -153,7 +153,8 @@ impl<'a> Frame<'a> {
         self.fetch(file.ok_or_else(|| error!("salt://{name} has gone"))?)
     }
 
-    /// Returns what `import` finds at a path with no ending. A folder need not have an `__init__.py`.
+    /// Returns what `import` finds at a path with no ending. A folder need not have an
+    /// `__init__.py`.
     fn locate(&self, path: &str) -> Result<Option<Map>> {
         let (files, package) = (Custom::of(self.scope).files()?, format!("{path}/__init__.py"));
         let at = |wanted: &str| files.iter().find(|file| file.path == wanted);

@@ -41,7 +41,8 @@ impl AnyFunction for Callee {
         all.iter().map(|(name, kind)| (name.to_str(), role(kind))).collect()
     }
 
-    /// Nothing tells what a tree's function does, so each counts as changing.
+    /// Returns [`Access::Changes`]. Nothing tells what a tree's function does, so each counts as
+    /// changing.
     fn access(&self) -> Access {
         Access::Changes
     }

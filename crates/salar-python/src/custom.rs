@@ -15,7 +15,7 @@ use crate::callee::{Callee, call_fields};
 use crate::helper::Helpers;
 use crate::survey::Survey;
 
-/// What the scopes of one job share.
+/// The data that the scopes of one job share.
 #[derive(Default)]
 pub(crate) struct Shared {
     pub survey: Mutex<Survey>,
@@ -101,7 +101,8 @@ impl<'a> Custom<'a> {
         self.visible().iter().any(reacts)
     }
 
-    /// Returns every custom function or state with its manual, for which all their files are loaded.
+    /// Returns every custom function or state with its manual, for which all their files are
+    /// loaded.
     pub(crate) fn documented(&self, kind: Kind) -> Vec<(String, Option<String>)> {
         let mut all = Vec::new();
         for file in self.visible().iter().filter(|file| file.is_in(folder(kind))) {
@@ -118,7 +119,8 @@ impl<'a> Custom<'a> {
         all
     }
 
-    /// Returns what the functions in `_grains` give, in order. `core` is all the grains that they see.
+    /// Returns what the functions in `_grains` give, in order. `core` is all the grains that they
+    /// see.
     pub(crate) fn grains(&self, core: &dyn Fn() -> Map) -> Vec<Map> {
         if let Some(known) = &self.shared.survey.lock().grains {
             return known.iter().filter_map(|layer| layer.deep_copy().ok()).collect();

@@ -34,14 +34,17 @@ impl File {
             .then_some((folder, stem))
     }
 
+    /// Tells whether the file is a module in `folder`.
     pub(super) fn is_in(&self, folder: &str) -> bool {
         self.module().is_some_and(|(own, _)| own == folder)
     }
 
+    /// Tells whether the file is in `folder` and may go by the name `module`.
     pub(super) fn may_be(&self, folder: &str, module: &str) -> bool {
         self.names.iter().any(|name| name == module) && self.is_in(folder)
     }
 
+    /// Tells whether the file may define `function`.
     pub(super) fn may_have(&self, function: &str) -> bool {
         self.members.iter().any(|member| member == function || member == "*")
     }

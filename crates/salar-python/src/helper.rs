@@ -15,9 +15,11 @@ use crate::shipped;
 /// With `-c`, the current folder would be searched for modules first.
 const START: &str = "import sys; sys.path[:] = filter(None, sys.path); exec(sys.stdin.buffer.read(int(sys.argv[1])))";
 
+/// A pool of Python helper processes that threads share.
 #[derive(Default)]
 pub(super) struct Helpers(Mutex<Pool>);
 
+/// The helpers that are idle, and those that are in use.
 #[derive(Default)]
 struct Pool {
     idle: Vec<Arc<Helper>>,
@@ -25,6 +27,7 @@ struct Pool {
     busy: Vec<(ThreadId, Arc<Helper>)>,
 }
 
+/// A Python process that runs a tree's custom code.
 struct Helper {
     process: Conversation,
     /// Why it can no longer be used.

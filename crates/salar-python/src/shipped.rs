@@ -36,7 +36,7 @@ const FILES: &[(&str, &str)] = files![
     "salt/version.py",
 ];
 
-/// What the helper runs, which it reads from its standard input.
+/// Returns what the helper runs, which it reads from its standard input.
 pub(super) fn program() -> String {
     let entry = |(path, text): &(&str, &str)| format!("{}: {}", str_repr(path), str_repr(text));
     let files: Vec<_> = FILES.iter().map(entry).collect();

@@ -43,7 +43,8 @@ fn invoke(mut call: Invocation) -> Result<Result<Invoked>, Unreadable> {
     let function = if call.react { "mod_watch" } else { &chunk.function };
     let found = Custom::of(step).find(Kind::State, &chunk.state, function);
     let Some(callee) = found.map_err(Unreadable::Wrong)? else {
-        // The tree has only the state or only `mod_watch`, and leaves the other to the built-in module.
+        // The tree has only the state or only `mod_watch`, and leaves the other to the built-in
+        // module.
         let built_in = step.modules().built_in().state(&chunk.state, &chunk.function);
         return built_in.map_err(Unreadable::Wrong)?.invoke(call);
     };

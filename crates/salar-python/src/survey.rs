@@ -32,7 +32,8 @@ impl Custom<'_> {
         survey.lock().files.get_or_insert(files).clone()
     }
 
-    /// If the files cannot be listed, a state run says so and stops. Other work goes on without them.
+    /// Returns the files, or none if they cannot be listed. A state run then says so and stops, but
+    /// other work goes on without them.
     pub(super) fn visible(&self) -> Files {
         self.files().unwrap_or_default()
     }

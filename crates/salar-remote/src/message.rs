@@ -21,6 +21,7 @@ pub(crate) const PROTOCOL: i32 = 1;
 /// How often an agent says that it is alive.
 pub(crate) const HEARTBEAT: Duration = Duration::from_secs(2);
 
+/// A message between a controller and its agent.
 pub(crate) struct Message(Map);
 
 impl Message {
@@ -29,6 +30,7 @@ impl Message {
         Self(fields)
     }
 
+    /// Makes a message that has only a kind.
     pub(crate) fn bare(kind: &str) -> Self {
         Self::new(kind, Map::new())
     }
@@ -45,7 +47,7 @@ impl Message {
         self
     }
 
-    /// What a [`Message::reply`] holds.
+    /// Returns what a [`Message::reply`] holds.
     pub(crate) fn outcome(&self) -> Result<Value> {
         match self.kind().as_str() {
             "answer" => self.field("value"),
@@ -67,7 +69,7 @@ impl Message {
         Ok(Error::from_value(&self.field("error")?))
     }
 
-    /// Nothing is written if it cannot be encoded.
+    /// Sends the message. Nothing is written if it cannot be encoded.
     pub(crate) fn send(&self, to: &mut dyn Write) -> Result<()> {
         let frame = frame::encode(&self.0.clone().into())?;
         to.write_all(&frame).and_then(|()| to.flush()).context(|| "the connection broke")

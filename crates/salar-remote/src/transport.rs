@@ -1,3 +1,5 @@
+//! The ways in which a controller reaches an agent.
+
 use std::io::{Read, Write};
 use std::sync::Arc;
 
@@ -7,13 +9,13 @@ use crate::Ssh;
 
 /// A way to reach one target, as root.
 pub trait Transport: Send + Sync {
-    /// The target's name, which is also its id.
+    /// Returns the target's name, which is also its id.
     fn name(&self) -> &str;
 
-    /// The server that carries the connection, for messages.
+    /// Returns the server that carries the connection, for messages.
     fn server(&self) -> String;
 
-    /// As `uname -m` gives it.
+    /// Returns the target's architecture, as `uname -m` gives it.
     fn architecture(&self) -> &str;
 
     fn start(&self, argv: &[&str]) -> Result<Process>;
@@ -31,7 +33,7 @@ pub struct Process {
     pub abort: Arc<dyn Fn() + Send + Sync>,
 }
 
-/// How an agent is reached. A reference to either kind converts to it.
+/// The route by which an agent is reached. A reference to either kind converts to it.
 #[derive(Clone, Copy)]
 pub enum Route<'a> {
     Transport(&'a dyn Transport),

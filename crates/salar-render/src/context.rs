@@ -27,7 +27,7 @@ pub fn variables(request: &Request, sls: Option<&str>, lenient: bool) -> Variabl
     Variables::default().with(entries)
 }
 
-/// `tplfile`, `slspath` and their like, which Salt works out from the end of the file's path.
+/// Sets `tplfile`, `slspath` and their like, which Salt works out from the end of the file's path.
 fn place(path: &str, sls: &str, set: &mut impl FnMut(&str, Value)) {
     set("tplpath", path.into());
     let stem = sls.replace('.', "/");

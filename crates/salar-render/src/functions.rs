@@ -12,12 +12,14 @@ pub fn salt(calls: &Arc<dyn Calls>, lenient: bool) -> Value {
     Value::Object(Arc::new(Salt { calls: calls.clone(), lenient }))
 }
 
+/// The `salt` object of templates.
 #[derive(Clone)]
 struct Salt {
     calls: Arc<dyn Calls>,
     lenient: bool,
 }
 
+/// One module of the `salt` object, as in `salt.cmd`.
 struct Module {
     salt: Salt,
     name: Str,

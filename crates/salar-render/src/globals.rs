@@ -21,7 +21,8 @@ pub fn named(name: &str) -> Option<Global> {
     })
 }
 
-/// `ifelse(target, value, ..., default)`: the value of the first target that matches.
+/// Implements `ifelse(target, value, ..., default)`, which returns the value of the first target
+/// that matches.
 fn if_else(state: &mut State, args: Args) -> Result<Value> {
     const DEFAULT: &str = "SALT_IFELSE_FUNCTION_DEFAULT";
     let (pairs, [default]) = args.positional.as_chunks() else {
@@ -36,7 +37,7 @@ fn if_else(state: &mut State, args: Args) -> Result<Value> {
     state.host().call("match.filter_by", args.with("default", DEFAULT))
 }
 
-/// Data with the `repr` of each object in its place.
+/// Returns the data with the `repr` of each object in its place.
 fn simplified(value: &Value, budget: &mut Budget) -> Result<Value> {
     match value {
         Value::List(list) | Value::Tuple(list) => budget.within(list.len(), |budget| {

@@ -12,6 +12,7 @@ use crate::filters::{self, formats};
 use crate::loader::Loader;
 use crate::{Files, Request, context, globals, options, printing};
 
+/// The Jinja renderer, with its cache of parsed templates.
 pub struct Jinja {
     pub files: Arc<dyn Files>,
     for_files: Arc<Environment>,
@@ -40,6 +41,7 @@ struct Entry {
     parsed: Option<Parsed>,
 }
 
+/// A parsed template, with the environment that it was parsed for.
 #[derive(Clone)]
 pub struct Parsed {
     pub template: Arc<Template>,
@@ -151,7 +153,8 @@ fn parse(source: &Arc<Source>, environment: &Arc<Environment>, role: Role) -> Re
     Ok(Parsed { template: environment.parse_without(&source, skipped)?, environment })
 }
 
-/// Jinja drops a template's last line end, and Salt adds one back even if Jinja was told not to.
+/// Returns the line end to add to the output. Jinja drops a template's last line end, and Salt adds
+/// one back even if Jinja was told not to.
 fn final_newline(source: &Source) -> &'static str {
     if source.text.ends_with('\n') { "\n" } else { "" }
 }

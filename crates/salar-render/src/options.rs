@@ -17,7 +17,7 @@ pub fn configured(settings: &RenderSettings, options: &Map) -> Result<Syntax> {
     Ok(syntax)
 }
 
-/// A `#jinja2:` line, which comes first or after the `#!` line, and its options.
+/// Returns a `#jinja2:` line, which comes first or after the `#!` line, and its options.
 pub fn header(name: &str, text: &str) -> Option<(Range<usize>, Map)> {
     let start = if shebang(text).is_some() { text.find('\n')? + 1 } else { 0 };
     let line = text[start..].strip_prefix("#jinja2:")?.split_inclusive('\n').next()?;

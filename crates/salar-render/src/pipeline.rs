@@ -8,19 +8,20 @@ use salar_data::{Location, Map, Result, Source, Str, Value, bail, error, json, y
 use crate::positions::Text;
 use crate::{Positions, Rendered, Renderer, Request};
 
-/// What passes from one renderer to the next.
+/// The data that passes from one renderer to the next.
 enum Stage {
     Text(Text),
     Data(Rendered),
 }
 
+/// One renderer of a pipeline.
 type Step = fn(&Renderer, &Request, Stage) -> Result<Stage>;
 
 /// Every renderer. To add one, write a [`Step`] and name it here.
 const RENDERERS: [(&str, Step); 6] =
     [("jinja", jinja), ("yaml", yaml), ("json", json), ("text", text), ("gpg", gpg), ("py", py)];
 
-/// `renderer_whitelist` and `renderer_blacklist`.
+/// The `renderer_whitelist` and `renderer_blacklist` settings.
 pub struct Policy {
     allowed: Vec<Str>,
     forbidden: Vec<Str>,
@@ -52,14 +53,14 @@ impl Policy {
     }
 }
 
-/// The pipeline that a text's first line names. `#!/bin/sh` names none.
+/// Returns the pipeline that a text's first line names. `#!/bin/sh` names none.
 pub fn shebang(text: &str) -> Option<&str> {
     text.strip_prefix("#!")
         .filter(|rest| !rest.starts_with('/'))
         .map(|rest| rest.split(['\r', '\n']).next().unwrap_or(""))
 }
 
-/// A byte-order mark would hide a `#!` or `#jinja2:` line.
+/// Removes a byte-order mark, which would hide a `#!` or `#jinja2:` line.
 fn without_mark(source: &Arc<Source>) -> Arc<Source> {
     source
         .text

@@ -19,7 +19,7 @@ impl Text {
         Self { source: source.clone(), map: None }
     }
 
-    /// Rendered text may hold secrets, so it is never quoted.
+    /// Wraps a template's output. Rendered text may hold secrets, so it is never quoted.
     pub fn rendered(name: &str, output: Output) -> Self {
         let Output { mut text, mut map, .. } = output;
         text.shrink_to_fit();
@@ -48,18 +48,18 @@ pub(crate) fn trace(error: Error, map: &SourceMap) -> Error {
     error.relocate(|place| map.locate(place.span.clone()))
 }
 
-/// Where the keys and items of rendered data were written. Cloning is cheap.
+/// The positions at which the keys and items of rendered data were written. Cloning is cheap.
 #[derive(Clone, Default)]
 pub struct Positions(Option<Arc<(Text, OnceLock<Outline>)>>);
 
 impl Positions {
-    /// The place in the user's template of the deepest key or item of `path` that exists.
+    /// Returns the place in the user's template of the deepest key or item of `path` that exists.
     pub fn locate(&self, path: &[Step]) -> Option<Location> {
         let (text, outline) = self.0.as_deref()?;
         text.locate(outline.get_or_init(|| Outline::parse(&text.source.text)).locate(path)?)
     }
 
-    /// The value at `path` with its scalars as they were typed: see [`Outline::as_typed`].
+    /// Returns the value at `path` with its scalars as they were typed: see [`Outline::as_typed`].
     pub fn as_typed(&self, path: &[Step], value: &Value, spelling: Spelling) -> Value {
         let Some((text, outline)) = self.0.as_deref() else { return value.clone() };
         outline.get_or_init(|| Outline::parse(&text.source.text)).as_typed(path, value, spelling)

@@ -10,7 +10,8 @@ pub fn print(value: &Value, out: &mut String) -> Result<()> {
     write(value, true, out, &mut Budget::default())
 }
 
-/// An object prints as its `str` until the first list is entered, and as its `repr` from there on.
+/// Prints a value into `out`. An object prints as its `str` until the first list is entered, and as
+/// its `repr` from there on.
 fn write(value: &Value, as_str: bool, out: &mut String, budget: &mut Budget) -> Result<()> {
     let mut members = |list: &List, open, close| {
         budget.within(list.len(), |budget| {

@@ -16,7 +16,7 @@ const BEGIN: &str = "-----BEGIN PGP MESSAGE-----";
 const END: &str = "-----END PGP MESSAGE-----";
 const TIMEOUT: Duration = Duration::from_secs(120);
 
-/// What has been decrypted, by key folder and message.
+/// A cache of what has been decrypted, by key folder and message.
 #[derive(Default)]
 struct Plaintexts(Mutex<HashMap<(Option<PathBuf>, String), Plaintext>>);
 

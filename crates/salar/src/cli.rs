@@ -1,3 +1,5 @@
+//! The command line: its subcommands, and how it is parsed.
+
 use std::ffi::OsString;
 use std::path::Path;
 
@@ -72,7 +74,8 @@ pub enum Command {
     Job,
 }
 
-/// The command, or the exit status once help or a usage error has been printed.
+/// Parses the command line. The error is the exit status, once help or a usage error has been
+/// printed.
 pub fn parse() -> Result<Command, u8> {
     let mut words: Vec<OsString> = std::env::args_os().collect();
     let program = words.first().and_then(|path| Path::new(path).file_name());

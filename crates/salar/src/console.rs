@@ -45,11 +45,13 @@ impl Paint {
         Self(FORCED.get().copied().unwrap_or_else(|| stream.is_terminal() && !refused()))
     }
 
-    /// For output that is not going to a terminal, whatever standard output is.
+    /// Returns the colouring for output that is not going to a terminal, whatever standard output
+    /// is.
     pub fn for_file() -> Self {
         Self(FORCED.get() == Some(&true))
     }
 
+    /// Returns `text` in `style`, or plain if colour is off.
     pub fn on(self, style: Style, text: impl Display) -> impl Display {
         std::fmt::from_fn(
             move |f| if self.0 { write!(f, "{style}{text}{style:#}") } else { text.fmt(f) },
@@ -57,7 +59,8 @@ impl Paint {
     }
 }
 
-/// A file or a command may hold escape sequences, which must not drive the operator's terminal.
+/// Makes the escape sequences in a text harmless. A file or a command may hold escape sequences,
+/// which must not drive the operator's terminal.
 pub fn defused(text: &str) -> std::borrow::Cow<'_, str> {
     if text.contains('\x1b') { text.replace('\x1b', "?").into() } else { text.into() }
 }

@@ -52,7 +52,7 @@ pub fn start(console: LevelFilter, file: Option<(std::fs::File, LevelFilter)>) {
     }
 }
 
-/// Whether the log on standard error takes messages of this level.
+/// Tells whether the log on standard error takes messages of this level.
 pub fn shows(level: Level) -> bool {
     log::logger().enabled(&log::Metadata::builder().level(level).build())
 }

@@ -1,3 +1,5 @@
+//! The flags that say how a target expression is read.
+
 /// How the target is read. By default it is a glob of ids.
 #[derive(clap::Args)]
 #[group(multiple = false)]

@@ -79,6 +79,7 @@ impl Project {
         }
     }
 
+    /// Merges all the `--pillar` options. Returns `None` if there are none.
     pub fn overrides(&self, host: &Host) -> Result<Option<Map>> {
         let merged = Map::new();
         for data in &self.pillar {

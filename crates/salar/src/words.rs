@@ -34,7 +34,8 @@ impl Reading {
     }
 }
 
-/// The value of a word, or the word itself if it is a number or boolean that prints otherwise.
+/// Returns the value of a word, or the word itself if it is a number or boolean that prints
+/// otherwise.
 fn as_typed(word: &str) -> Value {
     match cli::parse_value(word) {
         scalar @ (Value::Int(_) | Value::Float(_) | Value::Bool(_)) if scalar.to_str() != word => {

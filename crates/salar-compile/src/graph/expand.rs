@@ -134,7 +134,8 @@ fn function(block: &Block) -> Result<Str> {
     }
 }
 
-/// A name is text, even where YAML took it for a number. An empty one never stands for the id.
+/// Reads a state's name. A name is text, even where YAML took it for a number. An empty one never
+/// stands for the id.
 fn read_name(value: &Value, site: impl Fn() -> Site) -> Result<Value> {
     match value {
         Value::Str(_) => Ok(value.clone()),
@@ -149,7 +150,7 @@ fn read_name(value: &Value, site: impl Fn() -> Site) -> Result<Value> {
     }
 }
 
-/// What one entry of `names` adds to its chunk.
+/// The data that one entry of `names` adds to its chunk.
 #[derive(Default)]
 struct Named {
     arguments: Entries,
@@ -193,7 +194,7 @@ fn read_names(value: &Value, site: &Site, names: &mut IndexMap<Value, Named>) ->
     Ok(())
 }
 
-/// The first key of `entry` as it was typed.
+/// Returns the first key of `entry` as it was typed.
 fn typed_key(entry: &Value, key: &Value, site: &Site) -> Value {
     if !Spelling::Exact.concerns(key) {
         return key.clone();

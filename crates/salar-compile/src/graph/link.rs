@@ -6,6 +6,7 @@ use salar_data::{Value, glob};
 use super::{Linker, Need, Node, Reference, Selector, reverse};
 use crate::{Chunk, Problems, Requisite};
 
+/// The nodes of a graph, while their requisites are being linked.
 struct Edges<'a> {
     chunks: &'a [Chunk],
     nodes: Vec<Node>,
@@ -66,7 +67,7 @@ pub(super) fn references(
     all
 }
 
-/// The low data says `require` where the module cannot answer a `watch`.
+/// Makes the low data say `require` where the module cannot answer a `watch`.
 fn demote_watches(chunk: &Chunk) {
     for (from, to) in
         [(Requisite::Watch, Requisite::Require), (Requisite::WatchAny, Requisite::RequireAny)]
@@ -95,7 +96,8 @@ impl Edges<'_> {
         }
     }
 
-    /// A trial waits for what its chunk waits for, except the states that are asking about it.
+    /// Returns the trial node of a chunk. A trial waits for what its chunk waits for, except the
+    /// states that are asking about it.
     fn trial(&mut self, chunk: usize) -> usize {
         *self.trials.entry(chunk).or_insert_with(|| {
             self.chunks[chunk].low.insert("__prereq__", true);

@@ -5,7 +5,7 @@ use salar_data::{Error, Str};
 use super::{Linker, Reference, Selector};
 use crate::Problems;
 
-/// `chunk` reacts if any of `sources` changed.
+/// A listener is a `chunk` that reacts if any of its `sources` changed.
 pub struct Listener {
     pub chunk: usize,
     pub sources: Vec<usize>,
@@ -57,7 +57,8 @@ impl Linker<'_> {
                             _ => problems.warn(error),
                         }
                     } else if inward {
-                        // A bare id may cover a package and its service; only one of them can answer.
+                        // A bare id may cover a package and its service; only one of them can
+                        // answer.
                         let able = |chunk: &usize| (self.rules.reacts)(&self.chunks[*chunk].state);
                         let choose = found.iter().any(able);
                         let chosen = found.into_iter().filter(|chunk| !choose || able(chunk));

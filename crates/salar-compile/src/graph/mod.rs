@@ -16,6 +16,7 @@ use salar_data::{Error, Str, Value, error};
 
 use crate::{Chunk, High, Problems, Requisite};
 
+/// The chunks of a run, with their requisites and the order in which they run.
 pub struct Graph {
     /// In the order of declaration.
     pub chunks: Vec<Chunk>,
@@ -28,6 +29,7 @@ pub struct Graph {
     dependents: OnceLock<Vec<Vec<usize>>>,
 }
 
+/// A node is one run of a chunk, real or trial.
 pub struct Node {
     pub chunk: usize,
     /// A dry run of the chunk, which tells a `prereq` whether to run.
@@ -35,18 +37,21 @@ pub struct Node {
     pub needs: Vec<Need>,
 }
 
+/// A node's dependency on another node, with the requisite that causes it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Need {
     pub requisite: Requisite,
     pub node: usize,
 }
 
+/// The settings that decide how a graph is built.
 pub struct Rules<'a> {
     /// Whether a module answers `watch`. For the others it means `require`.
     pub reacts: &'a dyn Fn(&str) -> bool,
     /// The `disabled_requisites` setting.
     pub disabled: &'a [Str],
-    /// Leave `extend`, `exclude`, `use` and the `_in` requisites unapplied, as `state.show_low_sls` does.
+    /// Leave `extend`, `exclude`, `use` and the `_in` requisites unapplied, as `state.show_low_sls`
+    /// does.
     pub as_declared: bool,
 }
 
@@ -100,7 +105,8 @@ impl High {
 }
 
 impl Graph {
-    /// The graph may be run only if no error was added to `problems`.
+    /// Builds the graph from high data. The graph may be run only if no error was added to
+    /// `problems`.
     pub fn build(mut high: High, rules: &Rules, problems: &mut Problems) -> Self {
         if !rules.as_declared {
             high.apply_extensions(problems);
@@ -129,7 +135,8 @@ impl Graph {
         Self { chunks, nodes, order, listeners, unheard, dependents: OnceLock::new() }
     }
 
-    /// As `state.show_lowstate` prints it. The target of a `prereq` stands there twice.
+    /// Returns the low data as `state.show_lowstate` prints it. The target of a `prereq` stands
+    /// there twice.
     pub fn to_value(&self) -> Value {
         self.order.iter().map(|node| self.chunks[self.nodes[*node].chunk].low.clone()).collect()
     }
@@ -157,7 +164,7 @@ impl Graph {
         self.unheard.clear();
     }
 
-    /// The numbers of the chunks that the one at `index` requires or watches.
+    /// Returns the numbers of the chunks that the one at `index` requires or watches.
     pub fn required(&self, index: usize) -> impl Iterator<Item = usize> {
         use Requisite::{Require, RequireAny, Watch, WatchAny};
         let needs = self.nodes[index].needs.iter();
@@ -166,12 +173,12 @@ impl Graph {
             .map(|need| need.node)
     }
 
-    /// The states that the one at `index` requires or watches.
+    /// Returns the states that the one at `index` requires or watches.
     pub fn required_by(&self, index: usize) -> impl Iterator<Item = &Chunk> {
         self.required(index).map(|node| &self.chunks[node])
     }
 
-    /// The states that require or watch the one at `index`.
+    /// Returns the states that require or watch the one at `index`.
     pub fn requiring(&self, index: usize) -> impl Iterator<Item = &Chunk> {
         let dependents = self.dependents.get_or_init(|| {
             let mut dependents = vec![Vec::new(); self.chunks.len()];

@@ -55,7 +55,8 @@ pub(super) fn sort(chunks: &[Chunk], ranks: &[usize], nodes: &[Node]) -> Result<
     }
 }
 
-/// Each chunk's order as a number: as declared, and with `names` and negative values worked in.
+/// Returns each chunk's order as a number: as declared, and with `names` and negative values worked
+/// in.
 fn orders(chunks: &[Chunk], ranks: &[usize]) -> (Vec<f64>, Vec<f64>) {
     let given: Vec<_> =
         chunks.iter().map(|chunk| chunk.low.get("order").unwrap_or_default()).collect();
@@ -85,6 +86,7 @@ fn orders(chunks: &[Chunk], ranks: &[usize]) -> (Vec<f64>, Vec<f64>) {
     chunks.iter().zip(given).zip(ranks).map(one).unzip()
 }
 
+/// A node that waits for no other, with the keys by which it is sorted.
 struct Ready<'a> {
     urgency: f64,
     order: f64,
@@ -118,7 +120,8 @@ impl PartialEq for Ready<'_> {
 
 impl Eq for Ready<'_> {}
 
-/// Every node that still waits needs another that does, so following them must come full circle.
+/// Returns the error for a cycle of requisites. Every node that still waits needs another that
+/// does, so following them must come full circle.
 fn cycle(chunks: &[Chunk], nodes: &[Node], waiting: &[usize], stuck: usize) -> Error {
     let (mut path, mut seen_at) = (Vec::new(), vec![None; nodes.len()]);
     let mut node = stuck;

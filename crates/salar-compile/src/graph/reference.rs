@@ -8,6 +8,7 @@ use salar_data::{Map, Result, Str, Value, bail, error, glob};
 use crate::site::Site;
 use crate::{Chunk, Problems};
 
+/// One entry of a requisite's list, which names other states.
 pub(crate) struct Reference {
     pub selector: Selector,
     pub pattern: Str,
@@ -15,6 +16,7 @@ pub(crate) struct Reference {
     pub index: usize,
 }
 
+/// The kind of thing that a reference's pattern is matched against.
 #[derive(PartialEq)]
 pub(crate) enum Selector {
     /// `- name` or `- id: name`
@@ -116,7 +118,7 @@ impl Index {
         index
     }
 
-    /// The numbers of the chunks that match, rising.
+    /// Returns the numbers of the chunks that match, rising.
     pub(super) fn find(&self, chunks: &[Chunk], reference: &Reference) -> Vec<usize> {
         let pattern = &reference.pattern;
         let table = self.table(reference);
@@ -141,7 +143,7 @@ impl Index {
         if reference.selector == Selector::Sls { &self.by_sls } else { &self.by_word }
     }
 
-    /// What the user may have meant by a reference that matches nothing.
+    /// Returns what the user may have meant by a reference that matches nothing.
     pub(super) fn hint(&self, chunks: &[Chunk], reference: &Reference) -> Option<String> {
         let table = self.table(reference);
         let near = salar_data::closest(&reference.pattern, table.keys().map(Str::as_str))?;

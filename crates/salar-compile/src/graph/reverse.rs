@@ -8,6 +8,7 @@ use crate::high::Block;
 use crate::site::Site;
 use crate::{Chunk, Problems, Requisite};
 
+/// An `_in` requisite, as it was declared.
 pub(super) struct Declared {
     key: Str,
     targets: Value,
@@ -16,7 +17,8 @@ pub(super) struct Declared {
     site: Site,
 }
 
-/// `listen_in` orders nothing, so it is read with `listen`.
+/// Returns the requisite that an `_in` key reverses. `listen_in` orders nothing, so it is read with
+/// `listen`.
 fn reversed(key: &str) -> Option<Requisite> {
     Requisite::parse(key.strip_suffix("_in")?)
         .filter(|requisite| *requisite != Requisite::Listen && crate::is_keyword(key))
@@ -56,6 +58,7 @@ pub(super) fn collect(block: &Block, expanded: &[Expanded], first: usize, out: &
 }
 
 impl Linker<'_> {
+    /// Turns an `_in` requisite into the plain requisite on each of its targets.
     pub(super) fn turn_around(&self, declared: &Declared, problems: &mut Problems) {
         let Declared { key, targets, source: (source, word), site } = declared;
         let Some(requisite) = reversed(key).filter(|_| self.rules.allow(key)) else { return };
@@ -81,7 +84,8 @@ impl Linker<'_> {
         }
     }
 
-    /// An id wins over a name here, and a bare id means its first module alone.
+    /// Returns the targets of an `_in` requisite. An id wins over a name here, and a bare id means
+    /// its first module alone.
     fn targets(&self, reference: &Reference, source: &Chunk) -> Vec<usize> {
         let pattern = &reference.pattern;
         let mut found = self.find(reference);
@@ -130,7 +134,8 @@ fn same_block(one: &Chunk, other: &Chunk) -> bool {
     one.id == other.id && one.state == other.state
 }
 
-/// Adds references to a chunk's requisite. The list may be shared with other chunks, so it is replaced.
+/// Adds references to a chunk's requisite. The list may be shared with other chunks, so it is
+/// replaced.
 pub(super) fn append(chunk: &Chunk, requisite: Requisite, references: Vec<Value>) {
     let list = match chunk.low.get(requisite.name()) {
         None => salar_data::List::new(),

@@ -47,7 +47,8 @@ impl High {
         Err(extension.site.blame(error))
     }
 
-    /// The blocks of `module` with an argument whose value is `name`, as declaration and block numbers.
+    /// Returns the blocks of `module` with an argument whose value is `name`, as declaration and
+    /// block numbers.
     pub(crate) fn mentioning(&self, module: &str, name: &str) -> Vec<(usize, usize)> {
         let find = |(index, declaration): (usize, &Declaration)| {
             let block = declaration.block(module)?;
@@ -57,7 +58,8 @@ impl High {
     }
 }
 
-/// A requisite is added to; the function and every other argument are replaced.
+/// Merges an item of `extend` into a block. A requisite is added to; the function and every other
+/// argument are replaced.
 fn merge(block: &mut Block, new: Item) {
     let argument = new.argument();
     let mut merged = false;

@@ -15,6 +15,7 @@ use crate::{Matches, Problems, Tree};
 /// Where `state_auto_order` starts counting.
 const FIRST_ORDER: usize = 10_000;
 
+/// The loader reads SLS files and their includes into high data.
 struct Loader<'a> {
     tree: &'a dyn Tree,
     problems: &'a mut Problems,
@@ -143,7 +144,7 @@ impl<'a> Loader<'a> {
     }
 }
 
-/// The environment and absolute name of one entry of `include`.
+/// Returns the environment and absolute name of one entry of `include`.
 fn included(entry: &Value, saltenv: &Str, sls: &str, is_init: bool) -> Result<(Str, String)> {
     let (saltenv, name) = match entry.as_map().and_then(Map::only_entry) {
         Some((saltenv, name)) => (saltenv.to_str(), name),

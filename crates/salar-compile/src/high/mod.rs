@@ -10,6 +10,7 @@ use salar_data::{Error, List, Map, Str, Value, glob, map};
 
 use crate::site::Site;
 
+/// High data: the declarations of a set of SLS files, with their `extend` and `exclude` entries.
 #[derive(Default)]
 pub struct High {
     pub(crate) declarations: IndexMap<Str, Declaration, foldhash::fast::RandomState>,
@@ -31,7 +32,7 @@ pub(crate) struct Declaration {
     pub site: Site,
 }
 
-/// What a declaration says for one module.
+/// A block is what a declaration says for one module.
 #[derive(Clone)]
 pub(crate) struct Block {
     pub module: Str,
@@ -49,7 +50,7 @@ pub(crate) struct Item {
 }
 
 impl Item {
-    /// The argument that the item is known by: its first.
+    /// Returns the argument that the item is known by: its first.
     pub(crate) fn argument(&self) -> Option<(Str, Value)> {
         let entries = self.value.as_map()?.entries();
         entries.first().map(|(name, value)| (name.to_str(), value.clone()))
@@ -61,7 +62,8 @@ impl Block {
         self.items.iter().any(|item| item.value.get(argument).is_some())
     }
 
-    /// Salt finds a state "by name" through the value of any of its arguments.
+    /// Tells whether any argument has the value `name`. Salt finds a state "by name" through the
+    /// value of any of its arguments.
     pub(crate) fn mentions(&self, name: &str) -> bool {
         self.items.iter().filter_map(Item::argument).any(|(_, value)| value == name)
     }
@@ -72,7 +74,7 @@ impl Declaration {
         self.blocks.iter().position(|block| block.module == module)
     }
 
-    /// `__sls__` and its like, as they stand in high and in low data.
+    /// Returns `__sls__` and its like, as they stand in high and in low data.
     pub(crate) fn provenance(&self) -> impl Iterator<Item = (Value, Value)> {
         let chain = (!self.included_from.is_empty()).then(|| self.included_from.iter().collect());
         let (sls, saltenv) =
@@ -98,7 +100,7 @@ impl High {
         self.exclusions.push(exclusion);
     }
 
-    /// As `state.show_sls` prints it.
+    /// Returns the high data as `state.show_sls` prints it.
     pub fn to_value(&self) -> Value {
         let high: Map = self
             .declarations

@@ -15,7 +15,7 @@ pub(super) struct Owner<'a> {
 }
 
 impl High {
-    /// High data that was given as a value and not as files.
+    /// Reads high data that was given as a value and not as files.
     pub fn from_map(data: &Map, problems: &mut Problems) -> Self {
         let mut high = Self::default();
         high.read(

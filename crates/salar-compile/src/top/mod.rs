@@ -53,7 +53,7 @@ impl Matches {
         self.0.values_mut().for_each(|names| names.retain(|(name, _)| wanted(name)));
     }
 
-    /// The environments and paths at which these may be stored.
+    /// Returns the environments and paths at which the matched SLS files may be stored.
     pub fn likely_files(&self) -> impl Iterator<Item = (String, String)> {
         self.0.iter().flat_map(|(saltenv, names)| {
             let paths = names.iter().flat_map(|(name, _)| crate::tree::places(name));
@@ -61,7 +61,7 @@ impl Matches {
         })
     }
 
-    /// As `state.show_top` prints it.
+    /// Returns the matches as `state.show_top` prints them.
     pub fn to_value(&self) -> Value {
         let names = |names: &[(Str, Site)]| names.iter().map(|(name, _)| name).collect::<Value>();
         self.0.iter().map(|(saltenv, list)| (saltenv, names(list))).collect::<Map>().into()
@@ -82,7 +82,7 @@ impl Matches {
 type Top = IndexMap<Str, Targets>;
 type Targets = IndexMap<Str, Entry>;
 
-/// What stands under one target: SLS names, and options such as `match: grain`.
+/// An entry holds what stands under one target: SLS names, and options such as `match: grain`.
 #[derive(Clone)]
 struct Entry {
     items: Vec<(Value, Site)>,
@@ -110,8 +110,8 @@ impl Entry {
         self.items.iter().rev().find_map(|(item, _)| item.get(name))
     }
 
-    /// An option that YAML did not read as one, such as `match:grain` or `mach: grain`: the
-    /// error, and the matcher if it names one.
+    /// Returns each option that YAML did not read as one, such as `match:grain` or `mach: grain`:
+    /// the error, and the matcher if it names one.
     fn slips(&self) -> impl Iterator<Item = (Error, Option<Str>)> {
         const OPTIONS: [&str; 3] = ["match", "order", "ignore_missing"];
         self.items.iter().filter_map(|(item, site)| {
@@ -136,7 +136,8 @@ impl Entry {
         })
     }
 
-    /// A slip in one target must not stop the machines that it was never meant for.
+    /// Tells whether the target selects `subject`. A slip in one target must not stop the machines
+    /// that it was never meant for.
     fn selects(&self, expression: &str, subject: &Subject, problems: &mut Problems) -> bool {
         for (error, matcher) in self.slips() {
             let kind = matcher.and_then(|matcher| Kind::parse(&matcher).ok());
@@ -164,7 +165,7 @@ fn not_a_name(item: &Value, site: &Site) -> Error {
     site.blame(error!("{} is not an SLS name, and has no effect", item.kind()))
 }
 
-/// The environments of a tree, with `base` first.
+/// Returns the environments of a tree, with `base` first.
 fn environments(tree: &dyn Tree, problems: &mut Problems) -> Vec<Str> {
     let others = problems
         .take(tree.environments())
@@ -174,7 +175,7 @@ fn environments(tree: &dyn Tree, problems: &mut Problems) -> Vec<Str> {
     ["base".into()].into_iter().chain(others.map(Str::from)).collect()
 }
 
-/// The top file of one environment, and those that it includes.
+/// Reads the top file of one environment, and those that it includes.
 fn read(tree: &dyn Tree, config: &Config, saltenv: &str, problems: &mut Problems) -> Vec<Top> {
     let path = config.top.state_top.trim_start_matches("salt://").trim_start_matches('/');
     let mut pending: VecDeque<_> =

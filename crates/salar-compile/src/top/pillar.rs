@@ -5,8 +5,8 @@ use salar_data::{Str, Value};
 use super::{Entry, Matches, Top, not_a_name};
 use crate::{Problems, Tree};
 
-/// Returns the SLS files that the top files of a pillar tree give to `subject`, and the environment and
-/// name of those that may be missing.
+/// Returns the SLS files that the top files of a pillar tree give to `subject`, and the environment
+/// and name of those that may be missing.
 pub fn match_pillar(
     tree: &dyn Tree,
     config: &Config,

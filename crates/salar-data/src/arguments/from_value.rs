@@ -19,7 +19,7 @@ pub trait FromValue: Sized {
 
     fn from_value(value: Value) -> Result<Self>;
 
-    /// What an argument that is left out becomes, if it may be.
+    /// Returns what an argument that is left out becomes, if it may be.
     fn absent() -> Option<Self> {
         None
     }
@@ -174,7 +174,7 @@ impl FromValue for List {
     }
 }
 
-/// A template may pass a range or a generator for a list.
+/// Turns a value into plain data. A template may pass a range or a generator for a list.
 fn data(value: Value) -> Result<Value> {
     if let Value::Object(object) = &value { object.to_data() } else { Ok(value) }
 }

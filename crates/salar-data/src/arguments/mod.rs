@@ -44,6 +44,7 @@ pub trait Arguments: Sized {
     }
 }
 
+/// The description of one parameter of a function or state.
 #[derive(Clone, Debug)]
 pub struct Parameter {
     pub name: &'static str,
@@ -56,6 +57,7 @@ pub struct Parameter {
     pub role: Role,
 }
 
+/// The way in which a parameter takes its value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Required,
@@ -70,7 +72,7 @@ pub enum Role {
 }
 
 impl Parameter {
-    /// Whether a user may write `name=value`.
+    /// Tells whether a user may write `name=value`.
     pub fn is_named(&self) -> bool {
         matches!(self.role, Role::Required | Role::Optional { .. } | Role::Inert)
     }

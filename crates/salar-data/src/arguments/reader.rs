@@ -73,7 +73,8 @@ impl<'a> Reader<'a> {
         self.take_spelt(name, aliases, T::SPELLING)
     }
 
-    /// Takes a value as [`Reader::take`] does, for a field that chooses which scalars it gets as they were typed.
+    /// Takes a value as [`Reader::take`] does, for a field that chooses which scalars it gets as
+    /// they were typed.
     pub fn take_spelt<T: FromValue>(
         &mut self,
         name: &str,

@@ -14,7 +14,7 @@ pub fn entropy(length: usize) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// The generator as Python's `random.seed` leaves it. With no seed, an unpredictable one.
+/// Returns the generator as Python's `random.seed` leaves it. With no seed, it is unpredictable.
 pub fn seeded(seed: Option<&Value>) -> Result<Twister> {
     let bytes = match seed {
         None => entropy(16)?,

@@ -2,13 +2,14 @@
 
 const WORDS: usize = 624;
 
+/// The Mersenne Twister, which is the generator of Python's `random`.
 pub struct Twister {
     state: [u32; WORDS],
     next: usize,
 }
 
 impl Twister {
-    /// `seed` is a big-endian number of 1 to 624 whole words.
+    /// Seeds a generator. `seed` is a big-endian number of 1 to 624 whole words.
     pub fn new(seed: &[u8]) -> Self {
         let key: Vec<_> =
             seed.as_chunks().0.iter().rev().copied().map(u32::from_be_bytes).collect();
@@ -46,7 +47,7 @@ impl Twister {
         word ^ word >> 18
     }
 
-    /// A number less than `bound`, which must not be zero.
+    /// Returns a number less than `bound`, which must not be zero.
     pub fn below(&mut self, bound: u32) -> usize {
         loop {
             let candidate = self.word() >> bound.leading_zeros();

@@ -15,6 +15,7 @@ pub(super) struct Change {
     pub new: Range<usize>,
 }
 
+/// A run of lines that both texts have, with its start in each.
 #[derive(Clone, Copy)]
 struct Run {
     old: usize,
@@ -22,7 +23,7 @@ struct Run {
     length: usize,
 }
 
-/// In order, with at least one common line between any two.
+/// Returns the changes in order, with at least one common line between any two.
 pub(super) fn changes(old: &[&str], new: &[&str]) -> Vec<Change> {
     let mut places: HashMap<&str, Vec<usize>> = HashMap::with_capacity(new.len());
     for (index, line) in new.iter().enumerate() {
@@ -63,6 +64,7 @@ fn grow(run: Run, region: &Change, old: &[&str], new: &[&str]) -> Run {
     Run { old: run.old - back, new: run.new - back, length: back + forth }
 }
 
+/// The state of the search for common runs of lines.
 struct Search<'a> {
     /// For each old line, where the new text has it.
     partners: Vec<&'a [usize]>,
@@ -74,7 +76,7 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// The earliest of the longest runs in a region, where none is longer than `bound`.
+    /// Returns the earliest of the longest runs in a region, where none is longer than `bound`.
     fn longest(&mut self, region: &Change, bound: usize) -> Run {
         let mut best = Run { old: region.old.start, new: region.new.start, length: 0 };
         self.row += 1;

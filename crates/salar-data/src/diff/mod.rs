@@ -7,13 +7,14 @@ use std::ops::Range;
 
 const CONTEXT: usize = 3;
 
-/// Nothing if the texts are equal. As in Python, a last line with no line break gains none.
+/// Returns a unified diff, which is empty if the texts are equal. As in Python, a last line with no
+/// line break gains none.
 pub fn unified(old: &str, new: &str, from: &str, to: &str) -> String {
     let lines = |text| str::split_inclusive(text, '\n').collect::<Vec<_>>();
     unified_lines(&lines(old), &lines(new), from, to)
 }
 
-/// Like [`unified`], for lines that the caller has split, with whatever ends they have.
+/// Works like [`unified`], for lines that the caller has split, with whatever ends they have.
 pub fn unified_lines(old: &[&str], new: &[&str], from: &str, to: &str) -> String {
     let changes = blocks::changes(old, new);
     if changes.is_empty() {

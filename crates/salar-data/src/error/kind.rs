@@ -72,7 +72,7 @@ pub enum Prerequisite {
 }
 
 impl Prerequisite {
-    /// A file or folder, with doubled and final slashes removed from its path.
+    /// Names a file or folder, with doubled and final slashes removed from its path.
     pub fn path(path: impl AsRef<Path>) -> Self {
         Self::Path(path.as_ref().components().collect())
     }

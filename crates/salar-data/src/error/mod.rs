@@ -31,7 +31,7 @@ struct Details {
     cause: Option<Arc<Cause>>,
 }
 
-/// Whether a problem stops the work, or is only reported.
+/// The severity tells whether a problem stops the work, or is only reported.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
     Warning,
@@ -42,7 +42,7 @@ pub enum Severity {
 const LONGEST_TRAIL: usize = 8;
 
 impl Error {
-    /// An error of the kind [`ErrorKind::Failed`], with no place.
+    /// Returns an error of the kind [`ErrorKind::Failed`], with no place.
     pub fn new(message: impl Into<String>) -> Self {
         let message = message.into();
         Self(Box::new(Details {
@@ -166,7 +166,7 @@ impl Error {
         }
     }
 
-    /// The error as data, to send to another process.
+    /// Returns the error as data, to send to another process.
     pub fn to_value(&self) -> Value {
         let place = |Location { source, span }: &Location| {
             // A text that must not be quoted is sent as blanks, which keep its lines and columns.
@@ -217,7 +217,7 @@ impl Error {
         error
     }
 
-    /// The long form, with the offending line quoted.
+    /// Returns the long form, with the offending line quoted.
     pub fn report(&self, severity: Severity, color: bool) -> String {
         let level = match severity {
             Severity::Warning => Level::WARNING,

@@ -66,7 +66,7 @@ pub fn dump(value: &Value, style: &Style) -> Result<String> {
     Ok(writer.out)
 }
 
-/// With the characters that mean something in HTML escaped, as `tojson` writes them.
+/// Escapes the characters that mean something in HTML, as `tojson` does.
 pub fn html_safe(json: String) -> String {
     let escapes = [('<', "\\u003c"), ('>', "\\u003e"), ('&', "\\u0026"), ('\'', "\\u0027")];
     escapes.iter().fold(json, |text, (c, escape)| text.replace(*c, escape))

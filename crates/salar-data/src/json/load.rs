@@ -10,16 +10,18 @@ pub fn load(source: &Arc<Source>) -> Result<Value> {
     read(&source.text, false).map_err(|fault| fault.within(source))
 }
 
-/// Like [`load`], for data that is only to be written again: each number stays as it is spelt.
+/// Works like [`load`], for data that is only to be written again: each number stays as it is
+/// spelt.
 pub fn load_verbatim(source: &Arc<Source>) -> Result<Value> {
     read(&source.text, true).map_err(|fault| fault.within(source))
 }
 
-/// Like [`load`], for text that is in no file. Errors give a line but do not quote it.
+/// Works like [`load`], for text that is in no file. Errors give a line but do not quote it.
 pub fn load_str(text: &str) -> Result<Value> {
     read(text, false).map_err(|fault| fault.within(&Source::sensitive("<json>", text)))
 }
 
+/// A syntax error: its message and its position.
 struct Fault(String, usize);
 
 impl Fault {

@@ -1,3 +1,5 @@
+//! A match of a regular expression, and its groups.
+
 use std::ops::Range;
 
 /// A match of a regular expression. Offsets are in bytes, and group 0 is the whole of it.
@@ -28,12 +30,12 @@ impl<'t> Match<'t> {
         self.spans.get(group)?.clone()
     }
 
-    /// Nothing for a group that took no part in the match.
+    /// Returns the text of a group, or `None` if the group took no part in the match.
     pub fn group(&self, group: usize) -> Option<&'t str> {
         self.text.get(self.span(group)?)
     }
 
-    /// Every group from the first on.
+    /// Returns every group from the first on.
     pub fn groups(&self) -> impl Iterator<Item = Option<&'t str>> {
         (1..self.spans.len()).map(|group| self.group(group))
     }

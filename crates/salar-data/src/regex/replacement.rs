@@ -2,7 +2,8 @@ use super::translate::{Numeric, control, numeric};
 use super::{Match, Pattern};
 use crate::{Result, error, limits};
 
-/// What takes the place of a match: text with `\1`, `\g<name>` and escapes such as `\n` in it.
+/// A replacement takes the place of a match. It is text with `\1`, `\g<name>` and escapes such as
+/// `\n` in it.
 #[derive(Clone, Debug)]
 pub struct Replacement {
     /// Each group, with the text that comes before it.
@@ -58,12 +59,12 @@ impl Replacement {
         Ok(Self { parts, tail: text + rest })
     }
 
-    /// Each group that the replacement names, with the text that comes before it.
+    /// Returns each group that the replacement names, with the text that comes before it.
     pub fn parts(&self) -> &[(String, usize)] {
         &self.parts
     }
 
-    /// The text after the last group.
+    /// Returns the text after the last group.
     pub fn tail(&self) -> &str {
         &self.tail
     }

@@ -5,8 +5,8 @@ use std::fmt::Write;
 use super::Flags;
 use crate::{Error, Result, Str, error};
 
-/// What the text to be searched is like. Each of these makes a pattern much slower to compile or
-/// to run, so it is paid for only when it is true.
+/// The assumptions about the text to be searched. Each makes a pattern much slower to compile or to
+/// run, so it is paid for only when it is true.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Assumptions {
     pub unicode: bool,
@@ -14,6 +14,7 @@ pub(super) struct Assumptions {
     pub final_newline: bool,
 }
 
+/// A Python pattern after its translation, with the names of its groups.
 pub(super) struct Translation {
     pub text: String,
     pub names: Vec<Option<Str>>,
@@ -49,7 +50,7 @@ pub(super) fn translate(
     Ok(translator.out)
 }
 
-/// What a quantifier would apply to.
+/// The last element read, to which a quantifier would apply.
 #[derive(Clone, Copy, PartialEq)]
 enum Last {
     Nothing,
@@ -68,6 +69,7 @@ struct Translator<'a> {
     last: Last,
 }
 
+/// One member of a character class.
 enum Member {
     Char(char),
     Set(String),
@@ -207,7 +209,8 @@ impl<'a> Translator<'a> {
         Ok(())
     }
 
-    /// `fancy-regex` will not repeat an empty group or a look-around, so these get a filling.
+    /// Closes a group. `fancy-regex` will not repeat an empty group or a look-around, so these get
+    /// a filling.
     fn close(&mut self) -> Result<()> {
         let start;
         (self.flags, start) =
@@ -222,7 +225,8 @@ impl<'a> Translator<'a> {
         Ok(())
     }
 
-    /// Whether the flags open a group, as in `(?i:`, or hold for the whole pattern, as in `(?i)`.
+    /// Tells whether the flags open a group, as in `(?i:`, or hold for the whole pattern, as in
+    /// `(?i)`.
     fn inline_flags(&mut self) -> Result<bool> {
         let mut clearing = false;
         loop {
@@ -294,7 +298,7 @@ impl<'a> Translator<'a> {
         self.put(&text, Last::Nothing);
     }
 
-    /// An escape that may stand inside a class.
+    /// Reads an escape that may stand inside a class.
     fn escaped_member(&mut self) -> Result<Member> {
         if self.rest.starts_with(|c: char| c.is_ascii_digit()) {
             return match numeric(&mut self.rest, true) {
@@ -377,12 +381,13 @@ fn literal(c: char) -> String {
     if c.is_ascii_alphanumeric() { c.into() } else { format!(r"\x{{{:x}}}", u32::from(c)) }
 }
 
-/// The control character that a letter after a backslash stands for.
+/// Returns the control character that a letter after a backslash stands for.
 pub(super) fn control(letter: char) -> Option<char> {
     let index = "abtnvfr".find(letter)?;
     ('\u{7}'..='\r').nth(index)
 }
 
+/// The meaning of a numeric escape: a character, or a reference to a group.
 pub(super) enum Numeric {
     Char(char),
     Group(usize),

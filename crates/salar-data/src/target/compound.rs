@@ -55,7 +55,7 @@ impl Parser<'_> {
         Ok(Test::Any(tests))
     }
 
-    /// `a not b` is short for `a and not b`.
+    /// Parses tests that are joined by `and`. `a not b` is short for `a and not b`.
     fn both(&mut self, depth: usize) -> Result<Test> {
         let mut tests = vec![self.operand(depth)?];
         while self.eat("and") || self.words.peek().is_some_and(|word| word == "not") {
@@ -124,7 +124,7 @@ impl Parser<'_> {
     }
 }
 
-/// The letter, the delimiter and the pattern of `G@a:b` or `G%@a%b`.
+/// Returns the letter, the delimiter and the pattern of `G@a:b` or `G%@a%b`.
 fn prefix(word: &str) -> Option<(char, &str, &str)> {
     let letter = word.chars().next().filter(char::is_ascii_uppercase)?;
     let rest = &word[1..];

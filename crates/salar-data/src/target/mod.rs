@@ -287,7 +287,8 @@ impl Test {
                 pattern,
                 subject.resource.map_or(subject.id, |resource| &resource.manager),
             )),
-            // A job is aimed without a resource's pillar, so such a test never counts in its favour.
+            // A job is aimed without a resource's pillar, so such a test never counts in its
+            // favour.
             Self::Nested { pillar: true, .. }
                 if subject.resource.is_some_and(|it| it.naming == Naming::Inherited) =>
             {

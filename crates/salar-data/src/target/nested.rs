@@ -4,7 +4,7 @@ use crate::limits::Budget;
 use crate::regex::{Flags, Pattern};
 use crate::{Map, Result, Value, glob, keypath};
 
-/// How a value is compared. Case never counts.
+/// The way in which a value is compared. Case never counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Comparison {
     Glob,
@@ -12,7 +12,7 @@ pub enum Comparison {
     Exact,
 }
 
-/// Whether some way of cutting `expression` into a path and a pattern fits `data`.
+/// Tells whether some way of cutting `expression` into a path and a pattern fits `data`.
 ///
 /// A list fits if a member does, and a map if a key does. A key of `*` stands for any key.
 pub fn matches_nested(

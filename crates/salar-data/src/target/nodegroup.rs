@@ -4,12 +4,12 @@ use super::compound::OPERATORS;
 use crate::limits::Budget;
 use crate::{Map, Result, Str, Value, bail};
 
-/// The name in `N@name`.
+/// Returns the name in `N@name`.
 pub(super) fn reference(word: &str) -> Option<&str> {
     word.strip_prefix("N@").filter(|name| !name.is_empty())
 }
 
-/// The words that a group stands for, with the groups that it names expanded.
+/// Returns the words that a group stands for, with the groups that it names expanded.
 pub(super) fn words(name: &str, nodegroups: &Map) -> Result<Vec<Str>> {
     let mut out = Vec::new();
     expand(name, nodegroups, &mut Vec::new(), &mut out, &mut Budget::default())?;

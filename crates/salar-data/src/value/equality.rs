@@ -7,12 +7,12 @@ use crate::limits::Budget;
 use crate::{Result, Value};
 
 impl Value {
-    /// Python's `==`. Unlike the operator, it reports data that is cyclic or too large.
+    /// Implements Python's `==`. Unlike the operator, it reports data that is cyclic or too large.
     pub fn equals(&self, other: &Value) -> Result<bool> {
         equal(self, other, &mut Budget::default())
     }
 
-    /// Whether Python would take it as a key of a map.
+    /// Tells whether Python would take it as a key of a map.
     pub fn is_hashable(&self) -> bool {
         hashable(self, &mut Budget::default()).unwrap_or(false)
     }
@@ -40,7 +40,7 @@ fn all<T>(
     Ok(true)
 }
 
-/// The integer that a number equals exactly.
+/// Returns the integer that a number equals exactly.
 fn whole(value: &Value) -> Option<i128> {
     match value {
         Value::Float(x) if x.fract() == 0.0 && x.abs() < i128::MAX as f64 => Some(*x as i128),

@@ -29,7 +29,7 @@ impl List {
         Self::default()
     }
 
-    /// The members as they are now. It dereferences to a slice.
+    /// Returns the members as they are now. The result dereferences to a slice.
     pub fn items(&self) -> EcoVec<Value> {
         self.0.0.lock().clone()
     }
@@ -67,17 +67,17 @@ impl List {
         result
     }
 
-    /// A new list with the same members.
+    /// Returns a new list with the same members.
     pub fn shallow_copy(&self) -> Self {
         self.items().into()
     }
 
-    /// Python's `is`.
+    /// Implements Python's `is`.
     pub fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
 
-    /// Python's `id`.
+    /// Implements Python's `id`.
     pub fn address(&self) -> usize {
         Arc::as_ptr(&self.0).addr()
     }

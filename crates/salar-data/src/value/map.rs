@@ -48,18 +48,19 @@ impl Map {
         Self::default()
     }
 
-    /// A map that asks `source` for single keys, and for everything once it is listed or changed.
+    /// Returns a map that asks `source` for single keys, and for everything once it is listed or
+    /// changed.
     pub fn lazy(source: Arc<dyn LazyEntries>) -> Self {
         Self::holding(Content::Lazy(source), false)
     }
 
-    /// Python's `OrderedDict`, which is what Salt's `yaml` renderer makes: see [`Map::is_ordered`].
+    /// Makes Python's `OrderedDict`, as Salt's `yaml` renderer does: see [`Map::is_ordered`].
     pub fn ordered(entries: Entries) -> Self {
         Self::holding(Content::Ready(Arc::new(entries)), true)
     }
 
-    /// Every map keeps its order, but the `yaml` filter sorts the keys of those without this mark.
-    /// Copies inherit it.
+    /// Tells whether the map is marked as an `OrderedDict`. Every map keeps its order, but the
+    /// `yaml` filter sorts the keys of those without this mark. Copies inherit it.
     pub fn is_ordered(&self) -> bool {
         self.0.ordered
     }
@@ -72,7 +73,7 @@ impl Map {
         self.0.content.lock().clone()
     }
 
-    /// The entries as they are now.
+    /// Returns the entries as they are now.
     pub fn entries(&self) -> Arc<Entries> {
         match self.content() {
             Content::Empty => Arc::default(),
@@ -112,7 +113,7 @@ impl Map {
         source.get(key)
     }
 
-    /// Like [`Map::get`], for a key of any type.
+    /// Works like [`Map::get`], for a key of any type.
     pub fn lookup(&self, key: &Value) -> Option<Value> {
         match key {
             Value::Str(text) => self.get(text),
@@ -124,12 +125,12 @@ impl Map {
         self.get(key).is_some()
     }
 
-    /// Whether an entry is there and true.
+    /// Tells whether an entry is there and true.
     pub fn is_on(&self, key: &str) -> bool {
         self.get(key).is_some_and(|value| value.is_truthy())
     }
 
-    /// The key and the value, if there is exactly one entry.
+    /// Returns the key and the value, if there is exactly one entry.
     pub fn only_entry(&self) -> Option<(Value, Value)> {
         let entries = self.entries();
         let (key, value) = entries.first().filter(|_| entries.len() == 1)?;
@@ -151,7 +152,7 @@ impl Map {
         self.locked(|entries| entries.shift_remove(key))
     }
 
-    /// Python's `dict.update`.
+    /// Implements Python's `dict.update`.
     pub fn update(&self, other: &Map) {
         let other = other.entries();
         self.locked(|entries| entries.extend(other.iter().map(|(k, v)| (k.clone(), v.clone()))));
@@ -190,22 +191,23 @@ impl Map {
         result
     }
 
-    /// A new map with the same keys and values. It costs nothing until one of the two changes.
+    /// Returns a new map with the same keys and values. It costs nothing until one of the two
+    /// changes.
     pub fn shallow_copy(&self) -> Self {
         Self::holding(self.content(), self.is_ordered())
     }
 
-    /// A copy that shares no list or map with this one.
+    /// Returns a copy that shares no list or map with this one.
     pub fn deep_copy(&self) -> Result<Self> {
         self.copy_within(&mut Budget::default())
     }
 
-    /// Python's `is`.
+    /// Implements Python's `is`.
     pub fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
 
-    /// Python's `id`.
+    /// Implements Python's `id`.
     pub fn address(&self) -> usize {
         Arc::as_ptr(&self.0).addr()
     }

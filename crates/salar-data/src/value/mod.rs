@@ -50,7 +50,7 @@ impl Value {
         Self::Bytes(bytes.into())
     }
 
-    /// Text if the bytes are UTF-8.
+    /// Returns text if the bytes are UTF-8, and otherwise the bytes.
     pub fn text_or_bytes(bytes: Vec<u8>) -> Self {
         String::from_utf8(bytes).map_or_else(|binary| Self::bytes(binary.into_bytes()), Self::from)
     }
@@ -73,7 +73,7 @@ impl Value {
         }
     }
 
-    /// Python's name for the type, for messages about templates.
+    /// Returns Python's name for the type, for messages about templates.
     pub fn type_name(&self) -> &'static str {
         match self {
             Self::None => "NoneType",
@@ -89,7 +89,7 @@ impl Value {
         }
     }
 
-    /// The type in plain words, for messages about data: "expected a map, found {kind}".
+    /// Returns the type in plain words, for messages about data: "expected a map, found {kind}".
     pub fn kind(&self) -> &'static str {
         match self {
             Self::None => "nothing",
@@ -111,7 +111,7 @@ impl Value {
         if let Self::Bool(flag) = self { Some(*flag) } else { None }
     }
 
-    /// An integer; as in Python, a boolean is one.
+    /// Returns the value as an integer, if it is one. As in Python, a boolean is one.
     pub fn as_int(&self) -> Option<i128> {
         match self {
             Self::Int(number) => Some(*number),
@@ -120,12 +120,12 @@ impl Value {
         }
     }
 
-    /// Any number.
+    /// Returns the value as a float, if it is any kind of number.
     pub fn as_float(&self) -> Option<f64> {
         if let Self::Float(number) = self { Some(*number) } else { self.as_int().map(|n| n as f64) }
     }
 
-    /// A list or a tuple.
+    /// Returns the members, if the value is a list or a tuple.
     pub fn as_list(&self) -> Option<&List> {
         if let Self::List(list) | Self::Tuple(list) = self { Some(list) } else { None }
     }
@@ -139,17 +139,17 @@ impl Value {
         (object.as_ref() as &dyn std::any::Any).downcast_ref()
     }
 
-    /// The entry `key`, if this is a map that has it.
+    /// Returns the entry `key`, if this is a map that has it.
     pub fn get(&self, key: &str) -> Option<Value> {
         self.as_map()?.get(key)
     }
 
-    /// Python's `str`, without a copy when this is already text.
+    /// Implements Python's `str`, without a copy when this is already text.
     pub fn to_str(&self) -> Str {
         if let Self::Str(text) = self { text.clone() } else { self.to_string().into() }
     }
 
-    /// The members of a list, nothing for `None`, and any other value as a list of one.
+    /// Returns the members of a list, nothing for `None`, and any other value as a list of one.
     pub fn one_or_many(&self) -> Vec<Value> {
         match self {
             Self::None => Vec::new(),
@@ -174,7 +174,7 @@ impl Value {
         walk(self, &mut Budget::default())
     }
 
-    /// A copy that shares no list or map with this value.
+    /// Returns a copy that shares no list or map with this value.
     pub fn deep_copy(&self) -> Result<Value> {
         self.copy_within(&mut Budget::default())
     }

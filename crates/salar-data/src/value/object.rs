@@ -4,25 +4,25 @@ use crate::{Args, Result, Value, error};
 
 /// A value that is not data: a macro, a loop, a function, an undefined name.
 pub trait Object: Any + Send + Sync {
-    /// Python's name for the type.
+    /// Returns Python's name for the type.
     fn type_name(&self) -> &'static str;
 
-    /// Python's `repr`.
+    /// Implements Python's `repr`.
     fn repr(&self) -> String {
         format!("<{}>", self.type_name())
     }
 
-    /// Python's `str`.
+    /// Implements Python's `str`.
     fn text(&self) -> Result<String> {
         Ok(self.repr())
     }
 
-    /// `object.name`.
+    /// Evaluates `object.name`.
     fn attribute(&self, _name: &str) -> Option<Value> {
         None
     }
 
-    /// `object[key]`.
+    /// Evaluates `object[key]`.
     fn item(&self, _key: &Value) -> Option<Value> {
         None
     }
@@ -35,12 +35,12 @@ pub trait Object: Any + Send + Sync {
         self.length().is_some()
     }
 
-    /// What a loop over it visits.
+    /// Returns the members that a loop over the object visits.
     fn members(&self) -> Result<Vec<Value>> {
         Err(error!("cannot loop over a value of type {}", self.type_name()))
     }
 
-    /// `value in object`.
+    /// Evaluates `value in object`.
     fn contains(&self, value: &Value) -> Result<bool> {
         Ok(self.members()?.contains(value))
     }
@@ -57,7 +57,7 @@ pub trait Object: Any + Send + Sync {
         self.length() != Some(0)
     }
 
-    /// What a serialiser writes in its place: a list for a range, say.
+    /// Returns what a serialiser writes in its place: a list for a range, say.
     fn to_data(&self) -> Result<Value> {
         Err(error!("a {} is not data", self.type_name()))
     }

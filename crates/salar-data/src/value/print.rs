@@ -20,7 +20,8 @@ impl Value {
         repr(self, false, out, &mut Budget::default())
     }
 
-    /// Like [`Value::write_repr`], but an ordered map shows as an `OrderedDict`, as in a template.
+    /// Works like [`Value::write_repr`], but an ordered map shows as an `OrderedDict`, as in a
+    /// template.
     pub fn write_exact_repr(&self, out: &mut String) -> Result<()> {
         repr(self, true, out, &mut Budget::default())
     }
@@ -80,7 +81,7 @@ fn members(
     })
 }
 
-/// Python's `repr` of a float: the shortest digits that read back the same.
+/// Returns Python's `repr` of a float: the shortest digits that read back the same.
 pub fn float_repr(number: f64) -> String {
     if !number.is_finite() {
         return number.to_string().to_lowercase();
@@ -94,7 +95,7 @@ pub fn float_repr(number: f64) -> String {
     }
 }
 
-/// Python's `repr` of a string.
+/// Returns Python's `repr` of a string.
 pub fn str_repr(text: &str) -> String {
     let mut out = String::with_capacity(text.len() + 2);
     write_text(text, &mut out);
@@ -134,7 +135,8 @@ fn write_quoted(
     out.push(quote);
 }
 
-/// Rust escapes the same categories as Python, except for a combining mark that comes first.
+/// Tells whether Python prints a character unescaped. Rust escapes the same categories as Python,
+/// except for a combining mark that comes first.
 fn is_printable(c: char) -> bool {
     String::from_iter(['a', c]).escape_debug().count() == 2
 }

@@ -1,11 +1,13 @@
+//! Deep copies that keep the sharing inside a value.
+
 use std::collections::HashMap;
 
 use crate::limits::Budget;
 use crate::{Result, Value};
 
 impl Value {
-    /// Python's `copy.deepcopy`. Unlike [`Value::deep_copy`], a list or map that appears twice in
-    /// this value is one list or map in the copy too.
+    /// Implements Python's `copy.deepcopy`. Unlike [`Value::deep_copy`], a list or map that appears
+    /// twice in this value is one list or map in the copy too.
     pub fn replica(&self) -> Result<Value> {
         replicate(self, &mut HashMap::new(), &mut Budget::default())
     }

@@ -18,7 +18,8 @@ impl Str {
         &self.text
     }
 
-    /// Whether this is Jinja's `Markup`, which is not escaped again. Comparisons disregard it.
+    /// Tells whether this is Jinja's `Markup`, which is not escaped again. Comparisons disregard
+    /// it.
     pub fn is_markup(&self) -> bool {
         self.markup
     }

@@ -37,7 +37,7 @@ enum Shape {
 type Splice = (Range<usize>, String);
 
 impl<'a> Draft<'a> {
-    /// `text` must be a document that loads.
+    /// Parses a draft. `text` must be a document that loads.
     pub fn parse(text: &'a str) -> Result<Self> {
         let respelt = respell::for_libyaml(text);
         let mut reader = Reader {
@@ -59,12 +59,13 @@ impl<'a> Draft<'a> {
         Ok(reader.draft)
     }
 
-    /// Whether a change to one value may show in others.
+    /// Tells whether a change to one value may show in others.
     pub fn has_anchors(&self) -> bool {
         self.has_anchors
     }
 
-    /// The document's data with its dates as they are spelt, if dumping that loses only the layout.
+    /// Returns the document's data with its dates as they are spelt, if dumping that loses only the
+    /// layout.
     pub fn plain_data(&self) -> Option<Map> {
         if self.has_detail || self.has_anchors {
             return None;
@@ -75,7 +76,8 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// The text with `changes` written into it. `merged` is all the data that it is then to hold.
+    /// Returns the text with `changes` written into it. `merged` is all the data that it is then to
+    /// hold.
     pub fn amend(&self, changes: &Map, merged: &Map, style: &Style) -> Result<String> {
         let style = Style {
             width: -1,
@@ -108,7 +110,7 @@ impl<'a> Draft<'a> {
 }
 
 impl Node {
-    /// The node's data, where dates are kept as they are spelt.
+    /// Returns the node's data, where dates are kept as they are spelt.
     fn data(&self) -> Value {
         match &self.shape {
             Shape::Scalar { text, untyped: true } if scalar::is_timestamp(text) => {
@@ -124,7 +126,7 @@ impl Node {
         }
     }
 
-    /// The value of a scalar, as the loader reads it.
+    /// Returns the value of a scalar, as the loader reads it.
     fn key(&self) -> Value {
         match &self.shape {
             Shape::Scalar { text, untyped: true } => match scalar::octal(text) {
@@ -136,7 +138,8 @@ impl Node {
         }
     }
 
-    /// Whether a dump would spell this scalar in a way that some reader takes for another value.
+    /// Tells whether a dump would spell this scalar in a way that some reader takes for another
+    /// value.
     fn would_be_respelt(&self) -> bool {
         let Shape::Scalar { text, untyped } = &self.shape else { return false };
         let is_text = scalar::resolve(text) == scalar::Type::Text;

@@ -10,7 +10,7 @@ use crate::limits::Budget;
 use crate::verbatim::Verbatim;
 use crate::{Result, Str, Value, bail, base64, float_repr, key_order};
 
-/// How lists and maps are laid out: PyYAML's `default_flow_style`.
+/// The layout of lists and maps, which is PyYAML's `default_flow_style`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
     Block,
@@ -29,7 +29,7 @@ impl Layout {
     }
 }
 
-/// How every scalar is written: PyYAML's `default_style`.
+/// The quoting of every scalar, which is PyYAML's `default_style`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Quoting {
     Single,
@@ -77,17 +77,18 @@ impl Default for Style {
 }
 
 impl Style {
-    /// The `yaml` filter of templates.
+    /// Returns the style of the `yaml` filter of templates.
     pub fn filter(layout: Layout) -> Self {
         Self { layout, trim_end: true, ..Self::default() }
     }
 
-    /// The `yaml` serializer. `file.serialize` sets [`Layout::Block`] on top of it.
+    /// Returns the style of the `yaml` serializer. `file.serialize` sets [`Layout::Block`] on top
+    /// of it.
     pub fn serializer() -> Self {
         Self { sort_ordered: true, allow_unicode: false, trim_end: true, ..Self::default() }
     }
 
-    /// `--out yaml`.
+    /// Returns the style of `--out yaml`.
     pub fn outputter() -> Self {
         Self { layout: Layout::Block, ..Self::default() }
     }

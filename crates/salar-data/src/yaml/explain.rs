@@ -40,7 +40,8 @@ pub(super) fn explain(
 const PASTED: &str =
     "there is a no-break space (U+00A0) here or on the line before; use a plain one";
 
-/// `key: value` with a no-break space is valid YAML, but is one piece of text.
+/// Warns of a key that was read as part of a scalar. `key: value` with a no-break space is valid
+/// YAML, but is one piece of text.
 pub(super) fn warn_of_hidden_key(plain: &str, place: impl FnOnce() -> Location) {
     if plain.split_once(":\u{a0}").is_some_and(|(key, _)| !key.contains(char::is_whitespace)) {
         let place = place();

@@ -18,18 +18,19 @@ pub fn load(source: &Arc<Source>) -> Result<Value> {
     read(&source.text, Dialect::Salt, &|span| Location::new(source, span))
 }
 
-/// Like [`load`], as the `yaml` renderer reads states and pillar: each map is [`Map::ordered`].
+/// Works like [`load`], as the `yaml` renderer reads states and pillar: each map is
+/// [`Map::ordered`].
 pub fn load_ordered(source: &Arc<Source>) -> Result<Value> {
     read(&source.text, Dialect::Renderer, &|span| Location::new(source, span))
 }
 
-/// Like [`load`], for text that is in no file. Errors give a line but do not quote it.
+/// Works like [`load`], for text that is in no file. Errors give a line but do not quote it.
 pub fn load_str(text: &str) -> Result<Value> {
     read(text, Dialect::Salt, &|span| Location::new(&Source::sensitive("<yaml>", text), span))
 }
 
-/// Loads YAML as the `yaml` serializer does, without Salt's changes to YAML 1.1: `0644` is octal, and the
-/// last of a repeated key wins.
+/// Loads YAML as the `yaml` serializer does, without Salt's changes to YAML 1.1: `0644` is octal,
+/// and the last of a repeated key wins.
 pub fn load_standard(source: &Arc<Source>) -> Result<Value> {
     read(&source.text, Dialect::Standard, &|span| Location::new(source, span))
 }
@@ -40,6 +41,7 @@ pub fn load_documents(source: &Arc<Source>) -> Result<Vec<Value>> {
     with_loader(&source.text, Dialect::Kubectl, &place, |loader| loader.documents())
 }
 
+/// The variant of YAML that a text is read as.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Dialect {
     Salt,
@@ -60,7 +62,7 @@ fn read(text: &str, dialect: Dialect, place: &dyn Fn(Range<usize>) -> Location) 
     quick.flatten().map_or_else(|| read_events(text, dialect, place), Ok)
 }
 
-/// As [`load_ordered`] does, but never by the quick reader.
+/// Loads as [`load_ordered`] does, but never by the quick reader.
 #[cfg(test)]
 pub(super) fn thoroughly(text: &str) -> Result<Value> {
     read_events(text, Dialect::Renderer, &|span| Location::new(&Source::new("", text), span))
@@ -94,6 +96,7 @@ fn with_loader<T>(
     read(&mut loader)
 }
 
+/// The value that an anchor names, with its size.
 struct Anchor {
     value: Value,
     /// How many values it holds and how deeply they nest, with every alias expanded.
@@ -294,7 +297,7 @@ impl Loader<'_> {
         }))
     }
 
-    /// Merged entries come first, and give way to the map's own.
+    /// Applies the merge keys of a map. Merged entries come first, and give way to the map's own.
     fn merge(&self, merges: Vec<(Value, Range<usize>)>, own: Entries) -> Result<Entries> {
         let mut merged = Entries::default();
         for (value, span) in merges {

@@ -39,7 +39,8 @@ pub(super) enum Shape {
 }
 
 impl Outline {
-    /// Text that is not valid gives the outline of what comes before the fault.
+    /// Reads the outline of a YAML text. Text that is not valid gives the outline of what comes
+    /// before the fault.
     pub fn parse(text: &str) -> Self {
         let text = respell::for_libyaml(text);
         let mut parser = Parser::new(&text);
@@ -89,7 +90,7 @@ impl Outline {
         Self { nodes, top }
     }
 
-    /// The span of the deepest key or item of `path` that exists.
+    /// Returns the span of the deepest key or item of `path` that exists.
     pub fn locate(&self, path: &[Step]) -> Option<Range<usize>> {
         let (mut node, mut span) = (0, None);
         for step in path {
@@ -99,7 +100,7 @@ impl Outline {
         span
     }
 
-    /// The node that marks a member of a list or map, and the member's value.
+    /// Returns the node that marks a member of a list or map, and the member's value.
     pub(super) fn member(&self, node: usize, step: &Step) -> Option<(usize, usize)> {
         match (self.shape(node)?, step) {
             (Shape::List(items), Step::Index(index)) => {
@@ -117,7 +118,8 @@ impl Outline {
         }
     }
 
-    /// The start of a block map has no width, so its first key stands for it.
+    /// Returns the node to point at for `node`. The start of a block map has no width, so its first
+    /// key stands for it.
     fn headline(&self, node: usize) -> usize {
         match &self.nodes[node].shape {
             Shape::Map(members) => members.first().copied().unwrap_or(node),
@@ -125,7 +127,7 @@ impl Outline {
         }
     }
 
-    /// The key and the value of an entry of a map, or of a map that is merged into it.
+    /// Returns the key and the value of an entry of a map, or of a map that is merged into it.
     fn entry(&self, map: usize, key: &str) -> Option<(usize, usize)> {
         if map == 0
             && let Some(pair) = self.top.get(key)

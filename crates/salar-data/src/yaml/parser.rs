@@ -41,6 +41,7 @@ pub(super) struct Problem {
     pub context: Option<(String, usize)>,
 }
 
+/// A safe wrapper around libyaml's parser.
 pub(super) struct Parser<'a> {
     /// From `Box::into_raw`: libyaml keeps a pointer to it inside it.
     raw: *mut sys::yaml_parser_t,

@@ -39,7 +39,7 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    /// The end of the text reads as the end of a line.
+    /// Returns the byte `ahead` bytes from here. The end of the text reads as the end of a line.
     fn peek(&self, ahead: usize) -> u8 {
         self.text.as_bytes().get(self.at + ahead).copied().unwrap_or(b'\n')
     }
@@ -52,7 +52,7 @@ impl Reader<'_> {
         self.at - self.line
     }
 
-    /// Whether `mark` is next, as an indicator and not as the start of a word.
+    /// Tells whether `mark` is next, as an indicator and not as the start of a word.
     fn is_at(&self, mark: u8) -> bool {
         self.peek(0) == mark && matches!(self.peek(1), b' ' | b'\n')
     }
@@ -79,7 +79,7 @@ impl Reader<'_> {
         self.line != line || self.is_at_end()
     }
 
-    /// Whether what is next is indented further than `column`.
+    /// Tells whether what is next is indented further than `column`.
     fn is_inside(&self, column: usize) -> bool {
         !self.is_at_end() && self.column() > column
     }
@@ -88,7 +88,7 @@ impl Reader<'_> {
         !self.is_at_end() && self.column() == column
     }
 
-    /// A node that may be a block collection. Every node is read up to the next content.
+    /// Reads a node that may be a block collection. Every node is read up to the next content.
     fn block(&mut self, depth: usize) -> Option<Value> {
         if depth > DEEPEST {
             return None;
@@ -151,7 +151,7 @@ impl Reader<'_> {
         if self.ordered { Map::ordered(entries) } else { entries.into() }.into()
     }
 
-    /// A scalar or a flow collection, and the spaces after it.
+    /// Reads a scalar or a flow collection, and the spaces after it.
     fn inline(&mut self, in_flow: bool, depth: usize) -> Option<Value> {
         let value = match self.peek(0) {
             b'[' => self.flow_list(depth + 1)?,

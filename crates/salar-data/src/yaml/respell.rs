@@ -14,7 +14,8 @@ pub(super) fn for_libyaml(text: &str) -> Cow<'_, str> {
     if text.contains(MARKED) { text.replace(MARKED, "\n# \n").into() } else { text }
 }
 
-/// JSON writes 🚀 as `\ud83d\ude80`. Inside double quotes, each such pair becomes one escape.
+/// Joins surrogate pairs. JSON writes 🚀 as `\ud83d\ude80`. Inside double quotes, each such pair
+/// becomes one escape.
 fn join_surrogates(text: &str) -> Cow<'_, str> {
     let pairs = pairs(text);
     if pairs.is_empty() {
@@ -51,7 +52,8 @@ fn pairs(text: &str) -> Vec<(usize, char)> {
     text.match_indices('\\').filter_map(|(at, _)| pair(at)).collect()
 }
 
-/// Only the parser knows what is quoted, so it reads a copy with the pairs blotted out.
+/// Finds the double-quoted scalars. Only the parser knows what is quoted, so it reads a copy with
+/// the pairs blotted out.
 fn double_quoted(text: &str, pairs: impl Iterator<Item = usize>) -> Vec<Range<usize>> {
     let mut blotted = text.to_owned();
     pairs.for_each(|at| blotted.replace_range(at..at + PAIR, r"\u0020\u0020"));

@@ -4,6 +4,7 @@ use crate::{Result, Str, Value, bail, base64, error};
 
 pub(super) const CORE_TAG: &str = "tag:yaml.org,2002:";
 
+/// The type that a scalar resolves to.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Type {
     Text,
@@ -17,7 +18,7 @@ pub(super) enum Type {
     Default,
 }
 
-/// The type of a scalar that has neither quotes nor a tag.
+/// Returns the type of a scalar that has neither quotes nor a tag.
 pub(super) fn resolve(text: &str) -> Type {
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Type::Null,
@@ -46,7 +47,7 @@ fn is_decimal(text: &str) -> bool {
     text.starts_with(|c: char| c.is_ascii_digit()) && all_digits(text, 10)
 }
 
-/// A decimal number, or one in base 60 such as `1:30:00`.
+/// Tells whether the text is a decimal number, or one in base 60 such as `1:30:00`.
 fn is_whole(text: &str) -> bool {
     let mut parts = text.split(':');
     parts.next().is_some_and(is_decimal)
@@ -78,7 +79,8 @@ fn is_float(text: &str) -> bool {
     }
 }
 
-/// Salt reads a timestamp as text, but quotes text that looks like one.
+/// Tells whether the text looks like a timestamp. Salt reads a timestamp as text, but quotes text
+/// that looks like one.
 pub(super) fn is_timestamp(text: &str) -> bool {
     fn digits(text: &str, fewest: usize, most: usize) -> Option<&str> {
         let count = text.bytes().take_while(u8::is_ascii_digit).count();
@@ -109,7 +111,7 @@ pub(super) fn is_timestamp(text: &str) -> bool {
     check().unwrap_or(false)
 }
 
-/// The value of a scalar that has neither quotes nor a tag.
+/// Returns the value of a scalar that has neither quotes nor a tag.
 pub(super) fn untyped(text: Str) -> Result<Value> {
     Ok(match resolve(&text) {
         Type::Text => Value::Str(text),
@@ -145,7 +147,7 @@ pub(super) fn short_tag(tag: &str) -> String {
     tag.strip_prefix(CORE_TAG).map_or_else(|| tag.to_owned(), |name| format!("!!{name}"))
 }
 
-/// A number with a leading zero, as YAML 1.1 means it.
+/// Parses a number with a leading zero, as YAML 1.1 means it.
 pub(super) fn octal(text: &str) -> Option<i128> {
     let digits = text.strip_prefix('0').filter(|digits| all_digits(digits, 8))?;
     i128::from_str_radix(&digits.replace('_', ""), 8).ok()

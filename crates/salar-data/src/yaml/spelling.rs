@@ -3,7 +3,7 @@
 use super::outline::{Outline, Shape, Step};
 use crate::{Map, Value};
 
-/// Which scalars of a value are wanted as they were typed.
+/// A spelling says which scalars of a value are wanted as they were typed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Spelling {
     /// All stay as YAML reads them.
@@ -18,7 +18,8 @@ pub enum Spelling {
 }
 
 impl Spelling {
-    /// Whether `value` is or holds a scalar that may have been typed otherwise than it prints.
+    /// Tells whether `value` is or holds a scalar that may have been typed otherwise than it
+    /// prints.
     pub fn concerns(self, value: &Value) -> bool {
         match value {
             _ if self == Self::Yaml => false,
@@ -34,8 +35,8 @@ impl Spelling {
 }
 
 impl Outline {
-    /// `value`, which was read at `path`, with text in place of each scalar that would print
-    /// otherwise than it was typed. A part that is not what stands there stays as it is.
+    /// Returns `value`, which was read at `path`, with text in place of each scalar that would
+    /// print otherwise than it was typed. A part that is not what stands there stays as it is.
     pub fn as_typed(&self, path: &[Step], value: &Value, spelling: Spelling) -> Value {
         let node = path.iter().try_fold(0, |node, step| Some(self.member(node, step)?.1));
         self.respell(node, value, spelling)

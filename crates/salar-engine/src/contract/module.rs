@@ -88,8 +88,8 @@ impl Signature {
         own.or(extra).map_or(Spelling::Yaml, |parameter| parameter.spelling)
     }
 
-    /// Returns `args` with each argument that is taken as text replaced by its twin in `typed`, which
-    /// holds the same arguments with their numbers and booleans as they were typed.
+    /// Returns `args` with each argument that is taken as text replaced by its twin in `typed`,
+    /// which holds the same arguments with their numbers and booleans as they were typed.
     pub fn with_typed_text(&self, mut args: Args, typed: &Args) -> Args {
         let choose = |value: &mut Value, typed: Option<&Value>, name, position| {
             let Some(typed) = typed.filter(|typed| *typed != value) else { return };
@@ -112,7 +112,8 @@ impl Signature {
     }
 }
 
-/// One function of a module. Unless it is marked otherwise, it counts as changing the machine.
+/// A module's entry for one function. Unless it is marked otherwise, the function counts as
+/// changing the machine.
 pub struct FunctionEntry {
     pub signature: Signature,
     access: Access,
@@ -177,7 +178,7 @@ impl AnyFunction for FunctionEntry {
     }
 }
 
-/// One state of a module.
+/// A module's entry for one state.
 pub struct StateEntry {
     pub signature: Signature,
     pub(crate) reacts: bool,

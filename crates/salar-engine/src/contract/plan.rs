@@ -13,7 +13,8 @@ pub struct Plan<Work> {
     pub(crate) delegated: bool,
 }
 
-/// What a dry run must remember of a plan, so that a later state is not failed for its absence.
+/// An effect is what a dry run must remember of a plan, so that a later state is not failed for its
+/// absence.
 #[derive(Clone, Debug)]
 pub enum Effect {
     /// The work creates this.
@@ -38,38 +39,42 @@ impl<Work> Plan<Work> {
         Self::settled(Outcome::success(comment))
     }
 
-    /// There is nothing to apply: a dry run and a real run both report `outcome`.
+    /// Returns a plan with nothing to apply: a dry run and a real run both report `outcome`.
     pub fn settled(outcome: Outcome) -> Self {
         Self { preview: outcome, work: None, effects: Vec::new(), delegated: false }
     }
 
-    /// A real run applies `work`. A dry run reports `preview`, most often an [`Outcome::pending`].
+    /// Returns a plan with work to do. A real run applies `work`. A dry run reports `preview`, most
+    /// often an [`Outcome::pending`].
     pub fn change(work: Work, preview: Outcome) -> Self {
         Self { preview, work: Some(work), effects: Vec::new(), delegated: false }
     }
 
-    /// The work is another engine's, which has a dry run of its own: see [`crate::State::rehearse`].
+    /// Returns a plan whose work is another engine's, which has a dry run of its own: see
+    /// [`crate::State::rehearse`].
     pub fn delegated(work: Work) -> Self {
         Self { delegated: true, ..Self::change(work, Outcome::pending("")) }
     }
 
-    /// The work creates or rewrites this. For a path, that covers the folders above it.
+    /// Notes that the work creates or rewrites `thing`. For a path, that covers the folders above
+    /// it.
     pub fn creates(self, thing: Prerequisite) -> Self {
         self.with(Effect::Creates(thing))
     }
 
-    /// The work may create anything below this path, as an archive or a link to a folder does.
+    /// Notes that the work may create anything below `folder`, as an archive or a link to a folder
+    /// does.
     pub fn fills(self, folder: impl Into<std::path::PathBuf>) -> Self {
         self.with(Effect::Fills(folder.into()))
     }
 
-    /// The work may create anything at all, as a command or a package does.
+    /// Notes that the work may create anything at all, as a command or a package does.
     pub fn unpredictable(self) -> Self {
         self.with(Effect::Unpredictable)
     }
 
-    /// The work would fail for want of what [`Error::missing`] names. Unlike an error from `check`,
-    /// this leaves the plan standing in a dry run that foresees the thing.
+    /// Notes that the work would fail for want of what [`Error::missing`] names. Unlike an error
+    /// from `check`, this leaves the plan standing in a dry run that foresees the thing.
     pub fn needs(self, error: Error) -> Self {
         self.with(Effect::Needs(error))
     }

@@ -97,7 +97,8 @@ pub trait CustomCode: ModuleSource {
     /// Makes the code of these environments visible, beside that of `base`.
     fn enter(&self, scope: &Scope, environments: Vec<Str>);
 
-    /// Makes the code of the environments visible in which the top file gives the machine something.
+    /// Makes the code of the environments visible in which the top file gives the machine
+    /// something.
     fn enter_top(&self, scope: &Scope);
 
     /// Fails if the tree's code cannot be listed.

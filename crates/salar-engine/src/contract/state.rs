@@ -18,7 +18,7 @@ use crate::{Made, Outcome, Plan, Scope};
 /// for want of something that an earlier state could create, it marks the error with
 /// [`Error::missing`], and a dry run forgives it if an earlier plan would.
 pub trait State: Arguments {
-    /// What `check` hands to `apply`.
+    /// The work that `check` hands to `apply`.
     type Work;
 
     /// Whether [`State::react`] is implemented. Otherwise `watch` acts as `require`.
@@ -37,8 +37,8 @@ pub trait State: Arguments {
         Target::None
     }
 
-    /// Returns the paths that the state makes, which a `clean` of `folder` keeps with all that they hold.
-    /// A state that fills `folder` itself, or one above it, names what it puts there.
+    /// Returns the paths that the state makes, which a `clean` of `folder` keeps with all that they
+    /// hold. A state that fills `folder` itself, or one above it, names what it puts there.
     fn makes(&self, _cx: &Step, _folder: &Path) -> Result<Vec<PathBuf>> {
         Ok(self.target().path().map(PathBuf::from).into_iter().collect())
     }
@@ -64,13 +64,14 @@ pub trait State: Arguments {
         Ok(())
     }
 
-    /// Tells whether an entry of the `#[arg(extra)]` field has an effect. If not, the user is warned.
+    /// Tells whether an entry of the `#[arg(extra)]` field has an effect. If not, the user is
+    /// warned.
     fn uses(&self, _extra: &str) -> bool {
         true
     }
 
-    /// Tells whether an entry that the state uses is meant as it is, although it looks like a misspelt
-    /// argument. A template's variable `users` is such an entry.
+    /// Tells whether an entry that the state uses is meant as it is, although it looks like a
+    /// misspelt argument. A template's variable `users` is such an entry.
     fn expects(&self, _extra: &str, _cx: &Step) -> bool {
         false
     }
@@ -138,7 +139,8 @@ impl Step<'_> {
         self.graph.chunks.iter()
     }
 
-    /// Returns what the states that this one requires, directly or through others, make in `folder`.
+    /// Returns what the states that this one requires, directly or through others, make in
+    /// `folder`.
     pub fn made_by_required(&self, folder: &Path) -> Result<Vec<Made<'_>>> {
         crate::run::made_by_required(self, folder)
     }

@@ -42,7 +42,8 @@ impl Step<'_> {
         self.blame(name, error.suggest(name, known.iter().copied().chain(keywords())))
     }
 
-    /// Returns the argument in `known`, or the engine's keyword, that `name` was surely meant to be.
+    /// Returns the argument in `known`, or the engine's keyword, that `name` was surely meant to
+    /// be.
     pub fn misspelling_of<'a>(
         &self,
         name: &str,
@@ -65,7 +66,8 @@ impl Step<'_> {
         (is_slip || !self.is_another_states(name, meant)).then_some(meant)
     }
 
-    /// Whether `name` is a word of its own, which some state takes, and not `meant` with an ending.
+    /// Tells whether `name` is a word of its own, which some state takes, and not `meant` with an
+    /// ending.
     fn is_another_states(&self, name: &str, meant: &str) -> bool {
         let is_inflection = |stem: &str, word: &str| word.strip_suffix('d') == Some(stem);
         if is_inflection(name, meant) || is_inflection(meant, name) {
@@ -77,7 +79,7 @@ impl Step<'_> {
     }
 }
 
-/// Whether a keyword lists states or paths, so that a boolean cannot have been meant for it.
+/// Tells whether a keyword lists states or paths, so that a boolean cannot have been meant for it.
 fn takes_names(keyword: &str) -> bool {
     let stem = keyword.strip_suffix("_in").unwrap_or(keyword);
     matches!(stem, "creates" | "names" | "use") || Requisite::parse(stem).is_some()
@@ -90,7 +92,7 @@ fn narrowing_argument(name: &str, known: &[&str]) -> Option<&'static str> {
     NARROWING.into_iter().find(is_meant).map(|(argument, _)| argument)
 }
 
-/// The requisite or guard that a word such as `require_all` or `unless_any` is built on.
+/// Returns the requisite or guard that a word such as `require_all` or `unless_any` is built on.
 fn invented_requisite(name: &str) -> Option<&'static str> {
     let (stem, ending) = name.split_once('_')?;
     let is_form =

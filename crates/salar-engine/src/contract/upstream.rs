@@ -13,7 +13,8 @@ pub trait FileServer: Send + Sync {
     /// Returns the names of the environments.
     fn environments(&self) -> Result<Vec<String>>;
 
-    /// Returns where the content of a file can be read on this machine, or `None` if there is no such file.
+    /// Returns where the content of a file can be read on this machine, or `None` if there is no
+    /// such file.
     fn fetch(&self, saltenv: &str, path: &str) -> Result<Option<PathBuf>>;
 
     /// Names environments and paths that are likely to be fetched, so that a distant server can
@@ -79,7 +80,8 @@ impl FromIterator<Listing> for Listing {
     }
 }
 
-/// An upstream gives a job its files and its pillar. It is local folders, or the far end of a connection.
+/// An upstream gives a job its files and its pillar. It is local folders, or the far end of a
+/// connection.
 pub trait Upstream: FileServer {
     /// Compiles the pillar of the compiler's machine, as its request asks.
     fn pillar(&self, compiler: &PillarCompiler) -> Result<Map>;
@@ -114,7 +116,8 @@ pub struct PillarRequest {
     pub overrides: Map,
 }
 
-/// Returns the path without `.` and `..`, or `None` if it leads outside the folder that it starts from.
+/// Returns the path without `.` and `..`, or `None` if it leads outside the folder that it starts
+/// from.
 pub fn inside_roots(path: &str) -> Option<PathBuf> {
     let mut normal = PathBuf::new();
     for component in Path::new(path).components() {

@@ -80,7 +80,7 @@ impl Verification {
         })
     }
 
-    /// What the source must hash to. `target` is the name of the file that it will become.
+    /// Returns what the source must hash to. `target` is the name of the file that it will become.
     pub fn checksum(
         &self,
         fetcher: &Fetcher,
@@ -104,7 +104,8 @@ impl Verification {
         }
     }
 
-    /// The whole of a source that becomes no file. `variables` is given the source that was chosen.
+    /// Reads the whole of a source that becomes no file. `variables` is given the source that was
+    /// chosen.
     pub fn content(
         &self,
         fetcher: &Fetcher,
@@ -121,7 +122,7 @@ impl Verification {
         Ok(content)
     }
 
-    /// How to download a source that must have `checksum`.
+    /// Returns the options for downloading a source that must have `checksum`.
     pub fn download(&self, checksum: Option<Checksum>) -> Download {
         Download {
             checksum,
@@ -132,7 +133,7 @@ impl Verification {
 }
 
 impl Fetcher<'_> {
-    /// As [`Fetcher::file`], where a local file must have the checksum too.
+    /// Works like [`Fetcher::file`], but a local file must have the checksum too.
     pub fn verified(&self, origin: &Origin, how: &Download) -> Result<PathBuf> {
         let path = self.file(origin, how)?;
         if let (Origin::Local(_), Some(checksum)) = (origin, &how.checksum) {

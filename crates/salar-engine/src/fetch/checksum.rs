@@ -8,6 +8,7 @@ use salar_host::{Host, failure};
 
 use super::{Download, Fetcher, Origin};
 
+/// A digest, with the algorithm that made it.
 #[derive(Clone, Debug)]
 pub struct Checksum {
     pub algorithm: Algorithm,
@@ -16,7 +17,7 @@ pub struct Checksum {
 }
 
 impl Checksum {
-    /// `TYPE=HEX`, or hex digits whose number tells the type.
+    /// Parses `TYPE=HEX`, or hex digits whose number tells the type.
     pub fn parse(text: &str) -> Result<Self> {
         let (name, hex) = text.split_once('=').map_or((None, text), |(a, b)| (Some(a.trim()), b));
         let checksum = Self::from_hex(hex.trim()).ok_or_else(|| {
@@ -62,7 +63,7 @@ impl Checksum {
             .hint("if `source_hash` is a file of several hashes, `source_hash_name` picks one"))
     }
 
-    /// The hash of the first of `names` that the listing has, or else its first hash.
+    /// Returns the hash of the first of `names` that the listing has, or else its first hash.
     fn listed(listing: &str, names: &[&str]) -> Option<Self> {
         let entries = || {
             listing.lines().map(str::trim).filter_map(|line| {

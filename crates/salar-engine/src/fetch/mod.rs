@@ -22,6 +22,7 @@ pub use web::Download;
 
 use crate::{Call, Scope, Step};
 
+/// A fetcher finds and reads sources: in the file roots, on this machine or on the web.
 #[derive(Clone, Copy)]
 pub struct Fetcher<'a> {
     pub scope: &'a Scope,
@@ -43,7 +44,7 @@ impl<'a> Fetcher<'a> {
         Origin::parse(source, self.saltenv)
     }
 
-    /// Where the content can be read on this machine, or `None` when there is no such file.
+    /// Returns where the content can be read on this machine, or `None` when there is no such file.
     pub fn find(&self, origin: &Origin, how: &Download) -> Result<Option<PathBuf>> {
         match origin {
             Origin::Roots { saltenv, path } => self.scope.files().fetch(saltenv, path),
@@ -55,7 +56,7 @@ impl<'a> Fetcher<'a> {
         }
     }
 
-    /// As [`Fetcher::find`], where a file that is not there is an error.
+    /// Works like [`Fetcher::find`], but a file that is not there is an error.
     pub fn file(&self, origin: &Origin, how: &Download) -> Result<PathBuf> {
         self.find(origin, how)?.ok_or_else(|| match origin {
             Origin::Roots { saltenv, .. } => {

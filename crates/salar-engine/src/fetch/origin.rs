@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use salar_data::{Result, Str, bail, error};
 use salar_net::Url;
 
-/// Where a source is. It prints without any password.
+/// The address of a source. It prints without any password.
 #[derive(Clone, Debug)]
 pub enum Origin {
     Roots { saltenv: Str, path: Str },
@@ -34,7 +34,7 @@ impl Origin {
         }
     }
 
-    /// The environment and the path, where only the file roots will do.
+    /// Returns the environment and the path, where only the file roots will do.
     pub fn in_roots(self) -> Result<(Str, Str)> {
         match self {
             Self::Roots { saltenv, path } => Ok((saltenv, path)),
@@ -42,7 +42,7 @@ impl Origin {
         }
     }
 
-    /// The last part of the path.
+    /// Returns the last part of the path.
     pub fn file_name(&self) -> &str {
         let path = match self {
             Self::Roots { path, .. } => Path::new(path.as_str()),

@@ -22,12 +22,12 @@ impl Variables {
 }
 
 impl Fetcher<'_> {
-    /// What a source holds.
+    /// Returns what a source holds.
     pub fn read(&self, origin: &Origin, how: &Download) -> Result<Vec<u8>> {
         Ok(self.host.read(self.verified(origin, how)?)?.unwrap_or_default())
     }
 
-    /// What a source holds, rendered if there is an engine.
+    /// Returns what a source holds, rendered if there is an engine.
     pub fn content(
         &self,
         origin: &Origin,

@@ -9,6 +9,7 @@ use salar_net::{Request, Response};
 const ETAG: &str = "etag";
 const LAST_MODIFIED: &str = "last-modified";
 
+/// An HTTP cache validator, with which a server is asked whether a download has changed.
 pub enum Validator {
     Etag(String),
     /// A date says nothing of another file, so the address that answered is kept with it.
@@ -19,6 +20,7 @@ pub enum Validator {
 }
 
 impl Validator {
+    /// Returns the response's ETag, or else its modification date if that can be relied on.
     pub fn of(response: &Response) -> Option<Self> {
         if let Some(etag) = response.header(ETAG) {
             return Some(Self::Etag(etag.into()));
@@ -57,6 +59,7 @@ impl Validator {
         Ok(())
     }
 
+    /// Makes a request conditional on the file having changed.
     pub fn condition(&self, request: Request) -> Request {
         match self {
             Self::Etag(etag) => request.header("If-None-Match", etag),
@@ -64,7 +67,8 @@ impl Validator {
         }
     }
 
-    /// Whether an answer of "not modified" is about the cached file, and not about an older one in its place.
+    /// Tells whether an answer of "not modified" is about the cached file, and not about an older
+    /// one in its place.
     pub fn is_confirmed_by(&self, response: &Response) -> bool {
         match self {
             Self::Etag(_) => true,

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use super::{Download, Fetcher, Origin};
 
 impl Fetcher<'_> {
-    /// Whether one of these templates, or one that they load by a literal name, uses `variable`.
-    /// A template that cannot be read yet is taken to use it.
+    /// Tells whether one of these templates, or one that they load by a literal name, uses
+    /// `variable`. A template that cannot be read yet is taken to use it.
     pub fn has_variable<S: AsRef<str>>(
         &self,
         sources: impl IntoIterator<Item = S>,
@@ -39,7 +39,8 @@ impl Fetcher<'_> {
     }
 }
 
-/// What stands between Jinja's tags, or all of a template that is written in another language.
+/// Returns what stands between Jinja's tags, or all of a template that is written in another
+/// language.
 fn code_of(text: &str) -> Vec<&str> {
     let between = |open, close: &'static str| {
         text.split(open).skip(1).map(move |rest| rest.split(close).next().unwrap_or(rest))

@@ -14,7 +14,7 @@ use super::{Checksum, Fetcher, Origin};
 /// The most that a download leaves free on the cache's file system, for other programs.
 const RESERVE: u64 = 64 << 20;
 
-/// How to get a source from the web. By default it is downloaded afresh.
+/// The options for getting a source from the web. By default it is downloaded afresh.
 #[derive(Clone)]
 pub struct Download {
     /// What it must hash to. A cached copy that does is used.
@@ -31,7 +31,8 @@ impl Default for Download {
 }
 
 impl Fetcher<'_> {
-    /// Where a download is kept. The folder is a digest, so no address can lead out of the cache.
+    /// Returns where a download is kept. The folder is a digest, so no address can lead out of the
+    /// cache.
     pub fn cache_path(&self, url: &Url) -> PathBuf {
         let address = format!("{url}?{}", url.query.as_deref().unwrap_or_default());
         let name = Path::new(&url.path).file_name().filter(|name| name.len() < 200);
@@ -50,6 +51,7 @@ impl Fetcher<'_> {
         Ok(())
     }
 
+    /// Tells whether a `HEAD` request for `url` succeeds.
     pub(super) fn is_served(&self, url: &Url, verify_tls: bool) -> bool {
         let answer = self.send(Request::head(url).verify_tls(verify_tls));
         answer.is_ok_and(|answer| answer.successful().is_ok())
@@ -109,7 +111,8 @@ impl Fetcher<'_> {
     }
 }
 
-/// A body that fails when it outgrows its room or ends with the wrong hash, so that it never enters the cache.
+/// A body that fails when it outgrows its room or ends with the wrong hash, so that it never enters
+/// the cache.
 struct Checked<'a, Body> {
     body: Body,
     check: Option<(&'a Checksum, Hasher)>,

@@ -6,7 +6,8 @@ use std::time::Duration;
 use parking_lot::{Condvar, Mutex};
 use salar_data::{Error, ErrorKind, Result, error};
 
-/// The switch that stops a job. A run looks at it between states and while it waits. Clones share it.
+/// The switch that stops a job. A run looks at it between states and while it waits. Clones share
+/// it.
 #[derive(Clone, Default)]
 pub struct Cancel(Arc<(Mutex<bool>, Condvar)>);
 

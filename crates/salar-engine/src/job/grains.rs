@@ -10,7 +10,8 @@ use super::Scope;
 use super::machine::Slot;
 
 impl Scope {
-    /// Returns the live grains. Each is gathered when it is asked for, so do not list them without need.
+    /// Returns the live grains. Each is gathered when it is asked for, so do not list them without
+    /// need.
     pub fn grains(&self) -> Result<Map> {
         self.machine().grains.get_or_make(|| gather(self))
     }
@@ -26,7 +27,8 @@ impl Scope {
         self.seeing_pillar(Map::new()).derive(|view| view.machine.grains = Slot::filled(core))
     }
 
-    /// Returns what the `grains` file holds. Only its comments may be in another encoding than UTF-8.
+    /// Returns what the `grains` file holds. Only its comments may be in another encoding than
+    /// UTF-8.
     pub fn saved_grains(&self) -> Result<Value> {
         let file = self.settings().grains_file();
         let Some(bytes) = self.host().read(&file)? else { return Ok(Value::None) };
@@ -73,6 +75,7 @@ fn gather(scope: &Scope) -> Result<Map> {
     Ok(Map::lazy(Arc::new(Layered { core, custom })))
 }
 
+/// The core grains, with the custom grains laid over them.
 struct Layered {
     core: Arc<dyn LazyEntries>,
     custom: Map,

@@ -1,3 +1,5 @@
+//! A store of values by their type.
+
 use std::any::Any;
 use std::sync::Arc;
 

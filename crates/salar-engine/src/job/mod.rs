@@ -72,7 +72,7 @@ pub struct OtherMachine<'a> {
     pub confined_to: Option<Registry>,
 }
 
-/// What all the scopes of one job share.
+/// The data that all the scopes of one job share.
 struct Shared {
     /// Every module, including those that a confined scope does not see. Pillar may use them all.
     modules: Arc<Modules>,
@@ -92,7 +92,8 @@ struct Shared {
     runaway: AtomicBool,
 }
 
-/// One call from a user. It offers all that its [`Scope`] does, and clones are the same job.
+/// A job is one call from a user. It offers all that its [`Scope`] does, and clones are the same
+/// job.
 #[derive(Clone)]
 pub struct Job(Scope);
 
@@ -186,7 +187,8 @@ impl Job {
         self.leave(name, args, |cx, args| cx.enter(name, entry, args))
     }
 
-    /// This is the one place where a return leaves its job, to be shown, sent or stored.
+    /// Makes a call and prepares its return. This is the one place where a return leaves its job,
+    /// to be shown, sent or stored.
     fn leave(
         &self,
         name: &str,

@@ -119,7 +119,8 @@ impl<'a> Catalog<'a> {
         entry.map_or(Spelling::Yaml, |entry| entry.signature.spelling(Some(argument), 0))
     }
 
-    /// Returns `args` with each argument that `function` takes as text replaced by its twin in `typed`.
+    /// Returns `args` with each argument that `function` takes as text replaced by its twin in
+    /// `typed`.
     pub fn with_typed_text(self, function: &str, args: Args, typed: &Args) -> Args {
         match self.built_in().find_function(function) {
             Some(entry) => entry.signature.with_typed_text(args, typed),

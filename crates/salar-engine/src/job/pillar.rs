@@ -87,7 +87,8 @@ impl PillarCompiler {
         Ok(Self { scope, request: request.clone() })
     }
 
-    /// An error may be shown after its job has ended, so the secrets in it are hidden at once.
+    /// Compiles the pillar. An error may be shown after its job has ended, so the secrets in it are
+    /// hidden at once.
     fn compile(&self) -> Result<Map> {
         let pillar = self.job().upstream.pillar(self);
         pillar.map_err(|error| error.redacted(self.secrets()))

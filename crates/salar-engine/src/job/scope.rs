@@ -23,6 +23,7 @@ const DEEPEST: usize = 32;
 #[derive(Clone)]
 pub struct Scope(pub(super) Arc<View>);
 
+/// The data behind a [`Scope`].
 #[derive(Clone)]
 pub(super) struct View {
     job: Arc<Shared>,
@@ -143,7 +144,8 @@ impl Scope {
         self.derive(|view| view.config = Arc::new(config))
     }
 
-    /// Has sources and custom modules read again when next needed, since a state may have changed them.
+    /// Has sources and custom modules read again when next needed, since a state may have changed
+    /// them.
     pub fn invalidate_sources(&self) {
         self.job().files.invalidate();
         self.modules().custom().forget_failures(self);
@@ -161,6 +163,7 @@ impl Scope {
         self.job().jid.as_ref()
     }
 
+    /// Returns a copy of this scope with `change` applied to it.
     pub(super) fn derive(&self, change: impl FnOnce(&mut View)) -> Self {
         let mut view = View::clone(&self.0);
         change(&mut view);
@@ -206,7 +209,8 @@ impl Scope {
         }))
     }
 
-    /// Returns the scope of a state that runs beside others. What its templates change stays its own.
+    /// Returns the scope of a state that runs beside others. What its templates change stays its
+    /// own.
     pub(crate) fn isolated(&self) -> Result<Self> {
         let grains = Slot::filled(self.grains()?.deep_copy()?);
         let pillar = Slot::filled(self.pillar()?.deep_copy()?);

@@ -1,3 +1,5 @@
+//! A cache of the text files that were read from a file server.
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -8,7 +10,8 @@ use salar_host::Host;
 
 use crate::FileServer;
 
-/// The text files of a file server. One that has not changed stays the same [`Source`], so it is parsed once.
+/// The text files of a file server. One that has not changed stays the same [`Source`], so it is
+/// parsed once.
 pub(super) struct Sources {
     server: Arc<dyn FileServer>,
     host: Host,

@@ -73,7 +73,8 @@ impl Scope {
             .filter(|program| self.host().which(program).is_none())
     }
 
-    /// As in Salt, the SLS files of a run share a copy: functions and file templates do not see what they change.
+    /// Returns the pillar that SLS files see. As in Salt, the SLS files of a run share a copy:
+    /// functions and file templates do not see what they change.
     fn sls_pillar(&self) -> Result<Map> {
         let copy = || {
             if self.is_compiling_pillar() { self.pillar() } else { merge::replica(&self.pillar()?) }

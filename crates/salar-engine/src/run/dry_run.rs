@@ -8,7 +8,7 @@ use salar_data::Prerequisite;
 
 use crate::source::Effect;
 
-/// What the plans that a dry run left undone would have created.
+/// A record of what the plans that a dry run left undone would have created.
 #[derive(Default)]
 pub(super) struct DryRun {
     things: HashSet<Prerequisite>,
@@ -19,6 +19,7 @@ pub(super) struct DryRun {
 }
 
 impl DryRun {
+    /// Remembers the effects of a plan that was not applied.
     pub(super) fn note(&mut self, effects: Vec<Effect>) {
         for effect in effects {
             match effect {
@@ -34,8 +35,8 @@ impl DryRun {
         }
     }
 
-    /// Whether a unit, its template or an init script of this name would be written, in any of
-    /// the folders that hold them.
+    /// Tells whether a unit, its template or an init script of this name would be written, in any
+    /// of the folders that hold them.
     fn defines_service(&self, name: &str) -> bool {
         let stem =
             |name: &str| name.trim_end_matches(".service").split('@').next().map(String::from);
@@ -48,7 +49,7 @@ impl DryRun {
         })
     }
 
-    /// Whether the path, something below it, or a whole folder above it would be made.
+    /// Tells whether the path, something below it, or a whole folder above it would be made.
     fn makes_path(&self, path: &Path) -> bool {
         let next = self.paths.range(path.to_owned()..).next();
         next.is_some_and(|next| next.starts_with(path))

@@ -15,6 +15,7 @@ pub(crate) struct FileLocks {
     released: Condvar,
 }
 
+/// The file locks that are held, and the threads that hold them.
 #[derive(Default)]
 struct Holders {
     paths: HashSet<PathBuf>,
@@ -23,6 +24,7 @@ struct Holders {
     threads: HashSet<ThreadId>,
 }
 
+/// A guard for the locks that one state holds.
 pub(crate) struct Held<'a> {
     locks: &'a FileLocks,
     path: Option<PathBuf>,

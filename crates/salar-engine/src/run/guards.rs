@@ -31,12 +31,13 @@ pub fn is_guard_option(chunk: &Chunk, argument: &str) -> bool {
     OPTIONS.contains(&argument) && (chunk.low.contains("onlyif") || chunk.low.contains("unless"))
 }
 
+/// Tells whether a chunk has `onlyif`, `unless` or `creates`.
 pub(super) fn has_any(chunk: &Chunk) -> bool {
     ["onlyif", "unless", "creates"].into_iter().any(|key| chunk.low.contains(key))
 }
 
-/// Why the state is not to run, if a guard says so. As in Salt, every guard is asked. One that
-/// cannot answer is an error, unless another stops the state anyway.
+/// Returns the reason why the state is not to run, if a guard gives one. As in Salt, every guard is
+/// asked. One that cannot answer is an error, unless another stops the state anyway.
 pub(super) fn objection(step: &Step) -> Result<Option<&'static str>> {
     let mut answers = Vec::new();
     for (key, stops_if, reason) in TESTING {
@@ -55,7 +56,7 @@ pub(super) fn objection(step: &Step) -> Result<Option<&'static str>> {
     answers.into_iter().find(Result::is_err).unwrap_or(Ok(None))
 }
 
-/// What is wrong with the guards, as far as can be told without asking them.
+/// Returns what is wrong with the guards, as far as can be told without asking them.
 pub(super) fn faults(step: &Step) -> Vec<Error> {
     let mut faults = Vec::from_iter(created_paths(step).err());
     for (key, ..) in TESTING {
@@ -69,7 +70,7 @@ pub(super) fn faults(step: &Step) -> Vec<Error> {
     faults
 }
 
-/// The items of a guard. One that a template left empty is not known to be true or false.
+/// Returns the items of a guard. One that a template left empty is not known to be true or false.
 fn items(chunk: &Chunk, key: &str) -> Result<Vec<Value>> {
     let items = match chunk.low.get(key) {
         None => Vec::new(),
@@ -113,13 +114,14 @@ fn created_paths(step: &Step) -> Result<Vec<Str>> {
     paths.map_err(|error| step.blame("creates", error))
 }
 
-/// Where a command that runs in the state's `cwd` makes `path`.
+/// Returns where a command that runs in the state's `cwd` makes `path`.
 pub(super) fn in_cwd(chunk: &Chunk, path: &str) -> PathBuf {
     let cwd = chunk.low.get("cwd").unwrap_or_default();
     Path::new(cwd.as_str().unwrap_or_default()).join(path)
 }
 
-/// `None` when there is nothing to test.
+/// Tells whether all the tests of the guard `key` hold. Returns `None` when there is nothing to
+/// test.
 fn all_hold(step: &Step, key: &str) -> Result<Option<bool>> {
     let tests = tests(step.chunk, key)?;
     for test in &tests {
@@ -196,7 +198,8 @@ fn function_arguments(call: &Value) -> Result<Args> {
     Ok(args)
 }
 
-/// `typed` is `test` with its numbers as they were typed.
+/// Tells whether a guard's test that calls a function holds. `typed` is `test` with its numbers as
+/// they were typed.
 fn function_holds(cx: &Call, test: &Value, typed: &Value) -> Result<bool> {
     let function = function_name(test)?;
     let path = test.get("get_return").filter(Value::is_truthy);
@@ -210,7 +213,7 @@ fn function_holds(cx: &Call, test: &Value, typed: &Value) -> Result<bool> {
     Ok(cx.retcode() == 0 && value.is_some_and(|value| value.is_truthy()))
 }
 
-/// Whether all the commands of `check_cmd` succeed, or `None` if there are none.
+/// Tells whether all the commands of `check_cmd` succeed, or `None` if there are none.
 pub(super) fn check_cmd(step: &Step) -> Result<Option<bool>> {
     let Some(commands) = step.chunk.low.get("check_cmd").filter(Value::is_truthy) else {
         return Ok(None);

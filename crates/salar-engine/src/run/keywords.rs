@@ -48,6 +48,7 @@ pub(crate) fn filled_arguments(step: &Step) -> Result<(Args, Args)> {
     Ok((own, keywords))
 }
 
+/// Returns the host that a state works through, with its `runas` and `umask` applied.
 pub(super) fn host_for(host: &Host, chunk: &Chunk) -> Result<Host> {
     let mut host = host.clone();
     // The guards of a command run as its user too, under either name of that argument.

@@ -15,6 +15,7 @@ pub(super) struct Lanes {
     pub busy: usize,
 }
 
+/// The place of a node in its lane.
 struct Place {
     ahead: Option<usize>,
     busy: bool,
@@ -38,16 +39,17 @@ impl Lanes {
         Self { jobs, places, busy: 0 }
     }
 
+    /// Tells whether a node is in a lane.
     pub(super) fn holds(&self, node: usize) -> bool {
         self.places.contains_key(&node)
     }
 
-    /// The state before this one in its lane.
+    /// Returns the state before this one in its lane.
     pub(super) fn ahead_of(&self, node: usize) -> Option<usize> {
         self.places.get(&node)?.ahead
     }
 
-    /// How many states may be running when this one starts, itself included.
+    /// Returns how many states may be running when this one starts, itself included.
     pub(super) fn width(&self, node: usize) -> usize {
         if self.holds(node) { self.jobs } else { usize::MAX }
     }

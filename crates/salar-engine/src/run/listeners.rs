@@ -6,6 +6,7 @@ use super::task::Task;
 use super::{Execution, Record, broadcast};
 use crate::{Event, Outcome};
 
+/// Runs the listeners whose sources changed without failing, and returns their records.
 pub(super) fn tell(run: &Execution, records: &[Option<Record>]) -> Vec<Record> {
     let changed = |chunk: &usize| {
         records[*chunk].as_ref().is_some_and(|record| record.changed() && !record.failed())
@@ -58,7 +59,8 @@ pub(super) fn tell(run: &Execution, records: &[Option<Record>]) -> Vec<Record> {
     answers
 }
 
-/// Why a listener must not react: it would restart onto what a requisite has found to be broken.
+/// Returns the reason why a listener must not react, if there is one: it would restart onto what a
+/// requisite has found to be broken.
 fn obstacle(run: &Execution, records: &[Option<Record>], chunk: usize) -> Option<String> {
     if records[chunk].is_none() {
         return Some("Not run: `failhard` ended the run before this state".into());

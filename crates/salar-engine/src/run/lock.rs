@@ -29,7 +29,8 @@ pub struct RunLock {
 }
 
 impl RunLock {
-    /// Takes the lock. A run that another one starts, in its process or through a command, shares it.
+    /// Takes the lock. A run that another one starts, in its process or through a command, shares
+    /// it.
     pub fn acquire(scope: &Scope, waiting: Waiting) -> Result<Self> {
         let held = scope.cache::<Held>();
         let mut held = held.0.lock();

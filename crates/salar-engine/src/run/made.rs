@@ -18,6 +18,7 @@ pub struct Made<'a> {
     pub paths: Vec<PathBuf>,
 }
 
+/// Returns what the states that `cleaner` requires, directly or not, make in `folder`.
 pub(crate) fn made_by_required<'a>(cleaner: &Step<'a>, folder: &Path) -> Result<Vec<Made<'a>>> {
     let graph = cleaner.graph;
     let mut pending: VecDeque<_> = graph.required(cleaner.index).map(|it| (it, true)).collect();

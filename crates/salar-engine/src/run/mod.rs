@@ -48,7 +48,8 @@ pub struct RunOptions {
     pub pillar: Option<Map>,
 }
 
-/// One state run. It offers all that its [`Scope`] does. A run inside it is another `Run`.
+/// A run is one execution of states. It offers all that its [`Scope`] does. A run inside it is
+/// another `Run`.
 pub struct Run(Scope);
 
 impl Deref for Run {

@@ -1,11 +1,13 @@
+//! Keeps the messages of `no_log` states and of libraries out of the log.
+
 use std::cell::Cell;
 
 thread_local! {
     static QUIET: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Whether a logger may pass a message on. It may not from inside a `no_log` state, nor from a
-/// library, which may quote URLs and headers.
+/// Tells whether a logger may pass a message on. It may not from inside a `no_log` state, nor from
+/// a library, which may quote URLs and headers.
 pub fn may_log(message: &log::Metadata) -> bool {
     !QUIET.get() && message.target().starts_with("salar")
 }

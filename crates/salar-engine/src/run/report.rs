@@ -27,7 +27,8 @@ impl Report {
         self.records.push_mut(Record { number: self.next_number(), ..record })
     }
 
-    /// Adds the results of a later run. With a `label`, that goes before each id and name in the keys.
+    /// Adds the results of a later run. With a `label`, that goes before each id and name in the
+    /// keys.
     pub fn append(&mut self, other: Self, label: Option<&str>) {
         let first = self.next_number();
         let mut tags: foldhash::HashSet<_> = self.records.iter().map(|it| it.tag.clone()).collect();

@@ -15,7 +15,7 @@ pub(super) enum Decision {
     Block(Vec<String>),
 }
 
-/// The results of the states that are needed in one of these ways.
+/// Returns the results of the states that are needed in one of these ways.
 fn needed<'a>(
     needs: &'a [Need],
     records: &'a [Option<Record>],
@@ -25,7 +25,7 @@ fn needed<'a>(
     needs.filter_map(|need| records[need.node].as_ref())
 }
 
-/// The names of the states whose failure keeps this one from running.
+/// Returns the names of the states whose failure keeps this one from running.
 pub(super) fn failures(needs: &[Need], records: &[Option<Record>]) -> Vec<String> {
     use Requisite::*;
     let of = |kinds| needed(needs, records, kinds);
@@ -44,6 +44,7 @@ pub(super) fn failures(needs: &[Need], records: &[Option<Record>]) -> Vec<String
     names
 }
 
+/// Decides from the results of a state's requisites whether and how it runs.
 pub(super) fn judge(needs: &[Need], records: &[Option<Record>]) -> Decision {
     use Requisite::*;
     let of = |kinds| needed(needs, records, kinds);

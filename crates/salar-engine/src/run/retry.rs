@@ -1,3 +1,5 @@
+//! The `retry` keyword of a state.
+
 use std::time::Duration;
 
 use salar_data::{Args, Arguments, Map, Reader, Result, Value, bail};
@@ -39,6 +41,8 @@ impl Retry {
         Reader::parse(Args::from_map(&options)).map(Some)
     }
 
+    /// Returns the time to wait before the next attempt: the interval and a random part of the
+    /// splay.
     pub(super) fn pause(&self) -> Duration {
         self.interval + self.splay.mul_f64(fastrand::f64())
     }

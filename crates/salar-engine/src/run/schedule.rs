@@ -1,4 +1,5 @@
-//! Goes through the nodes in order, sets parallel ones aside on threads, and then tells the listeners.
+//! Goes through the nodes in order, sets parallel ones aside on threads, and then tells the
+//! listeners.
 
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread;
@@ -12,6 +13,7 @@ use super::task::Task;
 use super::{Execution, Record, broadcast, listeners};
 use crate::{Outcome, Verdict};
 
+/// The progress of one node of the graph.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
     Idle,
@@ -24,6 +26,7 @@ enum Stage {
 /// A parallel state's node and result.
 type Return = (usize, Record);
 
+/// The schedule starts the nodes of a run in order, and keeps their records.
 struct Schedule<'scope, 'run> {
     run: &'run Execution<'run>,
     threads: &'scope thread::Scope<'scope, 'run>,
@@ -188,7 +191,7 @@ impl Schedule<'_, '_> {
         Ok(())
     }
 
-    /// A trial that is not to run settles the state itself too.
+    /// Settles a node without running it. A trial that is not to run settles the state itself too.
     fn pass_over(&mut self, node: usize, outcome: Outcome, course: Course) {
         let chunk = self.run.graph.nodes[node].chunk;
         let declared = &self.run.graph.chunks[chunk];

@@ -6,7 +6,8 @@ use crate::Call;
 
 const PREFIX: &str = "__slot__:";
 
-/// A slot may be an argument, a member of its list or map, or a value of a map in its list.
+/// Tells whether a value holds a slot. A slot may be an argument, a member of its list or map, or a
+/// value of a map in its list.
 pub(super) fn contains(value: &Value) -> bool {
     let is_slot = |value: &Value| value.as_str().is_some_and(|text| text.starts_with(PREFIX));
     let shallow = |value: &Value| {
@@ -15,6 +16,7 @@ pub(super) fn contains(value: &Value) -> bool {
     shallow(value) || value.as_list().is_some_and(|list| list.items().iter().any(shallow))
 }
 
+/// Returns `value` with each slot replaced by its result.
 pub(super) fn fill(value: &Value, cx: &Call) -> Result<Value> {
     let one = |value: &Value| match value.as_str().and_then(|text| text.strip_prefix(PREFIX)) {
         Some(slot) => evaluate(slot, cx),
@@ -59,8 +61,8 @@ fn evaluate(slot: &str, cx: &Call) -> Result<Value> {
     Ok(format!("{text}{}", unquoted.unwrap_or(suffix)).into())
 }
 
-/// The arguments up to the closing parenthesis, and what follows it. Each is text, and as in
-/// Salt, a space counts only inside quotes.
+/// Parses the arguments up to the closing parenthesis, and returns them with what follows it. Each
+/// is text, and as in Salt, a space counts only inside quotes.
 fn arguments(text: &str) -> Option<(Args, &str)> {
     let (mut args, mut word, mut key) = (Args::new(), None::<String>, None::<String>);
     let (mut quote, mut depth) = (None, 0_usize);

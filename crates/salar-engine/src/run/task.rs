@@ -1,4 +1,5 @@
-//! One state from start to end: guards, the state itself, `check_cmd`, retries and the answer to `watch`.
+//! One state from start to end: guards, the state itself, `check_cmd`, retries and the answer to
+//! `watch`.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Instant, SystemTime};
@@ -43,6 +44,8 @@ impl<'a> Task<'a> {
         &self.run.graph.chunks[self.index]
     }
 
+    /// Runs the state. If a `watch` was triggered and the state neither changed, failed nor was
+    /// stopped by a guard, its reaction runs too, except in a trial.
     pub(super) fn perform(&self) -> Record {
         let record = self.attempt_with_retries(false);
         let quiet = !record.changed() && !record.failed() && record.course != Course::Guarded;
@@ -53,12 +56,12 @@ impl<'a> Task<'a> {
         })
     }
 
-    /// The answer to `listen`.
+    /// Runs the state's reaction to `listen`.
     pub(super) fn react(&self) -> Record {
         self.conclude(self.attempt_with_retries(true))
     }
 
-    /// Whether the state would get past its guards.
+    /// Tells whether the state would get past its guards.
     pub(super) fn is_clear(&self) -> bool {
         let ask = |step: &Step| Ok(self.stopped_by_guards(&*admit(step)?, step).is_none());
         self.with_step(ask).0.unwrap_or(false)
@@ -137,6 +140,7 @@ impl<'a> Task<'a> {
         Record { warnings, ..result.unwrap_or_else(|error| Record::failure(self.chunk(), error)) }
     }
 
+    /// Calls `work` with the state's [`Step`].
     pub(super) fn with_step<T>(
         &self,
         work: impl FnOnce(&Step) -> Result<T>,
@@ -200,7 +204,7 @@ impl<'a> Task<'a> {
         Ok(record)
     }
 
-    /// The result of a state that does not get past its guards.
+    /// Returns the result of a state that does not get past its guards.
     fn stopped_by_guards(&self, entry: &dyn AnyState, step: &Step) -> Option<Record> {
         let chunk = step.chunk;
         if !guards::has_any(chunk) {
@@ -255,7 +259,7 @@ impl<'a> Task<'a> {
         Ok(record)
     }
 
-    /// The first thing that a plan needs and that no earlier plan would supply.
+    /// Returns the first thing that a plan needs and that no earlier plan would supply.
     fn unmet(&self, effects: &[Effect]) -> Option<Error> {
         let is_foreseen = |thing| self.run.dry_run.lock().would_provide(thing).is_some();
         let mut needs = effects.iter().filter_map(Effect::need);
@@ -278,7 +282,7 @@ impl<'a> Task<'a> {
     }
 }
 
-/// The environment that the `salt://` paths of a state belong to.
+/// Returns the environment that the `salt://` paths of a state belong to.
 pub(super) fn saltenv_of(scope: &Scope, chunk: &Chunk) -> Str {
     let own = chunk.low.get("saltenv").filter(Value::is_truthy);
     match own.filter(|_| !scope.settings().top.lock_saltenv) {

@@ -22,7 +22,8 @@ impl Course {
         }
     }
 
-    /// A number that a newer agent sends counts as [`Course::Ran`].
+    /// Returns the course that has this number. A number that a newer agent sends counts as
+    /// [`Course::Ran`].
     fn from_code(code: usize) -> Self {
         match code {
             1 => Self::Guarded,
@@ -66,7 +67,8 @@ impl Record {
         wire.into()
     }
 
-    /// Reads what an agent sent. The start is reckoned by this machine's clock, from the moment that the record arrives.
+    /// Reads what an agent sent. The start is reckoned by this machine's clock, from the moment
+    /// that the record arrives.
     pub fn from_wire(wire: &Value) -> Result<Self> {
         let duration: Duration = field(wire, "duration")?;
         let now = SystemTime::now();

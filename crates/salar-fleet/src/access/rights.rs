@@ -16,9 +16,9 @@ pub enum Scope {
     Within(Vec<String>),
 }
 
-/// `rule` is a pattern of names, or maps one to patterns for its `args` and `kwargs`. An argument
-/// that has a pattern must be given, and in the same form. As in Salt, a pattern of names need only
-/// match their start.
+/// Tells whether a rule permits a call. `rule` is a pattern of names, or maps one to patterns for
+/// its `args` and `kwargs`. An argument that has a pattern must be given, and in the same form. As
+/// in Salt, a pattern of names need only match their start.
 fn permits(rule: &Value, function: &str, args: &Args) -> bool {
     let Value::Map(rules) = rule else { return matches_start(&rule.to_str(), function) };
     let fits = |pattern: &Value, given: Option<&Value>| {

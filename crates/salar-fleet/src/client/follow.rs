@@ -88,7 +88,7 @@ pub enum NoReturn {
     Skipped,
 }
 
-/// One minion's return, or the report that there was none.
+/// The return of one minion, or the report that there was none.
 pub struct Returned {
     pub id: String,
     pub jid: Option<String>,
@@ -434,7 +434,8 @@ impl<'a> Wait<'a> {
         self.awaited.values().map(|one| one.jid.clone()).collect()
     }
 
-    /// Waits for a master that has been missing since then, and reads from its store what came meanwhile.
+    /// Waits for a master that has been missing since then, and reads from its store what came
+    /// meanwhile.
     fn reconnect(&mut self, cause: Error, since: Instant) -> Attempt {
         let timeout = self.client.timeout;
         self.client.transport = loop {

@@ -65,7 +65,8 @@ impl Publication {
         message
     }
 
-    /// A ping arrives as an ordinary job, since the socket's one principal may send any.
+    /// Reads a request. A ping arrives as an ordinary job, since the socket's one principal may
+    /// send any.
     fn read(message: &Value) -> Result<Self> {
         let order = Order {
             target: Target::read(message)?,

@@ -30,7 +30,7 @@ impl Event {
     }
 }
 
-/// One reader's queue of events. It leaves the bus when it is dropped.
+/// A subscription is one reader's queue of events. It leaves the bus when it is dropped.
 pub struct Subscription {
     patterns: Mutex<Vec<String>>,
     frames: BoundedQueue<Arc<[u8]>>,

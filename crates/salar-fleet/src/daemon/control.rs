@@ -116,7 +116,7 @@ fn broken(cause: io::Error) -> Error {
     }
 }
 
-/// One end of a connection to a control socket.
+/// A connection to a control socket, as one of its two ends sees it.
 pub(crate) struct Connection(BufReader<UnixStream>);
 
 impl Connection {

@@ -11,12 +11,14 @@ use crate::daemon::{host, remove_own};
 use crate::note::note;
 use crate::patterns::matches_whole;
 
+/// Tells whether `autoreject_file` names a minion.
 pub(crate) fn rejects(config: &Config, id: &str) -> Result<bool> {
     // A list that others can write to may still say no.
     let file = config.keys.autoreject_file.as_ref();
     file.map_or(Ok(false), |file| Ok(names(&lines(file)?, id)))
 }
 
+/// Tells whether a minion's key is to be accepted without an operator.
 pub(crate) fn accepts(config: &Config, id: &str, grains: &Map) -> Result<bool> {
     let listed = |file: &Path| Ok::<_, salar_data::Error>(names(&trusted_lines(config, file)?, id));
     Ok(config.keys.auto_accept

@@ -101,6 +101,7 @@ impl KeyFolder {
         write_own(self.path(key_state, id)?, pem)
     }
 
+    /// Moves a minion's key from the folder of one state to that of another.
     pub(crate) fn shift(&self, id: &str, from: KeyState, to: KeyState) -> Result<()> {
         private_folder(&self.0.join(to.folder()))?;
         own(&self.0).rename(self.path(from, id)?, self.path(to, id)?)

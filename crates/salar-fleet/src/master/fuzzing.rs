@@ -33,7 +33,7 @@ pub fn read_load(load: &Value, data: &Map) {
     let _ = read_job(load, data);
 }
 
-/// As the master publishes it, and the minion then takes and answers it.
+/// Reads a job as the master publishes it, and as the minion then takes and answers it.
 pub fn read_job(load: &impl Fields, data: &Map) -> Result<Vec<u8>> {
     let nodegroups = map! { "web" => "web* or L@a,b" };
     let (target, work) = (Target::read(load)?.resolved(&nodegroups)?, Work::read(load)?);

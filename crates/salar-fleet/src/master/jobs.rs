@@ -21,7 +21,7 @@ use crate::store::StoredJob;
 const RETURNED: &[&str] =
     &["return", "retcode", "success", "out", "fun", "fun_args", "metadata", "schedule", "user"];
 
-/// What the master needs to know of a published job to take its returns.
+/// The facts about a published job that the master needs to take its returns.
 struct Job {
     jid: String,
     matcher: Matcher,
@@ -146,7 +146,8 @@ impl Master {
         let Some(job) = self.job(&jid)? else {
             return refuse("there is no such job, or it has expired".into());
         };
-        // Grains and pillar may have changed since the master saw them, so only the id rules one out.
+        // Grains and pillar may have changed since the master saw them, so only the id rules one
+        // out.
         let sent = match &resource {
             Some(resource) => selects_resource(&job.matcher, (&resource.kind, id, sender), None)?,
             None => selects_minion(&job.matcher, id, None)? || self.is_awaited(&jid, id)?,

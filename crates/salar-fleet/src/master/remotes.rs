@@ -1,4 +1,5 @@
-//! Fetches the git remotes at their intervals, each on a thread, so that a slow one delays no other.
+//! Fetches the git remotes at their intervals, each on a thread, so that a slow one delays no
+//! other.
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -18,6 +18,7 @@ use crate::wire::{PublicKey, SecretKey, TOKEN};
 /// The facts about a file that change when it is replaced or written to.
 pub(super) type Stamp = (u64, u64, i64, i64);
 
+/// Returns the inode, size and change time by which a replaced file is noticed.
 pub(super) fn stamp(file: &salar_host::Metadata) -> Stamp {
     (file.ino(), file.size(), file.ctime(), file.ctime_nsec())
 }
@@ -38,6 +39,7 @@ impl Session {
         PublicKey::parse(&self.pem)
     }
 
+    /// Tells whether `key` is the key on file.
     pub(super) fn holds(&self, key: &PublicKey) -> bool {
         key.is_in(&self.pem)
     }

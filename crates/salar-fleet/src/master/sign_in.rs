@@ -12,7 +12,7 @@ use crate::wire::messages::{
 };
 use crate::wire::{Digest, PublicKey, VERSION, pack};
 
-/// What the master does with a key that a minion offers.
+/// The master's decision on a key that a minion offers.
 #[derive(Clone, Copy, PartialEq)]
 enum Decision {
     Accept,

@@ -71,7 +71,7 @@ impl Channel {
         Self { identity, address, credentials: Mutex::default(), idle: Mutex::default() }
     }
 
-    /// What a job's process needs to go on without signing in.
+    /// Returns what a job's process needs to go on without signing in.
     pub(super) fn to_value(&self) -> Value {
         let (token, credentials) =
             (Value::bytes(&*self.identity.token), self.known().map(|known| known.to_value()));

@@ -104,6 +104,7 @@ impl Identity {
         Ok(())
     }
 
+    /// Returns the error for a master whose key is not the pinned one.
     pub(super) fn changed_key(&self) -> salar_data::Error {
         let path = pinned_key(&self.config);
         error!("the master's key is not the one in {}", path.display()).hint(
@@ -124,6 +125,7 @@ impl Identity {
         Ok(())
     }
 
+    /// Stores `key` as the master's pinned key.
     pub(super) fn pin(&self, key: &PublicKey) -> Result<()> {
         note!(
             Info,

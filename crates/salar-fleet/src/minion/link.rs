@@ -228,7 +228,7 @@ fn sign_in_again(channel: &Channel) -> Result<Arc<Credentials>> {
     }
 }
 
-/// `None` for a message that is refused. An error ends the visit.
+/// Opens a published message. Returns `None` for one that is refused. An error ends the visit.
 fn open(channel: &Channel, keys: &mut Keys, message: &[u8]) -> Result<Option<Map>> {
     let credentials = channel.credentials()?;
     let signed = || {

@@ -16,7 +16,8 @@ use crate::daemon::host;
 use crate::fields::Fields;
 use crate::wire::messages::{GetPillar, GetSettings, GetTops, Message};
 
-/// Starts a minion's job. Files and pillar are local without a master, and with `file_client: local`.
+/// Starts a minion's job. Files and pillar are local without a master, and with
+/// `file_client: local`.
 pub(super) fn job(
     platform: &Platform,
     config: Config,
@@ -94,7 +95,8 @@ impl FileServer for Remote {
         self.server().fetch(saltenv, path)
     }
 
-    /// A salar master tells of those in `base` with its settings, which saves a run a request.
+    /// Lists the files of custom code. A salar master tells of those in `base` with its settings,
+    /// which saves a run a request.
     fn custom_code(&self, saltenv: &str) -> Result<Vec<String>> {
         if self.local.is_none() && saltenv == "base" && self.channel.credentials()?.native {
             return self.master_settings()?.field("python_files");

@@ -13,7 +13,7 @@ pub const MODULE: Module = Module::new("event", "Put events on the master's bus.
     ])
     .examples(include_str!("event.sls"));
 
-/// False when there is no master.
+/// Sends an event. Returns false when there is no master.
 fn fire(scope: &Scope, tag: &str, data: Value) -> Result<bool> {
     let sent = scope.events().fire(tag, &data)?;
     if !sent {

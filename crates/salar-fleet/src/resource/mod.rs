@@ -1,4 +1,5 @@
-//! Resources: things with an id and grains but no minion of their own. `docs/resources.md` is the manual.
+//! Resources: things with an id and grains but no minion of their own. `docs/resources.md` is the
+//! manual.
 
 mod dummy;
 mod merge;
@@ -18,19 +19,20 @@ use crate::job::{Answer, Target, Work};
 use crate::keys::check_id;
 use crate::note::note;
 
-/// One kind of resource. A type is a constant: what differs between resources is in [`Resource`].
+/// A type is one kind of resource. It is a constant: what differs between resources is in
+/// [`Resource`].
 pub trait Type: Sync {
     fn name(&self) -> &'static str;
 
     /// Reads the type's part of `resources`. Gives each id with its settings.
     fn discover(&self, manager: &Scope, declaration: &Map) -> Result<Vec<(String, Map)>>;
 
-    /// The grains that are known without reaching the resource.
+    /// Returns the grains that are known without reaching the resource.
     fn grains(&self, _settings: &Map) -> Map {
         Map::new()
     }
 
-    /// For a type whose functions run in the manager's process, all that it may call. Any other
+    /// Returns all that a type may call, if its functions run in the manager's process. Any other
     /// type has an agent, which gathers the resource's grains.
     fn registry(&self, _whole: &Registry) -> Option<Registry> {
         None
@@ -84,7 +86,7 @@ impl Resource {
         Ok(Self { kind: value.field("kind")?, id: value.field("id")?, settings, grains, has_agent })
     }
 
-    /// The grains that every resource has.
+    /// Returns the grains that every resource has.
     fn identity(&self, manager: &Scope) -> Map {
         self.managed(manager).grains(&self.id)
     }

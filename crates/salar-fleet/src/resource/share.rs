@@ -23,10 +23,12 @@ pub(crate) struct Share {
 }
 
 impl Share {
+    /// Returns a share for the minion alone, with none of its resources.
     pub(crate) fn own() -> Self {
         Self { own: true, resources: Vec::new(), merged: false }
     }
 
+    /// Works out whether a job targets the minion itself, and which of its resources.
     pub(crate) fn of(
         target: &Target,
         work: &Work,

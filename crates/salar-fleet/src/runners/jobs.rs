@@ -19,7 +19,8 @@ pub const MODULE: Module = Module::new("jobs", "The job store.").functions(&[
     function::<Describe<true>>("print_job").reads(),
 ]);
 
-/// `2030, Jan 31 17:00:00.000000`, or empty text for what is not a jid.
+/// Returns a job's start time, as in `2030, Jan 31 17:00:00.000000`, or empty text for what is not
+/// a jid.
 fn start_time(jid: &str) -> String {
     const MONTHS: [&str; 12] =
         ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];

@@ -39,7 +39,7 @@ struct Status {
 }
 
 impl Status {
-    /// The answers, and the silent. Resources are not among them.
+    /// Returns the minions that answered, and those that were silent. Resources are not among them.
     fn ask(&self, cx: &Call, function: &str) -> Result<(Vec<Returned>, Vec<Returned>)> {
         let master_data = MasterData::of(cx)?;
         let target = Target::new(

@@ -35,7 +35,8 @@ struct Connection {
     runtime: Runtime,
 }
 
-/// The server's own detail may quote a row, so only its message is kept.
+/// Turns a database fault into an error. The server's own detail may quote a row, so only its
+/// message is kept.
 fn failed(cause: &Fault) -> Error {
     match (cause.as_db_error(), std::error::Error::source(cause)) {
         (Some(refusal), _) => error!("{}", refusal.message()),
@@ -44,7 +45,8 @@ fn failed(cause: &Fault) -> Error {
     }
 }
 
-/// Whether a login might succeed without TLS: the handshake failed, or `pg_hba.conf` has no line for it.
+/// Tells whether a login might succeed without TLS: the handshake failed, or `pg_hba.conf` has no
+/// line for it.
 fn is_about_tls(cause: &Fault) -> bool {
     cause.code() == Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION)
         || cause.to_string().contains("TLS handshake")
@@ -64,6 +66,7 @@ impl Postgres {
         Ok(Self { address, timeout, connection: None, in_transaction: false })
     }
 
+    /// Names the database and its host, for messages.
     pub(super) fn place(&self) -> String {
         let host = self.address.config.get_hosts().first().map(|host| match host {
             Host::Tcp(name) => name.clone(),
@@ -114,7 +117,8 @@ impl Postgres {
         connected.map_err(|cause| failed(&cause))
     }
 
-    /// The outer error is ours or a silence, and the inner one is the connection's.
+    /// Opens a connection. The outer error is ours or a silence, and the inner one is the
+    /// connection's.
     fn connect_through(
         &self,
         config: &Config,
@@ -130,8 +134,8 @@ impl Postgres {
         }))
     }
 
-    /// A connection that has ended is made again, once, unless a transaction ended with it.
-    /// One that is silent is given up.
+    /// Does some work on the connection. A connection that has ended is made again, once, unless a
+    /// transaction ended with it. One that is silent is given up.
     fn with<T>(
         &mut self,
         work: impl AsyncFn(&Client, &mut HashMap<String, Statement>) -> Result<T, Fault>,
@@ -145,7 +149,8 @@ impl Postgres {
             };
             let outcome = self.wait(&open.runtime, work(&open.client, &mut open.prepared))?;
             let lost = |cause: &Fault| {
-                // A connection stays read-only when its server no longer is, or is no longer the primary.
+                // A connection stays read-only when its server no longer is, or is no longer the
+                // primary.
                 cause.as_db_error().is_none_or(|refusal| refusal.severity() != "ERROR")
                     || cause.code() == Some(&SqlState::READ_ONLY_SQL_TRANSACTION)
             };

@@ -9,6 +9,7 @@ use salar_data::{Result, bail, error};
 use tokio_postgres::Config;
 use tokio_postgres::config::{ChannelBinding, Host};
 
+/// The use of TLS that a database URL asks for.
 #[derive(Clone, Copy)]
 pub(super) enum Encryption {
     Never,
@@ -20,6 +21,7 @@ pub(super) enum Encryption {
     Verified,
 }
 
+/// A parsed PostgreSQL URL.
 pub(super) struct Address {
     pub config: Config,
     pub encryption: Encryption,
@@ -29,7 +31,7 @@ pub(super) struct Address {
 }
 
 impl Address {
-    /// No error quotes the URL, which may hold a password.
+    /// Parses a PostgreSQL URL. No error quotes the URL, which may hold a password.
     pub fn parse(url: &str) -> Result<Self> {
         if !url.starts_with("postgresql://") && !url.starts_with("postgres://") {
             bail!(
@@ -71,7 +73,8 @@ impl Address {
         let config: Config =
             format!("{base}?{}", passed_on.join("&")).parse().map_err(|cause| {
                 let detail = std::error::Error::source(&cause).map(ToString::to_string);
-                // An unknown option's name might be the rest of a password, so only a known one is quoted.
+                // An unknown option's name might be the rest of a password, so only a known one is
+                // quoted.
                 match detail.filter(|detail| detail.starts_with("invalid value for option")) {
                     Some(detail) => error!("`job_store` has an {detail}"),
                     None => error!(
@@ -88,7 +91,7 @@ impl Address {
         Ok(Self { config, encryption, authorities, passfile })
     }
 
-    /// The configuration, with the password from `passfile` if the URL has none.
+    /// Returns the configuration, with the password from `passfile` if the URL has none.
     pub fn with_password(&self, host: &salar_host::Host) -> Result<Config> {
         let mut config = self.config.clone();
         let (Some(path), None) = (&self.passfile, config.get_password()) else { return Ok(config) };
@@ -115,7 +118,7 @@ impl Address {
     }
 }
 
-/// The fields of a line of a password file, where a backslash protects the next character.
+/// Returns the fields of a line of a password file, where a backslash protects the next character.
 fn fields(line: &[u8]) -> Vec<Vec<u8>> {
     let (mut fields, mut field, mut bytes) = (Vec::new(), Vec::new(), line.iter());
     while let Some(byte) = bytes.next() {

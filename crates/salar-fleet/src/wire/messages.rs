@@ -40,7 +40,8 @@ message! {
     /// The envelope of the reply to a sign-in.
     struct SignInReplyEnvelope {
         "enc" => encryption: Value = raw,
-        /// An encoded [`Accepted`] or [`NotAccepted`]. Without a signature, a plain [`NotAccepted`].
+        /// An encoded [`Accepted`] or [`NotAccepted`]. Without a signature, a plain
+        /// [`NotAccepted`].
         "load" => load: Value = raw,
         "sig" => signature: Option<Vec<u8>> = any_bytes,
     }
@@ -156,7 +157,8 @@ message! {
 message! {
     /// A request for a listing of the file roots.
     struct ListFiles {
-        /// `_file_list`, `_dir_list`, `_file_list_emptydirs`, `_symlink_list`, or salar's `_listing`.
+        /// `_file_list`, `_dir_list`, `_file_list_emptydirs`, `_symlink_list`, or salar's
+        /// `_listing`.
         "cmd" => command: String = strict,
         "saltenv" => saltenv: Value = raw,
         "prefix" => prefix: Option<String> = strict,

@@ -36,7 +36,7 @@ impl Digest {
     }
 }
 
-/// PEM as it is sent and compared: plain line ends, and none after the last line.
+/// Returns PEM as it is sent and compared: plain line ends, and none after the last line.
 fn tidy(pem: &str) -> String {
     pem.trim().lines().collect::<Vec<_>>().join("\n")
 }
@@ -63,6 +63,7 @@ impl PartialEq for PublicKey {
 }
 
 impl PublicKey {
+    /// Tells whether `pem` holds this key.
     pub fn is_in(&self, pem: &str) -> bool {
         pem.trim() == self.pem() || Self::parse(pem).is_ok_and(|filed| filed == *self)
     }
@@ -110,7 +111,7 @@ impl PublicKey {
     }
 }
 
-/// The block of ANSI X9.31, with no hash and no hash identifier.
+/// Returns the block of ANSI X9.31, with no hash and no hash identifier.
 fn padded(key: &impl PublicKeyParts, message: &[u8]) -> Result<BoxedUint> {
     let filling =
         key.size().checked_sub(message.len() + 3).ok_or_else(|| error!("too long to sign"))?;

@@ -87,7 +87,7 @@ pub(crate) fn uninterrupted<T>(mut call: impl FnMut() -> zmq::Result<T>) -> zmq:
     }
 }
 
-/// What a [`MonitoredSocket`] reports next.
+/// The activity that a [`MonitoredSocket`] reports next.
 pub(crate) enum Activity {
     /// The last frame of a message.
     Message(Vec<u8>),

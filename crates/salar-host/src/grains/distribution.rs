@@ -154,7 +154,7 @@ fn short_name(full_name: &str) -> String {
     NAMES.iter().find(|(known, _)| *known == key).map_or(name.trim(), |(_, name)| name).to_owned()
 }
 
-/// The version in a name such as `Gentoo Base System release 2.6`.
+/// Returns the version in a name such as `Gentoo Base System release 2.6`.
 fn last_number(name: &str) -> Option<&str> {
     let words = name.lines().next()?.split('(').next()?.split(' ').skip(1);
     words.filter(|word| word.starts_with(|c: char| c.is_ascii_digit())).last()

@@ -55,11 +55,12 @@ const GROUPS: &[Group] = &[
     (&["locale_info"], process::locale),
 ];
 
-/// The grains of this machine, for the minion `id`.
+/// Returns the grains of this machine, for the minion `id`.
 pub fn core(host: &Host, id: &str) -> Arc<dyn LazyEntries> {
     Arc::new(Machine { host: host.clone(), id: id.to_owned(), gathered: Default::default() })
 }
 
+/// The source of the core grains, which gathers each group when it is first needed.
 struct Machine {
     host: Host,
     id: String,
@@ -71,12 +72,13 @@ impl Machine {
         self.gathered[index].get_or_init(|| GROUPS[index].1(self))
     }
 
-    /// A grain of another group, as text.
+    /// Returns a grain of another group, as text.
     fn grain(&self, key: &str) -> String {
         self.get(key).map(|value| value.to_string()).unwrap_or_default()
     }
 
-    /// A file that is absent or unreadable only means that a grain is unknown.
+    /// Reads a file as text. A file that is absent or unreadable only means that a grain is
+    /// unknown.
     fn file(&self, path: impl AsRef<std::path::Path>) -> Option<String> {
         self.host.read_lossy(path).ok().flatten().map(|text| text.trim().to_owned())
     }

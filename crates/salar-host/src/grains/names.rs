@@ -7,6 +7,7 @@ use salar_data::{List, Map, Value, map};
 
 use super::Machine;
 
+/// Gathers the grains of the machine's names from its node name and `/etc/hosts`.
 pub(super) fn own(machine: &Machine) -> Map {
     names_in(&machine.text("/etc/hosts"), &machine.grain("nodename"))
 }
@@ -80,7 +81,7 @@ fn resolver_settings(text: &str) -> Map {
     }
 }
 
-/// An IPv4 address with no mask gets that of its class.
+/// Parses a network. An IPv4 address with no mask gets that of its class.
 fn with_natural_mask(text: &str) -> Option<Network> {
     match net::parse_address(text) {
         Some(IpAddr::V4(address)) => {

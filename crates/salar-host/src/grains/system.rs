@@ -28,7 +28,7 @@ pub(super) fn kernel_parameters(machine: &Machine) -> Map {
     map! { "kernelparams" => words.iter().map(parameter).collect::<Value>() }
 }
 
-/// What the package manager calls the architecture.
+/// Returns what the package manager calls the architecture.
 pub(super) fn architecture(machine: &Machine) -> Map {
     let of_dpkg = || {
         let packages = machine.file("/var/lib/dpkg/status")?;
@@ -61,7 +61,8 @@ fn init_system(machine: &Machine) -> Option<&'static str> {
     supervisor.or(runs("my_init").then_some("runit"))
 }
 
-/// No file tells the version and the features, so this one grain starts a program.
+/// Gathers the `systemd` grain. No file tells the version and the features, so this one grain
+/// starts a program.
 pub(super) fn systemd(machine: &Machine) -> Map {
     let Some(program) = machine.host.which("systemctl") else { return Map::new() };
     let command = Command::program([program]).arg("--version").timeout(Duration::from_secs(30));

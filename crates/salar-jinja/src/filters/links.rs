@@ -9,6 +9,7 @@ use salar_data::{Args, Result, Str, Value};
 use crate::State;
 use crate::python::{self, bind, escape, expect_str, given, is_space};
 
+/// The options of the `urlize` filter.
 struct Links {
     attributes: String,
     longest_label: usize,
@@ -50,7 +51,7 @@ pub fn urlize(state: &mut State, value: Value, args: Args) -> Result<Value> {
     Ok(Str::from(out).with_markup(state.autoescape()).into())
 }
 
-/// The part of a word inside its punctuation. Brackets that it opens stay closed.
+/// Returns the part of a word inside its punctuation. Brackets that it opens stay closed.
 fn address_in(word: &str) -> std::ops::Range<usize> {
     let mut rest = word;
     while let Some(inner) = ["(", "&lt;"].iter().find_map(|open| rest.strip_prefix(open)) {

@@ -51,7 +51,7 @@ pub fn round(_: &mut State, value: Value, args: Args) -> Result<Value> {
     Operator::Divide.apply(&whole.into(), &scale)
 }
 
-/// Python's `round`: a tie goes to the even neighbour.
+/// Rounds as Python's `round` does: a tie goes to the even neighbour.
 fn to_nearest(value: &Value, precision: &Value) -> Result<Value> {
     let number = expect_float(value)?;
     if precision.is_none() {

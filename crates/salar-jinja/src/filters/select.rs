@@ -43,7 +43,7 @@ impl Path {
     }
 }
 
-/// A key for sorting, in lower case unless case matters.
+/// Returns a key for sorting, in lower case unless case matters.
 pub fn folded(key: Value, case_sensitive: bool) -> Value {
     match key {
         Value::Str(text)
@@ -142,7 +142,7 @@ pub fn group_by(state: &mut State, value: Value, args: Args) -> Result<Value> {
     Ok(groups.into())
 }
 
-/// A generator of what `step` makes of each item. Anything false, `None` too, has no items.
+/// Returns a generator of what `step` makes of each item. Anything false, `None` too, has no items.
 fn generate(
     state: &mut State,
     sequence: &Value,

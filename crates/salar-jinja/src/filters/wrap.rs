@@ -5,6 +5,7 @@ use salar_data::{Args, Result, Str, Value, bail};
 use crate::State;
 use crate::python::{self, bind, expect_int, expect_str};
 
+/// The options for wrapping text.
 struct Wrapping {
     width: usize,
     breaks_long_words: bool,
@@ -39,7 +40,7 @@ pub fn word_wrap(state: &mut State, value: Value, args: Args) -> Result<Value> {
     python::join(&line_end, &lines).map(Value::from)
 }
 
-/// Python's `textwrap.wrap`.
+/// Implements Python's `textwrap.wrap`.
 pub fn wrap(text: &str, width: usize) -> Vec<String> {
     let text: Vec<char> =
         text.chars().map(|c| if c.is_ascii_whitespace() { ' ' } else { c }).collect();
@@ -54,7 +55,7 @@ fn is_blank(c: &char) -> bool {
 }
 
 impl Wrapping {
-    /// Whether a line may end just before `at`.
+    /// Tells whether a line may end just before `at`.
     fn can_break(&self, text: &[char], at: usize) -> bool {
         if is_blank(&text[at - 1]) != is_blank(&text[at]) {
             return true;
@@ -117,7 +118,7 @@ impl Wrapping {
         }
     }
 
-    /// How much of the part of a long word that fits is put on the line.
+    /// Returns how much of the part of a long word that fits is put on the line.
     fn cut(&self, fitting: &[char]) -> usize {
         let hyphen = fitting.iter().rposition(|c| *c == '-');
         hyphen

@@ -5,7 +5,7 @@ use crate::limits::check_list;
 use crate::python::{self, bind, expect_int};
 use crate::render::Depth;
 
-/// The methods that tuples have too.
+/// Returns the methods that tuples have too.
 pub fn reading(name: &str) -> Option<Method<List>> {
     Some(match name {
         "count" => |list, args| {

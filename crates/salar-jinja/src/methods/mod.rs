@@ -13,7 +13,8 @@ use crate::objects::Function;
 
 type Method<T> = fn(&T, Args) -> Result<Value>;
 
-/// What one name means for each type. It is looked up once, when a template is parsed.
+/// The methods that one name stands for, by type. They are looked up once, when a template is
+/// parsed.
 #[derive(Clone, Copy)]
 pub struct Methods {
     text: Option<Method<Str>>,
@@ -49,7 +50,7 @@ impl Methods {
         }
     }
 
-    /// The attribute `name` of a value that is not an object.
+    /// Returns the attribute `name` of a value that is not an object.
     pub fn bind(&self, subject: &Value, name: &Str) -> Option<Value> {
         match subject {
             Value::Bytes(bytes) => bytes::attribute(bytes, name, self.text),

@@ -7,6 +7,7 @@ use super::text::like;
 use crate::limits::check_list;
 use crate::python::{self, bind, expect_int, expect_str, is_space};
 
+/// The end of a text at which a search starts.
 #[derive(Clone, Copy, PartialEq)]
 enum From {
     Left,
@@ -45,7 +46,7 @@ fn list_of(parts: impl Iterator<Item = Value>) -> Result<Value> {
     check_list(parts.len()).map(|()| parts.into())
 }
 
-/// The part to look for, and the stretch to look in with the index at which it starts.
+/// Returns the part to look for, and the stretch to look in with the index at which it starts.
 fn window(text: &str, args: Args) -> Result<(Value, Option<(usize, &str)>)> {
     let ([part], [start, end]) = bind(args, ["sub"], ["start", "end"])?;
     if start.is_none() && end.is_none() {
@@ -108,7 +109,7 @@ fn split(text: &Str, args: Args, from: From) -> Result<Value> {
     Ok(parts)
 }
 
-/// After `most` words, the rest of the text is one.
+/// Splits text into words. After `most` words, the rest of the text is one.
 fn words(mut rest: &str, mut most: usize, from: From) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         let (text, split) = if from == From::Left {

@@ -65,7 +65,7 @@ pub fn named(name: &str) -> Option<Method<Str>> {
     })
 }
 
-/// New text that is markup if the original is.
+/// Returns new text that is markup if the original is.
 pub fn like(original: &Str, text: impl Into<Str>) -> Value {
     text.into().with_markup(original.is_markup()).into()
 }
@@ -82,7 +82,7 @@ fn consists_of(text: &str, args: Args, test: fn(char) -> bool) -> Result<Value> 
     answer(args, !text.is_empty() && text.chars().all(test))
 }
 
-/// ASCII digits, and those of the Arabic, Indic and full-width ranges.
+/// Tells whether `c` is an ASCII digit, or one of the Arabic, Indic and full-width ranges.
 fn is_decimal(c: char) -> bool {
     c.is_numeric() && matches!(c, '0'..='9' | '\u{660}'..='\u{96f}' | '\u{ff10}'..='\u{ff19}')
 }
@@ -138,7 +138,7 @@ fn justify(text: &Str, args: Args, before: fn(i128, i128) -> i128) -> Result<Val
     Ok(like(text, pad(text, width, fill, |missing| before(missing, width))?))
 }
 
-/// An odd space goes to the left only when the width is odd, as in Python.
+/// Centres text. An odd space goes to the left only when the width is odd, as in Python.
 pub fn center(text: &Str, args: Args) -> Result<Value> {
     justify(text, args, |missing, width| missing / 2 + (missing & width & 1))
 }
@@ -188,7 +188,7 @@ fn join(separator: &Str, args: Args) -> Result<Value> {
     python::join(separator, &items).map(Value::from)
 }
 
-/// The arguments of `encode` and `decode`.
+/// Reads the arguments of `encode` and `decode`.
 pub fn codec(args: Args) -> Result<(Str, Str)> {
     let ([], [encoding, errors]) = bind(args, [], ["encoding", "errors"])?;
     let text = |value: Option<Value>, default: &str| {

@@ -3,8 +3,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use salar_data::{Error, List, Object, Result, Value, error};
 
-/// What `map`, `select` and their like return. As in Python, it is always true, has no length and
-/// can be read once. Its items are computed at once, but a failure waits until it is reached.
+/// A generator is what `map`, `select` and their like return. As in Python, it is always true, has
+/// no length and can be read once. Its items are computed at once, but a failure waits until it is
+/// reached.
 #[derive(Clone)]
 pub struct Generator(Arc<Shared>);
 
@@ -15,7 +16,7 @@ struct Shared {
 }
 
 impl Generator {
-    /// A generator of the items that `produce` pushes.
+    /// Returns a generator of the items that `produce` pushes.
     pub fn value(produce: impl FnOnce(&mut Vec<Value>) -> Result<()>) -> Value {
         let mut items = Vec::new();
         let failure = produce(&mut items).err();

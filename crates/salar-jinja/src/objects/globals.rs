@@ -21,7 +21,7 @@ pub fn global(name: &str) -> Option<Global> {
     })
 }
 
-/// Python's `dict(...)`: a map or a sequence of pairs, and then named entries.
+/// Implements Python's `dict(...)`: a map or a sequence of pairs, and then named entries.
 pub fn dict(args: Args) -> Result<Map> {
     let map = match &args.positional[..] {
         [] => Map::new(),
@@ -42,6 +42,7 @@ pub fn dict(args: Args) -> Result<Map> {
     Ok(map)
 }
 
+/// The object that Jinja's `namespace()` returns.
 pub struct Namespace(pub Map);
 
 impl Object for Namespace {
@@ -59,6 +60,7 @@ impl Object for Namespace {
     }
 }
 
+/// The object that Jinja's `cycler()` returns.
 #[derive(Clone)]
 struct Cycler {
     items: List,

@@ -23,17 +23,17 @@ pub(crate) use set::{as_set, inclusion};
 pub use undefined::{Undefined, UndefinedVariable, defined, usable};
 pub(crate) use view::{Group, Part, View};
 
-/// Whether an object is a sequence with numbered items.
+/// Tells whether an object is a sequence with numbered items.
 pub(crate) fn is_indexed(value: &Value) -> bool {
     value.as_object::<Range>().is_some() || value.as_object::<Group>().is_some()
 }
 
-/// Python's `isinstance(value, Hashable)`, which does not look inside a tuple.
+/// Implements Python's `isinstance(value, Hashable)`, which does not look inside a tuple.
 pub fn has_hash(value: &Value) -> bool {
     !matches!(value, Value::List(_) | Value::Map(_)) && as_set(value).is_none()
 }
 
-/// `==`, where at least one side is an object.
+/// Evaluates `==`, where at least one side is an object.
 pub(crate) fn equal(left: &Value, right: &Value) -> Result<bool> {
     if let Some((left, right)) = as_set(left).zip(as_set(right)) {
         return Ok(inclusion(&left, &right).is_some_and(std::cmp::Ordering::is_eq));
@@ -48,7 +48,8 @@ pub(crate) fn equal(left: &Value, right: &Value) -> Result<bool> {
     plain(left).equals(&plain(right))
 }
 
-/// The `repr` of what an object holds. Only the outermost objects show it: one may hold itself.
+/// Returns the `repr` of what an object holds. Only the outermost objects show it: one may hold
+/// itself.
 fn inner_repr(content: &Value) -> String {
     thread_local!(static DEPTH: Cell<u8> = const { Cell::new(0) });
     let depth = DEPTH.get();

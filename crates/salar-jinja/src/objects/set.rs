@@ -85,7 +85,7 @@ fn method(name: &str) -> Option<Method> {
     })
 }
 
-/// A set, or the keys or items of a map, which behave as one.
+/// Returns a set, or the keys or items of a map, which behave as one.
 pub fn as_set(value: &Value) -> Option<Set> {
     match value.as_object::<View>() {
         Some(View(map, Part::Keys)) => Some(Set(map.clone())),

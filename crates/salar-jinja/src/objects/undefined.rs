@@ -3,11 +3,12 @@ use std::sync::Arc;
 
 use salar_data::{Args, Error, Object, Result, Str, Value, error};
 
-/// What a missing variable, attribute or item evaluates to.
+/// The value that a missing variable, attribute or item evaluates to.
 #[derive(Clone)]
 pub struct Undefined {
     cause: Cause,
-    /// A lenient value prints as nothing, is false and is empty. A strict one fails in those uses too.
+    /// A lenient value prints as nothing, is false and is empty. A strict one fails in those uses
+    /// too.
     is_lenient: bool,
 }
 

@@ -4,6 +4,7 @@ use salar_data::{List, Map, Object, Result, Value};
 
 use super::inner_repr;
 
+/// The part of a map that a [`View`] shows.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Part {
     Keys,
@@ -21,6 +22,7 @@ impl Part {
     }
 }
 
+/// The object that a map's `keys()`, `values()` or `items()` returns.
 #[derive(Clone)]
 pub struct View(pub Map, pub Part);
 

@@ -28,7 +28,7 @@ pub fn length(value: &Value) -> Result<usize> {
     length.ok_or_else(|| mismatch("a value with a length", value))
 }
 
-/// `subject[key]`, or nothing if Python would not find it.
+/// Returns `subject[key]`, or nothing if Python would not find it.
 pub fn item(subject: &Value, key: &Value) -> Result<Option<Value>> {
     let index = |length: usize| {
         let index = key.as_int()?;
@@ -56,7 +56,7 @@ fn bound(value: &Value, length: usize, default: i128, limits: [i128; 2]) -> Resu
     Ok(if index < 0 { index + length as i128 } else { index }.clamp(limits[0], limits[1]))
 }
 
-/// The indices that `[start:stop]` covers. The end may lie before the start.
+/// Returns the indices that `[start:stop]` covers. The end may lie before the start.
 pub(crate) fn slice_range(length: usize, start: &Value, stop: &Value) -> Result<Range<usize>> {
     let all = [0, length as i128];
     Ok(bound(start, length, all[0], all)? as usize..bound(stop, length, all[1], all)? as usize)
@@ -82,7 +82,7 @@ fn pick<T: Clone, C: FromIterator<T>>(items: &[T], [start, stop, step]: &[Value;
     })
 }
 
-/// `subject[start:stop:step]`.
+/// Evaluates `subject[start:stop:step]`.
 pub fn slice(subject: &Value, bounds: &[Value; 3]) -> Result<Value> {
     Ok(match subject {
         Value::List(list) => Value::List(pick(&list.items(), bounds)?),

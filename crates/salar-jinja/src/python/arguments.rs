@@ -4,7 +4,7 @@ use salar_data::{Args, Error, Map, Result, Str, Value, bail, error};
 
 use crate::objects::defined;
 
-/// The values of the `required` and `optional` parameters, given by position or by name.
+/// Returns the values of the `required` and `optional` parameters, given by position or by name.
 pub fn bind<const R: usize, const O: usize>(
     args: Args,
     required: [&str; R],
@@ -42,7 +42,7 @@ fn fill(
     }
 }
 
-/// The arguments of a function that takes any number, but none by name.
+/// Returns the arguments of a function that takes any number, but none by name.
 pub fn positional(args: Args) -> Result<Vec<Value>> {
     match args.named.first() {
         Some((name, _)) => bail!("there is no argument `{name}`"),
@@ -50,12 +50,12 @@ pub fn positional(args: Args) -> Result<Vec<Value>> {
     }
 }
 
-/// An optional argument, unless it is `None`.
+/// Returns an optional argument, unless it is `None`.
 pub fn given(argument: Option<Value>) -> Option<Value> {
     argument.filter(|value| !value.is_none())
 }
 
-/// An optional argument that is false by default.
+/// Reads an optional argument as a boolean that is false by default.
 pub fn flag(argument: Option<Value>) -> Result<bool> {
     argument.as_ref().map_or(Ok(false), super::is_true)
 }

@@ -49,7 +49,8 @@ pub fn equals(left: &Value, right: &Value) -> Result<bool> {
     left.equals(right)
 }
 
-/// Nothing if neither comes first and they are not equal either, as with NaN.
+/// Compares two values. Returns `None` if neither comes first and they are not equal either, as
+/// with NaN.
 fn order(left: &Value, right: &Value, budget: &mut Budget) -> Result<Option<Ordering>> {
     Ok(match (left, right) {
         (Value::Str(a), Value::Str(b)) => Some(a.cmp(b)),
@@ -77,7 +78,7 @@ fn order(left: &Value, right: &Value, budget: &mut Budget) -> Result<Option<Orde
     })
 }
 
-/// `needle in container`.
+/// Evaluates `needle in container`.
 pub fn contains(container: &Value, needle: &Value) -> Result<bool> {
     match (usable(container)?, needle) {
         (Value::Str(text), needle) => Ok(text.contains(super::expect_str(needle)?.as_str())),
@@ -101,7 +102,8 @@ pub fn contains(container: &Value, needle: &Value) -> Result<bool> {
     }
 }
 
-/// The first of the items whose key no other beats: `min` with `Less`, `max` with `Greater`.
+/// Returns the first of the items whose key no other beats: `min` with `Less`, `max` with
+/// `Greater`.
 pub fn extreme(
     items: Vec<Value>,
     beats: Comparison,
@@ -117,7 +119,7 @@ pub fn extreme(
     Ok(best.map(|(_, item)| item))
 }
 
-/// Python's stable `sorted`.
+/// Implements Python's stable `sorted`.
 pub fn sort_by_key(
     items: &[Value],
     reverse: bool,

@@ -13,6 +13,7 @@ pub fn format(format: &Str, args: &Args) -> Result<Str> {
     Ok(Str::from(fields.expand(format, 0, format.is_markup())?).with_markup(format.is_markup()))
 }
 
+/// The arguments of `str.format`, and how its fields have been numbered so far.
 struct Fields<'a> {
     args: &'a Args,
     automatic: usize,
@@ -103,7 +104,7 @@ impl Fields<'_> {
     }
 }
 
-/// Python's `str`, `repr` or `ascii`, by its first letter.
+/// Returns Python's `str`, `repr` or `ascii`, by its first letter.
 pub(super) fn convert(value: &Value, letter: char) -> Result<Str> {
     if letter == 's' {
         return to_str(value);
@@ -134,6 +135,7 @@ fn take_one_of(rest: &mut &str, choices: &str) -> Option<char> {
     Some(c)
 }
 
+/// A parsed format specification, which follows the colon in a field.
 struct Specification {
     fill: char,
     align: Option<char>,

@@ -8,6 +8,7 @@ use super::arguments::mismatch;
 use crate::limits;
 use crate::objects::{Generator, Range, View, usable};
 
+/// An iterator over a value, in the way that Python loops over it.
 pub struct Iter(Source);
 
 enum Source {
@@ -64,7 +65,7 @@ pub fn iterate(value: &Value) -> Result<Iter> {
     }))
 }
 
-/// Python's `list(value)`.
+/// Implements Python's `list(value)`.
 pub fn members(value: &Value) -> Result<Vec<Value>> {
     Ok(match usable(value)? {
         Value::List(list) | Value::Tuple(list) => list.to_vec(),

@@ -22,7 +22,7 @@ pub fn write_escaped(text: &str, out: &mut String) {
     }
 }
 
-/// The value as markup: escaped, unless it is markup already.
+/// Returns the value as markup: escaped, unless it is markup already.
 pub fn escape(value: &Value) -> Result<Str> {
     let text = super::to_str(value)?;
     if is_markup(value) {

@@ -11,7 +11,7 @@ pub(crate) fn too_large() -> Error {
     error!("the integer does not fit in the limit of 128 bits")
 }
 
-/// The digits without their underscores, each of which must stand between two digits.
+/// Returns the digits without their underscores, each of which must stand between two digits.
 fn without_underscores(text: &str, is_digit: fn(&u8) -> bool) -> Option<String> {
     let bytes = text.as_bytes();
     let is_between =
@@ -19,7 +19,7 @@ fn without_underscores(text: &str, is_digit: fn(&u8) -> bool) -> Option<String> 
     text.match_indices('_').all(|(at, _)| is_between(at)).then(|| text.replace('_', ""))
 }
 
-/// Python's `int(text, base)`, or nothing if the text is not such a number.
+/// Implements Python's `int(text, base)`. Returns `None` if the text is not such a number.
 pub fn parse_int(text: &str, base: u32) -> Result<Option<i128>> {
     let text = text.trim_matches(is_space);
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
@@ -48,12 +48,12 @@ pub fn parse_int(text: &str, base: u32) -> Result<Option<i128>> {
     }
 }
 
-/// Python's `float(text)`.
+/// Implements Python's `float(text)`.
 pub fn parse_float(text: &str) -> Option<f64> {
     without_underscores(text.trim_matches(is_space), u8::is_ascii_digit)?.parse().ok()
 }
 
-/// Python's `float(value)`.
+/// Implements Python's `float(value)`.
 pub fn to_float(value: &Value) -> Option<f64> {
     match value {
         Value::Str(text) => parse_float(text),
@@ -62,7 +62,7 @@ pub fn to_float(value: &Value) -> Option<f64> {
     }
 }
 
-/// Python's `int(number)`.
+/// Implements Python's `int(number)`.
 pub fn truncate(number: f64) -> Result<i128> {
     match number.abs() {
         magnitude if magnitude < i128::MAX as f64 => Ok(number as i128),
@@ -71,7 +71,7 @@ pub fn truncate(number: f64) -> Result<i128> {
     }
 }
 
-/// The prefix and digits of a magnitude, for the format types `b`, `o`, `x`, `X` and `d`.
+/// Returns the prefix and digits of a magnitude, for the format types `b`, `o`, `x`, `X` and `d`.
 pub(super) fn integer_digits(magnitude: u128, kind: char) -> (&'static str, String) {
     match kind {
         'b' => ("0b", format!("{magnitude:b}")),
@@ -89,8 +89,8 @@ pub(super) fn check_precision(precision: usize) -> Result<usize> {
     Ok(precision)
 }
 
-/// The digits of a magnitude, for the format types `e`, `f` and `g` in either case, and `r`, which
-/// is like `g` but always looks like a float.
+/// Returns the digits of a magnitude, for the format types `e`, `f` and `g` in either case, and
+/// `r`, which is like `g` but always looks like a float.
 pub(super) fn float_digits(
     magnitude: f64,
     kind: char,

@@ -7,6 +7,7 @@ use super::format::{character, convert, take_number};
 use super::number::{check_precision, float_digits, integer_digits};
 use super::{expect_float, expect_int, pad};
 
+/// One conversion of a `%` format, such as `%-5d`.
 struct Field<'a> {
     flags: &'a str,
     width: i128,

@@ -44,7 +44,8 @@ fn fits(text: &str, taken: usize) -> bool {
     text.chars().count() + taken <= WIDTH
 }
 
-/// `column` is where the value starts, and `after` is the room that closing brackets need.
+/// Writes a value into `out`. `column` is where the value starts, and `after` is the room that
+/// closing brackets need.
 fn lay_out(value: &Value, column: usize, after: usize, out: &mut String) -> Result<()> {
     let flat = repr(value)?;
     let unkeyed = |list: &List| list.items().into_iter().map(|item| (None, item)).collect();

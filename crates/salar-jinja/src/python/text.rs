@@ -16,7 +16,7 @@ pub fn write(value: &Value, out: &mut String) -> Result<()> {
     }
 }
 
-/// Python's `str(value)`, except that markup stays markup.
+/// Implements Python's `str(value)`, except that markup stays markup.
 pub fn to_str(value: &Value) -> Result<Str> {
     if let Value::Str(text) = value {
         return Ok(text.clone());
@@ -25,7 +25,7 @@ pub fn to_str(value: &Value) -> Result<Str> {
     write(value, &mut text).map(|()| text.into())
 }
 
-/// Each line, and its line end.
+/// Returns each line, and its line end.
 pub fn split_lines(mut text: &str) -> impl Iterator<Item = (&str, &str)> {
     let is_end =
         |c| matches!(c, '\n'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}');
@@ -46,7 +46,8 @@ pub fn repeat(text: &str, times: i128) -> Result<String> {
     Ok(if text.is_empty() { String::new() } else { text.repeat(times) })
 }
 
-/// `text` between runs of `fill` that bring it to `width`. `before` picks the first run's length.
+/// Returns `text` between runs of `fill` that bring it to `width`. `before` picks the first run's
+/// length.
 pub(crate) fn pad(
     text: &str,
     width: i128,
@@ -96,7 +97,7 @@ fn encoding(name: &str) -> Result<Encoding> {
     })
 }
 
-/// A character as Python's `backslashreplace` writes it.
+/// Returns a character as Python's `backslashreplace` writes it.
 pub(super) fn backslashed(c: char) -> String {
     match u32::from(c) {
         code @ ..=0xff => format!("\\x{code:02x}"),

@@ -122,7 +122,7 @@ impl State<'_> {
         Ok(true)
     }
 
-    /// A real attribute or method, never an item.
+    /// Looks up a real attribute or method, never an item.
     pub(crate) fn own_attribute(
         &mut self,
         subject: &Value,
@@ -136,7 +136,7 @@ impl State<'_> {
         Ok(object.attribute(name).or_else(|| self.block_attribute(subject, name)))
     }
 
-    /// `subject.name`: an attribute, or else an item.
+    /// Evaluates `subject.name`: an attribute, or else an item.
     fn attribute_with(&mut self, subject: &Value, name: &Str, methods: &Methods) -> Result<Value> {
         let found = self.own_attribute(subject, name, methods)?.or_else(|| match subject {
             Value::Map(map) => map.get(name),
@@ -147,7 +147,7 @@ impl State<'_> {
             .unwrap_or_else(|| Undefined::member(subject, &name.into(), self.environment.lenient)))
     }
 
-    /// `subject[key]`: an item, or else an attribute.
+    /// Evaluates `subject[key]`: an item, or else an attribute.
     pub fn item(&mut self, subject: &Value, key: &Value) -> Result<Value> {
         let found = match (python::item(subject, key)?, key) {
             (None, Value::Str(name)) => self.own_attribute(subject, name, &Methods::named(name))?,
@@ -156,7 +156,7 @@ impl State<'_> {
         Ok(found.unwrap_or_else(|| Undefined::member(subject, key, self.environment.lenient)))
     }
 
-    /// `subject.name(...)`, or nothing if there is no such method.
+    /// Evaluates `subject.name(...)`, or returns `None` if there is no such method.
     pub fn call_method(
         &mut self,
         subject: &Value,

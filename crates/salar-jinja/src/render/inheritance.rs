@@ -8,7 +8,7 @@ use super::{Closure, Context, Frame, Output, State};
 use crate::python;
 use crate::syntax::ast::{Expr, Slot};
 
-/// `self`, whose attributes are the blocks.
+/// The `self` object of a template, whose attributes are the blocks.
 struct Blocks(Closure);
 
 /// A handle calls one template's version of a block as a function.
@@ -122,7 +122,7 @@ impl State<'_> {
         Some(Value::Object(Arc::new(BlockHandle { closure, name: name.clone(), generation })))
     }
 
-    /// `self.name` and `super.super`.
+    /// Evaluates `self.name` and `super.super`.
     pub(super) fn block_attribute(&self, subject: &Value, name: &Str) -> Option<Value> {
         if let Some(Blocks(closure)) = subject.as_object() {
             return self.block_handle(*closure, name, 0);

@@ -21,6 +21,7 @@ pub struct Loop {
     progress: Arc<Mutex<Progress>>,
 }
 
+/// The progress of a running loop.
 #[derive(Default)]
 struct Progress {
     cursor: Option<Cursor>,
@@ -32,7 +33,8 @@ struct Progress {
     last_changed: Option<List>,
 }
 
-/// Items are tested as late as possible, since the body may change what the condition reads.
+/// A loop's position in its items. Items are tested as late as possible, since the body may change
+/// what the condition reads.
 struct Cursor {
     source: Iter,
     accepted: VecDeque<Value>,
@@ -62,7 +64,7 @@ impl State<'_> {
         self.in_frame(frame, slots, |state| state.repeat(each, source, 1, out))
     }
 
-    /// `loop(children)`.
+    /// Evaluates `loop(children)`.
     pub(super) fn recurse(&mut self, handle: &Loop, args: Args) -> Result<Value> {
         let Some(slots) = handle.each.recursive else {
             bail!("only a loop that is marked `recursive` can be called");

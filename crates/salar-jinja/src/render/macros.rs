@@ -7,6 +7,7 @@ use salar_data::{Args, Map, Object, Result, Value, bail, error, str_repr};
 use super::{Closure, Frame, Output, State};
 use crate::syntax::ast;
 
+/// A macro as a value: its definition, and the closure that it was defined in.
 pub struct Macro {
     definition: Arc<ast::Macro>,
     closure: Closure,

@@ -47,6 +47,7 @@ pub struct State<'a> {
     steps: usize,
 }
 
+/// A template that has been loaded during a render.
 struct Loaded {
     template: Arc<Template>,
     /// A template imported without context runs once.
@@ -63,6 +64,7 @@ struct Context {
     lineage: Vec<usize>,
 }
 
+/// The frame of one running routine.
 #[derive(Clone, Copy, Default)]
 struct Frame {
     /// The first of its slots.
@@ -144,12 +146,12 @@ impl<'a> State<'a> {
         self.environment
     }
 
-    /// The variables that the running template was given or has set at its top level.
+    /// Returns the variables that the running template was given or has set at its top level.
     pub fn variables(&self) -> Map {
         self.context_with(&[]).to_map()
     }
 
-    /// An undefined value, which fails with `message` when it is used.
+    /// Returns an undefined value, which fails with `message` when it is used.
     pub fn undefined(&self, message: impl Into<Str>) -> Value {
         Undefined::because(message, self.environment.lenient)
     }
@@ -233,7 +235,7 @@ impl<'a> State<'a> {
         found.or_else(|| Some(Builtin::value(name, self.environment.global(name)?)))
     }
 
-    /// What a template that is given the current context sees.
+    /// Returns what a template that is given the current context sees.
     fn context_with(&self, locals: &[(Str, Slot)]) -> Variables {
         let context = &self.contexts[self.frame().context];
         let assigned = context.assigned.iter().map(|(name, (value, _))| (name, value));
@@ -280,7 +282,7 @@ impl<'a> State<'a> {
         Closure { render: self.id, frame: self.current }
     }
 
-    /// A frame for a routine that was defined in a captured one.
+    /// Returns a frame for a routine that was defined in a captured one.
     fn inside(&self, closure: Closure) -> Result<Frame> {
         match self.frames.get(closure.frame) {
             Some(frame) if closure.render == self.id => {
@@ -290,7 +292,7 @@ impl<'a> State<'a> {
         }
     }
 
-    /// Captured output as a value: it is already escaped if escaping is on.
+    /// Returns captured output as a value: it is already escaped if escaping is on.
     fn captured(&self, output: Output) -> Value {
         Str::from(output.text).with_markup(self.autoescape()).into()
     }

@@ -7,6 +7,7 @@ use salar_data::{Location, Source};
 
 use crate::syntax::ast::Span;
 
+/// The text that a render has written, with its source map.
 #[derive(Default)]
 pub struct Output {
     pub text: String,
@@ -17,12 +18,14 @@ pub struct Output {
     pub(super) is_muted: bool,
 }
 
+/// A map from rendered text back to the places in templates that wrote it.
 #[derive(Default)]
 pub struct SourceMap {
     sources: Vec<Arc<Source>>,
     pieces: Vec<Piece>,
 }
 
+/// One stretch of the output, with the span of the template that wrote it.
 struct Piece {
     offset: u32,
     source: u32,
@@ -54,7 +57,7 @@ impl Output {
 }
 
 impl SourceMap {
-    /// The place in a template that wrote these bytes of the output.
+    /// Returns the place in a template that wrote these bytes of the output.
     pub fn locate(&self, output: Range<usize>) -> Option<Location> {
         let after = self.pieces.partition_point(|piece| piece.offset as usize <= output.start);
         let piece = self.pieces.get(after.checked_sub(1)?)?;

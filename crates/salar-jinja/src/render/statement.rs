@@ -9,7 +9,7 @@ use crate::syntax::ast::{
     Capture, Expr, Filtered, Scope, Span, Statement, StatementKind, Target, Variable,
 };
 
-/// How a run of statements ended.
+/// The way in which a run of statements ended.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Flow {
     Finished,

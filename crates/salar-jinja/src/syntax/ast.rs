@@ -25,7 +25,7 @@ impl Span {
     }
 }
 
-/// Where a variable lives: `hops` routines outwards, at `index` in that routine's frame.
+/// The place where a variable lives: `hops` routines outwards, at `index` in that routine's frame.
 #[derive(Clone, Copy, Default)]
 pub struct Slot {
     pub hops: u32,
@@ -93,6 +93,7 @@ pub struct Argument {
     pub value: Expr,
 }
 
+/// The way in which an argument is passed.
 pub enum Passing {
     Positional,
     Named(Str),
@@ -152,7 +153,7 @@ pub enum Target {
     Unpack(Vec<Target>),
 }
 
-/// What a scope's variable holds before anything is assigned to it.
+/// The value that a scope's variable holds before anything is assigned to it.
 pub enum Initial {
     Nothing,
     Outer(Slot),
@@ -252,6 +253,7 @@ pub struct Import {
     pub imported: Imported,
 }
 
+/// The names that an import binds.
 pub enum Imported {
     Module(Variable),
     Filtered(Variable, Filter),

@@ -55,7 +55,7 @@ impl<'a> Parser<'a> {
         })
     }
 
-    /// An expression with no inline `if`.
+    /// Parses an expression with no inline `if`.
     pub fn or(&mut self) -> Result<Expr> {
         self.logical("or", Self::and, ExprKind::Or)
     }
@@ -135,7 +135,7 @@ impl<'a> Parser<'a> {
         self.arithmetic(&[Multiply, Divide, FloorDivide, Remainder], Self::power)
     }
 
-    /// Unlike Python's, Jinja's `**` groups from the left.
+    /// Parses a power. Unlike Python's, Jinja's `**` groups from the left.
     fn power(&mut self) -> Result<Expr> {
         self.arithmetic(&[Operator::Power], Self::filtered)
     }
@@ -352,7 +352,7 @@ impl<'a> Parser<'a> {
         self.node(kind, token.span)
     }
 
-    /// A string literal, joined with those that follow it.
+    /// Parses a string literal, joined with those that follow it.
     fn strings(&mut self, quoted: &str, span: Span) -> Result<Str> {
         let first = self.string(quoted, span)?;
         if self.peek().kind != Kind::String {

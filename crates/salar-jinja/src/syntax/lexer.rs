@@ -31,6 +31,7 @@ pub struct Token {
     pub span: Span,
 }
 
+/// The kind of an opening delimiter.
 #[derive(Clone, Copy, PartialEq)]
 enum Opener {
     Print,
@@ -145,7 +146,8 @@ impl<'a> Lexer<'a> {
         }
     }
 
-    /// Line statements and line comments take the blanks before their prefix with them.
+    /// Returns where an opening delimiter starts. Line statements and line comments take the blanks
+    /// before their prefix with them.
     fn opener_start(&self, opener: Opener, at: usize) -> Option<usize> {
         let before = &self.text[self.at..at];
         match opener {
@@ -174,7 +176,8 @@ impl<'a> Lexer<'a> {
         delimiter.end + usize::from(sign.is_some())
     }
 
-    /// The text after a closing delimiter at the start of `text`, less the whitespace that it eats.
+    /// Returns the text after a closing delimiter at the start of `text`, less the whitespace that
+    /// it eats.
     fn after_closer(&self, text: &'a str, delimiter: &str, is_block: bool) -> Option<&'a str> {
         let signed = |sign| text.strip_prefix(sign)?.strip_prefix(delimiter);
         if let Some(rest) = signed('-') {

@@ -4,7 +4,7 @@ use salar_data::{Result, Str, bail, error};
 
 use super::lexer::Kind;
 
-/// The end of a run of digits from `start`, with single underscores between them.
+/// Returns the end of a run of digits from `start`, with single underscores between them.
 fn digits(text: &[u8], start: usize, is_digit: impl Fn(u8) -> bool) -> usize {
     let digit_at = |at: usize| text.get(at).is_some_and(|byte| is_digit(*byte));
     let mut end = start;
@@ -14,7 +14,8 @@ fn digits(text: &[u8], start: usize, is_digit: impl Fn(u8) -> bool) -> usize {
     end
 }
 
-/// The kind and length of the number that starts `text`. After a dot, as in `rows.0.1`, it is whole.
+/// Returns the kind and length of the number that starts `text`. After a dot, as in `rows.0.1`, it
+/// is whole.
 pub fn measure_number(text: &str, after_dot: bool) -> (Kind, usize) {
     let text = text.as_bytes();
     let decimal =
@@ -42,7 +43,7 @@ pub fn measure_number(text: &str, after_dot: bool) -> (Kind, usize) {
     (Kind::Integer, if end > start { end } else { 1 })
 }
 
-/// The length of the quoted string that starts `text`.
+/// Returns the length of the quoted string that starts `text`.
 pub fn measure_string(text: &str) -> Option<usize> {
     let bytes = text.as_bytes();
     let mut at = 1;
@@ -55,7 +56,7 @@ pub fn measure_string(text: &str) -> Option<usize> {
     }
 }
 
-/// The text between the quotes, with Python's escapes applied.
+/// Returns the text between the quotes, with Python's escapes applied.
 pub fn unescape(body: &str, newline: &str) -> Result<Str> {
     if !body.contains(['\\', '\n']) {
         return Ok(body.into());

@@ -62,7 +62,7 @@ impl Syntax {
     }
 }
 
-/// Jinja reads CR LF and a lone CR as LF.
+/// Turns CR LF and a lone CR into LF, as Jinja reads them.
 pub fn with_unix_line_ends(source: &Arc<Source>) -> Arc<Source> {
     if !source.text.contains('\r') {
         return source.clone();

@@ -73,7 +73,7 @@ impl<'a> Parser<'a> {
         &self.source.text[token.span.range()]
     }
 
-    /// The name or symbol `ahead` tokens from here, or nothing for any other token.
+    /// Returns the name or symbol `ahead` tokens from here, or nothing for any other token.
     pub fn word_at(&self, ahead: usize) -> &'a str {
         let token = self.token_at(self.position + ahead);
         if matches!(token.kind, Kind::Name | Kind::Symbol) { self.text(token) } else { "" }
@@ -101,7 +101,7 @@ impl<'a> Parser<'a> {
         self.expect_kind(Kind::Name, "a name").map(|token| self.text(token))
     }
 
-    /// From `start` to the end of the last token read.
+    /// Returns the span from `start` to the end of the last token read.
     pub fn since(&self, start: Span) -> Span {
         Span { start: start.start, end: self.token_at(self.position.saturating_sub(1)).span.end }
     }

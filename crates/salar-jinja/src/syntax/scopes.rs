@@ -37,6 +37,7 @@ pub fn bind(template: &mut Template) -> Result<()> {
     binder.error.map_or(Ok(()), Err)
 }
 
+/// The binder walks a template and gives each variable its slot.
 struct Binder<'a> {
     source: &'a Arc<Source>,
     scopes: Vec<Names>,
@@ -55,6 +56,7 @@ struct Place {
     in_loop: bool,
 }
 
+/// The variables of one scope.
 #[derive(Default)]
 struct Names {
     frame: usize,
@@ -193,7 +195,7 @@ impl Binder<'_> {
         }
     }
 
-    /// The parts of a statement that belong to the current scope.
+    /// Visits the parts of a statement that belong to the current scope.
     fn statement(&mut self, statement: &mut Statement) {
         match &mut statement.kind {
             StatementKind::Text | StatementKind::Newline | StatementKind::Autoescape(..) => {}
@@ -256,7 +258,8 @@ impl Binder<'_> {
         }
     }
 
-    /// Nothing shares the loops and macros of a template until it is bound.
+    /// Binds the scopes inside a statement. Nothing shares the loops and macros of a template until
+    /// it is bound.
     fn inner_scopes(&mut self, statement: &mut StatementKind) {
         match statement {
             StatementKind::For(_, each) => match Arc::get_mut(each) {

@@ -76,7 +76,8 @@ impl Parser<'_> {
         push(StatementKind::Text, rest.start, rest.end);
     }
 
-    /// The body of the tag that began at `opened`. The last of `ends` is the one that closes it.
+    /// Parses the body of the tag that began at `opened`. The last of `ends` is the one that closes
+    /// it.
     fn body(&mut self, opened: Span, ends: &[&str]) -> Result<Vec<Statement>> {
         self.eat(":");
         self.expect_kind(Kind::TagEnd, "the end of the tag")?;
@@ -88,7 +89,7 @@ impl Parser<'_> {
         Ok(body)
     }
 
-    /// A body with its closing tag's name.
+    /// Parses a body with its closing tag's name.
     fn scope(&mut self, opened: Span, end: &str) -> Result<Scope> {
         let body = self.body(opened, &[end])?;
         self.advance();

@@ -57,7 +57,7 @@ fn operation() -> impl Strategy<Value = String> {
     ]
 }
 
-/// An expression and its value, with only the brackets that precedence calls for.
+/// Returns an expression and its value, with only the brackets that precedence calls for.
 fn arithmetic() -> impl Strategy<Value = (String, i128)> {
     let number = (0..10i128).prop_map(|n| (n.to_string(), n, 2));
     let tree = number.prop_recursive(4, 16, 2, |inner| {

@@ -7,7 +7,8 @@ use salar_host::OwnFiles;
 /// An upload that is older than this was abandoned.
 const UPLOAD_TIME: Duration = Duration::from_secs(3600);
 
-/// The time that a binary of this size is dated once it has been hashed. Any write changes it.
+/// Returns the time that a binary of this size is dated once it has been hashed. Any write changes
+/// it.
 fn seal(size: u64) -> SystemTime {
     SystemTime::UNIX_EPOCH + Duration::from_secs(size)
 }

@@ -10,6 +10,7 @@ use salar_engine::{Event, Observer};
 
 use crate::message::Message;
 
+/// The agent's end of the connection to its controller.
 pub(super) struct Link {
     inbox: Mutex<Receiver<Message>>,
 }
@@ -66,6 +67,7 @@ impl Observer for Link {
     }
 }
 
+/// A logger that sends the agent's messages to the controller.
 struct Log(Arc<Link>);
 
 /// Sends the log to the controller.

@@ -22,11 +22,12 @@ use upstream::Controller;
 use crate::HOME;
 use crate::message::{GREETING, HEARTBEAT, Message, PROTOCOL};
 
-/// What an agent starts with.
+/// The data that an agent starts with.
 pub struct Start {
     pub host: Host,
     pub modules: Modules,
-    /// The hash that this binary should have. With it, a binary that was just sent moves into place.
+    /// The hash that this binary should have. With it, a binary that was just sent moves into
+    /// place.
     pub expected_hash: Option<String>,
     /// The agent's folder, if that is not the usual one.
     pub home: Option<PathBuf>,
@@ -133,7 +134,8 @@ fn locks(home: &Path) -> PathBuf {
     if home == Path::new(HOME) { "/run/salar".into() } else { home.join("locks") }
 }
 
-/// What later runs depend on stays in the cache: backups, and the hashes of extracted archives.
+/// Removes the agent's files at the end of a run. What later runs depend on stays in the cache:
+/// backups, and the hashes of extracted archives.
 fn tidy(host: &OwnFiles, files: Option<&PathBuf>, uninstall: bool) -> Result<()> {
     let home = host.root();
     if let Some(files) = files {

@@ -15,7 +15,8 @@ pub(super) struct Reaper(Child);
 impl Reaper {
     /// Puts the agent in a session of its own, by which its commands are found.
     pub(super) fn start(litter: Option<&PathBuf>) -> Result<Self> {
-        // This fails only if the agent leads a process group already, and then most often a session too.
+        // This fails only if the agent leads a process group already, and then most often a session
+        // too.
         let _ = process::setsid();
         let mut command = Command::new("/proc/self/exe");
         command
@@ -26,6 +27,7 @@ impl Reaper {
         command.spawn().map(Self).context(|| "cannot start the agent's second process")
     }
 
+    /// Tells the reaper that it is no longer needed, and waits for it to end.
     pub(super) fn dismiss(mut self) {
         // If it has died, there is nothing to dismiss.
         let _ = self.0.stdin.take().map(|mut stdin| stdin.write_all(b"."));

@@ -13,6 +13,7 @@ use salar_engine::{FileServer, Listing, PillarCompiler, PillarRequest, Upstream}
 
 use super::link::{Exchange, Link};
 
+/// The controller as the agent sees it, with the files that have been fetched from it.
 pub(super) struct Controller {
     link: Arc<Link>,
     /// Where this run's copies of files go.
@@ -40,7 +41,8 @@ fn next_piece(exchange: &Exchange) -> Result<Value> {
     if message.kind() == "data" { message.field("data") } else { message.outcome() }
 }
 
-/// Reads the file to its end even when it cannot be stored, so that the next reply is the next question's.
+/// Reads the file to its end even when it cannot be stored, so that the next reply is the next
+/// question's.
 fn store(mut next: impl FnMut() -> Result<Value>, path: &Path, mode: u32) -> Result<()> {
     let mut file =
         fs::create_dir_all(path.parent().unwrap_or(path)).and_then(|()| File::create(path));

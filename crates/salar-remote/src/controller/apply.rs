@@ -10,6 +10,7 @@ use salar_engine::{Event, Job, Matches, OtherMachine, Problems, Run, RunOptions}
 use super::named_files::NamedFiles;
 use super::{Agent, Leaving, Returned};
 
+/// A request to apply states on a target.
 pub struct Application {
     pub mods: Vec<Str>,
     pub saltenv: Str,
@@ -45,7 +46,8 @@ impl Agent {
         agent.conclude(returned, leaving)
     }
 
-    /// A binary that was to go and has not is a failure, since an image may be made of the target.
+    /// Parts from the agent, and passes `returned` on. A binary that was to go and has not is a
+    /// failure, since an image may be made of the target.
     fn conclude(&mut self, returned: Returned, leaving: Leaving) -> Result<Returned> {
         match leaving {
             Leaving::RemoveBinary if !self.is_lost => self.finish(leaving)?,
@@ -95,7 +97,8 @@ fn compile(
     Ok(Err(problems.errors.iter().map(|error| error.report(Severity::Error, false)).collect()))
 }
 
-/// Starts a job with the target's grains, whose templates reach the target's system and not this one.
+/// Starts a job with the target's grains, whose templates reach the target's system and not this
+/// one.
 fn job_for_target(agent: &Arc<Mutex<Agent>>, saltenv: &Str) -> Result<Job> {
     let (forwarding, saltenv, mut agent) = (Arc::downgrade(agent), saltenv.clone(), agent.lock());
     let grains = Map::from_value(agent.call("grains.items", Args::new())?.output.to_value())?;

@@ -22,6 +22,7 @@ const MACHINES: &[(&str, u16)] = &[
     ("s390x", 22),
 ];
 
+/// A salar binary that can be sent to a target, with its hash.
 #[derive(Clone)]
 pub(super) struct Binary {
     pub path: PathBuf,

@@ -17,6 +17,7 @@ const LONGEST_BANNER: u64 = 64 << 10;
 /// How much of the agent's standard error is kept for a message.
 const LAST_WORDS: usize = 2000;
 
+/// The controller's end of the connection to an agent.
 pub(super) struct Connection {
     stdin: Box<dyn Write + Send>,
     stdout: BufReader<Box<dyn Read + Send>>,
@@ -51,7 +52,8 @@ struct State {
 }
 
 impl Connection {
-    /// An agent that is silent for `timeout` counts as dead. A live one speaks every few seconds.
+    /// Opens the connection. An agent that is silent for `timeout` counts as dead. A live one
+    /// speaks every few seconds.
     pub(super) fn new(
         Process { stdin, stdout, mut stderr, abort }: Process,
         timeout: Duration,

@@ -11,7 +11,7 @@ use super::connection::{Connection, Opening};
 use crate::message::{HEARTBEAT, PROTOCOL};
 use crate::{HOME, Route, Ssh, Transport};
 
-/// Where the agent's binary comes from.
+/// The source of the agent's binary.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Delivery {
     /// The controller's binary is sent to the target, and kept under its hash.
@@ -100,7 +100,8 @@ impl Launcher<'_> {
         let Err(error) = check(&opening, Some(&binary.hash)) else { return Ok(connection) };
         log::info!("sending salar to `{}`: {error}", ssh.id());
         if !matches!(opening, Opening::Wanted(_)) {
-            // A damaged copy took the shell's place. No binary has this name, so the next shell waits.
+            // A damaged copy took the shell's place. No binary has this name, so the next shell
+            // waits.
             (connection, _) = self.log_in(ssh, || Ok("none".into()))?;
         }
         let sent = self.send(&mut connection, &binary).and_then(|()| connection.opening());

@@ -19,6 +19,7 @@ use serving::Serving;
 use crate::Route;
 use crate::message::Message;
 
+/// The options for running an agent on a target.
 #[derive(Clone, Copy)]
 pub struct Options {
     pub delivery: Delivery,
@@ -32,14 +33,14 @@ impl Default for Options {
     }
 }
 
-/// What becomes of the binary that was sent.
+/// The choice of what becomes of the binary that was sent.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Leaving {
     KeepBinary,
     RemoveBinary,
 }
 
-/// What a function returned on an agent.
+/// The return of a function that ran on an agent.
 pub struct Returned {
     pub output: Output,
     pub retcode: i32,
@@ -69,7 +70,8 @@ pub struct Agent {
 }
 
 impl Agent {
-    /// Starts an agent. `scope` supplies the file roots and the pillar roots, and hears the agent's events.
+    /// Starts an agent. `scope` supplies the file roots and the pillar roots, and hears the agent's
+    /// events.
     pub fn start<'a>(scope: &Scope, route: impl Into<Route<'a>>, options: Options) -> Result<Self> {
         let route = route.into();
         // These are the settings of a run, among which are those that a master imposes.
@@ -124,7 +126,8 @@ impl Agent {
         })
     }
 
-    /// Ends the agent once it has tidied up. A result that is at hand must not be lost for a failure to do so.
+    /// Ends the agent once it has tidied up. A result that is at hand must not be lost for a
+    /// failure to do so.
     pub fn leave(mut self, leaving: Leaving) {
         self.part(leaving);
     }
@@ -172,7 +175,8 @@ impl Agent {
     }
 }
 
-/// Passes news on to the controller's observer. Gives the record, if it is one of the function's own run.
+/// Passes news on to the controller's observer. Gives the record, if it is one of the function's
+/// own run.
 fn relay(Serving { scope, id: target, .. }: &Serving, news: &Message) -> Result<Option<Record>> {
     let depth = news.field::<Option<u16>>("depth")?.unwrap_or(0).into();
     match news.kind().as_str() {

@@ -16,6 +16,7 @@ const IMPORT: &str =
 pub(super) struct NamedFiles(HashSet<(String, PathBuf)>);
 
 impl NamedFiles {
+    /// Tells whether a path, or a folder above it, is among the named files.
     pub(super) fn covers(&self, saltenv: &str, path: &str) -> bool {
         inside_roots(path).is_some_and(|path| {
             path.ancestors().any(|above| self.0.contains(&(saltenv.into(), above.into())))

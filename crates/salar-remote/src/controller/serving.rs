@@ -19,6 +19,7 @@ const CHUNK: u64 = 256 << 10;
 const EARLY_FILE: u64 = 64 << 10;
 const EARLY_BUNDLE: u64 = 4 << 20;
 
+/// The controller's side that answers one agent's questions.
 pub(super) struct Serving {
     pub scope: Scope,
     /// Given by the controller. What the agent calls itself counts for nothing.
@@ -32,12 +33,12 @@ impl Serving {
         Self { scope: scope.clone(), id: id.into(), only: None }
     }
 
-    /// Set when the agent is the resource whose job this is.
+    /// Returns the resource whose job this is, if the agent is that resource.
     pub(super) fn managed(&self) -> Option<&Managed> {
         self.scope.machine().resource().filter(|_| self.scope.id() == self.id.as_str())
     }
 
-    /// The grains that are not for the agent to choose.
+    /// Returns the grains that are not for the agent to choose.
     pub(super) fn identity(&self) -> Map {
         self.managed().map(|managed| managed.grains(&self.id)).unwrap_or_default()
     }
@@ -48,7 +49,8 @@ impl Serving {
         OtherMachine { id: &self.id, grains, resource, ..OtherMachine::default() }
     }
 
-    /// Answers a question. An error is the connection's. One in finding the answer is sent to the agent.
+    /// Answers a question. An error is the connection's. One in finding the answer is sent to the
+    /// agent.
     pub(super) fn answer(&self, question: &Message, connection: &mut Connection) -> Result<()> {
         let answer = match question.kind().as_str() {
             "environments" => self.scope.files().environments().map(Value::from),
@@ -86,7 +88,8 @@ impl Serving {
         Ok(Some((file, mode & 0o7777)))
     }
 
-    /// For each file its mode and content, null if there is none, or false if it must be fetched alone.
+    /// Returns for each file its mode and content, null if there is none, or false if it must be
+    /// fetched alone.
     fn bundle(&self, question: &Message) -> Result<Value> {
         let mut room = EARLY_BUNDLE;
         let mut whole = |saltenv: &str, path: &str| {
@@ -104,7 +107,8 @@ impl Serving {
         Ok(files.map(|(saltenv, path)| whole(saltenv, path).unwrap_or(false.into())).collect())
     }
 
-    /// Answers `mine.get`. The mine is read with the controller's identity, so an agent cannot write it.
+    /// Answers `mine.get`. The mine is read with the controller's identity, so an agent cannot
+    /// write it.
     fn mine(&self, question: &Message) -> Result<Value> {
         let asked: Map = question.field("request")?;
         if asked.get("cmd").is_none_or(|command| command != "_mine_get") {

@@ -12,7 +12,8 @@ use salar_data::{Context, Result};
 /// Holds the controller's process id and the number of the file with the secrets.
 const VARIABLE: &str = "SALAR_ASKPASS";
 
-/// Makes `ssh` put its questions here, and never to a terminal. They are answered while the result lives.
+/// Makes `ssh` put its questions here, and never to a terminal. They are answered while the result
+/// lives.
 pub(super) fn offer(ssh: &mut Command, password: &str, passphrase: &str) -> Result<File> {
     let keep = || {
         let mut file = File::from(memfd_create("salar", MemfdFlags::CLOEXEC)?);
@@ -25,7 +26,8 @@ pub(super) fn offer(ssh: &mut Command, password: &str, passphrase: &str) -> Resu
     Ok(file)
 }
 
-/// `None` unless `ssh` started this process to ask something. Then the answer, if there is one.
+/// Returns `None` unless `ssh` started this process to ask something. The inner option then holds
+/// the answer, if there is one.
 pub fn answer() -> Option<Option<String>> {
     let place = std::env::var(VARIABLE).ok()?;
     let mut words = std::env::args_os();
@@ -45,7 +47,8 @@ fn look_up(place: &str, prompt: &str) -> Option<String> {
         passphrase
     } else if prompt.to_lowercase().contains("password") && asker_parent()? == controller {
         // The `ssh` that talks to a jump host is a generation further down, and must not get it.
-        // `ssh` asks once for each method, and each wrong answer may count towards a locked account.
+        // `ssh` asks once for each method, and each wrong answer may count towards a locked
+        // account.
         fs::write(path, format!("\n{passphrase}")).ok()?;
         password
     } else {

@@ -11,13 +11,14 @@ use salar_data::{Context, Result, bail, error, limits};
 use super::{Settings, Ssh, askpass};
 use crate::Process;
 
-/// How a command line ended. `ssh` gives 255 for a failure of its own.
+/// The outcome of a command line. `ssh` gives 255 for a failure of its own.
 pub struct Output {
     pub status: i32,
     pub stdout: String,
     pub stderr: String,
 }
 
+/// A running `ssh` process.
 struct Client {
     child: Child,
     _secrets: File,
@@ -37,13 +38,13 @@ impl Drop for Client {
     }
 }
 
-/// A path as the value of an option, which `ssh` splits at spaces and expands at `%`.
+/// Quotes a path as the value of an option, which `ssh` splits at spaces and expands at `%`.
 fn quoted(path: &str) -> String {
     format!("\"{}\"", path.replace('\\', r"\\").replace('"', "\\\"").replace('%', "%%"))
 }
 
 impl Settings {
-    /// Of two values for an option, `ssh` takes the first.
+    /// Returns the options for `ssh`. Of two values for an option, `ssh` takes the first.
     fn options(&self) -> Vec<String> {
         let mut options = self.ssh_options.clone();
         let mut add = |name: &str, value: Option<String>| {

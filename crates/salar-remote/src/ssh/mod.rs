@@ -90,7 +90,7 @@ struct Settings {
 }
 
 impl Ssh {
-    /// From Salt's settings of a host, as in a roster. Nothing connects yet.
+    /// Describes a host from Salt's settings for it, as in a roster. Nothing connects yet.
     pub fn new(id: &str, settings: &Map) -> Result<Self> {
         let settings: Settings = Reader::parse(Args::from_map(settings))?;
         let Settings { host, user, passwd, sudo_user, thin_dir, .. } = &settings;
@@ -122,7 +122,8 @@ impl Ssh {
         Ok(Self { id: id.into(), settings })
     }
 
-    /// From `ssh://[USER@]HOST[:PORT][?SETTING=VALUE&...]`, laid over `settings`. The host is the id.
+    /// Describes a host from `ssh://[USER@]HOST[:PORT][?SETTING=VALUE&...]`, laid over `settings`.
+    /// The host is the id.
     pub fn from_url(url: &str, settings: &Map) -> Result<Self> {
         let (settings, own) = (settings.shallow_copy(), url::parse(url)?);
         settings.update(&own);

@@ -47,7 +47,8 @@ impl Ssh {
         ))
     }
 
-    /// A little longer than `ssh` waits, which can say more exactly what went wrong.
+    /// Returns the time that a login may take. That is a little longer than `ssh` waits, since
+    /// `ssh` can say more exactly what went wrong.
     pub(crate) fn login_time(&self) -> Duration {
         self.settings.timeout + Duration::from_secs(1)
     }

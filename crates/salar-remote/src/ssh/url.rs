@@ -1,7 +1,7 @@
 use percent_encoding::percent_decode_str;
 use salar_data::{Map, Result, Value, bail, cli, error, map};
 
-/// The settings in an `ssh://` address. An error never quotes it.
+/// Returns the settings in an `ssh://` address. An error never quotes it.
 pub(super) fn parse(url: &str) -> Result<Map> {
     let Some(rest) = url.strip_prefix("ssh://") else { bail!("expected ssh://[USER@]HOST[:PORT]") };
     let decode = |text: &str| match percent_decode_str(text).decode_utf8() {

@@ -95,7 +95,7 @@ fn conditions(options: Option<Value>) -> Result<Vec<Condition>> {
     names.map(condition).collect()
 }
 
-/// The valid addresses among `values`, in the order of `versions`.
+/// Returns the valid addresses among `values`, in the order of `versions`.
 fn select(values: &[Value], options: Option<Value>, versions: &[u32]) -> Result<Vec<Address>> {
     let conditions = conditions(options)?;
     let is_wanted = |Address { network, .. }: &Address| {
@@ -107,7 +107,7 @@ fn select(values: &[Value], options: Option<Value>, versions: &[u32]) -> Result<
     Ok(found)
 }
 
-/// The items of a list, or else nothing.
+/// Returns the items of a list, or else nothing.
 fn many(value: &Value) -> Result<Option<Vec<Value>>> {
     let is_list = salar_jinja::objects::usable(value)?.as_list().is_some()
         || value.as_object::<Generator>().is_some();
@@ -120,7 +120,7 @@ fn is_address(value: &Value, args: Args, versions: &[u32]) -> Result<Value> {
     Ok((!select(std::slice::from_ref(value), options, versions)?.is_empty()).into())
 }
 
-/// What `show` makes of each valid address of a list, or of one address given as text.
+/// Returns what `show` makes of each valid address of a list, or of one address given as text.
 fn each(
     value: &Value,
     options: Option<Value>,

@@ -29,7 +29,7 @@ fn parse(text: &str) -> Option<Result<ZonedDateTime>> {
     })
 }
 
-/// `now`, `tomorrow`, `+2 weeks`, `3 days ago`.
+/// Parses a relative date, such as `now`, `tomorrow`, `+2 weeks` or `3 days ago`.
 fn relative(text: &str) -> Option<civil::DateTime> {
     let words: Vec<_> = text.strip_prefix("now").unwrap_or(text).split_whitespace().collect();
     let (amount, unit) = match words[..] {
@@ -57,7 +57,8 @@ fn relative(text: &str) -> Option<civil::DateTime> {
     if unit == "midnight" { now.start_of_day() } else { now }.checked_add(span.ok()?).ok()
 }
 
-/// A date with an optional time. As in Salt, a fraction of a second and an offset are dropped.
+/// Parses a date with an optional time. As in Salt, a fraction of a second and an offset are
+/// dropped.
 fn absolute(text: &str) -> Option<civil::DateTime> {
     const DATES: [&str; 10] = [
         "%Y-%m-%d",

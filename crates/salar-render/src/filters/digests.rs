@@ -46,7 +46,7 @@ fn digest(algorithm: Algorithm, value: &Value, args: Args) -> Result<Value> {
     plain(value, args, |value| Ok(algorithm.hex(bytes(value)?)))
 }
 
-/// As Python does, this skips foreign characters and stops at the padding.
+/// Decodes Base64. As Python does, this skips foreign characters and stops at the padding.
 fn base64_decode(value: &Value) -> Result<Value> {
     const LENIENT: GeneralPurpose = GeneralPurpose::new(
         &base64::alphabet::STANDARD,
@@ -66,7 +66,7 @@ fn base64_decode(value: &Value) -> Result<Value> {
     Ok(Value::text_or_bytes(decoded))
 }
 
-/// A version 5 UUID in Salt's namespace.
+/// Returns a version 5 UUID in Salt's namespace.
 fn uuid(name: &[u8]) -> String {
     const NAMESPACE: u128 = 0x91633ebf_1c86_5e33_935a_28061f4b480e;
     let mut id = Algorithm::Sha1.digest(&[&NAMESPACE.to_be_bytes(), name].concat());

@@ -36,7 +36,8 @@ pub fn markup(text: String) -> Value {
     Str::from(text).with_markup(true).into()
 }
 
-/// Data with anything undefined in it is itself undefined, so `| default` can still catch it.
+/// Returns `result`, or on failure the undefined value in `input`. Data with anything undefined in
+/// it is itself undefined, so `| default` can still catch it.
 fn or_undefined(input: &Value, result: Result<Value>) -> Result<Value> {
     result.or_else(|error| find_undefined(input).ok_or(error))
 }
@@ -128,12 +129,13 @@ fn load(value: &Value, parse: fn(&Arc<Source>) -> Result<Value>) -> Result<Value
     }
 }
 
-/// Salt's filter returns a copy, in which an alias no longer shares its list or map.
+/// Loads YAML without the cache. Salt's filter returns a copy, in which an alias no longer shares
+/// its list or map.
 fn load_yaml_once(source: &Arc<Source>) -> Result<Value> {
     decoded_yaml(source)?.deep_copy()
 }
 
-/// Binary data that is valid UTF-8 becomes text.
+/// Loads YAML. Binary data that is valid UTF-8 becomes text.
 fn decoded_yaml(source: &Arc<Source>) -> Result<Value> {
     let value = yaml::load(source)?;
     if !source.text.contains("!binary") {
@@ -146,7 +148,8 @@ fn decoded_yaml(source: &Arc<Source>) -> Result<Value> {
     super::maps::map_scalars(&value, &decode, false, &mut Budget::default())
 }
 
-/// Most SLS files of a formula import the same few YAML files, and copying is cheaper than parsing.
+/// Loads YAML through a cache of recent files. Most SLS files of a formula import the same few YAML
+/// files, and copying is cheaper than parsing.
 fn load_yaml_again(source: &Arc<Source>) -> Result<Value> {
     const REMEMBERED: usize = 16;
     thread_local!(static RECENT: RefCell<Vec<(Arc<Source>, Value)>> = const { RefCell::new(Vec::new()) });

@@ -129,7 +129,7 @@ fn from_entries(entries: &Value) -> Result<Map> {
     Ok(map)
 }
 
-/// The lines of a table that `mysql` printed, as rows under their `key` column.
+/// Returns the lines of a table that `mysql` printed, as rows under their `key` column.
 fn table_to_map(_: &mut State, lines: Value, args: Args) -> Result<Value> {
     let ([key], []) = bind(args, ["key"], [])?;
     let (rows, mut headings) = (Map::new(), Vec::new());
@@ -156,7 +156,8 @@ fn table_to_map(_: &mut State, lines: Value, args: Args) -> Result<Value> {
     Ok(rows.into())
 }
 
-/// Despite their names, these filters turn every string into bytes.
+/// Implements the filters that encode all of a list or map. Despite their names, these filters turn
+/// every string into bytes.
 fn encode_all(value: &Value, args: Args) -> Result<Value> {
     let names = ["encoding", "errors", "keep", "preserve_dict_class", "preserve_tuples"];
     let ([], [encoding, errors, keep, _, keeps_tuples]) = bind(args, [], names)?;
@@ -168,7 +169,7 @@ fn encode_all(value: &Value, args: Args) -> Result<Value> {
     map_scalars(value, &encode, keeps_tuples, &mut Budget::default())
 }
 
-/// A copy in which `change` has replaced every key and every scalar.
+/// Returns a copy in which `change` has replaced every key and every scalar.
 pub fn map_scalars(
     value: &Value,
     change: &dyn Fn(&Value) -> Result<Value>,

@@ -6,7 +6,8 @@ pub fn named(name: &str) -> Option<Filter> {
     (name == "path_join").then_some(join)
 }
 
-/// Unlike in Python, a later part that is absolute does not replace those before it.
+/// Joins the parts of a path. Unlike in Python, a later part that is absolute does not replace
+/// those before it.
 fn join(_: &mut State, first: Value, mut args: Args) -> Result<Value> {
     args.take("use_posixpath");
     let mut path = normalize(expect_str(&first)?);
@@ -17,7 +18,7 @@ fn join(_: &mut State, first: Value, mut args: Args) -> Result<Value> {
     Ok(normalize(&path).into())
 }
 
-/// Python's `os.path.normpath`.
+/// Implements Python's `os.path.normpath`.
 pub fn normalize(path: &str) -> String {
     let root = match path.len() - path.trim_start_matches('/').len() {
         0 => "",

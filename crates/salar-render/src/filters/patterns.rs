@@ -48,7 +48,7 @@ fn compile(pattern: &Value, [ignore_case, multiline]: [Option<Value>; 2]) -> Res
     Pattern::new(expect_str(pattern)?, flags)
 }
 
-/// The groups, or the whole match if the pattern has none.
+/// Returns the groups, or the whole match if the pattern has none.
 fn groups(found: Option<Match>) -> Value {
     match found {
         None => Value::None,
@@ -57,7 +57,8 @@ fn groups(found: Option<Match>) -> Value {
     }
 }
 
-/// Whether any entry matches as a glob or a regular expression. Nothing if the list is empty.
+/// Tells whether any entry matches as a glob or a regular expression. Returns `None` if the list is
+/// empty.
 fn is_listed(value: &Value, list: Option<Value>) -> Result<Option<bool>> {
     let entries = match list.filter(Value::is_truthy) {
         None => return Ok(None),

@@ -48,7 +48,8 @@ fn double_quoted(text: &str) -> String {
     out + "\""
 }
 
-/// A lone line break would be read as a space, so each run of them gets one more.
+/// Puts text in YAML's single quotes. A lone line break would be read as a space, so each run of
+/// them gets one more.
 fn single_quoted(text: &str) -> String {
     let (mut out, mut after_break) = (String::from('\''), false);
     for c in text.chars() {

@@ -48,7 +48,8 @@ fn combine(
     on_lists(left, &right).map(distinct)
 }
 
-/// A map takes any value as a key here: those that have no hash all fall into one bucket.
+/// Drops repeated items. A map takes any value as a key here: those that have no hash all fall into
+/// one bucket.
 fn distinct(items: Vec<Value>) -> Value {
     items.into_iter().map(|item| (item, ())).collect::<Map>().keys().into()
 }

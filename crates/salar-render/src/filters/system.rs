@@ -48,7 +48,7 @@ fn ask(state: &State, function: &str, argument: &Value) -> Result<Value> {
     state.host().call(function, Args::new().arg(expect_str(argument)?))
 }
 
-/// The first bytes of a file, if there is such a file.
+/// Returns the first bytes of a file, if there is such a file.
 fn start_of(state: &State, path: &Value, args: Args, length: usize) -> Result<Option<Vec<u8>>> {
     bind(args, [], [])?;
     if !python::is_true(&ask(state, "file.file_exists", path)?)? {
@@ -62,7 +62,8 @@ fn start_of(state: &State, path: &Value, args: Args, length: usize) -> Result<Op
     ))
 }
 
-/// Salt's guess: a zero byte, or more than three tenths that are not text.
+/// Tells whether a file is binary, by Salt's guess: a zero byte, or more than three tenths that are
+/// not text.
 fn is_binary(start: &[u8]) -> bool {
     let is_utf8 = str::from_utf8(start).err().is_none_or(|error| error.error_len().is_none());
     let is_text =

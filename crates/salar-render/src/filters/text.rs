@@ -66,7 +66,7 @@ pub fn encode(text: &str, encoding: &Option<Value>, errors: &Option<Value>) -> R
     python::encode(text, &name(encoding, "utf-8"), &name(errors, "strict")).map(Value::bytes)
 }
 
-/// `1.5G` in bytes. As in Salt, what is not a size is 0.
+/// Converts a size such as `1.5G` to bytes. As in Salt, what is not a size is 0.
 fn size_in_bytes(_: &mut State, value: Value, args: Args) -> Result<Value> {
     let ([], [default_unit, metric]) = bind(args, [], ["default_unit", "handle_metric"])?;
     let text = python::to_str(&value)?;

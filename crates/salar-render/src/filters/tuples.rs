@@ -77,7 +77,8 @@ fn rows(columns: &[Vec<Value>], height: usize, filler: &Value) -> Result<Value> 
     Ok(Generator::of((0..height).map(row)))
 }
 
-/// Every tuple of `width` items, drawn from the pools in turn, whose indices `allows` accepts.
+/// Returns every tuple of `width` items, drawn from the pools in turn, whose indices `allows`
+/// accepts.
 fn choose(
     state: &mut State,
     pools: &[Vec<Value>],

@@ -17,6 +17,7 @@ use crate::git::{Freshness, GitPillar};
 /// The external sources of pillar, by name and in order.
 pub(crate) struct External(Vec<(Str, Source)>);
 
+/// One entry of the `ext_pillar` setting.
 enum Source {
     Git(GitPillar),
     /// Any other source, with its arguments.

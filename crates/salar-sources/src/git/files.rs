@@ -20,6 +20,7 @@ pub(crate) struct GitFiles {
     sources: Vec<Source>,
 }
 
+/// One remote of `gitfs`, with its options.
 struct Source {
     mirror: Mirror,
     /// The options of single environments: the remote's own, and those of `gitfs_saltenv`.

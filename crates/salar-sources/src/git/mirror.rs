@@ -23,6 +23,7 @@ const KEPT: Duration = Duration::from_secs(24 * 3600);
 /// Files are served as they were committed, whatever `.gitattributes` says.
 const VERBATIM: &str = "* -text -eol -filter -ident -working-tree-encoding\n";
 
+/// The policy for when a mirror fetches.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Freshness {
     /// A run with no master fetches when it first needs a file, and keeps to those commits.
@@ -46,6 +47,7 @@ impl std::fmt::Display for OtherHashAlgorithm {
 
 impl std::error::Error for OtherHashAlgorithm {}
 
+/// The local copy of a remote Git repository.
 pub(super) struct Mirror {
     pub remote: Remote,
     host: OwnFiles,
@@ -99,7 +101,7 @@ impl Mirror {
         Ok(output.stdout_text().into())
     }
 
-    /// `hash` is the algorithm of the repository, if that has to be made.
+    /// Fetches from the remote. `hash` is the algorithm of the repository, if that has to be made.
     fn fetch(&self, hash: &str) -> Result<()> {
         let attributes = self.folder.join("repository/info/attributes");
         if !self.host.exists(&attributes) {
@@ -131,7 +133,7 @@ impl Mirror {
         self.fetch("sha1")
     }
 
-    /// If it fails, the last good copy stays as it is.
+    /// Brings the mirror up to date. If that fails, the last good copy stays as it is.
     pub(super) fn update(&self) -> Result<()> {
         let fetch = || {
             let (host, trees) = (&self.host, self.folder.join("trees"));
@@ -228,7 +230,7 @@ impl Mirror {
         Some(whole)
     }
 
-    /// The files of a branch, tag or commit, or else of the `fallback`.
+    /// Returns the files of a branch, tag or commit, or else of the `fallback`.
     pub(super) fn tree(&self, name: &str) -> Result<Option<PathBuf>> {
         let commit = match (self.commit(name)?, self.remote.options.fallback.clone()) {
             (None, Some(fallback)) => self.commit(&fallback)?,
@@ -271,7 +273,7 @@ fn folder_of(kind: &str) -> Option<&'static str> {
     }
 }
 
-/// Whether a name could be that of a commit.
+/// Tells whether a name could be that of a commit.
 pub(super) fn is_id(name: &str) -> bool {
     name.len() >= 4 && name.bytes().all(|byte| byte.is_ascii_hexdigit())
 }

@@ -34,6 +34,7 @@ impl Mount {
         })
     }
 
+    /// Tells whether the files are mounted at the top of the tree.
     pub(super) fn is_at_top(&self) -> bool {
         self.place.as_os_str().is_empty()
     }

@@ -15,8 +15,10 @@ use super::remote::{self, Options, Remote};
 /// The branch that stands for the environment that is asked for.
 const ANY: &str = "__env__";
 
+/// The Git remotes of one entry of `ext_pillar`.
 pub(crate) struct GitPillar(Vec<Source>);
 
+/// One branch of a remote that holds pillar.
 struct Source {
     branch: String,
     mirror: Mirror,

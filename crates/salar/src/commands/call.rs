@@ -147,7 +147,8 @@ impl Call {
         if self.retcode_passthrough { worst } else { worst.min(1) }
     }
 
-    /// As in Salt, several answers stand under their ids, and a single one under none.
+    /// Calls a function on the targeted resources. As in Salt, several answers stand under their
+    /// ids, and a single one under none.
     fn on_resources(
         &self,
         job: &Job,

@@ -143,8 +143,9 @@ fn needing_python(run: &Run, problems: &mut Problems) -> Result<Vec<String>> {
     Ok(names)
 }
 
-/// Rendering stops at the first function that salar lacks, and never sees a branch for another
-/// system. Reading the text finds the others.
+/// Reports the functions that a file calls and that salar lacks. Rendering stops at the first
+/// function that salar lacks, and never sees a branch for another system. Reading the text finds
+/// the others.
 fn lacking_functions(run: &Run, saltenv: &str, path: &str, problems: &mut Problems) -> Result<()> {
     let Ok(Some(source)) = run.source(saltenv, path) else { return Ok(()) };
     if !source.text.contains("{{") && !source.text.contains("{%") {

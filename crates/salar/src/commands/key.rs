@@ -101,7 +101,7 @@ pub struct Key {
     invocation: Invocation,
 }
 
-/// The glob of a flag, or for its `-all` form the one that matches all.
+/// Returns the glob of a flag, or for its `-all` form the one that matches all.
 fn glob(some: &Option<String>, all: bool) -> Option<&str> {
     some.as_deref().or(all.then_some("*"))
 }

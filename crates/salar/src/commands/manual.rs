@@ -6,14 +6,14 @@ use salar_data::Result;
 use crate::cli::Cli;
 use crate::console;
 
-/// Text that roff prints as it is.
+/// Escapes text so that roff prints it as it is.
 fn plain(text: &str) -> String {
     text.lines()
         .map(|line| format!("\\&{}\n", line.replace('\\', "\\e").replace('-', "\\-")))
         .collect()
 }
 
-/// `salar man`: every command's help, as one manual page.
+/// Runs `salar man`, which prints every command's help as one manual page.
 pub fn man() -> Result<u8> {
     let mut cli = Cli::command();
     cli.build();

@@ -35,7 +35,7 @@ pub use terraform::Terraform;
 /// The status of `exec` and `ssh` when the target selects nothing.
 const NOTHING_MATCHED: u8 = 2;
 
-/// A function's status as that of a process. One that is not zero stays so.
+/// Turns a function's status into that of a process. A status that is not zero stays so.
 fn exit_status(retcode: i32) -> u8 {
     (retcode as u8).max(u8::from(retcode != 0))
 }

@@ -13,6 +13,7 @@ use crate::console::{CYAN, GREEN, Paint, RED, YELLOW, defused};
 /// What stands in front of a block's values.
 const MARGIN: &str = "              ";
 
+/// The options that decide how the `highstate` format shows each state.
 pub(super) struct Style {
     /// Whether a state gets a block and not a line.
     in_full: fn(&Record) -> bool,

@@ -27,12 +27,12 @@ pub enum Format {
 }
 
 impl Format {
-    /// The format that suits what a function returns.
+    /// Returns the format that suits what a function returns.
     pub fn of_function(function: &str) -> Self {
         if reports_states(function) { Self::Highstate } else { Self::Nested }
     }
 
-    /// The one that a minion or a runner asks for.
+    /// Returns the format that a minion or a runner asks for.
     pub fn named(name: Option<&str>) -> Self {
         if name == Some("highstate") { Self::Highstate } else { Self::Nested }
     }
@@ -57,7 +57,7 @@ pub struct Flags {
     output_diff: bool,
 }
 
-/// What one minion returned.
+/// The return of one minion.
 pub struct Return {
     pub minion: String,
     pub output: Output,
@@ -76,6 +76,7 @@ impl Return {
     }
 }
 
+/// A printer turns returns into text, in the format that the user chose.
 pub struct Printer {
     chosen: Option<Format>,
     indent: Option<i16>,
@@ -102,7 +103,7 @@ impl Printer {
         })
     }
 
-    /// Whether the output is for a program, which other lines would disturb.
+    /// Tells whether the output is for a program, which other lines would disturb.
     pub fn is_for_programs(&self) -> bool {
         self.chosen.is_some_and(|format| !matches!(format, Format::Highstate | Format::Nested))
     }
@@ -111,7 +112,7 @@ impl Printer {
         self.chosen.is_some()
     }
 
-    /// A value that is not a minion's return.
+    /// Formats a value that is not a minion's return.
     pub fn print_value(&self, value: &Value, usual: Format) -> Result<String> {
         let format = self.format(usual);
         let entry = |(key, value): (&Value, &Value)| Return::new(&key.to_str(), value.clone(), 0);

@@ -7,13 +7,14 @@ use salar_data::Value;
 
 use crate::console::{CYAN, GREEN, Paint, RED, YELLOW, defused};
 
-/// The value must be free of cycles.
+/// Formats a value in the `nested` format. The value must be free of cycles.
 pub fn render(value: &Value, indent: usize, failed: bool, paint: Paint) -> String {
     let mut outline = Outline { text: String::new(), failed, paint };
     outline.value(value, indent, "");
     outline.text
 }
 
+/// The text of the `nested` format, while it is being built.
 struct Outline {
     text: String,
     failed: bool,

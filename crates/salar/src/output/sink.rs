@@ -38,6 +38,7 @@ impl SinkFlags {
     }
 }
 
+/// The destination of a command's output: a file, or standard output.
 pub struct Sink {
     path: Option<PathBuf>,
     append: bool,
@@ -54,7 +55,8 @@ impl Sink {
     }
 }
 
-/// A new file is private: results and logs may quote what the states manage.
+/// Opens a file for output. A new file is private: results and logs may quote what the states
+/// manage.
 pub fn open_private(path: &Path, append: bool) -> Result<File> {
     let file = File::options()
         .create(true)

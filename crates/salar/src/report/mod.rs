@@ -21,6 +21,7 @@ pub enum Detail {
     Everything,
 }
 
+/// The counts of a run's states by result, and of its warnings and errors.
 #[derive(Clone, Copy, Default)]
 pub struct Tally {
     planned: usize,
@@ -52,6 +53,7 @@ pub struct Report {
     timings: Option<Mutex<Timings>>,
 }
 
+/// Returns a count with its noun, as in "1 state" or "2 states".
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
@@ -76,6 +78,7 @@ impl Report {
         }
     }
 
+    /// Starts to collect timings, if they are wanted.
     pub fn timed(self, wanted: bool) -> Self {
         Self { timings: wanted.then(|| Timings::start().into()), ..self }
     }
@@ -90,7 +93,7 @@ impl Report {
         *self.tally.lock()
     }
 
-    /// The run did not start, or did not end.
+    /// Reports that the run did not start, or did not end.
     pub fn broke(&self, error: &Error) {
         self.tally.lock().errors += 1;
         self.problem(Severity::Error, error);
@@ -150,12 +153,14 @@ impl Report {
         }
         let text = self.entry(record, &self.prefix);
         if !text.is_empty() {
-            // The run goes on without its reader: half an apply would be worse. The summary reports the fault.
+            // The run goes on without its reader: half an apply would be worse. The summary reports
+            // the fault.
             self.progress.above(|| _ = console::print(&text));
         }
     }
 
-    /// What is printed for one state, which is most often nothing. Its warnings go out at once.
+    /// Returns what is printed for one state, which is most often nothing. Its warnings go out at
+    /// once.
     fn entry(&self, record: &Record, prefix: &str) -> String {
         record.warnings.iter().for_each(|warning| self.problem(Severity::Warning, warning));
         let inner: String = record.inner.iter().map(|inner| self.entry(inner, "")).collect();

@@ -25,6 +25,7 @@ impl Progress {
         self.0.iter().for_each(ProgressBar::finish_and_clear);
     }
 
+    /// Adds `states` to the number that the bar counts up to.
     pub(super) fn expect(&self, states: usize) {
         self.0.iter().for_each(|bar| bar.inc_length(states as u64));
     }

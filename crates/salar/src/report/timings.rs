@@ -11,6 +11,7 @@ use crate::console::defused;
 
 const SHOWN: usize = 10;
 
+/// The time that a run took to prepare, and the time of each state.
 pub(super) struct Timings {
     started: Instant,
     /// Until the first state could run.
@@ -24,6 +25,7 @@ impl Timings {
         Self { started: Instant::now(), preparation: None, states: Vec::new() }
     }
 
+    /// Notes that the preparation has ended. Only the first call counts.
     pub(super) fn planned(&mut self) {
         self.preparation.get_or_insert(self.started.elapsed());
     }

@@ -1,3 +1,5 @@
+//! Calls functions on a resource through an agent.
+
 use salar_data::{Args, Result};
 use salar_engine::Job;
 use salar_fleet::job::Answer;

@@ -8,6 +8,7 @@ use salar_incus::{Client, Flavour, Instance};
 
 use super::listing::{Listing, over};
 
+/// The resource type for Incus or LXD instances.
 pub(crate) struct Instances(pub Flavour);
 
 /// What stands under `incus` or `lxd`.
@@ -72,7 +73,8 @@ impl Type for Instances {
         };
         for name in found {
             let settings = usual(&name);
-            // An instance may be listed under another id, and a minion may live among those it finds.
+            // An instance may be listed under another id, and a minion may live among those it
+            // finds.
             let is_listed =
                 all.iter().any(|(id, own)| *id == name || place(own) == place(&settings));
             if !is_listed && manager.id() != name.as_str() {

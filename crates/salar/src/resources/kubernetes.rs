@@ -5,6 +5,7 @@ use salar_fleet::resource::{Resource, Type, run_here};
 
 use super::listing::Listing;
 
+/// The resource type for Kubernetes clusters.
 pub(crate) struct Clusters;
 
 /// What stands under `kubernetes`.
@@ -19,7 +20,8 @@ impl Type for Clusters {
         "kubernetes"
     }
 
-    /// A resource with no settings has those of the manager's cluster of that name.
+    /// Lists the declared clusters. A resource with no settings has those of the manager's cluster
+    /// of that name.
     fn discover(&self, manager: &Scope, declaration: &Map) -> Result<Vec<(String, Map)>> {
         let Declaration { clusters } = Reader::parse(Args::from_map(declaration))?;
         let named = salar_kube::named_clusters(manager)?;

@@ -1,3 +1,5 @@
+//! The forms in which resources and their settings are declared.
+
 use salar_data::{Context, FromValue, Map, Result, Value};
 
 /// Ids with their settings. A master vouches only for ids that stand in a list or as keys, so

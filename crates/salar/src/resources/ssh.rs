@@ -6,6 +6,7 @@ use salar_remote::Ssh;
 
 use super::listing::{Listing, over};
 
+/// The resource type for hosts that are reached over SSH.
 pub(crate) struct Hosts;
 
 /// What stands under `ssh`.
@@ -20,7 +21,8 @@ impl Type for Hosts {
         "ssh"
     }
 
-    /// A host's settings are read when it is used, so that one with a mistake fails alone.
+    /// Lists the declared hosts. A host's settings are read when it is used, so that one with a
+    /// mistake fails alone.
     fn discover(&self, _: &Scope, declaration: &Map) -> Result<Vec<(String, Map)>> {
         Reader::parse(Args::from_map(declaration)).map(|Declaration { hosts }| hosts.0)
     }

@@ -35,7 +35,8 @@ pub struct Targeting {
 }
 
 impl Targeting {
-    /// By id. With `expected`, it is an error that there are none.
+    /// Runs `work` on the targets and gives their returns by id. With `expected`, it is an error
+    /// that there are none.
     pub(super) fn run(&self, cx: &Step, work: Work, expected: bool) -> Result<Vec<Returned>> {
         let master_data = MasterData::of(cx)?;
         let options = Options {
@@ -62,12 +63,13 @@ impl Targeting {
         Ok(returns)
     }
 
+    /// Tells whether `fail_minions` names a minion.
     pub(super) fn forgives(&self, id: &str) -> bool {
         self.fail_minions.iter().flat_map(|names| names.split(',')).any(|name| name.trim() == id)
     }
 }
 
-/// `a, b and 3 more`
+/// Lists the ids for a message, as in `a, b and 3 more`.
 pub(super) fn some_names<'a>(ids: impl IntoIterator<Item = &'a Returned>) -> String {
     let ids: Vec<_> = ids.into_iter().map(|one| one.id.as_str()).collect();
     match ids.split_at_checked(20).filter(|(_, rest)| !rest.is_empty()) {

@@ -87,7 +87,7 @@ pub struct ForMinion {
 }
 
 impl ForMinion {
-    /// `None` when it answers.
+    /// Pings the minion. Returns `None` when it answers.
     fn ping(
         &self,
         cx: &Step,

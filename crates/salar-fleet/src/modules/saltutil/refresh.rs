@@ -74,7 +74,8 @@ pub struct Options {
 }
 
 impl Options {
-    /// The custom modules of a kind that are new or have changed since they were last reported.
+    /// Returns the custom modules of a kind that are new or have changed since they were last
+    /// reported.
     fn modules(&self, cx: &Call, kind: &str) -> Result<Value> {
         let (scope, folder) = (cx, format!("_{kind}"));
         let named = self.saltenv.iter().flat_map(|names| names.split(','));

@@ -83,7 +83,7 @@ pub struct Definition {
 }
 
 impl Definition {
-    /// As it is stored. Without a `function`, it keeps that of `old`.
+    /// Returns the job as it is stored. Without a `function`, it keeps that of `old`.
     pub(super) fn to_job(&self, name: &str, old: Option<&Value>) -> Result<Value> {
         let job = map! {
             "function" => self.function.clone().or_else(|| old?.text("function")),
@@ -103,6 +103,7 @@ impl Definition {
     }
 }
 
+/// A minion's scheduled jobs: its own, and those from pillar.
 pub(super) struct Schedule<'a> {
     scope: &'a Scope,
     /// From the configuration, and from earlier changes.
@@ -119,7 +120,7 @@ fn file(scope: &Scope) -> Result<PathBuf> {
     Ok(folder.join("minion.d/_schedule.conf"))
 }
 
-/// What the file holds.
+/// Returns what the file holds.
 pub(super) fn saved(scope: &Scope) -> Result<Option<Map>> {
     let Ok(path) = file(scope) else { return Ok(None) };
     let Some(bytes) = scope.host().read(&path)? else { return Ok(None) };
@@ -183,7 +184,7 @@ impl<'a> Schedule<'a> {
         Ok(())
     }
 
-    /// With its `enabled` filled in.
+    /// Returns a job with its `enabled` filled in.
     pub(super) fn job(&self, name: &str) -> Option<Value> {
         completed(self.own.get(name).or_else(|| self.pillar.get(name))?)
     }

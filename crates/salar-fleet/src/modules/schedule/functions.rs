@@ -19,7 +19,8 @@ pub struct Options {
 }
 
 impl Options {
-    /// `change` gives Salt's `changes`.
+    /// Makes a change to the schedule, or in a test only reports it. `change` gives Salt's
+    /// `changes`.
     fn change(
         &self,
         cx: &Call,

@@ -65,7 +65,7 @@ fn read_all(scope: &Scope) -> Result<Value> {
     }
 }
 
-/// `services` or `packages`, by name.
+/// Returns the table `services` or `packages`, whose entries stand by name.
 fn read(scope: &Scope, table: &str) -> Result<Map> {
     Ok(read_all(scope)?.map(table))
 }

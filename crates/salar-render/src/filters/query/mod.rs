@@ -40,7 +40,7 @@ fn json_query(state: &mut State, data: Value, args: Args) -> Result<Value> {
     parse::parse(python::expect_str(&text)?)?.apply(salar_jinja::objects::defined(&data)?, state)
 }
 
-/// Unlike in Python, zero is true.
+/// Tells whether a query takes a value as true. Unlike in Python, zero is true.
 fn is_true(value: &Value) -> bool {
     matches!(value, Value::Int(_) | Value::Float(_)) || value.is_truthy()
 }

@@ -147,7 +147,7 @@ impl<'a> Parser<'a> {
         self.expect(closer).map(|()| items)
     }
 
-    /// The text between a pair of quotes, with its escapes as they are.
+    /// Returns the text between a pair of quotes, with its escapes as they are.
     fn quoted(&mut self, quote: char) -> Result<&'a str> {
         let mut is_escaped = false;
         let end = self.rest[1..].find(|c| {
@@ -215,7 +215,7 @@ impl<'a> Parser<'a> {
         if self.rest.starts_with(['*', '{']) { self.operand() } else { self.query(floor) }
     }
 
-    /// What follows a wildcard applies to each item, up to the first loose operator.
+    /// Parses what follows a wildcard, which applies to each item, up to the first loose operator.
     fn projection(&mut self, floor: u8) -> Result<Query> {
         let each = match self.operator() {
             Some(("[" | "[?", _)) => self.query(floor)?,

@@ -51,7 +51,7 @@ impl<'a> Tally<'a> {
         Ok(Self { flags, printer, sink, bar, jids, returns: Vec::new() })
     }
 
-    /// A line for people, which must not get into output for a program.
+    /// Prints a line for people, which must not get into output for a program.
     fn say(&mut self, text: &str) -> Result<()> {
         if self.printer.is_for_programs() {
             self.bar.suspend(|| console::print_error(text))
@@ -61,6 +61,7 @@ impl<'a> Tally<'a> {
         Ok(())
     }
 
+    /// Handles one report on the progress of a job.
     pub(super) fn take(&mut self, report: Report) -> Result<()> {
         match report {
             Report::Expecting(count) => self.bar.set_length(count as u64),
@@ -122,7 +123,8 @@ impl<'a> Tally<'a> {
         self.bar.suspend(|| self.sink.write(&text))
     }
 
-    /// Unless the job was `followed` to its end, it may have gone out although nothing is known of it.
+    /// Unless the job was `followed` to its end, it may have gone out although nothing is known of
+    /// it.
     pub(super) fn finish(mut self, config: &Config, followed: bool) -> Result<u8> {
         self.bar.finish_and_clear();
         let mut returns = std::mem::take(&mut self.returns);

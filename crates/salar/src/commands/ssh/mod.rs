@@ -138,7 +138,8 @@ impl Ssh {
         config.with(&from_file.and(&flags)).context(|| path.display())
     }
 
-    /// Also gives the target, if only a host's grains can settle it.
+    /// Returns the hosts that the target may match, and the target too if only a host's grains can
+    /// settle it.
     fn candidates(&self, job: &Job) -> Result<(Vec<Candidate>, Option<Target>)> {
         let (config, kind) = (job.settings(), Kind::parse(self.matcher.kind())?);
         let general = self.login.settings(job)?;
@@ -187,7 +188,7 @@ impl Ssh {
         Ok(target)
     }
 
-    /// `None` if the host's grains rule it out.
+    /// Runs the command on one host. Returns `None` if the host's grains rule it out.
     fn visit(
         &self,
         job: &Job,
@@ -222,7 +223,7 @@ impl Ssh {
     }
 }
 
-/// With no grains, only the id can rule a host out.
+/// Tells whether a host matches the target. With no grains, only the id can rule a host out.
 fn holds(target: &Target, id: &str, grains: Option<&Map>) -> Result<bool> {
     let none = &Map::new();
     let subject = Subject {
