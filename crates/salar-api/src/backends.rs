@@ -65,10 +65,8 @@ fn hash_of_file(section: &Value) -> Result<Option<Algorithm>> {
 fn in_file(section: &Value, user: &str, password: &str) -> Result<bool> {
     let (path, separator): (String, _) =
         (section.field("^filename")?, section.text_or("^field_separator", ":")?);
-    let (user_field, password_field) = (
-        section.field_or("^username_field", 1_usize)?,
-        section.field_or("^password_field", 2_usize)?,
-    );
+    let user_field = section.field_or("^username_field", 1_usize)?;
+    let password_field = section.field_or("^password_field", 2_usize)?;
     let text = host().read_lossy(&path)?.ok_or_else(|| error!("there is no file {path}"))?;
     let field = |line: &str, place: usize| {
         Some(line.trim().split(&separator).nth(place.checked_sub(1)?)?.to_owned())

@@ -51,7 +51,7 @@ pub(crate) struct Authorized {
     full: bool,
 }
 
-/// What a command runs.
+/// The action that a command runs.
 enum Action {
     OnMinions { order: Box<Order>, options: Box<Options> },
     OnMaster { family: Family, function: String, args: Args },
@@ -157,7 +157,8 @@ impl Api {
         if !command.flag("tgt") {
             bail!("`tgt` is missing");
         }
-        let (mut work, named) = (Work::read(command)?, command.field_or("kwarg", Map::new())?);
+        let mut work = Work::read(command)?;
+        let named = command.field_or("kwarg", Map::new())?;
         work.arguments = match work.function.as_list() {
             None => pack_arguments(arguments(&work.arguments, &named)),
             Some(_) if named.is_empty() => {
@@ -183,7 +184,8 @@ impl Api {
         let target = Target::read(command)?;
         self.master.check_target(&target)?;
         // The master records the job under the principal's name.
-        let (user, metadata) = (String::new(), command.get("metadata"));
+        let user = String::new();
+        let metadata = command.get("metadata");
         let order = Order { target, work, user, metadata, secrets: Vec::new() };
         Ok((order, options))
     }

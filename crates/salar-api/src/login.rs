@@ -53,8 +53,8 @@ impl Throttle {
     }
 }
 
-/// The use of a token. A session's is for the header and the cookie, and the other kind is good in
-/// a command too.
+/// The purpose of a token. A session's token is accepted in the header and the cookie, and the
+/// other kind in a command too.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Purpose {
     Session,
@@ -124,7 +124,8 @@ impl Api {
 
     /// Issues a token, and returns it with its `start` and the time when it will `expire`.
     pub(crate) fn issue(&self, user: &User, purpose: Purpose) -> salar_data::Result<Map> {
-        let (token, start) = (hex(&chance::entropy(20)?), now());
+        let token = hex(&chance::entropy(20)?);
+        let start = now();
         let expire = start + self.master.config().api.token_expire.as_secs_f64();
         let kept = map! { "name" => &user.name, "eauth" => &user.backend, "groups" => user.groups.clone(), "session" => purpose == Purpose::Session };
         self.master.store()?.add_token(&token, expire, &kept)?;

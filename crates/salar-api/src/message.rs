@@ -11,6 +11,7 @@ use axum::body::Body;
 use salar_fleet::access::AccessError;
 
 pub(crate) type Response = hyper::Response<Body>;
+/// The result of a step in answering a request.
 pub(crate) type Outcome<T> = Result<T, ApiError>;
 
 const JSON: &str = "application/json";
@@ -139,7 +140,8 @@ impl Request {
 
     /// Makes a response in the format that the client accepts.
     pub(crate) fn reply(&self, status: u16, value: impl Into<Value>) -> Outcome<Response> {
-        let (kind, value) = (self.accepted()?, value.into());
+        let kind = self.accepted()?;
+        let value = value.into();
         Ok(respond(
             status,
             kind,

@@ -4,6 +4,7 @@ use salar_data::{Result, Value};
 
 use crate::client::{Description, Instance, items, section, text};
 
+/// The addresses of the interface by which an instance is reached.
 #[derive(Debug, Default, PartialEq)]
 pub struct Addresses {
     pub interface: Option<String>,
@@ -14,6 +15,8 @@ pub struct Addresses {
 }
 
 impl Addresses {
+    /// Asks for the addresses of `user.access_interface`, or else of the first interface,
+    /// preferring one that has an end on the host.
     pub fn of(instance: &Instance, found: &Description) -> Result<Self> {
         let chosen = text(&section(&found.0, "expanded_config").into(), "user.access_interface");
         Ok(Self::choose(&instance.state()?, &chosen))

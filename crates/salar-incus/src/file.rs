@@ -42,7 +42,7 @@ impl FromValue for File {
     }
 }
 
-/// A [`File`] whose content is at hand.
+/// A [`File`] whose content has been fetched.
 pub struct Ready {
     pub target: Str,
     content: Content,
@@ -50,12 +50,14 @@ pub struct Ready {
     create_directories: bool,
 }
 
+/// The content of a [`Ready`] file: a text, or a file on this machine.
 enum Content {
     Text(Str),
     Path(PathBuf),
 }
 
 impl File {
+    /// Checks the arguments, without fetching anything.
     pub fn lint(&self) -> Result<()> {
         let target = &self.target_file;
         if !target.starts_with('/') || target.ends_with('/') {
@@ -70,6 +72,7 @@ impl File {
         Ok(())
     }
 
+    /// Fetches and verifies the source, if there is one.
     pub fn fetch(&self, fetcher: &Fetcher) -> Result<Ready> {
         self.lint()?;
         let content = match &self.source {
@@ -87,11 +90,12 @@ impl File {
         };
         let attributes =
             Attributes { uid: self.uid, gid: self.gid, mode: self.mode.map(|it| it.0) };
-        let (target, create_directories) = (self.target_file.clone(), self.create_directories);
+        let target = self.target_file.clone();
+        let create_directories = self.create_directories;
         Ok(Ready { target, content, attributes, create_directories })
     }
 
-    /// Honours `keep_source: False`.
+    /// Removes the cached source if `keep_source` is false.
     pub fn forget(&self, fetcher: &Fetcher) -> Result<()> {
         match self.source.as_ref().filter(|_| !self.verification.keep_source) {
             Some(source) => fetcher.forget(&self.verification.choose(fetcher, source)?.origin),
@@ -135,6 +139,7 @@ impl Ready {
         Ok(changes)
     }
 
+    /// Writes the file into the instance.
     pub fn push(&self, host: &Host, instance: &Instance) -> Result<()> {
         let content = self.open(host)?;
         let folder = self.target.rsplit_once('/').unwrap_or_default().0;

@@ -23,6 +23,7 @@ pub const MODULES: &[&Module] = &[
         .examples(include_str!("lxd.sls")),
 ];
 
+/// The tables of functions and states, for either kind of server.
 struct Tables<S>(PhantomData<S>);
 
 impl<S: Server> Tables<S> {

@@ -9,7 +9,7 @@ use salar_engine::Scope;
 
 use crate::client::{Client, Flavour, Instance};
 
-/// Tells `incus.*` from `lxd.*`, which share their code. It takes no argument.
+/// A marker type that tells `incus.*` from `lxd.*`, which share their code. It takes no argument.
 pub trait Server: Arguments + Default + Send + Sync + 'static {
     const FLAVOUR: Flavour;
 }
@@ -52,7 +52,7 @@ impl<S: Server> Place<S> {
         S::FLAVOUR.client(scope, self.remote.as_deref(), self.project.as_deref())
     }
 
-    /// `name` may be `remote:name`. The server is not asked yet.
+    /// Returns the instance called `name`, which may be `remote:name`. The server is not asked yet.
     pub fn instance(&self, scope: &Scope, name: &str) -> Result<Instance> {
         S::FLAVOUR.instance(scope, self.remote.as_deref(), self.project.as_deref(), name)
     }
@@ -60,11 +60,12 @@ impl<S: Server> Place<S> {
 
 type Key = (Flavour, Option<String>, Option<String>);
 
+/// The clients of a run, by flavour, remote and project.
 #[derive(Default)]
 struct Clients(Mutex<HashMap<Key, Arc<Client>>>);
 
 impl Flavour {
-    /// The run's one client for this remote and project.
+    /// Returns the run's one client for this remote and project.
     pub fn client(
         self,
         scope: &Scope,

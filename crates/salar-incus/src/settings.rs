@@ -5,11 +5,12 @@ use salar_data::{FromValue, Map, Result, Str, Value, bail, error, map};
 
 use crate::client::{Client, member, section, text};
 
+/// Returns an entry of `changes`, with `old` and `new`.
 pub fn change(old: impl Into<Value>, new: impl Into<Value>) -> Map {
     map! { "old" => old.into(), "new" => new.into() }
 }
 
-/// A value as a server keeps it. It drops empty ones.
+/// Returns a value as a server stores it, or `None` for an empty one, which a server drops.
 pub fn stored(value: Value) -> Result<Option<Str>> {
     Ok(match value {
         Value::None => None,
@@ -18,7 +19,7 @@ pub fn stored(value: Value) -> Result<Option<Str>> {
     })
 }
 
-/// Keys with their values, or with `None` to remove them.
+/// The declared configuration keys, each with its value, or with `None` to remove it.
 #[derive(Clone, Default)]
 pub struct Config(pub Vec<(Str, Option<Str>)>);
 
@@ -41,12 +42,14 @@ impl FromValue for Config {
 }
 
 impl Config {
+    /// Returns the keys that have values.
     pub fn to_map(&self) -> Map {
         let map = Map::new();
         self.apply(&map);
         map
     }
 
+    /// Sets and removes the declared keys in `config`.
     pub fn apply(&self, config: &Map) {
         for (key, value) in &self.0 {
             match value {
@@ -68,6 +71,7 @@ impl Config {
     }
 }
 
+/// A declared device of an instance or a profile.
 #[derive(Clone)]
 pub struct Device {
     /// As the user wrote it, which is how `changes` shows it.
@@ -88,7 +92,7 @@ impl Device {
     }
 }
 
-/// Devices by name, or `None` to remove them.
+/// The declared devices by name, with `None` for each that is to be removed.
 #[derive(Clone, Default)]
 pub struct Devices(Vec<(Str, Option<Device>)>);
 
@@ -115,6 +119,7 @@ impl Devices {
         declared.entries().iter().map(entry).collect::<Result<_>>().map(Self)
     }
 
+    /// Returns the properties of each device that is not to be removed.
     pub fn to_map(&self) -> Map {
         let map = Map::new();
         self.apply(&map);
@@ -159,7 +164,7 @@ impl Devices {
     }
 }
 
-/// What instances, profiles, networks, pools and projects have in common.
+/// The settings that instances, profiles, networks, pools and projects have in common.
 #[derive(Clone, Default)]
 pub struct Settings {
     pub config: Config,
@@ -185,6 +190,7 @@ impl Settings {
         changes
     }
 
+    /// Writes these settings into a record from the API.
     pub fn apply(&self, record: &Value) -> Result<()> {
         let Some(fields) = record.as_map() else { bail!("the server's record is not a map") };
         self.config.apply(&section(record, "config"));

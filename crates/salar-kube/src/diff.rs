@@ -30,6 +30,7 @@ pub fn changes(target: &Target, old: &Value, new: &Value) -> Map {
     differ.changes
 }
 
+/// A comparison of two objects that collects the changed fields.
 struct Differ {
     changes: Map,
     is_secret: bool,
@@ -45,7 +46,7 @@ fn joined(path: &str, key: &str) -> String {
     }
 }
 
-/// The items by their names, if each has one of its own.
+/// Returns the items by their names, if each has a name of its own.
 fn by_name(items: &[Value]) -> Option<Map> {
     let named: Map = items.iter().filter_map(|item| Some((item.given("name")?, item))).collect();
     (named.len() == items.len()).then_some(named)

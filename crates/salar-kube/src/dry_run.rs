@@ -9,6 +9,7 @@ use salar_engine::Step;
 
 use crate::client::{Cause, Cluster, Resource, Target};
 
+/// The [`DryRunObjects`] of a run, by the server's address.
 #[derive(Default)]
 struct ByServer(Mutex<HashMap<String, Arc<DryRunObjects>>>);
 
@@ -37,10 +38,12 @@ impl DryRunObjects {
         }
     }
 
+    /// Returns the kinds of the CRDs that would be created or changed.
     pub fn kinds(&self) -> Vec<Arc<Resource>> {
         self.kinds.lock().clone()
     }
 
+    /// Tells whether the object would be created or changed.
     pub fn has(&self, target: &Target) -> bool {
         self.objects.lock().iter().any(|it| it.name == target.name && it.id() == target.id())
     }

@@ -2,7 +2,7 @@
 
 use salar_data::Value;
 
-/// A `path` is keys joined by dots.
+/// Accessors for the nested fields of an object. A `path` is keys joined by dots.
 pub trait Fields {
     fn at(&self, path: &str) -> Value;
 
@@ -27,7 +27,7 @@ pub trait Fields {
         self.given("metadata.deletionTimestamp").is_some()
     }
 
-    /// The entry of `status.conditions` of this type.
+    /// Returns the entry of `status.conditions` whose type is `name`.
     fn condition(&self, name: &str) -> Option<Value> {
         self.items("status.conditions")
             .into_iter()
@@ -41,7 +41,7 @@ impl Fields for Value {
     }
 }
 
-/// Equality as JSON has it, where `true` is not `1`.
+/// Tells whether two values are equal as JSON, where `true` is not `1`.
 pub fn same(a: &Value, b: &Value) -> bool {
     match (a, b) {
         (Value::Map(a), Value::Map(b)) => {

@@ -2,11 +2,13 @@
 
 use salar_data::{FromValue, Result, Str, Value, error};
 
+/// A parsed JSONPath expression, with the text that the user wrote.
 pub struct JsonPath {
     pub text: Str,
     steps: Vec<Step>,
 }
 
+/// One step of a [`JsonPath`].
 enum Step {
     Field(String),
     Index(isize),
@@ -108,6 +110,7 @@ fn follow(steps: &[Step], root: &Value) -> Vec<Value> {
 }
 
 impl JsonPath {
+    /// Returns the values that the path selects in `object`, except nulls.
     pub fn find(&self, object: &Value) -> Vec<Value> {
         follow(&self.steps, object).into_iter().filter(|it| !it.is_none()).collect()
     }

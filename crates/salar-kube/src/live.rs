@@ -71,8 +71,8 @@ pub fn read(cluster: &Cluster, targets: &[&Target]) -> Vec<Result<Option<Value>,
 /// A verdict says what is still awaited of an object, or is `None`. An error ends the wait for it.
 pub type Verdict = Result<Option<String>>;
 
-/// Like [`wait`], but a Job that its time to live has removed is judged as it last stood. `seen`
-/// holds what is already known of each target.
+/// Waits as [`wait`] does, but judges a Job that its time to live has removed as it last stood.
+/// `seen` holds what is already known of each target.
 pub fn wait_until_ready(
     cluster: &Cluster,
     targets: &[&Target],
@@ -92,7 +92,8 @@ pub fn wait_until_ready(
     })
 }
 
-/// Waits until `judge`, given the index and the object, awaits nothing. Returns those for which that failed.
+/// Waits until `judge`, which is given each target's index and object, awaits nothing more. Returns
+/// the index and the error of each target that failed or timed out.
 pub fn wait(
     cluster: &Cluster,
     targets: &[&Target],
@@ -101,7 +102,8 @@ pub fn wait(
 ) -> Vec<(usize, Error)> {
     let cluster = cluster.until(Instant::now() + timeout);
     let mut retry = Retry::with_backoff(timeout, FIRST_PAUSE, LONGEST_PAUSE);
-    let (mut pending, mut failed): (Vec<_>, _) = ((0..targets.len()).collect(), Vec::new());
+    let mut pending: Vec<_> = (0..targets.len()).collect();
+    let mut failed = Vec::new();
     while !pending.is_empty() {
         let objects =
             read(&cluster, &pending.iter().map(|index| targets[*index]).collect::<Vec<_>>());

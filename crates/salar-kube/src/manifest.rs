@@ -5,6 +5,7 @@ use salar_data::{Context, Map, Result, Value, bail, base64, error};
 use crate::fields::Fields;
 use crate::secret;
 
+/// A document that describes one object, checked and ready to send.
 pub struct Manifest {
     pub api_version: String,
     pub kind: String,
@@ -17,7 +18,8 @@ pub struct Manifest {
 }
 
 impl Manifest {
-    /// `namespace` is for a document that names none.
+    /// Checks a document and prepares it for sending. `namespace` is used if the document names
+    /// none.
     pub fn new(document: &Value, namespace: Option<&str>, place: String) -> Result<Self> {
         let body = prepared(document).context(|| &place)?;
         Ok(Self {
@@ -30,6 +32,7 @@ impl Manifest {
         })
     }
 
+    /// Returns the body's own `metadata`, so that a change to the map changes the manifest.
     pub fn metadata(&self) -> Map {
         self.body.at("metadata").as_map().cloned().unwrap_or_default()
     }
@@ -86,7 +89,8 @@ fn prepared(document: &Value) -> Result<Value> {
     as_json(&document)
 }
 
-/// A copy whose keys are text and whose bytes are Base64. The value must be of a checked size.
+/// Returns a copy whose keys are text and whose bytes are Base64. The caller must have checked the
+/// value's size.
 pub fn as_json(value: &Value) -> Result<Value> {
     let key = |key: &Value| key.as_bool().map_or_else(|| key.to_string(), |flag| flag.to_string());
     Ok(match value {

@@ -7,6 +7,7 @@ use salar_data::{Map, Value, json};
 
 use crate::fields::{Fields, same};
 
+/// Tells whether applying `manifest` as `manager` is certain to leave `live` unchanged.
 pub fn is_settled(live: &Value, manifest: &Value, manager: &str) -> bool {
     let is_ours = |entry: &Value| {
         entry.text("manager") == manager
@@ -32,7 +33,8 @@ pub fn is_settled(live: &Value, manifest: &Value, manager: &str) -> bool {
         && holds(&entry.at("fieldsV1"), &wanted.into(), live)
 }
 
-/// `owned` has a key for each part: `f:NAME` in a map, `k:{KEY}` or `v:VALUE` in a list.
+/// Tells whether `owned` lists exactly the parts of `wanted`, and `live` has their values. `owned`
+/// has a key for each part: `f:NAME` in a map, `k:{KEY}` or `v:VALUE` in a list.
 fn holds(owned: &Value, wanted: &Value, live: &Value) -> bool {
     let Some(owned) = owned.as_map() else { return false };
     let parts = owned.len() - usize::from(owned.contains("."));
@@ -66,6 +68,7 @@ fn holds(owned: &Value, wanted: &Value, live: &Value) -> bool {
     }
 }
 
+/// The key by which `managedFields` names an item of a list.
 enum Key {
     Fields(Map),
     Whole(Value),

@@ -16,6 +16,7 @@ const TYPES: [(&str, &str); 5] = [
     ("json-patch", JSON),
 ];
 
+/// The body of a patch, with its media type and its field manager.
 pub struct Patch {
     pub content_type: &'static str,
     pub body: Value,
@@ -23,6 +24,7 @@ pub struct Patch {
 }
 
 impl Patch {
+    /// Makes a JSON merge patch.
     pub fn merge(body: impl Into<Value>) -> Self {
         Self { content_type: MERGE, body: body.into(), manager: None }
     }
@@ -48,6 +50,7 @@ pub struct Patching {
 }
 
 impl Patching {
+    /// Checks that the patch fits `patch_type`, and returns it ready to send.
     pub fn patch(&self) -> Result<Patch> {
         let word = &self.patch_type;
         let Some((_, content_type)) = TYPES.into_iter().find(|(name, _)| *name == word.as_str())

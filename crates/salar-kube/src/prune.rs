@@ -24,12 +24,13 @@ const VERSION: &str = "1";
 /// This namespace holds the inventory of a set that touches no namespace.
 const FALLBACK_NAMESPACE: &str = "kube-system";
 /// Deleting one of these destroys more than itself.
-const PRECIOUS: [(&str, &str); 3] = [
+const PROTECTED_KINDS: [(&str, &str); 3] = [
     ("", "Namespace"),
     ("apiextensions.k8s.io", "CustomResourceDefinition"),
     ("", "PersistentVolumeClaim"),
 ];
 
+/// The name of a set of objects, as given in `prune`.
 pub struct SetName(pub Str);
 
 impl FromValue for SetName {
@@ -53,19 +54,20 @@ impl FromValue for SetName {
 }
 
 /// A kind that is pruned only on request.
-pub struct Precious(&'static str);
+pub struct ProtectedKind(&'static str);
 
-impl FromValue for Precious {
+impl FromValue for ProtectedKind {
     const KIND: &'static str = "text";
 
     fn from_value(value: Value) -> Result<Self> {
-        let kinds = PRECIOUS.map(|(_, kind)| kind);
+        let kinds = PROTECTED_KINDS.map(|(_, kind)| kind);
         let found = kinds.into_iter().find(|kind| value == *kind).map(Self);
         found.ok_or_else(|| error!("`{value}` is not one of `{}`", kinds.join("`, `")))
     }
 }
 
 impl SetName {
+    /// Gives a manifest the label that marks it as a member of this set.
     pub fn enrol(&self, manifest: &Manifest) -> Result<()> {
         let labels = Option::<Map>::from_value(manifest.body.at("metadata.labels"));
         let labels = labels
@@ -77,6 +79,7 @@ impl SetName {
     }
 }
 
+/// The members of a set, in this run and in earlier ones, and the ConfigMap that lists them.
 pub struct Inventory<'a> {
     name: &'a Str,
     scope: &'static str,
@@ -120,8 +123,8 @@ impl<'a> Inventory<'a> {
         namespace: Option<&str>,
     ) -> Result<Self> {
         let cluster = rollout.cluster;
-        let (resource, object) =
-            (cluster.resource(Some("v1"), "ConfigMap")?, format!("salar-set-{name}"));
+        let resource = cluster.resource(Some("v1"), "ConfigMap")?;
+        let object = format!("salar-set-{name}");
         let at = |namespace: &str| Target::new(resource.clone(), Some(namespace), &object);
         let current: BTreeSet<_> = rollout.items.iter().map(|item| item.target.id()).collect();
         let mut candidates: BTreeSet<_> =
@@ -134,8 +137,8 @@ impl<'a> Inventory<'a> {
             live::read(cluster, &targets.iter().collect::<Vec<_>>()).into_iter().collect();
         let mut found: Vec<_> = found.plain()?.into_iter().flatten().collect();
         if namespace.is_none() {
-            let (labels, fields) =
-                (format!("{SCOPE_LABEL}=cluster"), format!("metadata.name={object}"));
+            let labels = format!("{SCOPE_LABEL}=cluster");
+            let fields = format!("metadata.name={object}");
             match cluster.list(
                 &resource,
                 Selection { namespace: None, labels: Some(&labels), fields: Some(&fields) },
@@ -207,14 +210,16 @@ impl<'a> Inventory<'a> {
         }
     }
 
-    /// Lists the objects before they are applied, so that a run that is cut off loses track of none.
+    /// Adds the objects to the stored inventory before they are applied, so that a run that is cut
+    /// off loses track of none.
     pub fn announce(&mut self, rollout: &mut Rollout) {
         self.store_for(rollout, &self.earlier.clone());
     }
 
-    /// The objects that have left the set and are still its own.
-    fn leavers(&self, cluster: &Cluster) -> Result<Vec<(Target, Value)>> {
-        let (mut kinds, mut targets) = (HashMap::new(), Vec::new());
+    /// Returns the objects that have left the set and still carry its label.
+    fn former_members(&self, cluster: &Cluster) -> Result<Vec<(Target, Value)>> {
+        let mut kinds = HashMap::new();
+        let mut targets = Vec::new();
         for Id { group, kind, namespace, name } in self.earlier.difference(&self.current) {
             let resource = match kinds.entry((group, kind)) {
                 Entry::Occupied(known) => known.into_mut(),
@@ -231,19 +236,19 @@ impl<'a> Inventory<'a> {
         let is_ours = |it: &Value| {
             it.at("metadata.labels").get(MEMBER_LABEL).is_some_and(|set| set == self.name.as_str())
         };
-        let mut leavers = Vec::new();
+        let mut former_members = Vec::new();
         for (target, object) in targets.into_iter().zip(objects) {
-            leavers.extend(object.plain()?.filter(is_ours).map(|object| (target, object)));
+            former_members.extend(object.plain()?.filter(is_ours).map(|object| (target, object)));
         }
-        Ok(leavers)
+        Ok(former_members)
     }
 
-    /// Why an object that has left the set must stay, if it must.
-    fn reprieve(
+    /// Returns why an object that has left the set must stay, or `None` if it may be deleted.
+    fn reason_to_keep(
         &self,
         target: &Target,
         object: &Value,
-        requested: &[Precious],
+        requested: &[ProtectedKind],
         kept: &BTreeSet<Id>,
     ) -> Option<String> {
         let (resource, kind) = (&target.resource, &target.resource.kind);
@@ -253,7 +258,7 @@ impl<'a> Inventory<'a> {
                     && id.group == object.text("spec.group")
                     && id.kind == object.text("spec.names.kind")
         };
-        if PRECIOUS.iter().any(|(group, kind)| resource.is(group, kind))
+        if PROTECTED_KINDS.iter().any(|(group, kind)| resource.is(group, kind))
             && requested.iter().all(|it| it.0 != kind)
         {
             return Some(format!("to prune it, add `{kind}` to `prune_kinds`"));
@@ -266,7 +271,14 @@ impl<'a> Inventory<'a> {
             .then(|| "the set still has objects that need it".into())
     }
 
-    pub fn prune(mut self, rollout: &mut Rollout, requested: &[Precious], wait: Option<Duration>) {
+    /// Deletes the objects that have left the set, and stores the new inventory. Nothing is pruned
+    /// after a failure.
+    pub fn prune(
+        mut self,
+        rollout: &mut Rollout,
+        requested: &[ProtectedKind],
+        wait: Option<Duration>,
+    ) {
         if rollout.report.has_failed() {
             let waiting = self.earlier.difference(&self.current).next();
             rollout
@@ -275,8 +287,8 @@ impl<'a> Inventory<'a> {
                 .extend(waiting.map(|_| "Nothing is pruned until the rest succeeds".into()));
             return;
         }
-        let mut leavers = match self.leavers(rollout.cluster) {
-            Ok(leavers) => leavers,
+        let mut former_members = match self.former_members(rollout.cluster) {
+            Ok(former_members) => former_members,
             Err(error) => return rollout.report.fail("cannot prune", error),
         };
         // One object may be served by two API groups, and an earlier state may be about to adopt one.
@@ -285,15 +297,17 @@ impl<'a> Inventory<'a> {
             .iter()
             .filter_map(|it| it.result.as_ref()?.given("metadata.uid"))
             .collect();
-        leavers.retain(|(target, object)| {
+        former_members.retain(|(target, object)| {
             !(held.contains(&object.text("metadata.uid"))
                 || rollout.how.dry && rollout.planned.has(target))
         });
         // Namespaces are judged last, since what is kept needs its own.
-        leavers.sort_by_key(|(target, _)| target.resource.is_namespace());
+        former_members.sort_by_key(|(target, _)| target.resource.is_namespace());
         let mut kept = BTreeSet::new();
-        leavers.retain(|(target, object)| {
-            let Some(reason) = self.reprieve(target, object, requested, &kept) else { return true };
+        former_members.retain(|(target, object)| {
+            let Some(reason) = self.reason_to_keep(target, object, requested, &kept) else {
+                return true;
+            };
             rollout.report.remarks.push(format!("{target} has left the set and is kept: {reason}"));
             kept.insert(target.id());
             false
@@ -304,7 +318,7 @@ impl<'a> Inventory<'a> {
             dry: rollout.how.dry,
             wait,
         };
-        removal.delete(&leavers, &mut rollout.report);
+        removal.delete(&former_members, &mut rollout.report);
         if !rollout.report.has_failed() {
             self.store_for(rollout, &kept);
         }

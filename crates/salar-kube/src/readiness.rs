@@ -6,6 +6,7 @@ use crate::client::Resource;
 use crate::fields::Fields;
 use crate::live::Verdict;
 
+/// Says what an object still lacks to be ready, or fails if the object reports a failure.
 pub fn judge(resource: &Resource, object: Option<&Value>) -> Verdict {
     let Some(object) = object else { return Ok(Some("it does not exist".into())) };
     let observed = object.at("status.observedGeneration").as_int();
@@ -80,8 +81,8 @@ pub fn unmet(object: &Value, name: &str, wanted: &str) -> Option<String> {
     let Some(condition) = object.condition(name) else {
         return Some(format!("it has no condition `{name}`"));
     };
-    let (status, message) =
-        (condition.text("status"), condition.given("message").map(|it| format!(": {it}")));
+    let status = condition.text("status");
+    let message = condition.given("message").map(|it| format!(": {it}"));
     if condition
         .at("observedGeneration")
         .as_int()

@@ -10,7 +10,8 @@ use crate::live;
 use crate::manifest::Manifest;
 use crate::report::Report;
 
-/// The object that a manifest names, in any version. `None` when its CRD is gone, and so the object too.
+/// Returns the address of the object that a manifest names, in any API version. Returns `None` if
+/// its CRD is gone, and so the object too.
 pub fn locate(cluster: &Cluster, manifest: &Manifest) -> Result<Option<Target>> {
     let Manifest { api_version, kind, name, namespace, place, .. } = manifest;
     let group = group_of(api_version);
@@ -29,14 +30,15 @@ pub fn locate(cluster: &Cluster, manifest: &Manifest) -> Result<Option<Target>> 
     }
 }
 
-/// Runs `delete` on each, and gives the results in their order.
+/// Runs `delete` on each item, on Namespaces and CRDs last, and returns the results in the order of
+/// the items.
 pub fn in_order<Item: Sync, T: Send + Sync>(
     cluster: &Cluster,
     items: &[Item],
     target: impl Fn(&Item) -> &Target,
     delete: impl Fn(&Item) -> Result<T, Fault> + Sync,
 ) -> Vec<Result<T, Fault>> {
-    let is_last = |item: &&Item| target(item).resource.is_foundation();
+    let is_last = |item: &&Item| target(item).resource.is_namespace_or_crd();
     let (last, first): (Vec<_>, Vec<_>) = items.iter().partition(is_last);
     let [mut first, mut last] =
         [first, last].map(|items| cluster.each(&items, |item| delete(item)).into_iter());
@@ -46,6 +48,7 @@ pub fn in_order<Item: Sync, T: Send + Sync>(
         .collect()
 }
 
+/// The cluster and the options for deleting several objects.
 pub struct Removal<'a> {
     pub cluster: &'a Cluster,
     pub how: &'a Deleting,

@@ -14,6 +14,7 @@ use crate::manifest::Manifest;
 use crate::report::Report;
 use crate::{diff, live, ownership, readiness};
 
+/// One object of a [`Rollout`].
 pub struct Item {
     pub target: Target,
     body: Value,
@@ -21,6 +22,7 @@ pub struct Item {
     pub result: Option<Value>,
 }
 
+/// A set of manifests that is being applied to a cluster.
 pub struct Rollout<'a> {
     pub cluster: &'a Cluster,
     pub how: Applying<'a>,
@@ -30,6 +32,7 @@ pub struct Rollout<'a> {
     pub report: Report,
 }
 
+/// The result of applying one object.
 struct Applied {
     object: Value,
     is_new: bool,
@@ -50,7 +53,8 @@ impl<'a> Rollout<'a> {
         coming.extend(if how.dry { planned.kinds() } else { Vec::new() });
         let mut rollout =
             Self { cluster, how, planned, items: Vec::new(), report: Report::default() };
-        let (mut kinds, mut places) = (HashMap::new(), HashMap::new());
+        let mut kinds = HashMap::new();
+        let mut places = HashMap::new();
         for manifest @ Manifest { api_version, kind, name, place, .. } in manifests {
             if let Entry::Vacant(new) = kinds.entry((api_version, kind)) {
                 let is_it =
@@ -82,20 +86,20 @@ impl<'a> Rollout<'a> {
         Ok(rollout)
     }
 
-    fn those(&self, is_wanted: impl Fn(&Item) -> bool) -> Vec<usize> {
+    fn indexes_where(&self, is_wanted: impl Fn(&Item) -> bool) -> Vec<usize> {
         (0..self.items.len()).filter(|index| is_wanted(&self.items[*index])).collect()
     }
 
     /// Applies the Namespaces and CRDs, and waits until they can be used.
-    pub fn lay_foundations(&mut self, timeout: Duration) {
-        self.apply(self.those(|it| it.target.resource.is_foundation()));
+    pub fn apply_namespaces_and_crds(&mut self, timeout: Duration) {
+        self.apply(self.indexes_where(|it| it.target.resource.is_namespace_or_crd()));
         let cluster = self.cluster;
         let is_served = |definition: &Value| {
             Resource::defined_by(definition).try_fold(true, |all, it| {
                 Ok::<_, Fault>(all && cluster.find(&it.api_version, &it.kind)?.is_some())
             })
         };
-        self.wait(timeout, Resource::is_foundation, |resource, object| {
+        self.wait(timeout, Resource::is_namespace_or_crd, |resource, object| {
             let awaited = readiness::judge(resource, object)?;
             let is_unlisted = awaited.is_none()
                 && resource.is_definition()
@@ -104,12 +108,15 @@ impl<'a> Rollout<'a> {
         });
     }
 
+    /// Applies every object that is not a Namespace or a CRD.
     pub fn apply_the_rest(&mut self) {
-        self.apply(self.those(|it| !it.target.resource.is_foundation()));
+        self.apply(self.indexes_where(|it| !it.target.resource.is_namespace_or_crd()));
     }
 
+    /// Waits until the objects other than Namespaces and CRDs are ready, and reports those that are
+    /// not.
     pub fn await_readiness(&mut self, timeout: Duration) {
-        self.wait(timeout, |it| !it.is_foundation(), readiness::judge);
+        self.wait(timeout, |it| !it.is_namespace_or_crd(), readiness::judge);
     }
 
     fn wait(
@@ -155,7 +162,7 @@ impl<'a> Rollout<'a> {
             let item = &mut self.items[*index];
             match result {
                 Ok(Applied { object, is_new, changes }) => {
-                    let fate = if changes.is_empty() {
+                    let status = if changes.is_empty() {
                         "unchanged"
                     } else if is_new {
                         "created"
@@ -167,7 +174,7 @@ impl<'a> Rollout<'a> {
                     } else if item.target.resource.is_definition() && !changes.is_empty() {
                         self.cluster.forget_kinds();
                     }
-                    self.report.record(&item.target, fate, changes);
+                    self.report.record(&item.target, status, changes);
                     item.result = Some(object);
                 }
                 Err(fault) => self.report.fail(&item.target, fault),

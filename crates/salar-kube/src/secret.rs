@@ -88,7 +88,8 @@ pub fn conceal(said: &str, sent: Option<&Value>) -> String {
             said[..at].ends_with(char::is_alphanumeric)
                 || said[at + value.len()..].starts_with(char::is_alphanumeric)
         };
-        let (mut masked, mut done) = (String::new(), 0);
+        let mut masked = String::new();
+        let mut done = 0;
         for (at, _) in
             said.match_indices(value).filter(|(at, _)| value.len() > 3 || !is_within_word(*at))
         {

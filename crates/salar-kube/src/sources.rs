@@ -19,9 +19,10 @@ pub struct Sources {
     pub namespace: Option<Str>,
 }
 
-/// A document, and where it stands.
+/// A parsed document, and its place for messages, such as "document 2 of salt://web.yaml".
 pub type Document = (Value, String);
 
+/// The settings with which manifest files are fetched and rendered.
 #[derive(Clone, Copy)]
 pub struct Rendering<'a> {
     pub fetcher: Fetcher<'a>,
@@ -50,7 +51,7 @@ impl Sources {
         }
     }
 
-    /// At least one.
+    /// Reads and checks all the manifests, and fails if there is none.
     pub fn read(&self, rendering: Rendering) -> Result<Vec<Manifest>> {
         self.lint(rendering.template)?;
         let mut documents = match &self.manifest {
@@ -77,7 +78,7 @@ fn numbered(documents: Vec<Value>, name: &str) -> Vec<Document> {
     numbered.map(|(document, number)| (document, format!("document {number} of {name}"))).collect()
 }
 
-/// The items of a `List`, as `kubectl get` prints it, or else the document itself.
+/// Returns the items of a `List`, as `kubectl get` prints it, or else the document itself.
 fn unpacked((document, place): Document) -> Vec<Document> {
     if !document.text("kind").ends_with("List") || document.at("items").as_list().is_none() {
         return vec![(document, place)];
@@ -105,6 +106,7 @@ fn is_manifest(name: &str) -> bool {
 }
 
 impl Rendering<'_> {
+    /// Fetches, renders and parses the file or the folder at `source`.
     pub fn documents(&self, source: &str) -> Result<Vec<Document>> {
         let mut documents = Vec::new();
         for origin in self.files_of(self.fetcher.origin(source)?)? {
@@ -125,7 +127,8 @@ impl Rendering<'_> {
         Ok(documents)
     }
 
-    /// The manifests in a folder and below it, in the order of their names. Anything else is itself.
+    /// Returns the manifests in a folder and below it, in the order of their names. An origin that
+    /// is not a folder is returned as it is.
     fn files_of(&self, origin: Origin) -> Result<Vec<Origin>> {
         let Fetcher { scope, host, .. } = self.fetcher;
         let mut found = Vec::new();
@@ -161,11 +164,12 @@ impl Rendering<'_> {
         Ok(found)
     }
 
-    /// No message quotes the text, which may hold a Secret.
+    /// Renders and parses one text. No message quotes the text, which may hold a Secret.
     fn parse(&self, name: &str, path: Option<&str>, mut text: String) -> Result<Vec<Document>> {
         if let Some(engine) = self.template.as_ref().filter(|it| !it.is_empty()) {
             let context = self.context.as_ref().map(Map::shallow_copy).unwrap_or_default();
-            let (source, saltenv) = (Source::sensitive(name, text), self.fetcher.saltenv);
+            let source = Source::sensitive(name, text);
+            let saltenv = self.fetcher.saltenv;
             text = self
                 .fetcher
                 .scope

@@ -22,6 +22,7 @@ pub struct Timeouts {
 }
 
 impl Timeouts {
+    /// Returns these timeouts, cut down to `limit`.
     pub(crate) fn at_most(self, limit: Duration) -> Self {
         Self {
             connect: self.connect.min(limit),
@@ -43,6 +44,7 @@ enum Address {
     Tcp(Box<Route>),
 }
 
+/// The URL, the proxy and the TLS settings of a server that is reached over TCP.
 #[derive(Debug)]
 struct Route {
     url: Url,

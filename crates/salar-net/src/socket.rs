@@ -23,6 +23,7 @@ const KEEPALIVE_PROBES: u32 = 3;
 /// An open connection to a server. Another thread can end it by shutting its descriptor down.
 pub struct Socket(Layer);
 
+/// The outermost layer of a socket: the descriptor itself, or TLS over another socket.
 enum Layer {
     Plain { descriptor: OwnedFd, timeout: Option<Duration> },
     Tls { session: Box<ClientConnection>, below: Box<Socket> },

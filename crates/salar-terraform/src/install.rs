@@ -23,7 +23,8 @@ pub fn install(host: &OwnFiles) -> Result<[PathBuf; 2]> {
     };
     let folder = format!("{SOURCE}/{}/linux_{platform}", env!("CARGO_PKG_VERSION"));
     let within = Path::new(&folder).join(PROVIDER);
-    let (provider, provisioner) = (plugins.join(&within), plugins.join(PROVISIONER));
+    let provider = plugins.join(&within);
+    let provisioner = plugins.join(PROVISIONER);
     host.make_folder(plugins.join(folder), Attributes::default())?;
     // A copy, because lock files hold its hash: behind a link, an upgrade of salar would break them.
     let mut binary = host.open("/proc/self/exe")?;

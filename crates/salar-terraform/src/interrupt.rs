@@ -18,6 +18,7 @@ impl Interrupt {
         self.0.store(true, Ordering::Relaxed);
     }
 
+    /// Fails if the flag has been raised.
     pub fn check(&self) -> Result<()> {
         if self.0.load(Ordering::Relaxed) {
             return Err(error!("interrupted").with_kind(ErrorKind::Cancelled));
@@ -25,6 +26,7 @@ impl Interrupt {
         Ok(())
     }
 
+    /// Sleeps until `end`, or fails as soon as the flag is raised.
     pub fn sleep_until(&self, end: Instant) -> Result<()> {
         while let Some(left) = end.checked_duration_since(Instant::now()) {
             self.check()?;

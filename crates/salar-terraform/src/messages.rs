@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use prost::Message;
 
+/// A Terraform value, encoded as MessagePack or as JSON.
 #[derive(Message)]
 pub struct DynamicValue {
     #[prost(bytes, tag = "1")]
@@ -13,6 +14,7 @@ pub struct DynamicValue {
     pub json: Vec<u8>,
 }
 
+/// An error or a warning that Terraform shows.
 #[derive(Message)]
 pub struct Diagnostic {
     #[prost(int32, tag = "1")]
@@ -25,12 +27,14 @@ pub struct Diagnostic {
     pub attribute: Option<AttributePath>,
 }
 
+/// The path of the attribute that a message is about.
 #[derive(Message)]
 pub struct AttributePath {
     #[prost(message, repeated, tag = "1")]
     pub steps: Vec<Step>,
 }
 
+/// One step of an [`AttributePath`].
 #[derive(Message)]
 pub struct Step {
     #[prost(string, tag = "1")]
@@ -81,7 +85,7 @@ pub struct NestedBlock {
     pub nesting: i32,
 }
 
-/// A provisioner has only its own.
+/// The answer to a request for the schemas. A provisioner has only its own schema.
 #[derive(Message)]
 pub struct Schemas {
     #[prost(message, optional, tag = "1")]
@@ -123,6 +127,7 @@ pub struct UpgradeRequest {
     pub raw_state: Option<RawState>,
 }
 
+/// A resource's state as Terraform stored it.
 #[derive(Message)]
 pub struct RawState {
     #[prost(bytes, tag = "1")]
@@ -203,6 +208,7 @@ pub struct ImportResponse {
     pub diagnostics: Vec<Diagnostic>,
 }
 
+/// One resource of an [`ImportResponse`].
 #[derive(Message)]
 pub struct Imported {
     #[prost(string, tag = "1")]

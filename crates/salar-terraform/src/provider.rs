@@ -101,7 +101,8 @@ impl Provider {
     }
 
     fn context(&self) -> ProviderContext {
-        let (interrupt, flavour) = (self.interrupt.clone(), *self.flavour.lock());
+        let interrupt = self.interrupt.clone();
+        let flavour = *self.flavour.lock();
         ProviderContext { host: self.host.clone(), interrupt, flavour }
     }
 
@@ -136,7 +137,8 @@ impl Provider {
     }
 
     fn apply(&self, request: ChangeRequest) -> ApplyResponse {
-        let (cx, mut problems) = (self.context(), Problems::default());
+        let cx = self.context();
+        let mut problems = Problems::default();
         let opened = problems.take(self.open(&request.type_name, &request.prior));
         let state = match opened.zip(problems.take(Value::from_wire(&request.planned))) {
             None => request.prior,
@@ -158,7 +160,8 @@ impl Provider {
     }
 }
 
-/// There is one version so far, and Terraform takes a state back in the JSON that it stored.
+/// Reads a stored state. There is one version so far, and Terraform takes a state back in the JSON
+/// that it stored.
 fn upgrade(
     UpgradeRequest { type_name, version, raw_state }: UpgradeRequest,
 ) -> Result<DynamicValue> {

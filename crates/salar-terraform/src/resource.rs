@@ -33,7 +33,8 @@ pub trait Resource: Send + Sync {
 
     fn schema(&self) -> Block;
 
-    /// Any part of `config` may be unknown. Terraform asks again once it is known.
+    /// Checks a configuration, any part of which may be unknown. Terraform asks again once it is
+    /// known.
     fn validate(&self, config: &Value, problems: &mut Problems);
 
     /// Amends what the schema alone has planned.
@@ -41,7 +42,7 @@ pub trait Resource: Send + Sync {
         Ok(())
     }
 
-    /// The attributes whose change replaces the resource.
+    /// Returns the attributes whose change replaces the resource.
     fn replacing(&self, plan: &Plan) -> Vec<&'static str> {
         self.schema().replacing(plan.prior, &plan.planned)
     }
@@ -51,14 +52,15 @@ pub trait Resource: Send + Sync {
         Ok(())
     }
 
-    /// Creates or updates. `state` is kept after a failure too, so it must tell how far the work got.
+    /// Creates or updates the resource. `state` is kept after a failure too, so it must tell how
+    /// far the work got.
     fn apply(&self, cx: &ProviderContext, state: &mut Value, planned: &Value) -> Result<()>;
 
     fn destroy(&self, _: &ProviderContext, _state: &Value) -> Result<()> {
         Ok(())
     }
 
-    /// As much of a state as `read` needs.
+    /// Returns as much of the state for an id as `read` needs.
     fn import(&self, _: &ProviderContext, _id: &str) -> Result<Value> {
         bail!("`{}` cannot be imported: declare it, and apply", self.name())
     }
@@ -72,10 +74,12 @@ const ERROR: i32 = 1;
 const WARNING: i32 = 2;
 
 impl Problems {
+    /// Returns the value of `result`, or records its error.
     pub fn take<T>(&mut self, result: Result<T>) -> Option<T> {
         result.map_err(|error| self.add(ERROR, None, &error)).ok()
     }
 
+    /// Records an error about an attribute.
     pub fn refuse(&mut self, attribute: &str, why: impl std::fmt::Display) {
         self.add(ERROR, Some(attribute), &error!("`{attribute}`: {why}"));
     }
@@ -106,7 +110,9 @@ impl Problems {
     fn add(&mut self, severity: i32, attribute: Option<&str>, error: &Error) {
         let text = error.to_string();
         let (summary, detail) = text.split_once('\n').unwrap_or((&text, ""));
-        let (summary, detail, attribute) = (summary.into(), detail.into(), attribute.map(path));
+        let summary = summary.into();
+        let detail = detail.into();
+        let attribute = attribute.map(path);
         self.0.push(Diagnostic { severity, summary, detail, attribute });
     }
 }

@@ -52,6 +52,7 @@ pub fn require_success(states: &[Record]) -> Result<()> {
     Ok(())
 }
 
+/// Makes the error for a reply of the wrong shape, and quotes its start.
 pub fn unexpected(reply: impl std::fmt::Debug) -> Error {
     let text = format!("{reply:?}");
     let more = if text.chars().count() > EXCERPT { "..." } else { "" };

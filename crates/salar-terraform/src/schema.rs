@@ -26,6 +26,7 @@ pub struct Attribute {
     replaces: bool,
 }
 
+/// The source of an attribute's value: the configuration, a default, or the resource.
 #[derive(PartialEq)]
 enum Origin {
     Required,
@@ -50,10 +51,12 @@ impl Attribute {
         Self { origin: Origin::Computed, ..Self::optional(name, kind, description) }
     }
 
+    /// Gives the attribute a default.
     pub fn or(self, default: impl Into<Value>) -> Self {
         Self { origin: Origin::Default(default.into()), ..self }
     }
 
+    /// Lets the resource find the value when the configuration omits it.
     pub fn or_computed(self) -> Self {
         Self { origin: Origin::Either, ..self }
     }
@@ -62,7 +65,7 @@ impl Attribute {
         Self { is_sensitive: true, ..self }
     }
 
-    /// A change to it replaces the resource.
+    /// Makes a change to the attribute replace the resource.
     pub fn replacing(self) -> Self {
         Self { replaces: true, ..self }
     }
@@ -81,19 +84,21 @@ impl Block {
         Self { attributes: attributes.into_iter().collect(), blocks: Vec::new() }
     }
 
+    /// Adds a nested block, which may be repeated.
     pub fn with(mut self, name: &'static str, block: Self) -> Self {
         self.blocks.push((name, block));
         self
     }
 
-    /// The value of a block in which nothing is written.
+    /// Returns the value of a block in which nothing is written.
     pub fn blank(&self) -> Value {
         let attributes = self.attributes.iter().map(|it| (it.name.into(), Value::Null));
         let blocks = self.blocks.iter().map(|(name, _)| ((*name).into(), Value::List(Vec::new())));
         Value::Map(attributes.chain(blocks).collect())
     }
 
-    /// The configuration with its defaults. What the resource finds stays as in `prior`, if there is one.
+    /// Returns the configuration with its defaults. A computed attribute stays as in `prior`, or is
+    /// unknown if there is no prior state.
     pub fn complete(&self, config: &Value, prior: &Value) -> Value {
         let mut planned = config.clone();
         for Attribute { name, origin, .. } in &self.attributes {
@@ -108,7 +113,7 @@ impl Block {
         planned
     }
 
-    /// The attributes whose change replaces the resource.
+    /// Returns the changed attributes that replace the resource.
     pub fn replacing(&self, prior: &Value, planned: &Value) -> Vec<&'static str> {
         let names = self.attributes.iter().filter(|it| it.replaces).map(|it| it.name);
         names.filter(|name| !prior.is_null() && prior[name] != planned[name]).collect()

@@ -65,7 +65,8 @@ impl Resource for Engine {
         Ok(())
     }
 
-    /// A dry run that fails is drift, not an error, which would bar the very change that mends it.
+    /// Records in `drift` what a dry run would change. A dry run that fails counts as drift,
+    /// because an error would bar the very change that mends it.
     fn read(&self, cx: &ProviderContext, state: &mut Value, problems: &mut Problems) -> Result<()> {
         let drift = match self.run(cx, state, true) {
             Ok(states) => {
@@ -93,7 +94,8 @@ impl Resource for Engine {
 }
 
 impl Engine {
-    /// Only a dry run may have states that did not succeed.
+    /// Applies the tree, and returns its states. Unless the run is dry, a state that did not
+    /// succeed is an error.
     fn run(self, cx: &ProviderContext, state: &Value, dry: bool) -> Result<Vec<Record>> {
         let on = state["on"].text().unwrap_or_default();
         let run = Run {
@@ -124,7 +126,8 @@ fn pillar(value: &Value) -> Result<Option<Map>> {
     }
 }
 
-/// Only its type, `kind`, tells a number that travels as text from real text.
+/// Converts a Terraform value to salar's data. Only its type, `kind`, tells a number that travels
+/// as text from real text.
 fn to_data(value: &Value, kind: &data::Value) -> Result<data::Value> {
     let inner = kind.one_or_many().pop().unwrap_or_default();
     let is_tuple = kind.one_or_many().first().is_some_and(|name| *name == "tuple");
@@ -152,7 +155,8 @@ fn to_data(value: &Value, kind: &data::Value) -> Result<data::Value> {
     })
 }
 
-/// Each line of each text, since messages indent what they quote.
+/// Returns each line of each text in `value`. Lines are masked one by one, since messages indent
+/// what they quote.
 fn secrets(value: &Value) -> Vec<&str> {
     match value {
         Value::Text(text) => text.lines().map(str::trim).collect(),

@@ -59,7 +59,7 @@ impl Value {
         if let Self::List(items) = self { items } else { &[] }
     }
 
-    /// The items that are text.
+    /// Returns the items of a list that are text.
     pub fn texts(&self) -> Vec<String> {
         self.items().iter().filter_map(Self::text).map(String::from).collect()
     }

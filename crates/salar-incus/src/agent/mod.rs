@@ -13,7 +13,8 @@ pub use transport::Inside;
 
 use crate::Instance;
 
-/// The lane of a state whose `name` is an instance. Instances of one name on two servers share it, which is only slower.
+/// Returns the lane of a state whose `name` is an instance. Instances of one name on two servers
+/// share a lane, which is only slower.
 pub(crate) fn lane(chunk: &Chunk) -> Option<Str> {
     chunk.name.as_str()?.rsplit(':').next().map(Str::from)
 }
@@ -45,6 +46,7 @@ struct Request {
     cleanup: bool,
 }
 
+/// The argument `pillar_mode`, whose only value is `file`.
 struct PillarMode;
 
 impl FromValue for PillarMode {
@@ -99,7 +101,8 @@ impl Request {
 }
 
 impl Instance {
-    /// Fails unless it runs, in a way that a dry run can forgive.
+    /// Returns the transport into the instance. Fails unless the instance runs, in a way that a dry
+    /// run can forgive.
     pub fn inside(&self) -> Result<Inside> {
         let description = self.require_running()?;
         if description.is_virtual_machine() {

@@ -7,7 +7,8 @@ use salar_remote::{Process, Transport};
 
 use crate::Instance;
 
-/// The way into a running instance: one exec for a run, and the file API for the binary.
+/// The agent's transport into a running instance. It uses one exec for a run, and the file API for
+/// the binary.
 pub struct Inside {
     id: String,
     instance: Instance,

@@ -53,7 +53,8 @@ fn endpoint(host: &Host, flavour: Flavour, remote: &Remote) -> Result<Endpoint> 
     Endpoint::tcp(&url, tls, proxy, || Trust::system(host))
 }
 
-/// A server's own certificate is self-signed and need not name its address, so it is pinned.
+/// Returns the rule for accepting a remote's certificate. A server's own certificate is self-signed
+/// and need not name its address, so it is pinned.
 fn trust(host: &Host, remote: &Remote) -> Result<Trust> {
     let Some(path) = remote.server_certificate(host) else { return Trust::system(host) };
     let first = |pem: &[u8]| certificates_in(pem)?.into_iter().next();

@@ -40,6 +40,7 @@ pub struct Process {
     pub handle: Handle,
 }
 
+/// The exit code and the output of a command that has ended.
 pub struct Output {
     pub code: i32,
     pub stdout: Vec<u8>,
@@ -61,9 +62,11 @@ pub struct OutputStream {
     handle: Handle,
 }
 
+/// A handle with which to signal, abort or wait for a running command.
 #[derive(Clone)]
 pub struct Handle(Arc<Shared>);
 
+/// The state that all handles of one command share.
 struct Shared {
     server: String,
     control: Mutex<WebSocket>,
@@ -75,6 +78,7 @@ struct Shared {
 }
 
 impl Instance {
+    /// Starts a command as root, with these arguments and variables.
     pub fn exec(&self, argv: &[&str], env: &[(&str, &str)]) -> Result<Process> {
         self.spawn(&Exec {
             argv: argv.iter().map(|word| (*word).into()).collect(),
@@ -83,6 +87,7 @@ impl Instance {
         })
     }
 
+    /// Starts a command in the instance, and connects to its streams.
     pub fn spawn(&self, exec: &Exec) -> Result<Process> {
         if exec.argv.is_empty() {
             bail!("there is no command to run");
@@ -118,16 +123,23 @@ fn attach(client: &Arc<Client>, operation: &Value) -> Result<Process> {
         let [stdout, stderr] = ["1", "2"].map(|stream| scope.spawn(move || open(stream)));
         (open("0"), joined(stdout), joined(stderr))
     });
-    let (stdin, stdout, stderr) = (stdin?, stdout?, stderr?);
+    let stdin = stdin?;
+    let stdout = stdout?;
+    let stderr = stderr?;
     let copy = |socket: &WebSocket| socket.get_ref().as_fd().try_clone_to_owned();
     let sockets = [&control, &stdin, &stdout, &stderr].into_iter().map(copy);
     let sockets = sockets.collect::<io::Result<_>>().map_err(|cause| client.unreachable(cause))?;
-    let (ending, ended) = Default::default();
-    let (server, control) = (client.server(), Mutex::new(control));
-    let handle = Handle(Arc::new(Shared { server, control, sockets, ending, ended }));
+    let handle = Handle(Arc::new(Shared {
+        server: client.server(),
+        control: Mutex::new(control),
+        sockets,
+        ending: Mutex::default(),
+        ended: Condvar::new(),
+    }));
 
     // A server forgets an operation seconds after its end, so the wait cannot be left until later.
-    let (client, shared) = (client.clone(), Arc::downgrade(&handle.0));
+    let client = client.clone();
+    let shared = Arc::downgrade(&handle.0);
     let watcher = thread::Builder::new().spawn(move || watch(&client, &path, &shared));
     watcher.map_err(|cause| error!("cannot start a thread: {cause}"))?;
 
@@ -137,7 +149,8 @@ fn attach(client: &Arc<Client>, operation: &Value) -> Result<Process> {
         has_ended: false,
         handle: handle.clone(),
     };
-    let (stdout, stderr) = (output(stdout), output(stderr));
+    let stdout = output(stdout);
+    let stderr = output(stderr);
     Ok(Process { stdin: Stdin { socket: stdin, handle: handle.clone() }, stdout, stderr, handle })
 }
 
@@ -204,7 +217,8 @@ impl Handle {
 
     /// Waits as [`Handle::wait`] does, but returns `None` if the command still runs after `limit`.
     pub fn wait_for(&self, limit: Duration) -> Option<Result<i32>> {
-        let (deadline, mut ending) = (Instant::now() + limit, self.0.ending.lock());
+        let deadline = Instant::now() + limit;
+        let mut ending = self.0.ending.lock();
         self.0.ended.wait_while_until(&mut ending, |ending| ending.is_none(), deadline);
         ending.clone()
     }
@@ -241,7 +255,8 @@ impl Process {
         })
     }
 
-    /// Feeds it `input` and collects what it prints. It is killed if it outlasts `limit`.
+    /// Feeds the command `input`, and collects what it prints. The command is killed if it outlasts
+    /// `limit`.
     pub fn finish(self, input: &[u8], limit: Duration) -> Result<Output> {
         let Self { mut stdin, stdout, stderr, handle } = self;
         let collect = |stream: OutputStream| {
@@ -257,7 +272,9 @@ impl Process {
             if handle.wait_for(limit).is_none() {
                 handle.end(Err(error!("the command was killed after {limit:?}")));
             }
-            let (code, stdout, stderr) = (handle.wait(), joined(stdout), joined(stderr));
+            let code = handle.wait();
+            let stdout = joined(stdout);
+            let stderr = joined(stderr);
             // Frees a write that is still blocked.
             handle.abort();
             Ok(Output { code: code?, stdout: stdout?, stderr: stderr? })

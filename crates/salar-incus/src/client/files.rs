@@ -16,6 +16,7 @@ pub enum FileKind {
     Symlink,
 }
 
+/// The kind, the owner and the mode of a path in an instance.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FileInfo {
     pub kind: FileKind,

@@ -6,7 +6,8 @@ use super::remotes::Remote;
 use super::{Client, Instance, encode, items, member, text};
 
 impl Client {
-    /// The `source` of a new instance, for an alias or a fingerprint, after `remote:` or not.
+    /// Returns the `source` of a new instance. `image` is an alias or a fingerprint, with or
+    /// without `remote:` before it.
     pub(crate) fn image_source(&self, image: &str) -> Result<Map> {
         let (remote, name) = image.split_once(':').unwrap_or((self.remote(), image));
         if remote == self.remote() {
@@ -56,7 +57,7 @@ impl Client {
         Ok(())
     }
 
-    /// Tells whether `image` is known to be another than the one with this fingerprint.
+    /// Tells whether `image` is known to differ from the image with this fingerprint.
     pub(crate) fn image_differs(&self, image: &str, fingerprint: &str) -> bool {
         let (remote, name) = image.split_once(':').unwrap_or((self.remote(), image));
         if fingerprint.is_empty() || fingerprint.starts_with(name) {
@@ -88,7 +89,7 @@ impl Client {
     }
 }
 
-/// An alias, unlike other names, may have slashes.
+/// Returns the API path of an alias, which unlike other names may have slashes.
 fn alias_path(alias: &str) -> Result<String> {
     if alias.split('/').any(|part| matches!(part, "" | "." | "..")) {
         bail!("`{alias}` is not a valid name for an image");
@@ -99,7 +100,8 @@ fn alias_path(alias: &str) -> Result<String> {
 impl Instance {
     /// Makes an image of a stopped instance, points `alias` at it, and returns its fingerprint.
     pub fn publish(&self, alias: &str, public: bool) -> Result<String> {
-        let (client, path) = (&self.client, alias_path(alias)?);
+        let client = &self.client;
+        let path = alias_path(alias)?;
         let source = map! { "type" => "instance", "name" => &self.name };
         let request = map! { "source" => source, "public" => public };
         let published = self.doing("publish", client.change("POST", "/images", Some(request)))?;

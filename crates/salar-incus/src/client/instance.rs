@@ -13,7 +13,7 @@ const GRACE: Duration = Duration::from_secs(300);
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
-/// An instance by name, which need not exist.
+/// A handle on the instance of a given name, which need not exist.
 #[derive(Clone)]
 pub struct Instance {
     pub client: Arc<Client>,
@@ -21,6 +21,7 @@ pub struct Instance {
     pub(crate) path: String,
 }
 
+/// The statuses of an instance that salar tells apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
     /// Also `Ready`.
@@ -45,6 +46,7 @@ impl Description {
         }
     }
 
+    /// Returns the status as the server spells it.
     pub fn status_name(&self) -> String {
         text(&self.0, "status")
     }
@@ -78,6 +80,7 @@ pub struct Creation {
     pub target: Option<String>,
 }
 
+/// The ways to stop an instance.
 #[derive(Clone, Copy)]
 pub enum Stop {
     /// A clean shutdown, which fails if it takes longer than this.
@@ -104,11 +107,13 @@ impl Instance {
         self.client.prerequisite(kind, &format!("{}/{}", self.client.project, self.name))
     }
 
+    /// Makes the error that says that the instance does not exist.
     pub(crate) fn absence(&self) -> Error {
         error!("the instance `{}` does not exist", self.name)
             .missing(self.client.root_cause(self.existence()))
     }
 
+    /// Puts "cannot VERB `NAME`" before the error of `result`.
     pub(crate) fn doing<T>(&self, verb: &str, result: Result<T>) -> Result<T> {
         result.map_err(|error| error.context(format_args!("cannot {verb} `{}`", self.name)))
     }
@@ -118,12 +123,13 @@ impl Instance {
         Ok(self.client.find(&self.path)?.map(Description))
     }
 
-    /// Fails when it does not exist, in a way that a dry run can forgive.
+    /// Describes the instance. Fails if it does not exist, in a way that a dry run can forgive.
     pub fn describe(&self) -> Result<Description> {
         self.find()?.ok_or_else(|| self.absence())
     }
 
-    /// Fails when it does not exist or does not run, in a way that a dry run can forgive.
+    /// Describes the instance. Fails if it does not exist or does not run, in a way that a dry run
+    /// can forgive.
     pub fn require_running(&self) -> Result<Description> {
         let found = self.describe()?;
         if found.status() == Status::Running {
@@ -146,6 +152,7 @@ impl Instance {
         self.await_that("its guest agent did not answer", GRACE, counts_processes)
     }
 
+    /// Polls until `holds` is true. After `limit`, it fails with a message that includes `failure`.
     pub(crate) fn await_that(
         &self,
         failure: &str,
@@ -182,7 +189,8 @@ impl Instance {
         self.doing("create", self.client.change("POST", &path, Some(request)).map(drop))
     }
 
-    /// Changes its record in one request. `edit` runs again if someone else got in between.
+    /// Changes the instance's record in one request. `edit` runs again if someone else changed it
+    /// meanwhile.
     pub fn edit(&self, edit: impl Fn(&Value) -> Result<()>) -> Result<()> {
         self.doing("update", self.client.update(&self.path, edit))
     }

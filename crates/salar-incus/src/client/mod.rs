@@ -223,6 +223,7 @@ impl Client {
         Err(self.absence("project", project))
     }
 
+    /// Makes the error that says that something does not exist on this server.
     pub(crate) fn absence(&self, kind: &'static str, name: &str) -> Error {
         error!("the {kind} `{name}` does not exist")
             .missing(self.root_cause(self.prerequisite(kind, name)))
@@ -250,6 +251,7 @@ impl Client {
         if reply.status == 404 { Ok(None) } else { Ok(Some(self.accepted(reply)?.metadata())) }
     }
 
+    /// Returns what is at a path below `/1.0`, and fails if the server refuses.
     pub(crate) fn get(&self, path: &str) -> Result<Value> {
         Ok(self.accepted(self.ask("GET", path, None, None)?)?.metadata())
     }

@@ -7,6 +7,7 @@ use salar_host::Host;
 
 use super::text;
 
+/// The kind of server: Incus or LXD.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Flavour {
     Incus,
@@ -19,6 +20,7 @@ impl Flavour {
         self.pick("incus", "lxd")
     }
 
+    /// Returns the product's name, for messages.
     pub fn title(self) -> &'static str {
         self.pick("Incus", "LXD")
     }
@@ -41,6 +43,8 @@ impl Flavour {
         }
     }
 
+    /// Returns the path of the local server's socket. That is the restricted user socket if only it
+    /// is writable.
     pub(super) fn socket(self, host: &Host) -> PathBuf {
         if let Some(path) = self.variable(host, "SOCKET") {
             return path.into();
@@ -67,6 +71,7 @@ impl Flavour {
     }
 }
 
+/// A server as the client's configuration describes it.
 pub struct Remote {
     pub name: String,
     /// `unix://`, `unix:///path` or `https://host:port`.
@@ -110,7 +115,8 @@ impl Remote {
             }
             (None, None) if remote.name == "local" => {}
             (None, None) => {
-                let (name, program) = (remote.name, flavour.pick("incus", "lxc"));
+                let name = remote.name;
+                let program = flavour.pick("incus", "lxc");
                 return Err(error!("{} has no remote `{name}`", flavour.title())
                     .hint(format!("`{program} remote add` adds one")));
             }
@@ -138,6 +144,7 @@ impl Remote {
         matches!(self.protocol.as_str(), "incus" | "lxd")
     }
 
+    /// Returns the path of the certificate that is stored for this remote, if there is one.
     pub fn server_certificate(&self, host: &Host) -> Option<PathBuf> {
         self.paths(format!("servercerts/{}.crt", self.name)).find(|path| host.exists(path))
     }

@@ -61,7 +61,8 @@ impl<S: Server> Function for Exec<S> {
         let output = instance.spawn(&exec)?.finish(input.as_bytes(), self.timeout)?;
         cx.set_retcode(output.code);
         let text = |bytes| String::from_utf8_lossy(bytes).trim_end().to_owned();
-        let (stdout, stderr) = (text(&output.stdout), text(&output.stderr));
+        let stdout = text(&output.stdout);
+        let stderr = text(&output.stderr);
         Ok(map! { "retcode" => output.code, "stdout" => stdout, "stderr" => stderr }.into())
     }
 }

@@ -20,6 +20,7 @@ impl<S: Server> Function for Info<S> {
     }
 }
 
+/// Returns the server's full record of an instance, or `None` if it does not exist.
 pub fn info(instance: &Instance) -> Result<Value> {
     Ok(instance.client.find(&format!("{}?recursion=1", instance.path))?.into())
 }

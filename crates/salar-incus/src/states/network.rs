@@ -22,7 +22,8 @@ pub struct Present<S: Server> {
 impl<S: Server> Present<S> {
     fn plan(&self, cx: &Step) -> Result<Plan<Work>> {
         let resource = self.declared.identity.resource(cx, KIND)?;
-        let (found, mut settings) = (resource.find()?, self.declared.settings());
+        let found = resource.find()?;
+        let mut settings = self.declared.settings();
         if let Some(record) = &found {
             if !record.get("managed").is_some_and(|managed| managed.is_truthy()) {
                 bail!(

@@ -18,7 +18,8 @@ pub fn changes(found: &Description, runs: bool) -> Map {
 }
 
 fn plan(instance: Instance, runs: bool) -> Result<Plan<(Instance, Map)>> {
-    let (name, changes) = (&instance.name, changes(&instance.describe()?, runs));
+    let name = &instance.name;
+    let changes = changes(&instance.describe()?, runs);
     let (status, deed) = if runs { ("running", "started") } else { ("stopped", "stopped") };
     if changes.is_empty() {
         return Ok(Plan::unchanged(format!("The instance `{name}` is {status}")));

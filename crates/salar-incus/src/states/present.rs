@@ -78,6 +78,7 @@ impl FromValue for InstanceType {
     }
 }
 
+/// The kind of address that `wait_for_network` waits for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Network {
     Unneeded,
@@ -110,6 +111,7 @@ impl Network {
     }
 }
 
+/// The work that a check has planned for an instance.
 pub struct Work {
     instance: Instance,
     /// `None` when it is to be created.
@@ -158,7 +160,7 @@ impl<S: Server> State for Present<S> {
             Some(found) => self.converge(cx, &work, found, &changes),
             None => {
                 work.instance.create(&self.creation(&work.settings))?;
-                changes.update(&self.birth());
+                changes.update(&self.creation_changes());
                 let found = work.instance.describe();
                 found.and_then(|found| self.converge(cx, &work, &found, &Map::new()))
             }
@@ -208,24 +210,26 @@ impl<S: Server> Present<S> {
         }
     }
 
-    fn birth(&self) -> Map {
+    fn creation_changes(&self) -> Map {
         let image = self.image.as_deref().unwrap_or_default();
         map! { &self.name => change((), format!("created from {image}")) }
     }
 
     fn plan(&self, cx: &Step, instance: &Instance) -> Result<Plan<Work>> {
-        let (name, settings, found) = (&self.name, self.settings(cx)?, instance.find()?);
+        let name = &self.name;
+        let settings = self.settings(cx)?;
+        let found = instance.find()?;
         let fetcher = Fetcher::for_state(cx);
         let files = self.files.iter().map(|file| file.fetch(&fetcher)).collect::<Result<_>>()?;
         let work = Work { instance: instance.clone(), found: found.clone(), settings, files };
         let is_running = found.as_ref().is_some_and(|found| found.status() == Status::Running);
         if !self.running.unwrap_or(is_running) {
-            self.warn_of_rest(cx, found.as_ref());
+            self.warn_if_not_running(cx, found.as_ref());
         }
         let Some(found) = found else {
-            self.require_ingredients(&work)?;
+            self.require_creatable(&work)?;
             let preview = Outcome::pending(format!("The instance `{name}` would be created"));
-            return Ok(Plan::change(work, preview.changes(self.birth())));
+            return Ok(Plan::change(work, preview.changes(self.creation_changes())));
         };
         self.warn_of_origin(cx, instance, &found);
         let stops = self.running == Some(false) && found.status() != Status::Stopped;
@@ -267,7 +271,7 @@ impl<S: Server> Present<S> {
         Ok(())
     }
 
-    fn require_ingredients(&self, work: &Work) -> Result<()> {
+    fn require_creatable(&self, work: &Work) -> Result<()> {
         let client = &work.instance.client;
         let Some(image) = self.image.as_ref().filter(|image| !image.is_empty()) else {
             let name = &self.name;
@@ -279,8 +283,8 @@ impl<S: Server> Present<S> {
         client.image_source(image).map(drop)
     }
 
-    /// Names the arguments that have no effect on an instance that does not run.
-    fn warn_of_rest(&self, cx: &Step, found: Option<&Description>) {
+    /// Warns of the arguments that have no effect on an instance that does not run.
+    fn warn_if_not_running(&self, cx: &Step, found: Option<&Description>) {
         if self.wait_for_network != Network::Unneeded {
             let warning = error!("the instance does not run, so there is no network to wait for");
             cx.warn(cx.blame("wait_for_network", warning.hint("set `running: True`")));
@@ -293,7 +297,7 @@ impl<S: Server> Present<S> {
         }
     }
 
-    /// Names what was fixed when the instance was created, and is now declared otherwise.
+    /// Warns of what was fixed when the instance was created, and is now declared otherwise.
     fn warn_of_origin(&self, cx: &Step, instance: &Instance, found: &Description) {
         let warn = |argument, fact: String| {
             let warning = error!("the instance `{}` {fact}", self.name);
@@ -325,8 +329,8 @@ impl<S: Server> Present<S> {
         }
     }
 
-    /// The new list of profiles, if the instance lacks a declared one. Those that are declared come
-    /// last, so that they win.
+    /// Returns the new list of profiles, if the instance lacks a declared one. The declared ones
+    /// come last, so that they win.
     fn added_profiles(&self, record: &Value) -> Option<Vec<String>> {
         let old = profiles_of(record);
         let others = old.iter().filter(|name| !self.profiles.contains(name));
@@ -368,7 +372,8 @@ impl<S: Server> Present<S> {
         Ok(())
     }
 
-    /// Adds each step to `changes` when it has been taken.
+    /// Brings the instance into line with its declaration, and adds each step to `changes` once it
+    /// is taken.
     fn converge(&self, cx: &Step, work: &Work, found: &Description, changes: &Map) -> Result<()> {
         let instance = &work.instance;
         let power = self.running.map(|runs| power::changes(found, runs)).unwrap_or_default();

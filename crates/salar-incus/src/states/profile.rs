@@ -19,7 +19,8 @@ pub struct Present<S: Server> {
 impl<S: Server> Present<S> {
     fn plan(&self, cx: &Step) -> Result<Plan<Work>> {
         let resource = self.declared.identity.resource(cx, KIND)?;
-        let (found, devices) = (resource.find()?, self.devices.clone());
+        let found = resource.find()?;
+        let devices = self.devices.clone();
         resource.present(found, Settings { devices, ..self.declared.settings() }, Map::new())
     }
 }

@@ -9,6 +9,7 @@ use crate::client::{Client, member, text};
 use crate::place::{Place, Server};
 use crate::settings::{Config, Settings, change};
 
+/// A profile, a network, a pool, a project or a snapshot on a server, which need not exist.
 pub struct Resource {
     pub client: Arc<Client>,
     /// As in messages and prerequisites.
@@ -30,7 +31,8 @@ pub type Kind = (&'static str, &'static str);
 
 impl<S: Server> Identity<S> {
     pub fn resource(&self, cx: &Step, (kind, collection): Kind) -> Result<Resource> {
-        let (client, name) = (self.place.client(cx)?, self.name.clone());
+        let client = self.place.client(cx)?;
+        let name = self.name.clone();
         Ok(Resource { client, kind, collection: collection.into(), name })
     }
 }
@@ -47,17 +49,20 @@ pub struct Declaration<S: Server> {
 
 impl<S: Server> Declaration<S> {
     pub fn settings(&self) -> Settings {
-        let (config, description) = (self.config.clone(), self.description.clone());
+        let config = self.config.clone();
+        let description = self.description.clone();
         Settings { config, description, ..Settings::default() }
     }
 }
 
+/// The planned change of a [`Resource`].
 pub struct Work {
     resource: Resource,
     action: Action,
     changes: Map,
 }
 
+/// The request that a [`Work`] makes of the server.
 enum Action {
     Create(Map),
     Update(Settings),
@@ -80,6 +85,7 @@ impl Resource {
         member(&self.collection, &self.name)
     }
 
+    /// Returns the server's record, or `None` if the resource does not exist.
     pub fn find(&self) -> Result<Option<Value>> {
         self.client.find(&self.path()?)
     }
@@ -96,7 +102,8 @@ impl Resource {
         )
     }
 
-    /// `fixed` is the part of the request that can be given only at creation.
+    /// Plans to create or update the resource. `fixed` is the part of the request that can be given
+    /// only at creation.
     pub fn present(
         self,
         found: Option<Value>,
@@ -121,6 +128,7 @@ impl Resource {
         Ok(self.plan(Action::Create(fixed), changes).creates(existence))
     }
 
+    /// Plans to delete the resource, if it exists.
     pub fn absent(self) -> Result<Plan<Work>> {
         if self.find()?.is_none() {
             return Ok(Plan::unchanged(self.saying("does not exist")));
@@ -131,6 +139,7 @@ impl Resource {
 }
 
 impl Work {
+    /// Makes the planned change, and returns the state's outcome.
     pub fn perform(self) -> Result<Outcome> {
         let Self { resource, action, changes } = self;
         let (client, path, (verb, participle)) =
@@ -142,7 +151,8 @@ impl Work {
             Action::Update(settings) => client.update(&path, |record| settings.apply(record)),
             Action::Delete => client.change("DELETE", &path, None).map(drop),
         };
-        let (kind, name) = (resource.kind, &resource.name);
+        let kind = resource.kind;
+        let name = &resource.name;
         done.map_err(|error| error.context(format_args!("cannot {verb} the {kind} `{name}`")))?;
         Ok(Outcome::success(resource.saying(&format!("was {participle}"))).changes(changes))
     }
@@ -192,15 +202,17 @@ macro_rules! absent {
 
 pub(super) use {absent, states};
 
-/// Fails unless a network or a pool is whole, and of the declared sort.
+/// Fails unless a network or a pool was fully created, and its `key` has the declared value.
 pub fn require_sort(
     resource: &Resource,
     record: &Value,
     key: &str,
     declared: Option<&str>,
 ) -> Result<()> {
-    let (kind, name) = (resource.kind, &resource.name);
-    let (status, sort) = (text(record, "status"), text(record, key));
+    let kind = resource.kind;
+    let name = &resource.name;
+    let status = text(record, "status");
+    let sort = text(record, key);
     if matches!(status.as_str(), "Pending" | "Errored") {
         bail!("the {kind} `{name}` was never finished: its status is {status}");
     }

@@ -19,7 +19,8 @@ pub struct Present<S: Server> {
 impl<S: Server> Present<S> {
     fn plan(&self, cx: &Step) -> Result<Plan<Work>> {
         let resource = self.declared.identity.resource(cx, KIND)?;
-        let (found, mut settings) = (resource.find()?, self.declared.settings());
+        let found = resource.find()?;
+        let mut settings = self.declared.settings();
         if let Some(record) = &found {
             require_sort(&resource, record, "driver", self.driver.as_deref())?;
             // A server may replace the source with its own name for it.

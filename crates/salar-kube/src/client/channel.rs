@@ -43,7 +43,8 @@ impl Answer {
 }
 
 impl Channel {
-    /// Keeps a timeout that `previous` met, because fresh credentials do not bring a server back.
+    /// Makes this channel remember a timeout that `previous` met, because fresh credentials do not
+    /// bring a server back.
     pub fn replacing(self, previous: &Self) -> Self {
         Self { http: self.http.replacing(&previous.http), ..self }
     }
@@ -51,8 +52,9 @@ impl Channel {
     /// Gets the user's credentials, which may run a plugin. The server is not asked yet.
     pub fn open(host: &Host, connection: &Connection, url: &Url) -> Result<Self> {
         let user = &connection.user;
-        let (mut authorization, mut identity, mut expires) =
-            (user.authorization.clone(), user.identity.clone(), None);
+        let mut authorization = user.authorization.clone();
+        let mut identity = user.identity.clone();
+        let mut expires = None;
         if let Some(path) = &user.token_file {
             let token = connection::read(host, path, "token file")?;
             authorization = Some(connection::bearer(&String::from_utf8_lossy(&token)));

@@ -14,7 +14,7 @@ use crate::fields::Fields;
 const AGGREGATED: &str =
     "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json";
 
-/// A kind, in one version of its API.
+/// A kind of object, in one version of its API.
 pub struct Resource {
     pub api_version: String,
     pub kind: String,
@@ -24,6 +24,7 @@ pub struct Resource {
 
 type Resources = Vec<Arc<Resource>>;
 
+/// The kinds that discovery has found on one server so far.
 #[derive(Default)]
 pub(super) struct Catalogue {
     by_version: Mutex<HashMap<String, Resources>>,
@@ -31,6 +32,7 @@ pub(super) struct Catalogue {
     whole: Mutex<Resources>,
 }
 
+/// Returns the group of an API version, which is empty for the core group.
 pub fn group_of(api_version: &str) -> &str {
     api_version.split_once('/').map_or("", |(group, _)| group)
 }
@@ -42,6 +44,7 @@ fn version_path(api_version: &str) -> String {
     }
 }
 
+/// Makes the error for a kind that the cluster lacks, which a dry run can forgive.
 pub fn unknown_kind(api_version: Option<&str>, kind: &str) -> Error {
     let place = api_version.map(|version| format!(" in `{version}`")).unwrap_or_default();
     error!("the cluster has no kind `{kind}`{place}")
@@ -50,7 +53,7 @@ pub fn unknown_kind(api_version: Option<&str>, kind: &str) -> Error {
 }
 
 impl Resource {
-    /// The kind that a CustomResourceDefinition defines, in each version that it serves.
+    /// Returns the kind that a CustomResourceDefinition defines, in each version that it serves.
     pub fn defined_by(definition: &Value) -> impl Iterator<Item = Arc<Self>> {
         let served =
             definition.items("spec.versions").into_iter().filter(|it| it.at("served").is_truthy());
@@ -80,12 +83,13 @@ impl Resource {
         self.is("", "Namespace")
     }
 
+    /// Tells whether this is the kind CustomResourceDefinition.
     pub fn is_definition(&self) -> bool {
         self.is("apiextensions.k8s.io", "CustomResourceDefinition")
     }
 
-    /// Other objects cannot exist without it.
-    pub fn is_foundation(&self) -> bool {
+    /// Tells whether this is a Namespace or a CRD, without which other objects cannot exist.
+    pub fn is_namespace_or_crd(&self) -> bool {
         self.is_namespace() || self.is_definition()
     }
 
@@ -95,6 +99,7 @@ impl Resource {
         self.kind.eq_ignore_ascii_case(&word) || self.plural.eq_ignore_ascii_case(&word)
     }
 
+    /// Returns the API path of the kind's objects, in one namespace or in all.
     pub(super) fn path(&self, namespace: Option<&str>) -> String {
         let namespace = namespace
             .filter(|_| self.is_namespaced)
@@ -109,7 +114,7 @@ impl Resource {
 }
 
 impl Cluster {
-    /// A document of discovery. That of an unknown group is empty.
+    /// Fetches a discovery document. The document of an unknown group is empty.
     fn discover(&self, path: String) -> Result<Value, Fault> {
         match self.send(&Request::get(path)) {
             Err(Fault { cause: Cause::NoKind, .. }) => Ok(Value::None),
@@ -123,8 +128,9 @@ impl Cluster {
             .try_for_each(|part| check_segment("part of an API version", part))?;
         let listed = self.discover(version_path(api_version))?.items("resources");
         let resource = |it: &Value| {
-            let (kind, plural, is_namespaced) =
-                (it.text("kind"), it.text("name"), it.at("namespaced").is_truthy());
+            let kind = it.text("kind");
+            let plural = it.text("name");
+            let is_namespaced = it.at("namespaced").is_truthy();
             Arc::new(Resource { api_version: api_version.into(), kind, plural, is_namespaced })
         };
         let resources: Resources =
@@ -143,11 +149,12 @@ impl Cluster {
         Ok(if known.is_some() { known } else { pick(&self.ask_version(api_version)?) })
     }
 
+    /// Finds a kind by its exact name in one API version.
     pub fn find(&self, api_version: &str, kind: &str) -> Result<Option<Arc<Resource>>, Fault> {
         self.find_in(api_version, |it| it.kind == kind)
     }
 
-    /// The kind in whichever version of the group has it.
+    /// Finds a kind in whichever version of the group has it.
     pub fn find_in_group(&self, group: &str, kind: &str) -> Result<Option<Arc<Resource>>, Fault> {
         if group.is_empty() {
             return self.find("v1", kind);
@@ -160,7 +167,8 @@ impl Cluster {
             .transpose()
     }
 
-    /// The error for a kind that [`Cluster::find`] did not find, with the best hint to be had.
+    /// Makes the error for a kind that [`Cluster::find`] did not find, with the best hint
+    /// available.
     pub fn explain_unknown(&self, api_version: &str, kind: &str) -> Error {
         let error = unknown_kind(Some(api_version), kind);
         if let Ok(Some(other)) = self.find_in_group(group_of(api_version), kind) {
@@ -179,7 +187,8 @@ impl Cluster {
                 let api_version =
                     format!("{}/{}", group.text("metadata.name"), version.text("version"));
                 whole.extend(version.items("resources").iter().map(|it| {
-                    let (kind, plural) = (it.text("responseKind.kind"), it.text("resource"));
+                    let kind = it.text("responseKind.kind");
+                    let plural = it.text("resource");
                     let is_namespaced = it.text("scope") == "Namespaced";
                     Arc::new(Resource {
                         api_version: api_version.clone(),
@@ -202,7 +211,7 @@ impl Cluster {
         Ok(whole)
     }
 
-    /// The kind that a person means, with or without its API version.
+    /// Finds the kind that a user named, with or without its API version.
     pub fn resource(&self, api_version: Option<&str>, kind: &str) -> Result<Arc<Resource>> {
         let api_version = api_version.filter(|it| !it.is_empty());
         match (
@@ -234,6 +243,7 @@ impl Cluster {
         }
     }
 
+    /// Returns the address of the object that a user's arguments name.
     pub fn target(
         &self,
         api_version: &Option<Str>,
@@ -244,6 +254,7 @@ impl Cluster {
         Target::new(self.resource(api_version.as_deref(), kind)?, namespace.as_deref(), name)
     }
 
+    /// Clears the cache of kinds, so that the server is asked again.
     pub fn forget_kinds(&self) {
         self.client.catalogue.by_version.lock().clear();
         self.client.catalogue.whole.lock().clear();

@@ -11,12 +11,14 @@ use crate::fields::Fields;
 const LONGEST_QUOTATION: usize = 120;
 const LONGEST_MESSAGE: usize = 2000;
 
+/// The error of a failed request, with a cause that callers can act on.
 #[derive(Clone, Debug)]
 pub struct Fault {
     pub cause: Cause,
     pub error: Error,
 }
 
+/// The reasons for a failed request that callers treat differently.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
     /// No other request would fare better: the server is away or busy, or does not know us.
@@ -51,13 +53,15 @@ impl<T> Plain<T> for Result<T, Fault> {
 }
 
 impl Fault {
+    /// Classifies a refusal, and shortens and redacts the server's message.
     pub(super) fn of(answer: &Answer, request: &Request) -> Self {
         let status = json::load_str(&answer.body).unwrap_or_default();
         let said = status
             .given("message")
             .unwrap_or_else(|| answer.body.lines().next().unwrap_or_default().into());
         let said: String = request.redact(&abridged(&said)).chars().take(LONGEST_MESSAGE).collect();
-        let (code, name) = (answer.status, status.text("details.name"));
+        let code = answer.status;
+        let name = status.text("details.name");
         let is_conflict = |cause: &Value| cause.text("reason") == "FieldManagerConflict";
         let conflicts: Vec<_> =
             status.items("details.causes").into_iter().filter(is_conflict).collect();
@@ -110,7 +114,8 @@ fn conflict(cause: &Value) -> String {
 
 /// Leaves out long quotations, and the dumps of Go values.
 fn abridged(said: &str) -> String {
-    let (mut short, mut rest) = (String::new(), said);
+    let mut short = String::new();
+    let mut rest = said;
     while let Some((before, quoted)) = rest.split_once('"') {
         let mut is_escaped = false;
         let is_end = |c| {

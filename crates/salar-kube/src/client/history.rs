@@ -6,8 +6,8 @@ use super::{Cluster, Fault, Request, Target};
 use crate::fields::Fields;
 
 impl Cluster {
-    /// How a Job stood when its time to live removed it. `seen` is any earlier state of the
-    /// object. `None` for what is no such Job.
+    /// Returns a Job as it stood when its time to live removed it, or `None` if the object is not a
+    /// Job with a time to live. `seen` is any earlier state of the object.
     pub fn expired_job(&self, target: &Target, seen: &Value) -> Result<Option<Value>> {
         let is_job = target.resource.group() == "batch" && target.resource.kind == "Job";
         if !is_job || seen.at("spec.ttlSecondsAfterFinished").is_none() {

@@ -31,9 +31,11 @@ use crate::secret;
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
+/// The clients of a job, one for each distinct connection.
 #[derive(Default)]
 struct Clients(Mutex<HashMap<Connection, Arc<Client>>>);
 
+/// The channel and the discovered kinds that a job keeps for one server and user.
 struct Client {
     host: Host,
     connection: Connection,
@@ -51,6 +53,7 @@ pub struct Cluster {
     warnings: Mutex<BTreeSet<String>>,
 }
 
+/// A request to the API server.
 struct Request {
     method: &'static str,
     /// The path and the query, encoded.
@@ -62,8 +65,9 @@ struct Request {
     is_secret: bool,
 }
 
-/// JSON that means the same as YAML, which is how the server reads an apply. There a surrogate pair
-/// is an error, and some characters are forbidden or count as line breaks unless they are escaped.
+/// Writes JSON that means the same when it is read as YAML, which is how the server reads an apply.
+/// In YAML a surrogate pair is an error, and some characters are forbidden or count as line breaks
+/// unless they are escaped.
 fn serialised(body: &Value) -> Result<String> {
     let text = json::dump(body, &json::Style { ensure_ascii: false, ..Default::default() })?;
     let mut safe = String::with_capacity(text.len());
@@ -123,8 +127,9 @@ impl Connect {
         if !matches!(url.scheme.as_str(), "http" | "https") {
             bail!("the Kubernetes server must have an https:// or http:// address");
         }
-        let (host, channel, catalogue) =
-            (scope.host().clone(), Mutex::default(), Catalogue::default());
+        let host = scope.host().clone();
+        let channel = Mutex::default();
+        let catalogue = Catalogue::default();
         let client =
             Arc::new(Client { host, connection: connection.clone(), url, channel, catalogue });
         Ok(Cluster::of(clients.entry(connection).or_insert(client), None))
@@ -159,6 +164,7 @@ impl Cluster {
         Self { client: client.clone(), deadline, warnings: Mutex::default() }
     }
 
+    /// Returns a handle on this cluster that repeats no request after `deadline`.
     pub fn until(&self, deadline: Instant) -> Self {
         Self::of(&self.client, Some(deadline))
     }
@@ -167,6 +173,7 @@ impl Cluster {
         self.client.url.to_string()
     }
 
+    /// Fails unless the server answers and accepts the credentials.
     pub fn ping(&self) -> Result<(), Fault> {
         self.send(&Request::get("/api".into())).map(drop)
     }

@@ -11,6 +11,7 @@ const PAGE: usize = 500;
 /// A list whose pages have expired starts again at most this often.
 const RESTARTS: usize = 3;
 
+/// The options of a server-side apply.
 #[derive(Clone, Copy)]
 pub struct Applying<'a> {
     pub manager: &'a str,
@@ -26,6 +27,7 @@ pub struct Deleting {
     grace_period_seconds: Option<u32>,
 }
 
+/// A propagation policy, spelt as the API wants it.
 struct Propagation(&'static str);
 
 impl FromValue for Propagation {
@@ -43,12 +45,14 @@ impl FromValue for Propagation {
 }
 
 impl Deleting {
-    /// Deletes dependents too, as kubectl does. The server's own default leaves the Pods of a Job behind.
+    /// Returns options that delete dependents too, as kubectl does. The server's own default leaves
+    /// the Pods of a Job behind.
     pub fn with_dependents() -> Self {
         Self { propagation_policy: Some(Propagation("Background")), ..Self::default() }
     }
 }
 
+/// The namespace and the selectors that narrow a list of objects.
 #[derive(Clone, Copy, Default)]
 pub struct Selection<'a> {
     /// By default, all.
@@ -75,11 +79,12 @@ impl Cluster {
         }
     }
 
+    /// Reads an object, or returns `None` if it or its namespace does not exist.
     pub fn get(&self, target: &Target) -> Result<Option<Value>, Fault> {
         self.if_present(target, Request::get(target.path()))
     }
 
-    /// At most `limit` objects, and the token for those that follow.
+    /// Returns at most `limit` objects, and the token for the next page.
     pub fn page(
         &self,
         resource: &Resource,
@@ -106,8 +111,11 @@ impl Cluster {
         ))
     }
 
+    /// Returns the selected objects of all pages.
     pub fn list(&self, resource: &Resource, selection: Selection) -> Result<Vec<Value>, Fault> {
-        let (mut all, mut after, mut restarts) = (Vec::new(), None, 0);
+        let mut all = Vec::new();
+        let mut after = None;
+        let mut restarts = 0;
         loop {
             match self.page(resource, selection, PAGE, after.take().as_deref()) {
                 Ok((items, next)) => {
@@ -141,8 +149,10 @@ impl Cluster {
         self.about(&target.resource, request)
     }
 
+    /// Sends a server-side apply, and returns the resulting object.
     pub fn apply(&self, target: &Target, body: &Value, how: Applying) -> Result<Value, Fault> {
-        let (content_type, body) = ("application/apply-patch+yaml", Some(body.clone()));
+        let content_type = "application/apply-patch+yaml";
+        let body = Some(body.clone());
         let request = Request { content_type, body, ..Request::get(target.path()) };
         self.write(
             target,
@@ -152,7 +162,8 @@ impl Cluster {
         )
     }
 
-    /// `part` is empty, or a subresource such as `/scale`.
+    /// Patches an object, and returns the result. `part` is empty, or a subresource such as
+    /// `/scale`.
     pub fn patch(
         &self,
         target: &Target,
@@ -160,7 +171,8 @@ impl Cluster {
         patch: &Patch,
         dry: bool,
     ) -> Result<Value, Fault> {
-        let (content_type, body) = (patch.content_type, Some(patch.body.clone()));
+        let content_type = patch.content_type;
+        let body = Some(patch.body.clone());
         let request = Request { content_type, body, ..Request::get(target.path() + part) };
         self.write(target, request, patch.manager.as_deref(), dry)
     }

@@ -7,6 +7,7 @@ use salar_data::{Result, bail, error};
 
 use super::{Resource, encoded};
 
+/// The address of one object: its kind, its namespace and its name.
 #[derive(Clone)]
 pub struct Target {
     pub resource: Arc<Resource>,
@@ -15,7 +16,7 @@ pub struct Target {
     pub name: String,
 }
 
-/// What an object is, whichever version of its API shows it.
+/// The identity of an object, which is the same in every version of its API.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Id {
     pub group: String,
@@ -24,7 +25,8 @@ pub struct Id {
     pub name: String,
 }
 
-/// The server decodes a path before it splits it, so encoding these would not keep them text.
+/// Fails unless `text` can be one segment of a path. The server decodes a path before it splits it,
+/// so percent-encoding would not help.
 pub(super) fn check_segment(what: &str, text: &str) -> Result<()> {
     if matches!(text, "" | "." | "..") || text.contains(['/', '%']) {
         bail!("`{text}` cannot be {what}");
@@ -33,6 +35,8 @@ pub(super) fn check_segment(what: &str, text: &str) -> Result<()> {
 }
 
 impl Target {
+    /// Checks the names and makes the address. `namespace` is ignored for a kind that has no
+    /// namespaces.
     pub fn new(resource: Arc<Resource>, namespace: Option<&str>, name: &str) -> Result<Self> {
         check_segment("the name of an object", name)?;
         let namespace = match namespace.filter(|name| !name.is_empty()) {
@@ -49,7 +53,8 @@ impl Target {
     }
 
     pub fn id(&self) -> Id {
-        let (group, kind) = (self.resource.group().into(), self.resource.kind.clone());
+        let group = self.resource.group().into();
+        let kind = self.resource.kind.clone();
         Id { group, kind, namespace: self.namespace.clone(), name: self.name.clone() }
     }
 

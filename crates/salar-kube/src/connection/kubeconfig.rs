@@ -8,13 +8,13 @@ use salar_host::Host;
 use super::{Connection, Identity, Plugin, User, absent, basic, bearer, read};
 use crate::fields::Fields;
 
-/// Several files, of which the first to define a name counts.
+/// A kubeconfig that is merged from one or more files. The first file to define a name wins.
 pub struct Kubeconfig {
     name: String,
     files: Vec<Entry>,
 }
 
-/// A file or a part of one.
+/// A kubeconfig file or a part of one, with the folder that it came from.
 struct Entry {
     content: Value,
     /// What its paths are relative to.
@@ -22,7 +22,7 @@ struct Entry {
 }
 
 impl Kubeconfig {
-    /// `paths` are joined by colons. Only one of them need exist.
+    /// Reads the files in `paths`, which are joined by colons. Only one of them need exist.
     pub fn read(host: &Host, paths: &str) -> Result<Self> {
         let expand = |path: &str| match (path.strip_prefix("~/"), host.env("HOME")) {
             (Some(below), Some(home)) => Path::new(&home).join(below),
@@ -45,7 +45,7 @@ impl Kubeconfig {
         Ok(Self { name: format!("the kubeconfig {paths}"), files })
     }
 
-    /// A kubeconfig in Base64, as text, or as a map.
+    /// Reads a kubeconfig that is given in Base64, as text, or as a map.
     pub fn decode(data: &Value) -> Result<Self> {
         let name = "`kubeconfig-data`";
         let parse = |text: &str| yaml::load_standard(&Source::sensitive("kubeconfig-data", text));
@@ -76,6 +76,7 @@ impl Kubeconfig {
         Ok(Entry { content: entry.at(section), folder: file.folder.clone() })
     }
 
+    /// Returns the connection of the named context, or else of the current one.
     pub fn connection(&self, host: &Host, context: Option<String>) -> Result<Connection> {
         let current = || self.files.iter().find_map(|file| file.content.given("current-context"));
         let Some(context) = context.or_else(current) else {

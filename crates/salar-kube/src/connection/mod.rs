@@ -12,7 +12,8 @@ use salar_data::{Prerequisite, Result, base64, error};
 use salar_host::Host;
 pub use settings::{Connect, confine, named_clusters};
 
-/// Equal connections share a client. It has no `Debug`, because it holds secrets.
+/// The settings for reaching one server as one user. Equal connections share a client. The type has
+/// no `Debug`, because it holds secrets.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Connection {
     pub server: String,
@@ -30,6 +31,7 @@ pub struct Connection {
     pub user: User,
 }
 
+/// The credentials of a connection.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct User {
     /// The whole value of the header.
@@ -61,6 +63,7 @@ impl Identity {
     }
 }
 
+/// Returns the value of the `Authorization` header for a token.
 pub fn bearer(token: &str) -> String {
     format!("Bearer {}", token.trim())
 }
@@ -69,7 +72,8 @@ fn basic(name: &str, password: &str) -> String {
     format!("Basic {}", base64::encode(format!("{name}:{password}").as_bytes()))
 }
 
-/// A file that must be there. An earlier state may write it.
+/// Reads a file that must exist. A dry run can forgive its absence, since an earlier state may
+/// write it.
 pub fn read(host: &Host, path: &Path, what: &str) -> Result<Vec<u8>> {
     host.read(path)?.ok_or_else(|| absent(path, what))
 }

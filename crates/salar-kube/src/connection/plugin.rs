@@ -12,6 +12,7 @@ use crate::fields::Fields;
 
 const TIMEOUT: Duration = Duration::from_secs(120);
 
+/// A credential plugin, which is a program that prints a token or a client certificate.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Plugin {
     program: PathBuf,
@@ -22,6 +23,7 @@ pub struct Plugin {
     wants_cluster: bool,
 }
 
+/// The credentials that a plugin printed.
 pub struct Grant {
     pub authorization: Option<String>,
     pub identity: Option<Identity>,
@@ -57,6 +59,7 @@ impl Plugin {
         })
     }
 
+    /// Runs the plugin, and returns the credentials that it prints.
     pub fn run(&self, host: &Host, connection: &Connection) -> Result<Grant> {
         let name = format!("the credential plugin `{}`", self.program.display());
         let spec = map! { "interactive" => false };

@@ -135,6 +135,7 @@ fn configuration(scope: &Scope) -> Result<[Map; 3]> {
     Ok([scope.settings().modules.kubernetes.clone(), of_kubernetes(pillar), of_kubernetes(master)])
 }
 
+/// Returns the setting `kubernetes.clusters` from the first place that has it.
 pub fn named_clusters(scope: &Scope) -> Result<Map> {
     let clusters = configuration(scope)?
         .iter()
@@ -180,7 +181,8 @@ struct Confined(OnceLock<(Map, Duration)>);
 /// Makes the job work on this cluster and no other. Fails unless the cluster answers within the
 /// `timeout` among its settings.
 pub fn confine(scope: &Scope, settings: &Map) -> Result<()> {
-    let (id, settings) = (scope.id(), settings.shallow_copy());
+    let id = scope.id();
+    let settings = settings.shallow_copy();
     let timeout = seconds(&settings, "timeout")?.unwrap_or(CONFINED_TIMEOUT);
     settings.remove("timeout");
     let settings = read_entry(&id, &settings)?;
@@ -193,7 +195,7 @@ pub fn confine(scope: &Scope, settings: &Map) -> Result<()> {
 }
 
 impl Connect {
-    /// The places that settings come from, the strongest first.
+    /// Returns the settings of each place that they can come from, the strongest first.
     fn layers(&self, scope: &Scope) -> Result<Vec<Map>> {
         if let Some((own, _)) = scope.cache::<Confined>().0.get() {
             if self.cluster.is_some() || !self.given.is_empty() {
@@ -220,8 +222,11 @@ impl Connect {
         Ok(layers)
     }
 
+    /// Merges the settings of all places into one connection, and reads the kubeconfig if one is
+    /// named.
     pub fn resolve(&self, scope: &Scope) -> Result<Connection> {
-        let (host, layers) = (scope.host(), self.layers(scope)?);
+        let host = scope.host();
+        let layers = self.layers(scope)?;
         let named: Vec<_> =
             layers.iter().map(|it| Ok(servers(it)?.first().copied())).collect::<Result<_>>()?;
         let (place, way) = match named
@@ -293,10 +298,8 @@ fn from_inside(host: &Host) -> Result<Connection> {
             "`in_cluster` needs KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT, which a Pod has"
         );
     };
-    let (folder, address) = (
-        Path::new(SERVICE_ACCOUNT),
-        if address.contains(':') { format!("[{address}]") } else { address },
-    );
+    let folder = Path::new(SERVICE_ACCOUNT);
+    let address = if address.contains(':') { format!("[{address}]") } else { address };
     Ok(Connection {
         server: format!("https://{address}:{port}"),
         authority: Some(read(host, &folder.join("ca.crt"), "service account's file")?),
@@ -305,7 +308,8 @@ fn from_inside(host: &Host) -> Result<Connection> {
     })
 }
 
-/// Lays the settings over what the kubeconfig or the Pod gave. `user` is the one that says who speaks.
+/// Lays the settings over what the kubeconfig or the Pod gave. `user` names the setting that
+/// supplies the credentials.
 fn adjust(
     connection: &mut Connection,
     host: &Host,
@@ -322,7 +326,8 @@ fn adjust(
             .hint("put credentials in the proxy's address"));
     }
     if let Some(way) = user {
-        let (mut user, value) = (User::default(), text(way).unwrap_or_default());
+        let mut user = User::default();
+        let value = text(way).unwrap_or_default();
         match way {
             "api_key" => {
                 let prefix = text("api_key_prefix").unwrap_or_else(|| "Bearer".into());

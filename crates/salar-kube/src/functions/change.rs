@@ -24,7 +24,8 @@ pub struct PatchObject {
 
 impl Function for PatchObject {
     fn call(self, cx: &Call) -> Result<Value> {
-        let (patch, cluster) = (self.patching.patch()?, self.connect.cluster(cx)?);
+        let patch = self.patching.patch()?;
+        let cluster = self.connect.cluster(cx)?;
         Ok(masked(
             cluster.patch(&self.patching.target(&cluster)?, "", &patch, self.dry_run).plain()?,
         ))

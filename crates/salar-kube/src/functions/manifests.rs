@@ -103,11 +103,12 @@ impl Function for Apply {
     fn call(self, cx: &Call) -> Result<Value> {
         let manifests = self.templating.read(cx, &self.sources)?;
         manifests.iter().for_each(|manifest| self.omit_ignored(manifest));
-        let (cluster, planned) = (self.connect.cluster(cx)?, DryRunObjects::default());
+        let cluster = self.connect.cluster(cx)?;
+        let planned = DryRunObjects::default();
         let run = |dry| {
             let how = Applying { manager: &self.field_manager, force: self.force_conflicts, dry };
             let mut rollout = Rollout::new(&cluster, &manifests, how, &planned)?;
-            rollout.lay_foundations(self.timeout);
+            rollout.apply_namespaces_and_crds(self.timeout);
             rollout.apply_the_rest();
             rollout.report.check(dry).map(|()| rollout.items)
         };
@@ -135,8 +136,8 @@ pub struct DeleteManifest {
 
 impl Function for DeleteManifest {
     fn call(self, cx: &Call) -> Result<Value> {
-        let (manifests, cluster) =
-            (self.templating.read(cx, &self.sources)?, self.connect.cluster(cx)?);
+        let manifests = self.templating.read(cx, &self.sources)?;
+        let cluster = self.connect.cluster(cx)?;
         let located =
             manifests.iter().map(|it| removal::locate(&cluster, it)).collect::<Result<Vec<_>>>()?;
         let targets: Vec<_> = located.iter().flatten().cloned().collect();

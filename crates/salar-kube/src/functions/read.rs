@@ -23,7 +23,7 @@ impl Address {
     }
 }
 
-/// What `module.run` gets becomes a state's changes.
+/// Masks a Secret's values for `module.run`, which shows the return as a state's changes.
 fn shown(cx: &Call, object: Value) -> Value {
     if cx.caller == Caller::ModuleRun { secret::masked(object) } else { object }
 }

@@ -50,6 +50,7 @@ pub(super) struct Deletion {
 }
 
 impl Deletion {
+    /// Deletes the objects that the manifests name, and returns the state's outcome.
     pub fn run(
         &self,
         manifests: &[Manifest],
@@ -57,8 +58,9 @@ impl Deletion {
         cx: &Step,
         dry: bool,
     ) -> Result<Outcome> {
-        let (cluster, mut report, mut targets) =
-            (&self.connect.cluster(cx)?, Report::default(), Vec::new());
+        let cluster = &self.connect.cluster(cx)?;
+        let mut report = Report::default();
+        let mut targets = Vec::new();
         for manifest in manifests {
             match locate(cluster, manifest)? {
                 Some(target) => targets.push(target),

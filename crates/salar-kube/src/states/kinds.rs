@@ -8,6 +8,7 @@ use super::patched::ObjectPatched;
 use super::present::ManifestPresent;
 use super::typed::{Absent, Present};
 
+/// A kind that has its own `KIND_present` and `KIND_absent` states.
 pub struct Kind {
     stem: &'static str,
     pub api_version: &'static str,
@@ -16,13 +17,14 @@ pub struct Kind {
     pub content: Content,
 }
 
+/// The scope of a kind's objects: one namespace, or the whole cluster.
 #[derive(PartialEq, Eq)]
 pub enum Scope {
     Namespace,
     Cluster,
 }
 
-/// Where a state's `spec` or `data` goes.
+/// The place in a manifest where a state's `spec` or `data` goes.
 #[derive(PartialEq, Eq)]
 pub enum Content {
     Spec,
@@ -88,7 +90,7 @@ kinds! {
 }
 
 impl Kind {
-    /// The one that the running state is named after.
+    /// Returns the kind that the running state is named after.
     pub fn of(cx: &Step) -> Result<&'static Self> {
         let stem = cx.chunk.function.rsplit_once('_').map(|(stem, _)| stem);
         KINDS

@@ -21,7 +21,8 @@ pub struct ObjectPatched {
 
 impl ObjectPatched {
     fn patch(&self, cluster: &Cluster, dry: bool) -> Result<(Target, Map)> {
-        let (patch, target) = (self.patching.patch()?, self.patching.target(cluster)?);
+        let patch = self.patching.patch()?;
+        let target = self.patching.target(cluster)?;
         let absent = || {
             error!("{target} does not exist")
                 .missing(Prerequisite::other("object", target.to_string()))

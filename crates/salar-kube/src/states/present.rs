@@ -9,7 +9,7 @@ use crate::client::{Applying, Cluster};
 use crate::connection::Connect;
 use crate::dry_run::DryRunObjects;
 use crate::manifest::Manifest;
-use crate::prune::{Inventory, Precious, SetName};
+use crate::prune::{Inventory, ProtectedKind, SetName};
 use crate::rollout::Rollout;
 use crate::sources::Sources;
 
@@ -34,7 +34,7 @@ pub struct ManifestPresent {
     /// A name for this set of objects. What an earlier run applied under it, and the manifests no longer hold, is deleted.
     prune: Option<SetName>,
     /// Which of `Namespace`, `CustomResourceDefinition` and `PersistentVolumeClaim` may be pruned too.
-    prune_kinds: Vec<Precious>,
+    prune_kinds: Vec<ProtectedKind>,
     #[arg(flatten)]
     waiting: Waiting,
     #[arg(flatten)]
@@ -63,10 +63,12 @@ impl ManifestPresent {
         Ok(manifests)
     }
 
-    /// Two states with one set would each delete the other's objects.
+    /// Fails if an earlier state of this run uses the set, because each would delete the other's
+    /// objects.
     fn claim(&self, SetName(set): &SetName, cx: &Step, cluster: &Cluster) -> Result<()> {
-        let (claims, namespace, tag) =
-            (cx.shared::<Claims>(), &self.sources.namespace, cx.chunk.tag());
+        let claims = cx.shared::<Claims>();
+        let namespace = &self.sources.namespace;
+        let tag = cx.chunk.tag();
         let mut claims = claims.lock();
         let claims = claims.entry((cluster.address(), set.clone())).or_default();
         let overlaps =
@@ -81,10 +83,8 @@ impl ManifestPresent {
 
     fn run(&self, manifests: Vec<Manifest>, cx: &Step, dry: bool) -> Result<Outcome> {
         let cluster = self.connect.cluster(cx)?;
-        let (planned, how) = (
-            DryRunObjects::of(cx, &cluster),
-            Applying { manager: &self.field_manager, force: self.force_conflicts, dry },
-        );
+        let planned = DryRunObjects::of(cx, &cluster);
+        let how = Applying { manager: &self.field_manager, force: self.force_conflicts, dry };
         let mut rollout = Rollout::new(&cluster, &manifests, how, &planned)?;
         let mut inventory = None;
         if let Some(set) = &self.prune {
@@ -95,7 +95,7 @@ impl ManifestPresent {
                     .context(|| "cannot read the set's inventory")?,
             );
         }
-        rollout.lay_foundations(self.waiting.timeout);
+        rollout.apply_namespaces_and_crds(self.waiting.timeout);
         if let Some(inventory) = &mut inventory {
             inventory.announce(&mut rollout);
         }

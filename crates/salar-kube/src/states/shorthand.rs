@@ -60,7 +60,8 @@ fn camel_case(key: &str) -> String {
     })
 }
 
-/// A copy in which the Python client's `image_pull_policy` is `imagePullPolicy`.
+/// Returns a copy with the API's spelling of keys, such as `imagePullPolicy` for the Python
+/// client's `image_pull_policy`.
 fn respelt(value: &Value, kind: &str) -> Value {
     let field = |(key, value): (&Value, &Value)| {
         let key = camel_case(&key.to_str());
@@ -81,7 +82,8 @@ fn respelt(value: &Value, kind: &str) -> Value {
     }
 }
 
-/// Many words are valid Base64 by chance, but then stand for control characters or for no text.
+/// Tells whether `bytes` are printable text. Many words are valid Base64 by chance, but then decode
+/// to control characters or to no text.
 fn is_plain_text(bytes: &[u8]) -> bool {
     let is_plain = |c: char| !c.is_control() || matches!(c, '\n' | '\r' | '\t');
     str::from_utf8(bytes).is_ok_and(|text| !text.is_empty() && text.chars().all(is_plain))
@@ -108,6 +110,7 @@ fn data_value(kind: &Kind, value: &Value) -> Result<Value> {
     }
 }
 
+/// Returns a copy of `document` with the shorthands written out as the API takes them.
 pub fn expand(kind: &Kind, document: &Map) -> Result<Map> {
     let document = Value::from(document.clone());
     document.check_size()?;

@@ -24,7 +24,7 @@ struct Named {
 }
 
 impl Named {
-    /// Makes `document` this object, whatever it called itself.
+    /// Makes a manifest of `document` with this name and namespace, whatever name the document has.
     fn manifest(&self, cx: &Step, kind: &Kind, document: Map) -> Result<Manifest> {
         if kind.scope == Scope::Cluster && self.namespace.is_some() {
             cx.warn(cx.blame("namespace", error!("a {} has no namespace", kind.kind)));
@@ -48,7 +48,8 @@ impl Named {
     }
 }
 
-/// The one manifest that `source` holds, or nothing without a source, with `metadata` merged in.
+/// Returns the one manifest that `source` holds, or an empty one without a source, with `metadata`
+/// merged in.
 fn described(
     cx: &Step,
     source: Option<&str>,
@@ -150,12 +151,10 @@ impl Present {
 
     fn run(&self, manifest: Manifest, cx: &Step, dry: bool) -> Result<Outcome> {
         let cluster = self.connect.cluster(cx)?;
-        let (planned, how) = (
-            DryRunObjects::of(cx, &cluster),
-            Applying { manager: &self.field_manager, force: self.force_conflicts, dry },
-        );
+        let planned = DryRunObjects::of(cx, &cluster);
+        let how = Applying { manager: &self.field_manager, force: self.force_conflicts, dry };
         let mut rollout = Rollout::new(&cluster, &[manifest], how, &planned)?;
-        rollout.lay_foundations(self.waiting.timeout);
+        rollout.apply_namespaces_and_crds(self.waiting.timeout);
         rollout.apply_the_rest();
         if let Some(timeout) = self.waiting.limit() {
             rollout.await_readiness(timeout);

@@ -12,6 +12,7 @@ use salar_host::Host;
 
 use crate::{Failure, Url, percent_encoded};
 
+/// The protocol that a proxy speaks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Protocol {
     Http,
@@ -87,7 +88,8 @@ impl Proxy {
     /// Returns the address that the settings `proxy_host`, `proxy_port`, `proxy_username` and
     /// `proxy_password` make up.
     pub fn address_in(settings: &DownloadSettings) -> Option<String> {
-        let (host, port) = (settings.proxy_host.as_ref()?, settings.proxy_port.as_ref()?);
+        let host = settings.proxy_host.as_ref()?;
+        let port = settings.proxy_port.as_ref()?;
         let login = match (&settings.proxy_username, &settings.proxy_password) {
             // Salt puts both in an address as they are, so either may be encoded already.
             (Some(user), Some(password)) => {
@@ -139,7 +141,8 @@ impl fmt::Display for Proxy {
 
 /// Tells whether a `no_proxy` list names the server: by a domain, an address or a network, with or without a port.
 pub(crate) fn is_exempt(url: &Url, list: &str) -> bool {
-    let (host, list) = (url.host().trim_end_matches('.').to_lowercase(), list.to_lowercase());
+    let host = url.host().trim_end_matches('.').to_lowercase();
+    let list = list.to_lowercase();
     let address = host.parse::<IpAddr>().ok();
     let port = format!(":{}", url.port_or_default());
     list.split([',', ' ']).filter(|entry| !entry.is_empty()).any(|entry| {

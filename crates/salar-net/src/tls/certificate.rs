@@ -21,6 +21,7 @@ use x509_cert::ext::pkix::{BasicConstraints, SubjectAltName};
 /// The serial number, the algorithm, the issuer, the validity, the subject and the key.
 const REQUIRED_FIELDS: usize = 6;
 
+/// A server's certificate, rewritten into a form that webpki accepts.
 pub struct Restated {
     /// The certificate for webpki. Its signature is still that of `signed`.
     pub der: CertificateDer<'static>,
@@ -71,7 +72,8 @@ impl Restated {
         let validity = content.validity();
         let [from, until] =
             [validity.not_before, validity.not_after].map(|it| it.to_unix_duration().as_secs());
-        let (body, der) = (fields.to_der()?, parts.to_der()?.into());
+        let body = fields.to_der()?;
+        let der = parts.to_der()?.into();
         Ok(Self { der, body, signed, validity: from..=until })
     }
 }

@@ -12,7 +12,8 @@ use crate::results::unexpected;
 
 const UNAUTHORIZED: u16 = 401;
 
-/// The inner error is an outage: the master cannot be reached, which may pass.
+/// The result of a call that may be repeated. The inner error is an outage: the master cannot be
+/// reached, which may pass.
 type Attempt<T> = Result<Result<T, Error>>;
 
 /// The credentials for a master's API.
@@ -33,11 +34,13 @@ pub struct Api<'a> {
     token: Option<String>,
 }
 
+/// An answer of the API, read whole.
 struct Reply {
     status: u16,
     body: String,
 }
 
+/// Fails unless `address` is an HTTP or HTTPS address with no login, query or fragment.
 pub fn check_address(address: &str) -> Result<()> {
     let rest = address.strip_prefix("https://").or(address.strip_prefix("http://"));
     if rest.is_none_or(|rest| rest.is_empty() || rest.contains(['@', '?', '#'])) {
@@ -68,6 +71,7 @@ impl<'a> Api<'a> {
         Ok(())
     }
 
+    /// Logs in, and keeps the token for later requests.
     pub fn log_in(&mut self) -> Attempt<()> {
         self.token = None;
         let reply = match self.send("/login", Some(self.credentials().into()))? {
@@ -169,7 +173,8 @@ impl<'a> Api<'a> {
 
 fn exchange(host: &Host, request: &Request) -> Result<Reply> {
     let response = request.send_without_redirects(host)?;
-    let (status, mut body) = (response.status, Vec::new());
+    let status = response.status;
+    let mut body = Vec::new();
     let read = response.take(limits::TEXT as u64).read_to_end(&mut body);
     read.map_err(|_| error!("its reply broke off"))?;
     Ok(Reply { status, body: String::from_utf8_lossy(&body).into() })
@@ -184,7 +189,7 @@ impl Reply {
         Ok(self)
     }
 
-    /// The one item of `return`.
+    /// Returns the one item of `return`, or fails with the reason that the server gave.
     fn item(&self, route: &str) -> Result<Value> {
         let parsed = json::load_str(&self.body).ok();
         let returned = parsed.as_ref().and_then(|whole| whole.get("return"));

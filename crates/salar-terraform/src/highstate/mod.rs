@@ -24,6 +24,7 @@ const STARTING: Duration = Duration::from_secs(60);
 /// The resource `salar_highstate`.
 pub struct Highstate;
 
+/// Returns the arguments that the resource and the provisioner share.
 pub fn arguments() -> Block {
     Block::of([
         Attribute::required("address", TEXT, "The master's HTTP API, such as https://salt:8000."),
@@ -88,10 +89,12 @@ pub fn run(
         let number = config[name].number().unwrap_or_default().clamp(0.0, LONGEST);
         Duration::try_from_secs_f64(number * unit).unwrap_or_default()
     };
-    let (minion, timeout) = (text("minion_id"), seconds("timeout_minutes", 60.0));
+    let minion = text("minion_id");
+    let timeout = seconds("timeout_minutes", 60.0);
     let secrets = [text("password")];
     let login = Login { user: text("username"), password: secrets[0], backend: text("backend") };
-    let (deadline, verify) = (Instant::now() + timeout, config["skip_verify"].flag() != Some(true));
+    let deadline = Instant::now() + timeout;
+    let verify = config["skip_verify"].flag() != Some(true);
     let mut job = Job {
         api: Api::new(host, text("address"), login, verify, interrupt, deadline),
         minion,
@@ -113,6 +116,7 @@ pub fn run(
     result
 }
 
+/// One highstate on one minion, from the login to the result.
 struct Job<'a> {
     api: Api<'a>,
     minion: &'a str,

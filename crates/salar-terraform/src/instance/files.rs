@@ -109,7 +109,8 @@ pub fn refresh(
     Ok(())
 }
 
-/// A source that cannot be read counts as a difference: the configuration may name another by now.
+/// Tells whether the instance's file has the declared content. A source that cannot be read counts
+/// as a difference: the configuration may name another by now.
 fn has_content(host: &Host, instance: &Instance, file: &Value) -> Result<bool> {
     let Ok(wanted) = open(host, file) else { return Ok(false) };
     instance.holds(target(file), wanted)
@@ -152,7 +153,8 @@ pub fn push_new(
 }
 
 fn push(host: &Host, instance: &Instance, file: &Value) -> Result<()> {
-    let (content, attributes) = (open(host, file)?, attributes(file)?);
+    let content = open(host, file)?;
+    let attributes = attributes(file)?;
     let folder = target(file).rsplit_once('/').unwrap_or_default().0;
     if file["create_directories"].flag() == Some(true) {
         instance.mkdirs(folder, Attributes { mode: None, ..attributes })?;

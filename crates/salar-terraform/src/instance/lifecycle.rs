@@ -15,6 +15,8 @@ const SHUTDOWN: Duration = Duration::from_secs(300);
 /// An init that is still starting misses the signal to shut down, so it is sent again this often.
 const REMINDER: Duration = Duration::from_secs(15);
 
+/// Creates an instance with its files, and starts it if that is planned. `state` records how far
+/// the work got.
 pub fn create(
     cx: &ProviderContext,
     instance: &Instance,
@@ -24,7 +26,8 @@ pub fn create(
     if instance.find()?.is_some() {
         return Err(error!("the instance `{}` exists already", instance.name).hint("import it"));
     }
-    let (config, devices) = (Map::new(), Map::new());
+    let config = Map::new();
+    let devices = Map::new();
     settings::change(&config, &devices, &Value::Null, planned);
     let is_virtual_machine = planned["type"].text() == Some(VIRTUAL_MACHINE);
     cx.interrupt.check()?;
@@ -96,6 +99,7 @@ pub fn update(
     files::push_new(cx, instance, state, planned)
 }
 
+/// Shuts an instance down and deletes it, unless it is gone already.
 pub fn destroy(cx: &ProviderContext, instance: &Instance) -> Result<()> {
     let Some(found) = find(instance)? else { return Ok(()) };
     instance.check_deletable(&found, true)?;
@@ -103,7 +107,8 @@ pub fn destroy(cx: &ProviderContext, instance: &Instance) -> Result<()> {
     // One that the server calls broken cannot be asked to shut down.
     let mut stopped = if found.status_name() == "Error" { Some(Ok(())) } else { None };
     while stopped.is_none() {
-        let (stopping, asked) = (instance.clone(), Instant::now());
+        let stopping = instance.clone();
+        let asked = Instant::now();
         let time =
             REMINDER.min(deadline.saturating_duration_since(asked)).max(Duration::from_secs(1));
         let result = cx.interrupt.during(move || stopping.stop(Stop::Within(time)));

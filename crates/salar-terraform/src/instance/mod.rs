@@ -110,7 +110,8 @@ impl Resource for Instances {
         Ok(())
     }
 
-    /// The image is unknown after an import that names none, and is then taken on trust.
+    /// Returns the attributes whose change replaces the instance. The image is unknown after an
+    /// import that names none, and is then taken on trust.
     fn replacing(&self, plan: &Plan) -> Vec<&'static str> {
         let mut names = self.schema().replacing(plan.prior, &plan.planned);
         names.retain(|name| *name != "image" || !plan.prior["image"].is_null());
@@ -118,7 +119,9 @@ impl Resource for Instances {
     }
 
     fn read(&self, cx: &ProviderContext, state: &mut Value, _: &mut Problems) -> Result<()> {
-        let (instance, host, mut fresh) = (locate(cx, state)?, cx.host.clone(), state.clone());
+        let instance = locate(cx, state)?;
+        let host = cx.host.clone();
+        let mut fresh = state.clone();
         *state = cx.interrupt.during(move || {
             let Some(found) = find(&instance)? else { return Ok(Value::Null) };
             observe(&instance, &found, &mut fresh)?;
@@ -172,6 +175,7 @@ fn parse_id(id: &str) -> Result<[Option<&str>; 4]> {
     Ok(parts)
 }
 
+/// Returns the flavour that a `server` attribute names, which is Incus by default.
 pub fn flavour(server: &Value) -> Flavour {
     if server.text() == Some("lxd") { Flavour::Lxd } else { Flavour::Incus }
 }
@@ -186,7 +190,8 @@ fn client(
 }
 
 fn locate(cx: &ProviderContext, state: &Value) -> Result<Instance> {
-    let (remote, project) = (state["remote"].text(), state["project"].text());
+    let remote = state["remote"].text();
+    let project = state["project"].text();
     let client = client(cx, flavour(&state["server"]), remote, project)?;
     Instance::new(Arc::new(client), state["name"].text().unwrap_or_default())
 }
@@ -199,7 +204,9 @@ fn find(instance: &Instance) -> Result<Option<Description>> {
 /// Records in the state where the instance is.
 fn identify(instance: &Instance, state: &mut Value) {
     let Instance { client, name, .. } = instance;
-    let (server, remote, project) = (client.flavour.name(), client.remote(), &client.project);
+    let server = client.flavour.name();
+    let remote = client.remote();
+    let project = &client.project;
     state.set("id", format!("{server}:{remote}:{project}/{name}"));
     state.set("project", project.as_str());
     if state["remote"].text().is_none() {

@@ -65,7 +65,8 @@ pub fn validate(config: &Value, problems: &mut Problems) {
 
 type Keys<'a> = BTreeMap<String, &'a str>;
 
-/// Null is not declared. Empty text is declared absent, since the servers drop it.
+/// Returns the declared keys of `map`, with `prefix` before each. A null is not declared. Empty
+/// text is declared absent, since the servers drop it.
 fn keys<'a>(map: &'a Value, prefix: &str) -> Keys<'a> {
     map.entries()
         .filter_map(|(key, value)| Some((format!("{prefix}{key}"), value.text()?)))
@@ -89,7 +90,7 @@ fn rewrite(live: &Map, old: &Keys, new: &Keys) {
     }
 }
 
-/// Takes the server's two maps from what `old` declares to what `new` does.
+/// Changes the server's `config` and `devices` from what `old` declares to what `new` does.
 pub fn change(config: &Map, devices: &Map, old: &Value, new: &Value) {
     rewrite(config, &configuration(old), &configuration(new));
     let namesake = |state: &'_ Value, device: &Value| {
@@ -109,7 +110,7 @@ pub fn change(config: &Map, devices: &Map, old: &Value, new: &Value) {
     }
 }
 
-/// Takes the server's record of an instance, with its profiles, from what `old` declares to what
+/// Changes the server's record of an instance, with its profiles, from what `old` declares to what
 /// `new` does.
 pub fn edit(record: &data::Value, old: &Value, new: &Value) -> Result<()> {
     let Some(record) = record.as_map() else { bail!("the server's record is not a map") };
@@ -135,7 +136,8 @@ pub fn refresh(found: &Description, state: &mut Value) {
         state.set("privileged", ["true", "1", "yes", "on"].contains(&live.as_str()));
     }
     let device = |declared: &Value| {
-        let (live, mut device) = (devices.get(declared["name"].text()?)?, declared.clone());
+        let live = devices.get(declared["name"].text()?)?;
+        let mut device = declared.clone();
         device.set("type", live.get("type")?.as_str());
         device.set("properties", refreshed(&declared["properties"], &live, ""));
         Some(device)

@@ -20,7 +20,8 @@ pub trait Service: Send + Sync + 'static {
     /// What the paths of its methods start with.
     const PATH: &str;
 
-    /// Gives the last message of the answer. Those before it go to `stream`.
+    /// Handles one call, and returns the last message of the answer. Earlier messages go to
+    /// `stream`.
     fn call(
         &self,
         method: &str,
@@ -29,7 +30,7 @@ pub trait Service: Send + Sync + 'static {
     ) -> Result<Vec<u8>, Refusal>;
 }
 
-/// Why a call got no answer, by gRPC's numbers.
+/// The reason why a call got no answer, as a gRPC status code.
 #[derive(Clone, Copy)]
 pub enum Refusal {
     Malformed = 3,
@@ -42,7 +43,8 @@ pub fn decode<M: prost::Message + Default>(request: &[u8]) -> Result<M, Refusal>
     M::decode(request).map_err(|_| Refusal::Malformed)
 }
 
-pub async fn attend<S: Service>(
+/// Answers the calls on one connection, and notifies `end` when Terraform asks for a shutdown.
+pub async fn serve_connection<S: Service>(
     stream: impl AsyncRead + AsyncWrite + Unpin,
     service: Arc<S>,
     end: Arc<Notify>,
@@ -86,7 +88,8 @@ async fn dispatch<S: Service>(
 ) -> Result<(), Refusal> {
     // The optional services have requests that never end, so they are refused unread.
     let method = request.uri().path().strip_prefix(S::PATH).ok_or(Refusal::Unimplemented)?;
-    let (method, message) = (method.to_owned(), receive(request.into_body()).await?);
+    let method = method.to_owned();
+    let message = receive(request.into_body()).await?;
     let ((stream, mut streamed), (finish, finished)) =
         (mpsc::unbounded_channel(), oneshot::channel());
     let work = move || {

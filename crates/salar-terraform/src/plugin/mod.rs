@@ -20,7 +20,8 @@ const COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca
 
 /// Serves Terraform until it ends the plugin. `announce` writes to standard output.
 pub fn serve<S: Service>(host: &Host, service: S, announce: fn(&str) -> Result<()>) -> Result<()> {
-    let (version, identity) = (S::VERSION, tls::Identity::new(&client_certificate::<S>(host)?)?);
+    let version = S::VERSION;
+    let identity = tls::Identity::new(&client_certificate::<S>(host)?)?;
     // Ctrl-C reaches the whole process group. Terraform then asks us to stop, and still needs the state.
     signal_hook::flag::register(signal_hook::consts::SIGINT, Arc::default())
         .context(|| "cannot handle Ctrl-C")?;
@@ -30,7 +31,8 @@ pub fn serve<S: Service>(host: &Host, service: S, announce: fn(&str) -> Result<(
     runtime.context(|| "cannot start the plugin")?.block_on(async {
         let listener = UnixListener::bind(&socket)
             .context(|| format!("cannot listen on {}", socket.display()))?;
-        let (end, parent) = (Arc::new(Notify::new()), parent_id());
+        let end = Arc::new(Notify::new());
+        let parent = parent_id();
         let certificate = base64::engine::general_purpose::STANDARD_NO_PAD.encode(&identity.own);
         announce(&format!("1|{version}|unix|{}|grpc|{certificate}\n", socket.display()))?;
         tokio::spawn(accept(listener, identity.acceptor, Arc::new(service), end.clone()));
@@ -62,10 +64,12 @@ async fn accept<S: Service>(
     end: Arc<Notify>,
 ) {
     while let Ok((stream, _)) = listener.accept().await {
-        let (handshake, service, end) = (acceptor.accept(stream), service.clone(), end.clone());
+        let handshake = acceptor.accept(stream);
+        let service = service.clone();
+        let end = end.clone();
         tokio::spawn(async move {
             match handshake.await {
-                Ok(stream) => drop(grpc::attend(stream, service, end).await),
+                Ok(stream) => drop(grpc::serve_connection(stream, service, end).await),
                 Err(cause) => log::warn!("a client was refused: {cause}"),
             }
         });

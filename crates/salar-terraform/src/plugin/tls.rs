@@ -14,19 +14,22 @@ use rustls::{
 use salar_data::{Context, Result};
 use tokio_rustls::TlsAcceptor;
 
+/// The plugin's certificate for one run, and the acceptor that presents it.
 pub struct Identity {
     pub own: CertificateDer<'static>,
     pub acceptor: TlsAcceptor,
 }
 
 impl Identity {
-    /// `client` is a certificate in PEM.
+    /// Makes a certificate, and an acceptor that admits only `client`, which is a certificate in
+    /// PEM.
     pub fn new(client: &str) -> Result<Self> {
         let certificate =
             CertificateDer::from_pem_slice(client.as_bytes()).context(|| "PLUGIN_CLIENT_CERT")?;
         let made = rcgen::generate_simple_self_signed(["localhost".to_owned()])
             .context(|| "cannot make a certificate")?;
-        let (own, key) = (made.cert.der().clone(), made.signing_key.serialize_der());
+        let own = made.cert.der().clone();
+        let key = made.signing_key.serialize_der();
         let provider = salar_net::crypto_provider();
         let pin = Pin { certificate, algorithms: provider.signature_verification_algorithms };
         let mut config = ServerConfig::builder_with_provider(provider)
@@ -41,6 +44,7 @@ impl Identity {
     }
 }
 
+/// A verifier that accepts exactly one client certificate.
 #[derive(Debug)]
 struct Pin {
     certificate: CertificateDer<'static>,
