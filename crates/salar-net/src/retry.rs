@@ -51,6 +51,13 @@ impl Retry {
         true
     }
 
+    /// Returns the pause before the next attempt, or `None` if the timeout has passed. This is for
+    /// a caller that sleeps by itself, so that it can be interrupted.
+    pub fn pause(&mut self) -> Option<Duration> {
+        let left = self.timeout.saturating_sub(self.elapsed());
+        (!left.is_zero()).then(|| self.next_pause().min(left))
+    }
+
     fn next_pause(&mut self) -> Duration {
         let pause = self.pause;
         self.pause = pause.saturating_mul(2).min(self.longest_pause);
@@ -79,5 +86,8 @@ mod tests {
         assert!(!Retry::at_interval(Duration::ZERO, SECOND).wait());
         assert!(!Retry::at_interval(SECOND, SECOND).wait_at_least(2 * SECOND));
         assert!(Retry::at_interval(Duration::MAX, Duration::ZERO).wait());
+        assert_eq!(Retry::at_interval(Duration::ZERO, SECOND).pause(), None);
+        assert_eq!(Retry::at_interval(Duration::MAX, SECOND).pause(), Some(SECOND));
+        assert!(Retry::at_interval(60 * SECOND, Duration::MAX).pause().unwrap() <= 60 * SECOND);
     }
 }

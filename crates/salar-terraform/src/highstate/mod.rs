@@ -8,6 +8,7 @@ use api::{Api, Login};
 use salar_data::{self as data, Result, bail, error};
 use salar_engine::Status;
 use salar_host::Host;
+use salar_net::Retry;
 
 use crate::interrupt::Interrupt;
 use crate::resource::{Problems, ProviderContext, Resource};
@@ -153,13 +154,11 @@ impl Job<'_> {
 
     fn log_in(&mut self) -> Result<()> {
         self.note("logging in".into());
-        let deadline = Instant::now() + STARTING;
+        let mut retry = Retry::at_interval(STARTING, self.interval.min(Duration::from_secs(1)));
         while let Err(outage) = self.api.log_in()? {
-            if Instant::now() > deadline {
-                return Err(outage);
-            }
+            let Some(pause) = retry.pause() else { return Err(outage) };
             self.note(format!("waiting for the master: {outage}"));
-            self.api.pause(self.interval.min(Duration::from_secs(1)))?;
+            self.api.pause(pause)?;
         }
         Ok(())
     }

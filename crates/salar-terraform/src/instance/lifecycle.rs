@@ -5,12 +5,15 @@ use std::time::{Duration, Instant};
 
 use salar_data::{Map, Result, error};
 use salar_incus::{Addresses, Creation, Instance, Stop};
+use salar_net::Retry;
 
 use super::{VIRTUAL_MACHINE, files, find, identify, settings};
 use crate::resource::ProviderContext;
 use crate::value::Value;
 
 const NETWORK: Duration = Duration::from_secs(180);
+const FIRST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 const SHUTDOWN: Duration = Duration::from_secs(300);
 /// An init that is still starting misses the signal to shut down, so it is sent again this often.
 const REMINDER: Duration = Duration::from_secs(15);
@@ -69,15 +72,13 @@ pub fn create(
 }
 
 fn await_network(cx: &ProviderContext, instance: &Instance) -> Result<()> {
-    let started = Instant::now();
+    let mut retry = Retry::with_backoff(NETWORK, FIRST_PAUSE, LONGEST_PAUSE);
     while Addresses::of(instance, &instance.require_running()?)?.ipv4.is_none() {
-        if started.elapsed() >= NETWORK {
+        let Some(pause) = retry.pause() else {
             return Err(error!("none came within {NETWORK:?}").hint(
                 "set `wait_for_network = false`, or name another interface in `user.access_interface`",
             ));
-        }
-        let pause =
-            (started.elapsed() / 10).clamp(Duration::from_millis(50), Duration::from_secs(1));
+        };
         cx.interrupt.sleep_until(Instant::now() + pause)?;
     }
     Ok(())
