@@ -68,7 +68,8 @@ pub fn read(cluster: &Cluster, targets: &[&Target]) -> Vec<Result<Option<Value>,
     known.into_iter().filter_map(|known| known.or_else(|| rest.next())).collect()
 }
 
-/// A verdict says what is still awaited of an object, or is `None`. An error ends the wait for it.
+/// A verdict says what is still awaited of an object, and is `None` once nothing is. An error ends
+/// the wait for that object.
 pub type Verdict = Result<Option<String>>;
 
 /// Waits as [`wait`] does, but judges a Job that its time to live has removed as it last stood.

@@ -350,7 +350,7 @@ impl<S: Server> Present<S> {
         changes
     }
 
-    /// Notes each file that differs in `changes`, once `mend` has dealt with it.
+    /// Calls `mend` for each file that differs, and then notes the file in `changes`.
     fn each_stale_file(
         &self,
         cx: &Step,
