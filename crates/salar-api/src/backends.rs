@@ -67,9 +67,11 @@ fn in_file(section: &Value, user: &str, password: &str) -> Result<bool> {
         (section.field("^filename")?, section.text_or("^field_separator", ":")?);
     let user_field = section.field_or("^username_field", 1_usize)?;
     let password_field = section.field_or("^password_field", 2_usize)?;
+    // A byte that is not UTF-8 must not lock out every user, so only a field with one is unusable.
     let text = host().read_lossy(&path)?.ok_or_else(|| error!("there is no file {path}"))?;
     let field = |line: &str, place: usize| {
-        Some(line.trim().split(&separator).nth(place.checked_sub(1)?)?.to_owned())
+        let field = line.trim().split(&separator).nth(place.checked_sub(1)?)?;
+        (!field.contains(char::REPLACEMENT_CHARACTER)).then(|| field.to_owned())
     };
     let line = text
         .trim_start_matches('\u{feff}')

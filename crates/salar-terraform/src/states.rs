@@ -150,7 +150,9 @@ fn to_data(value: &Value, kind: &data::Value) -> Result<data::Value> {
             map.iter().map(entry).collect::<Result<Map>>()?.into()
         }
         Value::Typed(kind, value) => {
-            to_data(value, &json::load_str(&String::from_utf8_lossy(kind))?)?
+            let kind =
+                str::from_utf8(kind).map_err(|_| error!("the type of a value is not UTF-8"))?;
+            to_data(value, &json::load_str(kind)?)?
         }
     })
 }

@@ -61,7 +61,9 @@ pub(super) fn webhook(api: &Api, request: &Request) -> Outcome<Response> {
     let body = if request.is_form() || has_secret {
         String::new()
     } else {
-        String::from_utf8_lossy(&request.body).into_owned()
+        str::from_utf8(&request.body)
+            .map_err(|_| ApiError::new(400, "The body is not UTF-8"))?
+            .to_owned()
     };
     api.master.fire(&tag, map! { "body" => body, "post" => post, "headers" => headers });
     request.reply(200, map! { "success" => true })

@@ -23,7 +23,7 @@ impl Client {
             "protocol" => &remote.protocol,
         };
         if let Some(path) = remote.server_certificate(&self.host) {
-            source.insert("certificate", self.host.read_lossy(path)?);
+            source.insert("certificate", self.host.read_text(path)?);
         }
         if remote.is_public || !remote.has_api() {
             source.insert("alias", name);

@@ -31,10 +31,15 @@ pub struct Channel {
 pub struct Answer {
     pub status: u16,
     pub headers: HeaderMap,
-    pub body: String,
+    pub body: Vec<u8>,
 }
 
 impl Answer {
+    /// Returns the body, which must be UTF-8. The error names `server`, and quotes nothing.
+    pub fn text(&self, server: &Url) -> Result<&str> {
+        str::from_utf8(&self.body).map_err(|_| error!("the answer of {server} is not UTF-8"))
+    }
+
     /// Returns how long a busy server asks to be left alone.
     pub fn retry_after(&self) -> Duration {
         let seconds = self.headers.get("retry-after").and_then(|it| it.to_str().ok()?.parse().ok());
@@ -57,7 +62,9 @@ impl Channel {
         let mut expires = None;
         if let Some(path) = &user.token_file {
             let token = connection::read(host, path, "token file")?;
-            authorization = Some(connection::bearer(&String::from_utf8_lossy(&token)));
+            let token = str::from_utf8(&token)
+                .map_err(|_| error!("the token file {} is not UTF-8", path.display()))?;
+            authorization = Some(connection::bearer(token));
             expires = Timestamp::now().checked_add(TOKEN_FILE_AGE).ok();
         } else if let (Some(plugin), None) = (&user.plugin, &authorization) {
             let grant = plugin.run(host, connection)?;
@@ -113,8 +120,7 @@ impl Channel {
         let mut bytes = Vec::new();
         let read = body.take(limits::TEXT as u64 + 1).read_to_end(&mut bytes);
         limits::check_text(read.map_err(|cause| self.unreachable(cause.into()))?)?;
-        let body = String::from_utf8_lossy(&bytes).into_owned();
-        Ok(Answer { status: head.status.as_u16(), headers: head.headers, body })
+        Ok(Answer { status: head.status.as_u16(), headers: head.headers, body: bytes })
     }
 
     fn unreachable(&self, failure: Failure) -> Error {

@@ -55,10 +55,12 @@ impl<T> Plain<T> for Result<T, Fault> {
 impl Fault {
     /// Classifies a refusal, and shortens and redacts the server's message.
     pub(super) fn of(answer: &Answer, request: &Request) -> Self {
-        let status = json::load_str(&answer.body).unwrap_or_default();
+        // The text of a refusal only goes into its error.
+        let body = String::from_utf8_lossy(&answer.body);
+        let status = json::load_str(&body).unwrap_or_default();
         let said = status
             .given("message")
-            .unwrap_or_else(|| answer.body.lines().next().unwrap_or_default().into());
+            .unwrap_or_else(|| body.lines().next().unwrap_or_default().into());
         let said: String = request.redact(&abridged(&said)).chars().take(LONGEST_MESSAGE).collect();
         let code = answer.status;
         let name = status.text("details.name");

@@ -25,7 +25,8 @@ impl Cluster {
                 .error
                 .context("it is gone, and its end is unknown"));
         }
-        let mut events = answer.body.lines().filter_map(|line| json::load_str(line).ok());
+        let text = answer.text(&self.client.url)?;
+        let mut events = text.lines().filter_map(|line| json::load_str(line).ok());
         let last = events.find(|event| event.text("type") == "DELETED").map(|it| it.at("object"));
         let has_ended = |job: &Value| {
             let ends = ["Complete", "Failed"].into_iter().filter_map(|name| job.condition(name));

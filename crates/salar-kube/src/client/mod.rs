@@ -194,7 +194,8 @@ impl Cluster {
         if !(200..300).contains(&answer.status) {
             return Err(Fault::of(&answer, request));
         }
-        let value = json::load_str(&answer.body).ok().filter(|it| it.as_map().is_some());
+        let text = answer.text(&self.client.url)?;
+        let value = json::load_str(text).ok().filter(|it| it.as_map().is_some());
         Ok(value.ok_or_else(|| {
             error!("the answer of {} is not the Kubernetes API's JSON", self.address())
         })?)

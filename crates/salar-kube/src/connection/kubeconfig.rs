@@ -52,7 +52,8 @@ impl Kubeconfig {
         let content = match data.as_str() {
             Some(text) if text.contains(':') => parse(text)?,
             Some(encoded) => {
-                parse(&String::from_utf8_lossy(&base64::decode(encoded).context(|| name)?))?
+                let bytes = base64::decode(encoded).context(|| name)?;
+                yaml::load_standard(&Source::decode("kubeconfig-data", bytes, true)?)?
             }
             None => data.clone(),
         };

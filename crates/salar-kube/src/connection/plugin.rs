@@ -93,7 +93,9 @@ impl Plugin {
             bail!("{name} ended with status {}: {}", output.status, output.stderr_text().trim());
         }
         // What it printed is never quoted: it may be a bare token.
-        let status = json::load_str(&output.stdout_text()).unwrap_or_default().at("status");
+        let printed = str::from_utf8(&output.stdout)
+            .map_err(|_| error!("what {name} printed is not UTF-8"))?;
+        let status = json::load_str(printed).unwrap_or_default().at("status");
         let pem = |field| status.given(field).map(String::into_bytes);
         let expires = status.given("expirationTimestamp").map(|time| time.parse());
         let grant = Grant {

@@ -37,7 +37,7 @@ pub struct Api<'a> {
 /// An answer of the API, read whole.
 struct Reply {
     status: u16,
-    body: String,
+    body: Vec<u8>,
 }
 
 /// Fails unless `address` is an HTTP or HTTPS address with no login, query or fragment.
@@ -177,7 +177,7 @@ fn exchange(host: &Host, request: &Request) -> Result<Reply> {
     let mut body = Vec::new();
     let read = response.take(limits::TEXT as u64).read_to_end(&mut body);
     read.map_err(|_| error!("its reply broke off"))?;
-    Ok(Reply { status, body: String::from_utf8_lossy(&body).into() })
+    Ok(Reply { status, body })
 }
 
 impl Reply {
@@ -191,19 +191,28 @@ impl Reply {
 
     /// Returns the one item of `return`, or fails with the reason that the server gave.
     fn item(&self, route: &str) -> Result<Value> {
-        let parsed = json::load_str(&self.body).ok();
+        let is_success = (200..300).contains(&self.status);
+        let body = if is_success {
+            str::from_utf8(&self.body)
+                .map_err(|_| error!("the reply to {route} is not UTF-8"))?
+                .into()
+        } else {
+            // The text of a refusal only goes into its error.
+            String::from_utf8_lossy(&self.body)
+        };
+        let parsed = json::load_str(&body).ok();
         let returned = parsed.as_ref().and_then(|whole| whole.get("return"));
-        if !(200..300).contains(&self.status) {
+        if !is_success {
             // salt-api's errors are pages, with the reason in the first paragraph.
-            let paragraph = || self.body.split_once("<p>")?.1.split("</p>").next();
+            let paragraph = || body.split_once("<p>")?.1.split("</p>").next();
             let reason = returned.map(|it| it.to_string());
-            let reason = reason.as_deref().or_else(paragraph).unwrap_or(&self.body);
+            let reason = reason.as_deref().or_else(paragraph).unwrap_or(&body);
             bail!("{route} answered with the status {}\n{:.300}", self.status, reason.trim());
         }
         match returned.as_ref().and_then(Value::as_list).map(|list| list.to_vec()).as_deref() {
             Some([item]) => Ok(item.clone()),
             _ if route == "/login" => bail!("the reply to /login is not salt-api's"),
-            _ => Err(unexpected(&self.body).context(route)),
+            _ => Err(unexpected(&body).context(route)),
         }
     }
 }
