@@ -5,7 +5,7 @@ use salar_engine::{Call, Function};
 
 use super::listing;
 use super::rule::{Files, Holder, Kind, Rights};
-use crate::program::{stdout, untranslated};
+use crate::support::Program;
 
 #[derive(Arguments)]
 #[arg(inert(raise_err = "a failure is always an error"))]
@@ -105,7 +105,7 @@ pub struct Version;
 
 impl Function for Version {
     fn call(self, cx: &Call) -> Result<Value> {
-        let text = stdout("getfacl", cx.host.query(&untranslated(["getfacl", "--version"]))?)?;
+        let text = Program::new(["getfacl", "--version"]).read(cx.host)?;
         Ok(text.split_whitespace().nth(1).into())
     }
 }

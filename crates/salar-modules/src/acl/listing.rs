@@ -4,7 +4,8 @@ use salar_data::{List, Map, Prerequisite, Result, error, map};
 use salar_host::Host;
 
 use super::rule::{Files, Kind, bits};
-use crate::{machine, program};
+use crate::support::Program;
+use crate::support::text::unescape;
 
 pub struct Entry {
     default: bool,
@@ -23,13 +24,13 @@ pub struct Listing {
 }
 
 pub fn read(host: &Host, files: &Files) -> Result<Vec<Listing>> {
-    if host.which("getfacl").is_none() {
+    if !Program::is_installed(host, "getfacl") {
         return Err(error!("there is no `getfacl` program")
             .hint("install the package acl")
             .missing(Prerequisite::Program("getfacl".into())));
     }
     let output = host.query(&files.command(&["getfacl", "--absolute-names"])?)?;
-    let text = program::stdout("getfacl", output)?;
+    let text = Program::stdout("getfacl", output)?;
     Ok(text.split("\n\n").filter(|part| !part.trim().is_empty()).map(Listing::parse).collect())
 }
 
@@ -38,14 +39,14 @@ impl Listing {
         let (heading, mut entries) = (Map::new(), Vec::new());
         for line in text.lines() {
             if let Some((key, value)) = line.strip_prefix("# ").and_then(|it| it.split_once(": ")) {
-                heading.insert(key, machine::unescape(value));
+                heading.insert(key, unescape(value));
                 continue;
             }
             let inherited = line.strip_prefix("default:");
             if let [class, holder, .., rights] =
                 inherited.unwrap_or(line).split(':').collect::<Vec<_>>()[..]
             {
-                let (default, holder) = (inherited.is_some(), machine::unescape(holder));
+                let (default, holder) = (inherited.is_some(), unescape(holder));
                 entries.push(Entry { default, class: class.into(), holder, bits: bits(rights) });
             }
         }

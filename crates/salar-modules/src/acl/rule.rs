@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use salar_data::{FromValue, Result, Str, Value, bail};
 use salar_host::{Command, HostMut};
 
-use crate::field::{check_line, checked_text, forbid};
-use crate::program;
+use crate::support::Program;
+use crate::support::arguments::{check_line, checked_text, forbid};
 
 /// Whom an entry is for, such as `user` or `default:group`.
 pub struct Kind {
@@ -90,7 +90,7 @@ impl Files {
     }
 
     fn setfacl(&self, host: &HostMut, option: &str) -> Result<()> {
-        program::stdout("setfacl", host.run(&self.command(&["setfacl", option])?)?).map(drop)
+        Program::from_command("setfacl", self.command(&["setfacl", option])?).run(host)
     }
 
     pub fn grant(&self, host: &HostMut, kind: &Kind, to: &[Holder], rights: &Rights) -> Result<()> {

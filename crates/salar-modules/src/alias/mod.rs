@@ -5,6 +5,7 @@ use salar_engine::{Module, Outcome, Plan, State, Step, state};
 use salar_host::HostMut;
 
 use crate::aliases::table::{Alias, Aliases, Target};
+use crate::support::machine;
 
 pub const MODULE: Module = Module::new(
     "alias",
@@ -27,7 +28,7 @@ impl State for Present {
     const EDITS: bool = true;
 
     fn makes(&self, cx: &Step, _: &Path) -> Result<Vec<PathBuf>> {
-        Ok(vec![crate::machine::configured_path(cx, "aliases.file")?])
+        Ok(vec![machine::configured_path(cx, "aliases.file")?])
     }
 
     fn check(&self, cx: &Step) -> Result<Plan<Aliases>> {

@@ -1,16 +1,14 @@
 //! The file of mail aliases.
 
-use std::path::PathBuf;
-
 use bstr::ByteSlice;
 use salar_data::yaml::Spelling;
 use salar_data::{FromValue, Result, Value, bail};
 use salar_engine::Scope;
 use salar_host::{Host, HostMut};
 
-use crate::field::{Trimmed, check_word, checked_text, forbid};
-use crate::lines::{Lines, Revision, split_comment};
-use crate::{machine, program};
+use crate::support::arguments::{Trimmed, check_word, checked_text, forbid};
+use crate::support::lines::{Lines, Revision, split_comment};
+use crate::support::{Program, TextFile, machine};
 
 checked_text! {
     /// The name of an alias.
@@ -43,16 +41,15 @@ struct Entry {
 }
 
 pub struct Aliases {
-    path: PathBuf,
-    lines: Option<Lines>,
+    file: TextFile,
     entries: Vec<Entry>,
 }
 
 impl Aliases {
     pub fn open(scope: &Scope, host: &Host) -> Result<Self> {
         let path = machine::configured_path(scope, "aliases.file")?;
-        let lines = Lines::read(host, &path)?;
-        Ok(Self { entries: lines.as_ref().map(parse).unwrap_or_default(), lines, path })
+        let file = TextFile::read(host, path)?;
+        Ok(Self { entries: parse(&file.lines), file })
     }
 
     /// Each name, with its target.
@@ -77,8 +74,8 @@ impl Aliases {
         let entries = self.entries.iter().filter(|entry| entry.name == **alias);
         let old: Vec<_> = entries.flat_map(|entry| &entry.lines).collect();
         let mut new = target.map(|target| format!("{alias}: {}", target.0));
-        let mut lines = self.lines.clone().unwrap_or_default();
-        lines.revise(|index, line| {
+        let mut file = self.file.clone();
+        file.lines.revise(|index, line| {
             if !old.contains(&&index) {
                 return Revision::Keep;
             }
@@ -86,18 +83,15 @@ impl Aliases {
             new.take().map(with_comment).map_or(Revision::Remove, Revision::Replace)
         });
         if let Some(new) = new {
-            lines.push(new);
+            file.lines.push(new);
         }
-        host.write(&self.path, lines.as_bytes())?;
-        if host.which("newaliases").is_some()
-            && let Err(error) = program::run(host, &["newaliases"])
+        file.write(host)?;
+        if Program::is_installed(host, "newaliases")
+            && let Err(error) = Program::localized(["newaliases"]).run(host)
         {
             // Otherwise the next run would take the work for done.
-            match &self.lines {
-                Some(old) => host.write(&self.path, old.as_bytes())?,
-                None => _ = host.remove(&self.path)?,
-            }
-            return Err(error.context(format_args!("{} is left as it was", self.path.display())));
+            self.file.restore(host)?;
+            return Err(error.context(format_args!("{} is left as it was", file.path.display())));
         }
         Ok(())
     }

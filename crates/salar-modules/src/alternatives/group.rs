@@ -5,8 +5,8 @@ use std::path::Path;
 use salar_data::{Arguments, FromValue, Result, Value, bail};
 use salar_host::{Host, HostMut};
 
-use crate::field::{Line, Word};
-use crate::program::{stdout, untranslated};
+use crate::support::Program;
+use crate::support::arguments::{Line, Word};
 
 /// Where Debian's and Red Hat's tools keep a file for each name. Both start with the mode and the link.
 const RECORDS: [&str; 2] = ["/var/lib/dpkg/alternatives", "/var/lib/alternatives"];
@@ -101,6 +101,7 @@ impl Install {
 
 /// Red Hat has the tool under Debian's name too.
 fn run(host: &HostMut, words: &[&str]) -> Result<String> {
-    let output = host.run(&untranslated(["update-alternatives"].iter().chain(words).copied()))?;
-    Ok(stdout("update-alternatives", output)?.trim_end().into())
+    let output =
+        Program::new(["update-alternatives"].iter().chain(words).copied()).attempt(host)?;
+    Ok(Program::stdout("update-alternatives", output)?.trim_end().into())
 }

@@ -9,7 +9,7 @@ use salar_host::{Command, Host};
 
 use super::runner::Runner;
 use super::values::{Encoding, Environment, Loudness};
-use crate::field::Several;
+use crate::support::arguments::Several;
 
 #[derive(Arguments)]
 #[arg(refuse(root = "run `chroot` in the command", encoded_cmd = "it is for PowerShell"))]
@@ -216,12 +216,11 @@ impl Options {
     pub(super) fn execute(&self, scope: &Scope, host: Runner, line: &Line) -> Result<Finished> {
         let command = self.command(scope, &host, line)?;
         if self.bg {
-            let (stdout, stderr) = Default::default();
             return Ok(Finished {
                 pid: host.start(&command)?,
                 retcode: None,
-                stdout,
-                stderr,
+                stdout: String::new(),
+                stderr: String::new(),
                 timed_out: false,
             });
         }

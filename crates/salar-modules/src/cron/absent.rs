@@ -3,7 +3,7 @@ use salar_data::{Arguments, Result, error};
 use super::crontab::{Edit, IsDeclared, edit_state};
 use super::job::{Identifier, Job, Schedule, Special};
 use super::table::{Edited, Listed, Table};
-use crate::field::{Account, Trimmed};
+use crate::support::arguments::{Account, Trimmed};
 
 /// Make sure that a user's crontab does not have a job. Without `identifier`, a line with this very
 /// command above Salt's marker goes too.

@@ -9,7 +9,7 @@ use salar_host::{Command, Host, HostMut};
 
 use super::present;
 use super::table::{Edited, Table};
-use crate::program;
+use crate::support::Program;
 
 const SPOOLS: [&str; 3] = ["/var/spool/cron/crontabs", "/var/spool/cron/tabs", "/var/spool/cron"];
 /// It starts the three lines that some `crontab` programs put on top.
@@ -42,7 +42,7 @@ pub fn list(host: &Host, user: &str) -> Result<Vec<u8>> {
     if complaint.contains("no crontab") || complaint.contains("no such file") {
         return Ok(Vec::new());
     }
-    Err(program::complaint("crontab", &output))
+    Err(Program::failure("crontab", &output))
 }
 
 /// As [`list`], from the spool where that can be read.
@@ -53,7 +53,7 @@ pub fn peek(host: &Host, user: &str) -> Result<Vec<u8>> {
 
 pub fn install(host: &HostMut, user: &str, content: impl Into<Vec<u8>>) -> Result<()> {
     let command = command(host, user, "-")?.stdin(content);
-    program::stdout("crontab", host.without_runas().run(&command)?).map(drop)
+    Program::from_command("crontab", command).run(&host.without_runas())
 }
 
 /// Tells whether a `cron.present` state of the run is about the user's job of that name.
@@ -85,7 +85,7 @@ pub trait Edit {
         if !edited.is_change() {
             return Ok(Plan::settled(self.report(edited, "")));
         }
-        if host.which("crontab").is_none() {
+        if !Program::is_installed(host, "crontab") {
             return Err(error!("there is no `crontab` program")
                 .hint("install cron")
                 .missing(Prerequisite::Program("crontab".into())));

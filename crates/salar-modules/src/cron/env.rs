@@ -2,7 +2,7 @@ use salar_data::{Arguments, Result};
 
 use super::crontab::{Edit, IsDeclared, edit_state};
 use super::table::{Edited, Table};
-use crate::field::{Account, Line, check_word, checked_text, forbid};
+use crate::support::arguments::{Account, Line, check_word, checked_text, forbid};
 
 checked_text! {
     /// The name of a variable.

@@ -4,8 +4,8 @@ use salar_host::HostMut;
 
 use super::crontab;
 use crate::fetch::{Fetcher, Variables, Verification};
-use crate::field::{Account, given};
 use crate::file::Content;
+use crate::support::arguments::{Account, given};
 
 /// Make a user's whole crontab the content of a file.
 #[derive(Arguments)]

@@ -10,8 +10,8 @@ use super::crontab::{Edit, IsDeclared};
 use super::env::{EnvAbsent, EnvPresent, Variable};
 use super::job::{Job, Remark, Schedule, Special, Times};
 use super::table::{Edited, Listed, Table};
-use crate::field::{Account, Line, Trimmed, given};
-use crate::machine::verdict;
+use crate::support::arguments::{Account, Line, Trimmed, given};
+use crate::support::verdict;
 
 /// An edit that is made on the spot.
 struct Direct<'a, F>(&'a str, F);

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use salar_data::yaml::Spelling;
 use salar_data::{Arguments, FromValue, Map, Result, Str, Value, bail, map};
 
-use crate::field::{check_line, checked_text};
+use crate::support::arguments::{check_line, checked_text};
 
 const DISABLED: &str = "#DISABLED#";
 pub const IDENTIFIER: &str = "SALT_CRON_IDENTIFIER";

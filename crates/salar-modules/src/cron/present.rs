@@ -4,7 +4,7 @@ use salar_engine::Step;
 use super::crontab::{Edit, IsDeclared, edit_state};
 use super::job::{Identifier, Job, Remark, Schedule, Special, Times};
 use super::table::{Edited, Table};
-use crate::field::{Account, Trimmed};
+use crate::support::arguments::{Account, Trimmed};
 
 /// Make sure that a user's crontab has a job.
 #[derive(Arguments)]

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use salar_data::{Result, bail, error};
 use salar_host::{Host, HostMut};
 
-use crate::field::{Line, Word};
-use crate::program::{stdout, untranslated};
+use crate::support::Program;
+use crate::support::arguments::{Line, Word};
 
 const FOLDER: &str = "/var/cache/debconf";
 
@@ -101,12 +101,12 @@ pub fn read(host: &Host) -> Result<Vec<Answer>> {
 
 /// Loads preseed lines. They go through standard input, because they may hold passwords.
 pub fn load(host: &HostMut, lines: impl Into<Vec<u8>>) -> Result<()> {
-    let output = host.run(&untranslated(["debconf-set-selections"]).stdin(lines))?;
+    let output = Program::new(["debconf-set-selections"]).stdin(lines).attempt(host)?;
     if output.success()
         && !output.stderr.is_empty()
         && output.stderr_text().contains("skipping line")
     {
         bail!("debconf skipped an answer: {}", output.stderr_text().trim());
     }
-    stdout("debconf-set-selections", output).map(drop)
+    Program::stdout("debconf-set-selections", output).map(drop)
 }

@@ -5,7 +5,7 @@ use salar_engine::{Call, Function};
 
 use super::database::{self, Answer};
 use crate::fetch::{Download, Fetcher};
-use crate::field::Word;
+use crate::support::arguments::Word;
 
 /// Return, for each package, a list of its questions as `[question, type, value]`.
 #[derive(Arguments)]

@@ -4,7 +4,7 @@ use salar_host::HostMut;
 
 use super::database::{self, Answer};
 use crate::fetch::{Download, Fetcher, Variables};
-use crate::field::{Switch, Word};
+use crate::support::arguments::{Switch, Word};
 
 /// Answer a package's questions, before or after it is installed.
 #[derive(Arguments)]

@@ -1,7 +1,7 @@
 use salar_data::{Arguments, Map, Result, Value, bail, error};
 use salar_engine::{Call, Function, Module, function};
 
-use crate::program::untranslated;
+use crate::support::Program;
 
 pub const MODULE: Module = Module::new("disk", "How full the file systems are, as `df` tells it.")
     .functions(&[
@@ -12,7 +12,7 @@ pub const MODULE: Module = Module::new("disk", "How full the file systems are, a
 
 /// A map from each mount point to its figures, under the names in `columns`.
 fn df(cx: &Call, flags: &str, columns: [&str; 4]) -> Result<Map> {
-    let output = cx.host.query(&untranslated(["df", &format!("-P{flags}")]))?;
+    let output = Program::new(["df", &format!("-P{flags}")]).query(cx.host)?;
     // It fails when one mount cannot be read, and still lists the others.
     if output.stdout.is_empty() {
         bail!("`df` failed: {}", output.stderr_text().trim());

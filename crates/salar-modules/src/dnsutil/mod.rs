@@ -4,6 +4,7 @@ use salar_data::{Args, Arguments, Context, Result, Value, time};
 use salar_engine::{Call, Function, Module, function};
 
 use crate::dig;
+use crate::support::Program;
 
 pub const MODULE: Module =
     Module::new("dnsutil", "Looking up names, and the serial numbers of zones.").functions(&[
@@ -21,7 +22,7 @@ struct Addresses<const SIX: bool> {
 
 impl<const SIX: bool> Function for Addresses<SIX> {
     fn call(self, cx: &Call) -> Result<Value> {
-        if self.question.nameserver.is_some() || cx.host.which("dig").is_some() {
+        if self.question.nameserver.is_some() || Program::is_installed(cx.host, "dig") {
             return self.question.call(cx);
         }
         let host = self.question.host.as_str();

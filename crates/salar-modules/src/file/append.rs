@@ -6,7 +6,7 @@ use super::addition::{Addition, Work, has_words};
 use super::content::diff_lines;
 use super::document::Edit;
 use super::encoding::split_lines;
-use crate::machine::end_line;
+use crate::support::text::end_line;
 
 /// Add text at the end of a file, unless it is somewhere in it.
 #[derive(Arguments)]

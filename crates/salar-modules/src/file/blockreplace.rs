@@ -9,7 +9,7 @@ use super::markers::Markers;
 use super::other_editors::OtherEditors;
 use super::path::UserPath;
 use super::texts::Texts;
-use crate::machine::end_line;
+use crate::support::text::end_line;
 
 /// Keep the lines between two markers in a file.
 ///

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use salar_data::{Location, Map, Result, Source, Value, bail, error};
 
-use crate::machine::end_line;
+use crate::support::text::end_line;
 
 const DEFAULT: &str = "DEFAULT";
 

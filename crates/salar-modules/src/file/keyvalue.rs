@@ -6,7 +6,7 @@ use super::content::HIDDEN;
 use super::document::{Backup, Document, Revision};
 use super::path::UserPath;
 use super::words::ends_whole;
-use crate::machine::end_line;
+use crate::support::text::end_line;
 
 const BLANKS: [char; 2] = [' ', '\t'];
 /// The highest `count`, since a key is added until it has that many lines.

@@ -7,7 +7,7 @@ use salar_host::{Command, Host, HostMut, Output};
 
 use super::path::UserPath;
 use crate::fetch::{Fetcher, Variables, Verification};
-use crate::program::{complaint, report, untranslated};
+use crate::support::Program;
 
 /// The options that the state sets itself.
 const RESERVED: [&str; 6] = ["-N", "--forward", "-r", "--reject-file", "-o", "--output"];
@@ -49,7 +49,7 @@ pub enum Work {
 
 /// `patch` for a file or a folder. Later options override earlier ones.
 fn command(host: &Host, target: &Path, strip: u32, options: &[String]) -> Command {
-    let command = untranslated(["patch", "--batch", "--forward", "--reject-file=-"]);
+    let command = Program::new(["patch", "--batch", "--forward", "--reject-file=-"]).into_command();
     let with_options = |command| options.iter().fold(command, Command::arg);
     if host.is_dir(target) {
         with_options(command.arg(format!("--strip={strip}")).arg("-d").arg(target))
@@ -145,10 +145,10 @@ impl State for Patch {
             return Ok(name.unchanged("is already patched"));
         }
         if trial.success() {
-            let preview = name.pending("would be patched", report(&trial));
+            let preview = name.pending("would be patched", Program::report(&trial));
             return Ok(Plan::change(Work::Apply(patch), preview).fills(name.to_path_buf()));
         }
-        let error = complaint("patch", &trial)
+        let error = Program::failure("patch", &trial)
             .context(format_args!("the patch does not apply to {name}"))
             .missing(Prerequisite::path(name));
         if self.reject_file.is_none() {
@@ -168,7 +168,7 @@ impl State for Patch {
                 } else {
                     self.name.outcome(Verdict::Failure, "could not be patched")
                 };
-                Ok(outcome.changes(report(&output)))
+                Ok(outcome.changes(Program::report(&output)))
             }
             Work::Reject(patch, error) => {
                 let rejects = self.reject_file.iter().map(|file| format!("--reject-file={file}"));
@@ -209,6 +209,6 @@ impl Function for PatchFunction {
         options.extend(self.dry_run.then(|| "--dry-run".into()));
         let output = cx.host_mut()?.run(&command(cx.host, &self.originalfile, 0, &options))?;
         cx.set_retcode(output.status);
-        Ok(report(&output).into())
+        Ok(Program::report(&output).into())
     }
 }

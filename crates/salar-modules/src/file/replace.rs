@@ -7,7 +7,7 @@ use super::document::{Backup, Document, Edit, Revision};
 use super::encoding::Encoding;
 use super::path::UserPath;
 use super::substitution::Substitution;
-use crate::machine::end_line;
+use crate::support::text::end_line;
 
 /// The keywords with which an author decides for themselves when the state runs.
 const GUARDS: [&str; 5] = ["unless", "onlyif", "creates", "onchanges", "onchanges_any"];

@@ -9,8 +9,8 @@ use super::remote::Authentication;
 use super::repository::Runner;
 use crate::credentials::redact;
 use crate::fetch::Fetcher;
-use crate::field::{Operand, Word};
 use crate::file::UserPath;
+use crate::support::arguments::{Operand, Word};
 
 /// Clone a repository once, and never fetch it again.
 #[derive(Arguments)]

@@ -6,8 +6,8 @@ use salar_host::{Host, HostMut};
 
 use super::repository::{Repository, Runner};
 use crate::credentials::redact;
-use crate::field::{Operand, Several};
 use crate::file::UserPath;
+use crate::support::arguments::{Operand, Several};
 
 #[derive(Arguments)]
 struct Scope {

@@ -7,9 +7,9 @@ use super::remote::{Authentication, Remote};
 use super::repository::{Runner, answer};
 use crate::credentials::redact;
 use crate::fetch::Fetcher;
-use crate::field::Operand;
 use crate::file::UserPath;
-use crate::program::untranslated;
+use crate::support::Program;
+use crate::support::arguments::Operand;
 
 /// A list, or text that is split as a shell would split it.
 #[derive(Default)]
@@ -242,7 +242,7 @@ pub struct Version {
 
 impl Function for Version {
     fn call(self, cx: &Call) -> Result<Value> {
-        let printed = answer(cx.host.query(&untranslated(["git", "--version"]))?)?;
+        let printed = answer(Program::new(["git", "--version"]).query(cx.host)?)?;
         let version = printed.split_whitespace().nth(2).unwrap_or_default();
         let part = |part: &str| part.parse::<u32>().map_or(part.into(), Value::from);
         Ok(if self.versioninfo { version.split('.').map(part).collect() } else { version.into() })

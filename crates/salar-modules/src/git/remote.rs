@@ -8,8 +8,8 @@ use salar_host::{Command, Host, HostMut, ScratchFile};
 use super::repository::{Repository, answer};
 use crate::credentials::{self, GIT_HELPER, Login};
 use crate::fetch::{Download, Fetcher};
-use crate::field::{Line, check_line};
 use crate::file::UserPath;
+use crate::support::arguments::{Line, check_line};
 
 /// Git hands this to a shell, which finds the key in a variable.
 const SSH: &str = r#"ssh -oBatchMode=yes -i "$SALAR_GIT_IDENTITY""#;

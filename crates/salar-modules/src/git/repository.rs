@@ -9,8 +9,8 @@ use salar_data::{Arguments, ErrorKind, Result, Str, error};
 use salar_host::{Command, Host, HostMut, Output};
 
 use crate::credentials::redact;
-use crate::field::given;
-use crate::program::{complaint, untranslated};
+use crate::support::Program;
+use crate::support::arguments::given;
 
 #[derive(Arguments)]
 #[arg(inert(
@@ -57,7 +57,7 @@ pub fn answer(output: Output) -> Result<String> {
     if output.success() {
         return Ok(output.stdout_text().trim_end().into());
     }
-    let error = error!("{}", redact(&complaint("git", &output).to_string()));
+    let error = error!("{}", redact(&Program::failure("git", &output).to_string()));
     if output.stderr_text().contains("Host key verification failed") {
         let error = error.with_kind(ErrorKind::Denied);
         return Err(error.hint("check the server's key, and add it with `ssh_known_hosts.present`"));
@@ -70,7 +70,8 @@ pub fn answer(output: Output) -> Result<String> {
 
 impl Repository<'_> {
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let command = untranslated(["git"].into_iter().chain(arguments.iter().copied()))
+        let command = Program::new(["git"].into_iter().chain(arguments.iter().copied()))
+            .into_command()
             .env("GIT_TERMINAL_PROMPT", "0")
             // Otherwise `status` rewrites the index, which a dry run must not.
             .env("GIT_OPTIONAL_LOCKS", "0")

@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use salar_data::{Map, Result, Source, Value, map, yaml};
 
 use crate::file::merging::{is_same, lacking, merged};
-use crate::lines::{Lines, Revision, split_comment};
+use crate::support::lines::{Lines, Revision, split_comment};
 
 /// The lines of one grain, from its key to the last line of its value.
 struct Block {

@@ -1,7 +1,7 @@
 use salar_data::{Arguments, Map, Result, Str, Value, keypath};
 use salar_engine::{Call, Function};
 
-use crate::lookup_table::Layers;
+use crate::support::filter_by::Layers;
 
 fn find(cx: &Call, key: &Value, delimiter: &str) -> Result<Option<Value>> {
     Ok(keypath::get_by(&cx.grains()?.into(), key, delimiter))

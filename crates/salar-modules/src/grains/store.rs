@@ -5,7 +5,8 @@ use salar_engine::Scope;
 use salar_host::HostMut;
 
 use super::document;
-use crate::lines::{Lines, split_comment};
+use crate::support::TextFile;
+use crate::support::lines::split_comment;
 
 /// Sets whole grains, in the file and then for the rest of the run. With `destructive`, a grain
 /// that is set to null is removed.
@@ -28,11 +29,13 @@ pub fn save(scope: &Scope, host: &HostMut, grains: &Map, destructive: bool) -> R
     change(&wanted);
     let (old, new) = (document::dump(saved.clone())?, document::dump(wanted.clone())?);
     if new != old {
-        let file = Lines::read(host, &path)?.unwrap_or_default();
+        let mut file = TextFile::read(host, path)?;
         // A file that has no comment to lose gets Salt's layout, with its grains sorted.
-        let has_comments = file.iter().any(|line| !split_comment(line).1.is_empty());
-        let revised = if has_comments { document::revise(&file, &saved, &wanted)? } else { None };
-        crate::machine::write(host, &path, revised.unwrap_or_else(|| new.into()).as_bytes())?;
+        let has_comments = file.lines.iter().any(|line| !split_comment(line).1.is_empty());
+        let revised =
+            if has_comments { document::revise(&file.lines, &saved, &wanted)? } else { None };
+        file.lines = revised.unwrap_or_else(|| new.into());
+        file.write_with_folders(host)?;
     }
     change(&scope.grains()?);
     Ok(())

@@ -3,7 +3,7 @@ use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::functions::delete;
-use crate::field::Account;
+use crate::support::arguments::Account;
 use crate::user::database::Database;
 
 /// Make sure that a group does not exist.

@@ -3,8 +3,8 @@ use salar_engine::{Call, Function};
 use salar_host::HostMut;
 
 use super::describe;
-use crate::field::Account;
-use crate::machine::verdict;
+use crate::support::arguments::Account;
+use crate::support::verdict;
 use crate::user::database::{Database, Field};
 
 pub fn add(

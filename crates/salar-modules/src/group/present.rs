@@ -5,7 +5,7 @@ use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::{Group, HostMut};
 
 use super::functions::{add, set_gid};
-use crate::field::Account;
+use crate::support::arguments::Account;
 use crate::user::database::Database;
 
 /// Make sure that a group exists.

@@ -6,8 +6,9 @@ use salar_data::{Arguments, FromValue, List, Map, Result, error, map};
 use salar_engine::{Module, Outcome, Plan, State, Step, state};
 use salar_host::HostMut;
 
-use crate::field::{Line, given};
 use crate::hosts::table::{Address, HostName, Hosts, Names};
+use crate::support::arguments::{Line, given};
+use crate::support::machine;
 
 pub const MODULE: Module =
     Module::new("host", "The names in `/etc/hosts`. The functions are in `hosts`.")
@@ -23,7 +24,7 @@ type Work = (Hosts, Map);
 
 fn save((hosts, changes): Work, host: &HostMut) -> Result<Outcome> {
     hosts.save(host)?;
-    Ok(Outcome::success(format!("{} was changed", hosts.path.display())).changes(changes))
+    Ok(Outcome::success(format!("{} was changed", hosts.file.path.display())).changes(changes))
 }
 
 /// The comments that the states of this run have asked for so far, by address.
@@ -63,7 +64,7 @@ impl State for Present {
     const EDITS: bool = true;
 
     fn makes(&self, cx: &Step, _: &Path) -> Result<Vec<PathBuf>> {
-        Ok(vec![crate::machine::configured_path(cx, "hosts.file")?])
+        Ok(vec![machine::configured_path(cx, "hosts.file")?])
     }
 
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
@@ -103,7 +104,7 @@ impl State for Present {
         if changes.is_empty() {
             return Ok(Plan::unchanged(format!("{name} has its addresses")));
         }
-        let preview = Outcome::pending(format!("{} would change", hosts.path.display()));
+        let preview = Outcome::pending(format!("{} would change", hosts.file.path.display()));
         Ok(Plan::change((hosts, changes.clone()), preview.changes(changes)))
     }
 
@@ -155,7 +156,7 @@ impl State for Only {
     const EDITS: bool = true;
 
     fn makes(&self, cx: &Step, _: &Path) -> Result<Vec<PathBuf>> {
-        Ok(vec![crate::machine::configured_path(cx, "hosts.file")?])
+        Ok(vec![machine::configured_path(cx, "hosts.file")?])
     }
 
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {

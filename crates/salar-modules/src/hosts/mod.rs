@@ -4,7 +4,7 @@ use salar_data::{Arguments, Result, Str, Value};
 use salar_engine::{Call, Function, Module, function};
 use table::{Address, HostName, Hosts, Names};
 
-use crate::field::{Line, given};
+use crate::support::arguments::{Line, given};
 
 pub const MODULE: Module = Module::new(
     "hosts",

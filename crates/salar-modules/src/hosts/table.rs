@@ -1,16 +1,14 @@
 //! The hosts file. A new line has the layout that Salt gives it, and an old one keeps its own.
 
-use std::path::PathBuf;
-
 use bstr::ByteSlice;
 use salar_data::yaml::Spelling;
 use salar_data::{FromValue, Map, Result, Value, bail, net};
 use salar_engine::Scope;
 use salar_host::{Host, HostMut};
 
-use crate::field::{Line, check_word, checked_text, forbid};
-use crate::lines::{Lines, Revision, word_places};
-use crate::machine;
+use crate::support::arguments::{Line, check_word, checked_text, forbid};
+use crate::support::lines::{Revision, word_places};
+use crate::support::{TextFile, machine};
 
 checked_text! {
     /// An IP address, perhaps with a `%zone`.
@@ -109,22 +107,21 @@ fn spelt_comment(comment: &str) -> Vec<u8> {
 }
 
 pub struct Hosts {
-    pub path: PathBuf,
-    lines: Lines,
+    pub file: TextFile,
 }
 
 impl Hosts {
     pub fn open(scope: &Scope, host: &Host) -> Result<Self> {
         let path = machine::configured_path(scope, "hosts.file")?;
-        Ok(Self { lines: Lines::read(host, &path)?.unwrap_or_default(), path })
+        Ok(Self { file: TextFile::read(host, path)? })
     }
 
     pub fn save(&self, host: &HostMut) -> Result<()> {
-        host.write(&self.path, self.lines.as_bytes())
+        self.file.write(host)
     }
 
     fn rows(&self) -> impl Iterator<Item = Row<'_>> {
-        self.lines.iter().map(Row::parse)
+        self.file.lines.iter().map(Row::parse)
     }
 
     /// Returns the lines of an address, each with its index.
@@ -171,7 +168,7 @@ impl Hosts {
     }
 
     fn rewrite(&mut self, index: usize, edit: impl Fn(Row) -> Vec<u8>) -> bool {
-        self.lines.revise(|place, line| {
+        self.file.lines.revise(|place, line| {
             if place == index { Revision::Replace(edit(Row::parse(line))) } else { Revision::Keep }
         })
     }
@@ -182,7 +179,7 @@ impl Hosts {
             return false;
         }
         let Some(last) = self.rows_of(address).last().map(|(index, _)| index) else {
-            self.lines.push(format!("{address}\t\t{name}"));
+            self.file.lines.push(format!("{address}\t\t{name}"));
             return true;
         };
         self.rewrite(last, |row| [row.fields, b" ", name.as_bytes(), row.rest].concat())
@@ -226,12 +223,14 @@ impl Hosts {
             return self.set_comment(index, comment);
         }
         self.remove(address, name);
-        self.lines.push([format!("{address}\t\t{name}").into(), spelt_comment(comment)].concat());
+        self.file
+            .lines
+            .push([format!("{address}\t\t{name}").into(), spelt_comment(comment)].concat());
         true
     }
 
     pub fn remove(&mut self, address: &str, name: &str) -> bool {
-        self.lines.revise(|_, line| {
+        self.file.lines.revise(|_, line| {
             let row = Row::parse(line);
             if row.is_for(address) && row.has(name) { row.without(name) } else { Revision::Keep }
         })
@@ -241,7 +240,7 @@ impl Hosts {
     pub fn replace(&mut self, address: &str, names: &Names, comment: Option<&str>) -> bool {
         let mut names = Some(names.0.as_bytes()).filter(|names| !names.is_empty());
         let comment = comment.map(spelt_comment);
-        let changed = self.lines.revise(|_, line| {
+        let changed = self.file.lines.revise(|_, line| {
             let row = Row::parse(line);
             if !row.is_for(address) {
                 return Revision::Keep;
@@ -251,7 +250,8 @@ impl Hosts {
             Revision::Replace([&row.before_names(), names, rest].concat())
         });
         let Some(names) = names else { return changed };
-        self.lines
+        self.file
+            .lines
             .push([address.as_bytes(), b"\t\t", names, &comment.unwrap_or_default()].concat());
         true
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use salar_data::{Map, Result, Str, Value, bail, error, map};
 
 use super::syntax::{Item, Kind, parse, split_option};
-use crate::machine::end_line;
+use crate::support::text::end_line;
 
 /// A section that the file has more than once is one section here. The section with no name is
 /// what comes before the first header.

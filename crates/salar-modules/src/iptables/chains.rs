@@ -3,7 +3,7 @@ use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::firewall::{Saving, Table};
-use crate::field::Word;
+use crate::support::arguments::Word;
 
 fn changed(name: &str, comment: String) -> Outcome {
     Outcome::success(comment).changes(map! { "locale" => name })

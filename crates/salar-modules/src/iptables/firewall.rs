@@ -6,10 +6,10 @@ use bstr::ByteSlice;
 use salar_data::regex::{Flags, Pattern};
 use salar_data::{Args, Arguments, FromValue, Prerequisite, Result, Value, bail, error};
 use salar_engine::Scope;
-use salar_host::{Command, Host, HostMut};
+use salar_host::{Host, HostMut};
 
-use crate::field::Word;
-use crate::program::{complaint, stdout, untranslated};
+use crate::support::arguments::Word;
+use crate::support::{Program, TextFile};
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Family {
@@ -86,9 +86,9 @@ impl Family {
     /// All the tables, less the lines that match the `iptables.save_filters` setting.
     fn dump(self, scope: &Scope, host: &Host) -> Result<Vec<u8>> {
         let program = format!("{}-save", self.program());
-        let dumped = host.query(&untranslated([program.as_str()]))?;
+        let dumped = Program::new([program.as_str()]).query(host)?;
         if !dumped.success() {
-            return Err(complaint(&program, &dumped));
+            return Err(Program::failure(&program, &dumped));
         }
         let filters = scope.query("config.option", Args::new().arg("iptables.save_filters"))?;
         let mut lines: Vec<_> = dumped.stdout.lines().collect();
@@ -107,7 +107,7 @@ impl Family {
 
     pub fn save(self, scope: &Scope, host: &HostMut, saving: &Saving) -> Result<Option<PathBuf>> {
         let Some(file) = self.file(scope, saving)? else { return Ok(None) };
-        crate::machine::write(host, &file, self.dump(scope, host)?)?;
+        TextFile::replace(host, &file, self.dump(scope, host)?)?;
         Ok(Some(file))
     }
 }
@@ -123,17 +123,17 @@ pub struct Table {
 }
 
 impl Table {
-    fn command(&self, action: &[&str], rule: &[String]) -> Command {
-        let command = untranslated([self.family.program(), "--wait", "-t", &self.table]);
-        rule.iter().fold(action.iter().fold(command, Command::arg), Command::arg)
+    fn program(&self, action: &[&str], rule: &[String]) -> Program {
+        let program = Program::new([self.family.program(), "--wait", "-t", &self.table]);
+        rule.iter().fold(action.iter().fold(program, Program::arg), Program::arg)
     }
 
     pub fn run(&self, host: &HostMut, action: &[&str], rule: &[String]) -> Result<()> {
-        stdout(self.family.program(), host.run(&self.command(action, rule))?).map(drop)
+        self.program(action, rule).run(host)
     }
 
     fn list(&self, host: &Host) -> Result<String> {
-        stdout(self.family.program(), host.query(&self.command(&["-S"], &[]))?)
+        self.program(&["-S"], &[]).read(host)
     }
 
     /// A chain must be emptied before it is deleted, which would open it up if the deletion failed.
@@ -169,13 +169,13 @@ impl Table {
     }
 
     pub fn holds(&self, host: &Host, chain: &str, rule: &[String]) -> Result<bool> {
-        let output = host.query(&self.command(&["-C", chain], rule))?;
+        let output = self.program(&["-C", chain], rule).query(host)?;
         let lacks_target = ["does not exist", "Couldn't load target"];
         match output.status {
             0 | 1 => Ok(output.success()),
             2 if lacks_target.iter().any(|words| output.stderr_text().contains(words)) => Ok(false),
             // The rule may name a user or an IP set that an earlier command makes.
-            _ => Err(complaint(self.family.program(), &output)
+            _ => Err(Program::failure(self.family.program(), &output)
                 .missing(Prerequisite::other("match", chain))),
         }
     }

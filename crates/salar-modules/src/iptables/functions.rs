@@ -5,8 +5,8 @@ use salar_engine::{Call, Function};
 
 use super::firewall::{Family, Saving, Table};
 use super::specification::{spell, words};
-use crate::field::Word;
-use crate::program::{stdout, untranslated};
+use crate::support::Program;
+use crate::support::arguments::Word;
 
 /// A rule in the words of `iptables`.
 struct Text(Vec<String>);
@@ -203,7 +203,7 @@ pub struct Version {
 impl Function for Version {
     fn call(self, cx: &Call) -> Result<Value> {
         let program = self.family.program();
-        let printed = stdout(program, cx.host.query(&untranslated([program, "--version"]))?)?;
+        let printed = Program::new([program, "--version"]).read(cx.host)?;
         Ok(printed.split_whitespace().nth(1).into())
     }
 }

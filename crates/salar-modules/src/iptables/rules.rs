@@ -4,7 +4,7 @@ use salar_host::HostMut;
 
 use super::firewall::{Saving, Table};
 use super::specification::{spell, words};
-use crate::field::Word;
+use crate::support::arguments::Word;
 
 pub const APPEND: u8 = 0;
 pub const INSERT: u8 = 1;

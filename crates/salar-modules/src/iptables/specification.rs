@@ -2,7 +2,7 @@
 
 use salar_data::{Map, Result, Value, bail, shell};
 
-use crate::field::check_line;
+use crate::support::arguments::check_line;
 
 /// The options of targets, which must follow the jump.
 const OF_TARGETS: &str = "j jump add-set addr and-mark and-mask and-tos checksum-fill \

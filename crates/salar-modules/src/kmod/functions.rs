@@ -2,7 +2,7 @@ use salar_data::{Arguments, Result, Str, Value, map};
 use salar_engine::{Call, Function};
 
 use super::kernel::{Kernel, canonical};
-use crate::field::{Line, Word, check_word};
+use crate::support::arguments::{Line, Word, check_word};
 
 fn kernel<'a>(cx: &'a Call) -> Kernel<'a> {
     Kernel { scope: cx, host: cx.host }

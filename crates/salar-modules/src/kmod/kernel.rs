@@ -8,9 +8,8 @@ use salar_data::Result;
 use salar_engine::Scope;
 use salar_host::{Host, HostMut};
 
-use crate::lines::{Lines, Revision};
-use crate::machine;
-use crate::program::{self, stdout, untranslated};
+use crate::support::lines::Revision;
+use crate::support::{Program, TextFile, machine};
 
 pub type Names = BTreeSet<String>;
 
@@ -31,7 +30,7 @@ pub struct Kernel<'a> {
 impl Kernel<'_> {
     /// The name, size, count of users, and users of each loaded module.
     pub fn table(&self) -> Result<Vec<Vec<String>>> {
-        let text = stdout("lsmod", self.host.query(&untranslated(["lsmod"]))?)?;
+        let text = Program::new(["lsmod"]).read(self.host)?;
         let rows = text.lines().skip(1);
         Ok(rows.map(|row| row.split_whitespace().map(Into::into).collect()).collect())
     }
@@ -59,16 +58,15 @@ impl Kernel<'_> {
     }
 
     /// The list that is loaded at boot, and its text.
-    pub fn list(&self) -> Result<(&'static Path, Lines)> {
-        let path = Path::new(match self.host.which("systemctl") {
-            Some(_) => "/etc/modules-load.d/salt_managed.conf",
-            None => "/etc/modules",
-        });
-        Ok((path, Lines::read(self.host, path)?.unwrap_or_default()))
+    pub fn list(&self) -> Result<TextFile> {
+        let has_systemd = Program::is_installed(self.host, "systemctl");
+        let path =
+            if has_systemd { "/etc/modules-load.d/salt_managed.conf" } else { "/etc/modules" };
+        TextFile::read(self.host, path)
     }
 
     pub fn persistent(&self) -> Result<Names> {
-        Ok(self.list()?.1.iter().filter_map(listed).collect())
+        Ok(self.list()?.lines.iter().filter_map(listed).collect())
     }
 
     /// Returns the names of all that it loaded or listed.
@@ -80,13 +78,13 @@ impl Kernel<'_> {
         persist: bool,
     ) -> Result<Names> {
         let before = self.loaded()?;
-        program::run(host, &[&["modprobe", name], parameters].concat())?;
+        Program::localized([&["modprobe", name], parameters].concat()).run(host)?;
         let mut new = &self.loaded()? - &before;
         if persist && !self.persistent()?.contains(&canonical(name)) {
-            let ((path, mut lines), line) =
-                (self.list()?, [&[name], parameters].concat().join(" "));
+            let mut file = self.list()?;
+            let line = [&[name], parameters].concat().join(" ");
             let mut is_listed = false;
-            lines.revise(|_, old| match old.strip_prefix(b"#") {
+            file.lines.revise(|_, old| match old.strip_prefix(b"#") {
                 Some(rest) if !is_listed && rest.trim_ascii() == line.as_bytes() => {
                     is_listed = true;
                     Revision::Replace(rest.into())
@@ -94,9 +92,9 @@ impl Kernel<'_> {
                 _ => Revision::Keep,
             });
             if !is_listed {
-                lines.push(line);
+                file.lines.push(line);
             }
-            machine::write(host, path, lines.as_bytes())?;
+            file.write_with_folders(host)?;
             new.insert(canonical(name));
         }
         Ok(new)
@@ -112,17 +110,17 @@ impl Kernel<'_> {
     ) -> Result<Names> {
         let (before, name) = (self.loaded()?, canonical(name));
         if before.contains(&name) {
-            program::run(host, &["rmmod", &name])?;
+            Program::localized(["rmmod", &name]).run(host)?;
         }
         let mut gone = &before - &self.loaded()?;
         if persist && self.persistent()?.contains(&name) {
-            let (path, mut lines) = self.list()?;
-            lines.revise(|_, line| match listed(line) {
+            let mut file = self.list()?;
+            file.lines.revise(|_, line| match listed(line) {
                 Some(old) if old == name && comment => Revision::Replace([b"#", line].concat()),
                 Some(old) if old == name => Revision::Replace(Vec::new()),
                 _ => Revision::Keep,
             });
-            host.write(path, lines.as_bytes())?;
+            file.write(host)?;
             gone.insert(name);
         }
         Ok(gone)

@@ -5,7 +5,7 @@ use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::kernel::{Kernel, Names, canonical};
-use crate::field::Word;
+use crate::support::arguments::Word;
 
 #[derive(Arguments)]
 struct Choice {
@@ -64,7 +64,7 @@ impl State for Present {
     const EDITS: bool = true;
 
     fn makes(&self, cx: &Step, _: &Path) -> Result<Vec<PathBuf>> {
-        Ok(vec![kernel(cx).list()?.0.into()])
+        Ok(vec![kernel(cx).list()?.path])
     }
 
     fn lint(&self, _: &Step) -> Result<()> {

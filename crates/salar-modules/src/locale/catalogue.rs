@@ -3,9 +3,9 @@
 use salar_data::{Prerequisite, Result, bail, error};
 use salar_host::{Host, HostMut};
 
-use crate::field::checked_text;
-use crate::lines::{Lines, Revision};
-use crate::program::{self, stdout, untranslated};
+use crate::support::arguments::checked_text;
+use crate::support::lines::Revision;
+use crate::support::{Program, TextFile};
 
 const SUPPORTED: &str = "/usr/share/i18n/SUPPORTED";
 const WANTED: &str = "/etc/locale.gen";
@@ -60,7 +60,7 @@ pub enum Recipe {
 }
 
 pub fn list(host: &Host) -> Result<Vec<String>> {
-    let text = stdout("locale", host.query(&untranslated(["locale", "-a"]))?)?;
+    let text = Program::new(["locale", "-a"]).read(host)?;
     Ok(text.lines().map(Into::into).collect())
 }
 
@@ -76,7 +76,7 @@ impl Locale {
 
     pub fn recipe(&self, host: &Host) -> Result<Recipe> {
         let wanted = Parts::of(self);
-        if host.is_file(WANTED) && host.which("locale-gen").is_some() {
+        if host.is_file(WANTED) && Program::is_installed(host, "locale-gen") {
             let fits =
                 |line: Parts| line.is(wanted) && ["", line.charmap].contains(&wanted.charmap);
             let supported = host.read_lossy(SUPPORTED)?.unwrap_or_default();
@@ -104,10 +104,11 @@ impl Locale {
         match recipe {
             Recipe::Listed(line) => {
                 enable(host, &line)?;
-                program::run(host, &["locale-gen", self.name()])?;
+                Program::localized(["locale-gen", self.name()]).run(host)?;
             }
             Recipe::Defined(source, charmap) => {
-                program::run(host, &["localedef", "-i", &source, "-f", &charmap, self.name()])?;
+                Program::localized(["localedef", "-i", &source, "-f", &charmap, self.name()])
+                    .run(host)?;
             }
         }
         if !self.is_compiled(host)? {
@@ -119,20 +120,20 @@ impl Locale {
 
 /// Puts a line in the list of the locales that are compiled.
 fn enable(host: &HostMut, line: &str) -> Result<()> {
-    let mut lines = Lines::read(host, WANTED)?.unwrap_or_default();
-    if lines.iter().any(|old| old.trim_ascii() == line.as_bytes()) {
+    let mut file = TextFile::read(host, WANTED)?;
+    if file.lines.iter().any(|old| old.trim_ascii() == line.as_bytes()) {
         return Ok(());
     }
     let is_off = |old: &[u8]| {
         old.trim_ascii().strip_prefix(b"#").is_some_and(|rest| rest.trim_ascii() == line.as_bytes())
     };
-    match lines.iter().position(is_off) {
+    match file.lines.iter().position(is_off) {
         Some(off) => {
             // Salt leaves a blank line after it.
             let on = || Revision::Replace(format!("{line}\n").into());
-            lines.revise(|index, _| if index == off { on() } else { Revision::Keep });
+            file.lines.revise(|index, _| if index == off { on() } else { Revision::Keep });
         }
-        None => lines.push(line),
+        None => file.lines.push(line),
     }
-    host.write(WANTED, lines.as_bytes())
+    file.write(host)
 }

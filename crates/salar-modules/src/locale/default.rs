@@ -4,8 +4,8 @@ use salar_data::Result;
 use salar_host::{Host, HostMut};
 
 use super::catalogue::Locale;
-use crate::lines::Lines;
-use crate::{machine, program};
+use crate::support::text::variable;
+use crate::support::{Program, TextFile, machine};
 
 const SYSTEMD: &str = "/etc/locale.conf";
 const DEBIAN: &str = "/etc/default/locale";
@@ -28,24 +28,25 @@ fn file(host: &Host) -> &'static str {
 /// Empty when there is none.
 pub fn get(host: &Host) -> Result<String> {
     let text = host.read_lossy(file(host))?.unwrap_or_default();
-    Ok(machine::variable(&text, "LANG").unwrap_or_default())
+    Ok(variable(&text, "LANG").unwrap_or_default())
 }
 
 pub fn set(host: &HostMut, locale: &Locale) -> Result<()> {
-    let (name, mut line) = (locale.name(), format!("LANG=\"{}\"", locale.name()));
+    let name = locale.name();
+    let mut line = format!("LANG=\"{name}\"");
     if get(host)? == name {
         return Ok(());
     }
     if machine::runs_systemd(host) {
         // `localectl` keeps the other categories, and tells systemd. Newer Debians forbid it.
         line = format!("LANG={name}");
-        match program::run(host, &["localectl", "set-locale", &line]) {
+        match Program::localized(["localectl", "set-locale", &line]).run(host) {
             Ok(()) if get(host)? == name => return Ok(()),
             Ok(()) => {}
             Err(error) => log::debug!("{error}"),
         }
     }
-    let mut lines = Lines::read(host, file(host))?.unwrap_or_default();
-    lines.set(&line, |old| old.starts_with("LANG="));
-    host.write(file(host), lines.as_bytes())
+    let mut config = TextFile::read(host, file(host))?;
+    config.lines.set(&line, |old| old.starts_with("LANG="));
+    config.write(host)
 }

@@ -3,7 +3,7 @@ use salar_engine::{Call, Function};
 
 use super::catalogue::{self, Locale};
 use super::default;
-use crate::machine::verdict;
+use crate::support::verdict;
 
 /// List the compiled locales.
 #[derive(Arguments)]

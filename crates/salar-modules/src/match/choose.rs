@@ -3,7 +3,7 @@ use salar_data::{Arguments, Map, Result, Str, Value, bail};
 use salar_engine::{Call, Function};
 
 use super::matchers::matches;
-use crate::lookup_table::lay_over;
+use crate::support::filter_by::lay_over;
 
 #[derive(Arguments)]
 struct Matcher {

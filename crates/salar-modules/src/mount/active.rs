@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use salar_data::{Result, error};
 use salar_host::Host;
 
-use crate::machine::unescape;
+use crate::support::text::unescape;
 
 const TABLE: &str = "/proc/self/mountinfo";
 

@@ -6,7 +6,7 @@ use salar_data::{Prerequisite, Result, bail, error};
 use salar_host::Host;
 
 use super::active::Mount;
-use crate::program::{complaint, untranslated};
+use crate::support::Program;
 
 const TAGS: [&str; 4] = ["UUID", "LABEL", "PARTUUID", "PARTLABEL"];
 
@@ -16,10 +16,10 @@ pub fn trimmed(name: &str) -> &str {
 }
 
 fn blkid(host: &Host, words: &[&str]) -> Result<Vec<String>> {
-    let output = host.query(&untranslated(["blkid"].iter().chain(words).copied()))?;
+    let output = Program::new(["blkid"].iter().chain(words).copied()).query(host)?;
     // 2 says that nothing was found.
     if ![0, 2].contains(&output.status) {
-        return Err(complaint("blkid", &output));
+        return Err(Program::failure("blkid", &output));
     }
     Ok(output.stdout_text().lines().map(Into::into).collect())
 }

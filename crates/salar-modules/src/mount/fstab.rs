@@ -8,8 +8,9 @@ use salar_host::{Host, HostMut};
 
 use super::device::trimmed;
 use super::options::Options;
-use crate::lines::{Lines, Revision, split_comment};
-use crate::machine;
+use crate::support::TextFile;
+use crate::support::lines::{Revision, split_comment};
+use crate::support::text::unescape;
 
 const FIELDS: [&str; 6] = ["device", "name", "fstype", "opts", "dump", "pass_num"];
 const DEVICE: usize = 0;
@@ -63,7 +64,7 @@ pub struct Entry([String; 6]);
 
 /// Tells whether two fields name the same device or place, however they are written.
 fn is_same_name(one: &str, other: &str) -> bool {
-    let plain = |name: &str| trimmed(&machine::unescape(name)).replace('"', "");
+    let plain = |name: &str| trimmed(&unescape(name)).replace('"', "");
     one == other || plain(one) == plain(other)
 }
 
@@ -174,21 +175,20 @@ impl Leeway<'_> {
 }
 
 pub struct Fstab {
-    path: PathBuf,
-    lines: Option<Lines>,
+    file: TextFile,
 }
 
 impl Fstab {
     pub fn open(host: &Host, path: &Path) -> Result<Self> {
-        Ok(Self { path: path.into(), lines: Lines::read(host, path)? })
+        Ok(Self { file: TextFile::read(host, path)? })
     }
 
     pub fn save(&self, host: &HostMut) -> Result<()> {
-        self.lines.as_ref().map_or(Ok(()), |lines| host.write(&self.path, lines.as_bytes()))
+        if self.file.existed { self.file.write(host) } else { Ok(()) }
     }
 
     fn entries(&self) -> impl Iterator<Item = Entry> {
-        self.lines.iter().flat_map(Lines::iter).filter_map(Entry::parse)
+        self.file.lines.iter().filter_map(Entry::parse)
     }
 
     pub fn find(&self, point: &str, device: Option<&str>) -> Option<Entry> {
@@ -218,12 +218,13 @@ impl Fstab {
 
     /// Makes `entry` the only line of those that `on` finds.
     pub fn set(&mut self, entry: &Entry, on: &MatchOn, leeway: Leeway) -> Result<Option<Edit>> {
-        let Some(lines) = &mut self.lines else {
-            let error = error!("{} does not exist", self.path.display());
-            return Err(error.missing(Prerequisite::path(&self.path)));
-        };
+        let TextFile { path, lines, existed } = &mut self.file;
+        if !*existed {
+            let error = error!("{} does not exist", path.display());
+            return Err(error.missing(Prerequisite::path(&*path)));
+        }
         if entry.0.iter().any(String::is_empty) {
-            bail!("an entry of {} cannot have an empty field", self.path.display());
+            bail!("an entry of {} cannot have an empty field", path.display());
         }
         let is_found = |old: &Entry| match (&on.0[..], leeway) {
             ([], Leeway::Any) if entry.is_disk() && old.agrees(entry, DEVICE) => true,
@@ -262,6 +263,6 @@ impl Fstab {
             Some(entry) if entry.is_for(point, device) => Revision::Remove,
             _ => Revision::Keep,
         };
-        self.lines.as_mut().is_some_and(|lines| lines.revise(decide))
+        self.file.lines.revise(decide)
     }
 }

@@ -8,8 +8,8 @@ use super::active;
 use super::device::{self, trimmed};
 use super::fstab::{Edit, Entry, Fstab, Leeway, MatchOn};
 use super::options::Options;
-use crate::field::{Operand, Word, given};
-use crate::program;
+use crate::support::Program;
+use crate::support::arguments::{Operand, Word, given};
 
 #[derive(Arguments)]
 struct Place {
@@ -100,7 +100,7 @@ impl State for Present {
         let (place, mut done) = (&self.place, Ok(()));
         if mounts {
             let table = place.config.to_string_lossy();
-            done = program::run(host, &["mount", "-T", &table, "--", place.point()]);
+            done = Program::localized(["mount", "-T", &table, "--", place.point()]).run(host);
         }
         Ok(super::report(done, place.sentence("was written to"))
             .changes(map! { "persist" => edit.word("change") }))

@@ -9,7 +9,7 @@ use super::device;
 use super::fstab::{Entry, Fstab, Leeway, MatchOn, TableLine};
 use super::options::Options;
 use super::programs::{Request, unmount};
-use crate::field::{Account, Line, Operand, Word};
+use crate::support::arguments::{Account, Line, Operand, Word};
 
 /// Return what is mounted, by mount point.
 #[derive(Arguments)]

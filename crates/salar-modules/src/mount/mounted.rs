@@ -12,7 +12,7 @@ use super::fstab::{Edit, Entry, Fstab, Leeway, MatchOn, TableLine};
 use super::options::Comparison;
 use super::programs::{Request, unmount};
 use super::record::Record;
-use crate::field::{Account, Operand, Word};
+use crate::support::arguments::{Account, Operand, Word};
 
 /// Make sure that a device is mounted, now and at boot. On `watch`, it is mounted again.
 #[derive(Arguments)]

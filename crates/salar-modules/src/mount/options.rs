@@ -6,7 +6,7 @@ use salar_data::{Arguments, FromValue, Map, Result, Value};
 use salar_host::Host;
 
 use super::active::Mount;
-use crate::field::Line;
+use crate::support::arguments::Line;
 
 /// These are for `mount` and its helpers, or are defaults, so the kernel does not list them.
 const UNLISTED: &str = "_netdev auto backup-volfile-servers bg bind defaults delay_connect group \

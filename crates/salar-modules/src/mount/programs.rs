@@ -6,7 +6,7 @@ use salar_data::Result;
 use salar_host::{Attributes, Command, HostMut};
 
 use super::options::Options;
-use crate::program;
+use crate::support::Program;
 
 /// What to mount where.
 pub struct Request<'a> {
@@ -20,7 +20,7 @@ pub struct Request<'a> {
 
 fn run(host: &HostMut, program: &str, command: Command, user: Option<&str>) -> Result<()> {
     let command = user.into_iter().fold(command, Command::runas);
-    program::stdout(program, host.run(&command)?).map(drop)
+    Program::from_command(program, command).run(host)
 }
 
 impl Request<'_> {

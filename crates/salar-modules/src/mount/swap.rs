@@ -7,14 +7,15 @@ use salar_host::{Host, HostMut};
 use super::device;
 use super::fstab::{Edit, Entry, Fstab, Leeway, MatchOn};
 use super::options::Options;
-use crate::field::Operand;
-use crate::{machine, program};
+use crate::support::arguments::Operand;
+use crate::support::text::unescape;
+use crate::support::{Program, verdict};
 
 fn all(host: &Host) -> Result<Vec<(String, Map)>> {
     let text = host.read_lossy("/proc/swaps")?.unwrap_or_default();
     let parse = |line: &str| {
         let mut words = line.split_whitespace();
-        let name = machine::unescape(words.next()?);
+        let name = unescape(words.next()?);
         Some((name, ["type", "size", "used", "priority"].into_iter().zip(words).collect()))
     };
     Ok(text.lines().skip(1).filter_map(parse).collect())
@@ -30,7 +31,7 @@ fn find(host: &Host, name: &str) -> Result<Option<Map>> {
 fn turn_on(host: &HostMut, name: &str, priority: Option<i32>) -> Result<Map> {
     let priority = priority.map(|priority| format!("--priority={priority}"));
     let words: Vec<_> = ["swapon", name].into_iter().chain(priority.as_deref()).collect();
-    program::run(host, &words)?;
+    Program::localized(words).run(host)?;
     find(host, name)?.ok_or_else(|| error!("`swapon` succeeded, but {name} is not in use"))
 }
 
@@ -122,7 +123,7 @@ pub struct Swapoff {
 impl Function for Swapoff {
     fn call(self, cx: &Call) -> Result<Value> {
         match find(cx.host, &self.name)? {
-            Some(_) => machine::verdict(program::run(&cx.host_mut()?, &["swapoff", &self.name])),
+            Some(_) => verdict(Program::localized(["swapoff", &self.name]).run(&cx.host_mut()?)),
             None => Ok(Value::None),
         }
     }

@@ -8,7 +8,7 @@ use super::active::{self, Mount};
 use super::device::{self, trimmed};
 use super::fstab::Fstab;
 use super::programs::unmount;
-use crate::field::{Account, Operand};
+use crate::support::arguments::{Account, Operand};
 
 /// Make sure that nothing is mounted at a place.
 #[derive(Arguments)]

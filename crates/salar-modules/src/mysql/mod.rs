@@ -2,8 +2,8 @@ use salar_data::{Args, Arguments, Result, Str, Value};
 use salar_engine::{Call, Function, Module, function};
 use salar_host::Command;
 
-use crate::field::Line;
-use crate::program::stdout;
+use crate::support::Program;
+use crate::support::arguments::Line;
 
 pub const MODULE: Module =
     Module::new("mysql", "A MySQL or MariaDB server, through the `mysql` program.")
@@ -68,7 +68,7 @@ impl DbTables {
 impl Function for DbTables {
     fn call(self, cx: &Call) -> Result<Value> {
         let client = self.client(cx)?;
-        let ask = |client: Command| stdout("mysql", cx.host.query(&client)?);
+        let ask = |client: Command| Program::from_command("mysql", client).read(cx.host);
         let databases = ask(client.clone().arg("--execute=SHOW DATABASES"))?;
         if !databases.lines().any(|name| self.name == name) {
             return Ok(false.into());

@@ -6,7 +6,7 @@ use salar_engine::{Call, Function};
 
 use super::arithmetic::{Net, alone, spelt};
 use super::interfaces;
-use crate::field::Several;
+use crate::support::arguments::Several;
 
 /// The addresses of one IP version on the interfaces that `patterns` match, or on all.
 fn networks(version: u32, patterns: &Several<String>) -> impl Iterator<Item = Network> {

@@ -5,11 +5,11 @@ use salar_data::{Arguments, Map, Result, Str, Value, bail, error, json, map};
 use salar_engine::{Call, Function};
 use salar_host::Host;
 
-use crate::program::{stdout, untranslated};
+use crate::support::Program;
 
 fn ask(host: &Host, words: &[&str]) -> Result<Vec<Value>> {
-    let command = untranslated(["ip", "-json"].iter().chain(words).copied());
-    Ok(json::load_str(&stdout("ip", host.query(&command)?)?)?.one_or_many())
+    let ip = Program::new(["ip", "-json"].iter().chain(words).copied());
+    Ok(json::load_str(&ip.read(host)?)?.one_or_many())
 }
 
 fn describe(route: &Value, family: &str) -> Option<Map> {

@@ -9,7 +9,7 @@ use salar_engine::{Call, Function};
 
 use super::compiled::View;
 use super::mask;
-use crate::lookup_table::Layers;
+use crate::support::filter_by::Layers;
 
 fn no_such_key(key: &Value) -> Error {
     error!("pillar has no key `{key}`")

@@ -10,8 +10,8 @@ use salar_host::{Command, Host, Output};
 
 use super::requirement::normalize;
 use crate::credentials::redact;
-use crate::field::given;
-use crate::program::complaint;
+use crate::support::Program;
+use crate::support::arguments::given;
 
 /// Ends with status 0 if Python has the marker of PEP 668, outside a virtual environment.
 const HAS_MARKER: &str = "import os, sys, sysconfig; sys.exit(sys.prefix != sys.base_prefix or not os.path.exists(sysconfig.get_path('stdlib') + '/EXTERNALLY-MANAGED'))";
@@ -39,7 +39,7 @@ pub fn answer(output: &Output) -> Result<String> {
     if output.success() {
         return Ok(output.stdout_text().into());
     }
-    let error = error!("{}", redact(&complaint("pip", output).to_string()));
+    let error = error!("{}", redact(&Program::failure("pip", output).to_string()));
     if output.stderr_text().contains("No module named pip") {
         return Err(error.missing(Prerequisite::Program("pip".into())));
     }

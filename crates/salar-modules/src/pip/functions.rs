@@ -7,15 +7,15 @@ use super::install::Install;
 use super::requirement::{Requirement, normalize};
 use crate::credentials::redact;
 use crate::fetch::Fetcher;
-use crate::field::Several;
-use crate::program::report;
+use crate::support::Program;
+use crate::support::arguments::Several;
 
 /// How pip ended, as a function's value.
 pub fn returned(cx: &Call, output: &Output) -> Value {
     cx.set_retcode(output.status);
     let [stdout, stderr] =
         [output.stdout_text(), output.stderr_text()].map(|it| redact(&it).into());
-    report(&Output { stdout, stderr, ..*output }).into()
+    Program::report(&Output { stdout, stderr, ..*output }).into()
 }
 
 /// Install Python packages, and return how pip ended.

@@ -11,7 +11,7 @@ use super::requirements_file;
 use super::version::Version;
 use crate::credentials;
 use crate::fetch::Fetcher;
-use crate::field::{Operand, Several, given};
+use crate::support::arguments::{Operand, Several, given};
 
 /// The options that installing and removing share.
 #[derive(Arguments, Clone, Default)]

@@ -7,7 +7,7 @@ use super::install::Install;
 use super::requirement::Requirement;
 use crate::credentials::redact;
 use crate::fetch::Fetcher;
-use crate::field::given;
+use crate::support::arguments::given;
 
 /// Install Python packages. With `requirements` or `editable`, those are installed in place of `name`,
 /// and pip runs every time. So it does for a path or an address that names no package, which is a

@@ -7,7 +7,7 @@ use super::functions::returned;
 use super::install::General;
 use super::requirement::Requirement;
 use crate::fetch::Fetcher;
-use crate::field::{Several, Word};
+use crate::support::arguments::{Several, Word};
 
 const UNINSTALL: &[&str] = &["uninstall", "--yes"];
 

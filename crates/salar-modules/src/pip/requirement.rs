@@ -2,7 +2,7 @@ use salar_data::{FromValue, Result, Value};
 
 use super::environment::Packages;
 use super::version::Clause;
-use crate::field::check_operand;
+use crate::support::arguments::check_operand;
 
 const ARCHIVES: [&str; 5] = [".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".zip"];
 

@@ -14,7 +14,7 @@ use super::options::{Options, Repositories};
 use super::packages::{Packages, Transaction};
 use super::{dpkg, facts, version};
 use crate::pkgrepo::{AptRepos, RepoManager};
-use crate::program::{stdout, untranslated};
+use crate::support::Program;
 
 /// Without this, apt takes an unknown name with a dot or a plus in it for a regular expression.
 const LITERAL_NAMES: &str = "-oAPT::Cmd::Pattern-Only=true";
@@ -32,9 +32,9 @@ fn release(from: &Repositories) -> Option<String> {
 fn query(host: &Host, words: &[&str], from: &Repositories, names: &[&str]) -> Result<String> {
     let release = release(from);
     let argv = words.iter().copied().chain([LITERAL_NAMES]).chain(release.as_deref());
-    let output = host.query(&untranslated(argv.chain(names.iter().copied())))?;
+    let output = Program::new(argv.chain(names.iter().copied())).query(host)?;
     let is_release_unknown = output.stderr_text().contains("APT::Default-Release");
-    stdout(&words.join(" "), output).map_err(|error| match from.fromrepo.as_deref() {
+    Program::stdout(&words.join(" "), output).map_err(|error| match from.fromrepo.as_deref() {
         Some(name) if is_release_unknown => {
             error.missing(Prerequisite::Repository(name.to_string()))
         }
@@ -75,7 +75,7 @@ fn apt_get(
         .env("APT_LISTBUGS_FRONTEND", "none")
         .env("APT_LISTCHANGES_FRONTEND", "none")
         .env(if how.force_conf_new { "UCF_FORCE_CONFFNEW" } else { "UCF_FORCE_CONFFOLD" }, "1");
-    stdout("apt-get", run_when_unlocked(host, &command)?).map(drop)
+    Program::stdout("apt-get", run_when_unlocked(host, &command)?).map(drop)
 }
 
 /// The name and the rest of each line of a simulation that starts with `step`.
@@ -130,8 +130,8 @@ impl Manager for Apt {
     }
 
     fn inspect(&self, host: &Host, file: &Path) -> Result<String> {
-        let command = untranslated(["dpkg-deb", "--field"]).arg(file).arg("Version");
-        Ok(stdout("dpkg-deb", host.query(&command)?)?.trim().into())
+        let program = Program::new(["dpkg-deb", "--field"]).arg(file).arg("Version");
+        Ok(program.read(host)?.trim().into())
     }
 
     fn facts(&self, host: &Host, names: &[String]) -> Result<Vec<Map>> {
@@ -144,10 +144,10 @@ impl Manager for Apt {
         if from.cache_valid_time.is_some_and(|valid| age().is_some_and(|age| age < valid)) {
             return Ok(report.into());
         }
-        let update = untranslated(["apt-get", "-q", "update"]);
+        let update = Program::new(["apt-get", "-q", "update"]).into_command();
         let output = when_unlocked(|| cx.host.refresh_package_index(&update))?;
         for (step, what) in
-            stdout("apt-get update", output)?.lines().filter_map(|it| it.split_once(' '))
+            Program::stdout("apt-get update", output)?.lines().filter_map(|it| it.split_once(' '))
         {
             match step.split(':').next() {
                 Some("Get") => {
@@ -193,14 +193,14 @@ impl Manager for Apt {
     }
 
     fn owner(&self, host: &Host, path: &str) -> Result<String> {
-        let output = host.query(&untranslated(["dpkg-query", "--search", "--", path]))?;
+        let output = Program::new(["dpkg-query", "--search", "--", path]).query(host)?;
         let text = output.stdout_text();
         let line = text.lines().find(|line| !line.contains("diversion ")).unwrap_or_default();
         Ok(line.split(':').next().unwrap_or_default().into())
     }
 
     fn files(&self, host: &Host, name: &str) -> Result<String> {
-        stdout("dpkg-query", host.query(&untranslated(["dpkg-query", "--listfiles", name]))?)
+        Program::new(["dpkg-query", "--listfiles", name]).read(host)
     }
 
     fn unneeded(&self, cx: &Packages) -> Result<Vec<String>> {
@@ -213,7 +213,7 @@ impl Manager for Apt {
         cx.refresh(Some(refresh), &Repositories::default())?;
         let words = ["apt-cache", "show"].into_iter().chain(names.iter().copied());
         // apt-cache fails when it knows none of the names, which is no error here.
-        Ok(cx.host.query(&untranslated(words))?.stdout_text().to_string())
+        Ok(Program::new(words).query(cx.host)?.stdout_text().to_string())
     }
 
     fn previews_exact_version(&self) -> bool {
@@ -307,8 +307,8 @@ impl Manager for Apt {
 
     fn set_hold(&self, host: &HostMut, names: &[&str], hold: bool) -> Result<()> {
         let words = ["apt-mark", LITERAL_NAMES, if hold { "hold" } else { "unhold" }];
-        let command = untranslated(words.into_iter().chain(names.iter().copied()));
-        stdout("apt-mark", run_when_unlocked(host, &command)?).map(drop)
+        let command = Program::new(words.into_iter().chain(names.iter().copied())).into_command();
+        Program::stdout("apt-mark", run_when_unlocked(host, &command)?).map(drop)
     }
 
     fn lifts_holds(&self, _: &Options) -> bool {
@@ -334,7 +334,7 @@ impl Manager for Apt {
 
     fn cancel_purge(&self, host: &HostMut, names: &[String]) -> Result<()> {
         let lines: String = names.iter().map(|name| format!("{name} install\n")).collect();
-        let command = untranslated(["dpkg", "--set-selections"]).stdin(lines);
-        stdout("dpkg", run_when_unlocked(host, &command)?).map(drop)
+        let command = Program::new(["dpkg", "--set-selections"]).stdin(lines).into_command();
+        Program::stdout("dpkg", run_when_unlocked(host, &command)?).map(drop)
     }
 }

@@ -4,7 +4,7 @@ use salar_data::{Arguments, Map, Result, Str, Value, bail, map};
 use salar_engine::{Call, Function};
 
 use super::packages::Packages;
-use crate::field::Word;
+use crate::support::arguments::Word;
 
 fn installed(packages: &Packages, names: &[Word], must_be: bool) -> Result<Vec<String>> {
     let inventory = packages.inventory()?;

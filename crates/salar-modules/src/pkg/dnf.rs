@@ -13,9 +13,9 @@ use super::manager::{Manager, Offer, Pick, Target};
 use super::options::{Options, Repositories};
 use super::packages::Packages;
 use super::{facts, version};
-use crate::field::Operand;
 use crate::pkgrepo::{DnfRepos, RepoManager};
-use crate::program::{complaint, stdout, untranslated};
+use crate::support::Program;
+use crate::support::arguments::Operand;
 
 const FORMAT: &str = "--queryformat=%{name} %{epoch} %{version}-%{release} %{arch}\\n";
 const ARCHITECTURES: &str =
@@ -27,7 +27,7 @@ const UNKNOWN_REPOSITORY: [&str; 2] = ["Error: Unknown repo", "No matching repos
 pub struct Dnf;
 
 fn program(host: &Host) -> Option<&'static str> {
-    ["dnf", "dnf5"].into_iter().find(|name| host.which(name).is_some())
+    Program::find(host, &["dnf", "dnf5"])
 }
 
 pub fn is_dnf5(host: &Host) -> bool {
@@ -68,20 +68,22 @@ fn dnf(host: &Host, from: &Repositories) -> Result<Vec<String>> {
 }
 
 fn ask(host: &Host, from: &Repositories, words: &[&str]) -> Result<salar_host::Output> {
-    let output = host.query(&untranslated(
-        dnf(host, from)?.iter().map(String::as_str).chain(words.iter().copied()),
-    ))?;
+    let output =
+        Program::new(dnf(host, from)?.iter().map(String::as_str).chain(words.iter().copied()))
+            .query(host)?;
     let is_unknown = |words: &&str| output.stderr_text().contains(words);
     if !output.success() && UNKNOWN_REPOSITORY.iter().any(is_unknown) {
         let enabled = from.enablerepo.first().map(|name| &**name);
         let name = from.fromrepo.as_deref().or(enabled).unwrap_or_default();
-        return Err(complaint("dnf", &output).missing(Prerequisite::Repository(name.to_string())));
+        return Err(
+            Program::failure("dnf", &output).missing(Prerequisite::Repository(name.to_string()))
+        );
     }
     Ok(output)
 }
 
 fn query(host: &Host, from: &Repositories, words: &[&str]) -> Result<String> {
-    stdout("dnf", ask(host, from, words)?)
+    Program::stdout("dnf", ask(host, from, words)?)
 }
 
 /// The version of each of `offered` that dnf would pick. Unlike `repoquery`, `list` heeds the
@@ -106,7 +108,7 @@ fn preferred(
     if output.status == 1 && (is_dnf5(cx.host) || output.stderr_text().contains("No matching")) {
         return Ok(BTreeMap::new());
     }
-    let (text, inventory) = (stdout("dnf list", output)?, cx.inventory()?);
+    let (text, inventory) = (Program::stdout("dnf list", output)?, cx.inventory()?);
     // dnf 4 breaks a row whose name is long, so lines mean nothing.
     let cells: Vec<_> = text.split_whitespace().collect();
     let picked = |(name, version): (&&str, &&str)| {
@@ -119,7 +121,7 @@ fn preferred(
 
 fn repoquery(cx: &Packages, from: &Repositories, words: &[&str]) -> Result<Versions> {
     let output = ask(cx.host, from, &[&["repoquery", FORMAT], words].concat())?;
-    Ok(parse(&stdout("dnf repoquery", output)?, &cx.inventory()?.architecture))
+    Ok(parse(&Program::stdout("dnf repoquery", output)?, &cx.inventory()?.architecture))
 }
 
 fn change(
@@ -137,7 +139,7 @@ fn change(
     argv.extend(verb.iter().map(|word| (*word).into()));
     argv.extend(how.downloadonly.then(|| "--downloadonly".into()));
     argv.extend(operands);
-    stdout("dnf", run_when_unlocked(host, &cx.transaction_command(&argv, how))?).map(drop)
+    Program::stdout("dnf", run_when_unlocked(host, &cx.transaction_command(&argv, how))?).map(drop)
 }
 
 fn split_architecture(name: &str) -> Option<(&str, &str)> {
@@ -191,7 +193,7 @@ fn versionlock(host: &Host, words: &[&str]) -> Result<String> {
             .hint("install python3-dnf-plugin-versionlock")
             .with_kind(ErrorKind::Unsupported));
     }
-    stdout("dnf versionlock", output)
+    Program::stdout("dnf versionlock", output)
 }
 
 impl Manager for Dnf {
@@ -204,16 +206,15 @@ impl Manager for Dnf {
     }
 
     fn database(&self, host: &Host) -> Result<Vec<PathBuf>> {
-        let folder = stdout("rpm", host.query(&untranslated(["rpm", "--eval", "%_dbpath"]))?)?;
+        let folder = Program::new(["rpm", "--eval", "%_dbpath"]).read(host)?;
         let files = ["rpmdb.sqlite", "rpmdb.sqlite-wal", "Packages", "Packages.db"];
         Ok(files.map(|file| Path::new(folder.trim()).join(file)).into())
     }
 
     fn read(&self, cx: &Packages) -> Result<Inventory> {
         let architecture = cx.scope.grains()?.get("cpuarch").unwrap_or_default().to_string();
-        let command =
-            untranslated(["rpm", "--query", "--all", "--nodigest", "--nosignature", FORMAT]);
-        let installed = parse(&stdout("rpm", cx.host.query(&command)?)?, &architecture);
+        let rpm = Program::new(["rpm", "--query", "--all", "--nodigest", "--nosignature", FORMAT]);
+        let installed = parse(&rpm.read(cx.host)?, &architecture);
         Ok(Inventory { architecture, installed, ..Inventory::default() })
     }
 
@@ -222,10 +223,8 @@ impl Manager for Dnf {
     }
 
     fn inspect(&self, host: &Host, file: &Path) -> Result<String> {
-        let command =
-            untranslated(["rpm", "--query", "--nosignature", FORMAT, "--package"]).arg(file);
-        let found =
-            parse(&stdout("rpm", host.query(&command)?)?, "").into_values().flatten().next();
+        let rpm = Program::new(["rpm", "--query", "--nosignature", FORMAT, "--package"]).arg(file);
+        let found = parse(&rpm.read(host)?, "").into_values().flatten().next();
         found.ok_or_else(|| error!("{} is not a binary package", file.display()))
     }
 
@@ -238,7 +237,7 @@ impl Manager for Dnf {
         match output.status {
             0 => Ok(Value::None),
             100 => Ok(true.into()),
-            _ => Err(complaint("dnf check-update", &output)),
+            _ => Err(Program::failure("dnf check-update", &output)),
         }
     }
 
@@ -295,20 +294,15 @@ impl Manager for Dnf {
     }
 
     fn owner(&self, host: &Host, path: &str) -> Result<String> {
-        let output = host.query(&untranslated([
-            "rpm",
-            "--query",
-            "--queryformat=%{name}\\n",
-            "--file",
-            "--",
-            path,
-        ]))?;
-        let text = stdout("rpm", output).unwrap_or_default();
+        let output =
+            Program::new(["rpm", "--query", "--queryformat=%{name}\\n", "--file", "--", path])
+                .query(host)?;
+        let text = Program::stdout("rpm", output).unwrap_or_default();
         Ok(text.lines().next().unwrap_or_default().into())
     }
 
     fn files(&self, host: &Host, name: &str) -> Result<String> {
-        stdout("rpm", host.query(&untranslated(["rpm", "--query", "--list", name]))?)
+        Program::new(["rpm", "--query", "--list", name]).read(host)
     }
 
     fn unneeded(&self, cx: &Packages) -> Result<Vec<String>> {

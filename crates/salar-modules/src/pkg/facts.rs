@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use salar_data::{Map, Result, time};
 use salar_host::Host;
 
-use crate::program::{stdout, untranslated};
+use crate::support::Program;
 
 /// This character ends the record of each package.
 const END: char = '\u{1e}';
@@ -61,10 +61,7 @@ fn placeholder(mark: char, field: &str) -> String {
 
 fn query(host: &Host, command: [&str; 4], names: &[String]) -> Result<Vec<Map>> {
     let words = command.into_iter().chain(names.iter().map(String::as_str));
-    stdout(command[0], host.query(&untranslated(words))?)?
-        .split_terminator(END)
-        .map(parse)
-        .collect()
+    Program::new(words).read(host)?.split_terminator(END).map(parse).collect()
 }
 
 fn parse(record: &str) -> Result<Map> {

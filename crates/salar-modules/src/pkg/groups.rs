@@ -10,7 +10,7 @@ use super::manager::{Pick, Target};
 use super::options::{Options, Repositories};
 use super::packages::Packages;
 use super::request::{Request, Wanted, package_name};
-use crate::field::Several;
+use crate::support::arguments::Several;
 
 const KINDS: [&str; 4] = ["mandatory", "optional", "default", "conditional"];
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use salar_data::{Arguments, Map, Str};
 
-use crate::field::{Line, Word};
+use crate::support::arguments::{Line, Word};
 
 #[derive(Arguments, Clone, Default)]
 #[arg(inert(

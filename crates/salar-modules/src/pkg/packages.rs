@@ -19,8 +19,7 @@ use super::options::{Options, Repositories};
 use super::request::{Request, Wanted};
 use super::version::MatchOptions;
 use crate::fetch::{Download, Fetcher};
-use crate::machine;
-use crate::program::untranslated;
+use crate::support::{Program, machine};
 
 /// A file's inode, size and time of change.
 type Stamp = Option<(u64, u64, i64, i64)>;
@@ -251,7 +250,7 @@ impl<'a> Packages<'a> {
             && self.scope.settings().modules.systemd_scope
             && machine::runs_systemd(self.host);
         let scope = ["systemd-run", "--scope", "--quiet", "--"].into_iter().filter(|_| scoped);
-        let mut command = untranslated(scope.chain(argv.iter().map(String::as_str)));
+        let mut command = Program::new(scope.chain(argv.iter().map(String::as_str))).into_command();
         for variables in &how.env {
             for (name, value) in variables.entries().iter() {
                 command = command.env(name.to_string(), value.to_string());

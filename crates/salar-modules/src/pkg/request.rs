@@ -6,7 +6,7 @@ use salar_data::yaml::Spelling;
 use salar_data::{FromValue, Result, Str, Value, bail, error};
 
 use super::version::{Constraint, MatchOptions, Order};
-use crate::field::{Operand, Word};
+use crate::support::arguments::{Operand, Word};
 
 #[derive(Clone, Debug)]
 pub enum Wanted {

@@ -4,8 +4,8 @@ use salar_host::HostMut;
 
 use super::edit::{self, Edit};
 use super::manager::RepoManager;
-use crate::field::Word;
 use crate::pkg::Packages;
+use crate::support::arguments::Word;
 
 /// Remove a repository, and its file if that has no other.
 #[derive(Arguments)]

@@ -12,7 +12,7 @@ use super::managed::{Definition, is_ppa};
 use super::manager::RepoManager;
 use super::sources::{self, List};
 use crate::fetch::Fetcher;
-use crate::program::{stdout, untranslated};
+use crate::support::Program;
 
 /// The [`RepoManager`] of apt.
 pub struct AptRepos;
@@ -109,7 +109,7 @@ impl RepoManager for AptRepos {
     }
 
     fn remove_key(&self, host: &HostMut, id: &str) -> Result<bool> {
-        stdout("apt-key", host.run(&untranslated(["apt-key", "del", id]))?)?;
+        Program::new(["apt-key", "del", id]).run(host)?;
         Ok(true)
     }
 }

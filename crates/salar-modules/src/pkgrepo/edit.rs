@@ -5,7 +5,7 @@ use salar_host::{Attributes, HostMut, Replace};
 use salar_net::Proxy;
 
 use crate::pkg::{Packages, Repositories};
-use crate::program::{stdout, untranslated};
+use crate::support::Program;
 
 /// A change to the repositories, worked out beforehand.
 #[derive(Default)]
@@ -24,12 +24,12 @@ impl Edit {
 
     pub fn write(&self, packages: &Packages, host: &HostMut) -> Result<()> {
         packages.invalidate_index();
-        if let Some(program) = self.command.first() {
-            let mut command = untranslated(self.command.iter().map(String::as_str));
+        if !self.command.is_empty() {
+            let mut program = Program::new(self.command.iter().map(String::as_str));
             if let Some(proxy) = Proxy::address_in(&packages.scope.settings().downloads) {
-                command = command.env("http_proxy", &proxy).env("https_proxy", proxy);
+                program = program.env("http_proxy", &proxy).env("https_proxy", proxy);
             }
-            stdout(program, host.run(&command)?)?;
+            program.run(host)?;
         }
         for (path, content) in &self.files {
             match content {

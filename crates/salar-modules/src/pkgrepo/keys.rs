@@ -9,8 +9,8 @@ use salar_net::Proxy;
 
 use super::edit::create;
 use crate::fetch::{Download, Fetcher, Origin};
-use crate::field::Word;
-use crate::program::{stdout, untranslated};
+use crate::support::Program;
+use crate::support::arguments::Word;
 
 /// These bytes of a binary key are within its first packet, whatever that packet's header is.
 /// They hold the time at which it was made and the start of its public part.
@@ -80,26 +80,27 @@ impl Key {
         }
         let run = |words: &[&str], ids: &[Word]| {
             let argv = words.iter().copied().chain(ids.iter().map(|id| &**id));
-            host.query(&untranslated(argv).env("GNUPGHOME", home.path().to_string_lossy()))
+            Program::new(argv).env("GNUPGHOME", home.path().to_string_lossy()).query(host)
         };
         let received = run(&["gpg", "--batch", "--keyserver", server, "--recv-keys"], &self.keyid);
         let exported = run(&["gpg", "--batch", "--armor", "--export"], &self.keyid);
         // gpg leaves its helper running.
         let _ = run(&["gpgconf", "--kill", "all"], &[]);
-        stdout("gpg", received?)?;
-        Ok(stdout("gpg", exported?)?.into())
+        Program::stdout("gpg", received?)?;
+        Ok(Program::stdout("gpg", exported?)?.into())
     }
 
     fn is_known_to_apt_key(&self, host: &Host) -> bool {
         let known = |id: &Word| {
-            host.query(&untranslated(["apt-key", "export", id]))
+            Program::new(["apt-key", "export", id])
+                .query(host)
                 .is_ok_and(|it| it.stdout.starts_with(b"-----"))
         };
         !self.keyid.is_empty() && self.keyid.iter().all(known)
     }
 
     fn uses_apt_key(&self, host: &Host) -> bool {
-        self.aptkey && host.which("apt-key").is_some()
+        self.aptkey && Program::is_installed(host, "apt-key")
     }
 
     /// Tells whether a keyring is missing, or lacks the key of `key_text` or `key_url`.
@@ -129,8 +130,7 @@ impl Key {
             None if self.is_known_to_apt_key(host) => Ok(()),
             None => {
                 let key = self.fetch(fetcher, host)?;
-                let command = untranslated(["apt-key", "add", "-"]).stdin(key.clone());
-                stdout("apt-key", host.run(&command)?)?;
+                Program::new(["apt-key", "add", "-"]).stdin(key.clone()).run(host)?;
                 keyring.map_or(Ok(()), |path| add(host, path, key))
             }
         }

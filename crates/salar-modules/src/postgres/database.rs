@@ -2,7 +2,7 @@ use salar_data::{Arguments, Result, Str, bail};
 
 use super::object::{Change, Object};
 use super::psql::{Psql, cell, identifier, literal, thing};
-use crate::field::given;
+use crate::support::arguments::given;
 
 pub const LIST: &str = r#"SELECT datname AS "Name", pg_get_userbyid(datdba) AS "Owner",
     pg_encoding_to_char(encoding) AS "Encoding", datcollate AS "Collate", datctype AS "Ctype",

@@ -2,7 +2,7 @@ use salar_data::{Arguments, Result, Str};
 
 use super::object::{Change, Object};
 use super::psql::{Psql, cell, identifier, literal};
-use crate::field::given;
+use crate::support::arguments::given;
 
 /// Install an extension in the database of `maintenance_db`, or upgrade or move it.
 #[derive(Arguments)]

@@ -5,7 +5,7 @@ use salar_engine::{Call, Function, Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use super::psql::{Connection, Psql, Server};
-use crate::field::Line;
+use crate::support::arguments::Line;
 
 /// The arguments of a state, less its name and its connection.
 pub trait Object: Arguments {

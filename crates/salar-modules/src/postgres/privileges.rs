@@ -2,7 +2,7 @@ use salar_data::{Arguments, Result, Str, bail, error};
 
 use super::object::{Change, Object};
 use super::psql::{Psql, cell, identifier, literal, thing};
-use crate::field::Several;
+use crate::support::arguments::Several;
 
 /// Grant privileges on an object or membership of a group, or revoke them.
 #[derive(Arguments)]

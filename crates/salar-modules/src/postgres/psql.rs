@@ -6,7 +6,7 @@ use salar_data::{Args, Arguments, FromValue, Map, Prerequisite, Result, Str, Val
 use salar_engine::Scope;
 use salar_host::{Command, Host, HostMut};
 
-use crate::field::given;
+use crate::support::arguments::given;
 
 /// The connection as functions name it.
 #[derive(Arguments)]

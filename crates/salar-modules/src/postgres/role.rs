@@ -3,7 +3,7 @@ use salar_data::{Arguments, Map, Result, Str, Value};
 use super::object::{Change, Object};
 use super::password::Method;
 use super::psql::{Psql, cell, identifier, literal, thing};
-use crate::field::{Several, given};
+use crate::support::arguments::{Several, given};
 
 /// Create a role, or change what is given of one. A new user may log in, and a new group may not.
 #[derive(Arguments)]

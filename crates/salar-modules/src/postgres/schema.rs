@@ -3,7 +3,7 @@ use salar_engine::{Call, Function};
 
 use super::object::{CREATE, Change, Object, settle};
 use super::psql::{Psql, Server, identifier, thing};
-use crate::field::{Line, given};
+use crate::support::arguments::{Line, given};
 
 /// Create a schema.
 #[derive(Arguments)]

@@ -2,6 +2,8 @@ use salar_data::{Arguments, Result, Value};
 use salar_engine::{Call, Function, Module, function};
 use salar_host::Command;
 
+use crate::support::Program;
+
 pub const MODULE: Module = Module::new("rabbitmq", "The local RabbitMQ server.")
     .needs_program("rabbitmqctl")
     .functions(&[function::<ListVhosts>("list_vhosts").reads()]);
@@ -18,7 +20,7 @@ impl Function for ListVhosts {
         let command = Command::program(["rabbitmqctl", "list_vhosts", "-q"]).in_home();
         let output = cx.host.query(&self.runas.into_iter().fold(command, Command::runas))?;
         // Newer versions print the column's title, `name`, first. Salt returns that too.
-        Ok(crate::program::stdout("rabbitmqctl", output)?
+        Ok(Program::stdout("rabbitmqctl", output)?
             .lines()
             .filter(|line| !line.is_empty() && !line.starts_with("WARNING:"))
             .collect())

@@ -4,8 +4,9 @@ use salar_data::{Arguments, Error, Result, error, map};
 use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
-use super::init::{ActionOptions, Boot, Init, Name, Status};
+use super::init::{self, ActionOptions, Boot, Init, Name, Status};
 
+/// Returns the word for a service that has been enabled, or disabled.
 pub fn participle(enable: bool) -> &'static str {
     if enable { "enabled" } else { "disabled" }
 }
@@ -27,14 +28,15 @@ pub struct Enabled<const ENABLE: bool> {
 }
 
 impl<const ENABLE: bool> State for Enabled<ENABLE> {
-    type Work = (Init, Status);
+    type Work = (&'static dyn Init, Status);
 
     fn makes(&self, cx: &Step, _: &Path) -> Result<Vec<PathBuf>> {
         Ok(super::systemd::links_to(cx.host, &self.name))
     }
 
     fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
-        let (init, name, wanted) = (Init::find(cx, cx.host)?, &*self.name, participle(ENABLE));
+        let init = init::find(cx, cx.host)?;
+        let (name, wanted) = (&*self.name, participle(ENABLE));
         let status = init.status(cx.host, &self.name, None)?;
         Ok(match status {
             Status { exists: false, .. } if ENABLE => return Err(self.name.unknown()),

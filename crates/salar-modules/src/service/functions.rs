@@ -1,10 +1,8 @@
-use std::collections::BTreeMap;
-
 use salar_data::{Arguments, Map, Result, Str, Value, glob};
 use salar_engine::{Call, Function};
 
-use super::init::{ActionOptions, Init, Name};
-use super::{scripts, systemd};
+use super::init::{self, ActionOptions, Init, Name};
+use super::systemd;
 
 pub const START: usize = 0;
 pub const STOP: usize = 1;
@@ -19,14 +17,10 @@ pub const DISABLED: u8 = 2;
 pub const STATIC: u8 = 3;
 pub const RUNNING: u8 = 4;
 
-fn prepared(cx: &Call, name: &Name, options: &ActionOptions) -> Result<Init> {
-    let init = Init::find(cx, cx.host)?;
+fn prepared(cx: &Call, name: &Name, options: &ActionOptions) -> Result<&'static dyn Init> {
+    let init = init::find(cx, cx.host)?;
     init.prepare(&cx.host_mut()?, name, init.status(cx.host, name, None)?, options)?;
     Ok(init)
-}
-
-fn all(cx: &Call, init: Init) -> Result<BTreeMap<String, String>> {
-    if init == Init::Scripts { Ok(scripts::all(cx.host)) } else { systemd::unit_files(cx.host) }
 }
 
 /// Start, stop, restart or reload a service, as the function's name says. Returns true.
@@ -79,7 +73,7 @@ pub struct Is<const QUALITY: u8, const HAS: bool> {
 
 impl<const QUALITY: u8, const HAS: bool> Function for Is<QUALITY, HAS> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let status = Init::find(cx, cx.host)?.status(cx.host, &self.name, None)?;
+        let status = init::find(cx, cx.host)?.status(cx.host, &self.name, None)?;
         Ok((HAS == if QUALITY == AVAILABLE { status.exists } else { status.is_enabled() }).into())
     }
 }
@@ -95,14 +89,15 @@ pub struct Status {
 
 impl Function for Status {
     fn call(self, cx: &Call) -> Result<Value> {
-        let init = Init::find(cx, cx.host)?;
+        let init = init::find(cx, cx.host)?;
         let runs = |name: &str| {
             Ok(init.status(cx.host, &Name::new(name)?, self.sig.as_deref())?.is_running())
         };
         if !glob::has_wildcard(&self.name) {
             return runs(&self.name).map(Value::from);
         }
-        let names = all(cx, init)?.into_keys().filter(|name| glob::matches(&self.name, name));
+        let names =
+            init.services(cx.host)?.into_keys().filter(|name| glob::matches(&self.name, name));
         Ok(Value::Map(names.map(|name| Ok((name.clone(), runs(&name)?))).collect::<Result<_>>()?))
     }
 }
@@ -113,25 +108,18 @@ pub struct List<const QUALITY: u8>;
 
 impl<const QUALITY: u8> Function for List<QUALITY> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let init = Init::find(cx, cx.host)?;
-        if QUALITY == RUNNING && init == Init::Systemd {
-            let mut names = systemd::running(cx.host)?;
-            names.sort();
-            return Ok(names.into());
+        let init = init::find(cx, cx.host)?;
+        if QUALITY == RUNNING {
+            return Ok(init.running(cx.host)?.into());
         }
-        let runs = |name: &str| {
-            Name::new(name)
-                .and_then(|name| init.status(cx.host, &name, None))
-                .is_ok_and(|it| it.is_running())
-        };
-        let fits = |(name, state): &(String, String)| match QUALITY {
+        let fits = |(_, state): &(String, String)| match QUALITY {
             ENABLED => state == "enabled",
             DISABLED => state == "disabled",
             STATIC => state == "static",
-            RUNNING => init == Init::Scripts && runs(name),
+
             _ => true,
         };
-        Ok(all(cx, init)?.into_iter().filter(fits).map(|(name, _)| name).collect())
+        Ok(init.services(cx.host)?.into_iter().filter(fits).map(|(name, _)| name).collect())
     }
 }
 
@@ -144,7 +132,7 @@ pub struct Show {
 
 impl Function for Show {
     fn call(self, cx: &Call) -> Result<Value> {
-        Init::find(cx, cx.host)?.require_systemd()?;
+        init::find(cx, cx.host)?.require_systemd()?;
         let property = |(key, text): (&str, &str)| {
             let value = match text.strip_prefix('{') {
                 Some(fields) => {
@@ -172,7 +160,7 @@ pub struct SystemctlReload;
 
 impl Function for SystemctlReload {
     fn call(self, cx: &Call) -> Result<Value> {
-        Init::find(cx, cx.host)?.require_systemd()?;
+        init::find(cx, cx.host)?.require_systemd()?;
         systemd::reload(&cx.host_mut()?).map(|()| true.into())
     }
 }
@@ -183,6 +171,6 @@ pub struct Offline;
 
 impl Function for Offline {
     fn call(self, cx: &Call) -> Result<Value> {
-        Ok((Init::find(cx, cx.host)? == Init::Offline).into())
+        Ok(init::find(cx, cx.host)?.is_offline().into())
     }
 }

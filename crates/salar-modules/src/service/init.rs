@@ -1,5 +1,6 @@
-//! What systemd and init scripts have in common.
+//! The trait that each init system implements, and the choice of the one that a machine uses.
 
+use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::time::SystemTime;
 
@@ -7,9 +8,10 @@ use salar_data::{Arguments, Error, FromValue, Prerequisite, Result, Value, bail,
 use salar_engine::Scope;
 use salar_host::{Host, HostMut};
 
-use super::{scripts, systemd, unit_file};
-use crate::field::Word;
-use crate::machine;
+use super::scripts::Scripts;
+use super::systemd::{OfflineSystemd, Systemd};
+use crate::support::arguments::Word;
+use crate::support::{Program, machine};
 
 /// The name of one service or other unit.
 pub struct Name(Word);
@@ -22,6 +24,7 @@ impl Name {
         Word::new(text.trim()).map(Self)
     }
 
+    /// Returns the error that says that this service does not exist.
     pub fn unknown(&self) -> Error {
         error!("there is no service `{}`", self.0)
             .missing(Prerequisite::Service(self.0.to_string()))
@@ -71,6 +74,7 @@ impl Boot {
     }
 }
 
+/// What a service is doing now.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Activity {
     Running,
@@ -82,6 +86,7 @@ pub enum Activity {
     AwaitingRestart,
 }
 
+/// What an init system knows about one service.
 #[derive(Clone, Copy, Default)]
 pub struct Status {
     pub exists: bool,
@@ -122,100 +127,72 @@ pub struct ActionOptions {
     pub unmask_runtime: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Init {
-    Systemd,
-    /// systemd is installed and not running, as while an image is built.
-    Offline,
-    Scripts,
-}
+/// An init system. A method with a default concerns something that not every init system has.
+pub trait Init: Sync {
+    /// Returns the status of a service. `signature` is a regular expression that finds the process
+    /// of a script that cannot tell its status.
+    fn status(&self, host: &Host, name: &Name, signature: Option<&str>) -> Result<Status>;
+    /// Returns each service with its state at boot: `enabled`, `disabled`, `static` and so on.
+    fn services(&self, host: &Host) -> Result<BTreeMap<String, String>>;
+    /// Returns the names of the services that are running, sorted.
+    fn running(&self, host: &Host) -> Result<Vec<String>>;
+    /// Tells a service to `start`, `stop`, `restart`, `reload` or `force-reload`, as `verb` says.
+    fn act(&self, host: &HostMut, name: &Name, verb: &str, options: &ActionOptions) -> Result<()>;
+    /// Enables or disables a service. Call `set_enabled`, which also checks the effect.
+    fn switch_boot(&self, host: &HostMut, name: &Name, enable: bool) -> Result<()>;
+    /// Fails unless this is systemd, whether running or not.
+    fn require_systemd(&self) -> Result<()>;
 
-impl Init {
-    pub fn find(scope: &Scope, host: &Host) -> Result<Self> {
-        let provider = scope.settings().modules.providers.get("service");
-        match provider.as_ref().and_then(Value::as_str) {
-            Some("debian_service" | "rh_service" | "linux_service" | "service") => {
-                Ok(Self::Scripts)
-            }
-            Some(other) if !other.starts_with("systemd") => {
-                bail!("salar manages services with systemd and init scripts, not `{other}`")
-            }
-            _ if machine::runs_systemd(host) => Ok(Self::Systemd),
-            _ if host.is_dir("/run/openrc") => {
-                bail!("salar manages services with systemd and init scripts, not OpenRC")
-            }
-            _ if host.which("systemctl").is_some() => Ok(Self::Offline),
-            _ => Ok(Self::Scripts),
-        }
+    /// Tells whether the init system is installed and not running, so that only what the next boot
+    /// does can be set.
+    fn is_offline(&self) -> bool {
+        false
     }
 
-    pub fn require_systemd(self) -> Result<Self> {
-        if self == Self::Scripts {
-            bail!("this needs systemd, and the machine uses init scripts")
-        }
-        Ok(self)
+    /// Tells whether `prepare` would lift a mask from the service.
+    fn would_unmask(&self, _: &Host, _: &Name, _: &ActionOptions) -> bool {
+        false
     }
 
-    /// `signature` finds the process of a script that cannot tell its status.
-    pub fn status(self, host: &Host, name: &Name, signature: Option<&str>) -> Result<Status> {
-        match self {
-            Self::Systemd => systemd::status(host, name),
-            Self::Offline => systemd::status_on_disk(host, name),
-            Self::Scripts => scripts::status(host, name, signature),
-        }
+    /// Makes the init system read a changed service, and lifts the masks that the options ask to.
+    /// Returns whether it did either.
+    fn prepare(&self, _: &HostMut, _: &Name, _: Status, _: &ActionOptions) -> Result<bool> {
+        Ok(false)
     }
 
-    /// Makes systemd read changed units, and lifts the masks that `options` asks to.
-    pub fn prepare(
-        self,
-        host: &HostMut,
-        name: &Name,
-        status: Status,
-        options: &ActionOptions,
-    ) -> Result<bool> {
-        let masks = self.masks_to_lift(host, name, options);
-        for runtime in &masks {
-            systemd::set_mask(host, name, false, *runtime)?;
-        }
-        if status.stale {
-            systemd::reload(host)?;
-        }
-        Ok(status.stale || !masks.is_empty())
+    /// Tells whether the init system has restarted the service by itself, after it ended.
+    fn has_restarted(&self, _: &Host, _: &Name) -> Result<bool> {
+        Ok(false)
     }
 
-    /// For each, whether it is the runtime mask.
-    pub fn masks_to_lift(self, host: &Host, name: &Name, options: &ActionOptions) -> Vec<bool> {
-        let asked = [(options.unmask, false), (options.unmask_runtime, true)].into_iter();
-        let found = asked.filter(|(asked, runtime)| {
-            *asked && self != Self::Scripts && systemd::is_masked(host, name, *runtime)
-        });
-        found.map(|(_, runtime)| runtime).collect()
+    /// Tells whether the service counts as started before it has shown that it is ready.
+    fn starts_unconfirmed(&self, _: &Host, _: &Name) -> Result<bool> {
+        Ok(false)
     }
 
-    /// `verb` is `start`, `stop`, `restart`, `reload` or `force-reload`.
-    pub fn act(
-        self,
-        host: &HostMut,
-        name: &Name,
-        verb: &str,
-        options: &ActionOptions,
-    ) -> Result<()> {
-        match self {
-            Self::Systemd => systemd::act(host, name, verb, options.no_block),
-            Self::Offline => bail!("cannot {verb} `{}`: systemd is not running", &**name),
-            Self::Scripts => scripts::act(host, name, verb),
-        }
-    }
-
-    pub fn set_enabled(self, host: &HostMut, name: &Name, enable: bool) -> Result<()> {
-        match self {
-            Self::Scripts => scripts::set_enabled(host, name, enable)?,
-            _ if enable => unit_file::enable(host, &systemd::unit(name))?,
-            _ => unit_file::disable(host, &systemd::unit(name))?,
-        }
+    /// Enables or disables a service, and fails if that had no effect.
+    fn set_enabled(&self, host: &HostMut, name: &Name, enable: bool) -> Result<()> {
+        self.switch_boot(host, name, enable)?;
         if self.status(host, name, None)?.would_switch(enable) {
             bail!("{} is still not {}", &**name, super::boot::participle(enable));
         }
         Ok(())
+    }
+}
+
+/// Returns the init system that the `providers` setting names, or else the one that the machine uses.
+pub fn find(scope: &Scope, host: &Host) -> Result<&'static dyn Init> {
+    let provider = scope.settings().modules.providers.get("service");
+    match provider.as_ref().and_then(Value::as_str) {
+        Some("debian_service" | "rh_service" | "linux_service" | "service") => Ok(&Scripts),
+        Some(other) if !other.starts_with("systemd") => {
+            bail!("salar manages services with systemd and init scripts, not `{other}`")
+        }
+        _ if machine::runs_systemd(host) => Ok(&Systemd),
+        _ if host.is_dir("/run/openrc") => {
+            bail!("salar manages services with systemd and init scripts, not OpenRC")
+        }
+        _ if Program::is_installed(host, "systemctl") => Ok(&OfflineSystemd),
+        _ => Ok(&Scripts),
     }
 }

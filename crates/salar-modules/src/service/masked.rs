@@ -7,7 +7,7 @@ use salar_engine::{Call, Function, Outcome, Plan, State, Step};
 use salar_host::{Host, HostMut};
 
 use super::boot::cannot_react;
-use super::init::{Init, Name};
+use super::init::{self, Name};
 use super::systemd;
 
 #[derive(Arguments)]
@@ -61,7 +61,7 @@ impl<const MASK: bool> State for Masked<MASK> {
     }
 
     fn check(&self, cx: &Step) -> Result<Plan<Vec<bool>>> {
-        Init::find(cx, cx.host)?.require_systemd()?;
+        init::find(cx, cx.host)?.require_systemd()?;
         let kinds = self.unit.due(cx.host, MASK);
         if kinds.is_empty() {
             return Ok(Plan::unchanged(self.comment("is")));
@@ -89,7 +89,7 @@ pub struct Mask<const MASK: bool> {
 
 impl<const MASK: bool> Function for Mask<MASK> {
     fn call(self, cx: &Call) -> Result<Value> {
-        Init::find(cx, cx.host)?.require_systemd()?;
+        init::find(cx, cx.host)?.require_systemd()?;
         self.unit.set(&cx.host_mut()?, MASK, &self.unit.due(cx.host, MASK))?;
         Ok(true.into())
     }

@@ -5,9 +5,9 @@ use salar_data::{Arguments, Map, Result, Str};
 use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::{Host, HostMut};
 
-use super::init::{ActionOptions, Activity, Init, Name, Status};
-use super::{boot, systemd};
-use crate::field::Switch;
+use super::boot;
+use super::init::{self, ActionOptions, Activity, Init, Name, Status};
+use crate::support::arguments::Switch;
 
 /// How long a service that systemd has had to restart must stay up, to count as running.
 const AFTER_RESTART: Duration = Duration::from_secs(2);
@@ -41,8 +41,9 @@ pub struct Running<const RUNS: bool> {
     options: ActionOptions,
 }
 
+/// What `check` found out about the service, for `apply` to act on.
 pub struct Work {
-    init: Init,
+    init: &'static dyn Init,
     status: Status,
     /// A watched state changed.
     answer: bool,
@@ -73,26 +74,30 @@ impl<const RUNS: bool> Running<RUNS> {
         }
     }
 
-    fn status(&self, init: Init, host: &Host) -> Result<Status> {
+    fn status(&self, init: &dyn Init, host: &Host) -> Result<Status> {
         init.status(host, &self.name, self.sig.as_deref())
     }
 
     /// Tells whether a service that is running still is, `span` after it started.
-    fn stays_up(&self, init: Init, host: &Host, status: Status, span: Duration) -> Result<bool> {
+    fn stays_up(
+        &self,
+        init: &dyn Init,
+        host: &Host,
+        status: Status,
+        span: Duration,
+    ) -> Result<bool> {
         std::thread::sleep(time_left(status, span).unwrap_or_default());
         let later = self.status(init, host)?;
         Ok(later.is_running() && later.since == status.since)
     }
 
     /// Returns the status, in which a service that runs only between two crashes is not running.
-    fn lasting_status(&self, init: Init, host: &Host) -> Result<Status> {
+    fn lasting_status(&self, init: &dyn Init, host: &Host) -> Result<Status> {
         let status = self.status(init, host)?;
-        let was_restarted = || -> Result<bool> {
-            Ok(!["", "0"].contains(&systemd::property(host, &self.name, "NRestarts")?.as_str()))
-        };
+
         if RUNS
             && time_left(status, AFTER_RESTART).is_some()
-            && was_restarted()?
+            && init.has_restarted(host, &self.name)?
             && !self.stays_up(init, host, status, AFTER_RESTART)?
         {
             return Ok(Status { activity: Activity::AwaitingRestart, ..status });
@@ -101,7 +106,7 @@ impl<const RUNS: bool> Running<RUNS> {
     }
 
     /// Tells whether the service did as it was told, given what it was doing `before`.
-    fn has_obeyed(&self, init: Init, host: &Host, before: Activity) -> Result<bool> {
+    fn has_obeyed(&self, init: &dyn Init, host: &Host, before: Activity) -> Result<bool> {
         let status = self.lasting_status(init, host)?;
         if !RUNS {
             return Ok(status.activity == Activity::Stopped);
@@ -112,11 +117,8 @@ impl<const RUNS: bool> Running<RUNS> {
         if matches!(before, Activity::AwaitingRestart | Activity::Changing) {
             return self.stays_up(init, host, status, AFTER_RESTART);
         }
-        let is_silent = || -> Result<bool> {
-            let kind = systemd::property(host, &self.name, "Type")?;
-            Ok(["simple", "exec", "idle"].contains(&kind.as_str()))
-        };
-        if status.since.is_some() && is_silent()? {
+
+        if status.since.is_some() && init.starts_unconfirmed(host, &self.name)? {
             return self.stays_up(init, host, status, AFTER_START);
         }
         Ok(true)
@@ -127,8 +129,8 @@ impl<const RUNS: bool> Running<RUNS> {
     }
 
     /// Where systemd is not running, only what the next boot does can be set.
-    fn plan_offline(&self, host: &Host) -> Result<Plan<Work>> {
-        let (init, name) = (Init::Offline, &*self.name);
+    fn plan_offline(&self, init: &'static dyn Init, host: &Host) -> Result<Plan<Work>> {
+        let name = &*self.name;
         let status =
             if self.enable.is_some() { self.status(init, host)? } else { Status::default() };
         let Some(enable) = self.switch(status).filter(|_| status.exists) else {
@@ -141,9 +143,10 @@ impl<const RUNS: bool> Running<RUNS> {
 
     fn plan(&self, cx: &Step, reacting: bool) -> Result<Plan<Work>> {
         self.lint(cx)?;
-        let (init, name) = (Init::find(cx, cx.host)?, &*self.name);
-        if init == Init::Offline {
-            return self.plan_offline(cx.host);
+        let init = init::find(cx, cx.host)?;
+        let name = &*self.name;
+        if init.is_offline() {
+            return self.plan_offline(init, cx.host);
         }
         let status = self.lasting_status(init, cx.host)?;
         if !status.exists {
@@ -154,7 +157,7 @@ impl<const RUNS: bool> Running<RUNS> {
         }
         // Enabling is a change, after which the engine would not ask for the answer to `watch`.
         let answer = reacting || (self.switch(status).is_some() && cx.triggers().next().is_some());
-        let unmasks = RUNS && !init.masks_to_lift(cx.host, &self.name, &self.options).is_empty();
+        let unmasks = RUNS && init.would_unmask(cx.host, &self.name, &self.options);
         let steps: Vec<_> = (unmasks.then_some("unmasked").into_iter())
             .chain(self.action(status, answer).map(|(_, done)| done))
             .chain(self.switch(status).map(boot::participle))
@@ -198,8 +201,10 @@ impl<const RUNS: bool> State for Running<RUNS> {
         if init.prepare(host, &self.name, status, if RUNS { &self.options } else { &keep_masks })? {
             status = self.lasting_status(init, host)?;
         }
-        let (changes, mut steps, mut obeyed) = (Map::new(), Vec::new(), true);
-        if init != Init::Offline
+        let changes = Map::new();
+        let mut steps = Vec::new();
+        let mut obeyed = true;
+        if !init.is_offline()
             && let Some((verb, done)) = self.action(status, answer)
         {
             init.act(host, &self.name, verb, &self.options)?;

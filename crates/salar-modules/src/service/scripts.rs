@@ -7,11 +7,70 @@ use salar_data::regex::{Flags, Pattern};
 use salar_data::{Result, bail};
 use salar_host::{Command, Host, HostMut};
 
-use super::init::{Activity, Boot, Name, Status};
-use crate::program::{stdout, untranslated};
+use super::init::{ActionOptions, Activity, Boot, Init, Name, Status};
+use crate::support::Program;
 
 const FOLDER: &str = "/etc/init.d";
 
+/// The scripts in `/etc/init.d`, with links in `/etc/rc?.d` for those that start at boot.
+pub struct Scripts;
+
+impl Init for Scripts {
+    fn status(&self, host: &Host, name: &Name, signature: Option<&str>) -> Result<Status> {
+        if !exists(host, name) {
+            return Ok(Status::default());
+        }
+        let running = match signature.filter(|signature| !signature.is_empty()) {
+            Some(signature) => has_process(host, signature)?,
+            None => host.query(&command(name, "status"))?.success(),
+        };
+        let activity = if running { Activity::Running } else { Activity::Stopped };
+        Ok(Status {
+            exists: true,
+            activity,
+            boot: Boot::of(is_enabled(host, name)),
+            ..Status::default()
+        })
+    }
+
+    fn services(&self, host: &Host) -> Result<BTreeMap<String, String>> {
+        Ok(all(host))
+    }
+
+    fn running(&self, host: &Host) -> Result<Vec<String>> {
+        let is_running = |name: &String| {
+            let status = Name::new(name).and_then(|name| self.status(host, &name, None));
+            status.is_ok_and(|status| status.is_running())
+        };
+        Ok(all(host).into_keys().filter(is_running).collect())
+    }
+
+    fn act(&self, host: &HostMut, name: &Name, verb: &str, _: &ActionOptions) -> Result<()> {
+        if !exists(host, name) {
+            return Err(name.unknown());
+        }
+        Program::from_command(format!("{FOLDER}/{} {verb}", &**name), command(name, verb)).run(host)
+    }
+
+    fn switch_boot(&self, host: &HostMut, name: &Name, enable: bool) -> Result<()> {
+        let Some(program) = Program::find(host, &["update-rc.d", "chkconfig"]) else {
+            bail!("neither update-rc.d nor chkconfig is installed")
+        };
+        let verbs: &[&str] = match program {
+            "chkconfig" if enable => &["on"],
+            "chkconfig" => &["off"],
+            _ if enable => &["defaults", "enable"],
+            _ => &["disable"],
+        };
+        verbs.iter().try_for_each(|verb| Program::new([program, name, verb]).run(host))
+    }
+
+    fn require_systemd(&self) -> Result<()> {
+        bail!("this needs systemd, and the machine uses init scripts")
+    }
+}
+
+/// Tells whether there is an executable script of this name.
 pub fn exists(host: &Host, name: &str) -> bool {
     let script = Path::new(FOLDER).join(name);
     host.is_file(&script) && host.can_access(&script, 1)
@@ -44,23 +103,6 @@ fn command(name: &str, verb: &str) -> Command {
         .cwd("/")
 }
 
-pub fn status(host: &Host, name: &Name, signature: Option<&str>) -> Result<Status> {
-    if !exists(host, name) {
-        return Ok(Status::default());
-    }
-    let running = match signature.filter(|signature| !signature.is_empty()) {
-        Some(signature) => has_process(host, signature)?,
-        None => host.query(&command(name, "status"))?.success(),
-    };
-    let activity = if running { Activity::Running } else { Activity::Stopped };
-    Ok(Status {
-        exists: true,
-        activity,
-        boot: Boot::of(is_enabled(host, name)),
-        ..Status::default()
-    })
-}
-
 fn has_process(host: &Host, signature: &str) -> Result<bool> {
     let pattern = Pattern::new(signature, Flags::default())?;
     for entry in host.read_dir("/proc")? {
@@ -75,24 +117,4 @@ fn has_process(host: &Host, signature: &str) -> Result<bool> {
         }
     }
     Ok(false)
-}
-
-pub fn act(host: &HostMut, name: &Name, verb: &str) -> Result<()> {
-    if !exists(host, name) {
-        return Err(name.unknown());
-    }
-    stdout(&format!("{FOLDER}/{} {verb}", &**name), host.run(&command(name, verb))?).map(drop)
-}
-
-pub fn set_enabled(host: &HostMut, name: &Name, enable: bool) -> Result<()> {
-    let (program, verbs): (_, &[_]) = match (host.which("update-rc.d"), host.which("chkconfig")) {
-        (Some(_), _) => {
-            ("update-rc.d", if enable { &["defaults", "enable"] } else { &["disable"] })
-        }
-        (_, Some(_)) => ("chkconfig", if enable { &["on"] } else { &["off"] }),
-        _ => bail!("neither update-rc.d nor chkconfig is installed"),
-    };
-    verbs.iter().try_for_each(|verb| {
-        stdout(program, host.run(&untranslated([program, name, verb]))?).map(drop)
-    })
 }

@@ -1,15 +1,15 @@
 //! Services through `systemctl`.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
-use salar_data::Result;
+use salar_data::{Result, bail};
 use salar_host::{Host, HostMut};
 
-use super::init::{Activity, Boot, Name, Status};
+use super::init::{ActionOptions, Activity, Boot, Init, Name, Status};
 use super::{scripts, unit_file};
-use crate::program::{stdout, untranslated};
+use crate::support::Program;
 
 const KINDS: [&str; 11] = [
     "service",
@@ -32,6 +32,137 @@ pub const FOLDERS: [&str; 5] = [
     "/lib/systemd/system",
 ];
 
+/// systemd, running as the machine's init system.
+pub struct Systemd;
+
+impl Init for Systemd {
+    fn status(&self, host: &Host, name: &Name, _: Option<&str>) -> Result<Status> {
+        status(host, name)
+    }
+
+    fn running(&self, host: &Host) -> Result<Vec<String>> {
+        let text = ask(host, &["list-units", "--no-legend", "--plain", "--state=running"])?;
+        let units = text.lines().filter_map(|line| line.split_whitespace().next());
+        let mut names: Vec<String> = units
+            .filter(|unit| !unit.ends_with(".scope"))
+            .map(|unit| short_name(unit).into())
+            .collect();
+        names.sort();
+        Ok(names)
+    }
+
+    fn act(&self, host: &HostMut, name: &Name, verb: &str, options: &ActionOptions) -> Result<()> {
+        let flags: &[&str] = if options.no_block { &["--no-block"] } else { &[] };
+        systemctl(host, &[&[verb, &unit(name)], flags].concat())
+    }
+
+    fn services(&self, host: &Host) -> Result<BTreeMap<String, String>> {
+        unit_files(host)
+    }
+
+    fn switch_boot(&self, host: &HostMut, name: &Name, enable: bool) -> Result<()> {
+        switch_boot(host, name, enable)
+    }
+
+    fn require_systemd(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn would_unmask(&self, host: &Host, name: &Name, options: &ActionOptions) -> bool {
+        !masks_to_lift(host, name, options).is_empty()
+    }
+
+    fn prepare(
+        &self,
+        host: &HostMut,
+        name: &Name,
+        status: Status,
+        options: &ActionOptions,
+    ) -> Result<bool> {
+        prepare(host, name, status, options)
+    }
+
+    fn has_restarted(&self, host: &Host, name: &Name) -> Result<bool> {
+        Ok(!["", "0"].contains(&property(host, name, "NRestarts")?.as_str()))
+    }
+
+    fn starts_unconfirmed(&self, host: &Host, name: &Name) -> Result<bool> {
+        Ok(["simple", "exec", "idle"].contains(&property(host, name, "Type")?.as_str()))
+    }
+}
+
+/// systemd, installed and not running, as while an image is built.
+pub struct OfflineSystemd;
+
+impl Init for OfflineSystemd {
+    fn status(&self, host: &Host, name: &Name, _: Option<&str>) -> Result<Status> {
+        status_on_disk(host, name)
+    }
+
+    fn running(&self, host: &Host) -> Result<Vec<String>> {
+        // Nothing runs, but a `systemctl` that cannot list the units is still an error.
+        unit_files(host).map(|_| Vec::new())
+    }
+
+    fn act(&self, _: &HostMut, name: &Name, verb: &str, _: &ActionOptions) -> Result<()> {
+        bail!("cannot {verb} `{}`: systemd is not running", &**name)
+    }
+
+    fn services(&self, host: &Host) -> Result<BTreeMap<String, String>> {
+        unit_files(host)
+    }
+
+    fn switch_boot(&self, host: &HostMut, name: &Name, enable: bool) -> Result<()> {
+        switch_boot(host, name, enable)
+    }
+
+    fn require_systemd(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn would_unmask(&self, host: &Host, name: &Name, options: &ActionOptions) -> bool {
+        !masks_to_lift(host, name, options).is_empty()
+    }
+
+    fn prepare(
+        &self,
+        host: &HostMut,
+        name: &Name,
+        status: Status,
+        options: &ActionOptions,
+    ) -> Result<bool> {
+        prepare(host, name, status, options)
+    }
+
+    fn is_offline(&self) -> bool {
+        true
+    }
+}
+
+fn switch_boot(host: &HostMut, name: &Name, enable: bool) -> Result<()> {
+    let unit = unit(name);
+    if enable { unit_file::enable(host, &unit) } else { unit_file::disable(host, &unit) }
+}
+
+fn prepare(host: &HostMut, name: &Name, status: Status, options: &ActionOptions) -> Result<bool> {
+    let masks = masks_to_lift(host, name, options);
+    for runtime in &masks {
+        set_mask(host, name, false, *runtime)?;
+    }
+    if status.stale {
+        reload(host)?;
+    }
+    Ok(status.stale || !masks.is_empty())
+}
+
+/// Returns the unit's masks that `options` asks to lift: for each, whether it is the runtime one.
+fn masks_to_lift(host: &Host, name: &Name, options: &ActionOptions) -> Vec<bool> {
+    let asked = [(options.unmask, false), (options.unmask_runtime, true)].into_iter();
+    let found = asked.filter(|(asked, runtime)| *asked && is_masked(host, name, *runtime));
+    found.map(|(_, runtime)| runtime).collect()
+}
+
+/// Returns the full name of a unit, which is a service unless its suffix says otherwise.
 pub fn unit(name: &str) -> String {
     match name.rsplit_once('.') {
         Some((_, kind)) if KINDS.contains(&kind) => name.into(),
@@ -39,13 +170,13 @@ pub fn unit(name: &str) -> String {
     }
 }
 
-pub fn short_name(unit: &str) -> &str {
+fn short_name(unit: &str) -> &str {
     unit.strip_suffix(".service").unwrap_or(unit)
 }
 
 fn ask(host: &Host, words: &[&str]) -> Result<String> {
     let argv = ["systemctl", "--no-pager", "--full"].into_iter().chain(words.iter().copied());
-    stdout("systemctl", host.query(&untranslated(argv))?)
+    Program::new(argv).read(host)
 }
 
 /// All of a unit's properties, one a line.
@@ -54,13 +185,13 @@ pub fn show(host: &Host, name: &Name) -> Result<String> {
 }
 
 /// Returns one of a unit's properties, or empty text if it has none such.
-pub fn property(host: &Host, name: &Name, key: &str) -> Result<String> {
+fn property(host: &Host, name: &Name, key: &str) -> Result<String> {
     let text = ask(host, &["show", &format!("--property={key}"), &unit(name)])?;
     Ok(text.split_once('=').unwrap_or_default().1.trim().into())
 }
 
 /// One question to systemd tells everything.
-pub fn status(host: &Host, name: &Name) -> Result<Status> {
+fn status(host: &Host, name: &Name) -> Result<Status> {
     let unit = unit(name);
     if unit.contains("@.") {
         return status_on_disk(host, name);
@@ -113,7 +244,7 @@ pub fn status(host: &Host, name: &Name) -> Result<Status> {
 }
 
 /// What can be told without a running systemd.
-pub fn status_on_disk(host: &Host, name: &str) -> Result<Status> {
+fn status_on_disk(host: &Host, name: &str) -> Result<Status> {
     let unit = unit(name);
     let state = unit_file::state(host, &unit)?;
     let exists = !["", "not-found"].contains(&state.as_str());
@@ -122,17 +253,11 @@ pub fn status_on_disk(host: &Host, name: &str) -> Result<Status> {
 
 pub fn systemctl(host: &HostMut, words: &[&str]) -> Result<()> {
     let argv = ["systemctl", "--no-ask-password"].iter().chain(words).copied();
-    stdout(&format!("systemctl {}", words.join(" ")), host.run(&untranslated(argv))?).map(drop)
-}
-
-pub fn act(host: &HostMut, name: &Name, verb: &str, no_block: bool) -> Result<()> {
-    let options: &[&str] = if no_block { &["--no-block"] } else { &[] };
-    systemctl(host, &[&[verb, &unit(name)], options].concat())
+    Program::new(argv).named(format!("systemctl {}", words.join(" "))).run(host)
 }
 
 pub fn reload(host: &HostMut) -> Result<()> {
-    stdout("systemctl daemon-reload", host.run(&untranslated(["systemctl", "daemon-reload"]))?)
-        .map(drop)
+    Program::new(["systemctl", "daemon-reload"]).named("systemctl daemon-reload").run(host)
 }
 
 pub fn is_masked(host: &Host, name: &Name, runtime: bool) -> bool {
@@ -143,15 +268,11 @@ pub fn is_masked(host: &Host, name: &Name, runtime: bool) -> bool {
 pub fn set_mask(host: &HostMut, name: &Name, mask: bool, runtime: bool) -> Result<()> {
     let unit = unit(name);
     let argv = ["systemctl", if mask { "mask" } else { "unmask" }, &unit];
-    stdout(
-        "systemctl",
-        host.run(&untranslated(argv.into_iter().chain(runtime.then_some("--runtime"))))?,
-    )
-    .map(drop)
+    Program::new(argv.into_iter().chain(runtime.then_some("--runtime"))).run(host)
 }
 
 /// Each unit that has a file or a script, with its state: `enabled`, `static` and so on.
-pub fn unit_files(host: &Host) -> Result<BTreeMap<String, String>> {
+fn unit_files(host: &Host) -> Result<BTreeMap<String, String>> {
     let mut all = scripts::all(host);
     for line in ask(host, &["list-unit-files", "--no-legend"])?.lines() {
         if let [unit, state, ..] = line.split_whitespace().collect::<Vec<_>>()[..]
@@ -163,14 +284,8 @@ pub fn unit_files(host: &Host) -> Result<BTreeMap<String, String>> {
     Ok(all)
 }
 
-pub fn running(host: &Host) -> Result<Vec<String>> {
-    let text = ask(host, &["list-units", "--no-legend", "--plain", "--state=running"])?;
-    let units = text.lines().filter_map(|line| line.split_whitespace().next());
-    Ok(units.filter(|unit| !unit.ends_with(".scope")).map(|unit| short_name(unit).into()).collect())
-}
-
 /// The links that enable or mask a unit.
-pub fn links_to(host: &salar_host::Host, name: &str) -> Vec<std::path::PathBuf> {
+pub fn links_to(host: &Host, name: &str) -> Vec<PathBuf> {
     let units = [name.to_owned(), format!("{name}.service")];
     let folders =
         host.glob("/etc/systemd/system/*").into_iter().chain(["/etc/systemd/system".into()]);

@@ -7,7 +7,7 @@ use salar_host::{Host, HostMut};
 
 use super::init::Boot;
 use super::systemd::{FOLDERS, reload, systemctl};
-use crate::program::untranslated;
+use crate::support::{Program, machine};
 
 const LASTING: &str = FOLDERS[0];
 const UNTIL_REBOOT: &str = FOLDERS[1];
@@ -66,7 +66,7 @@ pub fn is_wanted(host: &Host, unit: &str) -> bool {
 
 /// Returns systemd's word for a unit's file, such as `enabled`. It needs no running systemd.
 pub fn state(host: &Host, unit: &str) -> Result<String> {
-    let output = host.query(&untranslated(["systemctl", "is-enabled", unit]))?;
+    let output = Program::new(["systemctl", "is-enabled", unit]).query(host)?;
     Ok(output.stdout_text().trim().into())
 }
 
@@ -112,7 +112,7 @@ pub fn disable(host: &HostMut, unit: &str) -> Result<()> {
     // `systemctl` also removes the link that gives the unit its name, which someone else has made.
     if let Some(target) = target.filter(|_| !host.is_symlink(&link)) {
         host.symlink(target, link)?;
-        if crate::machine::runs_systemd(host) {
+        if machine::runs_systemd(host) {
             reload(host)?;
         }
     }

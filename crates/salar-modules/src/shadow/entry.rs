@@ -6,8 +6,8 @@ use salar_data::{Map, Result, error, map};
 use salar_host::{Command, Host, HostMut};
 
 use super::hash::is_hash_or_lock;
-use crate::field::{check_line, forbid};
-use crate::program;
+use crate::support::Program;
+use crate::support::arguments::{check_line, forbid};
 use crate::user::database::Database;
 
 /// One of the counts of days that follow the hash.
@@ -100,7 +100,7 @@ pub fn set_hash(host: &HostMut, database: &Database, name: &str, hash: &str) -> 
     if !output.success() {
         output.stderr = output.stderr_text().replace(hash, "(the hash)").into();
     }
-    program::stdout("chpasswd", output).map(drop)
+    Program::stdout("chpasswd", output).map(drop)
 }
 
 pub fn set_lock(host: &HostMut, database: &Database, name: &str, locked: bool) -> Result<()> {

@@ -6,8 +6,8 @@ use hash::Scheme;
 use salar_data::{Arguments, Result, Str, Value, bail};
 use salar_engine::{Call, Function, Module, function};
 
-use crate::field::{Account, Line};
-use crate::machine::verdict;
+use crate::support::arguments::{Account, Line};
+use crate::support::verdict;
 use crate::user::database::Database;
 
 pub const MODULE: Module = Module::new("shadow", "Passwords and their ageing.").functions(&[

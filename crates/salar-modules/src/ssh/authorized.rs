@@ -7,7 +7,7 @@ use salar_host::{Host, HostMut, User};
 
 use super::key::{Fingerprints, Key, is_blob};
 use super::key_file::KeyFile;
-use crate::lines::{Lines, Revision};
+use crate::support::lines::{Lines, Revision};
 
 #[derive(Arguments)]
 pub struct Place {

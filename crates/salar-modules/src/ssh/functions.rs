@@ -7,7 +7,7 @@ use super::authorized::{Place, Standing, keys_in};
 use super::key::{Fingerprints, Key, is_blob};
 use super::known_hosts::{self, HostName, KnownHosts, address};
 use super::pinning::{Finding, Pin};
-use crate::field::{Word, given};
+use crate::support::arguments::{Word, given};
 
 /// Return the keys that may log in as a user, each with its kind, comment, options and fingerprint.
 #[derive(Arguments)]

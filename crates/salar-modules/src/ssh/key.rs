@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use salar_data::hash::Algorithm;
 use salar_data::{Arguments, Map, Result, Str, bail, base64, error, map};
 
-use crate::field::{check_line, given};
+use crate::support::arguments::{check_line, given};
 
 #[derive(Arguments, Default)]
 pub struct Fingerprints {

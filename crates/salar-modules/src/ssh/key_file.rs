@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use salar_data::{Error, Prerequisite, Result, error};
 use salar_host::{Attributes, GuardedFile, Host, HostMut, User};
 
-use crate::lines::Lines;
+use crate::support::lines::Lines;
 
 pub struct KeyFile {
     file: GuardedFile,

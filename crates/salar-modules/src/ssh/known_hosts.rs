@@ -7,8 +7,8 @@ use salar_host::{Command, Host, HostMut};
 
 use super::key::{Fingerprints, is_blob, split_word};
 use super::key_file::KeyFile;
-use crate::field::{Word, check_word, checked_text, forbid, given};
-use crate::lines::{Revision, word_places};
+use crate::support::arguments::{Word, check_word, checked_text, forbid, given};
+use crate::support::lines::{Revision, word_places};
 
 const HASHED: &str = "|1|";
 const SCAN_ATTEMPTS: usize = 5;

@@ -7,7 +7,7 @@ use salar_host::{Host, HostMut};
 
 use super::key::{self, Fingerprints};
 use super::known_hosts::{self, Entry, KnownHosts, address};
-use crate::field::{Word, check_word, given};
+use crate::support::arguments::{Word, check_word, given};
 
 #[derive(Arguments)]
 pub struct Pin {

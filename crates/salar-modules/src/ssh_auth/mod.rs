@@ -7,9 +7,9 @@ use salar_engine::{Module, Outcome, Plan, State, Step, state};
 use salar_host::HostMut;
 
 use crate::fetch::{Download, Fetcher};
-use crate::field::{Trimmed, given};
 use crate::ssh::authorized::{AuthorizedKeys, Place, Standing, keys_in};
 use crate::ssh::key::Key;
+use crate::support::arguments::{Trimmed, given};
 
 pub const MODULE: Module = Module::new("ssh_auth", "The keys that may log in as a user.")
     .states(&[

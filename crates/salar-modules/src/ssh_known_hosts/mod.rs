@@ -4,10 +4,10 @@ use salar_data::{Arguments, Prerequisite, Result, Str, error, map};
 use salar_engine::{Module, Outcome, Plan, State, Step, state};
 use salar_host::HostMut;
 
-use crate::field::given;
 use crate::ssh::key::Fingerprints;
 use crate::ssh::known_hosts::{self, Entry, HostName, KnownHosts};
 use crate::ssh::pinning::{Finding, Pin};
+use crate::support::arguments::given;
 
 pub const MODULE: Module =
     Module::new("ssh_known_hosts", "The keys of the hosts that SSH connects to.")

@@ -4,7 +4,7 @@ use salar_engine::{Call, High, Output, Record, RunFunction, Template};
 
 use super::options::{Attempt, Filters, Options, Refusal, one_environment};
 use super::switches::ensure_enabled;
-use crate::field::Several;
+use crate::support::arguments::Several;
 
 /// Apply SLS files, or with none, those that the top file gives this machine. `state.test` is its dry run.
 #[derive(Arguments)]

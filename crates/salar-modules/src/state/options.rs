@@ -7,8 +7,8 @@ use salar_engine::{
     Verdict, Waiting,
 };
 
-use crate::field::Several;
 use crate::pillar::compiled::decrypted;
+use crate::support::arguments::Several;
 
 // Salt's exit statuses.
 const COMPILE_FAILED: i32 = 1;

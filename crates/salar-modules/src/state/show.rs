@@ -3,7 +3,7 @@ use salar_data::{Arguments, Map, Result, Str, Value, map};
 use salar_engine::{Call, Function, Graph, sls_names};
 
 use super::options::{Attempt, Options, Refusal, one_environment};
-use crate::field::Several;
+use crate::support::arguments::Several;
 
 #[derive(Arguments)]
 struct Named {

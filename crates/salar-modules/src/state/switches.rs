@@ -3,7 +3,7 @@
 use salar_data::{Args, Arguments, Result, Str, Value, error, glob, map};
 use salar_engine::{Call, Function, Scope};
 
-use crate::field::Several;
+use crate::support::arguments::Several;
 
 const GRAIN: &str = "state_runs_disabled";
 

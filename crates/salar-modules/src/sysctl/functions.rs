@@ -2,8 +2,8 @@ use salar_data::{Arguments, Result, Value, map};
 use salar_engine::{Call, Function};
 
 use super::parameter::{Parameter, default_config, setting};
-use crate::field::Trimmed;
-use crate::program::untranslated;
+use crate::support::Program;
+use crate::support::arguments::Trimmed;
 
 /// Return a parameter of the running kernel, as text.
 #[derive(Arguments)]
@@ -48,7 +48,7 @@ impl Function for Show {
             cx.host.read_lossy(&*self.config_file.to_str())?.unwrap_or_default()
         } else {
             // `sysctl` knows the few that act when they are read. It fails for those that are secret.
-            cx.host.query(&untranslated(["sysctl", "-a"]))?.stdout_text().into()
+            Program::new(["sysctl", "-a"]).query(cx.host)?.stdout_text().into()
         };
         Ok(Value::Map(text.lines().filter_map(setting).collect()))
     }

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use salar_data::{Prerequisite, Result, bail, error};
 use salar_host::{Host, HostMut};
 
-use crate::field::{check_word, checked_text, forbid};
-use crate::machine;
+use crate::support::arguments::{check_word, checked_text, forbid};
+use crate::support::machine;
 
 checked_text! {
     /// A name such as `vm.swappiness`.

@@ -6,9 +6,8 @@ use salar_engine::{Call, Function, Outcome, Plan, State, Step};
 use salar_host::{Host, HostMut};
 
 use super::parameter::{Parameter, default_config, setting};
-use crate::field::Trimmed;
-use crate::lines::Lines;
-use crate::machine;
+use crate::support::TextFile;
+use crate::support::arguments::Trimmed;
 
 const HEADING: &str = "#\n# Kernel sysctl configuration\n#\n";
 
@@ -26,7 +25,7 @@ pub struct Present {
 
 pub struct Work {
     running: Option<Trimmed>,
-    file: Option<Lines>,
+    file: Option<TextFile>,
 }
 
 impl Present {
@@ -42,15 +41,18 @@ impl Present {
         let (name, value) = (&*self.name, self.text()?);
         self.name.require(host)?;
         let is_right = |old: &str| old.split_whitespace().eq(value.0.split_whitespace());
-        let mut lines = Lines::read(host, self.config(host))?.unwrap_or_else(|| HEADING.into());
+        let mut config = TextFile::read(host, self.config(host))?;
+        if !config.existed {
+            config.lines = HEADING.into();
+        }
         let verdict = |line: &str| {
             setting(line).filter(|(key, _)| self.name.is(key)).map(|(_, old)| is_right(old))
         };
         let mut file = None;
         // The last line is the one that counts.
-        if lines.iter().rev().find_map(|line| verdict(&line.to_str_lossy())) != Some(true) {
-            lines.set(&format!("{name} = {}", value.0), |line| verdict(line) == Some(false));
-            file = Some(lines);
+        if config.lines.iter().rev().find_map(|line| verdict(&line.to_str_lossy())) != Some(true) {
+            config.lines.set(&format!("{name} = {}", value.0), |line| verdict(line) == Some(false));
+            file = Some(config);
         }
         // Some can only be written.
         let running = (!self.name.get(host).is_ok_and(|old| is_right(&old))).then_some(value);
@@ -60,7 +62,7 @@ impl Present {
     /// The kernel comes first, so that a value that it refuses is not kept for the next boot.
     fn perform(&self, host: &HostMut, work: Work) -> Result<()> {
         work.running.map_or(Ok(()), |value| self.name.set(host, &value.0))?;
-        work.file.map_or(Ok(()), |lines| machine::write(host, self.config(host), lines.as_bytes()))
+        work.file.map_or(Ok(()), |file| file.write_with_folders(host))
     }
 }
 

@@ -2,6 +2,8 @@ use salar_data::{Arguments, Result, Value, bail};
 use salar_engine::{Call, Function, Module, function};
 use salar_host::Command;
 
+use crate::support::Program;
+
 pub const MODULE: Module = Module::new("system", "Restarting and stopping this machine.")
     .functions(&[
         function::<Stop<false>>("halt"),
@@ -12,7 +14,7 @@ pub const MODULE: Module = Module::new("system", "Restarting and stopping this m
 
 fn run(cx: &Call, words: &[&str]) -> Result<Value> {
     let output = cx.host_mut()?.run(&Command::program(words).merge_stderr())?;
-    Ok(crate::program::stdout(&words.join(" "), output)?.trim().into())
+    Ok(Program::stdout(&words.join(" "), output)?.trim().into())
 }
 
 /// Restart the machine (`system.reboot`), or shut it down (`system.shutdown`).

@@ -3,6 +3,8 @@ use std::time::{Duration, Instant};
 use salar_data::{Args, Arguments, Error, Map, Result, Value, error, list, map};
 use salar_engine::{Call, Function};
 
+use crate::support::Program;
+
 /// Return true.
 #[derive(Arguments)]
 pub struct True;
@@ -238,7 +240,7 @@ impl Function for Provider {
             .any(|module| module.name == self.module && !module.functions.is_empty());
         Ok(match self.module.as_str() {
             _ if !known => "",
-            "service" if cx.host.which("systemctl").is_some() => "systemd_service",
+            "service" if Program::is_installed(cx.host, "systemctl") => "systemd_service",
             "service" if grain("os_family")? == "Debian" => "debian_service",
             "service" => "linux_service",
             "pkg" if grain("os_family")? == "Debian" => "aptpkg",

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use salar_data::{Prerequisite, Result, bail, error};
 use salar_host::{Host, HostMut};
 
-use crate::field::{check_word, checked_text};
-use crate::lines::Lines;
-use crate::{machine, program};
+use crate::support::arguments::{check_word, checked_text};
+use crate::support::text::variable;
+use crate::support::{Program, TextFile, machine};
 
 const LOCALTIME: &str = "/etc/localtime";
 const DEBIAN_NAME: &str = "/etc/timezone";
@@ -49,7 +49,7 @@ impl Zone {
         self.require(host)?;
         // This tells the programs that listen. It is the files below that count.
         if machine::runs_systemd(host)
-            && let Err(error) = program::run(host, &["timedatectl", "set-timezone", self])
+            && let Err(error) = Program::localized(["timedatectl", "set-timezone", self]).run(host)
         {
             log::debug!("{error}");
         }
@@ -57,11 +57,14 @@ impl Zone {
         if host.exists(DEBIAN_NAME) || host.exists("/etc/debian_version") {
             host.write(DEBIAN_NAME, format!("{self}\n"))?;
         }
-        let Some(mut lines) = Lines::read(host, SYSCONFIG)? else { return Ok(()) };
-        let has_long_key = lines.iter().any(|line| line.starts_with(b"TIMEZONE="));
+        let mut file = TextFile::read(host, SYSCONFIG)?;
+        if !file.existed {
+            return Ok(());
+        }
+        let has_long_key = file.lines.iter().any(|line| line.starts_with(b"TIMEZONE="));
         let key = if has_long_key { "TIMEZONE=" } else { "ZONE=" };
-        lines.set(&format!("{key}\"{self}\""), |old| old.starts_with(key));
-        host.write(SYSCONFIG, lines.as_bytes())
+        file.lines.set(&format!("{key}\"{self}\""), |old| old.starts_with(key));
+        file.write(host)
     }
 }
 
@@ -75,7 +78,7 @@ pub fn zone(host: &Host) -> Result<String> {
     }
     let named = match host.read_lossy(DEBIAN_NAME)? {
         Some(name) => Some(name.trim().into()),
-        None => machine::variable(&host.read_lossy(SYSCONFIG)?.unwrap_or_default(), "ZONE"),
+        None => variable(&host.read_lossy(SYSCONFIG)?.unwrap_or_default(), "ZONE"),
     };
     named.ok_or_else(|| error!("{LOCALTIME} is not a link to a zone, and no file names one"))
 }
@@ -88,12 +91,12 @@ pub fn keeps_utc(host: &Host) -> Result<bool> {
 pub fn keep_utc(host: &HostMut, utc: bool) -> Result<()> {
     if machine::runs_systemd(host) {
         let local = if utc { "false" } else { "true" };
-        program::run(host, &["timedatectl", "set-local-rtc", local])?;
+        Program::localized(["timedatectl", "set-local-rtc", local]).run(host)?;
     }
     if keeps_utc(host)? == utc {
         return Ok(());
     }
-    let text = machine::read(host, ADJTIME)?.unwrap_or_default();
+    let text = host.read_text(ADJTIME)?.unwrap_or_default();
     let mut lines = text.lines();
     let (drift, calibrated) = (lines.next().unwrap_or("0.0 0 0"), lines.next().unwrap_or("0"));
     host.write(ADJTIME, format!("{drift}\n{calibrated}\n{}\n", if utc { "UTC" } else { "LOCAL" }))

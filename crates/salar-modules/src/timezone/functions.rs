@@ -2,7 +2,7 @@ use salar_data::{Arguments, Result, Str, Value, bail};
 use salar_engine::{Call, Function};
 
 use super::clock::{self, Zone};
-use crate::program::{stdout, untranslated};
+use crate::support::Program;
 
 /// Return the time zone, such as `Europe/Paris`.
 #[derive(Arguments)]
@@ -21,8 +21,7 @@ pub struct Now<const FORMAT: char>;
 
 impl<const FORMAT: char> Function for Now<FORMAT> {
     fn call(self, cx: &Call) -> Result<Value> {
-        let output = cx.host.query(&untranslated(["date", &format!("+%{FORMAT}")]))?;
-        Ok(stdout("date", output)?.trim().into())
+        Ok(Program::new(["date", &format!("+%{FORMAT}")]).read(cx.host)?.trim().into())
     }
 }
 

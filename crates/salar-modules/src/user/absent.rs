@@ -5,8 +5,8 @@ use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::{Command, Host, HostMut};
 
 use super::database::Database;
-use crate::field::Account;
-use crate::program;
+use crate::support::Program;
+use crate::support::arguments::Account;
 
 /// `userdel` removed the user, and could not remove a folder or the mailbox.
 const FILES_LEFT: i32 = 12;
@@ -57,7 +57,7 @@ impl Absent {
         if output.status == FILES_LEFT && complaint.lines().all(|line| line.contains("mail")) {
             return Ok(());
         }
-        program::stdout(program, output).map(drop)
+        Program::stdout(program, output).map(drop)
     }
 }
 

@@ -4,7 +4,7 @@ use salar_data::{Arguments, Result};
 use salar_host::{Host, HostMut};
 
 use super::database::{Database, Field, revise_gecos};
-use crate::field::{Account, given};
+use crate::support::arguments::{Account, given};
 
 #[derive(Arguments)]
 #[arg(inert(loginclass = "only the BSDs have login classes"))]

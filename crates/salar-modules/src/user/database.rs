@@ -9,8 +9,8 @@ use bstr::ByteSlice;
 use salar_data::{Arguments, Map, Result, Str, map};
 use salar_host::{Group, Host, HostMut, User};
 
-use crate::field::{check_line, checked_text, forbid};
-use crate::program;
+use crate::support::Program;
+use crate::support::arguments::{check_line, checked_text, forbid};
 
 /// The parts of the comment field, in order.
 pub const GECOS: [&str; 5] = ["fullname", "roomnumber", "workphone", "homephone", "other"];
@@ -64,7 +64,7 @@ impl Database {
 
     /// Runs one of the account tools on `name`.
     pub fn run(&self, host: &HostMut, program: &str, options: &[&str], name: &str) -> Result<()> {
-        program::run(host, &[&self.command(program), options, &["--", name]].concat())
+        Program::localized([&self.command(program), options, &["--", name]].concat()).run(host)
     }
 
     pub fn group_names(&self, host: &Host, user: &User) -> Result<Vec<String>> {
@@ -108,7 +108,7 @@ impl Database {
         let mut argv: Vec<_> = self.command("usermod").into_iter().map(OsStr::new).collect();
         let gecos = OsStr::from_bytes(gecos.trim_end_with(|it| it == ','));
         argv.extend([OsStr::new("-c"), gecos, OsStr::new("--"), OsStr::new(name)]);
-        program::run(host, &argv)
+        Program::localized(argv).run(host)
     }
 
     pub fn set_groups(

@@ -9,9 +9,9 @@ use salar_host::{Attributes, Host, HostMut, User};
 use super::creation::home_mode;
 use super::database::{Database, split_gecos};
 use super::present::Present;
-use crate::field::given;
 use crate::shadow::entry::{self, Age, Entry};
 use crate::shadow::hash;
+use crate::support::arguments::given;
 
 pub enum Drift {
     Password(String),

@@ -4,8 +4,8 @@ use salar_engine::{Call, Function};
 use super::absent::Absent;
 use super::creation::Profile;
 use super::database::{Database, Field, GECOS, revise_gecos};
-use crate::field::Account;
-use crate::machine::verdict;
+use crate::support::arguments::Account;
+use crate::support::verdict;
 
 /// Create a user. Returns whether that worked.
 #[derive(Arguments)]

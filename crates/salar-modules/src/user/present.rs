@@ -7,8 +7,8 @@ use salar_host::{Host, HostMut, User};
 use super::creation::Profile;
 use super::database::Database;
 use super::drift::Drift;
-use crate::field::{Account, given};
 use crate::shadow::entry::{self, Entry};
+use crate::support::arguments::{Account, given};
 
 const REDACTED: &str = "XXX-REDACTED-XXX";
 

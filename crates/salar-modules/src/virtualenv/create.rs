@@ -2,9 +2,9 @@ use salar_data::{Arguments, Result, Str, Value, bail};
 use salar_engine::{Call, Function, Scope};
 use salar_host::{Command, Host, HostMut, Output};
 
-use crate::field::{Several, given};
 use crate::file::UserPath;
-use crate::program::report;
+use crate::support::Program;
+use crate::support::arguments::{Several, given};
 
 /// Make a virtual environment, and return how the program that made it ended.
 #[derive(Arguments)]
@@ -53,8 +53,7 @@ impl Create {
         let in_pillar = scope.pillar()?.get("venv_bin").filter(Value::is_truthy);
         let configured =
             in_pillar.map(|it| it.to_str()).or_else(|| scope.settings().modules.venv_bin.clone());
-        let installed =
-            || ["virtualenv", "virtualenv3"].into_iter().find(|it| host.which(it).is_some());
+        let installed = || Program::find(host, &["virtualenv", "virtualenv3"]);
         Ok(configured.unwrap_or_else(|| installed().unwrap_or("venv").into()))
     }
 
@@ -109,6 +108,6 @@ impl Function for Create {
     fn call(self, cx: &Call) -> Result<Value> {
         let output = self.run(cx, &cx.host_mut()?)?;
         cx.set_retcode(output.status);
-        Ok(report(&output).into())
+        Ok(Program::report(&output).into())
     }
 }

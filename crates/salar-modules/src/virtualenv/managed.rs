@@ -6,9 +6,9 @@ use salar_host::HostMut;
 
 use super::create::Create;
 use crate::fetch::Fetcher;
-use crate::field::Several;
 use crate::pip::{Environment, Install, Requirement, answer};
-use crate::program::stdout;
+use crate::support::Program;
+use crate::support::arguments::Several;
 
 /// Make a virtual environment, and install packages in it.
 #[derive(Arguments)]
@@ -144,7 +144,7 @@ impl State for Managed {
     fn apply(&self, (make, changes): Self::Work, cx: &Step, host: &HostMut) -> Result<Outcome> {
         let (name, (environment, install)) = (&self.create.name, self.pip());
         if make {
-            stdout("virtualenv", self.create.run(cx, host)?)?;
+            Program::stdout("virtualenv", self.create.run(cx, host)?)?;
             changes.insert("new", "");
         }
         if install.has_files() || !self.packages().is_empty() {

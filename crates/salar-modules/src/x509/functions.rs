@@ -7,8 +7,8 @@ use super::key::PrivateKey;
 use super::pem::{Encoding, der, load};
 use super::private_key_managed::Kind;
 use super::request::{Request, public_key};
-use crate::field::given;
 use crate::file::UserPath;
+use crate::support::arguments::given;
 
 /// PEM as it is, and DER in base64.
 fn text(bytes: &[u8], encoding: Encoding) -> Value {

@@ -4,8 +4,8 @@ use salar_host::HostMut;
 
 use super::key::{PrivateKey, Unusable, usual_size};
 use super::pem::Encoding;
-use crate::field::given;
 use crate::file::{Generated, Mode};
+use crate::support::arguments::given;
 
 const PRIVATE: Option<Mode> = Some(Mode(0o400));
 

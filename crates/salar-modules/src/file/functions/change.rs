@@ -7,7 +7,7 @@ use salar_host::{HostMut, Replace};
 use crate::file::document::{Backup, Document};
 use crate::file::path::{UserPath, normalize, split};
 use crate::file::permissions::{Account, Mode, Ownership};
-use crate::machine::end_line;
+use crate::support::text::end_line;
 
 #[derive(Arguments)]
 struct Folders {

@@ -14,8 +14,8 @@ use super::remote::{Authentication, Remote};
 use super::repository::{Repository, Runner};
 use crate::credentials::redact;
 use crate::fetch::Fetcher;
-use crate::field::{Operand, Word};
 use crate::file::UserPath;
+use crate::support::arguments::{Operand, Word};
 
 /// Clone a repository, and keep the checkout at a branch, tag or commit of it.
 ///

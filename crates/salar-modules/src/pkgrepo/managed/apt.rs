@@ -13,6 +13,7 @@ use crate::pkgrepo::edit::Edit;
 use crate::pkgrepo::entry::{Entry, has, same_set};
 use crate::pkgrepo::sources::{self, List, is_deb822};
 use crate::pkgrepo::stanza;
+use crate::support::Program;
 
 /// Whether an entry is that of the Launchpad archive `owner/name`.
 pub fn is_ppa(entry: &Entry, archive: &str) -> bool {
@@ -260,7 +261,7 @@ impl Definition {
         if lists.iter().flat_map(List::entries).any(|(_, it)| !it.disabled && is_ppa(it, archive)) {
             return Ok(Edit::default());
         }
-        if host.which("add-apt-repository").is_none() {
+        if !Program::is_installed(host, "add-apt-repository") {
             let error = error!("a `ppa` needs add-apt-repository")
                 .hint("install software-properties-common");
             return Err(error.missing(Prerequisite::Program("add-apt-repository".into())));

@@ -14,8 +14,8 @@ use salar_host::HostMut;
 use super::edit::{self, Edit};
 use super::keys::Key;
 use crate::fetch::Fetcher;
-use crate::field::{Switch, Trimmed, Word};
 use crate::pkg::Packages;
+use crate::support::arguments::{Switch, Trimmed, Word};
 
 /// Add a repository, or bring it up to date.
 ///

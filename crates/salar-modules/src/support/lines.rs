@@ -2,11 +2,8 @@
 //! those that it does not concern.
 
 use std::ops::Range;
-use std::path::Path;
 
 use bstr::ByteSlice;
-use salar_data::Result;
-use salar_host::Host;
 
 /// The content of a file.
 #[derive(Clone, Default, PartialEq)]
@@ -33,10 +30,6 @@ impl<T: Into<Vec<u8>>> From<T> for Lines {
 }
 
 impl Lines {
-    pub fn read(host: &Host, path: impl AsRef<Path>) -> Result<Option<Self>> {
-        Ok(host.read(path)?.map(Self::from))
-    }
-
     pub fn as_bytes(&self) -> &[u8] {
         &self.bytes
     }

@@ -1,0 +1,14 @@
+//! Code that several modules share.
+
+pub mod arguments;
+pub mod filter_by;
+pub mod lines;
+pub mod machine;
+mod program;
+pub mod text;
+mod text_file;
+mod verdict;
+
+pub use program::Program;
+pub use text_file::TextFile;
+pub use verdict::verdict;
