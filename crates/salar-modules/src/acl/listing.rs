@@ -7,6 +7,7 @@ use super::rule::{Files, Kind, bits};
 use crate::support::Program;
 use crate::support::text::unescape;
 
+/// An `Entry` is one line of an access control list.
 pub struct Entry {
     default: bool,
     class: String,
@@ -36,7 +37,8 @@ pub fn read(host: &Host, files: &Files) -> Result<Vec<Listing>> {
 
 impl Listing {
     fn parse(text: &str) -> Self {
-        let (heading, mut entries) = (Map::new(), Vec::new());
+        let heading = Map::new();
+        let mut entries = Vec::new();
         for line in text.lines() {
             if let Some((key, value)) = line.strip_prefix("# ").and_then(|it| it.split_once(": ")) {
                 heading.insert(key, unescape(value));
@@ -61,7 +63,8 @@ impl Listing {
         self.field("file")
     }
 
-    /// The entries for the file's own user and group go by their names too.
+    /// Returns the name of an entry's holder. The entries for the file's own user and group go by
+    /// their names too.
     fn name_of(&self, entry: &Entry) -> String {
         match (entry.holder.as_str(), entry.class.as_str()) {
             ("", "user") => self.field("owner"),
@@ -70,6 +73,7 @@ impl Listing {
         }
     }
 
+    /// Returns the last entry of a kind for `holder`.
     pub fn find(&self, kind: &Kind, holder: &str) -> Option<&Entry> {
         self.entries.iter().rfind(|entry| {
             (entry.default, entry.class.as_str()) == (kind.default, kind.class)
@@ -77,6 +81,7 @@ impl Listing {
         })
     }
 
+    /// Describes the listing as a map, in Salt's form.
     pub fn describe(&self) -> Map {
         let all = map! { "comment" => self.heading.clone(), "user" => List::new(), "group" => List::new() };
         for (flag, name) in self.field("flags").chars().zip(["suid", "sgid", "sticky"]) {

@@ -8,7 +8,7 @@ use salar_host::{Command, HostMut};
 use crate::support::Program;
 use crate::support::arguments::{check_line, checked_text, forbid};
 
-/// Whom an entry is for, such as `user` or `default:group`.
+/// A `Kind` says whom an entry is for, such as `user` or `default:group`.
 pub struct Kind {
     pub written: Str,
     pub default: bool,
@@ -33,7 +33,7 @@ impl FromValue for Kind {
 }
 
 impl Kind {
-    /// As `setfacl` names an entry.
+    /// Returns the name that `setfacl` has for the entry of `holder`.
     pub fn entry(&self, holder: &Holder) -> String {
         let default = if self.default { "default:" } else { "" };
         format!("{default}{}:{}", self.class, holder.replace('\\', "\\\\"))
@@ -55,6 +55,7 @@ checked_text! {
     }
 }
 
+/// Converts rights such as `rwx` or `7` to their bits.
 pub fn bits(rights: &str) -> u32 {
     let bit = |letter| match letter {
         'r' => 4,
@@ -65,6 +66,7 @@ pub fn bits(rights: &str) -> u32 {
     rights.chars().fold(0, |all, letter| all | bit(letter))
 }
 
+/// Spells bits as rights such as `r-x`.
 pub fn letters(bits: u32) -> String {
     [(4, 'r'), (2, 'w'), (1, 'x')]
         .iter()
@@ -79,6 +81,7 @@ pub struct Files {
 }
 
 impl Files {
+    /// Returns the command that runs `words` on the files. Fails if there are no files.
     pub fn command(&self, words: &[&str]) -> Result<Command> {
         if self.paths.is_empty() {
             bail!("name at least one file");
@@ -104,6 +107,7 @@ impl Files {
         self.setfacl(host, &format!("--remove={}", entries.join(",")))
     }
 
+    /// Removes all extended entries from the files.
     pub fn wipe(&self, host: &HostMut) -> Result<()> {
         self.setfacl(host, "--remove-all")
     }

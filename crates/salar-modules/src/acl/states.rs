@@ -7,11 +7,11 @@ use salar_host::{Host, HostMut};
 use super::listing::{self, Listing};
 use super::rule::{Files, Holder, Kind, Rights, bits, letters};
 
-/// Whose entries a state is about.
+/// A `Request` holds a `Holders` type says whose entries a state is about.
 pub trait Holders: Arguments {
     fn all(&self) -> &[Holder];
 
-    /// How the changes tell the new and the old rights of an entry that was there.
+    /// Returns the new and the old rights of an existing entry, as the changes show them.
     fn shown(new: &Rights, old: u32) -> (Value, String);
 }
 
@@ -64,7 +64,7 @@ impl Subject {
         Files { paths: vec![self.name.clone()], recursive: self.recurse }
     }
 
-    /// The first is that of `name`. Only folders have defaults.
+    /// Reads the listings of the files, starting with that of `name`. Only folders have defaults.
     fn listings(&self, host: &Host) -> Result<Vec<Listing>> {
         if !host.exists(&self.name) {
             return Err(error!("{} does not exist", self.name.display())
@@ -78,7 +78,7 @@ impl Subject {
         Ok(listings)
     }
 
-    /// The name by which `getfacl` shows a holder, who must exist unless given by id.
+    /// Returns the name by which `getfacl` shows a holder, who must exist unless given by id.
     fn resolve(&self, host: &Host, holder: &str) -> Result<String> {
         let named = match (self.acl_type.class, holder.parse()) {
             _ if holder.is_empty() => return Ok(String::new()),

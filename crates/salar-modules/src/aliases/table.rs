@@ -15,7 +15,7 @@ checked_text! {
     Alias, |text| check_word(text).and_then(|()| forbid(text, ":#"))
 }
 
-/// Where mail goes: one text, or a list that is joined by commas.
+/// A `Target` is where mail goes: one text, or a list that is joined by commas.
 pub struct Target(pub String);
 
 impl FromValue for Target {
@@ -40,6 +40,7 @@ struct Entry {
     lines: Vec<usize>,
 }
 
+/// `Aliases` is the file of mail aliases, with the entries that were read from it.
 pub struct Aliases {
     file: TextFile,
     entries: Vec<Entry>,
@@ -52,11 +53,12 @@ impl Aliases {
         Ok(Self { entries: parse(&file.lines), file })
     }
 
-    /// Each name, with its target.
+    /// Returns each name, with its target.
     pub fn all(&self) -> impl Iterator<Item = (&str, &str)> {
         self.entries.iter().map(|entry| (entry.name.as_str(), entry.target.as_str()))
     }
 
+    /// Returns where an alias sends mail. Of an alias that is repeated, the last counts.
     pub fn target(&self, alias: &str) -> Option<&str> {
         self.all().filter(|(name, _)| *name == alias).last().map(|(_, target)| target)
     }

@@ -24,6 +24,7 @@ pub struct Install {
     pub priority: i64,
 }
 
+/// An `Absolute` is an argument that must be an absolute path.
 pub struct Absolute(pub Line);
 
 impl FromValue for Absolute {
@@ -37,6 +38,7 @@ impl FromValue for Absolute {
     }
 }
 
+/// A `Group` is the name of a group of alternatives, such as `editor`.
 pub struct Group(pub Word);
 
 impl FromValue for Group {
@@ -52,7 +54,7 @@ impl FromValue for Group {
     }
 }
 
-/// What is recorded of a group. It is empty when there is no such group.
+/// A `Record` holds what is recorded of a group. It is empty when there is no such group.
 pub struct Record(Vec<String>);
 
 impl Record {
@@ -60,11 +62,13 @@ impl Record {
         self.0.first().is_some_and(|mode| mode == "auto")
     }
 
+    /// Returns the path of the group's link.
     pub fn link(&self) -> Option<&str> {
         self.0.get(1).map(String::as_str)
     }
 
-    /// The priority of `path`, if it is one of the alternatives. Red Hat may put `@family@` before it.
+    /// Returns the priority of `path`, if it is one of the alternatives. Red Hat may put `@family@`
+    /// before it.
     pub fn priority(&self, path: &str) -> Option<i64> {
         let number = |line: &str| line.rsplit('@').next()?.split(' ').next()?.parse().ok();
         self.0.windows(2).skip(2).find_map(|pair| number(&pair[1]).filter(|_| pair[0] == path))
@@ -72,12 +76,14 @@ impl Record {
 }
 
 impl Group {
+    /// Reads what `update-alternatives` has recorded of the group.
     pub fn record(&self, host: &Host) -> Result<Record> {
         let folder = RECORDS.iter().find(|folder| host.is_dir(folder)).unwrap_or(&RECORDS[0]);
         let text = host.read_lossy(Path::new(folder).join(&*self.0))?.unwrap_or_default();
         Ok(Record(text.lines().map(String::from).collect()))
     }
 
+    /// Returns the alternative that is in use.
     pub fn current(&self, host: &Host) -> Result<Option<String>> {
         Ok(host
             .read_link(Path::new("/etc/alternatives").join(&*self.0))?
@@ -91,6 +97,7 @@ impl Group {
 }
 
 impl Install {
+    /// Registers the alternative with `update-alternatives --install`.
     pub fn run(&self, host: &HostMut) -> Result<String> {
         run(
             host,
@@ -99,7 +106,8 @@ impl Install {
     }
 }
 
-/// Red Hat has the tool under Debian's name too.
+/// Runs `update-alternatives` and returns what it printed. Red Hat has the tool under Debian's name
+/// too.
 fn run(host: &HostMut, words: &[&str]) -> Result<String> {
     let output =
         Program::new(["update-alternatives"].iter().chain(words).copied()).attempt(host)?;

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::read::{Format, Kind, Member};
 
+/// `Contents` holds the names of an archive's members, by kind.
 #[derive(Default)]
 pub struct Contents {
     /// Each ends in a slash.
@@ -13,6 +14,7 @@ pub struct Contents {
 }
 
 impl Contents {
+    /// Sorts the names of the members by kind.
     pub fn of(members: &[Member], format: Format) -> Self {
         let mut contents = Self::default();
         // Zip archives often have no members for their folders.
@@ -42,7 +44,8 @@ impl Contents {
         self.dirs.iter().chain(&self.files).chain(&self.links).map(String::as_str)
     }
 
-    /// The folders at the top, with the one that holds everything even if it is not a member.
+    /// Returns the folders at the top, with the one that holds everything even if it is not a
+    /// member.
     pub fn top_dirs(&self) -> Vec<&str> {
         let dirs = self.dirs.iter().map(String::as_str);
         let mut top: Vec<_> = dirs.filter(|dir| dir.matches('/').count() == 1).collect();

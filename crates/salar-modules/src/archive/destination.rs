@@ -8,13 +8,14 @@ use salar_host::Host;
 
 use super::read::{Kind, Member};
 
+/// A `Destination` is the folder that an archive is extracted to.
 pub struct Destination<'a> {
     host: &'a Host,
     /// With no links in it.
     pub root: PathBuf,
 }
 
-/// How the folder differs from the archive.
+/// A `LogLevel` is a `Survey` says how the folder differs from the archive.
 #[derive(Default)]
 pub struct Survey {
     pub lacks_members: bool,
@@ -22,7 +23,7 @@ pub struct Survey {
     pub in_the_way: Vec<PathBuf>,
 }
 
-/// The name without `.` parts or a trailing slash, unless it is absolute or has `..` in it.
+/// Returns the name without `.` parts or a trailing slash, unless it is absolute or has `..` in it.
 pub fn relative(name: &Path) -> Result<PathBuf> {
     let parts = name.components().filter(|part| *part != Component::CurDir);
     if !parts.clone().all(|part| matches!(part, Component::Normal(_))) {
@@ -61,7 +62,7 @@ impl<'a> Destination<'a> {
         Self { host, root: host.real_path(folder) }
     }
 
-    /// Where a member belongs. Links above it are followed, as long as they stay inside.
+    /// Returns where a member belongs. Links above it are followed, as long as they stay inside.
     pub fn place(&self, name: &Path) -> Result<PathBuf> {
         let path = relative(name)?;
         let (Some(parent), Some(last)) = (path.parent(), path.file_name()) else {
@@ -75,6 +76,7 @@ impl<'a> Destination<'a> {
         Ok(folder.join(last))
     }
 
+    /// Compares the folder with the archive's members.
     pub fn survey(&self, members: &[Member]) -> Result<Survey> {
         let mut lacks_members = false;
         let mut in_the_way = BTreeSet::new();

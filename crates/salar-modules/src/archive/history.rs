@@ -16,7 +16,7 @@ use salar_host::{Attributes, HostMut};
 use super::destination::relative;
 use super::read::{Kind, Member, path_of};
 
-/// One archive that a folder holds.
+/// An `Entry` records one archive that a folder holds.
 #[derive(Clone)]
 pub struct Entry {
     /// The archive's SHA-256.
@@ -32,6 +32,7 @@ pub struct Entry {
     pub members: Vec<Member>,
 }
 
+/// A `History` is the stored record of the archives that were extracted to one folder.
 pub struct History {
     file: PathBuf,
     /// Version 1 of the format: one file for each source and folder, which holds the hash alone.
@@ -44,6 +45,7 @@ pub struct History {
 struct Passed(Mutex<HashSet<Str>>);
 
 impl History {
+    /// Reads the history of `folder`, and notes that this state has had its turn in the run.
     pub fn of(cx: &Step, folder: &Path, source: &str) -> Result<Self> {
         cx.shared::<Passed>().0.lock().insert(cx.chunk.id.clone());
         let cache = cx.settings().process.cachedir.join("archive_hash");
@@ -61,12 +63,12 @@ impl History {
         self.entries.iter().find(|entry| is_it(entry))
     }
 
-    /// The hash of this source that version 1 of the format holds.
+    /// Returns the hash of this source that version 1 of the format holds.
     pub fn first_version_digest(&self, cx: &Step) -> Result<Option<Vec<u8>>> {
         cx.host.read(&self.first_version)
     }
 
-    /// Whether files of `new`, which is not among the entries, are those of another archive.
+    /// Tells whether files of `new`, which is not among the entries, are those of another archive.
     pub fn holds_other(&self, cx: &Step, new: &Entry) -> Result<bool> {
         let files = new.files();
         let overlaps = |old: &Entry| !old.files().is_disjoint(&files);
@@ -105,12 +107,12 @@ impl Entry {
         files.filter_map(|member| relative(&member.name).ok()).collect()
     }
 
-    /// Whether `old` is the archive of another state, which has had its turn in this run.
+    /// Tells whether `old` is the archive of another state, which has had its turn in this run.
     fn follows(&self, cx: &Step, old: &Self) -> bool {
         old.state != self.state && cx.shared::<Passed>().0.lock().contains(&old.state)
     }
 
-    /// Whether this archive, which has `files`, is another version of `old`.
+    /// Tells whether this archive, which has `files`, is another version of `old`.
     fn succeeds(&self, old: &Self, files: &HashSet<PathBuf>) -> bool {
         let unversioned = |text: &str| text.replace(|c: char| c.is_ascii_digit() || c == '.', "");
         let old_files = old.files();
@@ -140,7 +142,7 @@ impl Entry {
         }
     }
 
-    /// The members come back with their names and kinds alone.
+    /// Reads an entry from its stored form, in which the members have only their names and kinds.
     fn read(stored: &Value) -> Self {
         let field = |name| stored.get(name).unwrap_or_default();
         let member = |stored: &Value| {

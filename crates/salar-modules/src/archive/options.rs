@@ -7,6 +7,7 @@ use salar_data::{Error, Result, error, glob, shell};
 
 use super::read::{Format, Kind, Member, path_of};
 
+/// `Options` say which members to extract, and how.
 #[derive(Default)]
 pub struct Options {
     /// Salt would run GNU tar, whose ways differ a little from Python's.
@@ -90,7 +91,7 @@ impl Options {
         Ok(())
     }
 
-    /// The member under the name that it gets in the folder, unless it is left out.
+    /// Returns the member under the name that it gets in the folder, unless it is left out.
     pub fn select(&self, mut member: Member) -> Option<Member> {
         if !self.includes(&member.name.to_string_lossy()) {
             return None;
@@ -109,7 +110,7 @@ impl Options {
         !is_excluded && (is_chosen || self.chosen.is_empty())
     }
 
-    /// A member that was asked for and that the archive lacks.
+    /// Returns a member that was asked for and that the archive lacks.
     pub fn unmatched(&self, members: &[Member]) -> Option<&str> {
         let has = |it, member: &Member| covers(it, &member.name.to_string_lossy(), self.wildcards);
         self.chosen.iter().map(String::as_str).find(|it| !members.iter().any(|m| has(it, m)))
@@ -124,12 +125,13 @@ impl Options {
         Some(path_of(rest).into())
     }
 
+    /// Returns options that only remove `strip` leading parts from each name.
     pub fn stripping(strip: usize) -> Self {
         Self { strip, ..Self::default() }
     }
 }
 
-/// Whether the pattern names `name` or a folder above it.
+/// Tells whether the pattern names `name` or a folder above it.
 fn covers(pattern: &str, name: &str, wildcards: bool) -> bool {
     let mut heads = name.match_indices('/').map(|(at, _)| &name[..at]).chain([name]);
     heads.any(|head| if wildcards { glob::matches(pattern, head) } else { pattern == head })

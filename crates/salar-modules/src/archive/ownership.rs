@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use salar_data::Result;
 use salar_host::{Attributes, Host, HostMut, Metadata};
 
-/// What in these trees has another owner or group. Links are not followed.
+/// Returns what in these trees has another owner or group. Links are not followed.
 pub fn strays(
     host: &Host,
     mut pending: Vec<PathBuf>,
@@ -27,7 +27,7 @@ pub fn strays(
     Ok(strays)
 }
 
-/// Whether anything changed hands.
+/// Gives the trees their owner and group, and returns whether anything changed.
 pub fn enforce(host: &HostMut, trees: Vec<PathBuf>, owner: Attributes) -> Result<bool> {
     let strays = strays(host, trees, owner)?;
     for (path, found) in &strays {

@@ -35,6 +35,7 @@ impl FromValue for Format {
 }
 
 impl Format {
+    /// Tells an archive's format from its file name.
     pub fn guess(file_name: &str) -> Result<Self> {
         let name = file_name.to_ascii_lowercase();
         let (stem, extension) = name.rsplit_once('.').unwrap_or_default();
@@ -48,6 +49,7 @@ impl Format {
     }
 }
 
+/// A `Kind` is the type of an archive's member.
 #[derive(Clone, PartialEq, Eq)]
 pub enum Kind {
     File,
@@ -58,6 +60,7 @@ pub enum Kind {
     Special,
 }
 
+/// A `Member` is one file, folder or link in an archive.
 #[derive(Clone)]
 pub struct Member {
     /// As the archive spells it, which may be unsafe.
@@ -71,12 +74,14 @@ pub struct Member {
     pub group: Option<Account>,
 }
 
+/// An `Account` is a member's user or group, as the archive records it.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Account {
     pub name: String,
     pub id: u32,
 }
 
+/// An `Archive` is a tar or zip file on this machine.
 pub struct Archive {
     pub path: PathBuf,
     /// What to call it in messages.
@@ -86,7 +91,7 @@ pub struct Archive {
 }
 
 impl Archive {
-    /// The members, in order. A tar archive is checked to its end on the way.
+    /// Returns the members, in order. A tar archive is checked to its end on the way.
     pub fn members(&self, host: &Host) -> Result<Vec<Member>> {
         let mut members = Vec::new();
         self.read(host, false, |member, _| {
@@ -106,6 +111,7 @@ impl Archive {
         })
     }
 
+    /// Calls `visit` with each member and its content.
     pub fn each(
         &self,
         host: &Host,
@@ -205,7 +211,8 @@ pub fn path_of(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
 }
 
-/// The first bytes tell the compression, whatever the name says.
+/// Returns a reader of the decompressed file. The first bytes tell the compression, whatever the
+/// name says.
 fn decompressed(mut file: BufReader<File>) -> io::Result<Box<dyn Read>> {
     let start = file.fill_buf()?;
     Ok(match start {
@@ -225,7 +232,8 @@ fn decompressed(mut file: BufReader<File>) -> io::Result<Box<dyn Read>> {
     })
 }
 
-/// Joined gzip streams, and then padding, which `tar` writes to a pipe and `MultiGzDecoder` refuses.
+/// `Gzip` reads joined gzip streams, and then padding, which `tar` writes to a pipe and
+/// `MultiGzDecoder` refuses.
 struct Gzip(Option<flate2::bufread::GzDecoder<BufReader<File>>>);
 
 impl Read for Gzip {

@@ -10,7 +10,7 @@ use salar_host::{Host, Space};
 use super::destination::relative;
 use super::read::{Kind, Member};
 
-/// What an extraction takes of one file system.
+/// A `Need` is what an extraction takes of one file system.
 struct Need {
     space: Space,
     /// The growth so far, which is below zero once larger files have been replaced.
@@ -20,9 +20,11 @@ struct Need {
     files: u64,
 }
 
-/// `is_cleared` says that the old members are removed before the extraction starts.
+/// Fails unless the file systems have room for the members. `is_cleared` says that the old members
+/// are removed before the extraction starts.
 pub fn require(host: &Host, root: &Path, members: &[Member], is_cleared: bool) -> Result<()> {
-    let (mut spaces, mut needs) = (HashMap::new(), HashMap::new());
+    let mut spaces = HashMap::new();
+    let mut needs = HashMap::new();
     let mut freed = HashMap::<u64, i128>::new();
     for member in members {
         let path = root.join(relative(&member.name)?);

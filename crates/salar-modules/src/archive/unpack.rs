@@ -15,6 +15,7 @@ use super::destination::Destination;
 use super::options::Options;
 use super::read::{Account, Archive, Format, Kind, Member};
 
+/// An `Unpacker` writes an archive's members into a destination.
 pub struct Unpacker<'a> {
     host: &'a HostMut,
     destination: &'a Destination<'a>,
@@ -151,7 +152,7 @@ impl<'a> Unpacker<'a> {
     }
 }
 
-/// As GNU tar prints a name in the C locale.
+/// Escapes a name as GNU tar prints it in the C locale.
 fn escaped(name: &Path) -> String {
     let mut text = String::new();
     for &byte in name.as_os_str().as_bytes() {

@@ -8,7 +8,7 @@ use salar_engine::{Scope, Template};
 use salar_host::{Command, Host};
 
 use super::runner::Runner;
-use super::values::{Encoding, Environment, Loudness};
+use super::values::{Encoding, Environment, LogLevel};
 use crate::support::arguments::Several;
 
 #[derive(Arguments)]
@@ -49,7 +49,7 @@ pub(super) struct Options {
     output_encoding: Encoding,
     /// The level at which the output is logged, or `quiet`.
     #[arg(default = "debug")]
-    output_loglevel: Loudness,
+    output_loglevel: LogLevel,
     /// Leave the output out of the result.
     #[arg(default)]
     pub hide_output: bool,
@@ -84,12 +84,13 @@ pub(super) struct Options {
     stdin_raw_newlines: bool,
 }
 
-/// What to run.
+/// A `Line` is the command to run.
 pub(super) enum Line {
     Shell(String),
     Words(Vec<String>),
 }
 
+/// `Finished` is the result of a command that has ended, or has been started in the background.
 pub(super) struct Finished {
     pub pid: u32,
     /// `None` for a command in the background.
@@ -100,6 +101,7 @@ pub(super) struct Finished {
 }
 
 impl Finished {
+    /// Tells whether the command exited with zero. One in the background counts as a success.
     pub(super) fn succeeded(&self) -> bool {
         self.retcode.unwrap_or(0) == 0
     }
@@ -126,7 +128,7 @@ const LOCALE: [&str; 13] = [
 ];
 
 impl Options {
-    /// The command as the user gave it, rendered if `template` says so.
+    /// Returns the command as the user gave it, rendered if `template` says so.
     pub(super) fn line(&self, scope: &Scope, command: &Value, use_shell: bool) -> Result<Line> {
         Ok(match command.as_list() {
             Some(words) => {
@@ -156,13 +158,14 @@ impl Options {
         )
     }
 
+    /// Returns the `shell` argument, or else the `shell` grain, or else `/bin/sh`.
     pub(super) fn shell(&self, scope: &Scope) -> Result<String> {
         let grain =
             || Ok(scope.grains()?.get("shell").map_or("/bin/sh".into(), |shell| shell.to_string()));
         self.shell.clone().filter(|shell| !shell.is_empty()).map_or_else(grain, Ok)
     }
 
-    /// The folder to start in, which must exist.
+    /// Returns the folder to start in, which must exist.
     pub(super) fn folder(&self, scope: &Scope, host: &Host) -> Result<Option<String>> {
         let Some(cwd) = self.cwd.as_deref().filter(|cwd| !cwd.is_empty()) else { return Ok(None) };
         let cwd = self.render(scope, cwd)?;
@@ -213,6 +216,7 @@ impl Options {
         Ok(if self.redirect_stderr == Some(true) { command.merge_stderr() } else { command })
     }
 
+    /// Runs a command with these options, or with `bg`, only starts it.
     pub(super) fn execute(&self, scope: &Scope, host: Runner, line: &Line) -> Result<Finished> {
         let command = self.command(scope, &host, line)?;
         if self.bg {
@@ -248,7 +252,7 @@ impl Options {
         if self.hide_output {
             (stdout, stderr) = Default::default();
         }
-        if let Loudness(Some(level)) = self.output_loglevel {
+        if let LogLevel(Some(level)) = self.output_loglevel {
             for (stream, text) in [("stdout", &stdout), ("stderr", &stderr)]
                 .into_iter()
                 .filter(|(_, text)| !text.is_empty())

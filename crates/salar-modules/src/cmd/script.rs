@@ -10,7 +10,7 @@ use super::runner::Runner;
 use super::stateful::Reporting;
 use crate::fetch::Fetcher;
 
-/// A private copy of a program, which the user that will run it can read.
+/// Makes a private copy of a program, which the user that will run it can read.
 pub(super) fn stage(
     host: &Host,
     options: &Options,
@@ -60,7 +60,7 @@ impl Request<'_> {
         Ok(Some(scope.template(engine, template)?.into_bytes()))
     }
 
-    /// `None` when there is no such script.
+    /// Stages the script and runs it with `execute`. Returns `None` when there is no such script.
     fn run(
         &self,
         scope: &Scope,

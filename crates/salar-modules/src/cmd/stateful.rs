@@ -35,11 +35,12 @@ impl FromValue for Stateful {
 }
 
 impl Reporting {
-    /// The command that a dry run may run in the real one's place.
+    /// Returns the command that a dry run may run in the real one's place.
     pub(super) fn test_name(&self) -> Option<&str> {
         self.stateful.test_name.as_deref()
     }
 
+    /// Returns the plan for running the command. With a `test_name`, a dry run is left to `apply`.
     pub(super) fn plan(&self, changes: Map) -> Plan<()> {
         let preview = Outcome::pending("The command would run").changes(if self.stateful.on {
             Map::new()
@@ -50,6 +51,7 @@ impl Reporting {
             .unpredictable()
     }
 
+    /// Turns a finished command into the state's outcome.
     pub(super) fn outcome(&self, mut finished: Finished) -> Outcome {
         if finished.timed_out && self.ignore_timeout {
             finished.retcode = Some(0);
@@ -72,7 +74,7 @@ impl Reporting {
         }
     }
 
-    /// The outcome of the `test_name` command.
+    /// Returns the outcome of the `test_name` command.
     pub(super) fn prediction(&self, finished: Finished) -> Outcome {
         let outcome = self.outcome(finished);
         let would_change = outcome.result == Verdict::Success && !outcome.changes.is_empty();
@@ -80,7 +82,7 @@ impl Reporting {
     }
 }
 
-/// The comment and the changes that a stateful command printed.
+/// Returns the comment and the changes that a stateful command printed.
 fn report(finished: &Finished) -> Result<(Option<String>, Map)> {
     let stdout = &finished.stdout;
     if stdout.is_empty() {

@@ -3,6 +3,7 @@
 use log::Level;
 use salar_data::{FromValue, Result, Value, bail, error};
 
+/// An `Environment` holds the variables to set for a command.
 #[derive(Default)]
 pub(super) struct Environment(pub Vec<(String, String)>);
 
@@ -25,6 +26,7 @@ impl FromValue for Environment {
     }
 }
 
+/// An `Encoding` says how a command's output is decoded.
 #[derive(Clone, Copy, Default)]
 pub(super) enum Encoding {
     #[default]
@@ -55,9 +57,9 @@ impl Encoding {
 
 /// A log level, or none for `quiet`.
 #[derive(Clone, Copy)]
-pub(super) struct Loudness(pub Option<Level>);
+pub(super) struct LogLevel(pub Option<Level>);
 
-impl FromValue for Loudness {
+impl FromValue for LogLevel {
     const KIND: &'static str = "text";
 
     fn from_value(value: Value) -> Result<Self> {

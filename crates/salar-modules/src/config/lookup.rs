@@ -13,7 +13,7 @@ enum Layer {
 }
 
 impl Layer {
-    /// Those that are not omitted, the strongest first.
+    /// Returns the layers that are not omitted, the strongest first.
     fn chosen(
         omit_opts: bool,
         omit_grains: bool,
@@ -25,7 +25,7 @@ impl Layer {
         layers.into_iter().zip(omitted).filter_map(|(layer, omitted)| (!omitted).then_some(layer))
     }
 
-    /// Pillar is compiled only if the search gets that far.
+    /// Returns the data of this layer. Pillar is compiled only if the search gets that far.
     fn data(self, cx: &Call) -> Result<Map> {
         match self {
             Self::Opts => Ok(whole_configuration(cx)),
@@ -171,7 +171,7 @@ impl Function for Setting {
     }
 }
 
-/// The entries whose keys are `wanted`. A later layer wins.
+/// Returns the entries whose keys are `wanted`. A later layer wins.
 fn gather(
     cx: &Call,
     layers: impl Iterator<Item = Layer>,

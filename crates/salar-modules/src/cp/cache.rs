@@ -11,7 +11,7 @@ use super::Environment;
 use crate::fetch::{Checksum, Download, Fetcher, Origin};
 use crate::file::Patterns;
 
-/// Where a source is, or would be, in the cache. A local file stands for itself.
+/// Returns where a source is, or would be, in the cache. A local file stands for itself.
 pub fn place(fetcher: &Fetcher, origin: &Origin) -> Result<PathBuf> {
     Ok(match origin {
         Origin::Roots { saltenv, path } => {
@@ -27,7 +27,8 @@ pub fn place(fetcher: &Fetcher, origin: &Origin) -> Result<PathBuf> {
     })
 }
 
-/// `None` when the file roots lack the source.
+/// Copies a source into the cache and returns its path there, or `None` when the file roots lack
+/// it. A local file is not copied.
 pub fn cache(
     cx: &Call,
     fetcher: &Fetcher,

@@ -20,7 +20,8 @@ pub fn copy(host: &HostMut, from: &Path, to: &Path, attributes: Attributes) -> R
     content.write(host, to, attributes.into())
 }
 
-/// The file that `dest` stands for, or `None` when its folder is missing and is not to be made.
+/// Returns the file that `dest` stands for, or `None` when its folder is missing and is not to be
+/// made.
 fn destination(
     host: &HostMut,
     origin: &Origin,
@@ -69,7 +70,7 @@ struct Route {
 }
 
 impl Route {
-    /// The environment, the path in it and the destination.
+    /// Returns the environment, the path in it and the destination.
     fn resolve(&self, cx: &Call, engine: Option<&str>) -> Result<(Str, Str, String)> {
         let saltenv = self.environment.name(cx);
         let render = |text: &Str| match engine {
@@ -166,7 +167,8 @@ pub struct GetTemplate {
 impl Function for GetTemplate {
     fn call(self, cx: &Call) -> Result<Value> {
         let saltenv = self.environment.name(cx);
-        let (fetcher, how) = (Fetcher::for_call(cx, &saltenv), Download::default());
+        let fetcher = Fetcher::for_call(cx, &saltenv);
+        let how = Download::default();
         let origin = fetcher.origin(&self.path)?;
         if !matches!(origin, Origin::Web(_)) && fetcher.find(&origin, &how)?.is_none() {
             return Ok("".into());

@@ -42,7 +42,7 @@ checked_text! {
     }
 }
 
-/// What tells a job from the others. False is its command, and null is nothing.
+/// An `Identifier` is what tells a job from the others. False is its command, and null is nothing.
 #[derive(Default)]
 pub enum Identifier {
     #[default]
@@ -67,6 +67,7 @@ impl FromValue for Identifier {
 }
 
 impl Identifier {
+    /// Returns the identifier of the job that runs `command`, if it has one.
     pub fn of<'a>(&'a self, command: &'a str) -> Option<&'a str> {
         match self {
             Self::Command => Some(command),
@@ -100,11 +101,12 @@ impl Times {
         [&self.minute, &self.hour, &self.daymonth, &self.month, &self.dayweek].map(Option::as_deref)
     }
 
+    /// Returns the schedule of the five time fields, with `*` for each that is not given.
     pub fn schedule(&self) -> Schedule {
         Schedule::Timed(self.fields().map(|field| field.unwrap_or("*").to_lowercase()))
     }
 
-    /// Whether a job is a timed one, and agrees with the fields that are given.
+    /// Tells whether a job is a timed one, and agrees with the fields that are given.
     pub fn select(&self, schedule: &Schedule) -> bool {
         let Schedule::Timed(fields) = schedule else { return false };
         let agrees = |(old, new): (&String, Option<&str>)| {
@@ -114,12 +116,14 @@ impl Times {
     }
 }
 
+/// A `Schedule` says when a job runs: by five time fields, or by a word such as `@daily`.
 #[derive(Clone, PartialEq)]
 pub enum Schedule {
     Timed([String; 5]),
     Special(String),
 }
 
+/// A `Job` is one entry of a crontab.
 #[derive(Clone)]
 pub struct Job {
     pub schedule: Schedule,
@@ -182,12 +186,13 @@ impl Job {
         self.identifier.as_deref().filter(|name| *name != NAMELESS)
     }
 
-    /// A job that has a name is known by that, and any other by its command.
+    /// Tells whether this is the job that a command and an identifier name. A job that has a name
+    /// is known by that, and any other by its command.
     pub fn is(&self, command: &str, identifier: Option<&str>) -> bool {
         self.name().map_or(self.command == command, |name| Some(name) == identifier)
     }
 
-    /// Whether the two would read back alike.
+    /// Tells whether the two jobs would read back alike.
     pub fn is_same(&self, other: &Self) -> bool {
         (&self.schedule, &self.command, self.name(), self.disabled)
             == (&other.schedule, &other.command, other.name(), other.disabled)
@@ -246,6 +251,7 @@ impl Job {
         text + "\n"
     }
 
+    /// Returns the job's line in a crontab, with its line break.
     pub fn line(&self) -> String {
         let switch = if self.disabled { DISABLED } else { "" };
         match &self.schedule {
@@ -254,6 +260,7 @@ impl Job {
         }
     }
 
+    /// Describes the job as a map, in Salt's form.
     pub fn describe(&self) -> Map {
         let info = match &self.schedule {
             Schedule::Timed(fields) => FIELDS.into_iter().zip(fields).collect(),

@@ -11,6 +11,7 @@ use super::job::{IDENTIFIER, Job};
 
 const MARKER: &str = "# Lines below here are managed by Salt, do not edit";
 
+/// `Edited` says what an edit did to a table, or found there.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Edited {
     Present,
@@ -25,6 +26,7 @@ impl Edited {
         !matches!(self, Self::Present | Self::Absent)
     }
 
+    /// Returns the word by which Salt reports this result.
     pub fn word(self) -> &'static str {
         match self {
             Self::Present => "present",
@@ -36,7 +38,8 @@ impl Edited {
     }
 }
 
-/// A job, with the indexes of its lines.
+/// `OtherEditors` are the other states of the run that edit the same file. A job, with the indexes
+/// of its lines.
 pub struct Listed {
     pub job: Job,
     /// Whether the job is below the marker.
@@ -51,6 +54,7 @@ struct Variable {
     line: usize,
 }
 
+/// A `Table` is one user's crontab.
 #[derive(Default)]
 pub struct Table {
     /// The lines, each with its line break. Those that are written end in LF, since cron takes a CR
@@ -94,8 +98,10 @@ impl Table {
 
     /// Returns all the jobs, those above the marker too.
     pub fn jobs(&self) -> Vec<Listed> {
-        let (mut jobs, mut is_managed) = (Vec::new(), false);
-        let (mut comments, mut is_named) = (Vec::new(), false);
+        let mut jobs = Vec::new();
+        let mut is_managed = false;
+        let mut comments = Vec::new();
+        let mut is_named = false;
         for line in 0..self.lines.len() {
             let text = self.text(line);
             let comment = text.trim_start().strip_prefix('#');
@@ -138,7 +144,8 @@ impl Table {
         (self.marker().unwrap_or(self.lines.len())..self.lines.len()).filter_map(parse).collect()
     }
 
-    /// `is_declared` tells whether a state of this run is about the job of that name.
+    /// Adds a job, or updates the one that it matches. `is_declared` tells whether a state of this
+    /// run is about the job of that name.
     pub fn set_job(&mut self, wanted: Job, is_declared: &dyn Fn(&str) -> bool) -> Edited {
         let mut jobs = self.jobs();
         jobs.retain(|listed| listed.is_managed);
@@ -179,7 +186,8 @@ impl Table {
         Edited::Updated
     }
 
-    /// As in Salt, the timed jobs come before the `@` jobs, and all come after the variables.
+    /// Inserts a new job. As in Salt, the timed jobs come before the `@` jobs, and all come after
+    /// the variables.
     fn add_job(&mut self, job: &Job, others: &[Listed]) {
         let marker = self.ensure_marker();
         let earlier = others.iter().filter(|other| job.is_special() || !other.job.is_special());
@@ -217,7 +225,7 @@ impl Table {
         edited
     }
 
-    /// Of a variable that is set several times, the last assignment is the one meant.
+    /// Sets a variable. Of one that is set several times, the last assignment is the one meant.
     pub fn set_variable(&mut self, name: &str, value: &str) -> Edited {
         let (variables, value) = (self.variables(), quoted_if_empty(value));
         let line = format!("{name}={value}\n").into();
@@ -247,6 +255,7 @@ impl Table {
         edited
     }
 
+    /// Describes the table as a map, in Salt's form.
     pub fn describe(&self) -> Map {
         let all = self.jobs();
         let jobs = |special| -> Vec<Map> {

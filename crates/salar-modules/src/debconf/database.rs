@@ -10,6 +10,7 @@ use crate::support::arguments::{Line, Word};
 
 const FOLDER: &str = "/var/cache/debconf";
 
+/// An `Answer` is the value of one debconf question, for one package.
 pub struct Answer {
     pub package: String,
     pub question: String,
@@ -42,8 +43,8 @@ impl Answer {
         Some(Self { package: word()?, question: word()?, kind: word()?, value: rest.into() })
     }
 
-    /// A question that debconf knows keeps its own type, whichever an answer names. `seen` is no
-    /// type, but sets a flag.
+    /// Tells whether `known` has this answer already. A question that debconf knows keeps its own
+    /// type, whichever an answer names. `seen` is no type, but sets a flag.
     pub fn is_among(&self, known: &[Self]) -> bool {
         let is_it = |other: &Self| {
             (&other.package, &other.question, other.value.trim())
@@ -52,6 +53,7 @@ impl Answer {
         self.kind != "seen" && known.iter().any(is_it)
     }
 
+    /// Returns the answer as a line for `debconf-set-selections`.
     pub fn line(&self) -> String {
         format!("{} {} {} {}\n", self.package, self.question, self.kind, self.value)
     }
@@ -64,7 +66,7 @@ fn field<'a>(record: &'a str, label: &str) -> Option<&'a str> {
         .map(|value| value.strip_prefix(' ').unwrap_or(value))
 }
 
-/// Every answer, once for each package that owns its question.
+/// Returns every answer, once for each package that owns its question.
 pub fn read(host: &Host) -> Result<Vec<Answer>> {
     let file = |name: &str| host.read_lossy(format!("{FOLDER}/{name}.dat"));
     let answers = file("config")?.ok_or_else(|| error!("this machine has no debconf database"))?;

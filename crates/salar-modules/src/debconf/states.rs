@@ -83,7 +83,8 @@ impl State for SetFile {
 
     fn check(&self, cx: &Step) -> Result<Plan<Vec<u8>>> {
         let fetcher = Fetcher::for_state(cx);
-        let (origin, how) = (fetcher.origin(&self.source)?, Download::default());
+        let origin = fetcher.origin(&self.source)?;
+        let how = Download::default();
         let variables = self.variables.over(Map::new());
         let content = fetcher.content(&origin, &how, self.template.as_deref(), variables)?;
         // debconf joins a line that ends in a backslash to the next.

@@ -67,7 +67,7 @@ impl MergeOptions {
         }
     }
 
-    /// The map to change and return.
+    /// Returns the map to change and return.
     fn target(&self, dest: &Value) -> Result<Map> {
         match dest {
             Value::None if self.in_place => {

@@ -10,7 +10,7 @@ pub const MODULE: Module = Module::new("disk", "How full the file systems are, a
         function::<Usage<false>>("usage").reads(),
     ]);
 
-/// A map from each mount point to its figures, under the names in `columns`.
+/// Returns a map from each mount point to its figures, under the names in `columns`.
 fn df(cx: &Call, flags: &str, columns: [&str; 4]) -> Result<Map> {
     let output = Program::new(["df", &format!("-P{flags}")]).query(cx.host)?;
     // It fails when one mount cannot be read, and still lists the others.

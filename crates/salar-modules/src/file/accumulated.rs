@@ -21,7 +21,7 @@ pub struct Accumulated {
     text: Option<Value>,
 }
 
-/// What one run has gathered. Both maps go from a file to a name to a list.
+/// `Accumulators` hold what one run has gathered. Both maps go from a file to a name to a list.
 #[derive(Default)]
 pub struct Accumulators {
     items: Map,
@@ -63,17 +63,18 @@ impl Accumulated {
     }
 }
 
-/// Whether a template failed because no `file.accumulated` has run for its file yet.
+/// Tells whether a template failed because no `file.accumulated` has run for its file yet.
 pub fn lacks_accumulator(error: &Error) -> bool {
     error.cause::<UndefinedVariable>().is_some_and(|variable| variable.0 == "accumulator")
 }
 
 impl Accumulators {
+    /// Returns the accumulators of one file, by name.
     pub fn of_file(&self, path: &UserPath) -> Option<Value> {
         self.items.get(path.text())
     }
 
-    /// The items that were gathered for the state `id`, or all of the file's if none were.
+    /// Returns the items that were gathered for the state `id`, or all of the file's if none were.
     pub fn of_block(&self, path: &UserPath, id: &Str) -> Vec<Value> {
         let Some(Value::Map(by_name)) = self.of_file(path) else { return Vec::new() };
         let readers = self.readers.get(path.text()).unwrap_or_default();

@@ -26,6 +26,7 @@ pub struct Addition {
     show_changes: bool,
 }
 
+/// `Work` is the edit that adds the text, and the changes to report.
 pub struct Work {
     /// `None` when there is only an empty file to make.
     edit: Option<Edit>,
@@ -33,7 +34,8 @@ pub struct Work {
 }
 
 impl Addition {
-    /// The file, and the lines of the texts for which `is_there` is false, each with its end.
+    /// Returns the file, and the lines of the texts for which `is_there` is false, each with its
+    /// end.
     pub fn lacking(
         &self,
         cx: &Step,
@@ -55,6 +57,7 @@ impl Addition {
         Ok((document, lines))
     }
 
+    /// Plans to make the file hold `text`. `diff` describes the edit.
     pub fn plan(
         &self,
         document: Document,
@@ -83,8 +86,8 @@ impl Addition {
     }
 }
 
-/// Whether whole lines of `file` are the words of `text`, with any white space between. There may
-/// be none, as in `a=1` for `a = 1`, unless that joins two words into one.
+/// Tells whether whole lines of `file` are the words of `text`, with any white space between. There
+/// may be none, as in `a=1` for `a = 1`, unless that joins two words into one.
 pub fn has_words(file: &str, text: &str) -> bool {
     let words: Vec<_> = text.lines().flat_map(words).collect();
     let is_blank = |text: &str| text.split('\n').next().unwrap_or_default().trim_ascii().is_empty();
@@ -104,10 +107,12 @@ pub fn has_words(file: &str, text: &str) -> bool {
     })
 }
 
-/// In Salt, double quotes hold a word together only on a line that also has a single quote.
+/// Splits a line into words. In Salt, double quotes hold a word together only on a line that also
+/// has a single quote.
 fn words(line: &str) -> Vec<&str> {
     let has_quoting = line.contains('\'') && !line.contains("'\\\"");
-    let (mut words, mut rest) = (Vec::new(), line.trim_ascii_start());
+    let mut words = Vec::new();
+    let mut rest = line.trim_ascii_start();
     while !rest.is_empty() {
         let quoted = rest.strip_prefix('"').filter(|_| has_quoting).and_then(|it| it.find('"'));
         let end = quoted.map(|inner| inner + 2).or(rest.find(|c: char| c.is_ascii_whitespace()));

@@ -47,7 +47,7 @@ impl State for Append {
     }
 }
 
-/// Whether whole lines of `file` are `text`, but for white space before and after it.
+/// Tells whether whole lines of `file` are `text`, but for white space before and after it.
 fn has_lines(file: &str, text: &str) -> bool {
     let text = text.lines().collect::<Vec<_>>().join("\n");
     let text = text.trim_end_matches(['\r', '\n']);
@@ -59,7 +59,8 @@ fn has_lines(file: &str, text: &str) -> bool {
     })
 }
 
-/// Salt's form for this state: an empty line after each header, and no line break at the end.
+/// Returns the diff in Salt's form for this state: an empty line after each header, and no line
+/// break at the end.
 fn diff(edit: &Edit) -> String {
     let lines = |text| split_lines(text).map(|line| format!("{line}\n")).collect::<Vec<_>>();
     let plain = diff_lines(&lines(&edit.document.text), &lines(&edit.text));

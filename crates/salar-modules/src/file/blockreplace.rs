@@ -115,7 +115,7 @@ impl Block {
         document.revise(text)
     }
 
-    /// The offset at which a new block goes.
+    /// Returns the offset at which a new block goes.
     fn place(&self, document: &Document) -> Result<usize> {
         if self.prepend_if_not_found || self.append_if_not_found {
             return Ok(if self.append_if_not_found { document.text.len() } else { 0 });

@@ -14,7 +14,8 @@ use super::selection::Patterns;
 #[derive(Default)]
 pub struct Strays(pub Vec<PathBuf>);
 
-/// What stays. No path here has a link in it, but for its last part.
+/// `Kept` holds the paths that cleaning leaves alone. No path here has a link in it, but for its
+/// last part.
 #[derive(Default)]
 struct Kept {
     paths: HashSet<PathBuf>,
@@ -78,7 +79,8 @@ impl Kept {
 }
 
 impl Strays {
-    /// `own` is what the cleaning state itself manages, relative to `root`.
+    /// Finds what must stay below `root`. `own` is what the cleaning state itself manages, relative
+    /// to `root`.
     pub fn find(cx: &Step, root: &Path, own: &[&Path], excluded: &Patterns) -> Result<Self> {
         let real_root = cx.host.real_path(root);
         if real_root == Path::new("/") {
@@ -88,7 +90,8 @@ impl Strays {
         own.iter().for_each(|below| kept.add(&real_root.join(below)));
         kept.add_required(cx, &real_root)?;
 
-        let (mut found, mut links) = (Vec::new(), Vec::new());
+        let mut found = Vec::new();
+        let mut links = Vec::new();
         let mut pending = vec![PathBuf::new()];
         while let Some(folder) = pending.pop() {
             if kept.trees.contains(&real_root.join(&folder)) {
@@ -119,7 +122,7 @@ impl Strays {
         Ok(Self(found.iter().map(|below| root.join(below)).collect()))
     }
 
-    /// Whether `path` would be removed, under any spelling.
+    /// Tells whether `path` would be removed, under any spelling.
     pub fn include(&self, host: &Host, root: &Path, path: &Path) -> bool {
         let real = host.real_path(path);
         let below = real.strip_prefix(host.real_path(root));

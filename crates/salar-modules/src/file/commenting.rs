@@ -35,6 +35,7 @@ pub struct Lines<'a> {
 }
 
 impl Commenting {
+    /// Compiles `regex` into the search for the lines to comment or uncomment.
     pub fn lines(&self, comments: bool) -> Result<Lines<'_>> {
         if self.char.trim().is_empty() {
             bail!("`char` is empty");
@@ -52,6 +53,7 @@ impl Commenting {
         })
     }
 
+    /// Returns the error for a file in which no line matches.
     pub fn not_found(&self, name: &UserPath) -> Error {
         error!("no line of {name} starts with `{}`", self.regex).missing(Prerequisite::path(name))
     }
@@ -70,9 +72,12 @@ impl Commenting {
 }
 
 impl Lines<'_> {
-    /// The new text, and a diff of only the lines that change. `spared` has indexes of lines to leave.
+    /// Returns the new text, and a diff of only the lines that change. `spared` has indexes of
+    /// lines to leave.
     pub fn rewrite(&self, text: &str, spared: &[usize]) -> Result<(String, String)> {
-        let (mut rewritten, mut old, mut new) = (String::new(), Vec::new(), Vec::new());
+        let mut rewritten = String::new();
+        let mut old = Vec::new();
+        let mut new = Vec::new();
         for (index, line) in text.split_inclusive('\n').enumerate() {
             if spared.contains(&index) {
                 rewritten += line;
@@ -89,7 +94,7 @@ impl Lines<'_> {
         Ok((rewritten, diff_lines(&old, &new)))
     }
 
-    /// Whether some line is already as it should be.
+    /// Tells whether some line is already as it should be.
     pub fn has_one_done(&self, text: &str) -> Result<bool> {
         for line in text.split_inclusive('\n') {
             if self.comments {
@@ -133,7 +138,7 @@ impl Lines<'_> {
         }
     }
 
-    /// Whether the pattern matches at the start of `text`, or after its indentation.
+    /// Tells whether the pattern matches at the start of `text`, or after its indentation.
     fn starts(&self, text: &str) -> Result<bool> {
         let trimmed = text.trim_start_matches(BLANKS);
         Ok(self.pattern.match_start(trimmed)?.is_some()

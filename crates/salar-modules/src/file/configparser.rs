@@ -9,6 +9,7 @@ use crate::support::text::end_line;
 
 const DEFAULT: &str = "DEFAULT";
 
+/// Writes a map of sections as a file, with `DEFAULT` first.
 pub fn dump(sections: &Map) -> Result<String> {
     let sections = sections.entries();
     let mut sections: Vec<_> = sections.iter().map(|(name, keys)| (name.to_str(), keys)).collect();
@@ -39,12 +40,13 @@ pub fn dump(sections: &Map) -> Result<String> {
     Ok(text)
 }
 
-/// A value whose further lines are indented below an option with this margin.
+/// Returns a value whose further lines are indented below an option with this margin.
 fn indented(value: &Value, margin: &str) -> String {
     value.to_string().replace('\n', &format!("\n{margin}\t"))
 }
 
-/// `DEFAULT` stays a section and `%` stays as written, so that writing the data back loses neither.
+/// Parses the file into a map of sections. `DEFAULT` stays a section and `%` stays as written, so
+/// that writing the data back loses neither.
 pub fn load(source: &Arc<Source>) -> Result<Map> {
     Ok(Draft::parse(source)?.sections)
 }
@@ -58,7 +60,7 @@ pub struct Draft<'a> {
     pub has_detail: bool,
 }
 
-/// A header, or an option with its further lines.
+/// A `Finding` holds a header, or an option with its further lines.
 struct Entry<'a> {
     section: &'a str,
     /// The option's name in lower case. A header has none.
@@ -125,9 +127,10 @@ impl<'a> Draft<'a> {
         Ok(draft)
     }
 
-    /// The text with `changes`, which are as [`load`] gives them, written into it.
+    /// Returns the text with `changes`, which are as [`load`] gives them, written into it.
     pub fn amend(&self, changes: &Map) -> Result<String> {
-        let (mut splices, new_sections) = (Vec::new(), Map::new());
+        let mut splices = Vec::new();
+        let new_sections = Map::new();
         for (name, options) in changes.entries().iter() {
             let own = || self.entries.iter().filter(|entry| name.as_str() == Some(entry.section));
             let (Some(last), Some(options)) = (own().next_back(), options.as_map()) else {
@@ -149,7 +152,8 @@ impl<'a> Draft<'a> {
         }
         // An empty value that is filled comes before a line that is added at the same offset.
         splices.sort_by_key(|(range, new)| (range.start, new.starts_with('\n')));
-        let (mut text, mut copied) = (String::new(), 0);
+        let mut text = String::new();
+        let mut copied = 0;
         for (range, new) in splices {
             text.extend([self.text.get(copied..range.start).unwrap_or_default(), &new]);
             copied = range.end;

@@ -14,6 +14,7 @@ pub const HIDDEN: &str = "<show_changes=False>";
 const LARGEST_DIFF: u64 = 16 << 20;
 const BLOCK: usize = 32 << 10;
 
+/// `Content` is what a file is to hold: bytes in memory, or another file.
 pub enum Content {
     Bytes(Vec<u8>),
     File(PathBuf),
@@ -50,7 +51,7 @@ impl Content {
         }
     }
 
-    /// A unified diff from `old` to this, or a few words where a diff would be of no use.
+    /// Returns a unified diff from `old` to this, or a few words where a diff would be of no use.
     pub fn diff_from(&self, host: &Host, old: &Self) -> Result<String> {
         let (before, after) =
             (old.head(host, BINARY_SAMPLE as u64)?, self.head(host, BINARY_SAMPLE as u64)?);
@@ -96,7 +97,8 @@ fn same_streams(a: impl Read, a_path: &Path, b: impl Read, b_path: &Path) -> Res
     }
 }
 
-/// Each line is read as UTF-8 if it can be, and otherwise as Latin-1.
+/// Returns a unified diff of two contents. Each line is read as UTF-8 if it can be, and otherwise
+/// as Latin-1.
 fn diff_bytes(old: &[u8], new: &[u8]) -> String {
     fn lines(bytes: &[u8]) -> Vec<Cow<'_, str>> {
         let lines = bytes.split_inclusive(|byte| *byte == b'\n');
@@ -106,14 +108,15 @@ fn diff_bytes(old: &[u8], new: &[u8]) -> String {
     diff_lines(&lines(old), &lines(new))
 }
 
+/// Returns a unified diff of two lists of lines.
 pub fn diff_lines(old: &[impl AsRef<str>], new: &[impl AsRef<str>]) -> String {
     let old: Vec<_> = old.iter().map(AsRef::as_ref).collect();
     let new: Vec<_> = new.iter().map(AsRef::as_ref).collect();
     diff::unified_lines(&old, &new, "", "")
 }
 
-/// An item of `contents` or `text` as Salt writes it. A line with `: ` in it that the user left
-/// unquoted is a map to YAML, and Python prints the renderer's maps as `OrderedDict`.
+/// Returns an item of `contents` or `text` as Salt writes it. A line with `: ` in it that the user
+/// left unquoted is a map to YAML, and Python prints the renderer's maps as `OrderedDict`.
 pub fn spell(item: &Value) -> Result<Str> {
     fn repr(value: &Value) -> String {
         let pair = |(key, value)| format!("({key:?}, {})", repr(value));

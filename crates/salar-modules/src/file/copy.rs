@@ -33,7 +33,7 @@ pub struct Copy {
 }
 
 impl State for Copy {
-    /// Where the copy goes, and what the source is.
+    /// The work holds where the copy goes, and what the source is.
     type Work = (UserPath, Metadata);
 
     fn target(&self) -> Target<'_> {

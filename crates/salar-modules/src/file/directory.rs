@@ -88,6 +88,7 @@ impl Recursion {
     }
 }
 
+/// `Work` says whether the folder is to be made, or an existing one corrected.
 pub enum Work {
     Make {
         is_blocked: bool,
@@ -100,6 +101,7 @@ pub enum Work {
     },
 }
 
+/// Returns the changes that Salt reports for a new folder.
 pub fn new_folder() -> Map {
     map! { "directory" => "new" }
 }
@@ -132,7 +134,8 @@ impl State for Directory {
             found = host.stat(path)?.unwrap_or(found);
         }
 
-        let (changes, mut drifted) = (Map::new(), Vec::new());
+        let changes = Map::new();
+        let mut drifted = Vec::new();
         if !self.recurse.0.is_empty() {
             self.survey(host, &changes, &mut drifted)?;
         }
@@ -209,7 +212,7 @@ impl Directory {
         self.ownership.with_mode(self.dir_mode.or(self.mode))
     }
 
-    /// What `recurse` asks of a folder or a file.
+    /// Returns what `recurse` asks of a folder or a file.
     fn below(&self, is_folder: bool) -> Permissions {
         let all = self.permissions();
         let mode = self.file_mode.filter(|_| !is_folder).or(all.mode);
@@ -257,7 +260,8 @@ impl Directory {
     }
 
     fn check_obstacle(&self, host: &Host) -> Result<Plan<Work>> {
-        let (name, changes) = (&self.name, Map::new());
+        let name = &self.name;
+        let changes = Map::new();
         if let Some(backup) = &self.backupname {
             if host.lstat(backup.absolute()?)?.is_some() {
                 if !self.force {

@@ -14,6 +14,8 @@ use super::path::UserPath;
 /// The bit of `access` that asks for the right to write.
 const WRITE: u32 = 2;
 
+/// A `Document` is a text file that is open for editing. It remembers the encoding and the line
+/// ends.
 pub struct Document {
     pub path: UserPath,
     pub text: String,
@@ -32,17 +34,18 @@ impl Document {
         Self::find(host, path, encoding)?.ok_or_else(|| path.absent())
     }
 
+    /// Opens a file, or returns `None` if it is missing. A binary file is an error.
     pub fn find(host: &Host, path: &UserPath, encoding: Option<Encoding>) -> Result<Option<Self>> {
         let document = Self::read(host, path, encoding)?.refuse_binary()?;
         Ok(Some(document).filter(|document| !document.is_new()))
     }
 
-    /// The file, or an empty one to be made.
+    /// Returns the file, or an empty one to be made.
     pub fn open_or_new(host: &Host, path: &UserPath) -> Result<Self> {
         Self::read(host, path, None)?.refuse_binary()
     }
 
-    /// As [`Document::open_or_new`], whatever bytes the file holds.
+    /// Opens the file as [`Document::open_or_new`] does, whatever bytes it holds.
     pub fn read(host: &Host, path: &UserPath, encoding: Option<Encoding>) -> Result<Self> {
         let found = host.stat(path)?;
         let bytes = match &found {
@@ -106,12 +109,13 @@ impl Document {
         }
     }
 
-    /// The text of a source to add to the file. Its lines that are not UTF-8 keep their bytes.
+    /// Returns the text of a source to add to the file. Its lines that are not UTF-8 keep their
+    /// bytes.
     pub fn admit(&mut self, source: &[u8]) -> Str {
         self.forms.admit(source).into()
     }
 
-    /// The edit that makes the file hold `text`, unless it already does.
+    /// Returns the edit that makes the file hold `text`, unless it already does.
     pub fn revise(self, text: String) -> Result<Option<Edit>> {
         if text == self.text {
             return Ok(None);
@@ -126,6 +130,7 @@ impl Document {
     }
 }
 
+/// An `Edit` is a document with its new text, which is yet to be saved.
 pub struct Edit {
     pub document: Document,
     pub text: String,
@@ -134,6 +139,7 @@ pub struct Edit {
 }
 
 impl Edit {
+    /// Returns a unified diff of the edit.
     pub fn diff(&self) -> String {
         let Document { text: old, forms, charset, mark, .. } = &self.document;
         let texts = [old, &self.text].map(|text| {
@@ -148,7 +154,7 @@ impl Edit {
         diff_lines(&old, &new)
     }
 
-    /// What most editors report: the diff, or only that there is one.
+    /// Returns what most editors report: the diff, or only that there is one.
     pub fn summary(&self, show_changes: bool) -> Value {
         if show_changes { self.diff().into() } else { true.into() }
     }
@@ -180,7 +186,8 @@ impl Edit {
     }
 }
 
-/// What is added to a file's name for the copy that is kept of it. False keeps none.
+/// `Work` holds a `Backup` is what is added to a file's name for the copy that is kept of it. False
+/// keeps none.
 #[derive(Default)]
 pub struct Backup(pub Option<Str>);
 
@@ -192,7 +199,7 @@ impl FromValue for Backup {
     }
 }
 
-/// The work of an editing state: an edit, and the changes to report for it.
+/// `Work` holds the changes to report.
 pub struct Revision {
     pub edit: Edit,
     pub changes: Map,
@@ -211,6 +218,7 @@ impl Revision {
         Plan::change(Self { edit, changes }, preview).creates(Prerequisite::path(name))
     }
 
+    /// Saves the edit, and returns the outcome that reports it.
     pub fn apply(self, host: &HostMut, backup: &Backup) -> Result<Outcome> {
         self.edit.save(host, backup)?;
         Ok(self.edit.document.path.done("was edited", self.changes))

@@ -4,6 +4,7 @@ use salar_data::{Arguments, FromValue, Result, Str, Value, bail, error};
 
 pub const BOM: char = '\u{feff}';
 
+/// A `Charset` is a character encoding that files can be read and written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Charset {
     Utf8,
@@ -14,7 +15,7 @@ pub enum Charset {
 }
 
 impl Charset {
-    /// The charset whose byte order mark starts `bytes`, and the bytes after that mark.
+    /// Returns the charset whose byte order mark starts `bytes`, and the bytes after that mark.
     pub fn by_mark(bytes: &[u8]) -> Option<(Self, &[u8])> {
         Some(match bytes {
             [0xef, 0xbb, 0xbf, rest @ ..] => (Self::Utf8, rest),
@@ -36,7 +37,8 @@ impl Charset {
         }
     }
 
-    /// A byte order mark stays in the text. `None` when the bytes are not valid.
+    /// Decodes bytes, or returns `None` when they are not valid. A byte order mark stays in the
+    /// text.
     pub fn decode(self, bytes: &[u8]) -> Option<String> {
         match self {
             Self::Ascii if !bytes.is_ascii() => None,
@@ -55,6 +57,7 @@ impl Charset {
         }
     }
 
+    /// Encodes text. `unfit` says what to do with a character that the charset lacks.
     pub fn encode(self, text: &str, unfit: Unfit) -> Result<Vec<u8>> {
         let last = match self {
             Self::Utf8 => return Ok(text.into()),
@@ -86,7 +89,7 @@ impl Charset {
     }
 }
 
-/// An `encoding` argument.
+/// `Work` holds an `encoding` argument.
 #[derive(Clone, Copy)]
 pub struct Encoding {
     pub charset: Charset,
@@ -95,7 +98,7 @@ pub struct Encoding {
 }
 
 impl Encoding {
-    /// The byte order mark that a new file starts with, or nothing.
+    /// Returns the byte order mark that a new file starts with, or nothing.
     pub fn mark(self) -> Result<Vec<u8>> {
         if self.marked {
             self.charset.encode(&BOM.to_string(), Unfit::Fail)
@@ -127,7 +130,7 @@ impl FromValue for Encoding {
     }
 }
 
-/// What becomes of a character that the encoding lacks.
+/// `Unfit` says what becomes of a character that the encoding lacks.
 #[derive(Clone, Copy)]
 pub enum Unfit {
     Fail,
@@ -164,6 +167,7 @@ pub struct Encode {
 }
 
 impl Encode {
+    /// Encodes text as the arguments ask, or as UTF-8 if they name no encoding.
     pub fn bytes(&self, mut text: String) -> Result<Vec<u8>> {
         let Some(Encoding { charset, marked }) = self.encoding else { return Ok(text.into()) };
         if marked {
@@ -173,7 +177,7 @@ impl Encode {
     }
 }
 
-/// Python's `splitlines`, which knows more line ends than Rust's `lines`.
+/// Splits text as Python's `splitlines` does, which knows more line ends than Rust's `lines`.
 pub fn split_lines(text: &str) -> impl Iterator<Item = &str> {
     salar_jinja::python::split_lines(text).map(|(line, _)| line)
 }

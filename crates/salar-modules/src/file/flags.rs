@@ -25,6 +25,7 @@ const LETTERS: [(char, u32); 14] = [
 /// How the file is stored. It cannot be cleared.
 const EXTENTS: u32 = 0x8_0000;
 
+/// `Flags` are the attributes of a file that `lsattr` shows, as letters and as bits.
 pub struct Flags {
     letters: Str,
     bits: u32,
@@ -50,13 +51,14 @@ impl Flags {
         &self.letters
     }
 
-    /// The bits that the file has and those that it should have, if they differ.
+    /// Returns the bits that the file has and those that it should have, if they differ.
     pub fn drift(&self, host: &Host, path: &Path) -> Result<Option<(u32, u32)>> {
         let managed = LETTERS.iter().fold(0, |bits, (_, bit)| bits | bit) & !EXTENTS;
         let old = host.flags(path)?;
         Ok(Some((old, old & !managed | self.bits)).filter(|(old, new)| old != new))
     }
 
+    /// Sets the file's attributes, and returns the old and the new ones if they differed.
     pub fn enforce(&self, host: &HostMut, path: &Path) -> Result<Option<Map>> {
         let Some((old, new)) = self.drift(host, path)? else { return Ok(None) };
         host.set_flags(path, new)?;

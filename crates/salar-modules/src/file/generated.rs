@@ -45,13 +45,13 @@ pub struct Generated {
 }
 
 impl Generated {
-    /// What the file holds. A link that is to be replaced holds nothing.
+    /// Returns what the file holds. A link that is to be replaced holds nothing.
     pub fn read(&self, cx: &Step) -> Result<Option<Vec<u8>>> {
         let found = Found::at(cx.host, &self.name)?;
         if found.is_link && !self.follow_symlinks { Ok(None) } else { cx.host.read(&self.name) }
     }
 
-    /// How the owner and mode of a file that exists differ. `usual` stands in for `mode`.
+    /// Returns how the owner and mode of a file that exists differ. `usual` stands in for `mode`.
     pub fn drift(&self, cx: &Step, usual: Option<Mode>) -> Result<Map> {
         let permissions = self.ownership.with_mode(self.mode.or(usual));
         let file = cx.host.stat(&self.name)?;

@@ -27,7 +27,7 @@ pub struct Hardlink {
 }
 
 impl State for Hardlink {
-    /// The changes to report.
+    /// `Options` are words from a list, or from text that is split as a shell would split it.
     type Work = Map;
 
     fn target(&self) -> Target<'_> {

@@ -71,7 +71,7 @@ struct Setting {
     is_set: bool,
 }
 
-/// How prominent a line is, from the least to the most.
+/// A `Standing` says how prominent a line is, from the least to the most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Standing {
     Commented,
@@ -130,7 +130,8 @@ impl State for Keyvalue {
             let found = lines.iter().filter_map(|(_, found)| found.as_ref());
             self.allow_respellings(found.filter(|found| found.setting == index), setting);
         }
-        let (mut draft, mut pruned) = (Draft::default(), Vec::new());
+        let mut draft = Draft::default();
+        let mut pruned = Vec::new();
         for (line, found) in lines {
             match found {
                 Some(found) => self.revise(line, &found, &mut settings[found.setting], &mut draft),
@@ -178,13 +179,13 @@ impl Keyvalue {
         }
     }
 
-    /// The line without its margin, and without a comment mark that `uncomment` names.
+    /// Returns the line without its margin, and without a comment mark that `uncomment` names.
     fn bare<'a>(&self, line: &'a str) -> &'a str {
         let line = line.trim_start_matches(BLANKS);
         line.trim_start_matches(|c| self.uncomment.as_ref().is_some_and(|marks| marks.contains(c)))
     }
 
-    /// `key` as `text` spells it, if `text` starts with it.
+    /// Returns `key` as `text` spells it, if `text` starts with it.
     fn key_at<'a>(&self, text: &'a str, key: &str) -> Option<&'a str> {
         let key = key.trim();
         let start = text.get(..key.len())?;
@@ -198,7 +199,8 @@ impl Keyvalue {
         keys.any(|key| ends_whole(bare, 0..key.len()))
     }
 
-    /// The parts of a line that sets a key. Of `Match` and `Match User`, the longer key counts.
+    /// Returns the parts of a line that sets a key. Of `Match` and `Match User`, the longer key
+    /// counts.
     fn assignment<'a>(&self, line: &'a str, settings: &[Setting]) -> Option<Assignment<'a>> {
         let unindented = line.trim_start_matches(BLANKS);
         let margin = &line[..line.len() - unindented.len()];
@@ -224,7 +226,8 @@ impl Keyvalue {
         (value.len() < rest.len()).then(|| rest.split_at(rest.len() - value.len()))
     }
 
-    /// Lines that only say the same with other spaces, as Salt leaves them, do not use up `count`.
+    /// Allows for the lines that only say the same with other spaces, as Salt leaves them, so that
+    /// they do not use up `count`.
     fn allow_respellings<'a>(
         &self,
         found: impl Iterator<Item = &'a Assignment<'a>>,
@@ -291,7 +294,8 @@ impl Keyvalue {
         });
     }
 
-    /// A value that ends in a line break leaves an empty line, which `prune` would then remove.
+    /// Returns a setting's value as text. With `prune` it loses its final line breaks, since they
+    /// leave an empty line that `prune` would then remove.
     fn value_of(&self, setting: &Setting) -> Str {
         let value = setting.value.to_str();
         if self.prune { value.trim_end_matches('\n').into() } else { value }

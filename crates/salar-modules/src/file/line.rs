@@ -33,6 +33,7 @@ pub struct LineFunction {
     change: LineChange,
 }
 
+/// `Work` is the edit to save, if any, and the changes to report.
 pub struct Work {
     edit: Option<Edit>,
     changes: Map,

@@ -64,6 +64,7 @@ impl FromValue for Action {
 }
 
 impl LineChange {
+    /// Returns the edit that makes this change to the document, unless none is needed.
     pub fn edit(&self, mut document: Document, others: &OtherEditors) -> Result<Option<Edit>> {
         if self.content.is_none() && self.mode != Action::Delete {
             bail!("argument `content` is required, except to delete");
@@ -154,7 +155,8 @@ impl Draft<'_> {
         Ok(())
     }
 
-    /// With an anchor and no `match`, Salt leaves the line as it is, and succeeds.
+    /// Fails if there is an anchor and no `match`. In that case Salt leaves the line as it is, and
+    /// succeeds.
     fn refuse_anchors(&self) -> Result<()> {
         let LineChange { sought, before, after, .. } = self.change;
         if sought.is_none() && (before.is_some() || after.is_some()) {
@@ -231,8 +233,8 @@ impl Draft<'_> {
         Ok(())
     }
 
-    /// Whether the content is between its anchors, or next to its only one. Lines that other states
-    /// put next to the same anchor may stand between.
+    /// Tells whether the content is between its anchors, or next to its only one. Lines that other
+    /// states put next to the same anchor may stand between.
     fn is_in_place(&self, after: Option<usize>, before: Option<usize>) -> bool {
         self.copies().any(|copy| match (after, before) {
             _ if after.or(before).is_some_and(|anchor| copy.contains(&anchor)) => true,
@@ -245,14 +247,15 @@ impl Draft<'_> {
         })
     }
 
-    /// Whether other states put all these lines there. That is false of a range that runs backwards.
+    /// Tells whether other states put all these lines there. That is false of a range that runs
+    /// backwards.
     fn are_of_others(&self, range: Range<usize>) -> bool {
         self.lines
             .get(range)
             .is_some_and(|lines| lines.iter().all(|line| self.others.declare(line)))
     }
 
-    /// The one line that `before` or `after` names, if any matches.
+    /// Returns the one line that `before` or `after` names, if any matches.
     fn anchor(&self, argument: &str, text: Option<&str>) -> Result<Option<usize>> {
         let Some(text) = text else { return Ok(None) };
         let mut found = Sought::pattern(text)?.among(&self.lines)?;
@@ -274,7 +277,7 @@ impl Draft<'_> {
         Ok(found.first().copied())
     }
 
-    /// Each place where the file has the content.
+    /// Returns each place where the file has the content.
     fn copies(&self) -> impl Iterator<Item = Range<usize>> {
         let is_same = |(line, wanted): (&String, &&str)| {
             let ignores_margin = self.change.indent && line.trim() == wanted.trim();
@@ -286,7 +289,7 @@ impl Draft<'_> {
             .map(move |(start, _)| start..start + count)
     }
 
-    /// The content, with the indentation of the line `like`.
+    /// Returns the content, with the indentation of the line `like`.
     fn indented(&self, like: &str) -> String {
         if !self.change.indent {
             return self.content.into();

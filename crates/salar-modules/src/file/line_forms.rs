@@ -6,7 +6,7 @@ use salar_data::{Result, bail};
 
 use super::encoding::{Charset, Unfit};
 
-/// Which line ends an editor sees as `\n`.
+/// `LineEnds` says which line ends an editor sees as `\n`.
 #[derive(Clone, Copy, PartialEq)]
 pub enum LineEnds {
     /// Every `\r` shows as it is.
@@ -25,6 +25,8 @@ struct Form {
 
 const PLAIN: Form = Form { end: "\n", is_latin1: false };
 
+/// `LineForms` remember the encoding and the end of each line of a file, so that an edit keeps
+/// them.
 #[derive(Default)]
 pub struct LineForms {
     /// One for each line, or none when every line is plain.
@@ -36,15 +38,16 @@ pub struct LineForms {
 }
 
 impl LineForms {
-    /// The text of `bytes`, unless they are not in `charset`. A line that should be UTF-8 and is
-    /// not is read as Latin-1, which keeps any bytes.
+    /// Returns the text of `bytes`, unless they are not in `charset`. A line that should be UTF-8
+    /// and is not is read as Latin-1, which keeps any bytes.
     pub fn decode(bytes: &[u8], charset: Charset, ends: LineEnds) -> Option<(String, Self)> {
         let splits_at_return = |has_newline: bool| match ends {
             LineEnds::Raw => false,
             LineEnds::Usual => !has_newline,
             LineEnds::Any => true,
         };
-        let (mut text, mut forms) = (String::new(), Self::default());
+        let mut text = String::new();
+        let mut forms = Self::default();
         match charset.decode(bytes) {
             Some(whole) if ends == LineEnds::Raw || !whole.contains('\r') => text = whole,
             Some(whole) => {
@@ -101,7 +104,7 @@ impl LineForms {
         }
     }
 
-    /// The text of a source whose lines may be added to the file, whatever bytes they are.
+    /// Returns the text of a source whose lines may be added to the file, whatever bytes they are.
     pub fn admit(&mut self, source: &[u8]) -> String {
         let mut text = String::new();
         for line in source.split_inclusive(|byte| *byte == b'\n') {
@@ -117,7 +120,8 @@ impl LineForms {
         text
     }
 
-    /// `new`, an edit of the decoded text `old`, with the file's line ends: as text, and as bytes.
+    /// Returns `new`, an edit of the decoded text `old`, with the file's line ends: as text, and as
+    /// bytes.
     pub fn encode(&self, old: &str, new: &str, charset: Charset) -> Result<(String, Vec<u8>)> {
         if self.forms.is_empty() && self.sourced_latin1.is_empty() {
             return Ok((new.to_owned(), charset.encode(new, Unfit::Fail)?));
@@ -125,7 +129,8 @@ impl LineForms {
         let old: Vec<_> = old.split_inclusive('\n').map(bare).collect();
         let new: Vec<_> = new.split_inclusive('\n').collect();
         let origins = origins(&old, &new.iter().copied().map(bare).collect::<Vec<_>>());
-        let (mut text, mut bytes) = (String::new(), Vec::new());
+        let mut text = String::new();
+        let mut bytes = Vec::new();
         let form_of = |index: usize| self.forms.get(index).copied().unwrap_or(PLAIN);
         let mut form = form_of(0);
         for (line, origin) in new.into_iter().zip(origins) {
@@ -160,8 +165,8 @@ fn bare(line: &str) -> &str {
     line.strip_suffix('\n').unwrap_or(line)
 }
 
-/// For each new line, the old line that it is, or whose place it takes. No editor moves a line, so
-/// lines with the same text are matched in order.
+/// Returns, for each new line, the old line that it is or whose place it takes. No editor moves a
+/// line, so lines with the same text are matched in order.
 fn origins(old: &[&str], new: &[&str]) -> Vec<Option<usize>> {
     let head = old.iter().zip(new).take_while(|(a, b)| a == b).count();
     let from_the_end = old[head..].iter().rev().zip(new[head..].iter().rev());

@@ -7,14 +7,14 @@ use super::words::{has_whole, is_whole};
 
 const SPECIAL: [char; 11] = ['^', '$', '*', '+', '?', '(', '[', '{', '|', '\\', '.'];
 
-/// Text to look for in a line, which may also be a regular expression.
+/// `Sought` is text to look for in a line, which may also be a regular expression.
 pub struct Sought<'a> {
     text: &'a str,
     pattern: Option<Pattern>,
     reach: Reach,
 }
 
-/// How much of a line a match must be.
+/// A `Reach` says how much of a line a match must be.
 #[derive(Clone, Copy, PartialEq)]
 enum Reach {
     Anywhere,
@@ -24,19 +24,19 @@ enum Reach {
 }
 
 impl<'a> Sought<'a> {
-    /// A `match`, `before` or `after`: a regular expression, or any piece of a line.
+    /// Reads a `match`, `before` or `after`: a regular expression, or any piece of a line.
     pub fn pattern(text: &'a str) -> Result<Self> {
         let pattern = text.contains(SPECIAL).then(|| Pattern::new(text, Flags::DOTALL));
         Ok(Self { text, pattern: pattern.transpose()?, reach: Reach::Anywhere })
     }
 
-    /// Text that is whole words of a line.
+    /// Prepares a search for text that is whole words of a line.
     pub fn words(text: &'a str) -> Self {
         Self { text: text.trim(), pattern: None, reach: Reach::WholeWords }
     }
 
-    /// The `content` to delete. Salt also takes it for a regular expression, but as one, a line
-    /// such as `[main]` or `a || b` would match nearly every other.
+    /// Prepares a search for the `content` to delete. Salt also takes it for a regular expression,
+    /// but as one, a line such as `[main]` or `a || b` would match nearly every other.
     pub fn content(text: &'a str) -> Self {
         let text = text.trim();
         let has_syntax = [".*", ".+", "]*", "]+", "\\"].iter().any(|it| text.contains(it));
@@ -49,7 +49,8 @@ impl<'a> Sought<'a> {
         Self { text, pattern, reach }
     }
 
-    /// Plain text that is whole words of the line that replaces it is meant as whole words.
+    /// Narrows the search to whole words, if it is for plain text that is whole words of the
+    /// replacing `content`.
     pub fn replaced_by(mut self, content: &str) -> Self {
         let plain = self.text.trim_start_matches('^');
         if !plain.contains(|c| c != '.' && SPECIAL.contains(&c)) && has_whole(content, plain) {
@@ -87,7 +88,7 @@ impl<'a> Sought<'a> {
         }
     }
 
-    /// The indexes of the lines that hold what is sought.
+    /// Returns the indexes of the lines that hold what is sought.
     pub fn among(&self, lines: &[String]) -> Result<Vec<usize>> {
         let mut found = Vec::new();
         for (index, line) in lines.iter().enumerate() {

@@ -63,6 +63,7 @@ struct Inline {
     encode: Encode,
 }
 
+/// `Work` is what must be done to the file, and afterwards about its source.
 pub struct Work {
     file: Option<placement::Work>,
     sourced: Sourced,

@@ -10,6 +10,7 @@ use super::words::{ends_whole, find_whole, has_whole};
 pub const DEFAULT_START: &str = "#-- start managed zone --";
 pub const DEFAULT_END: &str = "#-- end managed zone --";
 
+/// `Markers` are the texts that mark the start and the end of a managed block.
 pub struct Markers<'a> {
     pub start: &'a str,
     pub end: &'a str,
@@ -25,14 +26,15 @@ impl<'a> Markers<'a> {
         Ok(Self { start, end, others })
     }
 
-    /// The `text` of `path` with `body` in each marked block, or `None` when there is none.
+    /// Returns the `text` of `path` with `body` in each marked block, or `None` when there is none.
     pub fn refill(&self, path: &UserPath, text: &str, body: &str) -> Result<Option<String>> {
         // Where the marker is a line of its own, a longer line that holds it starts another block.
         let has_exact = text.lines().any(|line| self.is_exact_start(line));
         let is_start =
             |line: &str| if has_exact { self.is_exact_start(line) } else { self.holds_start(line) };
         let is_joined = !body.is_empty() && !body.ends_with('\n');
-        let (mut new, mut is_found) = (String::new(), false);
+        let mut new = String::new();
+        let mut is_found = false;
         // The number and the text of the line that opened the block.
         let mut opened: Option<(usize, &str)> = None;
         for (number, line) in (1..).zip(text.split_inclusive('\n')) {
@@ -67,7 +69,7 @@ impl<'a> Markers<'a> {
         line.trim() == self.start.trim() && line.contains(self.start)
     }
 
-    /// Whether a line has the start marker, and not as a part of a longer marker.
+    /// Tells whether a line has the start marker, and not as a part of a longer marker.
     fn holds_start(&self, line: &str) -> bool {
         let is_longer = |marker: &str| {
             let marker = marker.trim_end_matches(['\r', '\n']);
@@ -78,7 +80,8 @@ impl<'a> Markers<'a> {
             && !self.others.markers().iter().any(|marker| is_longer(marker))
     }
 
-    /// Where a line has the end marker, which `is_joined` lets follow the block's last word.
+    /// Returns where a line has the end marker, which `is_joined` lets follow the block's last
+    /// word.
     fn find_end(&self, line: &str, is_joined: bool) -> Option<usize> {
         if self.start != self.end && self.start.contains(self.end) && has_whole(line, self.start) {
             return None;

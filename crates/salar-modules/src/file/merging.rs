@@ -2,7 +2,7 @@
 
 use salar_data::{Map, Value, map};
 
-/// The part of `wanted` that `old` does not have, nested as the data is.
+/// Returns the part of `wanted` that `old` does not have, nested as the data is.
 pub fn lacking(old: &Map, wanted: &Map) -> Map {
     let changes = Map::new();
     for (key, value) in wanted.entries().iter() {
@@ -20,7 +20,7 @@ pub fn lacking(old: &Map, wanted: &Map) -> Map {
     changes
 }
 
-/// `old` with `changes` laid over it. A map that `old` has in two places changes only where
+/// Returns `old` with `changes` laid over it. A map that `old` has in two places changes only where
 /// `changes` says.
 pub fn merged(old: &Map, changes: &Map) -> Map {
     let new = old.shallow_copy();
@@ -33,7 +33,7 @@ pub fn merged(old: &Map, changes: &Map) -> Map {
     new
 }
 
-/// The old and the new value of each key that `changes` sets, nested as the data is.
+/// Returns the old and the new value of each key that `changes` sets, nested as the data is.
 pub fn report(old: &Map, changes: &Map) -> Map {
     let all = Map::new();
     for (key, after) in changes.entries().iter() {
@@ -46,7 +46,7 @@ pub fn report(old: &Map, changes: &Map) -> Map {
     all
 }
 
-/// Whether two values are the same in a file, where unlike in Python, `true` is not `1`.
+/// Tells whether two values are the same in a file, where unlike in Python, `true` is not `1`.
 pub fn is_same(left: &Value, right: &Value) -> bool {
     match (left, right) {
         (Value::Bool(left), Value::Bool(right)) => left == right,

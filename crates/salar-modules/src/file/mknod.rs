@@ -27,7 +27,7 @@ pub struct Mknod {
 }
 
 impl Mknod {
-    /// The node, and Salt's words for it.
+    /// Returns the node, and Salt's words for it.
     fn node(&self) -> Result<(Node, &'static str)> {
         if self.major >= 1 << 12 || self.minor >= 1 << 20 {
             bail!("Linux has no device {}:{}", self.major, self.minor);

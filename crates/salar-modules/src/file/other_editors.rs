@@ -21,16 +21,18 @@ pub struct OtherEditors<'a> {
 }
 
 impl<'a> OtherEditors<'a> {
-    /// Nothing is looked up until it is asked for.
+    /// Prepares to ask about the other states that edit the file. Nothing is looked up until it is
+    /// asked for.
     pub fn of(step: &'a Step<'a>) -> Self {
         Self { step: Some(step), lines: OnceCell::new() }
     }
 
+    /// Tells whether any other state edits the file.
     pub fn exist(&self) -> bool {
         self.declarations().next().is_some()
     }
 
-    /// Whether one of them puts this line into the file.
+    /// Tells whether one of the other states puts this line into the file.
     pub fn declare(&self, line: &str) -> bool {
         let gather = || {
             let texts = self.values(&TEXTS);
@@ -39,12 +41,13 @@ impl<'a> OtherEditors<'a> {
         self.lines.get_or_init(gather).contains(line.trim())
     }
 
-    /// The markers of their blocks.
+    /// Returns the markers of the other states' blocks.
     pub fn markers(&self) -> Vec<Str> {
         self.values(&["marker_start", "marker_end"])
     }
 
-    /// The indexes of the lines of `text` that are the content of a block that a later state keeps.
+    /// Returns the indexes of the lines of `text` that are the content of a block that a later
+    /// state keeps.
     pub fn lines_of_later_blocks(&self, text: &str) -> Vec<usize> {
         let Some(step) = self.step else { return Vec::new() };
         let order = |low: &Map| low.get("order").and_then(|order| order.as_float());

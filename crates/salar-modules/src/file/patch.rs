@@ -41,13 +41,14 @@ pub struct Patch {
     strip: u32,
 }
 
+/// `Work` is the patch, and what to do with it.
 pub enum Work {
     Apply(Vec<u8>),
-    /// It does not apply, and its rejects are wanted.
+    /// The patch does not apply, and its rejects are wanted.
     Reject(Vec<u8>, Error),
 }
 
-/// `patch` for a file or a folder. Later options override earlier ones.
+/// Returns the `patch` command for a file or a folder. Later options override earlier ones.
 fn command(host: &Host, target: &Path, strip: u32, options: &[String]) -> Command {
     let command = Program::new(["patch", "--batch", "--forward", "--reject-file=-"]).into_command();
     let with_options = |command| options.iter().fold(command, Command::arg);
@@ -88,8 +89,8 @@ impl Patch {
         host.query(&self.command(host, patch, &options, &["--force", "--dry-run"]))
     }
 
-    /// Whether a patch that applies in both directions has been applied. That happens where a file
-    /// repeats itself, or a hunk has little context. The direction that fits better tells.
+    /// Tells whether a patch that applies in both directions has been applied. That happens where a
+    /// file repeats itself, or a hunk has little context. The direction that fits better tells.
     fn is_applied(&self, patch: &[u8], doing: &Output, undoing: &Output) -> Result<bool> {
         Ok(match misfit(undoing).cmp(&misfit(doing)) {
             Ordering::Less => true,
@@ -108,7 +109,8 @@ impl Patch {
     }
 }
 
-/// The fuzz that the hunks of a trial needed, and how many lines they were from their places.
+/// Returns the fuzz that the hunks of a trial needed, and how many lines they were from their
+/// places.
 fn misfit(trial: &Output) -> (u64, u64) {
     let said = trial.stdout_text();
     let sum = |label: &str| -> u64 {

@@ -39,6 +39,7 @@ impl UserPath {
         &self.0
     }
 
+    /// Returns the path if it is absolute, and otherwise an error that says why it is not.
     pub fn absolute(&self) -> Result<&Self> {
         match self.0.strip_prefix('~').and_then(|rest| rest.split('/').next()) {
             Some(user) => Err(error!("the home of the user `{user}` in {self} is unknown")
@@ -48,7 +49,7 @@ impl UserPath {
         }
     }
 
-    /// Without trailing slashes, which would make the system look through a link.
+    /// Returns the path without trailing slashes, which would make the system look through a link.
     pub fn trimmed(&self) -> &Path {
         self.components().as_path()
     }
@@ -69,23 +70,29 @@ impl UserPath {
         Self(text.into())
     }
 
+    /// Returns the error that says that the path does not exist.
     pub fn absent(&self) -> Error {
         error!("{self} does not exist").missing(Prerequisite::path(self))
     }
 
-    /// `predicate` completes a sentence that starts with the path.
+    /// Returns a plan that changes nothing. `predicate` completes a sentence that starts with the
+    /// path.
     pub fn unchanged<Work>(&self, predicate: &str) -> Plan<Work> {
         Plan::settled(self.outcome(Verdict::Success, predicate))
     }
 
+    /// Returns the outcome of a dry run, whose comment is the path and then `predicate`.
     pub fn pending(&self, predicate: &str, changes: Map) -> Outcome {
         self.outcome(Verdict::Pending, predicate).changes(changes)
     }
 
+    /// Returns a success whose comment is the path and then `predicate`.
     pub fn done(&self, predicate: &str, changes: Map) -> Outcome {
         self.outcome(Verdict::Success, predicate).changes(changes)
     }
 
+    /// Returns an outcome that is named after the path. Its comment is the path and then
+    /// `predicate`.
     pub fn outcome(&self, result: Verdict, predicate: &str) -> Outcome {
         Outcome::new(result, [&self.0, " ", predicate].concat()).named(&self.0)
     }
@@ -111,6 +118,7 @@ impl fmt::Display for UserPath {
     }
 }
 
+/// Returns the folder above a path, or the path itself if there is none.
 pub fn parent(path: &Path) -> &Path {
     path.parent().unwrap_or(path)
 }
@@ -146,7 +154,7 @@ pub fn refuse_overlap(host: &Host, source: &Path, target: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Where the entry that `path` names really is. A link in that place is not followed.
+/// Returns where the entry that `path` names really is. A link in that place is not followed.
 pub fn place_of(host: &Host, path: &Path) -> PathBuf {
     match path.file_name() {
         Some(name) => host.real_path(parent(path)).join(name),
@@ -154,7 +162,7 @@ pub fn place_of(host: &Host, path: &Path) -> PathBuf {
     }
 }
 
-/// Python's `os.path.normpath`.
+/// Normalizes a path as Python's `os.path.normpath` does.
 pub fn normalize(path: &str) -> String {
     let slashes = path.len() - path.trim_start_matches('/').len();
     let mut parts = Vec::new();
@@ -169,7 +177,7 @@ pub fn normalize(path: &str) -> String {
     if normal.is_empty() { ".".into() } else { normal }
 }
 
-/// Python's `os.path.split`.
+/// Splits a path as Python's `os.path.split` does.
 pub fn split(path: &str) -> (&str, &str) {
     let (head, tail) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
     let trimmed = head.trim_end_matches('/');

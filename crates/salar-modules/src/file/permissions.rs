@@ -9,7 +9,7 @@ use salar_host::{Attributes, Host, HostMut, Metadata};
 
 const SET_GROUP_ID: u32 = 0o2000;
 
-/// A mode, or `keep` for that of the source.
+/// A `Document` is the parsed text of an INI file. A mode, or `keep` for that of the source.
 #[derive(Clone, Copy)]
 pub enum FileMode {
     Keep,
@@ -44,11 +44,12 @@ impl FromValue for Account {
 }
 
 impl Account {
-    /// The user with this id, by name if they have one.
+    /// Returns the user with this id, by name if they have one.
     pub fn user(host: &Host, uid: u32) -> Self {
         Self(host.user_by_id(uid).map_or(uid.into(), |user| (&user.name).into()))
     }
 
+    /// Returns the group with this id, by name if it has one.
     pub fn group(host: &Host, gid: u32) -> Self {
         Self(host.group_by_id(gid).map_or(gid.into(), |group| (&group.name).into()))
     }
@@ -83,6 +84,7 @@ pub struct Ownership {
 }
 
 impl Ownership {
+    /// Returns the permissions that are this ownership and `mode`.
     pub fn with_mode(&self, mode: Option<Mode>) -> Permissions {
         let named =
             |account: &Option<Account>| account.clone().filter(|it| it.0.as_str() != Some(""));
@@ -90,7 +92,7 @@ impl Ownership {
     }
 }
 
-/// What a path should have. A part that is `None` is not managed.
+/// `Permissions` say what a path should have. A part that is `None` is not managed.
 #[derive(Clone, Default)]
 pub struct Permissions {
     pub user: Option<Account>,
@@ -118,14 +120,14 @@ impl Permissions {
         })
     }
 
-    /// The parts that differ, as `changes`. An account that does not exist yet differs, and a
-    /// link has no mode.
+    /// Returns the parts that differ, as `changes`. An account that does not exist yet differs, and
+    /// a link has no mode.
     pub fn drift(&self, host: &Host, found: &Metadata) -> Map {
         let mode = Some(Mode::of(found)).filter(|_| !found.is_symlink());
         self.differences(host, found.uid(), found.gid(), mode)
     }
 
-    /// The parts that differ from what we would get by making a file of `mode` in `folder`.
+    /// Returns the parts that differ from what we would get by making a file of `mode` in `folder`.
     pub fn drift_of_new(&self, host: &Host, folder: &Path, mode: Mode) -> Result<Map> {
         let inherited = host.stat(folder)?.filter(|folder| folder.mode() & SET_GROUP_ID != 0);
         let gid = inherited.map_or(host.gid(), |folder| folder.gid());
@@ -167,6 +169,7 @@ impl Permissions {
     }
 }
 
+/// Returns a path's metadata, through a link if `follow` says so.
 pub fn inspect(host: &Host, path: &Path, follow: bool) -> Result<Option<Metadata>> {
     if follow { host.stat(path) } else { host.lstat(path) }
 }

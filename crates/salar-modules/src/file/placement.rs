@@ -48,6 +48,7 @@ impl Writing {
     }
 }
 
+/// A `Placement` says where a file's content goes, and how it is written.
 pub struct Placement<'a> {
     pub path: &'a UserPath,
     pub writing: &'a Writing,
@@ -56,7 +57,7 @@ pub struct Placement<'a> {
     pub dir_mode: Option<Mode>,
 }
 
-/// What the file should hold.
+/// `Wanted` is what the file should hold.
 pub enum Wanted {
     /// Whatever it holds, or nothing when it is new.
     Anything,
@@ -64,13 +65,14 @@ pub enum Wanted {
     Sourced(Content),
 }
 
-/// What is at the path now.
+/// `Found` is what is at the path now.
 #[derive(Default)]
 pub struct Found {
     pub file: Option<Metadata>,
     pub is_link: bool,
 }
 
+/// `Work` is what must be written to a file or set on it.
 pub struct Work {
     /// `None` when only the permissions change.
     content: Option<Content>,
@@ -83,6 +85,7 @@ pub struct Work {
 }
 
 impl Found {
+    /// Looks at what is at the path.
     pub fn at(host: &Host, path: &UserPath) -> Result<Self> {
         let file = host.lstat(path.absolute()?)?;
         let is_link = file.as_ref().is_some_and(Metadata::is_symlink);
@@ -95,6 +98,7 @@ impl Found {
 }
 
 impl Placement<'_> {
+    /// Compares what was found with what is wanted, and plans the difference.
     pub fn check(&self, cx: &Step, found: Found, wanted: Wanted) -> Result<Plan<Work>> {
         let (host, path) = (cx.host, self.path);
         let is_sourced = matches!(wanted, Wanted::Sourced(_));

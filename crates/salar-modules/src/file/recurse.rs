@@ -43,6 +43,7 @@ pub struct Recurse {
     sourcing: Sourcing,
 }
 
+/// `Work` holds the paths to make or correct, and those to remove.
 pub struct Work {
     items: Vec<(UserPath, Item)>,
     strays: Strays,
@@ -103,7 +104,8 @@ impl State for Recurse {
         if !is_there && host.lstat(root)?.is_some() {
             bail!("{} exists and is not a folder", self.name);
         }
-        let (mut tally, mut items) = (Tally::default(), Vec::new());
+        let mut tally = Tally::default();
+        let mut items = Vec::new();
         let mut note = |below: &PathBuf, check: &dyn Fn(&UserPath) -> Result<Finding>| {
             let path = UserPath::new(root.join(below).components().as_path());
             match check(&path) {

@@ -81,6 +81,7 @@ struct Replacing {
     encoding: Option<Encoding>,
 }
 
+/// `RegexFlags` are the `flags` argument of a regular expression.
 pub struct RegexFlags(pub Flags);
 
 impl FromValue for RegexFlags {
@@ -95,7 +96,8 @@ impl FromValue for RegexFlags {
     }
 }
 
-/// Salt searches a file's bytes, where `\w` and its like know only ASCII.
+/// Tells whether the text has a match. Salt searches a file's bytes, where `\w` and its like know
+/// only ASCII.
 pub fn search(text: &str, pattern: &str, flags: Flags) -> Result<bool> {
     Pattern::new(pattern, flags | Flags::ASCII)?.is_found(text)
 }
@@ -105,7 +107,7 @@ impl Replacing {
         self.flags.0 | Flags::ASCII.when(self.encoding.is_none())
     }
 
-    /// `None` when the file is missing and may be.
+    /// Opens the file. Returns `None` when it is missing and may be.
     fn open(&self, host: &Host, path: &UserPath) -> Result<Option<Document>> {
         let Some(mut document) = Document::find(host, path, self.encoding)? else {
             return if self.ignore_if_missing { Ok(None) } else { Err(path.absent()) };
@@ -114,7 +116,7 @@ impl Replacing {
         Ok(Some(document))
     }
 
-    /// The edit to make. With `settles`, the next run finds nothing left to do.
+    /// Returns the edit to make. With `settles`, the next run finds nothing left to do.
     fn edit(&self, document: Document, settles: bool) -> Result<Option<Edit>> {
         if self.append_if_not_found && self.prepend_if_not_found {
             bail!("give only one of `append_if_not_found` and `prepend_if_not_found`");
@@ -144,7 +146,7 @@ impl Replacing {
         document.revise(text)
     }
 
-    /// The line to add to a text that has no match, unless the text has it.
+    /// Returns the line to add to a text that has no match, unless the text has it.
     fn lacking_line(
         &self,
         substitution: &Substitution,
@@ -175,7 +177,7 @@ impl Replacing {
         Ok(line.filter(|_| !is_declined))
     }
 
-    /// A link gets a backup too: a link to the backup of its target.
+    /// Saves the edit and its backup. A link gets a backup too: a link to the backup of its target.
     fn save(&self, host: &HostMut, edit: &Edit) -> Result<()> {
         edit.save(host, &self.backup)?;
         let path = &edit.document.path;

@@ -11,7 +11,7 @@ use salar_engine::{Listing, Scope};
 use super::path::{normalize, parent};
 use crate::fetch::Origin;
 
-/// Shell patterns, and regular expressions that start with `E@`.
+/// `Patterns` are shell patterns, and regular expressions that start with `E@`.
 #[derive(Default)]
 pub struct Patterns(Vec<Str>);
 
@@ -29,6 +29,7 @@ impl FromValue for Patterns {
 }
 
 impl Patterns {
+    /// Tells whether any of the patterns matches the path.
     pub fn matches(&self, path: &str) -> Result<bool> {
         for pattern in &self.0 {
             let is_match = match pattern.strip_prefix("E@") {
@@ -42,8 +43,8 @@ impl Patterns {
         Ok(false)
     }
 
-    /// Whether `clean` spares what is at `below` in `root`. A shell pattern may also be written
-    /// as a shell takes it: from `/` or `./`, or with a `/` at its end.
+    /// Tells whether `clean` spares what is at `below` in `root`. A shell pattern may also be
+    /// written as a shell takes it: from `/` or `./`, or with a `/` at its end.
     pub fn spare(&self, root: &Path, below: &Path) -> Result<bool> {
         let relative = below.to_string_lossy();
         let is_meant = |pattern: &Str| {
@@ -57,7 +58,7 @@ impl Patterns {
         Ok(self.matches(&relative)? || self.0.iter().any(is_meant))
     }
 
-    /// Whether `path` is among these, if there are any, and not among `excluded`.
+    /// Tells whether `path` is among these, if there are any, and not among `excluded`.
     pub fn admit(&self, path: &str, excluded: &Self) -> Result<bool> {
         Ok((self.0.is_empty() || self.matches(path)?) && !excluded.matches(path)?)
     }
@@ -84,14 +85,14 @@ pub struct Selection {
     keep_symlinks: bool,
 }
 
-/// What a `file.recurse` manages, by paths relative to its folder.
+/// A `Manifest` lists what a `file.recurse` manages, by paths relative to its folder.
 #[derive(Default)]
 pub struct Manifest {
     /// Each file and its address.
     pub files: BTreeMap<PathBuf, String>,
     /// Each link and its target.
     pub links: BTreeMap<PathBuf, String>,
-    /// Those that hold a file themselves, and the empty ones if they were asked for.
+    /// The folders that hold a file themselves, and the empty ones if they were asked for.
     pub folders: BTreeSet<PathBuf>,
     /// The links of the source that lead nowhere, although they were to be followed.
     pub broken: Vec<PathBuf>,
@@ -102,6 +103,7 @@ pub struct Manifest {
 }
 
 impl Selection {
+    /// Lists what the source folder holds of the selected paths.
     pub fn manifest(&self, scope: &Scope, saltenv: &str) -> Result<Manifest> {
         let (mut manifest, mut broken_source) = (None, None);
         for source in &self.source {
@@ -157,7 +159,7 @@ impl Selection {
         Ok(())
     }
 
-    /// The part of `path` below `top`, if it is to be taken.
+    /// Returns the part of `path` below `top`, if it is to be taken.
     fn admit(&self, path: &str, top: &str) -> Result<Option<PathBuf>> {
         let Ok(below) = Path::new(path).strip_prefix(top) else { return Ok(None) };
         let is_plain = below.components().all(|it| matches!(it, std::path::Component::Normal(_)));
@@ -170,7 +172,7 @@ impl Selection {
 }
 
 impl Manifest {
-    /// The files, the links and the empty folders, as they will stand below `root`.
+    /// Returns the files, the links and the empty folders, as they will stand below `root`.
     pub fn leaves(&self, root: &Path) -> Vec<PathBuf> {
         let all = self.files.keys().chain(self.links.keys()).chain(&self.folders);
         let occupied: BTreeSet<_> = all.clone().flat_map(|path| path.ancestors().skip(1)).collect();
@@ -178,6 +180,7 @@ impl Manifest {
         all.filter(is_leaf).map(|path| root.join(path)).collect()
     }
 
+    /// Returns the paths of all the files, links and folders.
     pub fn paths(&self) -> Vec<&Path> {
         self.files
             .keys()

@@ -127,12 +127,12 @@ impl Serialize {
         }
     }
 
-    /// A file that holds `data` and nothing else.
+    /// Returns a file that holds `data` and nothing else.
     fn whole(&self, data: &Value) -> Result<Wanted> {
         Ok(Wanted::Inline(self.encode.bytes(self.dump(data)? + "\n")?))
     }
 
-    /// The file with `data` merged into it, and the values that this changes.
+    /// Returns the file with `data` merged into it, and the values that this changes.
     fn merge(&self, document: Document, data: Value) -> Result<(Wanted, Map)> {
         if document.text.trim().is_empty() {
             return Ok((self.whole(&data)?, Map::new()));
@@ -162,7 +162,7 @@ impl Serialize {
         Ok((wanted, report(&old, &changes)))
     }
 
-    /// The dataset as a file would give it back. In JSON, for one, the key `404` is text.
+    /// Returns the dataset as a file would give it back. In JSON, for one, the key `404` is text.
     fn as_read_back(&self, data: Value) -> Result<Map> {
         // Copying it refuses data that is cyclic or huge.
         let dataset = Map::from_value(data.clone())?.deep_copy()?;
@@ -174,7 +174,8 @@ impl Serialize {
         self.load(&Source::sensitive("<dataset>", text))
     }
 
-    /// The file is laid out afresh, as Salt does it, unless that would lose more than its layout.
+    /// Returns the file is laid out afresh, as Salt does it, unless that would lose more than its
+    /// layout.
     fn amend(&self, source: &Arc<Source>, old: &Map, changes: &Map) -> Result<String> {
         let afresh = |data: &Map| Ok(self.dump(&merged(data, changes).into())? + "\n");
         let new = merged(old, changes);

@@ -37,7 +37,7 @@ pub struct Sourcing {
     extra: Map,
 }
 
-/// What is left to do about a source once its content is known.
+/// `Sourced` says what is left to do about a source once its content is known.
 #[derive(Default)]
 pub struct Sourced {
     /// As in Salt, a local source with the wrong hash fails the real run but not the dry one.
@@ -46,10 +46,12 @@ pub struct Sourced {
 }
 
 impl Sourcing {
+    /// Returns the template engine, if the source is a template.
     pub fn engine(&self) -> Option<Str> {
         self.template.as_ref().filter(|engine| engine.is_truthy()).map(Value::to_str)
     }
 
+    /// Returns the placement of the file at `path`, by these arguments.
     pub fn placement<'a>(&'a self, path: &'a UserPath, mode: Option<FileMode>) -> Placement<'a> {
         let mode = if let Some(FileMode::Fixed(mode)) = mode { Some(mode) } else { None };
         let permissions = self.ownership.with_mode(mode);
@@ -131,7 +133,7 @@ impl Sourcing {
         }
     }
 
-    /// The variables of a template.
+    /// Returns the variables of a template.
     fn offered(&self, cx: &Step, source: &Str, placement: &Placement) -> Map {
         let variables = map! {
             "name" => placement.path.text(),
@@ -148,6 +150,7 @@ impl Sourcing {
         self.variables.over(variables)
     }
 
+    /// Removes a download from the cache, unless `keep_source` keeps it.
     pub fn release(&self, cx: &Step, sourced: Sourced) -> Result<()> {
         match sourced.download {
             Some(origin) if !self.verification.keep_source => {
@@ -158,8 +161,8 @@ impl Sourcing {
     }
 }
 
-/// Whether `source` is the file at `path`, under any spelling. A further hard link is not, since
-/// the file is replaced and not written into.
+/// Tells whether `source` is the file at `path`, under any spelling. A further hard link is not,
+/// since the file is replaced and not written into.
 fn is_at(cx: &Step, source: &Path, path: &Path, found: &Found) -> Result<bool> {
     let (Some(target), Some(file)) = (&found.file, cx.host.stat(source)?) else { return Ok(false) };
     let is_same = (target.dev(), target.ino()) == (file.dev(), file.ino());

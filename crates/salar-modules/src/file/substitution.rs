@@ -8,6 +8,7 @@ use super::words::is_whole;
 /// How often a replacement that leaves new matches is repeated.
 const ROUNDS: usize = 100;
 
+/// A `Substitution` replaces the matches of a regular expression.
 pub struct Substitution {
     pub pattern: Pattern,
     replacement: Replacement,
@@ -22,13 +23,13 @@ impl Substitution {
         Ok(Self { replacement: Replacement::parse(repl, &pattern)?, pattern, flags, count })
     }
 
-    /// One pass, as `sed` makes it: the new text, and how many matches there were.
+    /// Makes one pass as `sed` does, and returns the new text and how many matches there were.
     pub fn apply(&self, text: &str) -> Result<(String, usize)> {
         self.pattern.sub_with(text, self.count, |found, out| self.replacement.expand(found, out))
     }
 
-    /// As [`Substitution::apply`], but with a result that the next run leaves as it is. Only a
-    /// `count` can leave matches to that run.
+    /// Substitutes as [`Substitution::apply`] does, but with a result that the next run leaves as
+    /// it is. Only a `count` can leave matches to that run.
     pub fn settle(&self, text: &str) -> Result<(String, usize)> {
         let (once, matches) = self.apply(text)?;
         if self.is_final(text, &once)? {
@@ -57,7 +58,7 @@ impl Substitution {
             .hint("make the pattern match only what is still to change, or add `unless`"))
     }
 
-    /// Whether a further pass leaves `once`, the result of one pass over `text`, as it is.
+    /// Tells whether a further pass leaves `once`, the result of one pass over `text`, as it is.
     fn is_final(&self, text: &str, once: &str) -> Result<bool> {
         Ok(once == text || self.apply(once)?.0 == once)
     }
@@ -72,7 +73,7 @@ impl Substitution {
         Ok(self.pattern.sub_with(text, self.count, replace)?.0)
     }
 
-    /// Whether a match is the work of an earlier run, which `new` would only add to again.
+    /// Tells whether a match is the work of an earlier run, which `new` would only add to again.
     fn is_replaced(&self, text: &str, found: &Match, new: &str) -> Result<bool> {
         let old = found.as_str();
         if new.len() <= old.len() {
@@ -101,7 +102,7 @@ impl Substitution {
         self.shape().map_or(Ok(false), |shape| Ok(shape.full_match(old)?.is_some()))
     }
 
-    /// Whether `text` has the replacement where a match could have been.
+    /// Tells whether `text` has the replacement where a match could have been.
     pub fn has_replacement(&self, text: &str) -> Result<bool> {
         let Some(shape) = self.shape() else { return Ok(false) };
         let source = self.pattern.as_str();
@@ -121,9 +122,11 @@ impl Substitution {
         Ok(false)
     }
 
-    /// The replacement where there is no match, unless it names a group that could be anything.
+    /// Returns the replacement where there is no match, unless it names a group that could be
+    /// anything.
     pub fn text_without_match(&self) -> Option<String> {
-        let (groups, mut text) = (group_sources(self.pattern.as_str()), String::new());
+        let groups = group_sources(self.pattern.as_str());
+        let mut text = String::new();
         for (before, group) in self.replacement.parts() {
             let source = *groups.get(*group)?;
             text += before;
@@ -136,9 +139,10 @@ impl Substitution {
         Some(text + self.replacement.tail())
     }
 
-    /// A pattern for whatever the replacement can be.
+    /// Returns a pattern for whatever the replacement can be.
     fn shape(&self) -> Option<Pattern> {
-        let (groups, mut shape) = (group_sources(self.pattern.as_str()), String::new());
+        let groups = group_sources(self.pattern.as_str());
+        let mut shape = String::new();
         for (before, group) in self.replacement.parts() {
             shape += &format!("{}(?:{})", regex::escape(before), groups.get(*group)?);
         }
@@ -146,7 +150,7 @@ impl Substitution {
     }
 }
 
-/// Whether a regular expression ties its match to the start of a line.
+/// Tells whether a regular expression ties its match to the start of a line.
 pub fn is_anchored(source: &str) -> bool {
     source.replace("[^", "").replace(r"\^", "").contains('^')
 }
@@ -156,9 +160,10 @@ fn words(text: &str) -> Vec<&str> {
     words.filter(|word| !word.is_empty()).collect()
 }
 
-/// The text of each group of a valid regular expression. Group 0 is all of it.
+/// Returns the text of each group of a valid regular expression. Group 0 is all of it.
 fn group_sources(source: &str) -> Vec<&str> {
-    let (mut groups, mut open) = (vec![source], Vec::new());
+    let mut groups = vec![source];
+    let mut open = Vec::new();
     let (mut chars, mut class_start) = (source.char_indices(), None);
     while let Some((at, c)) = chars.next() {
         let rest = &source[at + c.len_utf8()..];

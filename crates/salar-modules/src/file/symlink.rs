@@ -41,6 +41,7 @@ pub struct Symlink {
     inherit_user_and_group: bool,
 }
 
+/// `Work` is what to do with the link, and the permissions that it gets.
 pub struct Work {
     permissions: Permissions,
     action: Action,
@@ -116,7 +117,7 @@ impl State for Symlink {
 }
 
 impl Symlink {
-    /// A link that `file.recurse` copies.
+    /// Returns the state for a link that `file.recurse` copies.
     pub(super) fn in_tree(
         name: &UserPath,
         target: &str,
@@ -138,7 +139,8 @@ impl Symlink {
         }
     }
 
-    /// Whether the target is what the link would replace, as where `/lib` leads to `/usr/lib`.
+    /// Tells whether the target is what the link would replace, as where `/lib` leads to
+    /// `/usr/lib`.
     fn would_loop(&self, host: &Host) -> bool {
         let path = self.name.trimmed();
         let (place, target) = (place_of(host, path), parent(path).join(self.target.as_str()));

@@ -23,6 +23,7 @@ pub struct Texts {
 }
 
 impl Texts {
+    /// Fetches the content of `source`, or of each of `sources`.
     pub fn fetch(&self, cx: &Step) -> Result<Vec<Vec<u8>>> {
         match self.source.as_ref().filter(|source| !source.is_empty()) {
             Some(_) if !self.sources.is_empty() => bail!("give only one of `source` and `sources`"),

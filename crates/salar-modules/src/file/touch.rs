@@ -54,7 +54,7 @@ impl Function for Times {
 }
 
 impl State for Touch {
-    /// Whether the path exists.
+    /// The work says whether the path exists.
     type Work = bool;
 
     fn target(&self) -> Target<'_> {

@@ -16,7 +16,7 @@ pub struct Triviality {
 }
 
 impl Triviality {
-    /// Whether `changes` is only a diff, and one of nothing that matters.
+    /// Tells whether `changes` is only a diff, and one of nothing that matters.
     pub fn covers(&self, changes: &Map) -> bool {
         let is_on = self.ignore_ordering
             || self.ignore_whitespace
@@ -27,14 +27,14 @@ impl Triviality {
     }
 
     fn side<'a>(&self, hunks: &'a str, sign: char) -> Vec<&'a str> {
-        let essence = |line: &'a str| {
+        let rule_lines = |line: &'a str| {
             let marks = self.ignore_comment_characters.iter().filter(|mark| !mark.is_empty());
             let end = marks.filter_map(|mark| line.find(mark.as_str())).min();
             let line = &line[..end.unwrap_or(line.len())];
             if self.ignore_whitespace { line.trim() } else { line }
         };
         let lines = hunks.split_inclusive('\n').filter_map(|line| line.strip_prefix(sign));
-        let mut lines: Vec<_> = lines.map(essence).filter(|line| !line.is_empty()).collect();
+        let mut lines: Vec<_> = lines.map(rule_lines).filter(|line| !line.is_empty()).collect();
         lines.sort_unstable();
         lines
     }

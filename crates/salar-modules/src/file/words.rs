@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-/// Where `sought` first stands in `line` without being part of a longer word.
+/// Returns where `sought` first stands in `line` without being part of a longer word.
 pub fn find_whole(line: &str, sought: &str) -> Option<usize> {
     let mut starts = line.match_indices(sought).map(|(start, _)| start);
     starts.find(|start| is_whole(line, *start..start + sought.len()))
@@ -12,14 +12,14 @@ pub fn has_whole(line: &str, sought: &str) -> bool {
     find_whole(line, sought).is_some()
 }
 
-/// Whether a stretch of `line` neither starts nor ends inside a word.
+/// Tells whether a stretch of `line` neither starts nor ends inside a word.
 pub fn is_whole(line: &str, span: Range<usize>) -> bool {
     let (before, text) = (&line[..span.start], &line[span.clone()]);
     let starts_inside = continues(text.chars().next(), before.chars().rev(), is_path(text));
     !starts_inside && ends_whole(line, span)
 }
 
-/// Whether a stretch of `line` does not end inside a word.
+/// Tells whether a stretch of `line` does not end inside a word.
 pub fn ends_whole(line: &str, span: Range<usize>) -> bool {
     let (text, after) = (&line[span.clone()], &line[span.end..]);
     // `/srv/old/` is the same path as `/srv/old`.
@@ -34,8 +34,8 @@ fn is_path(text: &str) -> bool {
     text.strip_prefix('/').is_some_and(|rest| rest.starts_with(char::is_alphanumeric))
 }
 
-/// Whether the word that has `edge` at one end goes on into the characters `beyond` it. A dot or a
-/// hyphen between letters is part of a word, as in a host's name, and so is a slash in a path.
+/// Tells whether the word that has `edge` at one end goes on into the characters `beyond` it. A dot
+/// or a hyphen between letters is part of a word, as in a host's name, and so is a slash in a path.
 fn continues(edge: Option<char>, mut beyond: impl Iterator<Item = char>, is_path: bool) -> bool {
     let is_letter = |c: char| c.is_alphanumeric() || c == '_' || (is_path && c == '/');
     let next = match beyond.next() {

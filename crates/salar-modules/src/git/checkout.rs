@@ -7,6 +7,7 @@ use salar_host::{Host, HostMut};
 
 use super::repository::Repository;
 
+/// A `Kind` says what sort of thing `rev` names.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Head,
@@ -15,15 +16,16 @@ pub enum Kind {
     Commit,
 }
 
-/// What `rev` means to the remote.
+/// A `Goal` is what `rev` means to the remote.
 pub struct Goal {
-    /// It may be abbreviated.
+    /// The commit's id, which may be abbreviated.
     pub commit: String,
     pub kind: Kind,
 }
 
 impl Goal {
-    /// `None` for the `HEAD` of an empty repository.
+    /// Looks `rev` up among the remote's refs. Returns `None` for the `HEAD` of an empty
+    /// repository.
     pub fn find(rev: &str, refs: &Map) -> Result<Option<Self>> {
         let named = |name: String, kind| Some(Self { commit: refs.get(&name)?.to_string(), kind });
         if rev == "HEAD" {
@@ -43,11 +45,13 @@ impl Goal {
         }
     }
 
+    /// Tells whether `commit` is the goal's, whose id may be abbreviated.
     pub fn is(&self, commit: Option<&str>) -> bool {
         commit.is_some_and(|commit| commit.starts_with(&self.commit))
     }
 }
 
+/// A `Checkout` holds the facts about a local repository: its head, its branch and its refs.
 pub struct Checkout {
     /// `None` before the first commit.
     pub head: Option<String>,
@@ -81,14 +85,17 @@ impl Checkout {
         Ok(found)
     }
 
+    /// Returns the commit of a ref, given its full name.
     pub fn commit_of(&self, name: &str) -> Option<&str> {
         self.refs.get(name).map(String::as_str)
     }
 
+    /// Returns the commit of a local branch.
     pub fn branch_named(&self, name: &str) -> Option<&str> {
         self.commit_of(&format!("refs/heads/{name}"))
     }
 
+    /// Returns the commit of a tag.
     pub fn tag_named(&self, name: &str) -> Option<&str> {
         self.commit_of(&format!("refs/tags/{name}"))
     }
@@ -97,7 +104,7 @@ impl Checkout {
         self.refs.keys().filter_map(|name| name.strip_prefix("refs/tags/"))
     }
 
-    /// The name and the commit of each ref.
+    /// Returns the name and the commit of each ref.
     pub fn refs(&self) -> impl Iterator<Item = (&str, &str)> {
         self.refs.iter().map(|(name, commit)| (name.as_str(), commit.as_str()))
     }

@@ -34,7 +34,7 @@ impl Cloned {
 }
 
 impl State for Cloned {
-    /// The changes.
+    /// A `Fallback` is the changes.
     type Work = Map;
 
     fn target(&self) -> Target<'_> {

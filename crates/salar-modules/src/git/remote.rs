@@ -25,6 +25,7 @@ pub struct Authentication {
     https_pass: Option<Line>,
 }
 
+/// A `Remote` is the address of a repository, with the credentials to reach it.
 pub struct Remote {
     /// Without a login.
     pub url: String,
@@ -35,6 +36,7 @@ pub struct Remote {
 }
 
 impl Authentication {
+    /// Returns the remote at `address`, with these credentials.
     pub fn remote(&self, fetcher: Fetcher, address: &str, user: Option<&str>) -> Result<Remote> {
         let (url, mut login) = credentials::split(address);
         if self.https_user.is_some() || self.https_pass.is_some() {
@@ -48,7 +50,9 @@ impl Authentication {
         for part in login.iter().flat_map(|login| login.password.iter().chain([&login.user])) {
             check_line(part).map_err(|error| error.context("the address's login"))?;
         }
-        let (mut identities, mut copies, mut missing) = (Vec::new(), Vec::new(), None);
+        let mut identities = Vec::new();
+        let mut copies = Vec::new();
+        let mut missing = None;
         for identity in &self.identity {
             match find(fetcher, identity.text()) {
                 Ok(path) if identity.is_absolute() => identities.push(path),
@@ -76,7 +80,7 @@ fn find(fetcher: Fetcher, identity: &str) -> Result<PathBuf> {
 }
 
 impl Remote {
-    /// Whether an address is this one, whatever login it has.
+    /// Tells whether an address is this one, whatever login it has.
     pub fn is_at(&self, address: Option<&str>) -> bool {
         address.is_some_and(|address| credentials::split(address).0 == self.url)
     }
@@ -111,11 +115,12 @@ impl Remote {
         failure.map_or_else(|| answer(host.query(&command)?), Err)
     }
 
+    /// Runs a git command that talks to this remote and must succeed.
     pub fn run(&self, host: &HostMut, repository: Repository, arguments: &[&str]) -> Result<()> {
         self.attempt(host, repository, arguments).map(drop)
     }
 
-    /// The object of each of its refs. `pattern` keeps those that match.
+    /// Returns the object of each of the remote's refs. `pattern` keeps those that match.
     pub fn refs(
         &self,
         host: &Host,

@@ -24,16 +24,18 @@ pub struct Runner {
 }
 
 impl Runner {
+    /// Returns the repository in `folder`, to be used as this user.
     pub fn at<'a>(&'a self, folder: &'a Path) -> Repository<'a> {
         Repository { folder, user: given(&self.user) }
     }
 
-    /// For the commands that need no repository.
+    /// Returns a stand-in at `/`, for the commands that need no repository.
     pub fn nowhere(&self) -> Repository<'_> {
         self.at(Path::new("/"))
     }
 }
 
+/// A `Repository` is a folder to run git in, with the user to run it as.
 #[derive(Clone, Copy)]
 pub struct Repository<'a> {
     pub folder: &'a Path,
@@ -69,6 +71,7 @@ pub fn answer(output: Output) -> Result<String> {
 }
 
 impl Repository<'_> {
+    /// Returns a git command for this repository, which is untranslated and never prompts.
     pub fn command(&self, arguments: &[&str]) -> Command {
         let command = Program::new(["git"].into_iter().chain(arguments.iter().copied()))
             .into_command()
@@ -79,11 +82,13 @@ impl Repository<'_> {
         self.user.into_iter().fold(command, Command::runas)
     }
 
+    /// Runs a git command that only looks, and returns what it printed.
     pub fn ask(&self, host: &Host, arguments: &[&str]) -> Result<String> {
         answer(host.query(&self.command(arguments))?)
     }
 
-    /// What a `clean` of `cleaned` keeps: the whole checkout, or inside it, what git tracks.
+    /// Returns what a `clean` of `cleaned` keeps: the whole checkout, or inside it, what git
+    /// tracks.
     pub fn made_in(&self, host: &Host, cleaned: &Path) -> Result<Vec<PathBuf>> {
         let top = self.folder;
         if !cleaned.starts_with(host.real_path(top)) {
@@ -102,17 +107,19 @@ impl Repository<'_> {
         answer(output).map(|_| paths)
     }
 
-    /// For a question that git answers with status 1 when there is no such thing.
+    /// Asks a question that git answers with status 1 when there is no such thing, and returns
+    /// `None` then.
     pub fn find(&self, host: &Host, arguments: &[&str]) -> Result<Option<String>> {
         let output = host.query(&self.command(arguments))?;
         if output.status == 1 { Ok(None) } else { answer(output).map(Some) }
     }
 
+    /// Runs a git command that may change the repository, and returns what it printed.
     pub fn run(&self, host: &HostMut, arguments: &[&str]) -> Result<String> {
         answer(host.run(&self.command(arguments))?)
     }
 
-    /// The commits that `tips` lead to, and `others` do not.
+    /// Returns the commits that `tips` lead to, and `others` do not.
     pub fn commits_only_in<'a>(
         &self,
         host: &Host,
@@ -128,7 +135,7 @@ impl Repository<'_> {
         Ok(listed.lines().map(String::from).collect())
     }
 
-    /// The whole id of a commit, if the repository has it.
+    /// Returns the whole id of a commit, if the repository has it.
     pub fn commit(&self, host: &Host, rev: &str) -> Result<Option<String>> {
         self.find(host, &["rev-parse", "--quiet", "--verify", &format!("{rev}^{{commit}}")])
     }

@@ -179,7 +179,8 @@ impl Function for Remove {
     }
 }
 
-/// These sentences are return values that callers compare, so they are the same as Salt's.
+/// Returns the answer for a grain that is not a list. Callers compare such sentences, so they are
+/// the same as Salt's.
 fn not_a_list(key: &str) -> Value {
     format!("The key {key} is not a valid list").into()
 }

@@ -16,6 +16,7 @@ fn style() -> yaml::Style {
     yaml::Style { layout: yaml::Layout::Block, ..Default::default() }
 }
 
+/// Writes grains as YAML, in Salt's layout.
 pub fn dump(grains: Map) -> Result<String> {
     yaml::dump(&grains.into(), &style())
 }

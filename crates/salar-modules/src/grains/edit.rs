@@ -7,6 +7,7 @@ use salar_host::HostMut;
 
 use super::store;
 
+/// An `Edit` is a change to the grain at one path, made on a draft.
 pub struct Edit<'a> {
     scope: &'a Scope,
     path: &'a str,
@@ -15,7 +16,7 @@ pub struct Edit<'a> {
     draft: Map,
 }
 
-/// What setting a grain may replace or remove.
+/// `SetOptions` say what setting a grain may replace or remove.
 #[derive(Clone, Copy, Default)]
 pub struct SetOptions {
     /// Lists and maps may replace and be replaced.
@@ -39,6 +40,7 @@ impl<'a> Edit<'a> {
         })
     }
 
+    /// Returns the value that the draft has at the path.
     pub fn current(&self) -> Option<Value> {
         self.at(self.path)
     }
@@ -47,7 +49,7 @@ impl<'a> Edit<'a> {
         keypath::get(&self.draft.clone().into(), path, self.delimiter)
     }
 
-    /// Whether anything changed.
+    /// Sets the value at the path, and returns whether anything changed.
     pub fn set(&self, value: Value, options: SetOptions) -> Result<bool> {
         let nested = |value: &Value| matches!(value, Value::List(_) | Value::Map(_));
         match self.current() {
@@ -93,7 +95,7 @@ impl<'a> Edit<'a> {
         Ok(())
     }
 
-    /// The list at the path, to be changed in place; an empty one is made if there is none.
+    /// Returns the list at the path, to be changed in place; an empty one is made if there is none.
     /// With `convert`, any other value becomes the first member. Otherwise there is no list.
     pub fn list(&self, convert: bool) -> Result<Option<List>> {
         let list: List = match self.current() {
@@ -116,7 +118,7 @@ impl<'a> Edit<'a> {
 
 const FORCE: &str = "set `force: True` to replace it";
 
-/// A list stands for a map when its members are keys, or maps of their own.
+/// Sets a key in a list. A list stands for a map when its members are keys, or maps of their own.
 fn put_in_list(list: &List, key: &str, value: &Value) {
     // An index that led to this very value: it has been changed in place.
     let same = |member: &Value| match (member, value) {
@@ -159,6 +161,7 @@ pub fn remove_all(list: &List, value: &Value) -> bool {
     found
 }
 
+/// Returns the members of a list, or any other value alone.
 pub fn members(value: &Value) -> Vec<Value> {
     value.as_list().map_or_else(|| vec![value.clone()], List::to_vec)
 }

@@ -10,7 +10,8 @@ fn not_a_list(path: &str) -> Error {
     error!("the grain `{path}` is not a list")
 }
 
-/// What has been planned and not added, as in a dry run: the state, the grain and the value.
+/// `Planned` holds what has been planned and not added, as in a dry run: the state, the grain and
+/// the value.
 #[derive(Default)]
 struct Planned(Mutex<Vec<(usize, String, Value)>>);
 
@@ -126,14 +127,15 @@ pub struct Append {
 }
 
 impl Append {
-    /// The members of a list are added one by one.
+    /// Tells whether the list has the value already. A value that is a list is added member by
+    /// member, so its members count too.
     fn is_in(&self, list: &List) -> bool {
         list.contains(&self.value) || edit::members(&self.value).iter().all(|it| list.contains(it))
     }
 }
 
 impl State for Append {
-    /// What to add.
+    /// The work is the value to add.
     type Work = Value;
     const EDITS: bool = true;
 

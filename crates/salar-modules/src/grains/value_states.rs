@@ -15,7 +15,7 @@ pub struct Grain {
 }
 
 impl Grain {
-    /// The path with `:` between its steps, which is also the name in the report.
+    /// Returns the path with `:` between its steps, which is also the name in the report.
     pub fn path(&self) -> String {
         match self.delimiter.as_str() {
             "" => self.name.to_string(),

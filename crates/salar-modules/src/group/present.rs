@@ -32,6 +32,7 @@ pub struct Present {
     local: bool,
 }
 
+/// `Work` is what must be set on the group, which may be new.
 pub struct Work {
     is_new: bool,
     gid: Option<u32>,
@@ -73,9 +74,10 @@ impl Present {
         steps.map(|(option, user)| gpasswd(option, user)).fold(Ok(()), Result::and)
     }
 
-    /// The arguments that a group does not meet, each with what it still asks for.
+    /// Returns the arguments that a group does not meet, each with what it still asks for.
     fn unmet(&self, group: &Group) -> Map {
-        let (work, unmet) = (self.work(Some(group)), Map::new());
+        let work = self.work(Some(group));
+        let unmet = Map::new();
         if let Some(gid) = work.gid {
             unmet.insert("gid", gid);
         }
@@ -133,7 +135,8 @@ impl State for Present {
     }
 
     fn apply(&self, work: Work, _: &Step, host: &HostMut) -> Result<Outcome> {
-        let (database, name) = (Database::default(), &*self.name);
+        let database = Database::default();
+        let name = &*self.name;
         let mut done = Ok(());
         if work.is_new {
             add(host, &database, name, work.gid, [self.system, self.non_unique, self.local])?;

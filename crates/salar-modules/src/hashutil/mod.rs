@@ -22,7 +22,7 @@ pub const MODULE: Module = Module::new("hashutil", "Digests, signatures and Base
     function::<digests::Fixed<{ Algorithm::Sha512 as usize }>>("sha512_digest").pure(),
 ]);
 
-/// Binary data, or text as UTF-8.
+/// `Bytes` are binary data, or text as UTF-8.
 struct Bytes(Vec<u8>);
 
 impl FromValue for Bytes {

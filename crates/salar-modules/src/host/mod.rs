@@ -31,7 +31,7 @@ fn save((hosts, changes): Work, host: &HostMut) -> Result<Outcome> {
 #[derive(Default)]
 struct Comments(Mutex<HashMap<String, Vec<String>>>);
 
-/// One address or several.
+/// `Addresses` hold one address or several.
 struct Addresses(Vec<Address>);
 
 impl FromValue for Addresses {
@@ -68,7 +68,9 @@ impl State for Present {
     }
 
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
-        let (name, wanted, changes) = (&*self.name, &self.ip.0, Map::new());
+        let name = &*self.name;
+        let wanted = &self.ip.0;
+        let changes = Map::new();
         let mut hosts = Hosts::open(cx, cx.host)?;
         let note = |kind: &str, address: &str, item: &str| {
             let notes = changes.get(kind).and_then(|it| it.as_map().cloned()).unwrap_or_default();

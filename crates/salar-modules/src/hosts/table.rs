@@ -29,7 +29,7 @@ fn check_name(text: &str) -> Result<()> {
     check_word(text).and_then(|()| forbid(text, "#"))
 }
 
-/// Names in a list or in one text, joined by spaces.
+/// `Names` are host names from a list or from one text, joined by spaces.
 pub struct Names(pub String);
 
 impl FromValue for Names {
@@ -44,7 +44,7 @@ impl FromValue for Names {
     }
 }
 
-/// One line, in two parts that together are all of it.
+/// A `Row` is one line, in two parts that together are all of it.
 struct Row<'a> {
     /// The address and its names.
     fields: &'a [u8],
@@ -106,6 +106,7 @@ fn spelt_comment(comment: &str) -> Vec<u8> {
     format!("\t\t# {comment}").into()
 }
 
+/// `Hosts` is the hosts file, open for editing.
 pub struct Hosts {
     pub file: TextFile,
 }
@@ -131,7 +132,8 @@ impl Hosts {
 
     /// Returns an entry for each address, where it first appears, and for each comment line.
     pub fn describe(&self) -> Map {
-        let (all, mut remarks) = (Map::new(), 0..);
+        let all = Map::new();
+        let mut remarks = 0..;
         for row in self.rows() {
             let Some(address) = row.words().next().map(shown) else {
                 if !row.rest.trim_ascii().is_empty() {
@@ -153,10 +155,12 @@ impl Hosts {
         all
     }
 
+    /// Returns the names of an address.
     pub fn names(&self, address: &str) -> Vec<String> {
         self.rows_of(address).flat_map(|(_, row)| row.names()).map(shown).collect()
     }
 
+    /// Returns the addresses that have a name, each once.
     pub fn addresses(&self, name: &str) -> Vec<String> {
         let mut addresses = Vec::new();
         for address in self.rows().filter(|row| row.has(name)).filter_map(|it| it.words().next()) {
@@ -173,7 +177,8 @@ impl Hosts {
         })
     }
 
-    /// Like the other edits, returns whether it changed anything.
+    /// Gives an address one more name. Like the other edits, this returns whether it changed
+    /// anything.
     pub fn add(&mut self, address: &str, name: &str) -> bool {
         if self.rows_of(address).any(|(_, row)| row.has(name)) {
             return false;
@@ -196,6 +201,7 @@ impl Hosts {
         self.rewrite(index, |row| [row.fields, &rest].concat())
     }
 
+    /// Sets the comment of an address, and returns whether that changed anything.
     pub fn comment(&mut self, address: &str, comment: &str) -> bool {
         let Some((index, row)) = self.commented_row(address) else { return false };
         let comment = comment.trim();

@@ -127,7 +127,8 @@ impl Options {
         Ok(body.into_iter().fold(request, Request::body))
     }
 
-    /// Salt's map, always with `status`. A server that cannot be reached is an `error` in it, with status 0.
+    /// Sends the request and returns Salt's map, always with `status`. A server that cannot be
+    /// reached is an `error` in it, with status 0.
     pub(super) fn ask(
         &self,
         host: &Host,

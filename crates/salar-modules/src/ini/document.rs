@@ -33,18 +33,18 @@ impl Document {
         names.collect::<Map>().keys().iter().map(Value::to_str).collect()
     }
 
-    /// The names of a section's options, also of those that have no value.
+    /// Returns the names of a section's options, also of those that have no value.
     pub fn keys(&self, section: &str) -> Vec<Str> {
         self.indexes(section).filter_map(|index| self.items[index].key()).map(Str::from).collect()
     }
 
-    /// The options of a section that have values. Of one that is repeated, the last counts.
+    /// Returns the options of a section that have values. Of one that is repeated, the last counts.
     pub fn options(&self, section: &str) -> Map {
         let items = self.indexes(section).map(|index| &self.items[index]);
         items.filter_map(|item| item.key().zip(item.value())).collect()
     }
 
-    /// The top-level options, and a map for each section.
+    /// Returns the top-level options, and a map for each section.
     pub fn to_map(&self) -> Map {
         let map = self.options(TOP);
         for name in self.section_names() {
@@ -109,7 +109,7 @@ impl Document {
         Ok(changes)
     }
 
-    /// The text, unless it would be read back as something other than what was set.
+    /// Returns the text, unless it would be read back as something other than what was set.
     pub fn render(&self) -> Result<String> {
         let text: String = self.items.iter().map(|item| item.text.as_str()).collect();
         let again = parse(&text, &self.separator);
@@ -163,14 +163,16 @@ impl Document {
         Ok(changes)
     }
 
-    /// Where blanks separate, a tab is as good as a space between the words of a value too.
+    /// Tells whether two values are the same. Where blanks separate, a tab is as good as a space
+    /// between the words of a value too.
     fn is_same_value(&self, old: &str, new: &str) -> bool {
         let (old, new) = (old.trim_end(), new.trim_end());
         old == new || (self.separator.trim().is_empty() && old.replace('\t', " ") == new)
     }
 
-    /// The lines that decide an option's value. In an INI file that is the last. Where blanks
-    /// separate, as in `sshd_config`, it may be the first, and an indented one belongs to a block.
+    /// Returns the lines that decide an option's value. In an INI file that is the last. Where
+    /// blanks separate, as in `sshd_config`, it may be the first, and an indented one belongs to a
+    /// block.
     fn places_to_set(&self, section: &str, key: &str) -> Vec<usize> {
         let mut places = self.places(section, key);
         if !self.separator.trim().is_empty() {
@@ -182,7 +184,7 @@ impl Document {
         places
     }
 
-    /// The option at `index` with another value, and the rest of its line as it is.
+    /// Returns the option at `index` with another value, and the rest of its line as it is.
     fn with_value(&self, index: usize, value: &str, no_spaces: bool) -> Item {
         let item = &self.items[index];
         let key = item.key().unwrap_or_default();
@@ -198,8 +200,8 @@ impl Document {
         option(key, &lead, value, end)
     }
 
-    /// A new option takes the place of `#key = value`, follows `# key = value`, which may be prose,
-    /// and otherwise goes at the end of its section.
+    /// Adds an option. A new option takes the place of `#key = value`, follows `# key = value`,
+    /// which may be prose, and otherwise goes at the end of its section.
     fn add(&mut self, section: &str, key: &str, value: &str, no_spaces: bool) {
         let shows_key = |index: &usize| {
             let text = &self.items[*index].text;
@@ -229,7 +231,8 @@ impl Document {
         }
     }
 
-    /// The separator for a line at `place`. It has spaces unless the nearest option has none.
+    /// Returns the separator for a line at `place`. It has spaces unless the nearest option has
+    /// none.
     fn spaced_separator(&self, place: usize, no_spaces: bool) -> String {
         let mark = self.separator.trim();
         if mark.is_empty() {
@@ -252,9 +255,11 @@ impl Document {
         self.items.insert(place, item);
     }
 
-    /// The indexes of the items under each header of a section.
+    /// Returns the indexes of the items under each header of a section.
     fn bodies(&self, section: &str) -> Vec<Range<usize>> {
-        let (mut bodies, mut start, mut name) = (Vec::new(), 0, TOP);
+        let mut bodies = Vec::new();
+        let mut start = 0;
+        let mut name = TOP;
         for (index, item) in self.items.iter().enumerate() {
             if let Kind::Header(next) = &item.kind {
                 if name == section {
@@ -278,11 +283,12 @@ impl Document {
     }
 }
 
+/// Returns one entry of `changes`, with the value before and after.
 pub fn change(before: impl Into<Value>, after: impl Into<Value>) -> Map {
     map! { "before" => before.into(), "after" => after.into() }
 }
 
-/// An option whose line is `lead` up to its value.
+/// Returns an option whose line is `lead` up to its value.
 fn option(key: &str, lead: &str, value: &str, end: &str) -> Item {
     let kind = Kind::Option { key: key.to_owned(), value: Some(lead.len()) };
     Item { text: [lead, value, end].concat(), kind }

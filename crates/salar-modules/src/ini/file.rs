@@ -17,13 +17,14 @@ pub struct Syntax {
     encoding: Option<Encoding>,
 }
 
+/// An `IniFile` is a parsed document, with the file that it was read from.
 pub struct IniFile {
     pub document: Document,
     stored: text_file::Document,
 }
 
 impl Syntax {
-    /// A file that does not exist is read as an empty one.
+    /// Reads and parses a file. A file that does not exist is read as an empty one.
     pub fn open(&self, host: &Host, path: &UserPath) -> Result<IniFile> {
         if self.separator.is_empty() {
             bail!("the separator is empty");
@@ -35,7 +36,7 @@ impl Syntax {
 }
 
 impl IniFile {
-    /// The edit that makes the file hold the document, unless it already does.
+    /// Returns the edit that makes the file hold the document, unless it already does.
     pub fn edit(self) -> Result<Option<Edit>> {
         let text =
             self.document.render().context(|| format!("cannot edit {}", self.stored.path))?;

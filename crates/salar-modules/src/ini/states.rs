@@ -8,13 +8,14 @@ use super::file::{IniFile, Syntax};
 use crate::file::UserPath;
 use crate::file::document::{Backup, Edit};
 
+/// A `Rewrite` is the edit of an INI file, and the changes to report.
 pub struct Rewrite {
     edit: Edit,
     changes: Map,
 }
 
 impl Rewrite {
-    /// As in Salt, a dry run names what would change in its comment only.
+    /// Plans the edit of a file. As in Salt, a dry run names what would change in its comment only.
     fn plan(file: IniFile, changes: Map) -> Result<Plan<Self>> {
         let edit = if changes.is_empty() { None } else { file.edit()? };
         let Some(edit) = edit else { return Ok(Plan::unchanged("The file is as declared")) };

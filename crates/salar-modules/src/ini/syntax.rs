@@ -12,6 +12,7 @@ pub struct Item {
     pub kind: Kind,
 }
 
+/// A `Kind` says what an item of an INI file is.
 #[derive(PartialEq)]
 pub enum Kind {
     Header(String),
@@ -25,6 +26,7 @@ pub enum Kind {
 }
 
 impl Item {
+    /// Returns an item that is neither a header nor an option.
     pub fn other(text: &str) -> Self {
         Self { text: text.to_owned(), kind: Kind::Other }
     }
@@ -36,7 +38,7 @@ impl Item {
         }
     }
 
-    /// The value of an option that has one, without the comments among its lines.
+    /// Returns the value of an option that has one, without the comments among its lines.
     pub fn value(&self) -> Option<String> {
         let Kind::Option { value: Some(start), .. } = self.kind else { return None };
         let mut lines = self.text[start..].lines();
@@ -45,6 +47,7 @@ impl Item {
         Some(std::iter::once(first).chain(further).collect::<Vec<_>>().join("\n"))
     }
 
+    /// Returns the item's indentation.
     pub fn margin(&self) -> &str {
         margin(&self.text)
     }
@@ -83,7 +86,7 @@ pub fn parse(text: &str, separator: &str) -> Vec<Item> {
     items
 }
 
-/// The key of a line, and where its value starts. Any blanks are a separator that is blank.
+/// Returns the key of a line, and where its value starts. Any blanks are a separator that is blank.
 pub fn split_option(line: &str, separator: &str) -> Option<(Range<usize>, usize)> {
     let start = margin(line).len();
     let from = start + line[start..].chars().next()?.len_utf8();
@@ -115,7 +118,7 @@ fn option(line: &str, separator: &str) -> Kind {
     }
 }
 
-/// The name in `[name]`, which a comment may follow.
+/// Returns the name in `[name]`, which a comment may follow.
 fn header(line: &str) -> Option<&str> {
     let inner = line.trim_ascii().strip_prefix('[')?;
     let mut ends = inner.match_indices(']').map(|(at, _)| at);
@@ -123,7 +126,8 @@ fn header(line: &str) -> Option<&str> {
     Some(&inner[..end]).filter(|name| !name.is_empty())
 }
 
-/// Whether `line` is a further line of `option`, with the comments and empty lines of `gap` between.
+/// Tells whether `line` is a further line of `option`, with the comments and empty lines of `gap`
+/// between.
 fn continues(option: &Item, gap: &[Item], line: &str) -> bool {
     let is_deeper = |text: &str| indentation(text) > indentation(&option.text);
     if !is_deeper(line) {

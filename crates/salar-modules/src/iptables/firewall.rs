@@ -11,6 +11,7 @@ use salar_host::{Host, HostMut};
 use crate::support::arguments::Word;
 use crate::support::{Program, TextFile};
 
+/// A `Family` is IPv4 or IPv6, each of which has its own program.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Family {
     is_six: bool,
@@ -27,7 +28,7 @@ impl FromValue for Family {
     }
 }
 
-/// Where to save the rules: nowhere, in the system's usual file, or at a path.
+/// `Saving` says where to save the rules: nowhere, in the system's usual file, or at a path.
 #[derive(Clone, Default, PartialEq)]
 pub enum Saving {
     #[default]
@@ -49,8 +50,8 @@ impl FromValue for Saving {
     }
 }
 
-/// The lines of a dump, without its dates and counters.
-fn essence(dump: &[u8]) -> Vec<&[u8]> {
+/// Returns the lines of a dump, without its dates and counters.
+fn rule_lines(dump: &[u8]) -> Vec<&[u8]> {
     let lines = dump.lines().filter(|line| !line.is_empty() && !line.starts_with(b"#"));
     lines
         .filter_map(
@@ -83,7 +84,7 @@ impl Family {
         Ok(Some(path.into()))
     }
 
-    /// All the tables, less the lines that match the `iptables.save_filters` setting.
+    /// Returns all the tables, less the lines that match the `iptables.save_filters` setting.
     fn dump(self, scope: &Scope, host: &Host) -> Result<Vec<u8>> {
         let program = format!("{}-save", self.program());
         let dumped = Program::new([program.as_str()]).query(host)?;
@@ -99,10 +100,11 @@ impl Family {
         Ok([bstr::join("\n", lines), b"\n".into()].concat())
     }
 
-    /// Whether the file differs from what the kernel has.
+    /// Tells whether the file differs from what the kernel has.
     pub fn is_unsaved(self, scope: &Scope, host: &Host, saving: &Saving) -> Result<bool> {
         let Some(file) = self.file(scope, saving)? else { return Ok(false) };
-        Ok(essence(&host.read(file)?.unwrap_or_default()) != essence(&self.dump(scope, host)?))
+        Ok(rule_lines(&host.read(file)?.unwrap_or_default())
+            != rule_lines(&self.dump(scope, host)?))
     }
 
     pub fn save(self, scope: &Scope, host: &HostMut, saving: &Saving) -> Result<Option<PathBuf>> {
@@ -128,6 +130,7 @@ impl Table {
         rule.iter().fold(action.iter().fold(program, Program::arg), Program::arg)
     }
 
+    /// Runs `iptables` or `ip6tables` on the table, with an action such as `-A` and a rule.
     pub fn run(&self, host: &HostMut, action: &[&str], rule: &[String]) -> Result<()> {
         self.program(action, rule).run(host)
     }
@@ -136,7 +139,8 @@ impl Table {
         self.program(&["-S"], &[]).read(host)
     }
 
-    /// A chain must be emptied before it is deleted, which would open it up if the deletion failed.
+    /// Fails if the chain could not be deleted. A chain must be emptied before it is deleted, which
+    /// would open it up if the deletion failed.
     pub fn ensure_deletable(&self, host: &Host, chain: &str) -> Result<()> {
         for line in self.list(host)?.lines() {
             match line.split(' ').collect::<Vec<_>>()[..] {
@@ -150,7 +154,8 @@ impl Table {
         Ok(())
     }
 
-    /// What makes a chain: a line for itself, then one for each rule. Empty if there is none.
+    /// Returns the lines that make a chain: one for itself, then one for each rule. There are none
+    /// if the chain does not exist.
     fn listing(&self, host: &Host, chain: &str) -> Result<Vec<String>> {
         let listed = self.list(host)?;
         Ok(listed
@@ -160,7 +165,7 @@ impl Table {
             .collect())
     }
 
-    /// `-` for a chain of the user's own.
+    /// Returns a chain's policy, which is `-` for a chain of the user's own.
     pub fn policy(&self, host: &Host, chain: &str) -> Result<Option<String>> {
         Ok(self
             .listing(host, chain)?
@@ -168,6 +173,7 @@ impl Table {
             .map(|line| line.split(' ').nth(2).unwrap_or("-").into()))
     }
 
+    /// Tells whether a chain has a rule.
     pub fn holds(&self, host: &Host, chain: &str, rule: &[String]) -> Result<bool> {
         let output = self.program(&["-C", chain], rule).query(host)?;
         let lacks_target = ["does not exist", "Couldn't load target"];
@@ -180,7 +186,7 @@ impl Table {
         }
     }
 
-    /// A negative position counts from the end, where -1 is before the last rule.
+    /// Inserts a rule. A negative position counts from the end, where -1 is before the last rule.
     pub fn insert(
         &self,
         host: &HostMut,

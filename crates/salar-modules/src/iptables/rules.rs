@@ -128,7 +128,9 @@ impl<const ACTION: u8> State for Rules<ACTION> {
 
     fn check(&self, cx: &Step) -> Result<Plan<Vec<Rule>>> {
         self.lint(cx)?;
-        let (rules, mut due, mut is_unsaved) = (self.each()?, Vec::new(), false);
+        let rules = self.each()?;
+        let mut due = Vec::new();
+        let mut is_unsaved = false;
         for rule in &rules {
             if rule.is_due(ACTION, cx)? {
                 due.push(format!("{} {}", rule.chain()?, spell(&words(&rule.options)?)));
@@ -164,7 +166,8 @@ impl<const ACTION: u8> State for Rules<ACTION> {
         self.rules.is_none()
     }
 
-    /// These options of the `recent` module are no slips for `name` and `umask`.
+    /// Accepts the `recent` module's options `name_` and `mask`, which are not typos of `name` and
+    /// `umask`.
     fn expects(&self, extra: &str, _: &Step) -> bool {
         matches!(extra, "name_" | "mask")
     }

@@ -21,7 +21,7 @@ const OF_TARGETS: &str = "j jump add-set addr and-mark and-mask and-tos checksum
     type ulog-cprange ulog-nlgroup ulog-prefix ulog-qthreshold wscale xor-mark xor-tos zone \
     zone-orig zone-reply";
 
-/// Whether a value starts with `!` or `not`, and the rest of it.
+/// Returns whether a value starts with `!` or `not`, and the rest of it.
 fn negation(text: &str) -> (bool, &str) {
     let word = text.strip_prefix("not").filter(|rest| !rest.starts_with(char::is_alphabetic));
     text.strip_prefix('!').or(word).map_or((false, text), |rest| (true, rest.trim_start()))
@@ -103,7 +103,8 @@ impl Words {
     }
 }
 
-/// The order is Salt's, because `iptables` tells rules apart by the order of their matches.
+/// Turns a rule's arguments into the words of a command. The order is Salt's, because `iptables`
+/// tells rules apart by the order of their matches.
 pub fn words(arguments: &Map) -> Result<Vec<String>> {
     let mut rule = Words { left: arguments.shallow_copy(), words: Vec::new() };
     rule.rename("target", "jump");
@@ -155,7 +156,7 @@ pub fn words(arguments: &Map) -> Result<Vec<String>> {
     Ok(rule.words)
 }
 
-/// A rule as text, with double quotes where they are needed, and around its comment.
+/// Returns a rule as text, with double quotes where they are needed, and around its comment.
 pub fn spell(words: &[String]) -> String {
     let before = std::iter::once("").chain(words.iter().map(String::as_str));
     let quoted = words.iter().zip(before).map(|(word, before)| {

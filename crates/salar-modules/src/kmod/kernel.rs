@@ -11,9 +11,10 @@ use salar_host::{Host, HostMut};
 use crate::support::lines::Revision;
 use crate::support::{Program, TextFile, machine};
 
+/// `Names` is a set of the names of kernel modules.
 pub type Names = BTreeSet<String>;
 
-/// The kernel does not tell a dash from an underscore.
+/// Returns the one spelling of a module's name. The kernel does not tell a dash from an underscore.
 pub fn canonical(name: &str) -> String {
     name.replace('-', "_")
 }
@@ -22,33 +23,38 @@ fn name_of(file: &str) -> Option<String> {
     Some(canonical(file.rsplit('/').next()?.split_once(".ko")?.0))
 }
 
+/// `Kernel` lists, loads and unloads the modules of the running kernel.
 pub struct Kernel<'a> {
     pub scope: &'a Scope,
     pub host: &'a Host,
 }
 
 impl Kernel<'_> {
-    /// The name, size, count of users, and users of each loaded module.
+    /// Returns the name, size, count of users, and users of each loaded module.
     pub fn table(&self) -> Result<Vec<Vec<String>>> {
         let text = Program::new(["lsmod"]).read(self.host)?;
         let rows = text.lines().skip(1);
         Ok(rows.map(|row| row.split_whitespace().map(Into::into).collect()).collect())
     }
 
+    /// Returns the modules that are loaded.
     pub fn loaded(&self) -> Result<Names> {
         Ok(self.table()?.into_iter().filter_map(|row| row.into_iter().next()).collect())
     }
 
+    /// Returns the folder that has the running kernel's modules.
     pub fn folder(&self) -> Result<PathBuf> {
         Ok(Path::new("/lib/modules").join(&*machine::grain(self.scope, "kernelrelease")?.to_str()))
     }
 
+    /// Returns the modules that are built into the kernel.
     pub fn built_in(&self) -> Result<Names> {
         let text =
             self.host.read_lossy(self.folder()?.join("modules.builtin"))?.unwrap_or_default();
         Ok(text.lines().filter_map(name_of).collect())
     }
 
+    /// Returns the modules that are built in or could be loaded.
     pub fn available(&self) -> Result<Names> {
         let (mut names, folder) = (self.built_in()?, self.folder()?);
         if self.host.is_dir(&folder) {
@@ -57,7 +63,7 @@ impl Kernel<'_> {
         Ok(names)
     }
 
-    /// The list that is loaded at boot, and its text.
+    /// Reads the list of the modules that are loaded at boot.
     pub fn list(&self) -> Result<TextFile> {
         let has_systemd = Program::is_installed(self.host, "systemctl");
         let path =
@@ -65,6 +71,7 @@ impl Kernel<'_> {
         TextFile::read(self.host, path)
     }
 
+    /// Returns the modules that are listed to be loaded at boot.
     pub fn persistent(&self) -> Result<Names> {
         Ok(self.list()?.lines.iter().filter_map(listed).collect())
     }

@@ -36,9 +36,10 @@ fn list(modules: &[Word]) -> String {
     modules.iter().map(|name| &**name).collect::<Vec<_>>().join(", ")
 }
 
-/// One failure does not stop the others.
+/// Acts on each module. One failure does not stop the others.
 fn each(modules: &[Word], done: &str, act: impl Fn(&Word) -> Result<Names>) -> Outcome {
-    let (changes, mut faults) = (Map::new(), Vec::new());
+    let changes = Map::new();
+    let mut faults = Vec::new();
     for module in modules {
         match act(module) {
             Ok(names) => names.into_iter().for_each(|name| _ = changes.insert(name, done)),

@@ -42,7 +42,7 @@ impl<'a> Parts<'a> {
         Self { place, codeset, modifier, charmap }
     }
 
-    /// As the C library compares them: `UTF-8` is `utf8`.
+    /// Tells whether two locales are the same to the C library, for which `UTF-8` is `utf8`.
     fn is(self, other: Self) -> bool {
         let plain = |codeset: &str| codeset.replace('-', "").to_lowercase();
         self.place.eq_ignore_ascii_case(other.place)
@@ -51,7 +51,7 @@ impl<'a> Parts<'a> {
     }
 }
 
-/// How a locale is compiled.
+/// A `Recipe` says how a locale is compiled.
 pub enum Recipe {
     /// By `locale-gen`, from this line of its list.
     Listed(String),
@@ -59,13 +59,14 @@ pub enum Recipe {
     Defined(String, String),
 }
 
+/// Returns the names of the locales that are compiled.
 pub fn list(host: &Host) -> Result<Vec<String>> {
     let text = Program::new(["locale", "-a"]).read(host)?;
     Ok(text.lines().map(Into::into).collect())
 }
 
 impl Locale {
-    /// Without the character map.
+    /// Returns the locale's name, without the character map.
     pub fn name(&self) -> &str {
         self.split(' ').next().unwrap_or_default()
     }
@@ -74,6 +75,7 @@ impl Locale {
         Ok(list(host)?.iter().any(|known| Parts::of(known).is(Parts::of(self))))
     }
 
+    /// Finds how this machine can compile the locale.
     pub fn recipe(&self, host: &Host) -> Result<Recipe> {
         let wanted = Parts::of(self);
         if host.is_file(WANTED) && Program::is_installed(host, "locale-gen") {

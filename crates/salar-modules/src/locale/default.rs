@@ -11,7 +11,7 @@ const SYSTEMD: &str = "/etc/locale.conf";
 const DEBIAN: &str = "/etc/default/locale";
 const RED_HAT: &str = "/etc/sysconfig/i18n";
 
-/// The file that is in force, which need not exist.
+/// Returns the file that is in force, which need not exist.
 fn file(host: &Host) -> &'static str {
     let is_debian = host.exists("/etc/debian_version");
     if host.exists(SYSTEMD) && (!is_debian || machine::runs_systemd(host)) {
@@ -25,7 +25,7 @@ fn file(host: &Host) -> &'static str {
     }
 }
 
-/// Empty when there is none.
+/// Returns the default locale, or empty text when there is none.
 pub fn get(host: &Host) -> Result<String> {
     let text = host.read_lossy(file(host))?.unwrap_or_default();
     Ok(variable(&text, "LANG").unwrap_or_default())

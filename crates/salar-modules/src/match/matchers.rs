@@ -2,7 +2,8 @@ use salar_data::target::{Kind, Subject, Target};
 use salar_data::{Arguments, Map, Result, Str, Value};
 use salar_engine::{Call, Function};
 
-/// A malformed expression is logged, and matches nothing.
+/// Tells whether an expression matches the minion. A malformed expression is logged, and matches
+/// nothing.
 pub fn matches(
     cx: &Call,
     expression: &Value,

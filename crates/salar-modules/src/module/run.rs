@@ -18,12 +18,13 @@ pub struct Run<const WAITS: bool> {
     kwargs: Map,
 }
 
+/// `Work` holds the functions to call, and the name to report.
 pub struct Work {
     calls: Vec<Planned>,
     title: Value,
 }
 
-/// One function to call, under the key that its result is reported by.
+/// `Planned` is one function to call, under the key that its result is reported by.
 struct Planned {
     key: Str,
     function: Str,
@@ -35,8 +36,8 @@ impl<const WAITS: bool> Run<WAITS> {
         !self.kwargs.is_empty() && self.kwargs.keys().iter().all(|key| key.to_str().contains('.'))
     }
 
-    /// In the new style Salt reports the list of its keyword arguments as the state's name. In a
-    /// reaction that list has some of Salt's own, which are `added`.
+    /// Plans the calls. In the new style Salt reports the list of its keyword arguments as the
+    /// state's name. In a reaction that list has some of Salt's own, which are `added`.
     fn plan(&self, cx: &Step, added: &[&str]) -> Plan<Work> {
         let keys = self.kwargs.keys().into_iter().chain(added.iter().copied().map(Value::from));
         let title = if self.is_new_style() { keys.collect() } else { Value::from(&self.name) };
@@ -68,7 +69,8 @@ impl<const WAITS: bool> Run<WAITS> {
         self.kwargs.entries().iter().map(call).collect()
     }
 
-    /// A stray word beside new-style calls makes Salt take the state for an old-style one.
+    /// Replaces the error when its cause is a stray word beside new-style calls, which makes Salt
+    /// take the state for an old-style one.
     fn explain(&self, cx: &Step, error: Error) -> Error {
         let keys: Vec<_> = self.kwargs.keys().iter().map(Value::to_str).collect();
         match keys.iter().find(|key| !key.contains('.')) {
@@ -89,7 +91,8 @@ impl<const WAITS: bool> Run<WAITS> {
                 parameters.iter().filter(|(_, role)| !matches!(role, Role::Rest | Role::Extra));
             named.map(|(name, _)| name.as_str())
         };
-        let (mut args, mut rest) = (Args::new(), Vec::new());
+        let mut args = Args::new();
+        let mut rest = Vec::new();
         for (key, value) in Args::from_map(&self.kwargs).named {
             let spelling = cx.modules().spelling(&self.name, key.trim_start_matches("m_"));
             let value = cx.chunk.as_typed(&key, value, spelling);
@@ -134,7 +137,9 @@ impl<const WAITS: bool> State for Run<WAITS> {
     }
 
     fn apply(&self, Work { calls, mut title }: Work, cx: &Step, host: &HostMut) -> Result<Outcome> {
-        let (changes, mut lines, mut succeeded) = (map! {}, Vec::new(), true);
+        let changes = map! {};
+        let mut lines = Vec::new();
+        let mut succeeded = true;
         for Planned { key, function, args } in calls {
             let _turn = edits_files(&function).then(|| cx.hold_edits());
             let call = Call::changing(cx, host, Caller::ModuleRun);
@@ -165,13 +170,13 @@ impl<const WAITS: bool> State for Run<WAITS> {
         self.calls(cx).map(drop)
     }
 
-    /// The extra arguments are judged against the function that gets them.
+    /// Accepts every extra argument, since each is judged against the function that gets it.
     fn expects(&self, _: &str, _: &Step) -> bool {
         true
     }
 }
 
-/// The arguments of a new-style call: each map in the list holds named ones.
+/// Returns the arguments of a new-style call: each map in the list holds named ones.
 fn arguments(list: &Value) -> Args {
     let mut args = Args::new();
     for item in list.one_or_many() {
@@ -183,14 +188,15 @@ fn arguments(list: &Value) -> Args {
     args
 }
 
-/// Whether a function may read a file, change a part and write it back.
+/// Tells whether a function may read a file, change a part and write it back.
 fn edits_files(function: &str) -> bool {
     const MODULES: [&str; 9] =
         ["aliases", "cron", "file", "grains", "hosts", "ini", "mount", "ssh", "sysctl"];
     function.split_once('.').is_some_and(|(module, _)| MODULES.contains(&module))
 }
 
-/// What is said by the first map, at any depth, with a false `result` or a `retcode` other than 0.
+/// Returns what is said by the first map, at any depth, with a false `result` or a `retcode` other
+/// than 0.
 fn failure_in(value: &Value) -> Option<String> {
     value.as_map()?.entries().iter().find_map(|(key, member)| {
         let said = || {

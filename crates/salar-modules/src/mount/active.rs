@@ -9,6 +9,7 @@ use crate::support::text::unescape;
 
 const TABLE: &str = "/proc/self/mountinfo";
 
+/// A `Mount` is one file system that the kernel has mounted.
 pub struct Mount {
     pub id: String,
     pub parent: String,
@@ -19,7 +20,7 @@ pub struct Mount {
     pub options: Vec<String>,
     pub fstype: String,
     pub device: String,
-    /// Those of the file system, which all its mounts share.
+    /// The options of the file system, which all its mounts share.
     pub super_options: Vec<String>,
 }
 
@@ -42,6 +43,7 @@ impl Mount {
         })
     }
 
+    /// Returns the options of the mount and those of its file system.
     pub fn all_options(&self) -> impl Iterator<Item = &str> {
         // A read-only mount of a writable file system is read-only, and so is the reverse.
         let is_read_only = self.options.iter().chain(&self.super_options).any(|it| it == "ro");
@@ -49,30 +51,32 @@ impl Mount {
         all.filter(move |option| !is_read_only || *option != "rw")
     }
 
-    /// The file behind a loop device, or else the device.
+    /// Returns the file behind a loop device, or else the device.
     pub fn origin(&self, host: &Host) -> String {
         let file = host.read_lossy(format!("/sys/dev/block/{}/loop/backing_file", self.number));
         file.ok().flatten().map_or_else(|| self.device.clone(), |file| file.trim_end().into())
     }
 }
 
-/// In the order of mounting, so a later one hides an earlier one at the same place.
+/// Returns the mounts in the order of mounting, so a later one hides an earlier one at the same
+/// place.
 pub fn all(host: &Host) -> Result<Vec<Mount>> {
     let text = host.read_lossy(TABLE)?.ok_or_else(|| error!("{TABLE} does not exist"))?;
     Ok(text.lines().filter_map(Mount::parse).collect())
 }
 
+/// Returns the topmost mount at a mount point.
 pub fn at(host: &Host, point: impl AsRef<Path>) -> Result<Option<Mount>> {
     let point = host.real_path(point);
     Ok(all(host)?.into_iter().rfind(|mount| mount.point == point))
 }
 
-/// The mount that a path is on.
+/// Returns the mount that a path is on.
 pub fn holding(host: &Host, path: impl AsRef<Path>) -> Result<Option<Mount>> {
     Ok(innermost(all(host)?, &host.real_path(path)))
 }
 
-/// The mount that a bind mount's `source` is on. A folder may be bound to itself.
+/// Returns the mount that a bind mount's `source` is on. A folder may be bound to itself.
 pub fn source_of(host: &Host, bound: &Mount, source: &str) -> Result<Option<Mount>> {
     let mut others = all(host)?;
     others.retain(|mount| mount.id != bound.id);

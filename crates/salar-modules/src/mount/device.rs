@@ -10,7 +10,7 @@ use crate::support::Program;
 
 const TAGS: [&str; 4] = ["UUID", "LABEL", "PARTUUID", "PARTLABEL"];
 
-/// As the tables have it: with no slash at the end.
+/// Returns a name as the tables have it, with no slash at the end.
 pub fn trimmed(name: &str) -> &str {
     if name.trim_end_matches('/').is_empty() { name } else { name.trim_end_matches('/') }
 }
@@ -24,11 +24,13 @@ fn blkid(host: &Host, words: &[&str]) -> Result<Vec<String>> {
     Ok(output.stdout_text().lines().map(Into::into).collect())
 }
 
+/// Returns one of a device's tags, such as its `UUID`.
 pub fn tag(host: &Host, path: &str, tag: &str) -> Result<Option<String>> {
     Ok(blkid(host, &["-o", "value", "-s", tag, "--", path])?.pop())
 }
 
-/// The devices that a name such as `LABEL=data` stands for. Any other name stands for itself.
+/// Returns the devices that a name such as `LABEL=data` stands for. Any other name stands for
+/// itself.
 pub fn resolve(host: &Host, name: &str) -> Result<Vec<String>> {
     let tagged = name.split_once('=').map(|(tag, value)| (tag.to_uppercase(), value));
     let Some((tag, value)) = tagged.filter(|(tag, _)| TAGS.contains(&tag.as_str())) else {
@@ -46,7 +48,7 @@ pub fn resolve(host: &Host, name: &str) -> Result<Vec<String>> {
     Ok(devices)
 }
 
-/// The name of a device by one of its tags, or with `device`, by its path.
+/// Returns the name of a device by one of its tags, or with `device`, by its path.
 pub fn rename(host: &Host, name: &str, by: Option<&str>) -> Result<String> {
     let Some(by) = by.map(str::to_uppercase) else { return Ok(name.into()) };
     if by != "DEVICE" && !TAGS.contains(&by.as_str()) {
@@ -63,7 +65,7 @@ pub fn rename(host: &Host, name: &str, by: Option<&str>) -> Result<String> {
     Ok(format!("{by}={}", tag(host, path, &by)?.ok_or_else(missing)?))
 }
 
-/// Whether `name` is what is mounted there.
+/// Tells whether `name` is what is mounted there.
 pub fn is_mounted(host: &Host, name: &str, mount: &Mount) -> Result<bool> {
     let stat = |path: &str| host.stat(path).ok().flatten();
     let is_it = |name: &String| {

@@ -29,7 +29,8 @@ const FIXED_IN_TMPFS: [&str; 3] = ["gid", "mode", "uid"];
 const DEFAULTS: [(&str, &str); 3] =
     [("proc", "gid=0"), ("proc", "hidepid=0"), ("tmpfs", "size=50%")];
 
-/// Both sets are in the kernel's spelling.
+/// A `Drift` says how a mount's options differ from those asked for. Both sets are in the kernel's
+/// spelling.
 #[derive(Default)]
 pub struct Drift {
     /// The options that are asked for and not in force.
@@ -38,7 +39,7 @@ pub struct Drift {
     dropped: BTreeSet<String>,
 }
 
-/// What is asked of one mount.
+/// A `Demand` is what is asked of one mount.
 pub struct Demand<'a> {
     pub host: &'a Host,
     pub comparison: &'a Comparison,
@@ -80,7 +81,7 @@ impl Demand<'_> {
         (is_share && is_new && !self.comparison.is_hidden(mount, size)).then(|| size.clone())
     }
 
-    /// `in_table` is what the mount's line has.
+    /// Compares a mount with what is asked of it. `in_table` holds the options of the mount's line.
     pub fn drift(&self, mount: &Mount, in_table: &[&str], record: &Record) -> Drift {
         // The kernel may take an option and not list it, as it does with a default.
         let was_taken =
@@ -178,7 +179,8 @@ impl Drift {
         self.lacking.is_empty() && self.dropped.is_empty()
     }
 
-    /// As in Salt, the dropped options are named only when none is lacking.
+    /// Joins the names of the options that differ. As in Salt, the dropped options are named only
+    /// when none is lacking.
     pub fn names(&self) -> String {
         let named = if self.lacking.is_empty() { &self.dropped } else { &self.lacking };
         named.iter().map(String::as_str).collect::<Vec<_>>().join(",")

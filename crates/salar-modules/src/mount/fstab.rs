@@ -36,6 +36,7 @@ pub struct TableLine {
 }
 
 impl TableLine {
+    /// Returns the `dump` and `pass_num` fields.
     pub fn counts(&self) -> [u32; 2] {
         [self.dump, self.pass_num]
     }
@@ -59,7 +60,7 @@ impl FromValue for MatchOn {
     }
 }
 
-/// The six fields of a line, as they are written.
+/// `Words` are read from a list, or from text with commas.
 pub struct Entry([String; 6]);
 
 /// Tells whether two fields name the same device or place, however they are written.
@@ -146,6 +147,7 @@ impl Entry {
     }
 }
 
+/// An `Edit` says whether an entry was added to the table or changed there.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Edit {
     New,
@@ -153,27 +155,29 @@ pub enum Edit {
 }
 
 impl Edit {
-    /// The word for it, where a change is called `changed`.
+    /// Returns the word that reports this edit, where a change is called `changed`.
     pub fn word(self, changed: &'static str) -> &'static str {
         if self == Self::New { "new" } else { changed }
     }
 }
 
-/// How a line that is found may differ from the entry, and still stay as it is.
+/// A `Tolerance` says how a line that is found may differ from the entry, and still stay as it is.
 #[derive(Clone, Copy)]
-pub enum Leeway<'a> {
+pub enum Tolerance<'a> {
     None,
     /// The line may have these further options.
     Options(&'a [String]),
     Any,
 }
 
-impl Leeway<'_> {
+impl Tolerance<'_> {
+    /// Returns the tolerance that the argument `not_change` asks for.
     pub fn of(not_change: bool) -> Self {
         if not_change { Self::Any } else { Self::None }
     }
 }
 
+/// `Fstab` is the table of the file systems to mount at boot, open for editing.
 pub struct Fstab {
     file: TextFile,
 }
@@ -191,6 +195,7 @@ impl Fstab {
         self.file.lines.iter().filter_map(Entry::parse)
     }
 
+    /// Returns the last entry for a mount point, and for a device if one is given.
     pub fn find(&self, point: &str, device: Option<&str>) -> Option<Entry> {
         self.entries().filter(|entry| entry.is_for(point, device)).last()
     }
@@ -200,7 +205,7 @@ impl Fstab {
         self.entries().filter(is_it).any(|entry| entry.0[FSTYPE] == "swap")
     }
 
-    /// By mount point, with `_` added to one that is repeated.
+    /// Returns the entries by mount point, with `_` added to one that is repeated.
     pub fn describe(&self) -> Map {
         let all = Map::new();
         for entry in self.entries() {
@@ -217,7 +222,12 @@ impl Fstab {
     }
 
     /// Makes `entry` the only line of those that `on` finds.
-    pub fn set(&mut self, entry: &Entry, on: &MatchOn, leeway: Leeway) -> Result<Option<Edit>> {
+    pub fn set(
+        &mut self,
+        entry: &Entry,
+        on: &MatchOn,
+        tolerance: Tolerance,
+    ) -> Result<Option<Edit>> {
         let TextFile { path, lines, existed } = &mut self.file;
         if !*existed {
             let error = error!("{} does not exist", path.display());
@@ -226,15 +236,15 @@ impl Fstab {
         if entry.0.iter().any(String::is_empty) {
             bail!("an entry of {} cannot have an empty field", path.display());
         }
-        let is_found = |old: &Entry| match (&on.0[..], leeway) {
-            ([], Leeway::Any) if entry.is_disk() && old.agrees(entry, DEVICE) => true,
+        let is_found = |old: &Entry| match (&on.0[..], tolerance) {
+            ([], Tolerance::Any) if entry.is_disk() && old.agrees(entry, DEVICE) => true,
             ([], _) => old.gives_way_to(entry),
             (fields, _) => fields.iter().all(|field| old.agrees(entry, *field)),
         };
-        let is_right = |old: &Entry| match leeway {
-            Leeway::None => old.satisfies(entry, &[]),
-            Leeway::Options(tolerated) => old.satisfies(entry, tolerated),
-            Leeway::Any => true,
+        let is_right = |old: &Entry| match tolerance {
+            Tolerance::None => old.satisfies(entry, &[]),
+            Tolerance::Options(tolerated) => old.satisfies(entry, tolerated),
+            Tolerance::Any => true,
         };
         let found: Vec<_> = lines.iter().filter_map(Entry::parse).filter(is_found).collect();
         if found.is_empty() {

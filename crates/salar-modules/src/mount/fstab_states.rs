@@ -6,7 +6,7 @@ use salar_host::{Host, HostMut};
 
 use super::active;
 use super::device::{self, trimmed};
-use super::fstab::{Edit, Entry, Fstab, Leeway, MatchOn};
+use super::fstab::{Edit, Entry, Fstab, MatchOn, Tolerance};
 use super::options::Options;
 use crate::support::Program;
 use crate::support::arguments::{Operand, Word, given};
@@ -78,7 +78,7 @@ impl State for Present {
         let mut table = Fstab::open(cx.host, &place.config)?;
         let has_other_device = table.find(place.point(), None).is_some()
             && table.find(place.point(), Some(&device)).is_none();
-        let Some(edit) = table.set(&entry, &self.match_on, Leeway::of(self.not_change))? else {
+        let Some(edit) = table.set(&entry, &self.match_on, Tolerance::of(self.not_change))? else {
             return Ok(Plan::unchanged(place.sentence("is in")));
         };
         let mounts = self.mount

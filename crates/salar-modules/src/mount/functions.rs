@@ -6,7 +6,7 @@ use salar_host::Host;
 
 use super::active;
 use super::device;
-use super::fstab::{Entry, Fstab, Leeway, MatchOn, TableLine};
+use super::fstab::{Entry, Fstab, MatchOn, TableLine, Tolerance};
 use super::options::Options;
 use super::programs::{Request, unmount};
 use crate::support::arguments::{Account, Line, Operand, Word};
@@ -189,7 +189,7 @@ impl Function for SetFstab {
         let entry =
             Entry::new(&self.device, &self.name, &self.fstype, &self.line.opts, self.line.counts());
         let mut table = Fstab::open(cx.host, &self.line.config)?;
-        let edit = table.set(&entry, &self.match_on, Leeway::of(self.not_change))?;
+        let edit = table.set(&entry, &self.match_on, Tolerance::of(self.not_change))?;
         if edit.is_some() && !self.test {
             table.save(&cx.host_mut()?)?;
         }

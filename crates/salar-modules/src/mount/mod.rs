@@ -40,7 +40,7 @@ pub const MODULE: Module =
         ])
         .examples(include_str!("examples.sls"));
 
-/// The outcome of work that may have made changes before it failed.
+/// Returns the outcome of work that may have made changes before it failed.
 fn report(done: Result<()>, comment: String) -> Outcome {
     done.map_or_else(|error| Outcome::failure(error.to_string()), |()| Outcome::success(comment))
 }

@@ -8,7 +8,7 @@ use salar_host::{Host, HostMut};
 use super::active::{self, Mount};
 use super::device::{self, trimmed};
 use super::drift::{Demand, Drift};
-use super::fstab::{Edit, Entry, Fstab, Leeway, MatchOn, TableLine};
+use super::fstab::{Edit, Entry, Fstab, MatchOn, TableLine, Tolerance};
 use super::options::Comparison;
 use super::programs::{Request, unmount};
 use super::record::Record;
@@ -59,6 +59,7 @@ enum Action {
     Replace(String),
 }
 
+/// `Work` is what to do to the mount, and the table if that has changed.
 pub struct Work {
     action: Option<Action>,
     /// The options that a bind mount has from its source.
@@ -238,13 +239,15 @@ impl State for Mounted {
         let inherited = self.inherited(host, mount.as_ref())?;
         let action = self.action(cx, mount, table.as_ref(), &inherited)?;
         let entry = Entry::new(device, point, &self.fstype, &self.line.opts, self.line.counts());
-        let leeway = if self.bind_mount_copy_active_opts {
-            Leeway::Options(&inherited)
+        let tolerance = if self.bind_mount_copy_active_opts {
+            Tolerance::Options(&inherited)
         } else {
-            Leeway::None
+            Tolerance::None
         };
         let table = match table {
-            Some(mut table) => table.set(&entry, &self.match_on, leeway)?.map(|edit| (table, edit)),
+            Some(mut table) => {
+                table.set(&entry, &self.match_on, tolerance)?.map(|edit| (table, edit))
+            }
             None => None,
         };
         let comment = match (&action, &table) {

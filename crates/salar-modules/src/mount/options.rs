@@ -12,7 +12,7 @@ use crate::support::arguments::Line;
 const UNLISTED: &str = "_netdev auto backup-volfile-servers bg bind defaults delay_connect group \
     intr loop noauto nobootwait nofail nointr nonempty nouser owner rbind reconnect remount soft \
     transform_symlinks user users";
-/// The same, whatever their value.
+/// The kernel does not list these options either, whatever their value.
 const UNLISTED_KEYS: &str = "actimeo comment credentials direct-io-mode loop offset pass password \
     password2 port retry secret secretfile";
 /// These are in force unless the kernel lists their opposite.
@@ -26,7 +26,8 @@ const DEFAULTS: [(&str, &str); 7] = [
     ("symfollow", "nosymfollow"),
 ];
 
-/// From a list, or from text with commas. With none, `defaults`.
+/// `Options` are a mount's options, from a list or from text with commas. With none, they are
+/// `defaults`.
 #[derive(Clone, Default)]
 pub struct Options(pub Vec<String>);
 
@@ -71,7 +72,7 @@ pub struct Comparison {
 }
 
 impl Comparison {
-    /// The option as the kernel would list it.
+    /// Returns the option as the kernel would list it.
     pub fn spelling(&self, host: &Host, fstype: &str, option: &str) -> String {
         if let Some(spelt) =
             self.extra_mount_translate_options.as_ref().and_then(|it| it.get(option))
@@ -96,7 +97,7 @@ impl Comparison {
         respelt.unwrap_or_else(|| option.into())
     }
 
-    /// The option's spelling, if the kernel should list it and does not.
+    /// Returns the option's spelling, if the kernel should list it and does not.
     pub fn lacking(&self, host: &Host, mount: &Mount, option: &str) -> Option<String> {
         let spelt = self.spelling(host, &mount.fstype, option);
         let lacks = !self.is_listed(host, mount, &spelt) && !self.is_unlisted(mount, &spelt);
@@ -146,7 +147,7 @@ pub fn key_of(option: &str) -> &str {
     option.split('=').next().unwrap_or(option)
 }
 
-/// A size is rounded up to whole pages.
+/// Converts a size to kibibytes, rounded up to whole pages.
 fn kibibytes(size: &str) -> Option<u64> {
     let digits = size.trim_end_matches(char::is_alphabetic);
     let power = ["", "k", "m", "g", "t"]

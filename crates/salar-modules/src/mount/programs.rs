@@ -8,7 +8,7 @@ use salar_host::{Attributes, Command, HostMut};
 use super::options::Options;
 use crate::support::Program;
 
-/// What to mount where.
+/// An `Object` holds a `Request` says what to mount where.
 pub struct Request<'a> {
     pub point: &'a str,
     /// Without one, all comes from the line in `/etc/fstab`.
@@ -24,6 +24,7 @@ fn run(host: &HostMut, program: &str, command: Command, user: Option<&str>) -> R
 }
 
 impl Request<'_> {
+    /// Makes the mount point, which belongs to `user` if there is one.
     pub fn make_point(&self, host: &HostMut) -> Result<()> {
         let uid = self.user.map(|name| host.user(name)).transpose()?.map(|user| user.uid);
         host.mkdirs(self.point, Attributes { uid, ..Attributes::default() }).map(drop)
@@ -36,7 +37,7 @@ impl Request<'_> {
         }
     }
 
-    /// With `again`, changes the options of what is mounted.
+    /// Mounts the device, or with `again`, changes the options of what is mounted.
     pub fn mount(&self, host: &HostMut, again: bool) -> Result<()> {
         let (mut command, mut options) = (Command::program(["mount"]), Options::default());
         for option in &self.options.0 {

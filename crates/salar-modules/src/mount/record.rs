@@ -9,6 +9,7 @@ use salar_host::{Attributes, Host, HostMut};
 
 const VERSION: i64 = 1;
 
+/// A `Record` remembers how salar last mounted a mount point.
 #[derive(Default)]
 pub struct Record {
     /// The options that were asked for, in the kernel's spelling.
@@ -42,7 +43,8 @@ impl Record {
 
     pub fn save(self, scope: &Scope, host: &HostMut, point: &str) -> Result<()> {
         let stored = map! { "version" => VERSION, "asked" => self.asked, "listed" => self.listed };
-        let (path, text) = (path(scope, point), json::dump(&stored.into(), &Default::default())?);
+        let path = path(scope, point);
+        let text = json::dump(&stored.into(), &Default::default())?;
         if let Some(folder) = path.parent() {
             host.mkdirs(folder, Attributes::default())?;
         }

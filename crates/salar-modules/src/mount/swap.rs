@@ -5,7 +5,7 @@ use salar_engine::{Call, Function, Outcome, Plan, State, Step};
 use salar_host::{Host, HostMut};
 
 use super::device;
-use super::fstab::{Edit, Entry, Fstab, Leeway, MatchOn};
+use super::fstab::{Edit, Entry, Fstab, MatchOn, Tolerance};
 use super::options::Options;
 use crate::support::arguments::Operand;
 use crate::support::text::unescape;
@@ -21,7 +21,7 @@ fn all(host: &Host) -> Result<Vec<(String, Map)>> {
     Ok(text.lines().skip(1).filter_map(parse).collect())
 }
 
-/// The figures of a swap space that is in use.
+/// Returns the figures of a swap space that is in use.
 fn find(host: &Host, name: &str) -> Result<Option<Map>> {
     let paths: Vec<_> = device::resolve(host, name)?.iter().map(|it| host.real_path(it)).collect();
     let found = all(host)?.into_iter().find(|(used, _)| paths.contains(&host.real_path(used)));
@@ -49,7 +49,7 @@ pub struct Swap {
 }
 
 impl State for Swap {
-    /// Whether it is off, and the table if that has changed.
+    /// The work says whether the swap space is off, and holds the table if that has changed.
     type Work = (bool, Option<(Fstab, Edit)>);
     const EDITS: bool = true;
 
@@ -64,8 +64,8 @@ impl State for Swap {
             let mut table = Fstab::open(cx.host, &self.config)?;
             let entry = Entry::new(name, "none", "swap", &Options::default(), [0, 0]);
             // The state has no options of its own, so those of a line, such as a priority, stay.
-            let leeway = Leeway::of(table.has_swap(name));
-            edited = table.set(&entry, &MatchOn::default(), leeway)?.map(|edit| (table, edit));
+            let tolerance = Tolerance::of(table.has_swap(name));
+            edited = table.set(&entry, &MatchOn::default(), tolerance)?.map(|edit| (table, edit));
         }
         let comment = match (is_off, &edited) {
             (false, None) => return Ok(Plan::unchanged(format!("{name} is used for swap"))),

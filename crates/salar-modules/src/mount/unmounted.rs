@@ -39,7 +39,7 @@ impl Unmounted {
         }
     }
 
-    /// One mount may hide another at the same place.
+    /// Unmounts until no such mount is left, since one may hide another at the same place.
     fn unmount(&self, host: &HostMut, changes: &Map) -> Result<()> {
         let (point, mut gone) = (trimmed(&self.name), None);
         while let Some(mount) = self.mount(host)? {
@@ -54,7 +54,7 @@ impl Unmounted {
 }
 
 impl State for Unmounted {
-    /// Whether it is mounted, and the table if that has changed.
+    /// The work says whether the device is mounted, and holds the table if that has changed.
     type Work = (bool, Option<Fstab>);
     const EDITS: bool = true;
 
@@ -72,7 +72,8 @@ impl State for Unmounted {
     }
 
     fn apply(&self, (is_mounted, table): Self::Work, _: &Step, host: &HostMut) -> Result<Outcome> {
-        let (point, changes) = (trimmed(&self.name), Map::new());
+        let point = trimmed(&self.name);
+        let changes = Map::new();
         let mut done = Ok(());
         if is_mounted {
             done = self.unmount(host, &changes);

@@ -8,7 +8,7 @@ use super::arithmetic::{Net, alone, spelt};
 use super::interfaces;
 use crate::support::arguments::Several;
 
-/// The addresses of one IP version on the interfaces that `patterns` match, or on all.
+/// Returns the addresses of one IP version on the interfaces that `patterns` match, or on all.
 fn networks(version: u32, patterns: &Several<String>) -> impl Iterator<Item = Network> {
     let chosen = |name: &str| {
         patterns.0.is_empty() || patterns.0.iter().any(|pattern| glob::matches(pattern, name))

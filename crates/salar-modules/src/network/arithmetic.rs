@@ -18,10 +18,12 @@ impl FromValue for Net {
     }
 }
 
+/// Returns the network that holds only this address.
 pub(super) fn alone(address: IpAddr) -> Option<Network> {
     Network::new(address, if address.is_ipv4() { 32 } else { 128 })
 }
 
+/// Writes a network as its first address and its prefix.
 pub(super) fn spelt(network: Network) -> String {
     format!("{}/{}", net::format_address(network.first()), network.prefix())
 }

@@ -4,7 +4,7 @@ use salar_data::net::{self, Network};
 use salar_data::{List, Map, Value, map};
 use salar_host::{Host, InterfaceAddress};
 
-/// One address of an interface.
+/// `Assigned` is one address of an interface.
 pub(super) struct Assigned {
     pub interface: String,
     pub network: Network,
@@ -18,6 +18,7 @@ fn network(entry: &InterfaceAddress) -> Option<Network> {
     Network::new(entry.address?, net::to_number(entry.netmask?).count_ones())
 }
 
+/// Returns the addresses of all the interfaces.
 pub(super) fn assigned() -> Vec<Assigned> {
     let one = |entry: InterfaceAddress| {
         Some(Assigned { network: network(&entry)?, interface: name(&entry.label).into() })
@@ -25,9 +26,11 @@ pub(super) fn assigned() -> Vec<Assigned> {
     salar_host::interface_addresses().into_iter().filter_map(one).collect()
 }
 
-/// Salt's form: for each interface `up`, `hwaddr`, and lists under `inet`, `inet6` and `secondary`.
+/// Describes the interfaces in Salt's form: for each, `up`, `hwaddr`, and lists under `inet`,
+/// `inet6` and `secondary`.
 pub(super) fn describe(host: &Host) -> Map {
-    let (all, mut subnets) = (Map::new(), Vec::new());
+    let all = Map::new();
+    let mut subnets = Vec::new();
     for entry in salar_host::interface_addresses() {
         let name = name(&entry.label);
         let interface =

@@ -18,7 +18,7 @@ pub struct View {
 }
 
 impl View {
-    /// The run's own pillar, unless an environment is named.
+    /// Returns the run's own pillar, unless an environment is named.
     pub fn pillar(&self, cx: &Call) -> Result<Map> {
         if self.pillarenv.is_some() || self.saltenv.is_some() {
             self.compile(cx, Map::new())
@@ -72,7 +72,7 @@ impl Function for Items {
     }
 }
 
-/// Data that came with a job, decrypted if `pillar_enc` says so.
+/// Returns data that came with a job, decrypted if `pillar_enc` says so.
 pub fn decrypted(scope: &Scope, data: Map, renderer: Option<&Str>) -> Result<Map> {
     let Some(renderer) = renderer else { return Ok(data) };
     Map::from_value(salar_sources::decrypt_with(scope, renderer, &data.into())?)

@@ -5,12 +5,13 @@ use salar_data::secrets::MASK;
 use salar_data::{Map, Result, Value};
 use salar_engine::{Call, Caller};
 
-/// Whether the caller gets the real values: on request, or when it computes with them.
+/// Tells whether the caller gets the real values: on request, or when it computes with them.
 pub fn reveals(cx: &Call, unmask: Option<bool>) -> bool {
     unmask.unwrap_or(matches!(cx.caller, Caller::Template | Caller::State | Caller::Guard))
 }
 
-/// Unless `reveal`, the same shape with every value hidden that is not empty, zero or false.
+/// Returns the same shape with every value hidden that is not empty, zero or false. With `reveal`,
+/// nothing is hidden.
 pub fn masked(value: Value, reveal: bool) -> Result<Value> {
     if reveal {
         return Ok(value);
@@ -22,7 +23,7 @@ pub fn masked(value: Value, reveal: bool) -> Result<Value> {
     })
 }
 
-/// A copy in which everything but lists, maps and keys has been through `change`.
+/// Returns a copy in which everything but lists, maps and keys has been through `change`.
 pub fn with_leaves(value: &Value, change: fn(&Value) -> Value) -> Result<Value> {
     walk(value, change, &mut Budget::default())
 }

@@ -34,7 +34,7 @@ pub struct Environment {
     pub env_vars: Option<Map>,
 }
 
-/// What pip printed, or its complaint.
+/// Returns what pip printed, or its complaint as an error.
 pub fn answer(output: &Output) -> Result<String> {
     if output.success() {
         return Ok(output.stdout_text().into());
@@ -49,7 +49,7 @@ pub fn answer(output: &Output) -> Result<String> {
     Err(error)
 }
 
-/// pip's refusal under PEP 668.
+/// Returns the error for pip's refusal under PEP 668.
 pub fn externally_managed() -> Error {
     error!("this system does not let pip change the packages of its own Python").hint(
         "set `bin_env` to a virtual environment, use `pkg.installed`, or set PIP_BREAK_SYSTEM_PACKAGES to 1 in `env_vars`",
@@ -74,6 +74,7 @@ impl Environment {
         }
     }
 
+    /// Returns a pip command for this environment, which never prompts.
     pub fn command(&self, host: &Host, arguments: &[&str]) -> Result<Command> {
         let mut command = (arguments.iter().fold(self.program(host)?, Command::arg))
             .env("PIP_DISABLE_PIP_VERSION_CHECK", "1")
@@ -86,11 +87,12 @@ impl Environment {
         Ok(given(&self.user).into_iter().fold(command, Command::runas))
     }
 
+    /// Runs a pip command that only looks, and returns what it printed.
     pub fn ask(&self, host: &Host, arguments: &[&str]) -> Result<String> {
         answer(&host.query(&self.command(host, arguments)?)?)
     }
 
-    /// Whether this is the system's Python, and pip refuses to change it.
+    /// Tells whether this is the system's Python, and pip refuses to change it.
     pub fn is_externally_managed(&self, host: &Host) -> bool {
         const OVERRIDE: &str = "PIP_BREAK_SYSTEM_PACKAGES";
         let has_marker = || {
@@ -107,7 +109,7 @@ impl Environment {
             && !is_configured()
     }
 
-    /// The entries of `pip list`, by their names as written.
+    /// Returns the entries of `pip list`, by their names as written.
     pub fn listing(&self, host: &Host, options: &[&str]) -> Result<Vec<(String, Value)>> {
         let printed = self.ask(host, &[&["list", "--format=json"], options].concat())?;
         let list = printed.lines().find(|line| line.starts_with('[')).unwrap_or(&printed);
@@ -116,7 +118,7 @@ impl Environment {
         Ok(entries.one_or_many().into_iter().filter_map(named).collect())
     }
 
-    /// What is installed, in the environment or in a folder of its own.
+    /// Returns what is installed, in the environment or in a folder of its own.
     pub fn packages(&self, host: &Host, target: Option<&str>) -> Result<Packages> {
         let path = target.map(|folder| format!("--path={folder}"));
         let listing = self.listing(host, path.as_deref().as_slice())?.into_iter();
@@ -147,6 +149,7 @@ impl Environment {
         Ok(marks)
     }
 
+    /// Returns the lines of `pip freeze`, with credentials hidden.
     pub fn freeze(&self, host: &Host) -> Result<Vec<String>> {
         Ok(self.ask(host, &["freeze", "--all"])?.lines().map(redact).collect())
     }

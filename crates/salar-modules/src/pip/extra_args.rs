@@ -13,6 +13,7 @@ const ADDRESSES: [(&str, &str); 6] = [
     ("--proxy", "proxy"),
 ];
 
+/// `ExtraArgs` are the further options for pip, from the argument `extra_args`.
 #[derive(Default)]
 pub struct ExtraArgs {
     /// Kept apart, so that they can reach pip as the arguments of the same name do.
@@ -21,11 +22,12 @@ pub struct ExtraArgs {
 }
 
 impl ExtraArgs {
+    /// Returns the addresses that are given to one option, such as `proxy`.
     pub fn addresses<'a>(&'a self, option: &'a str) -> impl Iterator<Item = &'a str> {
         self.addresses.iter().filter(move |(name, _)| *name == option).map(|(_, it)| it.as_str())
     }
 
-    /// Whether pip will disregard its variables.
+    /// Tells whether pip will disregard its variables.
     pub fn isolate(&self) -> bool {
         self.words.iter().any(|word| word == "--isolated")
     }

@@ -10,7 +10,7 @@ use crate::fetch::Fetcher;
 use crate::support::Program;
 use crate::support::arguments::Several;
 
-/// How pip ended, as a function's value.
+/// Describes how pip ended, as a function's value.
 pub fn returned(cx: &Call, output: &Output) -> Value {
     cx.set_retcode(output.status);
     let [stdout, stderr] =

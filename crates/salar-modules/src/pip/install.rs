@@ -141,7 +141,7 @@ impl General {
         option(command, "timeout", self.timeout.map(|seconds| seconds.to_string()).as_deref())
     }
 
-    /// The requirements that the files plainly state.
+    /// Returns the requirements that the files plainly state.
     pub fn listed(&self, fetcher: Fetcher, environment: &Environment) -> Result<Vec<Requirement>> {
         let mut listed = Vec::new();
         for source in each(&self.requirements) {
@@ -192,19 +192,19 @@ impl Install {
         each(&self.general.requirements).next().is_some()
     }
 
-    /// Whether PEP 668 lets pip install in this way into any Python.
+    /// Tells whether PEP 668 lets pip install in this way into any Python.
     pub fn is_always_allowed(&self) -> bool {
         let options = ["--break-system-packages", "--target", "-t", "--prefix", "--root"];
         let is_one = |word: &String| options.iter().any(|option| word.starts_with(option));
         given(&self.target).is_some() || self.extra_args.words.iter().any(is_one)
     }
 
-    /// Whether it installs a package that is already there.
+    /// Tells whether pip is to install a package that is already there.
     pub fn repeats(&self) -> bool {
         self.force_reinstall || self.ignore_installed
     }
 
-    /// With the proxy of `extra_args`, which pip would read last.
+    /// Returns the general options, with the proxy of `extra_args`, which pip would read last.
     fn general(&self) -> General {
         let proxy = self.extra_args.addresses("proxy").last().map(Value::from);
         General { proxy: proxy.or_else(|| self.general.proxy.clone()), ..self.general.clone() }
@@ -240,7 +240,8 @@ impl Install {
         Ok(flags(command, [("--no-index", self.no_index), ("--no-cache-dir", self.no_cache_dir)]))
     }
 
-    /// Whether pip has work to do for a requirement. When it cannot say what is newest, it has.
+    /// Tells whether pip has work to do for a requirement. When it cannot say what is newest, it
+    /// has.
     pub fn is_due(
         &self,
         fetcher: Fetcher,
@@ -267,6 +268,7 @@ impl Install {
         Ok(offered.is_none_or(|offered| offered.split(", ").any(is_better)))
     }
 
+    /// Runs `pip install`, and returns its output.
     pub fn run(
         &self,
         fetcher: Fetcher,

@@ -41,7 +41,7 @@ impl Installed {
 }
 
 impl State for Installed {
-    /// What to install, and what was there.
+    /// The work holds what to install, and what was there.
     type Work = (Vec<Requirement>, Packages);
 
     fn lint(&self, cx: &Step) -> Result<()> {
@@ -85,7 +85,9 @@ impl State for Installed {
     }
 
     fn apply(&self, (due, before): Self::Work, cx: &Step, host: &HostMut) -> Result<Outcome> {
-        let (environment, install, changes) = (&self.environment, &self.install, Map::new());
+        let environment = &self.environment;
+        let install = &self.install;
+        let changes = Map::new();
         // pip installs an editable package again each time, so only its list shows a change.
         let frozen = || {
             if install.editable().is_empty() { Ok(Vec::new()) } else { environment.freeze(host) }

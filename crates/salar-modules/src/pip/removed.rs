@@ -23,7 +23,8 @@ pub struct Removed {
 }
 
 impl Removed {
-    /// The packages that are to go and are there. The first of each pair is its key in `changes`.
+    /// Returns the packages that are to go and are there. The first of each pair is its key in
+    /// `changes`.
     fn present(&self, cx: &Step) -> Result<Vec<(String, String)>> {
         let named = Requirement::parse(&self.name).map_err(|error| cx.blame("name", error))?;
         let Some(name) = named.name.clone() else {

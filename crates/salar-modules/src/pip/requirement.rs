@@ -15,13 +15,13 @@ pub struct Requirement {
     pub clauses: Vec<Clause>,
 }
 
-/// The form in which Python compares the names of packages.
+/// Returns the form in which Python compares the names of packages.
 pub fn normalize(name: &str) -> String {
     let parts: Vec<_> = name.split(['-', '_', '.']).filter(|part| !part.is_empty()).collect();
     parts.join("-").to_lowercase()
 }
 
-/// The name that a text starts with, and what follows it and its extras.
+/// Returns the name that a text starts with, and what follows it and its extras.
 fn named(text: &str) -> (&str, &str) {
     let rest = text.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "-_.".contains(c));
     let extras = rest.trim_start().strip_prefix('[').and_then(|inner| inner.split_once(']'));
@@ -56,10 +56,12 @@ impl Requirement {
         Ok(Self { name: name.filter(|name| !name.is_empty()).map(normalize), clauses, text })
     }
 
+    /// Tells whether a version meets all the clauses.
     pub fn admits(&self, version: &str) -> bool {
         self.clauses.iter().all(|clause| clause.admits(version))
     }
 
+    /// Returns the installed version of the required package.
     pub fn version_in<'a>(&self, packages: &'a Packages) -> Option<&'a str> {
         packages.get(self.name.as_ref()?).map(String::as_str)
     }

@@ -12,7 +12,7 @@ fn is_web(source: &str) -> bool {
     source.starts_with("http://") || source.starts_with("https://")
 }
 
-/// The text of a file in the roots or on this machine, with the files that it includes.
+/// Returns the text of a file in the roots or on this machine, with the files that it includes.
 pub fn read(fetcher: Fetcher, source: &str, cwd: Option<&str>) -> Result<String> {
     if source.contains("://") || source.starts_with('/') {
         return expand(fetcher, source, 0);
@@ -50,7 +50,7 @@ fn expand(fetcher: Fetcher, source: &str, depth: usize) -> Result<String> {
     Ok(whole)
 }
 
-/// A private copy of the file, unless pip can and may be told where it is.
+/// Returns a private copy of the file, unless pip can and may be told where it is.
 pub fn copy(
     fetcher: Fetcher,
     source: &str,

@@ -17,9 +17,10 @@ impl Upgrade {
         Ok(listing.into_iter().map(|(name, _)| name).collect())
     }
 
-    /// One at a time, so that a package that fails holds no other back.
+    /// Upgrades the packages one at a time, so that one that fails holds no other back.
     fn run(&self, host: &HostMut, names: &[String]) -> Result<(Map, String)> {
-        let (before, mut complaints) = (self.environment.packages(host, None)?, Vec::new());
+        let before = self.environment.packages(host, None)?;
+        let mut complaints = Vec::new();
         for name in names {
             let command = self.environment.command(host, &["install", "--upgrade", "--", name])?;
             complaints.extend(answer(&host.run(&command)?).err().map(|error| error.to_string()));

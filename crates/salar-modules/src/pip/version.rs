@@ -6,7 +6,7 @@
 pub use pep440_rs::Version;
 use salar_data::{Result, bail, error};
 
-/// One comparison, such as `>=1.2`.
+/// A `Clause` is one comparison, such as `>=1.2`.
 #[derive(Clone)]
 pub struct Clause {
     operator: &'static str,

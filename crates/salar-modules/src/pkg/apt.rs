@@ -78,7 +78,7 @@ fn apt_get(
     Program::stdout("apt-get", run_when_unlocked(host, &command)?).map(drop)
 }
 
-/// The name and the rest of each line of a simulation that starts with `step`.
+/// Returns the name and the rest of each line of a simulation that starts with `step`.
 fn simulated<'a>(text: &'a str, step: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
     text.lines().filter_map(move |line| line.strip_prefix(step)?.split_once(' '))
 }

@@ -31,7 +31,8 @@ pub struct InfoInstalled {
 impl Function for InfoInstalled {
     fn call(self, cx: &Call) -> Result<Value> {
         let packages = Packages::new(cx, cx.host)?;
-        let (names, all) = (installed(&packages, &self.names, self.failhard)?, Map::new());
+        let names = installed(&packages, &self.names, self.failhard)?;
+        let all = Map::new();
         if names.is_empty() {
             return Ok(all.into());
         }
@@ -52,7 +53,8 @@ pub struct FileDict {
 
 impl Function for FileDict {
     fn call(self, cx: &Call) -> Result<Value> {
-        let (packages, files) = (Packages::new(cx, cx.host)?, Map::new());
+        let packages = Packages::new(cx, cx.host)?;
+        let files = Map::new();
         for name in installed(&packages, &self.packages, true)? {
             let text = packages.manager.files(cx.host, &name)?;
             files.insert(name, text.lines().filter(|it| it.starts_with('/')).collect::<Value>());
@@ -76,7 +78,8 @@ pub struct Show {
 
 impl Function for Show {
     fn call(self, cx: &Call) -> Result<Value> {
-        let (packages, all) = (Packages::new(cx, cx.host)?, Map::new());
+        let packages = Packages::new(cx, cx.host)?;
+        let all = Map::new();
         let names: Vec<_> = self.names.iter().map(|name| &**name).collect();
         let records = packages.manager.show(&packages, &names, self.refresh)?;
         let wanted: Vec<_> = self.filter.iter().flat_map(|fields| fields.split(',')).collect();

@@ -35,7 +35,8 @@ pub fn is_dnf5(host: &Host) -> bool {
     path.is_some_and(|path| host.real_path(path).ends_with("dnf5"))
 }
 
-/// The patterns of `disablerepo`. dnf5 fails on one that matches nothing, which is as good as disabled.
+/// Returns the patterns of `disablerepo`. dnf5 fails on one that matches nothing, which is as good
+/// as disabled.
 fn disabled<'a>(host: &Host, from: &'a Repositories) -> Result<Vec<&'a str>> {
     let mut patterns: Vec<_> = from.disablerepo.iter().flat_map(|it| it.split(',')).collect();
     if !patterns.is_empty() && is_dnf5(host) {
@@ -47,7 +48,7 @@ fn disabled<'a>(host: &Host, from: &'a Repositories) -> Result<Vec<&'a str>> {
     Ok(patterns)
 }
 
-/// The start of every dnf command.
+/// Returns the start of every dnf command.
 fn dnf(host: &Host, from: &Repositories) -> Result<Vec<String>> {
     let program =
         program(host).ok_or_else(|| error!("dnf is not installed, and salar does not use yum"))?;
@@ -86,8 +87,8 @@ fn query(host: &Host, from: &Repositories, words: &[&str]) -> Result<String> {
     Program::stdout("dnf", ask(host, from, words)?)
 }
 
-/// The version of each of `offered` that dnf would pick. Unlike `repoquery`, `list` heeds the
-/// priorities of repositories. `which` is `--available` or `--upgrades`.
+/// Returns the version of each of `offered` that dnf would pick. Unlike `repoquery`, `list` heeds
+/// the priorities of repositories. `which` is `--available` or `--upgrades`.
 fn preferred(
     cx: &Packages,
     from: &Repositories,

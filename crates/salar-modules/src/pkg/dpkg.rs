@@ -29,7 +29,8 @@ pub fn read(host: &Host) -> Result<Inventory> {
 }
 
 fn parse(text: &str) -> Inventory {
-    let (mut entries, mut entry) = (Vec::new(), Entry::default());
+    let mut entries = Vec::new();
+    let mut entry = Entry::default();
     for line in text.split('\n').chain([""]) {
         let (field, label) = match line.as_bytes().first() {
             None => {

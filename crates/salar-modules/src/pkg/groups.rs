@@ -28,7 +28,8 @@ impl Group {
     /// Parses what dnf prints about a group. dnf 4 indents the members below their label.
     /// dnf5 puts each after a colon, and the first beside the label.
     pub fn parse(text: &str) -> Self {
-        let (mut group, mut kind) = (Self::default(), None);
+        let mut group = Self::default();
+        let mut kind = None;
         for line in text.lines() {
             let (label, value) = line.split_once(':').unwrap_or(("", line));
             let (label, value) = (label.trim().to_lowercase(), value.trim());
@@ -48,7 +49,8 @@ impl Group {
         group
     }
 
-    /// The group with packages for members. An environment's optional groups are left out, as by dnf.
+    /// Returns the group with packages for members. An environment's optional groups are left out,
+    /// as by dnf.
     fn expanded(packages: &Packages, name: &str, from: &Repositories) -> Result<Self> {
         let mut group = packages.manager.group(packages.host, name, from)?;
         if group.is_environment {
@@ -78,7 +80,8 @@ impl Group {
 }
 
 impl Packages<'_> {
-    /// The packages that a group installs. A default one that no repository has is left out, as by dnf.
+    /// Returns the packages that a group installs. A default one that no repository has is left
+    /// out, as by dnf.
     fn members(
         &self,
         name: &str,
@@ -98,7 +101,7 @@ impl Packages<'_> {
         group.of("mandatory").chain(usual).map(|name| package_name(name)).collect()
     }
 
-    /// The requests, with each `@group` replaced by its packages.
+    /// Returns the requests, with each `@group` replaced by its packages.
     pub fn without_groups(
         &self,
         requests: Vec<Request>,

@@ -8,6 +8,7 @@ use super::inventory::change;
 use super::packages::Packages;
 use super::request::{self, Request, Source};
 
+/// Returns the word for holding a package, or for releasing it.
 pub fn verb(hold: bool) -> &'static str {
     if hold { "hold" } else { "release" }
 }
@@ -65,6 +66,7 @@ fn names(packages: &Packages, requests: Vec<Request>) -> Result<Vec<String>> {
     Ok(packages.normalize(requests)?.into_iter().map(|request| request.name).collect())
 }
 
+/// `Work` holds the packages to hold, and those to release.
 pub struct Work {
     hold: Vec<String>,
     release: Vec<String>,

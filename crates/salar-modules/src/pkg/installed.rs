@@ -41,6 +41,7 @@ pub struct Installed {
     options: Options,
 }
 
+/// `Work` holds the packages of the state, sorted by what each needs.
 pub struct Work {
     /// All the packages of the state.
     names: Vec<String>,
@@ -93,7 +94,7 @@ impl Installed {
         })
     }
 
-    /// The versions that would come.
+    /// Returns the versions that would come.
     fn preview(&self, work: &Work, packages: &Packages) -> Map {
         let named = work.lacking.iter().filter(|it| !matches!(it.wanted, Wanted::File(_)));
         let names: Vec<_> = named.map(|it| &*it.name).collect();

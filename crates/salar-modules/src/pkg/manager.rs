@@ -30,7 +30,7 @@ pub enum Pick {
     File(PathBuf),
 }
 
-/// A package to install or remove.
+/// `Work` holds a package to install or remove.
 pub struct Target {
     pub name: String,
     pub pick: Pick,

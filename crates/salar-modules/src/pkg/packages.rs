@@ -36,7 +36,7 @@ struct CachedInventory {
     inventory: Option<(Vec<Stamp>, Arc<Inventory>)>,
 }
 
-/// This machine's packages, and the manager that changes them.
+/// `Packages` gives access to this machine's packages, and the manager that changes them.
 pub struct Packages<'a> {
     pub scope: &'a Scope,
     pub host: &'a Host,

@@ -14,7 +14,7 @@ fn shown(versions: &[String], as_list: bool) -> Value {
     if as_list { versions.iter().collect() } else { versions.join(",").into() }
 }
 
-/// The answer itself for one name, and a map for several.
+/// Returns the answer itself for one name, and a map for several.
 fn one_or_all(answers: Map) -> Value {
     match answers.entries().first() {
         Some((_, answer)) if answers.len() == 1 => answer.clone(),
@@ -257,7 +257,8 @@ impl Function for FileList {
         if names.is_empty() {
             names.extend(inventory.installed.keys().map(String::as_str));
         }
-        let (mut files, mut errors) = (std::collections::BTreeSet::new(), Vec::new());
+        let mut files = std::collections::BTreeSet::new();
+        let mut errors = Vec::new();
         for name in names {
             match packages.manager.files(cx.host, name) {
                 Ok(text) => {

@@ -24,7 +24,7 @@ pub struct Removed<const PURGE: bool> {
     options: Options,
 }
 
-/// What there is to remove of `requests`.
+/// Returns what there is to remove of `requests`.
 pub fn present(
     packages: &Packages,
     requests: &[Request],
@@ -55,7 +55,8 @@ pub fn present(
 impl<const PURGE: bool> Removed<PURGE> {
     const DONE: &str = if PURGE { "purged" } else { "removed" };
 
-    /// Salt removes nothing for a name with wildcards, so a tree may have one that matches more than is meant.
+    /// Fails if a name with wildcards matches a package. Salt removes nothing for a name with
+    /// wildcards, so a tree may have one that matches more than is meant.
     fn check_patterns(&self, packages: &Packages) -> Result<()> {
         let inventory = packages.inventory()?;
         let requests = request::named(&self.name, None, self.pkgs.as_deref())?;

@@ -8,6 +8,7 @@ use salar_data::{FromValue, Result, Str, Value, bail, error};
 use super::version::{Constraint, MatchOptions, Order};
 use crate::support::arguments::{Operand, Word};
 
+/// `Wanted` says which version of a package is asked for.
 #[derive(Clone, Debug)]
 pub enum Wanted {
     Any,
@@ -17,14 +18,15 @@ pub enum Wanted {
     File(Str),
 }
 
-/// One entry of `pkgs`: a name, or a name and its version.
+/// A `Request` is one entry of `pkgs`: a name, or a name and its version.
 #[derive(Clone, Debug)]
 pub struct Request {
     pub name: String,
     pub wanted: Wanted,
 }
 
-/// For the states that always take the newest version: fails if that is not the one that was given.
+/// Fails if the newest version is not the one that was given. This is for the states that always
+/// take the newest.
 pub fn check_versions(
     requests: &[Request],
     newest: &BTreeMap<String, String>,
@@ -44,7 +46,7 @@ pub fn check_versions(
     Ok(())
 }
 
-/// One entry of `sources`.
+/// A `Source` is one entry of `sources`.
 #[derive(Clone)]
 pub struct Source(pub Request);
 
@@ -68,7 +70,8 @@ impl Request {
     }
 }
 
-/// To apt, a final dash means "remove", and a first `?` or `~` starts a search.
+/// Checks the name of a package. To apt, a final dash means "remove", and a first `?` or `~` starts
+/// a search.
 pub fn package_name(name: &str) -> Result<String> {
     Word::new(name).map_err(|error| error.context(format_args!("the package {name:?}")))?;
     if name.ends_with('-') || !name.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '*') {
@@ -114,12 +117,13 @@ impl FromValue for Source {
     }
 }
 
-/// `pkgs` if it is there, even empty, and otherwise `name`.
+/// Returns the requests of `pkgs` if it is there, even empty, and otherwise that of `name`.
 pub fn named(name: &str, version: Option<&str>, pkgs: Option<&[Request]>) -> Result<Vec<Request>> {
     pkgs.map_or_else(|| Ok(vec![Request::new(name, version)?]), |pkgs| Ok(pkgs.to_vec()))
 }
 
-/// As [`named`], for a function, whose `name` may be several with commas between them.
+/// Returns the requests as [`named`] does, for a function, whose `name` may be several with commas
+/// between them.
 pub fn listed(
     name: Option<&str>,
     version: Option<&str>,

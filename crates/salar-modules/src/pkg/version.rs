@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use salar_data::{Result, bail, glob};
 
+/// An `Order` is a function that compares two versions.
 pub type Order = fn(&str, &str) -> Ordering;
 
 pub fn without_epoch(version: &str) -> &str {
@@ -28,7 +29,7 @@ fn numerically(mut a: &[u8], mut b: &[u8]) -> Ordering {
     (a.len(), a).cmp(&(b.len(), b))
 }
 
-/// The order of deb-version(7).
+/// Compares two versions in the order of deb-version(7).
 pub fn debian(a: &str, b: &str) -> Ordering {
     let [x, y] = [a, b].map(without_epoch).map(|rest| rest.rsplit_once('-').unwrap_or((rest, "")));
     numerically(epoch(a), epoch(b))
@@ -54,7 +55,8 @@ fn debian_part(mut a: &[u8], mut b: &[u8]) -> Ordering {
     order
 }
 
-/// The order of rpm-version(7). A version without a release equals each of its releases.
+/// Compares two versions in the order of rpm-version(7). A version without a release equals each of
+/// its releases.
 pub fn rpm(a: &str, b: &str) -> Ordering {
     let [x, y] = [a, b].map(without_epoch).map(|rest| rest.split_once('-').unwrap_or((rest, "")));
     let release = || match (x.1, y.1) {
@@ -66,7 +68,7 @@ pub fn rpm(a: &str, b: &str) -> Ordering {
         .then_with(release)
 }
 
-/// In rising order.
+/// A `Segment` is one part of an RPM version. The variants are in rising order.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Segment<'a> {
     Tilde,
@@ -96,14 +98,14 @@ fn segments(text: &str) -> impl Iterator<Item = Segment<'_>> {
     std::iter::from_fn(next).chain([Segment::End])
 }
 
-/// Conditions on a version, all of which must hold.
+/// A `Constraint` is a set of conditions on a version, all of which must hold.
 #[derive(Clone, Debug)]
 pub struct Constraint {
     pub text: String,
     conditions: Vec<(&'static [Ordering], String)>,
 }
 
-/// How strictly a [`Constraint`] is read.
+/// `MatchOptions` say how strictly a [`Constraint`] is read.
 #[derive(Clone, Copy, Default)]
 pub struct MatchOptions {
     /// By default, an epoch counts in a range, and in an exact version that has one.
@@ -137,11 +139,12 @@ impl Constraint {
         Ok(Self { text: text.trim().into(), conditions })
     }
 
-    /// Whether it names a version, perhaps with wildcards, rather than a range.
+    /// Tells whether the constraint names a version, perhaps with wildcards, rather than a range.
     pub fn is_exact(&self) -> bool {
         matches!(self.conditions[..], [([Ordering::Equal], _)])
     }
 
+    /// Tells whether a version meets all the conditions.
     pub fn accepts(&self, version: &str, order: Order, matching: MatchOptions) -> bool {
         self.conditions.iter().all(|(accepted, wanted)| {
             let exact = *accepted == [Ordering::Equal];

@@ -16,7 +16,8 @@ pub struct DnfRepos;
 
 impl RepoManager for DnfRepos {
     fn list(&self, host: &Host, basedir: Option<&str>) -> Result<Map> {
-        let (all, overrides) = (Map::new(), Overrides::read(host)?);
+        let all = Map::new();
+        let overrides = Overrides::read(host)?;
         for file in yum::files(host, basedir)? {
             for id in file.ids().filter(|id| id != "main" && !all.contains(id)) {
                 let settings = overrides.settings(&file, &id);

@@ -16,7 +16,7 @@ pub struct Entry {
     pub comment: Vec<u8>,
 }
 
-/// One of the lists whose every combination an entry gives.
+/// An `Axis` picks one of the lists whose every combination an entry gives.
 pub type Axis = fn(&mut Entry) -> &mut Vec<String>;
 
 pub const AXES: [Axis; 4] =
@@ -26,11 +26,12 @@ pub fn words(text: &str) -> Vec<String> {
     text.split_whitespace().map(String::from).collect()
 }
 
+/// Tells whether two addresses are the same but for final slashes.
 pub fn same_uri(a: &str, b: &str) -> bool {
     a.trim_end_matches('/') == b.trim_end_matches('/')
 }
 
-/// Whether a list has the word, with or without a final slash.
+/// Tells whether a list has the word, with or without a final slash.
 pub fn has(list: &[String], word: &str) -> bool {
     list.iter().any(|it| same_uri(it, word))
 }
@@ -40,7 +41,8 @@ pub fn same_set<T: PartialEq>(a: &[T], b: &[T]) -> bool {
 }
 
 impl Entry {
-    /// The entry that a state names. In a block of YAML it may be broken over several lines.
+    /// Returns the entry that a state names. In a block of YAML it may be broken over several
+    /// lines.
     pub fn from_name(name: &str) -> Result<Self> {
         let lines: Vec<_> = name.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
         if lines.iter().skip(1).any(|line| Self::from_line(line.as_bytes()).is_some()) {
@@ -95,7 +97,7 @@ impl Entry {
         self.option("arch").map(|all| all.split(',').collect()).unwrap_or_default()
     }
 
-    /// Whether this gives any of what `other` names.
+    /// Tells whether this entry gives any of what `other` names.
     pub fn overlaps(&self, other: &Self) -> bool {
         let share = |ours: &[String], theirs: &[String]| theirs.iter().any(|it| has(ours, it));
         share(&self.types, &other.types)
@@ -104,10 +106,11 @@ impl Entry {
             && (other.comps.is_empty() || share(&self.comps, &other.comps))
     }
 
-    /// The part of this entry that `scope` names, and the entries that give all the rest.
+    /// Returns the part of this entry that `scope` names, and the entries that give all the rest.
     /// An empty list in `scope` names everything. The comment goes with the first of the rest.
     pub fn split(&self, scope: &Self) -> (Self, Vec<Self>) {
-        let (mut rest, mut narrowed) = (Vec::new(), self.clone());
+        let mut rest = Vec::new();
+        let mut narrowed = self.clone();
         for axis in AXES {
             let named = std::mem::take(axis(&mut scope.clone()));
             let (hit, spared): (Vec<_>, Vec<_>) =
@@ -122,7 +125,7 @@ impl Entry {
         (narrowed, rest)
     }
 
-    /// The entry as a line, without its comment.
+    /// Returns the entry as a line, without its comment.
     pub fn line(&self) -> String {
         let mut parts = Vec::new();
         if self.disabled {

@@ -48,6 +48,7 @@ impl Key {
         self.ways() > 0
     }
 
+    /// Fails if the arguments for the key contradict each other, are incomplete or are unsafe.
     pub fn lint(&self) -> Result<()> {
         if self.ways() > 1 {
             bail!("give only one of `key_url`, `key_text` and `keyid`");
@@ -118,6 +119,7 @@ impl Key {
         Ok(!holds(&present, if self.uses_apt_key(host) { identity(&key) } else { &key }))
     }
 
+    /// Installs the key, if one is given, in `keyring` or through `apt-key`.
     pub fn install(&self, fetcher: &Fetcher, host: &HostMut, keyring: Option<&Path>) -> Result<()> {
         if !self.is_given() {
             return Ok(());
@@ -187,7 +189,7 @@ fn is_binary(key: &[u8]) -> bool {
     key.first().is_some_and(|byte| byte & 0x80 != 0) && !key.starts_with("\u{feff}".as_bytes())
 }
 
-/// The binary form of OpenPGP keys, which apt expects unless their file ends in `.asc`.
+/// Returns the binary form of OpenPGP keys, which apt expects unless their file ends in `.asc`.
 fn dearmor(key: &[u8]) -> Result<Vec<u8>> {
     if is_binary(key) {
         return Ok(key.into());

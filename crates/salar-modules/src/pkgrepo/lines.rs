@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
+/// A `Line` is one line of a repository's file, which keeps its bytes and its end.
 #[derive(Clone)]
 pub struct Line {
     /// The line without its end.
@@ -17,12 +18,12 @@ impl Line {
         Self { bytes: bytes.into(), end: None }
     }
 
-    /// Other content, with this line's end.
+    /// Returns a line with other content, and this line's end.
     pub fn rewritten(&self, bytes: impl Into<Vec<u8>>) -> Self {
         Self { bytes: bytes.into(), end: self.end }
     }
 
-    /// The line as text, which is for reading and is never written back.
+    /// Returns the line as text, which is for reading and is never written back.
     pub fn text(&self) -> Cow<'_, str> {
         String::from_utf8_lossy(&self.bytes)
     }
@@ -39,20 +40,21 @@ impl Line {
         self.bytes.trim_ascii_start().starts_with(b"#")
     }
 
-    /// The line up to its value: the name, the `separator` and the white space after that.
+    /// Returns the line up to its value: the name, the `separator` and the white space after that.
     pub fn label(&self, separator: u8) -> &[u8] {
         let after = self.bytes.iter().position(|byte| *byte == separator).map_or(0, |at| at + 1);
         &self.bytes[..self.bytes.len() - self.bytes[after..].trim_ascii_start().len()]
     }
 }
 
-/// What a file has besides its lines.
+/// A `Layout` is what a file has besides its lines.
 #[derive(Clone, Copy)]
 pub struct Layout {
     has_mark: bool,
     usual_end: &'static str,
 }
 
+/// Splits a file into its layout and its lines.
 pub fn split(file: &[u8]) -> (Layout, Vec<Line>) {
     let body = file.strip_prefix(BYTE_ORDER_MARK).unwrap_or(file);
     let line = |bytes: &[u8]| {
@@ -66,6 +68,7 @@ pub fn split(file: &[u8]) -> (Layout, Vec<Line>) {
 }
 
 impl Layout {
+    /// Joins lines into a file of this layout.
     pub fn join<'a>(self, lines: impl IntoIterator<Item = &'a Line>) -> Vec<u8> {
         let mut file = if self.has_mark { BYTE_ORDER_MARK.to_vec() } else { Vec::new() };
         let mut lines = lines.into_iter().peekable();

@@ -8,6 +8,7 @@ use salar_host::Host;
 
 use super::lines::{self, Layout, Line};
 
+/// A `RepoFile` is one of dnf's `.repo` files, open for editing.
 pub struct RepoFile {
     pub path: PathBuf,
     lines: Vec<Line>,
@@ -26,7 +27,7 @@ fn is_comment(line: &Line) -> bool {
     line.is_comment() || line.bytes.trim_ascii_start().starts_with(b";")
 }
 
-/// The name of the setting that starts on a line, in lower case.
+/// Returns the name of the setting that starts on a line, in lower case.
 fn key(line: &Line) -> Option<String> {
     let text = line.text();
     let (key, _) = text.split_once('=').filter(|_| !line.is_indented() && !is_comment(line))?;
@@ -45,6 +46,7 @@ impl RepoFile {
         Ok(Self { path: path.into(), lines, layout, original })
     }
 
+    /// Returns the id in each heading.
     pub fn ids(&self) -> impl Iterator<Item = String> {
         self.lines.iter().filter_map(heading)
     }
@@ -53,7 +55,8 @@ impl RepoFile {
         self.ids().any(|it| it == id)
     }
 
-    /// The lines from each heading of `id` to the next heading. dnf joins repeated sections.
+    /// Returns the lines from each heading of `id` to the next heading. dnf joins repeated
+    /// sections.
     fn sections(&self, id: &str) -> Vec<Range<usize>> {
         let starts =
             (0..self.lines.len()).filter(|at| heading(&self.lines[*at]).as_deref() == Some(id));
@@ -64,7 +67,7 @@ impl RepoFile {
         starts.map(section).collect()
     }
 
-    /// The name and the lines of each setting of `id`.
+    /// Returns the name and the lines of each setting of `id`.
     fn places(&self, id: &str) -> Vec<(String, Range<usize>)> {
         let mut places = Vec::new();
         for section in self.sections(id) {
@@ -78,7 +81,8 @@ impl RepoFile {
         places
     }
 
-    /// The comments right below the settings of a section. Those that touch the next heading are about that.
+    /// Returns the comments right below the settings of a section. Those that touch the next
+    /// heading are about that.
     fn own_comments(&self, section: &Range<usize>) -> Range<usize> {
         let is_content =
             |line: &Line| !line.is_blank() && (!is_comment(line) || line.is_indented());
@@ -91,7 +95,7 @@ impl RepoFile {
         if end == section.end && end < self.lines.len() { start..start } else { start..end }
     }
 
-    /// A repository's settings as text, and its `comments` as a list.
+    /// Returns a repository's settings as text, and its `comments` as a list.
     pub fn settings(&self, id: &str) -> Map {
         let settings = Map::new();
         for (name, place) in self.places(id) {
@@ -124,12 +128,13 @@ impl RepoFile {
         }
     }
 
-    /// Whether the file has nothing but comments.
+    /// Tells whether the file has nothing but comments.
     pub fn is_spent(&self) -> bool {
         self.lines.iter().all(|line| line.is_blank() || is_comment(line))
     }
 
-    /// Further lines of `value` are indented, and so stay part of it.
+    /// Sets one of a repository's settings. Further lines of `value` are indented, and so stay part
+    /// of it.
     pub fn set(&mut self, id: &str, name: &str, value: &str) {
         let Some(section) = self.sections(id).pop() else { return };
         let (places, mut parts) = (self.places(id), value.split('\n'));
@@ -148,6 +153,7 @@ impl RepoFile {
         self.rewrite(place, lines.collect());
     }
 
+    /// Removes one of a repository's settings.
     pub fn unset(&mut self, id: &str, name: &str) {
         for (found, place) in self.places(id).into_iter().rev() {
             if found.eq_ignore_ascii_case(name) {
@@ -162,12 +168,13 @@ impl RepoFile {
         self.lines.splice(place, lines);
     }
 
-    /// The comments that [`RepoFile::set_comments`] would replace.
+    /// Returns the comments that [`RepoFile::set_comments`] would replace.
     pub fn comments(&self, id: &str) -> Vec<String> {
         let own = self.sections(id).pop().map(|section| self.own_comments(&section));
         comment_texts(&self.lines[own.unwrap_or_default()])
     }
 
+    /// Replaces the comments below a repository's settings.
     pub fn set_comments(&mut self, id: &str, comments: &[String]) {
         let Some(section) = self.sections(id).pop() else { return };
         let own = self.own_comments(&section);
@@ -179,7 +186,7 @@ impl RepoFile {
         self.lines.splice(own, lines);
     }
 
-    /// The file's path and its new content, if that differs from what was read.
+    /// Returns the file's path and its new content, if that differs from what was read.
     pub fn edited(&self) -> Option<(PathBuf, Option<Vec<u8>>)> {
         let bytes = self.layout.join(&self.lines);
         (bytes != self.original).then(|| (self.path.clone(), Some(bytes)))

@@ -28,6 +28,7 @@ impl Item {
     }
 }
 
+/// A `List` is one of apt's files of sources, open for editing.
 pub struct List {
     pub path: PathBuf,
     pub items: Vec<Item>,
@@ -38,7 +39,8 @@ pub fn is_deb822(path: &Path) -> bool {
     path.extension().is_some_and(|suffix| suffix == "sources")
 }
 
-/// The line of `entry`, with the indentation of the line `old`, and the gap before its comment.
+/// Returns the line of `entry`, with the indentation of the line `old`, and the gap before its
+/// comment.
 fn rewritten(old: Option<&Line>, entry: &Entry) -> Line {
     let bytes = old.map_or(&[][..], |line| &line.bytes);
     let indentation = &bytes[..bytes.len() - bytes.trim_ascii_start().len()];
@@ -75,7 +77,7 @@ impl List {
         })
     }
 
-    /// The files that apt reads.
+    /// Returns the files that apt reads.
     pub fn all(host: &Host) -> Result<Vec<Self>> {
         let parts = if host.is_dir(PARTS) { host.read_dir(PARTS)? } else { Vec::new() };
         let parts = parts.into_iter().filter(|entry| !entry.name().starts_with('.'));
@@ -86,6 +88,7 @@ impl List {
         paths.map(|path| Self::read(host, &path)).collect()
     }
 
+    /// Returns each entry, with its index among the items.
     pub fn entries(&self) -> impl Iterator<Item = (usize, &Entry)> {
         self.items
             .iter()
@@ -93,7 +96,7 @@ impl List {
             .filter_map(|(index, item)| Some((index, item.entry.as_ref()?)))
     }
 
-    /// Whether the file has no entry, and nothing else but comments.
+    /// Tells whether the file has no entry, and nothing else but comments.
     pub fn is_spent(&self) -> bool {
         self.entries().next().is_none() && self.lines().all(|it| it.is_blank() || it.is_comment())
     }
@@ -104,7 +107,8 @@ impl List {
 
     /// Puts any number of entries in the place of one, and returns the index after the last.
     pub fn replace(&mut self, index: usize, entries: Vec<Entry>) -> usize {
-        let (old, mut new) = (self.items.remove(index), Vec::new());
+        let old = self.items.remove(index);
+        let mut new = Vec::new();
         let deb822 = is_deb822(&self.path);
         for entry in entries {
             if deb822 && !new.is_empty() {
@@ -145,7 +149,8 @@ impl List {
         self.layout.join(self.lines())
     }
 
-    /// An entry in Salt's terms, under the type, address and suite that come first in `like`.
+    /// Returns an entry in Salt's terms, under the type, address and suite that come first in
+    /// `like`.
     pub fn describe(&self, index: usize, like: &Entry) -> Map {
         let Some(Item { lines, entry: Some(entry) }) = self.items.get(index) else {
             return Map::new();

@@ -9,12 +9,13 @@ use super::lines::Line;
 const FIELDS: [(&str, &str); 3] =
     [("trusted", "Trusted"), ("signed-by", "Signed-By"), ("arch", "Architectures")];
 
-/// Whether a stanza has a field here for this option of a line.
+/// Tells whether a stanza has a field here for this option of a line.
 pub fn takes(option: &str) -> bool {
     FIELDS.iter().any(|(short, _)| *short == option)
 }
 
-/// A stanza that has other bytes than UTF-8 in these fields is not an entry, and is left alone.
+/// Reads a stanza as an entry. A stanza that has other bytes than UTF-8 in these fields is not an
+/// entry, and is left alone.
 pub fn parse(lines: &[Line]) -> Option<Entry> {
     let list = |name| Some(words(&field(lines, name)?));
     let mut options = Vec::new();
@@ -40,7 +41,7 @@ pub fn parse(lines: &[Line]) -> Option<Entry> {
     })
 }
 
-/// The stanza `old`, with the fields in which it differs from `entry` rewritten.
+/// Returns the stanza `old`, with the fields in which it differs from `entry` rewritten.
 pub fn rewritten(old: &[Line], entry: &Entry) -> Vec<Line> {
     let fields = |entry: &Entry| {
         let option = |name| entry.option(name).unwrap_or_default().to_owned();
@@ -69,17 +70,17 @@ pub fn rewritten(old: &[Line], entry: &Entry) -> Vec<Line> {
     lines
 }
 
-/// The comments that a stanza starts with.
+/// Returns the comments that a stanza starts with.
 pub fn header(lines: &[Line]) -> &[Line] {
     &lines[..lines.iter().take_while(|line| is_comment(line)).count()]
 }
 
-/// An indented `#` is part of a value.
+/// Tells whether a line is a comment. An indented `#` is part of a value.
 fn is_comment(line: &Line) -> bool {
     line.bytes.starts_with(b"#")
 }
 
-/// Empty text removes the field. The comments between its lines stay.
+/// Sets a field. Empty text removes the field. The comments between its lines stay.
 fn set(lines: &mut Vec<Line>, name: &str, value: &str) {
     let Some(place) = span(lines, name) else {
         return lines.push(Line::new(format!("{name}: {value}")));
@@ -94,7 +95,7 @@ fn set(lines: &mut Vec<Line>, name: &str, value: &str) {
     lines.splice(place, new);
 }
 
-/// The lines of a field.
+/// Returns the lines of a field.
 fn span(lines: &[Line], name: &str) -> Option<Range<usize>> {
     let starts = |line: &Line| {
         line.text()
@@ -109,7 +110,8 @@ fn span(lines: &[Line], name: &str) -> Option<Range<usize>> {
     Some(start..start + 1 + continued)
 }
 
-/// The value of a field, which is empty if the stanza lacks it, and `None` if it is not UTF-8.
+/// Returns the value of a field, which is empty if the stanza lacks it, and `None` if it is not
+/// UTF-8.
 fn field(lines: &[Line], name: &str) -> Option<String> {
     let lines = lines[span(lines, name).unwrap_or_default()].iter();
     let lines: Vec<_> =

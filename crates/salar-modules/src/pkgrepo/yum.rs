@@ -15,12 +15,12 @@ const OWN_OVERRIDES: &str = "/etc/dnf/repos.override.d";
 /// The file that `dnf config-manager setopt` writes.
 const USUAL_OVERRIDE: &str = "99-config_manager.repo";
 
-/// The id that dnf gives the COPR project `owner/name`.
+/// Returns the id that dnf gives the COPR project `owner/name`.
 pub fn copr_id(project: &str) -> String {
     format!("copr:copr.fedorainfracloud.org:{}", project.replace('@', "group_").replace('/', ":"))
 }
 
-/// Where dnf looks, unless `basedir` says otherwise. New files go to the first.
+/// Returns where dnf looks, unless `basedir` says otherwise. New files go to the first.
 pub fn folders(host: &Host, basedir: Option<&str>) -> Result<Vec<PathBuf>> {
     let configured =
         RepoFile::read(host, Path::new(CONFIGURATION))?.settings("main").get("reposdir");
@@ -40,7 +40,7 @@ fn paths_in(host: &Host, folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(files.map(|entry| entry.path).filter(|path| host.is_file(path)).collect())
 }
 
-/// The files that define repositories, in the order in which dnf reads them.
+/// Returns the files that define repositories, in the order in which dnf reads them.
 pub fn files(host: &Host, basedir: Option<&str>) -> Result<Vec<RepoFile>> {
     let mut paths = Vec::new();
     if basedir.is_none() {
@@ -52,14 +52,15 @@ pub fn files(host: &Host, basedir: Option<&str>) -> Result<Vec<RepoFile>> {
     paths.iter().map(|path| RepoFile::read(host, path)).collect()
 }
 
-/// The files that define a repository. dnf uses the first. `main` is dnf's own section.
+/// Returns the files that define a repository. dnf uses the first. `main` is dnf's own section.
 pub fn defining(host: &Host, basedir: Option<&str>, id: &str) -> Result<Vec<RepoFile>> {
     let mut files = files(host, basedir)?;
     files.retain(|file| id != "main" && file.has(id));
     Ok(files)
 }
 
-/// dnf5's overrides, by the name of their file. The last one wins, and a heading may have wildcards.
+/// `Overrides` are dnf5's overrides, by the name of their file. The last one wins, and a heading
+/// may have wildcards.
 pub struct Overrides(BTreeMap<PathBuf, RepoFile>);
 
 impl Overrides {
@@ -87,7 +88,7 @@ impl Overrides {
         settings
     }
 
-    /// The settings of a repository of `file`, as dnf sees them.
+    /// Returns the settings of a repository of `file`, as dnf sees them.
     pub fn settings(&self, file: &RepoFile, id: &str) -> Map {
         let settings = file.settings(id);
         for overrides in self.0.values() {
@@ -96,7 +97,7 @@ impl Overrides {
         settings
     }
 
-    /// The name of the file that has the last word on a setting.
+    /// Returns the name of the file that has the last word on a setting.
     fn deciding(&self, id: &str, key: &str) -> Option<&PathBuf> {
         let mut files = self.0.iter();
         files.rfind(|(_, file)| Self::of_file(file, id).contains(key)).map(|(name, _)| name)
@@ -125,6 +126,7 @@ impl Overrides {
         }
     }
 
+    /// Returns the path and the new content of each file that has changed.
     pub fn edited(&self) -> impl Iterator<Item = (PathBuf, Option<Vec<u8>>)> {
         self.0.values().filter_map(RepoFile::edited)
     }

@@ -75,7 +75,8 @@ impl Object for Database {
         }
         let other =
             |column, wanted| given(wanted).filter(|it| cell(&found, column) != *it).map(identifier);
-        let (database, mut scripts) = (identifier(name), Vec::new());
+        let database = identifier(name);
+        let mut scripts = Vec::new();
         if let Some(tablespace) = other("Tablespace", &self.tablespace) {
             scripts.push((
                 psql.clone(),

@@ -14,10 +14,11 @@ pub trait Object: Arguments {
     /// Why the server may accept a change and yet not make it. Such a change is checked.
     const MAY_LAPSE: Option<&'static str> = None;
 
-    /// `None` when all is as it should be.
+    /// Returns the change that the object needs, or `None` when all is as it should be.
     fn change(&self, name: &str, psql: &Psql) -> Result<Option<Change>>;
 }
 
+/// A `Change` is the SQL that makes an object as it should be, and how to report that.
 pub struct Change {
     /// Scripts, each with its connection.
     pub scripts: Vec<(Psql, String)>,
@@ -31,6 +32,7 @@ impl Change {
         Self { scripts: vec![(psql.clone(), sql)], summary: summary.into(), creates: None }
     }
 
+    /// Notes that the change creates `thing`, which later states may need.
     pub fn creating(self, thing: Prerequisite) -> Self {
         Self { creates: Some(thing), ..self }
     }
@@ -111,6 +113,7 @@ pub const HOLDS: u8 = 4;
 /// Only tells whether there is anything to do.
 pub const VIOLATED: u8 = 5;
 
+/// Makes a change if `mode` allows it, and returns the function's answer.
 pub fn settle(mode: u8, change: Option<Change>, cx: &Call) -> Result<Value> {
     let is_new = change.as_ref().is_some_and(|change| change.creates.is_some());
     let answer = match mode {
@@ -133,7 +136,7 @@ pub struct Once<T, const MODE: u8> {
 }
 
 impl<T: Object, const MODE: u8> Once<T, MODE> {
-    /// Whether Salt's function takes the connection before the object's own arguments.
+    /// Tells whether Salt's function takes the connection before the object's own arguments.
     fn connects_first() -> bool {
         matches!(T::NOUN, "role" | "database")
     }

@@ -8,6 +8,7 @@ use salar_data::{FromValue, Result, Value, bail, base64, chance};
 const SCRAM: &str = "SCRAM-SHA-256$";
 const ROUNDS: NonZeroU32 = NonZeroU32::new(4096).unwrap();
 
+/// A `Method` says how a password is hashed for the server.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Method {
     #[default]
@@ -50,7 +51,8 @@ fn scram(password: &str, salt: &[u8], rounds: NonZeroU32) -> String {
 }
 
 impl Method {
-    /// What to send. Beyond ASCII, SCRAM normalises the password first, which is left to the server.
+    /// Returns the form of the password to send. Beyond ASCII, SCRAM normalises the password first,
+    /// which is left to the server.
     pub fn hash(self, role: &str, password: &str) -> Result<String> {
         Ok(match self {
             _ if is_hashed(password) => password.into(),
@@ -61,6 +63,7 @@ impl Method {
         })
     }
 
+    /// Tells whether `stored` is what the server would hold for this password.
     pub fn verifies(self, role: &str, password: &str, stored: &str) -> Result<bool> {
         if self != Self::Scram || is_hashed(password) {
             return Ok(self.hash(role, password)? == stored);

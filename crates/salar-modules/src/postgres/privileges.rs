@@ -29,7 +29,8 @@ impl<const GRANT: bool> Privileges<GRANT> {
             && self.object_name.eq_ignore_ascii_case("all")
     }
 
-    /// A query for each object's name in SQL, owner and list, and the letter of its defaults.
+    /// Returns a query for each object's name in SQL, owner and list, and the letter of its
+    /// defaults.
     fn objects(&self, kind: &str) -> Result<(String, char)> {
         let (name, every) = (literal(&self.object_name), self.is_every(kind));
         let schema =

@@ -43,6 +43,7 @@ pub struct Server {
 }
 
 impl Server {
+    /// Returns a client for the server that the `db_*` arguments name.
     pub fn connect(&self, scope: &Scope, host: &Host) -> Result<Psql> {
         let connection = Connection {
             user: self.db_user.clone(),
@@ -57,6 +58,7 @@ impl Server {
 }
 
 impl Connection {
+    /// Returns a client for this connection. What is not given comes from the settings.
     pub fn connect(&self, scope: &Scope, host: &Host) -> Result<Psql> {
         let setting = |argument: &Option<Str>, name: &str| -> Result<Option<Str>> {
             if let Some(value) = given(argument) {
@@ -98,6 +100,7 @@ impl Connection {
     }
 }
 
+/// `Psql` sends SQL to one database through the program `psql`.
 #[derive(Clone)]
 pub struct Psql {
     command: Command,
@@ -105,27 +108,28 @@ pub struct Psql {
     host: Host,
 }
 
-/// A name in SQL.
+/// Quotes a name for SQL.
 pub fn identifier(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }
 
-/// Text in SQL, which reads the same whatever `standard_conforming_strings` says.
+/// Quotes text for SQL, so that it reads the same whatever `standard_conforming_strings` says.
 pub fn literal(text: &str) -> String {
     format!("E'{}'", text.replace('\\', "\\\\").replace('\'', "''"))
 }
 
-/// Something that an earlier state may create.
+/// Returns the prerequisite for an object that an earlier state may create.
 pub fn thing(kind: &str, name: &str) -> Prerequisite {
     Prerequisite::other("PostgreSQL", format!("{kind} {name}"))
 }
 
-/// A row's text for a column. Null is empty, and booleans are `t` and `f`.
+/// Returns a row's text for a column. Null is empty, and booleans are `t` and `f`.
 pub fn cell(row: &Map, column: &str) -> Str {
     row.get(column).map_or("".into(), |value| value.to_str())
 }
 
 impl Psql {
+    /// Returns a client for another database of the same server.
     pub fn on(&self, database: &str) -> Self {
         Self { database: database.into(), ..self.clone() }
     }
@@ -156,11 +160,13 @@ impl Psql {
         })
     }
 
+    /// Runs SQL that may change the database.
     pub fn run(&self, _: &HostMut, sql: &str) -> Result<()> {
         self.send(sql).map(drop)
     }
 
-    /// `\gexec` hands the query straight to the server, so that psql finds no commands in it.
+    /// Runs `preamble` and then a query, and returns the rows. `\gexec` hands the query straight to
+    /// the server, so that psql finds no commands in it.
     pub fn rows_after(&self, preamble: &str, query: &str) -> Result<Vec<Map>> {
         let copy = literal(&format!("COPY ({query}\n) TO STDOUT WITH CSV HEADER"));
         let mut records =
@@ -169,15 +175,17 @@ impl Psql {
         Ok(records.map(|record| header.iter().map(Value::from).zip(record).collect()).collect())
     }
 
+    /// Runs a query, and returns each row as a map.
     pub fn rows(&self, query: &str) -> Result<Vec<Map>> {
         self.rows_after("", query)
     }
 
+    /// Runs a query, and returns its last row.
     pub fn row(&self, query: &str) -> Result<Option<Map>> {
         Ok(self.rows(query)?.pop())
     }
 
-    /// Whether a catalogue has a row of this name.
+    /// Tells whether a catalogue has a row of this name.
     pub fn has(&self, catalogue: &str, column: &str, name: &str) -> Result<bool> {
         Ok(self
             .row(&format!("SELECT 1 FROM {catalogue} WHERE {column} = {}", literal(name)))?
@@ -186,7 +194,9 @@ impl Psql {
 }
 
 fn records(csv: &str) -> Vec<Vec<String>> {
-    let (mut records, mut record, mut field) = (Vec::new(), Vec::new(), String::new());
+    let mut records = Vec::new();
+    let mut record = Vec::new();
+    let mut field = String::new();
     let (mut characters, mut is_quoted) = (csv.chars().peekable(), false);
     while let Some(character) = characters.next() {
         match character {

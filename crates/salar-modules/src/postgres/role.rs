@@ -57,7 +57,7 @@ impl<const LOGIN: bool> Role<LOGIN> {
         ))
     }
 
-    /// The new password in SQL, if it must be set.
+    /// Returns the new password in SQL, if it must be set.
     fn new_password(&self, name: &str, found: Option<&Map>) -> Result<Option<String>> {
         let fallback = self.default_password.as_ref().filter(|_| found.is_none()).map(Value::from);
         let Some(password) = self.password.clone().or(fallback) else { return Ok(None) };
@@ -77,8 +77,9 @@ impl<const LOGIN: bool> Object for Role<LOGIN> {
     const NOUN: &'static str = "role";
 
     fn change(&self, name: &str, psql: &Psql) -> Result<Option<Change>> {
-        let (found, summary, mut clauses) =
-            (self.read_role(name, psql)?, Map::new(), String::new());
+        let found = self.read_role(name, psql)?;
+        let summary = Map::new();
+        let mut clauses = String::new();
         let differs =
             |column, wanted: &str| found.as_ref().is_none_or(|role| cell(role, column) != wanted);
         for (key, wanted, column, keyword) in [

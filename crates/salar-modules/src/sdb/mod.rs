@@ -28,7 +28,8 @@ impl Function for Get {
     }
 }
 
-/// Salt gives an address back when it has no such profile, and it would then be used as the value.
+/// Looks up an `sdb://` address, and returns any other value as it is. An unknown profile is an
+/// error: Salt gives the address back, and it would then be used as the value.
 pub(crate) fn resolve(cx: &Call, value: Value) -> Result<Value> {
     let Some((name, key)) = sdb_address(&value)? else { return Ok(value) };
     sdb::get(cx.host, &Keyring::of_job(cx), &profile(cx, name)?, key)

@@ -11,7 +11,8 @@ pub fn participle(enable: bool) -> &'static str {
     if enable { "enabled" } else { "disabled" }
 }
 
-/// For the states that have no answer to `watch`, where a success would hide that nothing restarted.
+/// Returns the error of the states that have no answer to `watch`, where a success would hide that
+/// nothing restarted.
 pub fn cannot_react(cx: &Step) -> Error {
     error!("`service.{}` cannot answer `watch` or `listen`", cx.chunk.function)
         .hint("use `service.running` for a restart, or `require` for the order alone")

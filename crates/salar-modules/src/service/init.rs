@@ -47,19 +47,20 @@ impl Deref for Name {
     }
 }
 
-/// What the next boot does with a service.
+/// `Boot` says what the next boot does with a service.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Boot {
     Enabled,
     #[default]
     Disabled,
-    /// It is enabled only until then, or only some of the units that start it are enabled.
+    /// The service is enabled only until then, or only some of the units that start it are enabled.
     Partly,
-    /// It counts as enabled, and there is nothing to disable: a static unit, for one.
+    /// The service counts as enabled, and there is nothing to disable: a static unit, for one.
     Fixed,
 }
 
 impl Boot {
+    /// Returns `Enabled` or `Disabled`.
     pub fn of(enabled: bool) -> Self {
         if enabled { Self::Enabled } else { Self::Disabled }
     }
@@ -74,19 +75,19 @@ impl Boot {
     }
 }
 
-/// What a service is doing now.
+/// An `Activity` is what a service is doing now.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Activity {
     Running,
     #[default]
     Stopped,
-    /// It is starting or stopping.
+    /// The service is starting or stopping.
     Changing,
-    /// It has ended, and systemd is waiting to start it again.
+    /// The service has ended, and systemd is waiting to start it again.
     AwaitingRestart,
 }
 
-/// What an init system knows about one service.
+/// A `Status` is what an init system knows about one service.
 #[derive(Clone, Copy, Default)]
 pub struct Status {
     pub exists: bool,
@@ -107,7 +108,7 @@ impl Status {
         matches!(self.boot, Boot::Enabled | Boot::Fixed)
     }
 
-    /// Whether enabling (true) or disabling (false) it would change anything.
+    /// Tells whether enabling (true) or disabling (false) the service would change anything.
     pub fn would_switch(&self, enable: bool) -> bool {
         self.boot != Boot::of(enable) && self.boot != Boot::Fixed
     }

@@ -41,7 +41,7 @@ pub struct Running<const RUNS: bool> {
     options: ActionOptions,
 }
 
-/// What `check` found out about the service, for `apply` to act on.
+/// `Work` is what `check` found out about the service, for `apply` to act on.
 pub struct Work {
     init: &'static dyn Init,
     status: Status,
@@ -58,7 +58,7 @@ fn time_left(status: Status, span: Duration) -> Option<Duration> {
 impl<const RUNS: bool> Running<RUNS> {
     const WANTED: &str = if RUNS { "running" } else { "stopped" };
 
-    /// What to tell the service, and the past participle of that.
+    /// Returns what to tell the service, and the past participle of that.
     fn action(&self, status: Status, answer: bool) -> Option<(&'static str, &'static str)> {
         match (RUNS, status.activity) {
             (true, Activity::Running) if answer && self.reload => {
@@ -128,7 +128,7 @@ impl<const RUNS: bool> Running<RUNS> {
         self.enable.map(|it| it.0).filter(|enable| status.would_switch(*enable))
     }
 
-    /// Where systemd is not running, only what the next boot does can be set.
+    /// Plans for an init system that is not running, where only what the next boot does can be set.
     fn plan_offline(&self, init: &'static dyn Init, host: &Host) -> Result<Plan<Work>> {
         let name = &*self.name;
         let status =
@@ -197,7 +197,8 @@ impl<const RUNS: bool> State for Running<RUNS> {
         _: &Step,
         host: &HostMut,
     ) -> Result<Outcome> {
-        let (name, keep_masks) = (&*self.name, ActionOptions::default());
+        let name = &*self.name;
+        let keep_masks = ActionOptions::default();
         if init.prepare(host, &self.name, status, if RUNS { &self.options } else { &keep_masks })? {
             status = self.lasting_status(init, host)?;
         }

@@ -76,7 +76,7 @@ pub fn exists(host: &Host, name: &str) -> bool {
     host.is_file(&script) && host.can_access(&script, 1)
 }
 
-/// Whether it starts at boot or in a multi-user runlevel.
+/// Tells whether a script starts at boot or in a multi-user runlevel.
 pub fn is_enabled(host: &Host, name: &str) -> bool {
     let starts = |link: &str| link.starts_with('S') && link.get(3..) == Some(name);
     ['S', '2', '3', '4', '5'].iter().any(|level| {
@@ -85,7 +85,7 @@ pub fn is_enabled(host: &Host, name: &str) -> bool {
     })
 }
 
-/// Each script, as `enabled` or `disabled`.
+/// Returns each script, as `enabled` or `disabled`.
 pub fn all(host: &Host) -> BTreeMap<String, String> {
     let entries = host.read_dir(FOLDER).unwrap_or_default();
     let names =
@@ -94,7 +94,8 @@ pub fn all(host: &Host) -> BTreeMap<String, String> {
     names.map(|name| (name.clone(), state(&name).into())).collect()
 }
 
-/// As at boot, a script inherits nothing from whoever calls it.
+/// Returns the command that gives a script a verb. As at boot, a script inherits nothing from
+/// whoever calls it.
 fn command(name: &str, verb: &str) -> Command {
     Command::program([Path::new(FOLDER).join(name)])
         .arg(verb)

@@ -32,7 +32,7 @@ pub const FOLDERS: [&str; 5] = [
     "/lib/systemd/system",
 ];
 
-/// systemd, running as the machine's init system.
+/// `Systemd` is systemd while it runs as the machine's init system.
 pub struct Systemd;
 
 impl Init for Systemd {
@@ -91,7 +91,7 @@ impl Init for Systemd {
     }
 }
 
-/// systemd, installed and not running, as while an image is built.
+/// `OfflineSystemd` is systemd while it is installed and not running, as when an image is built.
 pub struct OfflineSystemd;
 
 impl Init for OfflineSystemd {
@@ -179,7 +179,7 @@ fn ask(host: &Host, words: &[&str]) -> Result<String> {
     Program::new(argv).read(host)
 }
 
-/// All of a unit's properties, one a line.
+/// Returns all of a unit's properties, one a line.
 pub fn show(host: &Host, name: &Name) -> Result<String> {
     ask(host, &["show", &unit(name)])
 }
@@ -190,7 +190,7 @@ fn property(host: &Host, name: &Name, key: &str) -> Result<String> {
     Ok(text.split_once('=').unwrap_or_default().1.trim().into())
 }
 
-/// One question to systemd tells everything.
+/// Returns a unit's status, for which one question to systemd is usually enough.
 fn status(host: &Host, name: &Name) -> Result<Status> {
     let unit = unit(name);
     if unit.contains("@.") {
@@ -243,7 +243,7 @@ fn status(host: &Host, name: &Name) -> Result<Status> {
     Ok(Status { exists: true, activity, since, boot, stale })
 }
 
-/// What can be told without a running systemd.
+/// Returns as much of a unit's status as can be told without a running systemd.
 fn status_on_disk(host: &Host, name: &str) -> Result<Status> {
     let unit = unit(name);
     let state = unit_file::state(host, &unit)?;
@@ -251,11 +251,13 @@ fn status_on_disk(host: &Host, name: &str) -> Result<Status> {
     Ok(Status { exists, boot: unit_file::boot(host, &unit, &state)?, ..Status::default() })
 }
 
+/// Runs a `systemctl` command that changes something and must succeed.
 pub fn systemctl(host: &HostMut, words: &[&str]) -> Result<()> {
     let argv = ["systemctl", "--no-ask-password"].iter().chain(words).copied();
     Program::new(argv).named(format!("systemctl {}", words.join(" "))).run(host)
 }
 
+/// Makes systemd read its units again.
 pub fn reload(host: &HostMut) -> Result<()> {
     Program::new(["systemctl", "daemon-reload"]).named("systemctl daemon-reload").run(host)
 }
@@ -265,13 +267,14 @@ pub fn is_masked(host: &Host, name: &Name, runtime: bool) -> bool {
     host.read_link(link).is_ok_and(|target| target.is_some_and(|it| it == Path::new("/dev/null")))
 }
 
+/// Masks or unmasks a unit. With `runtime`, the mask is the one that lasts until the next boot.
 pub fn set_mask(host: &HostMut, name: &Name, mask: bool, runtime: bool) -> Result<()> {
     let unit = unit(name);
     let argv = ["systemctl", if mask { "mask" } else { "unmask" }, &unit];
     Program::new(argv.into_iter().chain(runtime.then_some("--runtime"))).run(host)
 }
 
-/// Each unit that has a file or a script, with its state: `enabled`, `static` and so on.
+/// Returns each unit that has a file or a script, with its state: `enabled`, `static` and so on.
 fn unit_files(host: &Host) -> Result<BTreeMap<String, String>> {
     let mut all = scripts::all(host);
     for line in ask(host, &["list-unit-files", "--no-legend"])?.lines() {
@@ -284,7 +287,7 @@ fn unit_files(host: &Host) -> Result<BTreeMap<String, String>> {
     Ok(all)
 }
 
-/// The links that enable or mask a unit.
+/// Returns the links that enable or mask a unit.
 pub fn links_to(host: &Host, name: &str) -> Vec<PathBuf> {
     let units = [name.to_owned(), format!("{name}.service")];
     let folders =

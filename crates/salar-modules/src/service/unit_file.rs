@@ -100,10 +100,12 @@ fn boot_within(host: &Host, unit: &str, word: &str, depth: usize) -> Result<Boot
     })
 }
 
+/// Enables a unit, or for an alias, the unit that it stands for.
 pub fn enable(host: &HostMut, unit: &str) -> Result<()> {
     systemctl(host, &["enable", &real_name(host, unit)])
 }
 
+/// Disables a unit, even one that is enabled or masked until the next boot.
 pub fn disable(host: &HostMut, unit: &str) -> Result<()> {
     let (real, link) = (real_name(host, unit), Path::new(LASTING).join(unit));
     let is_installed_alias = install_setting(host, &real, &["Alias"])?.iter().any(|it| it == unit);

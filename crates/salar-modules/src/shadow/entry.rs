@@ -10,7 +10,7 @@ use crate::support::Program;
 use crate::support::arguments::{check_line, forbid};
 use crate::user::database::Database;
 
-/// One of the counts of days that follow the hash.
+/// An `Age` is one of the counts of days that follow the hash.
 #[derive(Clone, Copy)]
 pub struct Age {
     index: usize,
@@ -45,6 +45,7 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// Reads every entry of the shadow file.
     pub fn all(host: &Host, database: &Database) -> Result<Vec<Self>> {
         let path = database.root().unwrap_or(Path::new("/")).join("etc/shadow");
         Ok(host.read_lossy(path)?.unwrap_or_default().lines().filter_map(Self::parse).collect())
@@ -60,11 +61,12 @@ impl Entry {
         Some(Self { name, hash, days: fields.map(|days| days.parse().unwrap_or(-1)).collect() })
     }
 
-    /// -1 where there is no limit.
+    /// Returns one of the counts of days, or -1 where there is no limit.
     pub fn days(&self, age: Age) -> i64 {
         self.days.get(age.index).copied().unwrap_or(-1)
     }
 
+    /// Describes the entry as a map, in Salt's form.
     pub fn describe(&self) -> Map {
         let info = map! { "name" => &self.name, "passwd" => &self.hash };
         for age in AGES {
@@ -88,7 +90,7 @@ pub fn check_hash(hash: &str) -> Result<()> {
     check_line(hash).and_then(|()| forbid(hash, ":"))
 }
 
-/// The hash goes through a pipe, where no other user can see it.
+/// Sets a user's password hash. The hash goes through a pipe, where no other user can see it.
 pub fn set_hash(host: &HostMut, database: &Database, name: &str, hash: &str) -> Result<()> {
     check_hash(hash)?;
     if hash.is_empty() {
@@ -103,6 +105,7 @@ pub fn set_hash(host: &HostMut, database: &Database, name: &str, hash: &str) -> 
     Program::stdout("chpasswd", output).map(drop)
 }
 
+/// Locks or unlocks a user's password.
 pub fn set_lock(host: &HostMut, database: &Database, name: &str, locked: bool) -> Result<()> {
     database.run(host, "passwd", &[if locked { "-l" } else { "-u" }], name)
 }

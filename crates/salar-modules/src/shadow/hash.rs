@@ -6,6 +6,7 @@ use sha_crypt::{Params, sha256_crypt, sha512_crypt};
 const DIGITS: &[u8; 64] = b"./0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 const SALT_LENGTH: usize = 16;
 
+/// A `Scheme` is a method of `crypt`, with the number that its hashes start with.
 #[derive(Clone, Copy)]
 pub enum Scheme {
     Sha256 = 5,
@@ -41,7 +42,7 @@ pub fn is_hash_or_lock(text: &str) -> bool {
         || rest.strip_prefix('_').is_some_and(|digits| is_des(digits, 19))
 }
 
-/// `old` if that is a hash of this password, and otherwise a new one.
+/// Returns `old` if that is a hash of this password, and otherwise a new one.
 pub fn renew(password: &str, old: &str) -> Result<String> {
     let scheme = if old.starts_with("$5$") { Scheme::Sha256 } else { Scheme::Sha512 };
     let setting = old.get(3..).and_then(|rest| rest.rsplit_once('$'));
@@ -55,7 +56,7 @@ pub fn random_salt() -> Result<String> {
     Ok(chance::entropy(SALT_LENGTH)?.into_iter().map(|byte| digit(byte.into())).collect())
 }
 
-/// `setting` is a salt, or `rounds=N$` and a salt.
+/// Hashes a password. `setting` is a salt, or `rounds=N$` and a salt.
 pub fn hash(scheme: Scheme, password: &str, setting: &str) -> Result<String> {
     let (rounds, salt) = match setting.strip_prefix("rounds=").and_then(|rest| rest.split_once('$'))
     {
@@ -77,7 +78,8 @@ pub fn hash(scheme: Scheme, password: &str, setting: &str) -> Result<String> {
     Ok(format!("${}${rounds}{salt}${digest}", scheme as u8))
 }
 
-/// Each four digits hold a byte from each third of the digest, in an order that turns by `turn`.
+/// Encodes a digest as text. Each four digits hold a byte from each third of the digest, in an
+/// order that turns by `turn`.
 fn encode(digest: &[u8], turn: usize) -> String {
     let third = digest.len() / 3;
     let mut bytes = Vec::new();

@@ -17,7 +17,8 @@ fn is_path(cx: &Call, saltenv: &str, path: &str) -> Result<bool> {
     Ok(is_file(cx, saltenv, path)? || is_folder(cx, saltenv, path)?)
 }
 
-/// Salt looks the text up in a listing, so no other spelling of a path is found.
+/// Tells whether a path has no empty, `.` or `..` part. Salt looks the text up in a listing, so no
+/// other spelling of a path is found.
 fn is_normal(path: &str) -> bool {
     path.split('/').all(|step| !matches!(step, "" | "." | ".."))
 }

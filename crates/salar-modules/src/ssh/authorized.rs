@@ -20,7 +20,8 @@ pub struct Place {
 
 impl Place {
     pub fn open(&self, host: &Host, user: &User) -> Result<AuthorizedKeys> {
-        let (mut path, mut characters) = (String::new(), self.config.chars());
+        let mut path = String::new();
+        let mut characters = self.config.chars();
         while let Some(character) = characters.next() {
             match (character == '%').then(|| characters.next()) {
                 None | Some(Some('%')) => path.push(character),
@@ -33,6 +34,7 @@ impl Place {
     }
 }
 
+/// A `Standing` says whether a file has a key as it is, lacks it, or has it in another form.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Standing {
     Exists,
@@ -40,10 +42,12 @@ pub enum Standing {
     Different,
 }
 
+/// `AuthorizedKeys` is a user's `authorized_keys` file, open for editing.
 pub struct AuthorizedKeys {
     pub file: KeyFile,
 }
 
+/// Returns the valid keys among the lines.
 pub fn keys_in(lines: &Lines) -> impl Iterator<Item = Key> {
     lines.iter().filter_map(Key::parse).filter(|key| is_blob(&key.blob))
 }

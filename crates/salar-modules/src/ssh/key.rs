@@ -28,7 +28,7 @@ fn is_kind(word: &str) -> bool {
         && word.chars().all(|it| it.is_ascii_alphanumeric() || "@._-".contains(it))
 }
 
-/// The full name of a kind of key.
+/// Returns the full name of a kind of key.
 pub fn kind(name: &str) -> Result<&str> {
     Ok(match name {
         "r" | "rsa" => "ssh-rsa",
@@ -52,7 +52,7 @@ fn check_blob(text: &str) -> Result<()> {
     is_blob(text).then_some(()).ok_or_else(|| error!("the public key is not valid Base64"))
 }
 
-/// The first word, and what follows it.
+/// Returns the first word, and what follows it.
 pub fn split_word(text: &[u8]) -> (&[u8], &[u8]) {
     let (word, rest) =
         text.split_at(text.iter().position(u8::is_ascii_whitespace).unwrap_or(text.len()));
@@ -85,6 +85,7 @@ impl Key {
         })
     }
 
+    /// Returns the key as a line of `authorized_keys`.
     pub fn line(&self) -> Vec<u8> {
         let gap = if self.options.is_empty() { "" } else { " " };
         let key = format!("{gap}{} {} ", self.kind, self.blob);
@@ -115,6 +116,7 @@ impl Key {
             && (self.comment == other.comment || self.plain_comment() == other.plain_comment())
     }
 
+    /// Describes the key as a map, in Salt's form.
     pub fn describe(&self, fingerprints: &Fingerprints) -> Result<Map> {
         Ok(map! {
             "enc" => &self.kind,
@@ -125,7 +127,7 @@ impl Key {
     }
 }
 
-/// Where the first white space outside quotes is.
+/// Returns where the first white space outside quotes is.
 fn end_of_options(line: &[u8]) -> Option<usize> {
     let (mut quoted, mut previous) = (false, b' ');
     line.iter().position(|byte| {

@@ -7,6 +7,7 @@ use salar_host::{Attributes, GuardedFile, Host, HostMut, User};
 
 use crate::support::lines::Lines;
 
+/// A `KeyFile` is one of SSH's files of keys, open for editing.
 pub struct KeyFile {
     file: GuardedFile,
     /// Who gets what is created.
@@ -19,7 +20,7 @@ pub struct KeyFile {
 }
 
 impl KeyFile {
-    /// A relative path starts at the user's home.
+    /// Reads a file of keys. A relative path starts at the user's home.
     pub fn open(host: &Host, user: Option<&User>, path: &str) -> Result<Self> {
         let home = user.map(|user| Path::new(&user.home));
         let path = home.unwrap_or(Path::new("")).join(path);
@@ -58,7 +59,7 @@ impl KeyFile {
         self.lines != self.original
     }
 
-    /// Why the file could not be saved.
+    /// Returns the reason why the file could not be saved, if there is one.
     pub fn obstacle(&self) -> Option<Error> {
         let home = self.lacking_home.as_ref()?;
         Some(
@@ -67,7 +68,8 @@ impl KeyFile {
         )
     }
 
-    /// A file that exists keeps its owner and mode. A new one is private, if it is a user's.
+    /// Writes the file if it has changed. A file that exists keeps its owner and mode. A new one is
+    /// private, if it is a user's.
     pub fn save(&self, host: &HostMut, private: bool) -> Result<()> {
         if self.is_changed() { self.write(host, "", &self.lines, private) } else { Ok(()) }
     }

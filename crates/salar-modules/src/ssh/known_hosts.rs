@@ -18,7 +18,7 @@ checked_text! {
     HostName, |text| check_word(text).and_then(|()| forbid(text, "@|"))
 }
 
-/// How the file spells a host.
+/// Returns how the file spells a host.
 pub fn address(host: &str, port: Option<u16>) -> String {
     match port {
         None | Some(0 | 22) => host.into(),
@@ -26,6 +26,7 @@ pub fn address(host: &str, port: Option<u16>) -> String {
     }
 }
 
+/// An `Entry` is one line of `known_hosts`.
 pub struct Entry {
     pub hosts: String,
     pub kind: String,
@@ -33,8 +34,8 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// Not a comment, nor a line that starts with `@revoked` or `@cert-authority`. It may hold
-    /// text that is no key.
+    /// Reads a line, unless it is a comment or starts with `@revoked` or `@cert-authority`. The
+    /// entry may hold text that is no key.
     fn parse(line: &[u8]) -> Option<Self> {
         let mut words = word_places(line).map_while(|word| line[word].to_str().ok());
         let (hosts, kind, blob) = (words.next()?, words.next()?, words.next()?);
@@ -49,7 +50,7 @@ impl Entry {
         is_blob(&self.blob)
     }
 
-    /// `addresses` are joined by commas, and one of them is enough.
+    /// Tells whether the entry is for one of `addresses`, which are joined by commas.
     fn is_for(&self, addresses: &str) -> bool {
         addresses.to_lowercase().split(',').any(|address| self.is_for_one(address))
     }
@@ -85,6 +86,7 @@ impl Entry {
         has_host.then_some(self.hosts)
     }
 
+    /// Describes the entry as a map, in Salt's form.
     pub fn describe(&self, fingerprints: &Fingerprints) -> Result<Map> {
         Ok(
             map! { "hostname" => &self.hosts, "key" => &self.blob, "enc" => &self.kind, "fingerprint" => fingerprints.of(&self.blob)? },
@@ -92,7 +94,7 @@ impl Entry {
     }
 }
 
-/// A list, or null for none.
+/// Describes the entries as a list, or as null if there are none.
 pub fn describe(entries: &[Entry], fingerprints: &Fingerprints) -> Result<Value> {
     if entries.is_empty() {
         Ok(Value::None)
@@ -121,7 +123,7 @@ fn with_hashed_names(line: &[u8]) -> Option<Vec<u8>> {
     Some(bstr::join("\n", entry.hosts.to_lowercase().split(',').map(hide)))
 }
 
-/// A host that cannot be reached has no keys.
+/// Asks a host for its keys. A host that cannot be reached has no keys.
 pub fn scan(
     host: &Host,
     name: &str,
@@ -151,6 +153,7 @@ pub fn scan(
     Ok(Vec::new())
 }
 
+/// `KnownHosts` is a `known_hosts` file, open for editing.
 pub struct KnownHosts {
     pub file: KeyFile,
     is_personal: bool,
@@ -164,6 +167,7 @@ impl KnownHosts {
         Ok(Self { file, is_personal: user.is_some() })
     }
 
+    /// Returns the entries that have a key for an address.
     pub fn entries(&self, address: &str) -> Vec<Entry> {
         self.file
             .lines
@@ -193,6 +197,7 @@ impl KnownHosts {
         hidden.unwrap_or(line).lines().for_each(|line| self.file.lines.push(line));
     }
 
+    /// Removes a host's keys and saves the file, keeping the old one as `.old`.
     pub fn forget(mut self, host: &HostMut, address: &str) -> Result<()> {
         self.remove(address, None);
         self.file.save_old(host)?;

@@ -31,6 +31,7 @@ pub struct Pin {
     fingerprints: Fingerprints,
 }
 
+/// A `Finding` says whether a host is known as it should be.
 pub enum Finding {
     /// With these keys.
     Known(Vec<String>),
@@ -39,13 +40,14 @@ pub enum Finding {
 }
 
 impl Pin {
+    /// Fails if `key` is given without `enc`, or is not one word.
     pub fn lint(&self) -> Result<()> {
         let Some(blob) = given(&self.key) else { return Ok(()) };
         self.kind()?.ok_or_else(|| error!("`key` needs `enc`"))?;
         check_word(blob.trim()).map_err(|error| error.context("`key`"))
     }
 
-    /// Whether `fingerprint` is given although `key` leaves it nothing to decide.
+    /// Tells whether `fingerprint` is given although `key` leaves it nothing to decide.
     pub fn has_idle_fingerprint(&self) -> bool {
         given(&self.key).is_some() && given(&self.fingerprint).is_some()
     }
@@ -80,6 +82,7 @@ impl Pin {
         }
     }
 
+    /// Compares the keys that the file has for a host with those asked for.
     pub fn compare(&self, host: &Host, known: &KnownHosts, name: &str) -> Result<Finding> {
         self.lint()?;
         if given(&self.key).is_some_and(|blob| !key::is_blob(blob.trim())) {

@@ -45,7 +45,7 @@ struct Granted(Mutex<HashMap<(PathBuf, String), Vec<Key>>>);
 type Work = (AuthorizedKeys, Map);
 
 impl Grant {
-    /// The keys that `name` stands for, and what the changes call them.
+    /// Returns the keys that `name` stands for, and what the changes call them.
     fn keys(&self, cx: &Step, name: &str) -> Result<(String, Vec<Key>)> {
         let options = self.options.join(",").into_bytes();
         let Some(source) = given(&self.source) else {
@@ -91,7 +91,7 @@ impl Grant {
         self.place.open(cx.host, &*cx.host.user(&self.user)?)
     }
 
-    /// The file, unless its user is yet to be made.
+    /// Returns the file, unless its user is yet to be made.
     fn path(&self, cx: &Step) -> Vec<PathBuf> {
         self.open(cx).iter().map(|keys| keys.file.path().into()).collect()
     }
@@ -173,7 +173,8 @@ impl State for Present {
 
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
         let keys = self.grant.keys(cx, &self.name.0)?;
-        let (mut file, changes) = (self.grant.open(cx)?, Map::new());
+        let mut file = self.grant.open(cx)?;
+        let changes = Map::new();
         admit(cx, &mut file, keys, &changes)?;
         self.grant.plan(file, changes)
     }
@@ -200,7 +201,8 @@ impl State for Absent {
         if cx.host.user(&self.grant.user).is_err() {
             return Ok(Plan::unchanged(format!("There is no user {}", self.grant.user)));
         }
-        let (mut file, changes) = (self.grant.open(cx)?, Map::new());
+        let mut file = self.grant.open(cx)?;
+        let changes = Map::new();
         // With no key to revoke, it does not matter whether the source can be read.
         if keys_in(&file.file.lines).next().is_some() {
             let (label, keys) = self.grant.keys(cx, &self.name.0)?;
@@ -247,7 +249,8 @@ impl State for Manage {
             names.iter().any(|name| name.0.split_whitespace().any(|word| word == blob))
                 || wanted.iter().flat_map(|(_, keys)| keys).any(|key| key.blob == blob)
         };
-        let (mut file, changes) = (self.grant.open(cx)?, Map::new());
+        let mut file = self.grant.open(cx)?;
+        let changes = Map::new();
         let revoked: Vec<_> = keys_in(&file.file.lines).filter(|old| !stays(&old.blob)).collect();
         file.remove(|old| revoked.iter().any(|key| key.blob == old.blob));
         for old in revoked {

@@ -151,7 +151,7 @@ pub struct Single {
     kwargs: Map,
 }
 
-/// Here `force` is the state's own argument, and not the run's.
+/// `Force` reads `force` as the state's own argument, and not the run's.
 struct Force(Option<Value>);
 
 impl Arguments for Force {

@@ -174,6 +174,7 @@ impl Attempt<'_> {
         }
     }
 
+    /// Reads the top file, and returns the SLS files that it gives this minion.
     pub(super) fn top(&mut self) -> Result<Matches, Refusal> {
         let matches = self.run.top(&mut self.problems);
         self.proceed().map(|()| matches)
@@ -184,15 +185,18 @@ impl Attempt<'_> {
         self.proceed().map(|()| high)
     }
 
+    /// Loads the named SLS files from the run's environment.
     pub(super) fn load_named(&mut self, names: &[Str]) -> Result<High, Refusal> {
         self.load(&Matches::named(&self.run.settings().saltenv(), names.iter().cloned()))
     }
 
+    /// Resolves the requisites of high data, and returns the graph to run.
     pub(super) fn link(&mut self, high: High, as_declared: bool) -> Result<Graph, Refusal> {
         let graph = self.run.link(high, as_declared, &mut self.problems);
         self.proceed().map(|()| graph)
     }
 
+    /// Links and runs high data, less what `filters` exclude.
     pub(super) fn apply(
         &mut self,
         mut high: High,
@@ -211,6 +215,7 @@ impl Attempt<'_> {
         Ok(self.apply_graph(graph, terse))
     }
 
+    /// Runs a graph and returns its report. A failed state sets the exit status.
     pub(super) fn apply_graph(&mut self, graph: Graph, terse: bool) -> Output {
         self.run.announce_warnings(&mut self.problems);
         let mut report = self.run.apply(&graph);

@@ -162,7 +162,8 @@ pub struct ShowStateUsage {
 impl Function for ShowStateUsage {
     fn call(self, cx: &Call) -> Result<Value> {
         self.options.compile(cx, Overrides::new(), |attempt| {
-            let (top, usage) = (attempt.top()?.to_value(), Map::new());
+            let top = attempt.top()?.to_value();
+let usage = Map::new();
             for saltenv in cx.files().environments()? {
                 let given = top.get(&saltenv).unwrap_or_default().one_or_many();
                 let all = sls_names(&cx.files().list(&saltenv, "")?.files);

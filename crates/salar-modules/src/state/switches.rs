@@ -11,6 +11,7 @@ fn disabled(scope: &Scope) -> Result<Vec<Value>> {
     Ok(scope.grains()?.get(GRAIN).unwrap_or_default().one_or_many())
 }
 
+/// Fails if one of these SLS files has been disabled.
 pub(super) fn ensure_enabled(scope: &Scope, names: &[Str]) -> Result<()> {
     for pattern in disabled(scope)? {
         if let Some(name) = names.iter().find(|name| glob::matches(&pattern.to_str(), name)) {

@@ -108,6 +108,7 @@ impl<T: FromValue> FromValue for Several<T> {
     }
 }
 
+/// Fails unless the text is one line, with no control character but tabs.
 pub fn check_line(text: &str) -> Result<()> {
     if text.contains(|it: char| it.is_control() && it != '\t') {
         bail!("it must be one line, with no control characters");
@@ -115,7 +116,7 @@ pub fn check_line(text: &str) -> Result<()> {
     Ok(())
 }
 
-/// A line that a program will not take for an option.
+/// Fails unless the text is one line that a program will not take for an option.
 pub fn check_operand(text: &str) -> Result<()> {
     match text.chars().next() {
         None => bail!("it must not be empty"),
@@ -124,6 +125,7 @@ pub fn check_operand(text: &str) -> Result<()> {
     }
 }
 
+/// Fails unless the text is one word that is neither an option nor the start of a comment.
 pub fn check_word(text: &str) -> Result<()> {
     check_operand(text)?;
     if text.contains(char::is_whitespace) {
@@ -132,6 +134,7 @@ pub fn check_word(text: &str) -> Result<()> {
     Ok(())
 }
 
+/// Fails if the text has any of these characters.
 pub fn forbid(text: &str, characters: &str) -> Result<()> {
     match text.chars().find(|it| characters.contains(*it)) {
         Some(found) => bail!("it must not contain `{found}`"),

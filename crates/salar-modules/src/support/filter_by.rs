@@ -15,7 +15,7 @@ pub struct Layers {
 }
 
 impl Layers {
-    /// The case whose key, as a glob, matches the value at `path` in `data`.
+    /// Returns the case whose key, as a glob, matches the value at `path` in `data`.
     pub fn choose(&self, cases: &Map, data: Map, path: &Value) -> Result<Value> {
         let values = match keypath::get_by(&data.into(), path, ":") {
             Some(Value::List(list)) => list.to_vec(),

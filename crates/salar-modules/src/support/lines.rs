@@ -13,7 +13,7 @@ pub struct Lines {
     is_crlf: bool,
 }
 
-/// What becomes of one line.
+/// A `Revision` says what becomes of one line.
 pub enum Revision {
     Keep,
     Remove,

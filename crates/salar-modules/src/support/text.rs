@@ -15,7 +15,8 @@ pub fn variable(text: &str, name: &str) -> Option<String> {
 
 /// Reads the escapes, such as `\040` for a space, of the mount tables and of `getfacl`.
 pub fn unescape(text: &str) -> String {
-    let (mut bytes, mut rest) = (Vec::new(), text);
+    let mut bytes = Vec::new();
+    let mut rest = text;
     while let Some((before, after)) = rest.split_once('\\') {
         let byte = after.get(..3).and_then(|digits| u8::from_str_radix(digits, 8).ok());
         bytes.extend(before.bytes().chain([byte.unwrap_or(b'\\')]));

@@ -3,12 +3,12 @@
 use salar_data::{Parameter, Role, glob};
 use salar_engine::Signature;
 
-/// Whether `pattern` is the full name, its module, or a glob that matches it.
+/// Tells whether `pattern` is the full name, its module, or a glob that matches it.
 pub fn selects(pattern: &str, name: &str) -> bool {
     glob::matches(pattern, name) || name.split('.').next() == Some(pattern.trim_end_matches('.'))
 }
 
-/// The parameters in the order that the manual gives them: what works comes first.
+/// Returns the parameters in the order that the manual gives them: what works comes first.
 pub fn parameters(signature: &Signature) -> Vec<Parameter> {
     let mut parameters = (signature.parameters)();
     parameters
@@ -16,7 +16,7 @@ pub fn parameters(signature: &Signature) -> Vec<Parameter> {
     parameters
 }
 
-/// A parameter's type, and whether it must be given.
+/// Returns a parameter's type, and whether it must be given.
 pub fn shape(parameter: &Parameter) -> String {
     let kind = parameter.kind;
     match parameter.role {
@@ -30,13 +30,14 @@ pub fn shape(parameter: &Parameter) -> String {
     }
 }
 
-/// A parameter's description, on one line.
+/// Returns a parameter's description, on one line.
 pub fn meaning(parameter: &Parameter) -> String {
     let aliases: String =
         parameter.aliases.iter().map(|alias| format!(" Also `{alias}`.")).collect();
     parameter.doc.replace('\n', " ") + &aliases
 }
 
+/// Returns the manual's text for one function or state.
 pub fn page(signature: &Signature) -> String {
     let entry = |parameter: &Parameter| {
         format!("\n  {} ({})\n      {}", parameter.name, shape(parameter), meaning(parameter))

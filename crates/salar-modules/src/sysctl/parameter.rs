@@ -18,7 +18,8 @@ checked_text! {
     }
 }
 
-/// The first separator tells which one separates. The other stands for a dot, as in `eth0.1`.
+/// Returns a parameter's name with slashes between its parts. The first separator tells which one
+/// separates. The other stands for a dot, as in `eth0.1`.
 fn slashed(name: &str) -> String {
     if name.chars().find(|it| "./".contains(*it)) == Some('/') {
         return name.into();
@@ -37,6 +38,7 @@ impl Parameter {
         key == &**self || (key.len() == self.len() && slashed(key) == slashed(self))
     }
 
+    /// Fails unless the kernel has this parameter.
     pub fn require(&self, host: &Host) -> Result<()> {
         if host.is_file(self.path()) {
             return Ok(());
@@ -55,11 +57,12 @@ impl Parameter {
     }
 }
 
+/// Returns the file that parameters are saved in when none is named.
 pub fn default_config(host: &Host) -> &'static str {
     if machine::runs_systemd(host) { "/etc/sysctl.d/99-salt.conf" } else { "/etc/sysctl.conf" }
 }
 
-/// The name and the value on a line of a file.
+/// Returns the name and the value on a line of a file.
 pub fn setting(line: &str) -> Option<(&str, &str)> {
     let (name, value) = line.split_once('=')?;
     (!name.trim().starts_with(['#', ';'])).then(|| (name.trim(), value.trim()))

@@ -23,6 +23,7 @@ pub struct Present {
     config: Option<PathBuf>,
 }
 
+/// `Work` holds the value to give the kernel and the file to save, each if it is needed.
 pub struct Work {
     running: Option<Trimmed>,
     file: Option<TextFile>,
@@ -59,7 +60,8 @@ impl Present {
         Ok((file.is_some() || running.is_some()).then_some(Work { running, file }))
     }
 
-    /// The kernel comes first, so that a value that it refuses is not kept for the next boot.
+    /// Sets the value and saves it. The kernel comes first, so that a value that it refuses is not
+    /// kept for the next boot.
     fn perform(&self, host: &HostMut, work: Work) -> Result<()> {
         work.running.map_or(Ok(()), |value| self.name.set(host, &value.0))?;
         work.file.map_or(Ok(()), |file| file.write_with_folders(host))

@@ -46,7 +46,8 @@ impl State for CheckPillar {
             bail!("no pillar key is named");
         }
         let pillar = Value::from(cx.pillar()?);
-        let (mut faults, mut passes) = (Vec::new(), Vec::new());
+        let mut faults = Vec::new();
+        let mut passes = Vec::new();
         for (keys, expected, test) in expectations {
             for key in keys {
                 match keypath::get(&pillar, key, ":").unwrap_or_default() {

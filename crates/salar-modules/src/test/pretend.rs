@@ -47,7 +47,7 @@ pub(super) fn pretended_changes() -> Map {
     map! { "testing" => map! { "old" => "Unchanged", "new" => "Something pretended to change" } }
 }
 
-/// How every `test` state answers `watch`: it names the states that changed.
+/// Answers `watch` as every `test` state does, by naming the states that changed.
 pub(super) fn watch_fired(cx: &Step) -> Plan<Outcome> {
     let declared = |key| cx.chunk.low.get(key);
     let changes = match declared("changes") {

@@ -29,6 +29,7 @@ impl Zone {
         Path::new("/usr/share/zoneinfo").join(&**self)
     }
 
+    /// Fails unless this time zone is installed.
     pub fn require(&self, host: &Host) -> Result<()> {
         if host.is_file(self.file()) {
             return Ok(());
@@ -68,6 +69,7 @@ impl Zone {
     }
 }
 
+/// Returns the machine's time zone.
 pub fn zone(host: &Host) -> Result<String> {
     if host.lstat(LOCALTIME)?.is_none() {
         return Ok("UTC".into());
@@ -83,11 +85,13 @@ pub fn zone(host: &Host) -> Result<String> {
     named.ok_or_else(|| error!("{LOCALTIME} is not a link to a zone, and no file names one"))
 }
 
+/// Tells whether the hardware clock is in UTC.
 pub fn keeps_utc(host: &Host) -> Result<bool> {
     let text = host.read_lossy(ADJTIME)?.unwrap_or_default();
     Ok(text.lines().nth(2).is_none_or(|mode| mode.trim() != "LOCAL"))
 }
 
+/// Makes the hardware clock keep UTC, or if `utc` is false, local time.
 pub fn keep_utc(host: &HostMut, utc: bool) -> Result<()> {
     if machine::runs_systemd(host) {
         let local = if utc { "false" } else { "true" };

@@ -14,6 +14,7 @@ pub struct System {
     utc: bool,
 }
 
+/// `Work` says whether the time zone and the hardware clock must be set.
 pub struct Work {
     zone: bool,
     utc: bool,

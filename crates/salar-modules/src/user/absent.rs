@@ -62,7 +62,7 @@ impl Absent {
 }
 
 impl State for Absent {
-    /// The user's groups.
+    /// The work holds the user's groups.
     type Work = Vec<String>;
     const EDITS: bool = true;
 

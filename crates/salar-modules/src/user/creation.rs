@@ -51,10 +51,12 @@ pub struct Profile {
 }
 
 impl Profile {
+    /// Returns the comment field `old`, with the parts that are given replaced.
     pub fn gecos(&self, old: &str) -> Result<String> {
         revise_gecos(old, self.gecos_parts())
     }
 
+    /// Returns the five parts of the comment field, each if it is given.
     pub fn gecos_parts(&self) -> [Option<&str>; 5] {
         [&self.fullname, &self.roomnumber, &self.workphone, &self.homephone, &self.other]
             .map(Option::as_deref)

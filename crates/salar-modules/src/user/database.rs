@@ -27,11 +27,12 @@ pub struct Database {
 }
 
 impl Database {
-    /// The system's accounts, or if `local`, only those in its own files.
+    /// Returns the system's accounts, or if `local`, only those in its own files.
     pub fn of_system(local: bool) -> Self {
         Self { root: local.then(|| "/".into()) }
     }
 
+    /// Returns the folder whose accounts are meant, unless they are the system's.
     pub fn root(&self) -> Option<&Path> {
         self.root.as_deref().map(Path::new)
     }
@@ -43,6 +44,7 @@ impl Database {
         })
     }
 
+    /// Returns a user, or fails if there is none of this name.
     pub fn existing_user(&self, host: &Host, name: &str) -> Result<Arc<User>> {
         self.user(host, name)?.ok_or_else(|| salar_data::error!("the user {name} does not exist"))
     }
@@ -54,7 +56,7 @@ impl Database {
         })
     }
 
-    /// The program and options that make it work on this database.
+    /// Returns the program, with the options that make it work on this database.
     pub fn command<'a>(&'a self, program: &'a str) -> Vec<&'a str> {
         match self.root.as_deref() {
             None | Some("/") => vec![program],
@@ -67,6 +69,7 @@ impl Database {
         Program::localized([&self.command(program), options, &["--", name]].concat()).run(host)
     }
 
+    /// Returns the names of a user's groups.
     pub fn group_names(&self, host: &Host, user: &User) -> Result<Vec<String>> {
         if self.root().is_none_or(|root| root == "/") {
             return Ok(host.group_names_of(user));
@@ -77,6 +80,7 @@ impl Database {
         Ok(groups.iter().map(|group| group.name.clone()).collect())
     }
 
+    /// Describes a user as a map, in Salt's form.
     pub fn describe(&self, host: &Host, user: &User) -> Result<Map> {
         let info = map! {
             "gid" => user.gid,
@@ -111,6 +115,7 @@ impl Database {
         Program::localized(argv).run(host)
     }
 
+    /// Sets a user's groups, or with `append`, adds to them.
     pub fn set_groups(
         &self,
         host: &HostMut,
@@ -135,12 +140,13 @@ impl Database {
     }
 }
 
+/// Splits the comment field into its five parts.
 pub fn split_gecos(gecos: &str) -> [&str; 5] {
     let mut parts = gecos.splitn(5, ',');
     GECOS.map(|_| parts.next().unwrap_or_default())
 }
 
-/// The comment field, with those of its parts replaced that are given.
+/// Returns the comment field, with those of its parts replaced that are given.
 pub fn revise_gecos(gecos: &str, parts: [Option<&str>; 5]) -> Result<String> {
     let mut revised = split_gecos(gecos);
     for ((old, new), key) in revised.iter_mut().zip(parts).zip(GECOS) {

@@ -13,6 +13,7 @@ use crate::shadow::entry::{self, Age, Entry};
 use crate::shadow::hash;
 use crate::support::arguments::given;
 
+/// A `Drift` is one attribute of a user that differs, with the value that it should have.
 pub enum Drift {
     Password(String),
     Lock(bool),
@@ -46,6 +47,7 @@ impl fmt::Display for Drift {
 }
 
 impl Present {
+    /// Returns how a user's account and groups differ from the arguments.
     pub(super) fn account_drift(&self, host: &Host, user: &User) -> Result<Vec<Drift>> {
         let profile = &self.profile;
         let own_group = profile.usergroup == Some(true) && host.group(&user.name).is_ok();
@@ -89,19 +91,21 @@ impl Present {
         differs.then(|| wanted.into_iter().collect())
     }
 
-    /// Those that are asked for, and the optional ones that exist.
+    /// Returns the groups that are asked for, and the optional ones that exist.
     pub(super) fn groups(&self, host: &Host) -> Vec<&str> {
         let optional = self.optional_groups.iter().map(|group| &**group);
         self.profile.groups().chain(optional.filter(|group| host.group(group).is_ok())).collect()
     }
 
+    /// Returns each count of days that is given, with its value.
     pub(super) fn ages(&self) -> impl Iterator<Item = (Age, i64)> {
         let expire = self.expire.filter(|day| *day != 0);
         let days = [self.date, self.mindays, self.maxdays, self.warndays, self.inactdays, expire];
         entry::AGES.into_iter().zip(days).filter_map(|(age, days)| Some((age, days?)))
     }
 
-    /// `/etc/shadow` is read only if an argument concerns it, since only root can.
+    /// Returns the user's shadow entry. `/etc/shadow` is read only if an argument concerns it,
+    /// since only root can.
     pub(super) fn shadow(&self, host: &Host) -> Result<Entry> {
         let concerned = given(&self.password).is_some()
             || self.empty_password
@@ -115,6 +119,7 @@ impl Present {
         Ok(entry.unwrap_or_default())
     }
 
+    /// Returns how a user's password and its ages differ from the arguments.
     pub(super) fn shadow_drift(&self, entry: &Entry, is_new: bool) -> Result<Vec<Drift>> {
         let mut drift = Vec::new();
         // A lock is a `!` before the hash, and no reason to set the password again.
@@ -142,8 +147,10 @@ impl Present {
         Ok(drift)
     }
 
+    /// Corrects one attribute of the user.
     pub(super) fn mend(&self, host: &HostMut, drift: &Drift) -> Result<()> {
-        let (database, name) = (Database::default(), &*self.profile.name);
+        let database = Database::default();
+        let name = &*self.profile.name;
         let modify = |options: &[&str]| database.run(host, "usermod", options, name);
         match drift {
             Drift::Password(hash) => entry::set_hash(host, &database, name, hash),

@@ -194,7 +194,8 @@ impl Function for Rename {
     }
 }
 
-/// `what` is an option of `usermod`, or a part of the comment field.
+/// Changes one attribute of a user. `what` is an option of `usermod`, or a part of the comment
+/// field.
 fn modify(cx: &Call, database: &Database, name: &str, what: &str, value: &str) -> Result<Value> {
     let user = database.existing_user(cx.host, name)?;
     if !GECOS.contains(&what) {

@@ -66,7 +66,7 @@ pub struct Present {
 }
 
 impl State for Present {
-    /// What to mend, or nothing for a user who is to be created.
+    /// The work is what to mend, or nothing for a user who is to be created.
     type Work = Option<Vec<Drift>>;
     const EDITS: bool = true;
 
@@ -215,7 +215,7 @@ impl Present {
         Ok(changes)
     }
 
-    /// The changes for a new user.
+    /// Returns the changes for a new user.
     fn announce(&self, info: Map) -> Map {
         if !self.profile.createhome {
             info.insert("home", "");

@@ -57,6 +57,7 @@ impl Create {
         Ok(configured.unwrap_or_else(|| installed().unwrap_or("venv").into()))
     }
 
+    /// Returns the command that makes the environment.
     pub fn command(&self, scope: &Scope, host: &Host) -> Result<Command> {
         let (maker, python) = (self.maker(scope, host)?, given(&self.python));
         let program = maker.rsplit('/').next().unwrap_or_default();
@@ -92,6 +93,7 @@ impl Create {
         Ok(given(&self.user).into_iter().fold(command, Command::runas))
     }
 
+    /// Makes the environment. A new one is removed again if that fails.
     pub fn run(&self, scope: &Scope, host: &HostMut) -> Result<Output> {
         let command = self.command(scope, host)?;
         let is_new = host.lstat(&self.name)?.is_none();

@@ -90,14 +90,14 @@ impl Managed {
     }
 }
 
-/// The lines that `others` lacks, in Salt's form.
+/// Returns the lines that `others` lacks, in Salt's form.
 fn missing_from(others: &[String], lines: &[String]) -> Value {
     let missing: Value = lines.iter().filter(|line| !others.contains(line)).collect();
     if missing.is_truthy() { missing } else { "".into() }
 }
 
 impl State for Managed {
-    /// Whether to make the environment, and the changes that clearing it brings.
+    /// The work says whether to make the environment, and the changes that clearing it brings.
     type Work = (bool, Map);
 
     fn target(&self) -> Target<'_> {

@@ -19,19 +19,21 @@ use super::pem::{Encoding, blocks, der, load, unfit, wrap};
 
 const VERSION_3: &[u8] = &[0xa0, 3, 2, 1, 2];
 
+/// A `Certificate` is an X.509 certificate, both encoded and parsed.
 #[derive(Clone)]
 pub struct Certificate {
     pub der: Vec<u8>,
     parsed: CertificateInner,
 }
 
+/// Returns the time since the epoch that it will be in so many days.
 pub fn days_from_now(days: u32) -> Duration {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()
         + Duration::from_secs(u64::from(days) * 24 * 3600)
 }
 
 impl Certificate {
-    /// A certificate and the chain after it.
+    /// Reads a certificate and the chain after it.
     pub fn read(bytes: &[u8]) -> Option<(Self, Vec<Vec<u8>>)> {
         let mut all = blocks(bytes, "CERTIFICATE").into_iter();
         let der = all.next()?;
@@ -43,6 +45,7 @@ impl Certificate {
         found.ok_or_else(|| error!("this is not a certificate in PEM or DER"))
     }
 
+    /// Returns the part of the certificate that is signed.
     pub fn body(&self) -> &TbsCertificateInner {
         self.parsed.tbs_certificate()
     }
@@ -94,6 +97,7 @@ impl Draft {
         der(&UintRef::new(&self.serial).map_err(unfit)?)
     }
 
+    /// Signs the draft, and returns the certificate in DER.
     pub fn sign(&self) -> Result<Vec<u8>> {
         let algorithm = self.signer.signature_algorithm(&self.digest)?;
         let validity = wrap(Tag::Sequence, &[&der(&self.validity[0])?, &der(&self.validity[1])?])?;

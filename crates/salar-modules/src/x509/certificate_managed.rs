@@ -20,6 +20,7 @@ pub struct CertificateManaged {
     request: Request,
 }
 
+/// `Work` says how much of the certificate's file must be made again.
 pub enum Work {
     Sign,
     /// Only the chain or the encoding of this certificate changes.

@@ -36,7 +36,7 @@ pub const KINDS: [(&str, &str, &str); 15] = [
     ("tlsfeature", "TLSFeature", "1.3.6.1.5.5.7.1.24"),
 ];
 
-/// Those that a signing request may not ask for.
+/// The extensions that a signing request may not ask for.
 const ISSUERS_OWN: [&str; 4] =
     ["authorityInfoAccess", "authorityKeyIdentifier", "issuerAltName", "crlDistributionPoints"];
 
@@ -72,7 +72,7 @@ const PURPOSES: [(&str, &str); 16] = [
     ("caRepository", "1.3.6.1.5.5.7.48.5"),
 ];
 
-/// Whether a value is marked critical, and its items. A map's are written `key:value`.
+/// Returns whether a value is marked critical, and its items. A map's are written `key:value`.
 fn items(value: &Value) -> (bool, Vec<String>) {
     fn flatten(value: &Value) -> Vec<String> {
         let entry = |(key, value): (&Value, &Value)| {
@@ -106,6 +106,7 @@ fn each<T>(items: &[String], read: impl Fn(&str) -> Result<T>) -> Result<Vec<T>>
     items.iter().map(|item| read(item)).collect()
 }
 
+/// Decodes hexadecimal digits, which may have colons between them.
 pub fn hex(text: &str) -> Result<Vec<u8>> {
     let digits = text.replace(':', "");
     let byte = |at| u8::from_str_radix(digits.get(at..at + 2)?, 16).ok();
@@ -228,14 +229,15 @@ fn content(
     }
 }
 
-/// Those that `arguments` has, and then the others of a signing request.
+/// Builds the extensions that `arguments` has, and then the others of a signing request.
 pub fn build(
     arguments: &Map,
     requested: &[Extension],
     subject: &PublicKey,
     issuer: Option<&Certificate>,
 ) -> Result<Vec<Extension>> {
-    let (mut own, mut copied) = (Vec::new(), Vec::new());
+    let mut own = Vec::new();
+    let mut copied = Vec::new();
     for (kind, _, number) in KINDS {
         let extn_id = oid(number)?;
         if let Some(value) = arguments.get(kind) {
@@ -274,14 +276,14 @@ fn has(all: &[Extension], one: &Extension) -> bool {
     all.iter().any(|it| it.extn_id == one.extn_id)
 }
 
-/// The name of an extension in `changes`, or else its number.
+/// Returns the name of an extension in `changes`, or else its number.
 fn title(extension: &Extension) -> String {
     let number = extension.extn_id.to_string();
     let kind = KINDS.iter().find(|it| it.2 == number);
     kind.map_or(number, |it| if it.1.is_empty() { it.0 } else { it.1 }.into())
 }
 
-/// Salt's `changes`, if there are any.
+/// Returns how the extensions differ, as Salt's `changes`, if they do.
 pub fn compare(old: &[Extension], new: &[Extension]) -> Option<Map> {
     let added: Value = new.iter().filter(|it| !has(old, it)).map(title).collect();
     let changed: Value =

@@ -10,7 +10,7 @@ use super::request::{Request, public_key};
 use crate::file::UserPath;
 use crate::support::arguments::given;
 
-/// PEM as it is, and DER in base64.
+/// Returns PEM as it is, and DER in base64.
 fn text(bytes: &[u8], encoding: Encoding) -> Value {
     match encoding {
         Encoding::Pem => String::from_utf8_lossy(bytes).as_ref().into(),

@@ -38,11 +38,13 @@ const SIGNATURES: [(Oid, &str, &str); 6] = [
     (ED25519, "ed25519", ""),
 ];
 
-/// Empty for an algorithm with no digest, and `None` for one that salar lacks.
+/// Returns the digest of a signature algorithm. It is empty for an algorithm with no digest, and
+/// `None` for one that salar lacks.
 pub fn digest_of(algorithm: Oid) -> Option<&'static str> {
     SIGNATURES.iter().find(|it| it.0 == algorithm).map(|it| it.2)
 }
 
+/// Tells whether `signature` is the key's signature of `message`.
 pub fn verifies(key: &PublicKey, algorithm: Oid, message: &[u8], signature: &[u8]) -> bool {
     let ways: &[&dyn VerificationAlgorithm] = match SIGNATURES.iter().find(|it| it.0 == algorithm) {
         Some((_, "rsa", "sha256")) => &[&scheme::RSA_PKCS1_1024_8192_SHA256_FOR_LEGACY_USE_ONLY],
@@ -60,6 +62,7 @@ pub fn verifies(key: &PublicKey, algorithm: Oid, message: &[u8], signature: &[u8
         .any(|way| scheme::UnparsedPublicKey::new(*way, key).verify(message, signature).is_ok())
 }
 
+/// A `PrivateKey` is a key in PKCS #8, with its public key.
 pub struct PrivateKey {
     pkcs8: Vec<u8>,
     pub public: PublicKey,
@@ -67,9 +70,10 @@ pub struct PrivateKey {
     pub size: Option<usize>,
 }
 
+/// `Unusable` says why a private key could not be read.
 pub enum Unusable {
     NotAKey,
-    /// It is encrypted, and the passphrase is missing or wrong.
+    /// The key is encrypted, and the passphrase is missing or wrong.
     Locked,
     /// A real key, which must never be taken for rubbish and replaced.
     Unsupported,
@@ -96,7 +100,7 @@ fn pkcs8_of(algorithm: &[u8], key: &[u8]) -> Result<Vec<u8>> {
     wrap(Tag::Sequence, &[VERSION_0, algorithm, &wrap(Tag::OctetString, &[key])?])
 }
 
-/// The size that a new key gets.
+/// Returns the size that a new key gets.
 pub fn usual_size(algo: &str, size: Option<usize>) -> Result<Option<usize>> {
     match (algo, size) {
         ("rsa", None | Some(2048..=8192)) => Ok(size.or(Some(2048))),
@@ -162,7 +166,7 @@ impl PrivateKey {
         Some(Self { pkcs8, public, algo, size })
     }
 
-    /// Also tells whether the key was encrypted.
+    /// Reads a private key, and also tells whether it was encrypted.
     pub fn read(bytes: &[u8], passphrase: Option<&str>) -> Result<(Self, bool), Unusable> {
         let block = blocks(bytes, "PRIVATE KEY").into_iter().next().unwrap_or_default();
         if let Ok(encrypted) = EncryptedPrivateKeyInfoRef::from_der(&block) {
@@ -208,7 +212,7 @@ impl PrivateKey {
         Ok(encoding.write("ENCRYPTED PRIVATE KEY", encrypted.as_bytes()))
     }
 
-    /// How this key signs with a digest, in DER.
+    /// Returns how this key signs with a digest, in DER.
     pub fn signature_algorithm(&self, digest: &str) -> Result<Vec<u8>> {
         if let ("ec", Some(size)) = (self.algo, self.size)
             && digest != format!("sha{size}")

@@ -27,11 +27,13 @@ pub const ATTRIBUTES: [(&str, &str); 12] = [
     ("SERIALNUMBER", "2.5.4.5"),
 ];
 
+/// Parses an object identifier.
 pub fn oid(text: &str) -> Result<Oid> {
     Oid::new(text).map_err(|_| error!("`{text}` is neither a known name nor an object identifier"))
 }
 
-/// From RFC 4514 text, a list of its parts with the widest first, or a map of attributes.
+/// Builds a name from RFC 4514 text, a list of its parts with the widest first, or a map of
+/// attributes.
 pub fn distinguished(value: &Value) -> Result<Name> {
     let (malformed, mut parts) =
         (|_| error!("`{value}` is not a distinguished name"), RdnSequence::default());
@@ -71,10 +73,11 @@ pub fn distinguished(value: &Value) -> Result<Name> {
     Ok(Name::hazmat_from_rdn_sequence(parts))
 }
 
-/// RFC 4514 text as Salt writes it, which does not tell one type of string from another.
+/// Returns RFC 4514 text as Salt writes it, which does not tell one type of string from another.
 pub fn describe(name: &Name) -> String {
     let attribute = |attribute: &AttributeTypeAndValue| {
-        let (number, mut text) = (attribute.oid.to_string(), String::new());
+        let number = attribute.oid.to_string();
+        let mut text = String::new();
         for character in String::from_utf8_lossy(attribute.value.value()).chars() {
             text.extend(
                 "\\\"+,;<>".contains(character).then_some('\\').into_iter().chain([character]),
@@ -110,7 +113,7 @@ fn octets(text: &str) -> Option<Vec<u8>> {
     Some(bytes)
 }
 
-/// From text such as `DNS:example.org`.
+/// Reads a general name from text such as `DNS:example.org`.
 pub fn general(text: &str) -> Result<GeneralName> {
     let (kind, name) =
         text.split_once(':').map_or(("", text), |(kind, name)| (kind.trim(), name.trim()));

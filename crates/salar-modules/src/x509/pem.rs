@@ -6,6 +6,7 @@ use salar_data::{Error, FromValue, Prerequisite, Result, Value, bail, base64, er
 use salar_host::Host;
 use x509_cert::der::{Any, Encode, Tag};
 
+/// An `Encoding` is the form in which a key or a certificate is stored.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Encoding {
     Pem,
@@ -25,6 +26,7 @@ impl FromValue for Encoding {
 }
 
 impl Encoding {
+    /// Tells whether bytes are PEM or DER.
     pub fn of(bytes: &[u8]) -> Self {
         if bytes.windows(10).any(|it| it == b"-----BEGIN") { Self::Pem } else { Self::Der }
     }
@@ -42,7 +44,7 @@ impl Encoding {
     }
 }
 
-/// The content of each PEM block whose label ends with `label`, or else all the bytes.
+/// Returns the content of each PEM block whose label ends with `label`, or else all the bytes.
 pub fn blocks(bytes: &[u8], label: &str) -> Vec<Vec<u8>> {
     if Encoding::of(bytes) == Encoding::Der {
         return vec![bytes.into()];
@@ -54,7 +56,7 @@ pub fn blocks(bytes: &[u8], label: &str) -> Vec<Vec<u8>> {
     String::from_utf8_lossy(bytes).split("-----BEGIN").skip(1).filter_map(block).collect()
 }
 
-/// A path, PEM text, or DER as bytes or in base64.
+/// Returns the bytes of a source, which is a path, PEM text, or DER as bytes or in base64.
 pub fn load(host: &Host, source: &Value) -> Result<Vec<u8>> {
     match (source, source.to_str()) {
         (Value::Bytes(bytes), _) => Ok(bytes.to_vec()),
@@ -68,15 +70,17 @@ pub fn load(host: &Host, source: &Value) -> Result<Vec<u8>> {
     }
 }
 
+/// Returns the error for a value that cannot be encoded.
 pub fn unfit(cause: impl Display) -> Error {
     error!("a value does not fit in a key or certificate: {cause}")
 }
 
-/// One DER value around parts that are already encoded.
+/// Builds one DER value around parts that are already encoded.
 pub fn wrap(tag: Tag, parts: &[&[u8]]) -> Result<Vec<u8>> {
     Any::new(tag, parts.concat()).and_then(|any| any.to_der()).map_err(unfit)
 }
 
+/// Encodes a value as DER.
 pub fn der(value: &impl Encode) -> Result<Vec<u8>> {
     value.to_der().map_err(unfit)
 }

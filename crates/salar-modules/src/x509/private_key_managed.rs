@@ -45,6 +45,7 @@ pub struct PrivateKeyManaged {
     overwrite: bool,
 }
 
+/// `Work` says how much of the key's file must be made again.
 pub enum Work {
     Generate,
     Encode(Box<PrivateKey>),
@@ -107,7 +108,9 @@ impl State for PrivateKeyManaged {
     }
 
     fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
-        let (name, bytes, changes) = (&self.file.name, self.file.read(cx)?, Map::new());
+        let name = &self.file.name;
+        let bytes = self.file.read(cx)?;
+        let changes = Map::new();
         if bytes.is_none() && !self.file.create {
             return Ok(name.unchanged("is not there, and `create` is off"));
         }

@@ -80,7 +80,8 @@ const FIELDS: &[(&str, &[&str], &str)] = &[
     ("tlsfeature", &[], "An extension, such as `status_request`."),
 ];
 
-/// Passphrases and the parts of a subject are text, so that `C: NO` is Norway.
+/// Tells how YAML reads a field. Passphrases and the parts of a subject are text, so that `C: NO`
+/// is Norway.
 fn spelling(field: &str) -> Spelling {
     let is_text = field.ends_with("passphrase")
         || field == "subject"
@@ -153,7 +154,7 @@ fn signing_request(bytes: &[u8]) -> Option<(PublicKey, Vec<Extension>)> {
     Some((info.public_key, extensions.unwrap_or_default()))
 }
 
-/// The public key in a key of either kind, a certificate or a signing request.
+/// Returns the public key in a key of either kind, a certificate or a signing request.
 pub fn public_key(bytes: &[u8], passphrase: Option<&str>) -> Result<PublicKey> {
     let found = (blocks(bytes, "PUBLIC KEY").first().and_then(|der| PublicKey::from_der(der).ok()))
         .or_else(|| Some(Certificate::read(bytes)?.0.body().subject_public_key_info().clone()))
@@ -185,6 +186,7 @@ fn serial(given: Option<&Value>) -> Result<Vec<u8>> {
 }
 
 impl Request {
+    /// Loads the certificates of `append_certs`, each in DER.
     pub fn chain(&self, host: &Host) -> Result<Vec<Vec<u8>>> {
         let all: Result<_> =
             self.append_certs.iter().map(|it| Ok(Certificate::load(host, it)?.der)).collect();
@@ -225,6 +227,7 @@ impl Request {
         Ok(fields)
     }
 
+    /// Works out the certificate to sign, under the signing policy.
     pub fn draft(&self, scope: &Scope, host: &Host) -> Result<Draft> {
         let fields = self.under_policy(scope)?;
         let blame =

@@ -22,7 +22,7 @@ impl Extracted {
         entry.options == self.options.as_deref().unwrap_or_default()
     }
 
-    /// The folder's entry for the archive that `source_hash` names.
+    /// Returns the folder's entry for the archive that `source_hash` names.
     pub(super) fn known_by_checksum<'a>(&self, request: &'a Request) -> Option<&'a Entry> {
         let hex = request.checksum.as_ref()?.hex.as_str();
         let has_it = |entry: &Entry| entry.digest == hex || entry.checksum.as_deref() == Some(hex);
@@ -43,7 +43,7 @@ impl Extracted {
         Ok(Archive { path, label: origin.to_string(), format: request.format, password })
     }
 
-    /// The members that hold no others.
+    /// Returns the members that hold no others.
     pub(super) fn leaves(&self, cx: &Step, request: &Request) -> Result<Vec<PathBuf>> {
         let members = match self.known_by_checksum(request) {
             Some(known) => known.members.clone(),
@@ -55,6 +55,7 @@ impl Extracted {
         Ok(names.iter().filter(|name| !folders.contains(name.as_path())).cloned().collect())
     }
 
+    /// Compares the archive with the folder, and finds what must be done.
     pub(super) fn examine(&self, cx: &Step, request: &Request) -> Result<Findings> {
         let (host, origin) = (cx.host, &request.source.origin);
         let destination = Destination::new(host, &self.name);
@@ -108,7 +109,7 @@ impl Extracted {
         Ok(Findings { owned, extraction: Some((archive, removed)), news: Some(entry) })
     }
 
-    /// What must be removed before the archive is extracted, if it can be extracted at all.
+    /// Returns what must be removed before the archive is extracted, if it can be extracted at all.
     fn make_way(
         &self,
         host: &Host,
@@ -136,7 +137,7 @@ impl Extracted {
         Ok(removed)
     }
 
-    /// The members that `user` and `group` apply to.
+    /// Returns the members that `user` and `group` apply to.
     fn owned(&self, request: &Request, contents: &Contents) -> Result<Vec<PathBuf>> {
         let top = [contents.top_dirs(), contents.top_files(), contents.top_links()];
         Ok(match self.owned_path() {
@@ -146,7 +147,7 @@ impl Extracted {
         })
     }
 
-    /// The members that the options leave, if they may be extracted.
+    /// Returns the members that the options leave, if they may be extracted.
     fn members(
         &self,
         cx: &Step,
@@ -182,7 +183,8 @@ fn spare(host: &Host, archive: &Archive, doomed: &Path) -> Result<()> {
     Ok(())
 }
 
-/// What `clean` removes. For an archive of `.`, that is its own members and not the whole folder.
+/// Returns what `clean` removes. For an archive of `.`, that is its own members and not the whole
+/// folder.
 fn cleaned(contents: &Contents) -> Vec<PathBuf> {
     let mut top = [contents.top_dirs(), contents.top_files()].concat();
     if top.contains(&"./") {

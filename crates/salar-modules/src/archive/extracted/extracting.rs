@@ -14,7 +14,8 @@ use crate::archive::unpack::Unpacker;
 use crate::fetch::Fetcher;
 
 impl Extracted {
-    pub(super) fn carry_out(
+    /// Does what `findings` call for, and records it in `changes`.
+    pub(super) fn perform(
         &self,
         cx: &Step,
         host: &HostMut,

@@ -88,7 +88,7 @@ pub struct Request {
     history: History,
 }
 
-/// What the archive and the folder call for.
+/// `Findings` hold what the archive and the folder call for.
 pub struct Findings {
     /// The members that `user` and `group` apply to, with all below them.
     owned: Vec<PathBuf>,
@@ -98,6 +98,7 @@ pub struct Findings {
     news: Option<Entry>,
 }
 
+/// `Work` is a request whose archive is yet to be fetched, or one that has been examined.
 pub enum Work {
     Fetch(Request),
     Found(Request, Box<Findings>),
@@ -182,8 +183,9 @@ impl State for Extracted {
             Work::Fetch(request) => (self.examine(cx, &request)?, request),
             Work::Found(request, findings) => (*findings, request),
         };
-        let (changes, label) = (Map::new(), &request.source.origin.to_string());
-        let outcome = match self.carry_out(cx, host, &request, &findings, &changes) {
+        let changes = Map::new();
+        let label = &request.source.origin.to_string();
+        let outcome = match self.perform(cx, host, &request, &findings, &changes) {
             Err(error) if changes.is_empty() => return Err(error),
             Err(error) => Outcome::failure(error.message().to_string()),
             Ok(()) if findings.extraction.is_none() => self.complete(label),
@@ -194,12 +196,12 @@ impl State for Extracted {
 }
 
 impl Extracted {
-    /// Without a trailing slash.
+    /// Returns the destination folder, without a trailing slash.
     fn folder(&self) -> &Path {
         self.name.components().as_path()
     }
 
-    /// How the report spells a member, or with an empty name, the folder.
+    /// Returns a member's path as the report spells it, or for an empty name, the folder's.
     fn spelt(&self, name: &Path) -> String {
         format!("{}/{}", self.name.to_string_lossy().trim_end_matches('/'), name.display())
     }

@@ -155,7 +155,7 @@ struct Lines {
 }
 
 impl Lines {
-    /// The text, and Salt's words for having added it.
+    /// Returns the text, and Salt's words for having added it.
     fn text(&self, verb: &str) -> Result<(String, Value)> {
         let lines = self.args.as_ref().map_or_else(|| self.lines.clone(), Value::one_or_many);
         let said = format!("{verb} {} lines to \"{}\"", lines.len(), self.path);

@@ -50,7 +50,7 @@ fn times(file: &Metadata) -> [f64; 3] {
         .map(|(seconds, nanos)| seconds as f64 + nanos as f64 * 1e-9)
 }
 
-/// The word that `file.stats` has for a type, and the letter that `file.find` has.
+/// Returns the word that `file.stats` has for a type, and the letter that `file.find` has.
 pub fn kind(file: &Metadata) -> (&'static str, char) {
     match file.file_type() {
         kind if kind.is_dir() => ("dir", 'd'),
@@ -63,7 +63,7 @@ pub fn kind(file: &Metadata) -> (&'static str, char) {
     }
 }
 
-/// A link to nothing stands for itself.
+/// Returns the metadata of a path that must exist. A link to nothing stands for itself.
 pub fn status(host: &Host, path: &UserPath, follow: bool) -> Result<Metadata> {
     match inspect(host, path, follow)? {
         Some(file) => Ok(file),

@@ -46,7 +46,8 @@ pub struct SeekRead {
 impl Function for SeekRead {
     fn call(self, cx: &Call) -> Result<Value> {
         use std::io::{Read, Seek, SeekFrom};
-        let (mut file, mut bytes) = (cx.host.open(&self.path)?, Vec::new());
+        let mut file = cx.host.open(&self.path)?;
+        let mut bytes = Vec::new();
         let size = self.size.min(limits::TEXT as u64 + 1);
         file.seek(SeekFrom::Start(self.offset))
             .and_then(|_| file.take(size).read_to_end(&mut bytes))

@@ -22,9 +22,11 @@ pub struct Tags {
 }
 
 impl Latest {
-    /// `refs` are the remote's.
+    /// Compares the checkout's tags with those in `refs`, which are the remote's.
     pub(super) fn sort_tags(&self, host: &Host, found: &Checkout, refs: &Map) -> Result<Tags> {
-        let (mut stale, mut moved, mut has_own) = (Vec::new(), Vec::new(), false);
+        let mut stale = Vec::new();
+        let mut moved = Vec::new();
+        let mut has_own = false;
         for tag in found.tags() {
             let name = format!("refs/tags/{tag}");
             match refs.get(&format!("{name}^{{}}")).or_else(|| refs.get(&name)) {
@@ -60,6 +62,7 @@ impl Latest {
         Ok(Tags { stale: owned(stale), pinned: owned(moved), has_own })
     }
 
+    /// Fails if `rev` is a tag that has moved, and nothing else refers to its old commit.
     pub(super) fn check_pinned(&self, tags: &Tags, goal: &Goal) -> Result<()> {
         if goal.kind == Kind::Tag && tags.pinned.iter().any(|tag| *tag == *self.rev) {
             return Err(error!(

@@ -101,6 +101,7 @@ impl FromValue for Reset {
     }
 }
 
+/// `Work` is the clone or the update that reaches the goal.
 pub struct Work {
     remote: Remote,
     /// `None` for a bare or an empty repository.
@@ -145,7 +146,7 @@ impl Latest {
         format!("refs/remotes/{}/{}", self.remote, self.rev)
     }
 
-    /// The branch to switch to, if it is not checked out.
+    /// Returns the branch to switch to, if it is not checked out.
     fn other_branch(&self, found: &Checkout) -> Option<&str> {
         self.branch.as_deref().filter(|branch| found.branch.as_deref() != Some(branch))
     }
@@ -188,7 +189,8 @@ impl State for Latest {
         if self.depth.is_some() && !is_named {
             bail!("`depth` needs a `rev` that is a branch or a tag");
         }
-        let (changes, mut update) = (Map::new(), None);
+        let changes = Map::new();
+        let mut update = None;
         let settled = self.says(Verdict::Success, "is up to date", Map::new());
         if host.exists(target.join(if self.is_bare() { "refs" } else { ".git" })) {
             update = self.plan_update(host, &remote, &refs, goal.as_ref(), &changes)?;

@@ -8,6 +8,7 @@ use crate::credentials;
 use crate::git::repository::NotFastForward;
 
 impl Latest {
+    /// Clones the repository. With `force_clone`, the target is emptied first.
     pub(super) fn clone_afresh(
         &self,
         host: &HostMut,
@@ -75,6 +76,7 @@ impl Latest {
         })
     }
 
+    /// Brings an existing checkout to the goal, and records that in `changes`.
     pub(super) fn update(
         &self,
         host: &HostMut,

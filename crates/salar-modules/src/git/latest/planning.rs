@@ -8,6 +8,7 @@ use salar_host::Host;
 use super::keeping::Tags;
 use super::{Checkout, Goal, Kind, Latest, Remote, Reset, note_revision, note_tags};
 
+/// An `Update` holds what was found out about an existing checkout that must change.
 pub struct Update {
     pub found: Checkout,
     /// The address that the checkout has for the remote.
@@ -20,6 +21,7 @@ pub struct Update {
 }
 
 impl Latest {
+    /// Checks that the target can be cloned to, and records the clone in `changes`.
     pub(super) fn plan_clone(&self, host: &Host, remote: &Remote, changes: &Map) -> Result<()> {
         let target = &self.target;
         if host.is_file(target) {
@@ -41,7 +43,7 @@ impl Latest {
         Ok(())
     }
 
-    /// `None` when there is nothing to do.
+    /// Plans the update of an existing checkout. Returns `None` when there is nothing to do.
     pub(super) fn plan_update(
         &self,
         host: &Host,
@@ -124,7 +126,7 @@ impl Latest {
         Ok(is_needed.then_some(update))
     }
 
-    /// Whether the goal needs no fetch.
+    /// Tells whether the goal needs no fetch.
     fn has_goal(&self, host: &Host, found: &Checkout, goal: &Goal) -> Result<bool> {
         let has_commit = || -> Result<bool> {
             Ok(goal.is(found.head.as_deref())
@@ -153,7 +155,7 @@ impl Latest {
             .hint(format!("set `{lacking}: True` to discard them")))
     }
 
-    /// Whether reaching the goal drops commits. That is an error unless it is allowed.
+    /// Tells whether reaching the goal drops commits. That is an error unless it is allowed.
     pub(super) fn drops_commits(&self, host: &Host, found: &Checkout, goal: &Goal) -> Result<bool> {
         let other = self.other_branch(found);
         let base = other.map_or(found.head.as_deref(), |branch| found.branch_named(branch));

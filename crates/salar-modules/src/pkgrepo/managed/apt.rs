@@ -15,7 +15,7 @@ use crate::pkgrepo::sources::{self, List, is_deb822};
 use crate::pkgrepo::stanza;
 use crate::support::Program;
 
-/// Whether an entry is that of the Launchpad archive `owner/name`.
+/// Tells whether an entry is that of the Launchpad archive `owner/name`.
 pub fn is_ppa(entry: &Entry, archive: &str) -> bool {
     let hosts = ["ppa.launchpad.net", "ppa.launchpadcontent.net"];
     entry
@@ -122,7 +122,7 @@ impl Definition {
         entry.option("signed-by").filter(|it| it.starts_with('/')).map(PathBuf::from)
     }
 
-    /// The lists that give this repository, and its key.
+    /// Returns the lists that give this repository, and its key.
     pub fn apt_files(&self, host: &Host, name: &str) -> Result<Vec<PathBuf>> {
         let archive = self.archive(name);
         let wanted = if archive.is_none() { Some(self.wanted(name)?) } else { None };
@@ -139,8 +139,9 @@ impl Definition {
             .collect())
     }
 
-    /// The keyring that an entry for `target` must take over, if the state gives none. Once an
-    /// address and suite have a keyring, a later entry without it makes apt refuse all its sources.
+    /// Returns the keyring that an entry for `target` must take over, if the state gives none. Once
+    /// an address and suite have a keyring, a later entry without it makes apt refuse all its
+    /// sources.
     fn shared_keyring<'a>(
         &self,
         lists: &'a [List],
@@ -171,7 +172,8 @@ impl Definition {
         keyring.filter(|keyring| is_deb822(target) || !keyring.contains(char::is_whitespace))
     }
 
-    /// The entry to look at next. One that is in use comes first, and then one that is right already.
+    /// Returns the entry to look at next. One that is in use comes first, and then one that is
+    /// right already.
     fn find(&self, lists: &[List], home: usize, wanted: &Wanted) -> Option<Found> {
         let all = lists.iter().enumerate();
         let all =

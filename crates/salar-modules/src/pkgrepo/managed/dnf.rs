@@ -15,7 +15,7 @@ use crate::pkgrepo::yum::{self, Overrides};
 /// A repository has one of these.
 const ADDRESSES: [&str; 3] = ["baseurl", "mirrorlist", "metalink"];
 
-/// Whether two values of a setting mean the same to dnf.
+/// Tells whether two values of a setting mean the same to dnf.
 fn is_same(old: &str, new: &str) -> bool {
     let truth = |text: &str| match &*text.to_lowercase() {
         "1" | "true" | "yes" | "on" => Some(true),
@@ -34,7 +34,7 @@ impl Definition {
         Ok(files.into_iter().map(|file| file.path).collect())
     }
 
-    /// The settings as they are to be written, where empty text means absent.
+    /// Returns the settings as they are to be written, where empty text means absent.
     fn dnf_settings(&self, id: &str, old: &Map, enables: bool) -> Result<Vec<(String, String)>> {
         let all = self.settings.shallow_copy();
         if let Some(title) = &self.humanname {
@@ -77,6 +77,7 @@ impl Definition {
         all.entries().iter().map(setting).collect()
     }
 
+    /// Works out the edit that defines the repository for dnf.
     pub fn plan_dnf(&self, host: &Host, name: &str, enables: bool) -> Result<Edit> {
         let id = self.copr.as_deref().map_or_else(|| name.into(), yum::copr_id);
         if id.is_empty()
@@ -87,7 +88,8 @@ impl Definition {
                 "`{id}` is not the id of a repository: that has letters, digits and any of `-_.:`"
             );
         }
-        let (mut overrides, mut edit) = (Overrides::read(host)?, Edit::default());
+        let mut overrides = Overrides::read(host)?;
+        let mut edit = Edit::default();
         let found = yum::defining(host, self.basedir.as_deref(), &id)?.into_iter().next();
         let is_new = found.is_none();
         let old = found.as_ref().map(|file| overrides.settings(file, &id)).unwrap_or_default();

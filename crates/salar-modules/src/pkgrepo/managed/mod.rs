@@ -151,7 +151,8 @@ impl State for Managed {
     type Work = Edit;
     const EDITS: bool = true;
 
-    /// These are settings of `.repo` files, and no slips for apt's `types` and `uri`.
+    /// Accepts `type` and `url`, which are settings of `.repo` files and not typos of apt's `types`
+    /// and `uri`.
     fn expects(&self, extra: &str, _: &Step) -> bool {
         matches!(extra, "type" | "url")
     }

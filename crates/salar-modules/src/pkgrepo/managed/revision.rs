@@ -3,7 +3,7 @@
 
 use crate::pkgrepo::entry::{AXES, Entry, has, same_set};
 
-/// What a state asks of apt.
+/// `Wanted` is what a state asks of apt.
 pub struct Wanted {
     /// The line as `name` has it.
     pub named: Entry,
@@ -14,7 +14,7 @@ pub struct Wanted {
     pub sets_comment: bool,
 }
 
-/// Where the entry to revise is.
+/// A `Place` is where the entry to revise is.
 pub struct Place<'a> {
     pub is_stanza: bool,
     /// The file is to have nothing but what the state names.
@@ -25,6 +25,7 @@ pub struct Place<'a> {
     pub demanded: &'a [(String, String)],
 }
 
+/// A `Revision` is the replacement of one apt entry.
 pub struct Revision {
     /// The part of the old entry that the state concerns.
     pub old: Entry,
@@ -33,28 +34,31 @@ pub struct Revision {
     pub rest: Vec<Entry>,
 }
 
-/// apt refuses entries of one address and suite that differ in these.
+/// Returns an entry's keyring, and whether it is trusted. apt refuses entries of one address and
+/// suite that differ in these.
 fn trust(entry: &Entry) -> (Option<&str>, bool) {
     (entry.option("signed-by"), entry.option("trusted").is_some_and(|it| it != "no"))
 }
 
 impl Wanted {
+    /// Tells whether an entry gives any of the repository that the state names or asks for.
     pub fn concerns(&self, entry: &Entry) -> bool {
         entry.overlaps(&self.entry) || entry.overlaps(&self.named)
     }
 
-    /// The entry for a file that has none of this repository.
+    /// Returns the entry for a file that has none of this repository.
     pub fn fresh(&self) -> Entry {
         let mut entry = self.entry.clone();
         entry.options.retain(|(key, value)| key != "trusted" || value != "no");
         entry
     }
 
-    /// It is `None` when `old` is as it should be.
+    /// Returns the revision of an entry, or `None` when `old` is as it should be.
     pub fn revise(&self, old: &Entry, place: &Place) -> Option<Revision> {
         let switches = old.disabled != self.entry.disabled;
         let is_whole = self.is_whole.map(|given| place.is_cleaned || given && !switches);
-        let (mut new, mut scope) = (self.entry.clone(), Entry::default());
+        let mut new = self.entry.clone();
+        let mut scope = Entry::default();
         for (axis, is_whole) in AXES.into_iter().zip(is_whole) {
             let (present, wanted) = (axis(&mut old.clone()).clone(), axis(&mut new).clone());
             // What stays keeps its order and its spelling.
@@ -103,7 +107,8 @@ impl Wanted {
         Some(Revision { old: concerned, new, rest })
     }
 
-    /// With `keeps_others`, the options that the state does not mention stay.
+    /// Returns the options that the entry should have. With `keeps_others`, the options that the
+    /// state does not mention stay.
     fn options(
         &self,
         old: &Entry,
