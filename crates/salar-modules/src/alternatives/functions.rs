@@ -50,11 +50,7 @@ pub struct Display {
 
 impl Function for Display {
     fn call(self, cx: &Call) -> Result<Value> {
-        Ok(self
-            .name
-            .run(&cx.host_mut()?, "--display", &[])
-            .unwrap_or_else(|error| error.to_string())
-            .into())
+        Ok(self.name.display(cx.host).unwrap_or_else(|error| error.to_string()).into())
     }
 }
 

@@ -90,6 +90,14 @@ impl Group {
             .map(|it| it.display().to_string()))
     }
 
+    /// Returns what `update-alternatives --display` says about the group.
+    pub fn display(&self, host: &Host) -> Result<String> {
+        Ok(Program::new(["update-alternatives", "--display", &self.0])
+            .read(host)?
+            .trim_end()
+            .into())
+    }
+
     /// Runs the tool with `option`, this name and `operands`.
     pub fn run(&self, host: &HostMut, option: &str, operands: &[&str]) -> Result<String> {
         run(host, &[&[option, &self.0], operands].concat())
