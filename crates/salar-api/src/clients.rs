@@ -5,7 +5,7 @@ use salar_data::{Args, FromValue, Map, Result, Value, bail, error, map};
 use crate::Api;
 use crate::message::{ApiError, Outcome};
 use salar_fleet::access::Principal;
-use salar_fleet::client::{Batch, Client, NoReturn, Options, Order, Returned};
+use salar_fleet::client::{Batch, Client, NoReturn, Options, Order, Returned, Reveal};
 use salar_fleet::daemon::spawn;
 use salar_fleet::fields::Fields;
 use salar_fleet::job::{Answer, Target, Work, pack_arguments, stamp, unpack_arguments, with_named};
@@ -186,7 +186,8 @@ impl Api {
         // The master records the job under the principal's name.
         let user = String::new();
         let metadata = command.get("metadata");
-        let order = Order { target, work, user, metadata, secrets: Vec::new() };
+        let order =
+            Order { target, work, user, metadata, secrets: Vec::new(), reveal: Reveal::Data };
         Ok((order, options))
     }
 

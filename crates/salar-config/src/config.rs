@@ -7,7 +7,7 @@ use salar_data::{FromValue, Map, Result, Str, Value, map};
 use salar_host::Host;
 
 use crate::settings::*;
-use crate::{Declaration, Imposed, Key, Overrides, Reader, Settings, lacking, load};
+use crate::{Declaration, Imposed, Key, Overrides, Reader, Settings};
 
 /// The part that a process plays, which decides its configuration file and its defaults.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -128,7 +128,7 @@ impl Config {
     }
 
     fn of(values: &Map, role: Role, origin: Origin) -> Result<Self> {
-        Self::read(&Reader { values, role, locate: &|_| None }, origin)
+        Self::read(&Reader { values, role, locate: &|_| None, warnings: None }, origin)
     }
 
     /// Returns a configuration with overrides laid over this one.
@@ -152,7 +152,7 @@ impl Config {
         if !self.machine.id.is_empty() {
             return Ok(self);
         }
-        self.with(&Overrides::new().set(MachineSettings::ID, load::host_name(host)))
+        self.with(&Overrides::new().set(MachineSettings::ID, self.generated_id(host)))
     }
 
     /// Returns a configuration whose templates see a job's id as `opts.jid`, as they do in Salt.
@@ -178,6 +178,11 @@ impl Config {
         &self.origin.secrets
     }
 
+    /// Tells whether a setting that salar lacks is turned on.
+    pub(crate) fn values_ask_for(&self, name: &str) -> bool {
+        self.values.is_on(name)
+    }
+
     /// Tells whether a file or a flag names the master, which is otherwise Salt's default.
     pub fn names_master(&self) -> bool {
         self.origin.names_master
@@ -186,11 +191,6 @@ impl Config {
     /// Returns `master` as it was written, which is one address or a list, for the grain of that name.
     pub fn master_as_written(&self) -> Value {
         self.values.get(MinionSettings::MASTER.0).unwrap_or_default()
-    }
-
-    /// Returns the settings of Salt's that are set here and have no effect in salar.
-    pub fn without_effect(&self) -> impl Iterator<Item = &'static str> {
-        lacking::without_effect(&self.values)
     }
 
     /// Returns the environment of a `salt://` path when nothing else names one.

@@ -34,6 +34,9 @@ pub struct Declaration {
     pub in_opts: bool,
     /// The setting is a path that `root_dir` is put in front of.
     pub rooted: bool,
+    /// The setting only tunes or shows things. A value of the wrong type then gets a warning and the
+    /// default, where any other setting stops the start.
+    pub tuning: bool,
     /// A controller sends the setting to its agents. Others stay behind, since some are secrets.
     pub sent_to_agent: bool,
     /// A master sends the setting to its minions.
@@ -76,6 +79,7 @@ impl Declaration {
         master_default: None,
         in_opts: false,
         rooted: false,
+        tuning: false,
         sent_to_agent: false,
         imposed: None,
         family: None,

@@ -1,16 +1,11 @@
 //! The settings of Salt's that salar lacks.
 
-use salar_data::{Error, ErrorKind, Map, Value, error};
+use salar_data::{Error, ErrorKind, Map, error};
 
 /// Settings that supply files, pillar or tops, that forbid something, or that choose how machines
 /// prove who they are. A run that passed over one would do what the operator did not ask for.
 const FATAL: &[&str] = &[
     "cluster_id",
-    "cmd_blacklist_glob",
-    "cmd_whitelist_glob",
-    "disable_modules",
-    "file_ignore_glob",
-    "file_ignore_regex",
     "fileserver_ignoresymlinks",
     "fips_mode",
     "grains_blacklist",
@@ -18,11 +13,9 @@ const FATAL: &[&str] = &[
     "master_tops",
     "minion_sign_messages",
     "order_masters",
-    "pillar_opts",
     "publisher_acl_blacklist",
     "require_minion_sign_messages",
     "signing_key_pass",
-    "ssl",
     "sudo_user",
     "whitelist_modules",
     "whitelist_state_modules",
@@ -35,7 +28,8 @@ const ONLY: &[(&str, &[&str])] = &[
     ("transport", &["zeromq"]),
 ];
 
-/// The settings that only get a warning, one a line. A `!` marks a setting that Salt has on by default.
+/// The settings that salar can run without, one a line. Each gets a warning when it is turned on. A
+/// `!` marks one that Salt has on by default, and a `~` one that cannot matter to salar.
 const HARMLESS: &str = include_str!("lacking.txt");
 
 /// Returns the first setting that salar must not run without.
@@ -59,18 +53,12 @@ pub(crate) fn refusal(name: &str) -> Error {
 
 /// Returns the name of every setting that salar lacks.
 pub(crate) fn names() -> impl Iterator<Item = &'static str> {
-    let harmless = HARMLESS.lines().map(|line| line.trim_start_matches('!'));
+    let harmless = HARMLESS.lines().map(|line| line.trim_start_matches(['!', '~']));
     FATAL.iter().copied().chain(ONLY.iter().map(|(name, _)| *name)).chain(harmless)
 }
 
-/// Returns the other settings that ask for something which salar does not do.
-pub(crate) fn without_effect(opts: &Map) -> impl Iterator<Item = &'static str> {
-    HARMLESS.lines().filter_map(|line| {
-        let name = line.trim_start_matches('!');
-        opts.get(name)
-            .as_ref()
-            .map(Value::is_truthy)
-            .filter(|on| *on == (name == line))
-            .map(|_| name)
-    })
+/// Tells whether a setting that salar can run without asks for something which salar does not do.
+pub(crate) fn is_missed(name: &str, values: &Map) -> bool {
+    let line = HARMLESS.lines().find(|line| line.trim_start_matches('!') == name);
+    line.is_some_and(|line| values.is_on(name) == (line == name))
 }

@@ -6,6 +6,7 @@
 
 mod config;
 mod declaration;
+mod identity;
 mod lacking;
 mod load;
 mod overrides;

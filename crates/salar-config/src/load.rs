@@ -1,16 +1,20 @@
 //! Reads Salt's configuration files.
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use salar_data::secrets::Secrets;
+use salar_data::secrets::{Secrets, found_in};
 use salar_data::{Context, Error, Location, Map, Result, Source, Value};
 use salar_data::{bail, error, map, merge, near_miss, yaml};
 use salar_host::Host;
 
 use crate::config::{Origin, declarations, visible_defaults};
 use crate::sdb::Resolver;
-use crate::{Config, Declaration, Reader, Role, Sdb, lacking};
+use crate::{
+    Config, Declaration, MachineSettings, Overrides, ProcessSettings, Reader, Role, Sdb,
+    SourceSettings, lacking,
+};
 
 /// Returns the configuration folder that a flag names, or else Salt's.
 pub fn configuration_folder<'a>(host: &Host, named: Option<&'a Path>) -> Result<&'a Path> {
@@ -24,7 +28,7 @@ pub fn configuration_folder<'a>(host: &Host, named: Option<&'a Path>) -> Result<
 
 impl Config {
     /// Reads `minion` or `master` in a folder, and the files that it includes. The errors in the
-    /// second part of the result are warnings of misspelt names.
+    /// second part of the result are warnings of settings that have no effect.
     pub fn load(host: &Host, folder: &Path, role: Role, sdb: Sdb) -> Result<(Self, Vec<Error>)> {
         let folder =
             std::path::absolute(folder).context(|| "cannot find the configuration folder")?;
@@ -43,16 +47,28 @@ impl Config {
             values.insert("saltenv", saltenv);
         }
         put_below_root_dir(&values);
-        name_machine(host, &folder, role, &values).map_err(|it| it.at(files.locate("id")))?;
+        check_id(&folder, &values).map_err(|it| it.at(files.locate("id")))?;
         values.update(&map! { "conf_file" => main, "config_dir" => &folder });
 
-        let reader = Reader { values: &values, role, locate: &|name| files.locate(name) };
+        let warnings = RefCell::default();
+        let reader = Reader {
+            values: &values,
+            role,
+            locate: &|name| files.locate(name),
+            warnings: Some(&warnings),
+        };
         let secrets = Secrets::default();
         let resolver = Resolver { host, folder: &folder, sdb, reader: &reader, secrets: &secrets };
         let resolved = resolver.resolve_all();
+        secrets.add(found_in(&values.clone().into()));
         let origin = Origin { names_master: files.last_with("master").is_some(), secrets };
         let config = resolved.and_then(|()| Self::read(&reader, origin.clone()));
-        Ok((config.map_err(|error| error.redacted(&origin.secrets))?, files.misspellings()))
+        let config = config.map_err(|error| error.redacted(&origin.secrets))?;
+        let config = name_machine(host, &folder, config, &files)?;
+        let mut warnings = warnings.into_inner();
+        warnings.extend(files.misspellings());
+        warnings.extend(files.without_effect(&config, &values));
+        Ok((config, warnings))
     }
 }
 
@@ -114,6 +130,25 @@ impl Files<'_> {
         line_of(self.last_with(name)?, name)
     }
 
+    /// Returns a warning for each setting of Salt's that asks for something which salar does not do.
+    fn without_effect(&self, config: &Config, values: &Map) -> Vec<Error> {
+        let names = self.read.iter().flat_map(|(_, names)| names).filter_map(Value::as_str);
+        let mut names: Vec<_> = names.filter(|name| lacking::is_missed(name, values)).collect();
+        let mut seen = std::collections::HashSet::new();
+        names.retain(|name| seen.insert(*name));
+        let lacked = |name| {
+            error!("salar lacks the setting `{name}`, so it has no effect").at(self.locate(name))
+        };
+        let mut warnings: Vec<_> = names.into_iter().map(lacked).collect();
+        if config.downloads.proxy_host.is_some() && config.downloads.proxy_port.is_none() {
+            warnings.push(
+                error!("`proxy_host` has no effect without `proxy_port`")
+                    .at(self.locate("proxy_host")),
+            );
+        }
+        warnings
+    }
+
     /// Returns a warning for each name that is not Salt's, and is one slip from a name that is. Any
     /// other unknown name is legal, because trees keep their own keys in the configuration.
     fn misspellings(&self) -> Vec<Error> {
@@ -124,7 +159,9 @@ impl Files<'_> {
                 if is_declared(name) || lacking::names().any(|lacked| lacked == name) {
                     continue;
                 }
-                let known: Vec<_> = declarations().flat_map(Declaration::names).collect();
+                let lacked = lacking::names().filter(|name| name.contains('_')).map(String::from);
+                let known: Vec<_> =
+                    declarations().flat_map(Declaration::names).chain(lacked).collect();
                 // In a word as short as `users` or `tests`, one letter makes another word.
                 let long = known.iter().map(String::as_str).filter(|known| known.len() > 5);
                 if let Some(meant) = near_miss(name, long) {
@@ -154,28 +191,65 @@ fn put_below_root_dir(values: &Map) {
     }
 }
 
-/// Fills in an `id` that is not set: a master's from its host's name, and a minion's from the file
-/// `minion_id`.
-fn name_machine(host: &Host, folder: &Path, role: Role, values: &Map) -> Result<()> {
-    let id = values.get("id").unwrap_or_default();
-    if id.as_bool().is_some() {
+fn check_id(folder: &Path, values: &Map) -> Result<()> {
+    if values.get("id").is_some_and(|id| id.as_bool().is_some()) {
         let error = error!("YAML reads the `id` in {} as a boolean", folder.display());
         return Err(error.hint("put it in quotes"));
-    }
-    if id.is_truthy() {
-        return Ok(());
-    }
-    if role == Role::Master {
-        values.insert("id", format!("{}_master", host_name(host)));
-    } else {
-        let cached = host.read_text(folder.join("minion_id"))?.unwrap_or_default();
-        let line = cached.trim_start_matches('\u{feff}').lines().next();
-        values.insert("id", line.unwrap_or_default().trim());
     }
     Ok(())
 }
 
-/// Returns the name that a machine goes by when nothing gives it an id. Finding it may ask DNS.
-pub(crate) fn host_name(host: &Host) -> Value {
-    salar_host::grains::core(host, "").get("fqdn").unwrap_or_else(|| "localhost".into())
+/// Returns the id that a minion has saved: beside its configuration, or where Salt keeps it.
+fn saved_id(host: &Host, folder: &Path, config: &Config) -> Result<Option<String>> {
+    let salts = config.process.root_dir.join("etc/salt");
+    for file in [folder, &salts].map(|folder| folder.join("minion_id")) {
+        let text = if host.can_access(&file, 4) { host.read_text(file)? } else { None };
+        let text = text.unwrap_or_default();
+        let id = text.trim_start_matches('\u{feff}').lines().next().unwrap_or_default().trim();
+        if !id.is_empty() && id != "localhost" {
+            return Ok(Some(id.into()));
+        }
+    }
+    Ok(None)
+}
+
+/// Completes the id. A minion that has none, and has saved none, gets one only when it needs it.
+fn name_machine(host: &Host, folder: &Path, config: Config, files: &Files) -> Result<Config> {
+    let machine = &config.machine;
+    let saved = match config.role {
+        Role::Minion if machine.id.is_empty() && machine.minion_id_caching => {
+            saved_id(host, folder, &config)?
+        }
+        _ => None,
+    };
+    let id = match saved.or_else(|| Some(machine.id.to_string()).filter(|id| !id.is_empty())) {
+        Some(id) => config.with_domain(id),
+        None if config.values_ask_for("id_function") => {
+            return Err(lacking::refusal("id_function")
+                .hint("set `id`")
+                .at(files.locate("id_function")));
+        }
+        None if config.role == Role::Master => format!("{}_master", config.generated_id(host)),
+        None if machine.append_minionid_config_dirs.is_empty() => return Ok(config),
+        None => config.generated_id(host),
+    };
+    if machine.id == id.as_str() && machine.append_minionid_config_dirs.is_empty() {
+        return Ok(config);
+    }
+    let mut own = Overrides::new().set(MachineSettings::ID, &id);
+    for name in &machine.append_minionid_config_dirs {
+        let (key, path) = match name.as_str() {
+            "cachedir" => (ProcessSettings::CACHEDIR, Some(&config.process.cachedir)),
+            "pki_dir" => (ProcessSettings::PKI_DIR, Some(&config.process.pki_dir)),
+            "extension_modules" => {
+                (SourceSettings::EXTENSION_MODULES, config.sources.extension_modules.as_ref())
+            }
+            _ => {
+                let name = "append_minionid_config_dirs";
+                return Err(lacking::refusal(name).at(files.locate(name)));
+            }
+        };
+        own = own.set_some(key, path.map(|path| path.join(&id)));
+    }
+    config.with(&own)
 }

@@ -1,6 +1,8 @@
 //! Turns the values of a configuration into the types of its settings.
 
-use salar_data::{ErrorKind, FromValue, Location, Map, Result, Value};
+use std::cell::RefCell;
+
+use salar_data::{Error, ErrorKind, FromValue, Location, Map, Result, Value, error};
 
 use crate::{Declaration, Role};
 
@@ -10,21 +12,35 @@ pub struct Reader<'a> {
     pub(crate) role: Role,
     /// Finds the line that sets a name.
     pub(crate) locate: &'a dyn Fn(&str) -> Option<Location>,
+    /// While files are loaded, this takes the warnings of wrong values that are passed over.
+    pub(crate) warnings: Option<&'a RefCell<Vec<Error>>>,
 }
 
 impl Reader<'_> {
     /// Reads one setting. An error names it, and its file and line if it has them.
     pub(crate) fn read<T: FromValue>(&self, declaration: &Declaration) -> Result<T> {
         let typed = match self.given(declaration) {
+            Some(value @ (Value::List(_) | Value::Map(_)))
+                if T::KIND == bool::KIND && value.is_truthy() =>
+            {
+                Err(error!("expected true or false, found {}", value.kind()))
+            }
             Some(value) if !is_blank(&value, T::KIND) => T::from_value(value),
             // A blank value clears a setting that may be empty, whatever its default.
             Some(_) if let Some(empty) = T::absent() => Ok(empty),
             _ => self.usual(declaration),
         };
-        typed.map_err(|error| {
-            let error = error.context(format_args!("the setting `{}`", declaration.name));
-            error.with_kind(ErrorKind::Invalid).at((self.locate)(declaration.name))
-        })
+        let error = match typed {
+            Ok(value) => return Ok(value),
+            Err(error) => error.context(format_args!("the setting `{}`", declaration.name)),
+        };
+        let error = error.with_kind(ErrorKind::Invalid).at((self.locate)(declaration.name));
+        let Some(warnings) = self.warnings.filter(|_| declaration.tuning) else {
+            return Err(error);
+        };
+        warnings.borrow_mut().push(error.hint("its default is used"));
+        self.values.insert(declaration.name, declaration.default_for(self.role));
+        self.usual(declaration)
     }
 
     fn given(&self, declaration: &Declaration) -> Option<Value> {

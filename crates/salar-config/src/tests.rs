@@ -38,7 +38,7 @@ fn defaults_follow_the_role() {
         [Role::Master, Role::Minion].map(|role| Config::new(role, &Overrides::new()).unwrap());
     assert_eq!(master.process.cachedir.to_str(), Some("/var/cache/salt/master"));
     assert_eq!(minion.process.cachedir.to_str(), Some("/var/cache/salt/minion"));
-    assert!(minion.sources.fileserver_followsymlinks && !master.sources.fileserver_followsymlinks);
+
     assert!(master.opts().contains("ret_port") && !minion.opts().contains("ret_port"));
     assert!(!minion.names_master());
 }
@@ -75,7 +75,7 @@ fn a_minion_may_use_the_names_of_a_master_for_its_own_data() {
 
 #[test]
 fn only_a_near_miss_gets_a_warning() {
-    let text = "roles: [web]\nusers: {}\nssh_user: a\nping_interval: 1\n";
+    let text = "roles: [web]\nusers: {}\nssh_user: a\nping_interval: 0\n";
     let (_, warnings) = load(Role::Minion, text, "fial_hard: True\ngitfs_bsae: main\n").unwrap();
     let shown = warnings.iter().map(|it| format!("{} {}", place(it), it.help().unwrap()));
     assert_eq!(

@@ -48,6 +48,7 @@ fn parameter(
     kind: TokenStream,
     spelling: &TokenStream,
     role: TokenStream,
+    is_secret: bool,
 ) -> TokenStream {
     quote! {
         out.push(::salar_data::Parameter {
@@ -57,6 +58,7 @@ fn parameter(
             kind: #kind,
             spelling: #spelling,
             role: { use ::salar_data::Role; #role },
+            is_secret: #is_secret,
         });
     }
 }
@@ -79,7 +81,7 @@ fn fieldless(attributes: &[Attribute]) -> Result<Vec<Code>> {
                     (quote!(Role::Inert), quote!(reader.discard(#name);))
                 };
                 let spelling = quote!(::salar_data::yaml::Spelling::Yaml);
-                let describe = parameter(&name, &[], &why, quote!(""), &spelling, role);
+                let describe = parameter(&name, &[], &why, quote!(""), &spelling, role, false);
                 codes.push(Code { describe, read });
                 Ok(())
             })
@@ -98,6 +100,7 @@ struct Options {
     flatten: bool,
     rest: bool,
     extra: bool,
+    secret: bool,
     /// The variant of `Spelling` that overrides the type's own.
     spelling: Option<TokenStream>,
 }
@@ -122,6 +125,7 @@ fn options(field: &Field) -> Result<Options> {
                 "flatten" => options.flatten = true,
                 "rest" => options.rest = true,
                 "extra" => options.extra = true,
+                "secret" => options.secret = true,
                 "text" => options.spelling = Some(quote!(::salar_data::yaml::Spelling::Text)),
                 "numeric" => options.spelling = Some(quote!(::salar_data::yaml::Spelling::Yaml)),
                 "numbers_as_text" => {
@@ -183,7 +187,15 @@ fn field(field: &Field) -> Result<Code> {
         ),
     };
     Ok(Code {
-        describe: parameter(&name, aliases, &doc, quote!(#from_value::KIND), &spelling, role),
+        describe: parameter(
+            &name,
+            aliases,
+            &doc,
+            quote!(#from_value::KIND),
+            &spelling,
+            role,
+            options.secret,
+        ),
         read: quote!(#ident: #read),
     })
 }

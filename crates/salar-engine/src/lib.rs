@@ -17,12 +17,15 @@ pub use contract::module::{Access, FunctionEntry, Module, Signature, StateEntry}
 pub use contract::module::{function, run_function, state};
 pub use contract::outcome::{Outcome, Verdict};
 pub use contract::plan::Plan;
+pub use contract::private_files::{is_private, summary_of_diff};
 pub use contract::registry::Registry;
 pub use contract::source;
 pub use contract::state::{State, Step, Target};
 pub use contract::upstream::{FileServer, Listing, PillarRequest, Upstream, inside_roots};
-pub use job::{Cancel, Catalog, Event, Events, Forward, Job, JobOptions, Machine, Modules};
+pub use contract::withheld::InDryRun;
+pub use job::{Catalog, Event, Events, Forward, Job, JobOptions, Machine, Modules};
 pub use job::{Observer, OtherMachine, PillarCompiler, Place, Scope, Setup, Template, top_matches};
 pub use run::{Made, Record, Report, Run, RunLock, RunOptions, Start, Status, Waiting, may_log};
 pub use salar_compile::{Chunk, Graph, High, Matches, Problems, sls_names};
+pub use salar_host::Cancel;
 pub use workers::parallel_map;

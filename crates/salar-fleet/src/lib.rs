@@ -17,6 +17,7 @@ pub mod resource;
 pub mod runners;
 mod selection;
 mod store;
+mod vault;
 pub mod wire;
 
 use std::path::Path;

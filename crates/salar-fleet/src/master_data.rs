@@ -15,6 +15,7 @@ use crate::fields::Fields;
 use crate::keys::KeyFolder;
 use crate::master::Master;
 use crate::store::Store;
+use crate::vault::Vault;
 
 /// A master's configuration, keys and job store, which can be read whether or not the master runs.
 pub struct MasterData {
@@ -23,6 +24,9 @@ pub struct MasterData {
     store: OnceLock<Store>,
     /// The running master, if it is this process.
     master: OnceLock<Weak<Master>>,
+    pub(crate) vault: Vault,
+    /// What the first job was started with, by which the vault starts its own.
+    handles: OnceLock<(Weak<Self>, Platform)>,
 }
 
 /// The slot in which a job keeps its [`MasterData`].
@@ -37,6 +41,8 @@ impl MasterData {
             config,
             store: OnceLock::new(),
             master: OnceLock::new(),
+            vault: Vault::default(),
+            handles: OnceLock::new(),
         }))
     }
 
@@ -82,8 +88,15 @@ impl MasterData {
         }
     }
 
+    /// Returns what [`MasterData::job`] needs, once it has been called.
+    pub(crate) fn handles(&self) -> Option<(Arc<Self>, &Platform)> {
+        let (own, platform) = self.handles.get()?;
+        Some((own.upgrade()?, platform))
+    }
+
     /// Starts a job on the master itself, with the master's file and pillar roots.
     pub(crate) fn job(self: &Arc<Self>, platform: &Platform, options: JobOptions) -> Result<Job> {
+        self.handles.get_or_init(|| (Arc::downgrade(self), platform.clone()));
         let roots = Local::new(&host(), &self.config)?;
         let upstream = Arc::new(MasterUpstream { roots, data: self.clone() });
         let job = platform.job(self.config.isolated()?, upstream, options);

@@ -173,11 +173,15 @@ impl MasterData {
     /// Tells whether a target selects a minion, or returns `None` if the master lacks the data for
     /// that.
     pub(crate) fn selects(&self, matcher: &Matcher, id: &str) -> Result<Option<bool>> {
-        let data = |bank, needed| {
-            if needed { self.store()?.cached(bank, id) } else { Ok(Some(Map::new())) }
-        };
-        let grains = data(Bank::Grains, matcher.reads_grains())?;
-        let both = grains.zip(data(Bank::Pillar, matcher.reads_pillar())?);
+        let unread = || Ok(Some(Map::new()));
+        let grains =
+            if matcher.reads_grains() { self.store()?.cached(Bank::Grains, id) } else { unread() }?;
+        let pillar = if matcher.reads_pillar() {
+            self.pillar_of(id, |key| matcher.reads_pillar_key(key))
+        } else {
+            unread()
+        }?;
+        let both = grains.zip(pillar);
         both.map(|(grains, pillar)| selects_minion(matcher, id, Some((&grains, &pillar))))
             .transpose()
     }

@@ -1,7 +1,7 @@
 //! msgpack as it comes out of a sealed box, and what a master and a minion read from it.
 
+use salar_data::pack;
 use salar_fleet::master::fuzzing;
-use salar_fleet::wire::pack;
 
 pub fn run(input: &[u8]) {
     let Some(load) = pack::decode(input).ok().or_else(|| crate::as_json(input)) else { return };

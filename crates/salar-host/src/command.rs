@@ -23,6 +23,8 @@ pub struct Command {
     pub(crate) stdin: Option<Vec<u8>>,
     pub(crate) timeout: Option<Duration>,
     pub(crate) merge_stderr: bool,
+    pub(crate) is_uninterruptible: bool,
+    pub(crate) kept_output: Option<usize>,
 }
 
 impl Command {
@@ -115,6 +117,20 @@ impl Command {
         self.merge_stderr = true;
         self
     }
+
+    /// Lets the command finish even if the job is interrupted or salar is killed, as a package manager
+    /// must. It has no terminal.
+    pub fn uninterruptible(mut self) -> Self {
+        self.is_uninterruptible = true;
+        self
+    }
+
+    /// Keeps at most this many bytes of each stream, from its head and its tail. Without this, output
+    /// past the limit on text is an error.
+    pub fn keeping_output(mut self, limit: usize) -> Self {
+        self.kept_output = Some(limit);
+        self
+    }
 }
 
 /// The output of a command, and how it ended.
@@ -126,6 +142,8 @@ pub struct Output {
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
     pub timed_out: bool,
+    /// The middle of a stream is left out.
+    pub is_cut: bool,
 }
 
 impl Output {

@@ -13,7 +13,8 @@ use rustix::fs::{MemfdFlags, OFlags, fcntl_setfl, memfd_create};
 use salar_data::Result;
 
 use crate::failure::failure;
-use crate::{Command, Host};
+use crate::interrupt::{Cancel, Deferral, TICK};
+use crate::{Command, Host, stop_family};
 
 /// The most of its output that is given at a time. What came before that is dropped.
 const PRINTED: u64 = 1 << 16;
@@ -24,6 +25,7 @@ pub struct Conversation {
     child: Mutex<Child>,
     /// A file and not a pipe, so that it never waits for a reader. With how much has been read.
     output: Mutex<(File, u64)>,
+    cancel: Cancel,
 }
 
 impl Host {
@@ -34,6 +36,7 @@ impl Host {
         let program = PathBuf::from(process.get_program());
         let mut start = move || {
             let (socket, theirs) = UnixStream::pair()?;
+            socket.set_read_timeout(Some(TICK))?;
             let output = File::from(memfd_create("output", MemfdFlags::CLOEXEC)?);
             fcntl_setfl(&output, OFlags::APPEND)?;
             process
@@ -41,13 +44,23 @@ impl Host {
                 .stdout(output.try_clone()?)
                 .stderr(output.try_clone()?);
             let child = Mutex::new(process.spawn()?);
-            Ok(Conversation { socket, child, output: Mutex::new((output, 0)) })
+            Ok(Conversation {
+                socket,
+                child,
+                output: Mutex::new((output, 0)),
+                cancel: self.cancel().clone(),
+            })
         };
         start().map_err(|cause: io::Error| failure("start", &program, cause))
     }
 }
 
 impl Conversation {
+    /// Returns the id of the program's process.
+    pub fn id(&self) -> u32 {
+        self.child.lock().id()
+    }
+
     /// Returns what the program has written to standard output and standard error since this was
     /// last asked.
     pub fn printed(&self) -> String {
@@ -75,7 +88,25 @@ impl Drop for Conversation {
 
 impl Read for &Conversation {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        (&self.socket).read(buffer)
+        let _deferral = Deferral::begin();
+        loop {
+            match (&self.socket).read(buffer) {
+                Err(cause)
+                    if matches!(
+                        cause.kind(),
+                        io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted
+                    ) => {}
+                result => return result,
+            }
+            if self.cancel.is_cancelled() {
+                let pid = self.id();
+                let is_program = |process: &crate::Process| process.pid == pid;
+                if !crate::family(is_program).iter().any(|member| member.changes_packages) {
+                    stop_family(is_program);
+                    return Ok(0);
+                }
+            }
+        }
     }
 }
 

@@ -7,8 +7,8 @@ use parking_lot::{Mutex, RwLock};
 use rustix::fs::Mode;
 use salar_data::{Result, bail};
 
-use crate::Journal;
 use crate::accounts::Accounts;
+use crate::{Cancel, Journal};
 
 /// The read-only view of this machine. Clones share their caches and their environment.
 #[derive(Clone)]
@@ -17,6 +17,7 @@ pub struct Host {
     umask: Option<u32>,
     runas: Option<Arc<str>>,
     journal: Option<Arc<dyn Journal>>,
+    cancel: Cancel,
 }
 
 /// The data that the clones of a [`Host`] share.
@@ -36,12 +37,28 @@ impl Host {
     /// Opens this machine, with empty caches. The binary does that once, and hands the host on.
     #[expect(clippy::new_without_default, reason = "a lint restricts who may open the host")]
     pub fn new() -> Self {
-        Self { shared: Arc::default(), umask: None, runas: None, journal: None }
+        Self {
+            shared: Arc::default(),
+            umask: None,
+            runas: None,
+            journal: None,
+            cancel: Cancel::default(),
+        }
     }
 
     /// Returns a view of this host whose changes are reported to `journal`.
     pub fn with_journal(&self, journal: Arc<dyn Journal>) -> Self {
         Self { journal: Some(journal), ..self.clone() }
+    }
+
+    /// Returns a view of this host whose commands are stopped when `cancel` is thrown.
+    pub fn with_cancel(&self, cancel: Cancel) -> Self {
+        Self { cancel, ..self.clone() }
+    }
+
+    /// Returns the switch that stops this host's commands.
+    pub fn cancel(&self) -> &Cancel {
+        &self.cancel
     }
 
     pub(crate) fn without_journal(&self) -> Self {

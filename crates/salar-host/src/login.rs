@@ -138,7 +138,11 @@ impl Host {
         login.arg0(name).args(["-c", PRINT_VARIABLES]).env_clear().envs(&variables);
         login.current_dir(self.starting_folder(Some(user)));
         sys::assume(&mut login, Identity { groups: identity.groups.clone(), ..*identity });
-        match crate::process::capture(login, &Command::default().timeout(LOGIN_TIMEOUT)) {
+        match crate::process::capture(
+            login,
+            &Command::default().timeout(LOGIN_TIMEOUT),
+            self.cancel(),
+        ) {
             Ok(output) if output.success() => variables.extend(printed_variables(&output.stdout)),
             _ => log::warn!("the login shell of {} did not report its environment", user.name),
         }

@@ -1,21 +1,25 @@
-//! Starting commands, feeding them and collecting what they print.
+//! Starting commands, feeding them, collecting what they print, and stopping them.
 
 use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter, Read, Seek, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::{self, Child, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::fs::{MemfdFlags, memfd_create};
+use rustix::fs::{MemfdFlags, OFlags, fcntl_setfl, memfd_create};
 use rustix::process::{Pid, Signal, kill_process_group};
-use salar_data::{Result, limits};
+use salar_data::clip::Clipped;
+use salar_data::{ErrorKind, Result, bail, error, limits};
 
 use crate::failure::failure;
-use crate::{Command, Host, HostMut, Output};
+use crate::family::{Process, family, stop_family};
+use crate::interrupt::{Cancel, Deferral, TICK};
+use crate::{Command, Host, HostMut, Output, sys};
 
-/// How often a command with a deadline is looked at once it has closed its output.
+/// How often a command is looked at once it has closed its output.
 const EXIT_POLL: Duration = Duration::from_millis(20);
 
 impl Host {
@@ -23,7 +27,23 @@ impl Host {
     pub fn query(&self, command: &Command) -> Result<Output> {
         let process = self.prepare(command)?;
         let program = PathBuf::from(process.get_program());
-        capture(process, command).map_err(|cause| failure("run", &program, cause))
+        let _deferral = Deferral::begin();
+        let ended = if command.is_uninterruptible {
+            capture_apart(process, command)
+        } else {
+            self.cancel().check()?;
+            capture(process, command, self.cancel())
+        };
+        let output = ended.map_err(|cause| failure("run", &program, cause))?;
+        // Ctrl-C reaches a command directly, so it may have ended before it could be stopped.
+        if !command.is_uninterruptible && output.status != 0 && self.cancel().is_cancelled() {
+            let stopped = error!("the job was interrupted, and {} was stopped", program.display());
+            return Err(stopped.with_kind(ErrorKind::Cancelled));
+        }
+        if output.is_cut && command.kept_output.is_none() {
+            bail!("{} printed more than {} MiB", program.display(), limits::TEXT >> 20);
+        }
+        Ok(output)
     }
 
     /// Runs a package manager's command that updates its index. The index is a cache, so a dry run
@@ -51,15 +71,21 @@ impl HostMut {
     }
 }
 
-fn detach(mut process: process::Command, command: &Command) -> io::Result<u32> {
-    // A file rather than a pipe, because this process may be gone before the input is read.
+/// Returns a command's input as a file. Unlike a pipe, it outlasts this process.
+fn input_file(command: &Command) -> io::Result<File> {
     let mut input = File::from(memfd_create("stdin", MemfdFlags::CLOEXEC)?);
     input.write_all(command.stdin.as_deref().unwrap_or_default())?;
-    input.rewind()?;
-    process.stdin(input).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
-    let mut child = process.spawn()?;
+    input.rewind().map(|()| input)
+}
+
+fn detach(mut process: process::Command, command: &Command) -> io::Result<u32> {
+    process.stdin(input_file(command)?).stdout(Stdio::null()).stderr(Stdio::null());
+    let mut child = process.process_group(0).spawn()?;
     let (pid, deadline) = (child.id(), deadline(command));
-    std::thread::Builder::new().spawn(move || wait(&mut child, deadline))?;
+    std::thread::Builder::new().spawn(move || match deadline {
+        Some(_) => wait(&mut child, deadline, &mut || {}).map(drop),
+        None => child.wait().map(drop),
+    })?;
     Ok(pid)
 }
 
@@ -67,8 +93,55 @@ fn deadline(command: &Command) -> Option<Instant> {
     Instant::now().checked_add(command.timeout?)
 }
 
-/// Runs `process` to its end, with the input, deadline and merging that `command` asks for.
-pub(crate) fn capture(mut process: process::Command, command: &Command) -> io::Result<Output> {
+fn buffer(command: &Command) -> Clipped {
+    Clipped::new(command.kept_output.unwrap_or(limits::TEXT))
+}
+
+fn output(child: &Child, ending: (ExitStatus, bool), printed: [Clipped; 2]) -> Output {
+    let (status, timed_out) = ending;
+    let status = status.code().or(status.signal().map(|signal| -signal)).unwrap_or(-1);
+    let is_cut = printed.iter().any(Clipped::is_cut);
+    let [stdout, stderr] = printed.map(Clipped::finish);
+    Output { pid: child.id(), status, stdout, stderr, timed_out, is_cut }
+}
+
+/// Runs `process` in a session of its own and with files for its streams, so that neither a signal
+/// nor the end of this process disturbs it.
+fn capture_apart(mut process: process::Command, command: &Command) -> io::Result<Output> {
+    let file = || {
+        let file = File::from(memfd_create("output", MemfdFlags::CLOEXEC)?);
+        fcntl_setfl(&file, OFlags::APPEND)?;
+        io::Result::Ok(file)
+    };
+    let mut files = [file()?, file()?];
+    let errors = files[usize::from(!command.merge_stderr)].try_clone()?;
+    process.stdin(input_file(command)?).stdout(files[0].try_clone()?).stderr(errors);
+    sys::start_session(&mut process);
+    let mut child = process.spawn()?;
+    let mut has_warned = false;
+    let ending = wait(&mut child, deadline(command), &mut || {
+        if crate::interrupt::is_requested() && !std::mem::replace(&mut has_warned, true) {
+            log::warn!("a command that must not be cut short is left to finish first");
+        }
+    })?;
+    let mut printed = [buffer(command), buffer(command)];
+    let mut piece = [0; 1 << 15];
+    for (file, kept) in files.iter_mut().zip(&mut printed) {
+        file.rewind()?;
+        while let count @ 1.. = file.read(&mut piece)? {
+            kept.push(&piece[..count]);
+        }
+    }
+    Ok(output(&child, ending, printed))
+}
+
+/// Runs `process` to its end, with the input, deadline and merging that `command` asks for. Once
+/// `cancel` is thrown, the process is stopped with all that it has started.
+pub(crate) fn capture(
+    mut process: process::Command,
+    command: &Command,
+    cancel: &Cancel,
+) -> io::Result<Output> {
     let (stdout, stdout_end) = io::pipe()?;
     let (stderr, stderr_end) = if command.merge_stderr {
         (None, stdout_end.try_clone()?)
@@ -86,7 +159,7 @@ pub(crate) fn capture(mut process: process::Command, command: &Command) -> io::R
         input.pipe = Some(writer);
         process.stdin(reader);
     }
-    // Without a deadline the child stays in our group, so that Ctrl-C reaches it.
+    // Without a deadline the child stays in our group, so that it can use the terminal.
     if command.timeout.is_some() {
         process.process_group(0);
     }
@@ -95,20 +168,55 @@ pub(crate) fn capture(mut process: process::Command, command: &Command) -> io::R
     drop(process);
 
     let deadline = deadline(command);
-    let mut streams = [Some(stdout), stderr].map(|pipe| Stream { pipe, bytes: Vec::new() });
-    let drained = exchange(&mut input, &mut streams, deadline);
+    let mut streams = [Some(stdout), stderr].map(|pipe| Stream { pipe, kept: buffer(command) });
+    let mut stopper = Stopper { cancel, pid: child.id(), looked: None };
+    let drained = exchange(&mut input, &mut streams, deadline, &mut stopper);
     drop(input);
-    let [stdout, stderr] = streams.map(|stream| stream.bytes);
-    let (status, timed_out) = match drained {
+    let ending = match drained {
         Ok(false) => kill(&mut child),
-        _ => wait(&mut child, deadline),
+        _ => wait(&mut child, deadline, &mut || _ = stopper.stop_if_cancelled(&streams)),
     }?;
     drained?;
-    let status = status.code().or(status.signal().map(|signal| -signal)).unwrap_or(-1);
-    Ok(Output { pid: child.id(), status, stdout, stderr, timed_out })
+    if !ending.0.success() {
+        // A shell that Ctrl-C has ended leaves its background commands behind.
+        stopper.looked = None;
+        stopper.stop_if_cancelled(&streams);
+    }
+    Ok(output(&child, ending, streams.map(|stream| stream.kept)))
 }
 
-/// A child's standard input, with the bytes that are still to be written to it.
+/// A stopper ends a command's processes once its job is cancelled.
+struct Stopper<'a> {
+    cancel: &'a Cancel,
+    pid: u32,
+    /// When the processes were last looked at.
+    looked: Option<Instant>,
+}
+
+impl Stopper<'_> {
+    /// Stops the processes if the job is cancelled, and tells whether it did. It holds back for as
+    /// long as one of them is a package manager in mid-transaction.
+    fn stop_if_cancelled(&mut self, streams: &[Stream; 2]) -> bool {
+        if !self.cancel.is_cancelled() || self.looked.is_some_and(|then| then.elapsed() < TICK) {
+            return false;
+        }
+        self.looked = Some(Instant::now());
+        let name =
+            |pipe: &PipeReader| std::fs::read_link(format!("/proc/self/fd/{}", pipe.as_raw_fd()));
+        let pipes: Vec<_> = streams.iter().flat_map(|it| &it.pipe).flat_map(name).collect();
+        // One whose parent has gone is still known by its group, or by the pipe that it writes to.
+        let own = std::process::id();
+        let belongs = |it: &Process| {
+            (it.pid == self.pid && it.parent == own) || it.group == self.pid || it.writes_to(&pipes)
+        };
+        if family(belongs).iter().any(|member| member.changes_packages) {
+            return false;
+        }
+        stop_family(belongs);
+        true
+    }
+}
+
 struct Input<'a> {
     pipe: Option<PipeWriter>,
     rest: &'a [u8],
@@ -129,10 +237,9 @@ impl Input<'_> {
     }
 }
 
-/// An output pipe of a child, with the bytes that have been read from it.
 struct Stream {
     pipe: Option<PipeReader>,
-    bytes: Vec<u8>,
+    kept: Clipped,
 }
 
 impl Stream {
@@ -142,36 +249,34 @@ impl Stream {
         if count == 0 {
             self.pipe = None;
         }
-        // Killing a command half-way could do harm, so it is left to finish unheard.
-        let room = limits::TEXT - self.bytes.len();
-        if room > 0 && count >= room {
-            log::warn!("only the first {} MiB of a command's output are kept", limits::TEXT >> 20);
-        }
-        self.bytes.extend_from_slice(&buffer[..count.min(room)]);
+        self.kept.push(&buffer[..count]);
         Ok(())
     }
 }
 
-/// Moves bytes both ways until the pipes close (true) or the deadline passes (false).
+/// Moves bytes both ways until the pipes close or the command is stopped (true), or until the
+/// deadline passes (false).
 fn exchange(
     input: &mut Input<'_>,
     streams: &mut [Stream; 2],
     deadline: Option<Instant>,
+    stopper: &mut Stopper,
 ) -> io::Result<bool> {
     let mut buffer = [0; 1 << 15];
     loop {
         input.feed();
+        let is_open = input.pipe.is_some() || streams.iter().any(|stream| stream.pipe.is_some());
+        if !is_open || stopper.stop_if_cancelled(streams) {
+            return Ok(true);
+        }
         let readers = streams.iter().filter_map(|stream| stream.pipe.as_ref());
         let mut watched: Vec<_> = readers.map(|pipe| PollFd::new(pipe, PollFlags::IN)).collect();
         watched.extend(input.pipe.iter().map(|pipe| PollFd::new(pipe, PollFlags::OUT)));
-        if watched.is_empty() {
-            return Ok(true);
-        }
-        let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        if left == Some(Duration::ZERO) {
+        let left = deadline.map_or(TICK, |it| it.saturating_duration_since(Instant::now()));
+        if left.is_zero() {
             return Ok(false);
         }
-        match poll(&mut watched, left.and_then(|left| Timespec::try_from(left).ok()).as_ref()) {
+        match poll(&mut watched, Timespec::try_from(left.min(TICK)).ok().as_ref()) {
             Err(rustix::io::Errno::INTR) => continue,
             result => result?,
         };
@@ -183,15 +288,27 @@ fn exchange(
     }
 }
 
-/// Returns the status, and whether the deadline passed.
-fn wait(child: &mut Child, deadline: Option<Instant>) -> io::Result<(ExitStatus, bool)> {
-    let Some(deadline) = deadline else { return Ok((child.wait()?, false)) };
-    let mut pause = Duration::from_micros(50);
-    while Instant::now() < deadline {
+/// Returns the status, and whether the deadline passed. It calls `meanwhile` between its looks.
+fn wait(
+    child: &mut Child,
+    deadline: Option<Instant>,
+    meanwhile: &mut dyn FnMut(),
+) -> io::Result<(ExitStatus, bool)> {
+    if let Some(status) = child.try_wait()? {
+        return Ok((status, false));
+    }
+    // With this, the wait ends the moment that the child does. Old kernels lack it.
+    let exit =
+        rustix::process::pidfd_open(Pid::from_child(child), rustix::process::PidfdFlags::empty());
+    let mut pause = if exit.is_ok() { EXIT_POLL } else { Duration::from_micros(50) };
+    while deadline.is_none_or(|deadline| Instant::now() < deadline) {
+        let mut watched: Vec<_> = exit.iter().map(|it| PollFd::new(it, PollFlags::IN)).collect();
+        // A signal only ends the pause early.
+        let _ = poll(&mut watched, Timespec::try_from(pause).ok().as_ref());
         if let Some(status) = child.try_wait()? {
             return Ok((status, false));
         }
-        std::thread::sleep(pause);
+        meanwhile();
         pause = EXIT_POLL.min(pause * 2);
     }
     kill(child)

@@ -75,6 +75,64 @@ pub(crate) fn assume(command: &mut std::process::Command, identity: Identity) {
     unsafe { command.pre_exec(hook) };
 }
 
+/// Makes `command` start in a session of its own.
+pub(crate) fn start_session(command: &mut std::process::Command) {
+    // SAFETY: the hook makes one system call; it neither allocates nor takes locks.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+}
+
+/// Has `handler` called for a signal, unless this process was started with that signal ignored, as
+/// under `nohup`. The handler must make only the calls that POSIX allows there.
+pub(crate) fn handle_signal(signal: i32, handler: extern "C" fn(i32)) {
+    // SAFETY: zeros are a valid `sigaction`, and both calls get a pointer to a live one or null.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action);
+        if action.sa_sigaction != libc::SIG_IGN {
+            action.sa_sigaction = handler as usize;
+            action.sa_flags = libc::SA_RESTART;
+            libc::sigaction(signal, &action, std::ptr::null_mut());
+        }
+    }
+}
+
+/// Ends this process with a signal. Inside that signal's handler, it ends when the handler returns.
+pub(crate) fn die_of(signal: i32) {
+    // SAFETY: both calls take plain numbers, and a handler may make them.
+    unsafe {
+        libc::signal(signal, libc::SIG_DFL);
+        libc::raise(signal);
+    }
+}
+
+/// Returns the name that the resolver gives to an address.
+pub fn canonical_name(address: IpAddr) -> Option<String> {
+    let mut name = [0_u8; libc::NI_MAXHOST as usize];
+    // SAFETY: zeros are a valid socket address, the length that is passed is that of the one that
+    // is filled in, and the buffer's pointer and length belong together.
+    let status = unsafe {
+        let mut v4: libc::sockaddr_in = std::mem::zeroed();
+        let mut v6: libc::sockaddr_in6 = std::mem::zeroed();
+        let (socket, length) = match address {
+            IpAddr::V4(address) => {
+                v4.sin_family = libc::AF_INET as _;
+                v4.sin_addr.s_addr = u32::from_ne_bytes(address.octets());
+                ((&raw const v4).cast(), size_of_val(&v4))
+            }
+            IpAddr::V6(address) => {
+                v6.sin6_family = libc::AF_INET6 as _;
+                v6.sin6_addr.s6_addr = address.octets();
+                ((&raw const v6).cast(), size_of_val(&v6))
+            }
+        };
+        let (buffer, room, none) =
+            (name.as_mut_ptr().cast(), name.len() as _, std::ptr::null_mut());
+        libc::getnameinfo(socket, length as _, buffer, room, none, 0, libc::NI_NAMEREQD)
+    };
+    let name = std::ffi::CStr::from_bytes_until_nul(&name).ok().filter(|_| status == 0)?;
+    name.to_str().ok().map(String::from)
+}
+
 /// Gives up root for good, in every thread.
 pub fn become_user(uid: u32, gid: u32, groups: &[u32]) -> io::Result<()> {
     // SAFETY: the pointer and the length are those of one live slice; the rest are numbers.

@@ -36,7 +36,7 @@ impl<S: Server> Tables<S> {
         function::<life::Delete<S>>("delete"),
         function::<configure::DeviceAdd<S>>("device_add"),
         function::<configure::DeviceRemove<S>>("device_remove"),
-        function::<inside::Exec<S>>("exec"),
+        function::<inside::Exec<S>>("exec").asks(),
         function::<inspect::Exists<S>>("exists").reads(),
         function::<inside::FilePull<S>>("file_pull"),
         function::<inside::FilePush<S>>("file_push"),

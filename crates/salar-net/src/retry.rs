@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use salar_host::interrupt;
+
 /// A schedule of pauses that ends after a timeout. The caller's loop makes the attempts, and calls
 /// [`Retry::wait`] after each one that is worth repeating.
 pub struct Retry {
@@ -30,9 +32,9 @@ impl Retry {
         self.started.elapsed()
     }
 
-    /// Tells whether the timeout has passed.
+    /// Tells whether the timeout has passed, or this process has been asked to stop.
     pub fn is_expired(&self) -> bool {
-        self.elapsed() >= self.timeout
+        self.elapsed() >= self.timeout || interrupt::is_requested()
     }
 
     /// Sleeps until the next attempt is due. It returns `false` at once if the timeout has passed.
@@ -47,8 +49,7 @@ impl Retry {
         if shortest >= left {
             return false;
         }
-        std::thread::sleep(self.next_pause().clamp(shortest, left));
-        true
+        interrupt::sleep(self.next_pause().clamp(shortest, left)).is_ok()
     }
 
     /// Returns the pause before the next attempt, or `None` if the timeout has passed. This is for

@@ -5,8 +5,9 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::io::{self, Read, Write};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use salar_host::interrupt;
 use ureq::Error;
 use ureq::config::Config;
 use ureq::http::Uri;
@@ -15,9 +16,11 @@ use ureq::unversioned::transport::{
     Buffers, ConnectionDetails, Connector, LazyBuffers, NextTimeout, Transport,
 };
 
-use crate::{Endpoint, Socket, Timeouts};
+use crate::{Endpoint, Failure, FailureKind, Socket, Timeouts};
 
 const BUFFER: usize = 128 << 10;
+/// How long a server has to answer once this process is to stop. That is enough for tidying up.
+const GRACE: Duration = Duration::from_secs(2);
 
 /// A connector that opens every connection to one endpoint.
 #[derive(Debug)]
@@ -41,6 +44,7 @@ impl Connector for EndpointConnector {
             buffers: LazyBuffers::new(BUFFER, BUFFER),
             has_sent: false,
             refusal: None,
+            interrupted: None,
         }))
     }
 }
@@ -67,6 +71,8 @@ pub struct Connection {
     has_sent: bool,
     /// The start of an answer that refused the request before all of it was sent.
     refusal: Option<VecDeque<u8>>,
+    /// When the connection first saw that this process is to stop.
+    interrupted: Option<Instant>,
 }
 
 impl Connection {
@@ -97,6 +103,37 @@ impl Connection {
     }
 }
 
+/// Reads from a socket for at most `limit`, and gives up soon after this process is asked to stop.
+fn read(
+    socket: &mut Socket,
+    space: &mut [u8],
+    limit: Option<Duration>,
+    interrupted: &mut Option<Instant>,
+) -> io::Result<usize> {
+    let (started, limit) = (Instant::now(), limit.unwrap_or(Duration::MAX));
+    loop {
+        if interrupt::should_give_up()
+            && interrupted.get_or_insert_with(Instant::now).elapsed() > GRACE
+        {
+            return Err(io::Error::other("the job was interrupted"));
+        }
+        let left = limit.saturating_sub(started.elapsed());
+        if left.is_zero() {
+            return Err(Failure::timeout(limit).into_io());
+        }
+        socket.set_timeout(Some(left.clamp(Duration::from_millis(1), GRACE / 4)))?;
+        match socket.read(space) {
+            Err(cause) if is_timeout(&cause) => {}
+            result => return result,
+        }
+    }
+}
+
+fn is_timeout(cause: &io::Error) -> bool {
+    let failure = cause.get_ref().and_then(|inner| inner.downcast_ref::<Failure>());
+    failure.is_some_and(|failure| failure.kind == FailureKind::Timeout)
+}
+
 impl Transport for Connection {
     fn buffers(&mut self) -> &mut dyn Buffers {
         &mut self.buffers
@@ -116,11 +153,10 @@ impl Transport for Connection {
     }
 
     fn await_input(&mut self, timeout: NextTimeout) -> Result<bool, Error> {
-        self.socket.set_timeout(limit(timeout.for_read()))?;
         let space = self.buffers.input_append_buf();
         let count = match &mut self.refusal {
             Some(start) if !start.is_empty() => start.read(space)?,
-            _ => self.socket.read(space)?,
+            _ => read(&mut self.socket, space, limit(timeout.for_read()), &mut self.interrupted)?,
         };
         self.buffers.input_appended(count);
         Ok(count != 0)

@@ -143,13 +143,15 @@ impl<'a> Frame<'a> {
     }
 
     fn file(&self, name: &str) -> Result<Map> {
-        if let Some(stem) = Path::new(name).file_stem().filter(|_| name.starts_with('/')) {
+        let files = Custom::of(self.scope).files()?;
+        let file = files.iter().find(|file| file.name() == name);
+        if let Some(stem) =
+            Path::new(name).file_stem().filter(|_| file.is_none() && name.starts_with('/'))
+        {
             // Only the files that `Custom::ext_pillar` names are asked for by their paths.
             let module = format!("_pillar/{}", stem.to_string_lossy());
             return self.read(name, name.as_ref(), Some(module));
         }
-        let files = Custom::of(self.scope).files()?;
-        let file = files.iter().find(|file| file.name() == name);
         self.fetch(file.ok_or_else(|| error!("salt://{name} has gone"))?)
     }
 
@@ -166,7 +168,7 @@ impl<'a> Frame<'a> {
     }
 
     fn fetch(&self, file: &File) -> Result<Map> {
-        let path = self.scope.files().fetch(&file.saltenv, &file.path)?;
+        let path = file.fetch(self.scope)?;
         let path = path.ok_or_else(|| error!("salt://{} has gone", file.name()))?;
         self.read(
             &file.name(),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use salar_data::{Args, Map, Result, Role, Str, Value, map};
 use salar_engine::source::AnyFunction;
-use salar_engine::{Access, Call, Output, Scope};
+use salar_engine::{Access, Call, InDryRun, Output, Scope};
 
 use crate::callbacks::{Frame, field};
 use crate::{Custom, File};
@@ -45,6 +45,11 @@ impl AnyFunction for Callee {
     /// changing.
     fn access(&self) -> Access {
         Access::Changes
+    }
+
+    /// Trees ask questions with their own functions. The built-in ones that those call are held back.
+    fn in_dry_run(&self) -> InDryRun {
+        InDryRun::Runs
     }
 
     fn call(&self, cx: &Call, args: Args) -> Result<Output> {

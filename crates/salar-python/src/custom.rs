@@ -53,7 +53,8 @@ impl<'a> Custom<'a> {
             return offer.clone();
         }
         let offer = self.ask("load", map! { "file" => &name });
-        let offer = offer.map_err(|error| error.context(format_args!("cannot load salt://{name}")));
+        let offer =
+            offer.map_err(|error| error.context(format_args!("cannot load {}", file.address())));
         if !offer.as_ref().is_ok_and(Value::is_none) {
             loaded.lock().insert(name, offer.clone());
         }
@@ -82,7 +83,7 @@ impl<'a> Custom<'a> {
                 Value::None
             });
             if let Some(why) = offer.get("declined").filter(|why| !built_in && !why.is_none()) {
-                fault.get_or_insert(error!("salt://{} declines to load: {why}", file.name()));
+                fault.get_or_insert(error!("{} declines to load: {why}", file.address()));
             }
             let description = offer.get("members").and_then(|members| members.get(name));
             if let Some(description) =
@@ -126,8 +127,11 @@ impl<'a> Custom<'a> {
             return known.iter().filter_map(|layer| layer.deep_copy().ok()).collect();
         }
         let files = self.visible();
-        let files: Vec<_> =
-            files.iter().filter(|file| file.is_in("_grains")).map(|file| file.name()).collect();
+        let (files, addresses): (Vec<_>, Vec<_>) = files
+            .iter()
+            .filter(|file| file.is_in("_grains"))
+            .map(|file| (file.name(), file.address()))
+            .unzip();
         if files.is_empty() {
             return Vec::new();
         }
@@ -137,7 +141,7 @@ impl<'a> Custom<'a> {
             gathered.iter().flat_map(move |all| all.get(name).unwrap_or_default().one_or_many())
         };
         if let Err(error) = &gathered {
-            log::error!("the grains of salt://{} are missing: {error}", files.join(", salt://"));
+            log::error!("the grains of {} are missing: {error}", addresses.join(", "));
         }
         list("failures").for_each(|failure| log::error!("a custom grain is missing: {failure}"));
         let layers: Vec<_> = list("found").filter_map(|layer| layer.as_map().cloned()).collect();

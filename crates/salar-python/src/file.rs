@@ -1,12 +1,17 @@
 //! A Python file of the tree, and what its text shows without running it.
 
-use salar_data::{Str, Value};
+use std::path::PathBuf;
+
+use salar_data::{Result, Str, Value};
+use salar_engine::Scope;
 
 /// A Python file in one environment of the file roots.
 #[derive(Debug)]
 pub struct File {
     pub saltenv: Str,
     pub path: Str,
+    /// The place of a file from a folder such as `module_dirs`, which is in no environment.
+    pub local: Option<Str>,
     /// The names that it may go by.
     names: Vec<Str>,
     /// The functions that it may have, with `*` for any.
@@ -15,14 +20,34 @@ pub struct File {
 
 impl File {
     pub(super) fn new(saltenv: &str, path: &str) -> Self {
-        Self { saltenv: saltenv.into(), path: path.into(), names: Vec::new(), members: Vec::new() }
+        Self {
+            saltenv: saltenv.into(),
+            path: path.into(),
+            local: None,
+            names: Vec::new(),
+            members: Vec::new(),
+        }
     }
 
     /// Returns the file's name as messages show it.
     pub fn name(&self) -> String {
         match self.saltenv.as_str() {
+            _ if let Some(place) = &self.local => place.to_string(),
             "base" => self.path.to_string(),
             saltenv => format!("{}?saltenv={saltenv}", self.path),
+        }
+    }
+
+    /// Returns the file's address: its path on this machine, or its `salt://` address.
+    pub(crate) fn address(&self) -> String {
+        if self.local.is_some() { self.name() } else { format!("salt://{}", self.name()) }
+    }
+
+    /// Returns where the file's content can be read, or `None` if it has gone.
+    pub(crate) fn fetch(&self, scope: &Scope) -> Result<Option<PathBuf>> {
+        match &self.local {
+            Some(place) => Ok(Some(place.as_str().into())),
+            None => scope.files().fetch(&self.saltenv, &self.path),
         }
     }
 
@@ -79,15 +104,27 @@ impl File {
     }
 
     pub(super) fn to_value(&self) -> Value {
-        salar_data::list![&self.saltenv, &self.path, self.names.clone(), self.members.clone()]
-            .into()
+        salar_data::list![
+            &self.saltenv,
+            &self.path,
+            self.names.clone(),
+            self.members.clone(),
+            self.local.clone()
+        ]
+        .into()
     }
 
     pub(super) fn from_value(value: &Value) -> Option<Self> {
-        let [saltenv, path, names, members] = &value.one_or_many()[..] else { return None };
+        let [saltenv, path, names, members, local] = &value.one_or_many()[..] else { return None };
         let texts = |list: &Value| list.one_or_many().iter().map(Value::to_str).collect();
         let (names, members) = (texts(names), texts(members));
-        Some(Self { saltenv: saltenv.to_str(), path: path.to_str(), names, members })
+        Some(Self {
+            saltenv: saltenv.to_str(),
+            path: path.to_str(),
+            local: local.as_str().map(Str::from),
+            names,
+            members,
+        })
     }
 }
 

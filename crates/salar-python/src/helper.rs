@@ -71,9 +71,12 @@ impl Helper {
     }
 
     fn ask(&self, frame: &Frame, verb: &str, fields: Map) -> Result<Value> {
+        frame.scope.cancel().check()?;
         self.send(&encoded(verb, fields.into())?)?;
         loop {
-            let (kind, content) = self.receive()?;
+            let received = self.receive();
+            let (kind, content) =
+                received.or_else(|error| frame.scope.cancel().check().and(Err(error)))?;
             // Standard output is for the job's result alone.
             self.process.printed().lines().for_each(|line| log::warn!("Python printed: {line}"));
             let reply = match kind.as_str() {

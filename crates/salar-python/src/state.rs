@@ -101,6 +101,9 @@ fn run(callee: &Callee, step: &Step, dry: bool, kwargs: Map, low: Map) -> Result
     let settings = step.settings().with(&Overrides::new().set(RunSettings::TEST, dry))?;
     let (scope, host) = (&step.with_settings(settings), step.host);
     let fields = map! { "kwargs" => kwargs, "low" => low, "saltenv" => step.saltenv(), "umask" => host.umask() };
+    if !dry {
+        step.before_change();
+    }
     let reply = callee.ask(&Frame::new(scope, host, Some(step)), "state", fields);
     if !dry {
         host.forget_accounts();
@@ -108,7 +111,7 @@ fn run(callee: &Callee, step: &Step, dry: bool, kwargs: Map, low: Map) -> Result
     }
     let reply = reply?;
     let outcome = outcome(step, &field(&reply, "value")?).map_err(|error| {
-        error.context(format_args!("`{}` of salt://{}", callee.name, callee.file.name()))
+        error.context(format_args!("`{}` of {}", callee.name, callee.file.address()))
     })?;
     let is_pending = outcome.result == Verdict::Pending;
     let effects = if is_pending { vec![Effect::Unpredictable] } else { Vec::new() };

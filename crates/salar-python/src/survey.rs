@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use salar_data::{Map, Result, Str, Value, map};
-use salar_engine::{FileServer, Scope, top_matches};
+use salar_engine::source::{CUSTOM_FOLDERS, is_custom_code};
+use salar_engine::{Scope, top_matches};
 
 use crate::{Custom, File};
 
@@ -90,26 +91,81 @@ impl Custom<'_> {
 }
 
 fn find(scope: &Scope, further: &[Str]) -> Result<Files> {
-    let (server, mut files) = (scope.files(), Vec::<Arc<File>>::new());
     let own =
         Some(scope.settings().saltenv()).filter(|own| scope.machine().is_here() && own != "base");
     let own = own.filter(|own| !further.contains(own));
+    let mut found = Vec::new();
     for saltenv in ["base"].into_iter().chain(own.as_deref()).chain(further.iter().map(Str::as_str))
     {
-        for path in server.custom_code(saltenv)? {
-            let mut file = File::new(saltenv, &path);
-            if file.module().is_some() {
-                file = file.scanned(&text(scope, server, saltenv, &path)?);
-            }
-            files.retain(|earlier| earlier.path != file.path);
-            files.push(Arc::new(file));
+        let paths = scope.files().custom_code(saltenv)?;
+        found.extend(
+            paths.iter().filter(|path| is_listed(scope, path)).map(|path| File::new(saltenv, path)),
+        );
+    }
+    found.extend(in_folders(scope)?);
+    let is_disabled = |file: &File| {
+        let disabled = &scope.settings().modules.disable_modules;
+        file.module().is_some_and(|(folder, stem)| {
+            folder == "_modules" && disabled.iter().any(|it| it == stem)
+        })
+    };
+    let mut files = Vec::<Arc<File>>::new();
+    for mut file in found.into_iter().filter(|file| !is_disabled(file)) {
+        if file.module().is_some() {
+            let text = text(scope, &file)?;
+            file = file.scanned(&text);
         }
+        files.retain(|earlier| earlier.path != file.path);
+        files.push(Arc::new(file));
     }
     Ok(files.into())
 }
 
+/// Tells whether `extmod_whitelist` and `extmod_blacklist` let a file of the tree be used.
+fn is_listed(scope: &Scope, path: &str) -> bool {
+    let settings = &scope.settings().modules;
+    let (kind, rest) = path.trim_start_matches('_').split_once('/').unwrap_or_default();
+    let name = rest.trim_end_matches(".py").replace('/', ".");
+    let package = rest.split('/').next().unwrap_or_default();
+    let has_it = |list: Value| {
+        let names = list.one_or_many().iter().map(Value::to_str).collect::<Vec<_>>().join(",");
+        names.split(',').map(str::trim).any(|listed| listed == name || listed == package)
+    };
+    settings.extmod_whitelist.get(kind).is_none_or(has_it)
+        && !settings.extmod_blacklist.get(kind).is_some_and(has_it)
+}
+
+/// Returns the files in `module_dirs`, `grains_dirs` and `states_dirs`.
+fn in_folders(scope: &Scope) -> Result<Vec<File>> {
+    let (settings, host) = (&scope.settings().modules, scope.host());
+    let mut folders = Vec::new();
+    for folder in &settings.module_dirs {
+        folders.push(("_modules", folder.clone()));
+        for kind in CUSTOM_FOLDERS {
+            folders.extend([kind, &kind[1..]].map(|name| (kind, folder.join(name))));
+        }
+    }
+    folders.extend(settings.grains_dirs.iter().map(|folder| ("_grains", folder.clone())));
+    folders.extend(settings.states_dirs.iter().map(|folder| ("_states", folder.clone())));
+    let mut files = Vec::new();
+    // A later file hides an earlier one, and the first folder of a list is to win.
+    for (kind, folder) in folders.into_iter().rev().filter(|(_, folder)| host.is_dir(folder)) {
+        let folder = host.real_path(folder);
+        for entry in host.walk_following(&folder)? {
+            let below = entry.path.strip_prefix(&folder).unwrap_or(&entry.path);
+            let path = format!("{kind}/{}", below.display());
+            if is_custom_code(&path) {
+                let mut file = File::new("base", &path);
+                file.local = Some(entry.path.to_string_lossy().as_ref().into());
+                files.push(file);
+            }
+        }
+    }
+    Ok(files)
+}
+
 /// Reads a Python file. A file that cannot be decoded fails only when it is loaded.
-fn text(scope: &Scope, server: &dyn FileServer, saltenv: &str, path: &str) -> Result<String> {
-    let bytes = server.fetch(saltenv, path)?.map(|file| scope.host().read(file)).transpose()?;
-    Ok(String::from_utf8_lossy(&bytes.flatten().unwrap_or_default()).into())
+fn text(scope: &Scope, file: &File) -> Result<String> {
+    let text = file.fetch(scope)?.map(|path| scope.host().read_lossy(path)).transpose()?;
+    Ok(text.flatten().unwrap_or_default())
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use salar_config::{SdbRequest, SecretSettings};
-use salar_data::secrets::Secrets;
+use salar_data::secrets::{Found, Secrets};
 use salar_data::{Error, Result, Str, Value, bail, error, yaml};
 use salar_engine::Scope;
 use salar_host::{Command, Host};
@@ -138,6 +138,17 @@ impl<'a> Keyring<'a> {
         {
             leaves(&data, &mut values);
         }
+        self.note(values);
+    }
+
+    /// Notes all that a value from a secret store holds as secrets.
+    pub(crate) fn conceal_fetched(&self, value: &Value) {
+        let mut found = Found::default();
+        found.add_secret(value);
+        self.note(found.into_iter().collect());
+    }
+
+    fn note(&self, values: Vec<Str>) {
         match self.owner {
             Owner::Job(scope) => scope.conceal(values),
             Owner::Configuration(secrets) => secrets.add(values),
@@ -187,7 +198,7 @@ fn leaves(value: &Value, found: &mut Vec<Str>) {
     match value {
         Value::Map(map) => map.entries().values().for_each(|member| leaves(member, found)),
         Value::List(list) => list.items().iter().for_each(|item| leaves(item, found)),
-        Value::Str(_) | Value::Int(_) => found.push(value.to_str()),
+        Value::Str(_) | Value::Int(_) | Value::Float(_) => found.push(value.to_str()),
         _ => {}
     }
 }

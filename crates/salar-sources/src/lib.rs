@@ -5,6 +5,7 @@ mod decrypt;
 mod ext_pillar;
 mod git;
 mod gpg;
+mod ignore;
 mod local;
 mod roots;
 pub mod sdb;

@@ -38,7 +38,7 @@ impl Local {
         let (mut backends, mut git) = (Vec::<Arc<dyn FileServer>>::new(), None);
         for name in &config.sources.fileserver_backend {
             backends.push(match name.as_str() {
-                "roots" => Arc::new(Roots::of_files(host, &config.sources)),
+                "roots" => Arc::new(Roots::of_files(host, &config.sources)?),
                 "git" | "gitfs" => {
                     git.insert(Arc::new(GitFiles::new(host, config, freshness)?)).clone()
                 }
@@ -86,6 +86,13 @@ impl FileServer for Local {
 impl Upstream for Local {
     fn pillar(&self, compiler: &PillarCompiler) -> Result<Map> {
         let pillar = self.external.compile(compiler, self.pillar.clone())?;
+        if compiler.settings().sources.pillar_opts {
+            #[expect(
+                clippy::disallowed_methods,
+                reason = "the setting asks for the whole configuration"
+            )]
+            pillar.insert("master", compiler.settings().opts().deep_copy()?);
+        }
         decrypt_pillar(compiler, &pillar).map(|()| pillar)
     }
 }

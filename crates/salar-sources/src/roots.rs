@@ -8,6 +8,8 @@ use salar_data::{Map, Result, Value, bail, error};
 use salar_engine::{FileServer, Listing, inside_roots};
 use salar_host::{Host, Kind};
 
+use crate::ignore::Ignored;
+
 /// The environment that stands for any other, and is replaced by its name in a path.
 const ANY: &str = "__env__";
 
@@ -17,12 +19,14 @@ pub struct Roots {
     environments: Vec<(String, Vec<String>)>,
     /// Links may lead from one root into another, and nowhere else.
     confined: bool,
+    ignored: Ignored,
 }
 
 impl Roots {
     /// Returns the `file_roots`.
-    pub fn of_files(host: &Host, settings: &SourceSettings) -> Self {
-        Self::new(host, &settings.file_roots, !settings.fileserver_followsymlinks)
+    pub fn of_files(host: &Host, settings: &SourceSettings) -> Result<Self> {
+        let roots = Self::new(host, &settings.file_roots, !settings.fileserver_followsymlinks);
+        Ok(Self { ignored: Ignored::new(settings)?, ..roots })
     }
 
     /// Returns the `pillar_roots`.
@@ -41,13 +45,13 @@ impl Roots {
             (name.to_string(), list.one_or_many().iter().flat_map(folders).collect())
         };
         let environments = roots.entries().iter().map(environment).collect();
-        Self { host: host.clone(), environments, confined }
+        Self { host: host.clone(), environments, confined, ignored: Ignored::default() }
     }
 
     /// Returns the files of a commit, as the environment with no name.
     pub(crate) fn commit(host: &Host, folder: &Path) -> Self {
         let environments = vec![(String::new(), vec![folder.to_string_lossy().into_owned()])];
-        Self { host: host.clone(), environments, confined: true }
+        Self { host: host.clone(), environments, confined: true, ignored: Ignored::default() }
     }
 
     fn folders(&self, saltenv: &str) -> Vec<PathBuf> {
@@ -81,8 +85,11 @@ impl FileServer for Roots {
 
     fn fetch(&self, saltenv: &str, path: &str) -> Result<Option<PathBuf>> {
         let Some(path) = inside_roots(path) else { return Ok(None) };
-        for file in self.folders(saltenv).into_iter().map(|folder| folder.join(&path)) {
-            if self.host.stat(&file)?.is_some_and(|found| found.is_file()) {
+        for root in self.folders(saltenv) {
+            let file = root.join(&path);
+            if self.host.stat(&file)?.is_some_and(|found| found.is_file())
+                && !self.ignored.covers(&root, &file)
+            {
                 if self.escapes(saltenv, &file) {
                     if saltenv.is_empty() {
                         bail!("{} is a link out of its git repository", path.display());
@@ -130,6 +137,15 @@ impl FileServer for Roots {
                     continue;
                 }
                 occupied.extend(entry.path.parent().map(relative));
+                // A pattern such as `*/.git/*` leaves that folder itself to be hidden.
+                let inside = if entry.kind == Kind::Directory {
+                    entry.path.join("")
+                } else {
+                    entry.path.clone()
+                };
+                if self.ignored.covers(&root, &inside) {
+                    continue;
+                }
                 if let Some(target) = self.host.read_link(&entry.path)? {
                     links.insert((relative(&entry.path), target.to_string_lossy().into_owned()));
                     // As a file it fails when it is fetched. As an empty folder, it would make

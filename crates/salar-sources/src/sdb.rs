@@ -9,7 +9,7 @@ use crate::Keyring;
 /// Asks the driver of a profile for the value under a key.
 pub fn get(host: &Host, keyring: &Keyring, profile: &Value, key: &str) -> Result<Value> {
     let option = |key| profile.get(key).unwrap_or_default();
-    match option("driver").to_str().as_str() {
+    let value = match option("driver").to_str().as_str() {
         "env" => Ok(host.env(key).into()),
         "yaml" => {
             let data = files(host, &option("files"), &option("merge"))?;
@@ -17,7 +17,8 @@ pub fn get(host: &Host, keyring: &Keyring, profile: &Value, key: &str) -> Result
             if option("gpg").is_truthy() { keyring.decrypt(&value) } else { Ok(value) }
         }
         other => bail!("salar has no sdb driver `{other}`"),
-    }
+    };
+    value.inspect(|value| keyring.conceal_fetched(value))
 }
 
 /// Answers the question of a configuration that is being loaded.

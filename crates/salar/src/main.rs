@@ -21,7 +21,7 @@ use std::process::ExitCode;
 
 use salar_config::Role;
 use salar_data::{Result, Severity, limits};
-use salar_host::Host;
+use salar_host::{Host, interrupt};
 
 use crate::cli::Command;
 
@@ -39,11 +39,23 @@ fn main() -> ExitCode {
     // thread would give that too, but would put the allocator on its slower, locking path.
     #[expect(clippy::disallowed_methods, reason = "the binary opens the host once")]
     let host = Host::new();
+    // A daemon has handlers of its own, and a plugin is stopped by Terraform.
+    if !matches!(
+        command,
+        Command::Master(_) | Command::Minion(_) | Command::Exec(_) | Command::Terraform(_)
+    ) {
+        interrupt::catch_signals();
+    }
+    let has_caller = !matches!(command, Command::Job | Command::Agent(_));
     let status = stacker::grow(limits::STACK, || dispatch(command, &host));
-    ExitCode::from(status.unwrap_or_else(|error| {
+    let status = status.unwrap_or_else(|error| {
         console::problem(Severity::Error, &error);
         1
-    }))
+    });
+    if has_caller {
+        interrupt::end_if_signalled();
+    }
+    status.into()
 }
 
 fn dispatch(command: Command, host: &Host) -> Result<u8> {

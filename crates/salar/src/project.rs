@@ -6,7 +6,7 @@ use salar_config::{
     Config, MachineSettings, Overrides, ProcessSettings, Role, RunSettings, SourceSettings,
 };
 use salar_data::{
-    Context, Map, Result, Source, Str, Value, bail, cli, error, list, map, merge, yaml,
+    Context, Error, Map, Result, Source, Str, Value, bail, cli, error, list, map, merge, yaml,
 };
 use salar_engine::{Job, Matches, Problems, Run, RunOptions};
 use salar_host::Host;
@@ -41,6 +41,13 @@ pub struct Project {
 impl Project {
     /// Sets the console up, and returns the configuration with these flags laid over it.
     pub fn open(&self, host: &Host, flags: Overrides) -> Result<Config> {
+        let (config, warnings) = self.open_quietly(host, flags)?;
+        warnings.iter().for_each(|warning| log::warn!("{warning}"));
+        Ok(config)
+    }
+
+    /// Opens the project as [`Project::open`] does, and returns the configuration's warnings.
+    pub fn open_quietly(&self, host: &Host, flags: Overrides) -> Result<(Config, Vec<Error>)> {
         self.color.install();
         let flags = flags
             .set(SourceSettings::FILE_CLIENT, "local")
@@ -57,8 +64,7 @@ impl Project {
             }
         };
         logging::start(logging::level(&config.process.log_level)?, None);
-        warnings.iter().for_each(|warning| log::warn!("{warning}"));
-        Ok(config)
+        Ok((config, warnings))
     }
 
     /// Starts a dry run, in which the tree is only compiled.
@@ -108,7 +114,12 @@ pub fn discover(host: &Host, folder: &Path) -> Result<Overrides> {
     let home =
         || host.home().filter(|home| host.can_access(home, 2)).map(|home| format!("{home}/.cache"));
     match chosen.or_else(|| (host.uid() != 0).then(home)?) {
-        Some(cache) => Ok(settings.set(ProcessSettings::CACHEDIR, format!("{cache}/salar"))),
+        Some(cache) => {
+            let cache = format!("{cache}/salar");
+            Ok(settings
+                .set(ProcessSettings::CACHEDIR, &cache)
+                .set(ProcessSettings::STATE_LOCK_DIR, cache))
+        }
         None if host.uid() != 0 => {
             bail!("this user has no home to keep a cache in; set XDG_CACHE_HOME")
         }

@@ -108,7 +108,7 @@ fn forward(
                 break;
             }
         }
-        if let Some(Event { tag, data }) = event {
+        if let Some(Event { tag, data, .. }) = event {
             let json = to_json(&map! { "data" => data, "tag" => &tag }.into())?;
             let tag = tag.replace(['\n', '\r'], " ");
             let _ = sender.blocking_send(format!("tag: {tag}\ndata: {json}\n\n"));

@@ -4,8 +4,9 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::time::SystemTime;
 
+use salar_data::pack;
 use salar_data::{Map, Value, map};
-use salar_fleet::wire::{Digest, PrivateKey, PublicKey, SecretKey, nonce, pack};
+use salar_fleet::wire::{Digest, PrivateKey, PublicKey, SecretKey, nonce};
 
 use super::zmtp::Socket;
 use crate::Result;

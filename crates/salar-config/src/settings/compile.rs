@@ -51,8 +51,8 @@ pub struct PillarSettings {
     pub pillar_merge_lists: bool,
     /// Let an included file win over the one that includes it.
     pub pillar_includes_override_sls: bool,
-    /// Mask the values that `pillar.items` shows.
-    #[setting(default = true, in_opts, sent_to_agent)]
+    /// Mask every value that `pillar.items` shows, and not only those that were decrypted.
+    #[setting(default = false, in_opts, sent_to_agent)]
     pub pillar_mask_output: bool,
     /// Make `pillar.get` fail for a missing key, unless it has a default.
     pub pillar_raise_on_missing: bool,

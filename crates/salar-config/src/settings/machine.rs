@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use salar_data::{Map, Str, map};
+use salar_data::{Map, Str, Value, map};
 use salar_derive::Settings;
 
 use crate::Imposed;
@@ -18,6 +18,14 @@ pub struct MachineSettings {
     /// that name.
     #[setting(default = true)]
     pub minion_id_caching: bool,
+    /// Write an id that comes from the host's name in lower case.
+    pub minion_id_lowercase: bool,
+    /// Take this domain off such an id, or with `True`, any domain.
+    pub minion_id_remove_domain: Option<Value>,
+    /// A domain to put after the id, unless the id ends in it or in a dot.
+    pub append_domain: Option<Str>,
+    /// Which of `pki_dir`, `cachedir` and `extension_modules` get the id as a last folder.
+    pub append_minionid_config_dirs: Vec<Str>,
     /// Grains that hide all others of the same names.
     #[setting(default = map! {}, in_opts)]
     pub grains: Map,
@@ -46,7 +54,8 @@ pub struct ProcessSettings {
     /// The folder of downloads, backups, returns that wait, and the default job store.
     #[setting(default = "/var/cache/salt/{role}", in_opts, rooted)]
     pub cachedir: PathBuf,
-    /// The folder of the lock that keeps state runs apart. By default it is `cachedir`.
+    /// The folder of the lock that [keeps state runs apart](../runs.md#one-run-at-a-time). By
+    /// default it is `/run/salar` below `root_dir` for root, and `cachedir` for other users.
     pub state_lock_dir: Option<PathBuf>,
     /// The folder of the keys.
     #[setting(default = "/etc/salt/pki/{role}", in_opts, rooted)]

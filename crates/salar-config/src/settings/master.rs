@@ -19,30 +19,34 @@ pub struct MasterSettings {
     #[setting(default = 4506, in_opts)]
     pub ret_port: u16,
     /// How many jobs may wait for a slow minion before it misses some.
-    #[setting(default = 1000)]
+    #[setting(default = 1000, tuning)]
     pub pub_hwm: i32,
     /// Publish under a topic, which minions with this setting need.
     pub zmq_filtering: bool,
     /// How many requests are answered at once. As many pillars are compiled beside them.
-    #[setting(default = 5)]
+    #[setting(default = 5, tuning)]
     pub worker_threads: usize,
-    /// How far the time of a request may be from the master's. Zero means any distance.
+    /// How long one pillar may take to compile, after which its commands are stopped.
+    #[setting(default = 300, tuning)]
+    pub pillar_timeout: Duration,
+    /// How long a request may be under way. The master's clock and the minion's need not agree. Zero
+    /// means 300.
     #[setting(default = 300)]
     pub request_server_ttl: Duration,
     /// How long a minion may be quiet before it is asked whether it runs the job.
-    #[setting(default = 5)]
+    #[setting(default = 5, tuning)]
     pub timeout: Duration,
     /// How long it has to answer that question.
-    #[setting(default = 10)]
+    #[setting(default = 10, tuning)]
     pub gather_job_timeout: Duration,
     /// How long a command waits for a master that is silent or away.
-    #[setting(default = 60)]
+    #[setting(default = 60, tuning)]
     pub master_timeout: Duration,
     /// Where jobs and minions' data are kept: `sqlite`, or a `postgresql://` address.
     #[setting(default = "sqlite")]
     pub job_store: Str,
     /// How long the store may be silent or locked.
-    #[setting(default = 30)]
+    #[setting(default = 30, tuning)]
     pub job_store_timeout: Duration,
     /// Keep the arguments and returns of jobs. Without it, the store has only who was asked and who
     /// answered.
@@ -57,13 +61,13 @@ pub struct MasterSettings {
     /// The same time in hours, which wins if it is set.
     pub keep_jobs: Option<f64>,
     /// How often old jobs and keys are expired.
-    #[setting(default = 60)]
+    #[setting(default = 60, tuning)]
     pub loop_interval: Duration,
     /// Keep each minion's grains and pillar, to tell whom a target selects.
     #[setting(default = true)]
     pub minion_data_cache: bool,
     /// Send an event when they are renewed.
-    #[setting(default = true)]
+    #[setting(default = true, tuning)]
     pub minion_data_cache_events: bool,
     /// Keep the cause of a pillar's failure from the minion, since it may name others' data.
     #[setting(default = true)]
@@ -74,10 +78,10 @@ pub struct MasterSettings {
     /// A list that maps tags to reaction files, or the path of a file with such a list.
     pub reactor: Option<Value>,
     /// How many runners the reactor runs at once.
-    #[setting(default = 10)]
+    #[setting(default = 10, tuning)]
     pub reactor_worker_threads: usize,
     /// How many more may wait.
-    #[setting(default = 10_000)]
+    #[setting(default = 10_000, tuning)]
     pub reactor_worker_hwm: usize,
 }
 

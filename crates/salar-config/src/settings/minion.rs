@@ -54,19 +54,19 @@ pub struct MinionSettings {
     /// How replies are signed: `PKCS1v15-SHA1`, which is the default, or `PKCS1v15-SHA224`.
     pub signing_algorithm: Option<String>,
     /// The longest pause between attempts to sign in.
-    #[setting(default = 10)]
+    #[setting(default = 10, tuning)]
     pub acceptance_wait_time: Duration,
     /// How long a sign-in may take.
-    #[setting(default = 60)]
+    #[setting(default = 60, tuning)]
     pub auth_timeout: Duration,
     /// How long a request may take.
-    #[setting(default = 60)]
+    #[setting(default = 60, tuning)]
     pub request_channel_timeout: Duration,
     /// How often a request is tried.
-    #[setting(default = 3)]
+    #[setting(default = 3, tuning)]
     pub request_channel_tries: u32,
     /// Send `minion_start` beside `salt/minion/ID/start`.
-    #[setting(default = true)]
+    #[setting(default = true, tuning)]
     pub enable_legacy_startup_events: bool,
     /// The grains that those events carry.
     pub start_event_grains: Vec<Str>,
@@ -79,13 +79,13 @@ pub struct MinionSettings {
     /// The [scheduled jobs](schedule.md) by name. They win over those of pillar.
     pub schedule: Map,
     /// The minutes between refreshes of grains and pillar. Zero means never.
-    #[setting(default = 0)]
+    #[setting(default = 0, tuning)]
     pub grains_refresh_every: f64,
     /// Send the results of `mine_functions` to the master.
     #[setting(default = true)]
     pub mine_enabled: bool,
     /// The minutes between those updates.
-    #[setting(default = 60)]
+    #[setting(default = 60, tuning)]
     pub mine_interval: f64,
     /// Return the results of a job with several functions as a list, and not by name.
     pub multifunc_ordered: bool,
@@ -95,6 +95,6 @@ pub struct MinionSettings {
     /// The minion's [resources](../resources.md), where pillar declares none.
     pub resources: Option<Value>,
     /// How many resources a job works on at once.
-    #[setting(default = 16)]
+    #[setting(default = 16, tuning)]
     pub resource_concurrency: usize,
 }

@@ -1,5 +1,6 @@
 //! The settings of state runs, of modules and of output.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use salar_data::{Args, Arguments, FromValue, Map, Reader, Result, Str, Value};
@@ -23,10 +24,10 @@ pub struct RunSettings {
     #[setting(sent_to_agent)]
     pub state_queue: bool,
     /// The most states with `parallel: True` that run at once. Zero means no limit.
-    #[setting(default = 0, sent_to_agent)]
+    #[setting(default = 0, sent_to_agent, tuning)]
     pub state_max_parallel: usize,
     /// How many instances a run works on at once. `--jobs` sets it.
-    #[setting(default = 1)]
+    #[setting(default = 1, tuning)]
     pub state_jobs: usize,
     /// The kinds of requisite that have no effect, such as `require_in`.
     #[setting(sent_to_agent)]
@@ -36,7 +37,7 @@ pub struct RunSettings {
     #[setting(sent_to_agent)]
     pub global_state_conditions: Map,
     /// Send the master an event for each state.
-    #[setting(master_default = false, imposed = Imposed::TurningOn)]
+    #[setting(master_default = false, imposed = Imposed::TurningOn, tuning)]
     pub state_events: bool,
     /// With `terse`, a run returns only the states that changed or failed.
     pub state_data: Option<Str>,
@@ -67,6 +68,23 @@ pub struct ModuleSettings {
     /// calls it.
     #[setting(default = true, in_opts, sent_to_agent)]
     pub cmd_safe: bool,
+    /// Globs of the commands that a job may not run with a `cmd` function. States and templates may.
+    pub cmd_blacklist_glob: Vec<Str>,
+    /// Globs of the only commands that a job may run so.
+    pub cmd_whitelist_glob: Vec<Str>,
+    /// The modules that cannot be used, with their states.
+    pub disable_modules: Vec<Str>,
+    /// Folders on this machine with modules in Python: in the folder itself, or in `modules`,
+    /// `states`, `grains` and `utils` below it, each also with `_` in front.
+    pub module_dirs: Vec<PathBuf>,
+    /// Folders on this machine with grains in Python.
+    pub grains_dirs: Vec<PathBuf>,
+    /// Folders on this machine with states in Python.
+    pub states_dirs: Vec<PathBuf>,
+    /// For a kind such as `modules` or `grains`, the only files of the tree's Python that are used.
+    pub extmod_whitelist: Map,
+    /// For such a kind, the files that are not used.
+    pub extmod_blacklist: Map,
     /// The program that makes virtual environments. Pillar can name one too.
     pub venv_bin: Option<Str>,
     /// The signing policies by name. Pillar can hold them too.
@@ -92,17 +110,22 @@ pub struct OutputSettings {
     pub output: Option<Str>,
     /// Which states are printed in full: `full`, `terse`, `mixed` or `changes`, each also with
     /// `_id` after it.
-    #[setting(default = "full", in_opts)]
+    #[setting(default = "full", in_opts, tuning)]
     pub state_output: Str,
     /// Print the states that are already right.
-    #[setting(default = true, in_opts)]
+    #[setting(default = true, in_opts, tuning)]
     pub state_verbose: bool,
     /// Print only the states that changed or failed.
+    #[setting(tuning)]
     pub state_output_diff: bool,
     /// Print when each state started, and how long it took.
-    #[setting(default = true, in_opts)]
+    #[setting(default = true, in_opts, tuning)]
     pub state_output_profile: bool,
+    /// Show secrets and the diffs of private files to the caller. `--show-secrets` sets it.
+    #[setting(sent_to_agent)]
+    pub show_secrets: bool,
     /// Make `salar exec` count the returns at the end.
+    #[setting(tuning)]
     pub cli_summary: bool,
 }
 

@@ -24,8 +24,12 @@ pub struct SourceSettings {
     #[setting(default = map! { "base" => list!["/srv/salt", "/srv/spm/salt"] }, in_opts)]
     pub file_roots: Map,
     /// Serve a link that leads out of the file roots.
-    #[setting(default = true, master_default = false)]
+    #[setting(default = true)]
     pub fileserver_followsymlinks: bool,
+    /// Globs of the files in the file roots that are neither listed nor served.
+    pub file_ignore_glob: Vec<Str>,
+    /// Regular expressions that hide files likewise.
+    pub file_ignore_regex: Vec<Str>,
     /// The folders of each pillar environment.
     #[setting(default = map! { "base" => list!["/srv/pillar", "/srv/spm/pillar"] }, in_opts)]
     pub pillar_roots: Map,
@@ -45,6 +49,8 @@ pub struct SourceSettings {
     /// that does not set its own.
     #[setting(name = "git_pillar_", family = Family::Listed(GIT_PILLAR))]
     pub git_pillar: Map,
+    /// Put the whole configuration that compiles pillar under its key `master`, secrets included.
+    pub pillar_opts: bool,
     /// Let the repositories of one environment include each other's files.
     #[setting(default = true)]
     pub git_pillar_includes: bool,
@@ -81,7 +87,7 @@ pub struct SecretSettings {
     /// Keep plaintexts in memory between jobs. Without it, each job decrypts a message once.
     pub gpg_cache: bool,
     /// How long they are kept.
-    #[setting(default = 86_400)]
+    #[setting(default = 86_400, tuning)]
     pub gpg_cache_ttl: Duration,
     /// Keys such as `secrets:db` to decrypt once all pillar is merged. An entry `KEY: RENDERER`
     /// names its own renderer.

@@ -35,12 +35,12 @@ pub struct SshSettings {
     /// Names for lists of hosts, for `salar ssh -N`.
     pub ssh_list_nodegroups: Map,
     /// How many hosts `salar ssh` works on at once.
-    #[setting(default = 25)]
+    #[setting(default = 25, tuning)]
     pub ssh_max_procs: usize,
     /// Remove the binary from a host after each job.
     pub ssh_wipe: bool,
     /// How long an agent may be silent before it counts as lost.
-    #[setting(default = 30)]
+    #[setting(default = 30, tuning)]
     pub agent_timeout: Duration,
     /// The folder of salar's binaries for other architectures.
     pub agent_binary_dir: Option<PathBuf>,

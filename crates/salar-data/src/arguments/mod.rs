@@ -24,6 +24,7 @@ use crate::yaml::Spelling;
 /// | `#[arg(extra)]` | A `Map` of the remaining named arguments. It comes last. |
 /// | `#[arg(text)]` | A `Value` or `Map` that ends up as text. It gets `1.10` and `no` as they were typed. |
 /// | `#[arg(numbers_as_text)]` | Like `text`, but a boolean stays a boolean. |
+/// | `#[arg(secret)]` | Its value is hidden in reports, logs and the job store. One with a name such as `password` is anyway. |
 /// | `#[arg(numeric)]` | Text in which a number is a number, so that `05` is `5`. |
 ///
 /// | on the struct | meaning |
@@ -55,6 +56,8 @@ pub struct Parameter {
     /// Which of its scalars are taken as they were typed.
     pub spelling: Spelling,
     pub role: Role,
+    /// Its value is a secret, whatever its name.
+    pub is_secret: bool,
 }
 
 /// The way in which a parameter takes its value.

@@ -134,6 +134,11 @@ impl Target {
         self.0.has(&|test| matches!(test, Test::Nested { pillar: true, .. }))
     }
 
+    /// Tells whether the target may look at a top-level key of pillar.
+    pub fn reads_pillar_key(&self, key: &str) -> bool {
+        self.0.has(&|test| matches!(test, Test::Nested { pillar: true, expression, .. } if expression.starts_with(key) || expression.starts_with('*')))
+    }
+
     pub fn reads_grains(&self) -> bool {
         self.0.has(&|test| matches!(test, Test::Nested { pillar: false, .. } | Test::Subnet(_)))
     }

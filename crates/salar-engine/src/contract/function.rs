@@ -3,13 +3,15 @@
 use std::cell::Cell;
 use std::ops::Deref;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use salar_data::secrets::Secrets;
 use salar_data::{Args, Arguments, ErrorKind, Result, Value, error};
 use salar_host::{Host, HostMut};
 
 use super::source::AnyFunction;
-use crate::{Access, Report, Scope};
+use super::withheld::Refusing;
+use crate::{Access, InDryRun, Report, Scope};
 
 thread_local! {
     /// How many functions this thread is inside.
@@ -98,6 +100,13 @@ pub enum Caller {
     ModuleRun,
 }
 
+/// The status of a call, which a function shares with those that it calls.
+#[derive(Default)]
+struct Status {
+    retcode: Cell<i32>,
+    was_withheld: Cell<bool>,
+}
+
 /// A call is what a function works with. It offers all that its [`Scope`] does.
 pub struct Call<'a> {
     scope: &'a Scope,
@@ -106,8 +115,10 @@ pub struct Call<'a> {
     pub caller: Caller,
     /// The mark of the function that is running.
     access: Access,
-    /// A function shares its status with those that it calls.
-    retcode: Rc<Cell<i32>>,
+
+    status: Rc<Status>,
+    /// In a dry run, this stops the function at its first change.
+    refusing: Option<&'a Refusing>,
 }
 
 impl Deref for Call<'_> {
@@ -122,7 +133,7 @@ impl<'a> Call<'a> {
     /// Prepares to call any function, as a tree's templates, guards and own code may. A lint keeps
     /// modules to [`Scope::query`] and [`Call::changing`].
     pub fn new(scope: &'a Scope, host: &'a Host, caller: Caller) -> Self {
-        Self { scope, host, caller, access: Access::Reads, retcode: Rc::default() }
+        Self { scope, host, caller, access: Access::Reads, status: Rc::default(), refusing: None }
     }
 
     /// Prepares to call any function, for code that may change the machine itself.
@@ -152,6 +163,13 @@ impl<'a> Call<'a> {
             if !modules.may_be_custom(name) {
                 modules.built_in().function(name)?;
             }
+            let built_in = modules.built_in().find_function(name);
+            let changes = |it: &crate::FunctionEntry| {
+                it.access() == Access::Changes && it.in_dry_run() != InDryRun::Runs
+            };
+            if self.is_dry_run() && built_in.is_some_and(changes) {
+                return Ok(self.withheld(name));
+            }
             return forward(name, args).map(Output::Value);
         }
         self.enter(name, &*modules.function(name)?, args)
@@ -160,6 +178,7 @@ impl<'a> Call<'a> {
     /// Calls a built-in function, even if the tree has its own of that name.
     pub fn call_built_in(&self, name: &str, args: Args) -> Result<Value> {
         let function = self.modules().built_in().function(name)?;
+        self.modules().check_enabled(name)?;
         match self.forwarder(name) {
             Some(forward) => forward(name, args),
             None => Ok(self.enter(name, function, args)?.to_value()),
@@ -171,19 +190,55 @@ impl<'a> Call<'a> {
         let depth = DEPTH.get();
         self.check_depth(depth)?;
         let _outer = Restored(DEPTH.replace(depth + 1));
-        let cx = Call { access: function.access(), retcode: self.retcode.clone(), ..*self };
-        function.call(&cx, args).map_err(|error| {
+        if self.caller == Caller::ModuleRun {
+            self.hide(self.modules().built_in().secret_arguments(name, &args));
+        }
+        let cx = Call { access: function.access(), status: self.status.clone(), ..*self };
+        let output = match function.in_dry_run() {
+            _ if cx.access != Access::Changes || !self.is_dry_run() => function.call(&cx, args),
+            InDryRun::Skipped => Ok(self.withheld(name)),
+            part => {
+                let refusing = Arc::new(Refusing::default());
+                let host = if part == InDryRun::Stopped {
+                    &self.host.with_journal(refusing.clone())
+                } else {
+                    self.host
+                };
+                let output = function.call(&Call { host, refusing: Some(&refusing), ..cx }, args);
+                if refusing.has_refused() { Ok(self.withheld(name)) } else { output }
+            }
+        };
+        output.map_err(|error| {
             if error.location().is_some() { error } else { error.context(format_args!("`{name}`")) }
         })
     }
 
     /// Reports a failure beside the returned value, as `cmd.run` does for a command that fails.
     pub fn set_retcode(&self, retcode: i32) {
-        self.retcode.set(retcode);
+        self.status.retcode.set(retcode);
     }
 
     /// Returns the status that was last set.
     pub fn retcode(&self) -> i32 {
-        self.retcode.get()
+        self.status.retcode.get()
+    }
+
+    /// Tells whether a dry run has kept a function from its effect, so that its answer is made up.
+    pub(crate) fn was_withheld(&self) -> bool {
+        self.status.was_withheld.get()
+    }
+
+    /// Stops the function here if a dry run has called it. This is for a change that does not go
+    /// through the host.
+    pub fn before_change(&self) -> Result<()> {
+        self.refusing.map_or(Ok(()), |refusing| Err(refusing.refuse()))
+    }
+
+    /// Stands in for the answer of a function that a dry run has kept from its effect.
+    fn withheld(&self, name: &str) -> Output {
+        self.withhold(name);
+        self.status.was_withheld.set(true);
+        self.set_retcode(0);
+        Value::from(true).into()
     }
 }

@@ -6,6 +6,7 @@ use salar_data::{Args, Error, Reader, Result, Role, Str, Value};
 use salar_host::HostMut;
 
 use super::plan::Effect;
+use super::private_files;
 use super::source::AnyState;
 use crate::run::{arguments, is_guard_option};
 use crate::{Outcome, Scope, State, Step, Target};
@@ -189,13 +190,17 @@ fn perform<S: State>(state: &S, step: &Step, depth: Depth, react: bool) -> Resul
         Target::Itself(path) if plan.work.is_some() => step.host.check_links_above(path)?,
         _ => {}
     }
-    match plan.work {
+    let is_quiet = plan.work.is_none() && plan.preview.changes.is_empty();
+    let file = target.path().filter(|_| !is_quiet);
+    let was_private = file.is_some_and(|path| private_files::is_private(step.host, path));
+    let mut invoked = match plan.work {
         Some(work) if depth == Depth::Apply => {
             if let Some(error) = plan.effects.iter().find_map(Effect::need) {
                 return Err(error.clone());
             }
             #[expect(clippy::disallowed_methods, reason = "this is the one call of `apply`")]
             let host = HostMut::new(step.host.clone());
+            step.before_change();
             let outcome = state.apply(work, step, &host);
             step.invalidate_sources();
             outcome.map(done)
@@ -204,5 +209,9 @@ fn perform<S: State>(state: &S, step: &Step, depth: Depth, react: bool) -> Resul
             Ok(Invoked { outcome: state.rehearse(work, step)?, effects: plan.effects })
         }
         _ => Ok(Invoked { outcome: plan.preview, effects: plan.effects }),
+    }?;
+    if let Some(path) = file {
+        private_files::hide(step, path, &mut invoked.outcome.changes, was_private, S::QUOTES_FILE);
     }
+    Ok(invoked)
 }

@@ -7,7 +7,7 @@ use salar_data::{Args, Arguments, Parameter, Reader, Result, Role, Str, Value};
 
 use super::invoke::{self, Invocation, Invoked, Unreadable};
 use super::source::{AnyFunction, AnyState};
-use crate::{Call, Chunk, Function, Output, RunFunction, State, Step};
+use crate::{Call, Chunk, Function, InDryRun, Output, RunFunction, State, Step};
 
 /// A module holds the functions and states under one name, such as `file`.
 pub struct Module {
@@ -117,6 +117,7 @@ impl Signature {
 pub struct FunctionEntry {
     pub signature: Signature,
     access: Access,
+    in_dry_run: InDryRun,
     pub(crate) is_hostless: bool,
     call: fn(&Call, Args) -> Result<Output>,
 }
@@ -139,6 +140,7 @@ impl FunctionEntry {
         Self {
             signature: Signature::of::<A>(name),
             access: Access::Changes,
+            in_dry_run: InDryRun::Skipped,
             is_hostless: false,
             call,
         }
@@ -152,6 +154,18 @@ impl FunctionEntry {
     /// Marks the function as [`Access::Reads`].
     pub const fn reads(self) -> Self {
         Self { access: Access::Reads, ..self }
+    }
+
+    /// Says that a dry run may call the function although it could change something, because trees ask
+    /// questions with it. Its caller gets its true output.
+    pub const fn asks(self) -> Self {
+        Self { in_dry_run: InDryRun::Runs, ..self }
+    }
+
+    /// Says that the function may answer without a change, and makes each change through its host. A
+    /// dry run then calls it, and stops it at its first change.
+    pub const fn may_answer(self) -> Self {
+        Self { in_dry_run: InDryRun::Stopped, ..self }
     }
 
     /// Says that the function touches the machine only through other functions and states. A
@@ -171,6 +185,10 @@ impl AnyFunction for FunctionEntry {
 
     fn access(&self) -> Access {
         self.access
+    }
+
+    fn in_dry_run(&self) -> InDryRun {
+        self.in_dry_run
     }
 
     fn call(&self, cx: &Call, args: Args) -> Result<Output> {

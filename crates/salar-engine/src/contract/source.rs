@@ -8,7 +8,7 @@ use salar_data::{Args, Map, Result, Role, Source, Str, Value};
 pub use super::invoke::{Depth, Invocation, Invoked, Unreadable, call_built_in_state};
 pub use super::plan::Effect;
 pub use crate::run::is_guard_option;
-use crate::{Access, Call, FileServer, Output, Scope, Step};
+use crate::{Access, Call, FileServer, InDryRun, Output, Scope, Step};
 
 /// A module offers two kinds of thing.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,6 +40,9 @@ pub trait AnyFunction: Send + Sync {
 
     /// Tells how far the function reaches.
     fn access(&self) -> Access;
+
+    /// Tells what a dry run does with the function, if it is marked as changing.
+    fn in_dry_run(&self) -> InDryRun;
 
     /// Runs the function.
     fn call(&self, cx: &Call, args: Args) -> Result<Output>;

@@ -10,6 +10,7 @@ use salar_host::{Host, HostMut};
 
 use crate::job::Memory;
 use crate::run::FileLocks;
+use crate::run::Ledger;
 use crate::{Made, Outcome, Plan, Scope};
 
 /// A state, such as `file.managed`. The implementing struct holds its arguments.
@@ -31,6 +32,10 @@ pub trait State: Arguments {
     /// Whether the state reads a file, changes a part and writes it back. Such states take turns
     /// when they run in parallel, so that no edit is lost.
     const EDITS: bool = false;
+
+    /// Whether every value in the state's changes is a piece of its file. They are hidden if only the
+    /// file's owner may read it, as a `diff` always is.
+    const QUOTES_FILE: bool = false;
 
     /// Returns the path that the state changes, if its arguments name one.
     fn target(&self) -> Target<'_> {
@@ -110,6 +115,7 @@ pub struct Step<'a> {
     pub(crate) index: usize,
     pub(crate) triggers: &'a [usize],
     pub(crate) memory: &'a Memory,
+    pub(crate) ledger: &'a Ledger<'a>,
     /// Only a run that has parallel states has them.
     pub(crate) file_locks: Option<&'a FileLocks>,
     pub(crate) warnings: Mutex<Vec<Error>>,
@@ -169,6 +175,12 @@ impl Step<'_> {
     /// Returns the one `T` of this run, where states leave things for each other.
     pub fn shared<T: Default + Send + Sync + 'static>(&self) -> std::sync::Arc<T> {
         self.memory.get()
+    }
+
+    /// Notes that the state is about to change something, so that the reactions to that are not lost.
+    /// The engine does so for a built-in state.
+    pub fn before_change(&self) {
+        self.ledger.before_change(self.index);
     }
 
     /// Adds a warning to the state's report.

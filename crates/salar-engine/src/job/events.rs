@@ -48,7 +48,7 @@ impl Events<'_> {
         let secrets = self.0.secrets();
         let show = |event: Event| self.0.job().observer.observe(self.0.depth() + depth, event);
         match event {
-            _ if secrets.is_empty() => show(event),
+            _ if secrets.is_empty() || self.0.settings().output.show_secrets => show(event),
             Event::Problem(severity, error) => {
                 show(Event::Problem(severity, &error.redacted(secrets)))
             }
@@ -61,9 +61,10 @@ impl Events<'_> {
         }
     }
 
-    /// Puts an event on the master's bus, and returns false if there is no master.
+    /// Puts an event on the master's bus, and returns false if there is no master. What was decrypted
+    /// is hidden here. The master hides the other secrets from all but its reactor.
     pub fn fire(&self, tag: &str, data: &Value) -> Result<bool> {
-        let secrets = self.0.secrets();
+        let secrets = &self.0.job().decrypted;
         self.0.job().upstream.fire(&secrets.redact(tag), secrets.redact_value(data))
     }
 }

@@ -115,6 +115,10 @@ impl Slot {
         Ok(self.0.lock().get_or_insert(map).clone())
     }
 
+    pub(super) fn peek(&self) -> Option<Map> {
+        self.0.lock().clone()
+    }
+
     pub(super) fn clear(&self) {
         *self.0.lock() = None;
     }

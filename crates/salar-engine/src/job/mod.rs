@@ -2,7 +2,6 @@
 //!
 //! Whoever starts the call holds the [`Job`]. Its states, functions and templates get a [`Scope`].
 
-mod cancel;
 mod events;
 mod grains;
 mod machine;
@@ -10,6 +9,7 @@ mod memory;
 mod modules;
 mod pillar;
 mod scope;
+mod secrets;
 mod sources;
 mod templates;
 mod tree;
@@ -18,24 +18,23 @@ use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-pub use cancel::Cancel;
 pub use events::{Event, Events, Observer};
 pub use machine::{Forward, Machine, Place};
 pub(crate) use memory::Memory;
 pub use modules::{Catalog, Modules};
 pub use pillar::PillarCompiler;
 use salar_config::{Config, MachineSettings, Overrides};
-use salar_data::secrets::Secrets;
+use salar_data::secrets::{Secrets, found_in};
 use salar_data::target::Managed;
 use salar_data::{Args, Map, Result, Str};
-use salar_host::{Change, Host, Journal};
+use salar_host::{Cancel, Change, Host, Journal};
 pub use scope::Scope;
 use sources::Sources;
 pub use templates::Template;
 pub use tree::top_matches;
 
 use crate::source::AnyFunction;
-use crate::{Call, Caller, Output, Registry, Returned, Upstream};
+use crate::{Access, Call, Caller, InDryRun, Output, Registry, Returned, Upstream};
 
 /// The parts that a job is made of.
 pub struct Setup {
@@ -57,6 +56,8 @@ pub struct JobOptions {
     pub cached_pillar: Option<Map>,
     /// The resource that this machine is, if the job reached it as one.
     pub resource: Option<Managed>,
+    /// The switch that stops the job.
+    pub cancel: Cancel,
 }
 
 /// A machine other than this one, for which a job is done here. It is not trusted.
@@ -84,7 +85,8 @@ struct Shared {
     machine: Machine,
     /// All that must be hidden. The jobs that this one does for other machines add to it.
     secrets: Secrets,
-    cancel: Cancel,
+    /// The part of the secrets that was decrypted or fetched from a secret store.
+    decrypted: Secrets,
     jid: Option<Str>,
     user: Option<Str>,
     memory: Memory,
@@ -119,12 +121,15 @@ impl Job {
     /// Starts a job on this machine.
     pub fn new(setup: Setup, options: JobOptions) -> Self {
         let Setup { mut config, modules, upstream, host, observer } = setup;
-        let JobOptions { jid, user, cached_pillar, resource } = options;
+        let JobOptions { jid, user, cached_pillar, resource, cancel } = options;
+        let host = host.with_cancel(cancel);
+        let secrets = Secrets::of(config.secrets().list());
         if let Some(jid) = &jid {
             config = config.showing_jid(jid);
         }
         let mut machine = Machine::new(&config, Place::Here, resource);
         if let Some(pillar) = cached_pillar {
+            secrets.add(found_in(&pillar.clone().into()));
             machine.pillar = machine.pillar.cached(pillar);
         }
         let shared = Shared {
@@ -134,8 +139,8 @@ impl Job {
             host: host.with_journal(Arc::new(ChangeLog)),
             observer,
             machine,
-            secrets: Secrets::of(config.secrets().list()),
-            cancel: Cancel::default(),
+            secrets,
+            decrypted: Secrets::default(),
             jid,
             user,
             memory: Memory::default(),
@@ -162,7 +167,7 @@ impl Job {
             observer: job.observer.clone(),
             machine,
             secrets: job.secrets.clone(),
-            cancel: job.cancel.clone(),
+            decrypted: job.decrypted.clone(),
             jid: job.jid.clone(),
             user: job.user.clone(),
             memory: Memory::default(),
@@ -176,31 +181,38 @@ impl Job {
         Self(self.0.with_settings(config))
     }
 
-    /// Calls a function as the job's own work, and hides the secrets in what it returns.
+    /// Calls a function as the job's own work, and returns what its caller may see.
     pub fn call(&self, name: &str, args: Args) -> Result<Returned> {
-        self.leave(name, args, |cx, args| cx.output_of(name, args))
+        let built_in = self.modules().built_in().find_function(name);
+        self.leave(name, built_in.map(|it| it as _), args, |cx, args| cx.output_of(name, args))
     }
 
     /// Calls a function that is in none of the job's modules, such as a runner, as
     /// [`Job::call`] does.
     pub fn call_entry(&self, name: &str, entry: &dyn AnyFunction, args: Args) -> Result<Returned> {
-        self.leave(name, args, |cx, args| cx.enter(name, entry, args))
+        self.leave(name, Some(entry), args, |cx, args| cx.enter(name, entry, args))
     }
 
     /// Makes a call and prepares its return. This is the one place where a return leaves its job,
-    /// to be shown, sent or stored.
+    /// on the way to its caller.
     fn leave(
         &self,
         name: &str,
+        built_in: Option<&dyn AnyFunction>,
         args: Args,
         call: impl FnOnce(&Call, Args) -> Result<Output>,
     ) -> Result<Returned> {
-        let unmask = args.get("unmask").and_then(|unmask| unmask.as_bool());
+        self.hide(self.modules().built_in().secret_arguments(name, &args));
+        let unmask = args.get("unmask").and_then(|unmask| unmask.as_bool()) == Some(true);
         let cx = Call::new(self, self.host(), Caller::Job);
-        let mut output = call(&cx, args).map_err(|error| error.redacted(self.secrets()))?;
-        if !(unmask == Some(true) && name.starts_with("pillar.")) {
-            output = output.redacted(self.secrets());
-        }
-        Ok(Returned { output, retcode: cx.retcode() })
+        let output = call(&cx, args).map_err(|error| error.redacted(self.secrets()))?;
+        let ended = secrets::Ended {
+            // A tree's own function is as likely to read as a command is.
+            access: built_in.map_or(Access::Reads, AnyFunction::access),
+            in_dry_run: built_in.map_or(InDryRun::Runs, AnyFunction::in_dry_run),
+            failed: cx.retcode() != 0,
+            unmask,
+        };
+        Ok(Returned { output: self.for_caller(name, ended, output), retcode: cx.retcode() })
     }
 }

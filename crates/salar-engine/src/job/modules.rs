@@ -4,11 +4,30 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use salar_data::yaml::Spelling;
-use salar_data::{Args, Result, Role, Str};
+use salar_data::{Args, ErrorKind, Result, Role, Str, error};
 
 use super::Scope;
 use crate::Registry;
 use crate::source::{CustomCode, Decrypt, FunctionRef, Kind, ModuleSource, StateRef};
+
+/// The files of Salt's whose modules go by another name.
+const FILES_IN_SALT: [(&str, &str); 15] = [
+    ("cmdmod", "cmd"),
+    ("debconfmod", "debconf"),
+    ("groupadd", "group"),
+    ("ini_manage", "ini"),
+    ("linux_acl", "acl"),
+    ("linux_shadow", "shadow"),
+    ("linux_sysctl", "sysctl"),
+    ("localemod", "locale"),
+    ("logmod", "log"),
+    ("mod_random", "random"),
+    ("sysmod", "sys"),
+    ("systemd_service", "service"),
+    ("useradd", "user"),
+    ("virtualenv_mod", "virtualenv"),
+    ("x509_v2", "x509"),
+];
 
 /// The code that a job can run.
 #[derive(Clone)]
@@ -81,10 +100,34 @@ impl<'a> Catalog<'a> {
         self.custom().may_have(self.scope, function)
     }
 
+    /// Fails if `disable_modules` names the built-in module of a function, by its own name or by that
+    /// of its file in Salt.
+    pub(crate) fn check_enabled(self, function: &str) -> Result<()> {
+        let module = function.split('.').next().unwrap_or_default();
+        let is_of = |family: &str| {
+            self.scope.grains().is_ok_and(|it| it.get("os_family") == Some(family.into()))
+        };
+        let names_it = |name: &&Str| match name.as_str() {
+            "aptpkg" => module == "pkg" && is_of("Debian"),
+            "yumpkg" => module == "pkg" && is_of("RedHat"),
+            name => name == module || FILES_IN_SALT.contains(&(name, module)),
+        };
+        match self.scope.settings().modules.disable_modules.iter().find(names_it) {
+            Some(name) => {
+                Err(error!("`{module}` is not available: `disable_modules` has `{name}`")
+                    .with_kind(ErrorKind::Unsupported))
+            }
+            None => Ok(()),
+        }
+    }
+
     /// Finds a function in the first source that has it.
     pub fn function(self, name: &str) -> Result<FunctionRef> {
         for source in &self.modules.sources {
             if let Some(function) = source.function(self.scope, name)? {
+                if let FunctionRef::Static(_) = function {
+                    self.check_enabled(name)?;
+                }
                 return Ok(function);
             }
         }
@@ -95,6 +138,10 @@ impl<'a> Catalog<'a> {
     pub fn state(self, module: &str, name: &str) -> Result<StateRef> {
         for source in &self.modules.sources {
             if let Some(state) = source.state(self.scope, module, name)? {
+                // Salt's states work through the functions of their module, but for these.
+                if matches!(state, StateRef::Static(_)) && !matches!(module, "test" | "module") {
+                    self.check_enabled(module)?;
+                }
                 return Ok(state);
             }
         }
@@ -105,7 +152,10 @@ impl<'a> Catalog<'a> {
     pub fn list(self, kind: Kind) -> Vec<(String, Option<String>)> {
         let sources = self.modules.sources.iter().rev();
         let all: BTreeMap<_, _> = sources.flat_map(|it| it.list(self.scope, kind)).collect();
-        all.into_iter().collect()
+        let is_enabled = |(name, manual): &(String, Option<String>)| {
+            manual.is_some() || self.check_enabled(name).is_ok()
+        };
+        all.into_iter().filter(is_enabled).collect()
     }
 
     /// Returns a function's parameters in their order, and then their other names.
@@ -131,7 +181,9 @@ impl<'a> Catalog<'a> {
     /// Fails unless a job can be a call of this function. The function may be new, or in any
     /// environment that the top file gives this machine.
     pub fn offers(self, function: &str) -> Result<()> {
-        if self.built_in().find_function(function).is_some() || self.function(function).is_ok() {
+        let is_built_in = self.built_in().find_function(function).is_some();
+        if (is_built_in && self.check_enabled(function).is_ok()) || self.function(function).is_ok()
+        {
             return Ok(());
         }
         self.custom().enter_top(self.scope);

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use salar_compile::{Matches, Problems};
 use salar_config::{Overrides, TopSettings};
+use salar_data::secrets::found_in;
 use salar_data::{Entries, LazyEntries, Map, Result, Severity, Value};
 
 use super::machine::{Origin, Pillar, Slot};
@@ -32,6 +33,11 @@ impl Scope {
         let first = self.derive(|view| view.machine.pillar = self.job().machine.pillar.clone());
         let seen = Map::lazy(Arc::new(FirstPillar(first, OnceLock::new())));
         PillarCompiler::new(self, request, seen)?.compile()
+    }
+
+    /// Returns the live pillar if it is at hand, and compiles nothing.
+    pub fn pillar_at_hand(&self) -> Option<Map> {
+        self.machine().pillar.value.peek()
     }
 
     /// Forgets the live pillar, so that it is compiled again.
@@ -90,8 +96,10 @@ impl PillarCompiler {
     /// Compiles the pillar. An error may be shown after its job has ended, so the secrets in it are
     /// hidden at once.
     fn compile(&self) -> Result<Map> {
-        let pillar = self.job().upstream.pillar(self);
-        pillar.map_err(|error| error.redacted(self.secrets()))
+        self.hide(found_in(&self.request.overrides.clone().into()));
+        let pillar = self.job().upstream.pillar(self).map_err(|it| it.redacted(self.secrets()))?;
+        self.hide(found_in(&pillar.clone().into()));
+        Ok(pillar)
     }
 
     /// Returns the request that is being answered.

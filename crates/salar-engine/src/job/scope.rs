@@ -3,17 +3,17 @@
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 
-use salar_config::Config;
-use salar_data::secrets::Secrets;
+use salar_config::{Config, RunSettings};
 use salar_data::target::Subject;
 use salar_data::{Args, ErrorKind, Map, Result, Source, Str, Value, bail, error};
 use salar_host::{Host, OwnFiles};
 
 use super::machine::{Origin, Pillar, Slot};
 use super::templates::Templates;
-use super::{Cancel, Forward, Machine, Modules, Place, Shared};
+use super::{Forward, Machine, Modules, Place, Shared};
 use crate::source::AnyFunction;
 use crate::{Access, Call, Caller, FileServer, PillarRequest, Registry, RunOptions};
+use salar_host::Cancel;
 
 /// How deeply functions, renderers and state runs may call each other.
 const DEEPEST: usize = 32;
@@ -107,20 +107,9 @@ impl Scope {
         OwnFiles::new(self.host(), &self.settings().process.cachedir)
     }
 
-    /// Returns the values that the job hides wherever text leaves it.
-    pub fn secrets(&self) -> &Secrets {
-        &self.job().secrets
-    }
-
-    /// Notes values that were decrypted for the job's machine, so that they are hidden.
-    pub fn conceal(&self, values: Vec<Str>) {
-        self.secrets().add(values.clone());
-        self.machine().decrypted.add(values);
-    }
-
     /// Returns the switch that stops the job.
     pub fn cancel(&self) -> &Cancel {
-        &self.job().cancel
+        self.host().cancel()
     }
 
     /// Returns the user in whose name the job sends further jobs, if it has one.
@@ -155,7 +144,7 @@ impl Scope {
         &self.0.job
     }
 
-    pub(super) fn depth(&self) -> usize {
+    pub(crate) fn depth(&self) -> usize {
         self.0.depth
     }
 
@@ -182,6 +171,8 @@ impl Scope {
         self.check_depth(self.depth())?;
         let imposed =
             if self.depth() == 0 { self.job().upstream.settings()? } else { Default::default() };
+        // Nothing that a dry run starts is for real.
+        let settings = settings.set_some(RunSettings::TEST, self.is_dry_run().then_some(true));
         let config = self.settings().with(&imposed.and(&settings))?;
         // Another machine must not choose which branch's code runs here.
         let saltenv = config.top.saltenv.clone().filter(|_| self.machine().is_here());

@@ -114,13 +114,16 @@ impl Calls for Scope {
             Ok(None) => {
                 self.modules().built_in().find_function(function).is_some()
                     && self.missing_program(function).is_none()
+                    && self.modules().check_enabled(function).is_ok()
             }
             custom => custom.is_ok(),
         }
     }
 
     fn why_not(&self, function: &str) -> Option<String> {
-        if let Err(error) = self.custom_function(function) {
+        if let Err(error) =
+            self.custom_function(function).and(self.modules().check_enabled(function))
+        {
             return Some(format!("`{function}`: {error}"));
         }
         let program = self.missing_program(function)?;

@@ -18,6 +18,7 @@ pub(super) fn finished(Execution { scope, graph, .. }: &Execution, chunk: &Chunk
         return;
     }
     let (jid, id) = (scope.jid().map_or("req", |jid| jid), scope.id());
+    let record = &record.redacted(scope.secrets());
     let data = map! { "ret" => record.to_salt() };
     let tag = match asked {
         Some(Value::Str(label)) => format!("salt/state_result/{jid}/{id}/{label}"),

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use salar_compile::{Chunk, Graph};
 
 use super::dry_run::DryRun;
-use super::{FileLocks, Record};
+use super::{FileLocks, Ledger, Record};
 use crate::Scope;
 use crate::job::Memory;
 
@@ -16,6 +16,7 @@ pub(super) struct Execution<'a> {
     pub graph: &'a Graph,
     pub dry: bool,
     pub memory: Memory,
+    pub ledger: Ledger<'a>,
     pub file_locks: Option<FileLocks>,
     pub dry_run: Mutex<DryRun>,
     numbers: AtomicUsize,
@@ -29,6 +30,7 @@ impl<'a> Execution<'a> {
             graph,
             dry: scope.settings().run.test,
             memory: Memory::default(),
+            ledger: Ledger::open(scope, graph),
             file_locks: is_parallel.then(FileLocks::default),
             dry_run: Mutex::default(),
             numbers: AtomicUsize::default(),

@@ -133,7 +133,9 @@ fn all_hold(step: &Step, key: &str) -> Result<Option<bool>> {
                 let given = step.chunk.low.get(key).unwrap_or_default();
                 let typed = step.chunk.as_typed(key, given, Spelling::Text).one_or_many();
                 let cx = Call::new(step, step.host, Caller::Guard);
-                function_holds(&cx, call, typed.get(*index).unwrap_or(call))?
+                let holds = function_holds(&cx, call, typed.get(*index).unwrap_or(call))?;
+                // A guard that a dry run could not ask must not hide its state from the plan.
+                if cx.was_withheld() { key == "onlyif" } else { holds }
             }
         };
         if !holds {

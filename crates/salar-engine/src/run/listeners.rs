@@ -1,5 +1,6 @@
 //! The end of a run: each state that listens answers the changes, once.
 
+use super::owed::Moment;
 use super::record::Course;
 use super::requisites;
 use super::task::Task;
@@ -12,9 +13,12 @@ pub(super) fn tell(run: &Execution, records: &[Option<Record>]) -> Vec<Record> {
         records[*chunk].as_ref().is_some_and(|record| record.changed() && !record.failed())
     };
     let (mut answers, mut told) = (Vec::new(), foldhash::HashSet::default());
-    for listener in
-        run.graph.listeners.iter().filter(|listener| listener.sources.iter().any(changed))
-    {
+    for listener in &run.graph.listeners {
+        let reactor = (listener.chunk, Moment::End);
+        let owed = run.ledger.inherited(reactor, records);
+        if owed.is_empty() && !listener.sources.iter().any(changed) {
+            continue;
+        }
         if run.scope.cancel().is_cancelled() {
             break;
         }
@@ -30,12 +34,21 @@ pub(super) fn tell(run: &Execution, records: &[Option<Record>]) -> Vec<Record> {
                 number: run.next_number(),
                 ..Record::new(chunk, Outcome::failure(comment), Course::Blocked)
             },
-            None => Task::new(run, listener.chunk).react(),
+            None => {
+                Task { owed: run.ledger.reason(&owed, records), ..Task::new(run, listener.chunk) }
+                    .react()
+            }
         };
         let mut record = Record { tag, id: id.into(), ..answer };
         if chunk.flag("no_log") {
             record.hide_name(chunk);
         }
+        // What a listener changes at the end of a run sets nothing off.
+        run.ledger.after_change(
+            listener.chunk,
+            &Record { changes: Default::default(), was_cut_off: false, ..record.clone() },
+        );
+        run.ledger.settle(reactor, &record, records);
         broadcast::finished(run, chunk, &record);
         let halted = run.halts(chunk, &record);
         answers.push(record);

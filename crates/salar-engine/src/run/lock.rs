@@ -1,5 +1,6 @@
-//! One run at a time for a cache folder and an id.
+//! One run at a time on a machine.
 
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -7,6 +8,8 @@ use parking_lot::Mutex;
 use salar_data::{Result, Severity, error};
 use salar_host::Lock;
 
+use super::places::Places;
+use super::salt_jobs;
 use crate::{Event, Scope};
 
 /// How often a run that waits tries the lock.
@@ -19,13 +22,26 @@ pub enum Waiting {
     Queue,
 }
 
-/// The lock that a job holds, for its inner runs to share.
+/// All that keeps other runs out.
+struct Claim {
+    _entries: Vec<salt_jobs::Entry>,
+    _lock: Lock,
+}
+
+/// The claim that a job holds, for its inner runs to share.
 #[derive(Default)]
-struct Held(Mutex<Weak<Lock>>);
+struct Held(Mutex<Weak<Claim>>);
+
+/// The result of one try at the lock.
+enum Attempt {
+    Won(Claim),
+    /// Another run is under way. This says whose it is, and which process has it.
+    Lost(&'static str, Option<u32>),
+}
 
 /// A run lock keeps other runs out until it is dropped.
 pub struct RunLock {
-    _lock: Option<Arc<Lock>>,
+    _claim: Option<Arc<Claim>>,
 }
 
 impl RunLock {
@@ -34,34 +50,70 @@ impl RunLock {
     pub fn acquire(scope: &Scope, waiting: Waiting) -> Result<Self> {
         let held = scope.cache::<Held>();
         let mut held = held.0.lock();
-        if let Some(lock) = held.upgrade() {
-            return Ok(Self { _lock: Some(lock) });
+        if let Some(claim) = held.upgrade() {
+            return Ok(Self { _claim: Some(claim) });
         }
-        let (id, folders) = (scope.id(), &scope.settings().process);
-        let name = format!("state-{}.lock", id.replace('%', "%25").replace('/', "%2F"));
-        let path = folders.state_lock_dir.as_ref().unwrap_or(&folders.cachedir).join(name);
-        let mut lock = Lock::try_acquire(&path)?;
-        if lock.is_none() {
-            let holder = Lock::holder(&path);
+        let places = Places::of(scope);
+        let mut has_warned = false;
+        loop {
+            let (whose, holder) = match attempt(scope, &places)? {
+                Attempt::Won(claim) => {
+                    let claim = Arc::new(claim);
+                    *held = Arc::downgrade(&claim);
+                    return Ok(Self { _claim: Some(claim) });
+                }
+                Attempt::Lost(whose, holder) => (whose, holder),
+            };
             if holder.is_some_and(|pid| scope.host().descends_from(pid)) {
-                return Ok(Self { _lock: None });
+                return Ok(Self { _claim: None });
             }
             let process = holder.map(|pid| format!(", as process {pid}")).unwrap_or_default();
-            let busy = error!("another state run for `{id}` is under way{process}");
+            let busy =
+                error!("another state run{whose} for `{}` is under way{process}", scope.id());
             if waiting == Waiting::Refuse {
-                return Err(
-                    busy.hint("pass `queue=True`, or `--queue` to `salar apply`, to wait for it")
-                );
+                let hint = "pass `queue=True`, or `--queue` to `salar apply`, to wait for it";
+                return Err(busy.hint(hint));
             }
-            let waits = busy.hint("waiting for it to end");
-            scope.events().notify(Event::Problem(Severity::Warning, &waits));
-        }
-        while lock.is_none() {
+            if !std::mem::replace(&mut has_warned, true) {
+                let waits = busy.hint("waiting for it to end");
+                scope.events().notify(Event::Problem(Severity::Warning, &waits));
+            }
             scope.cancel().sleep(PAUSE)?;
-            lock = Lock::try_acquire(&path)?;
         }
-        let lock = lock.map(Arc::new);
-        *held = lock.as_ref().map(Arc::downgrade).unwrap_or_default();
-        Ok(Self { _lock: lock })
     }
+}
+
+fn attempt(scope: &Scope, places: &Places) -> Result<Attempt> {
+    let host = scope.host();
+    let (path, lock) = first_usable(&places.locks)?;
+    let Some(lock) = lock else { return Ok(Attempt::Lost("", Lock::holder(path))) };
+    let salt_run = || salt_jobs::state_run(host, &places.salt_jobs);
+    let folders: Vec<_> = places.salt_jobs.iter().filter(|folder| host.is_dir(folder)).collect();
+    let mut entries = Vec::new();
+    if !folders.is_empty() {
+        match salt_run() {
+            Some(pid) if !host.descends_from(pid) => {
+                return Ok(Attempt::Lost(" of Salt's", Some(pid)));
+            }
+            _ => {}
+        }
+        for folder in folders {
+            let entry = salt_jobs::Entry::add(host, folder.clone());
+            entries.extend(entry.inspect_err(|it| log::info!("Salt is not kept out: {it}")).ok());
+        }
+        // One that started before the entry was there has not seen it.
+        if let Some(pid) = salt_run().filter(|pid| !host.descends_from(*pid)) {
+            return Ok(Attempt::Lost(" of Salt's", Some(pid)));
+        }
+    }
+    Ok(Attempt::Won(Claim { _entries: entries, _lock: lock }))
+}
+
+/// Tries the first lock that can be created. `/run` may be read-only in a container.
+fn first_usable(paths: &[PathBuf]) -> Result<(&Path, Option<Lock>)> {
+    let mut outcome = Err(error!("there is no place for the lock"));
+    for path in paths {
+        outcome = outcome.or_else(|_| Lock::try_acquire(path).map(|lock| (path.as_path(), lock)));
+    }
+    outcome
 }

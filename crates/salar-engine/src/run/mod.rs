@@ -10,11 +10,14 @@ mod lanes;
 mod listeners;
 mod lock;
 mod made;
+mod owed;
+mod places;
 mod quiet;
 mod record;
 mod report;
 mod requisites;
 mod retry;
+mod salt_jobs;
 mod schedule;
 mod slots;
 mod task;
@@ -30,14 +33,16 @@ pub(crate) use keywords::{arguments, filled_arguments};
 pub use lock::{RunLock, Waiting};
 pub use made::Made;
 pub(crate) use made::made_by_required;
+pub(crate) use owed::Ledger;
 pub use quiet::may_log;
 pub use record::{Record, Start, Status};
 pub use report::Report;
 use salar_compile::{Graph, High, Matches, Problems, Rules};
 use salar_config::Overrides;
-use salar_data::{Map, Result, Severity};
+use salar_data::{ErrorKind, Map, Result, Severity, error};
+use salar_host::interrupt::Deferral;
 
-use crate::{Cancel, Event, Scope, Template, top_matches};
+use crate::{Event, Scope, Template, top_matches};
 
 /// The ways in which a run differs from the job or the run around it.
 #[derive(Default)]
@@ -111,11 +116,16 @@ impl Run {
 
     /// Reads the arguments of every state, and runs none.
     pub fn validate(&self, graph: &Graph, problems: &mut Problems) {
+        graph.chunks.iter().for_each(|chunk| self.hide_secrets_of(chunk));
         validate::validate(&Execution::new(self, graph), problems);
+        problems.warnings.extend(self.take_withheld());
     }
 
     /// Runs the states of a graph. If the setting `test` is on, it only checks them.
     pub fn apply(&self, graph: &Graph) -> Report {
+        // A signal waits until the run has stopped its commands and made its report.
+        let _deferral = Deferral::begin();
+        graph.chunks.iter().for_each(|chunk| self.hide_secrets_of(chunk));
         let planned = graph.order.iter().filter(|node| !graph.nodes[**node].trial).count();
         self.events().notify(Event::Planned(planned));
         self.files().anticipate(&mut graph.chunks.iter().filter_map(|chunk| {
@@ -126,7 +136,18 @@ impl Run {
         records.sort_by_key(|record| record.number);
         let mut report = Report { records };
         if self.cancel().is_cancelled() {
-            let (error, id) = (Cancel::error(), self.id());
+            let cut_off = report
+                .records
+                .iter()
+                .filter(|record| record.was_cut_off)
+                .map(|it| format!("`{}`", it.id));
+            let place = match (cut_off.collect::<Vec<_>>(), report.records.last()) {
+                (ids, _) if !ids.is_empty() => format!("during {}", ids.join(", ")),
+                (_, Some(last)) => format!("after `{}`", last.id),
+                (_, None) => "before its first state".into(),
+            };
+            let error = error!("the run was interrupted {place}").with_kind(ErrorKind::Cancelled);
+            let id = self.id();
             self.events().notify(Event::Refused(&error));
             report.add_failure(&format!("no_|-{id}_|-{id}_|-None"), &id, error.to_string());
         }

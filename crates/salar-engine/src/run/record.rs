@@ -7,6 +7,7 @@ use salar_data::secrets::{MASK, Secrets};
 use salar_data::{Error, Map, Str, Value};
 use salar_host::credentials;
 
+use crate::contract::private_files::masked;
 use crate::{Outcome, Verdict};
 
 /// The status sums up how a state ended.
@@ -73,6 +74,8 @@ pub struct Record {
     /// The state ran beside others.
     pub parallel: bool,
     pub(super) inconsequential: bool,
+    /// The job was interrupted while the state was at work.
+    pub(super) was_cut_off: bool,
 }
 
 /// The course is how a state came by its result.
@@ -140,6 +143,7 @@ impl Record {
             course,
             parallel: false,
             inconsequential: outcome.inconsequential,
+            was_cut_off: false,
         }
     }
 
@@ -215,6 +219,13 @@ impl Record {
         self.name = masked(&self.name);
     }
 
+    /// Starts the comment with the reason why the state answers a change of an earlier run.
+    pub(super) fn explain(&mut self, reason: Option<&str>) {
+        if let Some(reason) = reason.filter(|_| self.ran()) {
+            self.comment = format!("{reason}\n{}", self.comment).trim_end().into();
+        }
+    }
+
     /// Keeps the shape of the result and none of its text, for `no_log`.
     pub(super) fn mask(&mut self, chunk: &Chunk) {
         self.hide_name(chunk);
@@ -238,16 +249,5 @@ impl Record {
             inner: self.inner.iter().map(|inner| inner.redacted(secrets)).collect(),
             ..self.clone()
         }
-    }
-}
-
-fn masked(value: &Value) -> Value {
-    match value {
-        Value::Map(map) => {
-            map.entries().iter().map(|(key, value)| (key, masked(value))).collect::<Map>().into()
-        }
-        Value::List(list) | Value::Tuple(list) => list.items().iter().map(masked).collect(),
-        scalar if scalar.is_truthy() => MASK.into(),
-        empty => empty.clone(),
     }
 }

@@ -45,10 +45,17 @@ pub(super) fn failures(needs: &[Need], records: &[Option<Record>]) -> Vec<String
 }
 
 /// Decides from the results of a state's requisites whether and how it runs.
-pub(super) fn judge(needs: &[Need], records: &[Option<Record>]) -> Decision {
+pub(super) fn judge(needs: &[Need], records: &[Option<Record>], owed: &[usize]) -> Decision {
     use Requisite::*;
     let of = |kinds| needed(needs, records, kinds);
-    let changed = |record: &Record| !record.failed() && record.changed();
+    // A state in `owed` has changed in an earlier run, which did not answer that.
+    let changed = |need: &&Need| {
+        owed.contains(&need.node)
+            || records[need.node].as_ref().is_some_and(|it| !it.failed() && it.changed())
+    };
+    let any_changed = |kinds: [Requisite; 2]| {
+        needs.iter().filter(changed).any(|need| kinds.contains(&need.requisite))
+    };
     let succeeded = |record: &Record| record.result == Verdict::Success;
 
     let failed = failures(needs, records);
@@ -67,14 +74,9 @@ pub(super) fn judge(needs: &[Need], records: &[Option<Record>]) -> Decision {
     if spared(&[Onfail]) || spared(&[OnfailAny]) || of(&[OnfailAll]).any(succeeded) {
         return Decision::Skip("Not run: the states under `onfail` did not fail");
     }
-    let mut awaited = of(&[Onchanges, OnchangesAny]).peekable();
-    if awaited.peek().is_some() && !awaited.any(changed) {
+    if of(&[Onchanges, OnchangesAny]).next().is_some() && !any_changed([Onchanges, OnchangesAny]) {
         return Decision::Skip("Not run: no state under `onchanges` changed");
     }
-    let fired = needs
-        .iter()
-        .filter(|need| need.requisite == Watch && records[need.node].as_ref().is_some_and(changed));
-    Decision::Run(
-        of(&[Watch, WatchAny]).any(changed).then(|| fired.map(|need| need.node).collect()),
-    )
+    let fired = needs.iter().filter(|need| need.requisite == Watch && changed(need));
+    Decision::Run(any_changed([Watch, WatchAny]).then(|| fired.map(|need| need.node).collect()))
 }

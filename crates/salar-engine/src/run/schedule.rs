@@ -7,6 +7,7 @@ use std::thread;
 use salar_data::{Context, Result, limits};
 
 use super::lanes::Lanes;
+use super::owed::Moment;
 use super::record::Course;
 use super::requisites::{self, Decision};
 use super::task::Task;
@@ -134,7 +135,8 @@ impl Schedule<'_, '_> {
         if self.halted || run.scope.cancel().is_cancelled() {
             return;
         }
-        let triggers = match requisites::judge(&node.needs, &self.records) {
+        let owed = run.ledger.inherited((node.chunk, Moment::Turn), &self.records);
+        let triggers = match requisites::judge(&node.needs, &self.records, &owed) {
             Decision::Run(triggers) => triggers,
             Decision::Skip(why) => {
                 return self.pass_over(number, Outcome::success(why), Course::Skipped);
@@ -154,7 +156,8 @@ impl Schedule<'_, '_> {
                 );
             }
         };
-        let task = Task { trial: node.trial, triggers, ..Task::new(run, node.chunk) };
+        let owed = run.ledger.reason(&owed, &self.records);
+        let task = Task { trial: node.trial, triggers, owed, ..Task::new(run, node.chunk) };
         if node.trial {
             self.trials.insert(node.chunk, number);
             (self.records[number], self.stages[number]) = (Some(task.perform()), Stage::Done);
@@ -177,11 +180,16 @@ impl Schedule<'_, '_> {
         trial.failed().then(|| trial.comment.clone())
     }
 
-    fn start(&mut self, node: usize, Task { triggers, .. }: Task) -> Result<()> {
+    fn start(&mut self, node: usize, Task { triggers, owed, .. }: Task) -> Result<()> {
         let (run, returns) = (self.run, self.returns.0.clone());
         let scope = run.scope.isolated()?;
-        let task =
-            Task { scope, triggers, started_as: Some(run.next_number()), ..Task::new(run, node) };
+        let task = Task {
+            scope,
+            triggers,
+            owed,
+            started_as: Some(run.next_number()),
+            ..Task::new(run, node)
+        };
         let thread = thread::Builder::new().stack_size(limits::STACK);
         thread
             .spawn_scoped(self.threads, move || returns.send((node, task.perform())).is_ok())
@@ -209,6 +217,8 @@ impl Schedule<'_, '_> {
     fn finish(&mut self, node: usize, record: Record) {
         self.running -= usize::from(self.stages[node] == Stage::Running);
         self.lanes.leave(node);
+        self.run.ledger.after_change(node, &record);
+        self.run.ledger.settle((node, Moment::Turn), &record, &self.records);
         self.halted |= self.run.halts(&self.run.graph.chunks[node], &record);
         broadcast::finished(self.run, &self.run.graph.chunks[node], &record);
         (self.records[node], self.stages[node]) = (Some(record), Stage::Done);

@@ -24,6 +24,8 @@ pub(super) struct Task<'a> {
     pub trial: bool,
     /// The watched chunks that changed, if there is a change to answer.
     pub triggers: Option<Vec<usize>>,
+    /// The reason why the state answers a change of an earlier run, if it does.
+    pub owed: Option<String>,
     /// A parallel state has its number from the start, and its guards were asked then.
     pub started_as: Option<usize>,
 }
@@ -36,6 +38,7 @@ impl<'a> Task<'a> {
             index,
             trial: false,
             triggers: None,
+            owed: None,
             started_as: None,
         }
     }
@@ -69,9 +72,13 @@ impl<'a> Task<'a> {
 
     fn conclude(&self, mut record: Record) -> Record {
         let chunk = self.chunk();
+        record.was_cut_off = self.scope.cancel().is_cancelled();
+        self.scope.hide_logins_in(&record);
         if chunk.flag("no_log") {
             record.mask(chunk);
         }
+        record.explain(self.owed.as_deref());
+        record.warnings.extend(self.scope.take_withheld());
         if !self.trial {
             let scope = self.run.scope;
             if chunk.flag("reload_grains") {
@@ -145,7 +152,7 @@ impl<'a> Task<'a> {
         &self,
         work: impl FnOnce(&Step) -> Result<T>,
     ) -> (Result<T>, Vec<Error>) {
-        let (chunk, Execution { graph, memory, file_locks, .. }) = (self.chunk(), self.run);
+        let (chunk, Execution { graph, memory, ledger, file_locks, .. }) = (self.chunk(), self.run);
         let _quiet = chunk.flag("no_log").then(Quiet::begin);
         let host = match host_for(self.scope.host(), chunk) {
             Ok(host) => host,
@@ -160,6 +167,7 @@ impl<'a> Task<'a> {
             index: self.index,
             triggers: self.triggers.as_deref().unwrap_or_default(),
             memory,
+            ledger,
             file_locks: file_locks.as_ref(),
             warnings: Default::default(),
         };

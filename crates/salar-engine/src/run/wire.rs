@@ -97,6 +97,7 @@ impl Record {
             course: Course::from_code(field(wire, "course")?),
             parallel: field(wire, "parallel")?,
             inconsequential: field(wire, "inconsequential")?,
+            was_cut_off: false,
         })
     }
 }

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use salar_config::Config;
 use salar_data::{Args, Error, Map, Result, Value, error};
+use salar_host::{Cancel, interrupt};
 
 use super::{Client, Order, Published, Purpose, Request};
 use crate::daemon::Event;
@@ -323,6 +324,9 @@ impl<'a> Wait<'a> {
             if self.awaited.is_empty() && queue.is_empty() {
                 return Ok(());
             }
+            if interrupt::is_requested() {
+                return Err(Cancel::error().hint("the minions go on with the job"));
+            }
             let next = self.resting.front().map_or(self.earliest, |free| self.earliest.min(*free));
             let event = self.client.next_event(next.saturating_duration_since(Instant::now()));
             let since = Instant::now();
@@ -352,7 +356,7 @@ impl<'a> Wait<'a> {
         (self.listener)(Report::Returned(returned))
     }
 
-    fn handle_event(&mut self, Event { tag, data }: &Event) -> Result<()> {
+    fn handle_event(&mut self, Event { tag, data, .. }: &Event) -> Result<()> {
         let Some((jid, id)) =
             tag.strip_prefix("salt/job/").and_then(|rest| rest.split_once("/ret/"))
         else {

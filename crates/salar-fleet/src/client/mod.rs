@@ -31,12 +31,33 @@ pub struct Order {
     pub metadata: Option<Value>,
     /// The decrypted values among the arguments, which the master and the minions must hide too.
     pub secrets: Vec<Str>,
+    pub reveal: Reveal,
+}
+
+/// How much of the returns the client that sent a job gets to see. What is stored, and what others
+/// see, is always masked.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Reveal {
+    /// The client gets the masked copy, because it puts the returns in a report of its own.
+    #[default]
+    Nothing,
+    /// The client gets true data, and the results of states with their secrets hidden.
+    Data,
+    /// The client gets everything as it is.
+    Everything,
 }
 
 impl Order {
     /// Makes an order in the name of the user who runs this process.
     pub fn new(target: Target, work: Work) -> Self {
-        Self { target, work, user: operator(), metadata: None, secrets: Vec::new() }
+        Self {
+            target,
+            work,
+            user: operator(),
+            metadata: None,
+            secrets: Vec::new(),
+            reveal: Reveal::Nothing,
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use salar_data::{Map, Result, Value, bail, map};
 
-use super::Order;
+use super::{Order, Reveal};
 use crate::fields::Fields;
 use crate::job::{Target, Work};
 
@@ -48,7 +48,7 @@ impl Publication {
     }
 
     fn to_map(&self, command: &str) -> Map {
-        let Order { target, work, user, metadata, secrets } = &self.order;
+        let Order { target, work, user, metadata, secrets, reveal } = &self.order;
         let message = target.to_map();
         message.insert("cmd", command);
         message.insert("fun", &work.function);
@@ -58,6 +58,8 @@ impl Publication {
             message.insert("metadata", metadata);
         }
         message.insert("secrets", secrets.clone());
+        message.insert("true_data", *reveal != Reveal::Nothing);
+        message.insert("show_secrets", *reveal == Reveal::Everything);
         if self.watch {
             message.insert("watch", true);
             message.insert("probe", self.purpose == Purpose::Probe);
@@ -74,6 +76,11 @@ impl Publication {
             user: message.field("user")?,
             metadata: message.get("metadata"),
             secrets: message.field("secrets")?,
+            reveal: match (message.flag("true_data"), message.flag("show_secrets")) {
+                (_, true) => Reveal::Everything,
+                (true, false) => Reveal::Data,
+                (false, false) => Reveal::Nothing,
+            },
         };
         let purpose = if message.flag("probe") { Purpose::Probe } else { Purpose::Job };
         Ok(Self { order, purpose, watch: message.flag("watch") })

@@ -3,11 +3,14 @@
 //! An event waits in its encoded form. That measures a backlog in bytes, lets the control socket
 //! pass the event on as it is, and gives each reader a copy that no other thread can change.
 
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use crate::client::Reveal;
 use parking_lot::Mutex;
-use salar_data::{Map, Result, Value, bail, glob, map};
+use salar_data::{Map, Result, Str, Value, bail, glob, map};
 
 use super::{BoundedQueue, control};
 use crate::fields::Fields;
@@ -21,12 +24,18 @@ const BACKLOG: usize = 256 << 20;
 pub struct Event {
     pub tag: String,
     pub data: Value,
+    /// The secrets that the data holds, if the subscriber gets it unmasked for a reaction.
+    pub secrets: Vec<Str>,
 }
 
 impl Event {
     /// Reads an event from a message of the control socket.
     pub(crate) fn read(message: &Value) -> Result<Self> {
-        Ok(Self { tag: message.field("tag")?, data: message.raw("data") })
+        Ok(Self {
+            tag: message.field("tag")?,
+            data: message.raw("data"),
+            secrets: message.field("secrets")?,
+        })
     }
 }
 
@@ -34,6 +43,10 @@ impl Event {
 pub struct Subscription {
     patterns: Mutex<Vec<String>>,
     frames: BoundedQueue<Arc<[u8]>>,
+    /// The jobs that the subscriber has sent, with how much it may see of their returns.
+    own_jobs: Mutex<HashMap<String, Reveal>>,
+    /// The subscriber is the reactor, which hands true data on to other jobs.
+    is_reactor: AtomicBool,
 }
 
 impl Subscription {
@@ -43,6 +56,16 @@ impl Subscription {
         if !patterns.contains(&pattern) {
             patterns.push(pattern);
         }
+    }
+
+    /// Notes that the subscriber has sent a job, and how much it may see of the returns.
+    pub(crate) fn claim(&self, jid: &str, reveal: Reveal) {
+        self.own_jobs.lock().insert(jid.into(), reveal);
+    }
+
+    /// Has the subscription get the true data of events, with a list of the secrets in it.
+    pub(crate) fn trust_as_reactor(&self) {
+        self.is_reactor.store(true, Ordering::Relaxed);
     }
 
     /// Waits for the next event, and returns `None` if none comes in time. An error means that the
@@ -92,7 +115,12 @@ impl Bus {
     /// Subscribes to the events whose tags match one of these globs.
     pub(crate) fn subscribe(&self, patterns: Vec<String>) -> Arc<Subscription> {
         let frames = BoundedQueue::new(BACKLOG);
-        let subscription = Arc::new(Subscription { patterns: Mutex::new(patterns), frames });
+        let subscription = Arc::new(Subscription {
+            patterns: Mutex::new(patterns),
+            frames,
+            own_jobs: Mutex::default(),
+            is_reactor: AtomicBool::new(false),
+        });
         let mut all = self.0.lock();
         all.retain(|other| other.strong_count() > 0);
         all.push(Arc::downgrade(&subscription));
@@ -101,22 +129,60 @@ impl Bus {
 
     /// Stamps an event with the time, and queues it for each subscription that wants it.
     pub(crate) fn fire(&self, tag: &str, data: Map) {
+        self.fire_masked(tag, data, None);
+    }
+
+    /// Fires an event whose secrets are masked. The sender of its job and the reactor get the original.
+    pub(crate) fn fire_masked(&self, tag: &str, masked: Map, original: Option<Original>) {
         let mut subscriptions: Vec<_> = self.0.lock().iter().filter_map(Weak::upgrade).collect();
         subscriptions.retain(|subscription| subscription.wants(tag));
-        if subscriptions.is_empty() {
-            return;
-        }
-        match encode(tag, &data) {
-            Ok(frame) => subscriptions.iter().for_each(|one| one.push_frame(frame.clone())),
-            Err(error) => note!(Error, "an event was dropped", tag = tag, cause = error),
+        let mut shared = None;
+        for subscription in subscriptions {
+            let frame =
+                match original.as_ref().and_then(|it| Some((it, it.secrets_for(&subscription)?))) {
+                    Some((original, secrets)) => encode(tag, &original.data, secrets),
+                    None => shared.get_or_insert_with(|| encode(tag, &masked, &[])).clone(),
+                };
+            match frame {
+                Ok(frame) => subscription.push_frame(frame),
+                Err(error) => note!(Error, "an event was dropped", tag = tag, cause = error),
+            }
         }
     }
 }
 
-fn encode(tag: &str, data: &Map) -> Result<Arc<[u8]>> {
+/// The data of an event before its secrets were masked.
+pub(crate) struct Original {
+    pub data: Map,
+    pub secrets: Vec<Str>,
+    /// The job whose return it is, if it is one.
+    pub jid: Option<String>,
+    /// It holds the results of states, which are shown only on request.
+    pub is_report: bool,
+}
+
+impl Original {
+    /// Returns the secrets to name to a subscriber, or `None` if that one gets the masked copy.
+    fn secrets_for(&self, subscription: &Subscription) -> Option<&[Str]> {
+        if subscription.is_reactor.load(Ordering::Relaxed) {
+            return (!self.is_report).then_some(&self.secrets);
+        }
+        match subscription.own_jobs.lock().get(self.jid.as_ref()?)? {
+            Reveal::Everything => Some(&[]),
+            Reveal::Data if !self.is_report => Some(&[]),
+            Reveal::Data | Reveal::Nothing => None,
+        }
+    }
+}
+
+fn encode(tag: &str, data: &Map, secrets: &[Str]) -> Result<Arc<[u8]>> {
     let data = data.shallow_copy();
     data.insert("_stamp", job::stamp()?);
-    control::frame(&Value::from(map! { "tag" => tag, "data" => data })).map(Arc::from)
+    let event = map! { "tag" => tag, "data" => data };
+    if !secrets.is_empty() {
+        event.insert("secrets", secrets.to_vec());
+    }
+    control::frame(&Value::from(event)).map(Arc::from)
 }
 
 #[cfg(test)]
@@ -143,9 +209,15 @@ mod tests {
 
     #[test]
     fn a_subscriber_that_falls_behind_is_told() {
-        let slow = Subscription { patterns: Mutex::default(), frames: BoundedQueue::new(1) };
+        let (patterns, own_jobs) = (Mutex::default(), Mutex::default());
+        let slow = Subscription {
+            patterns,
+            own_jobs,
+            is_reactor: false.into(),
+            frames: BoundedQueue::new(1),
+        };
         for _ in 0..3 {
-            slow.push_frame(encode("tag", &Map::new()).unwrap());
+            slow.push_frame(encode("tag", &Map::new(), &[]).unwrap());
         }
         let error = slow.next_event(Duration::MAX).err().unwrap();
         assert_eq!(error.to_string(), "too many events were left unread");

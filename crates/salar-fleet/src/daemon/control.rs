@@ -15,7 +15,7 @@ use salar_data::{Context, Error, Result, Value, error, limits, map};
 
 use crate::daemon::{self, Service, remove_own};
 use crate::note::note;
-use crate::wire::pack;
+use salar_data::pack;
 
 /// Returns the path of a control socket. The name holds the protocol's version, so that programs of
 /// different versions never meet.

@@ -9,7 +9,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
 pub(crate) use bounded_queue::BoundedQueue;
-pub(crate) use bus::Bus;
+pub(crate) use bus::{Bus, Original};
 pub use bus::{Event, Subscription};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use salar_config::Config;

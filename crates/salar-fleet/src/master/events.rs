@@ -1,5 +1,7 @@
 //! `_minion_event`: what a minion may put on the bus.
 
+use crate::daemon::Original;
+use salar_data::secrets::{Secrets, found_in};
 use salar_data::{Map, Result, Value, bail, glob, map};
 
 use super::Master;
@@ -64,9 +66,18 @@ impl Master {
         if let Some((tag, _)) = events.iter().find(|(tag, _)| !may_use(id, tag)) {
             bail!("`{id}` may not send an event with the tag `{tag}`");
         }
+        let known = self.data.secrets_of(id);
         for (tag, data) in events {
-            data.insert("id", id);
-            self.bus.fire(&tag, data);
+            let whole = Value::from(data.clone());
+            let secrets = Secrets::apart(found_in(&whole).into_iter().chain(known.clone()));
+            let masked = secrets.redact_data(&whole).as_map().cloned().unwrap_or_default();
+            for copy in [&data, &masked] {
+                copy.insert("id", id);
+            }
+            let original = (Value::from(masked.clone()) != Value::from(data.clone())).then(|| {
+                Original { secrets: secrets.within(&whole), data, jid: None, is_report: false }
+            });
+            self.bus.fire_masked(&tag, masked, original);
         }
         Ok(())
     }

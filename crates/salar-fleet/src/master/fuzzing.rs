@@ -1,5 +1,6 @@
 //! For `salar-fuzz`: all that is read from a peer's message before a file or socket is needed.
 
+use salar_config::{Config, Overrides, Role};
 use salar_data::{Map, Result, Value, map};
 
 use super::events::may_use;
@@ -9,7 +10,8 @@ use crate::job::{self, Answer, Target, Work};
 use crate::keys::check_id;
 use crate::resource::Share;
 use crate::wire::messages::{Message, Proof, SignIn, SignInEnvelope};
-use crate::wire::{Digest, PublicKey, SecretKey, fingerprint, pack};
+use crate::wire::{Digest, PublicKey, SecretKey, fingerprint};
+use salar_data::pack;
 
 /// Reads `load` as a sign-in, an event, a return and a job. `data` is a minion's grains and pillar.
 pub fn read_load(load: &Value, data: &Map) {
@@ -37,8 +39,15 @@ pub fn read_load(load: &Value, data: &Map) {
 pub fn read_job(load: &impl Fields, data: &Map) -> Result<Vec<u8>> {
     let nodegroups = map! { "web" => "web* or L@a,b" };
     let (target, work) = (Target::read(load)?.resolved(&nodegroups)?, Work::read(load)?);
-    Share::of(&Target::read(&target.to_map())?, &work, &nodegroups, ("web1", data, data), &[])?;
+    Share::of(
+        &Target::read(&target.to_map())?,
+        &work,
+        &nodegroups,
+        ("web1", data, Some(data)),
+        &[],
+    )?;
     let echo = |(_, args)| Answer::new(job::pack_arguments(args), 0);
     let answers: Vec<_> = work.calls().into_iter().map(echo).collect();
-    pack::encode(&work.report(&answers, false, &Default::default()).into())
+    let config = Config::new(Role::Minion, &Overrides::new())?;
+    pack::encode(&work.report(&answers, &config, &Default::default()).into())
 }

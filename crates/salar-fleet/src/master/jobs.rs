@@ -4,9 +4,13 @@ use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use crate::client::Order;
+use crate::daemon::Original;
+use crate::job::Work;
 use parking_lot::Mutex;
+use salar_data::secrets::{Secrets, found_in};
 use salar_data::target::Target as Matcher;
-use salar_data::{Map, Result, Value, map};
+use salar_data::{Map, Result, Str, Value, map};
 
 use super::Master;
 use super::metrics::Counter;
@@ -26,10 +30,18 @@ struct Job {
     jid: String,
     matcher: Matcher,
     function: Value,
+    /// The secrets among the arguments that their names do not give away.
+    secrets: Vec<Str>,
     /// The time of sending, if the job is a question about another job and so is not stored.
     probe: Option<Instant>,
     /// The ids whose returns were announced but could not be stored.
     unstored: Mutex<HashSet<String>>,
+}
+
+/// A return as it is stored and announced, and as its caller gets it if that differs.
+struct Copies {
+    masked: Map,
+    original: Option<Original>,
 }
 
 /// The last few jobs, so that a return need not read its job from the store.
@@ -38,20 +50,16 @@ pub(super) struct Recent(Mutex<VecDeque<Arc<Job>>>);
 
 impl Recent {
     const KEPT: usize = 32;
+    const KEPT_WITH_SECRETS: usize = 1000;
     const PROBE_LIFETIME: Duration = Duration::from_secs(120);
 
     /// Remembers a job that is about to be sent.
-    pub(super) fn add_published(
-        &self,
-        jid: &str,
-        matcher: Matcher,
-        function: &Value,
-        is_probe: bool,
-    ) {
+    pub(super) fn add_published(&self, jid: &str, matcher: Matcher, order: &Order, is_probe: bool) {
         self.add(Job {
             jid: jid.into(),
             matcher,
-            function: function.clone(),
+            function: order.work.function.clone(),
+            secrets: order.secrets.clone(),
             probe: is_probe.then(Instant::now),
             unstored: Mutex::default(),
         });
@@ -64,13 +72,14 @@ impl Recent {
         jobs.retain(|job| {
             place += 1;
             place <= Self::KEPT
+                || (place <= Self::KEPT_WITH_SECRETS && !job.secrets.is_empty())
                 || job.probe.is_some_and(|sent| sent.elapsed() < Self::PROBE_LIFETIME)
         });
         job
     }
 }
 
-/// The tickets of the latest returns that no job asked for.
+/// The tickets of the latest returns that are announced and not stored.
 #[derive(Default)]
 pub(super) struct Tickets(Mutex<Seen>);
 
@@ -116,6 +125,7 @@ impl Master {
             jid: jid.into(),
             matcher,
             function: load.raw("fun"),
+            secrets: Vec::new(),
             probe: None,
             unstored: Mutex::default(),
         };
@@ -140,8 +150,14 @@ impl Master {
         let kept: Map = RETURNED.iter().filter_map(|key| Some((*key, load.get(key)?))).collect();
         let jid = load.raw("jid").to_string();
         if jid == UNPUBLISHED_JID || jid == UNSTORED_JID {
-            let take = || self.take_unpublished(id, &kept, jid == UNPUBLISHED_JID);
-            return self.tickets.once(id, load.text("ticket"), take).map(Value::from);
+            let (copies, ticket) = (self.copies(sender, id, load, kept, &[]), load.text("ticket"));
+            let taken = if jid == UNPUBLISHED_JID {
+                self.take_unpublished(id, copies, ticket)
+            } else {
+                self.tickets
+                    .once(id, ticket, || job::new_jid().map(|jid| self.announce(&jid, id, copies)))
+            };
+            return taken.map(Value::from);
         }
         let Some(job) = self.job(&jid)? else {
             return refuse("there is no such job, or it has expired".into());
@@ -156,13 +172,20 @@ impl Master {
             return refuse(format!("the job was not sent to `{id}`"));
         }
         kept.insert("fun", &job.function);
-        let stored = if job.probe.is_some() { Ok(true) } else { self.keep_return(&jid, id, &kept) };
+        let copies = self.copies(sender, id, load, kept, &job.secrets);
+        let stored = if job.probe.is_some() {
+            Ok(true)
+        } else {
+            self.data
+                .store()
+                .and_then(|store| store.add_return(&jid, id, &self.stored_part(&copies.masked)))
+        };
         let event = match &stored {
             Ok(first) => *first && !job.unstored.lock().remove(id),
             Err(_) => job.unstored.lock().insert(id.into()),
         };
         if event {
-            self.announce(&jid, id, &kept);
+            self.announce(&jid, id, copies);
         }
         stored.map(|_| Value::None)
     }
@@ -178,30 +201,73 @@ impl Master {
     }
 
     /// Makes a job of the result of `salt-call`, of a schedule or of `startup_states`.
-    fn take_unpublished(&self, id: &str, returned: &Map, keep: bool) -> Result<()> {
-        let job = Target::list([id]).to_map();
-        job.update(
-            &map! { "fun" => returned.raw("fun"), "arg" => returned.raw("fun_args").one_or_many() },
-        );
+    fn take_unpublished(&self, id: &str, copies: Copies, ticket: Option<String>) -> Result<()> {
+        let (job, returned) = (Target::list([id]).to_map(), &copies.masked);
+        job.insert("fun", returned.raw("fun"));
+        if self.config().master.job_cache {
+            job.insert("arg", returned.raw("fun_args").one_or_many());
+        }
         if let Some(metadata) = returned.get("metadata") {
             job.insert("metadata", metadata);
         }
-        let jid = if keep { self.keep_job(&job, &[id.into()])? } else { job::new_jid()? };
-        keep.then(|| self.keep_return(&jid, id, returned)).transpose()?;
-        self.announce(&jid, id, returned);
+        let stored =
+            self.data.store()?.add_finished_job(&job, id, &self.stored_part(returned), ticket)?;
+        if let Some(jid) = stored {
+            self.announce(&jid, id, copies);
+        }
         Ok(())
     }
 
-    fn keep_return(&self, jid: &str, id: &str, returned: &Map) -> Result<bool> {
-        let fields = if self.config().master.job_cache { &RETURNED[..4] } else { &RETURNED[1..3] };
-        let kept = fields.iter().filter_map(|key| Some((*key, returned.get(key)?))).collect();
-        self.data.store()?.add_return(jid, id, &kept)
+    /// Makes the masked copy of a return's `kept` fields, and keeps the original beside it. A Salt minion
+    /// masks nothing, and a salar minion sends both.
+    fn copies(&self, sender: &str, id: &str, load: &Map, kept: Map, of_job: &[Str]) -> Copies {
+        let (value, arguments) = (kept.raw("return"), kept.raw("fun_args"));
+        let work = Work { function: kept.raw("fun"), arguments: arguments.one_or_many().into() };
+        let whole = load.get("unmasked").unwrap_or_else(|| value.clone());
+        let says_nothing = value.as_bool().is_some() && !arguments.is_truthy();
+        let masked = kept.shallow_copy();
+        let mut secrets = Vec::new();
+        if !says_nothing && (!load.flag("masked") || load.contains("unmasked")) {
+            secrets =
+                [of_job.to_vec(), self.config().secrets().list(), self.data.secrets_of(sender)]
+                    .concat();
+            secrets.extend(work.secrets(self.platform.modules.built_in()));
+            if id != sender {
+                secrets.extend(self.data.secrets_of(id));
+            }
+            let known = Secrets::apart(secrets.clone());
+            masked.insert("return", work.masked(&value, &known));
+            if arguments.is_truthy() {
+                masked.insert("fun_args", known.redact_data(&arguments));
+            }
+        }
+        if masked.raw("return") == whole {
+            return Copies { masked, original: None };
+        }
+        secrets.extend(found_in(&whole));
+        let data = masked.shallow_copy();
+        data.insert("return", whole);
+        Copies {
+            masked,
+            original: Some(Original { data, secrets, jid: None, is_report: work.is_report() }),
+        }
     }
 
-    fn announce(&self, jid: &str, id: &str, returned: &Map) {
-        let event = map! { "cmd" => "_return", "id" => id, "jid" => jid };
-        event.update(returned);
+    /// Returns the fields of a return that the store keeps.
+    fn stored_part(&self, returned: &Map) -> Map {
+        let fields = if self.config().master.job_cache { &RETURNED[..4] } else { &RETURNED[1..3] };
+        fields.iter().filter_map(|key| Some((*key, returned.get(key)?))).collect()
+    }
+
+    fn announce(&self, jid: &str, id: &str, Copies { masked, original }: Copies) {
+        let event = |returned: &Map| {
+            let event = map! { "cmd" => "_return", "id" => id, "jid" => jid };
+            event.update(returned);
+            event
+        };
+        let original =
+            original.map(|it| Original { data: event(&it.data), jid: Some(jid.into()), ..it });
         self.count(Counter::Return);
-        self.bus.fire(&format!("salt/job/{jid}/ret/{id}"), event);
+        self.bus.fire_masked(&format!("salt/job/{jid}/ret/{id}"), event(&masked), original);
     }
 }

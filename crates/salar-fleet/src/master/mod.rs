@@ -2,6 +2,7 @@
 
 mod events;
 mod files;
+mod freshness;
 pub mod fuzzing;
 mod jobs;
 mod local;
@@ -18,6 +19,7 @@ mod router;
 mod seen;
 mod sessions;
 mod sign_in;
+mod slow_pillar;
 mod upkeep;
 
 use std::sync::Arc;

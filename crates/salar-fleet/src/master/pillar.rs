@@ -2,8 +2,8 @@
 
 use salar_config::{Overrides, TopSettings};
 use salar_data::target::{Managed, Naming};
-use salar_data::{Error, Map, Result, Str, Value, bail, list, map};
-use salar_engine::{Job, JobOptions, OtherMachine, Run, RunOptions};
+use salar_data::{Error, Map, Result, Str, Value, bail, error, list, map};
+use salar_engine::{Cancel, Job, JobOptions, OtherMachine, Run, RunOptions};
 
 use super::Master;
 use super::files::environment;
@@ -12,15 +12,25 @@ use crate::daemon::catch_panic;
 use crate::fields::Fields;
 use crate::note::note;
 use crate::store::{Bank, Registered};
+use crate::wire::SecretKey;
 use crate::wire::messages::{GetPillar, Message, Pillar, PillarEnvelope, SignedPillar};
-use crate::wire::{SecretKey, pack};
+use salar_data::pack;
 
 impl Master {
     /// Compiles a minion's pillar, and seals it for that minion alone.
     pub(super) fn answer_pillar(&self, request: &Request) -> Result<Value> {
+        self.seal_pillar(request, self.compile(request))
+    }
+
+    /// Answers a minion whose earlier requests for pillar still hang.
+    pub(super) fn refuse_pillar(&self, request: &Request) -> Result<Value> {
+        self.seal_pillar(request, Err(error!("its earlier requests for pillar have not ended")))
+    }
+
+    fn seal_pillar(&self, request: &Request, compiled: Result<(Map, Vec<Str>)>) -> Result<Value> {
         let Request { id, nonce, session, encryption, signing, .. } = request;
         note!(Debug, "a request", id = id, command = "_pillar");
-        let (pillar, secrets) = self.compile(request).unwrap_or_else(|error| {
+        let (pillar, secrets) = compiled.unwrap_or_else(|error| {
             note!(Error, "pillar does not compile", id = id, cause = error);
             (map! { "_errors" => list![self.told_to_minion(&error)] }, Vec::new())
         });
@@ -46,9 +56,19 @@ impl Master {
     /// Compiles a minion's or a resource's pillar, and returns it with the values in it that were
     /// decrypted.
     fn compile(&self, request: &Request) -> Result<(Map, Vec<Str>)> {
-        let job = self.data.job(&self.platform, JobOptions::default())?;
+        let timeout = self.config().master.pillar_timeout;
+        let cancel = if timeout.is_zero() { Cancel::default() } else { Cancel::after(timeout) };
+        let job = self.data.job(&self.platform, JobOptions { cancel, ..JobOptions::default() })?;
         // The error is logged and sent after the job, and so its secrets, have gone.
-        catch_panic(|| self.compile_in(&job, request)).map_err(|it| it.redacted(job.secrets()))
+        let compiled =
+            catch_panic(|| self.compile_in(&job, request)).map_err(|it| it.redacted(job.secrets()));
+        compiled.map_err(|error| {
+            if job.cancel().is_cancelled() {
+                error.context("it took longer than `pillar_timeout`")
+            } else {
+                error
+            }
+        })
     }
 
     #[expect(
@@ -83,8 +103,10 @@ impl Master {
             Run::new(&job, RunOptions { settings, pillar: overrides.clone() })?.pillar()?;
         Value::from(pillar.clone()).check_size()?;
         // What a minion lays over its pillar must not get it targeted.
-        if keeps && overrides.is_none() {
-            self.remember(Bank::Pillar, id, &job.machine().decrypted().redact_map(&pillar));
+        let is_stored = keeps && overrides.is_none();
+        let masked = self.data.keep_secrets(&job, &pillar, is_stored);
+        if is_stored {
+            self.remember(Bank::Pillar, id, &masked);
             if self.config().master.minion_data_cache_events {
                 self.bus.fire(
                     &format!("minion/refresh/{id}"),
@@ -106,7 +128,10 @@ impl Master {
             bail!("`{manager}` does not manage a resource `{id}`");
         };
         let store = self.data.store()?;
-        let pillar = match store.cached(Bank::Pillar, manager)? {
+        let pillar = match self
+            .data
+            .pillar_of(manager, |key| self.config().fleet.resource_pillar_key == key)?
+        {
             Some(pillar) => pillar,
             None => {
                 let grains = store.cached(Bank::Grains, manager)?.unwrap_or_default();

@@ -8,13 +8,14 @@ use salar_data::{Args, Map, Result, Str, Value, bail, map};
 use super::Master;
 use super::metrics::Counter;
 use crate::access::{AccessError, Principal};
-use crate::client::{Order, Publication, Published, Purpose, Request, operator};
+use crate::client::{Order, Publication, Published, Purpose, Request, Reveal, operator};
 use crate::daemon::{Subscription, catch_panic};
 use crate::job;
 use crate::note::note;
 use crate::runners::{Family, RunnerCall, RunnerJob};
 use crate::selection::Recipients;
-use crate::wire::{LARGEST, pack};
+use crate::wire::LARGEST;
+use salar_data::pack;
 
 /// The functions with which a client finds out who is up and whether its job still runs. They go
 /// with a job that is checked itself, so they need no right of their own.
@@ -111,18 +112,29 @@ impl Master {
         let load = job_load(&recipients, &order, user)?;
         // An orchestration may hand on what it has decrypted.
         let secrets = Secrets::of([order.secrets.clone(), self.config().secrets().list()].concat());
+        let mut published = recipients.published();
+        if order.work.arguments.is_truthy() && purpose == Purpose::Job {
+            secrets.add(order.work.secrets(self.platform.modules.built_in()));
+            secrets
+                .add(self.data.vault.likely_in(&published.minions, &order.work.arguments.to_str()));
+        }
         let event = load.shallow_copy();
-        event.insert("arg", secrets.redact_value(&order.work.arguments));
+        event.insert("arg", secrets.redact_data(&order.work.arguments));
+        if order.reveal == Reveal::Everything {
+            load.insert("show_secrets", true);
+        }
         if !order.secrets.is_empty() {
             load.insert("secrets", order.secrets.clone());
         }
-        let mut published = recipients.published();
         let is_probe = purpose == Purpose::Probe;
         let jid =
             if is_probe { job::new_jid()? } else { self.keep_job(&event, &published.minions)? };
         load.insert("jid", &jid);
-        self.recent.add_published(&jid, recipients.matcher, &order.work.function, is_probe);
+        self.recent.add_published(&jid, recipients.matcher, &order, is_probe);
         if watch {
+            if purpose == Purpose::Job {
+                subscription.claim(&jid, order.reveal);
+            }
             subscription.watch(returns_of(&jid));
         }
 

@@ -8,7 +8,8 @@ use salar_data::{Context, Map, Result};
 use crate::fields::bytes_of;
 use crate::wire::messages::{JobEnvelope, Message};
 use crate::wire::socket::{networked, uninterrupted};
-use crate::wire::{Address, Digest, PrivateKey, SecretKey, pack};
+use crate::wire::{Address, Digest, PrivateKey, SecretKey};
+use salar_data::pack;
 
 /// The socket that publishes jobs, with the key that seals them.
 pub(super) struct Publisher {

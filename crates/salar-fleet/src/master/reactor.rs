@@ -9,7 +9,7 @@ use salar_engine::{Job, JobOptions, Template};
 
 use super::Master;
 use crate::access::Principal;
-use crate::client::{Client, Order};
+use crate::client::{Client, Order, Reveal};
 use crate::daemon::{BoundedQueue, Daemon, Event, Service, Subscription, catch_panic, host};
 use crate::fields::Fields;
 use crate::job::{Target, Work, unpack_arguments, with_named};
@@ -62,7 +62,10 @@ pub(super) fn start(daemon: &Daemon, master: &Arc<Master>, rules: Vec<Rule>) -> 
 }
 
 fn subscribe(master: &Master, rules: &[Rule]) -> Arc<Subscription> {
-    master.bus.subscribe(rules.iter().map(|(pattern, _)| pattern.clone()).collect())
+    let subscription =
+        master.bus.subscribe(rules.iter().map(|(pattern, _)| pattern.clone()).collect());
+    subscription.trust_as_reactor();
+    subscription
 }
 
 /// A service that calls the runners and wheel functions which reactions name.
@@ -138,6 +141,7 @@ impl Reactor {
 
     fn run_file(&mut self, file: &str, event: &Event) -> Result<()> {
         let job = self.master.data.job(&self.master.platform, JobOptions::default())?;
+        job.hide(event.secrets.clone());
         self.start_all(&job, file, event).map_err(|error| error.redacted(job.secrets()))
     }
 
@@ -184,6 +188,7 @@ impl Reactor {
                     user: Principal::REACTOR_NAME.into(),
                     metadata,
                     secrets,
+                    reveal: Reveal::Nothing,
                 };
                 return self.client.publish(&order).map(drop);
             }
@@ -199,7 +204,7 @@ impl Reactor {
 
 /// Renders a reaction file for an event. `file` is a `salt://` address, or a glob of paths on the
 /// master.
-fn render(job: &Job, file: &str, Event { tag, data }: &Event) -> Result<Vec<Map>> {
+fn render(job: &Job, file: &str, Event { tag, data, .. }: &Event) -> Result<Vec<Map>> {
     let address = file
         .strip_prefix("salt://")
         .map(|rest| rest.split_once("?saltenv=").unwrap_or((rest, "base")));

@@ -52,7 +52,7 @@ impl Master {
             session.check_token(proof.token)?;
             let nonce = check_nonce(proof.nonce.as_deref())?;
             let sent = f64::from_value(proof.sent).context(|| "`ts`")?;
-            self.sessions.check_freshness(&id, sent, &nonce).map(|()| nonce)
+            self.sessions.check_freshness(&id, &session, sent, &nonce).map(|()| nonce)
         };
         let nonce = prove().inspect_err(|error| {
             note!(Warn, "a minion's request was refused", id = id, cause = error)

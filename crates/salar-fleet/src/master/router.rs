@@ -10,12 +10,14 @@ use salar_data::{Context, Result, Value, error};
 use super::Master;
 use super::metrics::Counter;
 use super::requests::Request;
+use super::slow_pillar::Overdue;
 use crate::daemon::{BoundedQueue, Daemon, Service, catch_panic};
 use crate::fields::Fields;
 use crate::note::note;
 use crate::wire::messages::{Message, SignInEnvelope};
 use crate::wire::socket::{inproc, networked, plain, uninterrupted};
-use crate::wire::{Address, BAD_LOAD, pack};
+use crate::wire::{Address, BAD_LOAD};
+use salar_data::pack;
 
 /// The most values outside a sealed box, and the most bytes of a sign-in.
 const ENVELOPE_VALUES: usize = 1000;
@@ -25,13 +27,14 @@ const SIGN_IN_BYTES: usize = 32 << 10;
 type Peer = Vec<u8>;
 
 /// Deals with one item of a queue, and returns `None` once the queue is closed.
-type Serve = fn(&Queues, &Master) -> Option<()>;
+type Serve = fn(&Arc<Queues>, &Arc<Master>) -> Option<()>;
 
 /// The requests that wait for a worker, and the way back for the replies.
 struct Queues {
     sign_ins: BoundedQueue<(Peer, Instant, Value)>,
     sealed: BoundedQueue<(Peer, usize, Value)>,
     pillar: BoundedQueue<(Peer, Request)>,
+    overdue: Overdue,
     replies: Mutex<zmq::Socket>,
 }
 
@@ -60,6 +63,7 @@ pub(super) fn start(daemon: &Daemon, master: &Arc<Master>, address: &Address) ->
         sign_ins: BoundedQueue::new(32 << 20),
         sealed: BoundedQueue::new(128 << 20),
         pillar: BoundedQueue::new(128 << 20),
+        overdue: Overdue::default(),
         replies: Mutex::new(outbox),
     });
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
@@ -152,7 +156,7 @@ impl Queues {
         }
     }
 
-    fn sign_in(&self, master: &Master) -> Option<()> {
+    fn sign_in(self: &Arc<Self>, master: &Arc<Master>) -> Option<()> {
         let (peer, arrived, envelope) = self.sign_ins.take()?;
         let Ok(envelope) = SignInEnvelope::read(&envelope) else { return Some(()) };
         // Work for a minion that has given up would only keep the others waiting until they do too.
@@ -163,7 +167,7 @@ impl Queues {
         Some(())
     }
 
-    fn request(&self, master: &Master) -> Option<()> {
+    fn request(self: &Arc<Self>, master: &Arc<Master>) -> Option<()> {
         let (peer, size, envelope) = self.sealed.take()?;
         let opened = catch_panic(|| master.open_request(&envelope));
         master.count(if opened.is_ok() { Counter::Request } else { Counter::Refusal });
@@ -178,9 +182,18 @@ impl Queues {
         Some(())
     }
 
-    fn compile(&self, master: &Master) -> Option<()> {
+    fn compile(self: &Arc<Self>, master: &Arc<Master>) -> Option<()> {
         let (peer, request) = self.pillar.take()?;
-        self.answer(&peer, || master.answer_pillar(&request));
+        let whose = format!("{}\0{}", request.id, request.load.raw("resource"));
+        if self.overdue.is_full(&whose) {
+            self.answer(&peer, || master.refuse_pillar(&request));
+            return Some(());
+        }
+        let (queues, master) = (self.clone(), master.clone());
+        let compile = move || queues.answer(&peer, || master.answer_pillar(&request));
+        if let Err(error) = self.overdue.run(whose, compile) {
+            note!(Error, "a request for pillar was dropped", cause = error);
+        }
         Some(())
     }
 

@@ -3,15 +3,15 @@
 use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use salar_config::Config;
 use salar_data::{Result, bail, error};
 
+use super::freshness::History;
 use super::seen::Seen;
 use crate::daemon::host;
-use crate::job;
 use crate::keys::{KeyFolder, KeyState};
 use crate::wire::{PublicKey, SecretKey, TOKEN};
 
@@ -32,6 +32,7 @@ pub(super) struct Session {
     stamp: Stamp,
     /// The token that was found to be good. It never changes.
     token: OnceLock<Vec<u8>>,
+    history: Arc<Mutex<History>>,
 }
 
 impl Session {
@@ -55,26 +56,43 @@ impl Session {
     }
 }
 
+/// What a master knows of the sessions that are derived from one secret.
+struct Known {
+    secret: SecretKey,
+    sessions: HashMap<String, Arc<Session>>,
+    /// For each id, how often its session has been ended, and the history of the present one. That
+    /// outlasts a [`Session`], which is made again whenever the key's file is touched.
+    histories: HashMap<String, (u64, Arc<Mutex<History>>)>,
+}
+
+impl Known {
+    fn new() -> Result<Self> {
+        Ok(Self {
+            secret: SecretKey::generate()?,
+            sessions: HashMap::new(),
+            histories: HashMap::new(),
+        })
+    }
+}
+
 /// The sessions of all minions, and the nonces that they have used.
 pub(super) struct Sessions {
-    known: Mutex<(SecretKey, HashMap<String, Arc<Session>>)>,
-    /// How far a request's time may be from ours. Zero is any distance.
-    tolerance: Duration,
+    known: Mutex<Known>,
+    /// How long a nonce is remembered.
+    memory: Duration,
     nonces: Mutex<Seen>,
 }
 
 impl Sessions {
     pub(super) fn new(config: &Config) -> Result<Self> {
-        Ok(Self {
-            known: Mutex::new((SecretKey::generate()?, HashMap::new())),
-            tolerance: config.master.request_server_ttl,
-            nonces: Mutex::default(),
-        })
+        let ttl = Some(config.master.request_server_ttl).filter(|ttl| !ttl.is_zero());
+        let memory = ttl.unwrap_or(Duration::from_secs(300)).saturating_mul(2);
+        Ok(Self { known: Mutex::new(Known::new()?), memory, nonces: Mutex::default() })
     }
 
     /// Ends every session.
     pub(super) fn renew(&self) -> Result<()> {
-        *self.known.lock() = (SecretKey::generate()?, HashMap::new());
+        *self.known.lock() = Known::new()?;
         Ok(())
     }
 
@@ -84,33 +102,43 @@ impl Sessions {
         let (path, gone) =
             (keys.path(KeyState::Accepted, id)?, || error!("its key is not accepted"));
         let stamp = stamp(&host().stat(&path)?.ok_or_else(gone)?);
-        if let Some(session) = self.known.lock().1.get(id).filter(|session| session.stamp == stamp)
-        {
+        if let Some(session) = self.known.lock().sessions.get(id).filter(|it| it.stamp == stamp) {
             return Ok(session.clone());
         }
         let pem = keys.read(KeyState::Accepted, id)?.ok_or_else(gone)?;
-        let (secret, sessions) = &mut *self.known.lock();
-        let key = secret.derive(format!("{id}\0{pem}").as_bytes())?;
-        let session = Arc::new(Session { key, pem, stamp, token: OnceLock::new() });
-        sessions.insert(id.into(), session.clone());
+        let mut known = self.known.lock();
+        let (round, history) = known.histories.entry(id.into()).or_default().clone();
+        let key = known.secret.derive(format!("{id}\0{round}\0{pem}").as_bytes())?;
+        let session = Arc::new(Session { key, pem, stamp, token: OnceLock::new(), history });
+        known.sessions.insert(id.into(), session.clone());
         Ok(session)
     }
 
-    /// Refuses a request that is too old, or was sent before.
-    pub(super) fn check_freshness(&self, id: &str, sent: f64, nonce: &str) -> Result<()> {
-        let distance = (job::now() - sent).abs();
-        if !self.tolerance.is_zero()
-            && (distance.is_nan() || distance > self.tolerance.as_secs_f64())
-        {
-            let error = error!("its time is {distance:.0} s from the master's");
-            return Err(error.hint("set the clocks, or raise `request_server_ttl`"));
-        }
+    /// Refuses a request that was sent before, or may have been. In the second case the session ends,
+    /// so that a minion whose clock was set back signs in again and starts a new history.
+    pub(super) fn check_freshness(
+        &self,
+        id: &str,
+        session: &Session,
+        sent: f64,
+        nonce: &str,
+    ) -> Result<()> {
         let mut nonces = self.nonces.lock();
         if nonces.has((id, nonce)) {
             bail!("it was sent before");
         }
-        // That is longer than a request is good for.
-        nonces.add((id, nonce), 2 * self.tolerance.max(Duration::from_secs(300)));
-        Ok(())
+        if session.history.lock().admit(sent, Instant::now(), self.memory) {
+            nonces.add((id, nonce), self.memory);
+            return Ok(());
+        }
+        let Known { sessions, histories, .. } = &mut *self.known.lock();
+        if let Some((round, history)) =
+            histories.get_mut(id).filter(|(_, it)| Arc::ptr_eq(it, &session.history))
+        {
+            *round += 1;
+            *history = Arc::default();
+            sessions.remove(id);
+        }
+        bail!("it bears the time of an old request, so the minion must sign in again")
     }
 }

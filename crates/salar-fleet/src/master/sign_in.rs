@@ -10,7 +10,8 @@ use crate::note::note;
 use crate::wire::messages::{
     Accepted, Message, Native, NotAccepted, SignIn, SignInEnvelope, SignInReplyEnvelope,
 };
-use crate::wire::{Digest, PublicKey, VERSION, pack};
+use crate::wire::{Digest, PublicKey, VERSION};
+use salar_data::pack;
 
 /// The master's decision on a key that a minion offers.
 #[derive(Clone, Copy, PartialEq)]

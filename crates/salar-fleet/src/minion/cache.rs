@@ -27,8 +27,10 @@ pub(super) struct MinionCache {
     pub resources: Vec<Resource>,
     /// The custom modules, and the grains that they gave.
     pub python: Value,
-    /// The values in the configuration and the pillar that were decrypted.
+    /// The secrets in the configuration and the pillar.
     pub secrets: Secrets,
+    /// Those of the pillar that were decrypted.
+    pub decrypted: Vec<Str>,
 }
 
 impl Link {
@@ -37,6 +39,7 @@ impl Link {
     /// good value.
     pub(super) fn refresh_cache(&self, minion: &Minion, gather_agent_grains: bool) -> Result<()> {
         let _one_at_a_time = self.refreshing.lock();
+        self.is_pillar_stale.store(true, Ordering::Relaxed);
         let (before, channel) = (self.cache(), self.channel());
         let (config, of_grains) = with_fresh_grains(minion)?;
         let earlier = before.as_ref().map(|before| before.resources.clone()).unwrap_or_default();
@@ -44,7 +47,7 @@ impl Link {
             let config = resource::with_grain(&config, resources)?;
             let job =
                 upstream::job(&minion.platform, config, channel.clone(), JobOptions::default())?;
-            job.conceal(of_grains.clone());
+            job.hide(of_grains.clone());
             Ok::<_, salar_data::Error>(job)
         };
         let keep = |job: &Job, pillar, resources| {
@@ -56,6 +59,7 @@ impl Link {
                 resources,
                 python: Custom::of(job).memo(),
                 secrets: job.secrets().clone(),
+                decrypted: job.machine().decrypted().list(),
             }));
             Ok::<_, salar_data::Error>(())
         };
@@ -70,19 +74,25 @@ impl Link {
             Ok(pillar) => pillar,
             Err(error) => {
                 // The last good pillar stays, and so do its secrets.
-                job.conceal(before.iter().flat_map(|before| before.secrets.list()).collect());
+                job.hide(before.iter().flat_map(|before| before.secrets.list()));
+                job.conceal(before.iter().flat_map(|before| before.decrypted.clone()).collect());
                 return keep(&job, before.and_then(|before| before.pillar.clone()), earlier)
                     .and(Err(error));
             }
         };
+        self.is_pillar_stale.store(false, Ordering::Relaxed);
+        if let Err(error) = super::blackout::keep(&config, &pillar) {
+            note!(Warn, "the state of `minion_blackout` was not saved", cause = error);
+        }
         minion.scheduler.take_from_pillar(pillar.map("schedule"));
         let (mut resources, outcome) = resource::declared(&minion.platform, &job, &earlier);
         let mut outcome = outcome.and(enrol(&mut resources));
         if resource::by_type(&resources) != resource::by_type(&earlier) {
             // The master takes its copy of the grains from a request for pillar.
-            let secrets = job.secrets().list();
+            let (secrets, decrypted) = (job.secrets().list(), job.machine().decrypted().list());
             job = open(&resources)?;
-            job.conceal(secrets);
+            job.hide(secrets);
+            job.conceal(decrypted);
             outcome = outcome.and(job.pillar().map(drop));
         }
         keep(&job, Some(pillar.clone()), resources.clone())?;

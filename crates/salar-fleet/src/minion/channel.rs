@@ -17,8 +17,9 @@ use crate::wire::messages::{
     RequestEnvelope, SignIn, SignInEnvelope, SignInReplyEnvelope, SignedPillar,
 };
 use crate::wire::{
-    Address, BAD_LOAD, Digest, LARGEST, PublicKey, Requester, SecretKey, VERSION, nonce, pack,
+    Address, BAD_LOAD, Digest, LARGEST, PublicKey, Requester, SecretKey, VERSION, nonce,
 };
+use salar_data::pack;
 
 /// The keys that a master gives to a minion whose key it has accepted.
 pub struct Credentials {

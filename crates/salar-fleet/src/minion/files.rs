@@ -12,14 +12,17 @@ use salar_data::hash::{Algorithm, hex};
 use salar_data::{Context, FromValue, Map, Result, Value, bail, error};
 use salar_engine::source::{is_custom_code, list_custom_code};
 use salar_engine::{FileServer, Listing, inside_roots};
-use salar_host::{Attributes, File};
+use salar_host::{Attributes, File, ScratchDir};
 
 use super::Channel;
-use crate::daemon::{own, own_folder};
+use crate::daemon::{host, own, own_folder};
 use crate::wire::messages::{FileChunk, FileHash, GetFile, ListEnvironments, ListFiles, Message};
 
 /// How long a copy that no job uses is kept.
 const KEPT: Duration = Duration::from_secs(14 * 24 * 3600);
+
+/// With less room than this, a copy that could not be written is tried in memory.
+const LOW_SPACE: u64 = 64 << 20;
 
 fn folder(config: &Config) -> Result<PathBuf> {
     Ok(own_folder(config)?.join("files.v1"))
@@ -40,12 +43,23 @@ pub(super) fn prune(config: &Config) -> Result<()> {
 
 type Key = (String, String);
 
+/// A file that the master has described.
+struct Wanted<'a> {
+    saltenv: &'a str,
+    path: &'a str,
+    algorithm: Algorithm,
+    digest: &'a str,
+    mode: u32,
+}
+
 /// The master's file server as one job sees it. Nothing is asked for twice.
 pub(super) struct Files {
     channel: Arc<Channel>,
     environments: Mutex<Option<Vec<String>>>,
     fetched: Mutex<HashMap<Key, Option<PathBuf>>>,
     listed: Mutex<HashMap<Key, Listing>>,
+    /// The folder in memory that takes the copies while the disk is full.
+    spare: Mutex<Option<ScratchDir>>,
 }
 
 impl Files {
@@ -55,6 +69,7 @@ impl Files {
             environments: Mutex::default(),
             fetched: Mutex::default(),
             listed: Mutex::default(),
+            spare: Mutex::default(),
         }
     }
 
@@ -87,23 +102,53 @@ impl Files {
             .first()
             .and_then(Value::as_int)
             .map_or(0o644, |mode| mode as u32 & 0o7777);
-        let copies = folder(&self.channel.identity.config)?;
+        let wanted = Wanted { saltenv, path, algorithm, digest: &digest, mode };
+        let cached =
+            folder(&self.channel.identity.config).and_then(|copies| self.copy_to(&copies, &wanted));
+        match cached {
+            Err(error) if self.is_disk_full() => {
+                self.copy_to(&self.spare_folder().map_err(|_| error)?, &wanted)
+            }
+            cached => cached,
+        }
+        .map(Some)
+    }
+
+    /// Tells whether the cache folder is short of room. A minion must still run the state that frees some.
+    fn is_disk_full(&self) -> bool {
+        let space = host().space(&self.channel.identity.config.process.cachedir);
+        space.is_ok_and(|it| {
+            it.bytes.is_some_and(|free| free < LOW_SPACE) || it.files.is_some_and(|free| free < 16)
+        })
+    }
+
+    fn spare_folder(&self) -> Result<PathBuf> {
+        let mut spare = self.spare.lock();
+        if let Some(folder) = &*spare {
+            return Ok(folder.path().into());
+        }
+        let made = host().scratch_dir_in("/dev/shm").or_else(|_| host().scratch_dir())?;
+        Ok(spare.insert(made).path().into())
+    }
+
+    /// Returns the copy of a file in a folder of copies, and fetches it if it is not there.
+    fn copy_to(&self, copies: &Path, wanted: &Wanted) -> Result<PathBuf> {
+        let Wanted { saltenv, path, algorithm, digest, mode } = *wanted;
         let place = copies.join(format!("{digest}-{mode:o}"));
         let copy = place.join(Path::new(path).file_name().unwrap_or("file".as_ref()));
-        let host = own(&copies);
+        let host = own(copies);
         if host.is_file(&copy) {
-            host.touch(&place)?;
-            return Ok(Some(copy));
+            return host.touch(&place).map(|()| copy);
         }
-        for folder in [&copies, &place] {
+        for folder in [copies, &place] {
             host.make_folder(folder, Attributes::mode(0o700))?;
         }
         let mut fault = None;
         let written = host.write_with(&copy, Attributes::mode(mode), |file| {
-            let done = self.download(saltenv, path, algorithm, &digest, file);
+            let done = self.download(saltenv, path, algorithm, digest, file);
             done.map_err(|error| std::io::Error::other(fault.insert(error).to_string()))
         });
-        fault.map_or(written, Err).map(|()| Some(copy))
+        fault.map_or(written, Err).map(|()| copy)
     }
 
     fn download(

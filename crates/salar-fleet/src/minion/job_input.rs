@@ -4,7 +4,8 @@
 use std::io::Read;
 use std::sync::Arc;
 
-use salar_config::Config;
+use super::{blackout, running};
+use salar_config::{Config, OutputSettings, Overrides};
 use salar_data::secrets::Secrets;
 use salar_data::{Context, Map, Result, Str, Value, bail};
 use salar_engine::{JobOptions, Scope};
@@ -17,7 +18,7 @@ use crate::fields::Fields;
 use crate::job::{Answer, UNPUBLISHED_JID, UNSTORED_JID, Work};
 use crate::note::note;
 use crate::resource::Share;
-use crate::wire::pack;
+use salar_data::pack;
 
 /// All that a job's process needs. The minion sends it on standard input, where no other process
 /// can read it.
@@ -33,7 +34,11 @@ impl JobInput {
 
     /// Returns the configuration that the job runs with.
     pub fn config(&self) -> Result<Config> {
-        Config::from_value(&self.0.raw("config"))
+        let config = Config::from_value(&self.0.raw("config"))?;
+        if !self.0.raw("job").flag("show_secrets") {
+            return Ok(config);
+        }
+        config.with(&Overrides::new().set(OutputSettings::SHOW_SECRETS, true))
     }
 
     /// Returns the job's id.
@@ -55,7 +60,8 @@ impl JobInput {
         };
         let job = upstream::job(platform, config.clone(), channel.clone(), options)?;
         Custom::of(&job).seed(&self.0.raw("python"));
-        job.conceal(self.0.field::<Vec<Str>>("secrets")?);
+        job.hide(self.0.field::<Vec<Str>>("secrets")?);
+        job.conceal(self.0.field::<Vec<Str>>("decrypted")?);
         let (work, share) = (Work::read(&published)?, Share::from_value(&self.0.raw("share"))?);
         let outbox = channel.as_deref().map(Outbox::new);
         let grains_file = local::grains_stamp(config);
@@ -75,7 +81,13 @@ impl JobInput {
                 config,
                 job.secrets(),
             )) {
-                Some((outbox, load)) => outbox.post(load),
+                Some((outbox, load)) => {
+                    // With pillar at hand, this job knows all the secrets that the master does.
+                    if job.pillar_at_hand().is_some() && resource.is_none() {
+                        load.insert("masked", true);
+                    }
+                    outbox.post(load);
+                }
                 None if answers.iter().any(|answer| answer.retcode != 0) => {
                     note!(
                         Error,
@@ -87,7 +99,8 @@ impl JobInput {
                 None => {}
             }
         };
-        match refusal(&job, &published, &work, &pillar.unwrap_or_default()) {
+        let pillar = pillar.map_or_else(|| blackout::last(config), Ok);
+        match pillar.and_then(|pillar| refusal(&job, &published, &work, &pillar)) {
             Ok(()) => share.run(platform, &job, &work, &deliver),
             Err(error) => {
                 let answers = vec![Answer::failure(error); work.calls().len()];
@@ -96,6 +109,9 @@ impl JobInput {
                     .iter()
                     .for_each(|resource| deliver(resource.as_deref(), answers.clone()));
             }
+        }
+        if let Err(error) = running::forget_own(config) {
+            note!(Info, "a job's record stays behind", cause = error);
         }
         Ok(())
     }
@@ -132,7 +148,7 @@ pub(super) fn report(
     config: &Config,
     secrets: &Secrets,
 ) -> Option<Map> {
-    let load = work.report(answers, config.minion.multifunc_ordered, secrets);
+    let load = work.report(answers, config, secrets);
     load.update(
         &["jid", "user", "metadata", "master_id", "schedule"]
             .into_iter()
@@ -144,7 +160,7 @@ pub(super) fn report(
             "jid",
             if job.raw("return_job") == UNSTORED_JID { UNSTORED_JID } else { UNPUBLISHED_JID },
         );
-        load.insert("arg", secrets.redact_value(&work.arguments));
+        load.insert("arg", secrets.redact_data(&work.arguments));
     }
     if let Some(id) = resource {
         load.insert("resource_id", id);

@@ -12,12 +12,13 @@ use super::job_input::report;
 use super::link::Link;
 use super::outbox::Outbox;
 use super::{Channel, Minion, running};
-use crate::daemon::{remove_own, spawn};
+use crate::daemon::{host, remove_own, spawn};
 use crate::fields::Fields;
 use crate::job::{Answer, Target, Work, check_jid, new_jid};
 use crate::note::note;
 use crate::resource::Share;
-use crate::wire::pack;
+use crate::wire::Address;
+use salar_data::pack;
 
 impl Minion {
     /// Starts a published job, if it is meant for this minion or its resources.
@@ -25,12 +26,8 @@ impl Minion {
         let known = link.cache().ok_or_else(|| {
             error!("the minion has no grains, so it cannot tell if it is targeted")
         })?;
-        let (empty, work) = (Map::new(), Work::read(job)?);
-        let own = (
-            self.config.machine.id.as_str(),
-            &known.grains,
-            known.pillar.as_ref().unwrap_or(&empty),
-        );
+        let work = Work::read(job)?;
+        let own = (self.config.machine.id.as_str(), &known.grains, known.pillar.as_ref());
         let share = Share::of(
             &Target::read(job)?,
             &work,
@@ -63,11 +60,13 @@ impl Minion {
         let channel = link.channel();
         let secrets = Secrets::of(job.field::<Vec<Str>>("secrets")?);
         secrets.add(known.map_or(self.config.secrets(), |known| &known.secrets).list());
+        secrets.add(Work::read(job)?.secrets(self.platform.modules.built_in()));
         let job_input = map! {
             "config" => known.map_or(&self.config, |known| &known.config).to_value(),
             "pillar" => known.and_then(|known| known.pillar.clone()),
             "python" => known.map(|known| known.python.clone()),
             "secrets" => secrets.list(),
+            "decrypted" => known.map(|known| known.decrypted.clone()),
             "master" => channel.as_deref().map(Channel::to_value),
             "job" => job.clone(),
             "share" => share.to_value(),
@@ -81,12 +80,17 @@ impl Minion {
         );
         let started = pack::encode(&job_input.into()).and_then(|bytes| Ok((bytes, process()?)));
         let record = started.as_ref().ok().and_then(|(_, child)| {
-            let record = running::record(&self.config, job, child.id(), &secrets);
+            self.children.lock().insert(child.id());
+            let master = channel.as_ref().map(|channel| channel.address.to_string());
+            let if_lost = map! { "master" => master, "answerers" => share.answerers() };
+            let record = running::record(&self.config, job, child.id(), &secrets, if_lost);
             record
                 .inspect_err(|error| note!(Warn, "a job runs without a record", cause = error))
                 .ok()
         });
         let (job, answerers) = (job.clone(), share.answerers());
+        let (children, pid) =
+            (self.children.clone(), started.as_ref().map_or(0, |(_, child)| child.id()));
         spawn("job", move || {
             if let Err(error) = started.and_then(|(bytes, child)| wait_for(child, &bytes)) {
                 note!(Warn, "a job ended without its return", jid = job.raw("jid"), cause = error);
@@ -96,7 +100,43 @@ impl Minion {
             if let Some(Err(error)) = record.map(remove_own) {
                 note!(Warn, "a job's record stays behind", cause = error);
             }
+            children.lock().remove(&pid);
         })
+    }
+
+    /// Returns a failure for each job that has died while no minion waited for it, as in a reboot. The
+    /// jobs of the masters in `others` are left to their own links.
+    pub(super) fn report_lost_jobs(
+        &self,
+        channel: Option<&Channel>,
+        others: &[&Address],
+    ) -> Result<()> {
+        for record in running::records(&self.config)? {
+            let master = record.if_lost.text("master");
+            let is_foreign = others.iter().any(|other| Some(other.to_string()) == master);
+            // The thread that waited for it may have answered and removed the record meanwhile.
+            if record.is_alive
+                || is_foreign
+                || self.children.lock().contains(&record.pid)
+                || !host().exists(&record.path)
+            {
+                continue;
+            }
+            if let Some(channel) = channel.filter(|_| master.is_some()) {
+                note!(Warn, "a job died with its minion", jid = record.job.raw("jid"));
+                let loss =
+                    error!("the job died with its minion, and may have done a part of its work");
+                report_failure(
+                    channel,
+                    &record.job,
+                    &record.if_lost.field::<Vec<_>>("answerers")?,
+                    loss,
+                    &Secrets::default(),
+                );
+            }
+            remove_own(record.path)?;
+        }
+        Ok(())
     }
 }
 

@@ -17,7 +17,8 @@ use crate::fields::{Fields, bytes_of, some_of};
 use crate::note::note;
 use crate::wire::messages::{JobEnvelope, Message};
 use crate::wire::socket::{Activity, MonitoredSocket};
-use crate::wire::{Address, Digest, SecretKey, pack};
+use crate::wire::{Address, Digest, SecretKey};
+use salar_data::pack;
 
 /// How long a master may be away before the next one is tried.
 const FAILOVER: Duration = Duration::from_secs(3);
@@ -32,6 +33,8 @@ pub(super) struct Link {
     pub refreshing: Mutex<()>,
     /// The master has not heard which resources there are.
     pub unregistered: AtomicBool,
+    /// The last try at pillar has failed, so the cache has an older one or none.
+    pub is_pillar_stale: AtomicBool,
     events: Sender<LinkEvent>,
 }
 
@@ -72,7 +75,19 @@ impl Link {
         let (events, inbox) = channel();
         let (channel, cache, refreshing, unregistered) = Default::default();
         let up = AtomicBool::new(addresses.is_empty());
-        (Arc::new(Self { addresses, channel, up, cache, refreshing, unregistered, events }), inbox)
+        (
+            Arc::new(Self {
+                addresses,
+                channel,
+                up,
+                cache,
+                refreshing,
+                unregistered,
+                is_pillar_stale: AtomicBool::new(true),
+                events,
+            }),
+            inbox,
+        )
     }
 
     pub(super) fn is_up(&self) -> bool {

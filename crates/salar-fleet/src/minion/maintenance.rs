@@ -18,7 +18,7 @@ use crate::job::Work;
 use crate::note::note;
 
 const TICK: Duration = Duration::from_secs(5);
-/// How soon pillar that failed is asked for again.
+/// The longest pause before pillar that failed is asked for again. The first is one tick.
 const RETRY: Duration = Duration::from_secs(60);
 const DAY: Duration = Duration::from_secs(24 * 3600);
 
@@ -85,6 +85,7 @@ fn maintain(service: &Maintenance) -> ! {
     let Maintenance { minion, link, events, mine_interval, refresh_interval, startup } = service;
     let config = &minion.config;
     let [mut mined, mut refreshed, mut retried, mut pruned] = [Instant::now(); 4];
+    let mut pause = TICK;
     let mut grains_file = local::grains_stamp(config);
     loop {
         let event = events.recv_timeout(TICK).ok();
@@ -102,9 +103,21 @@ fn maintain(service: &Maintenance) -> ! {
                 .flat_map(|other| &other.addresses)
                 .filter(|address| !link.addresses.contains(address));
             let others: Vec<_> = others.collect();
-            attempt("outbox", &|| Outbox::new(&channel).flush(&others));
+            // A job may have left its return and then died, so what waits goes first.
+            attempt("outbox", &|| {
+                Outbox::new(&channel)
+                    .flush(&others)
+                    .and_then(|()| minion.report_lost_jobs(Some(&channel), &others))
+            });
+        }
+        if link.addresses.is_empty() {
+            attempt("records", &|| minion.report_lost_jobs(None, &[]));
         }
         let known = link.cache();
+        let is_behind = || {
+            link.is_pillar_stale.load(Ordering::Relaxed)
+                || link.unregistered.load(Ordering::Relaxed)
+        };
         let stale = match event {
             Some(LinkEvent::Reconnected) => true,
             Some(LinkEvent::Connected) => {
@@ -114,9 +127,7 @@ fn maintain(service: &Maintenance) -> ! {
                 let stamp = local::grains_stamp(config);
                 std::mem::replace(&mut grains_file, stamp) != stamp
                     || is_due(&mut refreshed, *refresh_interval)
-                    || ((known.is_none_or(|known| known.pillar.is_none())
-                        || link.unregistered.load(Ordering::Relaxed))
-                        && is_due(&mut retried, RETRY))
+                    || (is_behind() && is_due(&mut retried, pause))
             }
         };
         if let (Some(_), Some(work)) = (&event, &startup)
@@ -126,6 +137,7 @@ fn maintain(service: &Maintenance) -> ! {
         }
         if stale {
             attempt("refresh", &|| link.refresh_cache(minion, true));
+            pause = if is_behind() { RETRY.min(pause * 2) } else { TICK };
         }
         if (event.is_some() || is_due(&mut mined, *mine_interval)) && feeds_mine(minion, link) {
             attempt("mine", &|| {

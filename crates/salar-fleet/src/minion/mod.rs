@@ -1,5 +1,6 @@
 //! `salar minion`: signs in, listens for jobs, and starts a process for each.
 
+mod blackout;
 mod cache;
 
 mod channel;
@@ -44,6 +45,8 @@ struct Minion {
     scheduler: Scheduler,
     /// Whether `startup_states` have been started.
     started: AtomicBool,
+    /// The processes of the jobs that this process has started and still waits for.
+    children: Arc<parking_lot::Mutex<std::collections::HashSet<u32>>>,
 }
 
 /// Tells whether the configuration asks for a master at all.
@@ -90,6 +93,7 @@ pub fn run(platform: Platform, config: Config, ready: impl FnOnce()) -> Result<(
         config,
         links,
         started: AtomicBool::new(false),
+        children: Arc::default(),
     });
 
     let socket = local::socket(&minion.config);

@@ -46,9 +46,10 @@ impl OneOffJob {
     /// Puts the result in the master's job store.
     pub fn report(&self, work: &Work, answer: &Answer) {
         if self.job.settings().minion.pub_ret {
-            let load = work.report(std::slice::from_ref(answer), false, self.job.secrets());
+            let load =
+                work.report(std::slice::from_ref(answer), self.job.settings(), self.job.secrets());
             load.insert("jid", UNPUBLISHED_JID);
-            load.insert("arg", self.job.secrets().redact_value(&work.arguments));
+            load.insert("arg", self.job.secrets().redact_data(&work.arguments));
             Outbox::new(&self.channel).post(load);
         }
     }

@@ -9,14 +9,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use salar_config::Config;
-use salar_data::{Context, Map, Result, map};
+use salar_data::{Context, Map, Result, clip, map};
 
 use super::Channel;
 use crate::daemon::{host, own_folder, private_folder, remove_own};
 use crate::fields::Fields;
 use crate::job::{Answer, UNPUBLISHED_JID, UNSTORED_JID, new_jid};
 use crate::note::note;
-use crate::wire::{Address, LARGEST, nonce, pack};
+use crate::wire::{Address, LARGEST, nonce};
+use salar_data::pack;
 
 /// How long a return that fits neither on disk nor through to the master is kept in memory.
 const HELD: Duration = Duration::from_secs(3600);
@@ -41,7 +42,16 @@ impl<'a> Outbox<'a> {
     /// Sends a return, and keeps it on disk if that fails.
     pub(super) fn post(&self, load: Map) {
         load.insert("cmd", "_return");
+        if !Channel::fits(&load) && load.raw("out") == "highstate" {
+            // One noisy state must not cost the results of the others.
+            for field in ["return", "unmasked"].into_iter().filter(|field| load.contains(field)) {
+                if let Ok(shorter) = clip::to_fit(&load.raw(field), LARGEST / 4) {
+                    load.insert(field, shorter);
+                }
+            }
+        }
         if !Channel::fits(&load) {
+            load.remove("unmasked");
             let answer = Answer::failure(salar_data::error!(
                 "the job ran, but its return is larger than {} MiB or contains itself",
                 LARGEST >> 20
@@ -50,9 +60,7 @@ impl<'a> Outbox<'a> {
         }
         let jid = load.raw("jid");
         // With no job to go by, the master needs this to tell a return that is sent again.
-        if (jid == UNPUBLISHED_JID || jid == UNSTORED_JID)
-            && self.channel.known().is_some_and(|it| it.native)
-        {
+        if jid == UNPUBLISHED_JID || jid == UNSTORED_JID {
             load.insert("ticket", nonce().ok());
         }
         match self.keep(&load) {
@@ -90,8 +98,11 @@ impl<'a> Outbox<'a> {
     /// when it is whole.
     #[expect(clippy::disallowed_methods, reason = "the file must be locked before it has its name")]
     fn keep(&self, load: &Map) -> Result<(PathBuf, File)> {
+        // No secret goes to disk.
+        let masked = load.shallow_copy();
+        masked.remove("unmasked");
         let bytes = pack::encode(
-            &map! { "master" => self.channel.address.to_string(), "load" => load.clone() }.into(),
+            &map! { "master" => self.channel.address.to_string(), "load" => masked }.into(),
         )?;
         let path = folder(&self.channel.identity.config)?.join(format!(
             "{}-{}",
@@ -111,6 +122,15 @@ impl<'a> Outbox<'a> {
 
     /// Sends a return once. An error means that it is worth sending again.
     fn send(&self, load: &Map) -> Result<()> {
+        let load = &load.shallow_copy();
+        if !self.channel.credentials()?.native {
+            // Salt has one copy for the caller and the store, and knows none of these fields.
+            let is_awaited = load.remove("ticket").is_none();
+            if let Some(whole) = load.remove("unmasked").filter(|_| is_awaited) {
+                load.insert("return", whole);
+            }
+            load.remove("masked");
+        }
         if let Some(why) = self.channel.request_once(load)??.text("refused") {
             note!(Warn, "the master refused a return", jid = load.raw("jid"), cause = why);
         }

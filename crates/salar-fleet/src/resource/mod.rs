@@ -248,7 +248,8 @@ pub fn call(
     if target.matcher(nodegroups)?.reads_grains() {
         gather_agent_grains(platform, job, &mut resources);
     }
-    let own = (&*job.id(), &job.grains()?, &job.pillar()?);
+    let pillar = job.pillar()?;
+    let own = (&*job.id(), &job.grains()?, Some(&pillar));
     let share = Share::of(target, work, nodegroups, own, &resources)?;
     let answers = Mutex::new(std::collections::HashMap::new());
     share.run(platform, job, work, &|id, all| {

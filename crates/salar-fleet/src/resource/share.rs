@@ -9,6 +9,7 @@ use crate::Platform;
 use crate::daemon::catch_panic;
 use crate::fields::Fields;
 use crate::job::{Answer, Target, Work};
+use crate::note;
 use crate::selection::selects_resource;
 
 /// Takes the answers of a resource, or with no id those of the minion.
@@ -33,7 +34,7 @@ impl Share {
         target: &Target,
         work: &Work,
         nodegroups: &Map,
-        (id, grains, pillar): (&str, &Map, &Map),
+        (id, grains, pillar): (&str, &Map, Option<&Map>),
         all: &[Resource],
     ) -> Result<Self> {
         let matcher = target.matcher(nodegroups)?;
@@ -43,7 +44,18 @@ impl Share {
                 resources.push(one.clone());
             }
         }
-        let own = matcher.matches(&Subject { id, grains, pillar, nodegroups, resource: None })?;
+        let empty = Map::new();
+        let subject =
+            Subject { id, grains, pillar: pillar.unwrap_or(&empty), nodegroups, resource: None };
+        // Without pillar, `not I@role:db` would match the database too.
+        let is_unknown = pillar.is_none() && matcher.reads_pillar();
+        if is_unknown && matcher.could_match(&subject)? {
+            note!(
+                Warn,
+                "a job is passed over, because its target needs the pillar that has not compiled"
+            );
+        }
+        let own = !is_unknown && matcher.matches(&subject)?;
         Ok(Self { own, merged: work.merges(target) && !resources.is_empty(), resources })
     }
 

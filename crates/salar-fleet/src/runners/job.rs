@@ -8,7 +8,7 @@ use salar_engine::{Job, JobOptions};
 
 use super::Family;
 use crate::daemon::catch_panic;
-use crate::job::{Answer, new_jid, pack_arguments};
+use crate::job::{Answer, Work, new_jid, pack_arguments};
 use crate::note::note;
 use crate::{MasterData, Platform};
 
@@ -47,8 +47,9 @@ impl RunnerJob {
         family.registry().function(name)?;
         let config = &data.config;
         let hidden = Secrets::of([secrets.clone(), config.secrets().list()].concat());
+        hidden.add(family.registry().secret_arguments(name, args));
         let function = format!("{}.{name}", family.name());
-        let arguments = hidden.redact_value(&pack_arguments(args.clone()));
+        let arguments = hidden.redact_data(&pack_arguments(args.clone()));
         // Looking at the store must not fill it, and keys and pillar stay out of it.
         let stored = *family == Family::Runner
             && !["jobs.", "cache.", "pillar."].iter().any(|module| name.starts_with(module))
@@ -96,7 +97,8 @@ impl RunnerJob {
             Ok(Answer { value: returned.output.to_value(), retcode: returned.retcode })
         });
         let Answer { value, retcode } = outcome.clone().unwrap_or_else(Answer::failure);
-        let returned = map! { "return" => value, "retcode" => retcode, "success" => retcode == 0 };
+        let masked = Work::one(name, Args::new()).masked(&value, self.job.secrets());
+        let returned = map! { "return" => masked, "retcode" => retcode, "success" => retcode == 0 };
         let keep = || self.data.store()?.add_return(&self.jid, &self.job.id(), &returned);
         if let Some(Err(error)) = self.stored.then(keep) {
             note!(Error, "a runner's result was not stored", jid = self.jid, cause = error);
@@ -108,6 +110,7 @@ impl RunnerJob {
             announced.remove("return");
         }
         self.announce("ret", announced);
+        event.insert("return", value);
         (outcome, event)
     }
 }

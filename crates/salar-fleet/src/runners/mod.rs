@@ -17,7 +17,7 @@ use salar_engine::{Call, Caller, Registry, Scope};
 use salar_host::HostMut;
 
 use crate::MasterData;
-use crate::client::{Order, operator};
+use crate::client::{Order, Reveal, operator};
 use crate::job::{Answer, Target, Work, with_named};
 
 /// The two kinds of function that run on the master.
@@ -87,5 +87,5 @@ impl NestedCall {
 pub(crate) fn order(scope: &Scope, target: Target, work: Work) -> Order {
     let user = scope.user().map_or_else(operator, |user| user.to_string());
     let secrets = scope.secrets().within(&work.arguments);
-    Order { target, work, user, metadata: None, secrets }
+    Order { target, work, user, metadata: None, secrets, reveal: Reveal::Nothing }
 }

@@ -4,6 +4,7 @@
 use std::path::Path;
 
 use salar_config::Config;
+use salar_data::secrets::Secrets;
 use salar_data::{Map, Result, Value};
 
 use super::minions::{put, put_mine};
@@ -12,7 +13,7 @@ use crate::daemon::host;
 use crate::fields::Fields;
 use crate::keys::{KeyFolder, KeyState};
 use crate::note::note;
-use crate::wire::pack;
+use salar_data::pack;
 
 pub(super) fn from_salt(sql: &mut dyn Sql, config: &Config) -> Result<()> {
     let cache = &config.process.cachedir;
@@ -27,7 +28,9 @@ pub(super) fn from_salt(sql: &mut dyn Sql, config: &Config) -> Result<()> {
             if let Some(data) =
                 newer(bank.name()).or_else(|| older.raw(bank.name()).as_map().cloned())
             {
-                put(sql, bank, &id, &data)?;
+                let masked = Secrets::default().redact_data(&data.clone().into());
+                let data = masked.as_map().filter(|_| bank == Bank::Pillar).unwrap_or(&data);
+                put(sql, bank, &id, data)?;
             }
         }
         put_mine(

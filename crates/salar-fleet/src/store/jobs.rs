@@ -1,6 +1,6 @@
 use salar_data::{Map, Result, Value};
 
-use super::{Store, packed, unpacked, unpacked_map};
+use super::{Sql, Store, packed, unpacked, unpacked_map};
 use crate::job;
 
 /// A job as the store keeps it.
@@ -11,25 +11,55 @@ pub(crate) struct StoredJob {
     pub minions: Vec<String>,
 }
 
+const ADD_RETURN: &str = "INSERT INTO returns VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
+
+fn insert_job(sql: &mut dyn Sql, load: &Map, minions: &[String]) -> Result<String> {
+    loop {
+        let jid = job::new_jid()?;
+        load.insert("jid", &jid);
+        let row = [
+            (&jid).into(),
+            (job::now() as i64).into(),
+            packed(load.clone())?,
+            packed(minions.to_vec())?,
+        ];
+        if sql.execute("INSERT INTO jobs VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING", &row)? > 0
+        {
+            return Ok(jid);
+        }
+    }
+}
+
 impl Store {
     /// Gives the job an id that no other has, and puts it in `load`.
     pub(crate) fn add_job(&self, load: &Map, minions: &[String]) -> Result<String> {
-        loop {
-            let jid = job::new_jid()?;
-            load.insert("jid", &jid);
-            let row = [
-                (&jid).into(),
-                (job::now() as i64).into(),
-                packed(load.clone())?,
-                packed(minions.to_vec())?,
-            ];
-            if self
-                .change("INSERT INTO jobs VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING", &row)?
-                > 0
-            {
-                return Ok(jid);
+        self.with(|sql| insert_job(sql, load, minions))
+    }
+
+    /// Stores a job that no master published together with its return, and returns its id. It returns
+    /// `None` if a return with this ticket has come before.
+    pub(crate) fn add_finished_job(
+        &self,
+        load: &Map,
+        id: &str,
+        returned: &Map,
+        ticket: Option<String>,
+    ) -> Result<Option<String>> {
+        self.atomically(|sql| {
+            if let Some(ticket) = ticket {
+                let row = [id.into(), ticket.into(), (job::now() as i64).into()];
+                if sql.execute(
+                    "INSERT INTO tickets VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
+                    &row,
+                )? == 0
+                {
+                    return Ok(None);
+                }
             }
-        }
+            let jid = insert_job(sql, load, &[id.into()])?;
+            sql.execute(ADD_RETURN, &[(&jid).into(), id.into(), packed(returned.clone())?])?;
+            Ok(Some(jid))
+        })
     }
 
     pub(crate) fn job(&self, jid: &str) -> Result<Option<StoredJob>> {
@@ -50,7 +80,7 @@ impl Store {
     /// Stores a return, or returns false if that id has returned before.
     pub(crate) fn add_return(&self, jid: &str, id: &str, load: &Map) -> Result<bool> {
         let row = [jid.into(), id.into(), packed(load.clone())?];
-        Ok(self.change("INSERT INTO returns VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", &row)? > 0)
+        Ok(self.change(ADD_RETURN, &row)? > 0)
     }
 
     /// Returns the returns of a job, by id.
@@ -68,7 +98,9 @@ impl Store {
                 &[(before as i64).into()],
             )?;
             if old.is_empty() {
-                return Ok(());
+                return self
+                    .change("DELETE FROM tickets WHERE taken < $1", &[(before as i64).into()])
+                    .map(drop);
             }
             self.atomically(|sql| {
                 old.iter().try_for_each(|jid: &[Value; 1]| {

@@ -4,6 +4,7 @@ mod inherit;
 mod jobs;
 mod minions;
 mod postgres;
+mod postgres_login;
 mod postgres_url;
 mod resources;
 mod sqlite;
@@ -17,20 +18,26 @@ use salar_data::{Context, Map, Result, Value, bail, error};
 
 use crate::daemon::own_folder;
 use crate::fields::bytes_of;
-use crate::wire::pack;
+use salar_data::pack;
 
 /// Each entry leads from one version of the schema to the next. None may ever change.
-const MIGRATIONS: &[&[&str]] = &[&[
-    "CREATE TABLE jobs (jid TEXT PRIMARY KEY, started BIGINT NOT NULL, load BYTEA NOT NULL, minions BYTEA NOT NULL)",
-    "CREATE INDEX jobs_by_age ON jobs (started)",
-    "CREATE TABLE returns (jid TEXT, id TEXT, load BYTEA NOT NULL, PRIMARY KEY (jid, id))",
-    "CREATE TABLE cache (bank TEXT, id TEXT, data BYTEA NOT NULL, PRIMARY KEY (bank, id))",
-    "CREATE TABLE mine (name TEXT, id TEXT, data BYTEA NOT NULL, PRIMARY KEY (name, id))",
-    "CREATE INDEX mine_by_id ON mine (id)",
-    "CREATE TABLE resources (id TEXT PRIMARY KEY, kind TEXT NOT NULL, manager TEXT NOT NULL, grains BYTEA NOT NULL)",
-    "CREATE INDEX resources_by_manager ON resources (manager)",
-    "CREATE TABLE tokens (digest TEXT PRIMARY KEY, expires BIGINT NOT NULL, data BYTEA NOT NULL)",
-]];
+const MIGRATIONS: &[&[&str]] = &[
+    &[
+        "CREATE TABLE jobs (jid TEXT PRIMARY KEY, started BIGINT NOT NULL, load BYTEA NOT NULL, minions BYTEA NOT NULL)",
+        "CREATE INDEX jobs_by_age ON jobs (started)",
+        "CREATE TABLE returns (jid TEXT, id TEXT, load BYTEA NOT NULL, PRIMARY KEY (jid, id))",
+        "CREATE TABLE cache (bank TEXT, id TEXT, data BYTEA NOT NULL, PRIMARY KEY (bank, id))",
+        "CREATE TABLE mine (name TEXT, id TEXT, data BYTEA NOT NULL, PRIMARY KEY (name, id))",
+        "CREATE INDEX mine_by_id ON mine (id)",
+        "CREATE TABLE resources (id TEXT PRIMARY KEY, kind TEXT NOT NULL, manager TEXT NOT NULL, grains BYTEA NOT NULL)",
+        "CREATE INDEX resources_by_manager ON resources (manager)",
+        "CREATE TABLE tokens (digest TEXT PRIMARY KEY, expires BIGINT NOT NULL, data BYTEA NOT NULL)",
+    ],
+    &[
+        "CREATE TABLE tickets (id TEXT, ticket TEXT, taken BIGINT NOT NULL, PRIMARY KEY (id, ticket))",
+        "CREATE INDEX tickets_by_age ON tickets (taken)",
+    ],
+];
 
 /// A connection to a database. Parameters are `$1`, `$2` and so on; they and the cells are text,
 /// integers or bytes.

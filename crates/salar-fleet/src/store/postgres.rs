@@ -14,6 +14,7 @@ use tokio_postgres::{Client, Column, Config, Error as Fault, NoTls, Row, Socket,
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::Sql;
+use super::postgres_login::refuse_cleartext;
 use super::postgres_url::{Address, Encryption};
 
 /// The advisory lock of a transaction: "salar" as a number.
@@ -89,7 +90,10 @@ impl Postgres {
     fn connect(&self) -> Result<Connection> {
         let host = crate::daemon::host();
         let config = self.address.with_password(&host)?;
-        let plain = || self.connect_through(&config, SslMode::Disable, NoTls);
+        let plain = || {
+            refuse_cleartext(&config)
+                .and_then(|()| self.connect_through(&config, SslMode::Disable, NoTls))
+        };
         let encrypted = |mode, trust: Trust| {
             let tls = MakeRustlsConnect::new(trust.client_config(None)?);
             self.connect_through(&config, mode, tls)
@@ -102,7 +106,10 @@ impl Postgres {
                 }
                 connected => connected,
             },
-            Encryption::Preferred => match encrypted(SslMode::Prefer, Trust::Anyone)? {
+            Encryption::Preferred => match encrypted(SslMode::Require, Trust::Anyone)? {
+                Err(refusal) if refusal.as_db_error().is_none() && is_about_tls(&refusal) => {
+                    plain()?
+                }
                 Err(refusal) if is_about_tls(&refusal) => plain()?.map_err(|_| refusal),
                 connected => connected,
             },

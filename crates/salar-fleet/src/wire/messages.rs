@@ -281,7 +281,7 @@ mod tests {
     use salar_data::map;
 
     use super::*;
-    use crate::wire::pack;
+    use salar_data::pack;
 
     #[test]
     fn a_message_is_sent_in_order_and_without_its_absent_fields() {

@@ -2,7 +2,7 @@
 
 mod message;
 pub(crate) mod messages;
-pub mod pack;
+
 mod pair;
 mod sealed;
 pub(crate) mod socket;

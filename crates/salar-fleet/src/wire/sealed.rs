@@ -8,7 +8,7 @@ use salar_data::hash::{Algorithm, hex};
 use salar_data::{Context, Result, Value, base64, chance, error};
 use sha2::Sha256;
 
-use super::pack;
+use salar_data::pack;
 
 const CIPHER_KEY: usize = 24;
 const KEY: usize = CIPHER_KEY + 32;

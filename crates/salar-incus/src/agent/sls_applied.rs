@@ -43,7 +43,7 @@ impl<S: Server> State for SlsApplied<S> {
 
 /// Makes one outcome of a whole run.
 pub(super) fn summarise(Returned { output, records, loss, .. }: Returned) -> Outcome {
-    if records.is_empty() {
+    if records.is_empty() && loss.is_none() {
         let reasons: Vec<_> = output
             .to_value()
             .as_list()

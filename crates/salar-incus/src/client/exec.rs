@@ -1,5 +1,6 @@
 //! A command inside an instance, with a websocket for each of its streams and one for signals.
 
+use salar_host::{Cancel, interrupt};
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::{Arc, Weak};
@@ -174,6 +175,7 @@ fn websocket(client: &Client, operation: &str, secret: &str) -> Result<WebSocket
 }
 
 fn watch(client: &Client, path: &str, shared: &Weak<Shared>) {
+    salar_host::interrupt::keep_waiting();
     let Some(operation) = client.await_operation(path, || shared.strong_count() > 0).transpose()
     else {
         return;
@@ -269,8 +271,16 @@ impl Process {
             // A command is free not to read its input.
             scope.spawn(move || stdin.write_all(input));
             let [stdout, stderr] = [stdout, stderr].map(|it| scope.spawn(move || collect(it)));
-            if handle.wait_for(limit).is_none() {
-                handle.end(Err(error!("the command was killed after {limit:?}")));
+            let started = Instant::now();
+            while handle
+                .wait_for(limit.saturating_sub(started.elapsed()).min(interrupt::TICK))
+                .is_none()
+            {
+                if interrupt::is_requested() {
+                    handle.end(Err(Cancel::error()));
+                } else if started.elapsed() >= limit {
+                    handle.end(Err(error!("the command was killed after {limit:?}")));
+                }
             }
             let code = handle.wait();
             let stdout = joined(stdout);

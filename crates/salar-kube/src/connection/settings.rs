@@ -66,6 +66,7 @@ impl Arguments for Connect {
             ),
         ];
         out.extend(rows.map(|(name, kind, role, doc)| Parameter {
+            is_secret: false,
             name,
             aliases: &[],
             doc,

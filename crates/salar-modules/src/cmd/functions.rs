@@ -1,7 +1,7 @@
 use salar_data::{Arguments, Result, Value, bail, map};
 use salar_engine::{Call, Caller, Function};
 
-use super::options::{Finished, Line, Options};
+use super::options::{Finished, Line, Options, Purpose};
 use super::runner::Runner;
 
 pub(super) const ALL: u8 = 0;
@@ -21,7 +21,16 @@ fn run(cx: &Call, command: &Value, options: &Options) -> Result<Finished> {
 
 /// Runs a command for a function, whose failure is logged and becomes the function's own.
 pub(super) fn finish(cx: &Call, line: &Line, options: &Options) -> Result<Finished> {
-    let finished = options.execute(cx, Runner::Changing(&cx.host_mut()?), line)?;
+    if cx.caller == Caller::Job {
+        super::limits::check_permitted(cx, line)?;
+    }
+    // A template or a slot computes with the output, so for them it is whole or an error.
+    let purpose = if matches!(cx.caller, Caller::Template | Caller::State) {
+        Purpose::Value
+    } else {
+        Purpose::Report
+    };
+    let finished = options.execute(cx, Runner::Changing(&cx.host_mut()?), line, purpose)?;
     if cx.caller == Caller::Guard && finished.timed_out {
         bail!("the command took longer than `timeout`");
     }

@@ -111,6 +111,15 @@ impl Finished {
     }
 }
 
+/// The purpose of a command's output decides what happens when there is too much of it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    /// It is shown, so its middle may be left out.
+    Report,
+    /// It is computed with, so too much of it is an error.
+    Value,
+}
+
 const LOCALE: [&str; 13] = [
     "LANGUAGE",
     "LC_ADDRESS",
@@ -181,7 +190,19 @@ impl Options {
 
     fn command(&self, scope: &Scope, host: &Host, line: &Line) -> Result<Command> {
         let mut command = match line {
-            Line::Shell(line) => Command::shell(line).shell_program(self.shell(scope)?),
+            Line::Shell(line) => {
+                let shell = self.shell(scope)?;
+                let name = shell.rsplit('/').next().unwrap_or_default();
+                let has_eval = ["ash", "bash", "dash", "ksh", "sh", "zsh"].contains(&name);
+                // Every user can read a command line, and only its own user an environment.
+                if has_eval && scope.secrets().redact(line) != line.as_str() {
+                    Command::shell(r#"eval "unset SALAR_LINE; $SALAR_LINE""#)
+                        .env("SALAR_LINE", line)
+                } else {
+                    Command::shell(line)
+                }
+                .shell_program(shell)
+            }
             Line::Words(words) if words.is_empty() => bail!("the command is empty"),
             Line::Words(words) => Command::program(words),
         };
@@ -217,8 +238,23 @@ impl Options {
     }
 
     /// Runs a command with these options, or with `bg`, only starts it.
-    pub(super) fn execute(&self, scope: &Scope, host: Runner, line: &Line) -> Result<Finished> {
+    pub(super) fn execute(
+        &self,
+        scope: &Scope,
+        host: Runner,
+        line: &Line,
+        purpose: Purpose,
+    ) -> Result<Finished> {
+        let kept = scope.cache::<super::limits::KeptOutput>();
+        let is_searched = !self.success_stdout.0.is_empty() || !self.success_stderr.0.is_empty();
         let command = self.command(scope, &host, line)?;
+        let command = if purpose == Purpose::Value {
+            command
+        } else if is_searched {
+            command.keeping_output(salar_data::limits::TEXT / 4)
+        } else {
+            command.keeping_output(kept.limit())
+        };
         if self.bg {
             return Ok(Finished {
                 pid: host.start(&command)?,
@@ -229,6 +265,9 @@ impl Options {
             });
         }
         let output = host.run(&command)?;
+        if purpose == Purpose::Report {
+            kept.add(&output);
+        }
         let text = |bytes: &[u8]| {
             let text = self.output_encoding.decode(bytes);
             if self.rstrip { text.trim_end().to_owned() } else { text }

@@ -2,7 +2,7 @@ use salar_data::{Arguments, Result, error, map};
 use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
-use super::options::{Finished, Options};
+use super::options::{Finished, Options, Purpose};
 use super::runner::Runner;
 use super::stateful::Reporting;
 
@@ -21,7 +21,7 @@ impl<const WAITS: bool> Run<WAITS> {
     fn run(&self, command: &str, cx: &Step, host: Runner) -> Result<Finished> {
         let line =
             self.options.line(cx, &command.into(), self.options.python_shell.unwrap_or(true))?;
-        self.options.execute(cx, host, &line)
+        self.options.execute(cx, host, &line, Purpose::Report)
     }
 }
 

@@ -5,7 +5,7 @@ use salar_engine::{Call, Function, Outcome, Plan, Scope, State, Step, Template};
 use salar_host::{Attributes, Host, HostMut, ScratchFile};
 
 use super::functions::finish;
-use super::options::{Finished, Line, Options};
+use super::options::{Finished, Line, Options, Purpose};
 use super::runner::Runner;
 use super::stateful::Reporting;
 use crate::fetch::Fetcher;
@@ -170,10 +170,14 @@ impl<const WAITS: bool> Script<WAITS> {
         context.update(&self.context);
         let request =
             Request { source, args: &args, saltenv: cx.saltenv(), context, options: &self.options };
-        Ok(match request.run(cx, &host, |line| self.options.execute(cx, host, line))? {
-            Some(finished) => report(finished),
-            None => Outcome::failure(missing(source, cx).to_string()).changes(not_found()),
-        })
+        Ok(
+            match request
+                .run(cx, &host, |line| self.options.execute(cx, host, line, Purpose::Report))?
+            {
+                Some(finished) => report(finished),
+                None => Outcome::failure(missing(source, cx).to_string()).changes(not_found()),
+            },
+        )
     }
 }
 

@@ -15,7 +15,7 @@ pub const MODULE: Module =
         function::<get::GetFile>("get_file"),
         function::<get::GetFileStr>("get_file_str").reads(),
         function::<get::GetTemplate>("get_template"),
-        function::<get::GetUrl>("get_url"),
+        function::<get::GetUrl>("get_url").may_answer(),
         function::<list::HashFile>("hash_file").reads(),
         function::<cache::IsCached>("is_cached").reads(),
         function::<list::ListMaster>("list_master").pure(),

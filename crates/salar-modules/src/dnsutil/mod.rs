@@ -10,7 +10,7 @@ pub const MODULE: Module =
     Module::new("dnsutil", "Looking up names, and the serial numbers of zones.").functions(&[
         function::<Addresses<false>>("A").reads(),
         function::<Addresses<true>>("AAAA").reads(),
-        function::<Serial>("serial"),
+        function::<Serial>("serial").may_answer(),
     ]);
 
 /// Return a name's IPv4 (`A`) or IPv6 (`AAAA`) addresses: from `dig` if it is installed, or else from the system's resolver.

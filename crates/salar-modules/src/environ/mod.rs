@@ -12,8 +12,8 @@ pub const MODULE: Module = Module::new(
     function::<HasValue>("has_value").reads(),
     function::<Item>("item").reads(),
     function::<Items>("items").reads(),
-    function::<Setenv>("setenv"),
-    function::<Setval>("setval"),
+    function::<Setenv>("setenv").asks(),
+    function::<Setval>("setval").asks(),
 ])
 .states(&[state::<setenv::Setenv>("setenv").strict()])
 .examples(include_str!("examples.sls"));

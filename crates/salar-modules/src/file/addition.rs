@@ -21,7 +21,7 @@ pub struct Addition {
     makedirs: bool,
     #[arg(flatten)]
     texts: Texts,
-    /// Show a diff. Turn it off for secrets.
+    /// Show a diff. Unless this is given, a file that only its owner may read shows only a count of lines.
     #[arg(default = true)]
     show_changes: bool,
 }

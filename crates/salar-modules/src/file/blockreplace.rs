@@ -61,9 +61,8 @@ struct Block {
     /// Keep the old file under this suffix, or `False` to keep none.
     #[arg(default = ".bak")]
     backup: Backup,
-    /// Show a diff. Turn it off for secrets.
-    #[arg(default = true)]
-    show_changes: bool,
+    /// Show a diff. By default, a file that only its owner may read shows only a count of lines.
+    show_changes: Option<bool>,
     /// Add the block before the first line that matches this, when the markers are not there.
     #[arg(default)]
     insert_before_match: Str,
@@ -168,12 +167,12 @@ impl Function for BlockreplaceFunction {
     fn call(self, cx: &Call) -> Result<Value> {
         let (block, document) = (&self.block, Document::open(cx.host, &self.path, None)?);
         match block.edit(document, &block.content, self.append_newline, &OtherEditors::default())? {
-            None if block.show_changes => Ok("".into()),
+            None if block.show_changes != Some(false) => Ok("".into()),
             None => Ok(false.into()),
-            Some(edit) if self.dry_run => Ok(edit.summary(block.show_changes)),
-            Some(edit) => {
-                edit.save(&cx.host_mut()?, &block.backup).map(|()| edit.summary(block.show_changes))
-            }
+            Some(edit) if self.dry_run => Ok(edit.returned(cx, block.show_changes)),
+            Some(edit) => edit
+                .save(&cx.host_mut()?, &block.backup)
+                .map(|()| edit.returned(cx, block.show_changes)),
         }
     }
 }

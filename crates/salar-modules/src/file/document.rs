@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use salar_data::{Context, FromValue, Map, Prerequisite, Result, Str, Value, bail, error, map};
-use salar_engine::{Outcome, Plan};
+use salar_engine::{Outcome, Plan, Scope, is_private, summary_of_diff};
 use salar_host::{Attributes, Host, HostMut, Replace};
 
 use super::content::diff_lines;
@@ -155,8 +155,20 @@ impl Edit {
     }
 
     /// Returns what most editors report: the diff, or only that there is one.
-    pub fn summary(&self, show_changes: bool) -> Value {
-        if show_changes { self.diff().into() } else { true.into() }
+    pub fn summary(&self, show_changes: Option<bool>) -> Value {
+        if show_changes == Some(false) { true.into() } else { self.diff().into() }
+    }
+
+    /// Returns the [`Edit::summary`] that a function gives, which holds nothing of a private file unless
+    /// that was asked for. The engine sees to that for a state.
+    pub fn returned(&self, scope: &Scope, show_changes: Option<bool>) -> Value {
+        let is_asked_for = show_changes.is_some() || scope.settings().output.show_secrets;
+        match self.summary(show_changes) {
+            diff if !is_asked_for && is_private(scope.host(), &self.document.path) => {
+                summary_of_diff(&diff)
+            }
+            summary => summary,
+        }
     }
 
     /// Writes the file, and before that a copy of the old one if `backup` has a suffix.

@@ -35,7 +35,7 @@ pub struct Keyvalue {
     /// Add a key that is not there at the start.
     #[arg(default)]
     prepend_if_not_found: bool,
-    /// Show a diff. Turn it off for secrets.
+    /// Show a diff. Unless this is given, a file that only its owner may read shows only a count of lines.
     #[arg(default = true)]
     show_changes: bool,
     /// Succeed when the file does not exist.

@@ -102,6 +102,6 @@ impl Function for LineFunction {
         if !cx.settings().run.test {
             self.change.save(&cx.host_mut()?, &edit)?;
         }
-        Ok(edit.summary(self.change.show_changes))
+        Ok(edit.returned(cx, self.change.show_changes))
     }
 }

@@ -27,9 +27,8 @@ pub struct LineChange {
     before: Option<Str>,
     /// Put the line after the one that matches this.
     after: Option<Str>,
-    /// Show a diff. Turn it off for secrets.
-    #[arg(default = true)]
-    pub show_changes: bool,
+    /// Show a diff. By default, a file that only its owner may read shows only a count of lines.
+    pub show_changes: Option<bool>,
     /// Keep the old file, with the time added to its name.
     #[arg(default)]
     backup: bool,

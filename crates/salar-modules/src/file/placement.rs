@@ -18,7 +18,7 @@ pub struct Writing {
     /// `minion` keeps each replaced version under `file_backup` in the cache folder. The default
     /// is the `backup_mode` setting.
     pub backup: Option<Value>,
-    /// Show a diff. Turn it off for secrets.
+    /// Show a diff. Unless this is given, a file that only its owner may read shows only a count of lines.
     #[arg(default = true)]
     pub show_changes: bool,
     /// An older name for `show_changes`. Either one turns the diff off.

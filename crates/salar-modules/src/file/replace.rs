@@ -68,9 +68,8 @@ struct Replacing {
     /// Keep the old file under this suffix, or `False` to keep none.
     #[arg(default = ".bak")]
     backup: Backup,
-    /// Show a diff. Turn it off for secrets.
-    #[arg(default = true)]
-    show_changes: bool,
+    /// Show a diff. By default, a file that only its owner may read shows only a count of lines.
+    show_changes: Option<bool>,
     /// Succeed when the file does not exist.
     #[arg(default)]
     ignore_if_missing: bool,
@@ -225,11 +224,15 @@ impl Function for ReplaceFunction {
             return pattern.is_found(&document.text).map(Value::from);
         }
         let Some(edit) = replacing.edit(document, false)? else {
-            return Ok(if replacing.show_changes { "".into() } else { false.into() });
+            return Ok(if replacing.show_changes != Some(false) {
+                "".into()
+            } else {
+                false.into()
+            });
         };
         if !self.dry_run {
             replacing.save(&cx.host_mut()?, &edit)?;
         }
-        Ok(edit.summary(replacing.show_changes))
+        Ok(edit.returned(cx, replacing.show_changes))
     }
 }

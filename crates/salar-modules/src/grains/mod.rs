@@ -11,9 +11,9 @@ use salar_engine::{Module, function, state};
 pub const MODULE: Module =
     Module::new("grains", "Facts about the machine, and those of your own in the `grains` file.")
         .functions(&[
-            function::<change::Append>("append"),
-            function::<change::Delkey>("delkey"),
-            function::<change::Delval>("delval"),
+            function::<change::Append>("append").may_answer(),
+            function::<change::Delkey>("delkey").may_answer(),
+            function::<change::Delval>("delval").may_answer(),
             function::<read::Equals>("equals").pure(),
             function::<read::Get>("fetch").pure(),
             function::<read::FilterBy>("filter_by").pure(),
@@ -22,10 +22,10 @@ pub const MODULE: Module =
             function::<read::Item>("item").pure(),
             function::<read::Items>("items").pure(),
             function::<read::Ls>("ls").pure(),
-            function::<change::Remove>("remove"),
-            function::<change::Set>("set"),
-            function::<change::Setval>("setval"),
-            function::<change::Setvals>("setvals"),
+            function::<change::Remove>("remove").may_answer(),
+            function::<change::Set>("set").may_answer(),
+            function::<change::Setval>("setval").may_answer(),
+            function::<change::Setvals>("setvals").may_answer(),
         ])
         .states(&[
             state::<value_states::Absent>("absent").strict(),

@@ -35,6 +35,10 @@ pub fn save(scope: &Scope, host: &HostMut, grains: &Map, destructive: bool) -> R
         let revised =
             if has_comments { document::revise(&file.lines, &saved, &wanted)? } else { None };
         file.lines = revised.unwrap_or_else(|| new.into());
+        // The rest of a dry run sees the grains, although it may not write the file.
+        if scope.settings().run.test {
+            change(&scope.grains()?);
+        }
         file.write_with_folders(host)?;
     }
     change(&scope.grains()?);

@@ -233,6 +233,12 @@ pub struct QueryFunction<const WAITS: bool> {
 
 impl<const WAITS: bool> Function for QueryFunction<WAITS> {
     fn call(self, cx: &Call) -> Result<Value> {
+        if !["GET", "HEAD", "OPTIONS"]
+            .iter()
+            .any(|it| it.eq_ignore_ascii_case(&self.options.method))
+        {
+            cx.before_change()?;
+        }
         let answer = self.retry.run(
             WAITS,
             || self.options.ask(cx.host, &cx.settings().downloads, &self.url),

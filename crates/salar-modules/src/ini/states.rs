@@ -65,6 +65,7 @@ pub struct OptionsPresent {
 impl State for OptionsPresent {
     type Work = Rewrite;
     const EDITS: bool = true;
+    const QUOTES_FILE: bool = true;
 
     fn target(&self) -> Target<'_> {
         Target::Followed(&self.name)
@@ -128,6 +129,7 @@ pub struct OptionsAbsent {
 impl State for OptionsAbsent {
     type Work = Rewrite;
     const EDITS: bool = true;
+    const QUOTES_FILE: bool = true;
 
     fn target(&self) -> Target<'_> {
         Target::Followed(&self.name)
@@ -193,6 +195,7 @@ pub struct SectionsPresent {
 impl State for SectionsPresent {
     type Work = Rewrite;
     const EDITS: bool = true;
+    const QUOTES_FILE: bool = true;
 
     fn target(&self) -> Target<'_> {
         Target::Followed(&self.of.name)
@@ -221,6 +224,7 @@ pub struct SectionsAbsent {
 impl State for SectionsAbsent {
     type Work = Rewrite;
     const EDITS: bool = true;
+    const QUOTES_FILE: bool = true;
 
     fn target(&self) -> Target<'_> {
         Target::Followed(&self.of.name)

@@ -1,7 +1,7 @@
 //! The functions that compile pillar afresh.
 
 use salar_data::{Arguments, FromValue, Map, Result, Str, Value, merge};
-use salar_engine::{Call, Function, PillarRequest, Scope};
+use salar_engine::{Call, Caller, Function, PillarRequest, Scope};
 
 use super::live::Item;
 use super::mask;
@@ -13,7 +13,7 @@ pub struct View {
     pillarenv: Option<String>,
     /// Stands for `pillarenv` when `pillarenv_from_saltenv` is set.
     saltenv: Option<String>,
-    /// Show the real values. A template gets them by default.
+    /// With `True`, a listing shows the values that were decrypted too. With `False`, every value is masked.
     pub unmask: Option<bool>,
 }
 
@@ -66,8 +66,8 @@ impl Function for Items {
         if !keys.is_empty() {
             return Item { keys, default: None, delimiter: ":".into(), view }.call(cx);
         }
-        let shown = !cx.settings().pillar.pillar_mask_output;
-        let reveal = mask::reveals(cx, view.unmask.or(shown.then_some(true)));
+        let is_shown = matches!(cx.caller, Caller::Job | Caller::ModuleRun);
+        let reveal = view.unmask.unwrap_or(!(is_shown && cx.settings().pillar.pillar_mask_output));
         mask::masked(view.compile(cx, pillar)?.into(), reveal)
     }
 }

@@ -65,7 +65,7 @@ impl Function for Get {
             }
             (None, None) => "".into(),
         };
-        mask::masked(value, mask::reveals(cx, self.view.unmask))
+        mask::masked(value, self.view.unmask != Some(false))
     }
 }
 
@@ -116,17 +116,16 @@ impl Function for Item {
         let value =
             |key| keypath::get(&pillar, key, &self.delimiter).unwrap_or_else(|| default.clone());
         let values: Map = self.keys.iter().map(|key| (key, value(key))).collect();
-        mask::masked(values.into(), mask::reveals(cx, self.view.unmask))
+        mask::masked(values.into(), self.view.unmask != Some(false))
     }
 }
 
-/// Return the run's pillar as it is, with its real values.
+/// Return the run's pillar as it is.
 #[derive(Arguments)]
 pub struct Raw {
     /// Only this top-level key.
     key: Option<Value>,
-    /// When false, mask the values.
-    #[arg(default = true)]
+    /// With `True`, show the values that were decrypted too. With `False`, mask every value.
     unmask: Option<bool>,
 }
 

@@ -1,14 +1,8 @@
-//! Keeps pillar values off terminals and out of reports.
+//! Masks all the values of a pillar, for a caller that asks for that.
 
 use salar_data::limits::Budget;
 use salar_data::secrets::MASK;
 use salar_data::{Map, Result, Value};
-use salar_engine::{Call, Caller};
-
-/// Tells whether the caller gets the real values: on request, or when it computes with them.
-pub fn reveals(cx: &Call, unmask: Option<bool>) -> bool {
-    unmask.unwrap_or(matches!(cx.caller, Caller::Template | Caller::State | Caller::Guard))
-}
 
 /// Returns the same shape with every value hidden that is not empty, zero or false. With `reveal`,
 /// nothing is hidden.

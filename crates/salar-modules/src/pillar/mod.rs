@@ -6,7 +6,7 @@ use salar_engine::{Module, function};
 
 pub const MODULE: Module = Module::new(
     "pillar",
-    "This machine's pillar data. Values are masked on the command line unless `unmask=True`.",
+    "This machine's pillar data.  A listing of it masks what was decrypted, unless `unmask=True`.",
 )
 .functions(&[
     function::<compiled::Items>("data").pure(),

@@ -69,13 +69,29 @@ fn apt_get(
         .chain(release(&how.repositories))
         .chain(operands)
         .collect();
-    let command = cx
-        .transaction_command(&argv, how)
-        .env("DEBIAN_FRONTEND", "noninteractive")
-        .env("APT_LISTBUGS_FRONTEND", "none")
-        .env("APT_LISTCHANGES_FRONTEND", "none")
-        .env(if how.force_conf_new { "UCF_FORCE_CONFFNEW" } else { "UCF_FORCE_CONFFOLD" }, "1");
-    Program::stdout("apt-get", run_when_unlocked(host, &command)?).map(drop)
+    let unattended = |argv: &[String]| {
+        cx.transaction_command(argv, how)
+            .env("DEBIAN_FRONTEND", "noninteractive")
+            .env("APT_LISTBUGS_FRONTEND", "none")
+            .env("APT_LISTCHANGES_FRONTEND", "none")
+            .env(if how.force_conf_new { "UCF_FORCE_CONFFNEW" } else { "UCF_FORCE_CONFFOLD" }, "1")
+    };
+    if dpkg::was_interrupted(host) {
+        log::warn!("dpkg has not finished its last work, so that is configured first");
+        let keep: &[_] = if how.force_conf_new {
+            &["--force-confnew"]
+        } else {
+            &["--force-confold", "--force-confdef"]
+        };
+        let repair = [&["dpkg", "--configure", "--pending"], keep].concat();
+        // What still cannot be configured is for apt to mend or to report.
+        run_when_unlocked(
+            host,
+            &unattended(&repair.into_iter().map(String::from).collect::<Vec<_>>()),
+        )?;
+    }
+    host.cancel().check()?;
+    Program::stdout("apt-get", run_when_unlocked(host, &unattended(&argv))?).map(drop)
 }
 
 /// Returns the name and the rest of each line of a simulation that starts with `step`.

@@ -28,6 +28,12 @@ pub fn read(host: &Host) -> Result<Inventory> {
     Ok(parse(&text))
 }
 
+/// Tells whether dpkg has work under way or cut off. apt refuses to run until that is finished.
+pub fn was_interrupted(host: &Host) -> bool {
+    let entries = host.read_dir(JOURNAL).unwrap_or_default();
+    entries.iter().any(|entry| entry.name().bytes().all(|byte| byte.is_ascii_digit()))
+}
+
 fn parse(text: &str) -> Inventory {
     let mut entries = Vec::new();
     let mut entry = Entry::default();

@@ -14,9 +14,11 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 const REFUSALS: [&str; 3] =
     ["Could not get lock", "locked by another process", "Failed to obtain rpm transaction lock"];
 
-/// Runs a package manager, again and again for as long as another process holds its lock.
+/// Runs a package manager, again and again for as long as another process holds its lock. Once it has
+/// started, it finishes even if the job does not.
 pub fn run_when_unlocked(host: &HostMut, command: &Command) -> Result<Output> {
-    when_unlocked(|| host.run(command))
+    let command = command.clone().uninterruptible();
+    when_unlocked(|| host.run(&command))
 }
 
 /// Repeats a package manager's command for as long as another process holds the lock.

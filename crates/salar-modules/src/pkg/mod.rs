@@ -52,7 +52,7 @@ pub const MODULE: Module = Module::new("pkg", "Packages, through apt or dnf.")
         function::<queries::NormalizeName>("normalize_name").reads(),
         function::<queries::Owner>("owner").reads(),
         function::<functions::Remove<true>>("purge"),
-        function::<functions::RefreshDb>("refresh_db"),
+        function::<functions::RefreshDb>("refresh_db").asks(),
         function::<functions::Remove<false>>("remove"),
         function::<details::Show>("show").reads(),
         function::<holds::HoldFunction<false>>("unhold"),

@@ -20,6 +20,10 @@ pub struct Query {
 
 impl Function for Query {
     fn call(self, cx: &Call) -> Result<Value> {
+        let first = self.query.split_whitespace().next().unwrap_or_default().to_lowercase();
+        if self.write || !["select", "show", "table", "values"].contains(&first.as_str()) {
+            cx.before_change()?;
+        }
         let preamble = if self.write { "SET default_transaction_read_only = off;" } else { "" };
         let psql = self.connection.connect(cx, cx.host)?;
         psql.rows_after(preamble, self.query.trim().trim_end_matches(';')).map(Value::from)

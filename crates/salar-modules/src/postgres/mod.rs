@@ -39,7 +39,7 @@ pub const MODULE: Module = Module::new(
     function::<functions::HasExtension>("is_installed_extension").reads(),
     function::<Once<Privileges<true>, CHANGE>>("privileges_grant"),
     function::<Once<Privileges<false>, CHANGE>>("privileges_revoke"),
-    function::<functions::Query>("psql_query"),
+    function::<functions::Query>("psql_query").asks(),
     function::<SchemaFunction<CREATE>>("schema_create"),
     function::<SchemaFunction<VIOLATED>>("schema_exists").reads(),
     function::<SchemaFunction<CHANGE>>("schema_remove"),

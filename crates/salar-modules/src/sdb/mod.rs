@@ -5,7 +5,7 @@ use salar_sources::{Keyring, sdb};
 
 pub const MODULE: Module =
     Module::new("sdb", "Values from the environment or from YAML files, by `sdb://` address.")
-        .functions(&[function::<Get>("get").reads(), function::<Set>("set")]);
+        .functions(&[function::<Get>("get").reads(), function::<Set>("set").asks()]);
 
 /// Return the value at `sdb://PROFILE/KEY`. Anything else is returned as it is.
 ///
@@ -48,6 +48,7 @@ struct Set {
     /// The address, in a profile whose `driver` is `env`.
     uri: Value,
     /// The value.
+    #[arg(secret)]
     value: String,
 }
 

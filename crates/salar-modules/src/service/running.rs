@@ -86,7 +86,7 @@ impl<const RUNS: bool> Running<RUNS> {
         status: Status,
         span: Duration,
     ) -> Result<bool> {
-        std::thread::sleep(time_left(status, span).unwrap_or_default());
+        host.cancel().sleep(time_left(status, span).unwrap_or_default())?;
         let later = self.status(init, host)?;
         Ok(later.is_running() && later.since == status.since)
     }
@@ -209,7 +209,8 @@ impl<const RUNS: bool> State for Running<RUNS> {
             && let Some((verb, done)) = self.action(status, answer)
         {
             init.act(host, &self.name, verb, &self.options)?;
-            std::thread::sleep(self.init_delay.unwrap_or_default());
+            // The service has been told, so an interruption only ends the wait.
+            let _ = host.cancel().sleep(self.init_delay.unwrap_or_default());
             obeyed = self.options.no_block || self.has_obeyed(init, host, status.activity)?;
             if obeyed {
                 changes.insert(name, RUNS || answer);

@@ -105,6 +105,7 @@ impl Options {
         let mut attempt = Attempt { run, problems: Problems::default(), cx };
         let pillar = attempt.run.pillar().map_err(|error| Refusal(vec![error], PILLAR_FAILED));
         let result = pillar.and_then(|_| work(&mut attempt));
+        attempt.problems.warnings.extend(attempt.run.take_withheld());
         attempt.run.announce_warnings(&mut attempt.problems);
         Ok(result.unwrap_or_else(|Refusal(errors, retcode)| {
             cx.set_retcode(retcode);

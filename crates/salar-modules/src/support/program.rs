@@ -57,6 +57,11 @@ impl Program {
         Self { command: self.command.stdin(bytes), ..self }
     }
 
+    /// Lets the program finish even if the job is interrupted.
+    pub fn uninterruptible(self) -> Self {
+        Self { command: self.command.uninterruptible(), ..self }
+    }
+
     /// Returns the command, for a caller that sets more on it or runs it in another way.
     pub fn into_command(self) -> Command {
         self.command

@@ -192,8 +192,8 @@ pub struct Sleep {
 }
 
 impl Function for Sleep {
-    fn call(self, _: &Call) -> Result<Value> {
-        std::thread::sleep(self.length);
+    fn call(self, cx: &Call) -> Result<Value> {
+        cx.cancel().sleep(self.length)?;
         Ok(true.into())
     }
 }

@@ -66,7 +66,10 @@ impl Database {
 
     /// Runs one of the account tools on `name`.
     pub fn run(&self, host: &HostMut, program: &str, options: &[&str], name: &str) -> Result<()> {
-        Program::localized([&self.command(program), options, &["--", name]].concat()).run(host)
+        // One that is stopped may leave the files of accounts locked, or a home half moved.
+        Program::localized([&self.command(program), options, &["--", name]].concat())
+            .uninterruptible()
+            .run(host)
     }
 
     /// Returns the names of a user's groups.

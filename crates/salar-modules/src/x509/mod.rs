@@ -13,8 +13,8 @@ use salar_engine::{Module, function, state};
 pub const MODULE: Module =
     Module::new("x509", "Private keys and certificates, with the arguments of Salt's `x509_v2`.")
         .functions(&[
-            function::<functions::CreateCertificate>("create_certificate"),
-            function::<functions::CreatePrivateKey>("create_private_key"),
+            function::<functions::CreateCertificate>("create_certificate").may_answer(),
+            function::<functions::CreatePrivateKey>("create_private_key").may_answer(),
             function::<functions::Expires>("expires").reads(),
             function::<functions::GetPublicKey>("get_public_key").reads(),
             function::<functions::VerifyPrivateKey>("verify_private_key").reads(),

@@ -97,6 +97,7 @@ impl Arguments for Fields {
     fn describe(out: &mut Vec<Parameter>) {
         let role = Role::Optional { default: "" };
         out.extend(FIELDS.iter().map(|&(name, aliases, doc)| Parameter {
+            is_secret: false,
             name,
             aliases,
             doc,

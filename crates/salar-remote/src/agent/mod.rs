@@ -10,13 +10,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::sync_channel;
 use std::thread;
+use std::time::Duration;
 
 use link::Link;
 use salar_config::{Config, Overrides, ProcessSettings, Role, SourceSettings};
 use salar_data::target::{Managed, Naming};
-use salar_data::{Args, Context, Result, Str, Value, bail, limits, map};
+use salar_data::{Args, Context, Error, Result, Str, Value, bail, limits, map};
 use salar_engine::{Call, Caller, Job, JobOptions, Modules, Returned, Setup};
-use salar_host::{Attributes, Host, OwnFiles};
+use salar_host::{Attributes, Host, Lock, OwnFiles, interrupt};
 use upstream::Controller;
 
 use crate::HOME;
@@ -42,8 +43,7 @@ pub fn serve(Start { host, modules, expected_hash, home }: Start) -> Result<()> 
     std::io::stdout().write_all(GREETING).context(|| "cannot greet the controller")?;
     link.send(&Message::new("hello", map! { "protocol" => PROTOCOL, "hash" => hash }))?;
 
-    // Whichever thread finds that the job is over says so. The others end with the process, which
-    // is how a controller that has gone stops a state in the middle.
+    // Whichever thread finds that the job is over says so. The others end with the process.
     let (over, ending) = sync_channel(3);
     let spawn = |work: Box<dyn FnOnce() -> Result<()> + Send>, stack| {
         let over = over.clone();
@@ -60,19 +60,34 @@ pub fn serve(Start { host, modules, expected_hash, home }: Start) -> Result<()> 
     let (heart, worker) = (link.clone(), link);
     let listen = move || {
         let mut input = BufReader::new(std::io::stdin());
-        while deliver.send(Message::receive(&mut input)?).is_ok() {}
-        Ok(())
+        let loss = loop {
+            match Message::receive(&mut input) {
+                Ok(message) if message.kind() == "cancel" => interrupt::request(),
+                Ok(message) => _ = deliver.send(message),
+                Err(loss) => break loss,
+            }
+        };
+        drop(deliver);
+        Err(after_grace(loss))
     };
     let beat = move || {
         loop {
             thread::sleep(HEARTBEAT);
-            heart.send(&Message::bare("alive"))?;
+            heart.send(&Message::bare("alive")).map_err(after_grace)?;
         }
     };
     spawn(Box::new(listen), 8 << 20)?;
     spawn(Box::new(beat), 1 << 20)?;
     spawn(Box::new(move || work(&worker, host, &home, modules)), limits::STACK)?;
     ending.recv().context(|| "the agent's threads are gone")?
+}
+
+/// Stops the job of a controller that has gone, and gives it time to stop its commands and to tidy
+/// up. A package manager finishes even if that time runs out.
+fn after_grace(loss: Error) -> Error {
+    interrupt::request();
+    thread::sleep(Duration::from_secs(10));
+    loss
 }
 
 fn work(link: &Arc<Link>, host: Host, own: &OwnFiles, modules: Modules) -> Result<()> {
@@ -84,7 +99,8 @@ fn work(link: &Arc<Link>, host: Host, own: &OwnFiles, modules: Modules) -> Resul
     let config_dir = if home == Path::new(HOME) { Path::new("/etc/salt") } else { home };
     let settings = Overrides::new()
         .set(ProcessSettings::CACHEDIR, &cache)
-        .set(ProcessSettings::STATE_LOCK_DIR, locks(home))
+        // In its usual home, the agent shares the machine's lock.
+        .set_some(ProcessSettings::STATE_LOCK_DIR, (home != Path::new(HOME)).then(|| locks(home)))
         .set(ProcessSettings::CONFIG_DIR, config_dir.to_owned())
         .set(SourceSettings::FILE_CLIENT, "local")
         .and(&Overrides::written(&open.field("opts")?)?);
@@ -135,14 +151,15 @@ fn locks(home: &Path) -> PathBuf {
 }
 
 /// Removes the agent's files at the end of a run. What later runs depend on stays in the cache:
-/// backups, and the hashes of extracted archives.
+/// backups, the hashes of extracted archives, and
+/// the reactions that are owed.
 fn tidy(host: &OwnFiles, files: Option<&PathBuf>, uninstall: bool) -> Result<()> {
     let home = host.root();
     if let Some(files) = files {
         host.remove(files)?;
         let others = host.read_dir(home.join("cache"))?;
         if !others.iter().any(|entry| entry.name().starts_with("run-")) {
-            let lasting = |name: &str| ["archive_hash", "file_backup"].contains(&name);
+            let lasting = |name: &str| ["archive_hash", "file_backup", "owed.v1"].contains(&name);
             others
                 .iter()
                 .filter(|entry| !lasting(&entry.name()))
@@ -151,7 +168,11 @@ fn tidy(host: &OwnFiles, files: Option<&PathBuf>, uninstall: bool) -> Result<()>
     }
     if uninstall {
         host.remove(home.join("agent"))?;
-        OwnFiles::new(host, locks(home)).remove(locks(home))?;
+        // Another run may hold the lock by now.
+        let lock = locks(home).join("state.lock");
+        if let Some(_held) = Lock::try_acquire(lock)? {
+            OwnFiles::new(host, locks(home)).remove(locks(home))?;
+        }
     }
     for folder in [home.join("cache"), home.into()] {
         // One that still holds something is meant to stay.

@@ -6,9 +6,10 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
-use rustix::process::{self, Pid, Signal};
+use rustix::process::{self};
 use salar_data::{Context, Result};
-use salar_host::{Host, OwnFiles};
+use salar_host::interrupt::TICK;
+use salar_host::{Host, OwnFiles, Process, family, stop_family};
 
 pub(super) struct Reaper(Child);
 
@@ -42,16 +43,12 @@ pub fn watch(host: &Host, agent: i32, litter: Option<&Path>) -> Result<()> {
         return Ok(());
     }
 
-    let everyone = host
-        .read_dir("/proc")?
-        .into_iter()
-        .filter_map(|entry| Pid::from_raw(entry.name().parse().ok()?));
-    for pid in everyone.filter(|pid| *pid != process::getpid()) {
-        let leaders = [process::getsid(Some(pid)), process::getpgid(Some(pid))];
-        if leaders.into_iter().flatten().any(|leader| leader.as_raw_pid() == agent) {
-            // It may have ended meanwhile.
-            let _ = process::kill_process(pid, Signal::TERM);
-        }
+    let agent = agent.unsigned_abs();
+    let belongs = |process: &Process| process.session == agent || process.group == agent;
+    while family(belongs).iter().any(|member| member.changes_packages) {
+        std::thread::sleep(TICK);
     }
+    stop_family(belongs);
+    host.sweep_scratch();
     litter.map(|folder| OwnFiles::new(host, folder).remove(folder)).transpose().map(drop)
 }

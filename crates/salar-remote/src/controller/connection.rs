@@ -7,6 +7,8 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 use salar_data::{Context, Error, ErrorKind, Result, bail, error};
+use salar_host::Cancel;
+use salar_host::interrupt::TICK;
 
 use crate::Process;
 use crate::message::{GREETING, Message};
@@ -19,7 +21,7 @@ const LAST_WORDS: usize = 2000;
 
 /// The controller's end of the connection to an agent.
 pub(super) struct Connection {
-    stdin: Box<dyn Write + Send>,
+    stdin: Arc<Mutex<Box<dyn Write + Send>>>,
     stdout: BufReader<Box<dyn Read + Send>>,
     abort: Arc<dyn Fn() + Send + Sync>,
     shared: Arc<Shared>,
@@ -46,6 +48,8 @@ struct State {
     /// When the read or write that is under way must have ended.
     deadline: Option<Instant>,
     expired: bool,
+    /// The switch of the job, until the agent has been told that it was thrown.
+    cancel: Option<Cancel>,
     closed: bool,
     stderr: Vec<u8>,
     stderr_ended: bool,
@@ -58,8 +62,9 @@ impl Connection {
         Process { stdin, stdout, mut stderr, abort }: Process,
         timeout: Duration,
     ) -> Result<Self> {
+        let stdin = Arc::new(Mutex::new(stdin));
         let connection = Self {
-            stdin,
+            stdin: stdin.clone(),
             stdout: BufReader::new(stdout),
             abort: abort.clone(),
             shared: Arc::default(),
@@ -79,7 +84,14 @@ impl Connection {
         let watch = move || {
             let mut state = watched.state.lock();
             while !state.closed && !state.expired {
-                watched.changed.wait_for(&mut state, Duration::from_millis(250));
+                watched.changed.wait_for(&mut state, TICK);
+                if state.cancel.take_if(|cancel| cancel.is_cancelled()).is_some() {
+                    let stdin = stdin.clone();
+                    // The write may block, and this thread must still see the deadline. If it fails, the
+                    // connection has ended, which stops the agent too.
+                    let _ = thread::Builder::new()
+                        .spawn(move || Message::bare("cancel").send(&mut *stdin.lock()));
+                }
                 state.expired = state.deadline.is_some_and(|deadline| deadline < Instant::now());
             }
             if state.expired {
@@ -94,6 +106,11 @@ impl Connection {
         Ok(connection)
     }
 
+    /// Has the agent told when a job is cancelled.
+    pub(super) fn follow(&self, cancel: &Cancel) {
+        self.shared.state.lock().cancel = Some(cancel.clone());
+    }
+
     fn timed<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.shared.state.lock().deadline = Some(Instant::now() + self.timeout);
         let result = work(self);
@@ -106,13 +123,13 @@ impl Connection {
     }
 
     pub(super) fn send(&mut self, message: &Message) -> Result<()> {
-        self.timed(|connection| message.send(&mut connection.stdin))
+        self.timed(|connection| message.send(&mut *connection.stdin.lock()))
     }
 
     /// Bytes for the shell that starts the agent.
     pub(super) fn feed(&mut self, bytes: &[u8]) -> Result<()> {
         self.timed(|connection| {
-            connection.stdin.write_all(bytes).context(|| "the connection broke")
+            connection.stdin.lock().write_all(bytes).context(|| "the connection broke")
         })
     }
 

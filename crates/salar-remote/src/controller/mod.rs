@@ -12,8 +12,9 @@ pub use apply::Application;
 use connection::Connection;
 pub use launch::Delivery;
 use salar_config::MachineSettings;
-use salar_data::{Args, Error, FromValue, Map, Result, Severity, Value, bail, map};
+use salar_data::{Args, Error, ErrorKind, FromValue, Map, Result, Severity, Value, bail, map};
 use salar_engine::{Event, Output, Record, Report, Run, RunOptions, Scope};
+use salar_host::interrupt::Deferral;
 use serving::Serving;
 
 use crate::Route;
@@ -46,7 +47,7 @@ pub struct Returned {
     pub retcode: i32,
     /// The results of the states that the function ran, as they came one by one.
     pub records: Vec<Record>,
-    /// The reason why those are not all: the agent was lost after them.
+    /// The reason why those are not all: the agent was lost or interrupted after them.
     pub loss: Option<Error>,
 }
 
@@ -67,12 +68,17 @@ pub struct Agent {
     serving: Serving,
     server: String,
     is_lost: bool,
+    /// The id of the state that has started and not finished.
+    running: Option<String>,
+    /// The agent's word that its run was interrupted.
+    interruption: Option<Error>,
 }
 
 impl Agent {
     /// Starts an agent. `scope` supplies the file roots and the pillar roots, and hears the agent's
     /// events.
     pub fn start<'a>(scope: &Scope, route: impl Into<Route<'a>>, options: Options) -> Result<Self> {
+        scope.cancel().check()?;
         let route = route.into();
         // These are the settings of a run, among which are those that a master imposes.
         let mut settings = Run::new(scope, RunOptions::default())?.settings().sent_to_agent();
@@ -94,7 +100,15 @@ impl Agent {
         // Sent unasked, since every job needs it. If it fails, the agent asks and hears why.
         open.insert("python", scope.files().custom_code("base").ok());
         let sent = connection.send(&Message::new("open", open));
-        let agent = Self { connection, serving, server: route.server(), is_lost: false };
+        connection.follow(scope.cancel());
+        let agent = Self {
+            connection,
+            serving,
+            server: route.server(),
+            is_lost: false,
+            running: None,
+            interruption: None,
+        };
         sent.map_err(|error| agent.lost(error)).map(|()| agent)
     }
 
@@ -109,9 +123,19 @@ impl Agent {
         from_template: bool,
     ) -> Result<Returned> {
         let call = map! { "function" => function, "args" => positional, "kwargs" => Map::from_iter(named), "from_template" => from_template };
+        // A signal waits for the agent's report.
+        let _deferral = Deferral::begin();
         let mut records = Vec::new();
         let answer = match self.converse(&Message::new("call", call), &mut records) {
-            Err(loss) if self.is_lost && !from_template && !records.is_empty() => {
+            Err(loss)
+                if self.is_lost
+                    && !from_template
+                    && (!records.is_empty() || self.running.is_some()) =>
+            {
+                let loss = match self.running.take() {
+                    Some(id) => loss.context(format_args!("the run was interrupted during `{id}`")),
+                    None => loss,
+                };
                 self.serving.scope.events().relay(1, Event::Refused(&loss));
                 return Ok(Returned::cut_short(&self.serving.id, records, loss));
             }
@@ -122,7 +146,7 @@ impl Agent {
             output: answer.get("return").unwrap_or_default().into(),
             retcode,
             records,
-            loss: None,
+            loss: self.interruption.take(),
         })
     }
 
@@ -160,7 +184,17 @@ impl Agent {
                     "bundle" | "environments" | "fetch" | "list" | "mine" | "pillar" | "python" => {
                         self.serving.answer(&message, &mut self.connection)?
                     }
-                    _ => records.extend(relay(&self.serving, &message)?),
+                    kind => {
+                        let is_own = message.field::<Option<u16>>("depth")? == Some(1);
+                        if is_own && kind == "refused" {
+                            self.interruption = Some(message.error()?)
+                                .filter(|it| *it.kind() == ErrorKind::Cancelled);
+                        }
+                        if is_own && matches!(kind, "started" | "finished") {
+                            self.running = message.field("id")?;
+                        }
+                        records.extend(relay(&self.serving, &message)?);
+                    }
                 }
             }
         };

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use salar_config::OutputSettings;
 use salar_data::{Args, Map, Result, json, list};
 use salar_engine::Output;
 use salar_host::Host;
@@ -31,6 +32,9 @@ pub struct Apply {
     /// Stop at the first state that fails
     #[arg(long)]
     failhard: bool,
+    /// Show secrets, and the diffs of files that only their owner may read
+    #[arg(long)]
+    show_secrets: bool,
     /// Show where the time went, on standard error
     #[arg(long)]
     timings: bool,
@@ -68,7 +72,12 @@ impl Apply {
     /// Returns 0, [`FAILED`] or [`DRIFT`].
     fn converge(&self, host: &Host, dry: bool) -> Result<u8> {
         let started = Instant::now();
-        let config = self.project.open(host, self.placement.settings())?;
+        let config = self.project.open(
+            host,
+            self.placement
+                .settings()
+                .set_some(OutputSettings::SHOW_SECRETS, self.show_secrets.then_some(true)),
+        )?;
         let args = Args::new()
             .arg(self.project.names())
             .with("test", dry.then_some(true))

@@ -2,7 +2,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use salar_config::{
-    Config, MachineSettings, MinionSettings, Overrides, ProcessSettings, Role, SourceSettings,
+    Config, MachineSettings, MinionSettings, OutputSettings, Overrides, ProcessSettings, Role,
+    SourceSettings,
 };
 use salar_data::{Args, Context, Error, Map, Result, Severity, Value, bail, map};
 use salar_engine::{Job, Output, Returned};
@@ -49,6 +50,9 @@ pub struct Call {
     /// Exit with the function's own status: 1 for a compile error, 2 for a failed state, 5 for bad pillar
     #[arg(long)]
     retcode_passthrough: bool,
+    /// Show secrets, and the diffs of files that only their owner may read
+    #[arg(long)]
+    show_secrets: bool,
     /// Print the grains
     #[arg(short = 'g', long, conflicts_with = "function")]
     grains: bool,
@@ -139,7 +143,7 @@ impl Call {
             signed_in.report(&Work::one(&function, args), &returned.clone().into());
         }
         // The process is about to end, which frees them faster.
-        std::mem::forget((shown, returns, job));
+        std::mem::forget((shown, returns, (!has_master(job.settings())).then_some(job)));
         printed.map(|()| self.status(worst))
     }
 
@@ -190,11 +194,14 @@ impl Call {
             let base = folders.iter().map(absolute).collect::<Result<Value>>()?;
             Ok::<_, Error>((!folders.is_empty()).then(|| map! { "base" => base }))
         };
+        let cachedir = self.cachedir.as_ref().map(absolute).transpose()?;
         let flags = (self.placement.settings())
             .set_some(SourceSettings::FILE_ROOTS, roots(&self.file_root)?)
             .set_some(SourceSettings::PILLAR_ROOTS, roots(&self.pillar_root)?)
             .set_some(MachineSettings::ID, self.id.as_ref())
-            .set_some(ProcessSettings::CACHEDIR, self.cachedir.as_ref().map(absolute).transpose()?)
+            .set_some(ProcessSettings::CACHEDIR, cachedir.as_ref())
+            .set_some(ProcessSettings::STATE_LOCK_DIR, cachedir)
+            .set_some(OutputSettings::SHOW_SECRETS, self.show_secrets.then_some(true))
             .set_some(MinionSettings::MASTER, self.master.as_ref());
         let config = self.invocation.begin(host, Role::Minion, &flags)?;
         if self.local || self.doc || !self.placement.is_here() || !has_master(&config) {

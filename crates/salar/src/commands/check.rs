@@ -34,7 +34,7 @@ pub struct Check {
 
 impl Check {
     pub fn run(self, host: &Host) -> Result<u8> {
-        let config = self.project.open(host, Overrides::new())?;
+        let (config, of_settings) = self.project.open_quietly(host, Overrides::new())?;
         let upstream =
             Arc::new(Watched { local: Local::new(host, &config)?, fetched: Mutex::default() });
         let found = Arc::new(Findings::default());
@@ -54,7 +54,8 @@ impl Check {
         }
         let Problems { errors, warnings } = std::mem::take(&mut *found.0.lock());
         problems.errors.splice(..0, errors);
-        problems.warnings.splice(..0, warnings);
+        problems.warnings.splice(..0, of_settings.into_iter().chain(warnings));
+        problems.warnings.extend(run.take_withheld());
         self.tell(problems, states, &python, job.secrets())
     }
 

@@ -46,9 +46,7 @@ impl Daemon {
         salar_fleet::assume_user(&config)?;
         journal::start(&config.process, String::new())?;
         warnings.iter().for_each(|warning| log::warn!("{warning}"));
-        for setting in config.without_effect() {
-            log::warn!(target: FIELDS, "msg=\"salar lacks a setting, which has no effect\" setting={setting}");
-        }
+
         let platform = platform(Arc::new(Witness));
         let ready = || {
             if let Some(Err(cause)) = self.detached.then(leave_parent) {

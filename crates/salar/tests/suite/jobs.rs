@@ -93,7 +93,7 @@ last: {test.fail_without_changes: [retry: {attempts: 2, interval: 86400}]}
     let Output::Report(report) = returned.output else { panic!("no state ran") };
     let statuses: Vec<_> = report.records.iter().map(|record| record.status()).collect();
     assert_eq!(statuses, [Status::Changed, Status::Unchanged, Status::Failed, Status::Failed]);
-    assert_eq!(report.records[3].comment, "the job was cancelled");
+    assert_eq!(report.records[3].comment, "the run was interrupted during `last`");
     assert_eq!(returned.retcode, 2);
     assert!(!scratch.path("root/never").exists());
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::scratch::{SALAR, Scratch, is_root};
 
 #[test]
-fn one_run_at_a_time_for_a_cache_folder_and_an_id() {
+fn one_run_at_a_time_whatever_its_id_or_command() {
     let scratch = Scratch::with_main(
         "hold: {cmd.run: [name: 'touch @ROOT@/held; until test -f @ROOT@/go; do sleep 0.02; done; echo first >> @ROOT@/log', timeout: 120]}",
     );
@@ -21,7 +21,8 @@ fn one_run_at_a_time_for_a_cache_folder_and_an_id() {
     let mut first = start("state.apply main");
     scratch.await_file("root/held");
     scratch.call("state.apply next").exits(1).says(&format!("as process {}", first.id()));
-    scratch.call("--id other state.apply idle").exits(0);
+    scratch.call("--id other state.apply idle").exits(1).says("under way");
+    scratch.salar("apply -c conf --id other idle").exits(1).says("under way");
     scratch.call("state.apply idle concurrent=True").exits(0);
 
     let mut second = start("state.apply next queue=True");
@@ -41,6 +42,57 @@ fn a_run_started_by_a_command_shares_the_lock() {
     ));
     scratch.write("states/inner.sls", "@ROOT@/inner: file.touch").call("state.apply main").exits(0);
     assert!(scratch.path("root/inner").exists());
+}
+
+#[test]
+fn a_run_of_salts_and_one_of_salars_keep_each_other_out() {
+    if !crate::lab::is_offered() {
+        return;
+    }
+    let salt = crate::fleet::rig::installed("salt").join("salt-call");
+    let programs = [(salt.clone(), ""), (SALAR.into(), "call")];
+    for (first, second) in [(0, 1), (1, 0)] {
+        let scratch = Scratch::with_main(
+            "hold: {cmd.run: [name: 'touch @ROOT@/held; until test -f @ROOT@/go; do sleep 0.02; done', timeout: 120]}",
+        );
+        scratch.write("states/next.sls", "@ROOT@/next: file.managed");
+        scratch.finish(scratch.command(&salt, "-c conf test.ping")).exits(0);
+        let command = |index: usize, sls: &str| {
+            scratch.command(
+                &programs[index].0,
+                &format!("{} -c conf state.apply {sls}", programs[index].1),
+            )
+        };
+        let mut holder = command(first, "main").stdout(Stdio::null()).spawn().unwrap();
+        scratch.await_file("root/held");
+        scratch
+            .finish(command(second, "next"))
+            .exits(1)
+            .says(["is running as PID", "of Salt's"][second]);
+        assert!(!scratch.path("root/next").exists());
+        scratch.write("root/go", "");
+        assert!(holder.wait().unwrap().success());
+        scratch.finish(command(second, "next")).exits(0);
+    }
+}
+
+#[test]
+fn a_run_through_an_agent_keeps_out_one_that_starts_on_the_machine() {
+    crate::lab::on_both(|server| {
+        let container = server.busybox();
+        let scratch = Scratch::with_main(
+            "hold: {cmd.run: [name: 'touch /held; until test -f /go; do sleep 0.1; done']}",
+        );
+        let line = format!("apply -c conf main --on {}:{}", server.module, container.name);
+        let mut holder = server.command(&scratch, &line).stdout(Stdio::null()).spawn().unwrap();
+        crate::lab::eventually("the run has begun", || container.holds("test -e /held"));
+        container
+            .run("/var/lib/salar/agent/* call --local --id other state.single test.nop a")
+            .exits(1)
+            .says("under way");
+        container.run("touch /go").exits(0);
+        assert!(holder.wait().unwrap().success());
+    });
 }
 
 #[test]

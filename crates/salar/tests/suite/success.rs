@@ -158,15 +158,15 @@ fn an_option_that_the_kernel_spells_otherwise_is_followed(twin: &Twin) {
             format!("mount.mounted {point} device=tmpfs fstype=tmpfs mkmnt=True persist={persist}");
         let mut seen = Vec::new();
         for options in ["size=1m", "size=10%", "size=20%", "size=20%,nosymfollow"] {
-            settle(twin, &format!("{state} config={options}"));
+            settle(twin, &format!("{state} opts={options}"));
             let now = listed(&point).stdout;
             assert!(!seen.contains(&now), "{options}: {now}");
             seen.push(now);
         }
-        settle(twin, &format!("{state} config=size=20%"));
+        settle(twin, &format!("{state} opts=size=20%"));
         assert_eq!(listed(&point).stdout, seen[2]);
     }
-    settle(twin, "mount.mounted /m/proc device=proc fstype=proc mkmnt=True config=hidepid=2");
+    settle(twin, "mount.mounted /m/proc device=proc fstype=proc mkmnt=True opts=hidepid=2");
     listed("/m/proc").says("hidepid");
     settle(twin, "mount.mounted /m/proc device=proc fstype=proc");
     listed("/m/proc").never_says("hidepid");
@@ -180,7 +180,7 @@ fn a_dropped_mount_option_is_no_longer_in_force(twin: &Twin) {
     for (point, persist) in [("/m/listed", true), ("/m/unlisted", false)] {
         let state = |options: &str| {
             let rest = format!("device=tmpfs fstype=tmpfs mkmnt=True persist={persist}");
-            format!("mount.mounted {point} {rest} config={options}")
+            format!("mount.mounted {point} {rest} opts={options}")
         };
         settle(twin, &state("ro,noexec,noatime,size=1m,mode=700"));
         settle(twin, &state("noexec,size=1m,mode=700"));
@@ -200,9 +200,7 @@ fn a_bind_mount_keeps_what_its_source_gives_it(twin: &Twin) {
     )
     .exits(0);
     let state = |options: &str| {
-        format!(
-            "mount.mounted /m/bound device=/m/source/sub fstype=none mkmnt=True config={options}"
-        )
+        format!("mount.mounted /m/bound device=/m/source/sub fstype=none mkmnt=True opts={options}")
     };
     settle(twin, &state("bind"));
     settle(twin, &state("bind,ro,noexec"));

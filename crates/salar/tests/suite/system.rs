@@ -36,7 +36,7 @@ case $* in *DATABASES) echo shop ;; *--database=shop*TABLES) printf 'a b\nc\n' ;
   'timezone.system': {'name': 'Asia/Tokyo'},
   'locale.system': {'name': 'C.UTF-8'},
   'acl.present': {'name': '/case/spy', 'acl_type': 'user', 'acl_name': 'nobody', 'perms': 'r'},
-  'mount.mounted': {'name': '/mnt', 'device': 'tmpfs', 'fstype': 'tmpfs', 'config': 'ro'},
+  'mount.mounted': {'name': '/mnt', 'device': 'tmpfs', 'fstype': 'tmpfs', 'opts': 'ro'},
 } %}
 {% set odd = [
   ('user.present', 'name', '-o'), ('user.absent', 'name', '--help'), ('user.present', 'password', '$6$a$b:0:0'),
@@ -68,7 +68,7 @@ hashed:
 plain:
   user.present: [password: hunter2{{ pillar.round }}, hash_password: True]
 /srv/share:
-  mount.mounted: [device: //server/share, fstype: cifs, mkmnt: True, config: 'password=hunter2']
+  mount.mounted: [device: //server/share, fstype: cifs, mkmnt: True, opts: 'password=hunter2']
 "#;
 
 const FILES: &str = "cat /etc/passwd /etc/shadow /etc/group /etc/hosts /etc/fstab /etc/localtime /proc/mounts | cksum
@@ -120,7 +120,7 @@ fn passwords_reach_neither_output_nor_arguments(twin: &Twin) {
         let call = format!("-l debug state.apply secret test={test} 'pillar={{round: {round}}}'");
         twin.call(&call).exits(0).never_says("hunter2").never_says("$6$");
     }
-    twin.call("mount.mount /srv/guessed //server/other mkmnt=True config=password=hunter2");
+    twin.call("mount.mount /srv/guessed //server/other mkmnt=True opts=password=hunter2");
     twin.run("cat arguments")
         .says("/srv/guessed")
         .says("chpasswd")
@@ -201,7 +201,7 @@ fn mounts_settle(twin: &Twin) {
         twin.call(&call).exits(0).state(place)["changes"].take()
     };
     let sized =
-        |options: &str| mounted("/a b", &format!("device=tmpfs fstype=tmpfs config={options}"));
+        |options: &str| mounted("/a b", &format!("device=tmpfs fstype=tmpfs opts={options}"));
     assert_eq!(sized("size=1M,mode=0750,exec,noatime"), json!({"mount": true, "persist": "new"}));
     assert_eq!(sized("size=1M,mode=0750,exec,noatime"), json!({}));
     twin.run("umount '/a b'; mount '/a b'").exits(0);
@@ -210,8 +210,7 @@ fn mounts_settle(twin: &Twin) {
     assert!(sized("size=1M,mode=0750,noatime")["umount"].is_string());
     twin.run("findmnt '/a b'").never_says("nodev");
 
-    let bound =
-        |source: &str| mounted("/bound", &format!("device={source} fstype=none config=bind"));
+    let bound = |source: &str| mounted("/bound", &format!("device={source} fstype=none opts=bind"));
     assert_eq!(bound("/etc")["mount"], true);
     assert_eq!(bound("/etc"), json!({}));
     assert!(bound("/case")["umount"].is_string());

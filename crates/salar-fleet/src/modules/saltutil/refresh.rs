@@ -95,7 +95,7 @@ impl Options {
             scope.modules().custom().enter(scope, environments)
         }
         let mut now = Vec::new();
-        for file in Custom::of(scope).files()?.iter() {
+        for file in Custom::of(scope).files()?.iter().filter(|file| file.local.is_none()) {
             let Some(rest) = file.path.strip_prefix(&format!("{folder}/")) else { continue };
             let Some(copy) = scope.files().fetch(&file.saltenv, &file.path)? else { continue };
             let hash = Algorithm::Sha256.hex(&cx.host.read(copy)?.unwrap_or_default());

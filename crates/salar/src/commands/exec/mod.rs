@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use salar_config::{Overrides, Role};
 use salar_data::{Result, bail, cli};
-use salar_fleet::client::{Batch, Client, Options, Order};
+use salar_fleet::client::{Batch, Client, Options, Order, Reveal};
 use salar_fleet::job::{Target, Work, pack_arguments};
 use salar_host::Host;
 use tally::Tally;
@@ -74,6 +74,9 @@ pub struct Exec {
     /// Print them, as is the default
     #[arg(long, hide = true, conflicts_with = "hide_timeout")]
     show_timeout: bool,
+    /// Show secrets, and the diffs of files that only their owner may read
+    #[arg(long)]
+    show_secrets: bool,
     /// Data to keep with the job
     #[arg(long, value_name = "YAML")]
     metadata: Option<String>,
@@ -99,6 +102,11 @@ impl Exec {
         };
         let order = Order {
             metadata: self.metadata.as_deref().map(cli::parse_value),
+            reveal: if self.show_secrets || config.output.show_secrets {
+                Reveal::Everything
+            } else {
+                Reveal::Data
+            },
             ..Order::new(target, self.work()?)
         };
         let mut client = Client::connect(&config)?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use login::Login;
 use parking_lot::Mutex;
-use salar_config::{Config, Overrides, ProcessSettings, Role, SshSettings};
+use salar_config::{Config, OutputSettings, Overrides, ProcessSettings, Role, SshSettings};
 use salar_data::target::{Kind, Subject, Target};
 use salar_data::{Args, Context, FromValue, Map, Result, Source, Value, bail, error, map, yaml};
 use salar_engine::{Job, parallel_map};
@@ -70,6 +70,9 @@ pub struct Ssh {
     login: Login,
     #[command(flatten)]
     output: SinkFlags,
+    /// Show secrets, and the diffs of files that only their owner may read
+    #[arg(long)]
+    show_secrets: bool,
     #[command(flatten)]
     invocation: Invocation,
 }
@@ -133,6 +136,7 @@ impl Ssh {
             .set_some(SshSettings::ROSTER_FILE, self.roster_file.as_ref())
             .set_some(SshSettings::ROSTER, self.roster.as_ref())
             .set_some(SshSettings::SSH_MAX_PROCS, self.max_procs)
+            .set_some(OutputSettings::SHOW_SECRETS, self.show_secrets.then_some(true))
             .set_some(SshSettings::SSH_WIPE, self.wipe.then_some(true));
         let config = self.invocation.begin(host, Role::Master, &Overrides::new())?;
         config.with(&from_file.and(&flags)).context(|| path.display())

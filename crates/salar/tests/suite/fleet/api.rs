@@ -137,7 +137,7 @@ fn tour(api: &Api) -> Vec<String> {
         ),
         ("no token", api.post("/", "", &ping(json!({})))),
         ("run", api.post("/run", "", &json!([ping(credentials("admin"))]))),
-        ("run with a job", api.post("/run", token, &ping(json!({"token": token})))),
+        ("run with a session", api.post("/run", token, &ping(json!({"token": token})))),
         (
             "form",
             api.curl("/", token, &["-d", "client=local&tgt=web&fun=test.arg&arg=1&arg=a%3Db"]),

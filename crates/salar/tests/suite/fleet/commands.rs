@@ -138,10 +138,11 @@ fn a_silent_minion_is_offline_still_running_or_lost() {
     let job =
         active.as_object().unwrap().values().find(|job| job["Function"] == "cmd.run").unwrap();
 
-    // With its minion gone too, nobody is left to report the job's death.
+    // With its minion and its record gone too, nobody is left to report the job's death.
     waiting.signal("STOP");
     fleet.stop("slow");
     kill("KILL", &format!("-{}", job["Running"][0]["slow"]));
+    std::fs::remove_dir_all(fleet.path("slow/var/cache/salt/minion/salar/running.v1")).unwrap();
     fleet.start("slow", Make::Salar, "salt-minion");
     fleet.await_minion("slow");
     waiting.signal("CONT");
@@ -214,25 +215,16 @@ fn a_setting_that_salar_lacks_is_named() {
         .exits(1)
         .says("a master already runs");
     let log = fleet.log("master");
-    let warnings: Vec<_> = log
-        .lines()
-        .filter_map(|line| {
-            line.split_once("level=warn msg=\"salar lacks a setting")?.1.split_once("setting=")
-        })
-        .collect();
-    assert_eq!(
-        warnings
-            .iter()
-            .map(|(_, name)| *name)
-            .filter(|name| *name != "enable_fqdns_grains")
-            .collect::<Vec<_>>(),
-        ["peer"]
+    let warnings: Vec<_> = log.lines().filter(|line| line.contains("salar lacks")).collect();
+    assert!(
+        matches!(warnings[..], [only] if only.contains("test.conf:1") && only.contains("`peer`")),
+        "{log}"
     );
     for setting in [
         "master_tops: {ext_nodes: x}",
         "transport: tcp",
         "publisher_acl_blacklist: {users: [x]}",
-        "file_ignore_glob: ['*.key']",
+        "fileserver_ignoresymlinks: True",
     ] {
         fleet.write("master/etc/master.d/test.conf", setting);
         fleet

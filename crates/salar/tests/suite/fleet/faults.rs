@@ -38,9 +38,9 @@ fn a_command_waits_through_a_restart_of_the_master() {
 
 #[test]
 fn a_mistake_in_the_settings_of_a_service_stops_its_daemon() {
-    let fleet = Fleet::plan(Make::Salar, "loop_interval: soon");
+    let fleet = Fleet::plan(Make::Salar, "reactor: [soon]");
     let master = fleet.program(Make::Salar, "salt-master", "master", "");
-    fleet.finish(master).exits(1).says("the master cannot go on").says("`loop_interval`");
+    fleet.finish(master).exits(1).says("the master cannot go on").says("`reactor`");
     fleet.configure_minion("web", "master_type: disable\nstartup_states: all");
     let minion = fleet.program(Make::Salar, "salt-minion", "web", "");
     fleet.finish(minion).exits(1).says("the minion cannot go on").says("`startup_states: all`");

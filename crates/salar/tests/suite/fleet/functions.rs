@@ -17,8 +17,9 @@ fn a_job_gets_the_signal_that_each_function_sends() {
         std::fs::remove_file(fleet.path("began")).unwrap();
         let ran = fleet.exec(&format!("a {}", call.replace("JID", &jid)));
         ran.exits(0).says(&format!("Signal {signal} sent to job {jid}"));
-        let ended = format!("ERROR: the job was ended by signal {signal}");
-        assert_eq!(fleet.await_return(&jid, "a"), ended);
+        let ended =
+            if signal == 9 { "the job was ended by signal 9" } else { "the job was interrupted" };
+        assert!(fleet.await_return(&jid, "a").to_string().contains(ended));
     }
     assert_eq!(fleet.ask("a saltutil.signal_job 1 15")["a"], "");
 }

@@ -7,7 +7,7 @@ use crate::lab::eventually;
 
 fn plant_tree(fleet: &Fleet) {
     fleet.write("pillar/top.sls", "base: {'*': [site]}");
-    fleet.write("pillar/site.sls", "greeting: hello {{ config.id }} on {{ grains.kernel }}\nmine_functions: {test.echo: [mined]}");
+    fleet.write("pillar/site.sls", "greeting: hello {{ opts.id }} on {{ grains.kernel }}\nmine_functions: {test.echo: [mined]}");
     fleet.write("states/top.sls", "base: {'*': [web]}");
     fleet.write("states/web/map.jinja", "{% set home = '@ROOT@/' ~ grains.id %}");
     fleet.write("states/web/page.jinja", "{{ pillar.greeting }}\n");

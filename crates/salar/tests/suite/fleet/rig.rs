@@ -174,8 +174,12 @@ impl Fleet {
     }
 
     pub fn start(&mut self, name: &str, make: Make, program: &str) {
-        let command =
+        let mut command =
             self.program(make, program, name, if make == Make::Salar { "-l debug" } else { "" });
+        std::fs::create_dir_all(self.path("tmp")).unwrap();
+        if make == Make::Salar {
+            command.env("TMPDIR", self.path("tmp"));
+        }
         self.daemons.insert(name.into(), Daemon::start(command, self.path(&format!("{name}/log"))));
     }
 

@@ -231,3 +231,31 @@ fn the_store_is_reached_over_tls_and_its_certificate_is_verified() {
     let listed = fleet.program(Make::Salar, "salt-run", "master", "jobs.list_jobs");
     fleet.finish(listed).exits(0).says("sealed");
 }
+
+#[test]
+fn a_clear_password_goes_to_no_other_machine_without_tls() {
+    if !crate::scratch::is_root("a network of its own") {
+        return;
+    }
+    let fleet = Fleet::plan(Make::Salar, "");
+    fleet.write("db/password", "hunter2");
+    // In this namespace, 192.0.2.1 is an address of the loopback device that stands for another machine.
+    let script = format!(
+        "ip link set lo up; ip address add 192.0.2.1/32 dev lo; chmod a+rwx . db
+        as='setpriv --reuid=nobody --regid=nogroup --clear-groups {programs}'
+        $as/initdb --no-sync -U salar --pwfile db/password -A password db/data >/dev/null
+        printf 'host clear all all password\\nhost all all all scram-sha-256\\n' >db/data/pg_hba.conf
+        $as/pg_ctl -s -w -D db/data -l db/log -o \"-h '*' -k ''\" start
+        PGPASSWORD=hunter2 {programs}/createdb -h 127.0.0.1 -U salar clear
+        for place in 192.0.2.1/clear 192.0.2.1/postgres 127.0.0.1/clear; do
+            echo \"job_store: postgresql://salar:hunter2@$place\" >master/etc/master.d/test.conf
+            {SALAR} run -c master/etc jobs.list_jobs >/dev/null; echo $?
+        done
+        $as/pg_ctl -s -m immediate -D db/data stop",
+        programs = installed("postgres").display(),
+        SALAR = crate::scratch::SALAR,
+    );
+    let ran = fleet.write("script", &script).finish(fleet.command("unshare", "-n sh script"));
+    ran.says("192.0.2.1:5432 wants the password in the clear").never_says("hunter2");
+    assert_eq!(ran.stdout, "1\n0\n0\n");
+}

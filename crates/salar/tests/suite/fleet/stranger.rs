@@ -3,8 +3,9 @@
 use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
 
+use salar_data::pack;
 use salar_data::{Map, Value, map};
-use salar_fleet::wire::{Address, Digest, PrivateKey, Requester, SecretKey, nonce, pack};
+use salar_fleet::wire::{Address, Digest, PrivateKey, Requester, SecretKey, nonce};
 
 use super::rig::Fleet;
 
@@ -25,7 +26,7 @@ pub fn now() -> u64 {
 pub struct Stranger {
     pub id: String,
     address: Address,
-    job: Option<SecretKey>,
+    session: Option<SecretKey>,
 }
 
 impl Stranger {
@@ -33,7 +34,7 @@ impl Stranger {
         Self {
             id: id.into(),
             address: Address { host: "127.0.0.1".into(), port: fleet.port },
-            job: None,
+            session: None,
         }
     }
 
@@ -62,8 +63,9 @@ impl Stranger {
     /// The master's `ret`, which is `None` when it accepts.
     pub fn knock(&mut self) -> Option<Value> {
         let reply = pack::decode(&bytes(self.send(&self.sign_in()).get("load"))).unwrap();
-        let job = reply.get("job").map(|key| KEY.decrypt(Digest::Sha1, &bytes(Some(key))).unwrap());
-        self.job = job.map(|key| SecretKey::parse(&key).unwrap());
+        let session =
+            reply.get("session").map(|key| KEY.decrypt(Digest::Sha1, &bytes(Some(key))).unwrap());
+        self.session = session.map(|key| SecretKey::parse(&key).unwrap());
         reply.get("ret")
     }
 
@@ -72,7 +74,7 @@ impl Stranger {
         let nonce = nonce().unwrap();
         let load = map! { "id" => &self.id, "nonce" => &nonce, "ts" => now(), "tok" => Value::bytes(KEY.sign_raw(b"salt").unwrap()) };
         load.update(fields);
-        let sealed = self.job.as_ref().unwrap().seal("", &load.into()).unwrap();
+        let sealed = self.session.as_ref().unwrap().seal("", &load.into()).unwrap();
         (map! { "enc" => "aes", "version" => 3, "id" => &self.id, "load" => sealed }, nonce)
     }
 
@@ -80,7 +82,7 @@ impl Stranger {
     pub fn ask(&self, fields: Map) -> Value {
         let (envelope, nonce) = self.seal(&fields);
         let reply = self.send(&envelope);
-        self.job
+        self.session
             .as_ref()
             .unwrap()
             .open(&nonce, &bytes(Some(reply.clone())))

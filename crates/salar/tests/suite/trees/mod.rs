@@ -10,7 +10,7 @@ use crate::scratch::Scratch;
 
 /// Runs a script in the scratch folder, and gives what it printed.
 #[track_caller]
-fn sh(scratch: &Scratch, script: &str) -> String {
+pub fn sh(scratch: &Scratch, script: &str) -> String {
     scratch.write("script", script);
     scratch.finish(scratch.command("sh", "-e script")).exits(0).stdout.clone()
 }

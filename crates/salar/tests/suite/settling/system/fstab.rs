@@ -25,7 +25,7 @@ fn a_mount_point_has_one_line_and_the_others_stay() {
         let choices = [
             (
                 "mount.mounted",
-                json!({ "name": point, "device": device, "fstype": "ext4", "config": options, "mount": false }),
+                json!({ "name": point, "device": device, "fstype": "ext4", "opts": options, "mount": false }),
             ),
             (
                 "mount.fstab_present",

@@ -1,8 +1,8 @@
 //! msgpack as Salt uses it.
 
+use crate::limits::{self, Budget};
+use crate::{Entries, Map, Result, Value, bail, error};
 use rmp::{Marker, encode};
-use salar_data::limits::{self, Budget};
-use salar_data::{Entries, Map, Result, Value, bail, error};
 
 /// Salt's extension type for a time, whose content is text.
 const TIME: u8 = 78;
@@ -161,9 +161,9 @@ impl<'a> Reader<'a> {
 
 #[cfg(test)]
 mod tests {
+    use crate::{list, map};
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
-    use salar_data::{list, map};
 
     use super::*;
 

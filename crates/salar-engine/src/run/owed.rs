@@ -1,0 +1,216 @@
+//! Reactions that are owed: a state has changed, and one that answers its change has yet to run.
+//!
+//! A debt goes to disk before the change is made, so that it outlasts a kill or a loss of power.
+//! It is an empty file whose name holds a digest of each of the two states.
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use foldhash::{HashMap, HashSet};
+use parking_lot::Mutex;
+use salar_compile::{Chunk, Graph, Requisite};
+use salar_data::Result;
+use salar_data::hash::Algorithm;
+use salar_host::{Attributes, OwnFiles};
+
+use super::Record;
+use super::places::Places;
+use crate::Scope;
+
+/// The moment at which a state answers a change.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Moment {
+    /// It answers in its own turn, for `watch` or `onchanges`.
+    Turn,
+    /// It answers at the end of the run, for `listen`.
+    End,
+}
+
+/// A chunk that answers changes, and when it does.
+type Reactor = (usize, Moment);
+
+/// One debt of a reactor.
+struct Debt {
+    source: usize,
+    standing: Standing,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Standing {
+    /// The source is at work, and may yet change nothing.
+    Likely,
+    /// The source has changed in this run.
+    Due,
+    /// An earlier run left it.
+    Inherited,
+}
+
+/// The ledger holds the reactions that one run's states owe.
+pub(crate) struct Ledger<'a> {
+    scope: &'a Scope,
+    graph: &'a Graph,
+    files: OwnFiles,
+    is_dry: bool,
+    /// The reactors of each source. A run that changes nothing never needs them.
+    reactors: OnceLock<HashMap<usize, Vec<Reactor>>>,
+    debts: Mutex<HashMap<Reactor, Vec<Debt>>>,
+}
+
+impl<'a> Ledger<'a> {
+    /// Reads the debts that earlier runs have left to the states of this graph.
+    pub(super) fn open(scope: &'a Scope, graph: &'a Graph) -> Self {
+        let files = OwnFiles::new(scope.host(), Places::of(scope).owed);
+        let (reactors, debts) = (OnceLock::new(), Mutex::default());
+        let ledger =
+            Self { scope, graph, files, is_dry: scope.settings().run.test, reactors, debts };
+        let entries = ledger.files.read_dir(ledger.files.root()).unwrap_or_default();
+        let on_disk: HashSet<_> = entries.into_iter().map(|entry| entry.path).collect();
+        if on_disk.is_empty() {
+            return ledger;
+        }
+        for (source, reactors) in ledger.reactors() {
+            for reactor in
+                reactors.iter().filter(|it| on_disk.contains(&ledger.path(**it, *source)))
+            {
+                let debt = Debt { source: *source, standing: Standing::Inherited };
+                ledger.debts.lock().entry(*reactor).or_default().push(debt);
+            }
+        }
+        ledger
+    }
+
+    fn reactors(&self) -> &HashMap<usize, Vec<Reactor>> {
+        use Requisite::{Onchanges, OnchangesAny, Watch, WatchAny};
+        self.reactors.get_or_init(|| {
+            let mut all = HashMap::<usize, Vec<Reactor>>::default();
+            let nodes = self.graph.order.iter().map(|node| &self.graph.nodes[*node]);
+            for node in nodes.filter(|node| !node.trial) {
+                for need in &node.needs {
+                    if matches!(need.requisite, Watch | WatchAny | Onchanges | OnchangesAny) {
+                        all.entry(need.node).or_default().push((node.chunk, Moment::Turn));
+                    }
+                }
+            }
+            for listener in &self.graph.listeners {
+                for source in &listener.sources {
+                    all.entry(*source).or_default().push((listener.chunk, Moment::End));
+                }
+            }
+            all
+        })
+    }
+
+    fn path(&self, (reactor, moment): Reactor, source: usize) -> PathBuf {
+        let digest = |chunk: &Chunk, with_name: bool| {
+            let name = if with_name { chunk.name.to_str() } else { "".into() };
+            // One step of an orchestration may be run for several targets.
+            let target = chunk.low.get("tgt").unwrap_or_default();
+            let is_own = self.scope.machine().is_here();
+            let machine = if is_own { "".into() } else { self.scope.id() };
+            let key = format!("{machine}\0{}\0{}\0{name}\0{target}", chunk.state, chunk.id);
+            Algorithm::Sha256.hex(key.as_bytes())[..32].to_owned()
+        };
+        let [reactor, source] = [reactor, source].map(|chunk| &self.graph.chunks[chunk]);
+        // A command that failed is often corrected, and is then still the same reaction.
+        let is_lone_command = reactor.state == "cmd"
+            && self
+                .graph
+                .chunks
+                .iter()
+                .filter(|it| it.id == reactor.id && it.state == "cmd")
+                .count()
+                == 1;
+        let moment = if moment == Moment::End { "listen" } else { "watch" };
+        let name =
+            format!("{moment}-{}-{}", digest(reactor, !is_lone_command), digest(source, true));
+        self.files.root().join(name)
+    }
+
+    /// Notes, before a state changes anything, that its reactors will owe an answer.
+    pub(crate) fn before_change(&self, source: usize) {
+        for reactor in self.reactors().get(&source).into_iter().flatten() {
+            let mut debts = self.debts.lock();
+            let debts = debts.entry(*reactor).or_default();
+            if debts.iter().any(|debt| debt.source == source || debt.standing == Standing::Due) {
+                continue;
+            }
+            debts.push(Debt { source, standing: Standing::Likely });
+            // A full disk must not stop the state that frees it.
+            if let Err(error) = self.write(*reactor, source) {
+                log::warn!("a reaction would be lost if this run were cut off: {error}");
+            }
+        }
+    }
+
+    fn write(&self, reactor: Reactor, source: usize) -> Result<()> {
+        self.files.make_folder(self.files.root(), Attributes::mode(0o700))?;
+        self.files.write(self.path(reactor, source), "")
+    }
+
+    /// Keeps the debts that a state has caused, and drops them if it has changed nothing.
+    pub(super) fn after_change(&self, source: usize, record: &Record) {
+        let mut all = self.debts.lock();
+        if all.is_empty() {
+            return;
+        }
+
+        for reactor in self.reactors().get(&source).into_iter().flatten() {
+            let Some(debts) = all.get_mut(reactor) else { continue };
+            let is_open = |it: &Debt| it.source == source && it.standing == Standing::Likely;
+            let Some(at) = debts.iter().position(is_open) else { continue };
+            if record.changed() && !record.failed() {
+                debts[at].standing = Standing::Due;
+            } else if !record.changed() && !(record.failed() && record.was_cut_off) {
+                debts.remove(at);
+                self.remove(*reactor, source);
+            }
+        }
+    }
+
+    /// Returns the sources whose change in an earlier run a reactor has yet to answer. One that has
+    /// failed in this run must not be answered now.
+    pub(super) fn inherited(&self, reactor: Reactor, records: &[Option<Record>]) -> Vec<usize> {
+        let is_sound = |source: usize| records[source].as_ref().is_some_and(|it| !it.failed());
+        let all = self.debts.lock();
+        let debts = all.get(&reactor).into_iter().flatten();
+        let owed = debts.filter(|it| it.standing == Standing::Inherited && is_sound(it.source));
+        owed.map(|debt| debt.source).collect()
+    }
+
+    /// Drops the debts that a reactor has answered. They stay if it failed, and so do those to a
+    /// source that failed while the reactor had no other reason to run.
+    pub(super) fn settle(&self, reactor: Reactor, record: &Record, records: &[Option<Record>]) {
+        let mut all = self.debts.lock();
+        let Some(debts) = all.get_mut(&reactor).filter(|_| !record.failed()) else { return };
+        let is_answered = |debt: &mut Debt| {
+            record.ran() || records[debt.source].as_ref().is_some_and(|it| !it.failed())
+        };
+        for debt in debts.extract_if(.., is_answered) {
+            self.remove(reactor, debt.source);
+        }
+    }
+
+    fn remove(&self, reactor: Reactor, source: usize) {
+        if !self.is_dry
+            && let Err(error) = self.files.remove(self.path(reactor, source))
+        {
+            log::warn!("the next run may repeat a reaction: {error}");
+        }
+    }
+
+    /// Says why a reactor runs although none of its sources has changed in this run.
+    pub(super) fn reason(&self, sources: &[usize], records: &[Option<Record>]) -> Option<String> {
+        let is_quiet = |source: &&usize| !records[**source].as_ref().is_some_and(Record::changed);
+        let source = records[*sources.iter().find(is_quiet)?].as_ref()?;
+        Some(format!("Owed since an earlier run, which changed `{}` and did not react", source.id))
+    }
+}
+
+impl Drop for Ledger<'_> {
+    fn drop(&mut self) {
+        if !self.is_dry && !self.debts.get_mut().is_empty() {
+            // The folder stays while it holds a debt.
+            let _ = self.files.rmdir(self.files.root());
+        }
+    }
+}
