@@ -6,12 +6,15 @@ use salar_data::{Error, ErrorKind, Map, error};
 /// prove who they are. A run that passed over one would do what the operator did not ask for.
 const FATAL: &[&str] = &[
     "cluster_id",
+    "disable_pillars",
+    "disable_renderers",
     "fileserver_ignoresymlinks",
     "fips_mode",
     "grains_blacklist",
     "key_pass",
     "master_tops",
     "minion_sign_messages",
+    "netapi_disable_clients",
     "order_masters",
     "publisher_acl_blacklist",
     "require_minion_sign_messages",

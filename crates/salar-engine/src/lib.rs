@@ -21,7 +21,9 @@ pub use contract::private_files::{is_private, summary_of_diff};
 pub use contract::registry::Registry;
 pub use contract::source;
 pub use contract::state::{State, Step, Target};
-pub use contract::upstream::{FileServer, Listing, PillarRequest, Upstream, inside_roots};
+pub use contract::upstream::{
+    FileServer, Listing, PillarRequest, SECRETS_IN_MINE, Upstream, inside_roots,
+};
 pub use contract::withheld::InDryRun;
 pub use job::{Catalog, Event, Events, Forward, Job, JobOptions, Machine, Modules};
 pub use job::{Observer, OtherMachine, PillarCompiler, Place, Scope, Setup, Template, top_matches};

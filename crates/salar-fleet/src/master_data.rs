@@ -4,7 +4,9 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use salar_config::{Config, Role};
 use salar_data::{Map, Result, Value, error, map};
-use salar_engine::{FileServer, Job, JobOptions, Listing, PillarCompiler, Scope, Upstream};
+use salar_engine::{
+    FileServer, Job, JobOptions, Listing, PillarCompiler, SECRETS_IN_MINE, Scope, Upstream,
+};
 use salar_sources::Local;
 
 use crate::Platform;
@@ -137,6 +139,14 @@ impl Upstream for MasterUpstream {
     }
 
     fn mine(&self, request: Map) -> Result<Option<Value>> {
-        (request.raw("cmd") == "_mine_get").then(|| self.data.read_mine(None, &request)).transpose()
+        if request.raw("cmd") != "_mine_get" {
+            return Ok(None);
+        }
+        let found = self.data.read_mine(None, &request)?;
+        let secrets = self.data.secrets_in_mine(&found);
+        if let Some(reply) = found.as_map() {
+            reply.insert(SECRETS_IN_MINE, secrets);
+        }
+        Ok(Some(found))
     }
 }

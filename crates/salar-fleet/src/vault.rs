@@ -8,8 +8,9 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use salar_data::secrets::{MASK, Secrets, found_in};
 use salar_data::{Map, Result, Str, Value, error};
-use salar_engine::{Cancel, Job, JobOptions, OtherMachine};
+use salar_engine::{Cancel, Job, JobOptions, OtherMachine, Scope};
 
+use crate::keys::KeyState;
 use crate::store::Bank;
 use crate::{MasterData, note};
 
@@ -22,6 +23,8 @@ const TIMEOUT: Duration = Duration::from_secs(10);
 #[derive(Clone, Default)]
 struct Entry {
     secrets: Vec<Str>,
+    /// Those of the secrets that were decrypted or fetched.
+    decrypted: Vec<Str>,
     /// The parts of the pillar that the stored copy masks, if they are known.
     hidden: Option<Map>,
 }
@@ -35,7 +38,7 @@ impl Vault {
         self.0.lock().get(id).cloned()
     }
 
-    fn put(&self, id: &str, mut secrets: Vec<Str>, hidden: Option<Map>) {
+    fn put(&self, id: &str, Entry { mut secrets, mut decrypted, hidden }: Entry) {
         let mut all = self.0.lock();
         let before = all.get(id).cloned().unwrap_or_default();
         secrets.sort();
@@ -43,9 +46,12 @@ impl Vault {
         let earlier = before.secrets.iter().filter(|it| secrets.binary_search(it).is_err());
         let earlier: Vec<_> = earlier.take(EARLIER).cloned().collect();
         secrets.extend(earlier);
+        if hidden.is_none() {
+            decrypted.clone_from(&before.decrypted);
+        }
         all.insert(
             id.into(),
-            Arc::new(Entry { secrets, hidden: hidden.or(before.hidden.clone()) }),
+            Arc::new(Entry { secrets, decrypted, hidden: hidden.or(before.hidden.clone()) }),
         );
     }
 
@@ -78,7 +84,9 @@ impl MasterData {
             found_in(&whole).into_iter().chain(job.machine().decrypted().list()).collect();
         let masked = Secrets::apart(secrets.clone()).redact_data(&whole);
         let masked = masked.as_map().cloned().unwrap_or_default();
-        self.vault.put(&job.id(), secrets, is_stored.then(|| difference(pillar, &masked)));
+        let hidden = is_stored.then(|| difference(pillar, &masked));
+        self.vault
+            .put(&job.id(), Entry { secrets, decrypted: job.machine().decrypted().list(), hidden });
         masked
     }
 
@@ -114,11 +122,57 @@ impl MasterData {
         Ok(self.compile_again(id).map_err(fault).ok())
     }
 
+    /// Returns a minion's true cached pillar, and notes its secrets as those of `scope`.
+    pub(crate) fn pillar_for(&self, scope: &Scope, id: &str) -> Result<Map> {
+        let Some(pillar) = self.pillar_of(id, |_| true)? else {
+            return match self.store()?.cached(Bank::Pillar, id)? {
+                Some(_) => Err(error!(
+                    "the pillar of `{id}` is cached without its secrets, and does not compile"
+                )),
+                None => Ok(Map::new()),
+            };
+        };
+        scope.hide(self.secrets_of(id));
+        scope.conceal(self.vault.get(id).map(|entry| entry.decrypted.clone()).unwrap_or_default());
+        Ok(pillar)
+    }
+
+    /// Returns the secrets of their owners that entries of the mine hold.
+    pub(crate) fn secrets_in_mine(&self, found: &Value) -> Vec<Str> {
+        let entries = found.as_map().map(Map::entries).unwrap_or_default();
+        // The ids are the keys, or with several names, the keys below those.
+        let below = entries.values().filter_map(Value::as_map).flat_map(Map::keys);
+        let ids = entries.keys().cloned().chain(below).map(|id| id.to_string());
+        let ids: std::collections::HashSet<_> = ids.collect();
+        let owners = ids
+            .iter()
+            .filter(|id| self.vault.get(id).is_some() || self.keys.has(KeyState::Accepted, id));
+        let text = found.to_str();
+        // Its longest word stands there as it is, however the rest is quoted.
+        let is_likely = |secret: &Str| {
+            let longest =
+                secret.split(|c: char| !c.is_ascii_alphanumeric()).max_by_key(|word| word.len());
+            text.contains(longest.unwrap_or_default())
+        };
+        Secrets::apart(owners.flat_map(|id| self.secrets_of(id)).filter(is_likely)).within(found)
+    }
+
+    /// Has the master hide further values in what a minion sends, because it was given them.
+    pub(crate) fn add_secrets(&self, id: &str, more: Vec<Str>) {
+        if !more.is_empty() {
+            self.vault.put(
+                id,
+                Entry { secrets: [self.secrets_of(id), more].concat(), ..Entry::default() },
+            );
+        }
+    }
+
     /// Returns the secrets in a minion's pillar. A master that has restarted learns them again.
     pub(crate) fn secrets_of(&self, id: &str) -> Vec<Str> {
         if self.vault.get(id).is_none() {
             let pillar = self.pillar_of(id, |_| true).ok().flatten().unwrap_or_default();
-            self.vault.put(id, found_in(&pillar.into()).into_iter().collect(), None);
+            let secrets = found_in(&pillar.into()).into_iter().collect();
+            self.vault.put(id, Entry { secrets, ..Entry::default() });
         }
         self.vault.get(id).map(|entry| entry.secrets.clone()).unwrap_or_default()
     }

@@ -51,7 +51,7 @@ impl Host {
         Self { journal: Some(journal), ..self.clone() }
     }
 
-    /// Returns a view of this host whose commands are stopped when `cancel` is thrown.
+    /// Returns a view of this host whose commands are stopped when `cancel` is set.
     pub fn with_cancel(&self, cancel: Cancel) -> Self {
         Self { cancel, ..self.clone() }
     }

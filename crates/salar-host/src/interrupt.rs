@@ -102,31 +102,31 @@ impl Drop for Deferral {
     }
 }
 
-/// The switch that stops one job. A signal to the process throws it too. Clones share it.
+/// The switch that stops one job. A signal to the process sets it too. Clones share it.
 #[derive(Clone, Default)]
 pub struct Cancel(Arc<Switch>);
 
 #[derive(Default)]
 struct Switch {
-    is_thrown: AtomicBool,
+    is_set: AtomicBool,
     deadline: Option<Instant>,
 }
 
 impl Cancel {
-    /// Makes a switch that throws itself after this long.
+    /// Makes a switch that sets itself after this long.
     pub fn after(time: Duration) -> Self {
         Self(Arc::new(Switch { deadline: Instant::now().checked_add(time), ..Switch::default() }))
     }
 
     /// Asks the job to stop.
     pub fn cancel(&self) {
-        self.0.is_thrown.store(true, Ordering::Relaxed);
+        self.0.is_set.store(true, Ordering::Relaxed);
     }
 
     /// Tells whether the job has been asked to stop.
     pub fn is_cancelled(&self) -> bool {
         is_requested()
-            || self.0.is_thrown.load(Ordering::Relaxed)
+            || self.0.is_set.load(Ordering::Relaxed)
             || self.0.deadline.is_some_and(|deadline| deadline <= Instant::now())
     }
 

@@ -9,6 +9,7 @@ use salar_data::Result;
 
 use crate::Host;
 use crate::failure::{failure, folder_of};
+use crate::process::DETACHED_FROM;
 
 /// An exclusive lock on a file, held until it is dropped or the process ends, however it ends.
 #[derive(Debug)]
@@ -23,6 +24,13 @@ impl Lock {
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(cause)) => Err(failure("lock", path.as_ref(), cause)),
         }
+    }
+
+    /// Takes a lock that others may share. It keeps out only those who want it for themselves.
+    pub fn share(path: impl AsRef<Path>) -> Result<Self> {
+        let file = open(path.as_ref())?;
+        file.lock_shared().map_err(|cause| failure("lock", path.as_ref(), cause))?;
+        Ok(Self(file))
     }
 
     /// Waits for as long as someone else holds it.
@@ -50,6 +58,10 @@ impl Lock {
 impl Host {
     /// Tells whether `pid` started this process, directly or not.
     pub fn descends_from(&self, pid: u32) -> bool {
+        // What was started in the background is no part of its starter's work.
+        if self.env(DETACHED_FROM).is_some_and(|starter| starter == pid.to_string()) {
+            return false;
+        }
         let parent = |pid: &u32| {
             let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
             status.lines().find_map(|line| line.strip_prefix("PPid:")?.trim().parse().ok())

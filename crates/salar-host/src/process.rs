@@ -19,6 +19,8 @@ use crate::family::{Process, family, stop_family};
 use crate::interrupt::{Cancel, Deferral, TICK};
 use crate::{Command, Host, HostMut, Output, sys};
 
+/// The variable that tells a command in the background which process has started it.
+pub(crate) const DETACHED_FROM: &str = "SALAR_DETACHED_FROM";
 /// How often a command is looked at once it has closed its output.
 const EXIT_POLL: Duration = Duration::from_millis(20);
 
@@ -80,7 +82,8 @@ fn input_file(command: &Command) -> io::Result<File> {
 
 fn detach(mut process: process::Command, command: &Command) -> io::Result<u32> {
     process.stdin(input_file(command)?).stdout(Stdio::null()).stderr(Stdio::null());
-    let mut child = process.process_group(0).spawn()?;
+    let mut child =
+        process.env(DETACHED_FROM, process::id().to_string()).process_group(0).spawn()?;
     let (pid, deadline) = (child.id(), deadline(command));
     std::thread::Builder::new().spawn(move || match deadline {
         Some(_) => wait(&mut child, deadline, &mut || {}).map(drop),
@@ -136,7 +139,7 @@ fn capture_apart(mut process: process::Command, command: &Command) -> io::Result
 }
 
 /// Runs `process` to its end, with the input, deadline and merging that `command` asks for. Once
-/// `cancel` is thrown, the process is stopped with all that it has started.
+/// `cancel` is set, the process is stopped with all that it has started.
 pub(crate) fn capture(
     mut process: process::Command,
     command: &Command,

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::path::Path;
 
 use log::{Level, LevelFilter};
-use salar_config::Overrides;
+use salar_config::{Overrides, RunSettings};
 use salar_data::{
     Args, Context, FromValue, Map, Result, Str, Value, bail, error, keypath, map, yaml,
 };
@@ -39,7 +39,10 @@ impl<'a> Frame<'a> {
         if !self.has_set_opts.get() {
             return Ok(self.scope.clone());
         }
-        Ok(self.scope.with_settings(self.scope.settings().with(&Overrides::new())?))
+        // A dry run stays dry, whatever Python has written.
+        let dry = Overrides::new()
+            .set_some(RunSettings::TEST, self.scope.settings().run.test.then_some(true));
+        Ok(self.scope.with_settings(self.scope.settings().with(&dry)?))
     }
 
     pub(super) fn answer(&self, verb: &str, question: &Value) -> Result<Value> {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use salar_config::{SdbRequest, SecretSettings};
-use salar_data::secrets::{Found, Secrets};
+use salar_data::secrets::{Found, Secrets, found_in};
 use salar_data::{Error, Result, Str, Value, bail, error, yaml};
 use salar_engine::Scope;
 use salar_host::{Command, Host};
@@ -127,12 +127,17 @@ impl<'a> Keyring<'a> {
         }
         plain.extend(rest.as_bytes());
         while plain.pop_if(|byte| *byte == b'\n').is_some() {}
+        // A listing of pillar finds a short secret by the whole value that it is a part of.
+        if !is_document && !text.trim_start().starts_with(BEGIN) {
+            self.note(str::from_utf8(&plain).ok().map(Str::from).into_iter().collect());
+        }
         Ok(Value::text_or_bytes(plain))
     }
 
     fn conceal(&self, plain: &[u8], is_document: bool) {
         let Ok(text) = str::from_utf8(plain) else { return };
         let mut values = vec![Str::from(text)];
+        values.extend(found_in(&text.into()));
         if let Some(Ok(data)) = is_document.then(|| yaml::load_str(text))
             && data.check_size().is_ok()
         {

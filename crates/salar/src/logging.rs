@@ -1,4 +1,4 @@
-//! The log of a command that ends. That of a daemon is the journal.
+//! The log of a command that ends. That of a daemon is in `daemon_log.rs`.
 
 use std::io::Write;
 use std::sync::OnceLock;

@@ -4,9 +4,9 @@ mod cli;
 mod commands;
 
 mod console;
+mod daemon_log;
 mod invocation;
 mod jobs;
-mod journal;
 mod logging;
 mod matcher;
 mod output;

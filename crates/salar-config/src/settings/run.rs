@@ -74,6 +74,8 @@ pub struct ModuleSettings {
     pub cmd_whitelist_glob: Vec<Str>,
     /// The modules that cannot be used, with their states.
     pub disable_modules: Vec<Str>,
+    /// The modules whose states cannot be used.
+    pub disable_states: Vec<Str>,
     /// Folders on this machine with modules in Python: in the folder itself, or in `modules`,
     /// `states`, `grains` and `utils` below it, each also with `_` in front.
     pub module_dirs: Vec<PathBuf>,

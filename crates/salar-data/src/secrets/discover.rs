@@ -45,19 +45,38 @@ const PROXIES: [&str; 6] = ["fastcgi", "grpc", "memcached", "proxy", "scgi", "uw
 /// A name that ends in one of these only describes a secret, as `password_file` does.
 const DESCRIPTIONS: &str = "action address age algo algorithm attempt authentication backend bit \
     changed class cmd command complexity count database day db dest dir directory domain driver \
-    enable enabled encoding encryption endpoint engine env expiration expire expiry field file \
+    enable enabled encoding encryption endpoint engine env expiration expire expiry field function inactive package policie file \
     filename folder format group header history host hostname interval len length lifetime \
     location lock login max method min mode mount name namespace owner path pillar policy port \
     prefix prompt provider ref region required role rotation scheme server size source target \
     timeout ttl type uri url user username var version";
+/// A name that starts with one of these counts or chooses secrets, as `max_tokens` does.
+const QUANTIFIERS: [&str; 7] = ["enable", "existing", "max", "min", "num", "show", "use"];
+/// In a map of secrets, a key that ends in one of these holds none.
+const LABELS: &str = "enabled file function group length mode name namespace owner package path policie ref ttl type username version";
 /// A value that starts so says where a secret is, and is none itself.
 const PLACES: [&str; 12] = [
     "/etc/", "/home/", "/opt/", "/root/", "/run/", "/srv/", "/tmp/", "/usr/", "/var/", "file://",
     "salt://", "sdb://",
 ];
 /// These values are answers and placeholders, whatever name they stand under.
-const NO_SECRETS: [&str; 11] =
-    ["disabled", "enabled", "false", "no", "none", "null", "off", "on", "true", "yes", MASK];
+const NO_SECRETS: [&str; 15] = [
+    "disabled",
+    "enabled",
+    "false",
+    "no",
+    "none",
+    "null",
+    "off",
+    "on",
+    "optional",
+    "required",
+    "requisite",
+    "sufficient",
+    "true",
+    "yes",
+    MASK,
+];
 /// A shorter value is hidden where it stands under its name, and is not searched for elsewhere.
 const SHORTEST: usize = 3;
 
@@ -81,8 +100,8 @@ fn words(name: &str) -> Vec<String> {
     words
 }
 
-fn is_description(words: &[String]) -> bool {
-    words.last().is_some_and(|last| DESCRIPTIONS.split_whitespace().any(|word| word == last))
+fn ends_in(words: &[String], list: &str) -> bool {
+    words.last().is_some_and(|last| list.split_whitespace().any(|word| word == last))
 }
 
 /// Tells whether a key or an argument of this name holds a secret.
@@ -107,20 +126,26 @@ pub fn is_secret_name(name: &str) -> bool {
             word => WORDS.contains(&word) || ENDINGS.iter().any(|ending| word.ends_with(ending)),
         }
     };
-    // `PWD` is the working folder.
-    name != "PWD" && !is_description(&words) && words.iter().enumerate().any(names_one)
+    // These are the working folder, and a directive of Apache's and nginx's.
+    let is_known = ["PWD", "ServerTokens", "server_tokens"].contains(&name);
+    let is_quantity = words.first().is_some_and(|first| QUANTIFIERS.contains(&first.as_str()));
+    !is_known
+        && !is_quantity
+        && !ends_in(&words, DESCRIPTIONS)
+        && words.iter().enumerate().any(names_one)
 }
 
 /// Tells whether the value under a key is secret, given whether the map around it is.
-fn is_secret_entry(key: &Value, is_inside_secret: bool) -> bool {
+fn is_secret_entry(map: &Map, key: &Value, is_inside_secret: bool) -> bool {
     let Some(name) = key.as_str() else { return is_inside_secret };
-    if is_inside_secret {
-        let words = words(name);
-        // In a map of passwords, `db` or `user` by itself may well name one.
-        !is_description(&words) || matches!(name, "db" | "database" | "server" | "login")
-    } else {
-        is_secret_name(name)
+    if !is_inside_secret {
+        return is_secret_name(name);
     }
+    let words = words(name);
+    // Beside a `password`, `user` and `host` only say where it is used. Without one they name passwords.
+    let is_record =
+        || map.entries().keys().take(50).any(|key| key.as_str().is_some_and(is_secret_name));
+    !(ends_in(&words, LABELS) || (ends_in(&words, DESCRIPTIONS) && words.len() == 1 && is_record()))
 }
 
 /// Tells whether a text is an absolute path. Base64 may start with a slash too, but has capitals and no dot.
@@ -184,7 +209,9 @@ impl Found {
             Value::Map(map) => budget.within(map.len(), |budget| {
                 map.entries().iter().try_for_each(|(key, member)| {
                     let names = match names {
-                        Names::Count(is_inside) => Names::Count(is_secret_entry(key, is_inside)),
+                        Names::Count(is_inside) => {
+                            Names::Count(is_secret_entry(map, key, is_inside))
+                        }
                         Names::Ignored => Names::Ignored,
                     };
                     self.walk(member, names, budget)
@@ -193,12 +220,41 @@ impl Found {
             scalar => {
                 if let Some(text) = scalar.as_str() {
                     self.add_logins(text);
+                    if names != Names::Ignored {
+                        self.add_assignments(text);
+                    }
                 }
                 if names == Names::Count(true) {
-                    self.0.extend(candidate(scalar).filter(|text| text.trim().len() >= SHORTEST));
+                    let shortest =
+                        |text: &str| SHORTEST + usize::from(text.chars().all(char::is_numeric));
+                    self.0.extend(
+                        candidate(scalar).filter(|text| text.trim().len() >= shortest(text)),
+                    );
                 }
                 Ok(())
             }
+        }
+    }
+
+    /// Adds each value that a text assigns to the name of a secret, as in `password=VALUE`. Prose has
+    /// such pairs too, so only a value that is no ordinary word counts.
+    pub fn add_assignments(&mut self, text: &str) {
+        for (at, _) in text.match_indices(['=', ':']) {
+            let before = text[..at].trim_end_matches([' ', '"', '\'']);
+            let in_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.".contains(byte);
+            let length = before.bytes().rev().take(64).take_while(in_name).count();
+            if !is_secret_name(&before[before.len() - length..]) {
+                continue;
+            }
+            let rest = text[at + 1..].trim_start_matches(' ');
+            let value = match rest.chars().next() {
+                Some(quote @ ('"' | '\'')) => rest[1..].split([quote, '\n']).next(),
+                _ => rest.split(|c: char| c.is_whitespace() || ",;&\"'".contains(c)).next(),
+            };
+            let is_literal = |it: &&str| {
+                is_unusual(it) && !it.starts_with(['$', '{', '%', '<', '*']) && !it.contains('(')
+            };
+            self.0.extend(value.filter(is_literal).and_then(|it| candidate(&it.into())));
         }
     }
 
@@ -208,8 +264,16 @@ impl Found {
             return;
         }
         for rest in text.split("://").skip(1) {
-            let ends = |c: char| c == '/' || c == '"' || c == '`' || c.is_whitespace();
-            let authority = rest.split(ends).next().unwrap_or_default();
+            let whole = rest
+                .split(|c: char| c == '"' || c == '`' || c.is_whitespace())
+                .next()
+                .unwrap_or_default();
+            let start = whole.split('/').next().unwrap_or_default();
+            // What follows a colon is a port, or else a password, which may hold a slash.
+            let is_password = start
+                .rsplit_once(':')
+                .is_some_and(|(_, it)| it.contains(|c: char| !c.is_ascii_digit() && c != ']'));
+            let authority = if !start.contains('@') && is_password { whole } else { start };
             let Some((login, _)) = authority.rsplit_once('@') else { continue };
             match login.split_once(':') {
                 // These are hidden already, or stand for a variable.
@@ -251,23 +315,45 @@ pub fn found_in(value: &Value) -> Found {
 
 /// Returns a copy of data with a mask for each value under the name of a secret, however short.
 pub fn masked_by_name(data: &Value) -> Value {
-    mask(data, false, &mut Budget::default()).unwrap_or_else(|_| MASK.into())
+    let is_hidden = |value: &Value, is_named| {
+        is_named && (matches!(value, Value::Bytes(_)) || candidate(value).is_some())
+    };
+    mask(data, false, &is_hidden, &mut Budget::default()).unwrap_or_else(|_| MASK.into())
 }
 
-fn mask(value: &Value, is_secret: bool, budget: &mut Budget) -> Result<Value> {
+/// Returns a copy of data with a mask for each value that is one of `secrets`. Where a secret stands
+/// under a name that says so, the values elsewhere that equal it stay.
+pub(super) fn masked_where_equal(data: &Value, secrets: &[Str]) -> Value {
+    let named: Vec<_> = found_in(data).into_iter().collect();
+    let is_hidden = |value: &Value, is_named: bool| {
+        let text = value.to_str();
+        secrets.iter().any(|it| it.trim() == text.trim()) && (is_named || !named.contains(&text))
+    };
+    mask(data, false, &is_hidden, &mut Budget::default()).unwrap_or_else(|_| MASK.into())
+}
+
+/// Copies data with a mask for each scalar that `is_hidden`, which learns if its name is a secret's.
+fn mask(
+    value: &Value,
+    is_secret: bool,
+    is_hidden: &dyn Fn(&Value, bool) -> bool,
+    budget: &mut Budget,
+) -> Result<Value> {
     match value {
         Value::List(list) => budget.within(list.len(), |budget| {
-            list.items().iter().map(|item| mask(item, is_secret, budget)).collect()
+            list.items().iter().map(|item| mask(item, is_secret, is_hidden, budget)).collect()
         }),
         Value::Map(map) => budget.within(map.len(), |budget| {
             let copy: Map = map.shallow_copy();
             for (key, member) in map.entries().iter() {
-                copy.insert(key, mask(member, is_secret_entry(key, is_secret), budget)?);
+                copy.insert(
+                    key,
+                    mask(member, is_secret_entry(map, key, is_secret), is_hidden, budget)?,
+                );
             }
             Ok(copy.into())
         }),
-        Value::Bytes(_) if is_secret => Ok(Value::bytes(MASK.as_bytes())),
-        scalar if is_secret && candidate(scalar).is_some() => Ok(MASK.into()),
+        scalar if is_hidden(scalar, is_secret) => Ok(MASK.into()),
         other => Ok(other.clone()),
     }
 }

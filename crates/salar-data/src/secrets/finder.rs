@@ -1,12 +1,12 @@
 //! The search for secrets in text and data.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
-use super::{MASK, spellings};
+use super::{MASK, phrase, spellings};
 use crate::limits::Budget;
 use crate::{Entries, Map, Result, Str, Value, base64};
 
@@ -20,7 +20,7 @@ const STRUCTURE: [&str; 7] = ["changes", "comment", "diff", "name", "result", "r
 const COUNTS: [&str; 6] = ["__run_num__", "duration", "len", "pid", "retcode", "start_time"];
 
 /// The reach of a spelling says where it counts as the secret.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Reach {
     /// It could be a part of an ordinary word or number, so it counts only as a whole one.
     Word,
@@ -28,6 +28,8 @@ enum Reach {
     Anywhere,
     /// It is a stretch of Base64 or hexadecimal, which is hidden with all that adjoins it.
     Code,
+    /// It is the first word of a secret whose other words may follow after any quoting or folding.
+    Phrase,
 }
 
 /// A finder searches for every spelling of some secrets.
@@ -46,29 +48,42 @@ pub(super) fn is_unusual(text: &str) -> bool {
 
 impl Finder {
     pub(super) fn new(values: &BTreeSet<Str>) -> Self {
-        let mut all = BTreeMap::new();
+        let mut all = BTreeSet::new();
         for value in values {
             let whole = Str::from(value.trim());
-            for code in spellings::as_code(&whole) {
-                all.insert(code, (Reach::Code, whole.clone()));
-            }
+            all.extend(
+                spellings::as_code(&whole)
+                    .into_iter()
+                    .map(|code| (code, Reach::Code, whole.clone())),
+            );
             for bytes in [whole.to_string(), format!("{whole}\n")] {
-                all.entry(base64::encode(bytes.as_bytes())).or_insert((Reach::Word, whole.clone()));
+                all.insert((base64::encode(bytes.as_bytes()), Reach::Word, whole.clone()));
             }
             let lines = whole.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_LINE);
             for part in lines.filter(|line| *line != whole.as_str()).chain([whole.as_str()]) {
                 let reach = if is_unusual(part) { Reach::Anywhere } else { Reach::Word };
                 let part = Str::from(part);
                 all.extend(
-                    spellings::as_text(&part).into_iter().map(|it| (it, (reach, part.clone()))),
+                    spellings::as_text(&part).into_iter().map(|it| (it, reach, part.clone())),
+                );
+                all.extend(
+                    phrase::first_word(&part)
+                        .map(|word| (word.into(), Reach::Phrase, part.clone())),
                 );
             }
         }
-        all.remove("");
+        all.retain(|(pattern, ..)| !pattern.is_empty());
         // The other kinds take longer to build than a job takes to search its output.
-        let kind = Some(AhoCorasickKind::NoncontiguousNFA);
-        let automaton = AhoCorasick::builder().kind(kind).dense_depth(1).build(all.keys()).ok();
-        Self { automaton, patterns: all.into_values().collect() }
+        let mut builder = AhoCorasick::builder();
+        builder
+            .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+            .dense_depth(1)
+            .ascii_case_insensitive(true);
+        let automaton = builder.build(all.iter().map(|(pattern, ..)| pattern)).ok();
+        Self {
+            automaton,
+            patterns: all.into_iter().map(|(_, reach, part)| (reach, part)).collect(),
+        }
     }
 
     /// Returns each place where a secret stands, with the secret or its line.
@@ -79,6 +94,7 @@ impl Finder {
             let span = match reach {
                 Reach::Word => Some(found.range()).filter(|span| is_whole_word(text, span))?,
                 Reach::Anywhere => found.range(),
+                Reach::Phrase => phrase::extent(text, found.start(), part)?,
                 Reach::Code => with_adjoining_code(text, found.range()),
             };
             Some((span, part))
@@ -119,16 +135,22 @@ impl Finder {
     pub(super) fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let Some(shown) = self.bytes(text.as_bytes()) else { return text.into() };
         let shown = String::from_utf8_lossy(&shown).into_owned();
-        if !shown.contains("\n@@ -") {
+        // What a change takes away may be the secret's earlier value, which nobody knows any more.
+        let adds_secret = shown.lines().any(|line| line.starts_with('+') && line.contains(MASK));
+        let is_diff = adds_secret || shown.contains("\n@@ -");
+        let arrow = format!(" -> {MASK}");
+        if !is_diff && !shown.contains(&arrow) {
             return shown.into();
         }
-        // What a diff takes away may be the secret's earlier value, which nobody knows any more.
-        let line = |line: &'_ str| {
-            if line.starts_with('-') && line.trim_end() != "---" {
+        let line = |line: &'_ str| match line.split_once(&arrow) {
+            _ if is_diff && line.starts_with('-') && line.trim_end() != "---" => {
                 format!("-{MASK}\n")
-            } else {
-                line.to_owned()
             }
+            Some((before, after)) => {
+                let key = before.find(": ").map_or("", |at| &before[..at + 2]);
+                format!("{key}{MASK}{arrow}{after}")
+            }
+            None => line.to_owned(),
         };
         shown.split_inclusive('\n').map(line).collect::<String>().into()
     }
@@ -180,6 +202,15 @@ impl Finder {
                 key = [&text[..at], "*", &text[at..]].concat().into();
             }
             shown.insert(key, if is_count { value.clone() } else { self.value(value, budget)? });
+        }
+        for (old, new) in [("old", "new"), ("before", "after")]
+            .map(|(old, new)| (Value::from(old), Value::from(new)))
+        {
+            if shown.get(&new).is_some_and(|new| *new == MASK)
+                && let Some(old) = shown.get_mut(&old).filter(|old| old.is_truthy())
+            {
+                *old = MASK.into();
+            }
         }
         Ok(if map.is_ordered() { Map::ordered(shown) } else { shown.into() })
     }

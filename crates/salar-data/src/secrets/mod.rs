@@ -2,6 +2,7 @@
 
 mod discover;
 mod finder;
+mod phrase;
 mod spellings;
 #[cfg(test)]
 mod tests;
@@ -143,6 +144,15 @@ impl Secrets {
     /// Returns a copy of a map that is fit to show.
     pub fn redact_map(&self, map: &Map) -> Map {
         self.redact_value(&map.clone().into()).as_map().cloned().unwrap_or_default()
+    }
+
+    /// Returns a copy of a pillar without these values, which were decrypted into it. A plain value
+    /// that merely equals one, as a user's name may equal a weak password, stays if it can be told apart.
+    pub fn redact_pillar(&self, pillar: &Value) -> Value {
+        let (unusual, ordinary): (Vec<_>, Vec<_>) =
+            self.list().into_iter().partition(|it| finder::is_unusual(it.trim()));
+        let shown = Self::apart(unusual).redact_value(pillar);
+        if ordinary.is_empty() { shown } else { discover::masked_where_equal(&shown, &ordinary) }
     }
 
     /// Returns a copy of data that is fit to store. It also hides the logins in the data, and what

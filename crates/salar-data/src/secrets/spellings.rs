@@ -10,7 +10,7 @@ const ENCODED: usize = 6;
 /// Base64 is searched for in pieces of this length, since its lines may be wrapped anywhere.
 const PIECE: usize = 32;
 
-/// Returns a text as it is, as YAML would read it, in both cases, and quoted or escaped for JSON,
+/// Returns a text as it is, as YAML would read it, in either case, and quoted or escaped for JSON,
 /// Python, YAML, a shell, a web address, HTML, XML and a regular expression.
 pub(super) fn as_text(text: &str) -> Vec<String> {
     let mut all = vec![text.to_owned(), text.to_uppercase(), text.to_lowercase()];

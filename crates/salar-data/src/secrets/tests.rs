@@ -123,3 +123,50 @@ fn data_gives_its_secrets_away_by_names_and_addresses() {
          'secrets': {'db': '#', 'name': 'two'}, 'token': True, 'pw': '#', 'git': 'ssh://git@host/x'}"
     );
 }
+
+#[test]
+fn a_value_is_found_when_it_is_folded_or_quoted_twice() {
+    let secrets = secrets(&["correct horse battery staple", "Zq7'x$Kv\"9w&Lm"]);
+    for (text, shown) in [
+        ("+x: correct horse\n+    battery staple\n", "+x: #\n"),
+        (r#"-d '{"x": "Zq7'"'"'x$Kv\"9w&Lm"}'"#, r##"-d '{"x": "#"}'"##),
+        (r#"Zq7\\u0027X$Kv\\\"9W&amp;Lm"#, "#"),
+        ("a correct horse is a battery staple", "a correct horse is a battery staple"),
+    ] {
+        assert_eq!(secrets.redact(text).replace(MASK, "#"), shown);
+    }
+}
+
+#[test]
+fn the_value_that_a_secret_replaces_is_hidden_too() {
+    let secrets = secrets(&["new-secret-1"]);
+    let pair = map! { "before" => "old-secret-0", "after" => "new-secret-1" };
+    for changes in [
+        "- pw=old-secret-0\n+ pw=new-secret-1\n".into(),
+        "pw: old-secret-0 -> new-secret-1".into(),
+        pair.into(),
+    ] {
+        assert!(!secrets.redact_value(&changes).to_string().contains("secret-"));
+    }
+}
+
+#[test]
+fn secrets_are_found_in_maps_of_them_and_in_text() {
+    let data = crate::yaml::load_str(
+        "{passwords: {user: one, host: two}, credentials: {user: ann, password: three}, max_tokens: 4096, \
+          ServerTokens: Prod, a: 'host=db password=libpq-99', b: 'passwd: files', \
+          c: 'pg://app:sl/ash-99@db/x', d: 'https://host:8080/ann@x'}",
+    );
+    let found: Vec<_> = found_in(&data.unwrap()).into_iter().collect();
+    assert_eq!(found, ["one", "two", "three", "libpq-99", "app:sl/ash-99", "sl/ash-99"]);
+}
+
+#[test]
+fn a_listing_keeps_the_plain_values_that_equal_a_decrypted_one() {
+    let pillar = map! { "password" => "postgres", "user" => "postgres", "home" => "/a/postgres", "pin" => "4711" };
+    let shown = secrets(&["postgres", "4711"]).redact_pillar(&pillar.into());
+    assert_eq!(
+        shown.to_string().replace(MASK, "#"),
+        "{'password': '#', 'user': 'postgres', 'home': '/a/postgres', 'pin': '#'}"
+    );
+}

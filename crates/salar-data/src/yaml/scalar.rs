@@ -138,7 +138,15 @@ pub(super) fn tagged(text: Str, tag: &str) -> Result<Value> {
         "int" => int(text.trim()).map(Value::Int),
         "float" => float(text.trim()).map(Value::Float),
         "binary" => base64::decode(&text).ok().map(Value::bytes),
-        _ => bail!("the YAML tag `{}` cannot stand on a single value", short_tag(tag)),
+
+        _ if short_tag(tag).starts_with("!!") => {
+            bail!("the YAML tag `{}` cannot stand on a single value", short_tag(tag))
+        }
+        // It may be a password that starts with `!`, so the message does not quote it.
+        _ => {
+            return Err(error!("this YAML tag is unknown")
+                .hint("put a value that starts with `!` in quotes"));
+        }
     };
     value.ok_or_else(|| error!("this value is not a valid `!!{name}`"))
 }

@@ -107,6 +107,9 @@ pub trait Upstream: FileServer {
     }
 }
 
+/// The key under which an [`Upstream`] lists the secrets in its answer from the mine. No id has a slash.
+pub const SECRETS_IN_MINE: &str = "salar/secrets";
+
 /// A pillar request says which pillar is wanted.
 #[derive(Clone, Debug, Default)]
 pub struct PillarRequest {

@@ -136,6 +136,10 @@ impl<'a> Catalog<'a> {
 
     /// Finds a state in the first source that has it.
     pub fn state(self, module: &str, name: &str) -> Result<StateRef> {
+        if self.scope.settings().modules.disable_states.iter().any(|it| it == module) {
+            return Err(error!("`{module}` states are not available: `disable_states` has them")
+                .with_kind(ErrorKind::Unsupported));
+        }
         for source in &self.modules.sources {
             if let Some(state) = source.state(self.scope, module, name)? {
                 // Salt's states work through the functions of their module, but for these.

@@ -12,7 +12,9 @@ use super::machine::{Origin, Pillar, Slot};
 use super::templates::Templates;
 use super::{Forward, Machine, Modules, Place, Shared};
 use crate::source::AnyFunction;
-use crate::{Access, Call, Caller, FileServer, PillarRequest, Registry, RunOptions};
+use crate::{
+    Access, Call, Caller, FileServer, PillarRequest, Registry, RunOptions, SECRETS_IN_MINE,
+};
 use salar_host::Cancel;
 
 /// How deeply functions, renderers and state runs may call each other.
@@ -94,7 +96,10 @@ impl Scope {
 
     /// Puts a question or a change to the master's mine, and returns `None` if there is no master.
     pub fn mine(&self, request: Map) -> Result<Option<Value>> {
-        self.job().upstream.mine(request)
+        let reply = self.job().upstream.mine(request)?;
+        let secrets = reply.as_ref().and_then(|reply| reply.as_map()?.remove(SECRETS_IN_MINE));
+        self.hide(secrets.unwrap_or_default().one_or_many().iter().map(Value::to_str));
+        Ok(reply)
     }
 
     /// Returns the one `T` of this job, in which a module keeps what it has found out.

@@ -77,7 +77,12 @@ impl Scope {
                 output.redacted(self.secrets())
             }
             Output::Value(_) if is_listing && call.unmask => output,
-            Output::Value(_) if is_listing => output.redacted(&self.job().decrypted),
+            Output::Value(_) if is_listing && name.starts_with("state.") => {
+                output.redacted(&self.job().decrypted)
+            }
+            Output::Value(data) if is_listing && !self.job().decrypted.is_empty() => {
+                self.job().decrypted.redact_pillar(&data).into()
+            }
             Output::Value(_) if !is_work => output,
             _ => output.redacted(self.secrets()),
         }

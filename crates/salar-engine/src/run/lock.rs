@@ -41,7 +41,7 @@ enum Attempt {
 
 /// A run lock keeps other runs out until it is dropped.
 pub struct RunLock {
-    _claim: Option<Arc<Claim>>,
+    _claim: Arc<Claim>,
 }
 
 impl RunLock {
@@ -51,7 +51,7 @@ impl RunLock {
         let held = scope.cache::<Held>();
         let mut held = held.0.lock();
         if let Some(claim) = held.upgrade() {
-            return Ok(Self { _claim: Some(claim) });
+            return Ok(Self { _claim: claim });
         }
         let places = Places::of(scope);
         let mut has_warned = false;
@@ -60,13 +60,11 @@ impl RunLock {
                 Attempt::Won(claim) => {
                     let claim = Arc::new(claim);
                     *held = Arc::downgrade(&claim);
-                    return Ok(Self { _claim: Some(claim) });
+                    return Ok(Self { _claim: claim });
                 }
                 Attempt::Lost(whose, holder) => (whose, holder),
             };
-            if holder.is_some_and(|pid| scope.host().descends_from(pid)) {
-                return Ok(Self { _claim: None });
-            }
+
             let process = holder.map(|pid| format!(", as process {pid}")).unwrap_or_default();
             let busy =
                 error!("another state run{whose} for `{}` is under way{process}", scope.id());
@@ -86,7 +84,19 @@ impl RunLock {
 fn attempt(scope: &Scope, places: &Places) -> Result<Attempt> {
     let host = scope.host();
     let (path, lock) = first_usable(&places.locks)?;
-    let Some(lock) = lock else { return Ok(Attempt::Lost("", Lock::holder(path))) };
+    // A run inside another holds this one, which keeps others out should it outlive the outer run.
+    let inner = path.with_extension("inner");
+    let Some(lock) = lock else {
+        return Ok(match Lock::holder(path) {
+            Some(pid) if host.descends_from(pid) => {
+                Attempt::Won(Claim { _entries: Vec::new(), _lock: Lock::share(inner)? })
+            }
+            holder => Attempt::Lost("", holder),
+        });
+    };
+    if host.exists(&inner) && Lock::try_acquire(&inner)?.is_none() {
+        return Ok(Attempt::Lost("", None));
+    }
     let salt_run = || salt_jobs::state_run(host, &places.salt_jobs);
     let folders: Vec<_> = places.salt_jobs.iter().filter(|folder| host.is_dir(folder)).collect();
     let mut entries = Vec::new();

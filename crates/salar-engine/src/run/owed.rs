@@ -1,14 +1,14 @@
 //! Reactions that are owed: a state has changed, and one that answers its change has yet to run.
 //!
 //! A debt goes to disk before the change is made, so that it outlasts a kill or a loss of power.
-//! It is an empty file whose name holds a digest of each of the two states.
+//! It is an entry in a folder, whose name holds a digest of each of the two states.
 
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
-use salar_compile::{Chunk, Graph, Requisite};
+use salar_compile::{Graph, Requisite};
 use salar_data::Result;
 use salar_data::hash::Algorithm;
 use salar_host::{Attributes, OwnFiles};
@@ -101,29 +101,25 @@ impl<'a> Ledger<'a> {
     }
 
     fn path(&self, (reactor, moment): Reactor, source: usize) -> PathBuf {
-        let digest = |chunk: &Chunk, with_name: bool| {
-            let name = if with_name { chunk.name.to_str() } else { "".into() };
-            // One step of an orchestration may be run for several targets.
-            let target = chunk.low.get("tgt").unwrap_or_default();
-            let is_own = self.scope.machine().is_here();
-            let machine = if is_own { "".into() } else { self.scope.id() };
-            let key = format!("{machine}\0{}\0{}\0{name}\0{target}", chunk.state, chunk.id);
-            Algorithm::Sha256.hex(key.as_bytes())[..32].to_owned()
-        };
-        let [reactor, source] = [reactor, source].map(|chunk| &self.graph.chunks[chunk]);
-        // A command that failed is often corrected, and is then still the same reaction.
-        let is_lone_command = reactor.state == "cmd"
-            && self
-                .graph
-                .chunks
-                .iter()
-                .filter(|it| it.id == reactor.id && it.state == "cmd")
-                .count()
-                == 1;
         let moment = if moment == Moment::End { "listen" } else { "watch" };
-        let name =
-            format!("{moment}-{}-{}", digest(reactor, !is_lone_command), digest(source, true));
-        self.files.root().join(name)
+        self.files.root().join(format!("{moment}-{}-{}", self.digest(reactor), self.digest(source)))
+    }
+
+    /// Returns what tells a chunk from all others, in this run and in a later one.
+    fn digest(&self, index: usize) -> String {
+        let chunk = &self.graph.chunks[index];
+        // A command is often corrected, or holds a date, and is then still the same state.
+        let name = if chunk.state == "cmd" {
+            let before = self.graph.chunks[..index].iter().rev();
+            before.take_while(|it| it.id == chunk.id && it.state == "cmd").count().into()
+        } else {
+            chunk.name.clone()
+        };
+        // One step of an orchestration may be run for several targets.
+        let target = chunk.low.get("tgt").unwrap_or_default();
+        let machine = if self.scope.machine().is_here() { "".into() } else { self.scope.id() };
+        let key = format!("{machine}\0{}\0{}\0{name}\0{target}", chunk.state, chunk.id);
+        Algorithm::Sha256.hex(key.as_bytes())[..32].to_owned()
     }
 
     /// Notes, before a state changes anything, that its reactors will owe an answer.
@@ -131,20 +127,23 @@ impl<'a> Ledger<'a> {
         for reactor in self.reactors().get(&source).into_iter().flatten() {
             let mut debts = self.debts.lock();
             let debts = debts.entry(*reactor).or_default();
-            if debts.iter().any(|debt| debt.source == source || debt.standing == Standing::Due) {
+            if debts.iter().any(|debt| debt.source == source) {
                 continue;
             }
+            let is_first = !debts.iter().any(|debt| debt.standing == Standing::Due);
             debts.push(Debt { source, standing: Standing::Likely });
             // A full disk must not stop the state that frees it.
-            if let Err(error) = self.write(*reactor, source) {
+            if let Err(error) = self.write(*reactor, source, is_first) {
                 log::warn!("a reaction would be lost if this run were cut off: {error}");
             }
         }
     }
 
-    fn write(&self, reactor: Reactor, source: usize) -> Result<()> {
+    /// Writes a debt. Only a reactor's first is synced, so the others are links, which cost no wait.
+    fn write(&self, reactor: Reactor, source: usize, is_first: bool) -> Result<()> {
         self.files.make_folder(self.files.root(), Attributes::mode(0o700))?;
-        self.files.write(self.path(reactor, source), "")
+        let path = self.path(reactor, source);
+        if is_first { self.files.write(path, "") } else { self.files.symlink("owed", path) }
     }
 
     /// Keeps the debts that a state has caused, and drops them if it has changed nothing.
@@ -154,13 +153,17 @@ impl<'a> Ledger<'a> {
             return;
         }
 
+        // A command that fails reports its output as changes, and has made nothing to answer.
+        let is_failed_command = record.failed() && self.graph.chunks[source].state == "cmd";
+        let has_done_something =
+            (record.failed() && record.was_cut_off) || (record.changed() && !is_failed_command);
         for reactor in self.reactors().get(&source).into_iter().flatten() {
             let Some(debts) = all.get_mut(reactor) else { continue };
             let is_open = |it: &Debt| it.source == source && it.standing == Standing::Likely;
             let Some(at) = debts.iter().position(is_open) else { continue };
             if record.changed() && !record.failed() {
                 debts[at].standing = Standing::Due;
-            } else if !record.changed() && !(record.failed() && record.was_cut_off) {
+            } else if !has_done_something {
                 debts.remove(at);
                 self.remove(*reactor, source);
             }

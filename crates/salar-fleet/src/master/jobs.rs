@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use salar_data::secrets::{Secrets, found_in};
 use salar_data::target::Target as Matcher;
 use salar_data::{Map, Result, Str, Value, map};
+use salar_engine::summary_of_diff;
 
 use super::Master;
 use super::metrics::Counter;
@@ -42,6 +43,21 @@ struct Job {
 struct Copies {
     masked: Map,
     original: Option<Original>,
+}
+
+/// Returns the results of states without the diff of any file that they have made private. A Salt
+/// minion gives no other sign of who may read a file.
+fn without_private_diffs(results: &Value) -> Value {
+    let Ok(Value::Map(results)) = results.deep_copy() else { return results.clone() };
+    for changes in results.entries().values().map(|result| result.map("changes")) {
+        let mode = changes.text("mode").and_then(|mode| u32::from_str_radix(&mode, 8).ok());
+        if let Some(diff) =
+            changes.get("diff").filter(|_| mode.is_some_and(|mode| mode & 0o044 == 0))
+        {
+            changes.insert("diff", summary_of_diff(&diff));
+        }
+    }
+    results.into()
 }
 
 /// The last few jobs, so that a return need not read its job from the store.
@@ -221,6 +237,7 @@ impl Master {
     /// Makes the masked copy of a return's `kept` fields, and keeps the original beside it. A Salt minion
     /// masks nothing, and a salar minion sends both.
     fn copies(&self, sender: &str, id: &str, load: &Map, kept: Map, of_job: &[Str]) -> Copies {
+        let is_native = load.contains("masked") || load.contains("ticket");
         let (value, arguments) = (kept.raw("return"), kept.raw("fun_args"));
         let work = Work { function: kept.raw("fun"), arguments: arguments.one_or_many().into() };
         let whole = load.get("unmasked").unwrap_or_else(|| value.clone());
@@ -236,7 +253,11 @@ impl Master {
                 secrets.extend(self.data.secrets_of(id));
             }
             let known = Secrets::apart(secrets.clone());
-            masked.insert("return", work.masked(&value, &known));
+            let shown = work.masked(&value, &known);
+            masked.insert(
+                "return",
+                if work.is_report() && !is_native { without_private_diffs(&shown) } else { shown },
+            );
             if arguments.is_truthy() {
                 masked.insert("fun_args", known.redact_data(&arguments));
             }

@@ -120,6 +120,11 @@ impl Master {
         }
         let event = load.shallow_copy();
         event.insert("arg", secrets.redact_data(&order.work.arguments));
+        if recipients.matcher.reads_pillar() {
+            let target = &recipients.target.expression;
+            let named = self.data.vault.likely_in(&published.minions, &target.to_str());
+            event.insert("tgt", Secrets::apart(named).redact_value(target));
+        }
         if order.reveal == Reveal::Everything {
             load.insert("show_secrets", true);
         }

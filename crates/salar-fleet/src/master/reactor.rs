@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use salar_config::Config;
+use salar_data::secrets::MASK;
 use salar_data::{Args, Context, Map, Result, Source, Value, bail, error, glob, map, yaml};
 use salar_engine::{Job, JobOptions, Template};
 
@@ -151,6 +152,13 @@ impl Reactor {
             for (id, declared) in rendered.entries().iter() {
                 reactions.extend(declarations(declared).context(|| format!("`{id}`"))?);
             }
+        }
+        let has_mask = |fields: &Map| Value::from(fields.clone()).to_str().contains(MASK);
+        if event.data.to_str().contains(MASK)
+            && reactions.iter().any(|(_, fields)| has_mask(fields))
+        {
+            return Err(error!("it would hand a masked value of the event on to a job")
+                .hint("send the value with `event.send`, or read it from pillar"));
         }
         reactions.sort_by_key(|(_, fields)| {
             fields.remove("order").and_then(|order| order.as_int()).unwrap_or(10_000)

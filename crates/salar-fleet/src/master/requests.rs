@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use salar_data::{Context, FromValue, Map, Result, Value, bail, error, map};
+use salar_engine::SECRETS_IN_MINE;
 
 use super::Master;
 use super::sessions::Session;
@@ -117,7 +118,17 @@ impl Master {
                 store.delete_from_mine(id, &DeleteFromMine::read(load)?.name).map(done)
             }
             "_mine_flush" => store.update_mine(id, &Map::new(), true).map(done),
-            "_mine_get" => self.data.read_mine(Some(id), load),
+            "_mine_get" => {
+                let found = self.data.read_mine(Some(id), load)?;
+                let secrets = self.data.secrets_in_mine(&found);
+                if let Some(reply) =
+                    found.as_map().filter(|_| load.flag("name_secrets") && !secrets.is_empty())
+                {
+                    reply.insert(SECRETS_IN_MINE, secrets.clone());
+                }
+                self.data.add_secrets(id, secrets);
+                Ok(found)
+            }
             other if request.native => bail!("this master does not answer `{other}`"),
             other => {
                 note!(Warn, "a minion asked for what salar lacks", id = id, command = other);

@@ -83,9 +83,7 @@ impl JobInput {
             )) {
                 Some((outbox, load)) => {
                     // With pillar at hand, this job knows all the secrets that the master does.
-                    if job.pillar_at_hand().is_some() && resource.is_none() {
-                        load.insert("masked", true);
-                    }
+                    load.insert("masked", job.pillar_at_hand().is_some() && resource.is_none());
                     outbox.post(load);
                 }
                 None if answers.iter().any(|answer| answer.retcode != 0) => {

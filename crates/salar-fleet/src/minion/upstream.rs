@@ -163,6 +163,9 @@ impl Upstream for Remote {
     }
 
     fn mine(&self, request: Map) -> Result<Option<Value>> {
+        if request.raw("cmd") == "_mine_get" && self.channel.credentials()?.native {
+            request.insert("name_secrets", true);
+        }
         self.channel.request(&request).map(Some)
     }
 }

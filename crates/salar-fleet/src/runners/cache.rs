@@ -45,6 +45,9 @@ impl Whose {
 struct Show<const KIND: u8> {
     #[arg(flatten)]
     whose: Whose,
+    /// Show the values that were decrypted too.
+    #[arg(default, name = "unmask")]
+    _unmask: bool,
 }
 
 impl<const KIND: u8> Function for Show<KIND> {
@@ -53,10 +56,8 @@ impl<const KIND: u8> Function for Show<KIND> {
         let one = |id: String| {
             let data = match KIND {
                 MINE => master_data.store()?.mine_of(&id)?,
-                _ => master_data
-                    .store()?
-                    .cached(if KIND == GRAINS { Bank::Grains } else { Bank::Pillar }, &id)?
-                    .unwrap_or_default(),
+                GRAINS => master_data.store()?.cached(Bank::Grains, &id)?.unwrap_or_default(),
+                _ => master_data.pillar_for(cx, &id)?,
             };
             Ok((id, data))
         };

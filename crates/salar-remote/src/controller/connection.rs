@@ -48,7 +48,7 @@ struct State {
     /// When the read or write that is under way must have ended.
     deadline: Option<Instant>,
     expired: bool,
-    /// The switch of the job, until the agent has been told that it was thrown.
+    /// The switch of the job, until the agent has been told that it was set.
     cancel: Option<Cancel>,
     closed: bool,
     stderr: Vec<u8>,

@@ -10,9 +10,9 @@ use salar_fleet::minion::JobInput;
 use salar_fleet::{FIELDS, quoted};
 use salar_host::{Host, OwnFiles};
 
+use crate::daemon_log::{self, DaemonObserver};
 use crate::invocation::Invocation;
 use crate::jobs::platform;
-use crate::journal::{self, Witness};
 
 #[derive(clap::Args)]
 pub struct Daemon {
@@ -44,10 +44,10 @@ impl Daemon {
             config = with_lasting_id(host, config)?;
         }
         salar_fleet::assume_user(&config)?;
-        journal::start(&config.process, String::new())?;
+        daemon_log::start(&config.process, String::new())?;
         warnings.iter().for_each(|warning| log::warn!("{warning}"));
 
-        let platform = platform(Arc::new(Witness));
+        let platform = platform(Arc::new(DaemonObserver));
         let ready = || {
             if let Some(Err(cause)) = self.detached.then(leave_parent) {
                 log::warn!(target: FIELDS, "msg=\"standard error is still the caller's\" cause={}", quoted(&cause.to_string()));
@@ -120,6 +120,6 @@ fn with_lasting_id(host: &Host, config: Config) -> Result<Config> {
 pub fn job() -> Result<u8> {
     let job_input = JobInput::read(std::io::stdin())?;
     let config = job_input.config()?;
-    journal::start(&config.process, format!(" jid={}", quoted(&job_input.jid())))?;
-    job_input.run(&platform(Arc::new(Witness)), &config).map(|()| 0)
+    daemon_log::start(&config.process, format!(" jid={}", quoted(&job_input.jid())))?;
+    job_input.run(&platform(Arc::new(DaemonObserver)), &config).map(|()| 0)
 }

@@ -90,14 +90,15 @@ reload: {cmd.run: [name: touch @ROOT@/reacted, onchanges: [quiet, @ROOT@/conf], 
 }
 
 #[test]
-fn a_reaction_waits_while_its_source_fails() {
+fn a_command_that_fails_leaves_no_debt() {
     let scratch = Scratch::with_main(
-        "build: {cmd.run: [name: test -e @BASE@/mended]}
+        "build: {cmd.run: [name: 'false', creates: @BASE@/skipped]}
 install: {cmd.run: [name: touch @ROOT@/reacted, onchanges: [build]]}",
     );
     for _ in 0..2 {
         scratch.salar("apply -c conf main").exits(1);
     }
+    scratch.write("skipped", "").salar("apply -c conf main").exits(0);
     assert!(!scratch.path("root/reacted").exists());
 }
 
@@ -149,4 +150,19 @@ chained: {cmd.run: [name: cp @ROOT@/loaded0 @ROOT@/chained, shell: /bin/sh, onch
         assert_eq!(files(), left_alone.iter().map(version).collect::<Vec<_>>(), "round {round}");
     }
     scratch.salar(&line(round)).exits(0).says("0 changed");
+}
+
+#[test]
+fn a_debt_follows_a_command_whose_text_changes_and_each_source_has_one() {
+    let scratch = Scratch::with_main(
+        "{% if not pillar.get('part') %}
+first: {file.managed: [name: @ROOT@/first, watch_in: [reload]]}
+{% endif %}
+conf: {cmd.run: [name: 'echo {{ pillar.get('part') }} >@ROOT@/conf', creates: @ROOT@/conf]}
+gate: {cmd.run: [name: 'false', creates: @BASE@/mended]}
+reload: {cmd.wait: [name: touch @ROOT@/reacted, watch: [conf], require: [gate]]}",
+    );
+    scratch.salar("apply -c conf main").exits(1);
+    scratch.write("mended", "").salar("apply -c conf main --pillar part=1").exits(0);
+    assert!(scratch.path("root/reacted").exists());
 }

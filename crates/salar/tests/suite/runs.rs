@@ -271,3 +271,15 @@ script: {cmd.script: [source: 'salt://who.sh', runas: nobody]}",
         ["nobody"; 2]
     );
 }
+
+#[test]
+fn an_inner_run_that_outlives_the_outer_one_keeps_others_out() {
+    let inner = format!("{SALAR} call -c @BASE@/conf state.apply inner >/dev/null 2>&1 &");
+    let scratch = Scratch::with_main(&format!(
+        "outer: {{cmd.run: [name: '{inner} until test -e @ROOT@/held; do sleep 0.02; done']}}"
+    ));
+    scratch.write("states/inner.sls", "hold: {cmd.run: [name: 'touch @ROOT@/held; until test -e @ROOT@/go; do sleep 0.02; done', timeout: 120]}");
+    scratch.call("state.apply main").exits(0);
+    scratch.call("state.single test.nop a").exits(1).says("under way");
+    scratch.write("root/go", "").call("state.single test.nop a queue=True").exits(0);
+}

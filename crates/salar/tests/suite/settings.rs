@@ -138,6 +138,14 @@ extmod_blacklist: {modules: [second]}\nextmod_whitelist: {grains: [wanted]}",
 }
 
 #[test]
+fn states_are_forbidden() {
+    configured("disable_states: [test]")
+        .salar("apply -c conf main")
+        .exits(1)
+        .says("`disable_states`");
+}
+
+#[test]
 fn a_job_runs_only_the_commands_that_the_lists_allow() {
     let scratch = configured("cmd_whitelist_glob: ['echo *']\ncmd_blacklist_glob: ['*secret*']");
     scratch.call("cmd.run 'echo hello'").exits(0);

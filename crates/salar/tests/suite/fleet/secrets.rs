@@ -87,7 +87,7 @@ fn exercise(fleet: &mut Fleet) {
     for (jid, _) in fleet.runner("jobs.list_jobs").as_object().unwrap() {
         fleet.run(&format!("jobs.list_job {jid}")).never_says(MARK);
     }
-    fleet.run("cache.pillar a").says("**********").never_says(MARK);
+    fleet.run("cache.pillar a").says("hunter2-named").never_says("hunter2-sealed");
 }
 
 #[track_caller]
@@ -101,6 +101,8 @@ fn no_planted_secret_is_shown_logged_announced_or_stored() {
     let mut fleet = planted(Make::Salar);
     exercise(&mut fleet);
     fleet.call_as("a", "cmd.run 'grep named @ROOT@/a'").says("hunter2-named");
+
+    fleet.exec("-I db:password:hunter2-named test.ping").exits(0);
 
     // A private diff goes to the caller who asks, and to nobody else.
     fleet.write("root/private", "hunter2-unknown\n");
@@ -117,6 +119,28 @@ fn no_planted_secret_is_shown_logged_announced_or_stored() {
     let outbox = fleet.path("a/var/cache/salt/minion/salar/outbox.v1");
     crate::lab::eventually("the return waits", || fs::read_dir(&outbox).unwrap().count() > 0);
     holds_no_secret(&fleet, "master a events var tmp");
+}
+
+#[test]
+fn a_secret_stays_one_when_it_passes_through_the_mine() {
+    let fleet = Fleet::plan(Make::Salar, "");
+    fleet
+        .write("pillar/top.sls", "base: {a: [own]}")
+        .write("pillar/own.sls", "join_token: hunter2-mined");
+    fleet.write(
+        "states/main.sls",
+        "@ROOT@/joined: {file.managed: [contents: {{ salt['mine.get']('a', 'join').a }}]}",
+    );
+    fleet.write("root/joined", "old\n");
+    let mut fleet = fleet.with(&["a", "b"]);
+    fleet.watch_events();
+    fleet.exec("a mine.send join mine_function=pillar.get key=join_token").exits(0);
+    let planned = fleet.call_as("b", "state.apply main test=True");
+    planned.exits(0).says("+**********").never_says(MARK);
+    fleet.exec("b state.apply main").exits(0).never_says(MARK);
+    assert_eq!(fleet.ask("b mine.get a join")["b"]["a"], "hunter2-mined");
+    assert_eq!(fleet.read("root/joined"), "hunter2-mined\n");
+    holds_no_secret(&fleet, "a b events");
 }
 
 #[test]

@@ -17,7 +17,7 @@ use crate::jobs::Log;
 use crate::logging;
 use crate::output::open_private;
 
-struct Journal {
+struct DaemonLog {
     console: LevelFilter,
     file: Option<(PathBuf, LevelFilter)>,
     file_failed: AtomicBool,
@@ -27,13 +27,13 @@ struct Journal {
 
 /// Logs to standard error and to `log_file`.
 pub fn start(settings: &ProcessSettings, context: String) -> Result<()> {
-    static JOURNAL: OnceLock<Journal> = OnceLock::new();
+    static LOG: OnceLock<DaemonLog> = OnceLock::new();
     let console = logging::level(&settings.log_level)?;
     let of_file = settings.log_level_logfile.as_deref().map_or(Ok(console), logging::level)?;
     let file = settings.log_file.clone().map(|path| (path, of_file));
     log::set_max_level(file.as_ref().map_or(console, |(_, level)| console.max(*level)));
     // It fails only if a logger is there already.
-    let _ = log::set_logger(JOURNAL.get_or_init(|| Journal {
+    let _ = log::set_logger(LOG.get_or_init(|| DaemonLog {
         console,
         file,
         file_failed: AtomicBool::new(false),
@@ -42,7 +42,7 @@ pub fn start(settings: &ProcessSettings, context: String) -> Result<()> {
     Ok(())
 }
 
-impl log::Log for Journal {
+impl log::Log for DaemonLog {
     fn enabled(&self, metadata: &log::Metadata) -> bool {
         metadata.level() <= self.console
     }
@@ -88,10 +88,10 @@ impl log::Log for Journal {
     fn flush(&self) {}
 }
 
-/// Puts what a run has to say into the journal.
-pub struct Witness;
+/// Puts what a run has to say into the log.
+pub struct DaemonObserver;
 
-impl Observer for Witness {
+impl Observer for DaemonObserver {
     fn observe(&self, depth: usize, event: Event) {
         match event {
             Event::Problem(Severity::Warning, problem) => log::warn!("{problem}"),
