@@ -4,12 +4,12 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::SystemTime;
 
 use salar_config::Config;
-use salar_data::Str;
-use salar_data::secrets::{Found, Secrets, is_secret_name};
+use salar_data::secrets::Secrets;
 use salar_data::{Args, Map, Result, Severity, Value, bail, cli, map, time};
-use salar_engine::{Job, Output, Registry, Returned, summary_of_diff};
+use salar_engine::{Job, Output, Returned};
 
 use crate::fields::Fields;
+use crate::masking::without_diffs;
 pub use crate::selection::Target;
 
 /// The id of a job that no master published.
@@ -157,40 +157,6 @@ impl Work {
         Self::one(if self.is_internal() { "saltutil.running" } else { "test.ping" }, Args::new())
     }
 
-    /// Returns the secrets among the arguments.
-    pub(crate) fn secrets(&self, registry: &Registry) -> Vec<Str> {
-        self.calls().iter().flat_map(|(name, args)| registry.secret_arguments(name, args)).collect()
-    }
-
-    /// Tells whether the work returns the results of states.
-    pub(crate) fn is_report(&self) -> bool {
-        self.function.one_or_many().iter().any(|name| reports_states(&name.to_str()))
-    }
-
-    /// Returns the copy of what the work has returned that is fit to store and to announce.
-    pub(crate) fn masked(&self, value: &Value, secrets: &Secrets) -> Value {
-        let first = self.arguments.one_or_many().into_iter().next().unwrap_or_default();
-        let is_secret = match self.function.as_str().and_then(|name| name.split_once('.')) {
-            Some(("sdb", "get")) => true,
-            Some((_, "get" | "fetch" | "option")) => first.as_str().is_some_and(is_secret_name),
-            _ => false,
-        };
-        if is_secret {
-            return secrets.redact_data(&map! { "secret" => value }.into()).raw("secret");
-        }
-        if !self.is_report() && !self.function.to_str().starts_with("state.orch") {
-            return secrets.redact_data(value);
-        }
-        // The keys in a state's changes are no data, so their names say nothing.
-        let mut logins = Found::default();
-        logins.add_logins_in(value);
-        if logins.is_empty() {
-            secrets.redact_value(value)
-        } else {
-            Secrets::apart(logins.into_iter().chain(secrets.list())).redact_value(value)
-        }
-    }
-
     /// Puts the answers to [`Work::calls`] in the fields of a return. `return` is masked, and `unmasked`
     /// has what the caller gets, if that differs.
     pub(crate) fn report(&self, answers: &[Answer], config: &Config, secrets: &Secrets) -> Map {
@@ -221,22 +187,6 @@ impl Work {
             report.insert("out", "highstate");
         }
         report
-    }
-}
-
-/// Returns data in which each diff is only a count of lines. After `--show-secrets`, any may be that
-/// of a private file.
-fn without_diffs(value: &Value) -> Value {
-    match value {
-        Value::Map(map) => {
-            let entry = |(key, it): (&Value, &Value)| {
-                (key.clone(), if *key == "diff" { summary_of_diff(it) } else { without_diffs(it) })
-            };
-            map.entries().iter().map(entry).collect::<Map>().into()
-        }
-        Value::List(list) => list.items().iter().map(without_diffs).collect(),
-        Value::Str(text) if text.contains("\n@@ -") => summary_of_diff(value),
-        other => other.clone(),
     }
 }
 

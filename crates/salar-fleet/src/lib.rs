@@ -7,6 +7,7 @@ pub mod daemon;
 pub mod fields;
 pub mod job;
 pub mod keys;
+mod masking;
 pub mod master;
 mod master_data;
 pub mod minion;

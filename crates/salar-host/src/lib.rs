@@ -28,6 +28,7 @@ mod replace;
 mod scratch;
 mod search;
 mod space;
+mod stopper;
 mod sys;
 mod systemd;
 #[cfg(test)]

@@ -1,8 +1,7 @@
-//! Starting commands, feeding them, collecting what they print, and stopping them.
+//! Starting commands, feeding them and collecting what they print.
 
 use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter, Read, Seek, Write};
-use std::os::fd::AsRawFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::{self, Child, ExitStatus, Stdio};
@@ -15,8 +14,8 @@ use salar_data::clip::Clipped;
 use salar_data::{ErrorKind, Result, bail, error, limits};
 
 use crate::failure::failure;
-use crate::family::{Process, family, stop_family};
 use crate::interrupt::{Cancel, Deferral, TICK};
+use crate::stopper::Stopper;
 use crate::{Command, Host, HostMut, Output, sys};
 
 /// The variable that tells a command in the background which process has started it.
@@ -172,52 +171,19 @@ pub(crate) fn capture(
 
     let deadline = deadline(command);
     let mut streams = [Some(stdout), stderr].map(|pipe| Stream { pipe, kept: buffer(command) });
-    let mut stopper = Stopper { cancel, pid: child.id(), looked: None };
+    let mut stopper = Stopper::new(cancel, child.id());
     let drained = exchange(&mut input, &mut streams, deadline, &mut stopper);
     drop(input);
     let ending = match drained {
         Ok(false) => kill(&mut child),
-        _ => wait(&mut child, deadline, &mut || _ = stopper.stop_if_cancelled(&streams)),
+        _ => wait(&mut child, deadline, &mut || _ = stopper.stop_if_cancelled(pipes(&streams))),
     }?;
     drained?;
     if !ending.0.success() {
         // A shell that Ctrl-C has ended leaves its background commands behind.
-        stopper.looked = None;
-        stopper.stop_if_cancelled(&streams);
+        Stopper::new(cancel, child.id()).stop_if_cancelled(pipes(&streams));
     }
     Ok(output(&child, ending, streams.map(|stream| stream.kept)))
-}
-
-/// A stopper ends a command's processes once its job is cancelled.
-struct Stopper<'a> {
-    cancel: &'a Cancel,
-    pid: u32,
-    /// When the processes were last looked at.
-    looked: Option<Instant>,
-}
-
-impl Stopper<'_> {
-    /// Stops the processes if the job is cancelled, and tells whether it did. It holds back for as
-    /// long as one of them is a package manager in mid-transaction.
-    fn stop_if_cancelled(&mut self, streams: &[Stream; 2]) -> bool {
-        if !self.cancel.is_cancelled() || self.looked.is_some_and(|then| then.elapsed() < TICK) {
-            return false;
-        }
-        self.looked = Some(Instant::now());
-        let name =
-            |pipe: &PipeReader| std::fs::read_link(format!("/proc/self/fd/{}", pipe.as_raw_fd()));
-        let pipes: Vec<_> = streams.iter().flat_map(|it| &it.pipe).flat_map(name).collect();
-        // One whose parent has gone is still known by its group, or by the pipe that it writes to.
-        let own = std::process::id();
-        let belongs = |it: &Process| {
-            (it.pid == self.pid && it.parent == own) || it.group == self.pid || it.writes_to(&pipes)
-        };
-        if family(belongs).iter().any(|member| member.changes_packages) {
-            return false;
-        }
-        stop_family(belongs);
-        true
-    }
 }
 
 struct Input<'a> {
@@ -257,6 +223,10 @@ impl Stream {
     }
 }
 
+fn pipes(streams: &[Stream; 2]) -> impl Iterator<Item = &PipeReader> {
+    streams.iter().filter_map(|stream| stream.pipe.as_ref())
+}
+
 /// Moves bytes both ways until the pipes close or the command is stopped (true), or until the
 /// deadline passes (false).
 fn exchange(
@@ -269,11 +239,12 @@ fn exchange(
     loop {
         input.feed();
         let is_open = input.pipe.is_some() || streams.iter().any(|stream| stream.pipe.is_some());
-        if !is_open || stopper.stop_if_cancelled(streams) {
+        if !is_open || stopper.stop_if_cancelled(pipes(streams)) {
             return Ok(true);
         }
-        let readers = streams.iter().filter_map(|stream| stream.pipe.as_ref());
-        let mut watched: Vec<_> = readers.map(|pipe| PollFd::new(pipe, PollFlags::IN)).collect();
+
+        let mut watched: Vec<_> =
+            pipes(streams).map(|pipe| PollFd::new(pipe, PollFlags::IN)).collect();
         watched.extend(input.pipe.iter().map(|pipe| PollFd::new(pipe, PollFlags::OUT)));
         let left = deadline.map_or(TICK, |it| it.saturating_duration_since(Instant::now()));
         if left.is_zero() {

@@ -1,7 +1,9 @@
 //! Secret values, and keeping them out of what is shown or stored.
 
+mod by_place;
 mod discover;
 mod finder;
+mod names;
 mod phrase;
 mod spellings;
 #[cfg(test)]
@@ -12,8 +14,10 @@ use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
-pub use discover::{Found, found_in, is_secret_name, masked_by_name};
+use by_place::{masked_by_name, masked_where_equal};
+pub use discover::{Found, found_in};
 use finder::Finder;
+pub use names::is_secret_name;
 use parking_lot::Mutex;
 
 use crate::limits::Budget;
@@ -152,7 +156,7 @@ impl Secrets {
         let (unusual, ordinary): (Vec<_>, Vec<_>) =
             self.list().into_iter().partition(|it| finder::is_unusual(it.trim()));
         let shown = Self::apart(unusual).redact_value(pillar);
-        if ordinary.is_empty() { shown } else { discover::masked_where_equal(&shown, &ordinary) }
+        if ordinary.is_empty() { shown } else { masked_where_equal(&shown, &ordinary) }
     }
 
     /// Returns a copy of data that is fit to store. It also hides the logins in the data, and what

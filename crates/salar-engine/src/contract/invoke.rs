@@ -200,7 +200,7 @@ fn perform<S: State>(state: &S, step: &Step, depth: Depth, react: bool) -> Resul
             }
             #[expect(clippy::disallowed_methods, reason = "this is the one call of `apply`")]
             let host = HostMut::new(step.host.clone());
-            step.before_change();
+            step.ledger.before_change(step.index, target.path());
             let outcome = state.apply(work, step, &host);
             step.invalidate_sources();
             outcome.map(done)

@@ -180,7 +180,7 @@ impl Step<'_> {
     /// Notes that the state is about to change something, so that the reactions to that are not lost.
     /// The engine does so for a built-in state.
     pub fn before_change(&self) {
-        self.ledger.before_change(self.index);
+        self.ledger.before_change(self.index, None);
     }
 
     /// Adds a warning to the state's report.

@@ -3,7 +3,8 @@
 //! A debt goes to disk before the change is made, so that it outlasts a kill or a loss of power.
 //! It is an entry in a folder, whose name holds a digest of each of the two states.
 
-use std::path::PathBuf;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use foldhash::{HashMap, HashSet};
@@ -123,7 +124,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// Notes, before a state changes anything, that its reactors will owe an answer.
-    pub(crate) fn before_change(&self, source: usize) {
+    pub(crate) fn before_change(&self, source: usize, target: Option<&Path>) {
         for reactor in self.reactors().get(&source).into_iter().flatten() {
             let mut debts = self.debts.lock();
             let debts = debts.entry(*reactor).or_default();
@@ -133,17 +134,24 @@ impl<'a> Ledger<'a> {
             let is_first = !debts.iter().any(|debt| debt.standing == Standing::Due);
             debts.push(Debt { source, standing: Standing::Likely });
             // A full disk must not stop the state that frees it.
-            if let Err(error) = self.write(*reactor, source, is_first) {
+            if let Err(error) = self.write(*reactor, source, is_first && !self.is_beside(target)) {
                 log::warn!("a reaction would be lost if this run were cut off: {error}");
             }
         }
     }
 
-    /// Writes a debt. Only a reactor's first is synced, so the others are links, which cost no wait.
-    fn write(&self, reactor: Reactor, source: usize, is_first: bool) -> Result<()> {
+    /// Tells whether a path is on the debts' file system. Its journal then has the debt before the change.
+    fn is_beside(&self, target: Option<&Path>) -> bool {
+        let device =
+            |path: &Path| path.ancestors().find_map(|it| Some(self.files.stat(it).ok()??.dev()));
+        target.is_some_and(|target| device(target) == device(self.files.root()))
+    }
+
+    /// Writes a debt. One that need not be synced is a link, which costs no wait.
+    fn write(&self, reactor: Reactor, source: usize, must_sync: bool) -> Result<()> {
         self.files.make_folder(self.files.root(), Attributes::mode(0o700))?;
         let path = self.path(reactor, source);
-        if is_first { self.files.write(path, "") } else { self.files.symlink("owed", path) }
+        if must_sync { self.files.write(path, "") } else { self.files.symlink("owed", path) }
     }
 
     /// Keeps the debts that a state has caused, and drops them if it has changed nothing.

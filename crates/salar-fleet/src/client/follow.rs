@@ -7,7 +7,7 @@ use salar_config::Config;
 use salar_data::{Args, Error, Map, Result, Value, error};
 use salar_host::{Cancel, interrupt};
 
-use super::{Client, Order, Published, Purpose, Request};
+use super::{Client, Order, Published, Purpose, Request, Reveal};
 use crate::daemon::Event;
 use crate::fields::Fields;
 use crate::job::{self, Target, Work};
@@ -345,7 +345,21 @@ impl<'a> Wait<'a> {
     /// store and as an event.
     fn take(&mut self, id: &str, jid: &str, load: &Value) -> Result<()> {
         let is_new = self.jids.get_mut(jid).is_some_and(|heard| heard.insert(id.into()));
-        if is_new { self.settle(Returned::of(id, jid, load)) } else { Ok(()) }
+        if is_new {
+            let mut returned = Returned::of(id, jid, load);
+            if load.flag("redacted")
+                && self.order.reveal != Reveal::Nothing
+                && !self.order.work.is_report()
+            {
+                returned.value =
+                    "ERROR: the return was held up, and only its masked copy is left; ask again"
+                        .into();
+                returned.retcode = 1;
+            }
+            self.settle(returned)
+        } else {
+            Ok(())
+        }
     }
 
     fn settle(&mut self, returned: Returned) -> Result<()> {

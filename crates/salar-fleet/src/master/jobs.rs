@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 use crate::client::Order;
 use crate::daemon::Original;
 use crate::job::Work;
+use crate::masking::without_private_diffs;
 use parking_lot::Mutex;
 use salar_data::secrets::{Secrets, found_in};
 use salar_data::target::Target as Matcher;
 use salar_data::{Map, Result, Str, Value, map};
-use salar_engine::summary_of_diff;
 
 use super::Master;
 use super::metrics::Counter;
@@ -23,8 +23,10 @@ use crate::selection::{selects_minion, selects_resource};
 use crate::store::StoredJob;
 
 /// The fields of a return that are kept and announced. The rest are the minion's own business.
-const RETURNED: &[&str] =
-    &["return", "retcode", "success", "out", "fun", "fun_args", "metadata", "schedule", "user"];
+const RETURNED: &[&str] = &[
+    "return", "retcode", "success", "out", "redacted", "fun", "fun_args", "metadata", "schedule",
+    "user",
+];
 
 /// The facts about a published job that the master needs to take its returns.
 struct Job {
@@ -43,21 +45,6 @@ struct Job {
 struct Copies {
     masked: Map,
     original: Option<Original>,
-}
-
-/// Returns the results of states without the diff of any file that they have made private. A Salt
-/// minion gives no other sign of who may read a file.
-fn without_private_diffs(results: &Value) -> Value {
-    let Ok(Value::Map(results)) = results.deep_copy() else { return results.clone() };
-    for changes in results.entries().values().map(|result| result.map("changes")) {
-        let mode = changes.text("mode").and_then(|mode| u32::from_str_radix(&mode, 8).ok());
-        if let Some(diff) =
-            changes.get("diff").filter(|_| mode.is_some_and(|mode| mode & 0o044 == 0))
-        {
-            changes.insert("diff", summary_of_diff(&diff));
-        }
-    }
-    results.into()
 }
 
 /// The last few jobs, so that a return need not read its job from the store.
@@ -268,6 +255,10 @@ impl Master {
         secrets.extend(found_in(&whole));
         let data = masked.shallow_copy();
         data.insert("return", whole);
+        // By this a caller who gets only this copy knows that it is not the true data.
+        if !work.is_report() {
+            masked.insert("redacted", true);
+        }
         Copies {
             masked,
             original: Some(Original { data, secrets, jid: None, is_report: work.is_report() }),
@@ -276,7 +267,7 @@ impl Master {
 
     /// Returns the fields of a return that the store keeps.
     fn stored_part(&self, returned: &Map) -> Map {
-        let fields = if self.config().master.job_cache { &RETURNED[..4] } else { &RETURNED[1..3] };
+        let fields = if self.config().master.job_cache { &RETURNED[..5] } else { &RETURNED[1..3] };
         fields.iter().filter_map(|key| Some((*key, returned.get(key)?))).collect()
     }
 

@@ -100,7 +100,9 @@ impl<'a> Outbox<'a> {
     fn keep(&self, load: &Map) -> Result<(PathBuf, File)> {
         // No secret goes to disk.
         let masked = load.shallow_copy();
-        masked.remove("unmasked");
+        if masked.remove("unmasked").is_some() {
+            masked.insert("redacted", true);
+        }
         let bytes = pack::encode(
             &map! { "master" => self.channel.address.to_string(), "load" => masked }.into(),
         )?;
@@ -130,6 +132,7 @@ impl<'a> Outbox<'a> {
                 load.insert("return", whole);
             }
             load.remove("masked");
+            load.remove("redacted");
         }
         if let Some(why) = self.channel.request_once(load)??.text("refused") {
             note!(Warn, "the master refused a return", jid = load.raw("jid"), cause = why);

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
 
-use super::rig::{Fleet, Make};
+use super::rig::{Daemon, Fleet, Make};
 use crate::trees::sh;
 
 /// Every planted secret has this in it.
@@ -112,13 +112,20 @@ fn no_planted_secret_is_shown_logged_announced_or_stored() {
     fleet.exec(&format!("--show-secrets {line}")).says("-hunter2-unknown");
 
     // This return waits in the outbox.
-    fleet.send("a cmd.run 'touch @BASE@/began; until [ -e @BASE@/go ]; do sleep 0.1; done; cat @ROOT@/a | head -2'");
+    let line = "a cmd.run 'touch @BASE@/began; until [ -e @BASE@/go ]; do sleep 0.1; done; cat @ROOT@/a | head -2'";
+    let mut caller = Daemon::start(
+        fleet.program(Make::Salar, "salt", "master", line),
+        fleet.path("events/caller"),
+    );
     fleet.await_file("began");
     fleet.stop("master");
     fleet.write("go", "");
     let outbox = fleet.path("a/var/cache/salt/minion/salar/outbox.v1");
     crate::lab::eventually("the return waits", || fs::read_dir(&outbox).unwrap().count() > 0);
     holds_no_secret(&fleet, "master a events var tmp");
+    fleet.start_master();
+    assert_eq!(caller.0.wait().unwrap().code(), Some(1));
+    assert!(fleet.read("events/caller").contains("only its masked copy is left"));
 }
 
 #[test]
