@@ -108,7 +108,10 @@ impl Found {
                         self.add_assignments(text);
                     }
                 }
-                if names == Names::Count(true) {
+                let is_private_key = scalar
+                    .as_str()
+                    .is_some_and(|it| it.starts_with("-----BEGIN ") && it.contains("PRIVATE KEY"));
+                if names == Names::Count(true) || is_private_key {
                     let shortest =
                         |text: &str| SHORTEST + usize::from(text.chars().all(char::is_numeric));
                     self.0.extend(

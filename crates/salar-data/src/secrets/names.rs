@@ -21,7 +21,7 @@ const ENDINGS: [&str; 12] = [
 const WORDS: [&str; 9] =
     ["credential", "dbpass", "pass", "psk", "pw", "pwd", "requirepass", "secretkey", "masterauth"];
 /// `key` names a secret after one of these.
-const KINDS_OF_KEY: [&str; 14] = [
+const KINDS_OF_KEY: [&str; 15] = [
     "access",
     "api",
     "app",
@@ -35,6 +35,7 @@ const KINDS_OF_KEY: [&str; 14] = [
     "private",
     "shared",
     "signing",
+    "ssl",
     "tls",
 ];
 /// `pass` is nginx's word for a destination after one of these.

@@ -154,11 +154,22 @@ fn the_value_that_a_secret_replaces_is_hidden_too() {
 fn secrets_are_found_in_maps_of_them_and_in_text() {
     let data = crate::yaml::load_str(
         "{passwords: {user: one, host: two}, credentials: {user: ann, password: three}, max_tokens: 4096, \
-          ServerTokens: Prod, a: 'host=db password=libpq-99', b: 'passwd: files', \
+          ServerTokens: Prod, a: 'host=db password=libpq-99', b: 'passwd: files', key: '-----BEGIN PRIVATE KEY-----', \
           c: 'pg://app:sl/ash-99@db/x', d: 'https://host:8080/ann@x'}",
     );
     let found: Vec<_> = found_in(&data.unwrap()).into_iter().collect();
-    assert_eq!(found, ["one", "two", "three", "libpq-99", "app:sl/ash-99", "sl/ash-99"]);
+    assert_eq!(
+        found,
+        [
+            "one",
+            "two",
+            "three",
+            "libpq-99",
+            "-----BEGIN PRIVATE KEY-----",
+            "app:sl/ash-99",
+            "sl/ash-99"
+        ]
+    );
 }
 
 #[test]

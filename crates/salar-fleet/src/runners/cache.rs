@@ -61,7 +61,13 @@ impl<const KIND: u8> Function for Show<KIND> {
             };
             Ok((id, data))
         };
-        self.whose.ids(&master_data)?.into_iter().map(one).collect::<Result<Map>>().map(Value::from)
+        let all = Value::from(
+            self.whose.ids(&master_data)?.into_iter().map(one).collect::<Result<Map>>()?,
+        );
+        if KIND == MINE {
+            cx.hide(master_data.secrets_in_mine(&all));
+        }
+        Ok(all)
     }
 }
 

@@ -25,7 +25,10 @@ impl Function for Get {
     fn call(self, cx: &Call) -> Result<Value> {
         let request = Target::new(self.tgt, &self.tgt_type)?.to_map();
         request.insert("fun", self.fun);
-        MasterData::of(cx)?.read_mine(None, &request)
+        let master_data = MasterData::of(cx)?;
+        let found = master_data.read_mine(None, &request)?;
+        cx.hide(master_data.secrets_in_mine(&found));
+        Ok(found)
     }
 }
 

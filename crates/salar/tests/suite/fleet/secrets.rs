@@ -147,6 +147,7 @@ fn a_secret_stays_one_when_it_passes_through_the_mine() {
     fleet.exec("b state.apply main").exits(0).never_says(MARK);
     assert_eq!(fleet.ask("b mine.get a join")["b"]["a"], "hunter2-mined");
     assert_eq!(fleet.read("root/joined"), "hunter2-mined\n");
+    fleet.run("mine.get a join").says("hunter2-mined");
     holds_no_secret(&fleet, "a b events");
 }
 
