@@ -1,0 +1,12 @@
+base:
+  '*':
+    - timezone
+    - locale
+    - users
+    - sudoers
+    - openssh
+    - openssh.config
+    - openssh.banner
+    - cron
+    - logrotate
+    - logrotate.jobs
