@@ -4,39 +4,12 @@ use std::io::Write;
 use std::path::Path;
 use std::process::Command;
 
+use crate::container::{Container, incus};
 use crate::measure::Cost;
 use crate::{Result, tree};
 
-/// A container that is deleted when this is dropped.
-pub struct Container(pub String);
-
-impl Container {
-    /// Boots the lab's Debian image.
-    pub fn debian() -> Result<Self> {
-        let container = Self(format!("bench-{}", std::process::id()));
-        incus(&["launch", "debian", &container.0])?;
-        let booted = "systemctl is-system-running --wait 2>&1 | grep -qE 'running|degraded'";
-        let wait = format!("until {booted}; do sleep 0.1; done");
-        incus(&["exec", &container.0, "--", "sh", "-c", &wait])?;
-        Ok(container)
-    }
-}
-
-pub fn incus(arguments: &[&str]) -> Result<Cost> {
-    let mut command = Command::new("incus");
-    command.arg("--quiet").args(arguments);
-    Cost::of(command)
-}
-
-impl Drop for Container {
-    fn drop(&mut self) {
-        // If it was never made, there is nothing to delete.
-        let _ = incus(&["delete", "--force", &self.0]);
-    }
-}
-
 pub fn compare(salar: &Path, salt_call: &Path, out: &mut impl Write) -> Result<()> {
-    let (folder, container) = (tempfile::tempdir()?, Container::debian()?);
+    let (folder, container) = (tempfile::tempdir()?, Container::boot("debian")?);
     let (base, name) = (folder.path(), container.0.as_str());
     tree::write(base, 100)?;
     // saltext-incus sends only the folders that `mods` names, and only the pillar that it is given.
@@ -62,24 +35,26 @@ pub fn compare(salar: &Path, salt_call: &Path, out: &mut impl Write) -> Result<(
         return Err("salar changed what saltext-incus had applied".into());
     }
     let theirs = Cost::over(3, || Cost::of(apply(salt_call, None)))?;
-    let kept = Cost::over(21, || Cost::of(apply(salar, Some("call"))))?;
+    let bare = || incus(&["exec", name, "--", "true"]);
+    let (kept, floor) = Cost::in_turns(31, || Cost::of(apply(salar, Some("call"))), bare)?;
     let pushed = Cost::over(5, || {
         incus(&["exec", name, "--", "rm", "-r", "/var/lib/salar"])?;
         Cost::of(apply(salar, Some("call")))
     })?;
     writeln!(
         out,
-        "| 100 states in a container, nothing to change | saltext-incus | salar | times faster |\n|---|--:|--:|--:|"
+        "| 100 states in a container, nothing to change | saltext-incus | salar | times faster | `incus exec NAME true` | times that |\n|---|--:|--:|--:|--:|--:|"
     )?;
     for (work, ours) in [("the binary is there", kept), ("the binary is sent first", pushed)] {
         writeln!(
             out,
-            "| {work} | {:.1?} | {:.0?} | {:.0} |",
+            "| {work} | {:.1?} | {:.0?} | {:.0} | {:.0?} | {:.2} |",
             theirs.time,
             ours.time,
-            theirs.time.div_duration_f64(ours.time)
+            theirs.time.div_duration_f64(ours.time),
+            floor.time,
+            ours.time.div_duration_f64(floor.time)
         )?;
     }
-    let floor = Cost::over(21, || incus(&["exec", name, "--", "true"]))?;
-    Ok(writeln!(out, "\n`incus exec NAME true` takes {:.0?}.", floor.time)?)
+    Ok(())
 }

@@ -1,12 +1,16 @@
 //! `salar-bench SALAR SALT_BIN SECTION`: whole processes, timed in one run. `dev/bench` starts it.
 
 mod api;
+mod archive;
+mod container;
 mod fleet;
+mod growth;
 mod host;
 mod instance;
 mod kubernetes;
 mod local;
 mod measure;
+mod packages;
 mod resources;
 mod rig;
 mod ssh;
@@ -27,11 +31,18 @@ fn main() -> Result<()> {
         (std::path::absolute(salar)?, std::path::absolute(salt)?.join("salt-call"));
     let out = &mut std::io::stdout();
     match section.as_str() {
+        "growth" | "host" | "packages" | "role" if !container::is_inside()? => {
+            container::run_inside(section, &salar, &salt_call)
+        }
+        "archive" => archive::compare(&salar, out),
+        "growth" => growth::measure(&salar, out),
+        "packages" => packages::compare(&salar, &salt_call, out),
+        "pillar" => swarm::pillar::compare(&salar, &salt_call, out),
         "local" => local::compare(&salar, &salt_call, out),
         "api" => api::compare(&salar, &salt_call, out),
         "fleet" => fleet::compare(&salar, &salt_call, out),
-        "host" => host::compare(&salar, &salt_call),
-        host::INSIDE => host::measure(&salar, &salt_call, out),
+        "host" => host::compare(host::HOST, &salar, &salt_call, out),
+        "role" => host::compare(host::ROLE, &salar, &salt_call, out),
         "instance" => instance::compare(&salar, &salt_call, out),
         "kubernetes" => kubernetes::compare(&salar, &salt_call, out),
         "resources" => resources::compare(&salar, &salt_call, out),

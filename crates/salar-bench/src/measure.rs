@@ -24,6 +24,21 @@ impl Cost {
         Ok(Self { time: started.elapsed(), memory: usage.rusage.maxrss })
     }
 
+    /// Measures two things in turns, so that a slow spell of the machine falls on both.
+    pub fn in_turns(
+        runs: usize,
+        mut first: impl FnMut() -> Result<Self>,
+        mut second: impl FnMut() -> Result<Self>,
+    ) -> Result<(Self, Self)> {
+        let mut seconds = Vec::new();
+        let first = Self::over(runs, || {
+            let cost = first()?;
+            seconds.push(second()?);
+            Ok(cost)
+        })?;
+        Ok((first, Self::over(runs, || Ok(seconds.pop().ok_or("a run is missing")?))?))
+    }
+
     /// The median time and the highest peak of several runs.
     pub fn over(runs: usize, mut run: impl FnMut() -> Result<Self>) -> Result<Self> {
         let mut costs = (0..runs).map(|_| run()).collect::<Result<Vec<_>>>()?;

@@ -37,19 +37,35 @@ impl Daemon {
         self.memory()
     }
 
-    /// The proportional set size of its process group and its children, in MiB.
-    pub fn memory(&self) -> Result<f64> {
-        let group = self.0.id().to_string();
+    /// Returns the folder in `/proc` and the fields of `stat`, from the state on, of each process in its
+    /// group and each of its children.
+    fn family(&self) -> Result<Vec<(PathBuf, Vec<u64>)>> {
+        let own = u64::from(self.0.id());
         let of = |process: PathBuf| {
             let stat = fs::read_to_string(process.join("stat")).ok()?;
-            stat.rsplit_once(") ")?.1.split(' ').skip(1).take(2).find(|id| *id == group)?;
+            let fields: Vec<_> =
+                stat.rsplit_once(") ")?.1.split(' ').map(|it| it.parse().unwrap_or(0)).collect();
+            fields.get(1..3)?.contains(&own).then_some((process, fields))
+        };
+        Ok(fs::read_dir("/proc")?.flatten().filter_map(|entry| of(entry.path())).collect())
+    }
+
+    /// Returns the proportional set size of its processes, in MiB.
+    pub fn memory(&self) -> Result<f64> {
+        let of = |(process, _): (PathBuf, _)| {
             let totals = fs::read_to_string(process.join("smaps_rollup")).ok()?;
             totals.lines().find_map(|line| {
                 line.strip_prefix("Pss:")?.trim_end_matches("kB").trim().parse::<f64>().ok()
             })
         };
-        Ok(fs::read_dir("/proc")?.flatten().filter_map(|entry| of(entry.path())).sum::<f64>()
-            / 1024.0)
+        Ok(self.family()?.into_iter().filter_map(of).sum::<f64>() / 1024.0)
+    }
+
+    /// Returns the CPU time of its processes so far, with that of their children that have ended.
+    pub fn cpu_time(&self) -> Result<Duration> {
+        let hundredths =
+            self.family()?.iter().flat_map(|(_, it)| it.iter().skip(11).take(4)).sum::<u64>();
+        Ok(Duration::from_millis(10 * hundredths))
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use crate::Result;
-use crate::instance::{Container, incus};
+use crate::container::{Container, incus};
 use crate::measure::Cost;
 use crate::rig::{Make, Rig, until};
 
@@ -55,7 +55,7 @@ fn write_tree(rig: &Rig) -> Result<()> {
 }
 
 pub fn compare(salar: &Path, salt_call: &Path, out: &mut impl Write) -> Result<()> {
-    let (container, folder) = (Container::debian()?, tempfile::tempdir()?);
+    let (container, folder) = (Container::boot("debian")?, tempfile::tempdir()?);
     let (key, known) = (folder.path().join("key"), folder.path().join("known_hosts"));
     let (address, host_key) = admit(&container, &key)?;
     std::fs::write(&known, format!("{address} {host_key}\n"))?;
@@ -82,13 +82,9 @@ pub fn compare(salar: &Path, salt_call: &Path, out: &mut impl Write) -> Result<(
     let mut login = Command::new("ssh");
     login.arg("-i").arg(&key).arg(format!("-oUserKnownHostsFile={}", known.display()));
     login.args(["-l", "root", &address, "true"]);
-    // They take turns, so that a busy moment slows both.
-    let mut logins = Vec::new();
-    let kept = Cost::over(ROUNDS, || {
-        logins.push(Cost::of(in_lab(&login)?)?);
-        Cost::of(apply(&ours)?)
-    })?;
-    let floor = Cost::over(ROUNDS, || Ok(logins.pop().ok_or("a login is missing")?))?.time;
+    let (kept, floor) =
+        Cost::in_turns(ROUNDS, || Cost::of(apply(&ours)?), || Cost::of(in_lab(&login)?))?;
+    let floor = floor.time;
     let sent = Cost::over(5, || {
         incus(&["exec", &container.0, "--", "rm", "-r", "/var/lib/salar"])?;
         Cost::of(apply(&ours)?)

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use salar_data::yaml::Spelling;
-use salar_data::{Error, Location, Map, Spellings, Str, Value};
+use salar_data::{Entries, Error, Location, Map, Spellings, Str, Value};
 
+use crate::includers::Includers;
+use crate::keywords::is_option;
 use crate::site::Site;
 
 /// A chunk is one call of one state function: an entry of Salt's low state.
@@ -20,7 +22,15 @@ pub struct Chunk {
     pub saltenv: Str,
     /// Salt's "low" form: the arguments, the requisites and the fields above, as one map.
     pub low: Map,
+    /// Whether the state has a guard, `retry`, `runas` or another keyword that changes how it runs.
+    pub has_options: bool,
+    pub(crate) included_from: Includers,
     pub(crate) sites: Arc<Sites>,
+}
+
+/// Tells whether low data has a keyword that changes how its state runs.
+pub(crate) fn has_options(low: &Entries) -> bool {
+    low.keys().filter_map(Value::as_str).any(is_option)
 }
 
 /// A reason why a chunk does not call its state, although the rest of the run goes ahead.
@@ -50,12 +60,32 @@ impl Spellings for Chunk {
 impl Chunk {
     /// Returns Salt's key for the chunk's result.
     pub fn tag(&self) -> String {
-        format!("{}_|-{}_|-{}_|-{}", self.state, self.id, self.name, self.function)
+        [&*self.state, &self.id, &self.name.to_str(), &self.function].join("_|-")
     }
 
     /// Tells whether an argument is given and true.
     pub fn flag(&self, argument: &str) -> bool {
         self.low.is_on(argument)
+    }
+
+    /// Returns one of the keywords that [`Chunk::has_options`] is about. Most states have none, so
+    /// this is quicker than a look into the low data.
+    pub fn option(&self, keyword: &str) -> Option<Value> {
+        debug_assert!(is_option(keyword));
+        self.has_options.then(|| self.low.get(keyword))?
+    }
+
+    /// Tells whether such a keyword is given and true.
+    pub fn asks_for(&self, keyword: &str) -> bool {
+        self.option(keyword).is_some_and(|value| value.is_truthy())
+    }
+
+    /// Returns a copy of the low data with `__sls_included_from__`, which is long in a deep tree.
+    pub fn whole_low(&self) -> Map {
+        let mut pairs = Vec::from_iter(self.low.entries());
+        let place = pairs.iter().position(|(key, _)| *key == "__id__").unwrap_or(pairs.len());
+        pairs.splice(place..place, self.included_from.entry());
+        pairs.into_iter().collect()
     }
 
     /// Returns where the user declared the chunk.
@@ -84,7 +114,8 @@ impl Chunk {
     /// Returns this declaration as a call of another state with these arguments.
     pub fn calling(&self, state: Str, function: Str, name: Value, low: Map) -> Self {
         let sites = Sites { declaration: self.sites.declaration.clone(), ..Sites::default() };
-        Self { state, function, name, low, sites: Arc::new(sites), ..self.clone() }
+        let has_options = has_options(&low.entries());
+        Self { state, function, name, low, has_options, sites: Arc::new(sites), ..self.clone() }
     }
 
     pub(crate) fn argument_site(&self, argument: &str) -> Site {

@@ -47,6 +47,17 @@ impl Requisite {
         }
     }
 
+    /// Tells whether the requisite is a form of `require` or `watch`.
+    pub fn requires(self) -> bool {
+        matches!(self, Self::Require | Self::RequireAny | Self::Watch | Self::WatchAny)
+    }
+
+    /// Tells whether a state with this requisite answers the changes of those that it names.
+    pub fn answers_changes(self) -> bool {
+        matches!(self, Self::Watch | Self::WatchAny | Self::Onchanges | Self::OnchangesAny)
+    }
+
+    /// Returns the requisite that a keyword names.
     pub fn parse(name: &str) -> Option<Self> {
         Self::ORDERING.into_iter().chain([Self::Listen]).find(|requisite| requisite.name() == name)
     }
@@ -105,7 +116,29 @@ pub fn keywords<'a>() -> impl Iterator<Item = &'a str> {
 
 /// Tells whether a key of a low chunk is the engine's.
 pub fn is_keyword(name: &str) -> bool {
-    name.starts_with("__") || KEYWORDS.binary_search(&name).is_ok()
+    name.starts_with("__") || KEYWORDS.contains(&name)
+}
+
+/// Tells whether a keyword changes how its state runs, and not only when.
+pub(crate) fn is_option(name: &str) -> bool {
+    matches!(
+        name,
+        "check_cmd"
+            | "creates"
+            | "failhard"
+            | "fire_event"
+            | "force_reload_modules"
+            | "no_log"
+            | "onlyif"
+            | "parallel"
+            | "reload_grains"
+            | "reload_modules"
+            | "reload_pillar"
+            | "retry"
+            | "runas"
+            | "umask"
+            | "unless"
+    )
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@
 mod chunk;
 mod graph;
 mod high;
+mod includers;
 mod keywords;
 mod pillar;
 mod problems;
@@ -13,10 +14,10 @@ mod top;
 mod tree;
 
 pub use chunk::{Chunk, Hindrance};
-pub use graph::{Graph, Listener, Need, Node, Rules, Unheard};
-pub use high::High;
+pub use graph::{Followers, Graph, Groups, Listener, Need, Node, Nodes, Rules, Unheard};
+pub use high::{High, RenderAhead};
 pub use keywords::{Requisite, is_keyword, keywords};
 pub use pillar::compile_pillar;
 pub use problems::Problems;
 pub use top::{Matches, match_pillar, match_states};
-pub use tree::{Tree, sls_names};
+pub use tree::{Sls, SlsName, Tree, sls_names};

@@ -62,6 +62,11 @@ impl Compiler<'_> {
     fn merge(&mut self, into: &mut Map, data: Result<Map>) {
         let merged = data.and_then(|data| match self.strategy {
             _ if data.is_empty() => Ok(()),
+            // The entries are taken over, or a chain of includes would copy them at every level.
+            Strategy::Smart | Strategy::Recurse if into.is_empty() => {
+                *into = data.entries().into();
+                Ok(())
+            }
             // In place, or every file would copy all that came before it.
             Strategy::Smart | Strategy::Recurse => merge::update(into, &data, self.merge_lists),
             strategy => {

@@ -8,7 +8,11 @@ use salar_render::Positions;
 
 /// A place in rendered data. Finding its line means parsing again, so that waits for a message.
 #[derive(Clone, Default)]
-pub(crate) struct Site(Option<Arc<Link>>);
+pub(crate) struct Site {
+    link: Option<Arc<Link>>,
+    /// A last step into a list is kept here, so that an argument needs no link of its own.
+    index: Option<usize>,
+}
 
 enum Link {
     File(Positions),
@@ -17,7 +21,7 @@ enum Link {
 
 impl Site {
     pub(crate) fn file(positions: Positions) -> Self {
-        Self(Some(Arc::new(Link::File(positions))))
+        Self { link: Some(Arc::new(Link::File(positions))), index: None }
     }
 
     pub(crate) fn key(&self, key: impl Into<Str>) -> Self {
@@ -25,18 +29,23 @@ impl Site {
     }
 
     pub(crate) fn index(&self, index: usize) -> Self {
-        self.child(Step::Index(index))
+        match self.index {
+            None => Self { link: self.link.clone(), index: Some(index) },
+            Some(_) => self.child(Step::Index(index)),
+        }
     }
 
     fn child(&self, step: Step) -> Self {
-        Self(self.0.as_ref().map(|_| Arc::new(Link::Child(self.clone(), step))))
+        let link = self.link.as_ref().map(|_| Arc::new(Link::Child(self.clone(), step)));
+        Self { link, index: None }
     }
 
     /// Returns the file, and the way from its top to this place.
     fn path(&self) -> Option<(&Positions, Vec<Step>)> {
         let (mut site, mut path) = (self, Vec::new());
         loop {
-            match site.0.as_deref()? {
+            path.splice(..0, site.index.map(Step::Index));
+            match site.link.as_deref()? {
                 Link::File(positions) => return Some((positions, path)),
                 Link::Child(parent, step) => {
                     path.insert(0, step.clone());

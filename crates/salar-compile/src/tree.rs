@@ -1,5 +1,8 @@
 //! The compiler's view of a state or pillar tree, and how SLS names map to its files.
 
+use std::sync::Arc;
+
+use salar_data::glob::GlobIndex;
 use salar_data::{Error, Map, Result, Str, error, glob};
 use salar_render::Rendered;
 
@@ -7,8 +10,8 @@ use salar_render::Rendered;
 pub trait Tree {
     fn environments(&self) -> Result<Vec<String>>;
 
-    /// Returns every file of an environment.
-    fn files(&self, saltenv: &str) -> Result<Vec<String>>;
+    /// Returns the name of every SLS of an environment.
+    fn names(&self, saltenv: &str) -> Result<Arc<GlobIndex>>;
 
     fn has(&self, saltenv: &str, path: &str) -> Result<bool>;
 
@@ -38,8 +41,7 @@ pub fn sls_names(files: &[String]) -> Vec<String> {
 pub(crate) fn expand(tree: &dyn Tree, saltenv: &str, pattern: &str) -> Result<Vec<Str>> {
     let mut names = Vec::new();
     if glob::has_wildcard(pattern) {
-        let all = sls_names(&tree.files(saltenv)?);
-        names.extend(all.iter().filter(|name| glob::matches(pattern, name)).map(Str::from));
+        names.extend(tree.names(saltenv)?.matching(pattern).into_iter().cloned());
     }
     if names.is_empty() {
         names.push(pattern.into());
@@ -84,15 +86,36 @@ impl SlsFile {
     }
 }
 
+/// The environment and the name of an SLS.
+pub type SlsName = (Str, Str);
+
+/// An SLS file that has been rendered.
+pub struct Sls {
+    pub(crate) rendered: Rendered,
+    pub(crate) is_init: bool,
+}
+
+impl Sls {
+    /// Finds and renders an SLS.
+    pub fn render(tree: &dyn Tree, (saltenv, sls): &SlsName) -> Result<Self> {
+        let file = SlsFile::find(tree, saltenv, sls)?;
+        let file = file.ok_or_else(|| no_such_sls(tree, saltenv, sls))?;
+        Ok(Self { rendered: file.render(tree, saltenv, sls, Map::new())?, is_init: file.is_init() })
+    }
+}
+
 pub(crate) fn no_such_sls(tree: &dyn Tree, saltenv: &str, sls: &str) -> Error {
-    let known = sls_names(&tree.files(saltenv).unwrap_or_default());
+    let known = tree.names(saltenv).unwrap_or_default();
+    let known = known.names();
     let stem = sls.replace('.', "/");
     let error = error!("there is no SLS `{sls}` in environment `{saltenv}`");
     match sls.strip_suffix(".sls") {
-        Some(bare) if known.contains(&bare.replace('/', ".")) => error.hint("leave out `.sls`"),
+        Some(bare) if known.contains(&bare.replace('/', ".").into()) => {
+            error.hint("leave out `.sls`")
+        }
         _ if glob::has_wildcard(sls) => error,
         _ => error
             .hint(format!("expected `{stem}.sls` or `{stem}/init.sls`"))
-            .suggest(sls, known.iter().map(String::as_str)),
+            .suggest(sls, known.iter().map(Str::as_str)),
     }
 }

@@ -1,6 +1,7 @@
 //! The value type that YAML, pillar, grains, templates and arguments share, the formats that it is
 //! read from and written to, and the error type of the whole program.
 
+pub mod ahead;
 mod args;
 mod arguments;
 pub mod base64;

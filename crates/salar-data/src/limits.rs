@@ -6,6 +6,13 @@ use crate::{Error, Result};
 pub const NESTING: usize = 500;
 /// How many values one structure may hold, counting a shared part each time that it appears.
 pub const VALUES: usize = large(10_000_000);
+/// How many links between states one run may have. A set of states that many requisites name
+/// counts once.
+pub const LINKS: usize = large(10_000_000);
+/// How many files may include one another in a row.
+pub const INCLUDES: usize = 10_000;
+/// The size in bytes of one download.
+pub const DOWNLOAD: u64 = 256 << 30;
 /// The size in bytes of one text: a template, its output or a string.
 pub const TEXT: usize = large(256 << 20);
 /// The stack of each thread that renders or runs states. Pages are paid for only when touched, but

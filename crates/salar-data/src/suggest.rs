@@ -2,9 +2,12 @@
 
 /// Returns the candidate that `word` is most likely a misspelling of, if any is near enough.
 pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    closest_of(word, &mut candidates.into_iter())
+}
+
+fn closest_of<'a>(word: &str, candidates: &mut dyn Iterator<Item = &'a str>) -> Option<&'a str> {
     let tolerance = (word.chars().count() / 3).clamp(1, 3);
     candidates
-        .into_iter()
         .filter(|candidate| candidate.len().abs_diff(word.len()) <= 4 * tolerance)
         .map(|candidate| (strsim::osa_distance(word, candidate), candidate))
         .filter(|(distance, _)| *distance <= tolerance)

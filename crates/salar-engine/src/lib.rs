@@ -27,7 +27,9 @@ pub use contract::upstream::{
 pub use contract::withheld::InDryRun;
 pub use job::{Catalog, Event, Events, Forward, Job, JobOptions, Machine, Modules};
 pub use job::{Observer, OtherMachine, PillarCompiler, Place, Scope, Setup, Template, top_matches};
-pub use run::{Made, Record, Report, Run, RunLock, RunOptions, Start, Status, Waiting, may_log};
+pub use run::{
+    Companion, Made, Record, Report, Run, RunLock, RunOptions, Start, Status, Waiting, may_log,
+};
 pub use salar_compile::{Chunk, Graph, High, Matches, Problems, sls_names};
 pub use salar_host::Cancel;
 pub use workers::parallel_map;

@@ -69,7 +69,12 @@ impl GuardedFile {
 
     /// Returns the owner and mode, if the file exists.
     pub fn attributes(&self) -> Option<Attributes> {
-        self.file.as_ref()?.metadata().ok().as_ref().map(Attributes::of)
+        self.metadata().as_ref().map(Attributes::of)
+    }
+
+    /// Returns all that describes the file, if it exists.
+    pub fn metadata(&self) -> Option<std::fs::Metadata> {
+        self.file.as_ref()?.metadata().ok()
     }
 
     /// Returns the content, which can be read only once.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use salar_data::{Error, ErrorKind, Result, error};
+use salar_data::{Error, ErrorKind, Result, ahead, error};
 
 use crate::sys;
 
@@ -137,6 +137,7 @@ impl Cancel {
 
     /// Waits for this long, and fails as soon as the job is asked to stop.
     pub fn sleep(&self, time: Duration) -> Result<()> {
+        ahead::effect();
         let started = Instant::now();
         loop {
             self.check()?;

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::path::Path;
 
-use salar_data::Result;
+use salar_data::{Result, ahead};
 
-use crate::{Command, HostMut};
+use crate::{Command, Host, HostMut};
 
 /// A change that is about to be made. It names no content and no argument, which may be secret.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,10 +41,28 @@ impl fmt::Display for Change<'_> {
 pub trait Journal: Send + Sync {
     /// Records a change. If this fails, the change is not made.
     fn record(&self, change: Change) -> Result<()>;
+
+    /// Tells whether the journal sees to it that its changes reach the disk.
+    fn syncs(&self) -> bool {
+        false
+    }
+
+    /// Waits until the changes so far are on disk, if the journal sees to that.
+    fn sync(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl Host {
+    /// Waits until the changes that were made through this host's journal are on disk.
+    pub fn sync_changes(&self) -> Result<()> {
+        self.journal().map_or(Ok(()), Journal::sync)
+    }
 }
 
 impl HostMut {
     pub(crate) fn record(&self, change: Change) -> Result<()> {
+        ahead::effect();
         self.journal().map_or(Ok(()), |journal| journal.record(change))
     }
 

@@ -33,6 +33,7 @@ mod sys;
 mod systemd;
 #[cfg(test)]
 mod tests;
+mod unsynced;
 mod xattr;
 
 pub use accounts::{Group, User};
@@ -46,6 +47,7 @@ pub use host::{Host, HostMut};
 pub use interrupt::Cancel;
 pub use journal::{Change, Journal};
 pub use lock::Lock;
+pub use mimalloc::MiMalloc as Allocator;
 pub use mode::Mode;
 pub use own_files::OwnFiles;
 pub use read::{Entry, Kind};
@@ -56,3 +58,4 @@ pub use std::fs::{File, Metadata};
 pub use sys::{
     InterfaceAddress, become_user, canonical_name, init, interface_addresses, release_memory,
 };
+pub use unsynced::Unsynced;

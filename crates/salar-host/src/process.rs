@@ -11,7 +11,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{MemfdFlags, OFlags, fcntl_setfl, memfd_create};
 use rustix::process::{Pid, Signal, kill_process_group};
 use salar_data::clip::Clipped;
-use salar_data::{ErrorKind, Result, bail, error, limits};
+use salar_data::{ErrorKind, Result, ahead, bail, error, limits};
 
 use crate::failure::failure;
 use crate::interrupt::{Cancel, Deferral, TICK};
@@ -26,6 +26,7 @@ const EXIT_POLL: Duration = Duration::from_millis(20);
 impl Host {
     /// Runs a command that only looks, and so may run in a dry run.
     pub fn query(&self, command: &Command) -> Result<Output> {
+        ahead::effect();
         let process = self.prepare(command)?;
         let program = PathBuf::from(process.get_program());
         let _deferral = Deferral::begin();

@@ -116,12 +116,32 @@ impl Host {
         if size <= limit {
             // The spare room lets the end of the file show without growing the buffer.
             let mut bytes = Vec::with_capacity(size as usize + 64);
-            file.take(limit + 1).read_to_end(&mut bytes).map_err(fail)?;
+            let mut rest = file.take(limit + 1);
+            if found.is_file() && size > 0 {
+                bytes.resize(size as usize + 1, 0);
+                let count = rest.read(&mut bytes).map_err(fail)?;
+                bytes.truncate(count);
+                // A read that stops short at the file's size has met its end.
+                if count as u64 == size {
+                    return Ok(Some(bytes));
+                }
+            }
+            rest.read_to_end(&mut bytes).map_err(fail)?;
             if bytes.len() <= limits::TEXT {
                 return Ok(Some(bytes));
             }
         }
         bail!("cannot read {}: it is larger than the limit of {} MiB", path.display(), limit >> 20)
+    }
+
+    /// Reads a regular file that was just seen to have `size` bytes, with as few calls as can be.
+    /// Returns `None` if it turns out to have another size.
+    pub fn read_sized(&self, path: &Path, size: usize) -> Result<Option<Vec<u8>>> {
+        let mut bytes = vec![0; size + 1];
+        let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path);
+        let count = file.and_then(|mut file| file.read(&mut bytes));
+        bytes.truncate(count.map_err(|cause| failure("read", path, cause))?);
+        Ok(Some(bytes).filter(|bytes| bytes.len() == size))
     }
 
     /// Reads a whole file as UTF-8. The error for any other byte names the file and the line, and

@@ -1,10 +1,11 @@
 //! Replacing a file's content so that a reader, a kill or a full disk meets the old or the new.
 
-use std::fs::{self, File, Metadata, Permissions};
+use std::fs::{self, File, FileTimes, Metadata, Permissions};
 use std::io::{self, Read, Seek};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use rustix::fs::{AtFlags, CWD, FallocateFlags, Mode, OFlags, fallocate, linkat};
 use rustix::io::Errno;
@@ -14,7 +15,8 @@ use tempfile::TempPath;
 
 use crate::failure::{creation_failure, folder_of, optional};
 use crate::scratch::named_file;
-use crate::{Change, HostMut, xattr};
+use crate::unsynced::{can_wait, sync};
+use crate::{Change, HostMut, Journal, xattr};
 
 const PREFIX: &str = ".salar-";
 /// How much content waits in memory when it cannot wait beside its target.
@@ -55,6 +57,11 @@ pub struct Replace {
     pub replace_link: bool,
     /// Writes in place to a file with several names, so that all of them see the change.
     pub keep_hard_links: bool,
+    /// Lets a new file be synced later, with the job's other changes. A power cut may then leave it
+    /// empty, so this is only for a file that the next run would mend.
+    pub syncs_later: bool,
+    /// The time of the last access and change, if that is not now.
+    pub time: Option<SystemTime>,
 }
 
 impl From<Attributes> for Replace {
@@ -92,6 +99,8 @@ impl HostMut {
         let fail = |cause| creation_failure("write", path, cause);
         let mut place = self.pin_entry(path).map_err(fail)?;
         let mut old = optional(fs::symlink_metadata(&place)).map_err(fail)?;
+        // A link that is replaced has something to lose too.
+        let how = Replace { syncs_later: how.syncs_later && old.is_none(), ..how };
         if old.take_if(|old| old.is_symlink()).is_some() && !how.replace_link {
             place = self.pin_end(path).map_err(fail)?;
             old = optional(fs::symlink_metadata(&place)).map_err(fail)?;
@@ -99,7 +108,9 @@ impl HostMut {
         let written = match &old {
             None => {
                 let mode = how.attributes.mode.unwrap_or_else(|| 0o666 & !self.umask());
-                create(&place.path, Attributes { mode: Some(mode), ..how.attributes }, fill)
+                let attributes = Attributes { mode: Some(mode), ..how.attributes };
+                let syncs_later = how.syncs_later && self.journal().is_some_and(Journal::syncs);
+                create(&place.path, Replace { attributes, syncs_later, ..how }, fill)
             }
             Some(old) if old.is_file() || old.file_type().is_char_device() => {
                 replace(&place.path, old, how, fill)
@@ -116,12 +127,12 @@ impl HostMut {
 
 fn create(
     path: &Path,
-    attributes: Attributes,
+    how: Replace,
     fill: impl FnOnce(&mut File) -> io::Result<()>,
 ) -> io::Result<()> {
     let mut staged = Staged::beside(path)?;
     fill(&mut staged.file)?;
-    staged.publish(path, attributes, false)
+    staged.publish(path, how, false)
 }
 
 fn replace(
@@ -134,18 +145,22 @@ fn replace(
         Err(cause) if forbids_renaming(&cause) => {
             let mut spool = spool()?;
             fill(&mut spool)?;
-            return overwrite(path, old, how.attributes, &mut spool);
+            return overwrite(path, old, how, &mut spool);
         }
         staged => staged?,
     };
     fill(&mut staged.file)?;
     if old.is_file() && !(how.keep_hard_links && old.nlink() > 1) {
-        match staged.publish(path, how.attributes.or(Attributes::of(old)), true) {
+        match staged.publish(
+            path,
+            Replace { attributes: how.attributes.or(Attributes::of(old)), ..how },
+            true,
+        ) {
             Err(cause) if forbids_renaming(&cause) => {}
             result => return result,
         }
     }
-    overwrite(path, old, how.attributes, &mut staged.file)
+    overwrite(path, old, how, &mut staged.file)
 }
 
 /// Tells whether an error means that the file cannot be replaced by renaming. True for a bind
@@ -168,7 +183,7 @@ fn spool() -> io::Result<File> {
 fn overwrite(
     path: &Path,
     old: &Metadata,
-    wanted: Attributes,
+    Replace { attributes: wanted, time, .. }: Replace,
     content: &mut File,
 ) -> io::Result<()> {
     let mut file = File::options().write(true).custom_flags(libc::O_NOFOLLOW).open(path)?;
@@ -199,6 +214,7 @@ fn overwrite(
     if written.mode() & 0o7777 != mode {
         file.set_permissions(Permissions::from_mode(mode))?;
     }
+    date(&file, time)?;
     sync(&file)
 }
 
@@ -212,12 +228,10 @@ fn give(file: &File, wanted: Attributes) -> io::Result<()> {
     if uid.is_some() || gid.is_some() { fchown(file, uid, gid) } else { Ok(()) }
 }
 
-fn sync(file: &File) -> io::Result<()> {
-    match file.sync_all() {
-        // The file system has nothing to sync.
-        Err(cause) if cause.raw_os_error() == Some(libc::EINVAL) => Ok(()),
-        result => result,
-    }
+fn date(file: &File, time: Option<SystemTime>) -> io::Result<()> {
+    time.map_or(Ok(()), |time| {
+        file.set_times(FileTimes::new().set_accessed(time).set_modified(time))
+    })
 }
 
 /// Private new content in its target's folder. Where the file system allows, it has no name, so
@@ -241,7 +255,8 @@ impl Staged {
         Ok(Self { file, name: Some(name) })
     }
 
-    fn publish(&mut self, path: &Path, attributes: Attributes, has_old: bool) -> io::Result<()> {
+    fn publish(&mut self, path: &Path, how: Replace, has_old: bool) -> io::Result<()> {
+        let attributes = how.attributes;
         let mode = attributes.mode.unwrap_or(0o600);
         give(&self.file, attributes)?;
         if has_old {
@@ -249,7 +264,10 @@ impl Staged {
         }
         // Last, because a change of owner clears the set-user-ID bit.
         self.file.set_permissions(Permissions::from_mode(mode))?;
-        sync(&self.file)?;
+        date(&self.file, how.time)?;
+        if !(how.syncs_later && can_wait(&self.file)) {
+            sync(&self.file)?;
+        }
         if self.name.is_none() {
             if !has_old && self.link(path).is_ok() {
                 return Ok(());
@@ -269,7 +287,7 @@ impl Staged {
                     self.file.rewind()?;
                     io::copy(&mut self.file, &mut named.file)?;
                     *self = named;
-                    return self.publish(path, attributes, has_old);
+                    return self.publish(path, how, has_old);
                 }
             }
         }

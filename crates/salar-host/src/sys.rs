@@ -30,8 +30,7 @@ pub fn init() {
             // SAFETY: both arguments are NUL-terminated and live for ever.
             unsafe { __nss_configure_lookup(database.as_ptr(), sources.as_ptr()) };
         }
-        // SAFETY: this only sets a number in the allocator: grow the heap in fewer steps.
-        unsafe { libc::mallopt(libc::M_TOP_PAD, 2 << 20) };
+
         // The standard library refers to this function weakly, so a static link leaves it out, and
         // every command with a working folder would then need a full fork.
         std::hint::black_box(libc::posix_spawn_file_actions_addchdir_np as *const ());
@@ -146,6 +145,8 @@ pub fn become_user(uid: u32, gid: u32, groups: &[u32]) -> io::Result<()> {
 
 /// Hands the heap's free pages back to the system, for a process that lives long.
 pub fn release_memory() {
+    mimalloc::collect(true);
+    // SQLite and ZeroMQ use the C library's allocator.
     #[cfg(target_env = "gnu")]
     // SAFETY: this takes no pointer, and the allocator locks what it trims.
     unsafe {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
-use salar_data::{Args, Map, Result, Source, Value, error, map};
+use salar_data::{Args, Map, Result, Source, Value, ahead, error, map};
 use salar_engine::Scope;
 use salar_engine::source::Kind;
 
@@ -42,6 +42,7 @@ impl<'a> Custom<'a> {
     }
 
     fn ask(&self, verb: &str, fields: Map) -> Result<Value> {
+        ahead::effect();
         self.shared.helpers.ask(&Frame::new(self.scope, self.scope.host(), None), verb, fields)
     }
 

@@ -48,9 +48,9 @@ fn invoke(mut call: Invocation) -> Result<Result<Invoked>, Unreadable> {
         let built_in = step.modules().built_in().state(&chunk.state, &chunk.function);
         return built_in.map_err(Unreadable::Wrong)?.invoke(call);
     };
-    let low = chunk.low.shallow_copy();
+    let low = chunk.whole_low();
     if call.react {
-        let watched: Value = step.triggers().map(|chunk| chunk.low.clone()).collect();
+        let watched: Value = step.triggers().map(|chunk| chunk.whole_low()).collect();
         low.update(&map! { "fun" => "mod_watch", "sfun" => &chunk.function });
         low.insert("__reqs__", map! { "watch" => watched });
         call.args = call.args.with("sfun", &chunk.function).with("__reqs__", low.get("__reqs__"));

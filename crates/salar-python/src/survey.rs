@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use salar_data::{Map, Result, Str, Value, map};
+use salar_data::{Map, Result, Str, Value, ahead, map};
 use salar_engine::source::{CUSTOM_FOLDERS, is_custom_code};
 use salar_engine::{Scope, top_matches};
 
@@ -29,6 +29,7 @@ impl Custom<'_> {
             Survey { files: Some(files), .. } => return files.clone(),
             Survey { environments, .. } => environments.clone(),
         };
+        ahead::needs_turn();
         let files = find(self.scope, &environments);
         survey.lock().files.get_or_insert(files).clone()
     }

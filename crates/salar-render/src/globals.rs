@@ -11,7 +11,7 @@ pub fn named(name: &str) -> Option<Global> {
             let ([message], []) = bind(args, ["msg"], [])?;
             Err(Error::new(python::to_str(&message)?.as_str()))
         },
-        "odict" => |_, args| Ok(Map::ordered((*objects::dict(args)?.entries()).clone()).into()),
+        "odict" => |_, args| Ok(Map::ordered(objects::dict(args)?.entries()).into()),
         "ifelse" => if_else,
         "show_full_context" => |state, args| {
             bind(args, [], [])?;

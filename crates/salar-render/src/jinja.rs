@@ -1,6 +1,6 @@
 //! The `jinja` renderer: Salt's environment, and the parsed templates of one run.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
@@ -20,7 +20,7 @@ pub struct Jinja {
     parsed: Mutex<HashMap<Key, Entry>>,
 }
 
-/// The addresses of a source and an environment, which the entry keeps alive.
+/// The addresses of a source and an environment, which the entry keeps from being used again.
 #[derive(PartialEq, Eq, Hash)]
 struct Key {
     source: usize,
@@ -36,7 +36,7 @@ pub enum Role {
 }
 
 struct Entry {
-    _key_owners: (Arc<Source>, Arc<Environment>),
+    _key_owners: (Weak<Source>, Arc<Environment>),
     /// An outermost template is kept from its second use on: most SLS files have only one.
     parsed: Option<Parsed>,
 }
@@ -134,7 +134,8 @@ impl Jinja {
         };
         let parsed = parse(source, environment, role)?;
         let kept = (was_seen || role == Role::Loaded).then(|| parsed.clone());
-        let entry = Entry { _key_owners: (source.clone(), environment.clone()), parsed: kept };
+        let entry =
+            Entry { _key_owners: (Arc::downgrade(source), environment.clone()), parsed: kept };
         self.parsed.lock().insert(key, entry);
         Ok(parsed)
     }

@@ -1,12 +1,14 @@
 //! Decrypts the PGP messages in data, with the system's `gpg`.
 
+use std::cell::OnceCell;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
-use salar_config::{SdbRequest, SecretSettings};
+use salar_config::{Role, SdbRequest, SecretSettings};
 use salar_data::secrets::{Found, Secrets, found_in};
 use salar_data::{Error, Result, Str, Value, bail, error, yaml};
 use salar_engine::Scope;
@@ -16,13 +18,24 @@ const BEGIN: &str = "-----BEGIN PGP MESSAGE-----";
 const END: &str = "-----END PGP MESSAGE-----";
 const TIMEOUT: Duration = Duration::from_secs(120);
 
+/// How long a master keeps a plaintext by default, so that it serves a whole fleet that asks at once.
+const ON_MASTER: Duration = Duration::from_secs(60);
+
+/// The inode and the time of change of each file of secret keys.
+type Keys = Vec<(u64, i64, i64)>;
+
 /// A cache of what has been decrypted, by key folder and message.
 #[derive(Default)]
 struct Plaintexts(Mutex<HashMap<(Option<PathBuf>, String), Plaintext>>);
 
-type Plaintext = (Instant, Vec<u8>);
+/// What a message says, with when and by which keys that was found out.
+struct Plaintext {
+    made: Instant,
+    keys: Keys,
+    bytes: Vec<u8>,
+}
 
-/// The plaintexts that outlast a job, with `gpg_cache`.
+/// The plaintexts that outlast a job.
 static LASTING: LazyLock<Arc<Plaintexts>> = LazyLock::new(Arc::default);
 
 /// A keyring decrypts PGP messages, and notes each plaintext as a secret.
@@ -32,6 +45,8 @@ pub struct Keyring<'a> {
     folder: Option<PathBuf>,
     known: Arc<Plaintexts>,
     life: Duration,
+    /// The secret keys as they are now, once a message has come.
+    keys: OnceCell<Keys>,
     owner: Owner<'a>,
 }
 
@@ -46,7 +61,11 @@ impl<'a> Keyring<'a> {
     pub fn of_job(scope: &'a Scope) -> Self {
         let (settings, owner) = (scope.settings(), Owner::Job(scope));
         let folder = settings.process.config_dir.as_deref();
-        Self::new(scope.host(), &settings.gpg, folder, scope.cache(), owner)
+        let keyring = Self::new(scope.host(), &settings.gpg, folder, scope.cache(), owner);
+        if settings.role == Role::Master && settings.gpg.gpg_cache.is_none() {
+            return Self { known: LASTING.clone(), life: ON_MASTER, ..keyring };
+        }
+        keyring
     }
 
     /// Returns the keyring of a configuration that is being loaded.
@@ -63,12 +82,12 @@ impl<'a> Keyring<'a> {
         owner: Owner<'a>,
     ) -> Self {
         let folder = settings.gpg_keydir.clone().or_else(|| Some(config_dir?.join("gpgkeys")));
-        let (known, life) = if settings.gpg_cache {
+        let (known, life) = if settings.gpg_cache == Some(true) {
             (LASTING.clone(), settings.gpg_cache_ttl)
         } else {
             (known, Duration::MAX)
         };
-        Self { host: host.without_runas(), folder, known, life, owner }
+        Self { host: host.without_runas(), folder, known, life, keys: OnceCell::new(), owner }
     }
 
     /// Returns a copy with each message replaced by what it says. Keys are left as they are.
@@ -162,15 +181,31 @@ impl<'a> Keyring<'a> {
 
     fn message(&self, message: String) -> Result<Vec<u8>> {
         let key = (self.folder.clone(), message);
-        let fresh = |(made, _): &Plaintext| made.elapsed() < self.life;
-        if let Some((_, plain)) = self.known.0.lock().get(&key).filter(|known| fresh(known)) {
-            return Ok(plain.clone());
+        let keys = self.keys.get_or_init(|| self.secret_keys());
+        let fresh = |known: &Plaintext| known.made.elapsed() < self.life;
+        if let Some(known) =
+            self.known.0.lock().get(&key).filter(|it| fresh(it) && it.keys == *keys)
+        {
+            return Ok(known.bytes.clone());
         }
-        let plain = self.run(&key.1).map_err(|error| error.context("cannot decrypt"))?;
+        let bytes = self.run(&key.1).map_err(|error| error.context("cannot decrypt"))?;
         let mut known = self.known.0.lock();
         known.retain(|_, known| fresh(known));
-        known.insert(key, (Instant::now(), plain.clone()));
-        Ok(plain)
+        known.insert(
+            key,
+            Plaintext { made: Instant::now(), keys: keys.clone(), bytes: bytes.clone() },
+        );
+        Ok(bytes)
+    }
+
+    /// Returns what changes when a secret key is added or taken away.
+    fn secret_keys(&self) -> Keys {
+        let paths = self
+            .folder
+            .iter()
+            .flat_map(|it| ["private-keys-v1.d", "secring.gpg"].map(|name| it.join(name)));
+        let found = paths.filter_map(|path| self.host.stat(path).ok()?);
+        found.map(|it| (it.ino(), it.ctime(), it.ctime_nsec())).collect()
     }
 
     fn run(&self, message: &str) -> Result<Vec<u8>> {

@@ -56,6 +56,10 @@ impl Local {
 }
 
 impl FileServer for Local {
+    fn is_local(&self) -> bool {
+        self.backends.iter().all(|backend| backend.is_local())
+    }
+
     fn environments(&self) -> Result<Vec<String>> {
         let mut all = Vec::new();
         for backend in &self.backends {

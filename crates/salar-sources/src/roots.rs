@@ -79,6 +79,10 @@ impl Roots {
 }
 
 impl FileServer for Roots {
+    fn is_local(&self) -> bool {
+        true
+    }
+
     fn environments(&self) -> Result<Vec<String>> {
         Ok(self.environments.iter().map(|(name, _)| name.clone()).collect())
     }

@@ -51,6 +51,16 @@ impl Paint {
         Self(FORCED.get() == Some(&true))
     }
 
+    /// Adds a line of these parts to a text, in `style` or plain.
+    pub fn line(self, text: &mut String, style: Style, parts: &[&str]) {
+        if self.0 {
+            text.push_str(&self.on(style, parts.concat()).to_string());
+        } else {
+            parts.iter().for_each(|part| text.push_str(part));
+        }
+        text.push('\n');
+    }
+
     /// Returns `text` in `style`, or plain if colour is off.
     pub fn on(self, style: Style, text: impl Display) -> impl Display {
         std::fmt::from_fn(

@@ -25,6 +25,9 @@ use salar_host::{Host, interrupt};
 
 use crate::cli::Command;
 
+#[global_allocator]
+static ALLOCATOR: salar_host::Allocator = salar_host::Allocator;
+
 fn main() -> ExitCode {
     salar_host::init();
     if let Some(answer) = salar_remote::askpass::answer() {
@@ -35,8 +38,7 @@ fn main() -> ExitCode {
         Ok(command) => command,
         Err(status) => return status.into(),
     };
-    // Templates recurse, and their limits assume more stack than the main thread may have. A second
-    // thread would give that too, but would put the allocator on its slower, locking path.
+
     #[expect(clippy::disallowed_methods, reason = "the binary opens the host once")]
     let host = Host::new();
     // A daemon has handlers of its own, and a plugin is stopped by Terraform.
@@ -47,6 +49,7 @@ fn main() -> ExitCode {
         interrupt::catch_signals();
     }
     let has_caller = !matches!(command, Command::Job | Command::Agent(_));
+    // Templates recurse, and their limits assume more stack than the main thread may have.
     let status = stacker::grow(limits::STACK, || dispatch(command, &host));
     let status = status.unwrap_or_else(|error| {
         console::problem(Severity::Error, &error);

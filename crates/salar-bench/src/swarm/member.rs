@@ -1,6 +1,6 @@
 //! A light minion: it signs in, answers every job with `true`, and signs in again for a new key.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::time::SystemTime;
 
@@ -20,6 +20,8 @@ pub struct Shared {
     challenge: Vec<u8>,
     /// By the master's signature over each.
     publish_keys: RefCell<HashMap<Vec<u8>, SecretKey>>,
+    /// The size of the first pillar, which is the one that is decrypted and looked at.
+    pillar_size: OnceCell<usize>,
 }
 
 impl Shared {
@@ -27,7 +29,14 @@ impl Shared {
         let key = PrivateKey::generate(2048)?;
         let (public, proof) = (key.public()?.pem().into(), key.sign_raw(b"salt")?);
         let challenge = master.encrypt(Digest::Sha1, SecretKey::generate()?.text().as_bytes())?;
-        Ok(Self { key, public, proof, challenge, publish_keys: RefCell::default() })
+        Ok(Self {
+            key,
+            public,
+            proof,
+            challenge,
+            publish_keys: RefCell::default(),
+            pillar_size: OnceCell::new(),
+        })
     }
 
     fn secret(&self, reply: &Value, field: &str) -> Result<SecretKey> {
@@ -49,6 +58,7 @@ pub struct Member {
     /// The publish key and the session key.
     keys: Option<(SecretKey, SecretKey)>,
     signing_in: bool,
+    pub awaits_pillar: bool,
     /// A job that waits for its key.
     held: Option<Vec<u8>>,
 }
@@ -61,6 +71,7 @@ impl Member {
             jobs: None,
             keys: None,
             signing_in: false,
+            awaits_pillar: false,
             held: None,
         })
     }
@@ -84,6 +95,32 @@ impl Member {
         Ok(self.requests.request(&pack::encode(
             &map! { "enc" => "aes", "version" => 3, "id" => &self.id, "load" => sealed }.into(),
         )?)?)
+    }
+
+    pub fn ask_for_pillar(&mut self, shared: &Shared) -> Result<()> {
+        let grains = map! { "id" => &self.id, "os" => "Debian", "os_family" => "Debian", "kernel" => "Linux" };
+        self.awaits_pillar = true;
+        self.ask(shared, map! { "cmd" => "_pillar", "ver" => "2", "grains" => grains, "saltenv" => (), "pillarenv" => () })
+    }
+
+    /// Tells whether the pillar has come, and fails if it is not the right one.
+    pub fn hear_pillar(&mut self, shared: &Shared) -> Result<bool> {
+        let Some(reply) = self.requests.receive()?.pop() else { return Ok(false) };
+        let reply = pack::decode(&reply)?;
+        let sealed = bytes(&reply, "pillar")?;
+        if shared.pillar_size.get().is_none() {
+            let signed = shared.secret(&reply, "key")?.open("", &sealed)?.unwrap_or_default();
+            let pillar = pack::decode(&bytes(&signed, "data")?)?.get("pillar").unwrap_or_default();
+            if pillar.get("value0").is_none_or(|it| it != super::pillar::VALUE) {
+                return Err(format!("the pillar is wrong: {pillar}").into());
+            }
+        }
+        // Ids differ in their length.
+        if shared.pillar_size.get_or_init(|| sealed.len()).abs_diff(sealed.len()) > 32 {
+            return Err("a pillar has another size than the first".into());
+        }
+        self.awaits_pillar = false;
+        Ok(true)
     }
 
     /// Gives the publish port, once it has signed in.

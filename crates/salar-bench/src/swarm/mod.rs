@@ -1,12 +1,14 @@
 //! Thousands of light minions, each with its own id and connections, against one master.
 
 mod member;
+pub mod pillar;
 pub mod share;
 mod zmtp;
 
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{ChildStdin, Command, Stdio};
+use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
@@ -19,9 +21,11 @@ use crate::Result;
 use crate::rig::{Daemon, Make, Rig};
 
 const PROCESSES: usize = 4;
-const SIZES: [usize; 2] = [500, 5000];
+const MINIONS: usize = 10_000;
+/// The files that a master has open beside the two connections of each minion.
+const OTHER_FILES: usize = 200;
 /// How long all may take to sign in.
-const BOUND: Duration = Duration::from_secs(90);
+const BOUND: Duration = Duration::from_secs(180);
 /// How often the master's memory is read.
 const SAMPLE: Duration = Duration::from_millis(250);
 const PINGS: usize = 9;
@@ -42,7 +46,11 @@ impl std::fmt::Display for Done {
 /// A master, and the minions that have signed in to it.
 struct Swarm<'a> {
     _shares: Vec<Daemon>,
+    inputs: Vec<ChildStdin>,
+    news: Mutex<Receiver<Instant>>,
     master: Daemon,
+    /// The master's CPU time before the first of them came.
+    cpu_at_start: Duration,
     rig: Rig<'a>,
     signed_in: Done,
     /// The master's memory at its highest so far.
@@ -53,8 +61,8 @@ fn master_key(rig: &Rig) -> PathBuf {
     rig.path("scout/etc/salt/pki/minion/minion_master.pub")
 }
 
-/// Gives the processes, and the moment at which each minion has signed in.
-fn release(rig: &Rig, size: usize) -> Result<(Vec<Daemon>, Receiver<Instant>)> {
+/// Gives the processes, their inputs, and the moment at which each minion has signed in.
+fn release(rig: &Rig, size: usize) -> Result<(Vec<Daemon>, Vec<ChildStdin>, Receiver<Instant>)> {
     let (mut shares, mut pipes, (tell, news)) = (Vec::new(), Vec::new(), channel());
     for number in 0..PROCESSES {
         let mut command = Command::new(std::env::current_exe()?);
@@ -71,16 +79,16 @@ fn release(rig: &Rig, size: usize) -> Result<(Vec<Daemon>, Receiver<Instant>)> {
         pipes.push(input);
     }
     pipes.iter_mut().try_for_each(|input| input.write_all(b"\n"))?;
-    Ok((shares, news))
+    Ok((shares, pipes, news))
 }
 
 impl<'a> Swarm<'a> {
-    fn sign_in(make: Make<'a>, size: usize) -> Result<Self> {
-        let rig = Rig::new(make, "")?;
+    fn sign_in(rig: Rig<'a>, size: usize) -> Result<Self> {
         let master = rig.start("salt-master", "master")?;
         // It shows that the master is up, and takes no part.
         drop(rig.start_minion("scout", "")?);
-        let (_shares, news) = release(&rig, size)?;
+        let cpu_at_start = master.cpu_time()?;
+        let (_shares, inputs, news) = release(&rig, size)?;
         let (started, mut moments, mut peak) = (Instant::now(), Vec::new(), 0.0_f64);
         while moments.len() < size && started.elapsed() < BOUND {
             std::thread::sleep(SAMPLE);
@@ -88,7 +96,16 @@ impl<'a> Swarm<'a> {
             peak = peak.max(master.memory()?);
         }
         let time = moments.iter().max().map_or(BOUND, |last| *last - started);
-        Ok(Self { _shares, master, rig, signed_in: Done { time, count: moments.len() }, peak })
+        Ok(Self {
+            _shares,
+            inputs,
+            news: news.into(),
+            master,
+            cpu_at_start,
+            rig,
+            signed_in: Done { time, count: moments.len() },
+            peak,
+        })
     }
 
     fn ping(&self) -> std::io::Result<Done> {
@@ -127,16 +144,16 @@ impl<'a> Swarm<'a> {
     }
 }
 
-fn ours(salar: &Path, out: &mut impl Write) -> Result<()> {
-    let sign_in = |size| Swarm::sign_in(Make::Salar(salar), size);
-    let mut swarms = [sign_in(SIZES[0])?, sign_in(SIZES[1])?];
+fn ours(salar: &Path, sizes: [usize; 2], out: &mut impl Write) -> Result<()> {
+    let sign_in = |size| Swarm::sign_in(Rig::new(Make::Salar(salar), "")?, size);
+    let mut swarms = [sign_in(sizes[0])?, sign_in(sizes[1])?];
     // In turns, so that a slow spell of the machine falls on both sizes.
     let mut pings = [Vec::new(), Vec::new()];
     for index in (0..2).cycle().take(2 * PINGS) {
         pings[index].push(swarms[index].ping()?);
     }
     let mut times = Vec::new();
-    for (swarm, (size, mut pings)) in swarms.iter_mut().zip(SIZES.into_iter().zip(pings)) {
+    for (swarm, (size, mut pings)) in swarms.iter_mut().zip(sizes.into_iter().zip(pings)) {
         pings.sort();
         let count = pings.iter().map(|ping| ping.count).min().unwrap_or(0);
         let (pinged, (rotated, wait)) = (Done { count, ..pings[PINGS / 2] }, swarm.rotate()?);
@@ -150,26 +167,33 @@ fn ours(salar: &Path, out: &mut impl Write) -> Result<()> {
     let [first, second, third] = [0, 1, 2].map(|at| times[1][at].div_duration_f64(times[0][at]));
     Ok(writeln!(
         out,
-        "| | ten times as many | {first:.1} times | {second:.1} times | {third:.1} times | | |"
+        "| | twice as many | {first:.1} times | {second:.2} times | {third:.1} times | | |"
     )?)
 }
 
-pub fn compare(salar: &Path, salt_call: &Path, out: &mut impl Write) -> Result<()> {
-    let (maximum, needed) = (getrlimit(Resource::Nofile).maximum, 2 * SIZES[1] as u64 + 1000);
-    if maximum.is_some_and(|maximum| maximum < needed) {
-        return Err(format!("the master needs {needed} open files; raise `ulimit -Hn`").into());
-    }
+/// Lets this process and its children open all the files that they may. Returns how many of the
+/// `wanted` minions a master can then serve.
+fn allow(wanted: usize) -> Result<usize> {
+    let maximum = getrlimit(Resource::Nofile).maximum;
     setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum })?;
+    let most = maximum.map_or(wanted, |files| (files as usize).saturating_sub(OTHER_FILES) / 2);
+    Ok(wanted.min(most) / (2 * PROCESSES) * (2 * PROCESSES))
+}
+
+pub fn compare(salar: &Path, salt_call: &Path, out: &mut impl Write) -> Result<()> {
+    let most = allow(MINIONS)?;
+    if most < MINIONS {
+        writeln!(out, "`ulimit -Hn` allows a master {most} minions, and not {MINIONS}.\n")?;
+    }
+    let sizes = [most / 2, most];
     writeln!(
         out,
         "| master | minions | signed in | answered a ping | the same under a new key | other requests waited at most | the master's memory at most |\n|---|--:|--:|--:|--:|--:|--:|"
     )?;
-    ours(salar, out)?;
-    for size in SIZES {
-        let swarm = Swarm::sign_in(Make::Salt(salt_call), size)?;
-        let Swarm { signed_in, peak, .. } = swarm;
-        let pinged = if signed_in.count == size { swarm.ping()?.to_string() } else { "".into() };
-        writeln!(out, "| Salt | {size} | {signed_in} | {pinged} | | | {peak:.0} MiB |")?;
-    }
-    Ok(())
+    ours(salar, sizes, out)?;
+    let size = sizes[0];
+    let swarm = Swarm::sign_in(Rig::new(Make::Salt(salt_call), "")?, size)?;
+    let Swarm { signed_in, peak, .. } = swarm;
+    let pinged = if signed_in.count == size { swarm.ping()?.to_string() } else { "".into() };
+    Ok(writeln!(out, "| Salt | {size} | {signed_in} | {pinged} | | | {peak:.0} MiB |")?)
 }

@@ -1,4 +1,5 @@
-//! One process of the swarm. It prints a byte when it is ready, and one for each minion that has signed in.
+//! One process of the swarm. It prints a byte when it is ready, and one for each minion that
+//! has signed in or got its pillar.
 
 use std::io::{Read, Write};
 
@@ -13,7 +14,11 @@ use crate::Result;
 /// The first argument of such a process.
 pub const SHARE: &str = "swarm-share";
 
-/// Begins when a byte comes on standard input, and goes on until it is killed.
+/// The token of standard input, among those of the sockets.
+const INPUT: u64 = u32::MAX as u64;
+
+/// Begins when a byte comes on standard input, and goes on until it is killed. At a second byte,
+/// each minion asks for its pillar.
 pub fn serve(words: &[String]) -> Result<()> {
     let [prefix, count, port, master_key] = words else {
         return Err(format!("usage: salar-bench {SHARE} PREFIX COUNT PORT MASTER_KEY").into());
@@ -33,12 +38,24 @@ pub fn serve(words: &[String]) -> Result<()> {
         watch(&member.requests, index, false)?;
         members.push(member);
     }
+    epoll::add(
+        &poller,
+        std::io::stdin(),
+        EventData::new_u64(INPUT),
+        EventFlags::IN | EventFlags::ONESHOT,
+    )?;
     let mut events = Vec::with_capacity(256);
     loop {
         epoll::wait(&poller, spare_capacity(&mut events), None)?;
         for token in events.drain(..).map(|event| event.data.u64() as usize) {
+            if token == INPUT as usize {
+                members.iter_mut().try_for_each(|member| member.ask_for_pillar(&shared))?;
+                continue;
+            }
             let member = &mut members[token / 2];
-            if token % 2 == 1 {
+            if token % 2 == 0 && member.awaits_pillar {
+                member.hear_pillar(&shared)?.then(tell).transpose()?;
+            } else if token % 2 == 1 {
                 member.hear_job(&shared)?.then(tell).transpose()?;
             } else if let Some(port) = member.hear_reply(&shared)?
                 && member.jobs.is_none()

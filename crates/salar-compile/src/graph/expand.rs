@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use salar_data::yaml::Spelling;
 use salar_data::{Entries, Error, Result, Str, Value, bail, error};
 
-use crate::chunk::{Hindrance, Sites};
+use crate::chunk::{Hindrance, Sites, has_options};
 use crate::high::{Block, Declaration};
 use crate::site::Site;
 use crate::{Chunk, Problems};
@@ -27,7 +27,7 @@ pub(super) fn expand(
 ) -> Result<Vec<Expanded>> {
     let id = &declaration.id;
     let function = function(block)?;
-    let mut low = Entries::with_capacity_and_hasher(block.items.len() + 6, Default::default());
+    let mut low = Entries::with_capacity(block.items.len() + 6);
     low.extend([("state".into(), Value::from(&block.module)), ("name".into(), id.into())]);
     low.extend(declaration.provenance());
     low.insert("__id__".into(), id.into());
@@ -80,6 +80,7 @@ pub(super) fn expand(
 
     let finish = |mut low: Entries, sites, rank, own| {
         low.insert("fun".into(), Value::from(&function));
+        let has_options = has_options(&low);
         let text = |key: &str| low.get(key).filter(|value| !value.is_none()).map(Value::to_str);
         let chunk = Chunk {
             state: block.module.clone(),
@@ -89,6 +90,8 @@ pub(super) fn expand(
             sls: text("__sls__"),
             saltenv: text("__env__").unwrap_or_else(|| "base".into()),
             low: low.into(),
+            has_options,
+            included_from: declaration.included_from.clone(),
             sites,
         };
         Expanded { chunk, rank, own }
@@ -187,7 +190,7 @@ fn read_names(value: &Value, site: &Site, names: &mut IndexMap<Value, Named>) ->
             let item =
                 if arguments.as_list().is_some() { below.index(index) } else { below.clone() };
             named.sites.extend(argument.keys().iter().map(|key| (key.to_str(), item.clone())));
-            named.arguments.extend(Entries::clone(&argument.entries()));
+            named.arguments.extend(argument.entries());
         }
         names.insert(typed_key(entry, key, &site), named);
     }

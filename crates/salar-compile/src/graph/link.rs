@@ -3,7 +3,8 @@
 use foldhash::{HashMap, HashSet};
 use salar_data::{Value, glob};
 
-use super::{Linker, Need, Node, Reference, Selector, reverse};
+use super::reverse::{self, Given};
+use super::{Linker, Need, Node, Nodes, Reference, Selector};
 use crate::{Chunk, Problems, Requisite};
 
 /// The nodes of a graph, while their requisites are being linked.
@@ -15,38 +16,78 @@ struct Edges<'a> {
 }
 
 impl Linker<'_> {
-    pub(super) fn link(&self, problems: &mut Problems) -> Vec<Node> {
+    /// Returns the nodes, and the references that wide `_in` requisites have given their chunks.
+    pub(super) fn link(&mut self, problems: &mut Problems) -> (Vec<Node>, Vec<Given>) {
         let nodes = (0..self.chunks.len())
             .map(|chunk| Node { chunk, trial: false, needs: Vec::new() })
             .collect();
         let mut edges = Edges { chunks: self.chunks, nodes, trials: HashMap::default() };
         for (number, chunk) in self.chunks.iter().enumerate() {
             let declared = references(chunk, |key| self.rules.allow(key), problems);
-            let reacts = (self.rules.reacts)(&chunk.state);
-            if !reacts {
+            let may_watch = chunk.low.contains("watch") || chunk.low.contains("watch_any");
+            let reacts = may_watch && (self.rules.reacts)(&chunk.state);
+            if may_watch && !reacts {
                 demote_watches(chunk);
             }
             for (requisite, reference) in declared {
+                if self.is_full() {
+                    break;
+                }
                 let found = self.find(&reference);
                 let may_be_empty =
                     reference.selector == Selector::Sls && glob::has_wildcard(&reference.pattern);
-                if found.is_empty() && !may_be_empty {
+                if found.is_none() && !may_be_empty {
                     let site = chunk.argument_site(requisite.name()).index(reference.index);
                     problems.error(site.blame(self.no_match(requisite.name(), &reference)));
                 }
-                let requisite = match requisite {
-                    Requisite::Watch if !reacts => Requisite::Require,
-                    Requisite::WatchAny if !reacts => Requisite::RequireAny,
-                    other => other,
-                };
-                found.into_iter().for_each(|other| edges.add(number, requisite, other));
+                match found {
+                    Some(found) if requisite == Requisite::Prereq => {
+                        let others = self.groups.members(&found);
+                        others.iter().for_each(|other| edges.add_prereq(number, *other));
+                        self.count(others.len());
+                    }
+                    Some(nodes) => {
+                        edges.add(number, Need { requisite: demoted(requisite, reacts), nodes })
+                    }
+                    None => {}
+                }
             }
+        }
+        let mut given = Vec::new();
+        for ((requisite, targets), references) in std::mem::take(&mut self.wide) {
+            let list = Reference::list(
+                requisite.name(),
+                &references.clone().into(),
+                Default::default,
+                problems,
+            );
+            let sources = list.iter().flat_map(|reference| self.find_each(reference)).collect();
+            let sources = self.group(sources).filter(|_| self.rules.allow(requisite.name()));
+            if self.is_full() {
+                break;
+            }
+            let targets = self.groups.members(&targets);
+            for &chunk in targets {
+                let requisite = demoted(requisite, (self.rules.reacts)(&self.chunks[chunk].state));
+                sources.into_iter().for_each(|nodes| edges.add(chunk, Need { requisite, nodes }));
+                given.push(Given { chunk, requisite, references: references.clone() });
+            }
+            self.count(targets.len());
         }
         for node in edges.nodes.iter_mut().filter(|node| node.needs.len() > 1) {
             let mut seen = HashSet::default();
             node.needs.retain(|need| seen.insert(*need));
         }
-        edges.nodes
+        (edges.nodes, given)
+    }
+}
+
+/// Returns what a requisite means for a module that does or does not answer `watch`.
+fn demoted(requisite: Requisite, reacts: bool) -> Requisite {
+    match requisite {
+        Requisite::Watch if !reacts => Requisite::Require,
+        Requisite::WatchAny if !reacts => Requisite::RequireAny,
+        other => other,
     }
 }
 
@@ -74,22 +115,22 @@ fn demote_watches(chunk: &Chunk) {
     {
         if let Some(Value::List(watched)) = chunk.low.get(from.name()) {
             chunk.low.remove(from.name());
-            reverse::append(chunk, to, watched.to_vec());
+            reverse::append(&chunk.low, to, watched.to_vec());
         }
     }
 }
 
 impl Edges<'_> {
-    fn add(&mut self, chunk: usize, requisite: Requisite, other: usize) {
-        let need = match requisite {
-            Requisite::Prereq => {
-                let trial = self.trial(other);
-                self.chunks[chunk].low.insert("__prerequiring__", true);
-                self.nodes[other].needs.push(Need { requisite: Requisite::Require, node: chunk });
-                Need { requisite, node: trial }
-            }
-            _ => Need { requisite, node: other },
-        };
+    fn add_prereq(&mut self, chunk: usize, other: usize) {
+        let trial = self.trial(other);
+        self.chunks[chunk].low.insert("__prerequiring__", true);
+        self.nodes[other]
+            .needs
+            .push(Need { requisite: Requisite::Require, nodes: Nodes::One(chunk) });
+        self.add(chunk, Need { requisite: Requisite::Prereq, nodes: Nodes::One(trial) });
+    }
+
+    fn add(&mut self, chunk: usize, need: Need) {
         self.nodes[chunk].needs.push(need);
         if let Some(trial) = self.trials.get(&chunk) {
             self.nodes[*trial].needs.push(need);

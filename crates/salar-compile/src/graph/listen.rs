@@ -2,13 +2,13 @@
 
 use salar_data::{Error, Str};
 
-use super::{Linker, Reference, Selector};
+use super::{Linker, Nodes, Reference, Selector};
 use crate::Problems;
 
 /// A listener is a `chunk` that reacts if any of its `sources` changed.
 pub struct Listener {
     pub chunk: usize,
-    pub sources: Vec<usize>,
+    pub sources: Nodes,
 }
 
 /// A `module: name` that matches nothing. As in Salt, the run goes ahead and reports it at the end.
@@ -24,22 +24,24 @@ pub struct Unheard {
 
 impl Linker<'_> {
     pub(super) fn listeners(
-        &self,
+        &mut self,
         order: &[usize],
         problems: &mut Problems,
     ) -> (Vec<Listener>, Vec<Unheard>) {
         let (mut listeners, mut unheard) = (Vec::new(), Vec::new());
-        for (number, chunk) in
-            order.iter().filter_map(|number| Some((*number, self.chunks.get(*number)?)))
-        {
+        let chunks = self.chunks;
+        for (number, chunk) in order.iter().filter_map(|it| Some((*it, chunks.get(*it)?))) {
             for (key, inward) in [("listen", false), ("listen_in", true)] {
                 let Some(value) = chunk.low.get(key).filter(|_| self.rules.allow(key)) else {
                     continue;
                 };
                 for reference in Reference::list(key, &value, || chunk.argument_site(key), problems)
                 {
+                    if self.is_full() {
+                        break;
+                    }
                     let found = self.find(&reference);
-                    if found.is_empty() && !self.is_excluded(&reference) {
+                    if found.is_none() && !self.is_excluded(&reference) {
                         let error = chunk
                             .argument_site(key)
                             .index(reference.index)
@@ -59,13 +61,16 @@ impl Linker<'_> {
                     } else if inward {
                         // A bare id may cover a package and its service; only one of them can
                         // answer.
+                        let found = self.find_each(&reference);
+                        self.count(found.len());
                         let able = |chunk: &usize| (self.rules.reacts)(&self.chunks[*chunk].state);
                         let choose = found.iter().any(able);
                         let chosen = found.into_iter().filter(|chunk| !choose || able(chunk));
-                        listeners
-                            .extend(chosen.map(|chunk| Listener { chunk, sources: vec![number] }));
+                        listeners.extend(
+                            chosen.map(|chunk| Listener { chunk, sources: Nodes::One(number) }),
+                        );
                     } else {
-                        listeners.push(Listener { chunk: number, sources: found });
+                        listeners.extend(found.map(|sources| Listener { chunk: number, sources }));
                     }
                 }
             }

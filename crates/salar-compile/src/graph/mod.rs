@@ -1,7 +1,10 @@
 //! Links chunks by their requisites, and puts them in order.
 
 mod expand;
+mod groups;
+mod index;
 mod link;
+mod linker;
 mod listen;
 mod order;
 mod reference;
@@ -9,10 +12,12 @@ mod reverse;
 
 use std::sync::OnceLock;
 
+pub use groups::{Followers, Groups, Nodes};
+use linker::Linker;
 pub use listen::{Listener, Unheard};
-use reference::Index;
+
 pub(crate) use reference::{Reference, Selector};
-use salar_data::{Error, Str, Value, error};
+use salar_data::{Str, Value, error, limits};
 
 use crate::{Chunk, High, Problems, Requisite};
 
@@ -22,11 +27,15 @@ pub struct Graph {
     pub chunks: Vec<Chunk>,
     /// Each chunk has a node under its own number. The trial runs for `prereq` come after those.
     pub nodes: Vec<Node>,
+    /// The sets of nodes that needs and listeners name.
+    pub groups: Groups,
     /// The nodes in the order that they run.
     pub order: Vec<usize>,
     pub listeners: Vec<Listener>,
     pub unheard: Vec<Unheard>,
-    dependents: OnceLock<Vec<Vec<usize>>>,
+    /// The references that wide `_in` requisites give each chunk, which its low data lacks.
+    reversed: Vec<reverse::Given>,
+    dependents: OnceLock<Followers<usize>>,
 }
 
 /// A node is one run of a chunk, real or trial.
@@ -37,11 +46,11 @@ pub struct Node {
     pub needs: Vec<Need>,
 }
 
-/// A node's dependency on another node, with the requisite that causes it.
+/// A node's dependency on other nodes, with the requisite that causes it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Need {
     pub requisite: Requisite,
-    pub node: usize,
+    pub nodes: Nodes,
 }
 
 /// The settings that decide how a graph is built.
@@ -58,35 +67,6 @@ pub struct Rules<'a> {
 impl Rules<'_> {
     fn allow(&self, requisite: &str) -> bool {
         !self.disabled.iter().any(|disabled| disabled == requisite)
-    }
-}
-
-/// The chunks of a run while they are being linked.
-struct Linker<'a> {
-    high: &'a High,
-    chunks: &'a [Chunk],
-    index: Index,
-    rules: &'a Rules<'a>,
-}
-
-impl Linker<'_> {
-    fn find(&self, reference: &Reference) -> Vec<usize> {
-        self.index.find(self.chunks, reference)
-    }
-
-    fn no_match(&self, key: &str, reference: &Reference) -> Error {
-        let error = error!("`{key}` names `{reference}`, and no state in this run matches");
-        let excluded = self
-            .high
-            .declarations
-            .get(&reference.pattern)
-            .is_some_and(|declaration| declaration.excluded);
-        match self.index.hint(self.chunks, reference) {
-            _ if excluded => error.hint("that id is excluded"),
-            Some(hint) => error.hint(hint),
-            None if self.high.incomplete => error.hint("it may be in a file that did not load"),
-            None => error.hint("include the SLS that declares it"),
-        }
     }
 }
 
@@ -125,20 +105,54 @@ impl Graph {
                 }
             }
         }
-        let linker = Linker { high: &high, chunks: &chunks, index: Index::new(&chunks), rules };
+        let mut linker = Linker::new(&high, &chunks, rules);
         if !rules.as_declared {
             reversed.iter().for_each(|declared| linker.turn_around(declared, problems));
         }
-        let nodes = linker.link(problems);
-        let order = problems.take(order::sort(&chunks, &ranks, &nodes)).unwrap_or_default();
+        let (nodes, reversed) = linker.link(problems);
+        let order =
+            problems.take(order::sort(&chunks, &ranks, &nodes, &linker.groups)).unwrap_or_default();
         let (listeners, unheard) = linker.listeners(&order, problems);
-        Self { chunks, nodes, order, listeners, unheard, dependents: OnceLock::new() }
+        if linker.is_full() {
+            let error =
+                error!("the requisites make more than {} links between states", limits::LINKS);
+            problems.error(
+                error.hint("let the many states require one state, which requires the others"),
+            );
+        }
+        let groups = linker.groups;
+        Self {
+            chunks,
+            nodes,
+            groups,
+            order,
+            listeners,
+            unheard,
+            reversed,
+            dependents: OnceLock::new(),
+        }
     }
 
     /// Returns the low data as `state.show_lowstate` prints it. The target of a `prereq` stands
     /// there twice.
     pub fn to_value(&self) -> Value {
-        self.order.iter().map(|node| self.chunks[self.nodes[*node].chunk].low.clone()).collect()
+        let lows: Vec<_> = self.chunks.iter().map(Chunk::whole_low).collect();
+        for given in &self.reversed {
+            reverse::append(&lows[given.chunk], given.requisite, given.references.to_vec());
+        }
+        self.order.iter().map(|node| lows[self.nodes[*node].chunk].clone()).collect()
+    }
+
+    /// Tells whether a node runs only if another changes or fails.
+    pub fn is_conditional(&self, node: usize) -> bool {
+        self.nodes[node].needs.iter().any(|need| !need.requisite.requires())
+    }
+
+    /// Returns each node that a node needs, with the requisite. One may come twice.
+    pub fn needs_of(&self, node: usize) -> impl Iterator<Item = (Requisite, usize)> {
+        self.nodes[node].needs.iter().flat_map(|Need { requisite, nodes }| {
+            self.groups.members(nodes).iter().map(|other| (*requisite, *other))
+        })
     }
 
     /// Leaves only these chunks, and what they need, to be run.
@@ -147,15 +161,14 @@ impl Graph {
         let mut sequence = Vec::new();
         // What a state needs runs in the order of its requisites, each with its own needs first.
         for start in self.order.iter().filter(|node| self.chunks.get(**node).is_some_and(&wanted)) {
-            let mut path = vec![(*start, 0)];
-            while let Some((node, next)) = path.pop() {
-                match self.nodes[node].needs.get(next) {
-                    _ if kept[node] => {}
-                    Some(need) => path.extend([(node, next + 1), (need.node, 0)]),
-                    None => {
-                        kept[node] = true;
-                        sequence.push(node);
-                    }
+            let mut path = vec![(*start, self.needs_of(*start))];
+            while let Some((node, needs)) = path.last_mut().filter(|_| !kept[*start]) {
+                if let Some((_, next)) = needs.find(|(_, other)| !kept[*other]) {
+                    path.push((next, self.needs_of(next)));
+                } else {
+                    kept[*node] = true;
+                    sequence.push(*node);
+                    path.pop();
                 }
             }
         }
@@ -166,11 +179,7 @@ impl Graph {
 
     /// Returns the numbers of the chunks that the one at `index` requires or watches.
     pub fn required(&self, index: usize) -> impl Iterator<Item = usize> {
-        use Requisite::{Require, RequireAny, Watch, WatchAny};
-        let needs = self.nodes[index].needs.iter();
-        needs
-            .filter(|need| matches!(need.requisite, Require | RequireAny | Watch | WatchAny))
-            .map(|need| need.node)
+        self.needs_of(index).filter(|(requisite, _)| requisite.requires()).map(|(_, node)| node)
     }
 
     /// Returns the states that the one at `index` requires or watches.
@@ -181,12 +190,14 @@ impl Graph {
     /// Returns the states that require or watch the one at `index`.
     pub fn requiring(&self, index: usize) -> impl Iterator<Item = &Chunk> {
         let dependents = self.dependents.get_or_init(|| {
-            let mut dependents = vec![Vec::new(); self.chunks.len()];
-            for chunk in 0..self.chunks.len() {
-                self.required(chunk).for_each(|needed| dependents[needed].push(chunk));
-            }
-            dependents
+            let of = |chunk: usize| {
+                let needs = self.nodes[chunk].needs.iter().filter(|it| it.requisite.requires());
+                needs.map(move |need| (need.nodes, chunk))
+            };
+            Followers::new(self.nodes.len(), &self.groups, (0..self.chunks.len()).flat_map(of))
         });
-        dependents[index].iter().map(|chunk| &self.chunks[*chunk])
+        let mut numbers: Vec<_> = dependents.of(index).copied().collect();
+        numbers.sort_unstable();
+        numbers.into_iter().map(|chunk| &self.chunks[chunk])
     }
 }

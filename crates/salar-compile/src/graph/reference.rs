@@ -2,11 +2,10 @@
 
 use std::fmt;
 
-use foldhash::HashMap;
-use salar_data::{Map, Result, Str, Value, bail, error, glob};
+use salar_data::{Map, Result, Str, Value, bail, error};
 
+use crate::Problems;
 use crate::site::Site;
-use crate::{Chunk, Problems};
 
 /// One entry of a requisite's list, which names other states.
 pub(crate) struct Reference {
@@ -17,7 +16,7 @@ pub(crate) struct Reference {
 }
 
 /// The kind of thing that a reference's pattern is matched against.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Selector {
     /// `- name` or `- id: name`
     Any,
@@ -90,71 +89,5 @@ impl fmt::Display for Reference {
             Selector::Module(module) => write!(f, "{module}: {}", self.pattern),
             Selector::Sls => write!(f, "sls: {}", self.pattern),
         }
-    }
-}
-
-/// Finds chunks by reference without going through all of them.
-#[derive(Default)]
-pub(super) struct Index {
-    by_word: HashMap<Str, Vec<usize>>,
-    /// A state counts for its own file and for those that included it.
-    by_sls: HashMap<Str, Vec<usize>>,
-}
-
-impl Index {
-    pub(super) fn new(chunks: &[Chunk]) -> Self {
-        let mut index = Self::default();
-        for (number, chunk) in chunks.iter().enumerate() {
-            let name = Some(chunk.name.to_str()).filter(|name| *name != chunk.id);
-            for word in name.into_iter().chain([chunk.id.clone()]) {
-                index.by_word.entry(word).or_default().push(number);
-            }
-            let includers =
-                chunk.low.get("__sls_included_from__").unwrap_or_default().one_or_many();
-            for sls in includers.iter().map(Value::to_str).chain(chunk.sls.clone()) {
-                index.by_sls.entry(sls).or_default().push(number);
-            }
-        }
-        index
-    }
-
-    /// Returns the numbers of the chunks that match, rising.
-    pub(super) fn find(&self, chunks: &[Chunk], reference: &Reference) -> Vec<usize> {
-        let pattern = &reference.pattern;
-        let table = self.table(reference);
-        let mut found = table.get(pattern).cloned().unwrap_or_default();
-        if glob::has_wildcard(pattern) {
-            found.extend(
-                table
-                    .iter()
-                    .filter(|(key, _)| glob::matches(pattern, key))
-                    .flat_map(|(_, numbers)| numbers),
-            );
-            found.sort_unstable();
-            found.dedup();
-        }
-        if let Selector::Module(module) = &reference.selector {
-            found.retain(|number| chunks[*number].state == *module);
-        }
-        found
-    }
-
-    fn table(&self, reference: &Reference) -> &HashMap<Str, Vec<usize>> {
-        if reference.selector == Selector::Sls { &self.by_sls } else { &self.by_word }
-    }
-
-    /// Returns what the user may have meant by a reference that matches nothing.
-    pub(super) fn hint(&self, chunks: &[Chunk], reference: &Reference) -> Option<String> {
-        let table = self.table(reference);
-        let near = salar_data::closest(&reference.pattern, table.keys().map(Str::as_str))?;
-        Some(match reference.selector {
-            Selector::Module(_) => {
-                format!("did you mean `{}: {near}`?", chunks[*table.get(near)?.first()?].state)
-            }
-            Selector::Sls if reference.pattern == near => {
-                "that SLS only includes others: name the one that declares the states".into()
-            }
-            _ => format!("did you mean `{near}`?"),
-        })
     }
 }

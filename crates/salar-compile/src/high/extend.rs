@@ -2,20 +2,24 @@
 
 use salar_data::{Result, Value, error, map};
 
-use super::{Block, Declaration, High, Item};
+use super::{Block, Declaration, High, Item, Mentions};
 use crate::{Problems, Requisite};
 
 impl High {
     pub(crate) fn apply_extensions(&mut self, problems: &mut Problems) {
-        let excluded = self.excluded_files();
+        let (excluded, mut mentions) = (self.excluded_files(), Mentions::default());
         for extension in std::mem::take(&mut self.extensions) {
-            let Some(target) = problems.take(self.extended(&extension)) else { continue };
+            let Some(number) = problems.take(self.extended(&extension, &mentions)) else {
+                continue;
+            };
             if extension.sls.is_some_and(|sls| excluded.contains(&sls)) {
                 continue;
             }
-            let target = &mut self.declarations[target];
+            let target = &mut self.declarations[number];
             for block in extension.blocks {
-                match target.block(&block.module) {
+                let found = target.block(&block.module);
+                mentions.extend((number, found.unwrap_or(target.blocks.len())), &block);
+                match found {
                     Some(index) => block
                         .items
                         .into_iter()
@@ -26,7 +30,7 @@ impl High {
         }
     }
 
-    fn extended(&self, extension: &Declaration) -> Result<usize> {
+    fn extended(&self, extension: &Declaration, mentions: &Mentions) -> Result<usize> {
         let id = &extension.id;
         if let Some(index) = self.declarations.get_index_of(id) {
             return Ok(index);
@@ -34,7 +38,7 @@ impl High {
         let named = extension
             .blocks
             .first()
-            .map(|block| self.mentioning(&block.module, id))
+            .map(|block| mentions.find(self, &block.module, id))
             .unwrap_or_default();
         let error = match named[..] {
             [(index, _)] => return Ok(index),
@@ -45,16 +49,6 @@ impl High {
                 .hint("use an id"),
         };
         Err(extension.site.blame(error))
-    }
-
-    /// Returns the blocks of `module` with an argument whose value is `name`, as declaration and
-    /// block numbers.
-    pub(crate) fn mentioning(&self, module: &str, name: &str) -> Vec<(usize, usize)> {
-        let find = |(index, declaration): (usize, &Declaration)| {
-            let block = declaration.block(module)?;
-            declaration.blocks[block].mentions(name).then_some((index, block))
-        };
-        self.declarations.values().enumerate().filter_map(find).collect()
     }
 }
 
@@ -71,7 +65,11 @@ fn merge(block: &mut Block, new: Item) {
             (Some((name, Value::List(more))), Some((other, Value::List(first))))
                 if *name == other && Requisite::parse(name).is_some() =>
             {
-                old.value = map! { name => [first.to_vec(), more.to_vec()].concat() }.into();
+                // The old list may be shared, so a copy grows. Once the old one is gone, that costs nothing.
+                let longer = first.shallow_copy();
+                drop(first);
+                old.value = map! { name => longer.clone() }.into();
+                longer.edit(|items| items.extend(more.items()));
             }
             (Some((name, _)), Some((other, _)))
                 if *name == other || (name == "name" && other == "names") =>

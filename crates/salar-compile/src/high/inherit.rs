@@ -1,13 +1,39 @@
 //! `use` and `use_in`: a state takes the arguments that it lacks from another.
 
-use salar_data::{error, glob};
+use std::cell::LazyCell;
 
-use super::{Block, Declaration, High, Item};
+use salar_data::error;
+
+use super::lookup::Place;
+use super::{Block, Declaration, High, Item, Mentions, Table};
 use crate::Problems;
 use crate::graph::{Reference, Selector};
 
-/// A declaration and one of its blocks, by number.
-type Place = (usize, usize);
+/// The blocks of a run, by what `use` may call them.
+#[derive(Default)]
+struct Models {
+    by_name: Table<Place>,
+    by_sls: Table<Place>,
+    mentions: Mentions,
+}
+
+impl Models {
+    fn of(high: &High) -> Self {
+        let mut models = Self::default();
+        for (place, declaration, block) in high.blocks() {
+            let given =
+                block.items.iter().flat_map(|it| [it.value.get("name"), it.value.get("names")]);
+            let names = given.flatten().flat_map(|names| names.one_or_many());
+            for name in names.map(|name| name.to_str()).chain([declaration.id.clone()]) {
+                models.by_name.add(name, place);
+            }
+            if let Some(sls) = &declaration.sls {
+                models.by_sls.add(sls.clone(), place);
+            }
+        }
+        models
+    }
+}
 
 const NOT_INHERITED: &[&str] = &[
     "name",
@@ -30,6 +56,7 @@ impl High {
     pub(crate) fn apply_use(&mut self, enabled: impl Fn(&str) -> bool, problems: &mut Problems) {
         // All are read before any is written: inheritance goes one step, and a later model wins.
         let (mut gifts, mut faults) = (Vec::new(), Vec::new());
+        let models = LazyCell::new(|| Models::of(self));
         for (here, _, block) in self.blocks() {
             for item in &block.items {
                 let Some((key, list)) =
@@ -43,7 +70,7 @@ impl High {
                 for reference in
                     Reference::list(&key, &list, || item.site.key(key.clone()), problems)
                 {
-                    let others = self.selected(&reference);
+                    let others = self.selected(&reference, &models);
                     if others.is_empty() {
                         let site = item.site.key(key.clone()).index(reference.index);
                         let error = error!("`{key}` names `{reference}`, and no state matches");
@@ -70,11 +97,11 @@ impl High {
         }
     }
 
-    fn at(&self, (declaration, block): Place) -> &Block {
+    pub(super) fn at(&self, (declaration, block): Place) -> &Block {
         &self.declarations[declaration].blocks[block]
     }
 
-    fn blocks(&self) -> impl Iterator<Item = (Place, &Declaration, &Block)> {
+    pub(super) fn blocks(&self) -> impl Iterator<Item = (Place, &Declaration, &Block)> {
         self.declarations.values().enumerate().flat_map(|(index, declaration)| {
             declaration
                 .blocks
@@ -84,7 +111,7 @@ impl High {
         })
     }
 
-    fn selected(&self, reference: &Reference) -> Vec<Place> {
+    fn selected(&self, reference: &Reference, models: &Models) -> Vec<Place> {
         let Reference { selector, pattern, .. } = reference;
         if let Some((index, _, declaration)) = self.declarations.get_full(pattern) {
             let block = match selector {
@@ -96,24 +123,15 @@ impl High {
                 return vec![(index, block)];
             }
         }
-        let fits = |text: &str| text == pattern.as_str() || glob::matches(pattern, text);
-        let named = |declaration: &Declaration, block: &Block| {
-            let mut names = block
-                .items
-                .iter()
-                .flat_map(|item| [item.value.get("name"), item.value.get("names")])
-                .flatten();
-            fits(&declaration.id)
-                || names.any(|names| names.one_or_many().iter().any(|name| fits(&name.to_str())))
-        };
-        let chosen = self.blocks().filter(|(_, declaration, block)| match selector {
-            Selector::Sls => declaration.sls.as_deref().is_some_and(fits),
-            Selector::Any => named(declaration, block),
-            Selector::Module(module) => {
-                block.module == *module && (named(declaration, block) || block.mentions(pattern))
-            }
-        });
-        chosen.map(|(place, ..)| place).collect()
+        let table = if *selector == Selector::Sls { &models.by_sls } else { &models.by_name };
+        let mut places: Vec<_> = table.matching(pattern).copied().collect();
+        if let Selector::Module(module) = selector {
+            places.retain(|place| self.at(*place).module == *module);
+            places.extend(models.mentions.find(self, module, pattern));
+        }
+        places.sort_unstable();
+        places.dedup();
+        places
     }
 }
 

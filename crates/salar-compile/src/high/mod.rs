@@ -3,11 +3,17 @@
 mod extend;
 mod inherit;
 mod load;
+mod lookup;
 mod parse;
 
+use foldhash::HashSet;
 use indexmap::IndexMap;
-use salar_data::{Error, List, Map, Str, Value, glob, map};
+pub use load::RenderAhead;
+pub(crate) use lookup::{Mentions, Table};
+use salar_data::glob::GlobIndex;
+use salar_data::{Error, List, Map, Str, Value, map};
 
+use crate::includers::Includers;
 use crate::site::Site;
 
 /// High data: the declarations of a set of SLS files, with their `extend` and `exclude` entries.
@@ -25,8 +31,7 @@ pub(crate) struct Declaration {
     pub id: Str,
     pub sls: Option<Str>,
     pub saltenv: Option<Str>,
-    /// The chain of files that included its own, the nearest first.
-    pub included_from: Vec<Str>,
+    pub included_from: Includers,
     pub blocks: Vec<Block>,
     pub excluded: bool,
     pub site: Site,
@@ -74,19 +79,18 @@ impl Declaration {
         self.blocks.iter().position(|block| block.module == module)
     }
 
-    /// Returns `__sls__` and its like, as they stand in high and in low data.
+    /// Returns `__sls__` and `__env__`, as they stand in high and in low data.
     pub(crate) fn provenance(&self) -> impl Iterator<Item = (Value, Value)> {
-        let chain = (!self.included_from.is_empty()).then(|| self.included_from.iter().collect());
         let (sls, saltenv) =
             (self.sls.clone().map(Value::from), self.saltenv.clone().map(Value::from));
-        let fields = [("__sls__", sls), ("__env__", saltenv), ("__sls_included_from__", chain)];
+        let fields = [("__sls__", sls), ("__env__", saltenv)];
         fields.into_iter().filter_map(|(key, value)| Some((key.into(), value?)))
     }
 
     fn to_value(&self) -> Value {
         let items = |block: &Block| block.items.iter().map(|item| &item.value).collect();
         let blocks = self.blocks.iter().map(|block| (Value::from(&block.module), items(block)));
-        blocks.chain(self.provenance()).collect::<Map>().into()
+        blocks.chain(self.provenance()).chain(self.included_from.entry()).collect::<Map>().into()
     }
 }
 
@@ -120,7 +124,7 @@ impl High {
         high.into()
     }
 
-    fn excluded_files(&self) -> Vec<Str> {
+    fn excluded_files(&self) -> HashSet<Str> {
         let file = |exclusion: &Value| {
             if exclusion.as_str().is_some() {
                 Some(exclusion.clone())
@@ -132,11 +136,14 @@ impl High {
     }
 
     pub(crate) fn mark_excluded(&mut self) {
-        let files = self.excluded_files();
+        if self.exclusions.is_empty() {
+            return;
+        }
+        let known: GlobIndex = self.declarations.values().filter_map(|it| it.sls.clone()).collect();
+        let patterns = self.excluded_files();
+        let files: HashSet<_> = patterns.iter().flat_map(|it| known.matching(it)).collect();
         for declaration in self.declarations.values_mut() {
-            let sls = declaration.sls.as_deref();
-            declaration.excluded =
-                sls.is_some_and(|sls| files.iter().any(|pattern| glob::matches(pattern, sls)));
+            declaration.excluded = declaration.sls.as_ref().is_some_and(|sls| files.contains(sls));
         }
         for id in self.exclusions.iter().filter_map(|exclusion| exclusion.get("id")) {
             if let Some(declaration) = self.declarations.get_mut(&id.to_str()) {

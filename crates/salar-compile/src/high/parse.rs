@@ -4,6 +4,7 @@ use salar_data::{Map, Result, Str, Value, bail, error};
 
 use super::{Block, Declaration, High, Item};
 use crate::Problems;
+use crate::includers::Includers;
 use crate::site::Site;
 
 /// The file that is being read.
@@ -11,7 +12,7 @@ use crate::site::Site;
 pub(super) struct Owner<'a> {
     pub sls: Option<&'a Str>,
     pub saltenv: Option<&'a Str>,
-    pub included_from: &'a [Str],
+    pub included_from: &'a Includers,
 }
 
 impl High {
@@ -20,7 +21,7 @@ impl High {
         let mut high = Self::default();
         high.read(
             data,
-            Owner { sls: None, saltenv: None, included_from: &[] },
+            Owner { sls: None, saltenv: None, included_from: &Includers::default() },
             &Site::default(),
             problems,
         );
@@ -33,8 +34,8 @@ impl High {
     /// Makes high data of one state, such as `file.managed`, that belongs to no SLS.
     pub fn single(id: &Value, function: &str, arguments: &Map, problems: &mut Problems) -> Self {
         let items: Value = arguments.entries().iter().map(|pair| Map::from_iter([pair])).collect();
-        let (mut high, owner) =
-            (Self::default(), Owner { sls: None, saltenv: None, included_from: &[] });
+        let mut high = Self::default();
+        let owner = Owner { sls: None, saltenv: None, included_from: &Includers::default() };
         let parsed = declaration(
             id,
             &salar_data::map! { function => items }.into(),
@@ -95,8 +96,13 @@ impl High {
             };
             for (id, body) in group.entries().iter() {
                 let site = site.key(id.to_str());
-                let parsed =
-                    declaration(id, body, Owner { included_from: &[], ..owner }, &site, problems);
+                let parsed = declaration(
+                    id,
+                    body,
+                    Owner { included_from: &Includers::default(), ..owner },
+                    &site,
+                    problems,
+                );
                 self.extensions.extend(problems.take(parsed.map_err(|error| site.blame(error))));
             }
         }
@@ -141,8 +147,11 @@ fn declaration(
         sls: given("__sls__").or_else(|| owner.sls.cloned()),
         saltenv: given("__env__").or_else(|| owner.saltenv.cloned()),
         included_from: match body.get("__sls_included_from__") {
-            Some(chain) => chain.one_or_many().iter().map(Value::to_str).collect(),
-            None => owner.included_from.iter().rev().cloned().collect(),
+            Some(chain) => {
+                let names = chain.one_or_many().into_iter().rev();
+                names.fold(Includers::default(), |outer, name| outer.then(name.to_str()))
+            }
+            None => owner.included_from.clone(),
         },
         blocks,
         excluded: false,
@@ -151,7 +160,7 @@ fn declaration(
 }
 
 fn blocks(id: &str, body: &Map, site: &Site, problems: &mut Problems) -> Vec<Block> {
-    let (mut plain, mut dotted) = (Vec::<Block>::new(), Vec::new());
+    let (mut plain, mut dotted) = (Vec::<Block>::with_capacity(body.len()), Vec::new());
     for (key, items) in body.entries().iter() {
         let key = key.to_str();
         let site = site.key(key.clone());
@@ -187,5 +196,8 @@ fn block(key: &str, items: &[Value], site: Site) -> Block {
         .enumerate()
         .map(|(index, value)| Item { value: value.clone(), site: site.index(index) });
     let function = parts.next().map(|function| Item { value: function.into(), site: site.clone() });
-    Block { module, items: written.chain(function).collect(), site, fault: None }
+    // `order` is added later.
+    let mut all = Vec::with_capacity(items.len() + 2);
+    all.extend(written.chain(function));
+    Block { module, items: all, site, fault: None }
 }

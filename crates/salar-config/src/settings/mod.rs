@@ -14,6 +14,6 @@ pub use compile::{PillarSettings, RenderSettings, TopSettings};
 pub use machine::{MachineSettings, ProcessSettings};
 pub use master::{KeySettings, MasterSettings};
 pub use minion::{FleetSettings, MinionSettings};
-pub use run::{ModuleSettings, OutputSettings, RunSettings, ServerSettings};
+pub use run::{Aggregated, ModuleSettings, OutputSettings, RunSettings, ServerSettings, WorkAhead};
 pub use sources::{DownloadSettings, SecretSettings, SourceSettings};
 pub use ssh::SshSettings;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use salar_data::{Args, Arguments, FromValue, Map, Reader, Result, Str, Value};
+use salar_data::{Args, Arguments, FromValue, Map, Reader, Result, Str, Value, bail};
 use salar_derive::Settings;
 
 use crate::{Family, Imposed};
@@ -41,9 +41,63 @@ pub struct RunSettings {
     pub state_events: bool,
     /// With `terse`, a run returns only the states that changed or failed.
     pub state_data: Option<Str>,
-    /// Salt's minions gather these states into one call. salar runs each by itself.
-    #[setting(imposed = Imposed::OnSalt)]
-    pub state_aggregate: Option<Value>,
+    /// With `True`, or a list that has `pkg`, package states [share one transaction](../performance.md#many-packages).
+    #[setting(sent_to_agent, imposed = Imposed::TurningOn)]
+    pub state_aggregate: Option<Aggregated>,
+    /// Whether files are rendered and checked [ahead of their turn](../performance.md#work-ahead), on
+    /// other threads: `auto`, `always` or `never`. No result depends on it.
+    #[setting(default = "auto", sent_to_agent, tuning)]
+    pub state_work_ahead: WorkAhead,
+}
+
+/// The modules whose states are aggregated.
+#[derive(Clone)]
+pub enum Aggregated {
+    All(bool),
+    Listed(Vec<Str>),
+}
+
+impl Aggregated {
+    /// Tells whether the states of a module are aggregated.
+    pub fn has(&self, module: &str) -> bool {
+        match self {
+            Self::All(all) => *all,
+            Self::Listed(modules) => modules.iter().any(|name| name == module),
+        }
+    }
+}
+
+impl FromValue for Aggregated {
+    const KIND: &'static str = "boolean or list";
+
+    fn from_value(value: Value) -> Result<Self> {
+        match value {
+            Value::List(_) => Vec::from_value(value).map(Self::Listed),
+            _ => bool::from_value(value).map(Self::All),
+        }
+    }
+}
+
+/// The choice of when a run works ahead on other threads.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum WorkAhead {
+    /// It does so where that is likely to save time.
+    Auto,
+    Always,
+    Never,
+}
+
+impl FromValue for WorkAhead {
+    const KIND: &'static str = "text";
+
+    fn from_value(value: Value) -> Result<Self> {
+        match value.as_str() {
+            Some("auto") => Ok(Self::Auto),
+            Some("always") => Ok(Self::Always),
+            Some("never") => Ok(Self::Never),
+            _ => bail!("expected `auto`, `always` or `never`"),
+        }
+    }
 }
 
 /// These settings belong to single modules. Some modules also look in grains and pillar for options

@@ -84,9 +84,10 @@ pub struct SecretSettings {
     /// The keyring. By default it is `gpgkeys` in the configuration folder. With no such folder, as
     /// for `salar apply -C`, it is the user's own.
     pub gpg_keydir: Option<PathBuf>,
-    /// Keep plaintexts in memory between jobs. Without it, each job decrypts a message once.
-    pub gpg_cache: bool,
-    /// How long they are kept.
+    /// With `True`, keep plaintexts in memory between jobs, and with `False` never. By default a master
+    /// keeps them for a minute, unless its secret keys change.
+    pub gpg_cache: Option<bool>,
+    /// How long they are kept with `gpg_cache: True`.
     #[setting(default = 86_400, tuning)]
     pub gpg_cache_ttl: Duration,
     /// Keys such as `secrets:db` to decrypt once all pillar is merged. An entry `KEY: RENDERER`

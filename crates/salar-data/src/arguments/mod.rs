@@ -39,10 +39,14 @@ pub trait Arguments: Sized {
     fn read(reader: &mut Reader) -> Result<Self>;
 
     fn parameters() -> Vec<Parameter> {
-        let mut parameters = Vec::new();
-        Self::describe(&mut parameters);
-        parameters
+        described(Self::describe)
     }
+}
+
+fn described(describe: fn(&mut Vec<Parameter>)) -> Vec<Parameter> {
+    let mut parameters = Vec::new();
+    describe(&mut parameters);
+    parameters
 }
 
 /// The description of one parameter of a function or state.

@@ -1,7 +1,7 @@
 use crate::yaml::Spelling;
 use crate::{Args, Context, Error, ErrorKind, Map, Result, Str, Value, error};
 
-use super::{Arguments, FromValue};
+use super::{Arguments, FromValue, Parameter};
 
 /// A declaration that knows how its arguments were typed, such as a state in an SLS file.
 pub trait Spellings {
@@ -53,13 +53,19 @@ impl<'a> Reader<'a> {
         let given = args.positional.len();
         let mut reader = Self::new(args);
         let parsed = A::read(&mut reader)?;
-        if let Some((name, _)) = reader.named.named.first() {
+        reader.finish(given, A::parameters)?;
+        Ok(parsed)
+    }
+
+    /// Fails if a call has an argument that no field took.
+    fn finish(self, given: usize, parameters: fn() -> Vec<Parameter>) -> Result<()> {
+        if let Some((name, _)) = self.named.named.first() {
             let error = error!("there is no argument `{name}`").with_kind(ErrorKind::Invalid);
-            let known = A::parameters().into_iter().filter(|parameter| parameter.is_named());
+            let known = parameters().into_iter().filter(|parameter| parameter.is_named());
             return Err(error.suggest(name, known.map(|parameter| parameter.name)));
         }
-        match reader.positional.len() {
-            0 => Ok(parsed),
+        match self.positional.len() {
+            0 => Ok(()),
             left => Err(error!(
                 "takes at most {} positional arguments, and was given {given}",
                 given - left
@@ -81,6 +87,20 @@ impl<'a> Reader<'a> {
         aliases: &[&str],
         spelling: Spelling,
     ) -> Result<Option<T>> {
+        match self.take_value(name, aliases, spelling)? {
+            None => Ok(None),
+            Some((_, Value::None)) => Ok(T::from_value(Value::None).ok()),
+            Some((key, value)) => T::from_value(value).map(Some).map_err(|it| self.wrong(key, it)),
+        }
+    }
+
+    /// Takes the next field's value, and returns it with the name under which it was given.
+    fn take_value<'n>(
+        &mut self,
+        name: &'n str,
+        aliases: &[&'n str],
+        spelling: Spelling,
+    ) -> Result<Option<(&'n str, Value)>> {
         let mut found = self.positional.next().map(|value| (name, value));
         for key in std::iter::once(name).chain(aliases.iter().copied()) {
             match (self.named.take(key).or_else(|| self.keywords.take(key)), &found) {
@@ -92,14 +112,14 @@ impl<'a> Reader<'a> {
                 }
             }
         }
-        match found {
-            None => Ok(None),
-            Some((_, Value::None)) => Ok(T::from_value(Value::None).ok()),
-            Some((key, value)) => match T::from_value(self.as_typed(key, value, spelling)) {
-                Ok(value) => Ok(Some(value)),
-                Err(error) => Err(self.blame(key, error.context(format_args!("argument `{key}`")))),
-            },
-        }
+        Ok(found.map(|(key, value)| match value {
+            Value::None => (key, value),
+            value => (key, self.as_typed(key, value, spelling)),
+        }))
+    }
+
+    fn wrong(&mut self, name: &str, error: Error) -> Error {
+        self.blame(name, error.context(format_args!("argument `{name}`")))
     }
 
     /// Takes an argument that cannot be given by position.
@@ -109,9 +129,11 @@ impl<'a> Reader<'a> {
 
     /// Fails for an argument that was left out, unless its type allows that.
     pub fn required<T: FromValue>(name: &str, taken: Option<T>) -> Result<T> {
-        taken
-            .or_else(T::absent)
-            .ok_or_else(|| error!("argument `{name}` is required").with_kind(ErrorKind::Invalid))
+        taken.or_else(T::absent).ok_or_else(|| Self::lacking(name))
+    }
+
+    fn lacking(name: &str) -> Error {
+        error!("argument `{name}` is required").with_kind(ErrorKind::Invalid)
     }
 
     /// Fails as [`Reader::required`] does, and blames the argument for it.

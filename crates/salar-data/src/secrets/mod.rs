@@ -91,7 +91,9 @@ impl Secrets {
     pub fn add(&self, values: impl IntoIterator<Item = Str>) {
         for value in values.into_iter().filter(|value| !value.trim().is_empty()) {
             let mut state = self.0.state.lock();
-            if state.values.insert(value) {
+            if !state.values.contains(&value) {
+                crate::ahead::needs_turn();
+                state.values.insert(value);
                 state.finder = None;
             }
             if !self.0.any.swap(true, Ordering::AcqRel) {

@@ -1,7 +1,7 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use indexmap::Equivalent;
+use hashbrown::Equivalent;
 
 use crate::limits::Budget;
 use crate::{Result, Value};

@@ -5,6 +5,7 @@ use ecow::EcoVec;
 use parking_lot::Mutex;
 
 use super::teardown;
+use crate::ahead::Maker;
 use crate::limits::Budget;
 use crate::{Result, Value};
 
@@ -16,11 +17,14 @@ use crate::{Result, Value};
 pub struct List(Arc<Cell>);
 
 #[derive(Default)]
-struct Cell(Mutex<EcoVec<Value>>);
+struct Cell {
+    items: Mutex<EcoVec<Value>>,
+    maker: Maker,
+}
 
 impl Drop for Cell {
     fn drop(&mut self) {
-        teardown::release(std::mem::take(self.0.get_mut()));
+        teardown::release(std::mem::take(self.items.get_mut()));
     }
 }
 
@@ -31,7 +35,7 @@ impl List {
 
     /// Returns the members as they are now. The result dereferences to a slice.
     pub fn items(&self) -> EcoVec<Value> {
-        self.0.0.lock().clone()
+        self.0.items.lock().clone()
     }
 
     pub fn to_vec(&self) -> Vec<Value> {
@@ -39,7 +43,7 @@ impl List {
     }
 
     pub fn len(&self) -> usize {
-        self.0.0.lock().len()
+        self.0.items.lock().len()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -47,7 +51,7 @@ impl List {
     }
 
     pub fn get(&self, index: usize) -> Option<Value> {
-        self.0.0.lock().get(index).cloned()
+        self.0.items.lock().get(index).cloned()
     }
 
     pub fn contains(&self, value: &Value) -> bool {
@@ -56,14 +60,16 @@ impl List {
 
     pub fn push(&self, value: impl Into<Value>) {
         let value = value.into();
-        self.0.0.lock().push(value);
+        self.0.maker.before_change();
+        self.0.items.lock().push(value);
     }
 
     /// Changes the list in place. The list looks empty meanwhile, as Python's does during a sort.
     pub fn edit<T>(&self, edit: impl FnOnce(&mut EcoVec<Value>) -> T) -> T {
-        let mut items = std::mem::take(&mut *self.0.0.lock());
+        self.0.maker.before_change();
+        let mut items = std::mem::take(&mut *self.0.items.lock());
         let result = edit(&mut items);
-        std::mem::swap(&mut *self.0.0.lock(), &mut items);
+        std::mem::swap(&mut *self.0.items.lock(), &mut items);
         result
     }
 
@@ -92,7 +98,7 @@ impl List {
 
 impl From<EcoVec<Value>> for List {
     fn from(items: EcoVec<Value>) -> Self {
-        Self(Arc::new(Cell(Mutex::new(items))))
+        Self(Arc::new(Cell { items: Mutex::new(items), maker: Maker::default() }))
     }
 }
 

@@ -2,15 +2,13 @@ use std::fmt;
 use std::hash::Hash;
 use std::sync::Arc;
 
-use indexmap::{Equivalent, IndexMap};
+use hashbrown::Equivalent;
 use parking_lot::Mutex;
 
 use super::teardown;
+use crate::ahead::Maker;
 use crate::limits::Budget;
-use crate::{Result, Value};
-
-/// The entries of a [`Map`], in the order of insertion. A `&str` can be looked up directly.
-pub type Entries = IndexMap<Value, Value, foldhash::fast::RandomState>;
+use crate::{Entries, Result, Value};
 
 /// Supplies the entries of a map on demand, as grains do.
 pub trait LazyEntries: Send + Sync {
@@ -27,14 +25,19 @@ pub struct Map(Arc<Cell>);
 struct Cell {
     content: Mutex<Content>,
     ordered: bool,
+    maker: Maker,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 enum Content {
-    #[default]
-    Empty,
-    Ready(Arc<Entries>),
+    Ready(Entries),
     Lazy(Arc<dyn LazyEntries>),
+}
+
+impl Default for Content {
+    fn default() -> Self {
+        Self::Ready(Entries::default())
+    }
 }
 
 impl Drop for Cell {
@@ -56,7 +59,7 @@ impl Map {
 
     /// Makes Python's `OrderedDict`, as Salt's `yaml` renderer does: see [`Map::is_ordered`].
     pub fn ordered(entries: Entries) -> Self {
-        Self::holding(Content::Ready(Arc::new(entries)), true)
+        Self::holding(Content::Ready(entries), true)
     }
 
     /// Tells whether the map is marked as an `OrderedDict`. Every map keeps its order, but the
@@ -66,7 +69,7 @@ impl Map {
     }
 
     fn holding(content: Content, ordered: bool) -> Self {
-        Self(Arc::new(Cell { content: Mutex::new(content), ordered }))
+        Self(Arc::new(Cell { content: Mutex::new(content), ordered, maker: Maker::default() }))
     }
 
     fn content(&self) -> Content {
@@ -74,12 +77,11 @@ impl Map {
     }
 
     /// Returns the entries as they are now.
-    pub fn entries(&self) -> Arc<Entries> {
+    pub fn entries(&self) -> Entries {
         match self.content() {
-            Content::Empty => Arc::default(),
             Content::Ready(entries) => entries,
             Content::Lazy(source) => {
-                let entries = Arc::new(source.all());
+                let entries = source.all();
                 let mut content = self.0.content.lock();
                 // Another thread may have listed and changed the map meanwhile.
                 if let Content::Ready(newer) = &*content {
@@ -92,10 +94,8 @@ impl Map {
     }
 
     pub fn len(&self) -> usize {
-        match &*self.0.content.lock() {
-            Content::Empty => return 0,
-            Content::Ready(entries) => return entries.len(),
-            Content::Lazy(_) => {}
+        if let Content::Ready(entries) = &*self.0.content.lock() {
+            return entries.len();
         }
         self.entries().len()
     }
@@ -106,7 +106,6 @@ impl Map {
 
     pub fn get(&self, key: &str) -> Option<Value> {
         let source = match &*self.0.content.lock() {
-            Content::Empty => return None,
             Content::Ready(entries) => return entries.get(key).cloned(),
             Content::Lazy(source) => source.clone(),
         };
@@ -143,13 +142,16 @@ impl Map {
 
     /// Sets an entry; one that exists keeps its place.
     pub fn insert(&self, key: impl Into<Value>, value: impl Into<Value>) -> Option<Value> {
-        let (key, value) = (key.into(), value.into());
+        self.insert_values(key.into(), value.into())
+    }
+
+    fn insert_values(&self, key: Value, value: Value) -> Option<Value> {
         self.locked(|entries| entries.insert(key, value))
     }
 
     /// Removes an entry, by `&str` or by `&Value`, and keeps the order of the others.
     pub fn remove<K: Hash + Equivalent<Value> + ?Sized>(&self, key: &K) -> Option<Value> {
-        self.locked(|entries| entries.shift_remove(key))
+        self.locked(|entries| Some(entries.remove_at(entries.position(key)?)?.1))
     }
 
     /// Implements Python's `dict.update`.
@@ -160,33 +162,19 @@ impl Map {
 
     /// Makes a change that other threads see whole or not at all. `change` must not use this map.
     fn locked<T>(&self, change: impl FnOnce(&mut Entries) -> T) -> T {
+        self.0.maker.before_change();
         loop {
-            let mut content = self.0.content.lock();
-            match &mut *content {
-                Content::Ready(entries) => return change(Arc::make_mut(entries)),
-                Content::Empty => {
-                    let mut entries = Entries::default();
-                    let result = change(&mut entries);
-                    *content = Content::Ready(Arc::new(entries));
-                    return result;
-                }
-                Content::Lazy(_) => {
-                    drop(content);
-                    self.entries();
-                }
+            if let Content::Ready(entries) = &mut *self.0.content.lock() {
+                return change(entries);
             }
+            self.entries();
         }
     }
 
     /// Changes the map in place. The map looks empty meanwhile, so no other thread may hold it.
     pub fn edit<T>(&self, edit: impl FnOnce(&mut Entries) -> T) -> T {
-        let content = std::mem::take(&mut *self.0.content.lock());
-        let mut entries = match content {
-            Content::Empty => Arc::default(),
-            Content::Ready(entries) => entries,
-            Content::Lazy(source) => Arc::new(source.all()),
-        };
-        let result = edit(Arc::make_mut(&mut entries));
+        let mut entries = self.locked(std::mem::take);
+        let result = edit(&mut entries);
         *self.0.content.lock() = Content::Ready(entries);
         result
     }
@@ -213,23 +201,25 @@ impl Map {
     }
 
     pub(super) fn copy_within(&self, budget: &mut Budget) -> Result<Self> {
-        // Cloning the table spares hashing every key again.
-        let mut entries = Entries::clone(&self.entries());
+        let mut entries = self.entries();
+        let is_shared =
+            |value: &Value| matches!(value, Value::List(_) | Value::Tuple(_) | Value::Map(_));
         budget.within(entries.len(), |budget| {
-            for value in entries.values_mut() {
-                if matches!(value, Value::List(_) | Value::Tuple(_) | Value::Map(_)) {
+            // Entries that hold only scalars are not copied until one of the two maps changes.
+            if entries.values().any(is_shared) {
+                for value in entries.values_mut().filter(|value| is_shared(value)) {
                     *value = value.copy_within(budget)?;
                 }
             }
             Ok(())
         })?;
-        Ok(Self::holding(Content::Ready(Arc::new(entries)), self.is_ordered()))
+        Ok(Self::holding(Content::Ready(entries), self.is_ordered()))
     }
 }
 
 impl From<Entries> for Map {
     fn from(entries: Entries) -> Self {
-        Self::holding(Content::Ready(Arc::new(entries)), false)
+        Self::holding(Content::Ready(entries), false)
     }
 }
 

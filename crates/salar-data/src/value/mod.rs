@@ -1,6 +1,7 @@
 //! One value type with Python's semantics: lists and maps are shared by reference.
 
 mod convert;
+mod entries;
 mod equality;
 mod list;
 mod map;
@@ -12,8 +13,9 @@ mod teardown;
 
 use std::sync::Arc;
 
+pub use entries::Entries;
 pub use list::List;
-pub use map::{Entries, LazyEntries, Map};
+pub use map::{LazyEntries, Map};
 pub use object::Object;
 pub use print::{float_repr, str_repr};
 pub use string::Str;

@@ -86,6 +86,9 @@ pub fn float_repr(number: f64) -> String {
     if !number.is_finite() {
         return number.to_string().to_lowercase();
     }
+    if (1e-4..1e16).contains(&number.abs()) {
+        return format!("{number:?}");
+    }
     let scientific = format!("{number:e}");
     let (digits, exponent) = scientific.split_once('e').unwrap_or((&scientific, "0"));
     match exponent.parse::<i32>().unwrap_or(0) {

@@ -252,7 +252,7 @@ impl Loader<'_> {
 
     fn map(&mut self, depth: usize) -> Result<Value> {
         // Most maps in a state file have one entry.
-        let mut entries = Entries::with_capacity_and_hasher(1, Default::default());
+        let mut entries = Entries::with_capacity(1);
         let mut merges = Vec::new();
         let base = self.key_spans.len();
         loop {
@@ -276,7 +276,9 @@ impl Loader<'_> {
             }
             let event = self.next()?;
             let value = self.node(event, depth)?;
-            if let (index, Some(_)) = entries.insert_full(key, value)
+            let earlier = entries.position(&key);
+            entries.insert(key, value);
+            if let Some(index) = earlier
                 && self.dialect.is_salts()
             {
                 let key = entries.get_index(index).map(|(key, _)| key.to_str()).unwrap_or_default();

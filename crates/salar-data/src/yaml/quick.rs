@@ -123,7 +123,7 @@ impl Reader<'_> {
         column: usize,
         depth: usize,
     ) -> Option<Value> {
-        let mut entries = Entries::with_capacity_and_hasher(1, Default::default());
+        let mut entries = Entries::with_capacity(1);
         loop {
             self.colon(start)?;
             let value = if !self.skip_to_content() {

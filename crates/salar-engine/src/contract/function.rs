@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use salar_data::secrets::Secrets;
-use salar_data::{Args, Arguments, ErrorKind, Result, Value, error};
+use salar_data::{Args, Arguments, ErrorKind, Result, Value, ahead, error};
 use salar_host::{Host, HostMut};
 
 use super::source::AnyFunction;
@@ -170,6 +170,7 @@ impl<'a> Call<'a> {
             if self.is_dry_run() && built_in.is_some_and(changes) {
                 return Ok(self.withheld(name));
             }
+            ahead::effect();
             return forward(name, args).map(Output::Value);
         }
         self.enter(name, &*modules.function(name)?, args)
@@ -180,13 +181,19 @@ impl<'a> Call<'a> {
         let function = self.modules().built_in().function(name)?;
         self.modules().check_enabled(name)?;
         match self.forwarder(name) {
-            Some(forward) => forward(name, args),
+            Some(forward) => {
+                ahead::effect();
+                forward(name, args)
+            }
             None => Ok(self.enter(name, function, args)?.to_value()),
         }
     }
 
     /// Calls a function that the caller has found itself, such as a runner.
     pub fn enter(&self, name: &str, function: &dyn AnyFunction, args: Args) -> Result<Output> {
+        if function.access() != Access::Pure {
+            ahead::effect();
+        }
         let depth = DEPTH.get();
         self.check_depth(depth)?;
         let _outer = Restored(DEPTH.replace(depth + 1));
@@ -208,6 +215,9 @@ impl<'a> Call<'a> {
                 if refusing.has_refused() { Ok(self.withheld(name)) } else { output }
             }
         };
+        if function.access() == Access::Changes {
+            self.next_generation();
+        }
         output.map_err(|error| {
             if error.location().is_some() { error } else { error.context(format_args!("`{name}`")) }
         })

@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use salar_data::{Args, Error, Reader, Result, Role, Str, Value};
+use salar_data::{Args, Error, Parameter, Reader, Result, Role, Str, Value, ahead};
 use salar_host::HostMut;
 
 use super::plan::Effect;
 use super::private_files;
 use super::source::AnyState;
 use crate::run::{arguments, is_guard_option};
-use crate::{Outcome, Scope, State, Step, Target};
+use crate::{Outcome, Plan, Scope, State, Step, Target};
 
 /// The depth is how far one pass through a state goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,10 +70,11 @@ pub(crate) fn invoke<S: State>(
     let mut reader = Reader::for_state(step.chunk, args, keywords);
     let state = match S::read(&mut reader) {
         Ok(state) => state,
-        Err(error) => return Err(explain::<S>(step, &reader, error, strict)),
+        Err(error) => return Err(explain(S::parameters(), step, &reader, error, strict)),
     };
     if !reader.untaken().is_empty() || !reader.taken_as_extra().is_empty() {
-        screen(&state, step, &reader, strict).map_err(Unreadable::Unknown)?;
+        let extras = Extras { uses: &|it| state.uses(it), expects: &|it| state.expects(it, step) };
+        screen(&S::parameters(), extras, step, &reader, strict).map_err(Unreadable::Unknown)?;
     }
     Ok(perform(&state, step, depth, react))
 }
@@ -126,9 +127,9 @@ pub fn call_built_in_state(
 }
 
 /// Returns every name under which the state takes an argument that matters.
-fn names<S: State>() -> Vec<&'static str> {
-    let parameters = S::parameters().into_iter();
-    let named = parameters.filter(|it| !matches!(it.role, Role::Rest | Role::Extra | Role::Inert));
+fn names(parameters: &[Parameter]) -> Vec<&'static str> {
+    let named =
+        parameters.iter().filter(|it| !matches!(it.role, Role::Rest | Role::Extra | Role::Inert));
     named.flat_map(|it| it.aliases.iter().copied().chain([it.name])).collect()
 }
 
@@ -137,8 +138,14 @@ fn title(step: &Step) -> String {
 }
 
 /// Says why reading stopped early. An argument that is missing may be there, misspelt.
-fn explain<S: State>(step: &Step, reader: &Reader, error: Error, strict: bool) -> Unreadable {
-    let (known, parameters) = (names::<S>(), S::parameters());
+fn explain(
+    parameters: Vec<Parameter>,
+    step: &Step,
+    reader: &Reader,
+    error: Error,
+    strict: bool,
+) -> Unreadable {
+    let known = names(&parameters);
     let is_refused = |(name, value): &&(Str, Value)| {
         let is_known = known.contains(&name.as_str())
             || parameters.iter().any(|parameter| parameter.name == name.as_str())
@@ -157,13 +164,25 @@ fn explain<S: State>(step: &Step, reader: &Reader, error: Error, strict: bool) -
     }
 }
 
+/// A state's [`State::uses`] and [`State::expects`].
+struct Extras<'a> {
+    uses: &'a dyn Fn(&str) -> bool,
+    expects: &'a dyn Fn(&str) -> bool,
+}
+
 /// Refuses, or warns of, the arguments that have no effect.
-fn screen<S: State>(state: &S, step: &Step, reader: &Reader, strict: bool) -> Result<()> {
-    let known = names::<S>();
+fn screen(
+    parameters: &[Parameter],
+    Extras { uses, expects }: Extras,
+    step: &Step,
+    reader: &Reader,
+    strict: bool,
+) -> Result<()> {
+    let known = names(parameters);
     let is_unused = |(name, value): &&(Str, Value)| {
         strict
-            || !state.uses(name)
-            || (step.misspelling_of(name, value, &known).is_some() && !state.expects(name, step))
+            || !uses(name)
+            || (step.misspelling_of(name, value, &known).is_some() && !expects(name))
     };
     let unused = reader.untaken().iter().chain(reader.taken_as_extra().iter().filter(is_unused));
     for (name, value) in unused.filter(|(name, _)| !is_guard_option(step.chunk, name)) {
@@ -175,8 +194,11 @@ fn screen<S: State>(state: &S, step: &Step, reader: &Reader, strict: bool) -> Re
     Ok(())
 }
 
+fn done(outcome: Outcome) -> Invoked {
+    Invoked { outcome, effects: Vec::new() }
+}
+
 fn perform<S: State>(state: &S, step: &Step, depth: Depth, react: bool) -> Result<Invoked> {
-    let done = |outcome| Invoked { outcome, effects: Vec::new() };
     match depth {
         Depth::Read => return Ok(done(Outcome::success(""))),
         Depth::Validate => return state.lint(step).map(|()| done(Outcome::success(""))),
@@ -185,10 +207,33 @@ fn perform<S: State>(state: &S, step: &Step, depth: Depth, react: bool) -> Resul
     let target = state.target();
     let _held = step.file_locks.map(|locks| locks.hold(step.host, target.path(), S::EDITS));
     let plan = if react { state.react(step)? } else { state.check(step)? };
-    match target {
-        Target::Followed(path) if plan.work.is_some() => step.host.check_links(path)?,
-        Target::Itself(path) if plan.work.is_some() => step.host.check_links_above(path)?,
-        _ => {}
+    let plan = plan.map(|work| -> Work {
+        Box::new(|host| match host {
+            Some(host) => state.apply(work, step, host),
+            None => state.rehearse(work, step),
+        })
+    });
+    carry_out(plan, step, depth, target, S::QUOTES_FILE)
+}
+
+/// The work of any state. It is applied if it is given a host, and otherwise rehearsed. With this
+/// type, the binary holds what follows once and not for each state.
+type Work<'a> = Box<dyn FnOnce(Option<&HostMut>) -> Result<Outcome> + 'a>;
+
+fn carry_out(
+    plan: Plan<Work>,
+    step: &Step,
+    depth: Depth,
+    target: Target,
+    quotes_file: bool,
+) -> Result<Invoked> {
+    if plan.work.is_some() {
+        ahead::effect();
+        match target {
+            Target::Followed(path) => step.host.check_links(path)?,
+            Target::Itself(path) => step.host.check_links_above(path)?,
+            Target::None => {}
+        }
     }
     let is_quiet = plan.work.is_none() && plan.preview.changes.is_empty();
     let file = target.path().filter(|_| !is_quiet);
@@ -201,17 +246,15 @@ fn perform<S: State>(state: &S, step: &Step, depth: Depth, react: bool) -> Resul
             #[expect(clippy::disallowed_methods, reason = "this is the one call of `apply`")]
             let host = HostMut::new(step.host.clone());
             step.ledger.before_change(step.index, target.path());
-            let outcome = state.apply(work, step, &host);
+            let outcome = work(Some(&host));
             step.invalidate_sources();
-            outcome.map(done)
+            done(outcome?)
         }
-        Some(work) if plan.delegated => {
-            Ok(Invoked { outcome: state.rehearse(work, step)?, effects: plan.effects })
-        }
-        _ => Ok(Invoked { outcome: plan.preview, effects: plan.effects }),
-    }?;
+        Some(work) if plan.delegated => Invoked { outcome: work(None)?, effects: plan.effects },
+        _ => Invoked { outcome: plan.preview, effects: plan.effects },
+    };
     if let Some(path) = file {
-        private_files::hide(step, path, &mut invoked.outcome.changes, was_private, S::QUOTES_FILE);
+        private_files::hide(step, path, &mut invoked.outcome.changes, was_private, quotes_file);
     }
     Ok(invoked)
 }

@@ -201,6 +201,7 @@ pub struct StateEntry {
     pub signature: Signature,
     pub(crate) reacts: bool,
     pub(crate) is_hostless: bool,
+    pub(crate) checks_ahead: bool,
     pub(crate) lane: fn(&Chunk) -> Option<Str>,
     keeps: &'static [&'static str],
     is_strict: bool,
@@ -214,6 +215,7 @@ pub const fn state<S: State>(name: &'static str) -> StateEntry {
         signature: Signature::of::<S>(name),
         reacts: S::REACTS,
         is_hostless: false,
+        checks_ahead: false,
         lane: |_| None,
         keeps: S::KEEPS,
         is_strict: false,
@@ -232,6 +234,12 @@ impl StateEntry {
     /// manager's process may then use it.
     pub const fn hostless(self) -> Self {
         Self { is_hostless: true, ..self }
+    }
+
+    /// Says that the state's `check` only reads files and renders templates, and leaves nothing in
+    /// [`Step::shared`]. It may then be called ahead of its turn, on another thread.
+    pub const fn checks_ahead(self) -> Self {
+        Self { checks_ahead: true, ..self }
     }
 
     /// Says that the state touches only the one thing, such as an instance, that `lane` names. With

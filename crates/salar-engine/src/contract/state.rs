@@ -2,6 +2,7 @@
 
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use parking_lot::Mutex;
 use salar_compile::{Chunk, Graph};
@@ -9,8 +10,7 @@ use salar_data::{Arguments, Error, Result, Str};
 use salar_host::{Host, HostMut};
 
 use crate::job::Memory;
-use crate::run::FileLocks;
-use crate::run::Ledger;
+use crate::run::{Aggregation, FileLocks, Ledger};
 use crate::{Made, Outcome, Plan, Scope};
 
 /// A state, such as `file.managed`. The implementing struct holds its arguments.
@@ -116,10 +116,15 @@ pub struct Step<'a> {
     pub(crate) triggers: &'a [usize],
     pub(crate) memory: &'a Memory,
     pub(crate) ledger: &'a Ledger<'a>,
+    pub(crate) aggregation: &'a Aggregation,
     /// Only a run that has parallel states has them.
     pub(crate) file_locks: Option<&'a FileLocks>,
     pub(crate) warnings: Mutex<Vec<Error>>,
 }
+
+/// The numbers of a run's chunks by their names, once a state has asked for them.
+#[derive(Default)]
+struct Namesakes(OnceLock<foldhash::HashMap<Str, Vec<usize>>>);
 
 impl Deref for Step<'_> {
     type Target = Scope;
@@ -138,6 +143,11 @@ impl Step<'_> {
     /// Returns the states that this one requires or watches, however the requisite was written.
     pub fn required(&self) -> impl Iterator<Item = &Chunk> {
         self.graph.required_by(self.index)
+    }
+
+    /// Tells whether the state runs only if another has changed or failed.
+    pub fn is_conditional(&self) -> bool {
+        self.graph.is_conditional(self.index)
     }
 
     /// Returns all the states of the run, whether or not their turn has come.
@@ -163,8 +173,16 @@ impl Step<'_> {
 
     /// Returns the other states of the run that have this one's `name`.
     pub fn namesakes(&self) -> impl Iterator<Item = &Chunk> {
-        let others = self.graph.chunks.iter().enumerate().filter(|(index, _)| *index != self.index);
-        others.map(|(_, chunk)| chunk).filter(|chunk| chunk.name == self.chunk.name)
+        let (chunks, all) = (&self.graph.chunks, self.shared::<Namesakes>());
+        let by_name = all.0.get_or_init(|| {
+            let mut by_name = foldhash::HashMap::<_, Vec<_>>::default();
+            for (index, chunk) in chunks.iter().enumerate() {
+                by_name.entry(chunk.name.to_str()).or_default().push(index);
+            }
+            by_name
+        });
+        let found = by_name.get(&self.chunk.name.to_str()).cloned().unwrap_or_default();
+        found.into_iter().filter(|index| *index != self.index).map(|index| &chunks[index])
     }
 
     /// Returns the watched states that changed, during [`State::react`].

@@ -17,6 +17,12 @@ pub trait FileServer: Send + Sync {
     /// such file.
     fn fetch(&self, saltenv: &str, path: &str) -> Result<Option<PathBuf>>;
 
+    /// Tells whether the server only looks into folders of this machine, so that it makes no
+    /// difference when it is asked.
+    fn is_local(&self) -> bool {
+        false
+    }
+
     /// Names environments and paths that are likely to be fetched, so that a distant server can
     /// be asked for them all at once.
     fn anticipate(&self, _files: &mut dyn Iterator<Item = (String, String)>) {}

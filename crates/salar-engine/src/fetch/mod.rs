@@ -47,7 +47,7 @@ impl<'a> Fetcher<'a> {
     /// Returns where the content can be read on this machine, or `None` when there is no such file.
     pub fn find(&self, origin: &Origin, how: &Download) -> Result<Option<PathBuf>> {
         match origin {
-            Origin::Roots { saltenv, path } => self.scope.files().fetch(saltenv, path),
+            Origin::Roots { saltenv, path } => self.scope.locate(saltenv, path),
             Origin::Local(path) => {
                 self.host.check_links(path)?;
                 Ok(self.host.exists(path).then(|| path.clone()))

@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use salar_data::hash::{self, Algorithm, Hasher};
-use salar_data::{Error, Result, error};
+use salar_data::{Error, Result, ahead, error, limits};
 use salar_host::Attributes;
 use salar_net::{Request, Response, Url};
 
@@ -58,6 +58,7 @@ impl Fetcher<'_> {
     }
 
     fn send(&self, request: Request) -> Result<Response> {
+        ahead::effect();
         request.configured(self.host, &self.scope.settings().downloads).send(self.host)
     }
 
@@ -92,10 +93,13 @@ impl Fetcher<'_> {
         let room =
             self.host.space(path)?.bytes.map_or(u64::MAX, |free| free - RESERVE.min(free / 20));
         let length = response.header("content-length").and_then(|it| it.parse::<u64>().ok());
-        let too_large = error!(
-            "{url} does not fit in {}, which has room for {room} bytes",
-            self.scope.settings().process.cachedir.display()
-        );
+        let too_large = if room < limits::DOWNLOAD {
+            let cache = self.scope.settings().process.cachedir.display();
+            error!("{url} does not fit in {cache}, which has room for {room} bytes")
+        } else {
+            error!("{url} is larger than the limit of {} GiB", limits::DOWNLOAD >> 30)
+        };
+        let room = room.min(limits::DOWNLOAD);
         if length.is_some_and(|length| length > room) {
             return Err(too_large);
         }

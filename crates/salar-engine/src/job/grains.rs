@@ -88,7 +88,7 @@ impl LazyEntries for Layered {
 
     fn all(&self) -> Entries {
         let mut all = self.core.all();
-        all.extend(Entries::clone(&self.custom.entries()));
+        all.extend(self.custom.entries());
         all
     }
 }

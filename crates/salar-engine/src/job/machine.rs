@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use salar_config::Config;
 use salar_data::secrets::Secrets;
 use salar_data::target::Managed;
-use salar_data::{Args, Map, Result, Str, Value};
+use salar_data::{Args, Map, Result, Str, Value, ahead};
 
 use crate::PillarRequest;
 
@@ -111,6 +111,7 @@ impl Slot {
         if let Some(map) = self.0.lock().clone() {
             return Ok(map);
         }
+        ahead::needs_turn();
         let map = make()?;
         Ok(self.0.lock().get_or_insert(map).clone())
     }

@@ -27,7 +27,7 @@ use salar_config::{Config, MachineSettings, Overrides};
 use salar_data::secrets::{Secrets, found_in};
 use salar_data::target::Managed;
 use salar_data::{Args, Map, Result, Str};
-use salar_host::{Cancel, Change, Host, Journal};
+use salar_host::{Cancel, Change, Host, Journal, Unsynced};
 pub use scope::Scope;
 use sources::Sources;
 pub use templates::Template;
@@ -107,13 +107,29 @@ impl Deref for Job {
     }
 }
 
-/// The journal of a job, which writes each change to the log.
-struct ChangeLog;
+/// The journal of a job. It writes each change to the log, and has them all synced in the end.
+struct ChangeLog {
+    host: Host,
+    unsynced: Unsynced,
+}
 
 impl Journal for ChangeLog {
     fn record(&self, change: Change) -> Result<()> {
         log::debug!("changing the machine: {change}");
+        // What is moved may take the place of a file that must stay whole.
+        if matches!(change, Change::Move { from, .. } if self.unsynced.has_content_in(from)) {
+            self.sync()?;
+        }
+        self.unsynced.note(change);
         Ok(())
+    }
+
+    fn syncs(&self) -> bool {
+        true
+    }
+
+    fn sync(&self) -> Result<()> {
+        self.unsynced.sync(&self.host)
     }
 }
 
@@ -136,7 +152,10 @@ impl Job {
             modules: Arc::new(modules),
             files: Arc::new(Sources::new(upstream.clone(), &host, false)),
             upstream,
-            host: host.with_journal(Arc::new(ChangeLog)),
+            host: host.with_journal(Arc::new(ChangeLog {
+                host: host.clone(),
+                unsynced: Unsynced::default(),
+            })),
             observer,
             machine,
             secrets,
@@ -205,7 +224,10 @@ impl Job {
         self.hide(self.modules().built_in().secret_arguments(name, &args));
         let unmask = args.get("unmask").and_then(|unmask| unmask.as_bool()) == Some(true);
         let cx = Call::new(self, self.host(), Caller::Job);
-        let output = call(&cx, args).map_err(|error| error.redacted(self.secrets()))?;
+        let (output, synced) = (call(&cx, args), self.host().sync_changes());
+        let output = output
+            .and_then(|output| synced.map(|()| output))
+            .map_err(|error| error.redacted(self.secrets()))?;
         let ended = secrets::Ended {
             // A tree's own function is as likely to read as a command is.
             access: built_in.map_or(Access::Reads, AnyFunction::access),

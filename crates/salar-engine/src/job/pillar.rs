@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use salar_compile::{Matches, Problems};
 use salar_config::{Overrides, TopSettings};
 use salar_data::secrets::found_in;
-use salar_data::{Entries, LazyEntries, Map, Result, Severity, Value};
+use salar_data::{Entries, LazyEntries, Map, Result, Severity, Value, ahead};
 
 use super::machine::{Origin, Pillar, Slot};
 use super::sources::Sources;
@@ -96,6 +96,7 @@ impl PillarCompiler {
     /// Compiles the pillar. An error may be shown after its job has ended, so the secrets in it are
     /// hidden at once.
     fn compile(&self) -> Result<Map> {
+        ahead::effect();
         self.hide(found_in(&self.request.overrides.clone().into()));
         let pillar = self.job().upstream.pillar(self).map_err(|it| it.redacted(self.secrets()))?;
         self.hide(found_in(&pillar.clone().into()));
@@ -165,6 +166,6 @@ impl LazyEntries for FirstPillar {
     }
 
     fn all(&self) -> Entries {
-        Entries::clone(&self.get().entries())
+        self.get().entries()
     }
 }

@@ -1,11 +1,12 @@
 //! The part of a job that its states, functions and templates may use.
 
+use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 
 use salar_config::{Config, RunSettings};
 use salar_data::target::Subject;
-use salar_data::{Args, ErrorKind, Map, Result, Source, Str, Value, bail, error};
+use salar_data::{Args, ErrorKind, Map, Result, Source, Str, Value, ahead, bail, error};
 use salar_host::{Host, OwnFiles};
 
 use super::machine::{Origin, Pillar, Slot};
@@ -81,7 +82,24 @@ impl Scope {
 
     /// Returns a file of the roots as text. It is read once, and the renderer parses it once.
     pub fn source(&self, saltenv: &str, path: &str) -> Result<Option<Arc<Source>>> {
-        self.job().files.get(saltenv, path)
+        self.job().files.get(saltenv, path, false)
+    }
+
+    /// Returns where a file of the roots can be read on this machine.
+    pub(crate) fn locate(&self, saltenv: &str, path: &str) -> Result<Option<PathBuf>> {
+        self.job().files.locate(saltenv, path)
+    }
+
+    /// Returns a number that grows whenever the job may have changed the machine. What was read from
+    /// a file holds at most until then.
+    pub fn generation(&self) -> usize {
+        self.job().files.generation()
+    }
+
+    /// Notes that the job may have changed the machine, and so the file roots too.
+    pub(crate) fn next_generation(&self) {
+        self.job().files.invalidate();
+        self.0.templates.sources.invalidate();
     }
 
     /// Calls a function that changes nothing. To call any other, see [`Call::changing`].
@@ -96,6 +114,7 @@ impl Scope {
 
     /// Puts a question or a change to the master's mine, and returns `None` if there is no master.
     pub fn mine(&self, request: Map) -> Result<Option<Value>> {
+        ahead::needs_turn();
         let reply = self.job().upstream.mine(request)?;
         let secrets = reply.as_ref().and_then(|reply| reply.as_map()?.remove(SECRETS_IN_MINE));
         self.hide(secrets.unwrap_or_default().one_or_many().iter().map(Value::to_str));
@@ -141,7 +160,7 @@ impl Scope {
     /// Has sources and custom modules read again when next needed, since a state may have changed
     /// them.
     pub fn invalidate_sources(&self) {
-        self.job().files.invalidate();
+        self.next_generation();
         self.modules().custom().forget_failures(self);
     }
 
@@ -221,6 +240,7 @@ impl Scope {
     pub(crate) fn check_depth(&self, depth: usize) -> Result<()> {
         let runaway = &self.job().runaway;
         if depth >= DEEPEST || (depth > 1 && runaway.load(Ordering::Relaxed)) {
+            ahead::effect();
             runaway.store(true, Ordering::Relaxed);
             bail!(
                 "functions, renderers and state runs call each other more than {DEEPEST} levels deep"

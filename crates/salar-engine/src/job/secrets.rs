@@ -2,6 +2,7 @@
 
 use salar_compile::Chunk;
 use salar_data::secrets::{Found, Secrets, found_in, is_secret_name};
+use salar_data::yaml::Spelling;
 use salar_data::{Args, Str, Value};
 
 use super::Scope;
@@ -36,22 +37,27 @@ impl Scope {
         self.secrets().add(values);
     }
 
-    /// Notes the secrets among a state's arguments.
-    pub(crate) fn hide_secrets_of(&self, chunk: &Chunk) {
+    /// Notes the secrets among the arguments of states.
+    pub(crate) fn hide_secrets_of(&self, chunks: &[Chunk]) {
         let mut found = Found::default();
-        for (name, value) in chunk.low.entries().iter() {
-            match name.as_str().unwrap_or_default() {
-                "env" => found.add_data(value),
-                // With a dot, it is a function that `module.run` calls, such as `shadow.set_password`.
-                name if !name.contains('.') && is_secret_name(name) && value.as_map().is_none() => {
-                    found.add_secret(value);
-                    found.add_secret(&chunk.as_typed(
-                        name,
-                        value.clone(),
-                        salar_data::yaml::Spelling::Text,
-                    ));
+        let mut verdicts = foldhash::HashMap::<Str, bool>::default();
+        // With a dot, it is a function that `module.run` calls, such as `shadow.set_password`.
+        let mut is_secret = |name: &Str| match verdicts.get(name) {
+            Some(verdict) => *verdict,
+            None => {
+                *verdicts.entry(name.clone()).or_insert(!name.contains('.') && is_secret_name(name))
+            }
+        };
+        for chunk in chunks {
+            for (name, value) in chunk.low.entries().iter() {
+                match name {
+                    Value::Str(name) if name == "env" => found.add_data(value),
+                    Value::Str(name) if is_secret(name) && value.as_map().is_none() => {
+                        found.add_secret(value);
+                        found.add_secret(&chunk.as_typed(name, value.clone(), Spelling::Text));
+                    }
+                    _ => found.add_logins_in(value),
                 }
-                _ => found.add_logins_in(value),
             }
         }
         self.hide(found);

@@ -1,14 +1,19 @@
 //! A cache of the text files that were read from a file server.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
-use salar_data::{Result, Source, Str};
+use salar_data::glob::GlobIndex;
+use salar_data::{Result, Source, Str, ahead};
 use salar_host::Host;
 
 use crate::FileServer;
+
+/// Once the files that are kept have this many bytes, a state's template is not added to them.
+const MOST_KEPT: usize = 8 << 20;
 
 /// The text files of a file server. One that has not changed stays the same [`Source`], so it is
 /// parsed once.
@@ -17,13 +22,24 @@ pub(super) struct Sources {
     host: Host,
     sensitive: bool,
     generation: AtomicUsize,
-    known: Mutex<HashMap<(Str, Str), Known>>,
+    known: Mutex<HashMap<(Str, Str), Known<Arc<Source>>>>,
+    kept_bytes: AtomicUsize,
+    places: Mutex<HashMap<(Str, Str), Known<PathBuf>>>,
+    /// The SLS names of each environment.
+    names: Mutex<HashMap<Str, Known<Arc<GlobIndex>>>>,
 }
 
+/// An answer of the server, which holds until the machine may have changed.
 #[derive(Clone)]
-struct Known {
+struct Known<T> {
     generation: usize,
-    source: Arc<Source>,
+    answer: T,
+}
+
+impl<T: Clone> Known<T> {
+    fn of(&self, generation: usize) -> Option<T> {
+        (self.generation == generation).then(|| self.answer.clone())
+    }
 }
 
 impl Sources {
@@ -34,29 +50,75 @@ impl Sources {
             sensitive,
             generation: AtomicUsize::new(0),
             known: Mutex::default(),
+            kept_bytes: AtomicUsize::new(0),
+            places: Mutex::default(),
+            names: Mutex::default(),
         }
     }
 
     pub(super) fn server(&self) -> &dyn FileServer {
+        if !self.server.is_local() {
+            ahead::needs_turn();
+        }
         self.server.as_ref()
+    }
+
+    /// Returns a number that grows whenever the machine may have changed.
+    pub(super) fn generation(&self) -> usize {
+        self.generation.load(Ordering::Relaxed)
     }
 
     pub(super) fn invalidate(&self) {
         self.generation.fetch_add(1, Ordering::Relaxed);
     }
 
-    pub(super) fn get(&self, saltenv: &str, path: &str) -> Result<Option<Arc<Source>>> {
-        let (key, generation) =
-            ((saltenv.into(), path.into()), self.generation.load(Ordering::Relaxed));
-        let known = self.known.lock().get(&key).cloned();
-        if let Some(known) = known.as_ref().filter(|known| known.generation == generation) {
-            return Ok(Some(known.source.clone()));
+    /// Returns where a file can be read on this machine.
+    pub(super) fn locate(&self, saltenv: &str, path: &str) -> Result<Option<PathBuf>> {
+        let (key, generation) = ((saltenv.into(), path.into()), self.generation());
+        if let Some(place) = self.places.lock().get(&key).and_then(|it| it.of(generation)) {
+            return Ok(Some(place));
         }
-        let Some(file) = self.server.fetch(saltenv, path)? else { return Ok(None) };
+        let Some(place) = self.server().fetch(saltenv, path)? else { return Ok(None) };
+        self.places.lock().insert(key, Known { generation, answer: place.clone() });
+        Ok(Some(place))
+    }
+
+    /// Returns the name of every SLS of an environment.
+    pub(super) fn names(&self, saltenv: &str) -> Result<Arc<GlobIndex>> {
+        let generation = self.generation();
+        if let Some(names) = self.names.lock().get(saltenv).and_then(|it| it.of(generation)) {
+            return Ok(names);
+        }
+        let names = salar_compile::sls_names(&self.server().list(saltenv, "")?.files);
+        let names = Arc::new(names.iter().map(Str::from).collect());
+        self.names.lock().insert(saltenv.into(), Known { generation, answer: Arc::clone(&names) });
+        Ok(names)
+    }
+
+    /// Returns a file as text. If it `is_shared`, as an import is, it is kept whatever its size.
+    pub(super) fn get(
+        &self,
+        saltenv: &str,
+        path: &str,
+        is_shared: bool,
+    ) -> Result<Option<Arc<Source>>> {
+        let (key, generation) = ((saltenv.into(), path.into()), self.generation());
+        let known = self.known.lock().get(&key).cloned();
+        if let Some(source) = known.as_ref().and_then(|known| known.of(generation)) {
+            return Ok(Some(source));
+        }
+        let Some(file) = self.locate(saltenv, path)? else { return Ok(None) };
         let Some(fresh) = self.read(saltenv, path, &file)? else { return Ok(None) };
+        let size = fresh.text.len();
+        if known.is_none()
+            && self.kept_bytes.fetch_add(size, Ordering::Relaxed) > MOST_KEPT
+            && !is_shared
+        {
+            return Ok(Some(fresh));
+        }
         let source =
-            known.map(|known| known.source).filter(|old| old.text == fresh.text).unwrap_or(fresh);
-        self.known.lock().insert(key, Known { generation, source: source.clone() });
+            known.map(|it| it.answer).filter(|old| old.text == fresh.text).unwrap_or(fresh);
+        self.known.lock().insert(key, Known { generation, answer: source.clone() });
         Ok(Some(source))
     }
 
@@ -80,10 +142,10 @@ impl Sources {
 impl salar_render::Files for Sources {
     fn source(&self, saltenv: &str, path: &str) -> Result<Option<Arc<Source>>> {
         if !path.starts_with('/') {
-            return self.get(saltenv, path);
+            return self.get(saltenv, path, true);
         }
-        match self.server.relative_path(saltenv, path.as_ref()) {
-            Some(relative) => self.get(saltenv, &relative),
+        match self.server().relative_path(saltenv, path.as_ref()) {
+            Some(relative) => self.get(saltenv, &relative, true),
             None => Ok(None),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use salar_data::{Args, Map, Result, Source, Value, map, merge};
+use salar_data::{Args, Map, Result, Source, Value, ahead, map, merge};
 use salar_render::{Calls, Rendered, Renderer, Request};
 
 use super::Scope;
@@ -77,6 +77,7 @@ impl Scope {
     /// functions and file templates do not see what they change.
     fn sls_pillar(&self) -> Result<Map> {
         let copy = || {
+            ahead::needs_turn();
             if self.is_compiling_pillar() { self.pillar() } else { merge::replica(&self.pillar()?) }
         };
         self.0.sls_pillar.get_or_init(copy).clone()
@@ -131,6 +132,7 @@ impl Calls for Scope {
     }
 
     fn python(&self, source: &Source, request: &Request) -> Result<Value> {
+        ahead::effect();
         let sls = request.sls.unwrap_or_default();
         let variables = map! { "saltenv" => request.saltenv, "sls" => sls, "__sls__" => sls };
         variables.insert("context", request.context.clone());
@@ -139,6 +141,7 @@ impl Calls for Scope {
     }
 
     fn decrypt(&self, data: &Value, is_document: bool) -> Result<Value> {
+        ahead::effect();
         (self.0.modules.decrypt)(self, data, is_document)
     }
 

@@ -1,6 +1,9 @@
 //! A scope's files, as the compiler reads them.
 
+use std::sync::Arc;
+
 use salar_compile::{Matches, Problems, Tree};
+use salar_data::glob::GlobIndex;
 use salar_data::{Map, Result, Value};
 use salar_render::Rendered;
 
@@ -30,12 +33,12 @@ impl Tree for Scope {
         Ok(names)
     }
 
-    fn files(&self, saltenv: &str) -> Result<Vec<String>> {
-        Ok(self.0.templates.sources.server().list(saltenv, "")?.files)
+    fn names(&self, saltenv: &str) -> Result<Arc<GlobIndex>> {
+        self.0.templates.sources.names(saltenv)
     }
 
     fn has(&self, saltenv: &str, path: &str) -> Result<bool> {
-        Ok(self.0.templates.sources.server().fetch(saltenv, path)?.is_some())
+        Ok(self.0.templates.sources.locate(saltenv, path)?.is_some())
     }
 
     fn render(
@@ -46,7 +49,7 @@ impl Tree for Scope {
         context: Map,
     ) -> Result<Option<Rendered>> {
         let sources = &self.0.templates.sources;
-        let Some(file) = sources.server().fetch(saltenv, path)? else { return Ok(None) };
+        let Some(file) = sources.locate(saltenv, path)? else { return Ok(None) };
         let Some(source) = sources.read(saltenv, path, &file)? else { return Ok(None) };
         self.render_sls(Template { source, path: Some(path), saltenv, sls, context }, file.to_str())
             .map(Some)

@@ -13,7 +13,7 @@ pub(super) fn started(run: &Execution, chunk: &Chunk) {
 
 pub(super) fn finished(Execution { scope, graph, .. }: &Execution, chunk: &Chunk, record: &Record) {
     scope.events().notify(Event::Finished(record));
-    let asked = chunk.low.get("fire_event").filter(Value::is_truthy);
+    let asked = chunk.option("fire_event").filter(Value::is_truthy);
     if asked.is_none() && !scope.settings().run.state_events {
         return;
     }

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use salar_compile::{Chunk, Graph};
 
 use super::dry_run::DryRun;
-use super::{FileLocks, Ledger, Record};
+use super::{Aggregation, FileLocks, Ledger, Record};
 use crate::Scope;
 use crate::job::Memory;
 
@@ -17,6 +17,7 @@ pub(super) struct Execution<'a> {
     pub dry: bool,
     pub memory: Memory,
     pub ledger: Ledger<'a>,
+    pub aggregation: Aggregation,
     pub file_locks: Option<FileLocks>,
     pub dry_run: Mutex<DryRun>,
     numbers: AtomicUsize,
@@ -24,13 +25,14 @@ pub(super) struct Execution<'a> {
 
 impl<'a> Execution<'a> {
     pub(super) fn new(scope: &'a Scope, graph: &'a Graph) -> Self {
-        let is_parallel = graph.chunks.iter().any(|chunk| chunk.flag("parallel"));
+        let is_parallel = graph.chunks.iter().any(|chunk| chunk.asks_for("parallel"));
         Self {
             scope,
             graph,
             dry: scope.settings().run.test,
             memory: Memory::default(),
             ledger: Ledger::open(scope, graph),
+            aggregation: Aggregation::new(scope, graph),
             file_locks: is_parallel.then(FileLocks::default),
             dry_run: Mutex::default(),
             numbers: AtomicUsize::default(),
@@ -45,7 +47,7 @@ impl<'a> Execution<'a> {
 
     /// Tells whether `failhard` ends the run with this result.
     pub(super) fn halts(&self, chunk: &Chunk, record: &Record) -> bool {
-        let own = || chunk.low.get("failhard").map(|flag| flag.is_truthy());
+        let own = || chunk.option("failhard").map(|flag| flag.is_truthy());
         record.failed() && !self.dry && own().unwrap_or(self.scope.settings().run.failhard)
     }
 }

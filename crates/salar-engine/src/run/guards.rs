@@ -33,7 +33,7 @@ pub fn is_guard_option(chunk: &Chunk, argument: &str) -> bool {
 
 /// Tells whether a chunk has `onlyif`, `unless` or `creates`.
 pub(super) fn has_any(chunk: &Chunk) -> bool {
-    ["onlyif", "unless", "creates"].into_iter().any(|key| chunk.low.contains(key))
+    ["onlyif", "unless", "creates"].into_iter().any(|key| chunk.option(key).is_some())
 }
 
 /// Returns the reason why the state is not to run, if a guard gives one. As in Salt, every guard is
@@ -217,7 +217,7 @@ fn function_holds(cx: &Call, test: &Value, typed: &Value) -> Result<bool> {
 
 /// Tells whether all the commands of `check_cmd` succeed, or `None` if there are none.
 pub(super) fn check_cmd(step: &Step) -> Result<Option<bool>> {
-    let Some(commands) = step.chunk.low.get("check_cmd").filter(Value::is_truthy) else {
+    let Some(commands) = step.chunk.option("check_cmd").filter(Value::is_truthy) else {
         return Ok(None);
     };
     for command in commands.one_or_many() {

@@ -12,7 +12,7 @@ use crate::{Call, Caller, Outcome, Step};
 /// Finds the state's function, and checks the arguments that are the engine's.
 pub(super) fn admit(step: &Step) -> Result<StateRef> {
     let chunk = step.chunk;
-    let retry = Retry::parse(chunk.low.get("retry"))
+    let retry = Retry::parse(chunk.option("retry"))
         .map_err(|error| step.blame("retry", error.context("argument `retry`")))?;
     for option in retry.iter().flat_map(|retry| retry.unknown.keys()) {
         let error = step.blame("retry", error!("`retry` has no option `{option}`"));
@@ -53,10 +53,10 @@ pub(super) fn host_for(host: &Host, chunk: &Chunk) -> Result<Host> {
     let mut host = host.clone();
     // The guards of a command run as its user too, under either name of that argument.
     let user = || chunk.low.get("user").filter(|_| chunk.state == "cmd");
-    if let Some(user) = chunk.low.get("runas").or_else(user).filter(Value::is_truthy) {
+    if let Some(user) = chunk.option("runas").or_else(user).filter(Value::is_truthy) {
         host = host.with_runas(&user.to_str());
     }
-    if let Some(umask) = chunk.low.get("umask").filter(|umask| !umask.is_none()) {
+    if let Some(umask) = chunk.option("umask").filter(|umask| !umask.is_none()) {
         let Some(umask) =
             u32::from_str_radix(&umask.to_str(), 8).ok().filter(|umask| *umask <= 0o777)
         else {

@@ -39,6 +39,11 @@ impl Lanes {
         Self { jobs, places, busy: 0 }
     }
 
+    /// Tells whether no node is in a lane.
+    pub(super) fn is_empty(&self) -> bool {
+        self.places.is_empty()
+    }
+
     /// Tells whether a node is in a lane.
     pub(super) fn holds(&self, node: usize) -> bool {
         self.places.contains_key(&node)

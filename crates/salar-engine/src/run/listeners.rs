@@ -1,5 +1,6 @@
 //! The end of a run: each state that listens answers the changes, once.
 
+use super::needs::Needs;
 use super::owed::Moment;
 use super::record::Course;
 use super::requisites;
@@ -8,7 +9,7 @@ use super::{Execution, Record, broadcast};
 use crate::{Event, Outcome};
 
 /// Runs the listeners whose sources changed without failing, and returns their records.
-pub(super) fn tell(run: &Execution, records: &[Option<Record>]) -> Vec<Record> {
+pub(super) fn tell(run: &Execution, needs: &Needs, records: &[Option<Record>]) -> Vec<Record> {
     let changed = |chunk: &usize| {
         records[*chunk].as_ref().is_some_and(|record| record.changed() && !record.failed())
     };
@@ -16,7 +17,8 @@ pub(super) fn tell(run: &Execution, records: &[Option<Record>]) -> Vec<Record> {
     for listener in &run.graph.listeners {
         let reactor = (listener.chunk, Moment::End);
         let owed = run.ledger.inherited(reactor, records);
-        if owed.is_empty() && !listener.sources.iter().any(changed) {
+        if owed.is_empty() && !needs.telling(&listener.sources, records, false).iter().any(changed)
+        {
             continue;
         }
         if run.scope.cancel().is_cancelled() {
@@ -29,7 +31,7 @@ pub(super) fn tell(run: &Execution, records: &[Option<Record>]) -> Vec<Record> {
         broadcast::started(run, chunk);
         let id = format!("listener_{}", chunk.id);
         let tag = format!("{}_|-{id}_|-{}_|-mod_watch", chunk.state, chunk.name);
-        let answer = match obstacle(run, records, listener.chunk) {
+        let answer = match obstacle(needs, records, listener.chunk) {
             Some(comment) => Record {
                 number: run.next_number(),
                 ..Record::new(chunk, Outcome::failure(comment), Course::Blocked)
@@ -40,7 +42,7 @@ pub(super) fn tell(run: &Execution, records: &[Option<Record>]) -> Vec<Record> {
             }
         };
         let mut record = Record { tag, id: id.into(), ..answer };
-        if chunk.flag("no_log") {
+        if chunk.asks_for("no_log") {
             record.hide_name(chunk);
         }
         // What a listener changes at the end of a run sets nothing off.
@@ -74,10 +76,10 @@ pub(super) fn tell(run: &Execution, records: &[Option<Record>]) -> Vec<Record> {
 
 /// Returns the reason why a listener must not react, if there is one: it would restart onto what a
 /// requisite has found to be broken.
-fn obstacle(run: &Execution, records: &[Option<Record>], chunk: usize) -> Option<String> {
+fn obstacle(needs: &Needs, records: &[Option<Record>], chunk: usize) -> Option<String> {
     if records[chunk].is_none() {
         return Some("Not run: `failhard` ended the run before this state".into());
     }
-    let failed = requisites::failures(&run.graph.nodes[chunk].needs, records);
+    let failed = requisites::failures(&needs.of(chunk, records, &[]), records);
     (!failed.is_empty()).then(|| format!("Not run: a requisite failed: {}", failed.join(", ")))
 }

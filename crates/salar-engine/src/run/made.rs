@@ -22,12 +22,11 @@ pub struct Made<'a> {
 pub(crate) fn made_by_required<'a>(cleaner: &Step<'a>, folder: &Path) -> Result<Vec<Made<'a>>> {
     let graph = cleaner.graph;
     let mut pending: VecDeque<_> = graph.required(cleaner.index).map(|it| (it, true)).collect();
-    let (mut seen, mut all) = (foldhash::HashSet::default(), Vec::new());
+    let mut seen = foldhash::HashSet::default();
+    pending.retain(|(index, _)| seen.insert(*index));
+    let mut all = Vec::new();
     while let Some((index, is_direct)) = pending.pop_front() {
-        if !seen.insert(index) {
-            continue;
-        }
-        pending.extend(graph.required(index).map(|it| (it, false)));
+        pending.extend(graph.required(index).filter(|it| seen.insert(*it)).map(|it| (it, false)));
         let chunk = &graph.chunks[index];
         let step = Step {
             chunk,

@@ -1,6 +1,8 @@
 //! A state run: compiling SLS files to a graph, and going through that graph.
 
+mod aggregation;
 mod broadcast;
+mod check_ahead;
 mod dry_run;
 mod execution;
 mod file_locks;
@@ -10,6 +12,7 @@ mod lanes;
 mod listeners;
 mod lock;
 mod made;
+mod needs;
 mod owed;
 mod places;
 mod quiet;
@@ -26,6 +29,8 @@ mod wire;
 
 use std::ops::Deref;
 
+pub(crate) use aggregation::Aggregation;
+pub use aggregation::Companion;
 use execution::Execution;
 pub(crate) use file_locks::FileLocks;
 pub use guards::is_guard_option;
@@ -37,12 +42,16 @@ pub(crate) use owed::Ledger;
 pub use quiet::may_log;
 pub use record::{Record, Start, Status};
 pub use report::Report;
-use salar_compile::{Graph, High, Matches, Problems, Rules};
+use salar_compile::{Graph, High, Matches, Problems, Rules, Sls, SlsName};
 use salar_config::Overrides;
 use salar_data::{ErrorKind, Map, Result, Severity, error};
 use salar_host::interrupt::Deferral;
 
+use crate::workers::Ahead;
 use crate::{Event, Scope, Template, top_matches};
+
+/// The fewest SLS files that are worth a thread.
+const LEAST_AHEAD: usize = 4;
 
 /// The ways in which a run differs from the job or the run around it.
 #[derive(Default)]
@@ -88,7 +97,11 @@ impl Run {
         let custom = self.modules().custom();
         custom.enter(self, matches.environments().into_iter().collect());
         problems.take(custom.check(self));
-        High::load(&self.0, matches, self.settings(), problems)
+        let mut ahead = Ahead::new(self, LEAST_AHEAD);
+        let render = |name: &SlsName| Sls::render(&self.0, name).ok();
+        let mut render_ahead =
+            |upcoming: &mut dyn Iterator<Item = SlsName>| ahead.work(upcoming, render);
+        High::load(&self.0, &mut render_ahead, matches, self.settings(), problems)
     }
 
     /// Renders and loads one SLS text that is not in the file roots.
@@ -116,7 +129,7 @@ impl Run {
 
     /// Reads the arguments of every state, and runs none.
     pub fn validate(&self, graph: &Graph, problems: &mut Problems) {
-        graph.chunks.iter().for_each(|chunk| self.hide_secrets_of(chunk));
+        self.hide_secrets_of(&graph.chunks);
         validate::validate(&Execution::new(self, graph), problems);
         problems.warnings.extend(self.take_withheld());
     }
@@ -125,7 +138,7 @@ impl Run {
     pub fn apply(&self, graph: &Graph) -> Report {
         // A signal waits until the run has stopped its commands and made its report.
         let _deferral = Deferral::begin();
-        graph.chunks.iter().for_each(|chunk| self.hide_secrets_of(chunk));
+        self.hide_secrets_of(&graph.chunks);
         let planned = graph.order.iter().filter(|node| !graph.nodes[**node].trial).count();
         self.events().notify(Event::Planned(planned));
         self.files().anticipate(&mut graph.chunks.iter().filter_map(|chunk| {
@@ -135,6 +148,14 @@ impl Run {
         let mut records = schedule::run(&Execution::new(self, graph));
         records.sort_by_key(|record| record.number);
         let mut report = Report { records };
+        // A run inside another leaves this to the outer one.
+        if self.depth() == 1
+            && let Err(error) = self.host().sync_changes()
+        {
+            let error = error.context("the changes may not be on disk");
+            self.events().notify(Event::Refused(&error));
+            report.add_failure("no_|-sync_|-sync_|-None", "sync", error.to_string());
+        }
         if self.cancel().is_cancelled() {
             let cut_off = report
                 .records

@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 
 use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
-use salar_compile::{Graph, Requisite};
+use salar_compile::{Followers, Graph};
 use salar_data::Result;
 use salar_data::hash::Algorithm;
 use salar_host::{Attributes, OwnFiles};
@@ -26,6 +26,9 @@ pub(super) enum Moment {
     /// It answers at the end of the run, for `listen`.
     End,
 }
+
+/// A reactor that has this many debts from one run is sure to run, and is given no more.
+const ENOUGH: usize = 16;
 
 /// A chunk that answers changes, and when it does.
 type Reactor = (usize, Moment);
@@ -53,51 +56,63 @@ pub(crate) struct Ledger<'a> {
     files: OwnFiles,
     is_dry: bool,
     /// The reactors of each source. A run that changes nothing never needs them.
-    reactors: OnceLock<HashMap<usize, Vec<Reactor>>>,
+    reactors: OnceLock<Followers<Reactor>>,
     debts: Mutex<HashMap<Reactor, Vec<Debt>>>,
+    /// The sources that have debts which may yet be dropped.
+    changing: Mutex<HashSet<usize>>,
 }
 
 impl<'a> Ledger<'a> {
     /// Reads the debts that earlier runs have left to the states of this graph.
     pub(super) fn open(scope: &'a Scope, graph: &'a Graph) -> Self {
         let files = OwnFiles::new(scope.host(), Places::of(scope).owed);
-        let (reactors, debts) = (OnceLock::new(), Mutex::default());
-        let ledger =
-            Self { scope, graph, files, is_dry: scope.settings().run.test, reactors, debts };
+        let (reactors, debts, changing) = (OnceLock::new(), Mutex::default(), Mutex::default());
+        let ledger = Self {
+            scope,
+            graph,
+            files,
+            is_dry: scope.settings().run.test,
+            reactors,
+            debts,
+            changing,
+        };
         let entries = ledger.files.read_dir(ledger.files.root()).unwrap_or_default();
-        let on_disk: HashSet<_> = entries.into_iter().map(|entry| entry.path).collect();
-        if on_disk.is_empty() {
+        if entries.is_empty() {
             return ledger;
         }
-        for (source, reactors) in ledger.reactors() {
-            for reactor in
-                reactors.iter().filter(|it| on_disk.contains(&ledger.path(**it, *source)))
-            {
-                let debt = Debt { source: *source, standing: Standing::Inherited };
-                ledger.debts.lock().entry(*reactor).or_default().push(debt);
+        let mut chunks = HashMap::<_, Vec<_>>::default();
+        (0..graph.chunks.len())
+            .for_each(|it| chunks.entry(ledger.digest(it)).or_default().push(it));
+        for entry in entries {
+            let digest = entry.name().rsplit('-').next().unwrap_or_default().to_owned();
+            for &source in chunks.get(&digest).into_iter().flatten() {
+                let name = entry.name();
+                let named = name.split('-').nth(1).and_then(|digest| chunks.get(digest));
+                let is_named = |it: &&Reactor| {
+                    named.is_some_and(|all| all.contains(&it.0))
+                        && ledger.path(**it, source) == entry.path
+                };
+                let reactors: HashSet<_> = ledger.reactors().of(source).filter(is_named).collect();
+                for reactor in reactors {
+                    let debt = Debt { source, standing: Standing::Inherited };
+                    ledger.debts.lock().entry(*reactor).or_default().push(debt);
+                }
             }
         }
         ledger
     }
 
-    fn reactors(&self) -> &HashMap<usize, Vec<Reactor>> {
-        use Requisite::{Onchanges, OnchangesAny, Watch, WatchAny};
+    fn reactors(&self) -> &Followers<Reactor> {
+        let graph = self.graph;
         self.reactors.get_or_init(|| {
-            let mut all = HashMap::<usize, Vec<Reactor>>::default();
-            let nodes = self.graph.order.iter().map(|node| &self.graph.nodes[*node]);
-            for node in nodes.filter(|node| !node.trial) {
-                for need in &node.needs {
-                    if matches!(need.requisite, Watch | WatchAny | Onchanges | OnchangesAny) {
-                        all.entry(need.node).or_default().push((node.chunk, Moment::Turn));
-                    }
-                }
-            }
-            for listener in &self.graph.listeners {
-                for source in &listener.sources {
-                    all.entry(*source).or_default().push((listener.chunk, Moment::End));
-                }
-            }
-            all
+            let nodes =
+                graph.order.iter().map(|node| &graph.nodes[*node]).filter(|node| !node.trial);
+            let in_turn = nodes.flat_map(|node| {
+                let needs = node.needs.iter().filter(|need| need.requisite.answers_changes());
+                needs.map(|need| (need.nodes, (node.chunk, Moment::Turn)))
+            });
+            let at_end = graph.listeners.iter().map(|it| (it.sources, (it.chunk, Moment::End)));
+            Followers::new(graph.nodes.len(), &graph.groups, in_turn.chain(at_end))
         })
     }
 
@@ -125,14 +140,16 @@ impl<'a> Ledger<'a> {
 
     /// Notes, before a state changes anything, that its reactors will owe an answer.
     pub(crate) fn before_change(&self, source: usize, target: Option<&Path>) {
-        for reactor in self.reactors().get(&source).into_iter().flatten() {
-            let mut debts = self.debts.lock();
-            let debts = debts.entry(*reactor).or_default();
-            if debts.iter().any(|debt| debt.source == source) {
+        let mut all = self.debts.lock();
+        for reactor in self.reactors().of(source) {
+            let debts = all.entry(*reactor).or_default();
+            let due = debts.iter().filter(|debt| debt.standing == Standing::Due).count();
+            if due >= ENOUGH || debts.iter().any(|debt| debt.source == source) {
                 continue;
             }
-            let is_first = !debts.iter().any(|debt| debt.standing == Standing::Due);
+            let is_first = due == 0;
             debts.push(Debt { source, standing: Standing::Likely });
+            self.changing.lock().insert(source);
             // A full disk must not stop the state that frees it.
             if let Err(error) = self.write(*reactor, source, is_first && !self.is_beside(target)) {
                 log::warn!("a reaction would be lost if this run were cut off: {error}");
@@ -157,7 +174,7 @@ impl<'a> Ledger<'a> {
     /// Keeps the debts that a state has caused, and drops them if it has changed nothing.
     pub(super) fn after_change(&self, source: usize, record: &Record) {
         let mut all = self.debts.lock();
-        if all.is_empty() {
+        if !self.changing.lock().remove(&source) {
             return;
         }
 
@@ -165,7 +182,7 @@ impl<'a> Ledger<'a> {
         let is_failed_command = record.failed() && self.graph.chunks[source].state == "cmd";
         let has_done_something =
             (record.failed() && record.was_cut_off) || (record.changed() && !is_failed_command);
-        for reactor in self.reactors().get(&source).into_iter().flatten() {
+        for reactor in self.reactors().of(source) {
             let Some(debts) = all.get_mut(reactor) else { continue };
             let is_open = |it: &Debt| it.source == source && it.standing == Standing::Likely;
             let Some(at) = debts.iter().position(is_open) else { continue };

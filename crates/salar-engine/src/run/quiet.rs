@@ -7,8 +7,9 @@ thread_local! {
 }
 
 /// Tells whether a logger may pass a message on. It may not from inside a `no_log` state, nor from
-/// a library, which may quote URLs and headers.
+/// a library, which may quote URLs and headers. Work that was begun ahead of its turn is abandoned here.
 pub fn may_log(message: &log::Metadata) -> bool {
+    salar_data::ahead::needs_turn();
     !QUIET.get() && message.target().starts_with("salar")
 }
 

@@ -1,8 +1,9 @@
 //! Whether a state runs, given how those that it needs ended.
 
-use salar_compile::{Need, Requisite};
+use salar_compile::Requisite;
 
 use super::Record;
+use super::needs::Needed;
 use crate::Verdict;
 
 /// The decision is what a state's requisites say of it.
@@ -17,7 +18,7 @@ pub(super) enum Decision {
 
 /// Returns the results of the states that are needed in one of these ways.
 fn needed<'a>(
-    needs: &'a [Need],
+    needs: &'a [Needed],
     records: &'a [Option<Record>],
     kinds: &'static [Requisite],
 ) -> impl Iterator<Item = &'a Record> {
@@ -26,7 +27,7 @@ fn needed<'a>(
 }
 
 /// Returns the names of the states whose failure keeps this one from running.
-pub(super) fn failures(needs: &[Need], records: &[Option<Record>]) -> Vec<String> {
+pub(super) fn failures(needs: &[Needed], records: &[Option<Record>]) -> Vec<String> {
     use Requisite::*;
     let of = |kinds| needed(needs, records, kinds);
     let mut failures: Vec<_> =
@@ -45,11 +46,11 @@ pub(super) fn failures(needs: &[Need], records: &[Option<Record>]) -> Vec<String
 }
 
 /// Decides from the results of a state's requisites whether and how it runs.
-pub(super) fn judge(needs: &[Need], records: &[Option<Record>], owed: &[usize]) -> Decision {
+pub(super) fn judge(needs: &[Needed], records: &[Option<Record>], owed: &[usize]) -> Decision {
     use Requisite::*;
     let of = |kinds| needed(needs, records, kinds);
     // A state in `owed` has changed in an earlier run, which did not answer that.
-    let changed = |need: &&Need| {
+    let changed = |need: &&Needed| {
         owed.contains(&need.node)
             || records[need.node].as_ref().is_some_and(|it| !it.failed() && it.changed())
     };

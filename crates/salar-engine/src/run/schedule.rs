@@ -6,7 +6,9 @@ use std::thread;
 
 use salar_data::{Context, Result, limits};
 
+use super::check_ahead::Checked;
 use super::lanes::Lanes;
+use super::needs::Needs;
 use super::owed::Moment;
 use super::record::Course;
 use super::requisites::{self, Decision};
@@ -35,11 +37,14 @@ struct Schedule<'scope, 'run> {
     records: Vec<Option<Record>>,
     /// The trial node of each chunk that has had one.
     trials: foldhash::HashMap<usize, usize>,
+    needs: Needs<'run>,
+    checked: Checked,
     lanes: Lanes,
     deferred: Vec<usize>,
     running: usize,
     most_running: usize,
     returns: (Sender<Return>, Receiver<Return>),
+    has_failure: bool,
     /// A `failhard` state failed.
     halted: bool,
 }
@@ -47,21 +52,26 @@ struct Schedule<'scope, 'run> {
 pub(super) fn run<'run>(run: &'run Execution<'run>) -> Vec<Record> {
     let count = run.graph.nodes.len();
     let limit = run.scope.settings().run.state_max_parallel;
-    let mut records = thread::scope(|threads| {
+    let lanes = Lanes::new(run);
+    let has_threads = run.file_locks.is_some() || !lanes.is_empty();
+    let (mut records, needs) = thread::scope(|threads| {
         let mut schedule = Schedule {
             run,
             threads,
             stages: vec![Stage::Idle; count],
             records: std::iter::repeat_with(|| None).take(count).collect(),
             trials: Default::default(),
-            lanes: Lanes::new(run),
+            needs: Needs::new(run.graph),
+            checked: Checked::new(run, has_threads),
+            lanes,
             deferred: Vec::new(),
             running: 0,
             most_running: if limit == 0 { usize::MAX } else { limit },
             returns: channel(),
+            has_failure: false,
             halted: false,
         };
-        for node in &run.graph.order {
+        for (place, node) in run.graph.order.iter().enumerate() {
             schedule.catch_up();
             // A state in no lane may depend on anything before it, by order alone.
             while !schedule.lanes.holds(*node) && schedule.running > 0 && schedule.lanes.busy > 0 {
@@ -69,16 +79,17 @@ pub(super) fn run<'run>(run: &'run Execution<'run>) -> Vec<Record> {
                 schedule.catch_up();
             }
             schedule.lanes.enter(*node);
-            schedule.offer(*node);
+            let checked = schedule.check_ahead(&run.graph.order[place..]);
+            schedule.offer(*node, checked);
         }
         schedule.catch_up();
         while schedule.running > 0 {
             schedule.await_one();
             schedule.catch_up();
         }
-        schedule.records
+        (schedule.records, schedule.needs)
     });
-    let answers = listeners::tell(run, &records);
+    let answers = listeners::tell(run, &needs, &records);
     records.truncate(run.graph.chunks.len());
     records.into_iter().flatten().chain(answers).collect()
 }
@@ -95,7 +106,7 @@ impl Schedule<'_, '_> {
         let mut waiting = usize::MAX;
         while self.deferred.len() < waiting {
             waiting = self.deferred.len();
-            std::mem::take(&mut self.deferred).into_iter().for_each(|node| self.offer(node));
+            std::mem::take(&mut self.deferred).into_iter().for_each(|node| self.offer(node, None));
         }
     }
 
@@ -106,13 +117,30 @@ impl Schedule<'_, '_> {
         }
     }
 
-    fn offer(&mut self, number: usize) {
+    /// Returns the result of the first of the `upcoming` nodes, if it was found ahead of its turn.
+    fn check_ahead(&mut self, upcoming: &[usize]) -> Option<Record> {
+        let Self { run, checked, needs, records, has_failure, halted, .. } = self;
+        let is_blocked = |node| {
+            *halted
+                || (*has_failure
+                    && !requisites::failures(&needs.of(node, records, &[]), records).is_empty())
+        };
+        checked.take(run, upcoming, is_blocked)
+    }
+
+    /// Tells whether a node needs one that is at this stage.
+    fn waits_for(&self, node: usize, stage: Stage) -> bool {
+        self.needs.waits_for(node, &self.records, |other| self.stages[other] == stage)
+    }
+
+    /// Runs a node, starts it on a thread, defers it or passes over it. `checked` is its result if
+    /// that was found ahead.
+    fn offer(&mut self, number: usize, checked: Option<Record>) {
         let run = self.run;
         let node = &run.graph.nodes[number];
         let chunk = &run.graph.chunks[node.chunk];
-        let parallel = (chunk.flag("parallel") && !node.trial) || self.lanes.holds(number);
-        let waits_for =
-            |stages: &[Stage], stage| node.needs.iter().any(|need| stages[need.node] == stage);
+        let parallel = (chunk.asks_for("parallel") && !node.trial) || self.lanes.holds(number);
+
         if self.stages[number] == Stage::Done {
             return self.lanes.leave(number);
         }
@@ -121,22 +149,23 @@ impl Schedule<'_, '_> {
         let queued =
             std::iter::successors(ahead(&number), ahead).any(|it| self.stages[it] != Stage::Done);
         if queued
-            || waits_for(&self.stages, Stage::Deferred)
+            || self.waits_for(number, Stage::Deferred)
             || (parallel
-                && (waits_for(&self.stages, Stage::Running)
+                && (self.waits_for(number, Stage::Running)
                     || self.running >= self.most_running.min(self.lanes.width(number))))
         {
             self.stages[number] = Stage::Deferred;
             return self.deferred.push(number);
         }
-        while waits_for(&self.stages, Stage::Running) {
+        while self.waits_for(number, Stage::Running) {
             self.await_one();
         }
         if self.halted || run.scope.cancel().is_cancelled() {
             return;
         }
         let owed = run.ledger.inherited((node.chunk, Moment::Turn), &self.records);
-        let triggers = match requisites::judge(&node.needs, &self.records, &owed) {
+        let needed = self.needs.of(number, &self.records, &owed);
+        let triggers = match requisites::judge(&needed, &self.records, &owed) {
             Decision::Run(triggers) => triggers,
             Decision::Skip(why) => {
                 return self.pass_over(number, Outcome::success(why), Course::Skipped);
@@ -158,6 +187,11 @@ impl Schedule<'_, '_> {
         };
         let owed = run.ledger.reason(&owed, &self.records);
         let task = Task { trial: node.trial, triggers, owed, ..Task::new(run, node.chunk) };
+        if let Some(record) = checked.filter(|_| task.triggers.is_none() && task.owed.is_none()) {
+            broadcast::started(run, chunk);
+            return self.finish(number, task.adopt(record));
+        }
+        self.checked.forget();
         if node.trial {
             self.trials.insert(node.chunk, number);
             (self.records[number], self.stages[number]) = (Some(task.perform()), Stage::Done);
@@ -165,12 +199,25 @@ impl Schedule<'_, '_> {
         }
         broadcast::started(run, chunk);
         if !parallel || !task.is_clear() {
-            return self.finish(number, task.perform());
+            self.finish(number, task.perform());
+            return self.finish_companions();
         }
         if let Err(error) = self.start(number, task) {
             self.finish(
                 number,
                 Record { number: run.next_number(), ..Record::failure(chunk, error) },
+            );
+        }
+    }
+
+    /// Reports the states whose work the last one has done with its own.
+    fn finish_companions(&mut self) {
+        for (node, outcome) in self.run.aggregation.take_settled() {
+            let chunk = &self.run.graph.chunks[node];
+            broadcast::started(self.run, chunk);
+            self.finish(
+                node,
+                Task::new(self.run, node).adopt(Record::new(chunk, outcome, Course::Ran)),
             );
         }
     }
@@ -205,7 +252,7 @@ impl Schedule<'_, '_> {
         let declared = &self.run.graph.chunks[chunk];
         let mut record =
             Record { number: self.run.next_number(), ..Record::new(declared, outcome, course) };
-        if declared.flag("no_log") {
+        if declared.asks_for("no_log") {
             record.hide_name(declared);
         }
         if node != chunk {
@@ -219,6 +266,8 @@ impl Schedule<'_, '_> {
         self.lanes.leave(node);
         self.run.ledger.after_change(node, &record);
         self.run.ledger.settle((node, Moment::Turn), &record, &self.records);
+        self.run.aggregation.end(node, record.failed());
+        self.has_failure |= record.failed();
         self.halted |= self.run.halts(&self.run.graph.chunks[node], &record);
         broadcast::finished(self.run, &self.run.graph.chunks[node], &record);
         (self.records[node], self.stages[node]) = (Some(record), Stage::Done);

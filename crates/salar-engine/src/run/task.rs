@@ -59,6 +59,21 @@ impl<'a> Task<'a> {
         })
     }
 
+    /// Checks the state ahead of its turn. If it has work to do, the attempt is abandoned.
+    pub(super) fn check_ahead(&self) -> Record {
+        let clock = Instant::now();
+        let mut record = self.attempt(false, true);
+        record.duration = clock.elapsed();
+        record
+    }
+
+    /// Gives a result that was found before the state's turn its place in the run.
+    pub(super) fn adopt(&self, mut record: Record) -> Record {
+        record.number = self.run.next_number();
+        record.started = Start::At(SystemTime::now());
+        self.conclude(record)
+    }
+
     /// Runs the state's reaction to `listen`.
     pub(super) fn react(&self) -> Record {
         self.conclude(self.attempt_with_retries(true))
@@ -74,20 +89,20 @@ impl<'a> Task<'a> {
         let chunk = self.chunk();
         record.was_cut_off = self.scope.cancel().is_cancelled();
         self.scope.hide_logins_in(&record);
-        if chunk.flag("no_log") {
+        if chunk.asks_for("no_log") {
             record.mask(chunk);
         }
         record.explain(self.owed.as_deref());
         record.warnings.extend(self.scope.take_withheld());
         if !self.trial {
             let scope = self.run.scope;
-            if chunk.flag("reload_grains") {
+            if chunk.asks_for("reload_grains") {
                 scope.refresh_grains();
             }
-            if chunk.flag("reload_pillar") {
+            if chunk.asks_for("reload_pillar") {
                 scope.refresh_pillar();
             }
-            if chunk.flag("reload_modules") || chunk.flag("force_reload_modules") {
+            if chunk.asks_for("reload_modules") || chunk.asks_for("force_reload_modules") {
                 scope.host().forget_accounts();
             }
         }
@@ -101,7 +116,7 @@ impl<'a> Task<'a> {
     /// Attempts the state as often as `retry` says.
     fn attempt_with_retries(&self, react: bool) -> Record {
         let (started, clock) = (Start::At(SystemTime::now()), Instant::now());
-        let retry = Retry::parse(self.chunk().low.get("retry"))
+        let retry = Retry::parse(self.chunk().option("retry"))
             .ok()
             .flatten()
             .filter(|_| self.depth() == Depth::Apply);
@@ -152,8 +167,9 @@ impl<'a> Task<'a> {
         &self,
         work: impl FnOnce(&Step) -> Result<T>,
     ) -> (Result<T>, Vec<Error>) {
-        let (chunk, Execution { graph, memory, ledger, file_locks, .. }) = (self.chunk(), self.run);
-        let _quiet = chunk.flag("no_log").then(Quiet::begin);
+        let (chunk, Execution { graph, memory, ledger, aggregation, file_locks, .. }) =
+            (self.chunk(), self.run);
+        let _quiet = chunk.asks_for("no_log").then(Quiet::begin);
         let host = match host_for(self.scope.host(), chunk) {
             Ok(host) => host,
             Err(error) => return (Err(error), Vec::new()),
@@ -168,6 +184,7 @@ impl<'a> Task<'a> {
             triggers: self.triggers.as_deref().unwrap_or_default(),
             memory,
             ledger,
+            aggregation,
             file_locks: file_locks.as_ref(),
             warnings: Default::default(),
         };

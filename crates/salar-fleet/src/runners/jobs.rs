@@ -151,7 +151,7 @@ impl Function for ExitSuccess {
 }
 
 /// List the jobs, by id.
-#[derive(Arguments)]
+#[derive(Arguments, Default)]
 struct List {
     /// Only those with one of these entries in their metadata.
     #[arg(alias = "metadata")]
@@ -169,7 +169,8 @@ struct List {
 }
 
 impl List {
-    fn jobs(&self, cx: &Call) -> Result<Vec<Map>> {
+    /// Returns what `make` makes of the latest jobs that match, at most `count` and the oldest first.
+    fn jobs<T>(&self, cx: &Call, count: usize, make: impl Fn(&Map) -> T) -> Result<Vec<T>> {
         let bound = |text: &String| {
             let moment = text
                 .parse::<civil::DateTime>()
@@ -192,27 +193,30 @@ impl List {
                         .any(|name| glob::matches(pattern.trim(), &name.to_str()))
                 })
         };
-        let mut jobs = MasterData::of(cx)?.store()?.jobs()?;
-        jobs.retain(|job| {
-            let (jid, metadata) = (job.raw("jid").to_string(), job.map("metadata"));
+        let matches = |job: &Map| {
+            let metadata = job.map("metadata");
             found(&self.search_function, job.raw("fun"))
                 && found(&self.search_target, job.raw("tgt"))
-                && start.as_ref().is_none_or(|start| jid >= *start)
-                && end.as_ref().is_none_or(|end| jid <= *end)
                 && self.search_metadata.as_ref().is_none_or(|wanted| {
                     wanted
                         .entries()
                         .iter()
                         .any(|(key, value)| metadata.lookup(key).as_ref() == Some(value))
                 })
-        });
-        Ok(jobs)
+        };
+        let master_data = MasterData::of(cx)?;
+        let jobs =
+            master_data.store()?.jobs(start, end).filter(|job| job.as_ref().map_or(true, matches));
+        let mut made =
+            jobs.take(count).map(|job| job.map(|job| make(&job))).collect::<Result<Vec<_>>>()?;
+        made.reverse();
+        Ok(made)
     }
 }
 
 impl Function for List {
     fn call(self, cx: &Call) -> Result<Value> {
-        Ok(self.jobs(cx)?.iter().map(|job| (job.raw("jid"), summary(job))).collect::<Map>().into())
+        Ok(Map::from_iter(self.jobs(cx, usize::MAX, |job| (job.raw("jid"), summary(job)))?).into())
     }
 }
 
@@ -225,9 +229,8 @@ struct LastRun {
 
 impl Function for LastRun {
     fn call(self, cx: &Call) -> Result<Value> {
-        self.search.jobs(cx)?.last().map_or(Ok(false.into()), |job| {
-            Describe::<true> { jid: job.raw("jid").to_string() }.call(cx)
-        })
+        let jid = self.search.jobs(cx, 1, |job| job.raw("jid").to_string())?.pop();
+        jid.map_or(Ok(false.into()), |jid| Describe::<true> { jid }.call(cx))
     }
 }
 
@@ -241,13 +244,12 @@ struct Latest {
 
 impl Function for Latest {
     fn call(self, cx: &Call) -> Result<Value> {
-        let jobs = MasterData::of(cx)?.store()?.jobs()?;
         let one = |job: &Map| {
             let summary = summary(job);
             summary.insert("JID", job.raw("jid"));
             summary
         };
-        Ok(jobs[jobs.len().saturating_sub(self.count)..].iter().map(one).collect())
+        List::default().jobs(cx, self.count, one).map(Value::from)
     }
 }
 
@@ -268,7 +270,7 @@ impl Function for Active {
                 let jid = job.raw("jid").to_string();
                 if !active.contains(&jid) {
                     let entry = summary(job);
-                    entry.update(&map! { "Running" => Vec::<Value>::new(), "Returned" => master_data.store()?.returns(&jid)?.keys() });
+                    entry.update(&map! { "Running" => Vec::<Value>::new(), "Returned" => master_data.store()?.returned(&jid)? });
                     active.insert(&jid, entry);
                 }
                 if let Value::List(running) = active.raw(&jid).raw("Running") {

@@ -71,16 +71,40 @@ impl Store {
         rows.first().map(read).transpose()
     }
 
-    /// Returns every job, the oldest first.
-    pub(crate) fn jobs(&self) -> Result<Vec<Map>> {
-        let rows = self.rows("SELECT load FROM jobs ORDER BY jid", &[])?;
-        rows.iter().map(|[load]| unpacked_map(load)).collect()
+    /// Returns the jobs whose ids lie within two bounds, the latest first. They are read as they are
+    /// asked for.
+    pub(crate) fn jobs(
+        &self,
+        first: Option<String>,
+        mut last: Option<String>,
+    ) -> impl Iterator<Item = Result<Map>> {
+        let (first, mut comparison, mut size) = (first.unwrap_or_default(), "<=", 16);
+        let pages = std::iter::from_fn(move || {
+            let statement = format!(
+                "SELECT jid, load FROM jobs WHERE jid >= $1 AND jid {comparison} $2 ORDER BY jid DESC LIMIT {size}"
+            );
+            let bounds = [(&first).into(), last.take().unwrap_or_else(|| "9".repeat(21)).into()];
+            let rows: Vec<[Value; 2]> = match self.rows(&statement, &bounds) {
+                Ok(rows) => rows,
+                Err(error) => return Some(vec![Err(error)]),
+            };
+            (last, comparison, size) =
+                (Some(rows.last()?[0].to_string()), "<", (4 * size).min(1024));
+            Some(rows.iter().map(|[_, load]| unpacked_map(load)).collect())
+        });
+        pages.flatten()
     }
 
     /// Stores a return, or returns false if that id has returned before.
     pub(crate) fn add_return(&self, jid: &str, id: &str, load: &Map) -> Result<bool> {
         let row = [jid.into(), id.into(), packed(load.clone())?];
         Ok(self.change(ADD_RETURN, &row)? > 0)
+    }
+
+    /// Returns the ids that have returned for a job.
+    pub(crate) fn returned(&self, jid: &str) -> Result<Vec<Value>> {
+        let rows = self.rows("SELECT id FROM returns WHERE jid = $1 ORDER BY id", &[jid.into()])?;
+        Ok(rows.into_iter().map(|[id]| id).collect())
     }
 
     /// Returns the returns of a job, by id.

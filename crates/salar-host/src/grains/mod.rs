@@ -11,7 +11,7 @@ mod virtualization;
 
 use std::sync::{Arc, OnceLock};
 
-use salar_data::{Entries, LazyEntries, Map, Value};
+use salar_data::{Entries, LazyEntries, Map, Value, ahead};
 
 use crate::Host;
 
@@ -69,7 +69,10 @@ struct Machine {
 
 impl Machine {
     fn group(&self, index: usize) -> &Map {
-        self.gathered[index].get_or_init(|| GROUPS[index].1(self))
+        self.gathered[index].get_or_init(|| {
+            ahead::needs_turn();
+            GROUPS[index].1(self)
+        })
     }
 
     /// Returns a grain of another group, as text.
@@ -94,7 +97,7 @@ impl LazyEntries for Machine {
     }
 
     fn all(&self) -> Entries {
-        (0..GROUPS.len()).flat_map(|index| Entries::clone(&self.group(index).entries())).collect()
+        (0..GROUPS.len()).flat_map(|index| self.group(index).entries()).collect()
     }
 }
 

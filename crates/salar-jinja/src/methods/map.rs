@@ -18,7 +18,7 @@ pub fn named(name: &str) -> Option<Method<Map>> {
         },
         "setdefault" => |map, args| {
             let (key, default) = key_and_default(args)?;
-            Ok(map.edit(|entries| entries.entry(key).or_insert(default.into()).clone()))
+            Ok(map.edit(|entries| entries.get_or_insert(key, default.into())))
         },
         "keys" => |map, args| view(map, Part::Keys, args),
         "values" => |map, args| view(map, Part::Values, args),
@@ -39,9 +39,7 @@ pub fn named(name: &str) -> Option<Method<Map>> {
             let ([], [last]) = bind(args, [], ["last"])?;
             let is_last = last.as_ref().map_or(Ok(true), python::is_true)?;
             let entry =
-                map.edit(
-                    |entries| if is_last { entries.pop() } else { entries.shift_remove_index(0) },
-                );
+                map.edit(|entries| if is_last { entries.pop() } else { entries.remove_at(0) });
             entry
                 .map(|(key, value)| Value::tuple([key, value]))
                 .ok_or_else(|| error!("the dict is empty"))

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use salar_data::{Args, Entries, List, Map, Object, Result, Str, Value, bail, list};
+use salar_data::{Args, List, Map, Object, Result, Str, Value, bail, list};
 
 use super::{Function, Range, inner_repr};
 use crate::python::{self, bind};
@@ -25,7 +25,7 @@ pub fn global(name: &str) -> Option<Global> {
 pub fn dict(args: Args) -> Result<Map> {
     let map = match &args.positional[..] {
         [] => Map::new(),
-        [Value::Map(map)] if map.is_ordered() => Entries::clone(&map.entries()).into(),
+        [Value::Map(map)] if map.is_ordered() => map.entries().into(),
         [Value::Map(map)] => map.shallow_copy(),
         [pairs] => {
             let entry = |pair: &Value| match <[Value; 2]>::try_from(python::members(pair)?) {

@@ -56,8 +56,13 @@ fn inner_repr(content: &Value) -> String {
     if depth == 2 {
         return "...".into();
     }
-    DEPTH.set(depth + 1);
-    let text = format!("{content:?}");
-    DEPTH.set(depth);
-    text
+    /// A guard that puts the depth back, also when work ahead is abandoned.
+    struct Restored(u8);
+    impl Drop for Restored {
+        fn drop(&mut self) {
+            DEPTH.set(self.0);
+        }
+    }
+    let _outer = Restored(DEPTH.replace(depth + 1));
+    format!("{content:?}")
 }

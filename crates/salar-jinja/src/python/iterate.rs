@@ -1,7 +1,5 @@
 //! What a loop over a value visits.
 
-use std::sync::Arc;
-
 use salar_data::{Entries, List, Result, Value};
 
 use super::arguments::mismatch;
@@ -15,7 +13,7 @@ enum Source {
     /// A list is read as it changes, so a loop sees what its body appends.
     List(List, usize),
     /// The keys are those at the start, but each value is read when its turn comes.
-    View(View, Arc<Entries>, usize),
+    View(View, Entries, usize),
     Range(Range),
     Generator(Generator),
     Fixed(std::vec::IntoIter<Value>),

@@ -75,7 +75,7 @@ impl State<'_> {
     }
 
     fn map(&mut self, pairs: &[(Expr, Expr)]) -> Result<Map> {
-        let mut entries = Entries::with_capacity_and_hasher(pairs.len(), Default::default());
+        let mut entries = Entries::with_capacity(pairs.len());
         for (key, value) in pairs {
             let key = self.evaluate(key)?;
             python::check_key(&key)?;

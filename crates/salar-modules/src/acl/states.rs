@@ -7,7 +7,7 @@ use salar_host::{Host, HostMut};
 use super::listing::{self, Listing};
 use super::rule::{Files, Holder, Kind, Rights, bits, letters};
 
-/// A `Request` holds a `Holders` type says whose entries a state is about.
+/// `Holders` says whose entries a state is about.
 pub trait Holders: Arguments {
     fn all(&self) -> &[Holder];
 

@@ -15,7 +15,7 @@ pub struct Destination<'a> {
     pub root: PathBuf,
 }
 
-/// A `LogLevel` is a `Survey` says how the folder differs from the archive.
+/// A survey says how the folder differs from the archive.
 #[derive(Default)]
 pub struct Survey {
     pub lacks_members: bool,

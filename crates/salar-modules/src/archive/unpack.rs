@@ -27,6 +27,8 @@ pub struct Unpacker<'a> {
     folders: Vec<(PathBuf, Attributes, Option<SystemTime>)>,
     /// The paths that were not there before, which a failure takes away again.
     created: Vec<PathBuf>,
+    /// The folder of the last member if that was a file, in the archive and on disk.
+    last_folder: Option<(PathBuf, PathBuf)>,
 }
 
 impl<'a> Unpacker<'a> {
@@ -45,6 +47,7 @@ impl<'a> Unpacker<'a> {
             groups: HashMap::new(),
             folders: Vec::new(),
             created: Vec::new(),
+            last_folder: None,
         }
     }
 
@@ -80,16 +83,32 @@ impl<'a> Unpacker<'a> {
             self.host.set_attributes(path, *attributes)?;
             self.host.set_times(path, *modified, *modified)?;
         }
+        // A later run takes a member that exists for one that is whole.
+        self.host.sync_changes()?;
         Ok(names)
+    }
+
+    /// Returns where a member belongs. A file changes no folder, so the way to its own still holds
+    /// for the next member.
+    fn place(&mut self, member: &Member) -> Result<PathBuf> {
+        let is_beside = |(named, _): &(PathBuf, PathBuf)| {
+            member.kind == Kind::File && member.name.parent() == Some(named)
+        };
+        self.last_folder = self.last_folder.take().filter(is_beside);
+        match (&self.last_folder, member.name.file_name()) {
+            (Some((_, folder)), Some(name)) => Ok(folder.join(name)),
+            _ => self.destination.place(&member.name),
+        }
     }
 
     fn write(&mut self, member: Member, content: &mut dyn Read) -> Result<()> {
         let host = self.host;
-        let path = self.destination.place(&member.name)?;
+        let path = self.place(&member)?;
         let attributes = self.attributes(&member);
         let modified = member.modified.filter(|_| !self.options.touch);
         let old = host.lstat(&path)?;
         match &old {
+            None if self.last_folder.is_some() => self.created.push(path.clone()),
             None => {
                 let above = host.mkdirs(path.parent().unwrap_or(&path), Attributes::default())?;
                 self.created.extend(above.into_iter().chain([path.clone()]));
@@ -101,6 +120,10 @@ impl<'a> Unpacker<'a> {
                 host.remove(&path)?;
             }
             Some(_) => {}
+        }
+        if member.kind == Kind::File {
+            self.last_folder =
+                member.name.parent().zip(path.parent()).map(|(a, b)| (a.into(), b.into()));
         }
         match member.kind {
             Kind::Folder => {
@@ -117,9 +140,13 @@ impl<'a> Unpacker<'a> {
             }
             Kind::HardLink(target) => host.hardlink(self.destination.place(&target)?, &path),
             Kind::File | Kind::Special => {
-                let how = Replace { replace_link: true, ..attributes.into() };
-                host.write_from(&path, content, how)?;
-                host.set_times(&path, modified, modified)
+                let how = Replace {
+                    replace_link: true,
+                    syncs_later: true,
+                    time: modified,
+                    ..attributes.into()
+                };
+                host.write_from(&path, content, how)
             }
         }
     }

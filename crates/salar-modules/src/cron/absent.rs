@@ -2,7 +2,7 @@ use salar_data::{Arguments, Result, error};
 
 use super::crontab::{Edit, IsDeclared, edit_state};
 use super::job::{Identifier, Job, Schedule, Special};
-use super::table::{Edited, Listed, Table};
+use super::table::{Edited, Key, Listed, Table};
 use crate::support::arguments::{Account, Trimmed};
 
 /// Make sure that a user's crontab does not have a job. Without `identifier`, a line with this very
@@ -37,6 +37,14 @@ impl Edit for Absent {
 
     fn subject(&self) -> &str {
         &self.name.0
+    }
+
+    fn keys(&self) -> Option<Vec<Key>> {
+        let command = self.subject();
+        let names = self.identifier.of(command).into_iter().chain([command]);
+        let others =
+            matches!(self.identifier, Identifier::Command).then(|| Key::Command(command.into()));
+        Some(names.map(|name| Key::Name(name.into())).chain(others).collect())
     }
 
     fn edit(&self, table: &mut Table, is_declared: IsDeclared) -> Result<Edited> {

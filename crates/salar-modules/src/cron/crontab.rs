@@ -1,6 +1,7 @@
 //! Reading and installing a user's crontab.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use bstr::ByteSlice;
 use salar_data::{Prerequisite, Result, Value, error, map};
@@ -8,8 +9,8 @@ use salar_engine::{Outcome, Plan, Step, Verdict};
 use salar_host::{Command, Host, HostMut};
 
 use super::present;
-use super::table::{Edited, Table};
-use crate::support::Program;
+use super::table::{Edited, Index, Key, Table};
+use crate::support::{Program, file_index};
 
 const SPOOLS: [&str; 3] = ["/var/spool/cron/crontabs", "/var/spool/cron/tabs", "/var/spool/cron"];
 /// The first of the three lines that some `crontab` programs put on top.
@@ -51,16 +52,25 @@ pub fn peek(host: &Host, user: &str) -> Result<Vec<u8>> {
     spooled.map_or_else(|| list(host, user), |text| Ok(without_banner(text)))
 }
 
+/// Returns the index of a user's table in the spool, if it is worth having.
+fn index(cx: &Step, user: &str) -> Option<Arc<Index>> {
+    let mut paths = SPOOLS.iter().map(|spool| Path::new(spool).join(user));
+    let (found, path) = paths.find_map(|path| Some((cx.host.stat(&path).ok()??, path)))?;
+    file_index::of(cx, &path, Some(found), || {
+        Some(Table::parse(&without_banner(cx.host.read(&path).ok()??)).into_index())
+    })
+}
+
 /// Replaces a user's whole table through `crontab`.
 pub fn install(host: &HostMut, user: &str, content: impl Into<Vec<u8>>) -> Result<()> {
     let command = command(host, user, "-")?.stdin(content);
     Program::from_command("crontab", command).run(&host.without_runas())
 }
 
-/// An `Encoding` is the value of an `encoding` argument.
+/// A function that tells whether a state of the run is about the job of some name.
 pub type IsDeclared<'a> = &'a dyn Fn(&str) -> bool;
 
-/// `Work` holds an `Edit` is one change to a user's table.
+/// An edit is one change to a user's table.
 pub trait Edit {
     fn user(&self) -> &str;
 
@@ -69,9 +79,22 @@ pub trait Edit {
     /// Returns what the change is about, such as `MAILTO`.
     fn subject(&self) -> &str;
 
+    /// Returns the keys of all the jobs and variables that decide whether there is anything to do, if
+    /// they are known.
+    fn keys(&self) -> Option<Vec<Key>> {
+        None
+    }
+
     fn plan(&self, cx: &Step) -> Result<Plan<()>> {
         let host = cx.host;
         let is_declared = |name: &str| present::is_declared(cx, self.user(), name);
+        if let Some(keys) = self.keys()
+            && let Some(index) = index(cx, self.user())
+            && let Ok(edited) = self.edit(&mut index.excerpt(&keys), &is_declared)
+            && !edited.is_change()
+        {
+            return Ok(Plan::settled(self.report(edited, "")));
+        }
         let text = match peek(host, self.user()) {
             // A user who does not exist has nothing to remove.
             Err(error) if matches!(error.prerequisite(), Some(Prerequisite::User(_))) => {

@@ -1,7 +1,7 @@
 use salar_data::{Arguments, Result};
 
 use super::crontab::{Edit, IsDeclared, edit_state};
-use super::table::{Edited, Table};
+use super::table::{Edited, Key, Table};
 use crate::support::arguments::{Account, Line, check_word, checked_text, forbid};
 
 checked_text! {
@@ -30,6 +30,10 @@ impl Edit for EnvPresent {
         &self.name
     }
 
+    fn keys(&self) -> Option<Vec<Key>> {
+        Some(vec![Key::Variable(self.name.to_string())])
+    }
+
     fn edit(&self, table: &mut Table, _: IsDeclared) -> Result<Edited> {
         Ok(table.set_variable(&self.name, self.value.as_deref().unwrap_or_default()))
     }
@@ -54,6 +58,10 @@ impl Edit for EnvAbsent {
 
     fn user(&self) -> &str {
         &self.user
+    }
+
+    fn keys(&self) -> Option<Vec<Key>> {
+        Some(vec![Key::Variable(self.name.to_string())])
     }
 
     fn edit(&self, table: &mut Table, _: IsDeclared) -> Result<Edited> {

@@ -3,7 +3,7 @@ use salar_engine::Step;
 
 use super::crontab::{Edit, IsDeclared, edit_state};
 use super::job::{Identifier, Job, Remark, Schedule, Special, Times};
-use super::table::{Edited, Table};
+use super::table::{Edited, Key, Table};
 use crate::support::arguments::{Account, Trimmed};
 
 /// Make sure that a user's crontab has a job.
@@ -35,6 +35,11 @@ impl Edit for Present {
 
     fn subject(&self) -> &str {
         &self.name.0
+    }
+
+    fn keys(&self) -> Option<Vec<Key>> {
+        let names = self.identifier.of(self.subject()).into_iter().chain([self.subject()]);
+        Some(names.map(|name| Key::Name(name.into())).collect())
     }
 
     fn edit(&self, table: &mut Table, is_declared: IsDeclared) -> Result<Edited> {

@@ -3,11 +3,13 @@
 //! A variable holds for the jobs below it, so no line ever moves.
 
 use std::borrow::Cow;
+use std::collections::{BTreeSet, HashMap};
 
 use bstr::ByteSlice;
 use salar_data::{Map, map};
 
 use super::job::{IDENTIFIER, Job};
+use crate::support::file_index;
 
 const MARKER: &str = "# Lines below here are managed by Salt, do not edit";
 
@@ -38,14 +40,38 @@ impl Edited {
     }
 }
 
-/// `OtherEditors` are the other states of the run that edit the same file. A job, with the indexes
-/// of its lines.
+/// A job of a crontab, with the indexes of its lines.
 pub struct Listed {
     pub job: Job,
     /// Whether the job is below the marker.
     pub is_managed: bool,
     line: usize,
     comments: Vec<usize>,
+}
+
+/// A key picks some of the jobs or variables of a table.
+#[derive(PartialEq, Eq, Hash)]
+pub enum Key {
+    /// The jobs of this name, and the nameless ones with this command.
+    Name(String),
+    Command(String),
+    Variable(String),
+}
+
+/// A table with the lines of each job and variable, for the many states that find it already right.
+pub struct Index {
+    table: Table,
+    marker: Option<usize>,
+    lines: HashMap<Key, Vec<Vec<usize>>>,
+}
+
+impl Index {
+    /// Returns a table with only what the keys pick, to be looked at and never installed.
+    pub fn excerpt(&self, keys: &[Key]) -> Table {
+        let picked = keys.iter().filter_map(|key| self.lines.get(key)).flatten().flatten();
+        let lines: BTreeSet<_> = picked.chain(&self.marker).collect();
+        Table { lines: lines.into_iter().map(|line| self.table.lines[*line].clone()).collect() }
+    }
 }
 
 struct Variable {
@@ -130,6 +156,19 @@ impl Table {
             is_named = false;
         }
         jobs
+    }
+
+    /// Makes an index of the table.
+    pub fn into_index(self) -> Index {
+        let mut lines = Vec::new();
+        for Listed { job, line, comments, .. } in self.jobs() {
+            let own = [comments, vec![line]].concat();
+            lines.push((Key::Name(job.name().unwrap_or(&job.command).into()), own.clone()));
+            lines.push((Key::Command(job.command), own));
+        }
+        lines
+            .extend(self.variables().into_iter().map(|it| (Key::Variable(it.name), vec![it.line])));
+        Index { lines: file_index::grouped(lines), marker: self.marker(), table: self }
     }
 
     /// Returns the assignments below the marker.

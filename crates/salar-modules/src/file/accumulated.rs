@@ -53,7 +53,7 @@ impl State for Accumulated {
 impl Accumulated {
     fn add(&self, by_file: &Map, items: impl IntoIterator<Item = Value>) {
         let entry = |map: &Map, key: &Str, empty: Value| {
-            map.edit(|entries| entries.entry(key.into()).or_insert(empty).clone())
+            map.edit(|entries| entries.get_or_insert(key.into(), empty))
         };
         if let Value::Map(by_name) = entry(by_file, self.filename.text(), Map::new().into())
             && let Value::List(list) = entry(&by_name, &self.name, List::new().into())

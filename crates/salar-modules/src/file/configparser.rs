@@ -60,7 +60,7 @@ pub struct Draft<'a> {
     pub has_detail: bool,
 }
 
-/// A `Finding` holds a header, or an option with its further lines.
+/// An entry is a header, or an option with its further lines.
 struct Entry<'a> {
     section: &'a str,
     /// The option's name in lower case. A header has none.

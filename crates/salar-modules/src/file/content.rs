@@ -21,6 +21,21 @@ pub enum Content {
 }
 
 impl Content {
+    /// Works like [`Content::is_held_by`], more quickly, for a regular file that was just seen to have
+    /// `size` bytes.
+    pub fn is_held_by_sized(&self, host: &Host, path: &Path, size: u64) -> Result<bool> {
+        let is_small = (1..BLOCK as u64).contains(&size);
+        match (is_small.then(|| host.read_sized(path, size as usize)).transpose()?.flatten(), self)
+        {
+            (None, _) => self.is_held_by(host, path),
+            (Some(held), Self::Bytes(bytes)) => Ok(*bytes == held),
+            (Some(held), Self::File(source)) => {
+                same_streams(&held[..], path, host.open(source)?, source)
+            }
+        }
+    }
+
+    /// Tells whether the file at `path` holds this.
     pub fn is_held_by(&self, host: &Host, path: &Path) -> Result<bool> {
         let file = host.open(path)?;
         match self {
@@ -49,6 +64,11 @@ impl Content {
                 host.scratch_file_in(folder, suffix, host.open(source)?, attributes)
             }
         }
+    }
+
+    /// Returns how much memory the content takes.
+    pub fn bytes_held(&self) -> usize {
+        if let Self::Bytes(bytes) = self { bytes.len() } else { 0 }
     }
 
     /// Returns a unified diff from `old` to this, or a few words where a diff would be of no use.

@@ -198,8 +198,7 @@ impl Edit {
     }
 }
 
-/// `Work` holds a `Backup` is what is added to a file's name for the copy that is kept of it. False
-/// keeps none.
+/// A backup is what is added to a file's name for the copy that is kept of it. False keeps none.
 #[derive(Default)]
 pub struct Backup(pub Option<Str>);
 
@@ -211,7 +210,7 @@ impl FromValue for Backup {
     }
 }
 
-/// `Work` holds the changes to report.
+/// A revision is an edit, with the changes to report.
 pub struct Revision {
     pub edit: Edit,
     pub changes: Map,

@@ -89,7 +89,7 @@ impl Charset {
     }
 }
 
-/// `Work` holds an `encoding` argument.
+/// An encoding is the value of an `encoding` argument.
 #[derive(Clone, Copy)]
 pub struct Encoding {
     pub charset: Charset,

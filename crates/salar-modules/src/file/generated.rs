@@ -83,6 +83,7 @@ impl Generated {
             permissions: self.ownership.with_mode(self.mode.or(usual)),
             makedirs: self.makedirs,
             dir_mode: self.dir_mode,
+            is_mended: false,
         };
         let wanted = content.map_or(Wanted::Anything, Wanted::Inline);
         let (_, work) = placement.check(cx, Found::at(host, &self.name)?, wanted)?.into_parts();

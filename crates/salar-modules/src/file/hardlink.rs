@@ -27,7 +27,7 @@ pub struct Hardlink {
 }
 
 impl State for Hardlink {
-    /// `Options` are words from a list, or from text that is split as a shell would split it.
+    /// `Work` is what must be done to make the link.
     type Work = Map;
 
     fn target(&self) -> Target<'_> {

@@ -9,7 +9,7 @@ use salar_host::{Attributes, Host, HostMut, Metadata};
 
 const SET_GROUP_ID: u32 = 0o2000;
 
-/// A `Document` is the parsed text of an INI file. A mode, or `keep` for that of the source.
+/// The mode of a file is a fixed one, or `keep` for that of the source.
 #[derive(Clone, Copy)]
 pub enum FileMode {
     Keep,

@@ -55,6 +55,8 @@ pub struct Placement<'a> {
     pub permissions: Permissions,
     pub makedirs: bool,
     pub dir_mode: Option<Mode>,
+    /// Whether the next run would mend a file that a power cut has left empty.
+    pub is_mended: bool,
 }
 
 /// `Wanted` is what the file should hold.
@@ -82,6 +84,13 @@ pub struct Work {
     permissions: Permissions,
     /// The mode that Salt first gives a new file. Another one is reported as a change.
     first_mode: Option<Mode>,
+}
+
+impl Work {
+    /// Returns how much memory the new content takes.
+    pub fn bytes_held(&self) -> usize {
+        self.content.as_ref().map_or(0, Content::bytes_held)
+    }
 }
 
 impl Found {
@@ -115,7 +124,7 @@ impl Placement<'_> {
         if let Some(content) = &content {
             if !old.is_file() {
                 bail!("{path} is not a regular file");
-            } else if !content.is_held_by(host, path)? {
+            } else if !content.is_held_by_sized(host, path, old.len())? {
                 diff = Some(self.describe(cx, content, &Content::File(path.to_path_buf()))?);
             } else if found.is_link && !self.writing.follow_symlinks {
                 diff = Some("Replace symbolic link with regular file".into());
@@ -182,6 +191,8 @@ impl Placement<'_> {
         let how = Replace {
             attributes: attributes.or(kept),
             replace_link: !follow,
+            // A guard may keep the state from running again.
+            syncs_later: self.is_mended && !cx.chunk.has_options && !cx.is_conditional(),
             ..Replace::default()
         };
         let inherited = old.as_ref().map_or(Attributes::mode(usual.0), Attributes::of);

@@ -1,6 +1,7 @@
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
-use salar_data::{Arguments, Map, Prerequisite, Result, Value, bail, map};
+use salar_data::{Arguments, Map, Prerequisite, Result, Value, ahead, bail, map};
 use salar_engine::{Outcome, Plan, State, Step, Target, Verdict};
 use salar_host::{Host, HostMut};
 
@@ -13,6 +14,9 @@ use super::selection::{Manifest, Selection};
 use super::sourcing::Sourcing;
 use super::symlink::{self, Symlink};
 use crate::fetch::{Download, Fetcher};
+
+/// Once this many rendered bytes wait to be written, further files are rendered again in their turn.
+const MOST_HELD: usize = 8 << 20;
 
 /// Copy a folder of the file roots, with all that it holds.
 #[derive(Arguments)]
@@ -54,6 +58,8 @@ pub struct Work {
 enum Item {
     Folder,
     File(Box<placement::Work>),
+    /// A file that is to be rendered again from this source.
+    Rendered(String),
     Link(Box<Symlink>, symlink::Work),
 }
 
@@ -122,8 +128,20 @@ impl State for Recurse {
         for below in &manifest.folders {
             note(below, &|path| self.check_folder(host, path))?;
         }
+        let held = Cell::new(0);
         for (below, source) in &manifest.files {
-            note(below, &|path| self.check_file(cx, path, source))?;
+            note(below, &|path| {
+                // A template that runs a command must not run it twice.
+                let (finding, has_effect) = ahead::observe(|| self.check_file(cx, path, source));
+                Ok(finding?.map(|(changes, work)| {
+                    let size = work.bytes_held();
+                    if size > 0 && held.get() > MOST_HELD && !has_effect {
+                        return (changes, Item::Rendered(source.to_string()));
+                    }
+                    held.set(held.get() + size);
+                    (changes, Item::File(work.into()))
+                }))
+            })?;
         }
         for (below, target) in &manifest.links {
             note(below, &|path| self.check_link(cx, path, target))?;
@@ -175,6 +193,9 @@ impl State for Recurse {
             let changes = match item {
                 Item::Folder => self.apply_folder(host, &path),
                 Item::File(work) => self.apply_file(cx, host, &path, *work),
+                Item::Rendered(source) => self.check_file(cx, &path, &source).and_then(|found| {
+                    found.map_or(Ok(Map::new()), |(_, work)| self.apply_file(cx, host, &path, work))
+                }),
                 Item::Link(link, work) => link.apply(work, cx, host).map(|done| done.changes),
             };
             tally.add(&path, changes);
@@ -251,7 +272,12 @@ impl Recurse {
         self.clean && self.sourcing.replace && host.is_dir(path)
     }
 
-    fn check_file(&self, cx: &Step, path: &UserPath, source: &str) -> Result<Finding> {
+    fn check_file(
+        &self,
+        cx: &Step,
+        path: &UserPath,
+        source: &str,
+    ) -> Result<Option<(Map, placement::Work)>> {
         let displaces = self.displaces_folder(cx.host, path);
         let found = if displaces { Found::default() } else { Found::at(cx.host, path)? };
         let mut placement = self.sourcing.placement(path, self.file_mode);
@@ -262,7 +288,7 @@ impl Recurse {
         };
         let (preview, work) = placement.check(cx, found, wanted)?.into_parts();
         let changes = if displaces { Map::new() } else { preview.changes };
-        Ok(work.map(|work| (changes, Item::File(work.into()))))
+        Ok(work.map(|work| (changes, work)))
     }
 
     fn apply_file(

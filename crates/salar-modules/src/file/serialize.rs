@@ -106,6 +106,7 @@ impl State for Serialize {
 impl Serialize {
     fn placement(&self) -> Placement<'_> {
         Placement {
+            is_mended: false,
             path: &self.name,
             writing: &self.writing,
             permissions: self.ownership.with_mode(self.mode),

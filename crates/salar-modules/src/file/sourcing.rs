@@ -55,7 +55,14 @@ impl Sourcing {
     pub fn placement<'a>(&'a self, path: &'a UserPath, mode: Option<FileMode>) -> Placement<'a> {
         let mode = if let Some(FileMode::Fixed(mode)) = mode { Some(mode) } else { None };
         let permissions = self.ownership.with_mode(mode);
-        Placement { path, writing: &self.writing, permissions, makedirs: true, dir_mode: None }
+        Placement {
+            path,
+            writing: &self.writing,
+            permissions,
+            makedirs: true,
+            dir_mode: None,
+            is_mended: self.replace,
+        }
     }
 
     /// Gets and renders a source, and gives `placement` its mode if that is to be kept.

@@ -34,7 +34,7 @@ impl Cloned {
 }
 
 impl State for Cloned {
-    /// A `Fallback` is the changes.
+    /// The work is the changes to make and to report.
     type Work = Map;
 
     fn target(&self) -> Target<'_> {

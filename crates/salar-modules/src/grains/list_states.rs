@@ -32,20 +32,20 @@ impl State for ListPresent {
     fn check(&self, cx: &Step) -> Result<Plan<Vec<Value>>> {
         let path = self.grain.path();
         let current = Edit::new(cx, &path, ":")?.current();
-        let mut known = match &current {
-            Some(Value::List(list)) => list.to_vec(),
-            None | Some(Value::None) => Vec::new(),
+        let known = match &current {
+            Some(Value::List(list)) => list.clone(),
+            None | Some(Value::None) => List::new(),
             Some(_) => return Err(not_a_list(&path)),
         };
         let (planned, state) = (cx.shared::<Planned>(), std::ptr::from_ref(cx.chunk).addr());
         let mut planned = planned.0.lock();
         planned.retain(|(planner, ..)| *planner != state);
-        known.extend(
-            planned.iter().filter(|(_, grain, _)| *grain == path).map(|(.., value)| value.clone()),
-        );
+
         let mut wanted = Vec::new();
         for value in edit::members(&self.value) {
-            if !known.contains(&value) && !wanted.contains(&value) {
+            let is_planned =
+                |(_, grain, other): &(_, String, Value)| *other == value && *grain == path;
+            if !known.contains(&value) && !planned.iter().any(is_planned) {
                 planned.push((state, path.clone(), value.clone()));
                 wanted.push(value);
             }

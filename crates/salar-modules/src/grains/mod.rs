@@ -1,6 +1,7 @@
 mod change;
 mod document;
 mod edit;
+mod layout;
 mod list_states;
 mod read;
 mod store;

@@ -5,6 +5,7 @@ use salar_engine::Scope;
 use salar_host::HostMut;
 
 use super::document;
+use super::layout::Layout;
 use crate::support::TextFile;
 use crate::support::lines::split_comment;
 
@@ -12,6 +13,12 @@ use crate::support::lines::split_comment;
 /// that is set to null is removed.
 pub fn save(scope: &Scope, host: &HostMut, grains: &Map, destructive: bool) -> Result<()> {
     let path = scope.settings().grains_file();
+    let is_plain = !scope.settings().run.test && grains.entries().values().all(|it| !it.is_none());
+    if is_plain && let Some(text) = scope.cache::<Layout>().revise(host, &path, grains)? {
+        TextFile::replace(host, &path, text)?;
+        scope.grains()?.update(grains);
+        return Ok(());
+    }
     let saved = match scope.saved_grains()? {
         Value::None => Map::new(),
         Value::Map(saved) => saved,
@@ -34,6 +41,9 @@ pub fn save(scope: &Scope, host: &HostMut, grains: &Map, destructive: bool) -> R
         let has_comments = file.lines.iter().any(|line| !split_comment(line).1.is_empty());
         let revised =
             if has_comments { document::revise(&file.lines, &saved, &wanted)? } else { None };
+        if revised.is_none() {
+            scope.cache::<Layout>().remember(&wanted, &new)?;
+        }
         file.lines = revised.unwrap_or_else(|| new.into());
         // The rest of a dry run sees the grains, although it may not write the file.
         if scope.settings().run.test {

@@ -6,6 +6,7 @@ use salar_data::{Arguments, FromValue, List, Map, Result, error, map};
 use salar_engine::{Module, Outcome, Plan, State, Step, state};
 use salar_host::HostMut;
 
+use crate::hosts::index::Index;
 use crate::hosts::table::{Address, HostName, Hosts, Names};
 use crate::support::arguments::{Line, given};
 use crate::support::machine;
@@ -59,6 +60,32 @@ struct Present {
     clean: bool,
 }
 
+impl Present {
+    /// Tells whether the index shows that the state has nothing to do or to say.
+    fn is_met(&self, cx: &Step, index: &Index) -> bool {
+        let (name, wanted) = (&*self.name, &self.ip.0);
+        let found = index.addresses(name);
+        let is_same = |found: &Vec<u8>, wanted: &Address| found == wanted.as_bytes();
+        if !wanted.iter().all(|wanted| found.iter().any(|found| is_same(found, wanted)))
+            || !found.iter().all(|found| wanted.iter().any(|wanted| is_same(found, wanted)))
+        {
+            return false;
+        }
+        let Some(comment) = given(&self.comment).map(str::trim) else { return true };
+        if wanted
+            .iter()
+            .any(|address| index.excerpt(address).comment_name(address, name, comment, &[]))
+        {
+            return false;
+        }
+        let comments = cx.shared::<Comments>();
+        for address in wanted {
+            comments.0.lock().entry(address.to_string()).or_default().push(comment.into());
+        }
+        true
+    }
+}
+
 impl State for Present {
     type Work = Work;
     const EDITS: bool = true;
@@ -69,6 +96,10 @@ impl State for Present {
 
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
         let name = &*self.name;
+        let unchanged = || Ok(Plan::unchanged(format!("{name} has its addresses")));
+        if Index::of(cx).is_some_and(|index| self.is_met(cx, &index)) {
+            return unchanged();
+        }
         let wanted = &self.ip.0;
         let changes = Map::new();
         let mut hosts = Hosts::open(cx, cx.host)?;
@@ -104,7 +135,7 @@ impl State for Present {
             }
         }
         if changes.is_empty() {
-            return Ok(Plan::unchanged(format!("{name} has its addresses")));
+            return unchanged();
         }
         let preview = Outcome::pending(format!("{} would change", hosts.file.path.display()));
         Ok(Plan::change((hosts, changes.clone()), preview.changes(changes)))
@@ -129,11 +160,17 @@ impl State for Absent {
     const EDITS: bool = true;
 
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
-        let (name, mut hosts) = (&*self.name, Hosts::open(cx, cx.host)?);
+        let name = &*self.name;
+        let unchanged = || Ok(Plan::unchanged(format!("{name} has none of those addresses")));
+        let is_unwanted = |found: &Vec<u8>| self.ip.0.iter().any(|it| found == it.as_bytes());
+        if Index::of(cx).is_some_and(|index| !index.addresses(name).iter().any(is_unwanted)) {
+            return unchanged();
+        }
+        let mut hosts = Hosts::open(cx, cx.host)?;
         let addresses = self.ip.0.iter().map(|address| &**address);
         let removed: Vec<_> = addresses.filter(|address| hosts.remove(address, name)).collect();
         if removed.is_empty() {
-            return Ok(Plan::unchanged(format!("{name} has none of those addresses")));
+            return unchanged();
         }
         let preview = Outcome::pending(format!("{name} would lose {}", removed.join(", ")));
         Ok(Plan::change((hosts, map! { "host" => name }), preview))
@@ -163,10 +200,16 @@ impl State for Only {
 
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
         let (address, new) = (&*self.name, &self.hostnames.0);
+        let unchanged = || Ok(Plan::unchanged(format!("{address} has the names `{new}`")));
+        if Index::of(cx)
+            .is_some_and(|index| index.excerpt(address).names(address).join(" ") == *new)
+        {
+            return unchanged();
+        }
         let mut hosts = Hosts::open(cx, cx.host)?;
         let old = hosts.names(address).join(" ");
         if old == *new {
-            return Ok(Plan::unchanged(format!("{address} has the names `{new}`")));
+            return unchanged();
         }
         hosts.replace(address, &self.hostnames, None);
         let preview = Outcome::pending(format!("{address} would get `{new}` for `{old}`"));

@@ -1,3 +1,4 @@
+pub mod index;
 pub mod table;
 
 use salar_data::{Arguments, Result, Str, Value};

@@ -125,9 +125,22 @@ impl Hosts {
         self.file.lines.iter().map(Row::parse)
     }
 
+    /// Returns each line that has an address, after that address and its names.
+    pub fn entries(&self) -> impl Iterator<Item = (&[u8], impl Iterator<Item = &[u8]>, &[u8])> {
+        self.file.lines.iter().filter_map(|line| {
+            let row = Row::parse(line);
+            Some((row.words().next()?, row.names(), line))
+        })
+    }
+
     /// Returns the lines of an address, each with its index.
     fn rows_of(&self, address: &str) -> impl Iterator<Item = (usize, Row<'_>)> {
-        self.rows().enumerate().filter(move |(_, row)| row.is_for(address))
+        let lines = self.file.lines.iter().enumerate();
+        let likely =
+            lines.filter(move |(_, line)| line.trim_ascii_start().starts_with(address.as_bytes()));
+        likely
+            .map(|(index, line)| (index, Row::parse(line)))
+            .filter(move |(_, row)| row.is_for(address))
     }
 
     /// Returns an entry for each address, where it first appears, and for each comment line.
@@ -163,7 +176,8 @@ impl Hosts {
     /// Returns the addresses that have a name, each once.
     pub fn addresses(&self, name: &str) -> Vec<String> {
         let mut addresses = Vec::new();
-        for address in self.rows().filter(|row| row.has(name)).filter_map(|it| it.words().next()) {
+        let rows = self.file.lines.containing(name.as_bytes()).map(Row::parse);
+        for address in rows.filter(|row| row.has(name)).filter_map(|it| it.words().next()) {
             if !addresses.contains(&shown(address)) {
                 addresses.push(shown(address));
             }

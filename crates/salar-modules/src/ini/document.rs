@@ -21,6 +21,11 @@ impl Document {
         Self { separator: separator.to_owned(), items: parse(text, separator) }
     }
 
+    /// Makes a document of items that were read from another.
+    pub(super) fn of_items(items: Vec<Item>, separator: &str) -> Self {
+        Self { separator: separator.to_owned(), items }
+    }
+
     pub fn has_section(&self, name: &str) -> bool {
         !self.bodies(name).is_empty()
     }

@@ -1,6 +1,7 @@
 mod document;
 mod file;
 mod functions;
+mod index;
 mod states;
 mod syntax;
 

@@ -4,7 +4,7 @@ use salar_engine::{Outcome, Plan, State, Step, Target};
 use salar_host::HostMut;
 
 use super::document::{Document, TOP, change};
-use super::file::{IniFile, Syntax};
+use super::file::Syntax;
 use crate::file::UserPath;
 use crate::file::document::{Backup, Edit};
 
@@ -15,11 +15,25 @@ pub struct Rewrite {
 }
 
 impl Rewrite {
-    /// Plans the edit of a file. As in Salt, a dry run names what would change in its comment only.
-    fn plan(file: IniFile, changes: Map) -> Result<Plan<Self>> {
+    /// Plans an edit, which returns its changes. If it concerns only the sections and options that have
+    /// certain `names`, those may be enough to show that there is nothing to do. As in Salt, a dry run
+    /// names what would change in its comment only.
+    fn plan(
+        cx: &Step,
+        (path, syntax): (&UserPath, &Syntax),
+        names: Option<Vec<String>>,
+        edit: impl Fn(&mut Document) -> Result<Map>,
+    ) -> Result<Plan<Self>> {
+        let unchanged = || Ok(Plan::unchanged("The file is as declared"));
+        let excerpt = names.and_then(|names| syntax.excerpt(cx, path, &names));
+        if excerpt.is_some_and(|mut excerpt| edit(&mut excerpt).is_ok_and(|it| it.is_empty())) {
+            return unchanged();
+        }
+        let mut file = syntax.open(cx.host, path)?;
+        let changes = edit(&mut file.document)?;
         let edit = if changes.is_empty() { None } else { file.edit()? };
-        let Some(edit) = edit else { return Ok(Plan::unchanged("The file is as declared")) };
-        let preview = Outcome::pending(format!("Would change {}", names(&changes)));
+        let Some(edit) = edit else { return unchanged() };
+        let preview = Outcome::pending(format!("Would change {}", self::names(&changes)));
         let rewritten = Prerequisite::path(&edit.document.path);
         Ok(Plan::change(Self { edit, changes }, preview).creates(rewritten))
     }
@@ -32,6 +46,14 @@ impl Rewrite {
 
 fn names(changes: &Map) -> String {
     changes.keys().iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
+}
+
+/// Returns the names of the sections and options that `sections` is about.
+fn mentioned(sections: &Map) -> Vec<String> {
+    let entries = sections.entries();
+    let options =
+        entries.values().flat_map(|it| it.as_map().map_or_else(|| it.one_or_many(), Map::keys));
+    entries.keys().cloned().chain(options).map(|name| name.to_string()).collect()
 }
 
 /// Adds to what changed in one section.
@@ -72,17 +94,17 @@ impl State for OptionsPresent {
     }
 
     fn check(&self, cx: &Step) -> Result<Plan<Rewrite>> {
-        let mut file = self.syntax.open(cx.host, &self.name)?;
-        let changes = if self.strict && !self.sections.is_empty() {
-            remove_undeclared(&mut file.document, &self.sections)
-        } else {
-            Map::new()
-        };
-        let updated = file.document.update(&self.sections, self.no_spaces)?;
-        for (name, changed) in updated.entries().iter() {
-            record(&changes, name, &Map::from_value(changed.clone())?);
-        }
-        Rewrite::plan(file, changes)
+        let is_strict = self.strict && !self.sections.is_empty();
+        let names = (!is_strict).then(|| mentioned(&self.sections));
+        Rewrite::plan(cx, (&self.name, &self.syntax), names, |document| {
+            let changes =
+                if is_strict { remove_undeclared(document, &self.sections) } else { Map::new() };
+            for (name, changed) in document.update(&self.sections, self.no_spaces)?.entries().iter()
+            {
+                record(&changes, name, &Map::from_value(changed.clone())?);
+            }
+            Ok(changes)
+        })
     }
 
     fn apply(&self, rewrite: Rewrite, _: &Step, host: &HostMut) -> Result<Outcome> {
@@ -126,6 +148,28 @@ pub struct OptionsAbsent {
     syntax: Syntax,
 }
 
+impl OptionsAbsent {
+    fn remove(&self, document: &mut Document) -> Result<Map> {
+        let changes = Map::new();
+        for (key, options) in self.sections.entries().iter() {
+            let name = Option::<Str>::from_value(key.clone())?;
+            let name = name.as_deref().unwrap_or(TOP);
+            if document.has_section(name) {
+                for option in options.as_map().map_or_else(|| options.one_or_many(), Map::keys) {
+                    if let Some(value) = document.remove_option(name, &option.to_str()) {
+                        record(&changes, key, &map! { option => value });
+                    }
+                }
+            } else if options.as_list().is_none()
+                && let Some(value) = document.remove_option(TOP, name)
+            {
+                changes.insert(key, value);
+            }
+        }
+        Ok(changes)
+    }
+}
+
 impl State for OptionsAbsent {
     type Work = Rewrite;
     const EDITS: bool = true;
@@ -136,24 +180,8 @@ impl State for OptionsAbsent {
     }
 
     fn check(&self, cx: &Step) -> Result<Plan<Rewrite>> {
-        let mut file = self.syntax.open(cx.host, &self.name)?;
-        let changes = Map::new();
-        for (key, options) in self.sections.entries().iter() {
-            let name = Option::<Str>::from_value(key.clone())?;
-            let name = name.as_deref().unwrap_or(TOP);
-            if file.document.has_section(name) {
-                for option in options.as_map().map_or_else(|| options.one_or_many(), Map::keys) {
-                    if let Some(value) = file.document.remove_option(name, &option.to_str()) {
-                        record(&changes, key, &map! { option => value });
-                    }
-                }
-            } else if options.as_list().is_none()
-                && let Some(value) = file.document.remove_option(TOP, name)
-            {
-                changes.insert(key, value);
-            }
-        }
-        Rewrite::plan(file, changes)
+        let names = Some(mentioned(&self.sections));
+        Rewrite::plan(cx, (&self.name, &self.syntax), names, |document| self.remove(document))
     }
 
     fn apply(&self, rewrite: Rewrite, _: &Step, host: &HostMut) -> Result<Outcome> {
@@ -203,10 +231,8 @@ impl State for SectionsPresent {
 
     fn check(&self, cx: &Step) -> Result<Plan<Rewrite>> {
         let Sections { name, sections, syntax } = &self.of;
-        let mut file = syntax.open(cx.host, name)?;
         let empty = sections.0.iter().map(|name| (name, Map::new())).collect();
-        let changes = file.document.update(&empty, false)?;
-        Rewrite::plan(file, changes)
+        Rewrite::plan(cx, (name, syntax), Some(mentioned(&empty)), |it| it.update(&empty, false))
     }
 
     fn apply(&self, rewrite: Rewrite, _: &Step, host: &HostMut) -> Result<Outcome> {
@@ -232,11 +258,14 @@ impl State for SectionsAbsent {
 
     fn check(&self, cx: &Step) -> Result<Plan<Rewrite>> {
         let Sections { name, sections, syntax } = &self.of;
-        let mut file = syntax.open(cx.host, name)?;
-        let removed =
-            sections.0.iter().filter_map(|name| Some((name, file.document.remove_section(name)?)));
-        let removed = removed.collect();
-        Rewrite::plan(file, removed)
+        let names = sections.0.iter().map(Str::to_string).collect();
+        Rewrite::plan(cx, (name, syntax), Some(names), |document| {
+            Ok(sections
+                .0
+                .iter()
+                .filter_map(|it| Some((it, document.remove_section(it)?)))
+                .collect())
+        })
     }
 
     fn apply(&self, rewrite: Rewrite, _: &Step, host: &HostMut) -> Result<Outcome> {

@@ -6,6 +6,7 @@ const BLANKS: [char; 2] = [' ', '\t'];
 const COMMENT_MARKS: [char; 2] = ['#', ';'];
 
 /// A stretch of an INI file: one line, or an option with its further lines.
+#[derive(Clone)]
 pub struct Item {
     /// The stretch as the file has it, with its line ends.
     pub text: String,
@@ -13,7 +14,7 @@ pub struct Item {
 }
 
 /// A `Kind` says what an item of an INI file is.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum Kind {
     Header(String),
     /// `value` is where the value starts in the text. An option such as `skip-grants` has none.

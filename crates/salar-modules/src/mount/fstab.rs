@@ -60,7 +60,7 @@ impl FromValue for MatchOn {
     }
 }
 
-/// `Words` are read from a list, or from text with commas.
+/// An entry is one line of a table of mounts.
 pub struct Entry([String; 6]);
 
 /// Tells whether two fields name the same device or place, however they are written.

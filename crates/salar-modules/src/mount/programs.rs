@@ -8,7 +8,7 @@ use salar_host::{Attributes, Command, HostMut};
 use super::options::Options;
 use crate::support::Program;
 
-/// An `Object` holds a `Request` says what to mount where.
+/// A request says what to mount where.
 pub struct Request<'a> {
     pub point: &'a str,
     /// Without one, all comes from the line in `/etc/fstab`.

@@ -15,7 +15,7 @@ fn no_such_key(key: &Value) -> Error {
     error!("pillar has no key `{key}`")
 }
 
-/// An `Entry` is a user's line of the shadow file. A default, where null is not the same as none.
+/// A fallback is a default, where null is not the same as none.
 pub struct Fallback(Option<Value>);
 
 impl FromValue for Fallback {

@@ -2,8 +2,10 @@ use salar_data::{Arguments, Map, Result, Str, bail};
 use salar_engine::{Outcome, Plan, State, Step, Verdict};
 use salar_host::HostMut;
 
+use super::aggregate::{self, Aggregates};
 use super::holds;
 use super::inventory::{Inventory, change};
+use super::manager::Target;
 use super::options::Options;
 use super::packages::Packages;
 use super::request::{self, Request, Source, Wanted};
@@ -152,6 +154,32 @@ impl Installed {
     }
 }
 
+impl Aggregates for Installed {
+    const DONE: &str = "Installed";
+
+    fn pending(&self, cx: &Step, packages: &Packages) -> Result<Option<Vec<Target>>> {
+        let (requests, inventory) = (packages.normalize(self.requests()?), packages.inventory()?);
+        let is_plain = |it: &Request| {
+            matches!(it.wanted, Wanted::Any | Wanted::Version(_))
+                && inventory.selection(&it.name) != Some("purge")
+        };
+        let has_more_to_do = self.hold.is_some() || self.reinstall || self.options.downloadonly;
+        let Some(requests) =
+            requests.ok().filter(|all| !has_more_to_do && all.iter().all(is_plain))
+        else {
+            return Ok(None);
+        };
+        let mut lacking = Vec::new();
+        for request in requests {
+            if !self.is_met(&request, &inventory, packages, cx)? {
+                lacking.push(request);
+            }
+        }
+        let (fetcher, from) = (Fetcher::for_state(cx), &self.options.repositories);
+        packages.targets(&lacking, &fetcher, &self.download(), self.matching(), from).map(Some)
+    }
+}
+
 impl State for Installed {
     type Work = Work;
     const REACTS: bool = true;
@@ -237,7 +265,8 @@ impl State for Installed {
                 from,
             )?;
             targets.iter_mut().skip(work.lacking.len()).for_each(|target| target.again = true);
-            let done = packages.install(host, &targets, &self.options)?;
+            let install = |targets: &[Target]| packages.install(host, targets, &self.options);
+            let done = aggregate::transact(self, cx, &packages, &targets, install)?;
             let mut unmet = Vec::new();
             for request in &work.lacking {
                 let met = match request.wanted {

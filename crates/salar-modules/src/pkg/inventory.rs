@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use salar_data::{Map, Value, map};
 
-/// `Several` holds values from a list, or from text with commas.
+/// The versions of each package.
 pub type Versions = BTreeMap<String, Vec<String>>;
 
 /// An `Inventory` is what the package database says about the machine's packages.

@@ -4,11 +4,12 @@ use salar_data::{Arguments, Map, Prerequisite, Result, Str, error};
 use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
+use super::aggregate::{self, Aggregates};
 use super::inventory::change;
 use super::manager::{Pick, Target};
 use super::options::Options;
 use super::packages::Packages;
-use super::request::{self, Request};
+use super::request::{self, Request, Wanted};
 
 /// Install packages, and keep them at the newest version. A dry run refreshes the package index too.
 #[derive(Arguments)]
@@ -60,15 +61,40 @@ impl State for Latest {
     }
 
     fn apply(&self, newer: Self::Work, cx: &Step, host: &HostMut) -> Result<Outcome> {
-        let target =
-            |name: &String| Target { name: name.clone(), pick: Pick::Candidate, again: false };
-        let targets: Vec<_> = newer.keys().map(target).collect();
-        let done = Packages::new(cx, host)?.install(host, &targets, &self.options)?;
+        let packages = Packages::new(cx, host)?;
+        let install = |targets: &[Target]| packages.install(host, targets, &self.options);
+        let done = aggregate::transact(self, cx, &packages, &targets(newer.keys()), install)?;
         let unmet =
             newer.iter().filter(|(name, version)| !done.after.versions(name).contains(version));
         let unmet: Vec<_> = unmet.map(|(name, _)| name.as_str()).collect();
         Ok(done.outcome(format!("Installed {}", listing(&newer)), &unmet))
     }
+}
+
+impl Aggregates for Latest {
+    const DONE: &str = "Installed";
+
+    fn pending(&self, _: &Step, packages: &Packages) -> Result<Option<Vec<Target>>> {
+        let requests = packages.normalize(request::named(&self.name, None, self.pkgs.as_deref())?);
+        let is_plain = |all: &Vec<Request>| all.iter().all(|it| matches!(it.wanted, Wanted::Any));
+        let Some(requests) =
+            requests.ok().filter(|all| is_plain(all) && !self.options.downloadonly)
+        else {
+            return Ok(None);
+        };
+        let names: Vec<_> = requests.iter().map(|request| &*request.name).collect();
+        let (newer, inventory) =
+            (packages.newer(&names, &self.options.repositories)?, packages.inventory()?);
+        let is_known = |name: &&str| inventory.has(name) || newer.contains_key(*name);
+        Ok(names
+            .iter()
+            .all(is_known)
+            .then(|| targets(newer.keys().filter(|it| names.contains(&it.as_str())))))
+    }
+}
+
+fn targets<'a>(names: impl Iterator<Item = &'a String>) -> Vec<Target> {
+    names.map(|name| Target { name: name.clone(), pick: Pick::Candidate, again: false }).collect()
 }
 
 fn listing(versions: &BTreeMap<String, String>) -> String {

@@ -24,13 +24,15 @@ pub struct Offer {
 }
 
 /// The version of a package that a [`Target`] stands for.
+#[derive(Clone, PartialEq)]
 pub enum Pick {
     Candidate,
     Version(String),
     File(PathBuf),
 }
 
-/// `Work` holds a package to install or remove.
+/// A target is a package to install or remove.
+#[derive(Clone, PartialEq)]
 pub struct Target {
     pub name: String,
     pub pick: Pick,

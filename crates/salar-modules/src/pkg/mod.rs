@@ -1,3 +1,4 @@
+mod aggregate;
 mod apt;
 mod details;
 mod dnf;

@@ -49,6 +49,8 @@ pub struct Transaction {
     pub before: Arc<Inventory>,
     pub after: Arc<Inventory>,
     pub changes: Map,
+    /// The changes have the packages one level down, as Salt reports a purge with apt.
+    pub is_nested: bool,
     pub failure: Option<Error>,
 }
 
@@ -194,6 +196,7 @@ impl<'a> Packages<'a> {
         let after = self.inventory()?;
         Ok(Transaction {
             changes: changes(&before.installed, &after.installed),
+            is_nested: false,
             before,
             after,
             failure,
@@ -238,6 +241,7 @@ impl<'a> Packages<'a> {
         let mut done = self.transact(|| self.manager.remove(self, host, targets, purge, how))?;
         if purge {
             done.changes = self.manager.purge_changes(&done);
+            done.is_nested = self.manager.has_selections();
         }
         Ok(done)
     }

@@ -2,6 +2,7 @@ use salar_data::{Arguments, Map, Result, Str, error, glob};
 use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
+use super::aggregate::{self, Aggregates};
 use super::inventory::change;
 use super::manager::{Pick, Target};
 use super::options::Options;
@@ -53,7 +54,7 @@ pub fn present(
 }
 
 impl<const PURGE: bool> Removed<PURGE> {
-    const DONE: &str = if PURGE { "purged" } else { "removed" };
+    const PARTICIPLE: &str = if PURGE { "purged" } else { "removed" };
 
     /// Fails if a name with wildcards matches a package. Salt removes nothing for a name with
     /// wildcards, so a tree may have one that matches more than is meant.
@@ -87,6 +88,14 @@ fn names(targets: &[Target]) -> Vec<&str> {
     targets.iter().map(|target| &*target.name).collect()
 }
 
+impl<const PURGE: bool> Aggregates for Removed<PURGE> {
+    const DONE: &str = if PURGE { "Now purged:" } else { "Now removed:" };
+
+    fn pending(&self, _: &Step, packages: &Packages) -> Result<Option<Vec<Target>>> {
+        self.check_patterns(packages).ok().map(|()| self.targets(packages)).transpose()
+    }
+}
+
 impl<const PURGE: bool> State for Removed<PURGE> {
     type Work = Vec<Target>;
     const REACTS: bool = true;
@@ -98,16 +107,21 @@ impl<const PURGE: bool> State for Removed<PURGE> {
         if targets.is_empty() {
             return Ok(Plan::unchanged("The packages are absent"));
         }
-        let changes: Map = targets.iter().map(|it| (&it.name, change("", Self::DONE))).collect();
-        let preview =
-            Outcome::pending(format!("Would be {}: {}", Self::DONE, names(&targets).join(", ")));
+        let changes: Map =
+            targets.iter().map(|it| (&it.name, change("", Self::PARTICIPLE))).collect();
+        let preview = Outcome::pending(format!(
+            "Would be {}: {}",
+            Self::PARTICIPLE,
+            names(&targets).join(", ")
+        ));
         Ok(Plan::change(targets, preview.changes(changes)))
     }
 
     fn apply(&self, targets: Vec<Target>, cx: &Step, host: &HostMut) -> Result<Outcome> {
         let packages = Packages::new(cx, host)?;
-        let done = packages.remove(host, &targets, PURGE, &self.options)?;
-        let comment = format!("Now {}: {}", Self::DONE, names(&targets).join(", "));
+        let remove = |targets: &[Target]| packages.remove(host, targets, PURGE, &self.options);
+        let done = aggregate::transact(self, cx, &packages, &targets, remove)?;
+        let comment = format!("Now {}: {}", Self::PARTICIPLE, names(&targets).join(", "));
         Ok(done.outcome(comment, &names(&self.targets(&packages)?)))
     }
 }

@@ -1,12 +1,17 @@
 //! A user's `authorized_keys`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+use std::sync::Arc;
 
+use bstr::ByteSlice;
 use salar_data::{Arguments, Result, Str, bail};
+use salar_engine::Step;
 use salar_host::{Host, HostMut, User};
 
 use super::key::{Fingerprints, Key, is_blob};
 use super::key_file::KeyFile;
+use crate::support::file_index;
 use crate::support::lines::{Lines, Revision};
 
 #[derive(Arguments)]
@@ -19,7 +24,7 @@ pub struct Place {
 }
 
 impl Place {
-    pub fn open(&self, host: &Host, user: &User) -> Result<AuthorizedKeys> {
+    fn name(&self, user: &User) -> Result<String> {
         let mut path = String::new();
         let mut characters = self.config.chars();
         while let Some(character) = characters.next() {
@@ -30,7 +35,35 @@ impl Place {
                 Some(_) => bail!("in {}, `%` must be followed by `u`, `h` or `%`", self.config),
             }
         }
-        KeyFile::open(host, Some(user), &path).map(|file| AuthorizedKeys { file })
+        Ok(path)
+    }
+
+    pub fn open(&self, host: &Host, user: &User) -> Result<AuthorizedKeys> {
+        KeyFile::open(host, Some(user), &self.name(user)?).map(|file| AuthorizedKeys { file })
+    }
+
+    /// Returns the index of the file, if it is worth having.
+    pub fn index(&self, cx: &Step, user: &User) -> Option<Arc<Index>> {
+        let path = KeyFile::place(Some(user), &self.name(user).ok()?).ok()?;
+        let file = cx.host.guarded(&path).ok()?;
+        file_index::of(cx, &path, file.metadata(), || {
+            let lines = Lines::from(file.read().ok()??);
+            let keys = lines.iter().filter_map(Key::parse).map(|key| (key.blob.clone(), key));
+            Some(Index { path: path.clone(), keys: file_index::grouped(keys) })
+        })
+    }
+}
+
+/// The lines of a user's `authorized_keys`, by their public keys.
+pub struct Index {
+    pub path: PathBuf,
+    keys: HashMap<String, Vec<Key>>,
+}
+
+impl Index {
+    /// Returns the lines that have the public key of `key`.
+    pub fn lines_of(&self, key: &Key) -> &[Key] {
+        self.keys.get(&key.blob).map_or(&[], Vec::as_slice)
     }
 }
 
@@ -59,7 +92,9 @@ impl AuthorizedKeys {
     /// to one that is missing, or to one that restricts the key, unless it `is_granted` elsewhere.
     pub fn set(&mut self, wanted: &[Key], is_granted: impl Fn(&Key) -> bool) -> Standing {
         let concerns = |old: &Key| wanted.iter().any(|key| key.blob == old.blob);
-        let lines = self.file.lines.iter().enumerate();
+        let is_likely =
+            |line: &[u8]| wanted.len() > 1 || wanted.iter().any(|key| line.contains_str(&key.blob));
+        let lines = self.file.lines.iter().enumerate().filter(|(_, line)| is_likely(line));
         let parsed = lines.filter_map(|(index, line)| Some((index, Key::parse(line)?)));
         let mut others: Vec<_> = parsed.filter(|(_, old)| concerns(old)).collect();
         let mut missing: Vec<_> = wanted.iter().collect();
@@ -86,11 +121,13 @@ impl AuthorizedKeys {
             (true, false) => Standing::New,
             (false, _) => Standing::Different,
         };
-        self.file.lines.revise(|index, _| match replaced.remove(&index) {
-            None => Revision::Keep,
-            Some(None) => Revision::Remove,
-            Some(Some(line)) => Revision::Replace(line),
-        });
+        if !replaced.is_empty() {
+            self.file.lines.revise(|index, _| match replaced.remove(&index) {
+                None => Revision::Keep,
+                Some(None) => Revision::Remove,
+                Some(Some(line)) => Revision::Replace(line),
+            });
+        }
         appended.into_iter().for_each(|key| self.file.lines.push(key.line()));
         standing
     }

@@ -20,14 +20,20 @@ pub struct KeyFile {
 }
 
 impl KeyFile {
-    /// Reads a file of keys. A relative path starts at the user's home.
-    pub fn open(host: &Host, user: Option<&User>, path: &str) -> Result<Self> {
-        let home = user.map(|user| Path::new(&user.home));
-        let path = home.unwrap_or(Path::new("")).join(path);
+    /// Returns the whole path of a file of keys. A relative path starts at the user's home.
+    pub fn place(user: Option<&User>, path: &str) -> Result<PathBuf> {
+        let path = Path::new(user.map_or("", |user| &user.home)).join(path);
         if path.is_relative() {
             return Err(error!("{} is not an absolute path", path.display())
                 .hint("name a `user`, or the whole path"));
         }
+        Ok(path)
+    }
+
+    /// Reads a file of keys, which is named as for [`KeyFile::place`].
+    pub fn open(host: &Host, user: Option<&User>, path: &str) -> Result<Self> {
+        let home = user.map(|user| Path::new(&user.home));
+        let path = Self::place(user, path)?;
         let file = host.guarded(&path)?;
         let content = file.read()?.unwrap_or_default();
         let lacking_home =

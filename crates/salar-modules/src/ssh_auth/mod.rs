@@ -1,5 +1,6 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use salar_data::{Arguments, Map, Prerequisite, Result, Str, bail};
@@ -7,7 +8,7 @@ use salar_engine::{Module, Outcome, Plan, State, Step, state};
 use salar_host::HostMut;
 
 use crate::fetch::{Download, Fetcher};
-use crate::ssh::authorized::{AuthorizedKeys, Place, Standing, keys_in};
+use crate::ssh::authorized::{AuthorizedKeys, Index, Place, Standing, keys_in};
 use crate::ssh::key::Key;
 use crate::support::arguments::{Trimmed, given};
 
@@ -96,13 +97,19 @@ impl Grant {
         self.open(cx).iter().map(|keys| keys.file.path().into()).collect()
     }
 
+    fn index(&self, cx: &Step) -> Option<Arc<Index>> {
+        self.place.index(cx, &*cx.host.user(&self.user).ok()?)
+    }
+
+    fn unchanged(&self, path: &Path) -> Result<Plan<Work>> {
+        let (user, path) = (&self.user, path.display());
+        Ok(Plan::unchanged(format!("The keys of {user} in {path} are as they should be")))
+    }
+
     fn plan(&self, file: AuthorizedKeys, changes: Map) -> Result<Plan<Work>> {
         let (user, path) = (&self.user, file.file.path().to_owned());
         if changes.is_empty() {
-            return Ok(Plan::unchanged(format!(
-                "The keys of {user} in {} are as they should be",
-                path.display()
-            )));
+            return self.unchanged(&path);
         }
         if let Some(error) = file.file.obstacle() {
             return Err(error);
@@ -148,6 +155,26 @@ fn admit(
     Ok(())
 }
 
+/// Tells whether the index shows that the keys have their lines and no others. They then count as
+/// granted.
+fn are_admitted(cx: &Step, index: &Index, keys: &[Key]) -> bool {
+    let Ok(keys) = keys.iter().cloned().map(Key::checked).collect::<Result<Vec<_>>>() else {
+        return false;
+    };
+    let is_right = |key: &Key| {
+        let lines = index.lines_of(key);
+        !lines.is_empty() && lines.iter().all(|line| line.is_same(key))
+    };
+    if !keys.iter().all(is_right) {
+        return false;
+    }
+    let granted = cx.shared::<Granted>();
+    for key in keys {
+        granted.0.lock().entry((index.path.clone(), key.blob.clone())).or_default().push(key);
+    }
+    true
+}
+
 fn note(changes: &Map, label: String, standing: Standing) {
     if standing != Standing::Exists {
         changes.insert(label, if standing == Standing::New { "New" } else { "Updated" });
@@ -173,6 +200,9 @@ impl State for Present {
 
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
         let keys = self.grant.keys(cx, &self.name.0)?;
+        if let Some(index) = self.grant.index(cx).filter(|index| are_admitted(cx, index, &keys.1)) {
+            return self.grant.unchanged(&index.path);
+        }
         let mut file = self.grant.open(cx)?;
         let changes = Map::new();
         admit(cx, &mut file, keys, &changes)?;
@@ -200,6 +230,14 @@ impl State for Absent {
     fn check(&self, cx: &Step) -> Result<Plan<Work>> {
         if cx.host.user(&self.grant.user).is_err() {
             return Ok(Plan::unchanged(format!("There is no user {}", self.grant.user)));
+        }
+        if given(&self.grant.source).is_none()
+            && let Some(index) = self.grant.index(cx)
+        {
+            let (_, keys) = self.grant.keys(cx, &self.name.0)?;
+            if keys.iter().all(|key| index.lines_of(key).is_empty()) {
+                return self.grant.unchanged(&index.path);
+            }
         }
         let mut file = self.grant.open(cx)?;
         let changes = Map::new();

@@ -39,6 +39,17 @@ impl Lines {
         self.bytes.lines()
     }
 
+    /// Returns each line that holds a text, without its line break.
+    pub fn containing<'a>(&'a self, text: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
+        let mut rest = &self.bytes[..];
+        std::iter::from_fn(move || {
+            let start = rest[..rest.find(text)?].rfind_byte(b'\n').map_or(0, |end| end + 1);
+            let line = rest[start..].lines_with_terminator().next()?;
+            rest = &rest[start + line.len()..];
+            line.lines().next()
+        })
+    }
+
     fn line_break(&self) -> &'static [u8] {
         if self.is_crlf { b"\r\n" } else { b"\n" }
     }

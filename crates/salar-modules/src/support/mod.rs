@@ -1,6 +1,7 @@
 //! Code that several modules share.
 
 pub mod arguments;
+pub mod file_index;
 pub mod filter_by;
 pub mod lines;
 pub mod machine;

@@ -2,13 +2,15 @@
 
 use std::collections::HashMap;
 use std::io::Read;
-use std::path::PathBuf;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
 use salar_data::hash::Algorithm;
 use salar_data::{Context, Result, bail, error};
 use salar_engine::Scope;
+use salar_host::Attributes;
 
 /// The names that `uname -m` gives, and their numbers in an ELF header.
 const MACHINES: &[(&str, u16)] = &[
@@ -43,11 +45,40 @@ impl Binary {
             return Ok(binary.clone());
         }
         let path = if is_own { "/proc/self/exe".into() } else { foreign(scope, architecture)? };
-        let hash = Algorithm::Sha256
-            .hex_of_reader(scope.host().open(&path)?)
-            .context(|| format!("cannot read {}", path.display()))?;
+        let hash = hash_of(scope, &path, architecture)?;
         Ok(known.entry(architecture.into()).or_insert(Self { path, hash }).clone())
     }
+}
+
+/// Returns the hash of a binary. Hashing takes longer than most runs, so the cache folder keeps the
+/// hash for as long as the file stays the same.
+fn hash_of(scope: &Scope, path: &Path, architecture: &str) -> Result<String> {
+    let unreadable = || format!("cannot read {}", path.display());
+    let file = scope.host().open(path)?;
+    let found = file.metadata().context(unreadable)?;
+    let stamp = format!(
+        "{} {} {} {}.{} ",
+        found.dev(),
+        found.ino(),
+        found.len(),
+        found.ctime(),
+        found.ctime_nsec()
+    );
+    let cache = scope.cache_folder();
+    let place = cache.root().join(format!("agent-hash.v1-{architecture}"));
+    let kept = cache.read_text(&place).ok().flatten().unwrap_or_default();
+    let is_hash = |text: &&str| text.len() == 64 && text.bytes().all(|it| it.is_ascii_hexdigit());
+    if let Some(hash) = kept.strip_prefix(&stamp).filter(is_hash) {
+        return Ok(hash.into());
+    }
+    let hash = Algorithm::Sha256.hex_of_reader(file).context(unreadable)?;
+    let written = cache
+        .make_folder(cache.root(), Attributes::default())
+        .and_then(|()| cache.write(&place, stamp + &hash));
+    if let Err(error) = written {
+        log::debug!("the binary will be hashed again: {error}");
+    }
+    Ok(hash)
 }
 
 fn foreign(scope: &Scope, architecture: &str) -> Result<PathBuf> {

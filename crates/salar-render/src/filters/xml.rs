@@ -10,7 +10,8 @@ pub fn to_xml(value: &Value, args: Args) -> Result<Value> {
     bind(args, [], [])?;
     let entries = python::expect_map(value)?.entries();
     // A document has one root, and Salt takes the last.
-    let Some((name, content)) = entries.last().filter(|(_, content)| content.as_list().is_none())
+    let Some((name, content)) =
+        entries.iter().next_back().filter(|(_, content)| content.as_list().is_none())
     else {
         bail!("expected a map whose key names the root element");
     };

@@ -55,9 +55,9 @@ impl Graph {
 
 fn edges(graph: &salar_engine::Graph) -> BTreeSet<Edge> {
     let mut edges = BTreeSet::new();
-    for node in graph.nodes.iter().filter(|node| !node.trial) {
-        for need in &node.needs {
-            let (other, requisite) = (&graph.nodes[need.node], need.requisite.name());
+    for (number, node) in graph.nodes.iter().enumerate().filter(|(_, node)| !node.trial) {
+        for (requisite, other) in graph.needs_of(number) {
+            let (other, requisite) = (&graph.nodes[other], requisite.name());
             // A `prereq` waits for a trial of the state that it names, and runs before that state.
             edges.insert(if other.trial {
                 (node.chunk, other.chunk, requisite)
@@ -66,14 +66,20 @@ fn edges(graph: &salar_engine::Graph) -> BTreeSet<Edge> {
             });
         }
     }
-    let implied: Vec<_> = edges
+    let implied: BTreeSet<_> = edges
         .iter()
         .filter(|edge| edge.2 == "prereq")
         .map(|(from, to, _)| (*from, *to, "require"))
         .collect();
     edges.retain(|edge| !implied.contains(edge));
     for listener in &graph.listeners {
-        edges.extend(listener.sources.iter().map(|source| (*source, listener.chunk, "listen")));
+        edges.extend(
+            graph
+                .groups
+                .members(&listener.sources)
+                .iter()
+                .map(|source| (*source, listener.chunk, "listen")),
+        );
     }
     edges
 }

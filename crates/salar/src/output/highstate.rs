@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use anstyle::Style as Ink;
 use salar_data::secrets::MASK;
-use salar_data::{Result, Value, bail, map};
+use salar_data::{Result, Value, bail, float_repr, map};
 use salar_engine::{Output, Record, Report, Verdict};
 
 use super::nested;
@@ -101,7 +101,7 @@ fn render_report(minion: &str, report: &Report, style: &Style, paint: Paint) -> 
 
 fn block(text: &mut String, record: &Record, style: &Style, paint: Paint) {
     let [module, id, name, function] = parts(record);
-    let _ = writeln!(text, "{}", paint.on(ink_of(record), "----------"));
+    paint.line(text, ink_of(record), &["----------"]);
     let row = |text: &mut String, ink, label: &str, value: &str| {
         let value = defused(value.trim());
         let value = if value.contains('\n') {
@@ -110,21 +110,30 @@ fn block(text: &mut String, record: &Record, style: &Style, paint: Paint) {
             value
         };
         let padding = &MARGIN[..MARGIN.len() - label.len() - ": ".len()];
-        let _ = writeln!(text, "{}", paint.on(ink, format_args!("{padding}{label}: {value}")));
+        paint.line(text, ink, &[padding, label, ": ", &value]);
     };
     let ink = ink_of(record);
     row(text, ink, "ID", id);
-    row(text, ink, "Function", &format!("{module}.{function}"));
+    row(text, ink, "Function", &[module, function].join("."));
     if name != id && !style.by_id {
         row(text, ink, "Name", name);
     }
-    row(text, ink, "Result", &Value::from(record.result).to_str());
+    row(
+        text,
+        ink,
+        "Result",
+        match record.result {
+            Verdict::Success => "True",
+            Verdict::Failure => "False",
+            Verdict::Pending => "None",
+        },
+    );
     row(text, ink, "Comment", &record.comment);
     if let Some(started) = record.started.clock().filter(|_| style.times) {
         row(text, ink, "Started", &started);
-        row(text, ink, "Duration", &format!("{} ms", Value::from(record.milliseconds())));
+        row(text, ink, "Duration", &(float_repr(record.milliseconds()) + " ms"));
     }
-    let _ = writeln!(text, "{}", paint.on(ink, "     Changes:   "));
+    paint.line(text, ink, &["     Changes:   "]);
     let changes = &record.changes;
     // A step of an orchestration holds the runs of its minions.
     let runs =

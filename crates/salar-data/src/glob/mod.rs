@@ -1,5 +1,10 @@
 //! Python's `fnmatch`: `*`, `?`, `[abc]` and `[!a-z]`. Nothing is special about `/`, `.` or `\`.
 
+mod index;
+
+pub use index::GlobIndex;
+
+/// Tells whether a pattern can match any text but itself.
 pub fn has_wildcard(pattern: &str) -> bool {
     pattern.contains(['*', '?', '['])
 }

@@ -1,7 +1,10 @@
 //! The worker pool, for blocking work on many targets or objects at once.
 
+mod ahead;
+
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+pub(crate) use ahead::Ahead;
 use parking_lot::Mutex;
 use salar_data::limits;
 
@@ -13,13 +16,13 @@ pub fn parallel_map<T: Sync, R: Send>(
     work: impl Fn(&T) -> R + Sync,
 ) -> Vec<R> {
     let next = AtomicUsize::new(0);
-    let results = Mutex::new(Vec::new());
+    let results: Vec<_> = items.iter().map(|_| Mutex::new(None)).collect();
     let worker = || {
         loop {
             let index = next.fetch_add(1, Ordering::Relaxed);
             let Some(item) = items.get(index) else { return };
             let result = work(item);
-            results.lock().push((index, result));
+            *results[index].lock() = Some(result);
         }
     };
     std::thread::scope(|scope| {
@@ -30,7 +33,5 @@ pub fn parallel_map<T: Sync, R: Send>(
         }
         worker();
     });
-    let mut results = results.into_inner();
-    results.sort_by_key(|(index, _)| *index);
-    results.into_iter().map(|(_, result)| result).collect()
+    results.into_iter().filter_map(Mutex::into_inner).collect()
 }
