@@ -49,7 +49,9 @@ pub fn compare(salar: &Path, salt_call: &Path, out: &mut impl Write) -> Result<(
         [("each by itself", ""), ("with `state_aggregate`", "state_aggregate: True")]
     {
         let folder = Folder::new(settings)?;
-        folder.main((1..=PACKAGES).map(|number| format!("bench{number}: pkg.installed")))?;
+        // Given only as a name, the first state's package is left out of Salt's aggregate.
+        let state = |number| format!("bench{number}: {{pkg.installed: [pkgs: [bench{number}]]}}");
+        folder.main((1..=PACKAGES).map(state))?;
         let [salt, salar] = [&theirs, &ours]
             .map(|it| afresh(it.runs, || Cost::of(it.command(folder.path(), "state.apply"))));
         let (salt, salar) = (salt?.time, salar?.time);

@@ -59,17 +59,15 @@ pub fn compare(salar: &Path, salt_call: &Path, out: &mut impl Write) -> Result<(
     let (key, known) = (folder.path().join("key"), folder.path().join("known_hosts"));
     let (address, host_key) = admit(&container, &key)?;
     std::fs::write(&known, format!("{address} {host_key}\n"))?;
-    let prepare = |make| -> Result<Rig> {
-        let settings = format!(
-            "known_hosts_file: {}\nssh_priv: {}\nssh_log_file: /ssh.log\n",
-            known.display(),
-            key.display()
-        );
+    let prepare = |make, own: &str| -> Result<Rig> {
+        let settings =
+            format!("known_hosts_file: {}\nssh_priv: {}\n{own}", known.display(), key.display());
         let rig = Rig::new(make, &settings)?;
         rig.write("master/etc/roster", &format!("box: {{host: {address}, user: root}}"))?;
         write_tree(&rig).map(|()| rig)
     };
-    let (theirs, ours) = (prepare(Make::Salt(salt_call))?, prepare(Make::Salar(salar))?);
+    let theirs = prepare(Make::Salt(salt_call), "ssh_log_file: /ssh.log\n")?;
+    let ours = prepare(Make::Salar(salar), "")?;
     let apply = |rig: &Rig| in_lab(rig.command("salt-ssh", "master").args(["box", "state.apply"]));
     Cost::of(apply(&theirs)?)?;
     for rig in [&ours, &theirs] {

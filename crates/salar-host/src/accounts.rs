@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use salar_data::{Prerequisite, Result, ahead, error};
+use salar_data::{Prerequisite, Result, error};
 
 use crate::{Command, Host};
 
@@ -190,7 +190,6 @@ impl Host {
     fn with_table<T: Record, R>(&self, read: impl FnOnce(&mut Table<T>) -> R) -> R {
         let mut accounts = self.accounts().lock();
         read(T::table(&mut accounts).get_or_insert_with(|| {
-            ahead::needs_turn();
             let text = self.read_lossy(format!("/etc/{}", T::DATABASE)).ok().flatten();
             let records = T::parse_all(&text.unwrap_or_default()).collect();
             Table { records, asked: HashSet::new() }

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use salar_data::{ErrorKind, Result, error};
 
-use crate::{Attributes, File, Host, HostMut};
+use crate::{Attributes, File, Host, HostMut, Replace};
 
 /// A handle that writes at and below one path of salar's own, such as a cache folder or a key.
 ///
@@ -54,6 +54,12 @@ impl OwnFiles {
     /// Creates or atomically replaces a file, and keeps its owner and mode.
     pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> Result<()> {
         self.host.write(self.inside(path.as_ref())?, content)
+    }
+
+    /// Works like [`OwnFiles::write`], for a file that is of no use once the machine has restarted.
+    pub fn write_transient(&self, path: impl AsRef<Path>, content: &[u8]) -> Result<()> {
+        let how = Replace { is_transient: true, ..Replace::default() };
+        self.host.write_from(self.inside(path.as_ref())?, content, how)
     }
 
     /// Creates or atomically replaces a file, which gets this mode.

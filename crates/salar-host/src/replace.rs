@@ -60,6 +60,8 @@ pub struct Replace {
     /// Lets a new file be synced later, with the job's other changes. A power cut may then leave it
     /// empty, so this is only for a file that the next run would mend.
     pub syncs_later: bool,
+    /// Leaves out the sync, for a file that nobody reads after a power cut.
+    pub is_transient: bool,
     /// The time of the last access and change, if that is not now.
     pub time: Option<SystemTime>,
 }
@@ -265,7 +267,7 @@ impl Staged {
         // Last, because a change of owner clears the set-user-ID bit.
         self.file.set_permissions(Permissions::from_mode(mode))?;
         date(&self.file, how.time)?;
-        if !(how.syncs_later && can_wait(&self.file)) {
+        if !(how.is_transient || (how.syncs_later && can_wait(&self.file))) {
             sync(&self.file)?;
         }
         if self.name.is_none() {

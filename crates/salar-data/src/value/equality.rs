@@ -76,7 +76,11 @@ fn equal(left: &Value, right: &Value, budget: &mut Budget) -> Result<bool> {
 }
 
 impl PartialEq for Value {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
+        if let (Self::Str(a), Self::Str(b)) = (self, other) {
+            return a == b;
+        }
         self.equals(other).unwrap_or(false)
     }
 }
@@ -84,6 +88,7 @@ impl PartialEq for Value {
 impl Eq for Value {}
 
 impl PartialEq<str> for Value {
+    #[inline]
     fn eq(&self, other: &str) -> bool {
         self.as_str() == Some(other)
     }
@@ -115,6 +120,7 @@ impl Hash for Value {
 }
 
 impl Equivalent<Value> for str {
+    #[inline]
     fn equivalent(&self, key: &Value) -> bool {
         key == self
     }

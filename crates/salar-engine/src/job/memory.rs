@@ -12,7 +12,8 @@ pub(crate) struct Memory(Mutex<Vec<Arc<dyn Any + Send + Sync>>>);
 impl Memory {
     pub(crate) fn get<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
         let mut values = self.0.lock();
-        values.iter().find_map(|value| value.clone().downcast().ok()).unwrap_or_else(|| {
+        let known = values.iter().find(|value| value.is::<T>()).cloned();
+        known.and_then(|value| value.downcast().ok()).unwrap_or_else(|| {
             let value = Arc::new(T::default());
             values.push(value.clone());
             value

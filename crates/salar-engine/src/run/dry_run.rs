@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
-use salar_data::Prerequisite;
+use salar_data::{Prerequisite, ahead};
 
 use crate::source::Effect;
 
@@ -21,6 +21,7 @@ pub(super) struct DryRun {
 impl DryRun {
     /// Remembers the effects of a plan that was not applied.
     pub(super) fn note(&mut self, effects: Vec<Effect>) {
+        ahead::needs_turn();
         for effect in effects {
             match effect {
                 Effect::Creates(Prerequisite::Path(path)) => _ = self.paths.insert(path),

@@ -1,5 +1,7 @@
 //! What the engine settles before a state sees its arguments.
 
+use std::borrow::Cow;
+
 use salar_compile::{Chunk, is_keyword};
 use salar_data::{Args, Result, Value, bail, error, glob, near_miss, target};
 use salar_host::Host;
@@ -49,12 +51,12 @@ pub(crate) fn filled_arguments(step: &Step) -> Result<(Args, Args)> {
 }
 
 /// Returns the host that a state works through, with its `runas` and `umask` applied.
-pub(super) fn host_for(host: &Host, chunk: &Chunk) -> Result<Host> {
-    let mut host = host.clone();
+pub(super) fn host_for<'a>(host: &'a Host, chunk: &Chunk) -> Result<Cow<'a, Host>> {
+    let mut host = Cow::Borrowed(host);
     // The guards of a command run as its user too, under either name of that argument.
     let user = || chunk.low.get("user").filter(|_| chunk.state == "cmd");
     if let Some(user) = chunk.option("runas").or_else(user).filter(Value::is_truthy) {
-        host = host.with_runas(&user.to_str());
+        host = Cow::Owned(host.with_runas(&user.to_str()));
     }
     if let Some(umask) = chunk.option("umask").filter(|umask| !umask.is_none()) {
         let Some(umask) =
@@ -63,7 +65,7 @@ pub(super) fn host_for(host: &Host, chunk: &Chunk) -> Result<Host> {
             return Err(error!("`umask` is `{umask}`, not an octal number such as 022")
                 .at(chunk.argument_location("umask")));
         };
-        host = host.with_umask(umask);
+        host = Cow::Owned(host.with_umask(umask));
     }
     Ok(host)
 }

@@ -40,7 +40,7 @@ impl Entry {
         let jid = time::strftime(&time::now_utc(), "%Y%m%d%H%M%S%f")?;
         let job = map! { "fun" => "state.apply", "jid" => jid, "pid" => process.id() };
         let file = OwnFiles::new(host, folder.join(ENTRY));
-        file.write(file.root(), pack::encode(&job.into())?)?;
+        file.write_transient(file.root(), &pack::encode(&job.into())?)?;
         Ok(Self { file, _process: process })
     }
 }

@@ -1,6 +1,7 @@
 //! Goes through the nodes in order, sets parallel ones aside on threads, and then tells the
 //! listeners.
 
+use std::borrow::Cow;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread;
 
@@ -229,7 +230,7 @@ impl Schedule<'_, '_> {
 
     fn start(&mut self, node: usize, Task { triggers, owed, .. }: Task) -> Result<()> {
         let (run, returns) = (self.run, self.returns.0.clone());
-        let scope = run.scope.isolated()?;
+        let scope = Cow::Owned(run.scope.isolated()?);
         let task = Task {
             scope,
             triggers,

@@ -1,6 +1,7 @@
 //! One state from start to end: guards, the state itself, `check_cmd`, retries and the answer to
 //! `watch`.
 
+use std::borrow::Cow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Instant, SystemTime};
 
@@ -18,7 +19,7 @@ use crate::{Outcome, Scope, Step};
 /// A task takes one state through its guards, its attempts and its answer to `watch`.
 pub(super) struct Task<'a> {
     pub run: &'a Execution<'a>,
-    pub scope: Scope,
+    pub scope: Cow<'a, Scope>,
     pub index: usize,
     /// A dry run for a `prereq`, which is not reported.
     pub trial: bool,
@@ -34,7 +35,7 @@ impl<'a> Task<'a> {
     pub(super) fn new(run: &'a Execution<'a>, index: usize) -> Self {
         Self {
             run,
-            scope: run.scope.clone(),
+            scope: Cow::Borrowed(run.scope),
             index,
             trial: false,
             triggers: None,

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use salar_config::WorkAhead;
 use salar_data::ahead;
+use salar_host::Host;
 
 use super::parallel_map;
 use crate::Scope;
@@ -19,6 +20,7 @@ const BATCH: usize = 1024;
 
 /// Decides when working ahead is worth starting threads for, and does it.
 pub(crate) struct Ahead {
+    host: Host,
     mode: WorkAhead,
     /// The fewest pieces that pay for a thread.
     least: usize,
@@ -33,7 +35,7 @@ impl Ahead {
     pub(crate) fn new(scope: &Scope, least: usize) -> Self {
         // The first piece sets up what the others share.
         let mode = scope.settings().run.state_work_ahead;
-        Self { mode, least, rest: 1, last_rest: 0 }
+        Self { host: scope.host().clone(), mode, least, rest: 1, last_rest: 0 }
     }
 
     /// Does the first of the upcoming pieces, up to one that must wait for its turn or for which `work`
@@ -66,6 +68,8 @@ impl Ahead {
             }
             result
         });
+        // The pieces may have read the accounts before a command that changes them.
+        self.host.forget_accounts();
         let done: Vec<_> = pieces.into_iter().zip(results.into_iter().map_while(|it| it)).collect();
         self.last_rest =
             if done.len() < self.least { (2 * self.last_rest + 1).min(BATCH) } else { 0 };

@@ -57,7 +57,10 @@ const GROUPS: &[Group] = &[
 
 /// Returns the grains of this machine, for the minion `id`.
 pub fn core(host: &Host, id: &str) -> Arc<dyn LazyEntries> {
-    Arc::new(Machine { host: host.clone(), id: id.to_owned(), gathered: Default::default() })
+    let machine = Machine { host: host.clone(), id: id.to_owned(), gathered: Default::default() };
+    // These read nothing, and a template that is rendered ahead could not gather them.
+    machine.group(0);
+    Arc::new(machine)
 }
 
 /// The source of the core grains, which gathers each group when it is first needed.

@@ -2,6 +2,9 @@
 
 use std::borrow::Cow;
 use std::ops::RangeInclusive;
+use std::sync::LazyLock;
+
+use bstr::Finder;
 
 use salar_data::yaml::Spelling;
 use salar_data::{Arguments, FromValue, Map, Result, Str, Value, bail, map};
@@ -10,6 +13,7 @@ use crate::support::arguments::{check_line, checked_text};
 
 const DISABLED: &str = "#DISABLED#";
 pub const IDENTIFIER: &str = "SALT_CRON_IDENTIFIER";
+static FINDER: LazyLock<Finder> = LazyLock::new(|| Finder::new(IDENTIFIER));
 /// Salt writes this for a job that has no name.
 const NAMELESS: &str = "NO ID SET";
 const FIELDS: [&str; 5] = ["minute", "hour", "daymonth", "month", "dayweek"];
@@ -168,9 +172,10 @@ impl Job {
         let mut identifier = None;
         let mut said = Vec::new();
         for comment in comments {
-            let (before, name) = comment
-                .split_once(IDENTIFIER)
-                .map_or((&*comment, None), |(before, name)| (before.trim_end(), name.get(1..)));
+            let (before, name) = match FINDER.find(comment.as_bytes()) {
+                Some(at) => (comment[..at].trim_end(), comment.get(at + IDENTIFIER.len() + 1..)),
+                None => (&*comment, None),
+            };
             identifier = name.filter(|name| !name.is_empty()).map(Into::into).or(identifier);
             said.push(before.trim_start().trim_start_matches(['#', ' ']).to_owned());
         }

@@ -204,7 +204,12 @@ impl Table {
                 .then(|| (old.is_same(&new), old.name() == new.name(), is_it, is_at_same_time))
         };
         // Of several that are as alike, the first is taken.
-        let found = jobs.iter().rev().filter_map(|listed| Some((likeness(&listed.job)?, listed)));
+        let could_be = |listed: &&Listed| {
+            listed.job.command == wanted.command
+                || listed.job.name() == wanted.identifier.as_deref()
+        };
+        let found = jobs.iter().rev().filter(could_be);
+        let found = found.filter_map(|listed| Some((likeness(&listed.job)?, listed)));
         let Some((_, old)) = found.max_by_key(|(likeness, _)| *likeness) else {
             self.add_job(&wanted.settle(None), &jobs);
             return Edited::New;

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 const BLANKS: [char; 2] = [' ', '\t'];
-const COMMENT_MARKS: [char; 2] = ['#', ';'];
 
 /// A stretch of an INI file: one line, or an option with its further lines.
 #[derive(Clone)]
@@ -94,6 +93,7 @@ pub fn split_option(line: &str, separator: &str) -> Option<(Range<usize>, usize)
     let mark = separator.trim_matches(BLANKS);
     let at = from
         + match separator {
+            _ if mark.len() == 1 => line[from..].bytes().position(|it| it == mark.as_bytes()[0]),
             _ if !mark.is_empty() => line[from..].find(mark),
             // Where tabs separate, a key may have spaces in it.
             "\t" => line[from..].find('\t'),
@@ -131,7 +131,7 @@ fn header(line: &str) -> Option<&str> {
 /// between.
 fn continues(option: &Item, gap: &[Item], line: &str) -> bool {
     let is_deeper = |text: &str| indentation(text) > indentation(&option.text);
-    if !is_deeper(line) {
+    if margin(line).is_empty() || !is_deeper(line) {
         return false;
     }
     if gap.is_empty() {
@@ -148,7 +148,7 @@ fn continues(option: &Item, gap: &[Item], line: &str) -> bool {
 }
 
 fn margin(line: &str) -> &str {
-    &line[..line.len() - line.trim_start_matches(BLANKS).len()]
+    &line[..line.bytes().take_while(|it| matches!(it, b' ' | b'\t')).count()]
 }
 
 fn indentation(line: &str) -> usize {
@@ -156,5 +156,5 @@ fn indentation(line: &str) -> usize {
 }
 
 fn is_comment(line: &str) -> bool {
-    line.trim_start_matches(BLANKS).starts_with(COMMENT_MARKS)
+    matches!(line.as_bytes().get(margin(line).len()), Some(b'#' | b';'))
 }

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use bstr::ByteSlice;
 use salar_data::{Arguments, Result, Str, bail};
 use salar_engine::Step;
 use salar_host::{Host, HostMut, User};
@@ -92,8 +91,8 @@ impl AuthorizedKeys {
     /// to one that is missing, or to one that restricts the key, unless it `is_granted` elsewhere.
     pub fn set(&mut self, wanted: &[Key], is_granted: impl Fn(&Key) -> bool) -> Standing {
         let concerns = |old: &Key| wanted.iter().any(|key| key.blob == old.blob);
-        let is_likely =
-            |line: &[u8]| wanted.len() > 1 || wanted.iter().any(|key| line.contains_str(&key.blob));
+        let only = if let [key] = wanted { Some(bstr::Finder::new(&key.blob)) } else { None };
+        let is_likely = |line: &[u8]| only.as_ref().is_none_or(|blob| blob.find(line).is_some());
         let lines = self.file.lines.iter().enumerate().filter(|(_, line)| is_likely(line));
         let parsed = lines.filter_map(|(index, line)| Some((index, Key::parse(line)?)));
         let mut others: Vec<_> = parsed.filter(|(_, old)| concerns(old)).collect();

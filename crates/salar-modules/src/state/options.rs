@@ -1,7 +1,7 @@
 //! What every `state` function takes, and how each reports.
 
 use salar_config::{Overrides, RunSettings, TopSettings};
-use salar_data::{Arguments, Error, Map, Result, Severity, Str, Value};
+use salar_data::{Arguments, Error, Map, Result, Severity, Str, Value, limits};
 use salar_engine::{
     Call, Event, Graph, High, Matches, Output, Problems, Report, Run, RunLock, RunOptions, Scope,
     Verdict, Waiting,
@@ -9,6 +9,9 @@ use salar_engine::{
 
 use crate::pillar::compiled::decrypted;
 use crate::support::arguments::Several;
+
+/// Freeing this many states takes longer than starting a thread.
+const MANY_STATES: usize = 256;
 
 // Salt's exit statuses.
 const COMPILE_FAILED: i32 = 1;
@@ -220,6 +223,10 @@ impl Attempt<'_> {
     pub(super) fn apply_graph(&mut self, graph: Graph, terse: bool) -> Output {
         self.run.announce_warnings(&mut self.problems);
         let mut report = self.run.apply(&graph);
+        if graph.chunks.len() >= MANY_STATES {
+            // The report need not wait for the memory to be freed. Without a thread, it does.
+            let _ = std::thread::Builder::new().stack_size(limits::STACK).spawn(|| drop(graph));
+        }
         if report.failed() {
             self.cx.set_retcode(STATE_FAILED);
         }

@@ -1,18 +1,21 @@
 //! The agent's end of the pipe.
 
+use std::io::Write;
 use std::sync::mpsc::Receiver;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, MutexGuard};
 use salar_data::secrets::fit_to_log;
 use salar_data::{Context, Map, Result, Severity, map};
-use salar_engine::{Event, Observer};
+use salar_engine::{Event, Observer, Status};
 
 use crate::message::Message;
 
 /// The agent's end of the connection to its controller.
 pub(super) struct Link {
     inbox: Mutex<Receiver<Message>>,
+    /// The bytes that go out with the next message.
+    held: Mutex<Vec<u8>>,
 }
 
 /// An exchange is one question and its replies. States that run side by side ask in turn.
@@ -26,11 +29,15 @@ impl Exchange<'_> {
 
 impl Link {
     pub(super) fn new(inbox: Receiver<Message>) -> Self {
-        Self { inbox: Mutex::new(inbox) }
+        Self { inbox: Mutex::new(inbox), held: Mutex::default() }
     }
 
     pub(super) fn send(&self, message: &Message) -> Result<()> {
-        message.send(&mut std::io::stdout().lock())
+        let mut held = self.held.lock();
+        message.send(&mut *held)?;
+        let mut out = std::io::stdout().lock();
+        let sent = out.write_all(&std::mem::take(&mut *held)).and_then(|()| out.flush());
+        sent.context(|| "the connection broke")
     }
 
     pub(super) fn next(&self) -> Result<Message> {
@@ -50,6 +57,8 @@ impl Link {
 
 impl Observer for Link {
     fn observe(&self, depth: usize, event: Event) {
+        // Each write wakes three programs on its way, and the next state starts at once.
+        let can_wait = matches!(event, Event::Finished(it) if it.status() == Status::Unchanged);
         let (kind, fields) = match event {
             Event::Problem(severity, error) => (
                 "problem",
@@ -63,7 +72,11 @@ impl Observer for Link {
             Event::Finished(record) => ("finished", map! { "record" => record.to_wire() }),
         };
         fields.insert("depth", depth);
-        self.tell(kind, fields);
+        if can_wait {
+            let _ = Message::new(kind, fields).send(&mut *self.held.lock());
+        } else {
+            self.tell(kind, fields);
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Files and pillar, asked of the controller.
 
 use std::collections::{BTreeSet, HashMap};
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
@@ -22,13 +23,24 @@ pub(super) struct Controller {
     python: Option<Vec<String>>,
     /// Nothing is asked for twice.
     fetched: Mutex<HashMap<(String, String), Option<PathBuf>>>,
+    /// How many copies have each name.
+    namesakes: Mutex<HashMap<OsString, usize>>,
     /// What came in a bundle, and goes to disk only if it is needed.
     early: Mutex<HashMap<(String, String), Value>>,
 }
 
 impl Controller {
     pub(super) fn new(link: Arc<Link>, folder: PathBuf, python: Option<Vec<String>>) -> Self {
-        Self { link, folder, python, fetched: Mutex::default(), early: Mutex::default() }
+        let (fetched, namesakes, early) = Default::default();
+        Self { link, folder, python, fetched, namesakes, early }
+    }
+
+    /// Returns a new place for the copy of a file. It keeps its name, and shares a folder with others.
+    fn place_for(&self, path: &str) -> PathBuf {
+        let name = Path::new(path).file_name().unwrap_or("file".as_ref());
+        let mut namesakes = self.namesakes.lock();
+        let count = namesakes.entry(name.into()).and_modify(|count| *count += 1).or_default();
+        self.folder.join(count.to_string()).join(name)
     }
 
     fn ask<T: FromValue>(&self, kind: &str, fields: Map) -> Result<T> {
@@ -67,10 +79,7 @@ impl FileServer for Controller {
         if let Some(known) = fetched.get(&key) {
             return Ok(known.clone());
         }
-        let copy = self
-            .folder
-            .join(fetched.len().to_string())
-            .join(Path::new(path).file_name().unwrap_or("file".as_ref()));
+        let copy = self.place_for(path);
         let early = self.early.lock().remove(&key);
         let stored = match early {
             Some(file) => {

@@ -122,7 +122,7 @@ impl Launcher<'_> {
     }
 
     fn send(&self, connection: &mut Connection, Binary { path, hash }: &Binary) -> Result<()> {
-        let (mut file, mut piece) = (self.scope.host().open(path)?, vec![0; 64 << 10]);
+        let (mut file, mut piece) = (self.scope.host().open(path)?, vec![0; 1 << 20]);
         let unreadable = || format!("cannot read {}", path.display());
         let size = file.metadata().context(unreadable)?.len();
         connection.feed(format!("{hash} {size} {}\n", incoming_name()).as_bytes())?;

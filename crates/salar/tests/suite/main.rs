@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::panic, clippy::disallowed_methods)]
 
 mod agent;
+mod aggregation;
 mod appending;
 mod apply;
 mod archive;
@@ -25,6 +26,7 @@ mod interruptions;
 mod jobs;
 mod kubernetes;
 mod lab;
+mod large_trees;
 mod links;
 mod machine;
 mod manual;
@@ -46,6 +48,7 @@ mod settling;
 mod signing_requests;
 mod ssh;
 mod success;
+mod syncs;
 mod system;
 mod system_files;
 mod terraform;
@@ -53,3 +56,4 @@ mod tools;
 mod trees;
 mod twin;
 mod whole;
+mod work_ahead;

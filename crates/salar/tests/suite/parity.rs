@@ -74,7 +74,7 @@ pub fn lay_out(scratch: &Scratch, Section { name, flags, body }: &Section) {
     }
 }
 
-fn snapshot(scratch: &Scratch, folder: &Path, into: &mut Map<String, Value>) {
+pub fn snapshot(scratch: &Scratch, folder: &Path, into: &mut Map<String, Value>) {
     let mut paths: Vec<_> =
         fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.sort();
@@ -120,9 +120,15 @@ pub fn stable(value: Value) -> Value {
 }
 
 /// Runs the calls of a case. Returns what each led to, and the failures among them.
-fn observe(program: &str, subcommand: &str, input: &str) -> (Vec<Value>, Vec<Failure>) {
+fn observe(
+    program: &str,
+    subcommand: &str,
+    settings: &str,
+    input: &str,
+) -> (Vec<Value>, Vec<Failure>) {
     let (scratch, (head, files)) = (Scratch::new(), parse(input));
     files.iter().for_each(|file| lay_out(&scratch, file));
+    scratch.write("conf/minion", &(scratch.read("conf/minion") + settings));
     let (mut steps, mut failures) = (Vec::new(), Vec::new());
     for (index, line) in head.iter().enumerate() {
         let Some(call) = line.strip_prefix("$ ") else { continue };
@@ -152,14 +158,14 @@ fn observe(program: &str, subcommand: &str, input: &str) -> (Vec<Value>, Vec<Fai
 }
 
 /// The difference from what was recorded, if there is one.
-fn compare(case: &Path) -> Option<String> {
+fn compare(case: &Path, settings: &str) -> Option<String> {
     let text = fs::read_to_string(case).unwrap();
     let Some((input, recorded)) = text.split_once(EXPECTED) else {
         return Some("nothing is recorded: run dev/record".into());
     };
     let expected: Vec<Value> =
         recorded.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    let (mut seen, failures) = observe(SALAR, "call", input);
+    let (mut seen, failures) = observe(SALAR, "call", settings, input);
     for (step, wanted) in seen.iter_mut().zip(&expected) {
         step.as_object_mut().unwrap().retain(|key, _| wanted.get(key).is_some());
     }
@@ -189,7 +195,7 @@ fn record(case: &Path, salt_call: &str) {
     let text = fs::read_to_string(case).unwrap();
     let input = text.split(EXPECTED).next().unwrap();
     let steps: String =
-        observe(salt_call, "", input).0.iter().map(|step| format!("{step}\n")).collect();
+        observe(salt_call, "", "", input).0.iter().map(|step| format!("{step}\n")).collect();
     fs::write(case, [input, EXPECTED, &steps].concat()).unwrap();
 }
 
@@ -197,9 +203,12 @@ fn record(case: &Path, salt_call: &str) {
 fn play(name: &str) {
     let case = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").join(name);
     if let Ok(salt_call) = std::env::var("SALAR_RECORD_WITH") {
-        record(&case, &salt_call);
-    } else if let Some(difference) = compare(&case) {
-        panic!("{}\n{difference}", case.display());
+        return record(&case, &salt_call);
+    }
+    for settings in ["state_work_ahead: never\n", "state_work_ahead: always\n"] {
+        if let Some(difference) = compare(&case, settings) {
+            panic!("{} with {settings}{difference}", case.display());
+        }
     }
 }
 

@@ -60,6 +60,10 @@ impl Twin {
                 _ => lay_out(&files, &file),
             }
         }
+        if salt.is_none() {
+            let mode = std::env::var("SALAR_TWINS_AHEAD").unwrap_or_else(|_| "always".into());
+            configuration += &format!("state_work_ahead: {mode}\n");
+        }
         files.write("conf/minion", &configuration);
         let container = INCUS.boot(&IMAGE);
         let (source, path, program) = match salt {

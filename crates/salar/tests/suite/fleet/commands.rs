@@ -256,3 +256,16 @@ fn daemons_are_quiet_by_default_and_log_to_their_files() {
     );
     assert!(!fleet.log("master").contains("level=info"));
 }
+
+#[test]
+fn a_search_of_the_jobs_goes_through_more_than_one_page() {
+    let fleet = Fleet::of(&["a"]);
+    let first = fleet.send("a test.arg first");
+    let jids: Vec<_> = (0..20).map(|number| fleet.send(&format!("a test.echo {number}"))).collect();
+    let listed = |search: &str| -> Vec<String> {
+        let jobs = fleet.runner(&format!("jobs.list_jobs search_function={search}"));
+        jobs.as_object().unwrap().keys().cloned().collect()
+    };
+    assert_eq!(listed("test.echo"), jids);
+    assert_eq!(listed("test.arg"), [first]);
+}

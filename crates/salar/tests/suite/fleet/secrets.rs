@@ -157,3 +157,18 @@ fn what_a_salt_minion_returns_is_masked_by_the_master() {
     exercise(&mut fleet);
     holds_no_secret(&fleet, "master events");
 }
+
+#[test]
+fn a_master_decrypts_a_message_once_for_all_minions_until_its_key_goes() {
+    let fleet = planted(Make::Salar);
+    fleet.write("keys/gpg.conf", "verbose\nlogger-file @BASE@/gpg.log").write("gpg.log", "");
+    let decryptions = || fleet.read("gpg.log").matches("encrypted with").count();
+    let sealed = || fleet.ask("a pillar.items unmask=True")["a"]["sealed"].clone();
+    assert_eq!([sealed(), sealed(), sealed()], ["hunter2-sealed"; 3]);
+    // The plaintext may have expired once meanwhile.
+    let before = decryptions();
+    assert!(before <= 1);
+    sh(&fleet, "rm keys/private-keys-v1.d/*; gpgconf --homedir keys --kill gpg-agent");
+    fleet.exec("a pillar.items unmask=True").never_says("hunter2-sealed");
+    assert!(decryptions() > before);
+}
