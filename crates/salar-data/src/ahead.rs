@@ -49,7 +49,7 @@ pub fn attempt<T>(work: impl FnOnce() -> T) -> Option<T> {
 
 /// Does work in its turn, and tells whether it had an effect, which outdates what was done ahead.
 pub fn observe<T>(work: impl FnOnce() -> T) -> (T, bool) {
-    let _outer = Outer::enter(false);
+    let _outer = Outer::enter(CURRENT.get().is_ahead);
     let result = work();
     (result, CURRENT.get().has_effect)
 }
@@ -71,8 +71,9 @@ pub fn needs_turn() {
     }
 }
 
-/// The piece of work that has made a list or a map.
-pub(crate) struct Maker(u64);
+/// The piece of work that has made a list, a map or another value that can change.
+#[derive(Clone, Copy)]
+pub struct Maker(u64);
 
 impl Default for Maker {
     fn default() -> Self {
@@ -81,8 +82,8 @@ impl Default for Maker {
 }
 
 impl Maker {
-    /// Says that the list or map is about to change.
-    pub(crate) fn before_change(&self) {
+    /// Says that the value is about to change.
+    pub fn before_change(self) {
         let current = CURRENT.get().number;
         if current != 0 && current != self.0 {
             effect();
@@ -116,6 +117,13 @@ mod tests {
     #[test]
     fn an_attempt_that_catches_its_abandonment_still_fails() {
         assert_eq!(attempt(|| catch_unwind(effect).is_err()), None);
+    }
+
+    #[test]
+    fn work_inside_an_attempt_is_abandoned_with_it() {
+        let went_on = Cell::new(false);
+        assert_eq!(attempt(|| observe(|| (effect(), went_on.set(true)))), None);
+        assert!(!went_on.get());
     }
 
     #[test]

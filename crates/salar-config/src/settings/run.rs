@@ -41,7 +41,7 @@ pub struct RunSettings {
     pub state_events: bool,
     /// With `terse`, a run returns only the states that changed or failed.
     pub state_data: Option<Str>,
-    /// With `True`, or a list that has `pkg`, package states [share one transaction](../performance.md#many-packages).
+    /// With `True`, or a list that has `pkg`, package states [share one transaction](../states.md#many-packages-at-once).
     #[setting(sent_to_agent, imposed = Imposed::TurningOn)]
     pub state_aggregate: Option<Aggregated>,
     /// Whether files are rendered and checked [ahead of their turn](../performance.md#work-ahead), on

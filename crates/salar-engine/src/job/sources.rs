@@ -22,12 +22,15 @@ pub(super) struct Sources {
     host: Host,
     sensitive: bool,
     generation: AtomicUsize,
-    known: Mutex<HashMap<(Str, Str), Known<Arc<Source>>>>,
+    known: ByPath<Arc<Source>>,
     kept_bytes: AtomicUsize,
-    places: Mutex<HashMap<(Str, Str), Known<PathBuf>>>,
+    places: ByPath<PathBuf>,
     /// The SLS names of each environment.
     names: Mutex<HashMap<Str, Known<Arc<GlobIndex>>>>,
 }
+
+/// Answers by environment and path.
+type ByPath<T> = Mutex<HashMap<(Str, Str), Known<T>>>;
 
 /// An answer of the server, which holds until the machine may have changed.
 #[derive(Clone)]

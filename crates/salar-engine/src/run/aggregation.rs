@@ -70,12 +70,12 @@ fn shared_arguments(chunk: &Chunk, varying: &[&str]) -> Value {
 impl Step<'_> {
     /// Returns the later states that may be aggregated with this one, if it asks for that. They call
     /// the same function with the same arguments, but for those that are `varying`. They have no
-    /// guard, and no requisite but a `require` that is met. None comes after a state that
-    /// `is_obstacle` picks and that has yet to run.
+    /// guard, and no requisite but a `require` that is met. They end at the first other
+    /// state that has yet to run, unless `may_pass` picks it and it cannot stop the run.
     pub fn companions<S: State>(
         &self,
         varying: &[&str],
-        is_obstacle: fn(&Chunk) -> bool,
+        may_pass: fn(&Chunk) -> bool,
     ) -> Vec<Companion<S>> {
         let (graph, stages) = (self.graph, self.aggregation.stages.lock());
         // A tree's own state may call this one, and is then not the state that the graph has.
@@ -87,12 +87,12 @@ impl Step<'_> {
         let mut companions = Vec::new();
         let later = graph.order.iter().skip_while(|node| **node != self.index).skip(1);
         for &index in later.filter(|node| matches!(stages[**node], Stage::Waiting | Stage::Tried)) {
-            let Some(chunk) = graph.chunks.get(index) else { continue };
+            let Some(chunk) = graph.chunks.get(index) else { break };
             if (&chunk.state, &chunk.function) != (&self.chunk.state, &self.chunk.function) {
-                if is_obstacle(chunk) {
-                    break;
+                if may_pass(chunk) && !chunk.has_options && !self.settings().run.failhard {
+                    continue;
                 }
-                continue;
+                break;
             }
             let is_met = |(requisite, node): (_, usize)| {
                 requisite == Requisite::Require && stages[node] == Stage::Succeeded
@@ -103,8 +103,9 @@ impl Step<'_> {
                 && chunk.low.get("aggregate").is_none_or(|it| it.is_truthy())
                 && !chunk.low.contains("__prereq__")
                 && graph.needs_of(index).all(is_met);
-            if is_free && shared_arguments(chunk, varying) == own {
-                companions.extend(read(chunk).map(|state| Companion { state, index }));
+            match read(chunk).filter(|_| is_free && shared_arguments(chunk, varying) == own) {
+                Some(state) => companions.push(Companion { state, index }),
+                None => break,
             }
         }
         companions

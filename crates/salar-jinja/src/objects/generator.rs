@@ -1,6 +1,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use salar_data::ahead::Maker;
 use salar_data::{Error, List, Object, Result, Value, error};
 
 /// A generator is what `map`, `select` and their like return. As in Python, it is always true, has
@@ -13,6 +14,7 @@ struct Shared {
     items: List,
     failure: Option<Error>,
     next: AtomicUsize,
+    maker: Maker,
 }
 
 impl Generator {
@@ -20,7 +22,8 @@ impl Generator {
     pub fn value(produce: impl FnOnce(&mut Vec<Value>) -> Result<()>) -> Value {
         let mut items = Vec::new();
         let failure = produce(&mut items).err();
-        let shared = Shared { items: items.into_iter().collect(), failure, next: 0.into() };
+        let items = items.into_iter().collect();
+        let shared = Shared { items, failure, next: 0.into(), maker: Maker::default() };
         Value::Object(Arc::new(Self(Arc::new(shared))))
     }
 
@@ -32,6 +35,7 @@ impl Generator {
     }
 
     pub(crate) fn pull(&self) -> Option<Result<Value>> {
+        self.0.maker.before_change();
         let item = self.0.items.get(self.0.next.fetch_add(1, Ordering::Relaxed));
         item.map(Ok).or_else(|| self.0.failure.clone().map(Err))
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
+use salar_data::ahead::Maker;
 use salar_data::{Args, List, Map, Object, Result, Str, Value, bail, list};
 
 use super::{Function, Range, inner_repr};
@@ -65,6 +66,7 @@ impl Object for Namespace {
 struct Cycler {
     items: List,
     turns: Arc<AtomicUsize>,
+    maker: Maker,
 }
 
 fn cycler(_: &mut State, args: Args) -> Result<Value> {
@@ -72,7 +74,7 @@ fn cycler(_: &mut State, args: Args) -> Result<Value> {
     if items.is_empty() {
         bail!("there is nothing to cycle through");
     }
-    Ok(Value::Object(Arc::new(Cycler { items, turns: Arc::default() })))
+    Ok(Value::Object(Arc::new(Cycler { items, turns: Arc::default(), maker: Maker::default() })))
 }
 
 impl Object for Cycler {
@@ -81,7 +83,7 @@ impl Object for Cycler {
     }
 
     fn attribute(&self, name: &str) -> Option<Value> {
-        let Self { items, turns } = self.clone();
+        let Self { items, turns, maker } = self.clone();
         let position = turns.load(Ordering::Relaxed) % items.len();
         Some(match name {
             "current" => items.get(position)?,
@@ -89,9 +91,11 @@ impl Object for Cycler {
             "items" => Value::Tuple(items),
             "next" => Function::value(name, move |args| {
                 bind(args, [], [])?;
+                maker.before_change();
                 Ok(items.get(turns.fetch_add(1, Ordering::Relaxed) % items.len()).into())
             }),
             "reset" => Function::value(name, move |args| {
+                maker.before_change();
                 bind(args, [], []).map(|_| turns.store(0, Ordering::Relaxed)).map(Value::from)
             }),
             _ => return None,
@@ -103,9 +107,10 @@ fn joiner(_: &mut State, args: Args) -> Result<Value> {
     let ([], [separator]) = bind(args, [], ["sep"])?;
     // In a list, because lists are freed without recursion however deeply they nest.
     let separator = list![separator.unwrap_or_else(|| ", ".into())];
-    let is_used = AtomicBool::new(false);
+    let (is_used, maker) = (AtomicBool::new(false), Maker::default());
     Ok(Function::value("joiner", move |args| {
         bind(args, [], [])?;
+        maker.before_change();
         Ok(if is_used.swap(true, Ordering::Relaxed) { separator.get(0).into() } else { "".into() })
     }))
 }

@@ -1,13 +1,13 @@
 //! Putting content at a path: the part that `managed`, `serialize` and `recurse` share.
 
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use salar_data::{
     Arguments, Error, Map, Prerequisite, Result, Str, Value, bail, error, map, shell, time,
 };
 use salar_engine::{Outcome, Plan, Step};
-use salar_host::{Attributes, Command, Host, HostMut, Metadata, Replace};
+use salar_host::{Attributes, Command, Host, HostMut, Metadata, OwnFiles, Replace};
 
 use super::content::{Content, HIDDEN};
 use super::path::{UserPath, ensure_parent, parent};
@@ -84,12 +84,23 @@ pub struct Work {
     permissions: Permissions,
     /// The mode that Salt first gives a new file. Another one is reported as a change.
     first_mode: Option<Mode>,
+    /// See [`Placement::is_mended`].
+    is_mended: bool,
 }
 
 impl Work {
     /// Returns how much memory the new content takes.
     pub fn bytes_held(&self) -> usize {
         self.content.as_ref().map_or(0, Content::bytes_held)
+    }
+
+    /// Moves the new content out of memory and into a file, which must stay until the work is done.
+    pub fn set_aside(&mut self, cache: &OwnFiles, file: PathBuf) -> Result<()> {
+        if let Some(Content::Bytes(bytes)) = &self.content {
+            cache.write_transient(&file, bytes)?;
+            self.content = Some(Content::File(file));
+        }
+        Ok(())
     }
 }
 
@@ -141,7 +152,14 @@ impl Placement<'_> {
         let preview = changes.shallow_copy();
         preview.update(&drift);
         let permissions = self.permissions.clone();
-        let work = Work { content, changes, old: Some(old), permissions, first_mode: None };
+        let work = Work {
+            content,
+            changes,
+            old: Some(old),
+            permissions,
+            first_mode: None,
+            is_mended: false,
+        };
         Ok(Plan::change(work, path.pending("would be updated", preview)))
     }
 
@@ -163,6 +181,7 @@ impl Placement<'_> {
             old: None,
             permissions: self.permissions.clone(),
             first_mode: (sourced || self.permissions.mode.is_some()).then_some(Mode(0o600)),
+            is_mended: self.is_mended,
         };
         let plan = Plan::change(work, path.pending("would be created", preview));
         Ok(plan.creates(Prerequisite::path(path)))
@@ -179,7 +198,7 @@ impl Placement<'_> {
     }
 
     pub fn apply(&self, work: Work, cx: &Step, host: &HostMut) -> Result<Outcome> {
-        let Work { content, changes, old, mut permissions, first_mode } = work;
+        let Work { content, changes, old, mut permissions, first_mode, is_mended } = work;
         let (path, follow) = (self.path, self.writing.follow_symlinks);
         let attributes = permissions.resolve(host)?;
         let Some(content) = content else {
@@ -192,7 +211,7 @@ impl Placement<'_> {
             attributes: attributes.or(kept),
             replace_link: !follow,
             // A guard may keep the state from running again.
-            syncs_later: self.is_mended && !cx.chunk.has_options && !cx.is_conditional(),
+            syncs_later: is_mended && !cx.chunk.has_options && !cx.is_conditional(),
             ..Replace::default()
         };
         let inherited = old.as_ref().map_or(Attributes::mode(usual.0), Attributes::of);

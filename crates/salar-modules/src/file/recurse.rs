@@ -1,9 +1,9 @@
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::path::{Path, PathBuf};
 
 use salar_data::{Arguments, Map, Prerequisite, Result, Value, ahead, bail, map};
 use salar_engine::{Outcome, Plan, State, Step, Target, Verdict};
-use salar_host::{Host, HostMut};
+use salar_host::{Attributes, Host, HostMut, ScratchDir};
 
 use super::clean::Strays;
 use super::directory::new_folder;
@@ -15,7 +15,7 @@ use super::sourcing::Sourcing;
 use super::symlink::{self, Symlink};
 use crate::fetch::{Download, Fetcher};
 
-/// Once this many rendered bytes wait to be written, further files are rendered again in their turn.
+/// Once this many rendered bytes wait to be written, further ones wait in temporary files.
 const MOST_HELD: usize = 8 << 20;
 
 /// Copy a folder of the file roots, with all that it holds.
@@ -49,6 +49,8 @@ pub struct Recurse {
 
 /// `Work` holds the paths to make or correct, and those to remove.
 pub struct Work {
+    /// The folder with the content that is not held in memory.
+    _aside: Option<ScratchDir>,
     items: Vec<(UserPath, Item)>,
     strays: Strays,
     /// What `check` already found to be impossible.
@@ -58,8 +60,7 @@ pub struct Work {
 enum Item {
     Folder,
     File(Box<placement::Work>),
-    /// A file that is to be rendered again from this source.
-    Rendered(String),
+
     Link(Box<Symlink>, symlink::Work),
 }
 
@@ -128,19 +129,26 @@ impl State for Recurse {
         for below in &manifest.folders {
             note(below, &|path| self.check_folder(host, path))?;
         }
-        let held = Cell::new(0);
-        for (below, source) in &manifest.files {
+        let (held, aside) = (Cell::new(0), OnceCell::new());
+        for (number, (below, source)) in manifest.files.iter().enumerate() {
             note(below, &|path| {
-                // A template that runs a command must not run it twice.
-                let (finding, has_effect) = ahead::observe(|| self.check_file(cx, path, source));
-                Ok(finding?.map(|(changes, work)| {
-                    let size = work.bytes_held();
-                    if size > 0 && held.get() > MOST_HELD && !has_effect {
-                        return (changes, Item::Rendered(source.to_string()));
+                let Some((changes, mut work)) = self.check_file(cx, path, source)? else {
+                    return Ok(None);
+                };
+                if held.get() > MOST_HELD && work.bytes_held() > 0 {
+                    ahead::needs_turn();
+                    // What finds no room there stays in memory.
+                    let cache = cx.cache_folder();
+                    let make = || {
+                        cache.make_folder(cache.root(), Attributes::default())?;
+                        host.scratch_dir_in(cache.root())
+                    };
+                    if let Ok(folder) = aside.get_or_init(make) {
+                        let _ = work.set_aside(&cache, folder.path().join(number.to_string()));
                     }
-                    held.set(held.get() + size);
-                    (changes, Item::File(work.into()))
-                }))
+                }
+                held.set(held.get() + work.bytes_held());
+                Ok(Some((changes, Item::File(work.into()))))
             })?;
         }
         for (below, target) in &manifest.links {
@@ -172,7 +180,15 @@ impl State for Recurse {
         predicate.extend(strays.0.iter().map(|path| format!("\nwould remove {}", path.display())));
         let preview = tally.or_failure(self.name.pending(&predicate, tally.changes.clone()));
         let made: Vec<_> = items.iter().map(|(path, _)| Prerequisite::path(path)).collect();
-        let plan = Plan::change(Work { items, strays, failures: tally.failures }, preview);
+        let plan = Plan::change(
+            Work {
+                _aside: aside.into_inner().and_then(Result::ok),
+                items,
+                strays,
+                failures: tally.failures,
+            },
+            preview,
+        );
         Ok(made.into_iter().fold(plan.creates(Prerequisite::path(root)), Plan::creates))
     }
 
@@ -193,9 +209,7 @@ impl State for Recurse {
             let changes = match item {
                 Item::Folder => self.apply_folder(host, &path),
                 Item::File(work) => self.apply_file(cx, host, &path, *work),
-                Item::Rendered(source) => self.check_file(cx, &path, &source).and_then(|found| {
-                    found.map_or(Ok(Map::new()), |(_, work)| self.apply_file(cx, host, &path, work))
-                }),
+
                 Item::Link(link, work) => link.apply(work, cx, host).map(|done| done.changes),
             };
             tally.add(&path, changes);

@@ -79,6 +79,8 @@ impl Sourcing {
         let checksum = self.verification.checksum(&fetcher, &chosen, split(path.text()).1)?;
         let (origin, how) = (&chosen.origin, self.verification.download(checksum));
         let is_download = matches!(origin, Origin::Web(_));
+        // A later state may remove a source that is on this machine.
+        placement.is_mended &= !matches!(origin, Origin::Local(_));
         let mut sourced = Sourced { mismatch: None, download: is_download.then(|| origin.clone()) };
         if let Origin::Local(local) = origin
             && cx.host.stat(local)?.is_some_and(|local| !local.is_file())

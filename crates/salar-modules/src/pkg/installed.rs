@@ -156,6 +156,11 @@ impl Installed {
 
 impl Aggregates for Installed {
     const DONE: &str = "Installed";
+    const MAY_PASS: bool = true;
+
+    fn named(&self) -> Result<Vec<Request>> {
+        self.requests()
+    }
 
     fn pending(&self, cx: &Step, packages: &Packages) -> Result<Option<Vec<Target>>> {
         let (requests, inventory) = (packages.normalize(self.requests()?), packages.inventory()?);

@@ -73,9 +73,14 @@ impl State for Latest {
 
 impl Aggregates for Latest {
     const DONE: &str = "Installed";
+    const MAY_PASS: bool = true;
+
+    fn named(&self) -> Result<Vec<Request>> {
+        request::named(&self.name, None, self.pkgs.as_deref())
+    }
 
     fn pending(&self, _: &Step, packages: &Packages) -> Result<Option<Vec<Target>>> {
-        let requests = packages.normalize(request::named(&self.name, None, self.pkgs.as_deref())?);
+        let requests = packages.normalize(self.named()?);
         let is_plain = |all: &Vec<Request>| all.iter().all(|it| matches!(it.wanted, Wanted::Any));
         let Some(requests) =
             requests.ok().filter(|all| is_plain(all) && !self.options.downloadonly)

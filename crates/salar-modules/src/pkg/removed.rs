@@ -78,9 +78,8 @@ impl<const PURGE: bool> Removed<PURGE> {
     }
 
     fn targets(&self, packages: &Packages) -> Result<Vec<Target>> {
-        let requests = request::named(&self.name, self.version.as_deref(), self.pkgs.as_deref())?;
         let matching = MatchOptions { ignore_epoch: self.ignore_epoch, allow_updates: false };
-        present(packages, &packages.normalize(requests)?, PURGE, matching)
+        present(packages, &packages.normalize(self.named()?)?, PURGE, matching)
     }
 }
 
@@ -90,6 +89,12 @@ fn names(targets: &[Target]) -> Vec<&str> {
 
 impl<const PURGE: bool> Aggregates for Removed<PURGE> {
     const DONE: &str = if PURGE { "Now purged:" } else { "Now removed:" };
+    // An earlier state may yet need the package, or save its files.
+    const MAY_PASS: bool = false;
+
+    fn named(&self) -> Result<Vec<Request>> {
+        request::named(&self.name, self.version.as_deref(), self.pkgs.as_deref())
+    }
 
     fn pending(&self, _: &Step, packages: &Packages) -> Result<Option<Vec<Target>>> {
         self.check_patterns(packages).ok().map(|()| self.targets(packages)).transpose()

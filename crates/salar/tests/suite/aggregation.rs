@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::parity::stable;
 use crate::twin::Twin;
 
 const CASE: &str = "
@@ -9,6 +10,7 @@ const CASE: &str = "
 state_aggregate: [pkg]
 -- states/main.sls --
 demo-a: {pkg.installed: [refresh: False]}
+/case/between: file.directory
 demo-b: {pkg.installed: [refresh: False, version: 1.0-1]}
 dpkg: {pkg.installed: [refresh: False]}
 two: {pkg.installed: [refresh: False, pkgs: [demo-c, demo-d]]}
@@ -25,6 +27,34 @@ demo-i: {pkg.installed: [refresh: False]}
 -- states/gone.sls --
 demo-a: pkg.removed
 demo-b: pkg.removed
+-- states/saved.sls --
+demo-a: pkg.purged
+/case/saved: {file.copy: [source: /etc/demo-b.conf]}
+demo-b: pkg.purged
+-- states/versions.sls --
+one: {pkg.installed: [name: demo-a, version: 1.0-1]}
+two: {pkg.installed: [name: demo-a, version: 1.5-1]}
+three: {pkg.installed: [pkgs: [demo-a: 1.0-1, demo-b]]}
+-- states/guarded.sls --
+demo-a: pkg.installed
+old: {pkg.installed: [name: demo-b, version: 1.0-1, onlyif: 'true']}
+new: {pkg.installed: [name: demo-b, version: 1.5-1]}
+-- states/pinned.sls --
+demo-a: pkg.installed
+/etc/apt/preferences.d/demo: {file.managed: [contents: ['Package: demo-b', 'Pin: version 1.0-1', 'Pin-Priority: 999']]}
+demo-b: pkg.installed
+-- states/library.sls --
+demo-a: pkg.installed
+/case/first: file.directory
+demo-library: {pkg.installed: [require: [file: /case/first]]}
+demo-depends: pkg.installed
+answer: {cmd.run: [name: 'true', onchanges: [pkg: demo-library]]}
+-- states/partly.sls --
+demo-a: pkg.installed
+partly: {pkg.installed: [pkgs: [demo-c, demo-broken]]}
+-- states/hooked.sls --
+demo-a: pkg.installed
+demo-b: pkg.installed
 ";
 
 fn packages(state: &Value) -> Vec<&str> {
@@ -67,4 +97,33 @@ fn states_share_a_transaction_and_each_has_its_own_result() {
     ["demo-h", "demo-i"].iter().for_each(|id| assert_eq!(packages(&ran.state(id)), [*id]));
     let results = ["demo-h", "nowhere", "demo-i"].map(|id| ran.state(id)["result"].clone());
     assert_eq!(results, [true, false, true]);
+}
+
+#[test]
+fn aggregation_changes_no_outcome() {
+    let Some(twin) = Twin::start(CASE) else { return };
+    let afresh =
+        "dpkg --purge --force-all demo-a demo-b demo-c demo-broken demo-library demo-depends
+        rm -rf /etc/apt/preferences.d/demo /etc/apt/apt.conf.d/demo /case/saved /case/first";
+    for (sls, preparation) in [
+        ("saved", "apt-get -qq update; apt-get -qq install demo-a demo-b"),
+        ("versions", ""),
+        ("guarded", ""),
+        ("pinned", ""),
+        ("library", ""),
+        ("partly", ""),
+        ("hooked", r#"echo 'DPkg::Post-Invoke {"false";};' >/etc/apt/apt.conf.d/demo"#),
+    ] {
+        let [apart, together] = ["False", "True"].map(|setting| {
+            let set =
+                format!("sed -i 's/^state_aggregate.*/state_aggregate: {setting}/' conf/minion");
+            twin.run(&format!("{set}; {afresh}; {preparation}")).exits(0);
+            let mut states = stable(twin.call(&format!("state.apply {sls}")).returned());
+            let mut all = states.as_object().unwrap().values();
+            assert_eq!(all.all(|it| it["result"] == true), !["partly", "hooked"].contains(&sls));
+            states.sort_all_objects();
+            (states, twin.run("dpkg-query -W 'demo-*'").stdout)
+        });
+        assert_eq!(apart, together, "{sls}");
+    }
 }

@@ -96,10 +96,13 @@ fn a_large_folder_of_templates_is_written_whole_and_runs_each_command_once() {
         scratch.write(&format!("states/from/{number}"), &format!("{{{{ '{number}' * 500000 }}}}"));
     }
     let command = "{{ salt['cmd.shell']('echo x >>@ROOT@/count; wc -l <@ROOT@/count') }}";
+    scratch.write("states/from/x", "{{ pillar.get('set', 'unset') }}");
+    scratch.write("states/from/y", "{% do pillar.update({'set': 'set'}) %}");
     scratch.write("states/from/z", command);
     scratch.call("state.apply main").exits(0);
     for number in 10..22 {
         assert!(scratch.read(&format!("root/to/{number}")) == number.to_string().repeat(500_000));
     }
+    assert_eq!(scratch.read("root/to/x"), "unset");
     assert_eq!((scratch.read("root/to/z"), scratch.read("root/count")), ("1".into(), "x\n".into()));
 }

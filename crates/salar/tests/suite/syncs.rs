@@ -51,6 +51,13 @@ fn a_file_is_on_disk_before_it_replaces_another() {
 }
 
 #[test]
+fn a_copy_of_a_local_file_is_on_disk_before_the_next_state() {
+    let scratch = Scratch::with_main("'@ROOT@/item': {file.managed: [source: '@BASE@/original']}");
+    scratch.write("original", "the only copy");
+    assert_eq!(calls(&scratch)[..2], ["sync", "publish"]);
+}
+
+#[test]
 fn a_run_that_changes_nothing_syncs_nothing() {
     let scratch = Scratch::with_main(&files(3, "old"));
     scratch.call("state.apply main").exits(0);

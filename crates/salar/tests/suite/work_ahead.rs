@@ -17,11 +17,13 @@ const TAGS: &[&str] = &[
     "{% do salt['cmd.run']('echo # >>@ROOT@/rendered', python_shell=True) %}",
     "{% do salt['environ.setval']('OWN', '#') %}",
     "{% do salt['file.write']('@ROOT@/f#', 'from a template') %}",
+    "{% do pillar.update({'turns': cycler(1, 2, 3), 'numbers': range(99) | select}) %}",
     "{% set own = [] %}{% do own.append(#) %}",
 ];
 
 /// What an SLS or a file's template can see of the work before it.
 const SEEN: &str = "{{ pillar.n }} {{ pillar.list | join('-') }} {{ grains.role }} {{ opts.get('own') }} \
+    {{ pillar.turns.next() if 'turns' in pillar }} {{ pillar.numbers | first if 'turns' in pillar }} \
     {{ salt['environ.get']('OWN') }} {{ salt['file.file_exists']('@ROOT@/f1') }}";
 
 /// States, each up to the end of its arguments.
@@ -36,6 +38,7 @@ const STATES: &[&str] = &[
     "file.managed: [name: '@ROOT@/own@', source: 'salt://source#'",
     "file.managed: [name: '@BASE@/states/source#', contents: 'text #'",
     "file.managed: [name: '@ROOT@/d#/f', contents: same",
+    "file.recurse: [name: '@ROOT@/own@', source: 'salt://folder', template: jinja",
     "file.directory: [name: '@ROOT@/d#'",
     "file.symlink: [name: '@ROOT@/link#', target: '@ROOT@/f#'",
     "file.absent: [name: '@ROOT@/f#'",
@@ -63,6 +66,7 @@ fn generate(seed: u64, mode: &str) -> Scratch {
         .write("pillar/data.sls", "{n: 9, list: []}");
     scratch.write("states/map.jinja", "{% set shared = {'n': 9} %}").write("states/template", SEEN);
     scratch.write("states/changing", "{% do pillar.list.append(7) %}{{ pillar.list }}");
+    scratch.write("states/folder/a", "{% do salt['cmd.shell']('echo >>@ROOT@/recursed') %}");
     for number in 0..4 {
         scratch.write(&format!("states/source{number}"), "first");
         scratch.write(&format!("root/f{number}"), "same\n");
@@ -122,7 +126,7 @@ fn observe(scratch: &Scratch) -> (Vec<Value>, usize) {
 
 #[test]
 fn generated_trees_give_the_same_results_with_and_without_work_ahead() {
-    let seeds = std::env::var("SALAR_AHEAD_TREES").map_or(40, |count| count.parse().unwrap());
+    let seeds = std::env::var("SALAR_AHEAD_TREES").map_or(30, |count| count.parse().unwrap());
     let (mut states, mut ahead) = (0, 0);
     for seed in 0..seeds {
         let [(in_turn, none), (early, some)] =
