@@ -85,7 +85,7 @@ pub struct SecretSettings {
     /// for `salar apply -C`, it is the user's own.
     pub gpg_keydir: Option<PathBuf>,
     /// With `True`, keep plaintexts in memory between jobs, and with `False` never. By default a master
-    /// keeps them for a minute, unless its secret keys change.
+    /// keeps them for a minute. A change of the secret keys drops them.
     pub gpg_cache: Option<bool>,
     /// How long they are kept with `gpg_cache: True`.
     #[setting(default = 86_400, tuning)]

@@ -4,10 +4,12 @@
 
 use std::collections::BTreeMap;
 use std::process::Command;
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
+use salar_host::{Host, HostMut};
+use salar_incus::{Client, Flavour, Instance};
 use serde_json::Value;
 
 use crate::scratch::{Ran, SALAR, Scratch, repository};
@@ -110,12 +112,8 @@ impl Server {
 
     /// Runs `incus` or `lxc`. `line` is split as a shell would split it.
     pub fn cli(self, line: &str) -> Ran {
-        self.cli_within(900, line)
-    }
-
-    fn cli_within(self, seconds: u32, line: &str) -> Ran {
         let mut command = Command::new("timeout");
-        command.args(["--signal=KILL", &seconds.to_string(), self.program]);
+        command.args(["--signal=KILL", "900", self.program]);
         command.env_clear().env("PATH", "/usr/bin:/bin").envs(&*VARIABLES);
         let output = command.arg("-q").args(shlex::split(line).unwrap()).output().unwrap();
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
@@ -197,17 +195,42 @@ pub struct Container {
 impl Container {
     /// Runs a shell script inside, as root.
     pub fn run(&self, script: &str) -> Ran {
-        self.server.cli(&format!(
-            "exec {} -- sh -ec {}",
-            self.name,
-            shlex::try_quote(script).unwrap()
-        ))
+        self.run_within(900, script)
     }
 
-    /// For a test that is asked again and again. `lxc exec` hangs now and then, which then counts as no.
+    /// For a test that is asked again and again. No answer counts as no.
     pub fn holds(&self, test: &str) -> bool {
-        let line = format!("exec {} -- sh -ec {}", self.name, shlex::try_quote(test).unwrap());
-        self.server.cli_within(20, &line).status == Some(0)
+        self.run_within(20, test).status == Some(0)
+    }
+
+    /// `lxc exec` hangs now and then, when a command ends before all its sockets are open.
+    fn run_within(&self, seconds: u64, script: &str) -> Ran {
+        let process = self.direct().exec(&["sh", "-ec", script], &[]);
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        match process.and_then(|it| it.finish(b"", Duration::from_secs(seconds))) {
+            Ok(it) => {
+                Ran { status: Some(it.code), stdout: text(&it.stdout), stderr: text(&it.stderr) }
+            }
+            Err(error) => Ran { status: Some(1), stdout: String::new(), stderr: error.to_string() },
+        }
+    }
+
+    /// salar's own client for it, on the server's socket.
+    pub fn direct(&self) -> Instance {
+        self.through(self.server.fact("SOCKET"))
+    }
+
+    pub fn through(&self, socket: &str) -> Instance {
+        let host = HostMut::new(Host::new());
+        let prefix = self.server.module.to_uppercase();
+        for (name, value) in
+            [("SOCKET", socket), ("CONF", "/nonexistent"), ("GLOBAL_CONF", "/nonexistent")]
+        {
+            host.set_env(&format!("{prefix}_{name}"), value).unwrap();
+        }
+        let flavour = if self.server == INCUS { Flavour::Incus } else { Flavour::Lxd };
+        let client = Client::new(&host, None, flavour, Some("local"), Some("default"));
+        Instance::new(Arc::new(client.unwrap()), &self.name).unwrap()
     }
 
     /// What the API says of it, or null when it does not exist.

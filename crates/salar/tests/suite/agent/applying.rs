@@ -248,7 +248,7 @@ fn the_example_makes_three_instances_and_then_changes_nothing() {
             .says("6 changed")
             .says(&format!("reloaded on {prefix}-worker1"));
         server
-            .cli(&format!("exec {prefix}-web2 -- cat /srv/www/index.html"))
+            .cli(&format!("file pull {prefix}-web2/srv/www/index.html -"))
             .says(&format!("Served by {prefix}-web2"));
         server
             .salar(&scratch, &format!("apply {flags}"))

@@ -150,7 +150,7 @@ fn twenty_discovered_instances_converge_from_one_wildcard() {
         1
     );
     for name in &names {
-        assert_eq!(cli(format!("exec {name} -- cat /me")).stdout, format!("{name} {name}\n"));
+        assert_eq!(cli(format!("file pull {name}/me -")).stdout, format!("{name} {name}\n"));
     }
     cli(format!("stop --force {}", names[0])).exits(0);
     apply().exits(1).says("Succeeded: 20\n").says("Failed:     1").says("is not running");

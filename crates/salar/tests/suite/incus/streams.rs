@@ -13,22 +13,6 @@ use salar_incus::{Client, Creation, FileKind, Flavour, Instance, Process, Stop};
 use crate::lab::{Container, INCUS, eventually, on_both};
 use crate::scratch::Scratch;
 
-fn through(socket: &str, container: &Container) -> Instance {
-    let (host, scratch) = (HostMut::new(Host::new()), Scratch::new());
-    let prefix = container.server.module.to_uppercase();
-    let nowhere = scratch.expand("@BASE@");
-    for (name, value) in [("SOCKET", socket), ("CONF", &nowhere), ("GLOBAL_CONF", &nowhere)] {
-        host.set_env(&format!("{prefix}_{name}"), value).unwrap();
-    }
-    let flavour = if container.server == INCUS { Flavour::Incus } else { Flavour::Lxd };
-    let client = Client::new(&host, None, flavour, Some("local"), Some("default"));
-    Instance::new(Arc::new(client.unwrap()), &container.name).unwrap()
-}
-
-fn direct(container: &Container) -> Instance {
-    through(container.server.fact("SOCKET"), container)
-}
-
 /// A command that has started, and will go on until it is ended.
 fn sleeper(instance: &Instance) -> Process {
     let mut process = instance.exec(&["sh", "-c", "printf x; exec sleep 9999"], &[]).unwrap();
@@ -40,7 +24,7 @@ fn sleeper(instance: &Instance) -> Process {
 fn a_command_converses_and_can_be_signalled_and_aborted() {
     on_both(|server| {
         let container = server.busybox();
-        let instance = direct(&container);
+        let instance = container.direct();
         let Process { mut stdin, stdout, handle, .. } = instance.exec(&["cat"], &[]).unwrap();
         let mut lines = BufReader::new(stdout).lines();
         for word in ["one", "two"] {
@@ -74,7 +58,7 @@ fn a_command_converses_and_can_be_signalled_and_aborted() {
 fn output_can_be_read_after_the_server_has_pinged_and_hung_up() {
     on_both(|server| {
         let container = server.busybox();
-        let process = direct(&container).exec(&["echo", "late"], &[]).unwrap();
+        let process = container.direct().exec(&["echo", "late"], &[]).unwrap();
         assert_eq!(process.handle.wait().unwrap(), 0);
         assert_eq!(io::read_to_string(process.stdout).unwrap(), "late\n");
     });
@@ -98,14 +82,14 @@ fn a_command_does_not_outlive_its_instance_or_its_server() {
                 }
             }
         });
-        let mut process = sleeper(&through(&scratch.expand("@BASE@/relay"), &container));
+        let mut process = sleeper(&container.through(&scratch.expand("@BASE@/relay")));
         let open: Vec<_> = connections.try_iter().collect();
         drop(connections);
         open.iter().for_each(|stream| _ = stream.shutdown(Shutdown::Both));
         assert!(process.stdout.read(&mut [0]).is_err());
         assert!(process.stdin.write_all(b"x").is_err());
 
-        let process = sleeper(&direct(&container));
+        let process = sleeper(&container.direct());
         server.cli(&format!("stop --force {}", container.name)).exits(0);
         let ending = process.finish(b"", Duration::from_secs(600));
         assert!(ending.map_or_else(
@@ -119,7 +103,7 @@ fn a_command_does_not_outlive_its_instance_or_its_server() {
 fn an_instance_becomes_an_image() {
     on_both(|server| {
         let (container, copy) = (server.reserve(), server.reserve());
-        let (instance, alias) = (direct(&container), format!("{}/built", container.name));
+        let (instance, alias) = (container.direct(), format!("{}/built", container.name));
         instance.create(&Creation { image: "busybox".into(), ..Creation::default() }).unwrap();
         assert_eq!(instance.describe().unwrap().architecture(), std::env::consts::ARCH);
         instance.start().unwrap();
@@ -140,9 +124,9 @@ fn an_instance_becomes_an_image() {
             instance.remove(name).unwrap();
             server.afterwards(format!("image delete {}", instance.publish(&alias, false).unwrap()))
         });
-        direct(&copy).create(&Creation { image: alias, ..Creation::default() }).unwrap();
-        assert_eq!(io::read_to_string(direct(&copy).pull("/a/b/x").unwrap().1).unwrap(), "built");
-        assert_eq!(direct(&copy).stat("/etc/group").unwrap(), None);
+        copy.direct().create(&Creation { image: alias, ..Creation::default() }).unwrap();
+        assert_eq!(io::read_to_string(copy.direct().pull("/a/b/x").unwrap().1).unwrap(), "built");
+        assert_eq!(copy.direct().stat("/etc/group").unwrap(), None);
     });
 }
 
@@ -151,6 +135,6 @@ fn debian_boots_with_its_packages_at_hand() {
     if INCUS.is_up() {
         let container = INCUS.debian();
         let script = "apt-get -qq update && apt-cache show tree && systemctl is-active dbus.socket";
-        assert_eq!(direct(&container).exec(&["sh", "-c", script], &[]).unwrap().wait().unwrap(), 0);
+        assert_eq!(container.direct().exec(&["sh", "-c", script], &[]).unwrap().wait().unwrap(), 0);
     }
 }

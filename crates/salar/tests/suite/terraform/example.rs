@@ -32,7 +32,7 @@ fn the_example_goes_from_nothing_to_a_highstate_in_one_apply() {
     let ran = module.scratch.finish(module.command_of(Path::new("nsenter"), &line));
     ran.exits(0).says("5 added").never_says("a: secret");
     INCUS
-        .cli(&format!("exec {prefix}-web -- cat /srv/www/index.html"))
+        .cli(&format!("file pull {prefix}-web/srv/www/index.html -"))
         .says(&format!("Served by {prefix}-web"));
     module.is_settled();
     module.destroy();

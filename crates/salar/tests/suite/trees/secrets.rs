@@ -83,10 +83,16 @@ fn a_master_with_gpg_cache_decrypts_a_message_once() {
     for cached in [true, false] {
         let fleet = Fleet::plan(Make::Salar, &format!("{KEYS}gpg_cache: {cached}"));
         seal(&fleet);
+        fleet.write("keys/gpg.conf", "verbose\nlogger-file @BASE@/gpg.log");
         let fleet = fleet.with(&["m1"]);
+        let decryptions = || {
+            fleet.exec("m1 pillar.items unmask=True").says(SECRET);
+            fleet.read("gpg.log").matches("encrypted with").count()
+        };
+        let before = decryptions();
+        assert_eq!(decryptions() == before, cached);
         sh(&fleet, "rm keys/private-keys-v1.d/*; GNUPGHOME=keys gpgconf --kill gpg-agent");
-        let ran = fleet.exec("m1 pillar.items unmask=True");
-        ran.says(if cached { SECRET } else { "pillar does not compile" });
+        fleet.exec("m1 pillar.items unmask=True").says("pillar does not compile");
     }
 }
 
