@@ -3,14 +3,14 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::Shutdown;
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::sync::{Arc, mpsc};
+use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use salar_host::{Attributes, Host, HostMut};
-use salar_incus::{Client, Creation, FileKind, Flavour, Instance, Process, Stop};
+use salar_host::Attributes;
+use salar_incus::{Creation, FileKind, Instance, Process, Stop};
 
-use crate::lab::{Container, INCUS, eventually, on_both};
+use crate::lab::{INCUS, eventually, on_both};
 use crate::scratch::Scratch;
 
 /// A command that has started, and will go on until it is ended.
