@@ -9,17 +9,3 @@ rootfs_dnf5() {
   mkdir -p "$1/etc/yum.repos.d" "$1/etc/dnf/vars"
   echo 14 >"$1/etc/dnf/vars/releasever"
 }
-
-# The name holds a digest of the recipe, so an edit to the recipe makes a new image.
-dnf5_image() {
-  local name
-  name=dnf5-$(sha256sum <"${SELF%/*}/labs/dnf5.sh" | cut -c-8)
-  alive incus || die "the dnf5 image needs: dev/lab up incus"
-  exec 9>"$LAB/$name.lock" && flock 9
-  if ! incus image info "$name" &>/dev/null; then
-    image "$name" dnf5
-    incus -q image import "$LAB/$name.tar" --alias "$name" >&2
-    rm "$LAB/$name.tar"
-  fi
-  echo "$name"
-}

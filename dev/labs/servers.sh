@@ -117,6 +117,21 @@ down() {
   done
 }
 
+# Builds an image and gives it to Incus, unless Incus has it, and prints its name. The name holds a digest of the recipe, so an
+# edit to the recipe makes a new image.
+named_image() { # which rootfs_ function fills it, and the files of its recipe
+  local name
+  name=$1-$(cat "${@:2}" | sha256sum | cut -c-8)
+  alive incus || die "the $1 image needs: dev/lab up incus"
+  exec 9>"$LAB/$name.lock" && flock 9
+  if ! incus image info "$name" &>/dev/null; then
+    image "$name" "$1"
+    incus -q image import "$LAB/$name.tar" --alias "$name" >&2
+    rm "$LAB/$name.tar"
+  fi
+  echo "$name"
+}
+
 print_env() {
   local kind
   for kind in incus lxd; do

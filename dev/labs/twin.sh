@@ -10,17 +10,3 @@ rootfs_twin() {
   bootstrap "$1" "$TWIN_INSTALLED" "$TWIN_OFFERED" "$1/srv/debs"
   chroot "$1" bash -es <"${SELF%/*}/labs/demo-packages.sh" >&2
 }
-
-# The name holds a digest of the recipe, so an edit to the recipe makes a new image.
-twin_image() {
-  local name
-  name=twin-$(cat "${SELF%/*}"/labs/{images,twin,demo-packages}.sh | sha256sum | cut -c-8)
-  alive incus || die "the twin image needs: dev/lab up incus"
-  exec 9>"$LAB/$name.lock" && flock 9
-  if ! incus image info "$name" &>/dev/null; then
-    image "$name" twin
-    incus -q image import "$LAB/$name.tar" --alias "$name" >&2
-    rm "$LAB/$name.tar"
-  fi
-  echo "$name"
-}

@@ -21,6 +21,7 @@ pub use contract::private_files::{is_private, summary_of_diff};
 pub use contract::registry::Registry;
 pub use contract::source;
 pub use contract::state::{State, Step, Target};
+pub use contract::synopsis::{Action, Synopsis};
 pub use contract::upstream::{
     FileServer, Listing, PillarRequest, SECRETS_IN_MINE, Upstream, inside_roots,
 };

@@ -46,7 +46,7 @@ impl Observer for Empty {
                 record.error.iter().chain(&record.warnings).for_each(crate::show);
                 let _ = (record.to_salt(), record.to_wire());
             }
-            Event::Planned(_) | Event::Started { .. } => {}
+            Event::Planned(_) | Event::Started { .. } | Event::Progress(_) | Event::Notice(_) => {}
         }
     }
 }

@@ -24,6 +24,7 @@ pub struct Command {
     pub(crate) timeout: Option<Duration>,
     pub(crate) merge_stderr: bool,
     pub(crate) is_uninterruptible: bool,
+    pub(crate) shows_progress: bool,
     pub(crate) kept_output: Option<usize>,
 }
 
@@ -122,6 +123,12 @@ impl Command {
     /// must. It has no terminal.
     pub fn uninterruptible(mut self) -> Self {
         self.is_uninterruptible = true;
+        self.showing_progress()
+    }
+
+    /// Has the command's last line of output shown while it runs for long.
+    pub fn showing_progress(mut self) -> Self {
+        self.shows_progress = true;
         self
     }
 

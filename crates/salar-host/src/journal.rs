@@ -42,6 +42,9 @@ pub trait Journal: Send + Sync {
     /// Records a change. If this fails, the change is not made.
     fn record(&self, change: Change) -> Result<()>;
 
+    /// Hears how long work is getting on. See [`Host::report_progress`].
+    fn progress(&self, _line: &str) {}
+
     /// Tells whether the journal sees to it that its changes reach the disk.
     fn syncs(&self) -> bool {
         false
@@ -54,6 +57,13 @@ pub trait Journal: Send + Sync {
 }
 
 impl Host {
+    /// Tells whoever watches the job, in one line, what its work is waiting for.
+    pub fn report_progress(&self, line: &str) {
+        if let Some(journal) = self.journal() {
+            journal.progress(line);
+        }
+    }
+
     /// Waits until the changes that were made through this host's journal are on disk.
     pub fn sync_changes(&self) -> Result<()> {
         self.journal().map_or(Ok(()), Journal::sync)

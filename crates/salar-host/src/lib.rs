@@ -17,6 +17,7 @@ mod guarded;
 mod host;
 pub mod interrupt;
 mod journal;
+mod last_line;
 mod links;
 mod lock;
 mod login;

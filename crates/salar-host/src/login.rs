@@ -142,6 +142,7 @@ impl Host {
             login,
             &Command::default().timeout(LOGIN_TIMEOUT),
             self.cancel(),
+            &mut crate::last_line::LastLine::new(None),
         ) {
             Ok(output) if output.success() => variables.extend(printed_variables(&output.stdout)),
             _ => log::warn!("the login shell of {} did not report its environment", user.name),

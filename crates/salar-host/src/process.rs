@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter, Read, Seek, Write};
+use std::os::unix::fs::FileExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::{self, Child, ExitStatus, Stdio};
@@ -15,6 +16,7 @@ use salar_data::{ErrorKind, Result, ahead, bail, error, limits};
 
 use crate::failure::failure;
 use crate::interrupt::{Cancel, Deferral, TICK};
+use crate::last_line::{self, LastLine};
 use crate::stopper::Stopper;
 use crate::{Command, Host, HostMut, Output, sys};
 
@@ -30,11 +32,12 @@ impl Host {
         let process = self.prepare(command)?;
         let program = PathBuf::from(process.get_program());
         let _deferral = Deferral::begin();
+        let mut last_line = LastLine::new(command.shows_progress.then_some(self));
         let ended = if command.is_uninterruptible {
-            capture_apart(process, command)
+            capture_apart(process, command, &mut last_line)
         } else {
             self.cancel().check()?;
-            capture(process, command, self.cancel())
+            capture(process, command, self.cancel(), &mut last_line)
         };
         let output = ended.map_err(|cause| failure("run", &program, cause))?;
         // Ctrl-C reaches a command directly, so it may have ended before it could be stopped.
@@ -110,7 +113,11 @@ fn output(child: &Child, ending: (ExitStatus, bool), printed: [Clipped; 2]) -> O
 
 /// Runs `process` in a session of its own and with files for its streams, so that neither a signal
 /// nor the end of this process disturbs it.
-fn capture_apart(mut process: process::Command, command: &Command) -> io::Result<Output> {
+fn capture_apart(
+    mut process: process::Command,
+    command: &Command,
+    last_line: &mut LastLine,
+) -> io::Result<Output> {
     let file = || {
         let file = File::from(memfd_create("output", MemfdFlags::CLOEXEC)?);
         fcntl_setfl(&file, OFlags::APPEND)?;
@@ -122,7 +129,17 @@ fn capture_apart(mut process: process::Command, command: &Command) -> io::Result
     sys::start_session(&mut process);
     let mut child = process.spawn()?;
     let mut has_warned = false;
+    let (mut seen, mut end) = ([0; 2], [0; 4 * last_line::LONGEST]);
     let ending = wait(&mut child, deadline(command), &mut || {
+        if last_line.is_due() {
+            for (stream, (file, seen)) in files.iter().zip(&mut seen).enumerate() {
+                while let Ok(count @ 1..) = file.read_at(&mut end, *seen) {
+                    last_line.push(stream, &end[..count]);
+                    *seen += count as u64;
+                }
+            }
+            last_line.report();
+        }
         if crate::interrupt::is_requested() && !std::mem::replace(&mut has_warned, true) {
             log::warn!("a command that must not be cut short is left to finish first");
         }
@@ -144,6 +161,7 @@ pub(crate) fn capture(
     mut process: process::Command,
     command: &Command,
     cancel: &Cancel,
+    last_line: &mut LastLine,
 ) -> io::Result<Output> {
     let (stdout, stdout_end) = io::pipe()?;
     let (stderr, stderr_end) = if command.merge_stderr {
@@ -173,7 +191,7 @@ pub(crate) fn capture(
     let deadline = deadline(command);
     let mut streams = [Some(stdout), stderr].map(|pipe| Stream { pipe, kept: buffer(command) });
     let mut stopper = Stopper::new(cancel, child.id());
-    let drained = exchange(&mut input, &mut streams, deadline, &mut stopper);
+    let drained = exchange(&mut input, &mut streams, deadline, &mut stopper, last_line);
     drop(input);
     let ending = match drained {
         Ok(false) => kill(&mut child),
@@ -213,14 +231,15 @@ struct Stream {
 }
 
 impl Stream {
-    fn collect(&mut self, buffer: &mut [u8]) -> io::Result<()> {
-        let Some(pipe) = &mut self.pipe else { return Ok(()) };
+    /// Reads what is ready into `buffer`, keeps it, and returns it.
+    fn collect<'a>(&mut self, buffer: &'a mut [u8]) -> io::Result<&'a [u8]> {
+        let Some(pipe) = &mut self.pipe else { return Ok(&[]) };
         let count = pipe.read(buffer)?;
         if count == 0 {
             self.pipe = None;
         }
         self.kept.push(&buffer[..count]);
-        Ok(())
+        Ok(&buffer[..count])
     }
 }
 
@@ -235,6 +254,7 @@ fn exchange(
     streams: &mut [Stream; 2],
     deadline: Option<Instant>,
     stopper: &mut Stopper,
+    last_line: &mut LastLine,
 ) -> io::Result<bool> {
     let mut buffer = [0; 1 << 15];
     loop {
@@ -256,10 +276,11 @@ fn exchange(
             result => result?,
         };
         let ready: Vec<bool> = watched.iter().map(|fd| !fd.revents().is_empty()).collect();
-        let open = streams.iter_mut().filter(|stream| stream.pipe.is_some());
-        for (stream, _) in open.zip(ready).filter(|(_, ready)| *ready) {
-            stream.collect(&mut buffer)?;
+        let open = streams.iter_mut().enumerate().filter(|(_, stream)| stream.pipe.is_some());
+        for ((number, stream), _) in open.zip(ready).filter(|(_, ready)| *ready) {
+            last_line.push(number, stream.collect(&mut buffer)?);
         }
+        last_line.report();
     }
 }
 

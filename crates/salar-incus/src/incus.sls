@@ -70,3 +70,50 @@ scratch:
 ## incus.storage_pool_absent
 scratch:
   incus.storage_pool_absent
+
+## incus.image_present
+base:
+  incus.image_present:
+    - image: images:debian/12
+
+## incus.image_absent
+base:
+  incus.image_absent
+
+## incus.network_acl_present
+web:
+  incus.network_acl_present:
+    - ingress:
+      - {action: allow, protocol: tcp, destination_port: '80,443'}
+
+## incus.network_acl_absent
+web:
+  incus.network_acl_absent
+
+## incus.network_forward_present
+192.0.2.10:
+  incus.network_forward_present:
+    - network: shopnet
+    - ports:
+      - {protocol: tcp, listen_port: 80, target_address: 10.20.0.10}
+
+## incus.network_forward_absent
+192.0.2.10:
+  incus.network_forward_absent:
+    - network: shopnet
+
+## incus.server_configured
+settings:
+  incus.server_configured:
+    - config: {images.auto_update_interval: 24}
+
+## incus.volume_present
+uploads:
+  incus.volume_present:
+    - pool: default
+    - config: {size: 10GiB}
+
+## incus.volume_absent
+uploads:
+  incus.volume_absent:
+    - pool: default

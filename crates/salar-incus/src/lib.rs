@@ -2,10 +2,15 @@
 
 mod addresses;
 mod agent;
+mod boot;
 mod client;
+mod cloud_init;
 mod file;
 mod functions;
+mod image;
 mod modules;
+mod needs;
+mod object;
 mod place;
 mod settings;
 mod states;
@@ -16,5 +21,8 @@ pub use client::{
     Client, Creation, Description, Exec, FileInfo, FileKind, Flavour, Handle, Instance, Output,
     OutputStream, Process, Status, Stdin, Stop,
 };
+pub use cloud_init::CloudInit;
+pub use image::{Image, ImageSource};
 pub use modules::MODULES;
-pub use place::{Incus, Lxd, Place, Server};
+pub use object::{Kind, Object};
+pub use settings::{Config, Devices, Rules, Settings};

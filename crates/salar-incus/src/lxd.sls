@@ -70,3 +70,50 @@ scratch:
 ## lxd.storage_pool_absent
 scratch:
   lxd.storage_pool_absent
+
+## lxd.image_present
+base:
+  lxd.image_present:
+    - image: images:debian/12
+
+## lxd.image_absent
+base:
+  lxd.image_absent
+
+## lxd.network_acl_present
+web:
+  lxd.network_acl_present:
+    - ingress:
+      - {action: allow, protocol: tcp, destination_port: '80,443'}
+
+## lxd.network_acl_absent
+web:
+  lxd.network_acl_absent
+
+## lxd.network_forward_present
+192.0.2.10:
+  lxd.network_forward_present:
+    - network: shopnet
+    - ports:
+      - {protocol: tcp, listen_port: 80, target_address: 10.20.0.10}
+
+## lxd.network_forward_absent
+192.0.2.10:
+  lxd.network_forward_absent:
+    - network: shopnet
+
+## lxd.server_configured
+settings:
+  lxd.server_configured:
+    - config: {images.auto_update_interval: 24}
+
+## lxd.volume_present
+uploads:
+  lxd.volume_present:
+    - pool: default
+    - config: {size: 10GiB}
+
+## lxd.volume_absent
+uploads:
+  lxd.volume_absent:
+    - pool: default

@@ -1,60 +1,48 @@
 //! Which server and project a state or function means.
 
 use std::collections::HashMap;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use salar_data::{Arguments, Parameter, Reader, Result, Str, bail};
-use salar_engine::Scope;
+use salar_data::{Arguments, Result, Str, bail};
+use salar_engine::{Call, Scope, Step};
 
 use crate::client::{Client, Flavour, Instance};
 
-/// A marker type that tells `incus.*` from `lxd.*`, which share their code. It takes no argument.
-pub trait Server: Arguments + Default + Send + Sync + 'static {
-    const FLAVOUR: Flavour;
+/// A state's or a function's context, whose module tells which kind of server it means.
+pub trait Asker: Deref<Target = Scope> {
+    fn flavour(&self) -> Flavour;
 }
 
-macro_rules! servers {
-    ($($name:ident),*) => {$(
-        #[derive(Default)]
-        pub struct $name;
-
-        impl Server for $name {
-            const FLAVOUR: Flavour = Flavour::$name;
-        }
-
-        impl Arguments for $name {
-            const DOC: &'static str = "";
-
-            fn describe(_: &mut Vec<Parameter>) {}
-
-            fn read(_: &mut Reader) -> Result<Self> {
-                Ok(Self)
-            }
-        }
-    )*};
+impl Asker for Step<'_> {
+    fn flavour(&self) -> Flavour {
+        if self.chunk.state == "lxd" { Flavour::Lxd } else { Flavour::Incus }
+    }
 }
 
-servers!(Incus, Lxd);
+impl Asker for Call<'_> {
+    fn flavour(&self) -> Flavour {
+        if self.function.starts_with("lxd.") { Flavour::Lxd } else { Flavour::Incus }
+    }
+}
 
 #[derive(Arguments, Default)]
-pub struct Place<S: Server> {
+pub struct Place {
     /// By default, the remote's own project.
     pub project: Option<Str>,
     /// A remote from the client's `config.yml`. By default, its default remote.
     pub remote: Option<Str>,
-    #[arg(flatten)]
-    _server: S,
 }
 
-impl<S: Server> Place<S> {
-    pub fn client(&self, scope: &Scope) -> Result<Arc<Client>> {
-        S::FLAVOUR.client(scope, self.remote.as_deref(), self.project.as_deref())
+impl Place {
+    pub fn client(&self, cx: &impl Asker) -> Result<Arc<Client>> {
+        cx.flavour().client(cx, self.remote.as_deref(), self.project.as_deref())
     }
 
     /// Returns the instance called `name`, which may be `remote:name`. The server is not asked yet.
-    pub fn instance(&self, scope: &Scope, name: &str) -> Result<Instance> {
-        S::FLAVOUR.instance(scope, self.remote.as_deref(), self.project.as_deref(), name)
+    pub fn instance(&self, cx: &impl Asker, name: &str) -> Result<Instance> {
+        cx.flavour().instance(cx, self.remote.as_deref(), self.project.as_deref(), name)
     }
 }
 
@@ -91,7 +79,7 @@ impl Flavour {
         Ok(client)
     }
 
-    /// Finds an instance as [`Place::instance`] does, for a flavour that is known only when the program runs.
+    /// Finds an instance called `name`, which may be `remote:name`. The server is not asked yet.
     pub fn instance(
         self,
         scope: &Scope,

@@ -1,9 +1,14 @@
 //! Configuration keys and devices. What is declared is set or removed, and the rest is left alone.
 
+use std::sync::Arc;
+
 use salar_data::yaml::Spelling;
 use salar_data::{FromValue, Map, Result, Str, Value, bail, error, map};
+use salar_engine::{Action, Synopsis};
 
-use crate::client::{Client, member, section, text};
+use crate::client::{Client, items, section, text};
+use crate::needs::Needs;
+use crate::object::{Kind, Object};
 
 /// Returns an entry of `changes`, with `old` and `new`.
 pub fn change(old: impl Into<Value>, new: impl Into<Value>) -> Map {
@@ -59,7 +64,8 @@ impl Config {
         }
     }
 
-    fn changes(&self, config: &Map) -> Map {
+    /// Returns how `config` differs from the declared keys.
+    pub fn changes(&self, config: &Map) -> Map {
         let changes = Map::new();
         for (key, new) in &self.0 {
             let old = config.get(key).filter(Value::is_truthy);
@@ -146,17 +152,25 @@ impl Devices {
         changes
     }
 
-    /// Fails for a network or a pool that does not exist, in a way that a dry run can forgive.
-    pub fn require_backing(&self, client: &Client) -> Result<()> {
-        let needs =
-            [("network", "network", "/networks"), ("pool", "storage pool", "/storage-pools")];
+    /// Notes the networks, pools and volumes that the devices name and that do not exist.
+    pub(crate) fn require_backing(&self, client: &Arc<Client>, needs: &mut Needs) -> Result<()> {
         for device in self.0.iter().filter_map(|(_, device)| device.as_ref()) {
-            for (property, kind, collection) in needs {
-                let Some(name) = device.properties.get(property).map(|it| it.to_str()) else {
-                    continue;
-                };
-                if client.find(&member(collection, &name)?)?.is_none() {
-                    return Err(client.absence(kind, &name));
+            let property = |name| device.properties.get(name).map(|it| it.to_string());
+            let mut backing =
+                vec![(Kind::Network, property("network")), (Kind::StoragePool, property("pool"))];
+            if let Some(pool) = property("pool") {
+                // A source may name a folder of the volume after a slash, and its type before one.
+                let name = property("source").and_then(|it| {
+                    Some(it.trim_start_matches("custom/").split('/').next()?.to_owned())
+                });
+                // In a cluster, several members may each have a volume of that name.
+                let is_alone =
+                    name.is_none() || needs.note(client.members())?.is_some_and(<[_]>::is_empty);
+                backing.push((Kind::Volume { pool, target: None }, name.filter(|_| is_alone)));
+            }
+            for (kind, name) in backing {
+                if let Some(name) = name.filter(|name| !name.is_empty()) {
+                    needs.note(Object { client: client.clone(), kind, name }.require())?;
                 }
             }
         }
@@ -164,12 +178,87 @@ impl Devices {
     }
 }
 
-/// The settings that instances, profiles, networks, pools and projects have in common.
+/// A list of rules or ports, which is replaced whole. Its values are text, as a server stores them.
+#[derive(Clone)]
+pub struct Rules(pub Vec<Map>);
+
+impl FromValue for Rules {
+    const KIND: &'static str = "list of maps";
+    const SPELLING: Spelling = Spelling::Numbers;
+
+    fn from_value(value: Value) -> Result<Self> {
+        let rules = Vec::<Config>::from_value(value)?;
+        Ok(Self(rules.iter().map(Config::to_map).collect()))
+    }
+}
+
+impl Rules {
+    /// The fields of an ACL's rule.
+    pub const OF_ACLS: [&str; 10] = [
+        "action",
+        "source",
+        "destination",
+        "protocol",
+        "source_port",
+        "destination_port",
+        "icmp_type",
+        "icmp_code",
+        "description",
+        "state",
+    ];
+    /// The fields of a forward's port.
+    pub const OF_PORTS: [&str; 5] =
+        ["protocol", "listen_port", "target_address", "target_port", "description"];
+
+    /// Returns the rules in the form that a server gives back.
+    pub fn normal(&self) -> Value {
+        let normal = |rule: &Map| {
+            let field = |(key, value): (&Value, &Value)| {
+                let text = value.to_str();
+                let parts: Vec<_> = text.split(',').map(str::trim).collect();
+                (
+                    key.clone(),
+                    if *key == "description" { text.trim().to_owned() } else { parts.join(",") },
+                )
+            };
+            let normal: Map = rule.entries().iter().map(field).collect();
+            if normal.contains("action") && !normal.contains("state") {
+                normal.insert("state", "enabled");
+            }
+            // Newer servers add this to every port.
+            if normal.get("snat").is_some_and(|it| it == "false") {
+                normal.remove("snat");
+            }
+            normal
+        };
+        self.0.iter().map(normal).collect()
+    }
+
+    /// Returns the rules that a record from the API has under `key`.
+    pub fn of(record: &Value, key: &str) -> Self {
+        Self::from_value(items(record, key).into()).unwrap_or(Self(Vec::new()))
+    }
+
+    /// Fails if a rule has a field that is not among `known`. A server would overlook it, and the rule
+    /// would then cover more than was meant.
+    pub(crate) fn check_fields(&self, known: &[&str]) -> Result<()> {
+        let mut keys = self.0.iter().flat_map(Map::keys);
+        keys.find(|key| !known.iter().any(|it| key == it)).map_or(Ok(()), |key| {
+            Err(error!("a rule has no field `{key}`").suggest(&key.to_str(), known.iter().copied()))
+        })
+    }
+}
+
+/// The settings that instances and objects have in common.
 #[derive(Clone, Default)]
 pub struct Settings {
     pub config: Config,
     pub devices: Devices,
     pub description: Option<Str>,
+    /// Lists such as `ingress` and `ports`, by their names.
+    pub rules: Vec<(&'static str, Rules)>,
+    /// The keys of single members of a cluster, over `config`.
+    pub members: Vec<(Str, Config)>,
 }
 
 impl Settings {
@@ -183,6 +272,12 @@ impl Settings {
                 changes.insert(key, part);
             }
         }
+        for (key, rules) in &self.rules {
+            let (old, new) = (Rules::of(record, key).normal(), rules.normal());
+            if old != new {
+                changes.insert(*key, change(old, new));
+            }
+        }
         let old = text(record, "description");
         if let Some(new) = self.description.as_ref().filter(|new| new.as_str() != old) {
             changes.insert("description", change(old, new));
@@ -190,11 +285,32 @@ impl Settings {
         changes
     }
 
+    /// Describes a creation with these settings. Its summary has the `leading` words, the keys that `is_telling`
+    /// picks, and the names of the devices.
+    pub(crate) fn creation(&self, leading: Map, is_telling: fn(&str) -> bool) -> Result<Synopsis> {
+        leading.edit(|entries| entries.retain(|_, value| value.is_truthy()));
+        let mut words: Vec<_> =
+            leading.entries().iter().map(|(key, value)| format!("{key}: {value}")).collect();
+        let keys = self.config.0.iter().filter_map(|(key, value)| Some((key, value.as_ref()?)));
+        words.extend(
+            keys.filter(|(key, value)| is_telling(key) && !value.contains('\n'))
+                .map(|(key, value)| format!("{key}: {value}")),
+        );
+        let devices: Vec<_> = self.devices.to_map().keys().iter().map(Value::to_string).collect();
+        words.extend((!devices.is_empty()).then(|| format!("devices: [{}]", devices.join(", "))));
+        words.extend(self.rules.iter().map(|(key, rules)| format!("{key}: {}", rules.0.len())));
+        self.apply(&leading.clone().into())?;
+        leading.edit(|entries| entries.retain(|_, value| value.is_truthy()));
+        let summary = if words.is_empty() { "with no settings".into() } else { words.join(", ") };
+        Ok(Synopsis { details: leading, ..Synopsis::new(Action::Create, summary) })
+    }
+
     /// Writes these settings into a record from the API.
     pub fn apply(&self, record: &Value) -> Result<()> {
         let Some(fields) = record.as_map() else { bail!("the server's record is not a map") };
         self.config.apply(&section(record, "config"));
         self.devices.apply(&section(record, "devices"));
+        self.rules.iter().for_each(|(key, rules)| drop(fields.insert(*key, rules.normal())));
         if let Some(description) = &self.description {
             fields.insert("description", description);
         }

@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use salar_data::secrets::MASK;
 use salar_data::{Map, Value, diff, map};
 
-use crate::client::Target;
 use crate::fields::{Fields, same};
 use crate::secret::LAST_APPLIED;
 
@@ -24,10 +23,29 @@ const UNREPORTED: [&str; 10] = [
 ];
 
 /// Maps the path of each field to its `old` and `new` value. An object that is new has `None` for `old`.
-pub fn changes(target: &Target, old: &Value, new: &Value) -> Map {
-    let differ = Differ { changes: Map::new(), is_secret: target.resource.is_secret() };
+pub fn changes(is_secret: bool, old: &Value, new: &Value) -> Map {
+    let differ = Differ { changes: Map::new(), is_secret };
     differ.compare("", old, new);
     differ.changes
+}
+
+/// Returns what matters about a new object, in a few words.
+pub fn summary(object: &Value) -> String {
+    let pods = ["spec.template.spec", "spec.jobTemplate.spec.template.spec", "spec"];
+    let containers = pods.iter().flat_map(|pod| object.items(&format!("{pod}.containers")));
+    let images: Vec<_> = containers.filter_map(|it| it.given("image")).collect();
+    let ports: Vec<_> =
+        object.items("spec.ports").iter().filter_map(|it| it.given("port")).collect();
+    let facts = [
+        ("replicas", object.text("spec.replicas")),
+        ("schedule", object.text("spec.schedule")),
+        ("image", images.join(" ")),
+        ("type", object.text("spec.type")),
+        ("ports", ports.join(" ")),
+        ("storage", object.text("spec.resources.requests.storage")),
+    ];
+    let known = facts.iter().filter(|(_, value)| !value.is_empty() && value.len() < 200);
+    known.map(|(name, value)| format!("{name}: {value}")).collect::<Vec<_>>().join(", ")
 }
 
 /// A comparison of two objects that collects the changed fields.

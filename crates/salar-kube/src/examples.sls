@@ -357,3 +357,74 @@ from-edge:
 from-edge:
   kubernetes.reference_grant_absent:
     - namespace: shop
+
+## kubernetes.set_absent
+shop:
+  kubernetes.set_absent:
+    - namespace: shop
+
+## kubernetes.helm_release_present
+ingress:
+  kubernetes.helm_release_present:
+    - chart: ingress-nginx
+    - repo: https://kubernetes.github.io/ingress-nginx
+    - version: 4.12.0
+    - namespace: ingress
+    - create_namespace: True
+    - values: {controller: {replicaCount: 2}}
+
+## kubernetes.helm_release_absent
+ingress:
+  kubernetes.helm_release_absent:
+    - namespace: ingress
+
+## kubernetes.node_label_present
+example.com/zone:
+  kubernetes.node_label_present:
+    - node: worker1
+    - value: north
+
+## kubernetes.node_label_absent
+example.com/zone:
+  kubernetes.node_label_absent:
+    - node: worker1
+
+## kubernetes.node_label_folder_absent
+example.com:
+  kubernetes.node_label_folder_absent:
+    - node: worker1
+
+## kubernetes.node_annotation_present
+example.com/owner:
+  kubernetes.node_annotation_present:
+    - node: worker1
+    - value: shop
+
+## kubernetes.node_annotation_absent
+example.com/owner:
+  kubernetes.node_annotation_absent:
+    - node: worker1
+
+## kubernetes.node_annotation_folder_absent
+example.com:
+  kubernetes.node_annotation_folder_absent:
+    - node: worker1
+
+## kubernetes.node_cordoned
+worker1:
+  kubernetes.node_cordoned
+
+## kubernetes.node_uncordoned
+worker1:
+  kubernetes.node_uncordoned
+
+## kubernetes.node_tainted
+worker1:
+  kubernetes.node_tainted:
+    - key: gpu
+    - effect: NoSchedule
+
+## kubernetes.node_untainted
+worker1:
+  kubernetes.node_untainted:
+    - key: gpu

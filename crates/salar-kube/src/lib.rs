@@ -2,23 +2,32 @@
 
 mod client;
 mod connection;
+mod converge;
 mod diff;
 mod dry_run;
 mod fields;
+mod folder;
 mod functions;
+mod helm;
+mod ignored;
 mod jsonpath;
+mod kinds;
+mod kustomize;
 mod live;
 mod manifest;
+mod node;
 mod ownership;
 mod patch;
 mod prune;
 mod readiness;
 mod removal;
 mod report;
+pub mod resource;
 mod rollout;
 mod secret;
 mod sources;
 mod states;
+mod takeover;
 
 pub use connection::{confine, named_clusters};
 use salar_engine::Module;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use salar_data::{Error, Result, Value, error};
 use salar_net::Retry;
 
-use crate::client::{Cause, Cluster, Fault, Plain, Selection, Target};
+use crate::client::{Cause, Cluster, Fault, Plain, Selection, Target, is_broken};
 use crate::fields::Fields;
 
 /// So many objects of one kind in one namespace are listed, rather than read one by one.
@@ -17,6 +17,8 @@ const SURPLUS: usize = 4;
 const LONGEST_PAGE: usize = 2000;
 const FIRST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+/// A wait outlasts a server that is away for this long, as one is that restarts.
+const LONGEST_OUTAGE: Duration = Duration::from_secs(15);
 
 /// Returns each object, or `None` where it or its whole kind is absent.
 pub fn read(cluster: &Cluster, targets: &[&Target]) -> Vec<Result<Option<Value>, Fault>> {
@@ -104,22 +106,43 @@ pub fn wait(
     let cluster = cluster.until(Instant::now() + timeout);
     let mut retry = Retry::with_backoff(timeout, FIRST_PAUSE, LONGEST_PAUSE);
     let mut pending: Vec<_> = (0..targets.len()).collect();
-    let mut failed = Vec::new();
+    let (mut failed, mut last_answer) = (Vec::new(), Instant::now());
     while !pending.is_empty() {
         let objects =
             read(&cluster, &pending.iter().map(|index| targets[*index]).collect::<Vec<_>>());
         let is_last_round = retry.is_expired();
+        let is_away =
+            |it: &Result<_, Fault>| it.as_ref().is_err_and(|fault| is_broken(&fault.error));
+        if !objects.iter().any(is_away) {
+            last_answer = Instant::now();
+        } else if !is_last_round && last_answer.elapsed() < LONGEST_OUTAGE {
+            cluster.host().report_progress("waiting for the Kubernetes API to come back");
+            retry.wait();
+            continue;
+        }
+        let mut first_reason = None;
         for (index, object) in std::mem::take(&mut pending).into_iter().zip(objects) {
             match object.plain().and_then(|object| judge(index, object.as_ref())) {
                 Ok(None) => {}
-                Ok(Some(_)) if !is_last_round => pending.push(index),
+                Ok(Some(awaited)) if !is_last_round => {
+                    first_reason.get_or_insert((index, awaited));
+                    pending.push(index);
+                }
                 Ok(Some(awaited)) => {
                     failed.push((index, error!("after {} s, {awaited}", timeout.as_secs_f64())))
                 }
                 Err(error) => failed.push((index, error)),
             }
         }
-        if !pending.is_empty() {
+        if let Some((index, awaited)) = first_reason {
+            let others = if pending.len() > 1 {
+                format!(" (and for {} more)", pending.len() - 1)
+            } else {
+                String::new()
+            };
+            cluster
+                .host()
+                .report_progress(&format!("waiting for {}: {awaited}{others}", targets[index]));
             retry.wait();
         }
     }

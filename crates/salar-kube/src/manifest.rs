@@ -83,6 +83,9 @@ fn prepared(document: &Value) -> Result<Value> {
         metadata.remove("managedFields");
         metadata.remove("creationTimestamp");
     }
+    if let Value::Map(annotations) = document.at("metadata.annotations") {
+        annotations.remove(secret::LAST_APPLIED);
+    }
     if document.text("apiVersion") == "v1" && document.text("kind") == "Secret" {
         secret::fold_string_data(map)?;
     }

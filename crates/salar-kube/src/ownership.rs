@@ -69,13 +69,13 @@ fn holds(owned: &Value, wanted: &Value, live: &Value) -> bool {
 }
 
 /// The key by which `managedFields` names an item of a list.
-enum Key {
+pub enum Key {
     Fields(Map),
     Whole(Value),
 }
 
 impl Key {
-    fn parse(key: &Value) -> Option<Self> {
+    pub fn parse(key: &Value) -> Option<Self> {
         let (sort, text) = key.as_str()?.split_once(':')?;
         match (sort, json::load_str(text).ok()?) {
             ("k", Value::Map(fields)) => Some(Self::Fields(fields)),
@@ -84,7 +84,7 @@ impl Key {
         }
     }
 
-    fn finds(&self, item: &Value) -> bool {
+    pub fn finds(&self, item: &Value) -> bool {
         match self {
             Self::Fields(fields) => fields
                 .entries()

@@ -1,13 +1,13 @@
 //! The three kinds of patch.
 
-use salar_data::{Arguments, Result, Str, Value, bail, error};
+use salar_data::{Arguments, Map, Result, Str, Value, bail, error};
 
 use crate::client::{Cluster, Target};
 use crate::manifest::as_json;
 
 const STRATEGIC: &str = "application/strategic-merge-patch+json";
 const MERGE: &str = "application/merge-patch+json";
-const JSON: &str = "application/json-patch+json";
+pub const JSON: &str = "application/json-patch+json";
 const TYPES: [(&str, &str); 5] = [
     ("strategic", STRATEGIC),
     ("merge", MERGE),
@@ -24,6 +24,16 @@ pub struct Patch {
 }
 
 impl Patch {
+    /// Makes a JSON patch of these operations.
+    pub fn json(operations: Vec<Map>) -> Self {
+        Self { content_type: JSON, body: operations.into(), manager: None }
+    }
+
+    /// Makes a strategic merge patch, which only the server's own kinds take.
+    pub fn strategic(body: impl Into<Value>) -> Self {
+        Self { content_type: STRATEGIC, ..Self::merge(body) }
+    }
+
     /// Makes a JSON merge patch.
     pub fn merge(body: impl Into<Value>) -> Self {
         Self { content_type: MERGE, body: body.into(), manager: None }

@@ -24,7 +24,7 @@ const VERSION: &str = "1";
 /// This namespace holds the inventory of a set that touches no namespace.
 const FALLBACK_NAMESPACE: &str = "kube-system";
 /// Deleting one of these destroys more than itself.
-const PROTECTED_KINDS: [(&str, &str); 3] = [
+pub const PROTECTED_KINDS: [(&str, &str); 3] = [
     ("", "Namespace"),
     ("apiextensions.k8s.io", "CustomResourceDefinition"),
     ("", "PersistentVolumeClaim"),
@@ -90,6 +90,8 @@ pub struct Inventory<'a> {
     strays: Vec<Target>,
     earlier: BTreeSet<Id>,
     current: BTreeSet<Id>,
+    /// The whole set is to go, and its inventory with it.
+    is_ending: bool,
 }
 
 fn members(inventory: &Value) -> Result<BTreeSet<Id>> {
@@ -175,6 +177,7 @@ impl<'a> Inventory<'a> {
                 .collect(),
             home: at(&home)?,
             current,
+            is_ending: false,
         })
     }
 
@@ -266,9 +269,50 @@ impl<'a> Inventory<'a> {
         self.current
             .iter()
             .chain(kept)
-            .chain([&self.home.id()])
+            .chain(Some(&self.home.id()).filter(|_| !self.is_ending || !kept.is_empty()))
             .any(needs_it)
             .then(|| "the set still has objects that need it".into())
+    }
+
+    /// Deletes the whole set. Its inventory stays for as long as one of its objects is kept.
+    pub fn remove(
+        mut self,
+        rollout: &mut Rollout,
+        requested: &[ProtectedKind],
+        wait: Option<Duration>,
+    ) -> Result<()> {
+        if self.stored.is_none() && self.strays.is_empty() {
+            // The set may be there under another scope, and then it is not absent.
+            let fields = format!("metadata.name={}", self.home.name);
+            let selection =
+                Selection { labels: Some(SCOPE_LABEL), fields: Some(&fields), namespace: None };
+            let is_other = |it: &Value| {
+                it.at("metadata.labels").get(SCOPE_LABEL).is_some_and(|scope| scope != self.scope)
+            };
+            let others = rollout.cluster.list(&self.home.resource, selection).unwrap_or_default();
+            let is_ours = |it: &&Value| {
+                self.scope == "cluster" || it.given("metadata.namespace") == self.home.namespace
+            };
+            if let Some(other) = others.iter().filter(|it| is_other(it)).find(is_ours) {
+                let hint = if self.scope == "cluster" {
+                    format!("set `namespace: {}`", other.text("metadata.namespace"))
+                } else {
+                    "leave `namespace` out".into()
+                };
+                return Err(error!("the set `{}` was applied with another `namespace`", self.name)
+                    .hint(hint));
+            }
+            rollout.report.count("absent");
+            return Ok(());
+        }
+        if self.stored.is_none()
+            && let Some(home) = self.strays.pop()
+        {
+            self.home = home;
+        }
+        self.is_ending = true;
+        self.prune(rollout, requested, wait);
+        Ok(())
     }
 
     /// Deletes the objects that have left the set, and stores the new inventory. Nothing is pruned
@@ -319,8 +363,17 @@ impl<'a> Inventory<'a> {
             wait,
         };
         removal.delete(&former_members, &mut rollout.report);
-        if !rollout.report.has_failed() {
-            self.store_for(rollout, &kept);
+        if rollout.report.has_failed() {
+            return;
+        }
+        if !self.is_ending || !kept.is_empty() {
+            return self.store_for(rollout, &kept);
+        }
+        for inventory in self.strays.iter().chain([&self.home]).filter(|_| !rollout.how.dry) {
+            if let Err(fault) = rollout.cluster.delete(inventory, &Deleting::default(), None, false)
+            {
+                rollout.report.fail(format_args!("the inventory {inventory}"), fault);
+            }
         }
     }
 }

@@ -2,9 +2,12 @@
 
 use salar_data::{Value, bail};
 
-use crate::client::Resource;
+use crate::client::{Cluster, Resource, Selection};
 use crate::fields::Fields;
 use crate::live::Verdict;
+
+/// At most this many Pods are searched for the reason why their workload is not ready.
+const MOST_PODS: usize = 50;
 
 /// Says what an object still lacks to be ready, or fails if the object reports a failure.
 pub fn judge(resource: &Resource, object: Option<&Value>) -> Verdict {
@@ -56,7 +59,9 @@ pub fn judge(resource: &Resource, object: Option<&Value>) -> Verdict {
             }
         }
         ("", "Pod") if phase == "Failed" => bail!("it has failed"),
-        ("", "Pod") => unmet(object, "Ready", "True").filter(|_| phase != "Succeeded"),
+        ("", "Pod") => unmet(object, "Ready", "True")
+            .filter(|_| phase != "Succeeded")
+            .map(|it| trouble_of(object).unwrap_or(it)),
         ("", "PersistentVolumeClaim") => (phase != "Bound").then(|| "it is not bound".into()),
         ("", "Namespace") => (phase != "Active").then(|| "it is not active".into()),
         ("", "Service") if object.text("spec.type") == "LoadBalancer" => object
@@ -73,6 +78,44 @@ pub fn judge(resource: &Resource, object: Option<&Value>) -> Verdict {
             .into_iter()
             .find(|it| object.condition(it).is_some())
             .and_then(|it| unmet(object, it, "True")),
+    })
+}
+
+/// Says what holds a Pod up, if it tells.
+fn trouble_of(pod: &Value) -> Option<String> {
+    if let Some(why) = pod.condition("PodScheduled").and_then(|it| it.given("message")) {
+        return Some(format!("it is not scheduled: {why}"));
+    }
+    let mut containers = pod
+        .items("status.initContainerStatuses")
+        .into_iter()
+        .chain(pod.items("status.containerStatuses"));
+    containers.find_map(|container| {
+        let reason =
+            container.given("state.waiting.reason").filter(|it| it != "PodInitializing")?;
+        let message = container.given("state.waiting.message").map(|it| format!(": {it}"));
+        Some(format!(
+            "its container `{}` is in {reason}{}",
+            container.text("name"),
+            message.unwrap_or_default()
+        ))
+    })
+}
+
+/// Says what holds up a workload's Pods. It says nothing if they cannot be listed.
+pub fn trouble_with_pods(cluster: &Cluster, workload: &Value) -> Option<String> {
+    if let Some(why) = workload.condition("ReplicaFailure").and_then(|it| it.given("message")) {
+        return Some(why);
+    }
+    let labels = workload.at("spec.selector.matchLabels").as_map()?.entries();
+    let labels =
+        labels.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(",");
+    let namespace = workload.text("metadata.namespace");
+    let selection = Selection { namespace: Some(&namespace), labels: Some(&labels), fields: None };
+    let (pods, _) =
+        cluster.page(&*cluster.find("v1", "Pod").ok()??, selection, MOST_PODS, None).ok()?;
+    pods.iter().find_map(|pod| {
+        Some(format!("of the Pod {}, {}", pod.text("metadata.name"), trouble_of(pod)?))
     })
 }
 
@@ -150,6 +193,7 @@ mod tests {
                 kind: kind.into(),
                 plural: String::new(),
                 is_namespaced: true,
+                short_names: Vec::new(),
             };
             let object = format!(
                 "{{metadata: {{generation: 2}}, spec: {{replicas: 2}}, status: {{{status}}}}}"

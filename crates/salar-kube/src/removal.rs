@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use salar_data::{Context, Map, Result, Value, map};
+use salar_data::{Context, Result, Value};
 
 use crate::client::{Cluster, Deleting, Fault, Plain, Target, group_of};
 use crate::fields::Fields;
@@ -66,7 +66,7 @@ impl Removal<'_> {
         {
             match live {
                 Ok(Some(object)) => present.push((target.clone(), object)),
-                Ok(None) => report.record(target, "absent", Map::new()),
+                Ok(None) => report.count("absent"),
                 Err(fault) => report.fail(target, fault),
             }
         }
@@ -88,14 +88,10 @@ impl Removal<'_> {
         let mut going = Vec::new();
         for (entry @ (target, object), result) in objects.iter().zip(results) {
             match result {
-                Ok(true) => {
-                    report.record(target, "deleted", map! { "old" => "present", "new" => "absent" })
+                Ok(true) => report.record_deletion(target),
+                Ok(false) => {
+                    report.count(if object.is_terminating() { "terminating" } else { "absent" })
                 }
-                Ok(false) => report.record(
-                    target,
-                    if object.is_terminating() { "terminating" } else { "absent" },
-                    Map::new(),
-                ),
                 Err(fault) => {
                     report.fail(target, fault);
                     continue;

@@ -2,13 +2,15 @@
 
 use std::fmt::Display;
 
-use salar_data::{Error, Map, Result};
-use salar_engine::{Outcome, Verdict};
+use salar_data::{Error, Map, Result, map};
+use salar_engine::{Action, Outcome, Synopsis, Verdict};
 
 use crate::client::Fault;
 
 /// More failures than this are only counted.
 const MOST_LISTED: usize = 20;
+/// The status of an object of which only the manager has changed.
+pub const TAKEN_OVER: &str = "taken over from kubectl";
 
 /// The changes and the failures of the objects that one state or function handled.
 #[derive(Default)]
@@ -18,15 +20,42 @@ pub struct Report {
     /// Each status, such as "created", whether it is a change, and how many objects have it.
     statuses: Vec<(&'static str, bool, usize)>,
     pub remarks: Vec<String>,
+    parts: Vec<Synopsis>,
+    /// Something has changed that a watching state must answer.
+    is_consequential: bool,
 }
 
 impl Report {
+    /// Counts an object that is as it should be, under a status such as "unchanged".
+    pub fn count(&mut self, status: &'static str) {
+        self.tally(status, false);
+    }
+
     /// Counts an object under a status such as "created", and keeps its changes.
-    pub fn record(&mut self, object: impl Display, status: &'static str, changes: Map) {
-        let is_change = !changes.is_empty();
-        if is_change {
-            self.changes.insert(object.to_string(), changes);
-        }
+    pub fn record(
+        &mut self,
+        object: impl Display,
+        status: &'static str,
+        changes: Map,
+        synopsis: Synopsis,
+    ) {
+        self.changes.insert(object.to_string(), changes);
+        self.is_consequential |= status != TAKEN_OVER;
+        self.parts.push(Synopsis { name: object.to_string(), ..synopsis });
+        self.tally(status, true);
+    }
+
+    /// Records that an object was deleted.
+    pub fn record_deletion(&mut self, object: impl Display) {
+        self.record(
+            object,
+            "deleted",
+            map! { "old" => "present", "new" => "absent" },
+            Synopsis::new(Action::Delete, ""),
+        );
+    }
+
+    fn tally(&mut self, status: &'static str, is_change: bool) {
         match self.statuses.iter_mut().find(|(known, ..)| *known == status) {
             Some((.., count)) => *count += 1,
             None => self.statuses.push((status, is_change, 1)),
@@ -76,9 +105,16 @@ impl Report {
             (false, true) => Verdict::Pending,
             (false, false) => Verdict::Success,
         };
-        Ok(Outcome {
+        let outcome = Outcome {
             noticeable: !self.remarks.is_empty(),
+            inconsequential: !self.changes.is_empty() && !self.is_consequential,
             ..Outcome::new(result, comment).changes(self.changes)
-        })
+        };
+        let Some(first) = self.parts.first().map(|part| part.action) else { return Ok(outcome) };
+        // A state that keeps some of its objects changes its set.
+        let is_alike =
+            self.parts.iter().all(|part| part.action == first) && self.statuses.len() == 1;
+        let action = if is_alike { first } else { Action::Change };
+        Ok(outcome.synopsis(Synopsis { parts: self.parts, ..Synopsis::new(action, "") }))
     }
 }

@@ -3,16 +3,20 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use salar_data::{Context, Map, Result, Value, bail, error, merge};
+use salar_data::{Context, Result, Value, bail};
+use salar_engine::Action;
 
 use crate::client::{Applying, Cause, Cluster, Fault, Plain, Resource, Target};
+use crate::converge::{Applied, Convergence, Policy};
 use crate::dry_run::DryRunObjects;
-use crate::fields::Fields;
 use crate::manifest::Manifest;
 use crate::report::Report;
-use crate::{diff, live, ownership, readiness};
+use crate::{live, readiness};
+
+/// After this time, the Pods of a workload are asked why it is not ready.
+const SLOW: Duration = Duration::from_secs(3);
 
 /// One object of a [`Rollout`].
 pub struct Item {
@@ -26,17 +30,11 @@ pub struct Item {
 pub struct Rollout<'a> {
     pub cluster: &'a Cluster,
     pub how: Applying<'a>,
+    pub policy: Policy<'a>,
     pub planned: &'a DryRunObjects,
     /// In the order of the manifests.
     pub items: Vec<Item>,
     pub report: Report,
-}
-
-/// The result of applying one object.
-struct Applied {
-    object: Value,
-    is_new: bool,
-    changes: Map,
 }
 
 impl<'a> Rollout<'a> {
@@ -51,8 +49,14 @@ impl<'a> Rollout<'a> {
         let mut coming: Vec<_> =
             definitions.flat_map(|it| Resource::defined_by(&it.body)).collect();
         coming.extend(if how.dry { planned.kinds() } else { Vec::new() });
-        let mut rollout =
-            Self { cluster, how, planned, items: Vec::new(), report: Report::default() };
+        let mut rollout = Self {
+            cluster,
+            how,
+            policy: Policy::default(),
+            planned,
+            items: Vec::new(),
+            report: Report::default(),
+        };
         let mut kinds = HashMap::new();
         let mut places = HashMap::new();
         for manifest @ Manifest { api_version, kind, name, place, .. } in manifests {
@@ -116,7 +120,21 @@ impl<'a> Rollout<'a> {
     /// Waits until the objects other than Namespaces and CRDs are ready, and reports those that are
     /// not.
     pub fn await_readiness(&mut self, timeout: Duration) {
-        self.wait(timeout, |it| !it.is_namespace_or_crd(), readiness::judge);
+        let (cluster, started) = (self.cluster, Instant::now());
+        self.wait(
+            timeout,
+            |it| !it.is_namespace_or_crd(),
+            |resource, object| {
+                let awaited = readiness::judge(resource, object)?;
+                let is_slow = awaited.is_some() && started.elapsed() >= SLOW.min(timeout);
+                let cause = object
+                    .filter(|_| is_slow)
+                    .and_then(|it| readiness::trouble_with_pods(cluster, it));
+                Ok(awaited.map(|awaited| {
+                    cause.map_or_else(|| awaited.clone(), |cause| format!("{awaited}; {cause}"))
+                }))
+            },
+        );
     }
 
     fn wait(
@@ -147,11 +165,15 @@ impl<'a> Rollout<'a> {
         let targets: Vec<_> = chosen.iter().map(|index| &self.items[*index].target).collect();
         let work: Vec<_> = chosen.iter().zip(live::read(self.cluster, &targets)).collect();
         let converge = |(index, live): &(&usize, Result<Option<Value>, Fault>)| {
-            self.converge(&self.items[**index], live.clone()?)
+            let Item { target, body, .. } = &self.items[**index];
+            let Self { cluster, how, policy, planned, .. } = *self;
+            Convergence { cluster, how, policy, planned, target }
+                .run(body, &live.clone()?.unwrap_or_default())
         };
         let mut results = self.cluster.each(&work, converge);
         // A Pod is refused if it arrives before its ServiceAccount, and a binding before its Role.
-        if !self.how.dry && results.iter().flatten().any(|it| it.is_new) {
+        if !self.how.dry && results.iter().flatten().any(|it| it.synopsis.action == Action::Create)
+        {
             for (result, work) in results.iter_mut().zip(&work) {
                 if matches!(result, Err(Fault { cause: Cause::Forbidden | Cause::NoObject, .. })) {
                     *result = converge(work);
@@ -161,57 +183,21 @@ impl<'a> Rollout<'a> {
         for (index, result) in chosen.iter().zip(results) {
             let item = &mut self.items[*index];
             match result {
-                Ok(Applied { object, is_new, changes }) => {
-                    let status = if changes.is_empty() {
-                        "unchanged"
-                    } else if is_new {
-                        "created"
-                    } else {
-                        "changed"
-                    };
+                Ok(Applied { object, status, changes, synopsis }) => {
                     if self.how.dry && !changes.is_empty() {
                         self.planned.note(&item.target, &item.body);
                     } else if item.target.resource.is_definition() && !changes.is_empty() {
                         self.cluster.forget_kinds();
                     }
-                    self.report.record(&item.target, status, changes);
+                    if changes.is_empty() {
+                        self.report.count(status);
+                    } else {
+                        self.report.record(&item.target, status, changes, synopsis);
+                    }
                     item.result = Some(object);
                 }
                 Err(fault) => self.report.fail(&item.target, fault),
             }
         }
     }
-
-    fn converge(
-        &self,
-        Item { target, body, .. }: &Item,
-        live: Option<Value>,
-    ) -> Result<Applied, Fault> {
-        let live = live.unwrap_or_default();
-        if live.is_terminating() {
-            return Err(error!("it is being deleted")
-                .hint("apply it again once it is gone")
-                .into());
-        }
-        if ownership::is_settled(&live, body, self.how.manager) {
-            return Ok(Applied { object: live, is_new: false, changes: Map::new() });
-        }
-        let object = match self.cluster.apply(target, body, self.how) {
-            Err(fault) if self.how.dry && self.planned.would_provide(fault.cause, target) => {
-                guess(&live, body)?
-            }
-            answer => answer?,
-        };
-        // For a new object, the server's defaults would drown what was asked for.
-        let changes = diff::changes(target, &live, if live.is_none() { body } else { &object });
-        Ok(Applied { object, is_new: live.is_none(), changes })
-    }
-}
-
-/// Returns what the server would answer, as far as can be told without it.
-fn guess(live: &Value, body: &Value) -> Result<Value> {
-    let [live, body] = [live, body].map(|it| it.as_map().cloned().unwrap_or_default());
-    let guess = live.deep_copy()?;
-    merge::update(&guess, &body.deep_copy()?, false)?;
-    Ok(guess.into())
 }

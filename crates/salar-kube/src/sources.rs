@@ -7,13 +7,14 @@ use salar_engine::fetch::{Download, Fetcher, Origin};
 use salar_host::Kind;
 
 use crate::fields::Fields;
+use crate::kustomize;
 use crate::manifest::Manifest;
 
 #[derive(Arguments)]
 pub struct Sources {
     /// An object, a list of them, or YAML text with one or more documents.
     manifest: Option<Value>,
-    /// Instead, a file of them, a folder of `.yaml`, `.yml` and `.json` files, or a list of such sources.
+    /// Instead, a file of them, a folder of `.yaml`, `.yml` and `.json` files, a folder with a kustomization, or a list of such sources.
     source: Vec<Str>,
     /// For the objects that name none.
     pub namespace: Option<Str>,
@@ -109,7 +110,17 @@ impl Rendering<'_> {
     /// Fetches, renders and parses the file or the folder at `source`.
     pub fn documents(&self, source: &str) -> Result<Vec<Document>> {
         let mut documents = Vec::new();
-        for origin in self.files_of(self.fetcher.origin(source)?)? {
+        let origin = self.fetcher.origin(source)?;
+        if let Some(built) = kustomize::build(self, &origin)? {
+            let name = format!("the build of {origin}");
+            return Ok(numbered(yaml::load_documents(&Source::sensitive(&name, built))?, &name));
+        }
+        let files = self.files_of(origin)?;
+        if let Some(file) = files.iter().find(|it| kustomize::is_kustomization(&it.to_string())) {
+            return Err(error!("{file} is a kustomization, and no manifest")
+                .hint("make `source` the folder that holds the one to build"));
+        }
+        for origin in files {
             let file = self.fetcher.file(&origin, &Download::default())?;
             let bytes =
                 self.fetcher.host.read(file)?.ok_or_else(|| error!("{origin} has vanished"))?;
@@ -164,18 +175,22 @@ impl Rendering<'_> {
         Ok(found)
     }
 
+    /// Returns the engine that renders the files, if any does.
+    pub fn engine(&self) -> Option<&Str> {
+        self.template.as_ref().filter(|it| !it.is_empty())
+    }
+
+    /// Renders one text, if there is an engine.
+    pub fn render(&self, name: &str, path: Option<&str>, text: String) -> Result<String> {
+        let Some(engine) = self.engine() else { return Ok(text) };
+        let context = self.context.as_ref().map(Map::shallow_copy).unwrap_or_default();
+        let (source, saltenv) = (Source::sensitive(name, text), self.fetcher.saltenv);
+        self.fetcher.scope.template(engine, Template { source, path, saltenv, sls: None, context })
+    }
+
     /// Renders and parses one text. No message quotes the text, which may hold a Secret.
-    fn parse(&self, name: &str, path: Option<&str>, mut text: String) -> Result<Vec<Document>> {
-        if let Some(engine) = self.template.as_ref().filter(|it| !it.is_empty()) {
-            let context = self.context.as_ref().map(Map::shallow_copy).unwrap_or_default();
-            let source = Source::sensitive(name, text);
-            let saltenv = self.fetcher.saltenv;
-            text = self
-                .fetcher
-                .scope
-                .template(engine, Template { source, path, saltenv, sls: None, context })?;
-        }
-        let source = Source::sensitive(name, text);
+    fn parse(&self, name: &str, path: Option<&str>, text: String) -> Result<Vec<Document>> {
+        let source = Source::sensitive(name, self.render(name, path, text)?);
         let documents = if name.ends_with(".json") {
             vec![json::load(&source)?]
         } else {

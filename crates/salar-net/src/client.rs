@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use tungstenite::client::IntoClientRequest;
 use tungstenite::protocol::WebSocketConfig;
 use tungstenite::{ClientRequestBuilder, HandshakeError, WebSocket};
 use ureq::http::{self, Method};
@@ -131,14 +132,26 @@ impl Client {
     }
 
     /// Asks for a websocket at `target`, on a connection of its own.
-    pub fn websocket(&self, target: &str, config: WebSocketConfig) -> Result<Upgrade, Failure> {
+    pub fn websocket(
+        &self,
+        target: &str,
+        headers: &http::HeaderMap,
+        config: WebSocketConfig,
+    ) -> Result<Upgrade, Failure> {
         self.check_health()?;
-        self.upgrade(target, config).map_err(|cause| self.last_timeout.record(cause))
+        self.upgrade(target, headers, config).map_err(|cause| self.last_timeout.record(cause))
     }
 
-    fn upgrade(&self, target: &str, config: WebSocketConfig) -> tungstenite::Result<Upgrade> {
+    fn upgrade(
+        &self,
+        target: &str,
+        headers: &http::HeaderMap,
+        config: WebSocketConfig,
+    ) -> tungstenite::Result<Upgrade> {
         let uri = self.uri("ws", target).parse()?;
         let request = ClientRequestBuilder::new(uri).with_header("User-Agent", USER_AGENT);
+        let mut request = request.into_client_request()?;
+        request.headers_mut().extend(headers.clone());
         let socket = self.endpoint.connect(self.options.timeouts)?;
         match tungstenite::client::client_with_config(request, socket, Some(config)) {
             Ok((mut websocket, _)) => {

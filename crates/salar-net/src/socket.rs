@@ -77,7 +77,7 @@ impl Socket {
     }
 
     /// Limits how long one read or one write may block.
-    pub(crate) fn set_timeout(&mut self, limit: Option<Duration>) -> io::Result<()> {
+    pub fn set_timeout(&mut self, limit: Option<Duration>) -> io::Result<()> {
         match &mut self.0 {
             Layer::Tls { below, .. } => below.set_timeout(limit),
             Layer::Plain { timeout, .. } if *timeout == limit => Ok(()),
@@ -93,7 +93,7 @@ impl Socket {
     }
 
     /// Tells whether the server has sent nothing that is unread, and has not hung up.
-    pub(crate) fn is_idle(&self) -> bool {
+    pub fn is_idle(&self) -> bool {
         poll(&mut [PollFd::new(self, PollFlags::IN)], Some(&Timespec::default())) == Ok(0)
     }
 }

@@ -56,6 +56,17 @@ impl<'a> Frame<'a> {
         Ok(match verb {
             "function" => self.call(&name, args()?, get("built_in").is_truthy())?,
             "state" => map! { "value" => self.built_in_state(&name, args()?)? }.into(),
+            "minion" => {
+                let custom = Custom::of(self.scope);
+                let test = Overrides::new()
+                    .set_some(RunSettings::TEST, self.scope.settings().run.test.then_some(true));
+                let manager =
+                    custom.manager().with_settings(custom.manager().settings().with(&test)?);
+                Frame::new(&manager, self.host, None).call(&name, args()?, false)?
+            }
+            "resource" => Custom::of(self.scope).resource_identity(),
+            "resources" => Custom::of(self.scope).declared_resources()?,
+            "minion_pillar" => Custom::of(self.scope).manager().pillar()?.into(),
             "find" => self.find(kind, &name, get("built_in").is_truthy()),
             "names" => self.scope.modules().list(kind).into_iter().map(|(name, _)| name).collect(),
             "read" => match (self.store(&get("store"))?, get("keys")) {

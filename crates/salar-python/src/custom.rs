@@ -1,7 +1,8 @@
 //! The tree's Python, as one scope sees it.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
@@ -23,6 +24,8 @@ pub(crate) struct Shared {
     /// What each file turned out to offer, by its name.
     pub loaded: Mutex<HashMap<String, Result<Value>>>,
     rendered: Mutex<BTreeSet<String>>,
+    /// The minion that manages the job's resource, if that is of one of the tree's types.
+    pub manager: OnceLock<Scope>,
 }
 
 /// The custom code that one scope can use.
@@ -31,17 +34,21 @@ pub struct Custom<'a> {
     pub(crate) shared: Arc<Shared>,
 }
 
-fn folder(kind: Kind) -> &'static str {
-    if kind == Kind::State { "_states" } else { "_modules" }
-}
-
 impl<'a> Custom<'a> {
     /// Returns the custom code of a scope.
     pub fn of(scope: &'a Scope) -> Self {
         Self { scope, shared: scope.cache() }
     }
 
-    fn ask(&self, verb: &str, fields: Map) -> Result<Value> {
+    /// Returns the folder of the functions or states that this scope may use. A confined one has only its resource type's.
+    fn folder(&self, kind: Kind) -> Option<Cow<'static, str>> {
+        if self.scope.modules().is_confined() {
+            return self.resource_folder(kind).map(Cow::Owned);
+        }
+        Some(if kind == Kind::State { "_states" } else { "_modules" }.into())
+    }
+
+    pub(crate) fn ask(&self, verb: &str, fields: Map) -> Result<Value> {
         ahead::effect();
         self.shared.helpers.ask(&Frame::new(self.scope, self.scope.host(), None), verb, fields)
     }
@@ -65,12 +72,10 @@ impl<'a> Custom<'a> {
     /// Finds a function or a state. It fails if a file that could have it does not load, because a
     /// built-in one is then not what was meant.
     pub(crate) fn find(&self, kind: Kind, module: &str, name: &str) -> Result<Option<Callee>> {
+        let Some(folder) = self.folder(kind) else { return Ok(None) };
         let modules = self.scope.modules();
-        if modules.is_confined() {
-            return Ok(None);
-        }
         let (files, registry, mut fault) = (self.visible(), modules.built_in(), None);
-        for file in files.iter().rev().filter(|file| file.may_be(folder(kind), module)) {
+        for file in files.iter().rev().filter(|file| file.may_be(&folder, module)) {
             let built_in = match kind {
                 Kind::State if name == "mod_watch" => registry.has_reactions(module),
                 Kind::State => registry.find_state(module, name).is_some(),
@@ -93,13 +98,19 @@ impl<'a> Custom<'a> {
                 return Ok(Some(Callee { file: file.clone(), name: name.into(), description }));
             }
         }
+        if modules.is_confined()
+            && fault.is_none()
+            && (kind, module, name) == (Kind::Function, "test", "ping")
+        {
+            return self.resource_ping();
+        }
         fault.map_or(Ok(None), Err)
     }
 
     /// Tells whether the tree may have a `mod_watch` for a module.
     pub(crate) fn reacts(&self, module: &str) -> bool {
-        let reacts =
-            |file: &Arc<File>| file.may_be("_states", module) && file.may_have("mod_watch");
+        let Some(folder) = self.folder(Kind::State) else { return false };
+        let reacts = |file: &Arc<File>| file.may_be(&folder, module) && file.may_have("mod_watch");
         self.visible().iter().any(reacts)
     }
 
@@ -107,7 +118,8 @@ impl<'a> Custom<'a> {
     /// loaded.
     pub(crate) fn documented(&self, kind: Kind) -> Vec<(String, Option<String>)> {
         let mut all = Vec::new();
-        for file in self.visible().iter().filter(|file| file.is_in(folder(kind))) {
+        let Some(folder) = self.folder(kind) else { return all };
+        for file in self.visible().iter().filter(|file| file.is_in(&folder)) {
             let offer =
                 self.load(file).inspect_err(|error| log::warn!("{error}")).unwrap_or_default();
             let members = field::<Map>(&offer, "members").unwrap_or_default().entries();

@@ -54,7 +54,15 @@ impl File {
     /// Returns the module's folder and name, unless the file is only imported by others.
     pub fn module(&self) -> Option<(&str, &str)> {
         let whole = self.path.strip_suffix("/__init__.py").or(self.path.strip_suffix(".py"))?;
-        let (folder, stem) = whole.split_once('/')?;
+        // A resource type has its own folders of modules.
+        let is_of_type = |folder: &str| {
+            folder.starts_with("_resources/")
+                && matches!(folder.split('/').collect::<Vec<_>>()[..], [_, _, "modules" | "states"])
+        };
+        let (folder, stem) = whole
+            .rsplit_once('/')
+            .filter(|(folder, _)| is_of_type(folder))
+            .or(whole.split_once('/'))?;
         (folder != "_utils" && !stem.contains('/') && !stem.starts_with(['_', '.']))
             .then_some((folder, stem))
     }

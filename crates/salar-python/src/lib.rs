@@ -1,4 +1,4 @@
-//! Runs a tree's own Python: `_modules`, `_states`, `_grains`, `_pillar`, `_utils` and `#!py`.
+//! Runs a tree's own Python: `_modules`, `_states`, `_grains`, `_pillar`, `_resources`, `_utils` and `#!py`.
 //!
 //! Which file may hold a function is read from the files' text, so Python starts only when one of
 //! them is needed. The other end is in this crate's `python` folder.
@@ -9,6 +9,7 @@ mod callee;
 mod custom;
 mod file;
 mod helper;
+mod resources;
 mod shipped;
 mod source;
 mod state;

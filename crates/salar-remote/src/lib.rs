@@ -8,7 +8,7 @@ mod message;
 mod ssh;
 mod transport;
 
-pub use controller::{Agent, Application, Delivery, Leaving, Options, Returned, fuzzing};
+pub use controller::{Agent, Application, Delivery, Leaving, Options, Preview, Returned, fuzzing};
 pub use ssh::{Output, Ssh, askpass};
 pub use transport::{Process, Route, Transport};
 

@@ -1,11 +1,14 @@
-//! The plugins of Terraform and OpenTofu: a provider with three resources, and a provisioner.
+//! The plugins of Terraform and OpenTofu: a provider, and a provisioner.
 //! `docs/terraform.md` is the manual.
 
 mod highstate;
+mod image;
 mod install;
 mod instance;
 mod interrupt;
 mod messages;
+mod objects;
+mod place;
 mod plugin;
 mod provider;
 mod provisioner;

@@ -92,6 +92,8 @@ pub struct Schemas {
     pub own: Option<Schema>,
     #[prost(btree_map = "string, message", tag = "2")]
     pub resources: BTreeMap<String, Schema>,
+    #[prost(btree_map = "string, message", tag = "3")]
+    pub data_sources: BTreeMap<String, Schema>,
 }
 
 /// The answer to a request to validate or to configure.
@@ -108,7 +110,7 @@ pub struct Configuration {
     pub config: Option<DynamicValue>,
 }
 
-/// A request to validate a resource, or to configure the provider, where `name` is Terraform's version.
+/// A request to validate a resource, to validate or read a data source, or to configure the provider, where `name` is Terraform's version.
 #[derive(Message)]
 pub struct NamedConfiguration {
     #[prost(string, tag = "1")]
@@ -215,6 +217,8 @@ pub struct Imported {
     pub type_name: String,
     #[prost(message, optional, tag = "2")]
     pub state: Option<DynamicValue>,
+    #[prost(bytes, tag = "3")]
+    pub private: Vec<u8>,
 }
 
 /// A piece of a provisioner's output, or what is wrong with a provider's configuration.

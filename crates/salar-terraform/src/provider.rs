@@ -7,7 +7,8 @@ use salar_host::Host;
 use salar_incus::Flavour;
 
 use crate::highstate::Highstate;
-use crate::instance::{self, Instances};
+use crate::image::Images;
+use crate::instance::Instances;
 use crate::interrupt::Interrupt;
 use crate::messages::*;
 use crate::plugin::{Refusal, Service, decode};
@@ -15,11 +16,12 @@ use crate::resource::{self, Plan, Problems, ProviderContext, Resource};
 use crate::schema::{self, TEXT};
 use crate::states::Engine;
 use crate::value::Value;
+use crate::{objects, place};
 
 /// The Terraform provider, with its resources.
 pub struct Provider {
     host: Host,
-    resources: [Box<dyn Resource>; 3],
+    resources: Vec<Box<dyn Resource>>,
     flavour: Mutex<Flavour>,
     interrupt: Interrupt,
 }
@@ -64,6 +66,13 @@ impl Service for Provider {
                 let imported = Vec::from_iter(problems.take(self.import(decode(request)?)));
                 ImportResponse { imported, diagnostics: problems.0 }.encode_to_vec()
             }
+            "ValidateDataResourceConfig" => Vec::new(),
+            "ReadDataSource" => {
+                let state = self.look_up(decode(request)?, &mut problems);
+                let state = problems.take(state).flatten();
+                StateResponse { state, diagnostics: problems.0, private: Vec::new() }
+                    .encode_to_vec()
+            }
             "StopProvider" => {
                 self.interrupt.raise();
                 Vec::new()
@@ -76,19 +85,29 @@ impl Service for Provider {
 impl Provider {
     /// Makes the provider, whose `salar_states` run on `engine`.
     pub fn new(host: &Host, engine: Engine) -> Self {
+        let own: [Box<dyn Resource>; 4] =
+            [Box::new(Instances), Box::new(Images), Box::new(Highstate), Box::new(engine)];
         Self {
             host: host.clone(),
-            resources: [Box::new(Instances), Box::new(Highstate), Box::new(engine)],
+            resources: own.into_iter().chain(objects::all()).collect(),
             flavour: Mutex::new(Flavour::Incus),
             interrupt: Interrupt::default(),
         }
     }
 
     fn schemas(&self) -> Schemas {
-        let server = "What `salar_instance` talks to: `incus`, the default, or `lxd`.";
+        let server = "What the resources talk to: `incus`, the default, or `lxd`.";
         let own = schema::Block::of([schema::Attribute::optional("server", TEXT, server)]);
         let resources = self.resources.iter().map(|it| (it.name().into(), it.schema().to_wire()));
-        Schemas { own: Some(own.to_wire()), resources: resources.collect() }
+        let sources = self
+            .resources
+            .iter()
+            .filter_map(|it| Some((it.name().into(), it.data_schema()?.to_wire())));
+        Schemas {
+            own: Some(own.to_wire()),
+            resources: resources.collect(),
+            data_sources: sources.collect(),
+        }
     }
 
     fn configure(&self, request: &NamedConfiguration) -> Result<()> {
@@ -96,7 +115,7 @@ impl Provider {
         if server.is_unknown() {
             bail!("the provider's `server` must be known when the plan is made");
         }
-        *self.flavour.lock() = instance::flavour(server);
+        *self.flavour.lock() = place::flavour(server);
         Ok(())
     }
 
@@ -120,6 +139,26 @@ impl Provider {
         });
         let state = problems.take(read).unwrap_or(state);
         StateResponse { state, diagnostics: problems.0, private }
+    }
+
+    /// Reads a data source as its resource would be read after an import.
+    fn look_up(
+        &self,
+        NamedConfiguration { name, config }: NamedConfiguration,
+        problems: &mut Problems,
+    ) -> Result<Option<DynamicValue>> {
+        let (resource, config) = self.open(&name, &config)?;
+        let cx = self.context();
+        let mut state = resource.schema().blank();
+        state.set("server", cx.flavour.name());
+        config
+            .entries()
+            .filter(|(_, value)| !value.is_null())
+            .for_each(|(name, value)| state.set(name, value));
+        resource.adopt(&cx, &mut state)?;
+        resource.read(&cx, &mut state, problems)?;
+        let known = config.entries().map(|(name, _)| (name.to_owned(), state[name].clone()));
+        Ok(Value::Map(known.collect()).to_wire())
     }
 
     fn plan(&self, request: ChangeRequest) -> Result<PlanResponse> {
@@ -155,8 +194,13 @@ impl Provider {
     }
 
     fn import(&self, ImportRequest { type_name, id }: ImportRequest) -> Result<Imported> {
-        let state = self.open(&type_name, &None)?.0.import(&self.context(), &id)?;
-        Ok(Imported { type_name, state: state.settled().to_wire() })
+        let (resource, cx) = (self.open(&type_name, &None)?.0, self.context());
+        let schema = resource.schema();
+        let mut state = schema.complete(&schema.blank(), &Value::Null).settled();
+        state.set("server", cx.flavour.name());
+        let private = resource.import(&id, &mut state)?;
+        resource.adopt(&cx, &mut state)?;
+        Ok(Imported { type_name, state: state.to_wire(), private })
     }
 }
 

@@ -60,9 +60,19 @@ pub trait Resource: Send + Sync {
         Ok(())
     }
 
-    /// Returns as much of the state for an id as `read` needs.
-    fn import(&self, _: &ProviderContext, _id: &str) -> Result<Value> {
+    /// Puts what the id of an import says into a blank state, and returns the notes to keep with it.
+    fn import(&self, _id: &str, _state: &mut Value) -> Result<Vec<u8>> {
         bail!("`{}` cannot be imported: declare it, and apply", self.name())
+    }
+
+    /// Takes a thing that exists into a state that only names it, as far as `read` does not.
+    fn adopt(&self, _: &ProviderContext, _state: &mut Value) -> Result<()> {
+        Ok(())
+    }
+
+    /// Returns the schema of the data source of the same name, if there is one.
+    fn data_schema(&self) -> Option<Block> {
+        None
     }
 }
 

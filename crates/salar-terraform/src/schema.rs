@@ -19,7 +19,7 @@ const NESTED_AS_SET: i32 = 3;
 /// One attribute of a resource's schema.
 pub struct Attribute {
     pub name: &'static str,
-    kind: &'static str,
+    kind: String,
     description: &'static str,
     origin: Origin,
     is_sensitive: bool,
@@ -40,7 +40,7 @@ enum Origin {
 impl Attribute {
     pub fn optional(name: &'static str, kind: &'static str, description: &'static str) -> Self {
         let origin = Origin::Optional;
-        Self { name, kind, description, origin, is_sensitive: false, replaces: false }
+        Self { name, kind: kind.into(), description, origin, is_sensitive: false, replaces: false }
     }
 
     pub fn required(name: &'static str, kind: &'static str, description: &'static str) -> Self {
@@ -90,6 +90,28 @@ impl Block {
         self
     }
 
+    /// Returns the schema of the data source that reads what this one describes. It takes the `inputs`, and
+    /// lacks the attributes that only tell how to create the thing.
+    pub fn for_reading(self, inputs: &[&str], lacking: &[&str]) -> Self {
+        let attribute = |it: Attribute| {
+            let origin = match it.origin {
+                Origin::Required if inputs.contains(&it.name) => Origin::Required,
+                _ if inputs.contains(&it.name) => Origin::Either,
+                _ => Origin::Computed,
+            };
+            Attribute { origin, ..it }
+        };
+        let nested = |(name, block): (&'static str, Self)| {
+            let fields: Vec<_> =
+                block.attributes.iter().map(|it| format!(r#""{}":{}"#, it.name, it.kind)).collect();
+            let kind = format!(r#"["set",["object",{{{}}}]]"#, fields.join(","));
+            Attribute { kind, ..Attribute::computed(name, "", "As the resource's blocks.") }
+        };
+        let all =
+            self.attributes.into_iter().map(attribute).chain(self.blocks.into_iter().map(nested));
+        Self::of(all.filter(|it| !lacking.contains(&it.name)))
+    }
+
     /// Returns the value of a block in which nothing is written.
     pub fn blank(&self) -> Value {
         let attributes = self.attributes.iter().map(|it| (it.name.into(), Value::Null));
@@ -126,7 +148,7 @@ impl Block {
     fn block(&self) -> wire::Block {
         let attribute = |it: &Attribute| wire::Attribute {
             name: it.name.into(),
-            kind: it.kind.into(),
+            kind: it.kind.clone().into(),
             description: it.description.into(),
             required: it.origin == Origin::Required,
             optional: !matches!(it.origin, Origin::Required | Origin::Computed),

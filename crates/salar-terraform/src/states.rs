@@ -17,6 +17,8 @@ pub struct Engine {
     pub check_target: fn(&str) -> Result<()>,
     /// Gives what `state.apply` returns.
     pub apply: fn(&Host, Run) -> Result<data::Value>,
+    /// Gives what `salar plan` prints for a state.
+    pub describe: fn(&Record) -> String,
 }
 
 /// The arguments of one state run.
@@ -74,6 +76,17 @@ impl Resource for Engine {
                     .iter()
                     .filter(|it| !matches!(it.status(), Status::Unchanged | Status::Skipped));
                 let secrets = secrets(&state["pillar"]);
+                // The diffs go into no attribute, since Terraform would store what the machine holds.
+                let diffs: String = drifted.clone().map(self.describe).collect();
+                if !diffs.is_empty() {
+                    // Terraform wraps a line unless it starts with a space.
+                    let diffs: String = diffs.lines().map(|line| format!("\n {line}")).collect();
+                    let on = state["on"].text().unwrap_or_default();
+                    problems.warn(
+                        None,
+                        &error!("the states would change {on}{}", fit_to_show(&diffs, &secrets)),
+                    );
+                }
                 drifted.map(|it| fit_to_show(&results::title(it), &secrets)).collect()
             }
             Err(error) => {

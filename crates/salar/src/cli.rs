@@ -7,6 +7,7 @@ use clap::{Parser, Subcommand};
 
 use crate::commands::{
     Agent, Apply, Call, Check, Completions, Daemon, Doc, Exec, Graph, Key, Link, Plan, Run, Ssh,
+    Test,
 };
 
 /// The names of Salt's commands, and the subcommand that a link of that name runs.
@@ -40,6 +41,8 @@ pub enum Command {
     Plan(Plan),
     /// Compile a tree and report every problem in it
     Check(Check),
+    /// Try the tree in throwaway instances: apply it twice, and verify the result
+    Test(Test),
     /// Draw the states of a run and their requisites
     Graph(Graph),
     /// Call a function, as salt-call does

@@ -68,6 +68,7 @@ impl Observer for Log {
                 console::problem(severity, error)
             }
             Event::Started { id, function } => log::info!("running `{id}` ({function})"),
+            Event::Progress(text) | Event::Notice(text) => log::info!("{text}"),
             Event::Finished(record) => {
                 log::info!(
                     "`{}` ended with {} after {:.1?}",

@@ -73,6 +73,16 @@ impl Project {
         Run::new(job, RunOptions { settings, pillar: self.overrides(job.host())? })
     }
 
+    /// Returns the folder of the tree, unless a configuration folder was named.
+    pub fn folder(&self) -> Option<&Path> {
+        self.config_dir.is_none().then(|| self.folder.as_deref().unwrap_or(Path::new(".")))
+    }
+
+    /// Returns the id that the flags give the machine.
+    pub fn id(&self) -> Option<&str> {
+        self.id.as_deref()
+    }
+
     pub fn names(&self) -> Vec<Str> {
         self.names.iter().flat_map(|names| names.split(',')).map(Str::from).collect()
     }

@@ -1,25 +1,53 @@
 //! Where a job runs: this machine, or what `--on` names.
 
-use salar_data::{Args, Map, Result};
-use salar_engine::{Job, Returned, parallel_map};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use salar_config::{Overrides, RunSettings};
+use salar_config::{Config, Overrides, RunSettings, SshSettings};
+use salar_data::{Args, FromValue, Map, Result, Value, bail, error, glob};
+use salar_engine::{Job, Returned, parallel_map};
+use salar_host::Host;
 use salar_incus::Flavour;
 use salar_remote::{Agent, Leaving, Options, Ssh};
 
-use crate::roster;
+use crate::jobs::{self, Log};
+use crate::roster::{self, Roster};
 
 /// How many targets are worked on at once, unless `--jobs` says.
 const USUAL_JOBS: usize = 16;
 
 #[derive(clap::Args)]
 pub struct Placement {
-    /// Run elsewhere: ssh://USER@HOST:PORT, incus:NAME or lxd:NAME, in full incus:REMOTE:PROJECT/NAME. Repeat it for more
-    #[arg(long, value_name = "TARGET", value_parser = Target::parse, conflicts_with = "id")]
-    on: Vec<Target>,
+    /// Run elsewhere: a name, group or glob of the roster, ssh://USER@HOST:PORT, incus:NAME or lxd:NAME, in full incus:REMOTE:PROJECT/NAME. An instance's name may be a glob. Repeat it for more
+    #[arg(long, value_name = "TARGET", value_parser = Selector::parse, conflicts_with = "id")]
+    on: Vec<Selector>,
+    /// The kind of roster [default: flat]
+    #[arg(long, value_name = "KIND", value_parser = roster::KINDS, requires = "on")]
+    roster: Option<String>,
+    /// The roster [default: `roster` in the tree's folder, or in the configuration folder]
+    #[arg(long, value_name = "FILE", requires = "on")]
+    roster_file: Option<PathBuf>,
     /// Work on this many instances or hosts at the same time [default: 1 in a run, and 16 with --on]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     jobs: Option<u16>,
+}
+
+/// One value of `--on`.
+#[derive(Clone)]
+enum Selector {
+    Address(Target),
+    /// A name, a group or a glob of the roster.
+    Listed(String),
+}
+
+impl Selector {
+    fn parse(written: &str) -> Result<Self, String> {
+        if written.contains(':') {
+            Target::parse(written).map(Self::Address)
+        } else {
+            Ok(Self::Listed(written.into()))
+        }
+    }
 }
 
 #[derive(Clone, PartialEq)]
@@ -35,6 +63,11 @@ pub enum Target {
     Ssh {
         name: String,
         written: String,
+    },
+    /// A host of the roster, with its settings there.
+    Listed {
+        name: String,
+        settings: Value,
     },
 }
 
@@ -64,7 +97,37 @@ impl Target {
     }
 
     fn name(&self) -> &str {
-        if let Self::Instance { name, .. } | Self::Ssh { name, .. } = self { name } else { "local" }
+        match self {
+            Self::Here => "local",
+            Self::Instance { name, .. } | Self::Ssh { name, .. } | Self::Listed { name, .. } => {
+                name
+            }
+        }
+    }
+
+    /// Returns the instances whose names fit, if this one's name is a glob, and otherwise this target.
+    fn expand(&self, host: &Host, config: &Config) -> Result<Vec<Self>> {
+        let Self::Instance { flavour, remote, project, name: pattern, written } = self else {
+            return Ok(vec![self.clone()]);
+        };
+        if !glob::has_wildcard(pattern) {
+            return Ok(vec![self.clone()]);
+        }
+        let job = jobs::local(host, config.isolated()?, Arc::new(Log))?;
+        let mut names = flavour.client(&job, remote.as_deref(), project.as_deref())?.instances()?;
+        names.retain(|name| glob::matches(pattern, name));
+        if names.is_empty() {
+            bail!("no instance matches `{written}`");
+        }
+        let place = written.strip_suffix(pattern.as_str()).unwrap_or_default();
+        let one = |name: String| Self::Instance {
+            flavour: *flavour,
+            remote: remote.clone(),
+            project: project.clone(),
+            written: format!("{place}{name}"),
+            name,
+        };
+        Ok(names.into_iter().map(one).collect())
     }
 
     /// Calls a function on the target.
@@ -79,6 +142,13 @@ impl Target {
                 let host = Ssh::from_url(written, &roster::general_settings(job))?;
                 Agent::start(job, &host, Options::default())?
             }
+            Self::Listed { name, settings } => {
+                let all = roster::settings_of(
+                    &roster::login_settings(job),
+                    &Map::from_value(settings.clone())?,
+                );
+                Agent::start(job, &Ssh::new(name, &all)?, Options::default())?
+            }
         };
         let returned = agent.call(function, args);
         agent.leave(Leaving::KeepBinary);
@@ -86,10 +156,28 @@ impl Target {
     }
 }
 
+/// Returns the hosts that a name, a group or a glob selects. A host wins over a group of its name.
+fn listed(roster: &Roster, word: &str) -> Result<Vec<Target>> {
+    let ids = || roster.hosts.iter().map(|(id, _)| id.as_str());
+    let group = roster.groups.get(word).filter(|_| !ids().any(|id| id == word));
+    let fits = |id: &String| group.map_or_else(|| glob::matches(word, id), |ids| ids.contains(id));
+    let hosts = roster.hosts.iter().filter(|(id, _)| fits(id));
+    let targets: Vec<_> = hosts
+        .map(|(id, own)| Target::Listed { name: id.clone(), settings: own.clone().into() })
+        .collect();
+    if targets.is_empty() {
+        return Err(error!("no host of the roster matches `{word}`").suggest(word, ids()));
+    }
+    Ok(targets)
+}
+
 impl Placement {
-    /// Returns the setting that `--jobs` stands for.
+    /// Returns the settings that the flags stand for.
     pub fn settings(&self) -> Overrides {
-        Overrides::new().set_some(RunSettings::STATE_JOBS, self.jobs.map(u32::from))
+        Overrides::new()
+            .set_some(RunSettings::STATE_JOBS, self.jobs.map(u32::from))
+            .set_some(SshSettings::ROSTER, self.roster.as_ref())
+            .set_some(SshSettings::ROSTER_FILE, self.roster_file.as_ref())
     }
 
     /// Tells whether the job runs on this machine alone.
@@ -97,19 +185,41 @@ impl Placement {
         self.on.is_empty()
     }
 
-    /// Does `work` for each target, under the label that its output goes by. The results are in the targets' order.
-    pub fn each<T: Send>(&self, work: impl Fn(&Target, &str) -> T + Sync) -> Vec<(String, T)> {
-        let mut targets: Vec<_> = self
-            .on
-            .iter()
-            .enumerate()
-            .filter(|(index, target)| !self.on[..*index].contains(target))
-            .map(|(_, target)| target)
-            .collect();
-        if targets.is_empty() {
-            targets.push(&Target::Here);
+    /// Returns each target once. `folder` is the tree's, which may hold the roster.
+    pub fn targets(
+        &self,
+        host: &Host,
+        config: &Config,
+        folder: Option<&Path>,
+    ) -> Result<Vec<Target>> {
+        if self.is_here() {
+            return Ok(vec![Target::Here]);
         }
-        parallel_map(&targets, self.jobs.map_or(USUAL_JOBS, usize::from), |target| {
+        let needs_roster = self.on.iter().any(|it| matches!(it, Selector::Listed(_)));
+        let roster =
+            if needs_roster { roster::read(host, config, folder)? } else { Roster::default() };
+        let mut targets = Vec::new();
+        for selector in &self.on {
+            let found = match selector {
+                Selector::Address(target) => target.expand(host, config)?,
+                Selector::Listed(word) => listed(&roster, word)?,
+            };
+            for target in found {
+                if !targets.contains(&target) {
+                    targets.push(target);
+                }
+            }
+        }
+        Ok(targets)
+    }
+
+    /// Does `work` for each target, under the label that its output goes by. The results are in the targets' order.
+    pub fn each<T: Send>(
+        &self,
+        targets: &[Target],
+        work: impl Fn(&Target, &str) -> T + Sync,
+    ) -> Vec<(String, T)> {
+        parallel_map(targets, self.jobs.map_or(USUAL_JOBS, usize::from), |target| {
             let shared = targets.iter().filter(|other| other.name() == target.name()).count() > 1;
             let label = match target {
                 Target::Instance { written, .. } | Target::Ssh { written, .. } if shared => written,

@@ -1,30 +1,53 @@
-{%- set names = [] %}
+{#- A network, a volume, some web servers that share it, and a balancer before them. main.tf builds the same. #}
+{%- set network, volume = pillar.name ~ '-br', pillar.name ~ '-site' %}
+{%- set servers = [] %}
 {%- for number in range(1, pillar.servers + 1) %}
-{%- set name = '%s-web%d' % (pillar.name, number) %}
-{%- do names.append(name) %}
+{%-   do servers.append('%s-web%d' % (pillar.name, number)) %}
+{%- endfor %}
+
+{{ network }}:
+  incus.network_present:
+    - config:
+        ipv4.address: {{ pillar.subnet }}
+        ipv4.nat: True
+        ipv6.address: none
+
+{{ volume }}:
+  incus.volume_present:
+    - pool: {{ pillar.pool }}
+
+{%- for name in servers + [pillar.name ~ '-balancer'] %}
 
 {{ name }}-present:
   incus.present:
     - name: {{ name }}
     - image: {{ pillar.image }}
+    - profiles: {{ pillar.profiles | json }}
+    - limits: {memory: 512MiB}
+    - devices:
+        eth0: {type: nic, name: eth0, network: {{ network }}}
+        {%- if name in servers %}
+        site: {type: disk, path: /srv/www, pool: {{ pillar.pool }}, source: {{ volume }}}
+        {%- endif %}
     - running: True
     - wait_for_network: True
+    - require:
+      - {{ network }}
+      - {{ volume }}
 
 {{ name }}-configured:
   incus.sls_applied:
     - name: {{ name }}
-    - mods: web
+    {%- if name in servers %}
+    - mods: web.server
+    {%- else %}
+    - mods: web.balancer
+    {#- The addresses are looked up when this state runs, and reach the balancer's states as pillar. #}
+    - addresses: {{ servers | json }}
+    {%- endif %}
     - require:
       - {{ name }}-present
+      {%- for server in servers if name not in servers %}
+      - {{ server }}-present
+      {%- endfor %}
 {%- endfor %}
-
-# The manifest is rendered when this state runs, so the instances have their addresses by then.
-cluster:
-  kubernetes.manifest_present:
-    - source: salt://cluster/web.yaml
-    - template: jinja
-    - namespace: {{ pillar.name }}
-    - template_context:
-        instances: {{ names | json }}
-    - require:
-      - incus: '*-configured'

@@ -32,6 +32,8 @@ pub struct Graph {
     /// The nodes in the order that they run.
     pub order: Vec<usize>,
     pub listeners: Vec<Listener>,
+    /// The listeners that [`Graph::keep`] has taken out of the run.
+    pub left_out: Vec<Listener>,
     pub unheard: Vec<Unheard>,
     /// The references that wide `_in` requisites give each chunk, which its low data lacks.
     reversed: Vec<reverse::Given>,
@@ -127,6 +129,7 @@ impl Graph {
             groups,
             order,
             listeners,
+            left_out: Vec::new(),
             unheard,
             reversed,
             dependents: OnceLock::new(),
@@ -173,7 +176,7 @@ impl Graph {
             }
         }
         self.order = sequence;
-        self.listeners.clear();
+        self.left_out.append(&mut self.listeners);
         self.unheard.clear();
     }
 

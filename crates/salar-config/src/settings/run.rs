@@ -154,6 +154,8 @@ pub struct ModuleSettings {
     /// These [settings](../kubernetes.md#connecting) say how to reach a cluster.
     #[setting(name = "kubernetes.", family = Family::Any)]
     pub kubernetes: Map,
+    /// Read `~/.kube/config` if nothing else names a cluster. By default only `salar plan` and `salar apply` do.
+    pub home_kubeconfig: Option<bool>,
     /// The program that runs a tree's [own Python](../python.md).
     #[setting(default = "python3")]
     pub python_interpreter: Str,
@@ -180,6 +182,9 @@ pub struct OutputSettings {
     /// Show secrets and the diffs of private files to the caller. `--show-secrets` sets it.
     #[setting(sent_to_agent)]
     pub show_secrets: bool,
+    /// Show the content of every new file as a diff. `salar plan --verbose` sets it.
+    #[setting(sent_to_agent)]
+    pub new_file_diff: bool,
     /// Make `salar exec` count the returns at the end.
     #[setting(tuning)]
     pub cli_summary: bool,

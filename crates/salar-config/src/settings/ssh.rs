@@ -11,11 +11,13 @@ use crate::Family;
 /// These settings say how [SSH hosts](../ssh.md) and instances are reached.
 #[derive(Clone, Settings)]
 pub struct SshSettings {
-    /// The kind of roster. salar has only `flat`.
+    /// The [kind of roster](../ssh.md#rosters): `flat`, `sshconfig` or `ansible`.
     #[setting(default = "flat")]
     pub roster: Str,
     /// The roster. By default it is `roster` in the configuration folder.
     pub roster_file: Option<PathBuf>,
+    /// The file that the roster `sshconfig` reads. By default it is `~/.ssh/config`.
+    pub ssh_config_file: Option<PathBuf>,
     /// The settings of each host whose entry lacks them.
     pub roster_defaults: Map,
     /// These [settings](../ssh.md#settings-of-a-host) hold for every host, unless a flag or the

@@ -113,6 +113,8 @@ pub struct Call<'a> {
     /// The host carries the `runas` and `umask` of a calling state.
     pub host: &'a Host,
     pub caller: Caller,
+    /// The full name of the function that is running.
+    pub function: &'a str,
     /// The mark of the function that is running.
     access: Access,
 
@@ -133,7 +135,15 @@ impl<'a> Call<'a> {
     /// Prepares to call any function, as a tree's templates, guards and own code may. A lint keeps
     /// modules to [`Scope::query`] and [`Call::changing`].
     pub fn new(scope: &'a Scope, host: &'a Host, caller: Caller) -> Self {
-        Self { scope, host, caller, access: Access::Reads, status: Rc::default(), refusing: None }
+        Self {
+            scope,
+            host,
+            caller,
+            function: "",
+            access: Access::Reads,
+            status: Rc::default(),
+            refusing: None,
+        }
     }
 
     /// Prepares to call any function, for code that may change the machine itself.
@@ -200,7 +210,12 @@ impl<'a> Call<'a> {
         if self.caller == Caller::ModuleRun {
             self.hide(self.modules().built_in().secret_arguments(name, &args));
         }
-        let cx = Call { access: function.access(), status: self.status.clone(), ..*self };
+        let cx = Call {
+            function: name,
+            access: function.access(),
+            status: self.status.clone(),
+            ..*self
+        };
         let output = match function.in_dry_run() {
             _ if cx.access != Access::Changes || !self.is_dry_run() => function.call(&cx, args),
             InDryRun::Skipped => Ok(self.withheld(name)),

@@ -9,7 +9,7 @@ use super::plan::Effect;
 use super::private_files;
 use super::source::AnyState;
 use crate::run::{arguments, is_guard_option};
-use crate::{Outcome, Plan, Scope, State, Step, Target};
+use crate::{Action, Outcome, Plan, Scope, State, Step, Target, Verdict};
 
 /// The depth is how far one pass through a state goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -238,6 +238,8 @@ fn carry_out(
     let is_quiet = plan.work.is_none() && plan.preview.changes.is_empty();
     let file = target.path().filter(|_| !is_quiet);
     let was_private = file.is_some_and(|path| private_files::is_private(step.host, path));
+    let is_new =
+        file.is_some_and(|path| plan.work.is_some() && matches!(step.host.lstat(path), Ok(None)));
     let mut invoked = match plan.work {
         Some(work) if depth == Depth::Apply => {
             if let Some(error) = plan.effects.iter().find_map(Effect::need) {
@@ -253,6 +255,10 @@ fn carry_out(
         Some(work) if plan.delegated => Invoked { outcome: work(None)?, effects: plan.effects },
         _ => Invoked { outcome: plan.preview, effects: plan.effects },
     };
+    if is_new && invoked.outcome.synopsis.is_none() && invoked.outcome.result != Verdict::Failure {
+        invoked.outcome =
+            invoked.outcome.creating(Action::of_function(&title(step)) != Action::Delete);
+    }
     if let Some(path) = file {
         private_files::hide(step, path, &mut invoked.outcome.changes, was_private, quotes_file);
     }

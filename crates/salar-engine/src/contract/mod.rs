@@ -9,6 +9,7 @@ pub(crate) mod private_files;
 pub(crate) mod registry;
 pub mod source;
 pub(crate) mod state;
+pub(crate) mod synopsis;
 mod unknown_arguments;
 pub(crate) mod upstream;
 pub(crate) mod withheld;

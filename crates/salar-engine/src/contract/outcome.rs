@@ -2,6 +2,8 @@
 
 use salar_data::{Map, Value};
 
+use crate::{Action, Synopsis};
+
 /// A state's own judgement of its work, which Salt calls its `result`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -50,6 +52,8 @@ pub struct Outcome {
     pub inner: Vec<crate::Record>,
     /// The changes set off no `watch`, `onchanges` or `prereq`. Salt calls this `skip_req`.
     pub inconsequential: bool,
+    /// What the changes amount to, if the name of the state does not tell.
+    pub synopsis: Option<Box<Synopsis>>,
 }
 
 impl Outcome {
@@ -63,6 +67,7 @@ impl Outcome {
             noticeable: false,
             inner: Vec::new(),
             inconsequential: false,
+            synopsis: None,
         }
     }
 
@@ -89,6 +94,16 @@ impl Outcome {
     /// Has the comment shown even if nothing changed.
     pub fn noticeable(self) -> Self {
         Self { noticeable: true, ..self }
+    }
+
+    /// Sets what the changes amount to.
+    pub fn synopsis(self, synopsis: Synopsis) -> Self {
+        Self { synopsis: Some(synopsis.into()), ..self }
+    }
+
+    /// Says whether the changes are the creation of the state's thing.
+    pub fn creating(self, is_new: bool) -> Self {
+        if is_new { self.synopsis(Synopsis::new(Action::Create, "")) } else { self }
     }
 
     /// Sets the name that the report shows.

@@ -134,7 +134,8 @@ pub trait CustomCode: ModuleSource {
 pub type Decrypt = fn(&Scope, &Value, bool) -> Result<Value>;
 
 /// The folders of the file roots that hold a tree's own code.
-pub const CUSTOM_FOLDERS: [&str; 5] = ["_grains", "_modules", "_pillar", "_states", "_utils"];
+pub const CUSTOM_FOLDERS: [&str; 6] =
+    ["_grains", "_modules", "_pillar", "_resources", "_states", "_utils"];
 
 /// Tells whether a path in the file roots is a file of the tree's own code.
 pub fn is_custom_code(path: &str) -> bool {

@@ -113,7 +113,7 @@ pub struct Step<'a> {
     pub(crate) saltenv: Str,
     pub(crate) graph: &'a Graph,
     pub(crate) index: usize,
-    pub(crate) triggers: &'a [usize],
+    pub(crate) triggers: Option<&'a [usize]>,
     pub(crate) memory: &'a Memory,
     pub(crate) ledger: &'a Ledger<'a>,
     pub(crate) aggregation: &'a Aggregation,
@@ -187,7 +187,13 @@ impl Step<'_> {
 
     /// Returns the watched states that changed, during [`State::react`].
     pub fn triggers(&self) -> impl Iterator<Item = &Chunk> {
-        self.triggers.iter().map(|index| &self.graph.chunks[*index])
+        self.triggers.into_iter().flatten().map(|index| &self.graph.chunks[*index])
+    }
+
+    /// Tells whether the state has a watched change to answer. A state whose own changes are no answer
+    /// asks this, because [`State::react`] is called only if it has none.
+    pub fn is_triggered(&self) -> bool {
+        self.triggers.is_some()
     }
 
     /// Returns the one `T` of this run, where states leave things for each other.

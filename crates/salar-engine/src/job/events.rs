@@ -17,6 +17,10 @@ pub enum Event<'a> {
     Planned(usize),
     /// A state starts.
     Started { id: &'a str, function: &'a str },
+    /// A state is still at work: this is what it waits for, or what its command printed last.
+    Progress(&'a str),
+    /// The user should know this before the run goes on, although it is no fault.
+    Notice(&'a str),
     /// A state has ended.
     Finished(&'a Record),
 }
@@ -57,6 +61,8 @@ impl Events<'_> {
             Event::Started { id, function } => {
                 show(Event::Started { id: &secrets.redact(id), function })
             }
+            Event::Progress(text) => show(Event::Progress(&secrets.redact(text))),
+            Event::Notice(text) => show(Event::Notice(&secrets.redact(text))),
             Event::Finished(record) => show(Event::Finished(&record.redacted(secrets))),
         }
     }

@@ -111,6 +111,8 @@ impl Deref for Job {
 struct ChangeLog {
     host: Host,
     unsynced: Unsynced,
+    observer: Arc<dyn Observer>,
+    secrets: Secrets,
 }
 
 impl Journal for ChangeLog {
@@ -122,6 +124,14 @@ impl Journal for ChangeLog {
         }
         self.unsynced.note(change);
         Ok(())
+    }
+
+    fn progress(&self, line: &str) {
+        // One line of a longer secret, such as a key, would not be found by itself.
+        let is_secret = self.secrets.list().iter().any(|secret| secret.contains(line));
+        if !is_secret && !crate::run::is_quiet() {
+            self.observer.observe(1, Event::Progress(&self.secrets.redact(line)));
+        }
     }
 
     fn syncs(&self) -> bool {
@@ -155,6 +165,8 @@ impl Job {
             host: host.with_journal(Arc::new(ChangeLog {
                 host: host.clone(),
                 unsynced: Unsynced::default(),
+                observer: observer.clone(),
+                secrets: secrets.clone(),
             })),
             observer,
             machine,

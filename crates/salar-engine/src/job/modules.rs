@@ -53,10 +53,11 @@ impl Modules {
         &self.built_in
     }
 
-    /// Returns modules whose one source is `registry`.
+    /// Returns modules that have `registry`, and of the tree's code only what a resource type brings.
     pub(super) fn confined_to(&self, registry: Registry) -> Self {
         let built_in = Arc::new(registry);
-        Self { sources: vec![built_in.clone()], built_in, is_confined: true, ..self.clone() }
+        let sources: Vec<Arc<dyn ModuleSource>> = vec![self.custom.clone(), built_in.clone()];
+        Self { sources, built_in, is_confined: true, ..self.clone() }
     }
 }
 

@@ -4,9 +4,53 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
-use salar_data::{Prerequisite, ahead};
+use salar_data::{Map, Prerequisite, ahead};
+use salar_host::{Host, credentials};
 
 use crate::source::Effect;
+use crate::{Action, Chunk, Synopsis};
+
+/// The arguments that tell what a state is for, and hold no content.
+const TELLING: [&str; 16] = [
+    "source",
+    "target",
+    "image",
+    "mods",
+    "chart",
+    "pkgs",
+    "version",
+    "rev",
+    "user",
+    "group",
+    "mode",
+    "cwd",
+    "enable",
+    "namespace",
+    "instance",
+    "prune",
+];
+
+/// Says what a state that cannot be checked yet would do, from its declaration alone.
+pub(super) fn as_declared(host: &Host, chunk: &Chunk) -> Synopsis {
+    let name = chunk.name.to_str();
+    let is_new = chunk.state == "file"
+        && matches!(
+            chunk.function.as_str(),
+            "managed" | "directory" | "recurse" | "symlink" | "copy" | "serialize"
+        )
+        && matches!(host.lstat(name.as_str()), Ok(None));
+    let action =
+        if is_new { Action::Create } else { Action::of_function(&format!(".{}", chunk.function)) };
+    let shown = |key: &str| {
+        let values = chunk.low.get(key)?.one_or_many();
+        let words: Vec<_> = values.iter().map(|it| credentials::redact(&it.to_str())).collect();
+        Some((key.to_owned(), words.join(", ")))
+    };
+    Synopsis {
+        details: TELLING.into_iter().filter_map(shown).collect::<Map>(),
+        ..Synopsis::new(action, "")
+    }
+}
 
 /// A record of what the plans that a dry run left undone would have created.
 #[derive(Default)]

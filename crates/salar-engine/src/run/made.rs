@@ -32,7 +32,7 @@ pub(crate) fn made_by_required<'a>(cleaner: &Step<'a>, folder: &Path) -> Result<
             chunk,
             index,
             saltenv: saltenv_of(cleaner.scope, chunk),
-            triggers: &[],
+            triggers: None,
             warnings: Default::default(),
             ..*cleaner
         };

@@ -39,6 +39,7 @@ pub use lock::{RunLock, Waiting};
 pub use made::Made;
 pub(crate) use made::made_by_required;
 pub(crate) use owed::Ledger;
+pub(crate) use quiet::is_quiet;
 pub use quiet::may_log;
 pub use record::{Record, Start, Status};
 pub use report::Report;

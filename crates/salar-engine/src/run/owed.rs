@@ -105,13 +105,17 @@ impl<'a> Ledger<'a> {
     fn reactors(&self) -> &Followers<Reactor> {
         let graph = self.graph;
         self.reactors.get_or_init(|| {
-            let nodes =
-                graph.order.iter().map(|node| &graph.nodes[*node]).filter(|node| !node.trial);
+            // The states that this run leaves out are owed their reactions too.
+            let nodes = graph.nodes.iter().filter(|node| !node.trial);
             let in_turn = nodes.flat_map(|node| {
                 let needs = node.needs.iter().filter(|need| need.requisite.answers_changes());
                 needs.map(|need| (need.nodes, (node.chunk, Moment::Turn)))
             });
-            let at_end = graph.listeners.iter().map(|it| (it.sources, (it.chunk, Moment::End)));
+            let at_end = graph
+                .listeners
+                .iter()
+                .chain(&graph.left_out)
+                .map(|it| (it.sources, (it.chunk, Moment::End)));
             Followers::new(graph.nodes.len(), &graph.groups, in_turn.chain(at_end))
         })
     }

@@ -13,6 +13,11 @@ pub fn may_log(message: &log::Metadata) -> bool {
     !QUIET.get() && message.target().starts_with("salar")
 }
 
+/// Tells whether this thread is inside a `no_log` state.
+pub(crate) fn is_quiet() -> bool {
+    QUIET.get()
+}
+
 /// Makes [`may_log`] false until it is dropped.
 pub(super) struct Quiet {
     before: bool,

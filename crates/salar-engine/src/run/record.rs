@@ -8,7 +8,7 @@ use salar_data::{Error, Map, Str, Value};
 use salar_host::credentials;
 
 use crate::contract::private_files::masked;
-use crate::{Outcome, Verdict};
+use crate::{Action, Outcome, Synopsis, Verdict};
 
 /// The status sums up how a state ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,6 +66,7 @@ pub struct Record {
     pub warnings: Vec<Error>,
     pub noticeable: bool,
     pub inner: Vec<Record>,
+    pub synopsis: Option<Box<Synopsis>>,
     /// The place in the run, which is Salt's `__run_num__`.
     pub number: usize,
     pub started: Start,
@@ -137,6 +138,7 @@ impl Record {
             warnings: Vec::new(),
             noticeable: outcome.noticeable,
             inner: outcome.inner,
+            synopsis: outcome.synopsis,
             number: 0,
             started: Start::Unknown,
             duration: Duration::ZERO,
@@ -177,6 +179,26 @@ impl Record {
             _ if !self.ran() => Status::Skipped,
             _ => Status::Unchanged,
         }
+    }
+
+    /// Returns what the state does to its thing, if it does anything.
+    pub fn action(&self) -> Action {
+        let is_new = |change: &Value| change.get("old").is_some_and(|old| !old.is_truthy());
+        match &self.synopsis {
+            Some(synopsis) => synopsis.action,
+            None if self.function == "pkg.installed"
+                && !self.changes.is_empty()
+                && self.changes.entries().values().all(is_new) =>
+            {
+                Action::Create
+            }
+            None => Action::of_function(&self.function),
+        }
+    }
+
+    /// Tells whether a dry run could not check the state, because an earlier one has yet to do its work.
+    pub fn is_uncertain(&self) -> bool {
+        self.course == Course::Uncertain
     }
 
     /// Tells whether the state failed. Salt's `result` can be pending although a requisite failed.
@@ -234,6 +256,7 @@ impl Record {
         self.changes = masked(&changes).as_map().cloned().unwrap_or_default();
         self.error = None;
         self.inner.clear();
+        self.synopsis = Some(Synopsis::new(self.action(), "").into());
     }
 
     /// Returns a copy that hides these secrets.
@@ -247,6 +270,7 @@ impl Record {
             error: self.error.as_ref().map(|error| error.redacted(secrets)),
             warnings: self.warnings.iter().map(|warning| warning.redacted(secrets)).collect(),
             inner: self.inner.iter().map(|inner| inner.redacted(secrets)).collect(),
+            synopsis: self.synopsis.as_ref().map(|it| it.redacted(secrets).into()),
             ..self.clone()
         }
     }

@@ -12,9 +12,9 @@ use super::keywords::{admit, arguments, filled_arguments, forbidden, host_for};
 use super::quiet::Quiet;
 use super::record::Course;
 use super::retry::Retry;
-use super::{Execution, Record, Start, guards, slots};
+use super::{Execution, Record, Start, dry_run, guards, slots};
 use crate::source::{AnyState, Depth, Effect, Invocation, Unreadable};
-use crate::{Outcome, Scope, Step};
+use crate::{Outcome, Scope, Step, Verdict};
 
 /// A task takes one state through its guards, its attempts and its answer to `watch`.
 pub(super) struct Task<'a> {
@@ -182,7 +182,7 @@ impl<'a> Task<'a> {
             saltenv: saltenv_of(&self.scope, chunk),
             graph,
             index: self.index,
-            triggers: self.triggers.as_deref().unwrap_or_default(),
+            triggers: self.triggers.as_deref(),
             memory,
             ledger,
             aggregation,
@@ -271,10 +271,19 @@ impl<'a> Task<'a> {
                 }
                 Ok(Ok(invoked)) => {
                     name = invoked.outcome.name.clone().or(name);
+                    let waits = invoked.effects.iter().any(|it| it.need().is_some());
+                    let is_unknown = waits
+                        && invoked.outcome.result == Verdict::Pending
+                        && invoked.outcome.changes.is_empty()
+                        && invoked.outcome.synopsis.is_some();
                     if !self.trial && !invoked.effects.is_empty() {
                         self.run.dry_run.lock().note(invoked.effects);
                     }
-                    Record::new(step.chunk, invoked.outcome, Course::Ran)
+                    Record::new(
+                        step.chunk,
+                        invoked.outcome,
+                        if is_unknown { Course::Uncertain } else { Course::Ran },
+                    )
                 }
                 Ok(Err(error)) => self.fail_or_defer(error),
                 Err(Unreadable::Missing(error)) => Record::rejection(step.chunk, error),
@@ -304,7 +313,8 @@ impl<'a> Task<'a> {
         // What this state would make is unknown in turn.
         dry_run.note(vec![Effect::Fills(self.chunk().name.to_string().into())]);
         let comment = format!("Depends on the {thing}, which {reason}");
-        Record::new(self.chunk(), Outcome::pending(comment), Course::Uncertain)
+        let synopsis = dry_run::as_declared(self.scope.host(), self.chunk());
+        Record::new(self.chunk(), Outcome::pending(comment).synopsis(synopsis), Course::Uncertain)
     }
 }
 

@@ -6,7 +6,7 @@ use salar_data::{Error, FromValue, Result, Value, map};
 
 use super::record::Course;
 use super::{Record, Start};
-use crate::Verdict;
+use crate::{Synopsis, Verdict};
 
 impl Course {
     /// Returns the number that stands for this course on the wire.
@@ -64,6 +64,9 @@ impl Record {
             "parallel" => self.parallel,
             "inconsequential" => self.inconsequential,
         };
+        if let Some(synopsis) = &self.synopsis {
+            wire.insert("synopsis", synopsis.to_wire());
+        }
         wire.into()
     }
 
@@ -91,6 +94,7 @@ impl Record {
                 .iter()
                 .map(Self::from_wire)
                 .collect::<Result<_>>()?,
+            synopsis: wire.get("synopsis").map(|it| Synopsis::from_wire(&it).into()),
             number: field(wire, "number")?,
             started: Start::At(now.checked_sub(duration).unwrap_or(now)),
             duration,

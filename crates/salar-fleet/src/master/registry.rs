@@ -5,8 +5,9 @@ use salar_data::{Map, Result, Value, bail, map};
 use super::Master;
 use super::requests::Request;
 use crate::fields::Fields;
-use crate::keys::{KeyState, check_id};
+use crate::keys::KeyState;
 use crate::note::note;
+use crate::resource::check_resource_id;
 use crate::store::Registered;
 use crate::wire::messages::{Message, RegisterResources, Registration};
 
@@ -24,7 +25,7 @@ impl Master {
         let mut claims = Vec::new();
         for (kind, ids) in resources.entries().iter() {
             for id in ids.one_or_many().iter().map(Value::to_string) {
-                if let Err(error) = check_id(&id) {
+                if let Err(error) = check_resource_id(&id) {
                     refused.insert(id, error.to_string());
                 } else if keys.has(KeyState::Accepted, &id) {
                     refused.insert(id, "a minion has this id");

@@ -9,7 +9,7 @@ pub use dummy::Dummy;
 use parking_lot::Mutex;
 use salar_config::{Config, MachineSettings, MinionSettings, Overrides};
 use salar_data::target::{Managed, Naming};
-use salar_data::{Args, Context, Map, Result, Value, bail, error, map};
+use salar_data::{Args, Context, ErrorKind, Map, Result, Value, bail, error, map};
 use salar_engine::{Job, OtherMachine, Registry, Scope, parallel_map};
 pub(crate) use share::Share;
 
@@ -19,13 +19,26 @@ use crate::job::{Answer, Target, Work};
 use crate::keys::check_id;
 use crate::note::note;
 
+/// This is room for the kind, the namespace and the name of any Kubernetes object.
+const LONGEST_ID: usize = 400;
+
 /// A type is one kind of resource. It is a constant: what differs between resources is in
 /// [`Resource`].
 pub trait Type: Sync {
     fn name(&self) -> &'static str;
 
+    /// Tells whether this is the type that a minion's declaration names.
+    fn is_called(&self, _manager: &Scope, name: &str) -> bool {
+        self.name() == name
+    }
+
     /// Reads the type's part of `resources`. Gives each id with its settings.
-    fn discover(&self, manager: &Scope, declaration: &Map) -> Result<Vec<(String, Map)>>;
+    fn discover(
+        &self,
+        manager: &Scope,
+        name: &str,
+        declaration: &Map,
+    ) -> Result<Vec<(String, Map)>>;
 
     /// Returns the grains that are known without reaching the resource.
     fn grains(&self, _settings: &Map) -> Map {
@@ -38,19 +51,19 @@ pub trait Type: Sync {
         None
     }
 
+    /// Gives a resource's job what it needs of the manager's.
+    fn prepare(&self, _job: &Job, _manager: &Scope) {}
+
     /// Makes the calls in turn. `job` is the resource's own.
     fn run(&self, job: &Job, resource: &Resource, calls: &[(String, Args)]) -> Result<Vec<Answer>>;
 }
 
 /// Does the work of [`Type::run`] for a type that has a [`Type::registry`].
 pub fn run_here(job: &Job, resource: &Resource, calls: &[(String, Args)]) -> Vec<Answer> {
-    let one = |(function, args): &(String, Args)| match job
-        .modules()
-        .built_in()
-        .find_function(function)
-    {
-        Some(_) => Answer::of(job, function, args.clone()).unwrap_or_else(Answer::failure),
-        None => Answer::new(
+    let one = |(function, args): &(String, Args)| match job.modules().function(function).map(drop) {
+        Ok(()) => Answer::of(job, function, args.clone()).unwrap_or_else(Answer::failure),
+        Err(error) if *error.kind() != ErrorKind::Unsupported => Answer::failure(error),
+        Err(_) => Answer::new(
             format!(
                 "Function '{function}' is not supported for resource type '{}'.",
                 resource.kind
@@ -101,7 +114,7 @@ impl Resource {
         manager: &Scope,
         calls: &[(String, Args)],
     ) -> Result<Vec<Answer>> {
-        let kind = find_type(platform, &self.kind)?;
+        let kind = find_type(platform, manager, &self.kind)?;
         // The settings of the other resources are none of this one's business.
         let outer = manager.with_settings(manager.settings().without(MinionSettings::RESOURCES)?);
         let machine = OtherMachine {
@@ -112,16 +125,25 @@ impl Resource {
             confined_to: kind.registry(platform.modules.built_in()),
         };
         let job = Job::for_other(&outer, machine)?;
+        kind.prepare(&job, manager);
         let answers = crate::daemon::catch_panic(|| kind.run(&job, self, calls));
         answers.map_err(|error| error.redacted(job.secrets()))
     }
 }
 
-fn find_type(platform: &Platform, name: &str) -> Result<&'static dyn Type> {
+fn find_type(platform: &Platform, manager: &Scope, name: &str) -> Result<&'static dyn Type> {
     let types = platform.resource_types.iter().copied();
-    types.clone().find(|kind| kind.name() == name).ok_or_else(|| {
+    types.clone().find(|kind| kind.is_called(manager, name)).ok_or_else(|| {
         error!("salar has no resource type `{name}`").suggest(name, types.map(Type::name))
     })
+}
+
+/// Fails unless a resource can have this id. Unlike a minion's, it may have slashes, since it names no file.
+pub(crate) fn check_resource_id(id: &str) -> Result<()> {
+    if id.len() > LONGEST_ID {
+        bail!("an id has at most {LONGEST_ID} bytes");
+    }
+    id.split('/').try_for_each(check_id)
 }
 
 /// Returns the resources that pillar declares, or if it lacks the key, the configuration. A type
@@ -182,13 +204,13 @@ fn of_type(
     declaration: &Value,
     earlier: &[Resource],
 ) -> Result<Vec<Resource>> {
-    let kind = find_type(platform, name)?;
+    let kind = find_type(platform, manager, name)?;
     if declaration.is_truthy() && declaration.as_map().is_none() {
         bail!("expected a map, found {}", declaration.kind());
     }
     let has_agent = kind.registry(platform.modules.built_in()).is_none();
     let one = |(id, settings): (String, Map)| {
-        check_id(&id).context(|| format!("`{id}`"))?;
+        check_resource_id(&id).context(|| format!("`{id}`"))?;
         let before = earlier.iter().find(|old| has_agent && old.id == id && old.kind == name);
         let grains = before.map(|old| old.grains.shallow_copy()).unwrap_or_default();
         grains.update(&kind.grains(&settings));
@@ -196,7 +218,7 @@ fn of_type(
         resource.grains.update(&resource.identity(manager));
         Ok(resource)
     };
-    kind.discover(manager, &declaration.as_map().cloned().unwrap_or_default())?
+    kind.discover(manager, name, &declaration.as_map().cloned().unwrap_or_default())?
         .into_iter()
         .map(one)
         .collect()

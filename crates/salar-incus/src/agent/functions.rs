@@ -4,11 +4,12 @@ use salar_remote::{Agent, Delivery, Leaving, Options, Returned};
 
 use super::Request;
 use super::sls_applied::summarise;
-use crate::{Creation, Instance, Place, Server, Stop};
+use crate::place::Place;
+use crate::{Creation, Instance, Stop};
 
 /// Call a function inside a running instance.
 #[derive(Arguments)]
-pub struct CallInside<S: Server> {
+pub struct CallInside {
     /// The instance.
     name: Str,
     /// The function.
@@ -20,13 +21,13 @@ pub struct CallInside<S: Server> {
     #[arg(default = "thin")]
     transport: Delivery,
     #[arg(flatten)]
-    place: Place<S>,
+    place: Place,
     /// Its named arguments.
     #[arg(extra)]
     kwargs: Map,
 }
 
-impl<S: Server> Function for CallInside<S> {
+impl Function for CallInside {
     fn call(self, cx: &Call) -> Result<Value> {
         let inside = self.place.instance(cx, &self.name)?.inside()?;
         let mut agent =
@@ -41,7 +42,7 @@ impl<S: Server> Function for CallInside<S> {
 
 /// Apply SLS files inside a running instance, and return their results.
 #[derive(Arguments)]
-pub struct Sls<S: Server> {
+pub struct Sls {
     /// The instance.
     name: Str,
     #[arg(flatten)]
@@ -50,10 +51,10 @@ pub struct Sls<S: Server> {
     #[arg(default)]
     test: bool,
     #[arg(flatten)]
-    place: Place<S>,
+    place: Place,
 }
 
-impl<S: Server> Function for Sls<S> {
+impl Function for Sls {
     fn call(self, cx: &Call) -> Result<Value> {
         let inside = self.place.instance(cx, &self.name)?.inside()?;
         let Returned { output, retcode, .. } =
@@ -65,7 +66,7 @@ impl<S: Server> Function for Sls<S> {
 
 /// Make an image: apply SLS files in a new instance, and publish it. The image holds nothing of salar's.
 #[derive(Arguments)]
-pub struct SlsBuild<S: Server> {
+pub struct SlsBuild {
     /// The alias of the new image.
     name: Str,
     /// The image to start from.
@@ -79,10 +80,10 @@ pub struct SlsBuild<S: Server> {
     #[arg(default)]
     test: bool,
     #[arg(flatten)]
-    place: Place<S>,
+    place: Place,
 }
 
-impl<S: Server> SlsBuild<S> {
+impl SlsBuild {
     fn build(&self, cx: &Call, instance: &Instance) -> Result<Value> {
         instance.start()?;
         let returned =
@@ -104,7 +105,7 @@ impl<S: Server> SlsBuild<S> {
     }
 }
 
-impl<S: Server> Function for SlsBuild<S> {
+impl Function for SlsBuild {
     fn call(self, cx: &Call) -> Result<Value> {
         self.request.application(self.test)?;
         let instance =

@@ -94,9 +94,18 @@ impl Request {
         dry: bool,
         leaving: Leaving,
     ) -> Result<Returned> {
-        let application = self.application(dry)?;
+        self.run(scope, inside, &self.application(dry)?, leaving)
+    }
+
+    fn run(
+        &self,
+        scope: &Scope,
+        inside: &Inside,
+        application: &Application,
+        leaving: Leaving,
+    ) -> Result<Returned> {
         Agent::start(scope, inside, Options { delivery: self.transport, cleanup: self.cleanup })?
-            .apply(&application, leaving)
+            .apply(application, leaving)
     }
 }
 

@@ -163,7 +163,11 @@ fn websocket(client: &Client, operation: &str, secret: &str) -> Result<WebSocket
     log::debug!("GET {operation}/websocket");
     let target = client.target(&format!("{operation}/websocket?secret={}", encode(secret)));
     let config = WebSocketConfig::default().read_buffer_size(32 << 10).write_buffer_size(0);
-    match client.http.websocket(&target, config).map_err(|cause| client.unreachable(cause))? {
+    match client
+        .http
+        .websocket(&target, &Default::default(), config)
+        .map_err(|cause| client.unreachable(cause))?
+    {
         Upgrade::Accepted(websocket) => Ok(*websocket),
         Upgrade::Refused { status, body } => {
             if let Ok(envelope) = client.envelope(status, &body) {

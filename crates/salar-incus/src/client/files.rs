@@ -1,6 +1,8 @@
 //! Files inside an instance. A container need not be running.
 
-use std::io::Read;
+use std::io::{Cursor, Read};
+use std::path::Path;
+use std::time::Duration;
 
 use salar_data::hash::Algorithm;
 use salar_data::{Result, bail, error};
@@ -8,6 +10,9 @@ use salar_host::Attributes;
 use salar_net::Body;
 
 use super::{Instance, Response, encode, header};
+
+/// Reading a file of `/proc` or `/sys` may take this long.
+const KERNEL_FILE: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileKind {
@@ -99,21 +104,35 @@ impl Instance {
     }
 
     /// Streams a file, following links. What is returned with it describes the file itself.
-    pub fn pull(&self, path: &str) -> Result<(FileInfo, impl Read + Send + use<>)> {
-        let response = self.open(path, FileKind::File)?;
-        Ok((FileInfo::of(&response), response.into_body()))
+    pub fn pull(&self, path: &str) -> Result<(FileInfo, Box<dyn Read + Send>)> {
+        let (end, response) = self.open(path, FileKind::File)?;
+        let found = FileInfo::of(&response);
+        if !["/proc", "/sys"].iter().any(|folder| Path::new(&end).starts_with(folder)) {
+            return Ok((found, Box::new(response.into_body())));
+        }
+        // The server sends as many bytes as the file claims to have, and these files claim any size.
+        let output = self.exec(&["cat", &end], &[])?.finish(b"", KERNEL_FILE)?;
+        if output.code != 0 {
+            bail!(
+                "cannot read {path} in `{}`: {}",
+                self.name,
+                String::from_utf8_lossy(&output.stderr).trim()
+            );
+        }
+        Ok((found, Box::new(Cursor::new(output.stdout))))
     }
 
     /// Returns the names in a folder, sorted.
     pub fn read_dir(&self, path: &str) -> Result<Vec<String>> {
-        let listing = self.file_reply("list", path, self.open(path, FileKind::Directory)?)?;
+        let listing = self.file_reply("list", path, self.open(path, FileKind::Directory)?.1)?;
         let names = super::items(&listing.envelope, "metadata");
         let mut names: Vec<_> = names.iter().map(|name| name.to_str().to_string()).collect();
         names.sort_unstable();
         Ok(names)
     }
 
-    fn open(&self, path: &str, wanted: FileKind) -> Result<Response> {
+    /// Follows links, and returns the path that they lead to with the answer for it.
+    fn open(&self, path: &str, wanted: FileKind) -> Result<(String, Response)> {
         const LONGEST_CHAIN: usize = 40;
         let mut end = path.to_owned();
         for _ in 0..LONGEST_CHAIN {
@@ -123,7 +142,7 @@ impl Instance {
                 break;
             }
             match FileInfo::of(&response).kind {
-                kind if kind == wanted => return Ok(response),
+                kind if kind == wanted => return Ok((end, response)),
                 FileKind::Symlink => {
                     end.clear();
                     let read = response.into_body().take(4096).read_to_string(&mut end);

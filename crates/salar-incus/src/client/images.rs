@@ -1,6 +1,8 @@
 //! Where a new instance's image comes from, and making an image of an instance.
 
-use salar_data::{Map, Result, Value, bail, error, map};
+use std::sync::Arc;
+
+use salar_data::{Context, Map, Result, Value, bail, error, map};
 
 use super::remotes::Remote;
 use super::{Client, Instance, encode, items, member, text};
@@ -36,7 +38,7 @@ impl Client {
     }
 
     /// Lets this server fetch a `source` from another that we are a client of.
-    pub(super) fn authorize(&self, image: &str, source: &Map) -> Result<()> {
+    pub(crate) fn authorize(&self, image: &str, source: &Map) -> Result<()> {
         let fingerprint = source.get("fingerprint").filter(|_| source.contains("server"));
         let (Some(fingerprint), Some((remote, _))) = (fingerprint, image.split_once(':')) else {
             return Ok(());
@@ -71,7 +73,7 @@ impl Client {
         source.map(|it| text(&it, "alias")).is_some_and(|alias| !alias.is_empty() && alias != name)
     }
 
-    fn image(&self, name: &str) -> Result<Value> {
+    pub(crate) fn image(&self, name: &str) -> Result<Value> {
         let is_fingerprint = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_hexdigit());
         let fingerprint = match self.find(&alias_path(name)?)? {
             Some(alias) => Some(text(&alias, "target")),
@@ -90,27 +92,49 @@ impl Client {
 }
 
 /// Returns the API path of an alias, which unlike other names may have slashes.
-fn alias_path(alias: &str) -> Result<String> {
+pub(crate) fn alias_path(alias: &str) -> Result<String> {
     if alias.split('/').any(|part| matches!(part, "" | "." | "..")) {
         bail!("`{alias}` is not a valid name for an image");
     }
     Ok(format!("/images/aliases/{}", encode(alias)))
 }
 
+impl Client {
+    /// Points an alias at the image with this fingerprint.
+    pub(crate) fn point_alias(&self, alias: &str, fingerprint: &str) -> Result<()> {
+        let path = alias_path(alias)?;
+        let entry = Some(map! { "name" => alias, "target" => fingerprint });
+        match self.find(&path)? {
+            Some(_) => self.change("PUT", &path, entry),
+            None => self.change("POST", "/images/aliases", entry),
+        }
+        .map(drop)
+    }
+
+    /// Makes an image of a stopped instance or of `INSTANCE/SNAPSHOT`, and returns its fingerprint.
+    pub(crate) fn publish(&self, origin: &str, public: bool) -> Result<String> {
+        let kind = if origin.contains('/') { "snapshot" } else { "instance" };
+        let request =
+            map! { "source" => map! { "type" => kind, "name" => origin }, "public" => public };
+        let published = self.change("POST", "/images", Some(request));
+        Ok(text(&published.context(|| format!("cannot publish `{origin}`"))?, "fingerprint"))
+    }
+
+    /// Fails, in a way that a dry run can forgive, unless an instance or `INSTANCE/SNAPSHOT` exists.
+    pub(crate) fn require_origin(self: &Arc<Self>, origin: &str) -> Result<()> {
+        let (name, snapshot) = origin.split_once('/').map_or((origin, None), |(a, b)| (a, Some(b)));
+        let instance = Instance::new(self.clone(), name)?;
+        instance.describe()?;
+        let path = |it| member(&format!("{}/snapshots", instance.path), it);
+        snapshot.map_or(Ok(()), |it| self.require("snapshot", origin, &path(it)?))
+    }
+}
+
 impl Instance {
     /// Makes an image of a stopped instance, points `alias` at it, and returns its fingerprint.
     pub fn publish(&self, alias: &str, public: bool) -> Result<String> {
-        let client = &self.client;
-        let path = alias_path(alias)?;
-        let source = map! { "type" => "instance", "name" => &self.name };
-        let request = map! { "source" => source, "public" => public };
-        let published = self.doing("publish", client.change("POST", "/images", Some(request)))?;
-        let fingerprint = text(&published, "fingerprint");
-        let entry = Some(map! { "name" => alias, "target" => &fingerprint });
-        match client.find(&path)? {
-            Some(_) => client.change("PUT", &path, entry)?,
-            None => client.change("POST", "/images/aliases", entry)?,
-        };
-        Ok(fingerprint)
+        alias_path(alias)?;
+        let fingerprint = self.client.publish(&self.name, public)?;
+        self.client.point_alias(alias, &fingerprint).map(|()| fingerprint)
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use salar_data::{Error, Map, Prerequisite, Result, Value, bail, error, map};
 use salar_net::Retry;
 
-use super::{Client, LONGEST_OPERATION, encode, member, text};
+use super::{Client, LONGEST_OPERATION, member, on_member, text};
 
 /// A server may add this to the time that it gives a shutdown, and a guest may boot for this long.
 const GRACE: Duration = Duration::from_secs(300);
@@ -69,6 +69,8 @@ impl Description {
 #[derive(Default)]
 pub struct Creation {
     pub image: String,
+    /// In place of an image, an instance of the same project, or `INSTANCE/SNAPSHOT`.
+    pub copy_of: Option<String>,
     /// `None` is the profile `default`.
     pub profiles: Option<Vec<String>>,
     pub config: Map,
@@ -109,8 +111,7 @@ impl Instance {
 
     /// Makes the error that says that the instance does not exist.
     pub(crate) fn absence(&self) -> Error {
-        error!("the instance `{}` does not exist", self.name)
-            .missing(self.client.root_cause(self.existence()))
+        error!("the instance `{}` does not exist", self.name).missing(self.existence())
     }
 
     /// Puts "cannot VERB `NAME`" before the error of `result`.
@@ -137,7 +138,7 @@ impl Instance {
         }
         let status = found.status_name().to_lowercase();
         Err(error!("the instance `{}` is not running: it is {status}", self.name)
-            .missing(self.client.root_cause(self.liveness())))
+            .missing(self.liveness()))
     }
 
     /// Returns the instance's processes, interfaces and so on.
@@ -161,6 +162,9 @@ impl Instance {
     ) -> Result<()> {
         let mut retry = Retry::with_backoff(limit, FIRST_PAUSE, LONGEST_PAUSE);
         while !holds()? {
+            self.client
+                .host
+                .report_progress(&format!("`{}` runs, but {failure} so far", self.name));
             if !retry.wait() {
                 bail!("`{}` runs, but {failure} within {limit:?}", self.name);
             }
@@ -170,22 +174,40 @@ impl Instance {
 
     /// Creates the instance, and does not start it.
     pub fn create(&self, creation: &Creation) -> Result<()> {
-        let source = self.client.image_source(&creation.image)?;
-        self.client.authorize(&creation.image, &source)?;
+        let mut profiles = Value::from(creation.profiles.clone());
+        let source = match &creation.copy_of {
+            Some(origin) => {
+                // LXD 5.0 would give the copy no profiles.
+                if profiles.is_none() {
+                    let name = origin.split('/').next().unwrap_or_default();
+                    profiles = Self::new(self.client.clone(), name)?
+                        .describe()?
+                        .0
+                        .get("profiles")
+                        .unwrap_or_default();
+                }
+                map! { "type" => "copy", "source" => origin, "instance_only" => true }
+            }
+            None => {
+                let source = self.client.image_source(&creation.image)?;
+                self.client.authorize(&creation.image, &source).map(|()| source)?
+            }
+        };
         let request = map! {
             "name" => &self.name,
             "type" => if creation.is_virtual_machine { "virtual-machine" } else { "container" },
             "source" => source,
-            "profiles" => creation.profiles.clone(),
+            "profiles" => profiles,
             "config" => creation.config.clone(),
             "devices" => creation.devices.clone(),
             "description" => creation.description.clone(),
             "ephemeral" => creation.is_ephemeral,
         };
-        let path = match &creation.target {
-            Some(target) => format!("/instances?target={}", encode(target)),
-            None => "/instances".into(),
-        };
+        if creation.copy_of.is_some() && !creation.is_virtual_machine {
+            // A copy has the type of its origin.
+            request.remove("type");
+        }
+        let path = on_member("/instances", creation.target.as_deref());
         self.doing("create", self.client.change("POST", &path, Some(request)).map(drop))
     }
 
@@ -193,6 +215,13 @@ impl Instance {
     /// meanwhile.
     pub fn edit(&self, edit: impl Fn(&Value) -> Result<()>) -> Result<()> {
         self.doing("update", self.client.update(&self.path, edit))
+    }
+
+    /// Takes the instance back to a snapshot. One that runs is restarted.
+    pub fn restore(&self, snapshot: &str, stateful: bool) -> Result<()> {
+        self.client.require_origin(&format!("{}/{snapshot}", self.name))?;
+        let request = map! { "restore" => snapshot, "stateful" => stateful };
+        self.doing("restore", self.client.change("PUT", &self.path, Some(request)).map(drop))
     }
 
     /// Starts or unfreezes the instance, unless it runs.

@@ -8,17 +8,18 @@ mod instance;
 mod operation;
 mod remotes;
 
-use std::collections::HashMap;
 use std::io::Read;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 pub use exec::{Exec, Handle, Output, OutputStream, Process, Stdin};
 pub use files::{FileInfo, FileKind};
+pub(crate) use images::alias_path;
 pub use instance::{Creation, Description, Instance, Status, Stop};
-use parking_lot::Mutex;
+
 pub use remotes::Flavour;
 use remotes::Remote;
-use salar_data::{Error, Map, Prerequisite, Result, Value, bail, error, json, limits};
+use salar_data::{Error, ErrorKind, Map, Prerequisite, Result, Value, bail, error, json, limits};
 use salar_host::Host;
 use salar_net::{
     Body, Failure, ResponseBody, Retry, http, kind_of_status, percent_encoded as encode,
@@ -37,13 +38,13 @@ type Response = http::Response<ResponseBody>;
 pub struct Client {
     pub flavour: Flavour,
     pub project: String,
-    host: Host,
+    pub(crate) host: Host,
     remote: Remote,
     http: salar_net::Client,
     /// The server may stay silent for this long.
     timeout: Duration,
-    /// This maps each thing that a state could not create to the prerequisite that it lacked.
-    blocked_by: Mutex<HashMap<Prerequisite, Prerequisite>>,
+    /// The names of the members, once they have been asked for. A server that is no cluster has none.
+    members: OnceLock<Vec<String>>,
 }
 
 /// A server's answer, which may be a refusal.
@@ -84,6 +85,11 @@ pub(crate) fn items(owner: &Value, key: &str) -> Vec<Value> {
     owner.get(key).and_then(|it| Some(it.as_list()?.to_vec())).unwrap_or_default()
 }
 
+/// Returns a path whose request is for one member of a cluster, if one is named.
+pub(crate) fn on_member(path: &str, member: Option<&str>) -> String {
+    member.map_or_else(|| path.into(), |member| format!("{path}?target={}", encode(member)))
+}
+
 /// Returns the path of one thing in a collection.
 pub(crate) fn member(collection: &str, name: &str) -> Result<String> {
     if matches!(name, "" | "." | "..") || name.contains('/') {
@@ -102,8 +108,21 @@ impl Client {
         project: Option<&str>,
     ) -> Result<Self> {
         let timeout = timeout.unwrap_or(DEFAULT_TIMEOUT);
-        let remote = Remote::find(host, flavour, remote)?;
-        Self::of(host, flavour, remote, project, timeout.max(Duration::from_secs(1)))
+        let mut remote = Remote::find(host, flavour, remote)?;
+        loop {
+            let client =
+                Self::of(host, flavour, remote, project, timeout.max(Duration::from_secs(1)))?;
+            let is_down = || {
+                client
+                    .send("GET", "", &[], Body::Empty)
+                    .is_err_and(|it| *it.kind() == ErrorKind::Unreachable)
+            };
+            if client.remote.other_addresses.is_empty() || !is_down() {
+                return Ok(client);
+            }
+            remote = client.remote;
+            remote.address = remote.other_addresses.remove(0);
+        }
     }
 
     fn of(
@@ -123,7 +142,7 @@ impl Client {
             http: connect::http_client(host, flavour, &remote, timeout)?,
             remote,
             timeout,
-            blocked_by: Mutex::default(),
+            members: OnceLock::new(),
         })
     }
 
@@ -148,6 +167,12 @@ impl Client {
     /// Returns the path and the query that ask for `path`, which is below `/1.0`, in the project.
     fn target(&self, path: &str) -> String {
         if path.starts_with("/projects") {
+            return format!("/1.0{path}");
+        }
+        if path.contains("?project=")
+            || path.contains("&project=")
+            || path.contains("all-projects=")
+        {
             return format!("/1.0{path}");
         }
         let separator = if path.contains('?') { '&' } else { '?' };
@@ -206,12 +231,28 @@ impl Client {
     }
 
     fn refusal(&self, reply: &Reply) -> Error {
-        let error = error!("{} answered: {}", self.flavour.title(), text(&reply.envelope, "error"))
-            .with_kind(kind_of_status(reply.status));
+        let error =
+            self.answered(&text(&reply.envelope, "error")).with_kind(kind_of_status(reply.status));
         if reply.status == 403 && self.http.endpoint().is_tls() {
             return error.hint("does it trust this client's certificate?");
         }
         error
+    }
+
+    /// Makes the error for what the server said. The server puts each step that failed before the reason,
+    /// and here the reason comes first.
+    fn answered(&self, said: &str) -> Error {
+        let mut reason = said;
+        while let Some((_, rest)) =
+            reason.split_once(": ").filter(|_| reason.starts_with("Failed "))
+        {
+            reason = rest;
+        }
+        let title = self.flavour.title();
+        match said[..said.len() - reason.len()].strip_suffix(": ") {
+            Some(steps) => error!("{title} answered: {reason} ({steps})"),
+            None => error!("{title} answered: {reason}"),
+        }
     }
 
     /// Fails if the project does not exist. The servers answer for such a project as for an empty one.
@@ -225,21 +266,25 @@ impl Client {
 
     /// Makes the error that says that something does not exist on this server.
     pub(crate) fn absence(&self, kind: &'static str, name: &str) -> Error {
-        error!("the {kind} `{name}` does not exist")
-            .missing(self.root_cause(self.prerequisite(kind, name)))
+        error!("the {kind} `{name}` does not exist").missing(self.prerequisite(kind, name))
     }
 
-    /// Notes that `thing` waits for whatever `error` misses, so that a dry run that forgives the
-    /// one forgives the other.
-    pub(crate) fn note_blocked(&self, thing: Prerequisite, error: &Error) {
-        if let Some(lacking) = error.prerequisite() {
-            self.blocked_by.lock().insert(thing, lacking.clone());
+    /// Fails, in a way that a dry run can forgive, unless something is at a path below `/1.0`.
+    pub(crate) fn require(&self, kind: &'static str, name: &str, path: &str) -> Result<()> {
+        self.find(path)?.map(drop).ok_or_else(|| self.absence(kind, name))
+    }
+
+    /// Returns the names of the cluster's members, or none if the server is no cluster.
+    pub(crate) fn members(&self) -> Result<&[String]> {
+        if let Some(known) = self.members.get() {
+            return Ok(known);
         }
-    }
-
-    /// Returns the prerequisite that kept `thing` from being created, or else `thing` itself.
-    fn root_cause(&self, thing: Prerequisite) -> Prerequisite {
-        self.blocked_by.lock().get(&thing).cloned().unwrap_or(thing)
+        let mut names = Vec::new();
+        if self.get("/cluster")?.get("enabled").is_some_and(|it| it.is_truthy()) {
+            let members = self.get("/cluster/members?recursion=1")?.one_or_many();
+            names.extend(members.iter().map(|member| text(member, "server_name")));
+        }
+        Ok(self.members.get_or_init(|| names))
     }
 
     /// Returns what is at a path below `/1.0`, or `None` when the server says that nothing is.
@@ -270,6 +315,16 @@ impl Client {
     ) -> Result<Value> {
         let body = body.map(Value::from);
         retry_while_busy(|| self.conclude(self.ask(method, path, None, body.as_ref())?, limit))
+    }
+
+    /// Sends a file as the body of a request, and waits for the end of what that starts.
+    pub(crate) fn upload(&self, path: &str, content: &mut dyn Read) -> Result<Value> {
+        let headers = [("Content-Type", "application/octet-stream")];
+        let reply = self.reply(self.send("POST", path, &headers, Body::Stream(content))?)?;
+        match self.conclude(reply, LONGEST_OPERATION)? {
+            Attempt::Done(metadata) => Ok(metadata),
+            Attempt::Busy(error) => Err(error),
+        }
     }
 
     /// Reads, edits and writes back in one request, starting over if someone else got in between.

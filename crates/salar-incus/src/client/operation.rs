@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use salar_data::{Error, Result, Value, bail, error};
+use salar_data::{Error, Result, Value, bail};
 
-use super::{Attempt, Client, Reply, member, text};
+use super::{Attempt, Client, Reply, member, section, text};
 
 const SUCCESS: i128 = 200;
 
@@ -44,7 +44,7 @@ impl Client {
         };
         if status_code(&operation) != SUCCESS {
             let reason = failure(&operation);
-            return classify(&reason, error!("{title} answered: {reason}"));
+            return classify(&reason, self.answered(&reason));
         }
         Ok(Attempt::Done(operation.get("metadata").unwrap_or(Value::None)))
     }
@@ -55,13 +55,20 @@ impl Client {
         path: &str,
         wanted: impl Fn() -> bool,
     ) -> Result<Option<Value>> {
-        let seconds = (self.timeout.as_secs() / 2).min(10);
+        let seconds = (self.timeout.as_secs() / 2).min(5);
         while wanted() {
             let waited = self.ask("GET", &format!("{path}/wait?timeout={seconds}"), None, None)?;
             // Incus 6 answers with an error both when the operation failed and when time ran out.
             let operation = if waited.is_refusal() { self.get(path)? } else { waited.metadata() };
             if status_code(&operation) >= SUCCESS {
                 return Ok(Some(operation));
+            }
+            // Such as `download_progress`.
+            let news = section(&operation, "metadata").entries();
+            if let Some((_, news)) =
+                news.iter().find(|(key, _)| key.to_str().ends_with("_progress"))
+            {
+                self.host.report_progress(&news.to_str());
             }
             std::thread::sleep(Duration::from_millis(10));
         }

@@ -39,6 +39,12 @@ impl Flavour {
             (Self::Lxd, "images") => Some("https://images.lxd.canonical.com"),
             (Self::Lxd, "ubuntu") => Some("https://cloud-images.ubuntu.com/releases"),
             (Self::Lxd, "ubuntu-daily") => Some("https://cloud-images.ubuntu.com/daily"),
+            (Self::Lxd, "ubuntu-minimal") => {
+                Some("https://cloud-images.ubuntu.com/minimal/releases")
+            }
+            (Self::Lxd, "ubuntu-minimal-daily") => {
+                Some("https://cloud-images.ubuntu.com/minimal/daily")
+            }
             _ => None,
         }
     }
@@ -59,12 +65,22 @@ impl Flavour {
 
     /// Returns the folders of the client's configuration: the user's, then the machine's.
     fn folders(self, host: &Host) -> Vec<PathBuf> {
-        let own = self.variable(host, "CONF").map(PathBuf::from).or_else(|| {
-            let home = PathBuf::from(host.home()?);
-            let snap = home.join("snap/lxd/common/config");
-            let usual = home.join(self.pick(".config/incus", ".config/lxc"));
-            Some(if self == Self::Lxd && host.is_dir(&snap) { snap } else { usual })
-        });
+        let own = self
+            .variable(host, "CONF")
+            .map(PathBuf::from)
+            .or_else(|| {
+                // Only newer clients look there, and they make the folder when they first run.
+                let chosen = host
+                    .env("XDG_CONFIG_HOME")
+                    .filter(|it| self == Self::Incus && it.starts_with('/'));
+                chosen.map(|it| Path::new(&it).join("incus")).filter(|it| host.is_dir(it))
+            })
+            .or_else(|| {
+                let home = PathBuf::from(host.home()?);
+                let snap = home.join("snap/lxd/common/config");
+                let usual = home.join(self.pick(".config/incus", ".config/lxc"));
+                Some(if self == Self::Lxd && host.is_dir(&snap) { snap } else { usual })
+            });
         let global = self.variable(host, "GLOBAL_CONF");
         let global = global.unwrap_or_else(|| self.pick("/etc/incus", "/etc/lxd").into());
         own.into_iter().chain([global.into()]).collect()
@@ -76,6 +92,8 @@ pub struct Remote {
     pub name: String,
     /// `unix://`, `unix:///path` or `https://host:port`.
     pub address: String,
+    /// The addresses to try in turn if that one is down.
+    pub other_addresses: Vec<String>,
     pub protocol: String,
     pub is_public: bool,
     pub project: String,
@@ -102,6 +120,7 @@ impl Remote {
         let project = project.or_else(|| Some(text(entry.as_ref()?, "project")));
         let mut remote = Self {
             address: "unix://".into(),
+            other_addresses: Vec::new(),
             protocol: flavour.name().into(),
             is_public: false,
             project: project.filter(|it| !it.is_empty()).unwrap_or("default".into()),
@@ -126,7 +145,10 @@ impl Remote {
 
     fn read(&mut self, entry: &Value) -> Result<()> {
         // Newer clients list several addresses.
-        self.address = text(entry, "addr").split(',').next().unwrap_or_default().trim().into();
+        let listed = text(entry, "addr");
+        let mut addresses = listed.split(',').map(|it| it.trim().to_owned());
+        self.address = addresses.next().unwrap_or_default();
+        self.other_addresses = addresses.filter(|it| !it.is_empty()).collect();
         self.is_public = entry.get("public").is_some_and(|it| it.is_truthy());
         if let Some(protocol) = entry.get("protocol").filter(Value::is_truthy) {
             self.protocol = protocol.to_str().to_string();

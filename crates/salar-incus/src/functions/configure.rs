@@ -2,7 +2,7 @@ use salar_data::{Arguments, Map, Result, Str, Value, bail};
 use salar_engine::{Call, Function};
 
 use crate::client::{Instance, section};
-use crate::place::{Place, Server};
+use crate::place::Place;
 use crate::settings::{Config, Device, stored};
 
 fn edit(instance: &Instance, part: &str, edit: impl Fn(&Map) -> Result<()>) -> Result<Value> {
@@ -20,7 +20,7 @@ fn set(instance: &Instance, key: Str, value: Option<Str>) -> Result<Value> {
 
 /// Set one of an instance's configuration keys.
 #[derive(Arguments)]
-pub struct ConfigSet<S: Server> {
+pub struct ConfigSet {
     /// The instance.
     name: Str,
     /// Such as `limits.cpu`.
@@ -29,10 +29,10 @@ pub struct ConfigSet<S: Server> {
     #[arg(numbers_as_text)]
     value: Value,
     #[arg(flatten)]
-    place: Place<S>,
+    place: Place,
 }
 
-impl<S: Server> Function for ConfigSet<S> {
+impl Function for ConfigSet {
     fn call(self, cx: &Call) -> Result<Value> {
         set(&self.place.instance(cx, &self.name)?, self.key, stored(self.value)?)
     }
@@ -40,16 +40,16 @@ impl<S: Server> Function for ConfigSet<S> {
 
 /// Remove one of an instance's configuration keys.
 #[derive(Arguments)]
-pub struct ConfigUnset<S: Server> {
+pub struct ConfigUnset {
     /// The instance.
     name: Str,
     /// Such as `limits.cpu`.
     key: Str,
     #[arg(flatten)]
-    place: Place<S>,
+    place: Place,
 }
 
-impl<S: Server> Function for ConfigUnset<S> {
+impl Function for ConfigUnset {
     fn call(self, cx: &Call) -> Result<Value> {
         set(&self.place.instance(cx, &self.name)?, self.key, None)
     }
@@ -57,7 +57,7 @@ impl<S: Server> Function for ConfigUnset<S> {
 
 /// Add a device to an instance that has none of that name.
 #[derive(Arguments)]
-pub struct DeviceAdd<S: Server> {
+pub struct DeviceAdd {
     /// The instance.
     name: Str,
     /// The device.
@@ -65,7 +65,7 @@ pub struct DeviceAdd<S: Server> {
     /// Such as `disk`, `nic` or `proxy`.
     device_type: Str,
     #[arg(flatten)]
-    place: Place<S>,
+    place: Place,
     /// Properties whose names this function has taken, such as a NIC's `name`.
     #[arg(numbers_as_text)]
     properties: Option<Map>,
@@ -74,7 +74,7 @@ pub struct DeviceAdd<S: Server> {
     options: Map,
 }
 
-impl<S: Server> Function for DeviceAdd<S> {
+impl Function for DeviceAdd {
     fn call(self, cx: &Call) -> Result<Value> {
         let name = &self.device_name;
         self.options.update(&self.properties.unwrap_or_default());
@@ -91,16 +91,16 @@ impl<S: Server> Function for DeviceAdd<S> {
 
 /// Remove a device from an instance.
 #[derive(Arguments)]
-pub struct DeviceRemove<S: Server> {
+pub struct DeviceRemove {
     /// The instance.
     name: Str,
     /// The device.
     device_name: Str,
     #[arg(flatten)]
-    place: Place<S>,
+    place: Place,
 }
 
-impl<S: Server> Function for DeviceRemove<S> {
+impl Function for DeviceRemove {
     fn call(self, cx: &Call) -> Result<Value> {
         let name = self.device_name.as_str();
         edit(&self.place.instance(cx, &self.name)?, "devices", |devices| {

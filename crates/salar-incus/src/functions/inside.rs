@@ -9,18 +9,18 @@ use salar_host::Attributes;
 
 use crate::client;
 use crate::file::File;
-use crate::place::{Place, Server};
+use crate::place::Place;
 
 /// Run a command in an instance, and return its `retcode`, `stdout` and `stderr`.
 #[derive(Arguments)]
-pub struct Exec<S: Server> {
+pub struct Exec {
     /// The instance.
     name: Str,
     /// Text for `/bin/sh -c`, or a list of a program and its arguments.
     #[arg(text)]
     command: Value,
     #[arg(flatten)]
-    place: Place<S>,
+    place: Place,
     /// The folder to run it in.
     cwd: Option<String>,
     /// Environment variables.
@@ -37,7 +37,7 @@ pub struct Exec<S: Server> {
     timeout: Duration,
 }
 
-impl<S: Server> Function for Exec<S> {
+impl Function for Exec {
     fn call(self, cx: &Call) -> Result<Value> {
         let instance = self.place.instance(cx, &self.name)?;
         // The command line and YAML take the programs `true` and `false` for booleans.
@@ -69,19 +69,19 @@ impl<S: Server> Function for Exec<S> {
 
 /// Write a file in an instance. A container need not be running.
 #[derive(Arguments)]
-pub struct FilePush<S: Server> {
+pub struct FilePush {
     /// The instance.
     name: Str,
     #[arg(flatten)]
     file: File,
     #[arg(flatten)]
-    place: Place<S>,
+    place: Place,
     /// The environment of a `salt://` source.
     #[arg(default = "base")]
     saltenv: Str,
 }
 
-impl<S: Server> Function for FilePush<S> {
+impl Function for FilePush {
     fn call(self, cx: &Call) -> Result<Value> {
         let instance = self.place.instance(cx, &self.name)?;
         let fetcher = Fetcher::for_call(cx, &self.saltenv);
@@ -92,7 +92,7 @@ impl<S: Server> Function for FilePush<S> {
 
 /// Return the content of a file in an instance, or copy it to this machine.
 #[derive(Arguments)]
-pub struct FilePull<S: Server> {
+pub struct FilePull {
     /// The instance.
     name: Str,
     /// The absolute path inside the instance. Links are followed there.
@@ -101,10 +101,10 @@ pub struct FilePull<S: Server> {
     /// no more readable than the original.
     dest: Option<PathBuf>,
     #[arg(flatten)]
-    place: Place<S>,
+    place: Place,
 }
 
-impl<S: Server> Function for FilePull<S> {
+impl Function for FilePull {
     fn call(self, cx: &Call) -> Result<Value> {
         let (found, content) = self.place.instance(cx, &self.name)?.pull(&self.path)?;
         if let Some(dest) = self.dest {

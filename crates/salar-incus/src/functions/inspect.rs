@@ -3,18 +3,18 @@ use salar_engine::{Call, Function};
 
 use crate::addresses;
 use crate::client::Instance;
-use crate::place::{Place, Server};
+use crate::place::Place;
 
 /// Return an instance as the API describes it, with its state, or null if it does not exist.
 #[derive(Arguments)]
-pub struct Info<S: Server> {
+pub struct Info {
     /// The instance.
     name: Str,
     #[arg(flatten)]
-    place: Place<S>,
+    place: Place,
 }
 
-impl<S: Server> Function for Info<S> {
+impl Function for Info {
     fn call(self, cx: &Call) -> Result<Value> {
         info(&self.place.instance(cx, &self.name)?)
     }
@@ -27,14 +27,14 @@ pub fn info(instance: &Instance) -> Result<Value> {
 
 /// Tell whether an instance exists.
 #[derive(Arguments)]
-pub struct Exists<S: Server> {
+pub struct Exists {
     /// The instance.
     name: Str,
     #[arg(flatten)]
-    place: Place<S>,
+    place: Place,
 }
 
-impl<S: Server> Function for Exists<S> {
+impl Function for Exists {
     fn call(self, cx: &Call) -> Result<Value> {
         Ok(self.place.instance(cx, &self.name)?.find()?.is_some().into())
     }
@@ -42,12 +42,12 @@ impl<S: Server> Function for Exists<S> {
 
 /// List the names of a project's instances.
 #[derive(Arguments)]
-pub struct List<S: Server> {
+pub struct List {
     #[arg(flatten)]
-    place: Place<S>,
+    place: Place,
 }
 
-impl<S: Server> Function for List<S> {
+impl Function for List {
     fn call(self, cx: &Call) -> Result<Value> {
         Ok(self.place.client(cx)?.instances()?.into())
     }
@@ -58,14 +58,14 @@ impl<S: Server> Function for List<S> {
 /// The interface is the one in the key `user.access_interface`, or else the first by name that is
 /// not loopback, with those that the server attached coming first.
 #[derive(Arguments)]
-pub struct Addresses<S: Server> {
+pub struct Addresses {
     /// The instance.
     name: Str,
     #[arg(flatten)]
-    place: Place<S>,
+    place: Place,
 }
 
-impl<S: Server> Function for Addresses<S> {
+impl Function for Addresses {
     fn call(self, cx: &Call) -> Result<Value> {
         let instance = self.place.instance(cx, &self.name)?;
         let addresses::Addresses { interface, ipv4, ipv6, mac, .. } =

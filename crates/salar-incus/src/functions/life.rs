@@ -4,13 +4,13 @@ use salar_data::{Arguments, Result, Str, Value};
 use salar_engine::{Call, Function};
 
 use crate::client::{self, Creation};
-use crate::place::{Place, Server};
+use crate::place::Place;
 use crate::settings::{Config, Devices};
 use crate::states::present::InstanceType;
 
 /// Create an instance, and return what `info` does.
 #[derive(Arguments)]
-pub struct Create<S: Server> {
+pub struct Create {
     /// The instance.
     name: Str,
     /// An alias or a fingerprint, after `remote:` if it is on another server.
@@ -28,7 +28,7 @@ pub struct Create<S: Server> {
     #[arg(default)]
     ephemeral: bool,
     #[arg(flatten)]
-    place: Place<S>,
+    place: Place,
     /// By default, a container.
     #[arg(name = "type")]
     kind: Option<InstanceType>,
@@ -36,11 +36,12 @@ pub struct Create<S: Server> {
     target: Option<String>,
 }
 
-impl<S: Server> Function for Create<S> {
+impl Function for Create {
     fn call(self, cx: &Call) -> Result<Value> {
         let instance = self.place.instance(cx, &self.name)?;
         instance.create(&Creation {
             image: self.image,
+            copy_of: None,
             profiles: Some(self.profiles).filter(|profiles| !profiles.is_empty()),
             config: self.config.to_map(),
             devices: self.devices.to_map(),
@@ -56,19 +57,74 @@ impl<S: Server> Function for Create<S> {
     }
 }
 
+/// Copy an instance or a snapshot within its project, and return what `info` does of the copy.
+#[derive(Arguments)]
+pub struct Copy {
+    /// The instance to copy, or `INSTANCE/SNAPSHOT`. Its snapshots are not copied.
+    source: String,
+    /// The new instance.
+    name: Str,
+    /// Start it too.
+    #[arg(default)]
+    start: bool,
+    #[arg(flatten)]
+    place: Place,
+    /// The member of a cluster to create it on.
+    target: Option<String>,
+}
+
+impl Function for Copy {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let instance = self.place.instance(cx, &self.name)?;
+        instance.client.require_origin(&self.source)?;
+        instance.create(&Creation {
+            copy_of: Some(self.source),
+            target: self.target,
+            ..Creation::default()
+        })?;
+        if self.start {
+            instance.start()?;
+        }
+        super::inspect::info(&instance)
+    }
+}
+
+/// Take an instance back to a snapshot. All that it has written since is lost.
+#[derive(Arguments)]
+pub struct Restore {
+    /// The instance.
+    name: Str,
+    /// The snapshot.
+    snapshot: Str,
+    /// Restore its memory too.
+    #[arg(default)]
+    stateful: bool,
+    #[arg(flatten)]
+    place: Place,
+}
+
+impl Function for Restore {
+    fn call(self, cx: &Call) -> Result<Value> {
+        self.place
+            .instance(cx, &self.name)?
+            .restore(&self.snapshot, self.stateful)
+            .map(|()| true.into())
+    }
+}
+
 /// Delete an instance.
 #[derive(Arguments)]
-pub struct Delete<S: Server> {
+pub struct Delete {
     /// The instance.
     name: Str,
     /// Kill it first if it is not stopped.
     #[arg(default = true)]
     force: bool,
     #[arg(flatten)]
-    place: Place<S>,
+    place: Place,
 }
 
-impl<S: Server> Function for Delete<S> {
+impl Function for Delete {
     fn call(self, cx: &Call) -> Result<Value> {
         self.place.instance(cx, &self.name)?.delete(self.force).map(|()| true.into())
     }
@@ -76,21 +132,21 @@ impl<S: Server> Function for Delete<S> {
 
 /// Start or thaw an instance, unless it runs.
 #[derive(Arguments)]
-pub struct Start<S: Server> {
+pub struct Start {
     /// The instance.
     name: Str,
     #[arg(flatten)]
-    place: Place<S>,
+    place: Place,
 }
 
-impl<S: Server> Function for Start<S> {
+impl Function for Start {
     fn call(self, cx: &Call) -> Result<Value> {
         self.place.instance(cx, &self.name)?.start().map(|()| true.into())
     }
 }
 
 #[derive(Arguments)]
-pub struct Shutdown<S: Server> {
+pub struct Shutdown {
     /// The instance.
     pub name: Str,
     /// Fail if a clean shutdown takes longer than this. 0 kills it.
@@ -100,10 +156,10 @@ pub struct Shutdown<S: Server> {
     #[arg(default)]
     force: bool,
     #[arg(flatten)]
-    pub place: Place<S>,
+    pub place: Place,
 }
 
-impl<S: Server> Shutdown<S> {
+impl Shutdown {
     pub fn how(&self) -> client::Stop {
         if self.force || self.timeout.is_zero() {
             client::Stop::Kill
@@ -115,12 +171,12 @@ impl<S: Server> Shutdown<S> {
 
 /// Stop an instance, unless it is stopped.
 #[derive(Arguments)]
-pub struct Stop<S: Server> {
+pub struct Stop {
     #[arg(flatten)]
-    shutdown: Shutdown<S>,
+    shutdown: Shutdown,
 }
 
-impl<S: Server> Function for Stop<S> {
+impl Function for Stop {
     fn call(self, cx: &Call) -> Result<Value> {
         let instance = self.shutdown.place.instance(cx, &self.shutdown.name)?;
         instance.stop(self.shutdown.how()).map(|()| true.into())
@@ -129,12 +185,12 @@ impl<S: Server> Function for Stop<S> {
 
 /// Restart a running instance.
 #[derive(Arguments)]
-pub struct Restart<S: Server> {
+pub struct Restart {
     #[arg(flatten)]
-    shutdown: Shutdown<S>,
+    shutdown: Shutdown,
 }
 
-impl<S: Server> Function for Restart<S> {
+impl Function for Restart {
     fn call(self, cx: &Call) -> Result<Value> {
         let instance = self.shutdown.place.instance(cx, &self.shutdown.name)?;
         instance.restart(self.shutdown.how()).map(|()| true.into())

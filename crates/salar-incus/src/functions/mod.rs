@@ -2,3 +2,4 @@ pub mod configure;
 pub mod inside;
 pub mod inspect;
 pub mod life;
+pub mod query;

@@ -3,28 +3,28 @@ use salar_engine::{Outcome, Plan, State, Step};
 use salar_host::HostMut;
 
 use crate::client::Instance;
-use crate::place::{Place, Server};
+use crate::place::Place;
 use crate::settings::change;
 
 /// Delete an instance, with its snapshots.
 #[derive(Arguments)]
-pub struct Absent<S: Server> {
+pub struct Absent {
     /// The instance.
     name: Str,
     /// Kill it first if it is not stopped. Otherwise that is a failure.
     #[arg(default = true)]
     force: bool,
     #[arg(flatten)]
-    place: Place<S>,
+    place: Place,
 }
 
-impl<S: Server> Absent<S> {
+impl Absent {
     fn changes(&self) -> Map {
         map! { &self.name => change("present", "absent") }
     }
 }
 
-impl<S: Server> State for Absent<S> {
+impl State for Absent {
     type Work = Instance;
 
     fn check(&self, cx: &Step) -> Result<Plan<Instance>> {

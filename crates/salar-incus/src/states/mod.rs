@@ -1,9 +1,14 @@
 pub mod absent;
+pub mod image;
 pub mod network;
+pub mod network_acl;
+pub mod network_forward;
+mod object;
 pub mod power;
 pub mod present;
 pub mod profile;
 pub mod project;
-mod resource;
+pub mod server;
 pub mod snapshot;
 pub mod storage_pool;
+pub mod volume;

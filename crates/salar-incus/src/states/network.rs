@@ -1,50 +1,38 @@
-use salar_data::{Arguments, Result, Str, bail, map};
+use salar_data::{Arguments, Result, Str, map};
 use salar_engine::{Plan, Step};
 
-use super::resource::{Declaration, Kind, Work, absent, require_sort, states};
-use crate::client::{section, text};
-use crate::place::Server;
-
-const KIND: Kind = ("network", "/networks");
+use super::object::{Declaration, Members, Work, absent_state, present, states};
+use crate::object::Kind;
+use crate::settings::Settings;
 
 /// Create a managed network, or bring its keys into line.
 ///
 /// An address of `auto` is satisfied by any subnet.
 #[derive(Arguments)]
-pub struct Present<S: Server> {
+pub struct Present {
     #[arg(flatten)]
-    declared: Declaration<S>,
+    declared: Declaration,
     /// By default, a bridge.
     #[arg(name = "type")]
     kind: Option<Str>,
+    /// In a cluster, the keys that differ between members, such as `parent`, under each member's name.
+    members: Members,
 }
 
-impl<S: Server> Present<S> {
+impl Present {
     fn plan(&self, cx: &Step) -> Result<Plan<Work>> {
-        let resource = self.declared.identity.resource(cx, KIND)?;
-        let found = resource.find()?;
-        let mut settings = self.declared.settings();
-        if let Some(record) = &found {
-            if !record.get("managed").is_some_and(|managed| managed.is_truthy()) {
-                bail!(
-                    "`{}` is an interface of the server's that it does not manage",
-                    resource.name
-                );
-            }
-            require_sort(&resource, record, "type", self.kind.as_deref())?;
-            let current = section(record, "config").into();
-            settings.config.0.retain(|(key, value)| {
-                let is_auto = key.ends_with(".address") && value.as_deref() == Some("auto");
-                !(is_auto && text(&current, key).contains('/'))
-            });
-        }
-        resource.present(found, settings, map! { "type" => self.kind.clone() })
+        let settings = Settings { members: self.members.0.clone(), ..self.declared.settings() };
+        present(
+            self.declared.identity.object(cx, Kind::Network)?,
+            settings,
+            map! { "type" => self.kind.clone() },
+        )
     }
 }
 
 states!(Present);
 
-absent! {
+absent_state! {
     /// Delete a managed network that nothing uses.
-    KIND
+    Network
 }

@@ -4,7 +4,8 @@ use salar_host::HostMut;
 
 use crate::client::{Description, Instance, Status};
 use crate::functions::life::Shutdown;
-use crate::place::{Place, Server};
+use crate::needs::Needs;
+use crate::place::Place;
 use crate::settings::change;
 
 /// Returns the `changes` that would make the instance run or stop.
@@ -19,25 +20,29 @@ pub fn changes(found: &Description, runs: bool) -> Map {
 
 fn plan(instance: Instance, runs: bool) -> Result<Plan<(Instance, Map)>> {
     let name = &instance.name;
-    let changes = changes(&instance.describe()?, runs);
+    let mut needs = Needs::default();
+    // An instance that is yet to be created starts out stopped.
+    let stopped = || Description(map! { "status" => "Stopped" }.into());
+    let found = needs.note(instance.describe())?;
+    let changes = changes(&found.clone().unwrap_or_else(stopped), runs);
     let (status, deed) = if runs { ("running", "started") } else { ("stopped", "stopped") };
-    if changes.is_empty() {
+    if changes.is_empty() && found.is_some() {
         return Ok(Plan::unchanged(format!("The instance `{name}` is {status}")));
     }
     let preview = Outcome::pending(format!("The instance `{name}` would be {deed}"));
-    Ok(Plan::change((instance, changes.clone()), preview.changes(changes)))
+    Ok(needs.of(Plan::change((instance, changes.clone()), preview.changes(changes))))
 }
 
 /// Start or thaw an instance, which must exist.
 #[derive(Arguments)]
-pub struct Running<S: Server> {
+pub struct Running {
     /// The instance.
     name: Str,
     #[arg(flatten)]
-    place: Place<S>,
+    place: Place,
 }
 
-impl<S: Server> State for Running<S> {
+impl State for Running {
     type Work = (Instance, Map);
 
     fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {
@@ -54,12 +59,12 @@ impl<S: Server> State for Running<S> {
 
 /// Stop an instance, which must exist. An ephemeral one is then gone.
 #[derive(Arguments)]
-pub struct Stopped<S: Server> {
+pub struct Stopped {
     #[arg(flatten)]
-    shutdown: Shutdown<S>,
+    shutdown: Shutdown,
 }
 
-impl<S: Server> State for Stopped<S> {
+impl State for Stopped {
     type Work = (Instance, Map);
 
     fn check(&self, cx: &Step) -> Result<Plan<Self::Work>> {

@@ -2,16 +2,18 @@ use std::time::Duration;
 
 use salar_data::{Arguments, FromValue, Map, Result, Str, Value, bail, error, map};
 use salar_engine::fetch::Fetcher;
-use salar_engine::{Outcome, Plan, State, Step};
+use salar_engine::{Outcome, Plan, State, Step, Synopsis};
 use salar_host::HostMut;
 
 use super::power;
+use crate::CloudInit;
 use crate::addresses::Addresses;
 use crate::client::{
     Client, Creation, Description, Instance, Status, Stop, items, member, section, text,
 };
 use crate::file::{File, Ready};
-use crate::place::{Place, Server};
+use crate::needs::Needs;
+use crate::place::Place;
 use crate::settings::{Config, Devices, Settings, change};
 
 const SHUTDOWN: Stop = Stop::Within(Duration::from_secs(30));
@@ -21,11 +23,13 @@ const SHUTDOWN: Stop = Stop::Within(Duration::from_secs(30));
 /// Keys and devices that are not declared are left alone, and those declared null are removed.
 /// They change in one request, or not at all.
 #[derive(Arguments)]
-pub struct Present<S: Server> {
+pub struct Present {
     /// The instance.
     name: Str,
     /// An alias or a fingerprint, after `remote:` if it is on another server. Only for creating.
     image: Option<Str>,
+    /// In place of `image`, an instance of the same project to copy, or `INSTANCE/SNAPSHOT`. Only for creating.
+    copy_of: Option<Str>,
     /// By default, and when empty, a new instance gets `default`. One that exists gets those that
     /// it lacks, and keeps its others.
     profiles: Vec<String>,
@@ -37,7 +41,7 @@ pub struct Present<S: Server> {
     /// By default a new instance is not started, and an old one is left as it is.
     running: Option<bool>,
     #[arg(flatten)]
-    place: Place<S>,
+    place: Place,
     /// Only for creating. By default, a container.
     #[arg(name = "type")]
     kind: Option<InstanceType>,
@@ -58,6 +62,12 @@ pub struct Present<S: Server> {
     /// How long to wait for that.
     #[arg(default = 180)]
     network_timeout: Duration,
+    /// Do not finish until cloud-init has, and fail if it failed.
+    #[arg(default)]
+    wait_for_cloud_init: bool,
+    /// How long to wait for that.
+    #[arg(default = 900)]
+    cloud_init_timeout: Duration,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -120,7 +130,7 @@ pub struct Work {
     files: Vec<Ready>,
 }
 
-impl<S: Server> State for Present<S> {
+impl State for Present {
     type Work = Work;
 
     fn lint(&self, cx: &Step) -> Result<()> {
@@ -130,6 +140,12 @@ impl<S: Server> State for Present<S> {
         }
         if self.running == Some(false) && self.wait_for_network != Network::Unneeded {
             bail!("a stopped instance has no network to wait for");
+        }
+        if self.image.is_some() && self.copy_of.is_some() {
+            bail!("give `image` or `copy_of`, not both");
+        }
+        if self.running == Some(false) && self.wait_for_cloud_init {
+            bail!("a stopped instance has no cloud-init to wait for");
         }
         for (index, file) in self.files.iter().enumerate() {
             file.lint().map_err(|error| cx.blame("files", error))?;
@@ -145,13 +161,9 @@ impl<S: Server> State for Present<S> {
         let instance = self.place.instance(cx, &self.name)?;
         let mut promised = vec![instance.existence()];
         promised.extend((self.running == Some(true)).then(|| instance.liveness()));
-        match self.plan(cx, &instance) {
-            Ok(plan) => Ok(promised.into_iter().fold(plan, Plan::creates)),
-            Err(error) => {
-                promised.into_iter().for_each(|thing| instance.client.note_blocked(thing, &error));
-                Err(error)
-            }
-        }
+        let mut needs = Needs::default();
+        let plan = self.plan(cx, &instance, &mut needs)?;
+        Ok(needs.of(promised.into_iter().fold(plan, Plan::creates)))
     }
 
     fn apply(&self, work: Work, cx: &Step, _: &HostMut) -> Result<Outcome> {
@@ -178,11 +190,16 @@ impl<S: Server> State for Present<S> {
                 Outcome::failure(format!("The instance {deed}, but {}{hint}", error.message()))
             }
         };
-        Ok(outcome.changes(changes))
+        let outcome = outcome.changes(changes);
+        Ok(if work.found.is_none() {
+            outcome.synopsis(self.synopsis(&work.settings)?)
+        } else {
+            outcome
+        })
     }
 }
 
-impl<S: Server> Present<S> {
+impl Present {
     fn settings(&self, cx: &Step) -> Result<Settings> {
         let mut config = self.config.clone();
         for (name, value) in &self.limits.0 {
@@ -194,12 +211,18 @@ impl<S: Server> Present<S> {
         }
         let devices = Devices::read(&self.devices.clone().unwrap_or_default());
         let devices = devices.map_err(|error| cx.blame("devices", error))?;
-        Ok(Settings { config, devices, description: self.description.clone() })
+        Ok(Settings {
+            config,
+            devices,
+            description: self.description.clone(),
+            ..Settings::default()
+        })
     }
 
     fn creation(&self, settings: &Settings) -> Creation {
         Creation {
             image: self.image.as_deref().unwrap_or_default().into(),
+            copy_of: self.copy_of.as_deref().map(Into::into),
             profiles: Some(self.profiles.clone()).filter(|profiles| !profiles.is_empty()),
             config: settings.config.to_map(),
             devices: settings.devices.to_map(),
@@ -211,25 +234,39 @@ impl<S: Server> Present<S> {
     }
 
     fn creation_changes(&self) -> Map {
-        let image = self.image.as_deref().unwrap_or_default();
+        let image = self.image.as_ref().or(self.copy_of.as_ref()).cloned().unwrap_or_default();
         map! { &self.name => change((), format!("created from {image}")) }
     }
 
-    fn plan(&self, cx: &Step, instance: &Instance) -> Result<Plan<Work>> {
+    fn synopsis(&self, settings: &Settings) -> Result<Synopsis> {
+        let is_machine = self.kind == Some(InstanceType::VirtualMachine);
+        let leading = map! { "image" => self.image.clone(), "copy_of" => self.copy_of.clone(), "type" => is_machine.then_some("virtual-machine") };
+        let synopsis = settings.creation(leading, |key| key.starts_with("limits."))?;
+        let files: Vec<_> = self.files.iter().map(|file| file.target_file.clone()).collect();
+        let more = map! { "profiles" => self.profiles.clone(), "files" => files, "target" => self.target.clone(), "ephemeral" => self.ephemeral, "running" => self.running };
+        more.edit(|entries| entries.retain(|_, value| value.is_truthy()));
+        synopsis.details.update(&more);
+        Ok(synopsis)
+    }
+
+    fn plan(&self, cx: &Step, instance: &Instance, needs: &mut Needs) -> Result<Plan<Work>> {
         let name = &self.name;
         let settings = self.settings(cx)?;
-        let found = instance.find()?;
+        let found = needs.note(instance.find())?.flatten();
         let fetcher = Fetcher::for_state(cx);
-        let files = self.files.iter().map(|file| file.fetch(&fetcher)).collect::<Result<_>>()?;
+        let files = self.files.iter().map(|file| file.fetch(&fetcher)).collect::<Result<_>>();
+        let files = if found.is_some() { files? } else { needs.note(files)?.unwrap_or_default() };
         let work = Work { instance: instance.clone(), found: found.clone(), settings, files };
         let is_running = found.as_ref().is_some_and(|found| found.status() == Status::Running);
         if !self.running.unwrap_or(is_running) {
             self.warn_if_not_running(cx, found.as_ref());
         }
         let Some(found) = found else {
-            self.require_creatable(&work)?;
+            self.require_creatable(&work, needs)?;
             let preview = Outcome::pending(format!("The instance `{name}` would be created"));
-            return Ok(Plan::change(work, preview.changes(self.creation_changes())));
+            let preview =
+                preview.changes(self.creation_changes()).synopsis(self.synopsis(&work.settings)?);
+            return Ok(Plan::change(work, preview));
         };
         self.warn_of_origin(cx, instance, &found);
         let stops = self.running == Some(false) && found.status() != Status::Stopped;
@@ -242,10 +279,10 @@ impl<S: Server> Present<S> {
 
         let changes = self.record_changes(&work.settings, &found);
         if changes.contains("profiles") {
-            self.require_profiles(&instance.client)?;
+            self.require_profiles(&instance.client, needs)?;
         }
         if changes.contains("devices") {
-            work.settings.devices.require_backing(&instance.client)?;
+            work.settings.devices.require_backing(&instance.client, needs)?;
         }
         if !found.is_virtual_machine() || is_running && self.running != Some(false) {
             self.each_stale_file(cx, &work, &found, &changes, |_| Ok(()))?;
@@ -255,6 +292,11 @@ impl<S: Server> Present<S> {
             format!("The instance `{name}` would be updated")
         } else if is_running && !self.wait_for_network.is_up(instance, &found)? {
             format!("The instance `{name}` has no address yet, and would be waited for")
+        } else if is_running
+            && self.wait_for_cloud_init
+            && instance.cloud_init()? != CloudInit::Done
+        {
+            format!("cloud-init has not finished in `{name}`, and would be waited for")
         } else {
             self.files.iter().try_for_each(|file| file.forget(&fetcher))?;
             return Ok(Plan::unchanged(format!("The instance `{name}` is as declared")));
@@ -262,25 +304,27 @@ impl<S: Server> Present<S> {
         Ok(Plan::change(work, Outcome::pending(comment).changes(changes)))
     }
 
-    fn require_profiles(&self, client: &Client) -> Result<()> {
+    fn require_profiles(&self, client: &Client, needs: &mut Needs) -> Result<()> {
         for profile in &self.profiles {
-            if client.find(&member("/profiles", profile)?)?.is_none() {
-                return Err(client.absence("profile", profile));
-            }
+            needs.note(client.require("profile", profile, &member("/profiles", profile)?))?;
         }
         Ok(())
     }
 
-    fn require_creatable(&self, work: &Work) -> Result<()> {
+    fn require_creatable(&self, work: &Work, needs: &mut Needs) -> Result<()> {
         let client = &work.instance.client;
-        let Some(image) = self.image.as_ref().filter(|image| !image.is_empty()) else {
+        let image = self.image.as_ref().filter(|image| !image.is_empty());
+        if image.is_none() && self.copy_of.is_none() {
+            // A project that is missing is the better reason.
+            work.instance.find()?;
             let name = &self.name;
             return Err(error!("the instance `{name}` does not exist, and `image` is not set")
                 .missing(work.instance.existence()));
-        };
-        self.require_profiles(client)?;
-        work.settings.devices.require_backing(client)?;
-        client.image_source(image).map(drop)
+        }
+        self.require_profiles(client, needs)?;
+        work.settings.devices.require_backing(client, needs)?;
+        needs.note(self.copy_of.as_ref().map(|it| client.require_origin(it)).transpose())?;
+        needs.note(image.map(|it| client.image_source(it)).transpose()).map(drop)
     }
 
     /// Warns of the arguments that have no effect on an instance that does not run.
@@ -288,6 +332,11 @@ impl<S: Server> Present<S> {
         if self.wait_for_network != Network::Unneeded {
             let warning = error!("the instance does not run, so there is no network to wait for");
             cx.warn(cx.blame("wait_for_network", warning.hint("set `running: True`")));
+        }
+        if self.wait_for_cloud_init {
+            let warning =
+                error!("the instance does not run, so there is no cloud-init to wait for");
+            cx.warn(cx.blame("wait_for_cloud_init", warning.hint("set `running: True`")));
         }
         let is_declared_so = self.kind == Some(InstanceType::VirtualMachine);
         if found.map_or(is_declared_so, Description::is_virtual_machine) && !self.files.is_empty() {
@@ -416,11 +465,14 @@ impl<S: Server> Present<S> {
             push()?;
         }
         self.files.iter().try_for_each(|file| file.forget(&Fetcher::for_state(cx)))?;
-        if !runs || self.wait_for_network == Network::Unneeded {
-            return Ok(());
+        if runs && self.wait_for_network != Network::Unneeded {
+            let is_up = || self.wait_for_network.is_up(instance, &instance.require_running()?);
+            instance.await_that("it got no address", self.network_timeout, is_up)?;
         }
-        let is_up = || self.wait_for_network.is_up(instance, &instance.require_running()?);
-        instance.await_that("it got no address", self.network_timeout, is_up)
+        if runs && self.wait_for_cloud_init {
+            instance.await_cloud_init(self.cloud_init_timeout)?;
+        }
+        Ok(())
     }
 }
 

@@ -1,14 +1,15 @@
 use salar_data::{Arguments, Result, Str, map};
 use salar_engine::{Plan, Step};
 
-use super::resource::{Resource, Work, states};
+use super::object::{Work, absent, present, states};
 use crate::client::Instance;
-use crate::place::{Place, Server};
+use crate::object::{Kind, Object};
+use crate::place::Place;
 use crate::settings::Settings;
 
 /// Take a snapshot of an instance, unless it has one of that name.
 #[derive(Arguments)]
-pub struct Present<S: Server> {
+pub struct Present {
     /// The snapshot.
     name: Str,
     /// The instance, which must exist.
@@ -17,39 +18,39 @@ pub struct Present<S: Server> {
     #[arg(default)]
     stateful: bool,
     #[arg(flatten)]
-    place: Place<S>,
+    place: Place,
 }
 
 /// Delete a snapshot of an instance.
 #[derive(Arguments)]
-pub struct Absent<S: Server> {
+pub struct Absent {
     /// The snapshot.
     name: Str,
     /// The instance.
     instance: Str,
     #[arg(flatten)]
-    place: Place<S>,
+    place: Place,
 }
 
 states!(Present, Absent);
 
-fn resource(instance: Instance, name: &Str) -> Resource {
-    let collection = format!("{}/snapshots", instance.path);
-    Resource { client: instance.client, kind: "snapshot", collection, name: name.clone() }
-}
-
-impl<S: Server> Present<S> {
-    fn plan(&self, cx: &Step) -> Result<Plan<Work>> {
-        let instance = self.place.instance(cx, &self.instance)?;
-        instance.describe()?;
-        let resource = resource(instance, &self.name);
-        let found = resource.find()?;
-        resource.present(found, Settings::default(), map! { "stateful" => self.stateful })
+fn object(instance: Instance, name: &str) -> Object {
+    Object {
+        client: instance.client,
+        kind: Kind::Snapshot { instance: instance.name },
+        name: name.into(),
     }
 }
 
-impl<S: Server> Absent<S> {
+impl Present {
     fn plan(&self, cx: &Step) -> Result<Plan<Work>> {
-        resource(self.place.instance(cx, &self.instance)?, &self.name).absent()
+        let object = object(self.place.instance(cx, &self.instance)?, &self.name);
+        present(object, Settings::default(), map! { "stateful" => self.stateful })
+    }
+}
+
+impl Absent {
+    fn plan(&self, cx: &Step) -> Result<Plan<Work>> {
+        absent(object(self.place.instance(cx, &self.instance)?, &self.name))
     }
 }

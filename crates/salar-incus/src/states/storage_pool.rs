@@ -1,43 +1,35 @@
-use salar_data::{Arguments, Result, Str, bail, map};
+use salar_data::{Arguments, Result, Str, map};
 use salar_engine::{Plan, Step};
 
-use super::resource::{Declaration, Kind, Work, absent, require_sort, states};
-use crate::client::{section, text};
-use crate::place::Server;
-
-const KIND: Kind = ("storage pool", "/storage-pools");
+use super::object::{Declaration, Members, Work, absent_state, present, states};
+use crate::object::Kind;
+use crate::settings::Settings;
 
 /// Create a storage pool, or bring its keys into line.
 #[derive(Arguments)]
-pub struct Present<S: Server> {
+pub struct Present {
     #[arg(flatten)]
-    declared: Declaration<S>,
+    declared: Declaration,
     /// Such as `dir`, `btrfs` or `zfs`. Needed to create it.
     driver: Option<Str>,
+    /// In a cluster, the keys that differ between members, such as `source`, under each member's name.
+    members: Members,
 }
 
-impl<S: Server> Present<S> {
+impl Present {
     fn plan(&self, cx: &Step) -> Result<Plan<Work>> {
-        let resource = self.declared.identity.resource(cx, KIND)?;
-        let found = resource.find()?;
-        let mut settings = self.declared.settings();
-        if let Some(record) = &found {
-            require_sort(&resource, record, "driver", self.driver.as_deref())?;
-            // A server may replace the source with its own name for it.
-            let given = text(&section(record, "config").into(), "volatile.initial_source");
-            settings.config.0.retain(|(key, value)| {
-                key.as_str() != "source" || value.as_deref() != Some(&given)
-            });
-        } else if self.driver.is_none() {
-            bail!("the storage pool `{}` does not exist, and `driver` is not set", resource.name);
-        }
-        resource.present(found, settings, map! { "driver" => self.driver.clone() })
+        let settings = Settings { members: self.members.0.clone(), ..self.declared.settings() };
+        present(
+            self.declared.identity.object(cx, Kind::StoragePool)?,
+            settings,
+            map! { "driver" => self.driver.clone() },
+        )
     }
 }
 
 states!(Present);
 
-absent! {
+absent_state! {
     /// Delete a storage pool that nothing uses.
-    KIND
+    StoragePool
 }

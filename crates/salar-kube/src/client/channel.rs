@@ -7,7 +7,11 @@ use jiff::{SignedDuration, Timestamp};
 use salar_data::{Error, Result, error, limits};
 use salar_host::Host;
 use salar_net::http::{HeaderMap, HeaderValue};
-use salar_net::{Body, ClientOptions, Endpoint, Failure, FailureKind, Proxy, Timeouts, Trust, Url};
+use salar_net::{
+    Body, ClientOptions, Endpoint, Failure, FailureKind, Proxy, Socket, Timeouts, Trust, Upgrade,
+    Url,
+};
+use tungstenite::WebSocket;
 
 use super::{Request, tls};
 use crate::connection::{self, Connection};
@@ -121,6 +125,24 @@ impl Channel {
         let read = body.take(limits::TEXT as u64 + 1).read_to_end(&mut bytes);
         limits::check_text(read.map_err(|cause| self.unreachable(cause.into()))?)?;
         Ok(Answer { status: head.status.as_u16(), headers: head.headers, body: bytes })
+    }
+
+    /// Asks for a websocket that speaks `protocol`. The inner error is the server's refusal.
+    pub fn websocket(
+        &self,
+        target: &str,
+        protocol: &'static str,
+    ) -> Result<Result<WebSocket<Socket>, Answer>> {
+        let mut headers = self.headers.clone();
+        headers.insert("sec-websocket-protocol", HeaderValue::from_static(protocol));
+        let upgrade =
+            self.http.websocket(&format!("{}{target}", self.prefix), &headers, Default::default());
+        Ok(match upgrade.map_err(|failure| self.unreachable(failure))? {
+            Upgrade::Accepted(websocket) => Ok(*websocket),
+            Upgrade::Refused { status, body } => {
+                Err(Answer { status, headers: HeaderMap::new(), body })
+            }
+        })
     }
 
     fn unreachable(&self, failure: Failure) -> Error {

@@ -20,6 +20,8 @@ pub struct Resource {
     pub kind: String,
     pub plural: String,
     pub is_namespaced: bool,
+    /// Such as `svc`.
+    pub short_names: Vec<Value>,
 }
 
 type Resources = Vec<Arc<Resource>>;
@@ -63,6 +65,7 @@ impl Resource {
                 kind: definition.text("spec.names.kind"),
                 plural: definition.text("spec.names.plural"),
                 is_namespaced: definition.text("spec.scope") == "Namespaced",
+                short_names: definition.items("spec.names.shortNames"),
             })
         })
     }
@@ -93,10 +96,12 @@ impl Resource {
         self.is_namespace() || self.is_definition()
     }
 
-    /// Tells whether `word` names this kind, in any of the forms `CronJob`, `cron_job` and `cronjobs`.
+    /// Tells whether `word` names this kind, in any of the forms `CronJob`, `cron_job`, `cronjobs` and `cj`.
     pub fn is_called(&self, word: &str) -> bool {
         let word = word.replace('_', "");
-        self.kind.eq_ignore_ascii_case(&word) || self.plural.eq_ignore_ascii_case(&word)
+        self.kind.eq_ignore_ascii_case(&word)
+            || self.plural.eq_ignore_ascii_case(&word)
+            || self.short_names.iter().any(|it| it.to_str().eq_ignore_ascii_case(&word))
     }
 
     /// Returns the API path of the kind's objects, in one namespace or in all.
@@ -131,7 +136,13 @@ impl Cluster {
             let kind = it.text("kind");
             let plural = it.text("name");
             let is_namespaced = it.at("namespaced").is_truthy();
-            Arc::new(Resource { api_version: api_version.into(), kind, plural, is_namespaced })
+            Arc::new(Resource {
+                api_version: api_version.into(),
+                kind,
+                plural,
+                is_namespaced,
+                short_names: it.items("shortNames"),
+            })
         };
         let resources: Resources =
             listed.iter().map(resource).filter(|it| !it.plural.contains('/')).collect();
@@ -195,6 +206,7 @@ impl Cluster {
                         kind,
                         plural,
                         is_namespaced,
+                        short_names: it.items("shortNames"),
                     })
                 }));
             }

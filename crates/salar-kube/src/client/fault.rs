@@ -30,6 +30,10 @@ pub enum Cause {
     NoKind,
     /// The object does not fit its kind.
     Invalid,
+    /// Another manager owns a field, and it is kubectl.
+    HeldByKubectl,
+    /// The object has changed since it was read, or exists already.
+    Conflict,
     /// The rest of a list is no longer to be had.
     Expired,
     Other,
@@ -69,7 +73,7 @@ impl Fault {
             status.items("details.causes").into_iter().filter(is_conflict).collect();
         let (cause, error) = match code {
             401 => (Cause::Outage, error!("the Kubernetes API does not accept the credentials")),
-            403 => (Cause::Forbidden, error!("{said}")),
+            403 => (Cause::Forbidden, error!("{}", reason_first(&said))),
             404 if name.is_empty() => {
                 (Cause::NoKind, error!("the server has nothing at {}", request.target))
             }
@@ -84,19 +88,32 @@ impl Fault {
             409 if !conflicts.is_empty() => {
                 let fields: Vec<_> = conflicts.iter().map(conflict).collect();
                 (
-                    Cause::Other,
+                    if conflicts.iter().all(|it| crate::takeover::is_kubectl(&owner(it))) {
+                        Cause::HeldByKubectl
+                    } else {
+                        Cause::Other
+                    },
                     error!("{}", fields.join(", "))
                         .hint("set `force_conflicts: True` to take it over"),
                 )
             }
-            409 => (Cause::Other, error!("{said}")),
+            409 => (Cause::Conflict, error!("{said}")),
             410 => (Cause::Expired, error!("{said}")),
             415 if request.content_type.contains("strategic") => (
                 Cause::Other,
                 error!("a custom resource takes no strategic patch")
                     .hint("set `patch_type: merge`"),
             ),
-            400 | 422 => (Cause::Invalid, error!("{said}")),
+            400 | 422 => {
+                let causes = status.items("details.causes");
+                let faults: Vec<_> = causes
+                    .iter()
+                    .filter_map(invalid_field)
+                    .map(|it| request.redact(&abridged(&it)))
+                    .collect();
+                let text = if faults.is_empty() { reason_first(&said) } else { faults.join("; ") };
+                (Cause::Invalid, error!("{text:.LONGEST_MESSAGE$}"))
+            }
             // An apply with an unknown field or a wrong type is answered so.
             500 if said.starts_with("failed to create typed patch object") => (
                 Cause::Invalid,
@@ -108,10 +125,55 @@ impl Fault {
     }
 }
 
-fn conflict(cause: &Value) -> String {
+fn owner(cause: &Value) -> String {
     let message = cause.text("message");
-    let owner = message.split('"').nth(1).unwrap_or(&message);
-    format!("`{}` is owned by `{owner}`", cause.text("field").trim_start_matches('.'))
+    message.split('"').nth(1).unwrap_or(&message).into()
+}
+
+fn conflict(cause: &Value) -> String {
+    format!("`{}` is owned by `{}`", cause.text("field").trim_start_matches('.'), owner(cause))
+}
+
+/// Says what is wrong with one field. The server quotes the value before its reason, and the value may
+/// be a whole Pod template.
+fn invalid_field(cause: &Value) -> Option<String> {
+    let (field, message) = (cause.given("field")?, cause.given("message")?);
+    let quoted = message.strip_prefix("Invalid value: ").and_then(|rest| {
+        let end = ["}: ", "]: "]
+            .iter()
+            .find_map(|end| {
+                rest.rfind(end).filter(|_| {
+                    !rest.starts_with('"')
+                        && rest.starts_with(|c: char| !c.is_ascii_digit() && c != '-')
+                })
+            })
+            .map(|at| at + 1);
+        let end = end
+            .or_else(|| rest.starts_with('"').then(|| rest.find("\": ").map(|at| at + 1))?)
+            .or_else(|| rest.find(": "))?;
+        Some((&rest[..end], &rest[end + 2..]))
+    });
+    Some(match quoted {
+        Some((value, reason)) if value.len() <= LONGEST_QUOTATION => {
+            format!("`{field}`: {reason} (it is {value})")
+        }
+        Some((_, reason)) => format!("`{field}`: {reason}"),
+        None => format!("`{field}`: {message}"),
+    })
+}
+
+/// Puts the reason of a refusal before the words that say who refused what.
+fn reason_first(said: &str) -> String {
+    if let Some((who, reason)) =
+        said.split_once(" denied the request: ").or_else(|| said.split_once(" denied request: "))
+    {
+        return format!(
+            "{reason} (denied by {})",
+            who.rsplit(" is forbidden: ").next().unwrap_or(who)
+        );
+    }
+    said.split_once(" is forbidden: ")
+        .map_or_else(|| said.into(), |(_, reason)| format!("{reason} (forbidden)"))
 }
 
 /// Leaves out long quotations, and the dumps of Go values.

@@ -5,6 +5,7 @@ mod discovery;
 mod fault;
 mod history;
 mod objects;
+mod pods;
 mod target;
 mod tls;
 mod workers;
@@ -19,10 +20,11 @@ pub use discovery::{Resource, group_of, unknown_kind};
 pub use fault::{Cause, Fault, Plain};
 pub use objects::{Applying, Deleting, Selection};
 use parking_lot::Mutex;
-use salar_data::{Result, Value, bail, error, json};
-use salar_engine::Scope;
+pub use pods::{Ended, Execution};
+use salar_data::{Error, Result, Value, bail, error, json};
+use salar_engine::{Event, Scope};
 use salar_host::Host;
-use salar_net::{Retry, Url, percent_encoded as encoded};
+use salar_net::{Failure, FailureKind, Retry, Url, percent_encoded as encoded};
 pub use target::{Id, Target};
 
 use crate::connection::{Connect, Connection};
@@ -30,6 +32,8 @@ use crate::secret;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+/// A request that is safe to repeat is sent again this often when its connection breaks.
+const RECONNECTS: usize = 2;
 
 /// The clients of a job, one for each distinct connection.
 #[derive(Default)]
@@ -106,6 +110,11 @@ impl Request {
         self
     }
 
+    /// Tells whether sending the request twice does no more than sending it once.
+    fn can_be_repeated(&self) -> bool {
+        self.method == "GET" || (self.method == "PATCH" && self.content_type != crate::patch::JSON)
+    }
+
     /// Returns what the server said, without the values of a Secret.
     fn redact(&self, said: &str) -> String {
         if self.is_secret { secret::conceal(said, self.body.as_ref()) } else { said.into() }
@@ -126,6 +135,12 @@ impl Connect {
             .map_err(|it| it.context("the Kubernetes server"))?;
         if !matches!(url.scheme.as_str(), "http" | "https") {
             bail!("the Kubernetes server must have an https:// or http:// address");
+        }
+        if connection.is_guessed {
+            scope.events().notify(Event::Notice(&format!(
+                "Kubernetes: {url}, from the context `{}` of ~/.kube/config",
+                connection.context.as_deref().unwrap_or_default()
+            )));
         }
         let host = scope.host().clone();
         let channel = Mutex::default();
@@ -169,6 +184,35 @@ impl Cluster {
         Self::of(&self.client, Some(deadline))
     }
 
+    pub fn host(&self) -> &Host {
+        &self.client.host
+    }
+
+    pub fn connection(&self) -> &Connection {
+        &self.client.connection
+    }
+
+    /// Returns the JSON at a path of the server, such as `/version`.
+    pub fn document(&self, path: &str) -> Result<Value, Fault> {
+        self.send(&Request::get(path.into()))
+    }
+
+    /// Returns the text at a path of the server, such as `/healthz`.
+    pub fn text(&self, path: &str) -> Result<String, Fault> {
+        self.plain_text(Request::get(path.into()))
+    }
+
+    fn plain_text(&self, request: Request) -> Result<String, Fault> {
+        let request = Request { accept: "*/*", ..request };
+        let answer = self
+            .send_with_retry(&request)
+            .map_err(|error| Fault { cause: Cause::Outage, error })?;
+        if answer.status != 200 {
+            return Err(Fault::of(&answer, &request));
+        }
+        Ok(String::from_utf8_lossy(&answer.body).into_owned())
+    }
+
     pub fn address(&self) -> String {
         self.client.url.to_string()
     }
@@ -201,7 +245,7 @@ impl Cluster {
         })?)
     }
 
-    /// Repeats a request while the server is busy, and once more with fresh credentials.
+    /// Repeats a request while the server is busy, after a broken connection, and once more with fresh credentials.
     fn send_with_retry(&self, request: &Request) -> Result<Answer> {
         let Connection { user, retry_timeout, .. } = &self.client.connection;
         let body = request.body.as_ref().map(serialised).transpose()?;
@@ -213,13 +257,26 @@ impl Cluster {
         };
         let mut retry = Retry::with_backoff(timeout, FIRST_PAUSE, LONGEST_PAUSE);
         let can_renew = user.plugin.is_some() || user.token_file.is_some();
-        let mut refused = None;
+        let (mut refused, mut reconnects) = (None, 0);
         loop {
             let channel = self.client.channel(refused.as_ref())?;
-            let answer = channel.send(request, body.as_deref())?;
+            let answer = match channel.send(request, body.as_deref()) {
+                Err(error)
+                    if is_broken(&error)
+                        && request.can_be_repeated()
+                        && reconnects < RECONNECTS =>
+                {
+                    reconnects += 1;
+                    salar_host::interrupt::sleep(FIRST_PAUSE / 4)?;
+                    continue;
+                }
+                answer => answer?,
+            };
+            let is_busy = matches!(answer.status, 429 | 503)
+                || (answer.status >= 500 && answer.headers.contains_key("retry-after"));
             match answer.status {
                 401 if can_renew && refused.is_none() => refused = Some(channel),
-                429 | 503 => {
+                _ if is_busy => {
                     if !retry.wait_at_least(answer.retry_after()) {
                         let said = Fault::of(&answer, request).error;
                         let seconds = retry.elapsed().as_secs_f64();
@@ -230,6 +287,11 @@ impl Cluster {
             }
         }
     }
+}
+
+/// Tells whether a connection could not be made, or broke.
+pub fn is_broken(error: &Error) -> bool {
+    error.cause::<Failure>().is_some_and(|it| it.kind == FailureKind::Connection)
 }
 
 impl Drop for Cluster {

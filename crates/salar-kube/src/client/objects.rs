@@ -24,7 +24,7 @@ pub struct Deleting {
     /// What becomes of the objects that it owns: `Background`, `Foreground` or `Orphan`.
     propagation_policy: Option<Propagation>,
     /// How long it gets to shut down.
-    grace_period_seconds: Option<u32>,
+    pub grace_period_seconds: Option<u32>,
 }
 
 /// A propagation policy, spelt as the API wants it.
@@ -45,6 +45,19 @@ impl FromValue for Propagation {
 }
 
 impl Deleting {
+    /// Returns options that leave dependents behind.
+    pub fn without_dependents() -> Self {
+        Self { propagation_policy: Some(Propagation("Orphan")), ..Self::default() }
+    }
+
+    /// Deletes dependents too, unless a policy was chosen.
+    pub fn or_with_dependents(self) -> Self {
+        Self {
+            propagation_policy: self.propagation_policy.or(Some(Propagation("Background"))),
+            ..self
+        }
+    }
+
     /// Returns options that delete dependents too, as kubectl does. The server's own default leaves
     /// the Pods of a Job behind.
     pub fn with_dependents() -> Self {
@@ -141,7 +154,7 @@ impl Cluster {
         manager: Option<&str>,
         dry: bool,
     ) -> Result<Value, Fault> {
-        let request = Request { method: "PATCH", ..request }
+        let request = request
             .query("fieldManager", manager)
             // Otherwise a misspelt field is dropped with a warning.
             .query("fieldValidation", "Strict")
@@ -153,12 +166,34 @@ impl Cluster {
     pub fn apply(&self, target: &Target, body: &Value, how: Applying) -> Result<Value, Fault> {
         let content_type = "application/apply-patch+yaml";
         let body = Some(body.clone());
-        let request = Request { content_type, body, ..Request::get(target.path()) };
+        let request =
+            Request { method: "PATCH", content_type, body, ..Request::get(target.path()) };
         self.write(
             target,
             request.query("force", how.force.then_some("true")),
             Some(how.manager),
             how.dry,
+        )
+    }
+
+    /// Creates an object that does not exist, or with `is_new` off replaces one that does, and returns it.
+    pub fn put(
+        &self,
+        target: &Target,
+        body: &Value,
+        is_new: bool,
+        dry: bool,
+    ) -> Result<Value, Fault> {
+        let (method, path) = if is_new {
+            ("POST", target.resource.path(target.namespace.as_deref()))
+        } else {
+            ("PUT", target.path())
+        };
+        self.write(
+            target,
+            Request { method, body: Some(body.clone()), ..Request::get(path) },
+            Some("salt"),
+            dry,
         )
     }
 
@@ -173,7 +208,8 @@ impl Cluster {
     ) -> Result<Value, Fault> {
         let content_type = patch.content_type;
         let body = Some(patch.body.clone());
-        let request = Request { content_type, body, ..Request::get(target.path() + part) };
+        let request =
+            Request { method: "PATCH", content_type, body, ..Request::get(target.path() + part) };
         self.write(target, request, patch.manager.as_deref(), dry)
     }
 

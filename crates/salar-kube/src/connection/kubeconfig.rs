@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use salar_data::{Context, Result, Source, Value, bail, base64, error, yaml};
+use salar_data::{Context, Result, Source, Value, bail, base64, error, json, yaml};
 use salar_host::Host;
 
 use super::{Connection, Identity, Plugin, User, absent, basic, bearer, read};
@@ -83,7 +83,7 @@ impl Kubeconfig {
         let Some(context) = context.or_else(current) else {
             return Err(error!("{} has no current context", self.name).hint("set `context`"));
         };
-        let context = self.find("context", &context)?.content;
+        let (name, context) = (context.clone(), self.find("context", &context)?.content);
         let cluster = self.find("cluster", &context.text("cluster"))?;
         let Some(server) = cluster.content.given("server") else {
             bail!("the cluster `{}` of {} has no server", context.text("cluster"), self.name);
@@ -93,8 +93,15 @@ impl Kubeconfig {
                 .user(host)
                 .context(|| format!("the user `{name}` of {}", self.name))
         });
+        let extensions = cluster.content.items("extensions");
+        let for_plugin =
+            extensions.iter().find(|it| it.text("name") == "client.authentication.k8s.io/exec");
         Ok(Connection {
             server,
+            context: Some(name),
+            plugin_config: for_plugin
+                .map(|it| json::dump(&it.at("extension"), &json::Style::default()))
+                .transpose()?,
             authority: cluster.pem(host, "certificate-authority")?,
             server_name: cluster.content.given("tls-server-name"),
             insecure: cluster.content.at("insecure-skip-tls-verify").as_bool() == Some(true),

@@ -1,5 +1,6 @@
 //! Which server a state or function means, and as whom it speaks.
 
+mod export;
 mod kubeconfig;
 mod plugin;
 mod settings;
@@ -10,7 +11,7 @@ use std::time::Duration;
 pub use plugin::Plugin;
 use salar_data::{Prerequisite, Result, base64, error};
 use salar_host::Host;
-pub use settings::{Connect, confine, named_clusters};
+pub use settings::{Connect, confine, confine_as_manager, manager_settings, named_clusters};
 
 /// The settings for reaching one server as one user. Equal connections share a client. The type has
 /// no `Debug`, because it holds secrets.
@@ -24,11 +25,17 @@ pub struct Connection {
     pub insecure: bool,
     pub proxy: Option<String>,
     pub no_proxy: Option<String>,
-    /// For how long a request that is answered 429 or 503 is repeated.
+    /// For how long a request that a busy server refuses is repeated.
     pub retry_timeout: Duration,
     /// How long the server may be silent, if not the usual time.
     pub timeout: Option<Duration>,
     pub user: User,
+    /// The kubeconfig's context that it came from.
+    pub context: Option<String>,
+    /// No setting names the cluster: it is the one of `~/.kube/config`.
+    pub is_guessed: bool,
+    /// What the kubeconfig's cluster has for a credential plugin, as JSON.
+    pub plugin_config: Option<String>,
 }
 
 /// The credentials of a connection.

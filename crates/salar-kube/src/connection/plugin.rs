@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use salar_data::{Context, Result, Value, bail, base64, error, json, map};
+use salar_data::{Context, Map, Result, Value, bail, base64, error, json, map};
 use salar_host::{Command, Host};
 
 use super::{Connection, Identity, bearer};
@@ -59,6 +59,29 @@ impl Plugin {
         })
     }
 
+    /// Returns the plugin as a kubeconfig has it.
+    pub fn to_kubeconfig(&self) -> Map {
+        let variables: Vec<_> = self
+            .variables
+            .iter()
+            .map(|(name, value)| map! { "name" => name, "value" => value })
+            .collect();
+        // A kubeconfig's relative path would be taken from the kubeconfig's own folder.
+        let is_path = self.program.components().count() > 1;
+        let program = std::path::absolute(&self.program)
+            .ok()
+            .filter(|_| is_path)
+            .unwrap_or_else(|| self.program.clone());
+        map! {
+            "apiVersion" => &self.api_version,
+            "command" => program,
+            "args" => self.arguments.clone(),
+            "env" => variables,
+            "provideClusterInfo" => self.wants_cluster,
+            "interactiveMode" => "Never",
+        }
+    }
+
     /// Runs the plugin, and returns the credentials that it prints.
     pub fn run(&self, host: &Host, connection: &Connection) -> Result<Grant> {
         let name = format!("the credential plugin `{}`", self.program.display());
@@ -70,6 +93,9 @@ impl Plugin {
                 "tls-server-name" => connection.server_name.clone(),
                 "insecure-skip-tls-verify" => connection.insecure,
             };
+            if let Some(config) = &connection.plugin_config {
+                cluster.insert("config", json::load_str(config)?);
+            }
             spec.insert("cluster", cluster);
         }
         let question =

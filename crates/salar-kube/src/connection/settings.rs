@@ -4,7 +4,9 @@ use std::path::Path;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use salar_data::{Arguments, FromValue, Map, Parameter, Reader, Result, Role, Value, bail, error};
+use salar_data::{
+    Arguments, FromValue, Map, Parameter, Reader, Result, Role, Value, bail, error, map,
+};
 use salar_engine::Scope;
 use salar_host::Host;
 
@@ -44,6 +46,7 @@ const CONFINED_TIMEOUT: Duration = Duration::from_secs(30);
 const RETRY_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// The arguments that every state and function has. They can be given only by name.
+#[derive(Default)]
 pub struct Connect {
     cluster: Option<String>,
     given: Map,
@@ -175,9 +178,9 @@ fn read_entry(name: &str, entry: &Map) -> Result<Map> {
     Ok(layer(|name, _| entry.get(name)))
 }
 
-/// The one cluster of a job that is confined, and how long it may be silent.
+/// The settings of the one cluster of a job that is confined, the strongest first, and how long it may be silent.
 #[derive(Default)]
-struct Confined(OnceLock<(Map, Duration)>);
+struct Confined(OnceLock<(Vec<Map>, Duration)>);
 
 /// Makes the job work on this cluster and no other. Fails unless the cluster answers within the
 /// `timeout` among its settings.
@@ -190,9 +193,19 @@ pub fn confine(scope: &Scope, settings: &Map) -> Result<()> {
     if servers(&settings)?.is_empty() {
         bail!("the cluster `{id}` names no server: give `kubeconfig`, `host` or `in_cluster`");
     }
-    scope.cache::<Confined>().0.get_or_init(|| (settings, timeout));
-    let cluster = Connect { cluster: None, given: Map::new() }.cluster(scope)?;
+    scope.cache::<Confined>().0.get_or_init(|| (vec![settings], timeout));
+    let cluster = Connect::default().cluster(scope)?;
     cluster.until(Instant::now() + timeout).ping().map_err(|fault| fault.error)
+}
+
+/// Returns the settings with which a minion reaches its own cluster, for [`confine_as_manager`].
+pub fn manager_settings(scope: &Scope) -> Result<Vec<Map>> {
+    Connect::default().layers(scope)
+}
+
+/// Makes the job work on its manager's cluster and no other.
+pub fn confine_as_manager(scope: &Scope, settings: Vec<Map>) {
+    scope.cache::<Confined>().0.get_or_init(|| (settings, CONFINED_TIMEOUT));
 }
 
 impl Connect {
@@ -202,7 +215,7 @@ impl Connect {
             if self.cluster.is_some() || !self.given.is_empty() {
                 bail!("`{}` is one cluster, and takes no connection arguments", scope.id());
             }
-            return Ok(vec![own.clone()]);
+            return Ok(own.clone());
         }
         let named = self
             .cluster
@@ -227,9 +240,21 @@ impl Connect {
     /// named.
     pub fn resolve(&self, scope: &Scope) -> Result<Connection> {
         let host = scope.host();
-        let layers = self.layers(scope)?;
-        let named: Vec<_> =
+        let mut layers = self.layers(scope)?;
+        let mut named: Vec<_> =
             layers.iter().map(|it| Ok(servers(it)?.first().copied())).collect::<Result<_>>()?;
+        // A named cluster that lacks its server is a mistake, which must not lead to another cluster.
+        let is_guessed = named.iter().all(Option::is_none)
+            && !is_in_pod(host, &layers)
+            && scope.settings().modules.home_kubeconfig == Some(true)
+            && self.cluster.as_deref().is_none_or(|name| name == "default")
+            && host
+                .env("HOME")
+                .is_some_and(|home| host.exists(Path::new(&home).join(".kube/config")));
+        if is_guessed {
+            layers.push(map! { "kubeconfig" => "~/.kube/config" });
+            named.push(Some("kubeconfig"));
+        }
         let (place, way) = match named
             .iter()
             .enumerate()
@@ -280,6 +305,7 @@ impl Connect {
             _ => from_inside(host)?,
         };
         adjust(&mut connection, host, &settings, user)?;
+        connection.is_guessed = is_guessed;
         let confined = scope.cache::<Confined>().0.get().map(|(_, timeout)| *timeout);
         connection.timeout = connection.timeout.or(confined);
         Ok(connection)

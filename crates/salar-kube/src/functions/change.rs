@@ -4,8 +4,9 @@ use salar_data::{Arguments, Result, Str, Value, bail, error, map};
 use salar_engine::{Call, Function};
 
 use super::read::Address;
-use crate::client::{Cause, Cluster, Deleting, Plain, Target};
+use crate::client::{Cause, Cluster, Deleting, Plain, Selection, Target};
 use crate::connection::Connect;
+use crate::converge::restart_patch;
 use crate::fields::Fields;
 use crate::patch::{Patch, Patching};
 use crate::secret::masked;
@@ -55,8 +56,9 @@ impl Function for DeleteObject {
 /// Where a workload is.
 #[derive(Arguments)]
 struct Place {
-    /// Required for a kind that has namespaces.
-    namespace: Option<Str>,
+    /// For a kind that has namespaces.
+    #[arg(default = "default")]
+    namespace: Str,
     /// By default, the kind finds it.
     api_version: Option<Str>,
     #[arg(flatten)]
@@ -66,7 +68,8 @@ struct Place {
 impl Place {
     fn find(&self, cx: &Call, kind: &str, name: &str) -> Result<(Cluster, Target)> {
         let cluster = self.connect.cluster(cx)?;
-        let target = cluster.target(&self.api_version, kind, &self.namespace, name)?;
+        let target =
+            cluster.target(&self.api_version, kind, &Some(self.namespace.clone()), name)?;
         Ok((cluster, target))
     }
 }
@@ -123,17 +126,66 @@ impl Function for Restart {
         {
             bail!("{target} has no Pod template, so there is nothing to restart");
         }
-        // With the fraction, a second restart within the second is still a change.
-        let annotations =
-            map! { "kubectl.kubernetes.io/restartedAt" => jiff::Timestamp::now().to_string() };
-        let template = map! { "metadata" => map! { "annotations" => annotations } };
-        cluster
-            .patch(
-                &target,
-                "",
-                &Patch::merge(map! { "spec" => map! { "template" => template } }),
-                false,
-            )
-            .plain()
+        cluster.patch(&target, "", &restart_patch(), false).plain()
+    }
+}
+
+/// Give a Deployment the Pod template of an earlier revision, as `kubectl rollout undo` does, and return it.
+#[derive(Arguments)]
+pub struct Rollback {
+    /// The Deployment.
+    name: Str,
+    /// Its namespace.
+    #[arg(default = "default")]
+    namespace: Str,
+    /// By default, the one before the current.
+    to_revision: Option<u32>,
+    #[arg(flatten)]
+    connect: Connect,
+}
+
+impl Function for Rollback {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let cluster = self.connect.cluster(cx)?;
+        let target = Target::new(
+            cluster.resource(Some("apps/v1"), "Deployment")?,
+            Some(&self.namespace),
+            &self.name,
+        )?;
+        let deployment =
+            cluster.get(&target).plain()?.ok_or_else(|| error!("{target} does not exist"))?;
+        let revision = |it: &Value| {
+            it.at("metadata.annotations")
+                .get("deployment.kubernetes.io/revision")?
+                .to_str()
+                .parse::<u32>()
+                .ok()
+        };
+        let selection = Selection { namespace: Some(&self.namespace), ..Selection::default() };
+        let mut sets =
+            cluster.list(&*cluster.resource(Some("apps/v1"), "ReplicaSet")?, selection).plain()?;
+        sets.retain(|set| {
+            set.items("metadata.ownerReferences")
+                .iter()
+                .any(|it| it.at("uid") == deployment.at("metadata.uid"))
+        });
+        sets.sort_by_key(revision);
+        let found = match self.to_revision.filter(|it| *it > 0) {
+            Some(wanted) => sets.iter().find(|it| revision(it) == Some(wanted)),
+            None => sets.iter().rev().nth(1),
+        };
+        let Some(template) = found.map(|set| set.at("spec.template")) else {
+            let known: Vec<_> = sets.iter().filter_map(revision).map(|it| it.to_string()).collect();
+            bail!("{target} has no such revision; it has [{}]", known.join(", "));
+        };
+        template
+            .at("metadata.labels")
+            .as_map()
+            .inspect(|labels| drop(labels.remove("pod-template-hash")));
+        // A merge would keep what the current revision has added.
+        let patch = Patch::json(vec![
+            map! { "op" => "replace", "path" => "/spec/template", "value" => template },
+        ]);
+        cluster.patch(&target, "", &Patch { manager: Some("salt".into()), ..patch }, false).plain()
     }
 }

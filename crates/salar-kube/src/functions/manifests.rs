@@ -9,6 +9,7 @@ use salar_engine::{Call, Function};
 use crate::client::{Applying, Deleting};
 use crate::connection::Connect;
 use crate::dry_run::DryRunObjects;
+use crate::ignored::FieldPath;
 use crate::manifest::Manifest;
 use crate::removal;
 use crate::report::Report;
@@ -17,7 +18,7 @@ use crate::secret::masked;
 use crate::sources::{Rendering, Sources};
 
 #[derive(Arguments)]
-struct Templating {
+pub struct Templating {
     /// The engine that renders the text first, such as `jinja`.
     template: Option<Str>,
     /// The environment of a `salt://` source.
@@ -27,15 +28,20 @@ struct Templating {
 }
 
 impl Templating {
-    fn read(&self, cx: &Call, sources: &Sources) -> Result<Vec<Manifest>> {
+    /// Hands `work` the way to read and render files.
+    pub fn with<T>(&self, cx: &Call, work: impl FnOnce(Rendering) -> T) -> T {
         let saltenv = self.saltenv.clone().unwrap_or_else(|| cx.settings().saltenv());
         let fetcher = Fetcher::for_call(cx, &saltenv);
-        sources.read(Rendering {
+        work(Rendering {
             data_as_typed: false,
             fetcher,
             template: &self.template,
             context: &self.template_context,
         })
+    }
+
+    fn read(&self, cx: &Call, sources: &Sources) -> Result<Vec<Manifest>> {
+        self.with(cx, |rendering| sources.read(rendering))
     }
 }
 
@@ -69,7 +75,7 @@ pub struct Apply {
     /// Annotations to leave out.
     ignore_annotations: Vec<Str>,
     /// Fields to leave out, as `spec.replicas` or `/spec/replicas`.
-    ignore_fields: Vec<Str>,
+    ignore_fields: Vec<FieldPath>,
     /// Make a dry run first, and apply nothing unless all of it succeeds.
     #[arg(default)]
     validate: bool,
@@ -86,14 +92,7 @@ impl Apply {
         self.ignore_annotations
             .iter()
             .for_each(|key| manifest.omit(&["metadata", "annotations", key]));
-        for field in &self.ignore_fields {
-            let steps: Vec<_> = match field.strip_prefix('/') {
-                Some(pointer) => pointer
-                    .split('/')
-                    .map(|step| step.replace("~1", "/").replace("~0", "~"))
-                    .collect(),
-                None => field.split('.').map(String::from).collect(),
-            };
+        for FieldPath(steps) in &self.ignore_fields {
             manifest.omit(&steps.iter().map(String::as_str).collect::<Vec<_>>());
         }
     }
@@ -116,6 +115,26 @@ impl Function for Apply {
             run(true)?;
         }
         Ok(one_or_list(run(self.dry_run)?.into_iter().map(|item| item.result)))
+    }
+}
+
+/// Return the objects of some manifests as a list, rendered and checked.
+#[derive(Arguments)]
+pub struct Normalise {
+    #[arg(flatten)]
+    sources: Sources,
+    #[arg(flatten)]
+    templating: Templating,
+}
+
+impl Function for Normalise {
+    fn call(self, cx: &Call) -> Result<Value> {
+        Ok(self
+            .templating
+            .read(cx, &self.sources)?
+            .into_iter()
+            .map(|it| super::read::shown(cx, it.body))
+            .collect())
     }
 }
 
@@ -150,11 +169,7 @@ impl Function for DeleteManifest {
         let mut report = Report::default();
         for (target, result) in targets.iter().zip(&results) {
             match result {
-                Ok(answer) => report.record(
-                    target,
-                    if answer.is_some() { "deleted" } else { "absent" },
-                    Map::new(),
-                ),
+                Ok(answer) => report.count(if answer.is_some() { "deleted" } else { "absent" }),
                 Err(fault) => report.fail(target, fault.clone()),
             }
         }

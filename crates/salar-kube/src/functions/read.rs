@@ -1,8 +1,9 @@
-use salar_data::{Arguments, Result, Str, Value};
+use salar_data::{Arguments, Result, Str, Value, map};
 use salar_engine::{Call, Caller, Function};
 
 use crate::client::{self, Cluster, Plain, Selection, Target};
 use crate::connection::{Connect, named_clusters};
+use crate::fields::Fields;
 use crate::secret;
 
 #[derive(Arguments)]
@@ -24,7 +25,7 @@ impl Address {
 }
 
 /// Masks a Secret's values for `module.run`, which shows the return as a state's changes.
-fn shown(cx: &Call, object: Value) -> Value {
+pub fn shown(cx: &Call, object: Value) -> Value {
     if cx.caller == Caller::ModuleRun { secret::masked(object) } else { object }
 }
 
@@ -88,6 +89,29 @@ impl Function for Ping {
     fn call(self, cx: &Call) -> Result<Value> {
         let answer = self.connect.cluster(cx)?.ping();
         Ok(answer.inspect_err(|fault| log::warn!("{}", fault.error)).is_ok().into())
+    }
+}
+
+/// Return the server's `server_version`, `healthz` and `api_groups`.
+#[derive(Arguments)]
+pub struct ClusterInfo {
+    #[arg(flatten)]
+    connect: Connect,
+}
+
+impl Function for ClusterInfo {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let cluster = self.connect.cluster(cx)?;
+        let mut groups: Vec<_> = cluster
+            .document("/apis")
+            .plain()?
+            .items("groups")
+            .iter()
+            .map(|it| it.text("name"))
+            .collect();
+        groups.sort();
+        let health = cluster.text("/healthz").unwrap_or_else(|_| "unavailable".into());
+        Ok(map! { "server_version" => cluster.document("/version").plain()?, "healthz" => health, "api_groups" => groups }.into())
     }
 }
 

@@ -16,8 +16,9 @@ pub struct WaitFor {
     name: Str,
     /// The object's kind.
     kind: Str,
-    /// Required for a kind that has namespaces.
-    namespace: Option<Str>,
+    /// For a kind that has namespaces.
+    #[arg(default = "default")]
+    namespace: Str,
     /// The type of an entry in `status.conditions`, such as `Available`.
     condition: Option<Str>,
     /// The status that the condition must have. By default, `True`.
@@ -83,7 +84,12 @@ impl Function for WaitFor {
         }
         let pattern = self.regex.as_ref().map(|it| Pattern::new(it, Flags::NONE)).transpose()?;
         let cluster = self.connect.cluster(cx)?;
-        let target = cluster.target(&self.api_version, &self.kind, &self.namespace, &self.name)?;
+        let target = cluster.target(
+            &self.api_version,
+            &self.kind,
+            &Some(self.namespace.clone()),
+            &self.name,
+        )?;
         let judge = |_, object: Option<&Value>| {
             self.judge(object, pattern.as_ref(), target.resource.is_secret())
         };

@@ -1,12 +1,15 @@
-use salar_data::{Arguments, Map, Result, Str};
+use salar_data::{Arguments, Context, Result, Str};
 use salar_engine::{Outcome, Step};
 
 use super::{Templating, Waiting, delegates};
-use crate::client::Deleting;
+use crate::client::{Applying, Cluster, Deleting};
 use crate::connection::Connect;
+use crate::dry_run::DryRunObjects;
 use crate::manifest::Manifest;
+use crate::prune::{Inventory, ProtectedKind, SetName};
 use crate::removal::{Removal, locate};
 use crate::report::Report;
+use crate::rollout::Rollout;
 use crate::sources::Sources;
 
 /// Delete the objects that manifests name. An object whose CRD is gone counts as absent.
@@ -41,6 +44,42 @@ impl ManifestAbsent {
     }
 }
 
+/// Delete all the objects of a set that `manifest_present` has kept with `prune`, and its list.
+#[derive(Arguments)]
+pub struct SetAbsent {
+    /// The name of the set.
+    name: SetName,
+    /// The `namespace` of the state that applied the set, if it had one.
+    namespace: Option<Str>,
+    /// Which of `Namespace`, `CustomResourceDefinition` and `PersistentVolumeClaim` may be deleted too.
+    prune_kinds: Vec<ProtectedKind>,
+    #[arg(flatten)]
+    deletion: Deletion,
+}
+
+delegates!(SetAbsent, Cluster);
+
+impl SetAbsent {
+    fn check_arguments(&self, _: &Step) -> Result<()> {
+        Ok(())
+    }
+
+    fn prepare(&self, cx: &Step) -> Result<Cluster> {
+        self.deletion.connect.cluster(cx)
+    }
+
+    fn run(&self, cluster: Cluster, cx: &Step, dry: bool) -> Result<Outcome> {
+        let planned = DryRunObjects::of(cx, &cluster);
+        let mut rollout =
+            Rollout::new(&cluster, &[], Applying { manager: "", force: false, dry }, &planned)?;
+        let namespace = self.namespace.as_deref().filter(|it| !it.is_empty());
+        let inventory = Inventory::load(&rollout, &self.name, namespace)
+            .context(|| "cannot read the set's inventory")?;
+        inventory.remove(&mut rollout, &self.prune_kinds, self.deletion.waiting.limit())?;
+        rollout.report.outcome(dry)
+    }
+}
+
 #[derive(Arguments)]
 pub(super) struct Deletion {
     #[arg(flatten)]
@@ -64,11 +103,7 @@ impl Deletion {
         for manifest in manifests {
             match locate(cluster, manifest)? {
                 Some(target) => targets.push(target),
-                None => report.record(
-                    &manifest.place,
-                    "of a kind that the cluster does not have",
-                    Map::new(),
-                ),
+                None => report.count("of a kind that the cluster does not have"),
             }
         }
         Removal { cluster, how, dry, wait: self.waiting.limit() }

@@ -1,17 +1,20 @@
 mod absent;
-mod kinds;
+mod helm;
+mod nodes;
 mod patched;
 mod present;
-mod shorthand;
+mod table;
 mod typed;
 
 use std::time::Duration;
 
-pub use kinds::STATES;
 use salar_data::{Arguments, Map, Str};
 use salar_engine::Step;
 use salar_engine::fetch::Fetcher;
+pub use table::STATES;
 
+use crate::converge::Policy;
+use crate::ignored::FieldPath;
 use crate::sources::Rendering;
 
 #[derive(Arguments)]
@@ -49,11 +52,34 @@ impl Waiting {
     }
 }
 
+#[derive(Arguments)]
+struct Updating {
+    /// Fields that are set when an object is created and then left as they are, as `spec.replicas` or `/spec/replicas`.
+    /// A step into a list is an index, an item's name or `*`.
+    ignore_fields: Vec<FieldPath>,
+    /// Delete and create an object that cannot be changed in place, such as a Job.
+    #[arg(default)]
+    recreate: bool,
+}
+
+impl Updating {
+    fn policy(&self, cx: &Step, waiting: &Waiting) -> Policy<'_> {
+        let recreate = self.recreate.then_some(waiting.timeout);
+        Policy {
+            ignored: &self.ignore_fields,
+            recreate,
+            restart: cx.is_triggered(),
+            is_bare: false,
+        }
+    }
+}
+
 /// Implements `State` for one whose `run(work, cx, dry)` hands the dry run on to the server.
 macro_rules! delegates {
-    ($state:ty, $work:ty) => {
+    ($state:ty, $work:ty $(, reacts: $reacts:literal)?) => {
         impl salar_engine::State for $state {
             type Work = $work;
+            $(const REACTS: bool = $reacts;)?
 
             fn check(&self, cx: &Step) -> Result<salar_engine::Plan<$work>> {
                 self.prepare(cx).map(salar_engine::Plan::delegated)

@@ -31,7 +31,7 @@ impl ObjectPatched {
         let new = cluster
             .patch(&target, "", &patch, dry)
             .map_err(|fault| fault.error.context(&target))?;
-        let changes = diff::changes(&target, &old, &new);
+        let changes = diff::changes(target.resource.is_secret(), &old, &new);
         let changes = if changes.is_empty() {
             changes
         } else {

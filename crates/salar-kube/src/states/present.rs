@@ -4,7 +4,7 @@ use parking_lot::Mutex;
 use salar_data::{Arguments, Context, Result, Str, bail, error};
 use salar_engine::{Outcome, Step};
 
-use super::{Templating, Waiting, delegates};
+use super::{Templating, Updating, Waiting, delegates};
 use crate::client::{Applying, Cluster};
 use crate::connection::Connect;
 use crate::dry_run::DryRunObjects;
@@ -16,7 +16,7 @@ use crate::sources::Sources;
 /// Apply manifests of any kinds on the server's side.
 ///
 /// Namespaces and CRDs go first and are waited for, and the rest is applied concurrently. The changes name each field
-/// that changed, and never show a Secret's values.
+/// that changed, and never show a Secret's values. When a state that it watches changes, its workloads are restarted.
 #[derive(Arguments)]
 pub struct ManifestPresent {
     /// A label for the state.
@@ -36,6 +36,8 @@ pub struct ManifestPresent {
     /// Which of `Namespace`, `CustomResourceDefinition` and `PersistentVolumeClaim` may be pruned too.
     prune_kinds: Vec<ProtectedKind>,
     #[arg(flatten)]
+    updating: Updating,
+    #[arg(flatten)]
     waiting: Waiting,
     #[arg(flatten)]
     connect: Connect,
@@ -44,7 +46,7 @@ pub struct ManifestPresent {
 /// The namespace and the state of each use of a set's name on a server, in this run.
 type Claims = Mutex<HashMap<(String, Str), Vec<(Option<Str>, String)>>>;
 
-delegates!(ManifestPresent, Vec<Manifest>);
+delegates!(ManifestPresent, Vec<Manifest>, reacts: true);
 
 impl ManifestPresent {
     fn check_arguments(&self, _: &Step) -> Result<()> {
@@ -86,6 +88,7 @@ impl ManifestPresent {
         let planned = DryRunObjects::of(cx, &cluster);
         let how = Applying { manager: &self.field_manager, force: self.force_conflicts, dry };
         let mut rollout = Rollout::new(&cluster, &manifests, how, &planned)?;
+        rollout.policy = self.updating.policy(cx, &self.waiting);
         let mut inventory = None;
         if let Some(set) = &self.prune {
             self.claim(set, cx, &cluster)?;

@@ -1,18 +1,18 @@
 //! `KIND_present` and `KIND_absent`, which make one manifest and go the way of all the others.
 
-use salar_data::{Arguments, Context, FromValue, Map, Result, Str, Value, bail, error, map};
-use salar_engine::{Outcome, Step};
+use salar_data::{Arguments, Map, Result, Str, Value, error, map};
+use salar_engine::{Action, Outcome, Step, Synopsis};
 
 use super::absent::Deletion;
-use super::kinds::{Content, Kind, Scope};
-use super::{Templating, Waiting, delegates, shorthand};
+use super::{Templating, Updating, Waiting, delegates};
 use crate::client::{Applying, Deleting};
 use crate::connection::Connect;
+use crate::converge::Policy;
 use crate::dry_run::DryRunObjects;
 use crate::fields::Fields;
+use crate::kinds::{Kind, Parts, Scope};
 use crate::manifest::Manifest;
 use crate::rollout::Rollout;
-use crate::sources::Rendering;
 
 #[derive(Arguments)]
 #[arg(refuse(ns = "write `namespace`"))]
@@ -23,60 +23,42 @@ struct Named {
     namespace: Option<Str>,
 }
 
+/// Returns the kind that the running state is named after.
+fn kind_of(cx: &Step) -> Result<&'static Kind> {
+    Kind::called(cx.chunk.function.rsplit_once('_').unwrap_or_default().0)
+}
+
+/// Puts a creation on the state's own line, since the state has no other object.
+fn of_one_object(mut outcome: Outcome) -> Outcome {
+    if let Some(synopsis) = &mut outcome.synopsis
+        && synopsis.action == Action::Create
+        && let Some(part) = synopsis.parts.pop()
+    {
+        let summary = [part.name.as_str(), &part.summary].join("  ").trim_end().to_owned();
+        **synopsis = Synopsis { name: String::new(), summary, ..part };
+    }
+    outcome
+}
+
 impl Named {
-    /// Makes a manifest of `document` with this name and namespace, whatever name the document has.
-    fn manifest(&self, cx: &Step, kind: &Kind, document: Map) -> Result<Manifest> {
+    fn parts(&self) -> Parts<'_> {
+        let (name, namespace) = (self.name.as_str(), self.namespace.as_deref());
+        Parts {
+            name,
+            namespace,
+            metadata: None,
+            spec: None,
+            data: None,
+            secret_type: None,
+            source: None,
+        }
+    }
+
+    fn warn_of_namespace(&self, cx: &Step, kind: &Kind) {
         if kind.scope == Scope::Cluster && self.namespace.is_some() {
             cx.warn(cx.blame("namespace", error!("a {} has no namespace", kind.kind)));
         }
-        let metadata = Option::<Map>::from_value(document.get("metadata").unwrap_or_default());
-        let metadata = metadata.context(|| "`metadata`")?.unwrap_or_default();
-        let own = metadata.get("namespace").filter(Value::is_truthy).map(|it| it.to_str());
-        let namespace =
-            match (self.namespace.as_deref().filter(|it| !it.is_empty()), own.as_deref()) {
-                (Some(given), Some(own)) if given != own && kind.scope != Scope::Cluster => {
-                    let error = error!("`namespace` is `{given}`, but the manifest names `{own}`");
-                    return Err(cx.blame("namespace", error.hint("remove one of the two")));
-                }
-                (given, own) => given.or(own).unwrap_or("default"),
-            };
-        metadata.update(&map! { "name" => &self.name, "namespace" => namespace });
-        let whole = map! { "apiVersion" => kind.api_version, "kind" => kind.kind, "metadata" => metadata.clone() };
-        whole.update(&document);
-        whole.insert("metadata", metadata);
-        Manifest::new(&whole.into(), None, format!("the {} `{}`", kind.kind, self.name))
     }
-}
-
-/// Returns the one manifest that `source` holds, or an empty one without a source, with `metadata`
-/// merged in.
-fn described(
-    cx: &Step,
-    source: Option<&str>,
-    templating: &Templating,
-    metadata: Option<&Map>,
-) -> Result<Map> {
-    let Kind { kind, content, .. } = Kind::of(cx)?;
-    let data_as_typed = matches!(content, Content::Data);
-    let rendering = Rendering { data_as_typed, ..templating.rendering(cx) };
-    let document = match source.map(|it| rendering.documents(it)).transpose()?.as_deref() {
-        None => Map::new(),
-        Some([(document @ Value::Map(map), place)]) => match document.given("kind") {
-            Some(other) if other != *kind => bail!("{place} is a {other}, not a {kind}"),
-            _ => map.clone(),
-        },
-        Some(_) => {
-            return Err(error!("`source` must hold one {kind}")
-                .hint("`manifest_present` and `manifest_absent` take several objects"));
-        }
-    };
-    if let Some(metadata) = metadata {
-        let merged =
-            document.get("metadata").and_then(|it| it.as_map().cloned()).unwrap_or_default();
-        salar_data::merge::update(&merged, metadata, false)?;
-        document.insert("metadata", merged);
-    }
-    Ok(document)
 }
 
 /// Apply one object of the kind that the state is named after, as `manifest_present` does.
@@ -84,7 +66,7 @@ fn described(
 pub struct Present {
     #[arg(flatten)]
     named: Named,
-    /// Its labels and annotations.
+    /// Its labels and annotations. Any other plain value, such as `app: web`, is a label.
     #[arg(numbers_as_text)]
     metadata: Option<Map>,
     /// Its `spec`, or for a kind that has none, such as a Role, its other fields.
@@ -106,47 +88,35 @@ pub struct Present {
     #[arg(default = true)]
     force_conflicts: bool,
     #[arg(flatten)]
+    updating: Updating,
+    #[arg(flatten)]
     waiting: Waiting,
     #[arg(flatten)]
     connect: Connect,
 }
 
-delegates!(Present, Manifest);
+delegates!(Present, Manifest, reacts: true);
 
 impl Present {
-    fn source(&self) -> Option<&str> {
-        self.source.as_deref().filter(|it| !it.is_empty())
+    fn parts(&self) -> Parts<'_> {
+        Parts {
+            metadata: self.metadata.as_ref(),
+            spec: self.spec.as_ref(),
+            data: self.data.as_ref(),
+            secret_type: self.secret_type.as_deref(),
+            source: self.source.as_deref(),
+            ..self.named.parts()
+        }
     }
 
     fn check_arguments(&self, cx: &Step) -> Result<()> {
-        let Kind { kind, content, .. } = Kind::of(cx)?;
-        let [has_spec, has_data] =
-            [&self.spec, &self.data].map(|it| it.as_ref().is_some_and(|it| !it.is_empty()));
-        match content {
-            Content::Data if has_spec => bail!("a {kind} has `data`, not `spec`"),
-            Content::Spec | Content::Top if has_data => bail!("a {kind} has `spec`, not `data`"),
-            _ if self.secret_type.is_some() && *kind != "Secret" => {
-                bail!("a {kind} has no `secret_type`")
-            }
-            _ if self.source().is_some() && (has_spec || has_data) => {
-                bail!("give `source`, or `spec` or `data`, not both")
-            }
-            _ => Ok(()),
-        }
+        kind_of(cx)?.check(&self.parts())
     }
 
     fn prepare(&self, cx: &Step) -> Result<Manifest> {
-        self.check_arguments(cx)?;
-        let kind = Kind::of(cx)?;
-        let document = described(cx, self.source(), &self.templating, self.metadata.as_ref())?;
-        let given = [("spec", &self.spec), ("data", &self.data)]
-            .into_iter()
-            .filter_map(|(key, it)| Some((key, it.clone()?)));
-        document.update(&given.filter(|(_, it)| !it.is_empty()).collect());
-        if let Some(secret_type) = &self.secret_type {
-            document.insert("type", secret_type);
-        }
-        self.named.manifest(cx, kind, shorthand::expand(kind, &document)?)
+        let kind = kind_of(cx)?;
+        self.named.warn_of_namespace(cx, kind);
+        kind.manifest(&self.parts(), self.templating.rendering(cx))
     }
 
     fn run(&self, manifest: Manifest, cx: &Step, dry: bool) -> Result<Outcome> {
@@ -154,12 +124,14 @@ impl Present {
         let planned = DryRunObjects::of(cx, &cluster);
         let how = Applying { manager: &self.field_manager, force: self.force_conflicts, dry };
         let mut rollout = Rollout::new(&cluster, &[manifest], how, &planned)?;
+        rollout.policy =
+            Policy { is_bare: self.parts().are_bare(), ..self.updating.policy(cx, &self.waiting) };
         rollout.apply_namespaces_and_crds(self.waiting.timeout);
         rollout.apply_the_rest();
         if let Some(timeout) = self.waiting.limit() {
             rollout.await_readiness(timeout);
         }
-        rollout.report.outcome(dry)
+        rollout.report.outcome(dry).map(of_one_object)
     }
 }
 
@@ -187,12 +159,13 @@ impl Absent {
     }
 
     fn prepare(&self, cx: &Step) -> Result<Manifest> {
-        let kind = Kind::of(cx)?;
+        let (kind, rendering) = (kind_of(cx)?, self.templating.rendering(cx));
+        self.named.warn_of_namespace(cx, kind);
         let is_placed = kind.scope == Scope::Cluster || self.named.namespace.is_some();
         let source = self.source.as_deref().filter(|it| !it.is_empty() && !is_placed);
-        let document = described(cx, source, &self.templating, self.metadata.as_ref())?;
-        let namespace = Value::from(document).at("metadata.namespace");
-        self.named.manifest(cx, kind, map! { "metadata" => map! { "namespace" => namespace } })
+        let own = Value::from(kind.document(source, rendering)?).at("metadata.namespace");
+        let metadata = map! { "namespace" => self.metadata.as_ref().and_then(|it| it.get("namespace")).unwrap_or(own) };
+        kind.manifest(&Parts { metadata: Some(&metadata), ..self.named.parts() }, rendering)
     }
 
     fn run(&self, manifest: Manifest, cx: &Step, dry: bool) -> Result<Outcome> {

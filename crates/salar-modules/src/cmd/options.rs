@@ -264,7 +264,8 @@ impl Options {
                 timed_out: false,
             });
         }
-        let output = host.run(&command)?;
+        let is_shown = purpose == Purpose::Report && !self.hide_output && !self.is_quiet();
+        let output = host.run(&if is_shown { command.showing_progress() } else { command })?;
         if purpose == Purpose::Report {
             kept.add(&output);
         }

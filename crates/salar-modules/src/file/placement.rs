@@ -168,7 +168,7 @@ impl Placement<'_> {
         let mut preview = map! { "newfile" => path.text() };
         let changes = match &content {
             None => map! { "new" => format!("file {path} created") },
-            Some(content) if self.writing.new_file_diff => {
+            Some(content) if self.writing.new_file_diff || cx.settings().output.new_file_diff => {
                 preview =
                     map! { "diff" => self.describe(cx, content, &Content::Bytes(Vec::new()))? };
                 preview.shallow_copy()

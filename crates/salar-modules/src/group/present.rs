@@ -126,8 +126,8 @@ impl State for Present {
             }
             news => format!("The group {name} would get {news}"),
         };
-        let mut plan = Plan::change(work, Outcome::pending(comment))
-            .creates(Prerequisite::Group(name.to_string()));
+        let preview = Outcome::pending(comment).creating(work.is_new);
+        let mut plan = Plan::change(work, preview).creates(Prerequisite::Group(name.to_string()));
         if let Some(gid) = self.gid {
             plan = plan.creates(Prerequisite::Group(gid.to_string()));
         }
@@ -153,6 +153,7 @@ impl State for Present {
         Ok(if work.is_new {
             Outcome::success(format!("The group {name} was created"))
                 .changes(super::describe(&*host.group(name)?))
+                .creating(true)
         } else {
             Outcome::success(format!("The group {name} was changed"))
                 .changes(map! { "Final" => "All changes applied successfully" })

@@ -1,7 +1,9 @@
 //! What every `state` function takes, and how each reports.
 
+use std::collections::HashSet;
+
 use salar_config::{Overrides, RunSettings, TopSettings};
-use salar_data::{Arguments, Error, Map, Result, Severity, Str, Value, limits};
+use salar_data::{Arguments, Error, Map, Result, Severity, Str, Value, error, glob, limits};
 use salar_engine::{
     Call, Event, Graph, High, Matches, Output, Problems, Report, Run, RunLock, RunOptions, Scope,
     Verdict, Waiting,
@@ -162,11 +164,33 @@ pub(super) struct Filters {
     /// SLS names, or `{id: NAME}` and `{sls: NAME}` maps, to leave out.
     #[arg(default)]
     exclude: Several<Value>,
+    /// Ids or globs. Only those states run, with what they require.
+    #[arg(default)]
+    only: Several<Str>,
     /// Report only the states that changed or failed.
     #[arg(default)]
     terse: bool,
     /// Send the master an event for each state. By default, the `state_events` setting.
     state_events: Option<bool>,
+}
+
+/// Leaves the states with these ids, and what they require. An id is a glob only if no state has it.
+fn keep_only(graph: &mut Graph, wanted: &[Str]) -> Result<()> {
+    let ids = || graph.chunks.iter().map(|chunk| &chunk.id);
+    let mut kept = HashSet::new();
+    for pattern in wanted {
+        let is_exact = ids().any(|id| id == pattern);
+        let fits = |id: &&Str| if is_exact { *id == pattern } else { glob::matches(pattern, id) };
+        let mut found = ids().filter(fits).cloned().peekable();
+        if found.peek().is_none() {
+            return Err(
+                error!("no state has the id `{pattern}`").suggest(pattern, ids().map(Str::as_str))
+            );
+        }
+        kept.extend(found);
+    }
+    graph.keep(|chunk| kept.contains(&chunk.id));
+    Ok(())
 }
 
 impl Attempt<'_> {
@@ -213,7 +237,10 @@ impl Attempt<'_> {
         if let Some(wanted) = filters.and_then(|filters| filters.state_events) {
             self.run.configure(&Overrides::new().set(RunSettings::STATE_EVENTS, wanted))?;
         }
-        let graph = self.link(high, false)?;
+        let mut graph = self.link(high, false)?;
+        if let Some(filters) = filters.filter(|filters| !filters.only.0.is_empty()) {
+            keep_only(&mut graph, &filters.only.0)?;
+        }
         let terse = filters.is_some_and(|filters| filters.terse)
             || self.run.settings().run.state_data.as_deref() == Some("terse");
         Ok(self.apply_graph(graph, terse))

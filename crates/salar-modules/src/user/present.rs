@@ -103,7 +103,7 @@ impl State for Present {
             None => {
                 let plan = Plan::change(
                     None,
-                    Outcome::pending(format!("The user {name} would be created")),
+                    Outcome::pending(format!("The user {name} would be created")).creating(true),
                 );
                 let has_own_group = profile.gid.is_none() && profile.usergroup != Some(false);
                 let plan = plan.creates(Prerequisite::User(name.to_string()));
@@ -126,6 +126,7 @@ impl State for Present {
 
     fn apply(&self, work: Self::Work, _: &Step, host: &HostMut) -> Result<Outcome> {
         let name = &*self.profile.name;
+        let is_new = work.is_none();
         let (changes, mended, done) = match work {
             Some(drift) => {
                 let before = self.snapshot(host)?;
@@ -151,7 +152,7 @@ impl State for Present {
             Ok(()) if left.is_empty() => Outcome::success(format!("The user {name} was {done}")),
             Ok(()) => Outcome::failure(format!("The user {name} did not get {}", list(&left))),
         };
-        Ok(outcome.changes(changes))
+        Ok(outcome.changes(changes).creating(is_new))
     }
 }
 

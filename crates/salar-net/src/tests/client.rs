@@ -120,7 +120,9 @@ fn an_upload_that_broke_off_is_never_a_success() {
 
 #[test]
 fn a_refused_websocket_keeps_its_reason() {
-    let open = |client: &Client| client.websocket("/stream", WebSocketConfig::default());
+    let open = |client: &Client| {
+        client.websocket("/stream", &Default::default(), WebSocketConfig::default())
+    };
     let Ok(Upgrade::Refused { status, body }) = on_unix_socket(REFUSAL, open) else {
         panic!("it was not refused");
     };

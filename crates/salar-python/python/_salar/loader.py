@@ -73,8 +73,8 @@ class Loaded:
         self.begun = False
 
     def fill(self, file: File) -> None:
-        folder, stem = file["module"].split("/")
-        module = ModuleType(f"{PREFIX}{folder.lstrip('_')}.{stem}")
+        folder, stem = file["module"].rsplit("/", 1)
+        module = ModuleType(f"{PREFIX}{folder.lstrip('_').replace('/', '.')}.{stem}")
         if file["name"].endswith("/__init__.py"):
             vars(module).update(__path__=[SCHEME + file["module"]], __package__=module.__name__)
         sys.modules[module.__name__] = module

@@ -7,7 +7,7 @@ import sys
 from types import ModuleType
 from typing import Any, Callable, Dict, Iterator, List, Optional
 
-from . import codec, dunders, faults, link, loader
+from . import codec, dunders, faults, link, loader, resources
 
 Named = Dict[str, Any]
 
@@ -39,6 +39,8 @@ def parameters(function: dunders.Function) -> List[inspect.Parameter]:
 
 @handler
 def load(file: str) -> Optional[Named]:
+    if file.startswith("_resources/"):
+        resources.enter()
     loaded = loader.load(file)
     members = {
         name: {
@@ -100,6 +102,11 @@ def grain_arguments(function: dunders.Function, found: List[Named]) -> Named:
     if "grains" in wanted:
         arguments["grains"] = {key: value for layer in (dunders.grains, *found) for key, value in layer.items()}
     return arguments
+
+
+@handler
+def discover(kind: str, file: str) -> Named:
+    return {"grains": resources.discover(kind, file)}
 
 
 @handler

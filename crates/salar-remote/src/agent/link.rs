@@ -69,6 +69,8 @@ impl Observer for Link {
             Event::Started { id, function } => {
                 ("started", map! { "id" => id, "function" => function })
             }
+            // Every controller takes this kind of message, and may overlook its text.
+            Event::Progress(text) | Event::Notice(text) => ("alive", map! { "progress" => text }),
             Event::Finished(record) => ("finished", map! { "record" => record.to_wire() }),
         };
         fields.insert("depth", depth);

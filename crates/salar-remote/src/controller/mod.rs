@@ -6,11 +6,13 @@ mod connection;
 pub mod fuzzing;
 mod launch;
 mod named_files;
+mod preview;
 mod serving;
 
 pub use apply::Application;
 use connection::Connection;
 pub use launch::Delivery;
+pub use preview::Preview;
 use salar_config::MachineSettings;
 use salar_data::{Args, Error, ErrorKind, FromValue, Map, Result, Severity, Value, bail, map};
 use salar_engine::{Event, Output, Record, Report, Run, RunOptions, Scope};
@@ -180,7 +182,11 @@ impl Agent {
                 let message = self.connection.receive()?;
                 match message.kind().as_str() {
                     "answer" | "failure" => return Ok(message),
-                    "alive" => {}
+                    "alive" => {
+                        if let Some(text) = message.field::<Option<String>>("progress")? {
+                            self.serving.scope.events().notify(Event::Progress(&text));
+                        }
+                    }
                     "bundle" | "environments" | "fetch" | "list" | "mine" | "pillar" | "python" => {
                         self.serving.answer(&message, &mut self.connection)?
                     }

@@ -77,6 +77,7 @@ impl Ssh {
     fn spawn(&self, line: &str, stdin: Stdio) -> Result<Client> {
         let (settings, mut ssh) = (&self.settings, Command::new("ssh"));
         ssh.args(settings.options().iter().flat_map(|option| ["-o", option]));
+        ssh.args(settings.config_file.iter().flat_map(|file| ["-F", file]));
         ssh.args(settings.user.iter().flat_map(|user| ["-l", user]));
         let forwards = settings.remote_port_forwards.iter().flat_map(|all| all.split(','));
         ssh.args(forwards.flat_map(|forward| ["-R", forward]));

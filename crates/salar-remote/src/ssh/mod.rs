@@ -66,6 +66,8 @@ struct Settings {
     /// Accept any host key, and remember none.
     #[arg(default)]
     no_host_keys: bool,
+    /// The file that `ssh` reads in place of its usual configuration.
+    config_file: Option<String>,
     /// Options for `ssh -o`. They win over all else.
     ssh_options: Vec<String>,
     /// Forwardings for `ssh -R`, separated by commas.
@@ -92,6 +94,9 @@ struct Settings {
 impl Ssh {
     /// Describes a host from Salt's settings for it, as in a roster. Nothing connects yet.
     pub fn new(id: &str, settings: &Map) -> Result<Self> {
+        if let Some(why) = settings.get("unsupported") {
+            bail!("salar cannot reach this host as its entry asks: {why}");
+        }
         let settings: Settings = Reader::parse(Args::from_map(settings))?;
         let Settings { host, user, passwd, sudo_user, thin_dir, .. } = &settings;
         // `ssh` puts these two in the shell commands of a proxy.

@@ -12,6 +12,7 @@ use crate::resource::ProviderContext;
 use crate::value::Value;
 
 const NETWORK: Duration = Duration::from_secs(180);
+const CLOUD_INIT: Duration = Duration::from_secs(900);
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 const SHUTDOWN: Duration = Duration::from_secs(300);
@@ -39,7 +40,8 @@ pub fn create(
         profiles: (!planned["profiles"].is_unknown()).then(|| planned["profiles"].texts()),
         config,
         devices,
-        description: None,
+        description: planned["description"].text().map(String::from),
+        copy_of: None,
         is_ephemeral: planned["ephemeral"].flag() == Some(true),
         is_virtual_machine,
         target: planned["target"].text().map(String::from),
@@ -52,12 +54,22 @@ pub fn create(
     if !is_virtual_machine {
         files::push_new(cx, instance, state, planned)?;
     }
-    if planned["start_on_create"].flag() == Some(false) {
+    if planned["running"].flag().or(planned["start_on_create"].flag()) == Some(false) {
         return Ok(());
     }
+    start(cx, instance, state, planned)
+}
+
+/// Starts an instance, gives a virtual machine its files, and waits for what is to be waited for.
+fn start(
+    cx: &ProviderContext,
+    instance: &Instance,
+    state: &mut Value,
+    planned: &Value,
+) -> Result<()> {
     cx.interrupt.check()?;
     instance.start()?;
-    if is_virtual_machine && !planned["file"].items().is_empty() {
+    if planned["type"].text() == Some(VIRTUAL_MACHINE) && !planned["file"].items().is_empty() {
         let guest = instance.clone();
         cx.interrupt.during(move || guest.await_guest_agent())?;
         files::push_new(cx, instance, state, planned)?;
@@ -67,6 +79,10 @@ pub fn create(
         waited.map_err(|error| {
             error.context(format_args!("`{}` has no IPv4 address", instance.name))
         })?;
+    }
+    if planned["wait_for_cloud_init"].flag() == Some(true) {
+        let guest = instance.clone();
+        cx.interrupt.during(move || guest.await_cloud_init(CLOUD_INIT))?;
     }
     Ok(())
 }
@@ -93,34 +109,46 @@ pub fn update(
     planned: &Value,
 ) -> Result<()> {
     files::remove_old(instance, state, planned)?;
+    let runs = planned["running"].flag().filter(|_| planned["running"] != state["running"]);
+    // Some devices change only in a stopped instance.
+    if runs == Some(false) {
+        shut_down(cx, instance)?;
+        state.set("running", false);
+    }
     if settings::ATTRIBUTES.iter().any(|name| state[name] != planned[name]) {
         instance.edit(|record| settings::edit(record, state, planned))?;
         settings::ATTRIBUTES.iter().for_each(|name| state.set(name, &planned[name]));
     }
-    files::push_new(cx, instance, state, planned)
+    if runs != Some(true) || planned["type"].text() != Some(VIRTUAL_MACHINE) {
+        files::push_new(cx, instance, state, planned)?;
+    }
+    if runs == Some(true) { start(cx, instance, state, planned) } else { Ok(()) }
+}
+
+fn shut_down(cx: &ProviderContext, instance: &Instance) -> Result<()> {
+    let deadline = Instant::now() + SHUTDOWN;
+    loop {
+        let (stopping, asked) = (instance.clone(), Instant::now());
+        let time =
+            REMINDER.min(deadline.saturating_duration_since(asked)).max(Duration::from_secs(1));
+        let result = cx.interrupt.during(move || stopping.stop(Stop::Within(time)));
+        if result.is_ok() || asked.elapsed() < time {
+            return result;
+        }
+        if Instant::now() >= deadline {
+            return Err(error!("`{}` did not shut down within {SHUTDOWN:?}", instance.name)
+                .hint("stop it by force, and try again"));
+        }
+    }
 }
 
 /// Shuts an instance down and deletes it, unless it is gone already.
 pub fn destroy(cx: &ProviderContext, instance: &Instance) -> Result<()> {
     let Some(found) = find(instance)? else { return Ok(()) };
     instance.check_deletable(&found, true)?;
-    let deadline = Instant::now() + SHUTDOWN;
     // One that the server calls broken cannot be asked to shut down.
-    let mut stopped = if found.status_name() == "Error" { Some(Ok(())) } else { None };
-    while stopped.is_none() {
-        let stopping = instance.clone();
-        let asked = Instant::now();
-        let time =
-            REMINDER.min(deadline.saturating_duration_since(asked)).max(Duration::from_secs(1));
-        let result = cx.interrupt.during(move || stopping.stop(Stop::Within(time)));
-        let is_slow = result.is_err() && asked.elapsed() >= time;
-        if is_slow && Instant::now() >= deadline {
-            return Err(error!("`{}` did not shut down within {SHUTDOWN:?}", instance.name)
-                .hint("stop it by force, and destroy again"));
-        }
-        stopped = (!is_slow).then_some(result);
-    }
+    let stopped = if found.status_name() == "Error" { Ok(()) } else { shut_down(cx, instance) };
     // An ephemeral instance goes by itself, at any moment from now.
-    let deleted = stopped.transpose().and_then(|_| instance.delete(true));
+    let deleted = stopped.and_then(|()| instance.delete(true));
     deleted.or_else(|error| if find(instance)?.is_none() { Ok(()) } else { Err(error) })
 }

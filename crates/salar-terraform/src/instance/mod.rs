@@ -2,18 +2,19 @@
 
 mod files;
 mod lifecycle;
-mod settings;
-
-use std::sync::Arc;
+pub mod settings;
 
 use salar_data::{self as data, Result, bail};
-use salar_incus::{Addresses, Client, Description, Flavour, Instance};
+use salar_incus::{Addresses, Description, Instance, Status};
 
+use crate::place;
 use crate::resource::{Plan, Problems, ProviderContext, Resource};
 use crate::schema::{Attribute, Block, FLAG, LIST, MAP, TEXT};
 use crate::value::Value;
 
 const VIRTUAL_MACHINE: &str = "virtual-machine";
+/// The place in the notes of the flag that an import has filled `image` in.
+const IMAGE_IS_GUESSED: usize = 2;
 /// What the state of a running instance tells.
 const OBSERVED: [&str; 5] = ["status", "ip_address", "ipv4_address", "ipv6_address", "mac_address"];
 
@@ -27,41 +28,58 @@ impl Resource for Instances {
 
     fn schema(&self) -> Block {
         let found = |name, description| Attribute::optional(name, TEXT, description).or_computed();
-        Block::of([
-            Attribute::required("name", TEXT, "Its name.").replacing(),
-            Attribute::required(
-                "image",
-                TEXT,
-                "An alias or a fingerprint, after `remote:` or not.",
-            )
-            .replacing(),
-            found("type", "`container` or `virtual-machine`.").replacing(),
-            found("remote", "A remote from the client's config.yml.").replacing(),
-            found("target", "The member of a cluster.").replacing(),
-            found("project", "Its project.").replacing(),
-            Attribute::optional("ephemeral", FLAG, "Delete it when it stops.")
-                .or(false)
+        Block::of(
+            [
+                Attribute::required("name", TEXT, "Its name.").replacing(),
+                Attribute::required(
+                    "image",
+                    TEXT,
+                    "An alias or a fingerprint, after `remote:` or not.",
+                )
                 .replacing(),
-            Attribute::optional("profiles", LIST, "Its profiles, in order.").or_computed(),
-            Attribute::optional("config", MAP, "Configuration keys."),
-            Attribute::optional("limits", MAP, "Configuration keys, without `limits.`."),
-            Attribute::optional(
-                "privileged",
-                FLAG,
-                "Deprecated: set `security.privileged` in `config`.",
-            ),
-            Attribute::optional("start_on_create", FLAG, "Start it once it is created.").or(true),
-            Attribute::optional("wait_for_network", FLAG, "Then wait for an IPv4 address.")
-                .or(true),
-            Attribute::computed("id", TEXT, "What `on` of `salar_states` takes."),
-            Attribute::computed("server", TEXT, "`incus` or `lxd`, as the provider says.")
-                .replacing(),
-            Attribute::computed("status", TEXT, "`Running`, `Stopped` and so on."),
-            Attribute::computed("ip_address", TEXT, "Its IPv4 address, or else a global IPv6 one."),
-            Attribute::computed("ipv4_address", TEXT, "Its IPv4 address."),
-            Attribute::computed("ipv6_address", TEXT, "Its IPv6 address."),
-            Attribute::computed("mac_address", TEXT, "The hardware address of that interface."),
-        ])
+                found("type", "`container` or `virtual-machine`.").replacing(),
+                found("target", "The member of a cluster.").replacing(),
+                found("description", "Its description."),
+                Attribute::optional("ephemeral", FLAG, "Delete it when it stops.")
+                    .or(false)
+                    .replacing(),
+                Attribute::optional("profiles", LIST, "Its profiles, in order.").or_computed(),
+                Attribute::optional("config", MAP, "Configuration keys."),
+                Attribute::optional("limits", MAP, "Configuration keys, without `limits.`."),
+                Attribute::optional(
+                    "privileged",
+                    FLAG,
+                    "Deprecated: set `security.privileged` in `config`.",
+                ),
+                Attribute::optional("start_on_create", FLAG, "Start it once it is created.")
+                    .or(true),
+                Attribute::optional("wait_for_network", FLAG, "Then wait for an IPv4 address.")
+                    .or(true),
+                Attribute::optional(
+                    "running",
+                    FLAG,
+                    "Keep it running, or stopped. By default it is left as it is.",
+                )
+                .or_computed(),
+                Attribute::optional(
+                    "wait_for_cloud_init",
+                    FLAG,
+                    "After a start, wait until cloud-init has finished.",
+                ),
+                Attribute::computed("id", TEXT, "What `on` of `salar_states` takes."),
+                Attribute::computed("status", TEXT, "`Running`, `Stopped` and so on."),
+                Attribute::computed(
+                    "ip_address",
+                    TEXT,
+                    "Its IPv4 address, or else a global IPv6 one.",
+                ),
+                Attribute::computed("ipv4_address", TEXT, "Its IPv4 address."),
+                Attribute::computed("ipv6_address", TEXT, "Its IPv6 address."),
+                Attribute::computed("mac_address", TEXT, "The hardware address of that interface."),
+            ]
+            .into_iter()
+            .chain(place::attributes()),
+        )
         .with("device", settings::device_schema())
         .with("file", files::schema())
     }
@@ -77,29 +95,24 @@ impl Resource for Instances {
             problems.refuse("name", "it may have up to 63 letters, digits and hyphens");
         }
         if config["type"].text() == Some(VIRTUAL_MACHINE)
-            && config["start_on_create"].flag() == Some(false)
+            && config["running"].flag().or(config["start_on_create"].flag()) == Some(false)
             && !config["file"].items().is_empty()
         {
             problems.refuse("start_on_create", "a virtual machine takes files only while it runs");
+        }
+        if config["running"].flag() == Some(false) && config["ephemeral"].flag() == Some(true) {
+            problems.refuse("running", "an ephemeral instance is deleted when it stops");
         }
         settings::validate(config, problems);
         files::validate(config, problems);
     }
 
     fn plan(&self, cx: &ProviderContext, plan: &mut Plan) -> Result<()> {
-        let Plan { config, prior, planned, private } = plan;
-        planned.set("server", cx.flavour.name());
-        // An instance stays where it is when the client's default changes. It moves to the default
-        // only when the attribute is taken out, so the notes tell which were written.
-        let places = ["remote", "project"];
-        for (at, name) in places.into_iter().enumerate() {
-            if private.get(at) == Some(&1) && config[name].is_null() && !prior.is_null() {
-                let usual =
-                    client(cx, cx.flavour, planned["remote"].text().filter(|_| at > 0), None)?;
-                planned.set(name, [usual.remote(), &usual.project][at]);
-            }
+        place::plan(cx, plan)?;
+        let Plan { prior, planned, .. } = plan;
+        if prior["running"] != planned["running"] {
+            OBSERVED.iter().for_each(|name| planned.set(name, Value::UNKNOWN));
         }
-        *private = places.map(|name| u8::from(!config[name].is_null())).into();
         let interface = |state: &Value| state["config"]["user.access_interface"].clone();
         if ["device", "profiles"].iter().any(|name| prior[name] != planned[name])
             || planned["config"].is_unknown()
@@ -110,11 +123,20 @@ impl Resource for Instances {
         Ok(())
     }
 
-    /// Returns the attributes whose change replaces the instance. The image is unknown after an
-    /// import that names none, and is then taken on trust.
+    /// Returns the attributes whose change replaces the instance. After an import that names no image, the
+    /// state has only a fingerprint, and the first alias that is configured is taken on trust.
     fn replacing(&self, plan: &Plan) -> Vec<&'static str> {
+        let is_fingerprint = |image: &Value| {
+            image
+                .text()
+                .is_some_and(|it| it.len() == 64 && it.bytes().all(|c| c.is_ascii_hexdigit()))
+        };
+        let is_guessed =
+            plan.private.get(IMAGE_IS_GUESSED) == Some(&1) && is_fingerprint(&plan.prior["image"]);
+        let is_trusted = plan.prior["image"].is_null()
+            || (is_guessed && !is_fingerprint(&plan.planned["image"]));
         let mut names = self.schema().replacing(plan.prior, &plan.planned);
-        names.retain(|name| *name != "image" || !plan.prior["image"].is_null());
+        names.retain(|name| *name != "image" || !is_trusted);
         names
     }
 
@@ -138,10 +160,7 @@ impl Resource for Instances {
         work(cx, &instance, state, planned)?;
         let mut observed = planned.clone();
         observe(&instance, &instance.describe()?, &mut observed)?;
-        // What the plan has promised must stand. The next refresh corrects it.
-        for (name, value) in planned.entries() {
-            state.set(name, if value.is_unknown() { &observed[name] } else { value });
-        }
+        place::settle(state, planned, &observed);
         Ok(())
     }
 
@@ -149,17 +168,28 @@ impl Resource for Instances {
         lifecycle::destroy(cx, &locate(cx, state)?)
     }
 
-    fn import(&self, cx: &ProviderContext, id: &str) -> Result<Value> {
-        let schema = self.schema();
-        let mut state = schema.complete(&schema.blank(), &Value::Null);
-        state.set("server", cx.flavour.name());
+    fn import(&self, id: &str, state: &mut Value) -> Result<Vec<u8>> {
         for (name, part) in ["remote", "name", "image", "project"].into_iter().zip(parse_id(id)?) {
             state.set(name, part);
         }
-        let instance = locate(cx, &state)?;
-        instance.describe()?;
-        identify(&instance, &mut state);
-        Ok(state)
+        Ok(vec![0, 0, state["image"].is_null().into()])
+    }
+
+    fn adopt(&self, cx: &ProviderContext, state: &mut Value) -> Result<()> {
+        let instance = locate(cx, state)?;
+        let base =
+            instance.describe()?.0.get("config").and_then(|it| it.get("volatile.base_image"));
+        if state["image"].is_null() {
+            state.set("image", base.as_ref().and_then(data::Value::as_str));
+        }
+        identify(&instance, state);
+        Ok(())
+    }
+
+    fn data_schema(&self) -> Option<Block> {
+        let lacking =
+            ["file", "privileged", "start_on_create", "wait_for_network", "wait_for_cloud_init"];
+        Some(self.schema().for_reading(&["name", "remote", "project"], &lacking))
     }
 }
 
@@ -175,43 +205,17 @@ fn parse_id(id: &str) -> Result<[Option<&str>; 4]> {
     Ok(parts)
 }
 
-/// Returns the flavour that a `server` attribute names, which is Incus by default.
-pub fn flavour(server: &Value) -> Flavour {
-    if server.text() == Some("lxd") { Flavour::Lxd } else { Flavour::Incus }
-}
-
-fn client(
-    cx: &ProviderContext,
-    flavour: Flavour,
-    remote: Option<&str>,
-    project: Option<&str>,
-) -> Result<Client> {
-    Client::new(&cx.host, None, flavour, remote.map(|it| it.trim_end_matches(':')), project)
-}
-
 fn locate(cx: &ProviderContext, state: &Value) -> Result<Instance> {
-    let remote = state["remote"].text();
-    let project = state["project"].text();
-    let client = client(cx, flavour(&state["server"]), remote, project)?;
-    Instance::new(Arc::new(client), state["name"].text().unwrap_or_default())
+    Instance::new(place::client(cx, state)?, state["name"].text().unwrap_or_default())
 }
 
 /// Describes an instance, or returns `None` if it or its whole project is gone.
 fn find(instance: &Instance) -> Result<Option<Description>> {
-    instance.find().or_else(|error| error.prerequisite().map(|_| None).ok_or(error))
+    place::unless_gone(instance.find())
 }
 
-/// Records in the state where the instance is.
 fn identify(instance: &Instance, state: &mut Value) {
-    let Instance { client, name, .. } = instance;
-    let server = client.flavour.name();
-    let remote = client.remote();
-    let project = &client.project;
-    state.set("id", format!("{server}:{remote}:{project}/{name}"));
-    state.set("project", project.as_str());
-    if state["remote"].text().is_none() {
-        state.set("remote", remote);
-    }
+    place::identify(&instance.client, &instance.name, state);
 }
 
 /// Records all that the server decides.
@@ -220,6 +224,8 @@ fn observe(instance: &Instance, found: &Description, state: &mut Value) -> Resul
     identify(instance, state);
     state.set("type", field("type").as_str());
     state.set("ephemeral", found.is_ephemeral());
+    state.set("description", field("description").as_str().unwrap_or_default());
+    state.set("running", found.status() == Status::Running);
     let profiles = field("profiles").as_list().map(data::List::to_vec).unwrap_or_default();
     state.set("profiles", Value::from_iter(profiles.iter().map(data::Value::as_str)));
     // The server does not remember by which group of members it was placed.

@@ -1,5 +1,4 @@
-//! Profiles, keys and devices. The state holds only those that were declared, down to a device's
-//! properties, so that what others set is neither shown nor touched.
+//! Profiles, keys and devices. A refresh takes in those that were added by hand, so that a plan shows them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,7 +10,8 @@ use crate::schema::{Attribute, Block, MAP, TEXT};
 use crate::value::Value;
 
 /// The attributes that change together, in one request.
-pub const ATTRIBUTES: [&str; 5] = ["profiles", "config", "limits", "privileged", "device"];
+pub const ATTRIBUTES: [&str; 6] =
+    ["description", "profiles", "config", "limits", "privileged", "device"];
 const PRIVILEGED: &str = "security.privileged";
 const DEVICE_TYPES: &[&str] = &[
     "disk",
@@ -51,6 +51,10 @@ pub fn validate(config: &Value, problems: &mut Problems) {
             problems.refuse("limits", format!("`config` has `limits.{key}` too"));
         }
     }
+    validate_devices(config, problems);
+}
+
+pub fn validate_devices(config: &Value, problems: &mut Problems) {
     let mut names = BTreeSet::new();
     for device in config["device"].items() {
         problems.choose("device", &device["type"], DEVICE_TYPES);
@@ -120,36 +124,73 @@ pub fn edit(record: &data::Value, old: &Value, new: &Value) -> Result<()> {
         section
     });
     change(&config, &devices, old, new);
+    if let Some(text) = new["description"].text() {
+        record.insert("description", text);
+    }
     if old["profiles"] != new["profiles"] {
         record.insert("profiles", new["profiles"].texts());
     }
     Ok(())
 }
 
-/// Gives each declared key and device the value that the server has.
+/// Gives the state the keys and devices that the server has.
 pub fn refresh(found: &Description, state: &mut Value) {
     let [config, devices] = ["config", "devices"].map(|key| found.0.get(key).unwrap_or_default());
-    state.set("config", refreshed(&state["config"], &config, ""));
-    state.set("limits", refreshed(&state["limits"], &config, "limits."));
+    let declared: BTreeSet<_> = configuration(state).into_keys().collect();
+    let is_added = |key: &str| {
+        !declared.contains(key) && !key.starts_with("volatile.") && !key.starts_with("image.")
+    };
+    state.set(
+        "config",
+        refreshed(&state["config"], &config, "", |key| {
+            is_added(key) && !key.starts_with("limits.")
+        }),
+    );
+    state.set("limits", refreshed(&state["limits"], &config, "limits.", is_added));
     if !state["privileged"].is_null() {
         let live = config.get(PRIVILEGED).unwrap_or_default().to_str().to_lowercase();
         state.set("privileged", ["true", "1", "yes", "on"].contains(&live.as_str()));
     }
-    let device = |declared: &Value| {
-        let live = devices.get(declared["name"].text()?)?;
-        let mut device = declared.clone();
-        device.set("type", live.get("type")?.as_str());
-        device.set("properties", refreshed(&declared["properties"], &live, ""));
-        Some(device)
-    };
-    state.set("device", Value::from_iter(state["device"].items().iter().filter_map(device)));
+    refresh_devices(&devices, state);
 }
 
-fn refreshed(declared: &Value, live: &data::Value, prefix: &str) -> Value {
+pub fn refresh_devices(devices: &data::Value, state: &mut Value) {
+    let device = |(name, live): (&data::Value, &data::Value)| {
+        let declared = state["device"].items().iter().find(|it| it["name"].text() == name.as_str());
+        let mut device = declared.cloned().unwrap_or_else(|| device_schema().blank());
+        device.set("name", name.as_str());
+        device.set("type", live.get("type").unwrap_or_default().as_str());
+        device.set("properties", refreshed(&device["properties"], live, "", |key| key != "type"));
+        device
+    };
+    let all = devices.as_map().map(Map::entries).unwrap_or_default();
+    state.set("device", Value::from_iter(all.iter().map(device)));
+}
+
+/// Returns the declared keys with their live values, and the other live keys for which `is_added` holds.
+pub fn refreshed(
+    declared: &Value,
+    live: &data::Value,
+    prefix: &str,
+    is_added: impl Fn(&str) -> bool,
+) -> Value {
     let mut fresh = declared.clone();
     for (key, _) in declared.entries().filter(|(_, value)| !value.is_null()) {
         let value = live.get(&format!("{prefix}{key}")).unwrap_or_default();
         fresh.set(key, value.as_str().unwrap_or_default());
+    }
+    for (key, value) in live.as_map().map(Map::entries).unwrap_or_default().iter() {
+        let Some(short) = key
+            .as_str()
+            .filter(|key| is_added(key) && value.is_truthy())
+            .and_then(|key| key.strip_prefix(prefix))
+        else {
+            continue;
+        };
+        if fresh.is_null() {
+            fresh = Value::Map(BTreeMap::new());
+        }
+        fresh.set(short, value.as_str());
     }
     fresh
 }

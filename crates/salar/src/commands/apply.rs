@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use salar_config::OutputSettings;
+use salar_config::{ModuleSettings, OutputSettings, Overrides};
 use salar_data::{Args, Map, Result, json, list};
 use salar_engine::Output;
 use salar_host::Host;
@@ -23,9 +23,15 @@ pub struct Apply {
     /// How to print the results
     #[arg(long, value_enum, default_value_t = Out::Human)]
     out: Out,
-    /// Also list the states that are already right
+    /// Only the states with this id or glob, and what they require. Repeat it for more
+    #[arg(long, value_name = "ID")]
+    only: Vec<String>,
+    /// Also show the whole of what is created, and list the states that are already right
     #[arg(short, long)]
     verbose: bool,
+    /// Show one line for each thing that differs, and no diffs
+    #[arg(long, conflicts_with_all = ["verbose", "out"])]
+    summary: bool,
     /// If another run is under way, wait for it
     #[arg(long)]
     queue: bool,
@@ -72,26 +78,35 @@ impl Apply {
     /// Returns 0, [`FAILED`] or [`DRIFT`].
     fn converge(&self, host: &Host, dry: bool) -> Result<u8> {
         let started = Instant::now();
-        let config = self.project.open(
-            host,
-            self.placement
-                .settings()
-                .set_some(OutputSettings::SHOW_SECRETS, self.show_secrets.then_some(true)),
-        )?;
-        let args = Args::new()
+        let is_verbose = self.verbose && self.out == Out::Human;
+        let flags = self
+            .placement
+            .settings()
+            .set_some(OutputSettings::SHOW_SECRETS, self.show_secrets.then_some(true))
+            .set_some(OutputSettings::NEW_FILE_DIFF, is_verbose.then_some(true));
+        let mut config = self.project.open(host, flags)?;
+        if config.modules.home_kubeconfig.is_none() {
+            config = config.with(&Overrides::new().set(ModuleSettings::HOME_KUBECONFIG, true))?;
+        }
+        let targets = self.placement.targets(host, &config, self.project.folder())?;
+        let mut args = Args::new()
             .arg(self.project.names())
             .with("test", dry.then_some(true))
             .with("queue", self.queue.then_some(true))
             .with("failhard", self.failhard.then_some(true))
             .with("pillar", self.project.overrides(host)?);
+        if !self.only.is_empty() {
+            args = args.with("only", self.only.clone());
+        }
         let detail = match self.out {
             Out::Json => Detail::Nothing,
             Out::Human if self.verbose => Detail::Everything,
+            Out::Human if self.summary => Detail::Lines,
             Out::Human => Detail::Differences,
         };
 
         let progress = Progress::start();
-        let runs = self.placement.each(|target, label| {
+        let runs = self.placement.each(&targets, |target, label| {
             let label = (!self.placement.is_here()).then_some(label);
             let report =
                 Arc::new(Report::new(detail, dry, label, progress.clone()).timed(self.timings));
@@ -120,7 +135,7 @@ impl Apply {
         std::mem::forget(runs);
         Ok(if tallies.iter().any(Tally::is_failure) {
             FAILED
-        } else if tallies.iter().any(|tally| tally.changed > 0) {
+        } else if tallies.iter().any(Tally::has_changes) {
             DRIFT
         } else {
             0

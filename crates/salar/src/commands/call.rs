@@ -114,7 +114,9 @@ impl Call {
             console::problem(Severity::Error, &error);
             return Ok(NO_SUCH_FUNCTION);
         }
-        let answers = self.placement.each(|target, _| target.call(&job, &function, args.clone()));
+        let targets = self.placement.targets(job.host(), job.settings(), None)?;
+        let answers =
+            self.placement.each(&targets, |target, _| target.call(&job, &function, args.clone()));
         let (mut returns, mut worst) = (Vec::new(), 0);
         for (label, answer) in answers {
             match answer {

@@ -15,6 +15,7 @@ mod manual;
 mod run;
 mod ssh;
 mod terraform;
+mod test;
 
 pub use agent::Agent;
 pub use apply::{Apply, Plan};
@@ -31,6 +32,7 @@ pub use manual::man;
 pub use run::Run;
 pub use ssh::Ssh;
 pub use terraform::Terraform;
+pub use test::Test;
 
 /// The status of `exec` and `ssh` when the target selects nothing.
 const NOTHING_MATCHED: u8 = 2;

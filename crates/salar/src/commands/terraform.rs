@@ -3,11 +3,14 @@ use std::sync::Arc;
 
 use salar_config::{Config, Role};
 use salar_data::{Args, Error, Result, Value, error};
+use salar_engine::Record;
 use salar_host::{Host, OwnFiles};
 use salar_terraform::{Engine, Provider, Provisioner, Run, SOURCE};
 
+use crate::console::Paint;
 use crate::jobs::{self, Log};
 use crate::logging;
+use crate::report::{Detail, Entries};
 use crate::target::Target;
 use crate::{console, project};
 
@@ -36,7 +39,7 @@ impl Terraform {
             Self::Install { folder } => install(host, folder),
             Self::Provider => salar_terraform::serve(
                 host,
-                Provider::new(host, Engine { check_target, apply }),
+                Provider::new(host, Engine { check_target, apply, describe }),
                 console::print,
             ),
             Self::Provisioner => {
@@ -57,6 +60,10 @@ fn install(host: &Host, folder: Option<PathBuf>) -> Result<()> {
         provider.display(),
         provisioner.display()
     ))
+}
+
+fn describe(record: &Record) -> String {
+    Entries { detail: Detail::Differences, paint: Paint(false) }.of(record, "")
 }
 
 /// Does what `salar apply -C ROOT --on TARGET` does.

@@ -61,7 +61,7 @@ impl Type for Instances {
         self.0.name()
     }
 
-    fn discover(&self, manager: &Scope, declaration: &Map) -> Result<Vec<(String, Map)>> {
+    fn discover(&self, manager: &Scope, _: &str, declaration: &Map) -> Result<Vec<(String, Map)>> {
         let Declaration { instances, discover, server } =
             Reader::parse(Args::from_map(declaration))?;
         let usual = |id: &str| over(server.to_map(), &map! { "name" => id });

@@ -23,7 +23,7 @@ impl Type for Hosts {
 
     /// Lists the declared hosts. A host's settings are read when it is used, so that one with a
     /// mistake fails alone.
-    fn discover(&self, _: &Scope, declaration: &Map) -> Result<Vec<(String, Map)>> {
+    fn discover(&self, _: &Scope, _: &str, declaration: &Map) -> Result<Vec<(String, Map)>> {
         Reader::parse(Args::from_map(declaration)).map(|Declaration { hosts }| hosts.0)
     }
 

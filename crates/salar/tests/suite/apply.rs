@@ -21,7 +21,7 @@ fn the_example_converges() {
         .salar(&line)
         .exits(0)
         .says("now on port 8080")
-        .says("5 changed, 0 failed, 0 already right in");
+        .says("4 created, 1 changed, 0 failed, 0 already right in");
     assert!(
         scratch
             .read("root/site/site.conf")

@@ -59,10 +59,12 @@ fn every_function_is_called_by_a_test() {
     let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
     let everything = text_of(&tests);
     let implied = IMPLIED_MODULES.map(|(folder, modules)| (text_of(&tests.join(folder)), modules));
+    let from_a_table = crate::kubernetes::typed::typed_functions();
     let is_called = |function: &&str| {
         let (module, short) = function.split_once('.').unwrap();
         let mut folders = implied.iter().filter(|(_, modules)| modules.contains(&module));
-        uses(&everything, function).any(is_call)
+        from_a_table.iter().any(|it| it == function)
+            || uses(&everything, function).any(is_call)
             || folders.any(|(text, _)| uses(text, short).any(is_short_call))
     };
     let functions = Scratch::new().call("--out json sys.list_functions").exits(0).returned();

@@ -131,7 +131,7 @@ fn a_package_manager_finishes_and_an_interrupted_one_is_repaired() {
             std::thread::sleep(std::time::Duration::from_secs(1));
             container.run("touch /go").exits(0);
             let (_, said) = ending(child);
-            assert!(signal == "KILL" || said.contains("1 changed"), "{said}");
+            assert!(signal == "KILL" || said.contains("1 created"), "{said}");
             eventually("dpkg has finished", || {
                 is_installed() && container.holds("! pidof apt-get dpkg")
             });

@@ -73,6 +73,13 @@ pub fn is_offered() -> bool {
     std::env::var_os("SALAR_NO_LAB").is_none()
 }
 
+/// What `dev/lab` prints for a program or an image, which it first installs or builds.
+pub fn provided(what: &str) -> String {
+    let output = Command::new(repository().join("dev/lab")).arg(what).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap().trim().into()
+}
+
 /// Whether the server that sets `variable` is up. If not, says that the test is skipped. Under CI it fails instead.
 pub fn is_up(server: &str, variable: &str) -> bool {
     let is_up = VARIABLES.contains_key(variable);
@@ -136,7 +143,10 @@ impl Server {
 
     /// A name for an instance that the test will create.
     pub fn reserve(self) -> Container {
-        let name = unique_name();
+        self.reserve_as(unique_name())
+    }
+
+    pub fn reserve_as(self, name: String) -> Container {
         Container {
             server: self,
             _cleanup: self.afterwards(format!("delete --force {name}")),

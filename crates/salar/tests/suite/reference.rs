@@ -40,6 +40,8 @@ fn the_reference_is_fresh() {
 #[test]
 fn every_state_has_an_example_that_compiles() {
     let scratch = Scratch::new();
+    // The examples of `sls_applied` name it.
+    scratch.write("states/nginx.sls", "nginx: pkg.installed");
     let manual = scratch.salar("doc --markdown '*'").exits(0).stdout.clone();
     let states = scratch.call("--out json sys.list_state_functions").returned();
     for state in states.as_array().unwrap().iter().map(|name| name.as_str().unwrap()) {

@@ -1,8 +1,6 @@
 //! The package, the example that uses everything, and the views of a run.
 
-use std::process::Command;
-
-use crate::lab::{INCUS, VARIABLES, is_up, unique_name};
+use crate::lab::INCUS;
 use crate::scratch::{SALAR, Scratch, repository};
 
 #[test]
@@ -31,45 +29,6 @@ fn the_package_installs_and_runs() {
         salar exec -t 60 '*' cmd.run 'systemctl restart salar-minion; echo outlasted'
         systemctl stop salar-minion salar-master; systemctl show -p Result salar-master";
     container.run(fleet).exits(0).says("outlasted").says("Result=success");
-}
-
-#[test]
-fn the_stack_example_joins_instances_and_a_cluster() {
-    if !(INCUS.is_up() && is_up("kube", "LAB_KUBE")) {
-        return;
-    }
-    let (scratch, name) = (Scratch::new(), unique_name());
-    let _instances =
-        [1, 2].map(|number| INCUS.afterwards(format!("delete --force {name}-web{number}")));
-    let kubeconfig = format!("{}/admin.kubeconfig", VARIABLES["LAB_KUBE"]);
-    let run = |command: &str| {
-        let line = format!(
-            "{command} -C {} -j 2 --pillar '{{name: {name}, image: busybox}}'",
-            repository().join("examples/stack").display()
-        );
-        let mut command = INCUS.command(&scratch, &line);
-        command.env("KUBECONFIG", &kubeconfig);
-        scratch.finish(command)
-    };
-    run("plan").exits(0).says("5 to change");
-    run("apply").exits(0).says("5 changed");
-    run("apply").exits(0).says("0 changed, 0 failed, 5 already right");
-    let kubectl = |line: &str| {
-        let mut command = Command::new(&VARIABLES["LAB_KUBECTL"]);
-        command
-            .args(["--kubeconfig", &kubeconfig, "--cache-dir"])
-            .arg(scratch.path("var"))
-            .args(line.split(' '));
-        scratch.finish(command)
-    };
-    let address = kubectl(&format!(
-        "-n {name} get endpointslice web -o jsonpath={{.endpoints[1].addresses[0]}}"
-    ))
-    .exits(0)
-    .stdout
-    .clone();
-    INCUS.cli(&format!("exec {name}-web2 -- ip addr")).says(&format!("inet {address}/"));
-    kubectl(&format!("delete --wait=false namespace {name}")).exits(0);
 }
 
 const TREE: &str = "include: [base]

@@ -23,7 +23,8 @@ addressType: IPv4
 ports:
   - port: 80
 endpoints:
-{%- for name in instances %}
+{%- for number in range(1, pillar.servers + 1) %}
+{%- set name = '%s-web%d' % (pillar.name, number) %}
   - hostname: {{ name }}
     addresses: [{{ salt['incus.addresses'](name).ipv4 }}]
 {%- endfor %}

@@ -21,7 +21,7 @@ impl Type for Dummy {
         "dummy"
     }
 
-    fn discover(&self, _: &Scope, declaration: &Map) -> Result<Vec<(String, Map)>> {
+    fn discover(&self, _: &Scope, _: &str, declaration: &Map) -> Result<Vec<(String, Map)>> {
         if let Some(other) = declaration.keys().iter().find(|key| **key != "resource_ids") {
             bail!("there is no setting `{other}`; list the ids under `resource_ids`");
         }

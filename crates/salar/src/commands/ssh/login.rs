@@ -70,13 +70,7 @@ impl Login {
             "keepalive_count_max" => self.keepalive_count_max,
         };
         flags.edit(|entries| entries.retain(|_, value| !value.is_none()));
-        let settings = map! { "user" => "root" };
-        // Hosts that salt-ssh has managed trust the key that it made.
-        let made = job.settings().process.pki_dir.join("ssh/salt-ssh.rsa");
-        if job.host().can_access(&made, 4) && !job.settings().ssh.ssh_use_home_key {
-            settings.insert("priv", made);
-        }
-        settings.update(&roster::general_settings(job));
+        let settings = roster::login_settings(job);
         settings.update(&flags);
         Ok(settings)
     }

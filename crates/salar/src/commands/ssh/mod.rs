@@ -43,7 +43,7 @@ pub struct Ssh {
     #[arg(long, value_name = "FILE")]
     roster_file: Option<PathBuf>,
     /// The kind of roster
-    #[arg(long, value_name = "KIND", value_parser = ["flat"])]
+    #[arg(long, value_name = "KIND", value_parser = roster::KINDS)]
     roster: Option<String>,
     /// A file whose `salt-ssh` section has settings [default: ./Saltfile]
     #[arg(long, value_name = "FILE", env = "SALT_SALTFILE")]
@@ -148,27 +148,23 @@ impl Ssh {
         let (config, kind) = (job.settings(), Kind::parse(self.matcher.kind())?);
         let general = self.login.settings(job)?;
         let is_address = self.target.starts_with("ssh://");
-        let entries = roster::read(job.host(), config);
-        let is_listed = entries.iter().flatten().any(|(id, _)| *id == self.target);
+        let roster = roster::read(job.host(), config, None);
+        let is_listed = roster.iter().flat_map(|it| &it.hosts).any(|(id, _)| *id == self.target);
         if kind == Kind::Glob && (is_address || self.target.contains('@')) && !is_listed {
             general.update(&config.ssh.roster_defaults);
             let url = format!("{}{}", if is_address { "" } else { "ssh://" }, self.target);
             let ssh = salar_remote::Ssh::from_url(&url, &general)?;
             return Ok((vec![(ssh.id().into(), Ok(ssh))], None));
         }
-        let target = self.selection(config, kind)?;
+        let roster = roster?;
+        let target = match roster.groups.get(&self.target).filter(|_| kind == Kind::Nodegroup) {
+            Some(ids) => Target::list(ids.iter().map(|id| id.as_str().into())),
+            None => self.selection(config, kind)?,
+        };
         let mut candidates = Vec::new();
-        for (id, own) in entries? {
+        for (id, own) in roster.hosts {
             if holds(&target, &id, None)? {
-                let settings = general.shallow_copy();
-                settings.update(&own);
-                if let [Some(Value::Map(all)), Some(Value::Map(its))] =
-                    [&general, &own].map(|it| it.get("minion_opts"))
-                {
-                    let both = all.shallow_copy();
-                    both.update(&its);
-                    settings.insert("minion_opts", both);
-                }
+                let settings = roster::settings_of(&general, &own);
                 candidates.push((id.clone(), salar_remote::Ssh::new(&id, &settings)));
             }
         }

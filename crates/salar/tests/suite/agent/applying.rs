@@ -152,9 +152,9 @@ fn on_runs_a_tree_or_a_function_inside() {
         let salar = |line: &str| server.salar(&scratch, &format!("{line} {on}"));
         salar("plan --exit-code")
             .exits(2)
-            .says(&format!("{}: 1 to change", one.name))
-            .says(&format!("~ {}: /extra", two.name));
-        salar("apply").exits(0).says(&format!("{}: 2 changed", two.name));
+            .says(&format!("{}: 1 to create", one.name))
+            .says(&format!("+ {}: /extra", two.name));
+        salar("apply").exits(0).says(&format!("{}: 2 created", two.name));
         salar("plan all --exit-code").exits(0);
         let read = salar("call -c conf --out json cmd.run 'cat /id'");
         assert_eq!(
@@ -241,11 +241,11 @@ fn the_example_makes_three_instances_and_then_changes_nothing() {
         server
             .salar(&scratch, &format!("plan --exit-code {flags}"))
             .exits(2)
-            .says("6 to change, 0 failed");
+            .says("3 to create, 3 to change, 0 failed");
         server
             .salar(&scratch, &format!("apply {flags}"))
             .exits(0)
-            .says("6 changed")
+            .says("6 created, 1 changed")
             .says(&format!("reloaded on {prefix}-worker1"));
         server
             .cli(&format!("file pull {prefix}-web2/srv/www/index.html -"))

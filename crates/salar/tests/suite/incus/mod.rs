@@ -1,12 +1,15 @@
 //! The modules `incus` and `lxd`, on real servers, and on a mock for what those cannot be made to do.
 
+mod cluster;
 mod faults;
 mod functions;
 mod instances;
+mod platform;
 mod remotes;
 mod resources;
 mod saltext;
 mod streams;
+mod trying;
 
 use serde_json::{Value, json};
 

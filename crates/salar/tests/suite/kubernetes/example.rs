@@ -21,9 +21,7 @@ fn the_example_is_planned_and_installed_in_one_run() {
         "v1/Secret/@NS@/database",
         "apps/v1/Deployment/@NS@/web",
     ];
-    for (command, comment) in
-        [("plan", "5 objects would be created"), ("apply", "5 objects created")]
-    {
+    for (command, comment) in [("plan", "5 to create"), ("apply", "5 created")] {
         let ran = run(command);
         objects
             .iter()

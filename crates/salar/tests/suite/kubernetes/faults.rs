@@ -15,7 +15,7 @@ struct Mock {
     requests: Arc<Mutex<Vec<String>>>,
 }
 
-/// A status, with any headers after it, and a body.
+/// A status, with any headers after it, and a body. With no status, the connection is cut.
 type Answer = (&'static str, Value);
 
 impl Mock {
@@ -48,6 +48,9 @@ impl Mock {
                     _ => answer(request, log.iter().filter(|it| *it == request).count()),
                 };
                 log.push(request.into());
+                if status.is_empty() {
+                    continue;
+                }
                 let body = body.to_string();
                 write!(
                     stream.get_mut(),
@@ -69,6 +72,23 @@ impl Mock {
         self.scratch.write("states/main.sls", &format!("it: {{kubernetes.manifest_present: [source: 'salt://objects.yaml', namespace: n, {arguments}]}}"));
         self.scratch.call("--out json state.apply main")
     }
+}
+
+#[test]
+fn a_cut_connection_and_a_passing_fault_are_sat_out() {
+    let mock = Mock::new(|request, earlier| {
+        let object = |ready| json!({"metadata": {"name": "it"}, "status": {"conditions": [{"type": "Ready", "status": ready}]}});
+        match (request.starts_with("PATCH"), earlier) {
+            (true, 0) | (false, 0 | 3..9) => ("", json!({})),
+            (true, 1) => ("504 Gateway Timeout\r\nretry-after: 0", json!({})),
+            (true, _) => ("201 Created", object("False")),
+            (false, 1) => ("500 Internal Server Error\r\nretry-after: 0", json!({})),
+            (false, 2) => absent(),
+            (false, _) => ("200 OK", object("True")),
+        }
+    });
+    mock.present(&config_map("it", ""), "wait: True").exits(0);
+    assert_eq!(mock.count("GET /api/v1/namespaces/n/configmaps/it"), 10);
 }
 
 fn absent() -> Answer {

@@ -111,7 +111,6 @@ fn one_object_is_read_patched_scaled_restarted_and_deleted() {
             "get_object apps/v1 Deployment @N@",
             "patch_object Deployment @N@ {}",
             "delete_object apps/v1 Deployment @N@",
-            "scale deployment @N@ 1",
         ] {
             trial.call(line).exits(1).says("the Deployment `@N@` needs a namespace");
         }

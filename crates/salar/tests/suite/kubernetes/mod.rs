@@ -5,9 +5,13 @@ mod example;
 mod faults;
 mod functions;
 mod manifests;
+mod packaging;
+mod pods;
 mod pruning;
+mod saltext;
 mod secrets;
-mod typed;
+pub mod typed;
+mod updating;
 mod waiting;
 
 use std::process::Command;
@@ -29,6 +33,8 @@ struct Trial {
     namespace: String,
     /// `admin` or `limited`.
     user: &'static str,
+    /// The folder of the cluster's kubeconfigs.
+    lab: String,
 }
 
 impl Trial {
@@ -40,11 +46,23 @@ impl Trial {
             namespace: format!("{name}-ns"),
             name,
             user: "admin",
+            lab: VARIABLES["LAB_KUBE"].clone(),
         })
     }
 
     fn new() -> Option<Self> {
         Self::bare().inspect(|trial| _ = trial.kubectl("create namespace @NS@").exits(0))
+    }
+
+    /// On the cluster whose Pods run.
+    fn with_pods() -> Self {
+        let mut trial = Self::bare().unwrap();
+        trial.lab = VARIABLES
+            .get("LAB_PODS")
+            .unwrap_or_else(|| panic!("this needs `dev/lab up pods`"))
+            .clone();
+        trial.kubectl("create namespace @NS@").exits(0);
+        trial
     }
 
     /// All such trials share one namespace.
@@ -82,8 +100,8 @@ impl Trial {
     /// As the admin, in the trial's namespace.
     fn kubectl(&self, line: &str) -> Ran {
         let line = format!(
-            "--kubeconfig {} --cache-dir @BASE@/var --namespace @NS@ {line}",
-            lab_file("admin.kubeconfig")
+            "--kubeconfig {}/admin.kubeconfig --cache-dir @BASE@/var --namespace @NS@ {line}",
+            self.lab
         );
         self.abbreviate(
             self.scratch
@@ -107,7 +125,7 @@ impl Trial {
 
     fn salar(&self, line: &str) -> Ran {
         let mut command = self.command(line);
-        command.env("KUBECONFIG", lab_file(&format!("{}.kubeconfig", self.user)));
+        command.env("KUBECONFIG", format!("{}/{}.kubeconfig", self.lab, self.user));
         self.abbreviate(self.scratch.finish(command))
     }
 

@@ -75,13 +75,97 @@ fn kinds() -> Vec<(&'static str, &'static str, String)> {
     ]
 }
 
+/// The stems of the kinds that `kinds` lacks.
+const OTHER_STEMS: [&str; 6] = [
+    "custom_resource_definition",
+    "gateway",
+    "gateway_class",
+    "http_route",
+    "namespace",
+    "reference_grant",
+];
+
+/// Returns a kind's six functions, in the order in which `try_functions` calls them.
+fn functions_of(stem: &str) -> [String; 6] {
+    let plural = match stem.strip_suffix('y').filter(|it| !it.ends_with('a')) {
+        Some(start) => format!("{start}ies"),
+        None => format!("{stem}{}", if stem.ends_with('s') { "es" } else { "s" }),
+    };
+    let [create, patch, show, replace, delete] =
+        ["create", "patch", "show", "replace", "delete"].map(|verb| format!("{verb}_{stem}"));
+    [create, patch, show, replace, plural, delete].map(|name| format!("kubernetes.{name}"))
+}
+
+/// Returns all the functions that `try_functions` is used for.
+pub fn typed_functions() -> Vec<String> {
+    kinds().iter().map(|(stem, ..)| *stem).chain(OTHER_STEMS).flat_map(functions_of).collect()
+}
+
+fn is_global(stem: &str) -> bool {
+    let others = [
+        "custom_resource_definition",
+        "gateway_class",
+        "namespace",
+        "persistent_volume",
+        "priority_class",
+        "storageclass",
+    ];
+    stem.starts_with("cluster") || others.contains(&stem)
+}
+
+/// Takes an object through the functions of its kind. `arguments` are those of its state.
+fn try_functions(trial: &Trial, stem: &str, name: &str, arguments: &str) {
+    let [create, patch, show, replace, list, delete] = functions_of(stem);
+    let place = if is_global(stem) { "" } else { "namespace: @NS@" };
+    let named = format!("name: {name}, {place}");
+    let whole = format!("{arguments}, {named}");
+    let calls = [
+        (create, whole.clone()),
+        (patch, format!("patch: {{metadata: {{labels: {{tried: it}}}}}}, {named}")),
+        (show, named.clone()),
+        (replace, whole),
+        (list, place.into()),
+        (delete, named),
+    ];
+
+    let tree = calls.iter().map(|(function, arguments)| {
+        format!("{function}: {{module.run: [{function}: [{arguments}]]}}\n")
+    });
+    let ran = trial.apply(&tree.collect::<String>(), "");
+    for (function, _) in &calls {
+        // The server fills in fields of these that can never change.
+        let is_refused =
+            ["kubernetes.replace_job", "kubernetes.replace_pod"].contains(&function.as_str());
+        let state = ran.state(function);
+        assert_eq!(state["result"], !is_refused, "{}", state["comment"]);
+    }
+    let [_, _, shown, _, listed, _] =
+        calls.map(|(function, _)| ran.state(&function)["changes"][&function].clone());
+    assert_eq!(shown["metadata"]["labels"]["tried"], "it", "{stem}: {shown}");
+    assert!(listed.as_array().unwrap().contains(&json!(name)), "{stem}: {listed}");
+}
+
+#[test]
+fn every_built_in_kind_has_its_functions() {
+    let Some(trial) = Trial::new() else { return };
+    // A Pod needs it, and the lab's controllers may or may not have made it by now.
+    trial.apply("default: {kubernetes.service_account_present: [namespace: @NS@]}", "").exits(0);
+    for (stem, _, arguments) in kinds() {
+        try_functions(&trial, stem, "@N@", &arguments.replace("service_account_name: @N@, ", ""));
+    }
+    try_functions(&trial, "namespace", "@N@-other", "metadata: {}");
+    let versions =
+        "[{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]";
+    let spec = format!(
+        "spec: {{group: @N@.test, scope: Cluster, names: {{kind: Toy, plural: toys}}, versions: {versions}}}"
+    );
+    try_functions(&trial, "custom_resource_definition", "toys.@N@.test", &spec);
+}
+
 #[test]
 fn every_built_in_kind_is_made_left_alone_and_deleted() {
     let Some(trial) = Trial::bare() else { return };
-    let is_global = |stem: &str| {
-        stem.starts_with("cluster")
-            || ["persistent_volume", "priority_class", "storageclass"].contains(&stem)
-    };
+
     let tree = |suffix: &str| {
         let state = |(stem, _, arguments): (&str, _, String)| {
             let namespace = if is_global(stem) { "" } else { "namespace: @NS@, " };
@@ -194,8 +278,9 @@ fn the_gateway_kinds_work_once_their_definitions_are_there() {
     );
     trial.present(&definitions.concat(), "");
     trial.apply(&tree, "").exits(0).says("a GatewayClass has no namespace");
-    for (_, _, plural, _) in kinds {
+    for (stem, _, plural, _) in kinds {
         assert_eq!(trial.object(&format!("{plural} a"))["spec"]["size"], 3);
+        try_functions(&trial, stem, "b", "spec: {size: 3}");
     }
     forget();
 }

@@ -64,14 +64,14 @@ impl<'a> Run<'a> {
 }
 
 /// What `dev/lab spare` runs, in the scratch folder's `spare/`.
-struct Spare {
+pub struct Spare {
     keeper: Child,
     said: Lines<BufReader<ChildStdout>>,
     log: std::path::PathBuf,
 }
 
 impl Spare {
-    fn start(scratch: &Scratch, kind: &str, port: Option<u16>) -> Self {
+    pub fn start(scratch: &Scratch, kind: &str, port: Option<u16>) -> Self {
         let (log, mut command) =
             (scratch.path("spare.log"), Command::new(repository().join("dev/lab")));
         command

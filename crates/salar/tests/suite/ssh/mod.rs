@@ -3,6 +3,7 @@
 mod command;
 mod hosts;
 mod logging_in;
+mod rosters;
 
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;

@@ -75,14 +75,15 @@ fn an_instance_is_created_updated_mended_replaced_and_destroyed() {
         assert_eq!(files(), "755 0 0\nhello640 7 8\none");
         assert_eq!(container.describe()["config"]["limits.processes"], "100");
 
-        // What others set causes no diff.
+        // The profiles are not declared, and these keys are the server's.
+        cli("profile add @N@ debs");
+        cli("config set @N@ image.note=x");
+        module.is_settled();
+
+        // What was added by hand goes, and what is declared is mended.
         cli("config set @N@ user.other=x limits.cpu=1");
         cli("config device add @N@ other none");
         cli("config device set @N@ one required=false");
-        cli("profile add @N@ debs");
-        module.is_settled();
-
-        // Drift in what is declared is mended.
         cli("config set @N@ user.a=9");
         cli("config unset @N@ limits.memory");
         cli("config device remove @N@ two");
@@ -108,13 +109,12 @@ fn an_instance_is_created_updated_mended_replaced_and_destroyed() {
             ["user.a", "user.b", "user.other", "limits.memory", "limits.processes", "limits.cpu"];
         assert_eq!(
             json!(keys.map(|key| &found["config"][key])),
-            json!(["3", null, "x", null, "50", "1"])
+            json!(["3", null, null, null, "50", null])
         );
         assert_eq!(
             found["devices"],
             json!({
-                "one": {"type": "disk", "source": "/usr/share/doc", "path": "/mnt/one", "required": "false"},
-                "other": {"type": "none"},
+                "one": {"type": "disk", "source": "/usr/share/doc", "path": "/mnt/one"},
             })
         );
         assert_eq!(found["profiles"], json!(["default", "debs"]));
@@ -142,7 +142,8 @@ fn an_instance_is_imported_with_its_image_or_without() {
         let container = server.reserve();
         let (module, name) = (Module::new(TOFU, Some(server)), &container.name);
         let import = |id: &str| module.run(&format!("import salar_instance.it {id}"));
-        module.declare(&instance(&container, &[]));
+        let declared = instance(&container, &[r#"config = { "user.own" = 1 }"#]);
+        module.declare(&declared);
         import(name).exits(1).says("does not exist");
         server.cli(&format!("init busybox {name} -c user.own=1")).exits(0);
         module.try_apply().exits(1).says("exists already");
@@ -154,7 +155,7 @@ fn an_instance_is_imported_with_its_image_or_without() {
         import(name).exits(0);
         module.apply([0, 1, 0]);
         assert_eq!(container.describe()["config"]["user.own"], "1");
-        module.declare(&instance(&container, &[]).replace("busybox", "debian"));
+        module.declare(&declared.replace("busybox", "debian"));
         module.run("plan").exits(0).says(r#"image = "busybox" -> "debian" # forces replacement"#);
         module.destroy();
         assert!(container.describe().is_null());

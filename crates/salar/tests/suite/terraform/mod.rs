@@ -3,6 +3,7 @@
 mod example;
 mod highstate;
 mod instances;
+mod objects;
 mod plugin;
 mod replies;
 mod states;
@@ -16,16 +17,12 @@ use serde_json::Value;
 
 use crate::fleet::rig::{Daemon, kill};
 use crate::lab::{Server, eventually};
-use crate::scratch::{Ran, SALAR, Scratch, repository};
+use crate::scratch::{Ran, SALAR, Scratch};
 
 const TOFU: &str = "tofu";
 const TERRAFORM: &str = "terraform";
 
-static PROGRAMS: LazyLock<PathBuf> = LazyLock::new(|| {
-    let output = Command::new(repository().join("dev/lab")).arg("terraform").output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap().trim().into()
-});
+static PROGRAMS: LazyLock<PathBuf> = LazyLock::new(|| crate::lab::provided("terraform").into());
 
 /// A module in `work/`, and a home in which the plugins are installed.
 struct Module {

@@ -26,6 +26,10 @@ fn an_old_state_is_read_whole_and_plans_no_change() {
         if let Some(pillar) = expected.get_mut("pillar") {
             *pillar = pillar["value"].clone();
         }
+        // An attribute that is newer than the state has no value.
+        for name in change["change"]["before"].as_object().unwrap().keys() {
+            expected.as_object_mut().unwrap().entry(name).or_insert(Value::Null);
+        }
         assert_eq!(change["change"]["actions"], json!(["no-op"]));
         assert_eq!(change["change"]["before"], expected);
         assert_eq!(change["change"]["after"], expected);

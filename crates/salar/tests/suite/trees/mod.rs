@@ -3,6 +3,7 @@
 
 mod migrating;
 pub mod python;
+mod resources;
 mod secrets;
 mod sources;
 

@@ -1,8 +1,8 @@
-//! The liberties that saltext.kubernetes's typed states allow, turned into what the API takes.
+//! The liberties that saltext.kubernetes's typed states and functions allow, turned into what the API takes.
 
 use salar_data::{Context, FromValue, Map, Result, Str, Value, base64, error, map};
 
-use super::kinds::{Content, Kind};
+use super::{Content, Kind};
 use crate::fields::Fields;
 
 /// Maps whose keys are the user's own, and keep their underscores.
@@ -101,13 +101,51 @@ fn secret_value(value: &Value) -> Value {
     }
 }
 
-fn data_value(kind: &Kind, value: &Value) -> Result<Value> {
+/// Returns one value of `data` as the API takes it.
+pub fn data_value(kind: &Kind, value: &Value) -> Result<Value> {
     match value {
         Value::None => Err(error!("it has no value").hint("write `''` for empty text")),
         _ if kind.kind == "Secret" => Ok(secret_value(value)),
         Value::Bytes(_) => Str::from_value(value.clone()).map(Value::from),
         _ => Ok(value.to_string().into()),
     }
+}
+
+/// Returns `metadata` with each plain value that is not one of its fields, such as `app: web`, made a label.
+pub fn metadata(given: &Map) -> Result<Map> {
+    const FIELDS: [&str; 11] = [
+        "name",
+        "namespace",
+        "generateName",
+        "resourceVersion",
+        "uid",
+        "generation",
+        "creationTimestamp",
+        "finalizers",
+        "labels",
+        "annotations",
+        "ownerReferences",
+    ];
+    let (metadata, labels) = (given.deep_copy()?, Map::new());
+    for (key, value) in given.entries().iter() {
+        if !matches!(value, Value::Map(_) | Value::List(_) | Value::None)
+            && !FIELDS.contains(&&*camel_case(&key.to_str()))
+        {
+            metadata.remove(key);
+            labels.insert(
+                key,
+                value.as_bool().map_or_else(|| value.to_string(), |flag| flag.to_string()),
+            );
+        }
+    }
+    if !labels.is_empty() {
+        labels.update(
+            &Option::<Map>::from_value(metadata.get("labels").unwrap_or_default())?
+                .unwrap_or_default(),
+        );
+        metadata.insert("labels", labels);
+    }
+    Ok(metadata)
 }
 
 /// Returns a copy of `document` with the shorthands written out as the API takes them.

@@ -1,0 +1,205 @@
+//! What the states of all [`Object`]s share.
+
+use salar_data::yaml::Spelling;
+use salar_data::{Arguments, Context, FromValue, Map, Result, Str, Value, bail, map};
+use salar_engine::{Outcome, Plan, Step};
+
+use crate::client::text;
+use crate::needs::Needs;
+use crate::object::{Kind, Object};
+use crate::place::Place;
+use crate::settings::{Config, Settings, change};
+
+#[derive(Arguments)]
+pub struct Identity {
+    /// Its name.
+    pub name: Str,
+    #[arg(flatten)]
+    place: Place,
+}
+
+impl Identity {
+    pub fn object(&self, cx: &Step, kind: Kind) -> Result<Object> {
+        Ok(Object { client: self.place.client(cx)?, kind, name: self.name.to_string() })
+    }
+}
+
+#[derive(Arguments)]
+pub struct Declaration {
+    #[arg(flatten)]
+    pub identity: Identity,
+    /// Configuration keys. Null removes one, and those not declared are left alone.
+    config: Config,
+    /// Its description.
+    description: Option<Str>,
+}
+
+impl Declaration {
+    pub fn settings(&self) -> Settings {
+        Settings {
+            config: self.config.clone(),
+            description: self.description.clone(),
+            ..Settings::default()
+        }
+    }
+}
+
+/// The keys of single members of a cluster, by the members' names.
+#[derive(Default)]
+pub struct Members(pub Vec<(Str, Config)>);
+
+impl FromValue for Members {
+    const KIND: &'static str = "map";
+    const SPELLING: Spelling = Spelling::Numbers;
+
+    fn from_value(value: Value) -> Result<Self> {
+        let entry = |(name, keys): (&Value, &Value)| {
+            Ok((name.to_str(), Config::from_value(keys.clone()).context(|| format!("`{name}`"))?))
+        };
+        Map::from_value(value)?.entries().iter().map(entry).collect::<Result<_>>().map(Self)
+    }
+
+    fn absent() -> Option<Self> {
+        Some(Self::default())
+    }
+}
+
+/// The planned change of an [`Object`].
+pub struct Work {
+    object: Object,
+    request: Request,
+    outcome: Outcome,
+}
+
+/// The request that a [`Work`] makes of the server.
+enum Request {
+    /// The map is the part that can be given only at creation.
+    Create(Settings, Map),
+    Update(Settings),
+    Delete,
+}
+
+fn saying(object: &Object, predicate: &str) -> String {
+    format!("The {} `{}` {predicate}", object.kind.title(), object.name)
+}
+
+fn plan(object: Object, request: Request, changes: Map) -> Result<Plan<Work>> {
+    let mut outcome = Outcome::success("").changes(changes);
+    let participle = match &request {
+        Request::Create(settings, fixed) => {
+            outcome = outcome.synopsis(settings.creation(fixed.shallow_copy(), |_| true)?);
+            "created"
+        }
+        Request::Update(_) => "updated",
+        Request::Delete => "deleted",
+    };
+    let pending = Outcome::pending(saying(&object, &format!("would be {participle}")));
+    let preview =
+        Outcome { changes: outcome.changes.clone(), synopsis: outcome.synopsis.clone(), ..pending };
+    outcome.comment = saying(&object, &format!("was {participle}"));
+    Ok(Plan::change(Work { object, request, outcome }, preview))
+}
+
+/// Plans to create or update an object. `fixed` holds the fields that cannot change later.
+pub fn present(object: Object, settings: Settings, fixed: Map) -> Result<Plan<Work>> {
+    let mut needs = Needs::default();
+    let has_holder = needs.note(object.require_holder())?.is_some();
+    let found = if has_holder { needs.note(object.find())?.flatten() } else { None };
+    let changes = match &found {
+        Some(record) => {
+            require_sort(&object, record, &fixed)?;
+            object.changes(record, &settings)?
+        }
+        None if object.kind == Kind::StoragePool && !fixed.is_on("driver") => {
+            bail!("the storage pool `{}` does not exist, and `driver` is not set", object.name)
+        }
+        None => {
+            // This finds a member that is misspelt.
+            needs.note(object.changes(&Map::new().into(), &settings))?;
+            map! { &object.name => change((), "present") }
+        }
+    };
+    if changes.is_empty() {
+        return Ok(Plan::unchanged(saying(&object, "is as declared")));
+    }
+    settings.devices.require_backing(&object.client, &mut needs)?;
+    let existence = object.existence();
+    let request =
+        if found.is_some() { Request::Update(settings) } else { Request::Create(settings, fixed) };
+    Ok(needs.of(plan(object, request, changes)?.creates(existence)))
+}
+
+/// Plans to delete an object, if it exists.
+pub fn absent(object: Object) -> Result<Plan<Work>> {
+    if !object.is_known()? {
+        return Ok(Plan::unchanged(saying(&object, "does not exist")));
+    }
+    let changes = map! { &object.name => change("present", "absent") };
+    plan(object, Request::Delete, changes)
+}
+
+/// Fails unless an object was fully created, and is of the declared sort.
+fn require_sort(object: &Object, record: &Value, fixed: &Map) -> Result<()> {
+    let (kind, name, status) = (object.kind.title(), &object.name, text(record, "status"));
+    if matches!(status.as_str(), "Pending" | "Errored") {
+        bail!("the {kind} `{name}` was never finished: its status is {status}");
+    }
+    for key in ["driver", "type", "content_type"] {
+        let sort = text(record, key);
+        if fixed.get(key).is_some_and(|declared| !declared.is_none() && declared != sort.as_str()) {
+            bail!("the {kind} `{name}` has the {key} `{sort}`, which cannot be changed");
+        }
+    }
+    Ok(())
+}
+
+impl Work {
+    /// Makes the planned change, and returns the state's outcome.
+    pub fn perform(self) -> Result<Outcome> {
+        match &self.request {
+            Request::Create(settings, fixed) => self.object.create(settings, fixed),
+            Request::Update(settings) => self.object.update(settings),
+            Request::Delete => self.object.delete(),
+        }
+        .map(|()| self.outcome)
+    }
+}
+
+/// Implements `State` for a struct with a method `plan` that gives this module's [`Work`].
+macro_rules! states {
+    ($($state:ident),*) => {$(
+        impl salar_engine::State for $state {
+            type Work = Work;
+
+            fn check(&self, cx: &Step) -> Result<Plan<Work>> {
+                self.plan(cx)
+            }
+
+            fn apply(&self, work: Work, _: &Step, _: &salar_host::HostMut) -> Result<salar_engine::Outcome> {
+                work.perform()
+            }
+        }
+    )*};
+}
+
+/// Declares the state `Absent` of a [`Kind`] that nothing holds, with its manual.
+macro_rules! absent_state {
+    ($(#[doc = $manual:tt])* $kind:ident) => {
+        $(#[doc = $manual])*
+        #[derive(Arguments)]
+        pub struct Absent {
+            #[arg(flatten)]
+            identity: super::object::Identity,
+        }
+
+        impl Absent {
+            fn plan(&self, cx: &Step) -> Result<Plan<Work>> {
+                super::object::absent(self.identity.object(cx, Kind::$kind)?)
+            }
+        }
+
+        states!(Absent);
+    };
+}
+
+pub(super) use {absent_state, states};

@@ -1,4 +1,0 @@
-/srv/www/index.html:
-  file.managed:
-    - contents: Served by {{ grains.id }}
-    - makedirs: True
