@@ -18,7 +18,7 @@ mod tests;
 
 pub use config::{Config, Role, SECTIONS, Section};
 pub use declaration::{Declaration, Family, Imposed, Key, Settings};
-pub use load::configuration_folder;
+pub use load::{configuration_folder, is_setting};
 pub use overrides::Overrides;
 pub use reader::Reader;
 pub use sdb::{Sdb, SdbRequest, sdb_address};

@@ -152,11 +152,10 @@ impl Files<'_> {
     /// Returns a warning for each name that is not Salt's, and is one slip from a name that is. Any
     /// other unknown name is legal, because trees keep their own keys in the configuration.
     fn misspellings(&self) -> Vec<Error> {
-        let is_declared = |name: &str| declarations().any(|it| it.covers(name));
         let mut warnings = Vec::new();
         for (source, names) in &self.read {
             for name in names.iter().filter_map(Value::as_str) {
-                if is_declared(name) || lacking::names().any(|lacked| lacked == name) {
+                if is_setting(name) {
                     continue;
                 }
                 let lacked = lacking::names().filter(|name| name.contains('_')).map(String::from);
@@ -252,4 +251,9 @@ fn name_machine(host: &Host, folder: &Path, config: Config, files: &Files) -> Re
         own = own.set_some(key, path.map(|path| path.join(&id)));
     }
     config.with(&own)
+}
+
+/// Tells whether a name is that of a setting of salar's or of Salt's.
+pub fn is_setting(name: &str) -> bool {
+    declarations().any(|it| it.covers(name)) || lacking::names().any(|lacked| lacked == name)
 }

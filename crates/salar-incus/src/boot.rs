@@ -27,6 +27,7 @@ impl Instance {
         {
             let has_address = || Addresses::of(self, &found).map(|it| it.ipv4.is_some());
             if let Err(error) = self.await_that("it got no IPv4 address", ADDRESS, has_address) {
+                self.client.host.cancel().check()?;
                 log::warn!("{error}");
             }
         }

@@ -43,11 +43,16 @@ impl Instance {
 
     /// Waits until cloud-init has finished, and fails if it failed or will never run.
     pub fn await_cloud_init(&self, limit: Duration) -> Result<()> {
-        self.await_that("cloud-init did not finish", limit, || match self.cloud_init()? {
+        self.await_that("cloud-init did not finish", limit, || self.has_finished_cloud_init())
+    }
+
+    /// Tells whether cloud-init has finished, and fails if it failed or will never run.
+    pub(crate) fn has_finished_cloud_init(&self) -> Result<bool> {
+        match self.cloud_init()? {
             CloudInit::Absent => {
                 bail!("cloud-init is not installed in `{}`, or is turned off", self.name)
             }
             progress => Ok(progress == CloudInit::Done),
-        })
+        }
     }
 }

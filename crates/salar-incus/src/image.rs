@@ -80,16 +80,39 @@ impl Image {
             .context(|| format!("cannot update the image `{}`", self.alias))
     }
 
+    /// Tells whether `source` is known to be another image than the one with this fingerprint.
+    pub fn differs(&self, source: &ImageSource, fingerprint: &str) -> bool {
+        match source {
+            ImageSource::Image(image) => self.client.image_differs(image, fingerprint),
+            other => {
+                self.fingerprint_of(other).is_ok_and(|it| it.is_some_and(|it| it != fingerprint))
+            }
+        }
+    }
+
+    /// Deletes the alias alone.
+    pub fn forget(&self) -> Result<()> {
+        let Some(_) = self.find()? else { return Ok(()) };
+        self.remove(&alias_path(&self.alias)?)
+    }
+
     /// Deletes the alias, and the image too unless it has another.
     pub fn delete(&self) -> Result<()> {
         let Some(found) = self.find()? else { return Ok(()) };
-        let path = if items(&found, "aliases").len() > 1 {
-            alias_path(&self.alias)?
-        } else {
-            member("/images", &text(&found, "fingerprint"))?
-        };
+        let path = member("/images", &text(&found, "fingerprint"))?;
+        if items(&found, "aliases").len() > 1 {
+            self.remove(&alias_path(&self.alias)?)?;
+            // The other aliases may have been deleted meanwhile, each in the belief that this one stays.
+            if self.client.find(&path)?.is_none_or(|now| !items(&now, "aliases").is_empty()) {
+                return Ok(());
+            }
+        }
+        self.remove(&path).or_else(|error| self.client.find(&path)?.map_or(Ok(()), |_| Err(error)))
+    }
+
+    fn remove(&self, path: &str) -> Result<()> {
         self.client
-            .change("DELETE", &path, None)
+            .change("DELETE", path, None)
             .map(drop)
             .context(|| format!("cannot delete the image `{}`", self.alias))
     }

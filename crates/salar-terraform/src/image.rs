@@ -23,6 +23,14 @@ fn locate(cx: &ProviderContext, state: &Value) -> Result<Image> {
     })
 }
 
+fn source(state: &Value) -> ImageSource {
+    match SOURCES.map(|name| state[name].text()) {
+        [_, Some(path), _] => ImageSource::File(path.into()),
+        [.., Some(instance)] => ImageSource::Instance(instance.into()),
+        [other, ..] => ImageSource::Image(other.unwrap_or_default().into()),
+    }
+}
+
 fn require(image: &Image) -> Result<data::Value> {
     image.find()?.ok_or_else(|| error!("the image `{}` does not exist", image.alias))
 }
@@ -77,16 +85,29 @@ impl Resource for Images {
     }
 
     fn plan(&self, cx: &ProviderContext, plan: &mut Plan) -> Result<()> {
-        place::plan(cx, plan)
+        place::plan(cx, plan)?;
+        let (prior, planned) = (plan.prior, &mut plan.planned);
+        let may_differ = planned["source"].text().is_some()
+            || (planned["image"].text().is_some() && planned["image"] != prior["image"]);
+        if let Some(fingerprint) = prior["fingerprint"].text().filter(|_| may_differ)
+            && locate(cx, prior)?.differs(&source(planned), fingerprint)
+        {
+            planned.set("fingerprint", Value::UNKNOWN);
+        }
+        Ok(())
     }
 
     /// Returns the attributes whose change replaces the image. After an import, the state has only its
-    /// fingerprint for a source, and the first other source that is configured is taken on trust.
+    /// fingerprint for a source, and another source that is configured is taken on trust unless it is known to differ.
     fn replacing(&self, plan: &Plan) -> Vec<&'static str> {
         let is_guessed = plan.private.get(SOURCE_IS_GUESSED) == Some(&1)
             && plan.prior["image"] == plan.prior["fingerprint"];
         let mut names = self.schema().replacing(plan.prior, &plan.planned);
         names.retain(|name| !(is_guessed && SOURCES.contains(name)));
+        names.extend(
+            (!plan.prior.is_null() && plan.planned["fingerprint"].is_unknown())
+                .then_some("fingerprint"),
+        );
         names
     }
 
@@ -109,11 +130,7 @@ impl Resource for Images {
             if image.find()?.is_some() {
                 return Err(error!("the image `{}` exists already", image.alias).hint("import it"));
             }
-            image.create(&match SOURCES.map(|name| planned[name].text()) {
-                [_, Some(path), _] => ImageSource::File(path.into()),
-                [.., Some(instance)] => ImageSource::Instance(instance.into()),
-                [other, ..] => ImageSource::Image(other.unwrap_or_default().into()),
-            })?;
+            image.create(&source(planned))?;
             // From here on, a failure leaves it in the state.
             *state = planned.clone();
         }
@@ -129,7 +146,13 @@ impl Resource for Images {
     }
 
     fn destroy(&self, cx: &ProviderContext, state: &Value) -> Result<()> {
-        place::unless_gone(locate(cx, state)?.delete().map(Some)).map(drop)
+        let image = locate(cx, state)?;
+        // An image that the server had already got only its alias from this resource.
+        let was_there = state["image"].text().is_some_and(|it| {
+            it.split_once(':').is_none_or(|(remote, _)| remote == image.client.remote())
+        });
+        place::unless_gone(if was_there { image.forget() } else { image.delete() }.map(Some))
+            .map(drop)
     }
 
     fn import(&self, id: &str, state: &mut Value) -> Result<Vec<u8>> {

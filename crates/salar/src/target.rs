@@ -7,7 +7,7 @@ use salar_config::{Config, Overrides, RunSettings, SshSettings};
 use salar_data::{Args, FromValue, Map, Result, Value, bail, error, glob};
 use salar_engine::{Job, Returned, parallel_map};
 use salar_host::Host;
-use salar_incus::Flavour;
+use salar_incus::{Client, Flavour};
 use salar_remote::{Agent, Leaving, Options, Ssh};
 
 use crate::jobs::{self, Log};
@@ -103,6 +103,14 @@ impl Target {
                 name
             }
         }
+    }
+
+    /// Returns an instance's kind of server, remote and project, however much of them was written.
+    fn place(&self, host: &Host) -> Option<(Flavour, String, String)> {
+        let Self::Instance { flavour, remote, project, .. } = self else { return None };
+        let client =
+            Client::new(host, None, *flavour, remote.as_deref(), project.as_deref()).ok()?;
+        Some((*flavour, client.remote().into(), client.project.clone()))
     }
 
     /// Returns the instances whose names fit, if this one's name is a glob, and otherwise this target.
@@ -205,7 +213,12 @@ impl Placement {
                 Selector::Listed(word) => listed(&roster, word)?,
             };
             for target in found {
-                if !targets.contains(&target) {
+                let is_same = |other: &Target| {
+                    *other == target
+                        || (other.name() == target.name()
+                            && other.place(host).is_some_and(|it| Some(it) == target.place(host)))
+                };
+                if !targets.iter().any(is_same) {
                     targets.push(target);
                 }
             }

@@ -107,6 +107,9 @@ pub struct ModuleSettings {
     /// The package manager under `pkg`, and the init system under `service`, where salar should not
     /// choose.
     pub providers: Map,
+    /// Keys that `config.get` and `config.option` refuse to look up. The roster `ansible` lists the variables here that are
+    /// encrypted or are templates.
+    pub unreadable_keys: Vec<Str>,
     /// Run the package manager in a scope of its own, so that it outlasts a restart of the minion.
     #[setting(name = "systemd.scope", default = true)]
     pub systemd_scope: bool,

@@ -51,7 +51,14 @@ impl Scope {
         for chunk in chunks {
             for (name, value) in chunk.low.entries().iter() {
                 match name {
-                    Value::Str(name) if name == "env" => found.add_data(value),
+                    Value::Str(name)
+                        if matches!(
+                            name.as_str(),
+                            "env" | "config" | "devices" | "members" | "values"
+                        ) =>
+                    {
+                        found.add_data(value)
+                    }
                     Value::Str(name) if is_secret(name) && value.as_map().is_none() => {
                         found.add_secret(value);
                         found.add_secret(&chunk.as_typed(name, value.clone(), Spelling::Text));

@@ -7,6 +7,7 @@ use foldhash::HashSet;
 use salar_data::{Map, Prerequisite, ahead};
 use salar_host::{Host, credentials};
 
+use super::slots;
 use crate::source::Effect;
 use crate::{Action, Chunk, Synopsis};
 
@@ -46,10 +47,11 @@ pub(super) fn as_declared(host: &Host, chunk: &Chunk) -> Synopsis {
         let words: Vec<_> = values.iter().map(|it| credentials::redact(&it.to_str())).collect();
         Some((key.to_owned(), words.join(", ")))
     };
-    Synopsis {
-        details: TELLING.into_iter().filter_map(shown).collect::<Map>(),
-        ..Synopsis::new(action, "")
+    let details: Map = TELLING.into_iter().filter_map(shown).collect();
+    for (key, value) in chunk.low.entries().iter().filter(|(_, value)| slots::contains(value)) {
+        details.insert(key, value);
     }
+    Synopsis { details, ..Synopsis::new(action, "") }
 }
 
 /// A record of what the plans that a dry run left undone would have created.

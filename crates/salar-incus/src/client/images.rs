@@ -5,7 +5,7 @@ use std::sync::Arc;
 use salar_data::{Context, Map, Result, Value, bail, error, map};
 
 use super::remotes::Remote;
-use super::{Client, Instance, encode, items, member, text};
+use super::{Client, Description, Instance, encode, items, member, text};
 
 impl Client {
     /// Returns the `source` of a new instance. `image` is an alias or a fingerprint, with or
@@ -120,13 +120,13 @@ impl Client {
         Ok(text(&published.context(|| format!("cannot publish `{origin}`"))?, "fingerprint"))
     }
 
-    /// Fails, in a way that a dry run can forgive, unless an instance or `INSTANCE/SNAPSHOT` exists.
-    pub(crate) fn require_origin(self: &Arc<Self>, origin: &str) -> Result<()> {
+    /// Fails, in a way that a dry run can forgive, unless an instance or `INSTANCE/SNAPSHOT` exists. Returns the instance.
+    pub(crate) fn require_origin(self: &Arc<Self>, origin: &str) -> Result<Description> {
         let (name, snapshot) = origin.split_once('/').map_or((origin, None), |(a, b)| (a, Some(b)));
         let instance = Instance::new(self.clone(), name)?;
-        instance.describe()?;
+        let found = instance.describe()?;
         let path = |it| member(&format!("{}/snapshots", instance.path), it);
-        snapshot.map_or(Ok(()), |it| self.require("snapshot", origin, &path(it)?))
+        snapshot.map_or(Ok(()), |it| self.require("snapshot", origin, &path(it)?)).map(|()| found)
     }
 }
 

@@ -166,6 +166,7 @@ impl Instance {
                 .host
                 .report_progress(&format!("`{}` runs, but {failure} so far", self.name));
             if !retry.wait() {
+                self.client.host.cancel().check()?;
                 bail!("`{}` runs, but {failure} within {limit:?}", self.name);
             }
         }
@@ -179,12 +180,8 @@ impl Instance {
             Some(origin) => {
                 // LXD 5.0 would give the copy no profiles.
                 if profiles.is_none() {
-                    let name = origin.split('/').next().unwrap_or_default();
-                    profiles = Self::new(self.client.clone(), name)?
-                        .describe()?
-                        .0
-                        .get("profiles")
-                        .unwrap_or_default();
+                    profiles =
+                        self.client.require_origin(origin)?.0.get("profiles").unwrap_or_default();
                 }
                 map! { "type" => "copy", "source" => origin, "instance_only" => true }
             }

@@ -1,5 +1,5 @@
-use salar_data::{Arguments, Result, Str, Value, map};
-use salar_engine::{Call, Function};
+use salar_data::{Arguments, Result, Str, Value, error, map};
+use salar_engine::{Call, Caller, Function};
 
 use crate::addresses;
 use crate::client::Instance;
@@ -55,6 +55,8 @@ impl Function for List {
 
 /// Return an instance's `ipv4`, `ipv6` and `mac` addresses and their `interface`, or nulls.
 ///
+/// In a template or a slot, an instance with no address is an error, so that no `None` is written in its place.
+///
 /// The interface is the one in the key `user.access_interface`, or else the first by name that is
 /// not loopback, with those that the server attached coming first.
 #[derive(Arguments)]
@@ -70,6 +72,13 @@ impl Function for Addresses {
         let instance = self.place.instance(cx, &self.name)?;
         let addresses::Addresses { interface, ipv4, ipv6, mac, .. } =
             addresses::Addresses::of(&instance, &instance.describe()?)?;
+        if ipv4.is_none() && ipv6.is_none() && matches!(cx.caller, Caller::Template | Caller::State)
+        {
+            instance.require_running()?;
+            let error = error!("the instance `{}` has no address yet", self.name)
+                .missing(instance.liveness());
+            return Err(error.hint("give it `wait_for_network: True`, and require it"));
+        }
         Ok(map! { "ipv4" => ipv4, "ipv6" => ipv6, "mac" => mac, "interface" => interface }.into())
     }
 }

@@ -77,6 +77,9 @@ impl Function for Copy {
     fn call(self, cx: &Call) -> Result<Value> {
         let instance = self.place.instance(cx, &self.name)?;
         instance.client.require_origin(&self.source)?;
+        if instance.find()?.is_some() {
+            salar_data::bail!("the instance `{}` exists already", self.name);
+        }
         instance.create(&Creation {
             copy_of: Some(self.source),
             target: self.target,

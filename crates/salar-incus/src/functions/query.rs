@@ -3,7 +3,7 @@ use salar_engine::{Call, Function};
 
 use crate::place::Place;
 
-/// Send any request to the API, wait for the operation that it starts, and return the answer's `metadata`.
+/// Send any request that the API answers in JSON, wait for the operation that it starts, and return the answer's `metadata`.
 ///
 /// A dry run sends only `GET`.
 #[derive(Arguments)]

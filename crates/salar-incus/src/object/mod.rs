@@ -3,9 +3,10 @@
 
 mod members;
 
+use std::net::IpAddr;
 use std::sync::Arc;
 
-use salar_data::{Context, Map, Prerequisite, Result, Value, bail};
+use salar_data::{Context, Map, Prerequisite, Result, Value, bail, error};
 
 use crate::client::{Client, member, on_member, section, text};
 use crate::settings::{Config, Settings};
@@ -98,7 +99,14 @@ impl Object {
     }
 
     fn path(&self) -> Result<String> {
-        Ok(on_member(&member(&self.collection()?, &self.name)?, self.target()))
+        // The server keeps an address in its shortest spelling, and finds it by no other.
+        let address = self
+            .name
+            .parse::<IpAddr>()
+            .ok()
+            .filter(|_| matches!(self.kind, Kind::NetworkForward { .. }));
+        let name = address.map_or_else(|| self.name.clone(), |it| it.to_string());
+        Ok(on_member(&member(&self.collection()?, &name)?, self.target()))
     }
 
     /// Returns the name by which a dry run knows the object.
@@ -124,7 +132,7 @@ impl Object {
     /// Fails, in a way that a dry run can forgive, unless what holds the object exists.
     pub(crate) fn require_holder(&self) -> Result<()> {
         let (kind, name) = match &self.kind {
-            Kind::Snapshot { instance } => return self.client.require_origin(instance),
+            Kind::Snapshot { instance } => return self.client.require_origin(instance).map(drop),
             Kind::NetworkForward { network } => (Kind::Network, network),
             Kind::Volume { pool, .. } => (Kind::StoragePool, pool),
             _ => return Ok(()),
@@ -179,7 +187,27 @@ impl Object {
                 Some(body.clone()),
             )
         };
-        self.doing("create", create().map(drop))
+        let is_new_in_cluster = !self.members()?.is_empty() && self.known()?.is_none();
+        let created = self.doing("create", create().map(drop));
+        // What a cluster keeps of a failed creation can be neither used nor finished.
+        if created.is_err()
+            && is_new_in_cluster
+            && let Ok(Some(left)) = self.known()
+            && self.require_finished(&left).is_err()
+        {
+            self.delete().unwrap_or_else(|error| log::warn!("{error}"));
+        }
+        created
+    }
+
+    /// Fails if a record is that of an object whose creation failed or was cut off.
+    pub fn require_finished(&self, record: &Value) -> Result<()> {
+        let (kind, name, status) = (self.kind.title(), &self.name, text(record, "status"));
+        if matches!(status.as_str(), "Pending" | "Errored") {
+            return Err(error!("the {kind} `{name}` was never finished: its status is {status}")
+                .hint("delete it, and create it again"));
+        }
+        Ok(())
     }
 
     /// Writes the settings that the object does not have yet.
@@ -208,10 +236,9 @@ impl Object {
         self.doing("delete", self.client.change("DELETE", &self.path()?, None).map(drop))
     }
 
-    /// Tells whether the server has the object in any form, also one that was never finished.
-    pub(crate) fn is_known(&self) -> Result<bool> {
-        let found = self.client.find(&self.path()?)?;
-        Ok(found.is_some())
+    /// Returns the object in any form that the server has it, also one that was never finished.
+    pub(crate) fn known(&self) -> Result<Option<Value>> {
+        self.client.find(&self.path()?)
     }
 
     fn doing(&self, verb: &str, result: Result<()>) -> Result<()> {

@@ -1,4 +1,4 @@
-use salar_data::{Arguments, Map, Result, Str, Value, bail, map};
+use salar_data::{Arguments, Map, Result, Str, Value, bail, error, map};
 use salar_engine::fetch::{Fetcher, Verification};
 use salar_engine::{Action, Outcome, Plan, State, Step, Synopsis};
 use salar_host::HostMut;
@@ -87,6 +87,18 @@ impl State for Present {
         let mut outcome = Outcome::success("");
         if let Some(record) = &found {
             let old = text(record, "fingerprint");
+            if let Some(other) =
+                self.image.as_ref().filter(|it| image.client.image_differs(it, &old))
+            {
+                let warning =
+                    error!("the alias `{name}` is the image {old:.12}, which is not `{other}`");
+                cx.warn(
+                    cx.blame(
+                        "image",
+                        warning.hint("`image` counts only when the alias is created"),
+                    ),
+                );
+            }
             match origin
                 .as_ref()
                 .map(|it| image.fingerprint_of(it))

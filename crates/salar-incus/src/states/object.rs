@@ -1,8 +1,9 @@
 //! What the states of all [`Object`]s share.
 
+use crate::client::items;
 use salar_data::yaml::Spelling;
 use salar_data::{Arguments, Context, FromValue, Map, Result, Str, Value, bail, map};
-use salar_engine::{Outcome, Plan, Step};
+use salar_engine::{Action, Outcome, Plan, Step, Synopsis};
 
 use crate::client::text;
 use crate::needs::Needs;
@@ -76,7 +77,8 @@ enum Request {
     /// The map is the part that can be given only at creation.
     Create(Settings, Map),
     Update(Settings),
-    Delete,
+    /// The text names what still uses the object.
+    Delete(String),
 }
 
 fn saying(object: &Object, predicate: &str) -> String {
@@ -91,11 +93,17 @@ fn plan(object: Object, request: Request, changes: Map) -> Result<Plan<Work>> {
             "created"
         }
         Request::Update(_) => "updated",
-        Request::Delete => "deleted",
+        Request::Delete(_) => "deleted",
     };
     let pending = Outcome::pending(saying(&object, &format!("would be {participle}")));
-    let preview =
+    let mut preview =
         Outcome { changes: outcome.changes.clone(), synopsis: outcome.synopsis.clone(), ..pending };
+    if let Request::Delete(users) = &request
+        && !users.is_empty()
+    {
+        preview = preview
+            .synopsis(Synopsis::new(Action::Delete, format!("fails while these use it: {users}")));
+    }
     outcome.comment = saying(&object, &format!("was {participle}"));
     Ok(Plan::change(Work { object, request, outcome }, preview))
 }
@@ -131,19 +139,24 @@ pub fn present(object: Object, settings: Settings, fixed: Map) -> Result<Plan<Wo
 
 /// Plans to delete an object, if it exists.
 pub fn absent(object: Object) -> Result<Plan<Work>> {
-    if !object.is_known()? {
+    let Some(record) = object.known()? else {
         return Ok(Plan::unchanged(saying(&object, "does not exist")));
-    }
+    };
     let changes = map! { &object.name => change("present", "absent") };
-    plan(object, Request::Delete, changes)
+    // A project is said to be used by its own default profile.
+    let users = items(&record, "used_by").into_iter().map(|it| it.to_string());
+    let users =
+        users.filter(|it| object.kind != Kind::Project || !it.contains("/profiles/default"));
+    let users = users
+        .map(|it| it.trim_start_matches("/1.0/").split('?').next().unwrap_or_default().to_owned());
+    let users = users.collect::<Vec<_>>().join(", ");
+    plan(object, Request::Delete(users), changes)
 }
 
 /// Fails unless an object was fully created, and is of the declared sort.
 fn require_sort(object: &Object, record: &Value, fixed: &Map) -> Result<()> {
-    let (kind, name, status) = (object.kind.title(), &object.name, text(record, "status"));
-    if matches!(status.as_str(), "Pending" | "Errored") {
-        bail!("the {kind} `{name}` was never finished: its status is {status}");
-    }
+    object.require_finished(record)?;
+    let (kind, name) = (object.kind.title(), &object.name);
     for key in ["driver", "type", "content_type"] {
         let sort = text(record, key);
         if fixed.get(key).is_some_and(|declared| !declared.is_none() && declared != sort.as_str()) {
@@ -159,7 +172,7 @@ impl Work {
         match &self.request {
             Request::Create(settings, fixed) => self.object.create(settings, fixed),
             Request::Update(settings) => self.object.update(settings),
-            Request::Delete => self.object.delete(),
+            Request::Delete(_) => self.object.delete(),
         }
         .map(|()| self.outcome)
     }

@@ -6,7 +6,7 @@ use salar_engine::{Outcome, Plan, State, Step, Synopsis};
 use salar_host::HostMut;
 
 use super::power;
-use crate::CloudInit;
+
 use crate::addresses::Addresses;
 use crate::client::{
     Client, Creation, Description, Instance, Status, Stop, items, member, section, text,
@@ -292,10 +292,7 @@ impl Present {
             format!("The instance `{name}` would be updated")
         } else if is_running && !self.wait_for_network.is_up(instance, &found)? {
             format!("The instance `{name}` has no address yet, and would be waited for")
-        } else if is_running
-            && self.wait_for_cloud_init
-            && instance.cloud_init()? != CloudInit::Done
-        {
+        } else if is_running && self.wait_for_cloud_init && !instance.has_finished_cloud_init()? {
             format!("cloud-init has not finished in `{name}`, and would be waited for")
         } else {
             self.files.iter().try_for_each(|file| file.forget(&fetcher))?;
@@ -323,7 +320,17 @@ impl Present {
         }
         self.require_profiles(client, needs)?;
         work.settings.devices.require_backing(client, needs)?;
-        needs.note(self.copy_of.as_ref().map(|it| client.require_origin(it)).transpose())?;
+        let origin = self.copy_of.as_ref().map(|it| client.require_origin(it));
+        if let Some(Some(origin)) = needs.note(origin.transpose())?
+            && self.kind.is_some_and(|it| {
+                (it == InstanceType::VirtualMachine) != origin.is_virtual_machine()
+            })
+        {
+            return Err(error!(
+                "a copy has the `type` of its origin, which is {}",
+                text(&origin.0, "type")
+            ));
+        }
         needs.note(image.map(|it| client.image_source(it)).transpose()).map(drop)
     }
 

@@ -19,6 +19,16 @@ pub struct Present {
 
 impl Present {
     fn plan(&self, cx: &Step) -> Result<Plan<Work>> {
+        if self
+            .content_type
+            .as_ref()
+            .is_some_and(|it| !["filesystem", "block"].contains(&it.as_str()))
+        {
+            return Err(cx.blame(
+                "content_type",
+                salar_data::error!("`content_type` must be `filesystem` or `block`"),
+            ));
+        }
         present(
             self.declared.identity.object(
                 cx,

@@ -1,5 +1,5 @@
 use salar_data::merge::{self, Strategy};
-use salar_data::{Arguments, Map, Result, Str, Value, glob, keypath, map};
+use salar_data::{Arguments, Map, Result, Str, Value, error, glob, keypath, map};
 use salar_engine::{Call, Function};
 
 #[derive(Clone, Copy)]
@@ -48,6 +48,14 @@ pub fn whole_configuration(cx: &Call) -> Map {
     cx.settings().opts().clone()
 }
 
+fn require_readable(cx: &Call, key: &str) -> Result<()> {
+    if cx.settings().modules.unreadable_keys.iter().any(|it| it == key) {
+        return Err(error!("`{key}` is encrypted or is a template in the inventory")
+            .hint("move it to pillar"));
+    }
+    Ok(())
+}
+
 fn first(
     cx: &Call,
     layers: impl Iterator<Item = Layer>,
@@ -87,6 +95,11 @@ pub struct Get {
 
 impl Function for Get {
     fn call(self, cx: &Call) -> Result<Value> {
+        self.key
+            .as_str()
+            .and_then(|key| key.split(&*self.delimiter).next())
+            .map(|top| require_readable(cx, top))
+            .transpose()?;
         let find = |data: Map| keypath::get_by(&data.into(), &self.key, &self.delimiter);
         let found = match &self.merge {
             Some(strategy) => find(self.merged(cx, strategy)?),
@@ -155,6 +168,7 @@ pub struct Setting {
 
 impl Function for Setting {
     fn call(self, cx: &Call) -> Result<Value> {
+        require_readable(cx, &self.value)?;
         let all = self.omit_all;
         let layers = Layer::chosen(
             all || self.omit_opts,

@@ -99,6 +99,18 @@ impl Sort {
         self.filled.iter().any(|it| key == *it || (it.ends_with('.') && key.starts_with(it)))
     }
 
+    /// Tells whether a key stays on the server when it is no longer declared, because the object cannot do without it.
+    pub fn keeps(&self, key: &str) -> bool {
+        let is_optional = ["ipv4.nat", "ipv6.nat", "bridge.mtu"].contains(&key)
+            || (self.is_volume() && key == "size");
+        self.fills(key) && !is_optional
+    }
+
+    /// Tells whether this is a project's default profile, which the server makes and deletes with the project.
+    pub fn is_default_profile(&self, state: &Value) -> bool {
+        self.has_devices() && state["name"].text() == Some("default")
+    }
+
     pub fn has_devices(&self) -> bool {
         self.name == "salar_profile"
     }

@@ -76,7 +76,7 @@ impl Sort {
         }
         let dropped = old["config"]
             .entries()
-            .filter(|(key, _)| new["config"][key].is_null() && !self.fills(key));
+            .filter(|(key, _)| new["config"][key].is_null() && !self.keeps(key));
         keys.extend(dropped.map(|(key, _)| (key.into(), None)));
         let devices = Map::new();
         for (device, is_kept) in old["device"]
@@ -128,11 +128,15 @@ impl Sort {
                 fresh.set(key, declared);
             }
         }
-        state.set("config", fresh);
+        // A declared value may be sensitive, and Terraform would show it here.
+        let is_filled = |key: &str| {
+            self.fills(key) && (fresh[key].is_null() || fresh[key].text() == Some("auto"))
+        };
         state.set(
-            "effective_config",
-            refreshed(&Value::Map(Default::default()), &config, "", is_users),
+            "filled_config",
+            refreshed(&Value::Map(Default::default()), &config, "", is_filled),
         );
+        state.set("config", fresh);
         state.set("description", field("description").as_str().unwrap_or_default());
         self.fixed.iter().for_each(|(name, ..)| state.set(name, field(name).as_str()));
         for (block, list, fields) in self.rules {
@@ -192,9 +196,9 @@ impl Resource for Sort {
             all.push(found("description", "Its description."));
             all.push(Attribute::optional("config", MAP, "Configuration keys."));
             all.push(Attribute::computed(
-                "effective_config",
+                "filled_config",
                 MAP,
-                "All its keys, with those that the server has filled in.",
+                "The keys that the server has filled in by itself.",
             ));
         }
         let schema = self.rules.iter().fold(Block::of(all), |schema, (block, _, fields)| {
@@ -216,11 +220,16 @@ impl Resource for Sort {
             &[self.id_parts(), vec!["remote", "project", "target"]].concat(),
         );
         settings::validate_devices(config, problems);
+        if config["target"].text() == Some("none") {
+            problems.refuse("target", "leave it out on a server that is in no cluster");
+        }
     }
 
     fn plan(&self, cx: &ProviderContext, plan: &mut Plan) -> Result<()> {
-        if plan.prior["config"] != plan.planned["config"] {
-            plan.planned.set("effective_config", Value::UNKNOWN);
+        let (old, new) = (&plan.prior["config"], &plan.planned["config"]);
+        let differs = |(key, _): (&str, _)| self.fills(key) && old[key] != new[key];
+        if new.is_unknown() || old.entries().chain(new.entries()).any(differs) {
+            plan.planned.set("filled_config", Value::UNKNOWN);
         }
         place::plan(cx, plan)
     }
@@ -240,7 +249,12 @@ impl Resource for Sort {
     fn apply(&self, cx: &ProviderContext, state: &mut Value, planned: &Value) -> Result<()> {
         let (object, settings) = (self.locate(cx, planned)?, self.settings(state, planned)?);
         cx.interrupt.check()?;
-        if !state.is_null() {
+        let is_blank = |record: data::Value| {
+            ["config", "devices"].iter().all(|it| !record.get(it).unwrap_or_default().is_truthy())
+        };
+        if !state.is_null()
+            || (self.is_default_profile(planned) && is_blank(self.require(&object)?))
+        {
             object.update(&settings)?;
         } else if object.find()?.is_some() {
             return Err(error!("the {} `{}` exists already", object.kind.title(), object.name)
@@ -261,7 +275,13 @@ impl Resource for Sort {
 
     fn destroy(&self, cx: &ProviderContext, state: &Value) -> Result<()> {
         let object = self.locate(cx, state)?;
-        place::unless_gone(object.find())?.map_or(Ok(()), |_| object.delete())
+        match place::unless_gone(object.find())? {
+            None => Ok(()),
+            Some(_) if self.is_default_profile(state) => {
+                object.update(&self.settings(state, &Value::Null)?)
+            }
+            Some(_) => object.delete(),
+        }
     }
 
     fn import(&self, id: &str, state: &mut Value) -> Result<Vec<u8>> {
@@ -270,7 +290,9 @@ impl Resource for Sort {
 
     fn adopt(&self, cx: &ProviderContext, state: &mut Value) -> Result<()> {
         let object = self.locate(cx, state)?;
-        self.observe(&object, &self.require(&object)?, state, true);
+        let record = self.require(&object)?;
+        object.require_finished(&record)?;
+        self.observe(&object, &record, state, true);
         Ok(())
     }
 }

@@ -113,11 +113,43 @@ fn settings(variables: &Map) -> Map {
     if !options.is_empty() {
         settings.insert("ssh_options", options);
     }
-    // As with Salt, `config.get` finds the other variables.
-    let others = variables.shallow_copy();
-    others.edit(|entries| entries.retain(|name, _| !name.to_str().starts_with("ansible_")));
-    settings.insert("minion_opts", others);
+    settings.insert("minion_opts", data(variables));
     settings
+}
+
+/// Returns the variables that `config.get` is to find. One such as `test` must not become a setting.
+fn data(variables: &Map) -> Map {
+    let (data, mut unreadable) = (Map::new(), Vec::new());
+    for (name, value) in variables.entries().iter() {
+        let text = name.to_str();
+        if text.starts_with("ansible_") || salar_config::is_setting(&text) {
+            continue;
+        }
+        match literal(value) {
+            Some(value) => drop(data.insert(name, value)),
+
+            None => unreadable.push(name.clone()),
+        }
+    }
+    data.insert("unreadable_keys", unreadable);
+    data
+}
+
+/// Returns a value, unless only Ansible can tell it, because a part is encrypted or is a template.
+fn literal(value: &Value) -> Option<Value> {
+    match value {
+        _ if let Some(verbatim) = value.get("__ansible_unsafe") => Some(verbatim),
+        _ if value.get("__ansible_vault").is_some() => None,
+        Value::Str(text) if text.contains("{{") || text.contains("{%") => None,
+        Value::List(list) => list.items().iter().map(literal).collect(),
+        Value::Map(map) => map
+            .entries()
+            .iter()
+            .map(|(key, it)| Some((key, literal(it)?)))
+            .collect::<Option<Map>>()
+            .map(Value::from),
+        other => Some(other.clone()),
+    }
 }
 
 /// Turns flags of `ssh` into its options.

@@ -1,6 +1,6 @@
 //! `examples/stack`, built by states and by Terraform.
 
-use crate::lab::{Cleanup, Container, INCUS, VARIABLES, is_up, unique_name};
+use crate::lab::{Cleanup, Container, INCUS, VARIABLES, eventually, is_up, unique_name};
 use crate::scratch::{Scratch, repository};
 
 /// What an example builds, which is deleted at the end.
@@ -26,10 +26,14 @@ impl Stack {
     /// Both servers answer through the balancer, with the page on their volume.
     pub fn serves(&self) {
         let ask = "import urllib.request as it; answer = it.urlopen('http://127.0.0.1'); print(answer.headers['Served-By'], answer.read())";
-        let answers = self.balancer.run(&format!("for n in 1 2; do python3 -c \"{ask}\"; done"));
-        for server in ["web1", "web2"] {
-            answers.exits(0).says(&format!("{}-{server} b'Welcome to the shop", self.name));
-        }
+        // nginx takes a moment to reload.
+        eventually("both servers answer", || {
+            let answers =
+                self.balancer.run(&format!("for n in 1 2; do python3 -c \"{ask}\"; done")).stdout;
+            ["web1", "web2"]
+                .iter()
+                .all(|it| answers.contains(&format!("{}-{it} b'Welcome to the shop", self.name)))
+        });
     }
 }
 

@@ -36,6 +36,13 @@ impl Stage {
         match self {
             _ if record.failed() => Some("failed"),
             Self::Again if differs(record) => Some("changed twice"),
+            // These report a change whenever they run.
+            Self::Verify
+                if ["cmd.", "module."].iter().any(|it| record.function.starts_with(it)) =>
+            {
+                None
+            }
+            Self::Verify if differs(record) => Some("found the machine wrong"),
             _ => None,
         }
     }
@@ -54,7 +61,7 @@ impl Results {
     pub fn failure(&self) -> Option<String> {
         let mut reasons = Vec::new();
         for (stage, records) in &self.stages {
-            for kind in ["failed", "changed twice"] {
+            for kind in ["failed", "changed twice", "found the machine wrong"] {
                 let faulty = records.iter().filter(|it| stage.fault(it) == Some(kind));
                 let ids: Vec<_> = faulty
                     .map(|it| format!("`{}`", it.id.lines().next().unwrap_or_default()))
@@ -156,11 +163,10 @@ impl Trial<'_> {
             match loss {
                 Some(loss) => return Err(loss),
                 None if is_empty => {
-                    return Err(error!(
-                        "no state ran in `{}`\n{}",
-                        stage.name(),
-                        reasons(&output.to_value())
-                    ));
+                    // The report has shown the whole of a compile error by now.
+                    let why = reasons(&output.to_value());
+                    let why = why.lines().next().unwrap_or_default().trim_start_matches("error: ");
+                    return Err(error!("no state ran in `{}`: {why}", stage.name()));
                 }
                 None if has_failed && stage == Stage::Apply => break,
                 None if retcode != 0 && !has_failed => {

@@ -58,4 +58,14 @@ box:
         "other: {incus.storage_pool_present: [driver: dir, members: {m4: {source: /x}}]}",
     );
     run(SALAR, "plan main").exits(1).says("`m4` is no member");
+
+    for (address, status) in [("nonsense", 1), ("10.22.1.1/24", 0)] {
+        scratch.write("states/main.sls", &format!("slip: {{incus.network_present: [config: {{ipv4.address: {address}, ipv6.address: none}}]}}"));
+        run(SALAR, "apply main").exits(status);
+    }
+    scratch.write(
+        "states/main.sls",
+        "usual: {incus.server_configured: [config: {images.compression_algorithm: gzip}]}",
+    );
+    run(SALAR, "plan main --exit-code").exits(0);
 }

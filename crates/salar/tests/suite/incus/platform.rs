@@ -32,6 +32,15 @@ fn a_volume_is_kept_until_it_is_named_and_unused() {
             "image: busybox, devices: {d: {type: disk, path: /d, pool: default, source: '@N@'}}",
             created("busybox"),
         );
+        trial.fails(
+            "volume_present",
+            "pool: default, content_type: blok",
+            "`filesystem` or `block`",
+        );
+        trial
+            .scratch
+            .write("states/main.sls", &trial.expand("@N@: {@M@.volume_absent: [pool: default]}"));
+        server.salar(&trial.scratch, "plan main").says("fails while these use it: instances/");
         trial.fails("volume_absent", "pool: default", "in use");
         trial.converges("absent", "", deleted());
         trial.converges("volume_absent", "pool: default", deleted());
@@ -87,6 +96,45 @@ fn acls_and_forwards_have_exactly_their_rules() {
 }
 
 #[test]
+fn a_forward_is_found_however_its_address_is_spelt() {
+    on_both(|server| {
+        let trial = Trial::new(server);
+        let _network = server.afterwards(trial.expand("network delete @N@"));
+        trial.converges(
+            "network_present",
+            "config: {ipv4.address: none, ipv6.address: 'fd42:21:43::1/64'}",
+            made(),
+        );
+        let run = |end: &str| {
+            let tree = format!(
+                "it: {{@M@.network_forward_{end}: [name: '2001:DB8:0::43', network: '@N@']}}"
+            );
+            trial.apply(&tree, "").exits(0).state("it")["changes"] != json!({})
+        };
+        assert_eq!(["present", "present", "absent", "absent"].map(run), [true, false, true, false]);
+    });
+}
+
+#[test]
+fn no_key_shows_a_secret_and_no_address_is_written_as_none() {
+    on_both(|server| {
+        let trial = Trial::new(server);
+        let _profile = server.afterwards(trial.expand("profile delete @N@"));
+        trial.state("profile_present", "config: {environment.DB_PASSWORD: Xk39-long}", "").exits(0);
+        trial
+            .state("profile_present", "config: {environment.DB_PASSWORD: Xk39-other}", "")
+            .exits(0)
+            .says("DB_PASSWORD")
+            .never_says("Xk39");
+        trial.converges("present", "image: busybox", created("busybox"));
+        let peer = "peer: {@M@.profile_present: [name: '@N@', config: {user.peer: '__slot__:salt:@M@.addresses(@N@).ipv4'}]}";
+        trial.apply(peer, "").exits(1).says("is not running");
+        let start = "start: {@M@.present: [name: '@N@', running: True]}";
+        trial.apply(&format!("{start}\n{peer}"), "test=True").exits(0).says("Depends on");
+    });
+}
+
+#[test]
 fn instances_are_copied_restored_and_made_images() {
     on_both(|server| {
         let (trial, copy) = (Trial::on(server.busybox()), Trial::new(server));
@@ -104,6 +152,7 @@ fn instances_are_copied_restored_and_made_images() {
         copy.converges("absent", "", deleted());
         trial.returns(&format!("copy @N@ {other}"));
         assert_eq!(copy.returns("file_pull @N@ /note"), "two\n");
+        trial.call(&format!("@M@.copy @N@ {other}")).exits(1).says("exists already");
         trial.call("@M@.restore @N@ second").says("does not exist");
         trial.returns("restore @N@ first");
         assert_eq!(trial.returns("file_pull @N@ /note"), "one\n");
@@ -214,7 +263,7 @@ fn cloud_init_is_waited_for() {
         let file = |name, content: &str| json!({"target_file": format!("{seed}/{name}"), "content": content, "create_directories": true});
         let files = json!([
             file("meta-data", "instance-id: one"),
-            file("user-data", &format!("#!/bin/sh\n{script}\n"))
+            file("user-data", &format!("#cloud-config\nlocale: false\nruncmd: ['{script}']\n"))
         ]);
         format!("image: {image}, running: True, wait_for_cloud_init: True, files: {files}")
     };

@@ -35,6 +35,9 @@ fn a_tree_is_applied_twice_and_verified_in_instances_that_then_go() {
             .write("states/restless.sls", "'<again>': {cmd.run: [name: date]}");
         test("main --verify good --id web1").exits(0).says("busybox: passed");
 
+        scratch.write("states/other.sls", "/note: {file.managed: [contents: other]}");
+        test("main --verify other").exits(1).says("1 state found the machine wrong (`/note`)");
+
         let ran = test("main restless --verify good --image nowhere --out junit");
         ran.exits(1).says("busybox: failed: 1 state changed twice (`<again>`); 1 state failed in `verify` (`check`)").says("nowhere: failed");
         scratch.write("junit.xml", &ran.stdout);

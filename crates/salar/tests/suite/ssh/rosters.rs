@@ -38,7 +38,10 @@ fn hosts_come_from_salt_s_roster_from_ssh_and_from_ansible() {
             "[web]\nweb[1:2] ansible_user=ann\n[shop:children]\nweb\n[odd]\nwin ansible_connection=winrm\n[all:vars]\n{common}\n"
         ),
     );
-    write("group_vars/web.yml", "tier: front");
+    write(
+        "group_vars/web.yml",
+        "tier: front\ntest: staging\nurl: ['{{ tier }}']\nkey: !vault '$ANSIBLE_VAULT;1.1;AES256'",
+    );
     let with_ansible = |line: &str| {
         let mut command =
             trial.command(&format!("{line} --roster ansible --roster-file inventory"));
@@ -52,6 +55,11 @@ fn hosts_come_from_salt_s_roster_from_ssh_and_from_ansible() {
     };
     with_ansible("apply who --on shop --jobs 1").exits(0).says("web1 is ann").says("web2 is ann");
     with_ansible("ssh -c conf --out txt -N web config.get tier").exits(0).says("web2: front");
+    for name in ["url", "key"] {
+        with_ansible(&format!("ssh -c conf web1 config.get {name}"))
+            .exits(1)
+            .says("is encrypted or is a template");
+    }
     with_ansible("plan who --on win").exits(1).says("`ansible_connection` is `winrm`");
     write("inventory", "[web\nweb1");
     with_ansible("plan who --on web1").exits(1).says("cannot read the inventory");

@@ -174,3 +174,44 @@ fn every_kind_is_made_changed_read_imported_and_destroyed() {
         assert!(!query("/images/aliases/busybox").is_null());
     });
 }
+
+#[test]
+fn a_plan_shows_no_sensitive_key_and_does_what_it_says() {
+    on_both(|server| {
+        let (name, module) = (unique_name(), Module::new(TOFU, Some(server)));
+        let _cleanup = ["project delete", "network delete", "image alias delete"]
+            .map(|it| server.afterwards(format!("{it} {name}")));
+        let declare = |keys: &str| {
+            module.declare(&format!(
+                r#"
+resource "salar_project" "it" {{ name = "{name}" }}
+resource "salar_profile" "it" {{
+  name    = "default"
+  project = salar_project.it.name
+  config  = {{ "environment.PASS" = sensitive("Xk39-long"), "user.note" = length({keys}) }}
+}}
+resource "salar_network" "it" {{
+  name   = "{name}"
+  config = {keys}
+}}
+resource "salar_image" "it" {{
+  name  = "{name}"
+  image = "busybox"
+}}"#
+            ))
+        };
+        declare(
+            r#"{ "ipv4.address" = "10.21.44.1/24", "ipv4.nat" = true, "ipv6.address" = "none" }"#,
+        )
+        .apply([4, 0, 0]);
+        declare(r#"{ "ipv6.address" = "none" }"#).apply([0, 2, 0]).never_says("Xk39");
+        let kept = json!({"ipv4.address": "10.21.44.1/24", "ipv6.address": "none"});
+        assert_eq!(server.query(&format!("/networks/{name}"))["config"], kept);
+        module.is_settled();
+        module.destroy();
+        assert!(
+            server.query(&format!("/projects/{name}")).is_null()
+                && !server.query("/images/aliases/busybox").is_null()
+        );
+    });
+}
