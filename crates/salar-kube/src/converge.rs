@@ -1,19 +1,19 @@
 //! Brings one object into line with its manifest.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
-use salar_data::{Map, Result, Value, error, map, merge};
+use salar_data::{Map, Result, Value, error, json, map, merge};
 use salar_engine::{Action, Synopsis};
 
 use crate::client::{Applying, Cause, Cluster, Deleting, Fault, Plain, Target};
 use crate::dry_run::DryRunObjects;
-use crate::fields::{Fields, same};
+use crate::fields::{Fields, covers, same};
 use crate::ignored::FieldPath;
 use crate::patch::Patch;
 use crate::prune::PROTECTED_KINDS;
 use crate::removal::Removal;
 use crate::report::{Report, TAKEN_OVER};
-use crate::takeover::Takeover;
+use crate::takeover::{Takeover, is_default};
 use crate::{diff, ownership};
 
 /// A takeover is tried this often, because a controller may write the object between a read and a patch.
@@ -25,10 +25,10 @@ pub struct Policy<'a> {
     pub ignored: &'a [FieldPath],
     /// Delete and create an object that cannot be changed in place, and wait this long for it to go.
     pub recreate: Option<Duration>,
-    /// Replace the Pods of a workload, unless applying it does so.
-    pub restart: bool,
-    /// The manifest only says that the object exists, so what kubectl has set is not its to drop.
-    pub is_bare: bool,
+    /// Replace the Pods of a workload for a change of this time, unless applying it does so.
+    pub restart: Option<SystemTime>,
+    /// The manifest may be only a part of the object, so what kubectl has set is not its to drop.
+    pub is_partial: bool,
 }
 
 /// The result of applying one object.
@@ -49,10 +49,9 @@ pub struct Convergence<'a> {
 }
 
 /// Returns the patch that replaces a workload's Pods.
-pub fn restart_patch() -> Patch {
+pub fn restart_patch(time: SystemTime) -> Patch {
     // With the fraction, a second restart within the second is still a change.
-    let annotations =
-        map! { "kubectl.kubernetes.io/restartedAt" => jiff::Timestamp::now().to_string() };
+    let annotations = map! { "kubectl.kubernetes.io/restartedAt" => jiff::Timestamp::try_from(time).unwrap_or_default().to_string() };
     Patch::merge(
         map! { "spec" => map! { "template" => map! { "metadata" => map! { "annotations" => annotations } } } },
     )
@@ -80,7 +79,7 @@ impl Convergence<'_> {
         let body =
             if self.policy.ignored.is_empty() { manifest.clone() } else { manifest.deep_copy()? };
         self.policy.ignored.iter().for_each(|path| path.keep(&body, live));
-        let is_taken_over = !self.policy.is_bare && Takeover::of(live, self.how.manager).is_some();
+        let is_taken_over = self.takeover(&body, live).is_some();
         let updated = match () {
             () if is_taken_over => self.take_over(&body, live),
             () if ownership::is_settled(live, &body, self.how.manager) => Ok(live.clone()),
@@ -98,9 +97,11 @@ impl Convergence<'_> {
         if is_taken_over {
             changes.insert("manager", map! { "old" => "kubectl", "new" => self.how.manager });
             notes.push(TAKEN_OVER);
+            // Every object of a set gets this label, so it would only double the length of the plan.
+            details.remove("metadata.labels[\"salar/set\"]");
         }
-        if self.needs_restart(live, &object) {
-            object = self.cluster.patch(self.target, "", &restart_patch(), self.how.dry)?;
+        if let Some(patch) = self.restart(live, &object) {
+            object = self.cluster.patch(self.target, "", &patch, self.how.dry)?;
             changes.insert("restarted", true);
             notes.push("restarted");
         }
@@ -117,17 +118,27 @@ impl Convergence<'_> {
         })
     }
 
-    fn needs_restart(&self, old: &Value, new: &Value) -> bool {
+    fn takeover(&self, body: &Value, live: &Value) -> Option<Takeover> {
+        Takeover::of(live, body, self.how.manager, self.policy.is_partial)
+    }
+
+    /// Returns the patch that restarts a workload, unless it has been restarted for this change.
+    fn restart(&self, old: &Value, new: &Value) -> Option<Patch> {
         let rolls = ["Deployment", "StatefulSet", "DaemonSet"]
             .iter()
             .any(|kind| self.target.resource.is("apps", kind));
-        self.policy.restart && rolls && same(&old.at("spec.template"), &new.at("spec.template"))
+        let patch = restart_patch(self.policy.restart.filter(|_| rolls)?);
+        (same(&old.at("spec.template"), &new.at("spec.template")) && !covers(old, &patch.body))
+            .then_some(patch)
     }
 
     fn apply(&self, body: &Value, live: &Value) -> Result<Value, Fault> {
         match self.cluster.apply(self.target, body, self.how) {
             Err(fault) if self.how.dry && self.planned.would_provide(fault.cause, self.target) => {
                 Ok(guess(live, body)?)
+            }
+            Err(Fault { cause: Cause::HeldBySalar, .. }) if is_default(self.how.manager) => {
+                self.cluster.apply(self.target, body, Applying { force: true, ..self.how })
             }
             answer => answer,
         }
@@ -136,7 +147,7 @@ impl Convergence<'_> {
     fn take_over(&self, body: &Value, live: &Value) -> Result<Value, Fault> {
         let mut live = live.clone();
         for _ in 0..ATTEMPTS {
-            let Some(takeover) = Takeover::of(&live, self.how.manager) else { break };
+            let Some(takeover) = self.takeover(body, &live) else { break };
             match takeover.apply(self.cluster, self.target, &live, body, self.how) {
                 Err(Fault { cause: Cause::Conflict, .. }) => {
                     live = self.cluster.get(self.target)?.unwrap_or_default()
@@ -150,6 +161,19 @@ impl Convergence<'_> {
             }
         }
         self.apply(body, &live)
+    }
+
+    /// Returns what the server would make of a manifest if the object did not exist. It is asked under another name.
+    fn foresee_new(&self, body: &Value) -> Result<Value> {
+        let renamed = body.deep_copy()?;
+        let name = format!("salar-{:012x}", fastrand::u64(..1 << 48));
+        renamed.at("metadata").as_map().inspect(|it| drop(it.insert("name", &name)));
+        let Ok(made) = self.cluster.put(self.target, &renamed, true, true) else {
+            return Ok(body.clone());
+        };
+        json::load_str(
+            &json::dump(&made, &json::Style::default())?.replace(&name, &self.target.name),
+        )
     }
 
     /// Deletes and creates an object whose update was refused, if that is allowed and would work.
@@ -175,8 +199,7 @@ impl Convergence<'_> {
                 return Err(refusal);
             }
         };
-        let mut object = guess(live, body)?;
-        let details = diff::changes(resource.is_secret(), live, &object);
+        let mut object = self.foresee_new(body)?;
         // The new StatefulSet adopts the Pods and their claims, which could otherwise be deleted with the old one.
         let how = if resource.is("apps", "StatefulSet") {
             Deleting::without_dependents()
@@ -193,6 +216,9 @@ impl Convergence<'_> {
             object = created
                 .map_err(|error| error.context("it was deleted, and cannot be created again"))?;
         }
+        let details = diff::changes(resource.is_secret(), live, &object);
+        // The server makes these up for each new Job.
+        details.edit(|all| all.retain(|field, _| !field.to_str().contains("controller-uid")));
         let changes = details.shallow_copy();
         changes.insert("recreated", true);
         Ok(Applied {
@@ -205,7 +231,8 @@ impl Convergence<'_> {
 }
 
 /// Returns what the server would answer, as far as can be told without it.
-fn guess(live: &Value, body: &Value) -> Result<Value> {
+
+pub fn guess(live: &Value, body: &Value) -> Result<Value> {
     let [live, body] = [live, body].map(|it| it.as_map().cloned().unwrap_or_default());
     let guess = live.deep_copy()?;
     merge::update(&guess, &body.deep_copy()?, false)?;

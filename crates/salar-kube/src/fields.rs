@@ -54,3 +54,18 @@ pub fn same(a: &Value, b: &Value) -> bool {
         _ => a.as_bool() == b.as_bool() && a == b,
     }
 }
+
+/// Tells whether `live` has all that `wanted` has, and perhaps more in its maps.
+pub fn covers(live: &Value, wanted: &Value) -> bool {
+    match (live, wanted) {
+        (_, Value::Map(wanted)) => wanted
+            .entries()
+            .iter()
+            .all(|(key, it)| covers(&live.get(&key.to_str()).unwrap_or_default(), it)),
+        (Value::List(live), Value::List(wanted)) => {
+            live.len() == wanted.len()
+                && live.items().iter().zip(wanted.items().iter()).all(|(a, b)| covers(a, b))
+        }
+        _ => wanted.is_none() || same(live, wanted),
+    }
+}

@@ -13,6 +13,7 @@ use crate::client::{Cluster, Target};
 use crate::fields::Fields;
 use crate::folder::{self, Workspace};
 use crate::report::Report;
+use crate::sources::unpacked;
 use crate::{diff, secret};
 
 /// These would have helm reach another server, or as another user, than its kubeconfig says.
@@ -108,15 +109,52 @@ impl Release {
             .context(|| "what helm printed")
     }
 
-    /// Returns the objects that the release has installed.
-    pub fn installed(&self) -> Result<Objects> {
-        self.objects(self.ask(&self.command(&["get", "manifest", &self.name]))?)
+    /// Returns the objects of the revision that an upgrade starts from: the last that was deployed, or else the last.
+    pub fn installed(&self, found: &Value) -> Result<Objects> {
+        let mut revision = None;
+        if found.text("status") != "deployed" {
+            let history = json::load_str(&self.ask(&self.command(&[
+                "history",
+                &self.name,
+                "--output=json",
+            ]))?)
+            .context(|| "what helm printed")?;
+            revision = history
+                .one_or_many()
+                .iter()
+                .rfind(|it| it.text("status") == "deployed")
+                .map(|it| it.text("revision"));
+        }
+        self.revision(revision.as_deref())
+    }
+
+    /// Returns the objects of one revision, by default the last.
+    pub fn revision(&self, number: Option<&str>) -> Result<Objects> {
+        let revision = format!("--revision={}", number.unwrap_or("0"));
+        self.objects(self.ask(&self.command(&["get", "manifest", &revision, &self.name]))?)
+    }
+
+    /// Returns the CRDs that a first installation brings before all else.
+    pub fn definitions(&self, chart: &Chart) -> Result<Objects> {
+        self.objects(self.ask(&self.command(&["show", "crds"]).arg(&chart.path))?)
+    }
+
+    fn with_chart(&self, words: &[&str], chart: &Chart, values: &str) -> Command {
+        self.command(words).arg(&chart.path).arg("--values=-").stdin(values)
+    }
+
+    /// Masks the values of the chart's Secrets in a complaint of helm's.
+    pub fn concealed(&self, error: Error, chart: &Chart, values: &str) -> Error {
+        let all = self
+            .ask(&self.with_chart(&["template", &self.name], chart, values))
+            .and_then(|it| self.objects(it));
+        let secrets: Value = all.unwrap_or_default().into_values().filter(is_secret).collect();
+        Error::new(secret::conceal(&error.to_string(), Some(&secrets)))
     }
 
     /// Returns the objects that the release would have with this chart and these values.
     pub fn rendered(&self, chart: &Chart, values: &str) -> Result<Objects> {
-        let with =
-            |words: &[&str]| self.command(words).arg(&chart.path).arg("--values=-").stdin(values);
+        let with = |words: &[&str]| self.with_chart(words, chart, values);
         let upgrade = with(&[
             "upgrade",
             "--install",
@@ -130,17 +168,30 @@ impl Release {
         if !output.success() && output.stderr_text().contains("ensure CRDs are installed first") {
             return self.objects(self.ask(&with(&["template", "--no-hooks", &self.name]))?);
         }
-        self.objects(
-            json::load_str(&printed(output)?).context(|| "what helm printed")?.text("manifest"),
-        )
+        let answer = printed(output).map_err(|error| self.concealed(error, chart, values))?;
+        self.objects(json::load_str(&answer).context(|| "what helm printed")?.text("manifest"))
     }
 
     fn objects(&self, manifest: String) -> Result<Objects> {
         let mut objects = Objects::new();
-        for object in yaml::load_documents(&Source::sensitive("the release's manifest", manifest))?
-        {
+        let documents =
+            yaml::load_documents(&Source::sensitive("the release's manifest", manifest))?;
+        for (object, _) in documents.into_iter().flat_map(|it| unpacked((it, String::new()))) {
             let Some(fields) = object.as_map() else { continue };
             if is_secret(&object) {
+                // The server refuses a value that is no text, and the release must still be readable.
+                for section in
+                    ["data", "stringData"].iter().filter_map(|it| object.get(it)?.as_map().cloned())
+                {
+                    let as_text = |it: &mut Value| {
+                        *it = if it.is_none() { "".into() } else { it.to_str().into() }
+                    };
+                    section.edit(|all| {
+                        all.values_mut()
+                            .filter(|it| !matches!(it, Value::Bytes(_)))
+                            .for_each(as_text)
+                    });
+                }
                 secret::fold_string_data(fields)?;
             }
             let key = self.target(&object)?.map_or_else(

@@ -4,7 +4,7 @@ use salar_data::{FromValue, Map, Result, Str, Value, bail};
 
 use crate::fields::Fields;
 
-/// The path of a field: `spec.replicas`, or `/spec/replicas` for keys that have dots.
+/// The path of a field: `spec.replicas` or `/spec/replicas`.
 pub struct FieldPath(pub Vec<String>);
 
 impl FromValue for FieldPath {
@@ -18,7 +18,7 @@ impl FromValue for FieldPath {
             }
             None => text
                 .replace('[', ".")
-                .replace(']', "")
+                .replace([']', '\'', '"'], "")
                 .trim_start_matches('.')
                 .split('.')
                 .map(String::from)
@@ -41,7 +41,15 @@ impl FieldPath {
 
 /// A step into a list is an index, the name of an item, or `*`.
 fn keep(steps: &[String], body: &Value, live: &Value) {
-    let Some((step, rest)) = steps.split_first() else { return };
+    // A key may have dots of its own.
+    let is_key =
+        |count: &usize| [body, live].iter().any(|it| it.get(&steps[..*count].join(".")).is_some());
+    let Some((step, rest)) =
+        steps.split_at_checked((2..=steps.len()).rev().find(is_key).unwrap_or(1))
+    else {
+        return;
+    };
+    let step = &step.join(".");
     match body {
         Value::Map(map) => match (map.get(step), live.get(step)) {
             (_, Some(value)) if rest.is_empty() => drop(map.insert(step, value)),

@@ -82,7 +82,7 @@ fn copy(rendering: &Rendering, saltenv: &str, first: &str, workspace: &Workspace
                     .iter()
                     .flat_map(|field| content.items(field))
                     .filter_map(|it| it.as_str().map(String::from));
-                for reference in named.filter(|it| it.starts_with("..")) {
+                for reference in named.filter(|it| it.trim_start_matches("./").starts_with("..")) {
                     let Some(other) = inside_roots(&format!("{path}/../{reference}")) else {
                         bail!("{name} names {reference}, which is outside the file roots");
                     };

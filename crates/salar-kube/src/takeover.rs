@@ -3,9 +3,12 @@
 //! A field goes when its last owner stops sending it. So the fields that kubectl owns become ours before
 //! the manifest is applied, and those that the manifest has dropped go as they would have with kubectl.
 
+use std::collections::BTreeSet;
+
 use salar_data::{Map, Value, map};
 
 use crate::client::{Applying, Cause, Cluster, Fault, Target};
+use crate::converge::guess;
 use crate::fields::Fields;
 use crate::ownership::Key;
 use crate::patch::Patch;
@@ -20,6 +23,22 @@ const SAVERS: [&str; 4] =
 /// Tells whether a manager may be one that is taken over.
 pub fn is_kubectl(manager: &str) -> bool {
     manager == CLIENT_SIDE || SAVERS.contains(&manager)
+}
+
+/// Tells whether a manager is the one that salar uses unless it is told otherwise.
+pub fn is_default(manager: &str) -> bool {
+    manager == "salt"
+}
+
+/// Returns an entry with `data` in place of `stringData`. The server records ownership of the one and stores the other.
+fn with_stored_names(entry: Value) -> Value {
+    let Some(keys) = entry.at("fieldsV1").get("f:stringData") else { return entry };
+    let (Ok(copy), stored) = (entry.deep_copy(), map! { "f:data" => keys }) else { return entry };
+    if let Value::Map(fields) = copy.at("fieldsV1") {
+        fields.remove("f:stringData");
+        salar_data::merge::update(&fields, &stored, false).unwrap_or_default();
+    }
+    copy
 }
 
 fn has_annotation(object: &Value) -> bool {
@@ -52,7 +71,7 @@ impl Takeover {
                 || (is_kubectl(&name) && has_saved)
                 || (name == SERVER_SIDE && is_apply && is_first)
             {
-                sorted.theirs.push(entry);
+                sorted.theirs.push(with_stored_names(entry));
             } else {
                 sorted.others.push(entry);
             }
@@ -60,10 +79,25 @@ impl Takeover {
         sorted
     }
 
-    /// Returns the takeover that an object needs, if any.
-    pub fn of(live: &Value, manager: &str) -> Option<Self> {
+    /// Returns the takeover that an object needs before `body` is applied, if any. A manifest that only adds to the
+    /// object takes nothing over, but leaves no old values of a Secret in the annotation.
+    pub fn of(live: &Value, body: &Value, manager: &str, is_partial: bool) -> Option<Self> {
         let is_first = Self::sort(live, manager, false).ours.is_none();
-        let takeover = Self::sort(live, manager, is_first);
+        let mut takeover = Self::sort(live, manager, is_first);
+        let has_content = |object: &Value, prefix: &str| {
+            let keys = object.as_map().map(Map::keys).unwrap_or_default();
+            keys.iter().any(|key| {
+                !["apiVersion", "kind", "metadata"]
+                    .contains(&key.to_str().trim_start_matches(prefix))
+            })
+        };
+        let only_labels = !has_content(body, "")
+            && takeover.theirs.iter().any(|it| has_content(&it.at("fieldsV1"), "f:"));
+        if is_partial || only_labels || !is_default(manager) {
+            takeover.others.append(&mut takeover.theirs);
+            let is_secret = body.text("kind") == "Secret" && body.get("data").is_some();
+            return (is_secret && has_annotation(live)).then_some(takeover);
+        }
         (!takeover.theirs.is_empty() || has_annotation(live)).then_some(takeover)
     }
 
@@ -77,23 +111,53 @@ impl Takeover {
         how: Applying,
     ) -> Result<Value, Fault> {
         // This finds a fault in the manifest while nothing has changed yet.
-        let dry = Applying { dry: true, ..how };
-        let result = match cluster.apply(target, body, dry) {
-            Err(Fault { cause: Cause::HeldByKubectl, .. }) if !self.theirs.is_empty() => {
-                cluster.apply(target, body, Applying { force: true, ..dry })?
-            }
-            result => result?,
-        };
+        let (foreseen, force) = self.rehearse(cluster, target, live, body, how)?;
         if how.dry {
-            return foresee(
-                cluster,
-                target,
-                &result,
-                Self::sort(&result, how.manager, self.ours.is_none()),
-            );
+            return Ok(foreseen);
         }
         self.hand_over(cluster, target, live, how.manager)?;
-        cluster.apply(target, body, how)
+        cluster.apply(target, body, Applying { force, ..how })
+    }
+
+    /// Returns what the object would become, and whether that takes force.
+    fn rehearse(
+        &self,
+        cluster: &Cluster,
+        target: &Target,
+        live: &Value,
+        body: &Value,
+        how: Applying,
+    ) -> Result<(Value, bool), Fault> {
+        let mut dry = Applying { dry: true, ..how };
+        let mut result = cluster.apply(target, body, dry);
+        let cause = result.as_ref().err().map(|it| it.cause);
+        if cause == Some(Cause::HeldBySalar)
+            || (cause == Some(Cause::HeldByKubectl) && !self.theirs.is_empty())
+        {
+            dry.force = true;
+            result = cluster.apply(target, body, dry);
+        }
+        let object = match result {
+            Ok(applied) if self.theirs.is_empty() => applied,
+            Ok(applied) => {
+                Self::sort(&applied, how.manager, self.ours.is_none()).without_theirs(&applied)?
+            }
+            // A field that is dropped may clash with a new one, as one kind of probe does with another.
+            Err(Fault { cause: Cause::Invalid, .. }) if !self.theirs.is_empty() => {
+                guess(&self.without_theirs(live)?, body)?
+            }
+            Err(fault) => return Err(fault),
+        };
+        Ok((with_defaults(cluster, target, live, &object)?, dry.force))
+    }
+
+    /// Returns an object without the fields that only kubectl owns.
+    fn without_theirs(&self, object: &Value) -> Result<Value, Fault> {
+        let object = object.deep_copy()?;
+        let kept: Vec<_> =
+            self.ours.iter().chain(&self.others).map(|entry| entry.at("fieldsV1")).collect();
+        self.theirs.iter().for_each(|entry| remove_owned(&object, &entry.at("fieldsV1"), &kept));
+        Ok(object)
     }
 
     /// Makes kubectl's fields ours, and removes its copy of the manifest.
@@ -136,28 +200,31 @@ impl Takeover {
     }
 }
 
-/// Returns what would be left of an applied object once the fields that only kubectl owns have gone. The
-/// server is asked, because it puts its defaults back.
-fn foresee(
+/// Has the server check an object, and put back the defaults of the fields that have gone.
+fn with_defaults(
     cluster: &Cluster,
     target: &Target,
-    applied: &Value,
-    owners: Takeover,
+    live: &Value,
+    object: &Value,
 ) -> Result<Value, Fault> {
-    let object = applied.deep_copy()?;
-    let kept: Vec<_> =
-        owners.ours.iter().chain(&owners.others).map(|entry| entry.at("fieldsV1")).collect();
-    owners.theirs.iter().for_each(|entry| remove_owned(&object, &entry.at("fieldsV1"), &kept));
-    if let Value::Map(metadata) = object.at("metadata") {
-        // A controller may write the object's status at any moment.
-        ["resourceVersion", "managedFields"].into_iter().for_each(|key| drop(metadata.remove(key)));
-    }
-    cluster.patch(
-        target,
-        "",
-        &Patch::json(vec![map! { "op" => "replace", "path" => "", "value" => object }]),
-        true,
-    )
+    // The status and the rest of `metadata` are left as they are, since a controller may write them at any moment.
+    let keys =
+        [live, object].into_iter().flat_map(|it| it.as_map().map(Map::keys).unwrap_or_default());
+    let mut parts: BTreeSet<_> = keys.map(|key| key.to_string()).collect();
+    parts.retain(|key| key != "metadata" && key != "status");
+    parts.extend(
+        ["labels", "annotations", "finalizers", "ownerReferences"]
+            .map(|it| format!("metadata.{it}")),
+    );
+    let operation = |part: String| {
+        let path = format!("/{}", part.replace('.', "/"));
+        match object.at(&part) {
+            Value::None if live.at(&part).is_none() => None,
+            Value::None => Some(map! { "op" => "remove", "path" => path }),
+            value => Some(map! { "op" => "add", "path" => path, "value" => value }),
+        }
+    };
+    cluster.patch(target, "", &Patch::json(parts.into_iter().filter_map(operation).collect()), true)
 }
 
 /// Removes from `value` the parts that are in `owned` and in none of `kept`.

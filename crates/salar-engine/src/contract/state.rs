@@ -196,6 +196,16 @@ impl Step<'_> {
         self.triggers.is_some()
     }
 
+    /// Returns the time of the change that the state is to answer, if there is one. It stays the same while a failed
+    /// reaction is tried again, so a state can tell which parts of the reaction are done.
+    pub fn triggered_at(&self) -> Option<std::time::SystemTime> {
+        Some(
+            self.ledger
+                .time_of(self.index, self.triggers?)
+                .unwrap_or_else(std::time::SystemTime::now),
+        )
+    }
+
     /// Returns the one `T` of this run, where states leave things for each other.
     pub fn shared<T: Default + Send + Sync + 'static>(&self) -> std::sync::Arc<T> {
         self.memory.get()

@@ -6,6 +6,7 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::time::SystemTime;
 
 use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
@@ -148,7 +149,15 @@ impl<'a> Ledger<'a> {
         for reactor in self.reactors().of(source) {
             let debts = all.entry(*reactor).or_default();
             let due = debts.iter().filter(|debt| debt.standing == Standing::Due).count();
-            if due >= ENOUGH || debts.iter().any(|debt| debt.source == source) {
+            if let Some(known) = debts.iter().find(|debt| debt.source == source) {
+                if known.standing == Standing::Inherited
+                    && self.files.symlink("owed", self.renewal(*reactor, source)).is_ok()
+                {
+                    self.changing.lock().insert(source);
+                }
+                continue;
+            }
+            if due >= ENOUGH {
                 continue;
             }
             let is_first = due == 0;
@@ -159,6 +168,26 @@ impl<'a> Ledger<'a> {
                 log::warn!("a reaction would be lost if this run were cut off: {error}");
             }
         }
+    }
+
+    /// Returns the entry that gives an inherited debt a later time, while its source may be changing again.
+    fn renewal(&self, reactor: Reactor, source: usize) -> PathBuf {
+        self.path(reactor, source).with_extension("again")
+    }
+
+    /// Returns when the last of these sources began the change that a chunk has to answer, if that is on record.
+    pub(crate) fn time_of(&self, reactor: usize, sources: &[usize]) -> Option<SystemTime> {
+        let time = |source: &usize| {
+            let paths = [Moment::Turn, Moment::End].map(|it| {
+                [self.path((reactor, it), *source), self.renewal((reactor, it), *source)]
+            });
+            paths
+                .iter()
+                .flatten()
+                .filter_map(|path| self.files.lstat(path).ok()??.modified().ok())
+                .max()
+        };
+        sources.iter().map(time).collect::<Option<Vec<_>>>()?.into_iter().max()
     }
 
     /// Tells whether a path is on the debts' file system. Its journal then has the debt before the change.
@@ -188,6 +217,15 @@ impl<'a> Ledger<'a> {
             (record.failed() && record.was_cut_off) || (record.changed() && !is_failed_command);
         for reactor in self.reactors().of(source) {
             let Some(debts) = all.get_mut(reactor) else { continue };
+            if debts.iter().any(|it| it.source == source && it.standing == Standing::Inherited) {
+                let (renewal, path) = (self.renewal(*reactor, source), self.path(*reactor, source));
+                // One that is left only has a reaction done once more.
+                _ = if has_done_something {
+                    self.files.rename(renewal, path)
+                } else {
+                    self.files.remove(renewal).map(drop)
+                };
+            }
             let is_open = |it: &Debt| it.source == source && it.standing == Standing::Likely;
             let Some(at) = debts.iter().position(is_open) else { continue };
             if record.changed() && !record.failed() {
@@ -224,7 +262,10 @@ impl<'a> Ledger<'a> {
 
     fn remove(&self, reactor: Reactor, source: usize) {
         if !self.is_dry
-            && let Err(error) = self.files.remove(self.path(reactor, source))
+            && let Err(error) = self
+                .files
+                .remove(self.renewal(reactor, source))
+                .and_then(|_| self.files.remove(self.path(reactor, source)))
         {
             log::warn!("the next run may repeat a reaction: {error}");
         }

@@ -30,8 +30,10 @@ pub enum Cause {
     NoKind,
     /// The object does not fit its kind.
     Invalid,
-    /// Another manager owns a field, and it is kubectl.
+    /// Another manager owns a field, and it is kubectl or one of salar's functions.
     HeldByKubectl,
+    /// One of salar's functions, such as `scale` or `rollback`, has set a field.
+    HeldBySalar,
     /// The object has changed since it was read, or exists already.
     Conflict,
     /// The rest of a list is no longer to be had.
@@ -87,8 +89,18 @@ impl Fault {
             }
             409 if !conflicts.is_empty() => {
                 let fields: Vec<_> = conflicts.iter().map(conflict).collect();
+                // The server names the API version only of a manager that did not apply.
+                let is_salar = |it: &Value| {
+                    ["salt", "salar"].contains(&&*owner(it))
+                        && it.text("message").contains(" using ")
+                };
                 (
-                    if conflicts.iter().all(|it| crate::takeover::is_kubectl(&owner(it))) {
+                    if conflicts.iter().all(is_salar) {
+                        Cause::HeldBySalar
+                    } else if conflicts
+                        .iter()
+                        .all(|it| is_salar(it) || crate::takeover::is_kubectl(&owner(it)))
+                    {
                         Cause::HeldByKubectl
                     } else {
                         Cause::Other

@@ -126,7 +126,7 @@ impl Function for Restart {
         {
             bail!("{target} has no Pod template, so there is nothing to restart");
         }
-        cluster.patch(&target, "", &restart_patch(), false).plain()
+        cluster.patch(&target, "", &restart_patch(std::time::SystemTime::now()), false).plain()
     }
 }
 

@@ -126,7 +126,7 @@ impl Function for Exec {
     }
 }
 
-/// Copy a file or a folder into a folder of a Pod, which needs `tar`.
+/// Copy a file or a folder into a folder of a Pod, which needs `sh` and `tar`.
 #[derive(Arguments)]
 pub struct CopyTo {
     /// The Pod.
@@ -173,7 +173,10 @@ impl Function for CopyTo {
                 .context(|| format!("cannot read {}", path.display()))?;
         }
         let archive = archive.into_inner().context(|| "cannot make the archive")?;
-        let argv = ["tar", "xf", "-", "-C", &self.dst_path].map(String::from).into();
+        // A runtime may lose the status of a command that ends before its input does, or never report it.
+        let script =
+            r#"tar xf - -C "$1"; status=$?; cat >/dev/null; echo "$status"; exit "$status""#;
+        let argv = ["sh", "-c", script, "sh", &self.dst_path].map(String::from).into();
         let how = Execution {
             argv,
             container: self.container.as_deref(),
@@ -181,7 +184,10 @@ impl Function for CopyTo {
             tty: false,
             timeout: self.timeout,
         };
-        of_tar(cluster.execute(&pod, &how)?).map(|_| map! { "retcode" => 0 }.into())
+        if of_tar(cluster.execute(&pod, &how)?)? != b"0\n" {
+            bail!("the Pod did not confirm the copy");
+        }
+        Ok(map! { "retcode" => 0 }.into())
     }
 }
 
@@ -240,11 +246,14 @@ impl Function for CopyFrom {
             };
             let (path, kind) = (self.dst_path.join(inside), entry.header().entry_type());
             if kind.is_dir() {
-                host.mkdirs(path, Attributes::default())?;
+                let mode = entry.header().mode().unwrap_or(0o700) & 0o755 & !host.umask();
+                host.mkdirs(path, Attributes::mode(mode | 0o700))?;
             } else if kind.is_file() {
                 let mode = (!host.exists(&path))
                     .then(|| entry.header().mode().unwrap_or(0o600) & 0o755 & !host.umask());
                 host.write_from(path, entry, Attributes { mode, ..Attributes::default() })?;
+            } else if path == self.dst_path.join(name) {
+                bail!("{} is neither a file nor a folder", self.src_path);
             } else {
                 log::warn!("{named} is left out, since it is neither a file nor a folder");
             }

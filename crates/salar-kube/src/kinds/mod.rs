@@ -103,13 +103,9 @@ pub struct Parts<'a> {
 }
 
 impl Parts<'_> {
-    fn source(&self) -> Option<&str> {
+    /// Returns the file that holds the whole manifest, if there is one.
+    pub fn source(&self) -> Option<&str> {
         self.source.filter(|it| !it.is_empty())
-    }
-
-    /// Tells whether they say no more than that the object exists, with some labels.
-    pub fn are_bare(&self) -> bool {
-        self.source().is_none() && [self.spec, self.data].iter().flatten().all(|it| it.is_empty())
     }
 }
 

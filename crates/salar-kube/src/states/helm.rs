@@ -1,13 +1,13 @@
 use salar_data::hash::Algorithm;
-use salar_data::{Arguments, Map, Result, Str, Value, bail, json, map, merge};
+use salar_data::{Arguments, Map, Prerequisite, Result, Str, Value, bail, error, json, map, merge};
 use salar_engine::{Action, Outcome, Plan, State, Step, Synopsis, Verdict};
 use salar_host::{Command, HostMut};
 
 use super::{Templating, Waiting};
-use crate::client::Plain;
+use crate::client::{Plain, Target};
 use crate::connection::Connect;
-use crate::fields::Fields;
-use crate::fields::same;
+use crate::dry_run::DryRunObjects;
+use crate::fields::{Fields, covers, same};
 use crate::helm::{self, Chart, Objects, Release};
 use crate::live;
 use crate::manifest::as_json;
@@ -102,9 +102,26 @@ pub struct Work {
     digest: String,
     /// The title of the installed chart, and its objects that exist.
     old: (Option<String>, Objects),
+    /// The CRDs that helm creates beside the release.
+    definitions: Objects,
 }
 
 impl Present {
+    fn require_namespace(&self, cx: &Step, release: &Release) -> Result<()> {
+        let (cluster, name) = (&release.cluster, &release.namespace);
+        let target = Target::new(cluster.resource(Some("v1"), "Namespace")?, None, name)?;
+        // A user who is confined to the namespace may not read it.
+        if self.create_namespace
+            || DryRunObjects::of(cx, cluster).has(&target)
+            || !matches!(cluster.get(&target), Ok(None))
+        {
+            return Ok(());
+        }
+        let error =
+            error!("the namespace `{name}` does not exist").hint("set `create_namespace: True`");
+        Err(error.missing(Prerequisite::other("namespace", name)))
+    }
+
     fn values(&self, cx: &Step) -> Result<Value> {
         let values = Map::new();
         for source in &self.values_files {
@@ -118,25 +135,39 @@ impl Present {
     }
 }
 
-/// Takes out the objects that someone has deleted, and tells whether there were any.
-fn drop_missing(release: &Release, objects: &mut Objects) -> Result<bool> {
+/// Returns what the cluster has of these objects.
+fn read_live(release: &Release, objects: &Objects) -> Result<Objects> {
     let mut known = Vec::new();
-    // A Job may be removed by its time to live.
-    for (key, object) in
-        objects.iter().filter(|(_, it)| it.at("spec.ttlSecondsAfterFinished").is_none())
-    {
+    for (key, object) in objects {
         known.extend(release.target(object)?.map(|target| (key.clone(), target)));
     }
-    let count = objects.len();
-    for ((key, _), live) in known
-        .iter()
-        .zip(live::read(&release.cluster, &known.iter().map(|(_, it)| it).collect::<Vec<_>>()))
-    {
-        if live.plain()?.is_none() {
-            objects.remove(key);
-        }
-    }
+    let found = live::read(&release.cluster, &known.iter().map(|(_, it)| it).collect::<Vec<_>>());
+    let entry = |((key, _), live): ((String, _), Result<Option<Value>, _>)| {
+        live.plain().map(|it| Some((key, it?))).transpose()
+    };
+    known.into_iter().zip(found).filter_map(entry).collect()
+}
+
+/// Takes out the objects that someone has deleted, and tells whether there were any.
+fn drop_missing(release: &Release, objects: &mut Objects) -> Result<bool> {
+    let (live, count) = (read_live(release, objects)?, objects.len());
+    // A Job may be removed by its time to live.
+    objects.retain(|key, it| {
+        live.contains_key(key) || !it.at("spec.ttlSecondsAfterFinished").is_none()
+    });
     Ok(objects.len() < count)
+}
+
+/// Returns the objects as a failed upgrade has left them: some are new, some are old, and some are missing.
+fn left_behind(release: &Release, old: &Objects, new: Objects) -> Result<Objects> {
+    let mut all = old.clone();
+    all.extend(new);
+    let state = |(key, live): (String, Value)| {
+        let object =
+            old.get(&key).filter(|_| !covers(&live, &all[&key])).unwrap_or(&all[&key]).clone();
+        (key, object)
+    };
+    Ok(read_live(release, &all)?.into_iter().map(state).collect())
 }
 
 impl State for Present {
@@ -162,7 +193,7 @@ impl State for Present {
                 );
             }
             let title = format!("{}-{}", found.text("chart"), found.text("version"));
-            let mut objects = release.installed()?;
+            let mut objects = release.installed(&found)?;
             let is_whole = !drop_missing(&release, &mut objects)?;
             let is_same = match found.at("labels").given(DIGEST) {
                 _ if status != "deployed" || title != chart.title || !is_whole => false,
@@ -189,25 +220,28 @@ impl State for Present {
             }
             old = (Some(title), objects);
         }
+        let mut definitions =
+            if old.0.is_none() { release.definitions(&chart)? } else { Objects::new() };
+        let present = read_live(&release, &definitions)?;
+        definitions.retain(|key, _| !present.contains_key(key));
+        self.require_namespace(cx, &release)?;
         // A chart may bring kinds and namespaces that later states need.
-        Ok(Plan::delegated(Work { release, chart, values: text, digest, old }).unpredictable())
+        Ok(Plan::delegated(Work { release, chart, values: text, digest, old, definitions })
+            .unpredictable())
     }
 
     fn rehearse(
         &self,
-        Work { release, chart, values, old, .. }: Work,
+        Work { release, chart, values, old, definitions: mut new, .. }: Work,
         _: &Step,
     ) -> Result<Outcome> {
-        self.named.outcome(
-            [old.0.as_deref(), Some(&chart.title)],
-            [&old.1, &release.rendered(&chart, &values)?],
-            true,
-        )
+        new.extend(release.rendered(&chart, &values)?);
+        self.named.outcome([old.0.as_deref(), Some(&chart.title)], [&old.1, &new], true)
     }
 
     fn apply(
         &self,
-        Work { release, chart, values, digest, old }: Work,
+        Work { release, chart, values, digest, old, definitions }: Work,
         _: &Step,
         host: &HostMut,
     ) -> Result<Outcome> {
@@ -223,25 +257,27 @@ impl State for Present {
         let command = command
             .arg(&chart.path)
             .arg(format!("--create-namespace={}", self.create_namespace))
-            .stdin(values);
+            .stdin(values.as_str());
         let done = self.named.run(host, command);
         let outcome =
             |new| self.named.outcome([old.0.as_deref(), Some(&chart.title)], [&old.1, &new], false);
-        let Err(error) = done else { return outcome(release.installed()?) };
-        // A release that failed has most often changed its objects all the same.
-        match release
-            .find()
-            .ok()
-            .flatten()
-            .filter(|it| it.text("status") == "failed")
-            .and_then(|_| release.installed().ok())
-        {
-            Some(new) => Ok(Outcome {
+        let attempted = || {
+            Ok::<_, salar_data::Error>(
+                definitions.clone().into_iter().chain(release.revision(None)?).collect(),
+            )
+        };
+        let Err(error) = done else { return outcome(attempted()?) };
+        let error = release.concealed(error, &chart, &values);
+        // A release that failed may have changed some of its objects all the same.
+        let has_begun =
+            release.find().is_ok_and(|it| it.is_some_and(|it| it.text("status") == "failed"));
+        match has_begun.then(|| left_behind(&release, &old.1, attempted()?)) {
+            Some(Ok(now)) if !helm::compare(&old.1, &now).changes.is_empty() => Ok(Outcome {
                 result: Verdict::Failure,
                 comment: error.to_string(),
-                ..outcome(new)?
+                ..outcome(now)?
             }),
-            None => Err(error),
+            _ => Err(error),
         }
     }
 }
@@ -261,8 +297,10 @@ impl State for Absent {
         let Some(found) = release.find()? else {
             return Ok(Plan::unchanged(format!("The release `{}` does not exist", release.name)));
         };
-        let (title, objects) =
-            (format!("{}-{}", found.text("chart"), found.text("version")), release.installed()?);
+        let (title, objects) = (
+            format!("{}-{}", found.text("chart"), found.text("version")),
+            release.installed(&found)?,
+        );
         let outcome =
             |dry| self.named.outcome([Some(&title), None], [&objects, &Objects::new()], dry);
         Ok(Plan::change((release, outcome(false)?), outcome(true)?))

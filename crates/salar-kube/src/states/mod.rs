@@ -68,8 +68,8 @@ impl Updating {
         Policy {
             ignored: &self.ignore_fields,
             recreate,
-            restart: cx.is_triggered(),
-            is_bare: false,
+            restart: cx.triggered_at(),
+            is_partial: false,
         }
     }
 }

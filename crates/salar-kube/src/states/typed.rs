@@ -124,8 +124,10 @@ impl Present {
         let planned = DryRunObjects::of(cx, &cluster);
         let how = Applying { manager: &self.field_manager, force: self.force_conflicts, dry };
         let mut rollout = Rollout::new(&cluster, &[manifest], how, &planned)?;
-        rollout.policy =
-            Policy { is_bare: self.parts().are_bare(), ..self.updating.policy(cx, &self.waiting) };
+        rollout.policy = Policy {
+            is_partial: self.parts().source().is_none(),
+            ..self.updating.policy(cx, &self.waiting)
+        };
         rollout.apply_namespaces_and_crds(self.waiting.timeout);
         rollout.apply_the_rest();
         if let Some(timeout) = self.waiting.limit() {

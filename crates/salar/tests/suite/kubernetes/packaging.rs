@@ -75,9 +75,10 @@ fn a_release_is_planned_installed_upgraded_and_uninstalled() {
         )
     };
     let all = ["c", "one", "release", "s"];
-    assert!(!gives(&present("", "test=True"), (), &all).to_string().contains("hunter2"));
+    let first = ["c", "one", "release", "s", "widgets.@N@.test"];
+    assert!(!gives(&present("", "test=True"), (), &first).to_string().contains("hunter2"));
     assert!(trial.object("namespace @NS@").is_null());
-    gives(&present("", ""), true, &all);
+    gives(&present("", ""), true, &first);
     gives(&present("", ""), true, &[]);
 
     gives(&present("values: {colour: blue}", "test=True"), (), &["c", "release", "s"]);
@@ -97,6 +98,33 @@ fn a_release_is_planned_installed_upgraded_and_uninstalled() {
     gives(&trial.packaged("helm_release_absent", "name: shop", ""), true, &all);
     assert!(trial.object("configmap c").is_null());
     gives(&trial.packaged("helm_release_absent", "name: shop", ""), true, &[]);
+}
+
+#[test]
+fn a_failed_upgrade_reports_what_it_did_and_shows_no_secret() {
+    let Some(trial) = Trial::new() else { return };
+    trial.write("states/chart/Chart.yaml", "apiVersion: v2\nname: shop\nversion: 1.0.0");
+    let secret = "apiVersion: v1\nkind: List\nitems:\n- {apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {a: {{ .Values.a }} }}";
+    trial.write("states/chart/templates/s.yaml", secret);
+    let extra = "{{ if .Values.extra }}\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: extra}\n{{ end }}";
+    trial.write("states/chart/templates/c.yaml", extra);
+    let present = |more: &str, flags| {
+        let state = trial.packaged(
+            "helm_release_present",
+            &format!("name: shop, chart: 'salt://chart', {more}"),
+            flags,
+        );
+        assert!(
+            !["hunter", "aHVudGVy", "654321"].iter().any(|it| state.to_string().contains(it)),
+            "{state}"
+        );
+        state
+    };
+    gives(&present("values: {a: hunter2, extra: True}", ""), true, &["extra", "release", "s"]);
+    gives(&present("values: {a: 654321}", ""), false, &[]);
+    for (flags, result) in [("test=True", Value::Null), ("", true.into())] {
+        gives(&present("values: {a: hunter3}", flags), result, &["extra", "release", "s"]);
+    }
 }
 
 #[test]

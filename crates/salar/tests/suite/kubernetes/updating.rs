@@ -75,6 +75,105 @@ fn a_state_that_only_names_an_object_drops_nothing_of_kubectl_s() {
 }
 
 #[test]
+fn a_part_of_an_object_takes_nothing_from_kubectl() {
+    let Some(trial) = Trial::new() else { return };
+    let secret =
+        "---\n{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {a: hunter2}}\n";
+    trial.write("old.yaml", &(config_map("c", "a: '1'") + secret));
+    trial.kubectl("apply -f old.yaml").exits(0);
+    let tree = "s: {kubernetes.secret_present: [namespace: @NS@, data: {b: some words}]}";
+    trial.apply(tree, "").exits(0);
+    gives(&trial.apply(tree, "").state("s"), true, &[]);
+    let secret = trial.object("secret s");
+    assert!(
+        secret["data"]["a"] == "aHVudGVyMg=="
+            && !secret["metadata"].to_string().contains("hunter2"),
+        "{secret}"
+    );
+    trial.present("{apiVersion: v1, kind: ConfigMap, metadata: {name: c, labels: {team: a}}}", "");
+    trial.present(&config_map("c", "b: '2'"), "field_manager: other");
+    assert_eq!(trial.object("configmap c")["data"], json!({"a": "1", "b": "2"}));
+}
+
+#[test]
+fn a_custom_resource_is_taken_over_in_place() {
+    let Some(trial) = Trial::new() else { return };
+    for manifest in [super::DEFINITION, super::WIDGET] {
+        trial.write("old.yaml", manifest);
+        trial.kubectl("apply -f old.yaml").exits(0);
+        trial.kubectl("wait --for condition=Established crd/widgets.@N@.test").exits(0);
+    }
+    let all = [super::DEFINITION, super::WIDGET].concat();
+    for state in [trial.plan(&all, "recreate: True"), trial.present(&all, "recreate: True")] {
+        mentions(&state, "2 objects");
+        assert!(state["result"] != false && !state.to_string().contains("recreated"), "{state}");
+    }
+    trial.state("manifest_absent", &all, "", "");
+}
+
+#[test]
+fn a_takeover_drops_string_data_and_exchanges_a_probe() {
+    let Some(trial) = Trial::new() else { return };
+    let manifests = |probe: &str, data: &str| {
+        let secret = format!(
+            "---\n{{apiVersion: v1, kind: Secret, metadata: {{name: s}}, stringData: {{{data}}}}}\n"
+        );
+        secret
+            + &DEPLOYMENT
+                .replace("ports:", &format!("livenessProbe: {{{probe}: {{port: 80}}}}, ports:"))
+    };
+    trial.write("old.yaml", &manifests("httpGet", "a: x, b: z"));
+    trial.kubectl("apply --server-side -f old.yaml").exits(0);
+    let new = manifests("tcpSocket", "a: x");
+    let planned = trial.plan(&new, "");
+    assert_eq!(gives(&trial.present(&new, ""), true, &["@N@", "s"])["changes"], planned["changes"]);
+    assert_eq!(trial.object("secret s")["data"], json!({"a": "eA=="}));
+    trial.returns("scale deployment @N@ 5 @NS@");
+    gives(&trial.present(&new, ""), true, &["@N@"]);
+}
+
+#[test]
+fn a_recreation_shows_what_others_lose_and_a_key_may_have_dots() {
+    let Some(trial) = Trial::new() else { return };
+    let secret = |kind| {
+        format!(
+            "{{apiVersion: v1, kind: Secret, metadata: {{name: s}}, type: {kind}, data: {{a: eA==}}}}"
+        )
+    };
+    trial.present(&secret("Opaque"), "");
+    trial.kubectl(r#"patch secret s -p '{"stringData": {"made": "x"}}'"#).exits(0);
+    let planned = trial.plan(&secret("a.test/b"), "recreate: True");
+    let fields: Vec<_> =
+        planned["changes"]["v1/Secret/@NS@/s"].as_object().unwrap().keys().collect();
+    assert_eq!(fields, ["data.made", "type", "recreated"]);
+
+    trial.present(&config_map("c", "app.conf: one"), "");
+    for path in ["data.app.conf", "'data[app.conf]'", "/data/app.conf"] {
+        gives(
+            &trial.present(&config_map("c", "app.conf: two"), &format!("ignore_fields: [{path}]")),
+            true,
+            &[],
+        );
+    }
+}
+
+#[test]
+fn a_set_that_keeps_failing_restarts_a_workload_once_for_each_change() {
+    let Some(trial) = Trial::new() else { return };
+    trial.present(DEPLOYMENT, "");
+    trial.write("states/web.yaml", &[DEPLOYMENT, &config_map("Not_Valid", "")].concat());
+    let stamps = [1, 1, 2, 2].map(|value| {
+        let tree = format!(
+            "conf: {{kubernetes.configmap_present: [namespace: @NS@, data: {{a: {value}}}]}}
+web: {{kubernetes.manifest_present: [source: 'salt://web.yaml', namespace: @NS@, watch: [conf]]}}"
+        );
+        trial.apply(&tree, "").exits(1);
+        trial.object("deployment @N@")["metadata"]["generation"].clone()
+    });
+    assert_eq!(stamps, [2, 2, 3, 3]);
+}
+
+#[test]
 fn an_ignored_field_is_set_once_and_then_kept() {
     let Some(trial) = Trial::new() else { return };
     let ignoring = "ignore_fields: [spec.replicas, 'spec.template.spec.containers[web].image']";
