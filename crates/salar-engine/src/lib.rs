@@ -31,6 +31,6 @@ pub use job::{Observer, OtherMachine, PillarCompiler, Place, Scope, Setup, Templ
 pub use run::{
     Companion, Made, Record, Report, Run, RunLock, RunOptions, Start, Status, Waiting, may_log,
 };
-pub use salar_compile::{Chunk, Graph, High, Matches, Problems, sls_names};
+pub use salar_compile::{Chunk, Graph, High, Matches, Problems, is_keyword, sls_names};
 pub use salar_host::Cancel;
 pub use workers::parallel_map;

@@ -6,7 +6,7 @@ Python 3.6 has, which is the `python3` of some supported systems.
 
 import importlib
 import sys
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any, Dict, Optional
 
@@ -28,9 +28,12 @@ class Shipped(ModuleType):
 class Importer:
     def __init__(self, sources: Dict[str, str]) -> None:
         self.sources = sources
+        # salar's small `salt` package steps aside for an installed one. A folder of that name is none.
+        installed = PathFinder.find_spec("salt")
+        self.packages = ("_salar",) if installed and installed.loader and installed.has_location else ("salt", "_salar")
 
     def find_spec(self, name: str, *_: object) -> Optional[ModuleSpec]:
-        if name.partition(".")[0] not in ("salt", "_salar") or name.startswith("salt.loaded."):
+        if name.partition(".")[0] not in self.packages or name.startswith("salt.loaded."):
             return None
         path = name.replace(".", "/")
         is_package = any(file.startswith(path + "/") for file in self.sources) or name in FORWARDED

@@ -8,10 +8,11 @@ use salar_config::{Overrides, RunSettings};
 use salar_data::{
     Args, Context, FromValue, Map, Result, Str, Value, bail, error, keypath, map, yaml,
 };
-use salar_engine::source::{Kind, call_built_in_state};
+use salar_engine::source::{Kind, ModuleSource, call_built_in_state};
 use salar_engine::{Call, Caller, Outcome, Scope, Step};
 use salar_host::Host;
 
+use crate::bridge::Bridge;
 use crate::callee::Callee;
 use crate::{Custom, File};
 
@@ -68,6 +69,8 @@ impl<'a> Frame<'a> {
             "resources" => Custom::of(self.scope).declared_resources()?,
             "minion_pillar" => Custom::of(self.scope).manager().pillar()?.into(),
             "find" => self.find(kind, &name, get("built_in").is_truthy()),
+            "state_names" => Custom::of(self.scope).state_names()?.into(),
+            "keywords" => salar_compile::keywords().collect(),
             "names" => self.scope.modules().list(kind).into_iter().map(|(name, _)| name).collect(),
             "read" => match (self.store(&get("store"))?, get("keys")) {
                 (all, Value::None) => all.into(),
@@ -145,18 +148,31 @@ impl<'a> Frame<'a> {
             Kind::State => registry.state(module, function).map(drop),
             Kind::Function => registry.function(name).map(drop),
         };
-        let custom =
-            if built_in { Ok(None) } else { Custom::of(self.scope).find(kind, module, function) };
+        let custom = if built_in {
+            Ok(None)
+        } else {
+            Custom::of(self.scope).find_anywhere(kind, module, function)
+        };
         let file = |callee: Callee| map! { "file" => callee.file.name() }.into();
         let found = custom.and_then(|custom| match custom {
             Some(_) if self.scope.modules().is_forwarded(name) => Ok(Value::None),
             Some(callee) => Ok(file(callee)),
-            None => own().map(|()| Value::None),
+            None => own()
+                .map(|()| Value::None)
+                .map_err(|lack| Bridge.explain(self.scope, kind, name, lack)),
         });
         found.unwrap_or_else(|error| error.to_string().into())
     }
 
     fn file(&self, name: &str) -> Result<Map> {
+        if let Some(file) = Custom::of(self.scope).installed_file(name) {
+            // Python reads it itself, and so finds its compiled form.
+            let module = file.module().map(|(folder, stem)| format!("installed/{folder}/{stem}"));
+            let is_provider = Custom::of(self.scope).is_named_as_provider(&file);
+            return Ok(
+                map! { "name" => name, "path" => name, "module" => module, "is_provider" => is_provider },
+            );
+        }
         let files = Custom::of(self.scope).files()?;
         let file = files.iter().find(|file| file.name() == name);
         if let Some(stem) =
@@ -184,11 +200,13 @@ impl<'a> Frame<'a> {
     fn fetch(&self, file: &File) -> Result<Map> {
         let path = file.fetch(self.scope)?;
         let path = path.ok_or_else(|| error!("salt://{} has gone", file.name()))?;
-        self.read(
+        let read = self.read(
             &file.name(),
             &path,
             file.module().map(|(folder, stem)| format!("{folder}/{stem}")),
-        )
+        )?;
+        read.insert("is_provider", Custom::of(self.scope).is_named_as_provider(file));
+        Ok(read)
     }
 
     fn read(&self, name: &str, path: &Path, module: Option<String>) -> Result<Map> {

@@ -11,6 +11,7 @@ use salar_engine::Scope;
 use salar_engine::source::Kind;
 
 use crate::File;
+use crate::bridge::{Installed, Offering, with_advice};
 use crate::callbacks::{Frame, field};
 use crate::callee::{Callee, call_fields};
 use crate::helper::Helpers;
@@ -26,6 +27,7 @@ pub(crate) struct Shared {
     rendered: Mutex<BTreeSet<String>>,
     /// The minion that manages the job's resource, if that is of one of the tree's types.
     pub manager: OnceLock<Scope>,
+    pub installed: Mutex<Installed>,
 }
 
 /// The custom code that one scope can use.
@@ -104,7 +106,64 @@ impl<'a> Custom<'a> {
         {
             return self.resource_ping();
         }
-        fault.map_or(Ok(None), Err)
+        match fault {
+            Some(fault) => Err(fault),
+            None if modules.is_confined() => Ok(None),
+            None => self.provided(kind, module, name),
+        }
+    }
+
+    /// Loads a file, and returns one of its functions with the names that the file goes by.
+    pub(crate) fn member(
+        &self,
+        file: &Arc<File>,
+        name: &str,
+    ) -> Result<Option<(Callee, Vec<Value>)>> {
+        let offer = self.load(file)?;
+        if let Some(why) = offer.get("declined").filter(|why| !why.is_none()) {
+            return Err(error!("{} declines to load: {why}", file.address()));
+        }
+        let description = offer.get("members").and_then(|members| members.get(name));
+        Ok(description.map(|description| {
+            (Callee { file: file.clone(), name: name.into(), description }, names(&offer))
+        }))
+    }
+
+    /// Finds a function or a state in the tree, or in an installed Salt if it is not built in.
+    pub(crate) fn find_anywhere(
+        &self,
+        kind: Kind,
+        module: &str,
+        name: &str,
+    ) -> Result<Option<Callee>> {
+        let registry = self.scope.modules().built_in();
+        let is_built_in = || match kind {
+            Kind::State if name == "mod_watch" => registry.has_reactions(module),
+            Kind::State => registry.find_state(module, name).is_some(),
+            Kind::Function => registry.find_function(&format!("{module}.{name}")).is_some(),
+        };
+        match self.find(kind, module, name)? {
+            None if !is_built_in() => self.bridged(kind.into(), module, name),
+            found => Ok(found),
+        }
+    }
+
+    /// Tells whether the tree may have something, as far as its files' text tells.
+    pub fn may_offer(&self, offering: Offering, module: &str, name: &str) -> bool {
+        // A resource type has folders of its own, such as `_resources/lamp/states`.
+        let has_it = |file: &Arc<File>| {
+            file.module().is_some_and(|(folder, _)| {
+                folder.ends_with(&offering.folder()[1..])
+                    && file.may_be(folder, module)
+                    && file.may_have(name)
+            })
+        };
+        self.visible().iter().any(has_it)
+    }
+
+    /// Tells whether the tree may have states in a module.
+    pub(crate) fn has_states(&self, module: &str) -> bool {
+        self.visible().iter().any(|file| file.may_be("_states", module))
     }
 
     /// Tells whether the tree may have a `mod_watch` for a module.
@@ -190,9 +249,17 @@ impl<'a> Custom<'a> {
         let folder = self.scope.settings().sources.extension_modules.as_ref();
         let local = folder.map(|folder| format!("{}/pillar/{name}.py", folder.display()));
         let local = local.filter(|path| path.starts_with('/') && self.scope.host().is_file(path));
-        let file = in_tree.or(local).ok_or_else(|| {
-            error!("salar has none of that name, and there is no salt://_pillar/{name}.py")
-        })?;
+        let installed = || {
+            Ok::<_, salar_data::Error>(
+                self.bridged(Offering::Pillar, name, "ext_pillar")?.map(|it| it.file.name()),
+            )
+        };
+        let file =
+            in_tree.or(local).map_or_else(installed, |it| Ok(Some(it)))?.ok_or_else(|| {
+                let lack =
+                    error!("salar has none of that name, and there is no salt://_pillar/{name}.py");
+                with_advice(lack, Offering::Pillar, name)
+            })?;
         let offer = self.ask("load", map! { "file" => &file })?;
         if let Some(why) = offer.get("declined").filter(|why| !why.is_none()) {
             return Err(error!("{file} declines to load: {why}"));

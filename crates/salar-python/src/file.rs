@@ -12,6 +12,8 @@ pub struct File {
     pub path: Str,
     /// The place of a file from a folder such as `module_dirs`, which is in no environment.
     pub local: Option<Str>,
+    /// The installed package that it belongs to, such as `salt` or `saltext.vault`, if it is not the tree's.
+    pub(crate) package: Option<Str>,
     /// The names that it may go by.
     names: Vec<Str>,
     /// The functions that it may have, with `*` for any.
@@ -24,6 +26,7 @@ impl File {
             saltenv: saltenv.into(),
             path: path.into(),
             local: None,
+            package: None,
             names: Vec::new(),
             members: Vec::new(),
         }
@@ -82,6 +85,13 @@ impl File {
         self.members.iter().any(|member| member == function || member == "*")
     }
 
+    /// Returns each `module.function` that the file may have.
+    pub(super) fn full_names(&self) -> impl Iterator<Item = String> {
+        self.names
+            .iter()
+            .flat_map(|module| self.members.iter().map(move |it| format!("{module}.{it}")))
+    }
+
     /// Errs on the side of too many names: Python has the last word.
     pub(super) fn scanned(mut self, text: &str) -> Self {
         self.names.extend(self.module().map(|(_, stem)| Str::from(stem)));
@@ -130,6 +140,7 @@ impl File {
             saltenv: saltenv.to_str(),
             path: path.to_str(),
             local: local.as_str().map(Str::from),
+            package: None,
             names,
             members,
         })

@@ -10,7 +10,7 @@ use salar_engine::{Scope, frame};
 use salar_host::{Command, Conversation};
 
 use crate::callbacks::Frame;
-use crate::shipped;
+use crate::{interpreter, shipped};
 
 /// With `-c`, the current folder would be searched for modules first.
 const START: &str = "import sys; sys.path[:] = filter(None, sys.path); exec(sys.stdin.buffer.read(int(sys.argv[1])))";
@@ -57,7 +57,7 @@ impl Helpers {
 
 impl Helper {
     fn start(scope: &Scope) -> Result<Self> {
-        let python = &scope.settings().modules.python_interpreter;
+        let python = &interpreter::interpreter(scope);
         let host = scope.host().without_runas();
         if host.which(python).is_none() {
             return Err(error!("it needs Python, and `{python}` is not installed")

@@ -5,6 +5,7 @@ use salar_engine::Scope;
 use salar_engine::source::{CustomCode, FunctionRef, Kind, ModuleSource, StateRef};
 
 use crate::Custom;
+use crate::bridge::Bridge;
 use crate::state::CustomState;
 
 /// The source of a tree's own modules. What it learns of one job is in that job's cache.
@@ -37,6 +38,22 @@ impl ModuleSource for TreePython {
 }
 
 impl CustomCode for TreePython {
+    fn bridge(&self) -> &dyn ModuleSource {
+        &Bridge
+    }
+
+    fn check_renderer(&self, scope: &Scope, name: &str) -> Result<()> {
+        Custom::of(scope).renderer(name).map(drop)
+    }
+
+    fn render_with(&self, scope: &Scope, name: &str, input: Value, options: Map) -> Result<Value> {
+        Custom::of(scope).render_with(name, input, options)
+    }
+
+    fn sdb(&self, scope: &Scope, driver: &str, function: &str, args: Args) -> Result<Value> {
+        Custom::of(scope).sdb(driver, function, args)
+    }
+
     fn may_have(&self, scope: &Scope, function: &str) -> bool {
         let module = function.split('.').next().unwrap_or_default();
         Custom::of(scope).visible().iter().any(|file| file.may_be("_modules", module))
@@ -78,6 +95,8 @@ impl CustomCode for TreePython {
 
     fn forget_failures(&self, scope: &Scope) {
         let works = |offer: &Value| offer.get("declined").is_none_or(|why| why.is_none());
-        Custom::of(scope).shared.loaded.lock().retain(|_, offer| offer.as_ref().is_ok_and(works));
+        let shared = Custom::of(scope).shared;
+        shared.installed.lock().is_stale = true;
+        shared.loaded.lock().retain(|_, offer| offer.as_ref().is_ok_and(works));
     }
 }

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use salar_compile::Requisite;
+use salar_compile::{Requisite, is_keyword};
 use salar_config::{Overrides, RunSettings};
-use salar_data::{Error, Map, Result, Role, Value, bail, error, map};
+use salar_data::{Error, Map, Result, Role, Str, Value, bail, error, map};
 use salar_engine::source::{AnyFunction, AnyState, Depth, Effect, Invocation, Invoked, Kind};
 use salar_engine::source::{Unreadable, is_guard_option};
 use salar_engine::{Outcome, StateEntry, Step, Verdict};
@@ -29,6 +29,10 @@ impl AnyState for CustomState {
         }
     }
 
+    fn bridged_package(&self) -> Option<Str> {
+        self.callee.as_ref()?.file.package.clone()
+    }
+
     fn makes(&self, step: &Step, _: &Path) -> Result<Vec<PathBuf>> {
         Ok(vec![step.chunk.name.to_string().into()])
     }
@@ -41,7 +45,7 @@ impl AnyState for CustomState {
 fn invoke(mut call: Invocation) -> Result<Result<Invoked>, Unreadable> {
     let (step, chunk) = (call.step, call.step.chunk);
     let function = if call.react { "mod_watch" } else { &chunk.function };
-    let found = Custom::of(step).find(Kind::State, &chunk.state, function);
+    let found = Custom::of(step).find_anywhere(Kind::State, &chunk.state, function);
     let Some(callee) = found.map_err(Unreadable::Wrong)? else {
         // The tree has only the state or only `mod_watch`, and leaves the other to the built-in
         // module.
@@ -55,11 +59,38 @@ fn invoke(mut call: Invocation) -> Result<Result<Invoked>, Unreadable> {
         low.insert("__reqs__", map! { "watch" => watched });
         call.args = call.args.with("sfun", &chunk.function).with("__reqs__", low.get("__reqs__"));
     }
+    if !call.react
+        && matches!(call.depth, Depth::Check | Depth::Apply)
+        && let Err(error) = aggregate(&callee, &mut call, &low)
+    {
+        return Ok(Err(error));
+    }
     let kwargs = bind(&callee, &call, &low).map_err(Unreadable::Unknown)?;
     if matches!(call.depth, Depth::Read | Depth::Validate) {
         return Ok(Ok(Invoked { outcome: Outcome::success(""), effects: Vec::new() }));
     }
     Ok(run(&callee, step, call.depth == Depth::Check, kwargs, low))
+}
+
+/// Lets the `mod_aggregate` of a tree's module change the state's arguments, if the state asks for that.
+fn aggregate(callee: &Callee, call: &mut Invocation, low: &Map) -> Result<()> {
+    let step = call.step;
+    let is_offered = callee.file.package.is_none() && callee.file.may_have("mod_aggregate");
+    let Some((chunks, running)) = is_offered.then(|| step.aggregable()).flatten() else {
+        return Ok(());
+    };
+    let fields = map! { "low" => low.clone(), "chunks" => chunks, "running" => running, "saltenv" => step.saltenv() };
+    let changed: Map =
+        field(&callee.ask(&Frame::new(step, step.host, None), "aggregate", fields)?, "low")?;
+    for (name, value) in changed.entries().iter() {
+        let name = name.to_str();
+        if !is_keyword(&name) && low.get(&name).as_ref() != Some(value) {
+            call.args.take(&name);
+            call.args.named.push((name.clone(), value.clone()));
+            low.insert(name, value);
+        }
+    }
+    Ok(())
 }
 
 /// Gives a custom state its own arguments, and those of the engine's keywords that it names.

@@ -20,6 +20,7 @@ use std::sync::Arc;
 use salar_config::RenderSettings;
 use salar_data::{Args, Map, Result, Source, Value, error};
 
+pub use pipeline::{is_built_in, shebang};
 pub use positions::Positions;
 
 /// The file roots, or the pillar roots.
@@ -40,6 +41,22 @@ pub trait Calls: Send + Sync {
     /// What the function `run` of a Python source returns.
     fn python(&self, _source: &Source, _request: &Request) -> Result<Value> {
         Err(error!("no Python can be run here"))
+    }
+
+    /// Fails unless there is a renderer of this name beside the built-in ones.
+    fn check_renderer(&self, name: &str) -> Result<()> {
+        Err(error!("salar has no renderer `{name}`"))
+    }
+
+    /// Sends text or data through such a renderer. `options` is what follows its name in the `#!` line.
+    fn render_with(
+        &self,
+        name: &str,
+        _options: &str,
+        _input: Value,
+        _request: &Request,
+    ) -> Result<Value> {
+        self.check_renderer(name).map(|()| Value::None)
     }
 
     /// Lists and maps among the arguments are the template's own, not copies. A call may render.
@@ -111,8 +128,15 @@ impl Renderer {
                     other.kind()
                 )),
             },
-            _ => Err(error!("the template engine `{engine}` is not supported")
-                .hint("`jinja` and `py` are")),
+            _ => match request.scope.calls.render_with(
+                engine,
+                "",
+                Value::from(&request.source.text),
+                request,
+            )? {
+                Value::Str(text) => Ok(text.to_string()),
+                other => Err(error!("`{engine}` is no template engine: it gives {}", other.kind())),
+            },
         }
     }
 }

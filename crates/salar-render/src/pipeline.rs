@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use salar_config::RenderSettings;
-use salar_data::{Location, Map, Result, Source, Str, Value, bail, error, json, yaml};
+use salar_data::{Error, Location, Map, Result, Source, Str, Value, bail, json, yaml};
 
 use crate::positions::Text;
 use crate::{Positions, Rendered, Renderer, Request};
@@ -35,7 +35,8 @@ impl Policy {
         }
     }
 
-    fn step(&self, part: &str) -> Result<Step> {
+    /// Returns the built-in renderer that a part of a pipeline names, or `None` for one of an installed Salt.
+    fn step(&self, part: &str, request: &Request) -> Result<Option<Step>> {
         let (name, options) = part.split_once(' ').unwrap_or((part, ""));
         let is_in = |list: &[Str]| list.iter().any(|listed| *listed == name);
         if is_in(&self.forbidden) || (!self.allowed.is_empty() && !is_in(&self.allowed)) {
@@ -43,14 +44,26 @@ impl Policy {
         }
         let Some((_, step)) = RENDERERS.iter().find(|(known, _)| *known == name) else {
             let known = RENDERERS.map(|(name, _)| name).join(", ");
-            return Err(error!("the renderer `{name}` is not supported")
-                .hint(format!("these are: {known}")));
+            let with_hint = |error: Error| {
+                if error.help().is_some() {
+                    error
+                } else {
+                    error.hint(format!("these are built in: {known}"))
+                }
+            };
+            return request.scope.calls.check_renderer(name).map(|()| None).map_err(with_hint);
         };
         if !options.is_empty() && (name, options) != ("jinja", "-s") {
             bail!("the renderer `{name}` has no option `{options}`");
         }
-        Ok(*step)
+        Ok(Some(*step))
     }
+}
+
+/// Tells whether a part of a `#!` line needs no installed Salt.
+pub fn is_built_in(name: &str) -> bool {
+    ["yaml_jinja", "json_jinja"].contains(&name)
+        || RENDERERS.iter().any(|(known, _)| *known == name)
 }
 
 /// Returns the pipeline that a text's first line names. `#!/bin/sh` names none.
@@ -81,11 +94,18 @@ pub fn run(renderer: &Renderer, request: &Request, default: &str) -> Result<Rend
         pipeline => pipeline,
     };
     // Every name is checked first, since a template may have effects.
-    let steps: Result<Vec<_>> =
-        pipeline.split('|').map(|part| renderer.policy.step(part.trim())).collect();
+    let steps: Result<Vec<_>> = pipeline
+        .split('|')
+        .map(str::trim)
+        .map(|part| Ok((part, renderer.policy.step(part, request)?)))
+        .collect();
     let mut stage = Stage::Text(Text::original(source));
-    for step in steps.map_err(|error| error.at(first_line()))? {
-        stage = step(renderer, request, stage).map_err(|error| error.at(first_line()))?;
+    for (part, step) in steps.map_err(|error| error.at(first_line()))? {
+        let next = match step {
+            Some(step) => step(renderer, request, stage),
+            None => installed(part, request, stage),
+        };
+        stage = next.map_err(|error| error.at(first_line()))?;
     }
     Ok(match stage {
         Stage::Data(rendered) => rendered,
@@ -143,6 +163,16 @@ fn gpg(_: &Renderer, request: &Request, stage: Stage) -> Result<Stage> {
 
 fn py(_: &Renderer, request: &Request, stage: Stage) -> Result<Stage> {
     let value = request.scope.calls.python(&stage.into_text("py")?.source, request)?;
+    Ok(Stage::Data(Rendered { value, positions: Positions::default() }))
+}
+
+fn installed(part: &str, request: &Request, stage: Stage) -> Result<Stage> {
+    let (name, options) = part.split_once(' ').unwrap_or((part, ""));
+    let input = match stage {
+        Stage::Text(text) => Value::from(&text.source.text),
+        Stage::Data(data) => data.value,
+    };
+    let value = request.scope.calls.render_with(name, options, input, request)?;
     Ok(Stage::Data(Rendered { value, positions: Positions::default() }))
 }
 

@@ -166,7 +166,7 @@ impl<'a> Keyring<'a> {
     }
 
     /// Notes all that a value from a secret store holds as secrets.
-    pub(crate) fn conceal_fetched(&self, value: &Value) {
+    pub fn conceal_fetched(&self, value: &Value) {
         let mut found = Found::default();
         found.add_secret(value);
         self.note(found.into_iter().collect());

@@ -11,6 +11,7 @@ mod roots;
 pub mod sdb;
 
 pub use decrypt::{decrypt_with, gpg_renderer};
+pub use ext_pillar::EXTERNAL_PILLARS;
 pub use gpg::Keyring;
 pub use local::{Local, Updatable};
 pub use roots::Roots;

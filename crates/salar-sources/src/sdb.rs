@@ -6,6 +6,9 @@ use salar_host::Host;
 
 use crate::Keyring;
 
+/// The drivers that are built in.
+pub const DRIVERS: [&str; 2] = ["env", "yaml"];
+
 /// Asks the driver of a profile for the value under a key.
 pub fn get(host: &Host, keyring: &Keyring, profile: &Value, key: &str) -> Result<Value> {
     let option = |key| profile.get(key).unwrap_or_default();

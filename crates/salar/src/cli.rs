@@ -6,8 +6,8 @@ use std::path::Path;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    Agent, Apply, Call, Check, Completions, Daemon, Doc, Exec, Graph, Key, Link, Plan, Run, Ssh,
-    Test,
+    Agent, Apply, Audit, Call, Check, Completions, Daemon, Doc, Exec, Graph, Key, Link, Plan, Run,
+    Ssh, Test,
 };
 
 /// The names of Salt's commands, and the subcommand that a link of that name runs.
@@ -41,6 +41,8 @@ pub enum Command {
     Plan(Plan),
     /// Compile a tree and report every problem in it
     Check(Check),
+    /// Tell whether a tree and its configuration can move from Salt, and what they need
+    Audit(Audit),
     /// Try the tree in throwaway instances: apply it twice, and verify the result
     Test(Test),
     /// Draw the states of a run and their requisites

@@ -66,6 +66,7 @@ fn dispatch(command: Command, host: &Host) -> Result<u8> {
         Command::Apply(apply) => apply.run(host),
         Command::Plan(plan) => plan.run(host),
         Command::Check(check) => check.run(host),
+        Command::Audit(audit) => audit.run(host),
         Command::Test(test) => test.run(host),
         Command::Graph(graph) => graph.run(host),
         Command::Man => commands::man(),

@@ -104,8 +104,7 @@ impl FromValue for WorkAhead {
 /// such as `hosts.file` or `postgres.user`, which their own pages name.
 #[derive(Clone, Settings)]
 pub struct ModuleSettings {
-    /// The package manager under `pkg`, and the init system under `service`, where salar should not
-    /// choose.
+    /// The file that [supplies a module](../bridge.md#providers) where salar should not choose, as in `{pkg: pacmanpkg}`.
     pub providers: Map,
     /// Keys that `config.get` and `config.option` refuse to look up. The roster `ansible` lists the variables here that are
     /// encrypted or are templates.
@@ -159,9 +158,9 @@ pub struct ModuleSettings {
     pub kubernetes: Map,
     /// Read `~/.kube/config` if nothing else names a cluster. By default only `salar plan` and `salar apply` do.
     pub home_kubeconfig: Option<bool>,
-    /// The program that runs a tree's [own Python](../python.md).
-    #[setting(default = "python3")]
-    pub python_interpreter: Str,
+    /// The program that runs a tree's [own Python](../python.md) and [Salt's modules](../bridge.md). By default it is that of an
+    /// installed Salt, or else `python3`.
+    pub python_interpreter: Option<Str>,
 }
 
 /// These settings say how `salar call`, `exec`, `ssh`, `run` and `key` print. Flags win over them.

@@ -78,6 +78,11 @@ impl Registry {
         rest.split("\n## ").next().map(str::trim_end)
     }
 
+    /// Tells whether a module has any states.
+    pub fn has_states(&self, module: &str) -> bool {
+        self.named(module).any(|(module, _)| !module.states.is_empty())
+    }
+
     /// Tells whether the states of a module answer `watch`.
     pub fn has_reactions(&self, module: &str) -> bool {
         self.named(module).flat_map(|(module, _)| module.states).any(|state| state.reacts)

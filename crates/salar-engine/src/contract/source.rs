@@ -3,10 +3,11 @@
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
-use salar_data::{Args, Map, Result, Role, Source, Str, Value};
+use salar_data::{Args, Error, Map, Result, Role, Source, Str, Value};
 
 pub use super::invoke::{Depth, Invocation, Invoked, Unreadable, call_built_in_state};
 pub use super::plan::Effect;
+pub use crate::job::is_file_of_built_in;
 pub use crate::run::is_guard_option;
 use crate::{Access, Call, FileServer, InDryRun, Output, Scope, Step};
 
@@ -31,6 +32,11 @@ pub trait ModuleSource: Send + Sync {
 
     /// Returns every full name, each with its manual unless that is in the built-in reference.
     fn list(&self, scope: &Scope, kind: Kind) -> Vec<(String, Option<String>)>;
+
+    /// Adds to the error for a name that no source has what would supply it.
+    fn explain(&self, _: &Scope, _: Kind, _name: &str, lack: Error) -> Error {
+        lack
+    }
 }
 
 /// A function of any source.
@@ -61,6 +67,11 @@ pub trait AnyState: Send + Sync {
     /// Tells whether every argument that the state lacks is refused.
     fn is_strict(&self) -> bool {
         false
+    }
+
+    /// Returns the installed package whose module runs the state, such as `salt` or `saltext.vault`.
+    fn bridged_package(&self) -> Option<Str> {
+        None
     }
 
     /// Returns the paths that the state makes: see [`State::makes`](crate::State::makes).
@@ -94,6 +105,18 @@ impl<T: ?Sized> Deref for Entry<T> {
 
 /// The runner of a tree's own code, which supplies grains, pillar and renderers beside its modules.
 pub trait CustomCode: ModuleSource {
+    /// Returns the modules of an installed Salt, which are asked last.
+    fn bridge(&self) -> &dyn ModuleSource;
+
+    /// Fails unless an installed Salt has this renderer.
+    fn check_renderer(&self, scope: &Scope, name: &str) -> Result<()>;
+
+    /// Sends text or data through an installed renderer, whose named arguments are `options`.
+    fn render_with(&self, scope: &Scope, name: &str, input: Value, options: Map) -> Result<Value>;
+
+    /// Calls `get` or `set` of an installed sdb driver.
+    fn sdb(&self, scope: &Scope, driver: &str, function: &str, args: Args) -> Result<Value>;
+
     /// Tells whether the tree may have this function's module, without running any of its code.
     fn may_have(&self, scope: &Scope, function: &str) -> bool;
 

@@ -11,6 +11,7 @@ mod pillar;
 mod scope;
 mod secrets;
 mod sources;
+mod stored;
 mod templates;
 mod tree;
 
@@ -21,7 +22,7 @@ use std::sync::atomic::AtomicBool;
 pub use events::{Event, Events, Observer};
 pub use machine::{Forward, Machine, Place};
 pub(crate) use memory::Memory;
-pub use modules::{Catalog, Modules};
+pub use modules::{Catalog, Modules, is_file_of_built_in};
 pub use pillar::PillarCompiler;
 use salar_config::{Config, MachineSettings, Overrides};
 use salar_data::secrets::{Secrets, found_in};

@@ -29,6 +29,16 @@ const FILES_IN_SALT: [(&str, &str); 15] = [
     ("x509_v2", "x509"),
 ];
 
+/// Tells whether a file of Salt's, such as `aptpkg`, is one whose work the built-in `module` does.
+pub fn is_file_of_built_in(stem: &str, module: &str) -> bool {
+    let others: &[&str] = match module {
+        "pkg" => &["aptpkg", "yumpkg"],
+        "service" => &["debian_service", "linux_service", "rh_service", "systemd"],
+        _ => &[],
+    };
+    stem == module || others.contains(&stem) || FILES_IN_SALT.contains(&(stem, module))
+}
+
 /// The code that a job can run.
 #[derive(Clone)]
 pub struct Modules {
@@ -132,7 +142,18 @@ impl<'a> Catalog<'a> {
                 return Ok(function);
             }
         }
-        self.built_in().function(name).map(|entry| FunctionRef::Static(entry))
+        if let Some(function) = self.bridged_function(name)? {
+            return Ok(function);
+        }
+        let lacking = self.built_in().function(name).map(|entry| FunctionRef::Static(entry));
+        lacking
+            .map_err(|lack| self.custom().bridge().explain(self.scope, Kind::Function, name, lack))
+    }
+
+    /// Finds a function in an installed Salt.
+    pub(crate) fn bridged_function(self, name: &str) -> Result<Option<FunctionRef>> {
+        self.check_enabled(name)?;
+        self.custom().bridge().function(self.scope, name)
     }
 
     /// Finds a state in the first source that has it.
@@ -150,7 +171,15 @@ impl<'a> Catalog<'a> {
                 return Ok(state);
             }
         }
-        self.built_in().state(module, name).map(|entry| StateRef::Static(entry))
+        let bridge = self.custom().bridge();
+        self.check_enabled(module)?;
+        if let Some(state) = bridge.state(self.scope, module, name)? {
+            return Ok(state);
+        }
+        let lacking = self.built_in().state(module, name).map(|entry| StateRef::Static(entry));
+        lacking.map_err(|lack| {
+            bridge.explain(self.scope, Kind::State, &format!("{module}.{name}"), lack)
+        })
     }
 
     /// Returns every function or state by name, each with its manual unless it is built in.
@@ -203,5 +232,6 @@ impl<'a> Catalog<'a> {
     /// Tells whether the states of a module answer `watch`.
     pub(crate) fn reacts(self, module: &str) -> bool {
         self.modules.sources.iter().rev().any(|source| source.reacts(self.scope, module))
+            || self.custom().bridge().reacts(self.scope, module)
     }
 }

@@ -2,12 +2,12 @@
 
 use std::sync::{Arc, OnceLock};
 
-use salar_data::{Args, Map, Result, Source, Value, ahead, map, merge};
+use salar_data::{Args, Map, Result, Source, Value, ahead, error, map, merge};
 use salar_render::{Calls, Rendered, Renderer, Request};
 
 use super::Scope;
 use super::sources::Sources;
-use crate::source::FunctionRef;
+use crate::source::{FunctionRef, Kind};
 use crate::{Call, Caller};
 
 /// A text to render. `salt`, `grains`, `pillar`, `opts` and `saltenv` are always in scope.
@@ -112,9 +112,11 @@ impl Scope {
 impl Calls for Scope {
     fn has(&self, function: &str) -> bool {
         match self.custom_function(function) {
+            Ok(None) if self.modules().built_in().find_function(function).is_none() => {
+                matches!(self.modules().bridged_function(function), Ok(Some(_)))
+            }
             Ok(None) => {
-                self.modules().built_in().find_function(function).is_some()
-                    && self.missing_program(function).is_none()
+                self.missing_program(function).is_none()
                     && self.modules().check_enabled(function).is_ok()
             }
             custom => custom.is_ok(),
@@ -127,6 +129,21 @@ impl Calls for Scope {
         {
             return Some(format!("`{function}`: {error}"));
         }
+        if self.modules().built_in().find_function(function).is_none() {
+            let bridge = self.modules().custom().bridge();
+            return match self.modules().bridged_function(function) {
+                Err(error) => Some(error.to_string()),
+                Ok(_) => {
+                    let lack = bridge.explain(
+                        self,
+                        Kind::Function,
+                        function,
+                        error!("salar has no function `{function}`"),
+                    );
+                    lack.help().map(|_| lack.to_string())
+                }
+            };
+        }
         let program = self.missing_program(function)?;
         Some(format!("`{function}` needs the program `{program}`, which is not installed"))
     }
@@ -138,6 +155,21 @@ impl Calls for Scope {
         variables.insert("context", request.context.clone());
         variables.update(&request.context);
         self.modules().custom().render(self, source, request.full_path, variables)
+    }
+
+    fn check_renderer(&self, name: &str) -> Result<()> {
+        self.modules().custom().check_renderer(self, name)
+    }
+
+    fn render_with(
+        &self,
+        name: &str,
+        options: &str,
+        input: Value,
+        request: &Request,
+    ) -> Result<Value> {
+        let named = map! { "saltenv" => request.saltenv, "sls" => request.sls.unwrap_or_default(), "argline" => options, "context" => request.context.clone(), "tmplpath" => request.full_path };
+        self.modules().custom().render_with(self, name, input, named)
     }
 
     fn decrypt(&self, data: &Value, is_document: bool) -> Result<Value> {

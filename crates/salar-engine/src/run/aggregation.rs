@@ -3,7 +3,7 @@
 
 use parking_lot::Mutex;
 use salar_compile::{Chunk, Graph, Requisite, is_keyword};
-use salar_data::{Map, Reader, Value};
+use salar_data::{Map, Reader, Value, map};
 
 use super::{arguments, slots};
 use crate::{Outcome, Scope, State, Step};
@@ -35,7 +35,7 @@ fn asks(scope: &Scope, chunk: &Chunk) -> bool {
 
 impl Aggregation {
     pub(super) fn new(scope: &Scope, graph: &Graph) -> Self {
-        let is_used = graph.chunks.iter().any(|chunk| chunk.state == "pkg" && asks(scope, chunk));
+        let is_used = graph.chunks.iter().any(|chunk| asks(scope, chunk));
         let count = if is_used { graph.nodes.len() } else { 0 };
         Self { stages: Mutex::new(vec![Stage::Waiting; count]), ..Self::default() }
     }
@@ -109,6 +109,33 @@ impl Step<'_> {
             }
         }
         companions
+    }
+
+    /// Returns what a tree's `mod_aggregate` gets, if this state asks for that: the states of its module whose
+    /// work may be done now, and Salt's key and `result` of each state that has ended.
+    pub fn aggregable(&self) -> Option<(Vec<Map>, Map)> {
+        let (graph, stages) = (self.graph, self.aggregation.stages.lock());
+        if stages.is_empty() || !asks(self, self.chunk) {
+            return None;
+        }
+        let (mut chunks, running) = (Vec::new(), Map::new());
+        for (index, chunk) in
+            graph.order.iter().filter_map(|node| Some((*node, graph.chunks.get(*node)?)))
+        {
+            let is_met = |(requisite, node): (_, usize)| {
+                requisite == Requisite::Require && stages[node] == Stage::Succeeded
+            };
+            let is_free = !chunk.has_options
+                && chunk.hindrance().is_none()
+                && graph.needs_of(index).all(is_met);
+            if chunk.state == self.chunk.state && (is_free || index == self.index) {
+                chunks.push(chunk.whole_low());
+            }
+            if matches!(stages[index], Stage::Succeeded | Stage::Failed) {
+                running.insert(chunk.tag(), map! { "result" => stages[index] == Stage::Succeeded });
+            }
+        }
+        Some((chunks, running))
     }
 
     /// Notes that a companion's work is about to be done, so that the reactions to it are not lost.

@@ -74,6 +74,8 @@ pub struct Record {
     pub(super) course: Course,
     /// The state ran beside others.
     pub parallel: bool,
+    /// The installed package whose module ran the state, if salar lacks it.
+    pub bridged: Option<Str>,
     pub(super) inconsequential: bool,
     /// The job was interrupted while the state was at work.
     pub(super) was_cut_off: bool,
@@ -144,6 +146,7 @@ impl Record {
             duration: Duration::ZERO,
             course,
             parallel: false,
+            bridged: None,
             inconsequential: outcome.inconsequential,
             was_cut_off: false,
         }

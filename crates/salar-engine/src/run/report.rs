@@ -115,6 +115,9 @@ impl Record {
         for (key, flag, _) in flags.into_iter().filter(|(.., shown)| *shown) {
             value.insert(key, flag);
         }
+        if let Some(package) = &self.bridged {
+            value.insert("__bridged__", package);
+        }
         if !self.warnings.is_empty() {
             value.insert("warnings", self.warnings.iter().map(Error::to_string).collect::<Value>());
         }
@@ -150,6 +153,7 @@ impl Record {
             started: state.get("start_time").map_or(Start::Unknown, |it| Start::Clock(it.to_str())),
             duration: Duration::from_micros(microseconds.round() as u64),
             parallel: field("__parallel__").is_truthy(),
+            bridged: field("__bridged__").as_str().map(Into::into),
             inconsequential: field("skip_req").is_truthy(),
             ..Self::of_tag(tag, field("name"), outcome, course)
         })

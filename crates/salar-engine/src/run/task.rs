@@ -196,6 +196,7 @@ impl<'a> Task<'a> {
         let chunk = step.chunk;
         let entry = match admit(step) {
             Ok(entry) => entry,
+            Err(error) if error.prerequisite().is_some() => return Ok(self.fail_or_defer(error)),
             Err(error) => return Ok(Record::rejection(chunk, error)),
         };
         let entry = &*entry;
@@ -291,6 +292,7 @@ impl<'a> Task<'a> {
                 Err(Unreadable::Wrong(error)) => return Err(error),
             };
         record.name = name.unwrap_or(record.name);
+        record.bridged = entry.bridged_package();
         Ok(record)
     }
 

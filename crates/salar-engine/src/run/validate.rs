@@ -23,7 +23,14 @@ pub(super) fn validate(run: &Execution, problems: &mut Problems) {
 }
 
 fn lint_state(step: &Step) -> Result<()> {
-    let entry = keywords::admit(step)?;
+    let entry = match keywords::admit(step) {
+        // An earlier state may install what the module needs.
+        Err(error) if error.prerequisite().is_some() => {
+            step.warn(error);
+            return Ok(());
+        }
+        entry => entry?,
+    };
     match step.chunk.hindrance() {
         Some(Hindrance::Misread(error)) => return Err(error.clone()),
         Some(Hindrance::NoNames) => return Ok(()),

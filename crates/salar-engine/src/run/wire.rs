@@ -61,7 +61,7 @@ impl Record {
             "number" => self.number,
             "duration" => self.duration.as_secs_f64(),
             "course" => self.course.code(),
-            "parallel" => self.parallel,
+            "parallel" => self.parallel, "bridged" => self.bridged.clone(),
             "inconsequential" => self.inconsequential,
         };
         if let Some(synopsis) = &self.synopsis {
@@ -100,6 +100,7 @@ impl Record {
             duration,
             course: Course::from_code(field(wire, "course")?),
             parallel: field(wire, "parallel")?,
+            bridged: field(wire, "bridged")?,
             inconsequential: field(wire, "inconsequential")?,
             was_cut_off: false,
         })

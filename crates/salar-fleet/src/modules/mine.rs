@@ -15,12 +15,25 @@ pub const MODULE: Module =
         function::<Update>("update"),
     ]);
 
-fn change(scope: &Scope, request: impl Message) -> Result<Value> {
+/// With no master, each id's entries are kept under this name on the machine itself.
+const LOCAL: &str = "mine.v1";
+
+/// Sends a change to the master, or with none, makes it in the machine's own entries.
+fn change(scope: &Scope, request: impl Message, locally: impl FnOnce(&Map)) -> Result<Value> {
     match scope.mine(request.into_map())? {
         Some(reply) if reply == "" => bail!("the master did not take it; its log has the cause"),
         Some(_) => Ok(true.into()),
-        None => bail!("there is no master to keep the mine"),
+        None => scope.edit_stored(LOCAL, |all| {
+            let own = all.map(&scope.id());
+            locally(&own);
+            all.insert(scope.id(), own);
+            true.into()
+        }),
     }
+}
+
+fn publish(scope: &Scope, entries: Map) -> Result<Value> {
+    change(scope, UpdateMine { entries: entries.clone(), clear: false }, |own| own.update(&entries))
 }
 
 /// Calls the function of an entry. `args` may hold `mine_function` and who may read the result.
@@ -37,7 +50,7 @@ fn entry(cx: &Call, name: &str, mut args: Args) -> Result<Value> {
     Ok(guarded.into())
 }
 
-/// Return what the targeted minions have published, by id. With no master nobody has, so the map is empty, as in Salt.
+/// Return what the targeted minions have published, by id. With no master, only this machine has.
 #[derive(Arguments)]
 struct Get {
     /// The target expression. Pillar is compared exactly.
@@ -52,14 +65,35 @@ struct Get {
     exclude_minion: bool,
 }
 
+impl Get {
+    fn own_entries(&self, cx: &Call) -> Result<Map> {
+        let (found, own) = (Map::new(), cx.stored(LOCAL)?.map(&cx.id()));
+        let is_meant =
+            || cx.call_built_in(&format!("match.{}", self.tgt_type), Args::new().arg(&self.tgt));
+        if own.is_empty() || !is_meant()?.is_truthy() {
+            return Ok(found);
+        }
+        let names = self.fun.one_or_many().iter().map(Value::to_str).collect::<Vec<_>>().join(",");
+        for (name, value) in names.split(',').filter_map(|name| Some((name, own.get(name)?))) {
+            let by_id =
+                map! { cx.id() => value.get(GUARDED).and(value.get(CONTENT)).unwrap_or(value) };
+            if self.fun.as_list().is_none() && !names.contains(',') {
+                return Ok(by_id);
+            }
+            found.insert(name, by_id);
+        }
+        Ok(found)
+    }
+}
+
 impl Function for Get {
     fn call(self, cx: &Call) -> Result<Value> {
-        let request = Target::new(self.tgt, &self.tgt_type)?.to_map();
-        request.update(&GetMine { names: self.fun }.into_map());
+        let request = Target::new(self.tgt.clone(), &self.tgt_type)?.to_map();
+        request.update(&GetMine { names: self.fun.clone() }.into_map());
         let found = match cx.mine(request)? {
             Some(Value::Map(found)) => found,
             Some(_) => bail!("the master could not read the mine; its log has the cause"),
-            None => Map::new(),
+            None => self.own_entries(cx)?,
         };
         if self.exclude_minion {
             found.remove(cx.id().as_str());
@@ -85,7 +119,7 @@ impl Function for Send {
     fn call(self, cx: &Call) -> Result<Value> {
         let value =
             entry(cx, &self.name, Args { positional: self.args, ..Args::from_map(&self.kwargs) })?;
-        change(cx, UpdateMine { entries: map! { self.name => value }, clear: false })
+        publish(cx, map! { self.name => value })
     }
 }
 
@@ -144,7 +178,7 @@ impl Function for Update {
         }
         // Salt 3008 stores nothing when it is asked to clear as well.
         self.clear.then(|| Flush {}.call(cx)).transpose()?;
-        change(cx, UpdateMine { entries: data, clear: false })
+        publish(cx, data)
     }
 }
 
@@ -157,7 +191,9 @@ struct Delete {
 
 impl Function for Delete {
     fn call(self, cx: &Call) -> Result<Value> {
-        change(cx, DeleteFromMine { name: self.fun })
+        change(cx, DeleteFromMine { name: self.fun.clone() }, |own| {
+            drop(own.remove(self.fun.as_str()))
+        })
     }
 }
 
@@ -167,6 +203,6 @@ struct Flush {}
 
 impl Function for Flush {
     fn call(self, cx: &Call) -> Result<Value> {
-        change(cx, FlushMine {})
+        change(cx, FlushMine {}, |own| own.edit(|entries| entries.retain(|_, _| false)))
     }
 }

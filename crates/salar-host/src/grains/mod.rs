@@ -18,6 +18,9 @@ use crate::Host;
 /// The version of Salt whose behaviour salar has.
 pub const SALT_VERSION: [u32; 2] = [3008, 4];
 
+/// Salt's own packages put their Python here.
+pub const SALT_PYTHON: &str = "/opt/saltstack/salt/bin/python3";
+
 /// The grains that a group may yield, and how it is gathered.
 type Group = (&'static [&'static str], fn(&Machine) -> Map);
 
@@ -51,6 +54,7 @@ const GROUPS: &[Group] = &[
     ], interfaces::addresses),
     (&["ip_gw", "ip4_gw", "ip6_gw"], interfaces::gateways),
     (&["username", "groupname", "uid", "gid", "pid"], process::identity),
+    (&["pythonexecutable"], process::python),
     (&["cwd", "path", "systempath", "shell"], process::environment),
     (&["locale_info"], process::locale),
 ];

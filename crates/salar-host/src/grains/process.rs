@@ -20,6 +20,12 @@ pub(super) fn agent(machine: &Machine) -> Map {
     }
 }
 
+/// Trees build commands from this grain, so it has a value even where there is no Python.
+pub(super) fn python(machine: &Machine) -> Map {
+    let found = [super::SALT_PYTHON, "python3"].into_iter().find_map(|it| machine.host.which(it));
+    map! { "pythonexecutable" => found.unwrap_or_else(|| "/usr/bin/python3".into()) }
+}
+
 pub(super) fn identity(machine: &Machine) -> Map {
     let (uid, gid) = (machine.host.uid(), machine.host.gid());
     map! {

@@ -5,6 +5,7 @@ mod history;
 mod list;
 mod options;
 mod ownership;
+mod programs;
 mod read;
 mod room;
 mod unpack;
@@ -12,7 +13,12 @@ mod unpack;
 use salar_engine::{Module, function, state};
 
 pub const MODULE: Module =
-    Module::new("archive", "Tar and zip archives, read without any other program.")
-        .functions(&[function::<list::List>("list").reads()])
+    Module::new("archive", "Tar and zip archives. The state reads them without any other program.")
+        .functions(&[
+            function::<programs::Gzip<false>>("gunzip"),
+            function::<programs::Gzip<true>>("gzip"),
+            function::<list::List>("list").reads(),
+            function::<programs::Tar>("tar"),
+        ])
         .states(&[state::<extracted::Extracted>("extracted")])
         .examples(include_str!("examples.sls"));

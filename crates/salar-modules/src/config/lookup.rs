@@ -1,5 +1,7 @@
+use std::sync::LazyLock;
+
 use salar_data::merge::{self, Strategy};
-use salar_data::{Arguments, Map, Result, Str, Value, error, glob, keypath, map};
+use salar_data::{Arguments, FromValue, Map, Result, Str, Value, error, glob, keypath, yaml};
 use salar_engine::{Call, Function};
 
 #[derive(Clone, Copy)]
@@ -36,7 +38,9 @@ impl Layer {
                 _ => Ok(Map::new()),
             },
             Self::Builtin => {
-                Ok(map! { "hosts.file" => "/etc/hosts", "aliases.file" => "/etc/aliases" })
+                static DEFAULTS: LazyLock<Result<Value>> =
+                    LazyLock::new(|| yaml::load_str(include_str!("defaults.yaml")));
+                Map::from_value(DEFAULTS.clone()?)
             }
         }
     }

@@ -99,6 +99,11 @@ shop-backends:
   file.prepend:
     - text: This machine belongs to operations.
 
+## file.pruned
+/var/spool/shop:
+  file.pruned:
+    - ignore_errors: True
+
 ## file.recurse
 /srv/www:
   file.recurse:

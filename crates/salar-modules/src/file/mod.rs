@@ -33,6 +33,7 @@ mod path;
 mod permissions;
 mod placement;
 mod prepend;
+mod pruned;
 mod recurse;
 mod rename;
 mod replace;
@@ -106,7 +107,7 @@ pub const MODULE: Module = Module::new("file", "Files, folders and links, and ed
         function::<change::Remove>("remove"),
         function::<transfer::Rename>("rename"),
         function::<replace::ReplaceFunction>("replace").may_answer(),
-        function::<change::Rmdir>("rmdir"),
+        function::<pruned::Rmdir>("rmdir"),
         function::<read::Search>("search").reads(),
         function::<read::SeekRead>("seek_read").reads(),
         function::<change::SetMode>("set_mode"),
@@ -135,6 +136,7 @@ pub const MODULE: Module = Module::new("file", "Files, folders and links, and ed
         state::<mknod::Mknod>("mknod").strict(),
         state::<patch::Patch>("patch"),
         state::<prepend::Prepend>("prepend").strict().checks_ahead(),
+        state::<pruned::Pruned>("pruned").strict(),
         state::<recurse::Recurse>("recurse").checks_ahead(),
         state::<rename::Rename>("rename"),
         state::<replace::Replace>("replace").strict().checks_ahead(),

@@ -255,7 +255,7 @@ impl State for Installed {
     }
 
     fn apply(&self, work: Work, cx: &Step, host: &HostMut) -> Result<Outcome> {
-        let packages = Packages::new(cx, host)?;
+        let packages = Packages::for_state(cx, host)?;
         let requests = [&work.lacking[..], &work.again].concat();
         let mut outcome =
             Outcome::success("The packages are installed, and are now marked as asked");

@@ -61,7 +61,7 @@ impl State for Latest {
     }
 
     fn apply(&self, newer: Self::Work, cx: &Step, host: &HostMut) -> Result<Outcome> {
-        let packages = Packages::new(cx, host)?;
+        let packages = Packages::for_state(cx, host)?;
         let install = |targets: &[Target]| packages.install(host, targets, &self.options);
         let done = aggregate::transact(self, cx, &packages, &targets(newer.keys()), install)?;
         let unmet =

@@ -13,6 +13,7 @@ mod latest;
 mod lock;
 mod manager;
 mod options;
+mod overriding;
 mod packages;
 mod queries;
 mod removed;

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use salar_data::{Error, Map, Result, Value, bail, error};
-use salar_engine::{Outcome, Scope};
+use salar_engine::{Call, Caller, Chunk, Outcome, Scope, Step};
 use salar_host::{Command, Host, HostMut};
 
 use super::apt::Apt;
@@ -42,6 +42,8 @@ pub struct Packages<'a> {
     pub host: &'a Host,
     pub manager: &'static dyn Manager,
     cache: Arc<Cache>,
+    /// The state at work. Its changes go through the tree's own `pkg.install` and `pkg.remove`, if there are any.
+    state: Option<&'a Chunk>,
 }
 
 /// The result of running the package manager, which may have changed packages even if it failed.
@@ -64,12 +66,36 @@ impl<'a> Packages<'a> {
         let manager: &dyn Manager = match chosen.to_str().as_str() {
             "Debian" | "aptpkg" => &Apt,
             "RedHat" | "yumpkg" => &Dnf,
-            "Suse" => bail!("salar manages packages with apt and dnf, not zypper"),
-            "Arch" => bail!("salar manages packages with apt and dnf, not pacman"),
-            "Alpine" => bail!("salar manages packages with apt and dnf, not apk"),
-            other => bail!("salar manages packages with apt and dnf, not those of `{other}`"),
+            other => {
+                let error =
+                    error!("salar manages packages with apt and dnf, not those of `{other}`");
+                return Err(error.hint("install Salt, and salar runs its module for this system"));
+            }
         };
-        Ok(Self { scope, host, manager, cache: scope.cache() })
+        Ok(Self { scope, host, manager, cache: scope.cache(), state: None })
+    }
+
+    /// Works like [`Packages::new`], for a state that is about to change packages.
+    pub fn for_state(cx: &'a Step, host: &'a Host) -> Result<Self> {
+        Ok(Self { state: Some(cx.chunk), ..Self::new(cx, host)? })
+    }
+
+    /// Has the tree's own function change the packages, if it has one and a state is at work.
+    fn overridden(
+        &self,
+        function: &str,
+        host: &HostMut,
+        targets: &[Target],
+    ) -> Result<Option<Transaction>> {
+        let Some(state) = self.state else { return Ok(None) };
+        if self.scope.modules().custom().function(self.scope, function)?.is_none() {
+            return Ok(None);
+        }
+        let args = super::overriding::arguments(state, targets);
+        self.transact(|| {
+            Call::changing(self.scope, host, Caller::State).call(function, args.clone()).map(drop)
+        })
+        .map(Some)
     }
 
     /// Returns the installed packages. They are read again only when the database has changed.
@@ -210,6 +236,9 @@ impl<'a> Packages<'a> {
         targets: &[Target],
         how: &Options,
     ) -> Result<Transaction> {
+        if let Some(done) = self.overridden("pkg.install", host, targets)? {
+            return Ok(done);
+        }
         self.manager.prepare_install(self, host, how)?;
         let lifts = self.manager.lifts_holds(how);
         let holds = if lifts { self.manager.holds(self)? } else { BTreeSet::new() };
@@ -238,7 +267,11 @@ impl<'a> Packages<'a> {
         purge: bool,
         how: &Options,
     ) -> Result<Transaction> {
-        let mut done = self.transact(|| self.manager.remove(self, host, targets, purge, how))?;
+        let mut done =
+            match self.overridden(if purge { "pkg.purge" } else { "pkg.remove" }, host, targets)? {
+                Some(done) => done,
+                None => self.transact(|| self.manager.remove(self, host, targets, purge, how))?,
+            };
         if purge {
             done.changes = self.manager.purge_changes(&done);
             done.is_nested = self.manager.has_selections();

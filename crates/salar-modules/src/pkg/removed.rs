@@ -123,7 +123,7 @@ impl<const PURGE: bool> State for Removed<PURGE> {
     }
 
     fn apply(&self, targets: Vec<Target>, cx: &Step, host: &HostMut) -> Result<Outcome> {
-        let packages = Packages::new(cx, host)?;
+        let packages = Packages::for_state(cx, host)?;
         let remove = |targets: &[Target]| packages.remove(host, targets, PURGE, &self.options);
         let done = aggregate::transact(self, cx, &packages, &targets, remove)?;
         let comment = format!("Now {}: {}", Self::PARTICIPLE, names(&targets).join(", "));

@@ -1,7 +1,7 @@
 //! The functions that only ask.
 
 use salar_data::{Arguments, Map, Result, Str, Value};
-use salar_engine::{Call, Function};
+use salar_engine::{Call, Caller, Function};
 
 use super::database::LIST;
 use super::psql::Connection;
@@ -75,14 +75,18 @@ macro_rules! existence {
         impl Function for $name {
             fn call(self, cx: &Call) -> Result<Value> {
                 let psql = self.connection.connect(cx, cx.host)?;
-                psql.has($catalogue, $column, &self.name).map(Value::from)
+                match psql.has($catalogue, $column, &self.name) {
+// A template runs before the states that install and start the server.
+Err(_) if cx.caller == Caller::Template && psql.is_stopped() => Ok(false.into()),
+answer => answer.map(Value::from),
+}
             }
         }
     )*};
 }
 
 existence! {
-    /// Tell whether a database exists.
+    /// Tell whether a database exists. In a template, a server that is not running has none.
     DbExists: "pg_database", "datname";
     /// Tell whether a role exists.
     UserExists: "pg_roles", "rolname";

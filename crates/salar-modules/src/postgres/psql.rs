@@ -160,6 +160,14 @@ impl Psql {
         })
     }
 
+    /// Tells whether no server listens, as opposed to one that refuses this user.
+    pub fn is_stopped(&self) -> bool {
+        let is_silent = |said: &str| said.contains("Is the server running");
+        self.host
+            .query(&self.command.clone().stdin(""))
+            .is_ok_and(|it| is_silent(&it.stderr_text()))
+    }
+
     /// Runs SQL that may change the database.
     pub fn run(&self, _: &HostMut, sql: &str) -> Result<()> {
         self.send(sql).map(drop)

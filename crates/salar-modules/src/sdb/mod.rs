@@ -1,5 +1,5 @@
 use salar_config::sdb_address;
-use salar_data::{Arguments, Result, Value, bail, error};
+use salar_data::{Args, Arguments, Result, Str, Value, bail, error};
 use salar_engine::{Call, Function, Module, function};
 use salar_sources::{Keyring, sdb};
 
@@ -9,7 +9,7 @@ pub const MODULE: Module =
 
 /// Return the value at `sdb://PROFILE/KEY`. Anything else is returned as it is.
 ///
-/// The profile is a map in the configuration or in pillar. Its `driver` is `env`, or `yaml` with a list of `files` and perhaps `gpg: True`.
+/// The profile is a map in the configuration or in pillar. Its `driver` is `env`, or `yaml` with a list of `files` and perhaps `gpg: True`. Any other driver is that of [an installed Salt](../bridge.md).
 #[derive(Arguments)]
 struct Get {
     /// The address.
@@ -32,7 +32,23 @@ impl Function for Get {
 /// error: Salt gives the address back, and it would then be used as the value.
 pub(crate) fn resolve(cx: &Call, value: Value) -> Result<Value> {
     let Some((name, key)) = sdb_address(&value)? else { return Ok(value) };
-    sdb::get(cx.host, &Keyring::of_job(cx), &profile(cx, name)?, key)
+    let (profile, keyring) = (profile(cx, name)?, Keyring::of_job(cx));
+    let Some(driver) = foreign_driver(&profile) else {
+        return sdb::get(cx.host, &keyring, &profile, key);
+    };
+    let value = cx.modules().custom().sdb(
+        cx,
+        &driver,
+        "get",
+        Args::new().arg(key).with("profile", profile),
+    )?;
+    keyring.conceal_fetched(&value);
+    Ok(value)
+}
+
+/// Returns a profile's driver, unless it is built in.
+fn foreign_driver(profile: &Value) -> Option<Str> {
+    profile.get("driver").map(|it| it.to_str()).filter(|it| !sdb::DRIVERS.contains(&it.as_str()))
 }
 
 fn profile(cx: &Call, name: &str) -> Result<Value> {
@@ -45,7 +61,7 @@ fn profile(cx: &Call, name: &str) -> Result<Value> {
 /// Give a variable a value for the rest of the job, unless it has one, and return what it then holds.
 #[derive(Arguments)]
 struct Set {
-    /// The address, in a profile whose `driver` is `env`.
+    /// The address, in a profile whose `driver` is `env`. With a driver of an installed Salt, the value is stored there.
     uri: Value,
     /// The value.
     #[arg(secret)]
@@ -57,8 +73,14 @@ impl Function for Set {
         let Some((name, key)) = sdb_address(&self.uri)? else {
             bail!("the address does not start with sdb://");
         };
-        if !profile(cx, name)?.get("driver").is_some_and(|driver| driver == "env") {
-            bail!("only the `env` driver can be written to");
+        let profile = profile(cx, name)?;
+        if let Some(driver) = foreign_driver(&profile) {
+            cx.before_change()?;
+            let args = Args::new().arg(key).arg(self.value).with("profile", profile);
+            return cx.modules().custom().sdb(cx, &driver, "set", args);
+        }
+        if !profile.get("driver").is_some_and(|driver| driver == "env") {
+            bail!("the `yaml` driver cannot be written to");
         }
         if cx.host.env(key).is_none() {
             cx.host_mut()?.set_env(key, &self.value)?;

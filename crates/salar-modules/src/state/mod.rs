@@ -1,5 +1,6 @@
 mod apply;
 mod options;
+mod requests;
 mod show;
 mod switches;
 
@@ -8,6 +9,8 @@ use salar_engine::{Module, function, run_function};
 pub const MODULE: Module = Module::new("state", "Apply states, and show how they compile.")
     .functions(&[
         run_function::<apply::Apply<false>>("apply").asks().hostless(),
+        function::<requests::Check>("check_request").reads(),
+        function::<requests::Clear>("clear_request"),
         function::<switches::Switch<true>>("disable"),
         function::<switches::Switch<false>>("enable"),
         run_function::<apply::HighData>("high").asks().hostless(),
@@ -15,6 +18,8 @@ pub const MODULE: Module = Module::new("state", "Apply states, and show how they
         function::<show::IdExists>("id_exists").reads().hostless(),
         function::<switches::ListDisabled>("list_disabled").reads(),
         run_function::<apply::Low>("low").asks().hostless(),
+        run_function::<requests::Request>("request"),
+        run_function::<requests::Run>("run_request"),
         function::<show::ShowHighstate>("show_highstate").reads().hostless(),
         function::<show::ShowLowSls>("show_low_sls").reads().hostless(),
         function::<show::ShowLowstate>("show_lowstate").reads().hostless(),

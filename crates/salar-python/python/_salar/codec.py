@@ -16,6 +16,11 @@ def encode(value: object) -> bytearray:
     return out
 
 
+def is_opaque(value: object) -> bool:
+    """Tells whether salar gets only the text of a value."""
+    return not (value is None or isinstance(value, (int, float, Iterable)))
+
+
 def write(value: object, out: bytearray) -> None:
     if isinstance(value, str):
         text = value.encode("utf-8", "replace")

@@ -1,18 +1,22 @@
 """`__salt__`, `__pillar__` and their like. Each asks salar for only what is read."""
 
 import copy
+import importlib
 from types import ModuleType
 from typing import Any, Callable, Dict, Iterator, List, Mapping, MutableMapping
 
-from . import link
+from . import codec, link
 
 Function = Callable[..., Any]
 
 # The names of Salt's own files, where they are not those of their modules.
 FILES = {"aptpkg": "pkg", "cmdmod": "cmd", "systemd_service": "service", "useradd": "user", "yumpkg": "pkg"}
+UTILITIES = {"docker": "dockermod"}
 QUIET = {"_run_quiet": "run", "_run_all_quiet": "run_all"}
 
 context: Dict[str, Any] = {}
+# Modules find it as `sys.modules[__salt__["test.ping"].__module__].__context__`.
+__context__ = context
 
 
 class Store(MutableMapping[Any, Any]):
@@ -64,7 +68,32 @@ class Store(MutableMapping[Any, Any]):
         return copy.deepcopy(self.value(), memo)
 
 
-grains, pillar, opts = Store("grains"), Store("pillar"), Store("opts")
+class Options(Store):
+    """The configuration. Salt's own modules count on every setting of Salt's being there."""
+
+    def __getitem__(self, key: Any) -> Any:
+        try:
+            return super().__getitem__(key)
+        except KeyError:
+            if key in ("grains", "pillar"):
+                return (grains if key == "grains" else pillar).value()
+            try:
+                return importlib.import_module("salt.config").DEFAULT_MINION_OPTS[key]
+            except ImportError:
+                raise KeyError(key) from None
+
+    def __contains__(self, key: object) -> bool:
+        try:
+            super().__getitem__(key)
+        except KeyError:
+            return key in ("grains", "pillar")
+        return True
+
+    def get(self, key: Any, default: Any = None) -> Any:
+        return self[key] if self.__contains__(key) else default
+
+
+grains, pillar, opts = Store("grains"), Store("pillar"), Options("opts")
 
 
 def forget() -> None:
@@ -85,7 +114,9 @@ def in_salar(kind: str, name: str, built_in: bool = False) -> Function:
                 given.update(changed)
         if reply.get("retcode") is not None:
             context["retcode"] = reply["retcode"]
-        return reply["value"]
+        # A caller may pass its own marker as a default, and then test for that very object.
+        markers = (each for each in (*args, *kwargs.values()) if codec.is_opaque(each))
+        return next((each for each in markers if str(each) == reply["value"]), reply["value"])
 
     call.__name__ = name.rpartition(".")[2]
     return call
@@ -106,6 +137,9 @@ class Functions(Mapping[str, Function]):
         if found is None:
             return in_salar(self.kind, name)
         return loader.load(found["file"]).functions[name.partition(".")[2]]
+
+    def missing_fun_string(self, name: str) -> str:
+        return str(link.ask("find", kind=self.kind, name=name))
 
     def names(self) -> List[str]:
         names: List[str] = link.ask("names", kind=self.kind)
@@ -146,17 +180,20 @@ class BuiltIn(ModuleType):
 
 
 class Utilities(Dict[str, Function]):
-    """`__utils__`: the tree's `_utils`, and then `salt.utils`."""
+    """`__utils__`, which is the tree's `_utils` and then `salt.utils`, or `__serializers__`."""
+
+    def __init__(self, package: str) -> None:
+        self.package = package
 
     def __missing__(self, name: str) -> Function:
-        import importlib
-
-        module, _, function = name.partition(".")
-        own = link.ask("locate", path=f"_utils/{module}")
+        stem, _, function = name.partition(".")
+        own = link.ask("locate", path=f"_{self.package}/{stem}")
         try:
-            found: Function = getattr(importlib.import_module(module if own else f"salt.utils.{module}"), function)
+            module = importlib.import_module(stem if own else f"salt.{self.package}.{UTILITIES.get(stem, stem)}")
+            found: Function = getattr(module, function)
         except (AttributeError, ImportError) as fault:
             raise KeyError(f"{name}: {fault}") from None
+        vars(module).update(ALL)
         return found
 
     def __contains__(self, name: object) -> bool:
@@ -173,7 +210,9 @@ ALL = {
     "__grains__": grains,
     "__opts__": opts,
     "__pillar__": pillar,
+    "__proxy__": {},
     "__salt__": functions,
+    "__serializers__": Utilities("serializers"),
     "__states__": Functions("state"),
-    "__utils__": Utilities(),
+    "__utils__": Utilities("utils"),
 }

@@ -4,8 +4,6 @@ import os
 import threading
 from typing import Any, Callable, Dict, List
 
-from salt.exceptions import CommandExecutionError
-
 from . import codec, faults
 
 # The socket comes as standard input, where custom code and its commands must not find it.
@@ -56,9 +54,16 @@ def listen() -> List[Any]:
         send(reply)
 
 
+def failure(message: str) -> Exception:
+    # An installed Salt takes long to import, and many jobs never need it.
+    from salt.exceptions import CommandExecutionError
+
+    return CommandExecutionError(message)
+
+
 def ask(verb: str, **fields: object) -> Any:
     if is_forked():
-        raise CommandExecutionError("a forked process cannot call salar")
+        raise failure("a forked process cannot call salar")
     body = codec.encode([verb, fields])
     with _turns:
         _turns.wait_for(lambda: _free and _free[-1])
@@ -71,5 +76,5 @@ def ask(verb: str, **fields: object) -> Any:
             _free[-1] = True
             _turns.notify_all()
     if kind == "failure":
-        raise CommandExecutionError(value)
+        raise failure(value)
     return value

@@ -1,10 +1,11 @@
-"""Loads the tree's files. Each comes from salar as a map of `name`, `path` and `text`."""
+"""Loads the tree's files. Each comes from salar as a map of `name`, `path` and, unless it is installed, `text`."""
 
 import functools
 import importlib
 import linecache
+import os
 import sys
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import FunctionType, ModuleType
 from typing import Any, Dict, List, Optional, Sequence
 
@@ -18,16 +19,24 @@ PREFIX = "salt.loaded.ext."
 # Every module of the tree, and the variables of the current call that all of them see.
 modules: List[ModuleType] = []
 variables: Dict[str, Any] = {"__env__": "base"}
+# The folders of the modules that are loading. As in Salt, a module can import its neighbours meanwhile.
+loading: List[str] = []
 
 
-def execute(module: ModuleType, file: File) -> None:
+def compiled(file: File) -> Any:
+    if "text" not in file:
+        return SourceFileLoader("installed", file["path"]).get_code("installed")
     name, text = SCHEME + file["name"], file["text"]
     if not file.get("sensitive"):
         linecache.cache[name] = (len(text), None, text.splitlines(keepends=True), name)
+    return compile(text.lstrip("\ufeff"), name, "exec", dont_inherit=True)
+
+
+def execute(module: ModuleType, file: File) -> None:
     vars(module).update(dunders.ALL, **variables, __file__=file["path"])
-    if "logging" in text:
+    if "text" not in file or "logging" in file["text"] or "import salt" in file["text"]:
         logs.connect()
-    exec(compile(text.lstrip("\ufeff"), name, "exec", dont_inherit=True), vars(module))  # noqa: S102
+    exec(compiled(file), vars(module))  # noqa: S102
 
 
 def publish(**changed: Any) -> None:
@@ -37,10 +46,13 @@ def publish(**changed: Any) -> None:
 
 
 class Importer:
-    """Finds the members of a custom package, and `_utils`."""
+    """Finds the members of a custom package, `_utils`, and a module's neighbours."""
 
     def find_spec(self, name: str, path: Optional[Sequence[str]] = None, *_: object) -> Optional[ModuleSpec]:
-        folder = SCHEME + "_utils" if path is None else next(iter(path), "")
+        folders = [SCHEME + each for each in ("_utils", *loading[-1:])] if path is None else list(path)[:1]
+        return next(filter(None, (self.find_in(folder, name) for folder in folders)), None)
+
+    def find_in(self, folder: str, name: str) -> Optional[ModuleSpec]:
         if not folder.startswith(SCHEME):
             return None
         place = f"{folder}/{name.rpartition('.')[2]}"
@@ -69,24 +81,31 @@ class Loaded:
         self.functions: Dict[str, dunders.Function] = {}
         # Why its `__virtual__` declined.
         self.declined: Optional[str] = None
+        self.members: Dict[str, Any] = {}
         self.ready = False
         self.begun = False
 
     def fill(self, file: File) -> None:
         folder, stem = file["module"].rsplit("/", 1)
-        module = ModuleType(f"{PREFIX}{folder.lstrip('_').replace('/', '.')}.{stem}")
+        module = ModuleType(f"{PREFIX}{folder.replace('/_', '/').lstrip('_').replace('/', '.')}.{stem}")
         if file["name"].endswith("/__init__.py"):
-            vars(module).update(__path__=[SCHEME + file["module"]], __package__=module.__name__)
+            place = SCHEME + file["module"] if "text" in file else os.path.dirname(file["path"])
+            vars(module).update(__path__=[place], __package__=module.__name__)
         sys.modules[module.__name__] = module
         modules.append(module)
-        execute(module, file)
-        members = vars(module)
+        loading.append(folder)
+        try:
+            execute(module, file)
+        finally:
+            loading.pop()
+        self.members = members = vars(module)
         if isinstance(members.get("__init__"), FunctionType):
             members["__init__"](dunders.opts)
 
-        verdict = members["__virtual__"]() if "__virtual__" in members else None
+        is_asked = "__virtual__" in members and not file.get("is_provider")
+        verdict = members["__virtual__"]() if is_asked else None
         verdict, reason = (*verdict, None)[:2] if isinstance(verdict, tuple) else (verdict, None)
-        if "__virtual__" in members and not verdict:
+        if is_asked and not verdict:
             self.declined = str(reason or "its `__virtual__` returned False")
             return
         name = members.get("__virtualname__", stem) if verdict is True else verdict or stem

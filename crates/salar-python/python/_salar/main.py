@@ -2,12 +2,13 @@
 
 import contextlib
 import inspect
+import io
 import os
 import sys
 from types import ModuleType
 from typing import Any, Callable, Dict, Iterator, List, Optional
 
-from . import codec, dunders, faults, link, loader, resources
+from . import codec, dunders, faults, installed, link, loader, resources
 
 Named = Dict[str, Any]
 
@@ -34,7 +35,10 @@ def seeing(**variables: Any) -> Iterator[None]:
 
 
 def parameters(function: dunders.Function) -> List[inspect.Parameter]:
-    return list(inspect.signature(function).parameters.values())
+    try:
+        return list(inspect.signature(function).parameters.values())
+    except ValueError:
+        return []
 
 
 @handler
@@ -74,6 +78,27 @@ def state(file: str, name: str, kwargs: Named, low: Named, saltenv: str, umask: 
             return {"value": loaded.functions[name](**kwargs)}
     finally:
         os.umask(before)
+
+
+@handler
+def aggregate(file: str, name: str, low: Named, chunks: List[Named], running: Named, saltenv: str) -> Named:
+    with seeing(__env__=saltenv):
+        return {"low": loader.load(file).functions["mod_aggregate"](low, chunks, running)}
+
+
+@handler
+def packages() -> object:
+    return installed.packages()
+
+
+@handler
+def renderer(file: str, name: str, data: object, options: Named) -> Named:
+    loaded, saltenv = loader.load(file), options.pop("saltenv")
+    installed.prepare_renderer(loaded.members)
+    with seeing(__env__=saltenv):
+        given = io.StringIO(data) if isinstance(data, str) else data
+        value = loaded.functions[name](given, saltenv, options.pop("sls"), **options)
+    return {"value": value.getvalue() if isinstance(value, io.StringIO) else value}
 
 
 @handler

@@ -18,37 +18,41 @@ class SaltInvocationError(SaltException, TypeError):
     pass
 
 
-class ArgumentValueError(CommandExecutionError):
+class InvalidKeyError(SaltException, ValueError):
     pass
 
 
-class CheckError(CommandExecutionError):
-    pass
+def _derive(base: type, names: str) -> None:
+    globals().update({name: type(name, (base,), {"__module__": __name__}) for name in names.split()})
 
 
-class CommandNotFoundError(SaltException):
-    pass
-
-
-class MinionError(SaltException):
-    pass
-
-
-class SaltClientError(SaltException):
-    pass
-
-
-class SaltConfigurationError(SaltException):
-    pass
-
-
-class SaltRenderError(SaltException):
-    pass
-
-
-class SaltRunnerError(SaltException):
-    pass
-
-
-class TimeoutError(SaltException):
-    pass
+_derive(RuntimeError, "LoggingRuntimeError")
+_derive(SystemExit, "MasterExit SaltSystemExit")
+_derive(
+    SaltException,
+    """AuthenticationError AuthorizationError CommandNotFoundError EauthAuthenticationError FileLockError
+    FileserverConfigError GitLockError GitRemoteError LoaderError MinionError MissingSmb NotImplemented NxosError
+    PkgParseError PublishError SaltCacheError SaltClientError SaltClientTimeout SaltCloudException
+    SaltConfigurationError SaltDaemonNotRunning SaltDeserializationError SaltMasterError SaltMasterUnresolvableError
+    SaltNoMinionsFound SaltRenderError SaltReqTimeoutError SaltRunnerError SaltSyndicMasterError SaltValidationError
+    SaltWheelError TemplateError TimedProcTimeoutError TimeoutError TokenAuthenticationError TokenExpiredError
+    UnsupportedAlgorithm""",
+)
+_derive(
+    CommandExecutionError,
+    "ArgumentValueError CheckError CodePageError InvalidConfigError InvalidEntityError VMwareSaltError",
+)
+_derive(globals()["NxosError"], "NxosCliError NxosClientError NxosRequestNotSupported")
+_derive(
+    globals()["SaltCloudException"],
+    """SaltCloudConfigError SaltCloudExecutionFailure SaltCloudExecutionTimeout SaltCloudNotFound
+    SaltCloudPasswordError SaltCloudSystemExit""",
+)
+_derive(
+    globals()["VMwareSaltError"],
+    """VMwareApiError VMwareConnectionError VMwareNotFoundError VMwareObjectExistsError VMwareObjectNotFoundError
+    VMwareObjectRetrievalError VMwarePowerOnError VMwareRuntimeError VMwareSystemError VMwareVmCreationError
+    VMwareVmRegisterError""",
+)
+_derive(globals()["VMwareApiError"], "VMwareFileNotFoundError")
+_derive(globals()["VMwareObjectRetrievalError"], "VMwareMultipleObjectsError")

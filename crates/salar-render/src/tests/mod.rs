@@ -92,7 +92,7 @@ fn the_first_line_chooses_the_pipeline() {
         ("\u{feff}a: 1", "{'a': 1}"),
         (
             "#!jinja|mako⏎{{ nope }}",
-            "app/web.sls:1:1: the renderer `mako` is not supported (these are: jinja, yaml, json, text, gpg, py)",
+            "app/web.sls:1:1: salar has no renderer `mako` (these are built in: jinja, yaml, json, text, gpg, py)",
         ),
         (
             "#!yaml|jinja⏎a: 1",

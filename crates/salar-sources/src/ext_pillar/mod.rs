@@ -89,6 +89,9 @@ impl External {
     }
 }
 
+/// The sources of external pillar that are built in.
+pub const EXTERNAL_PILLARS: [&str; 4] = ["cmd_json", "cmd_yaml", "file_tree", "git"];
+
 fn merged(scope: &Scope, below: &Map, above: &Map) -> Result<Map> {
     if above.is_empty() {
         return Ok(below.clone());

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use salar_config::Overrides;
-use salar_data::regex::Pattern;
+
 use salar_data::secrets::Secrets;
 use salar_data::{Error, Location, Map, Result, Severity, error};
 use salar_engine::source::is_custom_code;
@@ -15,6 +15,7 @@ use salar_host::Host;
 use salar_python::Custom;
 use salar_sources::Local;
 
+use super::audit::Scanner;
 use crate::console::{self, GREEN, Paint, RED, YELLOW};
 use crate::jobs;
 use crate::project::Project;
@@ -152,13 +153,7 @@ fn lacking_functions(run: &Run, saltenv: &str, path: &str, problems: &mut Proble
     if !source.text.contains("{{") && !source.text.contains("{%") {
         return Ok(());
     }
-    let calls = Pattern::new(
-        r#"(?s)\{#.*?#\}|\bsalt(?:\[\s*['"](\w+\.\w+)['"]\s*\]|\.(\w+\.\w+)\s*\()"#,
-        Default::default(),
-    )?;
-    for found in calls.find_iter(&source.text) {
-        let found = found?;
-        let Some(span) = found.span(1).or_else(|| found.span(2)) else { continue };
+    for span in Scanner::new()?.calls(&source.text)? {
         let Err(error) = run.modules().parameters(&source.text[span.clone()]) else { continue };
         let at = Location::new(&source, span);
         let same_line =

@@ -2,6 +2,7 @@
 
 mod agent;
 mod apply;
+mod audit;
 mod call;
 mod check;
 mod completions;
@@ -19,6 +20,7 @@ mod test;
 
 pub use agent::Agent;
 pub use apply::{Apply, Plan};
+pub use audit::Audit;
 pub use call::Call;
 pub use check::Check;
 pub use completions::Completions;

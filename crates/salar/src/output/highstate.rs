@@ -115,6 +115,9 @@ fn block(text: &mut String, record: &Record, style: &Style, paint: Paint) {
     let ink = ink_of(record);
     row(text, ink, "ID", id);
     row(text, ink, "Function", &[module, function].join("."));
+    if let Some(package) = &record.bridged {
+        row(text, ink, "Bridged", package);
+    }
     if name != id && !style.by_id {
         row(text, ink, "Name", name);
     }

@@ -109,7 +109,8 @@ impl Entries {
             .as_str()
             .filter(|name| record.id != *name)
             .and_then(|name| name.lines().next());
-        let about = [Some(record.function.as_str()), name]
+        let bridged = record.bridged.as_ref().map(|package| format!("(from {package})"));
+        let about = [Some(record.function.as_str()), bridged.as_deref(), name]
             .into_iter()
             .flatten()
             .collect::<Vec<_>>()

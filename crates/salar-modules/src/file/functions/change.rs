@@ -71,25 +71,6 @@ impl Function for Remove {
     }
 }
 
-/// Remove a folder if it is empty, and return whether it was removed.
-#[derive(Arguments)]
-#[arg(refuse(
-    recurse = "use `file.find` and `file.rmdir` on each folder",
-    verbose = "use `file.find` and `file.rmdir` on each folder",
-    older_than = "use `file.find` with `mtime`"
-))]
-pub struct Rmdir {
-    /// The absolute path.
-    path: UserPath,
-}
-
-impl Function for Rmdir {
-    fn call(self, cx: &Call) -> Result<Value> {
-        let is_empty = cx.host.read_dir(self.path.absolute()?)?.is_empty();
-        Ok((is_empty && cx.host_mut()?.rmdir(&self.path).map(|()| true)?).into())
-    }
-}
-
 /// Set the owner and the group of a path; `lchown` sets those of a link itself.
 #[derive(Arguments)]
 pub struct Chown<const FOLLOWS: bool> {

@@ -1,4 +1,4 @@
-from typing import Any, Dict, List, Mapping, Optional
+from typing import Any, Dict, Iterable, List, Mapping, Optional
 
 from _salar import link
 
@@ -53,3 +53,29 @@ def is_dictlist(data: object) -> bool:
 def repack_dictlist(data: List[Any]) -> Dict[Any, Any]:
     maps = (item if isinstance(item, dict) else {item: None} for item in data)
     return {key: value for each in maps for key, value in each.items()}
+
+
+def is_iter(thing: object, ignore: Any = (str,)) -> bool:
+    return isinstance(thing, Iterable) and not (ignore and isinstance(thing, ignore))
+
+
+def exactly_n(iterable: Iterable[Any], amount: int = 1) -> bool:
+    return sum(map(bool, iterable)) == amount
+
+
+def exactly_one(iterable: Iterable[Any]) -> bool:
+    return exactly_n(iterable)
+
+
+def filter_falsey(data: Any, recurse_depth: Optional[int] = None, ignore_types: Any = ()) -> Any:
+    def inner(value: Any) -> Any:
+        return filter_falsey(value, recurse_depth - 1, ignore_types) if recurse_depth else value
+
+    def stays(value: object) -> bool:
+        return bool(value) or type(value) in ignore_types
+
+    make: Any = type(data)
+    if isinstance(data, dict):
+        pairs = ((key, inner(value)) for key, value in data.items())
+        return make((key, value) for key, value in pairs if stays(value))
+    return make(filter(stays, map(inner, data))) if is_iter(data) else data

@@ -1,6 +1,8 @@
 //! What production trees bring: their own Python, encrypted pillar, git and external pillar.
 //! The parity cases hold the results against Salt's. These tests cover faults, fleets and agents.
 
+mod audit;
+mod bridge;
 mod migrating;
 pub mod python;
 mod resources;

@@ -1,4 +1,5 @@
 import functools
+import sys
 from typing import Any, Callable, Dict, TypeVar
 
 T = TypeVar("T")
@@ -15,3 +16,14 @@ def memoize(function: Callable[..., T]) -> Callable[..., T]:
         return known[key]
 
     return remembering
+
+
+def depends(*dependencies: Any, fallback_function: Any = None) -> Callable[[Any], Any]:
+    """Leaves a function out of its module unless each dependency is true, or is a module that was imported."""
+
+    def decorate(function: Any) -> Any:
+        known = function.__globals__
+        is_met = all(each if isinstance(each, bool) else each in known or each in sys.modules for each in dependencies)
+        return function if is_met else fallback_function
+
+    return decorate

@@ -1,0 +1,3 @@
+from _salar import link
+
+STATE_INTERNAL_KEYWORDS = frozenset(link.ask("keywords"))

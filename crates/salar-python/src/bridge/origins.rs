@@ -1,0 +1,104 @@
+//! Which package has a module that salar lacks. This is known with nothing installed.
+
+use salar_engine::source::Kind;
+
+/// Each line has a package, a kind and names. A name is a module's, or a member's where salar has a
+/// part of that module. `dev/origins.py` writes it.
+const ORIGINS: &str = include_str!("origins.txt");
+
+/// Each extension, with the starts of the names that it has taken over from Salt.
+const EXTENSIONS: [(&str, &[&str]); 8] = [
+    ("saltext.acme", &["acme"]),
+    ("saltext.dockermod", &["docker"]),
+    ("saltext.helm", &["helm"]),
+    ("saltext.mysql", &["mysql"]),
+    ("saltext.redis", &["redis"]),
+    ("saltext.ufw", &["ufw"]),
+    ("saltext.vault", &["vault"]),
+    ("saltext.zfs", &["zfs", "zpool"]),
+];
+
+/// These modules work on the insides of Salt's own minion, or would sign in to a master. They are never bridged.
+const INTERNAL: [&str; 14] = [
+    "beacon", "beacons", "cp", "event", "mine", "minion", "pillar", "publish", "ret", "salt",
+    "saltutil", "schedule", "state", "sys",
+];
+
+/// Tells whether a module of Salt's cannot work inside salar.
+pub(super) fn is_internal(offering: Offering, module: &str) -> bool {
+    matches!(offering, Offering::State | Offering::Function) && INTERNAL.contains(&module)
+}
+
+/// An offering is a kind of thing that a module of Salt's supplies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Offering {
+    State,
+    Function,
+    Pillar,
+    Sdb,
+    Renderer,
+}
+
+impl From<Kind> for Offering {
+    fn from(kind: Kind) -> Self {
+        if kind == Kind::State { Self::State } else { Self::Function }
+    }
+}
+
+impl Offering {
+    /// Returns the folder of a tree that would hold such a module. Salt's own lacks the underscore.
+    pub(crate) fn folder(self) -> &'static str {
+        match self {
+            Self::State => "_states",
+            Self::Function => "_modules",
+            Self::Pillar => "_pillar",
+            Self::Sdb => "_sdb",
+            Self::Renderer => "_renderers",
+        }
+    }
+}
+
+/// Where something that salar lacks can be had.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// This package must be installed.
+    Package(&'static str),
+    /// Salt has it only for Windows, macOS or a BSD.
+    OtherSystem,
+}
+
+/// Returns the origin of a name, such as `firewalld.present` or `vault`.
+pub fn origin(offering: Offering, name: &str) -> Option<Origin> {
+    let module = name.split('.').next().unwrap_or_default();
+    let listed = ORIGINS.lines().find_map(|line| {
+        let mut words = line.split(' ');
+        let (package, folder) = (words.next()?, words.next()?);
+        (folder == &offering.folder()[1..] && words.any(|it| it == name || it == module))
+            .then_some(package)
+    });
+    let stem = module.split('_').next().unwrap_or_default();
+    let extension = EXTENSIONS.iter().find(|(_, starts)| starts.contains(&stem));
+    match listed {
+        _ if is_internal(offering, module) => None,
+        Some("3008") => Some(Origin::Package("Salt")),
+        _ if let Some((package, _)) = extension => Some(Origin::Package(package)),
+        Some("3006") => Some(Origin::Package("Salt 3006")),
+        Some(_) => Some(Origin::OtherSystem),
+        None => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Offering, Origin, origin};
+
+    #[test]
+    fn the_newest_package_that_has_a_name_is_its_origin() {
+        let of = |name| origin(Offering::State, name);
+        assert_eq!(of("firewalld.present"), Some(Origin::Package("Salt")));
+        assert_eq!(of("docker_container.running"), Some(Origin::Package("saltext.dockermod")));
+        assert_eq!(of("supervisord.running"), Some(Origin::Package("Salt 3006")));
+        assert_eq!([of("file.manged"), of("nothing.present"), of("beacon.present")], [None; 3]);
+        assert_eq!(origin(Offering::Renderer, "mako"), Some(Origin::Package("Salt")));
+    }
+}

@@ -1,0 +1,107 @@
+//! `salar audit`.
+
+use serde_json::{Value, json};
+
+use crate::lab::is_offered;
+use crate::scratch::Scratch;
+
+const TREE: &str = r#"
+{% load_yaml as settings %}
+site:
+  not.astate:
+    - one
+{% endload %}
+{# nor: {salt: salt['no.function']() } #}
+{% if grains.os == 'Windows' %}
+it: {win_path.exists: [name: x]}
+{% elif grains.os == 'Fedora' %}
+{{ salt['vault.read_secret']('a') }}:
+  firewalld.present:
+    - context:
+        sysctl.conf:
+          - one
+  docker_container:
+  - running
+{% endif %}
+/a:
+  file.managed:
+    - template: mako
+    - contents: |
+        other.words:
+          - here
+/b:
+  file.managed:
+    - source: salt://b
+  module.run:
+    - status.netdev:
+own: note.written
+"#;
+
+fn names(section: &Value) -> Vec<&str> {
+    section.as_array().unwrap().iter().map(|it| it["name"].as_str().unwrap()).collect()
+}
+
+#[test]
+fn every_branch_is_read_and_only_what_nothing_has_blocks() {
+    let scratch = Scratch::with_main(TREE);
+    scratch.write(
+        "states/_states/note.py",
+        "def written(name):\n    return __salt__['test.echo'](name)",
+    );
+    scratch.write("pillar/it.sls", "#!jinja|yamlex\na: 1");
+    scratch
+        .salar("audit")
+        .exits(0)
+        .says("Bridged to saltext.vault, which is not installed here: 1 name, 1 use")
+        .says("main.sls:11")
+        .says("Nothing blocks the move.");
+    let found: Value = serde_json::from_str(&scratch.salar("audit --out json").stdout).unwrap();
+    assert_eq!(names(&found["built_in"]), ["file.managed", "test.echo", "jinja", "module.run"]);
+    assert_eq!(
+        found["built_in"][0],
+        json!({"kind": "state", "name": "file.managed", "count": 2, "first": "main.sls:20"})
+    );
+    let bridged = [
+        "status.netdev",
+        "mako",
+        "yamlex",
+        "firewalld.present",
+        "docker_container.running",
+        "vault.read_secret",
+    ];
+    assert_eq!(names(&found["bridged"]), bridged);
+    assert_eq!(
+        [names(&found["own"]), names(&found["other_systems"])],
+        [["note.written"], ["win_path.exists"]]
+    );
+
+    scratch.write("states/slip.sls", "a:\n  file.manged: []").write("states/_engines/e.py", "");
+    scratch.write("conf/minion.d/more.conf", "ext_pillar: [{nowhere: x}]\nengines: [e]");
+    let ran = scratch.salar("audit -c conf");
+    ran.exits(1)
+        .says("The move has 4 blockers.")
+        .says("state file.manged")
+        .says("slip.sls:2")
+        .says("folder _engines")
+        .says("external pillar nowhere")
+        .says("`engines`");
+}
+
+#[test]
+fn a_comparison_names_where_salt_differs() {
+    if !is_offered() {
+        return;
+    }
+    let scratch = Scratch::with_main("same: test.nop\n@ROOT@/new: {file.managed: [contents: one]}");
+    scratch.write("states/top.sls", "base: {'*': [main]}");
+    super::bridge::with_salt(&scratch, "salt");
+    scratch
+        .salar("audit -c conf --compare")
+        .exits(0)
+        .says("Beside Salt on this machine: 0 differences");
+    scratch.write("states/main.sls", "slip: {cmd.run: [name: date, ulness: 'true']}");
+    scratch
+        .salar("audit -c conf --compare")
+        .exits(1)
+        .says("cmd.run `slip` (date) would change with Salt, and fails with salar");
+}
