@@ -231,7 +231,6 @@ impl Convergence<'_> {
 }
 
 /// Returns what the server would answer, as far as can be told without it.
-
 pub fn guess(live: &Value, body: &Value) -> Result<Value> {
     let [live, body] = [live, body].map(|it| it.as_map().cloned().unwrap_or_default());
     let guess = live.deep_copy()?;

@@ -80,7 +80,6 @@ fn numbered(documents: Vec<Value>, name: &str) -> Vec<Document> {
 }
 
 /// Returns the items of a `List`, as `kubectl get` prints it, or else the document itself.
-
 pub fn unpacked((document, place): Document) -> Vec<Document> {
     if !document.text("kind").ends_with("List") || document.at("items").as_list().is_none() {
         return vec![(document, place)];

@@ -5,7 +5,7 @@ use salar_engine::Scope;
 use salar_engine::source::{CustomCode, FunctionRef, Kind, ModuleSource, StateRef};
 
 use crate::Custom;
-use crate::bridge::Bridge;
+use crate::bridge::{Bridge, Offering, is_in_a_package};
 use crate::state::CustomState;
 
 /// The source of a tree's own modules. What it learns of one job is in that job's cache.
@@ -57,6 +57,7 @@ impl CustomCode for TreePython {
     fn may_have(&self, scope: &Scope, function: &str) -> bool {
         let module = function.split('.').next().unwrap_or_default();
         Custom::of(scope).visible().iter().any(|file| file.may_be("_modules", module))
+            || is_in_a_package(Offering::Function, function)
     }
 
     fn enter(&self, scope: &Scope, environments: Vec<Str>) {

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use foldhash::HashSet;
+use parking_lot::Mutex;
 use salar_compile::{Requisite, is_keyword};
 use salar_config::{Overrides, RunSettings};
 use salar_data::{Error, Map, Result, Role, Str, Value, bail, error, map};
@@ -72,6 +74,13 @@ fn invoke(mut call: Invocation) -> Result<Result<Invoked>, Unreadable> {
     Ok(run(&callee, step, call.depth == Depth::Check, kwargs, low))
 }
 
+/// `mod_aggregate` sets this on each state whose work it has taken over.
+const MARK: &str = "__agg__";
+
+/// The states of a run that have that mark.
+#[derive(Default)]
+struct Aggregated(Mutex<HashSet<[Str; 4]>>);
+
 /// Lets the `mod_aggregate` of a tree's module change the state's arguments, if the state asks for that.
 fn aggregate(callee: &Callee, call: &mut Invocation, low: &Map) -> Result<()> {
     let step = call.step;
@@ -79,9 +88,22 @@ fn aggregate(callee: &Callee, call: &mut Invocation, low: &Map) -> Result<()> {
     let Some((chunks, running)) = is_offered.then(|| step.aggregable()).flatten() else {
         return Ok(());
     };
-    let fields = map! { "low" => low.clone(), "chunks" => chunks, "running" => running, "saltenv" => step.saltenv() };
-    let changed: Map =
-        field(&callee.ask(&Frame::new(step, step.host, None), "aggregate", fields)?, "low")?;
+    let (taken, key) = (step.shared::<Aggregated>(), |chunk: &Map| {
+        ["state", "__id__", "name", "fun"].map(|it| chunk.get(it).unwrap_or_default().to_str())
+    });
+    if taken.0.lock().contains(&key(low)) {
+        return Ok(());
+    }
+    chunks
+        .iter()
+        .filter(|it| taken.0.lock().contains(&key(it)))
+        .for_each(|it| drop(it.insert(MARK, true)));
+    let own = chunks.iter().position(|it| key(it) == key(low));
+    let fields = map! { "own" => own, "chunks" => chunks, "running" => running, "saltenv" => step.saltenv() };
+    let reply = callee.ask(&Frame::new(step, step.host, None), "aggregate", fields)?;
+    let marked = field::<Vec<Map>>(&reply, "chunks")?.into_iter().filter(|it| it.is_on(MARK));
+    taken.0.lock().extend(marked.map(|it| key(&it)).filter(|it| *it != key(low)));
+    let changed: Map = field(&reply, "low")?;
     for (name, value) in changed.entries().iter() {
         let name = name.to_str();
         if !is_keyword(&name) && low.get(&name).as_ref() != Some(value) {
@@ -162,6 +184,15 @@ fn outcome(step: &Step, returned: &Value) -> Result<Outcome> {
     }
     let (mut result, mut comments) = (Verdict::from_salt(&result), lines(comment));
     for part in returned.get("sub_state_run").unwrap_or_default().one_or_many() {
+        // Salt lists each part as a result of its own. Here a part must not be the only one to know of a change.
+        if let Some(Value::Map(own)) =
+            part.get("changes").filter(|it| it.is_truthy() && changes.is_empty())
+        {
+            changes.update(&own);
+            if result == Verdict::Success {
+                result = Verdict::from_salt(&part.get("result").unwrap_or_default());
+            }
+        }
         if part.get("result").is_some_and(|result| result.as_bool() == Some(false)) {
             result = Verdict::Failure;
             comments.extend(lines(part.get("comment").unwrap_or_default()));

@@ -50,7 +50,18 @@ impl Reference {
                 Vec::new()
             }
         };
-        let parse = |(index, entry)| {
+        let parse = |(index, entry): (usize, &Value)| {
+            // Salt 3006 takes the first pair of several, and 3008 refuses them.
+            if let Some(pairs) =
+                entry.as_map().filter(|it| it.len() > 1 && !lenient).map(Map::entries)
+            {
+                let warning = error!("only the first pair of this requisite counts")
+                    .hint("start each with a dash");
+                problems.warn(site().index(index).blame(warning));
+                let first = Map::from_iter(pairs.iter().take(1)).into();
+                return problems
+                    .take(Self::parse(index, &first).map_err(|e| site().index(index).blame(e)))?;
+            }
             problems.take(Self::parse(index, entry).map_err(|e| site().index(index).blame(e)))?
         };
         entries.iter().enumerate().filter_map(parse).collect()

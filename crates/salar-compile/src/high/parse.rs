@@ -166,6 +166,17 @@ fn blocks(id: &str, body: &Map, site: &Site, problems: &mut Problems) -> Vec<Blo
         let site = site.key(key.clone());
         let fault = match items {
             _ if key.starts_with("__") => continue,
+            // Salt 3006 passes over these, and 3008 refuses them.
+            Value::List(items)
+                if (key == "require" || key == "watch")
+                    && items.items().iter().all(|it| it.as_str().is_none()) =>
+            {
+                let warning = error!(
+                    "this `{key}` has no effect, since it stands beside the states of `{id}`"
+                );
+                problems.warn(site.blame(warning.hint("indent it below a state, with a dash")));
+                continue;
+            }
             Value::List(items) => {
                 let block = block(&key, &items.items(), site.clone());
                 if !plain.iter().chain(&dotted).any(|other| other.module == block.module) {

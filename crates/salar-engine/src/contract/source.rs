@@ -117,7 +117,7 @@ pub trait CustomCode: ModuleSource {
     /// Calls `get` or `set` of an installed sdb driver.
     fn sdb(&self, scope: &Scope, driver: &str, function: &str, args: Args) -> Result<Value>;
 
-    /// Tells whether the tree may have this function's module, without running any of its code.
+    /// Tells whether the tree or an installed Salt may have this function, without running any of its code.
     fn may_have(&self, scope: &Scope, function: &str) -> bool;
 
     /// Makes the code of these environments visible, beside that of `base`.

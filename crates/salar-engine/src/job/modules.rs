@@ -106,7 +106,7 @@ impl<'a> Catalog<'a> {
         self.scope.forwarder(function).is_some()
     }
 
-    /// Tells whether the tree may have this function's module, without running any of its code.
+    /// Tells whether the tree or an installed Salt may have this function, without running any of its code.
     pub fn may_be_custom(self, function: &str) -> bool {
         self.custom().may_have(self.scope, function)
     }

@@ -113,7 +113,8 @@ impl Calls for Scope {
     fn has(&self, function: &str) -> bool {
         match self.custom_function(function) {
             Ok(None) if self.modules().built_in().find_function(function).is_none() => {
-                matches!(self.modules().bridged_function(function), Ok(Some(_)))
+                (self.modules().is_forwarded(function) && self.modules().may_be_custom(function))
+                    || matches!(self.modules().bridged_function(function), Ok(Some(_)))
             }
             Ok(None) => {
                 self.missing_program(function).is_none()

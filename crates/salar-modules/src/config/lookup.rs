@@ -40,7 +40,9 @@ impl Layer {
             Self::Builtin => {
                 static DEFAULTS: LazyLock<Result<Value>> =
                     LazyLock::new(|| yaml::load_str(include_str!("defaults.yaml")));
-                Map::from_value(DEFAULTS.clone()?)
+                let defaults = Map::from_value(DEFAULTS.clone()?)?.shallow_copy();
+                defaults.insert("user", cx.grains()?.get("username"));
+                Ok(defaults)
             }
         }
     }

@@ -71,7 +71,7 @@ impl Function for Rmdir {
         let Findings { empty, occupied } =
             Choice { recurse: self.recurse, older_than: self.older_than }.survey(cx.host, root)?;
         empty.iter().try_for_each(|folder| cx.host_mut()?.rmdir(folder))?;
-        let result = empty.last().is_some_and(|it| it == root);
+        let result = occupied.is_empty() && (self.recurse || !empty.is_empty());
         if !self.verbose {
             return Ok(result.into());
         }

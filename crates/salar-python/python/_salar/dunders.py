@@ -69,28 +69,31 @@ class Store(MutableMapping[Any, Any]):
 
 
 class Options(Store):
-    """The configuration. Salt's own modules count on every setting of Salt's being there."""
+    """The configuration. Salt's own modules count on the grains, pillar and every setting of Salt's being there."""
+
+    @staticmethod
+    def defaults() -> Dict[str, Any]:
+        try:
+            known: Dict[str, Any] = importlib.import_module("salt.config").DEFAULT_MINION_OPTS
+        except ImportError:
+            return {}
+        # Salt's own defaults would have it look for a master called `salt`.
+        return {**known, "file_client": "local", "master": "master.invalid"}
+
+    def value(self) -> Dict[Any, Any]:
+        if not self.whole:
+            # Reading them may run other custom code, which makes this forget what it knows.
+            others = {"grains": grains.value(), "pillar": pillar.value()}
+            self.known = {**self.defaults(), **super().value(), **others}
+        return self.known
 
     def __getitem__(self, key: Any) -> Any:
+        if key in ("grains", "pillar"):
+            return (grains if key == "grains" else pillar).value()
         try:
             return super().__getitem__(key)
         except KeyError:
-            if key in ("grains", "pillar"):
-                return (grains if key == "grains" else pillar).value()
-            try:
-                return importlib.import_module("salt.config").DEFAULT_MINION_OPTS[key]
-            except ImportError:
-                raise KeyError(key) from None
-
-    def __contains__(self, key: object) -> bool:
-        try:
-            super().__getitem__(key)
-        except KeyError:
-            return key in ("grains", "pillar")
-        return True
-
-    def get(self, key: Any, default: Any = None) -> Any:
-        return self[key] if self.__contains__(key) else default
+            return self.defaults()[key]
 
 
 grains, pillar, opts = Store("grains"), Store("pillar"), Options("opts")
@@ -104,6 +107,8 @@ def forget() -> None:
 
 def in_salar(kind: str, name: str, built_in: bool = False) -> Function:
     def call(*args: Any, **kwargs: Any) -> Any:
+        # Salt hides logins in its log with this function. salar does that by itself.
+        kwargs.pop("log_callback", None)
         try:
             reply = link.ask(kind, name=name, args=args, kwargs=kwargs, built_in=built_in)
         finally:

@@ -81,9 +81,9 @@ def state(file: str, name: str, kwargs: Named, low: Named, saltenv: str, umask: 
 
 
 @handler
-def aggregate(file: str, name: str, low: Named, chunks: List[Named], running: Named, saltenv: str) -> Named:
+def aggregate(file: str, name: str, own: int, chunks: List[Named], running: Named, saltenv: str) -> Named:
     with seeing(__env__=saltenv):
-        return {"low": loader.load(file).functions["mod_aggregate"](low, chunks, running)}
+        return {"low": loader.load(file).functions["mod_aggregate"](chunks[own], chunks, running), "chunks": chunks}
 
 
 @handler

@@ -18,6 +18,10 @@ class SaltInvocationError(SaltException, TypeError):
     pass
 
 
+class CommandNotFoundError(SaltException):
+    pass
+
+
 class InvalidKeyError(SaltException, ValueError):
     pass
 
@@ -30,7 +34,7 @@ _derive(RuntimeError, "LoggingRuntimeError")
 _derive(SystemExit, "MasterExit SaltSystemExit")
 _derive(
     SaltException,
-    """AuthenticationError AuthorizationError CommandNotFoundError EauthAuthenticationError FileLockError
+    """AuthenticationError AuthorizationError EauthAuthenticationError FileLockError
     FileserverConfigError GitLockError GitRemoteError LoaderError MinionError MissingSmb NotImplemented NxosError
     PkgParseError PublishError SaltCacheError SaltClientError SaltClientTimeout SaltCloudException
     SaltConfigurationError SaltDaemonNotRunning SaltDeserializationError SaltMasterError SaltMasterUnresolvableError

@@ -11,6 +11,7 @@ mod providers;
 use std::sync::Arc;
 
 pub(crate) use installed::Installed;
+use origins::is_internal;
 pub use origins::{Offering, Origin, origin};
 use salar_data::{Error, ErrorKind, Prerequisite, Result, Value, error};
 use salar_engine::Scope;
@@ -49,8 +50,21 @@ impl ModuleSource for Bridge {
     }
 
     fn explain(&self, scope: &Scope, kind: Kind, name: &str, lack: Error) -> Error {
-        if scope.modules().is_confined() { lack } else { with_advice(lack, kind.into(), name) }
+        if scope.modules().is_confined() {
+            return lack;
+        }
+        let lack = with_advice(lack, kind.into(), name);
+        // The machine that is compiled for may have what this one lacks.
+        let may_be_there = kind == Kind::State
+            && !scope.machine().is_here()
+            && is_in_a_package(Offering::State, name);
+        if may_be_there { lack.missing(Prerequisite::other("module", name)) } else { lack }
     }
+}
+
+/// Tells whether a package that could be installed has this name.
+pub(crate) fn is_in_a_package(offering: Offering, name: &str) -> bool {
+    matches!(origin(offering, name), Some(Origin::Package(_)))
 }
 
 /// Adds to the error for something that salar lacks what would supply it.
@@ -72,6 +86,9 @@ impl Custom<'_> {
         module: &str,
         name: &str,
     ) -> Result<Option<Callee>> {
+        if is_internal(offering, &format!("{module}.{name}")) {
+            return Ok(None);
+        }
         let mut fault = None;
         let is_named_so = |file: &File| file.module().is_some_and(|(_, stem)| stem == module);
         let mut files = self.candidates(offering, module)?;
@@ -95,15 +112,20 @@ impl Custom<'_> {
         })
     }
 
-    /// Returns the package that has a function or a state, as far as its files' text tells.
+    /// Returns the installed package that has a module, and whether it has a member, as far as its files' text tells.
     pub fn installed_package(
         &self,
         offering: Offering,
         module: &str,
         name: &str,
-    ) -> Result<Option<String>> {
+    ) -> Result<Option<(String, bool)>> {
         let files = self.candidates(offering, module)?;
-        let found = files.iter().find(|file| file.may_have(name));
-        Ok(found.and_then(|file| file.package.as_ref()).map(|it| it.to_string()))
+        let found = files.iter().find(|file| {
+            file.may_have(name) && !is_internal(offering, &format!("{module}.{name}"))
+        });
+        Ok(found
+            .or(files.first())
+            .and_then(|file| file.package.as_ref())
+            .map(|it| (it.to_string(), found.is_some())))
     }
 }

@@ -24,9 +24,17 @@ const INTERNAL: [&str; 14] = [
     "saltutil", "schedule", "state", "sys",
 ];
 
-/// Tells whether a module of Salt's cannot work inside salar.
-pub(super) fn is_internal(offering: Offering, module: &str) -> bool {
-    matches!(offering, Offering::State | Offering::Function) && INTERNAL.contains(&module)
+/// Tells whether a module of Salt's, or one of its members, cannot work inside salar.
+pub(super) fn is_internal(offering: Offering, name: &str) -> bool {
+    match offering {
+        // These pass Python's functions through the compiled states, or call Salt's other renderers.
+        Offering::State if ["cmd.call", "cmd.wait_call"].contains(&name) => true,
+        Offering::Renderer => ["pydsl", "stateconf"].contains(&name),
+        Offering::State | Offering::Function => {
+            INTERNAL.contains(&name.split('.').next().unwrap_or_default())
+        }
+        Offering::Pillar | Offering::Sdb => false,
+    }
 }
 
 /// An offering is a kind of thing that a module of Salt's supplies.
@@ -79,7 +87,7 @@ pub fn origin(offering: Offering, name: &str) -> Option<Origin> {
     let stem = module.split('_').next().unwrap_or_default();
     let extension = EXTENSIONS.iter().find(|(_, starts)| starts.contains(&stem));
     match listed {
-        _ if is_internal(offering, module) => None,
+        _ if is_internal(offering, name) => None,
         Some("3008") => Some(Origin::Package("Salt")),
         _ if let Some((package, _)) = extension => Some(Origin::Package(package)),
         Some("3006") => Some(Origin::Package("Salt 3006")),

@@ -86,8 +86,11 @@ fn foreign(scope: &Scope, architecture: &str) -> Result<PathBuf> {
         bail!("its architecture is `{architecture}`, which salar does not know");
     };
     let configured = scope.settings().ssh.agent_binary_dir.clone();
-    let folder =
-        configured.or_else(|| scope.host().env("SALAR_AGENT_BINARY_DIR").map(PathBuf::from));
+    // The packages put it in `/usr/lib/salar`, beside `/usr/bin/salar`.
+    let packaged = || Some(std::env::current_exe().ok()?.parent()?.with_file_name("lib/salar"));
+    let folder = configured
+        .or_else(|| scope.host().env("SALAR_AGENT_BINARY_DIR").map(PathBuf::from))
+        .or_else(packaged);
     let Some(path) = folder
         .map(|folder| folder.join(format!("salar-{name}")))
         .filter(|path| scope.host().is_file(path))

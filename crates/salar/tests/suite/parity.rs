@@ -165,7 +165,9 @@ fn compare(case: &Path, settings: &str) -> Option<String> {
     };
     let expected: Vec<Value> =
         recorded.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    let (mut seen, failures) = observe(SALAR, "call", settings, input);
+    // `dev/test arm` names a program that runs another build in an emulator.
+    let program = std::env::var("SALAR_PARITY_PROGRAM").unwrap_or(SALAR.into());
+    let (mut seen, failures) = observe(&program, "call", settings, input);
     for (step, wanted) in seen.iter_mut().zip(&expected) {
         step.as_object_mut().unwrap().retain(|key, _| wanted.get(key).is_some());
     }

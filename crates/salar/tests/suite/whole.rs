@@ -31,6 +31,27 @@ fn the_package_installs_and_runs() {
     container.run(fleet).exits(0).says("outlasted").says("Result=success");
 }
 
+#[test]
+#[ignore = "dev/test full runs it"]
+fn the_rpm_package_installs() {
+    let (scratch, container) = (Scratch::new(), INCUS.boot(&crate::lab::provided("twin")));
+    crate::lab::provided("rpm");
+    scratch
+        .finish(scratch.command(repository().join("dev/package"), &format!("--all out {SALAR}")))
+        .exits(0);
+    INCUS
+        .cli(&format!("file push -r {} {}/root/", scratch.path("out").display(), container.name))
+        .exits(0);
+    container.run("cd /root/out; sha256sum -c SHA256SUMS && rpm -i *.rpm && rpm -V salar").exits(0);
+    container
+        .run("salar call --local test.ping && systemctl cat salar-minion")
+        .exits(0)
+        .says("ExecStart");
+    container
+        .run("rpm -e salar && test ! -e /usr/bin/salar && test -d /usr/lib/systemd/system")
+        .exits(0);
+}
+
 const TREE: &str = "include: [base]
 'say \"hi\"': {cmd.run: [name: sleep 0.05, onchanges: [first], listen: [first]]}
 before: {test.nop: [prereq: [first]]}";

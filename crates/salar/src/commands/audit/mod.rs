@@ -208,7 +208,7 @@ fn read_tree(job: &Job, needs: &mut Needs) -> Result<()> {
     job.modules().custom().enter(job, environments.iter().map(Into::into).collect());
     let mut files = Vec::new();
     let pillar = Roots::of_pillar(host, &job.settings().sources);
-    for (server, has_states) in [(&*job.files() as &dyn FileServer, true), (&pillar, false)] {
+    for (server, has_states) in [(job.files() as &dyn FileServer, true), (&pillar, false)] {
         for saltenv in server.environments()? {
             let marks: Vec<_> =
                 [(!has_states).then_some("pillar"), Some(&*saltenv).filter(|it| *it != "base")]
@@ -234,7 +234,8 @@ fn read_tree(job: &Job, needs: &mut Needs) -> Result<()> {
         // Any other Python is content, which is only copied or rendered.
         let name = if path.ends_with(".py") && !is_custom_code(&path) { "content" } else { &path };
         let is_hidden = path.split('/').any(|part| part.starts_with('.'));
-        if is_hidden || host.stat(&local)?.is_none_or(|it| it.len() > LARGEST) {
+        let is_prose = path.ends_with(".md") || path.ends_with(".rst");
+        if is_hidden || is_prose || host.stat(&local)?.is_none_or(|it| it.len() > LARGEST) {
             continue;
         }
         for used in scanner.scan(name, &host.read_lossy(&local)?.unwrap_or_default(), has_states)? {

@@ -65,12 +65,18 @@ fn supply(scope: &Scope, offering: Offering, name: &str) -> Result<Supply> {
         Offering::Sdb => (salar_sources::sdb::DRIVERS.contains(&name), "get"),
         Offering::Renderer => (salar_render::is_built_in(name), "render"),
     };
+    if is_built_in {
+        return Ok(Supply::BuiltIn);
+    }
+    let installed = custom.installed_package(offering, module, member)?;
+    let is_partly_built_in = origin(offering, module).is_none();
     Ok(match origin(offering, name) {
-        _ if is_built_in => Supply::BuiltIn,
         _ if custom.may_offer(offering, module, member) => Supply::Own,
-        _ if let Some(package) = custom.installed_package(offering, module, member)? => {
+        _ if let Some((package, true)) = installed => {
             Supply::Bridge { package, is_installed: true }
         }
+        // The module is there without this member, and no other package is known to have just that.
+        Some(Origin::Package(_)) if installed.is_some() && !is_partly_built_in => Supply::Blocker,
         Some(Origin::Package(package)) => {
             Supply::Bridge { package: package.into(), is_installed: false }
         }

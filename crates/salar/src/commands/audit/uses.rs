@@ -16,6 +16,8 @@ pub struct Use {
 pub struct Scanner {
     calls: Pattern,
     jinja: Pattern,
+    /// This finds the function of a slot or of a guard.
+    arguments: Pattern,
 }
 
 /// A line of YAML, with the lines that it stands below.
@@ -42,7 +44,7 @@ fn entry(text: &str) -> (&str, Option<&str>) {
             .or_else(|| text.split_once(": "))
     });
     split.map_or((text, None), |(key, value)| {
-        (key.trim(), Some(value.trim().trim_matches(['"', '\''])))
+        (key.trim().trim_matches(['"', '\'']), Some(value.trim().trim_matches(['"', '\''])))
     })
 }
 
@@ -53,6 +55,7 @@ impl Scanner {
             calls: pattern(
                 r#"(?s)\{#.*?#\}|\b(?:salt|__salt__)(?:\[\s*['"](\w+\.\w+)['"]\s*\]|\.(\w+\.\w+)\s*\()"#,
             )?,
+            arguments: pattern(r"(?:__slot__:salt:|\bfun: +)(\w+\.\w+)")?,
             jinja: pattern(
                 r"(?s)\{#.*?#\}|\{%-?\s*load_\w+.*?endload\s*-?%\}|\{%.*?%\}|(\{\{.*?\}\})",
             )?,
@@ -95,8 +98,32 @@ impl Scanner {
                 uses.push(Use { offering: Offering::Function, name: text[span].into(), line });
             }
         }
-        if has_states && !is_python && (is_sls || path.ends_with(".jinja")) {
-            declarations(&self.without_jinja(text)?, &mut uses);
+        // A folder of pillar may lie in the file roots. `macros.jinja` may declare states, and `app.conf.jinja` does not.
+        let is_data = path.split('/').any(|part| part == "pillar");
+        let is_macros = path
+            .rsplit('/')
+            .next()
+            .and_then(|it| it.split_once('.'))
+            .is_some_and(|(_, ending)| ending == "jinja");
+        if has_states && !is_python && !is_data && (is_sls || is_macros) {
+            let plain = self.without_jinja(text)?;
+            let line = |at: usize| plain[..at].matches('\n').count() + 1;
+            for span in self.arguments.find_iter(&plain).filter_map(|it| it.ok()?.span(1)) {
+                uses.push(Use {
+                    offering: Offering::Function,
+                    line: line(span.start),
+                    name: plain[span].into(),
+                });
+            }
+            if uses.iter().any(|it| it.name == "json") {
+                uses.extend(in_braces(&plain).map(|(at, name)| Use {
+                    offering: Offering::State,
+                    name: name.into(),
+                    line: line(at),
+                }));
+            } else {
+                declarations(&plain, &mut uses);
+            }
         }
         Ok(uses)
     }
@@ -114,6 +141,18 @@ impl Scanner {
         }
         Ok(plain + &text[done..])
     }
+}
+
+/// Returns the keys such as `file.managed` that have a list and are in none, each with its place.
+fn in_braces(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let mut depth = 0_usize;
+    text.match_indices(['[', ']']).filter_map(move |(at, bracket)| {
+        depth = if bracket == "[" { depth + 1 } else { depth.saturating_sub(1) };
+        let before =
+            text[..at].trim_end().strip_suffix(':').filter(|_| bracket == "[" && depth == 1)?;
+        let key = before.rsplit_once(['{', ','])?.1.trim().trim_matches(['"', '\'']);
+        is_full_name(key).then_some((at, key))
+    })
 }
 
 fn declarations(yaml: &str, uses: &mut Vec<Use>) {
@@ -139,6 +178,13 @@ fn declarations(yaml: &str, uses: &mut Vec<Use>) {
         if let Some((offering, name)) = declared(&path, line.text, has_arguments) {
             uses.push(Use { offering, name, line: line.number });
         }
+        if path.is_empty() {
+            uses.extend(in_braces(line.text).map(|(_, name)| Use {
+                offering: Offering::State,
+                name: name.into(),
+                line: line.number,
+            }));
+        }
         above.push(line);
     }
 }
@@ -151,10 +197,7 @@ fn declared(path: &[&str], text: &str, has_arguments: bool) -> Option<(Offering,
     let (key, value) = entry(text.trim_start_matches("- ").trim_start());
     let found = |offering, name: &str| Some((offering, name.to_owned()));
     match (path, text.starts_with("- ")) {
-        ([], false) => {
-            let state = entry(value?.trim_start_matches('{')).0;
-            found(Offering::State, state).filter(|_| is_full_name(state))
-        }
+        ([], false) => found(Offering::State, value.filter(|it| is_full_name(it))?),
         ([id], false)
             if is_id(id)
                 && is_full_name(key)

@@ -48,6 +48,9 @@ fn every_branch_is_read_and_only_what_nothing_has_blocks() {
         "states/_states/note.py",
         "def written(name):\n    return __salt__['test.echo'](name)",
     );
+    for data in ["test/pillar/a.sls", "app.conf.jinja"] {
+        scratch.write(&format!("states/{data}"), "sites:\n  example.org:\n    - www");
+    }
     scratch.write("pillar/it.sls", "#!jinja|yamlex\na: 1");
     scratch
         .salar("audit")
@@ -75,11 +78,11 @@ fn every_branch_is_read_and_only_what_nothing_has_blocks() {
         [["note.written"], ["win_path.exists"]]
     );
 
-    scratch.write("states/slip.sls", "a:\n  file.manged: []").write("states/_engines/e.py", "");
+    scratch.write("states/slip.sls", "a:\n  'file.manged': [unless: [{fun: no.guard}]]\nb: {test.nop: [name: '__slot__:salt:no.slot()'], no.state: []}").write("states/_engines/e.py", "");
     scratch.write("conf/minion.d/more.conf", "ext_pillar: [{nowhere: x}]\nengines: [e]");
     let ran = scratch.salar("audit -c conf");
     ran.exits(1)
-        .says("The move has 4 blockers.")
+        .says("The move has 7 blockers.")
         .says("state file.manged")
         .says("slip.sls:2")
         .says("folder _engines")

@@ -77,6 +77,29 @@ fn salt_is_found_by_its_salt_call_and_a_tree_s_python_gets_its_package() {
 }
 
 #[test]
+fn salt_s_modules_get_the_grains_the_settings_and_the_commands_that_they_expect() {
+    let Some(scratch) = prepared("salt", "'@ROOT@/repo': {git.present: [bare: False]}") else {
+        return;
+    };
+    converges(
+        |flags| scratch.call(&format!("--out json state.apply main {flags}")),
+        &["@ROOT@/repo"],
+        "salt",
+    );
+    scratch
+        .call(r#"file.apply_template_on_contents "'is {{ grains.role }}'" jinja {} {} base"#)
+        .exits(0)
+        .says("is web");
+    let code = "import salt.fileclient\ndef read():\n    assert __salt__['config.option']('user') == __grains__['username']\n    return open(salt.fileclient.get_file_client(__opts__).cache_file('salt://main.sls')).read()";
+    scratch.write("states/_modules/own.py", code).call("own.read").exits(0).says("git.present");
+    scratch
+        .write("states/main.sls", "a: firewalld.presnt\nb: cmd.call\nc: file.sed")
+        .salar("audit -c conf")
+        .exits(1)
+        .says("3 blockers");
+}
+
+#[test]
 fn a_module_that_salt_has_dropped_comes_from_salt_3006() {
     let tree = "port: {xml.value_present: [name: '@ROOT@/it.xml', xpath: .//port, value: eighty]}";
     let Some(scratch) = prepared("salt-3006", tree) else { return };

@@ -55,7 +55,7 @@ fn the_guide_moves_a_machine_from_salt_and_back() {
     assert!(settled("salt").contains("changed=1"));
 
     let blocks = commands_of("migrating.md");
-    let masters = ["", "", "salt", "salar exec", "salt"];
+    let masters = ["", "", "", "salt", "salar exec", "salt"];
     assert_eq!(blocks.len(), masters.len());
     for (block, exec) in blocks.iter().zip(masters) {
         for line in block.lines() {
@@ -69,4 +69,16 @@ fn the_guide_moves_a_machine_from_salt_and_back() {
     container.run("salt-call saltutil.sync_all").exits(0);
     assert!(settled("salt").contains("Succeeded: 1\n"));
     assert_eq!(container.run("cat /note; pgrep -x salar || true").stdout, "HELLO\n");
+}
+
+#[test]
+fn what_only_salt_3006_compiles_gets_a_warning() {
+    let tree = "a: test.nop\nb:\n  test.nop:\n    - require:\n      - test: a\n        cmd: nowhere\n  require:\n    - test: nowhere\nc:\n  watch:\n    - test: a";
+    let scratch = crate::scratch::Scratch::with_main(tree);
+    scratch
+        .salar("apply main")
+        .exits(0)
+        .says("2 already right")
+        .says("this `require` has no effect")
+        .says("only the first pair");
 }
