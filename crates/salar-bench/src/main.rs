@@ -2,6 +2,7 @@
 
 mod api;
 mod archive;
+mod bridge;
 mod container;
 mod fleet;
 mod growth;
@@ -35,6 +36,7 @@ fn main() -> Result<()> {
             container::run_inside(section, &salar, &salt_call)
         }
         "archive" => archive::compare(&salar, out),
+        "bridge" => bridge::compare(&salar, &salt_call, out),
         "growth" => growth::measure(&salar, out),
         "packages" => packages::compare(&salar, &salt_call, out),
         "pillar" => swarm::pillar::compare(&salar, &salt_call, out),

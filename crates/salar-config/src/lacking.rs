@@ -35,6 +35,27 @@ const ONLY: &[(&str, &[&str])] = &[
 /// `!` marks one that Salt has on by default, and a `~` one that cannot matter to salar.
 const HARMLESS: &str = include_str!("lacking.txt");
 
+/// Of those, these ask for work that would be missed. The others only tune Salt.
+const FEATURES: &[&str] = &[
+    "beacons",
+    "engines",
+    "event_return",
+    "ext_job_cache",
+    "file_recv",
+    "peer",
+    "peer_run",
+    "publisher_acl",
+    "return",
+    "returner",
+    "syndic_master",
+];
+
+/// Returns the warning for a setting that [`is_missed`].
+pub(crate) fn warning(name: &str) -> Error {
+    let warning = error!("salar lacks the setting `{name}`, so it has no effect");
+    if FEATURES.contains(&name) { warning.with_kind(ErrorKind::Unsupported) } else { warning }
+}
+
 /// Returns the first setting that salar must not run without.
 pub(crate) fn fatal(settings: &Map) -> Option<&'static str> {
     let value = |key| settings.get(key).unwrap_or_default();

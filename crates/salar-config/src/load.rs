@@ -136,11 +136,7 @@ impl Files<'_> {
         let mut names: Vec<_> = names.filter(|name| lacking::is_missed(name, values)).collect();
         let mut seen = std::collections::HashSet::new();
         names.retain(|name| seen.insert(*name));
-        let lacked = |name| {
-            error!("salar lacks the setting `{name}`, so it has no effect")
-                .with_kind(salar_data::ErrorKind::Unsupported)
-                .at(self.locate(name))
-        };
+        let lacked = |name| lacking::warning(name).at(self.locate(name));
         let mut warnings: Vec<_> = names.into_iter().map(lacked).collect();
         if config.downloads.proxy_host.is_some() && config.downloads.proxy_port.is_none() {
             warnings.push(

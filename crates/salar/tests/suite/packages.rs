@@ -352,5 +352,9 @@ fn runs_init_scripts(twin: &Twin) {
 fn another_package_manager_fails_by_name() {
     let scratch = Scratch::new();
     scratch.write("conf/grains", "os_family: Suse\n");
-    scratch.call("--local pkg.version vim").exits(1).says("not zypper");
+    scratch
+        .call("--local pkg.version vim")
+        .exits(1)
+        .says("not those of `Suse`")
+        .says("install Salt");
 }

@@ -125,8 +125,18 @@ impl Audit {
                 Err(error) if *error.kind() == ErrorKind::Unsupported => vec![error],
                 Err(error) => return Err(error),
             };
-            for fault in faults.iter().filter(|it| *it.kind() == ErrorKind::Unsupported) {
-                needs.block("setting", &fault.message().to_string(), place_of(fault))?;
+            for fault in &faults {
+                let supply = if *fault.kind() == ErrorKind::Unsupported {
+                    Supply::Blocker
+                } else {
+                    Supply::NoEffect
+                };
+                needs.note(
+                    "configuration",
+                    &fault.message().to_string(),
+                    place_of(fault),
+                    supply,
+                )?;
             }
         }
         Ok(configs)
@@ -149,6 +159,7 @@ impl Audit {
                 Supply::OtherSystem => {
                     ("For systems other than Linux, whose minions stay with Salt".into(), 0)
                 }
+                Supply::NoEffect => ("Settings that have no effect".into(), ROWS),
                 Supply::Blocker => ("Blocking the move".into(), section.len()),
             };
             let uses = section.iter().map(|it| it.count).sum();
@@ -195,7 +206,8 @@ fn as_json(needs: &[Need], differences: &Option<Vec<String>>) -> Result<String> 
         "own" => section(|it| *it == Supply::Own),
         "bridged" => section(|it| matches!(it, Supply::Bridge { .. })),
         "other_systems" => section(|it| *it == Supply::OtherSystem),
-        "blockers" => section(|it| *it == Supply::Blocker),
+        "no_effect" => section(|it| *it == Supply::NoEffect),
+    "blockers" => section(|it| *it == Supply::Blocker),
         "differences" => differences.clone(),
     };
     Ok(json::dump(&all.into(), &Default::default())? + "\n")
@@ -229,7 +241,7 @@ fn read_tree(job: &Job, needs: &mut Needs) -> Result<()> {
     for (path, suffix, local, has_states) in files {
         let top = path.split('/').next().unwrap_or_default();
         if has_states && path.ends_with(".py") && UNRUN.contains(&top) {
-            needs.block("folder", top, format!("{path}{suffix}"))?;
+            needs.note("folder", top, format!("{path}{suffix}"), Supply::Blocker)?;
         }
         // Any other Python is content, which is only copied or rendered.
         let name = if path.ends_with(".py") && !is_custom_code(&path) { "content" } else { &path };

@@ -18,6 +18,8 @@ pub enum Supply {
     },
     /// It is for Windows, macOS or a BSD, whose minions stay with Salt.
     OtherSystem,
+    /// It is a setting that salar passes over, and that only tunes Salt.
+    NoEffect,
     /// Nothing has it.
     Blocker,
 }
@@ -113,9 +115,15 @@ impl Needs {
         self.count(title(offering), name, place, || supply(scope, offering, name))
     }
 
-    /// Notes something that salar cannot do in any way.
-    pub fn block(&mut self, what: &'static str, name: &str, place: String) -> Result<()> {
-        self.count(what, name, place, || Ok(Supply::Blocker))
+    /// Notes something whose supply is known, such as a setting.
+    pub fn note(
+        &mut self,
+        what: &'static str,
+        name: &str,
+        place: String,
+        supply: Supply,
+    ) -> Result<()> {
+        self.count(what, name, place, || Ok(supply))
     }
 
     /// Returns the needs by their supply, and then with the most used first.
