@@ -46,7 +46,6 @@ const FEATURES: &[&str] = &[
     "peer_run",
     "publisher_acl",
     "return",
-    "returner",
     "syndic_master",
 ];
 

@@ -79,7 +79,7 @@ fn every_branch_is_read_and_only_what_nothing_has_blocks() {
     );
 
     scratch.write("states/slip.sls", "a:\n  'file.manged': [unless: [{fun: no.guard}]]\nb: {test.nop: [name: '__slot__:salt:no.slot()'], no.state: []}").write("states/_engines/e.py", "");
-    scratch.write("conf/minion.d/more.conf", "ext_pillar: [{nowhere: x}]\nengines: [e]");
+    scratch.write("conf/minion.d/more.conf", "ext_pillar: [{nowhere: x}]\nbeacons: {load: []}");
     let ran = scratch.salar("audit -c conf");
     ran.exits(1)
         .says("The move has 7 blockers.")
@@ -87,7 +87,7 @@ fn every_branch_is_read_and_only_what_nothing_has_blocks() {
         .says("slip.sls:2")
         .says("folder _engines")
         .says("external pillar nowhere")
-        .says("`engines`");
+        .says("`beacons`");
 }
 
 #[test]
