@@ -35,7 +35,13 @@ fn tests_in(root: &Path, folder: &Path, extension: &str) -> Result<String, Box<d
             source += &format!("mod r#{name} {{\n{}}}\n", tests_in(root, &path, extension)?);
         } else if path.extension().is_some_and(|found| found == extension) {
             let case = path.strip_prefix(root)?;
-            source += &format!("#[test] fn r#{name}() {{ $play({case:?}); }}\n");
+            // These start whole servers.
+            let mark = if case.starts_with("services") {
+                "#[ignore = \"dev/test full runs it\"]"
+            } else {
+                ""
+            };
+            source += &format!("#[test] {mark} fn r#{name}() {{ $play({case:?}); }}\n");
         }
     }
     Ok(source)

@@ -23,6 +23,19 @@ pub struct Process {
     pub changes_packages: bool,
 }
 
+impl crate::HostMut {
+    /// Sends a signal to a process, and tells whether there was one.
+    pub fn signal(&self, pid: u32, number: i32) -> salar_data::Result<bool> {
+        let signal = Signal::from_named_raw(number)
+            .ok_or_else(|| salar_data::error!("there is no signal {number}"))?;
+        let Some(process) = Process::find(pid) else { return Ok(false) };
+        process
+            .signal(signal)
+            .map(|()| true)
+            .map_err(|cause| salar_data::error!("cannot signal process {pid}: {cause}"))
+    }
+}
+
 impl Process {
     /// Looks a process up, and returns `None` if it has ended.
     pub fn find(pid: u32) -> Option<Self> {

@@ -21,6 +21,12 @@ pub struct Space {
 }
 
 impl Host {
+    /// Returns the kernel's figures on the file system that holds `path`.
+    pub fn statvfs(&self, path: &Path) -> Result<rustix::fs::StatVfs> {
+        rustix::fs::statvfs(path)
+            .map_err(|cause| failure("measure the file system of", path, cause))
+    }
+
     /// Returns the room on the file system that holds `path`, or that would hold it once it is
     /// made.
     pub fn space(&self, path: &Path) -> Result<Space> {

@@ -4,7 +4,9 @@ mod acl;
 mod alias;
 mod aliases;
 mod alternatives;
+mod apache;
 mod archive;
+mod blockdev;
 mod cmd;
 mod config;
 mod cp;
@@ -14,9 +16,13 @@ mod defaults;
 mod dig;
 mod disk;
 mod dnsutil;
+mod docker;
 mod environ;
 mod file;
+mod firewalld;
+mod gem;
 mod git;
+mod gpg;
 mod grains;
 mod group;
 mod hashutil;
@@ -25,22 +31,29 @@ mod hosts;
 mod http;
 mod ini;
 mod iptables;
+mod jinja;
 mod kmod;
 mod locale;
 mod log;
+mod logrotate;
+mod lvm;
 mod r#match;
 mod module;
 mod mount;
 mod mysql;
 mod network;
+mod nftables;
+mod npm;
 mod pillar;
 mod pip;
 mod pkg;
 mod pkgrepo;
 mod postgres;
+mod ps;
 mod rabbitmq;
 mod random;
 mod sdb;
+mod selinux;
 mod service;
 mod shadow;
 mod slsutil;
@@ -49,6 +62,7 @@ mod ssh_auth;
 mod ssh_known_hosts;
 mod state;
 mod status;
+mod supervisord;
 mod support;
 pub mod sys;
 mod sysctl;
@@ -57,6 +71,7 @@ mod test;
 mod timezone;
 mod user;
 mod virtualenv;
+mod webutil;
 mod x509;
 
 use salar_engine::{Module, fetch};
@@ -69,7 +84,12 @@ pub const MODULES: &[&Module] = &[
     &alias::MODULE,
     &aliases::MODULE,
     &alternatives::MODULE,
+    &apache::MODULE,
+    &apache::MODULES,
+    &apache::CONFS,
+    &apache::SITES,
     &archive::MODULE,
+    &blockdev::MODULE,
     &cmd::MODULE,
     &config::MODULE,
     &cp::MODULE,
@@ -79,9 +99,17 @@ pub const MODULES: &[&Module] = &[
     &dig::MODULE,
     &disk::MODULE,
     &dnsutil::MODULE,
+    &docker::MODULE,
+    &docker::CONTAINER,
+    &docker::IMAGE,
+    &docker::NETWORK,
+    &docker::VOLUME,
     &environ::MODULE,
     &file::MODULE,
+    &firewalld::MODULE,
+    &gem::MODULE,
     &git::MODULE,
+    &gpg::MODULE,
     &grains::MODULE,
     &group::MODULE,
     &hashutil::MODULE,
@@ -90,28 +118,49 @@ pub const MODULES: &[&Module] = &[
     &http::MODULE,
     &ini::MODULE,
     &iptables::MODULE,
+    &jinja::MODULE,
     &kmod::MODULE,
     &locale::MODULE,
     &log::MODULE,
+    &logrotate::MODULE,
+    &lvm::MODULE,
     &r#match::MODULE,
     &module::MODULE,
     &mount::MODULE,
     &mysql::MODULE,
+    &mysql::DATABASE,
+    &mysql::GRANTS,
+    &mysql::QUERY,
+    &mysql::USER,
     &network::MODULE,
+    &nftables::MODULE,
+    &npm::MODULE,
     &pillar::MODULE,
     &pip::MODULE,
     &pkg::MODULE,
     &pkgrepo::MODULE,
     &postgres::MODULE,
+    &postgres::CLUSTER,
     &postgres::DATABASE,
     &postgres::EXTENSION,
     &postgres::GROUP,
+    &postgres::INITDB,
+    &postgres::LANGUAGE,
     &postgres::PRIVILEGES,
     &postgres::SCHEMA,
+    &postgres::TABLESPACE,
     &postgres::USER,
+    &ps::MODULE,
     &rabbitmq::MODULE,
+    &rabbitmq::CLUSTER,
+    &rabbitmq::PLUGIN,
+    &rabbitmq::POLICY,
+    &rabbitmq::UPSTREAM,
+    &rabbitmq::USER,
+    &rabbitmq::VHOST,
     &random::MODULE,
     &sdb::MODULE,
+    &selinux::MODULE,
     &service::MODULE,
     &shadow::MODULE,
     &slsutil::MODULE,
@@ -120,6 +169,7 @@ pub const MODULES: &[&Module] = &[
     &ssh_known_hosts::MODULE,
     &state::MODULE,
     &status::MODULE,
+    &supervisord::MODULE,
     &sys::MODULE,
     &sysctl::MODULE,
     &system::MODULE,
@@ -127,5 +177,6 @@ pub const MODULES: &[&Module] = &[
     &timezone::MODULE,
     &user::MODULE,
     &virtualenv::MODULE,
+    &webutil::MODULE,
     &x509::MODULE,
 ];

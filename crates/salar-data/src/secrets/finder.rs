@@ -38,6 +38,8 @@ pub(super) struct Finder {
     automaton: Option<AhoCorasick>,
     /// For each pattern of the automaton, its reach and the secret or line that it spells.
     patterns: Vec<(Reach, Str)>,
+    /// The private keys among the secrets, and their lines.
+    keys: BTreeSet<Str>,
 }
 
 /// Tells whether a text is unlikely to be a part of any ordinary word or number.
@@ -80,8 +82,11 @@ impl Finder {
             .dense_depth(1)
             .ascii_case_insensitive(true);
         let automaton = builder.build(all.iter().map(|(pattern, ..)| pattern)).ok();
+        let keys = values.iter().filter(|value| value.contains("PRIVATE KEY-----"));
+        let keys = keys.flat_map(|key| key.lines().chain([key.as_str()]));
         Self {
             automaton,
+            keys: keys.map(|part| part.trim().into()).collect(),
             patterns: all.into_iter().map(|(_, reach, part)| (reach, part)).collect(),
         }
     }
@@ -97,7 +102,8 @@ impl Finder {
                 Reach::Phrase => phrase::extent(text, found.start(), part)?,
                 Reach::Code => with_adjoining_code(text, found.range()),
             };
-            Some((span, part))
+            let is_public = self.keys.contains(part) && is_in_certificate(text, span.start);
+            (!is_public).then_some((span, part))
         })
     }
 
@@ -214,6 +220,23 @@ impl Finder {
         }
         Ok(if map.is_ordered() { Map::ordered(shown) } else { shown.into() })
     }
+}
+
+/// Tells whether a place lies in the Base64 of a certificate, a request or a public key. Such text
+/// shares the public numbers with its private key, and so may share whole lines.
+fn is_in_certificate(text: &[u8], at: usize) -> bool {
+    let is_code = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+/\r\n".contains(byte);
+    let start = at - text[..at].iter().rev().take(1 << 16).take_while(is_code).count();
+    let head = text[start..].trim_ascii_start().get(..8).and_then(|it| str::from_utf8(it).ok());
+    // A private key starts with its version, which is a number.
+    head.and_then(|head| base64::decode(head).ok()).is_some_and(|der| {
+        matches!(
+            der[..],
+            [0x30, 0x82, _, _, 0x30 | 6, ..]
+                | [0x30, 0x81, _, 0x30, ..]
+                | [0x30, 0..=0x7f, 0x30, ..]
+        )
+    })
 }
 
 /// Tells whether a stretch is no part of a longer word, name or number.

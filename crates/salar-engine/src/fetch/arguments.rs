@@ -4,18 +4,9 @@ use std::path::PathBuf;
 
 use salar_data::{Arguments, FromValue, Map, Prerequisite, Result, Str, Value, bail, error};
 
-use super::{Checksum, Download, Fetcher, Origin};
+use super::{Checksum, Download, Fetcher, Origin, Signature, Signers};
 
 #[derive(Arguments, Clone)]
-#[arg(refuse(
-    signature = "check the signature in a `cmd.run` that this state requires",
-    source_hash_sig = "check the signature in a `cmd.run` that this state requires",
-    signed_by_any = "salar does not check signatures",
-    signed_by_all = "salar does not check signatures",
-    keyring = "salar does not check signatures",
-    gnupghome = "salar does not check signatures"
-))]
-#[arg(inert(sig_backend = "salar does not check signatures"))]
 pub struct Verification {
     /// What a source outside the file roots must hash to: `sha256=HEX`, bare hex, or the path or
     /// address of a file of hashes.
@@ -34,6 +25,15 @@ pub struct Verification {
     /// Keep a download in the cache afterwards.
     #[arg(default = true)]
     pub keep_source: bool,
+    /// The address of an OpenPGP signature that the source must have, or true if the source holds its own.
+    signature: Option<Value>,
+    /// The same for the file of hashes.
+    source_hash_sig: Option<Value>,
+    #[arg(flatten)]
+    signers: Signers,
+    /// What checks the signatures. It can only be `gpg`.
+    #[arg(default = "gpg")]
+    sig_backend: Str,
 }
 
 /// The source that a state settled on.
@@ -42,12 +42,37 @@ pub struct Chosen {
     pub text: Str,
     pub origin: Origin,
     /// The hash that was written beside it in a list.
-    hash: Option<Str>,
+    pub hash: Option<Str>,
 }
 
 impl Verification {
+    fn check_signing(&self) -> Result<()> {
+        let [of_source, of_hashes] = [&self.signature, &self.source_hash_sig]
+            .map(|it| it.as_ref().is_some_and(Value::is_truthy));
+        if self.sig_backend != "gpg" {
+            bail!("`sig_backend` can only be `gpg`");
+        } else if self.signers.are_named() && !of_source && !of_hashes {
+            bail!("`signed_by_any` and `signed_by_all` need `signature` or `source_hash_sig`");
+        } else if of_hashes && (self.skip_verify || self.source_hash.is_none()) {
+            bail!("`source_hash_sig` needs a `source_hash`, and no `skip_verify`");
+        }
+        Ok(())
+    }
+
+    /// Reads a `source_hash`. In a file of hashes, `source_hash_name` and then `names` are tried in order.
+    pub fn read_hash(&self, fetcher: &Fetcher, spec: &str, names: &[&str]) -> Result<Checksum> {
+        let signature = Signature::of(self.source_hash_sig.as_ref(), &self.signers);
+        let how = Download { verify_tls: self.verify_ssl, signature, ..Download::default() };
+        fetcher.checksum(
+            spec,
+            &[&[self.source_hash_name.as_deref().unwrap_or_default()], names].concat(),
+            &how,
+        )
+    }
+
     /// Takes one source, or the first that exists from a list of sources and `source: hash` pairs.
     pub fn choose(&self, fetcher: &Fetcher, source: &Value) -> Result<Chosen> {
+        self.check_signing()?;
         let read = |text: Value, hash: Value| -> Result<Chosen> {
             let text = Str::from_value(text)?;
             let hash = hash.is_truthy().then(|| hash.to_str());
@@ -97,9 +122,7 @@ impl Verification {
             }
             (Origin::Roots { .. }, _) | (_, None) => Ok(None),
             (_, Some(spec)) => {
-                let entry = self.source_hash_name.as_deref().unwrap_or_default();
-                let names = [entry, target, origin.file_name(), &source.text];
-                fetcher.checksum(spec, &names, self.verify_ssl).map(Some)
+                self.read_hash(fetcher, spec, &[target, origin.file_name(), &source.text]).map(Some)
             }
         }
     }
@@ -128,6 +151,7 @@ impl Verification {
             checksum,
             use_etag: self.use_etag || self.skip_verify,
             verify_tls: self.verify_ssl,
+            signature: Signature::of(self.signature.as_ref(), &self.signers),
         }
     }
 }

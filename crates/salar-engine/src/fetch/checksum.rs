@@ -85,12 +85,15 @@ impl Checksum {
 
 impl Fetcher<'_> {
     /// Reads a `source_hash`. In a file of hashes, `names` are tried in order.
-    pub fn checksum(&self, spec: &str, names: &[&str], verify_tls: bool) -> Result<Checksum> {
+    pub fn checksum(&self, spec: &str, names: &[&str], how: &Download) -> Result<Checksum> {
         if !spec.starts_with('/') && !spec.contains("://") {
+            if how.signature.is_some() {
+                bail!("`source_hash_sig` needs a `source_hash` that is a file of hashes");
+            }
             return Checksum::parse(spec);
         }
         let origin = self.origin(spec)?;
-        let path = self.file(&origin, &Download { verify_tls, ..Download::default() })?;
+        let path = self.file(&origin, how)?;
         let listing = self.host.read_lossy(path)?.unwrap_or_default();
         Checksum::listed(&listing, names).ok_or_else(|| error!("there is no hash in {origin}"))
     }

@@ -4,6 +4,7 @@ mod arguments;
 mod binary;
 mod checksum;
 mod origin;
+mod signature;
 mod template;
 mod validator;
 mod variables;
@@ -17,6 +18,7 @@ pub use checksum::Checksum;
 pub use origin::Origin;
 use salar_data::{Prerequisite, Result, error};
 use salar_host::Host;
+pub use signature::{Signature, Signed, Signers};
 pub use template::Variables;
 pub use web::Download;
 
@@ -56,14 +58,15 @@ impl<'a> Fetcher<'a> {
         }
     }
 
-    /// Works like [`Fetcher::find`], but a file that is not there is an error.
+    /// Works like [`Fetcher::find`], but a file that is not there, or not signed as it must be, is an error.
     pub fn file(&self, origin: &Origin, how: &Download) -> Result<PathBuf> {
-        self.find(origin, how)?.ok_or_else(|| match origin {
+        let file = self.find(origin, how)?.ok_or_else(|| match origin {
             Origin::Roots { saltenv, .. } => {
                 error!("the source {origin} is not in the environment `{saltenv}`")
             }
             _ => error!("the source {origin} does not exist")
                 .missing(Prerequisite::path(origin.to_string())),
-        })
+        })?;
+        self.check_signature(origin, &file, how).map(|()| file)
     }
 }

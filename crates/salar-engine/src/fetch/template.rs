@@ -51,7 +51,7 @@ impl Fetcher<'_> {
         context: Map,
     ) -> Result<Vec<u8>> {
         let mut shared = None;
-        if let Origin::Roots { saltenv, path } = origin {
+        if let (Origin::Roots { saltenv, path }, None) = (origin, &how.signature) {
             // The scope's copy is parsed once however many states use it. Text that it did not
             // decode cleanly is read again below.
             let source = self.scope.source(saltenv, path).ok().flatten();

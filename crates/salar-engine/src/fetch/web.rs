@@ -22,11 +22,12 @@ pub struct Download {
     /// Asks the server whether the cached copy is current.
     pub use_etag: bool,
     pub verify_tls: bool,
+    pub signature: Option<super::Signature>,
 }
 
 impl Default for Download {
     fn default() -> Self {
-        Self { checksum: None, use_etag: false, verify_tls: true }
+        Self { checksum: None, use_etag: false, verify_tls: true, signature: None }
     }
 }
 

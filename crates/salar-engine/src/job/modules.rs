@@ -11,7 +11,9 @@ use crate::Registry;
 use crate::source::{CustomCode, Decrypt, FunctionRef, Kind, ModuleSource, StateRef};
 
 /// The files of Salt's whose modules go by another name.
-const FILES_IN_SALT: [(&str, &str); 15] = [
+const FILES_IN_SALT: [(&str, &str); 17] = [
+    ("dockermod", "docker"),
+    ("linux_lvm", "lvm"),
     ("cmdmod", "cmd"),
     ("debconfmod", "debconf"),
     ("groupadd", "group"),
@@ -32,7 +34,7 @@ const FILES_IN_SALT: [(&str, &str); 15] = [
 /// Tells whether a file of Salt's, such as `aptpkg`, is one whose work the built-in `module` does.
 pub fn is_file_of_built_in(stem: &str, module: &str) -> bool {
     let others: &[&str] = match module {
-        "pkg" => &["aptpkg", "yumpkg"],
+        "pkg" => &["aptpkg", "yumpkg", "zypperpkg"],
         "service" => &["debian_service", "linux_service", "rh_service", "systemd"],
         _ => &[],
     };

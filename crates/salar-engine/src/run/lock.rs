@@ -45,6 +45,18 @@ pub struct RunLock {
 }
 
 impl RunLock {
+    /// Returns the process of a run that is under way, in salar or in Salt, unless this job is a part of it.
+    pub fn holder(scope: &Scope) -> Option<u32> {
+        let (host, places) = (scope.host(), Places::of(scope));
+        if scope.cache::<Held>().0.lock().upgrade().is_some() {
+            return None;
+        }
+        let holder = places.locks.iter().find_map(Lock::holder);
+        holder
+            .or_else(|| salt_jobs::state_run(host, &places.salt_jobs))
+            .filter(|pid| !host.descends_from(*pid))
+    }
+
     /// Takes the lock. A run that another one starts, in its process or through a command, shares
     /// it.
     pub fn acquire(scope: &Scope, waiting: Waiting) -> Result<Self> {

@@ -38,7 +38,8 @@ impl Function for List {
         let origin = fetcher.origin(&self.name)?;
         let format = self.archive_format.map_or_else(|| Format::guess(origin.file_name()), Ok)?;
         let checksum = self.source_hash.as_ref();
-        let checksum = checksum.map(|spec| fetcher.checksum(spec, &[origin.file_name()], true));
+        let checksum = checksum
+            .map(|spec| fetcher.checksum(spec, &[origin.file_name()], &Download::default()));
         let how =
             Download { checksum: checksum.transpose()?, use_etag: self.use_etag, ..<_>::default() };
         let path = fetcher.file(&origin, &how)?;

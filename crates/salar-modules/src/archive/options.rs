@@ -125,6 +125,11 @@ impl Options {
         Some(path_of(rest).into())
     }
 
+    /// Returns options that only leave out the members of these names.
+    pub fn excluding(names: &[salar_data::Str]) -> Self {
+        Self { excluded: names.iter().map(ToString::to_string).collect(), ..Self::default() }
+    }
+
     /// Returns options that only remove `strip` leading parts from each name.
     pub fn stripping(strip: usize) -> Self {
         Self { strip, ..Self::default() }

@@ -1,11 +1,11 @@
-//! The functions that run `gzip`, `gunzip` and `tar`.
+//! The functions that run `gzip`, `tar`, `zip` and their like.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use salar_data::{Args, Arguments, Result, Str, Value, bail, glob};
+use salar_data::{Args, Arguments, FromValue, Result, Str, Value, bail, glob};
 use salar_engine::{Call, Function};
 
-use crate::support::arguments::Several;
+use crate::support::arguments::{Operand, Several};
 
 #[derive(Arguments)]
 struct Running {
@@ -80,20 +80,78 @@ pub struct Tar {
     running: Running,
 }
 
-impl Tar {
-    /// Returns the paths that a pattern matches, as tar must be given them, or else the pattern itself.
-    fn expand(&self, cx: &Call, pattern: &str) -> Vec<String> {
-        let base = self.cwd.clone().filter(|_| !pattern.starts_with('/')).unwrap_or_default();
+/// Returns the paths that each pattern matches, as a program in `cwd` must be given them, or else the pattern itself.
+pub fn expand(cx: &Call, patterns: &[Str], cwd: Option<&Path>) -> Vec<String> {
+    let one = |pattern: &Str| {
+        let base = cwd.filter(|_| !pattern.starts_with('/')).unwrap_or(Path::new(""));
         let found = if glob::has_wildcard(pattern) {
-            cx.host.glob(&base.join(pattern).to_string_lossy())
+            cx.host.glob(&base.join(&**pattern).to_string_lossy())
         } else {
             Vec::new()
         };
-        let spelt = |path: &PathBuf| {
-            path.strip_prefix(&base).unwrap_or(path).to_string_lossy().into_owned()
-        };
-        if found.is_empty() { vec![pattern.into()] } else { found.iter().map(spelt).collect() }
-    }
+        let spelt =
+            |path: &PathBuf| path.strip_prefix(base).unwrap_or(path).to_string_lossy().into_owned();
+        if found.is_empty() { vec![pattern.to_string()] } else { found.iter().map(spelt).collect() }
+    };
+    patterns.iter().flat_map(one).collect()
+}
+
+/// Cuts a list as `trim_output` asks.
+pub fn trimmed<T: Into<Value>>(names: Vec<T>, limit: &Value) -> Result<Value> {
+    let count = match limit {
+        Value::Bool(true) => 100,
+        Value::Bool(false) | Value::None => usize::MAX,
+        number => usize::from_value(number.clone())?,
+    };
+    let note = (names.len() > count).then(|| format!("List trimmed after {count} files.").into());
+    Ok(names.into_iter().take(count).map(Into::into).chain(note).collect())
+}
+
+crate::support::functions! {
+    /// Make an archive with `zip` (`cmd_zip`) or `rar`, and return the lines that the program printed.
+    Pack<IS_RAR>(cx) {
+        /// The archive. `rar` calls it `rarfile`.
+        #[arg(alias = "rarfile")]
+        zip_file: Operand,
+        /// The paths to pack, as a list or with commas between them. They may have wildcards.
+        sources: Several<Str>,
+        #[arg(flatten)]
+        running: Running,
+        /// The folder to run it in.
+        cwd: Option<PathBuf>,
+    } => {
+        let start = words(Some(if IS_RAR { "rar a -idp" } else { "zip -r" })).chain([zip_file.to_string(), "--".into()]);
+        running.lines(cx, start.chain(expand(cx, &sources.0, cwd.as_deref())).collect(), cwd)?
+    };
+
+    /// Unpack an archive with `unzip` (`cmd_unzip`) or `unrar`, and return the lines that the program printed.
+    #[arg(refuse(password = "it would be on the command line; use `archive.unzip`"))]
+    Unpack<IS_RAR>(cx) {
+        /// The archive. `unrar` calls it `rarfile`.
+        #[arg(alias = "rarfile")]
+        zip_file: Operand,
+        /// The folder to unpack into.
+        dest: Operand,
+        /// The names to leave out.
+        #[arg(default)]
+        excludes: Several<Operand>,
+        /// Options for the program.
+        options: Option<Str>,
+        #[arg(flatten)]
+        running: Running,
+        /// Return no more than this many lines, or 100 if it is true.
+        #[arg(default)]
+        trim_output: Value,
+    } => {
+        let mut argv: Vec<_> = words(Some(if IS_RAR { "unrar x -idp" } else { "unzip" })).chain(words(options.as_deref())).collect();
+        if IS_RAR {
+            argv.extend(excludes.0.iter().map(|it| format!("-x{it}")).chain([zip_file.to_string(), format!("{dest}/")]));
+        } else {
+            argv.extend([zip_file.to_string(), "-d".into(), dest.to_string()]);
+            argv.extend(excludes.0.iter().flat_map(|it| ["-x".into(), it.to_string()]));
+        }
+        trimmed(running.lines(cx, argv, None)?.one_or_many(), &trim_output)?
+    };
 }
 
 impl Function for Tar {
@@ -105,7 +163,7 @@ impl Function for Tar {
         argv.push(self.tarfile.clone());
         argv.extend(self.dest.iter().flat_map(|dest| ["-C".into(), dest.clone()]));
         argv.push("--".into());
-        argv.extend(self.sources.0.iter().flat_map(|it| self.expand(cx, it)));
+        argv.extend(expand(cx, &self.sources.0, self.cwd.as_deref()));
         self.running.lines(cx, argv, self.cwd)
     }
 }

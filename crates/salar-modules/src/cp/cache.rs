@@ -9,7 +9,7 @@ use salar_host::Attributes;
 
 use super::Environment;
 use crate::fetch::{Checksum, Download, Fetcher, Origin};
-use crate::file::Patterns;
+use crate::file::{Patterns, UserPath};
 
 /// Returns where a source is, or would be, in the cache. A local file stands for itself.
 pub fn place(fetcher: &Fetcher, origin: &Origin) -> Result<PathBuf> {
@@ -29,19 +29,15 @@ pub fn place(fetcher: &Fetcher, origin: &Origin) -> Result<PathBuf> {
 
 /// Copies a source into the cache and returns its path there, or `None` when the file roots lack
 /// it. A local file is not copied.
-pub fn cache(
-    cx: &Call,
-    fetcher: &Fetcher,
-    origin: &Origin,
-    how: &Download,
-) -> Result<Option<PathBuf>> {
+pub fn cache(fetcher: &Fetcher, origin: &Origin, how: &Download) -> Result<Option<PathBuf>> {
     let place = place(fetcher, origin)?;
     if matches!(origin, Origin::Local(_)) {
         return Ok(Some(place));
     }
     let Some(file) = fetcher.find(origin, how)? else { return Ok(None) };
     if file != place {
-        let (cache, mut source) = (cx.cache_folder(), cx.host.open(&file)?);
+        fetcher.check_signature(origin, &file, how)?;
+        let (cache, mut source) = (fetcher.scope.cache_folder(), fetcher.host.open(&file)?);
         cache.make_folder(place.parent().unwrap_or(&place), Attributes::default())?;
         cache.write_with(&place, Attributes::mode(0o600), |copy| {
             io::copy(&mut source, copy).map(drop)
@@ -76,8 +72,13 @@ impl Function for CacheFile {
         let saltenv = self.environment.name(cx);
         let fetcher = Fetcher::for_call(cx, &saltenv);
         let checksum = self.source_hash.as_deref().map(Checksum::parse).transpose()?;
-        let how = Download { checksum, use_etag: self.use_etag, verify_tls: self.verify_ssl };
-        cache(cx, &fetcher, &fetcher.origin(&self.path)?, &how).map(path_or_false)
+        let how = Download {
+            checksum,
+            use_etag: self.use_etag,
+            verify_tls: self.verify_ssl,
+            signature: None,
+        };
+        cache(&fetcher, &fetcher.origin(&self.path)?, &how).map(path_or_false)
     }
 }
 
@@ -98,9 +99,8 @@ impl Function for CacheFiles {
             Some(text) => text.split(',').map(Value::from).collect(),
             None => self.paths.one_or_many(),
         };
-        let one = |path: Value| {
-            cache(cx, &fetcher, &fetcher.origin(&path.to_str())?, &Download::default())
-        };
+        let one =
+            |path: Value| cache(&fetcher, &fetcher.origin(&path.to_str())?, &Download::default());
         paths.into_iter().map(|path| one(path).map(path_or_false)).collect()
     }
 }
@@ -130,7 +130,7 @@ impl Function for CacheDir {
         let mut cached = Vec::new();
         for file in &listing.files {
             if self.include_pat.admit(file, &self.exclude_pat)? {
-                cached.extend(cache(cx, &fetcher, &origin(file), &Download::default())?);
+                cached.extend(cache(&fetcher, &origin(file), &Download::default())?);
             }
         }
         for folder in listing.empty_folders.iter().filter(|_| self.include_empty) {
@@ -156,9 +156,51 @@ impl Function for IsCached {
         let saltenv = self.environment.name(cx);
         let fetcher = Fetcher::for_call(cx, &saltenv);
         let place = match fetcher.origin(&self.path)? {
-            Origin::Local(_) => None,
-            origin => Some(place(&fetcher, &origin)?).filter(|place| cx.host.exists(place)),
+            Origin::Local(path) => local_place(cx, &path),
+            origin => place(&fetcher, &origin)?,
         };
-        Ok(place.unwrap_or_default().into())
+        Ok(Some(place).filter(|it| cx.host.exists(it)).unwrap_or_default().into())
     }
+}
+
+crate::support::functions! {
+    /// Copy all the files of an environment into the cache, and return their paths there.
+    CacheMaster(cx) {
+        #[arg(flatten)]
+        environment: Environment,
+    } => cx.call_built_in("cp.cache_dir", salar_data::Args::new().arg("salt://").arg(environment.name(cx)))?;
+
+    /// Copy a local file into the cache, and return its path there, or empty text if there is no such file.
+    CacheLocalFile(cx) {
+        /// The absolute path.
+        path: UserPath,
+    } => {
+        if !cx.host.is_file(path.absolute()?) {
+            return Ok("".into());
+        }
+        let (cache, mut source) = (cx.cache_folder(), cx.host.open(&path)?);
+        let place = local_place(cx, &path);
+        cache.make_folder(place.parent().unwrap_or(&place), Attributes::mode(0o700))?;
+        cache.write_with(&place, Attributes::mode(0o600), |copy| io::copy(&mut source, copy).map(drop))?;
+        place
+    };
+
+    /// Return the paths of the cached files of an environment, and of the cached local files.
+    ListMinion(cx) {
+        #[arg(flatten)]
+        environment: Environment,
+    } => {
+        let of_roots = place(&Fetcher::for_call(cx, ""), &Origin::Roots { saltenv: environment.name(cx), path: "".into() })?;
+        let mut all = Vec::new();
+        for folder in [of_roots, local_place(cx, "/".as_ref())].iter().filter(|it| cx.host.is_dir(it)) {
+            all.extend(cx.host.walk(folder)?.into_iter().map(|it| it.path).filter(|it| cx.host.is_file(it)));
+        }
+        all.sort();
+        all
+    };
+}
+
+fn local_place(cx: &Call, path: &std::path::Path) -> PathBuf {
+    let real = cx.host.real_path(path);
+    cx.settings().process.cachedir.join("localfiles").join(real.strip_prefix("/").unwrap_or(&real))
 }

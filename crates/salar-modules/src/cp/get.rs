@@ -50,7 +50,7 @@ fn get(
     makedirs: bool,
 ) -> Result<Option<PathBuf>> {
     if dest.is_empty() {
-        return cache(cx, fetcher, origin, how);
+        return cache(fetcher, origin, how);
     }
     let Some(file) = fetcher.find(origin, how)? else { return Ok(None) };
     let Some(dest) = destination(&cx.host_mut()?, origin, dest, makedirs)? else { return Ok(None) };
@@ -218,7 +218,7 @@ impl Function for GetUrl {
         let got = match self.dest.as_deref() {
             None => text(&fetcher, &origin, &how),
             Some(_) if matches!(origin, Origin::Local(_)) => {
-                cache(cx, &fetcher, &origin, &how).map(path_or_false)
+                cache(&fetcher, &origin, &how).map(path_or_false)
             }
             Some(dest) => get(cx, &fetcher, &origin, &how, dest, self.makedirs).map(path_or_false),
         };

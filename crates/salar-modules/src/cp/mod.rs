@@ -2,6 +2,7 @@ mod cache;
 mod get;
 mod list;
 
+pub use cache::{cache, place};
 use salar_data::{Arguments, Str};
 use salar_engine::{Call, Module, function};
 
@@ -10,6 +11,8 @@ pub const MODULE: Module =
         function::<cache::CacheDir>("cache_dir").reads(),
         function::<cache::CacheFile>("cache_file").reads(),
         function::<cache::CacheFiles>("cache_files").reads(),
+        function::<cache::CacheLocalFile>("cache_local_file").reads(),
+        function::<cache::CacheMaster>("cache_master").reads(),
         function::<list::Envs>("envs").pure(),
         function::<get::GetDir>("get_dir"),
         function::<get::GetFile>("get_file"),
@@ -21,6 +24,7 @@ pub const MODULE: Module =
         function::<list::ListMaster>("list_master").pure(),
         function::<list::ListMasterDirs>("list_master_dirs").pure(),
         function::<list::ListMasterSymlinks>("list_master_symlinks").pure(),
+        function::<cache::ListMinion>("list_minion").reads(),
         function::<list::ListStates>("list_states").pure(),
         function::<list::StatFile>("stat_file").reads(),
     ]);

@@ -12,6 +12,7 @@ pub enum Charset {
     Latin1,
     Utf16 { big_endian: bool },
     Utf32 { big_endian: bool },
+    Other(&'static encoding_rs::Encoding),
 }
 
 impl Charset {
@@ -34,6 +35,7 @@ impl Charset {
             Self::Latin1 => "Latin-1",
             Self::Utf16 { .. } => "UTF-16",
             Self::Utf32 { .. } => "UTF-32",
+            Self::Other(it) => it.name(),
         }
     }
 
@@ -41,6 +43,9 @@ impl Charset {
     /// text.
     pub fn decode(self, bytes: &[u8]) -> Option<String> {
         match self {
+            Self::Other(it) => {
+                it.decode_without_bom_handling_and_without_replacement(bytes).map(Into::into)
+            }
             Self::Ascii if !bytes.is_ascii() => None,
             Self::Utf8 | Self::Ascii => str::from_utf8(bytes).ok().map(Into::into),
             Self::Latin1 => Some(bytes.iter().copied().map(char::from).collect()),
@@ -59,7 +64,12 @@ impl Charset {
 
     /// Encodes text. `unfit` says what to do with a character that the charset lacks.
     pub fn encode(self, text: &str, unfit: Unfit) -> Result<Vec<u8>> {
-        let last = match self {
+        let has = |c: char| match self {
+            Self::Other(it) => !it.encode(c.encode_utf8(&mut [0; 4])).2,
+            Self::Ascii => c.is_ascii(),
+            _ => u8::try_from(c).is_ok(),
+        };
+        match self {
             Self::Utf8 => return Ok(text.into()),
             Self::Utf16 { big_endian } => {
                 let write = if big_endian { u16::to_be_bytes } else { u16::to_le_bytes };
@@ -69,23 +79,25 @@ impl Charset {
                 let write = if big_endian { u32::to_be_bytes } else { u32::to_le_bytes };
                 return Ok(text.chars().map(u32::from).flat_map(write).collect());
             }
-            Self::Ascii => 0x7f,
-            Self::Latin1 => 0xff,
-        };
-        let mut bytes = Vec::with_capacity(text.len());
-        for code in text.chars().map(u32::from) {
+            Self::Ascii | Self::Latin1 | Self::Other(_) => {}
+        }
+        let mut fitting = String::with_capacity(text.len());
+        for (c, code) in text.chars().map(|c| (c, u32::from(c))) {
             match unfit {
-                _ if code <= last => bytes.push(code as u8),
+                _ if has(c) => fitting.push(c),
                 Unfit::Fail => bail!("{} has no character U+{code:04X}", self.name()),
                 Unfit::Drop => {}
-                Unfit::Question => bytes.push(b'?'),
-                Unfit::Entity => bytes.extend(format!("&#{code};").bytes()),
-                Unfit::Escape if code < 0x100 => bytes.extend(format!("\\x{code:02x}").bytes()),
-                Unfit::Escape if code < 0x10000 => bytes.extend(format!("\\u{code:04x}").bytes()),
-                Unfit::Escape => bytes.extend(format!("\\U{code:08x}").bytes()),
+                Unfit::Question => fitting.push('?'),
+                Unfit::Entity => fitting += &format!("&#{code};"),
+                Unfit::Escape if code < 0x100 => fitting += &format!("\\x{code:02x}"),
+                Unfit::Escape if code < 0x10000 => fitting += &format!("\\u{code:04x}"),
+                Unfit::Escape => fitting += &format!("\\U{code:08x}"),
             }
         }
-        Ok(bytes)
+        Ok(match self {
+            Self::Other(it) => it.encode(&fitting).0.into(),
+            _ => fitting.chars().map(|c| c as u8).collect(),
+        })
     }
 }
 
@@ -108,6 +120,25 @@ impl Encoding {
     }
 }
 
+/// Finds an encoding by Python's name for it, which `key` is without its separators.
+fn other(name: &str, key: &str) -> Option<&'static encoding_rs::Encoding> {
+    let label = match key {
+        "cp932" | "shiftjis" => "sjis",
+        "cp936" => "gbk",
+        "cp949" | "euckr" => "euc-kr",
+        "cp950" => "big5",
+        "cp874" => "tis-620",
+        "eucjp" => "euc-jp",
+        "iso2022jp" => "iso-2022-jp",
+        "latin9" => "l9",
+        "macroman" => "mac",
+        "maccyrillic" => "x-mac-cyrillic",
+        other => other,
+    };
+    let find = |label: &str| encoding_rs::Encoding::for_label_no_replacement(label.as_bytes());
+    find(label).or_else(|| find(&name.replace('_', "-"))).filter(|it| it.output_encoding() == *it)
+}
+
 impl FromValue for Encoding {
     const KIND: &'static str = "encoding";
 
@@ -121,10 +152,10 @@ impl FromValue for Encoding {
             "latin1" | "latin" | "l1" | "iso88591" => Charset::Latin1,
             "utf16" | "utf16le" | "utf16be" => Charset::Utf16 { big_endian },
             "utf32" | "utf32le" | "utf32be" => Charset::Utf32 { big_endian },
-            _ => {
-                return Err(error!("salar has no encoding `{name}`")
-                    .hint("it has utf-8, utf-8-sig, utf-16, utf-32, latin-1 and ascii"));
-            }
+            _ => Charset::Other(other(&name, &key).ok_or_else(|| {
+                error!("salar has no encoding `{name}`")
+                    .hint("it has those of Unicode, of Windows and of ISO 8859, and the common East Asian ones")
+            })?),
         };
         Ok(Self { charset, marked: matches!(key.as_str(), "utf8sig" | "utf16" | "utf32") })
     }
@@ -157,8 +188,7 @@ impl FromValue for Unfit {
 
 #[derive(Arguments)]
 pub struct Encode {
-    /// The encoding to write the text in, if not UTF-8: `utf-8-sig`, `utf-16`, `utf-32` (also with
-    /// `-le` or `-be`), `latin-1` or `ascii`.
+    /// The encoding to write the text in, if not UTF-8, by Python's name: such as `utf-16`, `latin-1`, `cp1252` or `shift_jis`.
     pub encoding: Option<Encoding>,
     /// What to do with a character that the encoding lacks: `strict`, `ignore`, `replace`,
     /// `xmlcharrefreplace` or `backslashreplace`.

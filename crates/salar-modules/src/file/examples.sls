@@ -151,3 +151,24 @@ shop-backends:
 /etc/locale.gen:
   file.uncomment:
     - regex: en_GB\.UTF-8
+
+## file.cached
+https://example.com/shop-1.2.tar.gz:
+  file.cached:
+    - source_hash: https://example.com/SHA256SUMS
+    - source_hash_sig: https://example.com/SHA256SUMS.asc
+
+## file.not_cached
+https://example.com/shop-1.1.tar.gz:
+  file.not_cached
+
+## file.decode
+/etc/shop/logo.gif:
+  file.decode:
+    - encoded_data: R0lGODlhAQABAAAAACw=
+
+## file.retention_schedule
+/var/backups/shop:
+  file.retention_schedule:
+    - retain: {most_recent: 5, first_of_day: 7, first_of_month: all}
+    - strptime_format: shop-%Y%m%d-%H%M.tar.gz

@@ -28,7 +28,7 @@ const EXTENTS: u32 = 0x8_0000;
 /// `Flags` are the attributes of a file that `lsattr` shows, as letters and as bits.
 pub struct Flags {
     letters: Str,
-    bits: u32,
+    pub bits: u32,
 }
 
 impl FromValue for Flags {
@@ -66,6 +66,7 @@ impl Flags {
     }
 }
 
-fn spell(bits: u32) -> String {
+/// Returns the letters of the attributes that are set.
+pub fn spell(bits: u32) -> String {
     LETTERS.iter().filter(|(_, bit)| bits & bit != 0).map(|(letter, _)| letter).collect()
 }

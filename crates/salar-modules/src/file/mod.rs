@@ -2,13 +2,16 @@ mod absent;
 mod accumulated;
 mod addition;
 mod append;
+mod backups;
 mod blockreplace;
+mod cached;
 mod clean;
 mod comment;
 mod commenting;
 pub(crate) mod configparser;
 mod content;
 mod copy;
+mod decode;
 mod directory;
 pub(crate) mod document;
 pub(crate) mod encoding;
@@ -37,6 +40,7 @@ mod pruned;
 mod recurse;
 mod rename;
 mod replace;
+mod retention_schedule;
 mod selection;
 mod serialize;
 mod sourcing;
@@ -50,7 +54,7 @@ mod uncomment;
 mod words;
 
 pub use content::Content;
-use functions::{change, describe, find, names, read, transfer};
+use functions::{change, describe, find, in_place, names, read, sources, special, transfer};
 pub use generated::Generated;
 pub use path::UserPath;
 pub use permissions::{Mode, Ownership};
@@ -61,43 +65,60 @@ pub const MODULE: Module = Module::new("file", "Files, folders and links, and ed
     .functions(&[
         function::<describe::Access>("access").reads(),
         function::<change::Append>("append"),
+        function::<sources::ApplyTemplateOnContents>("apply_template_on_contents").reads(),
         function::<names::Basename>("basename").pure(),
         function::<blockreplace::BlockreplaceFunction>("blockreplace").may_answer(),
+        function::<special::Chattr>("chattr"),
         function::<describe::CheckHash>("check_hash").reads(),
         function::<change::Chgrp>("chgrp"),
         function::<change::Chown<true>>("chown"),
         function::<commenting::CommentFunction<true>>("comment"),
+        function::<in_place::CommentLine>("comment_line"),
         function::<read::Contains>("contains").reads(),
         function::<read::ContainsGlob>("contains_glob").reads(),
         function::<read::ContainsRegex>("contains_regex").reads(),
         function::<transfer::Copy>("copy"),
+        function::<backups::Delete>("delete_backup"),
         function::<describe::DirectoryExists>("directory_exists").reads(),
         function::<names::Dirname>("dirname").pure(),
+        function::<special::Diskusage>("diskusage").reads(),
+        function::<sources::ExtractHash>("extract_hash").reads(),
         function::<describe::FileExists>("file_exists").reads(),
         function::<find::Find>("find").may_answer(),
+        function::<special::GetDevmm>("get_devmm").reads(),
         function::<read::GetDiff>("get_diff").reads(),
         function::<describe::GetGid>("get_gid").reads(),
         function::<describe::GetGroup>("get_group").reads(),
         function::<describe::GetHash>("get_hash").reads(),
         function::<describe::GetMode>("get_mode").reads(),
+        function::<special::GetSelinuxContext>("get_selinux_context").reads(),
+        function::<sources::GetSourceSum>("get_source_sum").reads(),
         function::<describe::GetSum>("get_sum").reads(),
         function::<describe::GetUid>("get_uid").reads(),
         function::<describe::GetUser>("get_user").reads(),
         function::<names::GidToGroup>("gid_to_group").reads(),
         function::<read::Grep>("grep").reads(),
         function::<names::GroupToGid>("group_to_gid").reads(),
+        function::<special::IsDevice<true>>("is_blkdev").reads(),
+        function::<special::IsDevice<false>>("is_chrdev").reads(),
+        function::<special::IsFifo>("is_fifo").reads(),
         function::<describe::IsHardlink>("is_hardlink").reads(),
         function::<describe::IsLink>("is_link").reads(),
         function::<names::Join>("join").pure(),
         function::<change::Chown<false>>("lchown"),
         function::<line::LineFunction>("line").may_answer(),
         function::<transfer::Link>("link"),
+        function::<backups::List>("list_backup").reads(),
+        function::<backups::List>("list_backups").reads(),
+        function::<special::Lsattr>("lsattr").reads(),
         function::<describe::Lstat>("lstat").reads(),
         function::<change::Makedirs>("makedirs"),
+        function::<change::Mkdir>("makedirs_perms"),
         function::<change::Mkdir>("mkdir"),
         function::<mknod::Mknod>("mknod"),
         function::<transfer::Move>("move"),
         function::<names::Normpath>("normpath").pure(),
+        function::<special::Pardir>("pardir").pure(),
         function::<patch::PatchFunction>("patch").may_answer(),
         function::<describe::PathExistsGlob>("path_exists_glob").reads(),
         function::<change::Prepend>("prepend"),
@@ -105,15 +126,24 @@ pub const MODULE: Module = Module::new("file", "Files, folders and links, and ed
         function::<describe::Readdir>("readdir").reads(),
         function::<describe::Readlink>("readlink").reads(),
         function::<change::Remove>("remove"),
+        function::<backups::Delete>("remove_backup"),
         function::<transfer::Rename>("rename"),
         function::<replace::ReplaceFunction>("replace").may_answer(),
+        function::<backups::Restore>("restore_backup"),
+        function::<special::Restorecon>("restorecon"),
         function::<pruned::Rmdir>("rmdir"),
         function::<read::Search>("search").reads(),
+        function::<in_place::Sed>("sed"),
         function::<read::SeekRead>("seek_read").reads(),
+        function::<in_place::SeekWrite>("seek_write"),
         function::<change::SetMode>("set_mode"),
+        function::<special::SetSelinuxContext>("set_selinux_context"),
+        function::<sources::SourceList>("source_list").reads(),
         function::<describe::Stats>("stats").reads(),
+        function::<special::Statvfs>("statvfs").reads(),
         function::<transfer::Symlink>("symlink"),
         function::<touch::Times>("touch"),
+        function::<in_place::Truncate>("truncate"),
         function::<names::UidToUser>("uid_to_user").reads(),
         function::<commenting::CommentFunction<false>>("uncomment"),
         function::<names::UserToUid>("user_to_uid").reads(),
@@ -124,8 +154,10 @@ pub const MODULE: Module = Module::new("file", "Files, folders and links, and ed
         state::<accumulated::Accumulated>("accumulated"),
         state::<append::Append>("append").strict().checks_ahead(),
         state::<blockreplace::Blockreplace>("blockreplace").strict().checks_ahead(),
+        state::<cached::Cached>("cached").strict(),
         state::<comment::Comment>("comment").strict().checks_ahead(),
         state::<copy::Copy>("copy"),
+        state::<decode::Decode>("decode").strict(),
         state::<directory::Directory>("directory").checks_ahead(),
         state::<exists::Exists>("exists").checks_ahead(),
         state::<hardlink::Hardlink>("hardlink"),
@@ -134,12 +166,14 @@ pub const MODULE: Module = Module::new("file", "Files, folders and links, and ed
         state::<managed::Managed>("managed").checks_ahead(),
         state::<missing::Missing>("missing").checks_ahead(),
         state::<mknod::Mknod>("mknod").strict(),
+        state::<cached::NotCached>("not_cached").strict(),
         state::<patch::Patch>("patch"),
         state::<prepend::Prepend>("prepend").strict().checks_ahead(),
         state::<pruned::Pruned>("pruned").strict(),
         state::<recurse::Recurse>("recurse").checks_ahead(),
         state::<rename::Rename>("rename"),
         state::<replace::Replace>("replace").strict().checks_ahead(),
+        state::<retention_schedule::RetentionSchedule>("retention_schedule").strict(),
         state::<serialize::Serialize>("serialize").checks_ahead(),
         state::<symlink::Symlink>("symlink").checks_ahead(),
         state::<tidied::Tidied>("tidied"),

@@ -4,7 +4,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use salar_data::{
-    Arguments, Error, Map, Prerequisite, Result, Str, Value, bail, error, map, shell, time,
+    Arguments, Error, Map, Prerequisite, Result, Str, Value, bail, error, map, shell,
 };
 use salar_engine::{Outcome, Plan, Step};
 use salar_host::{Attributes, Command, Host, HostMut, Metadata, OwnFiles, Replace};
@@ -277,18 +277,6 @@ impl Placement<'_> {
                 cx.warn(cx.blame("backup", warning));
             }
         }
-        let root = cx.settings().process.cachedir.join("file_backup");
-        let stamp = time::strftime(&time::now(), "%a_%b_%d_%H:%M:%S_%f_%Y")?;
-        let real = host.real_path(self.path);
-        host.check_links(self.path)?;
-        let copy = root.join(format!("{}_{stamp}", real.to_string_lossy().trim_start_matches('/')));
-        host.mkdirs(&cx.settings().process.cachedir, Attributes::default())?;
-        // The original may owe its privacy to the folder that it is in.
-        host.mkdirs(parent(&copy), Attributes::mode(0o700))?;
-        let mut attributes = Attributes::of(old);
-        if host.uid() != 0 {
-            (attributes.uid, attributes.gid) = (None, None);
-        }
-        host.write_from(copy, host.open(real)?, attributes)
+        super::backups::keep(cx, host, self.path, old)
     }
 }

@@ -50,7 +50,8 @@ impl Texts {
         let fetcher = Fetcher::for_state(cx);
         let origin = fetcher.origin(source)?;
         let hash = hash.filter(|hash| !hash.is_empty() && !matches!(origin, Origin::Roots { .. }));
-        let checksum = hash.map(|hash| fetcher.checksum(hash, &[origin.file_name()], true));
+        let checksum =
+            hash.map(|hash| fetcher.checksum(hash, &[origin.file_name()], &Download::default()));
         let how = Download { checksum: checksum.transpose()?, ..Download::default() };
         let engine = self.template.is_truthy().then(|| self.template.to_str());
         let bytes =

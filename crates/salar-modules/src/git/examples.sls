@@ -22,3 +22,14 @@ user.email:
 http.proxy:
   git.config_unset:
     - repo: /srv/shop
+
+## git.detached
+https://example.com/shop.git:
+  git.detached:
+    - rev: v1.2.0
+    - target: /srv/shop
+
+## git.present
+/srv/git/shop.git:
+  git.present:
+    - shared: group

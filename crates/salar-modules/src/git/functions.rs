@@ -13,7 +13,7 @@ use crate::support::arguments::Operand;
 
 /// A list, or text that is split as a shell would split it.
 #[derive(Default)]
-struct Options(Vec<String>);
+pub struct Options(Vec<String>);
 
 impl FromValue for Options {
     const KIND: &'static str = "text or list";
@@ -24,7 +24,7 @@ impl FromValue for Options {
 }
 
 impl Options {
-    fn words(&self) -> Vec<&str> {
+    pub fn words(&self) -> Vec<&str> {
         self.0.iter().map(String::as_str).collect()
     }
 }
@@ -154,7 +154,7 @@ fn by_status(listed: &str) -> Map {
     files.into_iter().collect()
 }
 
-fn by_remote(listed: &str) -> Map {
+pub fn by_remote(listed: &str) -> Map {
     let mut remotes = BTreeMap::<_, Map>::new();
     for (name, rest) in listed.lines().filter_map(|line| line.split_once('\t')) {
         let (url, purpose) = rest.rsplit_once(" (").unwrap_or((rest, "fetch"));
@@ -164,9 +164,9 @@ fn by_remote(listed: &str) -> Map {
 }
 
 #[derive(Arguments)]
-struct Access {
+pub struct Access {
     #[arg(flatten)]
-    runner: Runner,
+    pub runner: Runner,
     #[arg(flatten)]
     authentication: Authentication,
     /// The environment of a `salt://` identity.
@@ -175,7 +175,7 @@ struct Access {
 }
 
 impl Access {
-    fn remote(&self, cx: &Call, url: &str) -> Result<Remote> {
+    pub fn remote(&self, cx: &Call, url: &str) -> Result<Remote> {
         let user = self.runner.nowhere().user;
         self.authentication.remote(Fetcher::for_call(cx, &self.saltenv), url, user)
     }

@@ -101,7 +101,13 @@ impl Remote {
             .env("SALAR_GIT_PASSWORD", password.as_deref().unwrap_or_default())
     }
 
-    fn attempt(&self, host: &Host, repository: Repository, arguments: &[&str]) -> Result<String> {
+    /// Runs a git command with each identity in turn, and returns what the first that succeeds has printed.
+    pub fn attempt(
+        &self,
+        host: &Host,
+        repository: Repository,
+        arguments: &[&str],
+    ) -> Result<String> {
         let command = self.command(repository, arguments);
         let mut failure = None;
         for identity in &self.identities {

@@ -153,7 +153,7 @@ fn is_implied(architecture: &str, native: &str) -> bool {
 }
 
 /// Reads lines in [`FORMAT`].
-fn parse(text: &str, native: &str) -> Versions {
+pub fn parse(text: &str, native: &str) -> Versions {
     let mut all = Versions::new();
     for line in text.lines() {
         let [name, epoch, version, architecture] = line.split(' ').collect::<Vec<_>>()[..] else {
@@ -199,7 +199,7 @@ fn versionlock(host: &Host, words: &[&str]) -> Result<String> {
 
 impl Manager for Dnf {
     fn repositories(&self) -> &'static dyn RepoManager {
-        &DnfRepos
+        &DnfRepos { needs_refresh: false }
     }
 
     fn order(&self) -> version::Order {

@@ -10,9 +10,13 @@ const LONGEST_WAIT: Duration = Duration::from_secs(30 * 60);
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
-/// apt, dpkg and dnf5 say one of these when they give up on their lock. dnf 4 waits by itself.
-const REFUSALS: [&str; 3] =
-    ["Could not get lock", "locked by another process", "Failed to obtain rpm transaction lock"];
+/// apt, dpkg, dnf5 and zypper say one of these when they give up on their lock. dnf 4 waits by itself.
+const REFUSALS: [&str; 4] = [
+    "Could not get lock",
+    "locked by another process",
+    "Failed to obtain rpm transaction lock",
+    "System management is locked",
+];
 
 /// Runs a package manager, again and again for as long as another process holds its lock. Once it has
 /// started, it finishes even if the job does not.

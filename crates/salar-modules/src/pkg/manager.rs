@@ -1,4 +1,4 @@
-//! What states and functions need of a package manager. All that apt and dnf do differently is
+//! What states and functions need of a package manager. All that apt, dnf and zypper do differently is
 //! behind [`Manager`], so another manager is one more implementation of it.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -86,7 +86,7 @@ pub trait Manager {
 
     /// Reads a group of packages. Its name may start with `@`, or with `@^` for an environment.
     fn group(&self, _host: &Host, name: &str, _from: &Repositories) -> Result<Group> {
-        bail!("`{name}` would be a group of packages, and only dnf has those")
+        bail!("`{name}` would be a group of packages, and apt has none")
     }
 
     /// Tells whether a dry run names the version that an exact request would install, as Salt's does.

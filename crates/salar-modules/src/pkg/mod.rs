@@ -20,6 +20,7 @@ mod removed;
 mod request;
 mod uptodate;
 mod version;
+mod zypper;
 
 pub(crate) use dnf::is_dnf5;
 pub(crate) use inventory::change;
@@ -29,7 +30,7 @@ use salar_engine::{Module, function, state};
 
 use crate::pkgrepo::functions as repos;
 
-pub const MODULE: Module = Module::new("pkg", "Packages, through apt or dnf.")
+pub const MODULE: Module = Module::new("pkg", "Packages, through apt, dnf or zypper.")
     .functions(&[
         function::<functions::Autoremove>("autoremove"),
         function::<queries::LatestVersion>("available_version").reads(),

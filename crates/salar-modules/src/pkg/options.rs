@@ -8,7 +8,7 @@ use crate::support::arguments::{Line, Word};
 
 #[derive(Arguments, Clone, Default)]
 #[arg(inert(
-    resolve_capabilities = "it concerns zypper",
+    resolve_capabilities = "name the package itself",
     skip_suggestions = "it concerns Portage",
     normalize = "a name with the machine's own architecture is always the plain name"
 ))]

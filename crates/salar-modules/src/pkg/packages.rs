@@ -66,9 +66,11 @@ impl<'a> Packages<'a> {
         let manager: &dyn Manager = match chosen.to_str().as_str() {
             "Debian" | "aptpkg" => &Apt,
             "RedHat" | "yumpkg" => &Dnf,
+            "Suse" | "zypperpkg" => &super::zypper::Zypper,
             other => {
-                let error =
-                    error!("salar manages packages with apt and dnf, not those of `{other}`");
+                let error = error!(
+                    "salar manages packages with apt, dnf and zypper, not those of `{other}`"
+                );
                 return Err(error.hint("install Salt, and salar runs its module for this system"));
             }
         };

@@ -11,8 +11,10 @@ use super::manager::RepoManager;
 use super::yum::{self, Overrides};
 use crate::fetch::Fetcher;
 
-/// The [`RepoManager`] of dnf.
-pub struct DnfRepos;
+/// The [`RepoManager`] of dnf and of zypper, whose files have one form.
+pub struct DnfRepos {
+    pub needs_refresh: bool,
+}
 
 impl RepoManager for DnfRepos {
     fn list(&self, host: &Host, basedir: Option<&str>) -> Result<Map> {
@@ -70,6 +72,6 @@ impl RepoManager for DnfRepos {
     }
 
     fn needs_refresh(&self) -> bool {
-        false
+        self.needs_refresh
     }
 }

@@ -25,7 +25,9 @@ pub fn folders(host: &Host, basedir: Option<&str>) -> Result<Vec<PathBuf>> {
     let configured =
         RepoFile::read(host, Path::new(CONFIGURATION))?.settings("main").get("reposdir");
     let configured = configured.map(|folders| folders.to_string());
-    let usual = if is_dnf5(host) {
+    let usual = if host.which("zypper").is_some() && host.which("dnf").is_none() {
+        "/etc/zypp/repos.d"
+    } else if is_dnf5(host) {
         "/etc/yum.repos.d,/etc/distro.repos.d,/usr/share/dnf5/repos.d"
     } else {
         "/etc/yum.repos.d,/etc/yum/repos.d,/etc/distro.repos.d"

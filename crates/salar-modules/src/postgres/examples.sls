@@ -62,3 +62,39 @@ shop:
 ## postgres_user.absent
 intern:
   postgres_user.absent
+
+## postgres_cluster.present
+reports:
+  postgres_cluster.present:
+    - version: 15
+    - port: 5433
+
+## postgres_cluster.absent
+old:
+  postgres_cluster.absent:
+    - version: 13
+
+## postgres_initdb.present
+/srv/pgdata:
+  postgres_initdb.present:
+    - auth: peer
+
+## postgres_language.present
+plperl:
+  postgres_language.present:
+    - maintenance_db: shop
+
+## postgres_language.absent
+plpython3u:
+  postgres_language.absent:
+    - maintenance_db: shop
+
+## postgres_tablespace.present
+fast:
+  postgres_tablespace.present:
+    - directory: /srv/ssd/pg
+    - options: {random_page_cost: 1.1}
+
+## postgres_tablespace.absent
+slow:
+  postgres_tablespace.absent

@@ -92,4 +92,8 @@ existence! {
     UserExists: "pg_roles", "rolname";
     /// Tell whether an extension is installed.
     HasExtension: "pg_extension", "extname";
+/// Tell whether a tablespace exists.
+TablespaceExists: "pg_tablespace", "spcname";
+/// Tell whether a procedural language is installed.
+LanguageExists: "pg_language", "lanname";
 }

@@ -1,14 +1,17 @@
 //! The `postgres` functions and the `postgres_*` states, which share each kind of object.
 
+mod cluster;
 mod database;
 mod extension;
 mod functions;
+mod language;
 mod object;
 mod password;
 mod privileges;
 mod psql;
 mod role;
 mod schema;
+mod tablespace;
 
 use database::{Database, NoDatabase};
 use extension::{Extension, NoExtension};
@@ -25,6 +28,8 @@ pub const MODULE: Module = Module::new(
 )
 .needs_program("psql")
 .functions(&[
+    function::<cluster::Exists>("cluster_exists").reads(),
+    function::<cluster::List>("cluster_list").reads(),
     function::<Once<Extension, ENSURE>>("create_extension"),
     function::<Once<Database, UPDATE>>("db_alter"),
     function::<Once<Database, CREATE>>("db_create"),
@@ -37,12 +42,14 @@ pub const MODULE: Module = Module::new(
     function::<Once<Role<false>, UPDATE>>("group_update"),
     function::<Once<Privileges<true>, HOLDS>>("has_privileges").reads(),
     function::<functions::HasExtension>("is_installed_extension").reads(),
+    function::<functions::LanguageExists>("language_exists").reads(),
     function::<Once<Privileges<true>, CHANGE>>("privileges_grant"),
     function::<Once<Privileges<false>, CHANGE>>("privileges_revoke"),
     function::<functions::Query>("psql_query").asks(),
     function::<SchemaFunction<CREATE>>("schema_create"),
     function::<SchemaFunction<VIOLATED>>("schema_exists").reads(),
     function::<SchemaFunction<CHANGE>>("schema_remove"),
+    function::<functions::TablespaceExists>("tablespace_exists").reads(),
     function::<Once<Role<true>, CREATE>>("user_create"),
     function::<functions::UserExists>("user_exists").reads(),
     function::<Once<NoRole, CHANGE>>("user_remove"),
@@ -101,5 +108,31 @@ pub const USER: Module = of_states(
     &[
         state::<Managed<NoRole>>("absent").strict(),
         state::<Managed<Role<true>>>("present").strict(),
+    ],
+);
+pub const CLUSTER: Module = of_states(
+    "postgres_cluster",
+    "Debian's clusters of PostgreSQL.",
+    &[state::<cluster::Absent>("absent").strict(), state::<cluster::Present>("present").strict()],
+);
+pub const INITDB: Module = of_states(
+    "postgres_initdb",
+    "The folder of a PostgreSQL server's data.",
+    &[state::<cluster::Initdb>("present").strict()],
+);
+pub const LANGUAGE: Module = of_states(
+    "postgres_language",
+    "PostgreSQL's procedural languages.",
+    &[
+        state::<Managed<language::Language<false>>>("absent").strict(),
+        state::<Managed<language::Language<true>>>("present").strict(),
+    ],
+);
+pub const TABLESPACE: Module = of_states(
+    "postgres_tablespace",
+    "PostgreSQL's tablespaces.",
+    &[
+        state::<Managed<tablespace::NoTablespace>>("absent").strict(),
+        state::<Managed<tablespace::Tablespace>>("present").strict(),
     ],
 );

@@ -1,28 +1,59 @@
-use salar_data::{Arguments, Result, Value};
-use salar_engine::{Call, Function, Module, function};
-use salar_host::Command;
+mod control;
+mod functions;
+mod rules;
+mod server;
+mod user;
 
-use crate::support::Program;
+use salar_engine::{Module, function, state};
 
 pub const MODULE: Module = Module::new("rabbitmq", "The local RabbitMQ server.")
     .needs_program("rabbitmqctl")
-    .functions(&[function::<ListVhosts>("list_vhosts").reads()]);
+    .functions(&[
+        function::<functions::ListUserPermissions>("list_user_permissions").reads(),
+        function::<functions::ListUsers>("list_users").reads(),
+        function::<functions::ListVhosts>("list_vhosts").reads(),
+        function::<functions::PluginIsEnabled>("plugin_is_enabled").reads(),
+        function::<functions::Exists<true>>("user_exists").reads(),
+        function::<functions::Exists<false>>("vhost_exists").reads(),
+    ]);
 
-/// Return the names of the virtual hosts.
-#[derive(Arguments)]
-struct ListVhosts {
-    /// The user to run `rabbitmqctl` as.
-    runas: Option<String>,
-}
+pub const CLUSTER: Module =
+    Module::new("rabbitmq_cluster", "The cluster that a RabbitMQ server is a part of.")
+        .states(&[
+            state::<server::Joined>("join").strict(),
+            state::<server::Joined>("joined").strict(),
+        ])
+        .examples(include_str!("examples.sls"));
 
-impl Function for ListVhosts {
-    fn call(self, cx: &Call) -> Result<Value> {
-        let command = Command::program(["rabbitmqctl", "list_vhosts", "-q"]).in_home();
-        let output = cx.host.query(&self.runas.into_iter().fold(command, Command::runas))?;
-        // Newer versions print the column's title, `name`, first. Salt returns that too.
-        Ok(Program::stdout("rabbitmqctl", output)?
-            .lines()
-            .filter(|line| !line.is_empty() && !line.starts_with("WARNING:"))
-            .collect())
-    }
-}
+pub const PLUGIN: Module = Module::new("rabbitmq_plugin", "RabbitMQ's plugins.")
+    .states(&[
+        state::<server::Plugin<false>>("disabled").strict(),
+        state::<server::Plugin<true>>("enabled").strict(),
+    ])
+    .examples(include_str!("examples.sls"));
+
+pub const POLICY: Module = Module::new("rabbitmq_policy", "RabbitMQ's policies.")
+    .states(&[
+        state::<rules::NoPolicy>("absent").strict(),
+        state::<rules::Policy>("present").strict(),
+    ])
+    .examples(include_str!("examples.sls"));
+
+pub const UPSTREAM: Module =
+    Module::new("rabbitmq_upstream", "The servers that RabbitMQ federates from.")
+        .states(&[
+            state::<rules::NoUpstream>("absent").strict(),
+            state::<rules::Upstream>("present").strict(),
+        ])
+        .examples(include_str!("examples.sls"));
+
+pub const USER: Module = Module::new("rabbitmq_user", "RabbitMQ's users.")
+    .states(&[state::<user::Absent>("absent").strict(), state::<user::Present>("present").strict()])
+    .examples(include_str!("examples.sls"));
+
+pub const VHOST: Module = Module::new("rabbitmq_vhost", "RabbitMQ's virtual hosts.")
+    .states(&[
+        state::<server::Vhost<false>>("absent").strict(),
+        state::<server::Vhost<true>>("present").strict(),
+    ])
+    .examples(include_str!("examples.sls"));

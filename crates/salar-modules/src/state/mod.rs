@@ -1,6 +1,7 @@
 mod apply;
 mod options;
 mod requests;
+mod running;
 mod show;
 mod switches;
 
@@ -20,6 +21,7 @@ pub const MODULE: Module = Module::new("state", "Apply states, and show how they
         run_function::<apply::Low>("low").asks().hostless(),
         run_function::<requests::Request>("request"),
         run_function::<requests::Run>("run_request"),
+        function::<running::Running>("running").reads(),
         function::<show::ShowHighstate>("show_highstate").reads().hostless(),
         function::<show::ShowLowSls>("show_low_sls").reads().hostless(),
         function::<show::ShowLowstate>("show_lowstate").reads().hostless(),

@@ -92,8 +92,14 @@ impl FromValue for Switch {
 }
 
 /// A list, or text with commas.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Several<T>(pub Vec<T>);
+
+impl<T> Default for Several<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
 
 impl<T: FromValue> FromValue for Several<T> {
     const KIND: &'static str = "list";

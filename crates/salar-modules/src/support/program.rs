@@ -2,11 +2,12 @@
 
 use std::ffi::OsStr;
 
-use salar_data::{Error, Map, Result, error, map};
+use salar_data::{Error, Map, Result, Value, error, json, map};
 use salar_host::{Command, Host, HostMut, Output};
 
 /// A program with its arguments, and the name by which an error refers to it.
 #[must_use]
+#[derive(Clone)]
 pub struct Program {
     name: String,
     command: Command,
@@ -47,6 +48,41 @@ impl Program {
 
     pub fn arg(self, word: impl AsRef<OsStr>) -> Self {
         Self { command: self.command.arg(word), ..self }
+    }
+
+    pub fn args(self, words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        words.into_iter().fold(self, Self::arg)
+    }
+
+    /// Adds an option and its value, if there is a value.
+    pub fn option(self, name: &str, value: Option<impl std::fmt::Display>) -> Self {
+        self.args(value.into_iter().flat_map(|value| [name.into(), value.to_string()]))
+    }
+
+    /// Adds a word if `is_wanted`.
+    pub fn flag(self, word: &str, is_wanted: bool) -> Self {
+        self.args(is_wanted.then_some(word))
+    }
+
+    /// Has the program run as a user, in that user's home, if one is named.
+    pub fn runas(self, user: Option<&str>) -> Self {
+        user.into_iter().fold(self, |it, user| it.with(|command| command.runas(user).in_home()))
+    }
+
+    /// Sets more on the command.
+    pub fn with(self, change: impl FnOnce(Command) -> Command) -> Self {
+        Self { command: change(self.command), ..self }
+    }
+
+    /// Runs a program that only looks and must succeed, and returns the JSON that it printed.
+    pub fn read_json(&self, host: &Host) -> Result<Value> {
+        json::load_str(&self.read(host)?)
+            .map_err(|error| error.context(format_args!("the output of `{}`", self.name)))
+    }
+
+    /// Runs a program that may change the machine and must succeed, and returns what it printed.
+    pub fn output(&self, host: &HostMut) -> Result<String> {
+        Self::stdout(&self.name, self.attempt(host)?).map(|text| text.trim_end().into())
     }
 
     pub fn env(self, name: impl Into<String>, value: impl Into<String>) -> Self {

@@ -1,4 +1,4 @@
-use salar_data::{Arguments, Map, Result, Value, glob};
+use salar_data::{Arguments, Map, Parameter, Result, Role, Value, glob, map, yaml};
 use salar_engine::source::Kind;
 use salar_engine::{Call, Function};
 
@@ -69,5 +69,46 @@ impl<const STATES: bool> Function for ListModules<STATES> {
         names.sort_unstable();
         names.dedup();
         Ok(names.into())
+    }
+}
+
+/// Return the arguments of each built-in function (`sys.argspec`) or state (`sys.state_argspec`), with the defaults of the last ones.
+#[derive(Arguments)]
+pub struct Argspec<const STATES: bool> {
+    /// A module, a full name or a glob. By default, all.
+    #[arg(default)]
+    module: String,
+}
+
+impl<const STATES: bool> Function for Argspec<STATES> {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let registry = cx.modules().built_in();
+        let all = if STATES { registry.states() } else { registry.functions() };
+        let chosen = all
+            .iter()
+            .filter(|(name, _)| self.module.is_empty() || manual::selects(&self.module, name));
+        Ok(chosen.map(|(name, own)| (name, argspec(&(own.parameters)()))).collect::<Map>().into())
+    }
+}
+
+fn argspec(parameters: &[Parameter]) -> Map {
+    let (mut names, mut defaults) = (Vec::new(), Vec::new());
+    for parameter in parameters.iter().filter(|it| it.is_named()) {
+        names.push(parameter.name);
+        match parameter.role {
+            Role::Optional { default } => {
+                defaults.push(yaml::load_str(default).unwrap_or_else(|_| default.into()))
+            }
+            // The defaults belong to the last arguments, with no gap.
+            _ if !defaults.is_empty() => defaults.push(Value::None),
+            _ => {}
+        }
+    }
+    let has = |role| parameters.iter().any(|it| it.role == role).then_some(true);
+    map! {
+        "args" => Some(names).filter(|it| !it.is_empty()),
+        "defaults" => Some(defaults).filter(|it| !it.is_empty()),
+        "varargs" => has(Role::Rest),
+        "kwargs" => has(Role::Extra),
     }
 }

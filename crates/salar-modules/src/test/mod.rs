@@ -3,6 +3,7 @@ mod configurable_test_state;
 mod functions;
 mod pretend;
 mod show_notification;
+mod toys;
 
 use pretend::Pretend;
 use salar_engine::{Module, function, state};
@@ -13,6 +14,8 @@ pub const MODULE: Module = Module::new("test", "Probes, and states that only rep
         function::<functions::Arg>("arg_clean").pure(),
         function::<functions::ArgRepr>("arg_repr").pure(),
         function::<functions::ArgType>("arg_type").pure(),
+        function::<toys::Collatz>("collatz").pure(),
+        function::<toys::ConfTest>("conf_test").pure(),
         function::<functions::CrossTest>("cross_test").pure(),
         function::<functions::Echo>("echo").pure(),
         function::<functions::Exception>("exception").pure(),
@@ -24,6 +27,8 @@ pub const MODULE: Module = Module::new("test", "Probes, and states that only rep
         function::<functions::True>("ping").pure(),
         function::<functions::Provider>("provider").pure(),
         function::<functions::RandSleep>("rand_sleep").pure(),
+        function::<toys::RandomHash>("rand_str").pure(),
+        function::<toys::RandomHash>("random_hash").pure(),
         function::<functions::Retcode>("retcode").pure(),
         function::<functions::Sleep>("sleep").pure(),
         function::<functions::True>("true").pure(),

@@ -1,9 +1,10 @@
 //! Reading, comparing and signing certificates.
 
+use std::path::PathBuf;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use salar_data::{Map, Result, Value, bail, error};
-use salar_host::Host;
+use salar_data::{Map, Result, Value, bail, error, hash};
+use salar_host::{Host, HostMut};
 use x509_cert::SubjectPublicKeyInfo as PublicKey;
 use x509_cert::certificate::{CertificateInner, TbsCertificateInner};
 use x509_cert::der::asn1::UintRef;
@@ -12,10 +13,12 @@ use x509_cert::ext::Extension;
 use x509_cert::name::Name;
 use x509_cert::time::Time;
 
+use super::bundle::certificates;
 use super::extensions;
-use super::key::{PrivateKey, digest_of, verifies};
-use super::names::describe;
-use super::pem::{Encoding, blocks, der, load, unfit, wrap};
+use super::key::PrivateKey;
+use super::names::{common_name, describe};
+use super::pem::{Encoding, der, load, unfit, wrap};
+use super::signature::Signed;
 
 const VERSION_3: &[u8] = &[0xa0, 3, 2, 1, 2];
 
@@ -24,6 +27,7 @@ const VERSION_3: &[u8] = &[0xa0, 3, 2, 1, 2];
 pub struct Certificate {
     pub der: Vec<u8>,
     parsed: CertificateInner,
+    pub signed: Signed,
 }
 
 /// Returns the time since the epoch that it will be in so many days.
@@ -33,15 +37,16 @@ pub fn days_from_now(days: u32) -> Duration {
 }
 
 impl Certificate {
-    /// Reads a certificate and the chain after it.
-    pub fn read(bytes: &[u8]) -> Option<(Self, Vec<Vec<u8>>)> {
-        let mut all = blocks(bytes, "CERTIFICATE").into_iter();
+    /// Reads a certificate and the chain after it. Only PKCS #12 needs a passphrase.
+    pub fn read(bytes: &[u8], passphrase: Option<&str>) -> Option<(Self, Vec<Vec<u8>>)> {
+        let mut all = certificates(bytes, passphrase)?.into_iter();
         let der = all.next()?;
-        Some((Self { parsed: CertificateInner::from_der(&der).ok()?, der }, all.collect()))
+        let (parsed, signed) = (CertificateInner::from_der(&der).ok()?, Signed::read(&der)?);
+        Some((Self { der, parsed, signed }, all.collect()))
     }
 
     pub fn load(host: &Host, source: &Value) -> Result<Self> {
-        let found = Self::read(&load(host, source)?).map(|(first, _)| first);
+        let found = Self::read(&load(host, source)?, None).map(|(first, _)| first);
         found.ok_or_else(|| error!("this is not a certificate in PEM or DER"))
     }
 
@@ -50,22 +55,29 @@ impl Certificate {
         self.parsed.tbs_certificate()
     }
 
+    /// Fails unless this is the certificate of the key that signs.
+    pub fn check_signer(&self, signer: &PrivateKey) -> Result<()> {
+        if self.body().subject_public_key_info().subject_public_key
+            != signer.public.subject_public_key
+        {
+            bail!("`signing_private_key` is not the key of `signing_cert`");
+        }
+        Ok(())
+    }
+
     pub fn expires_within(&self, days: u32) -> bool {
         self.body().validity().not_after.to_unix_duration() <= days_from_now(days)
     }
 }
 
-pub fn write(certificate: &[u8], chain: &[Vec<u8>], encoding: Encoding) -> Result<Vec<u8>> {
-    if encoding == Encoding::Der && !chain.is_empty() {
-        bail!("DER holds one certificate, and so no `append_certs`");
-    }
-    let all = [certificate].into_iter().chain(chain.iter().map(Vec::as_slice));
-    Ok(all.map(|der| encoding.write("CERTIFICATE", der)).collect::<Vec<_>>().join(&b'\n'))
-}
-
 /// A certificate that is ready to be signed.
 pub struct Draft {
-    pub signer: PrivateKey,
+    /// `None` when another machine signs.
+    pub signer: Option<PrivateKey>,
+    /// The key that the certificate is for, if it is at hand.
+    pub key: Option<PrivateKey>,
+    /// Where to keep a copy, and whether its name starts with the common name.
+    pub copy: Option<(PathBuf, bool)>,
     /// `None` when it signs itself.
     pub issuer: Option<Certificate>,
     pub digest: String,
@@ -97,9 +109,25 @@ impl Draft {
         der(&UintRef::new(&self.serial).map_err(unfit)?)
     }
 
-    /// Signs the draft, and returns the certificate in DER.
-    pub fn sign(&self) -> Result<Vec<u8>> {
-        let algorithm = self.signer.signature_algorithm(&self.digest)?;
+    /// Signs the draft, keeps the copy that it asks for, and returns the certificate in DER.
+    pub fn issue(&self, host: impl FnOnce() -> Result<HostMut>) -> Result<Vec<u8>> {
+        let signed = self.sign()?;
+        if let Some((folder, is_named)) = &self.copy {
+            let name = common_name(&self.subject).filter(|_| *is_named);
+            // The subject is the applicant's text.
+            let prefix = name.map(|it| it.replace(['/', '\0'], "_") + "-").unwrap_or_default();
+            let file = format!("{prefix}{}.crt", hash::hex(&self.serial).trim_start_matches('0'));
+            host()?.write(folder.join(file), Encoding::Pem.write("CERTIFICATE", &signed))?;
+        }
+        Ok(signed)
+    }
+
+    fn sign(&self) -> Result<Vec<u8>> {
+        let signer = self
+            .signer
+            .as_ref()
+            .ok_or_else(|| error!("argument `signing_private_key` is required"))?;
+        let algorithm = signer.signature_algorithm(&self.digest)?;
         let validity = wrap(Tag::Sequence, &[&der(&self.validity[0])?, &der(&self.validity[1])?])?;
         let extensions = if self.extensions.is_empty() {
             Vec::new()
@@ -124,14 +152,13 @@ impl Draft {
                 &extensions,
             ],
         )?;
-        let signature = wrap(Tag::BitString, &[&[0], &self.signer.sign(&self.digest, &body)?])?;
-        wrap(Tag::Sequence, &[&body, &algorithm, &signature])
+        signer.seal(&self.digest, &body)
     }
 
     /// Notes how a certificate differs, other than in its dates.
     pub fn compare(&self, current: &Certificate, changes: &Map) -> Result<()> {
-        let (body, algorithm) = (current.body(), current.parsed.signature_algorithm().oid);
-        if digest_of(algorithm).is_none_or(|digest| !digest.is_empty() && digest != self.digest) {
+        let body = current.body();
+        if !current.signed.has_digest(&self.digest) {
             changes.insert("digest", &self.digest);
         }
         if self.chosen_serial.is_some() && der(body.serial_number())? != self.serial_der()? {
@@ -140,9 +167,10 @@ impl Draft {
         if body.subject_public_key_info().subject_public_key != self.public_key.subject_public_key {
             changes.insert("private_key", true);
         }
-        let signature = current.parsed.signature().raw_bytes();
-        if self.issuer.is_some()
-            && !verifies(&self.signer.public, algorithm, &der(body)?, signature)
+        if self
+            .issuer
+            .as_ref()
+            .is_some_and(|it| !current.signed.is_by(it.body().subject_public_key_info()))
         {
             changes.insert("signing_private_key", true);
         }

@@ -2,13 +2,15 @@ use salar_data::{Arguments, Map, Prerequisite, Result, map};
 use salar_engine::{Outcome, Plan, State, Step, Target};
 use salar_host::HostMut;
 
-use super::certificate::{self, Certificate};
+use super::bundle::Keystore;
+use super::certificate::Certificate;
 use super::pem::Encoding;
 use super::request::Request;
-use crate::file::Generated;
+use crate::file::{Generated, Mode};
+use crate::support::arguments::given;
 
 /// Keep a certificate in a file. It is signed again when it is about to expire, or when its key,
-/// issuer, subject or extensions differ.
+/// issuer, subject or extensions differ. A PKCS #12 file holds the key too, so its mode is 0600 by default.
 #[derive(Arguments)]
 pub struct CertificateManaged {
     #[arg(flatten)]
@@ -29,8 +31,20 @@ pub enum Work {
 }
 
 impl CertificateManaged {
+    fn usual_mode(&self) -> Option<Mode> {
+        (self.request.packing.encoding == Encoding::Pkcs12).then_some(Mode(0o600))
+    }
+
     fn compare(&self, cx: &Step, bytes: &[u8], changes: &Map) -> Result<Work> {
-        let Some((current, chain)) = Certificate::read(bytes) else {
+        let packing = &self.request.packing;
+        let passphrase = given(&packing.pkcs12_passphrase);
+        let store =
+            (Encoding::of(bytes) == Encoding::Pkcs12).then(|| Keystore::read(bytes, passphrase));
+        if store.as_ref().is_some_and(Option::is_none) {
+            changes.insert("pkcs12_passphrase", true);
+            return Ok(Work::Sign);
+        }
+        let Some((current, chain)) = Certificate::read(bytes, passphrase) else {
             changes.insert("replaced", self.file.name.text());
             return Ok(Work::Sign);
         };
@@ -39,10 +53,17 @@ impl CertificateManaged {
             changes.insert("expiration", true);
         }
         let is_stale = !changes.is_empty();
-        if Encoding::of(bytes) != self.request.encoding {
-            changes.insert("encoding", self.request.encoding.name());
+        if Encoding::of(bytes) != packing.encoding {
+            changes.insert("encoding", packing.encoding.name());
+        } else if let Some((store, is_encrypted)) = store.flatten() {
+            if !store.is_named(given(&packing.pkcs12_friendlyname)) {
+                changes.insert("pkcs12_friendlyname", packing.pkcs12_friendlyname.as_ref());
+            }
+            if is_encrypted != passphrase.is_some() {
+                changes.insert("pkcs12_passphrase", true);
+            }
         }
-        if chain != self.request.chain(cx.host)? {
+        if chain != packing.chain(cx.host)? {
             changes.insert("additional_certs", true);
         }
         Ok(if changes.is_empty() {
@@ -75,7 +96,7 @@ impl State for CertificateManaged {
                 (self.compare(cx, &bytes, &changes)?, changes)
             }
         };
-        changes.update(&self.file.drift(cx, None)?);
+        changes.update(&self.file.drift(cx, self.usual_mode())?);
         if changes.is_empty() {
             return Ok(name.unchanged("is the certificate that it should be"));
         }
@@ -83,23 +104,23 @@ impl State for CertificateManaged {
         if let Some(warning) = draft.iter().flatten().find_map(|draft| draft.omissions()) {
             cx.warn(cx.blame("csr", warning));
         }
-        let obstacle = draft
-            .and_then(|draft| draft.and_then(|it| it.signer.signature_algorithm(&it.digest)).err());
+        let obstacle = draft.and_then(Result::err);
         let preview = name.pending("would be written", changes.clone());
         let plan = Plan::change((work, changes), preview).creates(Prerequisite::path(name));
         Ok(obstacle.into_iter().fold(plan, Plan::needs))
     }
 
     fn apply(&self, (work, changes): Self::Work, cx: &Step, host: &HostMut) -> Result<Outcome> {
-        let request = &self.request;
-        let der = match work {
-            Work::Sign => Some(request.draft(cx, host)?.sign()?),
-            Work::Encode(der) => Some(der),
+        let (request, draft) = (&self.request, || self.request.draft(cx, host));
+        let content = match work {
+            Work::Sign => {
+                let draft = draft()?;
+                Some(request.packing.write(host, draft.issue(|| Ok(host.clone()))?, draft.key)?)
+            }
+            Work::Encode(der) => Some(request.packing.write(host, der, draft()?.key)?),
             Work::Permissions => None,
         };
-        let content =
-            der.map(|der| certificate::write(&der, &request.chain(host)?, request.encoding));
-        self.file.write(cx, host, None, content.transpose()?)?;
+        self.file.write(cx, host, self.usual_mode(), content)?;
         Ok(self.file.name.done("was written", changes))
     }
 }

@@ -3,19 +3,20 @@
 use salar_data::hash::Algorithm::Sha1;
 use salar_data::{Map, Result, Value, bail, error, map};
 use x509_cert::SubjectPublicKeyInfo as PublicKey;
-use x509_cert::der::asn1::{BitString, OctetString};
+use x509_cert::der::asn1::{BitString, GeneralizedTime, OctetString};
+use x509_cert::der::{DateTime, Tag};
 use x509_cert::ext::Extension;
 use x509_cert::ext::pkix::constraints::name::GeneralSubtree;
-use x509_cert::ext::pkix::crl::dp::DistributionPoint;
-use x509_cert::ext::pkix::name::{DistributionPointName, GeneralName};
+use x509_cert::ext::pkix::name::GeneralName;
 use x509_cert::ext::pkix::{
     AccessDescription, AuthorityKeyIdentifier, BasicConstraints, NameConstraints,
-    SubjectKeyIdentifier,
+    PolicyConstraints, SubjectAltName, SubjectKeyIdentifier,
 };
 
 use super::certificate::Certificate;
 use super::names::{general, oid};
-use super::pem::{der, unfit};
+use super::pem::{der, unfit, wrap};
+use super::structured;
 
 /// The argument, the name in `changes` where that differs, and the identifier; in Salt's order.
 pub const KINDS: [(&str, &str, &str); 15] = [
@@ -36,12 +37,47 @@ pub const KINDS: [(&str, &str, &str); 15] = [
     ("tlsfeature", "TLSFeature", "1.3.6.1.5.5.7.1.24"),
 ];
 
+/// The extensions that only a revocation list has.
+pub const OF_LISTS: [(&str, &str, &str); 4] = [
+    ("issuingDistributionPoint", "", "2.5.29.28"),
+    ("cRLNumber", "", "2.5.29.20"),
+    ("deltaCRLIndicator", "", "2.5.29.27"),
+    ("freshestCRL", "", "2.5.29.46"),
+];
+
+/// The extensions of one entry of a revocation list.
+pub const OF_ENTRIES: [(&str, &str, &str); 3] = [
+    ("certificateIssuer", "", "2.5.29.29"),
+    ("CRLReason", "cRLReason", "2.5.29.21"),
+    ("invalidityDate", "", "2.5.29.24"),
+];
+
+/// The reasons for a revocation, by their numbers.
+pub const REVOCATIONS: [&str; 11] = [
+    "unspecified",
+    "keyCompromise",
+    "cACompromise",
+    "affiliationChanged",
+    "superseded",
+    "cessationOfOperation",
+    "certificateHold",
+    "",
+    "removeFromCRL",
+    "privilegeWithdrawn",
+    "aACompromise",
+];
+
+/// Returns the extensions of every kind of document.
+pub fn kinds() -> impl Iterator<Item = (&'static str, &'static str, &'static str)> {
+    KINDS.into_iter().chain(OF_LISTS).chain(OF_ENTRIES)
+}
+
 /// The extensions that a signing request may not ask for.
-const ISSUERS_OWN: [&str; 4] =
+pub const ISSUERS_OWN: [&str; 4] =
     ["authorityInfoAccess", "authorityKeyIdentifier", "issuerAltName", "crlDistributionPoints"];
 
 /// In the order of their bits.
-const USAGES: [&str; 9] = [
+pub const USAGES: [&str; 9] = [
     "digitalSignature",
     "nonRepudiation",
     "keyEncipherment",
@@ -53,7 +89,7 @@ const USAGES: [&str; 9] = [
     "decipherOnly",
 ];
 
-const PURPOSES: [(&str, &str); 16] = [
+pub const PURPOSES: [(&str, &str); 16] = [
     ("serverAuth", "1.3.6.1.5.5.7.3.1"),
     ("clientAuth", "1.3.6.1.5.5.7.3.2"),
     ("codeSigning", "1.3.6.1.5.5.7.3.3"),
@@ -117,7 +153,7 @@ pub fn hex(text: &str) -> Result<Vec<u8>> {
         .ok_or_else(|| error!("`{text}` is not bytes in hex"))
 }
 
-fn identifier(key: &PublicKey) -> Result<OctetString> {
+pub fn identifier(key: &PublicKey) -> Result<OctetString> {
     OctetString::new(Sha1.digest(key.subject_public_key.raw_bytes())).map_err(unfit)
 }
 
@@ -148,6 +184,7 @@ fn authority(
 
 fn content(
     kind: &str,
+    value: &Value,
     items: &[String],
     subject: &PublicKey,
     issuer: Option<&Certificate>,
@@ -182,7 +219,26 @@ fn content(
         "subjectKeyIdentifier" if items == ["hash"] => der(&identifier(subject)?),
         "subjectKeyIdentifier" => der(&OctetString::new(hex(&items.concat())?).map_err(unfit)?),
         "authorityKeyIdentifier" => authority(items, subject, issuer),
-        "issuerAltName" | "subjectAltName" => der(&each(items, general)?),
+        "issuerAltName" | "subjectAltName" | "certificateIssuer" => {
+            let mut names = Vec::new();
+            for item in items {
+                if kind == "issuerAltName" && pair(item) == ("issuer", "copy") {
+                    let found =
+                        issuer.and_then(|it| it.body().get_extension::<SubjectAltName>().ok()?);
+                    names.extend(
+                        found
+                            .ok_or_else(|| {
+                                error!("`signing_cert` has no `subjectAltName` to copy")
+                            })?
+                            .1
+                            .0,
+                    );
+                } else {
+                    names.push(general(item)?);
+                }
+            }
+            der(&names)
+        }
         "authorityInfoAccess" => der(&each(items, |item| {
             let (method, place) = pair(item);
             Ok(AccessDescription {
@@ -190,19 +246,48 @@ fn content(
                 access_location: general(place)?,
             })
         })?),
-        "crlDistributionPoints" => der(&each(items, |item| {
-            let name = DistributionPointName::FullName(vec![general(
-                item.trim_start_matches("fullname:"),
-            )?]);
-            Ok(DistributionPoint {
-                distribution_point: Some(name),
-                reasons: None,
-                crl_issuer: None,
-            })
-        })?),
-        "inhibitAnyPolicy" => {
-            der(&items.concat().parse::<u32>().map_err(|_| odd(&items.concat()))?)
+        "crlDistributionPoints" | "freshestCRL" => {
+            let points = match value {
+                Value::Str(_) => {
+                    items.iter().map(|it| it.trim_start_matches("fullname:").into()).collect()
+                }
+                other => other.one_or_many(),
+            };
+            let points =
+                points.iter().filter(|it| **it != "critical").map(structured::distribution_point);
+            der(&points.collect::<Result<Vec<_>>>()?)
         }
+        "issuingDistributionPoint" => structured::issuing_point(value),
+        "certificatePolicies" => match value.as_map().map(Map::entries) {
+            None => der(&each(items, |item| structured::policy(item, &Value::None))?),
+            Some(all) => {
+                let all = all.iter().filter(|(key, _)| **key != "critical");
+                der(&all
+                    .map(|(key, it)| structured::policy(&key.to_str(), it))
+                    .collect::<Result<Vec<_>>>()?)
+            }
+        },
+        "policyConstraints" => {
+            let mut found =
+                PolicyConstraints { require_explicit_policy: None, inhibit_policy_mapping: None };
+            for item in items {
+                *match pair(item).0 {
+                    "requireExplicitPolicy" => &mut found.require_explicit_policy,
+                    "inhibitPolicyMapping" => &mut found.inhibit_policy_mapping,
+                    _ => return Err(odd(item)),
+                } = Some(pair(item).1.parse().map_err(|_| odd(item))?);
+            }
+            der(&found)
+        }
+        "inhibitAnyPolicy" | "cRLNumber" | "deltaCRLIndicator" => {
+            let text = items.concat();
+            der(&text.trim_start_matches("value:").parse::<u128>().map_err(|_| odd(&text))?)
+        }
+        "CRLReason" => {
+            let number = REVOCATIONS.iter().position(|it| !it.is_empty() && *it == items.concat());
+            wrap(Tag::Enumerated, &[&[number.ok_or_else(|| odd(&items.concat()))? as u8]])
+        }
+        "invalidityDate" => der(&GeneralizedTime::from_date_time(date(&items.concat())?)),
         "nameConstraints" => {
             let mut constraints =
                 NameConstraints { permitted_subtrees: None, excluded_subtrees: None };
@@ -229,6 +314,31 @@ fn content(
     }
 }
 
+/// Builds the extension that has this name, which is one of [`kinds`].
+pub fn one(
+    kind: &str,
+    value: &Value,
+    subject: &PublicKey,
+    issuer: Option<&Certificate>,
+) -> Result<Extension> {
+    let number = kinds().find(|it| it.0 == kind).map_or(kind, |it| it.2);
+    let (critical, items) = items(value);
+    let content = content(kind, value, &items, subject, issuer)
+        .map_err(|it| it.context(format_args!("argument `{kind}`")))?;
+    Ok(Extension {
+        extn_id: oid(number)?,
+        critical,
+        extn_value: OctetString::new(content).map_err(unfit)?,
+    })
+}
+
+/// Reads a time in UTC.
+pub fn date(text: &str) -> Result<DateTime> {
+    format!("{}Z", text.replace(' ', "T"))
+        .parse()
+        .map_err(|_| error!("`{text}` is not `YYYY-MM-DD HH:MM:SS`"))
+}
+
 /// Builds the extensions that `arguments` has, and then the others of a signing request.
 pub fn build(
     arguments: &Map,
@@ -241,14 +351,7 @@ pub fn build(
     for (kind, _, number) in KINDS {
         let extn_id = oid(number)?;
         if let Some(value) = arguments.get(kind) {
-            let (critical, items) = items(&value);
-            let content = content(kind, &items, subject, issuer)
-                .map_err(|it| it.context(format_args!("argument `{kind}`")))?;
-            own.push(Extension {
-                extn_id,
-                critical,
-                extn_value: OctetString::new(content).map_err(unfit)?,
-            });
+            own.push(one(kind, &value, subject, issuer)?);
         } else if !ISSUERS_OWN.contains(&kind) {
             copied.extend(requested.iter().find(|it| it.extn_id == extn_id).cloned());
         }
@@ -279,7 +382,7 @@ fn has(all: &[Extension], one: &Extension) -> bool {
 /// Returns the name of an extension in `changes`, or else its number.
 fn title(extension: &Extension) -> String {
     let number = extension.extn_id.to_string();
-    let kind = KINDS.iter().find(|it| it.2 == number);
+    let kind = kinds().find(|it| it.2 == number);
     kind.map_or(number, |it| if it.1.is_empty() { it.0 } else { it.1 }.into())
 }
 

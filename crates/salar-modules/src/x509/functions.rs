@@ -1,20 +1,54 @@
+//! The functions that make or convert keys and certificates.
+
 use salar_data::{Arguments, Result, Str, Value, base64};
 use salar_engine::{Call, Function};
 use salar_host::Attributes;
 
-use super::certificate::{self, Certificate};
+use super::bundle::Packing;
+use super::certificate::Certificate;
 use super::key::PrivateKey;
-use super::pem::{Encoding, der, load};
+use super::pem::{Encoding, load, tidy};
 use super::private_key_managed::Kind;
-use super::request::{Request, public_key};
+use super::request::Request;
 use crate::file::UserPath;
 use crate::support::arguments::given;
 
-/// Returns PEM as it is, and DER in base64.
-fn text(bytes: &[u8], encoding: Encoding) -> Value {
-    match encoding {
-        Encoding::Pem => String::from_utf8_lossy(bytes).as_ref().into(),
-        Encoding::Der => base64::encode(bytes).into(),
+/// Returns PEM as text, and anything else in base64, unless the caller wants bytes.
+pub fn returned(bytes: &[u8], encoding: Encoding, is_raw: bool) -> Value {
+    if is_raw {
+        Value::bytes(bytes)
+    } else if encoding.is_text() {
+        Value::text_or_bytes(bytes.into())
+    } else {
+        base64::encode(bytes).into()
+    }
+}
+
+#[derive(Arguments)]
+pub struct Delivery {
+    /// Write it to this file instead. One that holds a private key is for its owner alone.
+    path: Option<UserPath>,
+    /// Return bytes. Otherwise binary encodings are returned in base64.
+    #[arg(default)]
+    raw: bool,
+}
+
+const KEY: &str = "Key";
+
+impl Delivery {
+    /// Returns the bytes or writes them. `what` names them in the answer.
+    pub fn deliver(
+        &self,
+        cx: &Call,
+        bytes: &[u8],
+        encoding: Encoding,
+        what: &str,
+    ) -> Result<Value> {
+        let Some(path) = &self.path else { return Ok(returned(bytes, encoding, self.raw)) };
+        let mode = (what == KEY || encoding == Encoding::Pkcs12).then_some(0o600);
+        cx.host_mut()?.write_from(path, bytes, Attributes { mode, ..Attributes::default() })?;
+        let what = if encoding == Encoding::Pem { "PEM" } else { what };
+        Ok((what != KEY).then(|| format!("{what} written to {path}")).into())
     }
 }
 
@@ -23,17 +57,14 @@ fn text(bytes: &[u8], encoding: Encoding) -> Value {
 pub struct CreatePrivateKey {
     #[arg(flatten)]
     kind: Kind,
-    /// Write it to this file instead, for its owner alone.
-    path: Option<UserPath>,
+    #[arg(flatten)]
+    delivery: Delivery,
 }
 
 impl Function for CreatePrivateKey {
     fn call(self, cx: &Call) -> Result<Value> {
-        let Kind { algo, keysize, passphrase, encoding } = self.kind;
-        let bytes = PrivateKey::generate(&algo, keysize)?.write(encoding, given(&passphrase))?;
-        let Some(path) = self.path else { return Ok(text(&bytes, encoding)) };
-        cx.host_mut()?.write_from(&path, &bytes[..], Attributes::mode(0o600))?;
-        Ok((encoding == Encoding::Pem).then(|| format!("PEM written to {path}")).into())
+        let bytes = self.kind.write(&PrivateKey::generate(&self.kind.algo, self.kind.keysize)?)?;
+        self.delivery.deliver(cx, &bytes, self.kind.encoding, KEY)
     }
 }
 
@@ -42,8 +73,8 @@ impl Function for CreatePrivateKey {
 pub struct CreateCertificate {
     #[arg(flatten)]
     request: Request,
-    /// Write it to this file instead.
-    path: Option<UserPath>,
+    #[arg(flatten)]
+    delivery: Delivery,
     /// Replace a file that is there.
     #[arg(default = true)]
     overwrite: bool,
@@ -51,70 +82,104 @@ pub struct CreateCertificate {
 
 impl Function for CreateCertificate {
     fn call(self, cx: &Call) -> Result<Value> {
-        let Self { request, path, overwrite } = self;
-        if let Some(path) = path.as_ref().filter(|path| !overwrite && cx.host.exists(path)) {
+        let Self { request, delivery, overwrite } = self;
+        if let Some(path) = delivery.path.as_ref().filter(|path| !overwrite && cx.host.exists(path))
+        {
             return Ok(format!("{path} exists, and `overwrite` is off").into());
         }
         let draft = request.draft(cx, cx.host)?;
         if let Some(warning) = draft.omissions() {
             log::warn!("{warning}");
         }
-        let signed = draft.sign()?;
-        let bytes = certificate::write(&signed, &request.chain(cx.host)?, request.encoding)?;
-        let Some(path) = path else { return Ok(text(&bytes, request.encoding)) };
-        cx.host_mut()?.write(&path, bytes)?;
-        let what = if request.encoding == Encoding::Pem { "PEM" } else { "Certificate" };
-        Ok(format!("{what} written to {path}").into())
+        let bytes = request.packing.write(cx.host, draft.issue(|| cx.host_mut())?, draft.key)?;
+        delivery.deliver(cx, &bytes, request.packing.encoding, "Certificate")
     }
 }
 
-/// Tell whether a certificate will have expired.
+/// Return a certificate in another encoding.
 #[derive(Arguments)]
-pub struct Expires {
+pub struct EncodeCertificate {
     /// The certificate: a path, PEM text or base64.
     certificate: Value,
-    /// In this many days.
-    #[arg(default = 0)]
-    days: u32,
+    #[arg(flatten)]
+    packing: Packing,
+    /// The key to put in a PKCS #12 file.
+    private_key: Option<Value>,
+    /// Its passphrase.
+    private_key_passphrase: Option<Str>,
+    /// Return bytes. Otherwise binary encodings are returned in base64.
+    #[arg(default)]
+    raw: bool,
 }
 
-impl Function for Expires {
+impl Function for EncodeCertificate {
     fn call(self, cx: &Call) -> Result<Value> {
-        Ok(Certificate::load(cx.host, &self.certificate)?.expires_within(self.days).into())
+        let key =
+            self.private_key.as_ref().map(|it| private_key(cx, it, &self.private_key_passphrase));
+        let certificate = Certificate::load(cx.host, &self.certificate)?.der;
+        let bytes = self.packing.write(cx.host, certificate, key.transpose()?)?;
+        Ok(returned(&bytes, self.packing.encoding, self.raw))
     }
 }
 
-/// Return a public key in PEM.
-#[derive(Arguments)]
-pub struct GetPublicKey {
-    /// A key, certificate or signing request: a path, PEM text or base64.
-    key: Value,
-    /// The passphrase of a private key.
-    passphrase: Option<Str>,
+pub fn private_key(cx: &Call, source: &Value, passphrase: &Option<Str>) -> Result<PrivateKey> {
+    Ok(PrivateKey::read(&load(cx.host, source)?, given(passphrase))?.0)
 }
 
-impl Function for GetPublicKey {
-    fn call(self, cx: &Call) -> Result<Value> {
-        let key = public_key(&load(cx.host, &self.key)?, given(&self.passphrase))?;
-        Ok(text(&Encoding::Pem.write("PUBLIC KEY", &der(&key)?), Encoding::Pem))
-    }
-}
-
-/// Tell whether a private key belongs to a public one.
+/// Return a private key in another encoding, or under another passphrase.
 #[derive(Arguments)]
-pub struct VerifyPrivateKey {
-    /// The private key: a path, PEM text or base64.
+pub struct EncodePrivateKey {
+    /// The key: a path, PEM text or base64.
     private_key: Value,
-    /// A public key, certificate or signing request.
-    public_key: Value,
-    /// The passphrase of the private key.
+    /// `pem`, `der` or `pkcs12`.
+    #[arg(default = "pem")]
+    encoding: Encoding,
+    /// The new passphrase.
     passphrase: Option<Str>,
+    /// The present passphrase.
+    private_key_passphrase: Option<Str>,
+    /// Encrypt a PKCS #12 file with Triple DES, for old programs.
+    #[arg(default)]
+    pkcs12_encryption_compat: bool,
+    /// Return bytes. Otherwise binary encodings are returned in base64.
+    #[arg(default)]
+    raw: bool,
 }
 
-impl Function for VerifyPrivateKey {
+impl Function for EncodePrivateKey {
     fn call(self, cx: &Call) -> Result<Value> {
-        let (private, _) =
-            PrivateKey::read(&load(cx.host, &self.private_key)?, given(&self.passphrase))?;
-        Ok((private.public == public_key(&load(cx.host, &self.public_key)?, None)?).into())
+        let key = private_key(cx, &self.private_key, &self.private_key_passphrase)?;
+        let bytes =
+            key.write(self.encoding, given(&self.passphrase), self.pkcs12_encryption_compat)?;
+        Ok(returned(&bytes, self.encoding, self.raw))
+    }
+}
+
+/// Write the first PEM block of a text to a file, which is for its owner alone if it is new.
+#[derive(Arguments)]
+pub struct WritePem {
+    /// PEM text, or the path of a file.
+    #[arg(secret)]
+    text: Value,
+    /// The file.
+    path: UserPath,
+    /// If this is off, a certificate joins the private key and the DH parameters that the file has.
+    #[arg(default = true)]
+    overwrite: bool,
+    /// A regular expression for the block's label.
+    pem_type: Option<Str>,
+}
+
+impl Function for WritePem {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let (path, label) = (&self.path, given(&self.pem_type));
+        let (new, old) = (tidy(&load(cx.host, &self.text)?, label)?, cx.host.read(path)?);
+        let kept = old.as_ref().filter(|_| !self.overwrite && label == Some("CERTIFICATE"));
+        let keep = |label| kept.and_then(|old| tidy(old, Some(label)).ok()).unwrap_or_default();
+        let text = [keep("[A-Z ]*PRIVATE KEY"), new, keep("DH PARAMETERS")].concat();
+        let attributes =
+            Attributes { mode: old.is_none().then_some(0o600), ..Attributes::default() };
+        cx.host_mut()?.write_from(path, text.as_bytes(), attributes)?;
+        Ok(format!("PEM written to {path}").into())
     }
 }

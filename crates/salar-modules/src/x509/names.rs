@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use salar_data::{Result, Value, bail, error};
+use salar_data::{Map, Result, Str, Value, bail, error, hash};
 use x509_cert::attr::AttributeTypeAndValue;
 use x509_cert::der::Tag;
 use x509_cert::der::asn1::{Any, Ia5String, ObjectIdentifier as Oid, OctetString};
@@ -98,6 +98,45 @@ pub fn describe(name: &Name) -> String {
     parts.join(",")
 }
 
+/// Returns the first value of each attribute that a name has.
+pub fn attributes(name: &Name) -> Map {
+    let first = |number: &str| {
+        let mut all = name.iter_rdn().flat_map(|part| part.iter());
+        all.find(|it| it.oid.to_string() == number)
+            .map(|it| String::from_utf8_lossy(it.value.value()).into_owned())
+    };
+    ATTRIBUTES.iter().filter_map(|(key, number)| Some((*key, first(number)?))).collect()
+}
+
+pub fn common_name(name: &Name) -> Option<Str> {
+    attributes(name).get("CN").map(|it| it.to_str())
+}
+
+/// Returns a general name as Salt shows it.
+pub fn shown(name: &GeneralName) -> String {
+    match name {
+        GeneralName::DnsName(it) => format!("DNS:{it}"),
+        GeneralName::Rfc822Name(it) => format!("mail:{it}"),
+        GeneralName::UniformResourceIdentifier(it) => format!("URI:{it}"),
+        GeneralName::RegisteredId(it) => format!("RID:{it}"),
+        GeneralName::DirectoryName(it) => format!("dirName:{}", describe(it)),
+        GeneralName::IpAddress(it) => {
+            let bytes = it.as_bytes();
+            let (address, mask) =
+                bytes.split_at(if bytes.len() % 12 == 4 { bytes.len() } else { bytes.len() / 2 });
+            let address: Vec<_> = match address.len() {
+                4 => vec![address.iter().map(u8::to_string).collect::<Vec<_>>().join(".")],
+                _ => address.chunks(2).map(hash::hex).collect(),
+            };
+            let length: u32 = mask.iter().map(|byte| byte.count_ones()).sum();
+            let suffix = if mask.is_empty() { String::new() } else { format!("/{length}") };
+            format!("IP:{}{suffix}", address.join(":"))
+        }
+        GeneralName::OtherName(it) => format!("otherName:{}", it.type_id),
+        GeneralName::EdiPartyName(_) => "ediPartyName".into(),
+    }
+}
+
 fn octets(text: &str) -> Option<Vec<u8>> {
     let (address, length) =
         text.split_once('/').map_or((text, None), |(it, length)| (it, Some(length)));
@@ -106,7 +145,8 @@ fn octets(text: &str) -> Option<Vec<u8>> {
         IpAddr::V6(six) => six.octets().to_vec(),
     };
     if let Some(length) = length {
-        let (size, length) = (bytes.len(), length.parse::<u32>().ok()?);
+        let as_mask = || Some(length.parse::<std::net::Ipv4Addr>().ok()?.to_bits().leading_ones());
+        let (size, length) = (bytes.len(), length.parse::<u32>().ok().or_else(as_mask)?);
         let mask = !u128::MAX.checked_shr(length).unwrap_or(0);
         bytes.extend((length as usize <= size * 8).then_some(&mask.to_be_bytes()[..size])?);
     }

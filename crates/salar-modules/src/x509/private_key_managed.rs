@@ -10,24 +10,32 @@ use crate::support::arguments::given;
 const PRIVATE: Option<Mode> = Some(Mode(0o400));
 
 #[derive(Arguments)]
-#[arg(refuse(pkcs12_encryption_compat = "salar has no PKCS #12"))]
 #[arg(inert(
     cipher = "it is AES-256",
     verbose = "nothing is printed",
     text = "nothing is printed"
 ))]
 pub struct Kind {
-    /// `rsa`, `ec` or `ed25519`.
+    /// `rsa`, `ec`, `ed25519` or `ed448`.
     #[arg(default = "rsa")]
     pub algo: Str,
-    /// For `rsa`, 2048 by default and up to 8192. For `ec`, 256 by default or 384.
+    /// For `rsa`, 2048 by default and up to 8192. For `ec`, 256 by default, 384 or 521.
     #[arg(alias = "bits")]
     pub keysize: Option<usize>,
     /// Encrypt it with this.
     pub passphrase: Option<Str>,
-    /// `pem` or `der`.
+    /// `pem`, `der` or `pkcs12`.
     #[arg(default = "pem")]
     pub encoding: Encoding,
+    /// Encrypt a PKCS #12 file with Triple DES, for old programs.
+    #[arg(default)]
+    pkcs12_encryption_compat: bool,
+}
+
+impl Kind {
+    pub fn write(&self, key: &PrivateKey) -> Result<Vec<u8>> {
+        key.write(self.encoding, given(&self.passphrase), self.pkcs12_encryption_compat)
+    }
 }
 
 /// Keep a private key in a file, of mode 0400 by default. A key of another kind or size is replaced.
@@ -54,7 +62,8 @@ pub enum Work {
 
 impl PrivateKeyManaged {
     fn compare(&self, bytes: Option<Vec<u8>>, changes: &Map) -> Result<Work> {
-        let (name, Kind { algo, keysize, passphrase, encoding }) = (&self.file.name, &self.kind);
+        let (name, Kind { algo, keysize, passphrase, encoding, .. }) =
+            (&self.file.name, &self.kind);
         let size = usual_size(algo, *keysize)?;
         let afresh = |key| {
             changes.insert(key, name.text());
@@ -124,13 +133,13 @@ impl State for PrivateKeyManaged {
     }
 
     fn apply(&self, (work, changes): Self::Work, cx: &Step, host: &HostMut) -> Result<Outcome> {
-        let Kind { algo, keysize, passphrase, encoding } = &self.kind;
+        let Kind { algo, keysize, .. } = &self.kind;
         let key = match work {
             Work::Generate => Some(PrivateKey::generate(algo, *keysize)?),
             Work::Encode(key) => Some(*key),
             Work::Permissions => None,
         };
-        let content = key.map(|key| key.write(*encoding, given(passphrase))).transpose()?;
+        let content = key.map(|key| self.kind.write(&key)).transpose()?;
         self.file.write(cx, host, PRIVATE, content)?;
         Ok(self.file.name.done("was written", changes))
     }

@@ -25,7 +25,7 @@ impl Custom<'_> {
         }
         let is_foreign = || {
             let family = self.scope.grains().ok().and_then(|grains| grains.get("os_family"));
-            family.is_some_and(|it| it != "Debian" && it != "RedHat")
+            family.is_some_and(|it| it != "Debian" && it != "RedHat" && it != "Suse")
         };
         (module == "pkg" && self.scope.machine().is_here() && is_foreign()).then_some(Provider::Any)
     }

@@ -242,8 +242,7 @@ impl Extracted {
         let options = options.map_err(|error| cx.blame("options", error))?;
         let checksum = match (&source.origin, &self.verification.source_hash) {
             (Origin::Roots { .. }, Some(spec)) if !self.verification.skip_verify => {
-                let entry = self.verification.source_hash_name.as_deref().unwrap_or_default();
-                Some(fetcher.checksum(spec, &[entry, file_name], self.verification.verify_ssl)?)
+                Some(self.verification.read_hash(&fetcher, spec, &[file_name])?)
             }
             _ => self.verification.checksum(&fetcher, &source, "")?,
         };

@@ -27,6 +27,7 @@ impl Folders {
 #[derive(Arguments)]
 pub struct Mkdir {
     /// The folder.
+    #[arg(alias = "name")]
     dir_path: UserPath,
     #[arg(flatten)]
     folders: Folders,

@@ -19,8 +19,7 @@ of_path! {
     DirectoryExists(host, path: UserPath) { host.is_dir(path) }
     /// Return whether anything matches a shell pattern.
     PathExistsGlob(host, path: UserPath) { !host.glob(path.text()).is_empty() }
-    /// Return whether a path is a symbolic link.
-    IsLink(host, path: UserPath) { host.is_symlink(path) }
+
     /// Return whether a file has several names.
     IsHardlink(host, path: UserPath) {
         host.lstat(path.absolute()?)?.is_some_and(|file| file.nlink() > 1)
@@ -42,6 +41,15 @@ of_path! {
             }
         })
     }
+}
+
+crate::support::functions! {
+    /// Return whether a path is a symbolic link.
+    #[arg(inert(nostat = "a link is never followed for this"))]
+    IsLink(cx) {
+        /// The path.
+        path: UserPath,
+    } => cx.host.is_symlink(path);
 }
 
 fn times(file: &Metadata) -> [f64; 3] {

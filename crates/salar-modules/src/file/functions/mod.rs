@@ -3,8 +3,11 @@
 pub mod change;
 pub mod describe;
 pub mod find;
+pub mod in_place;
 pub mod names;
 pub mod read;
+pub mod sources;
+pub mod special;
 pub mod transfer;
 
 /// Declares functions whose one argument is a path.

@@ -1,0 +1,8 @@
+## supervisord.running
+worker:
+  supervisord.running:
+    - update: True
+
+## supervisord.dead
+'batch:':
+  supervisord.dead
