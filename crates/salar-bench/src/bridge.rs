@@ -11,10 +11,7 @@ use crate::tree::Folder;
 pub fn compare(salar: &Path, salt_call: &Path, out: &mut impl Write) -> Result<()> {
     let python = salt_call.with_file_name("python");
     let folder = Folder::new(&format!("python_interpreter: {}\n", python.display()))?;
-    folder.put("root/logrotate.conf", "rotate 4\n")?;
-    folder.main([
-        "it: {logrotate.set: [key: rotate, value: 4, conf_file: '@ROOT@/logrotate.conf']}".into(),
-    ])?;
+    folder.main(["it: {disk.status: [name: /, maximum: 100]}".into()])?;
     let ours = Contender { program: salar, subcommand: Some("call"), runs: 11 };
     let theirs = Contender { program: salt_call, subcommand: None, runs: 11 };
     let time = |who: &Contender| Cost::of(who.command(folder.path(), "state.apply"));

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use salar_data::{Arguments, Result, Str, Value, bail, error};
+use salar_data::{Arguments, Prerequisite, Result, Str, Value, bail, error};
 use salar_host::{Command, Host};
 
 use super::{Download, Fetcher, Origin};
@@ -73,6 +73,11 @@ fn check_whole(host: &Host, file: &Path) -> Result<()> {
 }
 
 impl Signers {
+    /// Names what a check of a signature may lack, and `gpg.present` supplies.
+    pub fn key() -> Prerequisite {
+        Prerequisite::other("signer's key for", "gpg")
+    }
+
     /// Tells whether particular keys must have signed.
     pub fn are_named(&self) -> bool {
         !self.signed_by_any.is_empty() || !self.signed_by_all.is_empty()
@@ -118,6 +123,7 @@ impl Signers {
         };
         if found.is_empty() {
             return Err(error!("it has no good signature by a key of the keyring")
+                .missing(Self::key())
                 .hint("`gpg.present` adds a key"));
         } else if let Some(key) = self.signed_by_all.iter().find(|key| !has_signed(key)) {
             bail!("it has no good signature by {key}, which `signed_by_all` names");

@@ -120,7 +120,7 @@ impl State for Present {
         if Some(&new) == old.as_ref() {
             return Ok(Outcome::success(format!("The image {name} is the newest")));
         }
-        changes.update(&map! { "Image" => &name, "Id" => new.to_str().trim_start_matches("sha256:").get(..12) });
+        changes.update(&map! { "Image" => vec![&name], "Id" => new.to_str().trim_start_matches("sha256:").get(..12) });
         Ok(Outcome::success(format!("The image {name} is new")).changes(changes))
     }
 }

@@ -26,7 +26,7 @@ states! {
             Some(old) if !force => bail!("the volume {name} has the driver {old}; `force: True` replaces it, and loses its data"),
             Some(_) => {
                 steps = daemon.step(steps, "DELETE", target.clone(), None);
-                changes.insert("removed", ());
+                changes.insert("removed", true);
             }
             None => {}
         }
@@ -43,6 +43,6 @@ states! {
     } => {
         let (daemon, target) = (Daemon::find(cx, cx.host)?, place("volumes", name));
         let is_there = daemon.get(&target)?.is_some();
-        daemon.step(Steps::new(format!("The volume {name}"), "removed"), "DELETE", target, None).changes(map! { "removed" => () }).when(is_there)
+        daemon.step(Steps::new(format!("The volume {name}"), "removed"), "DELETE", target, None).changes(map! { "removed" => true }).when(is_there)
     };
 }

@@ -122,6 +122,7 @@ impl State for Present {
             Plan::unchanged("The keys are in the keyring")
         } else {
             Plan::change(work, Outcome::pending("The keyring would be changed").changes(changes))
+                .creates(salar_engine::fetch::Signers::key())
         })
     }
 

@@ -75,7 +75,7 @@ pub enum Origin {
     OtherSystem,
 }
 
-/// Returns the origin of a name, such as `firewalld.present` or `vault`.
+/// Returns the origin of a name, such as `ipset.present` or `vault`.
 pub fn origin(offering: Offering, name: &str) -> Option<Origin> {
     let module = name.split('.').next().unwrap_or_default();
     let listed = ORIGINS.lines().find_map(|line| {
@@ -103,9 +103,9 @@ mod tests {
     #[test]
     fn the_newest_package_that_has_a_name_is_its_origin() {
         let of = |name| origin(Offering::State, name);
-        assert_eq!(of("firewalld.present"), Some(Origin::Package("Salt")));
-        assert_eq!(of("docker_container.running"), Some(Origin::Package("saltext.dockermod")));
-        assert_eq!(of("supervisord.running"), Some(Origin::Package("Salt 3006")));
+        assert_eq!(of("ipset.present"), Some(Origin::Package("Salt")));
+        assert_eq!(of("docker_container.run"), Some(Origin::Package("saltext.dockermod")));
+        assert_eq!(of("composer.installed"), Some(Origin::Package("Salt 3006")));
         assert_eq!([of("file.manged"), of("nothing.present"), of("beacon.present")], [None; 3]);
         assert_eq!(origin(Offering::Renderer, "mako"), Some(Origin::Package("Salt")));
     }

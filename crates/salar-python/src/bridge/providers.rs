@@ -13,6 +13,8 @@ use crate::{Custom, File};
 enum Provider {
     /// The setting `providers` names this file.
     Named(Str),
+    /// The setting says `salt`.
+    Salt,
     /// Salt chooses, since salar has nothing for this system.
     Any,
 }
@@ -21,6 +23,9 @@ impl Custom<'_> {
     fn provider(&self, module: &str) -> Option<Provider> {
         if let Some(stem) = self.scope.settings().modules.providers.get(module) {
             let stem = stem.to_str();
+            if stem == "salt" {
+                return Some(Provider::Salt);
+            }
             return (!is_file_of_built_in(&stem, module)).then_some(Provider::Named(stem));
         }
         let is_foreign = || {
@@ -45,6 +50,10 @@ impl Custom<'_> {
         let found = match provider {
             Provider::Named(stem) if kind == Kind::Function => {
                 self.member(&self.provider_file(&stem)?, name)?.map(|it| it.0)
+            }
+            Provider::Salt if self.candidates(kind.into(), module)?.is_empty() => {
+                let error = error!("`providers` gives `{module}` to Salt, which does not have it");
+                return Err(error.hint("install Salt or the extension, or remove the setting"));
             }
             // The built-in module then says what it lacks.
             _ if self.candidates(kind.into(), module)?.is_empty() => return Ok(None),

@@ -14,7 +14,7 @@ fn every_problem_is_reported_at_once_with_its_line() {
     - mdoe: '0600'
 {% endfor %}
 container:
-  docker_container.running: []
+  glusterfs.peered: []
 link:
   file.symlink:
     - require:
@@ -43,7 +43,7 @@ sourceless:
     ran.exits(1).says("10 errors, 1 warning");
     for (place, message) in [
         ("web.sls:4:7", "did you mean `mode`?"),
-        ("web.sls:7:3", "salar has no state `docker_container.running`"),
+        ("web.sls:7:3", "salar has no state `glusterfs.peered`"),
         ("web.sls:9:3", "argument `target` is required"),
         ("web.sls:11:", "no state in this run matches"),
         ("web.sls:12:", "salar has no function `boto_rds.get_endpoint`"),

@@ -131,7 +131,7 @@ fn the_states_of_an_instance_are_compiled_before_it_exists() {
     scratch.write("states/main.sls", "it: {incus.sls_applied: [name: box, mods: [inner]]}\nthat: {incus.sls_applied: [name: box, mods: asking]}");
     scratch.salar("check main --strict").exits(0);
     scratch
-        .write("states/inner.sls", "public: firewalld.present")
+        .write("states/inner.sls", "public: ipset.present")
         .salar("check main")
         .exits(0)
         .says("install Salt");

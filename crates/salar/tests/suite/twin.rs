@@ -9,7 +9,8 @@
 //! | `? ID: WORDS` | Words that the message of a failure has: see [`crate::failures`]. |
 //! | `! SCRIPT` | A shell line, run in `/case`. Its output and status are compared. |
 //!
-//! `dev/record` runs Salt's side and writes it into the case.
+//! `dev/record` runs Salt's side and writes it into the case. The cases in `services` start from an
+//! image with servers, and are recorded with Salt 3006, since later releases have dropped their modules.
 
 use std::fs;
 use std::path::Path;
@@ -19,9 +20,9 @@ use std::sync::LazyLock;
 use serde_json::{Map, Value, json};
 
 use crate::failures::{ERROR, Failure, unexplained};
-use crate::lab::{Container, INCUS};
+use crate::lab::{Container, INCUS, provided};
 use crate::parity::{EXPECTED, difference, lay_out, parse, stable};
-use crate::scratch::{Ran, SALAR, Scratch, repository};
+use crate::scratch::{Ran, SALAR, Scratch};
 
 const CONFIGURATION: &str = "\
 id: twin
@@ -31,13 +32,11 @@ file_roots: {base: [/case/states]}
 pillar_roots: {base: [/case/pillar]}
 ";
 
-const SALT_CALL: &str = r#"python3 -c 'import sys; sys.path.insert(0, "/opt/salt"); from salt.scripts import salt_call; salt_call()'"#;
+const SALT_CALL: &str = r#"python3 -c 'import sys; sys.path[:0] = ["/opt/salt", "/opt/extensions"]; from salt.scripts import salt_call; salt_call()'"#;
 
-static IMAGE: LazyLock<String> = LazyLock::new(|| {
-    let built = Command::new(repository().join("dev/lab")).arg("twin").output().unwrap();
-    assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
-    String::from_utf8(built.stdout).unwrap().trim().into()
-});
+static IMAGE: LazyLock<String> = LazyLock::new(|| provided("twin"));
+static SERVICES: LazyLock<String> =
+    LazyLock::new(|| provided("services") + " -c security.nesting=true");
 
 /// A booted container with the files of a case, and with salar or Salt.
 pub struct Twin {
@@ -48,11 +47,16 @@ pub struct Twin {
 impl Twin {
     /// With salar. `case` needs no head. `None` when the lab is not up.
     pub fn start(case: &str) -> Option<Self> {
-        INCUS.is_up().then(|| Self::with(case, None))
+        INCUS.is_up().then(|| Self::with(case, &IMAGE, None))
+    }
+
+    /// Works like [`Twin::start`], from the image with servers.
+    pub fn with_services(case: &str) -> Option<Self> {
+        INCUS.is_up().then(|| Self::with(case, &SERVICES, None))
     }
 
     /// `salt` is the folder of its Python packages.
-    fn with(case: &str, salt: Option<&str>) -> Self {
+    fn with(case: &str, image: &str, salt: Option<&str>) -> Self {
         let (files, mut configuration) = (Scratch::new(), CONFIGURATION.to_owned());
         for file in parse(case).1 {
             match file.name {
@@ -65,7 +69,7 @@ impl Twin {
             configuration += &format!("state_work_ahead: {mode}\n");
         }
         files.write("conf/minion", &configuration);
-        let container = INCUS.boot(&IMAGE);
+        let container = INCUS.boot(image);
         let (source, path, program) = match salt {
             Some(packages) => (packages, "/opt/salt", SALT_CALL),
             None => (SALAR, "/usr/local/bin/salar", "salar call"),
@@ -130,7 +134,7 @@ impl Twin {
                     if state["result"] == false {
                         remarks += &format!("{id}: {}\n", state["comment"]);
                     }
-                    let seen = json!({ "result": state["result"], "changes": stable(state["changes"].clone()) });
+                    let seen = json!({ "result": state["result"], "changes": without_ids(stable(state["changes"].clone())) });
                     // An id may hold several states.
                     let shared = all.values().filter(|other| other["__id__"] == id).count() > 1;
                     states.insert(if shared { key.clone() } else { id.into() }, seen);
@@ -145,6 +149,25 @@ impl Twin {
             }
         };
         Some((json!({ "step": line, "return": returned }), remarks))
+    }
+}
+
+/// Leaves out what differs in each run of Docker: its times, and the ids of its objects.
+fn without_ids(value: Value) -> Value {
+    let is_id = |key: &str| ["container_id", "Id", "image", "CreatedAt"].contains(&key);
+    match value {
+        Value::Object(mut map) => {
+            map.remove("Time_Elapsed");
+            let one = |(key, value): (String, Value)| {
+                let is_listed =
+                    key == "removed" && value[0].as_str().is_some_and(|it| it.len() == 64);
+                let value =
+                    if is_id(&key) || is_listed { "<varies>".into() } else { without_ids(value) };
+                (key, value)
+            };
+            map.into_iter().map(one).collect()
+        }
+        other => other,
     }
 }
 
@@ -175,10 +198,23 @@ fn play(name: &str) {
         return;
     }
     let case = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/twins").join(name);
-    let salt = std::env::var("SALAR_RECORD_TWINS").ok();
+    let mut salt = std::env::var("SALAR_RECORD_TWINS").ok();
+    let has_services = name.starts_with("services/");
+    if has_services && salt.is_some() {
+        salt = Some(provided("salt-3006") + "/../lib/python3.11/site-packages");
+    }
+
     let text = fs::read_to_string(&case).unwrap();
     let (input, recorded) = text.split_once(EXPECTED).unwrap_or((&text, ""));
-    let (twin, head) = (Twin::with(input, salt.as_deref()), parse(input).0);
+    let image = if has_services { &SERVICES } else { &IMAGE };
+    let (twin, head) = (Twin::with(input, image, salt.as_deref()), parse(input).0);
+    if has_services && salt.is_some() {
+        // Salt's states for Docker need its Python client.
+        let (name, source) = (&twin.container.name, provided("extensions"));
+        let device = format!("disk source='{source}/docker' path=/opt/extensions/docker");
+        INCUS.cli(&format!("config device add {name} docker {device} readonly=true")).exits(0);
+    }
+
     let mut failures = Vec::new();
     let step = |(index, line): (usize, &&str)| twin.step(index, line, &mut failures);
     let (seen, remarks): (Vec<_>, String) = head.iter().enumerate().filter_map(step).unzip();

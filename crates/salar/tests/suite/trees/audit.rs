@@ -16,12 +16,12 @@ site:
 it: {win_path.exists: [name: x]}
 {% elif grains.os == 'Fedora' %}
 {{ salt['vault.read_secret']('a') }}:
-  firewalld.present:
+    ipset.present:
     - context:
         sysctl.conf:
           - one
   docker_container:
-  - running
+    - run
 {% endif %}
 /a:
   file.managed:
@@ -68,8 +68,8 @@ fn every_branch_is_read_and_only_what_nothing_has_blocks() {
         "status.netdev",
         "mako",
         "yamlex",
-        "firewalld.present",
-        "docker_container.running",
+        "ipset.present",
+        "docker_container.run",
         "vault.read_secret",
     ];
     assert_eq!(names(&found["bridged"]), bridged);

@@ -18,6 +18,12 @@ fn prepared(which: &str, tree: &str) -> Option<Scratch> {
     is_offered().then(|| Scratch::with_main(tree)).inspect(|scratch| with_salt(scratch, which))
 }
 
+/// Gives these modules to Salt, although salar has its own.
+fn from_salt(modules: &str) -> String {
+    let pairs: Vec<_> = modules.split(' ').map(|it| format!("{it}: salt")).collect();
+    format!("providers: {{{}}}", pairs.join(", "))
+}
+
 /// The states with these ids are pending in a dry run, change in a run, and are then left alone.
 fn converges(apply: impl Fn(&str) -> Ran, ids: &[&str], package: &str) {
     for (flags, result, changes) in [
@@ -44,6 +50,8 @@ rotate: {logrotate.set: [key: rotate, value: 9, conf_file: '@ROOT@/logrotate.con
 after: {cmd.run: [name: 'echo {{ salt['status.nproc']() > 0 }} {{ salt['file.pardir']() }}', onchanges: [rotate]]}";
     let Some(scratch) = prepared("salt", tree) else { return };
     scratch.write("root/logrotate.conf", "rotate 4\n");
+    scratch.write("conf/minion.d/providers.conf", &from_salt("logrotate"));
+
     scratch.salar("plan -c conf main").exits(0).says("~ rotate logrotate.set (from salt)");
     converges(
         |flags| scratch.call(&format!("--out json state.apply main {flags}")),
@@ -67,10 +75,12 @@ fn salt_is_found_by_its_salt_call_and_a_tree_s_python_gets_its_package() {
     scratch.write("states/_modules/own.py", "import salt.utils.dateutils\ndef year():\n    return salt.utils.dateutils.strftime('2001-02-03', '%Y')");
     scratch.call("own.year").exits(255).says("package lacks `salt.utils.dateutils`");
     scratch
-        .call("state.single logrotate.set it")
+        .call("state.single process.absent it")
         .exits(1)
         .says("install Salt, and salar runs its module");
-    scratch.call("state.single supervisord.running it").exits(1).says("install Salt 3006");
+    scratch.call("state.single composer.installed it").exits(1).says("install Salt 3006");
+    scratch.write("conf/minion.d/providers.conf", &from_salt("grains"));
+    scratch.call("grains.ls").says("`providers` gives `grains` to Salt, which does not have it");
     let mut command = scratch.command(SALAR, "call -c conf --out txt own.year");
     command.env("PATH", format!("/usr/bin:/bin:{}", provided("salt")));
     scratch.finish(command).exits(0).says("local: 2001");
@@ -81,6 +91,7 @@ fn salt_s_modules_get_the_grains_the_settings_and_the_commands_that_they_expect(
     let Some(scratch) = prepared("salt", "'@ROOT@/repo': {git.present: [bare: False]}") else {
         return;
     };
+    scratch.write("conf/minion.d/providers.conf", &from_salt("git"));
     converges(
         |flags| scratch.call(&format!("--out json state.apply main {flags}")),
         &["@ROOT@/repo"],
@@ -113,14 +124,14 @@ fn a_module_that_salt_has_dropped_comes_from_salt_3006() {
 
 #[test]
 fn a_module_that_declines_is_pending_after_a_state_that_may_install_its_program() {
-    let tree = "install: {cmd.run: [name: 'true']}\nqueue: rabbitmq_vhost.present";
+    let tree = "install: {cmd.run: [name: 'true']}\nqueue: ipset.set_absent";
     let Some(scratch) = prepared("salt", tree) else { return };
     scratch.salar("check -c conf main").exits(0).says("1 warning");
     scratch.salar("plan -c conf main").exits(0).says("Depends on");
     scratch
         .salar("apply -c conf main")
         .exits(1)
-        .says("`rabbitmq_vhost.present` is not available")
+        .says("`ipset.set_absent` is not available")
         .says("declines to load");
 }
 
@@ -181,7 +192,7 @@ secret: {vault_secret.present: [name: secret/shop, values: {word: hunter2-long}]
 struct Machine(Container);
 
 impl Machine {
-    fn start(salt: &str, prepare: &str) -> Self {
+    fn start(salt: &str, modules: &str, prepare: &str) -> Self {
         let container = INCUS.reserve();
         let name = &container.name;
         INCUS.cli(&format!("init {} {name} -c security.nesting=true", provided("bridge"))).exits(0);
@@ -198,7 +209,8 @@ impl Machine {
         eventually("it has booted", || {
             container.holds("systemctl is-system-running | grep -E 'running|degraded'")
         });
-        container.run(&format!("set -e; mkdir -p /srv/salt /etc/salt; echo 'file_client: local' >/etc/salt/minion\n{prepare}")).exits(0);
+        let providers = if modules.is_empty() { String::new() } else { from_salt(modules) };
+        container.run(&format!("set -e; mkdir -p /srv/salt /etc/salt; echo 'file_client: local\n{providers}' >/etc/salt/minion\n{prepare}")).exits(0);
         Self(container)
     }
 
@@ -210,7 +222,7 @@ impl Machine {
 #[test]
 #[ignore = "dev/test full runs it"]
 fn firewalld_is_driven_by_salt_s_state() {
-    let machine = Machine::start("salt", "systemctl start firewalld");
+    let machine = Machine::start("salt", "firewalld", "systemctl start firewalld");
     converges(
         |flags| {
             machine
@@ -227,6 +239,7 @@ fn firewalld_is_driven_by_salt_s_state() {
 fn supervisord_answers_a_watch() {
     let machine = Machine::start(
         "salt-3006",
+        "supervisord",
         "printf '[program:nap]\\ncommand=sleep 999\\nautostart=false\\n' >/etc/supervisor/conf.d/nap.conf; systemctl start supervisor\nuntil supervisorctl pid; do sleep 0.1; done",
     );
     let tree =
@@ -246,7 +259,7 @@ printf 'pkgname = demo\npkgver = 1.0-1\narch = any\nsize = 6\n' >.PKGINFO; tar c
 repo-add -q /repo/lab.db.tar.gz /repo/*.pkg.tar.gz
 printf '[options]\nSigLevel = Never\n[lab]\nServer = file:///repo\n' >/etc/pacman.conf; pacman -Sy
 echo 'providers: {pkg: pacmanpkg}' >>/etc/salt/minion";
-    let machine = Machine::start("salt", prepare);
+    let machine = Machine::start("salt", "", prepare);
     converges(|flags| machine.apply("demo: pkg.installed", flags), &["demo"], "salt");
     machine.0.run("cat /opt/demo").says("hello");
     machine
@@ -266,7 +279,7 @@ fn docker_is_driven_by_its_extension() {
   rmdir /sys/fs/cgroup/cpu,cpuacct
 fi
 systemctl start docker; tar -C /usr/bin -c busybox 2>/dev/null | docker import - lab/busybox:1";
-    let machine = Machine::start("salt", prepare);
+    let machine = Machine::start("salt", "docker docker_container docker_volume", prepare);
     let tree = "data: docker_volume.present\nnap: {docker_container.running: [image: 'lab/busybox:1', command: /busybox sleep 999, network_mode: none]}";
     converges(|flags| machine.apply(tree, flags), &["data", "nap"], "saltext.dockermod");
     machine.0.run("docker ps").says("nap");
