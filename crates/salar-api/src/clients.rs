@@ -5,7 +5,7 @@ use salar_data::{Args, FromValue, Map, Result, Value, bail, error, map};
 use crate::Api;
 use crate::message::{ApiError, Outcome};
 use salar_fleet::access::Principal;
-use salar_fleet::client::{Batch, Client, NoReturn, Options, Order, Returned, Reveal};
+use salar_fleet::client::{Batch, Client, Handling, NoReturn, Options, Order, Returned, Reveal};
 use salar_fleet::daemon::spawn;
 use salar_fleet::fields::Fields;
 use salar_fleet::job::{Answer, Target, Work, pack_arguments, stamp, unpack_arguments, with_named};
@@ -35,6 +35,7 @@ const LOCAL_FIELDS: &[&str] = &[
     "gather_job_timeout",
     "kwarg",
     "metadata",
+    "queue_for",
     "subset",
     "tgt",
     "tgt_type",
@@ -186,8 +187,16 @@ impl Api {
         // The master records the job under the principal's name.
         let user = String::new();
         let metadata = command.get("metadata");
-        let order =
-            Order { target, work, user, metadata, secrets: Vec::new(), reveal: Reveal::Data };
+        let handling = Handling { progress: false, queue_for: command.field("queue_for")? };
+        let order = Order {
+            target,
+            work,
+            user,
+            metadata,
+            secrets: Vec::new(),
+            reveal: Reveal::Data,
+            handling,
+        };
         Ok((order, options))
     }
 

@@ -97,6 +97,7 @@ sections! {
     minion: MinionSettings, "The minion", Some(Role::Minion);
     master: MasterSettings, "The master", Some(Role::Master);
     keys: KeySettings, "The master's keys", Some(Role::Master);
+    delegation: DelegationSettings, "Peers, users, uploads and syndics", Some(Role::Master);
     api: ApiSettings, "The HTTP API", Some(Role::Master);
 }
 

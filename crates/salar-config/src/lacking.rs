@@ -15,8 +15,6 @@ const FATAL: &[&str] = &[
     "master_tops",
     "minion_sign_messages",
     "netapi_disable_clients",
-    "order_masters",
-    "publisher_acl_blacklist",
     "require_minion_sign_messages",
     "signing_key_pass",
     "sudo_user",
@@ -36,18 +34,7 @@ const ONLY: &[(&str, &[&str])] = &[
 const HARMLESS: &str = include_str!("lacking.txt");
 
 /// Of those, these ask for work that would be missed. The others only tune Salt.
-const FEATURES: &[&str] = &[
-    "beacons",
-    "engines",
-    "event_return",
-    "ext_job_cache",
-    "file_recv",
-    "peer",
-    "peer_run",
-    "publisher_acl",
-    "return",
-    "syndic_master",
-];
+const FEATURES: &[&str] = &["beacons", "engines", "event_return", "ext_job_cache", "return"];
 
 /// Returns the warning for a setting that [`is_missed`].
 pub(crate) fn warning(name: &str) -> Error {

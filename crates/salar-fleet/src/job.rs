@@ -80,7 +80,8 @@ pub fn pack_arguments(Args { mut positional, named }: Args) -> Value {
 pub fn unpack_arguments(list: &Value) -> Args {
     list.one_or_many().into_iter().fold(Args::new(), |args, value| {
         if let Some((name, text)) = value.as_str().and_then(cli::split_named) {
-            return args.with(name, cli::parse_value(text));
+            let is_forged = name.starts_with("__pub_");
+            return if is_forged { args } else { args.with(name, cli::parse_value(text)) };
         }
         let Some(keywords) = value.as_map().filter(|map| map.flag("__kwarg__")) else {
             return args.arg(value);
@@ -137,6 +138,17 @@ impl Work {
             .zip(lists)
             .map(|(name, list)| (name.to_string(), unpack_arguments(&list)))
             .collect()
+    }
+
+    /// Returns the same work with the arguments that [`Work::calls`] reads. Those that a minion fills
+    /// in itself, such as `__pub_id`, are not among them.
+    pub(crate) fn normalized(&self) -> Self {
+        let mut lists = self.calls().into_iter().map(|(_, args)| pack_arguments(args));
+        let arguments = match self.function.as_list() {
+            Some(_) => lists.collect(),
+            None => lists.next().unwrap_or_default(),
+        };
+        Self { function: self.function.clone(), arguments }
     }
 
     /// Tells whether a minion returns its resources' results within its own, as it does for states

@@ -143,6 +143,8 @@ impl Recipients {
             minions: self.awaited.iter().cloned().collect(),
             missing: listed.filter(|id| !self.awaited.contains(id)).collect(),
             managers: self.managers.clone(),
+            syndics: Vec::new(),
+            syndic_wait: std::time::Duration::ZERO,
         }
     }
 }

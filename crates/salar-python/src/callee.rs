@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use salar_data::{Args, Map, Result, Role, Str, Value, map};
 use salar_engine::source::AnyFunction;
-use salar_engine::{Access, Call, InDryRun, Output, Scope};
+use salar_engine::{Access, Call, Caller, InDryRun, Output, Scope};
 
 use crate::callbacks::{Frame, field};
 use crate::{Custom, File};
@@ -53,6 +53,11 @@ impl AnyFunction for Callee {
     }
 
     fn call(&self, cx: &Call, args: Args) -> Result<Output> {
+        let takes_any = || self.parameters().iter().any(|(_, role)| matches!(role, Role::Extra));
+        let args = match cx.asker().filter(|_| cx.caller == Caller::Job && takes_any()) {
+            Some(asker) => args.with("__pub_id", asker),
+            None => args,
+        };
         let reply = self.ask(&Frame::new(cx, cx.host, None), "function", call_fields(cx, &args));
         cx.host.forget_accounts();
         let reply = reply?;

@@ -6,19 +6,21 @@ use std::path::Path;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    Agent, Apply, Audit, Call, Check, Completions, Daemon, Doc, Exec, Graph, Key, Link, Plan, Run,
-    Ssh, Test,
+    Agent, Apply, Audit, Call, Check, Completions, Cp, Daemon, Doc, Exec, Graph, Key, Link, Plan,
+    Run, Ssh, Test,
 };
 
 /// The names of Salt's commands, and the subcommand that a link of that name runs.
 pub const ALIASES: &[(&str, &str)] = &[
     ("salt", "exec"),
     ("salt-call", "call"),
+    ("salt-cp", "cp"),
     ("salt-key", "key"),
     ("salt-master", "master"),
     ("salt-minion", "minion"),
     ("salt-run", "run"),
     ("salt-ssh", "ssh"),
+    ("salt-syndic", "syndic"),
 ];
 
 /// The names under which the binary acts as a Terraform plugin. A name may end in a version.
@@ -53,8 +55,12 @@ pub enum Command {
     Master(Daemon),
     /// Run the minion, as salt-minion does
     Minion(Daemon),
+    /// Pass the jobs of a higher master to the master on this machine, as salt-syndic does
+    Syndic(Daemon),
     /// Call a function on minions, as salt does
     Exec(Exec),
+    /// Copy files to minions, as salt-cp does
+    Cp(Cp),
     /// List, accept and delete minions' keys, as salt-key does
     Key(Key),
     /// Call a runner on the master, as salt-run does

@@ -32,6 +32,11 @@ impl Invocation {
         self.config_dir.get_or_insert(folder);
     }
 
+    /// Tells whether a flag names the log file.
+    pub fn names_log_file(&self) -> bool {
+        self.log_file.is_some()
+    }
+
     /// Loads the configuration, and lays these flags and the command's own over it. The errors that
     /// come with it are warnings, which must wait for the log.
     pub fn configuration(

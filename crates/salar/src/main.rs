@@ -44,7 +44,12 @@ fn main() -> ExitCode {
     // A daemon has handlers of its own, and a plugin is stopped by Terraform.
     if !matches!(
         command,
-        Command::Master(_) | Command::Minion(_) | Command::Exec(_) | Command::Terraform(_)
+        Command::Master(_)
+            | Command::Minion(_)
+            | Command::Syndic(_)
+            | Command::Cp(_)
+            | Command::Exec(_)
+            | Command::Terraform(_)
     ) {
         interrupt::catch_signals();
     }
@@ -73,7 +78,9 @@ fn dispatch(command: Command, host: &Host) -> Result<u8> {
         Command::Call(call) => call.run(host),
         Command::Master(daemon) => daemon.run(host, Role::Master),
         Command::Minion(daemon) => daemon.run(host, Role::Minion),
+        Command::Syndic(daemon) => daemon.run_syndic(host),
         Command::Exec(exec) => exec.run(host),
+        Command::Cp(cp) => cp.run(host),
         Command::Key(key) => key.run(host),
         Command::Run(run) => run.run(host),
         Command::Ssh(ssh) => ssh.run(host),

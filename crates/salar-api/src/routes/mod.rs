@@ -5,6 +5,7 @@ mod events;
 mod keys;
 mod monitoring;
 mod sessions;
+mod site;
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -20,6 +21,9 @@ use tower_service::Service;
 
 use crate::Api;
 use crate::message::{ApiError, Outcome, Request, Response};
+
+/// The route of the web application, whose paths are settings. No request's path is spelt so.
+const SITE: &str = "/-site";
 
 /// Returns the router of every path below `root_prefix`.
 pub(crate) fn router(api: Arc<Api>) -> Router {
@@ -40,6 +44,8 @@ pub(crate) fn router(api: Arc<Api>) -> Router {
         .route("/events", resource().get(raw(events::stream)))
         .route("/healthz", resource().get(raw(monitoring::health)))
         .route("/metrics", resource().get(raw(monitoring::metrics)))
+        .route("/stats", resource().get(data(monitoring::statistics)))
+        .route(SITE, resource().get(raw(site::serve)))
         // A webhook's path is a setting, so webhooks are found among what no route takes.
         .route("/hook", resource())
         .fallback(data(not_found))
@@ -71,14 +77,15 @@ fn locate(api: &Api, request: &mut Request) -> Outcome<hyper::Request<Body>> {
         .filter(|segment| !segment.is_empty())
         .map(|segment| percent_decode_str(segment).decode_utf8_lossy().into_owned())
         .collect();
-    if request.head.uri.query().is_some() && !is_below_webhook_url(api, request) {
+    let is_site = site::locate(api, request).is_some();
+    if request.head.uri.query().is_some() && !is_site && !is_below_webhook_url(api, request) {
         return Err(ApiError::new(400, "This path takes no query; a token goes in X-Auth-Token"));
     }
     let encode = |segment: &String| utf8_percent_encode(segment, NON_ALPHANUMERIC).to_string();
     let encoded: Vec<_> = request.segments.iter().map(encode).collect();
     hyper::Request::builder()
         .method(&request.head.method)
-        .uri(format!("/{}", encoded.join("/")))
+        .uri(if is_site { SITE.into() } else { format!("/{}", encoded.join("/")) })
         .body(Body::empty())
         .map_err(|_| ApiError::new(414, "The path is too long"))
 }

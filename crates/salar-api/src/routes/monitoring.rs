@@ -1,5 +1,6 @@
-//! The routes for monitoring, which need no login: `/healthz` and `/metrics`.
+//! The routes for monitoring: `/healthz` and `/metrics`, which need no login, and `/stats`.
 
+use salar_data::{Map, map};
 use salar_fleet::note;
 
 use crate::Api;
@@ -17,4 +18,11 @@ pub(super) fn health(api: &Api, _: &Request) -> Outcome<Response> {
 /// `GET /metrics` gives the master's counters in Prometheus's text format.
 pub(super) fn metrics(api: &Api, _: &Request) -> Outcome<Response> {
     Ok(respond(200, "text/plain; version=0.0.4", api.master.metrics()?))
+}
+
+/// `GET /stats` gives the master's counters. Clients look for CherryPy's entry, which is empty.
+pub(super) fn statistics(api: &Api, request: &Request) -> Outcome<Response> {
+    api.session(request)?;
+    request
+        .reply(200, map! { "salar" => api.master.counts(), "CherryPy Applications" => Map::new() })
 }

@@ -1,5 +1,6 @@
 //! The settings of the HTTP API.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use salar_data::{Args, Arguments, FromValue, Map, Reader, Result, Str, Value};
@@ -50,6 +51,17 @@ pub struct Listener {
     /// Let anyone post a hook.
     #[arg(default)]
     pub webhook_disable_auth: bool,
+    /// The page of a web application, such as SaltGUI's `index.html`.
+    pub app: Option<PathBuf>,
+    /// The path at which that page is served.
+    #[arg(default = "app")]
+    pub app_path: String,
+    /// The folder of the application's other files.
+    #[arg(name = "static")]
+    pub static_folder: Option<PathBuf>,
+    /// The path below which those are served.
+    #[arg(default = "static")]
+    pub static_path: String,
     /// The names that salar lacks.
     #[arg(extra)]
     pub unknown: Map,
@@ -60,7 +72,12 @@ impl FromValue for Listener {
 
     fn from_value(value: Value) -> Result<Self> {
         let mut listener: Self = Reader::parse(Args::from_map(&Map::from_value(value)?))?;
-        for path in [&mut listener.root_prefix, &mut listener.webhook_url] {
+        for path in [
+            &mut listener.root_prefix,
+            &mut listener.webhook_url,
+            &mut listener.app_path,
+            &mut listener.static_path,
+        ] {
             *path = path.trim_matches('/').into();
         }
         for file in [&mut listener.ssl_crt, &mut listener.ssl_key, &mut listener.ssl_chain] {

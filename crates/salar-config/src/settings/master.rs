@@ -18,7 +18,7 @@ pub struct MasterSettings {
     /// The port that requests come in on.
     #[setting(default = 4506, in_opts)]
     pub ret_port: u16,
-    /// How many jobs may wait for a slow minion before it misses some.
+    /// How many jobs may wait for a slow minion, before the master waits for it.
     #[setting(default = 1000, tuning)]
     pub pub_hwm: i32,
     /// Publish under a topic, which minions with this setting need.
@@ -80,7 +80,7 @@ pub struct MasterSettings {
     /// How many runners the reactor runs at once.
     #[setting(default = 10, tuning)]
     pub reactor_worker_threads: usize,
-    /// How many more may wait.
+    /// How many more may wait, before the reactor waits too.
     #[setting(default = 10_000, tuning)]
     pub reactor_worker_hwm: usize,
 }

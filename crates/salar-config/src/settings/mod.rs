@@ -2,6 +2,7 @@
 
 mod api;
 mod compile;
+mod delegation;
 mod machine;
 mod master;
 mod minion;
@@ -11,6 +12,7 @@ mod ssh;
 
 pub use api::{ApiSettings, Listener};
 pub use compile::{PillarSettings, RenderSettings, TopSettings};
+pub use delegation::{Blacklist, DelegationSettings};
 pub use machine::{MachineSettings, ProcessSettings};
 pub use master::{KeySettings, MasterSettings};
 pub use minion::{FleetSettings, MinionSettings};

@@ -53,6 +53,8 @@ pub struct JobOptions {
     pub jid: Option<Str>,
     /// The user in whose name the job sends further jobs.
     pub user: Option<Str>,
+    /// The minion that asked for the job as a peer, by the signed word of the master.
+    pub asker: Option<Str>,
     /// The pillar that the minion already has. A state run still compiles its own.
     pub cached_pillar: Option<Map>,
     /// The resource that this machine is, if the job reached it as one.
@@ -90,6 +92,7 @@ struct Shared {
     decrypted: Secrets,
     jid: Option<Str>,
     user: Option<Str>,
+    asker: Option<Str>,
     memory: Memory,
     /// The flag is set once calls nest too deeply, so that the calls above do not each try again.
     runaway: AtomicBool,
@@ -148,7 +151,7 @@ impl Job {
     /// Starts a job on this machine.
     pub fn new(setup: Setup, options: JobOptions) -> Self {
         let Setup { mut config, modules, upstream, host, observer } = setup;
-        let JobOptions { jid, user, cached_pillar, resource, cancel } = options;
+        let JobOptions { jid, user, asker, cached_pillar, resource, cancel } = options;
         let host = host.with_cancel(cancel);
         let secrets = Secrets::of(config.secrets().list());
         if let Some(jid) = &jid {
@@ -175,6 +178,7 @@ impl Job {
             decrypted: Secrets::default(),
             jid,
             user,
+            asker,
             memory: Memory::default(),
             runaway: AtomicBool::new(false),
         };
@@ -202,6 +206,7 @@ impl Job {
             decrypted: job.decrypted.clone(),
             jid: job.jid.clone(),
             user: job.user.clone(),
+            asker: job.asker.clone(),
             memory: Memory::default(),
             runaway: AtomicBool::new(false),
         };

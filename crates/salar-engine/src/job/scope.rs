@@ -141,6 +141,12 @@ impl Scope {
         self.job().user.as_ref()
     }
 
+    /// Returns the id of the minion that asked for this job as a peer, which is Salt's `__pub_id`. It
+    /// comes from the master, and never from an argument.
+    pub fn asker(&self) -> Option<&Str> {
+        self.job().asker.as_ref()
+    }
+
     /// Hands `test` the machine as target expressions see it.
     pub fn as_subject<T>(&self, test: impl FnOnce(&Subject) -> T) -> Result<T> {
         Ok(test(&Subject {

@@ -1,5 +1,6 @@
 //! Who asks a master for something, and what each may do.
 
+mod grants;
 mod principal;
 mod rights;
 

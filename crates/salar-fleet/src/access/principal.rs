@@ -6,9 +6,10 @@ use std::sync::Arc;
 use salar_config::Config;
 use salar_data::{Args, Error, ErrorKind};
 
+use super::grants::check_blacklist;
 use super::{Rights, Scope};
 use crate::MasterData;
-use crate::client::Order;
+use crate::client::{Order, Reveal};
 use crate::fields::Fields;
 use crate::job::Target;
 use crate::runners::Family;
@@ -23,12 +24,18 @@ pub enum Principal {
     Reactor,
     /// A user of the HTTP API may do what `external_auth` grants.
     ApiUser(Arc<User>),
+    /// A minion may do what `peer` or `peer_run` grants.
+    Minion { id: String, user: Arc<User> },
+    /// Another user of the master's machine may do what `publisher_acl` grants.
+    Colleague(Arc<User>),
+    /// The user of a higher master may do what that master has sent with the job.
+    Upstream(Arc<User>),
 }
 
-/// A user of `external_auth` whose password or token has been checked.
+/// A user whose identity has been checked, and whose rights are limited.
 pub struct User {
     pub name: String,
-    /// The `eauth` backend that knows the user.
+    /// The `eauth` backend or the setting that knows the user.
     pub backend: String,
     pub groups: Vec<String>,
     pub rights: Rights,
@@ -77,7 +84,10 @@ impl Principal {
         match self {
             Self::Operator => None,
             Self::Reactor => Some(Self::REACTOR_NAME),
-            Self::ApiUser(user) => Some(&user.name),
+            Self::ApiUser(user)
+            | Self::Minion { user, .. }
+            | Self::Colleague(user)
+            | Self::Upstream(user) => Some(&user.name),
         }
     }
 
@@ -85,8 +95,17 @@ impl Principal {
     fn rights(&self) -> Option<&Rights> {
         match self {
             Self::Operator | Self::Reactor => None,
-            Self::ApiUser(user) => Some(&user.rights),
+            Self::ApiUser(user)
+            | Self::Minion { user, .. }
+            | Self::Colleague(user)
+            | Self::Upstream(user) => Some(&user.rights),
         }
+    }
+
+    /// Checks that the principal may do anything. `what` completes "may not".
+    pub(crate) fn check_unlimited(&self, what: &str) -> Result<(), AccessError> {
+        self.rights()
+            .map_or(Ok(()), |_| Err(AccessError::Denied(format!("this user may not {what}"))))
     }
 
     /// Checks that the principal may publish a job, and returns the job that is to be sent.
@@ -94,7 +113,13 @@ impl Principal {
     /// With rights on only some minions, the job goes to the very ids that were checked, because a
     /// minion decides for itself whether it has a grain.
     pub(crate) fn check_job(&self, data: &MasterData, order: Order) -> Result<Order, AccessError> {
+        check_blacklist(&data.config, self.name().unwrap_or(&order.user), &order.work)?;
         let Some(rights) = self.rights() else { return Ok(order) };
+        if order.reveal == Reveal::Everything && !matches!(self, Self::Upstream(_)) {
+            self.check_unlimited("show secrets")?;
+        }
+        // Such a sender must not hide from the job store what it has asked for.
+        let order = Order { work: order.work.normalized(), secrets: Vec::new(), ..order };
         let mut checked: Option<BTreeSet<String>> = None;
         for (function, args) in order.work.calls() {
             let Scope::Within(targets) = rights.on_minions(&function, &args) else { continue };
@@ -108,8 +133,12 @@ impl Principal {
                 beyond.retain(|id| !allowed.contains(id));
             }
             if targets.is_empty() || !beyond.is_empty() {
+                let sender = match self {
+                    Self::Minion { id, .. } => format!("by the setting `peer`, `{id}`"),
+                    _ => "this user".into(),
+                };
                 return Err(AccessError::Denied(format!(
-                    "this user may not call `{function}` in this way on that target"
+                    "{sender} may not call `{function}` in this way on that target"
                 )));
             }
             checked = Some(selected);
@@ -130,13 +159,19 @@ impl Principal {
         if self.rights().is_none_or(|rights| rights.on_master(family, function, args)) {
             return Ok(());
         }
+        if let Self::Minion { id, .. } = self {
+            let reason = format!("by the setting `peer_run`, `{id}` may not call `{function}`");
+            return Err(AccessError::Denied(reason));
+        }
         let family = family.name();
         Err(AccessError::Denied(format!("this user may not call the {family} `{function}`")))
     }
 
     /// Checks that the principal may read every event on the bus.
     pub(crate) fn check_events(&self) -> Result<(), AccessError> {
-        if self.rights().is_none_or(|rights| rights.has("@events")) {
+        // Whoever has every runner and the whole wheel can read all that the bus shows.
+        let has_master = |rights: &Rights| rights.has("@runner") && rights.has("@wheel");
+        if self.rights().is_none_or(|rights| rights.has("@events") || has_master(rights)) {
             return Ok(());
         }
         Err(AccessError::Denied("the event stream needs `@events`".into()))

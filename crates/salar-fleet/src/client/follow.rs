@@ -1,19 +1,24 @@
 //! Publishes a job and waits for its returns, asking after those that are slow.
 
+mod below;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::time::{Duration, Instant};
 
 use salar_config::Config;
-use salar_data::{Args, Error, Map, Result, Value, error};
+use salar_data::{Args, Error, Map, Result, Value, bail, error};
 use salar_host::{Cancel, interrupt};
 
-use super::{Client, Order, Published, Purpose, Request, Reveal};
+use super::{Client, Handling, Order, Published, Purpose, Request, Reveal, Step};
 use crate::daemon::Event;
 use crate::fields::Fields;
 use crate::job::{self, Target, Work};
 
 /// How long a return may trail the word that its job has ended.
 const GRACE: Duration = Duration::from_secs(2);
+
+/// How long after a queued job is sent an answer may still be from before that.
+const JUST_SENT: Duration = Duration::from_secs(5);
 
 /// The way in which a client sends a job and waits for its returns.
 #[derive(Clone)]
@@ -87,6 +92,8 @@ pub enum NoReturn {
     Unknown,
     /// The job was not sent, because another minion of the batch failed.
     Skipped,
+    /// The master keeps the job until the minion can take it.
+    Queued,
 }
 
 /// The return of one minion, or the report that there was none.
@@ -123,6 +130,7 @@ impl Returned {
             NoReturn::Unknown => {
                 "[Not connected]\nThe master has no accepted key and no resource with this id."
             }
+            NoReturn::Queued => "[Queued]\nThe master keeps the job until the minion can take it.",
             NoReturn::Skipped => {
                 "[Not connected]\nThe job was not sent, because it failed on another minion."
             }
@@ -153,6 +161,11 @@ pub enum Report<'a> {
         id: &'a str,
         jid: &'a str,
     },
+    /// A state has started or ended on a minion.
+    Step {
+        id: &'a str,
+        step: Step,
+    },
     Returned(Returned),
 }
 
@@ -169,6 +182,9 @@ impl Client {
     pub fn run(&mut self, order: &Order, options: &Options, listener: Listener) -> Result<()> {
         if options.batch.is_none() && options.subset.is_none() {
             return self.run_at_once(order, Purpose::Job, options, listener);
+        }
+        if order.handling.queue_for.is_some() {
+            bail!("a queued job cannot go to a batch or a subset");
         }
         // A minion that is down must not take up a place.
         let ping = Order { work: order.work.ping(), metadata: None, ..order.clone() };
@@ -188,6 +204,15 @@ impl Client {
             .try_for_each(|one| listener(Report::Returned(Returned { jid: None, ..one })))?;
         let size = options.batch.map_or(up.len(), |batch| batch.of(up.len()));
         Wait::new(self, order, options, listener).wait_for_all(up.into(), size)
+    }
+
+    /// Returns the minions that answer a ping, of which no record is kept.
+    pub(crate) fn roll_call(&mut self, options: &Options) -> Result<Vec<String>> {
+        let ping =
+            Order::new(Target::new("*", "glob")?, Work::one("saltutil.running", Args::new()));
+        let all =
+            gather(|listener| self.run_at_once(&ping, Purpose::Probe, &options.brief(), listener))?;
+        Ok(all.into_iter().filter(|one| one.no_return.is_none()).map(|one| one.id).collect())
     }
 
     fn run_at_once(
@@ -221,6 +246,8 @@ type Attempt = Result<Result<()>>;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
+    /// The master does not know the id, and a syndic may yet name it.
+    Unclaimed,
     Quiet,
     Asked,
     Denied,
@@ -234,6 +261,14 @@ struct Awaited {
     stage: Stage,
     until: Instant,
     seen_running: bool,
+    /// It is a syndic that has answered, and that may have no minion of the same id.
+    is_optional: bool,
+}
+
+impl Awaited {
+    fn new(jid: &str, minion: String, stage: Stage, until: Instant) -> Self {
+        Self { jid: jid.into(), minion, stage, until, seen_running: false, is_optional: false }
+    }
 }
 
 /// The state of one client's wait for a job.
@@ -252,6 +287,10 @@ struct Wait<'a> {
     /// When each place that was given up is free again.
     resting: VecDeque<Instant>,
     failed: bool,
+    /// For each job, the syndics that may still name minions, and until when.
+    syndics: HashMap<String, (Instant, HashSet<String>)>,
+    /// How many returns the listener expects, if it was told by this wait.
+    expected: Option<usize>,
 }
 
 impl<'a> Wait<'a> {
@@ -272,29 +311,33 @@ impl<'a> Wait<'a> {
             probes: HashMap::new(),
             resting: VecDeque::new(),
             failed: false,
+            syndics: HashMap::new(),
+            expected: None,
         }
     }
 
     fn publish(&mut self, order: &Order, purpose: Purpose, whole: bool) -> Result<()> {
-        let Published { jid, minions, missing, managers } =
+        let Published { jid, minions, mut missing, managers, syndics, syndic_wait } =
             self.client.publish_watched(order, purpose)?;
         if whole {
-            (self.listener)(Report::Expecting(minions.len() + missing.len()))?;
+            self.expected = Some(minions.len() + missing.len());
+            self.expect_more(0)?;
         }
         if let Some(jid) = jid {
             (self.listener)(Report::Published { jid: &jid, minions: &minions })?;
             let until = Instant::now() + self.options.timeout;
             for id in minions {
                 let minion = managers.text(&id).unwrap_or_else(|| id.clone());
-                self.awaited.insert(
-                    id,
-                    Awaited {
-                        jid: jid.clone(),
-                        minion,
-                        stage: Stage::Quiet,
-                        until,
-                        seen_running: false,
-                    },
+                self.awaited.insert(id, Awaited::new(&jid, minion, Stage::Quiet, until));
+            }
+            if !syndics.is_empty() {
+                let is_open = order.target.listed().is_empty();
+                self.await_syndics(
+                    &jid,
+                    syndics,
+                    syndic_wait,
+                    std::mem::take(&mut missing),
+                    is_open,
                 );
             }
             self.earliest = self.earliest.min(until);
@@ -321,7 +364,7 @@ impl<'a> Wait<'a> {
                     false,
                 )?;
             }
-            if self.awaited.is_empty() && queue.is_empty() {
+            if self.awaited.is_empty() && queue.is_empty() && self.syndics.is_empty() {
                 return Ok(());
             }
             if interrupt::is_requested() {
@@ -371,13 +414,14 @@ impl<'a> Wait<'a> {
     }
 
     fn handle_event(&mut self, Event { tag, data, .. }: &Event) -> Result<()> {
-        let Some((jid, id)) =
-            tag.strip_prefix("salt/job/").and_then(|rest| rest.split_once("/ret/"))
-        else {
-            return Ok(());
-        };
-        if self.jids.contains_key(jid) {
-            return self.take(id, jid, data);
+        let parts: Vec<_> = tag.splitn(5, '/').collect();
+        let ["salt", "job", jid, kind, id] = parts[..] else { return Ok(()) };
+        match (kind, self.jids.contains_key(jid)) {
+            ("ret", true) => return self.take(id, jid, data),
+            ("below", true) => return self.hear_syndic(id, jid, data),
+            ("prog" | "step", true) => return self.show_steps(kind, jid, data),
+            ("ret", false) => {}
+            _ => return Ok(()),
         }
         let running = data.raw("return").as_map().is_some_and(|job| !job.is_empty());
         for id in self.probes.get_mut(jid).and_then(|asked| asked.remove(id)).unwrap_or_default() {
@@ -393,6 +437,32 @@ impl<'a> Wait<'a> {
         Ok(())
     }
 
+    fn show_steps(&mut self, kind: &str, jid: &str, event: &Value) -> Result<()> {
+        let id = event.raw("id").to_string();
+        if !self.order.handling.progress || self.awaited.get(&id).is_none_or(|it| it.jid != jid) {
+            return Ok(());
+        }
+        let data = event.raw("data");
+        let steps = match kind {
+            "step" => data.raw("steps").one_or_many().iter().filter_map(Step::read).collect(),
+            _ => Vec::from_iter(Step::from_salt(&data)),
+        };
+        steps.into_iter().try_for_each(|step| (self.listener)(Report::Step { id: &id, step }))
+    }
+
+    /// Returns, for a queued job, when it was sent to each minion that has not returned. Zero means
+    /// that it still waits.
+    fn queued(&mut self, now: Instant) -> Result<Map> {
+        let all = Map::new();
+        if self.order.handling.queue_for.is_some() && self.earliest <= now {
+            for jid in self.open_jids() {
+                let reply = self.client.transport.ask(Request::Queued { jid })?;
+                all.update(&reply.as_map().cloned().unwrap_or_default());
+            }
+        }
+        Ok(all)
+    }
+
     /// Asks about, or gives up on, each minion whose time is up.
     fn check_timeouts(&mut self) -> Attempt {
         let now = Instant::now();
@@ -403,9 +473,15 @@ impl<'a> Wait<'a> {
         if now.elapsed() > GRACE {
             self.restart_timeouts();
         }
+        let queued = match self.queued(now) {
+            Ok(queued) => queued,
+            Err(cause) => return Ok(Err(cause)),
+        };
         if self.client.transport.has_events() {
             return Ok(Ok(()));
         }
+        self.syndics.retain(|_, (until, _)| *until > now);
+        let mut absent = Vec::new();
         let (mut silent, mut questions) = (Vec::new(), BTreeMap::<_, HashMap<_, Vec<_>>>::new());
         // Those that answered one question at nearly one time share the next one too.
         let due = |awaited: &Awaited| match awaited.stage {
@@ -413,7 +489,14 @@ impl<'a> Wait<'a> {
             _ => awaited.until <= now,
         };
         for (id, awaited) in self.awaited.iter_mut().filter(|(_, awaited)| due(awaited)) {
+            let sent = queued.field::<Option<f64>>(id)?;
+            let is_fresh = sent.is_some_and(|sent| job::now() - sent < JUST_SENT.as_secs_f64());
             match (awaited.stage, self.options.gather) {
+                (Stage::Unclaimed, _) => silent.push(Returned::silent(id, None, NoReturn::Unknown)),
+                _ if sent == Some(0.0) => {
+                    silent.push(Returned::silent(id, Some(&awaited.jid), NoReturn::Queued))
+                }
+                _ if is_fresh => (awaited.stage, awaited.until) = (Stage::Quiet, now + GRACE),
                 (Stage::Quiet, Some(gather)) => {
                     (awaited.stage, awaited.until) = (Stage::Asked, now + gather);
                     let asked = questions.entry(awaited.jid.clone()).or_default();
@@ -422,14 +505,17 @@ impl<'a> Wait<'a> {
                 (Stage::Denied, _) => {
                     silent.push(Returned::silent(id, Some(&awaited.jid), NoReturn::Lost))
                 }
+                _ if awaited.is_optional => absent.push(id.clone()),
                 _ => silent.push(Returned::silent(id, Some(&awaited.jid), NoReturn::Offline)),
             }
         }
         silent.into_iter().try_for_each(|returned| self.settle(returned))?;
+        absent.iter().try_for_each(|id| self.excuse(id))?;
         self.earliest = self
             .awaited
             .values()
             .map(|awaited| awaited.until)
+            .chain(self.syndics.values().map(|(until, _)| *until))
             .min()
             .unwrap_or(now + self.options.timeout);
         for (jid, asked) in questions {
@@ -438,6 +524,7 @@ impl<'a> Wait<'a> {
                 target: Target::list(asked.keys()),
                 work,
                 metadata: None,
+                handling: Handling::default(),
                 ..self.order.clone()
             };
             match self.client.publish_watched(&probe, Purpose::Probe) {

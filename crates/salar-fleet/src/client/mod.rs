@@ -2,6 +2,7 @@
 
 mod follow;
 mod request;
+mod step;
 mod transport;
 
 use std::sync::Arc;
@@ -9,8 +10,9 @@ use std::time::Duration;
 
 pub use follow::{Batch, NoReturn, Options, Report, Returned};
 pub use request::Published;
-pub(crate) use request::{Publication, Purpose, Request};
+pub(crate) use request::{Publication, Purpose, Relay, Request};
 use salar_data::{Error, Map, Result, Str, Value, error};
+pub use step::Step;
 
 use salar_config::Config;
 use transport::{InProcess, Socket, Transport};
@@ -32,6 +34,16 @@ pub struct Order {
     /// The decrypted values among the arguments, which the master and the minions must hide too.
     pub secrets: Vec<Str>,
     pub reveal: Reveal,
+    pub handling: Handling,
+}
+
+/// What a job asks for beyond being sent once and answered.
+#[derive(Clone, Copy, Default)]
+pub struct Handling {
+    /// The minions tell of each state as it starts and ends.
+    pub progress: bool,
+    /// The job waits this long for the minions that are offline.
+    pub queue_for: Option<Duration>,
 }
 
 /// How much of the returns the client that sent a job gets to see. What is stored, and what others
@@ -57,6 +69,7 @@ impl Order {
             metadata: None,
             secrets: Vec::new(),
             reveal: Reveal::Nothing,
+            handling: Handling::default(),
         }
     }
 }
@@ -99,6 +112,20 @@ impl Client {
         Self::try_connect(config)?.ok_or_else(|| no_master(config))
     }
 
+    /// Connects as the user who runs this process. One who is not the master's own gets the rights of
+    /// `publisher_acl`.
+    pub fn connect_as_user(config: &Config) -> Result<Self> {
+        let refusal = match Self::try_connect(config) {
+            Ok(client) => return client.ok_or_else(|| no_master(config)),
+            Err(refusal) => refusal,
+        };
+        let timeout = master_timeout(config);
+        let transport = Socket::open(control::path_for_users(config), timeout)?;
+        transport.map(|transport| Self { transport, timeout }).ok_or_else(|| {
+            refusal.hint("run this as root, or have the master's `publisher_acl` name you")
+        })
+    }
+
     /// Connects to the master that runs in this process.
     pub fn in_process(master: &Arc<Master>, principal: Principal) -> Result<Self> {
         let timeout = master_timeout(master.config());
@@ -138,6 +165,22 @@ impl Client {
     /// Sends a job, and does not wait for its returns.
     pub fn publish(&mut self, order: &Order) -> Result<Published> {
         Published::read(&self.transport.ask(Request::Publish(Publication::new(order.clone())))?)
+    }
+
+    /// Sends a job of a higher master under the id that it has there.
+    pub(crate) fn relay(
+        &mut self,
+        order: Order,
+        purpose: Purpose,
+        relay: Relay,
+    ) -> Result<Published> {
+        let publication = Publication { purpose, relay: Some(relay), ..Publication::new(order) };
+        Published::read(&self.transport.ask(Request::Publish(publication))?)
+    }
+
+    /// Subscribes to every event, and to the true value of each return beside the masked one.
+    pub(crate) fn watch_as_syndic(&mut self) -> Result<()> {
+        self.transport.ask(Request::WatchAsSyndic).map(drop)
     }
 
     /// Sends a job, and subscribes to its returns.

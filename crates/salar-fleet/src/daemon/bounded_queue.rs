@@ -9,6 +9,7 @@ use parking_lot::{Condvar, Mutex};
 pub(crate) struct BoundedQueue<T> {
     contents: Mutex<Contents<T>>,
     filled: Condvar,
+    drained: Condvar,
     capacity: usize,
 }
 
@@ -34,7 +35,7 @@ impl<T> BoundedQueue<T> {
     /// Makes an empty queue with room for `capacity` bytes.
     pub(crate) fn new(capacity: usize) -> Self {
         let contents = Mutex::new(Contents { items: VecDeque::new(), bytes: 0, closed: false });
-        Self { contents, filled: Condvar::new(), capacity }
+        Self { contents, filled: Condvar::new(), drained: Condvar::new(), capacity }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -55,18 +56,41 @@ impl<T> BoundedQueue<T> {
         if contents.closed || contents.bytes >= self.capacity {
             return false;
         }
+        self.add(&mut contents, bytes, item);
+        true
+    }
+
+    /// Adds an item of this size, and waits for room if the queue is full.
+    pub(crate) fn put(&self, bytes: usize, item: T) {
+        let mut contents = self.contents.lock();
+        self.drained.wait_while(&mut contents, |contents| contents.bytes >= self.capacity);
+        self.add(&mut contents, bytes, item);
+    }
+
+    /// Adds an item even if the queue is full. The caller takes in no more work while it is.
+    pub(crate) fn force(&self, bytes: usize, item: T) {
+        self.add(&mut self.contents.lock(), bytes, item);
+    }
+
+    fn add(&self, contents: &mut Contents<T>, bytes: usize, item: T) {
         // An empty message takes room too.
         let bytes = bytes + size_of::<T>();
         contents.bytes += bytes;
         contents.items.push_back((bytes, item));
         self.filled.notify_one();
-        true
+    }
+
+    /// Waits until the queue holds at most so many bytes, or the time runs out.
+    pub(crate) fn await_at_most(&self, bytes: usize, timeout: Duration) {
+        let is_above = |contents: &mut Contents<T>| contents.bytes > bytes;
+        self.drained.wait_while_for(&mut self.contents.lock(), is_above, timeout);
     }
 
     /// Waits for an item, and returns `None` once the queue is closed.
     pub(crate) fn take(&self) -> Option<T> {
         let mut contents = self.contents.lock();
         self.filled.wait_while(&mut contents, Contents::must_wait);
+        self.drained.notify_all();
         contents.pop()
     }
 
@@ -74,6 +98,7 @@ impl<T> BoundedQueue<T> {
     pub(crate) fn take_within(&self, timeout: Duration) -> Option<T> {
         let mut contents = self.contents.lock();
         self.filled.wait_while_for(&mut contents, Contents::must_wait, timeout);
+        self.drained.notify_all();
         contents.pop()
     }
 
@@ -81,5 +106,6 @@ impl<T> BoundedQueue<T> {
     pub(crate) fn close(&self) {
         *self.contents.lock() = Contents { items: VecDeque::new(), bytes: 0, closed: true };
         self.filled.notify_all();
+        self.drained.notify_all();
     }
 }

@@ -3,7 +3,7 @@
 //! An event waits in its encoded form. That measures a backlog in bytes, lets the control socket
 //! pass the event on as it is, and gives each reader a copy that no other thread can change.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -19,6 +19,13 @@ use crate::note::note;
 
 /// The most bytes of events that a subscriber may leave unread before it is cut off.
 const BACKLOG: usize = 256 << 20;
+
+/// With more bytes than this unread by the reactor, each event of a minion is held up for a while.
+const REACTOR_BACKLOG: usize = 8 << 20;
+const HELD_UP: Duration = Duration::from_secs(1);
+
+/// The most jobs that one subscriber follows. The oldest make room for new ones.
+const FOLLOWED_JOBS: usize = 50_000;
 
 /// An event from a master's bus.
 pub struct Event {
@@ -43,8 +50,10 @@ impl Event {
 pub struct Subscription {
     patterns: Mutex<Vec<String>>,
     frames: BoundedQueue<Arc<[u8]>>,
-    /// The jobs that the subscriber has sent, with how much it may see of their returns.
-    own_jobs: Mutex<HashMap<String, Reveal>>,
+    /// The jobs whose events the subscriber gets, with how much it may see of their returns.
+    own_jobs: Mutex<BTreeMap<String, Reveal>>,
+    /// The subscriber is a syndic, which hands both copies of a return on to its master.
+    is_syndic: AtomicBool,
     /// The subscriber is the reactor, which hands true data on to other jobs.
     is_reactor: AtomicBool,
 }
@@ -58,9 +67,18 @@ impl Subscription {
         }
     }
 
-    /// Notes that the subscriber has sent a job, and how much it may see of the returns.
-    pub(crate) fn claim(&self, jid: &str, reveal: Reveal) {
-        self.own_jobs.lock().insert(jid.into(), reveal);
+    /// Has the subscriber get the events of a job, and says how much it may see of the returns.
+    pub(crate) fn follow(&self, jid: &str, reveal: Reveal) {
+        let mut jobs = self.own_jobs.lock();
+        jobs.entry(jid.into()).or_insert(reveal);
+        if jobs.len() > FOLLOWED_JOBS {
+            jobs.pop_first();
+        }
+    }
+
+    /// Has the subscription get the true value of each return too, as `unmasked`.
+    pub(crate) fn trust_as_syndic(&self) {
+        self.is_syndic.store(true, Ordering::Relaxed);
     }
 
     /// Has the subscription get the true data of events, with a list of the secrets in it.
@@ -100,10 +118,13 @@ impl Subscription {
     pub(crate) fn close(&self) {
         self.frames.close();
         self.patterns.lock().clear();
+        self.own_jobs.lock().clear();
     }
 
     fn wants(&self, tag: &str) -> bool {
-        self.patterns.lock().iter().any(|pattern| glob::matches(pattern, tag))
+        let of_job = tag.strip_prefix("salt/job/").and_then(|rest| rest.split_once('/'));
+        of_job.is_some_and(|(jid, rest)| rest != "new" && self.own_jobs.lock().contains_key(jid))
+            || self.patterns.lock().iter().any(|pattern| glob::matches(pattern, tag))
     }
 }
 
@@ -119,12 +140,22 @@ impl Bus {
             patterns: Mutex::new(patterns),
             frames,
             own_jobs: Mutex::default(),
+            is_syndic: AtomicBool::new(false),
             is_reactor: AtomicBool::new(false),
         });
         let mut all = self.0.lock();
         all.retain(|other| other.strong_count() > 0);
         all.push(Arc::downgrade(&subscription));
         subscription
+    }
+
+    /// Waits a while if the reactor is far behind, so that it is not cut off and misses nothing.
+    pub(crate) fn let_reactor_catch_up(&self) {
+        let all = self.0.lock();
+        let reactor =
+            all.iter().filter_map(Weak::upgrade).find(|it| it.is_reactor.load(Ordering::Relaxed));
+        drop(all);
+        reactor.inspect(|reactor| reactor.frames.await_at_most(REACTOR_BACKLOG, HELD_UP));
     }
 
     /// Stamps an event with the time, and queues it for each subscription that wants it.
@@ -141,6 +172,14 @@ impl Bus {
             let frame =
                 match original.as_ref().and_then(|it| Some((it, it.secrets_for(&subscription)?))) {
                     Some((original, secrets)) => encode(tag, &original.data, secrets),
+                    None if let Some(original) =
+                        original.as_ref().filter(|it| it.jid.is_some())
+                        && subscription.is_syndic.load(Ordering::Relaxed) =>
+                    {
+                        let both = masked.shallow_copy();
+                        both.insert("unmasked", original.data.raw("return"));
+                        encode(tag, &both, &[])
+                    }
                     None => shared.get_or_insert_with(|| encode(tag, &masked, &[])).clone(),
                 };
             match frame {
@@ -211,6 +250,7 @@ mod tests {
     fn a_subscriber_that_falls_behind_is_told() {
         let (patterns, own_jobs) = (Mutex::default(), Mutex::default());
         let slow = Subscription {
+            is_syndic: AtomicBool::new(false),
             patterns,
             own_jobs,
             is_reactor: false.into(),

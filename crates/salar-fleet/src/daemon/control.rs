@@ -23,6 +23,19 @@ pub(crate) fn path(config: &Config, name: &str) -> PathBuf {
     config.process.sock_dir.join("salar").join(format!("{name}.v1"))
 }
 
+/// Returns the path of the master's socket for the users of `publisher_acl`.
+pub(crate) fn path_for_users(config: &Config) -> PathBuf {
+    config.process.sock_dir.join("salar-users.v1")
+}
+
+/// Listens at `path`. The caller holds the daemon's lock, so a socket that is there is stale.
+pub(crate) fn listen(path: &Path) -> Result<UnixListener> {
+    daemon::private_folder(path.parent().unwrap_or(path))?;
+    remove_own(path)?;
+    addressed(path, |path| UnixListener::bind(path))
+        .context(|| format!("cannot listen on {}", path.display()))
+}
+
 /// Calls `act` with a path that fits a socket's address of 107 bytes. A longer path is reached
 /// through its folder's descriptor.
 #[expect(clippy::disallowed_methods, reason = "the host opens no folders")]
@@ -45,17 +58,13 @@ pub(crate) struct ControlSocket<T> {
 }
 
 impl<T> ControlSocket<T> {
-    /// Listens at `path`. The caller holds the daemon's lock, so a socket that is there is stale.
+    /// Listens at `path`.
     pub(crate) fn bind(
         path: &Path,
         owner: Arc<T>,
         serve_client: fn(&T, Connection) -> Result<()>,
     ) -> Result<Self> {
-        daemon::private_folder(path.parent().unwrap_or(path))?;
-        remove_own(path)?;
-        let listener = addressed(path, |path| UnixListener::bind(path))
-            .context(|| format!("cannot listen on {}", path.display()))?;
-        Ok(Self { listener, owner, serve_client })
+        Ok(Self { listener: listen(path)?, owner, serve_client })
     }
 }
 
@@ -131,6 +140,17 @@ impl Connection {
             }
             Err(error) => Err(error).context(|| format!("cannot connect to {}", path.display())),
         }
+    }
+
+    /// Wraps a connection that was accepted.
+    pub(crate) fn accepted(stream: UnixStream) -> Self {
+        Self(BufReader::new(stream))
+    }
+
+    /// Returns the user of the process at the other end, as the kernel knows it.
+    pub(crate) fn peer_uid(&self) -> Result<u32> {
+        let credentials = rustix::net::sockopt::socket_peercred(self.stream());
+        Ok(credentials.context(|| "cannot tell who has connected")?.uid.as_raw())
     }
 
     pub(crate) fn stream(&self) -> &UnixStream {

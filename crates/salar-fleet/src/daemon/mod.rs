@@ -44,6 +44,18 @@ pub(crate) fn remove_own(path: impl AsRef<Path>) -> Result<bool> {
     own(path.as_ref()).remove(path)
 }
 
+/// Files that a daemon removes when it ends, so that no client waits for it.
+#[derive(Default)]
+pub(crate) struct Transient(pub Vec<PathBuf>);
+
+impl Drop for Transient {
+    fn drop(&mut self) {
+        for error in self.0.iter().filter_map(|path| remove_own(path).err()) {
+            note!(Warn, "a socket stays behind", cause = error);
+        }
+    }
+}
+
 /// Makes a folder that only its owner may enter. Those above it are open as usual.
 pub(crate) fn private_folder(path: &Path) -> Result<()> {
     own(path).make_folder(path, Attributes::mode(0o700))
@@ -113,7 +125,11 @@ pub(crate) struct Daemon {
 impl Daemon {
     /// Takes the lock of the cache folder, and writes the pid file.
     pub(crate) fn begin(config: &Config) -> Result<Self> {
-        let role = config.role.name();
+        Self::begin_as(config, config.role.name())
+    }
+
+    /// Works like [`Daemon::begin`], for a daemon that shares its configuration with another.
+    pub(crate) fn begin_as(config: &Config, role: &str) -> Result<Self> {
         let path = own_folder(config)?.join(format!("{role}.lock"));
         let Some(lock) = Lock::try_acquire(&path)? else {
             let holder = Lock::holder(&path).map(|pid| format!(", as process {pid}"));

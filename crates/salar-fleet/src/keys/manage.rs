@@ -133,6 +133,8 @@ impl MasterData {
                 }
                 if replaces || *from == KeyState::Accepted {
                     evicted = true;
+                    // The next machine of this id must not get the jobs of the last.
+                    self.store()?.unqueue_all(id)?;
                     if !self.config.keys.preserve_minion_cache {
                         self.store()?.forget_minion(id)?;
                     }

@@ -25,6 +25,7 @@ const RESERVED: &[&str] = &[
     "salt/reactors/*",
     "salt/run/*",
     "salt/wheel/*",
+    "syndic/*",
 ];
 
 /// Tells whether a minion may send a tag. Where a tag has a place for a minion's id, it must be the
@@ -32,11 +33,12 @@ const RESERVED: &[&str] = &[
 pub(super) fn may_use(id: &str, tag: &str) -> bool {
     let parts: Vec<_> = tag.split('/').collect();
     let speaks_for_itself = match parts[..] {
-        ["salt", "job", _, "prog" | "start", whose, ..] => whose == id && !tag.contains("/ret/"),
-        ["salt", "job", ..] => false,
-        ["salt", "minion" | "beacon", whose, ..] | ["salt", "state_result", _, whose, ..] => {
-            whose == id
+        ["salt", "job", _, "prog" | "start" | "step", whose, ..] => {
+            whose == id && !tag.contains("/ret/")
         }
+        ["salt", "job", ..] => false,
+        ["salt", "minion" | "beacon" | "syndic", whose, ..]
+        | ["salt", "state_result", _, whose, ..] => whose == id,
         _ => true,
     };
     speaks_for_itself
@@ -51,6 +53,9 @@ impl Master {
         let mut events = Vec::new();
         let request = FireEvent::read(load)?;
         if let Some(several) = request.events.filter(Value::is_truthy) {
+            if request.prefix == format!("syndic/{id}").as_str() {
+                return self.take_events_from_below(id, &several.one_or_many());
+            }
             let prefix = request.prefix.as_str().filter(|prefix| !prefix.is_empty());
             let prefix = prefix.map(|prefix| format!("{prefix}/")).unwrap_or_default();
             for event in several.one_or_many() {
@@ -66,7 +71,13 @@ impl Master {
         if let Some((tag, _)) = events.iter().find(|(tag, _)| !may_use(id, tag)) {
             bail!("`{id}` may not send an event with the tag `{tag}`");
         }
-        let known = self.data.secrets_of(id);
+        self.fire_for(id, id, events);
+        Ok(())
+    }
+
+    /// Puts events on the bus in the name of `id`, with the secrets of their `sender` masked.
+    pub(super) fn fire_for(&self, sender: &str, id: &str, events: Vec<(String, Map)>) {
+        let known = self.data.secrets_of(sender);
         for (tag, data) in events {
             let whole = Value::from(data.clone());
             let secrets = Secrets::apart(found_in(&whole).into_iter().chain(known.clone()));
@@ -79,6 +90,5 @@ impl Master {
             });
             self.bus.fire_masked(&tag, masked, original);
         }
-        Ok(())
     }
 }

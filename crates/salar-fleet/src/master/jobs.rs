@@ -4,7 +4,6 @@ use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::client::Order;
 use crate::daemon::Original;
 use crate::job::Work;
 use crate::masking::without_private_diffs;
@@ -15,6 +14,7 @@ use salar_data::{Map, Result, Str, Value, map};
 
 use super::Master;
 use super::metrics::Counter;
+use super::origin::Origin;
 use super::seen::Seen;
 use crate::fields::Fields;
 use crate::job::{self, Target, UNPUBLISHED_JID, UNSTORED_JID};
@@ -28,10 +28,15 @@ const RETURNED: &[&str] = &[
     "user",
 ];
 
+fn kept_fields(load: &Map) -> Map {
+    RETURNED.iter().filter_map(|key| Some((*key, load.get(key)?))).collect()
+}
+
 /// The facts about a published job that the master needs to take its returns.
-struct Job {
+pub(super) struct Job {
     jid: String,
-    matcher: Matcher,
+    origin: Origin,
+    pub matcher: Matcher,
     function: Value,
     /// The secrets among the arguments that their names do not give away.
     secrets: Vec<Str>,
@@ -54,15 +59,23 @@ pub(super) struct Recent(Mutex<VecDeque<Arc<Job>>>);
 impl Recent {
     const KEPT: usize = 32;
     const KEPT_WITH_SECRETS: usize = 1000;
+    const KEPT_PROBES: usize = 20_000;
     const PROBE_LIFETIME: Duration = Duration::from_secs(120);
 
     /// Remembers a job that is about to be sent.
-    pub(super) fn add_published(&self, jid: &str, matcher: Matcher, order: &Order, is_probe: bool) {
+    pub(super) fn add_published(
+        &self,
+        load: &Map,
+        matcher: Matcher,
+        origin: Origin,
+        is_probe: bool,
+    ) {
         self.add(Job {
-            jid: jid.into(),
+            jid: load.raw("jid").to_string(),
+            origin,
             matcher,
-            function: order.work.function.clone(),
-            secrets: order.secrets.clone(),
+            function: load.raw("fun"),
+            secrets: load.field("secrets").unwrap_or_default(),
             probe: is_probe.then(Instant::now),
             unstored: Mutex::default(),
         });
@@ -71,12 +84,13 @@ impl Recent {
     fn add(&self, job: Job) -> Arc<Job> {
         let (job, mut jobs) = (Arc::new(job), self.0.lock());
         jobs.push_front(job.clone());
-        let mut place = 0;
+        let (mut place, now) = (0, Instant::now());
         jobs.retain(|job| {
             place += 1;
             place <= Self::KEPT
                 || (place <= Self::KEPT_WITH_SECRETS && !job.secrets.is_empty())
-                || job.probe.is_some_and(|sent| sent.elapsed() < Self::PROBE_LIFETIME)
+                || (place <= Self::KEPT_PROBES
+                    && job.probe.is_some_and(|sent| now - sent < Self::PROBE_LIFETIME))
         });
         job
     }
@@ -108,24 +122,34 @@ impl Tickets {
 impl Master {
     /// Stores a job, and returns its id. Without `job_cache`, the store keeps who was asked and who
     /// answered, and nothing that they said.
-    pub(super) fn keep_job(&self, load: &Map, minions: &[String]) -> Result<String> {
+    pub(super) fn keep_job(
+        &self,
+        load: &Map,
+        minions: &[String],
+        jid: Option<String>,
+    ) -> Result<String> {
         let kept = load.shallow_copy();
         if !self.config().master.job_cache {
             kept.remove("arg");
         }
-        self.data.store()?.add_job(&kept, minions)
+        match jid {
+            Some(jid) => self.data.store()?.add_job_as(&jid, &kept, minions).map(|()| jid),
+            None => self.data.store()?.add_job(&kept, minions),
+        }
     }
 
-    fn job(&self, jid: &str) -> Result<Option<Arc<Job>>> {
+    pub(super) fn job(&self, jid: &str) -> Result<Option<Arc<Job>>> {
         if let Some(job) = self.recent.0.lock().iter().find(|job| job.jid == jid) {
             return Ok(Some(job.clone()));
         }
-        // A runner's job has no target.
-        let stored = self.data.store()?.job(jid)?.filter(|job| !job.minions.is_empty());
+        // A runner's job awaits nobody, and so may one for the minions of syndics.
+        let is_runner = |job: &StoredJob| job.minions.is_empty() && !job.load.contains("ret");
+        let stored = self.data.store()?.job(jid)?.filter(|job| !is_runner(job));
         let Some(StoredJob { load, .. }) = stored else { return Ok(None) };
         let matcher = self.data.matcher(&Target::read(&load)?)?;
         let job = Job {
             jid: jid.into(),
+            origin: Origin::of(&load),
             matcher,
             function: load.raw("fun"),
             secrets: Vec::new(),
@@ -150,10 +174,11 @@ impl Master {
             None => None,
         };
         let id = resource.as_ref().map_or(sender, |resource| &resource.id);
-        let kept: Map = RETURNED.iter().filter_map(|key| Some((*key, load.get(key)?))).collect();
+
         let jid = load.raw("jid").to_string();
         if jid == UNPUBLISHED_JID || jid == UNSTORED_JID {
-            let (copies, ticket) = (self.copies(sender, id, load, kept, &[]), load.text("ticket"));
+            let (copies, ticket) =
+                (self.copies(sender, id, load, kept_fields(load), &[]), load.text("ticket"));
             let taken = if jid == UNPUBLISHED_JID {
                 self.take_unpublished(id, copies, ticket)
             } else {
@@ -174,28 +199,67 @@ impl Master {
         if !sent {
             return refuse(format!("the job was not sent to `{id}`"));
         }
+        self.accept_return(&job, sender, id, load).map(|()| Value::None)
+    }
+
+    /// Stores and announces a return that `sender` may give for `id`.
+    pub(super) fn accept_return(
+        &self,
+        job: &Job,
+        sender: &str,
+        id: &str,
+        load: &Map,
+    ) -> Result<()> {
+        let (jid, kept) = (&job.jid, kept_fields(load));
+        if let Origin::RollCall(asked) = job.origin {
+            self.queue.hear(id, asked, &load.raw("return"));
+            return Ok(());
+        }
         kept.insert("fun", &job.function);
-        let copies = self.copies(sender, id, load, kept, &job.secrets);
-        let stored = if job.probe.is_some() {
-            Ok(true)
-        } else {
-            self.data
-                .store()
-                .and_then(|store| store.add_return(&jid, id, &self.stored_part(&copies.masked)))
-        };
+        let mut copies = self.copies(sender, id, load, kept, &job.secrets);
+        let part = self.stored_part(&copies.masked);
+        if job.origin == Origin::Peer {
+            match copies.original.as_ref().filter(|it| !it.is_report) {
+                Some(original) => self.for_peers.hold(jid, id, &original.data.raw("return"))?,
+                None if !part.contains("return") && !copies.masked.flag("redacted") => {
+                    self.for_peers.hold(jid, id, &copies.masked.raw("return"))?
+                }
+                None => {}
+            }
+        }
+        let stored = self.data.store().and_then(|store| match &job.origin {
+            _ if job.probe.is_some() => Ok(true),
+            Origin::Above(master) => store.add_return_for(master, jid, id, &part),
+            _ => store.add_return(jid, id, &part),
+        });
         let event = match &stored {
             Ok(first) => *first && !job.unstored.lock().remove(id),
             Err(_) => job.unstored.lock().insert(id.into()),
         };
         if event {
-            self.announce(&jid, id, copies);
+            match &job.origin {
+                Origin::Above(master) => {
+                    copies.masked = copies.masked.shallow_copy();
+                    copies.masked.insert("relayed", master);
+                }
+                Origin::Script if job.probe.is_none() => {
+                    self.show_return_to_scripts(jid, id, &part)
+                }
+                _ => {}
+            }
+            self.announce(jid, id, copies);
         }
-        stored.map(|_| Value::None)
+        stored?;
+        if job.origin == Origin::Queue {
+            self.data.store()?.unqueue(jid, id)?;
+            self.queue.wake_for(id);
+        }
+        Ok(())
     }
 
     /// Tells whether a job awaits this id. A manager that the target misses still returns its
     /// resources' merged results.
-    fn is_awaited(&self, jid: &str, id: &str) -> Result<bool> {
+    pub(super) fn is_awaited(&self, jid: &str, id: &str) -> Result<bool> {
         Ok(self
             .data
             .store()?

@@ -41,6 +41,12 @@ impl Master {
         self.counters.0[what as usize].fetch_add(1, Ordering::Relaxed);
     }
 
+    /// Returns the counters by name.
+    pub fn counts(&self) -> salar_data::Map {
+        let counts = COUNTERS.iter().zip(&self.counters.0);
+        counts.map(|((name, _), count)| (*name, count.load(Ordering::Relaxed))).collect()
+    }
+
     /// Returns the counters and the numbers of keys, in Prometheus's text format.
     pub fn metrics(&self) -> Result<String> {
         let mut text = String::from("# HELP salar_keys Minions' keys.\n# TYPE salar_keys gauge\n");

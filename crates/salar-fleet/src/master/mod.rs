@@ -8,19 +8,25 @@ mod jobs;
 mod local;
 mod metrics;
 pub(crate) mod mine;
+mod origin;
+mod peers;
 mod pillar;
 mod publish;
 mod publisher;
+mod queue;
 mod reactor;
 mod registry;
 mod remotes;
 mod requests;
 mod router;
+mod scripts;
 mod seen;
 mod sessions;
 mod sign_in;
 mod slow_pillar;
+mod syndics;
 mod upkeep;
+mod uploads;
 
 use std::sync::Arc;
 
@@ -56,6 +62,10 @@ pub struct Master {
     tickets: jobs::Tickets,
     counters: metrics::Counters,
     hashes: files::Hashes,
+    for_peers: peers::Held,
+    uploads: uploads::Usage,
+    queue: queue::Queue,
+    scripts: scripts::Scripts,
     /// The lock that is held while a key is filed.
     filing: parking_lot::Mutex<sign_in::Pending>,
 }
@@ -88,6 +98,10 @@ pub fn run(
     // The reactor subscribes before the first minion can sign in.
     reactor::start(&daemon, &master, reactions)?;
     router::start(&daemon, &master, &address)?;
+    let _for_scripts = scripts::start(&daemon, &master)?;
+    let _for_users = local::admit_users(&daemon, &master)?;
+    master.warn_of_missing_syndics()?;
+    daemon.spawn(Box::new(queue::Courier(master.clone())))?;
     daemon.spawn(Box::new(ControlSocket::bind(&socket, master.clone(), local::serve_client)?))?;
     for make in more_services {
         if let Some(service) = make(&master)? {
@@ -147,6 +161,10 @@ impl Master {
             tickets: jobs::Tickets::default(),
             counters: metrics::Counters::default(),
             hashes: files::Hashes::default(),
+            for_peers: peers::Held::default(),
+            uploads: uploads::Usage::default(),
+            queue: queue::Queue::default(),
+            scripts: scripts::Scripts::default(),
             filing: parking_lot::Mutex::default(),
             platform,
             data: master_data,

@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use salar_data::secrets::Secrets;
-use salar_data::{Args, Map, Result, Str, Value, bail, map};
+use salar_data::{Args, Error, ErrorKind, Map, Result, Str, Value, bail, map};
 
 use super::Master;
 use super::metrics::Counter;
+use super::origin::Origin;
 use crate::access::{AccessError, Principal};
-use crate::client::{Order, Publication, Published, Purpose, Request, Reveal, operator};
+use crate::client::{Order, Publication, Published, Purpose, Relay, Request, Reveal, operator};
 use crate::daemon::{Subscription, catch_panic};
+use crate::fields::Fields;
 use crate::job;
 use crate::note::note;
 use crate::runners::{Family, RunnerCall, RunnerJob};
@@ -64,7 +66,17 @@ impl Master {
     ) -> Result<Value> {
         catch_panic(|| match request {
             Request::Publish(publication) => {
-                self.publish(who, publication, subscription).map(Published::into_value)
+                let published = self.publish(who, publication, Some(subscription));
+                let is_denied = |error: &&Error| *error.kind() == ErrorKind::Denied;
+                if let Some(refusal) = published.as_ref().err().filter(is_denied) {
+                    note!(
+                        Warn,
+                        "a job was refused",
+                        user = who.name().unwrap_or_default(),
+                        cause = refusal
+                    );
+                }
+                published.map(Published::into_value)
             }
             Request::Preview(publication) => {
                 let order = who.check_job(&self.data, publication.order)?;
@@ -72,8 +84,8 @@ impl Master {
                 Ok(recipients.published().into_value())
             }
             Request::Follow { jid } => {
-                job::check_jid(&jid)?;
-                subscription.watch(returns_of(&jid));
+                self.check_own_job(who, &jid)?;
+                subscription.follow(&jid, Reveal::Nothing);
                 self.data.store()?.returns(&jid).map(Value::from)
             }
             Request::Watch { pattern } => {
@@ -84,35 +96,107 @@ impl Master {
                 }
                 Ok(Value::None)
             }
+            Request::Queued { jid } => {
+                self.check_own_job(who, &jid)?;
+                let places = self.data.store()?.queued_in(&jid)?.into_iter();
+                Ok(places.map(|it| (it.id, it.sent.unwrap_or_default())).collect::<Map>().into())
+            }
+            Request::WatchAsSyndic => {
+                who.check_unlimited("act as a syndic")?;
+                subscription.trust_as_syndic();
+                subscription.watch("*".into());
+                Ok(Value::None)
+            }
             Request::Fire { tag, data } => {
+                who.check_unlimited("send events")?;
                 self.bus.fire(&tag, data);
                 Ok(Value::None)
             }
-            Request::Rotate => self.rotate().map(|()| Value::None),
+            Request::Rotate => {
+                who.check_unlimited("change the publish key")?;
+                self.rotate().map(|()| Value::None)
+            }
         })
     }
 
+    /// Refuses a colleague who asks about the job of another user.
+    fn check_own_job(&self, who: &Principal, jid: &str) -> Result<()> {
+        job::check_jid(jid)?;
+        if let Principal::Colleague(user) = who
+            && self
+                .data
+                .store()?
+                .job(jid)?
+                .is_none_or(|job| job.load.raw("user") != user.name.as_str())
+        {
+            who.check_unlimited("ask about the job of another")?;
+        }
+        Ok(())
+    }
+
+    /// Returns the job that a principal may send. A question that goes with a job needs no right.
+    fn checked(&self, who: &Principal, order: Order, purpose: Purpose) -> Result<Order> {
+        let asks_for_status = purpose != Purpose::Job
+            && STATUS_FUNCTIONS.iter().any(|name| order.work.function == *name);
+        match (who, &order.work.calls()[..]) {
+            // A colleague's own program says what is such a question.
+            (Principal::Colleague(_), [(function, args)])
+                if asks_for_status && function == "saltutil.find_job" && args.named.is_empty() =>
+            {
+                self.check_own_job(
+                    who,
+                    &args.positional.first().cloned().unwrap_or_default().to_str(),
+                )?;
+                Ok(Order { reveal: Reveal::Nothing, ..order })
+            }
+            (Principal::Colleague(_), _) if purpose != Purpose::Job => {
+                Err(AccessError::Denied("this user may not send a job that is not stored".into())
+                    .into())
+            }
+            _ if asks_for_status => Ok(order),
+            _ => Ok(who.check_job(&self.data, order)?),
+        }
+    }
+
     /// Checks a principal's rights, stores the job and sends it. Every job goes through here.
-    fn publish(
+    pub(super) fn publish(
         &self,
         who: &Principal,
         publication: Publication,
-        subscription: &Subscription,
+        subscription: Option<&Subscription>,
     ) -> Result<Published> {
-        let Publication { order, purpose, watch } = publication;
-        let asks_for_status = purpose != Purpose::Job
-            && STATUS_FUNCTIONS.iter().any(|name| order.work.function == *name);
-        let order = if asks_for_status { order } else { who.check_job(&self.data, order)? };
-        let recipients = self.data.recipients(&order.target, &order.work)?;
-        if recipients.awaited.is_empty() {
-            return Ok(recipients.published());
+        let Publication { order, purpose, watch, relay } = publication;
+        if let Some(relay) = &relay {
+            who.check_unlimited("pass on the job of another")?;
+            job::check_jid(&relay.jid)?;
         }
-
+        let who = &match &relay {
+            Some(relay) if !relay.rights.is_empty() => {
+                Principal::upstream(&order.user, relay.rights.clone())
+            }
+            Some(relay) if relay.master.is_some() => who.clone(),
+            _ => who.acting_as(self.config(), &order.user)?,
+        };
+        let order = self.checked(who, order, purpose)?;
+        let recipients = self.data.recipients(&order.target, &order.work)?;
+        let mut published = recipients.published();
+        match order.handling.queue_for {
+            Some(time) => self.check_queueable(&recipients, &published, purpose, time)?,
+            None => self.add_syndics(&recipients.target, &mut published)?,
+        }
+        if published.minions.is_empty() && published.syndics.is_empty() {
+            return Ok(published);
+        }
         let user = who.name().unwrap_or(&order.user);
         let load = job_load(&recipients, &order, user)?;
+        if let Principal::Minion { id, .. } = who {
+            load.insert("id", id);
+        }
+        if let Some(relay) = &relay {
+            load.update(&relay.fields);
+        }
         // An orchestration may hand on what it has decrypted.
         let secrets = Secrets::of([order.secrets.clone(), self.config().secrets().list()].concat());
-        let mut published = recipients.published();
         if order.work.arguments.is_truthy() && purpose == Purpose::Job {
             secrets.add(order.work.secrets(self.platform.modules.built_in()));
             secrets
@@ -125,6 +209,15 @@ impl Master {
             let named = self.data.vault.likely_in(&published.minions, &target.to_str());
             event.insert("tgt", Secrets::apart(named).redact_value(target));
         }
+        match (&relay, order.handling.queue_for) {
+            (Some(Relay { master: Some(master), .. }), _) => event.insert("relayed", master),
+            (Some(_), _) => event.insert("script", true),
+            (None, Some(time)) => event.insert("queue_for", time.as_secs_f64()),
+            (None, None) => None,
+        };
+        if order.handling.progress && order.work.is_report() {
+            load.insert("progress", true);
+        }
         if order.reveal == Reveal::Everything {
             load.insert("show_secrets", true);
         }
@@ -132,32 +225,30 @@ impl Master {
             load.insert("secrets", order.secrets.clone());
         }
         let is_probe = purpose == Purpose::Probe;
-        let jid =
-            if is_probe { job::new_jid()? } else { self.keep_job(&event, &published.minions)? };
+        let jid = match relay.map(|relay| relay.jid) {
+            Some(jid) if is_probe => jid,
+            None if is_probe => job::new_jid()?,
+            jid => self.keep_job(&event, &published.minions, jid)?,
+        };
         load.insert("jid", &jid);
-        self.recent.add_published(&jid, recipients.matcher, &order, is_probe);
-        if watch {
-            if purpose == Purpose::Job {
-                subscription.claim(&jid, order.reveal);
-            }
-            subscription.watch(returns_of(&jid));
+        self.recent.add_published(&load, recipients.matcher, Origin::of(&event), is_probe);
+        if let Some(subscription) = subscription.filter(|_| watch) {
+            subscription
+                .follow(&jid, if purpose == Purpose::Job { order.reveal } else { Reveal::Nothing });
         }
-
         event.insert("jid", &jid);
         event.insert("minions", published.minions.clone());
         event.insert("missing", published.missing.clone());
         self.bus.fire(&format!("salt/job/{jid}/new"), event);
-        self.publisher.send(&load, &self.key)?;
+        match order.handling.queue_for {
+            Some(time) => self.enqueue(&load, &published.minions, time)?,
+            None => self.publisher.send(&load, &self.key)?,
+        }
         self.count(Counter::Job);
         note!(Info, "a job was published", jid = jid, function = order.work.function, user = user);
         published.jid = Some(jid);
         Ok(published)
     }
-}
-
-/// Returns the glob of the tags that a job's returns bear.
-fn returns_of(jid: &str) -> String {
-    format!("salt/job/{jid}/ret/*")
 }
 
 /// Returns a job as the minions get it, still without its id and its secrets.

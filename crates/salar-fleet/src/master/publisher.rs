@@ -6,10 +6,14 @@ use salar_data::hash::Algorithm;
 use salar_data::{Context, Map, Result};
 
 use crate::fields::bytes_of;
+use crate::note::note;
 use crate::wire::messages::{JobEnvelope, Message};
-use crate::wire::socket::{networked, uninterrupted};
+use crate::wire::socket::{networked, set_lossless, uninterrupted};
 use crate::wire::{Address, Digest, PrivateKey, SecretKey};
 use salar_data::pack;
+
+/// How long a job waits for a minion that has `pub_hwm` jobs unread.
+const PATIENCE_MS: i32 = 20_000;
 
 /// The socket that publishes jobs, with the key that seals them.
 pub(super) struct Publisher {
@@ -18,13 +22,14 @@ pub(super) struct Publisher {
     /// With `zmq_filtering`, minions take only what has a topic.
     topical: bool,
     sending: Mutex<Sending>,
+    /// The publish key with the master's signature over it. A sign-in reads this while a job waits.
+    offered: Mutex<(SecretKey, Vec<u8>)>,
 }
 
 struct Sending {
     socket: zmq::Socket,
     key: SecretKey,
-    /// The master's signature over the key.
-    proof: Vec<u8>,
+
     /// The number of the last job. Minions refuse one that does not grow, so it never starts again
     /// under the same key.
     serial: u64,
@@ -40,7 +45,9 @@ impl Publisher {
     pub(super) fn bind(config: &Config, address: &Address, signer: &PrivateKey) -> Result<Self> {
         let backlog = config.master.pub_hwm;
         let bind = || {
-            let socket = networked(zmq::PUB, address, false)?;
+            let mut socket = networked(zmq::PUB, address, false)?;
+            set_lossless(&mut socket, true)?;
+            socket.set_sndtimeo(PATIENCE_MS)?;
             socket.set_sndhwm(backlog)?;
             // Subscribers send nothing but their topics.
             socket.set_maxmsgsize(4096)?;
@@ -53,21 +60,22 @@ impl Publisher {
             port: address.port,
             digest: Digest::parse(Digest::SIGNING, config.keys.publish_signing_algorithm.clone())?,
             topical: config.master.zmq_filtering,
-            sending: Mutex::new(Sending { socket, key, proof, serial: 0 }),
+            offered: Mutex::new((key.clone(), proof)),
+            sending: Mutex::new(Sending { socket, key, serial: 0 }),
         })
     }
 
     /// Returns the publish key, and the proof that it is this master's.
     pub(super) fn key(&self) -> (SecretKey, Vec<u8>) {
-        let sending = self.sending.lock();
-        (sending.key.clone(), sending.proof.clone())
+        self.offered.lock().clone()
     }
 
     /// Replaces the publish key.
     pub(super) fn rotate(&self, signer: &PrivateKey) -> Result<()> {
         let (key, proof) = fresh(signer)?;
         let mut sending = self.sending.lock();
-        (sending.key, sending.proof, sending.serial) = (key, proof, 0);
+        *self.offered.lock() = (key.clone(), proof);
+        (sending.key, sending.serial) = (key, 0);
         Ok(())
     }
 
@@ -86,7 +94,19 @@ impl Publisher {
         let message = pack::encode(&envelope.into_value())?;
         let frames = [&b"broadcast"[..], &message];
         let frames = &frames[usize::from(!self.topical)..];
-        uninterrupted(|| sending.socket.send_multipart(frames.iter().copied(), 0))
-            .context(|| "cannot publish")
+        let send = |socket: &zmq::Socket| {
+            uninterrupted(|| socket.send_multipart(frames.iter().copied(), 0))
+        };
+        let socket = &mut sending.socket;
+        match send(socket) {
+            // ZeroMQ then passes over that minion, without a wait, until it reads again.
+            Err(zmq::Error::EAGAIN) => {
+                note!(Warn, "a minion has stopped reading, and misses jobs until it reads again");
+                let sent = set_lossless(socket, false).and_then(|()| send(socket));
+                set_lossless(socket, true).and(sent)
+            }
+            sent => sent,
+        }
+        .context(|| "cannot publish")
     }
 }

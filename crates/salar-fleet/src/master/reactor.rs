@@ -47,7 +47,7 @@ pub(super) fn start(daemon: &Daemon, master: &Arc<Master>, rules: Vec<Rule>) -> 
     if rules.is_empty() {
         return Ok(());
     }
-    let most = master.config().master.reactor_worker_hwm;
+    let most = master.config().master.reactor_worker_hwm.max(1);
     let runners = Arc::new(BoundedQueue::new(most.saturating_mul(size_of::<RunnerCall>())));
     for _ in 0..master.config().master.reactor_worker_threads.clamp(1, 1000) {
         daemon
@@ -197,15 +197,15 @@ impl Reactor {
                     metadata,
                     secrets,
                     reveal: Reveal::Nothing,
+                    handling: Default::default(),
                 };
                 return self.client.publish(&order).map(drop);
             }
             _ => bail!("a reaction starts with `local.`, `runner.` or `wheel.`"),
         };
         let args = with_named(args, fields);
-        if !self.runners.offer(0, RunnerCall { family, name: function.into(), args, secrets }) {
-            bail!("more reactions wait than `reactor_worker_hwm` allows");
-        }
+        // The events then wait on the bus, and the master slows down those who send them.
+        self.runners.put(0, RunnerCall { family, name: function.into(), args, secrets });
         Ok(())
     }
 }

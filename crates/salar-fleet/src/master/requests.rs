@@ -14,6 +14,7 @@ use crate::note::note;
 use crate::wire::Digest;
 use crate::wire::messages::{
     DeleteFromMine, GetFile, GetSettings, ListFiles, Message, Proof, RequestEnvelope, UpdateMine,
+    Upload,
 };
 
 /// A minion's request whose token and freshness have been checked.
@@ -81,10 +82,14 @@ impl Master {
         note!(Debug, "a request", id = id, command = command, path = subject);
         let reply = catch_panic(|| self.dispatch(request)).unwrap_or_else(|error| {
             note!(Warn, "a request failed", id = id, command = command, cause = error);
-            if request.native {
-                map! { "__failure__" => error.to_string() }.into()
-            } else {
-                "".into()
+            match command.as_str() {
+                _ if request.native => map! { "__failure__" => error.to_string() }.into(),
+                // Salt would take an empty reply to these for an empty result.
+                "minion_pub" | "minion_runner" => {
+                    map! { "error" => error.to_string(), "success" => false }.into()
+                }
+                "_file_recv" => false.into(),
+                _ => "".into(),
             }
         });
         request.session.key.seal(&request.nonce, &reply)
@@ -99,6 +104,11 @@ impl Master {
             "_return" => self.take_return(id, load),
             "_minion_event" => self.take_events(id, load).map(done),
             "_register_resources" => self.register(request),
+            "_file_recv" => self.take_upload(id, &Upload::read(load)?).map(done),
+            "_syndic_return" => self.take_returns_from_below(id, load).map(done),
+            "minion_pub" => self.publish_for_peer(id, load),
+            "pub_ret" => self.returns_for_peer(id, load),
+            "minion_runner" => self.run_for_peer(id, load),
             "_master_opts" => {
                 self.imposed_settings(GetSettings::read(load)?.only_environments == Some(true))
             }

@@ -1,6 +1,7 @@
 //! The port that requests come in on. Sign-ins, pillar and the rest each have a queue and threads
 //! of their own, so that a flood of one kind does not hold up the others.
 
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -34,8 +35,14 @@ struct Queues {
     sign_ins: BoundedQueue<(Peer, Instant, Value)>,
     sealed: BoundedQueue<(Peer, usize, Value)>,
     pillar: BoundedQueue<(Peer, Request)>,
+    /// A runner may take long, and may wait for the answers to other requests.
+    runners: BoundedQueue<(Peer, Request)>,
+    /// The jobs of scripts on this machine, still encoded.
+    scripts: BoundedQueue<(Peer, Vec<u8>)>,
     overdue: Overdue,
     replies: Mutex<zmq::Socket>,
+    /// If scripts are served, the address that they may come from beside loopback.
+    scripts_from: Option<Option<IpAddr>>,
 }
 
 /// Binds the request port, and starts the router and its workers.
@@ -63,12 +70,18 @@ pub(super) fn start(daemon: &Daemon, master: &Arc<Master>, address: &Address) ->
         sign_ins: BoundedQueue::new(32 << 20),
         sealed: BoundedQueue::new(128 << 20),
         pillar: BoundedQueue::new(128 << 20),
+        runners: BoundedQueue::new(32 << 20),
+        scripts: BoundedQueue::new(64 << 20),
         overdue: Overdue::default(),
         replies: Mutex::new(outbox),
+        scripts_from: master.config().delegation.local_client.then(|| address.host.parse().ok()),
     });
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let workers = master.config().master.worker_threads.clamp(1, 1000);
-    let pools: [(&str, usize, Serve); 3] = [
+    let delegation = &master.config().delegation;
+    let pools: [(&str, usize, Serve); 5] = [
+        ("runner", if delegation.peer_run.is_empty() { 0 } else { workers }, Queues::run),
+        ("script", delegation.local_client.into(), Queues::publish),
         ("sign-in", cores.min(8), Queues::sign_in),
         ("request", workers, Queues::request),
         ("pillar", workers, Queues::compile),
@@ -121,7 +134,8 @@ impl Service for Worker {
 fn route(port: &zmq::Socket, replies: &zmq::Socket, queues: &Queues) -> zmq::Result<()> {
     loop {
         // While the workers are behind, requests wait with their senders.
-        let wanted = if queues.sealed.is_full() { zmq::PollEvents::empty() } else { zmq::POLLIN };
+        let is_behind = queues.sealed.is_full() || queues.pillar.is_full();
+        let wanted = if is_behind { zmq::PollEvents::empty() } else { zmq::POLLIN };
         let mut items = [replies.as_poll_item(zmq::POLLIN), port.as_poll_item(wanted)];
         uninterrupted(|| zmq::poll(&mut items, if wanted.is_empty() { 10 } else { -1 }))?;
         if items[0].is_readable() {
@@ -129,18 +143,35 @@ fn route(port: &zmq::Socket, replies: &zmq::Socket, queues: &Queues) -> zmq::Res
             uninterrupted(|| port.send_multipart(&frames, 0))?;
         }
         if items[1].is_readable()
-            && let Ok([peer, _, message]) =
-                <[_; 3]>::try_from(uninterrupted(|| port.recv_multipart(0))?)
+            && let Ok([peer, _, mut message]) = <[_; 3]>::try_from(receive(port)?)
         {
-            queues.sort(peer, &message);
+            queues.sort(peer.to_vec(), &mut message);
         }
     }
 }
 
+/// Returns the frames of the next message. Unlike plain bytes, each knows where it has come from.
+fn receive(port: &zmq::Socket) -> zmq::Result<Vec<zmq::Message>> {
+    let mut frames: Vec<zmq::Message> = Vec::new();
+    while frames.last().is_none_or(zmq::Message::get_more) {
+        frames.push(uninterrupted(|| port.recv_msg(0))?);
+    }
+    Ok(frames)
+}
+
 impl Queues {
-    fn sort(&self, peer: Peer, message: &[u8]) {
+    /// Tells whether a message has come from this machine, and scripts are served.
+    fn may_be_of_script(&self, message: &mut zmq::Message) -> bool {
+        let source = message.gets("Peer-Address").and_then(|text| text.parse::<IpAddr>().ok());
+        let both = self.scripts_from.zip(source.map(|source| source.to_canonical()));
+        both.is_some_and(|(own, source)| source.is_loopback() || own == Some(source))
+    }
+
+    fn sort(&self, peer: Peer, message: &mut zmq::Message) {
         let envelope = pack::decode_at_most(message, ENVELOPE_VALUES).unwrap_or_default();
         let size = message.len();
+        // A script's job may have more values than were read.
+        let is_job = envelope.is_none() || envelope.raw("load").raw("cmd") == "publish";
         let taken = match envelope.raw("enc").as_str() {
             Some("aes") => self.sealed.offer(size, (peer, size, envelope)),
             // Signing in is the one thing that needs no key.
@@ -149,10 +180,13 @@ impl Queues {
             {
                 self.sign_ins.offer(size, (peer, Instant::now(), envelope))
             }
+            _ if is_job && self.may_be_of_script(message) => {
+                self.scripts.offer(size, (peer, message.to_vec()))
+            }
             _ => return self.answer(&peer, || Err(error!("it is neither a sign-in nor sealed"))),
         };
         if !taken {
-            note!(Debug, "the master is too busy for a sign-in");
+            note!(Debug, "the master is too busy for a sign-in or a script");
         }
     }
 
@@ -172,13 +206,34 @@ impl Queues {
         let opened = catch_panic(|| master.open_request(&envelope));
         master.count(if opened.is_ok() { Counter::Request } else { Counter::Refusal });
         match opened {
-            Ok(request) if request.command == "_pillar" => {
-                if !self.pillar.offer(size, (peer, request)) {
-                    note!(Warn, "the master is too busy to compile pillar");
+            Ok(request) if request.command == "_pillar" => self.pillar.force(size, (peer, request)),
+            Ok(request)
+                if request.command == "minion_runner" && master.has_runners_for(&request.id) =>
+            {
+                if !self.runners.offer(size, (peer, request)) {
+                    note!(Warn, "the master is too busy for a peer's runner");
                 }
+            }
+            Ok(request)
+                if ["_minion_event", "_return", "_syndic_return"].contains(&&*request.command) =>
+            {
+                master.bus.let_reactor_catch_up();
+                self.answer(&peer, || master.answer(&request))
             }
             request => self.answer(&peer, || master.answer(&request?)),
         }
+        Some(())
+    }
+
+    fn run(self: &Arc<Self>, master: &Arc<Master>) -> Option<()> {
+        let (peer, request) = self.runners.take()?;
+        self.answer(&peer, || master.answer(&request));
+        Some(())
+    }
+
+    fn publish(self: &Arc<Self>, master: &Arc<Master>) -> Option<()> {
+        let (peer, message) = self.scripts.take()?;
+        self.answer(&peer, || master.publish_for_script(&message));
         Some(())
     }
 

@@ -76,6 +76,7 @@ impl Master {
         let reply = match check_id(id).and_then(|()| PublicKey::parse(pem)) {
             Ok(key) => match self.decide(id, &key, &grains)? {
                 Decision::Accept => {
+                    self.queue.wake_for(id);
                     self.accepted_reply(&request, &key, encryption, signing)?.into_value()
                 }
                 Decision::Pend => not_accepted(true.into()),

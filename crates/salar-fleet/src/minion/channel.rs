@@ -97,7 +97,7 @@ impl Channel {
     }
 
     /// Returns the credentials, and signs in if there are none.
-    pub(super) fn credentials(&self) -> Result<Arc<Credentials>> {
+    pub(crate) fn credentials(&self) -> Result<Arc<Credentials>> {
         self.known().map_or_else(|| self.renewed(), Ok)
     }
 
@@ -232,7 +232,7 @@ impl Channel {
     }
 
     /// Sends a command once. The outer error is the connection's, and the inner one the master's.
-    pub(super) fn request_once(&self, load: &Map) -> Result<Result<Value>> {
+    pub(crate) fn request_once(&self, load: &Map) -> Result<Result<Value>> {
         let (credentials, nonce, reply) = self.send(load)?;
         let opened = credentials.session_key.open(&nonce, bytes_of(&reply).unwrap_or_default())?;
         let reply = opened.ok_or_else(|| {

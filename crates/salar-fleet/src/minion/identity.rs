@@ -30,6 +30,8 @@ pub struct Identity {
     pub(super) token: Vec<u8>,
     /// The grains by which the master may accept a new key.
     pub(super) autosign_grains: Option<Map>,
+    /// The file of the master's key that the minion trusts.
+    pub(super) pinned_file: PathBuf,
     /// The private key, which is read on first use because most jobs never need it.
     key: OnceLock<PrivateKey>,
 }
@@ -37,7 +39,16 @@ pub struct Identity {
 impl Identity {
     /// Reads the minion's key pair, and makes it if there is none.
     pub fn load(platform: &Platform, config: &Config) -> Result<Arc<Self>> {
-        let mut identity = Self::new(config, Vec::new())?;
+        Self::load_pinning(platform, config, pinned_key(config))
+    }
+
+    /// Works like [`Identity::load`], with the master's key in another file.
+    pub(super) fn load_pinning(
+        platform: &Platform,
+        config: &Config,
+        pinned_file: PathBuf,
+    ) -> Result<Arc<Self>> {
+        let mut identity = Self { pinned_file, ..Self::new(config, Vec::new())? };
         identity.token = identity.key()?.sign_raw(TOKEN)?;
         let names = &config.minion.autosign_grains;
         if !names.is_empty() {
@@ -60,6 +71,7 @@ impl Identity {
             signing: Digest::parse(Digest::SIGNING, config.minion.signing_algorithm.clone())?,
             token,
             autosign_grains: None,
+            pinned_file: pinned_key(config),
             key: OnceLock::new(),
         })
     }
@@ -73,7 +85,7 @@ impl Identity {
     }
 
     pub(super) fn pinned(&self) -> Result<Option<PublicKey>> {
-        read_public(&pinned_key(&self.config))
+        read_public(&self.pinned_file)
     }
 
     /// Refuses a master's key unless it is the pinned one, the first one, or vouched for.
@@ -106,7 +118,7 @@ impl Identity {
 
     /// Returns the error for a master whose key is not the pinned one.
     pub(super) fn changed_key(&self) -> salar_data::Error {
-        let path = pinned_key(&self.config);
+        let path = &self.pinned_file;
         error!("the master's key is not the one in {}", path.display()).hint(
             "if the master was replaced, remove that file; if not, someone poses as the master",
         )
@@ -132,6 +144,6 @@ impl Identity {
             "the master's key is pinned",
             fingerprint = fingerprint(key.pem(), Algorithm::Sha256)
         );
-        write_own(pinned_key(&self.config), key.pem())
+        write_own(&self.pinned_file, key.pem())
     }
 }

@@ -12,6 +12,7 @@ use salar_engine::{JobOptions, Scope};
 use salar_python::Custom;
 
 use super::outbox::Outbox;
+use super::steps::Steps;
 use super::{Channel, local, upstream};
 use crate::Platform;
 use crate::fields::Fields;
@@ -55,17 +56,28 @@ impl JobInput {
         let pillar: Option<Map> = self.0.field("pillar")?;
         let options = JobOptions {
             jid: Some(self.jid().into()),
+            asker: published.text("id").map(Str::from),
             cached_pillar: pillar.clone(),
             ..JobOptions::default()
         };
+        let (work, share) = (Work::read(&published)?, Share::from_value(&self.0.raw("share"))?);
+        // With `--show-secrets`, the job does not mask what it tells of its states.
+        let tells = published.flag("progress")
+            && !config.output.show_secrets
+            && share.answerers() == [None];
+        let steps = channel.clone().filter(|_| tells);
+        let steps =
+            steps.map(|channel| Steps::start(platform, channel, &self.jid())).transpose()?;
+        let observer = steps.clone().map_or(platform.observer.clone(), |steps| steps);
+        let platform = &Platform { observer, ..platform.clone() };
         let job = upstream::job(platform, config.clone(), channel.clone(), options)?;
         Custom::of(&job).seed(&self.0.raw("python"));
         job.hide(self.0.field::<Vec<Str>>("secrets")?);
         job.conceal(self.0.field::<Vec<Str>>("decrypted")?);
-        let (work, share) = (Work::read(&published)?, Share::from_value(&self.0.raw("share"))?);
         let outbox = channel.as_deref().map(Outbox::new);
         let grains_file = local::grains_stamp(config);
         let deliver = |resource: Option<&str>, answers: Vec<Answer>| {
+            steps.iter().for_each(|steps| steps.finish());
             // The next job may target the grain that this one set.
             if resource.is_none()
                 && local::grains_stamp(config) != grains_file

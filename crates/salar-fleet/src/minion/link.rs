@@ -38,9 +38,28 @@ pub(super) struct Link {
     events: Sender<LinkEvent>,
 }
 
+/// Whoever takes the jobs of a link: a minion, or a syndic.
+pub(super) trait Taker: Send + Sync {
+    /// Introduces the taker to a master that it has reached.
+    fn greet(&self, link: &Link);
+
+    /// Takes a job that the master has published.
+    fn take(&self, link: &Link, job: &Map) -> Result<()>;
+}
+
+impl Taker for Minion {
+    fn greet(&self, link: &Link) {
+        link.begin(self);
+    }
+
+    fn take(&self, link: &Link, job: &Map) -> Result<()> {
+        self.handle_job(link, job)
+    }
+}
+
 /// The service that keeps one link signed in, and starts the jobs that come through it.
 pub(super) struct LinkService {
-    minion: Arc<Minion>,
+    taker: Arc<dyn Taker>,
     link: Arc<Link>,
     identity: Arc<Identity>,
     /// The longest pause between two rounds of attempts to sign in.
@@ -49,10 +68,14 @@ pub(super) struct LinkService {
 
 impl LinkService {
     /// Reads the service's settings.
-    pub(super) fn new(minion: &Arc<Minion>, link: &Arc<Link>, identity: &Arc<Identity>) -> Self {
-        let wait = minion.config.minion.acceptance_wait_time;
+    pub(super) fn new(
+        taker: &Arc<impl Taker + 'static>,
+        link: &Arc<Link>,
+        identity: &Arc<Identity>,
+    ) -> Self {
+        let wait = identity.config.minion.acceptance_wait_time;
         Self {
-            minion: minion.clone(),
+            taker: taker.clone(),
             link: link.clone(),
             identity: identity.clone(),
             longest_pause: wait.max(Duration::from_millis(100)),
@@ -66,7 +89,7 @@ impl Service for LinkService {
     }
 
     fn run(&mut self) -> Result<()> {
-        self.link.maintain(&self.minion, &self.identity, self.longest_pause)
+        self.link.maintain(&*self.taker, &self.identity, self.longest_pause)
     }
 }
 
@@ -103,13 +126,13 @@ impl Link {
     }
 
     /// Tries the link's masters in turn for ever, with a pause that grows up to `longest`.
-    fn maintain(&self, minion: &Minion, identity: &Arc<Identity>, longest: Duration) -> ! {
+    fn maintain(&self, taker: &dyn Taker, identity: &Arc<Identity>, longest: Duration) -> ! {
         let (mut pause, mut logged) = (Duration::from_millis(250), Vec::new());
         loop {
             for address in &self.addresses {
                 let channel = Arc::new(Channel::new(identity.clone(), address.clone()));
                 *self.channel.lock() = Some(channel.clone());
-                let Err(error) = catch_panic(|| self.serve_master(minion, &channel));
+                let Err(error) = catch_panic(|| self.serve_master(taker, &channel));
                 if self.up.swap(false, Ordering::Relaxed) {
                     pause = Duration::from_millis(250);
                     logged.clear();
@@ -132,10 +155,15 @@ impl Link {
     }
 
     /// Serves one master for as long as that is possible.
-    fn serve_master(&self, minion: &Minion, channel: &Channel) -> Result<std::convert::Infallible> {
+    fn serve_master(
+        &self,
+        taker: &dyn Taker,
+        channel: &Channel,
+    ) -> Result<std::convert::Infallible> {
         let credentials = channel.credentials()?;
         let address = Address { port: credentials.publish_port, ..channel.address.clone() };
-        let mut socket = MonitoredSocket::open(zmq::SUB, &address, minion.config.fleet.ipv6)?;
+        let mut socket =
+            MonitoredSocket::open(zmq::SUB, &address, channel.identity.config.fleet.ipv6)?;
         if !socket.await_connection(Duration::from_secs(30))? {
             bail!("its publish port {address} cannot be reached");
         }
@@ -143,12 +171,12 @@ impl Link {
         keys.adopt(&credentials);
         self.up.store(true, Ordering::Relaxed);
         note!(Info, "the minion is connected", master = channel.address);
-        self.begin(minion);
+        taker.greet(self);
         loop {
             let waits = socket.is_connected() || self.addresses.len() == 1;
             match socket.next(if waits { Duration::MAX } else { FAILOVER })? {
                 Activity::Message(message) => match open(channel, &mut keys, &message)? {
-                    Some(job) => minion.handle_job(self, &job).unwrap_or_else(|error| {
+                    Some(job) => taker.take(self, &job).unwrap_or_else(|error| {
                         note!(Error, "a job was not started", jid = job.raw("jid"), cause = error);
                     }),
                     None => continue,

@@ -8,6 +8,7 @@ mod files;
 mod identity;
 mod job_input;
 mod launch;
+pub(crate) mod line;
 mod link;
 pub(crate) mod local;
 mod maintenance;
@@ -15,6 +16,8 @@ mod one_off;
 mod outbox;
 pub(crate) mod running;
 mod scheduler;
+mod steps;
+pub mod syndic;
 mod upstream;
 
 use std::sync::Arc;

@@ -25,7 +25,7 @@ pub(super) fn job(
     options: JobOptions,
 ) -> Result<Job> {
     let local = || Local::new(&host(), &config);
-    let upstream: Arc<dyn Upstream> = match channel {
+    let upstream: Arc<dyn Upstream> = match channel.clone() {
         Some(channel) => Arc::new(Remote {
             local: (config.sources.file_client == "local").then(local).transpose()?,
             files: Files::new(channel.clone()),
@@ -35,7 +35,11 @@ pub(super) fn job(
         }),
         None => Arc::new(local()?),
     };
-    Ok(platform.job(config, upstream, options))
+    let job = platform.job(config, upstream, options);
+    if let Some(channel) = channel {
+        super::line::attach(&job, channel);
+    }
+    Ok(job)
 }
 
 /// The upstream of a job that has a master.

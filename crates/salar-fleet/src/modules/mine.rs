@@ -13,6 +13,7 @@ pub const MODULE: Module =
         function::<Get>("get").pure(),
         function::<Send>("send"),
         function::<Update>("update"),
+        function::<Valid>("valid").reads(),
     ]);
 
 /// With no master, each id's entries are kept under this name on the machine itself.
@@ -141,18 +142,7 @@ impl Function for Update {
             Value::List(names) if !names.is_empty() => {
                 names.items().iter().map(|name| (name, ())).collect()
             }
-            _ => {
-                let all = Map::new();
-                let configured = cx.settings().modules.mine_functions.clone();
-                for source in [
-                    cx.pillar()?.map("mine_functions"),
-                    cx.grains()?.map("mine_functions"),
-                    configured,
-                ] {
-                    all.update(&merge::replica(&source)?);
-                }
-                all
-            }
+            _ => configured(cx)?,
         };
         if definitions.is_empty() {
             return Ok(Value::None);
@@ -179,6 +169,51 @@ impl Function for Update {
         // Salt 3008 stores nothing when it is asked to clear as well.
         self.clear.then(|| Flush {}.call(cx)).transpose()?;
         publish(cx, data)
+    }
+}
+
+/// Returns the `mine_functions` of pillar, grains and the configuration together.
+fn configured(cx: &Call) -> Result<Map> {
+    let (all, own) = (Map::new(), cx.settings().modules.mine_functions.clone());
+    for source in [cx.pillar()?.map("mine_functions"), cx.grains()?.map("mine_functions"), own] {
+        all.update(&merge::replica(&source)?);
+    }
+    Ok(all)
+}
+
+/// Return the entries of `mine_functions` whose functions exist, or null if there are no entries.
+#[derive(Arguments)]
+struct Valid {}
+
+impl Function for Valid {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let (all, valid) = (configured(cx)?, Map::new());
+        for (name, definition) in all.entries().iter() {
+            let items = definition.one_or_many();
+            let function = items.iter().find_map(|item| item.get("mine_function"));
+            if cx.modules().function(&function.as_ref().unwrap_or(name).to_str()).is_err() {
+                continue;
+            }
+            let (named, positional): (Vec<_>, Vec<_>) =
+                items.into_iter().partition(|it| it.as_map().is_some());
+            let pairs = named
+                .iter()
+                .filter_map(Value::as_map)
+                .flat_map(|named| Args::from_map(named).named);
+            let pairs = pairs.filter(|(key, _)| {
+                !["mine_function", "allow_tgt", "allow_tgt_type"].contains(&key.as_str())
+            });
+            let arguments: Value = positional
+                .into_iter()
+                .chain(pairs.map(|(key, it)| map! { key => it }.into()))
+                .collect();
+            valid.insert(
+                name,
+                function
+                    .map_or(definition.clone(), |function| map! { function => arguments }.into()),
+            );
+        }
+        Ok(if all.is_empty() { Value::None } else { valid.into() })
     }
 }
 

@@ -5,11 +5,14 @@ mod fileserver;
 mod job;
 mod jobs;
 mod manage;
+mod matching;
 mod mine;
+mod offline;
 mod pillar;
 mod resource;
 mod state;
 mod wheel;
+mod wheel_reads;
 
 pub use job::{RunnerCall, RunnerJob};
 use salar_data::{Args, Arguments, Map, Result, Value};
@@ -44,14 +47,19 @@ impl Family {
             &fileserver::GIT_PILLAR,
             &jobs::MODULE,
             &manage::MODULE,
+            &matching::MODULE,
             &mine::MODULE,
+            &offline::MODULE,
             &pillar::MODULE,
             &resource::MODULE,
             &state::MODULE,
         ];
         match self {
             Self::Runner => Registry::new("`salar run`", &runners),
-            Self::Wheel => Registry::new("the wheel", &[&wheel::MODULE]),
+            Self::Wheel => Registry::new(
+                "the wheel",
+                &[&wheel::MODULE, &wheel_reads::CONFIG, &wheel_reads::MINIONS],
+            ),
         }
     }
 }
@@ -87,5 +95,13 @@ impl NestedCall {
 pub(crate) fn order(scope: &Scope, target: Target, work: Work) -> Order {
     let user = scope.user().map_or_else(operator, |user| user.to_string());
     let secrets = scope.secrets().within(&work.arguments);
-    Order { target, work, user, metadata: None, secrets, reveal: Reveal::Nothing }
+    Order {
+        target,
+        work,
+        user,
+        metadata: None,
+        secrets,
+        reveal: Reveal::Nothing,
+        handling: Default::default(),
+    }
 }

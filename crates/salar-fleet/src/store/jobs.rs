@@ -11,7 +11,8 @@ pub(crate) struct StoredJob {
     pub minions: Vec<String>,
 }
 
-const ADD_RETURN: &str = "INSERT INTO returns VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
+pub(super) const ADD_RETURN: &str =
+    "INSERT INTO returns VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
 
 fn insert_job(sql: &mut dyn Sql, load: &Map, minions: &[String]) -> Result<String> {
     loop {
@@ -118,7 +119,7 @@ impl Store {
     pub(crate) fn expire_jobs(&self, before: f64) -> Result<()> {
         loop {
             let old = self.rows(
-                "SELECT jid FROM jobs WHERE started < $1 LIMIT 50",
+                "SELECT jid FROM jobs WHERE started < $1 AND jid NOT IN (SELECT jid FROM queued) LIMIT 50",
                 &[(before as i64).into()],
             )?;
             if old.is_empty() {
@@ -129,6 +130,7 @@ impl Store {
             self.atomically(|sql| {
                 old.iter().try_for_each(|jid: &[Value; 1]| {
                     sql.execute("DELETE FROM returns WHERE jid = $1", jid)?;
+                    sql.execute("DELETE FROM unforwarded WHERE jid = $1", jid)?;
                     sql.execute("DELETE FROM jobs WHERE jid = $1", jid).map(drop)
                 })
             })?;

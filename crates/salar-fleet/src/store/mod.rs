@@ -6,12 +6,15 @@ mod minions;
 mod postgres;
 mod postgres_login;
 mod postgres_url;
+mod queue;
+mod relayed;
 mod resources;
 mod sqlite;
 mod tokens;
 
 pub(crate) use jobs::StoredJob;
 pub(crate) use minions::Bank;
+
 pub(crate) use resources::Registered;
 use salar_config::Config;
 use salar_data::{Context, Map, Result, Value, bail, error};
@@ -36,6 +39,12 @@ const MIGRATIONS: &[&[&str]] = &[
     &[
         "CREATE TABLE tickets (id TEXT, ticket TEXT, taken BIGINT NOT NULL, PRIMARY KEY (id, ticket))",
         "CREATE INDEX tickets_by_age ON tickets (taken)",
+    ],
+    &[
+        "CREATE TABLE queued_jobs (jid TEXT PRIMARY KEY, load BYTEA NOT NULL)",
+        "CREATE TABLE queued (jid TEXT, id TEXT, expires BIGINT NOT NULL, sent BIGINT NOT NULL, PRIMARY KEY (jid, id))",
+        "CREATE INDEX queued_by_id ON queued (id)",
+        "CREATE TABLE unforwarded (jid TEXT, id TEXT, master TEXT NOT NULL, taken BIGINT NOT NULL, PRIMARY KEY (jid, id))",
     ],
 ];
 

@@ -306,3 +306,48 @@ mod tests {
         assert!(error.to_string().starts_with("`data`: "), "{error}");
     }
 }
+
+message! {
+    /// A minion's request to run a job on others. It follows the fields of a target.
+    struct PublishAsPeer = "minion_pub" {
+        "fun" => function: String = strict,
+        "arg" => arguments: Value = raw,
+        "ret" => returner: Value = raw,
+    }
+}
+
+message! {
+    /// The reply to [`PublishAsPeer`].
+    struct PeerJob {
+        /// The job's id, or zero if the target selects nobody.
+        "jid" => jid: Value = raw,
+        "minions" => minions: Vec<Str> = strict,
+    }
+}
+
+message! {
+    /// A request for the returns that a [`PeerJob`] has so far.
+    struct GetPeerReturns = "pub_ret" {
+        "jid" => jid: String = strict,
+    }
+}
+
+message! {
+    /// A minion's call of a runner.
+    struct RunAsPeer = "minion_runner" {
+        "fun" => function: String = strict,
+        "arg" => arguments: Value = raw,
+    }
+}
+
+message! {
+    /// A piece of a file that a minion sends to the master.
+    struct Upload = "_file_recv" {
+        /// The names of the folders, and then that of the file.
+        "path" => path: Vec<Str> = strict,
+        /// The size of the whole file, when the minion began.
+        "size" => size: Option<u64> = strict,
+        "loc" => offset: u64 = strict,
+        "data" => data: Vec<u8> = bytes,
+    }
+}

@@ -72,6 +72,32 @@ pub(crate) fn networked(
     Ok(socket)
 }
 
+/// Has a publishing socket wait for a subscriber whose queue is full, where it would drop the message.
+#[expect(unsafe_code, reason = "the zmq crate has no setter for this option")]
+pub(crate) fn set_lossless(socket: &mut zmq::Socket, is_on: bool) -> zmq::Result<()> {
+    use std::ffi::{c_int, c_void};
+    const ZMQ_XPUB_NODROP: c_int = 69;
+    unsafe extern "C" {
+        fn zmq_setsockopt(
+            socket: *mut c_void,
+            option: c_int,
+            value: *const c_void,
+            size: usize,
+        ) -> c_int;
+    }
+    let value = c_int::from(is_on);
+    // SAFETY: the socket is open and borrowed alone, and libzmq copies the `int` during the call.
+    let status = unsafe {
+        zmq_setsockopt(
+            socket.as_mut_ptr(),
+            ZMQ_XPUB_NODROP,
+            (&raw const value).cast(),
+            size_of::<c_int>(),
+        )
+    };
+    if status == 0 { Ok(()) } else { Err(zmq::Error::EINVAL) }
+}
+
 pub(crate) fn inproc() -> String {
     static NEXT: AtomicU64 = AtomicU64::new(0);
     format!("inproc://{}", NEXT.fetch_add(1, Ordering::Relaxed))

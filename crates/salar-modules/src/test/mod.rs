@@ -2,6 +2,7 @@ mod check_pillar;
 mod configurable_test_state;
 mod functions;
 mod pretend;
+mod providers;
 mod show_notification;
 
 use pretend::Pretend;
@@ -23,6 +24,7 @@ pub const MODULE: Module = Module::new("test", "Probes, and states that only rep
         function::<functions::Outputter>("outputter").pure(),
         function::<functions::True>("ping").pure(),
         function::<functions::Provider>("provider").pure(),
+        function::<providers::Providers>("providers").pure(),
         function::<functions::RandSleep>("rand_sleep").pure(),
         function::<functions::Retcode>("retcode").pure(),
         function::<functions::Sleep>("sleep").pure(),

@@ -66,6 +66,40 @@ impl Daemon {
             |()| 0,
         ))
     }
+
+    /// Runs a syndic, which reads the configurations of both the master and the minion.
+    pub fn run_syndic(self, host: &Host) -> Result<u8> {
+        let flags = Overrides::new().set_some(ProcessSettings::USER, self.user);
+        let (master, warnings) = self.invocation.configuration(host, Role::Master, &flags)?;
+        let (minion, _) = self.invocation.configuration(host, Role::Minion, &Overrides::new())?;
+        if self.daemon && !self.detached {
+            return detach();
+        }
+        let (own, process) = (&master.delegation, &master.process);
+        let beside = |file: &Option<PathBuf>, name| file.as_ref().map(|it| it.with_file_name(name));
+        let log_file = own.syndic_log_file.clone().or_else(|| beside(&process.log_file, "syndic"));
+        let pid_file = self.pid_file.or_else(|| own.syndic_pidfile.clone());
+        let files = Overrides::new()
+            .set_some(
+                ProcessSettings::LOG_FILE,
+                log_file.filter(|_| !self.invocation.names_log_file()),
+            )
+            .set_some(
+                ProcessSettings::PIDFILE,
+                pid_file.or_else(|| beside(&process.pidfile, "salt-syndic.pid")),
+            );
+        let (master, minion) = (master.with(&files)?, with_lasting_id(host, minion)?);
+        salar_fleet::assume_user(&master)?;
+        daemon_log::start(&master.process, String::new())?;
+        warnings.iter().for_each(|warning| log::warn!("{warning}"));
+        let ready = || {
+            if let Some(Err(cause)) = self.detached.then(leave_parent) {
+                log::warn!("standard error is still the caller's: {cause}");
+            }
+        };
+        let platform = platform(Arc::new(DaemonObserver));
+        salar_fleet::minion::syndic::run(platform, master, minion, ready).map(|()| 0)
+    }
 }
 
 /// What a detached daemon says last on the pipe to its parent.

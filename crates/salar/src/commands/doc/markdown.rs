@@ -10,11 +10,14 @@ use super::Entry;
 pub(super) const NOTICE: &str = "<!-- Generated from the code by dev/reference. -->";
 
 pub(super) fn index(registry: &Registry) -> String {
-    let row = |module: &&Module| {
-        let Module { name, summary, functions, states, .. } = module;
-        format!("| [`{name}`]({name}.md) | {summary} | {} | {} |\n", states.len(), functions.len())
+    // Several crates may each hold a part of one module.
+    let row = |parts: &[&Module]| {
+        let Module { name, summary, .. } = parts[0];
+        let states: usize = parts.iter().map(|part| part.states.len()).sum();
+        let functions: usize = parts.iter().map(|part| part.functions.len()).sum();
+        format!("| [`{name}`]({name}.md) | {summary} | {states} | {functions} |\n")
     };
-    let rows: String = registry.modules().iter().map(row).collect();
+    let rows: String = registry.modules().chunk_by(|a, b| a.name == b.name).map(row).collect();
     format!(
         "{NOTICE}\n\n# Reference\n\nThe [settings](settings.md) have a page of their own.\n\n| module | what it is for | states | functions |\n|---|---|--:|--:|\n{rows}\n{}",
         coverage(registry)

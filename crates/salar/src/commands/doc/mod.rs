@@ -98,7 +98,11 @@ fn index(registry: &Registry, paint: Paint) -> String {
     let row = |module: &&Module| {
         format!("{} {}\n", paint.on(BOLD, format!("{:<12}", module.name)), module.summary)
     };
-    registry.modules().iter().map(row).collect::<String>()
+    registry
+        .modules()
+        .chunk_by(|a, b| a.name == b.name)
+        .map(|parts| row(&parts[0]))
+        .collect::<String>()
         + "\n`salar doc NAME` shows a module, a state or a function, and `salar doc settings` the settings.\n"
 }
 

@@ -1,10 +1,12 @@
+mod steps;
 mod tally;
 
+use std::io::IsTerminal;
 use std::time::Duration;
 
 use salar_config::{Overrides, Role};
 use salar_data::{Result, bail, cli};
-use salar_fleet::client::{Batch, Client, Options, Order, Reveal};
+use salar_fleet::client::{Batch, Client, Handling, Options, Order, Reveal};
 use salar_fleet::job::{Target, Work, pack_arguments};
 use salar_host::Host;
 use tally::Tally;
@@ -14,7 +16,7 @@ use crate::console;
 use crate::invocation::Invocation;
 use crate::matcher::Matcher;
 use crate::output::{Format, SinkFlags};
-use crate::words::{Reading, seconds};
+use crate::words::{Reading, duration, seconds};
 
 #[derive(clap::Args)]
 pub struct Exec {
@@ -53,13 +55,16 @@ pub struct Exec {
     /// Run on only this many, at random
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     subset: Option<u32>,
+    /// Keep the job this long for the minions that are offline, as in 30m, 12h or 7d
+    #[arg(long, value_name = "DURATION", value_parser = duration, conflicts_with_all = ["batch_size", "subset"])]
+    queue_for: Option<Duration>,
     /// Print all returns as one, when the last has come
     #[arg(id = "static_", short = 's', long = "static")]
     at_once: bool,
     /// Count the returns at the end
     #[arg(long)]
     summary: bool,
-    /// Show the count of returns even when standard error is not a terminal
+    /// Show the count of returns, and each state as it runs, even when standard error is not a terminal
     #[arg(short = 'p', long)]
     progress: bool,
     /// Print the job's id first, and name the minions in the summary
@@ -107,9 +112,13 @@ impl Exec {
             } else {
                 Reveal::Data
             },
+            handling: Handling {
+                progress: !self.detach && (self.progress || std::io::stderr().is_terminal()),
+                queue_for: self.queue_for,
+            },
             ..Order::new(target, self.work()?)
         };
-        let mut client = Client::connect(&config)?;
+        let mut client = Client::connect_as_user(&config)?;
         if self.preview_target {
             let minions = client.preview(&order)?.minions;
             sink.write(&printer.print_value(&minions.clone().into(), Format::Nested)?)?;
@@ -167,7 +176,7 @@ impl Exec {
     }
 }
 
-fn nothing_matched() -> u8 {
+pub(super) fn nothing_matched() -> u8 {
     console::print_error(
         "No minions matched the target. No command was sent, no jid was assigned.\nERROR: No return received\n",
     );

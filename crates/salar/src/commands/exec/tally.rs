@@ -8,6 +8,7 @@ use salar_config::Config;
 use salar_data::{Result, Value};
 use salar_fleet::client::{NoReturn, Report, Returned};
 
+use super::steps::{self, Steps};
 use super::{Exec, nothing_matched};
 use crate::commands::exit_status;
 use crate::console;
@@ -19,6 +20,7 @@ pub(super) struct Tally<'a> {
     printer: Printer,
     sink: Sink,
     bar: ProgressBar,
+    steps: Steps,
     /// The jobs that were sent.
     jids: Arc<Mutex<Vec<String>>>,
     /// Without their values, unless they are printed at the end.
@@ -33,7 +35,7 @@ impl<'a> Tally<'a> {
             ProgressBar::hidden()
         };
         bar.set_style(
-            ProgressStyle::with_template("{pos}/{len} returned, {elapsed} {wide_msg}")
+            ProgressStyle::with_template("{prefix}{pos}/{len} returned, {elapsed} {msg}")
                 .unwrap_or_else(|_| ProgressStyle::default_bar()),
         );
         if !bar.is_hidden() {
@@ -48,7 +50,7 @@ impl<'a> Tally<'a> {
                 ));
             }
         })?;
-        Ok(Self { flags, printer, sink, bar, jids, returns: Vec::new() })
+        Ok(Self { flags, printer, sink, bar, steps: Steps::default(), jids, returns: Vec::new() })
     }
 
     /// Prints a line for people, which must not get into output for a program.
@@ -83,7 +85,16 @@ impl<'a> Tally<'a> {
             Report::StillRunning { id, .. } => {
                 self.bar.set_message(format!("(still running: {id})"))
             }
+            Report::Step { id, step } if self.bar.is_hidden() => {
+                console::print_error(&(steps::line(id, &step) + "\n"))
+            }
+            Report::Step { id, step } => {
+                self.steps.take(id, &step);
+                self.bar.set_prefix(self.steps.text());
+            }
             Report::Returned(mut returned) => {
+                self.steps.end(&returned.id);
+                self.bar.set_prefix(self.steps.text());
                 self.bar.inc(1);
                 if self.flags.progress && self.bar.is_hidden() {
                     console::print_error(&format!(
@@ -129,9 +140,9 @@ impl<'a> Tally<'a> {
         self.bar.finish_and_clear();
         let mut returns = std::mem::take(&mut self.returns);
         Returned::drop_outdated(&mut returns);
-        if returns.iter().all(|one| one.no_return == Some(NoReturn::Unknown))
-            && self.jids.lock().is_empty()
-        {
+        // A master with syndics sends a job before it knows whether anybody is meant.
+        let is_unsent = self.jids.lock().is_empty() || config.delegation.order_masters;
+        if returns.iter().all(|one| one.no_return == Some(NoReturn::Unknown)) && is_unsent {
             return Ok(if followed { nothing_matched() } else { 1 });
         }
         returns.sort_by(|a, b| a.id.cmp(&b.id));

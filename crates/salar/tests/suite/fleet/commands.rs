@@ -208,7 +208,7 @@ fn runners_show_what_the_master_knows() {
 #[test]
 fn a_setting_that_salar_lacks_is_named() {
     let mut fleet =
-        Fleet::plan(Make::Salar, "peer: {'.*': [test.ping]}\nopen_mode: False\nmy_own_key: 1");
+        Fleet::plan(Make::Salar, "ping_on_rotate: True\nopen_mode: False\nmy_own_key: 1");
     fleet.start_master();
     fleet
         .finish(fleet.program(Make::Salar, "salt-master", "master", ""))
@@ -217,13 +217,13 @@ fn a_setting_that_salar_lacks_is_named() {
     let log = fleet.log("master");
     let warnings: Vec<_> = log.lines().filter(|line| line.contains("salar lacks")).collect();
     assert!(
-        matches!(warnings[..], [only] if only.contains("test.conf:1") && only.contains("`peer`")),
+        matches!(warnings[..], [only] if only.contains("test.conf:1") && only.contains("`ping_on_rotate`")),
         "{log}"
     );
     for setting in [
         "master_tops: {ext_nodes: x}",
         "transport: tcp",
-        "publisher_acl_blacklist: {users: [x]}",
+        "publisher_acl_blacklist: {user: [x]}",
         "fileserver_ignoresymlinks: True",
     ] {
         fleet.write("master/etc/master.d/test.conf", setting);

@@ -31,15 +31,11 @@ fn only_listed_commands_are_answered() {
             "{command}"
         );
     }
-    for command in [
-        "publish",
-        "minion_pub",
-        "minion_runner",
-        "_file_recv",
-        "_syndic_return",
-        "_auth",
-        "rotate",
-    ] {
+    for command in ["minion_pub", "minion_runner", "_file_recv", "_syndic_return"] {
+        let reply = stranger.ask(job(command));
+        assert!(!reply.is_truthy() || reply.get("error").is_some(), "{command}: {reply}");
+    }
+    for command in ["publish", "_auth", "rotate"] {
         assert_eq!(stranger.ask(job(command)).to_string(), "{}", "{command}");
     }
     assert_eq!(fleet.pinged("good"), "good");

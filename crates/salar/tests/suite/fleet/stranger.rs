@@ -12,6 +12,8 @@ use super::rig::Fleet;
 /// Making a key is slow, and an id does not need one of its own.
 static KEY: LazyLock<PrivateKey> = LazyLock::new(|| PrivateKey::generate(2048).unwrap());
 
+static TOKEN: LazyLock<Vec<u8>> = LazyLock::new(|| KEY.sign_raw(b"salt").unwrap());
+
 pub fn bytes(value: Option<Value>) -> Vec<u8> {
     match value.unwrap() {
         Value::Bytes(bytes) => bytes.to_vec(),
@@ -72,7 +74,7 @@ impl Stranger {
     /// A sealed request, with `fields` laid over what a good one has.
     pub fn seal(&self, fields: &Map) -> (Map, String) {
         let nonce = nonce().unwrap();
-        let load = map! { "id" => &self.id, "nonce" => &nonce, "ts" => now(), "tok" => Value::bytes(KEY.sign_raw(b"salt").unwrap()) };
+        let load = map! { "id" => &self.id, "nonce" => &nonce, "ts" => now(), "tok" => Value::bytes(&TOKEN[..]) };
         load.update(fields);
         let sealed = self.session.as_ref().unwrap().seal("", &load.into()).unwrap();
         (map! { "enc" => "aes", "version" => 3, "id" => &self.id, "load" => sealed }, nonce)
@@ -88,6 +90,15 @@ impl Stranger {
             .open(&nonce, &bytes(Some(reply.clone())))
             .unwrap()
             .unwrap_or(reply)
+    }
+
+    /// Works like [`Stranger::ask`] for a salar minion, which is told why a request fails.
+    pub fn refusal(&self, fields: Map) -> String {
+        let (envelope, nonce) = self.seal(&fields);
+        envelope.insert("salar", 1);
+        let sealed = bytes(Some(self.send(&envelope)));
+        let reply = self.session.as_ref().unwrap().open(&nonce, &sealed).unwrap().unwrap();
+        reply.get("__failure__").unwrap_or_else(|| panic!("it was taken: {reply}")).to_string()
     }
 
     pub fn pillar(&self, fields: Map) -> Value {

@@ -1,0 +1,200 @@
+//! SaltGUI, and what it needs of the API beyond other clients.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
+use std::process::{ChildStdout, Stdio};
+
+use serde_json::{Value, json};
+
+use super::rig::{Daemon, Fleet, Make, free_port, installed};
+use crate::lab::eventually;
+
+/// Starts a master with the settings of SaltGUI's own manual, and returns its address.
+fn serve(folder: &str) -> (Fleet, String) {
+    let port = free_port();
+    let settings = format!(
+        "sharedsecret: open-sesame\nexternal_auth: {{sharedsecret: {{ann: ['.*', '@runner', '@wheel', '@jobs']}}}}\n\
+         netapi_enable_clients: [local, local_async, runner, wheel]\nnodegroups: {{front: 'web*'}}\n\
+         reactor: [{{shop/ready: [/srv/ready.sls]}}]\nsaltgui_templates: {{greeting: {{command: test.echo hi}}}}\n\
+         rest_cherrypy: {{host: 127.0.0.1, port: {port}, disable_ssl: True, app: {folder}/index.html, static: {folder}/static, static_path: /static}}"
+    );
+    let mut fleet = Fleet::plan(Make::Salar, &settings);
+    fleet.write("pillar/top.sls", "base: {'*': [p]}").write("pillar/p.sls", "colour: teal");
+    fleet.start_master();
+    let own = "mine_functions: {test.ping: [], word: {mine_function: test.echo, text: hi}, no.such: []}\n\
+        schedule: {nightly: {function: test.ping, hours: 24}}";
+    fleet.add_minion("web01", Make::Salar, own);
+    fleet.await_minion("web01");
+    eventually("the API listens", || TcpStream::connect(("127.0.0.1", port)).is_ok());
+    (fleet, format!("http://127.0.0.1:{port}"))
+}
+
+#[test]
+fn an_application_is_served_with_the_functions_that_saltgui_calls() {
+    let (fleet, address) = serve("@BASE@/site");
+    fleet
+        .write("site/index.html", "<p>page")
+        .write("site/static/a/b.js", "code")
+        .write("site/static/.hidden", "private");
+    let curl = |line: &str| {
+        fleet.finish(
+            fleet.command("curl", &format!("-s --path-as-is {}", line.replace("@AT@", &address))),
+        )
+    };
+    curl("@AT@/app?reason=x").says("<p>page");
+    curl("-H Accept:text/html @AT@/").says("<p>page");
+    curl("@AT@/").says("Welcome");
+    curl("-i @AT@/static/a/b.js").says("text/javascript").says("code");
+    for path in
+        ["../index.html", "%2e%2e/index.html", "a%2f..%2f..%2findex.html", ".hidden", "a", "none"]
+    {
+        curl(&format!("@AT@/static/{path}")).says("\"status\": 404");
+    }
+    curl("@AT@/stats").says("401");
+    curl("-c cookies @AT@/login -d username=ann -d password=open-sesame -d eauth=sharedsecret")
+        .says("token");
+    curl("-b cookies @AT@/stats").says("\"sign_ins\"");
+    curl("-b cookies @AT@/ -d client=wheel -d fun=config.values")
+        .says("test.echo hi")
+        .never_says("open-sesame");
+    curl("-b cookies @AT@/ -d client=wheel -d fun=minions.connected").says("[\"web01\"]");
+    let valid = json!({"test.ping": [], "word": {"test.echo": [{"text": "hi"}]}});
+    assert_eq!(fleet.ask("web01 mine.valid")["web01"], valid);
+    assert_eq!(fleet.ask("web01 test.providers")["web01"]["cmdmod"], "cmd");
+}
+
+/// One page of Chromium, driven through its debugging pipe.
+struct Browser {
+    process: Daemon,
+    replies: BufReader<ChildStdout>,
+    session: Value,
+    /// What the page has thrown, and the requests that have failed.
+    faults: Vec<String>,
+}
+
+impl Browser {
+    fn start(fleet: &Fleet) -> Self {
+        let line = format!(
+            "-c 'exec \"$0\" \"$@\" 3<&0 4>&1 >/dev/null 2>&1' {}/chromium --headless --no-sandbox --disable-gpu \
+             --remote-debugging-pipe --user-data-dir=@BASE@/browser --disable-background-networking \
+             --window-size=1600,1200 '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'",
+            installed("chromium").display()
+        );
+        let mut command = fleet.command("sh", &line);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut process = Daemon::spawn(command);
+        let replies = BufReader::new(process.0.stdout.take().unwrap());
+        let mut browser = Self { process, replies, session: Value::Null, faults: Vec::new() };
+        let page =
+            browser.ask("Target.createTarget", json!({"url": "about:blank"}))["targetId"].clone();
+        browser.session = browser
+            .ask("Target.attachToTarget", json!({"targetId": page, "flatten": true}))["sessionId"]
+            .clone();
+        browser.ask("Runtime.enable", json!({}));
+        browser.ask("Network.enable", json!({}));
+        browser
+    }
+
+    fn ask(&mut self, method: &str, parameters: Value) -> Value {
+        let mut request = json!({"id": 1, "method": method, "params": parameters});
+        if !self.session.is_null() {
+            request["sessionId"] = self.session.clone();
+        }
+        write!(self.process.0.stdin.as_ref().unwrap(), "{request}\0").unwrap();
+        loop {
+            let mut bytes = Vec::new();
+            assert!(self.replies.read_until(0, &mut bytes).unwrap() > 0, "Chromium has ended");
+            let message: Value = serde_json::from_slice(&bytes[..bytes.len() - 1]).unwrap();
+            let response = &message["params"]["response"];
+            // SaltGUI looks for files that a site may add, such as a message of the day.
+            let is_optional =
+                response["status"] == 404 && response["url"].to_string().contains("/static/");
+            if message["method"] == "Runtime.exceptionThrown" {
+                self.faults.push(
+                    message["params"]["exceptionDetails"]["exception"]["description"].to_string(),
+                );
+            } else if response["status"].as_u64() >= Some(400) && !is_optional {
+                self.faults.push(format!("{} {}", response["status"], response["url"]));
+            } else if message["id"] == 1 {
+                return message["result"].clone();
+            }
+        }
+    }
+
+    fn evaluate(&mut self, code: &str) -> Value {
+        self.ask("Runtime.evaluate", json!({"expression": code}))["result"]["value"].clone()
+    }
+
+    #[track_caller]
+    fn await_text(&mut self, wanted: &[&str]) {
+        let mut shown = String::new();
+        for _ in 0..300 {
+            shown = self.evaluate("document.body.innerText").as_str().unwrap_or_default().into();
+            if wanted.iter().all(|text| shown.contains(text)) && !shown.contains("(error)") {
+                return;
+            }
+            std::thread::sleep(std::time::Duration::from_millis(200));
+        }
+        panic!("no {wanted:?} in:\n{shown}\n{:?}", self.faults);
+    }
+}
+
+#[test]
+#[ignore = "dev/test full runs it"]
+fn saltguis_pages_show_the_fleet_in_chromium() {
+    let (fleet, address) = serve(&installed("saltgui").display().to_string());
+    fleet
+        .write("states/top.sls", "base: {'*': [main]}")
+        .write("states/main.sls", "greeted: test.succeed_with_changes");
+    let jid = fleet.send("web01 state.apply");
+    fleet.await_return(&jid, "web01");
+    let mut browser = Browser::start(&fleet);
+    browser.ask("Page.navigate", json!({"url": format!("{address}/")}));
+    eventually("the form is there", || {
+        browser.evaluate("!!document.querySelector('#login-button')") == true
+    });
+    browser.evaluate(
+        "document.querySelector('#username').value = 'ann'; document.querySelector('#password').value = 'open-sesame';
+         { const kinds = document.querySelector('form select'); kinds.add(new Option('sharedsecret')); kinds.value = 'sharedsecret'; }
+         document.querySelector('#login-button').click()",
+    );
+    browser.await_text(&["web01", "accepted", "3008"]);
+    browser.faults.clear();
+    let job = format!("?id={jid}#job");
+    for (page, wanted) in [
+        ("#keys", &["web01", "accepted", "1 accepted key"][..]),
+        ("#grains", &["web01", " grains"]),
+        ("?minionid=web01#grains-minion", &["os_family"]),
+        ("#pillars", &["web01", "1 pillar"]),
+        ("?minionid=web01#pillars-minion", &["colour"]),
+        ("#schedules", &["web01", "1 schedule"]),
+        ("?minionid=web01#schedules-minion", &["nightly", "test.ping"]),
+        ("#mine", &["web01", "2 functions"]),
+        ("?minionid=web01#mine-minion", &["word"]),
+        ("#nodegroups", &["front", "web01"]),
+        ("#jobs", &["state.apply"]),
+        (&job, &["greeted", "web01"]),
+        ("#highstate", &["web01", &jid]),
+        ("#templates", &["greeting"]),
+        ("#reactors", &["shop/ready"]),
+        ("#options", &["ann", "sign_ins"]),
+        ("#beacons", &["web01", "no beacons"]),
+        ("#issues", &["no issues"]),
+        ("#events", &["Recent Events"]),
+    ] {
+        browser.ask("Page.navigate", json!({"url": format!("{address}/app{page}")}));
+        browser.await_text(wanted);
+        assert_eq!(browser.faults, [""; 0], "{page}");
+    }
+    eventually("an event is shown", || {
+        fleet.exec("web01 event.send shop/open").exits(0);
+        browser.evaluate("document.body.innerText.includes('shop/open')") == true
+    });
+    browser.evaluate(
+        "document.querySelector('#button-manual-run').dispatchEvent(new MouseEvent('click', {bubbles: true}));
+         document.querySelector('#target').value = 'web01'; document.querySelector('#command').value = 'test.echo well-met';
+         document.querySelector('#run-command').click()",
+    );
+    browser.await_text(&["web01: well-met"]);
+    assert_eq!(browser.faults, [""; 0]);
+}
