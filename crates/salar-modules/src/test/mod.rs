@@ -2,6 +2,7 @@ mod check_pillar;
 mod configurable_test_state;
 mod functions;
 mod pretend;
+mod providers;
 mod show_notification;
 mod toys;
 
@@ -26,6 +27,7 @@ pub const MODULE: Module = Module::new("test", "Probes, and states that only rep
         function::<functions::Outputter>("outputter").pure(),
         function::<functions::True>("ping").pure(),
         function::<functions::Provider>("provider").pure(),
+        function::<providers::Providers>("providers").pure(),
         function::<functions::RandSleep>("rand_sleep").pure(),
         function::<toys::RandomHash>("rand_str").pure(),
         function::<toys::RandomHash>("random_hash").pure(),
