@@ -48,7 +48,8 @@ def names(folder: Path, own: set[str], is_foreign: bool) -> Iterator[str]:
 
 def main() -> None:
     own = {"states": built_in("state"), "modules": built_in("function")}
-    for folder in ("states", "modules", "pillar", "sdb", "renderers"):
+    hosted = ("beacons", "engines", "returners", "tops")
+    for folder in ("states", "modules", "pillar", "sdb", "renderers", *hosted):
         seen: set[str] = set()
         for version, programs in zip(("3008", "3006", "other", "other"), sys.argv[1:] * 2):
             (salt,) = Path(programs).parent.glob("lib/python3*/site-packages/salt")

@@ -141,7 +141,7 @@ impl Api {
             let family = if kind == "runner" { Family::Runner } else { Family::Wheel };
             let (function, args) = read_runner(family, command).map_err(ApiError::bad)?;
             who.check_runner(family, &function, &args)?;
-            family.registry().function(&function).map_err(ApiError::bad)?;
+            self.master.check_function(family, &function).map_err(ApiError::bad)?;
             Action::OnMaster { family, function, args }
         };
         Ok(Authorized { who: who.clone(), action, waits: variant != "async", full })
@@ -186,8 +186,7 @@ impl Api {
         // The master records the job under the principal's name.
         let user = String::new();
         let metadata = command.get("metadata");
-        let order =
-            Order { target, work, user, metadata, secrets: Vec::new(), reveal: Reveal::Data };
+        let order = Order { user, metadata, reveal: Reveal::Data, ..Order::new(target, work) };
         Ok((order, options))
     }
 

@@ -94,6 +94,7 @@ sections! {
     output: OutputSettings, "Output", None;
     ssh: SshSettings, "SSH hosts and agents", None;
     fleet: FleetSettings, "Master and minion", None;
+    plugins: PluginSettings, "Beacons, engines and returners", None;
     minion: MinionSettings, "The minion", Some(Role::Minion);
     master: MasterSettings, "The master", Some(Role::Master);
     keys: KeySettings, "The master's keys", Some(Role::Master);
@@ -217,7 +218,11 @@ impl Config {
 
     /// Returns the settings that a controller sends to an agent.
     pub fn sent_to_agent(&self) -> Overrides {
+        // An agent need only know that there are tops to ask for. Their settings may be secrets.
+        let tops: Map =
+            self.plugins.master_tops.keys().into_iter().map(|name| (name, ())).collect();
         self.those(|it| it.sent_to_agent)
+            .set_some(PluginSettings::MASTER_TOPS, (!tops.is_empty()).then_some(tops))
     }
 
     /// Returns the settings that a master sends to its minions.

@@ -12,7 +12,6 @@ const FATAL: &[&str] = &[
     "fips_mode",
     "grains_blacklist",
     "key_pass",
-    "master_tops",
     "minion_sign_messages",
     "netapi_disable_clients",
     "order_masters",
@@ -36,18 +35,8 @@ const ONLY: &[(&str, &[&str])] = &[
 const HARMLESS: &str = include_str!("lacking.txt");
 
 /// Of those, these ask for work that would be missed. The others only tune Salt.
-const FEATURES: &[&str] = &[
-    "beacons",
-    "engines",
-    "event_return",
-    "ext_job_cache",
-    "file_recv",
-    "peer",
-    "peer_run",
-    "publisher_acl",
-    "return",
-    "syndic_master",
-];
+const FEATURES: &[&str] =
+    &["ext_job_cache", "file_recv", "peer", "peer_run", "publisher_acl", "syndic_master"];
 
 /// Returns the warning for a setting that [`is_missed`].
 pub(crate) fn warning(name: &str) -> Error {

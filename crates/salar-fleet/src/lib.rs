@@ -2,9 +2,12 @@
 //! orchestration and resources. `docs/fleet.md` is the manual.
 
 pub mod access;
+mod beacons;
 pub mod client;
 pub mod daemon;
+mod engines;
 pub mod fields;
+mod hosting;
 pub mod job;
 pub mod keys;
 mod masking;
@@ -15,6 +18,7 @@ mod modules;
 mod note;
 mod patterns;
 pub mod resource;
+pub mod returners;
 pub mod runners;
 mod selection;
 mod store;
@@ -24,7 +28,9 @@ pub mod wire;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use beacons::{is_built_in_beacon, modules_of_beacons};
 pub use daemon::{assume_user, before_interruption};
+pub use engines::modules_of_engines;
 pub use master_data::MasterData;
 pub use modules::MODULES;
 pub use note::{FIELDS, quoted};
@@ -50,4 +56,10 @@ impl Platform {
         let (modules, observer) = (self.modules.clone(), self.observer.clone());
         Job::new(Setup { config, modules, upstream, host: daemon::host(), observer }, options)
     }
+}
+
+/// Returns the name and the version of each C library that is built in.
+pub fn library_versions() -> Vec<(&'static str, String)> {
+    let (major, minor, patch) = zmq::version();
+    vec![("SQLite", rusqlite::version().into()), ("ZMQ", format!("{major}.{minor}.{patch}"))]
 }

@@ -132,6 +132,10 @@ impl Upstream for MasterUpstream {
         self.roots.pillar(compiler)
     }
 
+    fn tops(&self, scope: &Scope) -> Result<Map> {
+        self.roots.tops(scope)
+    }
+
     fn fire(&self, tag: &str, data: Value) -> Result<bool> {
         let event = data.as_map().cloned().unwrap_or_else(|| map! { "data" => data });
         let master = self.data.try_connect()?;

@@ -65,6 +65,7 @@ impl<'a> Frame<'a> {
                     custom.manager().with_settings(custom.manager().settings().with(&test)?);
                 Frame::new(&manager, self.host, None).call(&name, args()?, false)?
             }
+            "host" => Custom::of(self.scope).ask_host(question)?,
             "resource" => Custom::of(self.scope).resource_identity(),
             "resources" => Custom::of(self.scope).declared_resources()?,
             "minion_pillar" => Custom::of(self.scope).manager().pillar()?.into(),
@@ -121,11 +122,16 @@ impl<'a> Frame<'a> {
     }
 
     fn call(&self, name: &str, args: Args, built_in: bool) -> Result<Value> {
-        let scope = self.calling_scope()?;
-        let cx = Call::new(&scope, self.host, Caller::State);
+        let fresh = Custom::of(self.scope).fresh_job()?;
+        let (scope, host) = match &fresh {
+            Some(job) => (Scope::clone(job), job.host()),
+            None => (self.calling_scope()?, self.host),
+        };
+        let cx = Call::new(&scope, host, Caller::State);
         let in_place = name.starts_with("defaults.") || name.starts_with("slsutil.");
         let given = if in_place { args.positional.clone() } else { Vec::new() };
-        let value = if built_in { cx.call_built_in(name, args) } else { cx.call(name, args) }?;
+        let value = if built_in { cx.call_built_in(name, args) } else { cx.call(name, args) };
+        let value = fresh.as_ref().map_or(Ok(()), |job| job.host().sync_changes()).and(value)?;
         // As in Salt, the status of the last command stands until the next.
         let retcode = Some(cx.retcode()).filter(|code| *code != 0 || name.starts_with("cmd."));
         Ok(map! { "value" => value, "retcode" => retcode, "args" => given }.into())

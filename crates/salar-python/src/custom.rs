@@ -28,6 +28,8 @@ pub(crate) struct Shared {
     /// The minion that manages the job's resource, if that is of one of the tree's types.
     pub manager: OnceLock<Scope>,
     pub installed: Mutex<Installed>,
+    /// The master or the minion, if the job runs code of theirs.
+    pub hosting: OnceLock<Box<dyn crate::Hosting>>,
 }
 
 /// The custom code that one scope can use.

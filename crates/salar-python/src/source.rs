@@ -90,6 +90,10 @@ impl CustomCode for TreePython {
         Custom::of(scope).ext_pillar(name, args)
     }
 
+    fn top(&self, scope: &Scope, name: &str, args: Args) -> Result<Value> {
+        Custom::of(scope).require_hosted(Offering::Top, name, "top")?.call(scope, args)
+    }
+
     fn forget_grains(&self, scope: &Scope) {
         Custom::of(scope).shared.survey.lock().grains = None;
     }

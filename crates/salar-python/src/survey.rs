@@ -1,12 +1,13 @@
 //! Which Python files a job sees: those of `base`, and of each environment that it has used.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use salar_data::{Map, Result, Str, Value, ahead, map};
-use salar_engine::source::{CUSTOM_FOLDERS, is_custom_code};
+use salar_engine::source::{CUSTOM_FOLDERS, is_custom_code, is_hosted_code};
 use salar_engine::{Scope, top_matches};
 
-use crate::{Custom, File};
+use crate::{Custom, File, Offering};
 
 pub(super) type Files = Arc<[Arc<File>]>;
 
@@ -15,6 +16,8 @@ pub(super) type Files = Arc<[Arc<File>]>;
 pub(super) struct Survey {
     /// These environments count beside `base`. A later one's file hides an earlier one's.
     environments: Vec<Str>,
+    /// The folders of these kinds of hosted code count too.
+    hosted: Vec<Offering>,
     files: Option<Result<Files>>,
     /// The files and grains are those that the minion found before this job.
     seeded: bool,
@@ -25,12 +28,12 @@ impl Custom<'_> {
     /// Returns the Python files, which are found when they are first asked for.
     pub fn files(&self) -> Result<Files> {
         let survey = &self.shared.survey;
-        let environments = match &*survey.lock() {
+        let (environments, hosted) = match &*survey.lock() {
             Survey { files: Some(files), .. } => return files.clone(),
-            Survey { environments, .. } => environments.clone(),
+            Survey { environments, hosted, .. } => (environments.clone(), hosted.clone()),
         };
         ahead::needs_turn();
-        let files = find(self.scope, &environments);
+        let files = find(self.scope, &environments, &hosted);
         survey.lock().files.get_or_insert(files).clone()
     }
 
@@ -38,6 +41,25 @@ impl Custom<'_> {
     /// other work goes on without them.
     pub(super) fn visible(&self) -> Files {
         self.files().unwrap_or_default()
+    }
+
+    /// Adds the files of one kind of hosted code, which most jobs never look at.
+    pub fn include(&self, offering: Offering) -> Result<()> {
+        let environments = match &*self.shared.survey.lock() {
+            survey if survey.hosted.contains(&offering) => return Ok(()),
+            survey => survey.environments.clone(),
+        };
+        let more = scanned(self.scope, hosted_files(self.scope, &environments, offering)?)?;
+        self.files()?;
+
+        let mut survey = self.shared.survey.lock();
+        if !survey.hosted.contains(&offering) {
+            survey.hosted.push(offering);
+            if let Some(Ok(files)) = &mut survey.files {
+                *files = files.iter().cloned().chain(more).collect();
+            }
+        }
+        Ok(())
     }
 
     fn has_grains(&self) -> bool {
@@ -87,23 +109,62 @@ impl Custom<'_> {
         let layers = memo.get("grains").unwrap_or_default().one_or_many();
         let grains = Some(layers.iter().filter_map(Value::as_map).cloned().collect());
         *self.shared.survey.lock() =
-            Survey { environments: Vec::new(), files: Some(Ok(files)), seeded: true, grains };
+            Survey { files: Some(Ok(files)), seeded: true, grains, ..Survey::default() };
     }
 }
 
-fn find(scope: &Scope, further: &[Str]) -> Result<Files> {
+/// Returns the environments whose code counts, with the one that wins last.
+fn environments(scope: &Scope, further: &[Str]) -> Vec<Str> {
     let own =
         Some(scope.settings().saltenv()).filter(|own| scope.machine().is_here() && own != "base");
     let own = own.filter(|own| !further.contains(own));
+    ["base".into()].into_iter().chain(own).chain(further.iter().cloned()).collect()
+}
+
+fn find(scope: &Scope, further: &[Str], hosted: &[Offering]) -> Result<Files> {
     let mut found = Vec::new();
-    for saltenv in ["base"].into_iter().chain(own.as_deref()).chain(further.iter().map(Str::as_str))
-    {
+    for saltenv in &environments(scope, further) {
         let paths = scope.files().custom_code(saltenv)?;
         found.extend(
             paths.iter().filter(|path| is_listed(scope, path)).map(|path| File::new(saltenv, path)),
         );
     }
     found.extend(in_folders(scope)?);
+    for offering in hosted {
+        found.extend(hosted_files(scope, further, *offering)?);
+    }
+    scanned(scope, found).map(Files::from)
+}
+
+/// Returns the files of one kind of hosted code. `extension_modules` loses to the file roots, since it
+/// may hold copies that Salt once made of them.
+fn hosted_files(scope: &Scope, further: &[Str], offering: Offering) -> Result<Vec<File>> {
+    let (settings, kind) = (scope.settings(), offering.folder());
+    let copies =
+        settings.sources.extension_modules.iter().map(|folder| (kind, folder.join(&kind[1..])));
+    let mut found = files_in(scope, copies.collect())?;
+    for saltenv in &environments(scope, further) {
+        let paths = scope.files().list(saltenv, kind)?.files;
+        let usable = paths.iter().filter(|path| is_hosted_code(path) && is_listed(scope, path));
+        found.extend(usable.map(|path| File::new(saltenv, path)));
+    }
+
+    let own: &[PathBuf] = match offering {
+        Offering::Beacon => &settings.plugins.beacons_dirs,
+        Offering::Engine => &settings.plugins.engines_dirs,
+        Offering::Returner => &settings.plugins.returner_dirs,
+        Offering::Runner => &settings.plugins.runner_dirs,
+        _ => &[],
+    };
+    let shared =
+        settings.modules.module_dirs.iter().flat_map(|it| [it.join(kind), it.join(&kind[1..])]);
+    found
+        .extend(files_in(scope, shared.chain(own.iter().cloned()).map(|it| (kind, it)).collect())?);
+    Ok(found)
+}
+
+/// Reads what each file may offer, and drops those that are disabled or hidden by a later one.
+fn scanned(scope: &Scope, found: Vec<File>) -> Result<Vec<Arc<File>>> {
     let is_disabled = |file: &File| {
         let disabled = &scope.settings().modules.disable_modules;
         file.module().is_some_and(|(folder, stem)| {
@@ -119,7 +180,7 @@ fn find(scope: &Scope, further: &[Str]) -> Result<Files> {
         files.retain(|earlier| earlier.path != file.path);
         files.push(Arc::new(file));
     }
-    Ok(files.into())
+    Ok(files)
 }
 
 /// Tells whether `extmod_whitelist` and `extmod_blacklist` let a file of the tree be used.
@@ -138,7 +199,7 @@ fn is_listed(scope: &Scope, path: &str) -> bool {
 
 /// Returns the files in `module_dirs`, `grains_dirs` and `states_dirs`.
 fn in_folders(scope: &Scope) -> Result<Vec<File>> {
-    let (settings, host) = (&scope.settings().modules, scope.host());
+    let settings = &scope.settings().modules;
     let mut folders = Vec::new();
     for folder in &settings.module_dirs {
         folders.push(("_modules", folder.clone()));
@@ -148,14 +209,19 @@ fn in_folders(scope: &Scope) -> Result<Vec<File>> {
     }
     folders.extend(settings.grains_dirs.iter().map(|folder| ("_grains", folder.clone())));
     folders.extend(settings.states_dirs.iter().map(|folder| ("_states", folder.clone())));
-    let mut files = Vec::new();
+    files_in(scope, folders)
+}
+
+/// Returns the Python files in folders of this machine, each of which stands for a folder of the tree.
+fn files_in(scope: &Scope, folders: Vec<(&str, PathBuf)>) -> Result<Vec<File>> {
+    let (host, mut files) = (scope.host(), Vec::new());
     // A later file hides an earlier one, and the first folder of a list is to win.
     for (kind, folder) in folders.into_iter().rev().filter(|(_, folder)| host.is_dir(folder)) {
         let folder = host.real_path(folder);
         for entry in host.walk_following(&folder)? {
             let below = entry.path.strip_prefix(&folder).unwrap_or(&entry.path);
             let path = format!("{kind}/{}", below.display());
-            if is_custom_code(&path) {
+            if is_custom_code(&path) || is_hosted_code(&path) {
                 let mut file = File::new("base", &path);
                 file.local = Some(entry.path.to_string_lossy().as_ref().into());
                 files.push(file);

@@ -6,7 +6,7 @@
 //! | agent | `hello` | Its `protocol`, and the `hash` of its binary. |
 //! | controller | `open` | The `opts` of the job and `cleanup`; for a resource also `resource_type` and `manager`. |
 //! | controller | `call` | Run a function. It ends with `answer` or `failure`. |
-//! | agent | `environments`, `list`, `fetch`, `bundle`, `pillar`, `mine` | Questions. Each gets `answer` or `failure`; a file's `answer` is followed by `data`, of which the last is empty. |
+//! | agent | `environments`, `list`, `fetch`, `bundle`, `pillar`, `tops`, `mine` | Questions. Each gets `answer` or `failure`; a file's `answer` is followed by `data`, of which the last is empty. |
 //! | agent | `planned`, `started`, `finished`, `problem`, `refused`, `log`, `alive` | News. |
 //! | controller | `cancel` | Stop the function that runs. It still ends with its `answer`. |
 //! | controller | `close` | Tidy up. It ends with `answer`. |

@@ -9,9 +9,11 @@ mod ignore;
 mod local;
 mod roots;
 pub mod sdb;
+mod tops;
 
 pub use decrypt::{decrypt_with, gpg_renderer};
 pub use ext_pillar::EXTERNAL_PILLARS;
 pub use gpg::Keyring;
 pub use local::{Local, Updatable};
 pub use roots::Roots;
+pub use tops::MASTER_TOPS;

@@ -88,6 +88,10 @@ impl FileServer for Local {
 }
 
 impl Upstream for Local {
+    fn tops(&self, scope: &salar_engine::Scope) -> Result<Map> {
+        crate::tops::gather(scope)
+    }
+
     fn pillar(&self, compiler: &PillarCompiler) -> Result<Map> {
         let pillar = self.external.compile(compiler, self.pillar.clone())?;
         if compiler.settings().sources.pillar_opts {

@@ -72,6 +72,9 @@ pub enum Command {
     Completions(Completions),
     /// Print the manual page, in roff
     Man,
+    /// Print the versions of salar and of the system
+    #[command(long_flag = "versions-report")]
+    VersionsReport,
     #[command(hide = true)]
     Agent(Agent),
     /// What a minion starts for each job
@@ -92,6 +95,12 @@ pub fn parse() -> Result<Command, u8> {
         program.is_some_and(|program| program.as_encoded_bytes().starts_with(name.as_bytes()))
     }) {
         words.splice(..1, ["salar".into(), "terraform".into(), plugin.into()]);
+    }
+    // Each of Salt's commands takes this flag in place of all else.
+    if words.get(1).is_some_and(|word| ALIASES.iter().any(|(_, name)| word == name))
+        && words.iter().take_while(|word| *word != "--").any(|word| word == "--versions-report")
+    {
+        return Ok(Command::VersionsReport);
     }
     Cli::try_parse_from(&words).map(|cli| cli.command).map_err(|error| {
         // Nobody is left to tell if this fails.

@@ -13,6 +13,7 @@ mod output;
 mod project;
 mod report;
 mod resources;
+mod returning;
 mod roster;
 mod target;
 mod words;
@@ -69,6 +70,7 @@ fn dispatch(command: Command, host: &Host) -> Result<u8> {
         Command::Audit(audit) => audit.run(host),
         Command::Test(test) => test.run(host),
         Command::Graph(graph) => graph.run(host),
+        Command::VersionsReport => commands::versions_report(host),
         Command::Man => commands::man(),
         Command::Call(call) => call.run(host),
         Command::Master(daemon) => daemon.run(host, Role::Master),

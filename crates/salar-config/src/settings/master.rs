@@ -60,9 +60,14 @@ pub struct MasterSettings {
     pub keep_jobs_seconds: f64,
     /// The same time in hours, which wins if it is set.
     pub keep_jobs: Option<f64>,
-    /// How often old jobs and keys are expired.
-    #[setting(default = 60, tuning)]
-    pub loop_interval: Duration,
+    /// Send the events `salt/presence/present` and `salt/presence/change`.
+    pub presence_events: bool,
+    /// `salar exec` runs a job in batches if it targets this many minions. Zero means never.
+    #[setting(default = 0)]
+    pub batch_safe_limit: usize,
+    /// The size of those batches: a number, or a share such as `10%`.
+    #[setting(default = "8")]
+    pub batch_safe_size: Str,
     /// Keep each minion's grains and pillar, to tell whom a target selects.
     #[setting(default = true)]
     pub minion_data_cache: bool,

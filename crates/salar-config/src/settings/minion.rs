@@ -19,6 +19,13 @@ pub struct FleetSettings {
     /// The key of pillar that declares a minion's [resources](../resources.md).
     #[setting(default = "resources")]
     pub resource_pillar_key: Str,
+    /// The [scheduled jobs](schedule.md) by name. A minion's win over those of pillar, and a master's
+    /// call runners.
+    pub schedule: Map,
+    /// How often a master expires old jobs and keys and tells who is present, and how often a minion
+    /// polls a beacon that has no `interval`.
+    #[setting(default = 1, master_default = 60, tuning)]
+    pub loop_interval: Duration,
 }
 
 /// Only a minion and `salar call` read these settings.
@@ -76,8 +83,9 @@ pub struct MinionSettings {
     pub sls_list: Vec<Str>,
     /// The top file for `startup_states: top`.
     pub top_file: Option<Str>,
-    /// The [scheduled jobs](schedule.md) by name. They win over those of pillar.
-    pub schedule: Map,
+    /// The most jobs that run at once. Further ones wait their turn. Zero or less means no limit.
+    #[setting(default = -1)]
+    pub process_count_max: i64,
     /// The minutes between refreshes of grains and pillar. Zero means never.
     #[setting(default = 0, tuning)]
     pub grains_refresh_every: f64,

@@ -20,12 +20,23 @@ pub struct Module {
     pub program: Option<&'static str>,
     pub functions: &'static [FunctionEntry],
     pub states: &'static [StateEntry],
+    /// What the module has for a daemon to run, each with its kind, such as `beacon`. The reference
+    /// lists them.
+    pub plugins: &'static [(&'static str, Signature)],
 }
 
 impl Module {
     /// Makes a module that has no functions and no states yet.
     pub const fn new(name: &'static str, summary: &'static str) -> Self {
-        Self { name, summary, examples: "", program: None, functions: &[], states: &[] }
+        Self {
+            name,
+            summary,
+            examples: "",
+            program: None,
+            functions: &[],
+            states: &[],
+            plugins: &[],
+        }
     }
 
     /// Names the program that the module drives. Templates ask `'git.version' in salt` to learn
@@ -42,6 +53,11 @@ impl Module {
     /// Sets the module's states.
     pub const fn states(self, states: &'static [StateEntry]) -> Self {
         Self { states, ..self }
+    }
+
+    /// Sets the module's beacons or returners.
+    pub const fn plugins(self, plugins: &'static [(&'static str, Signature)]) -> Self {
+        Self { plugins, ..self }
     }
 
     /// Sets the examples of the module's states.
@@ -72,7 +88,8 @@ pub struct Signature {
 }
 
 impl Signature {
-    const fn of<A: Arguments>(name: &'static str) -> Self {
+    /// Describes what takes these arguments, under this name.
+    pub const fn of<A: Arguments>(name: &'static str) -> Self {
         Self { name, doc: A::DOC, parameters: A::parameters }
     }
 

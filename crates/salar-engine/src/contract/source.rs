@@ -145,6 +145,9 @@ pub trait CustomCode: ModuleSource {
     /// Calls the tree's external pillar of this name.
     fn ext_pillar(&self, scope: &Scope, name: &str, args: Args) -> Result<Value>;
 
+    /// Calls the `top` of the tree's, or of an installed, module for `master_tops`.
+    fn top(&self, scope: &Scope, name: &str, args: Args) -> Result<Value>;
+
     /// Forgets the grains, so that they are gathered again.
     fn forget_grains(&self, scope: &Scope);
 
@@ -159,6 +162,15 @@ pub type Decrypt = fn(&Scope, &Value, bool) -> Result<Value>;
 /// The folders of the file roots that hold a tree's own code.
 pub const CUSTOM_FOLDERS: [&str; 6] =
     ["_grains", "_modules", "_pillar", "_resources", "_states", "_utils"];
+
+/// The folders whose code a master or a minion runs by itself. Each is read only when it is needed.
+pub const HOSTED_FOLDERS: [&str; 5] = ["_beacons", "_engines", "_returners", "_runners", "_tops"];
+
+/// Tells whether a path in the file roots is a file of the code in [`HOSTED_FOLDERS`].
+pub fn is_hosted_code(path: &str) -> bool {
+    path.ends_with(".py")
+        && path.split_once('/').is_some_and(|(top, _)| HOSTED_FOLDERS.contains(&top))
+}
 
 /// Tells whether a path in the file roots is a file of the tree's own code.
 pub fn is_custom_code(path: &str) -> bool {

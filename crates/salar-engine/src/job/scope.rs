@@ -172,7 +172,8 @@ impl Scope {
         self.0.depth
     }
 
-    pub(crate) fn jid(&self) -> Option<&Str> {
+    /// Returns the id that a master gave the job, if one did.
+    pub fn jid(&self) -> Option<&Str> {
         self.job().jid.as_ref()
     }
 

@@ -15,11 +15,18 @@ pub fn top_matches(scope: &Scope, problems: &mut Problems) -> Matches {
         salar_compile::match_states(scope, scope.settings(), subject, problems)
     });
     let mut matches = problems.take(matches).unwrap_or_default();
-    let further = problems.take(scope.job().upstream.tops(scope)).unwrap_or_default();
+    let further = problems.take(scope.master_tops()).unwrap_or_default();
     for (saltenv, names) in further.entries().iter() {
         matches.add(&saltenv.to_str(), names.one_or_many().iter().map(Value::to_str));
     }
     matches
+}
+
+impl Scope {
+    /// Returns the SLS names by environment that `master_tops` gives the scope's machine.
+    pub fn master_tops(&self) -> Result<Map> {
+        self.job().upstream.tops(self)
+    }
 }
 
 impl Tree for Scope {

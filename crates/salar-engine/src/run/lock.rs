@@ -45,6 +45,11 @@ pub struct RunLock {
 }
 
 impl RunLock {
+    /// Returns the files of which a run on the scope's machine locks one.
+    pub fn files(scope: &Scope) -> Vec<PathBuf> {
+        Places::of(scope).locks
+    }
+
     /// Takes the lock. A run that another one starts, in its process or through a command, shares
     /// it.
     pub fn acquire(scope: &Scope, waiting: Waiting) -> Result<Self> {

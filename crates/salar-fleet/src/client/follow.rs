@@ -11,6 +11,7 @@ use super::{Client, Order, Published, Purpose, Request, Reveal};
 use crate::daemon::Event;
 use crate::fields::Fields;
 use crate::job::{self, Target, Work};
+use crate::returners::Route;
 
 /// How long a return may trail the word that its job has ended.
 const GRACE: Duration = Duration::from_secs(2);
@@ -171,7 +172,12 @@ impl Client {
             return self.run_at_once(order, Purpose::Job, options, listener);
         }
         // A minion that is down must not take up a place.
-        let ping = Order { work: order.work.ping(), metadata: None, ..order.clone() };
+        let ping = Order {
+            work: order.work.ping(),
+            metadata: None,
+            route: Route::default(),
+            ..order.clone()
+        };
         let (up, mut down): (Vec<_>, Vec<_>) =
             gather(|listener| self.run_at_once(&ping, Purpose::Ping, &options.brief(), listener))?
                 .into_iter()
@@ -188,6 +194,18 @@ impl Client {
             .try_for_each(|one| listener(Report::Returned(Returned { jid: None, ..one })))?;
         let size = options.batch.map_or(up.len(), |batch| batch.of(up.len()));
         Wait::new(self, order, options, listener).wait_for_all(up.into(), size)
+    }
+
+    /// Returns those of these minions that answer in time. The question is not stored.
+    pub(crate) fn roll_call(&mut self, ids: &[&String], options: &Options) -> Result<Vec<String>> {
+        let question = Order::new(
+            Target::list(ids.iter().copied()),
+            Work::one("saltutil.find_job", Args::new().arg("presence")),
+        );
+        let returns = gather(|listener| {
+            self.run_at_once(&question, Purpose::Probe, &options.brief(), listener)
+        })?;
+        Ok(returns.into_iter().filter(|one| one.no_return.is_none()).map(|one| one.id).collect())
     }
 
     fn run_at_once(
@@ -438,6 +456,7 @@ impl<'a> Wait<'a> {
                 target: Target::list(asked.keys()),
                 work,
                 metadata: None,
+                route: Route::default(),
                 ..self.order.clone()
             };
             match self.client.publish_watched(&probe, Purpose::Probe) {

@@ -19,6 +19,7 @@ use crate::access::Principal;
 use crate::daemon::{Event, control, host};
 use crate::job::{Target, Work};
 use crate::master::Master;
+use crate::returners::Route;
 
 /// A job that a client wants published.
 #[derive(Clone)]
@@ -32,6 +33,8 @@ pub struct Order {
     /// The decrypted values among the arguments, which the master and the minions must hide too.
     pub secrets: Vec<Str>,
     pub reveal: Reveal,
+    /// The returners that each minion gives its return to.
+    pub route: Route,
 }
 
 /// How much of the returns the client that sent a job gets to see. What is stored, and what others
@@ -57,6 +60,7 @@ impl Order {
             metadata: None,
             secrets: Vec::new(),
             reveal: Reveal::Nothing,
+            route: Route::default(),
         }
     }
 }
@@ -123,6 +127,11 @@ impl Client {
     /// Puts an event on the master's bus.
     pub fn fire(&mut self, tag: &str, data: Map) -> Result<()> {
         self.transport.ask(Request::Fire { tag: tag.into(), data }).map(drop)
+    }
+
+    /// Has the master's reactor do what one of the runners of `reactor` asks.
+    pub(crate) fn manage_reactor(&mut self, function: &str, arguments: Map) -> Result<Value> {
+        self.transport.ask(Request::Reactor { function: function.into(), arguments })
     }
 
     /// Changes the key that jobs are published under.

@@ -5,6 +5,7 @@ use salar_data::{Map, Result, Value, bail, map};
 use super::{Order, Reveal};
 use crate::fields::Fields;
 use crate::job::{Target, Work};
+use crate::returners::Route;
 
 /// A request to a running master. On the control socket it is a map whose `cmd` names the variant.
 pub(crate) enum Request {
@@ -18,6 +19,8 @@ pub(crate) enum Request {
     Watch { pattern: String },
     /// Puts an event on the bus.
     Fire { tag: String, data: Map },
+    /// Lists or changes the rules of the reactor.
+    Reactor { function: String, arguments: Map },
     /// Changes the key that jobs are published under.
     Rotate,
 }
@@ -48,7 +51,7 @@ impl Publication {
     }
 
     fn to_map(&self, command: &str) -> Map {
-        let Order { target, work, user, metadata, secrets, reveal } = &self.order;
+        let Order { target, work, user, metadata, secrets, reveal, route } = &self.order;
         let message = target.to_map();
         message.insert("cmd", command);
         message.insert("fun", &work.function);
@@ -57,6 +60,7 @@ impl Publication {
         if let Some(metadata) = metadata {
             message.insert("metadata", metadata);
         }
+        route.write(&message);
         message.insert("secrets", secrets.clone());
         message.insert("true_data", *reveal != Reveal::Nothing);
         message.insert("show_secrets", *reveal == Reveal::Everything);
@@ -76,6 +80,7 @@ impl Publication {
             user: message.field("user")?,
             metadata: message.get("metadata"),
             secrets: message.field("secrets")?,
+            route: Route::read(message)?,
             reveal: match (message.flag("true_data"), message.flag("show_secrets")) {
                 (_, true) => Reveal::Everything,
                 (true, false) => Reveal::Data,
@@ -98,6 +103,9 @@ impl Request {
             Self::Fire { tag, data } => {
                 map! { "cmd" => "fire", "tag" => tag, "data" => data.clone() }
             }
+            Self::Reactor { function, arguments } => {
+                map! { "cmd" => "reactor", "function" => function, "arguments" => arguments.clone() }
+            }
             Self::Rotate => map! { "cmd" => "rotate" },
         }
     }
@@ -110,6 +118,10 @@ impl Request {
             "follow" => Self::Follow { jid: message.field("jid")? },
             "watch" => Self::Watch { pattern: message.field("pattern")? },
             "fire" => Self::Fire { tag: message.field("tag")?, data: message.map("data") },
+            "reactor" => Self::Reactor {
+                function: message.field("function")?,
+                arguments: message.map("arguments"),
+            },
             "rotate" => Self::Rotate,
             other => bail!("the master does not know the order `{other}`; is it an older salar?"),
         })

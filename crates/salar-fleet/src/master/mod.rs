@@ -1,5 +1,6 @@
 //! `salar master`: admits minions, serves them, and publishes jobs.
 
+mod event_return;
 mod events;
 mod files;
 mod freshness;
@@ -9,17 +10,21 @@ mod local;
 mod metrics;
 pub(crate) mod mine;
 mod pillar;
+mod presence;
 mod publish;
 mod publisher;
 mod reactor;
+mod reactor_rules;
 mod registry;
 mod remotes;
 mod requests;
 mod router;
+mod scheduler;
 mod seen;
 mod sessions;
 mod sign_in;
 mod slow_pillar;
+mod tops;
 mod upkeep;
 
 use std::sync::Arc;
@@ -56,6 +61,7 @@ pub struct Master {
     tickets: jobs::Tickets,
     counters: metrics::Counters,
     hashes: files::Hashes,
+    reactions: reactor_rules::Rules,
     /// The lock that is held while a key is filed.
     filing: parking_lot::Mutex<sign_in::Pending>,
 }
@@ -87,6 +93,7 @@ pub fn run(
 
     // The reactor subscribes before the first minion can sign in.
     reactor::start(&daemon, &master, reactions)?;
+    event_return::start(&daemon, &master)?;
     router::start(&daemon, &master, &address)?;
     daemon.spawn(Box::new(ControlSocket::bind(&socket, master.clone(), local::serve_client)?))?;
     for make in more_services {
@@ -95,6 +102,10 @@ pub fn run(
         }
     }
     remotes::start(&daemon, master.config())?;
+    scheduler::start(&daemon, &master)?;
+    presence::start(&daemon, &master)?;
+    let owner = master.clone();
+    crate::engines::start(&daemon, master.config(), move || owner.own_job())?;
     daemon.spawn(Box::new(upkeep::Upkeep::new(&master)))?;
 
     note!(Info, "the master is listening", address = address, publish_port = master.publisher.port);
@@ -147,6 +158,7 @@ impl Master {
             tickets: jobs::Tickets::default(),
             counters: metrics::Counters::default(),
             hashes: files::Hashes::default(),
+            reactions: reactor_rules::Rules::default(),
             filing: parking_lot::Mutex::default(),
             platform,
             data: master_data,
@@ -161,6 +173,11 @@ impl Master {
     /// Returns the master's job store.
     pub fn store(&self) -> Result<&Store> {
         self.data.store()
+    }
+
+    /// Starts a job on the master itself.
+    fn own_job(&self) -> Result<Job> {
+        self.data.job(&self.platform, JobOptions::default())
     }
 
     /// Returns the master's event bus.

@@ -17,13 +17,20 @@ use crate::wire::messages::{GetPillar, Message, Pillar, PillarEnvelope, SignedPi
 use salar_data::pack;
 
 impl Master {
-    /// Compiles a minion's pillar, and seals it for that minion alone.
+    /// Compiles a minion's pillar, and seals it for that minion alone. Requests for tops share the
+    /// queue of those for pillar, and so come here too.
     pub(super) fn answer_pillar(&self, request: &Request) -> Result<Value> {
+        if request.command != "_pillar" {
+            return self.answer(request);
+        }
         self.seal_pillar(request, self.compile(request))
     }
 
     /// Answers a minion whose earlier requests for pillar still hang.
     pub(super) fn refuse_pillar(&self, request: &Request) -> Result<Value> {
+        if request.command != "_pillar" {
+            bail!("its earlier requests have not ended");
+        }
         self.seal_pillar(request, Err(error!("its earlier requests for pillar have not ended")))
     }
 

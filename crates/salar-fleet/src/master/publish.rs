@@ -49,6 +49,11 @@ impl Master {
         RunnerJob::begin(&self.data, &self.platform, call, &user)
     }
 
+    /// Fails unless a runner or a wheel function exists, to report a mistake before anything runs.
+    pub fn check_function(&self, family: Family, function: &str) -> Result<()> {
+        family.check_on(&self.data, &self.platform, function)
+    }
+
     /// Subscribes a principal to every event.
     pub fn subscribe(&self, who: &Principal) -> Result<Arc<Subscription>, AccessError> {
         who.check_events()?;
@@ -88,6 +93,14 @@ impl Master {
                 self.bus.fire(&tag, data);
                 Ok(Value::None)
             }
+            Request::Reactor { function, arguments } => {
+                who.check_runner(
+                    Family::Runner,
+                    &format!("reactor.{function}"),
+                    &Args::from_map(&arguments),
+                )?;
+                self.reactions.manage(&function, &arguments)
+            }
             Request::Rotate => self.rotate().map(|()| Value::None),
         })
     }
@@ -120,6 +133,9 @@ impl Master {
         }
         let event = load.shallow_copy();
         event.insert("arg", secrets.redact_data(&order.work.arguments));
+        if let Some(options) = load.get("ret_kwargs") {
+            event.insert("ret_kwargs", secrets.redact_data(&options));
+        }
         if recipients.matcher.reads_pillar() {
             let target = &recipients.target.expression;
             let named = self.data.vault.likely_in(&published.minions, &target.to_str());
@@ -164,11 +180,11 @@ fn returns_of(jid: &str) -> String {
 fn job_load(recipients: &Recipients, order: &Order, user: &str) -> Result<Map> {
     let load = recipients.target.to_map();
     load.update(&map! {
-        "fun" => &order.work.function,
-        "arg" => &order.work.arguments,
-        "user" => user,
-        "ret" => "",
+            "fun" => &order.work.function,
+            "arg" => &order.work.arguments,
+            "user" => user,
     });
+    order.route.write(&load);
     if let Some(metadata) = &order.metadata {
         load.insert("metadata", metadata);
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use salar_config::Config;
 use salar_data::secrets::MASK;
-use salar_data::{Args, Context, Map, Result, Source, Value, bail, error, glob, map, yaml};
+use salar_data::{Args, Context, Map, Result, Source, Value, bail, error, map, yaml};
 use salar_engine::{Job, JobOptions, Template};
 
 use super::Master;
@@ -15,6 +15,7 @@ use crate::daemon::{BoundedQueue, Daemon, Event, Service, Subscription, catch_pa
 use crate::fields::Fields;
 use crate::job::{Target, Work, unpack_arguments, with_named};
 use crate::note::note;
+use crate::returners::Route;
 use crate::runners::{Family, RunnerCall};
 
 /// A pattern of tags, and the files to render for it.
@@ -42,9 +43,9 @@ pub(super) fn configured(config: &Config) -> Result<Vec<Rule>> {
     Ok(read)
 }
 
-/// Starts the reactor and its workers, unless there are no rules.
+/// Starts the reactor and its workers, unless there are no rules and no engine asks for it.
 pub(super) fn start(daemon: &Daemon, master: &Arc<Master>, rules: Vec<Rule>) -> Result<()> {
-    if rules.is_empty() {
+    if rules.is_empty() && !crate::engines::asks_for_reactor(master.config())? {
         return Ok(());
     }
     let most = master.config().master.reactor_worker_hwm;
@@ -56,17 +57,9 @@ pub(super) fn start(daemon: &Daemon, master: &Arc<Master>, rules: Vec<Rule>) -> 
     daemon.spawn(Box::new(Reactor {
         master: master.clone(),
         client: Client::in_process(master, Principal::Reactor)?,
-        subscription: subscribe(master, &rules),
-        rules,
+        subscription: master.reactions.subscribe(&master.bus, rules),
         runners,
     }))
-}
-
-fn subscribe(master: &Master, rules: &[Rule]) -> Arc<Subscription> {
-    let subscription =
-        master.bus.subscribe(rules.iter().map(|(pattern, _)| pattern.clone()).collect());
-    subscription.trust_as_reactor();
-    subscription
 }
 
 /// A service that calls the runners and wheel functions which reactions name.
@@ -102,7 +95,6 @@ struct Reactor {
     master: Arc<Master>,
     client: Client,
     subscription: Arc<Subscription>,
-    rules: Vec<Rule>,
     runners: Arc<BoundedQueue<RunnerCall>>,
 }
 
@@ -118,7 +110,8 @@ impl Service for Reactor {
                 Ok(None) => {}
                 Err(error) => {
                     note!(Error, "the reactor fell behind, and missed events", cause = error);
-                    self.subscription = subscribe(&self.master, &self.rules);
+                    self.subscription =
+                        self.master.reactions.subscribe(&self.master.bus, Vec::new());
                 }
             }
         }
@@ -131,9 +124,7 @@ impl Reactor {
         if event.data.raw("user") == Principal::REACTOR_NAME && !event.tag.contains("/ret/") {
             return;
         }
-        let matching = self.rules.iter().filter(|(pattern, _)| glob::matches(pattern, &event.tag));
-        let files: Vec<String> = matching.flat_map(|(_, files)| files.clone()).collect();
-        for file in &files {
+        for file in &self.master.reactions.files_for(&event.tag) {
             if let Err(error) = catch_panic(|| self.run_file(file, event)) {
                 note!(Error, "a reaction failed", file = file, tag = event.tag, cause = error);
             }
@@ -182,7 +173,16 @@ impl Reactor {
             ("local" | "cmd", function) => {
                 let target = Target::read(fields)?;
                 let metadata = fields.remove("metadata");
-                let known = ["tgt", "tgt_type", "expr_form", "delimiter", "name"];
+                let known = [
+                    "tgt",
+                    "tgt_type",
+                    "expr_form",
+                    "delimiter",
+                    "name",
+                    "ret",
+                    "ret_config",
+                    "ret_kwargs",
+                ];
                 if let Some(other) =
                     fields.keys().iter().find(|key| !known.contains(&key.to_str().as_str()))
                 {
@@ -197,6 +197,7 @@ impl Reactor {
                     metadata,
                     secrets,
                     reveal: Reveal::Nothing,
+                    route: Route::read(fields)?,
                 };
                 return self.client.publish(&order).map(drop);
             }

@@ -102,7 +102,7 @@ impl Master {
             "_master_opts" => {
                 self.imposed_settings(GetSettings::read(load)?.only_environments == Some(true))
             }
-            "_master_tops" => Ok(Map::new().into()),
+            "_master_tops" => self.tops(request),
             "_file_envs" => self.file_server.files().environments().map(Value::from),
             "_file_list" | "_dir_list" | "_file_list_emptydirs" | "_symlink_list" | "_listing" => {
                 self.list(&ListFiles::read(load)?)
@@ -141,6 +141,7 @@ impl Master {
         let names = self.file_server.files().environments()?;
         let settings = map! { "file_roots" => names.iter().map(|name| (name, Vec::<Value>::new())).collect::<Map>() };
         if !only_environments {
+            settings.insert("has_tops", self.has_tops());
             settings.insert("python_files", self.file_server.files().custom_code("base")?);
             settings.update(&self.config().sent_to_minions().into_map());
         }

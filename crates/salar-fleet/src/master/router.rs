@@ -172,7 +172,7 @@ impl Queues {
         let opened = catch_panic(|| master.open_request(&envelope));
         master.count(if opened.is_ok() { Counter::Request } else { Counter::Refusal });
         match opened {
-            Ok(request) if request.command == "_pillar" => {
+            Ok(request) if master.is_slow(&request) => {
                 if !self.pillar.offer(size, (peer, request)) {
                     note!(Warn, "the master is too busy to compile pillar");
                 }

@@ -31,7 +31,7 @@ impl Upkeep {
         let in_hours = config.master.keep_jobs.map(|hours| hours * 3600.0);
         Self {
             master: master.clone(),
-            interval: config.master.loop_interval.max(Duration::from_millis(100)),
+            interval: config.fleet.loop_interval.max(Duration::from_millis(100)),
             key_lifetime: config.keys.publish_session,
             job_lifetime: in_hours.unwrap_or(config.master.keep_jobs_seconds),
             rotation_request: config.process.cachedir.join(".dfn"),

@@ -85,6 +85,7 @@ impl Link {
             note!(Warn, "the state of `minion_blackout` was not saved", cause = error);
         }
         minion.scheduler.take_from_pillar(pillar.map("schedule"));
+        minion.beacons.take_from_pillar(pillar.map("beacons"));
         let (mut resources, outcome) = resource::declared(&minion.platform, &job, &earlier);
         let mut outcome = outcome.and(enrol(&mut resources));
         if resource::by_type(&resources) != resource::by_type(&earlier) {

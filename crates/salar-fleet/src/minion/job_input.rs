@@ -5,6 +5,7 @@ use std::io::Read;
 use std::sync::Arc;
 
 use super::{blackout, running};
+use parking_lot::Mutex;
 use salar_config::{Config, OutputSettings, Overrides};
 use salar_data::secrets::Secrets;
 use salar_data::{Context, Map, Result, Str, Value, bail};
@@ -18,6 +19,7 @@ use crate::fields::Fields;
 use crate::job::{Answer, UNPUBLISHED_JID, UNSTORED_JID, Work};
 use crate::note::note;
 use crate::resource::Share;
+use crate::returners::Route;
 use salar_data::pack;
 
 /// All that a job's process needs. The minion sends it on standard input, where no other process
@@ -65,7 +67,18 @@ impl JobInput {
         let (work, share) = (Work::read(&published)?, Share::from_value(&self.0.raw("share"))?);
         let outbox = channel.as_deref().map(Outbox::new);
         let grains_file = local::grains_stamp(config);
+        let (route, copies) = (route(&published, config), Mutex::new(Vec::new()));
         let deliver = |resource: Option<&str>, answers: Vec<Answer>| {
+            if !route.is_empty() {
+                copies.lock().push(describe(
+                    &published,
+                    &work,
+                    &answers,
+                    resource,
+                    config,
+                    job.secrets(),
+                ));
+            }
             // The next job may target the grain that this one set.
             if resource.is_none()
                 && local::grains_stamp(config) != grains_file
@@ -111,13 +124,25 @@ impl JobInput {
         if let Err(error) = running::forget_own(config) {
             note!(Info, "a job's record stays behind", cause = error);
         }
+        route.deliver(&job, &copies.into_inner(), outbox.is_none_or(|outbox| !outbox.is_down()));
         Ok(())
     }
 }
 
+/// Returns the returners of a job. The setting `return` is not for the minion's own chores and schedule.
+fn route(job: &Map, config: &Config) -> Route {
+    let route = Route::read(job)
+        .inspect_err(|error| note!(Error, "a job's returners cannot be read", cause = error));
+    let is_sent = !job.contains("schedule") && job.allows("return_job");
+    route.unwrap_or_default().and(if is_sent { &config.plugins.returners } else { &[] })
+}
+
 fn refusal(scope: &Scope, job: &Map, work: &Work, pillar: &Map) -> Result<()> {
-    if let Some(field) = ["ret", "module_executors"].into_iter().find(|field| job.flag(field)) {
-        bail!("the job asks for `{field}: {}`, which salar lacks", job.raw(field));
+    if job.flag("module_executors") {
+        bail!(
+            "the job asks for `module_executors: {}`, which salar lacks",
+            job.raw("module_executors")
+        );
     }
     for source in
         [pillar, &scope.grains()?].into_iter().filter(|source| source.flag("minion_blackout"))
@@ -137,6 +162,28 @@ fn refusal(scope: &Scope, job: &Map, work: &Work, pillar: &Map) -> Result<()> {
     Ok(())
 }
 
+/// Returns the fields of a job's return.
+fn describe(
+    job: &Map,
+    work: &Work,
+    answers: &[Answer],
+    resource: Option<&str>,
+    config: &Config,
+    secrets: &Secrets,
+) -> Map {
+    let load = work.report(answers, config, secrets);
+    load.update(
+        &["jid", "user", "metadata", "master_id", "schedule"]
+            .into_iter()
+            .filter_map(|key| Some((key, job.get(key)?)))
+            .collect(),
+    );
+    if let Some(id) = resource {
+        load.insert("resource_id", id);
+    }
+    load
+}
+
 /// Returns the message that carries a job's return, or `None` if the job asks for none.
 pub(super) fn report(
     job: &Map,
@@ -146,22 +193,13 @@ pub(super) fn report(
     config: &Config,
     secrets: &Secrets,
 ) -> Option<Map> {
-    let load = work.report(answers, config, secrets);
-    load.update(
-        &["jid", "user", "metadata", "master_id", "schedule"]
-            .into_iter()
-            .filter_map(|key| Some((key, job.get(key)?)))
-            .collect(),
-    );
+    let load = describe(job, work, answers, resource, config, secrets);
     if job.flag("unasked") {
         load.insert(
             "jid",
             if job.raw("return_job") == UNSTORED_JID { UNSTORED_JID } else { UNPUBLISHED_JID },
         );
         load.insert("arg", secrets.redact_data(&work.arguments));
-    }
-    if let Some(id) = resource {
-        load.insert("resource_id", id);
     }
     job.allows("return_job").then_some(load)
 }

@@ -7,7 +7,6 @@ use std::process::{Child, Stdio};
 use salar_data::secrets::Secrets;
 use salar_data::{Context, Map, Result, Str, error, map};
 
-use super::cache::MinionCache;
 use super::job_input::report;
 use super::link::Link;
 use super::outbox::Outbox;
@@ -39,7 +38,7 @@ impl Minion {
             return Ok(());
         }
         check_jid(&job.field::<String>("jid")?)?;
-        self.start(link, Some(&known), job, &share)
+        self.admit(link, job, &share)
     }
 
     /// Starts a job that no master published. Its return gets a jid from the master.
@@ -47,20 +46,23 @@ impl Minion {
         let job = map! { "fun" => &work.function, "arg" => &work.arguments, "unasked" => true };
         job.update(&extra);
         job.insert("jid", new_jid()?);
-        self.start(link, link.cache().as_deref(), &job, &Share::own())
+        self.admit(link, &job, &Share::own())
     }
 
-    fn start(
-        &self,
-        link: &Link,
-        known: Option<&MinionCache>,
-        job: &Map,
-        share: &Share,
-    ) -> Result<()> {
-        let channel = link.channel();
+    /// Returns all that must be hidden in a job's record and return.
+    pub(super) fn secrets_of(&self, link: &Link, job: &Map) -> Result<Secrets> {
         let secrets = Secrets::of(job.field::<Vec<Str>>("secrets")?);
-        secrets.add(known.map_or(self.config.secrets(), |known| &known.secrets).list());
+        secrets.add(
+            link.cache().map_or_else(|| self.config.secrets().list(), |known| known.secrets.list()),
+        );
         secrets.add(Work::read(job)?.secrets(self.platform.modules.built_in()));
+        Ok(secrets)
+    }
+
+    /// Starts the process of a job.
+    pub(super) fn start(&self, link: &Link, job: &Map, share: &Share) -> Result<()> {
+        let (channel, cache, secrets) = (link.channel(), link.cache(), self.secrets_of(link, job)?);
+        let known = cache.as_deref();
         let job_input = map! {
             "config" => known.map_or(&self.config, |known| &known.config).to_value(),
             "pillar" => known.and_then(|known| known.pillar.clone()),
@@ -88,7 +90,7 @@ impl Minion {
                 .inspect_err(|error| note!(Warn, "a job runs without a record", cause = error))
                 .ok()
         });
-        let (job, answerers) = (job.clone(), share.answerers());
+        let (job, answerers, waiting) = (job.clone(), share.answerers(), self.waiting.clone());
         let (children, pid) =
             (self.children.clone(), started.as_ref().map_or(0, |(_, child)| child.id()));
         spawn("job", move || {
@@ -101,6 +103,7 @@ impl Minion {
                 note!(Warn, "a job's record stays behind", cause = error);
             }
             children.lock().remove(&pid);
+            waiting.wake();
         })
     }
 
@@ -136,7 +139,7 @@ impl Minion {
             }
             remove_own(record.path)?;
         }
-        Ok(())
+        self.report_dropped_jobs(channel, others)
     }
 }
 
@@ -164,7 +167,7 @@ fn wait_for(mut child: Child, job_input: &[u8]) -> Result<()> {
 
 /// Returns an error for a job whose process died. The master keeps only the first return for each
 /// id, so this harms none that was sent.
-fn report_failure(
+pub(super) fn report_failure(
     channel: &Channel,
     job: &Map,
     answerers: &[Option<String>],

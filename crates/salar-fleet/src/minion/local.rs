@@ -23,6 +23,14 @@ pub(crate) enum Request {
     SetSchedule { schedule: Map },
     /// Starts a scheduled job now.
     RunScheduled { name: String, job: Map },
+    /// Asks for the beacons.
+    Beacons,
+    /// Replaces the beacons that are not from pillar.
+    SetBeacons { beacons: Map },
+    /// Asks for the jobs that wait for `process_count_max`.
+    Waiting,
+    /// Ends one of those.
+    Dismiss { jid: String },
 }
 
 impl Request {
@@ -30,6 +38,10 @@ impl Request {
         match self {
             Self::Refresh => map! { "cmd" => "refresh" },
             Self::Schedule => map! { "cmd" => "schedule" },
+            Self::Beacons => map! { "cmd" => "beacons" },
+            Self::SetBeacons { beacons } => map! { "cmd" => "set_beacons", "beacons" => beacons },
+            Self::Waiting => map! { "cmd" => "waiting" },
+            Self::Dismiss { jid } => map! { "cmd" => "dismiss", "jid" => jid },
             Self::SetSchedule { schedule } => {
                 map! { "cmd" => "set_schedule", "schedule" => schedule }
             }
@@ -43,6 +55,10 @@ impl Request {
         Ok(match message.field::<String>("cmd")?.as_str() {
             "refresh" => Self::Refresh,
             "schedule" => Self::Schedule,
+            "beacons" => Self::Beacons,
+            "set_beacons" => Self::SetBeacons { beacons: message.map("beacons") },
+            "waiting" => Self::Waiting,
+            "dismiss" => Self::Dismiss { jid: message.field("jid")? },
             "set_schedule" => Self::SetSchedule { schedule: message.map("schedule") },
             "run_scheduled" => {
                 Self::RunScheduled { name: message.field("name")?, job: message.map("job") }
@@ -90,6 +106,13 @@ pub(super) fn serve_client(minion: &Minion, mut connection: Connection) -> Resul
     let message = connection.receive()?;
     let outcome = catch_panic(|| match Request::read(&message)? {
         Request::Refresh => minion.refresh().inspect(|_| salar_host::release_memory()),
+        Request::Beacons => Ok(minion.beacons.describe().into()),
+        Request::SetBeacons { beacons } => {
+            minion.beacons.replace(beacons);
+            Ok(true.into())
+        }
+        Request::Waiting => Ok(minion.waiting.list().into()),
+        Request::Dismiss { jid } => minion.dismiss(&jid).map(Value::from),
         Request::Schedule => Ok(minion.scheduler.describe().into()),
         Request::SetSchedule { schedule } => {
             minion.scheduler.replace(schedule);

@@ -1,5 +1,6 @@
 //! `salar minion`: signs in, listens for jobs, and starts a process for each.
 
+mod beacons;
 mod blackout;
 mod cache;
 
@@ -13,9 +14,12 @@ pub(crate) mod local;
 mod maintenance;
 mod one_off;
 mod outbox;
+mod own_jobs;
 pub(crate) mod running;
 mod scheduler;
+mod state_runs;
 mod upstream;
+mod waiting;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -28,11 +32,12 @@ use maintenance::Maintenance;
 pub use one_off::OneOffJob;
 use salar_config::Config;
 use salar_data::{Result, Value, bail, error};
-use scheduler::{ScheduleService, Scheduler};
+use scheduler::ScheduleService;
 
 use crate::Platform;
 use crate::daemon::control::ControlSocket;
 use crate::daemon::{Daemon, host, remove_own};
+use crate::modules::schedule::Scheduler;
 use crate::note::note;
 use crate::wire::Address;
 
@@ -43,6 +48,8 @@ struct Minion {
     /// There is a link for each master, or one for all masters in failover, or one with no master.
     links: Vec<Arc<Link>>,
     scheduler: Scheduler,
+    beacons: beacons::Beacons,
+    waiting: Arc<waiting::Waiting>,
     /// Whether `startup_states` have been started.
     started: AtomicBool,
     /// The processes of the jobs that this process has started and still waits for.
@@ -90,6 +97,8 @@ pub fn run(platform: Platform, config: Config, ready: impl FnOnce()) -> Result<(
     let minion = Arc::new(Minion {
         platform,
         scheduler: Scheduler::new(&config),
+        beacons: beacons::Beacons::new(&config),
+        waiting: Arc::default(),
         config,
         links,
         started: AtomicBool::new(false),
@@ -107,6 +116,12 @@ pub fn run(platform: Platform, config: Config, ready: impl FnOnce()) -> Result<(
         daemon.spawn(Box::new(maintenance))?;
     }
     daemon.spawn(Box::new(ScheduleService(minion.clone())))?;
+    if minion.config.minion.process_count_max > 0 {
+        daemon.spawn(Box::new(waiting::Usher(minion.clone())))?;
+    }
+    minion.beacons.start(&minion);
+    let owner = minion.clone();
+    crate::engines::start(&daemon, &minion.config, move || owner.own_job())?;
 
     note!(Info, "the minion has started", id = minion.config.machine.id);
     ready();

@@ -39,6 +39,11 @@ impl<'a> Outbox<'a> {
         Self { channel, down: AtomicBool::new(false) }
     }
 
+    /// Tells whether the master has failed to take a return.
+    pub(super) fn is_down(&self) -> bool {
+        self.down.load(Ordering::Relaxed)
+    }
+
     /// Sends a return, and keeps it on disk if that fails.
     pub(super) fn post(&self, load: Map) {
         load.insert("cmd", "_return");

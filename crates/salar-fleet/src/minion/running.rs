@@ -25,6 +25,17 @@ pub(super) fn path(config: &Config, pid: u32) -> Result<PathBuf> {
     Ok(folder(config)?.join(pid.to_string()))
 }
 
+/// Returns the copy of a job that others may see.
+pub(super) fn without_secrets(job: &Map, secrets: &Secrets) -> Map {
+    let job = job.shallow_copy();
+    job.remove("secrets");
+    job.insert("arg", secrets.redact_data(&job.raw("arg")));
+    if let Some(options) = job.get("ret_kwargs") {
+        job.insert("ret_kwargs", secrets.redact_data(&options));
+    }
+    job
+}
+
 /// Records a job's process, and returns the file to remove when the process has ended.
 #[expect(clippy::disallowed_methods, reason = "a sync would cost every job more than a ping takes")]
 pub(super) fn record(
@@ -34,9 +45,7 @@ pub(super) fn record(
     secrets: &Secrets,
     if_lost: Map,
 ) -> Result<PathBuf> {
-    let (job, path) = (job.shallow_copy(), path(config, pid)?);
-    job.remove("secrets");
-    job.insert("arg", secrets.redact_data(&job.raw("arg")));
+    let (job, path) = (without_secrets(job, secrets), path(config, pid)?);
     job.insert("pid", pid);
     job.insert("born", Process::find(pid).map(|process| process.born));
     job.insert(IF_LOST, if_lost);

@@ -143,9 +143,12 @@ impl Upstream for Remote {
     }
 
     fn tops(&self, scope: &Scope) -> Result<Map> {
-        if self.local.is_some()
-            || scope.id() != self.channel.identity.id.as_str()
-            || self.channel.credentials()?.native
+        if let Some(local) = &self.local {
+            return local.tops(scope);
+        }
+        // A salar master says with its settings whether it has any, which saves a run a request.
+        if scope.id() != self.channel.identity.id.as_str()
+            || (self.channel.credentials()?.native && !self.master_settings()?.flag("has_tops"))
         {
             return Ok(Map::new());
         }

@@ -1,6 +1,7 @@
 use salar_data::{Arguments, Map, Result, Value};
 use salar_engine::{Call, Function, Module, function};
 
+use super::banks;
 use crate::MasterData;
 use crate::job::Target;
 use crate::selection::Unknown;
@@ -10,17 +11,23 @@ const GRAINS: u8 = 1;
 const PILLAR: u8 = 2;
 const MINE: u8 = 4;
 
-pub const MODULE: Module = Module::new("cache", "What the master remembers of each minion.")
-    .functions(&[
-        function::<Clear<{ GRAINS | PILLAR | MINE }>>("clear_all"),
-        function::<Clear<GRAINS>>("clear_grains"),
-        function::<Clear<MINE>>("clear_mine"),
-        function::<ClearEntry>("clear_mine_func"),
-        function::<Clear<PILLAR>>("clear_pillar"),
-        function::<Show<GRAINS>>("grains").reads(),
-        function::<Show<MINE>>("mine").reads(),
-        function::<Show<PILLAR>>("pillar").reads(),
-    ]);
+pub const MODULE: Module =
+    Module::new("cache", "What the master remembers of each minion, and for operators.").functions(
+        &[
+            function::<Clear<{ GRAINS | PILLAR | MINE }>>("clear_all"),
+            function::<Clear<GRAINS>>("clear_grains"),
+            function::<Clear<MINE>>("clear_mine"),
+            function::<ClearEntry>("clear_mine_func"),
+            function::<Clear<PILLAR>>("clear_pillar"),
+            function::<banks::Fetch>("fetch").reads(),
+            function::<banks::Flush>("flush"),
+            function::<Show<GRAINS>>("grains").reads(),
+            function::<banks::List>("list").reads(),
+            function::<Show<MINE>>("mine").reads(),
+            function::<Show<PILLAR>>("pillar").reads(),
+            function::<banks::Put>("store"),
+        ],
+    );
 
 #[derive(Arguments)]
 struct Whose {

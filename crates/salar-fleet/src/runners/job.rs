@@ -7,6 +7,7 @@ use salar_data::{Args, Map, Result, Str, map};
 use salar_engine::{Job, JobOptions};
 
 use super::Family;
+use super::under_way::Record;
 use crate::daemon::catch_panic;
 use crate::job::{Answer, Work, new_jid, pack_arguments};
 use crate::note::note;
@@ -44,15 +45,17 @@ impl RunnerJob {
         user: &str,
     ) -> Result<Self> {
         let RunnerCall { family, name, args, secrets } = &call;
-        family.registry().function(name)?;
+        family.check_on(data, platform, name)?;
         let config = &data.config;
         let hidden = Secrets::of([secrets.clone(), config.secrets().list()].concat());
         hidden.add(family.registry().secret_arguments(name, args));
         let function = format!("{}.{name}", family.name());
         let arguments = hidden.redact_data(&pack_arguments(args.clone()));
-        // Looking at the store must not fill it, and keys and pillar stay out of it.
+        // Looking at the store must not fill it, and keys, settings and pillar stay out of it.
         let stored = *family == Family::Runner
-            && !["jobs.", "cache.", "pillar."].iter().any(|module| name.starts_with(module))
+            && !["jobs.", "cache.", "config.", "pillar.", "sdb."]
+                .iter()
+                .any(|module| name.starts_with(module))
             && config.master.job_cache
             && config.master.runner_returns;
         let load = map! { "fun" => &function, "arg" => &arguments, "tgt" => &config.machine.id, "tgt_type" => "list", "user" => user };
@@ -90,14 +93,23 @@ impl RunnerJob {
 
     /// Calls the function, and returns its answer and the data of the job's last event.
     pub fn finish(self) -> (Result<Answer>, Map) {
+        let (outcome, event) = self.finish_masked();
+        event.insert("return", outcome.clone().unwrap_or_else(Answer::failure).value);
+        (outcome, event)
+    }
+
+    /// Does what [`RunnerJob::finish`] does, but the data of the event has its secrets masked.
+    pub(crate) fn finish_masked(self) -> (Result<Answer>, Map) {
+        // A runner must work on a full disk too.
+        let _record = self.stored.then(|| Record::keep(&self.data.config, &self.event).ok());
         let RunnerCall { family, name, args, .. } = &self.call;
         let outcome = catch_panic(|| {
-            let function = family.registry().function(name)?;
-            let returned = self.job.call_entry(name, function, args.clone())?;
+            let returned =
+                self.job.call_entry(name, &*family.find(&self.job, name)?, args.clone())?;
             Ok(Answer { value: returned.output.to_value(), retcode: returned.retcode })
         });
         let Answer { value, retcode } = outcome.clone().unwrap_or_else(Answer::failure);
-        let masked = Work::one(name, Args::new()).masked(&value, self.job.secrets());
+        let masked = Work::one(name, args.clone()).masked(&value, self.job.secrets());
         let returned = map! { "return" => masked, "retcode" => retcode, "success" => retcode == 0 };
         let keep = || self.data.store()?.add_return(&self.jid, &self.job.id(), &returned);
         if let Some(Err(error)) = self.stored.then(keep) {
@@ -110,7 +122,6 @@ impl RunnerJob {
             announced.remove("return");
         }
         self.announce("ret", announced);
-        event.insert("return", value);
         (outcome, event)
     }
 }

@@ -16,6 +16,7 @@ pub const MODULE: Module = Module::new("jobs", "The job store.").functions(&[
     function::<List>("list_jobs").reads(),
     function::<Latest>("list_jobs_filter").reads(),
     function::<Lookup>("lookup_jid").reads(),
+    function::<super::under_way::List>("master").reads(),
     function::<Describe<true>>("print_job").reads(),
 ]);
 

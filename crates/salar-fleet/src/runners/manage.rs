@@ -12,10 +12,18 @@ use crate::keys::{KeyAction, KeySelection, KeyState};
 
 pub const MODULE: Module = Module::new("manage", "Which minions are there.").functions(&[
     function::<Up>("alived").reads(),
+    function::<Up>("allowed").reads(),
     function::<Down>("down"),
+    function::<Up>("joined").reads(),
+    function::<Down>("list_not_state").reads(),
+    function::<Up>("list_state").reads(),
     function::<Down>("not_alived").reads(),
+    function::<Down>("not_allowed").reads(),
+    function::<Down>("not_joined").reads(),
     function::<Down>("not_present").reads(),
+    function::<Down>("not_reaped").reads(),
     function::<Up>("present").reads(),
+    function::<Up>("reaped").reads(),
     function::<Status>("status").reads(),
     function::<Up>("up").reads(),
     function::<Versions>("versions").reads(),
@@ -97,6 +105,7 @@ impl Function for Down {
     fn call(self, cx: &Call) -> Result<Value> {
         let down = ids(self.status.ask(cx, "test.ping")?.1);
         if self.removekeys {
+            cx.host_mut()?;
             MasterData::of(cx)?.change_keys(
                 KeyAction::Delete,
                 &KeySelection([(KeyState::Accepted, down.clone())].into()),

@@ -1,24 +1,38 @@
 //! What runs on the master itself: runners, and the wheel that manages keys.
 
+mod banks;
 mod cache;
+mod event;
 mod fileserver;
 mod job;
 mod jobs;
 mod manage;
 mod mine;
 mod pillar;
+mod reactor;
 mod resource;
+mod salt;
+mod saltutil;
+mod settings;
 mod state;
+mod survey;
+mod under_way;
 mod wheel;
+
+use std::sync::Arc;
 
 pub use job::{RunnerCall, RunnerJob};
 use salar_data::{Args, Arguments, Map, Result, Value};
-use salar_engine::{Call, Caller, Registry, Scope};
+use salar_engine::source::FunctionRef;
+use salar_engine::{Call, Caller, JobOptions, Registry, Scope};
 use salar_host::HostMut;
+use salar_python::{Custom, Offering};
+pub(crate) use salt::publish;
 
-use crate::MasterData;
-use crate::client::{Order, Reveal, operator};
+use crate::client::{Order, operator};
+use crate::hosting::host_briefly;
 use crate::job::{Answer, Target, Work, with_named};
+use crate::{MasterData, Platform};
 
 /// The two kinds of function that run on the master.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,6 +50,49 @@ impl Family {
         }
     }
 
+    /// Returns the module and the name of a function that only Python can have.
+    fn in_python(self, name: &str) -> Option<(&str, &str)> {
+        name.split_once('.')
+            .filter(|_| self == Self::Runner && self.registry().find_function(name).is_none())
+    }
+
+    /// Fails unless a function is built in or may be in Python. It loads no module.
+    pub(crate) fn check(self, scope: &Scope, name: &str) -> Result<()> {
+        match self.in_python(name) {
+            Some((module, function))
+                if Custom::of(scope).may_host(Offering::Runner, module, function)? =>
+            {
+                Ok(())
+            }
+            _ => self.registry().function(name).map(drop),
+        }
+    }
+
+    /// Checks a function as [`Family::check`] does, and starts a job for that only if it must.
+    pub(crate) fn check_on(
+        self,
+        data: &Arc<MasterData>,
+        platform: &Platform,
+        name: &str,
+    ) -> Result<()> {
+        match self.in_python(name) {
+            Some(_) => self.check(&*data.job(platform, JobOptions::default())?, name),
+            None => self.registry().function(name).map(drop),
+        }
+    }
+
+    /// Finds a built-in function, or else a runner of the tree's or of an installed Salt. The built-in ones
+    /// come first, so that they work while the file roots cannot be read.
+    pub(crate) fn find(self, scope: &Scope, name: &str) -> Result<FunctionRef> {
+        if let Some((module, function)) = self.in_python(name) {
+            host_briefly(scope);
+            if let Some(found) = Custom::of(scope).hosted(Offering::Runner, module, function)? {
+                return Ok(found.into_function());
+            }
+        }
+        self.registry().function(name).map(|entry| FunctionRef::Static(entry))
+    }
+
     /// Returns the functions of the family.
     pub fn registry(self) -> Registry {
         let runners = [
@@ -48,6 +105,13 @@ impl Family {
             &pillar::MODULE,
             &resource::MODULE,
             &state::MODULE,
+            &event::MODULE,
+            &reactor::MODULE,
+            &salt::MODULE,
+            &saltutil::MODULE,
+            &settings::CONFIG,
+            &settings::SDB,
+            &survey::MODULE,
         ];
         match self {
             Self::Runner => Registry::new("`salar run`", &runners),
@@ -76,9 +140,9 @@ impl NestedCall {
     pub(crate) fn run(&self, scope: &Scope, host: &HostMut, family: Family) -> Result<Answer> {
         MasterData::of(scope)?;
         let args = Args { positional: self.arg.clone(), ..Args::from_map(&self.extra) };
-        let function = family.registry().function(&self.name)?;
+        let function = family.find(scope, &self.name)?;
         let cx = Call::changing(scope, host, Caller::Job);
-        let output = cx.enter(&self.name, function, with_named(args, &self.kwarg))?;
+        let output = cx.enter(&self.name, &*function, with_named(args, &self.kwarg))?;
         Ok(Answer { value: output.to_value(), retcode: cx.retcode() })
     }
 }
@@ -87,5 +151,5 @@ impl NestedCall {
 pub(crate) fn order(scope: &Scope, target: Target, work: Work) -> Order {
     let user = scope.user().map_or_else(operator, |user| user.to_string());
     let secrets = scope.secrets().within(&work.arguments);
-    Order { target, work, user, metadata: None, secrets, reveal: Reveal::Nothing }
+    Order { user, secrets, ..Order::new(target, work) }
 }

@@ -1,5 +1,6 @@
 //! What a master keeps: jobs and returns, minions' data, the mine and the resource registry.
 
+mod banks;
 mod inherit;
 mod jobs;
 mod minions;
@@ -12,6 +13,7 @@ mod tokens;
 
 pub(crate) use jobs::StoredJob;
 pub(crate) use minions::Bank;
+pub(crate) use postgres::Database;
 pub(crate) use resources::Registered;
 use salar_config::Config;
 use salar_data::{Context, Map, Result, Value, bail, error};

@@ -24,9 +24,26 @@ pub(super) struct Postgres {
     address: Address,
     /// How long the server may take over a login or a statement.
     timeout: Duration,
+    /// The setting that gives that time.
+    timeout_name: &'static str,
     /// It is made again after a fault.
     connection: Option<Connection>,
     in_transaction: bool,
+}
+
+/// A PostgreSQL database that is not the job store.
+pub(crate) struct Database(Postgres);
+
+impl Database {
+    /// Reads a URL. The connection is made when it is first needed.
+    pub(crate) fn new(url: &str, timeout: Duration) -> Result<Self> {
+        Ok(Self(Postgres { timeout_name: "returner_timeout", ..Postgres::new(url, timeout)? }))
+    }
+
+    /// Runs a statement, whose parameters are text, integers or bytes.
+    pub(crate) fn execute(&mut self, statement: &str, parameters: &[Value]) -> Result<()> {
+        self.0.execute(statement, parameters).map(drop)
+    }
 }
 
 struct Connection {
@@ -64,7 +81,13 @@ impl Postgres {
         if config.get_application_name().is_none() {
             config.application_name("salar");
         }
-        Ok(Self { address, timeout, connection: None, in_transaction: false })
+        Ok(Self {
+            address,
+            timeout,
+            timeout_name: "job_store_timeout",
+            connection: None,
+            in_transaction: false,
+        })
     }
 
     /// Names the database and its host, for messages.
@@ -82,7 +105,11 @@ impl Postgres {
 
     fn wait<T>(&self, runtime: &Runtime, work: impl Future<Output = T>) -> Result<T> {
         runtime.block_on(async { tokio::time::timeout(self.timeout, work).await }).map_err(|_| {
-            error!("it did not answer within {} s (`job_store_timeout`)", self.timeout.as_secs())
+            error!(
+                "it did not answer within {} s (`{}`)",
+                self.timeout.as_secs(),
+                self.timeout_name
+            )
         })
     }
 

@@ -1,6 +1,7 @@
 """The conversation with salar. Either side may ask while it waits for an answer."""
 
 import os
+import select
 import threading
 from typing import Any, Callable, Dict, List
 
@@ -20,6 +21,13 @@ handlers: Dict[str, Callable[..., object]] = {}
 
 def is_forked() -> bool:
     return os.getpid() != _pid
+
+
+def await_end() -> None:
+    """Returns once salar has gone."""
+    watcher = select.poll()
+    watcher.register(_socket, select.POLLHUP)
+    watcher.poll()
 
 
 def send(body: bytearray) -> None:

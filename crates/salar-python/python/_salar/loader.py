@@ -15,6 +15,7 @@ File = Dict[str, Any]
 
 SCHEME = "salt://"
 PREFIX = "salt.loaded.ext."
+HOSTED = ("_beacons", "_engines", "_returners", "_runners", "_tops")
 
 # Every module of the tree, and the variables of the current call that all of them see.
 modules: List[ModuleType] = []
@@ -36,6 +37,9 @@ def execute(module: ModuleType, file: File) -> None:
     vars(module).update(dunders.ALL, **variables, __file__=file["path"])
     if "text" not in file or "logging" in file["text"] or "import salt" in file["text"]:
         logs.connect()
+    folder = next((each for each in (file.get("module") or file["name"]).split("/")[:2] if each in HOSTED), None)
+    if folder:
+        importlib.import_module("_salar.hosted").prepare(module, folder, file.get("text"))
     exec(compiled(file), vars(module))  # noqa: S102
 
 

@@ -24,6 +24,33 @@ const INTERNAL: [&str; 14] = [
     "saltutil", "schedule", "state", "sys",
 ];
 
+/// These runners work on the keys, caches or sockets of Salt's own master. They are never bridged.
+const INTERNAL_RUNNERS: &[&str] = &[
+    "auth",
+    "batch",
+    "cache",
+    "cluster",
+    "config",
+    "doc",
+    "event",
+    "fileserver",
+    "git_pillar",
+    "jobs",
+    "manage",
+    "match",
+    "mine",
+    "pillar",
+    "pki",
+    "reactor",
+    "resource",
+    "salt",
+    "saltutil",
+    "sdb",
+    "ssh",
+    "state",
+    "survey",
+];
+
 /// Tells whether a module of Salt's, or one of its members, cannot work inside salar.
 pub(super) fn is_internal(offering: Offering, name: &str) -> bool {
     match offering {
@@ -33,7 +60,15 @@ pub(super) fn is_internal(offering: Offering, name: &str) -> bool {
         Offering::State | Offering::Function => {
             INTERNAL.contains(&name.split('.').next().unwrap_or_default())
         }
-        Offering::Pillar | Offering::Sdb => false,
+        Offering::Engine => {
+            ["reactor", "thorium"].contains(&name.split('.').next().unwrap_or_default())
+        }
+        Offering::Runner => INTERNAL_RUNNERS.contains(&name.split('.').next().unwrap_or_default()),
+        Offering::Pillar
+        | Offering::Sdb
+        | Offering::Beacon
+        | Offering::Returner
+        | Offering::Top => false,
     }
 }
 
@@ -45,6 +80,11 @@ pub enum Offering {
     Pillar,
     Sdb,
     Renderer,
+    Beacon,
+    Engine,
+    Returner,
+    Runner,
+    Top,
 }
 
 impl From<Kind> for Offering {
@@ -54,14 +94,23 @@ impl From<Kind> for Offering {
 }
 
 impl Offering {
+    /// The kinds of code that a master or a minion runs by itself.
+    pub const HOSTED: [Self; 5] =
+        [Self::Beacon, Self::Engine, Self::Returner, Self::Runner, Self::Top];
+
     /// Returns the folder of a tree that would hold such a module. Salt's own lacks the underscore.
-    pub(crate) fn folder(self) -> &'static str {
+    pub fn folder(self) -> &'static str {
         match self {
             Self::State => "_states",
             Self::Function => "_modules",
             Self::Pillar => "_pillar",
             Self::Sdb => "_sdb",
             Self::Renderer => "_renderers",
+            Self::Beacon => "_beacons",
+            Self::Engine => "_engines",
+            Self::Returner => "_returners",
+            Self::Runner => "_runners",
+            Self::Top => "_tops",
         }
     }
 }

@@ -144,6 +144,15 @@ impl Upstream for Controller {
         Map::from_value(reply.outcome()?)
     }
 
+    fn tops(&self, scope: &salar_engine::Scope) -> Result<Map> {
+        if scope.settings().plugins.master_tops.is_empty() {
+            return Ok(Map::new());
+        }
+        Map::from_value(
+            self.link.ask("tops", map! { "grains" => scope.grains()? })?.next()?.outcome()?,
+        )
+    }
+
     fn mine(&self, request: Map) -> Result<Option<Value>> {
         self.ask("mine", map! { "request" => request })
     }

@@ -187,9 +187,8 @@ impl Agent {
                             self.serving.scope.events().notify(Event::Progress(&text));
                         }
                     }
-                    "bundle" | "environments" | "fetch" | "list" | "mine" | "pillar" | "python" => {
-                        self.serving.answer(&message, &mut self.connection)?
-                    }
+                    "bundle" | "environments" | "fetch" | "list" | "mine" | "pillar" | "python"
+                    | "tops" => self.serving.answer(&message, &mut self.connection)?,
                     kind => {
                         let is_own = message.field::<Option<u16>>("depth")? == Some(1);
                         if is_own && kind == "refused" {

@@ -58,6 +58,7 @@ impl Serving {
             "list" => self.list(question),
             "pillar" => return connection.send(&self.pillar(question)),
             "mine" => self.mine(question),
+            "tops" => self.tops(question),
             "bundle" => self.bundle(question),
             _ => match place(question, "path")
                 .and_then(|(saltenv, path)| self.open(&saltenv, &path))
@@ -117,6 +118,13 @@ impl Serving {
         let fields = ["cmd", "tgt", "tgt_type", "delimiter", "fun"].into_iter();
         let request = fields.filter_map(|name| Some((name, asked.get(name)?))).collect();
         self.scope.mine(request).map(Option::unwrap_or_default)
+    }
+
+    fn tops(&self, question: &Message) -> Result<Value> {
+        let grains: Map = question.field("grains")?;
+        grains.update(&self.identity());
+        let tops = Job::for_other(&self.scope, self.machine(grains))?.master_tops();
+        tops.map(Value::from).map_err(|error| error.redacted(self.scope.secrets()))
     }
 
     fn list(&self, question: &Message) -> Result<Value> {

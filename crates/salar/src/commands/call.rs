@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use salar_config::{
     Config, MachineSettings, MinionSettings, OutputSettings, Overrides, ProcessSettings, Role,
@@ -15,8 +16,9 @@ use super::exit_status;
 use crate::invocation::Invocation;
 use crate::jobs::{Log, platform};
 use crate::output::{Format, Printer, Return, SinkFlags};
+use crate::returning::Returning;
 use crate::target::Placement;
-use crate::words::Reading;
+use crate::words::{Reading, seconds};
 use crate::{console, jobs, logging};
 
 const NO_SUCH_FUNCTION: u8 = 255;
@@ -79,6 +81,11 @@ pub struct Call {
     #[arg(long, value_name = "HOST", conflicts_with_all = ["local", "on"])]
     master: Option<String>,
 
+    /// How many seconds signing in to the master may take [default: 60]
+    #[arg(short = 't', long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+    #[command(flatten)]
+    returning: Returning,
     #[command(flatten)]
     placement: Placement,
     #[command(flatten)]
@@ -104,6 +111,10 @@ impl Call {
             None => ("grains.items".into(), Vec::new()),
         };
         let args = self.reading.parse(&function, &words)?;
+        let route = self.returning.route()?;
+        if !route.ret.is_empty() && (self.resources || !self.placement.is_here()) {
+            bail!("--return is for a call on this machine alone");
+        }
         if self.resources {
             let (text, worst) = self.on_resources(&job, &printer, &function, args)?;
             return sink.write(&text).map(|()| self.status(worst));
@@ -142,7 +153,10 @@ impl Call {
         if let Some((signed_in, (_, returned))) =
             signed_in.filter(|_| self.placement.is_here()).zip(returns.first())
         {
-            signed_in.report(&Work::one(&function, args), &returned.clone().into());
+            signed_in.report(&Work::one(&function, args.clone()), &returned.clone().into());
+        }
+        if let Some((_, returned)) = returns.first().filter(|_| !route.ret.is_empty()) {
+            route.deliver_answer(&job, &Work::one(&function, args), &returned.clone().into())?;
         }
         // The process is about to end, which frees them faster.
         std::mem::forget((shown, returns, (!has_master(job.settings())).then_some(job)));
@@ -204,6 +218,7 @@ impl Call {
             .set_some(ProcessSettings::CACHEDIR, cachedir.as_ref())
             .set_some(ProcessSettings::STATE_LOCK_DIR, cachedir)
             .set_some(OutputSettings::SHOW_SECRETS, self.show_secrets.then_some(true))
+            .set_some(MinionSettings::AUTH_TIMEOUT, self.timeout.map(|it| it.as_secs_f64()))
             .set_some(MinionSettings::MASTER, self.master.as_ref());
         let config = self.invocation.begin(host, Role::Minion, &flags)?;
         if self.local || self.doc || !self.placement.is_here() || !has_master(&config) {

@@ -7,7 +7,7 @@ use salar_config::Overrides;
 
 use salar_data::secrets::Secrets;
 use salar_data::{Error, Location, Map, Result, Severity, error};
-use salar_engine::source::is_custom_code;
+use salar_engine::source::{is_custom_code, is_hosted_code};
 use salar_engine::{
     Event, FileServer, Listing, Matches, Observer, PillarCompiler, Problems, Run, Upstream,
 };
@@ -135,7 +135,7 @@ fn needing_python(run: &Run, problems: &mut Problems) -> Result<Vec<String>> {
     }
     for path in run.files().list(&run.settings().saltenv(), "")?.files {
         let is_code = path.starts_with('_') && path.ends_with(".py") && path.contains('/');
-        if is_code && !is_custom_code(&path) {
+        if is_code && !is_custom_code(&path) && !is_hosted_code(&path) {
             problems.warn(error!("salar does not run salt://{path}"));
         }
     }
@@ -204,6 +204,10 @@ impl FileServer for Watched {
 }
 
 impl Upstream for Watched {
+    fn tops(&self, scope: &salar_engine::Scope) -> Result<Map> {
+        self.local.tops(scope)
+    }
+
     fn pillar(&self, compiler: &PillarCompiler) -> Result<Map> {
         self.local.pillar(compiler)
     }

@@ -38,7 +38,7 @@ impl Daemon {
             .set_some(ProcessSettings::PIDFILE, self.pid_file);
         let (mut config, warnings) = self.invocation.configuration(host, role, &flags)?;
         if self.daemon && !self.detached {
-            return detach();
+            return detach(false);
         }
         if role == Role::Minion {
             config = with_lasting_id(host, config)?;
@@ -71,15 +71,20 @@ impl Daemon {
 /// What a detached daemon says last on the pipe to its parent.
 const READY: u8 = 0;
 
-/// Starts the daemon, and waits until it is at work or has failed.
-fn detach() -> Result<u8> {
+/// Starts this command again with `--detached`, and waits until it is at work or has failed. With
+/// `repeats`, what it has said until then is printed in either case.
+pub(super) fn detach(repeats: bool) -> Result<u8> {
     let (failed, mut words) = (|| "cannot go into the background", std::env::args_os());
+    let (program, mut words) = (words.next().unwrap_or_default(), words.collect::<Vec<_>>());
+    words.insert(
+        words.iter().position(|word| word == "--").unwrap_or(words.len()),
+        "--detached".into(),
+    );
     let (pipe, its_end) = std::io::pipe().context(failed)?;
     let mut child =
         Command::new(std::env::current_exe().context(|| "cannot find salar's own path")?)
-            .arg0(words.next().unwrap_or_default())
+            .arg0(program)
             .args(words)
-            .arg("--detached")
             .process_group(0)
             .stdin(Stdio::null())
             .stdout(Stdio::null())
@@ -88,14 +93,18 @@ fn detach() -> Result<u8> {
             .context(failed)?;
     let mut said = Vec::new();
     BufReader::new(pipe).read_until(READY, &mut said).context(failed)?;
-    if said.ends_with(&[READY]) {
-        return Ok(0);
+    if let Some(said) = said.strip_suffix(&[READY]) {
+        return std::io::stderr()
+            .write_all(if repeats { said } else { &[] })
+            .context(failed)
+            .map(|()| 0);
     }
     std::io::stderr().write_all(&said).context(failed)?;
     child.wait().context(failed).map(|_| 1)
 }
 
-fn leave_parent() -> std::io::Result<()> {
+/// Tells the process that waits in [`detach`] that this one is at work.
+pub(super) fn leave_parent() -> std::io::Result<()> {
     let mut stderr = std::io::stderr().lock();
     stderr.write_all(&[READY])?;
     // Standard output goes nowhere.

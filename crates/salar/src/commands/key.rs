@@ -65,6 +65,9 @@ struct Action {
 pub struct Key {
     #[command(flatten)]
     action: Action,
+    /// The word that Salt's manual puts after -F, which changes nothing
+    #[arg(requires = "finger_all", value_parser = ["master"])]
+    master: Option<String>,
     /// Do not ask
     #[arg(short = 'y', long)]
     yes: bool,

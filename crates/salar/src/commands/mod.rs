@@ -17,6 +17,7 @@ mod run;
 mod ssh;
 mod terraform;
 mod test;
+mod versions;
 
 pub use agent::Agent;
 pub use apply::{Apply, Plan};
@@ -35,6 +36,7 @@ pub use run::Run;
 pub use ssh::Ssh;
 pub use terraform::Terraform;
 pub use test::Test;
+pub use versions::versions_report;
 
 /// The status of `exec` and `ssh` when the target selects nothing.
 const NOTHING_MATCHED: u8 = 2;

@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use salar_config::{MasterSettings, Overrides, Role};
-use salar_data::{Result, Severity, Value, error};
+use salar_data::{Context, Result, Severity, Value, error};
 use salar_fleet::MasterData;
 use salar_fleet::client::operator;
 use salar_fleet::job::Answer;
@@ -10,6 +10,7 @@ use salar_fleet::runners::{Family, RunnerCall, RunnerJob};
 use salar_host::Host;
 use salar_modules::sys::manual;
 
+use super::daemon::{detach, leave_parent};
 use crate::console;
 use crate::invocation::Invocation;
 use crate::jobs::{Log, platform};
@@ -30,6 +31,11 @@ pub struct Run {
     /// How many seconds a minion may be quiet before it is asked whether it still runs a job [default: 5]
     #[arg(short = 't', long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
+    /// Print the tag of the run's events, and leave it running in the background
+    #[arg(long = "async")]
+    detach: bool,
+    #[arg(long, hide = true)]
+    detached: bool,
     /// Print the id of the run first
     #[arg(long)]
     show_jid: bool,
@@ -46,6 +52,9 @@ impl Run {
         let Some(function) = self.function.as_ref().filter(|_| !self.doc) else {
             return self.manual();
         };
+        if self.detach && !self.detached {
+            return detach(true);
+        }
         let timeout = self.timeout.map(|timeout| timeout.as_secs_f64());
         let flags = Overrides::new().set_some(MasterSettings::TIMEOUT, timeout);
         let config = self.invocation.begin(host, Role::Master, &flags)?;
@@ -64,6 +73,13 @@ impl Run {
         run.print_events_with(console::print_while_read);
         if self.show_jid {
             console::print_error(&format!("jid: {}\n", run.jid));
+        }
+        if self.detached {
+            let (tag, jid) = (&run.tag, &run.jid);
+            console::print_error(&format!(
+                "This execution is running under tag {tag}\n`salar run jobs.lookup_jid {jid}` will show its result\n"
+            ));
+            leave_parent().context(|| "cannot go into the background")?;
         }
         let Answer { value, retcode } = match run.finish().0 {
             Ok(answer) => answer,

@@ -3,6 +3,7 @@
 mod highstate;
 mod nested;
 mod sink;
+mod table;
 
 use salar_config::Config;
 use salar_data::{Map, Result, Value, error, json, map, yaml};
@@ -23,6 +24,9 @@ pub enum Format {
     #[value(name = "newline_values_only")]
     Values,
     Raw,
+    Pprint,
+    Table,
+    Progress,
     Quiet,
 }
 
@@ -108,6 +112,11 @@ impl Printer {
         self.chosen.is_some_and(|format| !matches!(format, Format::Highstate | Format::Nested))
     }
 
+    /// Tells whether only the count of the returns is to be shown.
+    pub fn is_progress(&self) -> bool {
+        self.chosen == Some(Format::Progress)
+    }
+
     pub fn is_chosen(&self) -> bool {
         self.chosen.is_some()
     }
@@ -149,7 +158,9 @@ impl Printer {
     fn render(&self, whole: &Value, returns: &[Return], usual: Format) -> Result<String> {
         let each = |print: &dyn Fn(&Return) -> String| returns.iter().map(print).collect();
         Ok(match self.format(usual) {
-            Format::Quiet => String::new(),
+            Format::Quiet | Format::Progress => String::new(),
+            Format::Pprint => salar_jinja::python::pprint(whole)? + "\n",
+            Format::Table => table::render(whole, 0, self.paint),
             Format::Json => {
                 let style = usize::try_from(self.indent.unwrap_or(4))
                     .map_or_else(|_| Default::default(), json::Style::indented);

@@ -115,11 +115,11 @@ fn configuration_comes_in_layers() {
 #[test]
 fn a_setting_that_supplies_states_is_not_passed_over() {
     let scratch = Scratch::with_main(STATES);
-    scratch.write("conf/minion.d/x.conf", "test: False\nmaster_tops: {vault: hunter2}");
+    scratch.write("conf/minion.d/x.conf", "test: False\ndisable_pillars: [hunter2]");
     scratch
         .call("state.apply main")
         .exits(1)
-        .says("`master_tops`")
+        .says("`disable_pillars`")
         .says("x.conf:2:1")
         .never_says("hunter2");
 }

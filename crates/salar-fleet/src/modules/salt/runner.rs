@@ -36,7 +36,7 @@ impl<const WHEEL: bool> State for Runner<WHEEL> {
         Ok(Outcome::new(good, comment).changes(map! { "return" => answer.value }))
     }
 
-    fn lint(&self, _: &Step) -> Result<()> {
-        Self::FAMILY.registry().function(&self.nested_call.name).map(drop)
+    fn lint(&self, cx: &Step) -> Result<()> {
+        Self::FAMILY.check(cx, &self.nested_call.name)
     }
 }

@@ -6,17 +6,15 @@ use salar_data::{Arguments, Prerequisite, Result, Value, error};
 use salar_engine::Step;
 
 use crate::MasterData;
-use crate::client::{Batch, NoReturn, Options, Returned};
+use crate::client::{Batch, NoReturn, Options, Order, Returned};
 use crate::job::{Target, Work};
+use crate::returners::Route;
 use crate::runners::order;
 
 #[derive(Arguments)]
 #[arg(refuse(
     ssh = "declare the hosts as `ssh` resources",
     roster = "declare the hosts as `ssh` resources",
-    ret = "salar has no returners",
-    ret_config = "salar has no returners",
-    ret_kwargs = "salar has no returners",
 ))]
 pub struct Targeting {
     /// The target expression.
@@ -32,6 +30,8 @@ pub struct Targeting {
     subset: Option<usize>,
     /// Minions whose failure does not count.
     fail_minions: Vec<String>,
+    #[arg(flatten)]
+    route: Route,
 }
 
 impl Targeting {
@@ -49,7 +49,10 @@ impl Targeting {
                 .map_or(cx.settings().run.failhard, |flag| flag.is_truthy()),
             ..Options::new(&master_data.config, self.timeout)
         };
-        let order = order(cx, Target::new(&self.tgt, &self.tgt_type)?, work);
+        let order = Order {
+            route: self.route.clone(),
+            ..order(cx, Target::new(&self.tgt, &self.tgt_type)?, work)
+        };
         let mut returns = master_data.connect()?.collect(&order, &options)?;
         if expected
             && returns

@@ -22,3 +22,15 @@ sync-states:
 ## saltutil.sync_utils
 sync-utils:
   saltutil.sync_utils
+
+## saltutil.sync_beacons
+sync-beacons:
+  saltutil.sync_beacons
+
+## saltutil.sync_engines
+sync-engines:
+  saltutil.sync_engines
+
+## saltutil.sync_returners
+sync-returners:
+  saltutil.sync_returners

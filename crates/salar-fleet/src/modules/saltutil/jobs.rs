@@ -1,18 +1,50 @@
-use salar_data::{Arguments, Map, Result, Value, glob};
+use salar_data::{Arguments, Map, Result, Value, bail, glob};
 use salar_engine::{Call, Function};
 
 use crate::fields::Fields;
-use crate::minion::running;
+use crate::minion::{local, running};
 
+/// Returns the jobs that wait for a place, and those that run. In this order, one that starts meanwhile is
+/// not missed, and none starts because another was ended.
 fn jobs(cx: &Call) -> Result<Vec<Map>> {
-    running::jobs(cx.settings())
+    let config = cx.settings();
+    let waiting = if config.minion.process_count_max > 0 {
+        local::ask(config, local::Request::Waiting)?
+    } else {
+        None
+    };
+    let mut jobs: Vec<_> = waiting
+        .unwrap_or_default()
+        .one_or_many()
+        .iter()
+        .filter_map(Value::as_map)
+        .cloned()
+        .collect();
+    let running = running::jobs(config)?;
+    jobs.retain(|job| !running.iter().any(|other| other.raw("jid") == job.raw("jid")));
+    jobs.extend(running);
+    Ok(jobs)
 }
 
 fn find(cx: &Call, jid: &str) -> Result<Option<Map>> {
     Ok(jobs(cx)?.into_iter().find(|job| job.raw("jid") == jid))
 }
 
-fn signal(job: &Map, number: i32) -> Result<Value> {
+fn signal(cx: &Call, job: &Map, number: i32) -> Result<Value> {
+    if job.flag("queued") {
+        let jid = job.raw("jid").to_string();
+        if ![super::KILL, super::TERM].contains(&number) {
+            bail!("the job {jid} waits for a place, and has no process to signal");
+        }
+        if local::ask(cx.settings(), local::Request::Dismiss { jid: jid.clone() })?
+            .is_some_and(|it| it.is_truthy())
+        {
+            return Ok(format!("The job {jid} was ended before it started").into());
+        }
+        return find(cx, &jid)?
+            .filter(|it| !it.flag("queued"))
+            .map_or(Ok("".into()), |it| signal(cx, &it, number));
+    }
     running::signal(job.field("pid")?, number)?;
     Ok(format!("Signal {number} sent to job {} at pid {}", job.raw("jid"), job.raw("pid")).into())
 }
@@ -67,7 +99,7 @@ pub struct Signal {
 
 impl Function for Signal {
     fn call(self, cx: &Call) -> Result<Value> {
-        find(cx, &self.jid)?.map_or(Ok("".into()), |job| signal(&job, self.sig))
+        find(cx, &self.jid)?.map_or(Ok("".into()), |job| signal(cx, &job, self.sig))
     }
 }
 
@@ -90,6 +122,6 @@ pub struct StopAll<const SIGNAL: i32> {}
 
 impl<const SIGNAL: i32> Function for StopAll<SIGNAL> {
     fn call(self, cx: &Call) -> Result<Value> {
-        jobs(cx)?.iter().map(|job| signal(job, SIGNAL)).collect()
+        jobs(cx)?.iter().map(|job| signal(cx, job, SIGNAL)).collect()
     }
 }

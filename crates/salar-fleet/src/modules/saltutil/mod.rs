@@ -4,6 +4,7 @@ mod refresh;
 
 use jobs::{FindJob, IsRunning, Running, Signal, Stop, StopAll};
 use master::OnMaster;
+pub(crate) use refresh::Options as SyncOptions;
 use refresh::{Refresh, Sync, SyncAll};
 use salar_engine::{Module, function, state};
 
@@ -16,6 +17,7 @@ pub const MODULE: Module = Module::new("saltutil", "The minion's own jobs and da
         function::<IsRunning>("is_running").reads(),
         function::<StopAll<KILL>>("kill_all_jobs"),
         function::<Stop<KILL>>("kill_job"),
+        function::<Refresh>("refresh_beacons").asks(),
         function::<Refresh>("refresh_grains").asks(),
         function::<Refresh>("refresh_modules").asks(),
         function::<Refresh>("refresh_pillar").asks(),
@@ -24,9 +26,12 @@ pub const MODULE: Module = Module::new("saltutil", "The minion's own jobs and da
         function::<Running>("running").reads(),
         function::<Signal>("signal_job"),
         function::<SyncAll>("sync_all"),
+        function::<Sync<{ refresh::BEACONS }>>("sync_beacons"),
+        function::<Sync<{ refresh::ENGINES }>>("sync_engines"),
         function::<Sync<{ refresh::GRAINS }>>("sync_grains"),
         function::<Sync<{ refresh::MODULES }>>("sync_modules"),
         function::<Sync<{ refresh::RESOURCES }>>("sync_resources"),
+        function::<Sync<{ refresh::RETURNERS }>>("sync_returners"),
         function::<Sync<{ refresh::STATES }>>("sync_states"),
         function::<Sync<{ refresh::UTILS }>>("sync_utils"),
         function::<StopAll<TERM>>("term_all_jobs"),
@@ -35,9 +40,12 @@ pub const MODULE: Module = Module::new("saltutil", "The minion's own jobs and da
     ])
     .states(&[
         state::<refresh::Synced>("sync_all"),
+        state::<refresh::Synced>("sync_beacons"),
+        state::<refresh::Synced>("sync_engines"),
         state::<refresh::Synced>("sync_grains"),
         state::<refresh::Synced>("sync_modules"),
         state::<refresh::Synced>("sync_resources"),
+        state::<refresh::Synced>("sync_returners"),
         state::<refresh::Synced>("sync_states"),
         state::<refresh::Synced>("sync_utils"),
     ])

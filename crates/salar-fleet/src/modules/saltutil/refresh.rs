@@ -1,9 +1,10 @@
+use salar_config::Role;
 use salar_data::hash::Algorithm;
 use salar_data::{Args, Arguments, Map, Result, Str, Value, map};
 use salar_engine::source::CUSTOM_FOLDERS;
 use salar_engine::{Call, Caller, Function, Outcome, Plan, Scope, State, Step};
 use salar_host::{Attributes, HostMut};
-use salar_python::Custom;
+use salar_python::{Custom, Offering};
 
 use crate::minion::local;
 
@@ -33,6 +34,9 @@ pub const MODULES: usize = 1;
 pub const RESOURCES: usize = 2;
 pub const STATES: usize = 3;
 pub const UTILS: usize = 4;
+pub const BEACONS: usize = 5;
+pub const ENGINES: usize = 7;
+pub const RETURNERS: usize = 14;
 
 fn refresh(scope: &Scope) -> Result<()> {
     scope.refresh_grains();
@@ -76,11 +80,12 @@ pub struct Options {
 impl Options {
     /// Returns the custom modules of a kind that are new or have changed since they were last
     /// reported.
-    fn modules(&self, cx: &Call, kind: &str) -> Result<Value> {
+    pub(crate) fn modules(&self, cx: &Call, kind: &str) -> Result<Value> {
         let (scope, folder) = (cx, format!("_{kind}"));
         let named = self.saltenv.iter().flat_map(|names| names.split(','));
         let mut environments: Vec<_> = named.map(|name| Str::from(name.trim())).collect();
-        if !CUSTOM_FOLDERS.contains(&folder.as_str()) {
+        let hosted = Offering::HOSTED.into_iter().find(|offering| offering.folder() == folder);
+        if !CUSTOM_FOLDERS.contains(&folder.as_str()) && hosted.is_none() {
             environments.extend(environments.is_empty().then(|| "base".into()));
             for saltenv in environments {
                 for file in scope.files().list(&saltenv, &folder)?.files {
@@ -89,11 +94,13 @@ impl Options {
             }
             return Ok(Vec::<Value>::new().into());
         }
-        if environments.is_empty() {
+        // A master is given nothing by the top file.
+        if environments.is_empty() && scope.settings().role == Role::Minion {
             scope.modules().custom().enter_top(scope)
         } else {
             scope.modules().custom().enter(scope, environments)
         }
+        hosted.map_or(Ok(()), |offering| Custom::of(scope).include(offering))?;
         let mut now = Vec::new();
         for file in Custom::of(scope).files()?.iter().filter(|file| file.local.is_none()) {
             let Some(rest) = file.path.strip_prefix(&format!("{folder}/")) else { continue };

@@ -28,12 +28,7 @@ impl Storage {
 
 /// What a job does and when.
 #[derive(Arguments)]
-#[arg(refuse(
-    returner = "salar has no returners; the master's job store gets the result",
-    return_config = "salar has no returners",
-    return_kwargs = "salar has no returners",
-    once_fmt = "write `once` as 2030-01-31T17:00:00",
-))]
+#[arg(refuse(once_fmt = "write `once` as 2030-01-31T17:00:00",))]
 pub struct Definition {
     /// The function to call.
     pub function: Option<String>,
@@ -69,6 +64,12 @@ pub struct Definition {
     run_on_start: Option<Value>,
     /// Send the result to the master. The default is true.
     return_job: Option<Value>,
+    /// The [returners](../beacons.md#returners) that get the result too.
+    returner: Option<Value>,
+    /// The prefix of other settings for them.
+    return_config: Option<String>,
+    /// Options for them, which win over the settings.
+    return_kwargs: Option<Map>,
     /// Sent with the result.
     metadata: Option<Value>,
     /// How many copies may run at once.
@@ -92,7 +93,10 @@ impl Definition {
             "when" => self.when.clone(), "cron" => self.cron.clone(), "once" => self.once.clone(), "splay" => self.splay.clone(),
             "range" => self.range.clone(), "skip_during_range" => self.skip_during_range.clone(),
             "after" => self.after.clone(), "until" => self.until.clone(), "run_on_start" => self.run_on_start.clone(),
-            "return_job" => self.return_job.clone(), "metadata" => self.metadata.clone(),
+            "return_job" => self.return_job.clone(), "returner" => self.returner.clone(),
+            "return_config" => self.return_config.clone(),
+            "return_kwargs" => self.return_kwargs.clone(),
+            "metadata" => self.metadata.clone(),
             "maxrunning" => self.maxrunning, "jid_include" => self.jid_include, "enabled" => self.enabled, "name" => name,
         };
         job.edit(|fields| fields.retain(|_, value| !value.is_none()));
@@ -140,7 +144,7 @@ impl<'a> Schedule<'a> {
             });
         }
         let own =
-            saved(scope)?.map_or_else(|| merge::replica(&scope.settings().minion.schedule), Ok)?;
+            saved(scope)?.map_or_else(|| merge::replica(&scope.settings().fleet.schedule), Ok)?;
         Ok(Self {
             scope,
             own,

@@ -3,6 +3,7 @@ mod editor;
 mod functions;
 mod moment;
 mod states;
+mod timers;
 mod timing;
 
 use functions::{
@@ -10,6 +11,7 @@ use functions::{
     SwitchJob,
 };
 use salar_engine::{Module, function, state};
+pub(crate) use timers::{Scheduler, arguments_of, route_of};
 pub(crate) use timing::Timing;
 
 pub const MODULE: Module = Module::new("schedule", "Jobs that a minion starts by itself.")

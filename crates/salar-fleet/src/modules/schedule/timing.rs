@@ -25,7 +25,10 @@ const KEYS: &[&str] = &[
     "name",
     "once",
     "range",
+    "return_config",
     "return_job",
+    "return_kwargs",
+    "returner",
     "run_on_start",
     "seconds",
     "skip_during_range",
@@ -223,7 +226,7 @@ mod tests {
         for (text, fault) in [
             ("secnods: 1", "`seconds`"),
             ("hours: 1, when: 5pm", "just one"),
-            ("hours: 1, returner: x", "`returner`"),
+            ("hours: 1, once_fmt: x", "`once_fmt`"),
         ] {
             assert!(read(text).err().unwrap().to_string().contains(fault), "{text}");
         }

@@ -10,8 +10,9 @@ use salar_config::{Config, Overrides, Role, SourceSettings};
 use salar_data::{Error, ErrorKind, Map, Result, Value, json, map};
 use salar_engine::source::is_custom_code;
 use salar_engine::{FileServer, Job};
+use salar_fleet::returners::names_in;
 use salar_host::Host;
-use salar_python::Offering;
+use salar_python::{Custom, Offering};
 use salar_sources::Roots;
 pub use uses::Scanner;
 
@@ -25,21 +26,8 @@ const LARGEST: u64 = 4 << 20;
 /// So many rows of each section are shown, unless all are asked for.
 const ROWS: usize = 12;
 /// These folders of a tree hold code that Salt would run, and salar does not.
-const UNRUN: [&str; 13] = [
-    "_auth",
-    "_beacons",
-    "_clouds",
-    "_engines",
-    "_executors",
-    "_matchers",
-    "_output",
-    "_proxy",
-    "_renderers",
-    "_returners",
-    "_runners",
-    "_sdb",
-    "_tops",
-];
+const UNRUN: [&str; 8] =
+    ["_auth", "_clouds", "_executors", "_matchers", "_output", "_proxy", "_renderers", "_sdb"];
 
 #[derive(clap::Args)]
 pub struct Audit {
@@ -257,11 +245,30 @@ fn read_tree(job: &Job, needs: &mut Needs) -> Result<()> {
     Ok(())
 }
 
-/// Notes the sources of external pillar, and the drivers of sdb profiles.
+/// Notes the sources of external pillar, the drivers of sdb profiles, and what a daemon runs by itself.
 #[expect(clippy::disallowed_methods, reason = "a profile may have any name")]
 fn read_settings(job: &Job, needs: &mut Needs) -> Result<()> {
     for name in job.settings().sources.ext_pillar.iter().flat_map(Map::keys) {
         needs.add(job, Offering::Pillar, &name.to_str(), "the setting `ext_pillar`".into())?;
+    }
+    let plugins = &job.settings().plugins;
+    let hosted = [
+        (Offering::Beacon, "beacons", salar_fleet::modules_of_beacons(&plugins.beacons)),
+        (Offering::Engine, "engines", salar_fleet::modules_of_engines(job.settings())?),
+        (Offering::Returner, "return", names_in(&plugins.returners)),
+        (Offering::Returner, "schedule_returner", names_in(&plugins.schedule_returner)),
+        (Offering::Returner, "event_return", names_in(&plugins.event_return)),
+        (
+            Offering::Top,
+            "master_tops",
+            plugins.master_tops.keys().iter().map(Value::to_string).collect(),
+        ),
+    ];
+    for (offering, setting, names) in hosted {
+        for name in names {
+            Custom::of(job).include(offering)?;
+            needs.add(job, offering, &name, format!("the setting `{setting}`"))?;
+        }
     }
     for (name, profile) in job.settings().opts().entries().iter() {
         if let Some(Value::Str(driver)) = profile.get("driver") {

@@ -54,6 +54,11 @@ fn title(offering: Offering) -> &'static str {
         Offering::Pillar => "external pillar",
         Offering::Sdb => "sdb driver",
         Offering::Renderer => "renderer",
+        Offering::Beacon => "beacon",
+        Offering::Engine => "engine",
+        Offering::Returner => "returner",
+        Offering::Runner => "runner",
+        Offering::Top => "master top",
     }
 }
 
@@ -66,6 +71,16 @@ fn supply(scope: &Scope, offering: Offering, name: &str) -> Result<Supply> {
         Offering::Pillar => (salar_sources::EXTERNAL_PILLARS.contains(&name), "ext_pillar"),
         Offering::Sdb => (salar_sources::sdb::DRIVERS.contains(&name), "get"),
         Offering::Renderer => (salar_render::is_built_in(name), "render"),
+        Offering::Beacon => (salar_fleet::is_built_in_beacon(name), "beacon"),
+        Offering::Engine => (false, "start"),
+        Offering::Returner if custom.may_offer(offering, name, "event_return") => {
+            (false, "event_return")
+        }
+        Offering::Returner => (salar_fleet::returners::is_built_in(name), "returner"),
+        Offering::Runner => {
+            (salar_fleet::runners::Family::Runner.registry().find_function(name).is_some(), member)
+        }
+        Offering::Top => (salar_sources::MASTER_TOPS.contains(&name), "top"),
     };
     if is_built_in {
         return Ok(Supply::BuiltIn);

@@ -49,7 +49,7 @@ impl Doc {
 /// An entry is a state or a function, as the manual shows it.
 #[derive(Clone)]
 struct Entry {
-    /// The kind is `state` or `function`.
+    /// The kind is `state`, `function`, `beacon` or `returner`.
     kind: &'static str,
     /// The name includes the module's.
     name: String,
@@ -66,6 +66,16 @@ fn entries(registry: &Registry, pattern: &str) -> Result<Vec<Entry>> {
     }
     for (name, signature) in registry.functions() {
         all.push(Entry { kind: "function", name, signature, example: None });
+    }
+    for module in registry.modules() {
+        for (kind, signature) in module.plugins {
+            all.push(Entry {
+                kind,
+                name: format!("{}.{}", module.name, signature.name),
+                signature: *signature,
+                example: None,
+            });
+        }
     }
     let chosen: Vec<_> =
         all.iter().filter(|entry| manual::selects(pattern, &entry.name)).cloned().collect();

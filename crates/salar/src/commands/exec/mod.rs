@@ -14,6 +14,7 @@ use crate::console;
 use crate::invocation::Invocation;
 use crate::matcher::Matcher;
 use crate::output::{Format, SinkFlags};
+use crate::returning::Returning;
 use crate::words::{Reading, seconds};
 
 #[derive(clap::Args)]
@@ -50,6 +51,12 @@ pub struct Exec {
     /// Start no more of the batch once one has failed
     #[arg(long, requires = "batch_size")]
     failhard: bool,
+    /// Run in batches if the target selects at least this many
+    #[arg(long, value_name = "N")]
+    batch_safe_limit: Option<usize>,
+    /// The size of those batches [default: 8]
+    #[arg(long, value_name = "SIZE")]
+    batch_safe_size: Option<String>,
     /// Run on only this many, at random
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     subset: Option<u32>,
@@ -81,6 +88,8 @@ pub struct Exec {
     #[arg(long, value_name = "YAML")]
     metadata: Option<String>,
     #[command(flatten)]
+    returning: Returning,
+    #[command(flatten)]
     reading: Reading,
     /// What separates the arguments of several functions
     #[arg(long, value_name = "TEXT", default_value = ",", value_parser = clap::builder::NonEmptyStringValueParser::new())]
@@ -93,7 +102,7 @@ pub struct Exec {
 }
 
 impl Exec {
-    pub fn run(self, host: &Host) -> Result<u8> {
+    pub fn run(mut self, host: &Host) -> Result<u8> {
         let config = self.invocation.begin(host, Role::Master, &Overrides::new())?;
         let (printer, mut sink) = self.output.open(&config)?;
         let target = Target {
@@ -107,6 +116,7 @@ impl Exec {
             } else {
                 Reveal::Data
             },
+            route: self.returning.route()?,
             ..Order::new(target, self.work()?)
         };
         let mut client = Client::connect(&config)?;
@@ -114,6 +124,18 @@ impl Exec {
             let minions = client.preview(&order)?.minions;
             sink.write(&printer.print_value(&minions.clone().into(), Format::Nested)?)?;
             return Ok(if minions.is_empty() { NOTHING_MATCHED } else { 0 });
+        }
+        let limit = self.batch_safe_limit.unwrap_or(config.master.batch_safe_limit);
+        let size = || {
+            Batch::parse(self.batch_safe_size.as_deref().unwrap_or(&config.master.batch_safe_size))
+        };
+        if limit > 1 && self.batch_size.is_none() && client.preview(&order)?.minions.len() >= limit
+        {
+            // The limit guards the fleet, so it wins over --async.
+            (self.batch_size, self.detach) = (Some(size()?), false);
+            console::print_error(
+                "NOTICE: Too many minions targeted, switching to batch execution.\n",
+            );
         }
         if self.detach {
             return match client.publish(&order)?.jid {

@@ -85,7 +85,7 @@ impl<'a> Tally<'a> {
             }
             Report::Returned(mut returned) => {
                 self.bar.inc(1);
-                if self.flags.progress && self.bar.is_hidden() {
+                if (self.flags.progress || self.printer.is_progress()) && self.bar.is_hidden() {
                     console::print_error(&format!(
                         "{}/{} returned\n",
                         self.bar.position(),

@@ -221,7 +221,7 @@ fn a_setting_that_salar_lacks_is_named() {
         "{log}"
     );
     for setting in [
-        "master_tops: {ext_nodes: x}",
+        "fips_mode: True",
         "transport: tcp",
         "publisher_acl_blacklist: {users: [x]}",
         "fileserver_ignoresymlinks: True",

@@ -1,6 +1,7 @@
 //! Masters and minions on loopback: salar's, and real Salt's.
 
 mod api;
+mod beacons;
 mod commands;
 mod faults;
 mod functions;
@@ -13,8 +14,11 @@ mod orchestration;
 mod pairings;
 mod resource_types;
 mod resources;
+mod returners;
 pub mod rig;
+mod runners;
 mod secrets;
+mod services;
 mod shared_store;
 mod stored;
 mod stranger;

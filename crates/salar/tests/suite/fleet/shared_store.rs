@@ -6,7 +6,7 @@ use super::rig::{Daemon, Fleet, Make, WAITING_JOB, free_port, installed};
 use crate::lab::eventually;
 
 /// Starts a server that wants the password `hunter2`. It refuses to run as root.
-fn start_postgres(fleet: &mut Fleet, port: u16, options: &str) {
+pub fn start_postgres(fleet: &mut Fleet, port: u16, options: &str) {
     let as_nobody = if salar_host::Host::new().uid() == 0 {
         "setpriv --reuid=nobody --regid=nogroup --clear-groups"
     } else {

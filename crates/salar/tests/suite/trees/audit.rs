@@ -78,16 +78,18 @@ fn every_branch_is_read_and_only_what_nothing_has_blocks() {
         [["note.written"], ["win_path.exists"]]
     );
 
-    scratch.write("states/slip.sls", "a:\n  'file.manged': [unless: [{fun: no.guard}]]\nb: {test.nop: [name: '__slot__:salt:no.slot()'], no.state: []}").write("states/_engines/e.py", "");
-    scratch.write("conf/minion.d/more.conf", "ext_pillar: [{nowhere: x}]\nbeacons: {load: []}");
+    scratch.write("states/slip.sls", "a:\n  'file.manged': [unless: [{fun: no.guard}]]\nb: {test.nop: [name: '__slot__:salt:no.slot()'], no.state: []}").write("states/_proxy/e.py", "");
+    scratch.write("conf/minion.d/more.conf", "ext_pillar: [{nowhere: x}]\next_job_cache: redis\nbeacons: {load: []}\nengines: [unheard_of]");
     let ran = scratch.salar("audit -c conf");
     ran.exits(1)
-        .says("The move has 7 blockers.")
+        .says("The move has 8 blockers.")
         .says("state file.manged")
         .says("slip.sls:2")
-        .says("folder _engines")
+        .says("folder _proxy")
         .says("external pillar nowhere")
-        .says("`beacons`");
+        .says("engine unheard_of")
+        .never_says("beacon load")
+        .says("`ext_job_cache`");
 }
 
 #[test]

@@ -137,7 +137,7 @@ fn check_lists_the_python_and_names_what_it_lacks() {
     let scratch = tree();
     scratch.write("states/_modules/cloudy.py", "import os\nimport salt.utils.cloud");
     scratch.write("states/_modules/needy.py", "import no_such_library");
-    scratch.write("states/_modules/typo.py", "def f(:").write("states/_beacons/b.py", "");
+    scratch.write("states/_modules/typo.py", "def f(:").write("states/_output/b.py", "");
     scratch
         .write("states/text.sls", "/text: {file.managed: [source: 'salt://text.py', template: py]}")
         .write("states/text.py", "def run():\n    return ''")
@@ -146,7 +146,7 @@ fn check_lists_the_python_and_names_what_it_lacks() {
         .says("salt://_modules/cloudy.py:2: ModuleNotFoundError: salar's `salt` package lacks `salt.utils.cloud`")
         .says("salt://_modules/needy.py:1: it imports `no_such_library`, which is not installed")
         .says("salt://_modules/typo.py:1: SyntaxError")
-        .says("does not run salt://_beacons/b.py")
+        .says("does not run salt://_output/b.py")
         .says("These files need Python:\n  _grains/own.py\n")
         .says("  _states/note.py\n  main.sls\n  text.py\n");
 }

@@ -1,0 +1,163 @@
+//! `event_return`: gives the master's events to returners. Each has a thread and a backlog of its own.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use salar_data::{Result, Value, glob, map};
+use salar_engine::Job;
+
+use super::Master;
+use crate::daemon::{Daemon, Service, Subscription};
+use crate::fields::Fields;
+use crate::hosting::{lasting_job, within};
+use crate::note::note;
+use crate::returners::{self, Returner, Route};
+
+/// The most events that a returner gets at a time.
+const BATCH: usize = 200;
+
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+
+/// After this many failures, the service finds out whether the returner is down or refuses some event.
+const PATIENCE: u32 = 3;
+
+/// The service that feeds one returner.
+struct Feeder {
+    master: Arc<Master>,
+    name: String,
+    subscription: Arc<Subscription>,
+    /// The events that have left the subscription, and that the returner has not taken.
+    held: Vec<Value>,
+}
+
+/// A returner with the job that it runs in.
+type Open = Option<(Box<dyn Returner>, Job)>;
+
+fn subscribe(master: &Master) -> Arc<Subscription> {
+    let only = &master.config().plugins.event_return_whitelist;
+    master.bus.subscribe(if only.is_empty() { vec!["*".into()] } else { only.clone() })
+}
+
+/// Starts a service for each returner of `event_return`.
+pub(super) fn start(daemon: &Daemon, master: &Arc<Master>) -> Result<()> {
+    returners::names_in(&master.config().plugins.event_return).into_iter().try_for_each(|name| {
+        daemon.spawn(Box::new(Feeder {
+            master: master.clone(),
+            name,
+            subscription: subscribe(master),
+            held: Vec::new(),
+        }))
+    })
+}
+
+impl Feeder {
+    /// Takes events until `most` are held or no more wait. It waits for one if none is held.
+    fn fill(&mut self, most: usize) {
+        let unwanted = &self.master.config().plugins.event_return_blacklist;
+        while self.held.len() < most {
+            match self.subscription.next_event(if self.held.is_empty() {
+                Duration::MAX
+            } else {
+                Duration::ZERO
+            }) {
+                Ok(Some(event))
+                    if unwanted.iter().any(|pattern| glob::matches(pattern, &event.tag)) => {}
+                Ok(Some(event)) => {
+                    self.held.push(map! { "tag" => event.tag, "data" => event.data }.into())
+                }
+                Ok(None) => return,
+                Err(error) => {
+                    note!(
+                        Error,
+                        "a returner fell behind, and missed events",
+                        returner = self.name,
+                        cause = error
+                    );
+                    self.subscription = subscribe(&self.master);
+                }
+            }
+        }
+    }
+
+    /// Gives events to the returner. After a failure it is opened again, with a new process if it has one.
+    fn offer(&self, open: &mut Open, events: &[Value]) -> Result<()> {
+        let limit = self.master.config().plugins.returner_timeout;
+        let (mut returner, job) = match open.take() {
+            Some(opened) => opened,
+            None => {
+                let master = self.master.clone();
+                let job = lasting_job(Box::new(move || master.own_job()))?;
+                (
+                    within(&job, limit, || {
+                        returners::open(&job, &self.name, &Route::default(), "event_return", true)
+                    })?,
+                    job,
+                )
+            }
+        };
+        within(&job, limit, || returner.take_events(events))?;
+        *open = Some((returner, job));
+        Ok(())
+    }
+
+    /// Tries a later event by itself. If the returner takes that one and still refuses the first, the
+    /// first is at fault and is dropped.
+    fn drop_if_refused(&mut self, open: &mut Open) -> bool {
+        self.fill(BATCH);
+        if self.held.len() < 2 {
+            return false;
+        }
+        let later = fastrand::usize(1..self.held.len());
+        if self.offer(open, &self.held[later..=later]).is_err() {
+            return false;
+        }
+        self.held.remove(later);
+        let first = self.held.remove(0);
+        if let Err(error) = self.offer(open, std::slice::from_ref(&first)) {
+            note!(
+                Error,
+                "a returner refuses an event, which is dropped",
+                returner = self.name,
+                tag = first.raw("tag"),
+                cause = error
+            );
+        }
+        true
+    }
+}
+
+impl Service for Feeder {
+    fn name(&self) -> &'static str {
+        "event_return"
+    }
+
+    fn run(&mut self) -> Result<()> {
+        let (mut open, mut failures) = (None, 0);
+        // The events of a batch that has failed go one by one, so that one bad event does not hold back the rest.
+        let mut suspects: usize = 0;
+        loop {
+            self.fill(BATCH);
+            let count = self.held.len().min(if suspects > 0 { 1 } else { BATCH });
+            match self.offer(&mut open, &self.held[..count]) {
+                Ok(()) => {
+                    self.held.drain(..count);
+                    (failures, suspects) = (0, suspects.saturating_sub(1));
+                }
+                Err(_) if failures >= PATIENCE && self.drop_if_refused(&mut open) => failures = 0,
+                Err(error) => {
+                    note!(
+                        Error,
+                        "a returner failed, and its events wait",
+                        returner = self.name,
+                        cause = error
+                    );
+                    std::thread::sleep(
+                        FIRST_PAUSE.saturating_mul(1 << failures.min(16)).min(LONGEST_PAUSE),
+                    );
+                    (failures, suspects) = (failures + 1, suspects.max(count));
+                }
+            }
+        }
+    }
+}
