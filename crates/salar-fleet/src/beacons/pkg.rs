@@ -79,17 +79,42 @@ impl Beacon for Packages {
         }
         let found = self.pkgs.iter().map(look).collect::<Result<Vec<_>>>()?;
 
+        (known.stamps, known.asked) = (stamps, Some(Instant::now()));
+        Ok(known.changes(&self.pkgs, found))
+    }
+}
+
+impl Known {
+    /// Notes each package's status and version, and returns an event for each status that was another before.
+    fn changes(&mut self, names: &[String], found: Vec<(&'static str, Value)>) -> Vec<Map> {
         let before = std::mem::replace(
-            &mut known.statuses,
+            &mut self.statuses,
             found.iter().map(|(status, _)| *status).collect(),
         );
-        (known.stamps, known.asked) = (stamps, Some(Instant::now()));
-        let changed = self
-            .pkgs
+        let changed = names
             .iter()
             .zip(found)
             .zip(before)
             .filter(|((_, (status, _)), before)| status != before);
-        Ok(changed.map(|((name, (status, version)), _)| map! { "pkg" => name, "version" => version, "status" => status }).collect())
+        changed.map(|((name, (status, version)), _)| map! { "pkg" => name, "version" => version, "status" => status }).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_change_of_status_is_reported() {
+        let (mut known, names) = (Known::default(), ["a", "b"].map(String::from));
+        let mut changes = |found: [(&'static str, &str); 2]| {
+            let found = found.map(|(status, version)| (status, Value::from(version)));
+            Value::from(known.changes(&names, found.into())).to_string()
+        };
+        assert_eq!(changes([("installed", "1"), ("upgrade", "2")]), "[]");
+        assert_eq!(
+            changes([("upgrade", "2"), ("upgrade", "3")]),
+            "[{'pkg': 'a', 'version': '2', 'status': 'upgrade'}]"
+        );
     }
 }

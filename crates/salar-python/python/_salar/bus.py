@@ -23,6 +23,7 @@ MATCHERS: Dict[str, Callable[[str, str], object]] = {
 BACKLOG = 100_000
 # No other thread can call salar during a wait for events, so each wait is short.
 LONGEST_WAIT = 0.25
+PAUSE_FOR_OTHERS = 0.01
 
 # All readers share the one subscription of the process.
 readers: "weakref.WeakSet[Bus]" = weakref.WeakSet()
@@ -89,6 +90,10 @@ class Bus:
             while True:
                 if not self.waiting:
                     left = min(LONGEST_WAIT, max(0.0, end - time.monotonic()))
+                    if link.queued:
+                        # A thread that asked again at once would always get the next turn too.
+                        time.sleep(PAUSE_FOR_OTHERS)
+                        left = 0
                     events = link.ask("host", want="events", wait=left)
                     for reader in list(readers):
                         reader.waiting.extend(events)
@@ -109,7 +114,9 @@ class Bus:
     def get_event_noblock(self) -> Any:
         return self.get_event(full=True, no_block=True)
 
-    def iter_events(self, tag: str = "", full: bool = False, match_type: Optional[str] = None, **_: object) -> Iterator[Any]:
+    def iter_events(
+        self, tag: str = "", full: bool = False, match_type: Optional[str] = None, **_: object
+    ) -> Iterator[Any]:
         while True:
             yield self.get_event(wait=0, tag=tag, full=full, match_type=match_type)
 

@@ -17,7 +17,7 @@ class Runners(Mapping[str, dunders.Function]):
         return lambda *args, **kwargs: link.ask("host", want="runner", name=name, args=args, kwargs=kwargs)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(link.ask("host", want="runners"))
+        yield from link.ask("host", want="runners")
 
     def __len__(self) -> int:
         return len(link.ask("host", want="runners"))

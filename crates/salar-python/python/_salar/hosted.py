@@ -12,6 +12,7 @@ from typing import Any, Dict, Optional
 from . import bus, clients, link
 
 WARNING = 30
+USES_CLIENTS = re.compile(r"salt\b.*\b(event|client|runner)")
 # Salt's own classes would look for the sockets of Salt's daemons.
 REPLACED: Dict[str, Dict[str, Any]] = {
     "salt.utils.event": {
@@ -43,8 +44,7 @@ def prepare(module: ModuleType, folder: str, text: Optional[str]) -> None:
             __jid_event__=bus.Prefixed(f"salt/run/{job['jid']}"),
         )
     # An installed Salt takes long to import.
-    may_need = folder in ("_engines", "_runners") if text is None else re.search(r"salt\b.*\b(event|client|runner)", text)
-    if may_need:
+    if folder in ("_engines", "_runners") if text is None else USES_CLIENTS.search(text):
         replace_clients()
 
 

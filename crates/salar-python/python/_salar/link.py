@@ -3,7 +3,7 @@
 import os
 import select
 import threading
-from typing import Any, Callable, Dict, List
+from typing import Any, Callable, Dict, List, Set
 
 from . import codec, faults
 
@@ -14,6 +14,8 @@ _incoming, _outgoing = os.fdopen(_socket, "rb"), os.fdopen(os.dup(_socket), "wb"
 # For each request of salar's that is open, whether a thread may ask now. Only the innermost counts.
 _free: List[bool] = []
 _turns = threading.Condition()
+# The threads that wait for their turn to ask.
+queued: Set[int] = set()
 _pid = os.getpid()
 
 handlers: Dict[str, Callable[..., object]] = {}
@@ -74,7 +76,11 @@ def ask(verb: str, **fields: object) -> Any:
         raise failure("a forked process cannot call salar")
     body = codec.encode([verb, fields])
     with _turns:
-        _turns.wait_for(lambda: _free and _free[-1])
+        queued.add(threading.get_ident())
+        try:
+            _turns.wait_for(lambda: _free and _free[-1])
+        finally:
+            queued.discard(threading.get_ident())
         _free[-1] = False
     try:
         send(body)

@@ -82,7 +82,7 @@ fn a_salar_minion_does_it_all_for_salts_master() {
     fleet.write("states/_beacons/own.py", "def beacon(config):\n    return [{'tag': 'x', 'n': 1}]");
     fleet.write(
         "states/_engines/own.py",
-        "import time\ndef start():\n    __salt__['event.send']('shop/engine')\n    time.sleep(600)",
+        "import time\ndef start():\n    while __salt__['event.send']('shop/engine', {'n': 2}):\n        time.sleep(3)",
     );
     fleet.start_master();
     fleet.add_minion(
@@ -94,7 +94,7 @@ fn a_salar_minion_does_it_all_for_salts_master() {
 
     assert_eq!(await_data(&fleet, "salt/beacon/a/memusage/")["id"], "a");
     assert_eq!(await_data(&fleet, "salt/beacon/a/own/x")["n"], 1);
-    fleet.await_log("a", "an engine starts");
+    assert_eq!(await_data(&fleet, "shop/engine")["data"]["n"], 2);
     let run = fleet
         .ask("a state.apply --return rawfile_json --return_kwargs '{filename: @BASE@/returns}'");
     assert_eq!(applied(&run["a"]), ["a", "common"]);

@@ -112,3 +112,15 @@ fn custom_python_runs_on_the_host() {
     trial.ssh("web state.apply main").exits(0);
     trial.sshd.container.run("cat /note").says("hello world grain");
 }
+
+#[test]
+fn a_host_gets_its_master_tops_from_the_controller() {
+    let Some(trial) = Trial::new() else { return };
+    let scratch = &trial.scratch;
+    scratch.write("conf/master.d/tops.conf", "master_tops: {ext_nodes: sh @BASE@/classify}");
+    scratch
+        .write("classify", "echo \"classes: [$1]\"")
+        .write("states/box.sls", "classified: test.nop");
+    trial.roster("box: {@AT@, @KEY@}");
+    trial.ssh("box state.apply").exits(0).says("classified");
+}
