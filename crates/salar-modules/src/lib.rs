@@ -1,5 +1,6 @@
 //! The built-in functions and states: one folder for each of Salt's modules.
 
+mod vault;
 mod acl;
 mod alias;
 mod aliases;
@@ -176,6 +177,7 @@ pub const MODULES: &[&Module] = &[
     &test::MODULE,
     &timezone::MODULE,
     &user::MODULE,
+    &vault::MODULE,
     &virtualenv::MODULE,
     &webutil::MODULE,
     &x509::MODULE,

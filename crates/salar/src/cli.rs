@@ -45,6 +45,8 @@ pub enum Command {
     Check(Check),
     /// Tell whether a tree and its configuration can move from Salt, and what they need
     Audit(Audit),
+        /// Move this machine's minion or master from Salt to salar, or back
+    Swap(crate::commands::Swap),
     /// Try the tree in throwaway instances: apply it twice, and verify the result
     Test(Test),
     /// Draw the states of a run and their requisites
@@ -78,6 +80,9 @@ pub enum Command {
     Completions(Completions),
     /// Print the manual page, in roff
     Man,
+    /// Print the versions of salar and of the system
+    #[command(long_flag = "versions-report")]
+    VersionsReport,
     #[command(hide = true)]
     Agent(Agent),
     /// What a minion starts for each job
@@ -98,6 +103,12 @@ pub fn parse() -> Result<Command, u8> {
         program.is_some_and(|program| program.as_encoded_bytes().starts_with(name.as_bytes()))
     }) {
         words.splice(..1, ["salar".into(), "terraform".into(), plugin.into()]);
+    }
+    // Each of Salt's commands takes this flag in place of all else.
+    if words.get(1).is_some_and(|word| ALIASES.iter().any(|(_, name)| word == name))
+        && words.iter().take_while(|word| *word != "--").any(|word| word == "--versions-report")
+    {
+        return Ok(Command::VersionsReport);
     }
     Cli::try_parse_from(&words).map(|cli| cli.command).map_err(|error| {
         // Nobody is left to tell if this fails.

@@ -7,6 +7,7 @@ use salar_data::{Map, Result, Value, bail, map};
 use super::{Handling, Order, Reveal};
 use crate::fields::Fields;
 use crate::job::{Target, Work};
+use crate::returners::Route;
 
 /// A request to a running master. On the control socket it is a map whose `cmd` names the variant.
 pub(crate) enum Request {
@@ -24,6 +25,8 @@ pub(crate) enum Request {
     Watch { pattern: String },
     /// Puts an event on the bus.
     Fire { tag: String, data: Map },
+    /// Lists or changes the rules of the reactor.
+    Reactor { function: String, arguments: Map },
     /// Changes the key that jobs are published under.
     Rotate,
 }
@@ -90,7 +93,7 @@ impl Publication {
     }
 
     fn to_map(&self, command: &str) -> Map {
-        let Order { target, work, user, metadata, secrets, reveal, handling } = &self.order;
+        let Order { target, work, user, metadata, secrets, reveal, handling, route } = &self.order;
         let message = target.to_map();
         // An older master must refuse these, and not send the job in the usual way.
         let is_special = self.relay.is_some() || handling.queue_for.is_some();
@@ -104,6 +107,7 @@ impl Publication {
         if let Some(metadata) = metadata {
             message.insert("metadata", metadata);
         }
+        route.write(&message);
         message.insert("secrets", secrets.clone());
         message.insert("true_data", *reveal != Reveal::Nothing);
         message.insert("show_secrets", *reveal == Reveal::Everything);
@@ -125,6 +129,7 @@ impl Publication {
             user: message.field("user")?,
             metadata: message.get("metadata"),
             secrets: message.field("secrets")?,
+            route: Route::read(message)?,
             reveal: match (message.flag("true_data"), message.flag("show_secrets")) {
                 (_, true) => Reveal::Everything,
                 (true, false) => Reveal::Data,
@@ -154,6 +159,9 @@ impl Request {
             }
             Self::Queued { jid } => map! { "cmd" => "queued", "jid" => jid },
             Self::WatchAsSyndic => map! { "cmd" => "watch_as_syndic" },
+            Self::Reactor { function, arguments } => {
+                map! { "cmd" => "reactor", "function" => function, "arguments" => arguments.clone() }
+            }
             Self::Rotate => map! { "cmd" => "rotate" },
         }
     }
@@ -168,6 +176,10 @@ impl Request {
             "fire" => Self::Fire { tag: message.field("tag")?, data: message.map("data") },
             "queued" => Self::Queued { jid: message.field("jid")? },
             "watch_as_syndic" => Self::WatchAsSyndic,
+            "reactor" => Self::Reactor {
+                function: message.field("function")?,
+                arguments: message.map("arguments"),
+            },
             "rotate" => Self::Rotate,
             other => bail!("the master does not know the order `{other}`; is it an older salar?"),
         })

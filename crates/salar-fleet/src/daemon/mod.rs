@@ -168,3 +168,12 @@ impl Drop for Daemon {
         }
     }
 }
+
+/// The status that a daemon gives systemd once it has signed in or, as a master, serves.
+pub const AT_WORK: &str = "at work";
+
+pub(crate) fn report_at_work() {
+    if let Err(error) = sd_notify::notify(false, &[sd_notify::NotifyState::Status(AT_WORK)]) {
+        note!(Warn, "systemd was not told that the daemon is at work", cause = error);
+    }
+}

@@ -34,7 +34,7 @@ struct Connected {}
 impl Function for Connected {
     fn call(self, cx: &Call) -> Result<Value> {
         let master_data = MasterData::of(cx)?;
-        let mut ids = master_data.connect()?.roll_call(&Options::new(&master_data.config, None))?;
+        let mut ids = master_data.connect()?.answering(&Options::new(&master_data.config, None))?;
         ids.sort();
         Ok(ids.into())
     }

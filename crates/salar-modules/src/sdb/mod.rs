@@ -4,12 +4,12 @@ use salar_engine::{Call, Function, Module, function};
 use salar_sources::{Keyring, sdb};
 
 pub const MODULE: Module =
-    Module::new("sdb", "Values from the environment or from YAML files, by `sdb://` address.")
+    Module::new("sdb", "Values from the environment, YAML files or Vault, by `sdb://` address.")
         .functions(&[function::<Get>("get").reads(), function::<Set>("set").asks()]);
 
 /// Return the value at `sdb://PROFILE/KEY`. Anything else is returned as it is.
 ///
-/// The profile is a map in the configuration or in pillar. Its `driver` is `env`, or `yaml` with a list of `files` and perhaps `gpg: True`. Any other driver is that of [an installed Salt](../bridge.md).
+/// The profile is a map in the configuration or in pillar. Its `driver` is `env`, [`vault`](../secrets.md#vault), or `yaml` with a list of `files` and perhaps `gpg: True`. Any other driver is that of [an installed Salt](../bridge.md).
 #[derive(Arguments)]
 struct Get {
     /// The address.
@@ -34,7 +34,7 @@ pub(crate) fn resolve(cx: &Call, value: Value) -> Result<Value> {
     let Some((name, key)) = sdb_address(&value)? else { return Ok(value) };
     let (profile, keyring) = (profile(cx, name)?, Keyring::of_job(cx));
     let Some(driver) = foreign_driver(&profile) else {
-        return sdb::get(cx.host, &keyring, &profile, key);
+        return sdb::get(cx.host, cx.settings().opts(),  &keyring, &profile, key);
     };
     let value = cx.modules().custom().sdb(
         cx,
@@ -61,7 +61,7 @@ fn profile(cx: &Call, name: &str) -> Result<Value> {
 /// Give a variable a value for the rest of the job, unless it has one, and return what it then holds.
 #[derive(Arguments)]
 struct Set {
-    /// The address, in a profile whose `driver` is `env`. With a driver of an installed Salt, the value is stored there.
+    /// The address, in a profile whose `driver` is `env`. With `vault` or a driver of an installed Salt, the value is stored there.
     uri: Value,
     /// The value.
     #[arg(secret)]
@@ -78,6 +78,10 @@ impl Function for Set {
             cx.before_change()?;
             let args = Args::new().arg(key).arg(self.value).with("profile", profile);
             return cx.modules().custom().sdb(cx, &driver, "set", args);
+        }
+                if profile.get("driver").is_some_and(|driver| driver == "vault") {
+            cx.before_change()?;
+            return salar_sources::vault::Vault::of_job(cx)?.set(key, &self.value).map(|()| true.into());
         }
         if !profile.get("driver").is_some_and(|driver| driver == "env") {
             bail!("the `yaml` driver cannot be written to");

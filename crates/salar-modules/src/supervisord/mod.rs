@@ -119,7 +119,7 @@ impl Running {
         let kind = if name.ends_with(':') { "group" } else { "service" };
         let (deed, summary, orders) = if members.is_empty() {
             let summary =
-                format!("Reading supervisor configuration files Adding: {name} Starting: {name}");
+                format!("Adding service: {name} Starting: {name}");
             ("started", summary, vec![["update", group], ["start", name]])
         } else if has_news("changed") {
             ("updated", "Updating supervisor".into(), vec![["update", group], ["start", name]])
@@ -173,7 +173,7 @@ states! {
         control: Control,
     } => {
         let name = name.trim_end_matches('*');
-        let steps = control.step(Steps::new(name, "stopped"), &["stop", name]).changes(map! { name => format!("Stopping: {name}") });
+        let steps = control.step(Steps::new(name, "stopped"), &["stop", name]).changes(map! { name => format!("Stopping service: {name}") });
         steps.when(control.members(cx.host, name)?.contains(&true))
     };
 }

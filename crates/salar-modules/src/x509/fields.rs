@@ -101,6 +101,10 @@ impl<const ARE_ALL: bool> Fields<ARE_ALL> {
         FIELDS.iter().filter(|it| ARE_ALL || is_applicants(it.0))
     }
 
+        pub fn has(name: &str) -> bool {
+        Self::table().any(|(own, aliases, _)| *own == name || aliases.contains(&name))
+    }
+
     /// Returns the bytes of the file or the text that a field names.
     pub fn bytes(&self, host: &Host, key: &str) -> Result<Option<Vec<u8>>> {
         self.0.get(key).map(|it| load(host, &it).map_err(|error| blame(key, error))).transpose()

@@ -1,3 +1,4 @@
+mod remote;
 mod bundle;
 mod certificate;
 mod certificate_managed;
@@ -46,6 +47,8 @@ pub const MODULE: Module = Module::new(
     function::<questions::ReadCertificates>("read_certificates").reads(),
     function::<questions::ReadCrl>("read_crl").reads(),
     function::<questions::ReadCsr>("read_csr").reads(),
+        function::<remote::GetSigningPolicy>("get_signing_policy").reads(),
+    function::<remote::SignRemoteCertificate>("sign_remote_certificate").asks(),
     function::<questions::VerifyCrl>("verify_crl").reads(),
     function::<questions::VerifyPrivateKey>("verify_private_key").reads(),
     function::<questions::VerifySignature>("verify_signature").reads(),

@@ -6,7 +6,7 @@ use salar_data::{
     Args, Arguments, FromValue, Map, Reader, Result, Str, Value, bail, chance, error,
 };
 use salar_engine::Scope;
-use salar_host::Host;
+use salar_host::{Host, HostMut};
 use x509_cert::SubjectPublicKeyInfo as PublicKey;
 use x509_cert::der::asn1::{GeneralizedTime, UtcTime};
 use x509_cert::der::{DateTime, Decode};
@@ -20,10 +20,11 @@ use super::fields::{Fields, blame};
 use super::key::PrivateKey;
 use super::names::ATTRIBUTES;
 use super::pem::{blocks, unfit};
+use super::remote::Authority;
 
 #[derive(Arguments)]
 #[arg(refuse(
-    ca_server = "salar signs on this machine only",
+    
     nsComment = "Salt lacks this extension too",
     nsCertType = "Salt lacks this extension too"
 ))]
@@ -32,6 +33,9 @@ pub struct Request {
     /// An entry of `x509_signing_policies`, in pillar or the configuration, which overrides these
     /// arguments.
     signing_policy: Option<Str>,
+        /// The minion that signs, under its own `signing_policy`. The master's `peer` must let this one call
+    /// `x509.sign_remote_certificate` there.
+    ca_server: Option<Str>,
     #[arg(flatten)]
     pub packing: Packing,
     #[arg(flatten)]
@@ -167,8 +171,29 @@ impl Fields<true> {
 }
 
 impl Request {
+    fn authority(&self) -> Result<Option<Authority<'_>>> {
+        match (&self.ca_server, &self.signing_policy) {
+            (Some(_), None) => bail!("`ca_server` needs a `signing_policy`"),
+            (server, policy) => Ok(server.as_ref().zip(policy.as_ref()).map(|(server, policy)| Authority { server, policy })),
+        }
+    }
+
+    /// Signs a draft, here or on the `ca_server`.
+    pub fn issue(&self, scope: &Scope, draft: &Draft, host: impl FnOnce() -> Result<HostMut>) -> Result<Vec<u8>> {
+        match self.authority()? {
+            Some(authority) => authority.issue(scope, &*host()?, &self.fields, draft),
+            None => draft.issue(host),
+        }
+    }
+
     /// Works out the certificate to sign, under the signing policy.
     pub fn draft(&self, scope: &Scope, host: &Host) -> Result<Draft> {
+        if let Some(authority) = self.authority()? {
+            let fields = self.fields.under(&authority.policy(scope, host)?)?;
+            fields.0.remove("signing_private_key");
+            return fields.draft(host);
+        }
+
         let policy = self.signing_policy.as_ref().map(|name| policy(scope, name)).transpose()?;
         let draft = self.fields.under(&policy.unwrap_or_default())?.draft(host)?;
         let signer = draft

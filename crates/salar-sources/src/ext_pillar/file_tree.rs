@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use salar_data::target::{self, Kind};
+
 use salar_data::{Arguments, Map, Result, Value, bail, glob, merge};
 use salar_engine::{Scope, Template};
 
@@ -33,15 +33,9 @@ impl Source {
         if id.contains('/') || id.chars().all(|c| c == '.') {
             bail!("the id `{id}` cannot be the name of a folder");
         }
-        let mut folders = Vec::new();
-        let groups = scope.settings().machine.nodegroups.keys();
-        let mut groups: Vec<_> = groups.iter().map(Value::to_string).collect();
+                let mut groups = super::nodegroups::of_machine(scope)?;
         groups.sort();
-        for group in groups {
-            if scope.as_subject(|subject| target::matches(&group, Kind::Nodegroup, subject))?? {
-                folders.push(format!("nodegroups/{group}"));
-            }
-        }
+        let mut folders: Vec<_> = groups.iter().map(|it| format!("nodegroups/{it}")).collect();
         folders.push(format!("hosts/{id}"));
         for root in self.roots(scope)? {
             for top in folders.iter().map(|folder| root.join(folder)).filter(|top| host.exists(top))

@@ -83,6 +83,8 @@ impl Syndic {
             secrets: job.field("secrets")?,
             reveal: if job.flag("show_secrets") { Reveal::Everything } else { Reveal::Data },
             handling: Handling { progress: job.flag("progress"), queue_for: None },
+            route: crate::returners::Route::read(job)?,
+
         };
         let purpose =
             if order.work.function == "saltutil.find_job" { Purpose::Probe } else { Purpose::Job };

@@ -96,7 +96,7 @@ impl<'a> Tally<'a> {
                 self.steps.end(&returned.id);
                 self.bar.set_prefix(self.steps.text());
                 self.bar.inc(1);
-                if self.flags.progress && self.bar.is_hidden() {
+                if (self.flags.progress || self.printer.is_progress()) && self.bar.is_hidden() {
                     console::print_error(&format!(
                         "{}/{} returned\n",
                         self.bar.position(),

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::fleet::rig::{Daemon, free_port};
+
 use crate::lab::{Container, INCUS, eventually, is_offered, provided};
 use crate::scratch::{Ran, SALAR, Scratch};
 
@@ -157,15 +157,9 @@ fn vault_s_extension_gives_states_functions_pillar_and_sdb() {
 policy: {vault.policy_present: [rules: 'path \"a\" { capabilities = [\"read\"] }']}
 secret: {vault_secret.present: [name: secret/shop, values: {word: hunter2-long}]}";
     let Some(scratch) = prepared("salt", tree) else { return };
-    let port = free_port();
-    let line = format!(
-        "server -dev -dev-no-store-token -dev-root-token-id=lab-token -dev-listen-address=127.0.0.1:{port}"
-    );
-    let _vault =
-        Daemon::start(scratch.command(provided("vault") + "/vault", &line), scratch.path("log"));
-    eventually("Vault is ready", || scratch.read("log").contains("Root Token"));
+        let (_vault, url) = super::stores::vault(&scratch);
     let settings = format!(
-        "vault: {{auth: {{method: token, token: lab-token}}, server: {{url: 'http://127.0.0.1:{port}'}}}}\nstore: {{driver: vault}}\n"
+        "vault: {{auth: {{method: token, token: lab-token}}, server: {{url: '{url}'}}}}\nstore: {{driver: vault}}\n"
     );
     scratch.write("conf/minion.d/vault.conf", &settings);
     let call = |line: &str| {
