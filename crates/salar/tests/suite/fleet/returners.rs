@@ -174,4 +174,15 @@ fn pgjsonb_fills_salts_tables() {
     fleet.await_log("a", "password authentication failed");
     assert!(!fleet.log("a").contains("wrong-word") && !fleet.log("master").contains("hunter2"));
     fleet.run("jobs.list_jobs").exits(0).never_says("wrong-word");
+
+    // The banks of `cache` use the same statements here as in SQLite.
+    fleet.write(
+        "master/etc/master.d/test.conf",
+        &format!("job_store: postgresql://salar:hunter2@127.0.0.1:{port}/postgres"),
+    );
+    fleet.run("cache.store deploys/web last 1").exits(0);
+    assert_eq!(
+        [fleet.runner("cache.list deploys"), fleet.runner("cache.flush deploys")],
+        [json!(["web"]), json!(true)]
+    );
 }
