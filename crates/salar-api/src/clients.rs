@@ -188,7 +188,8 @@ impl Api {
         let user = String::new();
         let metadata = command.get("metadata");
         let handling = Handling { progress: false, queue_for: command.field("queue_for")? };
-        let order = Order { user, metadata, handling, reveal: Reveal::Data, ..Order::new(target, work) };
+        let order =
+            Order { user, metadata, handling, reveal: Reveal::Data, ..Order::new(target, work) };
         Ok((order, options))
     }
 

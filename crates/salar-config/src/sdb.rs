@@ -13,7 +13,7 @@ pub struct SdbRequest<'a> {
     pub host: &'a Host,
     /// The profile, which names the driver.
     pub profile: &'a Value,
-        pub key: &'a str,
+    pub key: &'a str,
     /// The whole configuration, in which `vault` has no address left.
     pub configuration: &'a Map,
 
@@ -50,7 +50,7 @@ pub(crate) struct Resolver<'a> {
 impl Resolver<'_> {
     pub(crate) fn resolve_all(&self) -> Result<()> {
         Value::from(self.reader.values.clone()).check_size()?;
-                // Other addresses may need the token that this section holds.
+        // Other addresses may need the token that this section holds.
         self.resolve(&self.reader.values.get("vault").unwrap_or_default()).context(|| "`vault`")?;
         self.resolve_members(self.reader.values)
     }
@@ -82,8 +82,14 @@ impl Resolver<'_> {
                     let settings = &SecretSettings::read(self.reader)?;
                     let Self { host, folder, secrets, .. } = *self;
                     let request = SdbRequest {
- configuration: self.reader.values,
- host, profile, key, settings, folder, secrets };
+                        configuration: self.reader.values,
+                        host,
+                        profile,
+                        key,
+                        settings,
+                        folder,
+                        secrets,
+                    };
                     return (self.sdb)(&request).map(Some);
                 }
             }

@@ -1,6 +1,5 @@
 //! The built-in functions and states: one folder for each of Salt's modules.
 
-mod vault;
 mod acl;
 mod alias;
 mod aliases;
@@ -71,6 +70,7 @@ mod system;
 mod test;
 mod timezone;
 mod user;
+mod vault;
 mod virtualenv;
 mod webutil;
 mod x509;

@@ -34,7 +34,7 @@ impl Roots {
         Self::new(host, &settings.pillar_roots, false)
     }
 
-        /// Returns one folder as the environment `base`.
+    /// Returns one folder as the environment `base`.
     pub(crate) fn of_folder(host: &Host, folder: &std::path::Path) -> Self {
         Self::new(host, &salar_data::map! { "base" => folder }, false)
     }

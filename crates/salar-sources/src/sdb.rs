@@ -11,11 +11,17 @@ use crate::vault::Vault;
 pub const DRIVERS: [&str; 3] = ["env", "vault", "yaml"];
 
 /// Asks the driver of a profile for the value under a key.
-pub fn get(host: &Host, configuration: &Map, keyring: &Keyring, profile: &Value, key: &str) -> Result<Value> {
+pub fn get(
+    host: &Host,
+    configuration: &Map,
+    keyring: &Keyring,
+    profile: &Value,
+    key: &str,
+) -> Result<Value> {
     let option = |key| profile.get(key).unwrap_or_default();
     let value = match option("driver").to_str().as_str() {
         "env" => Ok(host.env(key).into()),
-                "vault" => Vault::new(host, configuration)?.get(key),
+        "vault" => Vault::new(host, configuration)?.get(key),
         "yaml" => {
             let data = files(host, &option("files"), &option("merge"))?;
             let value = keypath::get(&data.into(), key, ":").unwrap_or_default();
@@ -28,7 +34,13 @@ pub fn get(host: &Host, configuration: &Map, keyring: &Keyring, profile: &Value,
 
 /// Answers the question of a configuration that is being loaded.
 pub fn for_configuration(request: &SdbRequest) -> Result<Value> {
-    get(request.host, request.configuration, &Keyring::of_configuration(request), request.profile, request.key)
+    get(
+        request.host,
+        request.configuration,
+        &Keyring::of_configuration(request),
+        request.profile,
+        request.key,
+    )
 }
 
 fn files(host: &Host, paths: &Value, merging: &Value) -> Result<Map> {

@@ -5,7 +5,9 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use salar_data::{Error, ErrorKind, FromValue, Map, Result, Str, Value, bail, error, json, keypath, map};
+use salar_data::{
+    Error, ErrorKind, FromValue, Map, Result, Str, Value, bail, error, json, keypath, map,
+};
 use salar_engine::Scope;
 use salar_host::Host;
 use salar_net::{Request, Url, percent_encoded};
@@ -73,7 +75,8 @@ impl<'a> Vault<'a> {
             request = request.method("POST")?.body(text.into_bytes());
         }
         let namespace = self.setting("server", "namespace").map(|it| it.to_str());
-        for (name, value) in [("X-Vault-Token", token), ("X-Vault-Namespace", namespace.as_deref())] {
+        for (name, value) in [("X-Vault-Token", token), ("X-Vault-Namespace", namespace.as_deref())]
+        {
             request = value.into_iter().fold(request, |request, value| request.header(name, value));
         }
         request = match self.setting("server", "verify") {
@@ -90,7 +93,8 @@ impl<'a> Vault<'a> {
             status => {
                 let reasons = json_of(response).unwrap_or_default().get("errors");
                 let reasons = reasons.unwrap_or_default().one_or_many();
-                let reasons: Vec<_> = reasons.iter().map(|it| it.to_str().trim().to_owned()).collect();
+                let reasons: Vec<_> =
+                    reasons.iter().map(|it| it.to_str().trim().to_owned()).collect();
                 let error = error!("Vault answered {status} for {path}: {}", reasons.join("; "));
                 Err(if status == 403 { error.with_kind(ErrorKind::Denied) } else { error })
             }
@@ -99,7 +103,8 @@ impl<'a> Vault<'a> {
 
     /// Signs in as the AppRole, and keeps the token for half of its life.
     fn sign_in(&self, role: [Str; 2]) -> Result<Str> {
-        let mount = self.setting("auth", "approle_mount").map_or("approle".into(), |it| it.to_str());
+        let mount =
+            self.setting("auth", "approle_mount").map_or("approle".into(), |it| it.to_str());
         let body = map! { "role_id" => &role[1], "secret_id" => self.setting("auth", "secret_id") };
         let answer = self.send(&format!("auth/{}/login", encoded(&mount)?), None, Some(&body))?;
         let granted = |name| keypath::get(answer.as_ref()?, &format!("auth:{name}"), ":");
@@ -159,7 +164,9 @@ impl<'a> Vault<'a> {
     pub(crate) fn get(&self, address: &str) -> Result<Value> {
         let (path, key) = split(address)?;
         match self.read(path, None)?.and_then(|it| it.values.get(key)) {
-            None if !address.contains('?') => Ok(self.read(address, None)?.map(|it| it.values).into()),
+            None if !address.contains('?') => {
+                Ok(self.read(address, None)?.map(|it| it.values).into())
+            }
             found => Ok(found.unwrap_or_default()),
         }
     }
@@ -168,11 +175,13 @@ impl<'a> Vault<'a> {
     pub fn set(&self, address: &str, value: &str) -> Result<()> {
         let (path, key) = split(address)?;
         let place = self.place(path)?;
-        let (values, metadata) = self.read_at(&place, None)?.map(|it| (it.values, it.metadata)).unzip();
+        let (values, metadata) =
+            self.read_at(&place, None)?.map(|it| (it.values, it.metadata)).unzip();
         let mut body = values.unwrap_or_default();
         body.insert(key, value);
         if place.is_versioned {
-            let unchanged = metadata.flatten().and_then(|it| it.get("version")).map(|it| ("cas", it));
+            let unchanged =
+                metadata.flatten().and_then(|it| it.get("version")).map(|it| ("cas", it));
             body = map! { "data" => body, "options" => unchanged.into_iter().collect::<Map>() };
         }
         self.ask(&place.path, Some(&body))?.map(drop).ok_or_else(|| absent(path))

@@ -45,7 +45,7 @@ pub enum Command {
     Check(Check),
     /// Tell whether a tree and its configuration can move from Salt, and what they need
     Audit(Audit),
-        /// Move this machine's minion or master from Salt to salar, or back
+    /// Move this machine's minion or master from Salt to salar, or back
     Swap(crate::commands::Swap),
     /// Try the tree in throwaway instances: apply it twice, and verify the result
     Test(Test),

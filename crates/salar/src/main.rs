@@ -73,7 +73,7 @@ fn dispatch(command: Command, host: &Host) -> Result<u8> {
         Command::Plan(plan) => plan.run(host),
         Command::Check(check) => check.run(host),
         Command::Audit(audit) => audit.run(host),
-                Command::Swap(swap) => swap.run(host),
+        Command::Swap(swap) => swap.run(host),
         Command::Test(test) => test.run(host),
         Command::Graph(graph) => graph.run(host),
         Command::VersionsReport => commands::versions_report(host),

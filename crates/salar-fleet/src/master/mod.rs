@@ -22,8 +22,8 @@ mod registry;
 mod remotes;
 mod requests;
 mod router;
-mod scripts;
 mod scheduler;
+mod scripts;
 mod seen;
 mod sessions;
 mod sign_in;
@@ -123,7 +123,7 @@ pub fn run(
     daemon.spawn(Box::new(upkeep::Upkeep::new(&master)))?;
 
     note!(Info, "the master is listening", address = address, publish_port = master.publisher.port);
-        crate::daemon::report_at_work();
+    crate::daemon::report_at_work();
     ready();
     daemon.wait();
     remove_own(socket).map(drop)

@@ -171,7 +171,7 @@ impl Link {
         keys.adopt(&credentials);
         self.up.store(true, Ordering::Relaxed);
         note!(Info, "the minion is connected", master = channel.address);
-                crate::daemon::report_at_work();
+        crate::daemon::report_at_work();
         taker.greet(self);
         loop {
             let waits = socket.is_connected() || self.addresses.len() == 1;

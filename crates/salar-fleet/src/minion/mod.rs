@@ -18,9 +18,9 @@ mod outbox;
 mod own_jobs;
 pub(crate) mod running;
 mod scheduler;
+mod state_runs;
 mod steps;
 pub mod syndic;
-mod state_runs;
 mod upstream;
 mod waiting;
 
@@ -114,7 +114,7 @@ pub fn run(platform: Platform, config: Config, ready: impl FnOnce()) -> Result<(
         let maintenance = Maintenance::new(&minion, link, events)?;
         match &identity {
             Some(identity) => daemon.spawn(Box::new(LinkService::new(&minion, link, identity)))?,
-                        None => {
+            None => {
                 link.begin(&minion);
                 crate::daemon::report_at_work();
             }

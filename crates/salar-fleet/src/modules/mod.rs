@@ -1,7 +1,7 @@
 //! The functions and states that work through a master or a minion process.
 
-mod cp;
 mod beacons;
+mod cp;
 mod event;
 mod mine;
 mod publish;

@@ -34,7 +34,7 @@ pub(crate) fn resolve(cx: &Call, value: Value) -> Result<Value> {
     let Some((name, key)) = sdb_address(&value)? else { return Ok(value) };
     let (profile, keyring) = (profile(cx, name)?, Keyring::of_job(cx));
     let Some(driver) = foreign_driver(&profile) else {
-        return sdb::get(cx.host, cx.settings().opts(),  &keyring, &profile, key);
+        return sdb::get(cx.host, cx.settings().opts(), &keyring, &profile, key);
     };
     let value = cx.modules().custom().sdb(
         cx,
@@ -79,9 +79,11 @@ impl Function for Set {
             let args = Args::new().arg(key).arg(self.value).with("profile", profile);
             return cx.modules().custom().sdb(cx, &driver, "set", args);
         }
-                if profile.get("driver").is_some_and(|driver| driver == "vault") {
+        if profile.get("driver").is_some_and(|driver| driver == "vault") {
             cx.before_change()?;
-            return salar_sources::vault::Vault::of_job(cx)?.set(key, &self.value).map(|()| true.into());
+            return salar_sources::vault::Vault::of_job(cx)?
+                .set(key, &self.value)
+                .map(|()| true.into());
         }
         if !profile.get("driver").is_some_and(|driver| driver == "env") {
             bail!("the `yaml` driver cannot be written to");

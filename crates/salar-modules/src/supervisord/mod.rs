@@ -118,8 +118,7 @@ impl Running {
         let has_news = |what: &str| news.lines().any(|line| line == format!("{group}: {what}"));
         let kind = if name.ends_with(':') { "group" } else { "service" };
         let (deed, summary, orders) = if members.is_empty() {
-            let summary =
-                format!("Adding service: {name} Starting: {name}");
+            let summary = format!("Adding service: {name} Starting: {name}");
             ("started", summary, vec![["update", group], ["start", name]])
         } else if has_news("changed") {
             ("updated", "Updating supervisor".into(), vec![["update", group], ["start", name]])

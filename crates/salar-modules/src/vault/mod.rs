@@ -5,8 +5,9 @@ use salar_sources::vault::{Secret, Vault, absent};
 
 use crate::support::functions;
 
-pub const MODULE: Module = Module::new("vault", "Secrets from Vault.")
-    .functions(&[function::<ReadSecret>("read_secret").reads()]);
+pub const MODULE: Module =
+    Module::new("vault", "Secrets from Vault.")
+        .functions(&[function::<ReadSecret>("read_secret").reads()]);
 
 functions! {
     /// Return a secret from the server in the setting [`vault`](../secrets.md#vault). Its values are hidden in output.

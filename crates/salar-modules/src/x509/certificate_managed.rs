@@ -115,7 +115,11 @@ impl State for CertificateManaged {
         let content = match work {
             Work::Sign => {
                 let draft = draft()?;
-                Some(request.packing.write(host, request.issue(cx, &draft, || Ok(host.clone()))?, draft.key)?)
+                Some(request.packing.write(
+                    host,
+                    request.issue(cx, &draft, || Ok(host.clone()))?,
+                    draft.key,
+                )?)
             }
             Work::Encode(der) => Some(request.packing.write(host, der, draft()?.key)?),
             Work::Permissions => None,

@@ -101,7 +101,7 @@ impl<const ARE_ALL: bool> Fields<ARE_ALL> {
         FIELDS.iter().filter(|it| ARE_ALL || is_applicants(it.0))
     }
 
-        pub fn has(name: &str) -> bool {
+    pub fn has(name: &str) -> bool {
         Self::table().any(|(own, aliases, _)| *own == name || aliases.contains(&name))
     }
 

@@ -91,7 +91,11 @@ impl Function for CreateCertificate {
         if let Some(warning) = draft.omissions() {
             log::warn!("{warning}");
         }
-        let bytes = request.packing.write(cx.host, request.issue(cx, &draft, || cx.host_mut())?, draft.key)?;
+        let bytes = request.packing.write(
+            cx.host,
+            request.issue(cx, &draft, || cx.host_mut())?,
+            draft.key,
+        )?;
         delivery.deliver(cx, &bytes, request.packing.encoding, "Certificate")
     }
 }

@@ -1,4 +1,3 @@
-mod remote;
 mod bundle;
 mod certificate;
 mod certificate_managed;
@@ -15,6 +14,7 @@ mod pem;
 mod pem_managed;
 mod private_key_managed;
 mod questions;
+mod remote;
 mod request;
 mod signature;
 mod structured;

@@ -1,6 +1,8 @@
 //! Signing by another minion, through the master's `peer`: the side that asks, and the side that signs.
 
-use salar_data::{Args, Arguments, FromValue, Map, Reader, Result, Str, Value, bail, base64, error, glob, map};
+use salar_data::{
+    Args, Arguments, FromValue, Map, Reader, Result, Str, Value, bail, base64, error, glob, map,
+};
 use salar_engine::{Call, Function, Scope};
 use salar_host::Host;
 
@@ -24,7 +26,8 @@ const LOCAL: [&str; 7] = [
 ];
 
 fn without(fields: &Map, left_out: &[&str]) -> Map {
-    let kept = fields.entries().into_iter().filter(|(key, _)| !left_out.contains(&key.to_str().as_str()));
+    let kept =
+        fields.entries().into_iter().filter(|(key, _)| !left_out.contains(&key.to_str().as_str()));
     kept.collect()
 }
 
@@ -40,9 +43,11 @@ pub struct Authority<'a> {
 
 impl Authority<'_> {
     fn ask(&self, scope: &Scope, fields: Map, is_for_policy: bool) -> Result<Value> {
-        let (server, arg) = (self.server, vec![Value::from(self.policy), fields.into(), is_for_policy.into()]);
+        let (server, arg) =
+            (self.server, vec![Value::from(self.policy), fields.into(), is_for_policy.into()]);
         let args = Args::new().arg(server).arg("x509.sign_remote_certificate");
-        let answers = scope.query("publish.publish", args.with("arg", arg).with("timeout", PATIENCE))?;
+        let answers =
+            scope.query("publish.publish", args.with("arg", arg).with("timeout", PATIENCE))?;
         let answer = match &Map::from_value(answers)?.entries().values().collect::<Vec<_>>()[..] {
             [] => bail!("`ca_server` {server} did not answer"),
             [one] => (*one).clone(),
@@ -65,12 +70,25 @@ impl Authority<'_> {
     }
 
     /// Has the certificate signed. Of its key, only the public half leaves this machine.
-    pub fn issue(&self, scope: &Scope, host: &Host, fields: &Fields<true>, draft: &Draft) -> Result<Vec<u8>> {
+    pub fn issue(
+        &self,
+        scope: &Scope,
+        host: &Host,
+        fields: &Fields<true>,
+        draft: &Draft,
+    ) -> Result<Vec<u8>> {
         let sent = without(&fields.0, &LOCAL);
         sent.insert("public_key", base64::encode(&der(&draft.public_key)?));
         if let Some(bytes) = fields.bytes(host, "csr")? {
             let is_text = Encoding::of(&bytes).is_text();
-            sent.insert("csr", if is_text { tidy(&bytes, Some("CERTIFICATE REQUEST"))? } else { base64::encode(&bytes) });
+            sent.insert(
+                "csr",
+                if is_text {
+                    tidy(&bytes, Some("CERTIFICATE REQUEST"))?
+                } else {
+                    base64::encode(&bytes)
+                },
+            );
         }
         let signed = Certificate::load(host, &self.ask(scope, sent, false)?)?;
         if *signed.body().subject_public_key_info() != draft.public_key {
@@ -95,10 +113,11 @@ pub struct SignRemoteCertificate {
 }
 
 fn check_asker(cx: &Call, allowed: &str) -> Result<()> {
-    let asker = cx.asker().ok_or_else(|| error!("the policy has `minions`, and no minion asked"))?;
+    let asker =
+        cx.asker().ok_or_else(|| error!("the policy has `minions`, and no minion asked"))?;
     let is_allowed = if allowed.contains('@') {
         let args = Args::new().arg("match.compound_matches").with("arg", vec![allowed, asker]);
-        cx.call("publish.runner", args)?.get("res").is_some_and(|it| it == *asker)
+        cx.call("publish.runner", args)?.get("res").is_some_and(|it| it == asker.as_str())
     } else {
         glob::matches(allowed, asker)
     };
@@ -108,10 +127,16 @@ fn check_asker(cx: &Call, allowed: &str) -> Result<()> {
 impl SignRemoteCertificate {
     /// Returns the fields that the peer may choose. Salt sends the other arguments of its state too.
     fn asked(&self) -> Result<Fields<true>> {
-        let known = self.kwargs.entries().into_iter().filter(|(key, _)| Fields::<true>::has(&key.to_str()));
-        let asked = Reader::parse::<Fields<true>>(Args::from_map(&without(&known.collect(), &LOCAL)))?;
+        let known =
+            self.kwargs.entries().into_iter().filter(|(key, _)| Fields::<true>::has(&key.to_str()));
+        let asked =
+            Reader::parse::<Fields<true>>(Args::from_map(&without(&known.collect(), &LOCAL)))?;
         for key in ["csr", "public_key"] {
-            if asked.0.get(key).is_some_and(|it| it.as_str().is_some_and(|text| text.starts_with('/'))) {
+            if asked
+                .0
+                .get(key)
+                .is_some_and(|it| it.as_str().is_some_and(|text| text.starts_with('/')))
+            {
                 bail!("`{key}` must be given as text, not as a path");
             }
         }
@@ -121,7 +146,8 @@ impl SignRemoteCertificate {
     fn answer(&self, cx: &Call) -> Result<Value> {
         let policy = policy(cx, &self.signing_policy)?;
         policy.remove("minions").map_or(Ok(()), |allowed| check_asker(cx, &allowed.to_str()))?;
-        let issuer = policy.get("signing_cert").ok_or_else(|| error!("the policy has no `signing_cert`"))?;
+        let issuer =
+            policy.get("signing_cert").ok_or_else(|| error!("the policy has no `signing_cert`"))?;
         if self.get_signing_policy_only {
             let shown = without(&policy, &LOCAL);
             shown.insert("signing_cert", pem(&Certificate::load(cx.host, &issuer)?.der));
@@ -134,7 +160,8 @@ impl SignRemoteCertificate {
 impl Function for SignRemoteCertificate {
     fn call(self, cx: &Call) -> Result<Value> {
         let answer = self.answer(cx);
-        let errors: Vec<_> = answer.as_ref().err().iter().map(|it| it.message().to_string()).collect();
+        let errors: Vec<_> =
+            answer.as_ref().err().iter().map(|it| it.message().to_string()).collect();
         Ok(map! { "data" => answer.ok(), "errors" => errors }.into())
     }
 }
@@ -151,7 +178,9 @@ pub struct GetSigningPolicy {
 impl Function for GetSigningPolicy {
     fn call(self, cx: &Call) -> Result<Value> {
         Ok(Value::from(match &self.ca_server {
-            Some(server) => Authority { server, policy: &self.signing_policy }.policy(cx, cx.host)?,
+            Some(server) => {
+                Authority { server, policy: &self.signing_policy }.policy(cx, cx.host)?
+            }
             None => without(&policy(cx, &self.signing_policy)?, &LOCAL[5..]),
         }))
     }

@@ -24,7 +24,6 @@ use super::remote::Authority;
 
 #[derive(Arguments)]
 #[arg(refuse(
-    
     nsComment = "Salt lacks this extension too",
     nsCertType = "Salt lacks this extension too"
 ))]
@@ -33,7 +32,7 @@ pub struct Request {
     /// An entry of `x509_signing_policies`, in pillar or the configuration, which overrides these
     /// arguments.
     signing_policy: Option<Str>,
-        /// The minion that signs, under its own `signing_policy`. The master's `peer` must let this one call
+    /// The minion that signs, under its own `signing_policy`. The master's `peer` must let this one call
     /// `x509.sign_remote_certificate` there.
     ca_server: Option<Str>,
     #[arg(flatten)]
@@ -174,12 +173,20 @@ impl Request {
     fn authority(&self) -> Result<Option<Authority<'_>>> {
         match (&self.ca_server, &self.signing_policy) {
             (Some(_), None) => bail!("`ca_server` needs a `signing_policy`"),
-            (server, policy) => Ok(server.as_ref().zip(policy.as_ref()).map(|(server, policy)| Authority { server, policy })),
+            (server, policy) => Ok(server
+                .as_ref()
+                .zip(policy.as_ref())
+                .map(|(server, policy)| Authority { server, policy })),
         }
     }
 
     /// Signs a draft, here or on the `ca_server`.
-    pub fn issue(&self, scope: &Scope, draft: &Draft, host: impl FnOnce() -> Result<HostMut>) -> Result<Vec<u8>> {
+    pub fn issue(
+        &self,
+        scope: &Scope,
+        draft: &Draft,
+        host: impl FnOnce() -> Result<HostMut>,
+    ) -> Result<Vec<u8>> {
         match self.authority()? {
             Some(authority) => authority.issue(scope, &*host()?, &self.fields, draft),
             None => draft.issue(host),

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-
 use salar_data::{Arguments, Map, Result, Value, bail, glob, merge};
 use salar_engine::{Scope, Template};
 
@@ -33,7 +32,7 @@ impl Source {
         if id.contains('/') || id.chars().all(|c| c == '.') {
             bail!("the id `{id}` cannot be the name of a folder");
         }
-                let mut groups = super::nodegroups::of_machine(scope)?;
+        let mut groups = super::nodegroups::of_machine(scope)?;
         groups.sort();
         let mut folders: Vec<_> = groups.iter().map(|it| format!("nodegroups/{it}")).collect();
         folders.push(format!("hosts/{id}"));

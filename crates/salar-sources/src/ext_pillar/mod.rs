@@ -94,7 +94,8 @@ impl External {
 }
 
 /// The sources of external pillar that are built in.
-pub const EXTERNAL_PILLARS: [&str; 8] = ["cmd_json", "cmd_yaml", "file_tree", "git", "http_json", "nodegroups", "stack", "vault"];
+pub const EXTERNAL_PILLARS: [&str; 8] =
+    ["cmd_json", "cmd_yaml", "file_tree", "git", "http_json", "nodegroups", "stack", "vault"];
 
 fn merged(scope: &Scope, below: &Map, above: &Map) -> Result<Map> {
     if above.is_empty() {
@@ -115,7 +116,7 @@ fn named(scope: &PillarCompiler, name: &str, given: &Value) -> Result<Map> {
         "cmd_yaml" => Reader::parse::<command::Source>(args)?.yaml(scope)?,
         "cmd_json" => Reader::parse::<command::Source>(args)?.json(scope)?,
         "file_tree" => Reader::parse::<file_tree::Source>(args)?.read(scope)?.into(),
-                "http_json" => Reader::parse::<http_json::Source>(args)?.read(scope)?,
+        "http_json" => Reader::parse::<http_json::Source>(args)?.read(scope)?,
         "nodegroups" => Reader::parse::<nodegroups::Source>(args)?.read(scope)?.into(),
         "stack" => stack::read(scope, args)?,
         "vault" => Reader::parse::<vault::Source>(args)?.read(scope)?.into(),

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use salar_config::Overrides;
+use salar_config::{Overrides, RenderSettings};
 use salar_data::{
     Args, Arguments, Map, Reader, Result, Source, Str, Value, bail, error, keypath, map, yaml,
 };
@@ -32,7 +32,7 @@ fn merging(value: &Value) -> Result<Merging> {
         Value::Map(map) => map.remove(HOW),
         Value::List(list) => {
             let word = list.to_vec().first().and_then(|first| first.as_map()?.get(HOW));
-            word.inspect(|_| drop(list.edit(|items| items.make_mut().remove(0))))
+            word.inspect(|_| drop(list.edit(|items| items.remove(0))))
         }
         _ => None,
     };
@@ -67,12 +67,14 @@ fn merged(below: Value, above: Value) -> Result<Value> {
         }
         (Value::Map(old), Value::Map(new), how) if how != Merging::Overwrite => {
             for (key, value) in new.entries().iter() {
-                match (how, old.get(key), value.clone()) {
-                    (Merging::Remove, ..) => drop(old.remove(key)),
-                    (Merging::First, Some(kept), value) => old.insert(key, merged(plain(value)?, kept)?),
+                match (how, old.lookup(key), value.clone()) {
+                    (Merging::Remove, ..) => old.remove(key),
+                    (Merging::First, Some(kept), value) => {
+                        old.insert(key, merged(plain(value)?, kept)?)
+                    }
                     (_, Some(kept), value) => old.insert(key, merged(kept, value)?),
                     (_, None, value) => old.insert(key, plain(value)?),
-                }
+                };
             }
             Ok(below)
         }
@@ -110,9 +112,10 @@ fn listings(scope: &Scope, environment: &str, args: Args) -> Result<Vec<String>>
             Some(("opts", key)) => (scope.settings().opts().clone(), key),
             _ => bail!("`{chooser}` must start with `pillar:`, `grains:` or `opts:`"),
         };
-        let (choice, choices) = (keypath::get(&data.into(), key, ":").unwrap_or_default(), choices.as_map());
+        let (choice, choices) =
+            (keypath::get(&data.into(), key, ":").unwrap_or_default(), choices.as_map());
         let any = choices.and_then(|it| it.get("__env__")).filter(|_| choice == environment);
-        let chosen = any.or_else(|| choices?.get(&choice)).unwrap_or_default().one_or_many();
+        let chosen = any.or_else(|| choices?.lookup(&choice)).unwrap_or_default().one_or_many();
         all.extend(chosen.iter().map(|it| it.to_str().replace("__env__", environment)));
     }
     Ok(all)
@@ -121,7 +124,8 @@ fn listings(scope: &Scope, environment: &str, args: Args) -> Result<Vec<String>>
 /// Lays the files of one listing over the stack.
 fn extended(compiler: &PillarCompiler, listing: &Path, mut stack: Value) -> Result<Value> {
     let (host, folder) = (compiler.host(), listing.parent().unwrap_or(listing));
-    let lenient = compiler.settings().with(&Overrides::new().set("allow_undefined", true))?;
+    let lenient =
+        compiler.settings().with(&Overrides::new().set(RenderSettings::ALLOW_UNDEFINED, true))?;
     let scope = compiler.reading(Arc::new(Roots::of_folder(host, folder))).with_settings(lenient);
     let render = |file: &Path, stack: &Value| {
         let (name, opts) = (file.to_string_lossy(), scope.settings().opts());
@@ -161,7 +165,8 @@ fn extended(compiler: &PillarCompiler, listing: &Path, mut stack: Value) -> Resu
 
 pub(super) fn read(compiler: &PillarCompiler, args: Args) -> Result<Value> {
     let opts = compiler.settings().opts();
-    let named = ["pillarenv", "saltenv"].iter().find_map(|key| opts.get(key).filter(Value::is_truthy));
+    let named =
+        ["pillarenv", "saltenv"].iter().find_map(|key| opts.get(key).filter(Value::is_truthy));
     let all = listings(compiler, &named.map_or("base".into(), |it| it.to_str()), args)?;
     let mut present = all.iter().map(Path::new).filter(|listing| compiler.host().is_file(listing));
     present.try_fold(Map::new().into(), |stack, listing| extended(compiler, listing, stack))

@@ -23,11 +23,13 @@ pub(super) struct Source {
 /// Returns what the text between two braces stands for.
 fn parts(scope: &Scope, field: &str) -> Result<Vec<Str>> {
     let all = match field.strip_prefix("pillar[").and_then(|it| it.strip_suffix(']')) {
-        Some(keys) => match keys.split("][").try_fold(scope.pillar()?.into(), |it: Value, key| it.get(key)) {
-            None | Some(Value::None) => Vec::new(),
-            Some(Value::Map(map)) => map.keys().iter().map(Value::to_str).collect(),
-            Some(found) => found.one_or_many().iter().map(Value::to_str).collect(),
-        },
+        Some(keys) => {
+            match keys.split("][").try_fold(scope.pillar()?.into(), |it: Value, key| it.get(key)) {
+                None | Some(Value::None) => Vec::new(),
+                Some(Value::Map(map)) => map.keys().iter().map(Value::to_str).collect(),
+                Some(found) => found.one_or_many().iter().map(Value::to_str).collect(),
+            }
+        }
         None if field == "minion" && !scope.id().contains('/') => vec![scope.id()],
         None => bail!("`{{{field}}}` cannot be filled in"),
     };
@@ -50,7 +52,8 @@ fn expanded(scope: &Scope, pattern: &str) -> Result<Vec<String>> {
 impl Source {
     pub(super) fn read(&self, scope: &Scope) -> Result<Map> {
         let (vault, usual) = (Vault::of_job(scope)?, &scope.settings().pillar);
-        let strategy = self.merge_strategy.as_deref().unwrap_or(&usual.pillar_source_merging_strategy);
+        let strategy =
+            self.merge_strategy.as_deref().unwrap_or(&usual.pillar_source_merging_strategy);
         let (strategy, lists) =
             (Strategy::parse(strategy)?, self.merge_lists.unwrap_or(usual.pillar_merge_lists));
         let named = self.path.split_whitespace().find_map(|word| word.strip_prefix("path="));

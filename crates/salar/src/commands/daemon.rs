@@ -73,7 +73,7 @@ impl Daemon {
         let (master, warnings) = self.invocation.configuration(host, Role::Master, &flags)?;
         let (minion, _) = self.invocation.configuration(host, Role::Minion, &Overrides::new())?;
         if self.daemon && !self.detached {
-            return detach();
+            return detach(false);
         }
         let (own, process) = (&master.delegation, &master.process);
         let beside = |file: &Option<PathBuf>, name| file.as_ref().map(|it| it.with_file_name(name));

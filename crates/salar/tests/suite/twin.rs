@@ -218,17 +218,6 @@ fn play(name: &str) {
     let mut failures = Vec::new();
     let step = |(index, line): (usize, &&str)| twin.step(index, line, &mut failures);
     let (seen, remarks): (Vec<_>, String) = head.iter().enumerate().filter_map(step).unzip();
-    // HACK-BEGIN
-    fs::write(
-        format!(
-            "/tmp/seen/{}{}",
-            name.replace('/', "-"),
-            if salt.is_some() { ".salt" } else { "" }
-        ),
-        json!([seen, remarks]).to_string(),
-    )
-    .unwrap();
-    // HACK-END
     if salt.is_some() {
         let steps: String = seen.iter().map(|step| format!("{step}\n")).collect();
         fs::write(case, [input, EXPECTED, &steps].concat()).unwrap();

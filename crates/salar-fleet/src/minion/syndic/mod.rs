@@ -84,7 +84,6 @@ impl Syndic {
             reveal: if job.flag("show_secrets") { Reveal::Everything } else { Reveal::Data },
             handling: Handling { progress: job.flag("progress"), queue_for: None },
             route: crate::returners::Route::read(job)?,
-
         };
         let purpose =
             if order.work.function == "saltutil.find_job" { Purpose::Probe } else { Purpose::Job };

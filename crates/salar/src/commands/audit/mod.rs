@@ -54,9 +54,14 @@ fn place_of(error: &Error) -> String {
 
 impl Audit {
     pub fn of_configuration(folder: PathBuf) -> Self {
-        Self { folder: None, config_dir: Some(folder), compare: false, verbose: false, out: "human".into() }
+        Self {
+            folder: None,
+            config_dir: Some(folder),
+            compare: false,
+            verbose: false,
+            out: "human".into(),
+        }
     }
-
 
     pub fn run(self, host: &Host) -> Result<u8> {
         let (mut needs, mut differences) = (Needs::default(), None);

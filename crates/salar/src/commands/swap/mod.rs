@@ -58,28 +58,38 @@ impl Swap {
         }
         let goal = if self.back { "Salt" } else { "salar" };
         if roles.is_empty() {
-            return console::print(&format!("Nothing to move: it is {goal} that runs here.\n")).map(|()| 0);
+            return console::print(&format!("Nothing to move: it is {goal} that runs here.\n"))
+                .map(|()| 0);
         }
         if !self.back {
             if ["/tmp", "/run", "/dev/shm", "/var/tmp"].iter().any(|it| program.starts_with(it)) {
-                return Err(error!("{} may be gone after a reboot", program.display()).hint("install salar first"));
+                return Err(error!("{} may be gone after a reboot", program.display())
+                    .hint("install salar first"));
             }
             if Audit::of_configuration(folder.clone()).run(host)? != 0 {
                 bail!("nothing was moved, since the audit found blockers");
             }
         }
         let names: Vec<_> = roles.iter().map(|role| role.name()).collect();
-        let (program, within) = (program.to_string_lossy(), format!("--within={}s", self.within.as_secs()));
+        let (program, within) =
+            (program.to_string_lossy(), format!("--within={}s", self.within.as_secs()));
         let (folder, job) = (folder.to_string_lossy(), self.asking_job(host)?);
         let after = job.as_ref().map(|entry| format!("--after={}", entry.display()));
         let mut line = vec!["systemd-run", "--quiet", "--collect", "--unit", WORKER];
         line.extend(job.is_none().then_some("--wait"));
         line.extend([&program, "swap", "--work", "-c", &folder, &within]);
-        line.extend(self.back.then_some("--back").into_iter().chain(after.as_deref()).chain(names.clone()));
+        line.extend(
+            self.back.then_some("--back").into_iter().chain(after.as_deref()).chain(names.clone()),
+        );
         let since = format!("--since=@{}", salar_data::time::now_utc().timestamp().as_second());
         systemd(host, &line).map_err(|failure| {
-            let log = systemd(host, &["journalctl", "-q", "-o", "cat", "-t", "salar", "-u", WORKER, &since]);
-            log.ok().filter(|it| !it.is_empty()).map_or(failure, |it| error!("{}", it.trim_start_matches("error: ")))
+            let log = systemd(
+                host,
+                &["journalctl", "-q", "-o", "cat", "-t", "salar", "-u", WORKER, &since],
+            );
+            log.ok()
+                .filter(|it| !it.is_empty())
+                .map_or(failure, |it| error!("{}", it.trim_start_matches("error: ")))
         })?;
         let names = names.join(" and the ");
         console::print(&match job {
@@ -95,30 +105,43 @@ impl Swap {
         for role in [Role::Master, Role::Minion] {
             let is_named = self.daemons.iter().any(|it| it == role.name());
             let main = Unit::of(host, role)?.into_iter().find(|it| it.name().contains(role.name()));
-            let is_there = main.map_or(Ok(false), |it| Ok::<_, salar_data::Error>(it.is_swapped() || it.is_running()?))?;
+            let is_there = main.map_or(Ok(false), |it| {
+                Ok::<_, salar_data::Error>(it.is_swapped() || it.is_running()?)
+            })?;
             if is_named && !is_there {
                 bail!("salt-{} does not run here", role.name());
             }
             is_any_there |= is_there;
-            if is_there && (is_named || self.daemons.is_empty()) && main.is_some_and(Unit::is_swapped) == self.back {
+            if is_there
+                && (is_named || self.daemons.is_empty())
+                && main.is_some_and(Unit::is_swapped) == self.back
+            {
                 roles.push(role);
             }
         }
-        if is_any_there { Ok(roles) } else { Err(error!("neither salt-minion nor salt-master runs here")) }
+        if is_any_there {
+            Ok(roles)
+        } else {
+            Err(error!("neither salt-minion nor salt-master runs here"))
+        }
     }
 
     /// Tells whether a daemon's job runs this command. The path is the job's entry in Salt's list, or one that does not exist.
     fn asking_job(&self, host: &Host) -> Result<Option<PathBuf>> {
         let group = host.read_lossy("/proc/self/cgroup")?.unwrap_or_default();
         let is_inside = |role: &Role| group.contains(&format!("/salt-{}.service", role.name()));
-        let Some(role) = [Role::Master, Role::Minion].into_iter().find(is_inside) else { return Ok(None) };
-        let list = invocation::load(host, Some(&self.config_dir), role)?.0.process.cachedir.join("proc");
+        let Some(role) = [Role::Master, Role::Minion].into_iter().find(is_inside) else {
+            return Ok(None);
+        };
+        let list =
+            invocation::load(host, Some(&self.config_dir), role)?.0.process.cachedir.join("proc");
         let is_ours = |entry: &PathBuf| {
             let job = host.read(entry).ok().flatten().and_then(|bytes| pack::decode(&bytes).ok());
             let pid = job.and_then(|it| u32::try_from(it.get("pid")?.as_int()?).ok());
             pid.is_some_and(|pid| host.descends_from(pid))
         };
-        let found = host.read_dir(&list).unwrap_or_default().into_iter().map(|it| it.path).find(is_ours);
+        let found =
+            host.read_dir(&list).unwrap_or_default().into_iter().map(|it| it.path).find(is_ours);
         Ok(Some(found.unwrap_or_else(|| list.join("unlisted"))))
     }
 
@@ -150,7 +173,13 @@ impl Swap {
         Ok(())
     }
 
-    fn forward(&self, host: &Host, units: &[Unit], running: &[Unit], (program, folder): (&Path, &Path)) -> Result<()> {
+    fn forward(
+        &self,
+        host: &Host,
+        units: &[Unit],
+        running: &[Unit],
+        (program, folder): (&Path, &Path),
+    ) -> Result<()> {
         let texts = units.iter().map(|it| it.text(program, folder)).collect::<Result<Vec<_>>>()?;
         let drop_ins = || units.iter().zip(&texts);
         restart(host, running, || drop_ins().try_for_each(|(unit, text)| unit.try_out(text)))?;

@@ -11,7 +11,8 @@ use salar_host::{Attributes, Command, Host, OwnFiles};
 /// A drop-in is here while it is on trial, so that a reboot brings Salt back.
 const ON_TRIAL: &str = "/run/systemd/system";
 const LASTING: &str = "/etc/systemd/system";
-const HEAD: &str = "# Written by `salar swap`, format 1. `salar swap --back` removes it.\n[Service]\nExecStart=\n";
+const HEAD: &str =
+    "# Written by `salar swap`, format 1. `salar swap --back` removes it.\n[Service]\nExecStart=\n";
 
 /// Runs one of systemd's programs, and returns its output.
 pub fn systemd(host: &Host, words: &[&str]) -> Result<String> {
@@ -24,7 +25,8 @@ pub fn systemd(host: &Host, words: &[&str]) -> Result<String> {
 
 /// Returns a path as one word of a unit's command line.
 fn quoted(path: &Path) -> Result<String> {
-    let text = path.to_str().filter(|it| !it.contains(|c: char| c.is_control() || "\"'\\$".contains(c)));
+    let text =
+        path.to_str().filter(|it| !it.contains(|c: char| c.is_control() || "\"'\\$".contains(c)));
     let text = text.ok_or_else(|| error!("a systemd unit cannot name {}", path.display()))?;
     Ok(format!("\"{}\"", text.replace('%', "%%")))
 }
@@ -39,7 +41,8 @@ pub struct Unit<'a> {
 impl<'a> Unit<'a> {
     /// Returns the installed units of a role, the main one first. A master's talk through its sockets, so they move together.
     pub fn of(host: &'a Host, role: Role) -> Result<Vec<Self>> {
-        let daemons: &[_] = if role == Role::Master { &["master", "syndic", "api"] } else { &["minion"] };
+        let daemons: &[_] =
+            if role == Role::Master { &["master", "syndic", "api"] } else { &["minion"] };
         let mut units = Vec::new();
         for unit in daemons.iter().map(|daemon| Self { host, daemon }) {
             if unit.fact("LoadState")? == "loaded" {
@@ -80,7 +83,9 @@ impl<'a> Unit<'a> {
             "master" => "LimitNOFILE=1048576\n",
             _ => "",
         };
-        Ok(format!("{HEAD}ExecStart={start}\nType=simple\nNotifyAccess=main\nRestart=on-failure\nRestartSec=2\n{own}"))
+        Ok(format!(
+            "{HEAD}ExecStart={start}\nType=simple\nNotifyAccess=main\nRestart=on-failure\nRestartSec=2\n{own}"
+        ))
     }
 
     fn write(self, root: &str, text: &str) -> Result<()> {

@@ -1,8 +1,8 @@
 //! Masters and minions on loopback: salar's, and real Salt's.
 
 mod api;
-mod colleagues;
 mod beacons;
+mod colleagues;
 mod commands;
 mod faults;
 mod functions;
@@ -21,9 +21,9 @@ mod resource_types;
 mod resources;
 mod returners;
 pub mod rig;
+mod runners;
 mod saltgui;
 mod scripts;
-mod runners;
 mod secrets;
 mod services;
 mod shared_store;

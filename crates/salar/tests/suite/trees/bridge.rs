@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 
-
 use crate::lab::{Container, INCUS, eventually, is_offered, provided};
 use crate::scratch::{Ran, SALAR, Scratch};
 
@@ -157,7 +156,7 @@ fn vault_s_extension_gives_states_functions_pillar_and_sdb() {
 policy: {vault.policy_present: [rules: 'path \"a\" { capabilities = [\"read\"] }']}
 secret: {vault_secret.present: [name: secret/shop, values: {word: hunter2-long}]}";
     let Some(scratch) = prepared("salt", tree) else { return };
-        let (_vault, url) = super::stores::vault(&scratch);
+    let (_vault, url) = super::stores::vault(&scratch);
     let settings = format!(
         "vault: {{auth: {{method: token, token: lab-token}}, server: {{url: '{url}'}}}}\nstore: {{driver: vault}}\n"
     );

@@ -1,6 +1,5 @@
 //! The commands of `docs/migrating.md`, on a machine that runs Salt's master and minion.
 
-
 use crate::lab::{Container, INCUS, eventually, provided};
 use crate::manual::commands_of;
 use crate::scratch::{SALAR, repository};
@@ -75,7 +74,7 @@ fn the_guide_moves_a_machine_from_salt_and_back() {
             container.run(line).exits(0);
         }
     }
-        container.run("salt-call saltutil.sync_all").exits(0);
+    container.run("salt-call saltutil.sync_all").exits(0);
 
     assert!(settled("salt").contains("Succeeded: 1\n"));
     assert_eq!(container.run("cat /note; pgrep -x salar || true").stdout, "HELLO\n");

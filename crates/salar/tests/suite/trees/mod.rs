@@ -1,8 +1,6 @@
 //! What production trees bring: their own Python, encrypted pillar, git and external pillar.
 //! The parity cases hold the results against Salt's. These tests cover faults, fleets and agents.
 
-mod stores;
-mod swap;
 mod audit;
 mod bridge;
 mod migrating;
@@ -10,6 +8,8 @@ pub mod python;
 mod resources;
 mod secrets;
 mod sources;
+mod stores;
+mod swap;
 
 use crate::scratch::Scratch;
 

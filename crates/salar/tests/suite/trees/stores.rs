@@ -50,27 +50,50 @@ fn vault_gives_pillar_addresses_and_secrets_that_stay_hidden() {
     let ask = |line: &str| scratch.call(&format!("--out json {line}")).exits(0).returned();
 
     let pillars = "ext_pillar: [{vault: 'secret/minions/{minion}'}, {vault: {conf: 'path=secret/roles/{pillar[roles]}', nesting_key: in}}]";
-    configure("{url: 'URL', auth: {token: lab-token}}", &format!("early: sdb://store/old/shop/word\n{pillars}"));
-    scratch.write("pillar/top.sls", "base: {'*': [it]}").write("pillar/it.sls", "roles: [web, none]");
-    assert_eq!(ask("pillar.item own in"), json!({"own": "only-for-web01", "in": {"role": "for-all-web"}}));
+    configure(
+        "{url: 'URL', auth: {token: lab-token}}",
+        &format!("early: sdb://store/old/shop/word\n{pillars}"),
+    );
+    scratch
+        .write("pillar/top.sls", "base: {'*': [it]}")
+        .write("pillar/it.sls", "roles: [web, none]");
+    assert_eq!(
+        ask("pillar.item own in"),
+        json!({"own": "only-for-web01", "in": {"role": "for-all-web"}})
+    );
     assert_eq!(ask("config.get early"), "from-the-first-kind");
     assert_eq!(ask("vault.read_secret secret/shop word version=1"), "superseded-word");
     assert_eq!(ask("vault.read_secret secret/shop metadata=True")["metadata"]["version"], 2);
     assert_eq!(ask("vault.read_secret secret/none word default=spare"), "spare");
     ask("sdb.set sdb://store/secret/shop/word replaced-word");
-    assert_eq!(ask("sdb.get sdb://store/secret/shop"), json!({"word": "replaced-word", "other": "stays-there"}));
+    assert_eq!(
+        ask("sdb.get sdb://store/secret/shop"),
+        json!({"word": "replaced-word", "other": "stays-there"})
+    );
     scratch.call("vault.read_secret secret/shop/../closed").exits(1).says("only dots");
     scratch.write("states/main.sls", "it: {cmd.run: [name: echo {{ salt['vault.read_secret']('secret/shop', 'word') }} {{ pillar.own }}]}");
     scratch.call("state.apply main").exits(0).never_says("replaced-word").never_says("only-for");
 
     // Each token of this role serves three requests, and each secret takes two.
-    configure("{server: {url: 'URL'}, auth: {method: approle, role_id: lab-role, secret_id: lab-secret}}", "");
-    scratch.write("states/many.sls", "{% for _ in range(3) %}\n- {{ salt.vault.read_secret('old/shop').word }}\n{% endfor %}");
-    assert_eq!(ask("slsutil.renderer salt://many.sls"), json!(["from-the-first-kind"; 3]));
-    scratch.call("vault.read_secret secret/closed default=spare").exits(1).says("Vault answered 403");
+    configure(
+        "{server: {url: 'URL'}, auth: {method: approle, role_id: lab-role, secret_id: lab-secret}}",
+        "",
+    );
+    scratch.write(
+        "states/many.sls",
+        "{% for _ in range(3) %}\n- {{ salt.vault.read_secret('old/shop').word }}\n{% endfor %}",
+    );
+    assert_eq!(ask("slsutil.renderer salt://many.sls"), json!(vec!["from-the-first-kind"; 3]));
+    scratch
+        .call("vault.read_secret secret/closed default=spare")
+        .exits(1)
+        .says("Vault answered 403");
     configure("{url: 'URL', auth: {token: lab-token}}", pillars);
     daemon.stop();
-    assert_ne!(scratch.call("pillar.items").says("`vault`").never_says("lab-token").status, Some(0));
+    assert_ne!(
+        scratch.call("pillar.items").says("`vault`").never_says("lab-token").status,
+        Some(0)
+    );
 }
 
 #[test]
@@ -82,7 +105,12 @@ fn a_web_server_and_the_nodegroups_give_pillar() {
             let lines = BufReader::new(stream.as_ref().unwrap()).lines().map(Result::unwrap);
             let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
             let body = json!({"asked": head[0], "is_known": head.iter().any(|it| it.ends_with("Basic YTpi"))}).to_string();
-            write!(stream.unwrap(), "HTTP/1.1 {status}\r\nContent-Length: {}\r\n\r\n{body}", body.len()).unwrap();
+            write!(
+                stream.unwrap(),
+                "HTTP/1.1 {status}\r\nContent-Length: {}\r\n\r\n{body}",
+                body.len()
+            )
+            .unwrap();
         }
     });
     let settings = format!(

@@ -50,7 +50,9 @@ fn machine(network: &str, id: &str, (own, master): (u8, u8), script: &str) -> Co
     );
     let network = format!("ip link set eth0 up; ip address add 10.79.0.{own}/24 dev eth0");
     let minion = format!("mkdir -p /etc/salt; echo '{settings}' >/etc/salt/minion");
-    container.run(&format!("set -e; {network}; {minion}\n{script}\nsystemctl enable --now salt-minion")).exits(0);
+    container
+        .run(&format!("set -e; {network}; {minion}\n{script}\nsystemctl enable --now salt-minion"))
+        .exits(0);
     container
 }
 
@@ -83,15 +85,27 @@ impl Estate {
             });
         }
         self.top.run(&format!("{exec} mid state.apply certificate")).exits(0);
-        self.top.run(&format!("{exec} mid state.apply certificate")).exits(0).never_says("changed=");
-        self.mid.run("openssl x509 -in /crt -noout -subject -issuer").says("O = ours, CN = mid").says("CN = ca");
+        self.top
+            .run(&format!("{exec} mid state.apply certificate"))
+            .exits(0)
+            .never_says("changed=");
+        self.mid
+            .run("openssl x509 -in /crt -noout -subject -issuer")
+            .says("O = ours, CN = mid")
+            .says("CN = ca");
         self.top.run("ls /issued/* && ! ls /stolen").exits(0);
         let daemons = [
-            (&self.top, "master"), (&self.top, "minion"), (&self.mid, "master"), (&self.mid, "syndic"),
-            (&self.mid, "minion"), (&self.leaf, "minion"),
+            (&self.top, "master"),
+            (&self.top, "minion"),
+            (&self.mid, "master"),
+            (&self.mid, "syndic"),
+            (&self.mid, "minion"),
+            (&self.leaf, "minion"),
         ];
         let is_salar = |(machine, name): (&Container, &str)| {
-            let program = machine.run(&format!("readlink /proc/$(systemctl show --value -p MainPID salt-{name})/exe"));
+            let program = machine.run(&format!(
+                "readlink /proc/$(systemctl show --value -p MainPID salt-{name})/exe"
+            ));
             if program.exits(0).stdout.contains("salar") { 'r' } else { 't' }
         };
         assert_eq!(String::from_iter(daemons.map(is_salar)), programs);
@@ -112,7 +126,8 @@ fn a_fleet_moves_one_daemon_at_a_time_and_moves_back() {
     let _cleanup = INCUS.afterwards(format!("network delete {network}"));
     INCUS.cli(&format!("network create {network} ipv4.address=none ipv6.address=none")).exits(0);
     let master = "systemctl enable --now salt-master";
-    let syndic = format!("{TREE}echo 'syndic_master: 10.79.0.1' >>/etc/salt/master; {master} salt-syndic");
+    let syndic =
+        format!("{TREE}echo 'syndic_master: 10.79.0.1' >>/etc/salt/master; {master} salt-syndic");
     let fleet = Estate {
         top: machine(&network, "top", (1, 1), &format!("{TREE}{TOP}{master}")),
         mid: machine(&network, "mid", (2, 1), &syndic),
@@ -149,7 +164,13 @@ fn a_blocker_stops_a_swap_and_a_minion_that_cannot_sign_in_goes_back() {
     machine.run(&format!("{configure}; systemctl start salt-minion")).exits(0);
     let blocked = "echo 'transport: tcp' >/etc/salt/minion.d/it.conf; salar swap";
     machine.run(blocked).exits(1).says("transport").says("nothing was moved");
-    machine.run("rm /etc/salt/minion.d/it.conf; salar swap --within 2s").exits(1).says("the minion is Salt's again");
-    machine.run("systemctl is-active salt-minion && systemctl cat salt-minion").exits(0).never_says("salar");
+    machine
+        .run("rm /etc/salt/minion.d/it.conf; salar swap --within 2s")
+        .exits(1)
+        .says("the minion is Salt's again");
+    machine
+        .run("systemctl is-active salt-minion && systemctl cat salt-minion")
+        .exits(0)
+        .never_says("salar");
     machine.run("salar swap --back").exits(0).says("Nothing to move");
 }
