@@ -180,5 +180,6 @@ pub const MODULES: &[&Module] = &[
     &vault::MODULE,
     &virtualenv::MODULE,
     &webutil::MODULE,
+    &x509::asymmetric::MODULE,
     &x509::MODULE,
 ];

@@ -31,7 +31,7 @@ pub struct Verification {
     source_hash_sig: Option<Value>,
     #[arg(flatten)]
     signers: Signers,
-    /// What checks the signatures. It can only be `gpg`.
+    /// What checks the signatures. With `asymmetric` in place of `gpg`, `signed_by_any` and `signed_by_all` are public keys or certificates.
     #[arg(default = "gpg")]
     sig_backend: Str,
 }
@@ -49,8 +49,8 @@ impl Verification {
     fn check_signing(&self) -> Result<()> {
         let [of_source, of_hashes] = [&self.signature, &self.source_hash_sig]
             .map(|it| it.as_ref().is_some_and(Value::is_truthy));
-        if self.sig_backend != "gpg" {
-            bail!("`sig_backend` can only be `gpg`");
+        if !["gpg", "asymmetric"].contains(&self.sig_backend.as_str()) {
+            bail!("`sig_backend` must be `gpg` or `asymmetric`");
         } else if self.signers.are_named() && !of_source && !of_hashes {
             bail!("`signed_by_any` and `signed_by_all` need `signature` or `source_hash_sig`");
         } else if of_hashes && (self.skip_verify || self.source_hash.is_none()) {
@@ -61,7 +61,8 @@ impl Verification {
 
     /// Reads a `source_hash`. In a file of hashes, `source_hash_name` and then `names` are tried in order.
     pub fn read_hash(&self, fetcher: &Fetcher, spec: &str, names: &[&str]) -> Result<Checksum> {
-        let signature = Signature::of(self.source_hash_sig.as_ref(), &self.signers);
+        let signature =
+            Signature::of(self.source_hash_sig.as_ref(), &self.signers, &self.sig_backend);
         let how = Download { verify_tls: self.verify_ssl, signature, ..Download::default() };
         fetcher.checksum(
             spec,
@@ -151,7 +152,7 @@ impl Verification {
             checksum,
             use_etag: self.use_etag || self.skip_verify,
             verify_tls: self.verify_ssl,
-            signature: Signature::of(self.signature.as_ref(), &self.signers),
+            signature: Signature::of(self.signature.as_ref(), &self.signers, &self.sig_backend),
         }
     }
 }

@@ -1,11 +1,12 @@
-//! OpenPGP signatures on sources, checked by the system's `gpg`.
+//! Signatures on sources. OpenPGP's are checked by the system's `gpg`.
 
 use std::path::{Path, PathBuf};
 
-use salar_data::{Arguments, Prerequisite, Result, Str, Value, bail, error};
+use salar_data::{Args, Arguments, Prerequisite, Result, Str, Value, bail, error};
 use salar_host::{Command, Host};
 
 use super::{Download, Fetcher, Origin};
+use crate::Scope;
 
 const CLEAR_TEXT: &str = "-----BEGIN PGP SIGNED MESSAGE-----";
 const END: &str = "-----END PGP SIGNATURE-----";
@@ -37,14 +38,16 @@ pub struct Signature {
     /// Where the signatures are. With none, the file holds its own.
     detached: Vec<Str>,
     signers: Signers,
+    /// The signers are plain public keys, not OpenPGP's.
+    is_plain: bool,
 }
 
 impl Signature {
     /// Reads an argument that is true, or the address of a signature, or several.
-    pub(super) fn of(given: Option<&Value>, signers: &Signers) -> Option<Self> {
+    pub(super) fn of(given: Option<&Value>, signers: &Signers, backend: &str) -> Option<Self> {
         let all = given.filter(|it| it.is_truthy())?.one_or_many();
         let detached = all.iter().filter(|it| it.as_bool().is_none()).map(Value::to_str).collect();
-        Some(Self { detached, signers: signers.clone() })
+        Some(Self { detached, signers: signers.clone(), is_plain: backend == "asymmetric" })
     }
 }
 
@@ -108,6 +111,18 @@ impl Signers {
         Ok(good_signatures(&output.stdout_text()))
     }
 
+    fn verify_plain(&self, scope: &Scope, file: &Path, detached: Vec<PathBuf>) -> Result<()> {
+        let args = Args::new().with("filename", file).with("signature", detached);
+        let args = args
+            .with("signed_by_any", self.signed_by_any.clone())
+            .with("signed_by_all", self.signed_by_all.clone());
+        let verdict = scope.query("asymmetric.verify", args)?;
+        if verdict.get("res") != Some(true.into()) {
+            bail!("{}", verdict.get("message").unwrap_or_default());
+        }
+        Ok(())
+    }
+
     /// Returns the good signatures of a file, or an error that says why they are not enough.
     pub fn verify(&self, host: &Host, file: &Path, detached: &[PathBuf]) -> Result<Vec<Signed>> {
         let mut found = Vec::new();
@@ -137,13 +152,21 @@ impl Signers {
 impl Fetcher<'_> {
     /// Fails unless `file`, which came from `origin`, is signed as `how` asks.
     pub fn check_signature(&self, origin: &Origin, file: &Path, how: &Download) -> Result<()> {
-        let Some(Signature { detached, signers }) = &how.signature else { return Ok(()) };
+        let Some(Signature { detached, signers, is_plain }) = &how.signature else { return Ok(()) };
         let plain = Download { verify_tls: how.verify_tls, ..Download::default() };
-        let detached = detached.iter().map(|it| self.file(&self.origin(it)?, &plain));
-        let verified = signers.verify(self.host, file, &detached.collect::<Result<Vec<_>>>()?);
-        verified.map(drop).map_err(|error| {
+        let origins = detached.iter().map(|it| self.origin(it)).collect::<Result<Vec<_>>>()?;
+        let detached =
+            origins.iter().map(|it| self.file(it, &plain)).collect::<Result<Vec<_>>>()?;
+        let verified = if *is_plain {
+            signers.verify_plain(self.scope, file, detached)
+        } else {
+            signers.verify(self.host, file, &detached).map(drop)
+        };
+        verified.map_err(|error| {
             // A download that is kept could be taken for a good one.
-            _ = self.forget(origin);
+            for origin in origins.iter().chain([origin]) {
+                _ = self.forget(origin);
+            }
             error.context(format_args!("{origin} is refused"))
         })
     }

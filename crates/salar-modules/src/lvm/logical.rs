@@ -66,9 +66,8 @@ states! {
             bail!("give only one of `size` and `extents`");
         }
         let Some(found) = find(cx.host, group, own)? else {
-            if !rows(cx.host, "vg", "vg_name")?.iter().any(|it| cell(it, "vg_name") == group) {
-                return Err(error!("there is no volume group {group}").missing(thing(group)));
-            }
+                        let has_group = rows(cx.host, "vg", "vg_name")?.iter().any(|it| cell(it, "vg_name") == group);
+
             let program = lvm(&["lvcreate", if *thinpool { "--thinpool" } else { "--name" }, own]).flag("--thin", *thinvolume).flag("--yes", *force);
             let program = program.option(if *thinvolume { "--virtualsize" } else { "--size" }, size.as_ref()).option("--extents", extents.as_ref());
             let program = program.args(more).flag("--snapshot", snapshot.is_some()).arg("--");
@@ -79,7 +78,8 @@ states! {
                 found.insert("Output from lvcreate", said);
                 Ok(map! { "created" => found })
             });
-            return Ok(steps.plan().creates(Prerequisite::path(&path)));
+                        let plan = steps.plan().creates(Prerequisite::path(&path));
+            return Ok(if has_group { plan } else { plan.needs(error!("there is no volume group {group}").missing(thing(group))) });
         };
         let [old, extent, stripes] = ["lv_size", "vg_extent_size", "stripes"].map(|it| cell(&found, it).parse::<u64>().unwrap_or(1).max(1));
         let steps = Steps::new(&path, "resized");

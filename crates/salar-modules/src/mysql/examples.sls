@@ -10,8 +10,7 @@ test:
 ## mysql_user.present
 shop:
   mysql_user.present:
-    - password: {{ pillar.get('password', 'secret')
-    - json }}
+    - password: {{ pillar.get('password', 'secret') | json }}
 
 ## mysql_user.absent
 old:

@@ -213,9 +213,10 @@ functions! {
             let address = it.address.filter(|it| it.is_ipv6() == IS_V6 && (include_loopback || !it.is_loopback()))?;
             let is_chosen = interface.0.is_empty() || interface.0.iter().any(|name| salar_data::glob::matches(name, &it.label));
             let length = salar_data::net::to_number(it.netmask?).count_ones();
-            Some(salar_data::net::Network::new(address, length).filter(|_| is_chosen)?.network().to_string())
+            let network = salar_data::net::Network::new(address, length).filter(|_| is_chosen)?.network();
+            Some((salar_data::net::to_number(address) & salar_data::net::to_number(it.netmask?), network.to_string()))
         };
         let all: std::collections::BTreeSet<_> = salar_host::interface_addresses().into_iter().filter_map(one).collect();
-        all.into_iter().collect::<Value>()
+        all.into_iter().map(|(_, network)| network).collect::<Value>()
     };
 }

@@ -38,8 +38,7 @@ west:
 ## rabbitmq_user.present
 shop:
   rabbitmq_user.present:
-    - password: {{ pillar.get('password', 'secret')
-    - json }}
+    - password: {{ pillar.get('password', 'secret') | json }}
     - perms: [shop: ['.*', '.*', '.*']]
 
 ## rabbitmq_user.absent

@@ -1,8 +1,7 @@
 ## webutil.user_exists
 ann:
   webutil.user_exists:
-    - password: {{ pillar.get('password', 'secret')
-    - json }}
+    - password: {{ pillar.get('password', 'secret') | json }}
     - htpasswd_file: /etc/apache2/users
     - options: B
     - update: True

@@ -1,3 +1,4 @@
+pub mod asymmetric;
 mod bundle;
 mod certificate;
 mod certificate_managed;

@@ -66,6 +66,22 @@ impl Signed {
         })
     }
 
+    /// Takes a file's content and its signature by a key of this kind. RSA is not among them, since Salt pads those otherwise.
+    pub fn detached(
+        body: Vec<u8>,
+        signature: &[u8],
+        key: &PublicKey,
+        digest: &str,
+    ) -> Option<Self> {
+        let (algo, _) = kind_of(key).filter(|(algo, _)| *algo != "rsa")?;
+        let way = SCHEMES.iter().find(|it| it.algo == algo && ["", digest].contains(&it.digest))?;
+        Some(Self {
+            body,
+            algorithm: way.oid.parse().ok()?,
+            signature: BitString::from_bytes(signature).ok()?,
+        })
+    }
+
     fn scheme(&self) -> Option<&'static Scheme> {
         let oid = self.algorithm.to_string();
         SCHEMES.iter().find(|it| it.oid == oid)

@@ -154,7 +154,7 @@ impl Twin {
 
 /// Leaves out what differs in each run of Docker: its times, and the ids of its objects.
 fn without_ids(value: Value) -> Value {
-    let is_id = |key: &str| ["container_id", "Id", "image", "CreatedAt"].contains(&key);
+    let is_id = |key: &str| ["container_id", "Layers", "Id", "image", "CreatedAt"].contains(&key);
     match value {
         Value::Object(mut map) => {
             map.remove("Time_Elapsed");

@@ -27,6 +27,7 @@ mod scripts;
 mod secrets;
 mod services;
 mod shared_store;
+mod signing;
 mod stored;
 mod stranger;
 mod syndics;

@@ -122,7 +122,7 @@ impl Estate {
 #[test]
 #[ignore = "dev/test full runs it"]
 fn a_fleet_moves_one_daemon_at_a_time_and_moves_back() {
-    let network = unique_name()[..14].to_owned();
+    let network = unique_name();
     let _cleanup = INCUS.afterwards(format!("network delete {network}"));
     INCUS.cli(&format!("network create {network} ipv4.address=none ipv6.address=none")).exits(0);
     let master = "systemctl enable --now salt-master";
