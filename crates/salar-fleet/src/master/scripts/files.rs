@@ -40,8 +40,14 @@ impl Master {
 
     /// Writes a job where its script looks for it before it waits for any return.
     pub(super) fn show_job_to_scripts(&self, jid: &str, job: Map) -> Result<()> {
-        let files =
-            [(MARK, Vec::new()), ("jid", jid.into()), (".load.p", pack::encode(&job.into())?)];
+        // Salt fails on a job that lacks the list of minions, though it needs none in it.
+        let nobody = pack::encode(&Vec::<Value>::new().into())?;
+        let files = [
+            (MARK, Vec::new()),
+            (".minions.p", nobody),
+            ("jid", jid.into()),
+            (".load.p", pack::encode(&job.into())?),
+        ];
         self.write_for_scripts(jid, None, &files)
     }
 

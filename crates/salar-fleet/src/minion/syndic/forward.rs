@@ -89,8 +89,10 @@ impl Forwarder {
                 outcome = outcome.and_then(|()| self.catch_up(&channel, before));
                 caught_up = Instant::now();
             }
-            if let Err(error) = outcome {
-                self.complain(&self.master.clone(), &error);
+            match outcome {
+                Err(error) => self.complain(&self.master.clone(), &error),
+                Ok(()) if is_due => self.trouble.clear(),
+                Ok(()) => {}
             }
         }
     }

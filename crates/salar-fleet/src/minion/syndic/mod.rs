@@ -118,6 +118,17 @@ impl Taker for Syndic {
             return Err(error!("it has passed this syndic before, so the masters form a circle"));
         }
         let outcome = self.hand_down(job, &jid, channel.address.to_string());
+        if let (Err(cause), false) = (&outcome, channel.credentials()?.native) {
+            // Salt shows no event of a refusal, so this goes up as the syndic's own return.
+            let text = format!("ERROR: the syndic did not pass the job on: {cause}");
+            let own =
+                map! { &self.id => map! { "return" => text, "retcode" => 1, "success" => false } };
+            let of_job =
+                map! { "id" => &self.id, "jid" => &jid, "fun" => job.raw("fun"), "return" => own };
+            let request = map! { "cmd" => "_syndic_return", "load" => vec![of_job] };
+            let told = channel.request_once(&request).flatten();
+            return outcome.and(told).map(drop);
+        }
         let is_complete = !self.below.config.delegation.order_masters;
         let (end, data) = match &outcome {
             Ok(Published { minions, managers, .. }) => (
@@ -125,7 +136,7 @@ impl Taker for Syndic {
                 map! { "minions" => minions.clone(), "managers" => managers.clone(), "complete" => is_complete },
             ),
             Err(cause) => {
-                let error = map! { "name" => "AuthorizationError", "message" => cause.to_string() };
+                let error = map! { "message" => cause.to_string() };
                 ("error", map! { "error" => error, "complete" => true })
             }
         };

@@ -73,6 +73,9 @@ fn a_colleague_runs_only_what_publisher_acl_allows() {
     with_sudo("db test.ping").exits(0);
     with_sudo("db test.echo x").exits(1).says("may not call");
 
+    assert!(
+        request(&fleet, map! { "cmd" => "watch", "pattern" => "*" }).contains("needs `@events`")
+    );
     let jid = fleet.send("db test.echo private");
     let job = |function, more: Map| {
         more.update(
@@ -82,7 +85,6 @@ fn a_colleague_runs_only_what_publisher_acl_allows() {
     };
     for message in [
         map! { "cmd" => "follow", "jid" => &jid },
-        map! { "cmd" => "watch", "pattern" => "*" },
         map! { "cmd" => "watch_as_syndic" },
         map! { "cmd" => "fire", "tag" => "deploy", "data" => Value::None },
         map! { "cmd" => "rotate" },

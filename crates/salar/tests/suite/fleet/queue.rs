@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::rig::{Fleet, Make, WAITING_JOB, free_port};
+use super::rig::{Fleet, Make, WAITING_JOB, free_port, installed};
 use super::shared_store::start_postgres;
 use crate::lab::eventually;
 
@@ -40,12 +40,22 @@ fn a_queued_job_reaches_salts_minion() {
 }
 
 #[test]
-fn the_queue_is_kept_in_postgresql_too() {
+fn an_older_store_in_postgresql_gets_the_queue() {
     let port = free_port();
     let store = format!("job_store: postgresql://salar:hunter2@127.0.0.1:{port}/postgres");
     let mut fleet = Fleet::plan(Make::Salar, &store);
     start_postgres(&mut fleet, port, "");
-    queue_across_restarts(fleet.with(&[]), Make::Salar);
+    let mut fleet = fleet.with(&["a"]);
+    let jid = fleet.send("a test.echo kept");
+    fleet.await_return(&jid, "a");
+    fleet.stop("master");
+    let older =
+        "DROP TABLE queued, queued_jobs, unforwarded; UPDATE schema_version SET version = 2";
+    let line = format!("-c '{older}' postgresql://salar:hunter2@127.0.0.1:{port}/postgres");
+    fleet.finish(fleet.command(installed("postgres").join("psql"), &line)).exits(0);
+    fleet.start_master();
+    assert_eq!(fleet.await_return(&jid, "a"), "kept");
+    queue_across_restarts(fleet, Make::Salar);
 }
 
 #[test]

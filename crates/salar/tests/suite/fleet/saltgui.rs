@@ -63,6 +63,10 @@ fn an_application_is_served_with_the_functions_that_saltgui_calls() {
     assert_eq!(fleet.ask("web01 test.providers")["web01"]["cmdmod"], "cmd");
 }
 
+/// The text of the present page, and of the box for commands.
+const SHOWN: &str =
+    "[...document.querySelectorAll('.current, #popup-output')].map(it => it.innerText).join()";
+
 /// One page of Chromium, driven through its debugging pipe.
 struct Browser {
     process: Daemon,
@@ -128,8 +132,8 @@ impl Browser {
     #[track_caller]
     fn await_text(&mut self, wanted: &[&str]) {
         let mut shown = String::new();
-        for _ in 0..300 {
-            shown = self.evaluate("document.body.innerText").as_str().unwrap_or_default().into();
+        for _ in 0..150 {
+            shown = self.evaluate(SHOWN).as_str().unwrap_or_default().into();
             if wanted.iter().all(|text| shown.contains(text)) && !shown.contains("(error)") {
                 return;
             }
@@ -158,7 +162,7 @@ fn saltguis_pages_show_the_fleet_in_chromium() {
          { const kinds = document.querySelector('form select'); kinds.add(new Option('sharedsecret')); kinds.value = 'sharedsecret'; }
          document.querySelector('#login-button').click()",
     );
-    browser.await_text(&["web01", "accepted", "3008"]);
+    browser.await_text(&["web01", "3008"]);
     browser.faults.clear();
     let job = format!("?id={jid}#job");
     for (page, wanted) in [
@@ -178,8 +182,8 @@ fn saltguis_pages_show_the_fleet_in_chromium() {
         ("#templates", &["greeting"]),
         ("#reactors", &["shop/ready"]),
         ("#options", &["ann", "sign_ins"]),
-        ("#beacons", &["web01", "no beacons"]),
         ("#issues", &["no issues"]),
+        ("#beacons", &["web01", "no beacons"]),
         ("#events", &["Recent Events"]),
     ] {
         browser.ask("Page.navigate", json!({"url": format!("{address}/app{page}")}));

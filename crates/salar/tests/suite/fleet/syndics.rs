@@ -3,7 +3,8 @@
 use salar_data::{list, map};
 use serde_json::json;
 
-use super::rig::{Daemon, Fleet, Make, WAITING_JOB};
+use super::rig::{Daemon, Fleet, Make, WAITING_JOB, free_port};
+use super::shared_store::start_postgres;
 use super::stranger::Stranger;
 use crate::lab::eventually;
 
@@ -16,9 +17,22 @@ impl Tiers {
     /// `above` and `below` are added to the settings of the two masters.
     fn new([top, syndic, low]: [Make; 3], above: &str, below: &str) -> Self {
         let mut fleet = Fleet::plan(top, &format!("order_masters: True\nsyndics: [low]\n{above}"));
+        let database = free_port();
+        let below = below.replace(
+            "@DATABASE@",
+            &format!("postgresql://salar:hunter2@127.0.0.1:{database}/postgres"),
+        );
+        if below.contains("postgresql") {
+            start_postgres(&mut fleet, database, "");
+        }
         let link = format!("syndic_master: 127.0.0.1\nsyndic_master_port: {}\n{below}", fleet.port);
         let low_port = fleet.configure_master("low", &link);
-        fleet.configure_minion("low", "");
+        // Salt's syndic takes this port from its settings, and not from the higher master.
+        let settings = fleet.read("master/etc/master");
+        fleet.configure_minion(
+            "low",
+            settings.lines().find(|line| line.starts_with("publish_port")).unwrap(),
+        );
         fleet.start_master();
         fleet.make = low;
         fleet.start_another_master("low", low_port);
@@ -82,7 +96,17 @@ fn jobs_events_and_secrets_pass_through_a_syndic() {
 
 #[test]
 fn a_return_outlasts_the_syndic_and_both_masters() {
-    let mut tiers = Tiers::new([Make::Salar; 3], "", "");
+    outlast_restarts("");
+}
+
+#[test]
+#[ignore = "dev/test full runs it"]
+fn a_return_waits_for_the_syndic_in_postgresql() {
+    outlast_restarts("job_store: '@DATABASE@'");
+}
+
+fn outlast_restarts(below: &str) {
+    let mut tiers = Tiers::new([Make::Salar; 3], "", below);
     let jid = tiers.fleet.send(&format!("leaf {WAITING_JOB}"));
     tiers.fleet.await_file("began");
     tiers.fleet.stop("syndic");
@@ -159,19 +183,20 @@ fn salars_syndic_serves_a_salt_master_and_keeps_to_its_rules() {
         tiers.fleet.exec(&format!("-a sharedsecret --username ann --password word leaf {line}"))
     };
     as_ann("test.echo allowed").says("allowed");
-    as_ann("cmd.run 'touch @ROOT@/ran'").says("Authorization error");
-    tiers.fleet.await_log("syndic", "may not call `cmd.run`");
+    as_ann("cmd.run 'touch @ROOT@/ran'").says("may not call `cmd.run`");
     assert!(!tiers.fleet.path("root/ran").exists());
 }
 
+/// The syndic of Salt 3008.4 hangs at its start, also below a Salt master.
 #[test]
 #[ignore = "dev/test full runs it"]
 fn salts_syndic_serves_a_salar_master() {
-    Tiers::new([Make::Salar, Make::Salt, Make::Salt], "", "").run_jobs();
+    Tiers::new([Make::Salar, Make::Salt3006, Make::Salt3006], "", "").run_jobs();
 }
 
 #[test]
 #[ignore = "dev/test full runs it"]
 fn salts_syndic_runs_beside_a_salar_master() {
-    Tiers::new([Make::Salar, Make::Salt, Make::Salar], "", "").run_jobs();
+    Tiers::new([Make::Salar, Make::Salt3006, Make::Salar], "", "local_client_length_prefix: True")
+        .run_jobs();
 }
