@@ -142,7 +142,7 @@ impl Api {
             let family = if kind == "runner" { Family::Runner } else { Family::Wheel };
             let (function, args) = read_runner(family, command).map_err(ApiError::bad)?;
             who.check_runner(family, &function, &args)?;
-            family.registry().function(&function).map_err(ApiError::bad)?;
+            self.master.check_function(family, &function).map_err(ApiError::bad)?;
             Action::OnMaster { family, function, args }
         };
         Ok(Authorized { who: who.clone(), action, waits: variant != "async", full })
@@ -188,15 +188,7 @@ impl Api {
         let user = String::new();
         let metadata = command.get("metadata");
         let handling = Handling { progress: false, queue_for: command.field("queue_for")? };
-        let order = Order {
-            target,
-            work,
-            user,
-            metadata,
-            secrets: Vec::new(),
-            reveal: Reveal::Data,
-            handling,
-        };
+        let order = Order { user, metadata, handling, reveal: Reveal::Data, ..Order::new(target, work) };
         Ok((order, options))
     }
 

@@ -22,6 +22,7 @@ use salar_data::{Args, Map, Result, Source, Value, error};
 
 pub use pipeline::{is_built_in, shebang};
 pub use positions::Positions;
+pub use salar_jinja::objects::Function;
 
 /// The file roots, or the pillar roots.
 pub trait Files: Send + Sync {

@@ -34,6 +34,11 @@ impl Roots {
         Self::new(host, &settings.pillar_roots, false)
     }
 
+        /// Returns one folder as the environment `base`.
+    pub(crate) fn of_folder(host: &Host, folder: &std::path::Path) -> Self {
+        Self::new(host, &salar_data::map! { "base" => folder }, false)
+    }
+
     fn new(host: &Host, roots: &Map, confined: bool) -> Self {
         let folders = |folder: &Value| match folder.to_string() {
             pattern if salar_data::glob::has_wildcard(&pattern) && !host.is_dir(&pattern) => {

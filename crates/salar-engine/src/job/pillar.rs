@@ -141,7 +141,8 @@ impl PillarCompiler {
         Err(last)
     }
 
-    fn reading(&self, roots: Arc<dyn FileServer>) -> Scope {
+    /// Returns a scope whose templates are those of these roots.
+    pub fn reading(&self, roots: Arc<dyn FileServer>) -> Scope {
         let templates = Templates::new(Arc::new(Sources::new(roots, self.host(), true)));
         self.derive(|view| view.templates = templates)
     }

@@ -13,6 +13,7 @@ use super::{Client, Handling, Order, Published, Purpose, Request, Reveal, Step};
 use crate::daemon::Event;
 use crate::fields::Fields;
 use crate::job::{self, Target, Work};
+use crate::returners::Route;
 
 /// How long a return may trail the word that its job has ended.
 const GRACE: Duration = Duration::from_secs(2);
@@ -187,7 +188,12 @@ impl Client {
             bail!("a queued job cannot go to a batch or a subset");
         }
         // A minion that is down must not take up a place.
-        let ping = Order { work: order.work.ping(), metadata: None, ..order.clone() };
+        let ping = Order {
+            work: order.work.ping(),
+            metadata: None,
+            route: Route::default(),
+            ..order.clone()
+        };
         let (up, mut down): (Vec<_>, Vec<_>) =
             gather(|listener| self.run_at_once(&ping, Purpose::Ping, &options.brief(), listener))?
                 .into_iter()
@@ -207,12 +213,24 @@ impl Client {
     }
 
     /// Returns the minions that answer a ping, of which no record is kept.
-    pub(crate) fn roll_call(&mut self, options: &Options) -> Result<Vec<String>> {
+    pub(crate) fn answering(&mut self, options: &Options) -> Result<Vec<String>> {
         let ping =
             Order::new(Target::new("*", "glob")?, Work::one("saltutil.running", Args::new()));
         let all =
             gather(|listener| self.run_at_once(&ping, Purpose::Probe, &options.brief(), listener))?;
         Ok(all.into_iter().filter(|one| one.no_return.is_none()).map(|one| one.id).collect())
+    }
+
+    /// Returns those of these minions that answer in time. The question is not stored.
+    pub(crate) fn roll_call(&mut self, ids: &[&String], options: &Options) -> Result<Vec<String>> {
+        let question = Order::new(
+            Target::list(ids.iter().copied()),
+            Work::one("saltutil.find_job", Args::new().arg("presence")),
+        );
+        let returns = gather(|listener| {
+            self.run_at_once(&question, Purpose::Probe, &options.brief(), listener)
+        })?;
+        Ok(returns.into_iter().filter(|one| one.no_return.is_none()).map(|one| one.id).collect())
     }
 
     fn run_at_once(
@@ -525,6 +543,7 @@ impl<'a> Wait<'a> {
                 work,
                 metadata: None,
                 handling: Handling::default(),
+                route: Route::default(),
                 ..self.order.clone()
             };
             match self.client.publish_watched(&probe, Purpose::Probe) {

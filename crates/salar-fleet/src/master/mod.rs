@@ -1,5 +1,6 @@
 //! `salar master`: admits minions, serves them, and publishes jobs.
 
+mod event_return;
 mod events;
 mod files;
 mod freshness;
@@ -11,20 +12,24 @@ pub(crate) mod mine;
 mod origin;
 mod peers;
 mod pillar;
+mod presence;
 mod publish;
 mod publisher;
 mod queue;
 mod reactor;
+mod reactor_rules;
 mod registry;
 mod remotes;
 mod requests;
 mod router;
 mod scripts;
+mod scheduler;
 mod seen;
 mod sessions;
 mod sign_in;
 mod slow_pillar;
 mod syndics;
+mod tops;
 mod upkeep;
 mod uploads;
 
@@ -66,6 +71,7 @@ pub struct Master {
     uploads: uploads::Usage,
     queue: queue::Queue,
     scripts: scripts::Scripts,
+    reactions: reactor_rules::Rules,
     /// The lock that is held while a key is filed.
     filing: parking_lot::Mutex<sign_in::Pending>,
 }
@@ -97,6 +103,7 @@ pub fn run(
 
     // The reactor subscribes before the first minion can sign in.
     reactor::start(&daemon, &master, reactions)?;
+    event_return::start(&daemon, &master)?;
     router::start(&daemon, &master, &address)?;
     let _for_scripts = scripts::start(&daemon, &master)?;
     let _for_users = local::admit_users(&daemon, &master)?;
@@ -109,9 +116,14 @@ pub fn run(
         }
     }
     remotes::start(&daemon, master.config())?;
+    scheduler::start(&daemon, &master)?;
+    presence::start(&daemon, &master)?;
+    let owner = master.clone();
+    crate::engines::start(&daemon, master.config(), move || owner.own_job())?;
     daemon.spawn(Box::new(upkeep::Upkeep::new(&master)))?;
 
     note!(Info, "the master is listening", address = address, publish_port = master.publisher.port);
+        crate::daemon::report_at_work();
     ready();
     daemon.wait();
     remove_own(socket).map(drop)
@@ -165,6 +177,7 @@ impl Master {
             uploads: uploads::Usage::default(),
             queue: queue::Queue::default(),
             scripts: scripts::Scripts::default(),
+            reactions: reactor_rules::Rules::default(),
             filing: parking_lot::Mutex::default(),
             platform,
             data: master_data,
@@ -179,6 +192,11 @@ impl Master {
     /// Returns the master's job store.
     pub fn store(&self) -> Result<&Store> {
         self.data.store()
+    }
+
+    /// Starts a job on the master itself.
+    fn own_job(&self) -> Result<Job> {
+        self.data.job(&self.platform, JobOptions::default())
     }
 
     /// Returns the master's event bus.

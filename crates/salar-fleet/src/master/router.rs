@@ -206,7 +206,7 @@ impl Queues {
         let opened = catch_panic(|| master.open_request(&envelope));
         master.count(if opened.is_ok() { Counter::Request } else { Counter::Refusal });
         match opened {
-            Ok(request) if request.command == "_pillar" => self.pillar.force(size, (peer, request)),
+            Ok(request) if master.is_slow(&request) => self.pillar.force(size, (peer, request)),
             Ok(request)
                 if request.command == "minion_runner" && master.has_runners_for(&request.id) =>
             {

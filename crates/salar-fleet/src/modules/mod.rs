@@ -1,16 +1,20 @@
 //! The functions and states that work through a master or a minion process.
 
 mod cp;
+mod beacons;
 mod event;
 mod mine;
 mod publish;
 mod salt;
-mod saltutil;
+pub(crate) mod saltutil;
 pub(crate) mod schedule;
 
 use salar_engine::Module;
 
 pub const MODULES: &[&Module] = &[
+    &beacons::MODULE,
+    &beacons::STATES,
+    &crate::returners::MODULE,
     &cp::MODULE,
     &event::MODULE,
     &mine::MODULE,

@@ -9,7 +9,7 @@ use salar_host::HostMut;
 /// the name tells two calls of one function apart. In the old style `name` is the function, and the other arguments
 /// are its own, with `m_` in front of `name`, `names`, `fun`, `state` and `saltenv`.
 #[derive(Arguments)]
-#[arg(refuse(returner = "salar has no returners"))]
+#[arg(refuse(returner = "give the job a returner with `--return`"))]
 pub struct Run<const WAITS: bool> {
     /// In the old style, the function.
     name: Str,

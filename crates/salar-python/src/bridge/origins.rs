@@ -24,6 +24,33 @@ const INTERNAL: [&str; 14] = [
     "saltutil", "schedule", "state", "sys",
 ];
 
+/// These runners work on the keys, caches or sockets of Salt's own master. They are never bridged.
+const INTERNAL_RUNNERS: &[&str] = &[
+    "auth",
+    "batch",
+    "cache",
+    "cluster",
+    "config",
+    "doc",
+    "event",
+    "fileserver",
+    "git_pillar",
+    "jobs",
+    "manage",
+    "match",
+    "mine",
+    "pillar",
+    "pki",
+    "reactor",
+    "resource",
+    "salt",
+    "saltutil",
+    "sdb",
+    "ssh",
+    "state",
+    "survey",
+];
+
 /// Tells whether a module of Salt's, or one of its members, cannot work inside salar.
 pub(super) fn is_internal(offering: Offering, name: &str) -> bool {
     match offering {
@@ -33,7 +60,15 @@ pub(super) fn is_internal(offering: Offering, name: &str) -> bool {
         Offering::State | Offering::Function => {
             INTERNAL.contains(&name.split('.').next().unwrap_or_default())
         }
-        Offering::Pillar | Offering::Sdb => false,
+        Offering::Engine => {
+            ["reactor", "thorium"].contains(&name.split('.').next().unwrap_or_default())
+        }
+        Offering::Runner => INTERNAL_RUNNERS.contains(&name.split('.').next().unwrap_or_default()),
+        Offering::Pillar
+        | Offering::Sdb
+        | Offering::Beacon
+        | Offering::Returner
+        | Offering::Top => false,
     }
 }
 
@@ -45,6 +80,11 @@ pub enum Offering {
     Pillar,
     Sdb,
     Renderer,
+    Beacon,
+    Engine,
+    Returner,
+    Runner,
+    Top,
 }
 
 impl From<Kind> for Offering {
@@ -54,14 +94,23 @@ impl From<Kind> for Offering {
 }
 
 impl Offering {
+    /// The kinds of code that a master or a minion runs by itself.
+    pub const HOSTED: [Self; 5] =
+        [Self::Beacon, Self::Engine, Self::Returner, Self::Runner, Self::Top];
+
     /// Returns the folder of a tree that would hold such a module. Salt's own lacks the underscore.
-    pub(crate) fn folder(self) -> &'static str {
+    pub fn folder(self) -> &'static str {
         match self {
             Self::State => "_states",
             Self::Function => "_modules",
             Self::Pillar => "_pillar",
             Self::Sdb => "_sdb",
             Self::Renderer => "_renderers",
+            Self::Beacon => "_beacons",
+            Self::Engine => "_engines",
+            Self::Returner => "_returners",
+            Self::Runner => "_runners",
+            Self::Top => "_tops",
         }
     }
 }
@@ -75,7 +124,7 @@ pub enum Origin {
     OtherSystem,
 }
 
-/// Returns the origin of a name, such as `firewalld.present` or `vault`.
+/// Returns the origin of a name, such as `ipset.present` or `vault`.
 pub fn origin(offering: Offering, name: &str) -> Option<Origin> {
     let module = name.split('.').next().unwrap_or_default();
     let listed = ORIGINS.lines().find_map(|line| {
@@ -103,9 +152,9 @@ mod tests {
     #[test]
     fn the_newest_package_that_has_a_name_is_its_origin() {
         let of = |name| origin(Offering::State, name);
-        assert_eq!(of("firewalld.present"), Some(Origin::Package("Salt")));
-        assert_eq!(of("docker_container.running"), Some(Origin::Package("saltext.dockermod")));
-        assert_eq!(of("supervisord.running"), Some(Origin::Package("Salt 3006")));
+        assert_eq!(of("ipset.present"), Some(Origin::Package("Salt")));
+        assert_eq!(of("docker_container.run"), Some(Origin::Package("saltext.dockermod")));
+        assert_eq!(of("composer.installed"), Some(Origin::Package("Salt 3006")));
         assert_eq!([of("file.manged"), of("nothing.present"), of("beacon.present")], [None; 3]);
         assert_eq!(origin(Offering::Renderer, "mako"), Some(Origin::Package("Salt")));
     }

@@ -2,6 +2,10 @@
 
 mod command;
 mod file_tree;
+mod http_json;
+mod nodegroups;
+mod stack;
+mod vault;
 
 use std::sync::Arc;
 
@@ -90,7 +94,7 @@ impl External {
 }
 
 /// The sources of external pillar that are built in.
-pub const EXTERNAL_PILLARS: [&str; 4] = ["cmd_json", "cmd_yaml", "file_tree", "git"];
+pub const EXTERNAL_PILLARS: [&str; 8] = ["cmd_json", "cmd_yaml", "file_tree", "git", "http_json", "nodegroups", "stack", "vault"];
 
 fn merged(scope: &Scope, below: &Map, above: &Map) -> Result<Map> {
     if above.is_empty() {
@@ -101,7 +105,7 @@ fn merged(scope: &Scope, below: &Map, above: &Map) -> Result<Map> {
     merge::merge(below, above, strategy, settings.pillar_merge_lists)
 }
 
-fn named(scope: &Scope, name: &str, given: &Value) -> Result<Map> {
+fn named(scope: &PillarCompiler, name: &str, given: &Value) -> Result<Map> {
     let args = match given {
         Value::Map(named) => Args::from_map(named),
         Value::List(list) => Args { positional: list.to_vec(), named: Vec::new() },
@@ -111,6 +115,10 @@ fn named(scope: &Scope, name: &str, given: &Value) -> Result<Map> {
         "cmd_yaml" => Reader::parse::<command::Source>(args)?.yaml(scope)?,
         "cmd_json" => Reader::parse::<command::Source>(args)?.json(scope)?,
         "file_tree" => Reader::parse::<file_tree::Source>(args)?.read(scope)?.into(),
+                "http_json" => Reader::parse::<http_json::Source>(args)?.read(scope)?,
+        "nodegroups" => Reader::parse::<nodegroups::Source>(args)?.read(scope)?.into(),
+        "stack" => stack::read(scope, args)?,
+        "vault" => Reader::parse::<vault::Source>(args)?.read(scope)?.into(),
         _ => scope.modules().custom().ext_pillar(scope, name, args)?,
     };
     match data {

@@ -16,8 +16,10 @@ mod link;
 mod manual;
 mod run;
 mod ssh;
+mod swap;
 mod terraform;
 mod test;
+mod versions;
 
 pub use agent::Agent;
 pub use apply::{Apply, Plan};
@@ -35,8 +37,10 @@ pub use link::Link;
 pub use manual::man;
 pub use run::Run;
 pub use ssh::Ssh;
+pub use swap::Swap;
 pub use terraform::Terraform;
 pub use test::Test;
+pub use versions::versions_report;
 
 /// The status of `exec` and `ssh` when the target selects nothing.
 const NOTHING_MATCHED: u8 = 2;

@@ -2,6 +2,7 @@
 
 mod api;
 mod colleagues;
+mod beacons;
 mod commands;
 mod faults;
 mod functions;
@@ -18,10 +19,13 @@ mod progress;
 mod queue;
 mod resource_types;
 mod resources;
+mod returners;
 pub mod rig;
 mod saltgui;
 mod scripts;
+mod runners;
 mod secrets;
+mod services;
 mod shared_store;
 mod stored;
 mod stranger;

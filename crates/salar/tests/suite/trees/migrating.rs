@@ -1,19 +1,22 @@
 //! The commands of `docs/migrating.md`, on a machine that runs Salt's master and minion.
 
-use crate::fleet::rig::Make;
-use crate::lab::{INCUS, eventually};
-use crate::manual::commands_of;
-use crate::scratch::{SALAR, Scratch, repository};
 
-const SALT: &str = r#"
-for name in salt salt-api salt-call salt-master salt-minion; do
+use crate::lab::{Container, INCUS, eventually, provided};
+use crate::manual::commands_of;
+use crate::scratch::{SALAR, repository};
+
+const PROGRAMS: &str = r#"
+for name in salt salt-api salt-call salt-master salt-minion salt-syndic; do
   entry=$(echo $name | sed 's/^salt$/salt-main/; s/-/_/')
-  printf '#!/usr/bin/python3\nimport sys\nsys.path.insert(0, "/opt/salt")\nimport salt.scripts\nif __name__ == "__main__": salt.scripts.%s()\n' $entry >/usr/bin/$name
+  printf '#!/usr/bin/python3\nimport sys\nsys.path[:0] = ["/opt/salt", "/opt/extensions"]\nimport salt.scripts\nif __name__ == "__main__": salt.scripts.%s()\n' $entry >/usr/bin/$name
   chmod +x /usr/bin/$name
 done
-for name in salt-api salt-master salt-minion; do
+for name in salt-api salt-master salt-minion salt-syndic; do
   printf '[Service]\nExecStart=/usr/bin/%s\nTimeoutStopSec=20\n[Install]\nWantedBy=multi-user.target\n' $name >/etc/systemd/system/$name.service
 done
+"#;
+
+const SALT: &str = r#"
 mkdir -p /etc/salt /srv/salt/_modules /srv/pillar
 printf 'interface: 127.0.0.1\nauto_accept: True\nworker_threads: 3\ntimeout: 60\nenable_fqdns_grains: False\n' >/etc/salt/master
 printf 'id: web01\nmaster: 127.0.0.1\nacceptance_wait_time: 1\nrandom_reauth_delay: 1\nenable_fqdns_grains: False\n' >/etc/salt/minion
@@ -24,24 +27,30 @@ echo "/note: {file.managed: [contents: {{ salt['own.loud'](pillar.word) }}]}" >/
 systemctl enable --now salt-master salt-minion
 "#;
 
-#[test]
-fn the_guide_moves_a_machine_from_salt_and_back() {
-    if !INCUS.is_up() {
-        return;
-    }
-    let (scratch, container) = (Scratch::new(), INCUS.debian());
-    let ask = "-c 'import sysconfig; print(sysconfig.get_path(\"purelib\"))'";
-    let packages = scratch.finish(scratch.command(Make::Salt.programs().join("python"), ask));
+/// Puts salar in a container, and Salt with its units.
+pub fn install(container: &Container) {
+    let packages = provided("salt") + "/../lib/python3.11/site-packages";
     let units = repository().join("packaging/systemd").canonicalize().unwrap();
     for (device, source, path) in [
-        ("salt", packages.stdout.trim(), "/opt/salt"),
+        ("salt", packages.as_str(), "/opt/salt"),
         ("salar", SALAR, "/usr/bin/salar"),
         ("units", units.to_str().unwrap(), "/usr/local/lib/systemd/system"),
     ] {
         let disk = format!("{device} disk 'source={source}' path={path} readonly=true");
         INCUS.cli(&format!("config device add {} {disk}", container.name)).exits(0);
     }
+    container.run(PROGRAMS).exits(0);
+}
+
+#[test]
+fn the_guide_moves_a_machine_from_salt_and_back() {
+    if !INCUS.is_up() {
+        return;
+    }
+    let container = INCUS.debian();
+    install(&container);
     container.run(SALT).exits(0);
+
     let settled = |exec: &str| {
         let ping = format!("{exec} -t 3 web01 test.ping | grep True");
         eventually("the minion answers", || container.holds(&ping));
@@ -66,7 +75,8 @@ fn the_guide_moves_a_machine_from_salt_and_back() {
             container.run(line).exits(0);
         }
     }
-    container.run("salt-call saltutil.sync_all").exits(0);
+        container.run("salt-call saltutil.sync_all").exits(0);
+
     assert!(settled("salt").contains("Succeeded: 1\n"));
     assert_eq!(container.run("cat /note; pgrep -x salar || true").stdout, "HELLO\n");
 }
