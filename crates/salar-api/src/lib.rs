@@ -22,8 +22,8 @@ struct Api {
     master: Arc<Master>,
     settings: Listener,
     throttle: login::Throttle,
-/// When the API began to listen, in seconds since 1970.
-started: f64,
+    /// When the API began to listen, in seconds since 1970.
+    started: f64,
 }
 
 /// Binds the API's port and returns its service, or returns `None` if `rest_cherrypy` is not set.
@@ -35,7 +35,12 @@ pub fn service(master: &Arc<Master>) -> Result<Option<Box<dyn Service>>> {
         let setting = format!("rest_cherrypy.{name}");
         note!(Warn, "salar lacks a setting, which has no effect", setting = setting);
     }
-    let api = Api { master: master.clone(), settings, throttle: login::Throttle::default(), started: salar_fleet::job::now() };
+    let api = Api {
+        master: master.clone(),
+        settings,
+        throttle: login::Throttle::default(),
+        started: salar_fleet::job::now(),
+    };
     let server = server::Server::bind(Arc::new(api)).context(|| "`rest_cherrypy`")?;
     Ok(Some(Box::new(server)))
 }

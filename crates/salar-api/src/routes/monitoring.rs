@@ -24,6 +24,7 @@ pub(super) fn metrics(api: &Api, _: &Request) -> Outcome<Response> {
 pub(super) fn statistics(api: &Api, request: &Request) -> Outcome<Response> {
     api.session(request)?;
     let now = salar_fleet::job::now();
-let times = map! { "Start Time" => api.started, "Current Time" => now, "Uptime" => now - api.started };
-request.reply(200, map! { "salar" => api.master.counts(), "CherryPy Applications" => times })
+    let times =
+        map! { "Start Time" => api.started, "Current Time" => now, "Uptime" => now - api.started };
+    request.reply(200, map! { "salar" => api.master.counts(), "CherryPy Applications" => times })
 }
