@@ -1,6 +1,6 @@
 //! The routes for monitoring: `/healthz` and `/metrics`, which need no login, and `/stats`.
 
-use salar_data::{Map, map};
+use salar_data::map;
 use salar_fleet::note;
 
 use crate::Api;
@@ -20,9 +20,11 @@ pub(super) fn metrics(api: &Api, _: &Request) -> Outcome<Response> {
     Ok(respond(200, "text/plain; version=0.0.4", api.master.metrics()?))
 }
 
-/// `GET /stats` gives the master's counters. Clients look for CherryPy's entry, which is empty.
+/// `GET /stats` gives the master's counters. Clients look for the times under CherryPy's name.
 pub(super) fn statistics(api: &Api, request: &Request) -> Outcome<Response> {
     api.session(request)?;
-    request
-        .reply(200, map! { "salar" => api.master.counts(), "CherryPy Applications" => Map::new() })
+    let now = salar_fleet::job::now();
+    let times =
+        map! { "Start Time" => api.started, "Current Time" => now, "Uptime" => now - api.started };
+    request.reply(200, map! { "salar" => api.master.counts(), "CherryPy Applications" => times })
 }
