@@ -38,6 +38,7 @@ mod log;
 mod logrotate;
 mod lvm;
 mod r#match;
+mod minion;
 mod module;
 mod mount;
 mod mysql;
@@ -126,6 +127,7 @@ pub const MODULES: &[&Module] = &[
     &logrotate::MODULE,
     &lvm::MODULE,
     &r#match::MODULE,
+    &minion::MODULE,
     &module::MODULE,
     &mount::MODULE,
     &mysql::MODULE,

@@ -21,7 +21,8 @@ fn spell(name: &str, value: &Value) -> Result<String> {
     let lines = |pairs: Vec<(String, Value)>| {
         pairs.iter().map(|(name, it)| Ok(spell(name, it)? + "\n")).collect::<Result<String>>()
     };
-    match (value, this) {
+    let are_several = parts.iter().filter(|part| part.get("this").is_some()).count() > 1;
+    match (value, this.filter(|_| !are_several)) {
         (Value::Map(_), None) => Err(error!("the section `{name}` has no `this`")),
         (_, Some(this)) => {
             let entries = parts

@@ -120,10 +120,32 @@ impl Running {
         Ok(changes)
     }
 
+    /// Docker keeps `network_mode: container:NAME` by the id. Returns the container with the name, if that is still the same one.
+    fn by_peer_s_name(&self, daemon: &Daemon, container: &Value) -> Result<Value> {
+        let (field, container) = ("HostConfig:NetworkMode", container.deep_copy()?);
+        let wanted = at(&self.settings.creation(&self.image).into(), field);
+        if let Some(name) = wanted.to_str().strip_prefix("container:")
+            && let Some(peer) = daemon.container(name)?
+            && at(&container, field) == *format!("container:{}", at(&peer, "Id"))
+        {
+            keypath::replace(&container, field, wanted.clone(), ":");
+        }
+        Ok(container)
+    }
+
     fn plan(&self, cx: &Step, is_watching: bool) -> Result<Plan<Work>> {
         let daemon = Daemon::find(cx, cx.host)?;
         let (old, image, changes) =
             (daemon.container(&self.name)?, daemon.image(&self.image)?, Map::new());
+        // Docker spells a variable as `NAME=VALUE`, in which the usual search for secrets sees no name.
+        let variables = [
+            at(&old.clone().unwrap_or_default(), "Config:Env"),
+            at(&self.settings.creation(&self.image).into(), "Env"),
+        ];
+        for variable in variables.iter().flat_map(Value::one_or_many).map(|it| it.to_str()) {
+            let named: Map = variable.split_once('=').into_iter().collect();
+            cx.hide(salar_data::secrets::found_in(&named.into()));
+        }
         let [old_image, new_image] =
             [(&old, "Image"), (&image, "Id")].map(|(it, key)| it.as_ref().map(|it| at(it, key)));
         let is_forced = self.force || is_watching && &*self.watch_action == "force";
@@ -133,8 +155,10 @@ impl Running {
         } else if is_made {
             changes.insert("image", change(old_image, new_image));
         } else if let Some((old, image)) = old.as_ref().zip(image.as_ref()) {
-            let (differences, networks) =
-                (self.settings.compare(old, image), self.compare_networks(old)?);
+            let (differences, networks) = (
+                self.settings.compare(&self.by_peer_s_name(&daemon, old)?, image),
+                self.compare_networks(old)?,
+            );
             is_made = !differences.is_empty();
             differences.update(
                 &(!networks.is_empty()).then_some(("Networks", networks)).into_iter().collect(),

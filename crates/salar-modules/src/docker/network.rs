@@ -1,5 +1,7 @@
 use salar_data::{Arguments, Map, Result, Str, Value, bail, error, map};
 
+use salar_host::HostMut;
+
 use super::api::{Daemon, at, place, thing};
 use super::values::{named_texts, texts};
 use crate::pkg::change;
@@ -148,6 +150,23 @@ fn removal(daemon: &Daemon, steps: Steps, name: &str, members: &Map) -> Result<S
     ))
 }
 
+/// Puts a network and its containers back as they were, in place of whatever has its name.
+fn restore(daemon: &Daemon, host: &HostMut, old: &Value, before: &Map) -> Result<()> {
+    let (name, mut steps) = (at(old, "Name").to_str(), Steps::new("The old network", "put back"));
+    if daemon.network(&name)?.is_some() {
+        steps = removal(daemon, steps, &name, &members(daemon, &name)?)?;
+    }
+    let kept =
+        ["Name", "Driver", "Options", "Labels", "IPAM", "Internal", "Attachable", "EnableIPv6"];
+    let body = kept.into_iter().map(|key| (key, at(old, key))).collect();
+    steps = daemon.step(steps, "POST", "/networks/create".into(), Some(body));
+    for (member, endpoint) in before.entries() {
+        let body = map! { "Container" => member, "EndpointConfig" => endpoint };
+        steps = daemon.step(steps, "POST", place("networks", &name) + "/connect", Some(body));
+    }
+    steps.take(host)
+}
+
 fn note(changes: &Map, key: &str, names: Vec<Value>) {
     changes.update(&(!names.is_empty()).then_some((key, names)).into_iter().collect());
 }
@@ -172,7 +191,9 @@ states! {
         let is_made = differences.as_ref().is_none_or(|it| !it.is_empty());
         if let Some(differences) = differences.filter(|_| is_made) {
             changes.insert(&**name, differences);
-            steps = removal(&daemon, steps, name, &before)?.preview(changes.shallow_copy());
+                        let (again, old, before) = (Daemon::find(cx, cx.host)?, old.clone().unwrap_or_default(), before.clone());
+            steps = removal(&daemon, steps, name, &before)?.preview(changes.shallow_copy()).or_else(move |host| restore(&again, host, &old, &before));
+
         }
         if is_made {
             steps = daemon.step(steps, "POST", "/networks/create".into(), Some(body));

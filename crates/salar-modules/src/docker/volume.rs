@@ -25,6 +25,12 @@ states! {
             Some(old) if driver.as_ref().is_none_or(|it| old == **it) => return Ok(steps.plan()),
             Some(old) if !force => bail!("the volume {name} has the driver {old}; `force: True` replaces it, and loses its data"),
             Some(_) => {
+                                // A volume with no name shows that the driver works, before the data goes.
+                let (again, trial) = (Daemon::find(cx, cx.host)?, map! { "Driver" => driver.as_deref() });
+                steps = steps.then(move |host| {
+                    let made = at(&again.post(host, "/volumes/create", Some(&trial))?, "Name");
+                    again.delete(host, &place("volumes", &made.to_str())).map(drop)
+                });
                 steps = daemon.step(steps, "DELETE", target.clone(), None);
                 changes.insert("removed", true);
             }

@@ -42,7 +42,11 @@ impl State for Decode {
         };
         let (name, new, digest) =
             (self.name.absolute()?, base64::decode(&text)?, Algorithm::parse(&self.checksum)?);
+        if new.is_empty() {
+            bail!("the content is empty, or is not base64");
+        }
         let old = cx.host.read(name)?;
+
         if old.as_ref() == Some(&new) {
             return Ok(name.unchanged("is as it should be"));
         }

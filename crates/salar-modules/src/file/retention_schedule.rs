@@ -12,7 +12,7 @@ const RULES: [(&str, &str); 6] = [
     ("most_recent", ""),
     ("first_of_hour", "%Y%m%d%H"),
     ("first_of_day", "%Y%m%d"),
-    ("first_of_week", "%G%V"),
+    ("first_of_week", "%Y%V"),
     ("first_of_month", "%Y%m"),
     ("first_of_year", "%Y"),
 ];

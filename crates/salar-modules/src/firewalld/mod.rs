@@ -152,7 +152,9 @@ impl Edit {
 
     fn plan(self, last: Option<Program>) -> Plan<Steps> {
         let reload = (!self.steps.is_empty()).then(|| command(&["--reload"]));
-        self.steps.run_all(reload).run_all(last).foreseen(self.changes).plan()
+        // The next run compares only the permanent rules, so the running ones must never be left behind.
+        let steps = self.steps.or_else(|host| command(&["--reload"]).run(host));
+        steps.run_all(reload).run_all(last).foreseen(self.changes).plan()
     }
 }
 

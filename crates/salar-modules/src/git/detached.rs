@@ -169,8 +169,10 @@ impl State for Detached {
         let commit = repository
             .commit(host, &wanted)?
             .ok_or_else(|| error!("there is no commit {wanted}"))?;
-        let force =
-            (self.force_checkout || self.hard_reset || found.is_none()).then_some("--force");
+        if changes.contains("reset") {
+            repository.run(host, &["reset", "--hard", "--quiet"])?;
+        }
+        let force = (self.force_checkout || found.is_none()).then_some("--force");
         repository
             .run(host, &[&["checkout", "--detach"], force.as_slice(), &[&commit, "--"]].concat())?;
         if self.submodules {

@@ -96,6 +96,8 @@ impl State for Present {
 
     fn apply(&self, changes: Map, _: &Step, host: &HostMut) -> Result<Outcome> {
         if changes.contains("forced init") {
+            // Nothing goes unless git can run, and as that user.
+            self.runner.nowhere().run(host, &["--version"])?;
             clear(host, &self.name)?;
         }
         let options = self.layout.options();

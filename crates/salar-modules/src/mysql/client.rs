@@ -183,7 +183,7 @@ impl Client {
     pub fn has_user(&self, user: &str, host: &str) -> Result<bool> {
         Ok(!self
             .rows(&format!(
-                "SELECT 1 FROM mysql.user WHERE BINARY User = {} AND Host = {}",
+                "SELECT 1 FROM mysql.user WHERE BINARY User = {} AND LOWER(Host) = LOWER({})",
                 literal(user),
                 literal(host)
             ))?

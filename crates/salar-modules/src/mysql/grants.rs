@@ -144,8 +144,13 @@ states! {
         #[arg(flatten)]
         connection: Connection,
     } => {
-        let (client, who, level) = (connection.connect(cx, cx.host)?, account(user, host), level(database, *escape)?);
+                let (client, who, loose, level) = (connection.connect(cx, cx.host)?, account(user, host), level(database, false)?, level(database, *escape)?);
+
         let (mut wanted, is_there) = (privileges(grant)?, client.has_user(user, host)?);
+                let known = privileges(&client.column("SHOW PRIVILEGES")?.join(","))?;
+        if let Some(slip) = wanted.iter().find(|it| *it != ALL && !known.contains(it.split(" (").next().unwrap_or(it))) {
+            bail!("the server has no privilege {slip}");
+        }
         wanted.extend(grant_option.then(|| OPTION.into()));
         let has = if is_there { held(&client, &who, &level)? } else { BTreeSet::new() };
         let is_held = |it: &&String| has.contains(*it) || *it != OPTION && has.contains(ALL);
@@ -158,6 +163,14 @@ states! {
         let mut steps = Steps::new(format!("`{grant}` on {database} for {user}@{host}"), if GIVES { "granted" } else { "revoked" });
         for privilege in &going {
             steps = client.step(steps, format!("REVOKE {privilege} ON {level} FROM {who}"));
+        }
+                // A grant that was made by hand has its `_` as a wildcard, and covers this database too.
+        if !GIVES && is_there && loose != level {
+            let by_hand = held(&client, &who, &loose)?;
+            let all = if by_hand.contains(ALL) { &wanted } else { &by_hand };
+            for privilege in all.iter().filter(is_named) {
+                steps = client.step(steps, format!("REVOKE {privilege} ON {loose} FROM {who}"));
+            }
         }
         if GIVES && (!going.is_empty() || !wanted.iter().all(|it| is_held(&it))) {
             let list: Vec<_> = wanted.iter().filter(|it| *it != OPTION).map(String::as_str).collect();

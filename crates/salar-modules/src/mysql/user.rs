@@ -18,7 +18,8 @@ fn logins(
     host: &str,
     is_mariadb: bool,
 ) -> Result<Vec<(String, String)>> {
-    let which = format!("WHERE BINARY User = {} AND Host = {}", literal(user), literal(host));
+    let which =
+        format!("WHERE BINARY User = {} AND LOWER(Host) = LOWER({})", literal(user), literal(host));
     if !is_mariadb {
         let rows = client
             .rows(&format!("SELECT plugin, authentication_string FROM mysql.user {which}"))?;

@@ -1,6 +1,7 @@
 //! From Salt's arguments to a rule in nft's language.
 
-use salar_data::{Arguments, Result, bail};
+use salar_data::{Arguments, Result, Value, bail};
+use salar_engine::Step;
 
 use crate::support::arguments::{Several, checked_text, forbid};
 
@@ -8,6 +9,9 @@ checked_text! {
     /// A part of a rule, which cannot end it or start a comment.
     Part, |text| crate::support::arguments::check_line(text).and_then(|()| forbid(text, ";#\"\\"))
 }
+
+/// The arguments that choose packets, with their other names.
+const NARROWING: &str = "if of proto protocol connstate icmp-type icmpv6-type pkttype source saddr destination daddr dport dports sport sports";
 
 #[derive(Arguments)]
 pub struct Rule {
@@ -58,14 +62,20 @@ pub struct Rule {
     rejection: Option<Part>,
     /// Not needed, since nft has no modules.
     #[arg(name = "match")]
-    _modules: Option<salar_data::Value>,
+    _modules: Option<Value>,
     /// A comment.
     comment: Option<Part>,
 }
 
 impl Rule {
     /// Spells the rule for a table of this family.
-    pub fn spell(&self, family: &str) -> Result<String> {
+    pub fn spell(&self, cx: &Step, family: &str) -> Result<String> {
+        if let Some(name) =
+            NARROWING.split(' ').find(|it| cx.chunk.low.get(it) == Some(Value::None))
+        {
+            bail!("`{name}` is empty, and without it the rule would match more packets");
+        }
+
         let set = |label: &str, all: &Option<Several<Part>>| {
             all.as_ref().map(|all| {
                 format!(

@@ -36,9 +36,11 @@ states! {
             (None, None, None) => String::new(),
             _ => bail!("`table_type`, `hook` and `priority` go together"),
         });
-        let chains = place.chains(cx.host)?.ok_or_else(|| error!("there is no table {table}").missing(thing(&table)))?;
+                let chains = place.chains(cx.host)?;
+
         let steps = place.steps(name, "created", format!("add chain {table} {name} {base}"));
-        steps.when(chains.iter().all(|it| it.name != **name)).creates(thing(&format!("{table} {name}")))
+                let plan = steps.when(chains.iter().flatten().all(|it| it.name != **name)).creates(thing(&format!("{table} {name}")));
+        if chains.is_some() { plan } else { plan.needs(error!("there is no table {table}").missing(thing(&table))) }
     };
 
     /// Delete a chain with its rules. One that a rule jumps to is refused, and keeps its rules.
@@ -65,7 +67,7 @@ states! {
         #[arg(flatten)]
         rule: Rule,
     } => {
-        let text = rule.spell(place.family.0)?;
+        let text = rule.spell(cx, place.family.0)?;
         let (normal, found) = (place.normal(cx.host, &text)?, place.existing(cx.host, chain)?);
         let (verb, beside) = (if INSERTS { "insert" } else { "add" }, position.map(|it| format!("position {it}")).unwrap_or_default());
         let steps = place.steps(name, &format!("added as `{normal}`"), format!("{verb} rule {} {chain} {beside} {text}", place.table()));
@@ -84,7 +86,7 @@ states! {
         #[arg(flatten)]
         rule: Rule,
     } => {
-        let normal = place.normal(cx.host, &rule.spell(place.family.0)?)?;
+        let normal = place.normal(cx.host, &rule.spell(cx, place.family.0)?)?;
         let rules = place.chain(cx.host, chain)?.into_iter().flat_map(|it| it.rules).filter(|it| it.0 == normal);
         let script: String = rules.map(|it| format!("delete rule {} {chain} handle {}\n", place.table(), it.1)).collect();
         place.steps(name, "deleted", script.clone()).when(!script.is_empty())

@@ -18,7 +18,10 @@ pub struct Steps {
     /// A past participle, such as `enabled`.
     deed: String,
     steps: Vec<Deed>,
+    /// What to do if a step fails after others were done.
+    remedy: Option<Deed>,
     changes: Finding,
+
     preview: Map,
 }
 
@@ -30,6 +33,8 @@ impl Steps {
             subject: subject.into(),
             deed: deed.into(),
             steps: Vec::new(),
+            remedy: None,
+
             changes,
             preview: Map::new(),
         }
@@ -46,6 +51,11 @@ impl Steps {
     pub fn then(mut self, step: impl FnOnce(&HostMut) -> Result<()> + 'static) -> Self {
         self.steps.push(Box::new(step));
         self
+    }
+
+    /// Sets what is done if a step fails after others were done, so that nothing is left halfway.
+    pub fn or_else(self, remedy: impl FnOnce(&HostMut) -> Result<()> + 'static) -> Self {
+        Self { remedy: Some(Box::new(remedy)), ..self }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -93,13 +103,21 @@ impl Steps {
         Plan::change(self, preview)
     }
 
+    /// Takes the steps, with no report.
+    pub fn take(self, host: &HostMut) -> Result<()> {
+        self.steps.into_iter().try_for_each(|step| step(host))
+    }
+
     pub fn apply(self, host: &HostMut) -> Result<Outcome> {
         let count = self.steps.len();
         for (done, step) in self.steps.into_iter().enumerate() {
             match step(host) {
                 Err(error) if done > 0 => {
                     let changes = salar_data::map! { "incomplete" => format!("{done} of {count} steps were done") };
-                    return Ok(Outcome::failure(error.to_string()).changes(changes));
+                    let after = self.remedy.and_then(|remedy| remedy(host).err());
+                    let after = after.map(|it| format!(". Putting things right failed too: {it}"));
+                    return Ok(Outcome::failure(error.to_string() + &after.unwrap_or_default())
+                        .changes(changes));
                 }
                 other => other?,
             }

@@ -105,6 +105,9 @@ fn traverse(args: Args) -> Result<Value> {
 /// Returns the listings for this machine: all that are given in a list, and those that a key such as `grains:os` chooses.
 fn listings(scope: &Scope, environment: &str, args: Args) -> Result<Vec<String>> {
     let mut all: Vec<_> = args.positional.iter().map(Value::to_string).collect();
+    if let Some(missing) = all.iter().find(|listing| !scope.host().is_file(listing)) {
+        bail!("there is no file {missing}");
+    }
     for (chooser, choices) in args.named {
         let (data, key) = match chooser.split_once(':') {
             Some(("pillar", key)) => (scope.pillar()?, key),

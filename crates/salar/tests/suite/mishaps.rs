@@ -108,3 +108,23 @@ fn a_full_a_read_only_and_a_forbidden_disk_lose_nothing() {
         until(&format!("salar run -c fleet jobs.lookup_jid {jid} | grep -x ' *20000'"));
     }
 }
+
+#[test]
+fn what_is_not_asked_to_go_stays() {
+    let tree = "
+weeks: {file.retention_schedule: [name: '@ROOT@/dumps', retain: {first_of_week: all}, strptime_format: '%Y%m%d']}
+empty: {file.decode: [name: '@ROOT@/kept', encoded_data: '!!!!']}
+stranger: {git.present: [name: '@ROOT@/dumps', force: True, user: no-such-user]}
+untracked: {git.detached: [name: '@ROOT@/up', rev: v2, target: '@ROOT@/copy', hard_reset: True]}
+sections: {apache.configfile: [name: '@ROOT@/site', config: [Directory: [{this: /a, Require: all}, {this: /b}]]]}";
+    let scratch = crate::scratch::Scratch::with_main(tree);
+    let prepare = "cd @ROOT@; mkdir dumps; touch dumps/20251229 dumps/20260101; echo mine >kept
+git init up; cd up; commit() { git -c user.name=a -c user.email=a@b commit --allow-empty -m $1; git tag $1; }
+commit v1; git clone . ../copy; echo theirs >new; git add new; commit v2; echo mine >../copy/new";
+    scratch.finish(scratch.write("prepare", prepare).command("sh", "-e @BASE@/prepare")).exits(0);
+    scratch.call("state.apply main").exits(1).says("Succeeded: 2");
+    assert!(["20251229", "20260101"].iter().all(|it| scratch.path("root/dumps").join(it).exists()));
+    assert_eq!([scratch.read("root/kept"), scratch.read("root/copy/new")], ["mine\n"; 2]);
+    let site = scratch.read("root/site").split_whitespace().collect::<Vec<_>>().join(" ");
+    assert_eq!(site, "<Directory /a> Require all </Directory> <Directory /b> </Directory>");
+}

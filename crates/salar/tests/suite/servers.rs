@@ -113,3 +113,49 @@ printf '#!/bin/sh\\necho $@\\n' >/usr/local/bin/ping; chmod +x /usr/local/bin/pi
     twin.call("network.ping 127.0.0.1").exits(0).says("127.0.0.1");
     twin.call("network.dig $(hostname).incus").exits(0).says("ANSWER SECTION");
 }
+
+#[test]
+#[ignore = "dev/test full runs it"]
+fn a_mistake_opens_no_port_and_costs_no_privilege() {
+    let case = "-- states/new.sls --
+filter: nftables.table_present
+input: nftables.chain_present
+web: {nftables.append: [chain: input, proto: tcp, dport: 80, jump: accept]}
+-- states/slips.sls --
+empty: {nftables.append: [chain: input, proto: tcp, dport: 3306, source: null, jump: accept]}
+misspelt: {mysql_grants.present: [grant: selct, database: my_db.*, user: cat, host: DB.Example.COM, revoke_first: True]}
+half: {firewalld.present: [name: work, ports: [81/tcp], rich_rules: [rule bogus]]}
+-- states/gone.sls --
+grant: {mysql_grants.absent: [grant: all, database: my_db.*, user: cat, host: DB.Example.COM]}
+cat: {mysql_user.absent: [host: DB.Example.COM]}
+";
+    let Some(twin) = Twin::with_services(case) else { return };
+    converges(&twin, "new", &["filter", "input", "web"]);
+    let sql = r#"CREATE USER cat@"db.example.com"; GRANT ALL ON my_db.* TO cat@"db.example.com""#;
+    twin.run(&format!("systemctl start mariadb firewalld; mariadb -e '{sql}'")).exits(0);
+    twin.call("state.apply slips").says("`source` is empty").says("no privilege SELCT");
+    twin.run("firewall-cmd --zone work --list-ports; nft list ruleset")
+        .says("81/tcp")
+        .never_says("3306");
+    converges(&twin, "gone", &["grant", "cat"]);
+}
+
+#[test]
+#[ignore = "dev/test full runs it"]
+fn what_docker_refuses_leaves_the_old_as_it_was() {
+    let start =
+        crate::parity::parse(include_str!("../twins/services/docker.twin")).1.remove(0).body;
+    let case = format!("-- start.sh --\n{start}{}", "-- states/main.sls --
+side: {docker_container.running: [image: 'lab/base:1', command: /busybox sleep 999, network_mode: 'container:gone', environment: [DB_PASSWORD: {{ pillar.get('it', 'Older-123') }}]]}
+-- states/slips.sls --
+network: {docker_network.present: [name: old, subnet: 10.78.0.0/24, gateway: 10.1.1.1]}
+volume: {docker_volume.present: [name: old, driver: nope, force: True]}
+");
+    let Some(twin) = Twin::with_services(&case) else { return };
+    twin.run("sh start.sh; docker network connect old gone").exits(0);
+    converges(&twin, "main", &["side"]);
+    let changed = twin.call("state.apply main test=True pillar='{it: Newer-456}'");
+    changed.says("DB_PASSWORD").never_says("Older-123").never_says("Newer-456");
+    twin.call("state.apply slips").never_says(r#""result": true"#);
+    twin.run("docker volume inspect old && docker network inspect old").exits(0).says(r#""gone""#);
+}

@@ -99,7 +99,9 @@ impl Scanner {
             }
         }
         // A folder of pillar may lie in the file roots. `macros.jinja` may declare states, and `app.conf.jinja` does not.
-        let is_data = path.split('/').any(|part| part == "pillar");
+        let is_data = path
+            .rsplit_once('/')
+            .is_some_and(|(folder, _)| folder.split(['/', '-', '_']).any(|word| word == "pillar"));
         let is_macros = path
             .rsplit('/')
             .next()

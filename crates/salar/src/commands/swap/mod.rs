@@ -18,7 +18,7 @@ use crate::words::duration;
 use crate::{console, invocation};
 
 const WORKER: &str = "salar-swap";
-/// How long the job that asked for the swap may still run.
+/// How long a swap waits for the daemon's jobs to end.
 const LONGEST_JOB: Duration = Duration::from_secs(3600);
 /// A job is struck from Salt's list just before its return is sent.
 const FOR_THE_RETURN: Duration = Duration::from_secs(5);
@@ -40,9 +40,9 @@ pub struct Swap {
     /// Do the work, as the unit that the command has started
     #[arg(long, hide = true)]
     work: bool,
-    /// First let the job that asked return. This is its entry in Salt's list, if it has one
+    /// First let the job that asked return
     #[arg(long, hide = true)]
-    after: Option<PathBuf>,
+    after_job: bool,
 }
 
 impl Swap {
@@ -66,6 +66,9 @@ impl Swap {
                 return Err(error!("{} may be gone after a reboot", program.display())
                     .hint("install salar first"));
             }
+            for role in &roles {
+                Unit::of(host, *role)?.iter().try_for_each(|unit| unit.check_reads(&folder))?;
+            }
             if Audit::of_configuration(folder.clone()).run(host)? != 0 {
                 bail!("nothing was moved, since the audit found blockers");
             }
@@ -73,13 +76,18 @@ impl Swap {
         let names: Vec<_> = roles.iter().map(|role| role.name()).collect();
         let (program, within) =
             (program.to_string_lossy(), format!("--within={}s", self.within.as_secs()));
-        let (folder, job) = (folder.to_string_lossy(), self.asking_job(host)?);
-        let after = job.as_ref().map(|entry| format!("--after={}", entry.display()));
+        let (folder, groups) = (folder.to_string_lossy(), host.read_lossy("/proc/self/cgroup")?);
+        let is_job =
+            groups.is_some_and(|it| it.contains("/salt-minion.") || it.contains("/salt-master."));
         let mut line = vec!["systemd-run", "--quiet", "--collect", "--unit", WORKER];
-        line.extend(job.is_none().then_some("--wait"));
+        line.extend((!is_job).then_some("--wait"));
         line.extend([&program, "swap", "--work", "-c", &folder, &within]);
         line.extend(
-            self.back.then_some("--back").into_iter().chain(after.as_deref()).chain(names.clone()),
+            self.back
+                .then_some("--back")
+                .into_iter()
+                .chain(is_job.then_some("--after-job"))
+                .chain(names.clone()),
         );
         let since = format!("--since=@{}", salar_data::time::now_utc().timestamp().as_second());
         systemd(host, &line).map_err(|failure| {
@@ -89,12 +97,12 @@ impl Swap {
             );
             log.ok()
                 .filter(|it| !it.is_empty())
-                .map_or(failure, |it| error!("{}", it.trim_start_matches("error: ")))
+                .map_or(failure, |it| error!("{}", it.rsplit("error: ").next().unwrap_or_default()))
         })?;
         let names = names.join(" and the ");
-        console::print(&match job {
-            Some(_) => format!("The {names} will move to {goal} once this job has returned. `journalctl -u {WORKER}` has the outcome.\n"),
-            None => format!("Moved the {names} to {goal}.\n"),
+        console::print(&match is_job {
+            true => format!("The {names} will move to {goal} once this job has returned. `journalctl -u {WORKER}` has the outcome.\n"),
+            false => format!("Moved the {names} to {goal}.\n"),
         })
         .map(|()| 0)
     }
@@ -126,37 +134,35 @@ impl Swap {
         }
     }
 
-    /// Tells whether a daemon's job runs this command. The path is the job's entry in Salt's list, or one that does not exist.
-    fn asking_job(&self, host: &Host) -> Result<Option<PathBuf>> {
-        let group = host.read_lossy("/proc/self/cgroup")?.unwrap_or_default();
-        let is_inside = |role: &Role| group.contains(&format!("/salt-{}.service", role.name()));
-        let Some(role) = [Role::Master, Role::Minion].into_iter().find(is_inside) else {
-            return Ok(None);
-        };
+    /// Waits until no job is in Salt's list of those that run, since a restart would end it halfway.
+    fn await_jobs(&self, host: &Host, role: Role) -> Result<()> {
         let list =
             invocation::load(host, Some(&self.config_dir), role)?.0.process.cachedir.join("proc");
-        let is_ours = |entry: &PathBuf| {
+        let is_running = |entry: &Path| {
             let job = host.read(entry).ok().flatten().and_then(|bytes| pack::decode(&bytes).ok());
-            let pid = job.and_then(|it| u32::try_from(it.get("pid")?.as_int()?).ok());
-            pid.is_some_and(|pid| host.descends_from(pid))
+            let line = job.and_then(|it| {
+                host.read_lossy(format!("/proc/{}/cmdline", it.get("pid")?)).ok()?
+            });
+            line.is_some_and(|it| it.contains("salt"))
         };
-        let found =
-            host.read_dir(&list).unwrap_or_default().into_iter().map(|it| it.path).find(is_ours);
-        Ok(Some(found.unwrap_or_else(|| list.join("unlisted"))))
+        let (end, mut has_waited) = (Instant::now() + LONGEST_JOB, self.after_job);
+        while host.read_dir(&list).unwrap_or_default().iter().any(|it| is_running(&it.path)) {
+            if Instant::now() >= end {
+                bail!("the {} was not moved, since a job still runs", role.name());
+            }
+            has_waited = true;
+            std::thread::sleep(Duration::from_millis(200));
+        }
+        std::thread::sleep(if has_waited { FOR_THE_RETURN } else { Duration::ZERO });
+        Ok(())
     }
 
     fn work(&self, host: &Host, roles: &[Role], program: &Path, folder: &Path) -> Result<()> {
-        if let Some(entry) = &self.after {
-            let end = Instant::now() + LONGEST_JOB;
-            while host.exists(entry) {
-                if Instant::now() >= end {
-                    bail!("nothing was moved, since the job that asked still runs");
-                }
-                std::thread::sleep(Duration::from_millis(200));
-            }
-            std::thread::sleep(FOR_THE_RETURN);
-        }
         for role in roles {
+            // The way back must stay open when the configuration does not load.
+            self.await_jobs(host, *role)
+                .or_else(|error| if self.back { Ok(()) } else { Err(error) })?;
+
             let (units, mut running) = (Unit::of(host, *role)?, Vec::new());
             for (place, unit) in units.iter().enumerate() {
                 running.extend((place == 0 || unit.is_running()?).then_some(*unit));

@@ -64,8 +64,23 @@ impl<'a> Unit<'a> {
         Ok(["active", "activating"].contains(&self.fact("ActiveState")?.as_str()))
     }
 
+    /// Fails if the unit gives Salt a configuration folder, and it is not this one.
+    pub fn check_reads(self, folder: &Path) -> Result<()> {
+        let line = self.fact("ExecStart")? + " " + &self.fact("Environment")?;
+        let mut words = line
+            .split([' ', '='])
+            .skip_while(|it| !["-c", "--config-dir", "SALT_CONFIG_DIR"].contains(it));
+        match words.nth(1).filter(|own| self.host.real_path(own) != folder) {
+            Some(own) => {
+                Err(error!("{} reads {own}", self.name()).hint("name that folder with `-c`"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The name sorts last, so that no other drop-in replaces the command.
     fn drop_in(self, root: &str) -> PathBuf {
-        Path::new(root).join(self.name() + ".d/salar.conf")
+        Path::new(root).join(self.name() + ".d/zzz-salar.conf")
     }
 
     pub fn is_swapped(self) -> bool {

@@ -48,7 +48,7 @@ fn every_branch_is_read_and_only_what_nothing_has_blocks() {
         "states/_states/note.py",
         "def written(name):\n    return __salt__['test.echo'](name)",
     );
-    for data in ["test/pillar/a.sls", "app.conf.jinja"] {
+    for data in ["test/pillar/a.sls", "example-pillar/a.sls", "app.conf.jinja"] {
         scratch.write(&format!("states/{data}"), "sites:\n  example.org:\n    - www");
     }
     scratch.write("pillar/it.sls", "#!jinja|yamlex\na: 1");

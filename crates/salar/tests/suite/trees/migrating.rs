@@ -7,7 +7,7 @@ use crate::scratch::{SALAR, repository};
 const PROGRAMS: &str = r#"
 for name in salt salt-api salt-call salt-master salt-minion salt-syndic; do
   entry=$(echo $name | sed 's/^salt$/salt-main/; s/-/_/')
-  printf '#!/usr/bin/python3\nimport sys\nsys.path[:0] = ["/opt/salt", "/opt/extensions"]\nimport salt.scripts\nif __name__ == "__main__": salt.scripts.%s()\n' $entry >/usr/bin/$name
+  printf '#!/usr/bin/python3\nimport sys\nsys.path.insert(0, "/opt/salt")\nimport salt.scripts\nif __name__ == "__main__": salt.scripts.%s()\n' $entry >/usr/bin/$name
   chmod +x /usr/bin/$name
 done
 for name in salt-api salt-master salt-minion salt-syndic; do
@@ -27,8 +27,8 @@ systemctl enable --now salt-master salt-minion
 "#;
 
 /// Puts salar in a container, and Salt with its units.
-pub fn install(container: &Container) {
-    let packages = provided("salt") + "/../lib/python3.11/site-packages";
+pub fn install(container: &Container, salt: &str) {
+    let packages = provided(salt) + "/../lib/python3.11/site-packages";
     let units = repository().join("packaging/systemd").canonicalize().unwrap();
     for (device, source, path) in [
         ("salt", packages.as_str(), "/opt/salt"),
@@ -47,7 +47,7 @@ fn the_guide_moves_a_machine_from_salt_and_back() {
         return;
     }
     let container = INCUS.debian();
-    install(&container);
+    install(&container, "salt");
     container.run(SALT).exits(0);
 
     let settled = |exec: &str| {

@@ -1,4 +1,5 @@
-//! `salar swap`, on a fleet of three machines that run Salt under systemd.
+//! `salar swap`, on a fleet of three machines that run Salt under systemd. It is Salt 3006, since the
+//! syndic of 3008.4 passes on no return.
 
 use super::migrating::install;
 use crate::lab::{Container, INCUS, eventually, provided, unique_name};
@@ -22,14 +23,17 @@ worker_threads: 3
 timeout: 60
 enable_fqdns_grains: False
 reactor: ['salt/beacon/*/status/*': [/srv/salt/react.sls]]
-vault: {auth: {method: token, token: lab-token}, server: {url: 'http://10.79.0.1:8200'}}
-ext_pillar: [vault: secret/shop]
+vault: {auth: {method: token, token: lab-token}, url: 'http://10.79.0.1:8200'}
+ext_pillar: [vault: path=secret/shop]
 END
 "#;
 
 const TOP: &str = r#"
 systemd-run -q -E HOME=/root /opt/vault/vault server -dev -dev-root-token-id=lab-token -dev-listen-address=10.79.0.1:8200
-until VAULT_ADDR=http://10.79.0.1:8200 VAULT_TOKEN=lab-token /opt/vault/vault kv put secret/shop word=from-vault; do sleep 1; done
+export VAULT_ADDR=http://10.79.0.1:8200 VAULT_TOKEN=lab-token
+until /opt/vault/vault kv put secret/shop word=from-vault; do sleep 1; done
+echo 'path "secret/*" { capabilities = ["read"] }' | /opt/vault/vault policy write saltstack/minions -
+
 printf 'order_masters: True\npeer: {mid: [x509.sign_remote_certificate]}\n' >>/etc/salt/master
 openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout /ca.key -out /ca.pem -subj /CN=ca
 echo 'x509_signing_policies: {fleet: {minions: mid, signing_private_key: /ca.key, signing_cert: /ca.pem, O: ours, copypath: /issued}}' >>/etc/salt/minion
@@ -39,14 +43,12 @@ mkdir /issued
 /// The machine with this number, whose minion signs in to the master of another.
 fn machine(network: &str, id: &str, (own, master): (u8, u8), script: &str) -> Container {
     let container = INCUS.boot(&format!("{} --network {network}", provided("twin")));
-    install(&container);
-    for (name, source) in [("vault", provided("vault")), ("extensions", provided("extensions"))] {
-        let disk = format!("{name} disk 'source={source}' path=/opt/{name} readonly=true");
-        INCUS.cli(&format!("config device add {} {disk}", container.name)).exits(0);
-    }
+    install(&container, "salt-3006");
+    let disk = format!("vault disk 'source={}' path=/opt/vault readonly=true", provided("vault"));
+    INCUS.cli(&format!("config device add {} {disk}", container.name)).exits(0);
     let settings = format!(
         "id: {id}\nmaster: 10.79.0.{master}\nacceptance_wait_time: 1\nrandom_reauth_delay: 1\nrecon_default: 500\nrecon_max: 1000\n\
-         enable_fqdns_grains: False\nbeacons: {{status: [interval: 10, time: [all]]}}\nrawfile_json.filename: /returned"
+         enable_fqdns_grains: False\nbeacons: {{status: [interval: 10, time: [all]]}}\nfeatures: {{x509_v2: True}}\nrawfile_json.filename: /returned"
     );
     let network = format!("ip link set eth0 up; ip address add 10.79.0.{own}/24 dev eth0");
     let minion = format!("mkdir -p /etc/salt; echo '{settings}' >/etc/salt/minion");
@@ -158,7 +160,7 @@ fn a_blocker_stops_a_swap_and_a_minion_that_cannot_sign_in_goes_back() {
         return;
     }
     let machine = INCUS.debian();
-    install(&machine);
+    install(&machine, "salt");
     machine.run("salar swap").exits(1).says("neither salt-minion nor salt-master runs here");
     let configure = "mkdir -p /etc/salt/minion.d; echo 'master: 127.0.0.1' >/etc/salt/minion";
     machine.run(&format!("{configure}; systemctl start salt-minion")).exits(0);
@@ -173,4 +175,14 @@ fn a_blocker_stops_a_swap_and_a_minion_that_cannot_sign_in_goes_back() {
         .exits(0)
         .never_says("salar");
     machine.run("salar swap --back").exits(0).says("Nothing to move");
+
+    let job = "salt-call --local cmd.run 'touch /begun; sleep 4; touch /ended' >/dev/null 2>&1 &";
+    let swap = "until [ -e /begun ]; do sleep 0.1; done; salar swap --within 0s; ls /ended";
+    machine.run(&format!("{job} {swap}")).exits(0);
+    let elsewhere =
+        "sed -i 's|^ExecStart.*|& -c /etc/other|' /etc/systemd/system/salt-minion.service";
+    machine
+        .run(&format!("{elsewhere}; systemctl daemon-reload; salar swap"))
+        .exits(1)
+        .says("reads /etc/other");
 }
