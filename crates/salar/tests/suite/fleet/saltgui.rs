@@ -182,7 +182,7 @@ fn saltguis_pages_show_the_fleet_in_chromium() {
         ("#templates", &["greeting"]),
         ("#reactors", &["shop/ready"]),
         ("#options", &["ann", "sign_ins"]),
-        ("#issues", &["no issues"]),
+        ("#issues", &["No issues"]),
         ("#beacons", &["web01", "no beacons"]),
         ("#events", &["Recent Events"]),
     ] {
