@@ -63,9 +63,8 @@ fn an_application_is_served_with_the_functions_that_saltgui_calls() {
     assert_eq!(fleet.ask("web01 test.providers")["web01"]["cmdmod"], "cmd");
 }
 
-/// The text of the present page, and of the box for commands.
-const SHOWN: &str =
-    "[...document.querySelectorAll('.current, #popup-output')].map(it => it.innerText).join()";
+/// The text of the present page.
+const SHOWN: &str = "[...document.querySelectorAll('.current')].map(it => it.innerText).join()";
 
 /// One page of Chromium, driven through its debugging pipe.
 struct Browser {
@@ -190,15 +189,20 @@ fn saltguis_pages_show_the_fleet_in_chromium() {
         browser.await_text(wanted);
         assert_eq!(browser.faults, [""; 0], "{page}");
     }
-    eventually("an event is shown", || {
-        fleet.exec("web01 event.send shop/open").exits(0);
-        browser.evaluate("document.body.innerText.includes('shop/open')") == true
-    });
+    // The page starts paused.
+    browser.evaluate(
+        "[...document.querySelectorAll('.current .small-button')].find(it => it.innerText.includes('⯈')).click()",
+    );
+    browser.await_text(&["waiting for"]);
+    fleet.exec("web01 event.send shop/open").exits(0);
+    browser.await_text(&["shop/open"]);
     browser.evaluate(
         "document.querySelector('#button-manual-run').dispatchEvent(new MouseEvent('click', {bubbles: true}));
          document.querySelector('#target').value = 'web01'; document.querySelector('#command').value = 'test.echo well-met';
          document.querySelector('#run-command').click()",
     );
-    browser.await_text(&["web01: well-met"]);
+    browser.await_text(&["well-met"]);
+    let output = "document.querySelector('.run-command pre').textContent";
+    eventually("the return is shown", || browser.evaluate(output).to_string().contains("well-met"));
     assert_eq!(browser.faults, [""; 0]);
 }
