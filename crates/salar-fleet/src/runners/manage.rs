@@ -24,6 +24,7 @@ pub const MODULE: Module = Module::new("manage", "Which minions are there.").fun
     function::<Down>("not_reaped").reads(),
     function::<Up>("present").reads(),
     function::<Up>("reaped").reads(),
+    function::<super::safe_accept::SafeAccept>("safe_accept"),
     function::<Status>("status").reads(),
     function::<Up>("up").reads(),
     function::<Versions>("versions").reads(),

@@ -13,6 +13,7 @@ mod offline;
 mod pillar;
 mod reactor;
 mod resource;
+mod safe_accept;
 mod salt;
 mod saltutil;
 mod settings;

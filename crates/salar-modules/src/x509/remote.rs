@@ -3,7 +3,7 @@
 use salar_data::{
     Args, Arguments, FromValue, Map, Reader, Result, Str, Value, bail, base64, error, glob, map,
 };
-use salar_engine::{Call, Function, Scope};
+use salar_engine::{Call, Caller, Function, Scope};
 use salar_host::Host;
 
 use super::certificate::{Certificate, Draft};
@@ -46,8 +46,8 @@ impl Authority<'_> {
         let (server, arg) =
             (self.server, vec![Value::from(self.policy), fields.into(), is_for_policy.into()]);
         let args = Args::new().arg(server).arg("x509.sign_remote_certificate");
-        let answers =
-            scope.query("publish.publish", args.with("arg", arg).with("timeout", PATIENCE))?;
+        let answers = Call::new(scope, scope.host(), Caller::State)
+            .call("publish.publish", args.with("arg", arg).with("timeout", PATIENCE))?;
         let answer = match &Map::from_value(answers)?.entries().values().collect::<Vec<_>>()[..] {
             [] => bail!("`ca_server` {server} did not answer"),
             [one] => (*one).clone(),

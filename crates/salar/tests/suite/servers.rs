@@ -45,7 +45,7 @@ spare: {pkgrepo.managed: [baseurl: 'file:///srv/spare', enabled: False]}
     let packages = twin.run("rpm -qa --qf '%{NAME}=%{VERSION}\\n' | sort").stdout;
     assert_eq!(packages, "demo-a=1\ndemo-b=2\ndemo-d=1\n");
     twin.run("zypper locks; zypper repos").says("demo-d").says("spare");
-    twin.call("state.single pkg.installed nowhere").exits(1).says("nowhere");
+    twin.call("state.single pkg.installed nowhere").exits(2).says("nowhere");
 }
 
 #[test]

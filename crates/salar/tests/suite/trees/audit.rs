@@ -15,7 +15,7 @@ site:
 {% if grains.os == 'Windows' %}
 it: {win_path.exists: [name: x]}
 {% elif grains.os == 'Fedora' %}
-{{ salt['vault.read_secret']('a') }}:
+{{ salt['vault.list_secrets']('a') }}:
     ipset.present:
     - context:
         sysctl.conf:
@@ -33,7 +33,7 @@ it: {win_path.exists: [name: x]}
   file.managed:
     - source: salt://b
   module.run:
-    - status.netdev:
+    - at.atq:
 own: note.written
 "#;
 
@@ -64,14 +64,8 @@ fn every_branch_is_read_and_only_what_nothing_has_blocks() {
         found["built_in"][0],
         json!({"kind": "state", "name": "file.managed", "count": 2, "first": "main.sls:20"})
     );
-    let bridged = [
-        "status.netdev",
-        "mako",
-        "yamlex",
-        "ipset.present",
-        "docker_container.run",
-        "vault.read_secret",
-    ];
+    let bridged =
+        ["at.atq", "mako", "yamlex", "ipset.present", "docker_container.run", "vault.list_secrets"];
     assert_eq!(names(&found["bridged"]), bridged);
     assert_eq!(
         [names(&found["own"]), names(&found["other_systems"])],

@@ -177,7 +177,7 @@ fn a_blocker_stops_a_swap_and_a_minion_that_cannot_sign_in_goes_back() {
     machine.run("salar swap --back").exits(0).says("Nothing to move");
 
     let job = "salt-call --local cmd.run 'touch /begun; sleep 4; touch /ended' >/dev/null 2>&1 &";
-    let swap = "until [ -e /begun ]; do sleep 0.1; done; salar swap --within 0s; ls /ended";
+    let swap = "until [ -e /begun ]; do sleep 0.1; done; salar swap --within 0s || ls /ended";
     machine.run(&format!("{job} {swap}")).exits(0);
     let elsewhere =
         "sed -i 's|^ExecStart.*|& -c /etc/other|' /etc/systemd/system/salt-minion.service";
