@@ -80,6 +80,17 @@ pub fn strftime(time: &ZonedDateTime, format: &str) -> Result<String> {
         .context(|| "cannot format the time")
 }
 
+/// Reads a local time, as Python's `strptime` does. What the format lacks is at its lowest.
+pub fn strptime(text: &str, format: &str) -> Result<ZonedDateTime> {
+    let unfit = |_| crate::error!("`{text}` does not fit the format `{format}`");
+    let mut parts = jiff::fmt::strtime::parse(format, text).map_err(unfit)?;
+    if parts.to_date().is_err() {
+        parts.set_month(parts.month().or(Some(1))).map_err(unfit)?;
+        parts.set_day(parts.day().or(Some(1))).map_err(unfit)?;
+    }
+    from_local(parts.to_datetime().map_err(unfit)?)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -91,15 +102,4 @@ mod tests {
         assert_eq!(text, "2002-12-25 0.250000 %f Wed Dec 25 00:00:00 2002|12/25/02|%Q %J %");
         assert!(from_timestamp_utc(1e30).is_err());
     }
-}
-
-/// Reads a local time, as Python's `strptime` does. What the format lacks is at its lowest.
-pub fn strptime(text: &str, format: &str) -> Result<ZonedDateTime> {
-    let unfit = |_| crate::error!("`{text}` does not fit the format `{format}`");
-    let mut parts = jiff::fmt::strtime::parse(format, text).map_err(unfit)?;
-    if parts.to_date().is_err() {
-        parts.set_month(parts.month().or(Some(1))).map_err(unfit)?;
-        parts.set_day(parts.day().or(Some(1))).map_err(unfit)?;
-    }
-    from_local(parts.to_datetime().map_err(unfit)?)
 }

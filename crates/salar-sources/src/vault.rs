@@ -17,7 +17,9 @@ use crate::web::json_of;
 const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The tokens that AppRoles were given, by server and role, and until when each is used.
-static TOKENS: LazyLock<Mutex<HashMap<[Str; 2], (Str, Instant)>>> = LazyLock::new(Mutex::default);
+type Tokens = HashMap<[Str; 2], (Str, Instant)>;
+
+static TOKENS: LazyLock<Mutex<Tokens>> = LazyLock::new(Mutex::default);
 
 /// A client of the server that the setting `vault` names.
 pub struct Vault<'a> {
@@ -41,6 +43,10 @@ struct Place {
 
 impl<'a> Vault<'a> {
     /// Returns the client of a job's configuration.
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "the section is read before the settings are typed, too"
+    )]
     pub fn of_job(scope: &'a Scope) -> Result<Self> {
         Self::new(scope.host(), scope.settings().opts())
     }

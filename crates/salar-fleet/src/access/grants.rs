@@ -65,7 +65,7 @@ impl Principal {
 }
 
 /// Refuses a job whose user or function is in `publisher_acl_blacklist`.
-pub(super) fn check_blacklist(config: &Config, user: &str, work: &Work) -> Result<(), AccessError> {
+pub(crate) fn check_blacklist(config: &Config, user: &str, work: &Work) -> Result<(), AccessError> {
     let Some(blacklist) = &config.delegation.publisher_acl_blacklist else { return Ok(()) };
     let lists = |patterns: &[String], name: &str| {
         patterns.iter().any(|pattern| matches_either_way(pattern, name))

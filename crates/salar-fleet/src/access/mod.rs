@@ -4,5 +4,6 @@ mod grants;
 mod principal;
 mod rights;
 
+pub(crate) use grants::check_blacklist;
 pub use principal::{AccessError, Principal, User};
 pub use rights::{Rights, Scope};

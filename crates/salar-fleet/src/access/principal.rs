@@ -13,6 +13,7 @@ use crate::client::{Order, Reveal};
 use crate::fields::Fields;
 use crate::job::Target;
 use crate::runners::Family;
+use crate::selection::Unknown;
 
 /// The party on whose behalf a master publishes a job, calls a runner or shows its events.
 #[derive(Clone)]
@@ -117,6 +118,17 @@ impl Principal {
         let Some(rights) = self.rights() else { return Ok(order) };
         if order.reveal == Reveal::Everything && !matches!(self, Self::Upstream(_)) {
             self.check_unlimited("show secrets")?;
+        }
+        // They could name any file on the minion, which a returner then writes as root.
+        if order.route.ret_kwargs.as_ref().is_some_and(|options| !options.is_empty()) {
+            self.check_unlimited("give options to a returner")?;
+        }
+        // A pattern would let a sender who may not read pillar guess it, letter by letter.
+        let (matcher, mut order) = (data.matcher(&order.target)?, order);
+        let may_read = !matches!(rights.on_minions("pillar.items", &Args::new()), Scope::Within(_));
+        if matcher.reads_pillar() && !may_read && !matches!(self, Self::Upstream(_)) {
+            let exact = matcher.without_pillar_patterns();
+            order.target = Target::list(data.minions(&exact, Unknown::Excluded)?);
         }
         // Such a sender must not hide from the job store what it has asked for.
         let order = Order { work: order.work.normalized(), secrets: Vec::new(), ..order };

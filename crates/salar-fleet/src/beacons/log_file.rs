@@ -1,7 +1,7 @@
 //! The beacon `log`.
 
 use std::io::{Read, Seek, SeekFrom};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
 
 use salar_data::regex::{Flags, Pattern};
@@ -48,6 +48,24 @@ impl FromValue for Expression {
 pub(super) struct Tail {
     file: Option<File>,
     unfinished: Vec<u8>,
+    /// The bytes just before the place that has been reached. Others there mean that the file was emptied and filled again.
+    mark: Vec<u8>,
+}
+
+fn mark_of(mut file: &File) -> std::io::Result<Vec<u8>> {
+    let end = file.stream_position()?;
+    let mut mark = vec![0; end.min(64) as usize];
+    let count = file.read_at(&mut mark, end - end.min(64))?;
+    mark.truncate(count);
+    Ok(mark)
+}
+
+impl Tail {
+    fn set_mark(&mut self) -> Result<()> {
+        let mark = self.file.as_ref().map(mark_of).transpose();
+        self.mark = mark.context(|| "cannot read the log")?.unwrap_or_default();
+        Ok(())
+    }
 }
 
 impl Log {
@@ -57,18 +75,19 @@ impl Log {
     }
 
     /// Adds the new bytes to `unfinished`. A file that has been moved away is read to its end first.
-    fn read(&self, Tail { file: current, unfinished }: &mut Tail) -> Result<()> {
+    fn read(&self, Tail { file: current, unfinished, mark }: &mut Tail) -> Result<()> {
         let failed = || format!("cannot read {}", self.file.display());
         if let Some(file) = current {
             let open = file.metadata().context(failed)?;
-            if open.len() < file.stream_position().context(failed)? {
+            if mark_of(file).context(failed)? != *mark {
                 file.rewind().context(failed)?;
                 unfinished.clear();
             }
             let count = file.take(MOST).read_to_end(unfinished).context(failed)?;
-            let is_replaced = host()
-                .stat(&self.file)?
-                .is_some_and(|it| (it.dev(), it.ino()) != (open.dev(), open.ino()));
+            // A program goes on writing to the old file until it opens the new one.
+            let is_replaced = host().stat(&self.file)?.is_some_and(|it| {
+                it.size() > 0 && (it.dev(), it.ino()) != (open.dev(), open.ino())
+            });
             if count as u64 == MOST || !is_replaced {
                 return Ok(());
             }
@@ -89,11 +108,14 @@ impl Beacon for Log {
         tail.file = self.open()?;
         tail.file.as_mut().map_or(Ok(()), |file| {
             file.seek(SeekFrom::End(0)).map(drop).context(|| self.file.display())
-        })
+        })?;
+        tail.set_mark()
     }
 
     fn poll(&self, tail: &mut Tail, _: NewJob) -> Result<Vec<Map>> {
         self.read(tail)?;
+        tail.set_mark()?;
+
         let bytes = std::mem::take(&mut tail.unfinished);
         let mut events = Vec::new();
         for line in
@@ -168,5 +190,13 @@ mod tests {
         std::fs::write(&path, "error 4\n").unwrap();
         assert_eq!(lines(), ["error 4"]);
         assert!(lines().is_empty());
+
+        std::fs::write(&path, "error that is longer than all that the file held before\n").unwrap();
+        assert_eq!(lines(), ["error that is longer than all that the file held before"]);
+        std::fs::rename(&path, &old).unwrap();
+        add(&path, "");
+        assert!(lines().is_empty());
+        add(&old, "error late\n");
+        assert_eq!(lines(), ["error late"]);
     }
 }

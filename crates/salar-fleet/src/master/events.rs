@@ -88,7 +88,10 @@ impl Master {
             let original = (Value::from(masked.clone()) != Value::from(data.clone())).then(|| {
                 Original { secrets: secrets.within(&whole), data, jid: None, is_report: false }
             });
-            self.bus.fire_masked(&tag, masked, original);
+            // Reactors go by the start of Salt's own tags, such as `salt/beacon/ID/`.
+            let own = tag.match_indices('/').nth(2).filter(|_| tag.starts_with("salt/"));
+            let (start, rest) = tag.split_at(own.map_or(0, |(at, _)| at));
+            self.bus.fire_masked(&format!("{start}{}", secrets.redact(rest)), masked, original);
         }
     }
 }

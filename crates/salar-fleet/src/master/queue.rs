@@ -238,6 +238,13 @@ impl Master {
         else {
             bail!("a master with another key has queued it");
         };
+        let user = load.raw("user").to_str();
+        if let Err(refusal) =
+            crate::access::check_blacklist(self.config(), &user, &Work::read(&load)?)
+        {
+            ids.iter().try_for_each(|id| store.unqueue(jid, id))?;
+            return Err(refusal.into());
+        }
         // The job goes to ids, so the master must hold the target against the data that they have now.
         let (matcher, mut selected) = (self.data.matcher(&Target::read(&load)?)?, Vec::new());
         for id in ids {

@@ -79,7 +79,7 @@ struct Push {
     keep_symlinks: bool,
     /// Keep it under this path.
     upload_path: Option<PathBuf>,
-    /// Remove the file once the master has it.
+    /// Remove the file once the master has it. Of a link, only the link is removed.
     #[arg(default)]
     remove_source: bool,
 }
@@ -87,10 +87,11 @@ struct Push {
 impl Function for Push {
     fn call(self, cx: &Call) -> Result<Value> {
         check_source(&self.path)?;
-        let file = if self.keep_symlinks { self.path } else { cx.host.real_path(self.path) };
+        let file =
+            if self.keep_symlinks { self.path.clone() } else { cx.host.real_path(&self.path) };
         push(cx, &file, self.upload_path.as_ref().unwrap_or(&file))?;
         if self.remove_source {
-            cx.host_mut()?.remove(&file)?;
+            cx.host_mut()?.remove(&self.path)?;
         }
         Ok(true.into())
     }
@@ -157,6 +158,9 @@ impl Function for Receive {
             let name =
                 source.file_name().ok_or_else(|| error!("{} names no file", source.display()))?;
             let path = if is_folder { self.dest.join(name) } else { self.dest.clone() };
+            if written.contains(&path.to_string_lossy()) {
+                bail!("two files would become {}", path.display());
+            }
             host.write(
                 &path,
                 bytes_of(content).ok_or_else(|| error!("a file's content must be text"))?,
@@ -187,9 +191,15 @@ struct ReceivePiece {
 impl Function for ReceivePiece {
     fn call(self, cx: &Call) -> Result<Value> {
         let host = cx.host_mut()?;
+        let attributes =
+            Attributes { mode: self.mode.map(|mode| mode & 0o7777), ..Attributes::default() };
+        if let Some(folder) = self.dest.parent().filter(|folder| !folder.as_os_str().is_empty()) {
+            host.mkdirs(folder, Attributes::default())?;
+        }
         let Some(chunk) = self.chunk else {
-            return host.mkdirs(&self.dest, Attributes::default()).map(|_| true.into());
+            return host.mkdirs(&self.dest, attributes).map(|_| true.into());
         };
+
         let text = bytes_of(&chunk).ok_or_else(|| error!("`chunk` must be base64"))?;
         let mut piece = base64::decode(&String::from_utf8_lossy(text)).context(|| "`chunk`")?;
         if self.compressed && !piece.is_empty() {
@@ -202,11 +212,6 @@ impl Function for ReceivePiece {
         if self.append {
             return host.append(&self.dest, &piece).map(|()| true.into());
         }
-        if let Some(folder) = self.dest.parent().filter(|folder| !folder.as_os_str().is_empty()) {
-            host.mkdirs(folder, Attributes::default())?;
-        }
-        let attributes =
-            Attributes { mode: self.mode.map(|mode| mode & 0o7777), ..Attributes::default() };
         host.write_from(&self.dest, &piece[..], attributes).map(|()| true.into())
     }
 }

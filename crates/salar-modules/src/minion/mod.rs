@@ -9,7 +9,7 @@ pub const MODULE: Module = Module::new("minion", "The minions of the master on t
 functions! {
     /// Return the ids in each of the master's folders of keys. Those of `minions` are accepted.
     List(cx) {} => {
-        let keys = cx.settings().opts().get("pki_dir").unwrap_or_default().to_str().replace("pki/minion", "pki/master");
+        let keys = crate::config::whole_configuration(cx).get("pki_dir").unwrap_or_default().to_str().replace("pki/minion", "pki/master");
         let ids = |state: &'static str| {
             let folder = format!("{keys}/{state}");
             let entries = if cx.host.is_dir(&folder) { cx.host.read_dir(&folder)? } else { Vec::new() };

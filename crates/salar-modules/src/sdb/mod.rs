@@ -34,7 +34,7 @@ pub(crate) fn resolve(cx: &Call, value: Value) -> Result<Value> {
     let Some((name, key)) = sdb_address(&value)? else { return Ok(value) };
     let (profile, keyring) = (profile(cx, name)?, Keyring::of_job(cx));
     let Some(driver) = foreign_driver(&profile) else {
-        return sdb::get(cx.host, cx.settings().opts(), &keyring, &profile, key);
+        return sdb::get(cx.host, &crate::config::whole_configuration(cx), &keyring, &profile, key);
     };
     let value = cx.modules().custom().sdb(
         cx,

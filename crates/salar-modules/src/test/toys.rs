@@ -13,7 +13,7 @@ functions! {
         /// The number.
         start: u32,
     } => {
-        let (began, next) = (Instant::now(), |it: &u128| Some(if it % 2 == 0 { it / 2 } else { it * 3 + 1 }));
+        let (began, next) = (Instant::now(), |it: &u128| Some(if it.is_multiple_of(2) { it / 2 } else { it * 3 + 1 }));
         let steps: Value = std::iter::successors(Some(u128::from(start)), next).take_while(|it| *it > 1).map(|it| it as i128).collect();
         list![steps, began.elapsed().as_secs_f64()]
     };

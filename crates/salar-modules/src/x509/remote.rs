@@ -42,6 +42,7 @@ pub struct Authority<'a> {
 }
 
 impl Authority<'_> {
+    #[expect(clippy::disallowed_methods, reason = "a peer's job changes nothing on this machine")]
     fn ask(&self, scope: &Scope, fields: Map, is_for_policy: bool) -> Result<Value> {
         let (server, arg) =
             (self.server, vec![Value::from(self.policy), fields.into(), is_for_policy.into()]);

@@ -106,6 +106,9 @@ impl Fields<true> {
             }
             (own, forced) => forced.or(own),
         };
+        if policy.contains("days_valid") {
+            fields.remove("not_after");
+        }
         fields.update(&policy);
         fields.update(&subject.map(|subject| ("subject", subject)).into_iter().collect());
         Ok(Self(fields))

@@ -102,6 +102,14 @@ fn traverse(args: Args) -> Result<Value> {
     Ok(keypath::get(&data, &key, &delimiter).unwrap_or(default))
 }
 
+#[expect(
+    clippy::disallowed_methods,
+    reason = "a listing and its templates may ask for any setting"
+)]
+fn options(scope: &Scope) -> &Map {
+    scope.settings().opts()
+}
+
 /// Returns the listings for this machine: all that are given in a list, and those that a key such as `grains:os` chooses.
 fn listings(scope: &Scope, environment: &str, args: Args) -> Result<Vec<String>> {
     let mut all: Vec<_> = args.positional.iter().map(Value::to_string).collect();
@@ -112,7 +120,7 @@ fn listings(scope: &Scope, environment: &str, args: Args) -> Result<Vec<String>>
         let (data, key) = match chooser.split_once(':') {
             Some(("pillar", key)) => (scope.pillar()?, key),
             Some(("grains", key)) => (scope.grains()?, key),
-            Some(("opts", key)) => (scope.settings().opts().clone(), key),
+            Some(("opts", key)) => (options(scope).clone(), key),
             _ => bail!("`{chooser}` must start with `pillar:`, `grains:` or `opts:`"),
         };
         let (choice, choices) =
@@ -131,7 +139,7 @@ fn extended(compiler: &PillarCompiler, listing: &Path, mut stack: Value) -> Resu
         compiler.settings().with(&Overrides::new().set(RenderSettings::ALLOW_UNDEFINED, true))?;
     let scope = compiler.reading(Arc::new(Roots::of_folder(host, folder))).with_settings(lenient);
     let render = |file: &Path, stack: &Value| {
-        let (name, opts) = (file.to_string_lossy(), scope.settings().opts());
+        let (name, opts) = (file.to_string_lossy(), options(&scope));
         let bytes = host.read(file)?.ok_or_else(|| error!("there is no file {name}"))?;
         let text = &Source::decode(name.clone(), bytes, true)?.text;
         let context = map! {
@@ -167,7 +175,7 @@ fn extended(compiler: &PillarCompiler, listing: &Path, mut stack: Value) -> Resu
 }
 
 pub(super) fn read(compiler: &PillarCompiler, args: Args) -> Result<Value> {
-    let opts = compiler.settings().opts();
+    let opts = options(compiler);
     let named =
         ["pillarenv", "saltenv"].iter().find_map(|key| opts.get(key).filter(Value::is_truthy));
     let all = listings(compiler, &named.map_or("base".into(), |it| it.to_str()), args)?;

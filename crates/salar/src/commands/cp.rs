@@ -107,9 +107,16 @@ fn plan(host: &Host, sources: &[String], dest: &str) -> Result<Vec<(PathBuf, Pat
                 }
                 left.push((entry.path.clone(), to.join(&*entry.name())));
             }
-            all.extend(entries.is_empty().then_some((from, to)));
+            all.push((from, to));
         }
     }
+    let mut places = BTreeMap::new();
+    for (from, to) in all.iter().filter(|(from, _)| !host.is_dir(from)) {
+        if let Some(other) = places.insert(to, from) {
+            bail!("{} and {} would both become {}", other.display(), from.display(), to.display());
+        }
+    }
+
     Ok(all)
 }
 
@@ -128,6 +135,8 @@ impl Transfer {
 
     fn send_whole(&mut self, host: &Host, sources: &[String], dest: &str) -> Result<()> {
         let files = Map::new();
+        plan(host, sources, dest)?;
+
         for source in sources {
             let needs_pieces = |what| error!("{source} is {what}").hint("pass --chunked");
             if host.is_dir(source) {
@@ -149,11 +158,12 @@ impl Transfer {
     }
 
     fn send_pieces(&mut self, host: &Host, from: &Path, to: &Path) -> Result<()> {
+        let mode = host.stat(from)?.map(|it| it.mode() & 0o7777);
         if host.is_dir(from) {
-            return self.send_piece(to, Args::new().with("chunk", ()));
+            return self.send_piece(to, Args::new().with("chunk", ()).with("mode", mode));
         }
         let file = host.open(from)?;
-        let mode = file.metadata().context(|| from.display())?.mode() & 0o7777;
+
         let mut is_first = true;
         loop {
             let mut piece = Vec::new();

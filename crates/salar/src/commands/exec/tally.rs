@@ -69,7 +69,7 @@ impl<'a> Tally<'a> {
             Report::Expecting(count) => self.bar.set_length(count as u64),
             Report::Published { jid, minions } => {
                 self.jids.lock().push(jid.into());
-                if self.flags.batch_size.is_some() && !self.flags.at_once {
+                if self.flags.batch_size.is_some() && !self.flags.at_once && !minions.is_empty() {
                     self.say(&format!("\nExecuting run on {}\n\n", Value::from(minions.to_vec())))?;
                 }
                 if self.flags.verbose {

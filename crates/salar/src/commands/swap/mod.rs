@@ -100,11 +100,11 @@ impl Swap {
                 .map_or(failure, |it| error!("{}", it.rsplit("error: ").next().unwrap_or_default()))
         })?;
         let names = names.join(" and the ");
-        console::print(&match is_job {
-            true => format!("The {names} will move to {goal} once this job has returned. `journalctl -u {WORKER}` has the outcome.\n"),
-            false => format!("Moved the {names} to {goal}.\n"),
-        })
-        .map(|()| 0)
+        let later = format!(
+            "The {names} will move to {goal} once this job has returned. `journalctl -u {WORKER}` has the outcome.\n"
+        );
+        console::print(&if is_job { later } else { format!("Moved the {names} to {goal}.\n") })
+            .map(|()| 0)
     }
 
     /// Returns the roles that are asked for and have yet to move, the master first.

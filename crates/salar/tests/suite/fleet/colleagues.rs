@@ -62,6 +62,12 @@ fn a_colleague_runs_only_what_publisher_acl_allows() {
     exec("nobody", "web test.echo,grains.items x,").exits(1).says("may not call `grains.items`");
     exec("nobody", "web test.ping --show-secrets").exits(1).says("may not show secrets");
     exec("nobody", "web cmd.run id").exits(1).says("`publisher_acl_blacklist` forbids `cmd.run`");
+    let writing = "web test.ping --return rawfile_json --return_kwargs '{filename: @ROOT@/it}'";
+    exec("nobody", writing).exits(1).says("may not give options to a returner");
+    fleet.write("pillar/top.sls", "base: {web: [it]}").write("pillar/it.sls", "word: Hunter2");
+    fleet.exec("web saltutil.refresh_pillar wait=True").exits(0);
+    exec("nobody", "-I word:Hunter2 test.ping").exits(0).says("web:");
+    exec("nobody", "-I 'word:Hun*' test.ping").exits(2).never_says("web:");
     exec("bin", "web test.ping").exits(1).says("forbids the user `bin`");
     exec("daemon", "web test.ping").exits(1).says("gives the user `daemon` no rights");
     fleet.exec("web cmd.run id").exits(1).says("forbids `cmd.run`");

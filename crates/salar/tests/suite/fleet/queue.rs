@@ -108,3 +108,17 @@ fn a_job_leaves_the_queue_when_it_is_no_longer_meant() {
     fleet.exec("--queue-for 0 a test.ping").exits(1).says("a second at least");
     fleet.exec("--queue-for 1h -b 1 a test.ping").exits(2);
 }
+
+#[test]
+fn a_queued_job_is_held_against_the_blacklist_of_the_day_it_is_sent() {
+    let mut fleet = Fleet::of(&["late"]);
+    fleet.stop("late");
+    fleet.send("--queue-for 1h late cmd.run 'touch @ROOT@/ran'");
+    let last = fleet.send("--queue-for 1h late test.ping");
+    fleet.stop("master");
+    fleet.write("master/etc/master.d/no.conf", "publisher_acl_blacklist: {modules: [cmd]}");
+    fleet.start_master();
+    fleet.start("late", Make::Salar, "salt-minion");
+    fleet.await_return(&last, "late");
+    assert!(!fleet.path("root/ran").exists());
+}

@@ -3,7 +3,7 @@
 use super::rig::{Fleet, Make};
 
 const POLICIES: &str = "x509_signing_policies:
-  web: {minions: 'w*', signing_private_key: '@ROOT@/ca.key', signing_cert: '@ROOT@/ca.pem', O: ours}
+  web: {minions: 'w*', signing_private_key: '@ROOT@/ca.key', signing_cert: '@ROOT@/ca.pem', O: ours, days_valid: 200}
   named: {minions: 'G@id:db', signing_private_key: '@ROOT@/ca.key', signing_cert: '@ROOT@/ca.pem'}";
 
 #[test]
@@ -19,7 +19,7 @@ fn a_peer_gets_only_what_the_signer_s_policy_allows() {
         "ca x509.create_certificate signing_private_key=@ROOT@/ca.key CN=ca path=@ROOT@/ca.pem",
     );
     let ask = |id: &str, policy: &str| {
-        let state = "state.single x509.certificate_managed @ROOT@/own.pem private_key=@ROOT@/own.key CN=it O=forged";
+        let state = "state.single x509.certificate_managed @ROOT@/own.pem private_key=@ROOT@/own.key CN=it O=forged not_after='2040-01-01 00:00:00'";
         fleet.exec(&format!("{id} {state} ca_server=ca signing_policy={policy}"))
     };
     ask("db", "web").exits(1).says("the policy is not for the minion db");
@@ -28,6 +28,7 @@ fn a_peer_gets_only_what_the_signer_s_policy_allows() {
     ask("web", "web").exits(0).never_says("changed=1");
     let subject = &fleet.ask("web x509.read_certificate @ROOT@/own.pem")["web"]["subject"];
     assert_eq!([&subject["O"], &subject["CN"]], ["ours", "it"]);
+    assert_eq!(fleet.ask("web x509.expires @ROOT@/own.pem days=201")["web"], true);
     ask("db", "named").exits(0).says("changed=1");
 
     let raw = |arg: &str| {

@@ -30,7 +30,9 @@ fn push_and_copy(fleet: &Fleet) {
     assert_eq!(fleet.read("root/note.txt"), "héllo\n");
     std::fs::create_dir(fleet.path("out/hollow")).unwrap();
     std::fs::set_permissions(fleet.path("out/large"), PermissionsExt::from_mode(0o750)).unwrap();
+
     copy("-C a out @ROOT@/new").exits(0);
+
     assert!(read("root/new/out/large") == large && fleet.path("root/new/out/hollow").is_dir());
     assert_eq!(fleet.read("root/new/out/deep/note.txt"), "héllo\n");
     assert_eq!(
@@ -59,6 +61,14 @@ fn files_go_both_ways_and_failures_are_reported() {
     copy("a out/large @ROOT@").exits(1).says("--chunked");
     copy("a out/deep/note.txt @ROOT@/none/").exits(1).says("there is no folder");
     copy("-C a out/large @ROOT@/note.txt/below").exits(1).says("ERROR");
+    fleet.write("other/note.txt", "another");
+    copy("a out/deep/note.txt other/note.txt @ROOT@/").exits(1).says("would both become");
+    fleet.finish(fleet.command("chmod", "700 out/deep")).exits(0);
+    copy("-C a out/deep @ROOT@/private").exits(0);
+    assert_eq!(
+        fleet.path("root/private/deep").metadata().unwrap().permissions().mode() & 0o777,
+        0o700
+    );
     copy("-C nobody out/large @ROOT@").exits(2);
     assert_eq!(fleet.ask("a cp.recv '{/x/y: text}' @ROOT@")["a"], json!({"@ROOT@/y": true}));
     fleet.exec("a cp.recv_chunked @ROOT@/y AAAA").exits(1).says("`chunk`");
