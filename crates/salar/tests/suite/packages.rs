@@ -351,10 +351,10 @@ fn runs_init_scripts(twin: &Twin) {
 #[test]
 fn another_package_manager_fails_by_name() {
     let scratch = Scratch::new();
-    scratch.write("conf/grains", "os_family: Suse\n");
+    scratch.write("conf/grains", "os_family: Gentoo\n");
     scratch
         .call("--local pkg.version vim")
         .exits(1)
-        .says("not those of `Suse`")
+        .says("not those of `Gentoo`")
         .says("install Salt");
 }

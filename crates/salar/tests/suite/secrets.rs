@@ -111,3 +111,19 @@ fn a_line_that_holds_a_secret_is_not_on_its_shells_command_line() {
     assert_eq!(scratch.read("root/used"), "hunter2\n");
     assert!(!scratch.read("root/seen").contains("hunter2"));
 }
+
+#[test]
+fn a_public_key_is_not_masked_for_the_lines_that_it_shares_with_a_private_one() {
+    let shared = "AQEAzIdEbSkbPIc5F/aezmlaSharedByBothKeysBecauseItIsTheModulus012";
+    let key =
+        format!("-----BEGIN PRIVATE KEY-----\nMIIEvwIBADAN\n{shared}\n-----END PRIVATE KEY-----\n");
+    let scratch = Scratch::with_main(
+        "{% if pillar.private_key %}\nit: {cmd.run: [name: cat @ROOT@/shown]}\n{% endif %}",
+    );
+    let pillar = serde_json::json!({ "private_key": key }).to_string();
+    scratch.write("pillar/top.sls", "base: {'*': [it]}").write("pillar/it.sls", &pillar);
+    scratch.write("root/shown", &key).call("state.apply main").exits(0).never_says(shared);
+    let public =
+        format!("-----BEGIN PUBLIC KEY-----\nMIIBIjANBgkq\n{shared}\n-----END PUBLIC KEY-----\n");
+    scratch.write("root/shown", &public).call("state.apply main").exits(0).says(shared);
+}

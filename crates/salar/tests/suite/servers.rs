@@ -69,7 +69,7 @@ plpgsql: {postgres_language.absent: [maintenance_db: postgres]}
 
 #[test]
 #[ignore = "dev/test full runs it"]
-fn a_file_of_sql_runs_once() {
+fn a_file_of_sql_runs_once_and_no_password_is_on_a_command_line() {
     let case = "-- rows.sql --
 CREATE TABLE stock (word text);
 INSERT INTO stock VALUES ('a;b');
@@ -81,6 +81,15 @@ rows: {mysql_query.run_file: [database: shop, query_file: /case/rows.sql, output
     twin.call("state.apply main").exits(0);
     twin.call("state.apply main").exits(0);
     assert_eq!(twin.run("mariadb -Ne 'SELECT * FROM shop.stock'").stdout, "a;b\n");
+
+    let prepare = r#"mariadb -e 'GRANT ALL ON *.* TO ann@localhost IDENTIFIED BY "hunter2"'
+printf '#!/bin/sh\necho "$*" >>/case/arguments; exec /usr/bin/mariadb "$@"' >/usr/local/bin/mariadb
+chmod +x /usr/local/bin/mariadb; echo 'mysql.pass: hunter2' >>conf/minion"#;
+    twin.run(prepare).exits(0);
+    let tables =
+        |name| twin.call(&format!("mysql.db_tables {name} connection_user=ann")).returned();
+    assert_eq!([tables("shop"), tables("other")], [json!(["stock"]), json!(false)]);
+    twin.run("cat arguments").says("--user=ann").never_says("hunter2");
 }
 
 #[test]
@@ -110,6 +119,7 @@ ip neighbour add 10.9.0.2 lladdr 02:00:00:00:00:02 dev eth0
 printf '#!/bin/sh\\necho $@\\n' >/usr/local/bin/ping; chmod +x /usr/local/bin/ping";
     twin.run(prepare).exits(0);
     assert_eq!(twin.call("network.arp").returned()["02:00:00:00:00:02"], "10.9.0.2");
+    assert!(twin.call("status.netdev").returned()["eth0"]["rx_bytes"].is_number());
     twin.call("network.ping 127.0.0.1").exits(0).says("127.0.0.1");
     twin.call("network.dig $(hostname).incus").exits(0).says("ANSWER SECTION");
 }

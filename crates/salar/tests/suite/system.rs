@@ -14,11 +14,6 @@ exec "$(PATH=/usr/sbin:/usr/bin command -v "${0##*/}")" "$@"
 echo "mount.cifs $*" >>/case/arguments
 echo "$PASSWD" >/case/received
 mount -t tmpfs "$1" "$2"
--- mysql (755) --
-#!/bin/sh
-echo "mysql $*" >>/case/arguments
-[ "$MYSQL_PWD $1" = "hunter2 --user=ann" ] || exit 1
-case $* in *DATABASES) echo shop ;; *--database=shop*TABLES) printf 'a b\nc\n' ;; esac
 -- states/hostile.sls --
 {% set key = 'AAAAC3NzaC1lZDI1NTE5AAAAI' ~ 'A' * 43 %}
 {% set line = 'x\npwned' %}
@@ -110,12 +105,9 @@ fn text_cannot_pose_as_an_option_or_a_line(twin: &Twin) {
 fn passwords_reach_neither_output_nor_arguments(twin: &Twin) {
     twin.run(
         "for name in useradd usermod chpasswd passwd chage mount; do ln -s /case/spy /usr/local/sbin/$name; done
-         cp mount.cifs mysql /sbin; echo 'mysql.pass: hunter2' >>conf/minion",
+         cp mount.cifs /sbin",
     )
     .exits(0);
-    let tables =
-        |name| twin.call(&format!("mysql.db_tables {name} connection_user=ann")).returned();
-    assert_eq!([tables("shop"), tables("other")], [json!(["a b", "c"]), json!(false)]);
     for (round, test) in [(1, true), (1, false), (2, true), (2, false)] {
         let call = format!("-l debug state.apply secret test={test} 'pillar={{round: {round}}}'");
         twin.call(&call).exits(0).never_says("hunter2").never_says("$6$");

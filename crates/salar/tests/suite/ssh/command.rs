@@ -128,15 +128,17 @@ fn a_host_gets_its_master_tops_from_the_controller() {
 #[test]
 fn only_a_key_that_its_host_shows_is_safely_accepted() {
     let Some(trial) = Trial::new() else { return };
-    let settings = "roster_defaults: {port: @PORT@}\nssh_priv: @BASE@/key\npki_dir: @BASE@/pki";
+    let settings = "roster_defaults: {port: @PORT@}\nssh_priv: @BASE@/key\npki_dir: /pki";
     let scratch = trial.scratch.write("conf/master.d/ssh.conf", &trial.expand(settings));
     trial.roster("real: 127.0.0.1\nforged: 127.0.0.1");
-    for (file, text) in
-        [("own.pub", "one"), ("pki/minions_pre/real", "one"), ("pki/minions_pre/forged", "two")]
-    {
+    for (file, text) in [
+        ("own.pub", "one"),
+        ("var/pki/minions_pre/real", "one"),
+        ("var/pki/minions_pre/forged", "two"),
+    ] {
         scratch.write(file, &format!("-----BEGIN PUBLIC KEY-----\n{text}\n"));
     }
-    scratch.salar("run -c conf manage.safe_accept '*' path=@BASE@/own.pub").says("has another key");
-    let is_accepted = |id| scratch.path("pki/minions").join(id).exists();
+    trial.salar("run -c conf manage.safe_accept '*' path=@BASE@/own.pub").says("has another key");
+    let is_accepted = |id| scratch.path("var/pki/minions").join(id).exists();
     assert_eq!(["real", "forged"].map(is_accepted), [true, false]);
 }

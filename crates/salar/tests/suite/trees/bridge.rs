@@ -63,7 +63,7 @@ after: {cmd.run: [name: 'echo {{ salt['status.nproc']() > 0 }} {{ salt['file.par
         .exits(1)
         .says("did you mean `value`?");
     scratch.call("file.pardri").exits(255).says("salar has no function `file.pardri`");
-    scratch.call("publish.publish '*' test.ping").exits(255);
+    scratch.call("saltutil.regen_keys").exits(255);
     scratch.write("conf/minion.d/more.conf", "resources: {dummy: {resource_ids: [d]}}");
     scratch.call("-r --tgt d file.pardir").exits(1).says("is not supported for resource type");
 }

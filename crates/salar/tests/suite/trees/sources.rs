@@ -163,7 +163,8 @@ fn states_never_run_on_half_a_pillar() {
         ("git: ['other file://@BASE@/repository']", "has no branch or tag `other`"),
         ("git: ['master file://@BASE@/nowhere']", "cannot fetch"),
         ("git: ['master file://@BASE@/repository': [rot: x]]", "did you mean `root`?"),
-        ("vault: hunter2", "`vault`: salar has none of that name"),
+        ("vault: hunter2", "has no `vault:server:url`"),
+        ("consul: hunter2", "`consul`: salar has none of that name"),
     ] {
         let scratch = configured(&format!("ext_pillar:\n  - {source}"));
         commit(&scratch, "first");
