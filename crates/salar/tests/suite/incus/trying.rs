@@ -70,7 +70,10 @@ fn an_interrupted_trial_deletes_its_instance() {
         let has_begun = |name: &String| {
             !is_late || INCUS.cli(&format!("file pull {name}/began -")).status == Some(0)
         };
-        eventually("it has begun", || instances(INCUS, &profile).iter().any(has_begun));
+        eventually("it has begun", || {
+            assert_eq!(run.0.try_wait().unwrap(), None, "{}", scratch.read("log"));
+            instances(INCUS, &profile).iter().any(has_begun)
+        });
         kill("INT", &format!("-{}", run.0.id()));
         assert!(!run.0.wait().unwrap().success());
         assert_eq!(instances(INCUS, &profile), [""; 0], "{}", scratch.read("log"));

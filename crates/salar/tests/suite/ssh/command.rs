@@ -131,14 +131,11 @@ fn only_a_key_that_its_host_shows_is_safely_accepted() {
     let settings = "roster_defaults: {port: @PORT@}\nssh_priv: @BASE@/key\npki_dir: /pki";
     let scratch = trial.scratch.write("conf/master.d/ssh.conf", &trial.expand(settings));
     trial.roster("real: 127.0.0.1\nforged: 127.0.0.1");
-    for (file, text) in [
-        ("own.pub", "one"),
-        ("var/pki/minions_pre/real", "one"),
-        ("var/pki/minions_pre/forged", "two"),
-    ] {
-        scratch.write(file, &format!("-----BEGIN PUBLIC KEY-----\n{text}\n"));
+    for (id, text) in [("real", "one"), ("forged", "two")] {
+        scratch.write(&format!("var/pki/minions_pre/{id}"), &format!("-----BEGIN {text}\n"));
     }
-    trial.salar("run -c conf manage.safe_accept '*' path=@BASE@/own.pub").says("has another key");
+    trial.ssh("real cmd.run 'echo -----BEGIN one >/own.pub'").exits(0);
+    trial.salar("run -c conf manage.safe_accept '*' path=/own.pub").says("has another key");
     let is_accepted = |id| scratch.path("var/pki/minions").join(id).exists();
     assert_eq!(["real", "forged"].map(is_accepted), [true, false]);
 }

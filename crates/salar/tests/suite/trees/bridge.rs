@@ -46,7 +46,7 @@ fn converges(apply: impl Fn(&str) -> Ran, ids: &[&str], package: &str) {
 fn what_salar_lacks_runs_in_salt_s_own_modules() {
     let tree = "
 rotate: {logrotate.set: [key: rotate, value: 9, conf_file: '@ROOT@/logrotate.conf']}
-after: {cmd.run: [name: 'echo {{ salt['status.nproc']() > 0 }} {{ salt['file.pardir']() }}', onchanges: [rotate]]}";
+after: {cmd.run: [name: 'echo {{ salt['status.nproc']() > 0 }} {{ salt['file.pardir']() }} {{ salt['salt_version.get_release_number']('Oxygen') }}', onchanges: [rotate]]}";
     let Some(scratch) = prepared("salt", tree) else { return };
     scratch.write("root/logrotate.conf", "rotate 4\n");
     scratch.write("conf/minion.d/providers.conf", &from_salt("logrotate"));
@@ -65,7 +65,10 @@ after: {cmd.run: [name: 'echo {{ salt['status.nproc']() > 0 }} {{ salt['file.par
     scratch.call("file.pardri").exits(255).says("salar has no function `file.pardri`");
     scratch.call("saltutil.regen_keys").exits(255);
     scratch.write("conf/minion.d/more.conf", "resources: {dummy: {resource_ids: [d]}}");
-    scratch.call("-r --tgt d file.pardir").exits(1).says("is not supported for resource type");
+    scratch
+        .call("-r --tgt d salt_version.get_release_number Oxygen")
+        .exits(1)
+        .says("is not supported for resource type");
 }
 
 #[test]
