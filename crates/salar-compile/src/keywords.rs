@@ -101,6 +101,7 @@ const KEYWORDS: &[&str] = &[
     "saltenv",
     "state",
     "umask",
+    "undo",
     "unless",
     "use",
     "use_in",
@@ -137,6 +138,7 @@ pub(crate) fn is_option(name: &str) -> bool {
             | "retry"
             | "runas"
             | "umask"
+            | "undo"
             | "unless"
     )
 }

@@ -3,15 +3,24 @@
 //! - `contract/` defines what a state, a function, a module and an upstream are.
 //! - `job/` holds what one job knows: its machine, files, modules and secrets.
 //! - `run/` compiles and runs a graph of states, and reports on it.
+//! - `history/` records the runs that change something, and `undo/` takes one back.
+//! - `review.rs` holds a run to a saved plan, and `confirmation.rs` undoes one that locks its controller out.
+//! - `drift/` keeps a compiled run in place.
 //! - `fetch/` gets the file that a `source` names.
 
+mod confirmation;
 mod contract;
+pub mod drift;
 pub mod fetch;
 pub mod frame;
+pub mod history;
 mod job;
+mod review;
 mod run;
+mod undo;
 mod workers;
 
+pub use confirmation::Confirmation;
 pub use contract::function::{Call, Caller, Function, Output, Returned, RunFunction};
 pub use contract::module::{Access, FunctionEntry, Module, Signature, StateEntry};
 pub use contract::module::{function, run_function, state};
@@ -28,9 +37,12 @@ pub use contract::upstream::{
 pub use contract::withheld::InDryRun;
 pub use job::{Catalog, Event, Events, Forward, Job, JobOptions, Machine, Modules};
 pub use job::{Observer, OtherMachine, PillarCompiler, Place, Scope, Setup, Template, top_matches};
+pub use review::Review;
 pub use run::{
-    Companion, Made, Record, Report, Run, RunLock, RunOptions, Start, Status, Waiting, may_log,
+    Applied, Care, Companion, Made, Record, Report, Run, RunLock, RunOptions, Start, Status,
+    Waiting, may_log,
 };
 pub use salar_compile::{Chunk, Graph, High, Matches, Problems, is_keyword, sls_names};
 pub use salar_host::Cancel;
+pub use undo::{LEFT, Undone};
 pub use workers::parallel_map;

@@ -52,6 +52,7 @@ pub(crate) fn check_jid(jid: &str) -> Result<()> {
 pub fn reports_states(function: &str) -> bool {
     let runs = [
         "apply",
+        "converge",
         "high",
         "highstate",
         "single",
@@ -61,6 +62,7 @@ pub fn reports_states(function: &str) -> bool {
         "template_str",
         "test",
         "top",
+        "undo",
     ];
     ["incus.sls", "lxd.sls"].contains(&function)
         || function.strip_prefix("state.").is_some_and(|name| runs.contains(&name))

@@ -25,6 +25,11 @@ impl HostMut {
         if !found.is_file() {
             bail!("cannot append to {}: it is not a regular file", path.display());
         }
+        if self.keeps_history()
+            && let Ok(old) = File::open(&end)
+        {
+            self.announce(path, io::Read::chain(old, bytes));
+        }
         let written = add_whole(&mut file, found.len(), bytes);
         if end.path.ends_with("passwd") || end.path.ends_with("group") {
             self.forget_accounts();

@@ -204,7 +204,7 @@ impl HostMut {
     /// Gives `target` the further name `link`, atomically replacing a file or a link that is there.
     pub fn hardlink(&self, target: impl AsRef<Path>, link: impl AsRef<Path>) -> Result<()> {
         let (target, link) = (target.as_ref(), link.as_ref());
-        self.record(Change::Create(link))?;
+        self.record(Change::Link { from: target, to: link })?;
         fs::symlink_metadata(target).map_err(|cause| failure("link to", target, cause))?;
         let file = self.pin_entry(target).map_err(|cause| failure("link to", target, cause))?;
         self.pin_entry(link)

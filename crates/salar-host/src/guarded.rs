@@ -35,6 +35,7 @@ impl Host {
     /// Finds a file for root to edit on behalf of a user, who may have laid links on the way.
     pub fn guarded(&self, path: impl AsRef<Path>) -> Result<GuardedFile> {
         let path = path.as_ref();
+        crate::footprint::looked_at(path);
         find(path, self.uid()).map_err(|cause| failure("open", path, cause))
     }
 }
@@ -147,7 +148,9 @@ impl HostMut {
     ) -> Result<()> {
         let mut name = file.name.clone();
         name.push(suffix);
-        self.record(Change::Write(&file.path.with_file_name(&name)))?;
+        let path = file.path.with_file_name(&name);
+        self.record(Change::Write(&path))?;
+        self.announce(&path, content);
         let folder = file.make_folders(folder, self.umask());
         let written = folder.and_then(|folder| file.replace(&folder, &name, content, attributes));
         written.map_err(|cause| failure("write", &file.path, cause))

@@ -65,7 +65,8 @@ impl Host {
         Self { journal: None, ..self.clone() }
     }
 
-    pub(crate) fn journal(&self) -> Option<&dyn Journal> {
+    /// Returns the journal that hears of this host's changes.
+    pub fn journal(&self) -> Option<&dyn Journal> {
         self.journal.as_deref()
     }
 

@@ -79,6 +79,12 @@ pub fn keep_waiting() {
     KEEPS_WAITING.set(true);
 }
 
+/// Moves this process to a session of its own, where no terminal and no end of a login reaches it.
+pub fn leave_session() {
+    // This fails only for a process that leads a group already.
+    let _ = rustix::process::setsid();
+}
+
 /// Waits for this long, and fails as soon as this process is asked to stop.
 pub fn sleep(time: Duration) -> Result<()> {
     Cancel::default().sleep(time)

@@ -12,6 +12,7 @@ mod conversation;
 pub mod credentials;
 mod failure;
 mod family;
+pub mod footprint;
 pub mod grains;
 mod guarded;
 mod host;
@@ -28,6 +29,7 @@ mod read;
 mod replace;
 mod scratch;
 mod search;
+mod snapshot;
 mod space;
 mod stopper;
 mod sys;
@@ -35,6 +37,7 @@ mod systemd;
 #[cfg(test)]
 mod tests;
 mod unsynced;
+mod watcher;
 mod xattr;
 
 pub use accounts::{Group, User};
@@ -46,17 +49,20 @@ pub use family::{Process, family, stop_family};
 pub use guarded::GuardedFile;
 pub use host::{Host, HostMut};
 pub use interrupt::Cancel;
-pub use journal::{Change, Journal};
+pub use journal::{Change, Journal, Note, Thing};
 pub use lock::Lock;
 pub use mimalloc::MiMalloc as Allocator;
 pub use mode::Mode;
 pub use own_files::OwnFiles;
+pub use process::DETACHED_FROM;
 pub use read::{Entry, Kind};
 pub use replace::{Attributes, Replace};
 pub use scratch::{ScratchDir, ScratchFile};
+pub use snapshot::{Content, Form, Snapshot};
 pub use space::Space;
 pub use std::fs::{File, Metadata};
 pub use sys::{
     InterfaceAddress, become_user, canonical_name, init, interface_addresses, release_memory,
 };
 pub use unsynced::Unsynced;
+pub use watcher::{News, Watch, Watcher};

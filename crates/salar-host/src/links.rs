@@ -149,7 +149,7 @@ impl AsRef<Path> for Pinned {
 }
 
 /// Opens a path that has no link in it with one call. `None` if it must be walked.
-fn open_plain(path: &Path) -> Option<io::Result<File>> {
+pub(crate) fn open_plain(path: &Path) -> Option<io::Result<File>> {
     match rustix::fs::openat2(CWD, path, HANDLE, Mode::empty(), ResolveFlags::NO_SYMLINKS) {
         Ok(handle) => Some(Ok(handle.into())),
         Err(absent @ (Errno::NOENT | Errno::NOTDIR)) => Some(Err(absent.into())),

@@ -21,7 +21,7 @@ use crate::stopper::Stopper;
 use crate::{Command, Host, HostMut, Output, sys};
 
 /// The variable that tells a command in the background which process has started it.
-pub(crate) const DETACHED_FROM: &str = "SALAR_DETACHED_FROM";
+pub const DETACHED_FROM: &str = "SALAR_DETACHED_FROM";
 /// How often a command is looked at once it has closed its output.
 const EXIT_POLL: Duration = Duration::from_millis(20);
 
@@ -29,6 +29,7 @@ impl Host {
     /// Runs a command that only looks, and so may run in a dry run.
     pub fn query(&self, command: &Command) -> Result<Output> {
         ahead::effect();
+        crate::footprint::note(|footprint| footprint.has_run = true);
         let process = self.prepare(command)?;
         let program = PathBuf::from(process.get_program());
         let _deferral = Deferral::begin();

@@ -10,6 +10,7 @@ use salar_data::{Result, Source, bail, limits};
 
 use crate::Host;
 use crate::failure::{failure, folder_of, optional};
+use crate::footprint::{self, looked_at};
 
 /// How many links in a row the kernel follows.
 const LONGEST_CHAIN: usize = 40;
@@ -71,6 +72,7 @@ impl Host {
     /// Follows links. `None` when there is nothing there, or a link to nothing.
     pub fn stat(&self, path: impl AsRef<Path>) -> Result<Option<Metadata>> {
         let path = path.as_ref();
+        looked_at(path);
         match optional(fs::metadata(path)) {
             Err(cause) if cause.raw_os_error() == Some(libc::ELOOP) => Ok(None),
             result => result.map_err(|cause| failure("inspect", path, cause)),
@@ -80,23 +82,28 @@ impl Host {
     /// Describes a link itself.
     pub fn lstat(&self, path: impl AsRef<Path>) -> Result<Option<Metadata>> {
         let path = path.as_ref();
+        looked_at(path);
         optional(fs::symlink_metadata(path)).map_err(|cause| failure("inspect", path, cause))
     }
 
     /// Follows links, and is false when the path cannot be inspected.
     pub fn exists(&self, path: impl AsRef<Path>) -> bool {
+        looked_at(path.as_ref());
         path.as_ref().exists()
     }
 
     pub fn is_file(&self, path: impl AsRef<Path>) -> bool {
+        looked_at(path.as_ref());
         path.as_ref().is_file()
     }
 
     pub fn is_dir(&self, path: impl AsRef<Path>) -> bool {
+        looked_at(path.as_ref());
         path.as_ref().is_dir()
     }
 
     pub fn is_symlink(&self, path: impl AsRef<Path>) -> bool {
+        looked_at(path.as_ref());
         path.as_ref().is_symlink()
     }
 
@@ -109,6 +116,7 @@ impl Host {
     /// be large.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Option<Vec<u8>>> {
         let path = path.as_ref();
+        looked_at(path);
         let fail = |cause| failure("read", path, cause);
         let Some((file, found)) = optional(open_file(path)).map_err(fail)? else { return Ok(None) };
         let limit = limits::TEXT as u64;
@@ -137,6 +145,7 @@ impl Host {
     /// Reads a regular file that was just seen to have `size` bytes, with as few calls as can be.
     /// Returns `None` if it turns out to have another size.
     pub fn read_sized(&self, path: &Path, size: usize) -> Result<Option<Vec<u8>>> {
+        looked_at(path);
         let mut bytes = vec![0; size + 1];
         let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path);
         let count = file.and_then(|mut file| file.read(&mut bytes));
@@ -161,6 +170,7 @@ impl Host {
     /// Opens a file to stream from.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<File> {
         let path = path.as_ref();
+        looked_at(path);
         open_file(path).map(|(file, _)| file).map_err(|cause| failure("read", path, cause))
     }
 
@@ -173,6 +183,7 @@ impl Host {
     /// Returns what a folder holds, sorted by name.
     pub fn read_dir(&self, path: impl AsRef<Path>) -> Result<Vec<Entry>> {
         let path = path.as_ref();
+        footprint::note(|footprint| footprint.folders.push(path.into()));
         let fail = |cause| failure("list", path, cause);
         let mut entries = Vec::new();
         for entry in fs::read_dir(path).map_err(fail)? {
@@ -188,6 +199,7 @@ impl Host {
     /// Returns where a link points, as it is written, or `None` when the path is not a link.
     pub fn read_link(&self, path: impl AsRef<Path>) -> Result<Option<PathBuf>> {
         let path = path.as_ref();
+        looked_at(path);
         match optional(fs::read_link(path)) {
             Err(cause) if cause.raw_os_error() == Some(libc::EINVAL) => Ok(None),
             result => result.map_err(|cause| failure("read the link", path, cause)),

@@ -18,7 +18,7 @@ use crate::scratch::named_file;
 use crate::unsynced::{can_wait, sync};
 use crate::{Change, HostMut, Journal, xattr};
 
-const PREFIX: &str = ".salar-";
+pub(crate) const PREFIX: &str = ".salar-";
 /// How much content waits in memory when it cannot wait beside its target.
 const SPOOL: usize = 1 << 20;
 
@@ -98,6 +98,14 @@ impl HostMut {
     ) -> Result<()> {
         let (path, how) = (path.as_ref(), how.into());
         self.record(Change::Write(path))?;
+        let fill = |file: &mut File| {
+            fill(file)?;
+            if self.keeps_history() {
+                file.rewind()?;
+                self.announce(path, file);
+            }
+            Ok(())
+        };
         let fail = |cause| creation_failure("write", path, cause);
         let mut place = self.pin_entry(path).map_err(fail)?;
         let mut old = optional(fs::symlink_metadata(&place)).map_err(fail)?;

@@ -14,7 +14,7 @@ use crate::interrupt::Deferral;
 use crate::{Attributes, Host};
 
 /// The start of the name of each scratch file and folder.
-const PREFIX: &str = "salar-scratch-";
+pub(crate) const PREFIX: &str = "salar-scratch-";
 
 /// A file that only its owner can read, removed on drop. It is closed, so it can be executed.
 #[derive(Debug)]

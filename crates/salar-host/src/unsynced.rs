@@ -58,13 +58,13 @@ impl Unsynced {
         match change {
             Change::Write(path) => _ = paths.insert(path.into(), Need::Content),
             Change::Remove(path) => _ = paths.insert(path.into(), Need::Entry),
-            Change::Create(path) | Change::Attributes(path) => {
+            Change::Create(path) | Change::Link { to: path, .. } | Change::Attributes(path) => {
                 paths.entry(path.into()).or_insert(Need::Entry);
             }
             Change::Move { from, to } => {
                 paths.extend([from, to].map(|it| (it.into(), Need::Entry)))
             }
-            Change::Run(_) => {}
+            Change::Run(_) | Change::Tree(_) => {}
         }
     }
 

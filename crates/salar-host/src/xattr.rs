@@ -4,7 +4,10 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
-use rustix::fs::{XattrFlags, fremovexattr, fsetxattr, getxattr, listxattr, listxattr_query};
+use rustix::fs::{
+    XattrFlags, fremovexattr, fsetxattr, getxattr, lgetxattr, listxattr, listxattr_query,
+    llistxattr, llistxattr_query, lremovexattr, lsetxattr,
+};
 use rustix::io::Errno;
 use salar_data::Result;
 
@@ -27,6 +30,43 @@ impl Host {
             Err(cause) => Err(failure("read the attributes of", path, cause)),
         }
     }
+}
+
+/// The names and values of a path's extended attributes.
+pub(crate) type Extended = Vec<(Vec<u8>, Vec<u8>)>;
+
+/// Returns the attributes of a path itself that this process may read.
+pub(crate) fn all(path: &Path) -> io::Result<Extended> {
+    let mut names = match llistxattr_query(path) {
+        Ok(0) | Err(Errno::NOTSUP) => return Ok(Vec::new()),
+        _ => vec![0; LARGEST],
+    };
+    let length = llistxattr(path, &mut names[..])?;
+    let (mut all, mut buffer) = (Vec::new(), vec![0; LARGEST]);
+    for name in names[..length].split(|byte| *byte == 0).filter(|name| !name.is_empty()) {
+        match lgetxattr(path, name, &mut buffer[..]) {
+            Ok(length) => all.push((name.to_vec(), buffer[..length].to_vec())),
+            Err(Errno::NODATA | Errno::ACCESS) => {}
+            Err(cause) => return Err(cause.into()),
+        }
+    }
+    all.sort();
+    Ok(all)
+}
+
+/// Gives a path itself these attributes and no others.
+pub(crate) fn replace_all(path: &Path, wanted: &Extended) -> io::Result<()> {
+    let present = all(path)?;
+    // SELinux lets no file be without a label.
+    let is_surplus =
+        |name: &Vec<u8>| name != b"security.selinux" && wanted.iter().all(|it| it.0 != *name);
+    for (name, _) in present.iter().filter(|(name, _)| is_surplus(name)) {
+        lremovexattr(path, &name[..])?;
+    }
+    for (name, value) in wanted.iter().filter(|it| !present.contains(it)) {
+        lsetxattr(path, &name[..], value, XattrFlags::empty())?;
+    }
+    Ok(())
 }
 
 /// Gives `new` the attributes of `old`, with its ACL bounded by the `mode` that it will have.

@@ -8,6 +8,7 @@ mod cloud_init;
 mod file;
 mod functions;
 mod image;
+mod keeper;
 mod modules;
 mod needs;
 mod object;

@@ -16,6 +16,7 @@ pub const MODULES: &[&Module] = &[
     )
     .functions(FUNCTIONS)
     .states(STATES)
+    .keepers(&[&crate::keeper::Objects])
     .examples(include_str!("incus.sls")),
     &Module::new("lxd", "The same as `incus`, for LXD.")
         .functions(FUNCTIONS)

@@ -11,6 +11,7 @@ mod functions;
 mod helm;
 mod ignored;
 mod jsonpath;
+mod keeper;
 mod kinds;
 mod kustomize;
 mod live;
@@ -36,4 +37,5 @@ pub const MODULES: &[&Module] =
     &[&Module::new("kubernetes", "Kubernetes objects of any kind, by server-side apply.")
         .functions(functions::FUNCTIONS)
         .states(states::STATES)
+        .keepers(&[&keeper::Objects])
         .examples(include_str!("examples.sls"))];

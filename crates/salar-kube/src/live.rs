@@ -45,6 +45,9 @@ pub fn read(cluster: &Cluster, targets: &[&Target]) -> Vec<Result<Option<Value>,
                     items.iter().map(|item| (item.text("metadata.name"), item)).collect();
                 for index in group {
                     let found = items.get(&targets[*index].name).copied().cloned();
+                    if found.is_some() || more.is_none() {
+                        cluster.saw(targets[*index], found.as_ref());
+                    }
                     known[*index] = (found.is_some() || more.is_none()).then_some(Ok(found));
                 }
             }

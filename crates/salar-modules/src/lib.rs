@@ -17,6 +17,7 @@ mod dig;
 mod disk;
 mod dnsutil;
 mod docker;
+mod drift;
 mod environ;
 mod file;
 mod firewalld;
@@ -26,6 +27,7 @@ mod gpg;
 mod grains;
 mod group;
 mod hashutil;
+mod history;
 mod host;
 mod hosts;
 mod http;
@@ -106,6 +108,7 @@ pub const MODULES: &[&Module] = &[
     &docker::IMAGE,
     &docker::NETWORK,
     &docker::VOLUME,
+    &drift::MODULE,
     &environ::MODULE,
     &file::MODULE,
     &firewalld::MODULE,
@@ -115,6 +118,7 @@ pub const MODULES: &[&Module] = &[
     &grains::MODULE,
     &group::MODULE,
     &hashutil::MODULE,
+    &history::MODULE,
     &host::MODULE,
     &hosts::MODULE,
     &http::MODULE,

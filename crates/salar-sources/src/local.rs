@@ -75,6 +75,14 @@ impl FileServer for Local {
         found.find_map(Result::transpose).transpose()
     }
 
+    fn revision(&self, saltenv: &str) -> Option<String> {
+        self.backends.iter().find_map(|backend| backend.revision(saltenv))
+    }
+
+    fn forget(&self) {
+        self.backends.iter().for_each(|backend| backend.forget());
+    }
+
     fn relative_path(&self, saltenv: &str, absolute: &Path) -> Option<String> {
         self.backends.iter().find_map(|backend| backend.relative_path(saltenv, absolute))
     }

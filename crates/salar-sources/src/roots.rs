@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use salar_config::SourceSettings;
 use salar_data::{Map, Result, Value, bail, error};
 use salar_engine::{FileServer, Listing, inside_roots};
-use salar_host::{Host, Kind};
+use salar_host::{Command, Host, Kind};
 
 use crate::ignore::Ignored;
 
@@ -86,6 +87,30 @@ impl Roots {
 impl FileServer for Roots {
     fn is_local(&self) -> bool {
         true
+    }
+
+    fn revision(&self, saltenv: &str) -> Option<String> {
+        let is_in_git = |folder: &PathBuf| {
+            self.host.real_path(folder).ancestors().any(|it| self.host.exists(it.join(".git")))
+        };
+        let folder = self.folders(saltenv).into_iter().find(is_in_git)?;
+        // The checkout is most often a user's. Its index is not written, and none of its programs runs.
+        let safely =
+            ["git", "--no-optional-locks", "-c", "safe.directory=*", "-c", "core.fsmonitor=false"];
+        let status = ["status", "--porcelain=v2", "--branch", "--ignore-submodules", "--", "."];
+        let command = Command::program(safely.into_iter().chain(status))
+            .cwd(folder)
+            .timeout(Duration::from_secs(5));
+        let output = self.host.query(&command).ok().filter(|it| it.success())?;
+        let text = output.stdout_text();
+        let commit = text
+            .lines()
+            .find_map(|line| line.strip_prefix("# branch.oid "))
+            .filter(|it| *it != "(initial)")?;
+        Some(format!(
+            "{commit}{}",
+            if text.lines().all(|line| line.starts_with('#')) { "" } else { "-dirty" }
+        ))
     }
 
     fn environments(&self) -> Result<Vec<String>> {

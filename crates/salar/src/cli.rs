@@ -41,6 +41,12 @@ pub enum Command {
     Apply(Apply),
     /// Show what `apply` would change, and change nothing
     Plan(Plan),
+    /// List the runs that have changed this machine, or show one
+    History(crate::commands::History),
+    /// Take back the last run, or the named one
+    Undo(crate::commands::Undo),
+    /// Apply the states, and then repair drift as it happens
+    Watch(crate::commands::Watch),
     /// Compile a tree and report every problem in it
     Check(Check),
     /// Tell whether a tree and its configuration can move from Salt, and what they need
@@ -88,6 +94,12 @@ pub enum Command {
     /// What a minion starts for each job
     #[command(hide = true)]
     Job,
+    /// What undoes a run that is not confirmed
+    #[command(hide = true)]
+    Guard,
+    /// What a minion starts to repair drift
+    #[command(hide = true)]
+    Repair,
 }
 
 /// Parses the command line. The error is the exit status, once help or a usage error has been

@@ -103,6 +103,17 @@ pub fn problem(severity: Severity, error: &Error) {
     );
 }
 
+/// Asks a question, and tells whether the next line of standard input says yes.
+pub fn agrees(question: &str) -> bool {
+    print_error(question);
+    let mut line = String::new();
+    let is_read = std::io::stdin().read_line(&mut line).is_ok();
+    if !std::io::stdin().is_terminal() || !line.ends_with('\n') {
+        print_error("\n");
+    }
+    is_read && ["y", "yes"].contains(&line.trim().to_lowercase().as_str())
+}
+
 /// Reads a line of standard input, which a terminal does not show.
 pub fn ask_secret(prompt: &str) -> Result<String> {
     use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};

@@ -2,6 +2,8 @@
 
 mod cli;
 mod commands;
+mod minions;
+mod saved_plan;
 
 mod console;
 mod daemon_log;
@@ -54,7 +56,7 @@ fn main() -> ExitCode {
     ) {
         interrupt::catch_signals();
     }
-    let has_caller = !matches!(command, Command::Job | Command::Agent(_));
+    let has_caller = !matches!(command, Command::Job | Command::Agent(_) | Command::Repair);
     // Templates recurse, and their limits assume more stack than the main thread may have.
     let status = stacker::grow(limits::STACK, || dispatch(command, &host));
     let status = status.unwrap_or_else(|error| {
@@ -71,6 +73,9 @@ fn dispatch(command: Command, host: &Host) -> Result<u8> {
     match command {
         Command::Apply(apply) => apply.run(host),
         Command::Plan(plan) => plan.run(host),
+        Command::History(history) => history.run(host),
+        Command::Undo(undo) => undo.run(host),
+        Command::Watch(watch) => watch.run(host),
         Command::Check(check) => check.run(host),
         Command::Audit(audit) => audit.run(host),
         Command::Swap(swap) => swap.run(host),
@@ -89,6 +94,8 @@ fn dispatch(command: Command, host: &Host) -> Result<u8> {
         Command::Ssh(ssh) => ssh.run(host),
         Command::Terraform(terraform) => terraform.run(host),
         Command::Job => commands::job(),
+        Command::Guard => commands::guard(host),
+        Command::Repair => commands::repair(),
         Command::Agent(agent) => agent.run(host),
         Command::Doc(doc) => doc.run(),
         Command::Link(link) => link.run(host),

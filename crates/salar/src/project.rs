@@ -3,34 +3,51 @@
 use std::path::{Path, PathBuf};
 
 use salar_config::{
-    Config, MachineSettings, Overrides, ProcessSettings, Role, RunSettings, SourceSettings,
+    Config, MachineSettings, ModuleSettings, Overrides, ProcessSettings, Role, RunSettings,
+    SourceSettings,
 };
 use salar_data::{
-    Context, Error, Map, Result, Source, Str, Value, bail, cli, error, list, map, merge, yaml,
+    Context, Error, Map, Result, Source, Str, Value, bail, cli, error, map, merge, yaml,
 };
 use salar_engine::{Job, Matches, Problems, Run, RunOptions};
 use salar_host::Host;
 
 use crate::console::ColorFlags;
+use crate::target::Placement;
 use crate::{invocation, logging};
 
 #[derive(clap::Args)]
 pub struct Project {
     /// SLS names or globs [default: those that top.sls gives this machine]
     #[arg(value_name = "SLS")]
-    names: Vec<String>,
+    pub names: Vec<String>,
+    #[command(flatten)]
+    pub tree: Tree,
+}
+
+impl std::ops::Deref for Project {
+    type Target = Tree;
+
+    fn deref(&self) -> &Tree {
+        &self.tree
+    }
+}
+
+/// The flags that say where the tree and the settings are.
+#[derive(clap::Args)]
+pub struct Tree {
     /// The folder that holds salt/ (or states/) and pillar/
     #[arg(short = 'C', long = "directory", value_name = "DIR")]
-    folder: Option<PathBuf>,
+    pub folder: Option<PathBuf>,
     /// Take the roots and all other settings from the minion configuration in this folder
     #[arg(short = 'c', long, value_name = "DIR", conflicts_with = "folder")]
-    config_dir: Option<PathBuf>,
+    pub config_dir: Option<PathBuf>,
     /// Data to merge over pillar: KEY=VALUE (keys nest with `:`), a YAML or JSON map, or @FILE
     #[arg(long, value_name = "DATA")]
     pillar: Vec<String>,
     /// The id that top files and templates see [default: the host's name]
     #[arg(long)]
-    id: Option<String>,
+    pub id: Option<String>,
     /// How much to log: quiet, error, warning, info, debug or trace [default: warning]
     #[arg(short = 'l', long, value_name = "LEVEL")]
     log_level: Option<String>,
@@ -38,7 +55,7 @@ pub struct Project {
     color: ColorFlags,
 }
 
-impl Project {
+impl Tree {
     /// Sets the console up, and returns the configuration with these flags laid over it.
     pub fn open(&self, host: &Host, flags: Overrides) -> Result<Config> {
         let (config, warnings) = self.open_quietly(host, flags)?;
@@ -46,7 +63,36 @@ impl Project {
         Ok(config)
     }
 
-    /// Opens the project as [`Project::open`] does, and returns the configuration's warnings.
+    /// Opens the settings for a command that `placement` sends somewhere. Minions have their master's tree. With
+    /// no `needs_tree`, the current folder need hold none.
+    pub fn open_for(
+        &self,
+        host: &Host,
+        placement: &Placement,
+        flags: Overrides,
+        needs_tree: bool,
+    ) -> Result<Config> {
+        let (flags, here) = (placement.settings().and(&flags), Path::new("."));
+        let config = match (&self.folder, &self.config_dir) {
+            (None, folder) if placement.has_minions() => {
+                invocation::load(host, folder.as_deref(), Role::Master)?.0
+            }
+            (Some(_), _) if placement.has_minions() => {
+                bail!("minions get their tree from the master, whose configuration -c names")
+            }
+            (None, None) if !needs_tree && states_in(host, here).is_none() => {
+                Config::new(Role::Minion, &with_cache(host, roots(&[], &[]))?)?
+            }
+            _ => return with_home_kubeconfig(self.open(host, flags)?),
+        };
+        self.color.install();
+        let config =
+            config.with(&flags.set_some(ProcessSettings::LOG_LEVEL, self.log_level.as_ref()))?;
+        logging::start(logging::level(&config.process.log_level)?, None);
+        with_home_kubeconfig(config)
+    }
+
+    /// Opens the project as [`Tree::open`] does, and returns the configuration's warnings.
     pub fn open_quietly(&self, host: &Host, flags: Overrides) -> Result<(Config, Vec<Error>)> {
         self.color.install();
         let flags = flags
@@ -83,6 +129,17 @@ impl Project {
         self.id.as_deref()
     }
 
+    /// Merges all the `--pillar` options. Returns `None` if there are none.
+    pub fn overrides(&self, host: &Host) -> Result<Option<Map>> {
+        let merged = Map::new();
+        for data in &self.pillar {
+            merge::update(&merged, &pillar_data(host, data).context(|| "--pillar")?, false)?;
+        }
+        Ok((!self.pillar.is_empty()).then_some(merged))
+    }
+}
+
+impl Project {
     pub fn names(&self) -> Vec<Str> {
         self.names.iter().flat_map(|names| names.split(',')).map(Str::from).collect()
     }
@@ -94,31 +151,40 @@ impl Project {
             names => Matches::named(&run.settings().saltenv(), names),
         }
     }
+}
 
-    /// Merges all the `--pillar` options. Returns `None` if there are none.
-    pub fn overrides(&self, host: &Host) -> Result<Option<Map>> {
-        let merged = Map::new();
-        for data in &self.pillar {
-            merge::update(&merged, &pillar_data(host, data).context(|| "--pillar")?, false)?;
-        }
-        Ok((!self.pillar.is_empty()).then_some(merged))
+/// Lets a command that a person runs find a cluster as kubectl does.
+fn with_home_kubeconfig(config: Config) -> Result<Config> {
+    match config.modules.home_kubeconfig {
+        None => config.with(&Overrides::new().set(ModuleSettings::HOME_KUBECONFIG, true)),
+        Some(_) => Ok(config),
     }
+}
+
+fn states_in(host: &Host, folder: &Path) -> Option<PathBuf> {
+    ["salt", "states"].map(|name| folder.join(name)).into_iter().find(|path| host.is_dir(path))
+}
+
+fn roots(states: &[PathBuf], pillar: &[PathBuf]) -> Overrides {
+    Overrides::new()
+        .set(SourceSettings::FILE_CLIENT, "local")
+        .set(SourceSettings::FILE_ROOTS, map! { "base" => states.to_vec() })
+        .set(SourceSettings::PILLAR_ROOTS, map! { "base" => pillar.to_vec() })
 }
 
 /// Returns the settings of a tree that has no configuration: its roots, and a cache folder.
 pub fn discover(host: &Host, folder: &Path) -> Result<Overrides> {
     let folder = std::path::absolute(folder).context(|| "cannot find the current folder")?;
-    let Some(states) =
-        ["salt", "states"].map(|name| folder.join(name)).into_iter().find(|path| host.is_dir(path))
-    else {
+    let Some(states) = states_in(host, &folder) else {
         let error = error!("there is no salt/ or states/ in {}", folder.display());
         return Err(error
             .hint("name the folder above the states with -C, or a minion configuration with -c"));
     };
-    let settings = Overrides::new()
-        .set(SourceSettings::FILE_CLIENT, "local")
-        .set(SourceSettings::FILE_ROOTS, map! { "base" => list![states] })
-        .set(SourceSettings::PILLAR_ROOTS, map! { "base" => list![folder.join("pillar")] });
+    with_cache(host, roots(&[states], &[folder.join("pillar")]))
+}
+
+/// Adds the cache folder of a run that has no configuration.
+fn with_cache(host: &Host, settings: Overrides) -> Result<Overrides> {
     // Root keeps the minion's cache folder, and with it the minion's lock.
     let chosen = host.env("XDG_CACHE_HOME").filter(|folder| folder.starts_with('/'));
     let home =

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use salar_config::{Config, Overrides, RunSettings, SshSettings};
 use salar_data::{Args, FromValue, Map, Result, Value, bail, error, glob};
@@ -11,6 +12,7 @@ use salar_incus::{Client, Flavour};
 use salar_remote::{Agent, Leaving, Options, Ssh};
 
 use crate::jobs::{self, Log};
+use crate::minions;
 use crate::roster::{self, Roster};
 
 /// How many targets are worked on at once, unless `--jobs` says.
@@ -18,7 +20,7 @@ const USUAL_JOBS: usize = 16;
 
 #[derive(clap::Args)]
 pub struct Placement {
-    /// Run elsewhere: a name, group or glob of the roster, ssh://USER@HOST:PORT, incus:NAME or lxd:NAME, in full incus:REMOTE:PROJECT/NAME. An instance's name may be a glob. Repeat it for more
+    /// Run elsewhere: a name, group or glob of the roster, ssh://USER@HOST:PORT, incus:NAME or lxd:NAME, in full incus:REMOTE:PROJECT/NAME, or on a master minions:TARGET. An instance's name may be a glob. Repeat it for more
     #[arg(long, value_name = "TARGET", value_parser = Selector::parse, conflicts_with = "id")]
     on: Vec<Selector>,
     /// The kind of roster [default: flat]
@@ -38,11 +40,15 @@ enum Selector {
     Address(Target),
     /// A name, a group or a glob of the roster.
     Listed(String),
+    /// A compound target among the minions of the master on this machine.
+    Minions(String),
 }
 
 impl Selector {
     fn parse(written: &str) -> Result<Self, String> {
-        if written.contains(':') {
+        if let Some(target) = written.strip_prefix("minions:") {
+            Ok(Self::Minions(target.into()))
+        } else if written.contains(':') {
             Target::parse(written).map(Self::Address)
         } else {
             Ok(Self::Listed(written.into()))
@@ -68,6 +74,9 @@ pub enum Target {
     Listed {
         name: String,
         settings: Value,
+    },
+    Minion {
+        name: String,
     },
 }
 
@@ -99,9 +108,10 @@ impl Target {
     fn name(&self) -> &str {
         match self {
             Self::Here => "local",
-            Self::Instance { name, .. } | Self::Ssh { name, .. } | Self::Listed { name, .. } => {
-                name
-            }
+            Self::Instance { name, .. }
+            | Self::Ssh { name, .. }
+            | Self::Listed { name, .. }
+            | Self::Minion { name } => name,
         }
     }
 
@@ -140,22 +150,35 @@ impl Target {
 
     /// Calls a function on the target.
     pub fn call(&self, job: &Job, function: &str, args: Args) -> Result<Returned> {
+        self.call_within(job, function, args, None)
+    }
+
+    /// Works like [`Target::call`]. With a `limit`, the connection is a new one, and must be made in that time.
+    pub fn call_within(
+        &self,
+        job: &Job,
+        function: &str,
+        args: Args,
+        limit: Option<Duration>,
+    ) -> Result<Returned> {
+        let unshared = |host: Ssh| limit.into_iter().fold(host, Ssh::unshared);
         let mut agent = match self {
             Self::Here => return job.call(function, args),
+            Self::Minion { name } => return minions::call(job, name, function, args, limit),
             Self::Instance { flavour, remote, project, name, .. } => {
                 let instance = flavour.instance(job, remote.as_deref(), project.as_deref(), name);
                 Agent::start(job, &instance?.inside()?, Options::default())?
             }
             Self::Ssh { written, .. } => {
                 let host = Ssh::from_url(written, &roster::general_settings(job))?;
-                Agent::start(job, &host, Options::default())?
+                Agent::start(job, &unshared(host), Options::default())?
             }
             Self::Listed { name, settings } => {
                 let all = roster::settings_of(
                     &roster::login_settings(job),
                     &Map::from_value(settings.clone())?,
                 );
-                Agent::start(job, &Ssh::new(name, &all)?, Options::default())?
+                Agent::start(job, &unshared(Ssh::new(name, &all)?), Options::default())?
             }
         };
         let returned = agent.call(function, args);
@@ -193,6 +216,51 @@ impl Placement {
         self.on.is_empty()
     }
 
+    /// Tells whether any target is a minion.
+    pub fn has_minions(&self) -> bool {
+        self.on.iter().any(|it| matches!(it, Selector::Minions(_)))
+    }
+
+    /// Returns the flags as a saved plan keeps them, which is without the settings in an address that may be secret.
+    pub fn to_saved(&self) -> Map {
+        let written = |selector: &Selector| match selector {
+            Selector::Address(Target::Ssh { written, .. }) => {
+                let (address, query) = written.split_once('?').unwrap_or((written, ""));
+                let public: Vec<_> = query
+                    .split('&')
+                    .filter(|it| {
+                        !it.split('=')
+                            .next()
+                            .is_some_and(|key| key.contains("passwd") || key.contains('%'))
+                    })
+                    .collect();
+                format!("{address}?{}", public.join("&")).trim_end_matches('?').to_owned()
+            }
+            Selector::Address(Target::Instance { written, .. }) | Selector::Listed(written) => {
+                written.clone()
+            }
+            Selector::Address(other) => other.name().into(),
+            Selector::Minions(target) => format!("minions:{target}"),
+        };
+        let file = self.roster_file.as_ref().and_then(|it| std::path::absolute(it).ok());
+        salar_data::map! { "on" => self.on.iter().map(written).collect::<Value>(), "roster" => self.roster.clone(), "roster_file" => file }
+    }
+
+    /// Takes the targets of a saved plan, unless the flags name some.
+    pub fn take_saved(&mut self, saved: &Map) -> Result<()> {
+        let field = |name| saved.get(name).unwrap_or_default();
+        if self.on.is_empty() {
+            let parse = |written: String| Selector::parse(&written).map_err(salar_data::Error::new);
+            self.on =
+                Vec::from_value(field("on"))?.into_iter().map(parse).collect::<Result<_>>()?;
+            (self.roster, self.roster_file) = (
+                FromValue::from_value(field("roster"))?,
+                FromValue::from_value(field("roster_file"))?,
+            );
+        }
+        Ok(())
+    }
+
     /// Returns each target once. `folder` is the tree's, which may hold the roster.
     pub fn targets(
         &self,
@@ -211,6 +279,7 @@ impl Placement {
             let found = match selector {
                 Selector::Address(target) => target.expand(host, config)?,
                 Selector::Listed(word) => listed(&roster, word)?,
+                Selector::Minions(target) => minions::matching(config, target)?,
             };
             for target in found {
                 let is_same = |other: &Target| {

@@ -35,6 +35,13 @@ pub struct MinionSettings {
     /// master's key before.
     #[setting(default = "salt", in_opts)]
     pub master: Vec<Str>,
+    /// [Repair drift](../drift.md) as it happens: with `True` in the highstate, or else in a list of SLS names.
+    pub drift_repair: Option<Value>,
+    /// Only report drift.
+    pub drift_report_only: bool,
+    /// How many seconds pass between two checks of all the states that are watched.
+    #[setting(default = 60)]
+    pub drift_interval: Duration,
     /// The port for requests, where an address has none.
     #[setting(default = 4506, in_opts)]
     pub master_port: u16,

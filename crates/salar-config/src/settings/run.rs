@@ -48,6 +48,18 @@ pub struct RunSettings {
     /// other threads: `auto`, `always` or `never`. No result depends on it.
     #[setting(default = "auto", sent_to_agent, tuning)]
     pub state_work_ahead: WorkAhead,
+    /// Record each run that changes something, so that it [can be undone](../undo.md).
+    #[setting(default = true, sent_to_agent)]
+    pub state_history: bool,
+    /// For how many days a run stays in the history.
+    #[setting(default = 90, sent_to_agent)]
+    pub state_history_days: u32,
+    /// How many MiB the history may take. The oldest runs go first, and one run may take half.
+    #[setting(default = 1024, sent_to_agent)]
+    pub state_history_size: u32,
+    /// How many MiB the largest file has whose old content the history keeps.
+    #[setting(default = 64, sent_to_agent)]
+    pub state_history_file_size: u32,
 }
 
 /// The modules whose states are aggregated.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use salar_data::{Args, Error, Parameter, Reader, Result, Role, Str, Value, ahead};
-use salar_host::HostMut;
+use salar_host::{HostMut, footprint};
 
 use super::plan::Effect;
 use super::private_files;
@@ -227,8 +227,10 @@ fn carry_out(
     target: Target,
     quotes_file: bool,
 ) -> Result<Invoked> {
+    footprint::note(|footprint| footprint.target = target.path().map(PathBuf::from));
     if plan.work.is_some() {
         ahead::effect();
+        step.pass.admit(step.index, &plan.preview, depth)?;
         match target {
             Target::Followed(path) => step.host.check_links(path)?,
             Target::Itself(path) => step.host.check_links_above(path)?,
@@ -247,13 +249,22 @@ fn carry_out(
             }
             #[expect(clippy::disallowed_methods, reason = "this is the one call of `apply`")]
             let host = HostMut::new(step.host.clone());
-            step.ledger.before_change(step.index, target.path());
+            step.begin_work(target.path(), false);
             let outcome = work(Some(&host));
+            step.recorder.inspect(|recorder| recorder.disarm());
             step.invalidate_sources();
             done(outcome?)
         }
         Some(work) if plan.delegated => Invoked { outcome: work(None)?, effects: plan.effects },
-        _ => Invoked { outcome: plan.preview, effects: plan.effects },
+        None => Invoked { outcome: plan.preview, effects: plan.effects },
+        Some(_) => {
+            let deletes = Action::of_function(&title(step)) == Action::Delete;
+            let destroys = !is_new && (deletes || plan.preview.changes.contains("diff"));
+            if let Some(path) = file.filter(|_| destroys) {
+                crate::history::warn_of_large_files(step, path, deletes);
+            }
+            Invoked { outcome: plan.preview, effects: plan.effects }
+        }
     };
     if is_new && invoked.outcome.synopsis.is_none() && invoked.outcome.result != Verdict::Failure {
         invoked.outcome =

@@ -7,6 +7,7 @@ use salar_data::{Args, Arguments, Parameter, Reader, Result, Role, Str, Value};
 
 use super::invoke::{self, Invocation, Invoked, Unreadable};
 use super::source::{AnyFunction, AnyState};
+use crate::history::Keeper;
 use crate::{Call, Chunk, Function, InDryRun, Output, RunFunction, State, Step};
 
 /// A module holds the functions and states under one name, such as `file`.
@@ -23,6 +24,8 @@ pub struct Module {
     /// What the module has for a daemon to run, each with its kind, such as `beacon`. The reference
     /// lists them.
     pub plugins: &'static [(&'static str, Signature)],
+    /// These bring back what the module's states have changed.
+    pub keepers: &'static [&'static dyn Keeper],
 }
 
 impl Module {
@@ -36,6 +39,7 @@ impl Module {
             functions: &[],
             states: &[],
             plugins: &[],
+            keepers: &[],
         }
     }
 
@@ -58,6 +62,11 @@ impl Module {
     /// Sets the module's beacons or returners.
     pub const fn plugins(self, plugins: &'static [(&'static str, Signature)]) -> Self {
         Self { plugins, ..self }
+    }
+
+    /// Sets the module's keepers.
+    pub const fn keepers(self, keepers: &'static [&'static dyn Keeper]) -> Self {
+        Self { keepers, ..self }
     }
 
     /// Sets the examples of the module's states.

@@ -3,6 +3,7 @@
 use salar_data::{Error, ErrorKind, Result, error};
 
 use super::source::{FunctionRef, Kind, ModuleSource, StateRef};
+use crate::history::Keeper;
 use crate::{FunctionEntry, Module, Scope, Signature, StateEntry};
 
 /// A registry is a set of built-in modules, in which functions and states are found by name.
@@ -46,6 +47,17 @@ impl Registry {
     /// Returns the program that a function needs, if its module names one.
     pub(crate) fn program(&self, function: &str) -> Option<&'static str> {
         self.named(function.split_once('.')?.0).find_map(|(module, _)| module.program)
+    }
+
+    pub(crate) fn keepers(&self) -> impl Iterator<Item = &'static dyn Keeper> {
+        self.modules.iter().flat_map(|module| module.keepers).copied()
+    }
+
+    /// Finds the keeper of a kind of thing.
+    pub(crate) fn keeper(&self, kind: &str) -> Result<&'static dyn Keeper> {
+        self.keepers()
+            .find(|it| it.kind() == kind)
+            .ok_or_else(|| error!("{} cannot bring back a {kind}", self.owner))
     }
 
     /// Finds a function by its full name.

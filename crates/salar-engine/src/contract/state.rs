@@ -9,8 +9,9 @@ use salar_compile::{Chunk, Graph};
 use salar_data::{Arguments, Error, Result, Str};
 use salar_host::{Host, HostMut};
 
+use crate::history::{Recorder, Watcher};
 use crate::job::Memory;
-use crate::run::{Aggregation, FileLocks, Ledger};
+use crate::run::{Aggregation, FileLocks, Ledger, Pass};
 use crate::{Made, Outcome, Plan, Scope};
 
 /// A state, such as `file.managed`. The implementing struct holds its arguments.
@@ -120,6 +121,9 @@ pub struct Step<'a> {
     /// Only a run that has parallel states has them.
     pub(crate) file_locks: Option<&'a FileLocks>,
     pub(crate) warnings: Mutex<Vec<Error>>,
+    pub(crate) pass: &'a Pass,
+    /// Only a state whose work is recorded in the history has one.
+    pub(crate) recorder: Option<&'a Recorder>,
 }
 
 /// The numbers of a run's chunks by their names, once a state has asked for them.
@@ -214,7 +218,19 @@ impl Step<'_> {
     /// Notes that the state is about to change something, so that the reactions to that are not lost.
     /// The engine does so for a built-in state.
     pub fn before_change(&self) {
-        self.ledger.before_change(self.index, None);
+        self.begin_work(None, true);
+    }
+
+    /// Notes that the state starts to change its target, or whatever it may if it `is_custom`.
+    pub(crate) fn begin_work(&self, target: Option<&Path>, is_custom: bool) {
+        self.ledger.before_change(self.index, target);
+        let Some(recorder) = self.recorder else { return };
+        let reactors = self.ledger.reactors_of(self.index).map(|index| &self.graph.chunks[index]);
+        let services =
+            reactors.filter(|chunk| chunk.state == "service" && chunk.function == "running");
+        let watcher =
+            |chunk: &Chunk| Watcher { service: chunk.name.to_str(), reloads: chunk.flag("reload") };
+        recorder.arm(services.map(watcher).collect(), target.is_some(), is_custom);
     }
 
     /// Adds a warning to the state's report.

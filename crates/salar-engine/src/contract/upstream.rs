@@ -35,6 +35,15 @@ pub trait FileServer: Send + Sync {
     /// Lists everything below the folder `prefix`, which is empty for the top.
     fn list(&self, saltenv: &str, prefix: &str) -> Result<Listing>;
 
+    /// Returns the git commit that an environment's files are from, with `-dirty` after it if they have
+    /// been edited since.
+    fn revision(&self, _saltenv: &str) -> Option<String> {
+        None
+    }
+
+    /// Forgets what the server has remembered of its answers, for a job that compiles a second time.
+    fn forget(&self) {}
+
     /// Lists the tree's own code in an environment. Every job asks, so the answer must be cheap.
     fn custom_code(&self, saltenv: &str) -> Result<Vec<String>> {
         list_custom_code(self, saltenv)

@@ -18,6 +18,7 @@ pub use checksum::Checksum;
 pub use origin::Origin;
 use salar_data::{Prerequisite, Result, error};
 use salar_host::Host;
+use salar_host::footprint::note_source;
 pub use signature::{Signature, Signed, Signers};
 pub use template::Variables;
 pub use web::Download;
@@ -52,9 +53,10 @@ impl<'a> Fetcher<'a> {
             Origin::Roots { saltenv, path } => self.scope.locate(saltenv, path),
             Origin::Local(path) => {
                 self.host.check_links(path)?;
+                note_source(path);
                 Ok(self.host.exists(path).then(|| path.clone()))
             }
-            Origin::Web(url) => self.download(url, how).map(Some),
+            Origin::Web(url) => self.download(url, how).inspect(|file| note_source(file)).map(Some),
         }
     }
 

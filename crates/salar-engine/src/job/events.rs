@@ -52,6 +52,7 @@ impl Events<'_> {
         let secrets = self.0.secrets();
         let show = |event: Event| self.0.job().observer.observe(self.0.depth() + depth, event);
         match event {
+            _ if self.0.0.is_silent && !matches!(event, Event::Refused(_)) => {}
             _ if secrets.is_empty() || self.0.settings().output.show_secrets => show(event),
             Event::Problem(severity, error) => {
                 show(Event::Problem(severity, &error.redacted(secrets)))

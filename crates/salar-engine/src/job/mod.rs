@@ -98,6 +98,27 @@ struct Shared {
     runaway: AtomicBool,
 }
 
+impl Shared {
+    /// Returns the data of another job that has the same caller and secrets, and remembers nothing.
+    fn sharing(&self, upstream: Arc<dyn Upstream>) -> Self {
+        Self {
+            modules: self.modules.clone(),
+            upstream,
+            files: self.files.clone(),
+            host: self.host.clone(),
+            observer: self.observer.clone(),
+            machine: self.machine.clone(),
+            secrets: self.secrets.clone(),
+            decrypted: self.decrypted.clone(),
+            jid: self.jid.clone(),
+            user: self.user.clone(),
+            asker: self.asker.clone(),
+            memory: Memory::default(),
+            runaway: AtomicBool::new(false),
+        }
+    }
+}
+
 /// A job is one call from a user. It offers all that its [`Scope`] does, and clones are the same
 /// job.
 #[derive(Clone)]
@@ -195,22 +216,28 @@ impl Job {
         let mut machine = Machine::new(&config, Place::Elsewhere(forward), resource);
         machine.grains = machine::Slot::filled(grains);
         let job = outer.job();
-        let shared = Shared {
-            modules: job.modules.clone(),
-            upstream: job.upstream.clone(),
-            files: Arc::new(Sources::new(job.upstream.clone(), &job.host, false)),
-            host: job.host.clone(),
-            observer: job.observer.clone(),
-            machine,
-            secrets: job.secrets.clone(),
-            decrypted: job.decrypted.clone(),
-            jid: job.jid.clone(),
-            user: job.user.clone(),
-            asker: job.asker.clone(),
-            memory: Memory::default(),
-            runaway: AtomicBool::new(false),
-        };
+        let files = Arc::new(Sources::new(job.upstream.clone(), &job.host, false));
+        let shared = Shared { files, machine, ..job.sharing(job.upstream.clone()) };
         Ok(Self(Scope::new(shared, config, confined_to, outer.depth())))
+    }
+
+    /// Starts a job on the machine of `outer` that knows nothing yet, and whose upstream `wrap` gives.
+    pub(crate) fn afresh(
+        outer: &Scope,
+        wrap: impl FnOnce(Arc<dyn Upstream>) -> Arc<dyn Upstream>,
+    ) -> Self {
+        let job = outer.job();
+        let upstream = wrap(job.upstream.clone());
+        let shared = Shared {
+            files: Arc::new(Sources::new(upstream.clone(), &job.host, false)),
+            machine: Machine::new(
+                outer.settings(),
+                Place::Here,
+                outer.machine().resource().cloned(),
+            ),
+            ..job.sharing(upstream)
+        };
+        Self(Scope::new(shared, outer.settings().clone(), None, outer.depth()))
     }
 
     /// Returns the same job with other settings.

@@ -12,6 +12,7 @@ use salar_host::{Host, OwnFiles};
 use super::machine::{Origin, Pillar, Slot};
 use super::templates::Templates;
 use super::{Forward, Machine, Modules, Place, Shared};
+use crate::history::Destination;
 use crate::source::AnyFunction;
 use crate::{
     Access, Call, Caller, FileServer, PillarRequest, Registry, RunOptions, SECRETS_IN_MINE,
@@ -37,6 +38,9 @@ pub(super) struct View {
     pub templates: Arc<Templates>,
     /// The copy of pillar that the SLS files of one run share.
     pub sls_pillar: Arc<OnceLock<Result<Map>>>,
+    pub destination: Destination,
+    /// The scope's runs are rehearsals or parts of something else, and tell of nothing but a refusal.
+    pub is_silent: bool,
     /// How many state runs the scope is inside.
     depth: usize,
 }
@@ -50,6 +54,8 @@ impl Scope {
             modules: confined.unwrap_or_else(|| job.modules.clone()),
             templates: Templates::new(job.files.clone()),
             sls_pillar: Arc::default(),
+            destination: Destination::default(),
+            is_silent: false,
             depth,
             job: Arc::new(job),
         }))
@@ -188,6 +194,20 @@ impl Scope {
         let mut view = View::clone(&self.0);
         change(&mut view);
         Self(Arc::new(view))
+    }
+
+    pub(crate) fn destination(&self) -> &Destination {
+        &self.0.destination
+    }
+
+    /// Returns the same scope, with its changes recorded there.
+    pub(crate) fn recorded_in(&self, destination: Destination) -> Self {
+        self.derive(|view| view.destination = destination)
+    }
+
+    /// Returns the same scope, with no events but refusals.
+    pub(crate) fn silenced(&self) -> Self {
+        self.derive(|view| view.is_silent = true)
     }
 
     /// Returns the way to another machine, if a function must run there.

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use salar_data::glob::GlobIndex;
 use salar_data::{Result, Source, Str, ahead};
 use salar_host::Host;
+use salar_host::footprint::note_source;
 
 use crate::FileServer;
 
@@ -79,9 +80,11 @@ impl Sources {
     pub(super) fn locate(&self, saltenv: &str, path: &str) -> Result<Option<PathBuf>> {
         let (key, generation) = ((saltenv.into(), path.into()), self.generation());
         if let Some(place) = self.places.lock().get(&key).and_then(|it| it.of(generation)) {
+            note_source(&place);
             return Ok(Some(place));
         }
         let Some(place) = self.server().fetch(saltenv, path)? else { return Ok(None) };
+        note_source(&place);
         self.places.lock().insert(key, Known { generation, answer: place.clone() });
         Ok(Some(place))
     }

@@ -39,6 +39,7 @@ impl Scope {
         self.with_renderer(template, None, self.pillar()?, |renderer, request| {
             renderer.template(engine, request)
         })
+        .inspect(|text| salar_host::footprint::note_content(|| text))
     }
 
     /// Renders through the text's own `#!` line, or else through `pipeline`, such as `jinja|yaml`.

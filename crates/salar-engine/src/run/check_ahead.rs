@@ -13,7 +13,7 @@ const LEAST: usize = 32;
 
 /// The results that were found ahead of their turn.
 pub(super) struct Checked {
-    /// There is none in a run that has states on threads of their own.
+    /// There is none in a run that has states on threads of their own, or that notes what each looks at.
     ahead: Option<Ahead>,
     /// Each comes with its node, in the order of the run.
     results: VecDeque<(usize, Record)>,
@@ -28,9 +28,9 @@ fn only_reads(run: &Execution, node: usize) -> bool {
 }
 
 impl Checked {
-    pub(super) fn new(run: &Execution, has_threads: bool) -> Self {
+    pub(super) fn new(run: &Execution, is_in_turn: bool) -> Self {
         Self {
-            ahead: (!has_threads).then(|| Ahead::new(run.scope, LEAST)),
+            ahead: (!is_in_turn).then(|| Ahead::new(run.scope, LEAST)),
             results: VecDeque::new(),
         }
     }

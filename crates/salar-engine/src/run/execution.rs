@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use salar_compile::{Chunk, Graph};
 
 use super::dry_run::DryRun;
-use super::{Aggregation, FileLocks, Ledger, Record};
+use super::{Aggregation, FileLocks, Ledger, Pass, Record};
 use crate::Scope;
 use crate::job::Memory;
 
@@ -15,6 +15,7 @@ pub(super) struct Execution<'a> {
     pub scope: &'a Scope,
     pub graph: &'a Graph,
     pub dry: bool,
+    pub pass: &'a Pass,
     pub memory: Memory,
     pub ledger: Ledger<'a>,
     pub aggregation: Aggregation,
@@ -24,12 +25,13 @@ pub(super) struct Execution<'a> {
 }
 
 impl<'a> Execution<'a> {
-    pub(super) fn new(scope: &'a Scope, graph: &'a Graph) -> Self {
+    pub(super) fn new(scope: &'a Scope, graph: &'a Graph, pass: &'a Pass) -> Self {
         let is_parallel = graph.chunks.iter().any(|chunk| chunk.asks_for("parallel"));
         Self {
             scope,
             graph,
             dry: scope.settings().run.test,
+            pass,
             memory: Memory::default(),
             ledger: Ledger::open(scope, graph),
             aggregation: Aggregation::new(scope, graph),

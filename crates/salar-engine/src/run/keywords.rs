@@ -23,6 +23,9 @@ pub(super) fn admit(step: &Step) -> Result<StateRef> {
             None => step.warn(error),
         }
     }
+    if chunk.option("undo").is_some_and(|value| value.as_bool().is_none()) {
+        return Err(step.blame("undo", error!("`undo` must be true or false")));
+    }
     step.modules().state(&chunk.state, &chunk.function)
 }
 

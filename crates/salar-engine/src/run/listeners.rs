@@ -41,7 +41,7 @@ pub(super) fn tell(run: &Execution, needs: &Needs, records: &[Option<Record>]) -
                     .react()
             }
         };
-        let mut record = Record { tag, id: id.into(), ..answer };
+        let mut record = Record { tag, id: id.into(), chunk: Some(listener.chunk), ..answer };
         if chunk.asks_for("no_log") {
             record.hide_name(chunk);
         }

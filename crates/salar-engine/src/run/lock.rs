@@ -15,17 +15,23 @@ use crate::{Event, Scope};
 /// How often a run that waits tries the lock.
 const PAUSE: Duration = Duration::from_millis(50);
 
+/// A process that repairs drift puts its id in the file beside the lock that has this extension.
+const REPAIR: &str = "repair";
+
 /// The choice of what to do when another run holds the lock.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Waiting {
     Refuse,
     Queue,
+    /// The run is a repair of drift. It waits, and other runs wait for it and are not refused.
+    Repair,
 }
 
 /// All that keeps other runs out.
 struct Claim {
     _entries: Vec<salt_jobs::Entry>,
     _lock: Lock,
+    _repair: Option<Lock>,
 }
 
 /// The claim that a job holds, for its inner runs to share.
@@ -71,17 +77,31 @@ impl RunLock {
             return Ok(Self { _claim: claim });
         }
         let places = Places::of(scope);
-        let mut has_warned = false;
+        let mut has_retried = false;
+        let mut has_warned = waiting == Waiting::Repair;
+        let sign = |path: &PathBuf| Lock::acquire(path.with_extension(REPAIR)).ok();
+        let mut repair =
+            (waiting == Waiting::Repair).then(|| places.locks.iter().find_map(sign)).flatten();
         loop {
             let (whose, holder) = match attempt(scope, &places)? {
                 Attempt::Won(claim) => {
-                    let claim = Arc::new(claim);
+                    let claim = Arc::new(Claim { _repair: repair.take(), ..claim });
                     *held = Arc::downgrade(&claim);
                     return Ok(Self { _claim: claim });
                 }
                 Attempt::Lost(whose, holder) => (whose, holder),
             };
 
+            let repairs = |path: &PathBuf| {
+                holder.is_some() && Lock::holder(path.with_extension(REPAIR)) == holder
+            };
+            // A run that has only just taken the lock has yet to put its name there.
+            if places.locks.iter().any(repairs)
+                || (holder.is_none() && !std::mem::replace(&mut has_retried, true))
+            {
+                scope.cancel().sleep(PAUSE)?;
+                continue;
+            }
             let process = holder.map(|pid| format!(", as process {pid}")).unwrap_or_default();
             let busy =
                 error!("another state run{whose} for `{}` is under way{process}", scope.id());
@@ -105,9 +125,11 @@ fn attempt(scope: &Scope, places: &Places) -> Result<Attempt> {
     let inner = path.with_extension("inner");
     let Some(lock) = lock else {
         return Ok(match Lock::holder(path) {
-            Some(pid) if host.descends_from(pid) => {
-                Attempt::Won(Claim { _entries: Vec::new(), _lock: Lock::share(inner)? })
-            }
+            Some(pid) if host.descends_from(pid) => Attempt::Won(Claim {
+                _entries: Vec::new(),
+                _lock: Lock::share(inner)?,
+                _repair: None,
+            }),
             holder => Attempt::Lost("", holder),
         });
     };
@@ -133,7 +155,7 @@ fn attempt(scope: &Scope, places: &Places) -> Result<Attempt> {
             return Ok(Attempt::Lost(" of Salt's", Some(pid)));
         }
     }
-    Ok(Attempt::Won(Claim { _entries: entries, _lock: lock }))
+    Ok(Attempt::Won(Claim { _entries: entries, _lock: lock, _repair: None }))
 }
 
 /// Tries the first lock that can be created. `/run` may be read-only in a container.

@@ -14,6 +14,7 @@ mod lock;
 mod made;
 mod needs;
 mod owed;
+mod pass;
 mod places;
 mod quiet;
 mod record;
@@ -39,17 +40,20 @@ pub use lock::{RunLock, Waiting};
 pub use made::Made;
 pub(crate) use made::made_by_required;
 pub(crate) use owed::Ledger;
+pub(crate) use pass::{Look, Pass, always_runs};
+pub(crate) use places::Places;
 pub(crate) use quiet::is_quiet;
 pub use quiet::may_log;
 pub use record::{Record, Start, Status};
 pub use report::Report;
 use salar_compile::{Graph, High, Matches, Problems, Rules, Sls, SlsName};
-use salar_config::Overrides;
+use salar_config::{Overrides, RunSettings};
 use salar_data::{ErrorKind, Map, Result, Severity, error};
 use salar_host::interrupt::Deferral;
 
+use crate::history::{Destination, Purpose, Recording, UsedTop};
 use crate::workers::Ahead;
-use crate::{Event, Scope, Template, top_matches};
+use crate::{Confirmation, Event, Review, Scope, Template, top_matches};
 
 /// The fewest SLS files that are worth a thread.
 const LEAST_AHEAD: usize = 4;
@@ -65,7 +69,22 @@ pub struct RunOptions {
 
 /// A run is one execution of states. It offers all that its [`Scope`] does. A run inside it is
 /// another `Run`.
-pub struct Run(Scope);
+pub struct Run(pub(crate) Scope);
+
+/// The safeguards of a run.
+#[derive(Clone, Copy, Default)]
+pub struct Care<'a> {
+    /// The run may make only the changes that this rehearsal has found.
+    pub review: Option<&'a Review>,
+    /// The run is undone unless it is confirmed.
+    pub confirmation: Option<&'a Confirmation>,
+}
+
+/// The report of a run, with the number that it has in the history if it changed something.
+pub struct Applied {
+    pub report: Report,
+    pub number: Option<u64>,
+}
 
 impl Deref for Run {
     type Target = Scope;
@@ -89,7 +108,36 @@ impl Run {
 
     /// Returns the SLS files that the top file gives the machine.
     pub fn top(&self, problems: &mut Problems) -> Matches {
+        self.cache::<UsedTop>().0.store(true, std::sync::atomic::Ordering::Relaxed);
         top_matches(self, problems)
+    }
+
+    pub(crate) fn has_top_file(&self) -> bool {
+        let path = &self.settings().top.state_top;
+        matches!(
+            self.locate(&self.settings().saltenv(), path.trim_start_matches("salt://")),
+            Ok(Some(_))
+        )
+    }
+
+    /// Tells whether an environment has an SLS of this name, or one that fits this glob.
+    pub fn has_sls(&self, saltenv: &str, name: &str) -> Result<bool> {
+        let names = crate::sls_names(&self.files().list(saltenv, "")?.files);
+        Ok(names.iter().any(|it| salar_data::glob::matches(name.trim_end_matches(".init"), it)))
+    }
+
+    /// Returns a dry run like this one, which tells its observer of nothing but a refusal.
+    pub fn rehearsal(&self) -> Result<Self> {
+        let settings = self.settings().with(&Overrides::new().set(RunSettings::TEST, true))?;
+        Ok(Self(self.with_settings(settings).silenced()))
+    }
+
+    /// Fails unless the run's changes will be recorded, so that they can be undone.
+    pub fn require_history(&self) -> Result<()> {
+        if !matches!(self.destination(), Destination::Undecided) {
+            return Err(error!("a run inside another cannot be undone by itself"));
+        }
+        Recording::require(self).map(drop)
     }
 
     /// Renders SLS files, and all that they include.
@@ -131,12 +179,29 @@ impl Run {
     /// Reads the arguments of every state, and runs none.
     pub fn validate(&self, graph: &Graph, problems: &mut Problems) {
         self.hide_secrets_of(&graph.chunks);
-        validate::validate(&Execution::new(self, graph), problems);
+        validate::validate(&Execution::new(self, graph, &Pass::default()), problems);
         problems.warnings.extend(self.take_withheld());
     }
 
     /// Runs the states of a graph. If the setting `test` is on, it only checks them.
     pub fn apply(&self, graph: &Graph) -> Report {
+        self.pass(graph, &Pass::default()).report
+    }
+
+    /// Runs the states of a graph with safeguards. If it fails, nothing has been changed.
+    pub fn apply_with(&self, graph: &Graph, care: Care) -> Result<Applied> {
+        let bounds =
+            care.review.map(|review| review.bounds(self, graph)).transpose()?.unwrap_or_default();
+        let token = care.confirmation.map(|it| it.token.clone());
+        Ok(self.pass(graph, &Pass { bounds, token, ..Pass::default() }))
+    }
+
+    /// Runs the states of a graph as the health check of another run.
+    pub fn verify(&self, graph: &Graph) -> Report {
+        self.pass(graph, &Pass { purpose: Purpose::Verify, ..Pass::default() }).report
+    }
+
+    pub(crate) fn pass(&self, graph: &Graph, pass: &Pass) -> Applied {
         // A signal waits until the run has stopped its commands and made its report.
         let _deferral = Deferral::begin();
         self.hide_secrets_of(&graph.chunks);
@@ -146,7 +211,14 @@ impl Run {
             let source = chunk.low.get("source")?;
             Some((chunk.saltenv.to_string(), source.as_str()?.strip_prefix("salt://")?.to_owned()))
         }));
-        let mut records = schedule::run(&Execution::new(self, graph));
+        let is_first =
+            !self.settings().run.test && matches!(self.destination(), Destination::Undecided);
+        let recording =
+            is_first.then(|| Recording::start(self, pass.purpose, pass.token.clone())).flatten();
+        let recorded = recording.clone().map(|it| self.recorded_in(Destination::Run(it)));
+        let mut records =
+            schedule::run(&Execution::new(recorded.as_ref().unwrap_or(self), graph, pass));
+        let number = recording.and_then(|it| it.finish(!self.cancel().is_cancelled()));
         records.sort_by_key(|record| record.number);
         let mut report = Report { records };
         // A run inside another leaves this to the outer one.
@@ -173,6 +245,6 @@ impl Run {
             self.events().notify(Event::Refused(&error));
             report.add_failure(&format!("no_|-{id}_|-{id}_|-None"), &id, error.to_string());
         }
-        report
+        Applied { report, number }
     }
 }

@@ -121,6 +121,11 @@ impl<'a> Ledger<'a> {
         })
     }
 
+    /// Returns the chunks that answer the changes of one.
+    pub(crate) fn reactors_of(&self, source: usize) -> impl Iterator<Item = usize> {
+        self.reactors().of(source).map(|(chunk, _)| *chunk)
+    }
+
     fn path(&self, (reactor, moment): Reactor, source: usize) -> PathBuf {
         let moment = if moment == Moment::End { "listen" } else { "watch" };
         self.files.root().join(format!("{moment}-{}-{}", self.digest(reactor), self.digest(source)))
@@ -248,12 +253,12 @@ impl<'a> Ledger<'a> {
     }
 
     /// Drops the debts that a reactor has answered. They stay if it failed, and so do those to a
-    /// source that failed while the reactor had no other reason to run.
+    /// source that has not run, or that failed while the reactor had no other reason to run.
     pub(super) fn settle(&self, reactor: Reactor, record: &Record, records: &[Option<Record>]) {
         let mut all = self.debts.lock();
         let Some(debts) = all.get_mut(&reactor).filter(|_| !record.failed()) else { return };
         let is_answered = |debt: &mut Debt| {
-            record.ran() || records[debt.source].as_ref().is_some_and(|it| !it.failed())
+            records[debt.source].as_ref().is_some_and(|it| record.ran() || !it.failed())
         };
         for debt in debts.extract_if(.., is_answered) {
             self.remove(reactor, debt.source);

@@ -79,6 +79,10 @@ pub struct Record {
     pub(super) inconsequential: bool,
     /// The job was interrupted while the state was at work.
     pub(super) was_cut_off: bool,
+    /// The number of the state's chunk, in a record that was made here.
+    pub(crate) chunk: Option<usize>,
+    /// The digests by which a saved plan knows the state again.
+    pub seal: Option<Map>,
 }
 
 /// The course is how a state came by its result.
@@ -126,6 +130,18 @@ impl Record {
         record
     }
 
+    /// Makes the record of work that is no declared state, such as a step of an undo.
+    pub fn of_work(id: &str, function: &str, name: &str, outcome: Outcome) -> Self {
+        let (module, function) = function.split_once('.').unwrap_or((function, ""));
+        let record = Self::of_tag(
+            &[module, id, name, function].join("_|-"),
+            name.into(),
+            outcome,
+            Course::Ran,
+        );
+        Self { id: id.into(), started: Start::At(SystemTime::now()), ..record }
+    }
+
     fn bare(name: Value, outcome: Outcome, course: Course) -> Self {
         Self {
             tag: String::new(),
@@ -149,6 +165,8 @@ impl Record {
             bridged: None,
             inconsequential: outcome.inconsequential,
             was_cut_off: false,
+            chunk: None,
+            seal: None,
         }
     }
 

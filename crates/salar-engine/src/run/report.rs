@@ -118,6 +118,9 @@ impl Record {
         if let Some(package) = &self.bridged {
             value.insert("__bridged__", package);
         }
+        if let Some(seal) = &self.seal {
+            value.insert("__seal__", seal.clone());
+        }
         if !self.warnings.is_empty() {
             value.insert("warnings", self.warnings.iter().map(Error::to_string).collect::<Value>());
         }
@@ -155,6 +158,7 @@ impl Record {
             parallel: field("__parallel__").is_truthy(),
             bridged: field("__bridged__").as_str().map(Into::into),
             inconsequential: field("skip_req").is_truthy(),
+            seal: field("__seal__").as_map().cloned(),
             ..Self::of_tag(tag, field("name"), outcome, course)
         })
     }

@@ -54,7 +54,7 @@ pub(super) fn run<'run>(run: &'run Execution<'run>) -> Vec<Record> {
     let count = run.graph.nodes.len();
     let limit = run.scope.settings().run.state_max_parallel;
     let lanes = Lanes::new(run);
-    let has_threads = run.file_locks.is_some() || !lanes.is_empty();
+    let is_in_turn = run.file_locks.is_some() || !lanes.is_empty() || run.pass.looks.is_some();
     let (mut records, needs) = thread::scope(|threads| {
         let mut schedule = Schedule {
             run,
@@ -63,7 +63,7 @@ pub(super) fn run<'run>(run: &'run Execution<'run>) -> Vec<Record> {
             records: std::iter::repeat_with(|| None).take(count).collect(),
             trials: Default::default(),
             needs: Needs::new(run.graph),
-            checked: Checked::new(run, has_threads),
+            checked: Checked::new(run, is_in_turn),
             lanes,
             deferred: Vec::new(),
             running: 0,
@@ -186,6 +186,12 @@ impl Schedule<'_, '_> {
                 );
             }
         };
+        let has_reason = triggers.is_some() || needed.iter().any(|need| !need.requisite.requires());
+        if run.pass.is_watching && !has_reason && super::always_runs(chunk) {
+            let outcome =
+                Outcome::success("Not run: it has no guard, and no requisite has set it off");
+            return self.pass_over(number, outcome, Course::Skipped);
+        }
         let owed = run.ledger.reason(&owed, &self.records);
         let task = Task { trial: node.trial, triggers, owed, ..Task::new(run, node.chunk) };
         if let Some(record) = checked.filter(|_| task.triggers.is_none() && task.owed.is_none()) {
@@ -262,7 +268,8 @@ impl Schedule<'_, '_> {
         self.finish(chunk, record);
     }
 
-    fn finish(&mut self, node: usize, record: Record) {
+    fn finish(&mut self, node: usize, mut record: Record) {
+        record.chunk = Some(node);
         self.running -= usize::from(self.stages[node] == Stage::Running);
         self.lanes.leave(node);
         self.run.ledger.after_change(node, &record);

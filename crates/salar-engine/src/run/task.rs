@@ -2,7 +2,9 @@
 //! `watch`.
 
 use std::borrow::Cow;
+use std::io::ErrorKind::{QuotaExceeded, StorageFull};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
 use salar_compile::{Chunk, Hindrance};
@@ -13,6 +15,7 @@ use super::quiet::Quiet;
 use super::record::Course;
 use super::retry::Retry;
 use super::{Execution, Record, Start, dry_run, guards, slots};
+use crate::history::{Destination, Recorder};
 use crate::source::{AnyState, Depth, Effect, Invocation, Unreadable};
 use crate::{Outcome, Scope, Step, Verdict};
 
@@ -29,6 +32,8 @@ pub(super) struct Task<'a> {
     pub owed: Option<String>,
     /// A parallel state has its number from the start, and its guards were asked then.
     pub started_as: Option<usize>,
+    /// The journal of the state, if its work goes into the history.
+    pub recorder: Option<Arc<Recorder>>,
 }
 
 impl<'a> Task<'a> {
@@ -41,6 +46,12 @@ impl<'a> Task<'a> {
             triggers: None,
             owed: None,
             started_as: None,
+            recorder: match run.scope.destination() {
+                Destination::Run(recording) if !run.dry => {
+                    Some(Recorder::of_state(recording, &run.graph.chunks[index]))
+                }
+                _ => None,
+            },
         }
     }
 
@@ -53,11 +64,8 @@ impl<'a> Task<'a> {
     pub(super) fn perform(&self) -> Record {
         let record = self.attempt_with_retries(false);
         let quiet = !record.changed() && !record.failed() && record.course != Course::Guarded;
-        self.conclude(if self.triggers.is_some() && quiet && !self.trial {
-            self.attempt_with_retries(true)
-        } else {
-            record
-        })
+        let answers = self.triggers.is_some() && quiet && !self.trial;
+        self.conclude(if answers { self.attempt_with_retries(true) } else { record }, answers)
     }
 
     /// Checks the state ahead of its turn. If it has work to do, the attempt is abandoned.
@@ -72,12 +80,12 @@ impl<'a> Task<'a> {
     pub(super) fn adopt(&self, mut record: Record) -> Record {
         record.number = self.run.next_number();
         record.started = Start::At(SystemTime::now());
-        self.conclude(record)
+        self.conclude(record, false)
     }
 
     /// Runs the state's reaction to `listen`.
     pub(super) fn react(&self) -> Record {
-        self.conclude(self.attempt_with_retries(true))
+        self.conclude(self.attempt_with_retries(true), true)
     }
 
     /// Tells whether the state would get past its guards.
@@ -86,12 +94,17 @@ impl<'a> Task<'a> {
         self.with_step(ask).0.unwrap_or(false)
     }
 
-    fn conclude(&self, mut record: Record) -> Record {
+    fn conclude(&self, mut record: Record, is_reaction: bool) -> Record {
         let chunk = self.chunk();
         record.was_cut_off = self.scope.cancel().is_cancelled();
         self.scope.hide_logins_in(&record);
+        self.run.pass.note_result(self.index, &record);
         if chunk.asks_for("no_log") {
             record.mask(chunk);
+        }
+        if let Some(recorder) = self.recorder.as_ref().filter(|_| !self.trial) {
+            let is_answer = self.triggers.is_some() || self.run.graph.is_conditional(self.index);
+            recorder.finish(&mut record, is_reaction || is_answer);
         }
         record.explain(self.owed.as_deref());
         record.warnings.extend(self.scope.take_withheld());
@@ -152,7 +165,18 @@ impl<'a> Task<'a> {
         Record { started, duration: clock.elapsed(), parallel: self.started_as.is_some(), ..record }
     }
 
+    /// Attempts the state, and does so again if the history was in its way on a full disk.
     fn attempt(&self, react: bool, guarded: bool) -> Record {
+        let record = self.attempt_once(react, guarded);
+        let cause = record.error.as_ref().and_then(Error::cause::<std::io::Error>);
+        let is_full = cause.is_some_and(|it| matches!(it.kind(), StorageFull | QuotaExceeded));
+        if is_full && self.recorder.as_ref().is_some_and(|it| it.make_room()) {
+            return self.attempt_once(react, false);
+        }
+        record
+    }
+
+    fn attempt_once(&self, react: bool, guarded: bool) -> Record {
         let (result, warnings) = self.with_step(|step| {
             let attempt = AssertUnwindSafe(|| self.guard_and_invoke(step, react, guarded));
             catch_unwind(attempt).unwrap_or_else(|_| {
@@ -171,7 +195,12 @@ impl<'a> Task<'a> {
         let (chunk, Execution { graph, memory, ledger, aggregation, file_locks, .. }) =
             (self.chunk(), self.run);
         let _quiet = chunk.asks_for("no_log").then(Quiet::begin);
-        let host = match host_for(self.scope.host(), chunk) {
+        let recorder = match self.scope.destination() {
+            Destination::Step(recorder) => Some(recorder),
+            _ => self.recorder.as_ref(),
+        };
+        let recorded = recorder.map(|it| self.scope.host().with_journal(it.clone()));
+        let host = match host_for(recorded.as_ref().unwrap_or(self.scope.host()), chunk) {
             Ok(host) => host,
             Err(error) => return (Err(error), Vec::new()),
         };
@@ -188,8 +217,10 @@ impl<'a> Task<'a> {
             aggregation,
             file_locks: file_locks.as_ref(),
             warnings: Default::default(),
+            pass: self.run.pass,
+            recorder: self.recorder.as_deref(),
         };
-        (work(&step), step.warnings.into_inner())
+        (self.run.pass.watch(self.index, || work(&step)), step.warnings.into_inner())
     }
 
     fn guard_and_invoke(&self, step: &Step, react: bool, guarded: bool) -> Result<Record> {

@@ -103,6 +103,8 @@ impl Record {
             bridged: field(wire, "bridged")?,
             inconsequential: field(wire, "inconsequential")?,
             was_cut_off: false,
+            chunk: None,
+            seal: None,
         })
     }
 }

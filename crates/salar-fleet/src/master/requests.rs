@@ -113,6 +113,11 @@ impl Master {
                 self.imposed_settings(GetSettings::read(load)?.only_environments == Some(true))
             }
             "_master_tops" => self.tops(request),
+            "_revision" => Ok(self
+                .file_server
+                .files()
+                .revision(&ListFiles::read(load)?.saltenv.to_string())
+                .into()),
             "_file_envs" => self.file_server.files().environments().map(Value::from),
             "_file_list" | "_dir_list" | "_file_list_emptydirs" | "_symlink_list" | "_listing" => {
                 self.list(&ListFiles::read(load)?)

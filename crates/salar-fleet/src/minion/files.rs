@@ -266,6 +266,22 @@ impl FileServer for Files {
         })
     }
 
+    fn revision(&self, saltenv: &str) -> Option<String> {
+        self.channel.credentials().ok().filter(|it| it.native)?;
+        // The answer is not worth a wait for a master that has gone.
+        self.channel
+            .request_once(&list_request("_revision", saltenv, ""))
+            .ok()?
+            .ok()?
+            .as_str()
+            .map(String::from)
+    }
+
+    fn forget(&self) {
+        self.fetched.lock().clear();
+        self.listed.lock().clear();
+    }
+
     fn custom_code(&self, saltenv: &str) -> Result<Vec<String>> {
         if self.channel.credentials()?.native {
             return list_custom_code(self, saltenv);

@@ -74,6 +74,12 @@ impl JobInput {
         let platform = &Platform { observer, ..platform.clone() };
         let job = upstream::job(platform, config.clone(), channel.clone(), options)?;
         Custom::of(&job).seed(&self.0.raw("python"));
+        job.set_requester(
+            &published
+                .text("user")
+                .or(published.text("schedule").map(|it| format!("schedule {it}")))
+                .unwrap_or("the minion".into()),
+        );
         job.hide(self.0.field::<Vec<Str>>("secrets")?);
         job.conceal(self.0.field::<Vec<Str>>("decrypted")?);
         let outbox = channel.as_deref().map(Outbox::new);

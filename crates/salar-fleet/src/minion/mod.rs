@@ -3,6 +3,7 @@
 mod beacons;
 mod blackout;
 mod cache;
+mod repair;
 
 mod channel;
 mod files;
@@ -33,6 +34,7 @@ pub use job_input::JobInput;
 use link::{Link, LinkService};
 use maintenance::Maintenance;
 pub use one_off::OneOffJob;
+pub use repair::repair;
 use salar_config::Config;
 use salar_data::{Result, Value, bail, error};
 use scheduler::ScheduleService;
@@ -124,6 +126,9 @@ pub fn run(platform: Platform, config: Config, ready: impl FnOnce()) -> Result<(
     daemon.spawn(Box::new(ScheduleService(minion.clone())))?;
     if minion.config.minion.process_count_max > 0 {
         daemon.spawn(Box::new(waiting::Usher(minion.clone())))?;
+    }
+    if let Some(service) = repair::RepairService::new(&minion)? {
+        daemon.spawn(Box::new(service))?;
     }
     minion.beacons.start(&minion);
     let owner = minion.clone();

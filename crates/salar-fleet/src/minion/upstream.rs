@@ -99,6 +99,14 @@ impl FileServer for Remote {
         self.server().fetch(saltenv, path)
     }
 
+    fn revision(&self, saltenv: &str) -> Option<String> {
+        self.server().revision(saltenv)
+    }
+
+    fn forget(&self) {
+        self.server().forget();
+    }
+
     /// Lists the files of custom code. A salar master tells of those in `base` with its settings,
     /// which saves a run a request.
     fn custom_code(&self, saltenv: &str) -> Result<Vec<String>> {

@@ -125,7 +125,12 @@ impl State for SlsApplied {
         Ok(Outcome::pending(comment).synopsis(Synopsis::new(Action::Change, summary)))
     }
 
-    fn apply(&self, Work(inside, known): Work, cx: &Step, _: &HostMut) -> Result<Outcome> {
+    fn apply(&self, Work(inside, known): Work, cx: &Step, host: &HostMut) -> Result<Outcome> {
+        let hint = format!(
+            "the instance has its own history, for `salar undo --on {}:{}`",
+            cx.chunk.state, self.name
+        );
+        host.note(salar_host::Note::Irreversible(&hint));
         let inside = inside.map_or_else(|| self.place.instance(cx, &self.name)?.inside(), Ok)?;
         self.request
             .run(cx, &inside, &self.application(&known, false)?, Leaving::KeepBinary)

@@ -95,6 +95,11 @@ impl Instance {
         Ok(Self { path: member("/instances", name)?, name: name.into(), client })
     }
 
+    /// Says that the instance is about to change, so that its settings can be brought back.
+    pub(crate) fn announce(&self, host: &salar_host::Host) {
+        crate::keeper::announce(host, &self.client, "instance", &self.name, &self.path);
+    }
+
     /// Returns the prerequisite that a plan provides when it creates the instance.
     pub fn existence(&self) -> Prerequisite {
         self.prerequisite("instance")

@@ -109,6 +109,18 @@ impl Object {
         Ok(on_member(&member(&self.collection()?, &name)?, self.target()))
     }
 
+    /// Says that the object is about to change, so that its settings can be brought back.
+    pub(crate) fn announce(&self, host: &salar_host::Host) -> Result<()> {
+        let name = if matches!(self.kind, Kind::NetworkForward { .. }) {
+            self.name.clone()
+        } else {
+            self.full_name()
+        };
+        self.path().map(|path| {
+            crate::keeper::announce(host, &self.client, self.kind.title(), &name, &path)
+        })
+    }
+
     /// Returns the name by which a dry run knows the object.
     fn full_name(&self) -> String {
         match &self.kind {

@@ -37,7 +37,8 @@ impl State for Absent {
         Ok(Plan::change(instance, preview.changes(self.changes())))
     }
 
-    fn apply(&self, instance: Instance, _: &Step, _: &HostMut) -> Result<Outcome> {
+    fn apply(&self, instance: Instance, _: &Step, host: &HostMut) -> Result<Outcome> {
+        instance.announce(host);
         instance.delete(self.force)?;
         let comment = format!("The instance `{}` was deleted", self.name);
         Ok(Outcome::success(comment).changes(self.changes()))

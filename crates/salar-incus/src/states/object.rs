@@ -4,6 +4,7 @@ use crate::client::items;
 use salar_data::yaml::Spelling;
 use salar_data::{Arguments, Context, FromValue, Map, Result, Str, Value, bail, map};
 use salar_engine::{Action, Outcome, Plan, Step, Synopsis};
+use salar_host::{HostMut, Note};
 
 use crate::client::text;
 use crate::needs::Needs;
@@ -168,7 +169,11 @@ fn require_sort(object: &Object, record: &Value, fixed: &Map) -> Result<()> {
 
 impl Work {
     /// Makes the planned change, and returns the state's outcome.
-    pub fn perform(self) -> Result<Outcome> {
+    pub fn perform(self, host: &HostMut) -> Result<Outcome> {
+        self.object.announce(host)?;
+        if self.outcome.changes.contains("members") {
+            host.note(Note::Irreversible("the history does not have the keys of single members"));
+        }
         match &self.request {
             Request::Create(settings, fixed) => self.object.create(settings, fixed),
             Request::Update(settings) => self.object.update(settings),
@@ -188,8 +193,8 @@ macro_rules! states {
                 self.plan(cx)
             }
 
-            fn apply(&self, work: Work, _: &Step, _: &salar_host::HostMut) -> Result<salar_engine::Outcome> {
-                work.perform()
+            fn apply(&self, work: Work, _: &Step, host: &salar_host::HostMut) -> Result<salar_engine::Outcome> {
+                work.perform(host)
             }
         }
     )*};

@@ -51,7 +51,8 @@ impl State for Running {
         Ok(plan(instance, true)?.creates(liveness))
     }
 
-    fn apply(&self, (instance, changes): Self::Work, _: &Step, _: &HostMut) -> Result<Outcome> {
+    fn apply(&self, (instance, changes): Self::Work, _: &Step, host: &HostMut) -> Result<Outcome> {
+        instance.announce(host);
         instance.start()?;
         Ok(Outcome::success(format!("The instance `{}` was started", self.name)).changes(changes))
     }
@@ -71,7 +72,8 @@ impl State for Stopped {
         plan(self.shutdown.place.instance(cx, &self.shutdown.name)?, false)
     }
 
-    fn apply(&self, (instance, changes): Self::Work, _: &Step, _: &HostMut) -> Result<Outcome> {
+    fn apply(&self, (instance, changes): Self::Work, _: &Step, host: &HostMut) -> Result<Outcome> {
+        instance.announce(host);
         instance.stop(self.shutdown.how())?;
         let comment = format!("The instance `{}` was stopped", instance.name);
         Ok(Outcome::success(comment).changes(changes))

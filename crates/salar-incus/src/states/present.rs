@@ -3,7 +3,7 @@ use std::time::Duration;
 use salar_data::{Arguments, FromValue, Map, Result, Str, Value, bail, error, map};
 use salar_engine::fetch::Fetcher;
 use salar_engine::{Outcome, Plan, State, Step, Synopsis};
-use salar_host::HostMut;
+use salar_host::{HostMut, Note};
 
 use super::power;
 
@@ -166,7 +166,8 @@ impl State for Present {
         Ok(needs.of(promised.into_iter().fold(plan, Plan::creates)))
     }
 
-    fn apply(&self, work: Work, cx: &Step, _: &HostMut) -> Result<Outcome> {
+    fn apply(&self, work: Work, cx: &Step, host: &HostMut) -> Result<Outcome> {
+        work.instance.announce(host);
         let changes = Map::new();
         let result = match &work.found {
             Some(found) => self.converge(cx, &work, found, &changes),
@@ -177,6 +178,11 @@ impl State for Present {
                 found.and_then(|found| self.converge(cx, &work, &found, &Map::new()))
             }
         };
+        if work.found.is_some() && changes.contains("files") {
+            host.note(Note::Irreversible(
+                "the history does not have the old `files` of an instance",
+            ));
+        }
         let deed = match &work.found {
             None => "was created",
             Some(_) if changes.is_empty() => "is as declared",

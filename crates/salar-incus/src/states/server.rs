@@ -74,9 +74,10 @@ impl State for Configured {
         Ok(Plan::change((keys, changes), preview))
     }
 
-    fn apply(&self, (keys, changes): Self::Work, cx: &Step, _: &HostMut) -> Result<Outcome> {
+    fn apply(&self, (keys, changes): Self::Work, cx: &Step, host: &HostMut) -> Result<Outcome> {
         let path = on_member("", self.target.as_deref());
         let client = self.place.client(cx)?;
+        crate::keeper::announce(host, &client, "server", "", &path);
         let before = self.live(&client)?;
         let sent = client.change("PATCH", &path, Some(map! { "config" => keys }));
         sent.map_err(|error| error.context("cannot update the server's settings"))?;

@@ -223,6 +223,16 @@ impl Cluster {
         Ok(whole)
     }
 
+    /// Returns one version of every kind that the server has.
+    pub fn all_kinds(&self) -> Result<Resources, Fault> {
+        let (mut all, mut seen) = (
+            [self.ask_version("v1")?, self.ask_whole()?].concat(),
+            std::collections::HashSet::new(),
+        );
+        all.retain(|it| seen.insert((it.group().to_owned(), it.kind.clone())));
+        Ok(all)
+    }
+
     /// Finds the kind that a user named, with or without its API version.
     pub fn resource(&self, api_version: Option<&str>, kind: &str) -> Result<Arc<Resource>> {
         let api_version = api_version.filter(|it| !it.is_empty());

@@ -4,6 +4,7 @@ mod channel;
 mod discovery;
 mod fault;
 mod history;
+mod notes;
 mod objects;
 mod pods;
 mod target;
@@ -55,6 +56,7 @@ pub struct Cluster {
     deadline: Option<Instant>,
     /// What the server warned of. It is logged by the state's own thread, where `no_log` holds.
     warnings: Mutex<BTreeSet<String>>,
+    notes: Option<notes::Notes>,
 }
 
 /// A request to the API server.
@@ -122,6 +124,11 @@ impl Request {
 }
 
 impl Connect {
+    /// Works like [`Connect::cluster`], for a state, whose changes can then be undone.
+    pub fn cluster_of_state(&self, cx: &salar_engine::Step) -> Result<Cluster> {
+        Ok(self.cluster(cx)?.recorded_by(cx.host, self.arguments()))
+    }
+
     /// Returns the cluster that these settings name. The server is not asked yet.
     pub fn cluster(&self, scope: &Scope) -> Result<Cluster> {
         let connection = self.resolve(scope)?;
@@ -176,7 +183,7 @@ impl Client {
 
 impl Cluster {
     fn of(client: &Arc<Client>, deadline: Option<Instant>) -> Self {
-        Self { client: client.clone(), deadline, warnings: Mutex::default() }
+        Self { client: client.clone(), deadline, warnings: Mutex::default(), notes: None }
     }
 
     /// Returns a handle on this cluster that repeats no request after `deadline`.

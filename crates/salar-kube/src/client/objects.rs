@@ -95,6 +95,7 @@ impl Cluster {
     /// Reads an object, or returns `None` if it or its namespace does not exist.
     pub fn get(&self, target: &Target) -> Result<Option<Value>, Fault> {
         self.if_present(target, Request::get(target.path()))
+            .inspect(|it| self.saw(target, it.as_ref()))
     }
 
     /// Returns at most `limit` objects, and the token for the next page.
@@ -159,7 +160,7 @@ impl Cluster {
             // Otherwise a misspelt field is dropped with a warning.
             .query("fieldValidation", "Strict")
             .query("dryRun", dry.then_some("All"));
-        self.about(&target.resource, request)
+        self.noted(target, dry, || self.about(&target.resource, request))
     }
 
     /// Sends a server-side apply, and returns the resulting object.
@@ -230,10 +231,13 @@ impl Cluster {
         };
         let request =
             Request { method: "DELETE", body: Some(options.into()), ..Request::get(target.path()) };
-        let answer = self.if_present(target, request);
+        let mut answer = None;
+        let deleted = self.noted(target, dry, || {
+            self.if_present(target, request).map(|it| answer = it).map(Value::from)
+        });
         if target.resource.is_definition() {
             self.forget_kinds();
         }
-        answer
+        deleted.map(|_| answer)
     }
 }

@@ -95,6 +95,15 @@ impl Arguments for Connect {
     }
 }
 
+impl Connect {
+    /// Returns the arguments that this was read from.
+    pub fn arguments(&self) -> Map {
+        let all = self.given.shallow_copy();
+        all.insert("cluster", self.cluster.clone());
+        all
+    }
+}
+
 fn is_set(value: &Value) -> bool {
     !value.is_none() && *value != ""
 }

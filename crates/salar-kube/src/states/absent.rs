@@ -65,7 +65,7 @@ impl SetAbsent {
     }
 
     fn prepare(&self, cx: &Step) -> Result<Cluster> {
-        self.deletion.connect.cluster(cx)
+        self.deletion.connect.cluster_of_state(cx)
     }
 
     fn run(&self, cluster: Cluster, cx: &Step, dry: bool) -> Result<Outcome> {
@@ -97,7 +97,7 @@ impl Deletion {
         cx: &Step,
         dry: bool,
     ) -> Result<Outcome> {
-        let cluster = &self.connect.cluster(cx)?;
+        let cluster = &self.connect.cluster_of_state(cx)?;
         let mut report = Report::default();
         let mut targets = Vec::new();
         for manifest in manifests {

@@ -43,7 +43,7 @@ fn plan_keys(
     describe: fn(&Map, &Map) -> Map,
 ) -> Result<Plan<Work>> {
     let section = if cx.chunk.function.contains("label") { "labels" } else { "annotations" };
-    let node = Node::new(connect.cluster(cx)?, name)?;
+    let node = Node::new(connect.cluster_of_state(cx)?, name)?;
     let old = node.read()?.at("metadata").at(section).as_map().cloned().unwrap_or_default();
     let new = old.shallow_copy();
     edit(&new);
@@ -62,7 +62,7 @@ fn plan_keys(
 }
 
 fn plan_cordon(cx: &Step, connect: &Connect, name: &str, is_wanted: bool) -> Result<Plan<Work>> {
-    let node = Node::new(connect.cluster(cx)?, name)?;
+    let node = Node::new(connect.cluster_of_state(cx)?, name)?;
     if node.read()?.at("spec.unschedulable").is_truthy() == is_wanted {
         return unchanged(name);
     }
@@ -194,7 +194,7 @@ pub struct Tainted {
 
 impl Tainted {
     fn plan(&self, cx: &Step) -> Result<Plan<Work>> {
-        let node = Node::new(self.connect.cluster(cx)?, &self.name)?;
+        let node = Node::new(self.connect.cluster_of_state(cx)?, &self.name)?;
         let (key, effect) = (self.key.clone(), Some(self.effect));
         let taints = Taints { key: &key, effect };
         let (old, new) = (
@@ -229,7 +229,7 @@ pub struct Untainted {
 
 impl Untainted {
     fn plan(&self, cx: &Step) -> Result<Plan<Work>> {
-        let node = Node::new(self.connect.cluster(cx)?, &self.name)?;
+        let node = Node::new(self.connect.cluster_of_state(cx)?, &self.name)?;
         let (key, effect) = (self.key.clone(), self.effect);
         let mut old = node.read()?.items("spec.taints");
         old.retain(|it| Taints { key: &key, effect }.covers(it));

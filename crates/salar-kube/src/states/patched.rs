@@ -46,7 +46,7 @@ impl State for ObjectPatched {
 
     fn check(&self, cx: &Step) -> Result<Plan<Cluster>> {
         let (cluster, Patching { kind, namespace, name, .. }) =
-            (self.connect.cluster(cx)?, &self.patching);
+            (self.connect.cluster_of_state(cx)?, &self.patching);
         let is_planned =
             || DryRunObjects::of(cx, &cluster).may_have(kind, namespace.as_deref(), name);
         let preview = match self.patch(&cluster, true) {

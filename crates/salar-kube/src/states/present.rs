@@ -84,7 +84,7 @@ impl ManifestPresent {
     }
 
     fn run(&self, manifests: Vec<Manifest>, cx: &Step, dry: bool) -> Result<Outcome> {
-        let cluster = self.connect.cluster(cx)?;
+        let cluster = self.connect.cluster_of_state(cx)?;
         let planned = DryRunObjects::of(cx, &cluster);
         let how = Applying { manager: &self.field_manager, force: self.force_conflicts, dry };
         let mut rollout = Rollout::new(&cluster, &manifests, how, &planned)?;

@@ -120,7 +120,7 @@ impl Present {
     }
 
     fn run(&self, manifest: Manifest, cx: &Step, dry: bool) -> Result<Outcome> {
-        let cluster = self.connect.cluster(cx)?;
+        let cluster = self.connect.cluster_of_state(cx)?;
         let planned = DryRunObjects::of(cx, &cluster);
         let how = Applying { manager: &self.field_manager, force: self.force_conflicts, dry };
         let mut rollout = Rollout::new(&cluster, &[manifest], how, &planned)?;

@@ -64,6 +64,9 @@ fn index(cx: &Step, user: &str) -> Option<Arc<Index>> {
 /// Replaces a user's whole table through `crontab`.
 pub fn install(host: &HostMut, user: &str, content: impl Into<Vec<u8>>) -> Result<()> {
     let command = command(host, user, "-")?.stdin(content);
+    if let Some(spool) = SPOOLS.iter().find(|it| host.uid() == 0 && host.is_dir(it)) {
+        host.will_change_tree(Path::new(spool).join(user))?;
+    }
     Program::from_command("crontab", command).run(&host.without_runas())
 }
 

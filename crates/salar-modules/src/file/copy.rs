@@ -84,6 +84,8 @@ impl State for Copy {
             host.write_from(path, host.open(&self.source)?, how)?;
         } else {
             // What is there goes only once its successor is whole.
+            // After a kill, an undo looks for the staging folder beside the paths that were being changed.
+            host.will_change_tree(path)?;
             let staging = host.scratch_dir_in(parent(path))?;
             let staged = staging.path().join("copy");
             let owner = if self.preserve { Attributes::default() } else { attributes };

@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use salar_data::{FromValue, Map, Result, Str, Value, bail, map};
-use salar_host::{Host, HostMut};
+use salar_engine::Scope;
+use salar_engine::history::{Keeper, Undoing};
+use salar_host::{Host, HostMut, Thing};
 
 /// In the order that `lsattr` prints them.
 const LETTERS: [(char, u32); 14] = [
@@ -61,6 +63,7 @@ impl Flags {
     /// Sets the file's attributes, and returns the old and the new ones if they differed.
     pub fn enforce(&self, host: &HostMut, path: &Path) -> Result<Option<Map>> {
         let Some((old, new)) = self.drift(host, path)? else { return Ok(None) };
+        host.will_change("attributes", &host.real_path(path).to_string_lossy());
         host.set_flags(path, new)?;
         Ok(Some(map! { "old" => spell(old), "new" => &self.letters }))
     }
@@ -69,4 +72,37 @@ impl Flags {
 /// Returns the letters of the attributes that are set.
 pub fn spell(bits: u32) -> String {
     LETTERS.iter().filter(|(_, bit)| bits & bit != 0).map(|(letter, _)| letter).collect()
+}
+
+/// The keeper of the attributes that `chattr` sets.
+pub struct Letters;
+
+impl Keeper for Letters {
+    fn kind(&self) -> &'static str {
+        "attributes"
+    }
+
+    fn observe(&self, cx: &Scope, thing: &Thing) -> Result<Value> {
+        let bits = cx
+            .host()
+            .exists(thing.name.as_str())
+            .then(|| cx.host().flags(thing.name.as_str()))
+            .transpose()?;
+        Ok(bits.map(|bits| map! { "letters" => spell(bits) }).into())
+    }
+
+    fn restore(
+        &self,
+        cx: &Undoing,
+        thing: &Thing,
+        _: &Value,
+        wanted: &Value,
+    ) -> Result<Option<String>> {
+        let flags = wanted.get("letters").map(Flags::from_value).transpose()?;
+        flags.map(|it| it.enforce(&cx.host, thing.name.as_str().as_ref())).transpose().map(|_| None)
+    }
+
+    fn is_public(&self) -> bool {
+        true
+    }
 }

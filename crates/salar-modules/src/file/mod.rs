@@ -180,4 +180,5 @@ pub const MODULE: Module = Module::new("file", "Files, folders and links, and ed
         state::<touch::Touch>("touch").strict(),
         state::<uncomment::Uncomment>("uncomment").strict().checks_ahead(),
     ])
+    .keepers(&[&flags::Letters])
     .examples(include_str!("examples.sls"));

@@ -251,7 +251,7 @@ impl Placement<'_> {
         let copy = content.to_scratch(host, &folder, tmp_ext, finished)?;
         for line in check_cmd.iter().filter(|line| !line.is_empty()) {
             let command = Command::program(shell::split(line)?).arg(copy.path());
-            let output = host.run(&command.in_home().merge_stderr())?;
+            let output = host.query(&command.in_home().merge_stderr())?;
             if !output.success() {
                 return Err(self.rejection(output.status, output.stdout_text().trim_end()));
             }

@@ -24,6 +24,14 @@ fn command(words: &[&str]) -> Program {
     Program::new(["firewall-cmd"]).args(words)
 }
 
+/// Returns the step that runs a program which changes the permanent rules.
+fn edit(program: Program) -> impl FnOnce(&salar_host::HostMut) -> Result<()> {
+    move |host| {
+        host.will_change_tree("/etc/firewalld")?;
+        program.run(host)
+    }
+}
+
 fn ask(host: &Host, words: &[&str]) -> Result<String> {
     let output = command(words).query(host)?;
     if output.status == NOT_RUNNING {
@@ -97,7 +105,8 @@ impl Edit {
                 Self {
                     subject,
                     info: String::new(),
-                    steps: steps.run(command(&["--permanent", &format!("--new-{kind}={name}")])),
+                    steps: steps
+                        .then(edit(command(&["--permanent", &format!("--new-{kind}={name}")]))),
                     changes,
                 },
                 Some(all),
@@ -117,9 +126,10 @@ impl Edit {
     }
 
     fn run(mut self, options: Vec<String>) -> Self {
-        self.steps = self.steps.run_all(
-            (!options.is_empty()).then(|| command(&["--permanent", &self.subject]).args(options)),
-        );
+        if !options.is_empty() {
+            self.steps =
+                self.steps.then(edit(command(&["--permanent", &self.subject]).args(options)));
+        }
         self
     }
 

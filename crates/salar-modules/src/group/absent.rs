@@ -31,6 +31,7 @@ impl State for Absent {
     }
 
     fn apply(&self, (): (), _: &Step, host: &HostMut) -> Result<Outcome> {
+        host.will_change("group", &self.name);
         delete(host, &Database::default(), &self.name, self.local)?;
         Ok(Outcome::success(format!("The group {} was removed", self.name))
             .changes(map! { &*self.name => "" }))

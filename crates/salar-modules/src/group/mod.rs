@@ -1,5 +1,6 @@
 mod absent;
 mod functions;
+mod keeper;
 mod present;
 
 use salar_data::{Map, map};
@@ -24,6 +25,7 @@ pub const MODULE: Module = Module::new(
     state::<absent::Absent>("absent").strict(),
     state::<present::Present>("present").strict(),
 ])
+.keepers(&[&keeper::Groups])
 .examples(include_str!("examples.sls"));
 
 fn describe(group: &Group) -> Map {

@@ -137,6 +137,7 @@ impl State for Present {
     fn apply(&self, work: Work, _: &Step, host: &HostMut) -> Result<Outcome> {
         let database = Database::default();
         let name = &*self.name;
+        host.will_change("group", name);
         let mut done = Ok(());
         if work.is_new {
             add(host, &database, name, work.gid, [self.system, self.non_unique, self.local])?;

@@ -132,6 +132,7 @@ impl Table {
 
     /// Runs `iptables` or `ip6tables` on the table, with an action such as `-A` and a rule.
     pub fn run(&self, host: &HostMut, action: &[&str], rule: &[String]) -> Result<()> {
+        host.will_change("firewall", self.family.program());
         self.program(action, rule).run(host)
     }
 

@@ -1,6 +1,7 @@
 mod chains;
 mod firewall;
 mod functions;
+mod keeper;
 mod rules;
 mod specification;
 
@@ -34,4 +35,5 @@ pub const MODULE: Module =
             state::<Rules<INSERT>>("insert"),
             state::<chains::SetPolicy>("set_policy"),
         ])
+        .keepers(&[&keeper::Firewall])
         .examples(include_str!("examples.sls"));

@@ -4,6 +4,7 @@ mod drift;
 mod fstab;
 mod fstab_states;
 mod functions;
+mod keeper;
 mod mounted;
 mod options;
 mod programs;
@@ -38,6 +39,7 @@ pub const MODULE: Module =
             state::<swap::Swap>("swap").strict(),
             state::<unmounted::Unmounted>("unmounted"),
         ])
+        .keepers(&[&keeper::Mounts])
         .examples(include_str!("examples.sls"));
 
 /// Returns the outcome of work that may have made changes before it failed.

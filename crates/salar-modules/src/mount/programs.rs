@@ -39,6 +39,7 @@ impl Request<'_> {
 
     /// Mounts the device, or with `again`, changes the options of what is mounted.
     pub fn mount(&self, host: &HostMut, again: bool) -> Result<()> {
+        super::keeper::announce(host, self.point.as_ref(), false);
         let (mut command, mut options) = (Command::program(["mount"]), Options::default());
         for option in &self.options.0 {
             match option.split_once('=') {
@@ -62,6 +63,7 @@ impl Request<'_> {
 }
 
 pub fn unmount(host: &HostMut, what: &Path, lazy: bool, user: Option<&str>) -> Result<()> {
+    super::keeper::announce(host, what, true);
     let words = ["umount"].into_iter().chain(lazy.then_some("-l")).chain(["--"]);
     run(host, "umount", Command::program(words).arg(what), user)
 }

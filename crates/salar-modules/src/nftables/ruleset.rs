@@ -153,8 +153,12 @@ impl Place {
 
     /// Returns the steps that run a script, and then save the rules if that is wanted.
     pub fn steps(&self, name: &str, deed: &str, script: String) -> Steps {
+        let run = move |host: &salar_host::HostMut| {
+            host.will_change("firewall", "nftables");
+            nft(script).run(host)
+        };
         let (steps, file) = (
-            Steps::new(name, deed).run(nft(script)).changes(map! { "locale" => name }),
+            Steps::new(name, deed).then(run).changes(map! { "locale" => name }),
             self.save_filename.clone(),
         );
         if !self.save {

@@ -316,6 +316,17 @@ impl Manager for Apt {
         apt_get(cx, host, verb, names.iter().map(|name| (*name).into()).collect(), how)
     }
 
+    fn dependents(&self, cx: &Packages, names: &[String]) -> Result<Vec<String>> {
+        let names: Vec<_> = names.iter().map(String::as_str).collect();
+        // A hold is lifted before its package is removed.
+        let words = ["apt-get", "--simulate", "--allow-change-held-packages", "remove"];
+        let text = query(cx.host, &words, &Repositories::default(), &names)?;
+        let native = &cx.inventory()?.architecture;
+        Ok(simulated(&text, "Remv ")
+            .map(|(name, _)| self.plain_name(name, native).into())
+            .collect())
+    }
+
     fn purge_changes(&self, done: &Transaction) -> Map {
         let removed = changes(&done.before.residual, &done.after.residual);
         map! { "removed" => removed, "installed" => done.changes.clone() }

@@ -32,6 +32,7 @@ pub fn set(
 ) -> Result<Vec<(String, Option<String>, &'static str)>> {
     let (names, inventory) = (differing(packages, names, hold)?, packages.inventory()?);
     if !names.is_empty() {
+        host.will_change("hold", "");
         packages.manager.set_hold(
             host,
             &names.iter().map(String::as_str).collect::<Vec<_>>(),

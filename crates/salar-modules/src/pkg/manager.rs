@@ -13,6 +13,7 @@ use super::options::{Options, Repositories};
 use super::packages::{Packages, Transaction};
 use super::version::Order;
 use crate::pkgrepo::RepoManager;
+use crate::support::Program;
 
 /// The versions that the repositories have of one package.
 #[derive(Default)]
@@ -78,6 +79,24 @@ pub trait Manager {
     fn files(&self, host: &Host, name: &str) -> Result<String>;
     /// Returns the packages that were installed as dependencies and that nothing needs any more.
     fn unneeded(&self, cx: &Packages) -> Result<Vec<String>>;
+
+    /// Returns the packages that could not stay if these were removed.
+    fn dependents(&self, cx: &Packages, names: &[String]) -> Result<Vec<String>> {
+        let output = Program::new(["rpm", "--erase", "--test", "--"]).args(names).query(cx.host)?;
+        let said = output.stderr_text();
+        let needing = said
+            .lines()
+            .filter_map(|line| Some(line.split_once(" is needed by (installed) ")?.1.trim()));
+        // Each is a name, a version and a release.
+        let mut others: Vec<String> =
+            needing.filter_map(|it| Some(it.rsplitn(3, '-').nth(2)?.into())).collect();
+        others.sort_unstable();
+        others.dedup();
+        if others.is_empty() && !output.success() {
+            return Err(Program::failure("rpm", &output));
+        }
+        Ok(others)
+    }
 
     /// Returns the index's records of `names` in Debian's control format, after an optional refresh.
     fn show(&self, _cx: &Packages, _names: &[&str], _refresh: bool) -> Result<String> {

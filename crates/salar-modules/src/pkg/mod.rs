@@ -9,6 +9,7 @@ mod groups;
 mod holds;
 mod installed;
 mod inventory;
+mod keeper;
 mod latest;
 mod lock;
 mod manager;
@@ -74,4 +75,5 @@ pub const MODULE: Module = Module::new("pkg", "Packages, through apt, dnf or zyp
         state::<holds::Unheld>("unheld"),
         state::<uptodate::Uptodate>("uptodate"),
     ])
+    .keepers(&[&keeper::Installed, &keeper::Holds])
     .examples(include_str!("examples.sls"));

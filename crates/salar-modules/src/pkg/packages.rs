@@ -9,11 +9,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use parking_lot::Mutex;
 use salar_data::{Error, Map, Result, Value, bail, error};
 use salar_engine::{Call, Caller, Chunk, Outcome, Scope, Step};
-use salar_host::{Command, Host, HostMut};
+use salar_host::{Command, Host, HostMut, Note};
 
 use super::apt::Apt;
 use super::dnf::Dnf;
 use super::inventory::{Inventory, changes};
+use super::keeper;
 use super::manager::{Manager, Offer, Pick, Target};
 use super::options::{Options, Repositories};
 use super::request::{Request, Wanted};
@@ -218,6 +219,7 @@ impl<'a> Packages<'a> {
 
     /// Runs `work`, and compares the installed packages before and after it.
     pub fn transact(&self, work: impl FnOnce() -> Result<()>) -> Result<Transaction> {
+        keeper::announce(self, &[]);
         let before = self.inventory()?;
         let failure = work().err();
         self.cache.inventory.lock().inventory = None;
@@ -238,6 +240,7 @@ impl<'a> Packages<'a> {
         targets: &[Target],
         how: &Options,
     ) -> Result<Transaction> {
+        keeper::announce(self, targets);
         if let Some(done) = self.overridden("pkg.install", host, targets)? {
             return Ok(done);
         }
@@ -269,6 +272,12 @@ impl<'a> Packages<'a> {
         purge: bool,
         how: &Options,
     ) -> Result<Transaction> {
+        keeper::announce(self, targets);
+        if purge && self.manager.has_selections() {
+            host.note(Note::Irreversible(
+                "the configuration and the data that a purge deletes are gone",
+            ));
+        }
         let mut done =
             match self.overridden(if purge { "pkg.purge" } else { "pkg.remove" }, host, targets)? {
                 Some(done) => done,

@@ -58,6 +58,7 @@ impl<const ENABLE: bool> State for Enabled<ENABLE> {
 
     fn apply(&self, (init, status): Self::Work, _: &Step, host: &HostMut) -> Result<Outcome> {
         let (name, wanted) = (&*self.name, participle(ENABLE));
+        super::keeper::announce(host, name, None);
         init.prepare(host, &self.name, status, &self.options)?;
         init.set_enabled(host, &self.name, ENABLE)?;
         Ok(Outcome::success(format!("{name} was {wanted}")).changes(map! { name => true }))

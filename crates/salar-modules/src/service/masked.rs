@@ -31,6 +31,7 @@ impl Subject {
     }
 
     fn set(&self, host: &HostMut, mask: bool, kinds: &[bool]) -> Result<()> {
+        super::keeper::announce(host, &self.name, None);
         kinds.iter().try_for_each(|runtime| systemd::set_mask(host, &self.name, mask, *runtime))
     }
 }

@@ -1,6 +1,7 @@
 mod boot;
 mod functions;
 mod init;
+mod keeper;
 mod masked;
 mod running;
 mod scripts;
@@ -44,4 +45,5 @@ pub const MODULE: Module = Module::new("service", "Services, through systemd or 
         state::<running::Running<true>>("running"),
         state::<masked::Masked<false>>("unmasked").strict(),
     ])
+    .keepers(&[&keeper::Services])
     .examples(include_str!("examples.sls"));

@@ -198,6 +198,7 @@ impl<const RUNS: bool> State for Running<RUNS> {
         host: &HostMut,
     ) -> Result<Outcome> {
         let name = &*self.name;
+        super::keeper::announce(host, name, self.sig.as_ref());
         let keep_masks = ActionOptions::default();
         if init.prepare(host, &self.name, status, if RUNS { &self.options } else { &keep_masks })? {
             status = self.lasting_status(init, host)?;

@@ -7,6 +7,7 @@ use super::switches::ensure_enabled;
 use crate::support::arguments::Several;
 
 /// Apply SLS files, or with none, those that the top file gives this machine. `state.test` is its dry run.
+/// `state.converge` is the same under a name that Salt lacks, so that a Salt minion refuses arguments that it would ignore.
 #[derive(Arguments)]
 pub struct Apply<const DRY: bool> {
     /// SLS names or globs.
@@ -43,7 +44,7 @@ pub struct Sls {
 
 impl RunFunction for Sls {
     fn run(self, cx: &Call) -> Result<Output> {
-        self.options.run(cx, one_environment(cx), |attempt| {
+        self.options.run_with(cx, one_environment(cx), &self.filters.safeguards, |attempt| {
             ensure_enabled(cx, &self.mods.0)?;
             let high = attempt.load_named(&self.mods.0)?;
             attempt.apply(high, Some(&self.filters))
@@ -86,7 +87,8 @@ impl Highstate {
 
 impl RunFunction for Highstate {
     fn run(self, cx: &Call) -> Result<Output> {
-        self.options.run(cx, Overrides::new(), |attempt| self.apply(attempt))
+        self.options
+            .run_with(cx, Overrides::new(), &self.filters.safeguards, |attempt| self.apply(attempt))
     }
 }
 
@@ -102,7 +104,8 @@ pub struct Top {
 impl RunFunction for Top {
     fn run(self, cx: &Call) -> Result<Output> {
         let settings = Overrides::new().set(TopSettings::STATE_TOP, &self.topfn);
-        self.highstate.options.run(cx, settings, |attempt| self.highstate.apply(attempt))
+        let Highstate { options, filters, .. } = &self.highstate;
+        options.run_with(cx, settings, &filters.safeguards, |attempt| self.highstate.apply(attempt))
     }
 }
 

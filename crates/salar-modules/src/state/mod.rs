@@ -2,8 +2,11 @@ mod apply;
 mod options;
 mod requests;
 mod running;
+mod safeguards;
 mod show;
 mod switches;
+mod undo;
+mod watch;
 
 use salar_engine::{Module, function, run_function};
 
@@ -12,6 +15,8 @@ pub const MODULE: Module = Module::new("state", "Apply states, and show how they
         run_function::<apply::Apply<false>>("apply").asks().hostless(),
         function::<requests::Check>("check_request").reads(),
         function::<requests::Clear>("clear_request"),
+        function::<safeguards::Confirm>("confirm"),
+        run_function::<apply::Apply<false>>("converge").asks(),
         function::<switches::Switch<true>>("disable"),
         function::<switches::Switch<false>>("enable"),
         run_function::<apply::HighData>("high").asks().hostless(),
@@ -37,4 +42,6 @@ pub const MODULE: Module = Module::new("state", "Apply states, and show how they
         run_function::<apply::TemplateText>("template_str").asks().hostless(),
         run_function::<apply::Apply<true>>("test").asks().hostless(),
         run_function::<apply::Top>("top").asks().hostless(),
+        run_function::<undo::Undo>("undo").asks(),
+        function::<watch::Watch>("watch"),
     ]);

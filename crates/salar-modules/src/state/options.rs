@@ -5,10 +5,11 @@ use std::collections::HashSet;
 use salar_config::{Overrides, RunSettings, TopSettings};
 use salar_data::{Arguments, Error, Map, Result, Severity, Str, Value, error, glob, limits};
 use salar_engine::{
-    Call, Event, Graph, High, Matches, Output, Problems, Report, Run, RunLock, RunOptions, Scope,
-    Verdict, Waiting,
+    Call, Event, Graph, High, Matches, Output, Problems, Report, Review, Run, RunLock, RunOptions,
+    Scope, Verdict, Waiting,
 };
 
+use super::safeguards::Safeguards;
 use crate::pillar::compiled::decrypted;
 use crate::support::arguments::Several;
 
@@ -16,7 +17,7 @@ use crate::support::arguments::Several;
 const MANY_STATES: usize = 256;
 
 // Salt's exit statuses.
-const COMPILE_FAILED: i32 = 1;
+pub(super) const COMPILE_FAILED: i32 = 1;
 pub(super) const STATE_FAILED: i32 = 2;
 const PILLAR_FAILED: i32 = 5;
 
@@ -48,7 +49,7 @@ pub(super) struct Options {
 }
 
 /// A refusal is why a function gives up: the faults, and its exit status.
-pub(super) struct Refusal(Vec<Error>, i32);
+pub(super) struct Refusal(pub Vec<Error>, pub i32);
 
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
@@ -56,11 +57,22 @@ impl From<Error> for Refusal {
     }
 }
 
+impl Refusal {
+    /// Tells the observer of `scope`, sets the exit status, and returns the list of messages.
+    pub(super) fn report(self, cx: &Call, scope: &Scope) -> Value {
+        cx.set_retcode(self.1);
+        self.0.iter().for_each(|error| scope.events().notify(Event::Refused(error)));
+        self.0.iter().map(|error| error.report(Severity::Error, false)).collect()
+    }
+}
+
 /// An attempt is one call of a `state` function.
 pub(super) struct Attempt<'a> {
     pub run: Run,
     pub problems: Problems,
-    cx: &'a Call<'a>,
+    pub cx: &'a Call<'a>,
+    /// The rehearsal that a run with a saved plan has had, or that this one is.
+    pub review: Option<Review>,
 }
 
 impl Options {
@@ -89,13 +101,45 @@ impl Options {
         settings: Overrides,
         work: impl FnOnce(&mut Attempt) -> Result<Output, Refusal>,
     ) -> Result<Output> {
-        let queues = self.queue.unwrap_or(cx.settings().run.state_queue);
-        let waiting = if queues { Waiting::Queue } else { Waiting::Refuse };
-        let lock = (!self.concurrent).then(|| RunLock::acquire(cx, waiting)).transpose();
+        let lock = self.lock(cx);
         self.attempt(cx, settings, |attempt| {
             let _held = lock?;
             work(attempt)
         })
+    }
+
+    /// Works like [`Options::run`]. With a saved plan, `work` is first done as a dry run that must agree with it.
+    pub(super) fn run_with(
+        &self,
+        cx: &Call,
+        settings: Overrides,
+        safeguards: &Safeguards,
+        work: impl Fn(&mut Attempt) -> Result<Output, Refusal>,
+    ) -> Result<Output> {
+        if !safeguards.has_plan() {
+            return self.run(cx, settings, work);
+        }
+        let (lock, mut review, mut is_dry) = (self.lock(cx), None, false);
+        let rehearsed = self.attempt(cx, settings.clone(), |attempt| {
+            lock.as_ref().map_err(Clone::clone)?;
+            is_dry = attempt.run.settings().run.test;
+            attempt.run = attempt.run.rehearsal()?;
+            work(attempt).inspect(|_| review = attempt.review.take())
+        })?;
+        if is_dry || review.is_none() {
+            return Ok(rehearsed);
+        }
+        self.attempt(cx, settings, |attempt| {
+            attempt.review = review;
+            work(attempt)
+        })
+    }
+
+    /// Takes the lock that keeps other runs out, unless the run is to go beside them.
+    fn lock(&self, cx: &Call) -> Result<Option<RunLock>> {
+        let queues = self.queue.unwrap_or(cx.settings().run.state_queue);
+        let waiting = if queues { Waiting::Queue } else { Waiting::Refuse };
+        (!self.concurrent).then(|| RunLock::acquire(cx, waiting)).transpose()
     }
 
     /// Starts a run for `work`. A refusal is returned as Salt returns one: as a list of messages.
@@ -107,24 +151,16 @@ impl Options {
     ) -> Result<T> {
         let run = self.start(cx, settings)?;
         cx.set_retcode(0);
-        let mut attempt = Attempt { run, problems: Problems::default(), cx };
+        let mut attempt = Attempt { run, problems: Problems::default(), cx, review: None };
         let pillar = attempt.run.pillar().map_err(|error| Refusal(vec![error], PILLAR_FAILED));
         let result = pillar.and_then(|_| work(&mut attempt));
         attempt.problems.warnings.extend(attempt.run.take_withheld());
         attempt.run.announce_warnings(&mut attempt.problems);
-        Ok(result.unwrap_or_else(|Refusal(errors, retcode)| {
-            cx.set_retcode(retcode);
-            errors.iter().for_each(|error| attempt.run.events().notify(Event::Refused(error)));
-            errors
-                .iter()
-                .map(|error| error.report(Severity::Error, false))
-                .collect::<Value>()
-                .into()
-        }))
+        Ok(result.unwrap_or_else(|refusal| refusal.report(cx, &attempt.run).into()))
     }
 
     #[expect(clippy::disallowed_methods, reason = "the `state` functions start runs")]
-    fn start(&self, outer: &Scope, settings: Overrides) -> Result<Run> {
+    pub(super) fn start(&self, outer: &Scope, settings: Overrides) -> Result<Run> {
         let top = &outer.settings().top;
         if top.lock_saltenv && self.saltenv.is_some() && self.saltenv != top.saltenv {
             return Err(Error::new("`lock_saltenv` is set, so `saltenv` cannot be changed"));
@@ -172,6 +208,8 @@ pub(super) struct Filters {
     terse: bool,
     /// Send the master an event for each state. By default, the `state_events` setting.
     state_events: Option<bool>,
+    #[arg(flatten)]
+    pub safeguards: Safeguards,
 }
 
 /// Leaves the states with these ids, and what they require. An id is a glob only if no state has it.
@@ -243,13 +281,24 @@ impl Attempt<'_> {
         }
         let terse = filters.is_some_and(|filters| filters.terse)
             || self.run.settings().run.state_data.as_deref() == Some("terse");
-        Ok(self.apply_graph(graph, terse))
+        match filters.map(|it| &it.safeguards).filter(|it| it.has_any()) {
+            Some(safeguards) => {
+                self.run.announce_warnings(&mut self.problems);
+                let report = safeguards.apply(self, &graph)?;
+                Ok(self.conclude(graph, report, terse))
+            }
+            None => Ok(self.apply_graph(graph, terse)),
+        }
     }
 
     /// Runs a graph and returns its report. A failed state sets the exit status.
     pub(super) fn apply_graph(&mut self, graph: Graph, terse: bool) -> Output {
         self.run.announce_warnings(&mut self.problems);
-        let mut report = self.run.apply(&graph);
+        let report = self.run.apply(&graph);
+        self.conclude(graph, report, terse)
+    }
+
+    fn conclude(&self, graph: Graph, mut report: Report, terse: bool) -> Output {
         if graph.chunks.len() >= MANY_STATES {
             // The report need not wait for the memory to be freed. Without a thread, it does.
             let _ = std::thread::Builder::new().stack_size(limits::STACK).spawn(|| drop(graph));
@@ -258,7 +307,9 @@ impl Attempt<'_> {
             self.cx.set_retcode(STATE_FAILED);
         }
         if terse {
-            report.records.retain(|it| it.result != Verdict::Success || !it.changes.is_empty());
+            report.records.retain(|it| {
+                it.result != Verdict::Success || !it.changes.is_empty() || it.seal.is_some()
+            });
         }
         Output::Report(report)
     }

@@ -1,3 +1,4 @@
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use salar_data::{Arguments, Map, Result};
@@ -82,6 +83,18 @@ impl State for Absent {
             Some(other) => format!(". The home folder stays, because {other} uses it"),
             None => String::new(),
         };
+        if self.purge && kept.is_empty() {
+            let home = Path::new(&host.user(&self.name)?.home).to_owned();
+            // `userdel` leaves a home that is not the user's, such as `/`.
+            if host.stat(&home)?.map(|it| it.uid()) == Some(host.user(&self.name)?.uid)
+                || self.force
+            {
+                host.will_change_tree(home)?;
+            }
+            host.will_change_tree(Path::new("/var/mail").join(&*self.name))?;
+        }
+        super::keeper::announce(host, &self.name, false);
+        host.will_change("group", &self.name);
         let deleted = self.delete(host, &Database::default());
         let gone = groups.iter().filter(|group| host.group(group).is_err());
         let changes: Map = gone.map(|group| (format!("{group} group"), "removed")).collect();

@@ -117,3 +117,12 @@ pub fn home_mode(host: &Host) -> u32 {
     let octal = |key| u32::from_str_radix(&login_setting(host, key)?, 8).ok();
     octal("HOME_MODE").unwrap_or_else(|| 0o777 & !octal("UMASK").unwrap_or(0o022)) & 0o7777
 }
+
+/// Returns the home that `useradd` gives a user by default.
+pub fn usual_home(host: &Host, name: &str) -> std::path::PathBuf {
+    let defaults = host.read_lossy("/etc/default/useradd").ok().flatten().unwrap_or_default();
+    std::path::Path::new(
+        defaults.lines().rev().find_map(|line| line.strip_prefix("HOME=")).unwrap_or("/home"),
+    )
+    .join(name)
+}

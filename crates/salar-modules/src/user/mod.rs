@@ -3,6 +3,7 @@ mod creation;
 pub mod database;
 mod drift;
 mod functions;
+mod keeper;
 mod present;
 
 use salar_engine::{Module, function, state};
@@ -33,4 +34,5 @@ pub const MODULE: Module =
             state::<absent::Absent>("absent").strict(),
             state::<present::Present>("present").strict(),
         ])
+        .keepers(&[&keeper::Users])
         .examples(include_str!("examples.sls"));

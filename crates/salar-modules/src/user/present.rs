@@ -129,12 +129,23 @@ impl State for Present {
         let is_new = work.is_none();
         let (changes, mended, done) = match work {
             Some(drift) => {
+                super::keeper::announce(host, name, self.persist_home);
                 let before = self.snapshot(host)?;
                 let mended = drift.iter().try_for_each(|drift| self.mend(host, drift));
                 (self.changes(host, &before, &drift)?, mended, "changed")
             }
             None => {
                 let database = Database::default();
+                host.will_change("group", name);
+                super::keeper::announce(host, name, false);
+                let home = given(&self.profile.home)
+                    .map_or_else(|| super::creation::usual_home(host, name), PathBuf::from);
+                let made = [Path::new("/var/mail").join(name)]
+                    .into_iter()
+                    .chain(self.profile.createhome.then_some(home));
+                for path in made.filter(|it| matches!(host.lstat(it), Ok(None))) {
+                    host.will_change_tree(path)?;
+                }
                 let created = self.profile.create(host, &database, &self.groups(host));
                 let user = match (host.user(name), created.as_ref()) {
                     (Err(_), Err(error)) => bail!("cannot create the user {name}: {error}"),

@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::sync::mpsc::Receiver;
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 use salar_data::secrets::fit_to_log;
@@ -16,36 +17,61 @@ pub(super) struct Link {
     inbox: Mutex<Receiver<Message>>,
     /// The bytes that go out with the next message.
     held: Mutex<Vec<u8>>,
+    /// How many threads wait for the controller, and since when any has.
+    waits: Mutex<(usize, Instant)>,
+    /// If there is a limit, a controller that takes longer has been cut off.
+    pub patience: Mutex<Option<Duration>>,
 }
 
 /// An exchange is one question and its replies. States that run side by side ask in turn.
-pub(super) struct Exchange<'a>(MutexGuard<'a, Receiver<Message>>);
+pub(super) struct Exchange<'a>(MutexGuard<'a, Receiver<Message>>, &'a Link);
 
 impl Exchange<'_> {
     pub(super) fn next(&self) -> Result<Message> {
-        self.0.recv().context(|| "the controller has gone")
+        self.1.waiting(|| self.0.recv()).context(|| "the controller has gone")
     }
 }
 
 impl Link {
     pub(super) fn new(inbox: Receiver<Message>) -> Self {
-        Self { inbox: Mutex::new(inbox), held: Mutex::default() }
+        Self {
+            inbox: Mutex::new(inbox),
+            held: Mutex::default(),
+            waits: Mutex::new((0, Instant::now())),
+            patience: Mutex::default(),
+        }
+    }
+
+    fn waiting<T>(&self, wait: impl FnOnce() -> T) -> T {
+        let mut waits = self.waits.lock();
+        *waits = (waits.0 + 1, if waits.0 == 0 { Instant::now() } else { waits.1 });
+        drop(waits);
+        let result = wait();
+        self.waits.lock().0 -= 1;
+        result
+    }
+
+    /// Tells whether the controller has kept the agent waiting for longer than it may.
+    pub(super) fn is_stalled(&self) -> bool {
+        let (count, since) = *self.waits.lock();
+        count > 0 && self.patience.lock().is_some_and(|limit| since.elapsed() > limit)
     }
 
     pub(super) fn send(&self, message: &Message) -> Result<()> {
         let mut held = self.held.lock();
         message.send(&mut *held)?;
         let mut out = std::io::stdout().lock();
-        let sent = out.write_all(&std::mem::take(&mut *held)).and_then(|()| out.flush());
+        let sent =
+            self.waiting(|| out.write_all(&std::mem::take(&mut *held)).and_then(|()| out.flush()));
         sent.context(|| "the connection broke")
     }
 
     pub(super) fn next(&self) -> Result<Message> {
-        Exchange(self.inbox.lock()).next()
+        self.inbox.lock().recv().context(|| "the controller has gone")
     }
 
     pub(super) fn ask(&self, kind: &str, fields: Map) -> Result<Exchange<'_>> {
-        let exchange = Exchange(self.inbox.lock());
+        let exchange = Exchange(self.inbox.lock(), self);
         self.send(&Message::new(kind, fields)).map(|()| exchange)
     }
 
@@ -70,7 +96,8 @@ impl Observer for Link {
                 ("started", map! { "id" => id, "function" => function })
             }
             // Every controller takes this kind of message, and may overlook its text.
-            Event::Progress(text) | Event::Notice(text) => ("alive", map! { "progress" => text }),
+            Event::Progress(text) => ("alive", map! { "progress" => text }),
+            Event::Notice(text) => ("alive", map! { "progress" => text, "is_notice" => true }),
             Event::Finished(record) => ("finished", map! { "record" => record.to_wire() }),
         };
         fields.insert("depth", depth);

@@ -15,13 +15,17 @@ use std::time::Duration;
 use link::Link;
 use salar_config::{Config, Overrides, ProcessSettings, Role, SourceSettings};
 use salar_data::target::{Managed, Naming};
-use salar_data::{Args, Context, Error, Result, Str, Value, bail, limits, map};
+use salar_data::{Args, Context, Error, FromValue, Result, Str, Value, bail, limits, map};
+use salar_engine::history::History;
 use salar_engine::{Call, Caller, Job, JobOptions, Modules, Returned, Setup};
 use salar_host::{Attributes, Host, Lock, OwnFiles, interrupt};
 use upstream::Controller;
 
 use crate::HOME;
 use crate::message::{GREETING, HEARTBEAT, Message, PROTOCOL};
+
+/// A run that awaits its confirmation gives the controller at least this long for an answer.
+const LEAST_PATIENCE: Duration = Duration::from_secs(10);
 
 /// The data that an agent starts with.
 pub struct Start {
@@ -44,7 +48,7 @@ pub fn serve(Start { host, modules, expected_hash, home }: Start) -> Result<()> 
     link.send(&Message::new("hello", map! { "protocol" => PROTOCOL, "hash" => hash }))?;
 
     // Whichever thread finds that the job is over says so. The others end with the process.
-    let (over, ending) = sync_channel(3);
+    let (over, ending) = sync_channel(4);
     let spawn = |work: Box<dyn FnOnce() -> Result<()> + Send>, stack| {
         let over = over.clone();
         let work =
@@ -57,7 +61,13 @@ pub fn serve(Start { host, modules, expected_hash, home }: Start) -> Result<()> 
             };
         thread::Builder::new().stack_size(stack).spawn(work).context(|| "cannot start a thread")
     };
-    let (heart, worker) = (link.clone(), link);
+    let (heart, sentry, worker) = (link.clone(), link.clone(), link);
+    let watch = move || {
+        while !sentry.is_stalled() {
+            thread::sleep(Duration::from_secs(1));
+        }
+        Err(after_grace(salar_data::error!("the controller has stopped answering")))
+    };
     let listen = move || {
         let mut input = BufReader::new(std::io::stdin());
         let loss = loop {
@@ -78,6 +88,7 @@ pub fn serve(Start { host, modules, expected_hash, home }: Start) -> Result<()> 
     };
     spawn(Box::new(listen), 8 << 20)?;
     spawn(Box::new(beat), 1 << 20)?;
+    spawn(Box::new(watch), 1 << 20)?;
     spawn(Box::new(move || work(&worker, host, &home, modules)), limits::STACK)?;
     ending.recv().context(|| "the agent's threads are gone")?
 }
@@ -110,30 +121,45 @@ fn work(link: &Arc<Link>, host: Host, own: &OwnFiles, modules: Modules) -> Resul
     }
     let reaper = reaper::Reaper::start(cleanup.then_some(&files))?;
 
-    let upstream = Arc::new(Controller::new(link.clone(), files.clone(), open.field("python")?));
+    let requester: Option<Str> = open.field("requester")?;
+    let upstream = Arc::new(Controller::new(
+        link.clone(),
+        files.clone(),
+        open.field("python")?,
+        requester.is_some(),
+    ));
     let resource = match open.field::<Option<Str>>("resource_type")? {
         Some(kind) => Some(Managed { kind, manager: open.field("manager")?, naming: Naming::Own }),
         None => None,
     };
     let setup = Setup { config, modules, upstream, host, observer: link.clone() };
     let job = Job::new(setup, JobOptions { resource, ..JobOptions::default() });
+    requester.inspect(|name| job.set_requester(name));
     let closing = loop {
         let message = link.next()?;
         match message.kind().as_str() {
-            "call" => link.send(&Message::reply(call(&job, &message)))?,
+            "call" => link.send(&Message::reply(call(&job, link, &message)))?,
             "close" => break message,
             other => bail!("the controller sent `{other}`, which this agent does not know"),
         }
     };
-    let tidied = tidy(own, cleanup.then_some(&files), closing.field("uninstall")?);
+    let uninstall: bool = closing.field("uninstall")?;
+    // An image may be made of the target, and must not hold the secrets in a history.
+    let forgotten =
+        if uninstall { History::of(&job).and_then(|it| it.forget_job()) } else { Ok(()) };
+    let tidied = forgotten.and(tidy(own, cleanup.then_some(&files), uninstall));
     reaper.dismiss();
     link.send(&Message::reply(tidied.map(Value::from)))
 }
 
-fn call(job: &Job, message: &Message) -> Result<Value> {
+fn call(job: &Job, link: &Link, message: &Message) -> Result<Value> {
     let function: String = message.field("function")?;
     let args =
         Args { positional: message.field("args")?, ..Args::from_map(&message.field("kwargs")?) };
+    // A firewall that drops the connection says nothing, and a run that waits for ever is never undone.
+    *link.patience.lock() =
+        Option::<Duration>::from_value(args.get("confirm_within").cloned().unwrap_or_default())?
+            .map(|it| it.max(LEAST_PATIENCE));
     // A template computes with the value, so it gets the secrets in it too.
     let (value, retcode) = if message.field("from_template")? {
         let cx = Call::new(job, job.host(), Caller::Template);
@@ -151,7 +177,7 @@ fn locks(home: &Path) -> PathBuf {
 }
 
 /// Removes the agent's files at the end of a run. What later runs depend on stays in the cache:
-/// backups, the hashes of extracted archives, and
+/// backups, the hashes of extracted archives, the history, and
 /// the reactions that are owed.
 fn tidy(host: &OwnFiles, files: Option<&PathBuf>, uninstall: bool) -> Result<()> {
     let home = host.root();
@@ -159,7 +185,9 @@ fn tidy(host: &OwnFiles, files: Option<&PathBuf>, uninstall: bool) -> Result<()>
         host.remove(files)?;
         let others = host.read_dir(home.join("cache"))?;
         if !others.iter().any(|entry| entry.name().starts_with("run-")) {
-            let lasting = |name: &str| ["archive_hash", "file_backup", "owed.v1"].contains(&name);
+            let lasting = |name: &str| {
+                ["archive_hash", "file_backup", "history.v1", "owed.v1"].contains(&name)
+            };
             others
                 .iter()
                 .filter(|entry| !lasting(&entry.name()))

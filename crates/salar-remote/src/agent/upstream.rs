@@ -20,7 +20,9 @@ pub(super) struct Controller {
     /// Where this run's copies of files go.
     folder: PathBuf,
     /// The custom Python of `base`.
-    python: Option<Vec<String>>,
+    python: Mutex<Option<Vec<String>>>,
+    /// The controller can be asked for the tree's revision.
+    has_revisions: bool,
     /// Nothing is asked for twice.
     fetched: Mutex<HashMap<(String, String), Option<PathBuf>>>,
     /// How many copies have each name.
@@ -30,9 +32,14 @@ pub(super) struct Controller {
 }
 
 impl Controller {
-    pub(super) fn new(link: Arc<Link>, folder: PathBuf, python: Option<Vec<String>>) -> Self {
+    pub(super) fn new(
+        link: Arc<Link>,
+        folder: PathBuf,
+        python: Option<Vec<String>>,
+        has_revisions: bool,
+    ) -> Self {
         let (fetched, namesakes, early) = Default::default();
-        Self { link, folder, python, fetched, namesakes, early }
+        Self { link, folder, python: python.into(), has_revisions, fetched, namesakes, early }
     }
 
     /// Returns a new place for the copy of a file. It keeps its name, and shares a folder with others.
@@ -114,8 +121,18 @@ impl FileServer for Controller {
         early.extend(files.filter(|(_, file)| file.as_bool().is_none()));
     }
 
+    fn revision(&self, saltenv: &str) -> Option<String> {
+        self.has_revisions.then(|| self.ask("revision", map! { "saltenv" => saltenv }).ok())??
+    }
+
+    fn forget(&self) {
+        self.fetched.lock().clear();
+        self.early.lock().clear();
+        *self.python.lock() = None;
+    }
+
     fn custom_code(&self, saltenv: &str) -> Result<Vec<String>> {
-        let told = self.python.clone().filter(|_| saltenv == "base");
+        let told = self.python.lock().clone().filter(|_| saltenv == "base");
         told.map_or_else(|| self.ask("python", map! { "saltenv" => saltenv }), Ok)
     }
 

@@ -99,6 +99,7 @@ impl Agent {
         if let Some(managed) = serving.managed() {
             open.update(&map! { "resource_type" => &managed.kind, "manager" => &managed.manager });
         }
+        open.insert("requester", scope.requester());
         // Sent unasked, since every job needs it. If it fails, the agent asks and hears why.
         open.insert("python", scope.files().custom_code("base").ok());
         let sent = connection.send(&Message::new("open", open));
@@ -184,11 +185,17 @@ impl Agent {
                     "answer" | "failure" => return Ok(message),
                     "alive" => {
                         if let Some(text) = message.field::<Option<String>>("progress")? {
-                            self.serving.scope.events().notify(Event::Progress(&text));
+                            let is_notice =
+                                message.field::<Option<bool>>("is_notice")? == Some(true);
+                            self.serving.scope.events().notify(if is_notice {
+                                Event::Notice(&text)
+                            } else {
+                                Event::Progress(&text)
+                            });
                         }
                     }
                     "bundle" | "environments" | "fetch" | "list" | "mine" | "pillar" | "python"
-                    | "tops" => self.serving.answer(&message, &mut self.connection)?,
+                    | "revision" | "tops" => self.serving.answer(&message, &mut self.connection)?,
                     kind => {
                         let is_own = message.field::<Option<u16>>("depth")? == Some(1);
                         if is_own && kind == "refused" {

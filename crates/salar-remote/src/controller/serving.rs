@@ -8,7 +8,7 @@ use salar_data::target::Managed;
 use salar_data::{Context, Error, Map, Result, Value, bail, error, map};
 use salar_engine::source::is_custom_code;
 use salar_engine::{Job, Listing, OtherMachine, Run, RunOptions, Scope, inside_roots};
-use salar_host::File;
+use salar_host::{File, footprint};
 
 use super::connection::Connection;
 use super::named_files::NamedFiles;
@@ -56,6 +56,9 @@ impl Serving {
             "environments" => self.scope.files().environments().map(Value::from),
             "python" => self.custom_code(question),
             "list" => self.list(question),
+            "revision" => question
+                .field::<String>("saltenv")
+                .map(|it| self.scope.files().revision(&it).into()),
             "pillar" => return connection.send(&self.pillar(question)),
             "mine" => self.mine(question),
             "tops" => self.tops(question),
@@ -83,6 +86,7 @@ impl Serving {
     fn open(&self, saltenv: &str, path: &str) -> Result<Option<(File, u32)>> {
         self.permit(saltenv, path)?;
         let Some(found) = self.scope.files().fetch(saltenv, path)? else { return Ok(None) };
+        footprint::note_source(&found);
         let file = self.scope.host().open(found)?;
         let mode =
             file.metadata().context(|| format!("cannot read salt://{path}"))?.permissions().mode();
@@ -153,7 +157,10 @@ impl Serving {
             Ok::<_, Error>((job.machine().decrypted().within(&pillar), pillar))
         };
         match compile() {
-            Ok((secrets, pillar)) => Message::reply(Ok(pillar)).with("secrets", secrets),
+            Ok((secrets, pillar)) => {
+                footprint::note_content(|| pillar.to_string());
+                Message::reply(Ok(pillar)).with("secrets", secrets)
+            }
             Err(error) => Message::reply(Err(error.redacted(self.scope.secrets()))),
         }
     }

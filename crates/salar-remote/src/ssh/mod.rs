@@ -135,6 +135,13 @@ impl Ssh {
         Self::new(&own.get("host").unwrap_or_default().to_str(), &settings)
     }
 
+    /// Has each login make a connection of its own, and never use one that `ssh` keeps open.
+    pub fn unshared(mut self, timeout: Duration) -> Self {
+        self.settings.ssh_options.insert(0, "ControlPath=none".into());
+        self.settings.timeout = self.settings.timeout.min(timeout);
+        self
+    }
+
     pub fn id(&self) -> &str {
         &self.id
     }

@@ -133,6 +133,15 @@ impl FileServer for GitFiles {
         Ok(base.into_iter().chain(all).collect())
     }
 
+    fn revision(&self, saltenv: &str) -> Option<String> {
+        let mut sources = self.sources.iter().filter(|source| source.exposes(saltenv));
+        sources.find_map(|source| source.mirror.commit(&source.ref_of(saltenv)?).ok()?)
+    }
+
+    fn forget(&self) {
+        self.sources.iter().for_each(|source| source.mirror.unpin());
+    }
+
     fn fetch(&self, saltenv: &str, path: &str) -> Result<Option<PathBuf>> {
         let mut found = self.mounts(saltenv).map(|mount| mount?.fetch(path));
         found.find_map(Result::transpose).transpose()

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -53,7 +53,7 @@ pub(super) struct Mirror {
     host: OwnFiles,
     folder: PathBuf,
     freshness: Freshness,
-    pinned: OnceLock<Result<Arc<Refs>>>,
+    pinned: Mutex<Option<Result<Arc<Refs>>>>,
     /// With the inode and time of the file that they were read from.
     last_read: Mutex<Option<([i64; 3], Arc<Refs>)>>,
     /// What the ids that were asked for stand for.
@@ -69,7 +69,7 @@ impl Mirror {
             host: OwnFiles::new(&host.without_runas().with_umask(0o022), cache),
             remote,
             freshness,
-            pinned: OnceLock::new(),
+            pinned: Mutex::default(),
             last_read: Mutex::default(),
             ids: Mutex::default(),
         }
@@ -197,7 +197,9 @@ impl Mirror {
 
     fn refs(&self) -> Result<Arc<Refs>> {
         match self.freshness {
-            Freshness::OncePerRun => self.pinned.get_or_init(|| self.fetched()).clone(),
+            Freshness::OncePerRun => {
+                self.pinned.lock().get_or_insert_with(|| self.fetched()).clone()
+            }
             Freshness::Followed => self.stored()?.map_or_else(|| self.fetched(), Ok),
         }
     }
@@ -211,7 +213,12 @@ impl Mirror {
         Ok(names.map(String::from).collect())
     }
 
-    fn commit(&self, name: &str) -> Result<Option<String>> {
+    /// Has the remote fetched again when it is next needed.
+    pub(super) fn unpin(&self) {
+        *self.pinned.lock() = None;
+    }
+
+    pub(super) fn commit(&self, name: &str) -> Result<Option<String>> {
         let refs = self.refs()?;
         Ok(self.remote.ref_types().iter().find_map(|kind| match folder_of(kind) {
             Some(folder) => refs.get(&format!("{folder}{name}")).cloned(),

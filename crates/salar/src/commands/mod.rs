@@ -3,6 +3,7 @@
 mod agent;
 mod apply;
 mod audit;
+mod background;
 mod call;
 mod check;
 mod completions;
@@ -11,6 +12,7 @@ mod daemon;
 mod doc;
 mod exec;
 mod graph;
+mod history;
 mod key;
 mod link;
 mod manual;
@@ -19,11 +21,14 @@ mod ssh;
 mod swap;
 mod terraform;
 mod test;
+mod undo;
 mod versions;
+mod watch;
 
 pub use agent::Agent;
 pub use apply::{Apply, Plan};
 pub use audit::Audit;
+pub use background::{guard, repair};
 pub use call::Call;
 pub use check::Check;
 pub use completions::Completions;
@@ -32,6 +37,7 @@ pub use daemon::{Daemon, job};
 pub use doc::Doc;
 pub use exec::Exec;
 pub use graph::Graph;
+pub use history::History;
 pub use key::Key;
 pub use link::Link;
 pub use manual::man;
@@ -40,7 +46,9 @@ pub use ssh::Ssh;
 pub use swap::Swap;
 pub use terraform::Terraform;
 pub use test::Test;
+pub use undo::Undo;
 pub use versions::versions_report;
+pub use watch::Watch;
 
 /// The status of `exec` and `ssh` when the target selects nothing.
 const NOTHING_MATCHED: u8 = 2;

@@ -81,6 +81,7 @@ impl Entries {
         };
         let mark = match () {
             () if has_failed => ("!", RED),
+            () if record.function == salar_engine::LEFT => ("x", YELLOW),
             () if is_changed => mark(record.action()),
             () => ("=", GREEN),
         };
@@ -110,11 +111,15 @@ impl Entries {
             .filter(|name| record.id != *name)
             .and_then(|name| name.lines().next());
         let bridged = record.bridged.as_ref().map(|package| format!("(from {package})"));
-        let about = [Some(record.function.as_str()), bridged.as_deref(), name]
-            .into_iter()
-            .flatten()
-            .collect::<Vec<_>>()
-            .join(" ");
+        let about = [
+            Some(record.function.as_str()).filter(|it| !it.starts_with("undo.")),
+            bridged.as_deref(),
+            name,
+        ]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join(" ");
         let (id, about) =
             (self.paint.on(BOLD, defused(&record.id)), self.paint.on(DIM, defused(&about)));
         self.line(mark, &format!("{prefix}{id} {about}"), summary)

@@ -2,6 +2,7 @@
 
 mod changes;
 mod entry;
+pub mod history;
 mod progress;
 mod tally;
 mod timings;
@@ -124,7 +125,7 @@ impl Observer for Report {
             _ if depth > 1 => {}
             Event::Refused(error) => self.broke(error),
             Event::Planned(count) => {
-                self.tally.lock().planned = count;
+                self.tally.lock().planned += count;
                 self.timings.as_ref().inspect(|timings| timings.lock().planned());
                 self.progress.expect(count);
             }

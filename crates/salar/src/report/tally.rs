@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use salar_engine::{Action, Record, Status};
+use salar_engine::{Action, LEFT, Record, Status};
 
 use super::counted;
 use crate::console::{CYAN, DIM, GREEN, Paint, RED, YELLOW};
@@ -18,6 +18,8 @@ pub struct Tally {
     deleted: usize,
     failed: usize,
     right: usize,
+    /// An undo leaves this many states as they are, or a part of them.
+    left: usize,
     pub(super) warnings: usize,
     /// Reasons why nothing ran, or why the run broke off.
     pub(super) errors: usize,
@@ -35,12 +37,21 @@ impl Tally {
         self.failed > 0 || self.errors > 0
     }
 
+    /// Tells whether an undo has left something.
+    pub fn is_partial(&self) -> bool {
+        self.left > 0
+    }
+
     /// Tells whether anything changed, or would.
     pub fn has_changes(&self) -> bool {
         self.created + self.changed + self.deleted > 0
     }
 
     pub(super) fn add(&mut self, record: &Record) {
+        if record.function == LEFT {
+            self.left += 1;
+            return;
+        }
         self.finished += 1;
         self.is_dry |= record.status() == Status::WouldChange;
         self.failed += usize::from(record.failed());
@@ -75,6 +86,7 @@ impl Tally {
             deleted,
             failed,
             right,
+            left,
             warnings,
             errors,
             is_dry,
@@ -94,6 +106,7 @@ impl Tally {
             (deleted > 0, RED, done(deleted, "delete")),
             (true, if failed > 0 { RED } else { DIM }, format!("{failed} failed")),
             (true, GREEN, format!("{right} already right")),
+            (left > 0, YELLOW, format!("{left} not taken back")),
             (unreached > 0, YELLOW, format!("{unreached} not reached")),
             (warnings > 0, YELLOW, counted(warnings, "warning")),
             (errors > 0, RED, counted(errors, "error")),

@@ -10,6 +10,7 @@ mod archive_versions;
 mod bad_input;
 mod call;
 mod certificates;
+mod changes;
 mod check;
 mod cleaning;
 mod coverage;

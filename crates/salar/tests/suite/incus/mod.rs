@@ -10,6 +10,7 @@ mod resources;
 mod saltext;
 mod streams;
 mod trying;
+mod undoing;
 
 use serde_json::{Value, json};
 

@@ -11,6 +11,7 @@ mod pruning;
 mod saltext;
 mod secrets;
 pub mod typed;
+mod undoing;
 mod updating;
 mod waiting;
 

@@ -1,6 +1,7 @@
 //! Hosts over SSH, on Debian's sshd in a container of the lab.
 
 mod command;
+mod confirming;
 mod hosts;
 mod logging_in;
 mod rosters;

@@ -1,0 +1,370 @@
+//! Recording what paths are like before and after a run changes them.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use foldhash::HashMap;
+use salar_data::hash::{Algorithm, hex};
+use salar_data::{Str, error};
+use salar_host::{Change, Form, Host, Kind, Snapshot};
+
+use super::entry::Entry;
+use super::log::Log;
+use super::{History, LARGEST_HASHED};
+use crate::Step;
+
+/// The most files that a warning names.
+const MOST_NAMED: usize = 3;
+
+/// What a run knows of a path that it has touched.
+pub(super) struct Tracked {
+    /// The log describes the path's content too, and not only its attributes.
+    is_whole: bool,
+    /// The run found nothing here.
+    pub is_new: bool,
+    pub last: Option<Snapshot>,
+    /// The path where the run found what has been moved here.
+    origin: Option<PathBuf>,
+}
+
+/// What one step has done to paths.
+#[derive(Default)]
+pub(super) struct Touched {
+    /// Each path has the digest of its content, if that is known without reading it.
+    pub paths: HashMap<PathBuf, Option<(u64, Str)>>,
+    /// A command may make further paths below these.
+    trees: Vec<PathBuf>,
+    /// The paths of the last write: the one that was named, and where its links lead.
+    written: Vec<PathBuf>,
+    pub too_large: Vec<PathBuf>,
+}
+
+/// The paths of a whole run.
+#[derive(Default)]
+pub(super) struct Paths {
+    pub tracked: HashMap<PathBuf, Tracked>,
+    /// The run found each file that has several names like this. The flag says that its content was read.
+    shared: HashMap<[u64; 3], (Snapshot, bool, Option<Str>)>,
+    /// These are the names of a file, as far as the run has touched or made them.
+    linked: HashMap<[u64; 3], Vec<PathBuf>>,
+}
+
+/// One step's view of the paths of its run.
+pub(super) struct Tracking<'a> {
+    pub history: &'a History,
+    pub log: &'a mut Log,
+    pub paths: &'a mut Paths,
+    pub touched: &'a mut Touched,
+    pub step: usize,
+    /// The reason why the step may keep no content.
+    pub restriction: Option<&'static str>,
+}
+
+fn largest_kept(scope: &crate::Scope) -> u64 {
+    u64::from(scope.settings().run.state_history_file_size) << 20
+}
+
+/// Returns the warning that an undo cannot bring these files back.
+pub(super) fn too_large(paths: &[PathBuf]) -> Option<salar_data::Error> {
+    let names: Vec<_> = paths.iter().take(MOST_NAMED).map(|it| it.to_string_lossy()).collect();
+    let more =
+        paths.len().checked_sub(MOST_NAMED + 1).map(|more| format!(" and {} more", more + 1));
+    let error =
+        error!("too large to keep for an undo: {}{}", names.join(", "), more.unwrap_or_default());
+    (!paths.is_empty())
+        .then(|| error.hint("`state_history_file_size` and `state_history_size` set the limits"))
+}
+
+/// Warns, in a dry run, of the files that a state would destroy at or below a path, and that are too
+/// large to keep.
+pub(crate) fn warn_of_large_files(step: &Step, path: &Path, with_tree: bool) {
+    let (host, limit) = (step.host, largest_kept(step));
+    let is_tree = with_tree && !host.is_symlink(path);
+    let below = if is_tree { host.walk(path).unwrap_or_default() } else { Vec::new() };
+    let is_large = |path: &PathBuf| matches!(host.lstat(path), Ok(Some(it)) if it.is_file() && it.len() > limit);
+    let large: Vec<_> =
+        below.into_iter().map(|it| it.path).chain([path.into()]).filter(is_large).collect();
+    if let Some(warning) = too_large(&large).filter(|_| step.settings().run.state_history) {
+        step.warn(warning);
+    }
+}
+
+/// Tells whether a path is as it was, as far as both snapshots say.
+fn is_same(old: Option<&Snapshot>, new: Option<&Snapshot>) -> bool {
+    match (old, new) {
+        (Some(old), Some(new)) => {
+            let identity = |it: &Snapshot| it.content().map(|it| it.identity);
+            old.holds_same(new) && old.has_attributes_of(new) && identity(old) == identity(new)
+        }
+        (old, new) => old.is_none() && new.is_none(),
+    }
+}
+
+impl Tracking<'_> {
+    fn host(&self) -> &Host {
+        &self.history.files
+    }
+
+    /// Returns a path and all that is below it, each folder before what it holds.
+    fn tree(&self, path: &Path) -> Vec<PathBuf> {
+        let is_folder = matches!(self.host().lstat(path), Ok(Some(it)) if Kind::from(it.file_type()) == Kind::Directory);
+        let below = if is_folder { self.host().walk(path).unwrap_or_default() } else { Vec::new() };
+        [path.into()].into_iter().chain(below.into_iter().map(|entry| entry.path)).collect()
+    }
+
+    fn identity(&self, path: &Path) -> Option<[u64; 3]> {
+        self.host().snapshot(path, None).ok()??.0.content().map(|it| it.identity)
+    }
+
+    /// Returns the known paths that change with a file, because they are names of it.
+    fn other_names(&self, path: &Path) -> Vec<PathBuf> {
+        let linked = &self.paths.linked;
+        let names = if linked.is_empty() {
+            None
+        } else {
+            self.identity(path).and_then(|it| linked.get(&it))
+        };
+        names
+            .into_iter()
+            .flatten()
+            .filter(|it| self.identity(it) == self.identity(path))
+            .cloned()
+            .collect()
+    }
+
+    /// Records what a change is about to destroy.
+    pub(super) fn before(&mut self, change: Change) {
+        let is_whole = !matches!(change, Change::Attributes(_));
+        match change {
+            Change::Write(path) | Change::Attributes(path) => {
+                let mut paths = vec![self.host().physical(path)];
+                if self.host().is_symlink(path) {
+                    paths.push(self.host().real_path(path));
+                }
+                for path in &paths {
+                    self.touch(path, is_whole);
+                    self.other_names(path).iter().for_each(|path| self.touch(path, is_whole));
+                }
+                self.touched.written = paths;
+            }
+            Change::Create(path) => self.touch(&self.host().physical(path), true),
+            Change::Link { from, to } => {
+                let (from, to) = (self.host().physical(from), self.host().physical(to));
+                if let Some(identity) = self.identity(&from) {
+                    self.paths.linked.entry(identity).or_default().extend([from, to.clone()]);
+                }
+                self.touch(&to, true);
+            }
+            Change::Remove(path) | Change::Tree(path) => {
+                let path = self.host().physical(path);
+                self.tree(&path).iter().rev().for_each(|path| self.touch(path, true));
+                self.touched.trees.extend(matches!(change, Change::Tree(_)).then_some(path));
+            }
+            Change::Move { from, to } => {
+                self.before_move(&self.host().physical(from), &self.host().physical(to))
+            }
+            Change::Run(_) => self.touched.paths.values_mut().for_each(|known| *known = None),
+        }
+    }
+
+    fn before_move(&mut self, from: &Path, to: &Path) {
+        let sources = self.tree(from);
+        for source in &sources {
+            let below = source.strip_prefix(from).unwrap_or(source);
+            let path: PathBuf = to.join(below).components().collect();
+            self.touch(&path, true);
+            let found = self.host().snapshot(source, Some(LARGEST_HASHED)).ok().flatten();
+            if let Some(digest) = found.and_then(|(it, _)| it.content()?.digest.clone()) {
+                self.log.add(&Entry::Announced(path.clone(), digest));
+            }
+            let origin = match self.paths.tracked.get(source) {
+                Some(Tracked { origin: Some(origin), .. }) => Some(origin.clone()),
+                Some(Tracked { is_new: true, .. }) => None,
+                _ => Some(source.clone()).filter(|it| !Host::is_temporary(it)),
+            };
+            if let Some(names) = self.identity(source).and_then(|it| self.paths.linked.get_mut(&it))
+            {
+                names.push(path.clone());
+            }
+            if let Some((origin, tracked)) = origin.zip(self.paths.tracked.get_mut(&path)) {
+                self.log.add(&Entry::Moved(path, origin.clone()));
+                tracked.origin = Some(origin);
+            }
+        }
+        sources.iter().rev().for_each(|path| self.touch(path, true));
+    }
+
+    fn is_own(&self, path: &Path) -> bool {
+        let cache = &self.history.scope.settings().process.cachedir;
+        // A backup is meant to outlast what it is of.
+        let is_cached =
+            path.strip_prefix(cache).is_ok_and(|below| below.starts_with("file_backup"));
+        Host::is_temporary(path) || path.starts_with(self.history.files.root()) || is_cached
+    }
+
+    fn touch(&mut self, path: &Path, is_whole: bool) {
+        if self.is_own(path) || !self.log.is_whole() {
+            return;
+        }
+        let is_first_here = !self.touched.paths.contains_key(path);
+        if is_whole || is_first_here {
+            self.touched.paths.insert(path.into(), None);
+        }
+        if self.paths.tracked.get(path).is_some_and(|it| it.is_whole || !is_whole) {
+            if is_first_here {
+                self.log.add(&Entry::Again(self.step, path.into()));
+            }
+            return;
+        }
+        let limit = is_whole.then(|| largest_kept(&self.history.scope).max(LARGEST_HASHED));
+        let (found, bytes) = match self.host().snapshot(path, limit) {
+            Ok(found) => found.unzip(),
+            Err(error) => {
+                self.touched.paths.remove(path);
+                return self.log.add(&Entry::Irreversible(self.step, error.to_string().into()));
+            }
+        };
+        // Some writes make the folders on their way without saying so.
+        if let Some(folder) = path.parent().filter(|it| found.is_none() && !self.host().exists(it))
+        {
+            self.touch(folder, true);
+        }
+        if let Some(content) = found.as_ref().and_then(Snapshot::content).filter(|it| it.names > 1)
+        {
+            self.paths.linked.entry(content.identity).or_default().push(path.into());
+        }
+        let (was, unkept) = self.keep(path, found.clone(), bytes.flatten(), is_whole);
+        let is_new = was.is_none();
+        self.log.add(&Entry::Before { step: self.step, path: path.into(), was, is_whole, unkept });
+        self.paths
+            .tracked
+            .insert(path.into(), Tracked { is_whole, is_new, last: found, origin: None });
+    }
+
+    /// Keeps a file's content, and returns how the run found the file, with the reason if it is not kept.
+    fn keep(
+        &mut self,
+        path: &Path,
+        mut found: Option<Snapshot>,
+        bytes: Option<Vec<u8>>,
+        is_whole: bool,
+    ) -> (Option<Snapshot>, Option<Str>) {
+        let Some(Snapshot { form: Form::File(content), attributes, extended }) = &mut found else {
+            return (found, None);
+        };
+        // The run may have changed the file under another of its names.
+        match self.paths.shared.get(&content.identity) {
+            Some((first, true, unkept)) => return (Some(first.clone()), unkept.clone()),
+            Some((first, ..)) => {
+                (*attributes, *extended) = (first.attributes, first.extended.clone());
+                content.names = content.names.max(2);
+            }
+            None => {}
+        }
+        let is_small = content.size <= largest_kept(&self.history.scope);
+        let unkept = match (self.restriction, content.digest.as_ref().zip(bytes)) {
+            _ if !is_whole => None,
+            (Some(reason), _) => Some(reason),
+            (None, None) if is_small => Some("it could not be read"),
+            (None, Some((digest, bytes))) if is_small && self.log.add_content(digest, &bytes) => {
+                None
+            }
+            (None, _) => {
+                self.touched.too_large.push(path.into());
+                Some("it was too large to keep")
+            }
+        };
+        let (unkept, identity, names) = (unkept.map(Str::from), content.identity, content.names);
+        if let Some(found) = found.clone().filter(|_| names > 1) {
+            self.paths.shared.insert(identity, (found, is_whole, unkept.clone()));
+        }
+        (found, unkept)
+    }
+
+    /// Records what the file of the last write is about to hold, so that it is known after a kill.
+    pub(super) fn announce(&mut self, content: &mut dyn Read) {
+        let mut hasher = Algorithm::Sha256.hasher();
+        let size = std::io::copy(&mut content.take(LARGEST_HASHED + 1), &mut hasher);
+        let Some(size) = size.ok().filter(|size| *size <= LARGEST_HASHED) else { return };
+        let digest = Str::from(hex(&hasher.finish()));
+        let is_plain = self.touched.written.len() == 1;
+        for path in &self.touched.written {
+            if let Some(known) = self.touched.paths.get_mut(path) {
+                *known = is_plain.then(|| (size, digest.clone()));
+                self.log.add(&Entry::Announced(path.clone(), digest.clone()));
+            }
+        }
+    }
+
+    /// Records what the step has left, and tells whether any path differs from before.
+    pub(super) fn after(&mut self) -> bool {
+        for path in std::mem::take(&mut self.touched.trees)
+            .iter()
+            .flat_map(|it| self.tree(it))
+            .collect::<Vec<_>>()
+        {
+            if !self.paths.tracked.contains_key(&path) {
+                let step = self.step;
+                self.log.add(&Entry::Before {
+                    step,
+                    path: path.clone(),
+                    was: None,
+                    is_whole: true,
+                    unkept: None,
+                });
+                self.paths.tracked.insert(
+                    path.clone(),
+                    Tracked { is_whole: true, is_new: true, last: None, origin: None },
+                );
+                self.touched.paths.insert(path, None);
+            }
+        }
+        let mut has_changed = false;
+        for (path, known) in &self.touched.paths {
+            let Some(tracked) = self.paths.tracked.get_mut(path) else { continue };
+            let look = |limit| self.history.files.snapshot(path, limit).map(|it| it.map(|it| it.0));
+            let Ok(mut now) = look((tracked.is_whole && known.is_none()).then_some(LARGEST_HASHED))
+            else {
+                continue;
+            };
+            if let (Some(Snapshot { form: Form::File(content), .. }), Some((size, digest))) =
+                (&mut now, known)
+            {
+                // A write that has failed has left the old file, whose time tells it from the new one.
+                let is_old = tracked
+                    .last
+                    .as_ref()
+                    .and_then(Snapshot::content)
+                    .is_some_and(|it| it.modified == content.modified);
+                if content.size == *size && !is_old {
+                    content.digest = Some(digest.clone());
+                } else if let Ok(read) = look(Some(LARGEST_HASHED)) {
+                    now = read;
+                }
+            }
+            has_changed |= !is_same(tracked.last.as_ref(), now.as_ref());
+            self.log.add(&Entry::After(path.clone(), now.clone()));
+            tracked.last = now;
+        }
+        has_changed
+    }
+}
+
+impl Paths {
+    /// Records what commands, or writes under other names, have done to the run's paths since their steps.
+    pub(super) fn refresh(&mut self, host: &Host, log: &mut Log, has_run: bool) {
+        let is_shared = |it: &Tracked| {
+            it.last.as_ref().and_then(Snapshot::content).is_some_and(|it| it.names > 1)
+        };
+        let has_shared = !self.shared.is_empty() || self.tracked.values().any(is_shared);
+        for (path, tracked) in self.tracked.iter().filter(|_| has_run || has_shared) {
+            let look = |limit| host.snapshot(path, limit).map(|it| it.map(|it| it.0));
+            let Ok(glance) = look(None) else { continue };
+            if (is_shared(tracked) || !is_same(tracked.last.as_ref(), glance.as_ref()))
+                && let Ok(now) = look(tracked.is_whole.then_some(LARGEST_HASHED))
+            {
+                log.add(&Entry::After(path.clone(), now));
+            }
+        }
+    }
+}

@@ -1,0 +1,353 @@
+//! The journal of one state, which passes its changes on to the recording of the run.
+
+use std::io::Read;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use salar_compile::Chunk;
+use salar_data::secrets::MASK;
+use salar_data::{Map, Result, Str, Value, codec, error};
+use salar_host::{Change, Journal, Note, Thing};
+
+use super::entry::{Ending, Entry};
+use super::paths::{self, Touched, Tracking};
+use super::recording::Open;
+use super::traces::{Made, Traces};
+use super::{Purpose, Recording, StepInfo, Watcher};
+use crate::{Record, Scope};
+
+/// The changes of a state are kept for `salar history` up to this many bytes.
+const LARGEST_CHANGES: usize = 64 << 10;
+
+/// A recorder is the journal of one step of a run.
+pub(crate) struct Recorder {
+    recording: Arc<Recording>,
+    /// The state that the step is. A step of an undo has none.
+    chunk: Option<Chunk>,
+    activity: Mutex<Activity>,
+}
+
+/// What a step has done so far.
+#[derive(Default)]
+struct Activity {
+    info: Option<StepInfo>,
+    /// The step has a number once it is in the log.
+    number: Option<usize>,
+    /// The state is doing its work. At any other time, a command is a guard's question.
+    is_armed: bool,
+    has_run: bool,
+    touched: Touched,
+    /// Each thing as the step found it, and as it left it if the step has said so.
+    things: Vec<(Thing, Value, Option<Value>)>,
+}
+
+/// Describes a state. Until it starts its work, it can only change things through the journal.
+fn describe(scope: &Scope, chunk: &Chunk) -> StepInfo {
+    let is_private = chunk.asks_for("no_log");
+    let shown = |text: &str| {
+        Str::from(scope.secrets().redact(&salar_host::credentials::redact(text)).as_ref())
+    };
+    let hides_id = is_private && chunk.state == "cmd" && chunk.name == chunk.id.as_str();
+    StepInfo {
+        id: if hides_id { MASK.into() } else { shown(&chunk.id) },
+        function: format!("{}.{}", chunk.state, chunk.function).into(),
+        name: if is_private { MASK.into() } else { shown(&chunk.name.to_str()) },
+        sls: chunk.sls.clone(),
+        is_private,
+        is_final: chunk.option("undo").is_some_and(|it| !it.is_truthy()),
+        is_transparent: true,
+        ..StepInfo::default()
+    }
+}
+
+impl Activity {
+    fn restriction(&self) -> Option<&'static str> {
+        match &self.info {
+            Some(StepInfo { is_final: true, .. }) => Some("its state has `undo: False`"),
+            Some(StepInfo { is_private: true, .. }) => {
+                Some("its state has `no_log`, so nothing was kept")
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Recorder {
+    pub(crate) fn of_state(recording: &Arc<Recording>, chunk: &Chunk) -> Arc<Self> {
+        Arc::new(Self {
+            recording: recording.clone(),
+            chunk: Some(chunk.clone()),
+            activity: Mutex::default(),
+        })
+    }
+
+    pub(crate) fn of_undo(recording: &Arc<Recording>, info: StepInfo) -> Arc<Self> {
+        let activity = Activity { info: Some(info), ..Activity::default() }.into();
+        Arc::new(Self { recording: recording.clone(), chunk: None, activity })
+    }
+
+    fn scope(&self) -> &Scope {
+        &self.recording.history.scope
+    }
+
+    /// Has `work` add to the log, with the step's number, and writes what it has added.
+    fn write<T>(&self, work: impl FnOnce(usize, &mut Activity, &mut Open) -> T) -> T {
+        let (mut activity, mut open) = (self.activity.lock(), self.recording.open());
+        let step = activity.number.unwrap_or_else(|| {
+            let info = activity.info.get_or_insert_with(|| {
+                self.chunk.as_ref().map(|it| describe(self.scope(), it)).unwrap_or_default()
+            });
+            let step = open.steps;
+            open.log.add(&Entry::Step(step, info.clone()));
+            open.steps += 1;
+            step
+        });
+        activity.number = Some(step);
+        let result = work(step, &mut activity, &mut open);
+        open.log.commit();
+        result
+    }
+
+    fn tracking<'a>(
+        &'a self,
+        step: usize,
+        activity: &'a mut Activity,
+        open: &'a mut Open,
+    ) -> Tracking<'a> {
+        let (restriction, history) = (activity.restriction(), &self.recording.history);
+        Tracking {
+            history,
+            log: &mut open.log,
+            paths: &mut open.paths,
+            touched: &mut activity.touched,
+            step,
+            restriction,
+        }
+    }
+
+    /// Notes that the state starts its work. One that `has_target` changes only paths, unless it runs a command.
+    pub(crate) fn arm(&self, watchers: Vec<Watcher>, has_target: bool, is_custom: bool) {
+        let Some(chunk) = &self.chunk else { return };
+        let mut activity = self.activity.lock();
+        let is_opaque = is_custom || chunk.state == "module";
+        let is_transparent = has_target || ["test", "environ"].contains(&chunk.state.as_str());
+        activity.is_armed = true;
+        activity.info.get_or_insert_with(|| StepInfo {
+            watchers,
+            is_opaque,
+            is_transparent,
+            ..describe(self.scope(), chunk)
+        });
+        drop(activity);
+        // Any other state may change things without a word, so a kill must find it in the log.
+        if is_opaque || !is_transparent {
+            self.write(|_, _, _| ());
+        }
+    }
+
+    /// Notes that the state's work has ended.
+    pub(crate) fn disarm(&self) {
+        self.activity.lock().is_armed = false;
+    }
+
+    /// Gives up the log if it takes room on a file system where the step has run out of it, and tells
+    /// whether it has.
+    pub(crate) fn make_room(&self) -> bool {
+        let files = &self.recording.history.files;
+        let device =
+            |path: &Path| path.ancestors().find_map(|it| Some(files.stat(it).ok()??.dev()));
+        let is_beside =
+            self.activity.lock().touched.paths.keys().any(|it| device(it) == device(files.root()));
+        is_beside
+            && self.write(|_, _, open| {
+                let was_whole = open.log.is_whole();
+                open.log.give_up(&error!("the disk of {} is full", files.root().display()));
+                was_whole
+            })
+    }
+
+    fn found(&self, thing: &Thing, given: Option<&Value>) {
+        let scope = self.scope();
+        self.write(|step, activity, open| {
+            if activity.things.iter().any(|(other, ..)| other.is(thing)) {
+                return;
+            }
+            let found = scope.modules().built_in().keeper(&thing.kind).and_then(|keeper| {
+                match (activity.restriction().filter(|_| !keeper.is_public()), given) {
+                    (Some(reason), _) => Err(error!("{reason}")),
+                    (None, Some(value)) => Ok(value.clone()),
+                    (None, None) => keeper.observe(scope, thing),
+                }
+            });
+            match found {
+                Ok(value) => {
+                    open.log.add(&Entry::Found(step, thing.clone(), value.clone()));
+                    activity.things.push((thing.clone(), value, given.cloned()));
+                    if given.is_none() {
+                        open.log.demand_sync();
+                    }
+                }
+                Err(error) => {
+                    open.log.add(&Entry::Covered(step));
+                    open.log.add(&Entry::Irreversible(
+                        step,
+                        scope.secrets().redact(&error.to_string()).as_ref().into(),
+                    ));
+                }
+            }
+        });
+    }
+
+    /// Records what the step has left of its things, and returns the names of those that it has made.
+    fn settle_things(&self, activity: &mut Activity, open: &mut Open) -> (bool, Vec<(Str, Str)>) {
+        let (scope, mut has_changed, mut made) = (self.scope(), false, Vec::new());
+        for (thing, before, given) in activity.things.drain(..) {
+            let Ok(keeper) = scope.modules().built_in().keeper(&thing.kind) else { continue };
+            let is_observed = given.is_none();
+            let Ok(after) = given.map_or_else(|| keeper.observe(scope, &thing), Ok) else {
+                continue;
+            };
+            has_changed |= after != before;
+            made.extend(
+                keeper
+                    .made(&thing, &before, &after)
+                    .into_iter()
+                    .map(|name| (thing.kind.clone(), name)),
+            );
+            open.log.add(&Entry::Left(thing.clone(), after.clone()));
+            if is_observed {
+                open.things.retain(|(other, _)| !other.is(&thing));
+                open.things.push((thing, after));
+            }
+        }
+        (has_changed, made)
+    }
+
+    /// Ends the step, and adds its warnings to its record. `is_reaction` says that it answered other changes.
+    pub(crate) fn finish(&self, record: &mut Record, is_reaction: bool) {
+        let reports_changes = record.ran() && !record.changes.is_empty();
+        if self.activity.lock().number.is_none() && !reports_changes {
+            return;
+        }
+        let (scope, purpose) = (self.scope(), self.recording.purpose);
+        self.write(|step, activity, open| {
+            let has_changed_paths = self.tracking(step, activity, open).after();
+            let (has_changed_things, things) = self.settle_things(activity, open);
+            let is_certain = has_changed_paths || has_changed_things;
+            let has_changed =
+                is_certain || reports_changes || (activity.has_run && record.failed());
+            let info = activity.info.clone().unwrap_or_default();
+            let is_corrective = match self.chunk.as_ref().filter(|_| has_changed) {
+                _ if purpose == Purpose::Repair => true,
+                Some(chunk) if purpose == Purpose::Apply => {
+                    let tracked = |path| Some((path, open.paths.tracked.get(path)?));
+                    let made = Made {
+                        paths: activity.touched.paths.keys().filter_map(tracked).collect(),
+                        things,
+                    };
+                    let traces =
+                        open.traces.get_or_insert_with(|| Traces::read(&self.recording.history));
+                    let is_repeated = traces.update(scope, chunk, &info, made);
+                    if is_reaction {
+                        !open.has_intentional_change
+                    } else {
+                        is_repeated && !crate::run::always_runs(chunk)
+                    }
+                }
+                _ => false,
+            };
+            open.has_intentional_change |= has_changed && !is_corrective;
+            // The commands of a health check are no reason to keep it.
+            open.has_changed |= if purpose == Purpose::Verify { is_certain } else { has_changed };
+            let (comment, changes) = shown(scope, record, activity.restriction().is_some());
+            open.log.add(&Entry::Done(
+                step,
+                Ending {
+                    has_failed: record.failed(),
+                    has_changed,
+                    is_corrective,
+                    comment,
+                    changes,
+                },
+            ));
+            record.warnings.extend(paths::too_large(&activity.touched.too_large));
+            record.warnings.extend(open.log.warning.take());
+        });
+    }
+}
+
+/// Returns what `salar history` may show of a record, which is no more than its report showed.
+fn shown(scope: &Scope, record: &Record, is_restricted: bool) -> (Str, Map) {
+    let (secrets, mut bytes) = (scope.secrets(), Vec::new());
+    if is_restricted || scope.settings().output.show_secrets {
+        return Default::default();
+    }
+    let comment = secrets.redact(&record.comment).chars().take(LARGEST_CHANGES).collect::<String>();
+    let fits = codec::encode(&record.changes.clone().into(), &mut bytes).is_ok()
+        && bytes.len() <= LARGEST_CHANGES;
+    (comment.into(), if fits { secrets.redact_map(&record.changes) } else { Map::new() })
+}
+
+impl Journal for Recorder {
+    fn record(&self, change: Change) -> Result<()> {
+        self.scope().host().journal().map_or(Ok(()), |outer| outer.record(change))?;
+        let is_command = matches!(change, Change::Run(_));
+        let (is_armed, is_in_log) = {
+            let activity = self.activity.lock();
+            (activity.is_armed, activity.number.is_some())
+        };
+        if is_command && !is_armed && !is_in_log {
+            return Ok(());
+        }
+        self.write(|step, activity, open| {
+            open.has_run |= is_command;
+            if is_command && is_armed && !std::mem::replace(&mut activity.has_run, true) {
+                open.log.add(&Entry::Ran(step));
+            }
+            if matches!(change, Change::Tree(_)) {
+                open.log.add(&Entry::Covered(step));
+            }
+            self.tracking(step, activity, open).before(change);
+        });
+        Ok(())
+    }
+
+    fn announce(&self, _: &Path, content: &mut dyn Read) {
+        self.write(|step, activity, open| self.tracking(step, activity, open).announce(content));
+    }
+
+    fn note(&self, note: Note) {
+        match note {
+            Note::Changing(thing) => self.found(thing, None),
+            Note::Found(thing, value) => self.found(thing, Some(value)),
+            Note::Left(thing, value) => {
+                if let Some((.., left)) =
+                    self.activity.lock().things.iter_mut().find(|it| it.0.is(thing))
+                {
+                    *left = Some(value.clone());
+                }
+            }
+            Note::Irreversible(reason) => {
+                self.write(|step, _, open| open.log.add(&Entry::Irreversible(step, reason.into())));
+            }
+        }
+    }
+
+    fn keeps_history(&self) -> bool {
+        true
+    }
+
+    fn progress(&self, line: &str) {
+        self.scope().host().report_progress(line);
+    }
+
+    fn syncs(&self) -> bool {
+        self.scope().host().journal().is_some_and(Journal::syncs)
+    }
+
+    fn sync(&self) -> Result<()> {
+        self.scope().host().sync_changes()
+    }
+}

@@ -1,0 +1,139 @@
+//! What each state has last left on the machine. It outlasts the logs, and holds names and digests alone.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use salar_compile::Chunk;
+use salar_data::hash::Algorithm;
+use salar_data::{Map, Result, Str, Value, codec, keypath, map};
+
+use super::entry::path_value;
+use super::paths::Tracked;
+use super::{History, StepInfo};
+use crate::Scope;
+
+const FILE: &str = "traces";
+const MOST_STATES: usize = 50_000;
+const MOST_PATHS: usize = 1000;
+
+/// This is set in a job that has read the top file.
+#[derive(Default)]
+pub(crate) struct UsedTop(pub AtomicBool);
+
+/// What one state has changed.
+pub(super) struct Made<'a> {
+    pub paths: Vec<(&'a PathBuf, &'a Tracked)>,
+    /// Each is a kind and a name.
+    pub things: Vec<(Str, Str)>,
+}
+
+/// The trace of each state by its key, the oldest first.
+pub(super) struct Traces(pub Map);
+
+/// Returns the key under which a state's trace is kept.
+pub(super) fn key(chunk: &Chunk) -> String {
+    Algorithm::Sha256.hex(chunk.tag().as_bytes())[..32].into()
+}
+
+/// Returns a digest of all that a state's declaration asks for, with the values that it names in pillar
+/// and grains.
+pub(crate) fn declaration(scope: &Scope, chunk: &Chunk) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    // What cannot be encoded is too large for any state to take.
+    let mut add = |value: &Value| _ = codec::encode(value, &mut bytes);
+    for (key, value) in chunk.low.entries().iter() {
+        let name = key.to_str();
+        if name.starts_with("__") || name == "order" {
+            continue;
+        }
+        add(key);
+        add(value);
+        let data = match name.rsplit_once('_') {
+            Some((_, "pillar")) => scope.pillar(),
+            Some((_, "grains")) => scope.grains(),
+            _ => continue,
+        };
+        let delimiter = chunk.low.get("contents_delimiter").map_or(":".into(), |it| it.to_str());
+        let data = Value::from(data.ok());
+        for path in value.one_or_many() {
+            add(&keypath::get(&data, &path.to_str(), &delimiter).unwrap_or_default());
+        }
+    }
+    Algorithm::Sha256.digest(&bytes)
+}
+
+/// Tells whether a state's arguments name a thing, as they do a package and not its dependencies.
+pub(super) fn mentions(chunk: &Chunk, name: &str) -> bool {
+    let is_it = |item: &Value| *item == name || item.get(name).is_some();
+    let lists = ["pkgs", "sources"].map(|key| chunk.low.get(key).unwrap_or_default());
+    chunk.name == name || lists.iter().any(|list| list.one_or_many().iter().any(is_it))
+}
+
+impl Traces {
+    /// Reads the traces. If they are damaged, the states that come later leave new ones.
+    pub(super) fn read(history: &History) -> Self {
+        let bytes = history.files.read(history.path(FILE)).ok().flatten().unwrap_or_default();
+        Self(codec::decode(&bytes).ok().and_then(|it| it.as_map().cloned()).unwrap_or_default())
+    }
+
+    /// Adds what a state has changed, and tells whether the state has only brought back what it had left before.
+    pub(super) fn update(&self, scope: &Scope, chunk: &Chunk, info: &StepInfo, made: Made) -> bool {
+        let (key, declaration) = (key(chunk), Value::bytes(declaration(scope, chunk)));
+        let old = self.0.get(&key).unwrap_or_default();
+        let part = |name| old.get(name).and_then(|it| it.as_map().cloned()).unwrap_or_default();
+        let (paths, things) = (part("paths"), part("things"));
+        let mut is_repeated = old.get("declaration").as_ref() == Some(&declaration);
+        for (path, tracked) in made.paths {
+            let name = path_value(path);
+            let known = paths.lookup(&name).unwrap_or_default();
+            let digest =
+                Value::from(tracked.last.as_ref().and_then(|it| it.content()?.digest.clone()));
+            // Content from a source can change while the declaration stays the same.
+            is_repeated &= digest.is_none()
+                || !chunk.low.contains("source")
+                || known.get("digest").as_ref() == Some(&digest);
+            let is_new = tracked.is_new || known.get("is_new").is_some_and(|it| it.is_truthy());
+            if tracked.last.is_none() {
+                paths.remove(&name);
+            } else if (is_new || !digest.is_none())
+                && (paths.len() < MOST_PATHS || !known.is_none())
+            {
+                let digest =
+                    if digest.is_none() { known.get("digest").unwrap_or_default() } else { digest };
+                paths.insert(name, map! { "is_new" => is_new, "digest" => digest });
+            }
+        }
+        for (kind, name) in made.things {
+            if kind != "package" || mentions(chunk, &name) {
+                things.insert(name, kind);
+            }
+        }
+        let trace = map! {
+            "id" => &info.id,
+            "function" => &info.function,
+            "sls" => info.sls.clone(),
+            "saltenv" => &chunk.saltenv,
+            "is_from_top" => scope.cache::<UsedTop>().0.load(Ordering::Relaxed),
+            "declaration" => declaration,
+            "paths" => paths,
+            "things" => things,
+        };
+        self.0.insert(key, trace);
+        is_repeated
+    }
+
+    /// Writes the traces. The new ones are those of the run that has this number.
+    pub(super) fn save(self, history: &History, number: u64) -> Result<()> {
+        let mut all = Vec::from_iter(self.0.entries());
+        for trace in
+            all.iter().filter_map(|(_, trace)| trace.as_map()).filter(|it| !it.contains("run"))
+        {
+            trace.insert("run", number);
+        }
+        all.sort_by_key(|(_, trace)| trace.get("run").and_then(|it| it.as_int()));
+        let (newest, mut bytes) =
+            (all.split_off(all.len().saturating_sub(MOST_STATES)), Vec::new());
+        codec::encode(&Map::from_iter(newest).into(), &mut bytes)?;
+        history.files.write_with_mode(history.path(FILE), &bytes, 0o600)
+    }
+}

@@ -1,0 +1,195 @@
+//! What `apply` and `plan` share: their flags, and a run on every target.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Instant;
+
+use salar_config::{Config, OutputSettings, Overrides};
+use salar_data::{Args, Map, Result, json, list, map};
+use salar_engine::{Job, Output};
+use salar_host::Host;
+
+use crate::project::Project;
+use crate::report::{Detail, Progress, Report, Tally};
+use crate::saved_plan::SavedPlan;
+use crate::target::{Placement, Target};
+use crate::{console, jobs};
+
+#[derive(clap::Args)]
+pub struct Flags {
+    #[command(flatten)]
+    pub project: Project,
+    #[command(flatten)]
+    pub placement: Placement,
+    /// How to print the results
+    #[arg(long, value_enum, default_value_t = Out::Human)]
+    out: Out,
+    /// Only the states with this id or glob, and what they require. Repeat it for more
+    #[arg(long, value_name = "ID")]
+    only: Vec<String>,
+    /// Also show the whole of what is created, and list the states that are already right
+    #[arg(short, long)]
+    pub verbose: bool,
+    /// Show one line for each thing that differs, and no diffs
+    #[arg(long, conflicts_with_all = ["verbose", "out"])]
+    summary: bool,
+    /// If another run is under way, wait for it
+    #[arg(long)]
+    queue: bool,
+    /// Stop at the first state that fails
+    #[arg(long)]
+    failhard: bool,
+    /// Show secrets, and the diffs of files that only their owner may read
+    #[arg(long)]
+    show_secrets: bool,
+    /// Show where the time went, on standard error
+    #[arg(long)]
+    timings: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Out {
+    /// Changes and failures as they happen, and a summary
+    Human,
+    /// What `salar call --out json state.apply` prints
+    Json,
+}
+
+/// The settings, the targets and the arguments of one command.
+pub struct Session {
+    config: Config,
+    pub targets: Vec<Target>,
+    pub args: Args,
+    started: Instant,
+}
+
+/// What became of the run on one target.
+pub struct Ran {
+    pub output: Output,
+    pub tally: Tally,
+    summary: String,
+}
+
+impl Flags {
+    /// Tells whether the output is for people.
+    pub fn is_for_people(&self) -> bool {
+        self.out == Out::Human
+    }
+
+    /// Returns the arguments that a saved plan keeps.
+    pub fn to_saved(&self) -> Map {
+        let (tree, absolute) =
+            (&self.project.tree, |path: &Option<PathBuf>| std::path::absolute(path.as_ref()?).ok());
+        let request = map! {
+            "names" => self.project.names(), "only" => self.only.clone(), "failhard" => self.failhard, "id" => tree.id.clone(),
+            "directory" => absolute(&tree.folder), "config_dir" => absolute(&tree.config_dir), "verbose" => self.shows_new_files(),
+        };
+        request.update(&self.placement.to_saved());
+        request
+    }
+
+    /// Takes the arguments of a saved plan. Flags may name another place for its tree or its targets.
+    pub fn take_saved(&mut self, plan: &SavedPlan) -> Result<()> {
+        (self.project.names, self.only) = (plan.argument("names")?, plan.argument("only")?);
+        self.failhard |= plan.argument::<bool>("failhard")?;
+        let tree = &mut self.project.tree;
+        tree.id = tree.id.take().or(plan.argument("id")?);
+        if tree.folder.is_none() && tree.config_dir.is_none() {
+            (tree.folder, tree.config_dir) =
+                (plan.argument("directory")?, plan.argument("config_dir")?);
+        }
+        self.placement.take_saved(&plan.request)
+    }
+
+    fn shows_new_files(&self) -> bool {
+        self.verbose && self.out == Out::Human
+    }
+
+    /// Reads the settings, with `further` over them, and finds the targets.
+    pub fn open(&self, host: &Host, further: &Overrides) -> Result<Session> {
+        let started = Instant::now();
+        let flags = Overrides::new()
+            .set_some(OutputSettings::SHOW_SECRETS, self.show_secrets.then_some(true))
+            .set_some(OutputSettings::NEW_FILE_DIFF, self.shows_new_files().then_some(true));
+        let config = self.project.open_for(host, &self.placement, flags.and(further), true)?;
+        let targets = self.placement.targets(host, &config, self.project.folder())?;
+        let mut args = Args::new()
+            .arg(self.project.names())
+            .with("queue", self.queue.then_some(true))
+            .with("failhard", self.failhard.then_some(true))
+            .with("pillar", self.project.overrides(host)?);
+        if !self.only.is_empty() {
+            args = args.with("only", self.only.clone());
+        }
+        // A Salt minion would take a null for a value.
+        args.named.retain(|(_, value)| !value.is_none());
+        Ok(Session { config, targets, args, started })
+    }
+
+    /// Does `work` for each target, in a job that reports as the flags say, or with `is_quiet` only its faults.
+    pub fn each(
+        &self,
+        host: &Host,
+        session: &Session,
+        [is_dry, is_quiet]: [bool; 2],
+        work: impl Fn(&Target, &str, &Job) -> Result<Output> + Sync,
+    ) -> Vec<(String, Ran)> {
+        let detail = match self.out {
+            _ if is_quiet => Detail::Nothing,
+            Out::Json => Detail::Nothing,
+            Out::Human if self.verbose => Detail::Everything,
+            Out::Human if self.summary => Detail::Lines,
+            Out::Human => Detail::Differences,
+        };
+        let progress = Progress::start();
+        let runs = self.placement.each(&session.targets, |target, label| {
+            let prefix = (!self.placement.is_here()).then_some(label);
+            let report =
+                Arc::new(Report::new(detail, is_dry, prefix, progress.clone()).timed(self.timings));
+            let job =
+                session.config.isolated().and_then(|it| jobs::local(host, it, report.clone()));
+            let output = job.and_then(|job| work(target, label, &job)).unwrap_or_else(|error| {
+                report.broke(&error);
+                Output::Value(list![error.to_string()].into())
+            });
+            report.tell_timings();
+            Ran {
+                output,
+                tally: report.tally(),
+                summary: report.summary(session.started.elapsed()),
+            }
+        });
+        progress.finish();
+        runs
+    }
+
+    /// Prints the end of the output, and returns the counts of each target.
+    pub fn finish(&self, runs: Vec<(String, Ran)>) -> Result<Vec<Tally>> {
+        console::print(&match self.out {
+            Out::Json => {
+                let all: Map =
+                    runs.iter().map(|(label, ran)| (label, ran.output.to_value())).collect();
+                json::dump(&all.into(), &json::Style::indented(4))? + "\n"
+            }
+            Out::Human => runs.iter().map(|(_, ran)| ran.summary.as_str()).collect(),
+        })?;
+        let tallies = runs.iter().map(|(_, ran)| ran.tally).collect();
+        // The process is about to end, which frees them faster.
+        std::mem::forget(runs);
+        Ok(tallies)
+    }
+}
+
+/// Applies states on a target. Salt would ignore the arguments that it lacks, so a minion is then given
+/// a function that Salt lacks too.
+pub fn converge(target: &Target, job: &Job, args: Args) -> Result<Output> {
+    let is_special = ["only", "seal", "plan", "verify", "confirm_within"]
+        .iter()
+        .any(|it| args.get(it).is_some());
+    let function = if is_special && matches!(target, Target::Minion { .. }) {
+        "state.converge"
+    } else {
+        "state.apply"
+    };
+    target.call(job, function, args).map(|returned| returned.output)
+}

@@ -1,0 +1,97 @@
+//! Plans that are saved, and applied later.
+
+use serde_json::Value;
+
+use super::{assert_is, picture, shell};
+use crate::scratch::Scratch;
+
+const TREE: &str = "\
+conf: {file.managed: [name: @ROOT@/app.conf, source: 'salt://app.conf', template: jinja]}
+key: {file.managed: [name: @ROOT@/key, contents_pillar: password, mode: 600]}
+right: {file.managed: [name: @ROOT@/right, contents: right]}
+";
+
+fn planned(tree: &str) -> Scratch {
+    let scratch = Scratch::with_main(tree);
+    scratch
+        .write("states/app.conf", "port = {{ pillar.port }}\npassword = {{ pillar.password }}\n");
+    scratch
+        .write("pillar/top.sls", "base: {'*': [app]}")
+        .write("pillar/app.sls", "{port: 80, password: hunter2-secret}");
+    scratch
+        .write("root/app.conf", "port = 1\n")
+        .write("root/key", "former-secret\n")
+        .write("root/right", "right\n");
+    scratch.salar("plan -c conf main --save plan.json").exits(0);
+    scratch
+}
+
+#[test]
+fn a_saved_plan_holds_no_secret_and_is_applied_once() {
+    let scratch = planned(TREE);
+    let text = scratch.read("plan.json");
+    assert!(!text.contains("-secret"), "{text}");
+    assert_eq!(serde_json::from_str::<Value>(&text).unwrap()["version"], 1);
+    scratch.salar("apply --plan plan.json").exits(0);
+    assert_eq!(scratch.read("root/key"), "hunter2-secret\n");
+    scratch.salar("apply --plan plan.json").exits(1).says("nothing to change any more");
+}
+
+#[test]
+fn a_plan_that_would_differ_is_refused_before_any_change() {
+    let cases = [
+        ("echo extra >>../states/app.conf", "`conf` (file.managed) has another source"),
+        ("sed -i s/80/81/ ../pillar/app.sls", "`conf`"),
+        ("sed -i s/hunter2/hunter3/ ../pillar/app.sls", "`key`"),
+        ("sed -i s/600/640/ ../states/main.sls", "`key` (file.managed) is declared otherwise"),
+        ("sed -i /^key/d ../states/main.sls", "`key` (file.managed) is gone"),
+        (
+            "echo 'more: {cmd.run: [name: touch @ROOT@/x]}' >>../states/main.sls",
+            "`more` (cmd.run) would change",
+        ),
+        ("echo other-secret >key", "`key` (file.managed) finds its file changed"),
+        ("echo wrong >right", "`right` (file.managed) would change something"),
+    ];
+    for (change, complaint) in cases {
+        let scratch = planned(TREE);
+        shell(&scratch, change);
+        let before = picture(&scratch);
+        scratch.salar("apply --plan plan.json").exits(1).says(complaint).never_says("-secret");
+        assert_is(&scratch, &before, change);
+    }
+}
+
+#[test]
+fn a_change_that_leaves_the_plan_as_it_is_does_no_harm() {
+    let scratch = planned(TREE);
+    shell(
+        &scratch,
+        "sed -i '1i # A remark' ../states/main.sls; sed -i 's/{/{more: 1, /' ../pillar/app.sls; touch key",
+    );
+    scratch.salar("apply --plan plan.json").exits(0);
+}
+
+#[test]
+fn what_follows_a_command_is_marked_as_unknown() {
+    let scratch = planned(&format!("spoil: {{cmd.run: [name: echo wrong >@ROOT@/right]}}\n{TREE}"));
+    let plan: Value = serde_json::from_str(&scratch.read("plan.json")).unwrap();
+    let right = plan["targets"]["local"].as_array().unwrap().iter().find(|it| it["id"] == "right");
+    assert_eq!(right.unwrap()["unknown"], true);
+    scratch.salar("apply --plan plan.json").exits(0);
+    assert_eq!(scratch.read("root/right"), "right\n");
+}
+
+#[test]
+fn a_file_that_is_no_plan_for_this_machine_is_refused() {
+    let (scratch, other) = (planned(TREE), planned(TREE));
+    let text = scratch.read("plan.json");
+    for (bad, complaint) in [
+        (text.replace("\"version\": 1", "\"version\": 2"), "version 2"),
+        (text[..text.len() / 2].into(), "no saved plan"),
+        ("{}".into(), "no saved plan"),
+        (other.read("plan.json"), "another machine"),
+    ] {
+        scratch.write("bad.json", &bad).salar("apply --plan bad.json").exits(1).says(complaint);
+    }
+    assert_eq!(scratch.read("root/key"), "former-secret\n");
+}
