@@ -263,7 +263,10 @@ impl<'a> Undo<'a> {
             let done = match deed {
                 _ if is_dry => Ok(None),
                 Deed::Path(deed) => self.restoring.restore(&cx.host, deed.past),
-                Deed::Thing(deed) => deed.restore(&cx),
+                // A mount may hide a folder, and a package may start a service that needs one.
+                Deed::Thing(deed) => {
+                    self.restoring.close(&cx.host).and_then(|()| deed.restore(&cx))
+                }
                 Deed::FollowUp(it) => (it.work)(&cx).map(|is_done| (!is_done).then(String::new)),
                 Deed::Close => self.restoring.close(&cx.host).map(|()| None),
             };

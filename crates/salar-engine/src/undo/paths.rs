@@ -144,6 +144,7 @@ pub(super) fn plan<'a>(
     }
     let paths: Vec<&Path> = deeds.keys().copied().collect();
     let has_mounts = run.things.iter().any(|it| it.thing.kind == "mount");
+    let has_packages = run.things.iter().any(|it| it.thing.kind == "package");
     type Deeds<'a> = BTreeMap<&'a Path, PathDeed<'a>>;
     type Kept<'a> = HashMap<&'a Path, Left>;
     let mut refuse =
@@ -170,7 +171,9 @@ pub(super) fn plan<'a>(
             },
             |it| is_folder(&it.past.before),
         );
-        (deed.past.before.is_some() && !is_there).then(|| "has lost its folder".into())
+        // A package that comes back may bring the folder.
+        (deed.past.before.is_some() && !is_there && !has_packages)
+            .then(|| "has lost its folder".into())
     });
     refuse(&mut paths.iter(), &|deed, _, kept| {
         let origin = deed.past.origin.as_ref().filter(|it| kept.contains_key(it.as_path()))?;
@@ -340,6 +343,9 @@ impl<'a> Restoring<'a> {
             _ => _ = host.remove(path)?,
         }
         let Some(wanted) = &past.before else { return Ok(None) };
+        if path.parent().is_some_and(|it| !host.exists(it)) {
+            return Ok(Some(format!("{} has lost its folder", path.display())));
+        }
         if host.physical(path) != path {
             bail!("cannot bring {} back: one of its folders is now a link", path.display());
         }

@@ -5,7 +5,7 @@ use std::path::Path;
 use salar_data::{Result, Value, bail, map};
 use salar_engine::Scope;
 use salar_engine::history::{Case, Keeper, Reversal, Undoing};
-use salar_host::{HostMut, Note, Thing};
+use salar_host::{Host, HostMut, Note, Thing};
 
 use super::active;
 use super::options::Options;
@@ -41,6 +41,24 @@ pub(super) fn announce(host: &HostMut, point: &Path, unmounts: bool) {
     }
 }
 
+/// Returns an option as `mount` takes it. In a container, the kernel lists owners by their ids outside.
+fn as_given(host: &Host, option: &str) -> String {
+    let inner = || {
+        let (name, id) = option.split_once('=').filter(|it| ["uid", "gid"].contains(&it.0))?;
+        let (id, ranges) =
+            (id.parse::<u64>().ok()?, host.read(format!("/proc/self/{name}_map")).ok()??);
+        let numbers: Vec<u64> =
+            str::from_utf8(&ranges).ok()?.split_whitespace().flat_map(str::parse).collect();
+        let [inside, outside, _] = numbers
+            .as_chunks()
+            .0
+            .iter()
+            .find(|[_, first, count]| (*first..first + count).contains(&id))?;
+        Some(format!("{name}={}", id - outside + inside))
+    };
+    inner().unwrap_or_else(|| option.into())
+}
+
 fn keeps_device(now: &Value, wanted: &Value) -> bool {
     ["device", "fstype", "root"].iter().all(|field| now.get(field) == wanted.get(field))
 }
@@ -54,7 +72,8 @@ impl Keeper for Mounts {
         let Some(mount) = active::at(cx.host(), thing.name.as_str())? else {
             return Ok(Value::None);
         };
-        let options = Vec::from_iter(mount.all_options()).join(",");
+        let options =
+            Vec::from_iter(mount.all_options().map(|it| as_given(cx.host(), it))).join(",");
         Ok(map! { "device" => mount.origin(cx.host()), "fstype" => &mount.fstype, "root" => &mount.root, "options" => options }.into())
     }
 
@@ -125,7 +144,7 @@ impl Keeper for Mounts {
             bail!("it now has {}, and not {device}", text(&got, "device"));
         }
         Ok((got != *wanted)
-            .then(|| format!("a remount has left it with the options {}", text(&got, "options"))))
+            .then(|| format!("its options are now {}, and were {listed}", text(&got, "options"))))
     }
 
     fn is_public(&self) -> bool {

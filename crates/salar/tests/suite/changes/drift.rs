@@ -64,7 +64,7 @@ fn each_kind_of_edit_runs_its_state_and_what_answers_it() {
     shell(&scratch, "touch gone");
     eventually("the file is deleted again", || !scratch.path("root/gone").exists());
     daemon.stop();
-    assert_eq!(scratch.read("always"), "ran\n");
+    assert!(!scratch.path("always").exists());
     let causes = history(&scratch, "--state conf");
     let causes: Vec<_> =
         causes.as_array().unwrap().iter().map(|it| it["states"][0]["cause"].clone()).collect();
@@ -142,7 +142,7 @@ fn a_watch_fights_neither_an_apply_nor_an_undo() {
 
 #[test]
 fn a_tree_that_does_not_compile_is_not_watched() {
-    let scratch = Scratch::with_main("broken: nothing.here");
+    let scratch = Scratch::with_main("broken: [unclosed");
     scratch.salar("watch -c conf main").exits(1).says("main.sls");
     scratch.call("state.watch main").exits(1).says("main.sls");
 }

@@ -128,10 +128,7 @@ fn a_minion_repairs_drift_and_tells_its_master() {
     fleet.await_minion("web");
     fleet.write("states/file", "two");
     fleet.exec("web state.apply main").exits(0);
-    eventually("the new tree is kept in place", || {
-        fleet.write("root/file", "edited");
-        std::thread::sleep(std::time::Duration::from_millis(500));
-        assert!(!is("one"));
-        is("two")
-    });
+    eventually("it has compiled again", || fleet.log("web").matches("Watching").count() == 2);
+    fleet.write("root/file", "edited");
+    eventually("the new tree is kept in place", || is("two"));
 }

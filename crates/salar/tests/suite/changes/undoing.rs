@@ -144,8 +144,8 @@ fn a_failed_verification_undoes_the_run() {
     apply("bad").exits(1).says("works");
     assert_eq!(scratch.read("root/app.conf"), "good\n");
     // A health check that does not compile is found before any change.
-    scratch.write("states/health.sls", "works: nothing.here");
-    apply("other").exits(1).says("nothing");
+    scratch.write("states/health.sls", "works: [unclosed");
+    apply("other").exits(1).says("health.sls");
     assert_eq!(scratch.read("root/app.conf"), "good\n");
 }
 

@@ -12,10 +12,10 @@ fn the_settings_of_an_instance_come_back_and_the_instance_stays() {
         let undo = |run: &str| server.salar(&trial.scratch, &format!("undo -c conf --yes {run}"));
         trial.state("present", "image: busybox, config: {user.a: old}", "").exits(0);
         trial.state("present", "image: busybox, config: {user.a: new, user.b: new}", "").exits(0);
-        undo("").exits(0);
-        let config = trial.query("/1.0/instances/@N@")["config"].clone();
-        assert_eq!([&config["user.a"], &config["user.b"]], [&json!("old"), &json!(null)]);
+        let said = undo("").exits(0).stdout.clone();
+        let config = trial.query("/instances/@N@")["config"].clone();
+        assert_eq!([&config["user.a"], &config["user.b"]], [&json!("old"), &json!(null)], "{said}");
         undo("1").exits(3).says("Not taken back");
-        assert_eq!(trial.query("/1.0/instances/@N@")["name"], trial.container.name);
+        assert_eq!(trial.query("/instances/@N@")["name"], trial.container.name);
     });
 }

@@ -14,9 +14,8 @@ fn map(name: &str, value: &str) -> String {
 fn objects_come_back_unless_they_have_changed_since() {
     let Some(trial) = Trial::new() else { return };
     let value = |name: &str| trial.object(&format!("configmap {name}"))["data"]["key"].clone();
-    trial
-        .present(&["changed", "pruned", "edited"].map(|it| map(it, "old")).concat(), "prune: True");
-    trial.present(&["changed", "made", "edited"].map(|it| map(it, "new")).concat(), "prune: True");
+    trial.present(&["changed", "pruned", "edited"].map(|it| map(it, "old")).concat(), "prune: @N@");
+    trial.present(&["changed", "made", "edited"].map(|it| map(it, "new")).concat(), "prune: @N@");
     assert_eq!(["made", "pruned"].map(value), [json!("new"), json!(null)]);
     trial.kubectl(r#"patch configmap edited -p '{"data": {"key": "theirs"}}'"#).exits(0);
     trial.salar("undo -c conf --yes").exits(3).says("edited");
