@@ -21,7 +21,7 @@ impl Contender<'_> {
         command
     }
 
-    fn first_apply(&self, base: &Path) -> Result<Cost> {
+    pub fn first_apply(&self, base: &Path) -> Result<Cost> {
         Cost::over(self.runs.min(5), || {
             // Not deleted: for a while after that, ext4 with no journal is slow to find a free inode.
             if base.join("root").exists() {

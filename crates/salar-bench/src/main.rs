@@ -4,8 +4,10 @@ mod api;
 mod archive;
 mod bridge;
 mod container;
+mod drift;
 mod fleet;
 mod growth;
+mod history;
 mod host;
 mod instance;
 mod kubernetes;
@@ -37,6 +39,8 @@ fn main() -> Result<()> {
         }
         "archive" => archive::compare(&salar, out),
         "bridge" => bridge::compare(&salar, &salt_call, out),
+        "drift" => drift::compare(&salar, out),
+        "history" => history::measure(&salar, out),
         "growth" => growth::measure(&salar, out),
         "packages" => packages::compare(&salar, &salt_call, out),
         "pillar" => swarm::pillar::compare(&salar, &salt_call, out),

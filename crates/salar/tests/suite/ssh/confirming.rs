@@ -2,7 +2,7 @@
 
 use super::Trial;
 use crate::fleet::rig::Daemon;
-use crate::lab::eventually;
+use crate::lab::{INCUS, eventually, provided};
 
 const SSHD: &str = "\
 /etc/ssh/sshd_config.d/strict.conf: {file.managed: [contents: DenyUsers root]}
@@ -10,7 +10,7 @@ ssh: {service.running: [watch: [file: /etc/ssh/sshd_config.d/strict.conf]]}
 ";
 
 fn trial(tree: &str) -> Option<Trial> {
-    let trial = Trial::new()?;
+    let trial = INCUS.is_up().then(|| Trial::on(INCUS.boot(&provided("twin"))))?;
     trial.roster("box: {@AT@, @KEY@, user: root}");
     trial.scratch.write(
         "states/main.sls",
@@ -42,6 +42,18 @@ fn a_run_that_locks_the_controller_out_of_sshd_goes_back() {
     trial.salar("apply main -c conf --on box --confirm-within 5s").exits(1).says("undo");
     await_way_back(&trial);
     trial.salar("history -c conf --on box").exits(0).says("undone by 2");
+}
+
+#[test]
+fn a_run_that_closes_the_firewall_goes_back() {
+    let by_state = "wall: {iptables.append: [chain: INPUT, protocol: tcp, dport: 22, jump: DROP]}";
+    let by_command = "wall: {cmd.run: [name: iptables -P INPUT DROP]}";
+    for tree in [by_state, by_command] {
+        let Some(trial) = trial(tree) else { return };
+        trial.salar("apply main -c conf --on box --confirm-within 5s").exits(1).says("undo");
+        await_way_back(&trial);
+        trial.inside("! iptables -S | grep DROP");
+    }
 }
 
 #[test]

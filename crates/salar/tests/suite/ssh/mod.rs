@@ -34,7 +34,11 @@ pub struct Sshd {
 
 impl Sshd {
     pub fn start(scratch: &Scratch) -> Option<Self> {
-        let (container, port) = (INCUS.is_up().then(|| INCUS.debian())?, free_port());
+        INCUS.is_up().then(|| Self::on(scratch, INCUS.debian()))
+    }
+
+    fn on(scratch: &Scratch, container: Container) -> Self {
+        let port = free_port();
         scratch.finish(scratch.command("ssh-keygen", "-q -t ed25519 -N '' -f key")).exits(0);
         let account = shlex::try_quote(&format!("ann:{PASSWORD}")).unwrap().into_owned();
         let prepare = format!(
@@ -60,7 +64,7 @@ impl Sshd {
         eventually("the relay listens", || {
             std::net::TcpStream::connect(("127.0.0.1", port)).is_ok()
         });
-        Some(Self { port, _relay, container })
+        Self { port, _relay, container }
     }
 }
 
@@ -72,6 +76,10 @@ struct Trial {
 
 impl Trial {
     fn new() -> Option<Self> {
+        INCUS.is_up().then(|| Self::on(INCUS.debian()))
+    }
+
+    fn on(container: Container) -> Self {
         let scratch = Scratch::new();
         let roots = "file_roots: {base: [@BASE@/states]}\npillar_roots: {base: [@BASE@/pillar]}";
         scratch.write("conf/master", &format!("id: master\nroot_dir: @BASE@/var\n{roots}"));
@@ -80,7 +88,7 @@ impl Trial {
         scratch.write("ssh_config", client).write("bin/ssh", NOTING_SSH).write("logins", "");
         std::fs::set_permissions(scratch.path("bin/ssh"), PermissionsExt::from_mode(0o755))
             .unwrap();
-        Some(Self { sshd: Sshd::start(&scratch)?, scratch })
+        Self { sshd: Sshd::on(&scratch, container), scratch }
     }
 
     fn expand(&self, text: &str) -> String {
