@@ -1,4 +1,5 @@
-//! The content of an INI file. An edit touches only the lines of the options that it names.
+//! The content of an INI file. An edit touches only the lines of the options that it names, unless
+//! it asks for a layout.
 
 use std::ops::Range;
 
@@ -87,12 +88,13 @@ impl Document {
         Some(options)
     }
 
-    /// Sets options, where a map stands for a section. Returns what changed.
-    pub fn update(&mut self, wanted: &Map, no_spaces: bool) -> Result<Map> {
+    /// Sets options, where a map stands for a section. Returns what changed. If anything did,
+    /// `no_spaces` chooses a layout for the whole document.
+    pub fn update(&mut self, wanted: &Map, no_spaces: Option<bool>) -> Result<Map> {
         let changes = Map::new();
         for (name, value) in wanted.entries().iter() {
             let Value::Map(options) = value else {
-                changes.update(&self.set_all(TOP, &map! { name => value }, no_spaces)?);
+                changes.update(&self.set_all(TOP, &map! { name => value })?);
                 continue;
             };
             let title = one_line(name)?;
@@ -104,14 +106,37 @@ impl Document {
                 let kind = Kind::Header(title.to_string());
                 self.insert(self.items.len(), Item { text: format!("[{title}]\n"), kind });
             }
-            let changed = self.set_all(&title, options, no_spaces)?;
+            let changed = self.set_all(&title, options)?;
             if is_new {
                 changes.insert(name, change((), self.options(&title)));
             } else if !changed.is_empty() {
                 changes.insert(name, changed);
             }
         }
+        if let Some(no_spaces) = no_spaces.filter(|_| !changes.is_empty()) {
+            self.lay_out(no_spaces);
+        }
         Ok(changes)
+    }
+
+    /// Spaces all options alike, leaves at most one empty line above a header, and ends the last line.
+    fn lay_out(&mut self, no_spaces: bool) {
+        let (mark, space) = (self.separator.trim(), if no_spaces { "" } else { " " });
+        for mut item in std::mem::take(&mut self.items) {
+            match &item.kind {
+                Kind::Option { key, value: Some(start) } if !mark.is_empty() => {
+                    let lead = [item.margin(), key, space, mark, space].concat();
+                    item = option(key, &lead, &item.text[*start..], "");
+                }
+                Kind::Header(_) => {
+                    let blanks = self.items.iter().rev().take_while(|it| it.is_blank()).count();
+                    self.items.truncate(self.items.len() - blanks.saturating_sub(1));
+                }
+                _ => {}
+            }
+            end_line(&mut item.text);
+            self.items.push(item);
+        }
     }
 
     /// Returns the text, unless it would be read back as something other than what was set.
@@ -133,7 +158,7 @@ impl Document {
         Ok(text)
     }
 
-    fn set_all(&mut self, section: &str, options: &Map, no_spaces: bool) -> Result<Map> {
+    fn set_all(&mut self, section: &str, options: &Map) -> Result<Map> {
         let changes = Map::new();
         for (name, value) in options.entries().iter() {
             if value.as_map().is_some() {
@@ -147,7 +172,7 @@ impl Document {
             }
             let places = self.places_to_set(section, key.trim());
             if places.is_empty() {
-                self.add(section, key.trim(), new, no_spaces);
+                self.add(section, key.trim(), new);
                 changes.insert(name, change((), new));
             }
             for index in places {
@@ -160,7 +185,7 @@ impl Document {
                     _ => new.is_empty() || value.is_none(),
                 };
                 if !is_set {
-                    self.items[index] = self.with_value(index, new, no_spaces);
+                    self.items[index] = self.with_value(index, new);
                     changes.insert(name, change(old, new));
                 }
             }
@@ -190,12 +215,12 @@ impl Document {
     }
 
     /// Returns the option at `index` with another value, and the rest of its line as it is.
-    fn with_value(&self, index: usize, value: &str, no_spaces: bool) -> Item {
+    fn with_value(&self, index: usize, value: &str) -> Item {
         let item = &self.items[index];
         let key = item.key().unwrap_or_default();
         let mut lead = match item.kind {
-            Kind::Option { value: Some(start), .. } if !no_spaces => item.text[..start].to_owned(),
-            _ => [item.margin(), key, &self.spaced_separator(index, no_spaces)].concat(),
+            Kind::Option { value: Some(start), .. } => item.text[..start].to_owned(),
+            _ => [item.margin(), key, &self.spaced_separator(index)].concat(),
         };
         // `key =` had no value to put a space before.
         if lead.ends_with(&format!(" {}", self.separator.trim())) && !lead.ends_with(' ') {
@@ -207,7 +232,7 @@ impl Document {
 
     /// Adds an option. A new option takes the place of `#key = value`, follows `# key = value`,
     /// which may be prose, and otherwise goes at the end of its section.
-    fn add(&mut self, section: &str, key: &str, value: &str, no_spaces: bool) {
+    fn add(&mut self, section: &str, key: &str, value: &str) {
         let shows_key = |index: &usize| {
             let text = &self.items[*index].text;
             let shown = text.trim_start_matches('#');
@@ -229,7 +254,7 @@ impl Document {
         let above = self.items[..place].iter().rfind(|item| item.kind != Kind::Other);
         let neighbour = below.or(above.filter(|item| item.key().is_some()));
         let margin = neighbour.map_or("", Item::margin);
-        let lead = [margin, key, &self.spaced_separator(place, no_spaces)].concat();
+        let lead = [margin, key, &self.spaced_separator(place)].concat();
         self.insert(place, option(key, &lead, value, "\n"));
         if section == TOP && last.is_none() && self.items.get(1).is_some_and(|it| !it.is_blank()) {
             self.insert(1, Item::other("\n"));
@@ -238,7 +263,7 @@ impl Document {
 
     /// Returns the separator for a line at `place`. It has spaces unless the nearest option has
     /// none.
-    fn spaced_separator(&self, place: usize, no_spaces: bool) -> String {
+    fn spaced_separator(&self, place: usize) -> String {
         let mark = self.separator.trim();
         if mark.is_empty() {
             return if self.separator.contains('\t') { self.separator.clone() } else { " ".into() };
@@ -250,7 +275,7 @@ impl Document {
             }
             _ => None,
         });
-        if no_spaces || nearest == Some(mark) { mark.to_owned() } else { format!(" {mark} ") }
+        if nearest == Some(mark) { mark.to_owned() } else { format!(" {mark} ") }
     }
 
     fn insert(&mut self, place: usize, item: Item) {

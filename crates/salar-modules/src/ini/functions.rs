@@ -115,10 +115,9 @@ pub struct SetOption {
     sections: Map,
     #[arg(flatten)]
     syntax: Syntax,
-    /// Write the options that change as `key=value`, with no spaces around the separator. By default
-    /// a line keeps its spaces, and a new one has them if its neighbour has.
-    #[arg(default)]
-    no_spaces: bool,
+    /// When an option changes, write all options of the file as `key=value`, or if this is false as
+    /// `key = value`. By default a line keeps its spaces, and a new one has them if its neighbour has.
+    no_spaces: Option<bool>,
 }
 
 impl Function for SetOption {

@@ -78,10 +78,9 @@ pub struct OptionsPresent {
     strict: bool,
     #[arg(flatten)]
     syntax: Syntax,
-    /// Write the options that change as `key=value`, with no spaces around the separator. By default
-    /// a line keeps its spaces, and a new one has them if its neighbour has.
-    #[arg(default)]
-    no_spaces: bool,
+    /// When an option changes, write all options of the file as `key=value`, or if this is false as
+    /// `key = value`. By default a line keeps its spaces, and a new one has them if its neighbour has.
+    no_spaces: Option<bool>,
 }
 
 impl State for OptionsPresent {
@@ -232,7 +231,7 @@ impl State for SectionsPresent {
     fn check(&self, cx: &Step) -> Result<Plan<Rewrite>> {
         let Sections { name, sections, syntax } = &self.of;
         let empty = sections.0.iter().map(|name| (name, Map::new())).collect();
-        Rewrite::plan(cx, (name, syntax), Some(mentioned(&empty)), |it| it.update(&empty, false))
+        Rewrite::plan(cx, (name, syntax), Some(mentioned(&empty)), |it| it.update(&empty, None))
     }
 
     fn apply(&self, rewrite: Rewrite, _: &Step, host: &HostMut) -> Result<Outcome> {

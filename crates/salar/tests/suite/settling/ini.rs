@@ -43,9 +43,21 @@ fn main_section(settled: &Settled) -> Vec<String> {
 }
 
 #[test]
+fn a_layout_that_is_asked_for_settles() {
+    let all = samples(100, |rng| {
+        let arguments = json!({ "sections": { "main": { "port": 9 } }, "no_spaces": rng.bool() });
+        Sample { file: file(rng), state: "ini.options_present", arguments }
+    });
+    for settled in settle(all) {
+        let last = main_section(&settled).into_iter().rfind(|line| is_port(line));
+        settled.check(last.is_some_and(|line| line.ends_with('9')), "the option has its value");
+    }
+}
+
+#[test]
 fn an_option_is_set_and_no_other_line_changes() {
     let all = samples(300, |rng| {
-        let arguments = json!({ "sections": { "main": { "port": 9 } }, "no_spaces": rng.bool() });
+        let arguments = json!({ "sections": { "main": { "port": 9 } } });
         Sample { file: file(rng), state: "ini.options_present", arguments }
     });
     for settled in settle(all) {
