@@ -37,10 +37,27 @@ impl Git {
         command: &[&str],
         operands: &[&str],
     ) -> Result<String> {
+        let words = self.words(command, operands);
+        self.access.remote(cx, "")?.attempt(cx.host, self.at(folder), &words)
+    }
+
+    /// Runs a local command that reports on standard error, and returns all that it said.
+    pub fn tell(
+        &self,
+        cx: &Call,
+        folder: &Path,
+        command: &[&str],
+        operands: &[&str],
+    ) -> Result<String> {
+        let command = self.at(folder).command(&self.words(command, operands));
+        super::repository::answer(cx.host_mut()?.run(&command.merge_stderr())?)
+    }
+
+    fn words<'a>(&'a self, command: &[&'a str], operands: &[&'a str]) -> Vec<&'a str> {
         let mut words =
             [&self.git_opts.words()[..], command, &self.opts.words(), operands].concat();
         words.retain(|word| !word.is_empty());
-        self.access.remote(cx, "")?.attempt(cx.host, self.at(folder), &words)
+        words
     }
 
     pub fn run(

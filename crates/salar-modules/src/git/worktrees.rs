@@ -74,7 +74,7 @@ commands! {
     } => {
         let name = branch.as_deref().or(worktree_path.trim_end_matches('/').rsplit('/').next()).unwrap_or_default();
         let how = if detach { ["--detach", word(&branch)] } else { [if reset_branch { "-B" } else { "-b" }, name] };
-        git.run(cx, &cwd, &["worktree", "add", flag("--force", force), how[0], how[1]], &[&worktree_path, word(&start)])?
+        git.tell(cx, &cwd, &["worktree", "add", flag("--force", force), how[0], how[1]], &[&worktree_path, word(&start)])?
     };
 
     /// Forget the working trees whose folders are gone, and return what git said.
@@ -89,8 +89,7 @@ commands! {
         expire: Option<Operand>,
     } => {
         let words = ["worktree", "prune", flag("--dry-run", dry_run), flag("--verbose", verbose), flag("--expire", expire.is_some()), word(&expire)];
-        let words: Vec<_> = words.into_iter().filter(|it| !it.is_empty()).collect();
-        super::repository::answer(cx.host_mut()?.run(&git.at(&cwd).command(&words).merge_stderr())?)?
+        git.tell(cx, &cwd, &words, &[])?
     };
 
     /// Remove the folder of a working tree, with all that it holds.
