@@ -45,6 +45,7 @@ const FILES: &[(&str, &str)] = files![
     "salt/utils/path.py",
     "salt/utils/platform.py",
     "salt/utils/resources.py",
+    "salt/utils/state.py",
     "salt/utils/stringutils.py",
     "salt/utils/user.py",
     "salt/utils/versions.py",
