@@ -54,7 +54,9 @@ mod uncomment;
 mod words;
 
 pub use content::Content;
-use functions::{change, describe, find, in_place, names, read, sources, special, transfer};
+use functions::{
+    change, describe, find, in_place, managing, names, read, sources, special, transfer,
+};
 pub use generated::Generated;
 pub use path::UserPath;
 pub use permissions::{Mode, Ownership};
@@ -69,7 +71,10 @@ pub const MODULE: Module = Module::new("file", "Files, folders and links, and ed
         function::<names::Basename>("basename").pure(),
         function::<blockreplace::BlockreplaceFunction>("blockreplace").may_answer(),
         function::<special::Chattr>("chattr"),
+        function::<managing::CheckFileMeta>("check_file_meta").reads(),
         function::<describe::CheckHash>("check_hash").reads(),
+        function::<managing::CheckManaged<false>>("check_managed").reads(),
+        function::<managing::CheckManaged<true>>("check_managed_changes").reads(),
         function::<change::Chgrp>("chgrp"),
         function::<change::Chown<true>>("chown"),
         function::<commenting::CommentFunction<true>>("comment"),
@@ -90,6 +95,7 @@ pub const MODULE: Module = Module::new("file", "Files, folders and links, and ed
         function::<describe::GetGid>("get_gid").reads(),
         function::<describe::GetGroup>("get_group").reads(),
         function::<describe::GetHash>("get_hash").reads(),
+        function::<managing::GetManaged>("get_managed").reads(),
         function::<describe::GetMode>("get_mode").reads(),
         function::<special::GetSelinuxContext>("get_selinux_context").reads(),
         function::<sources::GetSourceSum>("get_source_sum").reads(),
@@ -114,6 +120,7 @@ pub const MODULE: Module = Module::new("file", "Files, folders and links, and ed
         function::<describe::Lstat>("lstat").reads(),
         function::<change::Makedirs>("makedirs"),
         function::<change::Mkdir>("makedirs_perms"),
+        function::<managing::ManageFile>("manage_file"),
         function::<change::Mkdir>("mkdir"),
         function::<mknod::Mknod>("mknod"),
         function::<transfer::Move>("move"),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use salar_data::{
     Arguments, Error, Map, Prerequisite, Result, Str, Value, bail, error, map, shell,
 };
-use salar_engine::{Outcome, Plan, Step};
+use salar_engine::{Outcome, Plan, Scope, Step};
 use salar_host::{Attributes, Command, Host, HostMut, Metadata, OwnFiles, Replace};
 
 use super::content::{Content, HIDDEN};
@@ -120,7 +120,18 @@ impl Found {
 impl Placement<'_> {
     /// Compares what was found with what is wanted, and plans the difference.
     pub fn check(&self, cx: &Step, found: Found, wanted: Wanted) -> Result<Plan<Work>> {
-        let (host, path) = (cx.host, self.path);
+        self.compare(cx, cx.host, found, wanted)
+    }
+
+    /// Works like [`Placement::check`], outside a state too.
+    pub fn compare(
+        &self,
+        cx: &Scope,
+        host: &Host,
+        found: Found,
+        wanted: Wanted,
+    ) -> Result<Plan<Work>> {
+        let path = self.path;
         let is_sourced = matches!(wanted, Wanted::Sourced(_));
         let content = match wanted {
             Wanted::Anything => None,
@@ -130,13 +141,14 @@ impl Placement<'_> {
         if found.is_link && self.writing.follow_symlinks {
             host.check_links(path)?;
         }
-        let Some(old) = found.file else { return self.check_new(cx, content, is_sourced) };
+        let Some(old) = found.file else { return self.check_new(cx, host, content, is_sourced) };
         let mut diff = None;
         if let Some(content) = &content {
             if !old.is_file() {
                 bail!("{path} is not a regular file");
             } else if !content.is_held_by_sized(host, path, old.len())? {
-                diff = Some(self.describe(cx, content, &Content::File(path.to_path_buf()))?);
+                diff =
+                    Some(self.describe(cx, host, content, &Content::File(path.to_path_buf()))?);
             } else if found.is_link && !self.writing.follow_symlinks {
                 diff = Some("Replace symbolic link with regular file".into());
             }
@@ -163,14 +175,19 @@ impl Placement<'_> {
         Ok(Plan::change(work, path.pending("would be updated", preview)))
     }
 
-    fn check_new(&self, cx: &Step, content: Option<Content>, sourced: bool) -> Result<Plan<Work>> {
+    fn check_new(
+        &self,
+        cx: &Scope,
+        host: &Host,
+        content: Option<Content>,
+        sourced: bool,
+    ) -> Result<Plan<Work>> {
         let path = self.path;
         let mut preview = map! { "newfile" => path.text() };
         let changes = match &content {
             None => map! { "new" => format!("file {path} created") },
             Some(content) if self.writing.new_file_diff || cx.settings().output.new_file_diff => {
-                preview =
-                    map! { "diff" => self.describe(cx, content, &Content::Bytes(Vec::new()))? };
+                preview = map! { "diff" => self.describe(cx, host, content, &Content::Bytes(Vec::new()))? };
                 preview.shallow_copy()
             }
             Some(_) => map! { "diff" => "New file" },
@@ -187,17 +204,28 @@ impl Placement<'_> {
         Ok(plan.creates(Prerequisite::path(path)))
     }
 
-    fn describe(&self, cx: &Step, new: &Content, old: &Content) -> Result<String> {
+    fn describe(&self, cx: &Scope, host: &Host, new: &Content, old: &Content) -> Result<String> {
         if !self.writing.shows_changes() {
             Ok(HIDDEN.into())
         } else if cx.settings().modules.obfuscate_templates {
             Ok("<Obfuscated Template>".into())
         } else {
-            new.diff_from(cx.host, old)
+            new.diff_from(host, old)
         }
     }
 
     pub fn apply(&self, work: Work, cx: &Step, host: &HostMut) -> Result<Outcome> {
+        self.write(work, cx, Some(cx), host)
+    }
+
+    /// Works like [`Placement::apply`], with or without a state's `step`.
+    pub fn write(
+        &self,
+        work: Work,
+        cx: &Scope,
+        step: Option<&Step>,
+        host: &HostMut,
+    ) -> Result<Outcome> {
         let Work { content, changes, old, mut permissions, first_mode, is_mended } = work;
         let (path, follow) = (self.path, self.writing.follow_symlinks);
         let attributes = permissions.resolve(host)?;
@@ -211,14 +239,15 @@ impl Placement<'_> {
             attributes: attributes.or(kept),
             replace_link: !follow,
             // A guard may keep the state from running again.
-            syncs_later: is_mended && !cx.chunk.has_options && !cx.is_conditional(),
+            syncs_later: is_mended
+                && step.is_some_and(|it| !it.chunk.has_options && !it.is_conditional()),
             ..Replace::default()
         };
         let inherited = old.as_ref().map_or(Attributes::mode(usual.0), Attributes::of);
         self.validate(host, &content, attributes.or(inherited))?;
         if let Some(old) = &old {
             changes.update(&permissions.drift(host, old));
-            self.back_up(cx, host, old)?;
+            self.back_up(cx, step, host, old)?;
         } else {
             let mode = self.dir_mode.or(permissions.mode.map(Mode::searchable)).map(|mode| mode.0);
             ensure_parent(host, path, self.makedirs, Attributes { mode, ..attributes })?;
@@ -266,7 +295,13 @@ impl Placement<'_> {
         Error::new(if said.is_empty() { message } else { format!("{message}:\n{said}") })
     }
 
-    fn back_up(&self, cx: &Step, host: &HostMut, old: &Metadata) -> Result<()> {
+    fn back_up(
+        &self,
+        cx: &Scope,
+        step: Option<&Step>,
+        host: &HostMut,
+        old: &Metadata,
+    ) -> Result<()> {
         let given = self.writing.backup.as_ref().filter(|value| value.is_truthy());
         let given = given.map(Value::to_str).or_else(|| cx.settings().modules.backup_mode.clone());
         match given.as_deref() {
@@ -274,7 +309,7 @@ impl Placement<'_> {
             Some("minion" | "both") => {}
             Some(_) => {
                 let warning = error!("the backup is kept in the cache, as for `backup: minion`");
-                cx.warn(cx.blame("backup", warning));
+                step.inspect(|step| step.warn(step.blame("backup", warning)));
             }
         }
         super::backups::keep(cx, host, self.path, old)

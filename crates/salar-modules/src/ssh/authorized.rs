@@ -10,6 +10,7 @@ use salar_host::{Host, HostMut, User};
 
 use super::key::{Fingerprints, Key, is_blob};
 use super::key_file::KeyFile;
+use crate::fetch::{Download, Fetcher};
 use crate::support::file_index;
 use crate::support::lines::{Lines, Revision};
 
@@ -82,6 +83,28 @@ pub struct AuthorizedKeys {
 /// Returns the valid keys among the lines.
 pub fn keys_in(lines: &Lines) -> impl Iterator<Item = Key> {
     lines.iter().filter_map(Key::parse).filter(|key| is_blob(&key.blob))
+}
+
+/// Returns the keys in a source, which must have one. Any `options` replace their own.
+pub fn keys_of_source(fetcher: Fetcher, source: &str, options: &[u8]) -> Result<Vec<Key>> {
+    let origin = fetcher.origin(source)?;
+    let content = fetcher.read(&origin, &Download::default())?;
+    let content = content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&content);
+    let mut keys: Vec<Key> = Vec::new();
+    for mut key in keys_in(&content.into()) {
+        key.comment = key.plain_comment();
+        if !options.is_empty() {
+            key.options = options.into();
+        }
+        match keys.iter_mut().find(|it| it.blob == key.blob && it.options == key.options) {
+            Some(earlier) => *earlier = key,
+            None => keys.push(key),
+        }
+    }
+    if keys.is_empty() {
+        bail!("there is no key in {origin}");
+    }
+    Ok(keys)
 }
 
 impl AuthorizedKeys {

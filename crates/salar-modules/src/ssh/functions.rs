@@ -3,10 +3,11 @@ use std::path::PathBuf;
 use salar_data::{Arguments, Map, Result, Str, Value, map};
 use salar_engine::{Call, Function};
 
-use super::authorized::{Place, Standing, keys_in};
+use super::authorized::{Place, Standing, keys_in, keys_of_source};
 use super::key::{Fingerprints, Key, is_blob};
 use super::known_hosts::{self, HostName, KnownHosts, address};
 use super::pinning::{Finding, Pin};
+use crate::fetch::Fetcher;
 use crate::support::arguments::{Word, given};
 
 /// Return the keys that may log in as a user, each with its kind, comment, options and fingerprint.
@@ -105,13 +106,42 @@ impl Function for SetAuthKey {
         if !is_blob(&self.grant.key) {
             return Ok("Invalid public key".into());
         }
-        let mut keys = self.grant.place.open(cx.host, &*cx.host.user(&self.grant.user)?)?;
-        let answer = match keys.set(&[self.grant.key()?], |_| false) {
-            Standing::Exists => "no change",
-            Standing::New => "new",
-            Standing::Different => "replace",
-        };
-        keys.save(&cx.host_mut()?).map(|()| answer.into())
+        admit(cx, &self.grant.user, &self.grant.place, &[self.grant.key()?])
+    }
+}
+
+fn admit(cx: &Call, user: &str, place: &Place, wanted: &[Key]) -> Result<Value> {
+    let mut keys = place.open(cx.host, &*cx.host.user(user)?)?;
+    let answer = match keys.set(wanted, |_| false) {
+        Standing::Exists => "no change",
+        Standing::New => "new",
+        Standing::Different => "replace",
+    };
+    keys.save(&cx.host_mut()?).map(|()| answer.into())
+}
+
+/// Let the keys of a file log in as a user. Returns `new`, `replace` or `no change`.
+#[derive(Arguments)]
+pub struct SetAuthKeyFromFile {
+    /// The user.
+    user: Str,
+    /// The address or path of the file.
+    source: Str,
+    #[arg(flatten)]
+    place: Place,
+    /// The environment of a `salt://` address.
+    #[arg(default = "base")]
+    saltenv: Str,
+    /// Options that replace those in the file.
+    options: Vec<String>,
+}
+
+impl Function for SetAuthKeyFromFile {
+    fn call(self, cx: &Call) -> Result<Value> {
+        let (fetcher, options) = (Fetcher::for_call(cx, &self.saltenv), self.options.join(","));
+        let keys = keys_of_source(fetcher, &self.source, options.as_bytes())?;
+        let keys: Vec<_> = keys.into_iter().map(Key::checked).collect::<Result<_>>()?;
+        admit(cx, &self.user, &self.place, &keys)
     }
 }
 

@@ -20,5 +20,6 @@ pub const MODULE: Module =
             function::<functions::RmAuthKey>("rm_auth_key"),
             function::<functions::RmKnownHost>("rm_known_host"),
             function::<functions::SetAuthKey>("set_auth_key"),
+            function::<functions::SetAuthKeyFromFile>("set_auth_key_from_file"),
             function::<functions::SetKnownHost>("set_known_host"),
         ]);

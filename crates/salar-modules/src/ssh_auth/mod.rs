@@ -3,12 +3,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use salar_data::{Arguments, Map, Prerequisite, Result, Str, bail};
+use salar_data::{Arguments, Map, Prerequisite, Result, Str};
 use salar_engine::{Module, Outcome, Plan, State, Step, state};
 use salar_host::HostMut;
 
-use crate::fetch::{Download, Fetcher};
-use crate::ssh::authorized::{AuthorizedKeys, Index, Place, Standing, keys_in};
+use crate::fetch::Fetcher;
+use crate::ssh::authorized::{AuthorizedKeys, Index, Place, Standing, keys_in, keys_of_source};
 use crate::ssh::key::Key;
 use crate::support::arguments::{Trimmed, given};
 
@@ -67,25 +67,7 @@ impl Grant {
             }
             return Ok((key.blob.clone(), vec![key]));
         };
-        let fetcher = Fetcher::for_state(cx);
-        let origin = fetcher.origin(source)?;
-        let content = fetcher.read(&origin, &Download::default())?;
-        let content = content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&content);
-        let mut keys: Vec<Key> = Vec::new();
-        for mut key in keys_in(&content.into()) {
-            key.comment = key.plain_comment();
-            if !options.is_empty() {
-                key.options.clone_from(&options);
-            }
-            match keys.iter_mut().find(|it| it.blob == key.blob && it.options == key.options) {
-                Some(earlier) => *earlier = key,
-                None => keys.push(key),
-            }
-        }
-        if keys.is_empty() {
-            bail!("there is no key in {origin}");
-        }
-        Ok((name.into(), keys))
+        Ok((name.into(), keys_of_source(Fetcher::for_state(cx), source, &options)?))
     }
 
     fn open(&self, cx: &Step) -> Result<AuthorizedKeys> {

@@ -74,6 +74,23 @@ impl FromValue for Trimmed {
     }
 }
 
+/// An optional argument that callers also leave out by giving empty text.
+pub struct OrBlank<T>(pub Option<T>);
+
+impl<T: FromValue> FromValue for OrBlank<T> {
+    const KIND: &'static str = T::KIND;
+    const SPELLING: salar_data::yaml::Spelling = T::SPELLING;
+
+    fn from_value(value: Value) -> Result<Self> {
+        let is_given = !value.is_none() && value.as_str() != Some("");
+        is_given.then(|| T::from_value(value)).transpose().map(Self)
+    }
+
+    fn absent() -> Option<Self> {
+        Some(Self(None))
+    }
+}
+
 /// A boolean that may be written as text, as configuration files have it.
 #[derive(Clone, Copy)]
 pub struct Switch(pub bool);

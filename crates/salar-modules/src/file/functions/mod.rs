@@ -4,6 +4,7 @@ pub mod change;
 pub mod describe;
 pub mod find;
 pub mod in_place;
+pub mod managing;
 pub mod names;
 pub mod read;
 pub mod sources;

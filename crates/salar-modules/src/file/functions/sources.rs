@@ -6,7 +6,7 @@ use crate::fetch::{Checksum, Download, Fetcher, Verification};
 use crate::file::path::split;
 use crate::support::functions;
 
-fn described(sum: &Checksum) -> Map {
+pub fn described(sum: &Checksum) -> Map {
     map! { "hash_type" => sum.algorithm.name(), "hsum" => &sum.hex }
 }
 
