@@ -14,7 +14,7 @@ use std::sync::Arc;
 use salar_config::Listener;
 use salar_data::{Context, Result};
 use salar_fleet::daemon::Service;
-use salar_fleet::master::Master;
+use salar_fleet::master::{Console, Master};
 use salar_fleet::note;
 
 /// What all requests to the API share.
@@ -22,6 +22,8 @@ struct Api {
     master: Arc<Master>,
     settings: Listener,
     throttle: login::Throttle,
+    /// The web console, unless it is turned off.
+    console: Option<Console>,
     /// When the API began to listen, in seconds since 1970.
     started: f64,
 }
@@ -39,6 +41,7 @@ pub fn service(master: &Arc<Master>) -> Result<Option<Box<dyn Service>>> {
         master: master.clone(),
         settings,
         throttle: login::Throttle::default(),
+        console: Console::of(master),
         started: salar_fleet::job::now(),
     };
     let server = server::Server::bind(Arc::new(api)).context(|| "`rest_cherrypy`")?;

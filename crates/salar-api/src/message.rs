@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use hyper::StatusCode;
 use hyper::body::Bytes;
-use hyper::header::{ACCEPT, CONTENT_TYPE, COOKIE, HeaderName, HeaderValue};
+use hyper::header::{ACCEPT, CONTENT_TYPE, COOKIE, HOST, HeaderName, HeaderValue, ORIGIN};
 use salar_data::{Error, Map, Source, Value, cli, json, map, yaml};
 
 use axum::body::Body;
@@ -117,10 +117,26 @@ impl Request {
         self.head.headers.get(name)?.to_str().ok()
     }
 
-    /// Returns the session's token, from the header or the cookie.
+    /// Tells whether the request is a browser's, for a page to show.
+    pub(crate) fn wants_page(&self) -> bool {
+        self.header(ACCEPT).is_some_and(|kinds| kinds.starts_with("text/html"))
+    }
+
+    /// Tells whether a browser has sent the request for a page of another origin. `SameSite` lets
+    /// the cookie through for another port of this host, and for its sibling domains.
+    fn is_from_elsewhere(&self) -> bool {
+        match (self.header("sec-fetch-site"), self.header(ORIGIN)) {
+            (Some(site), _) => !["same-origin", "none"].contains(&site),
+            (None, Some(origin)) => origin.split_once("://").map(|it| it.1) != self.header(HOST),
+            (None, None) => false,
+        }
+    }
+
+    /// Returns the session's token, from the header or the cookie. No other site's page can use the cookie.
     pub(crate) fn token(&self) -> Option<&str> {
         let cookie = || {
-            self.header(COOKIE)?
+            self.header(COOKIE)
+                .filter(|_| !self.is_from_elsewhere())?
                 .split(';')
                 .find_map(|cookie| cookie.trim().strip_prefix("session_id="))
         };

@@ -11,7 +11,7 @@ use crate::Result;
 use crate::rig::{Make, Rig, free_port, until};
 
 /// On a connection of its own.
-fn post(port: u16, path: &str, token: &str, body: &Value) -> Result<Value> {
+pub fn post(port: u16, path: &str, token: &str, body: &Value) -> Result<Value> {
     let (mut stream, body, mut reply) =
         (TcpStream::connect(("127.0.0.1", port))?, body.to_string(), String::new());
     let head = format!(

@@ -3,12 +3,14 @@
 mod api;
 mod archive;
 mod bridge;
+mod console;
 mod container;
 mod drift;
 mod fleet;
 mod growth;
 mod history;
 mod host;
+mod impact;
 mod instance;
 mod kubernetes;
 mod local;
@@ -39,7 +41,9 @@ fn main() -> Result<()> {
         }
         "archive" => archive::compare(&salar, out),
         "bridge" => bridge::compare(&salar, &salt_call, out),
+        "console" => console::measure(&salar, out),
         "drift" => drift::compare(&salar, out),
+        "impact" => impact::compare(&salar, &salt_call, out),
         "history" => history::measure(&salar, out),
         "growth" => growth::measure(&salar, out),
         "packages" => packages::compare(&salar, &salt_call, out),

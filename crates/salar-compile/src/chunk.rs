@@ -88,6 +88,11 @@ impl Chunk {
         pairs.into_iter().collect()
     }
 
+    /// Returns the SLS files through which the chunk's own came to be included, the nearest first.
+    pub fn includers(&self) -> impl Iterator<Item = &Str> {
+        self.included_from.iter().map(|it| &it.sls)
+    }
+
     /// Returns where the user declared the chunk.
     pub fn location(&self) -> Option<Location> {
         self.sites.declaration.location()

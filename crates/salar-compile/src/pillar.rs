@@ -7,6 +7,8 @@ use salar_data::merge::{self, Strategy};
 use salar_data::target::Subject;
 use salar_data::{Map, Result, Str, Value, bail, error, glob, map};
 
+use salar_render::Positions;
+
 use crate::site::Site;
 use crate::tree::{self, SlsFile};
 use crate::{Problems, Tree, top};
@@ -31,6 +33,7 @@ pub fn compile_pillar(
         optional,
         rendered: HashMap::new(),
         chain: Vec::new(),
+        under: Vec::new(),
     };
     let mut pillar = Map::new();
     for (saltenv, pattern, site) in matches.iter() {
@@ -53,9 +56,11 @@ struct Compiler<'a> {
     includes_win: bool,
     optional: Vec<(Str, Str)>,
     /// The `defaults` that each file was last rendered with, and its data without its includes.
-    rendered: HashMap<(Str, Str), (Map, Map)>,
+    rendered: HashMap<(Str, Str), (Map, Map, Positions)>,
     /// The files whose includes are being followed.
     chain: Vec<Str>,
+    /// The keys under which those includes put their data.
+    under: Vec<Str>,
 }
 
 impl Compiler<'_> {
@@ -89,7 +94,7 @@ impl Compiler<'_> {
             return Err(tree::no_such_sls(self.tree, saltenv, sls).context("pillar"));
         };
         let rendered = file.render(self.tree, saltenv, sls, defaults.shallow_copy())?;
-        let site = Site::file(rendered.positions);
+        let site = Site::file(rendered.positions.clone());
         let own = match rendered.value {
             Value::Map(data) => data,
             empty if !empty.is_truthy() => Map::new(),
@@ -101,7 +106,12 @@ impl Compiler<'_> {
             }
         };
         let includes = own.remove("include");
-        self.rendered.insert(key, (defaults.clone(), own.deep_copy()?));
+        self.rendered.insert(key, (defaults.clone(), own.deep_copy()?, rendered.positions.clone()));
+        let tell =
+            |compiler: &Self| compiler.tree.merges(sls, &compiler.under, &own, &rendered.positions);
+        if includes.is_none() || self.includes_win {
+            tell(self);
+        }
         let site = site.key("include");
         let includes = match includes {
             None => return Ok(own),
@@ -124,8 +134,12 @@ impl Compiler<'_> {
             let result = Include::parse(entry).and_then(|include| {
                 defaults = include.defaults.clone().unwrap_or_else(|| defaults.clone());
                 for sls in include.names(self.tree, saltenv, package)? {
-                    let data = self.included(saltenv, &sls, &defaults, &include)?;
-                    self.merge(&mut merged, Ok(include.nest(data)));
+                    let depth = self.under.len();
+                    self.under
+                        .extend(include.key.iter().flat_map(|it| it.split(':')).map(Str::from));
+                    let data = self.included(saltenv, &sls, &defaults, &include);
+                    self.under.truncate(depth);
+                    self.merge(&mut merged, Ok(include.nest(data?)));
                 }
                 Ok(())
             });
@@ -133,6 +147,7 @@ impl Compiler<'_> {
         }
         self.chain.pop();
         if !self.includes_win {
+            tell(self);
             self.merge(&mut merged, Ok(own));
         }
         Ok(merged)
@@ -148,10 +163,12 @@ impl Compiler<'_> {
         defaults: &Map,
         include: &Include,
     ) -> Result<Map> {
-        if let Some((earlier, own)) = self.rendered.get(&(saltenv.clone(), sls.clone())) {
+        if let Some((earlier, own, positions)) = self.rendered.get(&(saltenv.clone(), sls.clone()))
+        {
             let same = include.key.is_none()
                 && Value::from(earlier.clone()) == Value::from(defaults.clone());
             if same || include.defaults.is_none() || self.chain.contains(sls) {
+                self.tree.merges(sls, &self.under, own, positions);
                 return own.deep_copy();
             }
         }

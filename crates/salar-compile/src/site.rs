@@ -60,6 +60,15 @@ impl Site {
         positions.locate(&path)
     }
 
+    /// Returns the last key on the way to this place.
+    pub(crate) fn last_key(&self) -> Option<Str> {
+        self.path()?
+            .1
+            .into_iter()
+            .rev()
+            .find_map(|step| if let Step::Key(key) = step { Some(key) } else { None })
+    }
+
     /// Returns the value that was read here, with the scalars that `spelling` names as they were
     /// typed.
     pub(crate) fn as_typed(&self, value: &Value, spelling: Spelling) -> Value {

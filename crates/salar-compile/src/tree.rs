@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use salar_data::glob::GlobIndex;
 use salar_data::{Error, Map, Result, Str, error, glob};
-use salar_render::Rendered;
+use salar_render::{Positions, Rendered};
 
 /// A state tree or a pillar tree.
 pub trait Tree {
@@ -14,6 +14,9 @@ pub trait Tree {
     fn names(&self, saltenv: &str) -> Result<Arc<GlobIndex>>;
 
     fn has(&self, saltenv: &str, path: &str) -> Result<bool>;
+
+    /// Hears of the data of a pillar file as it is merged. `under` has the keys that includes put it under.
+    fn merges(&self, _sls: &str, _under: &[Str], _data: &Map, _positions: &Positions) {}
 
     /// Renders a file with further variables, or gives `None` if there is no such file.
     fn render(

@@ -36,7 +36,9 @@ pub use contract::upstream::{
 };
 pub use contract::withheld::InDryRun;
 pub use job::{Catalog, Event, Events, Forward, Job, JobOptions, Machine, Modules};
-pub use job::{Observer, OtherMachine, PillarCompiler, Place, Scope, Setup, Template, top_matches};
+pub use job::{
+    Observer, OtherMachine, PillarCompiler, PillarLayer, Place, Scope, Setup, Template, top_matches,
+};
 pub use review::Review;
 pub use run::{
     Applied, Care, Companion, Made, Record, Report, Run, RunLock, RunOptions, Start, Status,

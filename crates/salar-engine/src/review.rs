@@ -14,7 +14,7 @@ use salar_host::footprint::Footprint;
 use crate::fetch::Origin;
 use crate::history::{History, declaration};
 use crate::run::{Look, Pass};
-use crate::{Record, Report, Run, Scope, Status};
+use crate::{Record, Report, Run, Scope, Status, Template};
 
 /// The parts of a seal, each with what it means if that differs.
 const PARTS: [(&str, &str); 4] = [
@@ -65,11 +65,65 @@ fn digest_of_file(scope: &Scope, path: &Path) -> Vec<u8> {
     file.and_then(|file| Algorithm::Sha256.hex_of_reader(file).ok()).unwrap_or_default().into()
 }
 
-/// Returns the files that a state's `source` names. A state that could not be checked has not read them.
+/// Returns a digest of what a state would replace or delete at its target.
+fn digest_of_target(scope: &Scope, chunk: &Chunk, target: &Path, footprint: &Footprint) -> Vec<u8> {
+    let host = scope.host();
+    let overwrites = chunk.state == "archive"
+        && ["clean", "clean_parent", "overwrite"].iter().any(|it| chunk.flag(it));
+    let mut digest = Algorithm::Sha256.hasher();
+    let mut add = |path: &Path, facts: &[u8]| {
+        [path.as_os_str().as_encoded_bytes(), b"\0", facts]
+            .into_iter()
+            .for_each(|it| digest.update(it))
+    };
+    if (chunk.function == "absent" || chunk.flag("force") || overwrites) && !host.is_symlink(target)
+    {
+        for entry in host.walk(target).unwrap_or_default() {
+            let facts = host
+                .lstat(&entry.path)
+                .ok()
+                .flatten()
+                .filter(|it| it.is_file())
+                .map(|it| (it.len(), it.modified().ok()));
+            add(&entry.path, format!("{facts:?}").as_bytes());
+        }
+    }
+    let looked_at = footprint
+        .paths
+        .iter()
+        .map(PathBuf::as_path)
+        .filter(|it| it.starts_with(target) && chunk.low.contains("source"));
+    std::collections::BTreeSet::from_iter(looked_at.chain([target]))
+        .into_iter()
+        .for_each(|path| add(path, &digest_of_file(scope, path)));
+    digest.finish()
+}
+
+/// Adds each text in some data, the keys among them.
+fn add_texts(data: &Value, texts: &mut Vec<Str>) {
+    match data {
+        Value::Str(text) => texts.push(text.clone()),
+        Value::List(list) => list.items().iter().for_each(|it| add_texts(it, texts)),
+        Value::Map(map) => map
+            .entries()
+            .iter()
+            .for_each(|(key, it)| [key, it].into_iter().for_each(|it| add_texts(it, texts))),
+        _ => {}
+    }
+}
+
+/// Returns the files that a state names as its sources. A state that could not be checked has not read them.
 fn declared_sources(scope: &Scope, chunk: &Chunk) -> Vec<PathBuf> {
-    let mut files = Vec::new();
-    for source in chunk.low.get("source").unwrap_or_default().one_or_many() {
-        match Origin::parse(&source.to_str(), &chunk.saltenv) {
+    let (mut texts, mut files) = (Vec::new(), Vec::new());
+    add_texts(&chunk.low.clone().into(), &mut texts);
+    // Nothing tells which files a run that `module.run` starts will read.
+    let starts_run = chunk.state == "module" && texts.iter().any(|it| it.starts_with("state."));
+    texts.retain(|it| it.starts_with("salt://"));
+    add_texts(&chunk.low.get("source").unwrap_or_default(), &mut texts);
+    let all = starts_run
+        .then(|| Ok(Origin::Roots { saltenv: chunk.saltenv.clone(), path: Str::default() }));
+    for origin in texts.iter().map(|it| Origin::parse(it, &chunk.saltenv)).chain(all) {
+        match origin {
             Ok(Origin::Local(path)) => files.push(path),
             Ok(Origin::Roots { saltenv, path }) => {
                 let is_file = matches!(scope.locate(&saltenv, &path), Ok(Some(_)));
@@ -84,6 +138,33 @@ fn declared_sources(scope: &Scope, chunk: &Chunk) -> Vec<PathBuf> {
         }
     }
     files
+}
+
+/// Renders the template of a state that has not come so far, such as a script's, for the sake of what it includes.
+fn rendered_source(scope: &Scope, chunk: &Chunk) -> Option<String> {
+    let source = chunk
+        .low
+        .get("source")
+        .unwrap_or_else(|| chunk.name.clone())
+        .one_or_many()
+        .first()?
+        .to_str();
+    let Origin::Roots { saltenv, path } = Origin::parse(&source, &chunk.saltenv).ok()? else {
+        return None;
+    };
+    let context = chunk.low.shallow_copy();
+    ["defaults", "context"]
+        .iter()
+        .filter_map(|it| chunk.low.get(it)?.as_map().cloned())
+        .for_each(|it| context.update(&it));
+    let template = Template {
+        source: scope.source(&saltenv, &path).ok()??,
+        path: Some(&path),
+        saltenv: &saltenv,
+        sls: None,
+        context,
+    };
+    scope.template(&chunk.low.get("template")?.to_str(), template).ok()
 }
 
 /// Returns the digests of all that a state takes its content from.
@@ -104,9 +185,12 @@ fn sources(
     let is_custom = scope.modules().built_in().find_state(&chunk.state, &chunk.function).is_none();
     let is_unrendered = footprint.digests.is_empty()
         && (chunk.flag("template") || record.is_uncertain() && chunk.low.contains("mods"));
-    if is_custom || is_unrendered {
+    if is_custom || is_unrendered || chunk.state == "module" {
         codec::encode(&scope.pillar()?.into(), &mut bytes)?;
     }
+    bytes.extend(
+        is_unrendered.then(|| rendered_source(scope, chunk)).flatten().unwrap_or_default().bytes(),
+    );
     Ok(bytes)
 }
 
@@ -138,7 +222,7 @@ impl Run {
                     "changes" => changes,
                     "declaration" => mac(&declared),
                     "sources" => mac(&sources(self, chunk, footprint, record)?),
-                    "target" => target.map(|path| mac(&digest_of_file(self, path))),
+                    "target" => target.map(|path| mac(&digest_of_target(self, chunk, path, footprint))),
                     "effect" => changes.then(|| mac(effects)),
                 });
             }

@@ -19,6 +19,7 @@ mod note;
 mod patterns;
 pub mod resource;
 pub mod returners;
+pub mod rollout;
 pub mod runners;
 mod selection;
 mod store;

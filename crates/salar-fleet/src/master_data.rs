@@ -1,7 +1,9 @@
 //! A master's records, which its commands read whether or not it runs.
 
 use std::sync::{Arc, OnceLock, Weak};
+use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use salar_config::{Config, Role};
 use salar_data::{Map, Result, Value, error, map};
 use salar_engine::{
@@ -90,6 +92,14 @@ impl MasterData {
         }
     }
 
+    /// Returns the grains that each minion with an accepted key last sent, by its id. One that has sent none has null.
+    pub fn cached_grains(&self) -> Result<Map> {
+        let ids = self.keys.list(crate::keys::KeyState::Accepted)?;
+        ids.iter()
+            .map(|id| Ok((id, self.store()?.cached(crate::store::Bank::Grains, id)?)))
+            .collect()
+    }
+
     /// Returns what [`MasterData::job`] needs, once it has been called.
     pub(crate) fn handles(&self) -> Option<(Arc<Self>, &Platform)> {
         let (own, platform) = self.handles.get()?;
@@ -100,7 +110,8 @@ impl MasterData {
     pub(crate) fn job(self: &Arc<Self>, platform: &Platform, options: JobOptions) -> Result<Job> {
         self.handles.get_or_init(|| (Arc::downgrade(self), platform.clone()));
         let roots = Local::new(&host(), &self.config)?;
-        let upstream = Arc::new(MasterUpstream { roots, data: self.clone() });
+        let upstream =
+            Arc::new(MasterUpstream { roots, data: self.clone(), revision: Mutex::default() });
         let job = platform.job(self.config.isolated()?, upstream, options);
         job.cache::<Opened>().0.get_or_init(|| self.clone());
         Ok(job)
@@ -111,7 +122,12 @@ impl MasterData {
 struct MasterUpstream {
     roots: Local,
     data: Arc<MasterData>,
+    /// The last environment whose revision was looked up, with the answer and its time.
+    revision: Mutex<Option<(String, Option<String>, Instant)>>,
 }
+
+/// How long a revision is taken to hold, so that the minions of one job do not each start git.
+const REVISION_LIFETIME: Duration = Duration::from_millis(200);
 
 impl FileServer for MasterUpstream {
     fn environments(&self) -> Result<Vec<String>> {
@@ -124,6 +140,13 @@ impl FileServer for MasterUpstream {
 
     fn list(&self, saltenv: &str, prefix: &str) -> Result<Listing> {
         self.roots.list(saltenv, prefix)
+    }
+
+    fn revision(&self, saltenv: &str) -> Option<String> {
+        let mut last = self.revision.lock();
+        last.take_if(|(known, _, time)| known != saltenv || time.elapsed() > REVISION_LIFETIME);
+        let look = || (saltenv.into(), self.roots.revision(saltenv), Instant::now());
+        last.get_or_insert_with(look).1.clone()
     }
 }
 

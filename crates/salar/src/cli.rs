@@ -47,6 +47,12 @@ pub enum Command {
     Undo(crate::commands::Undo),
     /// Apply the states, and then repair drift as it happens
     Watch(crate::commands::Watch),
+    /// Show which states and files a change of the tree affects, for every minion
+    Impact(crate::commands::Impact),
+    /// Tell where a value of pillar comes from, or why a state is in a run
+    Why(crate::commands::Why),
+    /// Show the text that an SLS renders to
+    Render(crate::commands::Render),
     /// Compile a tree and report every problem in it
     Check(Check),
     /// Tell whether a tree and its configuration can move from Salt, and what they need

@@ -18,6 +18,7 @@ mod resources;
 mod returning;
 mod roster;
 mod target;
+mod viewpoint;
 mod words;
 
 use std::process::ExitCode;
@@ -76,6 +77,9 @@ fn dispatch(command: Command, host: &Host) -> Result<u8> {
         Command::History(history) => history.run(host),
         Command::Undo(undo) => undo.run(host),
         Command::Watch(watch) => watch.run(host),
+        Command::Impact(impact) => impact.run(host),
+        Command::Why(why) => why.run(host),
+        Command::Render(render) => render.run(host),
         Command::Check(check) => check.run(host),
         Command::Audit(audit) => audit.run(host),
         Command::Swap(swap) => swap.run(host),

@@ -1,9 +1,10 @@
 //! Minions as the targets of `--on`, reached through the master on this machine.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use salar_config::Config;
-use salar_data::{Args, Error, Result, bail, error};
+use salar_data::{Args, Error, Result, Value, bail, error};
 use salar_engine::{Event, Job, Report, Returned};
 use salar_fleet::client::{Client, Options, Order, Reveal};
 use salar_fleet::job::{self, Work, reports_states};
@@ -30,30 +31,46 @@ pub fn call(
     args: Args,
     limit: Option<Duration>,
 ) -> Result<Returned> {
-    let reveal = if job.settings().output.show_secrets { Reveal::Everything } else { Reveal::Data };
-    let order = Order {
-        reveal,
-        ..Order::new(job::Target::new(vec![name], "list")?, Work::one(function, args))
-    };
-    let options = Options::new(job.settings(), limit);
+    relay(job, function, gather(job.settings(), vec![name], function, args, limit)?.get(name))
+}
+
+/// What minions have answered, by their ids. The exit status of one that has not is `None`.
+pub type Answers = HashMap<String, (Value, Option<i32>)>;
+
+/// Calls a function on minions with one job.
+pub fn gather(
+    config: &Config,
+    names: Vec<&str>,
+    function: &str,
+    args: Args,
+    limit: Option<Duration>,
+) -> Result<Answers> {
+    let reveal = if config.output.show_secrets { Reveal::Everything } else { Reveal::Data };
+    let order =
+        Order { reveal, ..Order::new(job::Target::new(names, "list")?, Work::one(function, args)) };
+    let options = Options::new(config, limit);
     let options = if limit.is_some() { options.brief() } else { options };
-    let returns = Client::connect_as_user(job.settings())?.collect(&order, &options)?;
-    let returned = returns
+    let returns = Client::connect_as_user(config)?.collect(&order, &options)?;
+    Ok(returns
         .into_iter()
-        .next_back()
-        .ok_or_else(|| error!("the master does not know this minion"))?;
-    if returned.no_return.is_some() || (returned.retcode != 0 && returned.value.as_str().is_some())
-    {
-        bail!("{}", returned.value.to_str().replace('\n', " "));
-    }
+        .map(|it| (it.id, (it.value, it.no_return.is_none().then_some(it.retcode))))
+        .collect())
+}
+
+/// Tells the job's observer of the states in a minion's answer.
+pub fn relay(job: &Job, function: &str, answer: Option<&(Value, Option<i32>)>) -> Result<Returned> {
+    let (value, retcode) = answer.ok_or_else(|| error!("the master does not know this minion"))?;
+    let Some(retcode) = retcode.filter(|it| *it == 0 || value.as_str().is_none()) else {
+        bail!("{}", value.to_str().replace('\n', " "));
+    };
     let tell = |event| job.events().relay(1, event);
-    match Report::from_salt(&returned.value).filter(|_| reports_states(function)) {
+    match Report::from_salt(value).filter(|_| reports_states(function)) {
         Some(report) => {
             tell(Event::Planned(report.records.len()));
             report.records.iter().for_each(|record| job.events().relay(1, Event::Finished(record)));
         }
         None if reports_states(function) => {
-            for line in returned.value.one_or_many() {
+            for line in value.one_or_many() {
                 job.events().relay(
                     1,
                     Event::Refused(&Error::new(line.to_str().trim_start_matches("error: "))),
@@ -62,5 +79,5 @@ pub fn call(
         }
         None => {}
     }
-    Ok(Returned { output: returned.value.into(), retcode: returned.retcode })
+    Ok(Returned { output: value.clone().into(), retcode })
 }

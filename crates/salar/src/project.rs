@@ -92,6 +92,19 @@ impl Tree {
         with_home_kubeconfig(config)
     }
 
+    /// Opens the tree that a fleet gets: that of a folder, or else that of a master's configuration.
+    pub fn open_for_fleet(&self, host: &Host) -> Result<Config> {
+        if self.folder().is_some_and(|it| self.folder.is_some() || states_in(host, it).is_some()) {
+            return self.open(host, Overrides::new());
+        }
+        self.color.install();
+        let flags = Overrides::new().set_some(ProcessSettings::LOG_LEVEL, self.log_level.as_ref());
+        let config =
+            invocation::load(host, self.config_dir.as_deref(), Role::Master)?.0.with(&flags)?;
+        logging::start(logging::level(&config.process.log_level)?, None);
+        Ok(config)
+    }
+
     /// Opens the project as [`Tree::open`] does, and returns the configuration's warnings.
     pub fn open_quietly(&self, host: &Host, flags: Overrides) -> Result<(Config, Vec<Error>)> {
         self.color.install();

@@ -105,7 +105,7 @@ impl Target {
         Ok(Self::Instance { flavour, remote, project, name, written: written.into() })
     }
 
-    fn name(&self) -> &str {
+    pub fn name(&self) -> &str {
         match self {
             Self::Here => "local",
             Self::Instance { name, .. }
@@ -216,6 +216,21 @@ impl Placement {
         self.on.is_empty()
     }
 
+    /// Tells whether the targets are all minions.
+    pub fn has_only_minions(&self) -> bool {
+        !self.is_here() && self.on.iter().all(|it| matches!(it, Selector::Minions(_)))
+    }
+
+    /// Tells whether one job of the master can serve all the targets.
+    pub fn is_one_job(&self) -> bool {
+        self.has_only_minions() && self.jobs.is_none()
+    }
+
+    /// Returns the word for one of the targets.
+    pub fn noun(&self) -> &'static str {
+        if self.has_only_minions() { "minion" } else { "machine" }
+    }
+
     /// Tells whether any target is a minion.
     pub fn has_minions(&self) -> bool {
         self.on.iter().any(|it| matches!(it, Selector::Minions(_)))
@@ -301,10 +316,23 @@ impl Placement {
         targets: &[Target],
         work: impl Fn(&Target, &str) -> T + Sync,
     ) -> Vec<(String, T)> {
-        parallel_map(targets, self.jobs.map_or(USUAL_JOBS, usize::from), |target| {
-            let shared = targets.iter().filter(|other| other.name() == target.name()).count() > 1;
+        self.each_among(targets, targets, work)
+    }
+
+    /// Works like [`Placement::each`], on some of the targets.
+    pub fn each_among<T: Send>(
+        &self,
+        some: &[Target],
+        targets: &[Target],
+        work: impl Fn(&Target, &str) -> T + Sync,
+    ) -> Vec<(String, T)> {
+        parallel_map(some, self.jobs.map_or(USUAL_JOBS, usize::from), |target| {
+            let shared =
+                || targets.iter().filter(|other| other.name() == target.name()).count() > 1;
             let label = match target {
-                Target::Instance { written, .. } | Target::Ssh { written, .. } if shared => written,
+                Target::Instance { written, .. } | Target::Ssh { written, .. } if shared() => {
+                    written
+                }
                 _ => target.name(),
             };
             (label.to_owned(), work(target, label))

@@ -1,6 +1,7 @@
 //! The table of routes. A handler is a plain function that may block, and gets a thread for that.
 
 mod commands;
+mod console;
 mod events;
 mod keys;
 mod monitoring;
@@ -30,7 +31,7 @@ pub(crate) fn router(api: Arc<Api>) -> Router {
     let resource = || otherwise(wrong_method);
     let item = || otherwise(not_found);
     Router::new()
-        .route("/", resource().get(data(commands::welcome)).post(data(commands::run_in_session)))
+        .route("/", resource().get(raw(front_door)).post(data(commands::run_in_session)))
         .route("/run", resource().post(data(commands::run_with_credentials)))
         .route("/login", resource().get(data(sessions::prompt)).post(data(sessions::log_in)))
         .route("/logout", resource().post(data(sessions::log_out)))
@@ -45,6 +46,12 @@ pub(crate) fn router(api: Arc<Api>) -> Router {
         .route("/healthz", resource().get(raw(monitoring::health)))
         .route("/metrics", resource().get(raw(monitoring::metrics)))
         .route("/stats", resource().get(data(monitoring::statistics)))
+        .route("/console", resource().get(raw(console::file)))
+        .route("/console/{file}", item().get(raw(console::file)))
+        .route(
+            "/console/data/{name}",
+            item().get(data(console::backends)).post(data(console::data)),
+        )
         .route(SITE, resource().get(raw(site::serve)))
         // A webhook's path is a setting, so webhooks are found among what no route takes.
         .route("/hook", resource())
@@ -96,6 +103,14 @@ fn is_below_webhook_url(api: &Api, request: &Request) -> bool {
 
 fn is_webhook(api: &Api, request: &Request) -> bool {
     request.head.method == Method::POST && is_below_webhook_url(api, request)
+}
+
+/// `GET /` leads a browser to the console, and welcomes any other client.
+fn front_door(api: &Api, request: &Request) -> Outcome<Response> {
+    if api.console.is_some() && request.wants_page() {
+        return Ok(console::redirect(request));
+    }
+    commands::welcome(api, request)
 }
 
 fn no_such_path() -> ApiError {

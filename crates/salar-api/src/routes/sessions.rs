@@ -1,7 +1,9 @@
 //! The routes that give and end tokens: `/login`, `/logout` and `/token`.
 
+use std::sync::Arc;
+
 use salar_data::{Map, Value, list, map};
-use salar_fleet::access::User;
+use salar_fleet::access::{Principal, User};
 use salar_fleet::fields::Fields;
 use salar_fleet::note;
 
@@ -19,9 +21,10 @@ pub(super) fn prompt(_: &Api, request: &Request) -> Outcome<Response> {
 pub(super) fn log_in(api: &Api, request: &Request) -> Outcome<Response> {
     let (user, issued) = authenticate(api, request, Purpose::Session)?;
     let token = issued.raw("token").to_string();
-    let mut rights = user.rights.0;
+    let mut rights = user.rights.0.clone();
     rights.sort_by_cached_key(Value::to_str);
-    issued.insert("user", user.name);
+    issued.insert("user", &user.name);
+    audit(api, request, &Principal::ApiUser(Arc::new(user)), "log-in")?;
     issued.insert("perms", if rights.is_empty() { Value::from(Map::new()) } else { rights.into() });
     let secure = if api.settings.disable_ssl { "" } else { "; Secure" };
     let cookie = format!("session_id={token}; Path=/; HttpOnly; SameSite=Strict{secure}");
@@ -31,8 +34,9 @@ pub(super) fn log_in(api: &Api, request: &Request) -> Outcome<Response> {
 
 /// `POST /logout` ends the session.
 pub(super) fn log_out(api: &Api, request: &Request) -> Outcome<Response> {
-    api.session(request)?;
+    let who = api.session(request)?;
     api.master.store()?.remove_token(request.token().unwrap_or_default())?;
+    audit(api, request, &who, "log-out")?;
     let response = request.reply(200, map! { "return" => "Your token has been cleared" })?;
     Ok(with_header(response, "set-cookie", "session_id=; Max-Age=0; Path=/"))
 }
@@ -42,6 +46,14 @@ pub(super) fn issue_token(api: &Api, request: &Request) -> Outcome<Response> {
     let (user, issued) = authenticate(api, request, Purpose::Command)?;
     issued.insert("name", user.name);
     request.reply(200, list![issued])
+}
+
+/// Notes the start or the end of a session in the console's audit log.
+fn audit(api: &Api, request: &Request, who: &Principal, action: &str) -> Outcome<()> {
+    if let Some(console) = &api.console {
+        console.audited(who, request.peer, action, &Map::new(), &|| Ok(Value::None))?;
+    }
+    Ok(())
 }
 
 /// Checks the password in the body, and issues a token.

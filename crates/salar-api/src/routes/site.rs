@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use hyper::Method;
-use hyper::header::ACCEPT;
 use salar_fleet::daemon::host;
 
 use super::no_such_path;
@@ -29,8 +28,7 @@ pub(super) fn locate(api: &Api, request: &Request) -> Option<PathBuf> {
         let is_plain = |name: &String| !name.starts_with('.') && !name.contains(['/', '\0']);
         return names.iter().all(is_plain).then(|| folder.join(PathBuf::from_iter(names)));
     }
-    let accepted = request.head.headers.get(ACCEPT).and_then(|kinds| kinds.to_str().ok());
-    let is_browser = accepted.is_some_and(|kinds| kinds.starts_with("text/html"));
+    let is_browser = request.wants_page();
     let is_page =
         below(request, &settings.app_path).is_some() || (is_browser && request.segments.is_empty());
     settings.app.clone().filter(|_| is_page)

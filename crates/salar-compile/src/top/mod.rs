@@ -61,6 +61,12 @@ impl Matches {
         })
     }
 
+    /// Returns the target under which the top file names an SLS, and the place of that name.
+    pub fn origin(&self, sls: &str) -> Option<(Str, salar_data::Location)> {
+        let (_, _, site) = self.iter().find(|(_, name, _)| salar_data::glob::matches(name, sls))?;
+        site.last_key().zip(site.location())
+    }
+
     /// Returns the matches as `state.show_top` prints them.
     pub fn to_value(&self) -> Value {
         let names = |names: &[(Str, Site)]| names.iter().map(|(name, _)| name).collect::<Value>();

@@ -20,6 +20,20 @@ pub struct ApiSettings {
     /// How long a token lasts.
     #[setting(default = 43_200)]
     pub token_expire: Duration,
+    /// Serve the [web console](../console.md) with the API, and record what it shows.
+    #[setting(default = true)]
+    pub console: bool,
+    /// For how many days the console keeps the results of states. Zero means for ever.
+    #[setting(default = 30)]
+    pub console_days: u32,
+    /// For how many days the console keeps its plans and its audit log. Zero means for ever.
+    #[setting(default = 365)]
+    pub console_audit_days: u32,
+    /// How long a minion may be unheard before the console calls it silent.
+    #[setting(default = 600)]
+    pub console_silence: Duration,
+    /// A plan in the console must be approved by someone other than its author.
+    pub console_second_person: bool,
 }
 
 /// The settings under `rest_cherrypy`.

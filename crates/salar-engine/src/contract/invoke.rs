@@ -260,8 +260,12 @@ fn carry_out(
         Some(_) => {
             let deletes = Action::of_function(&title(step)) == Action::Delete;
             let destroys = !is_new && (deletes || plan.preview.changes.contains("diff"));
-            if let Some(path) = file.filter(|_| destroys) {
-                crate::history::warn_of_large_files(step, path, deletes);
+            if file.is_some() && !is_new {
+                crate::history::warn_of_large_files(
+                    step,
+                    file.filter(|_| destroys),
+                    &plan.preview.changes,
+                );
             }
             Invoked { outcome: plan.preview, effects: plan.effects }
         }

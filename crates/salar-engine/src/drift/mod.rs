@@ -11,6 +11,7 @@ mod limiter;
 mod news;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
 
 use frozen::Frozen;
@@ -64,6 +65,10 @@ struct Watch<'a> {
     wrong: BTreeSet<usize>,
     /// The last run that was no repair began at this time.
     last_run: Option<SystemTime>,
+    /// The history ended with this run then.
+    last_number: u64,
+    /// The path that each chunk is about, if it has one.
+    targets: BTreeMap<usize, PathBuf>,
 }
 
 fn differs(record: &Record) -> bool {
@@ -105,7 +110,7 @@ pub fn watch(outer: &Scope, options: &Options) -> Result<(), Vec<Error>> {
     let (history, mut reporter) =
         (History::of(outer).map_err(|it| vec![it])?, Reporter::new(outer));
     let mut kept = compile(outer, options)?;
-    let mut is_first = true;
+    let (_listening, mut is_first) = (history.listen().map_err(|it| vec![it])?, true);
     loop {
         let interests = Interests::new(&history).map_err(|it| vec![it])?;
         let (due, limiters, held, wrong) = Default::default();
@@ -122,21 +127,14 @@ pub fn watch(outer: &Scope, options: &Options) -> Result<(), Vec<Error>> {
             held,
             wrong,
             last_run: None,
+            last_number: 0,
+            targets: BTreeMap::new(),
         };
-        let ended = watch.begin(is_first).and_then(|()| watch.go_on());
+        let ended = watch.begin(is_first).and_then(|()| watch.until_replaced());
         if outer.cancel().is_cancelled() {
             return Ok(());
         }
-        ended.map_err(|it| vec![it])?;
-        outer.files().forget();
-        let old = watch.kept;
-        kept = compile(outer, options).unwrap_or_else(|errors| {
-            errors
-                .iter()
-                .for_each(|it| outer.events().relay(1, Event::Problem(Severity::Warning, it)));
-            reporter.say("The tree does not compile now, so the earlier states are kept");
-            old
-        });
+        kept = ended.map_err(|it| vec![it])?;
         is_first = false;
     }
 }
@@ -162,9 +160,11 @@ impl Watch<'_> {
         }
         .report;
         self.outer.cancel().check()?;
-        pass.into_looks()
-            .into_iter()
-            .for_each(|(chunk, look)| self.interests.learn(chunk, look.footprint));
+        for (chunk, look) in pass.into_looks() {
+            self.targets
+                .extend(look.footprint.target.as_ref().map(|it| (chunk, run.host().real_path(it))));
+            self.interests.learn(chunk, look.footprint);
+        }
         let (chunks, now) = (report.records.iter().filter_map(|it| it.chunk), Instant::now());
         // What has changed between the check and a new watch has sent no event.
         for chunk in self.interests.renew(chunks, self.reporter) {
@@ -178,6 +178,51 @@ impl Watch<'_> {
         RunLock::acquire(&self.kept.run, Waiting::Repair)
     }
 
+    /// Notes that the runs so far are known. The caller holds the lock.
+    fn catch_up(&mut self) -> Result<()> {
+        (self.last_run, self.last_number) =
+            (self.history.last_run()?, self.history.numbers()?.pop().unwrap_or(0));
+        Ok(())
+    }
+
+    /// Checks every state, and leaves alone those of these chunks that differ.
+    fn hold(&mut self, chunks: BTreeSet<usize>) -> Result<()> {
+        let earlier = self.held.clone();
+        self.held.extend(chunks.into_iter().filter(|_| !self.kept.run.settings().run.test));
+        self.check(self.kept.order.clone())?;
+        for chunk in self.held.difference(&earlier).map(|it| &self.kept.graph.chunks[*it]) {
+            self.reporter.say(&format!(
+                "`{}` differs after another run, and is left alone until it is right again",
+                chunk.id
+            ));
+        }
+        Ok(())
+    }
+
+    /// Answers drift until another run has applied all the states of the tree as it now is, and returns that tree.
+    fn until_replaced(&mut self) -> Result<Kept> {
+        loop {
+            self.go_on()?;
+            let lock = self.lock()?;
+            let others = self.history.others(self.last_number)?;
+            self.catch_up()?;
+            drop(lock);
+            let chunks = &self.kept.graph.chunks;
+            self.outer.files().forget();
+            match others.has_states().then(|| compile(self.outer, self.options)) {
+                Some(Ok(new)) if new.graph.chunks.iter().all(|it| others.applied(&new.run, it)) => {
+                    return Ok(new);
+                }
+                Some(Err(errors)) => errors.iter().for_each(|it| self.reporter.warn(it)),
+                _ => {}
+            }
+            let is_touched = |index: &usize| {
+                others.had(&chunks[*index]) || others.may_have_changed(self.targets.get(index))
+            };
+            self.hold((0..chunks.len()).filter(is_touched).collect())?;
+        }
+    }
+
     /// Applies the states if this is the start, and finds out what they look at.
     fn begin(&mut self, is_first: bool) -> Result<()> {
         let lock = self.lock()?;
@@ -188,19 +233,9 @@ impl Watch<'_> {
                 .filter(|it| differs(it))
                 .for_each(|it| self.reporter.tell("applied", it));
         }
-        self.last_run = self.history.last_run()?;
+        self.catch_up()?;
         drop(lock);
-        let holds = !is_first && !self.is_dry();
-        if holds {
-            self.held = (0..self.kept.graph.chunks.len()).collect();
-        }
-        self.check(self.kept.order.clone())?;
-        for chunk in self.held.iter().map(|it| &self.kept.graph.chunks[*it]) {
-            self.reporter.say(&format!(
-                "`{}` differs after another run, and is left alone until it is applied",
-                chunk.id
-            ));
-        }
+        self.hold((0..self.kept.graph.chunks.len()).filter(|_| !is_first).collect())?;
         let count = self.kept.order.iter().filter(|it| **it < self.kept.graph.chunks.len()).count();
         self.reporter.say(&format!("Watching {count} state{}", if count == 1 { "" } else { "s" }));
         salar_host::release_memory();
@@ -265,7 +300,7 @@ impl Watch<'_> {
         self.due.extract_if(.., |_, time| *time <= now).map(|(chunk, _)| chunk).collect()
     }
 
-    /// Answers drift until the job is stopped, or another run has made the compiled tree doubtful.
+    /// Answers drift until the job is stopped, or another run has come.
     fn go_on(&mut self) -> Result<()> {
         let (mut next_check, mut is_paused) = (Instant::now() + self.options.interval, false);
         loop {

@@ -49,6 +49,8 @@ pub(crate) struct Header {
     pub jid: Option<Str>,
     /// The run is undone unless it is confirmed under this name.
     pub token: Option<Str>,
+    /// The run is a part of the rollout that has this id.
+    pub rollout: Option<Str>,
 }
 
 /// A watcher is a service that answers the changes of a state.
@@ -111,6 +113,10 @@ pub(super) enum Entry {
     /// A path is about to hold what the run found at the second one.
     Moved(PathBuf, PathBuf),
     After(PathBuf, Option<Snapshot>),
+    /// Something other than a step, such as a command, has changed the content of a path during the run.
+    Foreign(PathBuf),
+    /// These secrets are a part of a path.
+    Hidden(Vec<Str>),
     /// This many bytes follow the entry, and have this digest.
     Content(Str, u64),
     Found(usize, Thing, Value),
@@ -255,6 +261,7 @@ impl Items {
             revision: self.text(),
             jid: self.text(),
             token: self.text(),
+            rollout: self.text(),
         })
     }
 
@@ -295,17 +302,20 @@ impl Entry {
 
     pub(super) fn to_value(&self) -> Value {
         match self {
-            Self::Start(Header { started, purpose, user, revision, jid, token }) => tuple![
-                "start",
-                VERSION,
-                *started,
-                purpose.name(),
-                purpose.undoes(),
-                user,
-                revision.clone(),
-                jid.clone(),
-                token.clone()
-            ],
+            Self::Start(Header { started, purpose, user, revision, jid, token, rollout }) => {
+                tuple![
+                    "start",
+                    VERSION,
+                    *started,
+                    purpose.name(),
+                    purpose.undoes(),
+                    user,
+                    revision.clone(),
+                    jid.clone(),
+                    token.clone(),
+                    rollout.clone()
+                ]
+            }
             Self::Step(step, it) => {
                 let watchers =
                     Value::tuple(it.watchers.iter().map(|it| tuple![&it.service, it.reloads]));
@@ -355,6 +365,10 @@ impl Entry {
                 ]
             }
             Self::Lost(reason) => tuple!["lost", reason],
+            Self::Foreign(path) => tuple!["foreign", path_value(path)],
+            Self::Hidden(secrets) => {
+                tuple!["hidden", Value::tuple(secrets.iter().map(Value::from))]
+            }
             Self::End(is_complete) => tuple!["end", *is_complete],
         }
     }
@@ -383,6 +397,8 @@ impl Entry {
             "left" => Self::Left(of.thing()?, of.value()?),
             "done" => Self::Done(of.number()?, of.ending()?),
             "lost" => Self::Lost(of.text()?),
+            "foreign" => Self::Foreign(of.path()?),
+            "hidden" => Self::Hidden(of.inner()?.0.map(|it| it.to_str()).collect()),
             "end" => Self::End(of.flag()?),
             _ => return None,
         })

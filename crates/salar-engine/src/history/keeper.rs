@@ -34,6 +34,11 @@ pub trait Keeper: Sync {
         wanted: &Value,
     ) -> Result<Option<String>>;
 
+    /// Tells whether the paths that a step made or deleted with a thing share its fate, as a home does a user's.
+    fn binds_paths(&self) -> bool {
+        false
+    }
+
     /// Tells whether the description of a thing never holds a secret. Only then is it shown.
     fn is_public(&self) -> bool {
         false

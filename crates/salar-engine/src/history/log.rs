@@ -159,7 +159,11 @@ impl Log {
         self.add(&Entry::End(is_complete));
         self.write(&[]);
         let number = match &self.file {
-            Some((number, _)) => *number,
+            Some((number, file)) => {
+                // Without the mark, damage would look like a kill.
+                let _ = file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o400));
+                *number
+            }
             None => {
                 let (number, mut file) = self.history.create().ok()?;
                 // What was written of it can still be read.

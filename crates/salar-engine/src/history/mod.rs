@@ -28,7 +28,7 @@ pub(crate) use paths::warn_of_large_files;
 pub(crate) use recorder::Recorder;
 pub(crate) use recording::Recording;
 use salar_data::Str;
-pub(crate) use traces::{UsedTop, declaration};
+pub(crate) use traces::{UsedTop, declaration, key};
 
 use crate::Scope;
 
@@ -50,12 +50,20 @@ pub(crate) enum Destination {
 struct Requester(OnceLock<Str>);
 
 #[derive(Default)]
+struct Rollout(OnceLock<Str>);
+
+#[derive(Default)]
 struct Revision(OnceLock<Option<String>>);
 
 impl Scope {
     /// Names whoever asked for the job, if that is not the user who runs this process.
     pub fn set_requester(&self, name: &str) {
         self.cache::<Requester>().0.get_or_init(|| name.into());
+    }
+
+    /// Marks the job's runs as a part of a rollout, by which they can be undone together.
+    pub fn set_rollout(&self, id: &Str) {
+        self.cache::<Rollout>().0.get_or_init(|| id.clone());
     }
 
     /// Returns who asked for the job.

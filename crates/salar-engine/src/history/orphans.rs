@@ -68,6 +68,27 @@ impl History {
             traces.iter().filter(|(key, trace)| !is_alive(key) && !text(trace, "sls").is_empty())
         {
             let mut left = self.paths_left(trace, &needed);
+            // A state that has only got another id has had nothing to change, and so has no trace of its own.
+            let is_heir = |it: &&Chunk| {
+                format!("{}.{}", it.state, it.function) == text(trace, "function").as_str()
+            };
+            let trees = chunks
+                .iter()
+                .filter(is_heir)
+                .filter(|it| ["recurse", "extracted", "copy"].contains(&it.function.as_str()));
+            let trees: Vec<_> =
+                trees.map(|it| self.files.physical(Path::new(it.name.to_str().as_str()))).collect();
+            let cache = &self.scope.settings().process.cachedir;
+            left.retain(|it| {
+                let path = PathBuf::from(it.get("name").unwrap_or_default().to_string());
+                !trees
+                    .iter()
+                    .chain([cache])
+                    .any(|tree| path.starts_with(tree) || tree.starts_with(&path))
+            });
+            self.scope.hide(
+                trace.get("hidden").unwrap_or_default().one_or_many().iter().map(Value::to_str),
+            );
             left.extend(self.things_left(trace, &chunks));
             if !left.is_empty() {
                 let orphan: Map = ["id", "function", "sls", "run"]
@@ -75,7 +96,7 @@ impl History {
                     .filter_map(|it| Some((it, trace.get(it)?)))
                     .collect();
                 orphan.insert("left", left);
-                orphans.push(orphan);
+                orphans.push(self.scope.secrets().redact_map(&orphan));
             }
         }
         Ok(orphans)

@@ -53,6 +53,8 @@ pub(crate) struct PastPath {
     pub unkept: Option<Str>,
     /// The run was killed while it was changing the path.
     pub is_open: bool,
+    /// The run is not all that changed the content while it ran.
+    pub is_foreign: bool,
     /// The digests of all the content that the run may have left at the path.
     pub digests: Vec<Str>,
     pub origin: Option<PathBuf>,
@@ -127,15 +129,23 @@ impl History {
             file,
             contents,
         };
+        let found = run.file.metadata().context(|| format!("cannot read {}", path.display()))?;
         let mut places = HashMap::default();
         while let Some(entry) = next_entry(&mut reader) {
             if let Entry::Content(digest, size) = entry {
                 let fail = || format!("cannot read {}", path.display());
                 run.contents.insert(digest, (reader.stream_position().context(fail)?, size));
                 reader.seek_relative(size.try_into().unwrap_or(i64::MAX)).context(fail)?;
+            } else if let Entry::Hidden(secrets) = entry {
+                self.scope.hide(secrets);
             } else {
                 run.take(entry, &mut places);
             }
+        }
+
+        // The log of a run that has ended is read-only, which tells a damaged one from that of a killed run.
+        if run.is_complete.is_none() && found.permissions().readonly() {
+            run.lost = Some("its log is damaged".into());
         }
         let size = run.file.metadata().map_or(0, |it| it.len());
         run.contents.retain(|_, (offset, length)| offset.saturating_add(*length) <= size);
@@ -155,6 +165,25 @@ impl History {
         }
         Err(error!("the history has no run to undo")
             .hint(format!("it is kept in {}", self.files.root().display())))
+    }
+
+    /// Returns the runs of a rollout that have not been undone, the newest first.
+    pub fn of_rollout(&self, id: &str) -> Result<Vec<u64>> {
+        let (mut runs, mut undone) = (Vec::new(), Vec::new());
+        for number in self.numbers()?.into_iter().rev() {
+            match self.header(number).filter(|_| !undone.contains(&number)) {
+                Some(Header { purpose: Purpose::Undo(other), .. })
+                    if self.read(number)?.is_complete == Some(true) =>
+                {
+                    undone.push(other)
+                }
+                Some(Header { purpose: Purpose::Apply, rollout: Some(own), .. }) if own == id => {
+                    runs.push(number)
+                }
+                _ => {}
+            }
+        }
+        Ok(runs)
     }
 
     /// Returns the undos of a run that were cut short or failed, the oldest first.
@@ -181,7 +210,8 @@ impl PastRun {
     fn take(&mut self, entry: Entry, places: &mut HashMap<PathBuf, usize>) -> Option<()> {
         let rank = self.paths.len() + self.things.len();
         match entry {
-            Entry::Start(_) | Entry::Content(..) => {}
+            Entry::Start(_) | Entry::Content(..) | Entry::Hidden(_) => {}
+            Entry::Foreign(path) => self.paths[*places.get(&path)?].is_foreign = true,
             Entry::Step(_, info) => {
                 let reasons = Vec::new();
                 self.steps.push(PastStep {
@@ -222,6 +252,7 @@ impl PastRun {
                         is_whole,
                         unkept,
                         is_open: true,
+                        is_foreign: false,
                         digests,
                         origin: None,
                     });

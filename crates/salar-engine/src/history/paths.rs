@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 use salar_data::hash::{Algorithm, hex};
-use salar_data::{Str, error};
+use salar_data::{Map, Str, Value, error};
 use salar_host::{Change, Form, Host, Kind, Snapshot};
 
 use super::entry::Entry;
@@ -25,6 +25,19 @@ pub(super) struct Tracked {
     pub last: Option<Snapshot>,
     /// The path where the run found what has been moved here.
     origin: Option<PathBuf>,
+}
+
+impl Tracked {
+    /// Tells whether a file is at the path whose content is not what the last step left there.
+    fn has_other_content(&self, host: &Host, path: &Path) -> bool {
+        let differs = |limit| match host.snapshot(path, limit) {
+            Ok(Some((now, _))) => {
+                now.content().is_some() && !self.last.as_ref().is_some_and(|it| it.holds_same(&now))
+            }
+            _ => false,
+        };
+        self.is_whole && differs(None) && differs(Some(LARGEST_HASHED))
+    }
 }
 
 /// What one step has done to paths.
@@ -75,16 +88,41 @@ pub(super) fn too_large(paths: &[PathBuf]) -> Option<salar_data::Error> {
         .then(|| error.hint("`state_history_file_size` and `state_history_size` set the limits"))
 }
 
-/// Warns, in a dry run, of the files that a state would destroy at or below a path, and that are too
-/// large to keep.
-pub(crate) fn warn_of_large_files(step: &Step, path: &Path, with_tree: bool) {
-    let (host, limit) = (step.host, largest_kept(step));
-    let is_tree = with_tree && !host.is_symlink(path);
-    let below = if is_tree { host.walk(path).unwrap_or_default() } else { Vec::new() };
-    let is_large = |path: &PathBuf| matches!(host.lstat(path), Ok(Some(it)) if it.is_file() && it.len() > limit);
-    let large: Vec<_> =
-        below.into_iter().map(|it| it.path).chain([path.into()]).filter(is_large).collect();
-    if let Some(warning) = too_large(&large).filter(|_| step.settings().run.state_history) {
+/// Adds the paths that a state's changes list as removed.
+fn add_removed(changes: &Value, paths: &mut Vec<PathBuf>) {
+    for (key, value) in changes.as_map().map(|it| it.entries()).unwrap_or_default().iter() {
+        if *key == "removed" {
+            paths.extend(value.one_or_many().iter().filter_map(Value::as_str).map(PathBuf::from));
+        } else if value.get("removed").is_some()
+            || *value == "removed"
+            || value.get("diff").is_some()
+        {
+            paths.push(key.to_string().into());
+        }
+    }
+}
+
+/// Warns, in a dry run, of the files that a state would destroy, and that are too large to keep. They are at or
+/// below `path`, or are named in its `changes`.
+pub(crate) fn warn_of_large_files(step: &Step, path: Option<&Path>, changes: &Map) {
+    let (host, limit) = (
+        step.host,
+        largest_kept(step).min(u64::from(step.settings().run.state_history_size) << 19),
+    );
+    let mut paths = Vec::from_iter(path.map(PathBuf::from));
+    add_removed(&changes.clone().into(), &mut paths);
+    paths.retain(|it| it.is_absolute());
+    let below = paths
+        .iter()
+        .filter(|it| !host.is_symlink(it))
+        .flat_map(|it| host.walk(it).unwrap_or_default());
+    paths.extend(below.map(|it| it.path).collect::<Vec<_>>());
+    paths.retain(
+        |path| matches!(host.lstat(path), Ok(Some(it)) if it.is_file() && it.len() > limit),
+    );
+    paths.sort_unstable();
+    paths.dedup();
+    if let Some(warning) = too_large(&paths).filter(|_| step.settings().run.state_history) {
         step.warn(warning);
     }
 }
@@ -194,6 +232,28 @@ impl Tracking<'_> {
         sources.iter().rev().for_each(|path| self.touch(path, true));
     }
 
+    /// Tracks a second name of a file that the run has edited in place. If this name goes, an undo needs that one
+    /// to take the edit back.
+    fn track_another_name(&mut self, path: &Path) {
+        if self.paths.shared.is_empty() || !self.paths.tracked.contains_key(path) {
+            return;
+        }
+        let Ok(Some((now, _))) = self.host().snapshot(path, None) else { return };
+        let Some(content) = now.content().filter(|it| it.names > 1) else { return };
+        let Some((first, is_whole, _)) = self.paths.shared.get(&content.identity) else { return };
+        let is_whole = *is_whole;
+        if (first.holds_same(&now) && first.has_attributes_of(&now))
+            || self.other_names(path).iter().any(|it| it != path)
+        {
+            return;
+        }
+        if let Some(other) = crate::undo::links::search(self.host(), path, content.identity)
+            .filter(|it| !self.paths.tracked.contains_key(it))
+        {
+            self.touch(&other, is_whole);
+        }
+    }
+
     fn is_own(&self, path: &Path) -> bool {
         let cache = &self.history.scope.settings().process.cachedir;
         // A backup is meant to outlast what it is of.
@@ -206,15 +266,30 @@ impl Tracking<'_> {
         if self.is_own(path) || !self.log.is_whole() {
             return;
         }
+        self.track_another_name(path);
         let is_first_here = !self.touched.paths.contains_key(path);
         if is_whole || is_first_here {
             self.touched.paths.insert(path.into(), None);
         }
         if self.paths.tracked.get(path).is_some_and(|it| it.is_whole || !is_whole) {
             if is_first_here {
+                if self
+                    .paths
+                    .tracked
+                    .get(path)
+                    .is_some_and(|it| it.has_other_content(&self.history.files, path))
+                {
+                    self.log.add(&Entry::Foreign(path.into()));
+                }
                 self.log.add(&Entry::Again(self.step, path.into()));
             }
             return;
+        }
+        let secrets = self.history.scope.secrets();
+        if let Some(found) =
+            (!secrets.is_empty()).then(|| secrets.within(&path.into())).filter(|it| !it.is_empty())
+        {
+            self.log.add(&Entry::Hidden(found));
         }
         let limit = is_whole.then(|| largest_kept(&self.history.scope).max(LARGEST_HASHED));
         let (found, bytes) = match self.host().snapshot(path, limit) {
@@ -360,7 +435,9 @@ impl Paths {
         for (path, tracked) in self.tracked.iter().filter(|_| has_run || has_shared) {
             let look = |limit| host.snapshot(path, limit).map(|it| it.map(|it| it.0));
             let Ok(glance) = look(None) else { continue };
-            if (is_shared(tracked) || !is_same(tracked.last.as_ref(), glance.as_ref()))
+            if has_run && tracked.has_other_content(host, path) {
+                log.add(&Entry::Foreign(path.clone()));
+            } else if (is_shared(tracked) || !is_same(tracked.last.as_ref(), glance.as_ref()))
                 && let Ok(now) = look(tracked.is_whole.then_some(LARGEST_HASHED))
             {
                 log.add(&Entry::After(path.clone(), now));

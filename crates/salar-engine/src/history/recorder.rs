@@ -37,6 +37,7 @@ struct Activity {
     number: Option<usize>,
     /// The state is doing its work. At any other time, a command is a guard's question.
     is_armed: bool,
+    has_target: bool,
     has_run: bool,
     touched: Touched,
     /// Each thing as the step found it, and as it left it if the step has said so.
@@ -133,7 +134,7 @@ impl Recorder {
         let mut activity = self.activity.lock();
         let is_opaque = is_custom || chunk.state == "module";
         let is_transparent = has_target || ["test", "environ"].contains(&chunk.state.as_str());
-        activity.is_armed = true;
+        (activity.is_armed, activity.has_target) = (true, has_target);
         activity.info.get_or_insert_with(|| StepInfo {
             watchers,
             is_opaque,
@@ -233,6 +234,19 @@ impl Recorder {
         }
         let (scope, purpose) = (self.scope(), self.recording.purpose);
         self.write(|step, activity, open| {
+            // A state that has a path for its target may still have changed it in a way that the journal has not seen.
+            let is_unseen = activity.touched.paths.is_empty()
+                && activity.things.is_empty()
+                && !activity.has_run;
+            if let Some(chunk) = self
+                .chunk
+                .as_ref()
+                .filter(|_| is_unseen && reports_changes && !record.failed() && activity.has_target)
+            {
+                let reason =
+                    format!("salar has no way to reverse `{}.{}`", chunk.state, chunk.function);
+                open.log.add(&Entry::Irreversible(step, reason.into()));
+            }
             let has_changed_paths = self.tracking(step, activity, open).after();
             let (has_changed_things, things) = self.settle_things(activity, open);
             let is_certain = has_changed_paths || has_changed_things;

@@ -43,9 +43,7 @@ impl Recording {
     /// Prepares to record a run, unless its machine keeps no history.
     pub(crate) fn start(scope: &Scope, purpose: Purpose, token: Option<Str>) -> Option<Arc<Self>> {
         let history = History::of(scope).ok()?;
-        if purpose != Purpose::Repair {
-            history.tell_watchers();
-        }
+
         let recording = || Self { history, purpose, token, started: now(), open: Mutex::default() };
         scope.settings().run.state_history.then(|| Arc::new(recording()))
     }
@@ -73,6 +71,7 @@ impl Recording {
             revision: has_tree.then(|| scope.revision()).flatten().map(Str::from),
             jid: scope.jid().cloned(),
             token: self.token.clone(),
+            rollout: scope.cache::<super::Rollout>().0.get().cloned(),
         };
         let mut open = Open {
             log: Log::open(&self.history, header),

@@ -35,7 +35,10 @@ impl PastRun {
             steps.into_iter().for_each(|step| all[step].1.push(path));
         }
         all.retain(|(step, _)| {
-            step.has_changed() || step.ending.as_ref().is_some_and(|it| it.has_failed)
+            let has_failed = step.ending.as_ref().is_some_and(|it| it.has_failed);
+            has_failed
+                || (step.has_changed()
+                    && !(step.info.function == "undo.follow_up" && step.info.id == "folders"))
         });
         all
     }
@@ -72,6 +75,7 @@ impl PastRun {
             "user" => &header.user,
             "revision" => header.revision.clone(),
             "jid" => header.jid.clone(),
+            "rollout" => header.rollout.clone(),
             "changed" => count(PastStep::has_changed),
             "corrective" => count(|step| step.ending.as_ref().is_some_and(|it| it.has_changed && it.is_corrective)),
             "failed" => count(|step| step.ending.as_ref().is_some_and(|it| it.has_failed)),
@@ -123,7 +127,7 @@ impl History {
                 }
                 summary.insert("states", states);
             }
-            runs.push(summary);
+            runs.push(self.scope.secrets().redact_map(&summary));
         }
         Ok(runs)
     }
@@ -144,6 +148,6 @@ impl History {
                 .map(|(step, paths)| run.describe_step(step, paths))
                 .collect::<Value>(),
         );
-        Ok(summary)
+        Ok(self.scope.secrets().redact_map(&summary))
     }
 }

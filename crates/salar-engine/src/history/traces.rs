@@ -31,7 +31,7 @@ pub(super) struct Made<'a> {
 pub(super) struct Traces(pub Map);
 
 /// Returns the key under which a state's trace is kept.
-pub(super) fn key(chunk: &Chunk) -> String {
+pub(crate) fn key(chunk: &Chunk) -> String {
     Algorithm::Sha256.hex(chunk.tag().as_bytes())[..32].into()
 }
 
@@ -108,6 +108,13 @@ impl Traces {
                 things.insert(name, kind);
             }
         }
+        let spelt = |path: &Value| {
+            if let Value::Bytes(it) = path {
+                String::from_utf8_lossy(it).into()
+            } else {
+                String::new()
+            }
+        };
         let trace = map! {
             "id" => &info.id,
             "function" => &info.function,
@@ -115,8 +122,9 @@ impl Traces {
             "saltenv" => &chunk.saltenv,
             "is_from_top" => scope.cache::<UsedTop>().0.load(Ordering::Relaxed),
             "declaration" => declaration,
-            "paths" => paths,
+            "paths" => paths.clone(),
             "things" => things,
+            "hidden" => scope.secrets().within(&paths.keys().iter().map(spelt).collect()),
         };
         self.0.insert(key, trace);
         is_repeated

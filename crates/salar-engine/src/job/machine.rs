@@ -28,6 +28,8 @@ pub enum Place {
 pub struct Machine {
     pub(super) id: Str,
     pub(super) place: Place,
+    /// No code runs for the machine here, not even for its pillar.
+    pub(super) is_sealed: bool,
     resource: Option<Managed>,
     pub(super) grains: Slot,
     pub(super) pillar: Pillar,
@@ -40,6 +42,7 @@ impl Machine {
         let request = PillarRequest { pillarenv, overrides: Map::new() };
         Self {
             id: config.machine.id.clone(),
+            is_sealed: false,
             place,
             resource,
             grains: Slot::default(),

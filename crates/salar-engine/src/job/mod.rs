@@ -23,7 +23,7 @@ pub use events::{Event, Events, Observer};
 pub use machine::{Forward, Machine, Place};
 pub(crate) use memory::Memory;
 pub use modules::{Catalog, Modules, is_file_of_built_in};
-pub use pillar::PillarCompiler;
+pub use pillar::{PillarCompiler, PillarLayer};
 use salar_config::{Config, MachineSettings, Overrides};
 use salar_data::secrets::{Secrets, found_in};
 use salar_data::target::Managed;
@@ -219,6 +219,19 @@ impl Job {
         let files = Arc::new(Sources::new(job.upstream.clone(), &job.host, false));
         let shared = Shared { files, machine, ..job.sharing(job.upstream.clone()) };
         Ok(Self(Scope::new(shared, config, confined_to, outer.depth())))
+    }
+
+    /// Starts a job for another machine that runs no code: neither a function that is not pure, even in pillar,
+    /// nor a tree's Python. Such a call fails, and `refuse` gives the error. The roots of `outer` must not change meanwhile.
+    pub fn sealed(outer: &Scope, id: &str, grains: Map, refuse: Arc<Forward>) -> Result<Self> {
+        let job = Self::for_other(
+            outer,
+            OtherMachine { id, grains, forward: Some(refuse), ..OtherMachine::default() },
+        )?;
+        Ok(Self(job.derive(|view| {
+            view.machine.is_sealed = true;
+            view.templates = outer.0.templates.clone();
+        })))
     }
 
     /// Starts a job on the machine of `outer` that knows nothing yet, and whose upstream `wrap` gives.

@@ -3,10 +3,12 @@
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
 use salar_compile::{Matches, Problems};
 use salar_config::{Overrides, TopSettings};
 use salar_data::secrets::found_in;
-use salar_data::{Entries, LazyEntries, Map, Result, Severity, Value, ahead};
+use salar_data::{Entries, LazyEntries, Map, Result, Severity, Str, Value, ahead};
+use salar_render::Positions;
 
 use super::machine::{Origin, Pillar, Slot};
 use super::sources::Sources;
@@ -14,7 +16,46 @@ use super::templates::Templates;
 use super::{Place, Scope};
 use crate::{Event, FileServer, PillarRequest};
 
+/// What one source has put into pillar.
+pub struct PillarLayer {
+    pub source: String,
+    /// The keys under which an include has put the data.
+    pub under: Vec<Str>,
+    pub data: Map,
+    pub positions: Positions,
+}
+
+/// The layers of the pillar that is being traced.
+#[derive(Default)]
+struct Trace(Mutex<Option<Vec<PillarLayer>>>);
+
 impl Scope {
+    /// Compiles the pillar of a new job, and returns it with its layers in the order in which they were merged.
+    pub fn traced_pillar(&self) -> Result<(Map, Vec<PillarLayer>)> {
+        *self.cache::<Trace>().0.lock() = Some(Vec::new());
+        let pillar = self.pillar()?;
+        Ok((pillar, self.cache::<Trace>().0.lock().take().unwrap_or_default()))
+    }
+
+    /// Notes data that is about to be merged into pillar, if that is being traced.
+    pub fn note_pillar_layer(
+        &self,
+        source: &str,
+        under: &[Str],
+        data: &Map,
+        positions: &Positions,
+    ) {
+        if let Some(layers) = self.cache::<Trace>().0.lock().as_mut() {
+            let data = data.deep_copy().unwrap_or_default();
+            layers.push(PillarLayer {
+                source: source.into(),
+                under: under.into(),
+                data,
+                positions: positions.clone(),
+            });
+        }
+    }
+
     /// Returns the live pillar, which is compiled when it is first asked for.
     pub fn pillar(&self) -> Result<Map> {
         let Pillar { value, request, origin } = &self.machine().pillar;
@@ -86,7 +127,9 @@ impl PillarCompiler {
             view.config = config;
             view.modules = outer.job().modules.clone();
             view.machine.pillar.origin = Origin::InProgress;
-            if let Place::Elsewhere(forward) = &mut view.machine.place {
+            if let Place::Elsewhere(forward) = &mut view.machine.place
+                && !view.machine.is_sealed
+            {
                 *forward = None;
             }
         });

@@ -38,7 +38,7 @@ impl Scope {
     }
 
     /// Notes the secrets among the arguments of states.
-    pub(crate) fn hide_secrets_of(&self, chunks: &[Chunk]) {
+    pub fn hide_secrets_of(&self, chunks: &[Chunk]) {
         let mut found = Found::default();
         let mut verdicts = foldhash::HashMap::<Str, bool>::default();
         // With a dot, it is a function that `module.run` calls, such as `shadow.set_password`.

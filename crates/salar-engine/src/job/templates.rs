@@ -62,7 +62,18 @@ impl Scope {
         })
     }
 
+    /// Fails if the job is sealed, and so may not run this code.
+    fn check_unsealed(&self, code: &str) -> Result<()> {
+        match self.forwarder(code).filter(|_| self.machine().is_sealed) {
+            Some(refuse) => refuse(code, Args::new()).map(drop),
+            None => Ok(()),
+        }
+    }
+
     fn custom_function(&self, name: &str) -> Result<Option<FunctionRef>> {
+        if self.machine().is_sealed {
+            return Ok(None);
+        }
         self.modules().custom().function(self, name)
     }
 
@@ -118,7 +129,7 @@ impl Calls for Scope {
                     || matches!(self.modules().bridged_function(function), Ok(Some(_)))
             }
             Ok(None) => {
-                self.missing_program(function).is_none()
+                (self.machine().is_sealed || self.missing_program(function).is_none())
                     && self.modules().check_enabled(function).is_ok()
             }
             custom => custom.is_ok(),
@@ -152,6 +163,7 @@ impl Calls for Scope {
 
     fn python(&self, source: &Source, request: &Request) -> Result<Value> {
         ahead::effect();
+        self.check_unsealed("#!py")?;
         let sls = request.sls.unwrap_or_default();
         let variables = map! { "saltenv" => request.saltenv, "sls" => sls, "__sls__" => sls };
         variables.insert("context", request.context.clone());
@@ -160,6 +172,7 @@ impl Calls for Scope {
     }
 
     fn check_renderer(&self, name: &str) -> Result<()> {
+        self.check_unsealed(&format!("#!{name}"))?;
         self.modules().custom().check_renderer(self, name)
     }
 

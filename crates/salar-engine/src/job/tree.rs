@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use salar_compile::{Matches, Problems, Tree};
 use salar_data::glob::GlobIndex;
-use salar_data::{Map, Result, Value};
-use salar_render::Rendered;
+use salar_data::{Map, Result, Str, Value};
+use salar_render::{Positions, Rendered};
 
 use super::{Scope, Template};
 
@@ -42,6 +42,10 @@ impl Tree for Scope {
 
     fn names(&self, saltenv: &str) -> Result<Arc<GlobIndex>> {
         self.0.templates.sources.names(saltenv)
+    }
+
+    fn merges(&self, sls: &str, under: &[Str], data: &Map, positions: &Positions) {
+        self.note_pillar_layer(sls, under, data, positions);
     }
 
     fn has(&self, saltenv: &str, path: &str) -> Result<bool> {

@@ -51,7 +51,7 @@ use salar_config::{Overrides, RunSettings};
 use salar_data::{ErrorKind, Map, Result, Severity, error};
 use salar_host::interrupt::Deferral;
 
-use crate::history::{Destination, Purpose, Recording, UsedTop};
+use crate::history::{Destination, History, Purpose, Recording, UsedTop};
 use crate::workers::Ahead;
 use crate::{Confirmation, Event, Review, Scope, Template, top_matches};
 
@@ -213,6 +213,12 @@ impl Run {
         }));
         let is_first =
             !self.settings().run.test && matches!(self.destination(), Destination::Undecided);
+        if is_first
+            && pass.purpose == Purpose::Apply
+            && let Ok(history) = History::of(self)
+        {
+            history.tell_watchers(self, &graph.chunks);
+        }
         let recording =
             is_first.then(|| Recording::start(self, pass.purpose, pass.token.clone())).flatten();
         let recorded = recording.clone().map(|it| self.recorded_in(Destination::Run(it)));

@@ -44,7 +44,9 @@ pub(crate) fn always_runs(chunk: &Chunk) -> bool {
         (chunk.state.as_str(), chunk.function.as_str()),
         ("cmd", "run" | "script") | ("module", "run")
     );
-    is_command && !guards::has_any(chunk) && !chunk.flag("stateful")
+    let is_touch =
+        chunk.state == "file" && chunk.function == "touch" && !chunk.low.contains("mtime");
+    (is_command || is_touch) && !guards::has_any(chunk) && !chunk.flag("stateful")
 }
 
 fn digest(comment: &str, changes: &Map, synopsis: Option<&Synopsis>) -> Vec<u8> {

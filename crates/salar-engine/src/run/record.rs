@@ -213,6 +213,13 @@ impl Record {
             {
                 Action::Create
             }
+            // A minion's result has only Salt's own marks of a new file.
+            None if self.function == "file.managed"
+                && (self.changes.contains("newfile")
+                    || self.changes.get("diff") == Some("New file".into())) =>
+            {
+                Action::Create
+            }
             None => Action::of_function(&self.function),
         }
     }
@@ -281,7 +288,7 @@ impl Record {
     }
 
     /// Returns a copy that hides these secrets.
-    pub(crate) fn redacted(&self, secrets: &Secrets) -> Self {
+    pub fn redacted(&self, secrets: &Secrets) -> Self {
         Self {
             tag: secrets.redact_key(&self.tag),
             id: secrets.redact(&self.id).as_ref().into(),

@@ -32,13 +32,18 @@ pub(super) fn other_name(
     };
     let has_names_outside = old.names > others.len() as u64 + 1;
     among_others(&|it, is_due| it.identity == old.identity && (is_due || is_as_wanted(it)))
-        .or_else(|| has_names_outside.then(|| search(host, path, old))?)
+        .or_else(|| {
+            // If it has been edited since, a link to it would not bring the old content back.
+            has_names_outside
+                .then(|| search(host, path, old.identity))?
+                .filter(|it| content_of(host, it).is_some_and(|it| is_as_wanted(&it)))
+        })
         .or_else(|| among_others(&|it, is_due| !is_due && is_as_wanted(it)))
 }
 
 /// Looks through the file system for the file, first beside its old name and then further and further out.
-fn search(host: &Host, path: &Path, old: &Content) -> Option<PathBuf> {
-    let ([device, inode, _], mut budget, mut searched) = (old.identity, MOST_ENTRIES, path);
+pub(crate) fn search(host: &Host, path: &Path, identity: [u64; 3]) -> Option<PathBuf> {
+    let ([device, inode, _], mut budget, mut searched) = (identity, MOST_ENTRIES, path);
     for top in path.ancestors().skip(1) {
         let mut folders = VecDeque::from([top.to_path_buf()]);
         while let Some(folder) = folders.pop_front() {
@@ -55,10 +60,9 @@ fn search(host: &Host, path: &Path, old: &Content) -> Option<PathBuf> {
                 if entry.kind == Kind::Directory {
                     folders.push_back(entry.path);
                 } else if matches!(host.lstat(&entry.path), Ok(Some(it)) if it.ino() == inode) {
-                    let found = host.snapshot(&entry.path, Some(LARGEST_HASHED)).ok()??.0;
-                    // If it has been edited since, a link to it would not bring the old content back.
+                    let found = host.snapshot(&entry.path, None).ok()??.0;
                     return Snapshot::content(&found)
-                        .is_some_and(|it| it.identity == old.identity && it.equals(old))
+                        .is_some_and(|it| it.identity == identity)
                         .then_some(entry.path);
                 }
             }

@@ -1,12 +1,14 @@
 //! Taking a run back. The whole undo is planned first, and what it must leave is named before anything is done.
 
-mod links;
+pub(crate) mod links;
 mod paths;
 mod things;
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 use std::time::Instant;
 
+use foldhash::HashMap;
 use paths::{PathDeed, Restoring};
 use salar_data::{Map, Result, error};
 use salar_host::HostMut;
@@ -60,15 +62,16 @@ impl Deed<'_> {
         }
     }
 
-    /// Returns the deed's place in the undo, which goes backwards.
-    fn order(&self) -> (u8, std::cmp::Reverse<usize>) {
+    /// Returns the deed's place in the undo, which goes backwards. `bound` has the rank after which the paths of a step come.
+    fn order(&self, bound: &HashMap<usize, usize>) -> impl Ord + use<> {
         let (stage, rank) = match self {
             Self::Path(deed) => (0, deed.past.rank),
             Self::Thing(deed) => (if deed.comes_last { 3 } else { 0 }, deed.past.rank),
             Self::Close => (1, 0),
             Self::FollowUp(_) => (2, 0),
         };
-        (stage, std::cmp::Reverse(rank))
+        let after = if let Self::Path(deed) = self { bound.get(&deed.past.steps[0]) } else { None };
+        (stage, Reverse(*after.unwrap_or(&rank)), after.is_some(), Reverse(rank))
     }
 
     fn describe(&self, changes: &Map) -> Action {
@@ -101,17 +104,33 @@ impl Run {
             .enumerate()
             .filter_map(|(step, it)| Some((step, it.obstacle()?)))
             .collect();
-        let paths = paths::plan(self.host(), &past, &attempts, &mut left);
-        let things = things::plan(self, &past, &paths, is_urgent, &mut left);
+        let mut paths = paths::plan(self.host(), &past, &attempts, &mut left);
+        let things = things::plan(self, &past, &mut paths, is_urgent, &mut left);
         let follow_ups = follow_ups(self, &past, &paths, &things, !attempts.is_empty());
         let restoring = Restoring::new(&past, &paths);
         let closes = paths.iter().any(PathDeed::makes_folder).then_some(Deed::Close);
+        // The paths that are bound to a thing come after all the things of their step.
+        let mut bound = HashMap::default();
+        for step in things.iter().filter(|it| it.binds_paths).map(|it| it.past.steps[0]) {
+            bound.insert(
+                step,
+                things
+                    .iter()
+                    .filter(|it| it.past.steps[0] == step)
+                    .map(|it| it.past.rank)
+                    .min()
+                    .unwrap_or(0),
+            );
+        }
         let mut deeds: Vec<_> =
             paths.into_iter().map(Deed::Path).chain(things.into_iter().map(Deed::Thing)).collect();
         deeds.extend(closes.into_iter().chain(follow_ups.into_iter().map(Deed::FollowUp)));
-        deeds.sort_by_key(Deed::order);
+        deeds.sort_by_key(|it| it.order(&bound));
 
         let is_dry = self.settings().run.test;
+        if !is_dry {
+            history.tell_watchers(self, &[]);
+        }
         let recording =
             (!is_dry).then(|| Recording::start(self, Purpose::Undo(past.number), None)).flatten();
         let mut undo = Undo {
@@ -259,9 +278,11 @@ impl<'a> Undo<'a> {
         self.scope.events().notify(Event::Started { id: &info.id, function: &info.function });
         let (changes, mut actions, mut faults, mut left) =
             (Map::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut is_held = false;
         for deed in deeds {
             let done = match deed {
                 _ if is_dry => Ok(None),
+                Deed::Path(_) if is_held => continue,
                 Deed::Path(deed) => self.restoring.restore(&cx.host, deed.past),
                 // A mount may hide a folder, and a package may start a service that needs one.
                 Deed::Thing(deed) => {
@@ -270,6 +291,8 @@ impl<'a> Undo<'a> {
                 Deed::FollowUp(it) => (it.work)(&cx).map(|is_done| (!is_done).then(String::new)),
                 Deed::Close => self.restoring.close(&cx.host).map(|()| None),
             };
+            is_held |=
+                matches!(deed, Deed::Thing(it) if it.binds_paths) && !matches!(done, Ok(None));
             match done {
                 Ok(None) => actions.push(deed.describe(&changes)),
                 Ok(Some(reason)) => left.extend(deed.steps().first().map(|step| (*step, reason))),

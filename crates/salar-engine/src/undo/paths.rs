@@ -68,6 +68,21 @@ fn is_as_left(run: &PastPath, now: &Option<Snapshot>) -> bool {
         || run.digests.iter().any(|it| Some(it) == content.digest.as_ref())
 }
 
+/// Tells whether bringing back a file's attributes alone would open it to others, although it has other content by now.
+fn would_expose(past: &PastPath, now: &Option<Snapshot>) -> bool {
+    let (Some(before), Some(after), Some(now)) = (&past.before, &past.after, now) else {
+        return false;
+    };
+    let ([old, new], mode) =
+        ([before, now].map(|it| it.attributes), |it: Attributes| it.mode.unwrap_or(0));
+    let is_wider = mode(old) & !mode(new) & 0o077 != 0 || (old.uid, old.gid) != (new.uid, new.gid);
+    let is_rewritten = now
+        .content()
+        .zip(after.content())
+        .is_some_and(|(now, after)| now.names == 1 && !now.equals(after));
+    !past.is_whole && !past.is_open && is_wider && is_rewritten
+}
+
 /// Returns the deed that a path needs, or why it is left as it is.
 fn judge<'a>(
     host: &Host,
@@ -91,6 +106,10 @@ fn judge<'a>(
     let path = past.path.display();
     if past.steps.iter().any(|step| run.steps[*step].info.is_final) {
         Err(format!("{path} was changed by a state that has `undo: False`"))
+    } else if past.is_foreign && now.is_some() {
+        Err(format!("{path} was also changed by a command, or by another program, during the run"))
+    } else if would_expose(past, &now) {
+        Err(format!("{path} has other content now, which its old owner or mode might expose"))
     } else if lacks_content {
         Err(format!(
             "{path}: {}",
@@ -219,7 +238,7 @@ impl PathDeed<'_> {
         let own = Map::new();
         match (&now.form, &wanted.form) {
             (Form::Link(old), Form::Link(new)) if old != new => {
-                _ = own.insert("target", map! { "old" => old, "new" => new })
+                _ = own.insert("target", "as before the run")
             }
             _ if self.past.is_whole
                 && (!wanted.holds_same(now) || wanted.has_attributes_of(now)) =>

@@ -17,23 +17,25 @@ pub(super) struct ThingDeed<'a> {
     pub now: Value,
     pub wanted: Value,
     pub comes_last: bool,
+    /// The paths of its step wait for it, and stay if it does.
+    pub binds_paths: bool,
 }
 
 fn title(past: &PastThing) -> String {
     format!("{} {}", past.thing.kind, past.thing.name).trim_end().into()
 }
 
-/// Returns the things to bring back, and adds what cannot be to `left`.
+/// Returns the things to bring back, and adds what cannot be to `left`. The paths that are bound to those go from `paths`.
 pub(super) fn plan<'a>(
     scope: &Scope,
     run: &'a PastRun,
-    paths: &[PathDeed],
+    paths: &mut Vec<PathDeed>,
     is_urgent: bool,
     left: &mut Vec<Left>,
 ) -> Vec<ThingDeed<'a>> {
     let removed: HashSet<&Path> =
         paths.iter().filter(|it| it.removes()).map(|it| it.past.path.as_path()).collect();
-    let mut deeds = Vec::new();
+    let (mut deeds, mut held) = (Vec::new(), Vec::<usize>::new());
     for past in run.things.iter().filter(|it| it.is_open || it.before != it.after) {
         let PastThing { thing, before, after, is_open, steps, .. } = past;
         let is_final = |step: &usize| run.steps[*step].info.is_final;
@@ -58,12 +60,19 @@ pub(super) fn plan<'a>(
             (Some(_), false) => match plan() {
                 Ok((keeper, reversal, now)) => {
                     let (wanted, comes_last) = (reversal.wanted, reversal.comes_last);
+                    let binds_paths = keeper.binds_paths() && before.is_none() != after.is_none();
+                    held.extend(
+                        steps
+                            .iter()
+                            .filter(|_| binds_paths && wanted == now && !reversal.left.is_empty()),
+                    );
                     deeds.extend((wanted != now).then_some(ThingDeed {
                         past,
                         keeper,
                         now,
                         wanted,
                         comes_last,
+                        binds_paths,
                     }));
                     reversal.left
                 }
@@ -73,6 +82,7 @@ pub(super) fn plan<'a>(
         let step = steps.iter().copied().find(|step| !is_final(step)).unwrap_or_default();
         left.extend(reasons.into_iter().map(|reason| (step, format!("{}: {reason}", title(past)))));
     }
+    paths.retain(|it| !held.contains(&it.past.steps[0]));
     deeds
 }
 

@@ -75,7 +75,7 @@ impl Batch {
         batch.ok_or_else(|| error!("`{text}` is not a batch size: write it as 3 or 10%"))
     }
 
-    fn of(self, total: usize) -> usize {
+    pub(crate) fn of(self, total: usize) -> usize {
         match self {
             Self::Count(count) => count,
             Self::Percent(share) => ((share / 100.0 * total as f64) as usize).max(1),
@@ -231,6 +231,27 @@ impl Client {
             self.run_at_once(&question, Purpose::Probe, &options.brief(), listener)
         })?;
         Ok(returns.into_iter().filter(|one| one.no_return.is_none()).map(|one| one.id).collect())
+    }
+
+    /// Asks minions what they run, and returns the id of a minion and of a job for each answer.
+    pub(crate) fn running(
+        &mut self,
+        config: &Config,
+        ids: &[String],
+    ) -> Result<Vec<(String, String)>> {
+        let order = Order::new(Target::list(ids), Work::one("saltutil.running", Args::new()));
+        let options = Options::new(config, None).brief();
+        let answers =
+            gather(|listener| self.run_at_once(&order, Purpose::Probe, &options, listener))?;
+        let jobs = |one: &Returned| {
+            Vec::from_iter(
+                one.value
+                    .one_or_many()
+                    .iter()
+                    .filter_map(|job| Some((one.id.clone(), job.text("jid")?))),
+            )
+        };
+        Ok(answers.iter().flat_map(jobs).collect())
     }
 
     fn run_at_once(

@@ -161,6 +161,16 @@ impl Client {
         self.transport.ask(Request::Reactor { function: function.into(), arguments })
     }
 
+    /// Has the master do what one of the runners of `rollout` asks.
+    pub fn manage_rollout(&mut self, function: &str, arguments: Map) -> Result<Value> {
+        self.transport.ask(Request::Rollout { function: function.into(), arguments })
+    }
+
+    /// Returns what minions have returned for a job so far, by their ids.
+    pub fn returns_of(&mut self, jid: &str) -> Result<Value> {
+        self.transport.ask(Request::Follow { jid: jid.into() })
+    }
+
     /// Changes the key that jobs are published under.
     pub fn rotate(&mut self) -> Result<()> {
         self.transport.ask(Request::Rotate).map(drop)

@@ -27,6 +27,8 @@ pub(crate) enum Request {
     Fire { tag: String, data: Map },
     /// Lists or changes the rules of the reactor.
     Reactor { function: String, arguments: Map },
+    /// Starts, shows or steers a rollout.
+    Rollout { function: String, arguments: Map },
     /// Changes the key that jobs are published under.
     Rotate,
 }
@@ -162,6 +164,9 @@ impl Request {
             Self::Reactor { function, arguments } => {
                 map! { "cmd" => "reactor", "function" => function, "arguments" => arguments.clone() }
             }
+            Self::Rollout { function, arguments } => {
+                map! { "cmd" => "rollout", "function" => function, "arguments" => arguments.clone() }
+            }
             Self::Rotate => map! { "cmd" => "rotate" },
         }
     }
@@ -177,6 +182,10 @@ impl Request {
             "queued" => Self::Queued { jid: message.field("jid")? },
             "watch_as_syndic" => Self::WatchAsSyndic,
             "reactor" => Self::Reactor {
+                function: message.field("function")?,
+                arguments: message.map("arguments"),
+            },
+            "rollout" => Self::Rollout {
                 function: message.field("function")?,
                 arguments: message.map("arguments"),
             },

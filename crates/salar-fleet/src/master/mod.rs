@@ -1,5 +1,6 @@
 //! `salar master`: admits minions, serves them, and publishes jobs.
 
+mod console;
 mod event_return;
 mod events;
 mod files;
@@ -21,6 +22,7 @@ mod reactor_rules;
 mod registry;
 mod remotes;
 mod requests;
+mod rollouts;
 mod router;
 mod scheduler;
 mod scripts;
@@ -35,6 +37,7 @@ mod uploads;
 
 use std::sync::Arc;
 
+pub use console::Console;
 pub use metrics::Counter;
 use publisher::Publisher;
 use salar_config::Config;
@@ -72,6 +75,7 @@ pub struct Master {
     queue: queue::Queue,
     scripts: scripts::Scripts,
     reactions: reactor_rules::Rules,
+    rollouts: rollouts::Rollouts,
     /// The lock that is held while a key is filed.
     filing: parking_lot::Mutex<sign_in::Pending>,
 }
@@ -104,11 +108,13 @@ pub fn run(
     // The reactor subscribes before the first minion can sign in.
     reactor::start(&daemon, &master, reactions)?;
     event_return::start(&daemon, &master)?;
+    console::start(&daemon, &master)?;
     router::start(&daemon, &master, &address)?;
     let _for_scripts = scripts::start(&daemon, &master)?;
     let _for_users = local::admit_users(&daemon, &master)?;
     master.warn_of_missing_syndics()?;
     daemon.spawn(Box::new(queue::Courier(master.clone())))?;
+    rollouts::start(&master)?;
     daemon.spawn(Box::new(ControlSocket::bind(&socket, master.clone(), local::serve_client)?))?;
     for make in more_services {
         if let Some(service) = make(&master)? {
@@ -178,6 +184,7 @@ impl Master {
             queue: queue::Queue::default(),
             scripts: scripts::Scripts::default(),
             reactions: reactor_rules::Rules::default(),
+            rollouts: rollouts::Rollouts::default(),
             filing: parking_lot::Mutex::default(),
             platform,
             data: master_data,

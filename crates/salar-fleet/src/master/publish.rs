@@ -121,6 +121,9 @@ impl Master {
                 who.check_unlimited("change the publish key")?;
                 self.rotate().map(|()| Value::None)
             }
+            Request::Rollout { function, arguments } => {
+                self.manage_rollout(who, &function, &arguments)
+            }
             Request::Reactor { function, arguments } => {
                 who.check_runner(
                     Family::Runner,

@@ -157,9 +157,9 @@ impl Master {
         Ok(())
     }
 
-    /// Returns the key that seals queued jobs, whose arguments may hold secrets. Only the master's
+    /// Returns the key that seals queued jobs and rollouts, whose arguments may hold secrets. Only the master's
     /// private key leads to it.
-    fn queue_key(&self) -> Result<SecretKey> {
+    pub(super) fn queue_key(&self) -> Result<SecretKey> {
         let bytes = Algorithm::Sha512.hmac(self.key.pem()?.as_bytes(), b"salar queued jobs v1");
         SecretKey::parse(base64::encode(&bytes[..56]).as_bytes())
     }

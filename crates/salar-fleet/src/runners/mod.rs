@@ -13,6 +13,7 @@ mod offline;
 mod pillar;
 mod reactor;
 mod resource;
+mod rollout;
 mod safe_accept;
 mod salt;
 mod saltutil;
@@ -110,6 +111,7 @@ impl Family {
             &offline::MODULE,
             &pillar::MODULE,
             &resource::MODULE,
+            &rollout::MODULE,
             &state::MODULE,
             &event::MODULE,
             &reactor::MODULE,

@@ -81,6 +81,7 @@ impl Store {
     pub(crate) fn forget_minion(&self, id: &str) -> Result<()> {
         let statements = [
             "DELETE FROM cache WHERE id = $1",
+            "DELETE FROM machines WHERE id = $1",
             "DELETE FROM mine WHERE id = $1",
             "DELETE FROM resources WHERE manager = $1",
         ];

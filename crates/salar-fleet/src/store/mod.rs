@@ -4,12 +4,15 @@ mod banks;
 mod inherit;
 mod jobs;
 mod minions;
+mod plans;
 mod postgres;
 mod postgres_login;
 mod postgres_url;
 mod queue;
 mod relayed;
 mod resources;
+mod rollouts;
+mod runs;
 mod sqlite;
 mod tokens;
 
@@ -17,6 +20,7 @@ pub(crate) use jobs::StoredJob;
 pub(crate) use minions::Bank;
 pub(crate) use postgres::Database;
 pub(crate) use resources::Registered;
+pub(crate) use runs::{StoredRun, digest_of};
 use salar_config::Config;
 use salar_data::{Context, Map, Result, Value, bail, error};
 
@@ -46,6 +50,23 @@ const MIGRATIONS: &[&[&str]] = &[
         "CREATE TABLE queued (jid TEXT, id TEXT, expires BIGINT NOT NULL, sent BIGINT NOT NULL, PRIMARY KEY (jid, id))",
         "CREATE INDEX queued_by_id ON queued (id)",
         "CREATE TABLE unforwarded (jid TEXT, id TEXT, master TEXT NOT NULL, taken BIGINT NOT NULL, PRIMARY KEY (jid, id))",
+    ],
+    &[
+        "CREATE TABLE machines (id TEXT PRIMARY KEY, seen BIGINT NOT NULL, silent BIGINT NOT NULL, data BYTEA NOT NULL)",
+        "CREATE TABLE runs (jid TEXT, id TEXT, taken BIGINT NOT NULL, status TEXT NOT NULL, digest TEXT NOT NULL, data BYTEA NOT NULL, PRIMARY KEY (jid, id))",
+        "CREATE INDEX runs_by_id ON runs (id, taken)",
+        "CREATE INDEX runs_by_age ON runs (taken)",
+        "CREATE INDEX runs_by_status ON runs (jid, status)",
+        "CREATE TABLE outcomes (jid TEXT, digest TEXT, data BYTEA NOT NULL, PRIMARY KEY (jid, digest))",
+        "CREATE TABLE results (jid TEXT, id TEXT, state TEXT, taken BIGINT NOT NULL, title TEXT NOT NULL, since BIGINT NOT NULL, revision TEXT NOT NULL, previous TEXT NOT NULL, PRIMARY KEY (jid, id, state))",
+        "CREATE INDEX results_by_state ON results (id, state, taken)",
+        "CREATE INDEX results_failing ON results (jid) WHERE since > 0",
+        "CREATE TABLE census (taken BIGINT PRIMARY KEY, data BYTEA NOT NULL)",
+        "CREATE TABLE plans (jid TEXT PRIMARY KEY, taken BIGINT NOT NULL, data BYTEA NOT NULL)",
+        "CREATE INDEX plans_by_age ON plans (taken)",
+        "CREATE TABLE audit (id TEXT PRIMARY KEY, taken BIGINT NOT NULL, who BYTEA NOT NULL, data BYTEA NOT NULL)",
+        "CREATE INDEX audit_by_age ON audit (taken)",
+        "CREATE INDEX audit_by_user ON audit (who, taken)",
     ],
 ];
 

@@ -123,6 +123,9 @@ impl Remote {
 
     /// Runs a git command that talks to this remote and must succeed.
     pub fn run(&self, host: &HostMut, repository: Repository, arguments: &[&str]) -> Result<()> {
+        host.note(salar_host::Note::Irreversible(
+            "it ran git, and a checkout may hold work by now",
+        ));
         self.attempt(host, repository, arguments).map(drop)
     }
 

@@ -27,6 +27,8 @@ pub(super) struct Safeguards {
     confirm_within: Option<Duration>,
     /// The name by which `state.confirm` means this run alone.
     confirmation: Option<Str>,
+    /// The id of the [rollout](../rollouts.md) that the run is a part of, by which `state.undo` finds it.
+    rollout: Option<Str>,
 }
 
 impl Safeguards {
@@ -40,6 +42,7 @@ impl Safeguards {
             || !self.verify.0.is_empty()
             || self.confirm_within.is_some()
             || self.confirmation.is_some()
+            || self.rollout.is_some()
     }
 
     /// Runs a graph with these safeguards.
@@ -74,6 +77,7 @@ impl Safeguards {
         if !self.verify.0.is_empty() {
             run.require_history()?;
         }
+        self.rollout.iter().for_each(|id| run.set_rollout(id));
         let demand = |within| Confirmation::demand(run, self.confirmation.clone(), within);
         let confirmation = self.confirm_within.map(demand).transpose()?;
         let care = Care { review: attempt.review.as_ref(), confirmation: confirmation.as_ref() };
@@ -89,13 +93,18 @@ impl Safeguards {
         let graph = attempt.load_named(&self.verify.0).and_then(|high| attempt.link(high, false));
         let run = &attempt.run;
         let fault = match graph {
+            Ok(graph) if graph.order.is_empty() => "The verification has no states".into(),
             Ok(graph) => {
                 let checks = run.verify(&graph);
-                let failed =
-                    checks.records.iter().filter(|it| it.failed()).map(|it| format!("`{}`", it.id));
+                let failed = checks
+                    .records
+                    .iter()
+                    .filter(|it| it.failed() && !it.id.is_empty())
+                    .map(|it| format!("`{}`", it.id));
                 let failed = Vec::from_iter(failed).join(", ");
+                let has_failed = checks.records.iter().any(Record::failed);
                 report.append(checks, None);
-                if failed.is_empty() {
+                if !has_failed {
                     return;
                 }
                 format!("The verification failed at {failed}")

@@ -1,6 +1,9 @@
 use salar_config::{Overrides, RunSettings};
-use salar_data::{Arguments, Result};
-use salar_engine::{Call, Output, Record, Run, RunFunction, RunLock, RunOptions, Waiting};
+use salar_data::{Arguments, Result, Str, bail};
+use salar_engine::history::History;
+use salar_engine::{
+    Call, Output, Record, Report, Run, RunFunction, RunLock, RunOptions, Undone, Waiting,
+};
 
 use super::options::{Refusal, STATE_FAILED};
 
@@ -16,6 +19,26 @@ pub struct Undo {
     test: Option<bool>,
     /// If another run is under way, wait for it. By default, the `state_queue` setting.
     queue: Option<bool>,
+    /// In place of one run, take back those of this [rollout](../rollouts.md), if there are any.
+    rollout: Option<Str>,
+}
+
+impl Undo {
+    fn undo(&self, run: &Run) -> Result<Undone> {
+        let Some(id) = &self.rollout else { return run.undo(self.run, false) };
+        if self.run.is_some() {
+            bail!("give either `run` or `rollout`");
+        }
+        // With no history, a rollout would seem to have changed nothing.
+        run.require_history()?;
+        let mut all = Undone { report: Report::default(), is_whole: true };
+        for number in History::of(run)?.of_rollout(id)? {
+            let undone = run.undo(Some(number), false)?;
+            all.report.append(undone.report, Some(&number.to_string()));
+            all.is_whole &= undone.is_whole;
+        }
+        Ok(all)
+    }
 }
 
 impl RunFunction for Undo {
@@ -29,7 +52,7 @@ impl RunFunction for Undo {
         } else {
             Waiting::Refuse
         };
-        let undone = RunLock::acquire(cx, waiting).and_then(|_held| run.undo(self.run, false));
+        let undone = RunLock::acquire(cx, waiting).and_then(|_held| self.undo(&run));
         Ok(match undone {
             Ok(undone) => {
                 let has_failed = undone.report.records.iter().any(Record::failed);

@@ -1,8 +1,11 @@
 //! Taking back changes to users. A home is no part of that: its files are in the history as paths.
 
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
 use salar_data::{Map, Result, Value, map};
 use salar_engine::Scope;
-use salar_engine::history::{Keeper, Undoing};
+use salar_engine::history::{Case, Keeper, Reversal, Undoing};
 use salar_host::{HostMut, Note, Thing};
 
 use super::database::{Database, GECOS, split_gecos};
@@ -38,6 +41,41 @@ impl Keeper for Users {
             );
         }
         Ok(fields.into())
+    }
+
+    fn plan(&self, cx: &Scope, case: &Case) -> Result<Reversal> {
+        let (host, reversal) = (cx.host(), case.revert());
+        let uid = |user: &Value| u32::try_from(user.get("uid")?.as_int()?).ok();
+        match (uid(case.now), uid(&reversal.wanted)) {
+            // The next user that is added would get the uid, and with it whatever is left.
+            (Some(uid), None) => {
+                let spools = ["/var/spool/cron/crontabs", "/var/spool/cron", "/var/mail"]
+                    .map(|it| Path::new(it).join(case.thing.name.as_str()));
+                let home = host.real_path(case.now.get("home").unwrap_or_default().to_string());
+                let stays = |path: &&PathBuf| {
+                    matches!(host.lstat(path), Ok(Some(it)) if it.uid() == uid && (it.is_dir() || it.len() > 0))
+                        && !(case.removes)(path)
+                };
+                if let Some(path) = [&home].into_iter().chain(&spools).find(stays) {
+                    return Ok(Reversal::refused(
+                        case,
+                        format!("it stays for as long as {} does", path.display()),
+                    ));
+                }
+            }
+            (None, Some(uid)) if let Ok(other) = host.user_by_id(uid) => {
+                return Ok(Reversal::refused(
+                    case,
+                    format!("its uid {uid} now belongs to {}", other.name),
+                ));
+            }
+            _ => {}
+        }
+        Ok(reversal)
+    }
+
+    fn binds_paths(&self) -> bool {
+        true
     }
 
     fn restore(

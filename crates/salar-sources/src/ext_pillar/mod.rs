@@ -86,6 +86,15 @@ impl External {
             };
             let context = format_args!("the `ext_pillar` source `{name}`");
             for part in parts.map_err(|error| error.context(context))? {
+                // The files of a repository have told of themselves.
+                if let Source::Named(_) = source {
+                    compiler.note_pillar_layer(
+                        &format!("the external pillar `{name}`"),
+                        &[],
+                        &part,
+                        &Default::default(),
+                    );
+                }
                 pillar = merged(compiler, &pillar, &part)?;
             }
         }

@@ -53,7 +53,7 @@ impl Graph {
     }
 }
 
-fn edges(graph: &salar_engine::Graph) -> BTreeSet<Edge> {
+pub(super) fn edges(graph: &salar_engine::Graph) -> BTreeSet<Edge> {
     let mut edges = BTreeSet::new();
     for (number, node) in graph.nodes.iter().enumerate().filter(|(_, node)| !node.trial) {
         for (requisite, other) in graph.needs_of(number) {

@@ -2,6 +2,7 @@
 
 mod changes;
 mod entry;
+pub mod groups;
 pub mod history;
 mod progress;
 mod tally;
@@ -40,6 +41,8 @@ pub struct Report {
     activity: Mutex<Activity>,
     tally: Mutex<Tally>,
     timings: Option<Mutex<Timings>>,
+    /// If there is a list, it gets what would be printed, so that targets can be grouped.
+    held: Option<Mutex<Vec<groups::Entry>>>,
 }
 
 /// Returns a count with its noun, as in "1 state" or "2 states".
@@ -58,12 +61,22 @@ impl Report {
             activity: Mutex::default(),
             tally: tally.into(),
             timings: None,
+            held: None,
         }
     }
 
     /// Starts to collect timings, if they are wanted.
     pub fn timed(self, wanted: bool) -> Self {
         Self { timings: wanted.then(|| Timings::start().into()), ..self }
+    }
+
+    /// Has the report keep what it would print, if that is wanted.
+    pub fn holding(self, wanted: bool) -> Self {
+        Self { held: wanted.then(Mutex::default), ..self }
+    }
+
+    pub fn take_held(&self) -> Vec<groups::Entry> {
+        self.held.as_ref().map(|it| std::mem::take(&mut *it.lock())).unwrap_or_default()
     }
 
     pub fn tell_timings(&self) {
@@ -88,6 +101,9 @@ impl Report {
 
     fn problem(&self, severity: Severity, error: &Error) {
         self.tally.lock().warnings += usize::from(severity == Severity::Warning);
+        if let Some(held) = &self.held {
+            return held.lock().push(groups::Entry::problem(severity, error));
+        }
         let error = self
             .prefix
             .strip_suffix(": ")
@@ -103,6 +119,9 @@ impl Report {
     fn finished(&self, record: &Record) {
         self.tally.lock().add(record);
         self.warn_of(record);
+        if let Some(held) = &self.held {
+            return held.lock().push(groups::Entry::Text(self.entries.of(record, "")));
+        }
         let text = self.entries.of(record, &self.prefix);
         if !text.is_empty() {
             // The run goes on without its reader: half an apply would be worse. The summary reports

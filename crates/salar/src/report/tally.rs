@@ -9,7 +9,7 @@ use crate::console::{CYAN, DIM, GREEN, Paint, RED, YELLOW};
 
 /// The counts of a run. What is created, changed or deleted is counted thing by thing, and the rest
 /// state by state.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Tally {
     pub(super) planned: usize,
     finished: usize,

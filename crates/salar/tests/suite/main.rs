@@ -20,6 +20,7 @@ mod dry_runs;
 mod failures;
 mod files;
 mod fleet;
+mod foresight;
 mod git;
 mod http;
 mod incus;

@@ -10,7 +10,7 @@ use salar_engine::{Job, Output};
 use salar_host::Host;
 
 use crate::project::Project;
-use crate::report::{Detail, Progress, Report, Tally};
+use crate::report::{Detail, Progress, Report, Tally, groups};
 use crate::saved_plan::SavedPlan;
 use crate::target::{Placement, Target};
 use crate::{console, jobs};
@@ -55,9 +55,22 @@ enum Out {
     Json,
 }
 
+/// The way in which a run on several targets reports.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Manner {
+    /// A real run tells of each change as it happens.
+    Live,
+    /// A real run tells at its end, and groups the targets that had the same changes.
+    Wave,
+    /// A dry run tells at its end, in groups.
+    Plan,
+    /// A dry run tells only of its faults.
+    Check,
+}
+
 /// The settings, the targets and the arguments of one command.
 pub struct Session {
-    config: Config,
+    pub config: Config,
     pub targets: Vec<Target>,
     pub args: Args,
     started: Instant,
@@ -68,6 +81,7 @@ pub struct Ran {
     pub output: Output,
     pub tally: Tally,
     summary: String,
+    held: Vec<groups::Entry>,
 }
 
 impl Flags {
@@ -126,26 +140,34 @@ impl Flags {
         Ok(Session { config, targets, args, started })
     }
 
-    /// Does `work` for each target, in a job that reports as the flags say, or with `is_quiet` only its faults.
+    /// Does `work` for some targets, each in a job that reports as the flags and the manner say.
     pub fn each(
         &self,
         host: &Host,
         session: &Session,
-        [is_dry, is_quiet]: [bool; 2],
+        targets: &[Target],
+        manner: Manner,
         work: impl Fn(&Target, &str, &Job) -> Result<Output> + Sync,
     ) -> Vec<(String, Ran)> {
+        let is_dry = matches!(manner, Manner::Plan | Manner::Check);
+        let is_grouped = self.out == Out::Human
+            && matches!(manner, Manner::Plan | Manner::Wave)
+            && session.targets.len() > 1;
         let detail = match self.out {
-            _ if is_quiet => Detail::Nothing,
+            _ if manner == Manner::Check => Detail::Nothing,
             Out::Json => Detail::Nothing,
             Out::Human if self.verbose => Detail::Everything,
             Out::Human if self.summary => Detail::Lines,
             Out::Human => Detail::Differences,
         };
         let progress = Progress::start();
-        let runs = self.placement.each(&session.targets, |target, label| {
+        let runs = self.placement.each_among(targets, &session.targets, |target, label| {
             let prefix = (!self.placement.is_here()).then_some(label);
-            let report =
-                Arc::new(Report::new(detail, is_dry, prefix, progress.clone()).timed(self.timings));
+            let report = Arc::new(
+                Report::new(detail, is_dry, prefix, progress.clone())
+                    .timed(self.timings)
+                    .holding(is_grouped),
+            );
             let job =
                 session.config.isolated().and_then(|it| jobs::local(host, it, report.clone()));
             let output = job.and_then(|job| work(target, label, &job)).unwrap_or_else(|error| {
@@ -156,10 +178,24 @@ impl Flags {
             Ran {
                 output,
                 tally: report.tally(),
-                summary: report.summary(session.started.elapsed()),
+                summary: if is_grouped {
+                    String::new()
+                } else {
+                    report.summary(session.started.elapsed())
+                },
+                held: report.take_held(),
             }
         });
         progress.finish();
+        if is_grouped {
+            let held: Vec<_> =
+                runs.iter().map(|(label, ran)| (label.as_str(), &ran.held[..])).collect();
+            let tallies: Vec<_> =
+                runs.iter().map(|(label, ran)| (label.as_str(), ran.tally)).collect();
+            let naming = groups::Naming { noun: self.placement.noun(), is_whole: self.verbose };
+            // The summary reports a reader that has gone.
+            let _ = naming.print(&held, &tallies, session.started.elapsed());
+        }
         runs
     }
 
@@ -180,16 +216,18 @@ impl Flags {
     }
 }
 
-/// Applies states on a target. Salt would ignore the arguments that it lacks, so a minion is then given
-/// a function that Salt lacks too.
+/// Applies states on a target.
 pub fn converge(target: &Target, job: &Job, args: Args) -> Result<Output> {
-    let is_special = ["only", "seal", "plan", "verify", "confirm_within"]
-        .iter()
-        .any(|it| args.get(it).is_some());
-    let function = if is_special && matches!(target, Target::Minion { .. }) {
-        "state.converge"
+    let function = if matches!(target, Target::Minion { .. }) {
+        function_for_minions(&args)
     } else {
         "state.apply"
     };
     target.call(job, function, args).map(|returned| returned.output)
+}
+
+/// Salt would ignore the arguments that it lacks, so a minion is then given a function that Salt lacks too.
+pub fn function_for_minions(args: &Args) -> &'static str {
+    let special = ["only", "seal", "plan", "verify", "confirm_within", "rollout"];
+    if special.iter().any(|it| args.get(it).is_some()) { "state.converge" } else { "state.apply" }
 }

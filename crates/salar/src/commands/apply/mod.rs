@@ -1,10 +1,11 @@
 mod flags;
 mod plan;
+mod rollout;
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use flags::{Flags, Session, converge};
+use flags::{Flags, Manner, Session, converge};
 pub use plan::Plan;
 use salar_config::{OutputSettings, Overrides};
 use salar_data::{Args, Result, bail, error};
@@ -33,6 +34,8 @@ pub struct Apply {
     /// Have each target undo the run unless it is reached again within this time, as in 60s
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     confirm_within: Option<Duration>,
+    #[command(flatten)]
+    waves: rollout::Waves,
 }
 
 impl Apply {
@@ -55,6 +58,9 @@ impl Apply {
             }
             _ => {}
         }
+        if self.waves.are_wanted() && self.flags.placement.is_here() {
+            bail!("a rollout needs --on, which names its machines");
+        }
         let session = self.flags.open(host, &settings)?;
         let args = |label: &str| {
             let args = plan
@@ -67,12 +73,33 @@ impl Apply {
         {
             return Ok(FAILED);
         }
-        let runs = self.flags.each(host, &session, [false; 2], |target, label, job| {
-            match self.confirm_within {
-                Some(time) => converge_and_confirm(target, job, args(label), time),
-                None => converge(target, job, args(label)),
-            }
-        });
+        let apply = |target: &Target, job: &Job, args: Args| match self.confirm_within {
+            Some(time) => converge_and_confirm(target, job, args, time),
+            None => converge(target, job, args),
+        };
+        if self.waves.are_wanted() {
+            let rollout = rollout::Rollout {
+                host,
+                flags: &self.flags,
+                waves: &self.waves,
+                session: &session,
+            };
+            let is_done = match self.flags.placement.has_only_minions() {
+                true if self.confirm_within.is_some() => {
+                    bail!("a rollout through a master cannot have --confirm-within")
+                }
+                true => rollout.through_master(&args)?,
+                false => rollout.here(&args, &apply)?,
+            };
+            return Ok(FAILED * u8::from(!is_done));
+        }
+        let runs = self.flags.each(
+            host,
+            &session,
+            &session.targets,
+            Manner::Live,
+            |target, label, job| apply(target, job, args(label)),
+        );
         Ok(FAILED * u8::from(self.flags.finish(runs)?.iter().any(Tally::is_failure)))
     }
 
@@ -95,9 +122,13 @@ impl Apply {
         if labels.len() == 1 {
             return Ok(true);
         }
-        let mut checks = self.flags.each(host, session, [true; 2], |target, label, job| {
-            converge(target, job, args(label).with("test", true))
-        });
+        let mut checks = self.flags.each(
+            host,
+            session,
+            &session.targets,
+            Manner::Check,
+            |target, label, job| converge(target, job, args(label).with("test", true)),
+        );
         checks.retain(|(_, ran)| ran.tally.is_failure());
         Ok(checks.is_empty() || self.flags.finish(checks).map(|_| false)?)
     }

@@ -6,10 +6,12 @@ use salar_engine::Record;
 use salar_host::Host;
 
 use super::FAILED;
-use super::flags::{Flags, converge};
+use super::flags::{Flags, Manner, converge, function_for_minions};
 use crate::console::{self, Paint, YELLOW, defused};
+use crate::minions;
 use crate::report::{Tally, counted, differs};
 use crate::saved_plan::SavedPlan;
+use crate::target::Target;
 
 const DRIFT: u8 = 2;
 
@@ -32,9 +34,19 @@ impl Plan {
         let session = self.flags.open(host, &hiding)?;
         let args = session.args.clone().with("test", true);
         let args = if self.save.is_some() { args.with("seal", true) } else { args };
-        let runs = self.flags.each(host, &session, [true, false], |target, _, job| {
-            converge(target, job, args.clone())
-        });
+        let (function, names) =
+            (function_for_minions(&args), session.targets.iter().map(Target::name));
+        let gather =
+            || minions::gather(&session.config, names.collect(), function, args.clone(), None);
+        let answers = self.flags.placement.is_one_job().then(gather).transpose()?;
+        let runs =
+            self.flags.each(host, &session, &session.targets, Manner::Plan, |target, _, job| {
+                match &answers {
+                    Some(answers) => minions::relay(job, function, answers.get(target.name()))
+                        .map(|it| it.output),
+                    None => converge(target, job, args.clone()),
+                }
+            });
         let has_failed = runs.iter().any(|(_, ran)| ran.tally.is_failure());
         if let Some(path) = self.save.as_ref().filter(|_| !has_failed) {
             let plan = SavedPlan::new(self.flags.to_saved());

@@ -146,3 +146,20 @@ fn a_tree_that_does_not_compile_is_not_watched() {
     scratch.salar("watch -c conf main").exits(1).says("main.sls");
     scratch.call("state.watch main").exits(1).says("main.sls");
 }
+
+#[test]
+fn a_run_of_other_states_brings_in_no_edit_and_ends_no_repair() {
+    let scratch = Scratch::with_main(TREE);
+    let _daemon = watch(&scratch, "");
+    scratch.salar("watch -c conf --pause 1h").exits(0);
+    scratch
+        .write("states/main.sls", &TREE.replace("echo reloaded", "echo half"))
+        .write("states/conf", "half\n");
+    scratch
+        .write("root/etc/app/conf", "wrong")
+        .write("states/more.sls", "@ROOT@/more: {file.managed: [contents: x]}");
+    scratch.salar("apply -c conf more").exits(0);
+    scratch.salar("watch -c conf --resume").exits(0);
+    await_content(&scratch, "reloads", "reloaded\nreloaded\n");
+    assert_eq!(scratch.read("root/etc/app/conf"), "right\n");
+}

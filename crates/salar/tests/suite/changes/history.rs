@@ -99,6 +99,16 @@ fn orphans_are_what_states_that_have_gone_left_behind() {
         "{orphans}"
     );
     scratch.salar("history -c conf --orphans").exits(0).says("created @ROOT@/dropped");
+
+    scratch.write("states/site/page", "");
+    for id in ["former", "latter"] {
+        scratch.write(
+            "states/main.sls",
+            &format!("{id}: {{file.recurse: [name: @ROOT@/site, source: 'salt://site']}}"),
+        );
+        scratch.salar("apply -c conf").exits(0);
+    }
+    scratch.salar("history -c conf --orphans").exits(0).never_says("site");
 }
 
 #[test]

@@ -132,3 +132,37 @@ fn a_minion_repairs_drift_and_tells_its_master() {
     fleet.write("root/file", "edited");
     eventually("the new tree is kept in place", || is("two"));
 }
+
+#[test]
+fn a_user_and_the_home_stay_or_go_together() {
+    let Some(container) = INCUS.is_up().then(|| INCUS.debian()) else { return };
+    let scratch = Scratch::with_main("ann: user.present");
+    on(&container, &scratch, "apply main").exits(0);
+    container.run("systemd-run --unit busy --uid ann sleep 999").exits(0);
+    on(&container, &scratch, "undo --yes").exits(1).says("ann");
+    container
+        .run("systemctl stop busy; su ann -c 'echo private >~/own'; test -e ~ann/.profile")
+        .exits(0);
+    on(&container, &scratch, "undo --yes").exits(3).says("it stays for as long as /home/ann does");
+    container.run("id ann; test -e ~ann/.profile").exits(0);
+
+    scratch.write("states/main.sls", "ann: {user.absent: [purge: True]}");
+    on(&container, &scratch, "apply main").exits(0);
+    container.run("useradd newcomer").exits(0);
+    on(&container, &scratch, "undo --yes").says("now belongs to newcomer");
+    container.run("! test -e /home/ann").exits(0);
+}
+
+#[test]
+fn a_rollout_over_instances_halts_and_is_taken_back() {
+    let Some(containers) = INCUS.is_up().then(|| [(); 3].map(|()| INCUS.busybox())) else { return };
+    let scratch = Scratch::with_main("/made: {file.managed: [contents: x]}\n/bad: file.missing");
+    containers[1].run("touch /bad").exits(0);
+    let on: String = containers.iter().map(|it| format!(" --on incus:{}", it.name)).collect();
+    let apply = |flags: &str| INCUS.salar(&scratch, &format!("apply main -c conf {flags} {on}"));
+    let made = || containers.each_ref().map(|it| it.holds("test -e /made"));
+    apply("--batch 1 --undo-on-failure").exits(1).says("1 machine not reached");
+    assert_eq!(made(), [false; 3]);
+    apply("--canary 2").exits(1).says("2 machines: ");
+    assert_eq!(made(), [true, true, false]);
+}

@@ -95,3 +95,26 @@ fn a_file_that_is_no_plan_for_this_machine_is_refused() {
     }
     assert_eq!(scratch.read("root/key"), "former-secret\n");
 }
+
+#[test]
+fn what_a_plan_cannot_show_is_held_to_it_too() {
+    let cases = [
+        ("cmd.script: [source: 'salt://script', template: jinja]", "echo : >../states/part"),
+        ("module.run: [state.apply: [inner]]", "echo 'other: test.nop' >../states/inner.sls"),
+        ("file.absent: [name: @ROOT@/folder]", "touch folder/upload"),
+        ("file.recurse: [name: @ROOT@/folder, source: 'salt://site']", "echo edited >folder/key"),
+    ];
+    for (state, change) in cases {
+        let scratch = Scratch::with_main(&format!("it: {{{state}}}"));
+        scratch
+            .write("states/script", "#!/bin/sh\n{% include 'part' %}")
+            .write("states/part", "true");
+        scratch.write("states/inner.sls", "inner: test.nop").write("states/site/key", "new\n");
+        shell(&scratch, "mkdir folder; echo old >folder/key; chmod 600 folder/key");
+        scratch.salar("plan -c conf main --save plan.json").exits(0);
+        shell(&scratch, change);
+        scratch.salar("apply --plan plan.json").exits(1).says("no longer holds");
+        scratch.salar("plan -c conf main --save plan.json").exits(0);
+        scratch.salar("apply --plan plan.json").exits(0);
+    }
+}

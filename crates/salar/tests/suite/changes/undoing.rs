@@ -112,6 +112,8 @@ fn a_file_that_is_too_large_is_named_in_the_plan_and_left() {
     configure(&scratch, "state_history_file_size: 1");
     scratch.write_bytes("root/large", &vec![7; 2 << 20]).write("root/small", "kept");
     scratch.salar("plan -c conf main").says("too large to keep for an undo: @ROOT@/large");
+    scratch.write("states/clean.sls", "@ROOT@: {file.directory: [clean: True]}");
+    scratch.salar("plan -c conf clean").says("too large to keep for an undo: @ROOT@/large");
     scratch.salar("apply -c conf main").exits(0);
     undo(&scratch, "").exits(3).says("@ROOT@/large");
     assert!(!scratch.path("root/large").exists());
@@ -163,4 +165,78 @@ fn a_verification_never_undoes_an_earlier_run() {
         .exits(1)
         .says("state_history");
     assert_eq!(scratch.read("root/made"), "mine");
+}
+
+#[test]
+fn what_a_command_wrote_into_a_file_of_the_run_stays() {
+    let made = "made: {file.managed: [name: @ROOT@/file, contents: placeholder]}";
+    let after = "more: {file.append: [name: @ROOT@/file, text: more]}";
+    for (command, after) in
+        [("mv upload file", ""), ("cat upload >>file", ""), ("cat upload >>file", after)]
+    {
+        let scratch = Scratch::new();
+        scratch.write("root/upload", "precious\n");
+        apply(
+            &scratch,
+            &format!("{made}\nit: {{cmd.run: [name: '{command}', cwd: @ROOT@]}}\n{after}"),
+        )
+        .exits(0);
+        undo(&scratch, "").exits(3).says("@ROOT@/file was also changed by a command");
+        assert!(scratch.read("root/file").contains("precious"));
+    }
+}
+
+#[test]
+fn a_clone_is_named_as_left() {
+    let scratch = Scratch::new();
+    shell(
+        &scratch,
+        "git init -q up; git -C up -c user.name=t -c user.email=t@example.org commit -q --allow-empty -m first",
+    );
+    apply(&scratch, "@ROOT@/up: {git.latest: [target: @ROOT@/clone]}").exits(0);
+    undo(&scratch, "").exits(3).says("it ran git");
+}
+
+#[test]
+fn a_file_that_has_got_other_content_is_not_opened_to_others() {
+    let scratch = Scratch::new();
+    scratch.write("root/key", "");
+    apply(&scratch, "@ROOT@/key: {file.managed: [mode: 600, replace: False]}").exits(0);
+    let before = picture(scratch.write("root/key", "a secret by now"));
+    assert_is(&scratch, &before, &undo(&scratch, "").exits(3).says("might expose").stdout);
+}
+
+#[test]
+fn a_log_that_is_damaged_is_no_success() {
+    let scratch = Scratch::new();
+    apply(&scratch, "@ROOT@/file: {file.managed: [contents: x]}").exits(0);
+    shell(
+        &scratch,
+        &format!(
+            "cd {}; chmod u+w 1.run; truncate -s 150 1.run; chmod u-w 1.run",
+            super::history_folder(&scratch).display()
+        ),
+    );
+    undo(&scratch, "").exits(1).says("damaged");
+}
+
+#[test]
+fn a_secret_in_a_path_stays_hidden_after_it_has_left_pillar() {
+    let scratch = Scratch::with_main(
+        "link: {file.symlink: [name: @ROOT@/link, target: '/x/{{ pillar.password }}']}\nfile: {file.touch: [name: '@ROOT@/{{ pillar.password }}']}",
+    );
+    for password in ["former-secret", "latter-secret"] {
+        scratch.salar(&format!("apply -c conf main --pillar password={password}")).exits(0);
+    }
+    scratch.write("states/main.sls", "other: test.nop");
+    for line in [
+        "history --orphans",
+        "undo --dry-run",
+        "undo --yes",
+        "history 1",
+        "history 3 --out json",
+        "history --path root",
+    ] {
+        scratch.salar(&format!("{line} -c conf")).exits(0).says("@ROOT@/*").never_says("-secret");
+    }
 }

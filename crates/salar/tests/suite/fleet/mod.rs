@@ -2,8 +2,11 @@
 
 mod api;
 mod beacons;
+mod browser;
 mod colleagues;
 mod commands;
+mod console;
+mod console_page;
 mod faults;
 mod functions;
 mod guards;
@@ -21,6 +24,7 @@ mod resource_types;
 mod resources;
 mod returners;
 pub mod rig;
+mod rollouts;
 mod runners;
 mod saltgui;
 mod scripts;

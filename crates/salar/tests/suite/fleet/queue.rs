@@ -49,8 +49,8 @@ fn an_older_store_in_postgresql_gets_the_queue() {
     let jid = fleet.send("a test.echo kept");
     fleet.await_return(&jid, "a");
     fleet.stop("master");
-    let older =
-        "DROP TABLE queued, queued_jobs, unforwarded; UPDATE schema_version SET version = 2";
+    let older = "DROP TABLE queued, queued_jobs, unforwarded, machines, runs, outcomes, results, census, plans, audit; \
+                 UPDATE schema_version SET version = 2";
     let line = format!("-c '{older}' postgresql://salar:hunter2@127.0.0.1:{port}/postgres");
     fleet.finish(fleet.command(installed("postgres").join("psql"), &line)).exits(0);
     fleet.start_master();

@@ -1,12 +1,11 @@
 //! SaltGUI, and what it needs of the API beyond other clients.
 
-use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;
-use std::process::{ChildStdout, Stdio};
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::rig::{Daemon, Fleet, Make, free_port, installed};
+use super::browser::Browser;
+use super::rig::{Fleet, Make, free_port, installed};
 use crate::lab::eventually;
 
 /// Starts a master with the settings of SaltGUI's own manual, and returns its address.
@@ -66,82 +65,6 @@ fn an_application_is_served_with_the_functions_that_saltgui_calls() {
 /// The text of the present page.
 const SHOWN: &str = "[...document.querySelectorAll('.current')].map(it => it.innerText).join()";
 
-/// One page of Chromium, driven through its debugging pipe.
-struct Browser {
-    process: Daemon,
-    replies: BufReader<ChildStdout>,
-    session: Value,
-    /// What the page has thrown, and the requests that have failed.
-    faults: Vec<String>,
-}
-
-impl Browser {
-    fn start(fleet: &Fleet) -> Self {
-        let line = format!(
-            "-c 'exec \"$0\" \"$@\" 3<&0 4>&1 >/dev/null 2>&1' {}/chromium --headless --no-sandbox --disable-gpu \
-             --remote-debugging-pipe --user-data-dir=@BASE@/browser --disable-background-networking \
-             --window-size=1600,1200 '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'",
-            installed("chromium").display()
-        );
-        let mut command = fleet.command("sh", &line);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped());
-        let mut process = Daemon::spawn(command);
-        let replies = BufReader::new(process.0.stdout.take().unwrap());
-        let mut browser = Self { process, replies, session: Value::Null, faults: Vec::new() };
-        let page =
-            browser.ask("Target.createTarget", json!({"url": "about:blank"}))["targetId"].clone();
-        browser.session = browser
-            .ask("Target.attachToTarget", json!({"targetId": page, "flatten": true}))["sessionId"]
-            .clone();
-        browser.ask("Runtime.enable", json!({}));
-        browser.ask("Network.enable", json!({}));
-        browser
-    }
-
-    fn ask(&mut self, method: &str, parameters: Value) -> Value {
-        let mut request = json!({"id": 1, "method": method, "params": parameters});
-        if !self.session.is_null() {
-            request["sessionId"] = self.session.clone();
-        }
-        write!(self.process.0.stdin.as_ref().unwrap(), "{request}\0").unwrap();
-        loop {
-            let mut bytes = Vec::new();
-            assert!(self.replies.read_until(0, &mut bytes).unwrap() > 0, "Chromium has ended");
-            let message: Value = serde_json::from_slice(&bytes[..bytes.len() - 1]).unwrap();
-            let response = &message["params"]["response"];
-            // SaltGUI looks for files that a site may add, such as a message of the day.
-            let is_optional =
-                response["status"] == 404 && response["url"].to_string().contains("/static/");
-            if message["method"] == "Runtime.exceptionThrown" {
-                self.faults.push(
-                    message["params"]["exceptionDetails"]["exception"]["description"].to_string(),
-                );
-            } else if response["status"].as_u64() >= Some(400) && !is_optional {
-                self.faults.push(format!("{} {}", response["status"], response["url"]));
-            } else if message["id"] == 1 {
-                return message["result"].clone();
-            }
-        }
-    }
-
-    fn evaluate(&mut self, code: &str) -> Value {
-        self.ask("Runtime.evaluate", json!({"expression": code}))["result"]["value"].clone()
-    }
-
-    #[track_caller]
-    fn await_text(&mut self, wanted: &[&str]) {
-        let mut shown = String::new();
-        for _ in 0..150 {
-            shown = self.evaluate(SHOWN).as_str().unwrap_or_default().into();
-            if wanted.iter().all(|text| shown.contains(text)) && !shown.contains("(error)") {
-                return;
-            }
-            std::thread::sleep(std::time::Duration::from_millis(200));
-        }
-        panic!("no {wanted:?} in:\n{shown}\n{:?}", self.faults);
-    }
-}
-
 #[test]
 #[ignore = "dev/test full runs it"]
 fn saltguis_pages_show_the_fleet_in_chromium() {
@@ -151,7 +74,7 @@ fn saltguis_pages_show_the_fleet_in_chromium() {
         .write("states/main.sls", "greeted: test.succeed_with_changes");
     let jid = fleet.send("web01 state.apply");
     fleet.await_return(&jid, "web01");
-    let mut browser = Browser::start(&fleet);
+    let mut browser = Browser::start(&fleet, SHOWN);
     browser.ask("Page.navigate", json!({"url": format!("{address}/")}));
     eventually("the form is there", || {
         browser.evaluate("!!document.querySelector('#login-button')") == true
