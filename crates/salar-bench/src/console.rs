@@ -3,6 +3,7 @@
 //! The 5,000 have keys and no processes. Their returns are written to the job store and put on the master's bus, from
 //! which its recorder takes them as it takes any.
 
+use std::collections::HashMap;
 use std::io::Write;
 use std::net::TcpStream;
 use std::path::Path;
@@ -104,26 +105,36 @@ struct Feeder {
 }
 
 impl Feeder {
-    fn answer(
-        &mut self,
-        jid: &Value,
-        function: &str,
-        results: &dyn Fn(usize) -> Map,
-    ) -> Result<()> {
-        let jid = jid.as_str().ok_or("there is no job")?;
+    /// Gives each minion's return to the latest job that awaits it.
+    fn answer(&mut self, function: &str, results: &dyn Fn(usize) -> Map) -> Result<()> {
+        let (mut jids, mut latest) =
+            (HashMap::new(), self.store.prepare("SELECT jid, minions FROM jobs ORDER BY jid")?);
+        for row in
+            latest.query_map((), |row| Ok((row.get::<_, String>(0)?, row.get::<_, Vec<u8>>(1)?)))?
+        {
+            let (jid, minions) = row?;
+            jids.extend(
+                pack::decode(&minions)?
+                    .one_or_many()
+                    .iter()
+                    .map(|id| (id.to_string(), jid.clone())),
+            );
+        }
+        drop(latest);
+        let jid = |minion| jids.get(&id(minion)).ok_or("a minion has no job");
         let returned =
             |minion| map! { "return" => results(minion), "retcode" => 0, "success" => true };
         let all: Vec<_> = (0..MINIONS).map(returned).collect();
         let writing =
             self.store.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
         for (minion, returned) in all.iter().enumerate() {
-            let row = (jid, id(minion), pack::encode(&returned.clone().into())?);
+            let row = (jid(minion)?, id(minion), pack::encode(&returned.clone().into())?);
             writing.execute("INSERT INTO returns VALUES ($1, $2, $3)", row)?;
         }
         writing.commit()?;
         for (minion, returned) in all.into_iter().enumerate() {
             returned.update(&map! { "fun" => function, "id" => id(minion) });
-            self.master.fire(&format!("salt/job/{jid}/ret/{}", id(minion)), returned)?;
+            self.master.fire(&format!("salt/job/{}/ret/{}", jid(minion)?, id(minion)), returned)?;
         }
         Ok(())
     }
@@ -174,7 +185,7 @@ pub fn measure(salar: &Path, out: &mut impl Write) -> Result<()> {
     for run in 1..=RUNS {
         rig.exec(&["--async", "m*", "state.apply"]).output()?;
         let (jid, started) = (all.latest("state.apply")?["jid"].take(), Instant::now());
-        feeder.answer(&jid, "state.apply", &|minion| results(minion, run, run == RUNS, false))?;
+        feeder.answer("state.apply", &|minion| results(minion, run, run == RUNS, false))?;
         while feeder.count("runs")? < run * MINIONS && started.elapsed().as_secs() < 600 {
             while_recording.push(all.ping()?);
             std::thread::sleep(Duration::from_millis(50));
@@ -183,16 +194,13 @@ pub fn measure(salar: &Path, out: &mut impl Write) -> Result<()> {
         jids.push(json!({"jid": jid}));
     }
     let plan = all.ask("make-plan", &json!({"target": "m*"}))?;
-    feeder.answer(&plan["jid"], "state.converge", &|minion| results(minion, 0, false, true))?;
+    feeder.answer("state.converge", &|minion| results(minion, 0, false, true))?;
     feeder.await_runs(RUNS + 1)?;
     all.ask("approve-plan", &json!({"jid": plan["jid"], "answered": MINIONS}))?;
+    let earlier = feeder.count("jobs")?;
     let rollout = all.ask("apply-plan", &plan)?;
-    until("the rollout has sent its job", || {
-        Ok(all.latest("state.converge")?["jid"] != plan["jid"])
-    })?;
-    feeder.answer(&all.latest("state.converge")?["jid"], "state.converge", &|minion| {
-        results(minion, 0, false, false)
-    })?;
+    until("the rollout has sent its jobs", || Ok(feeder.count("jobs")? >= earlier + MINIONS))?;
+    feeder.answer("state.converge", &|minion| results(minion, 0, false, false))?;
     feeder.await_runs(RUNS + 2)?;
     until("the rollout has ended", || Ok(all.ask("rollout", &rollout)?["status"] != "running"))?;
 
@@ -203,7 +211,7 @@ pub fn measure(salar: &Path, out: &mut impl Write) -> Result<()> {
         ("the fleet, for a user with 1,000 machines", &some, "fleet", &json!({})),
         ("a machine", &all, "machine", &machine),
         ("a state's history", &all, "state", &state),
-        ("the jobs", &all, "jobs", &json!({"search": "state"})),
+        ("the jobs", &all, "jobs", &json!({"search": "state", "before": plan["jid"]})),
         ("a job with a few outcomes", &all, "job", &jids[0]),
         ("a job with an outcome for each machine", &all, "job", &jids[RUNS - 1]),
         ("the plans", &all, "plans", &json!({})),

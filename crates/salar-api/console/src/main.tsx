@@ -1,7 +1,7 @@
 /** The frame of the console: the session, the navigation, and the view that the address names. */
 
 import { render } from "preact";
-import { useEffect, useErrorBoundary, useState } from "preact/hooks";
+import { useErrorBoundary, useLayoutEffect, useState } from "preact/hooks";
 import { to, useAddress } from "./address";
 import { hasSession, isReachable, request, useView } from "./api";
 import { listen } from "./keyboard";
@@ -72,7 +72,7 @@ function Frame() {
   const view = useView<Session>("session", {}, 30);
   const isAway = !useSignal(isReachable);
   const [isSearching, setSearching] = useState(false);
-  useEffect(() => listen(PLACES, () => setSearching(true)), []);
+  useLayoutEffect(() => listen(PLACES, () => setSearching(true)), []);
   const session = view.data;
   const pages = PAGES.filter(({ name }) => name !== "keys" || session?.keys);
   // If the master cannot be reached the session goes on, and the page says so.

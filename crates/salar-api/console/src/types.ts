@@ -66,6 +66,7 @@ export interface Run {
   taken: number;
   function: string;
   revision: string;
+  dry: boolean;
 }
 
 export interface Job {

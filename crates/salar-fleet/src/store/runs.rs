@@ -15,6 +15,8 @@ pub(crate) struct StoredRun {
     pub function: String,
     /// The git revision of the master's tree, or nothing if it has none.
     pub revision: String,
+    /// It was a dry run.
+    pub is_dry: bool,
     /// How many states it had.
     pub total: usize,
     /// Its `status`, and the `states` that did not end as they began. Machines that fared alike share it.
@@ -33,11 +35,11 @@ fn machine(sql: &mut dyn Sql, id: &str) -> Result<Map> {
 }
 
 fn insert_run(sql: &mut dyn Sql, run: &StoredRun, problems: &Map) -> Result<()> {
-    let StoredRun { jid, id, taken, function, revision, total, outcome } = run;
+    let StoredRun { jid, id, taken, function, revision, is_dry, total, outcome } = run;
     let ((digest, data), states) = (digest_of(outcome)?, outcome.raw("states").one_or_many());
     let failed = states.iter().filter(|it| it.raw("status") == "failed").count();
     let changed = states.iter().filter(|it| it.flag("changes")).count();
-    let summary = map! { "function" => function, "revision" => revision, "total" => *total, "changed" => changed, "failed" => failed };
+    let summary = map! { "function" => function, "revision" => revision, "dry" => *is_dry, "total" => *total, "changed" => changed, "failed" => failed };
     sql.execute(
         "INSERT INTO outcomes VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
         &[jid.into(), (&digest).into(), data],
@@ -144,9 +146,31 @@ impl Store {
         self.rows(statement, &[id.into()])?.into_iter().map(read).collect()
     }
 
-    /// Returns the id, the status and the digest of the outcome of each run of a job.
-    pub(crate) fn runs_in(&self, jid: &str) -> Result<Vec<[Value; 3]>> {
-        self.rows("SELECT id, status, digest FROM runs WHERE jid = $1", &[jid.into()])
+    /// Runs a query that ends in `jid IN` for some jobs. A rollout may have one for each machine, so
+    /// many are asked for at a time.
+    fn of_jobs<const N: usize>(&self, start: &str, jids: &[&str]) -> Result<Vec<[Value; N]>> {
+        // Each number of parameters is one more statement to keep prepared, so there are only two.
+        let size = if jids.len() == 1 { 1 } else { 100 };
+        let places: Vec<_> = (1..=size).map(|place| format!("${place}")).collect();
+        let (statement, mut rows) = (format!("{start} ({})", places.join(", ")), Vec::new());
+        for some in jids.chunks(size) {
+            let padded: Vec<Value> =
+                some.iter().cycle().take(size).map(|jid| (*jid).into()).collect();
+            rows.extend(self.rows(&statement, &padded)?);
+        }
+        Ok(rows)
+    }
+
+    /// Returns the job, the machine, the status and the digest of the outcome of each run of these jobs.
+    pub(crate) fn runs_in(&self, jids: &[&str]) -> Result<Vec<[Value; 4]>> {
+        self.of_jobs("SELECT jid, id, status, digest FROM runs WHERE jid IN", jids)
+    }
+
+    /// Returns the job, the machine and the packed data of each return of these jobs that is not among the runs.
+    pub(crate) fn unrecorded_in(&self, jids: &[&str]) -> Result<Vec<[Value; 3]>> {
+        let start = "SELECT jid, id, load FROM returns WHERE NOT EXISTS \
+                     (SELECT 1 FROM runs WHERE runs.jid = returns.jid AND runs.id = returns.id) AND jid IN";
+        self.of_jobs(start, jids)
     }
 
     /// Returns the `function` and the `revision` of a job's runs, or nothing if it has none.
@@ -172,23 +196,13 @@ impl Store {
         Ok((unpacked_map(&data)?, bytes_of(&data).unwrap_or_default().len()))
     }
 
-    /// Returns each return of a job, or that of one machine, still packed.
-    pub(crate) fn packed_returns(&self, jid: &str, id: Option<&str>) -> Result<Vec<[Value; 2]>> {
-        match id {
-            Some(id) => self.rows(
-                "SELECT id, load FROM returns WHERE jid = $1 AND id = $2",
-                &[jid.into(), id.into()],
-            ),
-            None => self.rows("SELECT id, load FROM returns WHERE jid = $1", &[jid.into()]),
-        }
-    }
-
     /// Returns the machine, the state, the time, the revision and the previous revision with which
-    /// each of a job's failures began.
-    pub(crate) fn onsets(&self, jid: &str) -> Result<Vec<[Value; 5]>> {
-        let statement =
-            "SELECT id, state, since, revision, previous FROM results WHERE jid = $1 AND since > 0";
-        self.rows(statement, &[jid.into()])
+    /// each failure of these jobs began.
+    pub(crate) fn onsets(&self, jids: &[&str]) -> Result<Vec<[Value; 5]>> {
+        self.of_jobs(
+            "SELECT id, state, since, revision, previous FROM results WHERE since > 0 AND jid IN",
+            jids,
+        )
     }
 
     /// Lists the states that have changed or failed on a machine, the latest first.

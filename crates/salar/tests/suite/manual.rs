@@ -45,7 +45,10 @@ fn has_heading(page: &Path, anchor: &str) -> bool {
 fn every_link_leads_somewhere() {
     let docs = std::fs::read_dir(repository().join("docs")).unwrap().map(|it| it.unwrap().path());
     let mut broken = Vec::new();
-    for page in docs.filter(|path| path.is_file()).chain([repository().join("README.md")]) {
+    for page in docs
+        .filter(|path| path.extension().is_some_and(|it| it == "md"))
+        .chain([repository().join("README.md")])
+    {
         let text = std::fs::read_to_string(&page).unwrap();
         let prose: String = text.split('`').step_by(2).collect();
         let links = prose.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));

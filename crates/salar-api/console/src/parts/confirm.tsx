@@ -1,4 +1,4 @@
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { useAction } from "../api";
 import { Failure, type Parent } from "./basics";
 
@@ -16,7 +16,7 @@ function Dialog({ label, question, action, kind, children, close }: Properties &
   const { isBusy, error, run } = useAction();
   // The answer is to the question as it was first put, whatever arrives meanwhile.
   const [asked] = useState({ question, action, children });
-  useEffect(() => dialog.current?.showModal(), []);
+  useLayoutEffect(() => dialog.current?.showModal(), []);
   return (
     <dialog ref={dialog} onClose={close} aria-label={label}>
       <h2>{asked.question}</h2>

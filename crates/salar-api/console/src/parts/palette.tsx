@@ -1,4 +1,4 @@
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { go, to } from "../address";
 import { useView } from "../api";
 import { matches } from "../text";
@@ -11,7 +11,7 @@ export function Palette({ pages, close }: { pages: { title: string; href: string
   const [search, setSearch] = useState("");
   const [chosen, setChosen] = useState(0);
   const fleet = useView<FleetData>("fleet", { hours: 0 }, 0).data;
-  useEffect(() => dialog.current?.showModal(), []);
+  useLayoutEffect(() => dialog.current?.showModal(), []);
   const all: { title: string; href: string; status?: string }[] = [
     ...pages,
     { title: "Make a plan", href: to(["plans", "new"]) },

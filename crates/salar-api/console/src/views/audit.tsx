@@ -57,10 +57,12 @@ export function Audit() {
         </Empty>
       ) : (
         <Table
-          columns={["When", "Who", "Action", "Outcome", "~Details"]}
+          columns={["When", "Who", "Action", "Outcome", "Details"]}
           rows={rows}
           cells={(entry) => [
-            <time>{new Date(entry.taken / 1000).toLocaleString([], { dateStyle: "short", timeStyle: "medium" })}</time>,
+            <time class="long">
+              {new Date(entry.taken / 1000).toLocaleString([], { dateStyle: "short", timeStyle: "medium" })}
+            </time>,
             <span class="name" title={`from ${entry.peer}`}>
               {entry.user}
             </span>,

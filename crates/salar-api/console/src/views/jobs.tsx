@@ -45,7 +45,7 @@ export function Jobs() {
           cells={(job) => [
             <>
               <a href={to(["jobs", job.jid])}>{listed(job.function)}</a>{" "}
-              <span class="faint">{typed(job.arguments).slice(0, 60)}</span>
+              <span class="faint wide">{typed(job.arguments).slice(0, 60)}</span>
             </>,
             listed(job.target).slice(0, 60),
             <Tally job={job} />,

@@ -1,4 +1,4 @@
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { hasSession, request, useAction } from "../api";
 import { Failure } from "../parts/basics";
 
@@ -7,11 +7,12 @@ export function Login() {
   const [backends, setBackends] = useState<string[]>();
   const { isBusy, error, run } = useAction();
   const first = useRef<HTMLInputElement>(null);
-  useEffect(() => {
+  useLayoutEffect(() => {
     document.title = "Log in · salar";
     first.current?.focus();
-    run(() => request<string[]>("data/backends").then(setBackends));
-  }, [run]);
+    // The form works meanwhile. If this fails, the login asks again and shows why.
+    request<string[]>("data/backends").then(setBackends, () => {});
+  }, []);
   const submit = (event: Event) => {
     event.preventDefault();
     const form = Object.fromEntries(new FormData(event.currentTarget as HTMLFormElement));

@@ -33,7 +33,12 @@ const DRIFT: Record<string, string> = {
   "drift.slowed": "Drift repair slowed",
 };
 
-const RunLink = ({ run }: { run: Run }) => <a href={to(["jobs", run.jid])}>{DRIFT[run.function] ?? run.function}</a>;
+const RunLink = ({ run }: { run: Run }) => (
+  <a href={to(["jobs", run.jid])}>
+    {DRIFT[run.function] ?? run.function}
+    {run.dry && " (dry run)"}
+  </a>
+);
 
 function Runs({ id, data }: { id: string; data: MachineData }) {
   const problems = Object.entries(data.problems);

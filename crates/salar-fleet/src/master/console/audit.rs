@@ -3,6 +3,7 @@
 use std::net::IpAddr;
 
 use salar_data::hash::hex;
+use salar_data::secrets::{MASK, is_secret_name};
 use salar_data::{ErrorKind, Map, Result, Value, chance, map};
 
 use super::outcome::brief;
@@ -11,6 +12,21 @@ use super::{Console, micros};
 use crate::access::Principal;
 use crate::fields::Fields;
 use crate::note::note;
+
+/// Returns what a user has typed, without the value in a word such as `I@db:password:VALUE`.
+pub(super) fn without_secrets(text: &str) -> String {
+    let masked = |word: &str| {
+        let start = word.find('@')? + 1;
+        let is_secret = |(at, _): &(usize, &str)| {
+            word.get(start..*at)
+                .and_then(|keys| keys.rsplit(':').next())
+                .is_some_and(is_secret_name)
+        };
+        word.match_indices(':').find(is_secret).map(|(at, _)| format!("{}:{MASK}", &word[..at]))
+    };
+    Vec::from_iter(text.split(' ').map(|word| masked(word).unwrap_or_else(|| word.into())))
+        .join(" ")
+}
 
 impl Console {
     /// Does some work between two writes to the audit log. What cannot be logged is not done.
@@ -28,7 +44,7 @@ impl Console {
         let details = given
             .iter()
             .filter(|(_, it)| it.is_truthy())
-            .map(|(name, it)| (name, brief(&it.to_str(), 500)));
+            .map(|(name, it)| (name, brief(&without_secrets(&it.to_str()), 500)));
         let details: Map = details.collect();
         let entry = map! {
             "taken" => taken, "user" => user, "peer" => peer.to_string(), "action" => action,
@@ -39,12 +55,13 @@ impl Console {
         match &outcome {
             Ok(answer) => {
                 entry.insert("outcome", "done");
-                details.update(
-                    &["jid", "rollout"]
-                        .into_iter()
-                        .filter_map(|it| Some((it, answer.text(it)?)))
-                        .collect(),
-                );
+                // An action that starts something answers with its id alone.
+                let started = answer.as_map().and_then(Map::only_entry);
+                if let Some((name, id)) =
+                    started.filter(|(name, _)| *name == "jid" || *name == "rollout")
+                {
+                    details.insert(name, brief(&id.to_str(), 64));
+                }
             }
             Err(error) => {
                 entry.insert(

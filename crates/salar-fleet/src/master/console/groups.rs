@@ -1,6 +1,6 @@
 //! Groups the machines of one job or several by identical outcome.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use salar_data::{Map, Result, Value, map, pack};
 
@@ -20,7 +20,7 @@ struct Group {
     outcome: Option<(Map, usize)>,
 }
 
-/// The groups so far.
+/// The machines of some jobs, in groups.
 #[derive(Default)]
 pub(super) struct Groups {
     all: Vec<Group>,
@@ -46,37 +46,26 @@ impl Groups {
         place
     }
 
-    /// Adds the machines of a job that `shows` picks.
-    pub(super) fn add(
-        &mut self,
+    /// Groups the machines of these jobs that `shows` picks.
+    pub(super) fn of(
         store: &Store,
-        jid: &str,
+        jids: &[&str],
         runs_states: bool,
         shows: &dyn Fn(&str) -> bool,
-    ) -> Result<()> {
-        let mut recorded = HashSet::new();
-        let runs = if runs_states { store.runs_in(jid)? } else { Vec::new() };
-        let has_failed = runs.iter().any(|[_, status, _]| *status == "failed");
-        for [id, status, digest] in runs {
-            recorded.insert(id.to_string());
-            if shows(&id.to_str()) {
-                self.join(jid, id.to_string(), digest.to_string(), status, None);
-            }
+    ) -> Result<Self> {
+        // The recorder has not seen the returns from before it ran, and may be behind with the latest. They
+        // are read first, so that one which it records meanwhile is found twice rather than never.
+        let (returns, runs) = (store.unrecorded_in(jids)?, store.runs_in(jids)?);
+        let (mut groups, mut alike) = (Self::default(), HashMap::<_, usize>::new());
+        let has_failed = runs.iter().any(|[_, _, status, _]| *status == "failed");
+        for [jid, id, status, digest] in runs.into_iter().filter(|[_, id, ..]| shows(&id.to_str()))
+        {
+            groups.join(&jid.to_str(), id.to_string(), digest.to_string(), status, None);
         }
-        // The recorder has not seen the returns from before it ran, and may be behind with the latest.
-        let mut returns = Vec::new();
-        if recorded.is_empty() {
-            returns = store.packed_returns(jid, None)?;
-        } else {
-            for id in store.returned(jid)?.iter().filter(|id| !recorded.contains(&*id.to_str())) {
-                returns.extend(store.packed_returns(jid, Some(&id.to_str()))?);
-            }
-        }
-        let mut alike = HashMap::<_, usize>::new();
-        for [id, load] in returns.iter().filter(|[id, _]| shows(&id.to_str())) {
+        for [jid, id, load] in returns.iter().filter(|[_, id, _]| shows(&id.to_str())) {
             let bytes = bytes_of(load).unwrap_or_default();
             if let Some(place) = alike.get(bytes) {
-                self.all[*place].machines.push(id.to_string());
+                groups.all[*place].machines.push(id.to_string());
                 continue;
             }
             let outcome = outcome::of_return(&pack::decode(bytes)?, runs_states);
@@ -84,18 +73,24 @@ impl Groups {
             let size = bytes_of(&data).unwrap_or_default().len();
             alike.insert(
                 bytes,
-                self.join(jid, id.to_string(), digest, status, Some((outcome, size))),
+                groups.join(&jid.to_str(), id.to_string(), digest, status, Some((outcome, size))),
             );
         }
-        let onsets = if has_failed { store.onsets(jid)? } else { Vec::new() };
+        let onsets = if has_failed { store.onsets(jids)? } else { Vec::new() };
         for [id, key, since, revision, previous] in onsets {
-            let is_first =
-                self.onsets.lookup(&key).is_none_or(|it| it.raw("since").as_int() > since.as_int());
+            let is_first = groups
+                .onsets
+                .lookup(&key)
+                .is_none_or(|it| it.raw("since").as_int() > since.as_int());
             if is_first && shows(&id.to_str()) {
-                self.onsets.insert(key, map! { "machine" => id, "since" => since, "revision" => revision, "previous" => previous });
+                groups.onsets.insert(key, map! { "machine" => id, "since" => since, "revision" => revision, "previous" => previous });
             }
         }
-        Ok(())
+        for group in &mut groups.all {
+            group.machines.sort();
+            group.machines.dedup();
+        }
+        Ok(groups)
     }
 
     /// Returns the machines of the groups that have a status which `picks` likes.
@@ -107,11 +102,7 @@ impl Groups {
     }
 
     /// Returns the `groups`, with the failures first and then the largest, and the `onsets` of the failures.
-    pub(super) fn describe(mut self, store: &Store) -> Result<Map> {
-        for group in &mut self.all {
-            group.machines.sort();
-            group.machines.dedup();
-        }
+    pub(super) fn describe(self, store: &Store) -> Result<Map> {
         let mut order: Vec<_> = self
             .all
             .iter()

@@ -98,8 +98,7 @@ pub(super) fn show(viewer: &Viewer, asked: &Map) -> Result<Value> {
     };
     let only = asked.text("id");
     let shows = |id: &str| sight.has(id) && only.as_ref().is_none_or(|only| only == id);
-    let mut groups = Groups::default();
-    groups.add(store, &jid, runs_states, &shows)?;
+    let groups = Groups::of(store, &[&jid], runs_states, &shows)?;
     let answered = groups.machines(|_| true);
     let is_waiting = |id: &&String| shows(id) && answered.binary_search(id).is_err();
     let waiting: Value = minions.iter().filter(is_waiting).collect();

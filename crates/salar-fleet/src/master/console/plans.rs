@@ -1,14 +1,17 @@
 //! Plans: a sealed dry run that is reviewed, approved, and then rolled out.
 
-use salar_data::{Args, Map, Result, Value, bail, error, map, pack};
+use std::collections::HashSet;
+
+use salar_data::{Args, Map, Result, Value, bail, error, map};
 use salar_engine::Report;
 
+use super::audit::without_secrets;
 use super::groups::Groups;
 use super::outcome::brief;
 use super::viewer::{Sight, Viewer};
 use super::{denied, micros};
 use crate::client::{Batch, Order};
-use crate::fields::{Fields, bytes_of};
+use crate::fields::Fields;
 use crate::job::{Target, Work, check_jid};
 
 const FUNCTION: &str = "state.converge";
@@ -31,7 +34,7 @@ pub(super) fn make(viewer: &Viewer, asked: &Map) -> Result<Value> {
     let target = asked.text("target").ok_or_else(|| error!("a plan needs a target"))?;
     asked.text("batch").as_deref().map(Batch::parse).transpose()?;
     let plan = map! {
-        "target" => &target, "mods" => names("mods")?, "verify" => names("verify")?,
+        "target" => without_secrets(&target), "mods" => names("mods")?, "verify" => names("verify")?,
         "canary" => asked.field_or::<usize>("canary", 0)?, "batch" => asked.text("batch"),
         "undo_on_failure" => asked.field_or("undo_on_failure", false)?, "note" => brief(&asked.text_or("note", "")?, 500),
         "author" => &viewer.user.name, "created" => micros(), "status" => "open",
@@ -82,12 +85,8 @@ pub(super) fn list(viewer: &Viewer, _: &Map) -> Result<Value> {
 }
 
 fn results(viewer: &Viewer, jid: &str, plan: &Map) -> Result<Groups> {
-    let (mut groups, mut ids) = (Groups::default(), plan.field::<Vec<String>>("machines")?);
-    ids.sort();
-    groups.add(viewer.store, jid, true, &|id| {
-        ids.binary_search_by(|it| it.as_str().cmp(id)).is_ok()
-    })?;
-    Ok(groups)
+    let ids = HashSet::<String>::from_iter(plan.field::<Vec<String>>("machines")?);
+    Groups::of(viewer.store, &[jid], true, &|id| ids.contains(id))
 }
 
 /// Fails unless the user may send the plan, for real, to these machines.
@@ -206,9 +205,7 @@ pub(super) fn reject(viewer: &Viewer, asked: &Map) -> Result<Value> {
 
 /// Returns what a machine needs in order to hold a run to its dry run.
 fn seals(viewer: &Viewer, jid: &str, id: &str) -> Result<Value> {
-    let stored = viewer.store.packed_returns(jid, Some(id))?.pop();
-    let stored =
-        stored.map(|[_, load]| pack::decode(bytes_of(&load).unwrap_or_default())).transpose()?;
+    let stored = viewer.store.return_of(jid, id)?;
     let report = stored.and_then(|it| Report::from_salt(&it.raw("return")));
     let records =
         report.ok_or_else(|| error!("the dry run of `{id}` is gone"))?.records.into_iter();

@@ -51,10 +51,20 @@ pub(super) fn advance(record: &Map, run: &StoredRun, extent: &Extent) {
     }
     let (old, problems) = (record.map("problems"), Map::new());
     let states = run.outcome.raw("states").one_or_many();
+    // That a dry run would try a state again does not show that the state has stopped failing.
+    let untried: HashSet<_> = states
+        .iter()
+        .filter(|it| it.raw("status") == "pending" || it.raw("status") == "unsure")
+        .map(|it| it.raw("key").to_string())
+        .collect();
+    let stays = |key: &Value, problem: &Value| {
+        !extent.settles(key, problem)
+            || (problem.raw("status") == "failed" && untried.contains(&*key.to_str()))
+    };
     let kept: Vec<_> = old
         .entries()
         .iter()
-        .filter(|(key, it)| !extent.settles(key, it))
+        .filter(|(key, it)| stays(key, it))
         .map(|(key, it)| (key.clone(), it.clone()))
         .collect();
     // Failures come first, so that no amount of drift can crowd one out.
@@ -74,7 +84,7 @@ pub(super) fn advance(record: &Map, run: &StoredRun, extent: &Extent) {
                 "sls" => state.raw("sls"), "comment" => brief(&state.raw("comment").to_str(), 300), "jid" => &run.jid,
                 "recurring" => state.raw("status") == "slowed",
             });
-            if problems.len() < MOST {
+            if problems.len() < MOST && problems.lookup(&key).is_none() {
                 problems.insert(key, problem);
             }
         }
@@ -86,7 +96,7 @@ pub(super) fn advance(record: &Map, run: &StoredRun, extent: &Extent) {
     }
     record.insert("problems", problems);
     record.insert("ran", run.taken);
-    if !matches!(extent, Extent::One(_)) {
+    if !run.is_dry && !matches!(extent, Extent::One(_)) {
         record.insert("revision", &run.revision);
     }
 }

@@ -27,6 +27,7 @@ const REMEMBERED: usize = 10_000;
 struct Known {
     /// It runs all that the top file gives.
     is_whole: bool,
+    is_dry: bool,
     revision: String,
 }
 
@@ -78,7 +79,8 @@ impl Recorder {
             && !["mods", "exclude", "whitelist"].iter().any(narrows);
         let saltenv = args.get("saltenv").and_then(Value::as_str).unwrap_or("base");
         let revision = self.master.file_server.files().revision(saltenv).unwrap_or_default();
-        let known = Known { is_whole, revision };
+        let is_dry = function == "state.test" || args.get("test").is_some_and(Value::is_truthy);
+        let known = Known { is_whole, is_dry, revision };
         if self.jobs.len() >= REMEMBERED {
             self.jobs.pop_first();
         }
@@ -122,9 +124,9 @@ impl Recorder {
             }
         };
         let total = report.map_or(0, |report| report.records.len());
-        let (jid, id, revision) = (jid.into(), id.into(), known.revision);
+        let (jid, id, Known { is_dry, revision, .. }) = (jid.into(), id.into(), known);
         self.add(
-            StoredRun { jid, id, taken: micros(), function, revision, total, outcome },
+            StoredRun { jid, id, taken: micros(), function, revision, is_dry, total, outcome },
             extent,
         );
         Ok(())
@@ -154,6 +156,7 @@ impl Recorder {
                 taken: micros(),
                 function,
                 revision,
+                is_dry: false,
                 total: 1,
                 outcome,
             },

@@ -30,10 +30,9 @@ pub(super) fn show(viewer: &Viewer, asked: &Map) -> Result<Value> {
     if !is_visible(viewer, &sight, &rollout) {
         return Err(denied("see this rollout"));
     }
-    let mut groups = Groups::default();
-    for jid in rollout.members.values().flat_map(|it| &it.jids).collect::<BTreeSet<_>>() {
-        groups.add(store, jid, true, &|id| sight.has(id))?;
-    }
+    let jids: BTreeSet<_> =
+        rollout.members.values().flat_map(|it| &it.jids).map(String::as_str).collect();
+    let groups = Groups::of(store, &Vec::from_iter(jids), true, &|id| sight.has(id))?;
     let described = groups.describe(store)?;
     described.update(&rollout.summary());
     let members =

@@ -212,6 +212,25 @@ fn a_failure_is_traced_to_the_commit_at_which_it_began() {
 }
 
 #[test]
+fn a_dry_run_hides_neither_a_failure_nor_the_commit_before_it() {
+    let site = Site::plan("").with(&["a"]);
+    let good = site.commit("check: test.nop");
+    site.fleet.exec("a state.apply").exits(0);
+    let bad = site.commit("'false': cmd.run");
+    site.fleet.exec("a state.apply test=True").exits(0);
+    site.fleet.exec("a state.apply").exits(1);
+    site.fleet.exec("a state.apply test=True").exits(0);
+    let machine = site.until("machine", json!({"id": "a"}), |it| {
+        column(&it["runs"], "dry") == "true false true false"
+    });
+    let problem = machine["problems"].as_object().unwrap().values().next().unwrap();
+    assert_eq!(
+        [&problem["status"], &problem["revision"], &problem["previous"]],
+        [&json!("failed"), &json!(bad), &json!(good)]
+    );
+}
+
+#[test]
 fn drift_is_recorded_only_for_the_minion_that_reports_it() {
     let mut site = Site::plan("").with(&["liar"]);
     site.commit(&page("one"));
@@ -291,6 +310,13 @@ fn a_plan_needs_a_second_person_and_is_applied_once_as_it_was_reviewed() {
     assert_eq!(fleet.read("web1/page") + &fleet.read("web2/page"), "one\none\n");
     site.refuses("dan", "rollout", rollout.clone(), 403, "see this rollout");
     site.refuses("bob", "cancel-rollout", rollout.clone(), 403, "may not call");
+    site.refuses("ann", "pause-rollout", rollout.clone(), 400, "which is halted");
+    site.commit(&page("two"));
+    site.fleet.write("web2/page", "edited\n");
+    site.ask("ann", "resume-rollout", rollout.clone());
+    site.until("rollout", rollout.clone(), |it| {
+        it["status"] == "halted" && column(&it["members"], 2) == "changed failed"
+    });
     site.ask("ann", "cancel-rollout", rollout.clone());
     assert_eq!(site.ask("bob", "rollout", rollout)["status"], "cancelled");
 
@@ -321,7 +347,11 @@ fn a_user_sees_only_what_their_rights_allow_and_no_secret() {
     let (run, other) = (site.fleet.send("'*' state.apply"), site.fleet.send("'*' pillar.items"));
     site.await_statuses("right right");
     site.until("job", json!({"jid": other}), |job| job["waiting"] == json!([]));
+    let plan = site.make_plan("ann", json!({"target": "db* and I@db_password:swordfish-9"}));
     let seen = [
+        ("plan", json!({"jid": plan})),
+        ("audit", json!({})),
+        ("jobs", json!({})),
         ("job", json!({"jid": run})),
         ("job", json!({"jid": other})),
         ("grains", json!({"id": "web1"})),
@@ -437,6 +467,14 @@ fn in_sqlite(fleet: &Fleet, code: &str) -> String {
 }
 
 const STORE: &str = "master/var/cache/salt/master/salar/master.sqlite";
+
+#[test]
+fn a_master_without_the_api_records_nothing() {
+    let fleet = Fleet::of(&["a"]);
+    fleet.exec("a state.single test.succeed_with_changes one").exits(0);
+    let counts = "print([store.execute(f'SELECT COUNT(*) > 0 FROM {table}').fetchone()[0] for table in ['returns', 'machines', 'runs']])";
+    assert_eq!(in_sqlite(&fleet, counts), "[1, 0, 0]\n");
+}
 
 fn with_the_released_store(settings: &str) -> Site {
     let site = Site::plan(&format!("keep_jobs_seconds: 0\nconsole_silence: 6\n{settings}"));
