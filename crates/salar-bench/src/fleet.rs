@@ -32,6 +32,22 @@ fn measure(make: Make, pings: usize, jobs: usize) -> Result<Figures> {
     Ok(Figures { ping: time, idle, afterwards: at_rest()? })
 }
 
+/// Returns the memory of an idle minion that has three beacons, and the percentage of a core that it uses.
+fn with_beacons(salar: &Path) -> Result<(f64, f64)> {
+    let (rig, span) = (Rig::new(Make::Salar(salar), "")?, Duration::from_secs(60));
+    let watched = rig.path("watched").display().to_string();
+    rig.write("watched", "")?;
+    let beacons = format!(
+        "beacons:\n  inotify: [files: {{{watched}: {{}}}}]\n  diskusage: [/: 100%]\n  memusage: [percent: 100%]\n"
+    );
+    let (_master, minion) =
+        (rig.start("salt-master", "master")?, rig.start_minion("minion", &beacons)?);
+    minion.memory_at_rest()?;
+    let before = minion.cpu_time()?;
+    std::thread::sleep(span);
+    Ok((minion.memory()?, 100.0 * (minion.cpu_time()? - before).div_duration_f64(span)))
+}
+
 pub fn compare(salar: &Path, salt_call: &Path, out: &mut impl Write) -> Result<()> {
     let (theirs, ours) =
         (measure(Make::Salt(salt_call), 5, 0)?, measure(Make::Salar(salar), 31, JOBS)?);
@@ -51,5 +67,9 @@ pub fn compare(salar: &Path, salt_call: &Path, out: &mut impl Write) -> Result<(
             theirs.idle[index]
         )?;
     }
-    Ok(())
+    let (memory, share) = with_beacons(salar)?;
+    Ok(writeln!(
+        out,
+        "| an idle minion with three beacons | | {memory:.1} MiB | {share:.3}% of a core |"
+    )?)
 }

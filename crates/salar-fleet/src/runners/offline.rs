@@ -45,6 +45,11 @@ struct Cancel {
 impl Function for Cancel {
     fn call(self, cx: &Call) -> Result<Value> {
         let (master_data, mut cancelled) = (MasterData::of(cx)?, Vec::new());
+        if master_data.store()?.job(&self.jid)?.is_none()
+            && master_data.store()?.queued_in(&self.jid)?.is_empty()
+        {
+            salar_data::bail!("there is no job {}", self.jid);
+        }
         for place in master_data.store()?.queued_in(&self.jid)? {
             if glob::matches(&self.tgt, &place.id)
                 && master_data.store()?.cancel_queued(&self.jid, &place.id)?

@@ -223,3 +223,13 @@ fn each_log_function_writes_at_its_level() {
         ran.says(&format!("[{level:8}] noted"));
     }
 }
+
+#[test]
+fn clearing_the_cache_spares_what_cannot_be_fetched_again() {
+    let (scratch, cache) = (Scratch::new(), "var/var/cache/salt/minion");
+    let files = ["extrn_files/v1/host/file", "file_backup/etc/file", "salar/outbox.v1/return"]
+        .map(|it| format!("{cache}/{it}"));
+    files.iter().for_each(|it| _ = scratch.write(it, ""));
+    scratch.call("saltutil.clear_cache").exits(0);
+    assert_eq!(files.map(|it| scratch.path(&it).exists()), [false, true, true]);
+}

@@ -1,3 +1,4 @@
+mod cache;
 mod jobs;
 mod master;
 mod refresh;
@@ -13,6 +14,7 @@ const TERM: i32 = 15;
 
 pub const MODULE: Module = Module::new("saltutil", "The minion's own jobs and data.")
     .functions(&[
+        function::<cache::ClearCache>("clear_cache"),
         function::<FindJob>("find_job").reads(),
         function::<IsRunning>("is_running").reads(),
         function::<StopAll<KILL>>("kill_all_jobs"),

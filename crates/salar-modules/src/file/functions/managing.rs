@@ -17,7 +17,7 @@ use crate::file::placement::{Found, Placement, Wanted, Writing};
 use crate::support::arguments::{OrBlank, given};
 
 /// The folder of the cache in which rendered templates wait for `file.manage_file`.
-const RENDERED: &str = "managed_files";
+const RENDERED: &str = "managed_files.v1";
 
 #[derive(Arguments)]
 #[arg(refuse(
@@ -116,9 +116,6 @@ struct Fetching {
     /// Ask the server whether the cached download is current.
     #[arg(default)]
     use_etag: bool,
-    /// Further variables for the template.
-    #[arg(extra)]
-    extra: Map,
 }
 
 #[derive(Arguments)]
@@ -136,7 +133,7 @@ impl Source {
         fetcher: Fetcher,
         name: &str,
         (template, context): (&Option<Str>, &Context),
-        fetching: &Fetching,
+        (fetching, extra): (&Fetching, &Map),
     ) -> Result<Option<(Origin, Content)>> {
         let Some(source) = &self.source.0 else { return Ok(None) };
         let mut checks = Reader::parse::<Verification>(Args::new())?;
@@ -159,7 +156,7 @@ impl Source {
             "mode" => mode.0,
             "attrs" => attrs.0.as_ref().map(Flags::letters),
         };
-        variables.update(&fetching.extra);
+        variables.update(extra);
         [&context.defaults.0, &context.context.0]
             .into_iter()
             .flatten()
@@ -190,6 +187,9 @@ pub struct GetManaged {
     context: Context,
     #[arg(flatten)]
     fetching: Fetching,
+    /// Further variables for the template.
+    #[arg(extra)]
+    extra: Map,
 }
 
 impl GetManaged {
@@ -197,7 +197,12 @@ impl GetManaged {
         let (fetcher, rendering) = (fetcher(cx, &self.saltenv), (&self.template, &self.context));
         let sum =
             |file: &PathBuf| Checksum::of_file(cx.host, file, Sha256).map(|it| described(&it));
-        let file = match self.source.fetch(fetcher, &self.name, rendering, &self.fetching)? {
+        let file = match self.source.fetch(
+            fetcher,
+            &self.name,
+            rendering,
+            (&self.fetching, &self.extra),
+        )? {
             None => return Ok(Default::default()),
             Some((Origin::Roots { .. }, Content::File(file))) => {
                 return Ok(("".into(), sum(&file)?));
@@ -251,6 +256,9 @@ struct Question {
     /// Look at the owner and mode of what a symbolic link points to.
     #[arg(default)]
     follow_symlinks: bool,
+    /// Further variables for the template.
+    #[arg(extra)]
+    extra: Map,
 }
 
 impl<const LISTS_CHANGES: bool> Function for CheckManaged<LISTS_CHANGES> {
@@ -261,12 +269,16 @@ impl<const LISTS_CHANGES: bool> Function for CheckManaged<LISTS_CHANGES> {
 
 impl Question {
     fn answer(&self, cx: &Call, lists_changes: bool) -> Result<Value> {
-        let Self { name, source, template, context, saltenv, fetching, .. } = self;
+        let Self { name, source, template, context, saltenv, fetching, extra, .. } = self;
         let content = match &self.contents {
             Some(text) => Some(Content::Bytes(text.as_bytes().into())),
             None => {
-                match source.fetch(fetcher(cx, saltenv), name.text(), (template, context), fetching)
-                {
+                match source.fetch(
+                    fetcher(cx, saltenv),
+                    name.text(),
+                    (template, context),
+                    (fetching, extra),
+                ) {
                     Ok(fetched) => fetched.map(|(_, content)| content),
                     Err(error) => return Ok(list![false, error.to_string()].into()),
                 }
