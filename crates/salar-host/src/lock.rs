@@ -20,7 +20,7 @@ impl Lock {
     pub fn try_acquire(path: impl AsRef<Path>) -> Result<Option<Self>> {
         let file = open(path.as_ref())?;
         match file.try_lock() {
-            Ok(()) => Ok(Some(Self::sign(file))),
+            Ok(()) => Ok(Some(Self::sign(file, path.as_ref()))),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(cause)) => Err(failure("lock", path.as_ref(), cause)),
         }
@@ -37,7 +37,7 @@ impl Lock {
     pub fn acquire(path: impl AsRef<Path>) -> Result<Self> {
         let file = open(path.as_ref())?;
         file.lock().map_err(|cause| failure("lock", path.as_ref(), cause))?;
-        Ok(Self::sign(file))
+        Ok(Self::sign(file, path.as_ref()))
     }
 
     /// Returns the id of the process that took the lock last.
@@ -47,7 +47,11 @@ impl Lock {
 
     /// Writes this process's id into the lock file. The lock holds without the process id, so a
     /// full disk does not stop the run that would clear it.
-    fn sign(mut file: File) -> Self {
+    fn sign(mut file: File, path: &Path) -> Self {
+        // Cutting a file is slow, and a watch takes its locks for every repair.
+        if Self::holder(path) == Some(std::process::id()) {
+            return Self(file);
+        }
         let _ = file
             .set_len(0)
             .and_then(|()| file.write_all(std::process::id().to_string().as_bytes()));

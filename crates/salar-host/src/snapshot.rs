@@ -94,6 +94,14 @@ impl Snapshot {
         }
     }
 
+    /// Tells whether a path that is not a link looks untouched, by one call of `lstat`.
+    pub fn looks_like(&self, found: &Metadata) -> bool {
+        let is_same =
+            |old: &Content| Content { digest: old.digest.clone(), ..Content::of(found) } == *old;
+        self.attributes == Attributes::of(found)
+            && self.content().map_or(self.form == Form::Folder && found.is_dir(), is_same)
+    }
+
     /// Tells whether both have the same owner, mode and extended attributes.
     pub fn has_attributes_of(&self, other: &Self) -> bool {
         self.attributes == other.attributes && self.extended == other.extended
@@ -131,11 +139,21 @@ impl Host {
         path: &Path,
         limit: Option<u64>,
     ) -> Result<Option<(Snapshot, Option<Vec<u8>>)>> {
+        self.snapshot_of(path, limit, false)
+    }
+
+    /// Works like [`Host::snapshot`]. With `is_physical`, the caller knows that no folder of the path has become a link.
+    pub fn snapshot_of(
+        &self,
+        path: &Path,
+        limit: Option<u64>,
+        is_physical: bool,
+    ) -> Result<Option<(Snapshot, Option<Vec<u8>>)>> {
         let fail = |cause| failure("inspect", path, cause);
         let found = match optional(fs::symlink_metadata(path)) {
             Ok(None) => return Ok(None),
             Err(cause) if cause.raw_os_error() == Some(libc::ELOOP) => return Ok(None),
-            _ if self.physical(path) != path => return Ok(None),
+            _ if !is_physical && self.physical(path) != path => return Ok(None),
             found => found.map_err(fail)?,
         };
         let Some(mut found) = found else { return Ok(None) };

@@ -26,6 +26,8 @@ pub(super) struct Log {
     size: u64,
     contents: HashSet<Str>,
     must_sync: bool,
+    /// No entry waits for the disk.
+    is_hasty: bool,
     /// The warning that the log has been given up, until someone takes it.
     pub warning: Option<Error>,
 }
@@ -40,6 +42,7 @@ impl Log {
             size: 0,
             contents: HashSet::default(),
             must_sync: false,
+            is_hasty: false,
             warning: None,
         };
         let created = log.check_room(0).and_then(|()| history.create());
@@ -117,6 +120,10 @@ impl Log {
         true
     }
 
+    pub(super) fn hasty(self, is_hasty: bool) -> Self {
+        Self { is_hasty, ..self }
+    }
+
     /// Has the next [`Log::commit`] wait for the disk.
     pub(super) fn demand_sync(&mut self) {
         self.must_sync = true;
@@ -145,6 +152,7 @@ impl Log {
     pub(super) fn commit(&mut self) {
         self.write(&[]);
         if std::mem::take(&mut self.must_sync)
+            && !self.is_hasty
             && let Some(Err(cause)) = self
                 .file
                 .as_ref()

@@ -3,6 +3,7 @@
 //! A [`Recording`] writes one run's log, and a [`Recorder`] is the journal of one state in it. A
 //! [`PastRun`] is such a log, read again. `docs/undo.md` is the manual.
 
+mod endings;
 mod entry;
 mod folder;
 mod keeper;

@@ -300,8 +300,9 @@ impl Tracking<'_> {
             }
         };
         // Some writes make the folders on their way without saying so.
-        if let Some(folder) = path.parent().filter(|it| found.is_none() && !self.host().exists(it))
-        {
+        if let Some(folder) = path.parent().filter(|it| {
+            found.is_none() && !self.paths.tracked.contains_key(*it) && !self.host().exists(it)
+        }) {
             self.touch(folder, true);
         }
         if let Some(content) = found.as_ref().and_then(Snapshot::content).filter(|it| it.names > 1)
@@ -394,10 +395,13 @@ impl Tracking<'_> {
                 self.touched.paths.insert(path, None);
             }
         }
-        let mut has_changed = false;
+        // A step that has touched one path has left its folders as they were.
+        let (mut has_changed, is_alone) = (false, self.touched.paths.len() == 1);
         for (path, known) in &self.touched.paths {
             let Some(tracked) = self.paths.tracked.get_mut(path) else { continue };
-            let look = |limit| self.history.files.snapshot(path, limit).map(|it| it.map(|it| it.0));
+            let look = |limit| {
+                self.history.files.snapshot_of(path, limit, is_alone).map(|it| it.map(|it| it.0))
+            };
             let Ok(mut now) = look((tracked.is_whole && known.is_none()).then_some(LARGEST_HASHED))
             else {
                 continue;
@@ -433,6 +437,11 @@ impl Paths {
         };
         let has_shared = !self.shared.is_empty() || self.tracked.values().any(is_shared);
         for (path, tracked) in self.tracked.iter().filter(|_| has_run || has_shared) {
+            let is_untouched =
+                |last: &Snapshot| matches!(host.lstat(path), Ok(Some(it)) if last.looks_like(&it));
+            if !has_shared && tracked.last.as_ref().is_some_and(is_untouched) {
+                continue;
+            }
             let look = |limit| host.snapshot(path, limit).map(|it| it.map(|it| it.0));
             let Ok(glance) = look(None) else { continue };
             if has_run && tracked.has_other_content(host, path) {

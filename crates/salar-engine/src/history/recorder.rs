@@ -2,24 +2,22 @@
 
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use salar_compile::Chunk;
 use salar_data::secrets::MASK;
-use salar_data::{Map, Result, Str, Value, codec, error};
+use salar_data::{Result, Str, Value, error};
 use salar_host::{Change, Journal, Note, Thing};
 
+use super::endings::Ended;
 use super::entry::{Ending, Entry};
 use super::paths::{self, Touched, Tracking};
 use super::recording::Open;
-use super::traces::{Made, Traces};
+use super::traces::Made;
 use super::{Purpose, Recording, StepInfo, Watcher};
 use crate::{Record, Scope};
-
-/// The changes of a state are kept for `salar history` up to this many bytes.
-const LARGEST_CHANGES: usize = 64 << 10;
 
 /// A recorder is the journal of one step of a run.
 pub(crate) struct Recorder {
@@ -252,56 +250,46 @@ impl Recorder {
             let is_certain = has_changed_paths || has_changed_things;
             let has_changed =
                 is_certain || reports_changes || (activity.has_run && record.failed());
-            let info = activity.info.clone().unwrap_or_default();
-            let is_corrective = match self.chunk.as_ref().filter(|_| has_changed) {
-                _ if purpose == Purpose::Repair => true,
-                Some(chunk) if purpose == Purpose::Apply => {
-                    let tracked = |path| Some((path, open.paths.tracked.get(path)?));
-                    let made = Made {
-                        paths: activity.touched.paths.keys().filter_map(tracked).collect(),
-                        things,
-                    };
-                    let traces =
-                        open.traces.get_or_insert_with(|| Traces::read(&self.recording.history));
-                    let is_repeated = traces.update(scope, chunk, &info, made);
-                    if is_reaction {
-                        !open.has_intentional_change
-                    } else {
-                        is_repeated && !crate::run::always_runs(chunk)
-                    }
-                }
-                _ => false,
-            };
-            open.has_intentional_change |= has_changed && !is_corrective;
+
             // The commands of a health check are no reason to keep it.
             open.has_changed |= if purpose == Purpose::Verify { is_certain } else { has_changed };
-            let (comment, changes) = shown(scope, record, activity.restriction().is_some());
-            open.log.add(&Entry::Done(
+            let is_hidden =
+                activity.restriction().is_some() || scope.settings().output.show_secrets;
+            let (comment, changes) = if is_hidden {
+                Default::default()
+            } else {
+                (record.comment.as_str().into(), record.changes.clone())
+            };
+            let left = |(path, _): (PathBuf, _)| {
+                let tracked = open.paths.tracked.get(&path)?;
+                Some((
+                    path,
+                    tracked.is_new,
+                    tracked.last.as_ref().map(|it| it.content().and_then(|it| it.digest.clone())),
+                ))
+            };
+            let ended = Ended {
                 step,
-                Ending {
+                chunk: self.chunk.clone(),
+                info: activity.info.clone().unwrap_or_default(),
+                made: Made {
+                    paths: activity.touched.paths.drain().filter_map(left).collect(),
+                    things,
+                },
+                is_reaction,
+                ending: Ending {
                     has_failed: record.failed(),
                     has_changed,
-                    is_corrective,
+                    is_corrective: false,
                     comment,
                     changes,
                 },
-            ));
+            };
+            open.endings.add(&self.recording.history, purpose, &mut open.log, ended);
             record.warnings.extend(paths::too_large(&activity.touched.too_large));
             record.warnings.extend(open.log.warning.take());
         });
     }
-}
-
-/// Returns what `salar history` may show of a record, which is no more than its report showed.
-fn shown(scope: &Scope, record: &Record, is_restricted: bool) -> (Str, Map) {
-    let (secrets, mut bytes) = (scope.secrets(), Vec::new());
-    if is_restricted || scope.settings().output.show_secrets {
-        return Default::default();
-    }
-    let comment = secrets.redact(&record.comment).chars().take(LARGEST_CHANGES).collect::<String>();
-    let fits = codec::encode(&record.changes.clone().into(), &mut bytes).is_ok()
-        && bytes.len() <= LARGEST_CHANGES;
-    (comment.into(), if fits { secrets.redact_map(&record.changes) } else { Map::new() })
 }
 
 impl Journal for Recorder {

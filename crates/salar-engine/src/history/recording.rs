@@ -7,10 +7,10 @@ use parking_lot::{Mutex, MutexGuard};
 use salar_data::{Result, Severity, Str, Value, bail};
 use salar_host::Thing;
 
+use super::endings::Endings;
 use super::entry::{Ending, Entry, Header};
 use super::log::Log;
 use super::paths::Paths;
-use super::traces::Traces;
 use super::{History, Purpose, StepInfo, now};
 use crate::{Event, Scope};
 
@@ -33,10 +33,9 @@ pub(super) struct Open {
     /// The things that the run has touched and can look at, each as it was last seen.
     pub things: Vec<(Thing, Value)>,
     pub steps: usize,
-    pub traces: Option<Traces>,
+    pub endings: Endings,
     pub has_run: bool,
     pub has_changed: bool,
-    pub has_intentional_change: bool,
 }
 
 impl Recording {
@@ -74,14 +73,14 @@ impl Recording {
             rollout: scope.cache::<super::Rollout>().0.get().cloned(),
         };
         let mut open = Open {
-            log: Log::open(&self.history, header),
+            // What a repair replaces is drift, which is not worth a wait for the disk.
+            log: Log::open(&self.history, header).hasty(self.purpose == Purpose::Repair),
             paths: Paths::default(),
             things: Vec::new(),
             steps: 0,
-            traces: None,
+            endings: Endings::default(),
             has_run: false,
             has_changed: false,
-            has_intentional_change: false,
         };
         if self.token.is_some() {
             self.note_ways_in(&mut open);
@@ -133,6 +132,7 @@ impl Recording {
             open.log.discard();
             return None;
         }
+        open.endings.settle(history, self.purpose, &mut open.log);
         open.paths.refresh(&history.files, &mut open.log, open.has_run);
         for (thing, last) in &open.things {
             let keeper = scope.modules().built_in().keeper(&thing.kind);
@@ -146,7 +146,9 @@ impl Recording {
         if let Some(warning) = open.log.warning.take() {
             scope.events().notify(Event::Problem(Severity::Warning, &warning));
         }
-        if let Some((traces, number)) = open.traces.zip(number.filter(|_| open.log.is_whole())) {
+        if let Some((traces, number)) =
+            open.endings.into_traces().zip(number.filter(|_| open.log.is_whole()))
+        {
             tell(traces.save(history, number));
         }
         tell(history.tidy(if self.purpose == Purpose::Repair {

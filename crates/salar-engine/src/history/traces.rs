@@ -8,7 +8,7 @@ use salar_data::hash::Algorithm;
 use salar_data::{Map, Result, Str, Value, codec, keypath, map};
 
 use super::entry::path_value;
-use super::paths::Tracked;
+
 use super::{History, StepInfo};
 use crate::Scope;
 
@@ -21,8 +21,9 @@ const MOST_PATHS: usize = 1000;
 pub(crate) struct UsedTop(pub AtomicBool);
 
 /// What one state has changed.
-pub(super) struct Made<'a> {
-    pub paths: Vec<(&'a PathBuf, &'a Tracked)>,
+pub(super) struct Made {
+    /// Each comes with whether the run made it. If it is still there, it has the digest of its content too, or none.
+    pub paths: Vec<(PathBuf, bool, Option<Option<Str>>)>,
     /// Each is a kind and a name.
     pub things: Vec<(Str, Str)>,
 }
@@ -83,17 +84,16 @@ impl Traces {
         let part = |name| old.get(name).and_then(|it| it.as_map().cloned()).unwrap_or_default();
         let (paths, things) = (part("paths"), part("things"));
         let mut is_repeated = old.get("declaration").as_ref() == Some(&declaration);
-        for (path, tracked) in made.paths {
-            let name = path_value(path);
+        for (path, is_new, last) in made.paths {
+            let name = path_value(&path);
             let known = paths.lookup(&name).unwrap_or_default();
-            let digest =
-                Value::from(tracked.last.as_ref().and_then(|it| it.content()?.digest.clone()));
+            let digest = Value::from(last.clone().flatten());
             // Content from a source can change while the declaration stays the same.
             is_repeated &= digest.is_none()
                 || !chunk.low.contains("source")
                 || known.get("digest").as_ref() == Some(&digest);
-            let is_new = tracked.is_new || known.get("is_new").is_some_and(|it| it.is_truthy());
-            if tracked.last.is_none() {
+            let is_new = is_new || known.get("is_new").is_some_and(|it| it.is_truthy());
+            if last.is_none() {
                 paths.remove(&name);
             } else if (is_new || !digest.is_none())
                 && (paths.len() < MOST_PATHS || !known.is_none())
@@ -142,6 +142,7 @@ impl Traces {
         let (newest, mut bytes) =
             (all.split_off(all.len().saturating_sub(MOST_STATES)), Vec::new());
         codec::encode(&Map::from_iter(newest).into(), &mut bytes)?;
-        history.files.write_with_mode(history.path(FILE), &bytes, 0o600)
+        // Their loss costs little, so nothing waits for the disk.
+        history.files.write_transient(history.path(FILE), &bytes)
     }
 }
