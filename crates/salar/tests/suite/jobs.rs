@@ -49,6 +49,7 @@ fn job(scratch: &Scratch) -> Job {
     let settings = Overrides::new()
         .set(MachineSettings::ID, "m1")
         .set(ProcessSettings::CACHEDIR, scratch.path("cache"))
+        .set(ProcessSettings::STATE_LOCK_DIR, scratch.path("cache"))
         .set(SourceSettings::FILE_ROOTS, roots("states"))
         .set(SourceSettings::PILLAR_ROOTS, roots("pillar"));
     let (host, config) = (Host::new(), Config::new(Role::Minion, &settings).unwrap());

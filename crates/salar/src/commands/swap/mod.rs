@@ -91,6 +91,8 @@ impl Swap {
         );
         let since = format!("--since=@{}", salar_data::time::now_utc().timestamp().as_second());
         systemd(host, &line).map_err(|failure| {
+            // The worker's last words may still be on their way to the journal.
+            let _ = systemd(host, &["journalctl", "--sync"]);
             let log = systemd(
                 host,
                 &["journalctl", "-q", "-o", "cat", "-t", "salar", "-u", WORKER, &since],

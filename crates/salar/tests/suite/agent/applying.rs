@@ -52,7 +52,7 @@ fn sls_applied_converges_and_leaves_nothing_behind() {
                 let again = apply(flags);
                 assert_eq!((&again["result"], &again["changes"]), (&json!(true), &json!({})));
             }
-            assert_eq!(container.run("ls /var/lib/salar").stdout, "agent\n");
+            assert_eq!(container.run("ls /var/lib/salar").stdout, "agent\nhistory.v1\n");
         }
         sls_applied(
             &scratch,
@@ -153,7 +153,7 @@ fn on_runs_a_tree_or_a_function_inside() {
         salar("plan --exit-code")
             .exits(2)
             .says(&format!("{}: 1 to create", one.name))
-            .says(&format!("+ {}: /extra", two.name));
+            .says(&format!("Only {}\n+ /extra", two.name));
         salar("apply").exits(0).says(&format!("{}: 2 created", two.name));
         salar("plan all --exit-code").exits(0);
         let read = salar("call -c conf --out json cmd.run 'cat /id'");

@@ -145,7 +145,12 @@ fn a_fleet_keeps_it_out_of_returns_events_logs_and_the_store() {
     fleet.run("state.orchestrate orch").exits(0).never_says("hunter2");
     assert_eq!(fleet.await_event("sent")["data"]["value"], "**********");
     fleet.await_log("m1", "logged **********");
-    assert_eq!(sh(&fleet, "grep -rla hunter2 master m1 events || true"), "");
+    // Only the minion's history has the file's old content, for an undo.
+    assert_eq!(
+        sh(&fleet, "grep -rla hunter2 master m1 events --exclude-dir history.v1 || true"),
+        ""
+    );
+    assert_eq!(sh(&fleet, "grep -rhao 'hunter2.......' m1"), "hunter2-of-old\n");
 
     let data = format!("pillar='{{\"given\": {message}}}'");
     fleet.call_as("m1", &format!("pillar.items {data} unmask=True")).exits(1).never_says("hunter2");
