@@ -176,11 +176,16 @@ impl Tracking<'_> {
         match change {
             Change::Write(path) | Change::Attributes(path) => {
                 let mut paths = vec![self.host().physical(path)];
-                if self.host().is_symlink(path) {
+                let is_known = self.paths.tracked.contains_key(&paths[0]);
+                self.touch(&paths[0], is_whole);
+                // A path that has just been found missing is no link.
+                let is_missing =
+                    !is_known && self.paths.tracked.get(&paths[0]).is_some_and(|it| it.is_new);
+                if !is_missing && self.host().is_symlink(path) {
                     paths.push(self.host().real_path(path));
+                    self.touch(&paths[1], is_whole);
                 }
                 for path in &paths {
-                    self.touch(path, is_whole);
                     self.other_names(path).iter().for_each(|path| self.touch(path, is_whole));
                 }
                 self.touched.written = paths;

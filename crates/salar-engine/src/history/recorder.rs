@@ -93,6 +93,15 @@ impl Recorder {
 
     /// Has `work` add to the log, with the step's number, and writes what it has added.
     fn write<T>(&self, work: impl FnOnce(usize, &mut Activity, &mut Open) -> T) -> T {
+        self.add(|step, activity, open| {
+            let result = work(step, activity, open);
+            open.log.commit();
+            result
+        })
+    }
+
+    /// Works like [`Recorder::write`], but what is added is written only with the next entry that a change needs.
+    fn add<T>(&self, work: impl FnOnce(usize, &mut Activity, &mut Open) -> T) -> T {
         let (mut activity, mut open) = (self.activity.lock(), self.recording.open());
         let step = activity.number.unwrap_or_else(|| {
             let info = activity.info.get_or_insert_with(|| {
@@ -104,9 +113,7 @@ impl Recorder {
             step
         });
         activity.number = Some(step);
-        let result = work(step, &mut activity, &mut open);
-        open.log.commit();
-        result
+        work(step, &mut activity, &mut open)
     }
 
     fn tracking<'a>(
@@ -231,7 +238,7 @@ impl Recorder {
             return;
         }
         let (scope, purpose) = (self.scope(), self.recording.purpose);
-        self.write(|step, activity, open| {
+        self.add(|step, activity, open| {
             // A state that has a path for its target may still have changed it in a way that the journal has not seen.
             let is_unseen = activity.touched.paths.is_empty()
                 && activity.things.is_empty()
@@ -246,6 +253,11 @@ impl Recorder {
                 open.log.add(&Entry::Irreversible(step, reason.into()));
             }
             let has_changed_paths = self.tracking(step, activity, open).after();
+            let is_new = |path: &PathBuf| open.paths.tracked.get(path).is_some_and(|it| it.is_new);
+            let is_only_new = self.chunk.is_some()
+                && activity.things.is_empty()
+                && !activity.has_run
+                && activity.touched.paths.keys().all(is_new);
             let (has_changed_things, things) = self.settle_things(activity, open);
             let is_certain = has_changed_paths || has_changed_things;
             let has_changed =
@@ -286,6 +298,10 @@ impl Recorder {
                 },
             };
             open.endings.add(&self.recording.history, purpose, &mut open.log, ended);
+            // After a kill, a new path is known by what was announced. Anything else needs to have been written.
+            if !is_only_new {
+                open.log.commit();
+            }
             record.warnings.extend(paths::too_large(&activity.touched.too_large));
             record.warnings.extend(open.log.warning.take());
         });
