@@ -55,7 +55,7 @@ worded! {
     /// How far one minion is.
     Stage {
         Waiting = "waiting",
-        /// Its job may have gone out, so it is never sent again unless a user resumes the rollout.
+        /// The minion's job may have gone out, so it is never sent again unless a user resumes the rollout.
         Sent = "sent",
         Right = "right",
         Changed = "changed",
@@ -75,7 +75,7 @@ pub struct Member {
     /// The jobs that it was sent, the latest last.
     pub jids: Vec<String>,
     /// The job carries this in its metadata, by which it is found if the master was killed before it noted the job.
-    /// It is gone once the job is noted.
+    /// The ticket is gone once the job is noted.
     pub ticket: Option<String>,
 }
 

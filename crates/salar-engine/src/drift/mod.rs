@@ -31,7 +31,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
 /// What to keep in place, and how.
 pub struct Options<'a> {
-    /// With no names, the states are those of the top file.
+    /// The SLS names to watch. With none, the states are those of the top file.
     pub names: &'a [Str],
     /// The time between two checks of every state.
     pub interval: Duration,

@@ -24,9 +24,9 @@ pub(super) struct Ended {
     pub chunk: Option<Chunk>,
     pub info: StepInfo,
     pub made: Made,
-    /// It answered other changes.
+    /// The step ran in answer to the changes of another state.
     pub is_reaction: bool,
-    /// Its comment and its changes are still as the state gave them.
+    /// The result of the step, whose comment and changes are not masked yet.
     pub ending: Ending,
 }
 

@@ -41,7 +41,7 @@ struct Request {
     /// The arguments that it takes.
     takes: &'static [&'static str],
     handler: Handler,
-    /// It changes something or sends a job, and so goes in the audit log.
+    /// The request changes something or sends a job, and so goes in the audit log.
     is_action: bool,
 }
 

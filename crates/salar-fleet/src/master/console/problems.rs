@@ -13,15 +13,15 @@ const MOST: usize = 20;
 
 /// What a run says about the problems that a machine had before.
 pub(super) enum Extent {
-    /// It ran all that the top file gives, so it has the last word on every state.
+    /// The run ran all that the top file gives, so it has the last word on every state.
     Whole,
-    /// It ran the states with these functions and ids.
+    /// The run ran the states with these functions and ids.
     Some(HashSet<(String, String)>),
-    /// It concerns the state with this key.
+    /// The run concerns the state with this key.
     One(Value),
-    /// It ran no state, so it settles nothing.
+    /// The run ran no state, so it settles nothing.
     Unstarted,
-    /// It did not compare the machine with its tree, as an undo does not.
+    /// The run did not compare the machine with its tree, as an undo does not.
     Aside,
 }
 

@@ -25,7 +25,7 @@ const REMEMBERED: usize = 10_000;
 /// What the recorder needs to know of a job that runs states.
 #[derive(Clone)]
 struct Known {
-    /// It runs all that the top file gives.
+    /// The job runs all that the top file gives.
     is_whole: bool,
     is_dry: bool,
     revision: String,
