@@ -11,7 +11,8 @@ if [ -z "$word" ] || sudo -n -u "$user" true </dev/null 2>/dev/null; then word=;
 # sudo gets nothing but the password, so a wrong one is tried once, and log_input has nothing to log.
 # Root then takes the input from this process.
 direct="(true </proc/$$/fd/3) 2>/dev/null || exit 75; exec </proc/$$/fd/3; read -r _; $1";
-printf "%s\n" "$word" | sudo "$how" -p "" -H -u "$user" /bin/sh -c "$direct";
+# Input that sudo passes on would meet a closed pipe, for which sudo kills the command.
+{ [ -z "$word" ] || printf "%s\n" "$word"; } | sudo "$how" -p "" -H -u "$user" /bin/sh -c "$direct";
 [ "$?" = 75 ] || exit;
 # Another user cannot, and gets it through sudo, which may remember the password by now.
 if [ "$how" = -n ] || sudo -n -u "$user" true </dev/null 2>/dev/null; then read -r _; how=-n; fi;
