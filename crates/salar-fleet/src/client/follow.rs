@@ -212,49 +212,7 @@ impl Client {
         Wait::new(self, order, options, listener).wait_for_all(up.into(), size)
     }
 
-    /// Returns the minions that answer a ping, of which no record is kept.
-    pub(crate) fn answering(&mut self, options: &Options) -> Result<Vec<String>> {
-        let ping =
-            Order::new(Target::new("*", "glob")?, Work::one("saltutil.running", Args::new()));
-        let all =
-            gather(|listener| self.run_at_once(&ping, Purpose::Probe, &options.brief(), listener))?;
-        Ok(all.into_iter().filter(|one| one.no_return.is_none()).map(|one| one.id).collect())
-    }
-
-    /// Returns those of these minions that answer in time. The question is not stored.
-    pub(crate) fn roll_call(&mut self, ids: &[&String], options: &Options) -> Result<Vec<String>> {
-        let question = Order::new(
-            Target::list(ids.iter().copied()),
-            Work::one("saltutil.find_job", Args::new().arg("presence")),
-        );
-        let returns = gather(|listener| {
-            self.run_at_once(&question, Purpose::Probe, &options.brief(), listener)
-        })?;
-        Ok(returns.into_iter().filter(|one| one.no_return.is_none()).map(|one| one.id).collect())
-    }
-
-    /// Asks minions what they run, and returns the id of a minion and of a job for each answer.
-    pub(crate) fn running(
-        &mut self,
-        config: &Config,
-        ids: &[String],
-    ) -> Result<Vec<(String, String)>> {
-        let order = Order::new(Target::list(ids), Work::one("saltutil.running", Args::new()));
-        let options = Options::new(config, None).brief();
-        let answers =
-            gather(|listener| self.run_at_once(&order, Purpose::Probe, &options, listener))?;
-        let jobs = |one: &Returned| {
-            Vec::from_iter(
-                one.value
-                    .one_or_many()
-                    .iter()
-                    .filter_map(|job| Some((one.id.clone(), job.text("jid")?))),
-            )
-        };
-        Ok(answers.iter().flat_map(jobs).collect())
-    }
-
-    fn run_at_once(
+    pub(super) fn run_at_once(
         &mut self,
         order: &Order,
         purpose: Purpose,
@@ -268,7 +226,7 @@ impl Client {
 }
 
 /// Runs a job, and returns the returns that it reports to its listener.
-fn gather(run: impl FnOnce(Listener) -> Result<()>) -> Result<Vec<Returned>> {
+pub(super) fn gather(run: impl FnOnce(Listener) -> Result<()>) -> Result<Vec<Returned>> {
     let mut returns = Vec::new();
     run(&mut |report| {
         if let Report::Returned(returned) = report {

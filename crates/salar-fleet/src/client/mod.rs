@@ -1,6 +1,7 @@
 //! The client of a master that runs on this machine: jobs, events and key rotation.
 
 mod follow;
+mod probes;
 mod request;
 mod step;
 mod transport;

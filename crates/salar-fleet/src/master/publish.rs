@@ -268,6 +268,14 @@ impl Master {
         published.jid = Some(jid);
         Ok(published)
     }
+
+    /// Sends a stored job again, to minions that run it only if they have not had it.
+    pub(super) fn publish_again(&self, order: &Order, jid: &str) -> Result<()> {
+        let recipients = self.data.recipients(&order.target, &order.work)?;
+        let load = job_load(&recipients, order, &order.user)?;
+        load.insert("jid", jid);
+        self.publisher.send(&load, &self.key)
+    }
 }
 
 /// Returns a job as the minions get it, still without its id and its secrets.

@@ -10,7 +10,7 @@ use salar_data::{Context, Map, Result, Str, error, map};
 use super::job_input::report;
 use super::link::Link;
 use super::outbox::Outbox;
-use super::{Channel, Minion, running};
+use super::{Channel, Minion, once, running};
 use crate::daemon::{host, remove_own, spawn};
 use crate::fields::Fields;
 use crate::job::{Answer, Target, Work, check_jid, new_jid};
@@ -38,7 +38,15 @@ impl Minion {
             return Ok(());
         }
         check_jid(&job.field::<String>("jid")?)?;
-        self.admit(link, job, &share)
+        match (once::is_repeated(&self.config, job), link.channel()) {
+            (Ok(false), _) => return self.admit(link, job, &share),
+            (Err(error), Some(channel)) => {
+                let secrets = self.secrets_of(link, job)?;
+                report_failure(&channel, job, &share.answerers(), error, &secrets);
+            }
+            (is_repeated, _) => drop(is_repeated?),
+        }
+        Ok(())
     }
 
     /// Starts a job that no master published. Its return gets a jid from the master.

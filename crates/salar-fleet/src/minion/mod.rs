@@ -3,6 +3,7 @@
 mod beacons;
 mod blackout;
 mod cache;
+mod once;
 mod repair;
 
 mod channel;

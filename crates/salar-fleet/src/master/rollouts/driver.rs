@@ -2,8 +2,9 @@
 //!
 //! A minion is marked as sent before its job goes out, and the master stores a job before it sends it. So
 //! after a kill, a marked minion whose job is not in the store has never had it, and any other may have.
+//! A job that a minion shows no sign of is sent again under the same id, which a minion runs only once.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -16,7 +17,7 @@ use crate::fields::{Fields, bytes_of};
 use crate::job::{self, Target, Work};
 use crate::master::Master;
 use crate::note::note;
-use crate::rollout::{Rollout, Stage};
+use crate::rollout::{Rollout, Stage, Status};
 
 const TICK: Duration = Duration::from_millis(100);
 /// After a start of the master, minions have this long to come back.
@@ -91,30 +92,66 @@ impl Driver {
         self.send(&rollout, &ids, stage, &ticket).map(|()| true)
     }
 
-    /// Publishes the jobs of a wave, whose ids [`Driver::recover`] then finds. With a saved plan each minion has its own.
-    fn send(&self, rollout: &Rollout, ids: &[String], stage: Stage, ticket: &str) -> Result<()> {
+    /// Returns the orders for some minions. With a saved plan each minion has its own.
+    fn orders(
+        &self,
+        user: &str,
+        ids: &[String],
+        stage: Stage,
+    ) -> Result<Vec<(Vec<String>, Order)>> {
         let sealed = self.master.store()?.rollout_order(&self.id)?;
         let orders = self.master.queue_key()?.open("", bytes_of(&sealed).unwrap_or_default())?;
         let orders = orders.ok_or_else(|| error!("a master with another key has started it"))?;
         let plans = orders.get("plans").filter(|it| !it.is_none() && stage == Stage::Sent);
-        let mut client = Client::in_process(&self.master, Principal::Operator)?;
-        for ids in ids.chunks(if plans.is_some() { 1 } else { ids.len().max(1) }) {
+        let order = |ids: &[String]| {
             let (function, args) = match stage {
                 Stage::Sent => ("state.converge", Args::from_map(&orders.map("args"))),
                 _ => ("state.undo", Args::new().with("queue", true)),
             };
             let args = plans.iter().fold(args, |args, plans| args.with("plan", plans.raw(&ids[0])));
             let order = Order {
-                user: rollout.user.clone(),
-                metadata: Some(map! { "rollout" => &self.id, "ticket" => ticket }.into()),
+                user: user.into(),
+                metadata: Some(map! { "rollout" => &self.id }.into()),
                 ..Order::new(Target::list(ids), Work::one(function, args.with("rollout", &self.id)))
             };
+            (ids.to_vec(), order)
+        };
+        Ok(ids.chunks(if plans.is_some() { 1 } else { ids.len().max(1) }).map(order).collect())
+    }
+
+    /// Publishes the jobs of a wave, whose ids [`Driver::recover`] then finds.
+    fn send(&self, rollout: &Rollout, ids: &[String], stage: Stage, ticket: &str) -> Result<()> {
+        let mut client = Client::in_process(&self.master, Principal::Operator)?;
+        for (ids, mut order) in self.orders(&rollout.user, ids, stage)? {
+            order.metadata = Some(map! { "rollout" => &self.id, "ticket" => ticket }.into());
             // A minion whose key has gone gets no job, and must not be tried for ever.
-            let sent: std::collections::HashSet<_> =
-                client.publish(&order)?.minions.into_iter().collect();
+            let sent: HashSet<_> = client.publish(&order)?.minions.into_iter().collect();
             self.settle(
-                ids.iter().filter(|it| !sent.contains(*it)).map(|it| (it.clone(), None)).collect(),
+                ids.into_iter().filter(|it| !sent.contains(it)).map(|it| (it, None)).collect(),
             )?;
+        }
+        Ok(())
+    }
+
+    /// Sends their jobs again to minions that are there, but neither run them nor have returned. A minion misses
+    /// what is published while it reconnects, and a master that is killed may not have sent what it stored.
+    fn repeat(&self, mut ids: Vec<String>) -> Result<()> {
+        let rollout = self.master.store()?.rollout(&self.id)?;
+        let job_of = |id: &String| {
+            let member = rollout.members.get(id).filter(|it| it.stage.is_awaited())?;
+            Some((member.jids.last()?, member.stage))
+        };
+        ids.retain(|id| rollout.status != Status::Cancelled && job_of(id).is_some());
+        // The minions of a wave are all at the same stage.
+        let Some((_, stage)) = ids.first().and_then(job_of) else { return Ok(()) };
+        ids.sort_by_key(|id| job_of(id).map(|it| it.0));
+        for (ids, order) in self.orders(&rollout.user, &ids, stage)? {
+            for ids in ids.chunk_by(|one, other| job_of(one) == job_of(other)) {
+                let order = Order { target: Target::list(ids), ..order.clone() };
+                job_of(&ids[0])
+                    .iter()
+                    .try_for_each(|it| self.master.publish_again(&order, it.0))?;
+            }
         }
         Ok(())
     }
@@ -192,13 +229,17 @@ impl Driver {
             std::thread::sleep(TICK);
             let (mut returns, is_time_to_ask) =
                 (BTreeMap::new(), asked.elapsed() > settings.timeout);
+            let mut idle = Vec::new();
             if is_time_to_ask {
                 let ids = Vec::from_iter(jobs.values().flat_map(HashMap::keys).cloned());
                 let mut client = Client::in_process(&self.master, Principal::Operator)?;
-                for (id, jid) in client.running(self.master.config(), &ids)? {
-                    jobs.get_mut(&jid)
-                        .and_then(|it| it.get_mut(&id))
-                        .map(|heard| std::mem::replace(heard, Instant::now()));
+                for (id, jids) in client.running(self.master.config(), &ids)? {
+                    let job =
+                        jids.iter().find(|it| jobs.get(*it).is_some_and(|it| it.contains_key(&id)));
+                    match job.and_then(|it| jobs.get_mut(it)) {
+                        Some(minions) => drop(minions.insert(id, Instant::now())),
+                        None => idle.push(id),
+                    }
                 }
                 asked = Instant::now();
             }
@@ -224,6 +265,9 @@ impl Driver {
             }
             jobs.retain(|_, minions| !minions.is_empty());
             self.settle(returns)?;
+            if !idle.is_empty() {
+                self.repeat(idle)?;
+            }
         }
         Ok(())
     }

@@ -147,3 +147,19 @@ fn a_plan_groups_the_minions_and_is_rolled_out_as_saved() {
     assert!(fleet.path("root/odd").exists());
     fleet.run("rollout.start '[m01, nobody]'").exits(1).says("`nobody` is no minion");
 }
+
+#[test]
+fn a_minion_that_missed_its_job_gets_it_again_and_runs_it_once() {
+    let mut fleet = Fleet::plan(super::rig::Make::Salar, "timeout: 1\ngather_job_timeout: 2")
+        .with(&["m01", "m02"]);
+    fleet.write("states/main.sls", TREE).write("runs", "").write("go", "");
+    fleet.stop("m02");
+    let _terminal = start_held(&fleet, "--batch 2", 1);
+    fleet.daemons.remove("master").unwrap().signal("KILL");
+    fleet.write("go", "");
+    fleet.start_master();
+    fleet.add_minion("m02", super::rig::Make::Salar, "");
+    eventually("it has ended", || latest(&fleet)["status"] != "running");
+    assert_eq!(latest(&fleet)["status"], "done", "{}", steer(&fleet, "show").stdout);
+    assert_eq!(take_runs(&fleet), ["m01", "m02"]);
+}
