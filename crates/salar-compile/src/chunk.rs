@@ -58,6 +58,15 @@ impl Spellings for Chunk {
 }
 
 impl Chunk {
+    /// Returns what a template of the state is likely to see: its arguments, with `defaults` and `context` over them.
+    pub fn variables(&self) -> Map {
+        let variables = self.low.shallow_copy();
+        for given in ["defaults", "context"].iter().filter_map(|it| self.low.get(it)) {
+            given.as_map().inspect(|it| variables.update(it));
+        }
+        variables
+    }
+
     /// Returns Salt's key for the chunk's result.
     pub fn tag(&self) -> String {
         [&*self.state, &self.id, &self.name.to_str(), &self.function].join("_|-")

@@ -22,13 +22,16 @@ pub fn encode(value: &Value, out: &mut Vec<u8>) -> Result<()> {
 fn write(value: &Value, out: &mut Vec<u8>, budget: &mut Budget) -> Result<()> {
     let mut sized = |tag, length: usize, content: &[u8]| {
         out.push(tag);
-        out.extend(u32::try_from(length).unwrap_or(u32::MAX).to_be_bytes());
-        out.extend(content);
+        out.extend_from_slice(&u32::try_from(length).unwrap_or(u32::MAX).to_be_bytes());
+        out.extend_from_slice(content);
     };
     match value {
         Value::None => out.push(NONE),
         Value::Bool(flag) => out.push(if *flag { TRUE } else { FALSE }),
-        Value::Int(number) => out.extend([INT].into_iter().chain(number.to_be_bytes())),
+        Value::Int(number) => {
+            out.push(INT);
+            out.extend_from_slice(&number.to_be_bytes());
+        }
         Value::Float(number) => out.extend([FLOAT].into_iter().chain(number.to_be_bytes())),
         Value::Str(text) => sized(STR, text.len(), text.as_bytes()),
         Value::Bytes(bytes) => sized(BYTES, bytes.len(), bytes),

@@ -18,6 +18,18 @@ fn local_zone() -> TimeZone {
     }
 }
 
+/// Reads a time such as `90`, `30m`, `12h` or `7d`. A bare number is seconds.
+pub fn span(text: &str) -> Result<std::time::Duration> {
+    let units = [('s', 1.0), ('m', 60.0), ('h', 3600.0), ('d', 86_400.0), ('w', 604_800.0)];
+    let split = |(unit, seconds)| Some((text.strip_suffix::<char>(unit)?, seconds));
+    let (number, unit) = units.into_iter().find_map(split).unwrap_or((text, 1.0));
+    let time = number
+        .parse::<f64>()
+        .ok()
+        .and_then(|it| std::time::Duration::try_from_secs_f64(it * unit).ok());
+    time.ok_or_else(|| error!("write it as 90s, 30m, 12h or 7d"))
+}
+
 /// Returns the present, in the local time zone.
 pub fn now() -> ZonedDateTime {
     Timestamp::now().to_zoned_datetime(local_zone())

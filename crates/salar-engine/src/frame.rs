@@ -6,14 +6,16 @@ use std::io::{self, ErrorKind, Read};
 use salar_data::{Result, Value, codec, limits};
 
 pub fn encode(value: &Value) -> Result<Vec<u8>> {
-    let mut frame = vec![0; 4];
+    // Most values are small, and this spares them the growing.
+    let mut frame = Vec::with_capacity(256);
+    frame.extend([0; 4]);
     codec::encode(value, &mut frame)?;
     let length = u32::try_from(frame.len() - 4).unwrap_or(u32::MAX);
     frame[..4].copy_from_slice(&length.to_be_bytes());
     Ok(frame)
 }
 
-/// Returns the outer error is the stream's. The inner one says that what came is no value.
+/// Reads a value. The outer error is the stream's. The inner one says that what came is no value.
 pub fn read(from: &mut dyn Read) -> io::Result<Result<Value>> {
     let mut length = [0; 4];
     from.read_exact(&mut length)?;

@@ -152,17 +152,13 @@ fn rendered_source(scope: &Scope, chunk: &Chunk) -> Option<String> {
     let Origin::Roots { saltenv, path } = Origin::parse(&source, &chunk.saltenv).ok()? else {
         return None;
     };
-    let context = chunk.low.shallow_copy();
-    ["defaults", "context"]
-        .iter()
-        .filter_map(|it| chunk.low.get(it)?.as_map().cloned())
-        .for_each(|it| context.update(&it));
+
     let template = Template {
         source: scope.source(&saltenv, &path).ok()??,
         path: Some(&path),
         saltenv: &saltenv,
         sls: None,
-        context,
+        context: chunk.variables(),
     };
     scope.template(&chunk.low.get("template")?.to_str(), template).ok()
 }
@@ -243,8 +239,8 @@ fn text(map: &Value, key: &str) -> Str {
 
 impl Review {
     /// Returns each way in which the review differs from a saved plan. That is a list of its sealed states,
-    /// each with its `id`, its `function` and its `seal`.
-    pub fn compare(&self, saved: &[Map]) -> Vec<Error> {
+    /// each with its `id`, its `function` and its `seal`. A run that `is_resumed` may have less to do.
+    pub fn compare(&self, saved: &[Map], is_resumed: bool) -> Vec<Error> {
         let entry = |it: &Map| {
             (
                 format!(
@@ -282,9 +278,16 @@ impl Review {
         let mut lesser = Vec::new();
         for (name, seal) in &new {
             let planned = old_seals.get(&text(seal, "state"));
+            // What was unknown before the first attempt is known now, and only its declaration and sources must hold.
+            let is_revealed = is_resumed
+                && planned.is_some_and(|it| it.get("unknown").is_some_and(|it| it.is_truthy()));
+            let is_done = is_resumed && !changes(seal);
+            let parts = &PARTS[..if is_revealed || is_done { 2 } else { PARTS.len() }];
             let part = planned
-                .and_then(|it| PARTS.iter().find(|(part, _)| it.get(part) != seal.get(part)));
-            match (planned.map(changes), changes(seal), part) {
+                .and_then(|it| parts.iter().find(|(part, _)| it.get(part) != seal.get(part)));
+            let was_changing =
+                planned.map(|it| if is_revealed || is_done { changes(seal) } else { changes(it) });
+            match (was_changing, changes(seal), part) {
                 (None | Some(false), true, _) => faults
                     .push(error!("{name} would change something, and the plan does not have that")),
                 (Some(true), false, _) => {
@@ -297,14 +300,16 @@ impl Review {
                 _ => {}
             }
         }
-        for (name, _) in old
-            .iter()
-            .filter(|(_, seal)| changes(seal) && !new_seals.contains_key(&text(seal, "state")))
-        {
+        for (name, _) in old.iter().filter(|(_, seal)| {
+            !is_resumed && changes(seal) && !new_seals.contains_key(&text(seal, "state"))
+        }) {
             faults.push(error!("{name} is gone from the run, or has nothing to change any more"));
         }
         let order = |all: &[(String, Value)]| {
-            Vec::from_iter(all.iter().filter(|it| changes(&it.1)).map(|it| text(&it.1, "state")))
+            let is_in_both = |state: &Str| {
+                [&old_seals, &new_seals].iter().all(|it| it.get(state).is_some_and(changes))
+            };
+            Vec::from_iter(all.iter().map(|it| text(&it.1, "state")).filter(is_in_both))
         };
         lesser.extend(
             (order(&old) != order(&new)).then(|| error!("the states would run in another order")),

@@ -9,6 +9,9 @@ use salar_data::{Map, Result, Value, bail, map};
 use crate::client::Batch;
 use crate::fields::Fields;
 
+/// The reason for a halt that no machine has caused.
+pub const TREE_CHANGED: &str = "the tree or pillar has changed since the first wave";
+
 /// Splits machines into waves: first the canaries, and then batches. With no `batch`, the rest is one wave.
 pub fn waves<T>(all: &[T], canaries: usize, batch: Option<Batch>) -> Vec<&[T]> {
     let (first, rest) = all.split_at(canaries.min(all.len()));
@@ -91,6 +94,8 @@ pub struct Rollout {
     pub(crate) undoes_on_failure: bool,
     pub status: Status,
     pub reason: String,
+    /// The digest of the tree that the earlier waves got. A saved plan needs none.
+    pub(crate) tree: Option<String>,
     pub members: BTreeMap<String, Member>,
 }
 
@@ -123,6 +128,7 @@ impl Rollout {
             undoes_on_failure: record.flag("undo_on_failure"),
             status: Status::read(&record.raw("status"))?,
             reason: record.text_or("reason", "")?,
+            tree: record.text("tree"),
             members: record.map("minions").entries().iter().map(member).collect::<Result<_>>()?,
         })
     }
@@ -143,6 +149,7 @@ impl Rollout {
             map! { "wave" => it.wave, "state" => it.stage.word(), "jid" => it.jids.last().cloned(), "jids" => it.jids.clone(), "ticket" => it.ticket.clone() }
         };
         let record = self.summary();
+        record.insert("tree", self.tree.clone());
         record.insert(
             "minions",
             self.members.iter().map(|(id, it)| (id, member(it))).collect::<Map>(),
@@ -202,16 +209,35 @@ impl Rollout {
         None
     }
 
-    /// Carries out `pause`, `resume` or `cancel`.
-    pub(crate) fn obey(&mut self, order: &str, user: &str) -> Result<()> {
+    /// Halts the rollout if a further wave would get another tree than the earlier ones did.
+    pub(crate) fn hold_to(&mut self, tree: Option<String>) {
+        let is_due = !self.ids(|it| it.stage == Stage::Waiting).is_empty()
+            && self.ids(|it| it.stage.is_bad()).is_empty();
+        if self.status == Status::Running && is_due && self.tree != tree {
+            (self.status, self.reason) = (Status::Halted, TREE_CHANGED.into());
+        }
+    }
+
+    /// Carries out `pause`, `resume` or `cancel`. `is_stored` tells whether the master still has a job.
+    /// After a halt, the rollout goes on with the `tree` that there is now.
+    pub(crate) fn obey(
+        &mut self,
+        order: &str,
+        user: &str,
+        is_stored: impl Fn(&str) -> bool,
+        tree: Option<String>,
+    ) -> Result<()> {
         self.status = match (order, self.status) {
             ("pause", Status::Running | Status::Paused) => Status::Paused,
             ("resume", Status::Running | Status::Paused) => Status::Running,
             ("resume", Status::Halted) => {
-                self.members
-                    .values_mut()
-                    .filter(|it| it.stage.is_bad())
-                    .for_each(|it| it.stage = Stage::Waiting);
+                for member in self.members.values_mut().filter(|it| it.stage.is_bad()) {
+                    // A silent minion may have run its job since, so that very job is awaited again.
+                    let is_awaited = member.stage == Stage::Silent
+                        && member.jids.last().is_some_and(|it| is_stored(it));
+                    member.stage = if is_awaited { Stage::Sent } else { Stage::Waiting };
+                }
+                self.tree = tree;
                 Status::Running
             }
             ("cancel", Status::Running | Status::Paused | Status::Halted | Status::Undoing) => {

@@ -2,6 +2,7 @@
 //! and sdb. `docs/sources.md` and `docs/secrets.md` are the manuals.
 
 mod decrypt;
+mod digest;
 mod ext_pillar;
 mod git;
 mod gpg;
@@ -14,6 +15,7 @@ pub mod vault;
 mod web;
 
 pub use decrypt::{decrypt_with, gpg_renderer};
+pub use digest::digest_of_tree;
 pub use ext_pillar::EXTERNAL_PILLARS;
 pub use gpg::Keyring;
 pub use local::{Local, Updatable};

@@ -72,9 +72,10 @@ impl Invocation {
     }
 }
 
-/// Loads the configuration in a folder, or else in Salt's, and returns it with its warnings.
+/// Loads the configuration in a folder, or else in that of `SALT_CONFIG_DIR` or Salt's, and returns it with its warnings.
 pub fn load(host: &Host, folder: Option<&Path>, role: Role) -> Result<(Config, Vec<Error>)> {
-    let folder = configuration_folder(host, folder)?;
+    let usual = host.env("SALT_CONFIG_DIR").filter(|it| !it.is_empty()).map(PathBuf::from);
+    let folder = configuration_folder(host, folder.or(usual.as_deref()))?;
     let (config, warnings) = Config::load(host, folder, role, sdb::for_configuration)?;
     logging::hide_until_exit(config.secrets());
     Ok((config, warnings))

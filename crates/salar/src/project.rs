@@ -39,7 +39,7 @@ pub struct Tree {
     /// The folder that holds salt/ (or states/) and pillar/
     #[arg(short = 'C', long = "directory", value_name = "DIR")]
     pub folder: Option<PathBuf>,
-    /// Take the roots and all other settings from the minion configuration in this folder
+    /// Take the roots and all other settings from the configuration in this folder: a minion's, or for minions their master's
     #[arg(short = 'c', long, value_name = "DIR", conflicts_with = "folder")]
     pub config_dir: Option<PathBuf>,
     /// Data to merge over pillar: KEY=VALUE (keys nest with `:`), a YAML or JSON map, or @FILE

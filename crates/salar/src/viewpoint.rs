@@ -85,8 +85,13 @@ impl Viewpoint {
                 .suggest(id, ids.iter().map(|it| it.as_str())));
         };
         let forward = Arc::new(|function: &str, _| Err(error!("`{function}` needs the minion")));
-        let machine =
-            OtherMachine { id, grains, forward: Some(forward), ..OtherMachine::default() };
+        let machine = OtherMachine {
+            id,
+            grains,
+            forward: Some(forward),
+            is_absent: true,
+            ..OtherMachine::default()
+        };
         Job::for_other(&*jobs::local(host, config, Arc::new(Log))?, machine)
     }
 }

@@ -69,12 +69,6 @@ pub fn seconds(text: &str) -> Result<Duration, String> {
     Duration::from_value(text.into()).map_err(|error| error.to_string())
 }
 
-/// Reads a time such as `90`, `30m`, `12h` or `7d`. A bare number is seconds.
 pub fn duration(text: &str) -> Result<Duration, String> {
-    let units = [('s', 1.0), ('m', 60.0), ('h', 3600.0), ('d', 86_400.0), ('w', 604_800.0)];
-    let split = |(unit, seconds)| Some((text.strip_suffix::<char>(unit)?, seconds));
-    let (number, unit) = units.into_iter().find_map(split).unwrap_or((text, 1.0));
-    let time =
-        number.parse::<f64>().ok().and_then(|it| Duration::try_from_secs_f64(it * unit).ok());
-    time.ok_or_else(|| "write it as 90s, 30m, 12h or 7d".into())
+    salar_data::time::span(text).map_err(|error| error.to_string())
 }

@@ -196,7 +196,7 @@ pub struct OutputSettings {
     /// Show secrets and the diffs of private files to the caller. `--show-secrets` sets it.
     #[setting(sent_to_agent)]
     pub show_secrets: bool,
-    /// Show the content of every new file as a diff. `salar plan --verbose` sets it.
+    /// Show the content of every new file as a diff, and in a dry run its owner and mode and the scripts that would run. `salar plan --verbose` sets it.
     #[setting(sent_to_agent)]
     pub new_file_diff: bool,
     /// Make `salar exec` count the returns at the end.

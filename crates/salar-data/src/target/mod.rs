@@ -143,10 +143,15 @@ impl Target {
         self.0.has(&|test| matches!(test, Test::Nested { pillar: false, .. } | Test::Subnet(_)))
     }
 
-    /// Makes the target compare pillar exactly, for someone who must not guess it letter by letter.
-    pub fn without_pillar_patterns(mut self) -> Self {
-        self.0.make_pillar_exact();
-        self
+    /// Tells whether the target compares pillar with a wildcard or a regular expression.
+    pub fn has_pillar_pattern(&self) -> bool {
+        self.0.has(&Test::is_pillar_pattern)
+    }
+
+    /// Makes the target compare pillar exactly, for someone who must not guess it letter by letter. That never
+    /// selects more, since a pattern that excludes machines is an error.
+    pub fn without_pillar_patterns(mut self) -> Result<Self> {
+        self.0.make_pillar_exact(true).map(|()| self)
     }
 
     pub fn matches(&self, subject: &Subject) -> Result<bool> {
@@ -242,15 +247,28 @@ impl Test {
         }
     }
 
-    fn make_pillar_exact(&mut self) {
+    fn is_pillar_pattern(&self) -> bool {
+        let Self::Nested { pillar: true, comparison, expression, .. } = self else { return false };
+        *comparison == Comparison::Regex
+            || (*comparison == Comparison::Glob && glob::has_wildcard(expression))
+    }
+
+    /// `positive` is false under an odd number of `not`.
+    fn make_pillar_exact(&mut self, positive: bool) -> Result<()> {
+        if !positive && self.is_pillar_pattern() {
+            return Err(error!(
+                "here pillar is compared exactly, so no pattern on it can follow `not`"
+            ));
+        }
         match self {
             Self::Nested { pillar: true, comparison, .. } => *comparison = Comparison::Exact,
-            Self::Not(test) => test.make_pillar_exact(),
+            Self::Not(test) => test.make_pillar_exact(!positive)?,
             Self::All(tests) | Self::Any(tests) => {
-                tests.iter_mut().for_each(Self::make_pillar_exact)
+                tests.iter_mut().try_for_each(|test| test.make_pillar_exact(positive))?
             }
             _ => {}
         }
+        Ok(())
     }
 
     fn names(&self, id: &str) -> Result<bool> {

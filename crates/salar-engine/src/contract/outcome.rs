@@ -52,6 +52,8 @@ pub struct Outcome {
     pub inner: Vec<crate::Record>,
     /// The changes set off no `watch`, `onchanges` or `prereq`. Salt calls this `skip_req`.
     pub inconsequential: bool,
+    /// The state writes a file as Salt does through `file.managed`, whose result Salt gives as `sub_state_run`.
+    pub has_file_part: bool,
     /// What the changes amount to, if the name of the state does not tell.
     pub synopsis: Option<Box<Synopsis>>,
 }
@@ -67,6 +69,7 @@ impl Outcome {
             noticeable: false,
             inner: Vec::new(),
             inconsequential: false,
+            has_file_part: false,
             synopsis: None,
         }
     }
@@ -94,6 +97,11 @@ impl Outcome {
     /// Has the comment shown even if nothing changed.
     pub fn noticeable(self) -> Self {
         Self { noticeable: true, ..self }
+    }
+
+    /// Has the changes of the file's owner and mode given as a part of the result too.
+    pub fn with_file_part(self) -> Self {
+        Self { has_file_part: true, ..self }
     }
 
     /// Sets what the changes amount to.

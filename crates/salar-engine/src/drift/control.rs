@@ -74,6 +74,11 @@ impl History {
         Duration::try_from_secs_f64(end - now()).ok()
     }
 
+    /// Tells whether a watch runs on the machine.
+    pub fn is_watched(&self) -> bool {
+        File::open(self.path(APPLIED)).is_ok_and(|file| file.try_lock().is_err())
+    }
+
     /// Tells any watch that a run of these states is starting, whose changes it must not take for drift.
     pub(crate) fn tell_watchers(&self, scope: &Scope, chunks: &[Chunk]) {
         let Ok(mut file) = File::options().write(true).open(self.path(APPLIED)) else { return };

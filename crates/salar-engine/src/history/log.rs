@@ -90,9 +90,9 @@ impl Log {
         match frame::encode(&entry.to_value()) {
             Ok(bytes) => {
                 if entry.is_summary() && (self.summary.len() as u64) < self.history.largest() / 2 {
-                    self.summary.extend(&bytes);
+                    self.summary.extend_from_slice(&bytes);
                 }
-                self.waiting.extend(bytes);
+                self.waiting.extend_from_slice(&bytes);
             }
             Err(cause) => self.give_up(&cause),
         }

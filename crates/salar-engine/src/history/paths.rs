@@ -1,20 +1,18 @@
 //! Recording what paths are like before and after a run changes them.
 
+use std::ffi::OsString;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use salar_data::Str;
 use salar_data::hash::{Algorithm, hex};
-use salar_data::{Map, Str, Value, error};
 use salar_host::{Change, Form, Host, Kind, Snapshot};
 
 use super::entry::Entry;
+use super::large_files::largest_kept;
 use super::log::Log;
 use super::{History, LARGEST_HASHED};
-use crate::Step;
-
-/// The most files that a warning names.
-const MOST_NAMED: usize = 3;
 
 /// What a run knows of a path that it has touched.
 pub(super) struct Tracked {
@@ -60,6 +58,8 @@ pub(super) struct Paths {
     shared: HashMap<[u64; 3], (Snapshot, bool, Option<Str>)>,
     /// These are the names of a file, as far as the run has touched or made them.
     linked: HashMap<[u64; 3], Vec<PathBuf>>,
+    /// No link leads to these folders. That was seen after the last change that could have put one there.
+    plain: HashSet<OsString>,
 }
 
 /// One step's view of the paths of its run.
@@ -71,60 +71,6 @@ pub(super) struct Tracking<'a> {
     pub step: usize,
     /// The reason why the step may keep no content.
     pub restriction: Option<&'static str>,
-}
-
-fn largest_kept(scope: &crate::Scope) -> u64 {
-    u64::from(scope.settings().run.state_history_file_size) << 20
-}
-
-/// Returns the warning that an undo cannot bring these files back.
-pub(super) fn too_large(paths: &[PathBuf]) -> Option<salar_data::Error> {
-    let names: Vec<_> = paths.iter().take(MOST_NAMED).map(|it| it.to_string_lossy()).collect();
-    let more =
-        paths.len().checked_sub(MOST_NAMED + 1).map(|more| format!(" and {} more", more + 1));
-    let error =
-        error!("too large to keep for an undo: {}{}", names.join(", "), more.unwrap_or_default());
-    (!paths.is_empty())
-        .then(|| error.hint("`state_history_file_size` and `state_history_size` set the limits"))
-}
-
-/// Adds the paths that a state's changes list as removed.
-fn add_removed(changes: &Value, paths: &mut Vec<PathBuf>) {
-    for (key, value) in changes.as_map().map(|it| it.entries()).unwrap_or_default().iter() {
-        if *key == "removed" {
-            paths.extend(value.one_or_many().iter().filter_map(Value::as_str).map(PathBuf::from));
-        } else if value.get("removed").is_some()
-            || *value == "removed"
-            || value.get("diff").is_some()
-        {
-            paths.push(key.to_string().into());
-        }
-    }
-}
-
-/// Warns, in a dry run, of the files that a state would destroy, and that are too large to keep. They are at or
-/// below `path`, or are named in its `changes`.
-pub(crate) fn warn_of_large_files(step: &Step, path: Option<&Path>, changes: &Map) {
-    let (host, limit) = (
-        step.host,
-        largest_kept(step).min(u64::from(step.settings().run.state_history_size) << 19),
-    );
-    let mut paths = Vec::from_iter(path.map(PathBuf::from));
-    add_removed(&changes.clone().into(), &mut paths);
-    paths.retain(|it| it.is_absolute());
-    let below = paths
-        .iter()
-        .filter(|it| !host.is_symlink(it))
-        .flat_map(|it| host.walk(it).unwrap_or_default());
-    paths.extend(below.map(|it| it.path).collect::<Vec<_>>());
-    paths.retain(
-        |path| matches!(host.lstat(path), Ok(Some(it)) if it.is_file() && it.len() > limit),
-    );
-    paths.sort_unstable();
-    paths.dedup();
-    if let Some(warning) = too_large(&paths).filter(|_| step.settings().run.state_history) {
-        step.warn(warning);
-    }
 }
 
 /// Tells whether a path is as it was, as far as both snapshots say.
@@ -170,12 +116,77 @@ impl Tracking<'_> {
             .collect()
     }
 
+    /// Returns the path that a write or a creation changes, with the links among its folders resolved.
+    fn physical(&mut self, path: &Path) -> PathBuf {
+        let physical = self.host().physical(path);
+        if let Some(folder) = path.parent()
+            && physical.as_os_str() == path.as_os_str()
+            && !self.paths.plain.contains(folder.as_os_str())
+            && (self.paths.tracked.get(folder).is_some_and(|it| it.last.is_some())
+                || self.host().is_dir(folder))
+        {
+            self.paths.plain.insert(folder.into());
+        }
+        physical
+    }
+
+    /// Records that nothing is at a path in a folder that is known to be plain, and tells whether that is so. This is
+    /// the most common change by far, and takes one look at the disk.
+    fn touch_if_new(&mut self, path: &Path) -> bool {
+        let is_in_plain_folder =
+            path.parent().zip(path.file_name()).is_some_and(|(folder, name)| {
+                self.paths.plain.contains(folder.as_os_str())
+                    && folder.join(name).as_os_str() == path.as_os_str()
+            });
+        let is_new = is_in_plain_folder
+            && !self.paths.tracked.contains_key(path)
+            && !self.is_own(path)
+            && self.log.is_whole()
+            && matches!(self.host().lstat(path), Ok(None));
+        if is_new {
+            self.hide_secrets_in(path);
+            self.touched.paths.insert(path.into(), None);
+            self.track_as_new(path.into());
+        }
+        is_new
+    }
+
+    fn track_as_new(&mut self, path: PathBuf) {
+        let step = self.step;
+        self.log.add(&Entry::Before {
+            step,
+            path: path.clone(),
+            was: None,
+            is_whole: true,
+            unkept: None,
+        });
+        self.paths
+            .tracked
+            .insert(path, Tracked { is_whole: true, is_new: true, last: None, origin: None });
+    }
+
+    fn hide_secrets_in(&mut self, path: &Path) {
+        let secrets = self.history.scope.secrets();
+        if let Some(found) =
+            (!secrets.is_empty()).then(|| secrets.within(&path.into())).filter(|it| !it.is_empty())
+        {
+            self.log.add(&Entry::Hidden(found));
+        }
+    }
+
     /// Records what a change is about to destroy.
     pub(super) fn before(&mut self, change: Change) {
+        if !matches!(change, Change::Write(_) | Change::Create(_) | Change::Attributes(_)) {
+            self.paths.doubt_folders();
+        }
         let is_whole = !matches!(change, Change::Attributes(_));
         match change {
+            Change::Write(path) if self.touch_if_new(path) => {
+                self.touched.written = vec![path.into()]
+            }
+            Change::Create(path) if self.touch_if_new(path) => {}
             Change::Write(path) | Change::Attributes(path) => {
-                let mut paths = vec![self.host().physical(path)];
+                let mut paths = vec![self.physical(path)];
                 let is_known = self.paths.tracked.contains_key(&paths[0]);
                 self.touch(&paths[0], is_whole);
                 // A path that has just been found missing is no link.
@@ -190,7 +201,10 @@ impl Tracking<'_> {
                 }
                 self.touched.written = paths;
             }
-            Change::Create(path) => self.touch(&self.host().physical(path), true),
+            Change::Create(path) => {
+                let path = self.physical(path);
+                self.touch(&path, true);
+            }
             Change::Link { from, to } => {
                 let (from, to) = (self.host().physical(from), self.host().physical(to));
                 if let Some(identity) = self.identity(&from) {
@@ -290,12 +304,7 @@ impl Tracking<'_> {
             }
             return;
         }
-        let secrets = self.history.scope.secrets();
-        if let Some(found) =
-            (!secrets.is_empty()).then(|| secrets.within(&path.into())).filter(|it| !it.is_empty())
-        {
-            self.log.add(&Entry::Hidden(found));
-        }
+        self.hide_secrets_in(path);
         let limit = is_whole.then(|| largest_kept(&self.history.scope).max(LARGEST_HASHED));
         let (found, bytes) = match self.host().snapshot(path, limit) {
             Ok(found) => found.unzip(),
@@ -385,18 +394,7 @@ impl Tracking<'_> {
             .collect::<Vec<_>>()
         {
             if !self.paths.tracked.contains_key(&path) {
-                let step = self.step;
-                self.log.add(&Entry::Before {
-                    step,
-                    path: path.clone(),
-                    was: None,
-                    is_whole: true,
-                    unkept: None,
-                });
-                self.paths.tracked.insert(
-                    path.clone(),
-                    Tracked { is_whole: true, is_new: true, last: None, origin: None },
-                );
+                self.track_as_new(path.clone());
                 self.touched.paths.insert(path, None);
             }
         }
@@ -435,6 +433,11 @@ impl Tracking<'_> {
 }
 
 impl Paths {
+    /// Notes that any folder may have gone, or become a link.
+    pub(super) fn doubt_folders(&mut self) {
+        self.plain.clear();
+    }
+
     /// Records what commands, or writes under other names, have done to the run's paths since their steps.
     pub(super) fn refresh(&mut self, host: &Host, log: &mut Log, has_run: bool) {
         let is_shared = |it: &Tracked| {

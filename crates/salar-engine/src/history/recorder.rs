@@ -13,9 +13,9 @@ use salar_host::{Change, Journal, Note, Thing};
 
 use super::endings::Ended;
 use super::entry::{Ending, Entry};
-use super::paths::{self, Touched, Tracking};
+use super::paths::{Touched, Tracking};
 use super::recording::Open;
-use super::traces::Made;
+use super::traces::{self, Made};
 use super::{Purpose, Recording, StepInfo, Watcher};
 use crate::{Record, Scope};
 
@@ -149,7 +149,7 @@ impl Recorder {
         drop(activity);
         // Any other state may change things without a word, so a kill must find it in the log.
         if is_opaque || !is_transparent {
-            self.write(|_, _, _| ());
+            self.write(|_, _, open| open.paths.doubt_folders());
         }
     }
 
@@ -206,9 +206,9 @@ impl Recorder {
         });
     }
 
-    /// Records what the step has left of its things, and returns the names of those that it has made.
-    fn settle_things(&self, activity: &mut Activity, open: &mut Open) -> (bool, Vec<(Str, Str)>) {
-        let (scope, mut has_changed, mut made) = (self.scope(), false, Vec::new());
+    /// Records what the step has left of its things, and tells whether any has changed.
+    fn settle_things(&self, activity: &mut Activity, open: &mut Open, made: &mut Made) -> bool {
+        let (scope, mut has_changed) = (self.scope(), false);
         for (thing, before, given) in activity.things.drain(..) {
             let Ok(keeper) = scope.modules().built_in().keeper(&thing.kind) else { continue };
             let is_observed = given.is_none();
@@ -216,7 +216,10 @@ impl Recorder {
                 continue;
             };
             has_changed |= after != before;
-            made.extend(
+            if !is_observed && after != before {
+                made.contents.push(traces::content_of(&thing, &after));
+            }
+            made.things.extend(
                 keeper
                     .made(&thing, &before, &after)
                     .into_iter()
@@ -228,7 +231,7 @@ impl Recorder {
                 open.things.push((thing, after));
             }
         }
-        (has_changed, made)
+        has_changed
     }
 
     /// Ends the step, and adds its warnings to its record. `is_reaction` says that it answered other changes.
@@ -258,7 +261,8 @@ impl Recorder {
                 && activity.things.is_empty()
                 && !activity.has_run
                 && activity.touched.paths.keys().all(is_new);
-            let (has_changed_things, things) = self.settle_things(activity, open);
+            let mut made = Made::default();
+            let has_changed_things = self.settle_things(activity, open, &mut made);
             let is_certain = has_changed_paths || has_changed_things;
             let has_changed =
                 is_certain || reports_changes || (activity.has_run && record.failed());
@@ -280,14 +284,12 @@ impl Recorder {
                     tracked.last.as_ref().map(|it| it.content().and_then(|it| it.digest.clone())),
                 ))
             };
+            made.paths = activity.touched.paths.drain().filter_map(left).collect();
             let ended = Ended {
                 step,
                 chunk: self.chunk.clone(),
                 info: activity.info.clone().unwrap_or_default(),
-                made: Made {
-                    paths: activity.touched.paths.drain().filter_map(left).collect(),
-                    things,
-                },
+                made,
                 is_reaction,
                 ending: Ending {
                     has_failed: record.failed(),
@@ -302,7 +304,7 @@ impl Recorder {
             if !is_only_new {
                 open.log.commit();
             }
-            record.warnings.extend(paths::too_large(&activity.touched.too_large));
+            record.warnings.extend(super::large_files::too_large(&activity.touched.too_large));
             record.warnings.extend(open.log.warning.take());
         });
     }
@@ -317,6 +319,7 @@ impl Journal for Recorder {
             (activity.is_armed, activity.number.is_some())
         };
         if is_command && !is_armed && !is_in_log {
+            self.recording.doubt_folders();
             return Ok(());
         }
         self.write(|step, activity, open| {

@@ -60,6 +60,16 @@ impl Recording {
         MutexGuard::map(self.open.lock(), |open| open.get_or_insert_with(|| self.begin()))
     }
 
+    /// Notes that a command runs which is not recorded.
+    pub(super) fn doubt_folders(&self) {
+        self.open.lock().iter_mut().for_each(|open| open.paths.doubt_folders());
+    }
+
+    /// Tells whether the run has touched so many paths that ending its recording is worth a thread.
+    pub(crate) fn is_long(&self) -> bool {
+        self.open.lock().as_ref().is_some_and(|open| open.paths.tracked.len() > 64)
+    }
+
     fn begin(&self) -> Open {
         let scope = &self.history.scope;
         let has_tree = self.purpose.undoes().is_none();

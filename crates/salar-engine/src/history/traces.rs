@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use salar_compile::Chunk;
 use salar_data::hash::Algorithm;
-use salar_data::{Map, Result, Str, Value, codec, keypath, map};
+use salar_data::{Map, Result, Str, Value, codec, keypath, list, map};
+use salar_host::Thing;
 
 use super::entry::path_value;
 
@@ -15,17 +16,22 @@ use crate::Scope;
 const FILE: &str = "traces";
 const MOST_STATES: usize = 50_000;
 const MOST_PATHS: usize = 1000;
+/// The arguments by which a state takes its content from files.
+const SOURCES: [&str; 5] = ["source", "sources", "chart", "values_files", "mods"];
 
 /// This is set in a job that has read the top file.
 #[derive(Default)]
 pub(crate) struct UsedTop(pub AtomicBool);
 
 /// What one state has changed.
+#[derive(Default)]
 pub(super) struct Made {
     /// Each comes with whether the run made it. If it is still there, it has the digest of its content too, or none.
     pub paths: Vec<(PathBuf, bool, Option<Option<Str>>)>,
     /// Each is a kind and a name.
     pub things: Vec<(Str, Str)>,
+    /// Each is the digest of a thing's name, and the digest of what the state has said that it left of it.
+    pub contents: Vec<(String, String)>,
 }
 
 /// The trace of each state by its key, the oldest first.
@@ -63,6 +69,17 @@ pub(crate) fn declaration(scope: &Scope, chunk: &Chunk) -> Vec<u8> {
     Algorithm::Sha256.digest(&bytes)
 }
 
+/// Returns the digests of a thing's name and of its content.
+pub(super) fn content_of(thing: &Thing, content: &Value) -> (String, String) {
+    let digest = |value: &Value| {
+        let mut bytes = Vec::new();
+        // What cannot be encoded is not in the log either.
+        let _ = codec::encode(value, &mut bytes);
+        Algorithm::Sha256.hex(&bytes)[..32].to_owned()
+    };
+    (digest(&list![&thing.kind, &thing.place, &thing.name].into()), digest(content))
+}
+
 /// Tells whether a state's arguments name a thing, as they do a package and not its dependencies.
 pub(super) fn mentions(chunk: &Chunk, name: &str) -> bool {
     let is_it = |item: &Value| *item == name || item.get(name).is_some();
@@ -84,14 +101,24 @@ impl Traces {
         let part = |name| old.get(name).and_then(|it| it.as_map().cloned()).unwrap_or_default();
         let (paths, things) = (part("paths"), part("things"));
         let mut is_repeated = old.get("declaration").as_ref() == Some(&declaration);
+        // What a source holds can change while the declaration stays the same, so only the outcome tells.
+        let has_source = SOURCES.iter().any(|it| chunk.low.contains(it));
+        is_repeated &= !(has_source && made.paths.is_empty() && made.contents.is_empty());
+        let contents = part("contents");
+        for (name, digest) in made.contents {
+            is_repeated &=
+                !has_source || contents.get(&name).is_some_and(|it| it == digest.as_str());
+            if contents.len() < MOST_PATHS || contents.contains(&name) {
+                contents.insert(name, digest);
+            }
+        }
         for (path, is_new, last) in made.paths {
             let name = path_value(&path);
             let known = paths.lookup(&name).unwrap_or_default();
             let digest = Value::from(last.clone().flatten());
-            // Content from a source can change while the declaration stays the same.
-            is_repeated &= digest.is_none()
-                || !chunk.low.contains("source")
-                || known.get("digest").as_ref() == Some(&digest);
+
+            is_repeated &=
+                digest.is_none() || !has_source || known.get("digest").as_ref() == Some(&digest);
             let is_new = is_new || known.get("is_new").is_some_and(|it| it.is_truthy());
             if last.is_none() {
                 paths.remove(&name);
@@ -126,6 +153,9 @@ impl Traces {
             "things" => things,
             "hidden" => scope.secrets().within(&paths.keys().iter().map(spelt).collect()),
         };
+        if !contents.is_empty() {
+            trace.insert("contents", contents);
+        }
         self.0.insert(key, trace);
         is_repeated
     }

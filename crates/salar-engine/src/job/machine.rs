@@ -30,6 +30,8 @@ pub struct Machine {
     pub(super) place: Place,
     /// No code runs for the machine here, not even for its pillar.
     pub(super) is_sealed: bool,
+    /// The machine cannot be asked, and neither can its master.
+    pub(super) is_absent: bool,
     resource: Option<Managed>,
     pub(super) grains: Slot,
     pub(super) pillar: Pillar,
@@ -43,6 +45,7 @@ impl Machine {
         Self {
             id: config.machine.id.clone(),
             is_sealed: false,
+            is_absent: false,
             place,
             resource,
             grains: Slot::default(),

@@ -74,6 +74,8 @@ pub struct OtherMachine<'a> {
     pub resource: Option<Managed>,
     /// All that the job may call, because other functions would touch this machine.
     pub confined_to: Option<Registry>,
+    /// The machine is only imagined, so `forward` gets the questions for its master too, and refuses them.
+    pub is_absent: bool,
 }
 
 /// The data that all the scopes of one job share.
@@ -209,12 +211,13 @@ impl Job {
     /// Starts a job for another machine, with the roots of `outer`. It compiles that machine's
     /// pillar, and renders templates as they would render there.
     pub fn for_other(outer: &Scope, other: OtherMachine) -> Result<Self> {
-        let OtherMachine { id, grains, forward, resource, confined_to } = other;
+        let OtherMachine { id, grains, forward, resource, confined_to, is_absent } = other;
         let identity = Overrides::new().set(MachineSettings::ID, id);
         let config = outer.settings().with(&identity.set(MachineSettings::GRAINS, Map::new()))?;
         grains.insert("id", id);
         let mut machine = Machine::new(&config, Place::Elsewhere(forward), resource);
         machine.grains = machine::Slot::filled(grains);
+        machine.is_absent = is_absent;
         let job = outer.job();
         let files = Arc::new(Sources::new(job.upstream.clone(), &job.host, false));
         let shared = Shared { files, machine, ..job.sharing(job.upstream.clone()) };
@@ -226,7 +229,13 @@ impl Job {
     pub fn sealed(outer: &Scope, id: &str, grains: Map, refuse: Arc<Forward>) -> Result<Self> {
         let job = Self::for_other(
             outer,
-            OtherMachine { id, grains, forward: Some(refuse), ..OtherMachine::default() },
+            OtherMachine {
+                id,
+                grains,
+                forward: Some(refuse),
+                is_absent: true,
+                ..OtherMachine::default()
+            },
         )?;
         Ok(Self(job.derive(|view| {
             view.machine.is_sealed = true;

@@ -121,6 +121,11 @@ impl Scope {
     /// Puts a question or a change to the master's mine, and returns `None` if there is no master.
     pub fn mine(&self, request: Map) -> Result<Option<Value>> {
         ahead::needs_turn();
+        if let (Place::Elsewhere(Some(refuse)), true) =
+            (&self.machine().place, self.machine().is_absent)
+        {
+            refuse("mine.get", salar_data::Args::new())?;
+        }
         let reply = self.job().upstream.mine(request)?;
         let secrets = reply.as_ref().and_then(|reply| reply.as_map()?.remove(SECRETS_IN_MINE));
         self.hide(secrets.unwrap_or_default().one_or_many().iter().map(Value::to_str));

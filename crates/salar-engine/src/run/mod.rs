@@ -224,13 +224,23 @@ impl Run {
         let recorded = recording.clone().map(|it| self.recorded_in(Destination::Run(it)));
         let mut records =
             schedule::run(&Execution::new(recorded.as_ref().unwrap_or(self), graph, pass));
-        let number = recording.and_then(|it| it.finish(!self.cancel().is_cancelled()));
+        // A run inside another leaves the sync to the outer one.
+        let sync = || if self.depth() == 1 { self.host().sync_changes() } else { Ok(()) };
+        let (number, synced) = std::thread::scope(|threads| {
+            let syncing = recording.as_ref().filter(|it| it.is_long());
+            let syncing =
+                syncing.and_then(|_| std::thread::Builder::new().spawn_scoped(threads, sync).ok());
+            let number = recording.and_then(|it| it.finish(!self.cancel().is_cancelled()));
+            (
+                number,
+                syncing.map_or_else(sync, |it| {
+                    it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                }),
+            )
+        });
         records.sort_by_key(|record| record.number);
         let mut report = Report { records };
-        // A run inside another leaves this to the outer one.
-        if self.depth() == 1
-            && let Err(error) = self.host().sync_changes()
-        {
+        if let Err(error) = synced {
             let error = error.context("the changes may not be on disk");
             self.events().notify(Event::Refused(&error));
             report.add_failure("no_|-sync_|-sync_|-None", "sync", error.to_string());

@@ -77,6 +77,7 @@ pub struct Record {
     /// The installed package whose module ran the state, if salar lacks it.
     pub bridged: Option<Str>,
     pub(super) inconsequential: bool,
+    pub(super) has_file_part: bool,
     /// The job was interrupted while the state was at work.
     pub(super) was_cut_off: bool,
     /// The number of the state's chunk, in a record that was made here.
@@ -164,6 +165,7 @@ impl Record {
             parallel: false,
             bridged: None,
             inconsequential: outcome.inconsequential,
+            has_file_part: outcome.has_file_part,
             was_cut_off: false,
             chunk: None,
             seal: None,

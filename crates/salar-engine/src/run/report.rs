@@ -115,6 +115,12 @@ impl Record {
         for (key, flag, _) in flags.into_iter().filter(|(.., shown)| *shown) {
             value.insert(key, flag);
         }
+        if self.has_file_part {
+            let kept = |key: &'static str| Some((key, self.changes.get(key)?));
+            let changes: Map = ["user", "group", "mode"].into_iter().filter_map(kept).collect();
+            let part = map! { "name" => &self.name, "changes" => changes, "result" => self.result, "comment" => &self.comment };
+            value.insert("sub_state_run", vec![part]);
+        }
         if let Some(package) = &self.bridged {
             value.insert("__bridged__", package);
         }

@@ -62,7 +62,7 @@ impl Record {
             "duration" => self.duration.as_secs_f64(),
             "course" => self.course.code(),
             "parallel" => self.parallel, "bridged" => self.bridged.clone(),
-            "inconsequential" => self.inconsequential,
+            "inconsequential" => self.inconsequential, "has_file_part" => self.has_file_part,
         };
         if let Some(synopsis) = &self.synopsis {
             wire.insert("synopsis", synopsis.to_wire());
@@ -102,6 +102,7 @@ impl Record {
             parallel: field(wire, "parallel")?,
             bridged: field(wire, "bridged")?,
             inconsequential: field(wire, "inconsequential")?,
+            has_file_part: field(wire, "has_file_part")?,
             was_cut_off: false,
             chunk: None,
             seal: None,

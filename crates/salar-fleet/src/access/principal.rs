@@ -126,8 +126,13 @@ impl Principal {
         // A pattern would let a sender who may not read pillar guess it, letter by letter.
         let (matcher, mut order) = (data.matcher(&order.target)?, order);
         let may_read = !matches!(rights.on_minions("pillar.items", &Args::new()), Scope::Within(_));
-        if matcher.reads_pillar() && !may_read && !matches!(self, Self::Upstream(_)) {
-            let exact = matcher.without_pillar_patterns();
+        let may_guess = matcher.reads_pillar() && !may_read && !matches!(self, Self::Upstream(_));
+        if may_guess && matcher.has_pillar_pattern() && !matches!(self, Self::Minion { .. }) {
+            let reason = "a pattern on pillar needs the right to `pillar.items` on every minion, so give the exact value";
+            return Err(AccessError::Denied(reason.into()));
+        }
+        if may_guess {
+            let exact = matcher.without_pillar_patterns()?;
             order.target = Target::list(data.minions(&exact, Unknown::Excluded)?);
         }
         // Such a sender must not hide from the job store what it has asked for.
@@ -135,7 +140,7 @@ impl Principal {
         let mut checked: Option<BTreeSet<String>> = None;
         for (function, args) in order.work.calls() {
             let Scope::Within(targets) = rights.on_minions(&function, &args) else { continue };
-            let selected = match checked.take() {
+            let mut selected = match checked.take() {
                 Some(selected) => selected,
                 None => data.recipients(&order.target, &order.work.ping())?.awaited,
             };
@@ -143,6 +148,10 @@ impl Principal {
             for target in &targets {
                 let allowed = data.known(&Target::new(target, "compound")?)?;
                 beyond.retain(|id| !allowed.contains(id));
+            }
+            // A refusal would confirm a guess at the pillar of a minion that is beyond the sender's rights.
+            if may_guess {
+                selected.retain(|id| !beyond.remove(id));
             }
             if targets.is_empty() || !beyond.is_empty() {
                 let sender = match self {

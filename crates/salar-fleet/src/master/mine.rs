@@ -25,7 +25,7 @@ impl MasterData {
         let several = names.len() > 1 || asked.as_list().is_some();
         let mut matcher = self.matcher(&Target::read(request)?)?;
         if let Some(reader) = reader {
-            matcher = matcher.without_pillar_patterns();
+            matcher = matcher.without_pillar_patterns()?;
             names.retain(|name| self.permits(reader, name));
         }
         let (minions, found) = (self.minions(&matcher, Unknown::Excluded)?, Map::new());

@@ -92,7 +92,7 @@ impl Master {
         let matcher = self.data.matcher(&target)?;
         // A pattern would let the minion guess the pillar of others, letter by letter.
         if matcher.reads_pillar() {
-            let exact = matcher.without_pillar_patterns();
+            let exact = matcher.without_pillar_patterns()?;
             target = Target::list(self.data.minions(&exact, Unknown::Excluded)?);
         }
         let order = Order { reveal: Reveal::Data, ..Order::new(target, work(&request)?) };

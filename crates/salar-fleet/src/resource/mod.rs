@@ -118,6 +118,7 @@ impl Resource {
         // The settings of the other resources are none of this one's business.
         let outer = manager.with_settings(manager.settings().without(MinionSettings::RESOURCES)?);
         let machine = OtherMachine {
+            is_absent: false,
             id: &self.id,
             grains: self.grains.deep_copy()?,
             forward: None,

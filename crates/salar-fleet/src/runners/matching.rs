@@ -22,7 +22,7 @@ impl Function for CompoundMatches {
     fn call(self, cx: &Call) -> Result<Value> {
         let (master_data, id) = (MasterData::of(cx)?, &self.minion_id);
         let matcher =
-            master_data.matcher(&Target::new(self.expr, "compound")?)?.without_pillar_patterns();
+            master_data.matcher(&Target::new(self.expr, "compound")?)?.without_pillar_patterns()?;
         let is_selected = master_data.keys.has(KeyState::Accepted, id)
             && selects_minion(&matcher, id, None)?
             && master_data.selects(&matcher, id)? == Some(true);

@@ -26,7 +26,7 @@ pub(super) fn stage(
 /// A script, and how it is to be run.
 struct Request<'a> {
     source: &'a str,
-    args: &'a Value,
+    args: Value,
     saltenv: &'a str,
     context: Map,
     options: &'a Options,
@@ -112,8 +112,13 @@ impl<const RETCODE: bool> Function for ScriptFunction<RETCODE> {
         let Self { source, args, options, context } = &self;
         let saltenv =
             options.saltenv.as_deref().map_or_else(|| cx.settings().saltenv(), Into::into);
-        let request =
-            Request { source, args, saltenv: &saltenv, context: context.clone(), options };
+        let request = Request {
+            source,
+            args: args.clone(),
+            saltenv: &saltenv,
+            context: context.clone(),
+            options,
+        };
         let report = request
             .run(cx, cx.host, |line| finish(cx, line, options))?
             .map(|finished| finished.to_map());
@@ -151,13 +156,7 @@ pub struct Script<const WAITS: bool> {
 }
 
 impl<const WAITS: bool> Script<WAITS> {
-    fn run(
-        &self,
-        name: &str,
-        cx: &Step,
-        host: Runner,
-        report: impl FnOnce(Finished) -> Outcome,
-    ) -> Result<Outcome> {
+    fn request<'a>(&'a self, name: &'a str, cx: &'a Step) -> Request<'a> {
         let (script, trailing) =
             name.split_once(' ').map_or((name, None), |(script, rest)| (script, Some(rest)));
         let source = self.source.as_deref().unwrap_or(script);
@@ -168,14 +167,25 @@ impl<const WAITS: bool> Script<WAITS> {
         }
         context.update(&self.defaults);
         context.update(&self.context);
-        let request =
-            Request { source, args: &args, saltenv: cx.saltenv(), context, options: &self.options };
+        Request { source, args, saltenv: cx.saltenv(), context, options: &self.options }
+    }
+
+    fn run(
+        &self,
+        name: &str,
+        cx: &Step,
+        host: Runner,
+        report: impl FnOnce(Finished) -> Outcome,
+    ) -> Result<Outcome> {
+        let request = self.request(name, cx);
         Ok(
             match request
                 .run(cx, &host, |line| self.options.execute(cx, host, line, Purpose::Report))?
             {
                 Some(finished) => report(finished),
-                None => Outcome::failure(missing(source, cx).to_string()).changes(not_found()),
+                None => {
+                    Outcome::failure(missing(request.source, cx).to_string()).changes(not_found())
+                }
             },
         )
     }
@@ -194,8 +204,16 @@ impl<const WAITS: bool> State for Script<WAITS> {
         if WAITS { Ok(Plan::unchanged("No watched state changed")) } else { self.react(cx) }
     }
 
-    fn react(&self, _: &Step) -> Result<Plan<()>> {
-        Ok(self.reporting.plan(Map::new()))
+    fn react(&self, cx: &Step) -> Result<Plan<()>> {
+        let (request, settings) = (self.request(&self.name, cx), cx.settings());
+        let is_shown = settings.output.new_file_diff
+            && settings.run.test
+            && request.source.starts_with("salt://")
+            && !settings.modules.obfuscate_templates;
+        // An earlier state may supply what the template lacks now.
+        let content = is_shown.then(|| request.content(cx).ok()?).flatten();
+        let text = content.and_then(|it| String::from_utf8(it).ok());
+        Ok(self.reporting.plan(text.into_iter().map(|it| ("script", it)).collect()))
     }
 
     fn apply(&self, (): (), cx: &Step, host: &HostMut) -> Result<Outcome> {

@@ -1,8 +1,6 @@
-use std::time::Duration;
-
-use salar_data::{Arguments, Result, Value};
+use salar_data::{Arguments, Result, Severity, Value, error, time};
 use salar_engine::history::History;
-use salar_engine::{Call, Function, Module, function};
+use salar_engine::{Call, Event, Function, Module, function};
 
 pub const MODULE: Module = Module::new("drift", "Pauses of [drift repair](../drift.md).")
     .functions(&[
@@ -14,13 +12,20 @@ pub const MODULE: Module = Module::new("drift", "Pauses of [drift repair](../dri
 /// Stop the repair of drift for a time. What has drifted by its end is repaired then.
 #[derive(Arguments)]
 struct Pause {
-    /// For how long.
-    seconds: Duration,
+    /// For how long: seconds, or a time such as `30m`.
+    seconds: Value,
 }
 
 impl Function for Pause {
     fn call(self, cx: &Call) -> Result<Value> {
-        History::of(cx)?.pause(self.seconds).map(|()| true.into())
+        let history = History::of(cx)?;
+        history.pause(time::span(&self.seconds.to_str())?)?;
+        if !history.is_watched() {
+            let warning =
+                error!("no watch runs here, so the pause holds only for one that starts later");
+            cx.events().notify(Event::Problem(Severity::Warning, &warning));
+        }
+        Ok(true.into())
     }
 }
 

@@ -11,7 +11,7 @@ use salar_host::{Attributes, Command, Host, HostMut, Metadata, OwnFiles, Replace
 
 use super::content::{Content, HIDDEN};
 use super::path::{UserPath, ensure_parent, parent};
-use super::permissions::{Mode, Permissions};
+use super::permissions::{Account, Mode, Permissions};
 
 #[derive(Arguments)]
 pub struct Writing {
@@ -192,6 +192,14 @@ impl Placement<'_> {
             }
             Some(_) => map! { "diff" => "New file" },
         };
+        if cx.settings().output.new_file_diff {
+            let Permissions { user, group, mode } = &self.permissions;
+            let owner = |account: &Option<Account>| account.as_ref().map(|it| it.0.clone());
+            let given =
+                [("user", owner(user)), ("group", owner(group)), ("mode", mode.map(Value::from))];
+            preview.update(&given.into_iter().filter_map(|(name, it)| Some((name, it?))).collect());
+            preview.insert("newfile", path.text());
+        }
         let work = Work {
             content: content.or(Some(Content::Bytes(Vec::new()))),
             changes,

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use salar_config::{Overrides, RunSettings, TopSettings};
+use salar_config::{OutputSettings, Overrides, RunSettings, TopSettings};
 use salar_data::{Arguments, Error, Map, Result, Severity, Str, Value, error, glob, limits};
 use salar_engine::{
     Call, Event, Graph, High, Matches, Output, Problems, Report, Review, Run, RunLock, RunOptions,
@@ -46,6 +46,8 @@ pub(super) struct Options {
     pillar_enc: Option<Str>,
     /// Stop at the first state that fails.
     failhard: Option<bool>,
+    /// Show the content, owner and mode of new files, and the scripts that would run. By default, the setting of this name.
+    new_file_diff: Option<bool>,
 }
 
 /// A refusal is why a function gives up: the faults, and its exit status.
@@ -169,6 +171,7 @@ impl Options {
             .set_some(TopSettings::SALTENV, self.saltenv.clone())
             .set_some(TopSettings::PILLARENV, self.pillarenv.clone())
             .set_some(RunSettings::FAILHARD, self.failhard)
+            .set_some(OutputSettings::NEW_FILE_DIFF, self.new_file_diff)
             .set_some(RunSettings::TEST, self.test);
         let decrypt = |data| decrypted(outer, data, self.pillar_enc.as_ref());
         let pillar = self.pillar.clone().map(decrypt).transpose()?;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use salar_data::{Arguments, Map, Result, Str, Value, error};
 use salar_engine::{
-    Applied, Call, Care, Confirmation, Event, Function, Graph, Outcome, Record, Report,
+    Applied, Call, Care, Chunk, Confirmation, Event, Function, Graph, Outcome, Record, Report,
 };
 
 use super::options::{Attempt, COMPILE_FAILED, Refusal};
@@ -20,6 +20,9 @@ pub(super) struct Safeguards {
     seal: bool,
     /// The states of a saved plan. The run makes those changes and no others.
     plan: Option<Vec<Map>>,
+    /// An earlier run has applied a part of the plan, so a change that is no longer needed is no fault.
+    #[arg(default)]
+    resumed: bool,
     /// SLS names to run afterwards as a health check. If they fail, the run is undone.
     #[arg(default)]
     verify: Several<Str>,
@@ -39,6 +42,7 @@ impl Safeguards {
     pub(super) fn has_any(&self) -> bool {
         self.seal
             || self.has_plan()
+            || self.resumed
             || !self.verify.0.is_empty()
             || self.confirm_within.is_some()
             || self.confirmation.is_some()
@@ -58,7 +62,7 @@ impl Safeguards {
         }
         if let Some(saved) = self.plan.as_ref().filter(|_| attempt.review.is_none()) {
             let review = run.review(graph)?;
-            let mut faults = review.compare(saved);
+            let mut faults = review.compare(saved, self.resumed);
             if faults.is_empty() {
                 return Ok(attempt.review.insert(review).report.clone());
             }
@@ -69,7 +73,9 @@ impl Safeguards {
             return Err(Refusal(faults, COMPILE_FAILED));
         }
         if self.seal {
-            return Ok(run.review(graph)?.report);
+            let mut report = run.review(graph)?.report;
+            self.list_checks(attempt, &mut report)?;
+            return Ok(report);
         }
         if run.settings().run.test {
             return Ok(run.apply(graph));
@@ -86,6 +92,27 @@ impl Safeguards {
             self.verify(attempt, &mut report, number);
         }
         Ok(report)
+    }
+
+    /// Adds the states of the health check to a plan. They cannot be tried before the changes are made.
+    fn list_checks(&self, attempt: &mut Attempt, report: &mut Report) -> Result<(), Refusal> {
+        if !self.verify.0.is_empty() {
+            let high = attempt.load_named(&self.verify.0)?;
+            let graph = attempt.link(high, false)?;
+            attempt.run.hide_secrets_of(&graph.chunks);
+            let line = |it: &Chunk| {
+                let name = if it.flag("no_log") { "(hidden)".into() } else { it.name.to_str() };
+                format!("\n{}.{} {name}", it.state, it.function)
+            };
+            let lines: String = graph.chunks.iter().map(line).collect();
+            let outcome =
+                Outcome::success(format!("These states run afterwards, for real:{lines}"))
+                    .noticeable();
+            let record =
+                Record::of_work("verify", "state.verify", &self.verify.0.join(", "), outcome);
+            report.append(Report { records: vec![record] }, None);
+        }
+        Ok(())
     }
 
     /// Runs the health check, and undoes the run that has this number if that fails.

@@ -105,7 +105,7 @@ impl State for CertificateManaged {
             cx.warn(cx.blame("csr", warning));
         }
         let obstacle = draft.and_then(Result::err);
-        let preview = name.pending("would be written", changes.clone());
+        let preview = name.pending("would be written", changes.clone()).with_file_part();
         let plan = Plan::change((work, changes), preview).creates(Prerequisite::path(name));
         Ok(obstacle.into_iter().fold(plan, Plan::needs))
     }
@@ -125,6 +125,6 @@ impl State for CertificateManaged {
             Work::Permissions => None,
         };
         self.file.write(cx, host, self.usual_mode(), content)?;
-        Ok(self.file.name.done("was written", changes))
+        Ok(self.file.name.done("was written", changes).with_file_part())
     }
 }

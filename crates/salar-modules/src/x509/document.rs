@@ -87,14 +87,14 @@ impl<T: Document> State for Managed<T> {
         }
         let obstacle = der.as_ref().err().cloned();
         let content = der.map(|it| it.map(|der| encoding.write(T::LABEL, &der)));
-        let preview = name.pending("would be written", changes.clone());
+        let preview = name.pending("would be written", changes.clone()).with_file_part();
         let plan = Plan::change((content, changes), preview).creates(Prerequisite::path(name));
         Ok(obstacle.into_iter().fold(plan, Plan::needs))
     }
 
     fn apply(&self, (content, changes): Self::Work, cx: &Step, host: &HostMut) -> Result<Outcome> {
         self.0.write(cx, host, None, content?)?;
-        Ok(self.0.name.done("was written", changes))
+        Ok(self.0.name.done("was written", changes).with_file_part())
     }
 }
 

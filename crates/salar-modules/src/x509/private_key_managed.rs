@@ -128,7 +128,7 @@ impl State for PrivateKeyManaged {
         if changes.is_empty() {
             return Ok(name.unchanged("is the key that it should be"));
         }
-        let preview = name.pending("would be written", changes.clone());
+        let preview = name.pending("would be written", changes.clone()).with_file_part();
         Ok(Plan::change((work, changes), preview).creates(Prerequisite::path(name)))
     }
 
@@ -141,6 +141,6 @@ impl State for PrivateKeyManaged {
         };
         let content = key.map(|key| self.kind.write(&key)).transpose()?;
         self.file.write(cx, host, PRIVATE, content)?;
-        Ok(self.file.name.done("was written", changes))
+        Ok(self.file.name.done("was written", changes).with_file_part())
     }
 }

@@ -74,6 +74,10 @@ impl Check {
                 );
             }
         }
+        if runs.iter().all(Matches::is_empty) && problems.errors.is_empty() {
+            let error = salar_data::error!("there is no SLS file to check");
+            problems.errors.push(error.hint("a minion's tree is on its master, so check it there"));
+        }
         let mut states = HashSet::new();
         for matches in runs {
             let graph = run.link(run.load(&matches, problems), false, problems);

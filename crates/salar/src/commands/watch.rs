@@ -84,9 +84,11 @@ impl Watch {
                     .call(&job, "drift.pause", Args::new().arg(time.as_secs_f64()))
                     .map(|_| format!("Drift repair is paused for {} s", time.as_secs_f64()))?,
                 None if !self.resume => {
-                    return target
-                        .call(&job, "state.watch", args.clone())
-                        .map(|it| it.retcode == 0);
+                    return match target.call(&job, "state.watch", args.clone()) {
+                        // Ctrl-C ends `ssh` too.
+                        Err(_) if job.cancel().is_cancelled() => Ok(true),
+                        ended => ended.map(|it| it.retcode == 0),
+                    };
                 }
                 None if target
                     .call(&job, "drift.resume", Args::new())?

@@ -1,6 +1,7 @@
 //! What is printed for one state.
 
 use anstyle::Style;
+use salar_data::hash::Algorithm;
 use salar_data::{Map, Severity, Value};
 use salar_engine::{Action, Record, Synopsis};
 
@@ -46,6 +47,32 @@ fn in_brief(changes: &Map) -> String {
     let words = changes.entries().iter().filter_map(word).collect::<Vec<_>>().join(", ");
     let more = if words.chars().count() > LONGEST_SUMMARY { "..." } else { "" };
     format!("{words:.LONGEST_SUMMARY$}{more}")
+}
+
+/// Returns a record in which a count of lines and a short digest stand for a new file's content, or for a script.
+pub(super) fn abridged(record: &Record) -> Record {
+    let mut record = record.clone();
+    let is_new = record.action() == Action::Create;
+    record.changes = record.changes.shallow_copy();
+    for (key, name) in [("diff", "content"), ("script", "script")] {
+        let text = record.changes.get(key).unwrap_or_default().to_str();
+        let lines = match text.split_once("\n@@") {
+            Some((_, added)) if key == "diff" && is_new => {
+                added.lines().filter(|it| it.starts_with('+')).count()
+            }
+            _ if key == "script"
+                && record.changes.contains(key)
+                && record.function.starts_with("cmd.") =>
+            {
+                text.lines().count()
+            }
+            _ => continue,
+        };
+        let digest = Algorithm::Sha256.hex(text.as_bytes());
+        record.changes.remove(key);
+        record.changes.insert(name, format!("{} ({digest:.6})", super::counted(lines, "line")));
+    }
+    record
 }
 
 impl Entries {

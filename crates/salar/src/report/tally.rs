@@ -25,6 +25,8 @@ pub struct Tally {
     pub(super) errors: usize,
     /// The run was dry, whether or not the command asked for that.
     pub(super) is_dry: bool,
+    /// The target gave no result, so it may have done anything.
+    pub(super) is_unknown: bool,
 }
 
 /// Tells whether a state changed something, or would. One that failed may have, too.
@@ -90,11 +92,15 @@ impl Tally {
             warnings,
             errors,
             is_dry,
+            is_unknown,
         } = *self;
         if errors > 0 && planned == 0 {
-            return paint
-                .on(RED, format!("Nothing was applied: {}", counted(errors, "error")))
-                .to_string();
+            let verdict = match (is_dry, is_unknown) {
+                (true, _) => "Nothing was planned",
+                (_, true) => "It is not known what was applied",
+                _ => "Nothing was applied",
+            };
+            return paint.on(RED, format!("{verdict}: {}", counted(errors, "error"))).to_string();
         }
         let done = |count, verb| {
             if is_dry { format!("{count} to {verb}") } else { format!("{count} {verb}d") }

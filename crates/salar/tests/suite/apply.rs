@@ -48,7 +48,7 @@ fn a_plan_shows_the_diff_and_tells_drift_from_failure() {
     scratch.salar("plan main --force-color").says("\x1b[32m+80").says("\x1b[31m-old");
     scratch.salar("plan main --exit-code").exits(2).never_says("\x1b").never_says("file.directory");
     scratch.salar("plan main bad --exit-code").exits(1);
-    scratch.salar("plan nowhere --exit-code").exits(1).says("Nothing was applied");
+    scratch.salar("plan nowhere --exit-code").exits(1).says("Nothing was planned");
     scratch.salar("plan main --exit-cod3").exits(64);
     assert_eq!(scratch.read("root/conf"), "kept\nold\n");
     scratch.salar("apply main -v").exits(0).says("= @ROOT@ file.directory");

@@ -92,6 +92,63 @@ fn impact_shows_what_differs_for_whom() {
 }
 
 #[test]
+fn impact_misses_no_way_in_which_a_state_takes_its_content() {
+    let pillar = "sed -i s/80/81/ pillar/app.sls";
+    for (state, before, change, status) in [
+        ("file.append: [source: 'salt://n.conf']", "", pillar, 2),
+        ("file.blockreplace: [source: 'salt://n.conf']", "", pillar, 2),
+        ("file.managed: [contents_pillar: app|port, contents_delimiter: '|']", "", pillar, 2),
+        ("file.managed: [source: [{'salt://f': sha256=aa}]]", "", "echo b >states/f", 2),
+        ("file.managed: [source: 'salt://f', mode: keep]", "", "chmod +x states/f", 2),
+        (
+            "file.managed: [source: 'salt://l']",
+            "ln -s $PWD/states/f states/l",
+            "echo b >states/f",
+            2,
+        ),
+        ("file.managed: [contents: \"a\\n\"]", "", "sed -i 's/a.n/&\\\\n/' states/base.sls", 2),
+        ("file.serialize: [dataset: {a: 1}]", "", "sed -i s/1/true/ states/base.sls", 2),
+        (
+            "file.recurse: [source: 'salt://d', keep_symlinks: True]",
+            "mkdir states/d; touch states/d/a states/d/b; ln -s a states/d/l",
+            "ln -sf b states/d/l",
+            2,
+        ),
+        (
+            "file.managed: [source: 'salt://f', template: jinja]",
+            "echo '{{ salt.cmd.run(1) }}' >states/f",
+            "echo b >>states/f",
+            2,
+        ),
+        (
+            "file.managed: [source: 'salt://f', template: jinja]",
+            "echo '{{ salt.cmd.run(1) }}' >states/f",
+            "",
+            3,
+        ),
+        ("file.managed: [source: 'salt://f']", "", "rm states/f", 1),
+        ("file.managed: [contents_pillar: 'app:pem']", "", "sed -i /pem/d pillar/app.sls", 1),
+        (
+            "test.nop: []",
+            "echo '{{ salt.cmd.run(1) }}' >states/web.sls",
+            "echo 'b: test.nop' >>states/base.sls",
+            2,
+        ),
+    ] {
+        let scratch = tree();
+        let shell = |script| {
+            _ = scratch.write("script", script).finish(scratch.command("sh", "-e script")).exits(0)
+        };
+        scratch.write("states/f", "a").write("states/base.sls", &format!("/x: {{{state}}}\n"));
+        shell(before);
+        commit(&scratch);
+        shell(change);
+        let ran = impact(&scratch, "--exit-code");
+        assert_eq!(ran.status, Some(status), "{state}: {}", ran.stdout);
+    }
+}
+
+#[test]
 fn impact_shows_no_secret_of_either_revision() {
     let scratch = tree();
     edit(&scratch, "pillar/app.sls", "first-", "second-");
@@ -112,6 +169,7 @@ fn impact_runs_no_code_of_the_tree() {
         ("states/nginx.sls", format!("{{{{ salt['cmd.run']('{touch}') }}}}"), "cmd.run"),
         ("states/n.conf", format!("{{{{ salt.cmd.shell('{touch}') }}}}"), "cmd.shell"),
         ("pillar/special.sls", format!("a: {{{{ salt['cmd.run']('{touch}') }}}}"), "cmd.run"),
+        ("states/n.conf", "{{ salt['mine.get']('*', 'a') }}".into(), "mine.get"),
         ("pillar/special.sls", "a: {{ salt['own.run']() }}".into(), "own.run"),
         (
             "states/nginx.sls",

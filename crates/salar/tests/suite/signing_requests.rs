@@ -26,3 +26,15 @@ fn no_extension_of_a_request_is_dropped_in_silence() {
         "{shown}"
     );
 }
+
+#[test]
+fn a_new_mode_is_also_given_where_salt_gives_it() {
+    let scratch = Scratch::new();
+    let apply = |mode| {
+        scratch.call(&format!("--out json state.single x509.private_key_managed @ROOT@/key algo=ed25519 mode={mode}")).returned()
+    };
+    apply("600");
+    let report = apply("640");
+    let part = &report.as_object().unwrap().values().next().unwrap()["sub_state_run"][0];
+    assert_eq!(part["changes"], serde_json::json!({"mode": "0640"}));
+}

@@ -37,6 +37,11 @@ fn entry(function: &str, id: &str, name: &str) -> Map {
     }
 }
 
+/// Tells whether a state of a plan that has nothing to change now may still do something.
+fn is_unsure(record: &Record) -> bool {
+    record.seal.is_some() || record.function == "state.verify"
+}
+
 /// Describes one state. Its `status` is `right` if there is nothing to say of it.
 pub(super) fn of_state(record: &Record) -> Map {
     let status = match record.status() {
@@ -44,7 +49,7 @@ pub(super) fn of_state(record: &Record) -> Map {
         Status::Failed => "failed",
         Status::WouldChange => "pending",
         Status::Changed => "changed",
-        _ if record.seal.is_some() => "unsure",
+        _ if is_unsure(record) => "unsure",
         _ => "right",
     };
     let changes = record.changes.shallow_copy();
@@ -81,9 +86,10 @@ pub(super) fn of_run(returned: &Value) -> (Map, Option<Report>) {
         );
         return (of_states(vec![state]), None);
     };
-    let noted = report.records.iter().filter(|it| {
-        it.seal.is_some() || !matches!(it.status(), Status::Unchanged | Status::Skipped)
-    });
+    let noted = report
+        .records
+        .iter()
+        .filter(|it| is_unsure(it) || !matches!(it.status(), Status::Unchanged | Status::Skipped));
     (of_states(noted.map(of_state).collect()), Some(report))
 }
 

@@ -76,8 +76,11 @@ impl Driver {
     /// Waits for the wave that is out, and sends the next. Returns false when there is nothing more to do.
     fn step(&self) -> Result<bool> {
         self.await_returns(self.recover()?)?;
+        let is_held = self.master.store()?.rollout(&self.id)?.tree.is_some();
+        let tree = is_held.then(|| self.master.digest_of_tree()).transpose()?;
         let mut driven = self.master.rollouts.driven.lock();
         let (rollout, next) = self.master.change_rollout(&self.id, |rollout| {
+            rollout.hold_to(tree);
             let Some((ids, stage)) = rollout.advance() else { return Ok(None) };
             let ticket = job::new_jid()?;
             for (_, member) in
@@ -92,12 +95,14 @@ impl Driver {
         self.send(&rollout, &ids, stage, &ticket).map(|()| true)
     }
 
-    /// Returns the orders for some minions. With a saved plan each minion has its own.
+    /// Returns the orders for some minions. With a saved plan each minion has its own. `own_jobs` is 1 if the
+    /// job is among those that the members have been sent already.
     fn orders(
         &self,
-        user: &str,
+        rollout: &Rollout,
         ids: &[String],
         stage: Stage,
+        own_jobs: usize,
     ) -> Result<Vec<(Vec<String>, Order)>> {
         let sealed = self.master.store()?.rollout_order(&self.id)?;
         let orders = self.master.queue_key()?.open("", bytes_of(&sealed).unwrap_or_default())?;
@@ -108,9 +113,13 @@ impl Driver {
                 Stage::Sent => ("state.converge", Args::from_map(&orders.map("args"))),
                 _ => ("state.undo", Args::new().with("queue", true)),
             };
-            let args = plans.iter().fold(args, |args, plans| args.with("plan", plans.raw(&ids[0])));
+            let args = plans.iter().fold(args, |args, plans| {
+                let is_resumed =
+                    rollout.members.get(&ids[0]).is_some_and(|it| it.jids.len() > own_jobs);
+                args.with("plan", plans.raw(&ids[0])).with("resumed", is_resumed)
+            });
             let order = Order {
-                user: user.into(),
+                user: rollout.user.clone(),
                 metadata: Some(map! { "rollout" => &self.id }.into()),
                 ..Order::new(Target::list(ids), Work::one(function, args.with("rollout", &self.id)))
             };
@@ -122,7 +131,7 @@ impl Driver {
     /// Publishes the jobs of a wave, whose ids [`Driver::recover`] then finds.
     fn send(&self, rollout: &Rollout, ids: &[String], stage: Stage, ticket: &str) -> Result<()> {
         let mut client = Client::in_process(&self.master, Principal::Operator)?;
-        for (ids, mut order) in self.orders(&rollout.user, ids, stage)? {
+        for (ids, mut order) in self.orders(rollout, ids, stage, 0)? {
             order.metadata = Some(map! { "rollout" => &self.id, "ticket" => ticket }.into());
             // A minion whose key has gone gets no job, and must not be tried for ever.
             let sent: HashSet<_> = client.publish(&order)?.minions.into_iter().collect();
@@ -145,7 +154,7 @@ impl Driver {
         // The minions of a wave are all at the same stage.
         let Some((_, stage)) = ids.first().and_then(job_of) else { return Ok(()) };
         ids.sort_by_key(|id| job_of(id).map(|it| it.0));
-        for (ids, order) in self.orders(&rollout.user, &ids, stage)? {
+        for (ids, order) in self.orders(&rollout, &ids, stage, 1)? {
             for ids in ids.chunk_by(|one, other| job_of(one) == job_of(other)) {
                 let order = Order { target: Target::list(ids), ..order.clone() };
                 job_of(&ids[0])

@@ -42,6 +42,10 @@ impl Master {
         format!("{}:{}", self.config().machine.id, self.config().master.ret_port)
     }
 
+    fn digest_of_tree(&self) -> Result<String> {
+        salar_sources::digest_of_tree(&self.file_server)
+    }
+
     /// Gives a rollout a thread, if it needs one and has none.
     fn drive(
         &self,
@@ -108,8 +112,14 @@ impl Master {
         if rollout.master != self.own_name() {
             bail!("the master {} drives this rollout, so ask that one", rollout.master);
         }
+        let tree = (function == "resume" && rollout.tree.is_some())
+            .then(|| self.digest_of_tree())
+            .transpose()?;
         let mut driven = self.rollouts.driven.lock();
-        let (rollout, ()) = self.change_rollout(&rollout.id, |it| it.obey(function, &user))?;
+        let store = self.store()?;
+        let is_stored = |jid: &str| !matches!(store.job(jid), Ok(None));
+        let (rollout, ()) =
+            self.change_rollout(&rollout.id, |it| it.obey(function, &user, is_stored, tree))?;
         self.drive(&rollout, &mut driven, false).map(|()| rollout.summary().into())
     }
 
@@ -155,6 +165,7 @@ impl Master {
         if members.is_empty() {
             bail!("a rollout needs at least one minion");
         }
+        let tree = plans.is_none().then(|| self.digest_of_tree()).transpose()?;
         let mut driven = self.rollouts.driven.lock();
         let rollout = Rollout {
             id: job::new_jid()?,
@@ -165,6 +176,7 @@ impl Master {
             undoes_on_failure,
             status: Status::Running,
             reason: String::new(),
+            tree,
             members,
         };
         let sealed =

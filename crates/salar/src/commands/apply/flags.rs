@@ -73,6 +73,8 @@ pub struct Session {
     pub config: Config,
     pub targets: Vec<Target>,
     pub args: Args,
+    /// The targets tell what new files and scripts hold.
+    is_detailed: bool,
     started: Instant,
 }
 
@@ -90,13 +92,19 @@ impl Flags {
         self.out == Out::Human
     }
 
+    /// Tells whether secrets are to be shown.
+    pub fn shows_secrets(&self) -> bool {
+        self.show_secrets
+    }
+
     /// Returns the arguments that a saved plan keeps.
-    pub fn to_saved(&self) -> Map {
+    pub fn to_saved(&self, session: &Session) -> Map {
         let (tree, absolute) =
             (&self.project.tree, |path: &Option<PathBuf>| std::path::absolute(path.as_ref()?).ok());
+        let folder = tree.folder().filter(|_| !self.placement.has_minions()).map(PathBuf::from);
         let request = map! {
             "names" => self.project.names(), "only" => self.only.clone(), "failhard" => self.failhard, "id" => tree.id.clone(),
-            "directory" => absolute(&tree.folder), "config_dir" => absolute(&tree.config_dir), "verbose" => self.shows_new_files(),
+            "directory" => absolute(&folder), "config_dir" => absolute(&tree.config_dir), "verbose" => session.is_detailed,
         };
         request.update(&self.placement.to_saved());
         request
@@ -115,29 +123,37 @@ impl Flags {
         self.placement.take_saved(&plan.request)
     }
 
-    fn shows_new_files(&self) -> bool {
-        self.verbose && self.out == Out::Human
-    }
-
-    /// Reads the settings, with `further` over them, and finds the targets.
-    pub fn open(&self, host: &Host, further: &Overrides) -> Result<Session> {
+    /// Reads the settings, with `further` over them, and finds the targets. `is_detailed` is given their number
+    /// and whether `--verbose` counts, and tells whether they are to show what new files and scripts hold.
+    pub fn open(
+        &self,
+        host: &Host,
+        further: &Overrides,
+        is_detailed: impl FnOnce(usize, bool) -> bool,
+    ) -> Result<Session> {
         let started = Instant::now();
         let flags = Overrides::new()
-            .set_some(OutputSettings::SHOW_SECRETS, self.show_secrets.then_some(true))
-            .set_some(OutputSettings::NEW_FILE_DIFF, self.shows_new_files().then_some(true));
+            .set_some(OutputSettings::SHOW_SECRETS, self.show_secrets.then_some(true));
         let config = self.project.open_for(host, &self.placement, flags.and(further), true)?;
         let targets = self.placement.targets(host, &config, self.project.folder())?;
+        let is_detailed = is_detailed(targets.len(), self.verbose && self.is_for_people());
+        let config = if is_detailed {
+            config.with(&Overrides::new().set(OutputSettings::NEW_FILE_DIFF, true))?
+        } else {
+            config
+        };
         let mut args = Args::new()
             .arg(self.project.names())
             .with("queue", self.queue.then_some(true))
             .with("failhard", self.failhard.then_some(true))
+            .with("new_file_diff", (is_detailed && self.placement.has_minions()).then_some(true))
             .with("pillar", self.project.overrides(host)?);
         if !self.only.is_empty() {
             args = args.with("only", self.only.clone());
         }
         // A Salt minion would take a null for a value.
         args.named.retain(|(_, value)| !value.is_none());
-        Ok(Session { config, targets, args, started })
+        Ok(Session { config, targets, args, is_detailed, started })
     }
 
     /// Does `work` for some targets, each in a job that reports as the flags and the manner say.
@@ -166,12 +182,16 @@ impl Flags {
             let report = Arc::new(
                 Report::new(detail, is_dry, prefix, progress.clone())
                     .timed(self.timings)
+                    .abridging(session.is_detailed && !self.verbose)
                     .holding(is_grouped),
             );
             let job =
                 session.config.isolated().and_then(|it| jobs::local(host, it, report.clone()));
             let output = job.and_then(|job| work(target, label, &job)).unwrap_or_else(|error| {
                 report.broke(&error);
+                if matches!(target, Target::Minion { .. }) {
+                    report.doubt();
+                }
                 Output::Value(list![error.to_string()].into())
             });
             report.tell_timings();

@@ -44,11 +44,10 @@ impl Apply {
             (self.plan.as_ref().map(|it| SavedPlan::read(host, it)).transpose()?, Overrides::new());
         if let Some(plan) = &plan {
             self.flags.take_saved(plan)?;
-            // The states must show their changes as they did for the plan.
-            settings = settings
-                .set(OutputSettings::SHOW_SECRETS, false)
-                .set(OutputSettings::NEW_FILE_DIFF, plan.argument::<bool>("verbose")?);
+            settings = settings.set(OutputSettings::SHOW_SECRETS, false);
         }
+        // The states must show their changes as they did for the plan.
+        let was_detailed = plan.as_ref().map(|it| it.argument::<bool>("verbose")).transpose()?;
         match self.confirm_within {
             Some(_) if self.flags.placement.is_here() => bail!(
                 "--confirm-within needs --on, since this machine is not reached by a connection"
@@ -61,7 +60,8 @@ impl Apply {
         if self.waves.are_wanted() && self.flags.placement.is_here() {
             bail!("a rollout needs --on, which names its machines");
         }
-        let session = self.flags.open(host, &settings)?;
+        let session =
+            self.flags.open(host, &settings, |_, is_verbose| was_detailed.unwrap_or(is_verbose))?;
         let args = |label: &str| {
             let args = plan
                 .iter()
@@ -87,6 +87,9 @@ impl Apply {
             let is_done = match self.flags.placement.has_only_minions() {
                 true if self.confirm_within.is_some() => {
                     bail!("a rollout through a master cannot have --confirm-within")
+                }
+                true if self.flags.shows_secrets() => {
+                    bail!("a rollout through a master cannot have --show-secrets")
                 }
                 true => rollout.through_master(&args)?,
                 false => rollout.here(&args, &apply)?,

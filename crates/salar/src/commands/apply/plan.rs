@@ -31,7 +31,10 @@ impl Plan {
     pub fn run(self, host: &Host) -> Result<u8> {
         let hiding = Overrides::new()
             .set_some(OutputSettings::SHOW_SECRETS, self.save.as_ref().map(|_| false));
-        let session = self.flags.open(host, &hiding)?;
+        // Machines whose new files differ must not be taken for one group.
+        let is_detailed =
+            |count, is_verbose| is_verbose || (count > 1 && self.flags.is_for_people());
+        let session = self.flags.open(host, &hiding, is_detailed)?;
         let args = session.args.clone().with("test", true);
         let args = if self.save.is_some() { args.with("seal", true) } else { args };
         let (function, names) =
@@ -49,7 +52,7 @@ impl Plan {
             });
         let has_failed = runs.iter().any(|(_, ran)| ran.tally.is_failure());
         if let Some(path) = self.save.as_ref().filter(|_| !has_failed) {
-            let plan = SavedPlan::new(self.flags.to_saved());
+            let plan = SavedPlan::new(self.flags.to_saved(&session));
             for (label, ran) in &runs {
                 self.mark(label, &plan.add(label, &ran.output)?)?;
             }

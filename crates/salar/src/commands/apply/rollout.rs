@@ -1,6 +1,7 @@
 //! `salar apply` in waves. A master drives those of its minions, and this process those of other machines.
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use salar_data::{Args, Map, Result, Value, map};
@@ -12,6 +13,7 @@ use salar_host::Host;
 
 use super::flags::{Flags, Manner, Ran, Session};
 use crate::console::{self, defused};
+use crate::jobs::{self, Log};
 use crate::minions;
 use crate::report::counted;
 use crate::target::Target;
@@ -75,7 +77,22 @@ impl Rollout<'_> {
         let (id, mut runs, mut begun) =
             (format!("{:016x}", fastrand::u64(..)), Vec::<(_, Ran)>::new(), 0);
         let is_well = |runs: &[(String, Ran)]| !runs.iter().any(|(_, it)| it.tally.is_failure());
+        let tree = || {
+            salar_sources::digest_of_tree(&*jobs::local(
+                self.host,
+                self.session.config.clone(),
+                Arc::new(Log),
+            )?)
+        };
+        // A saved plan holds each machine to what was reviewed.
+        let first = args("").get("plan").is_none().then(tree).transpose()?;
         while begun < all.len() && is_well(&runs) && !self.host.cancel().is_cancelled() {
+            if begun > 0
+                && first.as_ref().is_some_and(|first| !tree().is_ok_and(|now| now == *first))
+            {
+                say(&format!("No further wave starts, because {}", rollout::TREE_CHANGED));
+                break;
+            }
             self.announce(false, [begun + 1, all.len()], all[begun].len());
             runs.extend(self.each(all[begun], |target, label, job| {
                 apply(target, job, args(label).with("rollout", &id))

@@ -65,6 +65,7 @@ impl Audit {
 
     pub fn run(self, host: &Host) -> Result<u8> {
         let (mut needs, mut differences) = (Needs::default(), None);
+        let mut has_states = true;
         let configs = self.configurations(host, &mut needs)?;
         let start = |config: &Config| {
             jobs::local(
@@ -74,7 +75,7 @@ impl Audit {
             )
         };
         if let Some(config) = configs.first() {
-            read_tree(&start(config)?, &mut needs)?;
+            has_states = read_tree(&start(config)?, &mut needs)?;
         }
         for config in &configs {
             read_settings(&start(config)?, &mut needs)?;
@@ -89,7 +90,8 @@ impl Audit {
         let text = if self.out == "json" {
             as_json(&needs, &differences)?
         } else {
-            self.as_text(&needs, &differences)
+            let note = "There is no SLS file here, so only the settings were read. A minion's tree is on its master.\n";
+            [if has_states { "" } else { note }, &self.as_text(&needs, &differences)].concat()
         };
         console::print(&text)?;
         Ok(u8::from(
@@ -212,7 +214,7 @@ fn as_json(needs: &[Need], differences: &Option<Vec<String>>) -> Result<String> 
 }
 
 /// Notes what the files of every environment and of pillar use.
-fn read_tree(job: &Job, needs: &mut Needs) -> Result<()> {
+fn read_tree(job: &Job, needs: &mut Needs) -> Result<bool> {
     let (host, scanner) = (job.host(), Scanner::new()?);
     let environments = job.files().environments()?;
     job.modules().custom().enter(job, environments.iter().map(Into::into).collect());
@@ -236,6 +238,7 @@ fn read_tree(job: &Job, needs: &mut Needs) -> Result<()> {
             }
         }
     }
+    let has_any = files.iter().any(|(path, .., has_states)| *has_states && path.ends_with(".sls"));
     for (path, suffix, local, has_states) in files {
         let top = path.split('/').next().unwrap_or_default();
         if has_states && path.ends_with(".py") && UNRUN.contains(&top) {
@@ -252,7 +255,7 @@ fn read_tree(job: &Job, needs: &mut Needs) -> Result<()> {
             needs.add(job, used.offering, &used.name, format!("{path}:{}{suffix}", used.line))?;
         }
     }
-    Ok(())
+    Ok(has_any)
 }
 
 /// Notes the sources of external pillar, the drivers of sdb profiles, and what a daemon runs by itself.

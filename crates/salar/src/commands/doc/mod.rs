@@ -42,7 +42,7 @@ impl Doc {
                 entries.iter().map(|entry| page(entry, paint)).collect::<Vec<_>>().join("\n")
             }
         };
-        console::print(&text).map(|()| 0)
+        console::print(&if self.markdown { text } else { without_links(&text) }).map(|()| 0)
     }
 }
 
@@ -102,6 +102,19 @@ fn page(Entry { kind, name, signature, example }: &Entry, paint: Paint) -> Strin
         }
     }
     text
+}
+
+/// Returns Markdown without its links, which lead nowhere in a terminal.
+fn without_links(text: &str) -> String {
+    let mut parts = text.split("](");
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |mut text, part| match (text.rfind('['), part.split_once(')')) {
+        (Some(start), Some((address, rest))) if address.contains(".md") => {
+            text.remove(start);
+            text + rest
+        }
+        _ => text + "](" + part,
+    })
 }
 
 fn index(registry: &Registry, paint: Paint) -> String {

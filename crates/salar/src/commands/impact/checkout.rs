@@ -76,6 +76,21 @@ impl<'a> Checkout<'a> {
                 files.symlink(repository.join(path), link)?;
             }
         }
+        let links = entries
+            .split_terminator('\0')
+            .filter_map(|it| it.strip_prefix("120000 ")?.split_once(" 0\t"));
+        for (_, path) in links {
+            let Some(target) = files.read_link(copy.join(path))? else { continue };
+            let folder = Path::new(path).parent().unwrap_or(Path::new(""));
+            let real = files.real_path(repository.join(folder).join(&target));
+            // A link that is absolute, or that leaves the repository, must lead to the same place in this revision.
+            match real.strip_prefix(repository) {
+                Ok(_) if target.is_relative() => {}
+                Ok(below) => files.symlink(copy.join(below), copy.join(path))?,
+                Err(_) if target.is_relative() => files.symlink(real, copy.join(path))?,
+                Err(_) => {}
+            }
+        }
         let submodules = entries
             .split_terminator('\0')
             .filter_map(|it| it.strip_prefix("160000 ")?.split_once(" 0\t"));

@@ -21,19 +21,36 @@ fn is_private(state: &State) -> bool {
         || is_off("show_diff")
 }
 
-fn changes(old: &State, new: &State) -> Map {
+/// Compares values, where `1`, `1.0` and `true` all differ.
+fn is_same(old: &Value, new: &Value) -> bool {
+    old == new
+        && match (old, new) {
+            (Value::Map(old), Value::Map(new)) => old
+                .entries()
+                .iter()
+                .all(|(key, it)| new.lookup(key).is_some_and(|other| is_same(it, &other))),
+            (Value::List(old), Value::List(new)) => {
+                old.items().iter().zip(&new.items()).all(|(old, new)| is_same(old, new))
+            }
+            _ => old.type_name() == new.type_name(),
+        }
+}
+
+/// `is_rendered` says that all the templates of both sides have been rendered.
+fn changes(old: &State, new: &State, is_rendered: bool) -> Map {
     let changes = Map::new();
     let names: BTreeSet<_> =
         [old, new].iter().flat_map(|it| it.arguments.keys()).map(|it| it.to_str()).collect();
     // These show in the content, and may be as private as that is.
-    let is_content = |name: &str| {
-        ["contents", "context", "defaults"].contains(&name)
-            && old.files.is_some()
-            && new.files.is_some()
-    };
+    let is_content =
+        |name: &str| ["contents", "context", "defaults"].contains(&name) && is_rendered;
     for name in names.iter().filter(|it| !is_content(it)) {
         let [before, after] = [old, new].map(|it| it.arguments.get(name));
-        if before != after {
+        if !before
+            .as_ref()
+            .zip(after.as_ref())
+            .map_or(before == after, |(old, new)| is_same(old, new))
+        {
             let is_hidden = (is_private(old) || is_private(new))
                 && ["contents", "context", "defaults", "text", "dataset"].contains(&name.as_str());
             changes.insert(
@@ -46,7 +63,7 @@ fn changes(old: &State, new: &State) -> Map {
             );
         }
     }
-    let Some((before, after)) = old.files.as_ref().zip(new.files.as_ref()) else { return changes };
+    let (before, after) = (&old.files, &new.files);
     for path in BTreeSet::from_iter(before.keys().chain(after.keys()))
         .into_iter()
         .filter(|it| before.get(*it) != after.get(*it))
@@ -74,6 +91,13 @@ fn changes(old: &State, new: &State) -> Map {
 /// lacks may be in the part that is missing.
 pub fn between(old: &Compiled, new: &Compiled) -> Vec<Record> {
     let secrets = Secrets::union(&[old.job.secrets().clone(), new.job.secrets().clone()]);
+    let places =
+        |side: &Compiled| {
+            Vec::from_iter(side.problems.iter().map(|it| {
+                (it.location().map(|at| at.source.name.clone()), it.message().to_string())
+            }))
+        };
+    let lack_the_same = places(old) == places(new);
     let record = |State { chunk, .. }: &State, action, changes: Map| {
         let is_hidden = chunk.flag("no_log");
         let changes = if is_hidden || changes.is_empty() {
@@ -82,7 +106,8 @@ pub fn between(old: &Compiled, new: &Compiled) -> Vec<Record> {
             changes
         };
         let summary = match action {
-            Action::Create => "is new",
+            Action::Create if old.is_whole || lack_the_same => "is new",
+            Action::Create => "may be new",
             Action::Delete => "is no longer in the run, and what it made stays",
             _ => "",
         };
@@ -94,16 +119,20 @@ pub fn between(old: &Compiled, new: &Compiled) -> Vec<Record> {
     };
     let mut earlier: HashMap<_, _> = old.states.iter().map(|it| (it.chunk.tag(), it)).collect();
     let mut records = Vec::new();
+    let is_rendered = old.problems.is_empty() && new.problems.is_empty();
     for state in &new.states {
-        match earlier.remove(&state.chunk.tag()).map(|before| changes(before, state)) {
+        match earlier.remove(&state.chunk.tag()).map(|before| changes(before, state, is_rendered)) {
             Some(changes) if !changes.is_empty() => {
                 records.push(record(state, Action::Change, changes))
             }
-            None if old.is_whole => records.push(record(state, Action::Create, Map::new())),
+            None => records.push(record(state, Action::Create, Map::new())),
             _ => {}
         }
     }
-    let gone = old.states.iter().filter(|it| new.is_whole && earlier.contains_key(&it.chunk.tag()));
+    let gone = old
+        .states
+        .iter()
+        .filter(|it| (new.is_whole || lack_the_same) && earlier.contains_key(&it.chunk.tag()));
     records.extend(gone.map(|state| record(state, Action::Delete, Map::new())));
     records
 }

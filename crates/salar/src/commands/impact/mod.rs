@@ -1,5 +1,6 @@
 mod checkout;
 mod difference;
+mod inputs;
 mod side;
 
 use std::sync::Arc;
@@ -38,7 +39,7 @@ pub struct Impact {
     /// Show one line for each state that differs, and no diffs
     #[arg(long)]
     summary: bool,
-    /// Exit with 2 if something differs. A tree that does not compile exits with 1 either way
+    /// Exit with 2 if something differs, or else with 3 if a part cannot be known. A tree that does not compile exits with 1 either way
     #[arg(long)]
     exit_code: bool,
 }
@@ -118,7 +119,12 @@ impl Impact {
             .map(|((id, _), it)| (id.as_str(), &it.entries[..]))
             .collect();
         console::print(&self.text(&reports, &defused(&notes.join("\n")), paint))?;
-        Ok(if broken > 0 { 1 } else { 2 * u8::from(self.exit_code && differing > 0) })
+        Ok(match () {
+            () if broken > 0 => 1,
+            () if self.exit_code && differing > 0 => 2,
+            () if self.exit_code && unsure > 0 => 3,
+            () => 0,
+        })
     }
 
     fn examine(
@@ -167,6 +173,17 @@ impl Impact {
             } else {
                 Entry::Text(error.report(Severity::Error, paint.0) + "\n")
             });
+        }
+        let lacked: Vec<_> =
+            old.states.iter().filter(|it| it.lack.is_some()).map(|it| it.chunk.tag()).collect();
+        for state in &new.states {
+            if let Some(error) =
+                state.lack.as_ref().filter(|_| !lacked.contains(&state.chunk.tag()))
+            {
+                finding.is_broken = true;
+                let error = error.redacted(new.job.secrets());
+                finding.entries.push(Entry::Text(error.report(Severity::Error, paint.0) + "\n"));
+            }
         }
         if let Some(error) = old.problems.first().filter(|_| new.problems.is_empty()) {
             finding.is_unsure = true;

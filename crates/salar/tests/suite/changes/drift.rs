@@ -105,7 +105,7 @@ fn a_pause_holds_repairs_back_until_it_ends() {
     assert_eq!(scratch.read("root/other"), "trying\n");
     scratch.call("drift.resume").exits(0);
     await_content(&scratch, "root/other", "other\n");
-    scratch.call("drift.pause 1").exits(0);
+    scratch.call("drift.pause 1s").exits(0);
     scratch.write("root/other", "trying\n");
     await_content(&scratch, "root/other", "other\n");
 }

@@ -38,6 +38,15 @@ fn a_saved_plan_holds_no_secret_and_is_applied_once() {
 }
 
 #[test]
+fn a_plan_remembers_the_folder_that_it_was_made_in() {
+    let scratch = Scratch::with_main("@ROOT@/new: {file.managed: [contents: a]}");
+    scratch.salar("plan main --save root/plan.json").exits(0);
+    let mut elsewhere = scratch.command(crate::scratch::SALAR, "apply --plan plan.json");
+    elsewhere.current_dir(scratch.path("root"));
+    scratch.finish(elsewhere).exits(0).says("1 created");
+}
+
+#[test]
 fn a_plan_that_would_differ_is_refused_before_any_change() {
     let cases = [
         ("echo extra >>../states/app.conf", "`conf` (file.managed) has another source"),

@@ -67,7 +67,17 @@ fn a_colleague_runs_only_what_publisher_acl_allows() {
     fleet.write("pillar/top.sls", "base: {web: [it]}").write("pillar/it.sls", "word: Hunter2");
     fleet.exec("web saltutil.refresh_pillar wait=True").exits(0);
     exec("nobody", "-I word:Hunter2 test.ping").exits(0).says("web:");
-    exec("nobody", "-I 'word:Hun*' test.ping").exits(2).never_says("web:");
+    for target in ["-I 'word:Hun*'", "-C 'not I@word:Hun*'", "-C 'not J@word:Hun'"] {
+        exec("nobody", &format!("{target} test.ping"))
+            .exits(1)
+            .says("give the exact value")
+            .never_says("web:");
+    }
+    fleet.write("pillar/top.sls", "base: {db: [it]}");
+    fleet.exec("'*' saltutil.refresh_pillar wait=True").exits(0);
+    for guess in ["Hunter2", "wrong"] {
+        exec("nobody", &format!("-I word:{guess} test.echo a")).exits(2).never_says("may not");
+    }
     exec("bin", "web test.ping").exits(1).says("forbids the user `bin`");
     exec("daemon", "web test.ping").exits(1).says("gives the user `daemon` no rights");
     fleet.exec("web cmd.run id").exits(1).says("forbids `cmd.run`");

@@ -86,6 +86,8 @@ fn a_peer_gets_true_data_and_cannot_guess_pillar() {
     let ping =
         |target| ask(&format!("publish.publish {target} test.ping tgt_type=pillar timeout=60"));
     assert_eq!((ping("password:swordfish"), ping("password:s*")), (json!({"b": true}), json!({})));
+    let inverted = ask("publish.publish 'not I@password:s*' test.ping tgt_type=compound");
+    assert!(inverted.to_string().contains("can follow `not`"), "{inverted}");
     assert_eq!(
         ask("publish.runner match.compound_matches '[I@password:s*, b]'"),
         json!({"res": false})

@@ -163,3 +163,57 @@ fn a_minion_that_missed_its_job_gets_it_again_and_runs_it_once() {
     assert_eq!(latest(&fleet)["status"], "done", "{}", steer(&fleet, "show").stdout);
     assert_eq!(take_runs(&fleet), ["m01", "m02"]);
 }
+
+#[test]
+fn a_late_return_counts_and_an_edited_tree_halts_the_next_wave() {
+    let fleet = Fleet::plan(super::rig::Make::Salar, "timeout: 1\ngather_job_timeout: 2")
+        .with(&["m01", "m02"]);
+    fleet.write("states/main.sls", TREE).write("runs", "").write("go", "");
+    fleet.daemons["m01"].signal("STOP");
+    on_all(&fleet, "apply main --canary 1")
+        .exits(1)
+        .says("m01 was silent")
+        .says("not known what was applied");
+    std::fs::remove_file(fleet.path("go")).unwrap();
+    fleet.daemons["m01"].signal("CONT");
+    eventually("it runs late", || fleet.read("runs") == "m01\n");
+    steer(&fleet, "resume").exits(0);
+
+    fleet.write("states/main.sls", &TREE.replace("new", "untested")).write("go", "");
+    eventually("it halts", || latest(&fleet)["status"] != "running");
+    assert_eq!(latest(&fleet)["counts"], json!({"changed": 1, "waiting": 1}));
+    steer(&fleet, "show").says("has changed since the first wave");
+    steer(&fleet, "resume").exits(0);
+    eventually("it is done", || latest(&fleet)["status"] == "done");
+    assert_eq!(take_runs(&fleet), ["m01", "m02"]);
+}
+
+#[test]
+fn a_saved_plan_is_resumed_after_a_part_of_it_was_applied() {
+    let fleet = fleet(2);
+    let tree = "@ROOT@/{{ grains.id }}: {file.managed: [contents: new]}\nlater: {cmd.run: [name: 'test -e @BASE@/ok']}";
+    fleet.write("states/main.sls", tree);
+    on_all(&fleet, "plan main --save plan.json").exits(0);
+    fleet.salar("apply --plan plan.json --canary 1").exits(1).says("m01 failed");
+    fleet.write("ok", "");
+    steer(&fleet, "resume").exits(0);
+    eventually("it has ended", || latest(&fleet)["status"] != "running");
+    assert_eq!(latest(&fleet)["counts"], json!({"changed": 2}));
+}
+
+#[test]
+fn minions_whose_new_files_or_scripts_differ_stand_out() {
+    let fleet = fleet(4);
+    let tree = "@ROOT@/new: {file.managed: [contents: {{ 'odd' if grains.id == 'm01' else 'even' }}, mode: {{ 666 if grains.id == 'm02' else 644 }}]}
+salt://script: {cmd.script: [template: jinja]}";
+    fleet.write("states/main.sls", tree).write("states/script", "echo {{ grains.id == 'm03' }}");
+    let ran = on_all(&fleet, "plan main");
+    ran.exits(0)
+        .says("Only m01")
+        .says("Only m02")
+        .says("Only m03")
+        .says("mode: 0666")
+        .says("content: 1 line (");
+    ran.never_says("Only m04").never_says("echo");
+    on_all(&fleet, "plan main -v").exits(0).says("+odd").says("echo True");
+}

@@ -38,3 +38,15 @@ fn a_claim_and_a_namespace_that_holds_more_are_never_deleted() {
         assert!(metadata.is_object() && metadata["deletionTimestamp"].is_null(), "{what}");
     }
 }
+
+#[test]
+fn a_change_is_corrective_only_if_the_manifest_is_as_it_was() {
+    let Some(trial) = Trial::new() else { return };
+    let is_corrective = |value: &str| {
+        trial.present(&map("it", value), "");
+        trial.salar("history -c conf -n 1").exits(0).stdout.contains("corrective")
+    };
+    assert_eq!([is_corrective("old"), is_corrective("new")], [false, false]);
+    trial.kubectl("delete configmap it").exits(0);
+    assert!(is_corrective("new"));
+}
