@@ -21,6 +21,7 @@ mod undo;
 mod workers;
 
 pub use confirmation::Confirmation;
+pub use contract::digest::DIGEST;
 pub use contract::function::{Call, Caller, Function, Output, Returned, RunFunction};
 pub use contract::module::{Access, FunctionEntry, Module, Signature, StateEntry};
 pub use contract::module::{function, run_function, state};

@@ -37,6 +37,8 @@ type Previews = Vec<Vec<u8>>;
 #[derive(Default)]
 struct Pending {
     paths: std::collections::BTreeSet<PathBuf>,
+    /// These folders are missing, and would be made on the way to one of the paths.
+    folders: std::collections::BTreeSet<PathBuf>,
     /// One of them may change anything.
     is_unbounded: bool,
 }
@@ -53,6 +55,7 @@ impl Pending {
             || (!self.paths.is_empty() && sees_more)
             || footprint.paths.iter().chain(&footprint.target).any(is_below)
             || footprint.folders.iter().any(holds)
+            || footprint.target.as_ref().is_some_and(|it| self.folders.contains(it))
     }
 }
 
@@ -225,7 +228,15 @@ impl Run {
             states.insert(chunk.tag(), (declared, (!is_unknown).then(|| previews.clone())));
             match &footprint.target {
                 _ if !changes || chunk.state == "test" => {}
-                Some(path) => pending.paths.extend([path.clone(), self.host().real_path(path)]),
+                Some(path) => {
+                    pending.paths.extend([path.clone(), self.host().real_path(path)]);
+                    pending.folders.extend(
+                        path.ancestors()
+                            .skip(1)
+                            .take_while(|it| !self.host().exists(it))
+                            .map(PathBuf::from),
+                    );
+                }
                 None => pending.is_unbounded = true,
             }
         }

@@ -10,7 +10,7 @@ use crate::client::Batch;
 use crate::fields::Fields;
 
 /// The reason for a halt that no machine has caused.
-pub const TREE_CHANGED: &str = "the tree or pillar has changed since the first wave";
+pub const TREE_CHANGED: &str = "the tree or pillar has changed since the rollout began";
 
 /// Splits machines into waves: first the canaries, and then batches. With no `batch`, the rest is one wave.
 pub fn waves<T>(all: &[T], canaries: usize, batch: Option<Batch>) -> Vec<&[T]> {
@@ -209,9 +209,9 @@ impl Rollout {
         None
     }
 
-    /// Halts the rollout if a further wave would get another tree than the earlier ones did.
+    /// Halts the rollout if a later wave would get, or may have got, another tree than the first did.
     pub(crate) fn hold_to(&mut self, tree: Option<String>) {
-        let is_due = !self.ids(|it| it.stage == Stage::Waiting).is_empty()
+        let is_due = self.members.values().any(|it| it.wave > 1)
             && self.ids(|it| it.stage.is_bad()).is_empty();
         if self.status == Status::Running && is_due && self.tree != tree {
             (self.status, self.reason) = (Status::Halted, TREE_CHANGED.into());

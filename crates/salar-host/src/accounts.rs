@@ -108,6 +108,11 @@ impl Host {
         self.find(name, |user: &User| user.name == name).ok_or_else(|| no_such_user(name))
     }
 
+    /// Returns the name of the user who runs this process, or the id if that has no name.
+    pub fn own_user_name(&self) -> String {
+        self.user_by_id(self.uid()).map_or(self.uid().to_string(), |user| user.name.clone())
+    }
+
     pub fn user_by_id(&self, uid: u32) -> Result<Arc<User>> {
         let key = uid.to_string();
         self.find(&key, |user: &User| user.uid == uid).ok_or_else(|| no_such_user(&key))

@@ -17,6 +17,7 @@ mod web;
 pub use decrypt::{decrypt_with, gpg_renderer};
 pub use digest::digest_of_tree;
 pub use ext_pillar::EXTERNAL_PILLARS;
+pub use git::in_users_checkout;
 pub use gpg::Keyring;
 pub use local::{Local, Updatable};
 pub use roots::Roots;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use salar_config::SourceSettings;
 use salar_data::{Map, Result, Value, bail, error};
 use salar_engine::{FileServer, Listing, inside_roots};
-use salar_host::{Command, Host, Kind};
+use salar_host::{Host, Kind};
 
 use crate::ignore::Ignored;
 
@@ -94,13 +94,10 @@ impl FileServer for Roots {
             self.host.real_path(folder).ancestors().any(|it| self.host.exists(it.join(".git")))
         };
         let folder = self.folders(saltenv).into_iter().find(is_in_git)?;
-        // The checkout is most often a user's. Its index is not written, and none of its programs runs.
-        let safely =
-            ["git", "--no-optional-locks", "-c", "safe.directory=*", "-c", "core.fsmonitor=false"];
+
         let status = ["status", "--porcelain=v2", "--branch", "--ignore-submodules", "--", "."];
-        let command = Command::program(safely.into_iter().chain(status))
-            .cwd(folder)
-            .timeout(Duration::from_secs(5));
+        let command =
+            crate::git::in_users_checkout(&status).cwd(folder).timeout(Duration::from_secs(5));
         let output = self.host.query(&command).ok().filter(|it| it.success())?;
         let text = output.stdout_text();
         let commit = text

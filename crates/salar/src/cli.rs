@@ -108,6 +108,25 @@ pub enum Command {
     Repair,
 }
 
+/// Parses the most common commands without first describing all the others, which would take a sixth of a short
+/// run. Help and every mistake are left to the whole parser.
+fn parse_common(words: &[OsString]) -> Option<Command> {
+    fn alone<A: clap::Args>(words: &[OsString]) -> Option<A> {
+        let parser =
+            A::augment_args(clap::Command::new("salar").version("").args_override_self(true));
+        A::from_arg_matches_mut(&mut parser.try_get_matches_from(words).ok()?).ok()
+    }
+    match words.first()?.to_str()? {
+        "job" if words.len() == 1 => Some(Command::Job),
+        "agent" => alone(words).map(Command::Agent),
+        "apply" => alone(words).map(Command::Apply),
+        "call" => alone(words).map(Command::Call),
+        "exec" => alone(words).map(Command::Exec),
+        "plan" => alone(words).map(Command::Plan),
+        _ => None,
+    }
+}
+
 /// Parses the command line. The error is the exit status, once help or a usage error has been
 /// printed.
 pub fn parse() -> Result<Command, u8> {
@@ -127,6 +146,9 @@ pub fn parse() -> Result<Command, u8> {
         && words.iter().take_while(|word| *word != "--").any(|word| word == "--versions-report")
     {
         return Ok(Command::VersionsReport);
+    }
+    if let Some(command) = parse_common(words.get(1..).unwrap_or_default()) {
+        return Ok(command);
     }
     Cli::try_parse_from(&words).map(|cli| cli.command).map_err(|error| {
         // Nobody is left to tell if this fails.

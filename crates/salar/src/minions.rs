@@ -66,7 +66,9 @@ pub fn relay(job: &Job, function: &str, answer: Option<&(Value, Option<i32>)>) -
     let tell = |event| job.events().relay(1, event);
     match Report::from_salt(value).filter(|_| reports_states(function)) {
         Some(report) => {
-            tell(Event::Planned(report.records.len()));
+            tell(Event::Planned(
+                report.records.iter().filter(|it| it.function != salar_engine::LEFT).count(),
+            ));
             report.records.iter().for_each(|record| job.events().relay(1, Event::Finished(record)));
         }
         None if reports_states(function) => {

@@ -196,9 +196,12 @@ pub struct OutputSettings {
     /// Show secrets and the diffs of private files to the caller. `--show-secrets` sets it.
     #[setting(sent_to_agent)]
     pub show_secrets: bool,
-    /// Show the content of every new file as a diff, and in a dry run its owner and mode and the scripts that would run. `salar plan --verbose` sets it.
+    /// Show the content of every new file as a diff, and in a dry run its owner and mode. `salar plan --verbose` sets it.
     #[setting(sent_to_agent)]
     pub new_file_diff: bool,
+    /// In a dry run, give a new file or a command a short digest of what the report does not show. A plan for several machines sets it.
+    #[setting(sent_to_agent)]
+    pub state_digests: bool,
     /// Make `salar exec` count the returns at the end.
     #[setting(tuning)]
     pub cli_summary: bool,

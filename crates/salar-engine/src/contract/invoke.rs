@@ -270,6 +270,10 @@ fn carry_out(
             Invoked { outcome: plan.preview, effects: plan.effects }
         }
     };
+    if step.settings().output.state_digests && invoked.outcome.result == Verdict::Pending {
+        let is_private = was_private || private_files::wants_private(step) == Some(true);
+        super::digest::complete(step, &mut invoked.outcome.changes, is_new, is_private);
+    }
     if is_new && invoked.outcome.synopsis.is_none() && invoked.outcome.result != Verdict::Failure {
         invoked.outcome =
             invoked.outcome.creating(Action::of_function(&title(step)) != Action::Delete);

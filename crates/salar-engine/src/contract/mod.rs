@@ -1,5 +1,6 @@
 //! What the engine expects of a state, a function, a source of modules and an upstream.
 
+pub(crate) mod digest;
 pub(crate) mod function;
 pub(crate) mod invoke;
 pub(crate) mod module;

@@ -34,6 +34,15 @@ pub fn summary_of_diff(diff: &Value) -> Value {
     }
 }
 
+/// Tells whether the mode that a state gives its file, if it gives one, lets only the owner read.
+pub(super) fn wants_private(step: &Step) -> Option<bool> {
+    ["mode", "file_mode"].into_iter().find_map(|name| {
+        let typed =
+            step.chunk.low.get(name).map(|mode| step.chunk.as_typed(name, mode, Mode::SPELLING));
+        typed.and_then(|mode| Mode::from_value(mode).ok()).map(|mode| mode.0 & SHARED == 0)
+    })
+}
+
 /// Takes the content of private files out of a state's changes, unless its user asked to see it.
 /// `was_private` says how `path` was before the state's work. With `are_content`, every value in
 /// the changes is a piece of the file.
@@ -49,10 +58,7 @@ pub(super) fn hide(
         return;
     }
     // The mode that the state gives the file counts, and else the one that the file has.
-    let wants_private = ["mode", "file_mode"].into_iter().find_map(|name| {
-        let typed = low.get(name).map(|mode| step.chunk.as_typed(name, mode, Mode::SPELLING));
-        typed.and_then(|mode| Mode::from_value(mode).ok()).map(|mode| mode.0 & SHARED == 0)
-    });
+    let wants_private = wants_private(step);
     let is_hidden = |path: &Path| wants_private.unwrap_or_else(|| is_private(step.host, path));
     let without_diff = |changes: &Map| {
         let copy = changes.shallow_copy();

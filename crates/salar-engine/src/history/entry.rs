@@ -110,7 +110,7 @@ pub(super) enum Entry {
     Again(usize, PathBuf),
     /// A path is about to hold the content that has this digest.
     Announced(PathBuf, Str),
-    /// A path is about to hold what the run found at the second one.
+    /// A path holds, or is about to hold, what the run found at the second one.
     Moved(PathBuf, PathBuf),
     After(PathBuf, Option<Snapshot>),
     /// Something other than a step, such as a command, has changed the content of a path during the run.

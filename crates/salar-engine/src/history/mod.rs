@@ -8,6 +8,7 @@ mod entry;
 mod folder;
 mod keeper;
 mod large_files;
+pub(crate) mod links;
 mod log;
 mod orphans;
 mod past;
@@ -71,10 +72,10 @@ impl Scope {
     /// Returns who asked for the job.
     pub fn requester(&self) -> Str {
         let host = self.host();
-        let own =
-            || host.user_by_id(host.uid()).map_or(host.uid().to_string(), |it| it.name.clone());
+
         let known = self.cache::<Requester>().0.get().cloned();
-        known.unwrap_or_else(|| host.env("SUDO_USER").unwrap_or_else(own).into())
+        known
+            .unwrap_or_else(|| host.env("SUDO_USER").unwrap_or_else(|| host.own_user_name()).into())
     }
 
     /// Returns the git revision of the tree, if it has one.

@@ -26,11 +26,12 @@ pub(super) struct Tracked {
 }
 
 impl Tracked {
-    /// Tells whether a file is at the path whose content is not what the last step left there.
+    /// Tells whether a file or a link is at the path that is not what the last step left there.
     fn has_other_content(&self, host: &Host, path: &Path) -> bool {
         let differs = |limit| match host.snapshot(path, limit) {
             Ok(Some((now, _))) => {
-                now.content().is_some() && !self.last.as_ref().is_some_and(|it| it.holds_same(&now))
+                now.form != Form::Folder
+                    && !self.last.as_ref().is_some_and(|it| it.holds_same(&now))
             }
             _ => false,
         };
@@ -266,7 +267,7 @@ impl Tracking<'_> {
         {
             return;
         }
-        if let Some(other) = crate::undo::links::search(self.host(), path, content.identity)
+        if let Some(other) = super::links::search(self.host(), path, content.identity)
             .filter(|it| !self.paths.tracked.contains_key(it))
         {
             self.touch(&other, is_whole);
@@ -382,6 +383,28 @@ impl Tracking<'_> {
             if let Some(known) = self.touched.paths.get_mut(path) {
                 *known = is_plain.then(|| (size, digest.clone()));
                 self.log.add(&Entry::Announced(path.clone(), digest.clone()));
+            }
+        }
+    }
+
+    /// Records that the new files at or below `target` are copies of those at `source`, or further names of them.
+    pub(super) fn note_copies(&mut self, source: &Path, target: &Path) {
+        let (source, target) = (self.host().real_path(source), self.host().real_path(target));
+        for path in self.touched.paths.keys() {
+            let Ok(below) = path.strip_prefix(&target) else { continue };
+            let beside = below.strip_prefix(source.file_name().unwrap_or_default()).ok();
+            let mut origins = [Some(below), beside]
+                .into_iter()
+                .flatten()
+                .map(|it| source.join(it).components().collect::<PathBuf>());
+            let origin = origins.find(|it| self.history.files.is_file(it));
+            let origin =
+                origin.filter(|it| !self.paths.tracked.get(it).is_some_and(|it| it.is_new));
+            if let Some((origin, tracked)) =
+                origin.zip(self.paths.tracked.get_mut(path).filter(|it| it.is_new))
+            {
+                self.log.add(&Entry::Moved(path.clone(), origin.clone()));
+                tracked.origin = Some(origin);
             }
         }
     }

@@ -61,6 +61,14 @@ fn describe(scope: &Scope, chunk: &Chunk) -> StepInfo {
     }
 }
 
+/// Returns the path of this machine that a state copies or links to, and where it puts that.
+fn local_source(chunk: &Chunk) -> Option<(String, String)> {
+    let source = chunk.low.get(if chunk.function == "hardlink" { "target" } else { "source" })?;
+    let source = source.as_str().map(|it| it.strip_prefix("file://").unwrap_or(it))?;
+    (chunk.state == "file" && source.starts_with('/'))
+        .then(|| (source.into(), chunk.name.to_string()))
+}
+
 impl Activity {
     fn restriction(&self) -> Option<&'static str> {
         match &self.info {
@@ -256,6 +264,9 @@ impl Recorder {
                 open.log.add(&Entry::Irreversible(step, reason.into()));
             }
             let has_changed_paths = self.tracking(step, activity, open).after();
+            if let Some((source, target)) = self.chunk.as_ref().and_then(local_source) {
+                self.tracking(step, activity, open).note_copies(source.as_ref(), target.as_ref());
+            }
             let is_new = |path: &PathBuf| open.paths.tracked.get(path).is_some_and(|it| it.is_new);
             let is_only_new = self.chunk.is_some()
                 && activity.things.is_empty()

@@ -1,6 +1,6 @@
 //! Taking a run back. The whole undo is planned first, and what it must leave is named before anything is done.
 
-pub(crate) mod links;
+mod links;
 mod paths;
 mod things;
 

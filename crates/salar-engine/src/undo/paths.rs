@@ -194,8 +194,10 @@ pub(super) fn plan<'a>(
         (deed.past.before.is_some() && !is_there && !has_packages)
             .then(|| "has lost its folder".into())
     });
-    refuse(&mut paths.iter(), &|deed, _, kept| {
-        let origin = deed.past.origin.as_ref().filter(|it| kept.contains_key(it.as_path()))?;
+    refuse(&mut paths.iter(), &|deed, deeds, kept| {
+        let is_lost =
+            |it: &Path| kept.contains_key(it) || !(deeds.contains_key(it) || host.exists(it));
+        let origin = deed.past.origin.as_ref().filter(|it| is_lost(it))?;
         Some(format!("holds what was {}, which cannot come back", origin.display()))
     });
     refuse(&mut paths.iter().rev(), &|deed, deeds, _| {

@@ -82,9 +82,8 @@ impl Order {
 /// Returns the name of the user who runs this process, as Salt records it.
 pub fn operator() -> String {
     let host = host();
-    let own =
-        || host.user_by_id(host.uid()).map_or(host.uid().to_string(), |user| user.name.clone());
-    host.env("SUDO_USER").map_or_else(own, |name| format!("sudo_{name}"))
+
+    host.env("SUDO_USER").map_or_else(|| host.own_user_name(), |name| format!("sudo_{name}"))
 }
 
 /// Returns how long the master may be silent or away.

@@ -205,15 +205,14 @@ impl<const WAITS: bool> State for Script<WAITS> {
     }
 
     fn react(&self, cx: &Step) -> Result<Plan<()>> {
-        let (request, settings) = (self.request(&self.name, cx), cx.settings());
-        let is_shown = settings.output.new_file_diff
-            && settings.run.test
-            && request.source.starts_with("salt://")
-            && !settings.modules.obfuscate_templates;
+        let request = self.request(&self.name, cx);
+        let has_digest =
+            cx.settings().output.state_digests && request.source.starts_with("salt://");
         // An earlier state may supply what the template lacks now.
-        let content = is_shown.then(|| request.content(cx).ok()?).flatten();
-        let text = content.and_then(|it| String::from_utf8(it).ok());
-        Ok(self.reporting.plan(text.into_iter().map(|it| ("script", it)).collect()))
+        let content = has_digest.then(|| request.content(cx).ok()?).flatten();
+        let digest = content
+            .map(|it| (salar_engine::DIGEST, cx.digest_of_text(&String::from_utf8_lossy(&it))));
+        Ok(self.reporting.plan(digest.into_iter().collect()))
     }
 
     fn apply(&self, (): (), cx: &Step, host: &HostMut) -> Result<Outcome> {

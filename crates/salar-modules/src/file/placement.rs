@@ -192,7 +192,15 @@ impl Placement<'_> {
             }
             Some(_) => map! { "diff" => "New file" },
         };
-        if cx.settings().output.new_file_diff {
+        let output = &cx.settings().output;
+        // The content of any other file is that of its `source`, which is among the state's arguments.
+        if let Some(Content::Bytes(bytes)) =
+            content.as_ref().filter(|_| output.state_digests && self.writing.shows_changes())
+        {
+            preview
+                .insert(salar_engine::DIGEST, cx.digest_of_text(&String::from_utf8_lossy(bytes)));
+        }
+        if output.new_file_diff || output.state_digests {
             let Permissions { user, group, mode } = &self.permissions;
             let owner = |account: &Option<Account>| account.as_ref().map(|it| it.0.clone());
             let given =

@@ -46,8 +46,10 @@ pub(super) struct Options {
     pillar_enc: Option<Str>,
     /// Stop at the first state that fails.
     failhard: Option<bool>,
-    /// Show the content, owner and mode of new files, and the scripts that would run. By default, the setting of this name.
+    /// Show the content, owner and mode of new files. By default, the setting of this name.
     new_file_diff: Option<bool>,
+    /// In a dry run, give new files and commands a digest. By default, the setting of this name.
+    state_digests: Option<bool>,
 }
 
 /// A refusal is why a function gives up: the faults, and its exit status.
@@ -172,6 +174,7 @@ impl Options {
             .set_some(TopSettings::PILLARENV, self.pillarenv.clone())
             .set_some(RunSettings::FAILHARD, self.failhard)
             .set_some(OutputSettings::NEW_FILE_DIFF, self.new_file_diff)
+            .set_some(OutputSettings::STATE_DIGESTS, self.state_digests)
             .set_some(RunSettings::TEST, self.test);
         let decrypt = |data| decrypted(outer, data, self.pillar_enc.as_ref());
         let pillar = self.pillar.clone().map(decrypt).transpose()?;

@@ -48,6 +48,7 @@ impl Zone {
 
     pub fn set(&self, host: &HostMut) -> Result<()> {
         self.require(host)?;
+        [LOCALTIME, DEBIAN_NAME].iter().try_for_each(|path| host.will_change_tree(path))?;
         // This tells the programs that listen. It is the files below that count.
         if machine::runs_systemd(host)
             && let Err(error) = Program::localized(["timedatectl", "set-timezone", self]).run(host)

@@ -9,3 +9,11 @@ mod remote;
 pub(crate) use files::GitFiles;
 pub(crate) use mirror::Freshness;
 pub(crate) use pillar::GitPillar;
+
+/// Makes a git command for a checkout that is most often another user's. It does not refresh the index, and
+/// starts no monitor that the checkout names.
+pub fn in_users_checkout(words: &[&str]) -> salar_host::Command {
+    let safely =
+        ["git", "--no-optional-locks", "-c", "safe.directory=*", "-c", "core.fsmonitor=false"];
+    salar_host::Command::program(safely.iter().chain(words))
+}

@@ -1,7 +1,7 @@
 //! What is printed for one state.
 
 use anstyle::Style;
-use salar_data::hash::Algorithm;
+
 use salar_data::{Map, Severity, Value};
 use salar_engine::{Action, Record, Synopsis};
 
@@ -49,32 +49,6 @@ fn in_brief(changes: &Map) -> String {
     format!("{words:.LONGEST_SUMMARY$}{more}")
 }
 
-/// Returns a record in which a count of lines and a short digest stand for a new file's content, or for a script.
-pub(super) fn abridged(record: &Record) -> Record {
-    let mut record = record.clone();
-    let is_new = record.action() == Action::Create;
-    record.changes = record.changes.shallow_copy();
-    for (key, name) in [("diff", "content"), ("script", "script")] {
-        let text = record.changes.get(key).unwrap_or_default().to_str();
-        let lines = match text.split_once("\n@@") {
-            Some((_, added)) if key == "diff" && is_new => {
-                added.lines().filter(|it| it.starts_with('+')).count()
-            }
-            _ if key == "script"
-                && record.changes.contains(key)
-                && record.function.starts_with("cmd.") =>
-            {
-                text.lines().count()
-            }
-            _ => continue,
-        };
-        let digest = Algorithm::Sha256.hex(text.as_bytes());
-        record.changes.remove(key);
-        record.changes.insert(name, format!("{} ({digest:.6})", super::counted(lines, "line")));
-    }
-    record
-}
-
 impl Entries {
     /// Returns what is printed for one state, which is most often nothing. `prefix` names its target.
     pub fn of(self, record: &Record, prefix: &str) -> String {
@@ -83,7 +57,9 @@ impl Entries {
         }
         let inner: String = record.inner.iter().map(|inner| self.of(inner, "")).collect();
         let (is_changed, has_failed) = (differs(record), record.failed());
-        if !(is_changed || has_failed || record.noticeable || !inner.is_empty()) {
+        // A minion's result does not say that it is noticeable.
+        let is_noticeable = record.noticeable || record.function == salar_engine::LEFT;
+        if !(is_changed || has_failed || is_noticeable || !inner.is_empty()) {
             let is_listed = self.detail == Detail::Everything;
             return if is_listed {
                 self.heading(record, prefix, ("=", GREEN), "")
@@ -114,7 +90,7 @@ impl Entries {
         };
         let mut body = String::new();
         if has_failed
-            || record.noticeable
+            || is_noticeable
             || (!is_one_line && (!has_own_details || record.is_uncertain()))
         {
             body = self.comment(record);

@@ -43,7 +43,6 @@ pub struct Report {
     timings: Option<Mutex<Timings>>,
     /// If there is a list, it gets what would be printed, so that targets can be grouped.
     held: Option<Mutex<Vec<groups::Entry>>>,
-    is_abridging: bool,
 }
 
 /// Returns a count with its noun, as in "1 state" or "2 states".
@@ -63,7 +62,6 @@ impl Report {
             tally: tally.into(),
             timings: None,
             held: None,
-            is_abridging: false,
         }
     }
 
@@ -75,11 +73,6 @@ impl Report {
     /// Has the report keep what it would print, if that is wanted.
     pub fn holding(self, wanted: bool) -> Self {
         Self { held: wanted.then(Mutex::default), ..self }
-    }
-
-    /// Has the report sum up the content of new files and scripts, if that is wanted.
-    pub fn abridging(self, wanted: bool) -> Self {
-        Self { is_abridging: wanted, ..self }
     }
 
     /// Notes that the run may have done anything, although it has reported no state.
@@ -131,8 +124,7 @@ impl Report {
     fn finished(&self, record: &Record) {
         self.tally.lock().add(record);
         self.warn_of(record);
-        let abridged = self.is_abridging.then(|| entry::abridged(record));
-        let record = abridged.as_ref().unwrap_or(record);
+
         if let Some(held) = &self.held {
             return held.lock().push(groups::Entry::Text(self.entries.of(record, "")));
         }

@@ -127,6 +127,19 @@ fn impact_misses_no_way_in_which_a_state_takes_its_content() {
             3,
         ),
         ("file.managed: [source: 'salt://f']", "", "rm states/f", 1),
+        ("file.managed: [contents: '__slot__:salt:pillar.get(app:port)']", "", pillar, 3),
+        (
+            "cmd.run: [name: '{% raw %}echo {{ pillar.app.port }}{% endraw %}', template: jinja]",
+            "",
+            pillar,
+            2,
+        ),
+        (
+            "file.managed: [source: 'salt://f', template: jinja]",
+            "echo '{{ accumulator.a }}' >states/f",
+            "",
+            0,
+        ),
         ("file.managed: [contents_pillar: 'app:pem']", "", "sed -i /pem/d pillar/app.sls", 1),
         (
             "test.nop: []",
@@ -139,7 +152,10 @@ fn impact_misses_no_way_in_which_a_state_takes_its_content() {
         let shell = |script| {
             _ = scratch.write("script", script).finish(scratch.command("sh", "-e script")).exits(0)
         };
-        scratch.write("states/f", "a").write("states/base.sls", &format!("/x: {{{state}}}\n"));
+        scratch
+            .write("states/web.sls", "")
+            .write("states/f", "a")
+            .write("states/base.sls", &format!("/x: {{{state}}}\n"));
         shell(before);
         commit(&scratch);
         shell(change);

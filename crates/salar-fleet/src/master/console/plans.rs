@@ -19,8 +19,8 @@ const FUNCTION: &str = "state.converge";
 /// Returns the named arguments with which a plan is applied.
 fn arguments(plan: &Map) -> Map {
     let given = |name| plan.get(name).filter(Value::is_truthy).map(|value| (name, value));
-    let details = ("new_file_diff", true.into());
-    ["mods", "verify"].into_iter().filter_map(given).chain([details]).collect()
+    let details = ["new_file_diff", "state_digests"].map(|name| (name, true.into()));
+    ["mods", "verify"].into_iter().filter_map(given).chain(details).collect()
 }
 
 /// Sends the dry run of a new plan, and returns its id.

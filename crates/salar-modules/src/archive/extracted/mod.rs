@@ -147,6 +147,7 @@ impl State for Extracted {
         let request = self.request(cx)?;
         let (origin, folder) = (request.source.origin.to_string(), self.name.display());
         if self.skip_files_list_verify
+            && cx.host.is_dir(self.folder())
             && let Some(checksum) = &request.checksum
             && (self.known_by_checksum(&request).is_some()
                 || request.history.first_version_digest(cx)? == Some(checksum.hex.clone().into()))

@@ -73,8 +73,7 @@ pub struct Session {
     pub config: Config,
     pub targets: Vec<Target>,
     pub args: Args,
-    /// The targets tell what new files and scripts hold.
-    is_detailed: bool,
+
     started: Instant,
 }
 
@@ -101,10 +100,11 @@ impl Flags {
     pub fn to_saved(&self, session: &Session) -> Map {
         let (tree, absolute) =
             (&self.project.tree, |path: &Option<PathBuf>| std::path::absolute(path.as_ref()?).ok());
+        let output = &session.config.output;
         let folder = tree.folder().filter(|_| !self.placement.has_minions()).map(PathBuf::from);
         let request = map! {
             "names" => self.project.names(), "only" => self.only.clone(), "failhard" => self.failhard, "id" => tree.id.clone(),
-            "directory" => absolute(&folder), "config_dir" => absolute(&tree.config_dir), "verbose" => session.is_detailed,
+            "directory" => absolute(&folder), "config_dir" => absolute(&tree.config_dir), "verbose" => output.new_file_diff, "digests" => output.state_digests,
         };
         request.update(&self.placement.to_saved());
         request
@@ -123,37 +123,52 @@ impl Flags {
         self.placement.take_saved(&plan.request)
     }
 
-    /// Reads the settings, with `further` over them, and finds the targets. `is_detailed` is given their number
-    /// and whether `--verbose` counts, and tells whether they are to show what new files and scripts hold.
+    /// Reads the settings, with `further` over them, and finds the targets. A `saved` plan says how they show
+    /// their changes, since that must be as it was.
     pub fn open(
         &self,
         host: &Host,
         further: &Overrides,
-        is_detailed: impl FnOnce(usize, bool) -> bool,
+        is_plan: bool,
+        saved: Option<&SavedPlan>,
     ) -> Result<Session> {
         let started = Instant::now();
         let flags = Overrides::new()
             .set_some(OutputSettings::SHOW_SECRETS, self.show_secrets.then_some(true));
         let config = self.project.open_for(host, &self.placement, flags.and(further), true)?;
         let targets = self.placement.targets(host, &config, self.project.folder())?;
-        let is_detailed = is_detailed(targets.len(), self.verbose && self.is_for_people());
-        let config = if is_detailed {
-            config.with(&Overrides::new().set(OutputSettings::NEW_FILE_DIFF, true))?
+        // Machines whose new files or commands differ must not be taken for one group.
+        let wanted =
+            [self.verbose, is_plan && targets.len() > 1].map(|it| it && self.is_for_people());
+        let [has_diffs, has_digests] = match saved {
+            Some(plan) => [plan.argument("verbose")?, plan.argument("digests")?],
+            None => wanted,
+        };
+        let showing = Overrides::new()
+            .set_some(
+                OutputSettings::NEW_FILE_DIFF,
+                (has_diffs || saved.is_some()).then_some(has_diffs),
+            )
+            .set_some(OutputSettings::STATE_DIGESTS, has_digests.then_some(true));
+        let config = if has_diffs || has_digests || saved.is_some() {
+            config.with(&showing)?
         } else {
             config
         };
+        let for_minions = |is_on: bool| (is_on && self.placement.has_minions()).then_some(true);
         let mut args = Args::new()
             .arg(self.project.names())
             .with("queue", self.queue.then_some(true))
             .with("failhard", self.failhard.then_some(true))
-            .with("new_file_diff", (is_detailed && self.placement.has_minions()).then_some(true))
+            .with("new_file_diff", for_minions(has_diffs))
+            .with("state_digests", for_minions(has_digests))
             .with("pillar", self.project.overrides(host)?);
         if !self.only.is_empty() {
             args = args.with("only", self.only.clone());
         }
         // A Salt minion would take a null for a value.
         args.named.retain(|(_, value)| !value.is_none());
-        Ok(Session { config, targets, args, is_detailed, started })
+        Ok(Session { config, targets, args, started })
     }
 
     /// Does `work` for some targets, each in a job that reports as the flags and the manner say.
@@ -182,7 +197,6 @@ impl Flags {
             let report = Arc::new(
                 Report::new(detail, is_dry, prefix, progress.clone())
                     .timed(self.timings)
-                    .abridging(session.is_detailed && !self.verbose)
                     .holding(is_grouped),
             );
             let job =

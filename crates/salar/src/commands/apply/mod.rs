@@ -46,8 +46,7 @@ impl Apply {
             self.flags.take_saved(plan)?;
             settings = settings.set(OutputSettings::SHOW_SECRETS, false);
         }
-        // The states must show their changes as they did for the plan.
-        let was_detailed = plan.as_ref().map(|it| it.argument::<bool>("verbose")).transpose()?;
+
         match self.confirm_within {
             Some(_) if self.flags.placement.is_here() => bail!(
                 "--confirm-within needs --on, since this machine is not reached by a connection"
@@ -60,8 +59,7 @@ impl Apply {
         if self.waves.are_wanted() && self.flags.placement.is_here() {
             bail!("a rollout needs --on, which names its machines");
         }
-        let session =
-            self.flags.open(host, &settings, |_, is_verbose| was_detailed.unwrap_or(is_verbose))?;
+        let session = self.flags.open(host, &settings, false, plan.as_ref())?;
         let args = |label: &str| {
             let args = plan
                 .iter()

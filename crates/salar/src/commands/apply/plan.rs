@@ -31,10 +31,7 @@ impl Plan {
     pub fn run(self, host: &Host) -> Result<u8> {
         let hiding = Overrides::new()
             .set_some(OutputSettings::SHOW_SECRETS, self.save.as_ref().map(|_| false));
-        // Machines whose new files differ must not be taken for one group.
-        let is_detailed =
-            |count, is_verbose| is_verbose || (count > 1 && self.flags.is_for_people());
-        let session = self.flags.open(host, &hiding, is_detailed)?;
+        let session = self.flags.open(host, &hiding, true, None)?;
         let args = session.args.clone().with("test", true);
         let args = if self.save.is_some() { args.with("seal", true) } else { args };
         let (function, names) =

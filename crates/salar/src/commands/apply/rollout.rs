@@ -86,21 +86,23 @@ impl Rollout<'_> {
         };
         // A saved plan holds each machine to what was reviewed.
         let first = args("").get("plan").is_none().then(tree).transpose()?;
-        while begun < all.len() && is_well(&runs) && !self.host.cancel().is_cancelled() {
-            if begun > 0
-                && first.as_ref().is_some_and(|first| !tree().is_ok_and(|now| now == *first))
-            {
-                say(&format!("No further wave starts, because {}", rollout::TREE_CHANGED));
-                break;
-            }
+        let mut is_held = true;
+        while begun < all.len() && is_held && is_well(&runs) && !self.host.cancel().is_cancelled() {
             self.announce(false, [begun + 1, all.len()], all[begun].len());
             runs.extend(self.each(all[begun], |target, label, job| {
                 apply(target, job, args(label).with("rollout", &id))
             }));
             begun += 1;
+            is_held = all.len() == 1
+                || first.as_ref().is_none_or(|first| tree().is_ok_and(|now| now == *first));
         }
-        let (is_done, untouched) =
-            (is_well(&runs) && begun == all.len(), self.session.targets.len() - runs.len());
+        if !is_held {
+            say(&format!("The rollout stops, because {}", rollout::TREE_CHANGED));
+        }
+        let (is_done, untouched) = (
+            is_held && is_well(&runs) && begun == all.len(),
+            self.session.targets.len() - runs.len(),
+        );
         let mut undos = Vec::new();
         if self.waves.undo_on_failure && !is_well(&runs) {
             for (index, wave) in all[..begun].iter().enumerate().rev() {

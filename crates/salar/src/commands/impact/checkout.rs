@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use salar_config::{Config, Overrides, SourceSettings};
 use salar_data::{Map, Result, Value, bail, error};
-use salar_host::{Command, Host, OwnFiles, ScratchDir};
+use salar_host::{Host, OwnFiles, ScratchDir};
 
 /// Copies of some repositories at one revision. They go when this is dropped.
 pub struct Checkout<'a> {
@@ -31,16 +31,8 @@ impl<'a> Checkout<'a> {
 
     /// Runs git with an index of its own, so that the user's stays as it is.
     fn git(&self, folder: &Path, words: &[&str]) -> Result<String> {
-        let safely = [
-            "git",
-            "-c",
-            "safe.directory=*",
-            "-c",
-            "core.fsmonitor=false",
-            "-c",
-            "core.sparseCheckout=false",
-        ];
-        let command = Command::program(safely.iter().chain(words)).cwd(folder);
+        let whole = [&["-c", "core.sparseCheckout=false"], words].concat();
+        let command = salar_sources::in_users_checkout(&whole).cwd(folder);
         let output = self.host.query(
             &command.env("GIT_INDEX_FILE", self.folder.path().join("index").to_string_lossy()),
         )?;

@@ -3,9 +3,10 @@
 use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 
-use salar_data::{Args, Map, Result, Role, Source, Str, Value, error, map};
+use salar_data::{Args, ErrorKind, Map, Result, Role, Source, Str, Value, error, map};
 use salar_engine::fetch::Origin;
 use salar_engine::{Chunk, Problems, Run, Template};
+use salar_jinja::objects::UndefinedVariable;
 
 use super::side::{Content, Side, State};
 
@@ -79,13 +80,31 @@ impl Gathering<'_> {
     ) -> Option<Content> {
         let template =
             Template { source, path, saltenv, sls: None, context: self.state.chunk.variables() };
-        self.problems.take(self.run.template(engine, template)).map(|it| Arc::new(it.into_bytes()))
+        let rendered = self.run.template(engine, template);
+        // The states that fill the accumulator are compared by themselves.
+        if rendered.as_ref().is_err_and(|it| {
+            it.cause::<UndefinedVariable>().is_some_and(|it| it.0 == "accumulator")
+        }) {
+            return None;
+        }
+        self.problems.take(rendered).map(|it| Arc::new(it.into_bytes()))
     }
 
     /// Adds the text that an argument gives, or names in pillar.
     fn add_texts(&mut self, name: &str, value: &Value) -> Result<()> {
         let chunk = &self.state.chunk;
-        let mut texts = if name == "contents" { value.one_or_many() } else { Vec::new() };
+        if value
+            .one_or_many()
+            .iter()
+            .any(|it| it.as_str().is_some_and(|it| it.starts_with("__slot__:")))
+        {
+            return Err(error!("a slot would have to run")
+                .with_kind(ErrorKind::Denied)
+                .at(chunk.argument_location(name)));
+        }
+        let is_command = name == "name" && chunk.state == "cmd" && chunk.flag("template");
+        let mut texts =
+            if name == "contents" || is_command { value.one_or_many() } else { Vec::new() };
         for key in
             value.one_or_many().into_iter().filter(|it| name.ends_with("_pillar") && it.is_truthy())
         {

@@ -13,12 +13,13 @@ ann: {user.present: [groups: [editors], shell: /bin/bash]}
 daemon: {user.present: [fullname: Changed, remove_groups: False]}
 /srv/site/index.html: {file.managed: [contents: hello, user: ann, makedirs: True]}
 /etc/nginx/conf.d/site.conf: {file.managed: [contents: 'server { listen 8080; root /srv/site; }']}
+Asia/Tokyo: timezone.system
 /mnt/scratch: {mount.mounted: [device: tmpfs, fstype: tmpfs, mkmnt: True]}
 nginx: {service.running: [enable: True, watch: [file: /etc/nginx/conf.d/site.conf]]}
 ";
 
 const SURVEY: &str =
-    "dpkg -l | grep ^ii; getent passwd; getent group; cat /etc/fstab; ls /srv /home /mnt
+    "dpkg -l | grep ^ii; getent passwd; getent group; cat /etc/fstab; ls /srv /home /mnt; readlink /etc/localtime
     findmnt /mnt/scratch || true; ss -ltnH | awk '{ print $4 }' | sort";
 
 const CLOCK: &str = "\
@@ -101,6 +102,10 @@ fn a_minion_applies_a_saved_plan_and_undoes_it() {
     on_all("history").exits(0).says("1 state changed");
     on_all("undo --yes").exits(0);
     assert!(!fleet.path("root/one").exists() && fleet.read("root/two") == "theirs");
+
+    on_all("apply main").exits(0);
+    fleet.write("root/two", "edited");
+    on_all("undo --yes").exits(3).says("has changed since").never_says("not reached");
 
     // Nobody confirms this one.
     fleet

@@ -47,6 +47,14 @@ fn a_plan_remembers_the_folder_that_it_was_made_in() {
 }
 
 #[test]
+fn a_folder_that_an_earlier_state_makes_on_its_way_is_unknown() {
+    let scratch = planned(
+        "@ROOT@/e/f: {file.managed: [contents: a, makedirs: True]}\n@ROOT@/e: {file.directory: [mode: 750]}",
+    );
+    scratch.salar("apply --plan plan.json").exits(0);
+}
+
+#[test]
 fn a_plan_that_would_differ_is_refused_before_any_change() {
     let cases = [
         ("echo extra >>../states/app.conf", "`conf` (file.managed) has another source"),

@@ -240,3 +240,20 @@ fn a_secret_in_a_path_stays_hidden_after_it_has_left_pillar() {
         scratch.salar(&format!("{line} -c conf")).exits(0).says("@ROOT@/*").never_says("-secret");
     }
 }
+
+#[test]
+fn the_last_copy_of_some_data_stays_and_so_does_a_commands_link() {
+    let remove = "gone: {cmd.run: [name: rm -r @ROOT@/old]}";
+    for (tree, kept) in [
+        (format!("@ROOT@/new: {{file.copy: [source: @ROOT@/old]}}\n{remove}"), "root/new/db"),
+        (format!("@ROOT@/new: {{file.managed: [source: @ROOT@/old/db]}}\n{remove}"), "root/new"),
+        (format!("@ROOT@/new: {{file.hardlink: [target: @ROOT@/old/db]}}\n{remove}"), "root/new"),
+        ("@ROOT@/new: file.directory\nlink: {cmd.run: [name: 'cd @ROOT@; rmdir new; ln -s old new']}".into(), "root/new/db"),
+    ] {
+        let scratch = Scratch::new();
+        scratch.write("root/old/db", "data");
+        apply(&scratch, &tree).exits(0);
+        undo(&scratch, "").exits(3);
+        assert_eq!(scratch.read(kept), "data", "{tree}");
+    }
+}

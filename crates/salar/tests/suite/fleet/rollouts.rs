@@ -182,7 +182,7 @@ fn a_late_return_counts_and_an_edited_tree_halts_the_next_wave() {
     fleet.write("states/main.sls", &TREE.replace("new", "untested")).write("go", "");
     eventually("it halts", || latest(&fleet)["status"] != "running");
     assert_eq!(latest(&fleet)["counts"], json!({"changed": 1, "waiting": 1}));
-    steer(&fleet, "show").says("has changed since the first wave");
+    steer(&fleet, "show").says("has changed since the rollout began");
     steer(&fleet, "resume").exits(0);
     eventually("it is done", || latest(&fleet)["status"] == "done");
     assert_eq!(take_runs(&fleet), ["m01", "m02"]);
@@ -213,7 +213,14 @@ salt://script: {cmd.script: [template: jinja]}";
         .says("Only m02")
         .says("Only m03")
         .says("mode: 0666")
-        .says("content: 1 line (");
+        .says("digest: ");
     ran.never_says("Only m04").never_says("echo");
-    on_all(&fleet, "plan main -v").exits(0).says("+odd").says("echo True");
+    on_all(&fleet, "plan main -v").exits(0).says("+odd").never_says("echo");
+    for state in [
+        "cmd.run: [cwd: /{{ grains.id == 'm01' }}]",
+        "file.append: [text: '{{ grains.id == 'm01' }}']",
+    ] {
+        fleet.write("states/main.sls", &format!("@ROOT@/it: {{{state}}}"));
+        on_all(&fleet, "plan main").says("Only m01").says("3 minions: m02");
+    }
 }
