@@ -62,7 +62,8 @@ pub use snapshot::{Content, Form, Snapshot};
 pub use space::Space;
 pub use std::fs::{File, Metadata};
 pub use sys::{
-    InterfaceAddress, become_user, canonical_name, init, interface_addresses, release_memory,
+    InterfaceAddress, become_user, canonical_name, init, interface_addresses, release_code,
+    release_memory,
 };
 pub use unsynced::Unsynced;
 pub use watcher::{News, Watch, Watcher};

@@ -154,6 +154,20 @@ pub fn release_memory() {
     };
 }
 
+/// Unmaps the pages of the program's code and constants, for a daemon that has done its start. The kernel maps
+/// them in large pieces, and most are never needed again. Those that are come back from the page cache.
+pub fn release_code() {
+    unsafe extern "C" {
+        static __executable_start: u8;
+        static etext: u8;
+    }
+    let (start, end) = (&raw const __executable_start, &raw const etext);
+    let length = end.addr() - start.addr();
+    // SAFETY: between these symbols the linker puts only read-only segments, which share no page with a writable
+    // one. So the kernel maps the same bytes from the file again. If the call fails, the pages stay.
+    unsafe { libc::madvise(start.cast_mut().cast(), length, libc::MADV_DONTNEED) };
+}
+
 /// A network interface, or one address of one.
 pub struct InterfaceAddress {
     /// `eth0`, or `eth0:1` for an address of `eth0` that has a label.

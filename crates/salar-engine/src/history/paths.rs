@@ -425,8 +425,10 @@ impl Tracking<'_> {
         let (mut has_changed, is_alone) = (false, self.touched.paths.len() == 1);
         for (path, known) in &self.touched.paths {
             let Some(tracked) = self.paths.tracked.get_mut(path) else { continue };
+            let is_physical = is_alone
+                || path.parent().is_some_and(|it| self.paths.plain.contains(it.as_os_str()));
             let look = |limit| {
-                self.history.files.snapshot_of(path, limit, is_alone).map(|it| it.map(|it| it.0))
+                self.history.files.snapshot_of(path, limit, is_physical).map(|it| it.map(|it| it.0))
             };
             let Ok(mut now) = look((tracked.is_whole && known.is_none()).then_some(LARGEST_HASHED))
             else {

@@ -251,4 +251,6 @@ fn a_download_is_checked_and_need_not_be_kept_or_repeated() {
     assert_eq!(changes(&run(&format!("{plain} test=True"))), json!({}));
     fs::remove_file(scratch.path("root/in/app/a")).unwrap();
     run(&plain).exits(1).says("cannot download");
+    fs::remove_dir_all(scratch.path("root/in")).unwrap();
+    run(&once).exits(1).says("cannot download");
 }
