@@ -17,7 +17,7 @@ pub fn measure(salar: &Path, out: &mut impl Write) -> Result<()> {
         fs::create_dir_all(base.join("conf/minion.d"))?;
         fs::write(base.join("conf/minion.d/history.conf"), setting)?;
     }
-    let first = Cost::in_turns(31, || ours.first_apply(without), || ours.first_apply(with))?;
+    let first = Cost::in_turns(101, || ours.first_apply(without), || ours.first_apply(with))?;
     let again = |base| ours.repeat(base, "state.apply");
     let settled = Cost::in_turns(201, || again(without), || again(with))?;
     ours.confirm_converged(with, 1000)?;

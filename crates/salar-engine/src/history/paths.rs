@@ -119,6 +119,12 @@ impl Tracking<'_> {
 
     /// Returns the path that a write or a creation changes, with the links among its folders resolved.
     fn physical(&mut self, path: &Path) -> PathBuf {
+        // The step has most often just made the path, and now sets its mode.
+        if let Some((known, _)) =
+            self.touched.paths.get_key_value(path).filter(|_| self.is_in_plain_folder(path))
+        {
+            return known.clone();
+        }
         let physical = self.host().physical(path);
         if let Some(folder) = path.parent()
             && physical.as_os_str() == path.as_os_str()
@@ -131,15 +137,17 @@ impl Tracking<'_> {
         physical
     }
 
+    fn is_in_plain_folder(&self, path: &Path) -> bool {
+        path.parent().zip(path.file_name()).is_some_and(|(folder, name)| {
+            self.paths.plain.contains(folder.as_os_str())
+                && folder.join(name).as_os_str() == path.as_os_str()
+        })
+    }
+
     /// Records that nothing is at a path in a folder that is known to be plain, and tells whether that is so. This is
     /// the most common change by far, and takes one look at the disk.
     fn touch_if_new(&mut self, path: &Path) -> bool {
-        let is_in_plain_folder =
-            path.parent().zip(path.file_name()).is_some_and(|(folder, name)| {
-                self.paths.plain.contains(folder.as_os_str())
-                    && folder.join(name).as_os_str() == path.as_os_str()
-            });
-        let is_new = is_in_plain_folder
+        let is_new = self.is_in_plain_folder(path)
             && !self.paths.tracked.contains_key(path)
             && !self.is_own(path)
             && self.log.is_whole()

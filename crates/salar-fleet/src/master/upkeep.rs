@@ -62,7 +62,6 @@ impl Service for Upkeep {
     }
 
     fn run(&mut self) -> Result<()> {
-        salar_host::release_code();
         loop {
             if let Err(error) = self.expire() {
                 note!(Error, "upkeep failed", cause = error);

@@ -85,7 +85,7 @@ fn maintain(service: &Maintenance) -> ! {
     let Maintenance { minion, link, events, mine_interval, refresh_interval, startup } = service;
     let config = &minion.config;
     let [mut mined, mut refreshed, mut retried, mut pruned] = [Instant::now(); 4];
-    let (mut pause, mut was_busy) = (TICK, false);
+    let mut pause = TICK;
     let mut grains_file = local::grains_stamp(config);
     loop {
         let event = events.recv_timeout(TICK).ok();
@@ -154,8 +154,7 @@ fn maintain(service: &Maintenance) -> ! {
         if event.is_some() || stale {
             salar_host::release_memory();
         }
-        // The first quiet tick after a sign-in finds the start done.
-        if std::mem::replace(&mut was_busy, event.is_some()) && event.is_none() {
+        if event.is_some() {
             salar_host::release_code();
         }
     }
