@@ -404,7 +404,7 @@ impl Tracking<'_> {
             let mut origins = [Some(below), beside]
                 .into_iter()
                 .flatten()
-                .map(|it| source.join(it).components().collect::<PathBuf>());
+                .map(|it| self.history.files.real_path(source.join(it).components().as_path()));
             let origin = origins.find(|it| self.history.files.is_file(it));
             let origin =
                 origin.filter(|it| !self.paths.tracked.get(it).is_some_and(|it| it.is_new));

@@ -194,9 +194,11 @@ pub(super) fn plan<'a>(
         (deed.past.before.is_some() && !is_there && !has_packages)
             .then(|| "has lost its folder".into())
     });
-    refuse(&mut paths.iter(), &|deed, deeds, kept| {
+    let touched = foldhash::HashSet::from_iter(run.paths.iter().map(|it| it.path.as_path()));
+    refuse(&mut paths.iter(), &|deed, _, kept| {
+        // The original of a copy may have been removed by a command, or since the run.
         let is_lost =
-            |it: &Path| kept.contains_key(it) || !(deeds.contains_key(it) || host.exists(it));
+            |it: &Path| kept.contains_key(it) || !(touched.contains(it) || host.exists(it));
         let origin = deed.past.origin.as_ref().filter(|it| is_lost(it))?;
         Some(format!("holds what was {}, which cannot come back", origin.display()))
     });
@@ -282,6 +284,8 @@ pub(super) struct Restoring<'a> {
     names: HashMap<[u64; 3], Vec<&'a PastPath>>,
     /// These folders stay private and open to their owner until they are filled.
     unclosed: Vec<&'a PastPath>,
+    /// The reason why each of these paths is left, which was found before its turn.
+    reasons: HashMap<&'a Path, String>,
 }
 
 impl<'a> Restoring<'a> {
@@ -295,19 +299,19 @@ impl<'a> Restoring<'a> {
             }
         }
         let due = deeds.iter().map(|it| (it.past.path.as_path(), it.clone())).collect();
-        Self { run, due, names, unclosed: Vec::new() }
+        Self { run, due, names, unclosed: Vec::new(), reasons: HashMap::default() }
     }
 
     /// Brings a path back, or returns why it is left after all.
     pub(super) fn restore(&mut self, host: &HostMut, past: &'a PastPath) -> Result<Option<String>> {
         let path = past.path.as_path();
-        let Some(deed) = self.due.remove(path) else { return Ok(None) };
+        let Some(deed) = self.due.remove(path) else { return Ok(self.reasons.remove(path)) };
         if let Some(folder) = path
             .parent()
             .and_then(|it| self.due.get(it))
             .filter(|it| it.makes_folder() && past.before.is_some())
         {
-            self.restore(host, folder.past)?;
+            self.restore_early(host, folder.past)?;
         }
         let now = look(host, past)?;
         let is_foreign = |now: &Snapshot| {
@@ -329,8 +333,11 @@ impl<'a> Restoring<'a> {
             .as_deref()
             .filter(|it| !is_back(it) && past.before.is_none() && now.is_some())
         {
-            if let Some(origin) = self.due.get(origin) {
-                self.restore(host, origin.past)?;
+            // A folder in the original's place may hold this very path, and so must wait for it.
+            if let Some(origin) =
+                self.due.get(origin).filter(|it| !is_folder(&it.now) || is_folder(&it.past.before))
+            {
+                self.restore_early(host, origin.past)?;
             }
             if host.lstat(origin)?.is_none()
                 && self.run.paths.iter().any(|it| it.path == origin && it.before.is_some())
@@ -373,11 +380,18 @@ impl<'a> Restoring<'a> {
         self.make(host, past, wanted, now.filter(|_| is_kept)).map(|()| None)
     }
 
+    /// Brings a path back before its turn, because another depends on it.
+    fn restore_early(&mut self, host: &HostMut, past: &'a PastPath) -> Result<()> {
+        let reason = self.restore(host, past)?;
+        self.reasons.extend(reason.map(|it| (past.path.as_path(), it)));
+        Ok(())
+    }
+
     /// Takes back what is due in a folder, whatever its turn, and returns a name that is still there.
     fn empty(&mut self, host: &HostMut, folder: &Path) -> Result<Option<String>> {
         for entry in host.read_dir(folder)? {
             if let Some(deed) = self.due.get(entry.path.as_path()) {
-                self.restore(host, deed.past)?;
+                self.restore_early(host, deed.past)?;
             }
         }
         Ok(host.read_dir(folder)?.first().map(|it| it.name().to_string()))

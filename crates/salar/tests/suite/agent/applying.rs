@@ -153,7 +153,8 @@ fn on_runs_a_tree_or_a_function_inside() {
         salar("plan --exit-code")
             .exits(2)
             .says(&format!("{}: 1 to create", one.name))
-            .says(&format!("Only {}\n+ /extra", two.name));
+            .says(&format!("Only {}\n+ /id", two.name))
+            .says("\n+ /extra");
         salar("apply").exits(0).says(&format!("{}: 2 created", two.name));
         salar("plan all --exit-code").exits(0);
         let read = salar("call -c conf --out json cmd.run 'cat /id'");

@@ -113,7 +113,7 @@ fn seeds(count: u64) -> std::ops::Range<u64> {
 fn an_undo_brings_everything_back_and_can_be_undone() {
     let mut changed = 0;
     for seed in seeds(120) {
-        let scratch = Generator::new(seed).scratch(12);
+        let scratch = Generator::new(seed).scratch(if seed % 4 == 2 { 40 } else { 12 });
         let before = picture(&scratch);
         let applied = scratch.salar("apply -c conf main");
         let after = picture(&scratch);
