@@ -58,7 +58,7 @@ worded! {
     /// How far one minion is.
     Stage {
         Waiting = "waiting",
-        /// The minion's job may have gone out, so it is never sent again unless a user resumes the rollout.
+        /// The minion's job may have gone out, so only that very job is ever sent to it again.
         Sent = "sent",
         Right = "right",
         Changed = "changed",

@@ -81,6 +81,8 @@ mod x509;
 use salar_engine::{Module, fetch};
 use salar_host::credentials;
 
+pub use file::lacks_accumulator;
+
 /// Every module of this crate.
 pub const MODULES: &[&Module] = &[
     // One a line, in alphabetical order.

@@ -94,7 +94,6 @@ impl FileServer for Roots {
             self.host.real_path(folder).ancestors().any(|it| self.host.exists(it.join(".git")))
         };
         let folder = self.folders(saltenv).into_iter().find(is_in_git)?;
-
         let status = ["status", "--porcelain=v2", "--branch", "--ignore-submodules", "--", "."];
         let command =
             crate::git::in_users_checkout(&status).cwd(folder).timeout(Duration::from_secs(5));

@@ -72,7 +72,6 @@ impl Scope {
     /// Returns who asked for the job.
     pub fn requester(&self) -> Str {
         let host = self.host();
-
         let known = self.cache::<Requester>().0.get().cloned();
         known
             .unwrap_or_else(|| host.env("SUDO_USER").unwrap_or_else(|| host.own_user_name()).into())

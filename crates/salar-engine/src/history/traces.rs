@@ -116,7 +116,6 @@ impl Traces {
             let name = path_value(&path);
             let known = paths.lookup(&name).unwrap_or_default();
             let digest = Value::from(last.clone().flatten());
-
             is_repeated &=
                 digest.is_none() || !has_source || known.get("digest").as_ref() == Some(&digest);
             let is_new = is_new || known.get("is_new").is_some_and(|it| it.is_truthy());

@@ -82,7 +82,6 @@ impl Order {
 /// Returns the name of the user who runs this process, as Salt records it.
 pub fn operator() -> String {
     let host = host();
-
     host.env("SUDO_USER").map_or_else(|| host.own_user_name(), |name| format!("sudo_{name}"))
 }
 

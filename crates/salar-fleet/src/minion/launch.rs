@@ -38,15 +38,16 @@ impl Minion {
             return Ok(());
         }
         check_jid(&job.field::<String>("jid")?)?;
-        match (once::is_repeated(&self.config, job), link.channel()) {
-            (Ok(false), _) => return self.admit(link, job, &share),
-            (Err(error), Some(channel)) => {
+        match once::is_repeated(&self.config, job) {
+            Ok(false) => self.admit(link, job, &share),
+            Ok(true) => Ok(()),
+            Err(error) => {
+                let Some(channel) = link.channel() else { return Err(error) };
                 let secrets = self.secrets_of(link, job)?;
                 report_failure(&channel, job, &share.answerers(), error, &secrets);
+                Ok(())
             }
-            (is_repeated, _) => drop(is_repeated?),
         }
-        Ok(())
     }
 
     /// Starts a job that no master published. Its return gets a jid from the master.

@@ -1,4 +1,4 @@
-use salar_data::{Arguments, Result, Severity, Value, error, time};
+use salar_data::{Arguments, FromValue, Result, Severity, Value, error, time};
 use salar_engine::history::History;
 use salar_engine::{Call, Event, Function, Module, function};
 
@@ -19,7 +19,9 @@ struct Pause {
 impl Function for Pause {
     fn call(self, cx: &Call) -> Result<Value> {
         let history = History::of(cx)?;
-        history.pause(time::span(&self.seconds.to_str())?)?;
+        // As any argument of seconds, it is cut to what can be added to the clock.
+        let seconds = time::span(&self.seconds.to_str())?.as_secs_f64();
+        history.pause(FromValue::from_value(seconds.into())?)?;
         if !history.is_watched() {
             let warning =
                 error!("no watch runs here, so the pause holds only for one that starts later");

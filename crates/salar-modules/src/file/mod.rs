@@ -53,6 +53,7 @@ mod triviality;
 mod uncomment;
 mod words;
 
+pub use accumulated::lacks_accumulator;
 pub use content::Content;
 use functions::{
     change, describe, find, in_place, managing, names, read, sources, special, transfer,

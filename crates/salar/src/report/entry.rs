@@ -1,7 +1,6 @@
 //! What is printed for one state.
 
 use anstyle::Style;
-
 use salar_data::{Map, Severity, Value};
 use salar_engine::{Action, Record, Synopsis};
 

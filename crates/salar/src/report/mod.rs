@@ -124,7 +124,6 @@ impl Report {
     fn finished(&self, record: &Record) {
         self.tally.lock().add(record);
         self.warn_of(record);
-
         if let Some(held) = &self.held {
             return held.lock().push(groups::Entry::Text(self.entries.of(record, "")));
         }

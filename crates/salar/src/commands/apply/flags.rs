@@ -73,7 +73,6 @@ pub struct Session {
     pub config: Config,
     pub targets: Vec<Target>,
     pub args: Args,
-
     started: Instant,
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use salar_data::{Args, ErrorKind, Map, Result, Role, Source, Str, Value, error, map};
 use salar_engine::fetch::Origin;
 use salar_engine::{Chunk, Problems, Run, Template};
-use salar_jinja::objects::UndefinedVariable;
+use salar_modules::lacks_accumulator;
 
 use super::side::{Content, Side, State};
 
@@ -19,7 +19,7 @@ struct Gathering<'a> {
 }
 
 /// Returns a state with its inputs. What keeps a template from rendering is added to `problems`.
-pub fn of(side: &Side, run: &Run, chunk: Chunk, problems: &mut Problems) -> Result<State> {
+pub fn of(side: &Side, run: &Run, chunk: Chunk, problems: &mut Problems) -> State {
     let is_argument =
         |name: &str| !name.starts_with("__") && !["state", "fun", "order"].contains(&name);
     let declared = chunk.low.entries();
@@ -37,7 +37,7 @@ pub fn of(side: &Side, run: &Run, chunk: Chunk, problems: &mut Problems) -> Resu
             .and_then(|()| gathering.add_files(&name.to_str(), value));
         gathering.problems.take(gathered);
     }
-    Ok(gathering.state)
+    gathering.state
 }
 
 /// Adds each address in the file roots that some data holds, also as the key of a hash.
@@ -82,9 +82,7 @@ impl Gathering<'_> {
             Template { source, path, saltenv, sls: None, context: self.state.chunk.variables() };
         let rendered = self.run.template(engine, template);
         // The states that fill the accumulator are compared by themselves.
-        if rendered.as_ref().is_err_and(|it| {
-            it.cause::<UndefinedVariable>().is_some_and(|it| it.0 == "accumulator")
-        }) {
+        if rendered.as_ref().is_err_and(lacks_accumulator) {
             return None;
         }
         self.problems.take(rendered).map(|it| Arc::new(it.into_bytes()))

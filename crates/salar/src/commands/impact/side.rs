@@ -6,7 +6,6 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use salar_config::{Overrides, RunSettings};
 use salar_data::{Error, ErrorKind, Map, Result, error};
-
 use salar_engine::{Chunk, Job, Problems, Run, RunOptions};
 
 use super::inputs;
@@ -87,10 +86,8 @@ impl Side {
         }
         run.hide_secrets_of(&chunks);
         let is_whole = problems.errors.is_empty();
-        let states = chunks
-            .into_iter()
-            .map(|it| inputs::of(self, &run, it, &mut problems))
-            .collect::<Result<_>>()?;
+        let states =
+            chunks.into_iter().map(|it| inputs::of(self, &run, it, &mut problems)).collect();
         Ok(Compiled { job, states, is_whole, problems: problems.errors })
     }
 }
