@@ -86,7 +86,13 @@ impl Failure {
             ) => FailureKind::Certificate,
             _ => FailureKind::Connection,
         };
-        Self::new(kind, cause)
+        match cause {
+            // Custom modules and runbooks know this fault by the code that Python gives it.
+            rustls::Error::InvalidCertificate(_) => {
+                Self::new(kind, format_args!("{cause} [SSL: CERTIFICATE_VERIFY_FAILED]"))
+            }
+            _ => Self::new(kind, cause),
+        }
     }
 
     fn of_http(cause: &ureq::Error) -> Self {

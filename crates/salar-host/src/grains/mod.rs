@@ -55,6 +55,7 @@ const GROUPS: &[Group] = &[
     (&["ip_gw", "ip4_gw", "ip6_gw"], interfaces::gateways),
     (&["username", "groupname", "uid", "gid", "pid"], process::identity),
     (&["pythonexecutable"], process::python),
+    (&["pythonpath", "saltpath"], process::salt_folders),
     (&["cwd", "path", "systempath", "shell"], process::environment),
     (&["locale_info"], process::locale),
 ];

@@ -26,6 +26,22 @@ pub(super) fn python(machine: &Machine) -> Map {
     map! { "pythonexecutable" => found.unwrap_or_else(|| "/usr/bin/python3".into()) }
 }
 
+/// Where Salt's own packages, a distribution and pip put Salt.
+const SALT_PACKAGES: [&str; 3] = [
+    "/opt/saltstack/salt/lib/python3*/site-packages/salt",
+    "/usr/lib*/python3*/*-packages/salt",
+    "/usr/local/lib*/python3*/*-packages/salt",
+];
+
+/// Trees put files beside Salt's by these grains. Without Salt, they name the place of its own package.
+pub(super) fn salt_folders(machine: &Machine) -> Map {
+    let found = SALT_PACKAGES.iter().find_map(|pattern| machine.host.glob(pattern).pop());
+    let salt = found.unwrap_or_else(|| SALT_PACKAGES[0].replace('*', ".11").into());
+    let mut folders: Vec<_> = salt.ancestors().skip(1).take(2).map(Value::from).collect();
+    folders.reverse();
+    map! { "pythonpath" => folders, "saltpath" => &salt }
+}
+
 pub(super) fn identity(machine: &Machine) -> Map {
     let (uid, gid) = (machine.host.uid(), machine.host.gid());
     map! {

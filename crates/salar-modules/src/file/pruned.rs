@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use salar_data::{Arguments, Map, Result, Value, bail, map, time};
+use salar_data::{Arguments, Map, Result, Value, list, map, time};
 use salar_engine::{Call, Function, Outcome, Plan, State, Step, Target};
 use salar_host::{Host, HostMut, Kind};
 
@@ -24,6 +24,10 @@ struct Choice {
 struct Findings {
     empty: Vec<PathBuf>,
     occupied: Vec<PathBuf>,
+}
+
+fn errors(occupied: &[PathBuf]) -> Value {
+    occupied.iter().map(|it| Value::from(list![it, "it is not empty"])).collect()
 }
 
 impl Choice {
@@ -75,10 +79,8 @@ impl Function for Rmdir {
         if !self.verbose {
             return Ok(result.into());
         }
-        let errors =
-            occupied.into_iter().map(|it| Value::from(salar_data::list![it, "it is not empty"]));
-        Ok(map! { "deleted" => empty, "errors" => errors.collect::<Value>(), "result" => result }
-            .into())
+
+        Ok(map! { "deleted" => empty, "errors" => errors(&occupied), "result" => result }.into())
     }
 }
 
@@ -120,7 +122,9 @@ impl State for Pruned {
         }
         let Findings { empty, occupied } = self.choice().survey(cx.host, root)?;
         if let Some(folder) = occupied.first().filter(|_| !self.ignore_errors) {
-            bail!("{} is not empty", folder.display());
+            let changes = map! { "deleted" => Vec::<Value>::new(), "errors" => errors(&occupied) };
+            let failure = Outcome::failure(format!("{} is not empty", folder.display()));
+            return Ok(Plan::settled(failure.changes(changes)));
         }
         if empty.is_empty() {
             return Ok(self.name.unchanged("has no empty folder to remove"));

@@ -146,13 +146,17 @@ impl Selection {
         for (link, target) in links {
             let Some(path) = self.admit(link, top)? else { continue };
             let end = normalize(&parent(Path::new(link)).join(target).to_string_lossy());
-            let is_left_out = |inside: &Path| {
-                let is_replaced = all.files.contains_key(inside);
-                !inside.as_os_str().is_empty() && (is_replaced || all.has_room_for(inside))
+            let is_missed = |inside: &Path| {
+                if listing.folders.contains(&end) {
+                    all.files.contains_key(inside) || all.has_room_for(inside)
+                } else {
+                    // An earlier source has a folder in the place of the file that is meant.
+                    listing.files.contains(&end) && all.has_folder(inside)
+                }
             };
-            let would_dangle = listing.folders.contains(&end)
-                && Path::new(&end).strip_prefix(top).is_ok_and(is_left_out);
-            if all.has_room_for(&path) && !would_dangle {
+            let inside = Path::new(&end).strip_prefix(top).ok().filter(|it| it != &Path::new(""));
+            let would_mislead = inside.is_some_and(is_missed);
+            if all.has_room_for(&path) && !would_mislead {
                 all.links.insert(path, target.clone());
             }
         }
@@ -194,8 +198,12 @@ impl Manifest {
         path.ancestors().any(|path| self.files.contains_key(path) || self.links.contains_key(path))
     }
 
+    fn has_folder(&self, path: &Path) -> bool {
+        let next = self.folders.range(path.to_path_buf()..).next();
+        next.is_some_and(|folder| folder.starts_with(path))
+    }
+
     fn has_room_for(&self, path: &Path) -> bool {
-        let next_folder = self.folders.range(path.to_path_buf()..).next();
-        !self.is_blocked(path) && !next_folder.is_some_and(|folder| folder.starts_with(path))
+        !self.is_blocked(path) && !self.has_folder(path)
     }
 }

@@ -168,7 +168,13 @@ impl Arguments for Force {
 }
 
 impl RunFunction for Single {
-    fn run(self, cx: &Call) -> Result<Output> {
+    fn run(mut self, cx: &Call) -> Result<Output> {
+        if let Some((module, name)) = self.fun.split_once('.')
+            && cx.modules().state_takes(module, name, "new_file_diff")
+            && let Some(shows) = self.options.take_new_file_diff()
+        {
+            self.kwargs.insert("new_file_diff", shows);
+        }
         if let Some(force) = self.force.0 {
             self.kwargs.insert("force", force);
         }

@@ -84,6 +84,11 @@ impl Options {
         self.saltenv.clone()
     }
 
+    /// Takes `new_file_diff` from the run, for a state that has an argument of that name.
+    pub(super) fn take_new_file_diff(&mut self) -> Option<bool> {
+        self.new_file_diff.take()
+    }
+
     pub(super) fn pillar(&self) -> Option<Map> {
         self.pillar.clone()
     }

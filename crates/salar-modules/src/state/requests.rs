@@ -72,7 +72,8 @@ impl Function for Clear {
     }
 }
 
-/// Apply what `state.request` has planned, and drop that request.
+/// Apply what `state.request` has planned, and drop that request. A machine that has no request at
+/// all returns an empty map.
 #[derive(Arguments)]
 pub struct Run {
     /// The request's name.
@@ -86,7 +87,11 @@ pub struct Run {
 impl RunFunction for Run {
     fn run(self, cx: &Call) -> Result<Output> {
         cx.before_change()?;
-        let Some(Value::Map(request)) = cx.stored(REQUESTS)?.get(&self.name) else {
+        let requests = cx.stored(REQUESTS)?;
+        if requests.is_empty() && self.name == "default" {
+            return Ok(Value::from(Map::new()).into());
+        }
+        let Some(Value::Map(request)) = requests.get(&self.name) else {
             salar_data::bail!("there is no request `{}`", self.name);
         };
         let arguments = Map::from_value(request.get("kwargs").unwrap_or_default())?;

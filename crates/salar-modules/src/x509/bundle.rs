@@ -1,9 +1,6 @@
 //! Files that hold a certificate with its chain, and perhaps its key: PEM, PKCS #7 and PKCS #12.
 
-use p12_keystore::{
-    EncryptionAlgorithm, KeyStore, KeyStoreEntry, MacAlgorithm, Pkcs12Archive, PrivateKeyChain,
-};
-use salar_data::hash::Algorithm::Sha1;
+use p12_keystore::Pkcs12Archive;
 use salar_data::{Arguments, Result, Str, Value, bail, error};
 use salar_host::Host;
 use x509_cert::der::asn1::AnyRef;
@@ -12,10 +9,11 @@ use x509_cert::der::{Decode, Reader, SliceReader, Tag, TagNumber, Tagged};
 use super::certificate::Certificate;
 use super::key::PrivateKey;
 use super::names::oid;
-use super::pem::{Encoding, blocks, der, unfit, wrap};
+use super::pem::{Encoding, blocks, der, wrap};
+use super::pkcs12::Protection;
 use crate::support::arguments::given;
 
-const FIRST: Tag = Tag::ContextSpecific { constructed: true, number: TagNumber(0) };
+pub const FIRST: Tag = Tag::ContextSpecific { constructed: true, number: TagNumber(0) };
 /// The name that Java gives to a key that has none.
 const UNNAMED: &str = "1";
 
@@ -49,24 +47,11 @@ impl Keystore {
 
     pub fn write(&self, passphrase: Option<&str>, is_for_old_programs: bool) -> Result<Vec<u8>> {
         let key = self.key.as_ref().ok_or_else(|| error!("PKCS #12 needs the `private_key`"))?;
-        let chain = self.certificates.iter().map(|it| p12_keystore::Certificate::from_der(it));
-        let chain = PrivateKeyChain::new(
-            Sha1.digest(&der(&key.public)?),
-            p12_keystore::PrivateKey::from_der(&key.pkcs8).map_err(unfit)?,
-            chain.collect::<Result<Vec<_>, _>>().map_err(unfit)?,
-        );
-        let mut store = KeyStore::new();
-        store.add_entry(
-            self.name.as_deref().unwrap_or(UNNAMED),
-            KeyStoreEntry::PrivateKeyChain(chain),
-        );
-        let mut writer = store.writer(passphrase.unwrap_or_default());
-        if is_for_old_programs {
-            writer = writer
-                .encryption_algorithm(EncryptionAlgorithm::PbeWithShaAnd3KeyTripleDesCbc)
-                .mac_algorithm(MacAlgorithm::HmacSha1);
-        }
-        writer.write().map_err(unfit)
+        Protection { passphrase: passphrase.unwrap_or_default(), is_for_old_programs }.pack(
+            key,
+            &self.certificates,
+            self.name.as_deref(),
+        )
     }
 }
 
@@ -111,8 +96,11 @@ pub struct Packing {
     /// Encrypt a PKCS #12 file with Triple DES, for old programs.
     #[arg(default)]
     pkcs12_encryption_compat: bool,
-    /// The name of the key in a PKCS #12 file.
+    /// The name of the certificate and its key in a PKCS #12 file.
     pub pkcs12_friendlyname: Option<Str>,
+    /// Put the key in a PKCS #12 file. It cannot be turned off, since the file is made for that.
+    #[arg(default = true)]
+    pkcs12_embed_private_key: bool,
 }
 
 impl Packing {
@@ -142,6 +130,9 @@ impl Packing {
                 .join(&b'\n')),
             Encoding::Pkcs7Pem | Encoding::Pkcs7Der => {
                 Ok(encoding.write("PKCS7", &to_pkcs7(&all)?))
+            }
+            Encoding::Pkcs12 if !self.pkcs12_embed_private_key => {
+                bail!("a PKCS #12 file always has the key; `pkcs7_der` holds certificates alone")
             }
             Encoding::Pkcs12 => {
                 let name = given(&self.pkcs12_friendlyname).map(Into::into);

@@ -13,6 +13,7 @@ mod key;
 mod names;
 mod pem;
 mod pem_managed;
+mod pkcs12;
 mod private_key_managed;
 mod questions;
 mod remote;
