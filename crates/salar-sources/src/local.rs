@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use salar_config::{Config, Role};
 use salar_data::{Map, Result, bail};
@@ -12,7 +11,7 @@ use salar_host::Host;
 use crate::Roots;
 use crate::decrypt::decrypt_pillar;
 use crate::ext_pillar::External;
-use crate::git::{Freshness, GitFiles};
+use crate::git::{Freshness, GitFiles, Updatable};
 
 /// The upstream of a master, and of a run with none: the roots, repositories and other sources
 /// that its configuration names. None is touched before it is needed.
@@ -22,12 +21,6 @@ pub struct Local {
     git: Option<Arc<GitFiles>>,
     pillar: Arc<Roots>,
     external: External,
-}
-
-/// A git remote, which a master fetches at intervals.
-pub struct Updatable<'a> {
-    pub interval: Duration,
-    pub update: Box<dyn Fn() -> Result<()> + Send + 'a>,
 }
 
 impl Local {
@@ -51,7 +44,17 @@ impl Local {
 
     /// Returns the git remotes that serve files, and then those that serve pillar.
     pub fn remotes(&self) -> Vec<Updatable<'_>> {
-        self.git.iter().flat_map(|git| git.remotes()).chain(self.external.remotes()).collect()
+        self.file_remotes().chain(self.pillar_remotes()).collect()
+    }
+
+    /// Returns the git remotes that serve files.
+    pub fn file_remotes(&self) -> impl Iterator<Item = Updatable<'_>> {
+        self.git.iter().flat_map(|git| git.remotes())
+    }
+
+    /// Returns the git remotes that serve pillar.
+    pub fn pillar_remotes(&self) -> impl Iterator<Item = Updatable<'_>> {
+        self.external.remotes()
     }
 }
 

@@ -23,7 +23,7 @@ struct GitUpdater {
 pub(super) fn start(daemon: &Daemon, config: &Config) -> Result<()> {
     let roots = Arc::new(Local::new(&host(), config)?);
     for (index, remote) in roots.remotes().into_iter().enumerate() {
-        let interval = remote.interval.max(Duration::from_millis(100));
+        let interval = remote.interval().max(Duration::from_millis(100));
         daemon.spawn(Box::new(GitUpdater { roots: roots.clone(), index, interval }))?;
     }
     Ok(())
@@ -35,9 +35,9 @@ impl Service for GitUpdater {
     }
 
     fn run(&mut self) -> Result<()> {
-        let update = self.roots.remotes().swap_remove(self.index).update;
+        let remote = self.roots.remotes().swap_remove(self.index);
         loop {
-            if let Err(error) = update() {
+            if let Err(error) = remote.update() {
                 note!(
                     Warn,
                     "a git remote is down, and its last good copy stays in use",

@@ -56,6 +56,11 @@ impl Master {
         check_version(&envelope.version)
             .inspect_err(|error| note!(Warn, "a minion is too old", id = id, cause = error))?;
         let nonce = check_nonce(request.nonce.as_deref())?;
+        // A minion that has forgotten the master's key would pin the one that is being replaced.
+        if !self.data.keys.root().join("master.pem").exists() {
+            note!(Error, "the master's key was deleted, so it must be restarted", id = id);
+            bail!("the master's key was deleted");
+        }
         let wrap = |load, signature| {
             Ok(SignInReplyEnvelope { encryption: "clear".into(), load, signature }.into_value())
         };

@@ -17,7 +17,7 @@ use crate::wire::messages::{
     RequestEnvelope, SignIn, SignInEnvelope, SignInReplyEnvelope, SignedPillar,
 };
 use crate::wire::{
-    Address, BAD_LOAD, Digest, LARGEST, PublicKey, Requester, SecretKey, VERSION, nonce,
+    Address, BAD_LOAD, Digest, LARGEST, PublicKey, Requester, SecretKey, TOKEN, VERSION, nonce,
 };
 use salar_data::pack;
 
@@ -27,15 +27,17 @@ pub struct Credentials {
     pub publish_port: u16,
     pub master_key: PublicKey,
     session_key: SecretKey,
+    /// The proof of the key with which the minion signed in. It goes with every request.
+    token: Vec<u8>,
     /// The master is salar.
     pub native: bool,
 }
 
 impl Credentials {
     pub(super) fn to_value(&self) -> Value {
-        let Self { publish_key, publish_port, master_key, session_key, native } = self;
+        let Self { publish_key, publish_port, master_key, session_key, token, native } = self;
         let keys = map! { "publish" => publish_key.text(), "session" => session_key.text(), "master" => master_key.pem() };
-        map! { "keys" => keys, "port" => u32::from(*publish_port), "native" => *native }.into()
+        map! { "keys" => keys, "port" => u32::from(*publish_port), "token" => Value::bytes(&**token), "native" => *native }.into()
     }
 
     fn from_value(value: &Value) -> Result<Self> {
@@ -45,6 +47,7 @@ impl Credentials {
             publish_port: value.field("port")?,
             master_key: PublicKey::parse(&keys.field::<String>("master")?)?,
             session_key: SecretKey::parse(&keys.bytes("session")?)?,
+            token: value.bytes("token")?,
             native: value.flag("native"),
         })
     }
@@ -74,13 +77,12 @@ impl Channel {
 
     /// Returns what a job's process needs to go on without signing in.
     pub(super) fn to_value(&self) -> Value {
-        let (token, credentials) =
-            (Value::bytes(&*self.identity.token), self.known().map(|known| known.to_value()));
-        map! { "address" => self.address.to_string(), "token" => token, "credentials" => credentials }.into()
+        let credentials = self.known().map(|known| known.to_value());
+        map! { "address" => self.address.to_string(), "credentials" => credentials }.into()
     }
 
     pub(super) fn from_value(config: &Config, value: &Value) -> Result<Self> {
-        let identity = Arc::new(Identity::new(config, value.bytes("token")?)?);
+        let identity = Arc::new(Identity::new(config)?);
         let channel = Self::new(identity, Address::parse(&value.field::<String>("address")?, 0)?);
         *channel.credentials.lock() = value
             .field::<Option<Value>>("credentials")?
@@ -122,7 +124,7 @@ impl Channel {
     /// Signs in. An error means that the master gave no answer, or one that cannot be believed.
     pub fn sign_in(&self) -> Result<SignInResult> {
         let Identity { id, config, encryption, signing, .. } = &*self.identity;
-        let (key, pinned, nonce) = (self.identity.key()?, self.identity.pinned()?, nonce()?);
+        let (key, pinned, nonce) = (self.identity.read_key()?, self.identity.pinned()?, nonce()?);
         let challenge = SecretKey::generate()?.text();
         let encrypt = |pinned: &PublicKey| pinned.encrypt(*encryption, challenge.as_bytes());
         let request = SignIn {
@@ -209,6 +211,7 @@ impl Channel {
             publish_key: SecretKey::parse(&publish_key)?,
             publish_port: reply.publish_port,
             session_key: SecretKey::parse(&secret(&reply.session_key)?)?,
+            token: key.sign_raw(TOKEN)?,
             native: reply.native.0,
             master_key,
         });
@@ -252,7 +255,7 @@ impl Channel {
     /// Seals and sends a request. A master that has restarted no longer knows the session, so one
     /// refusal means signing in again.
     fn send(&self, load: &Map) -> Result<(Arc<Credentials>, String, Value)> {
-        let Identity { id, config, token, encryption, signing, .. } = &*self.identity;
+        let Identity { id, config, encryption, signing, .. } = &*self.identity;
         let timeout = config.minion.request_channel_timeout;
         let mut credentials = self.credentials()?;
         for last in [false, true] {
@@ -261,7 +264,7 @@ impl Channel {
                 id: id.into(),
                 nonce: Some(nonce.clone()),
                 sent: (job::now() as i64).into(),
-                token: token.clone(),
+                token: credentials.token.clone(),
             };
             let load = load.shallow_copy();
             load.update(&proof.into_map());

@@ -1,7 +1,9 @@
 //! Who a minion is, and which master it believes.
 
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use salar_config::Config;
 use salar_data::hash::Algorithm;
@@ -14,7 +16,7 @@ use crate::daemon::write_own;
 use crate::fields::some_of;
 use crate::keys::{check_id, own_key, read_public};
 use crate::note::note;
-use crate::wire::{Digest, PrivateKey, PublicKey, TOKEN, fingerprint};
+use crate::wire::{Digest, PrivateKey, PublicKey, fingerprint};
 
 pub(super) fn pinned_key(config: &Config) -> PathBuf {
     config.process.pki_dir.join("minion_master.pub")
@@ -26,14 +28,13 @@ pub struct Identity {
     pub(super) config: Config,
     pub(super) encryption: Digest,
     pub(super) signing: Digest,
-    /// The proof of the minion's key, which goes with every request.
-    pub(super) token: Vec<u8>,
+
     /// The grains by which the master may accept a new key.
     pub(super) autosign_grains: Option<Map>,
     /// The file of the master's key that the minion trusts.
     pub(super) pinned_file: PathBuf,
-    /// The private key, which is read on first use because most jobs never need it.
-    key: OnceLock<PrivateKey>,
+    /// The private key as it was last read. Most jobs never need it.
+    key: Mutex<Option<Arc<PrivateKey>>>,
 }
 
 impl Identity {
@@ -48,8 +49,8 @@ impl Identity {
         config: &Config,
         pinned_file: PathBuf,
     ) -> Result<Arc<Self>> {
-        let mut identity = Self { pinned_file, ..Self::new(config, Vec::new())? };
-        identity.token = identity.key()?.sign_raw(TOKEN)?;
+        let mut identity = Self { pinned_file, ..Self::new(config)? };
+        identity.key()?;
         let names = &config.minion.autosign_grains;
         if !names.is_empty() {
             let job = upstream::job(platform, config.clone(), None, JobOptions::default())?;
@@ -58,7 +59,7 @@ impl Identity {
         Ok(Arc::new(identity))
     }
 
-    pub(super) fn new(config: &Config, token: Vec<u8>) -> Result<Self> {
+    pub(super) fn new(config: &Config) -> Result<Self> {
         let id = config.machine.id.to_string();
         check_id(&id).context(|| format!("`{id}` cannot be a minion's id"))?;
         Ok(Self {
@@ -69,19 +70,21 @@ impl Identity {
                 config.minion.encryption_algorithm.clone(),
             )?,
             signing: Digest::parse(Digest::SIGNING, config.minion.signing_algorithm.clone())?,
-            token,
             autosign_grains: None,
             pinned_file: pinned_key(config),
-            key: OnceLock::new(),
+            key: Mutex::default(),
         })
     }
 
-    pub(super) fn key(&self) -> Result<&PrivateKey> {
-        if let Some(key) = self.key.get() {
-            return Ok(key);
-        }
+    pub(super) fn key(&self) -> Result<Arc<PrivateKey>> {
+        let known = self.key.lock().clone();
+        known.map_or_else(|| self.read_key(), Ok)
+    }
+
+    /// Reads the key from its file again, and makes a new one if `saltutil.regen_keys` has deleted that.
+    pub(super) fn read_key(&self) -> Result<Arc<PrivateKey>> {
         let key = own_key(&self.config.process.pki_dir, "minion", self.config.fleet.keysize)?;
-        Ok(self.key.get_or_init(|| key))
+        Ok(self.key.lock().insert(Arc::new(key)).clone())
     }
 
     pub(super) fn pinned(&self) -> Result<Option<PublicKey>> {

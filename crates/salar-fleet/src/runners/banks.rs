@@ -9,7 +9,7 @@ use crate::MasterData;
 const SALTS: [&str; 5] = ["grains", "keys", "mine", "minions", "pillar"];
 
 /// The name of a bank, such as `deploys/web`.
-struct Bank(String);
+pub(super) struct Bank(pub String);
 
 impl FromValue for Bank {
     const KIND: &'static str = "text";

@@ -15,6 +15,7 @@ pub const MODULE: Module =
     Module::new("cache", "What the master remembers of each minion, and for operators.").functions(
         &[
             function::<Clear<{ GRAINS | PILLAR | MINE }>>("clear_all"),
+            function::<super::fileserver::ClearGitLock>("clear_git_lock"),
             function::<Clear<GRAINS>>("clear_grains"),
             function::<Clear<MINE>>("clear_mine"),
             function::<ClearEntry>("clear_mine_func"),
@@ -23,6 +24,7 @@ pub const MODULE: Module =
             function::<banks::Flush>("flush"),
             function::<Show<GRAINS>>("grains").reads(),
             function::<banks::List>("list").reads(),
+            function::<super::migrate::Migrate>("migrate"),
             function::<Show<MINE>>("mine").reads(),
             function::<Show<PILLAR>>("pillar").reads(),
             function::<banks::Put>("store"),

@@ -1,4 +1,4 @@
-use salar_data::{Arguments, Map, Result, Value, bail};
+use salar_data::{Arguments, Map, Result, Str, Value, bail, map};
 use salar_engine::{Call, Function, Module, function};
 use salar_sources::Local;
 
@@ -59,7 +59,7 @@ impl Function for Update {
     fn call(self, cx: &Call) -> Result<Value> {
         let local = Local::new(cx.host, cx.settings())?;
         let remotes = local.remotes();
-        let faults: Vec<_> = remotes.iter().filter_map(|remote| (remote.update)().err()).collect();
+        let faults: Vec<_> = remotes.iter().filter_map(|remote| remote.update().err()).collect();
         if !faults.is_empty() {
             bail!("{}", faults.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"));
         }
@@ -69,5 +69,37 @@ impl Function for Update {
             .iter()
             .try_for_each(|saltenv| files.list(saltenv, "").map(drop))
             .map(|()| true.into())
+    }
+}
+
+/// Remove the locks that a killed git has left in the copies of remotes. A fetch that is under way
+/// is waited for. The next fetch would remove them too.
+#[derive(Arguments)]
+#[arg(inert(r#type = "Only a fetch can leave a lock behind."))]
+pub(super) struct ClearGitLock {
+    /// `gitfs` or `git_pillar`.
+    role: Str,
+    /// Only the remotes whose address has this text.
+    #[arg(default)]
+    remote: Str,
+}
+
+impl Function for ClearGitLock {
+    fn call(self, cx: &Call) -> Result<Value> {
+        cx.before_change()?;
+        let local = Local::new(cx.host, cx.settings())?;
+        let remotes: Vec<_> = match self.role.as_str() {
+            "gitfs" => local.file_remotes().collect(),
+            "git_pillar" => local.pillar_remotes().collect(),
+            other => bail!("`role` must be gitfs or git_pillar, not `{other}`"),
+        };
+        let mut cleared = Vec::new();
+        for remote in remotes.iter().filter(|it| it.url().contains(self.remote.as_str())) {
+            cleared.extend(remote.unlock()?);
+        }
+        if cleared.is_empty() {
+            return Ok("There was no lock to remove".into());
+        }
+        Ok(map! { "cleared" => cleared }.into())
     }
 }

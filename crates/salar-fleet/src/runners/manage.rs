@@ -3,7 +3,9 @@ use std::time::Duration;
 use salar_data::{Args, Arguments, Map, Result, Value, map};
 use salar_engine::{Call, Function, Module, function};
 
+use super::key_regen::KeyRegen;
 use super::order;
+use super::over_ssh::{Bootstrap, SafeAccept};
 use crate::MasterData;
 use crate::client::{Options, Order, Returned};
 use crate::fields::Fields;
@@ -13,8 +15,10 @@ use crate::keys::{KeyAction, KeySelection, KeyState};
 pub const MODULE: Module = Module::new("manage", "Which minions are there.").functions(&[
     function::<Up>("alived").reads(),
     function::<Up>("allowed").reads(),
+    function::<Bootstrap>("bootstrap"),
     function::<Down>("down"),
     function::<Up>("joined").reads(),
+    function::<KeyRegen>("key_regen"),
     function::<Down>("list_not_state").reads(),
     function::<Up>("list_state").reads(),
     function::<Down>("not_alived").reads(),
@@ -24,7 +28,7 @@ pub const MODULE: Module = Module::new("manage", "Which minions are there.").fun
     function::<Down>("not_reaped").reads(),
     function::<Up>("present").reads(),
     function::<Up>("reaped").reads(),
-    function::<super::safe_accept::SafeAccept>("safe_accept"),
+    function::<SafeAccept>("safe_accept"),
     function::<Status>("status").reads(),
     function::<Up>("up").reads(),
     function::<Versions>("versions").reads(),

@@ -1,6 +1,8 @@
 //! The data that operators keep with `cache.store`. It shares the table of the minions' data: no bank of
 //! theirs starts with the prefix, and no minion's id with a slash.
 
+use std::collections::BTreeSet;
+
 use salar_data::{Result, Value};
 
 use super::{Store, packed, unpacked};
@@ -25,24 +27,24 @@ impl Store {
         rows.first().map(|[data]| unpacked(data)).transpose()
     }
 
+    /// Returns each key of a bank and of those below it, after the name of its own bank.
+    pub(crate) fn keys_within(&self, bank: &str) -> Result<Vec<(String, String)>> {
+        let statement = format!("SELECT bank, id FROM cache WHERE {WITHIN}");
+        let named = |[bank, key]: &[Value; 2]| {
+            let (bank, key) = (bank.to_str(), key.to_str());
+            Some((bank.strip_prefix(PREFIX)?.into(), key.strip_prefix('/')?.into()))
+        };
+        Ok(self.rows(&statement, &place(bank, "")[..1])?.iter().filter_map(named).collect())
+    }
+
     /// Returns the keys of a bank, and the names of the banks right below it.
     pub(crate) fn list_bank(&self, bank: &str) -> Result<Vec<String>> {
-        let [name, _] = place(bank, "");
-        let rows = self.rows(
-            &format!("SELECT bank, id FROM cache WHERE {WITHIN}"),
-            std::slice::from_ref(&name),
-        )?;
-        let entry = |[below, key]: &[Value; 2]| {
-            let path = format!("{below}{key}");
-            let rest = path.strip_prefix(&format!("{name}/"))?;
-            Some(if *below == name { rest } else { rest.split('/').next()? }.to_owned())
+        let entry = |(own, key): (String, String)| match own.strip_prefix(bank)?.split('/').nth(1) {
+            Some(below) => Some(below.to_owned()),
+            None => Some(key),
         };
-        Ok(rows
-            .iter()
-            .filter_map(entry)
-            .collect::<std::collections::BTreeSet<_>>()
-            .into_iter()
-            .collect())
+        let names: BTreeSet<_> = self.keys_within(bank)?.into_iter().filter_map(entry).collect();
+        Ok(names.into_iter().collect())
     }
 
     /// Removes one key, or a whole bank with those below it, and tells whether there was anything.

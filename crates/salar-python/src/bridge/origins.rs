@@ -63,6 +63,8 @@ pub(super) fn is_internal(offering: Offering, name: &str) -> bool {
         Offering::Engine => {
             ["reactor", "thorium"].contains(&name.split('.').next().unwrap_or_default())
         }
+        // This one reads only the files of salt-cloud, so its module is opened.
+        Offering::Runner if ["cache", "cache.cloud"].contains(&name) => false,
         Offering::Runner => INTERNAL_RUNNERS.contains(&name.split('.').next().unwrap_or_default()),
         Offering::Pillar
         | Offering::Sdb

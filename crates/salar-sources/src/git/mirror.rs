@@ -14,7 +14,6 @@ use salar_data::{Error, Result, bail, error};
 use salar_host::{Attributes, Command, Host, Lock, Metadata, OwnFiles, credentials};
 
 use super::remote::Remote;
-use crate::Updatable;
 
 const TIMEOUT: Duration = Duration::from_secs(600);
 /// A commit's folder is marked as used this often, and removed when unused for a day.
@@ -58,6 +57,33 @@ pub(super) struct Mirror {
     last_read: Mutex<Option<([i64; 3], Arc<Refs>)>>,
     /// What the ids that were asked for stand for.
     ids: Mutex<Refs>,
+}
+
+/// A git remote, which a master fetches at intervals.
+pub struct Updatable<'a>(&'a Mirror);
+
+impl Updatable<'_> {
+    pub fn url(&self) -> &str {
+        &self.0.remote.url
+    }
+
+    pub fn interval(&self) -> Duration {
+        self.0.remote.options.update_interval
+    }
+
+    /// Fetches the remote. If that fails, the last good copy stays as it is.
+    pub fn update(&self) -> Result<()> {
+        self.0.update()
+    }
+
+    /// Removes the locks that a killed git has left, and returns their paths.
+    pub fn unlock(&self) -> Result<Vec<PathBuf>> {
+        if !self.0.host.is_dir(&self.0.folder) {
+            return Ok(Vec::new());
+        }
+        let _alone = Lock::acquire(self.0.folder.join("lock"))?;
+        self.0.remove_locks()
+    }
 }
 
 impl Mirror {
@@ -122,15 +148,17 @@ impl Mirror {
             self.host.remove(repository)?;
             return self.fetch(if ours.trim() == "sha1" { "sha256" } else { "sha1" });
         }
-        let mut locks = self.host.walk(repository).unwrap_or_default();
-        locks.retain(|entry| entry.name().ends_with(".lock"));
-        if locks.is_empty() {
+        if self.remove_locks()?.is_empty() {
             return Err(error);
         }
-        for lock in locks {
-            self.host.remove(lock.path)?;
-        }
         self.fetch("sha1")
+    }
+
+    /// Removes git's own locks, and returns their paths. The caller holds the mirror's lock.
+    fn remove_locks(&self) -> Result<Vec<PathBuf>> {
+        let entries = self.host.walk(self.folder.join("repository")).unwrap_or_default();
+        let locks = entries.into_iter().filter(|entry| entry.name().ends_with(".lock"));
+        locks.map(|lock| self.host.remove(&lock.path).map(|_| lock.path)).collect()
     }
 
     /// Brings the mirror up to date. If that fails, the last good copy stays as it is.
@@ -164,8 +192,7 @@ impl Mirror {
     }
 
     pub(super) fn updatable(&self) -> Updatable<'_> {
-        let interval = self.remote.options.update_interval;
-        Updatable { interval, update: Box::new(|| self.update()) }
+        Updatable(self)
     }
 
     fn stored(&self) -> Result<Option<Arc<Refs>>> {

@@ -8,6 +8,7 @@ mod remote;
 
 pub(crate) use files::GitFiles;
 pub(crate) use mirror::Freshness;
+pub use mirror::Updatable;
 pub(crate) use pillar::GitPillar;
 
 /// Makes a git command for a checkout that is most often another user's. It does not refresh the index, and

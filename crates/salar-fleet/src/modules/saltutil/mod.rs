@@ -1,5 +1,6 @@
 mod cache;
 mod jobs;
+mod keys;
 mod master;
 mod refresh;
 
@@ -24,6 +25,7 @@ pub const MODULE: Module = Module::new("saltutil", "The minion's own jobs and da
         function::<Refresh>("refresh_modules").asks(),
         function::<Refresh>("refresh_pillar").asks(),
         function::<Refresh>("refresh_resources"),
+        function::<keys::RegenKeys>("regen_keys"),
         function::<OnMaster<false>>("runner"),
         function::<Running>("running").reads(),
         function::<Signal>("signal_job"),

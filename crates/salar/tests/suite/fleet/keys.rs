@@ -131,3 +131,70 @@ fn no_master_is_looked_for_under_a_default_name() {
         .exits(1)
         .says("no master is configured");
 }
+
+/// Replaces every key of a fleet, and brings its minions back as an operator would.
+fn regenerate(master: Make, minions: &[(&str, Make)]) {
+    let mut fleet = Fleet::plan(master, "");
+    fleet.start_master();
+    minions.iter().for_each(|(id, make)| fleet.add_minion(id, *make, ""));
+    minions.iter().for_each(|(id, _)| fleet.await_minion(id));
+    let keys = |fleet: &Fleet| -> Vec<_> {
+        let files =
+            minions.iter().map(|(id, _)| format!("minions/{id}")).chain(["master.pub".into()]);
+        files.map(|file| fleet.read(&format!("master/etc/salt/pki/master/{file}"))).collect()
+    };
+    let before = keys(&fleet);
+
+    fleet
+        .run(if master == Make::Salar { "manage.key_regen timeout=15" } else { "manage.key_regen" })
+        .exits(0)
+        .says("Restart the");
+    if master == Make::Salar {
+        assert_eq!(listed(&fleet, "minions"), json!([]));
+        // With `auto_accept`, this sign-in would pin the key that is about to go.
+        fleet.call_as("a", "test.ping").says("refused the sign-in");
+    }
+    fleet.stop("master");
+    fleet.start_master();
+    minions.iter().for_each(|(id, _)| fleet.await_minion(id));
+    assert!(keys(&fleet).iter().all(|key| !before.contains(key)));
+    assert_eq!(fleet.ask("a pillar.items"), json!({"a": {}}));
+}
+
+#[test]
+fn a_master_replaces_all_keys() {
+    regenerate(Make::Salar, &[("a", Make::Salar), ("b", Make::Salt)]);
+}
+
+#[test]
+fn a_salt_master_replaces_a_minions_keys() {
+    regenerate(Make::Salt, &[("a", Make::Salar)]);
+}
+
+#[test]
+fn no_key_is_replaced_if_a_minion_or_a_job_would_be_lost() {
+    let mut fleet = Fleet::of(&["a", "gone"]);
+    let finger = fleet.key("-f master.pub --out json").exits(0).stdout.clone();
+    let finger = serde_json::from_str::<Value>(&finger).unwrap()["local"]["master.pub"].clone();
+    fleet.add_minion("picky", Make::Salar, &format!("master_finger: {finger}"));
+    fleet.await_minion("picky");
+    fleet.stop("gone");
+
+    fleet
+        .run("manage.key_regen timeout=3")
+        .exits(1)
+        .says("gone does not answer")
+        .says("picky has `master_finger`");
+    let jid = fleet.send("--queue-for 1h gone test.ping");
+    fleet.run("manage.key_regen force=True").exits(1).says("queued jobs are sealed");
+    fleet.run("salt.cmd saltutil.regen_keys").says("runs only on a minion");
+    assert_eq!(fleet.pinged("-L a,picky"), "a picky");
+
+    fleet.run(&format!("offline.cancel {jid}")).exits(0);
+    fleet.run("manage.key_regen force=True timeout=3").exits(0).says("gone does not answer");
+    fleet.stop("master");
+    fleet.start_master();
+    fleet.call_as("gone", "--local saltutil.regen_keys").exits(0);
+    fleet.start("gone", Make::Salar, "salt-minion");
+    ["a", "gone"].iter().for_each(|id| fleet.await_minion(id));
+}

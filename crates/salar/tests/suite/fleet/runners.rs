@@ -151,3 +151,54 @@ fn tables_and_pprint_are_salts() {
         assert_eq!(scratch.call(&format!("--out {line}")).stdout, salts.exits(0).stdout);
     }
 }
+
+#[test]
+fn a_bank_moves_from_salts_cache_and_back() {
+    let fleet = Fleet::plan(Make::Salar, "");
+    std::fs::create_dir_all(fleet.path("master/var/cache/salt/master/proc")).unwrap();
+    let salt = |line: &str| {
+        let line = format!("--out json {line}");
+        let ran = fleet.finish(fleet.program(Make::Salt, "salt-run", "master", &line));
+        serde_json::from_str::<serde_json::Value>(&ran.stdout).unwrap()
+    };
+    salt("cache.store deploys last '{n: 1}'");
+    salt("cache.store deploys/web é.1 '[2]'");
+    let both = json!({"copied": ["deploys/last", "deploys/web/é.1"], "kept": []});
+    assert_eq!(fleet.runner("cache.migrate bank=deploys dry_run=True"), both);
+    assert_eq!(fleet.runner("cache.list deploys"), json!([]));
+    assert_eq!(fleet.runner("cache.migrate bank=deploys"), both);
+    assert_eq!(fleet.runner("cache.fetch deploys/web é.1"), json!([2]));
+
+    fleet.run("cache.store deploys last newer").exits(0);
+    fleet.run("cache.store deploys/db first 3").exits(0);
+    assert_eq!(
+        fleet.runner("cache.migrate bank=deploys"),
+        json!({"copied": [], "kept": ["deploys/last"]})
+    );
+    fleet.run("cache.migrate job_store localfs deploys overwrite=True").exits(0);
+    assert_eq!(
+        [salt("cache.fetch deploys last"), salt("cache.fetch deploys/db first")],
+        [json!("newer"), json!(3)]
+    );
+
+    fleet.run("cache.store odd/../.. key 1").exits(0);
+    fleet.run("cache.migrate job_store bank=odd").exits(1).says("cannot name a file");
+    fleet.run("cache.migrate bank=none").exits(1).says("nothing in the bank");
+    fleet.run("cache.migrate localfs redis deploys").exits(1).says("neither `localfs` nor");
+}
+
+#[test]
+fn an_installed_salt_reads_the_cache_of_salt_cloud() {
+    let python = format!("python_interpreter: {}/python\n", Make::Salt.programs().display());
+    let fleet = Fleet::plan(Make::Salar, &python);
+    fleet.write(
+        "master/etc/cloud",
+        "update_cachedir: True\nroot_dir: @BASE@/master\ncachedir: /cloud",
+    );
+    let node = fleet.path("master/cloud/active/ec2/east/web1.p");
+    std::fs::create_dir_all(node.parent().unwrap()).unwrap();
+    std::fs::write(node, b"\x81\xa2id\x07").unwrap();
+    assert_eq!(fleet.runner("cache.cloud 'web*'"), json!({"web1": {"id": 7, "provider": "east"}}));
+
+    fleet.run("cache.clear_cloud").exits(1).says("has no function");
+}

@@ -186,7 +186,7 @@ fn the_modules_of_an_installed_salt_are_hosted() {
     assert_eq!(await_data(&fleet, "shop/script")["n"], 1);
     assert_eq!(await_data(&fleet, "salt/beacon/a/network_info/")["interface"], "lo");
     assert_eq!(fleet.runner("test.arg 1"), json!({"args": [1], "kwargs": {}}));
-    fleet.run("manage.key_regen").exits(1).says("has no function");
+    fleet.run("cluster.members").exits(1).says("has no function");
     fleet.exec("a test.echo printed --return local").exits(0);
     fleet.await_log("a", "'return': 'printed'");
 }

@@ -139,3 +139,16 @@ fn only_a_key_that_its_host_shows_is_safely_accepted() {
     let is_accepted = |id| scratch.path("var/pki/minions").join(id).exists();
     assert_eq!(["real", "forged"].map(is_accepted), [true, false]);
 }
+
+#[test]
+fn a_bootstrap_script_runs_on_the_named_hosts() {
+    let Some(trial) = Trial::new() else { return };
+    trial.roster("one: {@AT@, @KEY@}\ntwo: {@AT@, @KEY@}\nother: {@AT@, @KEY@}");
+    trial.scratch.write("states/boot.sh", "#!/bin/sh\necho \"$# $2\" >>/booted; test \"$1\" = -P");
+    let line = "run -c conf manage.bootstrap hosts=one,two script=salt://boot.sh";
+    trial.salar(&format!("{line} script_args='-P 3008.10'")).exits(0);
+    trial.ssh("one file.read /booted").says("2 3008.10");
+    assert_eq!(trial.ssh("one file.read /booted").stdout.matches("3008").count(), 2);
+    trial.salar(line).exits(1);
+    trial.salar(&format!("{line} version=v3008.4")).exits(1).says("`script_args`");
+}

@@ -63,7 +63,7 @@ after: {cmd.run: [name: 'echo {{ salt['status.nproc']() > 0 }} {{ salt['file.par
         .exits(1)
         .says("did you mean `value`?");
     scratch.call("file.pardri").exits(255).says("salar has no function `file.pardri`");
-    scratch.call("saltutil.regen_keys").exits(255);
+    scratch.call("saltutil.mmodule").exits(255);
     scratch.write("conf/minion.d/more.conf", "resources: {dummy: {resource_ids: [d]}}");
     scratch
         .call("-r --tgt d salt_version.get_release_number Oxygen")

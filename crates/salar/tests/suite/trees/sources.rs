@@ -233,3 +233,21 @@ fn a_master_follows_its_remotes() {
     fleet.exec("m1 state.apply main").exits(0);
     assert_eq!(fleet.read("root/second"), "second");
 }
+
+#[test]
+fn a_runner_clears_the_locks_of_git() {
+    let fleet = Fleet::plan(Make::Salar, GIT);
+    let nothing = json!("There was no lock to remove");
+    assert_eq!(fleet.runner("cache.clear_git_lock gitfs"), nothing);
+    commit(&fleet, "first");
+    fleet.run("fileserver.update").exits(0);
+    sh(
+        &fleet,
+        "for it in master/var/cache/salt/master/git.v1/*; do touch $it/repository/config.lock; done",
+    );
+    assert_eq!(fleet.runner("cache.clear_git_lock gitfs remote=elsewhere"), nothing);
+    let cleared = &fleet.runner("cache.clear_git_lock git_pillar type=update")["cleared"][0];
+    assert!(cleared.as_str().unwrap().ends_with("repository/config.lock"));
+    assert!(!std::path::Path::new(cleared.as_str().unwrap()).exists());
+    fleet.run("cache.clear_git_lock winrepo").exits(1).says("must be gitfs or git_pillar");
+}

@@ -1,0 +1,109 @@
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use salar_data::{Args, Arguments, Result, Value, bail, error};
+use salar_engine::{Call, Function};
+
+use super::order;
+use crate::MasterData;
+use crate::client::{Options, Returned};
+use crate::daemon::remove_own;
+use crate::job::{Target, Work};
+use crate::keys::KeyState;
+
+/// Replace the keys of the master and of all its minions. Restart the master afterwards, and accept
+/// the new keys. Nothing is changed if a minion would be locked out.
+#[derive(Arguments)]
+pub struct KeyRegen {
+    /// Go on although some minions do not answer, or have `master_finger`. Those must be mended by hand.
+    #[arg(default)]
+    force: bool,
+    /// How long to wait for the minions.
+    timeout: Option<Duration>,
+}
+
+/// Refuses while something is in use that only the present key can open or is valid for.
+fn check_master(master_data: &MasterData) -> Result<()> {
+    let (keys, store) = (&master_data.config.keys, master_data.store()?);
+    if keys.master_sign_pubkey && keys.master_use_pubkey_signature {
+        bail!("the signature of `master_use_pubkey_signature` would not fit a new key");
+    }
+    if store.queued_unsent()?.iter().any(|place| place.expires > crate::job::now()) {
+        return Err(error!("queued jobs are sealed with the master's key")
+            .hint("wait for them, or see `offline.list` and `offline.cancel`"));
+    }
+    match store.rollouts()?.iter().find(|rollout| !rollout.is_over()) {
+        Some(rollout) => Err(error!("the rollout {} is sealed with the master's key", rollout.id)
+            .hint("let it finish, or abort it")),
+        None => Ok(()),
+    }
+}
+
+impl KeyRegen {
+    fn ask(&self, cx: &Call, ids: &[String], work: Work) -> Result<Vec<Returned>> {
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let master_data = MasterData::of(cx)?;
+        // A list keeps the job from the minions below a syndic, whose keys another master holds.
+        let order = order(cx, Target::list(ids.to_vec()), work);
+        let options = Options::new(&master_data.config, self.timeout).brief();
+        master_data.connect()?.collect(&order, &options)
+    }
+
+    /// Returns the minions that would not sign in to a master with a new key, each with the reason.
+    fn locked_out(&self, cx: &Call, ids: &[String]) -> Result<BTreeMap<String, &'static str>> {
+        let mut found: BTreeMap<_, _> =
+            ids.iter().map(|id| (id.clone(), "does not answer")).collect();
+        let question = Work::one("config.get", Args::new().arg("master_finger"));
+        for one in self.ask(cx, ids, question)?.into_iter().filter(|one| one.no_return.is_none()) {
+            match (one.retcode, one.value.is_truthy()) {
+                (0, false) => found.remove(&one.id),
+                (0, true) => found.insert(one.id, "has `master_finger`"),
+                _ => found.insert(one.id, "cannot run jobs"),
+            };
+        }
+        Ok(found)
+    }
+}
+
+fn listed(minions: &BTreeMap<String, &str>) -> String {
+    minions.iter().map(|(id, reason)| format!("\n  {id} {reason}")).collect()
+}
+
+impl Function for KeyRegen {
+    fn call(self, cx: &Call) -> Result<Value> {
+        cx.before_change()?;
+        let master_data = MasterData::of(cx)?;
+        let keys = &master_data.keys;
+        check_master(&master_data)?;
+        let ids = keys.list(KeyState::Accepted)?;
+        let mut locked_out = self.locked_out(cx, &ids)?;
+        if !locked_out.is_empty() && !self.force {
+            return Err(error!("these minions would be locked out:{}", listed(&locked_out))
+                .hint("mend them or delete their keys first, or set `force=True`"));
+        }
+
+        // A minion may have lost its session with its key, so silence is no sign of a failure.
+        let answers = self.ask(cx, &ids, Work::one("saltutil.regen_keys", Args::new()))?;
+        for one in answers.into_iter().filter(|one| one.no_return.is_none() && one.retcode != 0) {
+            locked_out.entry(one.id).or_insert("could not delete its keys");
+        }
+        // The master's own key goes first, since it takes no sign-in without one.
+        for name in ["master.pem", "master.pub"] {
+            remove_own(keys.root().join(name))?;
+        }
+        for key_state in [KeyState::Accepted, KeyState::Denied] {
+            keys.list(key_state)?.iter().try_for_each(|id| keys.remove(key_state, id))?;
+        }
+
+        let mut text = String::from(
+            "The keys are deleted. Restart the master, and accept the minions' new keys with `salar key`.",
+        );
+        if !locked_out.is_empty() {
+            text += "\nOn these minions, correct any `master_finger`, run `salt-call --local saltutil.regen_keys` and restart the minion:";
+            text += &listed(&locked_out);
+        }
+        Ok(text.into())
+    }
+}
