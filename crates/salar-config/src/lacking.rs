@@ -25,6 +25,7 @@ const FATAL: &[&str] = &[
 const ONLY: &[(&str, &[&str])] = &[
     ("fileserver_backend", &["git", "gitfs", "roots"]),
     ("keys.cache_driver", &["localfs_key"]),
+    ("module_executors", &["direct_call", "splay"]),
     ("transport", &["zeromq"]),
 ];
 
@@ -68,6 +69,9 @@ pub(crate) fn names() -> impl Iterator<Item = &'static str> {
 
 /// Tells whether a setting that salar can run without asks for something which salar does not do.
 pub(crate) fn is_missed(name: &str, values: &Map) -> bool {
+    if name == "module_executors" {
+        return values.get(name).is_some_and(|it| it.one_or_many().contains(&"splay".into()));
+    }
     let line = HARMLESS.lines().find(|line| line.trim_start_matches('!') == name);
     line.is_some_and(|line| values.is_on(name) == (line == name))
 }

@@ -23,6 +23,7 @@ mod links;
 mod lock;
 mod login;
 mod mode;
+mod mounts;
 mod own_files;
 mod process;
 mod read;

@@ -171,8 +171,14 @@ impl<'a> Custom<'a> {
     /// Tells whether the tree may have a `mod_watch` for a module.
     pub(crate) fn reacts(&self, module: &str) -> bool {
         let Some(folder) = self.folder(Kind::State) else { return false };
-        let reacts = |file: &Arc<File>| file.may_be(&folder, module) && file.may_have("mod_watch");
+        let reacts = |file: &Arc<File>| file.may_be(&folder, module) && self.has_mod_watch(file);
         self.visible().iter().any(reacts)
+    }
+
+    /// Tells whether a file has a `mod_watch`. It is loaded only if its text leaves that open.
+    pub(crate) fn has_mod_watch(&self, file: &Arc<File>) -> bool {
+        let lacks_it = || matches!(self.member(file, "mod_watch"), Ok(None));
+        file.shows("mod_watch") || (file.may_have("mod_watch") && !lacks_it())
     }
 
     /// Returns every custom function or state with its manual, for which all their files are
@@ -246,22 +252,22 @@ impl<'a> Custom<'a> {
 
     /// Calls the `ext_pillar` of a file in `_pillar`, or in `pillar` below `extension_modules`.
     pub(crate) fn ext_pillar(&self, name: &str, mut args: Args) -> Result<Value> {
-        let in_tree =
-            self.files()?.iter().find(|file| file.may_be("_pillar", name)).map(|file| file.name());
-        let folder = self.scope.settings().sources.extension_modules.as_ref();
-        let local = folder.map(|folder| format!("{}/pillar/{name}.py", folder.display()));
-        let local = local.filter(|path| path.starts_with('/') && self.scope.host().is_file(path));
+        let own = self
+            .files()?
+            .iter()
+            .rev()
+            .find(|file| file.may_be("_pillar", name))
+            .map(|file| file.name());
         let installed = || {
             Ok::<_, salar_data::Error>(
                 self.bridged(Offering::Pillar, name, "ext_pillar")?.map(|it| it.file.name()),
             )
         };
-        let file =
-            in_tree.or(local).map_or_else(installed, |it| Ok(Some(it)))?.ok_or_else(|| {
-                let lack =
-                    error!("salar has none of that name, and there is no salt://_pillar/{name}.py");
-                with_advice(lack, Offering::Pillar, name)
-            })?;
+        let file = own.map_or_else(installed, |it| Ok(Some(it)))?.ok_or_else(|| {
+            let lack =
+                error!("salar has none of that name, and there is no salt://_pillar/{name}.py");
+            with_advice(lack, Offering::Pillar, name)
+        })?;
         let offer = self.ask("load", map! { "file" => &file })?;
         if let Some(why) = offer.get("declined").filter(|why| !why.is_none()) {
             return Err(error!("{file} declines to load: {why}"));

@@ -5,6 +5,9 @@ use std::path::PathBuf;
 use salar_data::{Result, Str, Value};
 use salar_engine::Scope;
 
+/// With these statements, a module gives itself functions while it loads.
+const MAKES_MEMBERS: [&str; 3] = ["globals()[", "globals().update(", "setattr(sys.modules["];
+
 /// A Python file in one environment of the file roots.
 #[derive(Debug)]
 pub struct File {
@@ -85,6 +88,11 @@ impl File {
         self.members.iter().any(|member| member == function || member == "*")
     }
 
+    /// Tells whether the file's text names `function` as one of its own.
+    pub(super) fn shows(&self, function: &str) -> bool {
+        self.members.iter().any(|member| member == function)
+    }
+
     /// Returns each `module.function` that the file may have.
     pub(super) fn full_names(&self) -> impl Iterator<Item = String> {
         self.names
@@ -113,7 +121,9 @@ impl File {
                 self.names.extend(quoted_words(code));
             } else if within == "__func_alias__" {
                 self.members.extend(quoted_words(code));
-            } else if code.starts_with("from .") {
+            } else if code.starts_with("from .")
+                || MAKES_MEMBERS.iter().any(|it| code.starts_with(it))
+            {
                 self.members.push("*".into());
             }
             self.members.extend(defined.map(Str::from));

@@ -92,22 +92,32 @@ impl Custom<'_> {
     /// Loads a function of the tree's module, or else of an installed one. A module of the tree hides
     /// all of an installed one.
     pub fn hosted(&self, offering: Offering, module: &str, name: &str) -> Result<Option<Hosted>> {
+        Ok(self.own_or_installed(offering, module, name)?.map(Hosted))
+    }
+
+    pub(crate) fn own_or_installed(
+        &self,
+        offering: Offering,
+        module: &str,
+        name: &str,
+    ) -> Result<Option<Callee>> {
         let mut files = self.own_hosted(offering, module)?;
         if files.is_empty()
             && self.scope.settings().role == Role::Minion
-            && offering != Offering::Top
+            // The top file itself may need these.
+ && !matches!(offering, Offering::Top | Offering::Renderer | Offering::Sdb)
         {
             self.enter_top();
             files = self.own_hosted(offering, module)?;
         }
         if files.is_empty() {
-            return Ok(self.bridged(offering, module, name)?.map(Hosted));
+            return self.bridged(offering, module, name);
         }
         for file in files {
             if let Some((callee, names)) = self.member(&file, name)?
                 && names.contains(&module.into())
             {
-                return Ok(Some(Hosted(callee)));
+                return Ok(Some(callee));
             }
         }
         Ok(None)

@@ -50,6 +50,10 @@ impl CustomCode for TreePython {
         Custom::of(scope).render_with(name, input, options)
     }
 
+    fn has_sdb(&self, scope: &Scope, driver: &str) -> Result<bool> {
+        Custom::of(scope).has_own(Offering::Sdb, driver)
+    }
+
     fn sdb(&self, scope: &Scope, driver: &str, function: &str, args: Args) -> Result<Value> {
         Custom::of(scope).sdb(driver, function, args)
     }

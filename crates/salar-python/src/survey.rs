@@ -123,6 +123,9 @@ fn environments(scope: &Scope, further: &[Str]) -> Vec<Str> {
 
 fn find(scope: &Scope, further: &[Str], hosted: &[Offering]) -> Result<Files> {
     let mut found = Vec::new();
+    if !scope.settings().sources.ext_pillar.is_empty() {
+        found = in_extension_modules(scope, "_pillar")?;
+    }
     for saltenv in &environments(scope, further) {
         let paths = scope.files().custom_code(saltenv)?;
         found.extend(
@@ -136,13 +139,17 @@ fn find(scope: &Scope, further: &[Str], hosted: &[Offering]) -> Result<Files> {
     scanned(scope, found).map(Files::from)
 }
 
-/// Returns the files of one kind of hosted code. `extension_modules` loses to the file roots, since it
-/// may hold copies that Salt once made of them.
+/// Returns one kind of files below `extension_modules`. They lose to the file roots, since they may
+/// be copies that Salt once made of those.
+fn in_extension_modules(scope: &Scope, kind: &str) -> Result<Vec<File>> {
+    let folder = scope.settings().sources.extension_modules.iter();
+    files_in(scope, folder.map(|folder| (kind, folder.join(&kind[1..]))).collect())
+}
+
+/// Returns the files of one kind of hosted code.
 fn hosted_files(scope: &Scope, further: &[Str], offering: Offering) -> Result<Vec<File>> {
     let (settings, kind) = (scope.settings(), offering.folder());
-    let copies =
-        settings.sources.extension_modules.iter().map(|folder| (kind, folder.join(&kind[1..])));
-    let mut found = files_in(scope, copies.collect())?;
+    let mut found = in_extension_modules(scope, kind)?;
     for saltenv in &environments(scope, further) {
         let paths = scope.files().list(saltenv, kind)?.files;
         let usable = paths.iter().filter(|path| is_hosted_code(path) && is_listed(scope, path));

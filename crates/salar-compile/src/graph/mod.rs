@@ -111,9 +111,12 @@ impl Graph {
         if !rules.as_declared {
             reversed.iter().for_each(|declared| linker.turn_around(declared, problems));
         }
-        let (nodes, reversed) = linker.link(problems);
-        let order =
-            problems.take(order::sort(&chunks, &ranks, &nodes, &linker.groups)).unwrap_or_default();
+        let (mut nodes, reversed) = linker.link(problems);
+        let order = order::sort(&chunks, &ranks, &nodes, &linker.groups).or_else(|circle| {
+            linker.narrow(&mut nodes);
+            order::sort(&chunks, &ranks, &nodes, &linker.groups).map_err(|_| circle)
+        });
+        let order = problems.take(order).unwrap_or_default();
         let (listeners, unheard) = linker.listeners(&order, problems);
         if linker.is_full() {
             let error =

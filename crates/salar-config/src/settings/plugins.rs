@@ -21,6 +21,8 @@ pub struct PluginSettings {
     pub returners: Vec<String>,
     /// The returners that get the result of each scheduled job.
     pub schedule_returner: Vec<String>,
+    /// The returner that gets a copy of a master's jobs and returns, beside the job store.
+    pub master_job_cache: Option<String>,
     /// The returners that get a master's events.
     pub event_return: Vec<String>,
     /// Globs of the only tags that they get.

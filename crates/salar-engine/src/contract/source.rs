@@ -114,7 +114,10 @@ pub trait CustomCode: ModuleSource {
     /// Sends text or data through an installed renderer, whose named arguments are `options`.
     fn render_with(&self, scope: &Scope, name: &str, input: Value, options: Map) -> Result<Value>;
 
-    /// Calls `get` or `set` of an installed sdb driver.
+    /// Tells whether the tree has an sdb driver of this name.
+    fn has_sdb(&self, scope: &Scope, driver: &str) -> Result<bool>;
+
+    /// Calls `get` or `set` of an sdb driver of the tree's, or of an installed one.
     fn sdb(&self, scope: &Scope, driver: &str, function: &str, args: Args) -> Result<Value>;
 
     /// Tells whether the tree or an installed Salt may have this function, without running any of its code.
@@ -163,8 +166,9 @@ pub type Decrypt = fn(&Scope, &Value, bool) -> Result<Value>;
 pub const CUSTOM_FOLDERS: [&str; 6] =
     ["_grains", "_modules", "_pillar", "_resources", "_states", "_utils"];
 
-/// The folders whose code a master or a minion runs by itself. Each is read only when it is needed.
-pub const HOSTED_FOLDERS: [&str; 5] = ["_beacons", "_engines", "_returners", "_runners", "_tops"];
+/// The folders whose code most jobs do not need. Each is read only when it is asked for.
+pub const HOSTED_FOLDERS: [&str; 7] =
+    ["_beacons", "_engines", "_renderers", "_returners", "_runners", "_sdb", "_tops"];
 
 /// Tells whether a path in the file roots is a file of the code in [`HOSTED_FOLDERS`].
 pub fn is_hosted_code(path: &str) -> bool {

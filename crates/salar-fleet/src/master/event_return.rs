@@ -1,4 +1,4 @@
-//! `event_return`: gives the master's events to returners. Each has a thread and a backlog of its own.
+//! `event_return` and `master_job_cache`: give the master's events to returners. Each has a thread and a backlog of its own.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -26,6 +26,7 @@ const PATIENCE: u32 = 3;
 struct Feeder {
     master: Arc<Master>,
     name: String,
+    feed: Feed,
     subscription: Arc<Subscription>,
     /// The events that have left the subscription, and that the returner has not taken.
     held: Vec<Value>,
@@ -34,21 +35,48 @@ struct Feeder {
 /// A returner with the job that it runs in.
 type Open = Option<(Box<dyn Returner>, Job)>;
 
-fn subscribe(master: &Master) -> Arc<Subscription> {
-    let only = &master.config().plugins.event_return_whitelist;
-    master.bus.subscribe(if only.is_empty() { vec!["*".into()] } else { only.clone() })
+/// What a returner is given.
+#[derive(Clone, Copy, PartialEq)]
+enum Feed {
+    Events,
+    /// The jobs and the returns that events announce.
+    Jobs,
 }
 
-/// Starts a service for each returner of `event_return`.
-pub(super) fn start(daemon: &Daemon, master: &Arc<Master>) -> Result<()> {
-    returners::names_in(&master.config().plugins.event_return).into_iter().try_for_each(|name| {
-        daemon.spawn(Box::new(Feeder {
-            master: master.clone(),
-            name,
-            subscription: subscribe(master),
-            held: Vec::new(),
-        }))
+fn subscribe(master: &Master, feed: Feed) -> Arc<Subscription> {
+    let only = &master.config().plugins.event_return_whitelist;
+    master.bus.subscribe(match feed {
+        Feed::Jobs => vec!["salt/job/*/new".into(), "salt/job/*/ret/*".into()],
+        Feed::Events if only.is_empty() => vec!["*".into()],
+        Feed::Events => only.clone(),
     })
+}
+
+/// Starts a service for each returner of `event_return`, and for that of `master_job_cache`.
+pub(super) fn start(daemon: &Daemon, master: &Arc<Master>) -> Result<()> {
+    let of_events = returners::names_in(&master.config().plugins.event_return);
+    let of_jobs = returners::of_jobs(master.config()).map(|name| (name, Feed::Jobs));
+    of_events.into_iter().map(|name| (name, Feed::Events)).chain(of_jobs).try_for_each(
+        |(name, feed)| {
+            let subscription = subscribe(master, feed);
+            daemon.spawn(Box::new(Feeder {
+                master: master.clone(),
+                name,
+                feed,
+                subscription,
+                held: Vec::new(),
+            }))
+        },
+    )
+}
+
+fn give_job_or_return(returner: &mut dyn Returner, event: &Value) -> Result<()> {
+    let data = event.map("data").shallow_copy();
+    if event.raw("tag").to_str().split('/').nth(3) == Some("new") {
+        returner.take_job(data)
+    } else {
+        returner.take_return(data)
+    }
 }
 
 impl Feeder {
@@ -62,7 +90,8 @@ impl Feeder {
                 Duration::ZERO
             }) {
                 Ok(Some(event))
-                    if unwanted.iter().any(|pattern| glob::matches(pattern, &event.tag)) => {}
+                    if self.feed == Feed::Events
+                        && unwanted.iter().any(|pattern| glob::matches(pattern, &event.tag)) => {}
                 Ok(Some(event)) => {
                     self.held.push(map! { "tag" => event.tag, "data" => event.data }.into())
                 }
@@ -74,7 +103,7 @@ impl Feeder {
                         returner = self.name,
                         cause = error
                     );
-                    self.subscription = subscribe(&self.master);
+                    self.subscription = subscribe(&self.master, self.feed);
                 }
             }
         }
@@ -83,6 +112,7 @@ impl Feeder {
     /// Gives events to the returner. After a failure it is opened again, with a new process if it has one.
     fn offer(&self, open: &mut Open, events: &[Value]) -> Result<()> {
         let limit = self.master.config().plugins.returner_timeout;
+        let function = if self.feed == Feed::Jobs { "returner" } else { "event_return" };
         let (mut returner, job) = match open.take() {
             Some(opened) => opened,
             None => {
@@ -90,13 +120,16 @@ impl Feeder {
                 let job = lasting_job(Box::new(move || master.own_job()))?;
                 (
                     within(&job, limit, || {
-                        returners::open(&job, &self.name, &Route::default(), "event_return", true)
+                        returners::open(&job, &self.name, &Route::default(), function, true)
                     })?,
                     job,
                 )
             }
         };
-        within(&job, limit, || returner.take_events(events))?;
+        within(&job, limit, || match self.feed {
+            Feed::Events => returner.take_events(events),
+            Feed::Jobs => events.iter().try_for_each(|it| give_job_or_return(&mut *returner, it)),
+        })?;
         *open = Some((returner, job));
         Ok(())
     }
@@ -138,7 +171,11 @@ impl Service for Feeder {
         let mut suspects: usize = 0;
         loop {
             self.fill(BATCH);
-            let count = self.held.len().min(if suspects > 0 { 1 } else { BATCH });
+            let count = self.held.len().min(if suspects > 0 || self.feed == Feed::Jobs {
+                1
+            } else {
+                BATCH
+            });
             match self.offer(&mut open, &self.held[..count]) {
                 Ok(()) => {
                     self.held.drain(..count);

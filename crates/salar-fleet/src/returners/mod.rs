@@ -9,6 +9,7 @@ mod syslog;
 use std::sync::mpsc::channel;
 use std::time::{Duration, Instant};
 
+use salar_config::Config;
 use salar_data::{Args, Arguments, Context, Map, Result, Value, json, map};
 use salar_engine::{Job, Module, Scope, Signature};
 use salar_python::{Custom, Hosted, Offering};
@@ -141,6 +142,15 @@ pub fn names_in(entries: &[String]) -> Vec<String> {
     names.map(String::from).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
 }
 
+/// Returns the returner of `master_job_cache`, unless that is Salt's default.
+pub fn of_jobs(config: &Config) -> Option<String> {
+    config
+        .plugins
+        .master_job_cache
+        .clone()
+        .filter(|name| !["", "local_cache"].contains(&name.as_str()))
+}
+
 /// Tells whether a returner needs no Python.
 pub fn is_built_in(name: &str) -> bool {
     MODULE.plugins.iter().any(|(_, signature)| signature.name == name)
@@ -150,6 +160,11 @@ pub fn is_built_in(name: &str) -> bool {
 pub(crate) trait Returner {
     /// Takes one return.
     fn take_return(&mut self, returned: Map) -> Result<()>;
+
+    /// Takes a job that was published, if the returner keeps those.
+    fn take_job(&mut self, _job: Map) -> Result<()> {
+        Ok(())
+    }
 
     /// Takes events, each a map of `tag` and `data`.
     fn take_events(&mut self, events: &[Value]) -> Result<()>;
@@ -176,7 +191,12 @@ pub(crate) fn open(
         _ => {
             host_briefly(job);
             let function = custom.require_hosted(Offering::Returner, name, function)?;
-            Box::new(InPython { scope: Scope::clone(job), function, options: route.options() })
+            Box::new(InPython {
+                scope: Scope::clone(job),
+                name: name.into(),
+                function,
+                options: route.options(),
+            })
         }
     })
 }
@@ -184,6 +204,7 @@ pub(crate) fn open(
 /// A returner of the tree's, or of an installed Salt.
 struct InPython {
     scope: Scope,
+    name: String,
     function: Hosted,
     /// The fields that tell it of the job's own options.
     options: Map,
@@ -193,6 +214,12 @@ impl Returner for InPython {
     fn take_return(&mut self, returned: Map) -> Result<()> {
         returned.update(&self.options);
         self.function.call(&self.scope, Args::new().arg(returned)).map(drop)
+    }
+
+    fn take_job(&mut self, job: Map) -> Result<()> {
+        let save = Custom::of(&self.scope).hosted(Offering::Returner, &self.name, "save_load")?;
+        let args = Args::new().arg(job.raw("jid")).arg(job);
+        save.map_or(Ok(()), |save| save.call(&self.scope, args).map(drop))
     }
 
     fn take_events(&mut self, events: &[Value]) -> Result<()> {

@@ -11,6 +11,9 @@ use crate::store::Database;
 
 const MODES: [&str; 6] = ["disable", "allow", "prefer", "require", "verify-ca", "verify-full"];
 
+const ADD_JOB: &str = "INSERT INTO jids (jid, load) SELECT it->>'jid', it \
+    FROM (SELECT $1::text::jsonb AS it) AS given ON CONFLICT DO NOTHING";
+
 const ADD_RETURN: &str = "INSERT INTO salt_returns (fun, jid, return, id, success, full_ret, alter_time) \
     SELECT left(it->>'fun', 50), it->>'jid', it->'return', it->>'id', (it->'success' = 'true')::text, it, now() \
     FROM (SELECT $1::text::jsonb AS it) AS given";
@@ -83,6 +86,10 @@ impl Options {
 impl Returner for Tables {
     fn take_return(&mut self, returned: Map) -> Result<()> {
         self.database.execute(ADD_RETURN, &[as_json(&returned.into())?.into()])
+    }
+
+    fn take_job(&mut self, job: Map) -> Result<()> {
+        self.database.execute(ADD_JOB, &[as_json(&job.into())?.into()])
     }
 
     fn take_events(&mut self, events: &[Value]) -> Result<()> {

@@ -23,8 +23,9 @@ pub type Packages = BTreeMap<String, String>;
 #[arg(inert(use_vt = "the output is collected"))]
 pub struct Environment {
     /// A virtual environment, or the path of a pip or a Python. By default, `python3 -m pip`.
-    #[arg(alias = "pip_bin")]
     pub bin_env: Option<Str>,
+    /// An older name for `bin_env`, which counts only without that.
+    pub pip_bin: Option<Str>,
     /// The user to run pip as.
     pub user: Option<Str>,
     /// The folder to run pip in.
@@ -57,9 +58,13 @@ pub fn externally_managed() -> Error {
 }
 
 impl Environment {
+    fn place(&self) -> Option<&str> {
+        given(&self.bin_env).or(given(&self.pip_bin))
+    }
+
     fn program(&self, host: &Host) -> Result<Command> {
         let module = |python: &Path| Command::program([python]).arg("-m").arg("pip");
-        let Some(place) = given(&self.bin_env) else { return Ok(module("python3".as_ref())) };
+        let Some(place) = self.place() else { return Ok(module("python3".as_ref())) };
         let path = Path::new(place);
         if host.is_file(path) {
             let is_python = place.rsplit('/').next().is_some_and(|name| name.contains("python"));
@@ -103,7 +108,7 @@ impl Environment {
             let settings = self.ask(host, &["config", "list"]).unwrap_or_default();
             settings.contains("break-system-packages")
         };
-        given(&self.bin_env).is_none()
+        self.place().is_none()
             && !self.env_vars.as_ref().is_some_and(|variables| variables.contains(OVERRIDE))
             && has_marker()
             && !is_configured()

@@ -33,7 +33,7 @@ impl Function for Get {
 pub(crate) fn resolve(cx: &Call, value: Value) -> Result<Value> {
     let Some((name, key)) = sdb_address(&value)? else { return Ok(value) };
     let (profile, keyring) = (profile(cx, name)?, Keyring::of_job(cx));
-    let Some(driver) = foreign_driver(&profile) else {
+    let Some(driver) = foreign_driver(cx, &profile)? else {
         return sdb::get(cx.host, &crate::config::whole_configuration(cx), &keyring, &profile, key);
     };
     let value = cx.modules().custom().sdb(
@@ -46,9 +46,12 @@ pub(crate) fn resolve(cx: &Call, value: Value) -> Result<Value> {
     Ok(value)
 }
 
-/// Returns a profile's driver, unless it is built in.
-fn foreign_driver(profile: &Value) -> Option<Str> {
-    profile.get("driver").map(|it| it.to_str()).filter(|it| !sdb::DRIVERS.contains(&it.as_str()))
+/// Returns a profile's driver, unless it is built in and the tree has none of that name.
+fn foreign_driver(cx: &Call, profile: &Value) -> Result<Option<Str>> {
+    let Some(driver) = profile.get("driver").map(|it| it.to_str()) else { return Ok(None) };
+    let is_foreign =
+        !sdb::DRIVERS.contains(&driver.as_str()) || cx.modules().custom().has_sdb(cx, &driver)?;
+    Ok(is_foreign.then_some(driver))
 }
 
 fn profile(cx: &Call, name: &str) -> Result<Value> {
@@ -74,7 +77,7 @@ impl Function for Set {
             bail!("the address does not start with sdb://");
         };
         let profile = profile(cx, name)?;
-        if let Some(driver) = foreign_driver(&profile) {
+        if let Some(driver) = foreign_driver(cx, &profile)? {
             cx.before_change()?;
             let args = Args::new().arg(key).arg(self.value).with("profile", profile);
             return cx.modules().custom().sdb(cx, &driver, "set", args);

@@ -17,7 +17,7 @@ const FILES_LEFT: i32 = 12;
 pub struct Absent {
     /// The user's name.
     pub(super) name: Account,
-    /// Remove the home folder and the mailbox too, unless another user's home is, or is in, that folder.
+    /// Remove the home folder and the mailbox too, unless another user's home or a mount point is, or is in, that folder.
     #[arg(default)]
     pub(super) purge: bool,
     /// Remove a user who is logged in.
@@ -29,8 +29,8 @@ pub struct Absent {
 }
 
 impl Absent {
-    /// Returns another user whose home a purge would remove.
-    fn sharer(&self, host: &Host, database: &Database) -> Result<Option<String>> {
+    /// Returns why the home must stay, if a purge would remove what is not the user's.
+    fn reason_to_keep(&self, host: &Host, database: &Database) -> Result<Option<String>> {
         let Some(user) = database.user(host, &self.name)?.filter(|_| self.purge) else {
             return Ok(None);
         };
@@ -42,13 +42,15 @@ impl Absent {
             let theirs = place(&other.home);
             theirs.starts_with(&home) && host.is_dir(theirs)
         });
-        Ok(sharer.map(|other| other.name.to_string()))
+        let mounted =
+            || host.mount_within(&home).map(|it| format!("a file system is mounted on {it}"));
+        Ok(sharer.map(|other| format!("{} uses it", other.name)).or_else(mounted))
     }
 
     pub(super) fn delete(&self, host: &HostMut, database: &Database) -> Result<()> {
         let program = if self.local { "luserdel" } else { "userdel" };
         let mut argv = database.command(program);
-        if self.purge && self.sharer(host, database)?.is_none() {
+        if self.purge && self.reason_to_keep(host, database)?.is_none() {
             argv.push("-r");
         }
         argv.extend((self.force && !self.local).then_some("-f"));
@@ -79,8 +81,8 @@ impl State for Absent {
     }
 
     fn apply(&self, groups: Vec<String>, _: &Step, host: &HostMut) -> Result<Outcome> {
-        let kept = match self.sharer(host, &Database::default())? {
-            Some(other) => format!(". The home folder stays, because {other} uses it"),
+        let kept = match self.reason_to_keep(host, &Database::default())? {
+            Some(reason) => format!(". The home folder stays, because {reason}"),
             None => String::new(),
         };
         if self.purge && kept.is_empty() {

@@ -71,6 +71,7 @@ impl Managed {
     fn pip(&self) -> (Environment, Install) {
         let environment = Environment {
             bin_env: Some(self.create.name.text().clone()),
+            pip_bin: None,
             user: self.create.user.clone(),
             cwd: self.cwd.clone(),
             env_vars: self.env_vars.clone(),

@@ -40,7 +40,7 @@ impl ModuleSource for Bridge {
     fn reacts(&self, scope: &Scope, module: &str) -> bool {
         let custom = Custom::of(scope);
         let is_own = scope.modules().built_in().has_states(module) || custom.has_states(module);
-        let reacts = |file: &Arc<File>| file.may_have("mod_watch");
+        let reacts = |file: &Arc<File>| custom.has_mod_watch(file);
         !is_own && custom.candidates(Offering::State, module).unwrap_or_default().iter().any(reacts)
     }
 

@@ -96,9 +96,16 @@ impl From<Kind> for Offering {
 }
 
 impl Offering {
-    /// The kinds of code that a master or a minion runs by itself.
-    pub const HOSTED: [Self; 5] =
-        [Self::Beacon, Self::Engine, Self::Returner, Self::Runner, Self::Top];
+    /// The kinds of code whose folder is read only when it is asked for.
+    pub const HOSTED: [Self; 7] = [
+        Self::Beacon,
+        Self::Engine,
+        Self::Renderer,
+        Self::Returner,
+        Self::Runner,
+        Self::Sdb,
+        Self::Top,
+    ];
 
     /// Returns the folder of a tree that would hold such a module. Salt's own lacks the underscore.
     pub fn folder(self) -> &'static str {

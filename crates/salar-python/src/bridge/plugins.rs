@@ -1,4 +1,4 @@
-//! The renderers and sdb drivers of an installed Salt.
+//! The renderers and sdb drivers of the tree's, or of an installed Salt.
 
 use salar_data::{Args, ErrorKind, Map, Result, Value, error, map};
 
@@ -10,7 +10,8 @@ use crate::callee::{Callee, call_fields};
 impl Custom<'_> {
     fn plugin(&self, offering: Offering, what: &str, name: &str, function: &str) -> Result<Callee> {
         let lack = || error!("salar has no {what} `{name}`").with_kind(ErrorKind::Unsupported);
-        self.bridged(offering, name, function)?.ok_or_else(|| with_advice(lack(), offering, name))
+        self.own_or_installed(offering, name, function)?
+            .ok_or_else(|| with_advice(lack(), offering, name))
     }
 
     fn call_plugin(&self, callee: &Callee, verb: &str, fields: Map) -> Result<Value> {

@@ -44,6 +44,7 @@ fn a_setting_without_effect_is_reported_with_its_line_and_stops_nothing() {
     for (setting, said) in [
         ("state_max_parallel: several", "the setting `state_max_parallel`: expected an integer"),
         ("ext_job_cache: redis", "salar lacks the setting `ext_job_cache`"),
+        ("module_executors: [splay, direct_call]", "salar lacks the setting `module_executors`"),
         ("autoload_dynamic_modules: False", "salar lacks the setting `autoload_dynamic_modules`"),
         ("proxy_host: proxy.example", "no effect without `proxy_port`"),
     ] {

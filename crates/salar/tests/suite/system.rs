@@ -80,6 +80,7 @@ fn on_a_real_machine() {
     a_move_to_another_file_system_keeps_acls(&twin);
     a_crontab_download_need_not_be_kept(&twin);
     mounts_settle(&twin);
+    nothing_is_removed_through_a_mount(&twin);
     a_device_that_cannot_be_looked_up_is_not_taken_for_unmounted(&twin);
     a_refused_parameter_is_not_kept_for_the_next_boot(&twin);
     sets_the_hardware_clock_to_utc(&twin);
@@ -236,4 +237,23 @@ fn only_those_who_are_not_root_need_systemctl_for_a_status(twin: &Twin) {
         }
         assert_eq!(twin.run("cat arguments").stdout.contains("systemctl"), needs);
     }
+}
+
+fn nothing_is_removed_through_a_mount(twin: &Twin) {
+    let setup = "useradd -m leaver; mkdir -p /shared '/home/leaver/a b/in' /home/leave; echo kept >/shared/file
+        mount --bind /shared '/home/leaver/a b/in'";
+    twin.run(setup).exits(0);
+    for state in [
+        "file.absent '/home/leaver/a b'",
+        "file.absent '/home/leaver/a b/in'",
+        "file.directory /home/leaver clean=True",
+    ] {
+        twin.call(&format!("state.single {state}")).exits(2).says("a file system is mounted on");
+    }
+    twin.call("state.single file.absent /home/leave").exits(0);
+    twin.call("state.single user.absent leaver purge=True").exits(0).says("The home folder stays");
+    assert_eq!(
+        twin.run("cat /shared/file; umount '/home/leaver/a b/in'").exits(0).stdout,
+        "kept\n"
+    );
 }

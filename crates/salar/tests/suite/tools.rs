@@ -44,6 +44,7 @@ local:
     - editable: /local
     - pkgs: ['extra @ file:///extra']
     - bin_env: /v
+    - pip_bin: /not/this/one
     - extra_args: [--no-build-isolation]
 -- states/system.sls --
 refused:

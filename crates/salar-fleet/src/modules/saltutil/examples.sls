@@ -31,6 +31,12 @@ sync-beacons:
 sync-engines:
   saltutil.sync_engines
 
+## saltutil.sync_renderers
+sync-renderers:
+  saltutil.sync_renderers
 ## saltutil.sync_returners
 sync-returners:
   saltutil.sync_returners
+## saltutil.sync_sdb
+sync-sdb:
+  saltutil.sync_sdb

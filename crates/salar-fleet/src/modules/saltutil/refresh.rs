@@ -36,7 +36,9 @@ pub const STATES: usize = 3;
 pub const UTILS: usize = 4;
 pub const BEACONS: usize = 5;
 pub const ENGINES: usize = 7;
+pub const RENDERERS: usize = 13;
 pub const RETURNERS: usize = 14;
+pub const SDB: usize = 15;
 
 fn refresh(scope: &Scope) -> Result<()> {
     scope.refresh_grains();

@@ -1,6 +1,7 @@
 mod compare;
 mod needs;
 mod uses;
+mod versions;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,7 +13,7 @@ use salar_engine::source::is_custom_code;
 use salar_engine::{FileServer, Job};
 use salar_fleet::returners::names_in;
 use salar_host::Host;
-use salar_python::{Custom, Offering};
+use salar_python::Offering;
 use salar_sources::Roots;
 pub use uses::Scanner;
 
@@ -26,8 +27,7 @@ const LARGEST: u64 = 4 << 20;
 /// So many rows of each section are shown, unless all are asked for.
 const ROWS: usize = 12;
 /// These folders of a tree hold code that Salt would run, and salar does not.
-const UNRUN: [&str; 8] =
-    ["_auth", "_clouds", "_executors", "_matchers", "_output", "_proxy", "_renderers", "_sdb"];
+const UNRUN: [&str; 6] = ["_auth", "_clouds", "_executors", "_matchers", "_output", "_proxy"];
 
 #[derive(clap::Args)]
 pub struct Audit {
@@ -244,6 +244,15 @@ fn read_tree(job: &Job, needs: &mut Needs) -> Result<bool> {
         if has_states && path.ends_with(".py") && UNRUN.contains(&top) {
             needs.note("folder", top, format!("{path}{suffix}"), Supply::Blocker)?;
         }
+        let renderer = path.strip_prefix("_renderers/").and_then(|it| it.strip_suffix(".py"));
+        if let Some(name) = renderer.filter(|it| has_states && salar_render::is_built_in(it)) {
+            needs.note(
+                "own version of the renderer",
+                name,
+                format!("{path}{suffix}"),
+                Supply::Blocker,
+            )?;
+        }
         // Any other Python is content, which is only copied or rendered.
         let name = if path.ends_with(".py") && !is_custom_code(&path) { "content" } else { &path };
         let is_hidden = path.split('/').any(|part| part.starts_with('.'));
@@ -251,7 +260,8 @@ fn read_tree(job: &Job, needs: &mut Needs) -> Result<bool> {
         if is_hidden || is_prose || host.stat(&local)?.is_none_or(|it| it.len() > LARGEST) {
             continue;
         }
-        for used in scanner.scan(name, &host.read_lossy(&local)?.unwrap_or_default(), has_states)? {
+        let text = versions::without_dead_branches(host.read_lossy(&local)?.unwrap_or_default())?;
+        for used in scanner.scan(name, &text, has_states)? {
             needs.add(job, used.offering, &used.name, format!("{path}:{}{suffix}", used.line))?;
         }
     }
@@ -272,6 +282,11 @@ fn read_settings(job: &Job, needs: &mut Needs) -> Result<()> {
         (Offering::Returner, "schedule_returner", names_in(&plugins.schedule_returner)),
         (Offering::Returner, "event_return", names_in(&plugins.event_return)),
         (
+            Offering::Returner,
+            "master_job_cache",
+            salar_fleet::returners::of_jobs(job.settings()).into_iter().collect(),
+        ),
+        (
             Offering::Top,
             "master_tops",
             plugins.master_tops.keys().iter().map(Value::to_string).collect(),
@@ -279,7 +294,6 @@ fn read_settings(job: &Job, needs: &mut Needs) -> Result<()> {
     ];
     for (offering, setting, names) in hosted {
         for name in names {
-            Custom::of(job).include(offering)?;
             needs.add(job, offering, &name, format!("the setting `{setting}`"))?;
         }
     }

@@ -64,6 +64,9 @@ fn title(offering: Offering) -> &'static str {
 
 fn supply(scope: &Scope, offering: Offering, name: &str) -> Result<Supply> {
     let (registry, custom) = (scope.modules().built_in(), Custom::of(scope));
+    if Offering::HOSTED.contains(&offering) {
+        custom.include(offering)?;
+    }
     let (module, member) = name.split_once('.').unwrap_or((name, ""));
     let (is_built_in, member) = match offering {
         Offering::State => (registry.find_state(module, member).is_some(), member),

@@ -223,6 +223,7 @@ fn a_setting_that_salar_lacks_is_named() {
     for setting in [
         "fips_mode: True",
         "transport: tcp",
+        "module_executors: [transactional_update, direct_call]",
         "publisher_acl_blacklist: {user: [x]}",
         "fileserver_ignoresymlinks: True",
     ] {

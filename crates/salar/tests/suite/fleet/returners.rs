@@ -129,6 +129,20 @@ fn events_wait_for_a_returner_that_is_down_and_pass_one_that_it_refuses() {
 }
 
 #[test]
+fn a_returner_in_python_gets_the_masters_jobs() {
+    let fleet = Fleet::plan(Make::Salar, "master_job_cache: own");
+    fleet.write(
+        "states/_returners/own.py",
+        "import json\ndef _add(*it):\n    with open('@BASE@/copies', 'a') as file: file.write(json.dumps(it) + '\\n')\n\
+         def save_load(jid, load): _add(jid, load['fun'])\ndef returner(ret): _add(ret['jid'], ret['id'], ret['return'])",
+    );
+    let fleet = fleet.with(&["a"]);
+    let jid = fleet.send("a test.echo copied");
+    await_line(&fleet, "copies", |it| *it == json!([jid, "a", "copied"]));
+    assert!(lines(&fleet, "copies").contains(&json!([jid, "test.echo"])));
+}
+
+#[test]
 fn pgjsonb_fills_salts_tables() {
     let port = free_port();
     let login = format!(
@@ -144,13 +158,14 @@ fn pgjsonb_fills_salts_tables() {
 
     start_postgres(&mut fleet, port, "");
     fleet.add_minion("a", Make::Salar, &login);
+    let client = Scratch::new();
     let sql = |statement: &str| {
-        let mut command = fleet.command(
+ let mut command = client.command(
             installed("postgres").join("psql"),
             &format!("-At -h 127.0.0.1 -p {port} -U salar postgres -c"),
         );
         command.arg(statement).env("PGPASSWORD", "hunter2");
-        fleet.finish(command).exits(0).stdout.clone()
+        client.finish(command).exits(0).stdout.clone()
     };
     sql(
         "CREATE TABLE salt_returns (fun varchar(50) NOT NULL, jid varchar(255) NOT NULL, return jsonb NOT NULL, id varchar(255) NOT NULL, \
@@ -169,6 +184,17 @@ fn pgjsonb_fills_salts_tables() {
     eventually("the event is stored", || {
         sql("SELECT tag, data->'n' FROM salt_events") == "shop/early|1\n"
     });
+
+    sql("CREATE TABLE jids (jid varchar(255) PRIMARY KEY, load jsonb NOT NULL)");
+    fleet.stop("master");
+    fleet.write("master/etc/master.d/test.conf", &format!("{login}master_job_cache: pgjsonb"));
+    fleet.start_master();
+    fleet.await_minion("a");
+    let jid = fleet.send("a test.echo copied");
+    let both = format!(
+        "SELECT load->>'tgt', return FROM jids JOIN salt_returns USING (jid) WHERE jid = '{jid}'"
+    );
+    eventually("the job and its return are copied", || sql(&both) == "a|\"copied\"\n");
 
     fleet.exec("a test.ping --return pgjsonb --return_kwargs '{pass: wrong-word}'").exits(0);
     fleet.await_log("a", "password authentication failed");

@@ -104,3 +104,40 @@ fn a_comparison_names_where_salt_differs() {
         .exits(1)
         .says("cmd.run `slip` (date) would change with Salt, and fails with salar");
 }
+
+#[test]
+fn what_would_run_or_is_never_reached_does_not_block() {
+    let scratch = Scratch::with_main(
+        "#!jinja|yaml|own
+{% if grains['saltversioninfo'] >= [2015, 8, 0, 0] %}
+{% for it in [] %}{% else %}
+a: made.up
+{% endfor %}
+{% elif grains.os %}
+{% if 1 %}b: old.first{% endif %}
+{% else %}
+b: old.second
+{% endif %}
+{% if salt['grains.get']('saltversioninfo')[0] < 3000 %}
+c: old.third
+{% elif grains.saltversioninfo < (2018, 3) or grains.os %}
+c: live.first
+{% else %}
+c: live.second
+{% endif %}",
+    );
+    scratch.write("states/_states/made.py", "globals()['up'] = None");
+    scratch.write("states/_renderers/own.py", "def render(data): pass");
+    scratch.write("states/_renderers/json.py", "def render(data): pass");
+    scratch.write("states/_sdb/keys.py", "def get(key): pass");
+    scratch.write("var/ext/pillar/site.py", "def ext_pillar(id, pillar): return {'site': 7}");
+    let settings = "extension_modules: /ext\next_pillar: [site: {}]\nprofile: {driver: keys}";
+    scratch.write("conf/minion.d/more.conf", settings);
+
+    let found: Value =
+        serde_json::from_str(&scratch.salar("audit -c conf --out json").stdout).unwrap();
+    assert_eq!(names(&found["blockers"]), ["json", "live.first", "live.second"]);
+    assert_eq!(found["blockers"][2]["first"], "main.sls:16");
+    assert_eq!(names(&found["own"]), ["site", "own", "keys", "made.up"]);
+    scratch.call("pillar.get site").exits(0).says("7");
+}
