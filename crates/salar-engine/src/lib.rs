@@ -43,7 +43,7 @@ pub use job::{
 pub use review::Review;
 pub use run::{
     Applied, Care, Companion, Made, Record, Report, Run, RunLock, RunOptions, Start, Status,
-    Waiting, may_log,
+    Waiting, has_slot, may_log,
 };
 pub use salar_compile::{Chunk, Graph, High, Matches, Problems, is_keyword, sls_names};
 pub use salar_host::Cancel;

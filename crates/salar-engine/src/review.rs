@@ -102,27 +102,13 @@ fn digest_of_target(scope: &Scope, chunk: &Chunk, target: &Path, footprint: &Foo
     digest.finish()
 }
 
-/// Adds each text in some data, the keys among them.
-fn add_texts(data: &Value, texts: &mut Vec<Str>) {
-    match data {
-        Value::Str(text) => texts.push(text.clone()),
-        Value::List(list) => list.items().iter().for_each(|it| add_texts(it, texts)),
-        Value::Map(map) => map
-            .entries()
-            .iter()
-            .for_each(|(key, it)| [key, it].into_iter().for_each(|it| add_texts(it, texts))),
-        _ => {}
-    }
-}
-
 /// Returns the files that a state names as its sources. A state that could not be checked has not read them.
 fn declared_sources(scope: &Scope, chunk: &Chunk) -> Vec<PathBuf> {
-    let (mut texts, mut files) = (Vec::new(), Vec::new());
-    add_texts(&chunk.low.clone().into(), &mut texts);
+    let (mut texts, mut files) = (Value::from(chunk.low.clone()).texts(), Vec::new());
     // Nothing tells which files a run that `module.run` starts will read.
     let starts_run = chunk.state == "module" && texts.iter().any(|it| it.starts_with("state."));
     texts.retain(|it| it.starts_with("salt://"));
-    add_texts(&chunk.low.get("source").unwrap_or_default(), &mut texts);
+    texts.extend(chunk.low.get("source").unwrap_or_default().texts());
     let all = starts_run
         .then(|| Ok(Origin::Roots { saltenv: chunk.saltenv.clone(), path: Str::default() }));
     for origin in texts.iter().map(|it| Origin::parse(it, &chunk.saltenv)).chain(all) {

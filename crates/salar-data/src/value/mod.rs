@@ -161,6 +161,18 @@ impl Value {
         }
     }
 
+    /// Returns each text in the value, at any depth, with the keys among them.
+    pub fn texts(&self) -> Vec<Str> {
+        match self {
+            Self::Str(text) => vec![text.clone()],
+            Self::List(list) => list.items().iter().flat_map(Self::texts).collect(),
+            Self::Map(map) => {
+                map.entries().iter().flat_map(|(key, it)| [key, it]).flat_map(Self::texts).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
     /// Refuses a value that is cyclic or too large, so that it can then be walked with no guard.
     pub fn check_size(&self) -> Result<()> {
         fn walk(value: &Value, budget: &mut Budget) -> Result<()> {

@@ -50,6 +50,7 @@ use salar_compile::{Graph, High, Matches, Problems, Rules, Sls, SlsName};
 use salar_config::{Overrides, RunSettings};
 use salar_data::{ErrorKind, Map, Result, Severity, error};
 use salar_host::interrupt::Deferral;
+pub use slots::contains as has_slot;
 
 use crate::history::{Destination, History, Purpose, Recording, UsedTop};
 use crate::workers::Ahead;

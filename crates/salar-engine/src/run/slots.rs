@@ -8,7 +8,7 @@ const PREFIX: &str = "__slot__:";
 
 /// Tells whether a value holds a slot. A slot may be an argument, a member of its list or map, or a
 /// value of a map in its list.
-pub(super) fn contains(value: &Value) -> bool {
+pub fn contains(value: &Value) -> bool {
     let is_slot = |value: &Value| value.as_str().is_some_and(|text| text.starts_with(PREFIX));
     let shallow = |value: &Value| {
         is_slot(value) || value.as_map().is_some_and(|map| map.entries().values().any(is_slot))

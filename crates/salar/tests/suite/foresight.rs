@@ -128,6 +128,7 @@ fn impact_misses_no_way_in_which_a_state_takes_its_content() {
         ),
         ("file.managed: [source: 'salt://f']", "", "rm states/f", 1),
         ("file.managed: [contents: '__slot__:salt:pillar.get(app:port)']", "", pillar, 3),
+        ("file.managed: [context: {port: '__slot__:salt:pillar.get(app:port)'}]", "", pillar, 3),
         (
             "cmd.run: [name: '{% raw %}echo {{ pillar.app.port }}{% endraw %}', template: jinja]",
             "",

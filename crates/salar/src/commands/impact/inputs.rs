@@ -40,20 +40,6 @@ pub fn of(side: &Side, run: &Run, chunk: Chunk, problems: &mut Problems) -> Stat
     gathering.state
 }
 
-/// Adds each address in the file roots that some data holds, also as the key of a hash.
-fn add_addresses(data: &Value, all: &mut Vec<Str>) {
-    match data {
-        Value::Str(text) if text.starts_with("salt://") => all.push(text.clone()),
-        Value::List(list) => list.items().iter().for_each(|it| add_addresses(it, all)),
-        Value::Map(map) => map
-            .entries()
-            .iter()
-            .flat_map(|(key, it)| [key, it])
-            .for_each(|it| add_addresses(it, all)),
-        _ => {}
-    }
-}
-
 impl Gathering<'_> {
     /// Returns the engine that the state names, or else the one that it takes by default.
     fn engine(&self) -> Option<Str> {
@@ -91,11 +77,7 @@ impl Gathering<'_> {
     /// Adds the text that an argument gives, or names in pillar.
     fn add_texts(&mut self, name: &str, value: &Value) -> Result<()> {
         let chunk = &self.state.chunk;
-        if value
-            .one_or_many()
-            .iter()
-            .any(|it| it.as_str().is_some_and(|it| it.starts_with("__slot__:")))
-        {
+        if salar_engine::has_slot(value) {
             return Err(error!("a slot would have to run")
                 .with_kind(ErrorKind::Denied)
                 .at(chunk.argument_location(name)));
@@ -134,7 +116,7 @@ impl Gathering<'_> {
     /// Adds the files that an argument names in the roots.
     fn add_files(&mut self, name: &str, value: &Value) -> Result<()> {
         let mut addresses = Vec::new();
-        add_addresses(value, &mut addresses);
+        addresses.extend(value.texts().into_iter().filter(|it| it.starts_with("salt://")));
         if addresses.is_empty() || ["context", "defaults"].contains(&name) {
             return Ok(());
         }

@@ -160,7 +160,7 @@ fn pgjsonb_fills_salts_tables() {
     fleet.add_minion("a", Make::Salar, &login);
     let client = Scratch::new();
     let sql = |statement: &str| {
- let mut command = client.command(
+        let mut command = client.command(
             installed("postgres").join("psql"),
             &format!("-At -h 127.0.0.1 -p {port} -U salar postgres -c"),
         );
