@@ -98,10 +98,7 @@ impl HostMut {
         if found.is_dir() && self.real_path(&path) == Path::new("/") {
             bail!("refusing to remove {}: it is the root folder", path.display());
         }
-        // The removal would fail at the mount point, but only after it had emptied that.
-        if let Some(point) = found.is_dir().then(|| self.mount_within(&path)).flatten() {
-            bail!("refusing to remove {}: a file system is mounted on {point}", path.display());
-        }
+        self.check_unmounted(&path)?;
         self.record(Change::Remove(&path))?;
         let remove = if found.is_dir() { fs::remove_dir_all } else { fs::remove_file };
         let removed = self.pin_entry(&path).and_then(remove);
@@ -133,6 +130,7 @@ impl HostMut {
         match self.move_entry(from, to) {
             Ok(()) => Ok(()),
             Err(cause) if cause.kind() == io::ErrorKind::CrossesDevices => {
+                self.check_unmounted(from)?;
                 let staging = self.scratch_dir_in(folder_of(to))?;
                 let copy = staging.path().join("copy");
                 self.copy_tree(from, &copy, Attributes::default())?;

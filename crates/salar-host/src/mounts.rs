@@ -1,26 +1,45 @@
 //! Finds the file systems that are mounted within a folder.
 
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
+use salar_data::{Result, bail};
 
 use crate::Host;
 
-/// The bytes that the kernel's table writes in octal.
+/// The bytes that the kernel's table writes in octal. The backslash must come last.
 const ESCAPED: [(&str, &str); 4] =
-    [("\\", r"\134"), (" ", r"\040"), ("\t", r"\011"), ("\n", r"\012")];
+    [(r"\040", " "), (r"\011", "\t"), (r"\012", "\n"), (r"\134", "\\")];
 
 impl Host {
-    /// Returns a mount point that is the folder or lies below it, as the kernel's table spells it.
-    pub fn mount_within(&self, folder: impl AsRef<Path>) -> Option<String> {
-        let folder = self.real_path(folder).as_os_str().as_bytes().to_vec();
-        let folder = ESCAPED.iter().fold(folder, |text, (plain, octal)| text.replace(plain, octal));
-        let table = std::fs::read("/proc/self/mountinfo").ok()?;
-        let is_within = |point: &&[u8]| {
-            point.strip_prefix(&*folder).is_some_and(|rest| matches!(rest, [] | [b'/', ..]))
+    /// Returns the mount points that are the folder or lie below it, with no link in their paths.
+    pub fn mounts_within(&self, folder: impl AsRef<Path>) -> Vec<PathBuf> {
+        let folder = self.real_path(folder);
+        let table = std::fs::read("/proc/self/mountinfo").unwrap_or_default();
+        let point = |line: &[u8]| {
+            let spelt = line.split_str(" ").nth(4)?.to_vec();
+            let plain = ESCAPED.iter().fold(spelt, |text, (octal, byte)| text.replace(octal, byte));
+            Some(PathBuf::from(OsString::from_vec(plain))).filter(|it| it.starts_with(&folder))
         };
-        let point = table.lines().filter_map(|line| line.split_str(" ").nth(4)).find(is_within)?;
-        Some(point.to_str_lossy().into_owned())
+        table.lines().filter_map(point).collect()
+    }
+
+    /// Returns the mount points that lie below a folder, but not the folder itself.
+    pub fn mounts_below(&self, folder: impl AsRef<Path>) -> Vec<PathBuf> {
+        let folder = self.real_path(folder);
+        self.mounts_within(&folder).into_iter().filter(|point| *point != folder).collect()
+    }
+
+    /// Refuses to remove a folder that is or holds a mount point. The removal would fail there, but
+    /// only after it had emptied that file system.
+    pub(crate) fn check_unmounted(&self, path: &Path) -> Result<()> {
+        let is_folder = self.lstat(path)?.is_some_and(|it| it.is_dir());
+        if let Some(point) = is_folder.then(|| self.mounts_within(path).pop()).flatten() {
+            let (path, point) = (path.display(), point.display());
+            bail!("refusing to remove {path}: a file system is mounted on {point}");
+        }
+        Ok(())
     }
 }

@@ -5,9 +5,6 @@ use std::path::PathBuf;
 use salar_data::{Result, Str, Value};
 use salar_engine::Scope;
 
-/// With these statements, a module gives itself functions while it loads.
-const MAKES_MEMBERS: [&str; 3] = ["globals()[", "globals().update(", "setattr(sys.modules["];
-
 /// A Python file in one environment of the file roots.
 #[derive(Debug)]
 pub struct File {
@@ -121,9 +118,7 @@ impl File {
                 self.names.extend(quoted_words(code));
             } else if within == "__func_alias__" {
                 self.members.extend(quoted_words(code));
-            } else if code.starts_with("from .")
-                || MAKES_MEMBERS.iter().any(|it| code.starts_with(it))
-            {
+            } else if code.starts_with("from .") || makes_members(code) {
                 self.members.push("*".into());
             }
             self.members.extend(defined.map(Str::from));
@@ -155,6 +150,12 @@ impl File {
             members,
         })
     }
+}
+
+/// Tells whether a line gives its module functions while it loads.
+fn makes_members(code: &str) -> bool {
+    (code.contains("globals()[") && code.replace(' ', "").contains("]="))
+        || ["globals().update(", "setattr(sys.modules["].iter().any(|it| code.contains(it))
 }
 
 fn in_word(c: char) -> bool {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use salar_data::{Args, FromValue, Result, Value, cli};
+use salar_engine::Registry;
 
 #[derive(clap::Args)]
 pub struct Reading {
@@ -12,14 +13,20 @@ pub struct Reading {
 }
 
 impl Reading {
-    pub fn parse_yaml(&self, words: &[String]) -> Result<Args> {
-        let verbatim: Vec<_> = self.no_parse.iter().map(String::as_str).collect();
-        cli::parse_arguments_except(words, &verbatim)
-    }
-
     /// Reads the words as YAML, except where `function` takes text and YAML would change it.
     pub fn parse(&self, function: &str, words: &[String]) -> Result<Args> {
-        let args = self.parse_yaml(words)?;
+        self.parse_for(crate::jobs::registry, function, words)
+    }
+
+    /// Works like [`Reading::parse`], for a function of another registry.
+    pub fn parse_for(
+        &self,
+        registry: fn() -> Registry,
+        function: &str,
+        words: &[String],
+    ) -> Result<Args> {
+        let verbatim: Vec<_> = self.no_parse.iter().map(String::as_str).collect();
+        let args = cli::parse_arguments_except(words, &verbatim)?;
         let mut typed = Args::new();
         for word in words {
             typed = match cli::split_named(word) {
@@ -30,7 +37,7 @@ impl Reading {
         if args.positional == typed.positional && args.named == typed.named {
             return Ok(args);
         }
-        Ok(with_typed_text(function, args, typed))
+        Ok(with_typed_text(&registry(), function, args, typed))
     }
 }
 
@@ -46,8 +53,7 @@ fn as_typed(word: &str) -> Value {
 }
 
 /// Takes from `typed` what a built-in function, or the state that `state.single` names, takes as text.
-fn with_typed_text(function: &str, mut args: Args, mut typed: Args) -> Args {
-    let registry = crate::jobs::registry();
+fn with_typed_text(registry: &Registry, function: &str, mut args: Args, mut typed: Args) -> Args {
     if function != "state.single" || args.positional.is_empty() {
         return match registry.find_function(function) {
             Some(entry) => entry.signature.with_typed_text(args, &typed),

@@ -1,11 +1,11 @@
 //! What the steps of linking share: the search for the chunks that a reference stands for.
 
 use foldhash::HashMap;
-use salar_data::{Error, Str, error, glob, limits};
+use salar_data::{Error, Str, error, limits};
 
 use super::index::Index;
 use super::reverse::{Targets, Wide};
-use super::{Groups, Node, Nodes, Reference, Rules, Selector};
+use super::{Groups, Nodes, Reference, Rules, Selector};
 use crate::high::{Declaration, Mentions};
 use crate::{Chunk, High};
 
@@ -61,23 +61,6 @@ impl<'a> Linker<'a> {
     /// Returns the numbers of the chunks that a reference stands for, rising.
     pub(super) fn find_each(&mut self, reference: &Reference) -> Vec<usize> {
         self.find(reference).map(|it| self.groups.members(&it).to_vec()).unwrap_or_default()
-    }
-
-    /// Lets each `sls:` requisite stand for that file's own states, and not for those that it
-    /// includes. Salt 3006 reads it so, and trees of its time may have a circle otherwise.
-    pub(super) fn narrow(&mut self, nodes: &mut [Node]) {
-        let mut narrower = HashMap::default();
-        for ((selector, pattern), wide) in self.found.clone() {
-            let (Selector::Sls, Some(wide)) = (selector, wide) else { continue };
-            let mut own = self.groups.members(&wide).to_vec();
-            own.retain(|it| {
-                self.chunks[*it].sls.as_ref().is_some_and(|sls| glob::matches(&pattern, sls))
-            });
-            narrower.extend(self.group(own).map(|own| (wide, own)));
-        }
-        for need in nodes.iter_mut().flat_map(|node| &mut node.needs) {
-            need.nodes = narrower.get(&need.nodes).copied().unwrap_or(need.nodes);
-        }
     }
 
     /// Makes a set of chunks, unless there are none.

@@ -1,5 +1,6 @@
 //! Links chunks by their requisites, and puts them in order.
 
+mod circles;
 mod expand;
 mod groups;
 mod index;
@@ -113,7 +114,7 @@ impl Graph {
         }
         let (mut nodes, reversed) = linker.link(problems);
         let order = order::sort(&chunks, &ranks, &nodes, &linker.groups).or_else(|circle| {
-            linker.narrow(&mut nodes);
+            linker.open_circles(&mut nodes);
             order::sort(&chunks, &ranks, &nodes, &linker.groups).map_err(|_| circle)
         });
         let order = problems.take(order).unwrap_or_default();

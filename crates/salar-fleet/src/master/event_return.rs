@@ -70,28 +70,42 @@ pub(super) fn start(daemon: &Daemon, master: &Arc<Master>) -> Result<()> {
     )
 }
 
-fn give_job_or_return(returner: &mut dyn Returner, event: &Value) -> Result<()> {
-    let data = event.map("data").shallow_copy();
-    if event.raw("tag").to_str().split('/').nth(3) == Some("new") {
-        returner.take_job(data)
-    } else {
-        returner.take_return(data)
+/// Returns `new` or `ret` for an event that only the master can send. A minion may send
+/// `salt/job/JID/prog/ID/new`, which the subscription matches too.
+fn stage(tag: &str) -> Option<&str> {
+    match tag.split('/').collect::<Vec<_>>()[..] {
+        ["salt", "job", _, stage @ "new"] | ["salt", "job", _, stage @ "ret", _] => Some(stage),
+        _ => None,
     }
 }
 
+fn is_job(event: &Value) -> bool {
+    stage(&event.raw("tag").to_str()) == Some("new")
+}
+
+fn give_job_or_return(returner: &mut dyn Returner, event: &Value) -> Result<()> {
+    let data = event.map("data").shallow_copy();
+    if is_job(event) { returner.take_job(data) } else { returner.take_return(data) }
+}
+
 impl Feeder {
+    fn wants(&self, tag: &str) -> bool {
+        let unwanted = &self.master.config().plugins.event_return_blacklist;
+        match self.feed {
+            Feed::Events => !unwanted.iter().any(|pattern| glob::matches(pattern, tag)),
+            Feed::Jobs => stage(tag).is_some(),
+        }
+    }
+
     /// Takes events until `most` are held or no more wait. It waits for one if none is held.
     fn fill(&mut self, most: usize) {
-        let unwanted = &self.master.config().plugins.event_return_blacklist;
         while self.held.len() < most {
             match self.subscription.next_event(if self.held.is_empty() {
                 Duration::MAX
             } else {
                 Duration::ZERO
             }) {
-                Ok(Some(event))
-                    if self.feed == Feed::Events
-                        && unwanted.iter().any(|pattern| glob::matches(pattern, &event.tag)) => {}
+                Ok(Some(event)) if !self.wants(&event.tag) => {}
                 Ok(Some(event)) => {
                     self.held.push(map! { "tag" => event.tag, "data" => event.data }.into())
                 }
@@ -138,10 +152,12 @@ impl Feeder {
     /// first is at fault and is dropped.
     fn drop_if_refused(&mut self, open: &mut Open) -> bool {
         self.fill(BATCH);
-        if self.held.len() < 2 {
-            return false;
-        }
-        let later = fastrand::usize(1..self.held.len());
+        // That a job is taken tells nothing of returns, which go to another place.
+        let is_alike = |later: &usize| {
+            self.feed == Feed::Events || is_job(&self.held[*later]) == is_job(&self.held[0])
+        };
+        let alike: Vec<_> = (1..self.held.len()).filter(is_alike).collect();
+        let Some(later) = fastrand::choice(alike) else { return false };
         if self.offer(open, &self.held[later..=later]).is_err() {
             return false;
         }

@@ -1,13 +1,14 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use salar_data::{Args, Arguments, Result, Value, bail, error};
+use salar_data::{Args, Arguments, Map, Result, Value, bail, error};
 use salar_engine::{Call, Function};
 
 use super::order;
 use crate::MasterData;
 use crate::client::{Options, Returned};
 use crate::daemon::remove_own;
+use crate::fields::Fields;
 use crate::job::{Target, Work};
 use crate::keys::KeyState;
 
@@ -15,11 +16,40 @@ use crate::keys::KeyState;
 /// the new keys. Nothing is changed if a minion would be locked out.
 #[derive(Arguments)]
 pub struct KeyRegen {
-    /// Go on although some minions do not answer, or have `master_finger`. Those must be mended by hand.
+    /// Go on although some minions would be locked out. Those must be mended by hand.
     #[arg(default)]
     force: bool,
     /// How long to wait for the minions.
     timeout: Option<Duration>,
+}
+
+const SILENT: &str = "does not answer, or runs no job";
+
+/// The settings, grains and pillar keys that [`obstacle`] needs.
+const FACTS: [&str; 5] = [
+    "minion_blackout",
+    "master_finger",
+    "verify_master_pubkey_sign",
+    "zmqversion",
+    "saltversioninfo",
+];
+
+/// Returns why a minion with these facts would not come back by itself.
+fn obstacle(facts: &Map) -> Option<&'static str> {
+    // Only Salt has this grain.
+    let is_salt = facts.flag("zmqversion");
+    let major = facts.raw("saltversioninfo").one_or_many().first().and_then(Value::as_int);
+    [
+        (facts.flag("minion_blackout"), "is in a blackout"),
+        (facts.flag("master_finger"), "has `master_finger`"),
+        (
+            is_salt && facts.flag("verify_master_pubkey_sign"),
+            "runs Salt, which deletes `master_sign.pub` too",
+        ),
+        (is_salt && major < Some(3008), "runs a Salt that must then be restarted"),
+    ]
+    .into_iter()
+    .find_map(|(holds, reason)| holds.then_some(reason))
 }
 
 /// Refuses while something is in use that only the present key can open or is valid for.
@@ -53,14 +83,27 @@ impl KeyRegen {
 
     /// Returns the minions that would not sign in to a master with a new key, each with the reason.
     fn locked_out(&self, cx: &Call, ids: &[String]) -> Result<BTreeMap<String, &'static str>> {
-        let mut found: BTreeMap<_, _> =
-            ids.iter().map(|id| (id.clone(), "does not answer")).collect();
-        let question = Work::one("config.get", Args::new().arg("master_finger"));
-        for one in self.ask(cx, ids, question)?.into_iter().filter(|one| one.no_return.is_none()) {
-            match (one.retcode, one.value.is_truthy()) {
-                (0, false) => found.remove(&one.id),
-                (0, true) => found.insert(one.id, "has `master_finger`"),
-                _ => found.insert(one.id, "cannot run jobs"),
+        let mut found: BTreeMap<_, _> = ids.iter().map(|id| (id.clone(), SILENT)).collect();
+        let mut facts = BTreeMap::<String, Map>::new();
+        for name in FACTS {
+            let asked: Vec<_> = ids
+                .iter()
+                .filter(|id| name == FACTS[0] || facts.contains_key(*id))
+                .cloned()
+                .collect();
+            let mut known = std::mem::take(&mut facts);
+            for one in self.ask(cx, &asked, Work::one("config.get", Args::new().arg(name)))? {
+                if one.no_return.is_none() && one.retcode == 0 {
+                    let own = known.remove(&one.id).unwrap_or_default();
+                    own.insert(name, one.value);
+                    facts.insert(one.id, own);
+                }
+            }
+        }
+        for (id, own) in facts {
+            match obstacle(&own) {
+                Some(reason) => found.insert(id, reason),
+                None => found.remove(&id),
             };
         }
         Ok(found)
@@ -77,13 +120,20 @@ impl Function for KeyRegen {
         let master_data = MasterData::of(cx)?;
         let keys = &master_data.keys;
         check_master(&master_data)?;
-        let ids = keys.list(KeyState::Accepted)?;
+        if master_data.config.delegation.order_masters && !self.force {
+            return Err(error!(
+                "a syndic with `syndic_finger` would be locked out, and so would its minions"
+            )
+            .hint("make sure that none has it, and set `force=True`"));
+        }
+        let mut ids = keys.list(KeyState::Accepted)?;
         let mut locked_out = self.locked_out(cx, &ids)?;
         if !locked_out.is_empty() && !self.force {
             return Err(error!("these minions would be locked out:{}", listed(&locked_out))
                 .hint("mend them or delete their keys first, or set `force=True`"));
         }
 
+        ids.retain(|id| locked_out.get(id) != Some(&SILENT));
         // A minion may have lost its session with its key, so silence is no sign of a failure.
         let answers = self.ask(cx, &ids, Work::one("saltutil.regen_keys", Args::new()))?;
         for one in answers.into_iter().filter(|one| one.no_return.is_none() && one.retcode != 0) {
@@ -101,7 +151,8 @@ impl Function for KeyRegen {
             "The keys are deleted. Restart the master, and accept the minions' new keys with `salar key`.",
         );
         if !locked_out.is_empty() {
-            text += "\nOn these minions, correct any `master_finger`, run `salt-call --local saltutil.regen_keys` and restart the minion:";
+            cx.set_retcode(1);
+            text += "\nOn these minions, run `salt-call --local saltutil.regen_keys`, correct `master_finger` and `master_sign.pub` if they are used, and restart the minion:";
             text += &listed(&locked_out);
         }
         Ok(text.into())

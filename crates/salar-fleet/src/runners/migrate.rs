@@ -30,7 +30,8 @@ impl FromValue for Driver {
 }
 
 /// Copy a bank of `cache.store`, and those below it, from Salt's files to the job store or back.
-/// Return the keys that were `copied`, and those that were `kept` because they differ there.
+/// Return the keys that were `copied`, and those that were `kept` as they are,
+/// because they differ there or have a time of expiry.
 #[derive(Arguments)]
 pub(super) struct Migrate {
     /// `localfs` for Salt's files, or `job_store`.
@@ -122,7 +123,9 @@ impl Function for Migrate {
         let (mut copies, mut kept) = (Vec::new(), Vec::new());
         for key in &keys {
             match (places.get(from, key)?, places.get(to, key)?) {
+                (Some(data), Some(there)) if pack::encode(&data)? == pack::encode(&there)? => {}
                 (data, there) if data == there => {}
+                (Some(data), _) if data.get("_expires").is_some() => kept.push(key),
                 (_, Some(_)) if !self.overwrite => kept.push(key),
                 (data, _) => copies.extend(data.map(|data| (key, data))),
             }

@@ -121,6 +121,11 @@ impl Function for Bootstrap {
         let words = ["-L", "--no-parse=source,args", "--", &hosts, "cmd.script", &source, &args];
         let output = cx.host_mut()?.run(&words.into_iter().fold(command, Command::arg))?;
         let answers = answers(&output)?;
+        for id in
+            hosts.split(',').map(str::trim).filter(|id| !id.is_empty() && !answers.contains(id))
+        {
+            answers.insert(id, "it is not in the roster");
+        }
         if !output.success()
             || answers.entries().values().any(|it| it.raw("retcode").as_int() != Some(0))
         {

@@ -4,21 +4,23 @@ use salar_engine::{Call, Function, Module, function};
 use crate::modules::saltutil::SyncOptions;
 
 /// The kinds of code that a master runs, or sends on.
-const KINDS: [&str; 10] = [
+const KINDS: [&str; 12] = [
     "engines",
     "grains",
     "modules",
     "pillar",
+    "renderers",
     "resources",
     "returners",
     "runners",
+    "sdb",
     "states",
     "tops",
     "utils",
 ];
 
 /// The kinds that Salt's master has too. A file of one of them is warned of.
-const OTHERS: [&str; 14] = [
+const OTHERS: [&str; 12] = [
     "cache",
     "clouds",
     "executors",
@@ -26,9 +28,7 @@ const OTHERS: [&str; 14] = [
     "output",
     "proxymodules",
     "queues",
-    "renderers",
     "roster",
-    "sdb",
     "serializers",
     "thorium",
     "wheel",
@@ -42,9 +42,11 @@ pub const MODULE: Module = Module::new("saltutil", "The tree's own Python on the
         function::<Sync>("sync_grains"),
         function::<Sync>("sync_modules"),
         function::<Sync>("sync_pillar"),
+        function::<Sync>("sync_renderers"),
         function::<Sync>("sync_resources"),
         function::<Sync>("sync_returners"),
         function::<Sync>("sync_runners"),
+        function::<Sync>("sync_sdb"),
         function::<Sync>("sync_states"),
         function::<Sync>("sync_tops"),
         function::<Sync>("sync_utils"),

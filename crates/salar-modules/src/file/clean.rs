@@ -90,6 +90,14 @@ impl Strays {
         own.iter().for_each(|below| kept.add(&real_root.join(below)));
         kept.add_required(cx, &real_root)?;
 
+        // Another file system stays as it is, unless the state itself puts files there.
+        for point in cx.host.mounts_below(&real_root) {
+            if !own.iter().any(|below| real_root.join(below).starts_with(&point)) {
+                kept.trees.insert(point.clone());
+            }
+            kept.add(&point);
+        }
+
         let mut found = Vec::new();
         let mut links = Vec::new();
         let mut pending = vec![PathBuf::new()];

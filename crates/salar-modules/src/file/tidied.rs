@@ -6,7 +6,7 @@ use salar_data::{Arguments, FromValue, Result, Str, Value, bail, error, map, tim
 use salar_engine::{Outcome, Plan, State, Step, Target, Verdict};
 use salar_host::{Host, HostMut, Metadata};
 
-use super::path::UserPath;
+use super::path::{UserPath, place_of};
 
 /// Remove the old or large files below a folder. With neither `age` nor `size`, all that match go.
 #[derive(Arguments)]
@@ -90,6 +90,8 @@ struct Search<'a> {
     today: time::civil::Date,
     /// The folders being searched, so that a link cannot lead in a circle.
     above: Vec<(u64, u64)>,
+    /// The mount points below the folder, which count as excluded.
+    mounts: Vec<PathBuf>,
     due: Vec<PathBuf>,
 }
 
@@ -113,7 +115,16 @@ impl<'a> Search<'a> {
             _ => bail!("`age_size_only` is `age` or `size`"),
         };
         let today = time::now().date();
-        Ok(Self { state, host, time, is_due, today, above: Vec::new(), due: Vec::new() })
+        Ok(Self {
+            state,
+            host,
+            time,
+            is_due,
+            today,
+            above: Vec::new(),
+            mounts: host.mounts_below(&state.name),
+            due: Vec::new(),
+        })
     }
 
     /// Notes what is due below a folder, deepest first, and tells whether anything is excluded.
@@ -126,7 +137,9 @@ impl<'a> Search<'a> {
             let is_folder = self.host.is_dir(&entry.path);
             let enters =
                 is_folder && (self.state.followlinks || !self.host.is_symlink(&entry.path));
-            let shelters = enters && self.folder(&entry.path)?;
+            let is_mounted =
+                !self.mounts.is_empty() && self.mounts.contains(&place_of(self.host, &entry.path));
+            let shelters = is_mounted || (enters && self.folder(&entry.path)?);
             let Some(found) = self.host.lstat(&entry.path)? else { continue };
             entries.push((is_folder, entry, found, shelters));
         }

@@ -42,8 +42,11 @@ impl Absent {
             let theirs = place(&other.home);
             theirs.starts_with(&home) && host.is_dir(theirs)
         });
-        let mounted =
-            || host.mount_within(&home).map(|it| format!("a file system is mounted on {it}"));
+        let mounted = || {
+            host.mounts_within(&home)
+                .pop()
+                .map(|it| format!("a file system is mounted on {}", it.display()))
+        };
         Ok(sharer.map(|other| format!("{} uses it", other.name)).or_else(mounted))
     }
 

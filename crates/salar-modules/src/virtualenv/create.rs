@@ -96,6 +96,13 @@ impl Create {
     /// Makes the environment. A new one is removed again if that fails.
     pub fn run(&self, scope: &Scope, host: &HostMut) -> Result<Output> {
         let command = self.command(scope, host)?;
+        if let Some(point) = self.clear.then(|| host.mounts_below(&self.name).pop()).flatten() {
+            salar_data::bail!(
+                "refusing to clear {}: a file system is mounted on {}",
+                self.name,
+                point.display()
+            );
+        }
         let is_new = host.lstat(&self.name)?.is_none();
         let output = host.run(&command)?;
         if is_new && !output.success() {

@@ -3,8 +3,9 @@
 use cbc::cipher::block_padding::Pkcs7;
 use cbc::cipher::{BlockModeEncrypt, KeyIvInit};
 use pkcs12::kdf::{Pkcs12KeyType, derive_key_utf8};
-use salar_data::Result;
+
 use salar_data::hash::Algorithm::{Sha1, Sha256};
+use salar_data::{Result, bail};
 use x509_cert::der::asn1::BmpString;
 use x509_cert::der::{Tag, TagNumber};
 
@@ -112,6 +113,11 @@ impl Protection<'_> {
         certificates: &[Vec<u8>],
         name: Option<&str>,
     ) -> Result<Vec<u8>> {
+        if [self.passphrase, name.unwrap_or_default()].concat().chars().any(|c| c > '\u{ffff}') {
+            bail!(
+                "the name and passphrase of a PKCS #12 file cannot have an emoji, or another character beyond U+FFFF"
+            );
+        }
         let (attributes, mut bags, mut safes) = (attributes(key, name)?, Vec::new(), Vec::new());
         for certificate in certificates {
             let own: &[u8] = if bags.is_empty() { &attributes } else { &[] };

@@ -59,7 +59,8 @@ impl Run {
         let flags = Overrides::new().set_some(MasterSettings::TIMEOUT, timeout);
         let config = self.invocation.begin(host, Role::Master, &flags)?;
         let (printer, mut sink) = self.output.open(&config)?;
-        let args = self.reading.parse_yaml(&self.arguments)?;
+        let args =
+            self.reading.parse_for(|| Family::Runner.registry(), function, &self.arguments)?;
         let user = operator();
         salar_fleet::assume_user(&config)?;
         let call = RunnerCall {

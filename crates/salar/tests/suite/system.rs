@@ -246,11 +246,19 @@ fn nothing_is_removed_through_a_mount(twin: &Twin) {
     for state in [
         "file.absent '/home/leaver/a b'",
         "file.absent '/home/leaver/a b/in'",
-        "file.directory /home/leaver clean=True",
+        "virtualenv.managed /home/leaver clear=True venv_bin=true",
     ] {
         twin.call(&format!("state.single {state}")).exits(2).says("a file system is mounted on");
     }
     twin.call("state.single file.absent /home/leave").exits(0);
+    for state in [
+        "file.tidied /home/leaver rmdirs=True",
+        "file.directory /home/leaver clean=True exclude_pat=*keep",
+    ] {
+        twin.run("touch /shared/keep /home/leaver/stray").exits(0);
+        twin.call(&format!("state.single {state}")).exits(0);
+        twin.run("test ! -e /home/leaver/stray").exits(0);
+    }
     twin.call("state.single user.absent leaver purge=True").exits(0).says("The home folder stays");
     assert_eq!(
         twin.run("cat /shared/file; umount '/home/leaver/a b/in'").exits(0).stdout,

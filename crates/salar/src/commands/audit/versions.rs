@@ -5,8 +5,12 @@ use salar_data::regex::Pattern;
 use salar_host::grains::SALT_VERSION;
 
 const STATEMENT: &str = r"(?s)\{#.*?#\}|\{%[-+]?\s*(if|elif|else|endif|for|endfor)\b(.*?)[-+]?%\}";
-/// One comparison of the grain, or of its first number, with numbers.
-const COMPARISON: &str = r#"^[\w.\[\]'"(]*\bsaltversioninfo['"\])]*(\[0\])?\s*([<>]=?|[=!]=)\s*[\[(]?(\d[\d,\s]*)[\])]?$"#;
+/// One comparison of this machine's grain with a list, or of its first number with a number.
+const COMPARISON: &str = r#"(?x) ^
+    (?: grains\.saltversioninfo
+      | grains\[ ['"]saltversioninfo['"] \]
+      | (?: grains\.get | salt\.grains\.get | salt\[ ['"]grains\.get['"] \] ) \( ['"]saltversioninfo['"] \) )
+    (\[0\])? \s* ([<>]=?|[=!]=) \s* (\d+ | \[\d[\d,\s]*\]) $"#;
 
 /// An `if` or a `for` that has not ended yet.
 #[derive(Default)]
@@ -21,10 +25,14 @@ struct Open {
 fn verdict(comparison: &Pattern, condition: &str) -> Option<bool> {
     let condition = condition.trim();
     let found = comparison.find_iter(condition).next()?.ok()?;
-    let numbers = condition[found.span(3)?].split(',').map(str::trim).filter(|it| !it.is_empty());
+    let (is_first, operand) = (found.span(1).is_some(), &condition[found.span(3)?]);
+    if is_first == operand.starts_with('[') {
+        return None;
+    }
+    let numbers = operand.split(['[', ',', ']']).map(str::trim).filter(|it| !it.is_empty());
     let theirs: Vec<i64> = numbers.map(|it| it.parse().ok()).collect::<Option<_>>()?;
     let own = SALT_VERSION.map(i64::from);
-    let order = own[..if found.span(1).is_some() { 1 } else { 2 }].cmp(&theirs);
+    let order = own[..if is_first { 1 } else { 2 }].cmp(&theirs);
     Some(match &condition[found.span(2)?] {
         "<" => order.is_lt(),
         "<=" => order.is_le(),

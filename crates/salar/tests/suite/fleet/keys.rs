@@ -179,19 +179,29 @@ fn no_key_is_replaced_if_a_minion_or_a_job_would_be_lost() {
     fleet.add_minion("picky", Make::Salar, &format!("master_finger: {finger}"));
     fleet.await_minion("picky");
     fleet.stop("gone");
+    fleet.add_minion("old", Make::Salt3006, "");
+    fleet.add_minion(
+        "dark",
+        Make::Salar,
+        "grains: {minion_blackout: True, minion_blackout_whitelist: [config.get, test.ping]}",
+    );
+    ["old", "dark"].iter().for_each(|id| fleet.await_minion(id));
 
     fleet
-        .run("manage.key_regen timeout=3")
+        .run("manage.key_regen timeout=15")
         .exits(1)
         .says("gone does not answer")
-        .says("picky has `master_finger`");
+        .says("picky has `master_finger`")
+        .says("old runs a Salt that must")
+        .says("dark is in a blackout");
     let jid = fleet.send("--queue-for 1h gone test.ping");
     fleet.run("manage.key_regen force=True").exits(1).says("queued jobs are sealed");
     fleet.run("salt.cmd saltutil.regen_keys").says("runs only on a minion");
     assert_eq!(fleet.pinged("-L a,picky"), "a picky");
 
     fleet.run(&format!("offline.cancel {jid}")).exits(0);
-    fleet.run("manage.key_regen force=True timeout=3").exits(0).says("gone does not answer");
+    fleet.stop("old");
+    fleet.run("manage.key_regen force=True timeout=5").exits(1).says("gone does not answer");
     fleet.stop("master");
     fleet.start_master();
     fleet.call_as("gone", "--local saltutil.regen_keys").exits(0);

@@ -133,13 +133,26 @@ fn a_returner_in_python_gets_the_masters_jobs() {
     let fleet = Fleet::plan(Make::Salar, "master_job_cache: own");
     fleet.write(
         "states/_returners/own.py",
-        "import json\ndef _add(*it):\n    with open('@BASE@/copies', 'a') as file: file.write(json.dumps(it) + '\\n')\n\
-         def save_load(jid, load): _add(jid, load['fun'])\ndef returner(ret): _add(ret['jid'], ret['id'], ret['return'])",
+        "import json, os\ndef _add(*it):\n    with open('@BASE@/copies', 'a') as file: file.write(json.dumps(it) + '\\n')\n\
+         def save_load(jid, load): _add(jid, load['fun'])\ndef returner(ret):\n    assert not os.path.exists('@BASE@/down')\n    _add(ret['jid'], ret['id'], ret['return'])",
     );
     let fleet = fleet.with(&["a"]);
     let jid = fleet.send("a test.echo copied");
     await_line(&fleet, "copies", |it| *it == json!([jid, "a", "copied"]));
     assert!(lines(&fleet, "copies").contains(&json!([jid, "test.echo"])));
+
+    // A minion may send this tag. While returns are refused and jobs are taken, no return is dropped.
+    fleet.exec(&format!("a event.send salt/job/{jid}/prog/a/new")).exits(0);
+    fleet.write("down", "");
+    let jids: Vec<_> = (0..4).map(|_| fleet.send("a test.echo waited")).collect();
+    eventually("it has failed often", || {
+        fleet.log("master").matches("its events wait").count() > 4
+    });
+    std::fs::remove_file(fleet.path("down")).unwrap();
+    for jid in jids {
+        await_line(&fleet, "copies", |it| *it == json!([jid, "a", "waited"]));
+    }
+    assert!(!fleet.log("master").contains("which is dropped"));
 }
 
 #[test]

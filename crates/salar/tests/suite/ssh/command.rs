@@ -150,5 +150,12 @@ fn a_bootstrap_script_runs_on_the_named_hosts() {
     trial.ssh("one file.read /booted").says("2 3008.10");
     assert_eq!(trial.ssh("one file.read /booted").stdout.matches("3008").count(), 2);
     trial.salar(line).exits(1);
+    trial
+        .salar(&format!("{} script_args=-P", line.replace("two", "typo")))
+        .exits(1)
+        .says("not in the roster");
+    trial
+        .salar(&format!("{} script_args=1.10", line.replace("salt://boot.sh", "/bin/echo")))
+        .says("1.10");
     trial.salar(&format!("{line} version=v3008.4")).exits(1).says("`script_args`");
 }

@@ -120,13 +120,14 @@ b: old.second
 {% endif %}
 {% if salt['grains.get']('saltversioninfo')[0] < 3000 %}
 c: old.third
-{% elif grains.saltversioninfo < (2018, 3) or grains.os %}
+{% elif other['saltversioninfo'] < [2018, 3] or grains.os %}
 c: live.first
 {% else %}
 c: live.second
-{% endif %}",
+{% endif %}{% if mined.saltversioninfo[0] < 3000 %}d: live.third{% endif %}
+{% if not(grains.saltversioninfo[0] < 3000) %}d: live.third{% endif %}",
     );
-    scratch.write("states/_states/made.py", "globals()['up'] = None");
+    scratch.write("states/_states/made.py", "for it in ['up']: globals()[it] = None");
     scratch.write("states/_renderers/own.py", "def render(data): pass");
     scratch.write("states/_renderers/json.py", "def render(data): pass");
     scratch.write("states/_sdb/keys.py", "def get(key): pass");
@@ -136,8 +137,9 @@ c: live.second
 
     let found: Value =
         serde_json::from_str(&scratch.salar("audit -c conf --out json").stdout).unwrap();
-    assert_eq!(names(&found["blockers"]), ["json", "live.first", "live.second"]);
-    assert_eq!(found["blockers"][2]["first"], "main.sls:16");
+    assert_eq!(names(&found["blockers"]), ["live.third", "json", "live.first", "live.second"]);
+    assert_eq!(found["blockers"][3]["first"], "main.sls:16");
+    assert_eq!(found["blockers"][0]["count"], 2);
     assert_eq!(names(&found["own"]), ["site", "own", "keys", "made.up"]);
     scratch.call("pillar.get site").exits(0).says("7");
 }
