@@ -98,7 +98,9 @@ impl HostMut {
         if found.is_dir() && self.real_path(&path) == Path::new("/") {
             bail!("refusing to remove {}: it is the root folder", path.display());
         }
-        self.check_unmounted(&path)?;
+        if found.is_dir() {
+            self.check_unmounted(&path)?;
+        }
         self.record(Change::Remove(&path))?;
         let remove = if found.is_dir() { fs::remove_dir_all } else { fs::remove_file };
         let removed = self.pin_entry(&path).and_then(remove);
@@ -130,7 +132,9 @@ impl HostMut {
         match self.move_entry(from, to) {
             Ok(()) => Ok(()),
             Err(cause) if cause.kind() == io::ErrorKind::CrossesDevices => {
-                self.check_unmounted(from)?;
+                if self.lstat(from)?.is_some_and(|it| it.is_dir()) {
+                    self.check_unmounted(from)?;
+                }
                 let staging = self.scratch_dir_in(folder_of(to))?;
                 let copy = staging.path().join("copy");
                 self.copy_tree(from, &copy, Attributes::default())?;

@@ -35,8 +35,7 @@ impl Host {
     /// Refuses to remove a folder that is or holds a mount point. The removal would fail there, but
     /// only after it had emptied that file system.
     pub(crate) fn check_unmounted(&self, path: &Path) -> Result<()> {
-        let is_folder = self.lstat(path)?.is_some_and(|it| it.is_dir());
-        if let Some(point) = is_folder.then(|| self.mounts_within(path).pop()).flatten() {
+        if let Some(point) = self.mounts_within(path).pop() {
             let (path, point) = (path.display(), point.display());
             bail!("refusing to remove {path}: a file system is mounted on {point}");
         }

@@ -82,7 +82,7 @@ impl File {
 
     /// Tells whether the file may define `function`.
     pub(super) fn may_have(&self, function: &str) -> bool {
-        self.members.iter().any(|member| member == function || member == "*")
+        self.shows(function) || self.shows("*")
     }
 
     /// Tells whether the file's text names `function` as one of its own.

@@ -105,7 +105,7 @@ impl Custom<'_> {
         if files.is_empty()
             && self.scope.settings().role == Role::Minion
             // The top file itself may need these.
- && !matches!(offering, Offering::Top | Offering::Renderer | Offering::Sdb)
+            && !matches!(offering, Offering::Top | Offering::Renderer | Offering::Sdb)
         {
             self.enter_top();
             files = self.own_hosted(offering, module)?;

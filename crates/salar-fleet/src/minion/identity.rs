@@ -4,7 +4,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-
 use salar_config::Config;
 use salar_data::hash::Algorithm;
 use salar_data::{Context, Map, Result, bail, base64, error};
@@ -28,7 +27,6 @@ pub struct Identity {
     pub(super) config: Config,
     pub(super) encryption: Digest,
     pub(super) signing: Digest,
-
     /// The grains by which the master may accept a new key.
     pub(super) autosign_grains: Option<Map>,
     /// The file of the master's key that the minion trusts.

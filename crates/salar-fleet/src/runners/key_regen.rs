@@ -83,30 +83,22 @@ impl KeyRegen {
 
     /// Returns the minions that would not sign in to a master with a new key, each with the reason.
     fn locked_out(&self, cx: &Call, ids: &[String]) -> Result<BTreeMap<String, &'static str>> {
-        let mut found: BTreeMap<_, _> = ids.iter().map(|id| (id.clone(), SILENT)).collect();
-        let mut facts = BTreeMap::<String, Map>::new();
+        // A minion that misses one question is not asked the next.
+        let mut heard: BTreeMap<_, _> = ids.iter().map(|id| (id.clone(), Map::new())).collect();
         for name in FACTS {
-            let asked: Vec<_> = ids
-                .iter()
-                .filter(|id| name == FACTS[0] || facts.contains_key(*id))
-                .cloned()
-                .collect();
-            let mut known = std::mem::take(&mut facts);
-            for one in self.ask(cx, &asked, Work::one("config.get", Args::new().arg(name)))? {
-                if one.no_return.is_none() && one.retcode == 0 {
-                    let own = known.remove(&one.id).unwrap_or_default();
-                    own.insert(name, one.value);
-                    facts.insert(one.id, own);
-                }
-            }
-        }
-        for (id, own) in facts {
-            match obstacle(&own) {
-                Some(reason) => found.insert(id, reason),
-                None => found.remove(&id),
+            let asked: Vec<_> = heard.keys().cloned().collect();
+            let answers = self.ask(cx, &asked, Work::one("config.get", Args::new().arg(name)))?;
+            let good =
+                answers.into_iter().filter(|one| one.no_return.is_none() && one.retcode == 0);
+            let add = |one: Returned| {
+                let facts = heard.remove(&one.id)?;
+                facts.insert(name, one.value);
+                Some((one.id, facts))
             };
+            heard = good.filter_map(add).collect();
         }
-        Ok(found)
+        let reason = |id: &String| heard.get(id).map_or(Some(SILENT), obstacle);
+        Ok(ids.iter().filter_map(|id| Some((id.clone(), reason(id)?))).collect())
     }
 }
 

@@ -17,7 +17,6 @@ mod pillar;
 mod reactor;
 mod resource;
 mod rollout;
-
 mod salt;
 mod saltutil;
 mod settings;

@@ -34,9 +34,11 @@ sync-engines:
 ## saltutil.sync_renderers
 sync-renderers:
   saltutil.sync_renderers
+
 ## saltutil.sync_returners
 sync-returners:
   saltutil.sync_returners
+
 ## saltutil.sync_sdb
 sync-sdb:
   saltutil.sync_sdb
