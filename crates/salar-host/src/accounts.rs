@@ -51,7 +51,12 @@ pub(crate) struct Accounts {
 
 /// The cached entries of one account database.
 struct Table<T> {
+    /// The entries of the file come first, and then those from `getent`.
     records: Vec<Arc<T>>,
+    /// The text of the file, and how many entries it has.
+    file: (String, usize),
+    /// The file may have changed since it was read.
+    is_stale: bool,
     /// The keys that `getent` has been asked for.
     asked: HashSet<String>,
 }
@@ -173,7 +178,9 @@ impl Host {
 
     /// Drops what is cached about users and groups. Running a command does so by itself.
     pub fn forget_accounts(&self) {
-        *self.accounts().lock() = Accounts::default();
+        let Accounts { users, groups } = &mut *self.accounts().lock();
+        users.iter_mut().for_each(|table| table.is_stale = true);
+        groups.iter_mut().for_each(|table| table.is_stale = true);
     }
 
     fn find<T: Record>(&self, key: &str, wanted: impl Fn(&T) -> bool) -> Option<Arc<T>> {
@@ -194,10 +201,19 @@ impl Host {
 
     fn with_table<T: Record, R>(&self, read: impl FnOnce(&mut Table<T>) -> R) -> R {
         let mut accounts = self.accounts().lock();
-        read(T::table(&mut accounts).get_or_insert_with(|| {
+        let table = T::table(&mut accounts);
+        let stale = table.take_if(|table| table.is_stale);
+        read(table.get_or_insert_with(|| {
             let text = self.read_lossy(format!("/etc/{}", T::DATABASE)).ok().flatten();
-            let records = T::parse_all(&text.unwrap_or_default()).collect();
-            Table { records, asked: HashSet::new() }
+            let text = text.unwrap_or_default();
+            let records = match stale {
+                Some(Table { mut records, file: (old, count), .. }) if old == text => {
+                    records.truncate(count);
+                    records
+                }
+                _ => T::parse_all(&text).collect(),
+            };
+            Table { file: (text, records.len()), records, is_stale: false, asked: HashSet::new() }
         }))
     }
 

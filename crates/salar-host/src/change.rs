@@ -1,15 +1,21 @@
 //! Making, moving and removing paths, and changing what describes them.
 
-use std::fs::{self, DirBuilder, Permissions};
+use std::fs::{self, Permissions};
 use std::io;
-use std::os::unix::fs::{self as unix, DirBuilderExt, MetadataExt, PermissionsExt};
+use std::os::fd::BorrowedFd;
+use std::os::unix::fs::{self as unix, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use rustix::fs::{AtFlags, CWD, FileType, Timespec, Timestamps, UTIME_OMIT, mknodat, utimensat};
+use rustix::fs::{
+    AtFlags, CWD, FileType, Timespec, Timestamps, UTIME_OMIT, linkat, mkdirat, mknodat, statat,
+    symlinkat, utimensat,
+};
+use rustix::io::Errno;
 use salar_data::{Result, bail};
 
 use crate::failure::{creation_failure, failure, folder_of};
+use crate::links::Pinned;
 use crate::read::open_file;
 use crate::{Attributes, Change, HostMut, Kind, Replace};
 
@@ -57,15 +63,20 @@ impl HostMut {
         self.record(Change::Create(path))?;
         let by_umask = self.chosen_umask().map(|umask| 0o777 & !umask);
         let mode = attributes.mode.or(by_umask);
-        let create = |place| DirBuilder::new().mode(mode.unwrap_or(0o777) & 0o777).create(place);
-        let made = self.pin_entry(path).and_then(create);
-        made.map_err(|cause| creation_failure("make the folder", path, cause))?;
-        let mode = match (attributes.mode, by_umask) {
-            // A folder inherits the set-group-ID bit, which a umask must not clear.
-            (None, Some(mode)) => self.stat(path)?.map(|made| made.mode() & 0o7000 | mode),
-            _ => mode,
+        let create = |place: Pinned| {
+            let (folder, name) = place.at();
+            mkdirat(folder, name, (mode.unwrap_or(0o777) & 0o777).into())?;
+            Ok(statat(folder, name, AtFlags::SYMLINK_NOFOLLOW)?)
         };
-        self.set_attributes(path, Attributes { mode, ..attributes }).inspect_err(|_| {
+        let made = self.pin_entry(path).and_then(create);
+        let made = made.map_err(|cause| creation_failure("make the folder", path, cause))?;
+        // A folder inherits the set-group-ID bit, which a umask must not clear.
+        let mode = attributes.mode.or(by_umask.map(|mode| made.st_mode & 0o7000 | mode));
+        let uid = attributes.uid.filter(|uid| *uid != made.st_uid);
+        let gid = attributes.gid.filter(|gid| *gid != made.st_gid);
+        let is_finished = uid.or(gid).is_none() && mode == Some(made.st_mode & 0o7777);
+        let lacking = Attributes { uid, gid, mode: mode.filter(|_| !is_finished) };
+        self.set_attributes(path, lacking).inspect_err(|_| {
             // A folder with the wrong owner would pass for finished work on the next run.
             let _ = fs::remove_dir(path);
         })
@@ -203,7 +214,7 @@ impl HostMut {
         let link = link.as_ref();
         self.record(Change::Create(link))?;
         self.pin_entry(link)
-            .and_then(|place| put(&place.path, |name| unix::symlink(&target, name)))
+            .and_then(|place| put(&place, |folder, name| symlinkat(target.as_ref(), folder, name)))
             .map_err(|cause| creation_failure("make the link", link, cause))
     }
 
@@ -214,7 +225,9 @@ impl HostMut {
         fs::symlink_metadata(target).map_err(|cause| failure("link to", target, cause))?;
         let file = self.pin_entry(target).map_err(|cause| failure("link to", target, cause))?;
         self.pin_entry(link)
-            .and_then(|place| put(&place.path, |name| fs::hard_link(&file, name)))
+            .and_then(|place| {
+                put(&place, |folder, name| linkat(CWD, &file.path, folder, name, AtFlags::empty()))
+            })
             .map_err(|cause| creation_failure("make the link", link, cause))
     }
 
@@ -276,16 +289,21 @@ impl HostMut {
     }
 }
 
-/// Calls `make` on `path` or, when something is there, on a spare name that then replaces it.
-fn put(path: &Path, make: impl Fn(&Path) -> io::Result<()>) -> io::Result<()> {
-    match make(path) {
-        Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => {
-            let spare =
-                tempfile::Builder::new().prefix(".salar-").make_in(folder_of(path), make)?;
+/// Calls `make` on a place or, when something is there, on a spare name that then replaces it.
+fn put(
+    place: &Pinned,
+    make: impl Fn(BorrowedFd, &Path) -> rustix::io::Result<()>,
+) -> io::Result<()> {
+    let (folder, name) = place.at();
+    match make(folder, name) {
+        Err(Errno::EXIST) => {
+            let spare = tempfile::Builder::new()
+                .prefix(".salar-")
+                .make_in(folder_of(&place.path), |name| Ok(make(CWD, name)?))?;
             // Dropping `spare` removes it: a rename between two names of one file leaves both.
-            fs::rename(spare.path(), path)
+            fs::rename(spare.path(), place)
         }
-        result => result,
+        result => Ok(result?),
     }
 }
 

@@ -124,19 +124,14 @@ impl Host {
     /// Returns all the variables that commands inherit, by name.
     pub fn environment(&self) -> BTreeMap<String, String> {
         let text = |raw: OsString| raw.to_string_lossy().into_owned();
-        self.raw_environment().into_iter().map(|(name, value)| (text(name), text(value))).collect()
+        let inherited = std::env::vars_os().map(|(name, value)| (text(name), Some(text(value))));
+        let all: BTreeMap<_, _> = inherited.chain(self.overlay()).collect();
+        all.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
     }
 
-    /// Returns the process's environment, with the variables that were set or unset laid over it.
-    pub(crate) fn raw_environment(&self) -> BTreeMap<OsString, OsString> {
-        let mut variables: BTreeMap<_, _> = std::env::vars_os().collect();
-        for (name, value) in self.shared.overlay.read().iter() {
-            match value {
-                Some(value) => variables.insert(name.into(), value.into()),
-                None => variables.remove(&OsString::from(name)),
-            };
-        }
-        variables
+    /// Returns the variables that were set (`Some`) or unset (`None`) over the process's own.
+    pub(crate) fn overlay(&self) -> BTreeMap<String, Option<String>> {
+        self.shared.overlay.read().clone()
     }
 }
 

@@ -87,6 +87,11 @@ pub trait Journal: Send + Sync {
     /// Records a change. If this fails, the change is not made.
     fn record(&self, change: Change) -> Result<()>;
 
+    /// Records a write that leaves its path as it is until [`Journal::announce`] has been called.
+    fn record_staged(&self, path: &Path) -> Result<()> {
+        self.record(Change::Write(path))
+    }
+
     /// Hears what a file is about to hold, once that is known and before it is in place.
     fn announce(&self, _path: &Path, _content: &mut dyn Read) {}
 
@@ -147,6 +152,11 @@ impl HostMut {
     pub(crate) fn record(&self, change: Change) -> Result<()> {
         ahead::effect();
         self.journal().map_or(Ok(()), |journal| journal.record(change))
+    }
+
+    pub(crate) fn record_staged(&self, path: &Path) -> Result<()> {
+        ahead::effect();
+        self.journal().map_or(Ok(()), |journal| journal.record_staged(path))
     }
 
     /// Says that the commands which follow change what is at or below a path, so that they can be undone.

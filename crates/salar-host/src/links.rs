@@ -6,19 +6,21 @@
 
 use std::collections::VecDeque;
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
+use std::fs::{self, File, Metadata};
 use std::io;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use rustix::fs::{CWD, Mode, OFlags, PROC_SUPER_MAGIC, ResolveFlags, fstatfs, openat, readlinkat};
+use rustix::fs::{
+    AtFlags, CWD, Mode, OFlags, PROC_SUPER_MAGIC, ResolveFlags, fstatfs, openat, readlinkat, statat,
+};
 use rustix::io::Errno;
 use salar_data::Result;
 
-use crate::failure::folder_of;
+use crate::failure::{folder_of, optional};
 use crate::{Host, failure};
 
 /// How many links the kernel follows in one path.
@@ -119,12 +121,14 @@ fn judge(link: &OsStr, owner: u32, reached: &File) -> io::Result<()> {
 /// A path that has been judged, spelt so that it goes on meaning what was judged.
 pub(crate) struct Pinned {
     pub path: PathBuf,
-    _handle: Option<File>,
+    handle: Option<File>,
+    /// The path ends in a name, and `handle` is the folder that holds it.
+    is_entry: bool,
 }
 
 impl Pinned {
     fn loose(path: &Path) -> Self {
-        Self { path: path.into(), _handle: None }
+        Self { path: path.into(), handle: None, is_entry: false }
     }
 
     /// Pins `handle` under its name in /proc. Where /proc is not mounted, `path` has to do.
@@ -133,12 +137,31 @@ impl Pinned {
         if !HAS_PROC.get_or_init(|| Path::new("/proc/self/fd").is_dir()) {
             return Self::loose(path);
         }
-        Self { path: format!("/proc/self/fd/{}", handle.as_raw_fd()).into(), _handle: Some(handle) }
+        let path = format!("/proc/self/fd/{}", handle.as_raw_fd()).into();
+        Self { path, handle: Some(handle), is_entry: false }
     }
 
     fn join(mut self, name: &OsStr) -> Self {
         self.path.push(name);
+        self.is_entry = name != ".";
         self
+    }
+
+    /// Returns the place as calls such as `openat` take it. That is quicker than its name in /proc.
+    pub(crate) fn at(&self) -> (BorrowedFd<'_>, &Path) {
+        match (&self.handle, self.path.file_name()) {
+            (Some(folder), Some(name)) if self.is_entry => (folder.as_fd(), name.as_ref()),
+            _ => (CWD, &self.path),
+        }
+    }
+
+    /// Describes what is at the place, without following a link.
+    pub(crate) fn lstat(&self) -> io::Result<Option<Metadata>> {
+        let (folder, name) = self.at();
+        match statat(folder, name, AtFlags::SYMLINK_NOFOLLOW) {
+            Err(Errno::NOENT) => Ok(None),
+            _ => optional(fs::symlink_metadata(self)),
+        }
     }
 }
 

@@ -16,6 +16,8 @@ use crate::sys::{self, Identity};
 use crate::{Command, Host, User};
 
 type Variables = BTreeMap<OsString, OsString>;
+/// The variables that are set (`Some`) or unset (`None`) over those that a command inherits.
+type Overlay = BTreeMap<OsString, Option<OsString>>;
 
 const USER_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 const LOGIN_TIMEOUT: Duration = Duration::from_secs(10);
@@ -38,7 +40,7 @@ impl Host {
         let path = if program.as_bytes().contains(&b'/') {
             PathBuf::from(program)
         } else {
-            let search = variables.get(OsStr::new("PATH")).cloned().unwrap_or_default();
+            let search = search_path(command, &variables).unwrap_or_default();
             self.which_in(program, &search).ok_or_else(|| {
                 let name = program.to_string_lossy();
                 error!("cannot run {name}: there is no such program on the PATH")
@@ -46,7 +48,16 @@ impl Host {
             })?
         };
         let mut process = process::Command::new(path);
-        process.arg0(program).args(arguments).env_clear().envs(variables);
+        process.arg0(program).args(arguments);
+        if command.clean_env {
+            process.env_clear();
+        }
+        for (name, value) in variables {
+            match value {
+                Some(value) => process.env(name, value),
+                None => process.env_remove(name),
+            };
+        }
         if let Some(folder) = &command.cwd {
             if !self.is_dir(folder) {
                 let error = error!("the working folder {} does not exist", folder.display());
@@ -100,26 +111,31 @@ impl Host {
         command: &Command,
         user: Option<&User>,
         identity: &Identity,
-    ) -> Result<Variables> {
-        let mut variables = Variables::new();
+    ) -> Result<Overlay> {
+        let mut variables = Overlay::new();
         if !command.clean_env {
-            variables = self.raw_environment();
+            variables.extend(
+                self.overlay()
+                    .into_iter()
+                    .map(|(name, value)| (name.into(), value.map(Into::into))),
+            );
             // A child must not be taken by systemd for the service that salar runs in.
-            variables.remove(OsStr::new("NOTIFY_SOCKET"));
+            variables.insert("NOTIFY_SOCKET".into(), None);
         }
         if let Some(user) = user {
             let shell = command.argv.first().filter(|_| command.is_shell);
             let shell = shell.map_or(Path::new("/bin/sh"), Path::new);
-            variables.extend(self.login_variables(user, shell, identity));
+            let exported = self.login_variables(user, shell, identity);
+            variables.extend(exported.into_iter().map(|(name, value)| (name, Some(value))));
         }
         for (name, value) in &command.env {
             check_variable(name, value)?;
-            variables.insert(name.into(), value.into());
+            variables.insert(name.into(), Some(value.into()));
         }
         if let Some(folders) = &command.prepend_path {
             let mut path = OsString::from(format!("{folders}:"));
-            path.push(variables.remove(OsStr::new("PATH")).unwrap_or_else(|| SYSTEM_PATH.into()));
-            variables.insert("PATH".into(), path);
+            path.push(search_path(command, &variables).unwrap_or_else(|| SYSTEM_PATH.into()));
+            variables.insert("PATH".into(), Some(path));
         }
         Ok(variables)
     }
@@ -150,6 +166,12 @@ impl Host {
         variables.extend(fixed);
         variables
     }
+}
+
+/// Returns the `PATH` that a command gets.
+fn search_path(command: &Command, overlay: &Overlay) -> Option<OsString> {
+    let inherited = || std::env::var_os("PATH").filter(|_| !command.clean_env);
+    overlay.get(OsStr::new("PATH")).cloned().unwrap_or_else(inherited)
 }
 
 fn printed_variables(output: &[u8]) -> impl Iterator<Item = (OsString, OsString)> {

@@ -1,8 +1,8 @@
 //! Replacing a file's content so that a reader, a kill or a full disk meets the old or the new.
 
 use std::fs::{self, File, FileTimes, Metadata, Permissions};
-use std::io::{self, Read, Seek};
-use std::os::fd::AsRawFd;
+use std::io::{self, Read, Seek, Write};
+use std::os::fd::{AsRawFd, BorrowedFd};
 use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -13,14 +13,17 @@ use salar_data::hash::Algorithm;
 use salar_data::{Result, bail};
 use tempfile::TempPath;
 
-use crate::failure::{creation_failure, folder_of, optional};
+use crate::failure::{creation_failure, folder_of};
+use crate::links::Pinned;
 use crate::scratch::named_file;
 use crate::unsynced::{can_wait, sync};
-use crate::{Change, HostMut, Journal, xattr};
+use crate::{HostMut, Journal, xattr};
 
 pub(crate) const PREFIX: &str = ".salar-";
 /// How much content waits in memory when it cannot wait beside its target.
 const SPOOL: usize = 1 << 20;
+/// Content that is shorter than this is written in one piece. The kernel copies the rest of a longer file.
+const SHORT: usize = 64 << 10;
 
 /// An owner, a group and a mode. What is `None` is kept, or for a new path, left to the system.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -86,7 +89,15 @@ impl HostMut {
         mut content: impl Read,
         how: impl Into<Replace>,
     ) -> Result<()> {
-        self.write_with(path, how, |file| io::copy(&mut content, file).map(drop))
+        self.stage(path.as_ref(), how.into(), |file| {
+            let mut start = Vec::with_capacity(SHORT);
+            content.by_ref().take(SHORT as u64).read_to_end(&mut start)?;
+            file.write_all(&start)?;
+            if start.len() < SHORT {
+                return Ok(Some(start));
+            }
+            io::copy(&mut content, file).map(|_| None)
+        })
     }
 
     /// Works like [`HostMut::write_from`], with content that `fill` writes.
@@ -96,34 +107,46 @@ impl HostMut {
         how: impl Into<Replace>,
         fill: impl FnOnce(&mut File) -> io::Result<()>,
     ) -> Result<()> {
-        let (path, how) = (path.as_ref(), how.into());
-        self.record(Change::Write(path))?;
+        self.stage(path.as_ref(), how.into(), |file| fill(file).map(|()| None))
+    }
+
+    /// Writes a file. If `fill` returns the content, that is not read back for the journal.
+    fn stage(
+        &self,
+        path: &Path,
+        how: Replace,
+        fill: impl FnOnce(&mut File) -> io::Result<Option<Vec<u8>>>,
+    ) -> Result<()> {
+        self.record_staged(path)?;
         let fill = |file: &mut File| {
-            fill(file)?;
-            if self.keeps_history() {
-                file.rewind()?;
-                self.announce(path, file);
+            match fill(file)? {
+                Some(content) => self.announce(path, &content[..]),
+                None if self.keeps_history() => {
+                    file.rewind()?;
+                    self.announce(path, file);
+                }
+                None => {}
             }
             Ok(())
         };
         let fail = |cause| creation_failure("write", path, cause);
         let mut place = self.pin_entry(path).map_err(fail)?;
-        let mut old = optional(fs::symlink_metadata(&place)).map_err(fail)?;
+        let mut old = place.lstat().map_err(fail)?;
         // A link that is replaced has something to lose too.
         let how = Replace { syncs_later: how.syncs_later && old.is_none(), ..how };
         if old.take_if(|old| old.is_symlink()).is_some() && !how.replace_link {
             place = self.pin_end(path).map_err(fail)?;
-            old = optional(fs::symlink_metadata(&place)).map_err(fail)?;
+            old = place.lstat().map_err(fail)?;
         }
         let written = match &old {
             None => {
                 let mode = how.attributes.mode.unwrap_or_else(|| 0o666 & !self.umask());
                 let attributes = Attributes { mode: Some(mode), ..how.attributes };
                 let syncs_later = how.syncs_later && self.journal().is_some_and(Journal::syncs);
-                create(&place.path, Replace { attributes, syncs_later, ..how }, fill)
+                create(&place, Replace { attributes, syncs_later, ..how }, fill)
             }
             Some(old) if old.is_file() || old.file_type().is_char_device() => {
-                replace(&place.path, old, how, fill)
+                replace(&place, old, how, fill)
             }
             Some(old) if old.is_dir() => bail!("cannot write {}: it is a folder", path.display()),
             Some(_) => bail!("cannot write {}: it is not a regular file", path.display()),
@@ -136,33 +159,33 @@ impl HostMut {
 }
 
 fn create(
-    path: &Path,
+    place: &Pinned,
     how: Replace,
     fill: impl FnOnce(&mut File) -> io::Result<()>,
 ) -> io::Result<()> {
-    let mut staged = Staged::beside(path)?;
+    let mut staged = Staged::beside(place)?;
     fill(&mut staged.file)?;
-    staged.publish(path, how, false)
+    staged.publish(place, how, false)
 }
 
 fn replace(
-    path: &Path,
+    place: &Pinned,
     old: &Metadata,
     how: Replace,
     fill: impl FnOnce(&mut File) -> io::Result<()>,
 ) -> io::Result<()> {
-    let mut staged = match Staged::beside(path) {
+    let mut staged = match Staged::beside(place) {
         Err(cause) if forbids_renaming(&cause) => {
             let mut spool = spool()?;
             fill(&mut spool)?;
-            return overwrite(path, old, how, &mut spool);
+            return overwrite(&place.path, old, how, &mut spool);
         }
         staged => staged?,
     };
     fill(&mut staged.file)?;
     if old.is_file() && !(how.keep_hard_links && old.nlink() > 1) {
         match staged.publish(
-            path,
+            place,
             Replace { attributes: how.attributes.or(Attributes::of(old)), ..how },
             true,
         ) {
@@ -170,7 +193,7 @@ fn replace(
             result => return result,
         }
     }
-    overwrite(path, old, how, &mut staged.file)
+    overwrite(&place.path, old, how, &mut staged.file)
 }
 
 /// Tells whether an error means that the file cannot be replaced by renaming. True for a bind
@@ -214,7 +237,7 @@ fn overwrite(
     // Files in /proc and /sys take plain writes only, and a value in one piece.
     let mut piece = Vec::new();
     while content.take(SPOOL as u64).read_to_end(&mut piece)? > 0 {
-        io::Write::write_all(&mut file, &piece)?;
+        file.write_all(&piece)?;
         piece.clear();
     }
     let written = file.metadata()?;
@@ -252,11 +275,12 @@ struct Staged {
 }
 
 impl Staged {
-    fn beside(path: &Path) -> io::Result<Self> {
+    fn beside(place: &Pinned) -> io::Result<Self> {
+        let (folder, name) = place.at();
         let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
-        match rustix::fs::open(folder_of(path), flags, Mode::RUSR | Mode::WUSR) {
+        match rustix::fs::openat(folder, folder_of(name), flags, Mode::RUSR | Mode::WUSR) {
             Ok(file) => Ok(Self { file: file.into(), name: None }),
-            Err(_) => Self::named(path),
+            Err(_) => Self::named(&place.path),
         }
     }
 
@@ -265,8 +289,8 @@ impl Staged {
         Ok(Self { file, name: Some(name) })
     }
 
-    fn publish(&mut self, path: &Path, how: Replace, has_old: bool) -> io::Result<()> {
-        let attributes = how.attributes;
+    fn publish(&mut self, place: &Pinned, how: Replace, has_old: bool) -> io::Result<()> {
+        let (path, attributes) = (place.path.as_path(), how.attributes);
         let mode = attributes.mode.unwrap_or(0o600);
         give(&self.file, attributes)?;
         if has_old {
@@ -279,7 +303,7 @@ impl Staged {
             sync(&self.file)?;
         }
         if self.name.is_none() {
-            if !has_old && self.link(path).is_ok() {
+            if !has_old && self.link_at(place.at()).is_ok() {
                 return Ok(());
             }
             if let Some(name) = self.link_beside(path) {
@@ -297,7 +321,7 @@ impl Staged {
                     self.file.rewind()?;
                     io::copy(&mut self.file, &mut named.file)?;
                     *self = named;
-                    return self.publish(path, how, has_old);
+                    return self.publish(place, how, has_old);
                 }
             }
         }
@@ -329,9 +353,13 @@ impl Staged {
     }
 
     fn link(&self, name: &Path) -> io::Result<()> {
-        Ok(linkat(&self.file, "", CWD, name, AtFlags::EMPTY_PATH).or_else(|_| {
+        self.link_at((CWD, name))
+    }
+
+    fn link_at(&self, (folder, name): (BorrowedFd, &Path)) -> io::Result<()> {
+        Ok(linkat(&self.file, "", folder, name, AtFlags::EMPTY_PATH).or_else(|_| {
             let own = format!("/proc/self/fd/{}", self.file.as_raw_fd());
-            linkat(CWD, own, CWD, name, AtFlags::SYMLINK_FOLLOW)
+            linkat(CWD, own, folder, name, AtFlags::SYMLINK_FOLLOW)
         })?)
     }
 }

@@ -239,9 +239,10 @@ fn carry_out(
     }
     let is_quiet = plan.work.is_none() && plan.preview.changes.is_empty();
     let file = target.path().filter(|_| !is_quiet);
-    let was_private = file.is_some_and(|path| private_files::is_private(step.host, path));
-    let is_new =
-        file.is_some_and(|path| plan.work.is_some() && matches!(step.host.lstat(path), Ok(None)));
+    let is_absent = file.is_some_and(|path| matches!(step.host.lstat(path), Ok(None)));
+    let was_private =
+        !is_absent && file.is_some_and(|path| private_files::is_private(step.host, path));
+    let is_new = is_absent && plan.work.is_some();
     let mut invoked = match plan.work {
         Some(work) if depth == Depth::Apply => {
             if let Some(error) = plan.effects.iter().find_map(Effect::need) {

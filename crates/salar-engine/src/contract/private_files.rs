@@ -57,6 +57,13 @@ pub(super) fn hide(
     if step.settings().output.show_secrets || low.is_on("show_changes") || low.is_on("show_diff") {
         return;
     }
+    let has_lines = |diff: &Value| summary_of_diff(diff) != *diff;
+    let may_quote = |(key, value): (&Value, &Value)| {
+        if *key == "diff" { has_lines(value) } else { value.get("diff").is_some() }
+    };
+    if !are_content && !changes.entries().iter().any(may_quote) {
+        return;
+    }
     // The mode that the state gives the file counts, and else the one that the file has.
     let wants_private = wants_private(step);
     let is_hidden = |path: &Path| wants_private.unwrap_or_else(|| is_private(step.host, path));

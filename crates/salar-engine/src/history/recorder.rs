@@ -346,6 +346,15 @@ impl Journal for Recorder {
         Ok(())
     }
 
+    fn record_staged(&self, path: &Path) -> Result<()> {
+        self.scope().host().journal().map_or(Ok(()), |outer| outer.record(Change::Write(path)))?;
+        // The announcement writes these entries with its own.
+        self.add(|step, activity, open| {
+            self.tracking(step, activity, open).before(Change::Write(path))
+        });
+        Ok(())
+    }
+
     fn announce(&self, _: &Path, content: &mut dyn Read) {
         self.write(|step, activity, open| self.tracking(step, activity, open).announce(content));
     }

@@ -44,6 +44,19 @@ fn the_environment_folder_and_umask_reach_the_command() {
 }
 
 #[test]
+fn a_program_is_found_on_the_path_that_it_gets() {
+    let (host, _) = scratch();
+    let path = || Command::program(["printenv", "PATH"]);
+    let inherited = std::env::var("PATH").unwrap();
+    assert_eq!(says(&host, path().prepend_path("/first")), format!("/first:{inherited}"));
+    host.set_env("PATH", "/usr/bin:/bin:/set").unwrap();
+    assert_eq!(says(&host, path().prepend_path("/first")), "/first:/usr/bin:/bin:/set");
+    host.unset_env("PATH");
+    assert_eq!(says(&host, path()), "");
+    assert!(!host.environment().contains_key("PATH"));
+}
+
+#[test]
 fn what_is_missing_is_named() {
     let missing =
         |command| Host::new().query(&command).unwrap_err().prerequisite().unwrap().to_string();

@@ -158,3 +158,31 @@ fn what_a_killed_write_left_is_cleared_by_the_next_and_a_living_one_is_spared() 
         (1, b"newest".into())
     );
 }
+
+#[test]
+fn content_of_any_length_arrives_whole() {
+    let (host, folder) = scratch();
+    for length in [0, 1, (64 << 10) - 1, 64 << 10, (64 << 10) + 1, 300_000] {
+        let [source, copy] =
+            ["source", "copy"].map(|it| folder.path().join(format!("{it}{length}")));
+        let content: Vec<_> = (0..length).map(|at| (at % 251) as u8).collect();
+        host.write(&source, &content).unwrap();
+        host.write_from(&copy, host.open(source).unwrap(), Replace::default()).unwrap();
+        assert!(host.read(copy).unwrap().unwrap() == content, "{length}");
+    }
+}
+
+#[test]
+fn a_new_folder_has_its_mode_and_owner_whatever_it_inherits() {
+    let (host, folder) = scratch();
+    host.chmod(folder.path(), 0o2755).unwrap();
+    let owner = (host.uid() == 0).then_some(4242);
+    for (uid, mode) in
+        [(None, 0o700), (None, 0o777), (None, 0o2700), (None, 0o1700), (owner, 0o2750)]
+    {
+        let path = folder.path().join(format!("{mode:o}"));
+        host.mkdir(&path, Attributes { uid, gid: None, mode: Some(mode) }).unwrap();
+        let made = host.stat(path).unwrap().unwrap();
+        assert_eq!((made.uid(), made.mode() & 0o7777), (uid.unwrap_or(host.uid()), mode));
+    }
+}

@@ -129,7 +129,8 @@ impl Permissions {
 
     /// Returns the parts that differ from what we would get by making a file of `mode` in `folder`.
     pub fn drift_of_new(&self, host: &Host, folder: &Path, mode: Mode) -> Result<Map> {
-        let inherited = host.stat(folder)?.filter(|folder| folder.mode() & SET_GROUP_ID != 0);
+        let found = if self.group.is_some() { host.stat(folder)? } else { None };
+        let inherited = found.filter(|folder| folder.mode() & SET_GROUP_ID != 0);
         let gid = inherited.map_or(host.gid(), |folder| folder.gid());
         Ok(self.differences(host, host.uid(), gid, Some(mode)))
     }

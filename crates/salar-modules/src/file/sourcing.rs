@@ -173,7 +173,8 @@ impl Sourcing {
 /// Tells whether `source` is the file at `path`, under any spelling. A further hard link is not,
 /// since the file is replaced and not written into.
 fn is_at(cx: &Step, source: &Path, path: &Path, found: &Found) -> Result<bool> {
-    let (Some(target), Some(file)) = (&found.file, cx.host.stat(source)?) else { return Ok(false) };
+    let Some(target) = &found.file else { return Ok(false) };
+    let Some(file) = cx.host.stat(source)? else { return Ok(false) };
     let is_same = (target.dev(), target.ino()) == (file.dev(), file.ino());
     Ok(is_same && (file.nlink() == 1 || cx.host.real_path(source) == cx.host.real_path(path)))
 }
