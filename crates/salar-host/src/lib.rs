@@ -54,6 +54,7 @@ pub use journal::{Change, Journal, Note, Thing};
 pub use lock::Lock;
 pub use mimalloc::MiMalloc as Allocator;
 pub use mode::Mode;
+pub use mounts::unescape;
 pub use own_files::OwnFiles;
 pub use process::DETACHED_FROM;
 pub use read::{Entry, Kind};

@@ -1,4 +1,4 @@
-//! Finds the file systems that are mounted within a folder.
+//! Finds the places where file systems are mounted.
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
@@ -7,23 +7,35 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 use salar_data::{Result, bail};
 
-use crate::Host;
+use crate::{Host, failure};
 
-/// The bytes that the kernel's table writes in octal. The backslash must come last.
-const ESCAPED: [(&str, &str); 4] =
-    [(r"\040", " "), (r"\011", "\t"), (r"\012", "\n"), (r"\134", "\\")];
+const TABLE: &str = "/proc/self/mountinfo";
+
+/// Reads the escapes, such as `\040` for a space, of the mount tables and of `getfacl`.
+pub fn unescape(mut rest: &[u8]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    while let Some((before, after)) = rest.split_once_str("\\") {
+        let byte = after.get(..3).and_then(|it| u8::from_str_radix(it.to_str().ok()?, 8).ok());
+        bytes.extend(before.iter().chain([&byte.unwrap_or(b'\\')]));
+        rest =
+            if byte.is_some() { &after[3..] } else { after.strip_prefix(b"\\").unwrap_or(after) };
+    }
+    bytes.extend(rest);
+    bytes
+}
 
 impl Host {
+    /// Returns all the mount points, in the order of mounting.
+    pub fn mount_points(&self) -> Result<Vec<PathBuf>> {
+        let table = std::fs::read(TABLE).map_err(|cause| failure("read", TABLE.as_ref(), cause))?;
+        let points = table.lines().filter_map(|line| line.split_str(" ").nth(4));
+        Ok(points.map(|point| OsString::from_vec(unescape(point)).into()).collect())
+    }
+
     /// Returns the mount points that are the folder or lie below it, with no link in their paths.
     pub fn mounts_within(&self, folder: impl AsRef<Path>) -> Vec<PathBuf> {
-        let folder = self.real_path(folder);
-        let table = std::fs::read("/proc/self/mountinfo").unwrap_or_default();
-        let point = |line: &[u8]| {
-            let spelt = line.split_str(" ").nth(4)?.to_vec();
-            let plain = ESCAPED.iter().fold(spelt, |text, (octal, byte)| text.replace(octal, byte));
-            Some(PathBuf::from(OsString::from_vec(plain))).filter(|it| it.starts_with(&folder))
-        };
-        table.lines().filter_map(point).collect()
+        let (folder, all) = (self.real_path(folder), self.mount_points().unwrap_or_default());
+        all.into_iter().filter(|point| point.starts_with(&folder)).collect()
     }
 
     /// Returns the mount points that lie below a folder, but not the folder itself.
@@ -40,5 +52,13 @@ impl Host {
             bail!("refusing to remove {path}: a file system is mounted on {point}");
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn each_escape_is_read_once() {
+        assert_eq!(super::unescape(br"a\040b\011\012\134040\\\377\x"), b"a b\t\n\\040\\\xff\\x");
     }
 }

@@ -1,9 +1,11 @@
 //! The beacons `diskusage`, `memusage` and `swapusage`.
 
+use std::path::PathBuf;
+
 use salar_data::regex::{Flags, Pattern};
 use salar_data::{Arguments, Context, FromValue, Map, Result, Value, bail, error, map};
 
-use super::{Beacon, NewJob, kernel_file};
+use super::{Beacon, NewJob, host, kernel_file};
 
 /// A share, written as `63%` or `63`.
 struct Percent(f64);
@@ -36,8 +38,8 @@ pub(super) struct Disks {
 /// The mount points that are watched, with their limits. They hold while the table is the same.
 #[derive(Default)]
 pub(super) struct Mounts {
-    table: String,
-    watched: Vec<(String, f64)>,
+    table: Vec<PathBuf>,
+    watched: Vec<(PathBuf, f64)>,
 }
 
 impl Disks {
@@ -62,17 +64,15 @@ impl Beacon for Disks {
     }
 
     fn poll(&self, known: &mut Mounts, _: NewJob) -> Result<Vec<Map>> {
-        let table = kernel_file("/proc/self/mounts")?;
+        let table = host().mount_points()?;
         if table != known.table {
-            let unescaped = |point: &str| {
-                point.replace("\\040", " ").replace("\\011", "\t").replace("\\134", "\\")
-            };
             let mut watched = Vec::new();
             for (pattern, limit) in self.limits()? {
-                for point in table.lines().filter_map(|line| line.split(' ').nth(1)).map(unescaped)
-                {
-                    let entry = (point, limit);
-                    if pattern.match_start(&entry.0)?.is_some() && !watched.contains(&entry) {
+                for point in &table {
+                    let entry = (point.clone(), limit);
+                    if pattern.match_start(&point.to_string_lossy())?.is_some()
+                        && !watched.contains(&entry)
+                    {
                         watched.push(entry);
                     }
                 }
@@ -80,8 +80,8 @@ impl Beacon for Disks {
             *known = Mounts { table, watched };
         }
 
-        let event = |(point, limit): &(String, f64)| {
-            let blocks = rustix::fs::statvfs(point.as_str()).ok()?;
+        let event = |(point, limit): &(PathBuf, f64)| {
+            let blocks = rustix::fs::statvfs(point).ok()?;
             // As in `df`, the room that only root may use does not count.
             let used = blocks.f_blocks.saturating_sub(blocks.f_bfree) as f64;
             let usage = share(used, used + blocks.f_bavail as f64);

@@ -13,15 +13,7 @@ pub fn variable(text: &str, name: &str) -> Option<String> {
     Some(value.trim().trim_matches(['"', '\'']).into())
 }
 
-/// Reads the escapes, such as `\040` for a space, of the mount tables and of `getfacl`.
+/// Works like [`salar_host::unescape`], on text.
 pub fn unescape(text: &str) -> String {
-    let mut bytes = Vec::new();
-    let mut rest = text;
-    while let Some((before, after)) = rest.split_once('\\') {
-        let byte = after.get(..3).and_then(|digits| u8::from_str_radix(digits, 8).ok());
-        bytes.extend(before.bytes().chain([byte.unwrap_or(b'\\')]));
-        rest = if byte.is_some() { &after[3..] } else { after.strip_prefix('\\').unwrap_or(after) };
-    }
-    bytes.extend(rest.bytes());
-    String::from_utf8_lossy(&bytes).into()
+    String::from_utf8_lossy(&salar_host::unescape(text.as_bytes())).into()
 }
