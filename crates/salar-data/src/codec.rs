@@ -1,7 +1,7 @@
 //! Values as bytes, with nothing lost: tuples, binary data, keys of any type and wide integers.
 
 use crate::limits::Budget;
-use crate::{Entries, Map, Result, Value, bail, error};
+use crate::{Entries, Map, Result, Str, Value, bail, error};
 
 const NONE: u8 = 0;
 const FALSE: u8 = 1;
@@ -15,16 +15,87 @@ const TUPLE: u8 = 8;
 const MAP: u8 = 9;
 const ORDERED_MAP: u8 = 10;
 
-pub fn encode(value: &Value, out: &mut Vec<u8>) -> Result<()> {
-    write(value, out, &mut Budget::default())
+/// What can be written as a value, so that [`decode`] gives that value.
+pub trait Encode {
+    fn write(&self, out: &mut Vec<u8>, budget: &mut Budget) -> Result<()>;
 }
 
+/// A tuple that is written from where its items are, which is quicker than making a value of them.
+pub struct Tuple<'a>(pub &'a [&'a dyn Encode]);
+
+/// Binary data that is written from where it is.
+pub struct Bytes<'a>(pub &'a [u8]);
+
+pub fn encode(value: &Value, out: &mut Vec<u8>) -> Result<()> {
+    value.write(out, &mut Budget::default())
+}
+
+fn sized(tag: u8, length: usize, content: &[u8], out: &mut Vec<u8>) {
+    out.push(tag);
+    out.extend_from_slice(&u32::try_from(length).unwrap_or(u32::MAX).to_be_bytes());
+    out.extend_from_slice(content);
+}
+
+impl Encode for Value {
+    fn write(&self, out: &mut Vec<u8>, budget: &mut Budget) -> Result<()> {
+        write(self, out, budget)
+    }
+}
+
+impl Encode for Tuple<'_> {
+    fn write(&self, out: &mut Vec<u8>, budget: &mut Budget) -> Result<()> {
+        self.0.write(out, budget)
+    }
+}
+
+impl Encode for Bytes<'_> {
+    fn write(&self, out: &mut Vec<u8>, _: &mut Budget) -> Result<()> {
+        sized(BYTES, self.0.len(), self.0, out);
+        crate::limits::check_text(out.len())
+    }
+}
+
+impl Encode for str {
+    fn write(&self, out: &mut Vec<u8>, _: &mut Budget) -> Result<()> {
+        sized(STR, self.len(), self.as_bytes(), out);
+        crate::limits::check_text(out.len())
+    }
+}
+
+/// A slice is written as a tuple.
+impl<T: Encode> Encode for [T] {
+    fn write(&self, out: &mut Vec<u8>, budget: &mut Budget) -> Result<()> {
+        sized(TUPLE, self.len(), &[], out);
+        budget.within(self.len(), |budget| self.iter().try_for_each(|it| it.write(out, budget)))
+    }
+}
+
+impl<T: Encode> Encode for Option<T> {
+    fn write(&self, out: &mut Vec<u8>, budget: &mut Budget) -> Result<()> {
+        self.as_ref().map_or(&Value::None as &dyn Encode, |it| it).write(out, budget)
+    }
+}
+
+impl<T: Encode + ?Sized> Encode for &T {
+    fn write(&self, out: &mut Vec<u8>, budget: &mut Budget) -> Result<()> {
+        (**self).write(out, budget)
+    }
+}
+
+macro_rules! written_as_values {
+    ($($kind:ty),*) => {$(
+        impl Encode for $kind {
+            fn write(&self, out: &mut Vec<u8>, budget: &mut Budget) -> Result<()> {
+                write(&self.clone().into(), out, budget)
+            }
+        }
+    )*};
+}
+
+written_as_values!(bool, u32, u64, usize, f64, Str, Map);
+
 fn write(value: &Value, out: &mut Vec<u8>, budget: &mut Budget) -> Result<()> {
-    let mut sized = |tag, length: usize, content: &[u8]| {
-        out.push(tag);
-        out.extend_from_slice(&u32::try_from(length).unwrap_or(u32::MAX).to_be_bytes());
-        out.extend_from_slice(content);
-    };
+    let mut sized = |tag, length, content: &[u8]| sized(tag, length, content, out);
     match value {
         Value::None => out.push(NONE),
         Value::Bool(flag) => out.push(if *flag { TRUE } else { FALSE }),
@@ -120,6 +191,18 @@ mod tests {
             map! { 1 => list![(), true, 1.5, i128::MIN], "é" => Value::tuple([Value::bytes([0, 255])]) },
         );
         assert_eq!(decode(&encoded(&value)).unwrap().to_string(), value.to_string());
+    }
+
+    #[test]
+    fn a_tuple_in_place_is_written_as_its_value_is() {
+        let (mut bytes, inner) = (Vec::new(), Tuple(&[&Some(7_u32), &None::<Str>]));
+        let tuple = Tuple(&[&"é", &Bytes(&[255]), &inner, &true]);
+        tuple.write(&mut bytes, &mut Budget::default()).unwrap();
+        let inner = Value::tuple([7.into(), Value::None]);
+        assert_eq!(
+            bytes,
+            encoded(&Value::tuple(["é".into(), Value::bytes([255]), inner, true.into()]))
+        );
     }
 
     #[test]

@@ -3,13 +3,20 @@
 
 use std::io::{self, ErrorKind, Read};
 
-use salar_data::{Result, Value, codec, limits};
+use salar_data::codec::{self, Encode};
+use salar_data::limits::{self, Budget};
+use salar_data::{Result, Value};
 
 pub fn encode(value: &Value) -> Result<Vec<u8>> {
+    encode_from(value)
+}
+
+/// Works like [`encode`], for anything that is written as a value.
+pub(crate) fn encode_from(value: &dyn Encode) -> Result<Vec<u8>> {
     // Most values are small, and this spares them the growing.
     let mut frame = Vec::with_capacity(256);
     frame.extend([0; 4]);
-    codec::encode(value, &mut frame)?;
+    value.write(&mut frame, &mut Budget::default())?;
     let length = u32::try_from(frame.len() - 4).unwrap_or(u32::MAX);
     frame[..4].copy_from_slice(&length.to_be_bytes());
     Ok(frame)

@@ -9,7 +9,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use rustix::fs::{
     AtFlags, CWD, FileType, Timespec, Timestamps, UTIME_OMIT, linkat, mkdirat, mknodat, statat,
-    symlinkat, utimensat,
+    symlinkat, unlinkat, utimensat,
 };
 use rustix::io::Errno;
 use salar_data::{Result, bail};
@@ -113,8 +113,10 @@ impl HostMut {
             self.check_unmounted(&path)?;
         }
         self.record(Change::Remove(&path))?;
-        let remove = if found.is_dir() { fs::remove_dir_all } else { fs::remove_file };
-        let removed = self.pin_entry(&path).and_then(remove);
+        let removed = self.pin_entry(&path).and_then(|place| match place.at() {
+            _ if found.is_dir() => fs::remove_dir_all(&place),
+            (folder, name) => Ok(unlinkat(folder, name, AtFlags::empty())?),
+        });
         removed.map(|()| true).map_err(|cause| failure("remove", &path, cause))
     }
 

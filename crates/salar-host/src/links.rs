@@ -21,6 +21,7 @@ use rustix::io::Errno;
 use salar_data::Result;
 
 use crate::failure::{folder_of, optional};
+use crate::footprint::looked_at;
 use crate::{Host, failure};
 
 /// How many links the kernel follows in one path.
@@ -196,6 +197,12 @@ impl Host {
             // The system's own errors are for whoever uses the path to meet.
             _ => Ok(()),
         }
+    }
+
+    /// Tells, with one call, that nothing is at a path and that no link is on the way there.
+    pub fn is_plainly_absent(&self, path: &Path) -> bool {
+        looked_at(path);
+        matches!(open_plain(path), Some(Err(_)))
     }
 
     /// Works like [`Host::check_links`], for a path whose last part is not followed.

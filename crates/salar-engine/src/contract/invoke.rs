@@ -228,10 +228,14 @@ fn carry_out(
     quotes_file: bool,
 ) -> Result<Invoked> {
     footprint::note(|footprint| footprint.target = target.path().map(PathBuf::from));
+    let mut is_absent = false;
     if plan.work.is_some() {
         ahead::effect();
         step.pass.admit(step.index, &plan.preview, depth)?;
         match target {
+            Target::Followed(path) | Target::Itself(path) if step.host.is_plainly_absent(path) => {
+                is_absent = true
+            }
             Target::Followed(path) => step.host.check_links(path)?,
             Target::Itself(path) => step.host.check_links_above(path)?,
             Target::None => {}
@@ -239,7 +243,7 @@ fn carry_out(
     }
     let is_quiet = plan.work.is_none() && plan.preview.changes.is_empty();
     let file = target.path().filter(|_| !is_quiet);
-    let is_absent = file.is_some_and(|path| matches!(step.host.lstat(path), Ok(None)));
+    is_absent = is_absent || file.is_some_and(|path| matches!(step.host.lstat(path), Ok(None)));
     let was_private =
         !is_absent && file.is_some_and(|path| private_files::is_private(step.host, path));
     let is_new = is_absent && plan.work.is_some();

@@ -4,8 +4,12 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use salar_data::{Map, Str, Value};
+use salar_data::codec::{Bytes, Encode, Tuple};
+use salar_data::limits::Budget;
+use salar_data::{Map, Result, Str, Value};
 use salar_host::{Attributes, Content, Form, Node, Snapshot, Thing};
+
+use crate::frame;
 
 /// The version of the format. The name of the folder has it too.
 const VERSION: u32 = 1;
@@ -129,49 +133,63 @@ pub(super) enum Entry {
 }
 
 macro_rules! tuple {
-    ($($item:expr),* $(,)?) => { Value::tuple([$(Value::from($item)),*]) };
+    ($($item:expr),* $(,)?) => { Tuple(&[$(&$item),*]) };
 }
 
-pub(super) fn path_value(path: &Path) -> Value {
-    Value::bytes(path.as_os_str().as_bytes())
+macro_rules! framed {
+    ($($item:expr),* $(,)?) => { frame::encode_from(&tuple![$($item),*]) };
 }
 
-fn snapshot_value(snapshot: Option<&Snapshot>) -> Value {
-    let Some(Snapshot { form, attributes, extended }) = snapshot else { return Value::None };
-    let form = match form {
-        Form::File(Content { size, modified, digest, identity: [device, inode, born], names }) => {
-            tuple![
+fn spelt(path: &Path) -> Bytes<'_> {
+    Bytes(path.as_os_str().as_bytes())
+}
+
+/// A snapshot, as a log holds it.
+struct Stored<'a>(&'a Snapshot);
+
+impl Encode for Stored<'_> {
+    fn write(&self, out: &mut Vec<u8>, budget: &mut Budget) -> Result<()> {
+        let Snapshot { form, attributes: Attributes { uid, gid, mode }, extended } = self.0;
+        let pair = |(name, value): &(Vec<u8>, Vec<u8>)| {
+            Value::tuple([Value::bytes(&name[..]), Value::bytes(&value[..])])
+        };
+        let extended: Vec<_> = extended.iter().map(pair).collect();
+        let mut with = |form: Tuple| tuple![form, uid, gid, mode, &extended[..]].write(out, budget);
+        match form {
+            Form::File(Content {
+                size,
+                modified,
+                digest,
+                identity: [device, inode, born],
+                names,
+            }) => with(tuple![
                 "file",
-                *size,
+                size,
                 Value::Int(*modified),
-                digest.clone(),
-                *device,
-                *inode,
-                *born,
-                *names
-            ]
+                digest,
+                device,
+                inode,
+                born,
+                names
+            ]),
+            Form::Folder => with(tuple!["folder"]),
+            Form::Link(target) => with(tuple!["link", spelt(target)]),
+            Form::Special(Node::Pipe) => with(tuple!["pipe"]),
+            Form::Special(Node::Character(major, minor)) => with(tuple!["character", major, minor]),
+            Form::Special(Node::Block(major, minor)) => with(tuple!["block", major, minor]),
+            Form::Socket => with(tuple!["socket"]),
         }
-        Form::Folder => tuple!["folder"],
-        Form::Link(target) => tuple!["link", path_value(target)],
-        Form::Special(Node::Pipe) => tuple!["pipe"],
-        Form::Special(Node::Character(major, minor)) => tuple!["character", *major, *minor],
-        Form::Special(Node::Block(major, minor)) => tuple!["block", *major, *minor],
-        Form::Socket => tuple!["socket"],
-    };
-    let pair = |(name, value): &(Vec<u8>, Vec<u8>)| {
-        tuple![Value::bytes(&name[..]), Value::bytes(&value[..])]
-    };
-    tuple![
-        form,
-        attributes.uid,
-        attributes.gid,
-        attributes.mode,
-        Value::tuple(extended.iter().map(pair))
-    ]
+    }
+}
+
+impl Encode for Watcher {
+    fn write(&self, out: &mut Vec<u8>, budget: &mut Budget) -> Result<()> {
+        tuple![self.service, self.reloads].write(out, budget)
+    }
 }
 
 fn thing_value(Thing { kind, name, place, key }: &Thing) -> Value {
-    tuple![kind, name, place, key]
+    Value::tuple([kind.into(), name.into(), place.into(), key.clone()])
 }
 
 /// The items of a tuple, which are read in turn. Each reader gives `None` for an item of another type.
@@ -300,76 +318,51 @@ impl Entry {
         )
     }
 
-    pub(super) fn to_value(&self) -> Value {
+    /// Returns the entry as it is written to a log.
+    pub(super) fn encode(&self) -> Result<Vec<u8>> {
         match self {
             Self::Start(Header { started, purpose, user, revision, jid, token, rollout }) => {
-                tuple![
-                    "start",
-                    VERSION,
-                    *started,
-                    purpose.name(),
-                    purpose.undoes(),
-                    user,
-                    revision.clone(),
-                    jid.clone(),
-                    token.clone(),
-                    rollout.clone()
+                let (name, undoes) = (purpose.name(), purpose.undoes());
+                framed![
+                    "start", VERSION, started, name, undoes, user, revision, jid, token, rollout
                 ]
             }
-            Self::Step(step, it) => {
-                let watchers =
-                    Value::tuple(it.watchers.iter().map(|it| tuple![&it.service, it.reloads]));
-                tuple![
-                    "step",
-                    *step,
-                    &it.id,
-                    &it.function,
-                    &it.name,
-                    it.sls.clone(),
-                    watchers,
-                    it.is_private,
-                    it.is_final,
-                    it.is_opaque,
-                    it.is_transparent,
-                ]
-            }
-            Self::Ran(step) => tuple!["ran", *step],
-            Self::Covered(step) => tuple!["covered", *step],
-            Self::Irreversible(step, reason) => tuple!["irreversible", *step, reason],
+            Self::Step(step, it) => framed![
+                "step",
+                step,
+                it.id,
+                it.function,
+                it.name,
+                it.sls,
+                &it.watchers[..],
+                it.is_private,
+                it.is_final,
+                it.is_opaque,
+                it.is_transparent
+            ],
+            Self::Ran(step) => framed!["ran", step],
+            Self::Covered(step) => framed!["covered", step],
+            Self::Irreversible(step, reason) => framed!["irreversible", step, reason],
             Self::Before { step, path, was, is_whole, unkept } => {
-                tuple![
-                    "before",
-                    *step,
-                    path_value(path),
-                    snapshot_value(was.as_ref()),
-                    *is_whole,
-                    unkept.clone()
-                ]
+                framed!["before", step, spelt(path), was.as_ref().map(Stored), is_whole, unkept]
             }
-            Self::Again(step, path) => tuple!["again", *step, path_value(path)],
-            Self::Announced(path, digest) => tuple!["announced", path_value(path), digest],
-            Self::Moved(path, from) => tuple!["moved", path_value(path), path_value(from)],
-            Self::After(path, is) => tuple!["after", path_value(path), snapshot_value(is.as_ref())],
-            Self::Content(digest, size) => tuple!["content", digest, *size],
-            Self::Found(step, thing, value) => tuple!["found", *step, thing_value(thing), value],
-            Self::Left(thing, value) => tuple!["left", thing_value(thing), value],
-            Self::Done(step, it) => {
-                tuple![
-                    "done",
-                    *step,
-                    it.has_failed,
-                    it.has_changed,
-                    it.is_corrective,
-                    &it.comment,
-                    it.changes.clone()
-                ]
+            Self::Again(step, path) => framed!["again", step, spelt(path)],
+            Self::Announced(path, digest) => framed!["announced", spelt(path), digest],
+            Self::Moved(path, from) => framed!["moved", spelt(path), spelt(from)],
+            Self::After(path, is) => framed!["after", spelt(path), is.as_ref().map(Stored)],
+            Self::Content(digest, size) => framed!["content", digest, size],
+            Self::Found(step, thing, value) => framed!["found", step, thing_value(thing), value],
+            Self::Left(thing, value) => framed!["left", thing_value(thing), value],
+            Self::Done(
+                step,
+                Ending { has_failed, has_changed, is_corrective, comment, changes },
+            ) => {
+                framed!["done", step, has_failed, has_changed, is_corrective, comment, changes]
             }
-            Self::Lost(reason) => tuple!["lost", reason],
-            Self::Foreign(path) => tuple!["foreign", path_value(path)],
-            Self::Hidden(secrets) => {
-                tuple!["hidden", Value::tuple(secrets.iter().map(Value::from))]
-            }
-            Self::End(is_complete) => tuple!["end", *is_complete],
+            Self::Lost(reason) => framed!["lost", reason],
+            Self::Foreign(path) => framed!["foreign", spelt(path)],
+            Self::Hidden(secrets) => framed!["hidden", &secrets[..]],
+            Self::End(is_complete) => framed!["end", is_complete],
         }
     }
 

@@ -8,7 +8,6 @@ use salar_data::{Context, Error, Result, Str, bail, error};
 
 use super::History;
 use super::entry::{Entry, Header};
-use crate::frame;
 
 /// The log leaves a twentieth of its file system free, or else this many bytes.
 const RESERVE: u64 = 256 << 20;
@@ -87,7 +86,7 @@ impl Log {
     }
 
     pub(super) fn add(&mut self, entry: &Entry) {
-        match frame::encode(&entry.to_value()) {
+        match entry.encode() {
             Ok(bytes) => {
                 if entry.is_summary() && (self.summary.len() as u64) < self.history.largest() / 2 {
                     self.summary.extend_from_slice(&bytes);

@@ -1,7 +1,8 @@
 //! Recording what paths are like before and after a run changes them.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
@@ -138,10 +139,9 @@ impl Tracking<'_> {
     }
 
     fn is_in_plain_folder(&self, path: &Path) -> bool {
-        path.parent().zip(path.file_name()).is_some_and(|(folder, name)| {
-            self.paths.plain.contains(folder.as_os_str())
-                && folder.join(name).as_os_str() == path.as_os_str()
-        })
+        let mut halves = path.as_os_str().as_bytes().rsplitn(2, |byte| *byte == b'/');
+        let is_name = !matches!(halves.next(), Some(b"" | b"." | b".."));
+        is_name && halves.next().is_some_and(|it| self.paths.plain.contains(OsStr::from_bytes(it)))
     }
 
     /// Records that nothing is at a path in a folder that is known to be plain, and tells whether that is so. This is
@@ -433,8 +433,9 @@ impl Tracking<'_> {
         let (mut has_changed, is_alone) = (false, self.touched.paths.len() == 1);
         for (path, known) in &self.touched.paths {
             let Some(tracked) = self.paths.tracked.get_mut(path) else { continue };
-            let is_physical = is_alone
-                || path.parent().is_some_and(|it| self.paths.plain.contains(it.as_os_str()));
+            let is_in_plain =
+                path.parent().is_some_and(|it| self.paths.plain.contains(it.as_os_str()));
+            let is_physical = is_alone || is_in_plain;
             let look = |limit| {
                 self.history.files.snapshot_of(path, limit, is_physical).map(|it| it.map(|it| it.0))
             };
@@ -456,6 +457,9 @@ impl Tracking<'_> {
                 } else if let Ok(read) = look(Some(LARGEST_HASHED)) {
                     now = read;
                 }
+            }
+            if is_in_plain && now.as_ref().is_some_and(|it| it.form == Form::Folder) {
+                self.paths.plain.insert(path.into());
             }
             has_changed |= !is_same(tracked.last.as_ref(), now.as_ref());
             self.log.add(&Entry::After(path.clone(), now.clone()));

@@ -8,8 +8,6 @@ use salar_data::hash::Algorithm;
 use salar_data::{Map, Result, Str, Value, codec, keypath, list, map};
 use salar_host::Thing;
 
-use super::entry::path_value;
-
 use super::{History, StepInfo};
 use crate::Scope;
 
@@ -113,7 +111,7 @@ impl Traces {
             }
         }
         for (path, is_new, last) in made.paths {
-            let name = path_value(&path);
+            let name = Value::bytes(path.as_os_str().as_encoded_bytes());
             let known = paths.lookup(&name).unwrap_or_default();
             let digest = Value::from(last.clone().flatten());
             is_repeated &=

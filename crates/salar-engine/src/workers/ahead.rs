@@ -58,7 +58,7 @@ impl Ahead {
             return Vec::new();
         }
         let has_stopped = AtomicBool::new(false);
-        let results = parallel_map(&pieces, CORES.clamp(2, MOST_THREADS), |piece| {
+        let attempt = |piece: &T| {
             if has_stopped.load(Ordering::Relaxed) {
                 return None;
             }
@@ -67,7 +67,13 @@ impl Ahead {
                 has_stopped.store(true, Ordering::Relaxed);
             }
             result
-        });
+        };
+        // After a try in vain, the first piece must succeed before a thread is started.
+        let (first, others) = pieces.split_at(pieces.len().min(usize::from(self.last_rest > 0)));
+        let mut results: Vec<_> = first.iter().map(attempt).collect();
+        if !has_stopped.load(Ordering::Relaxed) {
+            results.extend(parallel_map(others, CORES.clamp(2, MOST_THREADS), attempt));
+        }
         // The pieces may have read the accounts before a command that changes them.
         self.host.forget_accounts();
         let done: Vec<_> = pieces.into_iter().zip(results.into_iter().map_while(|it| it)).collect();
