@@ -134,6 +134,49 @@ pub fn decode(mut bytes: &[u8]) -> Result<Value> {
     Ok(value)
 }
 
+/// Returns each key of an encoded map with the bytes of its value, which are not decoded.
+pub fn split_map(mut bytes: &[u8]) -> Result<Vec<(Value, &[u8])>> {
+    let (MAP | ORDERED_MAP, length) = head(&mut bytes)? else { bail!("the value is no map") };
+    let mut budget = Budget::default();
+    (0..length).map(|_| Ok((read(&mut bytes, &mut budget)?, pass_over(&mut bytes)?))).collect()
+}
+
+/// Encodes a map whose values are encoded already.
+pub fn join_map(entries: &[(Value, &[u8])]) -> Result<Vec<u8>> {
+    let mut out = Vec::new();
+    sized(MAP, entries.len(), &[], &mut out);
+    for (key, value) in entries {
+        encode(key, &mut out)?;
+        out.extend_from_slice(value);
+    }
+    Ok(out)
+}
+
+/// Takes the bytes of one value.
+fn pass_over<'a>(bytes: &mut &'a [u8]) -> Result<&'a [u8]> {
+    let (start, mut values) = (*bytes, 1_usize);
+    while values > 0 {
+        let (size, members) = match head(bytes)? {
+            (NONE | FALSE | TRUE, _) => (0, 0),
+            (INT, _) => (size_of::<i128>(), 0),
+            (FLOAT, _) => (size_of::<f64>(), 0),
+            (STR | BYTES, length) => (length, 0),
+            (LIST | TUPLE, length) => (0, length),
+            (MAP | ORDERED_MAP, length) => (0, 2 * length),
+            (other, _) => bail!("{other} is not the tag of a value"),
+        };
+        take(bytes, size)?;
+        values = (values - 1).saturating_add(members);
+    }
+    Ok(&start[..start.len() - bytes.len()])
+}
+
+/// Takes the tag of a value, and its length if it has one.
+fn head(bytes: &mut &[u8]) -> Result<(u8, usize)> {
+    let [tag] = fixed(bytes)?;
+    Ok((tag, if tag >= STR { u32::from_be_bytes(fixed(bytes)?) as usize } else { 0 }))
+}
+
 fn take<'a>(bytes: &mut &'a [u8], count: usize) -> Result<&'a [u8]> {
     bytes.split_off(..count).ok_or_else(|| error!("a value is cut short"))
 }
@@ -145,8 +188,7 @@ fn fixed<const COUNT: usize>(bytes: &mut &[u8]) -> Result<[u8; COUNT]> {
 }
 
 fn read(bytes: &mut &[u8], budget: &mut Budget) -> Result<Value> {
-    let [tag] = fixed(bytes)?;
-    let length = if tag >= STR { u32::from_be_bytes(fixed(bytes)?) as usize } else { 0 };
+    let (tag, length) = head(bytes)?;
     Ok(match tag {
         NONE => Value::None,
         FALSE | TRUE => Value::Bool(tag == TRUE),
@@ -190,7 +232,12 @@ mod tests {
         let value = Value::from(
             map! { 1 => list![(), true, 1.5, i128::MIN], "é" => Value::tuple([Value::bytes([0, 255])]) },
         );
-        assert_eq!(decode(&encoded(&value)).unwrap().to_string(), value.to_string());
+        let bytes = encoded(&value);
+        assert_eq!(decode(&bytes).unwrap().to_string(), value.to_string());
+        let entries = split_map(&bytes).unwrap();
+        assert_eq!(decode(entries[1].1).unwrap(), value.get("é").unwrap());
+        assert_eq!(join_map(&entries).unwrap(), bytes);
+        assert!(split_map(&bytes[..bytes.len() - 1]).is_err());
     }
 
     #[test]
@@ -236,6 +283,7 @@ mod tests {
         #[test]
         fn what_decodes_is_stable(bytes in prop::collection::vec(prop_oneof![Just(0_u8), 0..12_u8], 0..24)) {
             if let Ok(value) = decode(&bytes) {
+                prop_assert_eq!(pass_over(&mut &bytes[..]).unwrap(), &bytes[..]);
                 prop_assert_eq!(encoded(&decode(&encoded(&value)).unwrap()), encoded(&value));
             }
         }

@@ -48,14 +48,21 @@ pub(super) struct Endings {
 }
 
 impl Clerk {
-    fn describe(&mut self, history: &History, purpose: Purpose, batch: Vec<Ended>) -> Vec<Entry> {
+    /// Describes steps of the run that has this number. A log that is given up has none, and saves no traces.
+    fn describe(
+        &mut self,
+        history: &History,
+        purpose: Purpose,
+        run: u64,
+        batch: Vec<Ended>,
+    ) -> Vec<Entry> {
         let (scope, mut entries) = (&history.scope, Vec::new());
         for Ended { step, chunk, info, made, is_reaction, mut ending } in batch {
             ending.is_corrective = match chunk.filter(|_| ending.has_changed) {
                 _ if purpose == Purpose::Repair => true,
                 Some(chunk) if purpose == Purpose::Apply => {
                     let traces = self.traces.get_or_insert_with(|| Traces::read(history));
-                    let is_repeated = traces.update(scope, &chunk, &info, made);
+                    let is_repeated = traces.update(scope, run, &chunk, &info, made);
                     if is_reaction {
                         !self.has_intentional_change
                     } else {
@@ -89,9 +96,10 @@ impl Endings {
             // The work is handed over only once the thread is there, so none is lost if it cannot start.
             let ((sender, receiver), history) =
                 (std::sync::mpsc::channel::<(Clerk, _)>(), history.clone());
+            let run = log.number().unwrap_or_default();
             let work = move || {
                 let (mut clerk, batch) = receiver.recv().unwrap_or_default();
-                let entries = clerk.describe(&history, purpose, batch);
+                let entries = clerk.describe(&history, purpose, run, batch);
                 (clerk, entries)
             };
             if let Ok(thread) =
@@ -115,7 +123,12 @@ impl Endings {
     pub(super) fn settle(&mut self, history: &History, purpose: Purpose, log: &mut Log) {
         self.await_thread(log);
         self.clerk
-            .describe(history, purpose, std::mem::take(&mut self.waiting))
+            .describe(
+                history,
+                purpose,
+                log.number().unwrap_or_default(),
+                std::mem::take(&mut self.waiting),
+            )
             .iter()
             .for_each(|entry| log.add(entry));
         self.since = None;

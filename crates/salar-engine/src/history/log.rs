@@ -58,6 +58,11 @@ impl Log {
         self.file.is_some()
     }
 
+    /// Returns the number of the run, unless the log has been given up.
+    pub(super) fn number(&self) -> Option<u64> {
+        self.file.as_ref().map(|(number, _)| *number)
+    }
+
     fn check_room(&self, wanted: u64) -> Result<()> {
         let files = &self.history.files;
         let Some(room) = files.root().ancestors().find_map(|it| files.statvfs(it).ok()) else {

@@ -47,7 +47,7 @@ impl History {
     /// Lists the states that the tree no longer has, each with what is left of its work. A tree that
     /// does not compile gives its errors, since every state in it would seem to be gone.
     pub fn orphans(&self, run: &Run) -> Result<Vec<Map>, Vec<Error>> {
-        let traces = Traces::read(self).0.entries();
+        let traces = Traces::read(self).decoded();
         let chunks = declared(run, &traces.values().cloned().collect::<Vec<_>>())?;
         let keys: BTreeSet<_> = chunks.iter().map(key).collect();
         let is_alive = |key: &Value| keys.contains(key.to_str().as_str());

@@ -156,10 +156,8 @@ impl Recording {
         if let Some(warning) = open.log.warning.take() {
             scope.events().notify(Event::Problem(Severity::Warning, &warning));
         }
-        if let Some((traces, number)) =
-            open.endings.into_traces().zip(number.filter(|_| open.log.is_whole()))
-        {
-            tell(traces.save(history, number));
+        if let Some(traces) = open.endings.into_traces().filter(|_| open.log.is_whole()) {
+            tell(traces.save(history));
         }
         tell(history.tidy(if self.purpose == Purpose::Repair {
             TIDY_AFTER_REPAIRS

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use foldhash::HashMap;
 use salar_compile::Chunk;
 use salar_data::hash::Algorithm;
-use salar_data::{Map, Result, Str, Value, codec, keypath, list, map};
+use salar_data::{Entries, Result, Str, Value, codec, keypath, list, map};
 use salar_host::Thing;
 
 use super::{History, StepInfo};
@@ -32,8 +33,13 @@ pub(super) struct Made {
     pub contents: Vec<(String, String)>,
 }
 
-/// The trace of each state by its key, the oldest first.
-pub(super) struct Traces(pub Map);
+/// The traces of a machine. Most runs change few states, so each trace stays encoded until it is needed.
+#[derive(Default)]
+pub(super) struct Traces {
+    /// Each key has the turn in which its trace was put here, and the trace.
+    encoded: HashMap<Str, (usize, Vec<u8>)>,
+    turns: usize,
+}
 
 /// Returns the key under which a state's trace is kept.
 pub(crate) fn key(chunk: &Chunk) -> String {
@@ -89,13 +95,43 @@ impl Traces {
     /// Reads the traces. If they are damaged, the states that come later leave new ones.
     pub(super) fn read(history: &History) -> Self {
         let bytes = history.files.read(history.path(FILE)).ok().flatten().unwrap_or_default();
-        Self(codec::decode(&bytes).ok().and_then(|it| it.as_map().cloned()).unwrap_or_default())
+        let mut traces = Self::default();
+        for (key, trace) in codec::split_map(&bytes).unwrap_or_default() {
+            traces.put(key.to_str(), trace.to_vec());
+        }
+        traces
     }
 
-    /// Adds what a state has changed, and tells whether the state has only brought back what it had left before.
-    pub(super) fn update(&self, scope: &Scope, chunk: &Chunk, info: &StepInfo, made: Made) -> bool {
+    fn put(&mut self, key: Str, trace: Vec<u8>) {
+        self.encoded.insert(key, (self.turns, trace));
+        self.turns += 1;
+    }
+
+    fn oldest_first(&self) -> Vec<(Value, &[u8])> {
+        let mut all = Vec::from_iter(&self.encoded);
+        all.sort_unstable_by_key(|(_, (turn, _))| turn);
+        all.into_iter().map(|(key, (_, trace))| (key.into(), &trace[..])).collect()
+    }
+
+    /// Returns the trace of each state by its key, the oldest first.
+    pub(super) fn decoded(&self) -> Entries {
+        let all = self.oldest_first().into_iter();
+        all.filter_map(|(key, trace)| Some((key, codec::decode(trace).ok()?))).collect()
+    }
+
+    /// Adds what a state has changed in the run of this number, and tells whether the state has only
+    /// brought back what it had left before.
+    pub(super) fn update(
+        &mut self,
+        scope: &Scope,
+        run: u64,
+        chunk: &Chunk,
+        info: &StepInfo,
+        made: Made,
+    ) -> bool {
         let (key, declaration) = (key(chunk), Value::bytes(declaration(scope, chunk)));
-        let old = self.0.get(&key).unwrap_or_default();
+        let old = self.encoded.get(key.as_str()).and_then(|(_, trace)| codec::decode(trace).ok());
+        let old = old.unwrap_or_default();
         let part = |name| old.get(name).and_then(|it| it.as_map().cloned()).unwrap_or_default();
         let (paths, things) = (part("paths"), part("things"));
         let mut is_repeated = old.get("declaration").as_ref() == Some(&declaration);
@@ -153,22 +189,17 @@ impl Traces {
         if !contents.is_empty() {
             trace.insert("contents", contents);
         }
-        self.0.insert(key, trace);
+        trace.insert("run", run);
+        let mut bytes = Vec::new();
+        if codec::encode(&trace.into(), &mut bytes).is_ok() {
+            self.put(key.into(), bytes);
+        }
         is_repeated
     }
 
-    /// Writes the traces. The new ones are those of the run that has this number.
-    pub(super) fn save(self, history: &History, number: u64) -> Result<()> {
-        let mut all = Vec::from_iter(self.0.entries());
-        for trace in
-            all.iter().filter_map(|(_, trace)| trace.as_map()).filter(|it| !it.contains("run"))
-        {
-            trace.insert("run", number);
-        }
-        all.sort_by_key(|(_, trace)| trace.get("run").and_then(|it| it.as_int()));
-        let (newest, mut bytes) =
-            (all.split_off(all.len().saturating_sub(MOST_STATES)), Vec::new());
-        codec::encode(&Map::from_iter(newest).into(), &mut bytes)?;
+    pub(super) fn save(self, history: &History) -> Result<()> {
+        let all = self.oldest_first();
+        let bytes = codec::join_map(&all[all.len().saturating_sub(MOST_STATES)..])?;
         // Their loss costs little, so nothing waits for the disk.
         history.files.write_transient(history.path(FILE), &bytes)
     }

@@ -236,8 +236,7 @@ impl<'a> Ledger<'a> {
             if record.changed() && !record.failed() {
                 debts[at].standing = Standing::Due;
             } else if !has_done_something {
-                debts.remove(at);
-                self.remove(*reactor, source);
+                self.remove(*reactor, &debts.remove(at));
             }
         }
     }
@@ -261,17 +260,18 @@ impl<'a> Ledger<'a> {
             records[debt.source].as_ref().is_some_and(|it| record.ran() || !it.failed())
         };
         for debt in debts.extract_if(.., is_answered) {
-            self.remove(reactor, debt.source);
+            self.remove(reactor, &debt);
         }
     }
 
-    fn remove(&self, reactor: Reactor, source: usize) {
-        if !self.is_dry
-            && let Err(error) = self
-                .files
-                .remove(self.renewal(reactor, source))
-                .and_then(|_| self.files.remove(self.path(reactor, source)))
-        {
+    fn remove(&self, reactor: Reactor, debt: &Debt) {
+        if self.is_dry {
+            return;
+        }
+        let is_inherited = debt.standing == Standing::Inherited;
+        let renewal = is_inherited.then(|| self.renewal(reactor, debt.source));
+        let mut paths = renewal.into_iter().chain([self.path(reactor, debt.source)]);
+        if let Err(error) = paths.try_for_each(|path| self.files.remove(path).map(drop)) {
             log::warn!("the next run may repeat a reaction: {error}");
         }
     }
