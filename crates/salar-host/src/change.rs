@@ -88,14 +88,19 @@ impl HostMut {
         let absent: Vec<_> = path.as_ref().ancestors().take_while(absent).collect();
         let mut made = Vec::new();
         for folder in absent.into_iter().rev() {
-            match self.mkdir(folder, attributes) {
-                Ok(()) => made.push(folder.to_path_buf()),
-                // A state that runs in parallel has made it.
-                Err(_) if self.is_dir(folder) => {}
-                Err(error) => return Err(error),
+            if self.mkdir_unless_there(folder, attributes)? {
+                made.push(folder.to_path_buf());
             }
         }
         Ok(made)
+    }
+
+    /// Works like [`HostMut::mkdir`], but returns false if a state that runs in parallel has made the folder.
+    pub fn mkdir_unless_there(&self, path: &Path, attributes: Attributes) -> Result<bool> {
+        match self.mkdir(path, attributes) {
+            Err(_) if self.is_dir(path) => Ok(false),
+            made => made.map(|()| true),
+        }
     }
 
     /// Removes a file, a link or a whole tree, never following links. False when nothing was there.

@@ -94,12 +94,18 @@ impl Snapshot {
         }
     }
 
-    /// Tells whether a path that is not a link looks untouched, by one call of `lstat`.
-    pub fn looks_like(&self, found: &Metadata) -> bool {
-        let is_same =
-            |old: &Content| Content { digest: old.digest.clone(), ..Content::of(found) } == *old;
-        self.attributes == Attributes::of(found)
-            && self.content().map_or(self.form == Form::Folder && found.is_dir(), is_same)
+    /// Tells whether the path looks untouched. Its content and extended attributes are not read.
+    pub fn looks_like(&self, path: &Path) -> bool {
+        let Ok(found) = fs::symlink_metadata(path) else { return false };
+        self.attributes == Attributes::of(&found)
+            && match &self.form {
+                Form::File(old) => {
+                    Content { digest: old.digest.clone(), ..Content::of(&found) } == *old
+                }
+                Form::Folder => found.is_dir(),
+                Form::Link(target) => fs::read_link(path).is_ok_and(|it| it.as_os_str() == target),
+                Form::Special(_) | Form::Socket => false,
+            }
     }
 
     /// Tells whether both have the same owner, mode and extended attributes.

@@ -482,9 +482,7 @@ impl Paths {
         };
         let has_shared = !self.shared.is_empty() || self.tracked.values().any(is_shared);
         for (path, tracked) in self.tracked.iter().filter(|_| has_run || has_shared) {
-            let is_untouched =
-                |last: &Snapshot| matches!(host.lstat(path), Ok(Some(it)) if last.looks_like(&it));
-            if !has_shared && tracked.last.as_ref().is_some_and(is_untouched) {
+            if !has_shared && tracked.last.as_ref().is_some_and(|last| last.looks_like(path)) {
                 continue;
             }
             let look = |limit| host.snapshot(path, limit).map(|it| it.map(|it| it.0));

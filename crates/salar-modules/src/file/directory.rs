@@ -178,7 +178,7 @@ impl State for Directory {
                         Outcome::failure(cx.blame("name", error).to_string()).changes(changes)
                     );
                 }
-                host.mkdirs(path, attributes)?;
+                host.mkdir_unless_there(path, attributes)?;
                 return Ok(self.name.done("was created", changes));
             }
         };
