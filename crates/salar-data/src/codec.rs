@@ -143,7 +143,8 @@ pub fn split_map(mut bytes: &[u8]) -> Result<Vec<(Value, &[u8])>> {
 
 /// Encodes a map whose values are encoded already.
 pub fn join_map(entries: &[(Value, &[u8])]) -> Result<Vec<u8>> {
-    let mut out = Vec::new();
+    // Most keys are short.
+    let mut out = Vec::with_capacity(entries.iter().map(|(_, value)| value.len() + 64).sum());
     sized(MAP, entries.len(), &[], &mut out);
     for (key, value) in entries {
         encode(key, &mut out)?;

@@ -182,6 +182,19 @@ pub(crate) fn open_plain(path: &Path) -> Option<io::Result<File>> {
     }
 }
 
+fn pin_as_root(path: &Path) -> io::Result<Pinned> {
+    if let Some(opened) = open_plain(path) {
+        return Ok(Pinned::to(opened?, path));
+    }
+    let End { folder, rest, found } = walk(path, 0)?;
+    match (rest.len(), found) {
+        (0, _) => Ok(Pinned::to(folder, path)),
+        (1, Some(found)) => Ok(Pinned::to(found, path)),
+        (_, Some(_)) => Err(Errno::NOTDIR.into()),
+        (_, None) => Err(Errno::NOENT.into()),
+    }
+}
+
 impl Host {
     /// Fails if this is root, and a user's link in `path` leads to something that is not theirs.
     pub fn check_links(&self, path: impl AsRef<Path>) -> Result<()> {
@@ -212,27 +225,15 @@ impl Host {
 
     /// Pins what `path` leads to, which must exist.
     pub(crate) fn pin(&self, path: &Path) -> io::Result<Pinned> {
-        if self.uid() != 0 {
-            return Ok(Pinned::loose(path));
-        }
-        if let Some(opened) = open_plain(path) {
-            return Ok(Pinned::to(opened?, path));
-        }
-        let End { folder, rest, found } = walk(path, 0)?;
-        match (rest.len(), found) {
-            (0, _) => Ok(Pinned::to(folder, path)),
-            (1, Some(found)) => Ok(Pinned::to(found, path)),
-            (_, Some(_)) => Err(Errno::NOTDIR.into()),
-            (_, None) => Err(Errno::NOENT.into()),
-        }
+        if self.uid() == 0 { pin_as_root(path) } else { Ok(Pinned::loose(path)) }
     }
 
     /// Pins the place of `path` in its folder. A link in that place is not followed.
     pub(crate) fn pin_entry(&self, path: &Path) -> io::Result<Pinned> {
         match path.file_name() {
             _ if self.uid() != 0 => Ok(Pinned::loose(path)),
-            Some(name) => Ok(self.pin(folder_of(path))?.join(name)),
-            None => self.pin(path),
+            Some(name) => Ok(pin_as_root(folder_of(path))?.join(name)),
+            None => pin_as_root(path),
         }
     }
 

@@ -2,6 +2,7 @@
 //! syncing each.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::MetadataExt;
@@ -40,7 +41,7 @@ pub(crate) fn sync(file: &File) -> io::Result<()> {
 /// The paths that have changed since the last sync. No file stays open, because that would keep a
 /// program from starting and a file system from being unmounted.
 #[derive(Default)]
-pub struct Unsynced(Mutex<BTreeMap<std::ffi::OsString, Need>>);
+pub struct Unsynced(Mutex<BTreeMap<OsString, Need>>);
 
 /// The part of a path that must be synced.
 #[derive(Clone, Copy, PartialEq)]
@@ -82,7 +83,7 @@ impl Unsynced {
         let paths = std::mem::take(&mut *self.0.lock());
         let mut singles = BTreeSet::new();
         // The folders whose whole file systems are to be synced.
-        let mut wholes = BTreeSet::new();
+        let mut wholes = BTreeSet::<OsString>::new();
         for (path, need) in &paths {
             let mut path = PathBuf::from(path);
             if *need == Need::Content && path.is_symlink() {
@@ -90,7 +91,7 @@ impl Unsynced {
             }
             let folder = folder_of(&path).to_owned();
             if paths.len() > FEW || (*need == Need::Content && !path.exists()) {
-                wholes.insert(folder);
+                wholes.insert(folder.into());
             } else {
                 singles.extend([folder, path]);
             }
@@ -102,11 +103,11 @@ impl Unsynced {
             match open(host, path) {
                 Ok(None) => {}
                 Ok(Some(file)) => sync(&file).map_err(|cause| failure("sync", path, cause))?,
-                Err(_) => _ = wholes.insert(folder_of(path).to_owned()),
+                Err(_) => _ = wholes.insert(folder_of(path).into()),
             }
         }
         let mut devices = BTreeSet::new();
-        for folder in &wholes {
+        for folder in wholes.iter().map(Path::new) {
             if fs::metadata(folder).is_ok_and(|found| devices.contains(&found.dev())) {
                 continue;
             }

@@ -96,7 +96,8 @@ impl Graph {
             high.apply_use(|key| rules.allow(key), problems);
             high.mark_excluded();
         }
-        let (mut chunks, mut ranks, mut reversed) = (Vec::new(), Vec::new(), Vec::new());
+        let mut chunks = Vec::with_capacity(high.declarations.len());
+        let (mut ranks, mut reversed) = (Vec::new(), Vec::new());
         for declaration in high.declarations.values().filter(|declaration| !declaration.excluded) {
             for block in &declaration.blocks {
                 let expanded = expand::expand(declaration, block, problems);

@@ -74,7 +74,9 @@ pub enum Prerequisite {
 impl Prerequisite {
     /// Names a file or folder, with doubled and final slashes removed from its path.
     pub fn path(path: impl AsRef<Path>) -> Self {
-        Self::Path(path.as_ref().components().collect())
+        let mut normal = PathBuf::with_capacity(path.as_ref().as_os_str().len());
+        normal.extend(path.as_ref().components());
+        Self::Path(normal)
     }
 
     /// Makes a [`Prerequisite::Other`].

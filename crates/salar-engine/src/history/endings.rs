@@ -14,7 +14,7 @@ use super::{History, Purpose, StepInfo};
 /// The changes of a state are kept for `salar history` up to this many bytes.
 const LARGEST_CHANGES: usize = 64 << 10;
 /// This many steps are worth a thread.
-const BATCH: usize = 256;
+const BATCH: usize = 128;
 /// A step that has waited this long is described with the next one that ends.
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
 

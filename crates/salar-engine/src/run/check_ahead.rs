@@ -15,8 +15,8 @@ const LEAST: usize = 32;
 pub(super) struct Checked {
     /// There is none in a run that has states on threads of their own, or that notes what each looks at.
     ahead: Option<Ahead>,
-    /// Each comes with its node, in the order of the run.
-    results: VecDeque<(usize, Record)>,
+    /// Each comes with its node, in the order of the run. A record is large, and is handed on several times.
+    results: VecDeque<(usize, Box<Record>)>,
 }
 
 fn only_reads(run: &Execution, node: usize) -> bool {
@@ -55,11 +55,11 @@ impl Checked {
                 }
                 let record = Task::new(run, *node).check_ahead();
                 (record.status() == Status::Unchanged && record.course == Course::Ran)
-                    .then_some(record)
+                    .then(|| Box::new(record))
             };
             self.results = self.ahead.as_mut()?.work(nodes, check).into();
         }
-        self.results.pop_front_if(|(node, _)| *node == next).map(|(_, record)| record)
+        self.results.pop_front_if(|(node, _)| *node == next).map(|(_, record)| *record)
     }
 
     /// Forgets the results, because a state is about to run that may change what they rest on.

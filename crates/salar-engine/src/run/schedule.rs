@@ -92,7 +92,10 @@ pub(super) fn run<'run>(run: &'run Execution<'run>) -> Vec<Record> {
     });
     let answers = listeners::tell(run, &needs, &records);
     records.truncate(run.graph.chunks.len());
-    records.into_iter().flatten().chain(answers).collect()
+    #[expect(clippy::filter_map_identity, reason = "unlike `flatten`, this uses the memory again")]
+    let mut records: Vec<_> = records.into_iter().filter_map(|record| record).collect();
+    records.extend(answers);
+    records
 }
 
 impl Schedule<'_, '_> {
