@@ -18,8 +18,19 @@ pub struct Reader<'a> {
     /// The declaration that the arguments were written in, if they are a state's.
     declaration: Option<&'a dyn Spellings>,
     extra: Vec<(Str, Value)>,
+    /// Each name that is given has its [`mark`] here. A state has many fields, and is given few of them.
+    marks: u128,
     /// The argument that the last error was about, so that the message can point at its line.
     culprit: Option<Str>,
+}
+
+/// Returns one bit that few other names have.
+fn mark(name: &str) -> u128 {
+    1 << ((usize::from(name.bytes().next().unwrap_or_default()) + 26 * name.len()) % 128)
+}
+
+fn marks(args: &Args) -> u128 {
+    args.named.iter().fold(0, |all, (name, _)| all | mark(name))
 }
 
 impl<'a> Reader<'a> {
@@ -28,6 +39,7 @@ impl<'a> Reader<'a> {
         let positional = std::mem::take(&mut args.positional).into_iter();
         Self {
             positional,
+            marks: marks(&args),
             named: args,
             keywords: Args::new(),
             declaration: None,
@@ -38,7 +50,8 @@ impl<'a> Reader<'a> {
 
     /// Makes a reader of a state's own arguments, and of the engine's keywords beside them.
     pub fn for_state(declaration: &'a dyn Spellings, args: Args, keywords: Args) -> Self {
-        Self { keywords, declaration: Some(declaration), ..Self::new(args) }
+        let marks = marks(&args) | marks(&keywords);
+        Self { keywords, marks, declaration: Some(declaration), ..Self::new(args) }
     }
 
     fn as_typed(&self, name: &str, value: Value, spelling: Spelling) -> Value {
@@ -103,7 +116,7 @@ impl<'a> Reader<'a> {
     ) -> Result<Option<(&'n str, Value)>> {
         let mut found = self.positional.next().map(|value| (name, value));
         for key in std::iter::once(name).chain(aliases.iter().copied()) {
-            match (self.named.take(key).or_else(|| self.keywords.take(key)), &found) {
+            match (self.take_given(key), &found) {
                 (None, _) | (Some(Value::None), Some(_)) => {}
                 (Some(value), None | Some((_, Value::None))) => found = Some((key, value)),
                 (Some(value), Some((_, first))) if value == *first => {}
@@ -116,6 +129,13 @@ impl<'a> Reader<'a> {
             Value::None => (key, value),
             value => (key, self.as_typed(key, value, spelling)),
         }))
+    }
+
+    fn take_given(&mut self, name: &str) -> Option<Value> {
+        if self.marks & mark(name) == 0 {
+            return None;
+        }
+        self.named.take(name).or_else(|| self.keywords.take(name))
     }
 
     fn wrong(&mut self, name: &str, error: Error) -> Error {
@@ -160,7 +180,7 @@ impl<'a> Reader<'a> {
 
     /// Fails if an argument that salar lacks is turned on.
     pub fn refuse(&mut self, name: &str, why: &str) -> Result<()> {
-        match self.named.take(name).or_else(|| self.keywords.take(name)) {
+        match self.take_given(name) {
             Some(value) if value.is_truthy() => {
                 let error = error!("argument `{name}` is not supported").hint(why);
                 Err(self.blame(name, error.with_kind(ErrorKind::Unsupported)))

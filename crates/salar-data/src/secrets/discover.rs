@@ -87,20 +87,26 @@ impl Found {
 
     fn walk(&mut self, value: &Value, names: Names, budget: &mut Budget) -> Result<()> {
         match value {
-            Value::List(list) | Value::Tuple(list) => budget.within(list.len(), |budget| {
-                list.items().iter().try_for_each(|item| self.walk(item, names, budget))
-            }),
-            Value::Map(map) => budget.within(map.len(), |budget| {
-                map.entries().iter().try_for_each(|(key, member)| {
-                    let names = match names {
-                        Names::Count(is_inside) => {
-                            Names::Count(is_secret_entry(map, key, is_inside))
-                        }
-                        Names::Ignored => Names::Ignored,
-                    };
-                    self.walk(member, names, budget)
+            Value::List(list) | Value::Tuple(list) => {
+                let items = list.items();
+                budget.within(items.len(), |budget| {
+                    items.iter().try_for_each(|item| self.walk(item, names, budget))
                 })
-            }),
+            }
+            Value::Map(map) => {
+                let entries = map.entries();
+                budget.within(entries.len(), |budget| {
+                    entries.iter().try_for_each(|(key, member)| {
+                        let names = match names {
+                            Names::Count(is_inside) => {
+                                Names::Count(is_secret_entry(map, key, is_inside))
+                            }
+                            Names::Ignored => Names::Ignored,
+                        };
+                        self.walk(member, names, budget)
+                    })
+                })
+            }
             scalar => {
                 if let Some(text) = scalar.as_str() {
                     self.add_logins(text);

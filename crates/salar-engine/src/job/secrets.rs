@@ -74,7 +74,9 @@ impl Scope {
     pub(crate) fn hide_logins_in(&self, record: &Record) {
         let mut found = Found::default();
         found.add_logins(&record.comment);
-        found.add_logins_in(&record.changes.clone().into());
+        if !record.changes.is_empty() {
+            found.add_logins_in(&record.changes.clone().into());
+        }
         self.hide(found);
     }
 

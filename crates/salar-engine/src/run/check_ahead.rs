@@ -19,12 +19,18 @@ pub(super) struct Checked {
     results: VecDeque<(usize, Box<Record>)>,
 }
 
-fn only_reads(run: &Execution, node: usize) -> bool {
-    let Some(chunk) = run.graph.chunks.get(node).filter(|chunk| !chunk.has_options) else {
-        return false;
-    };
-    let entry = run.scope.modules().built_in().find_state(&chunk.state, &chunk.function);
-    entry.is_some_and(|entry| entry.checks_ahead)
+/// Returns a test of whether the check of a node only reads.
+fn only_reads<'a>(run: &'a Execution) -> impl FnMut(usize) -> bool + 'a {
+    let mut known = foldhash::HashMap::default();
+    move |node| {
+        let Some(chunk) = run.graph.chunks.get(node).filter(|chunk| !chunk.has_options) else {
+            return false;
+        };
+        *known.entry((&chunk.state, &chunk.function)).or_insert_with(|| {
+            let entry = run.scope.modules().built_in().find_state(&chunk.state, &chunk.function);
+            entry.is_some_and(|entry| entry.checks_ahead)
+        })
+    }
 }
 
 impl Checked {
@@ -46,14 +52,15 @@ impl Checked {
         let next = *upcoming.first()?;
         if self.results.is_empty() && !run.graph.is_conditional(next) {
             let nodes = upcoming.iter().copied().filter(|node| !run.graph.is_conditional(*node));
-            let nodes = nodes.take_while(|node| only_reads(run, *node) && !is_blocked(*node));
+            let mut only_reads = only_reads(run);
+            let nodes = nodes.take_while(|node| only_reads(*node) && !is_blocked(*node));
             let check = |node: &usize| {
                 let chunk = &run.graph.chunks[*node];
                 let entry = run.scope.modules().state(&chunk.state, &chunk.function).ok()?;
                 if !matches!(entry, Entry::Static(_)) || run.scope.cancel().is_cancelled() {
                     return None;
                 }
-                let record = Task::new(run, *node).check_ahead();
+                let record = Task::unrecorded(run, *node).check_ahead();
                 (record.status() == Status::Unchanged && record.course == Course::Ran)
                     .then(|| Box::new(record))
             };

@@ -32,8 +32,9 @@ pub(super) fn admit(step: &Step) -> Result<StateRef> {
 /// Returns the state's own arguments, as copies that it may change, and the engine's.
 pub(crate) fn arguments(chunk: &Chunk) -> Result<(Args, Args)> {
     let (mut own, mut keywords) = (Args::new(), Args::new());
-    own.named.reserve(chunk.low.len());
-    for (key, value) in chunk.low.entries().iter() {
+    let low = chunk.low.entries();
+    own.named.reserve(low.len());
+    for (key, value) in low.iter() {
         match key.to_str() {
             key if key.starts_with("__") => {}
             key if is_keyword(&key) => keywords.named.push((key, value.clone())),

@@ -196,11 +196,12 @@ impl Schedule<'_, '_> {
             return self.pass_over(number, outcome, Course::Skipped);
         }
         let owed = run.ledger.reason(&owed, &self.records);
-        let task = Task { trial: node.trial, triggers, owed, ..Task::new(run, node.chunk) };
-        if let Some(record) = checked.filter(|_| task.triggers.is_none() && task.owed.is_none()) {
+        if let Some(record) = checked.filter(|_| triggers.is_none() && owed.is_none()) {
             broadcast::started(run, chunk);
+            let task = Task { trial: node.trial, ..Task::unrecorded(run, node.chunk) };
             return self.finish(number, task.adopt(record));
         }
+        let task = Task { trial: node.trial, triggers, owed, ..Task::new(run, node.chunk) };
         self.checked.forget();
         if node.trial {
             self.trials.insert(node.chunk, number);

@@ -38,20 +38,27 @@ pub(super) struct Task<'a> {
 
 impl<'a> Task<'a> {
     pub(super) fn new(run: &'a Execution<'a>, index: usize) -> Self {
+        let recorder = match run.scope.destination() {
+            Destination::Run(recording) if !run.dry => {
+                Some(Recorder::of_state(recording, &run.graph.chunks[index]))
+            }
+            _ => None,
+        };
+        Self { recorder, ..Self::unrecorded(run, index) }
+    }
+
+    /// Makes a task that cannot change anything, and so needs no place in the history.
+    pub(super) fn unrecorded(run: &'a Execution<'a>, index: usize) -> Self {
+        let scope = Cow::Borrowed(run.scope);
         Self {
             run,
-            scope: Cow::Borrowed(run.scope),
+            scope,
             index,
             trial: false,
             triggers: None,
             owed: None,
             started_as: None,
-            recorder: match run.scope.destination() {
-                Destination::Run(recording) if !run.dry => {
-                    Some(Recorder::of_state(recording, &run.graph.chunks[index]))
-                }
-                _ => None,
-            },
+            recorder: None,
         }
     }
 

@@ -88,6 +88,8 @@ fn render_report(minion: &str, report: &Report, style: &Style, paint: Paint) -> 
     let worst = with(Verdict::Failure).or_else(|| with(Verdict::Pending));
     let mut text =
         format!("{}\n", paint.on(worst.map_or(GREEN, ink_of), format_args!("{minion}:")));
+    // A block of a state with no changes is about this long.
+    text.reserve(256 * records.len());
     for record in records.iter().filter(|record| style.verbose || !is_clean(record)) {
         if (style.in_full)(record) {
             block(&mut text, record, style, paint)
