@@ -90,6 +90,8 @@ impl Snapshot {
     pub fn holds_same(&self, other: &Self) -> bool {
         match (&self.form, &other.form) {
             (Form::File(own), Form::File(other)) => own.equals(other),
+            // As paths, `a` and `a/` would be equal.
+            (Form::Link(own), Form::Link(other)) => own.as_os_str() == other.as_os_str(),
             (own, other) => own == other,
         }
     }

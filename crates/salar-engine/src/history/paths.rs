@@ -38,6 +38,20 @@ impl Tracked {
         };
         self.is_whole && differs(None) && differs(Some(LARGEST_HASHED))
     }
+
+    /// Tells whether the run has set only the path's attributes, and something else has since rewritten,
+    /// replaced or removed it.
+    fn is_displaced(&self, host: &Host, path: &Path) -> bool {
+        let Some(last) = self.last.as_ref().filter(|_| !self.is_whole) else { return false };
+        let Ok(now) = host.snapshot(path, None) else { return false };
+        now.is_none_or(|(now, _)| match last.content().zip(now.content()) {
+            // The run may have changed a file under another of its names.
+            Some((old, new)) => {
+                old.identity != new.identity || (old.names == 1 && !old.equals(new))
+            }
+            None => !last.holds_same(&now),
+        })
+    }
 }
 
 /// What one step has done to paths.
@@ -62,6 +76,8 @@ pub(super) struct Paths {
     linked: HashMap<[u64; 3], Vec<PathBuf>>,
     /// No link leads to these folders. That was seen after the last change that could have put one there.
     plain: HashSet<OsString>,
+    /// These steps are at work, and may change any folder without saying so.
+    unruly: HashSet<usize>,
 }
 
 /// One step's view of the paths of its run.
@@ -133,7 +149,7 @@ impl Tracking<'_> {
             && (self.paths.tracked.get(folder).is_some_and(|it| it.last.is_some())
                 || self.host().is_dir(folder))
         {
-            self.paths.plain.insert(folder.into());
+            self.paths.trust_folder(folder, self.step);
         }
         physical
     }
@@ -296,6 +312,10 @@ impl Tracking<'_> {
         }
         self.track_another_name(path);
         let is_first_here = !self.touched.paths.contains_key(path);
+        let is_displaced = |it: &Tracked| it.is_displaced(&self.history.files, path);
+        if is_first_here && self.paths.tracked.get(path).is_some_and(is_displaced) {
+            self.log.add(&Entry::Foreign(path.into()));
+        }
         if is_whole || is_first_here {
             self.touched.paths.insert(path.into(), None);
         }
@@ -458,12 +478,13 @@ impl Tracking<'_> {
                     now = read;
                 }
             }
-            if is_in_plain && now.as_ref().is_some_and(|it| it.form == Form::Folder) {
-                self.paths.plain.insert(path.into());
-            }
+            let is_plain = is_in_plain && now.as_ref().is_some_and(|it| it.form == Form::Folder);
             has_changed |= !is_same(tracked.last.as_ref(), now.as_ref());
             self.log.add(&Entry::After(path.clone(), now.clone()));
             tracked.last = now;
+            if is_plain {
+                self.paths.trust_folder(path, self.step);
+            }
         }
         has_changed
     }
@@ -475,6 +496,25 @@ impl Paths {
         self.plain.clear();
     }
 
+    /// Notes that a step may change any folder at any time, until [`Paths::end_step`].
+    pub(super) fn doubt_folders_during(&mut self, step: usize) {
+        self.unruly.insert(step);
+        self.doubt_folders();
+    }
+
+    pub(super) fn end_step(&mut self, step: usize) {
+        if self.unruly.remove(&step) {
+            self.doubt_folders();
+        }
+    }
+
+    /// Notes that a step has seen no link lead to a folder. A step in parallel could put one there.
+    fn trust_folder(&mut self, folder: &Path, step: usize) {
+        if self.unruly.iter().all(|it| *it == step) {
+            self.plain.insert(folder.into());
+        }
+    }
+
     /// Records what commands, or writes under other names, have done to the run's paths since their steps.
     pub(super) fn refresh(&mut self, host: &Host, log: &mut Log, has_run: bool) {
         let is_shared = |it: &Tracked| {
@@ -483,6 +523,10 @@ impl Paths {
         let has_shared = !self.shared.is_empty() || self.tracked.values().any(is_shared);
         for (path, tracked) in self.tracked.iter().filter(|_| has_run || has_shared) {
             if !has_shared && tracked.last.as_ref().is_some_and(|last| last.looks_like(path)) {
+                continue;
+            }
+            // An undo must compare such a path with what the state left, and not with what it is now.
+            if tracked.is_displaced(host, path) {
                 continue;
             }
             let look = |limit| host.snapshot(path, limit).map(|it| it.map(|it| it.0));

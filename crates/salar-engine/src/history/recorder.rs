@@ -157,7 +157,7 @@ impl Recorder {
         drop(activity);
         // Any other state may change things without a word, so a kill must find it in the log.
         if is_opaque || !is_transparent {
-            self.write(|_, _, open| open.paths.doubt_folders());
+            self.write(|step, _, open| open.paths.doubt_folders_during(step));
         }
     }
 
@@ -264,6 +264,7 @@ impl Recorder {
                 open.log.add(&Entry::Irreversible(step, reason.into()));
             }
             let has_changed_paths = self.tracking(step, activity, open).after();
+            open.paths.end_step(step);
             if let Some((source, target)) = self.chunk.as_ref().and_then(local_source) {
                 self.tracking(step, activity, open).note_copies(source.as_ref(), target.as_ref());
             }
@@ -335,6 +336,9 @@ impl Journal for Recorder {
         }
         self.write(|step, activity, open| {
             open.has_run |= is_command;
+            if is_command {
+                open.paths.doubt_folders_during(step);
+            }
             if is_command && is_armed && !std::mem::replace(&mut activity.has_run, true) {
                 open.log.add(&Entry::Ran(step));
             }

@@ -241,7 +241,7 @@ impl PathDeed<'_> {
         };
         let own = Map::new();
         match (&now.form, &wanted.form) {
-            (Form::Link(old), Form::Link(new)) if old != new => {
+            (Form::Link(_), Form::Link(_)) if !wanted.holds_same(now) => {
                 _ = own.insert("target", "as before the run")
             }
             _ if self.past.is_whole

@@ -187,6 +187,64 @@ fn what_a_command_wrote_into_a_file_of_the_run_stays() {
 }
 
 #[test]
+fn what_a_command_wrote_into_a_file_that_the_run_closed_is_not_opened_again() {
+    let closed = "closed: {file.managed: [name: @ROOT@/file, mode: '600', replace: false]}";
+    for (command, after) in [
+        ("echo secret >>file", ""),
+        ("umask 077; echo secret >new; mv new file", ""),
+        (
+            "echo secret >>file",
+            "more: {file.managed: [name: @ROOT@/file, mode: '400', replace: false]}",
+        ),
+        ("echo secret >>file", "more: {file.append: [name: @ROOT@/file, text: more]}"),
+    ] {
+        let scratch = Scratch::new();
+        scratch.write("root/file", "public\n");
+        shell(&scratch, "chmod 644 file");
+        let command = format!("it: {{cmd.run: [name: '{command}', cwd: @ROOT@]}}");
+        apply(&scratch, &format!("{closed}\n{command}\n{after}")).exits(0);
+        let left = picture(&scratch);
+        undo(&scratch, "").exits(3).says("@ROOT@/file");
+        assert_is(&scratch, &left, &command);
+    }
+}
+
+#[test]
+fn a_folder_that_a_command_replaced_is_named_as_left() {
+    let scratch = Scratch::new();
+    shell(&scratch, "mkdir -m 755 folder");
+    let command = "it: {cmd.run: [name: 'mv folder real; ln -s real folder', cwd: @ROOT@]}";
+    apply(&scratch, &format!("@ROOT@/folder: {{file.directory: [mode: '750']}}\n{command}"))
+        .exits(0);
+    undo(&scratch, "").exits(3).says("@ROOT@/folder has changed since").never_says("0777");
+}
+
+#[test]
+fn a_file_is_found_behind_a_link_that_a_parallel_command_made() {
+    let scratch = Scratch::new();
+    shell(&scratch, "mkdir real");
+    let tree = "\
+swap: {cmd.run: [name: 'touch begun; until [ -d last ]; do sleep .02; done; rmdir folder; ln -s real folder', cwd: @ROOT@, parallel: true]}
+wait: {cmd.run: [name: 'until [ -e begun ]; do sleep .02; done', cwd: @ROOT@]}
+@ROOT@/folder: file.directory
+last: {file.directory: [name: @ROOT@/last]}
+@ROOT@/folder/file: {file.managed: [contents: new, require: [swap]]}";
+    apply(&scratch, tree).exits(0);
+    assert_eq!(scratch.read("root/real/file"), "new\n");
+    undo(&scratch, "").exits(3);
+    assert!(!scratch.path("root/real/file").exists());
+}
+
+#[test]
+fn a_link_whose_target_has_gained_a_slash_stays() {
+    let scratch = Scratch::new();
+    apply(&scratch, "@ROOT@/link: {file.symlink: [target: place]}").exits(0);
+    shell(&scratch, "ln -sfn place/ link");
+    undo(&scratch, "").exits(3).says("@ROOT@/link has changed since");
+    assert!(scratch.path("root/link").is_symlink());
+}
+
+#[test]
 fn a_clone_is_named_as_left() {
     let scratch = Scratch::new();
     shell(
