@@ -14,7 +14,7 @@ fn calls(scratch: &Scratch) -> Vec<String> {
             _ if !arguments.contains("@ROOT@") && !arguments.contains("/proc/self/fd") => None,
             "fsync" | "fdatasync" => Some("sync"),
             "syncfs" => Some("syncfs"),
-            _ => arguments.contains("/item").then_some("publish"),
+            _ => ["/item", "\"item"].iter().any(|it| arguments.contains(it)).then_some("publish"),
         }
     };
     scratch.read("trace").lines().filter_map(name).map(String::from).collect()
