@@ -128,6 +128,11 @@ impl Keeper for Objects {
         "kubernetes"
     }
 
+    fn content(&self, object: &Value) -> Value {
+        // The list of owners has the time of each one's last change.
+        without(object, &[OWNERS])
+    }
+
     fn observe(&self, cx: &Scope, thing: &Thing) -> Result<Value> {
         let (cluster, Some(target)) = locate(cx, thing)? else { return Ok(Value::None) };
         Ok(describe(&cluster.get(&target).plain()?.unwrap_or_default()))

@@ -44,6 +44,11 @@ pub trait Keeper: Sync {
         false
     }
 
+    /// Returns the part of a thing that is the same whenever one declaration makes it.
+    fn content(&self, thing: &Value) -> Value {
+        thing.clone()
+    }
+
     /// Returns the work that is due once paths and things are back, such as a restart.
     fn follow_up(&self, _cx: &Scope, _aftermath: &Aftermath) -> Vec<FollowUp> {
         Vec::new()

@@ -225,7 +225,7 @@ impl Recorder {
             };
             has_changed |= after != before;
             if !is_observed && after != before {
-                made.contents.push(traces::content_of(&thing, &after));
+                made.contents.push(traces::content_of(&thing, &keeper.content(&after)));
             }
             made.things.extend(
                 keeper

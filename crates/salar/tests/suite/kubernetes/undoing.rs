@@ -48,5 +48,7 @@ fn a_change_is_corrective_only_if_the_manifest_is_as_it_was() {
     };
     assert_eq!([is_corrective("old"), is_corrective("new")], [false, false]);
     trial.kubectl("delete configmap it").exits(0);
+    // The server notes the second of each change.
+    std::thread::sleep(std::time::Duration::from_secs(1));
     assert!(is_corrective("new"));
 }
